@@ -1,0 +1,1 @@
+"""The service: review, builds and reports for pull requests."""

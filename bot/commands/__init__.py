@@ -1,0 +1,1 @@
+"""Finding commands in text, and what a command declares about itself."""

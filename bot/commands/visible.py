@@ -1,0 +1,68 @@
+"""The lines of a Markdown text that its author says in their own voice: not code, quotes or HTML comments."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+HIDDEN = "\ufffc"  # stands in for what was left out, so the text around it cannot join into a command
+
+# Without these rules, text tokens keep the characters and indentation that were typed.
+_MARKDOWN = MarkdownIt("commonmark").disable(["newline", "emphasis", "entity", "text_join"])
+_HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    at_margin: bool  # typed in column 0, not after a bullet or heading mark
+
+
+def visible_lines(markdown: str) -> Iterator[Line]:
+    source = re.split(r"\r\n|\r|\n", markdown)
+    html = _OpenHtml()
+    quote_depth = 0
+    for block in _MARKDOWN.parse(markdown):
+        if block.tag == "blockquote":
+            quote_depth += block.nesting
+        elif block.type == "html_block":
+            html.follow(block.content)
+        elif block.type == "inline" and block.map and not quote_depth:
+            first_words = {re.split(r"[\s<`]", line, maxsplit=1)[0] for line in source[slice(*block.map)]}
+            for text in "".join(_spoken(token, html) for token in block.children or ()).split("\n"):
+                if words := text.split():
+                    yield Line(text.strip(), at_margin=not text[0].isspace() and words[0] in first_words)
+
+
+def _spoken(token: Token, html: "_OpenHtml") -> str:
+    if token.type == "html_inline":
+        html.follow(token.content)
+        return " " if token.content.startswith("<!--") else HIDDEN
+    if html.hides_text:
+        return HIDDEN
+    if token.type == "hardbreak":
+        return "\n"
+    if token.type == "text_special":
+        return token.markup
+    return token.content if token.type == "text" else HIDDEN
+
+
+class _OpenHtml:
+    """Follows raw HTML, where a comment or a quoting element can stay open across paragraphs."""
+
+    def __init__(self) -> None:
+        self._in_comment = False
+        self._depth = 0
+
+    @property
+    def hides_text(self) -> bool:
+        return self._in_comment or self._depth > 0
+
+    def follow(self, html: str) -> None:
+        for mark in _HTML_MARK.finditer(html):
+            if mark[0] in ("<!--", "-->"):
+                self._in_comment = mark[0] == "<!--"
+            elif not self._in_comment:
+                self._depth = max(0, self._depth + (-1 if mark[1] else 1))

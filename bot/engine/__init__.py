@@ -1,0 +1,1 @@
+"""The pass, and the chores that keep passes coming."""

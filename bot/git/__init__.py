@@ -1,0 +1,1 @@
+"""Disposable bare mirrors, read without a checkout."""

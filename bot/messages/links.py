@@ -1,0 +1,23 @@
+"""Where comments point. With no public address there are no links to the service, rather than dead ones."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from bot.model.facts import Repository
+
+
+@dataclass(frozen=True)
+class Links:
+    repository: Repository
+    public_url: str | None
+
+    def file(self, branch: str, path: str) -> str:
+        return f"{self.repository.html_url}/blob/{quote(branch)}/{quote(path)}"
+
+    def help(self, topic: str) -> str | None:
+        return f"{self.public_url}/help#{topic}" if self.public_url else None
+
+    def build(self, build_id: int) -> str | None:
+        if self.public_url is None or self.repository.private:
+            return None
+        return f"{self.public_url}/builds/{build_id}"

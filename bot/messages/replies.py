@@ -1,0 +1,25 @@
+"""Answers to commands, whatever the feature."""
+
+from collections.abc import Sequence
+
+from bot.commands.parser import COMMAND_LIMIT, Call
+from bot.messages.markup import bullets, code, commit
+
+ONLY_ON_PULLS = "this works on pull requests only."
+ONLY_WHILE_OPEN = "this works only while the pull request is open."
+
+
+def reply(login: str, answers: Sequence[tuple[Call, str]]) -> str:
+    lines = [f"{code(call)}: {answer}" for call, answer in answers]
+    return f"@{login}, about {lines[0]}" if len(lines) == 1 else f"@{login}, about your commands:\n\n{bullets(lines)}"
+
+
+def too_many_commands(login: str) -> str:
+    return f"@{login}, that is more than {COMMAND_LIMIT} commands in one comment, so I followed none of them."
+
+
+def ask_again(sha: str) -> str:
+    return (
+        f"I cannot be sure that you had seen the current commit, {commit(sha)}, when you wrote this. "
+        "Please look at it and repeat the command."
+    )

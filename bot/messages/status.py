@@ -1,0 +1,26 @@
+"""The one line of the `pacegate` status."""
+
+from collections.abc import Sequence
+
+from bot.model.facts import Status
+from bot.model.verdicts import Need
+
+CONTEXT = "pacegate"
+_LENGTH_LIMIT = 140
+
+
+def status_of(needs: Sequence[Need]) -> Status:
+    if not needs:
+        return Status("success", "Ready to merge.")
+    wanted = [need.what for need in needs]
+    for shown in range(len(wanted), 0, -1):
+        rest = f", {len(wanted) - shown} more" if shown < len(wanted) else ""
+        if len(line := f"Needs {', '.join(wanted[:shown])}{rest}.") <= _LENGTH_LIMIT:
+            break
+    return Status("failure" if any(need.is_failure for need in needs) else "pending", description(line))
+
+
+def description(text: str) -> str:
+    """GitHub refuses a longer description, and any character above U+FFFF."""
+    line = "".join(character for character in text if ord(character) <= 0xFFFF).strip()
+    return line if len(line) <= _LENGTH_LIMIT else line[: _LENGTH_LIMIT - 1] + "…"

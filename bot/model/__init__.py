@@ -1,0 +1,1 @@
+"""The frozen types that the rest of the service speaks."""

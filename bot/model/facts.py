@@ -1,0 +1,148 @@
+"""What GitHub says about a pull request or issue at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+GHOST = "ghost"
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: int
+    full_name: str
+    clone_url: str
+    html_url: str
+    private: bool
+    owned_by_organization: bool
+    installation_id: int | None
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.full_name.partition("/")[2]
+
+
+class Access(IntEnum):
+    """A person's role as a collaborator. Being able to see a public repository is NONE."""
+
+    NONE = 0
+    READ = 1
+    TRIAGE = 2
+    WRITE = 3
+    ADMIN = 4
+
+
+@dataclass(frozen=True)
+class Person:
+    """Logins are lower case throughout the service, and a bot's ends in `[bot]`."""
+
+    login: str
+    access: Access = Access.NONE
+    is_member: bool = False
+
+    @property
+    def is_bot(self) -> bool:
+        return self.login.endswith("[bot]")
+
+
+class Medium(StrEnum):
+    DESCRIPTION = "description"
+    COMMENT = "comment"
+    REVIEW = "review"
+    INLINE = "inline"
+
+
+class ReviewState(StrEnum):
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes_requested"
+    COMMENTED = "commented"
+    DISMISSED = "dismissed"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Anything that a person wrote in the conversation."""
+
+    medium: Medium
+    id: int
+    author: str
+    body: str
+    at: datetime
+    url: str
+    edited: bool = False
+    review_state: ReviewState | None = None
+    reviewed_sha: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.medium}-{self.id}"
+
+    @property
+    def version_key(self) -> str:
+        return f"{self.key}-edited" if self.edited else self.key
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A webhook's word that a pull request had this head at `at`, on GitHub's clock."""
+
+    sha: str
+    base_ref: str
+    at: datetime
+    received_at: datetime
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Pull:
+    head_sha: str
+    base_ref: str
+    base_sha: str
+    statuses: Mapping[str, Status] = field(default_factory=dict)
+    own_check_runs: Mapping[str, int] = field(default_factory=dict)  # by external id
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int
+    is_open: bool
+    author: str
+    url: str
+    labels: frozenset[str]
+    remarks: tuple[Remark, ...]
+    taken_at: datetime
+    policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
+    pull: Pull | None
+
+    def has_label(self, name: str) -> bool:
+        return name.lower() in {label.lower() for label in self.labels}
+
+
+@dataclass(frozen=True)
+class Glance:
+    """Just enough about a pull request or issue for a sweep to tell whether it changed."""
+
+    number: int
+    updated_at: datetime
+    pull: Pull | None
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Where a webhook says to look, with what it knows that a later snapshot may not."""
+
+    repository: Repository
+    number: int | None = None
+    remark: Remark | None = None
+    sighting: Sighting | None = None
+    pushed_branch: str | None = None

@@ -1,0 +1,1 @@
+"""OWNERS files: parse them, resolve who owns a path, suggest whom to ask."""

@@ -1,0 +1,1 @@
+"""What should be true of a pull request or issue: one pure module a feature."""

@@ -1,0 +1,45 @@
+"""Telling the pull request about its builds: comments, a check for each job, and a word when no runner fits."""
+
+from bot.messages import builds as say
+from bot.messages.markup import plain
+from bot.model.builds import Build, Job, State
+from bot.model.effects import Comment, Effect
+from bot.model.verdicts import Check, Notice, Verdict
+from bot.rules.feature import Feature
+from bot.rules.situation import Situation
+from runners.devices import fits
+
+
+def rule(situation: Situation) -> Verdict:
+    builds, said = situation.ledger.builds, situation.ledger.effect_keys
+    comments: dict[str, Effect] = {}
+    for build in builds:
+        if (key := f"build-{build.id}-started") not in said:
+            comments[key] = Comment(say.started(build, situation.links))
+        if (key := f"build-{build.id}-ended") not in said and not build.state.is_active:
+            comments[key] = Comment(say.finished(build, situation.links))
+    stranded = [
+        job
+        for build in builds
+        for job in build.jobs
+        if job.state is State.QUEUED and not any(fits(job.spec.runs_on, runner) for runner in situation.runners)
+    ]
+    waiting = Notice(say.no_runner(stranded)) if stranded else Notice(say.RUNNER_FOUND, only_if_posted=True)
+    checks = tuple(_check(situation, build, job) for build in builds for job in build.jobs)
+    return Verdict(effects=comments, notices={"no-runner": waiting}, checks=checks)
+
+
+def _check(situation: Situation, build: Build, job: Job) -> Check:
+    title = say.check_title(job)
+    return Check(
+        job_id=job.id,
+        name=f"pacegate/{job.name}",
+        sha=build.head_sha,
+        state=job.state,
+        title=title,
+        summary=say.report([job], build.base_ref) or plain(title),
+        url=situation.links.build(build.id),
+    )
+
+
+FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

@@ -1,0 +1,45 @@
+"""What a feature module declares: its commands with their handlers, and its rule."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from bot.commands.declaration import Command
+from bot.commands.parser import Call
+from bot.model.effects import Effect
+from bot.model.facts import Person, ReviewState
+from bot.model.verdicts import Verdict
+from bot.rules.situation import Situation
+
+
+@dataclass(frozen=True)
+class Order:
+    """One command, as given by one person."""
+
+    call: Call
+    argument: str
+    person: Person
+    saw_head: bool  # given strictly after the current head was first seen
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An accepted command enters the ledger. Either way, `answer` is said to whoever gave it."""
+
+    accepted: bool = True
+    answer: str | None = None
+    effects: tuple[Effect, ...] = ()
+
+
+def refuse(answer: str) -> Outcome:
+    return Outcome(accepted=False, answer=answer)
+
+
+Handler = Callable[[Situation, Order], Outcome]
+
+
+@dataclass(frozen=True)
+class Feature:
+    commands: Mapping[Command, Handler] = field(default_factory=dict)
+    rule: Callable[[Situation], Verdict] | None = None  # runs on open pull requests
+    rule_runs_when_closed: bool = False
+    review_buttons: Mapping[ReviewState, Call] = field(default_factory=dict)  # GitHub's buttons that act as commands

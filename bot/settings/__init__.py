@@ -1,0 +1,1 @@
+"""The service's settings and the repository's config."""

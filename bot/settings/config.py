@@ -1,0 +1,32 @@
+"""The repository's config, `.github/pacegate.yaml`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bot.settings.document import Place
+from bot.settings.jobs import JobConfig, JobName
+from bot.settings.schema import Section, load
+from bot.settings.values import Logins
+
+CONFIG_PATH = ".github/pacegate.yaml"
+MISNAMED_CONFIG_PATH = ".github/pacegate.yml"
+
+
+class Config(Section):
+    mentions: Logins = ()
+    trusted_bots: Logins = ()
+    jobs: dict[JobName, JobConfig] = {}
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        first_spelling: dict[str, str] = {}
+        for name in given["jobs"] if isinstance(given.get("jobs"), dict) else ():
+            if (other := first_spelling.setdefault(name.lower(), name)) != name:
+                yield ("jobs", name), f"differs from '{other}' only in letter case"
+
+    def trusts_bot(self, login: str) -> bool:
+        return any(login == f"{name.removesuffix('[bot]')}[bot]" for name in self.trusted_bots)
+
+
+def parse_config(content: bytes) -> Config:
+    return load(Config, CONFIG_PATH, content)

@@ -1,0 +1,158 @@
+"""Reads YAML that people wrote, remembering the line of everything in it.
+
+Every scalar stays text, so the logins `no` and `007` survive; whoever reads the value decides its type.
+"""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import yaml
+
+from bot.model.problems import InvalidFile, Problem
+
+SIZE_LIMIT = 1024 * 1024
+DEPTH_LIMIT = 50
+VALUE_LIMIT = 200_000
+
+Place = tuple[str | int, ...]
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass
+class Document:
+    path: str
+    data: Any = None
+    lines: dict[Place, int] = field(default_factory=dict)
+    repeated_keys: list[Problem] = field(default_factory=list)
+    next_document_line: int | None = None
+
+    def problem(self, place: Place, message: str) -> Problem:
+        """A problem on the line of `place`, or of the nearest thing around it."""
+        while place and place not in self.lines:
+            place = place[:-1]
+        return Problem(self.path, self.lines.get(place, 1), message)
+
+
+def read_document(path: str, content: bytes) -> Document:
+    if len(content) > SIZE_LIMIT:
+        raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
+    text = _decode(path, content)
+    try:
+        return _Reader(path, yaml.parse(text, Loader=_Loader)).read()
+    except yaml.MarkedYAMLError as error:
+        raise InvalidFile([_syntax_problem(path, text, error)]) from None
+    except yaml.reader.ReaderError as error:
+        line = text.partition(chr(error.character))[0].count("\n") + 1
+        raise InvalidFile([Problem(path, line, f"the character U+{error.character:04X} is not allowed")]) from None
+
+
+def _decode(path: str, content: bytes) -> str:
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InvalidFile([Problem(path, line, "this line is not valid UTF-8; save the file as UTF-8")]) from None
+
+
+def _syntax_problem(path: str, text: str, error: yaml.MarkedYAMLError) -> Problem:
+    mark = error.problem_mark or error.context_mark
+    row, column = (mark.line, mark.column) if mark else (0, 0)
+    lines = text.splitlines() or [""]
+    row = min(row, len(lines) - 1)
+    culprit = lines[row][column : column + 1]
+    message = f"invalid YAML: {error.problem}"
+    if "\t" in lines[row][: column + 1]:
+        message = "invalid YAML: indent with spaces, not tabs"
+    elif culprit and culprit in "@`%*":
+        message = f"invalid YAML: put quotes around a value that starts with {culprit}"
+    elif error.context_mark and error.context_mark.line != row:
+        message += f" ({error.context} on line {error.context_mark.line + 1})"
+    return Problem(path, row + 1, message)
+
+
+class _Reader:
+    """Builds values from the parser's events, so that limits apply before anything large exists."""
+
+    def __init__(self, path: str, events: Iterator[Any]) -> None:
+        self._document = Document(path)
+        self._events = events
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def read(self) -> Document:
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        if next(starts, None):
+            self._document.data = self._value(next(self._events), ())
+        if next(starts, None):
+            first = next(self._events)
+            if getattr(first, "value", None) != "":
+                self._document.next_document_line = _line(first)
+        return self._document
+
+    def _value(self, event: Any, place: Place) -> Any:
+        if len(place) > DEPTH_LIMIT:
+            self._refuse(event, f"nested more than {DEPTH_LIMIT} levels deep")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                self._refuse(event, f"*{event.anchor} names no anchor; put quotes around a value that starts with *")
+            value, size = self._anchors[event.anchor]
+            self._count(event, size)
+            return value
+        before = self._values
+        self._count(event, 1)
+        if isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(place)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(place)
+        elif event.tag and not event.tag.startswith("tag:yaml.org"):
+            self._refuse(event, "put quotes around a value that starts with !")
+        else:
+            value = None if not event.style and event.value in _NULLS else event.value
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._values - before
+        return value
+
+    def _sequence(self, place: Place) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            self._document.lines[(*place, len(items))] = _line(event)
+            items.append(self._value(event, (*place, len(items))))
+        return items
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                self._refuse(event, "a key must be plain text")
+            key = event.value
+            value = self._value(next(self._events), (*place, key))
+            if key == "<<":
+                for source in value if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        self._refuse(event, "<< can only merge mappings")
+                    merged = source | merged
+                continue
+            if key in own:
+                message = f"'{key}' is already set on line {self._document.lines[(*place, key)]}"
+                self._document.repeated_keys.append(Problem(self._document.path, _line(event), message))
+            self._document.lines[(*place, key)] = _line(event)
+            own[key] = value
+        return merged | own
+
+    def _count(self, event: Any, values: int) -> None:
+        self._values += values
+        if self._values > VALUE_LIMIT:
+            self._refuse(event, f"the file expands to more than {VALUE_LIMIT:,} values")
+
+    def _refuse(self, event: Any, message: str) -> NoReturn:
+        raise InvalidFile([Problem(self._document.path, _line(event), message)])
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

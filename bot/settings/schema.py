@@ -1,0 +1,96 @@
+"""Checks a YAML file against pydantic models, and reports every error at once with its line."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from bot.model.problems import InvalidFile, Problem
+from bot.settings.document import Place, read_document
+
+_EXPECTED = {
+    "bool_parsing": "expected true or false",
+    "bool_type": "expected true or false",
+    "dict_type": "expected keys with values",
+    "int_parsing": "expected a whole number",
+    "int_type": "expected a whole number",
+    "missing": "this key is required",
+    "model_type": "expected keys with values",
+    "string_too_short": "expected text, found none",
+    "string_type": "expected text",
+    "tuple_type": "expected a list",
+}
+
+
+class Section(BaseModel):
+    """A mapping with known keys. A key with no value counts as absent."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        """Faults between keys. They are found on the raw mapping so that other errors do not hide them."""
+        return iter(())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _gather_errors(cls, raw: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if raw is not None and not isinstance(raw, dict):
+            return validate(raw)
+        known = [info.alias or name for name, info in cls.model_fields.items()]
+        given = {key: value for key, value in (raw or {}).items() if value is not None}
+        faults: list[tuple[Place, str]] = [((key,), _unknown(key, known)) for key in raw or {} if key not in known]
+        # A misspelt key counts as the key it resembles, or one typo would be reported twice.
+        faults += cls.conflicts({nearest(key, known) or key: value for key, value in given.items()})
+        try:
+            section = validate(given)
+        except ValidationError as error:
+            faults += [(detail["loc"], _explain(detail)) for detail in error.errors()]
+        if faults:
+            raise ValidationError.from_exception_data(cls.__name__, [_detail(*fault) for fault in faults])
+        return section
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def load(model: type[SectionT], path: str, content: bytes) -> SectionT:
+    document = read_document(path, content)
+    problems = list(document.repeated_keys)
+    if document.next_document_line:
+        problems.append(Problem(path, document.next_document_line, "only one YAML document is read; remove the ---"))
+    try:
+        section = model.model_validate(document.data)
+    except ValidationError as error:
+        for detail in error.errors():
+            place = tuple(part for part in detail["loc"] if part != "[key]")
+            problems.append(document.problem(place, _locate(place) + _explain(detail)))
+    if problems:
+        raise InvalidFile(problems)
+    return section
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1)), None)
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    if match := nearest(key, known):
+        return f"unknown key; did you mean '{match}'?"
+    return f"unknown key; the keys here are {', '.join(known)}"
+
+
+def _explain(detail: ErrorDetails) -> str:
+    message = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    return _EXPECTED.get(detail["type"], message)
+
+
+def _detail(place: Place, message: str) -> InitErrorDetails:
+    return InitErrorDetails(type=PydanticCustomError("fault", "{text}", {"text": message}), loc=place, input=None)
+
+
+def _locate(place: Place) -> str:
+    keys = [part for part in place if isinstance(part, str)]
+    return f"{'.'.join(keys)}: " if keys else ""

@@ -1,0 +1,83 @@
+"""The service's settings, from the environment."""
+
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class SettingsError(Exception):
+    """The service cannot start as it is configured."""
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"expected an address that starts with https:// or http://, found {url!r}")
+    return url.rstrip("/")
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PACEGATE_", env_ignore_empty=True, frozen=True)
+
+    webhook_secret: SecretStr | None = None
+    app_id: str | None = None
+    private_key: SecretStr | None = None
+    github_token: SecretStr | None = None
+    github_url: WebAddress = "https://api.github.com"
+    public_url: WebAddress | None = None
+    data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/pacegate")
+    database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
+
+    @field_validator("private_key")
+    @classmethod
+    def _read_key(cls, given: SecretStr | None) -> SecretStr | None:
+        if given is None:
+            return None
+        # Platforms that allow one line a variable carry a key with \n spelt out.
+        text = given.get_secret_value().replace("\\n", "\n")
+        try:
+            pem = text if "-----BEGIN" in text else Path(text).expanduser().read_text()
+            load_pem_private_key(pem.encode(), password=None)
+        except OSError as error:
+            raise ValueError(f"neither a PEM key nor a readable file ({error.strerror})") from None
+        except (ValueError, TypeError):
+            raise ValueError("not a private key in PEM form; use the .pem file that GitHub gave you") from None
+        return SecretStr(pem)
+
+    @property
+    def database(self) -> str:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{self.data_dir.absolute() / 'pacegate.db'}"
+
+    def require_webhook_secret(self) -> bytes:
+        if self.webhook_secret is None or not self.webhook_secret.get_secret_value().strip():
+            raise SettingsError(
+                "PACEGATE_WEBHOOK_SECRET is not set. Without it anyone could forge a webhook, "
+                "so set it to the secret that you gave GitHub."
+            )
+        return self.webhook_secret.get_secret_value().encode()
+
+    def require_credentials(self) -> None:
+        if bool(self.app_id) != bool(self.private_key):
+            raise SettingsError("A GitHub App needs both PACEGATE_APP_ID and PACEGATE_PRIVATE_KEY.")
+        if bool(self.app_id) == bool(self.github_token):
+            raise SettingsError("Set either PACEGATE_APP_ID with PACEGATE_PRIVATE_KEY, or PACEGATE_GITHUB_TOKEN.")
+
+
+def from_environment() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        lines = [
+            f"PACEGATE_{str(detail['loc'][0]).upper()}: {detail['msg'].removeprefix('Value error, ')}"
+            for detail in error.errors()
+        ]
+        raise SettingsError("\n".join(lines)) from None

@@ -1,0 +1,65 @@
+"""The small value types of config files: durations, percentages, numbers and lists."""
+
+import math
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SPAN = r"(\d{1,6}(?:\.\d+)?)\s*([smhdw])\s*"
+
+
+def _duration(value: Any) -> timedelta:
+    text = str(value).strip().lower()
+    if len(text) < 40 and re.fullmatch(f"(?:{_SPAN})+", text):
+        span = timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_SPAN, text)))
+        if timedelta(0) < span <= timedelta(days=3650):
+            return span
+    raise ValueError(f"expected a duration such as 90s, 30m, 1h30m or 7d, found {_shown(value)}")
+
+
+def _percentage(value: Any) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*%", str(value).strip())
+    if not match or float(match[1]) >= 100:
+        raise ValueError(f"expected a percentage under 100, such as 3% or 0.5%, found {_shown(value)}")
+    return float(match[1]) / 100
+
+
+def number(value: Any) -> float:
+    try:
+        if math.isfinite(parsed := float(value)):
+            return parsed
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"expected a number such as 3600 or 0.25, with no unit or comma, found {_shown(value)}")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def login(text: str) -> str:
+    return text.strip().removeprefix("@").lower()
+
+
+def _checked_login(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\[bot\])?", name := login(text), re.ASCII):
+        raise ValueError(f"expected one GitHub login, found {_shown(text)}")
+    return name
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(value[:60])
+    return "nothing" if value is None else "a list" if isinstance(value, list) else "a mapping"
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Percentage = Annotated[float, BeforeValidator(_percentage)]
+Number = Annotated[float, BeforeValidator(number)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Login = Annotated[str, AfterValidator(_checked_login)]
+Logins = Annotated[tuple[Login, ...], BeforeValidator(_listed)]

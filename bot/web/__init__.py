@@ -1,0 +1,1 @@
+"""The webhook, the runner API and the pages."""

@@ -1,0 +1,1 @@
+"""A stand-in GitHub, and the real service played against it."""

@@ -1,0 +1,1 @@
+"""The runner: claims a job, checks it out, runs it and reports."""

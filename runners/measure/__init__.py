@@ -1,0 +1,1 @@
+"""Measuring the base and the head of a benchmark."""
