@@ -20,7 +20,9 @@ def not_an_approver(areas: Sequence[Area], suggested: Sequence[str]) -> str:
     if broken := sorted({area.ownership.broken_by for area in areas if area.ownership.broken_by}):
         return f"{series(map(code, broken))} cannot be read, so nobody can approve the files below until that is fixed."
     if suggested:
-        return f"you are not an approver of any file that this pull request changes. Ask {series(map(code, suggested))}."
+        return (
+            f"you are not an approver of any file that this pull request changes. Ask {series(map(code, suggested))}."
+        )
     if any(area.ownership.people for area in areas):
         return "you are not an approver of any file that this pull request changes; only its author is."
     return "no OWNERS file names an approver for these files, so only a repository admin can approve them."
@@ -67,13 +69,19 @@ def owners_lines(areas: Sequence[Area], approvers: Mapping[str, Access], links: 
 
 
 def _files(paths: Sequence[str]) -> str:
-    return series(map(code, paths)) if len(paths) <= 3 else f"{code(paths[0])} and {counted(len(paths) - 1, 'more file')}"
+    return (
+        series(map(code, paths)) if len(paths) <= 3 else f"{code(paths[0])} and {counted(len(paths) - 1, 'more file')}"
+    )
 
 
 def _what_is_needed(approved: bool, lines: Sequence[str]) -> str:
     if not lines:
         return "It changes no file, so there is nothing to approve."
-    return bullets(lines) if approved else f"Each changed file needs an `/approve` from one of its owners:\n\n{bullets(lines)}"
+    return (
+        bullets(lines)
+        if approved
+        else f"Each changed file needs an `/approve` from one of its owners:\n\n{bullets(lines)}"
+    )
 
 
 def _whom_to_ask(suggested: Sequence[str]) -> str | None:

@@ -15,7 +15,6 @@ NOTHING_FAILED = "no job has failed on this commit. `/test all` runs them all ag
 MAY_NOT_TEST = "only the pull request's author, a collaborator or a member of the organisation can start builds."
 CLOSED = "The pull request was closed."
 NOT_ALLOWED = "This commit is no longer allowed to run."
-RUNNER_FOUND = "✅ No job is waiting for a suitable runner any more."
 
 _TAIL_LINES, _TAIL_LENGTH, _TAILS = 20, 2500, 8
 
@@ -53,23 +52,23 @@ def finished(build: Build, links: Links) -> str:
     return paragraphs(first_line, report(build.jobs, build.base_ref), again)
 
 
-def report(jobs: Sequence[Job], branch: str) -> str:
+def report(jobs: Sequence[Job], branch: str, *, with_logs: bool = True) -> str:
     passed = [code(job.name) for job in jobs if job.state is State.PASSED and not job.spec.benchmark]
     return paragraphs(
         *(sentence for job in jobs for sentence in metrics.failures(job, branch)),
-        *_problems(jobs),
+        *_problems(jobs, _TAILS if with_logs else 0),
         metrics.results_table(jobs, branch),
         *(" ".join(metrics.notes(job, branch)) for job in jobs),
         f"✅ {series(passed, limit=30)} passed." if passed else None,
     )
 
 
-def _problems(jobs: Sequence[Job]) -> Iterator[str]:
+def _problems(jobs: Sequence[Job], tails: int) -> Iterator[str]:
     troubled = [(job, job.result) for job in jobs if job.result and job.result.problem]
     for index, (job, result) in enumerate(troubled):
         yield f"❌ **{plain(job.name)} failed:** {plain(result.problem, 500)}"
         tail = "\n".join(result.log_tail.rstrip().split("\n")[-_TAIL_LINES:])[-_TAIL_LENGTH:]
-        if tail and index < _TAILS:
+        if tail and index < tails:
             yield folded("The end of the log", fenced(tail))
 
 
@@ -103,3 +102,7 @@ def no_runner(jobs: Sequence[Job]) -> str:
         f"⏳ No runner that is online fits {series(map(wants, jobs))}. "
         "The build waits, and goes on by itself once whoever runs Pacegate connects one."
     )
+
+
+def no_longer_waiting(build: Build) -> str:
+    return f"Build {build.id} no longer waits for a runner that fits."

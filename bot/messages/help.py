@@ -11,7 +11,9 @@ PROCESS = """\
 3. For each changed file, an approver from an OWNERS file at or above it comments `/approve`. Approvals outlast pushes.
 4. The `pacegate` status lists what is still missing, and turns green when nothing is."""
 
-SYNTAX = "A slash command starts its own line. Commands in code, quotes or HTML comments, or added by an edit, do nothing."
+SYNTAX = (
+    "A slash command starts its own line. Commands in code, quotes or HTML comments, or added by an edit, do nothing."
+)
 
 
 def command_table(commands: Iterable[Command]) -> str:

@@ -94,7 +94,11 @@ def notes(job: Job, branch: str) -> Iterator[str]:
     yield f"{name} ran on {plain(job.device)}, in {counted(job.result.pairs, 'pair')} of runs."
     if unbounded := [plain(metric.name) for metric in metrics if metric.comparison and not metric.threshold]:
         yield f"This device has no threshold for {series(unbounded, limit=4)}, so the comparison with {code(branch)} decides."
-    unclear = [(each, each.comparison) for each in metrics if each.comparison and each.comparison.finding is Finding.INCONCLUSIVE]
+    unclear = [
+        (each, each.comparison)
+        for each in metrics
+        if each.comparison and each.comparison.finding is Finding.INCONCLUSIVE
+    ]
     for metric, comparison in unclear[:_SENTENCE_LIMIT]:
         bound = comparison.low if metric.better == "higher" else comparison.high
         yield (

@@ -20,6 +20,10 @@ def status_of(needs: Sequence[Need]) -> Status:
     return Status("failure" if any(need.is_failure for need in needs) else "pending", description(line))
 
 
+def twin_needs(numbers: Sequence[int]) -> list[Need]:
+    return [Need(f"#{number} ready too (same commit)") for number in numbers]
+
+
 def description(text: str) -> str:
     """GitHub refuses a longer description, and any character above U+FFFF."""
     line = "".join(character for character in text if ord(character) <= 0xFFFF).strip()

@@ -22,5 +22,7 @@ def request(author: str, sha: str, reviewers: Sequence[str], is_first: bool) -> 
     who = f"A maintainer, such as {series(map(code, reviewers), 'or')}," if reviewers else "A maintainer"
     ask = f"{who} can start them by checking that commit {commit(sha)} is safe to run and commenting `/ok-to-test`."
     if is_first:
-        return f"Thank you, {code(author)}! Builds run on this project's own machines, so they wait for a look.\n\n{ask}"
+        return (
+            f"Thank you, {code(author)}! Builds run on this project's own machines, so they wait for a look.\n\n{ask}"
+        )
     return f"There is a new commit, so the builds wait again. {ask}"

@@ -109,7 +109,6 @@ class Pull:
     base_ref: str
     base_sha: str
     statuses: Mapping[str, Status] = field(default_factory=dict)
-    own_check_runs: Mapping[str, int] = field(default_factory=dict)  # by external id
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Notice:
 
     body: str
     only_if_posted: bool = False
+    leads: bool = False  # comes before the pass's other comments
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,9 @@ def parse_aliases(content: bytes) -> dict[str, frozenset[str]]:
     if top and "aliases" not in top:
         reader.fail(next(iter(top.values()))[0], "groups go under the key 'aliases'")
     place, groups = top.get("aliases", ((), None))
-    aliases = {login(name): reader.names((*place, name), group) for name, group in reader.mapping(place, groups).items()}
+    aliases = {
+        login(name): reader.names((*place, name), group) for name, group in reader.mapping(place, groups).items()
+    }
     reader.finish()
     return aliases
 

@@ -61,7 +61,9 @@ def rule(situation: Situation) -> Verdict:
         links=situation.links,
     )
     return Verdict(
-        needs=() if approved else (Need("/approve"),), labels={LABEL: approved}, notices={"approval": Notice(body)}
+        needs=() if approved else (Need("/approve"),),
+        labels={LABEL: approved},
+        notices={"approval": Notice(body, leads=True)},
     )
 
 

@@ -18,15 +18,15 @@ def rule(situation: Situation) -> Verdict:
             comments[key] = Comment(say.started(build, situation.links))
         if (key := f"build-{build.id}-ended") not in said and not build.state.is_active:
             comments[key] = Comment(say.finished(build, situation.links))
-    stranded = [
-        job
-        for build in builds
-        for job in build.jobs
-        if job.state is State.QUEUED and not any(fits(job.spec.runs_on, runner) for runner in situation.runners)
-    ]
-    waiting = Notice(say.no_runner(stranded)) if stranded else Notice(say.RUNNER_FOUND, only_if_posted=True)
+    notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
     checks = tuple(_check(situation, build, job) for build in builds for job in build.jobs)
-    return Verdict(effects=comments, notices={"no-runner": waiting}, checks=checks)
+    return Verdict(effects=comments, notices=notices, checks=checks)
+
+
+def _runner_notice(situation: Situation, build: Build) -> Notice:
+    queued = (job for job in build.jobs if job.state is State.QUEUED)
+    stranded = [job for job in queued if not any(fits(job.spec.runs_on, runner) for runner in situation.runners)]
+    return Notice(say.no_runner(stranded)) if stranded else Notice(say.no_longer_waiting(build), only_if_posted=True)
 
 
 def _check(situation: Situation, build: Build, job: Job) -> Check:

@@ -1,7 +1,7 @@
 """All that a rule may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from bot.messages.links import Links
@@ -10,18 +10,8 @@ from bot.model.ledger import Entry, Ledger
 from bot.model.problems import Problem
 from bot.owners.areas import Area, areas_of, suggest
 from bot.owners.files import Role
-from bot.owners.tree import OwnersTree
-from bot.settings.config import Config
+from bot.rules.policy import Policy
 from runners.protocol import Offer
-
-
-@dataclass(frozen=True)
-class Policy:
-    """The config and owners at one commit. A config that has problems is replaced by the defaults."""
-
-    config: Config = field(default_factory=Config)
-    config_problems: tuple[Problem, ...] = ()
-    owners: OwnersTree = field(default_factory=lambda: OwnersTree({}))
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import Place
 from bot.settings.jobs import JobConfig, JobName
 from bot.settings.schema import Section, load
 from bot.settings.values import Logins
 
 CONFIG_PATH = ".github/pacegate.yaml"
-MISNAMED_CONFIG_PATH = ".github/pacegate.yml"
+_MISNAMED_PATH = ".github/pacegate.yml"
+CONFIG_PATHS = (CONFIG_PATH, _MISNAMED_PATH)
 
 
 class Config(Section):
@@ -28,5 +30,10 @@ class Config(Section):
         return any(login == f"{name.removesuffix('[bot]')}[bot]" for name in self.trusted_bots)
 
 
-def parse_config(content: bytes) -> Config:
-    return load(Config, CONFIG_PATH, content)
+def read_config(files: Mapping[str, bytes]) -> Config:
+    """From a repository's files by path. Having no config is fine; one that would be overlooked is not."""
+    if CONFIG_PATH in files:
+        return load(Config, CONFIG_PATH, files[CONFIG_PATH])
+    if _MISNAMED_PATH in files:
+        raise InvalidFile([Problem(_MISNAMED_PATH, 1, f"this file is not read; rename it to {CONFIG_PATH}")])
+    return Config()

@@ -1,0 +1,167 @@
+"""Writes to GitHub whatever differs from a verdict, and empties the outbox."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from bot.engine.comments import OwnComments, post_key, with_key
+from bot.github.errors import Refused
+from bot.github.writes import Writes
+from bot.messages.assign import not_assigned
+from bot.messages.status import CONTEXT, description
+from bot.model.builds import State
+from bot.model.effects import Comment, Reassign, Relabel, Write
+from bot.model.facts import Pull, Snapshot, Status
+from bot.model.ledger import Post
+from bot.model.verdicts import Check, Notice, Verdict
+from bot.store.ledgers import LedgerStore
+
+_STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.CANCELLED: "error"}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+class Publisher:
+    """Before creating anything it stores the intent, so after a lost answer the next pass knows to look first."""
+
+    def __init__(
+        self, writes: Writes, books: LedgerStore, snapshot: Snapshot, own: OwnComments, posts: Mapping[str, Post]
+    ) -> None:
+        self._writes = writes
+        self._books = books
+        self._snapshot = snapshot
+        self._own = own
+        self._posts = dict(posts)
+        self._labels = {name.lower() for name in snapshot.labels}
+        self._refusals: list[Refused] = []
+
+    def publish(self, verdict: Verdict, status: Status) -> None:
+        """What gates a merge goes first. One refused write does not hold back the rest."""
+        if self._snapshot.pull and self._snapshot.is_open:
+            with self._going_on():
+                self._status(self._snapshot.pull, status)
+        for name, wanted in verdict.labels.items():
+            with self._going_on():
+                self._relabel(Relabel(add=(name,)) if wanted else Relabel(remove=(name,)))
+        for check in self._current(verdict.checks):
+            with self._going_on():
+                self._check(check)
+        self._notices(verdict.notices, leading=True)
+        self._outbox()
+        self._notices(verdict.notices, leading=False)
+        for double in self._own.doubles():
+            with self._going_on():
+                self._writes.delete_comment(double.id)
+        if self._refusals:
+            raise self._refusals[0]
+
+    @contextmanager
+    def _going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self._refusals.append(refusal)
+
+    def _save(self, key: str, post: Post) -> None:
+        if self._posts.get(key) != post:
+            self._books.save_post(key, post)
+            self._posts[key] = post
+
+    def _status(self, pull: Pull, status: Status) -> None:
+        # The snapshot shows if someone overwrote it; the digest covers a snapshot older than our last write.
+        written = Post(digest=_digest(pull.head_sha, status.state, status.description))
+        if pull.statuses.get(CONTEXT) != status or self._posts.get("status") != written:
+            self._save("status", Post())
+            self._writes.set_status(pull.head_sha, CONTEXT, status)
+            self._save("status", written)
+
+    def _relabel(self, change: Relabel) -> None:
+        for name in change.remove:
+            if name.lower() in self._labels:
+                self._writes.remove_label(name)
+                self._labels.remove(name.lower())
+        if missing := [name for name in change.add if name.lower() not in self._labels]:
+            self._writes.add_labels(missing)
+            self._labels.update(name.lower() for name in missing)
+
+    def _current(self, checks: Sequence[Check]) -> Iterable[Check]:
+        """Each run has a check run of its own, but the runs of one job on one commit share a status."""
+        return checks if self._own.identity.is_app else {(check.sha, check.name): check for check in checks}.values()
+
+    def _check(self, check: Check) -> None:
+        key, digest = f"check:{check.job_id}", _digest(check.state, check.title, check.summary, check.url)
+        post = self._posts.get(key)
+        if post and post.digest == digest:
+            return
+        run_id = post.remote_id if post else None
+        self._save(key, Post(run_id))
+        if not self._own.identity.is_app:
+            status = Status(_STATUS_STATES.get(check.state, "pending"), description(check.title))
+            self._writes.set_status(check.sha, check.name, status, check.url)
+        elif post and (run_id := run_id or self._writes.find_check_run(check)):
+            self._writes.update_check_run(run_id, check)
+        else:
+            run_id = self._writes.create_check_run(check)
+        self._save(key, Post(run_id, digest))
+
+    def _notices(self, notices: Mapping[str, Notice], *, leading: bool) -> None:
+        for key, notice in notices.items():
+            if notice.leads == leading:
+                with self._going_on():
+                    self._notice(key, notice)
+
+    def _notice(self, key: str, notice: Notice) -> None:
+        body, post, shown = with_key(notice.body, key), self._posts.get(post_key(key)), self._own.find(key)
+        digest = _digest(body)
+        comment_id = shown.id if shown else post.remote_id if post else None
+        is_shown = shown is not None and shown.body.replace("\r\n", "\n").strip() == body
+        is_current = is_shown and (post is None or post.digest in (None, digest))
+        if is_current or (comment_id and self._edit(key, comment_id, body)):
+            self._save(post_key(key), Post(comment_id, digest))
+        elif not notice.only_if_posted:
+            self._post(key, body)
+
+    def _edit(self, key: str, comment_id: int, body: str) -> bool:
+        """False if the comment was deleted. Its absence from a snapshot does not prove that."""
+        try:
+            self._writes.edit_comment(comment_id, body)
+        except Refused as refusal:
+            if not refusal.is_missing:
+                raise
+            self._save(post_key(key), Post())
+            return False
+        return True
+
+    def _post(self, key: str, body: str) -> None:
+        self._save(post_key(key), Post())
+        self._save(post_key(key), Post(self._writes.post_comment(body), _digest(body)))
+
+    def _outbox(self) -> None:
+        waiting = list(self._books.waiting_writes().items())
+        for key, write in waiting:  # grows as follow-ups are found
+            try:
+                follow_up = self._carry_out(key, write)
+            except Refused as refusal:
+                self._refusals.append(refusal)
+                if not refusal.is_final:
+                    return  # later writes wait, to keep their order
+                follow_up = {}
+            self._books.finish_write(key, follow_up)
+            waiting += follow_up.items()
+
+    def _carry_out(self, key: str, write: Write) -> dict[str, Write]:
+        match write:
+            case Relabel():
+                self._relabel(write)
+            case Reassign(add=(), remove=logins):
+                self._writes.unassign(logins)
+            case Reassign(add=logins):
+                if left_out := self._writes.assign(logins):
+                    return {f"{key}-refused": Comment(not_assigned(left_out))}
+            case Comment() if shown := self._own.find(key):
+                self._save(post_key(key), Post(shown.id, _digest(shown.body)))
+            case Comment() if not self._posts.get(post_key(key), Post()).remote_id:
+                self._post(key, with_key(write.body, key))
+        return {}

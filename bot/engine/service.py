@@ -1,0 +1,18 @@
+"""The service's parts, put together once for each process."""
+
+from bot.engine.contents import Contents
+from bot.github.client import GitHub
+from bot.github.people import People
+from bot.model.clock import Clock, system_clock
+from bot.settings.service import Settings
+from bot.store.store import Store
+
+
+class Service:
+    def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.github = GitHub(settings, clock)
+        self.store = Store(settings.database, clock)
+        self.people = People(clock)
+        self.contents = Contents(self.github, settings.data_dir / "mirrors")

@@ -1,0 +1,41 @@
+"""Finds what changed without a webhook: lost deliveries, downtime, and new policy on a base branch."""
+
+from datetime import timedelta
+
+from bot.engine.service import Service
+from bot.github.snapshot import read_glances
+from bot.model.facts import Glance, Repository
+from bot.store.repositories import Sweep
+from bot.store.work import LastLook
+
+# A snapshot can miss what happened just before it, so anything that recent is looked at once more.
+_LAG = timedelta(seconds=60)
+
+
+def sweep(service: Service, due: Sweep) -> None:
+    repository = due.repository
+    glances = {glance.number: glance for glance in read_glances(service.github.at(repository), due.since - _LAG)}
+    looks = service.store.work.last_looks(repository, glances)
+    numbers = [
+        number
+        for number in sorted(glances.keys() | looks.keys())
+        if _needs_a_pass(service, repository, glances.get(number), looks.get(number))
+    ]
+    service.store.work.mark(repository, numbers)
+    service.store.repositories.finish_sweep(due)
+
+
+def _needs_a_pass(service: Service, repository: Repository, glance: Glance | None, look: LastLook | None) -> bool:
+    if look and look.due_at:
+        return False  # marking it again would cut its backoff short
+    if glance is None or look is None or look.looked_at is None or glance.updated_at > look.looked_at - _LAG:
+        return True
+    if (pull := glance.pull) is None:
+        return False
+    now = pull.head_sha, pull.base_ref, service.contents.policy_key(repository, pull.base_sha)
+    return now != (look.open_head_sha, look.base_ref, look.policy_key)
+
+
+def discover(service: Service) -> None:
+    for repository in service.github.installed_repositories():
+        service.store.repositories.remember(repository)

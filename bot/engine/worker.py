@@ -1,0 +1,134 @@
+"""Takes due work from the store and does it, with retries and backoff."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import structlog
+
+from bot.engine.reconcile import Pass, SnapshotLags
+from bot.engine.service import Service
+from bot.engine.sweep import discover, sweep
+from bot.github.errors import GitHubError, Paced, RateLimited, Refused
+from bot.model.facts import Repository
+from bot.store import jobs, work
+from bot.store.database import LeaseLost, StoreError
+from bot.store.work import Claim
+from runners.git import GitError
+
+DISCOVERY = "discovery"
+
+_PASS_THREADS = 4
+_LONGEST_BACKOFF = timedelta(minutes=15)
+_ATTEMPTS_FOR_MISSING = 8  # a new pull request can read as missing for a while
+_EXPECTED_ERRORS = (GitHubError, GitError, StoreError)
+
+log = structlog.get_logger()
+
+
+def _backoff(first: timedelta, attempts: int) -> timedelta:
+    return min(first * (1 << min(attempts - 1, 12)), _LONGEST_BACKOFF)
+
+
+class Worker:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._store = service.store
+        self._held: set[Claim] = set()
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        # Runners could not reach a service that was down, so they get one lease's time to be heard again.
+        self._grace_ends = service.clock() + jobs.LEASE
+
+    def start(self) -> None:
+        loops = [*[(self.pass_once, 0.1)] * _PASS_THREADS, (self.chores_once, 1.0)]
+        for step, pause in [*loops, (self._renew_leases, work.LEASE.total_seconds() / 4)]:
+            self._threads.append(threading.Thread(target=self._repeat, args=(step, pause), daemon=True))
+            self._threads[-1].start()
+
+    def stop(self) -> None:
+        """A pass that does not end in time is safe to abandon: its lease runs out."""
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(timeout=3)
+
+    def _repeat(self, step: Callable[[], bool], pause: float) -> None:
+        while not self._stopping.is_set():
+            try:
+                if not step():
+                    self._stopping.wait(pause)
+            except Exception as error:
+                self.report("the worker failed", error)
+                self._stopping.wait(2)
+
+    def report(self, what: str, error: Exception, **context: object) -> None:
+        log.error(what, error=str(error), exc_info=not isinstance(error, _EXPECTED_ERRORS) and error, **context)
+
+    def pass_once(self) -> bool:
+        """False if no pass was due."""
+        if (claim := self._store.work.claim()) is None:
+            return False
+        self._held.add(claim)
+        try:
+            with suppress(LeaseLost):
+                self._attempt(claim)
+        finally:
+            self._held.discard(claim)
+        return True
+
+    def _attempt(self, claim: Claim) -> None:
+        queue, now = self._store.work, self._service.clock
+        try:
+            Pass(self._service, claim).run()
+        except LeaseLost:
+            raise
+        except SnapshotLags:
+            queue.postpone(claim, now() + timedelta(seconds=2))
+        except Paced as paced:
+            queue.postpone(claim, paced.until)
+        except RateLimited as limit:
+            queue.postpone(claim, self._pause(claim.repository, limit, claim.attempts), str(limit))
+        except Exception as error:
+            self.report("a pass failed", error, subject=f"{claim.repository.full_name}#{claim.number}")
+            if isinstance(error, Refused) and error.is_missing and claim.attempts >= _ATTEMPTS_FOR_MISSING:
+                queue.give_up(claim, str(error))
+            else:
+                queue.postpone(claim, now() + _backoff(timedelta(seconds=2), claim.attempts), repr(error))
+        else:
+            queue.finish(claim)
+
+    def _pause(self, repository: Repository, limit: RateLimited, attempts: int) -> datetime:
+        until = limit.until or self._service.clock() + _backoff(timedelta(minutes=1), attempts)
+        log.warning("rate limited", repository=repository.full_name, until=until.isoformat())
+        self._store.repositories.pause(repository, until)
+        return until
+
+    def chores_once(self) -> bool:
+        """False if no sweep was due."""
+        chores = self._store.chores
+        if self._service.clock() >= self._grace_ends:
+            self._store.jobs.recover_abandoned()
+            self._store.fleet.forget_silent()
+        if chores.claim(DISCOVERY, timedelta(hours=1)):
+            try:
+                discover(self._service)
+            except GitHubError as error:
+                self.report("listing the App's repositories failed", error)
+                chores.schedule(DISCOVERY, timedelta(minutes=5))
+        if (due := self._store.repositories.claim_sweep()) is None:
+            return False
+        try:
+            sweep(self._service, due)
+        except RateLimited as limit:
+            self._pause(due.repository, limit, attempts=1)
+        except Exception as error:
+            self.report("a sweep failed", error, repository=due.repository.full_name)
+        return True
+
+    def _renew_leases(self) -> bool:
+        """A first clone can outlast a lease."""
+        for claim in list(self._held):
+            with suppress(LeaseLost):
+                self._store.work.renew(claim)
+        return False

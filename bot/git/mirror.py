@@ -1,0 +1,80 @@
+"""A bare copy of one repository. It holds nothing that GitHub lacks, so it may be deleted at any time."""
+
+import fcntl
+import io
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.git import Git, authorisation
+
+_SYMLINK = "120000"
+
+
+@dataclass(frozen=True)
+class TreeFile:
+    path: str
+    blob: str
+    is_symlink: bool
+
+
+class Mirror:
+    def __init__(self, directory: Path, url: str, token: Callable[[], str]) -> None:
+        self._directory = directory
+        self._url = url
+        self._token = token
+        self._git = Git(directory, {"safe.bareRepository": "all"})
+
+    def fetch(self, *shas: str) -> None:
+        self._directory.mkdir(parents=True, exist_ok=True)
+        with self._directory.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (self._directory / "objects").exists():
+                self._git("init", "--bare", "--quiet", "--template=")
+            # A ref is written only after all its objects, so it also proves that an earlier fetch finished.
+            present = self._git("for-each-ref", "--format=%(objectname)", *map(_ref, shas)).split()
+            if missing := [f"+{sha}:{_ref(sha)}" for sha in dict.fromkeys(shas) if sha not in present]:
+                remote = Git(self._directory, {**self._git.config, **authorisation(self._url, self._token())})
+                remote("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self._url, *missing)
+                self._git("gc", "--auto", "--quiet")
+
+    def files(self, sha: str, wanted: Callable[[str], bool]) -> tuple[TreeFile, ...]:
+        found = []
+        for row in _split(self._git.output("ls-tree", "-r", "-z", sha)):
+            details, _, path = row.partition("\t")
+            if wanted(path):
+                mode, kind, blob = details.split()
+                if kind == "blob":
+                    found.append(TreeFile(path, blob, mode == _SYMLINK))
+        return tuple(found)
+
+    def read(self, files: Sequence[TreeFile], limit: int) -> dict[str, bytes]:
+        """A file over the limit is not loaded; it reads as `limit + 1` blanks, which its parser will refuse."""
+        sizes = self._git.output("cat-file", "--batch-check=%(objectsize)", given=_lines(files)).split()
+        small = [(file, int(size)) for file, size in zip(files, sizes, strict=True) if int(size) <= limit]
+        stream = io.BytesIO(self._git.output("cat-file", "--batch", given=_lines(file for file, _ in small)))
+        contents = dict.fromkeys((file.path for file in files), b" " * (limit + 1))
+        for file, size in small:
+            stream.readline()
+            contents[file.path] = stream.read(size + 1)[:size]
+        return contents
+
+    def changed_paths(self, base_sha: str, head_sha: str) -> tuple[str, ...]:
+        """With several merge bases, a change against any of them counts, so none can be hidden behind one."""
+        bases = self._git("merge-base", "--all", base_sha, head_sha, also_fine=1).split() or [base_sha]
+        diffs = (
+            self._git.output("diff-tree", "-r", "-z", "--no-renames", "--name-only", base, head_sha) for base in bases
+        )
+        return tuple(sorted({path for diff in diffs for path in _split(diff)}))
+
+
+def _ref(sha: str) -> str:
+    return f"refs/seen/{sha}"
+
+
+def _lines(files: Iterable[TreeFile]) -> bytes:
+    return "".join(f"{file.blob}\n" for file in files).encode()
+
+
+def _split(output: bytes) -> list[str]:
+    return output.decode(errors="replace").split("\0")[:-1]

@@ -1,0 +1,44 @@
+"""The ways in which a request to GitHub fails, by what the caller should do next."""
+
+from datetime import datetime
+
+
+class GitHubError(Exception):
+    pass
+
+
+class Unavailable(GitHubError):
+    """No usable answer. A write may or may not have happened, so read before writing again."""
+
+
+class RateLimited(GitHubError):
+    """GitHub wants no request from this installation before `until`."""
+
+    def __init__(self, until: datetime | None) -> None:
+        super().__init__("GitHub's rate limit was reached")
+        self.until = until  # None where GitHub does not say
+
+
+class Paced(GitHubError):
+    """Our own budget for writes is spent until `until`. Nothing was sent."""
+
+    def __init__(self, until: datetime) -> None:
+        super().__init__(f"writes are paced until {until:%H:%M:%S} UTC")
+        self.until = until
+
+
+class Refused(GitHubError):
+    """GitHub answered, and did nothing."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{message} (HTTP {status})")
+        self.status = status
+
+    @property
+    def is_missing(self) -> bool:
+        return self.status in (404, 410)
+
+    @property
+    def is_final(self) -> bool:
+        """A missing permission can be granted later; a malformed or pointless request stays so."""
+        return self.is_missing or self.status == 422

@@ -1,0 +1,41 @@
+"""Keeps an installation's writes under GitHub's secondary limits, which no header shows."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from bot.github.errors import Paced
+from bot.model.clock import Clock
+
+
+class _Window:
+    def __init__(self, limit: int, length: timedelta) -> None:
+        self.times: deque[datetime] = deque(maxlen=limit)
+        self._length = length
+
+    def check(self, now: datetime) -> None:
+        if len(self.times) == self.times.maxlen and now < self.times[0] + self._length:
+            raise Paced(self.times[0] + self._length)
+
+
+class Pacer:
+    """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._one_at_a_time = threading.Lock()
+        self._writes = _Window(80, timedelta(minutes=1))
+        self._comments = _Window(500, timedelta(hours=1))
+
+    @contextmanager
+    def turn(self, is_new_comment: bool) -> Iterator[None]:
+        windows = [self._writes, self._comments] if is_new_comment else [self._writes]
+        with self._one_at_a_time:
+            now = self._clock()
+            for window in windows:
+                window.check(now)
+            for window in windows:
+                window.times.append(now)
+            yield

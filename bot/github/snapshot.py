@@ -1,0 +1,135 @@
+"""Reads a pull request or issue, in one query unless it has over a hundred comments or reviews."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from bot.github.client import Remote
+from bot.github.errors import Refused, Unavailable
+from bot.model.facts import GHOST, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
+
+Node = Mapping[str, Any]
+
+
+def read_snapshot(remote: Remote, number: int) -> Snapshot:
+    answers: list[tuple[Node, datetime]] = []
+
+    def fetch(cursors: Mapping[str, str]) -> Node:
+        answers.append(_ask_repository(remote, "Snapshot", {"number": number, **cursors}))
+        page: Node = answers[-1][0]["issueOrPullRequest"]
+        return page
+
+    nodes = _all_nodes(fetch, ("comments", "reviews"))
+    repository, taken_at = answers[0]
+    subject = repository["issueOrPullRequest"]
+    if any(later["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later, _ in answers):
+        raise Unavailable("the head moved while the pull request was being read")
+    policy_ref = subject.get("baseRef") or repository["defaultBranchRef"]
+    return Snapshot(
+        number=number,
+        is_open=not subject["closed"],
+        author=_login(subject["author"]),
+        url=subject["url"],
+        labels=frozenset(label["name"] for label in subject["labels"]["nodes"]),
+        remarks=(
+            _remark(Medium.DESCRIPTION, subject),
+            *(_remark(Medium.COMMENT, comment) for comment in nodes["comments"]),
+            *(remark for review in nodes["reviews"] for remark in _review_remarks(remote, review)),
+        ),
+        taken_at=taken_at,
+        policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
+        pull=_pull(subject) if subject["__typename"] == "PullRequest" else None,
+    )
+
+
+def read_glances(remote: Remote, since: datetime) -> list[Glance]:
+    """Every open pull request, and the issues that changed since then."""
+
+    def fetch(cursors: Mapping[str, str]) -> Node:
+        return _ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors})[0]
+
+    return [
+        Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), _pull(node) if "headRefOid" in node else None)
+        for nodes in _all_nodes(fetch, ("pullRequests", "issues")).values()
+        for node in nodes
+    ]
+
+
+def read_label_names(remote: Remote) -> tuple[str, ...]:
+    return tuple(label["name"] for label in remote.listed("labels"))
+
+
+def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> tuple[Node, datetime]:
+    known = remote.repository
+    response = remote.graphql(operation, {"owner": known.owner, "name": known.name, **variables})
+    if response.data["repository"]["databaseId"] != known.id:
+        raise Refused(404, f"the name {known.full_name} now belongs to another repository")
+    return response.data["repository"], response.date
+
+
+def _all_nodes(fetch: Callable[[Mapping[str, str]], Node], names: Sequence[str]) -> dict[str, list[Node]]:
+    """Pages through several connections at once. Each has a cursor variable of its own name."""
+    nodes: dict[str, list[Node]] = {name: [] for name in names}
+    cursors: dict[str, str] = {}
+    while True:
+        parent = fetch(cursors)
+        pages = {name: parent[name] for name in names if name in parent}
+        for name, page in pages.items():
+            nodes[name] += page["nodes"]
+            if page["pageInfo"]["endCursor"]:
+                cursors[name] = page["pageInfo"]["endCursor"]
+        if not any(page["pageInfo"]["hasNextPage"] for page in pages.values()):
+            return nodes
+
+
+def _review_remarks(remote: Remote, review: Node) -> Iterator[Remark]:
+    if review["state"] == "PENDING":  # a draft, which only the token's own person can see
+        return
+    yield _remark(
+        Medium.REVIEW,
+        {**review, "createdAt": review["submittedAt"] or review["createdAt"]},
+        review_state=ReviewState(review["state"].lower()),
+        reviewed_sha=review["commit"]["oid"] if review["commit"] else None,
+    )
+
+    def fetch(cursors: Mapping[str, str]) -> Node:
+        return remote.graphql("InlineComments", {"review": review["id"], **cursors}).data["node"] if cursors else review
+
+    for comment in _all_nodes(fetch, ("comments",))["comments"]:
+        yield _remark(Medium.INLINE, comment)
+
+
+def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
+    return Remark(
+        medium=medium,
+        id=int(node.get("fullDatabaseId") or 0),
+        author=_login(node["author"]),
+        body=node["body"],
+        at=datetime.fromisoformat(node["createdAt"]),
+        url=node["url"],
+        edited=node["lastEditedAt"] is not None,
+        **review,
+    )
+
+
+def _login(actor: Node | None) -> str:
+    """GraphQL drops a bot's suffix, which would let a person of the same name pass for it."""
+    if actor is None:
+        return GHOST
+    login: str = actor["login"].lower()
+    return f"{login.removesuffix('[bot]')}[bot]" if actor["__typename"] == "Bot" else login
+
+
+def _pull(node: Node) -> Pull:
+    commits = (each["commit"] for each in node.get("commits", {}).get("nodes", ()))
+    status = next((commit["status"] for commit in commits if commit["oid"] == node["headRefOid"]), None)
+    return Pull(
+        head_sha=node["headRefOid"],
+        base_ref=node["baseRefName"],
+        # baseRefOid can trail the branch; it serves only once the branch is gone.
+        base_sha=node["baseRef"]["target"]["oid"] if node["baseRef"] else node["baseRefOid"],
+        statuses={
+            each["context"]: Status(each["state"].lower(), each["description"] or "")
+            for each in (status["contexts"] if status else ())
+        },
+    )

@@ -1,0 +1,103 @@
+"""One request to GitHub through PyGithub, with its retries and sleeps off and its failures classified."""
+
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from importlib.resources import files
+from typing import Any
+
+import requests
+from github import Github
+from github.Requester import Requester
+
+from bot.github.errors import RateLimited, Refused, Unavailable
+from bot.model.clock import Clock
+
+API_VERSION = "2022-11-28"
+_QUERIES = files("bot.github").joinpath("queries.graphql").read_text()
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    data: Any
+    date: datetime  # on GitHub's clock
+
+    @property
+    def has_next_page(self) -> bool:
+        return 'rel="next"' in self.headers.get("link", "")
+
+
+class Transport:
+    def __init__(self, api_url: str, clock: Clock) -> None:
+        self._api_url = api_url
+        self._clock = clock
+        self._local = threading.local()
+
+    @property
+    def _requester(self) -> Requester:
+        # PyGithub keeps a request's fields on a shared connection, so threads cannot share a client.
+        if not hasattr(self._local, "requester"):
+            self._local.requester = Github(
+                base_url=self._api_url,
+                user_agent="pacegate",
+                api_version=API_VERSION,
+                retry=None,  # the default repeats a POST on a 502, which posts a comment eleven times
+                seconds_between_requests=None,
+                seconds_between_writes=None,
+            ).requester
+        requester: Requester = self._local.requester
+        return requester
+
+    def send(self, verb: str, path: str, token: str, body: Any = None, query: dict[str, Any] | None = None) -> Response:
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+        try:
+            status, received, text = self._requester.requestJson(verb, path, query, headers, body)
+        except (requests.RequestException, RuntimeError) as error:
+            raise Unavailable(f"{verb} {path}: {error}") from error
+        try:
+            data = json.loads(text) if text else None
+        except ValueError:
+            if status < 300:
+                raise Unavailable(f"{verb} {path}: the answer is not JSON; check PACEGATE_GITHUB_URL") from None
+            data = None
+        date = parsedate_to_datetime(received["date"]).astimezone(UTC) if "date" in received else self._clock()
+        response = Response(status, received, data, date)
+        if status < 300:
+            return response
+        message = f"{verb} {path}: {data.get('message') if isinstance(data, dict) else 'no explanation'}"
+        if status == 429 or (status == 403 and _is_rate_limit(response, message)):
+            raise self._rate_limited(response)
+        raise Unavailable(f"{message} (HTTP {status})") if status >= 500 else Refused(status, message)
+
+    def graphql(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
+        """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
+        request = {"query": _QUERIES, "operationName": operation, "variables": variables}
+        response = self.send("POST", self._requester.graphql_url, token, request)
+        errors = response.data.get("errors")
+        if not errors:
+            return Response(response.status, response.headers, response.data["data"], response.date)
+        message = "; ".join(str(error.get("message")) for error in errors)
+        kinds = {error.get("type") for error in errors}
+        if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _is_rate_limit(response, message):
+            raise self._rate_limited(response)
+        raise Refused(404, message) if kinds == {"NOT_FOUND"} else Unavailable(message)
+
+    def _rate_limited(self, response: Response) -> RateLimited:
+        headers = response.headers
+        if headers.get("retry-after", "").isdigit():
+            wait = timedelta(seconds=int(headers["retry-after"]))
+        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
+            wait = datetime.fromtimestamp(float(headers["x-ratelimit-reset"]), UTC) - response.date
+        else:
+            return RateLimited(None)
+        return RateLimited(self._clock() + max(wait, timedelta(seconds=1)))
+
+
+def _is_rate_limit(response: Response, message: str) -> bool:
+    headers = response.headers
+    return "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0" or "rate limit" in message.lower()

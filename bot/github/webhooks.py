@@ -1,0 +1,111 @@
+"""Checks a webhook's signature, and takes from it where to look."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import parse_qs
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+
+from bot.github.payloads import repository_from
+from bot.model.facts import GHOST, Hint, Medium, Remark, ReviewState, Sighting
+
+SIZE_LIMIT = 25 * 1024 * 1024
+
+_SUBJECT_EVENTS = {"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment"}
+_ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
+_INSTALLATION_EVENTS = {"installation", "installation_repositories"}
+_HINT = TypeAdapter(Hint)
+
+Payload = Mapping[str, Any]
+
+
+class MalformedWebhook(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Delivery:
+    hint: Hint | None = None
+    access_changed: bool = False
+    installations_changed: bool = False
+
+
+def is_signed(secret: bytes, body: bytes, signature: str | None) -> bool:
+    expected = "sha256=" + hmac.new(secret, body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(expected.encode(), (signature or "").encode(errors="replace"))
+
+
+def read_delivery(event: str, body: bytes, received_at: datetime) -> Delivery:
+    try:
+        payload = from_json(body if body.lstrip().startswith(b"{") else parse_qs(body.decode())["payload"][0])
+    except (KeyError, ValueError):
+        raise MalformedWebhook("the body is neither a JSON object nor a form with one in 'payload'") from None
+    try:
+        return Delivery(_hint(event, payload, received_at), event in _ACCESS_EVENTS, event in _INSTALLATION_EVENTS)
+    except KeyError as error:
+        raise MalformedWebhook(f"this {event} event lacks the field {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise MalformedWebhook(f"this {event} event has a field of the wrong kind: {error}") from None
+
+
+def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
+    if event not in {*_SUBJECT_EVENTS, "push", "ping", "repository"} or "repository" not in payload:
+        return None
+    installation = payload.get("installation")
+    hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
+    if event == "push" and payload["ref"].startswith("refs/heads/"):
+        return _HINT.validate_python({**hint, "pushed_branch": payload["ref"].removeprefix("refs/heads/")})
+    if event not in _SUBJECT_EVENTS:
+        return _HINT.validate_python(hint)
+    subject = payload.get("pull_request") or payload["issue"]
+    remark = _remark(event, payload, subject)
+    sighting = _sighting(payload, received_at) if event == "pull_request" else None
+    return _HINT.validate_python(
+        {
+            **hint,
+            "number": subject["number"],
+            "remark": remark and vars(remark),
+            "sighting": sighting and vars(sighting),
+        }
+    )
+
+
+def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:
+    """The text as first written. Edits and deletions carry none."""
+    match event, payload.get("action"):
+        case "issues" | "pull_request", "opened":
+            return _written(Medium.DESCRIPTION, 0, subject, subject["created_at"])
+        case "issue_comment" | "pull_request_review_comment", "created":
+            comment = payload["comment"]
+            medium = Medium.COMMENT if event == "issue_comment" else Medium.INLINE
+            return _written(medium, comment["id"], comment, comment["created_at"])
+        case "pull_request_review", "submitted":
+            review = payload["review"]
+            state, sha = ReviewState(review["state"].lower()), review.get("commit_id")
+            return _written(
+                Medium.REVIEW, review["id"], review, review["submitted_at"], review_state=state, reviewed_sha=sha
+            )
+    return None
+
+
+def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: Any) -> Remark:
+    author = item["user"]["login"].lower() if item["user"] else GHOST
+    return Remark(medium, remark_id, author, item["body"] or "", _time(at), item.get("html_url", ""), **review)
+
+
+def _sighting(payload: Payload, received_at: datetime) -> Sighting | None:
+    pull = payload["pull_request"]
+    if payload.get("action") in ("opened", "reopened", "synchronize") or "base" in (payload.get("changes") or {}):
+        return Sighting(pull["head"]["sha"], pull["base"]["ref"], _time(pull["updated_at"]), received_at)
+    return None
+
+
+def _time(text: str) -> datetime:
+    if (moment := datetime.fromisoformat(text)).tzinfo is None:
+        raise ValueError(f"the time {text} has no zone")
+    return moment

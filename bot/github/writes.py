@@ -1,0 +1,94 @@
+"""Every write that the bot makes to a pull request or issue."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from bot.github.client import Remote
+from bot.github.errors import Refused
+from bot.model.builds import State
+from bot.model.facts import Status
+from bot.model.verdicts import Check
+
+TEXT_LIMIT = 64_000
+
+_CHECK_STATES = {
+    State.QUEUED: {"status": "queued"},
+    State.RUNNING: {"status": "in_progress"},
+    State.PASSED: {"status": "completed", "conclusion": "success"},
+    State.FAILED: {"status": "completed", "conclusion": "failure"},
+    State.CANCELLED: {"status": "completed", "conclusion": "cancelled"},
+}
+
+
+def shortened(text: str) -> str:
+    encoded = text.encode()
+    if len(encoded) <= TEXT_LIMIT:
+        return text
+    # Whole lines only: half a line could leave someone's text outside its code span.
+    return encoded[:TEXT_LIMIT].rpartition(b"\n")[0].decode() + "\n\n… (cut to fit GitHub's limit)"
+
+
+class Writes:
+    """`guard` runs before each write, and raises if this worker may no longer make it."""
+
+    def __init__(self, remote: Remote, number: int, guard: Callable[[], None]) -> None:
+        self._remote = remote
+        self._issue = f"issues/{number}"
+        self._guard = guard
+
+    def add_labels(self, names: Sequence[str]) -> None:
+        self._write("POST", f"{self._issue}/labels", {"labels": list(names)})
+
+    def remove_label(self, name: str) -> None:
+        self._delete(f"{self._issue}/labels/{quote(name, safe='')}")
+
+    def assign(self, logins: Sequence[str]) -> list[str]:
+        """Returns those whom GitHub silently left out."""
+        issue = self._write("POST", f"{self._issue}/assignees", {"assignees": list(logins)})
+        assigned = {user["login"].lower() for user in issue["assignees"]}
+        return [login for login in logins if login not in assigned]
+
+    def unassign(self, logins: Sequence[str]) -> None:
+        self._write("DELETE", f"{self._issue}/assignees", {"assignees": list(logins)})
+
+    def post_comment(self, body: str) -> int:
+        return int(self._write("POST", f"{self._issue}/comments", {"body": body})["id"])
+
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        self._write("PATCH", f"issues/comments/{comment_id}", {"body": body})
+
+    def delete_comment(self, comment_id: int) -> None:
+        self._delete(f"issues/comments/{comment_id}")
+
+    def set_status(self, sha: str, context: str, status: Status, url: str | None = None) -> None:
+        body = {"context": context, "state": status.state, "description": status.description}
+        self._write("POST", f"statuses/{sha}", body | ({"target_url": url} if url else {}))
+
+    def find_check_run(self, check: Check) -> int | None:
+        app_id = self._remote.credentials.identity.app_id
+        path = f"commits/{check.sha}/check-runs"
+        runs = self._remote.listed(path, "check_runs", check_name=check.name, app_id=app_id, filter="all")
+        return next((int(run["id"]) for run in runs if run["external_id"] == str(check.job_id)), None)
+
+    def create_check_run(self, check: Check) -> int:
+        identity = {"name": check.name, "head_sha": check.sha, "external_id": str(check.job_id)}
+        return int(self._write("POST", "check-runs", identity | _check_fields(check))["id"])
+
+    def update_check_run(self, run_id: int, check: Check) -> None:
+        self._write("PATCH", f"check-runs/{run_id}", _check_fields(check))
+
+    def _delete(self, path: str) -> None:
+        try:
+            self._write("DELETE", path, None)
+        except Refused as refusal:
+            if not refusal.is_missing:
+                raise
+
+    def _write(self, verb: str, path: str, body: Any) -> Any:
+        return self._remote.write(verb, path, body, guard=self._guard).data
+
+
+def _check_fields(check: Check) -> dict[str, Any]:
+    output = {"title": check.title[:250], "summary": shortened(check.summary)}
+    return {**_CHECK_STATES[check.state], "output": output, **({"details_url": check.url} if check.url else {})}

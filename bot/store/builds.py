@@ -1,0 +1,65 @@
+"""Builds from the pull request's side: making, cancelling and reading them."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+
+from bot.model.builds import Build, Job, State
+from bot.model.effects import CancelBuild
+from bot.model.facts import Pull, Repository
+from bot.store.database import Database, from_row
+from bot.store.tables import builds, jobs, repositories, subjects
+from runners.protocol import JobResult, JobSpec, Offer
+
+
+def create(connection: Connection, subject_id: int, pull: Pull, specs: Sequence[JobSpec], now: datetime) -> None:
+    new = insert(builds).values(
+        subject_id=subject_id, head_sha=pull.head_sha, base_ref=pull.base_ref, base_sha=pull.base_sha, created_at=now
+    )
+    queued = {"build_id": connection.execute(new.returning(builds.c.id)).scalar_one(), "state": State.QUEUED}
+    rows = [{**queued, "spec": spec.model_dump(mode="json"), "runs_on": json.dumps(spec.runs_on)} for spec in specs]
+    connection.execute(insert(jobs), rows)
+
+
+def cancel(connection: Connection, effect: CancelBuild) -> None:
+    active = update(jobs).where(jobs.c.build_id == effect.build_id, jobs.c.state.in_([State.QUEUED, State.RUNNING]))
+    if connection.execute(active.values(state=State.CANCELLED, leased_until=None)).rowcount:
+        connection.execute(
+            update(builds).where(builds.c.id == effect.build_id).values(cancelled_because=effect.because)
+        )
+
+
+def load(connection: Connection, subject_id: int) -> tuple[Build, ...]:
+    return _load(connection, builds.c.subject_id == subject_id)
+
+
+def find(database: Database, build_id: int) -> tuple[Repository, int, Build] | None:
+    """A build with its repository and the number of its pull request."""
+    home = select(repositories, subjects.c.number).select_from(builds.join(subjects).join(repositories))
+    with database.reading() as connection:
+        if (row := connection.execute(home.where(builds.c.id == build_id)).first()) is None:
+            return None
+        return from_row(Repository, row), row.number, _load(connection, builds.c.id == build_id)[0]
+
+
+def _load(connection: Connection, which: ColumnElement[bool]) -> tuple[Build, ...]:
+    query = select(builds, jobs.c.id.label("job_id"), *jobs.c["spec", "state", "offer", "result"]).join_from(
+        builds, jobs
+    )
+    rows = connection.execute(query.where(which).order_by(builds.c.id, jobs.c.id))
+    groups = (list(group) for _, group in groupby(rows, key=lambda row: row.id))
+    return tuple(from_row(Build, group[0], jobs=tuple(map(_job, group))) for group in groups)
+
+
+def _job(row: Row[Any]) -> Job:
+    return Job(
+        id=row.job_id,
+        spec=JobSpec.model_validate(row.spec),
+        state=State(row.state),
+        device=row.offer and Offer.model_validate(row.offer).device,
+        result=row.result and JobResult.model_validate(row.result),
+    )

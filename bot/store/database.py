@@ -1,0 +1,86 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Row, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+
+T = TypeVar("T")
+
+
+class StoreError(Exception):
+    """The database cannot be used, for now or as it is set up."""
+
+
+class LeaseLost(Exception):
+    """The work has passed to someone else, or was called off."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            address = make_url(url)
+        except (ArgumentError, ValueError):
+            raise StoreError("DATABASE_URL is not an address such as postgresql://user:password@host/name") from None
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        # Threads take turns here, because SQLite's own wait for its write lock polls slowly.
+        self._write_turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        if self.is_sqlite:
+            if address.database in (None, "", ":memory:"):
+                raise StoreError("DATABASE_URL must name a file; a database in memory would lose every webhook")
+            try:
+                Path(str(address.database)).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            except OSError as error:
+                raise StoreError(f"cannot make the folder of {address.database}: {error.strerror}") from None
+            self._engine = create_engine(address, connect_args={"timeout": 8}, pool_size=16)
+            event.listen(self._engine, "connect", _prepare_sqlite)
+        elif address.get_backend_name() in ("postgres", "postgresql"):
+            try:
+                self._engine = create_engine(address.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+            except ImportError:
+                raise StoreError("PostgreSQL needs Pacegate's 'postgres' extra: pip install '.[postgres]'") from None
+        else:
+            raise StoreError(f"DATABASE_URL names {address.get_backend_name()}; Pacegate runs on SQLite or PostgreSQL")
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (OperationalError, InterfaceError) as error:
+            raise StoreError(f"the database failed: {error.orig}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._write_turn, self.reading() as connection, connection.begin():
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def check(self) -> None:
+        with self.reading() as connection:
+            connection.exec_driver_sql("SELECT 1")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _prepare_sqlite(connection: Any, _: Any) -> None:
+    connection.isolation_level = None  # `writing` begins transactions itself
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def from_row(kind: type[T], row: Row[Any], **overrides: Any) -> T:
+    """Fills a dataclass from the columns that have its fields' names."""
+    names = [field.name for field in fields(kind) if field.name not in overrides]  # type: ignore[arg-type]
+    return kind(**{name: row._mapping[name] for name in names}, **overrides)

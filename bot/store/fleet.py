@@ -1,0 +1,100 @@
+"""Runner tokens, and the runners that are online."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from bot.model.builds import State
+from bot.model.clock import Clock
+from bot.store.database import Database, StoreError, from_row
+from bot.store.tables import builds, jobs, runner_tokens, runners, subjects
+from bot.store.work import wake
+from runners.protocol import Offer
+
+SILENCE_LIMIT = timedelta(seconds=60)
+
+_IS_VALID = runner_tokens.c.revoked_at.is_(None)
+
+
+@dataclass(frozen=True)
+class TokenRecord:
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+class Fleet:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def create_token(self, name: str) -> str:
+        """Only a digest is stored, so the token cannot be shown again."""
+        token = f"pgr_{secrets.token_urlsafe(32)}"
+        with self._database.writing() as connection:
+            if connection.execute(select(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)).first():
+                raise StoreError(f"a token named '{name}' exists; revoke it or choose another name")
+            connection.execute(insert(runner_tokens).values(name=name, digest=_digest(token), created_at=self._clock()))
+        return token
+
+    def revoke_token(self, name: str) -> None:
+        """Its runners are refused from now on, and their jobs are free for others."""
+        now = self._clock()
+        revocation = update(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID).values(revoked_at=now)
+        with self._database.writing() as connection:
+            if not (ids := list(connection.scalars(revocation.returning(runner_tokens.c.id)))):
+                raise StoreError(f"no valid token is named '{name}'; `pacegate token list` shows them")
+            running = update(jobs).where(jobs.c.token_id.in_(ids), jobs.c.state == State.RUNNING)
+            connection.execute(running.values(leased_until=now))
+            self._remove(connection, runners.c.token_id.in_(ids))
+
+    def tokens(self) -> list[TokenRecord]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(runner_tokens).order_by(runner_tokens.c.id))
+            return [from_row(TokenRecord, row) for row in rows]
+
+    def authenticate(self, token: str) -> int | None:
+        matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == _digest(token), _IS_VALID)
+        with self._database.reading() as connection:
+            token_id: int | None = connection.scalar(matching)
+        return token_id
+
+    def note_offer(self, token_id: int, offer: Offer) -> None:
+        now = self._clock()
+        last_seen = select(runners.c.seen_at).where(
+            runners.c.token_id == token_id, runners.c.instance == offer.instance
+        )
+        with self._database.reading() as connection:
+            seen_at = connection.scalar(last_seen)
+        if seen_at and now - seen_at < SILENCE_LIMIT / 6:
+            return  # most polls write nothing
+        state = {"offer": offer.model_dump(mode="json"), "seen_at": now}
+        new = self._database.upsert(runners).values(token_id=token_id, instance=offer.instance, **state)
+        with self._database.writing() as connection:
+            connection.execute(new.on_conflict_do_update(index_elements=["token_id", "instance"], set_=state))
+            if seen_at is None:
+                self._wake_waiting(connection)
+
+    def online(self) -> tuple[Offer, ...]:
+        with self._database.reading() as connection:
+            return tuple(map(Offer.model_validate, connection.scalars(select(runners.c.offer))))
+
+    def forget_silent(self) -> None:
+        with self._database.writing() as connection:
+            self._remove(connection, runners.c.seen_at <= self._clock() - SILENCE_LIMIT)
+
+    def _remove(self, connection: Connection, which: ColumnElement[bool]) -> None:
+        if connection.execute(delete(runners).where(which)).rowcount:
+            self._wake_waiting(connection)
+
+    def _wake_waiting(self, connection: Connection) -> None:
+        """Whether a runner fits their jobs may have changed."""
+        waiting = select(builds.c.subject_id).join_from(jobs, builds).where(jobs.c.state == State.QUEUED)
+        wake(connection, subjects.c.id.in_(waiting), self._clock())

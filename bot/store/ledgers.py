@@ -1,0 +1,136 @@
+"""Loads and extends the ledger of the pull request or issue that a worker has claimed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, update
+
+from bot.model.clock import Clock
+from bot.model.effects import CancelBuild, Effect, RunJobs, Write
+from bot.model.facts import Access, Remark, Sighting, Snapshot
+from bot.model.ledger import Entry, Head, Ledger, Post
+from bot.store import builds
+from bot.store.database import Database, from_row
+from bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
+from bot.store.work import Claim, hold, wake
+
+_REMARK = TypeAdapter(Remark)
+_SIGHTING = TypeAdapter(Sighting)
+_WRITE = TypeAdapter[Write](Write)
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """What webhooks brought since the last pass."""
+
+    ids: tuple[int, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    sightings: tuple[Sighting, ...] = ()
+
+
+class LedgerStore:
+    """Each write checks the lease in its own transaction, so a worker that was overtaken changes nothing."""
+
+    def __init__(self, database: Database, clock: Clock, claim: Claim) -> None:
+        self._database = database
+        self._clock = clock
+        self._claim = claim
+        self._id = claim.subject_id
+
+    def inbox(self) -> Inbox:
+        with self._database.reading() as connection:
+            rows = self._rows(connection, inbox)
+        return Inbox(
+            ids=tuple(row.id for row in rows),
+            remarks=tuple(_REMARK.validate_python(row.remark) for row in rows if row.remark),
+            sightings=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
+        )
+
+    def load(self) -> Ledger:
+        with self._database.reading() as connection:
+            return Ledger(
+                heads=tuple(from_row(Head, row) for row in self._rows(connection, heads)),
+                entries=tuple(
+                    from_row(Entry, row, access=Access(row.access)) for row in self._rows(connection, entries)
+                ),
+                read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
+                effect_keys=frozenset(row.key for row in self._rows(connection, outbox)),
+                posts={row.key: from_row(Post, row) for row in self._rows(connection, posts)},
+                builds=builds.load(connection, self._id),
+            )
+
+    def commit(self, snapshot: Snapshot, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
+        """Stores what `new` adds to `old` together with its effects: a command is never entered without them."""
+        with self._database.writing() as connection:
+            # Jobs are locked before their subject here, as in a runner's transactions.
+            for effect in effects.values():
+                if isinstance(effect, CancelBuild):
+                    builds.cancel(connection, effect)
+            hold(connection, self._claim)
+            self._append(connection, heads, [asdict(head) for head in new.heads[len(old.heads) :]])
+            self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
+            self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
+            writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
+            self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})
+            wanted = {spec.name: spec for each in effects.values() if isinstance(each, RunJobs) for spec in each.specs}
+            if wanted and snapshot.pull:
+                builds.create(connection, self._id, snapshot.pull, list(wanted.values()), self._clock())
+            connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
+
+    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[int]:
+        """Returns the open pull requests that have the same head and are not ready. GitHub shows them one status."""
+        sha = snapshot.pull.head_sha if snapshot.pull and snapshot.is_open else None
+        is_this, in_repository = subjects.c.id == self._id, subjects.c.repository_id == self._claim.repository.id
+        with self._database.writing() as connection:
+            before = connection.execute(select(subjects).where(is_this)).one()
+            if (before.open_head_sha, before.is_ready) != (sha, is_ready):
+                twins = in_repository & ~is_this & subjects.c.open_head_sha.in_([before.open_head_sha, sha])
+                locked = select(subjects.c.id).where(or_(is_this, twins)).order_by(subjects.c.id)
+                connection.execute(locked.with_for_update(key_share=True))
+                wake(connection, twins, self._clock())
+            hold(
+                connection,
+                self._claim,
+                looked_at=snapshot.taken_at,
+                open_head_sha=sha,
+                base_ref=snapshot.pull and snapshot.pull.base_ref,
+                policy_key=policy_key,
+                is_ready=is_ready,
+            )
+            unready = in_repository & ~is_this & subjects.c.open_head_sha.in_([sha]) & ~subjects.c.is_ready
+            return sorted(connection.scalars(select(subjects.c.number).where(unready)))
+
+    def waiting_writes(self) -> dict[str, Write]:
+        waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))
+        with self._database.reading() as connection:
+            rows = connection.execute(waiting.order_by(outbox.c.id))
+            return {row.key: _WRITE.validate_python(row.write) for row in rows}
+
+    def finish_write(self, key: str, follow_up: Mapping[str, Write]) -> None:
+        this = update(outbox).where(outbox.c.subject_id == self._id, outbox.c.key == key)
+        with self._database.writing() as connection:
+            hold(connection, self._claim)
+            connection.execute(this.values(write=None))
+            self._enqueue(connection, follow_up)
+
+    def save_post(self, key: str, post: Post) -> None:
+        new = self._database.upsert(posts).values(subject_id=self._id, key=key, **asdict(post))
+        with self._database.writing() as connection:
+            hold(connection, self._claim)
+            connection.execute(new.on_conflict_do_update(index_elements=["subject_id", "key"], set_=asdict(post)))
+
+    def _enqueue(self, connection: Connection, writes: Mapping[str, Write]) -> None:
+        self._append(
+            connection, outbox, [{"key": key, "write": to_jsonable_python(each)} for key, each in writes.items()]
+        )
+
+    def _rows(self, connection: Connection, table: Table) -> Sequence[Row[Any]]:
+        own = select(table).where(table.c.subject_id == self._id)
+        return connection.execute(own.order_by(*table.primary_key)).all()
+
+    def _append(self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            connection.execute(insert(table), [{**row, "subject_id": self._id} for row in rows])

@@ -1,0 +1,180 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "chores",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_chores")),
+    )
+    op.create_table(
+        "repositories",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("full_name", sa.Text(), nullable=False),
+        sa.Column("clone_url", sa.Text(), nullable=False),
+        sa.Column("html_url", sa.Text(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("owned_by_organization", sa.Boolean(), nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=True),
+        sa.Column("access_epoch", sa.Integer(), nullable=False),
+        sa.Column("swept_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sweep_due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("paused_until", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_repositories")),
+    )
+    op.create_index(op.f("ix_repositories_sweep_due_at"), "repositories", ["sweep_due_at"], unique=False)
+    op.create_table(
+        "runner_tokens",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runner_tokens")),
+        sa.UniqueConstraint("digest", name=op.f("uq_runner_tokens_digest")),
+    )
+    op.create_table(
+        "runners",
+        sa.Column("token_id", sa.BigInteger(), nullable=False),
+        sa.Column("instance", sa.Text(), nullable=False),
+        sa.Column("offer", sa.JSON(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["runner_tokens.id"], name=op.f("fk_runners_token_id")),
+        sa.PrimaryKeyConstraint("token_id", "instance", name=op.f("pk_runners")),
+    )
+    op.create_table(
+        "subjects",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("marks", sa.Integer(), nullable=False),
+        sa.Column("lease", sa.Integer(), nullable=False),
+        sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("looked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("open_head_sha", sa.Text(), nullable=True),
+        sa.Column("base_ref", sa.Text(), nullable=True),
+        sa.Column("policy_key", sa.Text(), nullable=True),
+        sa.Column("is_ready", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_subjects_repository_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_subjects")),
+        sa.UniqueConstraint("repository_id", "number", name=op.f("uq_subjects_repository_id_number")),
+    )
+    op.create_index(op.f("ix_subjects_due_at"), "subjects", ["due_at"], unique=False)
+    op.create_index(
+        op.f("ix_subjects_repository_id_open_head_sha"), "subjects", ["repository_id", "open_head_sha"], unique=False
+    )
+    op.create_table(
+        "builds",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("head_sha", sa.Text(), nullable=False),
+        sa.Column("base_ref", sa.Text(), nullable=False),
+        sa.Column("base_sha", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cancelled_because", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_builds_subject_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_builds")),
+    )
+    op.create_index(op.f("ix_builds_subject_id"), "builds", ["subject_id"], unique=False)
+    op.create_table(
+        "entries",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("remark_key", sa.Text(), nullable=False),
+        sa.Column("remark_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("argument", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("access", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("head_serial", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_entries_subject_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_entries")),
+    )
+    op.create_index(op.f("ix_entries_subject_id"), "entries", ["subject_id"], unique=False)
+    op.create_table(
+        "heads",
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("base_ref", sa.Text(), nullable=False),
+        sa.Column("first_seen", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_heads_subject_id")),
+        sa.PrimaryKeyConstraint("subject_id", "serial", name=op.f("pk_heads")),
+    )
+    op.create_table(
+        "inbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("remark", sa.JSON(), nullable=True),
+        sa.Column("sighting", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_inbox_subject_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_inbox")),
+    )
+    op.create_index(op.f("ix_inbox_subject_id"), "inbox", ["subject_id"], unique=False)
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("write", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_outbox_subject_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
+        sa.UniqueConstraint("subject_id", "key", name=op.f("uq_outbox_subject_id_key")),
+    )
+    op.create_table(
+        "posts",
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("remote_id", sa.BigInteger(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_posts_subject_id")),
+        sa.PrimaryKeyConstraint("subject_id", "key", name=op.f("pk_posts")),
+    )
+    op.create_table(
+        "read_remarks",
+        sa.Column("subject_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_read_remarks_subject_id")),
+        sa.PrimaryKeyConstraint("subject_id", "key", name=op.f("pk_read_remarks")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("build_id", sa.BigInteger(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("runs_on", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("lease", sa.Integer(), nullable=False),
+        sa.Column("losses", sa.Integer(), nullable=False),
+        sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("token_id", sa.BigInteger(), nullable=True),
+        sa.Column("offer", sa.JSON(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["build_id"], ["builds.id"], name=op.f("fk_jobs_build_id")),
+        sa.ForeignKeyConstraint(["token_id"], ["runner_tokens.id"], name=op.f("fk_jobs_token_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+    )
+    op.create_index(op.f("ix_jobs_build_id"), "jobs", ["build_id"], unique=False)
+    op.create_index(op.f("ix_jobs_state_runs_on"), "jobs", ["state", "runs_on"], unique=False)
+    op.create_table(
+        "log_chunks",
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("lease", sa.Integer(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_log_chunks_job_id")),
+        sa.PrimaryKeyConstraint("job_id", "lease", "start", name=op.f("pk_log_chunks")),
+    )

@@ -1,0 +1,97 @@
+"""The repositories that the service knows, and when each is next swept."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select, update
+
+from bot.model.clock import Clock
+from bot.model.facts import Repository
+from bot.store.database import Database, from_row
+from bot.store.tables import chores, repositories
+
+SWEEP_INTERVAL = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    repository: Repository
+    since: datetime
+    started_at: datetime
+
+
+def is_unpaused(now: datetime) -> ColumnElement[bool]:
+    return or_(repositories.c.paused_until.is_(None), repositories.c.paused_until <= now)
+
+
+class Repositories:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def remember(self, repository: Repository) -> None:
+        with self._database.writing() as connection:
+            self.remember_in(connection, repository, sweep_now=False)
+
+    def remember_in(self, connection: Connection, repository: Repository, *, sweep_now: bool) -> None:
+        row = connection.execute(select(repositories).where(repositories.c.id == repository.id)).first()
+        if row and not sweep_now and from_row(Repository, row) == repository:
+            return  # the common case takes no lock on a row that every webhook shares
+        now, facts = self._clock(), asdict(repository)
+        insert = self._database.upsert(repositories).values(**facts, swept_at=now, sweep_due_at=now)
+        facts["installation_id"] = func.coalesce(insert.excluded.installation_id, repositories.c.installation_id)
+        changes = facts | ({"sweep_due_at": now} if sweep_now else {})
+        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+
+    def note_access_change(self) -> None:
+        with self._database.writing() as connection:
+            connection.execute(update(repositories).values(access_epoch=repositories.c.access_epoch + 1))
+
+    def pause(self, repository: Repository, until: datetime) -> None:
+        """A rate limit belongs to the installation, so it pauses all of its repositories, for every worker."""
+        same_installation = repositories.c.installation_id.is_not_distinct_from(repository.installation_id)
+        with self._database.writing() as connection:
+            connection.execute(update(repositories).where(same_installation).values(paused_until=until))
+
+    def claim_sweep(self) -> Sweep | None:
+        """Moving the due time on is the lease: a sweep that dies is simply done at the next one."""
+        now = self._clock()
+        due = select(repositories).where(repositories.c.sweep_due_at <= now, is_unpaused(now))
+        due = due.order_by(repositories.c.sweep_due_at).limit(1)
+        with self._database.reading() as connection:
+            if connection.execute(due).first() is None:
+                return None
+        with self._database.writing() as connection:
+            if (row := connection.execute(due.with_for_update(skip_locked=True)).first()) is None:
+                return None
+            this = update(repositories).where(repositories.c.id == row.id)
+            connection.execute(this.values(sweep_due_at=now + SWEEP_INTERVAL))
+        return Sweep(from_row(Repository, row), row.swept_at, now)
+
+    def finish_sweep(self, sweep: Sweep) -> None:
+        this = update(repositories).where(repositories.c.id == sweep.repository.id)
+        with self._database.writing() as connection:
+            connection.execute(this.values(swept_at=sweep.started_at))
+
+
+class Chores:
+    """Work that belongs to no repository, done by whichever worker finds it due."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def claim(self, name: str, interval: timedelta) -> bool:
+        now = self._clock()
+        with self._database.reading() as connection:
+            due_at = connection.scalar(select(chores.c.due_at).where(chores.c.name == name))
+        return (due_at is None or due_at <= now) and self._set(name, now + interval, only_if=chores.c.due_at <= now)
+
+    def schedule(self, name: str, delay: timedelta = timedelta(0)) -> None:
+        self._set(name, self._clock() + delay, only_if=None)
+
+    def _set(self, name: str, due_at: datetime, only_if: ColumnElement[bool] | None) -> bool:
+        insert = self._database.upsert(chores).values(name=name, due_at=due_at)
+        statement = insert.on_conflict_do_update(index_elements=["name"], set_={"due_at": due_at}, where=only_if)
+        with self._database.writing() as connection:
+            return connection.execute(statement.returning(chores.c.name)).first() is not None

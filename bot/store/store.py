@@ -1,0 +1,23 @@
+"""The parts of the store, on one database."""
+
+from bot.model.clock import Clock
+from bot.store.database import Database
+from bot.store.fleet import Fleet
+from bot.store.jobs import Jobs
+from bot.store.ledgers import LedgerStore
+from bot.store.repositories import Chores, Repositories
+from bot.store.work import Claim, Work
+
+
+class Store:
+    def __init__(self, url: str, clock: Clock) -> None:
+        self._clock = clock
+        self.database = Database(url)
+        self.repositories = Repositories(self.database, clock)
+        self.chores = Chores(self.database, clock)
+        self.work = Work(self.database, clock, self.repositories)
+        self.jobs = Jobs(self.database, clock)
+        self.fleet = Fleet(self.database, clock)
+
+    def ledger_of(self, claim: Claim) -> LedgerStore:
+        return LedgerStore(self.database, self._clock, claim)

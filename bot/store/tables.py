@@ -1,0 +1,221 @@
+"""The schema. Changing it takes a new migration, and a test holds the two together."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC, which SQLite would hand back without its zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _serial() -> Column[int]:
+    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _counter(name: str) -> Column[int]:
+    return Column(name, Integer, nullable=False, default=0)
+
+
+def _belongs_to(name: str, table: str, **options: Any) -> Column[int]:
+    return Column(name, BigInteger, ForeignKey(f"{table}.id"), nullable=False, **options)
+
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's, which outlasts a rename
+    _required("full_name", Text),
+    _required("clone_url", Text),
+    _required("html_url", Text),
+    _required("private", Boolean),
+    _required("owned_by_organization", Boolean),
+    Column("installation_id", BigInteger),
+    _counter("access_epoch"),
+    _required("swept_at", Moment),
+    _required("sweep_due_at", Moment, index=True),
+    Column("paused_until", Moment),
+)
+
+chores = Table("chores", metadata, Column("name", Text, primary_key=True), _required("due_at", Moment))
+
+# One row for each pull request or issue. It is also the unit of work.
+subjects = Table(
+    "subjects",
+    metadata,
+    _serial(),
+    _belongs_to("repository_id", "repositories"),
+    _required("number", Integer),
+    Column("due_at", Moment, index=True),
+    _counter("marks"),
+    _counter("lease"),
+    Column("leased_until", Moment),
+    _counter("attempts"),
+    Column("last_error", Text),
+    Column("looked_at", Moment),
+    Column("open_head_sha", Text),  # set while it is an open pull request
+    Column("base_ref", Text),
+    Column("policy_key", Text),
+    _required("is_ready", Boolean, default=False),
+    UniqueConstraint("repository_id", "number"),
+    Index(None, "repository_id", "open_head_sha"),
+)
+
+inbox = Table(
+    "inbox",
+    metadata,
+    _serial(),
+    _belongs_to("subject_id", "subjects", index=True),
+    Column("remark", JSON(none_as_null=True)),
+    Column("sighting", JSON(none_as_null=True)),
+)
+
+heads = Table(
+    "heads",
+    metadata,
+    _belongs_to("subject_id", "subjects", primary_key=True),
+    Column("serial", Integer, primary_key=True),
+    _required("sha", Text),
+    _required("base_ref", Text),
+    _required("first_seen", Moment),
+)
+
+read_remarks = Table(
+    "read_remarks",
+    metadata,
+    _belongs_to("subject_id", "subjects", primary_key=True),
+    Column("key", Text, primary_key=True),
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    _serial(),
+    _belongs_to("subject_id", "subjects", index=True),
+    _required("remark_key", Text),
+    _required("remark_id", BigInteger),
+    _required("position", Integer),
+    _required("command", Text),
+    _required("argument", Text),
+    _required("author", Text),
+    _required("access", Integer),
+    _required("at", Moment),
+    _required("url", Text),
+    Column("head_serial", Integer),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    _serial(),
+    _belongs_to("subject_id", "subjects"),
+    _required("key", Text),
+    Column("write", JSON(none_as_null=True)),  # emptied once done; the key stays so that it is never done twice
+    UniqueConstraint("subject_id", "key"),
+)
+
+posts = Table(
+    "posts",
+    metadata,
+    _belongs_to("subject_id", "subjects", primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("remote_id", BigInteger),
+    Column("digest", Text),
+)
+
+builds = Table(
+    "builds",
+    metadata,
+    _serial(),
+    _belongs_to("subject_id", "subjects", index=True),
+    _required("head_sha", Text),
+    _required("base_ref", Text),
+    _required("base_sha", Text),
+    _required("created_at", Moment),
+    Column("cancelled_because", Text),
+)
+
+runner_tokens = Table(
+    "runner_tokens",
+    metadata,
+    _serial(),
+    _required("name", Text),
+    _required("digest", Text, unique=True),
+    _required("created_at", Moment),
+    Column("revoked_at", Moment),
+)
+
+runners = Table(
+    "runners",
+    metadata,
+    _belongs_to("token_id", "runner_tokens", primary_key=True),
+    Column("instance", Text, primary_key=True),
+    _required("offer", JSON),
+    _required("seen_at", Moment),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _serial(),
+    _belongs_to("build_id", "builds", index=True),
+    _required("spec", JSON),
+    _required("runs_on", Text),
+    _required("state", Text),
+    _counter("lease"),
+    _counter("losses"),
+    Column("leased_until", Moment),
+    Column("token_id", BigInteger, ForeignKey("runner_tokens.id")),
+    Column("offer", JSON(none_as_null=True)),
+    Column("result", JSON(none_as_null=True)),
+    Index(None, "state", "runs_on"),
+)
+
+log_chunks = Table(
+    "log_chunks",
+    metadata,
+    _belongs_to("job_id", "jobs", primary_key=True),
+    Column("lease", Integer, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    _required("content", LargeBinary),
+)

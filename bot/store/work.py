@@ -1,0 +1,152 @@
+"""The queue of passes: one leased row for each pull request or issue, so a burst of events is one pass."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import ColumnElement, Connection, case, insert, literal, or_, select, update
+
+from bot.model.clock import Clock
+from bot.model.facts import Hint, Repository
+from bot.store.database import Database, LeaseLost, from_row
+from bot.store.repositories import Repositories, is_unpaused
+from bot.store.tables import Moment, inbox, repositories, subjects
+
+LEASE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Claim:
+    subject_id: int
+    repository: Repository
+    number: int
+    lease: int
+    marks: int
+    attempts: int  # failed or unfinished passes since the last good one, this one included
+    access_epoch: int
+
+
+@dataclass(frozen=True)
+class LastLook:
+    """What the last pass saw, for a sweep to compare with."""
+
+    number: int
+    due_at: datetime | None
+    looked_at: datetime | None
+    open_head_sha: str | None
+    base_ref: str | None
+    policy_key: str | None
+
+
+def _marked(now: datetime) -> dict[str, Any]:
+    sooner = case((subjects.c.due_at < now, subjects.c.due_at), else_=literal(now, Moment))
+    return {"marks": subjects.c.marks + 1, "due_at": sooner}
+
+
+def wake(connection: Connection, which: ColumnElement[bool], now: datetime) -> None:
+    # Rows are locked in one order, so that two transactions cannot wait for each other.
+    ids = connection.scalars(select(subjects.c.id).where(which).order_by(subjects.c.id).with_for_update(key_share=True))
+    if found := list(ids):
+        connection.execute(update(subjects).where(subjects.c.id.in_(found)).values(_marked(now)))
+
+
+def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
+    """Changes the claimed row, or raises if the lease has passed on. Every commit of a pass goes through here."""
+    held = update(subjects).where(subjects.c.id == claim.subject_id, subjects.c.lease == claim.lease)
+    if connection.execute(held.values(changes or {"lease": claim.lease})).rowcount != 1:
+        raise LeaseLost(f"{claim.repository.full_name}#{claim.number}")
+
+
+class Work:
+    def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
+        self._database = database
+        self._clock = clock
+        self._repositories = known
+
+    def receive(self, hint: Hint) -> None:
+        with self._database.writing() as connection:
+            sweep_now = hint.pushed_branch is not None and self._is_a_base(connection, hint)
+            self._repositories.remember_in(connection, hint.repository, sweep_now=sweep_now)
+            if hint.number is None:
+                return
+            subject_id = self._mark(connection, hint.repository, hint.number)
+            if hint.remark or hint.sighting:
+                news = to_jsonable_python({"remark": hint.remark, "sighting": hint.sighting})
+                connection.execute(insert(inbox).values(subject_id=subject_id, **news))
+
+    def mark(self, repository: Repository, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            with self._database.writing() as connection:
+                self._mark(connection, repository, number)
+
+    def _mark(self, connection: Connection, repository: Repository, number: int) -> int:
+        now = self._clock()
+        new = self._database.upsert(subjects).values(repository_id=repository.id, number=number, due_at=now)
+        either = new.on_conflict_do_update(index_elements=["repository_id", "number"], set_=_marked(now))
+        return int(connection.execute(either.returning(subjects.c.id)).scalar_one())
+
+    def _is_a_base(self, connection: Connection, hint: Hint) -> bool:
+        targets = select(subjects.c.id).where(
+            subjects.c.repository_id == hint.repository.id,
+            subjects.c.open_head_sha.is_not(None),
+            subjects.c.base_ref == hint.pushed_branch,
+        )
+        return connection.execute(targets.limit(1)).first() is not None
+
+    def claim(self) -> Claim | None:
+        now = self._clock()
+        is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= now)
+        due = (
+            select(repositories, subjects.c.id.label("subject_id"), *subjects.c["number", "lease", "marks", "attempts"])
+            .join_from(subjects, repositories)
+            .where(subjects.c.due_at <= now, is_free, is_unpaused(now))
+            .order_by(subjects.c.due_at)
+            .limit(1)
+        )
+        with self._database.reading() as connection:
+            if connection.execute(due).first() is None:
+                return None  # an idle worker takes no write lock
+        with self._database.writing() as connection:
+            row = connection.execute(due.with_for_update(of=subjects, key_share=True, skip_locked=True)).first()
+            if row is None:
+                return None
+            counters = {"lease": row.lease + 1, "attempts": row.attempts + 1}
+            taken = update(subjects).where(subjects.c.id == row.subject_id)
+            connection.execute(taken.values(**counters, leased_until=now + LEASE))
+        return from_row(Claim, row, repository=from_row(Repository, row), **counters)
+
+    def renew(self, claim: Claim) -> None:
+        still_working = case((subjects.c.leased_until.is_not(None), literal(self._clock() + LEASE, Moment)))
+        with self._database.writing() as connection:
+            hold(connection, claim, leased_until=still_working)
+
+    def finish(self, claim: Claim) -> None:
+        """An event that arrived during the pass leaves the row due."""
+        due_at = case((subjects.c.marks != claim.marks, literal(self._clock(), Moment)))
+        with self._database.writing() as connection:
+            hold(connection, claim, due_at=due_at, leased_until=None, attempts=0, last_error=None)
+
+    def postpone(self, claim: Claim, until: datetime, error: str | None = None) -> None:
+        """Only an error counts as an attempt."""
+        attempts = claim.attempts if error else claim.attempts - 1
+        reason = error and error.replace("\0", "")
+        with self._database.writing() as connection:
+            hold(connection, claim, due_at=until, leased_until=None, attempts=attempts, last_error=reason)
+
+    def give_up(self, claim: Claim, error: str) -> None:
+        """For a subject that GitHub no longer has. A new webhook would revive it."""
+        with self._database.writing() as connection:
+            hold(connection, claim, due_at=None, leased_until=None, attempts=0, last_error=error, open_head_sha=None)
+
+    def last_looks(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastLook]:
+        """For these numbers, and for every pull request that was open."""
+        relevant = or_(subjects.c.open_head_sha.is_not(None), subjects.c.number.in_(list(numbers)))
+        with self._database.reading() as connection:
+            rows = connection.execute(select(subjects).where(subjects.c.repository_id == repository.id, relevant))
+            return {row.number: from_row(LastLook, row) for row in rows}
+
+    def is_idle(self) -> bool:
+        with self._database.reading() as connection:
+            return connection.execute(select(subjects.c.id).where(subjects.c.due_at.is_not(None))).first() is None

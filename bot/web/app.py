@@ -1,0 +1,37 @@
+"""The Flask application."""
+
+import structlog
+from flask import Flask
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from bot.engine.service import Service
+from bot.github.webhooks import SIZE_LIMIT
+from bot.store.database import StoreError
+from bot.web import pages, runner_api, webhook
+
+log = structlog.get_logger()
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = SIZE_LIMIT
+    for part in (webhook, runner_api, pages):
+        app.register_blueprint(part.routes(service))
+
+    @app.get("/healthz")
+    def health() -> ResponseReturnValue:
+        service.store.database.check()
+        return {"status": "ok"}
+
+    @app.errorhandler(HTTPException)
+    def refusal(error: HTTPException) -> ResponseReturnValue:
+        too_large = "the request is over the limit of 25 MB"
+        return {"error": too_large if error.code == 413 else error.description}, error.code or 500
+
+    @app.errorhandler(StoreError)
+    def unavailable(error: StoreError) -> ResponseReturnValue:
+        log.error("the store is unavailable", error=str(error))
+        return {"error": "the database is unavailable; nothing was stored"}, 503
+
+    return app

@@ -1,0 +1,32 @@
+"""POST /webhook: check the signature, commit where to look, answer 202."""
+
+from flask import Blueprint, abort, request
+from flask.typing import ResponseReturnValue
+
+from bot.engine.service import Service
+from bot.engine.worker import DISCOVERY
+from bot.github.webhooks import MalformedWebhook, is_signed, read_delivery
+
+
+def routes(service: Service) -> Blueprint:
+    blueprint = Blueprint("webhook", __name__)
+    secret, store = service.settings.require_webhook_secret(), service.store
+
+    @blueprint.post("/webhook")
+    def receive() -> ResponseReturnValue:
+        body = request.get_data()
+        if not is_signed(secret, body, request.headers.get("X-Hub-Signature-256")):
+            abort(401, "X-Hub-Signature-256 is missing, or was not made with PACEGATE_WEBHOOK_SECRET")
+        try:
+            delivery = read_delivery(request.headers.get("X-GitHub-Event", ""), body, service.clock())
+        except MalformedWebhook as error:
+            abort(400, str(error))
+        if delivery.hint:
+            store.work.receive(delivery.hint)
+        if delivery.access_changed:
+            store.repositories.note_access_change()
+        if delivery.installations_changed:
+            store.chores.schedule(DISCOVERY)
+        return {"status": "accepted"}, 202
+
+    return blueprint

@@ -1,0 +1,76 @@
+"""Streams a job's output to the service. Each send is also the heartbeat that keeps the job's lease."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from runners.agent.client import Client, JobGone, Rejected, Unreachable
+from runners.protocol import LOG_LIMIT, Assignment
+
+_CHUNK_SIZE = 1024 * 1024
+_TAIL_LENGTH = 4000
+_SEND_INTERVAL = 1.0
+
+
+class LogStream:
+    """Sets `stop` when the service says that the job is no longer this runner's."""
+
+    def __init__(self, client: Client, job: Assignment, stop: threading.Event) -> None:
+        self._client = client
+        self._job = job
+        self._stop = stop
+        self._lock = threading.Lock()
+        self._start: deque[tuple[int, bytes]] = deque()  # unsent pieces of the log's first half, by offset
+        self._end: deque[tuple[int, bytes]] = deque()  # and of the rest, which a flood pushes out
+        self._sending: tuple[int, bytes] | None = None
+        self._size = 0
+        self._closing = threading.Event()
+        self._sender = threading.Thread(target=self._keep_sending, daemon=True)
+        self.tail = ""
+
+    def __enter__(self) -> Self:
+        self._sender.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._closing.set()
+        self._sender.join()
+
+    def write(self, text: str) -> None:
+        piece = text.encode(errors="replace")
+        with self._lock:
+            (self._start if self._size < LOG_LIMIT // 2 else self._end).append((self._size, piece))
+            self._size += len(piece)
+            while self._end and self._end[0][0] < self._size - LOG_LIMIT // 2:
+                self._end.popleft()
+            self.tail = (self.tail + text)[-_TAIL_LENGTH:]
+
+    def flush(self) -> None:
+        """Sends at least once. A chunk that fails is kept, and is the first to be sent next time."""
+        while True:
+            self._sending = offset, content = self._sending or self._take()
+            self._client.send_log(self._job, offset, content.decode())
+            self._sending = None
+            if not self._start and not self._end:
+                return
+
+    def _take(self) -> tuple[int, bytes]:
+        with self._lock:
+            pieces = self._start or self._end
+            offset, content = pieces[0][0] if pieces else self._size, bytearray()
+            while pieces and len(content) < _CHUNK_SIZE:
+                content += pieces.popleft()[1]
+            return offset, bytes(content)
+
+    def _keep_sending(self) -> None:
+        while not self._closing.wait(_SEND_INTERVAL):
+            try:
+                with suppress(Unreachable):
+                    self.flush()
+            except (JobGone, Rejected):
+                self._stop.set()
+                return

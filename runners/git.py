@@ -1,0 +1,71 @@
+"""Runs git with no hooks, no prompts and none of the machine's own credentials."""
+
+import base64
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+_INHERITED = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH")
+_SAFE = {
+    "core.hooksPath": os.devnull,
+    "credential.helper": "",
+    "gc.autoDetach": "false",
+    "init.defaultBranch": "main",
+    "maintenance.auto": "false",
+    "protocol.allow": "never",
+    "protocol.http.allow": "always",
+    "protocol.https.allow": "always",
+}
+
+
+class GitError(Exception):
+    pass
+
+
+def environment(config: Mapping[str, str]) -> dict[str, str]:
+    """Settings travel in the environment, so a token is in neither a file nor a command line."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
+    variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+    variables |= {"HOME": os.devnull, "LC_ALL": "C"}  # git would offer what ~/.netrc holds
+    settings = {**_SAFE, **config}
+    for index, (key, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables | {"GIT_CONFIG_COUNT": str(len(settings))}
+
+
+def authorisation(url: str, token: str | None) -> dict[str, str]:
+    """Config that sends the token to the host of `url` and to no other."""
+    if token is None:
+        return {}
+    parts = urlsplit(url)
+    pair = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    return {f"http.{parts.scheme}://{parts.netloc}/.extraHeader": f"Authorization: Basic {pair}"}
+
+
+@dataclass(frozen=True)
+class Git:
+    directory: Path
+    config: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 1800
+
+    def output(self, *arguments: str, given: bytes = b"", also_fine: int = 0) -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.directory,
+                env=environment(self.config),
+                input=given,
+                capture_output=True,
+                timeout=self.timeout,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(f"git {arguments[0]}: {error}") from error
+        if done.returncode not in (0, also_fine):
+            raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()[-500:]}")
+        return done.stdout
+
+    def __call__(self, *arguments: str, also_fine: int = 0) -> str:
+        return self.output(*arguments, also_fine=also_fine).decode(errors="replace").strip()

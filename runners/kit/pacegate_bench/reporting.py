@@ -1,0 +1,16 @@
+"""Prints a metric as the line that Pacegate reads."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Literal
+
+
+def report(name: str, value: float, *, better: Literal["higher", "lower"], unit: str = "") -> None:
+    if better not in ("higher", "lower"):
+        raise ValueError(f"better must be 'higher' or 'lower', not {better!r}")
+    line = json.dumps({"name": name, "value": float(value), "unit": unit, "better": better})
+    # One write, so that another thread's output cannot split the line.
+    sys.stdout.write(f"PACEGATE_METRIC {line}\n")
+    sys.stdout.flush()

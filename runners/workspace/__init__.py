@@ -1,0 +1,1 @@
+"""Where a job runs: checkouts, their Python environments, and their processes."""

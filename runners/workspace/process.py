@@ -1,0 +1,131 @@
+"""Runs a job's commands: output goes to the log, and nothing that a command starts outlives it."""
+
+import codecs
+import os
+import signal
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self
+
+import psutil
+
+from runners.figures import span
+
+OUTPUT_LIMIT = 50 * 1024 * 1024
+_FAMILY = "PACEGATE_PROCESS"
+
+
+class JobProblem(Exception):
+    """Why a job could not run or measure, worded to follow "failed:"."""
+
+
+class Stopped(Exception):
+    """The job was called off, and has no result."""
+
+
+@dataclass
+class Watch:
+    """What every process of one job shares: the log, the time limit and the signal to stop."""
+
+    log: Callable[[str], None]
+    seconds: float
+    stop: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def say(self, line: str) -> None:
+        self.log(f"» {line}\n")
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Stopped
+        if self.elapsed > self.seconds:
+            raise JobProblem(f"it ran past its time limit of {span(self.seconds)}")
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+class Process:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        directory: Path,
+        environment: Mapping[str, str],
+        watch: Watch,
+        *,
+        keep: bool = False,
+    ) -> None:
+        """With `keep`, the output is also kept, for reading results from."""
+        self._watch = watch
+        self._family = uuid.uuid4().hex
+        self._kept: list[str] | None = [] if keep else None
+        self._size = 0
+        try:
+            self._popen = subprocess.Popen(
+                arguments,
+                cwd=directory,
+                env={**environment, _FAMILY: self._family},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise JobProblem(f"the runner could not start {arguments[0]}: {error}") from error
+        self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), daemon=True)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._end_family()
+        self._popen.wait()
+        self._reader.join(timeout=5)
+
+    def wait(self) -> int:
+        while True:
+            self._watch.check()
+            with suppress(subprocess.TimeoutExpired):
+                return self._popen.wait(timeout=0.1)
+
+    @property
+    def output(self) -> str:
+        if self._size > OUTPUT_LIMIT:
+            raise JobProblem("the benchmark printed more than the limit of 50 MB")
+        return "".join(self._kept or ())
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        with pipe:
+            while block := os.read(pipe.fileno(), 65536):
+                text = decoder.decode(block)
+                self._size += len(block)
+                if self._kept is not None and self._size <= OUTPUT_LIMIT:
+                    self._kept.append(text)
+                self._watch.log(text)
+
+    def _end_family(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        # A daemon leaves the process group, but keeps the environment that it inherited.
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get(_FAMILY) == self._family:
+                    process.kill()

@@ -1,0 +1,78 @@
+"""Gives one side its own Python environment, layered on the machine's so that torch is not installed again."""
+
+import json
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.workspace.process import JobProblem
+
+KIT = Path(__file__).parents[1] / "kit"
+
+_DESCRIBE = """
+import importlib.util, json, site, sys, sysconfig
+sites = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+scripts = [site.getuserbase() + "/bin"] * bool(site.ENABLE_USER_SITE) + [sysconfig.get_path("scripts")]
+has_pip = importlib.util.find_spec("pip") is not None
+print(json.dumps({"executable": sys.executable, "sites": sites, "script_folders": scripts, "has_pip": has_pip}))
+"""
+
+# Imported by the side's last .pth file, after those that its own editable installs wrote.
+_LAYER = '''"""Puts the machine's packages under this environment's own."""
+import site, sys
+from importlib.machinery import PathFinder
+
+# An editable install appends an import hook, which a copy of the same package on the machine would shadow.
+sys.meta_path.sort(key=lambda finder: finder is PathFinder)
+for folder in {sites!r}:
+    site.addsitedir(folder)
+'''
+
+
+@dataclass(frozen=True)
+class MachinePython:
+    executable: str
+    sites: list[str]
+    script_folders: list[str]
+    has_pip: bool
+
+    @classmethod
+    def inspect(cls, executable: str) -> "MachinePython":
+        return cls(**json.loads(_python(executable, "-c", _DESCRIBE)))
+
+    def layer(self, directory: Path) -> None:
+        _python(self.executable, "-m", "venv", *["--without-pip"] * self.has_pip, str(directory))
+        site = next(directory.glob("lib/*/site-packages"))
+        (site / "_pacegate_layer.py").write_text(_LAYER.format(sites=[str(KIT), *self.sites]))
+        (site / "~pacegate.pth").write_text("import _pacegate_layer\n")
+        for folder in self.script_folders:
+            for script in Path(folder).glob("*"):
+                _adopt(script, directory / "bin")
+
+
+def _adopt(script: Path, bin_folder: Path) -> None:
+    """The machine's `pip` or `pytest` would run in the machine's Python, and never see this side's packages."""
+    shim = bin_folder / script.name
+    try:
+        with script.open("rb") as file:
+            opening = file.read(512).splitlines()[:2]
+    except OSError:
+        return
+    if shim.exists() or len(opening) < 2 or not opening[0].startswith(b"#!"):
+        return
+    if b"python" in opening[0] or opening[1].startswith(b"'''exec'"):  # pip's form for a long interpreter path
+        shim.write_text(f'#!/bin/sh\nexec {shlex.join([str(bin_folder / "python"), str(script)])} "$@"\n')
+        shim.chmod(0o755)
+
+
+def _python(executable: str, *arguments: str) -> str:
+    try:
+        # From the root, so that no module in the current folder is imported.
+        return subprocess.run([executable, *arguments], capture_output=True, text=True, check=True, cwd="/").stdout
+    except OSError as error:
+        raise JobProblem(f"the runner cannot start Python as {executable}: {error.strerror}") from error
+    except subprocess.CalledProcessError as error:
+        raise JobProblem(
+            f"the runner's {executable} failed: {(error.stderr or error.stdout).strip()[-300:]}"
+        ) from error
