@@ -26,5 +26,8 @@ def signed(fraction: float) -> str:
 def span(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    parts = [f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min"), (rest, "s")) if amount]
+    days, hours = divmod(hours, 24)
+    parts = [
+        f"{amount} {unit}" for amount, unit in ((days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")) if amount
+    ]
     return " ".join(parts[:2]) or "under 1 s"

@@ -44,7 +44,7 @@ def notice(
         f"Approved by {series(approvers, limit=30)}." if approvers else "Nobody has approved it yet.",
         _what_is_needed(approved, owners_lines),
         _whom_to_ask(suggested),
-        problems and "Fix these on the base branch first:\n" + bullets([code(each) for each in problems], 10) or None,
+        (problems and "Fix these on the base branch first:\n" + bullets([code(each) for each in problems], 10)) or None,
         _help(links),
     )
 

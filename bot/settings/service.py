@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     public_url: WebAddress | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/pacegate")
     database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
+    port: int | None = Field(default=None, ge=1, le=65535, validation_alias="PORT")
 
     @field_validator("private_key")
     @classmethod
@@ -57,6 +58,11 @@ class Settings(BaseSettings):
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.data_dir.absolute() / 'pacegate.db'}"
 
+    @property
+    def default_bind(self) -> str:
+        """A platform that sets PORT reaches the service from outside its container."""
+        return f"0.0.0.0:{self.port}" if self.port else "127.0.0.1:8000"
+
     def require_webhook_secret(self) -> bytes:
         if self.webhook_secret is None or not self.webhook_secret.get_secret_value().strip():
             raise SettingsError(
@@ -76,8 +82,11 @@ def from_environment() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        lines = [
-            f"PACEGATE_{str(detail['loc'][0]).upper()}: {detail['msg'].removeprefix('Value error, ')}"
-            for detail in error.errors()
-        ]
+        lines = (
+            f"{_variable(str(each['loc'][0]))}: {each['msg'].removeprefix('Value error, ')}" for each in error.errors()
+        )
         raise SettingsError("\n".join(lines)) from None
+
+
+def _variable(name: str) -> str:
+    return name if name.isupper() else f"PACEGATE_{name.upper()}"

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from runners.protocol import Assignment, Device, JobResult
+from runners.protocol import Assignment, JobResult
 from runners.workspace.checkout import Checkouts
 from runners.workspace.process import Watch
 from runners.workspace.side import Machine, Side
 
 
-def carry_out(
-    job: Assignment, token: str | None, root: Path, machine: Machine, device: Device, watch: Watch
-) -> JobResult:
+def carry_out(job: Assignment, token: str | None, root: Path, machine: Machine, watch: Watch) -> JobResult:
     spec, checkouts = job.spec, Checkouts(job.source, job.spec, token, watch)
     head = Side("head", root, machine, _variables(job), watch)
     checkouts.head(head.checkout)
@@ -27,7 +25,7 @@ def carry_out(
     checkouts.base(base.checkout)
     for side in (head, base):
         _set_up(side, spec.setup)
-    return measure(spec.benchmark, base, head, device)
+    return measure(spec.benchmark, base, head, machine.device)
 
 
 def _set_up(side: Side, command: str | None) -> None:

@@ -13,7 +13,7 @@ import structlog
 from runners.agent.client import Client, JobGone, Rejected, Unreachable
 from runners.agent.job import carry_out
 from runners.agent.log import LogStream
-from runners.protocol import Assignment, Device, JobResult, Offer
+from runners.protocol import Assignment, JobResult, Offer
 from runners.workspace.process import JobProblem, Stopped, Watch
 from runners.workspace.side import Machine
 
@@ -30,7 +30,6 @@ class Runner:
         self,
         client: Client,
         machine: Machine,
-        device: Device,
         *,
         name: str,
         labels: Sequence[str] = (),
@@ -39,13 +38,18 @@ class Runner:
         self._client = client
         self._machine = machine
         self._work_dir = work_dir
-        self.offer = Offer(instance=uuid.uuid4().hex, name=name, device=device, labels=tuple(labels))
+        self.offer = Offer(instance=uuid.uuid4().hex, name=name, device=machine.device, labels=tuple(labels))
         self._leaving = threading.Event()
         self._stop_job = threading.Event()
 
     def serve(self) -> None:
         """Until `leave` is called, or the service rejects the runner."""
-        log.info("waiting for jobs", name=self.offer.name, device=str(self.offer.device))
+        log.info(
+            "waiting for jobs",
+            name=self.offer.name,
+            device=str(self.offer.device),
+            python=self._machine.python.executable,
+        )
         while not self._leaving.is_set():
             try:
                 if not self.take_one():
@@ -83,7 +87,7 @@ class Runner:
             try:
                 token = self._patiently(lambda: self._client.checkout_token(job), watch) if job.source.private else None
                 with TemporaryDirectory(prefix="pacegate-", dir=self._work_dir, ignore_cleanup_errors=True) as root:
-                    result = carry_out(job, token, Path(root), self._machine, self.offer.device, watch)
+                    result = carry_out(job, token, Path(root), self._machine, watch)
             except JobProblem as problem:
                 result = JobResult(problem=str(problem), log_tail=stream.tail)
             except (JobGone, Rejected, Stopped):

@@ -1,8 +1,11 @@
 """Gives one side its own Python environment, layered on the machine's so that torch is not installed again."""
 
+import importlib.util
 import json
 import shlex
+import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,17 +17,24 @@ _DESCRIBE = """
 import importlib.util, json, site, sys, sysconfig
 sites = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
 scripts = [site.getuserbase() + "/bin"] * bool(site.ENABLE_USER_SITE) + [sysconfig.get_path("scripts")]
-has_pip = importlib.util.find_spec("pip") is not None
-print(json.dumps({"executable": sys.executable, "sites": sites, "script_folders": scripts, "has_pip": has_pip}))
+has = {"has_" + name: importlib.util.find_spec(name) is not None for name in ("pip", "torch")}
+print(json.dumps(dict(has, executable=sys.executable, sites=sites, script_folders=scripts)))
 """
 
 # Imported by the side's last .pth file, after those that its own editable installs wrote.
 _LAYER = '''"""Puts the machine's packages under this environment's own."""
 import site, sys
-from importlib.machinery import PathFinder
+from importlib import machinery as m
 
+class WithoutPacegate(m.FileFinder):
+    def find_spec(self, name, target=None):
+        return None if name in ("bot", "runners", "pacegate") else super().find_spec(name, target)
+
+# Pacegate may be installed in the machine's Python, and projects have folders with these names too.
+loaders = (m.ExtensionFileLoader, m.EXTENSION_SUFFIXES), (m.SourceFileLoader, m.SOURCE_SUFFIXES)
+sys.path_importer_cache[{own!r}] = WithoutPacegate({own!r}, *loaders)
 # An editable install appends an import hook, which a copy of the same package on the machine would shadow.
-sys.meta_path.sort(key=lambda finder: finder is PathFinder)
+sys.meta_path.sort(key=lambda finder: finder is m.PathFinder)
 for folder in {sites!r}:
     site.addsitedir(folder)
 '''
@@ -36,15 +46,21 @@ class MachinePython:
     sites: list[str]
     script_folders: list[str]
     has_pip: bool
+    has_torch: bool
 
     @classmethod
-    def inspect(cls, executable: str) -> "MachinePython":
-        return cls(**json.loads(_python(executable, "-c", _DESCRIBE)))
+    def find(cls, chosen: str | None) -> "MachinePython":
+        """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
+        executable = shutil.which(chosen or "python3") or chosen or sys.executable
+        found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _DESCRIBE)))
+        if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
+            return cls.find(sys.executable)
+        return found
 
     def layer(self, directory: Path) -> None:
         _python(self.executable, "-m", "venv", *["--without-pip"] * self.has_pip, str(directory))
         site = next(directory.glob("lib/*/site-packages"))
-        (site / "_pacegate_layer.py").write_text(_LAYER.format(sites=[str(KIT), *self.sites]))
+        (site / "_pacegate_layer.py").write_text(_LAYER.format(own=str(KIT.parents[1]), sites=[str(KIT), *self.sites]))
         (site / "~pacegate.pth").write_text("import _pacegate_layer\n")
         for folder in self.script_folders:
             for script in Path(folder).glob("*"):

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from runners.protocol import Device
 from runners.workspace.process import JobProblem, Process, Watch, ending
 from runners.workspace.python import MachinePython
 
@@ -19,13 +20,16 @@ _INHERITED = (
 @dataclass(frozen=True)
 class Machine:
     python: MachinePython
+    device: Device
     pass_env: tuple[str, ...] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
 
     def environment(self) -> dict[str, str]:
         patterns = (*_INHERITED, *self.pass_env)
         allowed = (name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns))
-        return {name: os.environ[name] for name in allowed if not name.startswith("PACEGATE_")} | dict(self.variables)
+        inherited = {name: os.environ[name] for name in allowed if not name.startswith("PACEGATE_")}
+        # NVML numbers cards by bus, and CUDA must agree for the job to get the cards that were offered.
+        cards = {"CUDA_VISIBLE_DEVICES": ""} if self.device.kind == "cpu" else {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        return inherited | cards | {"PACEGATE_DEVICE": self.device.kind}
 
 
 class Side:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -83,10 +84,12 @@ def _precision(name: str | None, device: torch.device) -> torch.dtype:
 
 def main() -> None:
     arguments = _arguments()
-    device = torch.device(arguments.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    # A GPU runner's numbers are held to a GPU's threshold, so they must not quietly come from its CPU.
+    expects_cuda = os.environ.get("PACEGATE_DEVICE") == "gpu" or torch.cuda.is_available()
+    device = torch.device(arguments.device or ("cuda" if expects_cuda else "cpu"))
     on_cuda = device.type == "cuda"
     if on_cuda and not torch.cuda.is_available():
-        raise WorkloadError(f"--device {device}: torch {torch.__version__} finds no CUDA device")
+        raise WorkloadError(f"torch {torch.__version__} finds no CUDA device; pass --device cpu to measure the CPU")
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)

@@ -1,0 +1,3 @@
+release: pacegate migrate
+web: pacegate web
+worker: pacegate worker

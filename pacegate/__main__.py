@@ -1,0 +1,3 @@
+from pacegate.cli import app
+
+app(prog_name="pacegate")

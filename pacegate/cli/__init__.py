@@ -1,0 +1,18 @@
+"""The `pacegate` command. Each subcommand imports what it needs when it runs, so that the rest start quickly."""
+
+import typer
+
+from pacegate.cli import check, demo, rehearse, runner, service, tokens
+
+app = typer.Typer(
+    help="OWNERS review, CI on your own machines and a performance gate, for GitHub.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (demo.demo, check.check, rehearse.rehearse):
+    app.command(rich_help_panel="For a repository")(command)
+for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner):
+    app.command(rich_help_panel="For the operator")(operation)
+app.add_typer(tokens.app, name="token", rich_help_panel="For the operator")

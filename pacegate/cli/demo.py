@@ -1,0 +1,28 @@
+"""pacegate demo."""
+
+import importlib.util
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pacegate.cli.common import fail, unwind_on_stop_signal
+
+
+def demo() -> None:
+    """Play a pull request from opened to approved: the real service and a real runner, against a stand-in GitHub."""
+    if importlib.util.find_spec("torch") is None:
+        fail("The demo trains a small network, so it needs Pacegate's 'torch' extra: pip install '.[torch]'")
+
+    from rich.console import Console
+
+    from pacegate.playground.demo import StoryBroke, play
+    from pacegate.playground.processes import ChildFailed
+
+    unwind_on_stop_signal()
+    console = Console(highlight=False)
+    console.width = min(console.width, 110) if console.is_terminal else 110
+    try:
+        with TemporaryDirectory(prefix="pacegate-demo-") as folder:
+            play(console, Path(folder))
+    except (StoryBroke, ChildFailed, subprocess.CalledProcessError) as error:
+        fail(error, status=1)

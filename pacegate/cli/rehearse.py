@@ -1,0 +1,94 @@
+"""pacegate rehearse."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pacegate.cli.common import explained, start_logging, unwind_on_stop_signal
+from pacegate.cli.runner import Python
+
+if TYPE_CHECKING:
+    from pacegate.playground.github.bare import Entry
+    from pacegate.playground.rehearsal import Played
+
+
+def rehearse(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE…", exists=True, dir_okay=False, help="The scripts.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each step.")] = False,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", exists=True, file_okay=False, help="Start from this folder's files.")
+    ] = None,
+    python: Python = None,
+) -> None:
+    """Play scripted conversations against the real engine. Exits 1 on a missed expectation, 2 on a bad script."""
+    from rich.console import Console
+
+    from bot.model.problems import InvalidFile
+    from bot.settings.schema import load
+    from pacegate.playground.rehearsal import Rehearsal, setup_of
+    from pacegate.playground.script import Script
+    from pacegate.playground.stage import open_stage
+    from pacegate.playground.transcript import Transcript
+    from runners.workspace.process import JobProblem
+
+    start_logging(logging.WARNING)
+    unwind_on_stop_signal()
+    with explained(InvalidFile, OSError):
+        scripts = [(file, load(Script, str(file), file.read_bytes())) for file in files]
+        starting_files = _entries(repo) if repo else {}
+    console, missed = Console(highlight=False, quiet=as_json), 0
+    for file, script in scripts:
+        console.rule(str(file).replace("[", r"\["))
+        with (
+            explained(JobProblem),
+            TemporaryDirectory(prefix="pacegate-rehearsal-") as folder,
+            open_stage(setup_of(script, starting_files), Path(folder)) as stage,
+        ):
+            stage.python = python
+            transcript = Transcript(console, stage.world.bot)
+            for played in Rehearsal(stage).play(script):
+                if as_json:
+                    typer.echo(json.dumps(_record(file, played)))
+                else:
+                    transcript.step(played)
+                if played.refusal:
+                    typer.echo(f"{file}: step {played.number}: GitHub refuses: {played.refusal}", err=True)
+                for miss in played.misses:
+                    typer.echo(f"{file}: step {played.number}: expectation missed: {miss}", err=True)
+                missed += len(played.misses)
+    raise typer.Exit(1 if missed else 0)
+
+
+def _entries(root: Path) -> dict[str, "Entry"]:
+    from pacegate.playground.github.bare import Entry
+    from pacegate.working_tree import paths_in
+
+    def entry(path: Path) -> Entry:
+        if path.is_symlink():
+            return Entry("120000", bytes(path.readlink()))
+        return Entry("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
+
+    return {name: entry(root / name) for name in paths_in(root)}
+
+
+def _record(file: Path, played: "Played") -> dict[str, object]:
+    from pacegate.playground.rehearsal import status_on
+
+    conversation = played.conversation
+    issue, status = (conversation.issue, status_on(conversation)) if conversation else (None, None)
+    return {
+        "file": str(file),
+        "step": played.number,
+        "labels": sorted(label.name for label in issue.labels) if issue else [],
+        "state": issue and ("open" if issue.is_open else "closed"),
+        "comments": [
+            {"author": each.author and each.author.login, "body": each.body}
+            for each in (issue.comments if issue else ())
+        ],
+        "status": status and {"state": status.state, "description": status.description},
+    }

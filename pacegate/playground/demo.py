@@ -1,0 +1,121 @@
+"""The whole story, on the real clock: a pull request that slows training is caught, fixed and approved."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from rich.console import Console
+
+from bot.model.clock import system_clock
+from pacegate.playground import sample_project
+from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.processes import Child, runner_process, service_process
+from pacegate.playground.rehearsal import status_on
+from pacegate.playground.transcript import Transcript
+from pacegate.playground.world import Setup, World, open_world
+from runners.figures import figure, span
+
+_PATIENCE_SECONDS = 900
+_PROGRESS_SECONDS = 10
+
+
+class StoryBroke(Exception):
+    pass
+
+
+def play(console: Console, folder: Path) -> None:
+    started = time.monotonic()
+    console.print("Measuring how fast this machine trains the sample network…")
+    rate = sample_project.measure_rate()
+    # A busy machine can run four times slower from one minute to the next, and the slow commit halves that.
+    threshold = float(f"{rate / 10:.2g}")
+    console.print(f"{figure(rate)} images/s. The project's threshold is set well under that, at {figure(threshold)}.")
+    setup = Setup(
+        people={"ana": "admin", "bo": "write", "zed": "none"},
+        labels=("Feature request", "kind/bug"),
+        files=sample_project.files(threshold),
+        name="tinynet",
+    )
+    console.print("Starting a stand-in GitHub, the service and a runner…")
+    with ExitStack() as stack:
+        world = stack.enter_context(open_world(setup, folder, system_clock))
+        service, url = stack.enter_context(service_process(world, folder))
+        runner = stack.enter_context(runner_process(world, url, folder))
+        _Story(console, world, [service, runner]).tell()
+    console.print(f"\nDone in {span(time.monotonic() - started)}. Every number above was measured on this machine.")
+
+
+class _Story:
+    def __init__(self, console: Console, world: World, children: Sequence[Child]) -> None:
+        self._console = console
+        self._world = world
+        self._children = children
+        self._transcript = Transcript(console, world.bot)
+        self._pull: Conversation
+
+    def tell(self) -> None:
+        hub, branches = self._world.hub, self._world.branches
+        slow, fixed = sample_project.slow_commit(), sample_project.fixed_commit()
+        self._transcript.deed("zed", f"is new to the project, and opens a pull request: {slow.message}")
+        with hub.lock:
+            self._pull = branches.open_pull(hub.account("zed"), slow, slow.message)
+        self._await("the first answers", lambda: self._said("NOT APPROVED") and self._said("/ok-to-test`."))
+
+        self._comment("zed", "This should help accuracy. @pacegate add [feature request]")
+        self._await("the label", lambda: self._has_label("Feature request"))
+        self._build(1, ends_with="BUILD FAILED")
+
+        self._transcript.deed("zed", f"pushes a fix: {fixed.message}")
+        with hub.lock:
+            branches.push(hub.account("zed"), self._pull.pull, fixed)
+        self._await("the request for /ok-to-test", lambda: self._said("new commit"))
+        self._build(2, ends_with="BUILD PASSED")
+
+        self._comment("bo", "/lgtm")
+        self._await("the lgtm label", lambda: self._has_label("lgtm"))
+        self._comment("ana", "/approve")
+        self._await("approval", lambda: self._said("**APPROVED**") and self._is_ready())
+
+    def _build(self, number: int, ends_with: str) -> None:
+        self._comment("bo", "/ok-to-test")
+        self._await(f"build {number}", lambda: self._said("BUILD FAILED") + self._said("BUILD PASSED") == number)
+        if self._said(ends_with) != 1:
+            raise StoryBroke(f"Build {number} should have ended with {ends_with}.")
+
+    def _comment(self, login: str, body: str) -> None:
+        time.sleep(1.1)  # GitHub's times have whole seconds, and a grant must be later than the commit it is for
+        self._transcript.deed(login, f"comments: {body}")
+        with self._world.hub.lock:
+            self._pull.comment(self._world.hub.account(login), body)
+
+    def _said(self, words: str) -> int:
+        return sum(words in text.body for text in self._pull.issue.comments if text.author == self._world.bot)
+
+    def _has_label(self, name: str) -> bool:
+        return any(label.name == name for label in self._pull.issue.labels)
+
+    def _is_ready(self) -> bool:
+        status = status_on(self._pull)
+        return status is not None and status.state == "success"
+
+    def _await(self, what: str, has_happened: Callable[[], object]) -> None:
+        started, reports = time.monotonic(), 0
+        while True:
+            self._world.hub.hooks.deliver_all()
+            with self._world.hub.lock:
+                if has_happened():
+                    return self._transcript.catch_up(self._pull)
+                self._transcript.comments(self._pull)
+                status = status_on(self._pull)
+            for child in self._children:
+                child.check()
+            waited = time.monotonic() - started
+            if waited > _PATIENCE_SECONDS:
+                raise self._children[0].failure(f"did not bring {what}")
+            if waited // _PROGRESS_SECONDS > reports:
+                reports += 1
+                self._console.print(
+                    f"  … {span(waited)}: {status.description if status else what}", style="dim", markup=False
+                )
+            time.sleep(0.1)

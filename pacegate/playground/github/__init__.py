@@ -1,0 +1,1 @@
+"""A stand-in GitHub on loopback. It behaves as GitHub is documented to, and knows nothing of the bot."""

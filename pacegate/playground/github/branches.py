@@ -1,0 +1,84 @@
+"""What people do with git: land on a branch, fork, open a pull request, push and rebase."""
+
+from dataclasses import dataclass
+
+from pacegate.playground.github.bare import Bare, Edit
+from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Pull, Refusal, Repository
+
+_NO_COMMIT = "0" * 40
+
+
+@dataclass(frozen=True)
+class Branches:
+    hub: Hub
+    repository: Repository
+
+    def land(self, who: Account, edit: Edit, branch: str = DEFAULT_BRANCH) -> str:
+        """A new branch starts from the default one."""
+        branches = self.repository.branches
+        sha = self._commit(self._bare, branch, branches.get(branch) or branches.get(DEFAULT_BRANCH), edit, who)
+        before, branches[branch] = branches.get(branch, _NO_COMMIT), sha
+        self.hub.emit(self.repository, "push", who, ref=f"refs/heads/{branch}", before=before, after=sha)
+        return sha
+
+    def open_pull(
+        self, who: Account, edit: Edit | str, title: str, body: str = "", base: str = DEFAULT_BRANCH
+    ) -> Conversation:
+        """From a new commit, or from the id of one that exists. Without write access it comes from a fork."""
+        home = self.repository if self.repository.grants(who, "write") else self._fork(who)
+        number, now, base_sha = len(self.repository.issues) + 1, self.hub.now(), self.repository.branches[base]
+        branch, bare = f"change-{number}", self.hub.bares[home.full_name]
+        self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
+        head_sha = edit if isinstance(edit, str) else self._commit(bare, branch, base_sha, edit, who)
+        ends = {"head_repository": home.full_name, "head_ref": branch, "head_sha": head_sha, "base_ref": base}
+        pull = Pull(
+            self.hub.new_id(), who, body, now, number=number, title=title, updated_at=now, base_sha=base_sha, **ends
+        )  # type: ignore[arg-type]
+        self.repository.issues[number] = pull
+        self._bare.copy(bare, head_sha, f"refs/pull/{number}/head")
+        conversation = Conversation(self.hub, self.repository, pull)
+        conversation.announce(who, "opened")
+        return conversation
+
+    def push(self, who: Account, pull: Pull, edit: Edit) -> None:
+        self.force_push(who, pull, self._commit(self._home(who, pull), pull.head_ref, pull.head_sha, edit, who))
+
+    def rebase(self, who: Account, pull: Pull) -> None:
+        bare, tip = self._home(who, pull), self.repository.branches[pull.base_ref]
+        self._share(self._bare, bare, tip, f"refs/heads/{pull.base_ref}")
+        self.force_push(who, pull, bare.rebased(pull.head_sha, tip))
+
+    def force_push(self, who: Account, pull: Pull, sha: str) -> None:
+        bare = self._home(who, pull)
+        bare.point(pull.head_ref, sha)
+        if pull.is_open and sha != pull.head_sha:
+            self._bare.copy(bare, sha, f"refs/pull/{pull.number}/head")
+            before, pull.head_sha, pull.base_sha = pull.head_sha, sha, self.repository.branches[pull.base_ref]
+            Conversation(self.hub, self.repository, pull).announce(who, "synchronize", before=before, after=sha)
+
+    def retarget(self, who: Account, pull: Pull, base: str) -> None:
+        changes = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
+        pull.base_ref, pull.base_sha = base, self.repository.branches[base]
+        Conversation(self.hub, self.repository, pull).announce(who, "edited", changes=changes)
+
+    @property
+    def _bare(self) -> Bare:
+        return self.hub.bares[self.repository.full_name]
+
+    def _home(self, who: Account, pull: Pull) -> Bare:
+        if who != pull.author and not self.repository.grants(who, "write"):
+            raise Refusal(403, f"{who.login} cannot push to this pull request")
+        return self.hub.bares[pull.head_repository]
+
+    def _fork(self, who: Account) -> Repository:
+        known = self.hub.repositories.get(f"{who.login}/{self.repository.name}".lower())
+        return known or self.hub.create_repository(who, self.repository.name, private=self.repository.private)
+
+    def _share(self, source: Bare, target: Bare, sha: str, ref: str) -> None:
+        if source is not target:
+            target.copy(source, sha, ref)
+
+    def _commit(self, bare: Bare, branch: str, parent: str | None, edit: Edit, who: Account) -> str:
+        return bare.commit(branch, parent, edit, who.login, int(self.hub.now().timestamp()))

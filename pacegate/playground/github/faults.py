@@ -1,0 +1,59 @@
+"""Switches for the ways in which GitHub misbehaves, and its rate limits."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from pacegate.playground.github.state import Refusal, Repository
+
+HOURLY_LIMIT = 5000
+COMMENTS_A_MINUTE = 80
+
+
+@dataclass
+class Fault:
+    """Answers requests whose `VERB /path` matches. With `after_acting`, the request has taken effect."""
+
+    pattern: str
+    status: int = 502
+    body: Any = "Bad Gateway"
+    headers: dict[str, str] = field(default_factory=dict)
+    after_acting: bool = False
+    times: int = 1
+
+
+@dataclass
+class Faults:
+    planned: list[Fault] = field(default_factory=list)
+    stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
+    page_size: int = 100
+    _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
+
+    def take(self, request_line: str) -> Fault | None:
+        fault = next((each for each in self.planned if each.times and re.search(each.pattern, request_line)), None)
+        if fault:
+            fault.times -= 1
+        return fault
+
+    def spend(self, login: str, resource: str, now: datetime) -> dict[str, str]:
+        """Counts a request, and returns the headers that tell what is left."""
+        hour = int(now.timestamp()) // 3600
+        self._used[login, resource, hour] += 1
+        used = self._used[login, resource, hour]
+        headers = {
+            "X-RateLimit-Limit": str(HOURLY_LIMIT),
+            "X-RateLimit-Remaining": str(max(0, HOURLY_LIMIT - used)),
+            "X-RateLimit-Reset": str((hour + 1) * 3600),
+            "X-RateLimit-Resource": resource,
+        }
+        if used > HOURLY_LIMIT:
+            raise Refusal(403, "API rate limit exceeded", headers)
+        return headers
+
+    def spend_on_content(self, login: str, now: datetime) -> None:
+        minute = int(now.timestamp()) // 60
+        self._used[login, "content", minute] += 1
+        if self._used[login, "content", minute] > COMMENTS_A_MINUTE:
+            raise Refusal(403, "You have exceeded a secondary rate limit", {"Retry-After": "60"})

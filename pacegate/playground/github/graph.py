@@ -1,0 +1,174 @@
+"""The GraphQL endpoint: real execution of the schema beside this file, over the hub's state."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from graphql import DocumentNode, GraphQLError, GraphQLSchema, build_schema, execute_sync, parse, validate
+
+from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.render import Json, View, timestamp
+from pacegate.playground.github.state import DEFAULT_BRANCH, Issue, Pull, Refusal, Repository, Review, Text, Token
+
+
+@cache
+def schema() -> GraphQLSchema:
+    return build_schema(files(__package__).joinpath("schema.graphql").read_text())
+
+
+@cache
+def _checked(query: str) -> DocumentNode:
+    if errors := validate(schema(), document := parse(query)):
+        raise errors[0]
+    return document
+
+
+def answer(hub: Hub, token: Token, sent: Json) -> Json:
+    """Errors come with status 200, beside whatever data could be read."""
+    try:
+        document = _checked(sent["query"])
+    except GraphQLError as error:
+        return {"errors": [error.formatted]}
+    root = _Root(hub, token)
+    result = execute_sync(schema(), document, root, None, sent.get("variables"), sent.get("operationName"))
+    errors = [{"message": each.message, "path": each.path, **(each.extensions or {})} for each in result.errors or ()]
+    return {"data": result.data} | ({"errors": errors} if errors else {})
+
+
+def _missing(what: str) -> GraphQLError:
+    return GraphQLError(f"Could not resolve to {what}.", extensions={"type": "NOT_FOUND"})
+
+
+@dataclass(frozen=True)
+class _Root:
+    hub: Hub
+    token: Token
+
+    def repository(self, _: Any, owner: str, name: str) -> Json:
+        try:
+            repository = self.hub.visible_repository(self.token, f"{owner}/{name}")
+        except Refusal:
+            raise _missing(f"a Repository with the name '{owner}/{name}'") from None
+        return self._graph(repository).repository()
+
+    def node(self, _: Any, id: str) -> Json:
+        for repository in self.hub.repositories.values():
+            for pull in repository.issues.values():
+                for review in pull.reviews if isinstance(pull, Pull) else ():
+                    if id == f"PRR_{review.id}":
+                        return self._graph(self.hub.visible_repository(self.token, repository.full_name)).review(
+                            pull, review
+                        )
+        raise _missing(f"a node with the global id of '{id}'")
+
+    def _graph(self, repository: Repository) -> "_Graph":
+        faults = self.hub.faults
+        return _Graph(self.hub.view(faults.stale.get(repository.id, repository)), faults.page_size)
+
+
+@dataclass(frozen=True)
+class _Graph:
+    view: View
+    page_size: int
+
+    def repository(self) -> Json:
+        repository = self.view.repo
+        pulls = [each for each in repository.issues.values() if isinstance(each, Pull)]
+        issues = [each for each in repository.issues.values() if not isinstance(each, Pull)]
+
+        def by_number(_: Any, number: int) -> Json:
+            if number not in repository.issues:
+                raise _missing(f"an issue or pull request with the number of {number}")
+            return self.issue(repository.issues[number])
+
+        def pulls_in(info: Any, states: Iterable[str] = ("OPEN", "CLOSED"), **paging: Any) -> Json:
+            chosen = [pull for pull in pulls if ("OPEN" if pull.is_open else "CLOSED") in states]
+            return self._connection(chosen, self.issue)(info, **paging)
+
+        def issues_since(info: Any, **arguments: Any) -> Json:
+            since = arguments.pop("filterBy", {}).get("since")
+            chosen = [issue for issue in issues if since is None or issue.updated_at >= datetime.fromisoformat(since)]
+            return self._connection(chosen, self.issue)(info, **arguments)
+
+        return {
+            "databaseId": repository.id,
+            "defaultBranchRef": self._ref(DEFAULT_BRANCH),
+            "issueOrPullRequest": by_number,
+            "pullRequests": pulls_in,
+            "issues": issues_since,
+        }
+
+    def issue(self, issue: Issue) -> Json:
+        node = self._text(issue, issue, "") | {
+            "__typename": "Issue",
+            "url": self.view.issue_url(issue),
+            "number": issue.number,
+            "closed": not issue.is_open,
+            "updatedAt": timestamp(issue.updated_at),
+            "labels": self._connection(issue.labels, lambda label: {"name": label.name}, 100),
+            "comments": self._connection(issue.comments, lambda text: self._text(issue, text, "issuecomment-")),
+        }
+        if not isinstance(issue, Pull):
+            return node
+        return node | {
+            "__typename": "PullRequest",
+            "headRefOid": issue.head_sha,
+            "baseRefName": issue.base_ref,
+            "baseRefOid": issue.base_sha,
+            "baseRef": self._ref(issue.base_ref),
+            "reviews": self._connection(issue.reviews, lambda review: self.review(issue, review)),
+            "commits": self._connection([issue], lambda pull: {"commit": self._commit(pull.head_sha)}),  # the last only
+        }
+
+    def review(self, pull: Issue, review: Review) -> Json:
+        return self._text(pull, review, "pullrequestreview-") | {
+            "__typename": "PullRequestReview",
+            "id": f"PRR_{review.id}",
+            "state": review.state,
+            "submittedAt": timestamp(review.created_at),
+            "commit": self._commit(review.commit),
+            "comments": self._connection(review.comments, lambda text: self._text(pull, text, "discussion_r")),
+        }
+
+    def _text(self, issue: Issue, text: Text, anchor: str) -> Json:
+        author = text.author
+        return {
+            "author": author and {"__typename": author.type, "login": author.login.removesuffix("[bot]")},
+            "body": text.body,
+            "createdAt": timestamp(text.created_at),
+            "lastEditedAt": text.edited_at and timestamp(text.edited_at),
+            "fullDatabaseId": str(text.id),
+            "url": self.view.text_url(issue, text, anchor),
+        }
+
+    def _ref(self, branch: str) -> Json | None:
+        sha = self.view.repo.branches.get(branch)
+        return {"target": self._commit(sha)} if sha else None
+
+    def _commit(self, sha: str) -> Json:
+        def status(_: Any) -> Json | None:
+            contexts = [
+                {"context": each.context, "description": each.description, "state": each.state.upper()}
+                for each in self.view.repo.latest_statuses(sha).values()
+            ]
+            return {"contexts": contexts} if contexts else None
+
+        return {"__typename": "Commit", "oid": sha, "status": status}
+
+    def _connection(self, items: Iterable[Any], node: Callable[[Any], Json], size: int = 0) -> Callable[..., Json]:
+        def resolve(info: Any, first: int | None = None, last: int | None = None, after: str | None = None) -> Json:
+            if not 1 <= (asked := first or last or 0) <= 100:
+                raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
+            rest = sorted((item for item in items if item.id > int(after or "0", 16)), key=lambda item: item.id)
+            page = rest[: min(asked, size or self.page_size)] if first else rest[-asked:]
+            has_more = bool(first) and len(rest) > len(page)
+            end_cursor = f"{page[-1].id:x}" if page else None
+            return {
+                "nodes": [node(item) for item in page],
+                "pageInfo": {"hasNextPage": has_more, "endCursor": end_cursor},
+            }
+
+        return resolve

@@ -1,0 +1,65 @@
+"""Signed webhooks. They wait in a queue, so that a test can lose, repeat or reorder them."""
+
+import hashlib
+import hmac
+import json
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import requests
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    payload: dict[str, Any]
+    delivery_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+
+@dataclass
+class Hooks:
+    url: str | None = None
+    secret: str = ""
+    as_form: bool = False
+    waiting: deque[Event] = field(default_factory=deque)
+    delivered: list[tuple[Event, int | None]] = field(default_factory=list)  # with the answer's status
+
+    @contextmanager
+    def held(self) -> Iterator[list[Event]]:
+        """Takes the events of the block out of the queue. They are lost unless put back."""
+        queue, events = self.waiting, list[Event]()
+        self.waiting = deque()
+        try:
+            yield events
+        finally:
+            events += self.waiting
+            self.waiting = queue
+
+    def deliver_all(self) -> bool:
+        """False if none was waiting."""
+        had_any = bool(self.waiting)
+        while self.waiting:
+            self.deliver(self.waiting.popleft())
+        return had_any
+
+    def deliver(self, event: Event) -> None:
+        """GitHub never tries a failed delivery again."""
+        if self.url is None:
+            return
+        text = json.dumps(event.payload)
+        body = (urlencode({"payload": text}) if self.as_form else text).encode()
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded" if self.as_form else "application/json",
+            "X-GitHub-Event": event.name,
+            "X-GitHub-Delivery": event.delivery_id,
+            "X-Hub-Signature-256": "sha256=" + hmac.new(self.secret.encode(), body, hashlib.sha256).hexdigest(),
+        }
+        try:
+            self.delivered.append((event, requests.post(self.url, body, headers=headers, timeout=10).status_code))
+        except requests.RequestException:
+            self.delivered.append((event, None))

@@ -1,0 +1,128 @@
+"""The site as a whole: accounts, repositories, the App and tokens."""
+
+import itertools
+import secrets
+import threading
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import jwt
+
+from pacegate.playground.github import render
+from pacegate.playground.github.bare import Bare
+from pacegate.playground.github.faults import Faults
+from pacegate.playground.github.hooks import Event, Hooks
+from pacegate.playground.github.state import Account, App, Refusal, Repository, Token, not_found
+
+APP_PERMISSIONS = {
+    "metadata": "read",
+    "contents": "read",
+    "members": "read",
+    "issues": "write",
+    "pull_requests": "write",
+    "checks": "write",
+    "statuses": "write",
+}
+
+
+class Hub:
+    def __init__(self, directory: Path, clock: Callable[[], datetime], *, enterprise: bool = False) -> None:
+        self.directory = directory
+        self.enterprise = enterprise
+        self.url = ""  # known once it listens
+        self.lock = threading.RLock()
+        self.hooks = Hooks()
+        self.faults = Faults()
+        self.accounts: dict[str, Account] = {}
+        self.members: set[tuple[str, str]] = set()  # organisation and person
+        self.repositories: dict[str, Repository] = {}
+        self.bares: dict[str, Bare] = {}
+        self.tokens: dict[str, Token] = {}
+        self.app: App | None = None
+        self._clock = clock
+        self._small_ids = itertools.count(20_000)
+        self._large_ids = itertools.count(3_000_000_000)  # GitHub's comment ids no longer fit in 32 bits
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3" if self.enterprise else self.url
+
+    def now(self) -> datetime:
+        return self._clock().replace(microsecond=0)
+
+    def new_id(self) -> int:
+        return next(self._large_ids)
+
+    def account(self, login: str, kind: str = "User") -> Account:
+        """Made on first use."""
+        if login.lower() not in self.accounts:
+            kind = "Bot" if login.endswith("[bot]") else kind
+            self.accounts[login.lower()] = Account(next(self._small_ids), login, kind)
+        return self.accounts[login.lower()]
+
+    def create_repository(self, owner: Account, name: str, *, private: bool = False) -> Repository:
+        repository = Repository(next(self._small_ids), owner, name, private)
+        self.repositories[repository.full_name.lower()] = repository
+        self.bares[repository.full_name] = Bare(self.directory / f"{repository.full_name}.git")
+        return repository
+
+    def create_app(self, slug: str, public_key: str) -> App:
+        account = self.account(f"{slug}[bot]")
+        self.app = App(next(self._small_ids), account, public_key, next(self._small_ids), dict(APP_PERMISSIONS))
+        return self.app
+
+    def personal_token(self, login: str) -> str:
+        return self._issue("ghp", Token(self.account(login)))
+
+    def installation_token(
+        self, app: App, permissions: dict[str, str], repository_ids: set[int]
+    ) -> tuple[str, datetime]:
+        expires_at = self.now() + timedelta(hours=1)
+        token = Token(app.account, permissions, frozenset(repository_ids), expires_at)
+        return self._issue(f"ghs_{app.id}", token), expires_at
+
+    def _issue(self, prefix: str, token: Token) -> str:
+        text = f"{prefix}_{secrets.token_hex(40)}"
+        self.tokens[text] = token
+        return text
+
+    def authenticate(self, text: str) -> Token:
+        token = self.tokens.get(text)
+        if token is None or (token.expires_at and token.expires_at <= self.now()):
+            raise Refusal(401, "Bad credentials")
+        return token
+
+    def authenticate_app(self, text: str) -> App:
+        try:
+            key = self.app.public_key if self.app else ""
+            on_our_clock = {"verify_exp": False, "verify_iat": False}
+            claims = jwt.decode(text, key, ["RS256"], options={**on_our_clock, "require": ["iss", "iat", "exp"]})  # type: ignore[arg-type]
+        except jwt.PyJWTError:
+            raise Refusal(401, "A JSON web token could not be decoded") from None
+        now = self.now().timestamp()
+        if self.app is None or str(claims["iss"]) != str(self.app.id):
+            raise Refusal(404, "Integration not found")
+        if not claims["iat"] <= now < claims["exp"] <= now + 600:
+            raise Refusal(401, "The JSON web token's times are not valid")
+        return self.app
+
+    def visible_repository(self, token: Token | None, full_name: str) -> Repository:
+        """A private repository is hidden, not forbidden."""
+        repository = self.repositories.get(full_name.lower())
+        if repository is None:
+            raise not_found()
+        is_let_in = token and (repository.id in token.repository_ids or repository.grants(token.account, "read"))
+        if repository.private and not is_let_in:
+            raise not_found()
+        return repository
+
+    def view(self, repository: Repository) -> render.View:
+        return render.View(self.url, repository)
+
+    def emit(self, repository: Repository, name: str, sender: Account, **fields: Any) -> None:
+        payload = {**fields, "repository": self.view(repository).repository(), "sender": render.account(sender)}
+        if self.app and repository.id in self.app.repository_ids:
+            payload["installation"] = {"id": self.app.installation_id}
+        self.hooks.waiting.append(Event(name, payload))

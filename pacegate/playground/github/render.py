@@ -1,0 +1,120 @@
+"""The JSON of REST answers and webhooks. It has a subset of GitHub's fields, and none of its own."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pacegate.playground.github.state import (
+    DEFAULT_BRANCH,
+    Account,
+    CheckRun,
+    CommitStatus,
+    Issue,
+    Label,
+    Pull,
+    Repository,
+    Review,
+    Text,
+)
+
+Json = dict[str, Any]
+GHOST = Account(10137, "ghost")
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def account(who: Account | None) -> Json:
+    who = who or GHOST
+    return {"id": who.id, "login": who.login, "type": who.type}
+
+
+def label(each: Label) -> Json:
+    return {"id": each.id, "name": each.name, "color": "ededed"}
+
+
+def status(each: CommitStatus) -> Json:
+    return {name: getattr(each, name) for name in ("id", "context", "state", "description", "target_url")}
+
+
+def check_run(run: CheckRun) -> Json:
+    names = ("id", "head_sha", "name", "external_id", "status", "conclusion", "details_url", "output")
+    return {name: getattr(run, name) for name in names} | {"app": {"id": run.app_id}}
+
+
+@dataclass(frozen=True)
+class View:
+    """Renders what needs a repository's address."""
+
+    site_url: str
+    repo: Repository
+
+    @property
+    def url(self) -> str:
+        return f"{self.site_url}/{self.repo.full_name}"
+
+    def issue_url(self, issue: Issue) -> str:
+        return f"{self.url}/{'pull' if isinstance(issue, Pull) else 'issues'}/{issue.number}"
+
+    def text_url(self, issue: Issue, text: Text, anchor: str) -> str:
+        return f"{self.issue_url(issue)}#{anchor}{text.id}"
+
+    def repository(self) -> Json:
+        return {
+            "id": self.repo.id,
+            "name": self.repo.name,
+            "full_name": self.repo.full_name,
+            "owner": account(self.repo.owner),
+            "private": self.repo.private,
+            "html_url": self.url,
+            "clone_url": f"{self.url}.git",
+            "default_branch": DEFAULT_BRANCH,
+        }
+
+    def issue(self, issue: Issue) -> Json:
+        marker = {"pull_request": {"html_url": self.issue_url(issue)}} if isinstance(issue, Pull) else {}
+        return self._conversation(issue) | marker
+
+    def pull(self, pull: Pull) -> Json:
+        ends = {
+            "head": {"ref": pull.head_ref, "sha": pull.head_sha},
+            "base": {"ref": pull.base_ref, "sha": pull.base_sha},
+        }
+        return self._conversation(pull) | ends
+
+    def comment(self, issue: Issue, text: Text, anchor: str = "issuecomment-") -> Json:
+        return {
+            "id": text.id,
+            "user": account(text.author),
+            "body": text.body,
+            "html_url": self.text_url(issue, text, anchor),
+            "created_at": timestamp(text.created_at),
+            "updated_at": timestamp(text.edited_at or text.created_at),
+        }
+
+    def review(self, pull: Pull, review: Review) -> Json:
+        return {
+            "id": review.id,
+            "user": account(review.author),
+            "body": review.body or None,
+            "state": review.state.lower(),
+            "commit_id": review.commit,
+            "html_url": self.text_url(pull, review, "pullrequestreview-"),
+            "submitted_at": timestamp(review.created_at),
+        }
+
+    def _conversation(self, issue: Issue) -> Json:
+        return {
+            "id": issue.id,
+            "number": issue.number,
+            "title": issue.title,
+            "body": issue.body or None,
+            "user": account(issue.author),
+            "state": "open" if issue.is_open else "closed",
+            "labels": [label(each) for each in issue.labels],
+            "assignees": [account(each) for each in issue.assignees],
+            "html_url": self.issue_url(issue),
+            "created_at": timestamp(issue.created_at),
+            "updated_at": timestamp(issue.updated_at),
+        }

@@ -1,0 +1,92 @@
+"""Puts REST, GraphQL and git behind one address, with a record of every API request."""
+
+from dataclasses import dataclass
+from email.utils import format_datetime
+from typing import Any
+
+from flask import Flask, Response, g, make_response, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from pacegate.playground.github import git_http, graph, rest
+from pacegate.playground.github.faults import Fault
+from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.state import Refusal
+
+
+@dataclass(frozen=True)
+class Exchange:
+    verb: str
+    path: str  # below the API's root, still percent-encoded
+    query: dict[str, str]
+    headers: dict[str, str]
+    sent: Any
+    status: int
+    answer: Any
+    is_known_route: bool
+
+    @property
+    def is_write(self) -> bool:
+        return self.verb != "GET" and self.path != "/graphql" and not self.path.endswith("/access_tokens")
+
+
+def create_site(hub: Hub, record: list[Exchange]) -> Flask:
+    site = Flask(__name__)
+    site.config["HUB"] = hub
+    site.register_blueprint(rest.routes, url_prefix="/api/v3" if hub.enterprise else None)
+    site.register_blueprint(git_http.routes)
+
+    @site.post("/api/graphql" if hub.enterprise else "/graphql")
+    def graphql() -> ResponseReturnValue:
+        try:
+            return graph.answer(hub, rest.caller("graphql"), request.get_json(force=True))
+        except Refusal as refusal:
+            if refusal.status == 401:
+                raise
+            return {"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]}, refusal.headers
+
+    @site.before_request
+    def begin() -> Response | None:
+        hub.lock.acquire()
+        g.headers, g.fault = {}, hub.faults.take(f"{request.method} {request.path}")
+        return _faulty(g.fault) if g.fault and not g.fault.after_acting else None
+
+    @site.after_request
+    def end(response: Response) -> Response:
+        response.headers.extend(g.headers)
+        response = _faulty(g.fault) if g.fault else response
+        response.headers["Date"] = format_datetime(hub.now(), usegmt=True)
+        if request.blueprint != "git":
+            record.append(_exchange(response))
+        return response
+
+    @site.teardown_request
+    def release(_: BaseException | None) -> None:
+        hub.lock.release()
+
+    @site.errorhandler(Refusal)
+    def refused(refusal: Refusal) -> ResponseReturnValue:
+        return {"message": str(refusal), "status": str(refusal.status)}, refusal.status, refusal.headers
+
+    @site.errorhandler(HTTPException)
+    def unknown(error: HTTPException) -> ResponseReturnValue:
+        return {"message": error.name}, 404 if error.code == 405 else error.code or 500
+
+    return site
+
+
+def _faulty(fault: Fault) -> Response:
+    return make_response(fault.body, fault.status, fault.headers)
+
+
+def _exchange(response: Response) -> Exchange:
+    return Exchange(
+        verb=request.method,
+        path=request.environ["RAW_URI"].partition("?")[0].removeprefix("/api/v3").removeprefix("/api"),
+        query=dict(request.args),
+        headers=dict(request.headers),
+        sent=request.get_json(force=True, silent=True),
+        status=response.status_code,
+        answer=response.get_json(silent=True),
+        is_known_route=request.url_rule is not None,
+    )

@@ -1,0 +1,142 @@
+"""The one state behind REST, GraphQL, git and webhooks."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+ROLES = ("none", "read", "triage", "write", "admin")
+DEFAULT_BRANCH = "main"
+
+
+class Refusal(Exception):
+    """What GitHub answers instead of doing something."""
+
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers or {}
+
+
+def not_found() -> Refusal:
+    return Refusal(404, "Not Found")
+
+
+@dataclass(frozen=True)
+class Account:
+    id: int
+    login: str
+    type: str = "User"  # or Bot, or Organization
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int
+    name: str
+
+
+@dataclass
+class Text:
+    id: int
+    author: Account | None  # None once the account is deleted
+    body: str
+    created_at: datetime
+    edited_at: datetime | None = None
+
+
+@dataclass(kw_only=True)
+class Review(Text):
+    state: str
+    commit: str
+    comments: list[Text] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Issue(Text):
+    number: int
+    title: str
+    updated_at: datetime
+    is_open: bool = True
+    labels: list[Label] = field(default_factory=list)
+    assignees: list[Account] = field(default_factory=list)
+    comments: list[Text] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Pull(Issue):
+    head_repository: str
+    head_ref: str
+    head_sha: str
+    base_ref: str
+    base_sha: str  # as of the last push to the pull request, so it can trail the branch
+    reviews: list[Review] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class CommitStatus:
+    id: int
+    sha: str
+    context: str
+    state: str
+    description: str | None
+    target_url: str | None
+
+
+@dataclass
+class CheckRun:
+    id: int
+    app_id: int
+    head_sha: str
+    name: str
+    external_id: str = ""
+    status: str = "queued"
+    conclusion: str | None = None
+    details_url: str | None = None
+    output: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Repository:
+    id: int
+    owner: Account
+    name: str
+    private: bool = False
+    roles: dict[str, str] = field(default_factory=dict)  # by lower-case login
+    branches: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, Label] = field(default_factory=dict)  # by lower-case name
+    issues: dict[int, Issue] = field(default_factory=dict)
+    statuses: list[CommitStatus] = field(default_factory=list)
+    check_runs: list[CheckRun] = field(default_factory=list)
+    large_files: dict[str, bytes] = field(default_factory=dict)  # LFS objects by SHA-256
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+    def role(self, account: Account) -> str:
+        return "admin" if account == self.owner else self.roles.get(account.login.lower(), "none")
+
+    def grants(self, account: Account, role: str) -> bool:
+        return ROLES.index(self.role(account)) >= ROLES.index(role)
+
+    def latest_statuses(self, sha: str) -> dict[str, CommitStatus]:
+        return {status.context: status for status in self.statuses if status.sha == sha}
+
+
+@dataclass
+class App:
+    id: int
+    account: Account
+    public_key: str
+    installation_id: int
+    permissions: dict[str, str]
+    repository_ids: set[int] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Token:
+    """An installation's token has permissions and an end; a person's has the rights of its person."""
+
+    account: Account
+    permissions: dict[str, str] | None = None
+    repository_ids: frozenset[int] = frozenset()
+    expires_at: datetime | None = None

@@ -1,0 +1,105 @@
+"""The service and a runner as real processes, started as an operator would start them."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+from pacegate.playground.world import World
+
+PACEGATE = (sys.executable, "-P", "-m", "pacegate")
+
+
+class ChildFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Child:
+    name: str
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            raise self.failure(f"ended with status {self.process.returncode}")
+
+    def failure(self, what: str) -> ChildFailed:
+        return ChildFailed(f"The {self.name} {what}. Its log ends:\n{self.log.read_text(errors='replace')[-2000:]}")
+
+
+def environment_for(world: World) -> dict[str, str]:
+    """Without the caller's own settings, which could point at a real installation."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("PACEGATE_", "DATABASE_URL"))}
+    return kept | {f"PACEGATE_{name.upper()}": value for name, value in world.settings.items()}
+
+
+@contextmanager
+def _child(
+    name: str, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, sockets: Sequence[int] = ()
+) -> Iterator[Child]:
+    log = folder / f"{name}.log"
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [*PACEGATE, *arguments],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=sockets,
+        )
+    try:
+        yield Child(name, process, log)
+    finally:
+        process.terminate()
+        try:
+            process.wait(timeout=30)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def service_process(world: World, folder: Path) -> Iterator[tuple[Child, str]]:
+    """Yields once it answers, with its address. Handing it a bound socket leaves no race for a free port."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    environment = environment_for(world) | {"PACEGATE_PUBLIC_URL": url}
+    arguments = ["serve", "--bind", f"fd://{listener.fileno()}"]
+    with _child("service", arguments, environment, folder, [listener.fileno()]) as child:
+        listener.close()
+        try:
+            requests.get(f"{url}/healthz", timeout=120).raise_for_status()
+        except requests.RequestException as error:
+            raise child.failure("did not start") from error
+        world.hub.hooks.url = f"{url}/webhook"
+        yield child, url
+
+
+@contextmanager
+def runner_process(world: World, url: str, folder: Path, name: str = "runner") -> Iterator[Child]:
+    environment = environment_for(world)
+    token = subprocess.run(
+        [*PACEGATE, "token", "create", name], env=environment, capture_output=True, text=True, check=True
+    )
+    environment = {key: value for key, value in environment.items() if not key.startswith("PACEGATE_")}
+    arguments = [
+        "runner",
+        "--server",
+        url,
+        "--name",
+        name,
+        "--cpu",
+        "--python",
+        sys.executable,
+        "--work-dir",
+        str(folder),
+    ]
+    with _child(name, arguments, environment | {"PACEGATE_RUNNER_TOKEN": token.stdout.strip()}, folder) as child:
+        yield child

@@ -1,0 +1,57 @@
+"""The small torch project of the demo, and the two commits of its pull request."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from bot.settings.config import CONFIG_PATH
+from pacegate.playground.github.bare import Edit
+from runners.formats import native
+from runners.workspace.python import KIT
+
+_FOLDER = Path(__file__).with_name("sample")
+_MODEL = "tinynet/model.py"
+_BENCHMARK = (
+    "-m pacegate_bench.torch train --model tinynet.model:TinyNet --device cpu --threads 1 "
+    "--batch 16 --image-size 32 --seconds 1"
+)
+_CONFIG = """\
+jobs:
+  unit:
+    run: python -m unittest
+  training:
+    benchmark: python {benchmark}
+    metrics:
+      throughput:
+        threshold: {{cpu: {threshold:g}}}
+        tolerance: 25%
+"""
+
+
+def measure_rate() -> float:
+    """Images a second on this machine, just now."""
+    command = [sys.executable, "-B", *shlex.split(_BENCHMARK)]
+    output = subprocess.check_output(command, cwd=_FOLDER, env={**os.environ, "PYTHONPATH": str(KIT)}, text=True)
+    return native.read(output)[0].value
+
+
+def files(threshold: float) -> dict[str, str]:
+    found = {name: (_FOLDER / name).read_text() for name in ("OWNERS", "test_model.py", _MODEL)}
+    return found | {CONFIG_PATH: _CONFIG.format(benchmark=_BENCHMARK, threshold=threshold)}
+
+
+def _with_forward(body: str, message: str) -> Edit:
+    return Edit({_MODEL: (_FOLDER / _MODEL).read_text().replace("return self.layers(images)", body)}, message=message)
+
+
+def slow_commit() -> Edit:
+    twice = "return (self.layers(images) + self.layers(images.flip(-1))) / 2"
+    return _with_forward(twice, "Also classify each image's mirror image")
+
+
+def fixed_commit() -> Edit:
+    once = "self.mirror = not getattr(self, 'mirror', False)\n        "
+    once += "return self.layers(images.flip(-1) if self.training and self.mirror else images)"
+    return _with_forward(once, "Mirror every second batch, instead of running the network twice")

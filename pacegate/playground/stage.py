@@ -1,0 +1,94 @@
+"""The real service and a real runner against the stand-in GitHub, in one process, on a clock that is moved by hand."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bot.engine.service import Service
+from bot.engine.worker import Worker
+from bot.settings.service import Settings
+from bot.store.migrations import migrate
+from bot.store.repositories import SWEEP_INTERVAL
+from bot.web.app import create_app
+from pacegate.playground.loopback import serving
+from pacegate.playground.world import Setup, World, open_world
+from runners.agent.client import Client
+from runners.agent.device import detect_device
+from runners.agent.runner import Runner
+from runners.workspace.python import MachinePython
+from runners.workspace.side import Machine
+
+_ROUND_LIMIT = 200
+_STOPS_IN_A_WAIT = 24
+
+
+class NeverSettles(Exception):
+    """The bot keeps finding work, which means that its own writes set it off."""
+
+
+class ManualClock:
+    def __init__(self) -> None:
+        self.now = datetime.now(UTC).replace(microsecond=0)
+
+    def __call__(self) -> datetime:
+        return self.now
+
+
+class Stage:
+    def __init__(self, setup: Setup, directory: Path, stack: ExitStack, database_url: str | None) -> None:
+        self.clock = ManualClock()
+        self.directory = directory
+        self.runner_labels: Sequence[str] = ()
+        self.python: str | None = None
+        self._stack = stack
+        self.world: World = stack.enter_context(open_world(setup, directory, self.clock))
+        self.url = stack.enter_context(serving(lambda *call: self._application(*call)))
+        self.world.hub.hooks.url = f"{self.url}/webhook"
+        given: dict[str, Any] = {**self.world.settings, "public_url": self.url, "DATABASE_URL": database_url}
+        self.settings = Settings.model_validate(given)
+        self.start_service()
+
+    def start_service(self) -> None:
+        """Also a restart: only the database and the mirrors are kept."""
+        self.service = Service(self.settings, self.clock)
+        self._stack.callback(self.service.store.database.close)
+        migrate(self.service.store.database)
+        self.worker = Worker(self.service)
+        self._application = create_app(self.service)
+
+    @cached_property
+    def runner(self) -> Runner:
+        client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
+        machine = Machine(MachinePython.find(self.python), detect_device())
+        return Runner(client, machine, name="local", labels=self.runner_labels, work_dir=self.directory)
+
+    def settle(self, *, run_jobs: bool = True) -> None:
+        """Delivers, sweeps, passes and runs jobs until nothing is left to do at this moment."""
+        hooks, worker = self.world.hub.hooks, self.worker
+        for _ in range(_ROUND_LIMIT):
+            # The runner asks first, so that it is online when a pass looks for one that fits.
+            if not (
+                (run_jobs and self.runner.take_one()) | hooks.deliver_all() | worker.chores_once() | self._passes()
+            ):
+                return
+        raise NeverSettles
+
+    def wait(self, span: timedelta, *, run_jobs: bool = True) -> None:
+        """Stops at each sweep; a long wait stops at evenly spaced ones."""
+        stops = min(math.ceil(span / SWEEP_INTERVAL), _STOPS_IN_A_WAIT)
+        for _ in range(stops):
+            self.clock.now += span / stops
+            self.settle(run_jobs=run_jobs)
+
+    def _passes(self) -> bool:
+        return sum(1 for _ in zip(range(_ROUND_LIMIT), iter(self.worker.pass_once, False), strict=False)) > 0
+
+
+@contextmanager
+def open_stage(setup: Setup, directory: Path, database_url: str | None = None) -> Iterator[Stage]:
+    with ExitStack() as stack:
+        yield Stage(setup, directory, stack, database_url)
