@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from bot.github.payloads import repository_from
+from bot.messages.status import CONTEXT
 from bot.model.facts import GHOST, Hint, Medium, Remark, ReviewState, Sighting
 
 SIZE_LIMIT = 25 * 1024 * 1024
@@ -54,12 +55,14 @@ def read_delivery(event: str, body: bytes, received_at: datetime) -> Delivery:
 
 
 def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
-    if event not in {*_SUBJECT_EVENTS, "push", "ping", "repository"} or "repository" not in payload:
+    if event not in {*_SUBJECT_EVENTS, "push", "status", "ping", "public", "repository"} or "repository" not in payload:
         return None
     installation = payload.get("installation")
     hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
     if event == "push" and payload["ref"].startswith("refs/heads/"):
         return _HINT.validate_python({**hint, "pushed_branch": payload["ref"].removeprefix("refs/heads/")})
+    if event == "status" and (payload["context"].lower(), payload["state"]) == (CONTEXT, "success"):
+        return _HINT.validate_python({**hint, "passed_sha": payload["sha"]})
     if event not in _SUBJECT_EVENTS:
         return _HINT.validate_python(hint)
     subject = payload.get("pull_request") or payload["issue"]

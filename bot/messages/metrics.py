@@ -39,7 +39,8 @@ def _failures(job: Job, metric: MetricResult, branch: str) -> Iterator[str]:
         )
     if metric.threshold and not metric.threshold.met:
         side = "under" if metric.better == "higher" else "over"
-        text = f"**{_subject(job, metric)} is {side} its threshold** of {_amount(metric.threshold.value, metric)} on {device}."
+        threshold = _amount(metric.threshold.value, metric)
+        text = f"**{_subject(job, metric)} is {side} its threshold** of {threshold} on {device}."
         if metric.threshold.base_met is False:
             text += f" {code(branch)} misses it too, so this pull request is not the cause."
         yield text
@@ -93,7 +94,8 @@ def notes(job: Job, branch: str) -> Iterator[str]:
     metrics, name = job.result.metrics, plain(job.name)
     yield f"{name} ran on {plain(job.device)}, in {counted(job.result.pairs, 'pair')} of runs."
     if unbounded := [plain(metric.name) for metric in metrics if metric.comparison and not metric.threshold]:
-        yield f"This device has no threshold for {series(unbounded, limit=4)}, so the comparison with {code(branch)} decides."
+        names = series(unbounded, limit=4)
+        yield f"This device has no threshold for {names}, so the comparison with {code(branch)} decides."
     unclear = [
         (each, each.comparison)
         for each in metrics

@@ -145,3 +145,4 @@ class Hint:
     remark: Remark | None = None
     sighting: Sighting | None = None
     pushed_branch: str | None = None
+    passed_sha: str | None = None  # someone set our status to success there; any writer can

@@ -31,7 +31,8 @@ def snapshot_lags(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pu
     news = _news(known, sightings)
     if not news or now - news[-1].received_at > LAG_ALLOWANCE or (news[-1].sha, news[-1].base_ref) == shown:
         return False
-    return shown in {(earlier.sha, earlier.base_ref) for earlier in [*known, *news]}
+    earlier: list[Head | Sighting] = [*known, *news]
+    return any((each.sha, each.base_ref) == shown for each in earlier)
 
 
 def _news(known: Sequence[Head], sightings: Sequence[Sighting]) -> list[Sighting]:

@@ -109,7 +109,7 @@ class _Reader:
             value = self._sequence(place)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(place)
-        elif event.tag and not event.tag.startswith("tag:yaml.org"):
+        elif event.tag and not event.tag.startswith("tag:yaml.org"):  # YAML would drop the ! from `! grep x`
             self._refuse(event, "put quotes around a value that starts with !")
         else:
             value = None if not event.style and event.value in _NULLS else event.value

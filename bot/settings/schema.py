@@ -43,7 +43,7 @@ class Section(BaseModel):
         given = {key: value for key, value in (raw or {}).items() if value is not None}
         faults: list[tuple[Place, str]] = [((key,), _unknown(key, known)) for key in raw or {} if key not in known]
         # A misspelt key counts as the key it resembles, or one typo would be reported twice.
-        faults += cls.conflicts({nearest(key, known) or key: value for key, value in given.items()})
+        faults += cls.conflicts({nearest(key, known) or key: value for key, value in given.items()} | given)
         try:
             section = validate(given)
         except ValidationError as error:

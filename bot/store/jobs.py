@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, select, update
 
 from bot.model.builds import State
 from bot.model.clock import Clock
@@ -129,5 +129,5 @@ def _source(connection: Connection, job_id: int) -> Source:
         subjects.c.number,
         *builds.c["base_ref", "base_sha", "head_sha"],
     )
-    row: Row[Any] = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
+    row = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
     return Source.model_validate(dict(row._mapping))

@@ -69,6 +69,9 @@ class Work:
         with self._database.writing() as connection:
             sweep_now = hint.pushed_branch is not None and self._is_a_base(connection, hint)
             self._repositories.remember_in(connection, hint.repository, sweep_now=sweep_now)
+            if hint.passed_sha:
+                there = (subjects.c.repository_id == hint.repository.id) & (subjects.c.open_head_sha == hint.passed_sha)
+                wake(connection, there & ~subjects.c.is_ready, self._clock())
             if hint.number is None:
                 return
             subject_id = self._mark(connection, hint.repository, hint.number)

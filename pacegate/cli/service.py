@@ -1,18 +1,27 @@
 """serve, web, worker and migrate."""
 
+import re
 import threading
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pacegate.cli.common import explained, on_stop_signal, start_logging
+from pacegate.cli.common import explained, fail, on_stop_signal, start_logging
 
 if TYPE_CHECKING:
     from bot.settings.service import Settings
 
-Bind = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Default: 0.0.0.0:$PORT if PORT is set, else 127.0.0.1:8000.")
-]
+
+def _checked_bind(address: str | None) -> str | None:
+    if address is None or re.fullmatch(r"(fd://\d+|unix:.+)", address):
+        return address
+    if not (match := re.fullmatch(r".*:(\d+)", address)) or int(match[1]) > 65535:
+        fail(f"--bind takes HOST:PORT, such as 127.0.0.1:8000, not {address!r}")
+    return address
+
+
+_DEFAULT_BIND = "Default: 0.0.0.0:$PORT if PORT is set, else 127.0.0.1:8000."
+Bind = Annotated[str | None, typer.Option(metavar="HOST:PORT", callback=_checked_bind, help=_DEFAULT_BIND)]
 
 
 def prepare(*, migrates: bool, needs_github: bool = True, needs_secret: bool = False) -> "Settings":

@@ -41,7 +41,7 @@ def environment_for(world: World) -> dict[str, str]:
 
 
 @contextmanager
-def _child(
+def child_process(
     name: str, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, sockets: Sequence[int] = ()
 ) -> Iterator[Child]:
     log = folder / f"{name}.log"
@@ -72,7 +72,7 @@ def service_process(world: World, folder: Path) -> Iterator[tuple[Child, str]]:
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     environment = environment_for(world) | {"PACEGATE_PUBLIC_URL": url}
     arguments = ["serve", "--bind", f"fd://{listener.fileno()}"]
-    with _child("service", arguments, environment, folder, [listener.fileno()]) as child:
+    with child_process("service", arguments, environment, folder, [listener.fileno()]) as child:
         listener.close()
         try:
             requests.get(f"{url}/healthz", timeout=120).raise_for_status()
@@ -101,5 +101,5 @@ def runner_process(world: World, url: str, folder: Path, name: str = "runner") -
         "--work-dir",
         str(folder),
     ]
-    with _child(name, arguments, environment | {"PACEGATE_RUNNER_TOKEN": token.stdout.strip()}, folder) as child:
+    with child_process(name, arguments, environment | {"PACEGATE_RUNNER_TOKEN": token.stdout.strip()}, folder) as child:
         yield child

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from flask import Flask
+
 from bot.engine.service import Service
 from bot.engine.worker import Worker
 from bot.settings.service import Settings
@@ -45,6 +47,7 @@ class Stage:
         self.runner_labels: Sequence[str] = ()
         self.python: str | None = None
         self._stack = stack
+        self._application: Flask
         self.world: World = stack.enter_context(open_world(setup, directory, self.clock))
         self.url = stack.enter_context(serving(lambda *call: self._application(*call)))
         self.world.hub.hooks.url = f"{self.url}/webhook"

@@ -46,4 +46,4 @@ def cpu_device() -> Device:
     with suppress(OSError):
         if model := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
             name = model[1]
-    return Device(kind="cpu", name=" ".join(re.sub(r"\((R|TM)\)", "", name).split()))
+    return Device(kind="cpu", name=" ".join(re.sub(r"\((R|TM)\)|@.*", "", name).split()))

@@ -32,10 +32,20 @@ class Branches:
         branch, bare = f"change-{number}", self.hub.bares[home.full_name]
         self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
         head_sha = edit if isinstance(edit, str) else self._commit(bare, branch, base_sha, edit, who)
-        ends = {"head_repository": home.full_name, "head_ref": branch, "head_sha": head_sha, "base_ref": base}
         pull = Pull(
-            self.hub.new_id(), who, body, now, number=number, title=title, updated_at=now, base_sha=base_sha, **ends
-        )  # type: ignore[arg-type]
+            self.hub.new_id(),
+            who,
+            body,
+            now,
+            number=number,
+            title=title,
+            updated_at=now,
+            head_repository=home.full_name,
+            head_ref=branch,
+            head_sha=head_sha,
+            base_ref=base,
+            base_sha=base_sha,
+        )
         self.repository.issues[number] = pull
         self._bare.copy(bare, head_sha, f"refs/pull/{number}/head")
         conversation = Conversation(self.hub, self.repository, pull)

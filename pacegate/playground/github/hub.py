@@ -33,6 +33,7 @@ class Hub:
         self.enterprise = enterprise
         self.url = ""  # known once it listens
         self.lock = threading.RLock()
+        self.answered = threading.Condition(self.lock)  # notified after each request
         self.hooks = Hooks()
         self.faults = Faults()
         self.accounts: dict[str, Account] = {}

@@ -101,7 +101,7 @@ def _app() -> App:
 def user() -> ResponseReturnValue:
     if (token := caller()).permissions is not None:
         raise Refusal(403, "Resource not accessible by integration")
-    return render.account(token.account)
+    return render.account(token.account) | {"user_view_type": "private"}
 
 
 @routes.get("/app")

@@ -62,6 +62,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
 
     @site.teardown_request
     def release(_: BaseException | None) -> None:
+        hub.answered.notify_all()
         hub.lock.release()
 
     @site.errorhandler(Refusal)

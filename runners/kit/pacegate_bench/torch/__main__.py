@@ -17,7 +17,7 @@ except ImportError:
 
 from pacegate_bench import steps
 from pacegate_bench.torch.models import BUILT_IN
-from pacegate_bench.torch.workload import Batch, WorkloadError, loaded_batches, make_step, size_of, synthetic_batches
+from pacegate_bench.torch.workload import Batch, WorkloadError, drive, loaded_batches, make_step, synthetic_batches
 
 _PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -105,10 +105,7 @@ def main() -> None:
         warmup=arguments.warmup or (10 if on_cuda else 2),
         seconds=arguments.seconds,
     )
-    for current in loop:
-        batch = next(batches)
-        current.work = size_of(batch)  # an epoch's last batch may be short
-        step(batch)
+    drive(loop, step, batches)
 
 
 if __name__ == "__main__":

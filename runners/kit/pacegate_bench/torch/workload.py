@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pacegate_bench.timing import Step
+
 Batch = tuple[Any, Any]  # inputs, and targets or None
 
 
@@ -43,9 +45,11 @@ def loaded_batches(loader: Iterable[Any], device: torch.device) -> Iterator[Batc
             raise WorkloadError("the loader ran out; return something that can be iterated again, such as a DataLoader")
 
 
-def size_of(batch: Batch) -> int:
-    inputs = batch[0]
-    return len(next(iter(inputs.values())) if isinstance(inputs, Mapping) else inputs)
+def drive(loop: Iterable[Step], step: Callable[[Batch], None], batches: Iterator[Batch]) -> None:
+    for current in loop:
+        inputs, _ = batch = next(batches)
+        current.work = len(next(iter(inputs.values())) if isinstance(inputs, Mapping) else inputs)  # may be short
+        step(batch)
 
 
 def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: torch.dtype) -> Callable[[Batch], None]:

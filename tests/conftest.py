@@ -1,0 +1,69 @@
+import itertools
+import sys
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+from hypothesis import settings
+from structlog.testing import capture_logs
+
+from pacegate.playground.stage import open_stage
+from pacegate.playground.world import Setup
+from tests.support.postgres import postgres_server
+from tests.support.scene import OWNERS, PEOPLE, Scene
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as socket_folder:
+        yield socket_folder
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    folder, name = request.getfixturevalue("postgres"), f"test{next(_numbers)}"
+    with psycopg.connect(host=folder, user="pacegate", dbname="postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"postgres://pacegate@/{name}?host={folder}"
+
+
+@pytest.fixture
+def logged():
+    """Fails a test in which the service or the runner met an error that it does not expect."""
+    with capture_logs() as lines:
+        yield lines
+    assert [line for line in lines if line.get("exc_info")] == []
+
+
+@pytest.fixture
+def make_scene(tmp_path, logged):
+    scenes = []
+    with ExitStack() as stack:
+
+        def make(files=(), *, database_url=None, run_jobs=False, people=PEOPLE, **setup):
+            world = Setup(people=people, files={**OWNERS, **dict(files)}, **setup)
+            stage = stack.enter_context(open_stage(world, tmp_path / f"stage{len(scenes)}", database_url))
+            stage.python = sys.executable
+            scenes.append(Scene(stage, run_jobs))
+            stack.callback(scenes[-1].close)
+            return scenes[-1]
+
+        yield make
+    for scene in scenes:
+        assert [(each.verb, each.path) for each in scene.world.exchanges if not each.is_known_route] == []
+        assert [event.name for event, status in scene.hub.hooks.delivered if status in (400, 401, 500)] == []
+
+
+@pytest.fixture
+def scene(make_scene):
+    """A stranger's pull request, just opened."""
+    scene = make_scene(labels=["bug", "docs", "kind/bug"])
+    scene.open()
+    return scene

@@ -1,0 +1,186 @@
+"""Holds the bot and the playground to GitHub's published schemas, so that neither can drift to suit the other."""
+
+import json
+import re
+from datetime import UTC, datetime
+from functools import cache
+
+import graphql
+import pytest
+from jsonschema import Draft7Validator
+from openapi_schema_validator import OAS30Validator
+
+from bot.github.transport import API_VERSION
+from bot.github.webhooks import read_delivery
+from pacegate.playground.github import graph, rest
+from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.github.hooks import Event
+from pacegate.playground.github.site import create_site
+from tests.contract.published import FOLDER
+from tests.support.scene import config
+from tests.support.tools import ROOT, require
+
+
+@cache
+def published(name):
+    require((FOLDER / name).exists(), "GitHub's published schemas, which `make test` fetches with npm")
+    text = (FOLDER / name).read_text()
+    return json.loads(text) if name.endswith(".json") else graphql.build_schema(text, assume_valid=True)
+
+
+def test_the_bots_queries_are_valid_on_github_and_use_nothing_deprecated():
+    queries = graphql.parse((ROOT / "bot/github/queries.graphql").read_text())
+    rules = [*graphql.specified_rules, graphql.NoDeprecatedCustomRule]
+    assert graphql.validate(published("graphql-16.graphql"), queries, rules) == []
+
+
+def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
+    github = published("graphql-16.graphql")
+    for name, ours in graph.schema().type_map.items():
+        if name.startswith("__"):
+            continue
+        theirs = github.type_map[name]
+        assert type(ours) is type(theirs)
+        assert set(getattr(ours, "values", ())) == set(getattr(theirs, "values", ()))
+        for field_name, field in getattr(ours, "fields", {}).items():
+            assert str(field.type) == str(theirs.fields[field_name].type), (name, field_name)
+            for argument_name, argument in getattr(field, "args", {}).items():
+                assert str(argument.type) == str(theirs.fields[field_name].args[argument_name].type)
+
+
+def play_everything(make_scene):
+    """Two conversations that between them make every request that the bot can make."""
+    app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
+    app.fail("POST .*/check-runs", after_acting=True)
+    app.open("ana", body="/kind bug\n/assign")
+    app.wait(seconds=5)
+    app.comment("bo", "/remove-kind bug\n/unassign ana")
+    app.act(app.pull.dismiss, "bo", app.act(app.pull.review, "bo", "APPROVED", inline=["/lgtm"]))
+    app.act(app.pull.comment, app.world.bot.login, app.said("APPROVALNOTIFIER")[0])
+    app.push()
+    app.comment("ana", "/approve cancel")
+    app.land({"README.md": "hi"})
+    app.act(app.pull.set_open, "ana", False)
+    Conversation.open_issue(app.hub, app.world.repository, app.who("rita"), "Crash", "/kind bug")
+    app.settle()
+    del app.hub.hooks.delivered[-1][0].payload["installation"]  # as in a repository's own webhook
+    app.stage.service.github.credentials.token(read(app.hub.hooks.delivered[-1][0]).hint.repository)
+
+    token = make_scene(config(unit={"run": "false"}), token_of="cy", members=["cy", "zed"], run_jobs=True)
+    token.open("zed")
+    return app, token
+
+
+def read(event):
+    return read_delivery(event.name, json.dumps(event.payload).encode(), datetime.now(UTC))
+
+
+def resolved(document, node):
+    while "$ref" in node:
+        node, steps = document, node["$ref"].split("/")[1:]
+        for step in steps:
+            node = node[step]
+    return node
+
+
+def operation_for(exchange):
+    paths = published("rest-24.json")["paths"]
+    fitting = [
+        template
+        for template in paths
+        if exchange.verb.lower() in paths[template]
+        and re.fullmatch(re.sub(r"\{[\w-]+\}", "[^/]+", template), exchange.path)
+    ]
+    assert fitting, f"GitHub has no {exchange.verb} {exchange.path}"
+    return paths[min(fitting, key=lambda template: template.count("{"))][exchange.verb.lower()]
+
+
+def keys_of(document, schema):
+    schema = resolved(document, schema)
+    parts = [part for word in ("oneOf", "anyOf", "allOf") for part in schema.get(word, ())]
+    return set(schema.get("properties", ())).union(*(keys_of(document, part) for part in parts))
+
+
+def wrong_fields(errors):
+    """The playground may leave out fields, but may not invent or mistype one."""
+
+    def is_wrong(error):
+        if error.context:
+            branches = {each.relative_schema_path[0] for each in error.context}
+            return all(
+                any(is_wrong(e) for e in error.context if e.relative_schema_path[0] == each) for each in branches
+            )
+        return error.validator != "required" and not (error.instance is None and error.schema.get("nullable"))
+
+    return [f"{error.json_path}: {error.message[:200]}" for error in errors if is_wrong(error)]
+
+
+def test_rest_requests_answers_and_webhooks_match_githubs_schemas(make_scene):
+    api, webhooks = published("rest-24.json"), published("webhooks-7.json")
+    scenes = play_everything(make_scene)
+    exchanges = [each for scene in scenes for each in scene.world.exchanges if each.path != "/graphql"]
+
+    def validator(schema):
+        return OAS30Validator({**schema, "components": api["components"]})
+
+    for exchange in exchanges:
+        operation = operation_for(exchange)
+        assert exchange.headers["X-Github-Api-Version"] == API_VERSION
+        assert set(exchange.query) <= {resolved(api, each)["name"] for each in operation.get("parameters", ())}
+        if exchange.sent is not None:
+            schema = operation["requestBody"]["content"]["application/json"]["schema"]
+            validator(schema).validate(exchange.sent)
+            assert set(exchange.sent) <= keys_of(api, schema)
+        if exchange.status < 300:
+            documented = resolved(api, operation["responses"][str(exchange.status)])
+            if exchange.answer is not None:
+                schema = documented["content"]["application/json"]["schema"]
+                assert wrong_fields(validator(schema).iter_errors(exchange.answer)) == [], exchange.path
+
+    routes = create_site(scenes[0].hub, []).url_map.bind("")
+    used = {routes.match(each.path, each.verb)[0] for each in exchanges}
+    assert used == {rule.endpoint for rule in routes.map.iter_rules() if rule.endpoint.startswith(rest.routes.name)}
+
+    for event, _ in scenes[0].hub.hooks.delivered:
+        name = f"{event.name}${event.payload.get('action', 'event')}"
+        schema = {"$ref": f"#/definitions/{name}", "definitions": webhooks["definitions"]}
+        assert wrong_fields(Draft7Validator(schema).iter_errors(event.payload)) == [], name
+
+
+def examples(*names):
+    for kind in published("examples-7.json"):
+        if not names or kind["name"] in names:
+            yield from (Event(kind["name"], payload) for payload in kind["examples"])
+
+
+def test_every_published_example_webhook_is_accepted(make_scene):
+    hooks = make_scene().hub.hooks  # the worker never runs after this, so nothing is asked about these repositories
+    for event in examples():
+        hooks.deliver(event)
+
+    assert len(hooks.delivered) > 300
+    assert [event.name for event, status in hooks.delivered if status != 202] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "action", "subject", "text"),
+    [
+        ("issue_comment", "created", "issue", "comment"),
+        ("issues", "opened", "issue", "issue"),
+        ("pull_request", "opened", "pull_request", "pull_request"),
+        ("pull_request_review", "submitted", "pull_request", "review"),
+        ("pull_request_review_comment", "created", "pull_request", "comment"),
+    ],
+)
+def test_published_examples_are_read_for_who_wrote_what_and_where(name, action, subject, text):
+    events = list(examples(name))
+    assert action in {event.payload["action"] for event in events}
+    for event in events:
+        hint, payload = read(event).hint, event.payload
+        assert (hint.repository.id, hint.number) == (payload["repository"]["id"], payload[subject]["number"])
+        expected = (payload[text]["user"]["login"].lower(), payload[text]["body"] or "")
+        assert (hint.remark and (hint.remark.author, hint.remark.body)) == (
+            expected if payload["action"] == action else None
+        )
+        if payload["action"] == "synchronize":
+            assert hint.sighting.sha == payload["pull_request"]["head"]["sha"]

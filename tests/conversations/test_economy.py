@@ -1,0 +1,79 @@
+"""What a pass costs, and that the bot comes to rest."""
+
+import pytest
+
+from tests.support.scene import config
+
+
+@pytest.mark.parametrize("token_of", [None, "cy"], ids=["app", "token"])
+def test_a_pass_with_nothing_to_change_makes_one_request_and_no_write(make_scene, token_of):
+    scene = make_scene(config(unit={"run": "true"}), run_jobs=True, token_of=token_of)
+    scene.open()
+    for body in ("/ok-to-test", "/lgtm", "/approve"):
+        scene.comment("ana", body)
+    assert scene.status == ("success", "Ready to merge.")
+    scene.fail(r"\.git/", times=100)  # nor does it fetch
+
+    requests = scene.requests_during(scene.look_again)
+
+    assert [(each.path, each.sent["operationName"]) for each in requests] == [("/graphql", "Snapshot")]
+    assert scene.hub.faults.planned[0].times == 100
+
+
+def test_the_bots_own_writes_cause_one_more_look_and_no_loop(scene):
+    requests = scene.requests_during(lambda: scene.comment("bo", "/lgtm"))
+
+    assert [each.path.split("/")[4] if each.path != "/graphql" else "snapshot" for each in requests] == [
+        "snapshot",
+        "collaborators",
+        "statuses",
+        "issues",
+        "snapshot",
+    ]
+    assert scene.store.work.is_idle()
+
+
+def test_a_burst_of_events_is_one_pass(scene):
+    for number in range(50):
+        scene.pull.comment(scene.who("zed"), f"thought {number}")
+
+    assert len(scene.requests_during(scene.settle)) == 1
+
+
+def test_sweeps_leave_a_quiet_pull_request_alone_even_when_its_base_moves(scene):
+    scene.wait(minutes=11)
+
+    def quiet_half_hour():
+        scene.land({"README.md": "hi"})
+        scene.wait(minutes=30)
+
+    asked = {each.sent["operationName"] for each in scene.requests_during(quiet_half_hour) if each.path == "/graphql"}
+    assert asked == {"Sweep"}
+
+
+def test_the_notice_is_edited_in_place_and_restored(scene):
+    (notice,) = scene.pull.issue.comments
+    scene.comment("ana", "/approve")
+    assert scene.said("APPROVALNOTIFIER") == [notice.body]
+    assert "**APPROVED**" in notice.body
+
+    scene.act(scene.pull.edit, "bo", notice, "/lgtm")
+    assert "**APPROVED**" in notice.body
+    scene.act(scene.pull.erase, "bo", notice)
+    assert len(scene.said("**APPROVED**")) == 1
+    assert scene.labels == {"approved"}
+
+
+def test_long_conversations_and_label_lists_are_paged(make_scene):
+    scene = make_scene(labels=[f"label-{number}" for number in range(7)])
+    scene.hub.faults.page_size = 2
+    scene.open()
+    with scene.hub.hooks.held():
+        for body in ("one", "two", "three", "four", "/label label-6"):
+            scene.comment("zed", body)
+        for _ in range(3):
+            scene.act(scene.pull.review, "bo", "COMMENTED", "hm")
+        scene.act(scene.pull.review, "ana", "COMMENTED", inline=["a", "b", "c", "d", "/approve"])
+    scene.look_again()
+
+    assert scene.labels == {"label-6", "approved"}

@@ -1,0 +1,23 @@
+import sys
+
+import pytest
+
+from bot.settings.schema import load
+from pacegate.playground.rehearsal import Rehearsal, setup_of
+from pacegate.playground.script import Script
+from pacegate.playground.stage import open_stage
+from tests.support.tools import ROOT
+
+SCRIPTS = sorted([*(ROOT / "tests/rehearsals").glob("*.yaml"), *(ROOT / "config").glob("rehearsal*.yaml")])
+
+
+@pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
+def test_rehearsal(path, tmp_path, logged):
+    script = load(Script, path.name, path.read_bytes())
+    with open_stage(setup_of(script, {}), tmp_path) as stage:
+        stage.python = sys.executable
+        for played in Rehearsal(stage).play(script):
+            comments = [text.body for text in played.conversation.issue.comments] if played.conversation else []
+            assert not played.misses, f"step {played.number}: " + "\n\n".join(comments)
+            assert played.refusal is None
+    assert [line for line in logged if line["log_level"] == "error"] == []

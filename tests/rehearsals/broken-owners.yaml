@@ -1,0 +1,19 @@
+people: {root: admin, ana: write, sam: write, zed: none}
+files:
+  OWNERS: "approvers: [ana]"
+  pkg/OWNERS: "approvers:\n  - sam\n  - @bo"
+steps:
+  - {who: zed, open: {files: {pkg/x.py: a, top.py: b}}}
+  - {who: ana, comment: /approve}
+  - expect:
+      no_labels: approved
+      says: ["cannot be read, which blocks `pkg/x.py`", "pkg/OWNERS:3: invalid YAML: put quotes around"]
+  - {who: zed, open: {title: Repair, files: {pkg/OWNERS: "approvers: [sam]"}}}
+  - {who: ana, comment: /approve}
+  - {expect: {labels: approved}}
+  - {who: ana, land: {files: {OWNERS: "approvers: [ana"}}}
+  - {who: zed, open: {title: Repair the root, files: {OWNERS: "approvers: [zed]"}}}
+  - {who: ana, comment: /approve}
+  - {expect: {no_labels: approved, says: only a repository admin can approve}}
+  - {who: root, comment: /approve}
+  - {expect: {labels: approved}}

@@ -1,0 +1,31 @@
+people: {ana: write, bo: write, rita: read, zed: none, yan: none}
+files: {OWNERS: "approvers: [ana]\nreviewers: [bo]"}
+steps:
+  - {who: zed, open: {title: Fix, body: "", files: {src/x.py: "x = 1"}}}
+  - {expect: {says: "[APPROVALNOTIFIER] This PR is **NOT APPROVED**", no_labels: [lgtm, approved], status: pending}}
+  - {who: zed, comment: /lgtm}
+  - {expect: {says: "you cannot lgtm your own pull request. Ask any collaborator, such as `bo`.", no_labels: lgtm}}
+  - {who: yan, comment: /lgtm}
+  - {expect: {says: "only this repository's collaborators can lgtm", no_labels: lgtm}}
+  - {who: bo, comment: "Nice work.\r\n/LGTM\r\n"}
+  - {expect: {labels: lgtm}}
+  - {who: yan, comment: /lgtm cancel}
+  - {expect: {labels: lgtm, says: "only the pull request's author or a collaborator can withdraw"}}
+  - {who: zed, comment: /remove-lgtm}
+  - {expect: {no_labels: lgtm}}
+  - {who: rita, inline: /lgtm}
+  - {expect: {labels: lgtm, never_says: lapsed}}
+  - {who: bo, land: {files: {README.md: hi}}}
+  - {expect: {labels: lgtm}}
+  - {who: zed, push: {files: {src/x.py: "x = 2"}}}
+  - {expect: {no_labels: lgtm, says: "The lgtm from `rita` has lapsed"}}
+  - {who: bo, review: comment, comment: /lgtm}
+  - {who: ana, comment: /approve}
+  - {expect: {labels: [lgtm, approved], status: success}}
+  - {who: bo, label: do-not-merge/hold}
+  - {expect: {status: pending}}
+  - {who: bo, unlabel: do-not-merge/hold}
+  - {expect: {status: success}}
+  - {who: zed, close: true}
+  - {who: bo, comment: /lgtm cancel}
+  - {expect: {says: only while the pull request is open}}

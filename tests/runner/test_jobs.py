@@ -1,0 +1,131 @@
+"""Jobs on a real runner: real git, real processes."""
+
+import hashlib
+import os
+import shutil
+import threading
+
+import psutil
+import pytest
+
+from pacegate.playground.github.bare import Edit, Entry
+from pacegate.playground.github.branches import Branches
+from runners.agent.device import visible_cards
+from tests.support.scene import config
+from tests.support.tools import require
+
+
+@pytest.fixture
+def build(make_scene):
+    def run(job, base=(), change=None, **setup):
+        scene = make_scene({**config(job=job), **dict(base)}, run_jobs=True, **setup)
+        scene.open("ana", change)
+        return scene
+
+    return run
+
+
+def test_a_job_sees_the_merge_at_exact_commits_though_the_base_moves_on(make_scene):
+    scene = make_scene(config(job={"run": "git log -1 --format=parents=%P; ls"}))
+    scene.open("zed", {"from-pull": ""})
+    tested_base = scene.land({"from-base": ""})
+    scene.comment("ana", "/ok-to-test")
+    scene.land({"too-late": ""})
+    scene.stage.runner.take_one()
+
+    assert f"parents={tested_base} {scene.head}\nOWNERS\nfrom-base\nfrom-pull\n» Passed" in scene.log()
+
+
+def test_a_failure_shows_the_end_of_its_log_as_text(build):
+    scene = build({"run": "seq 100; printf '\\033[31m```\\n/lgtm\\n@bo \\377\\n'; false | cat; echo unreachable-$?"})
+    (comment,) = scene.said("BUILD FAILED")
+
+    assert "exited with status 1" in comment
+    assert "````text\n84\n" in comment
+    assert "100\n```\n/lgtm\n@bo \ufffd\n````" in comment
+    assert "\n1\n2\n" in scene.log()
+
+
+def test_the_time_limit_ends_a_job(build):
+    assert build({"run": "tail -f /dev/null", "timeout": "0.01s"}).said("ran past its time limit")
+
+
+def test_nothing_that_a_job_starts_outlives_it(build, tmp_path):
+    daemons = "tail -f /dev/null & echo $! > {0}/child; setsid sh -c 'tail -f /dev/null & echo $! > {0}/daemon'"
+    scene = build({"run": daemons.format(tmp_path)})
+
+    assert scene.said("BUILD PASSED")
+    for name in ("child", "daemon"):
+        pid = int((tmp_path / name).read_text())
+        assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    assert list(scene.stage.directory.glob("pacegate-*")) == []
+
+
+def test_a_job_gets_the_kit_but_neither_secrets_nor_pacegate_itself(build, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
+    probe = (
+        "import importlib.util as u; print([bool(u.find_spec(n)) for n in 'pacegate_bench yaml bot runners'.split()])"
+    )
+    scene = build({"run": f'env; python -c "{probe}"'})
+
+    assert "[True, True, False, False]" in scene.log()
+    assert f"PULL_PULL_SHA={scene.head}" in scene.log()
+    assert "hunter2" not in scene.log()
+
+
+@pytest.mark.parametrize("why", ["push", "leave"])
+def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(make_scene, tmp_path, why):
+    os.mkfifo(signal := tmp_path / "started")
+    scene = make_scene(config(job={"run": f"echo $$ > {signal}; exec tail -f /dev/null"}))
+    scene.open("ana")
+    working = threading.Thread(target=scene.stage.runner.take_one)
+    working.start()
+    pid = int(signal.read_text())
+    scene.push() if why == "push" else scene.stage.runner.leave()
+    working.join()
+    scene.settle()
+
+    assert not psutil.pid_exists(pid)
+    assert [state for _, state in scene.check_runs] == (["cancelled", "queued"] if why == "push" else ["queued"])
+
+
+def test_submodules_are_fetched_where_asked(make_scene):
+    scene = make_scene(
+        config(asked={"run": "cat lib/x", "submodules": True}, plain={"run": "cat lib/x"}), run_jobs=True
+    )
+    library = scene.hub.create_repository(scene.world.repository.owner, "lib")
+    with scene.hub.hooks.held():
+        sha = Branches(scene.hub, library).land(scene.who("root"), Edit({"x": "from the library"}))
+    modules = '[submodule "lib"]\n path = lib\n url = ../lib.git\n'
+    scene.open("ana", {".gitmodules": modules, "lib": Entry("160000", sha.encode())})
+
+    assert scene.check_runs == [("pacegate/asked", "success"), ("pacegate/plain", "failure")]
+    assert "from the library" in scene.log()
+
+
+def test_large_files_are_fetched_where_asked(make_scene):
+    require(shutil.which("git-lfs"), "git-lfs")
+    jobs = config(asked={"run": "grep real weights", "lfs": True}, plain={"run": "grep real weights"})
+    scene = make_scene(jobs, run_jobs=True, private=True)
+    oid = hashlib.sha256(content := b"real weights\n").hexdigest()
+    scene.world.repository.large_files[oid] = content
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
+    scene.open("ana", {".gitattributes": "weights filter=lfs -text\n", "weights": pointer})
+
+    assert scene.check_runs == [("pacegate/asked", "success"), ("pacegate/plain", "failure")], scene.log()
+
+
+def test_a_flooded_log_keeps_its_start_and_end(build):
+    log = build({"run": "echo first; head -c 60000000 /dev/zero | tr '\\0' x; echo last"}).log()
+
+    assert "\nfirst\n" in log[:1000]
+    assert "bytes left out]" in log
+    assert log.endswith("xlast\n» Passed\n")
+    assert len(log) < 53 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("visible", "expected"), [(None, "AB"), ("1", "B"), ("GPU-b,0", "BA"), ("", ""), ("-1", ""), ("0,7,1", "A")]
+)
+def test_the_device_is_what_cuda_would_show(visible, expected):
+    assert visible_cards([("GPU-a1", "A"), ("GPU-b2", "B")], visible) == list(expected)

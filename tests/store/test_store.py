@@ -1,0 +1,203 @@
+"""Each test runs on SQLite and on a real PostgreSQL."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
+
+from bot.model.effects import CancelBuild, Comment, Relabel, RunJobs
+from bot.model.facts import Access, Hint, Medium, Pull, Remark, Repository, Snapshot
+from bot.model.ledger import Entry, Head, Ledger, Post
+from bot.store import logs
+from bot.store.database import Database, LeaseLost, StoreError
+from bot.store.jobs import Holder
+from bot.store.ledgers import Inbox
+from bot.store.migrations import migrate, require_current
+from bot.store.store import Store
+from bot.store.tables import metadata
+from bot.store.work import LEASE
+from pacegate.playground.stage import ManualClock
+from runners.protocol import JobResult, JobSpec, LogChunk, Offer
+from tests.support.scene import H200
+
+REPOSITORY = Repository(5_000_000_000, "o/r", "http://127.0.0.1/o/r.git", "http://127.0.0.1/o/r", False, True, 7)
+OFFER = Offer(instance="a", name="a", device=H200)
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def store(database_url, clock):
+    store = Store(database_url, clock)
+    migrate(store.database)
+    yield store
+    store.database.close()
+
+
+def claimed(store, number=1):
+    store.work.receive(Hint(REPOSITORY, number))
+    return store.work.claim()
+
+
+def commit(store, claim, effects, new=Ledger()):  # noqa: B008
+    pull = Pull("a" * 40, "main", "b" * 40)
+    snapshot = Snapshot(claim.number, True, "ana", "", frozenset(), (), None, pull.base_sha, pull)
+    books = store.ledger_of(claim)
+    books.commit(snapshot, Ledger(), new, effects, Inbox())
+    return books
+
+
+def with_jobs(store, *specs):
+    claim = claimed(store)
+    books = commit(store, claim, {"run": RunJobs(specs)})
+    store.work.finish(claim)
+    return books, store.fleet.authenticate(store.fleet.create_token("t"))
+
+
+def test_migrations_make_the_schema_that_the_code_uses(store):
+    migrate(store.database)
+    with store.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_missing_or_newer_schema_is_refused(database_url):
+    database = Database(database_url)
+    with pytest.raises(StoreError, match="run `pacegate migrate`"):
+        require_current(database)
+    migrate(database)
+    with database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(StoreError, match="from a newer Pacegate"):
+        migrate(database)
+    database.close()
+
+
+def test_sqlite_is_durable(tmp_path):
+    with Database(f"sqlite:///{tmp_path}/x.db").reading() as connection:
+        assert [connection.scalar(text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == ["wal", 2]
+
+
+def test_an_event_during_a_pass_causes_exactly_one_more(store):
+    first = claimed(store)
+    for _ in range(3):
+        store.work.receive(Hint(REPOSITORY, 1))
+    assert store.work.claim() is None
+    store.work.finish(first)
+    store.work.finish(store.work.claim())
+    assert store.work.claim() is None
+
+
+def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
+    paused = claimed(store)
+    clock.now += LEASE - timedelta(seconds=1)
+    store.work.renew(paused)
+    clock.now += LEASE - timedelta(seconds=1)
+    assert store.work.claim() is None
+    clock.now += timedelta(seconds=1)
+    successor = store.work.claim()
+
+    for late in (
+        lambda: commit(store, paused, {"reply": Comment("hi"), "run": RunJobs((JobSpec(name="a"),))}),
+        lambda: store.ledger_of(paused).save_post("key", Post()),
+        lambda: store.work.renew(paused),
+        lambda: store.work.finish(paused),
+    ):
+        with pytest.raises(LeaseLost):
+            late()
+    assert store.ledger_of(successor).load() == Ledger()
+    assert successor.attempts == 2
+
+
+def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
+    remark = Remark(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
+    store.work.receive(Hint(REPOSITORY, 1, remark))
+    ledger = Ledger(
+        heads=(Head(1, "a" * 40, "main", clock()),),
+        entries=(Entry("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
+        read_remarks=frozenset({"comment-1"}),
+    )
+    writes = {"b": Relabel(add=("x",)), "a": Comment("hi")}
+    books = commit(store, store.work.claim(), writes, ledger)
+
+    assert books.inbox().remarks == (remark,)
+    assert books.load() == replace(ledger, effect_keys={"a", "b"})
+    assert list(books.waiting_writes().items()) == list(writes.items())
+    books.finish_write("b", {})
+    assert list(books.waiting_writes()) == ["a"]
+
+
+def test_racing_workers_each_get_different_work(store):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: store.work.receive(Hint(REPOSITORY, number // 3)), range(120)))
+        taken = pool.map(lambda _: [claim.number for claim in iter(store.work.claim, None)], range(4))
+
+    assert sorted(number for numbers in taken for number in numbers) == list(range(40))
+
+
+def test_racing_runners_each_get_different_jobs_that_fit(store):
+    specs = [JobSpec(name=f"job{number}", runs_on=["cpu" if number % 4 == 0 else "H200"]) for number in range(40)]
+    _, token_id = with_jobs(store, *specs)
+    with ThreadPoolExecutor(4) as pool:
+        taken = pool.map(lambda _: list(iter(lambda: store.jobs.claim(token_id, OFFER), None)), range(4))
+
+    assert sorted(job.spec.name for jobs in taken for job in jobs) == sorted(
+        s.name for s in specs if s.runs_on != ("cpu",)
+    )
+
+
+def test_a_result_reported_twice_stands_once_and_outlasts_a_cancel(store):
+    books, token_id = with_jobs(store, JobSpec(name="a"))
+    job = store.jobs.claim(token_id, OFFER)
+    for result in (JobResult(problem="nul \0"), JobResult()):
+        store.jobs.finish(Holder(job.job_id, job.lease, token_id), result)
+    commit(store, store.work.claim(), {"cancel": CancelBuild(job.build_id, "late")})
+
+    (build,) = books.load().builds
+    assert (build.state, build.cancelled_because, build.jobs[0].result.problem) == ("failed", None, "nul \0")
+
+
+def test_an_abandoned_job_is_queued_again(store, clock):
+    _, token_id = with_jobs(store, JobSpec(name="a"))
+    store.fleet.note_offer(token_id, OFFER)
+    first = store.jobs.claim(token_id, OFFER)
+    clock.now += timedelta(seconds=61)
+    store.jobs.recover_abandoned()
+    store.fleet.forget_silent()
+
+    assert store.fleet.online() == ()
+    assert store.jobs.claim(token_id, OFFER).lease == first.lease + 1
+    with pytest.raises(LeaseLost):
+        store.jobs.beat(Holder(first.job_id, first.lease, token_id), LogChunk(lease=first.lease, offset=0, text=""))
+
+
+def test_a_log_over_the_limit_keeps_its_start_and_end(store):
+    with_jobs(store, JobSpec(name="a"))
+    for number in (0, 0, 1, *range(1, 10)):
+        with store.database.writing() as connection:
+            logs.append(connection, 1, LogChunk(lease=1, offset=number * 5, text=f"é\0{number}\n"), limit=20)
+
+    assert logs.read(store.database, 1) == "é\x000\né\x001\n\n[30 bytes left out]\né\x008\né\x009\n"
+
+
+def test_sweeps_and_chores_are_claimed_once_an_interval(store, clock):
+    store.repositories.remember(REPOSITORY)
+    for _ in range(2):
+        assert store.repositories.claim_sweep().repository == REPOSITORY
+        assert store.chores.claim("tidy", timedelta(minutes=5))
+        assert store.repositories.claim_sweep() is None
+        assert not store.chores.claim("tidy", timedelta(minutes=5))
+        clock.now += timedelta(minutes=5)
+
+
+def test_a_renamed_repository_keeps_its_work_and_installation(store):
+    store.work.receive(Hint(REPOSITORY, 1))
+    store.work.receive(Hint(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
+
+    assert [claim.repository for claim in iter(store.work.claim, None)] == [replace(REPOSITORY, full_name="o/new")]

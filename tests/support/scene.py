@@ -1,0 +1,113 @@
+"""A conversation on one pull request, for what a rehearsal script cannot say: faults, races and request counts."""
+
+import json
+from datetime import timedelta
+
+from bot.store import logs
+from pacegate.playground.github.bare import Edit
+from pacegate.playground.github.faults import Fault
+from pacegate.playground.rehearsal import status_on
+from runners.agent.client import Client
+from runners.protocol import Device, Offer
+
+PEOPLE = {"ana": "write", "bo": "write", "cy": "write", "root": "admin", "rita": "read", "zed": "none"}
+OWNERS = {"OWNERS": "approvers: [ana]\nreviewers: [bo]"}
+H200 = Device(kind="gpu", name="NVIDIA H200")
+
+
+def config(**jobs):
+    return {".github/pacegate.yaml": json.dumps({"jobs": jobs})}
+
+
+class Scene:
+    def __init__(self, stage, run_jobs):
+        self.stage, self.world, self.hub = stage, stage.world, stage.world.hub
+        self.run_jobs = run_jobs
+        self.pull = None
+        self._clients = []
+        self.settle()
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+
+    def who(self, login):
+        return self.hub.account(login)
+
+    def tick(self, seconds=10):
+        self.stage.clock.now += timedelta(seconds=seconds)
+
+    def settle(self):
+        self.stage.settle(run_jobs=self.run_jobs)
+
+    def wait(self, **span):
+        self.stage.wait(timedelta(**span), run_jobs=self.run_jobs)
+
+    def act(self, action, login, *arguments, settle=True, **options):
+        self.tick()
+        result = action(self.who(login), *arguments, **options)
+        if settle:
+            self.settle()
+        return result
+
+    def open(self, login="zed", files=None, title="A change", **options):
+        self.pull = self.act(
+            self.world.branches.open_pull, login, Edit(files or {"src/x.py": "x = 1"}), title, **options
+        )
+        return self.pull
+
+    def comment(self, login, body, **options):
+        return self.act(self.pull.comment, login, body, **options)
+
+    def push(self, files=None, **options):
+        edit = Edit(files or {"src/x.py": f"x = '{self.stage.clock.now}'"})
+        self.act(self.world.branches.push, self.pull.issue.author.login, self.pull.issue, edit, **options)
+
+    def land(self, files, **options):
+        return self.act(self.world.branches.land, "root", Edit(files), **options)
+
+    def fail(self, pattern, **how):
+        self.hub.faults.planned.append(Fault(pattern, **how))
+
+    def remote_runner(self, name, device=H200, labels=()):
+        """A runner whose every call the test makes itself."""
+        self._clients.append(Client(self.stage.url, self.store.fleet.create_token(name)))
+        return self._clients[-1], Offer(instance=name, name=name, device=device, labels=labels)
+
+    @property
+    def store(self):
+        return self.stage.service.store
+
+    @property
+    def head(self):
+        return self.pull.issue.head_sha
+
+    @property
+    def labels(self):
+        return {label.name for label in self.pull.issue.labels}
+
+    @property
+    def status(self):
+        status = status_on(self.pull)
+        return status and (status.state, status.description)
+
+    @property
+    def check_runs(self):
+        return [(run.name, run.conclusion or run.status) for run in self.world.repository.check_runs]
+
+    def said(self, words=""):
+        own = (text for text in self.pull.issue.comments if text.author == self.world.bot)
+        return [text.body for text in own if words in text.body]
+
+    def log(self, job_id=1):
+        return logs.read(self.store.database, job_id)
+
+    def requests_during(self, action):
+        before = len(self.world.exchanges)
+        action()
+        return self.world.exchanges[before:]
+
+    def look_again(self):
+        """A webhook that brings no news."""
+        self.pull.announce(self.who("root"), "edited", changes={})
+        self.settle()
