@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import jwt
-from jwt.algorithms import RSAAlgorithm
 
 from bot.github.transport import Transport
 from bot.model.clock import Clock
 from bot.model.facts import Repository
+from bot.settings.service import load_key
 
 _RENEW_BEFORE = timedelta(minutes=15)  # long enough for a clone that starts with the token
 
@@ -60,7 +60,7 @@ class AppCredentials:
     def __init__(self, transport: Transport, app_id: str, private_key: str, clock: Clock) -> None:
         self._transport = transport
         self._app_id = app_id
-        self._private_key = RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(private_key)  # slow, so done once
+        self._private_key = load_key(private_key)
         self._clock = clock
         self._tokens: dict[int, tuple[str, datetime]] = {}
         self._installations: dict[int, int] = {}

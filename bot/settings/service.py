@@ -1,9 +1,11 @@
 """The service's settings, from the environment."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -18,6 +20,15 @@ def _web_address(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError(f"expected an address that starts with https:// or http://, found {url!r}")
     return url.rstrip("/")
+
+
+@cache
+def load_key(pem: str) -> RSAPrivateKey:
+    """Cached, because checking an RSA key takes a tenth of a second."""
+    key = load_pem_private_key(pem.encode(), password=None)
+    if not isinstance(key, RSAPrivateKey):
+        raise TypeError("a GitHub App's key is an RSA key")
+    return key
 
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
@@ -45,7 +56,7 @@ class Settings(BaseSettings):
         text = given.get_secret_value().replace("\\n", "\n")
         try:
             pem = text if "-----BEGIN" in text else Path(text).expanduser().read_text()
-            load_pem_private_key(pem.encode(), password=None)
+            load_key(pem)
         except OSError as error:
             raise ValueError(f"neither a PEM key nor a readable file ({error.strerror})") from None
         except (ValueError, TypeError):

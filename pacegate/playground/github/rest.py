@@ -276,7 +276,7 @@ def _fill(run: CheckRun) -> None:
 @routes.post(f"{_REPO}/check-runs")
 def create_check_run(owner: str, name: str) -> ResponseReturnValue:
     repository, app = _checks_of(owner, name)
-    run = CheckRun(hub().new_id(), app.id, _field("head_sha"), _field("name"))
+    run = CheckRun(hub().new_id(), app.id, _field("head_sha"), _field("name"), f"{hub().url}/apps/{app.id}")
     _require_commit(repository, run.head_sha)
     _fill(run)
     repository.check_runs.append(run)

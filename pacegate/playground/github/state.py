@@ -87,10 +87,10 @@ class CheckRun:
     app_id: int
     head_sha: str
     name: str
+    details_url: str  # the App's home page unless it gives one
     external_id: str = ""
     status: str = "queued"
     conclusion: str | None = None
-    details_url: str | None = None
     output: dict[str, Any] = field(default_factory=dict)
 
 
