@@ -34,6 +34,16 @@ class Offer(Message):
     labels: tuple[str, ...] = ()
 
 
+class Pattern(Message):
+    """Finds a metric in any log. The number is the regular expression's group `value`, or else its first group."""
+
+    name: str
+    expression: str
+    unit: str = ""
+    take: Literal["last", "median"] = "last"
+    skip: int = Field(default=0, ge=0)  # matches to leave out as warm-up
+
+
 class Limits(Message):
     """What one metric is held to. Thresholds are keyed by device; `*` stands for any."""
 

@@ -4,6 +4,7 @@ Every scalar stays text, so the logins `no` and `007` survive; whoever reads the
 """
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -19,6 +20,8 @@ VALUE_LIMIT = 200_000
 Place = tuple[str | int, ...]
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+# Text copied from a web page has no-break spaces where YAML needs plain ones.
+_PASTED_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+", re.MULTILINE)
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -40,7 +43,7 @@ class Document:
 def read_document(path: str, content: bytes) -> Document:
     if len(content) > SIZE_LIMIT:
         raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
-    text = _decode(path, content)
+    text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), _decode(path, content))
     try:
         return _Reader(path, yaml.parse(text, Loader=_Loader)).read()
     except yaml.MarkedYAMLError as error:
@@ -68,6 +71,8 @@ def _syntax_problem(path: str, text: str, error: yaml.MarkedYAMLError) -> Proble
     message = f"invalid YAML: {error.problem}"
     if "\t" in lines[row][: column + 1]:
         message = "invalid YAML: indent with spaces, not tabs"
+    elif lines[row].startswith("```"):
+        message = "invalid YAML: remove the Markdown fence (```) around the text"
     elif culprit and culprit in "@`%*":
         message = f"invalid YAML: put quotes around a value that starts with {culprit}"
     elif error.context_mark and error.context_mark.line != row:

@@ -1,5 +1,8 @@
 """The `pacegate` command. Each subcommand imports what it needs when it runs, so that the rest start quickly."""
 
+import io
+import sys
+
 import typer
 
 from pacegate.cli import check, demo, rehearse, runner, service, tokens
@@ -10,6 +13,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _before_any_command() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 loses a symbol, not the output
+
 
 for command in (demo.demo, check.check, rehearse.rehearse):
     app.command(rich_help_panel="For a repository")(command)

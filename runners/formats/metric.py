@@ -1,17 +1,36 @@
-"""One number that a benchmark reported."""
+"""What a reader is told, and what it finds."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from runners.protocol import Better
+from runners.protocol import Better, Pattern
 
 
 @dataclass(frozen=True)
 class Metric:
+    """One finite number from one process. Repeats within the process are already collapsed into it."""
+
     name: str
     value: float
     unit: str
     better: Better
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What the config or the command line supplies where a file is silent."""
+
+    better: Mapping[str, Better] = field(default_factory=dict)  # by metric name; it overrides what a format implies
+    default_better: Better | None = None  # for every other metric whose direction is unknown
+    patterns: tuple[Pattern, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    metrics: tuple[Metric, ...] = ()
+    failed: Mapping[str, str] = field(default_factory=dict)  # benchmarks that crashed or gave no finite value, and why
+    skipped: tuple[str, ...] = ()
+
+
 class UnreadableResult(Exception):
-    pass
+    """The message names the place and the cause."""

@@ -33,6 +33,10 @@ def test_files_as_windows_saves_them_read_the_same(encoding):
     assert read(EXAMPLE.replace("\n", "\r\n").encode(encoding)) == read(EXAMPLE)
 
 
+def test_text_pasted_from_a_web_page_reads_the_same():
+    assert read(EXAMPLE.replace(": ", ":\xa0").replace("\n  ", "\n\xa0\xa0")) == read(EXAMPLE)
+
+
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n", "jobs:\nmentions:\n", "jobs: {}\n---\n"])
 def test_an_empty_config_is_the_default(text):
     assert read(text) == read_config({})
@@ -93,6 +97,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" fo
         ("jobs: {a: {benchmark: x, metrics: {m: {threshold: {H100: 3,600}}}}}", "the comma before 600 splits a number"),
         ("jobs: {a: {benchmark: x, metrics: {m: {threshold: nan}}}}", "expected a number"),
         ("jobs: {}\n---\njobs: {}", "3: only one YAML document is read"),
+        ("```yaml\njobs: {}\n```", "1: invalid YAML: remove the Markdown fence"),
         ("- a", "1: expected keys with values"),
         (b"# a\n# caf\xe9", "2: this line is not valid UTF-8"),
         ("a: b\nc: \x07", "2: the character U+0007 is not allowed"),
