@@ -23,6 +23,7 @@ class Hints:
     better: Mapping[str, Better] = field(default_factory=dict)  # by metric name; it overrides what a format implies
     default_better: Better | None = None  # for every other metric whose direction is unknown
     patterns: tuple[Pattern, ...] = ()
+    checkout: str = ""  # the folder that the benchmark ran in; it is cut out of names, so that both sides' names agree
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Reading:
     metrics: tuple[Metric, ...] = ()
     failed: Mapping[str, str] = field(default_factory=dict)  # benchmarks that crashed or gave no finite value, and why
     skipped: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # incidental numbers of unknown direction, which `Hints.better` can bring in
+    formats: tuple[str, ...] = ()  # empty if nothing was recognised
 
 
 class UnreadableResult(Exception):

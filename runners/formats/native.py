@@ -1,35 +1,43 @@
 """Pacegate's own format: a line of output with `PACEGATE_METRIC` and then a JSON object."""
 
-import re
-import statistics
-from collections import defaultdict
-from dataclasses import replace
+from pydantic import BaseModel, Field, ValidationError
 
-from pydantic import Field, ValidationError
+from runners.formats.directions import direction
+from runners.formats.entries import Entries, Sample
+from runners.formats.logs import plain, records_after
+from runners.formats.metric import Hints, Metric, UnreadableResult
+from runners.formats.tally import Tally
+from runners.protocol import Better
 
-from runners.formats.metric import Metric, UnreadableResult
-from runners.protocol import METRICS_LIMIT, Better, Message
-
-_LINE = re.compile(r"PACEGATE_METRIC (\{.*\})")
+MARKER = "PACEGATE_METRIC"
 
 
-class _Line(Message):
+class _Record(BaseModel):
     name: str = Field(min_length=1, max_length=500)
-    value: float = Field(strict=True)
+    value: float | None = Field(strict=True)  # JavaScript and Rust write NaN as null
     unit: str = Field(default="", max_length=100)
-    better: Better
+    better: Better | None = None
+
+
+def entries(log: str) -> Entries:
+    for place, written in records_after(log, MARKER):
+        try:
+            record = _Record.model_validate(written)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UnreadableResult(
+                f"{place}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}. The form is "
+                f'{MARKER} {{"name": "throughput", "value": 1234.5, "unit": "images/s", "better": "higher"}}'
+            ) from None
+        value = float("nan") if record.value is None else record.value
+        yield Sample(record.name, value, record.unit, record.better or direction(record.name, record.unit))
 
 
 def read(output: str) -> list[Metric]:
-    """Repeats within one process are not independent, so they become one value: their median."""
-    found: dict[str, list[Metric]] = defaultdict(list)
-    for match in _LINE.finditer(output):
-        try:
-            metric = Metric(**_Line.model_validate_json(match[1]).model_dump())
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise UnreadableResult(f"in {match[1][:200]}, {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-        found[metric.name].append(metric)
-        if len(found) > METRICS_LIMIT:
-            raise UnreadableResult(f"there are more than the limit of {METRICS_LIMIT:,} metrics")
-    return [replace(same[0], value=statistics.median(each.value for each in same)) for same in found.values()]
+    """Only these lines, for a caller that wants every one of them to hold a finite value."""
+    tally = Tally(Hints())
+    tally.add("Pacegate", entries(plain(output)))
+    reading = tally.reading()
+    for name, reason in reading.failed.items():
+        raise UnreadableResult(f"{name!r} is not finite: {reason}")
+    return list(reading.metrics)

@@ -1,0 +1,91 @@
+"""pacegate results."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from runners.formats.metric import Hints, Metric, Reading
+
+PATTERN_METRIC = "value"
+
+
+def results(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", allow_dash=True, help="A result file, a log, a criterion folder, or - for standard input."
+        ),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of {name, value, unit, better}.")] = False,
+    better: Annotated[
+        str | None, typer.Option(metavar="higher|lower", help="The direction, where the file does not tell.")
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="REGEX", help="Read the last match's group `value`, or its first group.")
+    ] = None,
+    unit: Annotated[str, typer.Option(metavar="U", help="The unit of the pattern's number.")] = "",
+) -> None:
+    """Show what Pacegate reads in a result file. Exits 2 if it cannot be read."""
+    from pacegate.cli.common import explained, fail
+    from runners.formats.metric import UnreadableResult
+    from runners.formats.reading import UNKNOWN_FORMAT_FIX, read_file, read_stream
+
+    hints = _hints(better, pattern, unit)
+    is_piped = str(file) == "-"
+    place = "standard input" if is_piped else str(file)
+    with explained(UnreadableResult):
+        reading = read_stream(sys.stdin.buffer, place, hints) if is_piped else read_file(file, hints)
+    if not reading.formats:
+        fail(f"{place}: no metric found, in any known format. {UNKNOWN_FORMAT_FIX}")
+    if as_json:
+        typer.echo(json.dumps([asdict(metric) for metric in reading.metrics]))
+    elif reading.metrics:
+        typer.echo(_table(reading.metrics))
+    else:
+        typer.echo(f"{place} is {' and '.join(reading.formats)} output with no metrics in it.")
+    for note in _notes(reading):
+        typer.echo(note, err=as_json)
+
+
+def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
+    from runners.formats.metric import Hints
+    from runners.protocol import Better, Pattern
+
+    directions: dict[str | None, Better | None] = {"higher": "higher", "lower": "lower", None: None}
+    if better not in directions:
+        raise typer.BadParameter(f"{better!r} is neither higher nor lower", param_hint="--better")
+    direction = directions[better]
+    if expression is None:
+        if unit:
+            raise typer.BadParameter("it is the unit of a pattern's number, so give --pattern too", param_hint="--unit")
+        return Hints(default_better=direction)
+    return Hints(
+        better={PATTERN_METRIC: direction} if direction else {},
+        default_better=direction,
+        patterns=(Pattern(name=PATTERN_METRIC, expression=expression, unit=unit),),
+    )
+
+
+def _table(metrics: "tuple[Metric, ...]") -> str:
+    """The name comes last and is never wrapped, so that a long one can be pasted into the config."""
+    from runners.figures import figure
+
+    rows = [("Value", "Unit", "Better", "Metric")]
+    rows += [(figure(metric.value), metric.unit, metric.better, metric.name) for metric in metrics]
+    value_width, unit_width = (max(len(row[column]) for row in rows) for column in (0, 1))
+    return "\n".join(
+        f"{value:>{value_width}}  {unit:<{unit_width}}  {better:<6}  {name}" for value, unit, better, name in rows
+    )
+
+
+def _notes(reading: "Reading") -> list[str]:
+    return [
+        *(f"Failed: {name}: {reason}" for name, reason in reading.failed.items()),
+        *(f"Skipped: {name}" for name in reading.skipped),
+        *(f"Left out until the config gives it a `better:`: {name}" for name in reading.left_out),
+    ]

@@ -1,0 +1,34 @@
+"""What a format's reader yields, before repeats are collapsed and hints applied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from runners.protocol import Better
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One number as the tool reported it. Samples of one name become their median."""
+
+    name: str
+    value: float
+    unit: str
+    better: Better | None
+    supersedes: bool = False  # a running figure, such as a loss: it replaces the samples before it
+    incidental: bool = False  # with no direction it is left out, where any other sample is an error
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    name: str
+
+
+Entry: TypeAlias = Sample | Failed | Skipped
+Entries: TypeAlias = Iterator[Entry]

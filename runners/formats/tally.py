@@ -1,0 +1,113 @@
+"""From the entries that formats yield to one value a metric."""
+
+import math
+import re
+import statistics
+from dataclasses import dataclass, field
+
+from runners.formats.entries import Entries, Failed, Sample, Skipped
+from runners.formats.metric import Hints, Metric, Reading, UnreadableResult
+from runners.formats.units import convert
+from runners.protocol import METRICS_LIMIT, Better
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_REASON_LIMIT = 300
+# What walking a document raises where it lacks the shape that its format promises.
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
+
+
+@dataclass
+class _Series:
+    first: Sample
+    values: list[float] = field(default_factory=list)
+
+
+class Tally:
+    def __init__(self, hints: Hints) -> None:
+        self._hints = hints
+        self._series: dict[str, _Series] = {}
+        self._failed: dict[str, str] = {}
+        self._skipped: dict[str, None] = {}
+        self.formats: list[str] = []
+
+    def recognised(self, format_name: str) -> None:
+        if format_name not in self.formats:
+            self.formats.append(format_name)
+
+    def add(self, format_name: str, entries: Entries) -> None:
+        try:
+            for entry in entries:
+                self.recognised(format_name)
+                name = self._name(entry.name)
+                match entry:
+                    case Sample():
+                        self._add_sample(name, entry)
+                    case Failed():
+                        self._failed.setdefault(name, _printable(entry.reason)[:_REASON_LIMIT])
+                    case Skipped():
+                        self._skipped[name] = None
+                if max(len(self._series), len(self._failed), len(self._skipped)) > METRICS_LIMIT:
+                    raise UnreadableResult(
+                        f"there are more than the limit of {METRICS_LIMIT:,} metrics. Split the benchmarks among jobs"
+                    )
+        except _WRONG_SHAPE as error:
+            cause = f"the field {error} is missing" if isinstance(error, KeyError) else str(error)[:_REASON_LIMIT]
+            raise UnreadableResult(
+                f"damaged {format_name} results ({cause}). Give the results just as the tool wrote them"
+            ) from None
+
+    def reading(self) -> Reading:
+        metrics, failed, left_out = [], dict(self._failed), []
+        # Incidental numbers stop being incidental when there is nothing else.
+        has_others = any(each.first.better or not each.first.incidental for each in self._series.values())
+        has_others |= any(name in self._hints.better for name in self._series)
+        for name, series in self._series.items():
+            better = self._hints.better.get(name) or series.first.better
+            if better is None and series.first.incidental and has_others:
+                left_out.append(name)
+            elif (fault := next((each for each in series.values if not math.isfinite(each)), None)) is not None:
+                failed.setdefault(name, f"its value is {fault}")
+            elif name not in failed:
+                unit = _printable(series.first.unit)
+                metrics.append(Metric(name, _median(series.values), unit, better or self._default_direction(name)))
+        return Reading(tuple(metrics), failed, tuple(self._skipped), tuple(left_out), tuple(self.formats))
+
+    def _name(self, written: str) -> str:
+        if checkout := self._hints.checkout.rstrip("/"):
+            written = written.replace(f"{checkout}/", "").replace(checkout, ".")
+        if not (name := _printable(written)):
+            raise ValueError("a benchmark has no name")
+        return name
+
+    def _add_sample(self, name: str, sample: Sample) -> None:
+        if not isinstance(sample.unit, str):
+            raise TypeError(f"the unit of {name} is not text")
+        if sample.supersedes or name not in self._series:
+            self._series[name] = _Series(sample)
+        series = self._series[name]
+        value = convert(sample.value, sample.unit, series.first.unit)
+        if value is None:
+            raise UnreadableResult(
+                f"{name!r} is given in both {series.first.unit!r} and {sample.unit!r}. Give each its own name"
+            )
+        if {sample.better, series.first.better} == {"higher", "lower"}:
+            raise UnreadableResult(f"{name!r} is given as both higher and lower is better. Give each its own name")
+        series.values.append(value)
+
+    def _default_direction(self, name: str) -> Better:
+        if self._hints.default_better is None:
+            raise UnreadableResult(
+                f"nothing says whether a higher or a lower {name!r} is better. "
+                "Set `better: higher` or `better: lower` in the config, or pass --better"
+            )
+        return self._hints.default_better
+
+
+def _median(values: list[float]) -> float:
+    """Repeats within one process are not independent, so they count as one value."""
+    middle = statistics.median(values)
+    return middle if math.isfinite(middle) else statistics.median_low(values)  # the sum of two can overflow
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text).strip()

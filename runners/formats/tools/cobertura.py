@@ -1,0 +1,26 @@
+"""Cobertura XML: the totals on its root."""
+
+from xml.etree.ElementTree import Element
+
+from runners.formats.entries import Entries, Failed, Sample
+from runners.formats.numerals import number
+
+
+def entries(root: Element) -> Entries:
+    lines = _fraction(root, "lines", "line-rate")
+    if lines is None:
+        yield Failed("line_coverage", "no lines were measured")
+    else:
+        yield Sample("line_coverage", 100 * lines, "%", "higher")
+    has_branches = "branches-valid" in root.attrib or root.find(".//line[@branch='true']") is not None
+    if has_branches and (branches := _fraction(root, "branches", "branch-rate")) is not None:
+        yield Sample("branch_coverage", 100 * branches, "%", "higher")
+
+
+def _fraction(root: Element, counted: str, rate: str) -> float | None:
+    """From the counts where there are any, since the rate is rounded. None if there was nothing to cover."""
+    covered, valid = f"{counted}-covered", f"{counted}-valid"
+    if covered not in root.attrib or valid not in root.attrib:
+        return number(root.attrib[rate], rate)
+    total = number(root.attrib[valid], valid)
+    return number(root.attrib[covered], covered) / total if total else None

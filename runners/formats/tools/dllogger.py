@@ -1,0 +1,55 @@
+"""NVIDIA's dllogger: its JSON lines and its console lines. Only the summary counts, the row whose step is empty."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from runners.formats.directions import direction, unit_in
+from runners.formats.entries import Entries, Failed, Sample
+from runners.formats.logs import lines_with, records_after
+from runners.formats.numerals import is_number, number
+from runners.protocol import Better
+
+_GOALS: dict[str, Better] = {"MAXIMIZE": "higher", "MINIMIZE": "lower"}
+_CONSOLE_LINE = re.compile(r"DLL \d{4}-\d\d-\d\d [\d:.+-]++ - (.*)")
+# The step is `()` by default. NVIDIA's own examples print `Summary:` or nothing at all.
+_SUMMARY = re.compile(r" *+(?:\(\)|\[\]|Summary:|(?=\S++ : ))(.*)")
+
+
+def entries(log: str) -> Entries:
+    metadata: dict[str, Any] = {}
+    summary: dict[str, Any] = {}
+    is_unfinished = False
+    for _, record in records_after(log, "DLLL"):
+        if record["type"] == "METADATA":
+            metadata[record["metric"]] = record["metadata"]
+        elif record["step"] == []:
+            # A file that is appended to holds earlier runs, whose summaries end before this run's steps.
+            summary = {} if is_unfinished else summary
+            summary |= record["data"]
+            is_unfinished = False
+        elif record["step"] != "PARAMETER":
+            is_unfinished = True
+    if is_unfinished:
+        yield Failed("summary", "the log ends without a summary row")
+        return
+    for key, value in summary.items():
+        if value is None or is_number(value):
+            about = metadata.get(key, {})
+            yield _sample(key, number(value, key), about.get("unit") or "", _GOALS.get(about.get("GOAL")))
+
+
+def printed_entries(log: str) -> Entries:
+    for line in lines_with(log, "DLL "):
+        if (row := _CONSOLE_LINE.search(line.text)) and (summary := _SUMMARY.match(row[1])):
+            # `a : 1 ms b : 2` splits into `a`, `1 ms b` and `2`: each piece ends with the next one's key.
+            pieces = [piece.split() for piece in f"{summary[1]} end".split(" : ")]
+            for before, piece in pairwise(pieces):
+                if before and piece and is_number(piece[0]):
+                    unit = " ".join(piece[1:-1]).removesuffix("None")
+                    yield _sample(before[-1], number(piece[0], line.place), unit, None)
+
+
+def _sample(key: str, value: float, stated_unit: str, goal: Better | None) -> Sample:
+    unit = stated_unit or unit_in(key)
+    return Sample(key, value, unit, goal or direction(key, unit), supersedes=True, incidental=True)

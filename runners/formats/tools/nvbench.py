@@ -1,0 +1,44 @@
+"""NVBench's JSON."""
+
+from typing import Any
+
+from runners.formats.directions import direction_of_unit
+from runners.formats.entries import Entries, Failed, Sample, Skipped
+from runners.formats.numerals import number
+
+_UNITS = {
+    "nv/cold/time/gpu/mean": "s",
+    "nv/batch/time/gpu/mean": "s",
+    "nv/cpu_only/time/cpu/mean": "s",
+    "nv/cold/bw/item_rate": "items/s",
+    "nv/cold/bw/global/bytes_per_second": "B/s",
+}
+
+
+def recognises(document: Any) -> bool:
+    match document:
+        case {"benchmarks": [{"states": _}, *_]}:
+            return True
+    return False
+
+
+def entries(document: Any) -> Entries:
+    for benchmark in document["benchmarks"]:
+        for state in benchmark["states"]:
+            name = f"{benchmark['name']}/{state['name']}"
+            summaries = [each for each in state.get("summaries") or () if each["tag"] in _UNITS]
+            if state.get("is_skipped"):
+                yield _not_run(name, state.get("skip_reason") or "")
+            elif not summaries:
+                yield Failed(name, "it has no timings")
+            else:
+                for summary in summaries:
+                    tag, data = summary["tag"], {item["name"]: item["value"] for item in summary["data"]}
+                    yield Sample(
+                        f"{name}:{tag}", number(data["value"], name), _UNITS[tag], direction_of_unit(_UNITS[tag])
+                    )
+
+
+def _not_run(name: str, reason: str) -> Failed | Skipped:
+    # NVBench records an exception as one more reason to skip.
+    return Failed(name, reason) if reason.startswith("Unexpected error") else Skipped(name)
