@@ -80,10 +80,8 @@ def _decode_at(log: str, start: int) -> tuple[Any, int]:
 
 
 def xml_in(log: str, roots: Iterable[str]) -> Iterator[Element]:
-    """The document, if there is one, from the first opening of one of these roots to its last closing."""
-    for root in roots:
-        end = log.rfind(closing := f"</{root}>")
-        if end >= 0 and (opening := re.search(rf"<{root}[\s>]", log)):
-            with suppress(UnreadableResult):
-                yield parse_xml(log[opening.start() : end + len(closing)])
-                return
+    """The document, if it is whole, from the first opening of one of these roots to that root's last closing."""
+    if opening := re.search(rf"<({'|'.join(roots)})[\s>]", log):
+        closing = f"</{opening[1]}>"
+        with suppress(UnreadableResult):
+            yield parse_xml(log[opening.start() : log.rfind(closing) + len(closing)])

@@ -75,6 +75,8 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
     is_json = documents.looks_like_json(text)
     if not is_xml and not is_json:
         is_xml, is_json = file_name.endswith(".xml"), file_name.endswith(".json")
+    if (is_xml or is_json) and not text.strip():
+        raise UnreadableResult("the file is empty. Check that the tool finished writing it")
     if hints.patterns or not (is_xml or is_json):
         return read_output(text, hints)
     try:

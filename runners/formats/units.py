@@ -83,8 +83,9 @@ def is_known_word(word: str) -> bool:
 def without_prefix(word: str) -> tuple[str, float] | None:
     """`kimg` is 1,000 `img`. It would make `keys` 1,000 `eys` too, so this is only ever one possible meaning."""
     for prefix, scale in (_BINARY | _SI).items():
-        if word.startswith(prefix):
-            return word.removeprefix(prefix).strip(), scale
+        rest = word.removeprefix(prefix).strip()
+        if word.startswith(prefix) and rest not in ("", "s"):  # nobody means megaseconds by Ms
+            return rest, scale
     return None
 
 

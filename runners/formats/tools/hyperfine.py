@@ -25,7 +25,7 @@ def entries(document: Any) -> Entries:
         seen[command] += 1
         name = command if seen[command] == 1 else f"{command} ({seen[command]})"
         # Under --ignore-failure a crash is timed like any run, and looks very fast.
-        if codes := [code for code in result.get("exit_codes", ()) if code != 0]:
+        if codes := [code for code in result.get("exit_codes", ()) if number(code, name) != 0]:
             yield Failed(name, "a signal ended it" if codes[0] is None else f"it exited with status {codes[0]}")
         else:
             yield Sample(name, number(result["median"], name), "s", "lower")

@@ -37,7 +37,7 @@ def recognises(document: Any) -> bool:
 def entries(document: Any) -> Entries:
     workload = _workload(document)
     completed, sent = document.get("completed"), document.get("num_prompts")
-    if completed is not None and sent is not None and completed < sent:
+    if completed is not None and sent is not None and number(completed, "completed") < number(sent, "num_prompts"):
         yield Failed(workload or "requests", f"only {completed} of {sent} requests completed")
         return
     for written, value in document.items():

@@ -1,0 +1,162 @@
+import gzip
+import json
+from contextlib import suppress
+from math import isfinite
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runners.formats import files
+from runners.formats.metric import Hints, Reading, UnreadableResult
+from runners.formats.reading import read_file, read_output, without_repeats
+from runners.formats.table import FORMATS
+from tests.formats.result_samples import CASES, marked
+from tests.support.tools import write_files
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+
+def read(folder, content, name="result", **hints):
+    return read_file(write_files(folder, {name: content}) / name, Hints(**hints))
+
+
+def native(*records):
+    return marked("PACEGATE_METRIC", *records)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_a_format_reads_alike_from_a_file_and_amid_output(case, tmp_path):
+    reading = read(tmp_path, case.text)
+    assert {each.name: (each.value, each.unit, each.better) for each in reading.metrics} == {
+        name: (pytest.approx(value), unit, better) for name, (value, unit, better) in case.metrics.items()
+    }
+    assert (tuple(reading.failed), reading.skipped, reading.left_out) == (case.failed, case.skipped, case.left_out)
+    assert read_output(f'[1/2] build\n{{"seed": 1}}\n{case.text}\nbye\n', Hints()) == reading
+
+
+def test_every_format_has_a_sample():
+    covered = {name for case in CASES.values() for name in read_output(case.text, Hints()).formats}
+    assert covered == {each.name for each in FORMATS}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+@pytest.mark.parametrize("name", ["criterion", "cobertura", "pyperf", "lcov"])
+def test_encodings_line_ends_and_gzip_change_nothing(name, encoding, tmp_path):
+    text = CASES[name].text
+    saved = text.replace("\n", "\r\n").encode(encoding)
+    assert read(tmp_path, saved) == read(tmp_path, gzip.compress(saved)) == read_output(text, Hints())
+
+
+def test_output_with_nothing_known_is_an_empty_reading():
+    assert (
+        read_output('Benchmark 1 of 2\n{"a": 1}\n<b>3 s/it</b>\nFAIL x 1s\n', Hints(default_better="lower")).metrics
+        == ()
+    )
+    assert read_output("hello", Hints()) == Reading()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"benchmarks": [\n{"stats": ', "result: line 2, column 11: damaged JSON"),
+        ('{"a": 1}', "JSON of no known format.*--pattern"),
+        ('{"benchmarks": [{"stats": {}}]}', "pytest-benchmark.*'fullname' is missing"),
+        ('{"a":' * 100_000, "nested too deeply"),
+        ("<html><p/></html>", "XML of no known format"),
+        (CASES["junit"].text[:-30], "damaged XML.*line 5"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><coverage>&b;</coverage>', "entities"),
+        ("\ntotal images/sec: 1,234", "line 2: 1,234 may mean 1234 or 1.234.*LC_ALL"),
+        ('[{"name": "Free memory", "unit": "MB", "value": 1}]', "'Free memory'.*`better: higher`.*--better"),
+        ('PACEGATE_METRIC {"name": "a", ', "line 1: .* not valid JSON"),
+        (native({"name": "a", "value": True}), "line 1: value"),
+        (native(*({"name": "a", "value": 1, "unit": unit} for unit in ("s", "B"))), "both 's' and 'B'"),
+        (native(*({"name": f"m{n}", "value": 1, "unit": "s"} for n in range(5001))), "limit of 5,000"),
+        (gzip.compress(b"hello")[:-6], "damaged gzip"),
+    ],
+    ids=lambda each: str(each)[:24],
+)
+def test_a_refusal_names_its_cause(content, message, tmp_path):
+    with pytest.raises(UnreadableResult, match=message):
+        read(tmp_path, content)
+
+
+def test_an_empty_result_file_is_called_empty(tmp_path):
+    with pytest.raises(UnreadableResult, match="is empty"):
+        read(tmp_path, "\n", "out.json")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_size_limit_also_holds_after_gunzip(pack, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SIZE_LIMIT", 1000)
+    assert read(tmp_path, pack(b" " * 1000)) == Reading()
+    with pytest.raises(UnreadableResult, match="larger than the limit"):
+        read(tmp_path, pack(b" " * 1001))
+
+
+def test_a_named_direction_overrides_and_a_default_only_fills_in():
+    log = native(*({"name": name, "value": 1, "unit": unit} for name, unit in (("a", "s"), ("b", "s"), ("c", ""))))
+    reading = read_output(log, Hints(better={"a": "higher"}, default_better="higher"))
+    assert [each.better for each in reading.metrics] == ["higher", "lower", "higher"]
+
+
+def test_an_incidental_number_counts_only_when_named():
+    text = CASES["google benchmark"].text
+    assert read_output(text, Hints(default_better="lower")).left_out == ("a:retries",)
+    assert "a:retries" in [each.name for each in read_output(text, Hints(better={"a:retries": "lower"})).metrics]
+
+
+def test_names_do_not_depend_on_the_checkout():
+    text = '<testsuite><testcase classname="/w/base/a.js" name="t" time="1"/></testsuite>'
+    assert [each.name for each in read_output(text, Hints(checkout="/w/base")).metrics] == ["a.js.t:time"]
+
+
+def test_criterion_counts_each_benchmark_once(tmp_path):
+    run = {
+        "benchmark.json": '{"group_id": "a/b", "full_id": "a/b"}',
+        "sample.json": '{"iters": [1, 2, 4], "times": [10, 40, 400]}',
+        "estimates.json": '{"median": {"point_estimate": 20}}',
+    }
+    write_files(tmp_path, {f"a_b/new/{name}": text for name, text in run.items()})
+    write_files(tmp_path, {f"a_b/base/{name}": text.replace("0", "00") for name, text in run.items()})
+    write_files(tmp_path, {"a_b/change/estimates.json": run["estimates.json"]})
+    for place in ("", "a_b/new", "a_b/new/sample.json", "a_b/new/estimates.json"):
+        assert [(each.name, each.value) for each in read_file(tmp_path / place, Hints()).metrics] == [("a/b", 20)]
+    assert without_repeats(sorted(tmp_path.rglob("*.json"))) == [tmp_path / "a_b/new/sample.json"]
+
+
+def assert_sound_or_refused(read_it):
+    with suppress(UnreadableResult):
+        for metric in read_it().metrics:
+            assert metric.name.encode()
+            assert isfinite(metric.value)
+            assert metric.better in ("higher", "lower")
+
+
+@seeded
+@given(st.sampled_from(list(CASES)), st.integers(0, 2000), st.integers(0, 30), st.binary(max_size=4))
+def test_damaged_bytes_are_read_or_refused(tmp_path_factory, name, position, length, filler):
+    data = CASES[name].text.encode()
+    start = position % len(data)
+    damaged = data[:start] + filler + data[start + length :]
+    assert_sound_or_refused(lambda: read(tmp_path_factory.getbasetemp(), damaged, "damaged-result"))
+
+
+def places_in(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places_in(value[key])
+
+
+@seeded
+@given(
+    st.sampled_from([name for name, case in CASES.items() if case.text.startswith(("{\n", "[\n"))]),
+    st.integers(0, 100),
+    st.sampled_from([None, True, "", "\ud800", "1,234", [], [1], {}, {"a": {}}, -1, 10**400, 1e308, float("inf")]),
+)
+def test_a_field_of_the_wrong_kind_is_read_or_refused(name, position, replacement):
+    document = json.loads(CASES[name].text)
+    places = list(places_in(document))
+    container, key = places[position % len(places)]
+    container[key] = replacement
+    assert_sound_or_refused(lambda: read_output(json.dumps(document), Hints()))
