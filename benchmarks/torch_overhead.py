@@ -41,7 +41,7 @@ def kit_turn(model: torch.nn.Module, train: bool) -> Callable[[], float]:
 
     def turn() -> float:
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            drive(steps(sync=sync, warmup=0, seconds=TURN_SECONDS), step, batches)
+            drive(steps(warmup=0, seconds=TURN_SECONDS), step, batches)
         return native.read(output.getvalue())[0].value
 
     return turn

@@ -31,3 +31,7 @@ def span(seconds: float) -> str:
         f"{amount} {unit}" for amount, unit in ((days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")) if amount
     ]
     return " ".join(parts[:2]) or "under 1 s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

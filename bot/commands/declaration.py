@@ -14,7 +14,7 @@ class Command:
     who: str
     forms: tuple[str, ...]  # patterns for the whole call; a group named `argument` is passed on
     on_issues: bool = False
-    when_closed: bool = False
+    when_closed: bool = False  # every withdrawal is, or reopening would bring back what was withdrawn
     reads_labels: bool = False  # needs the repository's list of labels, which costs a request
     reads_access: bool = True  # needs its author's permissions, read afresh
 

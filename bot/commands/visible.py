@@ -11,7 +11,8 @@ HIDDEN = "\ufffc"  # stands in for what was left out, so the text around it cann
 
 # Without these rules, text tokens keep the characters and indentation that were typed.
 _MARKDOWN = MarkdownIt("commonmark").disable(["newline", "emphasis", "entity", "text_join"])
-_HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre)\b", re.IGNORECASE)
+_ONLY_TAGS = re.compile(r"""(?:\s*</?[a-z](?:[^<>"']|"[^"]*"|'[^']*')*>)+\s*""", re.IGNORECASE)
+_HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre|script|style|textarea)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,25 @@ def visible_lines(markdown: str) -> Iterator[Line]:
         if block.tag == "blockquote":
             quote_depth += block.nesting
         elif block.type == "html_block":
-            html.follow(block.content)
+            for line in _lines_under_tags(block.content, html):
+                if not quote_depth:
+                    yield Line(line.strip(), at_margin=True)
         elif block.type == "inline" and block.map and not quote_depth:
             first_words = {re.split(r"[\s<`]", line, maxsplit=1)[0] for line in source[slice(*block.map)]}
             for text in "".join(_spoken(token, html) for token in block.children or ()).split("\n"):
                 if words := text.split():
                     yield Line(text.strip(), at_margin=not text[0].isspace() and words[0] in first_words)
+
+
+def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:
+    """Markdown takes what is right under a tag, such as a pasted picture's, as HTML too, but GitHub shows it."""
+    is_clear = True
+    for line in block.split("\n"):
+        is_command = line.startswith("/") and not {"<", "`"} & set(line)
+        if is_clear and is_command and not html.hides_text:
+            yield line
+        is_clear = is_clear and (is_command or bool(_ONLY_TAGS.fullmatch(line)))
+        html.follow(line)
 
 
 def _spoken(token: Token, html: "_OpenHtml") -> str:

@@ -1,15 +1,14 @@
 """What commits contain: policy and changed files, from git mirrors, cached by commit."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from bot.git.mirror import Mirror, TreeFile
 from bot.github.client import GitHub
 from bot.model.facts import Pull, Repository
-from bot.rules.policy import Policy, is_policy_file, read_policy
-from bot.rules.situation import Change
+from bot.rules.policy import Change, Policy, is_policy_file, read_policy
 from bot.settings.config import CONFIG_PATHS
 from bot.settings.document import SIZE_LIMIT
 
@@ -60,6 +59,10 @@ class Contents:
     def _read_change(self, repository: Repository, base_sha: str, head_sha: str) -> Change:
         mirror = self._mirror(repository)
         mirror.fetch(base_sha, head_sha)
-        paths = mirror.changed_paths(base_sha, head_sha)
-        edits_config = any(path in CONFIG_PATHS for path in paths)
-        return Change(paths, self.policy(repository, head_sha).config_problems if edits_config else None)
+        starts = mirror.merge_bases(base_sha, head_sha)
+        # With several merge bases, a change against any of them counts, so none can be hidden behind one.
+        paths = tuple(sorted({path for start in starts for path in mirror.changed_paths(start, head_sha)}))
+        change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha))
+        if not any(path in CONFIG_PATHS for path in paths):
+            return change
+        return replace(change, proposed=self.policy(repository, head_sha), replaced=self.policy(repository, starts[0]))

@@ -98,7 +98,8 @@ class Publisher:
         run_id = post.remote_id if post else None
         self._save(key, Post(run_id))
         if not self._own.identity.is_app:
-            status = Status(_STATUS_STATES.get(check.state, "pending"), description(check.title))
+            state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
+            status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
             self._writes.set_status(check.sha, check.name, status, check.url)
         elif post and (run_id := run_id or self._writes.find_check_run(check)):
             self._writes.update_check_run(run_id, check)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from bot.engine.comments import OwnComments
 from bot.engine.publish import Publisher
-from bot.engine.service import Service
+from bot.engine.service import LookAgain, Service
 from bot.github.client import Remote
 from bot.github.snapshot import read_label_names, read_snapshot
 from bot.github.writes import Writes
@@ -17,14 +18,13 @@ from bot.model.ledger import Ledger
 from bot.model.verdicts import Verdict
 from bot.rules import heads
 from bot.rules.intake import Reading, obey, read_new
-from bot.rules.situation import Change, Situation
+from bot.rules.policy import Change
+from bot.rules.situation import Situation
 from bot.rules.table import decide
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
-
-class SnapshotLags(Exception):
-    """GitHub does not show a push that it has announced. Look again shortly."""
+_LAG_PAUSE = timedelta(seconds=2)
 
 
 class Pass:
@@ -54,12 +54,12 @@ class Pass:
         service, repository = self._service, self._claim.repository
         if pull := snapshot.pull:
             if heads.snapshot_lags(ledger.heads, inbox.sightings, pull, service.clock()):
-                raise SnapshotLags
+                raise LookAgain(service.clock() + _LAG_PAUSE)
             ledger = replace(ledger, heads=heads.follow(ledger.heads, inbox.sightings, pull, snapshot.taken_at))
         policy = service.contents.policy(repository, snapshot.policy_sha)
         bot_names = {"pacegate", own.identity.login.removesuffix("[bot]"), *policy.config.mentions}
         remarks = (remark for remark in (*inbox.remarks, *snapshot.remarks) if not own.includes(remark))
-        readings = read_new(remarks, ledger, bot_names)
+        readings = read_new(remarks, ledger, bot_names, self._claim.known_since)
         reads_labels = any(request.command.reads_labels for reading in readings for request in reading.requests)
         situation = Situation(
             snapshot=snapshot,
@@ -67,7 +67,7 @@ class Pass:
             policy=policy,
             change=service.contents.change(repository, pull) if pull and snapshot.is_open else Change(),
             links=Links(repository, service.settings.public_url),
-            people=self._people(snapshot, readings) if pull and snapshot.is_open else {},
+            people=self._people(snapshot, readings) if pull else {},
             repository_labels=read_label_names(self._remote) if reads_labels else (),
             runners=service.store.fleet.online(),
         )
@@ -79,7 +79,7 @@ class Pass:
         epoch = self._claim.access_epoch
         return {
             login: self._service.people.look_up(self._remote, login, epoch=epoch, afresh=login in speakers)
-            for login in {snapshot.author, *speakers}
+            for login in {snapshot.author, snapshot.pusher, *speakers}
         }
 
     def _decide_and_commit(
@@ -89,7 +89,7 @@ class Pass:
         while True:
             verdict = decide(situation)
             effects |= verdict.effects
-            self._books.commit(situation.snapshot, stored, situation.ledger, effects, inbox)
+            self._books.commit(stored, situation.ledger, effects, inbox)
             if not any(isinstance(effect, RunJobs | CancelBuild) for effect in effects.values()):
                 return verdict
             # Builds were made or ended, which changes what there is to say.

@@ -1,11 +1,21 @@
 """The service's parts, put together once for each process."""
 
+from datetime import datetime
+
 from bot.engine.contents import Contents
 from bot.github.client import GitHub
 from bot.github.people import People
 from bot.model.clock import Clock, system_clock
 from bot.settings.service import Settings
 from bot.store.store import Store
+
+
+class LookAgain(Exception):
+    """A pass has done what it can for now."""
+
+    def __init__(self, at: datetime) -> None:
+        super().__init__(at)
+        self.at = at
 
 
 class Service:

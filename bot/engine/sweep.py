@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from bot.engine.service import Service
 from bot.github.snapshot import read_glances
-from bot.model.facts import Glance, Repository
+from bot.messages.status import CONTEXT
+from bot.model.facts import BRANCH, Glance, Repository
 from bot.store.repositories import Sweep
 from bot.store.work import LastLook
 
@@ -14,13 +15,18 @@ _LAG = timedelta(seconds=60)
 
 def sweep(service: Service, due: Sweep) -> None:
     repository = due.repository
-    glances = {glance.number: glance for glance in read_glances(service.github.at(repository), due.since - _LAG)}
-    looks = service.store.work.last_looks(repository, glances)
+    branch, seen = read_glances(service.github.at(repository), due.since - _LAG)
+    glances = {glance.number: glance for glance in seen}
+    looks = service.store.work.last_looks(repository, [*glances, BRANCH])
+    branch_look = looks.pop(BRANCH, None)
     numbers = [
         number
         for number in sorted(glances.keys() | looks.keys())
         if _needs_a_pass(service, repository, glances.get(number), looks.get(number))
     ]
+    has_moved = branch is not None and (branch_look is None or branch_look.policy_key != branch.sha)
+    if branch and has_moved and service.contents.policy(repository, branch.sha).config.history:
+        numbers.append(BRANCH)
     service.store.work.mark(repository, numbers)
     service.store.repositories.finish_sweep(due)
 
@@ -32,6 +38,8 @@ def _needs_a_pass(service: Service, repository: Repository, glance: Glance | Non
         return True
     if (pull := glance.pull) is None:
         return False
+    if CONTEXT in pull.statuses and pull.statuses[CONTEXT].state == "success" and not look.is_ready:
+        return True
     now = pull.head_sha, pull.base_ref, service.contents.policy_key(repository, pull.base_sha)
     return now != (look.open_head_sha, look.base_ref, look.policy_key)
 

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from bot.engine.reconcile import Pass, SnapshotLags
-from bot.engine.service import Service
+from bot.engine.history import BranchPass
+from bot.engine.reconcile import Pass
+from bot.engine.service import LookAgain, Service
 from bot.engine.sweep import discover, sweep
 from bot.github.errors import GitHubError, Paced, RateLimited, Refused
-from bot.model.facts import Repository
+from bot.model.facts import BRANCH, Repository
 from bot.store import jobs, work
 from bot.store.database import LeaseLost, StoreError
 from bot.store.work import Claim
@@ -80,11 +81,11 @@ class Worker:
     def _attempt(self, claim: Claim) -> None:
         queue, now = self._store.work, self._service.clock
         try:
-            Pass(self._service, claim).run()
+            (BranchPass if claim.number == BRANCH else Pass)(self._service, claim).run()
         except LeaseLost:
             raise
-        except SnapshotLags:
-            queue.postpone(claim, now() + timedelta(seconds=2))
+        except LookAgain as later:
+            queue.postpone(claim, later.at)
         except Paced as paced:
             queue.postpone(claim, paced.until)
         except RateLimited as limit:

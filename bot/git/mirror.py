@@ -1,6 +1,7 @@
 """A bare copy of one repository. It holds nothing that GitHub lacks, so it may be deleted at any time."""
 
 import fcntl
+import hashlib
 import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -59,13 +60,23 @@ class Mirror:
             contents[file.path] = stream.read(size + 1)[:size]
         return contents
 
-    def changed_paths(self, base_sha: str, head_sha: str) -> tuple[str, ...]:
-        """With several merge bases, a change against any of them counts, so none can be hidden behind one."""
-        bases = self._git("merge-base", "--all", base_sha, head_sha, also_fine=1).split() or [base_sha]
-        diffs = (
-            self._git.output("diff-tree", "-r", "-z", "--no-renames", "--name-only", base, head_sha) for base in bases
+    def merge_bases(self, base_sha: str, head_sha: str) -> list[str]:
+        return self._git("merge-base", "--all", base_sha, head_sha, also_fine=1).split() or [base_sha]
+
+    def changed_paths(self, start: str, end: str) -> list[str]:
+        return _split(self._git.output("diff-tree", "-r", "-z", "--no-renames", "--name-only", start, end))
+
+    def patch_identity(self, start: str, end: str) -> str:
+        """A digest of the lines added and removed, whitespace included, but not of where they are or what is near."""
+        diff = self._git.output("diff-tree", "-r", "-p", "--unified=0", "--no-renames", "--full-index", start, end)
+        lines = diff.split(b"\n")
+        # An index line changes with the rest of its file; for a binary file it is all that there is.
+        kept = (
+            line
+            for line, following in zip(lines, [*lines[1:], b""], strict=True)
+            if not line.startswith((b"@@", b"index ")) or following.startswith(b"Binary files")
         )
-        return tuple(sorted({path for diff in diffs for path in _split(diff)}))
+        return hashlib.sha256(b"\n".join(kept)).hexdigest()
 
 
 def _ref(sha: str) -> str:

@@ -9,24 +9,31 @@ from datetime import datetime, timedelta
 from bot.github.errors import Paced
 from bot.model.clock import Clock
 
+_WRITES_IN_A_PASS = 2
+
 
 class _Window:
     def __init__(self, limit: int, length: timedelta) -> None:
         self.times: deque[datetime] = deque(maxlen=limit)
         self._length = length
+        self._spacing = length / limit * _WRITES_IN_A_PASS
+        self._last_promise: datetime | None = None
 
     def check(self, now: datetime) -> None:
         if len(self.times) == self.times.maxlen and now < self.times[0] + self._length:
-            raise Paced(self.times[0] + self._length)
+            # Each who waits gets a later time, or all would wake, and read, for every slot that comes free.
+            free_at = self.times[0] + self._length
+            self._last_promise = max(free_at, self._last_promise + self._spacing) if self._last_promise else free_at
+            raise Paced(self._last_promise)
 
 
 class Pacer:
     """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, writes_a_minute: int = 80) -> None:
         self._clock = clock
         self._one_at_a_time = threading.Lock()
-        self._writes = _Window(80, timedelta(minutes=1))
+        self._writes = _Window(writes_a_minute, timedelta(minutes=1))
         self._comments = _Window(500, timedelta(hours=1))
 
     @contextmanager

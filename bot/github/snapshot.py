@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable
-from bot.model.facts import GHOST, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
+from bot.model.facts import GHOST, Branch, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
 
 Node = Mapping[str, Any]
 
@@ -42,17 +42,29 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     )
 
 
-def read_glances(remote: Remote, since: datetime) -> list[Glance]:
-    """Every open pull request, and the issues that changed since then."""
+def read_glances(remote: Remote, since: datetime) -> tuple[Branch | None, list[Glance]]:
+    """The default branch, every open pull request, and the issues that changed since then."""
+    pages: list[Node] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        return _ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors})[0]
+        pages.append(_ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors})[0])
+        return pages[-1]
 
-    return [
+    glances = [
         Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), _pull(node) if "headRefOid" in node else None)
         for nodes in _all_nodes(fetch, ("pullRequests", "issues")).values()
         for node in nodes
     ]
+    return _default_branch(pages[-1]), glances
+
+
+def read_default_branch(remote: Remote) -> Branch | None:
+    return _default_branch(_ask_repository(remote, "Branch", {})[0])
+
+
+def _default_branch(repository: Node) -> Branch | None:
+    ref = repository["defaultBranchRef"]
+    return Branch(ref["name"], ref["target"]["oid"]) if ref else None
 
 
 def read_label_names(remote: Remote) -> tuple[str, ...]:
@@ -96,7 +108,9 @@ def _review_remarks(remote: Remote, review: Node) -> Iterator[Remark]:
         return remote.graphql("InlineComments", {"review": review["id"], **cursors}).data["node"] if cursors else review
 
     for comment in _all_nodes(fetch, ("comments",))["comments"]:
-        yield _remark(Medium.INLINE, comment)
+        # A reply carries the commit of its thread, which says nothing of what its author saw.
+        commit = None if comment["replyTo"] else comment["originalCommit"]
+        yield _remark(Medium.INLINE, comment, reviewed_sha=commit and commit["oid"])
 
 
 def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
@@ -121,13 +135,14 @@ def _login(actor: Node | None) -> str:
 
 
 def _pull(node: Node) -> Pull:
-    commits = (each["commit"] for each in node.get("commits", {}).get("nodes", ()))
+    commits = (each["commit"] for each in node["commits"]["nodes"])
     status = next((commit["status"] for commit in commits if commit["oid"] == node["headRefOid"]), None)
     return Pull(
         head_sha=node["headRefOid"],
         base_ref=node["baseRefName"],
         # baseRefOid can trail the branch; it serves only once the branch is gone.
         base_sha=node["baseRef"]["target"]["oid"] if node["baseRef"] else node["baseRefOid"],
+        fork_owner=_login(node["headRepositoryOwner"]) if node.get("isCrossRepository") else None,
         statuses={
             each["context"]: Status(each["state"].lower(), each["description"] or "")
             for each in (status["contexts"] if status else ())

@@ -60,7 +60,8 @@ def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
     installation = payload.get("installation")
     hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
     if event == "push" and payload["ref"].startswith("refs/heads/"):
-        return _HINT.validate_python({**hint, "pushed_branch": payload["ref"].removeprefix("refs/heads/")})
+        pushed, default = payload["ref"].removeprefix("refs/heads/"), payload["repository"].get("default_branch")
+        return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
     if event == "status" and (payload["context"].lower(), payload["state"]) == (CONTEXT, "success"):
         return _HINT.validate_python({**hint, "passed_sha": payload["sha"]})
     if event not in _SUBJECT_EVENTS:
@@ -86,7 +87,8 @@ def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:
         case "issue_comment" | "pull_request_review_comment", "created":
             comment = payload["comment"]
             medium = Medium.COMMENT if event == "issue_comment" else Medium.INLINE
-            return _written(medium, comment["id"], comment, comment["created_at"])
+            sha = None if comment.get("in_reply_to_id") else comment.get("original_commit_id")
+            return _written(medium, comment["id"], comment, comment["created_at"], reviewed_sha=sha)
         case "pull_request_review", "submitted":
             review = payload["review"]
             state, sha = ReviewState(review["state"].lower()), review.get("commit_id")

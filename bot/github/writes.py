@@ -1,6 +1,7 @@
 """Every write that the bot makes to a pull request or issue."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -61,6 +62,14 @@ class Writes:
     def delete_comment(self, comment_id: int) -> None:
         self._delete(f"issues/comments/{comment_id}")
 
+    def open_issue(self, title: str, body: str) -> int:
+        return int(self._write("POST", "issues", {"title": title[:250], "body": body})["number"])
+
+    def find_own_issue(self, containing: str) -> int | None:
+        """Among the newest, as it is asked just after an attempt to open one."""
+        own = self._remote.listed("issues", creator=self._remote.credentials.identity.login, state="all")
+        return next((int(each["number"]) for each in islice(own, 100) if containing in (each["body"] or "")), None)
+
     def set_status(self, sha: str, context: str, status: Status, url: str | None = None) -> None:
         body = {"context": context, "state": status.state, "description": status.description}
         self._write("POST", f"statuses/{sha}", body | ({"target_url": url} if url else {}))
@@ -91,4 +100,10 @@ class Writes:
 
 def _check_fields(check: Check) -> dict[str, Any]:
     output = {"title": check.title[:250], "summary": shortened(check.summary)}
-    return {**_CHECK_STATES[check.state], "output": output, **({"details_url": check.url} if check.url else {})}
+    advice = {"conclusion": "neutral"} if check.is_advisory and not check.state.is_active else {}
+    return {
+        **_CHECK_STATES[check.state],
+        **advice,
+        "output": output,
+        **({"details_url": check.url} if check.url else {}),
+    }

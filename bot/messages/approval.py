@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from bot.messages.help import PROCESS
 from bot.messages.links import Links
-from bot.messages.markup import bullets, code, counted, folded, link, paragraphs, series
+from bot.messages.markup import bullets, code, folded, link, paragraphs, series
 from bot.model.facts import Access
 from bot.model.problems import Problem
 from bot.owners.areas import Area
+from runners.figures import counted
 
 NO_ACCESS = "you are listed in OWNERS but are not a collaborator on this repository. An admin can add you."
+MEANT_TO_CANCEL = "I could not tell whether you meant `/approve` or `/approve cancel`, so I did neither."
 NOTHING_TO_CANCEL = "you have no approval here to withdraw, and only its giver can withdraw one."
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.messages import metrics
+from bot.messages import findings, metrics
 from bot.messages.links import Links
 from bot.messages.markup import code, commit, fenced, folded, link, paragraphs, plain, series
 from bot.model.builds import Build, Job, State
-from runners.figures import figure, percent, signed, span
+from runners.figures import figure, signed, span
 
 CONFIG_BROKEN = "no job can run while the base branch's config is broken."
 NO_JOBS = "the base branch's `.github/pacegate.yaml` defines no job."
 NONE_APPLIES = "every job is skipped for these files. Name one to run it anyway."
 NOTHING_FAILED = "no job has failed on this commit. `/test all` runs them all again."
 MAY_NOT_TEST = "only the pull request's author, a collaborator or a member of the organisation can start builds."
+ADVICE_ONLY = "This ran the job as the pull request defines it. It is advice only, and decides nothing."
 CLOSED = "The pull request was closed."
 NOT_ALLOWED = "This commit is no longer allowed to run."
 
@@ -41,6 +42,9 @@ def started(build: Build, links: Links) -> str:
     return paragraphs(
         _first_line(build, "STARTED", links),
         f"Running {names} on {commit(build.head_sha)}, merged onto {code(build.base_ref)} at {commit(build.base_sha)}.",
+        "The job is defined by this pull request's config, so its result will be advice only."
+        if build.is_advisory
+        else None,
     )
 
 
@@ -48,18 +52,31 @@ def finished(build: Build, links: Links) -> str:
     first_line = _first_line(build, build.state.upper(), links)
     if build.state is State.CANCELLED:
         return paragraphs(first_line, build.cancelled_because)
-    again = "Push a fix, or comment `/retest` to run what failed again." if build.state is State.FAILED else None
-    return paragraphs(first_line, report(build.jobs, build.base_ref), again)
+    if build.is_advisory:
+        return paragraphs(first_line, ADVICE_ONLY, report(build.jobs, build.base_ref))
+    return paragraphs(first_line, report(build.jobs, build.base_ref), _ways_on(build))
+
+
+def _ways_on(build: Build) -> str | None:
+    failed = [job for job in build.jobs if job.state is State.FAILED]
+    slow = [job for job in failed if any(metric.slower for metric in job.metrics)]
+    if not slow:
+        return "Push a fix, or comment `/retest` to run what failed again." if failed else None
+    command = f"pacegate compare {build.base_sha[:7]} {build.head_sha[:7]} --job {slow[0].name}"
+    return f"Reproduce: `{command}` · `/retest` adds to the evidence · An approver can `/accept-perf REASON`."
 
 
 def report(jobs: Sequence[Job], branch: str, *, with_logs: bool = True) -> str:
     passed = [code(job.name) for job in jobs if job.state is State.PASSED and not job.spec.benchmark]
     return paragraphs(
-        *(sentence for job in jobs for sentence in metrics.failures(job, branch)),
+        *(sentence for job in jobs for sentence in findings.headlines(job, branch)),
         *_problems(jobs, _TAILS if with_logs else 0),
-        metrics.results_table(jobs, branch),
-        *(" ".join(metrics.notes(job, branch)) for job in jobs),
+        metrics.leading_table(jobs, branch),
+        *(metrics.profile_table(job, branch) for job in jobs),
+        *(sentence for job in jobs for sentence in findings.rulings(job)),
+        *(" ".join(findings.notes(job, branch)) for job in jobs),
         f"✅ {series(passed, limit=30)} passed." if passed else None,
+        metrics.folded_table(jobs, branch),
     )
 
 
@@ -84,13 +101,15 @@ def check_title(job: Job) -> str:
         return f"Failed: {job.result.problem}"
     if not job.result.metrics:
         return f"Passed in {span(job.result.seconds)}"
-    metric = max(job.result.metrics, key=lambda each: each.failed)
+    if job.ruling.accepted_by:
+        return f"Slowdown accepted by {job.ruling.accepted_by}"
+    metric = min(job.metrics, key=metrics.importance)
     amount = f"{metric.name} {figure(metric.head)} {metric.unit}".strip()
-    if metric.slower and metric.comparison:
-        return f"{percent(metric.comparison.change)} {metrics.worse(metric)}: {amount}"
+    if metric.slower:
+        return f"{findings.size(metric)} {findings.worse(metric)}: {amount}".strip()
     if metric.misses_threshold:
         return f"Misses its threshold: {amount}"
-    return f"{amount} ({signed(metric.comparison.change)}%)" if metric.comparison else amount
+    return amount if metric.change is None else f"{amount} ({signed(metric.change)}%)"
 
 
 def no_runner(jobs: Sequence[Job]) -> str:

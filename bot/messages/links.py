@@ -14,6 +14,9 @@ class Links:
     def file(self, branch: str, path: str) -> str:
         return f"{self.repository.html_url}/blob/{quote(branch)}/{quote(path)}"
 
+    def between(self, old: str, new: str) -> str:
+        return f"{self.repository.html_url}/compare/{old}...{new}"
+
     def help(self, topic: str) -> str | None:
         return f"{self.public_url}/help#{topic}" if self.public_url else None
 

@@ -50,6 +50,11 @@ def folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
+def unfolded(markdown: str) -> str:
+    """For a reader that shows no HTML."""
+    return re.sub(r"^<details><summary>(.*)</summary>$|^</details>$", r"\1", markdown, flags=re.MULTILINE)
+
+
 def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(part for part in parts if part)
 
@@ -64,10 +69,6 @@ def series(items: Iterable[str], conjunction: str = "and", limit: int = 8) -> st
     if len(words) > limit:
         words[limit - 1 :] = [f"{len(words) - limit + 1:,} more"]
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def commit(sha: str) -> str:

@@ -1,109 +1,107 @@
-"""A benchmark's numbers: the table, and the sentences that say what they mean."""
+"""A benchmark's tables: the metrics that matter, the rest, and the profile."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from bot.messages.markup import code, counted, paragraphs, plain, series, table
+from bot.messages.findings import amount, is_better
+from bot.messages.markup import code, folded, paragraphs, plain, table
 from bot.model.builds import Job
-from runners.figures import figure, percent, signed
+from runners.figures import counted, figure, signed
 from runners.protocol import Comparison, Finding, MetricResult
+from runners.verdict.thresholds import meets
 
-_ROW_LIMIT = 40
-_SENTENCE_LIMIT = 5
-_SPEED_UNIT = re.compile(r"(.*/(s|sec|min))|([nuµμm]?s(/.*)?)")
+_SHORT_TABLE = 10
+_FOLDED_LIMIT = 300  # keeps the comment within GitHub's limit
 
-
-def metrics_of(job: Job) -> tuple[MetricResult, ...]:
-    return job.result.metrics if job.result else ()
+Row = tuple[Job, MetricResult]
 
 
-def worse(metric: MetricResult) -> str:
-    return "slower" if _SPEED_UNIT.fullmatch(metric.unit) else "worse"
+def importance(metric: MetricResult) -> tuple[bool, bool, bool, float]:
+    """Sorts what failed first, then what has a threshold or got better, then by how much was lost."""
+    return not metric.failed, not metric.threshold, not is_better(metric), -metric.loss(metric.change or 0)
 
 
-def failures(job: Job, branch: str) -> list[str]:
-    sentences = [text for metric in metrics_of(job) for text in _failures(job, metric, branch)]
-    return sentences[:_SENTENCE_LIMIT]
+def _split(jobs: Sequence[Job]) -> tuple[list[Row], list[Row]]:
+    rows = sorted(((job, metric) for job in jobs for metric in job.metrics), key=lambda row: importance(row[1]))
+    notable = sum(not all(importance(metric)[:3]) for _, metric in rows)
+    leading = len(rows) if len(rows) <= _SHORT_TABLE else min(max(notable, 3), _SHORT_TABLE)
+    return rows[:leading], rows[leading:]
 
 
-def _subject(job: Job, metric: MetricResult) -> str:
-    return plain(job.name if len(metrics_of(job)) == 1 else f"{job.name} {metric.name}")
+def leading_table(jobs: Sequence[Job], branch: str) -> str | None:
+    rows, _ = _split(jobs)
+    return _table(rows, branch) if rows else None
 
 
-def _failures(job: Job, metric: MetricResult, branch: str) -> Iterator[str]:
-    device = plain(job.device)
-    if metric.slower and (comparison := metric.comparison):
-        yield (
-            f"**{_subject(job, metric)} is {percent(comparison.change)} {worse(metric)} than {code(branch)}** "
-            f"on {device}; the tolerance is {percent(comparison.tolerance)}."
-        )
-    if metric.threshold and not metric.threshold.met:
-        side = "under" if metric.better == "higher" else "over"
-        threshold = _amount(metric.threshold.value, metric)
-        text = f"**{_subject(job, metric)} is {side} its threshold** of {threshold} on {device}."
-        if metric.threshold.base_met is False:
-            text += f" {code(branch)} misses it too, so this pull request is not the cause."
-        yield text
-
-
-def results_table(jobs: Sequence[Job], branch: str) -> str | None:
-    measured = sorted(((job, metric) for job in jobs for metric in metrics_of(job)), key=lambda row: not row[1].failed)
-    if not measured:
+def folded_table(jobs: Sequence[Job], branch: str) -> str | None:
+    if not (rows := _split(jobs)[1]):
         return None
-    left_out = len(measured) - _ROW_LIMIT
-    return paragraphs(
-        table(
-            ("", "Benchmark", "This PR", "Threshold", code(branch), "Change"),
-            ("---", "---", "--:", "--:", "--:", "--:"),
-            (_row(job, metric) for job, metric in measured[:_ROW_LIMIT]),
-        ),
-        f"The log has {counted(left_out, 'more metric')}." if left_out > 0 else None,
-    )
+    failed = sum(metric.failed for _, metric in rows)
+    rest = f"And {len(rows) - _FOLDED_LIMIT:,} more." if len(rows) > _FOLDED_LIMIT else None
+    summary = counted(len(rows), "more metric") + (f", of which {failed:,} failed" if failed else "")
+    return folded(summary, paragraphs(_table(rows[:_FOLDED_LIMIT], branch), rest))
 
 
-def _row(job: Job, metric: MetricResult) -> tuple[str, ...]:
-    comparison, threshold = metric.comparison, metric.threshold
+def _table(rows: Sequence[Row], branch: str) -> str:
+    header = "", "Benchmark", "This PR", "Threshold", code(branch), "Change"
+    return table(header, ("---", "---", "--:", "--:", "--:", "--:"), (_cells(*row) for row in rows))
+
+
+def _cells(job: Job, metric: MetricResult) -> tuple[str, ...]:
+    comparison = metric.comparison
     return (
-        _mark(metric),
-        plain(f"{job.name} {metric.name}"),
-        _amount(metric.head, metric),
-        f"{'≥' if metric.better == 'higher' else '≤'} {figure(threshold.value)}" if threshold else "none",
+        _mark(job, metric),
+        plain(f"{job.name} {metric.name}", 120),
+        amount(metric.head, metric),
+        _threshold(job, metric),
         figure(comparison.base) if comparison else "–",
-        _change(comparison) if comparison else "not compared",
+        change_with_interval(comparison) if comparison else "not compared",
     )
 
 
-def _mark(metric: MetricResult) -> str:
-    if metric.failed:
+def _mark(job: Job, metric: MetricResult) -> str:
+    if metric.misses_threshold or (metric.slower and not job.ruling.accepted_by):
         return "❌"
-    return "✅" if metric.comparison and metric.comparison.finding is Finding.PASS else "☑️"
+    if metric.slower or (metric.threshold and not metric.threshold.met):
+        return "⚠️"
+    if metric.comparison is None:
+        return "✅" if metric.threshold else ""
+    return "🚀" if is_better(metric) else "✅" if metric.comparison.finding is Finding.PASS else "❔"
 
 
-def _amount(value: float, metric: MetricResult) -> str:
-    return f"{figure(value)} {plain(metric.unit, 30)}".strip()
+def _threshold(job: Job, metric: MetricResult) -> str:
+    def shown(value: float | None) -> str:
+        return "none" if value is None else f"{'≥' if metric.better == 'higher' else '≤'} {figure(value)}"
+
+    def judged(value: float | None) -> str:
+        return shown(value) + (
+            "" if value is None else " (met)" if meets(metric.head, value, metric.better) else " (missed)"
+        )
+
+    if edit := job.ruling.threshold_edits.get(metric.name):
+        return f"{judged(edit.old)} → {judged(edit.new)}"
+    return shown(metric.threshold.value if metric.threshold else None)
 
 
-def _change(comparison: Comparison) -> str:
+def change_with_interval(comparison: Comparison) -> str:
+    if comparison.change is None:
+        return "up from 0" if comparison.base == 0 else "too large to show"
+    if comparison.low is None or comparison.high is None or signed(comparison.low) == signed(comparison.high):
+        return f"{signed(comparison.change)}%"
     return f"{signed(comparison.change)}% ({signed(comparison.low)} to {signed(comparison.high)})"
 
 
-def notes(job: Job, branch: str) -> Iterator[str]:
-    """What a reader needs in order to weigh the table."""
-    if not job.result or not job.result.metrics:
-        return
-    metrics, name = job.result.metrics, plain(job.name)
-    yield f"{name} ran on {plain(job.device)}, in {counted(job.result.pairs, 'pair')} of runs."
-    if unbounded := [plain(metric.name) for metric in metrics if metric.comparison and not metric.threshold]:
-        names = series(unbounded, limit=4)
-        yield f"This device has no threshold for {names}, so the comparison with {code(branch)} decides."
-    unclear = [
-        (each, each.comparison)
-        for each in metrics
-        if each.comparison and each.comparison.finding is Finding.INCONCLUSIVE
-    ]
-    for metric, comparison in unclear[:_SENTENCE_LIMIT]:
-        bound = comparison.low if metric.better == "higher" else comparison.high
-        yield (
-            f"The runs were too noisy to show that {plain(metric.name)} is within its {percent(comparison.tolerance)} "
-            f"tolerance; they rule out only its being more than {percent(bound)} {worse(metric)}."
+def profile_table(job: Job, branch: str) -> str | None:
+    if not job.result or not job.result.profile or job.ruling.accepted_by:
+        return None
+    rows = (
+        (
+            code(each.name[:80]),
+            f"{figure(each.base_calls)} → {figure(each.head_calls)}",
+            f"{each.base_seconds * 1000:,.3f} → {each.head_seconds * 1000:,.3f}",
         )
+        for each in job.result.profile
+    )
+    return paragraphs(
+        f"What grew most in one step of {plain(job.name)}, from {code(branch)} to this change:",
+        table(("Operator or kernel", "Calls", "Own time, ms"), ("---", "--:", "--:"), rows),
+    )

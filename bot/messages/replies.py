@@ -14,6 +14,10 @@ def reply(login: str, answers: Sequence[tuple[Call, str]]) -> str:
     return f"@{login}, about {lines[0]}" if len(lines) == 1 else f"@{login}, about your commands:\n\n{bullets(lines)}"
 
 
+def usage(form: str) -> str:
+    return f"I did nothing, because this is written {code(form)}, with nothing else on its line."
+
+
 def too_many_commands(login: str) -> str:
     return f"@{login}, that is more than {COMMAND_LIMIT} commands in one comment, so I followed none of them."
 

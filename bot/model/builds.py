@@ -1,9 +1,11 @@
 """Builds and their jobs, as the ledger knows them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
-from runners.protocol import Device, JobResult, JobSpec
+from runners.protocol import Device, JobResult, JobSpec, MetricResult
 
 
 class State(StrEnum):
@@ -19,26 +21,61 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class ThresholdEdit:
+    old: float | None
+    new: float | None
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What people have said and done that bears on a benchmark's result."""
+
+    accepted_by: str | None = None
+    reason: str = ""
+    threshold_edits: Mapping[str, ThresholdEdit] = field(default_factory=dict)  # by metric
+    edits_approved: bool = False
+    edited_files: tuple[str, ...] = ()  # the benchmark's own
+
+
+@dataclass(frozen=True)
 class Job:
     id: int
     spec: JobSpec
     state: State
     device: Device | None = None
     result: JobResult | None = None
+    ended_at: datetime | None = None
+    ruling: Ruling = field(default_factory=Ruling)
 
     @property
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def metrics(self) -> tuple[MetricResult, ...]:
+        return self.result.metrics if self.result else ()
+
 
 @dataclass(frozen=True)
-class Build:
-    id: int
+class Commits:
+    """What a build tests. For a branch's own history, the base is the reference commit."""
+
     head_sha: str
     base_ref: str
     base_sha: str
+    patch: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build(Commits):
+    id: int
+    created_at: datetime
     jobs: tuple[Job, ...]
     cancelled_because: str | None = None
+
+    @property
+    def is_advisory(self) -> bool:
+        return self.jobs[0].spec.advisory
 
     @property
     def state(self) -> State:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.model.builds import Commits
 from runners.protocol import JobSpec
 
 
@@ -28,6 +29,7 @@ class Reassign:
 
 @dataclass(frozen=True)
 class RunJobs:
+    commits: Commits
     specs: tuple[JobSpec, ...]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 
 GHOST = "ghost"
+BRANCH = 0  # the number under which the default branch is worked on, as pull requests are under theirs
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Pull:
     base_ref: str
     base_sha: str
     statuses: Mapping[str, Status] = field(default_factory=dict)
+    fork_owner: str | None = None
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,16 @@ class Snapshot:
     policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
     pull: Pull | None
 
-    def has_label(self, name: str) -> bool:
-        return name.lower() in {label.lower() for label in self.labels}
+    @property
+    def pusher(self) -> str:
+        """Whose branch it is. Anyone can open a pull request from someone else's fork."""
+        return (self.pull and self.pull.fork_owner) or self.author
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    sha: str
 
 
 @dataclass(frozen=True)
@@ -145,4 +155,5 @@ class Hint:
     remark: Remark | None = None
     sighting: Sighting | None = None
     pushed_branch: str | None = None
+    default_branch: str | None = None
     passed_sha: str | None = None  # someone set our status to success there; any writer can

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.model.builds import Build, Job, State
+from bot.model.builds import Build
 from bot.model.facts import Access
 
 
@@ -32,6 +32,7 @@ class Entry:
     at: datetime
     url: str
     head_serial: int | None  # None unless it was surely given while that head was in view
+    job_ids: tuple[int, ...] = ()
 
     @property
     def order(self) -> tuple[datetime, int, int]:
@@ -58,12 +59,6 @@ class Ledger:
     @property
     def head(self) -> Head:
         return self.heads[-1]
-
-    @property
-    def current_jobs(self) -> dict[str, Job]:
-        """The newest run of each job on the current head. A cancelled run does not count as one."""
-        builds = (build for build in self.builds if self.is_current(build))
-        return {job.name: job for build in builds for job in build.jobs if job.state is not State.CANCELLED}
 
     def is_current(self, build: Build) -> bool:
         return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)

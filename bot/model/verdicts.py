@@ -33,6 +33,7 @@ class Check:
     title: str
     summary: str
     url: str | None
+    is_advisory: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """/approve: each changed file has the word of one of its owners."""
 
+import difflib
 from collections.abc import Collection, Iterable
 
 from bot.commands.declaration import Command
@@ -9,29 +10,33 @@ from bot.model.facts import Access, ReviewState
 from bot.model.verdicts import Need, Notice, Verdict
 from bot.owners.areas import Area, suggest
 from bot.rules.feature import Feature, Order, Outcome, refuse
-from bot.rules.situation import Situation
+from bot.rules.situation import APPROVE_CANCEL_ID, APPROVE_ID, Situation
 
 LABEL = "approved"
 
 APPROVE = Command(
-    id="approve",
+    id=APPROVE_ID,
     usage="/approve",
     does="Approves the changed files that you own, as GitHub's Approve button does. It outlasts pushes.",
     who="Approvers in OWNERS",
-    forms=(r"/approve( (?!cancel\b).*)?",),
+    forms=(r"/approve( (?P<argument>(?!cancel\b).*))?",),
 )
 CANCEL = Command(
-    id="approve-cancel",
+    id=APPROVE_CANCEL_ID,
     usage="/approve cancel",
     does="Withdraws your own approval, as requesting changes does. Also `/remove-approve`.",
     who="Whoever approved",
     forms=(r"/approve cancel\b.*", "/remove-approve( .*)?"),
+    when_closed=True,
     reads_access=False,
 )
 
 
 def approve(situation: Situation, order: Order) -> Outcome:
     login, areas = order.person.login, situation.areas
+    first_word = order.argument.partition(" ")[0]
+    if first_word == "…" or difflib.get_close_matches(first_word.lower(), ["cancel"], cutoff=0.8):
+        return refuse(say.MEANT_TO_CANCEL)
     if any(area.can_approve(login, order.person.access) for area in areas):
         return Outcome()
     if any(login in area.ownership.people for area in areas):
@@ -71,7 +76,8 @@ def _approvals(situation: Situation) -> tuple[dict[str, Access], dict[str, str]]
     """Whose approval stands, with the access that they had when they gave it, and where they gave it."""
     author = situation.author
     # Authors approve what OWNERS gives them. An admin's right to files that have no owner takes a spoken /approve.
-    approvers, urls = {author.login: min(author.access, Access.WRITE)}, {}
+    approvers = {author.login: min(author.access, Access.WRITE)} if situation.pusher == author else {}
+    urls = {}
     for entry in situation.standing(APPROVE.id, CANCEL.id):
         if entry.command == APPROVE.id:
             approvers[entry.author], urls[entry.author] = entry.access, entry.url

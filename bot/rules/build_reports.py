@@ -11,13 +11,16 @@ from runners.devices import fits
 
 
 def rule(situation: Situation) -> Verdict:
-    builds, said = situation.ledger.builds, situation.ledger.effect_keys
+    builds, said = situation.builds, situation.ledger.effect_keys
     comments: dict[str, Effect] = {}
     for build in builds:
         if (key := f"build-{build.id}-started") not in said:
             comments[key] = Comment(say.started(build, situation.links))
-        if (key := f"build-{build.id}-ended") not in said and not build.state.is_active:
-            comments[key] = Comment(say.finished(build, situation.links))
+        endings = {state: f"build-{build.id}-{state}" for state in State if not state.is_active}
+        # A ruling can turn the result of a build that still counts, which is then said anew.
+        is_news = said.isdisjoint(endings.values()) or any(job in situation.current_jobs.values() for job in build.jobs)
+        if is_news and (ending := endings.get(build.state)) and ending not in said:
+            comments[ending] = Comment(say.finished(build, situation.links))
     notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
     checks = tuple(_check(situation, build, job) for build in builds for job in build.jobs)
     return Verdict(effects=comments, notices=notices, checks=checks)
@@ -33,12 +36,13 @@ def _check(situation: Situation, build: Build, job: Job) -> Check:
     title = say.check_title(job)
     return Check(
         job_id=job.id,
-        name=f"pacegate/{job.name}",
+        name=f"pacegate/{job.name}{' (proposed)' if build.is_advisory else ''}",
         sha=build.head_sha,
         state=job.state,
         title=title,
         summary=say.report([job], build.base_ref) or plain(title),
         url=situation.links.build(build.id),
+        is_advisory=build.is_advisory,
     )
 
 

@@ -9,6 +9,7 @@ from bot.model.builds import Build, State
 from bot.model.effects import CancelBuild, Effect, RunJobs
 from bot.model.facts import Access
 from bot.model.verdicts import Need, Verdict
+from bot.rules.evidence import informed
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.situation import Situation
 from bot.rules.trust import may_run
@@ -21,7 +22,7 @@ TEST = Command(
     usage="/test NAME…",
     does="Runs these jobs, even skipped ones. `/test all` runs all that apply to the changed files.",
     who=_WHO,
-    forms=("/test( (?P<argument>.*))?",),
+    forms=("/test( (?P<argument>(?!.*--pr-config).*))?",),
 )
 RETEST = Command(id="retest", usage="/retest", does="Runs the failed jobs again.", who=_WHO, forms=("/retest",))
 
@@ -41,7 +42,7 @@ def test(situation: Situation, order: Order) -> Outcome:
 def retest(situation: Situation, order: Order) -> Outcome:
     if obstacle := _obstacle(situation, order):
         return refuse(obstacle)
-    current = situation.ledger.current_jobs
+    current = situation.current_jobs
     failed = [name for name in situation.policy.config.jobs if name in current and current[name].state is State.FAILED]
     names = failed + _never_run(situation)
     return _run(situation, names) if names else refuse(say.NOTHING_FAILED)
@@ -59,7 +60,7 @@ def _obstacle(situation: Situation, order: Order) -> str | None:
 
 
 def _run(situation: Situation, names: Sequence[str]) -> Outcome:
-    current = situation.ledger.current_jobs
+    current = situation.current_jobs
     busy = [name for name in names if name in current and current[name].state.is_active]
     idle = [name for name in names if name not in busy]
     return Outcome(
@@ -70,11 +71,14 @@ def _run(situation: Situation, names: Sequence[str]) -> Outcome:
 
 
 def _jobs(situation: Situation, names: Sequence[str]) -> RunJobs:
-    return RunJobs(tuple(situation.policy.config.jobs[name].spec(name) for name in names))
+    specs = (situation.policy.config.jobs[name].spec(name) for name in names)
+    return RunJobs(
+        situation.commits, tuple(informed(spec, situation.ledger.builds, situation.change) for spec in specs)
+    )
 
 
 def _never_run(situation: Situation) -> list[str]:
-    current = situation.ledger.current_jobs
+    current = situation.current_jobs
     return [name for name in situation.automatic_jobs if name not in current]
 
 
@@ -94,7 +98,7 @@ def rule(situation: Situation) -> Verdict:
     }
     if situation.snapshot.is_open and may_run(situation) and (missing := _never_run(situation)):
         effects["automatic-jobs"] = _jobs(situation, missing)
-    current = situation.ledger.current_jobs
+    current = situation.current_jobs
     needs = [Need(name) for name in _never_run(situation)] + [
         Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED)
         for name, job in current.items()

@@ -7,10 +7,11 @@ from bot.rules.situation import Situation
 
 
 def rule(situation: Situation) -> Verdict:
-    proposed, on_base = situation.change.config_problems, situation.policy.config_problems
-    if proposed:
-        return _held("a valid config", say.broken_by_pull(proposed))
-    if on_base and proposed is None:
+    change, on_base = situation.change, situation.policy.config_problems
+    if change.proposed and change.proposed.config_problems:
+        return _held("a valid config", say.broken_by_pull(change.proposed.config_problems))
+    # A valid config that branched off before the break is no repair of it.
+    if on_base and not (change.replaced and change.replaced.config_problems == on_base):
         return _held("the base branch's config repaired", say.broken_on_base(situation.pull.base_ref, on_base))
     return Verdict(notices={"config": Notice(say.MENDED, only_if_posted=True)})
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from bot.commands.declaration import Command
 from bot.commands.parser import Call
@@ -18,6 +19,7 @@ class Order:
     call: Call
     argument: str
     person: Person
+    at: datetime
     saw_head: bool  # given strictly after the current head was first seen
 
 
@@ -28,6 +30,7 @@ class Outcome:
     accepted: bool = True
     answer: str | None = None
     effects: tuple[Effect, ...] = ()
+    job_ids: tuple[int, ...] = ()  # the results that the command is about, for its entry
 
 
 def refuse(answer: str) -> Outcome:

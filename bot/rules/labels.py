@@ -61,7 +61,7 @@ def rule(situation: Situation) -> Verdict:
 
 
 def _blocks_merging(name: str) -> bool:
-    return name.lower().startswith("do-not-merge")
+    return _fold(name).startswith("do-not-merge")
 
 
 def _instead_of(name: str) -> str | None:
@@ -73,7 +73,7 @@ def _instead_of(name: str) -> str | None:
         "approved": "An approver can use `/approve` or `/approve cancel`.",
         "ok-to-test": "A maintainer can use `/ok-to-test`.",
         "needs-ok-to-test": "A maintainer can use `/ok-to-test`.",
-    }.get(name.lower())
+    }.get(_fold(name))
 
 
 def _fold(name: str) -> str:

@@ -25,6 +25,7 @@ CANCEL = Command(
     does="Withdraws the lgtm, whoever gave it. Also `/remove-lgtm`.",
     who="Collaborators and the author",
     forms=(r"/lgtm cancel\b.*", "/remove-lgtm( .*)?"),
+    when_closed=True,
 )
 
 

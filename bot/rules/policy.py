@@ -28,3 +28,13 @@ def read_policy(files: Mapping[str, bytes]) -> Policy:
         return Policy(read_config(files), (), owners)
     except InvalidFile as error:
         return Policy(Config(), error.problems, owners)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a pull request does to the files. A renamed file is listed under both of its paths."""
+
+    paths: tuple[str, ...] = ()
+    proposed: Policy | None = None  # these two only if it edits the config: the policy at its head,
+    replaced: Policy | None = None  # and where it branched off
+    patch: str = ""  # the same for any rebase that changes the same lines in the same way

@@ -1,7 +1,7 @@
 """Every feature, in the order in which its needs, comments and commands are listed."""
 
 from bot.model.verdicts import Verdict
-from bot.rules import approval, assign, build_reports, builds, config_health, labels, lgtm, trust
+from bot.rules import approval, assign, build_reports, builds, config_health, gate, labels, lgtm, trust
 from bot.rules.situation import Situation
 
 FEATURES = (
@@ -12,6 +12,7 @@ FEATURES = (
     labels.FEATURE,
     trust.FEATURE,
     builds.FEATURE,
+    gate.FEATURE,
     build_reports.FEATURE,
 )
 

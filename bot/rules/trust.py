@@ -23,11 +23,16 @@ CANCEL = Command(
     does="Withdraws that, and ends the build.",
     who=_WHO,
     forms=(r"/ok-to-test cancel\b.*",),
+    when_closed=True,
 )
 
 
+def _is_insiders_work(situation: Situation) -> bool:
+    return situation.is_trusted(situation.author) and situation.is_trusted(situation.pusher)
+
+
 def may_run(situation: Situation) -> bool:
-    if situation.is_trusted(situation.author):
+    if _is_insiders_work(situation):
         return True
     history = situation.standing(ALLOW.id, CANCEL.id)
     return bool(history) and history[-1].command == ALLOW.id and history[-1].head_serial == situation.ledger.head.serial
@@ -37,7 +42,7 @@ def allow(situation: Situation, order: Order) -> Outcome:
     sha = situation.pull.head_sha
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
-    if situation.is_trusted(situation.author):
+    if _is_insiders_work(situation):
         return Outcome()
     if not sha.startswith(order.argument.lower()):
         return refuse(say.wrong_commit(sha))
@@ -47,7 +52,7 @@ def allow(situation: Situation, order: Order) -> Outcome:
 def cancel(situation: Situation, order: Order) -> Outcome:
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
-    return refuse(say.ALREADY_TRUSTED) if situation.is_trusted(situation.author) else Outcome()
+    return refuse(say.ALREADY_TRUSTED) if _is_insiders_work(situation) else Outcome()
 
 
 def rule(situation: Situation) -> Verdict:

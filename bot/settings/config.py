@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import Place
+from bot.settings.history import HistoryConfig
 from bot.settings.jobs import JobConfig, JobName
 from bot.settings.schema import Section, load
 from bot.settings.values import Logins
@@ -18,6 +19,7 @@ class Config(Section):
     mentions: Logins = ()
     trusted_bots: Logins = ()
     jobs: dict[JobName, JobConfig] = {}
+    history: HistoryConfig | None = None
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:

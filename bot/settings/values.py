@@ -7,11 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
+from runners.globs import matching
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = r"(\d{1,6}(?:\.\d+)?)\s*([smhdw])\s*"
 
 
-def _duration(value: Any) -> timedelta:
+def duration(value: Any) -> timedelta:
     text = str(value).strip().lower()
     if len(text) < 40 and re.fullmatch(f"(?:{_SPAN})+", text):
         span = timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_SPAN, text)))
@@ -20,7 +22,7 @@ def _duration(value: Any) -> timedelta:
     raise ValueError(f"expected a duration such as 90s, 30m, 1h30m or 7d, found {_shown(value)}")
 
 
-def _percentage(value: Any) -> float:
+def percentage(value: Any) -> float:
     match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*%", str(value).strip())
     if not match or float(match[1]) >= 100:
         raise ValueError(f"expected a percentage under 100, such as 3% or 0.5%, found {_shown(value)}")
@@ -40,6 +42,15 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            matching([pattern], [])
+        except Exception:  # pathspec and RE2 each raise their own types
+            raise ValueError(f"'{pattern}' is not a valid path pattern") from None
+    return patterns
+
+
 def login(text: str) -> str:
     return text.strip().removeprefix("@").lower()
 
@@ -56,10 +67,11 @@ def _shown(value: Any) -> str:
     return "nothing" if value is None else "a list" if isinstance(value, list) else "a mapping"
 
 
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
-Percentage = Annotated[float, BeforeValidator(_percentage)]
+Duration = Annotated[timedelta, BeforeValidator(duration)]
+Percentage = Annotated[float, BeforeValidator(percentage)]
 Number = Annotated[float, BeforeValidator(number)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Globs = Annotated[Texts, AfterValidator(_valid_globs)]
 Login = Annotated[str, AfterValidator(_checked_login)]
 Logins = Annotated[tuple[Login, ...], BeforeValidator(_listed)]

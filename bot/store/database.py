@@ -7,9 +7,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, Table, create_engine, event, make_url
+from sqlalchemy import ColumnElement, Connection, Row, Table, create_engine, event, make_url, select, update
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (OperationalError, InterfaceError) as error:
+        except (DatabaseError, InterfaceError) as error:
             raise StoreError(f"the database failed: {error.orig}") from error
 
     @contextmanager
@@ -78,6 +78,13 @@ def _prepare_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # `writing` begins transactions itself
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def change_in_order(connection: Connection, table: Table, which: ColumnElement[bool], changes: dict[str, Any]) -> None:
+    """Locks the rows in one order first, so that two transactions cannot wait for each other."""
+    locking = select(table.c.id).where(which).order_by(table.c.id).with_for_update(key_share=True)
+    if ids := list(connection.scalars(locking)):
+        connection.execute(update(table).where(table.c.id.in_(ids)).values(changes))
 
 
 def from_row(kind: type[T], row: Row[Any], **overrides: Any) -> T:

@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, select, update
 
 from bot.model.builds import State
 from bot.model.clock import Clock
-from bot.model.facts import Repository
+from bot.model.facts import BRANCH, Repository
 from bot.store import logs
 from bot.store.database import Database, LeaseLost, from_row
 from bot.store.tables import builds, jobs, repositories, runners, subjects
@@ -90,7 +90,7 @@ class Jobs:
         with self._database.writing() as connection:
             # A runner that never got our answer reports again.
             if not connection.execute(select(jobs.c.id).where(holder.names_job, jobs.c.result.is_not(None))).first():
-                self._change(connection, holder.holds_job, **_ended(result))
+                self._change(connection, holder.holds_job, **_ended(result, self._clock()))
 
     def release(self, holder: Holder) -> None:
         with self._database.writing() as connection:
@@ -100,7 +100,7 @@ class Jobs:
         """Gives the jobs of silent runners to others. A job that keeps losing runners may be what kills them."""
         is_abandoned = and_(jobs.c.state == State.RUNNING, jobs.c.leased_until <= self._clock())
         abandoned = select(jobs.c.id, jobs.c.losses).where(is_abandoned).limit(1)
-        hopeless = _ended(JobResult(problem=f"its runner stopped answering {LOSS_LIMIT} times"))
+        hopeless = _ended(JobResult(problem=f"its runner stopped answering {LOSS_LIMIT} times"), self._clock())
         while True:
             with self._database.writing() as connection:
                 if not (job := connection.execute(abandoned.with_for_update(key_share=True, skip_locked=True)).first()):
@@ -117,9 +117,9 @@ class Jobs:
         wake(connection, subjects.c.id.in_(home), self._clock())
 
 
-def _ended(result: JobResult) -> dict[str, Any]:
+def _ended(result: JobResult, now: datetime) -> dict[str, Any]:
     state = State.PASSED if result.passed else State.FAILED
-    return {"state": state, "leased_until": None, "result": result.model_dump(mode="json")}
+    return {"state": state, "leased_until": None, "ended_at": now, "result": result.model_dump(mode="json")}
 
 
 def _source(connection: Connection, job_id: int) -> Source:
@@ -130,4 +130,4 @@ def _source(connection: Connection, job_id: int) -> Source:
         *builds.c["base_ref", "base_sha", "head_sha"],
     )
     row = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
-    return Source.model_validate(dict(row._mapping))
+    return Source.model_validate({**row._mapping, "number": None if row.number == BRANCH else row.number})

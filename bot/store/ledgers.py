@@ -49,20 +49,21 @@ class LedgerStore:
             sightings=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
         )
 
-    def load(self) -> Ledger:
+    def load(self, newest_builds: int | None = None) -> Ledger:
         with self._database.reading() as connection:
             return Ledger(
                 heads=tuple(from_row(Head, row) for row in self._rows(connection, heads)),
                 entries=tuple(
-                    from_row(Entry, row, access=Access(row.access)) for row in self._rows(connection, entries)
+                    from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+                    for row in self._rows(connection, entries)
                 ),
                 read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
                 effect_keys=frozenset(row.key for row in self._rows(connection, outbox)),
                 posts={row.key: from_row(Post, row) for row in self._rows(connection, posts)},
-                builds=builds.load(connection, self._id),
+                builds=builds.load(connection, self._id, newest_builds),
             )
 
-    def commit(self, snapshot: Snapshot, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
+    def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
         """Stores what `new` adds to `old` together with its effects: a command is never entered without them."""
         with self._database.writing() as connection:
             # Jobs are locked before their subject here, as in a runner's transactions.
@@ -75,9 +76,9 @@ class LedgerStore:
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
             writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
             self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})
-            wanted = {spec.name: spec for each in effects.values() if isinstance(each, RunJobs) for spec in each.specs}
-            if wanted and snapshot.pull:
-                builds.create(connection, self._id, snapshot.pull, list(wanted.values()), self._clock())
+            builds.create(
+                connection, self._id, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
+            )
             connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
 
     def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[int]:
@@ -102,6 +103,10 @@ class LedgerStore:
             )
             unready = in_repository & ~is_this & subjects.c.open_head_sha.in_([sha]) & ~subjects.c.is_ready
             return sorted(connection.scalars(select(subjects.c.number).where(unready)))
+
+    def record_branch(self, sha: str) -> None:
+        with self._database.writing() as connection:
+            hold(connection, self._claim, policy_key=sha)
 
     def waiting_writes(self) -> dict[str, Write]:
         waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, or_, select, true, update
 
 from bot.model.clock import Clock
 from bot.model.facts import Repository
-from bot.store.database import Database, from_row
+from bot.store.database import Database, change_in_order, from_row
 from bot.store.tables import chores, repositories
 
 SWEEP_INTERVAL = timedelta(minutes=5)
@@ -38,20 +38,23 @@ class Repositories:
         if row and not sweep_now and from_row(Repository, row) == repository:
             return  # the common case takes no lock on a row that every webhook shares
         now, facts = self._clock(), asdict(repository)
-        insert = self._database.upsert(repositories).values(**facts, swept_at=now, sweep_due_at=now)
+        insert = self._database.upsert(repositories).values(**facts, known_since=now, swept_at=now, sweep_due_at=now)
         facts["installation_id"] = func.coalesce(insert.excluded.installation_id, repositories.c.installation_id)
         changes = facts | ({"sweep_due_at": now} if sweep_now else {})
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
 
     def note_access_change(self) -> None:
-        with self._database.writing() as connection:
-            connection.execute(update(repositories).values(access_epoch=repositories.c.access_epoch + 1))
+        self._change_many(true(), access_epoch=repositories.c.access_epoch + 1)
 
     def pause(self, repository: Repository, until: datetime) -> None:
         """A rate limit belongs to the installation, so it pauses all of its repositories, for every worker."""
-        same_installation = repositories.c.installation_id.is_not_distinct_from(repository.installation_id)
+        self._change_many(
+            repositories.c.installation_id.is_not_distinct_from(repository.installation_id), paused_until=until
+        )
+
+    def _change_many(self, which: ColumnElement[bool], **changes: object) -> None:
         with self._database.writing() as connection:
-            connection.execute(update(repositories).where(same_installation).values(paused_until=until))
+            change_in_order(connection, repositories, which, changes)
 
     def claim_sweep(self) -> Sweep | None:
         """Moving the due time on is the lease: a sweep that dies is simply done at the next one."""

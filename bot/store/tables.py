@@ -72,6 +72,7 @@ repositories = Table(
     _required("owned_by_organization", Boolean),
     Column("installation_id", BigInteger),
     _counter("access_epoch"),
+    _required("known_since", Moment),
     _required("swept_at", Moment),
     _required("sweep_due_at", Moment, index=True),
     Column("paused_until", Moment),
@@ -142,6 +143,7 @@ entries = Table(
     _required("at", Moment),
     _required("url", Text),
     Column("head_serial", Integer),
+    _required("job_ids", JSON),
 )
 
 outbox = Table(
@@ -171,6 +173,7 @@ builds = Table(
     _required("head_sha", Text),
     _required("base_ref", Text),
     _required("base_sha", Text),
+    _required("patch", Text),
     _required("created_at", Moment),
     Column("cancelled_because", Text),
 )
@@ -208,6 +211,7 @@ jobs = Table(
     Column("token_id", BigInteger, ForeignKey("runner_tokens.id")),
     Column("offer", JSON(none_as_null=True)),
     Column("result", JSON(none_as_null=True)),
+    Column("ended_at", Moment),
     Index(None, "state", "runs_on"),
 )
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, case, insert, literal, or_, se
 
 from bot.model.clock import Clock
 from bot.model.facts import Hint, Repository
-from bot.store.database import Database, LeaseLost, from_row
+from bot.store.database import Database, LeaseLost, change_in_order, from_row
 from bot.store.repositories import Repositories, is_unpaused
 from bot.store.tables import Moment, inbox, repositories, subjects
 
@@ -26,6 +26,7 @@ class Claim:
     marks: int
     attempts: int  # failed or unfinished passes since the last good one, this one included
     access_epoch: int
+    known_since: datetime  # when the service first heard of the repository
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class LastLook:
     open_head_sha: str | None
     base_ref: str | None
     policy_key: str | None
+    is_ready: bool
 
 
 def _marked(now: datetime) -> dict[str, Any]:
@@ -46,10 +48,7 @@ def _marked(now: datetime) -> dict[str, Any]:
 
 
 def wake(connection: Connection, which: ColumnElement[bool], now: datetime) -> None:
-    # Rows are locked in one order, so that two transactions cannot wait for each other.
-    ids = connection.scalars(select(subjects.c.id).where(which).order_by(subjects.c.id).with_for_update(key_share=True))
-    if found := list(ids):
-        connection.execute(update(subjects).where(subjects.c.id.in_(found)).values(_marked(now)))
+    change_in_order(connection, subjects, which, _marked(now))
 
 
 def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
@@ -91,6 +90,8 @@ class Work:
         return int(connection.execute(either.returning(subjects.c.id)).scalar_one())
 
     def _is_a_base(self, connection: Connection, hint: Hint) -> bool:
+        if hint.pushed_branch == hint.default_branch:
+            return True
         targets = select(subjects.c.id).where(
             subjects.c.repository_id == hint.repository.id,
             subjects.c.open_head_sha.is_not(None),
@@ -132,11 +133,14 @@ class Work:
             hold(connection, claim, due_at=due_at, leased_until=None, attempts=0, last_error=None)
 
     def postpone(self, claim: Claim, until: datetime, error: str | None = None) -> None:
-        """Only an error counts as an attempt."""
+        """Only an error counts as an attempt. An event that arrived during the pass does not wait."""
         attempts = claim.attempts if error else claim.attempts - 1
         reason = error and error.replace("\0", "")
         with self._database.writing() as connection:
-            hold(connection, claim, due_at=until, leased_until=None, attempts=attempts, last_error=reason)
+            due_at = case(
+                (subjects.c.marks != claim.marks, literal(self._clock(), Moment)), else_=literal(until, Moment)
+            )
+            hold(connection, claim, due_at=due_at, leased_until=None, attempts=attempts, last_error=reason)
 
     def give_up(self, claim: Claim, error: str) -> None:
         """For a subject that GitHub no longer has. A new webhook would revive it."""

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from bot.engine.service import Service
 from bot.messages import help as texts
 from bot.messages.builds import check_title, report
+from bot.messages.markup import unfolded
 from bot.rules.table import HANDLERS
 from bot.store import builds, logs
 
@@ -19,7 +20,7 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.app_template_filter("markdown")
     def markdown(text: str) -> Markup:
-        return Markup(_MARKDOWN.render(text))
+        return Markup(_MARKDOWN.render(unfolded(text)))
 
     @blueprint.after_request
     def allow_no_scripts(response: Response) -> Response:
@@ -41,7 +42,9 @@ def routes(service: Service) -> Blueprint:
             {
                 "name": job.name,
                 "title": check_title(job),
-                "report": report([job], build.base_ref, with_logs=False) if job.result and job.result.metrics else "",
+                "report": report([job], build.base_ref if number else build.base_sha[:7], with_logs=False)
+                if job.result and job.result.metrics
+                else "",
                 "log": logs.read(database, job.id),
             }
             for job in build.jobs

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pacegate.cli import check, demo, rehearse, runner, service, tokens
+from pacegate.cli import check, compare, demo, history, judge, rehearse, results, runner, service, tokens
 
 app = typer.Typer(
     help="OWNERS review, CI on your own machines and a performance gate, for GitHub.",
@@ -23,6 +23,8 @@ def _before_any_command() -> None:
 
 for command in (demo.demo, check.check, rehearse.rehearse):
     app.command(rich_help_panel="For a repository")(command)
-for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner):
+for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
+    app.command(rich_help_panel="The gate, without a server")(tool)
+for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner, history.history):
     app.command(rich_help_panel="For the operator")(operation)
 app.add_typer(tokens.app, name="token", rich_help_panel="For the operator")

@@ -12,12 +12,12 @@ def check(
     ] = Path(),
 ) -> None:
     """Validate the config and the OWNERS files. Exits 1 on any error."""
-    from bot.messages.markup import counted
     from bot.rules.policy import is_policy_file, read_policy
     from bot.settings.config import CONFIG_PATHS
     from bot.settings.document import SIZE_LIMIT
     from pacegate.cli.common import explained
     from pacegate.working_tree import paths_in
+    from runners.figures import counted
 
     files = {}
     with explained(OSError):

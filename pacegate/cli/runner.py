@@ -1,6 +1,7 @@
 """pacegate runner."""
 
 import os
+import re
 import socket
 from pathlib import Path
 from typing import Annotated
@@ -32,13 +33,19 @@ def runner(
 ) -> None:
     """Take jobs on this machine."""
     from runners.agent.client import Client, Rejected
-    from runners.agent.device import cpu_device, detect_device
     from runners.agent.runner import Runner
+    from runners.workspace.hardware import find_cards
     from runners.workspace.process import JobProblem
     from runners.workspace.python import MachinePython
     from runners.workspace.side import Machine
 
-    token = (token_file.read_text() if token_file else os.environ.pop("PACEGATE_RUNNER_TOKEN", "")).strip()
+    given = (
+        token_file.read_bytes().decode("utf-8-sig", "replace")
+        if token_file
+        else os.environ.pop("PACEGATE_RUNNER_TOKEN", "")
+    )
+    if not re.fullmatch(r"[!-~]*", token := given.strip()):
+        fail(f"{token_file or 'PACEGATE_RUNNER_TOKEN'} must hold the token alone, as plain ASCII text")
     if not token:
         fail(
             "Set PACEGATE_RUNNER_TOKEN or pass --token-file. `pacegate token create NAME` on the service makes a token."
@@ -51,7 +58,7 @@ def runner(
             work_dir.mkdir(parents=True, exist_ok=True)
         agent = Runner(
             Client(server, token),
-            Machine(MachinePython.find(python), cpu_device() if cpu else detect_device(), tuple(pass_env or ())),
+            Machine(MachinePython.find(python), () if cpu else find_cards(), tuple(pass_env or ())),
             name=name or socket.gethostname(),
             labels=label or (),
             work_dir=work_dir and work_dir.absolute(),

@@ -19,8 +19,8 @@ from bot.web.app import create_app
 from pacegate.playground.loopback import serving
 from pacegate.playground.world import Setup, World, open_world
 from runners.agent.client import Client
-from runners.agent.device import detect_device
 from runners.agent.runner import Runner
+from runners.workspace.hardware import find_cards
 from runners.workspace.python import MachinePython
 from runners.workspace.side import Machine
 
@@ -66,7 +66,7 @@ class Stage:
     @cached_property
     def runner(self) -> Runner:
         client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
-        machine = Machine(MachinePython.find(self.python), detect_device())
+        machine = Machine(MachinePython.find(self.python), find_cards())
         return Runner(client, machine, name="local", labels=self.runner_labels, work_dir=self.directory)
 
     def settle(self, *, run_jobs: bool = True) -> None:

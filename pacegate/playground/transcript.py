@@ -7,6 +7,7 @@ from rich.markdown import Markdown
 from rich.panel import Panel
 from rich.text import Text
 
+from bot.messages.markup import unfolded
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account
 from pacegate.playground.rehearsal import Played, status_on
@@ -14,7 +15,6 @@ from pacegate.playground.script import Step
 from runners.figures import span
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\(http://127\.0\.0\.1[^)]*\)")
-_FOLD = re.compile(r"</?details>|</?summary>")
 _STATUS_COLOURS = {"success": "green", "pending": "yellow", "failure": "red"}
 
 
@@ -59,7 +59,7 @@ class Transcript:
                 title = f"{self._bot.login} {'edits its comment' if text.id in self._bodies else 'comments'}"
                 self._bodies[text.id] = text.body
                 # The playground's addresses end with this program, so only a link's words are shown.
-                markdown = Markdown(_FOLD.sub("", _LINK.sub(r"\1", text.body.rpartition("\n<!--")[0])))
+                markdown = Markdown(unfolded(_LINK.sub(r"\1", text.body.rpartition("\n<!--")[0])))
                 self._console.print(Panel(markdown, title=Text(title), title_align="left", border_style="dim"))
 
 

@@ -15,6 +15,10 @@ class Rejected(Exception):
     """The service will refuse this call however often it is made."""
 
 
+class TooLarge(Rejected):
+    """For the service, or for a proxy in front of it."""
+
+
 class JobGone(Exception):
     """The job was cancelled, or given to another runner."""
 
@@ -57,6 +61,8 @@ class Client:
             raise Unreachable(str(error)) from error
         if response.status_code == 409:
             raise JobGone
+        if response.status_code == 413:
+            raise TooLarge(_explanation(response))
         if response.status_code >= 500 or response.status_code in (408, 429):
             raise Unreachable(_explanation(response))
         if not response.ok or (response.content and "json" not in response.headers.get("Content-Type", "")):

@@ -6,11 +6,10 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
-from runners.agent.client import Client, JobGone, Rejected, Unreachable
-from runners.protocol import LOG_LIMIT, Assignment
+from runners.agent.client import Client, JobGone, Rejected, TooLarge, Unreachable
+from runners.protocol import LOG_LIMIT, TAIL_LENGTH, Assignment
 
-_CHUNK_SIZE = 1024 * 1024
-_TAIL_LENGTH = 4000
+_CHUNK_SIZE = 96 * 1024  # as JSON it stays under the 1 MB that proxies allow by default
 _SEND_INTERVAL = 1.0
 
 
@@ -29,6 +28,7 @@ class LogStream:
         self._closing = threading.Event()
         self._sender = threading.Thread(target=self._keep_sending, daemon=True)
         self.tail = ""
+        self.refusal: Exception | None = None
 
     def __enter__(self) -> Self:
         self._sender.start()
@@ -39,6 +39,8 @@ class LogStream:
     ) -> None:
         self._closing.set()
         self._sender.join()
+        if self.refusal:
+            raise self.refusal
 
     def write(self, text: str) -> None:
         piece = text.encode(errors="replace")
@@ -47,13 +49,14 @@ class LogStream:
             self._size += len(piece)
             while self._end and self._end[0][0] < self._size - LOG_LIMIT // 2:
                 self._end.popleft()
-            self.tail = (self.tail + text)[-_TAIL_LENGTH:]
+            self.tail = (self.tail + text)[-TAIL_LENGTH:]
 
     def flush(self) -> None:
         """Sends at least once. A chunk that fails is kept, and is the first to be sent next time."""
         while True:
             self._sending = offset, content = self._sending or self._take()
-            self._client.send_log(self._job, offset, content.decode())
+            with suppress(TooLarge):  # the log then shows a gap
+                self._client.send_log(self._job, offset, content.decode())
             self._sending = None
             if not self._start and not self._end:
                 return
@@ -71,6 +74,7 @@ class LogStream:
             try:
                 with suppress(Unreachable):
                     self.flush()
-            except (JobGone, Rejected):
+            except (JobGone, Rejected) as error:
+                self.refusal = error
                 self._stop.set()
                 return

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import structlog
 
-from runners.agent.client import Client, JobGone, Rejected, Unreachable
+from runners.agent.client import Client, JobGone, Rejected, TooLarge, Unreachable
 from runners.agent.job import carry_out
 from runners.agent.log import LogStream
 from runners.protocol import Assignment, JobResult, Offer
@@ -72,13 +72,20 @@ class Runner:
         about.info("job started")
         try:
             result = self._run(job)
-            self._patiently(lambda: self._client.report(job, result))
+            self._report(job, result)
             about.info("job passed" if result.passed else "job failed")
         except (JobGone, Stopped):
             about.info("job stopped")
             with suppress(JobGone, Unreachable):
                 self._client.release(job)
         return True
+
+    def _report(self, job: Assignment, result: JobResult) -> None:
+        try:
+            self._patiently(lambda: self._client.report(job, result))
+        except TooLarge as error:
+            refused = JobResult(problem=f"its result is too large for the service or its proxy ({error})")
+            self._patiently(lambda: self._client.report(job, refused))
 
     def _run(self, job: Assignment) -> JobResult:
         with LogStream(self._client, job, self._stop_job) as stream:

@@ -1,84 +1,154 @@
-"""Measures a benchmark in pairs of whole runs, each pair in random order."""
+"""Produces pair after pair of metrics, or says whose fault it is that there are none."""
 
 import random
-import statistics
-from collections.abc import Mapping, Sequence
+import re
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from runners.devices import threshold_for
-from runners.formats import native
-from runners.formats.metric import Metric, UnreadableResult
-from runners.protocol import Benchmark, Device, Finding, JobResult, Limits, MetricResult, ThresholdCheck
-from runners.verdict.paired import LOOKS, compare
-from runners.workspace.process import JobProblem
+from runners.formats.metric import UnreadableResult
+from runners.formats.units import is_speed
+from runners.measure import results
+from runners.measure.pair import ONE_TURN, Plan, Played, Portion, play_pair
+from runners.measure.planner import Planner
+from runners.measure.player import Record
+from runners.measure.profiles import grown_operators
+from runners.measure.results import Run
+from runners.protocol import Benchmark, Operator
+from runners.workspace.process import JobProblem, ending
 from runners.workspace.side import Side
 
-Run = Mapping[str, Metric]
+_NO_ROOM = re.compile(
+    r"out of memory|OutOfMemory|MemoryError|_ALLOC_FAILED|busy or unavailable|address already in use", re.I
+)
+_KILLED = (-9, 137)  # as by the kernel, for memory
+_PROFILED = Portion(seconds=0, steps=100, limit=5)
 
 
-def measure(benchmark: Benchmark, base: Side, head: Side, device: Device) -> JobResult:
-    watch = head.watch
-    started = watch.elapsed
-    runs: dict[Side, list[Run]] = {base: [], head: []}
-    for pairs in LOOKS:
-        while len(runs[head]) < pairs:
-            number = len(runs[head]) + 1
-            for side in random.sample([base, head], 2):
-                watch.say(f"Pair {number}, {side.name}: {benchmark.command}")
-                runs[side].append(_run(side, benchmark.command))
-            _require_same_metrics(benchmark, runs[base], runs[head])
-        metrics = [_judge(name, benchmark, runs[base], runs[head], device) for name in runs[head][0]]
-        findings = {metric.comparison.finding for metric in metrics if metric.comparison}
-        if Finding.FAIL in findings or Finding.INCONCLUSIVE not in findings:
-            break
-        if (watch.elapsed - started) * 1.6 > benchmark.budget_seconds:  # the next look takes about that much more
-            break
-    return JobResult(metrics=tuple(metrics), pairs=pairs)
+class Unmeasurable(JobProblem):
+    def __init__(self, problem: str, head: Run, output: str = "") -> None:
+        super().__init__(problem)
+        self.head = head  # the numbers that were read all the same
+        self.output = output
 
 
-def _run(side: Side, command: str) -> Run:
-    try:
-        metrics = native.read(side.run("the benchmark", command, keep=True))
-    except UnreadableResult as error:
-        raise side.problem(f"the benchmark's result cannot be read: {error}") from error
-    if not metrics:
-        raise side.problem("the benchmark reported no metric")
-    if flat := next((metric for metric in metrics if metric.value <= 0), None):
-        raise side.problem(
-            f"the benchmark reported {flat.name} as {flat.value:g}; only positive values can be compared"
-        )
-    return {metric.name: metric for metric in metrics}
+@dataclass
+class TimeSpent:
+    """For telling how much of a comparison was measurement."""
+
+    measuring: float = 0
+    start_up: float = 0  # the benchmark's own: starting, warming up and ending
 
 
-def _require_same_metrics(benchmark: Benchmark, base: Sequence[Run], head: Sequence[Run]) -> None:
-    reported = head[-1]
-    if missing := sorted({*benchmark.metrics, *base[0], *head[0]} - reported.keys()):
-        raise JobProblem(
-            f"the benchmark did not report {', '.join(missing[:10])}; it reported {', '.join(list(reported)[:10])}"
-        )
-    if base[-1].keys() != base[0].keys() or reported.keys() != head[0].keys():
-        raise JobProblem("the benchmark reports different metrics from run to run")
-    for name, before in base[-1].items():
-        if (before.unit, before.better) != (reported[name].unit, reported[name].better):
-            raise JobProblem(f"the unit or direction of {name} differs from the base's")
+class Pairs:
+    def __init__(self, benchmark: Benchmark, base: Side, head: Side) -> None:
+        self._benchmark = benchmark
+        self._base, self._head = base, head
+        self._orders: list[Sequence[Side]] = []
+        self.planner = Planner(benchmark)
+        self.notes: dict[str, None] = {}
+        self.spent = TimeSpent()
+        self.torch_loops: set[str] = set()
+
+    def next(self, wanted: Collection[str] | None) -> tuple[Run, Run]:
+        """The base's metrics and the head's. `wanted` names those that still matter, if not all do."""
+        # Each two pairs have both orders, so that an effect of going first cancels instead of looking like a change.
+        self._orders = self._orders or random.sample([(self._base, self._head), (self._head, self._base)], 2)
+        order = self._orders.pop()
+        # A loop may have to run in full for the sake of a metric that is not its own.
+        loops = wanted if wanted is not None and set(wanted) <= set(self.planner.loops) else None
+        played = self._play(order, self.planner.plan(loops))
+        if played.broken and self._lacked_room(played):
+            self.planner.side_by_side = self.planner.starts_together = False
+            self._note("Two processes did not fit side by side, so the sides took whole runs instead of turns.")
+            played = self._play(order, self.planner.plan(loops))
+        if played.broken:
+            raise self._blame(played)
+        head = self._read(self._head, played.records["head"], {})
+        base = self._read(self._base, played.records["base"], head)
+        self._learn(played, head)
+        return base, head
+
+    def once(self) -> Run:
+        """The head alone, with no runner in its loops."""
+        results.clear(self._benchmark, self._head.checkout)
+        started = time.perf_counter()
+        with self._head.start(self._benchmark.command, keep=True) as process:
+            status, seconds = process.wait(), time.perf_counter() - started
+        record = Record(status, process.output, seconds)
+        if status:
+            raise Unmeasurable(_how_it_broke(record), self._salvage(record), record.output)
+        return self._read(self._head, record, {})
+
+    def profile(self, loop: str) -> tuple[Operator, ...]:
+        plan = Plan({loop: _PROFILED}, ONE_TURN, self.planner.side_by_side, self.planner.starts_together, profiles=True)
+        played = play_pair((self._base, self._head), self._benchmark.command, plan)
+        return () if played.broken else grown_operators(played.records["base"], played.records["head"], loop)
+
+    def _play(self, order: Sequence[Side], plan: Plan) -> Played:
+        for side in order:
+            results.clear(self._benchmark, side.checkout)
+        return play_pair(order, self._benchmark.command, plan)
+
+    def _learn(self, played: Played, head: Run) -> None:
+        records = played.records.values()
+        turns = [turn for record in records for loop in record.turns.values() for turn in loop]
+        own = sum(record.own_seconds for record in records)
+        self.spent.measuring += sum(turn.seconds for turn in turns) if turns else own
+        self.spent.start_up += own if turns else 0
+        self.planner.learn(played, own)
+        self.torch_loops |= played.torch_loops
+        # Starting both at once disturbs nothing, provided that only the loops time anything.
+        only_loops_time = all(name in self.planner.loops for name, metric in head.items() if is_speed(metric.unit))
+        self.planner.starts_together = self.planner.side_by_side and bool(turns) and only_loops_time
+        if played.loops_with_workers:
+            self._note("The benchmark has background workers, so the sides took whole runs instead of turns.")
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes[text] = None
+            self._head.watch.say(text)
+
+    def _lacked_room(self, played: Played) -> bool:
+        record = played.records[str(played.broken)]
+        return played.was_crowded and (record.status in _KILLED or bool(_NO_ROOM.search(record.output)))
+
+    def _blame(self, played: Played) -> Unmeasurable:
+        if played.broken == "base" and "head" not in played.records:
+            # Whether the head works decides whose fault this is.
+            alone = self._play([self._head], replace(self.planner.plan(None), starts_together=False))
+            played = Played(played.records | alone.records, alone.broken or "base")
+        record, head = played.records[str(played.broken)], self._salvage(played.records["head"])
+        if played.broken == "base":
+            return Unmeasurable(self._base.blame(_how_it_broke(record)), head, record.output)
+        too = "; it fails on the base too" if played.records.get("base", Record()).status else ""
+        return Unmeasurable(_how_it_broke(record) + too, head, record.output)
+
+    def _salvage(self, record: Record) -> Run:
+        try:
+            return results.collect(self._benchmark, self._head.checkout, record)[0]
+        except UnreadableResult:
+            return {}
+
+    def _read(self, side: Side, record: Record, head: Run) -> Run:
+        try:
+            run, failed = results.collect(self._benchmark, side.checkout, record)
+            run = {name: results.in_unit(each, head[name].unit) if name in head else each for name, each in run.items()}
+        except UnreadableResult as error:
+            raise Unmeasurable(
+                side.blame(f"the benchmark's result cannot be read: {error}"), head, record.output
+            ) from error
+        if failed:
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in list(failed.items())[:5])
+            raise Unmeasurable(side.blame(f"a benchmark gave no result ({reasons})"), head or run, record.output)
+        if not run:
+            raise Unmeasurable(
+                side.blame("the benchmark reported no metric that Pacegate can read"), head, record.output
+            )
+        return run
 
 
-def _judge(name: str, benchmark: Benchmark, base: Sequence[Run], head: Sequence[Run], device: Device) -> MetricResult:
-    metric, limits = head[0][name], benchmark.metrics.get(name, Limits())
-    before, after = [run[name].value for run in base if name in run], [run[name].value for run in head]
-    tolerance = benchmark.tolerance if limits.tolerance is None else limits.tolerance
-    comparison = compare(before, after, metric.better, tolerance, len(base[0])) if before else None
-    estimate, check = statistics.geometric_mean(after), None
-    if (threshold := threshold_for(limits.thresholds, device)) is not None:
-        sign = 1 if metric.better == "higher" else -1
-        base_met = sign * comparison.base >= sign * threshold if comparison else None
-        check = ThresholdCheck(value=threshold, met=sign * estimate >= sign * threshold, base_met=base_met)
-    return MetricResult(
-        name=name,
-        unit=metric.unit,
-        better=metric.better,
-        head=estimate,
-        comparison=comparison,
-        threshold=check,
-        base_samples=tuple(before),
-        head_samples=tuple(after),
-    )
+def _how_it_broke(record: Record) -> str:
+    if record.status:
+        return f"the benchmark {ending(record.status)}"
+    return "the benchmark left a pacegate_bench.steps loop early; give the loop a count instead"

@@ -1,67 +1,85 @@
-"""Checks out the base, and the pull request merged onto it, at exact commits."""
+"""Checks out the base and the head at exact commits."""
 
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from runners import git
-from runners.protocol import JobSpec, Source
+from runners.globs import matching
+from runners.protocol import JobSpec
 from runners.workspace.process import JobProblem, Process, Watch, ending
 
 _FETCH_ATTEMPTS = 3
 
 
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    token: str | None = None
+    local_objects: tuple[Path, ...] = ()  # object folders on this machine that hold the commits already
+
+
 class Checkouts:
-    def __init__(self, source: Source, spec: JobSpec, token: str | None, watch: Watch) -> None:
-        self._source = source
+    def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watch) -> None:
+        self.watch = watch
+        self._url, self._objects = remote.url, remote.local_objects
+        self._base_sha, self._head_sha = base_sha, head_sha
         self._spec = spec
-        self._watch = watch
         self._fetched: Path | None = None
-        host = urlsplit(source.clone_url)
         self._config = {
-            **git.authorisation(source.clone_url, token),
-            f"url.{host.scheme}://{host.netloc}/.insteadOf": f"git@{host.hostname}:",  # submodules named for SSH
+            **git.authorisation(remote.url, remote.token),
             "advice.detachedHead": "false",
             "user.name": "Pacegate",
             "user.email": "pacegate@localhost",
         }
+        if (host := urlsplit(remote.url)).hostname:  # for submodules that are named for SSH
+            self._config[f"url.{host.scheme}://{host.netloc}/.insteadOf"] = f"git@{host.hostname}:"
 
-    def head(self, directory: Path) -> None:
-        source = self._source
-        self._watch.say(f"Merging {source.head_sha} onto {source.base_ref} at {source.base_sha}")
-        self._start(directory)
-        if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", source.head_sha) != 0:
-            conflicts = git.Git(directory)("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
-            where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
-            raise JobProblem(f"the pull request cannot be merged onto {source.base_ref}{where}")
+    def head(self, directory: Path, merge_onto: str | None) -> None:
+        self._start(directory, self._base_sha if merge_onto else self._head_sha)
+        if merge_onto:
+            self.watch.say(f"Merging {self._head_sha} onto {merge_onto}")
+            if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", self._head_sha) != 0:
+                conflicts = _paths(directory, "diff", "--diff-filter=U")
+                where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
+                raise JobProblem(f"the change cannot be merged onto {merge_onto}{where}")
+        if self._spec.benchmark and self._spec.benchmark.harness:
+            self._take_from_base(directory, self._spec.benchmark.harness)
         self._finish(directory)
 
     def base(self, directory: Path) -> None:
-        self._watch.say(f"Checking out {self._source.base_ref} at {self._source.base_sha}")
-        self._start(directory)
+        self._start(directory, self._base_sha)
         self._finish(directory)
 
-    def _start(self, directory: Path) -> None:
-        source = self._source
+    def _start(self, directory: Path, sha: str) -> None:
+        self.watch.say(f"Checking out {sha}")
         directory.mkdir(parents=True)
         self._git(directory, "init", "--quiet", "--template=")
-        self._git(directory, "remote", "add", "origin", source.clone_url)
-        if self._fetched:
-            local = ("-c", "protocol.file.allow=always", "fetch", "--quiet", "--tags", str(self._fetched))
-            self._git(directory, *local, source.base_sha)
-        else:
-            fetch = (
-                "fetch",
-                "--quiet",
-                "--tags",
-                "--no-recurse-submodules",
-                "origin",
-                source.base_sha,
-                source.head_sha,
+        self._git(directory, "remote", "add", "origin", self._url)
+        if self._objects:
+            self._borrow(directory)
+        elif self._fetched:
+            self._git(
+                directory, "-c", "protocol.file.allow=always", "fetch", "--quiet", "--tags", str(self._fetched), sha
             )
+        else:
+            fetch = ("fetch", "--quiet", "--tags", "--no-recurse-submodules", "origin", self._base_sha, self._head_sha)
             if not any(self._status(directory, *fetch) == 0 for _ in range(_FETCH_ATTEMPTS)):
-                raise JobProblem(f"the runner could not fetch {source.repository}")
+                raise JobProblem(f"the runner could not fetch {self._url}")
             self._fetched = directory
-        self._git(directory, "checkout", "--quiet", "--detach", source.base_sha)
+        self._git(directory, "checkout", "--quiet", "--detach", sha)
+
+    def _borrow(self, directory: Path) -> None:
+        (directory / ".git/objects/info/alternates").write_text("".join(f"{folder}\n" for folder in self._objects))
+        if (cut_off := self._objects[0].with_name("shallow")).exists():
+            shutil.copy(cut_off, directory / ".git/shallow")
+
+    def _take_from_base(self, directory: Path, patterns: tuple[str, ...]) -> None:
+        if paths := matching(patterns, _paths(directory, "diff", "--no-renames", self._base_sha, "HEAD")):
+            self.watch.say(f"Taking from the base: {', '.join(paths[:20])}")
+            restore = ("restore", f"--source={self._base_sha}", "--staged", "--worktree", "--")
+            self._git(directory, "--literal-pathspecs", *restore, *paths)
 
     def _finish(self, directory: Path) -> None:
         if self._spec.submodules:
@@ -71,9 +89,14 @@ class Checkouts:
             self._git(directory, "lfs", "pull")
 
     def _status(self, directory: Path, *arguments: str) -> int:
-        with Process(["git", *arguments], directory, git.environment(self._config), self._watch) as process:
+        with Process(["git", *arguments], directory, git.environment(self._config), self.watch) as process:
             return process.wait()
 
     def _git(self, directory: Path, *arguments: str) -> None:
         if status := self._status(directory, *arguments):
             raise JobProblem(f"git {' '.join(arguments[:2])} {ending(status)} during the checkout")
+
+
+def _paths(directory: Path, command: str, *arguments: str) -> list[str]:
+    listing = git.Git(directory).output(command, "--name-only", "-z", *arguments)
+    return listing.decode(errors="replace").split("\0")[:-1]

@@ -2,24 +2,22 @@
 
 import codecs
 import os
+import select
 import signal
+import socket
 import subprocess
 import threading
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
 from typing import IO, Self
 
-import psutil
-
 from runners.figures import span
+from runners.workspace.family import Family
 
 OUTPUT_LIMIT = 50 * 1024 * 1024
-_FAMILY = "PACEGATE_PROCESS"
 
 
 class JobProblem(Exception):
@@ -71,14 +69,14 @@ class Process:
     ) -> None:
         """With `keep`, the output is also kept, for reading results from."""
         self._watch = watch
-        self._family = uuid.uuid4().hex
+        self.family = Family()
         self._kept: list[str] | None = [] if keep else None
         self._size = 0
         try:
             self._popen = subprocess.Popen(
                 arguments,
                 cwd=directory,
-                env={**environment, _FAMILY: self._family},
+                env={**environment, **self.family.mark},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -86,6 +84,9 @@ class Process:
             )
         except (OSError, ValueError) as error:
             raise JobProblem(f"the runner could not start {arguments[0]}: {error}") from error
+        self.family.root = self._popen.pid
+        self._exit, ended = os.pipe()  # closed when the process ends, which `select` can wait for beside a socket
+        threading.Thread(target=self._close_at_exit, args=(ended,), daemon=True).start()
         self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), daemon=True)
         self._reader.start()
 
@@ -95,21 +96,31 @@ class Process:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._end_family()
+        self.family.kill()
         self._popen.wait()
         self._reader.join(timeout=5)
+        os.close(self._exit)
 
     def wait(self) -> int:
-        while True:
-            self._watch.check()
-            with suppress(subprocess.TimeoutExpired):
-                return self._popen.wait(timeout=0.1)
+        while not self.has_ended(within=0.1):
+            pass
+        return self._popen.wait()
+
+    def has_ended(self, *, within: float, unless_readable: Sequence[socket.socket] = ()) -> bool:
+        self._watch.check()
+        return (
+            self._exit in select.select([self._exit, *(each.fileno() for each in unless_readable)], [], [], within)[0]
+        )
 
     @property
     def output(self) -> str:
         if self._size > OUTPUT_LIMIT:
             raise JobProblem("the benchmark printed more than the limit of 50 MB")
         return "".join(self._kept or ())
+
+    def _close_at_exit(self, descriptor: int) -> None:
+        self._popen.wait()
+        os.close(descriptor)
 
     def _read(self, pipe: IO[bytes]) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
@@ -120,12 +131,3 @@ class Process:
                 if self._kept is not None and self._size <= OUTPUT_LIMIT:
                     self._kept.append(text)
                 self._watch.log(text)
-
-    def _end_family(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
-        # A daemon leaves the process group, but keeps the environment that it inherited.
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.environ().get(_FAMILY) == self._family:
-                    process.kill()

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,23 +22,7 @@ has = {"has_" + name: importlib.util.find_spec(name) is not None for name in ("p
 print(json.dumps(dict(has, executable=sys.executable, sites=sites, script_folders=scripts)))
 """
 
-# Imported by the side's last .pth file, after those that its own editable installs wrote.
-_LAYER = '''"""Puts the machine's packages under this environment's own."""
-import site, sys
-from importlib import machinery as m
-
-class WithoutPacegate(m.FileFinder):
-    def find_spec(self, name, target=None):
-        return None if name in ("bot", "runners", "pacegate") else super().find_spec(name, target)
-
-# Pacegate may be installed in the machine's Python, and projects have folders with these names too.
-loaders = (m.ExtensionFileLoader, m.EXTENSION_SUFFIXES), (m.SourceFileLoader, m.SOURCE_SUFFIXES)
-sys.path_importer_cache[{own!r}] = WithoutPacegate({own!r}, *loaders)
-# An editable install appends an import hook, which a copy of the same package on the machine would shadow.
-sys.meta_path.sort(key=lambda finder: finder is m.PathFinder)
-for folder in {sites!r}:
-    site.addsitedir(folder)
-'''
+_LAYER = Path(__file__).with_name("layer.py")
 
 
 @dataclass(frozen=True)
@@ -52,16 +37,22 @@ class MachinePython:
     def find(cls, chosen: str | None) -> "MachinePython":
         """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
         executable = shutil.which(chosen or "python3") or chosen or sys.executable
-        found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _DESCRIBE)))
+        try:
+            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _DESCRIBE).splitlines()[-1]))
+        except (IndexError, TypeError, ValueError):
+            raise JobProblem(f"{executable} does not answer as Python does") from None
         if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
             return cls.find(sys.executable)
         return found
 
-    def layer(self, directory: Path) -> None:
+    def layer(self, directory: Path, moved: Mapping[str, str]) -> None:
+        """`moved` maps folders that the machine imports from to those that this side must use instead."""
         _python(self.executable, "-m", "venv", *["--without-pip"] * self.has_pip, str(directory))
         site = next(directory.glob("lib/*/site-packages"))
-        (site / "_pacegate_layer.py").write_text(_LAYER.format(own=str(KIT.parents[1]), sites=[str(KIT), *self.sites]))
-        (site / "~pacegate.pth").write_text("import _pacegate_layer\n")
+        shutil.copy(_LAYER, site / "_pacegate_layer.py")
+        arguments = [str(KIT), *self.sites], str(KIT.parents[1]), dict(moved)
+        # Named to sort last, after the .pth files that the side's own editable installs write.
+        (site / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
         for folder in self.script_folders:
             for script in Path(folder).glob("*"):
                 _adopt(script, directory / "bin")

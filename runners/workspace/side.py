@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from runners.protocol import Device
+from runners.protocol import BASE_ALONE, Device
+from runners.workspace.hardware import Card, device_of
 from runners.workspace.process import JobProblem, Process, Watch, ending
 from runners.workspace.python import MachinePython
 
@@ -20,16 +21,20 @@ _INHERITED = (
 @dataclass(frozen=True)
 class Machine:
     python: MachinePython
-    device: Device
+    cards: tuple[Card, ...]  # none on a machine that offers its CPU
     pass_env: tuple[str, ...] = ()
+    working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
+
+    @property
+    def device(self) -> Device:
+        return device_of(self.cards)
 
     def environment(self) -> dict[str, str]:
         patterns = (*_INHERITED, *self.pass_env)
         allowed = (name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns))
         inherited = {name: os.environ[name] for name in allowed if not name.startswith("PACEGATE_")}
-        # NVML numbers cards by bus, and CUDA must agree for the job to get the cards that were offered.
-        cards = {"CUDA_VISIBLE_DEVICES": ""} if self.device.kind == "cpu" else {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-        return inherited | cards | {"PACEGATE_DEVICE": self.device.kind}
+        cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
+        return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
 
 
 class Side:
@@ -42,7 +47,7 @@ class Side:
         self.checkout = root / name / "checkout"
         for folder in (home, scratch):
             folder.mkdir(parents=True)
-        machine.python.layer(python)
+        machine.python.layer(python, {str(machine.working_tree): str(self.checkout)} if machine.working_tree else {})
         inherited = machine.environment()
         self._environment = {
             **inherited,
@@ -55,17 +60,15 @@ class Side:
             "PYTHONUNBUFFERED": "1",
         }
 
-    def start(self, command: str, *, keep: bool = False) -> Process:
+    def start(self, command: str, *, keep: bool = False, variables: Mapping[str, str] | None = None) -> Process:
         shell = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", command]
-        return Process(shell, self.checkout, self._environment, self.watch, keep=keep)
+        return Process(shell, self.checkout, {**self._environment, **(variables or {})}, self.watch, keep=keep)
 
-    def run(self, what: str, command: str, *, keep: bool = False) -> str:
-        """Returns the output if it is to be kept. `what` names the command in a failure."""
-        with self.start(command, keep=keep) as process:
-            status = process.wait()
-        if status:
-            raise self.problem(f"{what} {ending(status)}")
-        return process.output if keep else ""
+    def run(self, what: str, command: str) -> None:
+        """`what` names the command in a failure."""
+        with self.start(command) as process:
+            if status := process.wait():
+                raise JobProblem(self.blame(f"{what} {ending(status)}"))
 
-    def problem(self, text: str) -> JobProblem:
-        return JobProblem(f"on the base branch, without this change, {text}" if self.name == "base" else text)
+    def blame(self, text: str) -> str:
+        return BASE_ALONE + text if self.name == "base" else text

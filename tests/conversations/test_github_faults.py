@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from bot.github.pacing import Pacer
+from pacegate.playground.github.conversation import Conversation
 from tests.support.scene import config
 
 
@@ -121,11 +123,15 @@ def test_a_flood_of_replies_is_paced_under_githubs_limit(scene):
     assert 403 not in [each.status for each in scene.world.exchanges]
 
 
-def test_an_overwritten_status_is_put_right(scene):
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_an_overwritten_status_is_put_right(scene, is_lost):
+    scene.wait(minutes=11)
     token = scene.hub.personal_token("bo")
     path = f"/repos/playground/project/statuses/{scene.head}"
     scene.stage.service.github.transport.send("POST", path, token, {"context": "pacegate", "state": "success"})
-    scene.settle()
+    if is_lost:
+        scene.hub.hooks.waiting.clear()
+    scene.wait(minutes=6 if is_lost else 0.1)
 
     assert scene.status == ("pending", "Needs /lgtm, /approve.")
 
@@ -151,3 +157,19 @@ def test_a_deleted_pull_request_is_given_up(scene):
     scene.wait(hours=1)
 
     assert scene.store.work.is_idle()
+
+
+def test_a_backlog_of_writes_does_not_multiply_the_reads(make_scene):
+    scene = make_scene(labels=["bug"])
+    scene.stage.service.github.pacers[scene.hub.app.installation_id] = Pacer(scene.stage.clock, writes_a_minute=4)
+    for _ in range(12):
+        Conversation.open_issue(scene.hub, scene.world.repository, scene.who("zed"), "Crash", "/lgtm")
+    for _ in range(30):
+        scene.wait(seconds=10)
+
+    assert all(issue.comments for issue in scene.world.repository.issues.values())
+    # For each: the first look, at most one after waiting, and one for the bot's own comment.
+    assert (
+        sum(each.path == "/graphql" and each.sent["operationName"] == "Snapshot" for each in scene.world.exchanges)
+        <= 36
+    )

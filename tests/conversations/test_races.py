@@ -1,6 +1,9 @@
 """Grants against pushes, with webhooks late, repeated or out of order and reads that lag."""
 
 import copy
+from contextlib import nullcontext
+
+import pytest
 
 from bot.model.facts import GHOST
 from tests.support.scene import config
@@ -133,3 +136,42 @@ def test_a_lax_branch_cannot_turn_the_status_green_for_the_same_commit_on_main(s
 
     scene.act(on_main.set_open, "zed", False)
     assert scene.status == ("success", "Ready to merge.")
+
+
+@pytest.mark.parametrize("webhooks", ["delivered", "lost"])
+def test_an_inline_comment_on_an_older_commit_does_not_cover_the_newer(scene, webhooks):
+    reviewed = scene.head
+    scene.push()
+    with scene.hub.hooks.held() if webhooks == "lost" else nullcontext():
+        scene.act(scene.pull.review, "bo", "COMMENTED", inline=["/lgtm"], commit=reviewed, settle=False)
+    scene.look_again()
+
+    assert (scene.labels, len(scene.said("repeat the command"))) == (set(), 1)
+
+
+def test_dismissing_a_review_voids_its_authors_earlier_one_too(scene):
+    scene.act(scene.pull.review, "ana", "APPROVED")
+    scene.act(scene.pull.dismiss, "root", scene.act(scene.pull.review, "ana", "APPROVED"))
+    assert scene.labels == set()
+    scene.act(scene.pull.review, "ana", "APPROVED")
+    assert scene.labels == {"approved"}
+
+
+def test_a_maintainer_who_opens_a_strangers_branch_lends_it_no_trust(make_scene):
+    scene = make_scene(config(unit={"run": "true"}))
+    scene.open("ana", pusher=scene.who("zed"))
+
+    assert scene.labels == set()
+    assert scene.status == ("pending", "Needs /lgtm, /approve, /ok-to-test, unit.")
+
+
+def test_commands_from_before_the_bots_time_set_nothing_off(make_scene):
+    scene = make_scene(labels=["bug"])
+    scene.tick(-86400)
+    with scene.hub.hooks.held():
+        scene.open(settle=False)
+        scene.comment("ana", "/approve\n/lgtm\n/label bug\n/test all", settle=False)
+    scene.tick(86400)
+    scene.comment("zed", "thanks")
+
+    assert (scene.labels, len(scene.said())) == ({"approved"}, 1)

@@ -19,3 +19,5 @@ steps:
   - {who: ana, push: {files: {.github/pacegate.yaml: "jobs: {}"}}}
   - {who: bo, comment: /lgtm}
   - {expect: {status: success}}
+  - {who: ana, land: {files: {.github/pacegate.yaml: "jobs: {a: 1}"}}}
+  - {expect: {status: failure, says: is broken}}

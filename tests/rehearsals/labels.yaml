@@ -23,7 +23,7 @@ steps:
   - {expect: {labels: [bug, Scala], says: I changed no label}}
   - {who: zed, comment: "/kind bug\n@pacegate update [docs]"}
   - {expect: {labels: [docs, do-not-merge/hold], no_labels: [bug, Scala, kind/bug, area/cuda]}}
-  - {who: ana, comment: "/remove-label do-not-merge/hold\n/label LGTM\n@pacegate add [approved, ok-to-test]"}
+  - {who: ana, comment: "/remove-label ' do-not-merge/hold'\n/remove-label do-not-merge/hold\n/label LGTM\n@pacegate add [approved, ok-to-test]"}
   - expect:
       labels: do-not-merge/hold
       no_labels: [lgtm, approved, ok-to-test]

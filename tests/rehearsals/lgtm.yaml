@@ -27,5 +27,8 @@ steps:
   - {who: bo, unlabel: do-not-merge/hold}
   - {expect: {status: success}}
   - {who: zed, close: true}
-  - {who: bo, comment: /lgtm cancel}
-  - {expect: {says: only while the pull request is open}}
+  - {who: bo, comment: "/lgtm cancel\n/lgtm"}
+  - {who: zed, reopen: true}
+  - {expect: {says: only while the pull request is open, no_labels: lgtm}}
+  - {who: bo, comment: "/lgtm once the tests pass\n/other-bot"}
+  - {expect: {says: "this is written `/lgtm`, with nothing else", no_labels: lgtm, never_says: other-bot}}

@@ -10,7 +10,7 @@ import pytest
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
-from runners.agent.device import visible_cards
+from runners.workspace.hardware import Card, visible_cards
 from tests.support.scene import config
 from tests.support.tools import require
 
@@ -128,4 +128,12 @@ def test_a_flooded_log_keeps_its_start_and_end(build):
     ("visible", "expected"), [(None, "AB"), ("1", "B"), ("GPU-b,0", "BA"), ("", ""), ("-1", ""), ("0,7,1", "A")]
 )
 def test_the_device_is_what_cuda_would_show(visible, expected):
-    assert visible_cards([("GPU-a1", "A"), ("GPU-b2", "B")], visible) == list(expected)
+    assert [card.name for card in visible_cards([Card("GPU-a1", "A"), Card("GPU-b2", "B")], visible)] == list(expected)
+
+
+def test_a_proxy_that_refuses_large_bodies_leaves_a_gap_in_the_log_and_no_more(make_scene, monkeypatch):
+    monkeypatch.setattr("bot.web.app.SIZE_LIMIT", 5000)
+    scene = make_scene(config(job={"run": "seq 5000"}), run_jobs=True)
+    scene.open("ana")
+
+    assert scene.check_runs == [("pacegate/job", "success")]

@@ -9,8 +9,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
+from bot.model.builds import Commits
 from bot.model.effects import CancelBuild, Comment, Relabel, RunJobs
-from bot.model.facts import Access, Hint, Medium, Pull, Remark, Repository, Snapshot
+from bot.model.facts import Access, Hint, Medium, Remark, Repository
 from bot.model.ledger import Entry, Head, Ledger, Post
 from bot.store import logs
 from bot.store.database import Database, LeaseLost, StoreError
@@ -25,6 +26,7 @@ from runners.protocol import JobResult, JobSpec, LogChunk, Offer
 from tests.support.scene import H200
 
 REPOSITORY = Repository(5_000_000_000, "o/r", "http://127.0.0.1/o/r.git", "http://127.0.0.1/o/r", False, True, 7)
+COMMITS = Commits("a" * 40, "main", "b" * 40)
 OFFER = Offer(instance="a", name="a", device=H200)
 
 
@@ -47,16 +49,14 @@ def claimed(store, number=1):
 
 
 def commit(store, claim, effects, new=Ledger()):  # noqa: B008
-    pull = Pull("a" * 40, "main", "b" * 40)
-    snapshot = Snapshot(claim.number, True, "ana", "", frozenset(), (), None, pull.base_sha, pull)
     books = store.ledger_of(claim)
-    books.commit(snapshot, Ledger(), new, effects, Inbox())
+    books.commit(Ledger(), new, effects, Inbox())
     return books
 
 
 def with_jobs(store, *specs):
     claim = claimed(store)
-    books = commit(store, claim, {"run": RunJobs(specs)})
+    books = commit(store, claim, {"run": RunJobs(COMMITS, specs)})
     store.work.finish(claim)
     return books, store.fleet.authenticate(store.fleet.create_token("t"))
 
@@ -104,7 +104,7 @@ def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
     successor = store.work.claim()
 
     for late in (
-        lambda: commit(store, paused, {"reply": Comment("hi"), "run": RunJobs((JobSpec(name="a"),))}),
+        lambda: commit(store, paused, {"reply": Comment("hi"), "run": RunJobs(COMMITS, (JobSpec(name="a"),))}),
         lambda: store.ledger_of(paused).save_post("key", Post()),
         lambda: store.work.renew(paused),
         lambda: store.work.finish(paused),
@@ -201,3 +201,19 @@ def test_a_renamed_repository_keeps_its_work_and_installation(store):
     store.work.receive(Hint(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
 
     assert [claim.repository for claim in iter(store.work.claim, None)] == [replace(REPOSITORY, full_name="o/new")]
+
+
+def test_an_event_during_a_failing_pass_does_not_wait_out_the_backoff(store, clock):
+    failing = claimed(store)
+    store.work.receive(Hint(REPOSITORY, 1))
+    store.work.postpone(failing, clock() + timedelta(minutes=15), "refused")
+    assert store.work.claim().attempts == 2
+
+
+def test_racing_changes_to_many_repositories_do_not_deadlock(store):
+    for number in range(100):
+        store.repositories.remember(replace(REPOSITORY, id=number))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: store.repositories.note_access_change(), range(30)))
+    store.work.receive(Hint(replace(REPOSITORY, id=1), 1))
+    assert store.work.claim().access_epoch == 30

@@ -24,10 +24,19 @@ class Branches:
         return sha
 
     def open_pull(
-        self, who: Account, edit: Edit | str, title: str, body: str = "", base: str = DEFAULT_BRANCH
+        self,
+        who: Account,
+        edit: Edit | str,
+        title: str,
+        body: str = "",
+        base: str = DEFAULT_BRANCH,
+        pusher: Account | None = None,
     ) -> Conversation:
         """From a new commit, or from the id of one that exists. Without write access it comes from a fork."""
-        home = self.repository if self.repository.grants(who, "write") else self._fork(who)
+        pusher = pusher or who
+        # An App cannot fork, so it always works on a branch of the repository.
+        is_at_home = self.repository.grants(pusher, "write") or pusher.type == "Bot"
+        home = self.repository if is_at_home else self._fork(pusher)
         number, now, base_sha = len(self.repository.issues) + 1, self.hub.now(), self.repository.branches[base]
         branch, bare = f"change-{number}", self.hub.bares[home.full_name]
         self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
@@ -40,6 +49,7 @@ class Branches:
             number=number,
             title=title,
             updated_at=now,
+            head_owner=home.owner,
             head_repository=home.full_name,
             head_ref=branch,
             head_sha=head_sha,
@@ -78,7 +88,7 @@ class Branches:
         return self.hub.bares[self.repository.full_name]
 
     def _home(self, who: Account, pull: Pull) -> Bare:
-        if who != pull.author and not self.repository.grants(who, "write"):
+        if who not in (pull.author, pull.head_owner) and not self.repository.grants(who, "write"):
             raise Refusal(403, f"{who.login} cannot push to this pull request")
         return self.hub.bares[pull.head_repository]
 

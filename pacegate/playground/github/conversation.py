@@ -152,5 +152,7 @@ class Conversation:
             subject = {"pull_request": view.pull(self.pull), "review": view.review(self.pull, text)}
         else:
             event = "pull_request_review_comment"
-            subject = {"pull_request": view.pull(self.pull), "comment": view.comment(issue, text, "discussion_r")}
+            commit = next(review.commit for review in self.pull.reviews if text in review.comments)
+            comment = view.comment(issue, text, "discussion_r") | {"original_commit_id": commit}
+            subject = {"pull_request": view.pull(self.pull), "comment": comment}
         return self.hub.emit(self.repository, event, who, action=action, **subject, **fields)

@@ -115,6 +115,8 @@ class _Graph:
             return node
         return node | {
             "__typename": "PullRequest",
+            "isCrossRepository": issue.head_repository != self.view.repo.full_name,
+            "headRepositoryOwner": {"__typename": issue.head_owner.type, "login": issue.head_owner.login},
             "headRefOid": issue.head_sha,
             "baseRefName": issue.base_ref,
             "baseRefOid": issue.base_sha,
@@ -130,7 +132,10 @@ class _Graph:
             "state": review.state,
             "submittedAt": timestamp(review.created_at),
             "commit": self._commit(review.commit),
-            "comments": self._connection(review.comments, lambda text: self._text(pull, text, "discussion_r")),
+            "comments": self._connection(
+                review.comments,
+                lambda text: self._text(pull, text, "discussion_r") | {"originalCommit": self._commit(review.commit)},
+            ),
         }
 
     def _text(self, issue: Issue, text: Text, anchor: str) -> Json:
@@ -146,7 +151,7 @@ class _Graph:
 
     def _ref(self, branch: str) -> Json | None:
         sha = self.view.repo.branches.get(branch)
-        return {"target": self._commit(sha)} if sha else None
+        return {"name": branch, "target": self._commit(sha)} if sha else None
 
     def _commit(self, sha: str) -> Json:
         def status(_: Any) -> Json | None:

@@ -179,6 +179,25 @@ def labels(owner: str, name: str) -> ResponseReturnValue:
     return _page([render.label(each) for each in _repository(owner, name, "issues").labels.values()])
 
 
+@routes.get(f"{_REPO}/issues")
+def issues(owner: str, name: str) -> ResponseReturnValue:
+    repository, state = _repository(owner, name, "issues"), request.args.get("state", "open")
+    listed = (hub().view(repository).issue(each) for each in reversed(repository.issues.values()))
+    creator = request.args.get("creator", "").lower()
+    return _page(
+        [each for each in listed if state in ("all", each["state"]) and creator in ("", each["user"]["login"].lower())]
+    )
+
+
+@routes.post(f"{_REPO}/issues")
+def open_issue(owner: str, name: str) -> ResponseReturnValue:
+    repository = _repository(owner, name, "issues", "write")
+    opened = Conversation.open_issue(
+        hub(), repository, g.token.account, _field("title"), request.get_json().get("body", "")
+    )
+    return hub().view(repository).issue(opened.issue), 201
+
+
 @routes.post(f"{_ISSUE}/labels")
 def add_labels(owner: str, name: str, number: int) -> ResponseReturnValue:
     conversation = _conversation(owner, name, number)

@@ -63,6 +63,7 @@ class Issue(Text):
 
 @dataclass(kw_only=True)
 class Pull(Issue):
+    head_owner: Account
     head_repository: str
     head_ref: str
     head_sha: str

@@ -1,6 +1,6 @@
 """What a benchmark imports. It needs only the standard library, and Python 3.9.
 
-for _ in pacegate_bench.steps(work=128, unit="images", sync=torch.cuda.synchronize):
+for _ in pacegate_bench.steps(work=128, unit="images"):
     train_step()
 """
 

@@ -1,13 +1,19 @@
-"""Times a loop."""
+"""Times a loop: alone for a few seconds, or in the turns that a runner gives it."""
 
 from __future__ import annotations
 
 import itertools
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
+from pacegate_bench.channel import Channel
 from pacegate_bench.reporting import report
+
+DEFAULT_NAME = "throughput"
 
 
 @dataclass
@@ -19,27 +25,99 @@ class Step:
 
 
 def steps(
-    name: str = "throughput",
+    name: str = DEFAULT_NAME,
     *,
     work: float = 1,
     unit: str = "steps",
-    sync: Callable[[], object] = lambda: None,
+    sync: Callable[[], object] | None = None,
     warmup: int = 5,
     seconds: float = 3,
+    count: int | None = None,
+    workers: int | None = None,
 ) -> Iterator[Step]:
-    """Yields steps for about `seconds` after a warm-up, then reports total work over total time.
+    """Yields steps, then reports total work over total time, the warm-up left out.
 
-    `work` is how many `unit` one step does. `sync` waits for an asynchronous device, such as a GPU.
+    `work` is how many `unit` one step does. `sync` waits for an asynchronous device; torch's CUDA needs none.
+    Alone, the loop runs for `seconds`; a runner chooses for itself; `count` fixes the number of timed steps for both.
+    `workers` is how many prepare data in the background; by default the process's other threads and its children.
     """
-    for number in range(warmup):
-        yield Step(number, work)
-    sync()
-    started, done = perf_counter(), 0.0
-    for number in itertools.count(warmup):
-        step = Step(number, work)
-        yield step
-        done += step.work
-        if perf_counter() - started >= seconds:
-            break
-    sync()
-    report(name, done / (perf_counter() - started), unit=f"{unit}/s", better="higher")
+    if count is not None and count < 1:
+        raise ValueError(f"count must be at least 1, not {count}")
+    loop = _Loop(work, sync)
+    channel = Channel.open()
+    if channel is None:
+        yield from loop.warm_up(warmup)
+        yield from loop.timed(count, seconds)
+    else:
+        with channel:
+            profiles = channel.exchange({"name": name, "count": count})["profile"]
+            yield from loop.warm_up(warmup)
+            busy = _background_workers() if workers is None else workers
+            warmth = {"workers": busy, "asynchronous": loop.is_asynchronous, "in_torch": bool(loop.probes)}
+            yield from _take_turns(loop, channel, warmth, profiles)
+    report(name, loop.work / loop.seconds, unit=f"{unit}/s", better="higher")
+    if loop.probes and loop.probes.uses_cuda():
+        prefix = "" if name == DEFAULT_NAME else f"{name}_"
+        report(f"{prefix}peak_gpu_memory", loop.probes.peak_mebibytes(), unit="MiB", better="lower")
+
+
+def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:
+    profile = loop.probes.Profile() if profiles and loop.probes else None
+    while asked := channel.exchange(news)["steps"]:
+        work, seconds = loop.work, loop.seconds
+        yield from loop.timed(asked)
+        news = {"work": loop.work - work, "seconds": loop.seconds - seconds}
+    channel.send({"operators": profile.finish() if profile else None})
+
+
+def _background_workers() -> int:
+    multiprocessing = sys.modules.get("multiprocessing")
+    children = len(multiprocessing.active_children()) if multiprocessing else 0
+    # A progress bar's watchdog prepares no data.
+    return children or sum(type(thread).__module__ != "tqdm._monitor" for thread in threading.enumerate()) - 1
+
+
+class _Loop:
+    def __init__(self, work: float, sync: Callable[[], object] | None) -> None:
+        self.work = self.seconds = 0.0
+        self._step_work = work
+        self._own_sync = sync
+        self._step = Step(-1, work)
+        self.probes: Any = None
+        if "torch" in sys.modules:
+            from pacegate_bench.torch import probes
+
+            self.probes = probes
+
+    @property
+    def is_asynchronous(self) -> bool:
+        return self._own_sync is not None or bool(self.probes and self.probes.uses_cuda())
+
+    def warm_up(self, count: int) -> Iterator[Step]:
+        if count:
+            yield from self.timed(count)
+        self._sync()
+        self.work = self.seconds = 0.0
+        if self.probes:
+            self.probes.forget_peak()  # cuDNN's search for algorithms takes memory that training does not need
+
+    def timed(self, count: int | None, seconds: float = 0) -> Iterator[Step]:
+        """`count` steps, or else as many as start within `seconds`."""
+        step, step_work, done = self._step, self._step_work, 0.0
+        started = perf_counter()
+        for _ in itertools.count() if count is None else range(count):
+            step.number += 1
+            step.work = step_work
+            yield step
+            done += step.work
+            if count is None and perf_counter() - started >= seconds:
+                break
+        self._sync()
+        self.seconds += perf_counter() - started
+        self.work += done
+
+    def _sync(self) -> None:
+        if self._own_sync:
+            self._own_sync()
+        elif self.probes:
+            self.probes.sync()

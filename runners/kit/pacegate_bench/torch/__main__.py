@@ -40,7 +40,8 @@ def _arguments() -> argparse.Namespace:
     add("--precision", choices=_PRECISIONS, help="default: bf16 on CUDA (fp16 before Ampere), fp32 on the CPU")
     add("--threads", type=_positive, help="CPU threads (default: torch's choice)")
     add("--warmup", type=_positive, help="steps before timing starts (default: 10 on CUDA, 2 on the CPU)")
-    add("--seconds", type=float, default=3, help="how long to time (default: 3)")
+    add("--seconds", type=float, default=3, help="how long to time when run alone (default: 3)")
+    add("--steps", type=_positive, help="time exactly this many steps, alone or under a runner")
     add("--name", default="throughput", help="the metric's name (default: throughput)")
     add("--unit", default="images", help="what a batch is made of (default: images)")
     return parser.parse_args()
@@ -101,7 +102,7 @@ def main() -> None:
     loop = steps(
         arguments.name,
         unit=arguments.unit,
-        sync=(lambda: torch.cuda.synchronize(device)) if on_cuda else (lambda: None),
+        count=arguments.steps,
         warmup=arguments.warmup or (10 if on_cuda else 2),
         seconds=arguments.seconds,
     )

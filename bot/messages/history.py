@@ -1,0 +1,38 @@
+"""The issue about a branch that has crept past its tolerance."""
+
+from collections.abc import Sequence
+
+from bot.messages.builds import report
+from bot.messages.links import Links
+from bot.messages.markup import code, commit, link, paragraphs, series
+from bot.model.history import Creep
+
+
+def issue(creeps: Sequence[Creep], links: Links, is_pinned_in_config: bool) -> tuple[str, str]:
+    names, branch = series(each.job.name for each in creeps), creeps[0].build.base_ref
+    way_on = (
+        "To accept this speed, move `history.reference` in `.github/pacegate.yaml`."
+        if is_pinned_in_config
+        else "Closing this issue accepts this speed: the newest measured commit becomes the reference."
+    )
+    body = paragraphs(
+        f"{code(branch)} is slower than its reference commit by more than the tolerance, in two builds running. "
+        "Changes that each pass the gate can add up to this.",
+        *(_section(each, links) for each in creeps),
+        way_on,
+    )
+    return f"{names} on {branch} has crept past its tolerance", body
+
+
+def _section(creep: Creep, links: Links) -> str:
+    build = creep.build
+
+    def commits(old: str, new: str) -> str:
+        return link(code(f"{old[:7]}..{new[:7]}"), links.between(old, new))
+
+    return paragraphs(
+        report([creep.job], build.base_sha[:7]),
+        f"It crossed the tolerance in {commits(creep.last_good_sha, creep.first_bad_sha)}. "
+        f"The whole loss is since the reference, {commit(build.base_sha)}: {commits(build.base_sha, build.head_sha)}.",
+        f"Reproduce: `pacegate compare {build.base_sha[:7]} {build.head_sha[:7]} --job {creep.job.name}`",
+    )

@@ -1,0 +1,93 @@
+"""Applies people's word to a stored result: an accepted slowdown, or an approved threshold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.model.builds import Build, Job, Ruling, State, ThresholdEdit
+from bot.model.ledger import Entry, Ledger
+from bot.rules.policy import Change, Policy
+from runners.devices import threshold_for
+from runners.globs import matching
+from runners.protocol import Benchmark, MetricResult
+from runners.verdict.thresholds import check_threshold
+
+
+@dataclass(frozen=True)
+class Court:
+    ledger: Ledger
+    change: Change
+    acceptances: Sequence[Entry]  # in order, with their cancels, which name no job
+    edits_approved: bool
+
+    def rule_on(self, build: Build) -> Build:
+        return (
+            build if build.is_advisory else replace(build, jobs=tuple(self._rule_on(build, job) for job in build.jobs))
+        )
+
+    def _rule_on(self, build: Build, job: Job) -> Job:
+        if job.result is None or job.device is None or (benchmark := job.spec.benchmark) is None:
+            return job
+        metrics, edits = [], {}
+        for metric in job.metrics:
+            before, after = (_thresholds(each, job, metric) for each in (self.change.replaced, self.change.proposed))
+            old, new = metric.threshold.value if metric.threshold else None, threshold_for(after or {}, job.device)
+            if None not in (before, after) and before != after and old != new:
+                edits[metric.name] = ThresholdEdit(old, new)
+            if metric.name in edits and self.edits_approved:
+                limits = benchmark.limits(metric.name).model_copy(update={"thresholds": after})
+                base = metric.comparison.base if metric.comparison else None
+                check = check_threshold(limits, job.device, metric.better, metric.head, base)
+                metric = metric.model_copy(update={"threshold": check})
+            metrics.append(metric)
+        result = job.result.model_copy(update={"metrics": tuple(metrics)})
+        acceptance = self._acceptance(build, job)
+        is_good = result.problem is None and not any(
+            each.misses_threshold or (each.slower and not acceptance) for each in metrics
+        )
+        ruling = Ruling(
+            accepted_by=acceptance.author if acceptance else None,
+            reason=acceptance.argument if acceptance else "",
+            threshold_edits=edits,
+            edits_approved=self.edits_approved,
+            edited_files=_own_files(benchmark, self.change.paths),
+        )
+        return replace(job, result=result, state=State.PASSED if is_good else State.FAILED, ruling=ruling)
+
+    def _acceptance(self, build: Build, job: Job) -> Entry | None:
+        slow = [metric for metric in job.metrics if metric.slower]
+        for entry in reversed(self.acceptances if slow else ()):
+            if not entry.job_ids:
+                break
+            shown = {metric.name: metric for metric in self._shown(entry, build, job)}
+            if all(metric.name in shown and _is_within(metric, shown[metric.name]) for metric in slow):
+                return entry
+        return None
+
+    def _shown(self, entry: Entry, build: Build, job: Job) -> Iterator[MetricResult]:
+        for earlier in (each for each in self.ledger.builds if each.patch == build.patch):
+            for accepted in (each for each in earlier.jobs if each.id in entry.job_ids and each.name == job.name):
+                yield from (metric for metric in accepted.metrics if metric.slower)
+
+
+def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
+    """Accepting 4% (3 to 5) covers a later 4.5%, and not a later 20%."""
+    if metric.change is None or accepted.worst_loss is None:
+        return metric.loss(metric.head) <= metric.loss(accepted.head)
+    return metric.loss(metric.change) <= accepted.worst_loss + 1e-9
+
+
+def _thresholds(policy: Policy | None, job: Job, metric: MetricResult) -> dict[str, float] | None:
+    """None where the config does not have the job, or cannot be read."""
+    if policy is None or (configured := policy.config.jobs.get(job.name)) is None:
+        return None
+    named = (each for name, each in configured.metrics.items() if metric.name in (name, each.was))
+    return next((each.threshold for each in named), {})
+
+
+def _own_files(benchmark: Benchmark, changed: Sequence[str]) -> tuple[str, ...]:
+    """The harness, and any script or module that the command names."""
+    named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", benchmark.command)}
+    for module in re.findall(r"-m\s+([\w.]+)", benchmark.command):
+        named |= {module.replace(".", "/") + ending for ending in (".py", "/__main__.py")}
+    return tuple(sorted({*matching(benchmark.harness, changed), *named.intersection(changed)}))

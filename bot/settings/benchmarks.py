@@ -1,0 +1,120 @@
+"""The keys of a job that measures."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+
+import re2
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bot.settings.document import Place
+from bot.settings.schema import Section
+from bot.settings.values import Duration, Globs, Number, Percentage, Text, Texts, number
+from runners.devices import ANY_DEVICE
+from runners.protocol import DEFAULT_TOLERANCE, Benchmark, Better, Limits, Pattern
+
+IfBaseMisses = Literal["fail", "warn"]
+
+
+def _by_device(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return {ANY_DEVICE: number(value)}
+    # In {H100: 3,600} the comma ends the value, which would silently make the threshold 3.
+    if stray := next((key for key in value if key.replace(".", "").isdigit() and value[key] is None), None):
+        raise ValueError(f"the comma before {stray} splits a number; write it without separators")
+    return value
+
+
+def _with_a_group(expression: str) -> str:
+    quiet = re2.Options()
+    quiet.log_errors = False
+    try:
+        groups = re2.compile(expression, quiet).groups
+    except re2.error as error:
+        raise ValueError(f"not an RE2 regular expression ({error.args[0].decode(errors='replace')})") from None
+    if not groups:
+        raise ValueError(r"put the number in parentheses, as in 'speed: ([\d.]+)'")
+    return expression
+
+
+def _inside_checkout(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    paths = [PurePosixPath(pattern) for pattern in patterns]
+    for path in paths:
+        if (
+            path.is_absolute()
+            or not path.parts
+            or any(part == ".." or ("**" in part and part != "**") for part in path.parts)
+        ):
+            raise ValueError(
+                f"expected a path inside the checkout, such as out/result.json or out/**/*.json, found '{path}'"
+            )
+    return tuple(map(str, paths))
+
+
+class MetricConfig(Section):
+    threshold: Annotated[dict[str, Number], BeforeValidator(_by_device)] = {}
+    tolerance: Percentage | None = None
+    if_base_misses: IfBaseMisses | None = None
+    better: Better | None = None
+    unit: Text | None = None
+    pattern: Annotated[str, AfterValidator(_with_a_group)] | None = None
+    take: Literal["last", "median"] = "last"
+    skip: int = Field(default=0, ge=0)
+    was: Text | None = None
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        for key in given.keys() & {"take", "skip"} if "pattern" not in given else ():
+            yield (key,), "this only means something beside 'pattern'"
+
+
+class BenchmarkConfig(Section):
+    benchmark: Text | None = None
+    metrics: dict[str, MetricConfig] = {}
+    tolerance: Percentage = DEFAULT_TOLERANCE
+    if_base_misses: IfBaseMisses = "fail"
+    better: Better | None = None
+    budget: Duration = timedelta(minutes=5)
+    compare: bool = True
+    results: Annotated[Texts, AfterValidator(_inside_checkout)] = ()
+    wall_time: bool = False
+    harness: Globs = ()
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        metrics = given["metrics"].values() if isinstance(given.get("metrics"), dict) else ()
+        has_threshold = any(isinstance(metric, dict) and metric.get("threshold") for metric in metrics)
+        if str(given.get("compare")).lower() in ("false", "no", "off", "0", "n", "f") and not has_threshold:
+            yield ("compare",), "without a comparison only thresholds can fail the job, so give a metric one"
+
+    def as_benchmark(self) -> Benchmark | None:
+        if self.benchmark is None:
+            return None
+        return Benchmark(
+            command=self.benchmark,
+            metrics={name: self.limits(metric) for name, metric in self.metrics.items()},
+            other_metrics=self.limits(MetricConfig()).model_copy(update={"better": self.better}),
+            budget_seconds=self.budget.total_seconds(),
+            compares=self.compare,
+            results=self.results,
+            patterns=tuple(
+                Pattern(
+                    name=name, expression=metric.pattern, unit=metric.unit or "", take=metric.take, skip=metric.skip
+                )
+                for name, metric in self.metrics.items()
+                if metric.pattern
+            ),
+            wall_time=self.wall_time,
+            aliases={metric.was: name for name, metric in self.metrics.items() if metric.was},
+            harness=self.harness,
+        )
+
+    def limits(self, metric: MetricConfig) -> Limits:
+        return Limits(
+            thresholds=metric.threshold,
+            tolerance=self.tolerance if metric.tolerance is None else metric.tolerance,
+            if_base_misses=metric.if_base_misses or self.if_base_misses,
+            better=metric.better,
+            unit=metric.unit,
+        )

@@ -1,0 +1,176 @@
+"""pacegate compare and pacegate calibrate."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pacegate.cli.common import explained, fail, unwind_on_stop_signal
+from pacegate.cli.runner import Python
+
+if TYPE_CHECKING:
+    from pacegate.local.comparison import LocalRun
+
+
+def _job_option(metavar: str, explanation: str) -> Any:
+    return typer.Option(metavar=metavar, help=explanation, rich_help_panel="In place of the job's keys")
+
+
+Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND]", help="Run at the checkout's root.")]
+JobName = Annotated[str | None, typer.Option("--job", metavar="NAME", help="A benchmark job of the config.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show the benchmark's own output.")]
+Setup = Annotated[str | None, _job_option("COMMAND", "Runs once on each side.")]
+Tolerance = Annotated[str | None, _job_option("PERCENT", "Default: 2%.")]
+Budget = Annotated[str | None, _job_option("DURATION", "Default: 5m.")]
+Results = Annotated[list[str] | None, _job_option("FILE", "Read this file, not the output. Repeatable.")]
+Better = Annotated[str | None, _job_option("higher|lower", "The direction, where the result does not tell.")]
+Pattern = Annotated[str | None, _job_option("REGEX", "Read the last match's group `value`, or its first group.")]
+WallTime = Annotated[bool, typer.Option("--wall-time", help="Time the whole command.")]
+
+
+def _options(job: str | None, command: list[str] | None, pattern: str | None, **keys: Any) -> dict[str, Any]:
+    if job and command:
+        fail("Give either --job or a command, not both.")
+    if command:  # one word may be a whole line for the shell
+        keys["benchmark"] = command[0] if len(command) == 1 else shlex.join(command)
+    if pattern:
+        keys["metrics"] = {"value": {"pattern": pattern, "better": keys["better"]}}
+    return {key: value for key, value in keys.items() if value}
+
+
+@contextmanager
+def _local_run(python: str | None, verbose: bool) -> Iterator["LocalRun"]:
+    from rich.console import Console
+
+    from bot.model.problems import InvalidFile
+    from pacegate.local.comparison import LocalRun
+    from pacegate.local.repository import LocalRepository
+    from runners.git import GitError
+    from runners.workspace.process import JobProblem
+
+    unwind_on_stop_signal()
+    with explained(JobProblem, InvalidFile, GitError, OSError), TemporaryDirectory(prefix="pacegate-") as folder:
+        yield LocalRun(
+            LocalRepository(Path(folder)), Path(folder), Console(stderr=True, highlight=False), python, verbose
+        )
+
+
+def _show(markdown: str) -> None:
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    from bot.messages.markup import unfolded
+
+    if (console := Console()).is_terminal:
+        console.print(Markdown(unfolded(markdown)))
+    else:
+        typer.echo(markdown)
+
+
+def compare(
+    base: Annotated[str, typer.Argument(metavar="BASE", help="A git ref.")],
+    head: Annotated[str, typer.Argument(metavar="HEAD", help="A git ref, or . for the working tree.")],
+    command: Command = None,
+    job: JobName = None,
+    merge: Annotated[
+        bool, typer.Option(help="Merge HEAD onto BASE first if they have diverged, as a build does.")
+    ] = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report, as to a CI summary.")
+    ] = None,
+    samples: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the samples as CSV.")
+    ] = None,
+    python: Python = None,
+    verbose: Verbose = False,
+    setup: Setup = None,
+    tolerance: Tolerance = None,
+    budget: Budget = None,
+    results: Results = None,
+    better: Better = None,
+    pattern: Pattern = None,
+    wall_time: WallTime = False,
+) -> None:
+    """Run the gate on two git refs. Exits 0 on pass or inconclusive, 1 if slower, 2 if it could not measure."""
+    from pacegate.local.comparison import choose_job
+    from pacegate.local.summary import comparison_markdown, comparison_record
+    from runners.verdict.samples_csv import write_samples
+
+    options = _options(
+        job,
+        command,
+        pattern,
+        setup=setup,
+        tolerance=tolerance,
+        budget=budget,
+        results=results,
+        better=better,
+        wall_time=wall_time,
+    )
+    if lost := next((file for file in (markdown, samples) if file and not file.parent.is_dir()), None):
+        fail(f"{lost} cannot be written, because there is no folder {lost.parent}")
+    with _local_run(python, verbose) as run:
+        repository = run.repository
+        before, after = repository.version(base), repository.version(head)
+        spec, merge = (
+            choose_job(repository, [before, after], job, options),
+            merge and repository.have_diverged(before, after),
+        )
+        if before.sha == after.sha:
+            run.console.out(f"{base} and {head} are the same commit, so this compares it with itself.")
+        if merge and not (merge := repository.merge_cleanly(before, after)):
+            run.console.out(f"{after.name} conflicts with {before.name}, so it is measured as it is, not merged.")
+        done = run(spec, before, after, merge=merge)
+        assert done.result is not None
+        report = comparison_markdown(done, before.name, after.name)
+        typer.echo(json.dumps(comparison_record(done.result))) if as_json else _show(report)
+        if markdown:
+            with markdown.open("a", encoding="utf-8") as file:
+                file.write(report + "\n")
+        if samples:
+            samples.write_text(write_samples(done.metrics), encoding="utf-8")
+    raise typer.Exit(2 if done.result.problem else 0 if done.result.passed else 1)
+
+
+def calibrate(
+    command: Command = None,
+    job: JobName = None,
+    ref: Annotated[str, typer.Option(help="A git ref, or . for the working tree.")] = ".",
+    python: Python = None,
+    verbose: Verbose = False,
+    setup: Setup = None,
+    tolerance: Tolerance = None,
+    budget: Budget = None,
+    results: Results = None,
+    better: Better = None,
+    pattern: Pattern = None,
+    wall_time: WallTime = False,
+) -> None:
+    """Run unchanged code against itself for a whole budget: its noise, what can be caught, and thresholds to paste."""
+    from pacegate.local.comparison import choose_job
+    from pacegate.local.summary import calibration_markdown, comparison_markdown
+
+    options = _options(
+        job,
+        command,
+        pattern,
+        setup=setup,
+        tolerance=tolerance,
+        budget=budget,
+        results=results,
+        better=better,
+        wall_time=wall_time,
+    )
+    with _local_run(python, verbose) as run:
+        version, run.uses_whole_budget = run.repository.version(ref), True
+        done = run(choose_job(run.repository, [version], job, options | {"compare": True}), version, version)
+    if done.result and done.result.problem:
+        _show(comparison_markdown(done, version.name, version.name))
+        raise typer.Exit(2)
+    _show(calibration_markdown(done))

@@ -1,0 +1,51 @@
+"""pacegate judge."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pacegate.cli.common import fail
+
+
+def judge(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE…", help="CSV: metric,better,pair,turn,side,value.")],
+    tolerance: Annotated[str, typer.Option(metavar="PERCENT")] = "2%",
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
+) -> None:
+    """Judge saved samples, with each file's pairs as its budget. Exits 1 if one is slower, 2 if one cannot be read."""
+    from bot.messages.metrics import change_with_interval, importance
+    from bot.settings.values import percentage
+    from pacegate.local.summary import metric_record
+    from runners.figures import counted
+    from runners.formats.files import text_of_file
+    from runners.formats.metric import UnreadableResult
+    from runners.protocol import Finding
+    from runners.verdict.samples_csv import read_samples
+    from runners.verdict.saved import judge_saved
+
+    try:
+        allowed = percentage(tolerance)
+    except ValueError as error:
+        fail(f"--tolerance: {error}")
+    status = 0
+    for file in files:
+        try:
+            verdict, pairs, metrics = judge_saved(read_samples(str(file), text_of_file(file)), allowed)
+        except (UnreadableResult, OSError) as error:
+            typer.echo(error if str(file) in str(error) else f"{file}: {error}", err=True)
+            status = 2
+            continue
+        status = max(status, int(verdict is Finding.FAIL))
+        if as_json:
+            records = [metric_record(metric) for metric in metrics]
+            typer.echo(json.dumps({"file": str(file), "verdict": verdict, "pairs": pairs, "metrics": records}))
+            continue
+        typer.echo(f"{file}: {verdict} after {counted(pairs, 'pair')}")
+        for metric in sorted(metrics, key=importance):
+            if metric.comparison:
+                typer.echo(
+                    f"  {metric.comparison.finding:12}  {metric.name}  {change_with_interval(metric.comparison)}"
+                )
+    raise typer.Exit(status)

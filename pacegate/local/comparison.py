@@ -1,0 +1,99 @@
+"""Chooses the job, and runs the gate on two versions while showing how it goes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from rich.console import Console
+
+from bot.messages.metrics import change_with_interval, importance
+from bot.model.builds import Job, State
+from bot.settings.config import CONFIG_PATH
+from bot.settings.jobs import JobConfig
+from bot.settings.schema import nearest
+from pacegate.local.repository import LocalRepository, Version
+from runners.figures import figure, span
+from runners.measure.gate import Gate
+from runners.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
+from runners.workspace.checkout import Checkouts
+from runners.workspace.hardware import find_cards
+from runners.workspace.process import JobProblem, Watch
+from runners.workspace.python import MachinePython
+from runners.workspace.side import Machine
+from runners.workspace.sides import prepare_sides
+
+COMMAND_JOB = "benchmark"
+_ANY_COMMAND = JobConfig.model_validate({"benchmark": "-", "timeout": "1w"})
+
+
+def choose_job(
+    repository: LocalRepository, versions: Sequence[Version], name: str | None, options: Mapping[str, Any]
+) -> JobSpec:
+    """A command among the options, or else the first version's job of that name. Options override the job's keys."""
+    name, job = (COMMAND_JOB, _ANY_COMMAND) if "benchmark" in options else _configured(repository, versions, name)
+    try:
+        given = JobConfig.model_validate({"benchmark": "-", **options})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flag = next(str(part) for part in reversed(fault["loc"]) if isinstance(part, str))
+        raise JobProblem(f"--{flag}: {fault['msg']}") from None
+    changes = {key: getattr(given, key) for key in options}
+    changes["metrics"] = job.metrics | given.metrics
+    if "tolerance" in options:
+        changes["metrics"] = {
+            key: each.model_copy(update={"tolerance": None}) for key, each in changes["metrics"].items()
+        }
+    return job.model_copy(update=changes).spec(name)
+
+
+def _configured(repository: LocalRepository, versions: Sequence[Version], name: str | None) -> tuple[str, JobConfig]:
+    known: list[str] = []
+    for version in versions:
+        jobs = {key: job for key, job in repository.config_at(version).jobs.items() if job.benchmark}
+        if name in jobs or (name is None and len(jobs) == 1):
+            return next((key, job) for key, job in jobs.items() if name in (None, key))
+        known += [key for key in jobs if key not in known]
+    if not known:
+        raise JobProblem(f"{CONFIG_PATH} has no benchmark job; give a command after --")
+    hint = f"did you mean '{match}'?" if name and (match := nearest(name, known)) else f"choose from {', '.join(known)}"
+    raise JobProblem(f"there is no benchmark job '{name}'; {hint}" if name else f"name a job with --job; {hint}")
+
+
+@dataclass
+class LocalRun:
+    repository: LocalRepository
+    scratch: Path
+    console: Console  # for progress
+    python: str | None = None
+    verbose: bool = False
+    uses_whole_budget: bool = False
+    _tail: str = ""
+
+    def __call__(self, spec: JobSpec, base: Version, head: Version, *, merge: bool = False) -> Job:
+        assert spec.benchmark is not None
+        machine = Machine(MachinePython.find(self.python), find_cards(), ("*",), self.repository.root)
+        self._watch = watch = Watch(self._log, spec.timeout_seconds)
+        try:
+            checkouts = Checkouts(self.repository.remote, base.sha, head.sha, spec, watch)
+            after, before = prepare_sides(checkouts, spec, self.scratch, machine, {}, base.name if merge else None)
+            gate = Gate(spec.benchmark, before or after, after, machine)
+            gate.uses_whole_budget, gate.on_pair = self.uses_whole_budget, self._show_pair
+            result = gate.run()
+        except JobProblem as problem:
+            result = JobResult(problem=str(problem), log_tail=self._tail)
+        result = result.model_copy(update={"seconds": watch.elapsed})
+        return Job(0, spec, State.PASSED if result.passed else State.FAILED, machine.device, result)
+
+    def _log(self, text: str) -> None:
+        self._tail = (self._tail + text)[-TAIL_LENGTH:]
+        if self.verbose or (text.startswith("» ") and not text.startswith(("» Pair", "» Checking out"))):
+            self.console.out(text if self.verbose else text.removeprefix("» "), end="", style="dim")
+
+    def _show_pair(self, count: int, metrics: Sequence[MetricResult]) -> None:
+        metric = min(metrics, key=importance)
+        change = f", {change_with_interval(metric.comparison)}" if metric.comparison else ""
+        self.console.out(
+            f"Pair {count}, {span(self._watch.elapsed)}: {metric.name} {figure(metric.head)} {metric.unit}{change}"
+        )

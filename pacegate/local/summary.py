@@ -1,0 +1,93 @@
+"""A verdict for the terminal, a CI job's summary, or a program."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from bot.messages.builds import report
+from bot.messages.findings import amount
+from bot.messages.markup import fenced, paragraphs, plain, table
+from bot.model.builds import Job
+from runners.figures import counted, percent, span
+from runners.protocol import Device, Finding, JobResult, MetricResult
+from runners.verdict.calibration import THRESHOLD_MARGIN, calibrate
+
+
+def verdict_of(result: JobResult) -> str:
+    if result.problem:
+        return "error"
+    findings = {metric.comparison.finding for metric in result.metrics if metric.comparison}
+    return (
+        Finding.FAIL
+        if not result.passed
+        else Finding.INCONCLUSIVE
+        if Finding.INCONCLUSIVE in findings
+        else Finding.PASS
+    )
+
+
+def metric_record(metric: MetricResult) -> dict[str, object]:
+    comparison = metric.comparison
+    numbers = {key: getattr(comparison, key, None) for key in ("base", "change", "low", "high", "tolerance", "pairs")}
+    verdict = Finding.FAIL if metric.failed else comparison.finding if comparison else None
+    return {
+        "name": metric.name,
+        "unit": metric.unit,
+        "better": metric.better,
+        "verdict": verdict,
+        "head": metric.head,
+    } | numbers
+
+
+def comparison_record(result: JobResult) -> dict[str, object]:
+    return {
+        "verdict": verdict_of(result),
+        "pairs": result.pairs,
+        "metrics": [metric_record(metric) for metric in result.metrics],
+        **result.model_dump(mode="json", include={"problem", "seconds", "notes", "profile", "conditions"}),
+    }
+
+
+def comparison_markdown(job: Job, base: str, head: str) -> str:
+    assert job.result is not None
+    word = {"error": "COULD NOT MEASURE"}.get(verdict := verdict_of(job.result), verdict.upper())
+    body = report([job], base).replace("| This PR |", "| Head |").replace("this pull request", "the head")
+    return paragraphs(f"**{word}**: {plain(head)} against {plain(base)}", body)
+
+
+def calibration_markdown(job: Job) -> str:
+    assert job.result is not None
+    assert job.device is not None
+    metrics = job.metrics
+    found = [(metric, calibrate(metric, len(metrics))) for metric in metrics]
+    rows = (
+        (
+            plain(metric.name),
+            amount(metric.head, metric),
+            "–" if each.noise is None else f"±{percent(each.noise)}",
+            "–" if each.catchable is None else percent(each.catchable),
+        )
+        for metric, each in found
+    )
+    return paragraphs(
+        f"Unchanged code against itself on {plain(job.device)}: "
+        f"{counted(job.result.pairs, 'pair')} in {span(job.result.seconds)}.",
+        table(
+            ("Metric", "Value", "Noise of a pair", "Smallest slowdown caught 9 times in 10"),
+            ("---", "--:", "--:", "--:"),
+            rows,
+        ),
+        f"Thresholds for this device, {percent(THRESHOLD_MARGIN)} beyond the worst run. Paste them into the job:",
+        fenced("\n".join(_thresholds([(metric.name, each.threshold) for metric, each in found], job.device))),
+    )
+
+
+def _thresholds(values: Sequence[tuple[str, float]], device: Device) -> Iterator[str]:
+    model = device.name.removeprefix("NVIDIA ")
+    key = "cpu" if device.kind == "cpu" else model if device.count == 1 else f"{device.count}x{model}"
+    yield from ("if_base_misses: warn", "metrics:")
+    for name, threshold in values:
+        yield f"  {_as_key(name)}:\n    threshold: {{{_as_key(key)}: {threshold:.12g}}}"
+
+
+def _as_key(text: str) -> str:
+    return text if text.replace("_", "").isalnum() else json.dumps(text, ensure_ascii=False)

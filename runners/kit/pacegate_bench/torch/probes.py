@@ -1,0 +1,51 @@
+"""What a timed loop asks of torch, in a process that has imported it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import torch
+from torch.profiler import ProfilerActivity, profile
+
+
+def uses_cuda() -> bool:
+    return bool(torch.cuda.is_initialized())  # type: ignore[no-untyped-call]
+
+
+def _used_devices() -> list[int]:
+    """Only those that hold tensors: touching another would create a context on it."""
+    return (
+        [index for index in range(torch.cuda.device_count()) if torch.cuda.memory_reserved(index)]
+        if uses_cuda()
+        else []
+    )
+
+
+def sync() -> None:
+    for index in _used_devices():
+        torch.cuda.synchronize(index)
+
+
+def forget_peak() -> None:
+    for index in _used_devices():
+        torch.cuda.reset_peak_memory_stats(index)
+
+
+def peak_mebibytes() -> float:
+    return max(map(torch.cuda.max_memory_allocated, _used_devices()), default=0) / 2**20
+
+
+class Profile:
+    def __init__(self) -> None:
+        self._profiler = profile(activities=[ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if uses_cuda() else [])])
+        self._profiler.start()
+
+    def finish(self) -> dict[str, list[float]]:
+        """Calls and own seconds of each operator, on the CPU, and of each kernel, on the GPU."""
+        self._profiler.stop()
+        totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
+        for event in self._profiler.key_averages():
+            on_gpu = event.device_type.name == "CUDA"
+            totals[event.key][0] += event.count
+            totals[event.key][1] += (event.self_device_time_total if on_gpu else event.self_cpu_time_total) / 1e6
+        return totals

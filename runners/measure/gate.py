@@ -1,0 +1,79 @@
+"""The gate: measures pairs until the answer is clear or the budget ends."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+from runners.figures import counted, percent, span
+from runners.measure.pairs import Pairs, Unmeasurable
+from runners.measure.surroundings import Monitor, alone_on
+from runners.measure.tally import Tally, judge_single_run
+from runners.protocol import TAIL_LENGTH, Benchmark, JobResult, MetricResult
+from runners.workspace.process import JobProblem
+from runners.workspace.side import Machine, Side
+
+FEWEST_PAIRS = 3
+MOST_PAIRS = 200
+
+
+class Gate:
+    def __init__(self, benchmark: Benchmark, base: Side, head: Side, machine: Machine) -> None:
+        self._benchmark = benchmark
+        self._machine = machine
+        self._watch = head.watch
+        self.pairs = Pairs(benchmark, base, head)
+        self.uses_whole_budget = False  # measures on after the answer is clear, to learn the noise
+        self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
+
+    def run(self) -> JobResult:
+        with alone_on(self._machine.cards, self._watch), (monitor := Monitor(self._machine.cards)).watching():
+            try:
+                result = self._explained(self._compare(monitor)) if self._benchmark.compares else self._run_once()
+            except Unmeasurable as problem:
+                numbers = tuple(
+                    MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
+                    for each in problem.head.values()
+                )
+                result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
+        return result.model_copy(update={"notes": tuple(self.pairs.notes), "conditions": monitor.conditions})
+
+    def _run_once(self) -> JobResult:
+        device = self._machine.device
+        metrics = judge_single_run(self._benchmark, device, self.pairs.once())
+        has_thresholds = any(limits.thresholds for limits in self._benchmark.metrics.values())
+        if has_thresholds and not any(metric.threshold for metric in metrics):
+            return JobResult(problem=f"it is judged by thresholds alone, and has none for {device}", metrics=metrics)
+        return JobResult(metrics=metrics)
+
+    def _compare(self, monitor: Monitor) -> JobResult:
+        watch, started = self._watch, self._watch.elapsed
+        # The job's time limit would throw every pair away, so the budget ends before it.
+        budget = min(self._benchmark.budget_seconds, 0.9 * (watch.seconds - started))
+        wanted: Collection[str] | None = None
+        for count in range(1, MOST_PAIRS + 1):
+            monitor.look_for_others()
+            watch.say(f"Pair {count}")
+            base, head = self.pairs.next(wanted)
+            if count == 1:
+                tally = Tally(self._benchmark, self._machine.device, base, head)
+            elapsed = watch.elapsed - started
+            is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
+            tally.add(base, head, wanted, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
+            if self.on_pair:
+                self.on_pair(count, tally.results())
+            wanted = None if self.uses_whole_budget else tally.open_questions()
+            if is_last or wanted == set():
+                break
+        spent = self.pairs.spent
+        share = percent(spent.measuring / (watch.elapsed - started - spent.start_up))
+        watch.say(
+            f"{counted(count, 'pair')} in {span(elapsed)}; outside the benchmark's own start-up, {share} was measuring"
+        )
+        return JobResult(metrics=tally.results(), pairs=count)
+
+    def _explained(self, result: JobResult) -> JobResult:
+        slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
+        if loop := next(slow, None):
+            self._watch.say(f"Profiling {loop} on both sides")
+            with suppress(JobProblem):  # the verdict stands without its explanation
+                return result.model_copy(update={"profile": self.pairs.profile(loop)})
+        return result

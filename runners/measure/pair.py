@@ -1,0 +1,152 @@
+"""Plays one pair: a fresh process of each side, which do the same steps of each loop."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from runners.measure.player import LeftLoop, Loop, Player, Record, Warmth, playing
+from runners.workspace.side import Side
+
+TURN_SECONDS = 0.08
+# Each turn ends with a sync, which would hide the cost of a new one if turns were only a few steps.
+_ASYNCHRONOUS_STEPS = 10
+# A loader works ahead while the other side has its turn, or the warm-up stalls. Only a long run uses that lead up.
+_STEPS_FOR_A_WORKER = 200
+_WHOLE_RUN_TURN_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Portion:
+    """How long one process spends in one loop: `seconds` and `steps` at least, but never beyond `limit` seconds."""
+
+    seconds: float
+    steps: int
+    limit: float
+
+
+ONE_TURN = Portion(seconds=0, steps=0, limit=0)
+
+
+@dataclass(frozen=True)
+class Plan:
+    portions: Mapping[str, Portion]
+    other_loops: Portion
+    side_by_side: bool = True  # both are alive at once, and take turns
+    starts_together: bool = False
+    profiles: bool = False
+
+
+@dataclass
+class Played:
+    records: dict[str, Record] = field(default_factory=dict)  # by side; one that was cut short by a crash has none
+    broken: str | None = None  # the side that crashed or broke out of a loop
+    was_crowded: bool = False  # two processes were alive when it did
+    loops_with_workers: set[str] = field(default_factory=set)
+    torch_loops: set[str] = field(default_factory=set)
+
+
+class _Crashed(Exception):
+    pass
+
+
+def play_pair(sides: Sequence[Side], command: str, plan: Plan) -> Played:
+    """The sides start in the order given. A command that has no loop simply runs on one, then on the other."""
+    return _Pair(command, plan).play(sides)
+
+
+class _Pair:
+    def __init__(self, command: str, plan: Plan) -> None:
+        self._command = command
+        self._plan = plan
+        self._played = Played()
+        self._schedules: dict[str, list[int]] = {}  # each loop's steps, turn by turn, for a side that comes later
+
+    def play(self, sides: Sequence[Side]) -> Played:
+        for group in [sides] if self._plan.side_by_side else [[side] for side in sides]:
+            if self._played.broken is None:
+                self._play_together(group)
+        return self._played
+
+    def _play_together(self, sides: Sequence[Side]) -> None:
+        records = {side.name: Record() for side in sides}
+        players: list[Player] = []
+        with ExitStack() as stack:
+            try:
+                for side in sides:
+                    players.append(stack.enter_context(playing(side, self._command, records[side.name])))
+                    if not self._plan.starts_together:
+                        self._advance(players[-1])
+                for player in players if self._plan.starts_together else ():
+                    self._advance(player)
+                while waiting := [player for player in players if player.loop]:
+                    self._next_loop(waiting)
+            except LeftLoop as left:
+                left.args[0].wind_down()
+                self._played.broken = left.args[0].side.name
+            except _Crashed as crashed:
+                self._played.broken = crashed.args[0].side.name
+        self._played.was_crowded = any(not each.has_ended and each.side.name != self._played.broken for each in players)
+        complete = (each for each in players if each.side.name == self._played.broken or each.has_ended)
+        self._played.records |= {player.side.name: player.record for player in complete}
+
+    def _advance(self, player: Player) -> None:
+        player.advance()
+        if player.record.status:
+            raise _Crashed(player)
+
+    def _next_loop(self, waiting: list[Player]) -> None:
+        if len({player.loop for player in waiting}) > 1:
+            # A loop was added or moved. One that the other side has done goes first, or else the head's.
+            waiting = [max(waiting, key=lambda each: (_loop_of(each).name in self._schedules, each.side.name))]
+        loop, warm, warmth = _loop_of(waiting[0]), [], []
+        for player in waiting:
+            warmth.append(player.warm_up(self._plan.profiles))
+            warm.append(player)
+            if warmth[-1].in_torch:
+                self._played.torch_loops.add(loop.name)
+            if warmth[-1].workers:
+                self._played.loops_with_workers.add(loop.name)
+            if loop.name in self._played.loops_with_workers or loop.name in self._schedules:
+                while warm:  # the newest first, before its loader has had a pause in which to get ahead
+                    self._measure([warm.pop()], loop, warmth)
+        if warm:
+            self._measure(warm, loop, warmth)
+        if len(waiting) > 1:
+            del self._schedules[loop.name]  # a script may have several loops of one name
+        for player in waiting:
+            player.leave(loop.name)
+            self._advance(player)
+
+    def _measure(self, players: Sequence[Player], loop: Loop, warmth: Sequence[Warmth]) -> None:
+        if loop.name in self._schedules:
+            for steps in _capped(self._schedules[loop.name], loop.count):
+                players[0].turn(loop.name, steps)
+            return
+        portion = self._plan.portions.get(loop.name, self._plan.other_loops)
+        wanted_steps = max(portion.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warmth))
+        shortest = _ASYNCHRONOUS_STEPS if any(each.asynchronous for each in warmth) else 1
+        turn_seconds = TURN_SECONDS if len(players) > 1 else _WHOLE_RUN_TURN_SECONDS
+        schedule = self._schedules[loop.name] = []
+        steps, done, seconds = shortest, 0, 0.0
+        while True:
+            schedule.append(min(steps, loop.count - done) if loop.count else steps)
+            turns = [player.turn(loop.name, schedule[-1]) for player in random.sample(players, len(players))]
+            done, seconds = done + schedule[-1], seconds + sum(turns) / len(turns)
+            is_enough = seconds >= portion.limit or (seconds >= portion.seconds and done >= wanted_steps)
+            if done >= loop.count if loop.count else is_enough:
+                return
+            pace = max(seconds / done, 1e-9)
+            left = max(portion.seconds - seconds, (wanted_steps - done) * pace) if not loop.count else turn_seconds
+            steps = max(shortest, min(math.ceil(min(turn_seconds, left) / pace), 10 * done))
+
+
+def _capped(schedule: list[int], count: int | None) -> list[int]:
+    """A loop with a count of its own does just that many, whatever the other side did."""
+    return schedule if count is None or count == sum(schedule) else [count]
+
+
+def _loop_of(player: Player) -> Loop:
+    assert player.loop is not None
+    return player.loop

@@ -1,0 +1,161 @@
+"""One run of the benchmark on one side. It is frozen except while it is being asked for something."""
+
+import json
+import socket
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from runners.workspace.process import Process
+from runners.workspace.side import Side
+
+_ADDRESS_VARIABLE = "PACEGATE_TURNS"
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A `pacegate_bench.steps` loop that waits to begin."""
+
+    name: str
+    count: int | None
+
+
+@dataclass(frozen=True)
+class Warmth:
+    workers: int
+    asynchronous: bool
+    in_torch: bool
+
+
+@dataclass(frozen=True)
+class Turn:
+    steps: int
+    seconds: float
+
+
+@dataclass
+class Record:
+    """What a run leaves behind."""
+
+    status: int = 0
+    output: str = ""
+    seconds: float = 0  # while not frozen
+    own_seconds: float = 0  # of those, outside its turns: starting, warming up and ending
+    turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
+    operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+
+
+class LeftLoop(Exception):
+    """The benchmark ended, or broke out of its loop, before it was told to."""
+
+
+class Player:
+    def __init__(self, side: Side, process: Process, listener: socket.socket, record: Record, stack: ExitStack) -> None:
+        self.side = side
+        self.record = record
+        self.loop: Loop | None = None
+        self.has_ended = False
+        self._process = process
+        self._listener = listener
+        self._stack = stack
+        self._connection: socket.socket
+        self._received = b""
+
+    def advance(self) -> None:
+        """Lets it run until its next loop, or its end."""
+        self.loop = None
+        with self._awake():
+            while not self._process.has_ended(within=0.1, unless_readable=[self._listener]):
+                try:
+                    self._connection = self._stack.enter_context(self._listener.accept()[0])
+                except BlockingIOError:
+                    continue
+                self._connection.setblocking(False)
+                self._received = b""
+                self.loop = Loop(**self._receive())
+                self._process.family.find_strays()
+                return
+            self.record.status, self.has_ended = self._process.wait(), True
+        self._process.family.kill()
+
+    def warm_up(self, profile: bool) -> Warmth:
+        with self._awake():
+            warmth = Warmth(**self._exchange({"profile": profile}))
+            self._process.family.find_strays()
+        return warmth
+
+    def turn(self, name: str, steps: int) -> float:
+        with self._awake(is_own=False):
+            seconds = float(self._exchange({"steps": steps})["seconds"])
+        self.record.turns[name].append(Turn(steps, seconds))
+        return seconds
+
+    def leave(self, name: str) -> None:
+        """Ends the loop. It runs on, so `advance` must follow."""
+        with self._awake(then_freeze=False):
+            if operators := self._exchange({"steps": 0})["operators"]:
+                self.record.operators[name] = operators
+
+    @contextmanager
+    def _awake(self, *, is_own: bool = True, then_freeze: bool = True) -> Iterator[None]:
+        self._process.family.thaw()
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            spent = time.perf_counter() - started
+            self.record.seconds += spent
+            self.record.own_seconds += spent if is_own else 0
+        if then_freeze and self.loop:
+            self._process.family.freeze()
+
+    def _exchange(self, message: dict[str, Any]) -> Any:
+        try:
+            self._connection.sendall(json.dumps(message).encode() + b"\n")
+        except OSError as error:
+            raise LeftLoop(self) from error
+        return self._receive()
+
+    def _receive(self) -> Any:
+        while not self._received.endswith(b"\n"):
+            has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection])
+            try:
+                block = self._connection.recv(1 << 20)
+            except BlockingIOError:
+                if not has_ended:
+                    continue
+                block = b""
+            except OSError:
+                block = b""
+            if not block:
+                raise LeftLoop(self)
+            self._received += block
+        message, self._received = self._received, b""
+        return json.loads(message)
+
+    def wind_down(self) -> None:
+        """After it left its loop: lets it end by itself, so that its status and last words are known."""
+        self._listener.close()
+        self._process.family.thaw()
+        self.record.status = self._process.wait()
+
+
+@contextmanager
+def playing(side: Side, command: str, record: Record) -> Iterator[Player]:
+    """Starts the benchmark. The record has its output once the block ends."""
+    with ExitStack() as stack:
+        # Not in the side's own folder, whose path may be longer than a socket's can be.
+        address = str(Path(stack.enter_context(TemporaryDirectory(dir="/tmp"))) / "turns")
+        listener = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
+        listener.setblocking(False)
+        process = side.start(command, keep=True, variables={_ADDRESS_VARIABLE: address})
+        try:
+            with process:
+                yield Player(side, process, listener, record, stack)
+        finally:
+            record.output = process.output

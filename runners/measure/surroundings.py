@@ -1,0 +1,100 @@
+"""Keeps other benchmarks off the device, and records what else might disturb this one."""
+
+import fcntl
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pynvml
+
+from runners.protocol import Conditions
+from runners.workspace.hardware import Card
+from runners.workspace.process import Watch
+
+# NVML's reasons for lowering the clock. Reaching the power limit is left out, since any busy GPU does.
+_THROTTLING = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power brake"}
+_SAMPLE_SECONDS = 1.0
+
+
+@contextmanager
+def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
+    """Waits for any other runner or `pacegate compare` on this machine that measures on the same device."""
+    with ExitStack() as stack:
+        for name in sorted(card.uuid for card in cards) or ["cpu"]:
+            path = Path(tempfile.gettempdir(), f"pacegate-{name}.lock")
+            # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
+            descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
+            stack.callback(os.close, descriptor)
+            if not _try_to_lock(descriptor):
+                watch.say(f"Waiting for another benchmark on {name}")
+                while not _try_to_lock(descriptor):
+                    watch.stop.wait(0.2)
+                    watch.check()
+        yield
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+class Monitor:
+    def __init__(self, cards: Sequence[Card]) -> None:
+        self._handles = [pynvml.nvmlDeviceGetHandleByUUID(card.uuid) for card in cards]
+        self._clocks: list[int] = []
+        self._temperatures: list[int] = []
+        self._reasons = 0
+        self._foreign_processes = 0
+        self._started, self._foreign_at_start = time.monotonic(), _foreign_cpu_seconds()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def keep_sampling() -> None:
+            while self._handles and not done.wait(_SAMPLE_SECONDS):
+                self.sample()
+
+        threading.Thread(target=keep_sampling, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def sample(self) -> None:
+        for handle in self._handles:
+            with suppress(pynvml.NVMLError):
+                self._temperatures.append(pynvml.nvmlDeviceGetTemperature(handle, pynvml.NVML_TEMPERATURE_GPU))
+                self._reasons |= pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle)
+                if pynvml.nvmlDeviceGetUtilizationRates(handle).gpu > 50:  # an idle card lowers its clock by choice
+                    self._clocks.append(pynvml.nvmlDeviceGetClockInfo(handle, pynvml.NVML_CLOCK_SM))
+
+    def look_for_others(self) -> None:
+        """Between pairs, when none is ours: in a container, NVML's process ids are not the ones that we see."""
+        with suppress(pynvml.NVMLError):
+            others = sum(len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) for handle in self._handles)
+            self._foreign_processes = max(self._foreign_processes, others)
+
+    @property
+    def conditions(self) -> Conditions:
+        seconds = time.monotonic() - self._started
+        return Conditions(
+            clock_mhz=(min(self._clocks), max(self._clocks)) if self._clocks else None,
+            celsius=max(self._temperatures, default=None),
+            throttling=tuple(sorted({reason for bit, reason in _THROTTLING.items() if self._reasons & bit})),
+            foreign_processes=self._foreign_processes,
+            foreign_cores=max(0, _foreign_cpu_seconds() - self._foreign_at_start) / max(seconds, 1),
+        )
+
+
+def _foreign_cpu_seconds() -> float:
+    """The machine's busy time, with what its host took from it, less this process's and its ended children's."""
+    machine = psutil.cpu_times()
+    return float(machine.user + machine.nice + machine.system + machine.steal - sum(os.times()[:4]))

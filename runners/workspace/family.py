@@ -1,0 +1,77 @@
+"""A process with all its descendants, to freeze, thaw and kill as one."""
+
+import os
+import signal
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_VARIABLE = "PACEGATE_PROCESS"
+_AT_REST = b"TtZX"
+_LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
+
+
+class Family:
+    """A daemon leaves both its parent and its process group, but keeps the mark in its environment."""
+
+    def __init__(self) -> None:
+        self.mark = {_VARIABLE: uuid.uuid4().hex}
+        self.root = 0
+        self._older = set(psutil.pids())
+        self._strays: list[psutil.Process] = []
+        self._frozen: set[int] = set()
+
+    def find_strays(self) -> None:
+        """Reads the environment of every process that is younger than the family."""
+        self._strays = []
+        for pid in set(psutil.pids()) - self._older - {self.root}:
+            with suppress(psutil.Error):
+                if (process := psutil.Process(pid)).environ().get(_VARIABLE) == self.mark[_VARIABLE]:
+                    self._strays.append(process)
+
+    def freeze(self, patience: float = 10) -> None:
+        """Returns once every thread is seen to have stopped. Only then is a process's list of children final."""
+        deadline = time.monotonic() + patience
+        generation = {self.root, *(stray.pid for stray in self._strays if stray.is_running())}
+        while generation:
+            _signal(generation, signal.SIGSTOP)
+            self._frozen |= generation
+            # A thread that waits for the disk stops only when that ends, and uses no CPU until then.
+            while not all(map(_is_at_rest, generation)) and time.monotonic() < deadline:
+                time.sleep(0.0001)
+            generation = {child for pid in generation for child in _children(pid)} - self._frozen
+
+    def thaw(self) -> None:
+        _signal(self._frozen, signal.SIGCONT)
+        self._frozen = set()
+
+    def kill(self) -> None:
+        self.find_strays()
+        _signal([-self.root, *self._frozen, *(stray.pid for stray in self._strays)], signal.SIGKILL)
+
+
+def _signal(pids: Iterable[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _of_each_thread(pid: int, file: str) -> Iterator[bytes]:
+    with suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                yield (thread / file).read_bytes()
+
+
+def _is_at_rest(pid: int) -> bool:
+    return all(status.rpartition(b") ")[2][:1] in _AT_REST for status in _of_each_thread(pid, "stat"))
+
+
+def _children(pid: int) -> list[int]:
+    if _LISTS_CHILDREN:
+        return [int(child) for listing in _of_each_thread(pid, "children") for child in listing.split()]
+    return [process.pid for process in psutil.process_iter(["ppid"]) if process.info["ppid"] == pid]

@@ -1,0 +1,53 @@
+"""Finds out what this machine computes on."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pynvml
+
+from runners.protocol import Device
+
+
+@dataclass(frozen=True)
+class Card:
+    uuid: str
+    name: str
+
+
+def find_cards() -> tuple[Card, ...]:
+    """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
+    try:
+        pynvml.nvmlInit()
+        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        cards = [Card(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle)) for handle in handles]
+    except pynvml.NVMLError:
+        return ()
+    return visible_cards(cards, os.environ.get("CUDA_VISIBLE_DEVICES"))
+
+
+def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...]:
+    """As in CUDA, an entry is an index or the start of a UUID, and a bad one ends the list."""
+    if visible is None:
+        return tuple(cards)
+    chosen = []
+    for entry in (part.strip() for part in visible.split(",")):
+        named = (card for index, card in enumerate(cards) if entry == str(index) or card.uuid.startswith(entry or "?"))
+        if (card := next(named, None)) is None:
+            break
+        chosen.append(card)
+    return tuple(chosen)
+
+
+def device_of(cards: Sequence[Card]) -> Device:
+    if cards:
+        return Device(kind="gpu", name=cards[0].name, count=len(cards))
+    name = platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            name = model[1]
+    return Device(kind="cpu", name=" ".join(re.sub(r"\((R|TM)\)|@.*", "", name).split()))

@@ -1,0 +1,49 @@
+"""Copied into a side's Python environment, where it puts the machine's packages under the side's own at start-up."""
+
+from __future__ import annotations
+
+import site
+import sys
+from importlib import machinery
+from types import ModuleType
+
+_is_applied = False
+
+
+class _WithoutPacegate(machinery.FileFinder):
+    """Pacegate may be installed in the machine's Python, and projects have folders with its packages' names too."""
+
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
+        return None if fullname in ("bot", "runners", "pacegate") else super().find_spec(fullname, target)
+
+
+def apply(folders: list[str], pacegate_folder: str, moved: dict[str, str]) -> None:
+    global _is_applied
+    if _is_applied:  # Python reads a virtual environment's .pth files twice
+        return
+    _is_applied = True
+    # An editable install appends an import hook, which a copy of the same package on the machine would shadow.
+    sys.meta_path.sort(key=lambda finder: finder is machinery.PathFinder)
+    extensions = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
+    sources = machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES
+    sys.path_importer_cache[pacegate_folder] = _WithoutPacegate(pacegate_folder, extensions, sources)
+    for folder in folders:
+        site.addsitedir(folder)
+    for old, new in moved.items():
+        _redirect(old, new, spared=(*folders, sys.base_prefix, sys.prefix))
+
+
+def _redirect(old: str, new: str, spared: tuple[str, ...]) -> None:
+    """Or else a project that is installed editable on the machine would be measured against itself."""
+
+    def within(path: str, folder: str) -> bool:
+        return (path + "/").startswith(folder + "/")
+
+    def move(path: str) -> str:
+        is_spared = any(within(path, folder) and within(folder, old) for folder in spared)
+        return new + path[len(old) :] if within(path, old) and not is_spared else path
+
+    sys.path[:] = map(move, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__") and hasattr(module, "MAPPING"):  # setuptools' import hook
+            module.MAPPING.update({package: move(path) for package, path in module.MAPPING.items()})
