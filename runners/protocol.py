@@ -230,6 +230,7 @@ class JobResult(Message):
     metrics: tuple[MetricResult, ...] = Field(default=(), max_length=METRICS_LIMIT)
     pairs: int = 0
     seconds: float = 0
+    measuring: float | None = None  # the share of the time, outside the benchmark's own start-up
     notes: tuple[str, ...] = ()
     profile: tuple[Operator, ...] = ()
     conditions: Conditions = Conditions()

@@ -43,7 +43,7 @@ def comparison_record(result: JobResult) -> dict[str, object]:
         "verdict": verdict_of(result),
         "pairs": result.pairs,
         "metrics": [metric_record(metric) for metric in result.metrics],
-        **result.model_dump(mode="json", include={"problem", "seconds", "notes", "profile", "conditions"}),
+        **result.model_dump(mode="json", include={"problem", "seconds", "measuring", "notes", "profile", "conditions"}),
     }
 
 

@@ -64,11 +64,9 @@ class Gate:
             if is_last or wanted == set():
                 break
         spent = self.pairs.spent
-        share = percent(spent.measuring / (watch.elapsed - started - spent.start_up))
-        watch.say(
-            f"{counted(count, 'pair')} in {span(elapsed)}; outside the benchmark's own start-up, {share} was measuring"
-        )
-        return JobResult(metrics=tally.results(), pairs=count)
+        share = spent.measuring / (watch.elapsed - started - spent.start_up)
+        watch.say(f"{counted(count, 'pair')} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
+        return JobResult(metrics=tally.results(), pairs=count, measuring=share)
 
     def _explained(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)

@@ -1,32 +1,19 @@
 """Plays one pair: a fresh process of each side, which do the same steps of each loop."""
 
-import math
 import random
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from runners.measure.pacing import Pacing, Portion
 from runners.measure.player import LeftLoop, Loop, Player, Record, Warmth, playing
 from runners.workspace.side import Side
 
-TURN_SECONDS = 0.08
 # Each turn ends with a sync, which would hide the cost of a new one if turns were only a few steps.
 _ASYNCHRONOUS_STEPS = 10
 # A loader works ahead while the other side has its turn, or the warm-up stalls. Only a long run uses that lead up.
 _STEPS_FOR_A_WORKER = 200
-_WHOLE_RUN_TURN_SECONDS = 1.0
-
-
-@dataclass(frozen=True)
-class Portion:
-    """How long one process spends in one loop: `seconds` and `steps` at least, but never beyond `limit` seconds."""
-
-    seconds: float
-    steps: int
-    limit: float
-
-
-ONE_TURN = Portion(seconds=0, steps=0, limit=0)
 
 
 @dataclass(frozen=True)
@@ -125,21 +112,21 @@ class _Pair:
                 players[0].turn(loop.name, steps)
             return
         portion = self._plan.portions.get(loop.name, self._plan.other_loops)
-        wanted_steps = max(portion.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warmth))
-        shortest = _ASYNCHRONOUS_STEPS if any(each.asynchronous for each in warmth) else 1
-        turn_seconds = TURN_SECONDS if len(players) > 1 else _WHOLE_RUN_TURN_SECONDS
-        schedule = self._schedules[loop.name] = []
-        steps, done, seconds = shortest, 0, 0.0
-        while True:
-            schedule.append(min(steps, loop.count - done) if loop.count else steps)
-            turns = [player.turn(loop.name, schedule[-1]) for player in random.sample(players, len(players))]
-            done, seconds = done + schedule[-1], seconds + sum(turns) / len(turns)
-            is_enough = seconds >= portion.limit or (seconds >= portion.seconds and done >= wanted_steps)
-            if done >= loop.count if loop.count else is_enough:
-                return
-            pace = max(seconds / done, 1e-9)
-            left = max(portion.seconds - seconds, (wanted_steps - done) * pace) if not loop.count else turn_seconds
-            steps = max(shortest, min(math.ceil(min(turn_seconds, left) / pace), 10 * done))
+        pacing = Pacing(
+            replace(portion, steps=max(portion.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warmth))),
+            count=loop.count,
+            shortest=_ASYNCHRONOUS_STEPS if any(each.asynchronous for each in warmth) else 1,
+            is_alone=len(players) == 1,
+        )
+        schedule, core = self._schedules.setdefault(loop.name, []), None
+        while steps := pacing.next_steps():
+            schedule.append(steps)
+            started, measured = time.perf_counter(), 0.0
+            for player in random.sample(players, len(players)):
+                # Cores differ in speed from moment to moment, so each turn starts where the one before it ended.
+                turn = player.turn(loop.name, steps, core)
+                core, measured = turn.core, measured + turn.seconds
+            pacing.note(steps, measured / len(players), (time.perf_counter() - started - measured) / len(players))
 
 
 def _capped(schedule: list[int], count: int | None) -> list[int]:

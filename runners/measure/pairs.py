@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from runners.formats.metric import UnreadableResult
 from runners.formats.units import is_speed
 from runners.measure import results
-from runners.measure.pair import ONE_TURN, Plan, Played, Portion, play_pair
+from runners.measure.pacing import ONE_TURN, Portion
+from runners.measure.pair import Plan, Played, play_pair
 from runners.measure.planner import Planner
 from runners.measure.player import Record
 from runners.measure.profiles import grown_operators
@@ -72,9 +73,8 @@ class Pairs:
     def once(self) -> Run:
         """The head alone, with no runner in its loops."""
         results.clear(self._benchmark, self._head.checkout)
-        started = time.perf_counter()
         with self._head.start(self._benchmark.command, keep=True) as process:
-            status, seconds = process.wait(), time.perf_counter() - started
+            status, seconds = process.wait(), time.perf_counter() - process.started
         record = Record(status, process.output, seconds)
         if status:
             raise Unmeasurable(_how_it_broke(record), self._salvage(record), record.output)

@@ -6,7 +6,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection
 
-from runners.measure.pair import ONE_TURN, Plan, Played, Portion
+from runners.measure.pacing import ONE_TURN, Portion
+from runners.measure.pair import Plan, Played
 from runners.protocol import Benchmark
 from runners.verdict.series import Moments
 

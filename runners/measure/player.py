@@ -36,6 +36,7 @@ class Warmth:
 class Turn:
     steps: int
     seconds: float
+    core: int | None  # where it ended
 
 
 @dataclass
@@ -89,11 +90,11 @@ class Player:
             self._process.family.find_strays()
         return warmth
 
-    def turn(self, name: str, steps: int) -> float:
+    def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
+        self._send({"steps": steps, "core": core})  # before it thaws, so that it need not be woken twice
         with self._awake(is_own=False):
-            seconds = float(self._exchange({"steps": steps})["seconds"])
-        self.record.turns[name].append(Turn(steps, seconds))
-        return seconds
+            self.record.turns[name].append(Turn(steps, **self._receive()))
+        return self.record.turns[name][-1]
 
     def leave(self, name: str) -> None:
         """Ends the loop. It runs on, so `advance` must follow."""
@@ -115,11 +116,14 @@ class Player:
             self._process.family.freeze()
 
     def _exchange(self, message: dict[str, Any]) -> Any:
+        self._send(message)
+        return self._receive()
+
+    def _send(self, message: dict[str, Any]) -> None:
         try:
             self._connection.sendall(json.dumps(message).encode() + b"\n")
         except OSError as error:
             raise LeftLoop(self) from error
-        return self._receive()
 
     def _receive(self) -> Any:
         while not self._received.endswith(b"\n"):
@@ -154,6 +158,7 @@ def playing(side: Side, command: str, record: Record) -> Iterator[Player]:
         listener = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
         listener.setblocking(False)
         process = side.start(command, keep=True, variables={_ADDRESS_VARIABLE: address})
+        record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
                 yield Player(side, process, listener, record, stack)

@@ -19,12 +19,13 @@ _TAILS: Floats = ndtr(-np.linspace(-3, 8, 1101))  # the grid, as the chance of a
 _QUANTILES = (np.arange(96) + 0.5) / 96
 
 
+@lru_cache(maxsize=8192)
 def critical_t(looks: Looks) -> float:
     """For the last of these looks."""
     return float(-stdtrit(looks[-1][0] - 1, _after(looks)[0]))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=8192)
 def _after(looks: Looks) -> tuple[float, Floats]:
     """The last look's nominal p-value, and for each grid point the chance of having crossed at no look so far."""
     pairs, spent = looks[-1]

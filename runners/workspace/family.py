@@ -4,7 +4,7 @@ import os
 import signal
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,7 +42,7 @@ class Family:
             self._frozen |= generation
             # A thread that waits for the disk stops only when that ends, and uses no CPU until then.
             while not all(map(_is_at_rest, generation)) and time.monotonic() < deadline:
-                time.sleep(0.0001)
+                time.sleep(0.00002)
             generation = {child for pid in generation for child in _children(pid)} - self._frozen
 
     def thaw(self) -> None:
@@ -60,11 +60,20 @@ def _signal(pids: Iterable[int], number: int) -> None:
             os.kill(pid, number)
 
 
-def _of_each_thread(pid: int, file: str) -> Iterator[bytes]:
-    with suppress(OSError):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
+def _of_each_thread(pid: int, file: str) -> list[bytes]:
+    """Plain system calls, because this runs several times in each turn."""
+    contents = []
+    try:
+        for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
             with suppress(OSError):
-                yield (thread / file).read_bytes()
+                descriptor = os.open(f"/proc/{pid}/task/{thread}/{file}", os.O_RDONLY)
+                try:
+                    contents.append(os.read(descriptor, 65536))
+                finally:
+                    os.close(descriptor)
+    except OSError:
+        pass  # it has ended
+    return contents
 
 
 def _is_at_rest(pid: int) -> bool:

@@ -72,6 +72,7 @@ class Process:
         self.family = Family()
         self._kept: list[str] | None = [] if keep else None
         self._size = 0
+        self.started = time.perf_counter()
         try:
             self._popen = subprocess.Popen(
                 arguments,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
+from pacegate_bench import cores
 from pacegate_bench.channel import Channel
 from pacegate_bench.reporting import report
 
@@ -63,10 +64,11 @@ def steps(
 
 def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:
     profile = loop.probes.Profile() if profiles and loop.probes else None
-    while asked := channel.exchange(news)["steps"]:
-        work, seconds = loop.work, loop.seconds
-        yield from loop.timed(asked)
-        news = {"work": loop.work - work, "seconds": loop.seconds - seconds}
+    while (asked := channel.exchange(news))["steps"]:
+        cores.move_to(asked["core"])
+        seconds = loop.seconds
+        yield from loop.timed(asked["steps"])
+        news = {"seconds": loop.seconds - seconds, "core": cores.current()}
     channel.send({"operators": profile.finish() if profile else None})
 
 

@@ -1,0 +1,1 @@
+"""Measurements of Pacegate itself. Run each as `python -m benchmarks.NAME`."""

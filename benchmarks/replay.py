@@ -1,0 +1,110 @@
+"""Replays recorded and simulated noise through the gate's own judge, and through other tools' decision rules.
+
+The rows of asv, pyperf and NVBench need `pip install '.[peers]'`, and are left out without it.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.peer_rules import Rule, peer_rules
+from benchmarks.recordings import DATA, PAIRS, SIMULATED, Floats, Noise, process_values, recorded, simulated
+from runners.protocol import Finding, Samples
+from runners.verdict.series import Series
+from runners.verdict.trial import Trial
+
+TOLERANCE = 0.02
+SLOWED = "resnet50_train"
+
+
+def builds(noise: Noise, count: int, slowdown: float = 0, seed: int = 1) -> Iterator[Floats]:
+    random, slowed = np.random.default_rng(seed), noise.metrics.index(SLOWED) if SLOWED in noise.metrics else 0
+    for _ in range(count):
+        rates = noise.draw(random)
+        rates[:, 1, slowed] *= 1 - slowdown
+        yield rates
+
+
+def _trial(rates: Floats, earlier: Trial | None = None, earlier_builds: int = 0) -> tuple[Trial, int]:
+    values = process_values(rates).transpose(0, 2, 1).tolist()
+    series = {str(index): Series("higher", TOLERANCE) for index in range(rates.shape[2])}
+    for name, old in earlier.series.items() if earlier else ():
+        pooled = Samples(base=old.earlier.base + tuple(old.base), head=old.earlier.head + tuple(old.head))
+        series[name] = Series(
+            "higher", TOLERANCE, pooled, bool(earlier and earlier.comparison(name).finding is Finding.FAIL)
+        )
+    trial, pairs = Trial(series, earlier_builds), 0
+    while pairs < PAIRS and not trial.is_over:
+        pairs += 1
+        trial.add({name: values[pairs - 1][int(name)] for name in trial.undecided}, pairs / PAIRS)
+    return trial, pairs
+
+
+def pacegate(rates: Floats) -> tuple[Finding, int]:
+    trial, pairs = _trial(rates)
+    return trial.finding, pairs
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fails: float
+    passes: float
+    pairs: float
+
+
+def outcome(rule: Rule, noise: Noise, count: int, slowdown: float = 0) -> Outcome:
+    findings, pairs = zip(*map(rule, builds(noise, count, slowdown)), strict=True)
+    return Outcome(findings.count(Finding.FAIL) / count, findings.count(Finding.PASS) / count, sum(pairs) / count)
+
+
+def with_retests(noise: Noise, patches: int, slowdown: float, tries: int = 4) -> list[list[Finding]]:
+    """Each patch's findings over several builds that pool their evidence."""
+    stream, histories = builds(noise, patches * tries, slowdown), []
+    for _ in range(patches):
+        trial, history = None, []
+        for earlier_builds in range(tries):
+            trial, _ = _trial(next(stream), trial, earlier_builds)
+            history.append(trial.finding)
+        histories.append(history)
+    return histories
+
+
+def _row(name: str, rule: Rule, noise: Noise, count: int) -> None:
+    found = [outcome(rule, noise, count, slowdown) for slowdown in (0, 0.03, 0.04, 0.1)]
+    print(
+        f"| {name} | {count:,} | " + " | ".join(f"{each.fails:.1%}" for each in found) + f" | {found[-1].pairs:.1f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--builds", type=int, default=20_000)
+    count = parser.parse_args().builds
+    h200 = recorded(DATA / "h200-turns.csv")
+    print("| Rule | Builds | Unchanged build fails | Catches 3% | 4% | 10% | Pairs used at 10% |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, rule in peer_rules(TOLERANCE).items():
+        _row(name, rule, h200, max(count // 50, 10))
+    _row("Pacegate", pacegate, h200, count)
+
+    alone = outcome(pacegate, recorded(DATA / "h200-turns.csv", only=SLOWED), count)
+    print(f"\nUnchanged ResNet-50 alone gets a clear pass in {alone.passes:.1%} of builds.")
+    beyond = outcome(pacegate, simulated(metrics=1), count, TOLERANCE + 1e-4)
+    print(f"A slowdown just beyond the tolerance is called within it in {beyond.passes:.1%} of builds.")
+    patches = count // 4
+    alarms = sum(Finding.FAIL in history for history in with_retests(h200, patches, 0))
+    print(f"Unchanged code fails any of four builds in {alarms / patches:.2%} of {patches:,} patches.")
+    escapes = sum(any(each is not Finding.FAIL for each in history) for history in with_retests(h200, patches, 0.035))
+    print(f"A 3.5% slowdown gets through any of four builds in {escapes / patches:.1%}.")
+
+    print("\n| Noise | Builds | Unchanged build fails |\n|---|--:|--:|")
+    for name, noise in {"cpu-turns.csv": recorded(DATA / "cpu-turns.csv"), **SIMULATED}.items():
+        builds_of_it = count // 4 if len(noise.metrics) > 100 else count
+        print(f"| {name} | {builds_of_it:,} | {outcome(pacegate, noise, builds_of_it).fails:.2%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

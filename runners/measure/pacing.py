@@ -1,0 +1,61 @@
+"""How many steps the next turn has, and when a loop has had enough."""
+
+import math
+from dataclasses import dataclass
+
+# Short turns cancel more of the machine's changing speed, so they are as short as the cost of switching allows.
+_SWITCHING_SHARE = 0.025
+_SHORTEST_SECONDS = 0.01
+_WHOLE_RUN_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Portion:
+    """How long one process spends in one loop: `seconds` and `steps` at least, but never beyond `limit` seconds."""
+
+    seconds: float
+    steps: int
+    limit: float
+
+
+ONE_TURN = Portion(seconds=0, steps=0, limit=0)
+
+
+@dataclass
+class Pacing:
+    portion: Portion
+    count: int | None  # the loop's own, which overrides the portion
+    shortest: int
+    is_alone: bool
+    _turns: int = 0
+    _steps: int = 0
+    _seconds: float = 0
+    _switching: float = 0
+
+    def note(self, steps: int, seconds: float, switching: float) -> None:
+        self._turns += 1
+        self._steps += steps
+        self._seconds += seconds
+        self._switching += switching
+
+    def next_steps(self) -> int:
+        """0 at the end."""
+        if self.count is not None:
+            return min(self._steps_in(math.inf), self.count - self._steps)
+        if not self._turns:
+            return self.shortest
+        portion = self.portion
+        for_steps = (portion.steps - self._steps) * self._seconds / self._steps
+        left = min(max(portion.seconds - self._seconds, for_steps), portion.limit - self._seconds)
+        return self._steps_in(left) if left > 0 else 0
+
+    def _steps_in(self, seconds_left: float) -> int:
+        if not self._turns:
+            return self.shortest
+        turn = (
+            _WHOLE_RUN_SECONDS
+            if self.is_alone
+            else max(self._switching / self._turns / _SWITCHING_SHARE, _SHORTEST_SECONDS)
+        )
+        steps = math.ceil(min(turn, seconds_left) * self._steps / max(self._seconds, 1e-9))
+        return max(self.shortest, min(steps, 10 * self._steps))  # the first turns say little of the pace
