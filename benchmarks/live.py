@@ -31,7 +31,8 @@ HARNESSES = {
     "suite/__init__.py": "import work\ndef time_step():\n    work.step()\n",
     "asv.conf.json": json.dumps(
         {
-            "version": 1, "environment_type": "existing",
+            "version": 1,
+            "environment_type": "existing",
             "repo": ".",
             "branches": ["main"],
             "benchmark_dir": "suite",

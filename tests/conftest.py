@@ -1,5 +1,6 @@
 import itertools
 import sys
+import tempfile
 from contextlib import ExitStack
 
 import psycopg
@@ -32,6 +33,12 @@ def database_url(request, tmp_path):
     with psycopg.connect(host=folder, user="pacegate", dbname="postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"postgres://pacegate@/{name}?host={folder}"
+
+
+@pytest.fixture(autouse=True)
+def own_device_lock(tmp_path, monkeypatch):
+    """Or a test's benchmark would wait for any other on this machine."""
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
 @pytest.fixture

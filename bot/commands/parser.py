@@ -9,7 +9,7 @@ from bot.commands.visible import HIDDEN, visible_lines
 COMMAND_LIMIT = 50
 MENTION = "@pacegate"
 
-_SLASH = re.compile(r"(/[a-z][a-z-]*)(?:\s+(.*))?", re.IGNORECASE | re.ASCII)
+_SLASH = re.compile(r"(/[a-z][a-z-]*)(?:\s.*)?", re.IGNORECASE | re.ASCII)
 _PHRASE = re.compile(r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+([a-z]+)\s*\[([^\[\]]*)\]", re.IGNORECASE)
 
 
@@ -31,7 +31,7 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
         return
     for line in visible_lines(markdown):
         if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
-            yield Call(slash[1].lower(), _tidy(slash[2] or ""))
+            yield Call(slash[1].lower(), _tidy(line.with_code.removeprefix(slash[1])))
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
                 yield Call(f"{MENTION} {phrase[2].lower()}", _tidy(phrase[3]))

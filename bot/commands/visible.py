@@ -19,6 +19,7 @@ _HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre|script|style|text
 class Line:
     text: str
     at_margin: bool  # typed in column 0, not after a bullet or heading mark
+    with_code: str  # the text with its code spans' contents, which may be a command's argument
 
 
 def visible_lines(markdown: str) -> Iterator[Line]:
@@ -31,12 +32,18 @@ def visible_lines(markdown: str) -> Iterator[Line]:
         elif block.type == "html_block":
             for line in _lines_under_tags(block.content, html):
                 if not quote_depth:
-                    yield Line(line.strip(), at_margin=True)
+                    yield Line(line.strip(), at_margin=True, with_code=line.strip())
         elif block.type == "inline" and block.map and not quote_depth:
             first_words = {re.split(r"[\s<`]", line, maxsplit=1)[0] for line in source[slice(*block.map)]}
-            for text in "".join(_spoken(token, html) for token in block.children or ()).split("\n"):
+            tokens = block.children or []
+            spoken = [_spoken(token, html) for token in tokens]
+            quoted = [
+                token.content if token.type == "code_inline" else said
+                for token, said in zip(tokens, spoken, strict=True)
+            ]
+            for text, with_code in zip("".join(spoken).split("\n"), "".join(quoted).split("\n"), strict=True):
                 if words := text.split():
-                    yield Line(text.strip(), at_margin=not text[0].isspace() and words[0] in first_words)
+                    yield Line(text.strip(), not text[0].isspace() and words[0] in first_words, with_code.strip())
 
 
 def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:

@@ -35,7 +35,7 @@ CANCEL = Command(
 def approve(situation: Situation, order: Order) -> Outcome:
     login, areas = order.person.login, situation.areas
     first_word = order.argument.partition(" ")[0]
-    if first_word == "…" or difflib.get_close_matches(first_word.lower(), ["cancel"], cutoff=0.8):
+    if difflib.get_close_matches(first_word.lower(), ["cancel"], cutoff=0.8):
         return refuse(say.MEANT_TO_CANCEL)
     if any(area.can_approve(login, order.person.access) for area in areas):
         return Outcome()

@@ -17,7 +17,7 @@ from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.site import create_site
 from tests.contract.published import FOLDER
-from tests.support.scene import config
+from tests.support.scene import config, reporting
 from tests.support.tools import ROOT, require
 
 
@@ -49,7 +49,7 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
 
 
 def play_everything(make_scene):
-    """Two conversations that between them make every request that the bot can make."""
+    """Three stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
     app.fail("POST .*/check-runs", after_acting=True)
     app.open("ana", body="/kind bug\n/assign")
@@ -68,7 +68,12 @@ def play_everything(make_scene):
 
     token = make_scene(config(unit={"run": "false"}), token_of="cy", members=["cy", "zed"], run_jobs=True)
     token.open("zed")
-    return app, token
+    history = {".github/pacegate.yaml": "{jobs: {net: {benchmark: cat result}}, history: {when: merge}}"}
+    branch = make_scene({**history, **reporting(rate=2)}, run_jobs=True)
+    branch.fail("POST .*/issues$", after_acting=True)
+    branch.land(reporting(rate=1))
+    branch.wait(seconds=5)
+    return app, token, branch
 
 
 def read(event):

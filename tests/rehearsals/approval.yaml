@@ -33,5 +33,5 @@ steps:
   - {expect: {labels: approved}}
   - {who: vic, comment: /remove-approve}
   - {expect: {no_labels: approved}}
-  - {who: vic, comment: "/approve cancle\n/approve `cancel`"}
+  - {who: vic, comment: /approve cancle}
   - {expect: {no_labels: approved, says: so I did neither}}

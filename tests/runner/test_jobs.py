@@ -58,7 +58,7 @@ def test_nothing_that_a_job_starts_outlives_it(build, tmp_path):
     for name in ("child", "daemon"):
         pid = int((tmp_path / name).read_text())
         assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    assert list(scene.stage.directory.glob("pacegate-*")) == []
+    assert list(scene.stage.directory.glob("pacegate-*/")) == []
 
 
 def test_a_job_gets_the_kit_but_neither_secrets_nor_pacegate_itself(build, monkeypatch):

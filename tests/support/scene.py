@@ -19,6 +19,14 @@ def config(**jobs):
     return {".github/pacegate.yaml": json.dumps({"jobs": jobs})}
 
 
+def reporting(**values):
+    lines = (
+        f'PACEGATE_METRIC {{"name": "{name}", "value": {value}, "unit": "images/s", "better": "higher"}}'
+        for name, value in values.items()
+    )
+    return {"result": "\n".join(lines)}
+
+
 class Scene:
     def __init__(self, stage, run_jobs):
         self.stage, self.world, self.hub = stage, stage.world, stage.world.hub

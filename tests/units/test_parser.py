@@ -26,6 +26,7 @@ def calls(text):
         ("<details>\n\n/lgtm\n\n</details>", ["/lgtm"]),
         ("/label __init__ *x* c++", ["/label __init__ *x* c++"]),
         ('<img width="9" alt="a > b" src="x" />\n/lgtm cancel\n/kind bug', ["/lgtm cancel", "/kind bug"]),
+        ("/label `good first issue`", ["/label good first issue"]),
         ("</details>\n/lgtm", ["/lgtm"]),
         ("/lgtm\u00a0", ["/lgtm"]),
         ("See [a](b). @PaceGate add [Scala,  Feature request] ok", ["@pacegate add [Scala, Feature request]"]),

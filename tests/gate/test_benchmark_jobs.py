@@ -5,16 +5,8 @@ import sys
 import pytest
 
 from runners.workspace.python import MachinePython
-from tests.support.scene import config
+from tests.support.scene import config, reporting
 from tests.support.tools import write_files
-
-
-def reporting(**values):
-    lines = (
-        f'PACEGATE_METRIC {{"name": "{name}", "value": {value}, "unit": "images/s", "better": "higher"}}'
-        for name, value in values.items()
-    )
-    return {"result": "\n".join(lines)}
 
 
 @pytest.fixture
@@ -31,7 +23,7 @@ def test_without_a_threshold_for_the_device_the_comparison_decides(verdict):
     limits = {"metrics": {"rate": {"threshold": {"TPU9": 9000}}}}
     passed = verdict(reporting(rate=100), reporting(rate=99), **limits)
     assert "BUILD PASSED" in passed
-    assert "This device has no threshold for rate, so the comparison with `main` decides." in passed
+    assert "This device has no threshold for it, so the comparison with `main` decides." in passed
     assert "**net is 3% slower than `main`**" in verdict(reporting(rate=100), reporting(rate=97), **limits)
 
 
@@ -57,9 +49,9 @@ def test_a_pull_request_cannot_loosen_its_own_gate(verdict):
     ("base", "head", "expected"),
     [
         (reporting(rate=1), {"result": "all done"}, "the benchmark reported no metric"),
-        (reporting(rate=1), reporting(rate="NaN"), "finite"),
+        (reporting(rate=1), reporting(rate="NaN"), "rate"),
         (reporting(rate=1, other=1), reporting(rate=1), "did not report other"),
-        ({}, reporting(rate=1), "on the base branch, without this change, the benchmark exited with status 1"),
+        ({}, reporting(rate=1), "on the base alone, without this change, the benchmark exited with status 1"),
     ],
 )
 def test_a_build_that_could_not_measure_never_passes(verdict, base, head, expected):

@@ -1,0 +1,45 @@
+import sys
+from datetime import timedelta
+
+import pytest
+
+from bot.settings.jobs import JobConfig
+from runners.measure import planner
+from runners.measure.gate import Gate
+from runners.workspace.process import Watch
+from runners.workspace.python import MachinePython
+from runners.workspace.side import Machine, Side
+from tests.support.tools import write_files
+
+# Benchmarks in these tests run on a clock of their own, which only their steps move.
+COUNTED_TIME = """
+import os, sys, pacegate_bench, pacegate_bench.timing
+now = [0.0]
+pacegate_bench.timing.perf_counter = lambda: now[0]
+def spend(milliseconds): now[0] += milliseconds / 1000
+from side import *
+"""
+
+
+@pytest.fixture(scope="session")
+def python():
+    return MachinePython.find(sys.executable)
+
+
+@pytest.fixture
+def gate(tmp_path, python, monkeypatch):
+    """Runs `script` on two sides, whose `side.py` differ."""
+    monkeypatch.setattr(planner, "_FIRST_SECONDS", 0.05)
+
+    def run(script, base="", head="", budget=timedelta(minutes=5), evidence=None, **job):
+        watch, machine, sides = Watch(lambda text: None, 200), Machine(python, ()), []
+        for name, constants in (("base", base), ("head", head)):
+            sides.append(Side(name, tmp_path, machine, {"SHARED": str(tmp_path)}, watch))
+            write_files(
+                sides[-1].checkout, {"bench.py": COUNTED_TIME + script, "side.py": f"SIDE = '{name}'\n{constants}"}
+            )
+        config = JobConfig.model_validate({"benchmark": "python bench.py", **job}).model_copy(update={"budget": budget})
+        benchmark = config.as_benchmark().model_copy(update={"evidence": evidence} if evidence else {})
+        return Gate(benchmark, *sides, machine).run()
+
+    return run

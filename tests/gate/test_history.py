@@ -1,0 +1,74 @@
+"""The default branch against its reference commit."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from bot.store.builds import history
+from tests.support.scene import reporting
+from tests.support.tools import pacegate
+
+
+def settings(**keys):
+    jobs = {"net": {"benchmark": "cat result", "tolerance": "5%"}, "unit": {"run": "false"}}
+    return {".github/pacegate.yaml": json.dumps({"jobs": jobs, "history": keys})}
+
+
+@pytest.fixture
+def scene(make_scene):
+    return make_scene({**settings(when="merge"), **reporting(rate=100)}, run_jobs=True)
+
+
+def measured(scene):
+    return [
+        (build.head_sha, build.jobs[0].metrics[0].head) for build in history(scene.store.database, "playground/project")
+    ]
+
+
+def issues(scene):
+    return list(scene.world.repository.issues.values())
+
+
+def test_creep_opens_one_issue_that_names_the_commits_and_closing_it_moves_the_reference(scene):
+    reference = scene.world.repository.branches["main"]
+    good = scene.land(reporting(rate=97))
+    assert issues(scene) == []
+    scene.fail("POST .*/issues$", after_acting=True)
+    bad = scene.land(reporting(rate=94))
+    worse = scene.land(reporting(rate=92))
+
+    (issue,) = issues(scene)
+    assert issue.title == "net on main has crept past its tolerance"
+    assert f"**net is 6% slower than `{reference[:7]}`**" in issue.body
+    assert f"/compare/{good}...{bad})" in issue.body
+    assert measured(scene) == [(reference, 100), (good, 97), (bad, 94), (bad, 94), (worse, 92)]
+
+    issue.is_open = False
+    scene.land(reporting(rate=90))
+    assert len(issues(scene)) == 1
+    scene.land(reporting(rate=80))
+    assert f"slower than `{worse[:7]}`" in issues(scene)[1].body
+
+
+def test_a_burst_of_merges_is_measured_once_and_results_are_listed_by_commit_and_device(scene):
+    for rate in (101, 102, 103):
+        tip = scene.land(reporting(rate=rate), settle=False)
+    scene.settle()
+    done = pacegate("history", "--json", "playground/project", PACEGATE_DATA_DIR=str(scene.stage.settings.data_dir))
+
+    _, last = map(json.loads, done.stdout.splitlines())
+    assert (last["commit"], last["value"], last["device"]) == (tip, 103, str(scene.stage.runner.offer.device))
+    assert last["change"] == pytest.approx(0.03)
+
+
+def test_nightly_waits_for_the_night_and_a_pinned_reference_is_used(scene):
+    scene.stage.clock.now = scene.stage.clock.now.replace(hour=12) + timedelta(days=1)
+    pinned = scene.land(reporting(rate=200))
+    before = len(measured(scene))
+    scene.land({**settings(when="nightly", reference=pinned), **reporting(rate=150)})
+    assert len(measured(scene)) == before
+
+    scene.wait(days=1)
+    assert "25% slower" in issues(scene)[0].body
+    assert "move `history.reference`" in issues(scene)[0].body

@@ -1,0 +1,254 @@
+"""Pairs and turns, with real processes."""
+
+import fcntl
+import tempfile
+from datetime import timedelta
+from itertools import groupby
+from pathlib import Path
+from types import SimpleNamespace
+
+import pynvml
+import pytest
+
+from runners.measure.surroundings import Monitor, alone_on
+from runners.protocol import Evidence, Samples
+from runners.workspace.hardware import Card
+from runners.workspace.process import Stopped, Watch
+
+DIARY = """
+def note(text):
+    with open(os.environ["SHARED"] + "/diary", "a") as file:
+        file.write(f"{SIDE} {os.getpid()} {text}\\n")
+"""
+
+
+def diary(tmp_path):
+    return [line.split() for line in (tmp_path / "diary").read_text().splitlines()]
+
+
+def changes(result):
+    assert result.problem is None, result.log_tail
+    return {metric.name: metric.change for metric in result.metrics}
+
+
+def test_the_sides_take_turns_over_the_same_steps_and_periodic_work_counts_in_full(gate, tmp_path):
+    script = (
+        DIARY + "for step in pacegate_bench.steps():\n  note(step.number); spend(2 + EXTRA * (step.number % 50 == 49))"
+    )
+    result = gate(script, "EXTRA = 0", "EXTRA = 10")
+
+    assert not result.passed
+    assert changes(result)["throughput"] == pytest.approx(1 / 1.1 - 1, abs=0.02)
+    last_steps = {(side, pid): step for side, pid, step in diary(tmp_path)}
+    assert len(last_steps) == 2 * result.pairs
+    assert sorted(step for (side, _), step in last_steps.items() if side == "base") == sorted(
+        step for (side, _), step in last_steps.items() if side == "head"
+    )
+    assert len(list(groupby(side for side, *_ in diary(tmp_path)))) > 3 * result.pairs
+
+
+WATCHER = """
+import subprocess, psutil
+child = subprocess.Popen(["sh", "-c", "tail -f /dev/null; :"])
+daemon = subprocess.check_output("setsid tail -f /dev/null >/dev/null & echo $!", shell=True)
+for step in pacegate_bench.steps(count=3):
+    spend(100)
+    with open(f"{os.environ['SHARED']}/{SIDE}.pids", "w") as file:
+        print(os.getpid(), int(daemon), *(each.pid for each in psutil.Process().children(recursive=True)), file=file)
+    other = f"{os.environ['SHARED']}/{'base' if SIDE == 'head' else 'head'}.pids"
+    if step.number > 5:
+        note(",".join(psutil.Process(int(pid)).status() for pid in open(other).read().split()))
+"""
+
+
+def test_the_waiting_side_is_frozen_with_its_children_and_daemons(gate, tmp_path):
+    assert changes(gate(DIARY + WATCHER)) == {"throughput": 0}
+    states = [line[2].split(",") for line in diary(tmp_path)]
+    assert {state for each in states for state in each} == {"stopped"}
+    assert max(map(len, states)) == 4
+
+
+def test_a_benchmark_with_background_workers_takes_long_whole_runs(gate, tmp_path):
+    script = """
+import threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+for step in pacegate_bench.steps():
+    note(step.number); spend(2)
+"""
+    result = gate(DIARY + script)
+
+    assert result.notes == ("The benchmark has background workers, so the sides took whole runs instead of turns.",)
+    stretches = [len(list(steps)) for _, steps in groupby(pid for _, pid, _ in diary(tmp_path))]
+    assert len(stretches) == 2 * result.pairs
+    assert min(stretches) > 200
+
+
+def test_two_processes_that_do_not_fit_fall_back_to_whole_runs(gate):
+    script = """
+import fcntl
+try:
+    fcntl.flock(memory := open(os.environ["SHARED"] + "/gpu", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+except BlockingIOError:
+    sys.exit("torch.OutOfMemoryError: CUDA out of memory")
+for step in pacegate_bench.steps():
+    spend(COST)
+"""
+    result = gate(script, "COST = 4", "COST = 5")
+
+    assert changes(result)["throughput"] == pytest.approx(-0.2)
+    assert "did not fit side by side" in result.notes[0]
+
+
+def test_a_command_without_the_kit_runs_whole_in_balanced_random_order(gate, tmp_path):
+    result = gate(
+        DIARY + "note('starts'); print('took', COST, 'ms'); note('ends')",
+        "COST = 990",
+        "COST = 1100",
+        metrics={"time": {"pattern": r"took (\d+) ms"}},
+    )
+
+    assert changes(result)["time"] == pytest.approx(1 / 9)
+    lines = diary(tmp_path)
+    assert [line[2] for line in lines] == ["starts", "ends"] * 8
+    assert sorted(line[0] for line in lines[:8:4]) == sorted(line[0] for line in lines[8::4]) == ["base", "head"]
+
+
+def test_a_decided_loop_gives_its_time_to_the_undecided_and_a_new_loop_is_shown(gate, tmp_path):
+    script = """
+if SIDE == "head":
+    for step in pacegate_bench.steps("new"): spend(5)
+for step in pacegate_bench.steps("steady"): spend(5); note("steady")
+for step in pacegate_bench.steps("slowed"): spend(COST)
+"""
+    result = gate(DIARY + script, "COST = 5", "COST = 10")
+
+    assert changes(result) == {"new": None, "steady": pytest.approx(0), "slowed": pytest.approx(-0.5)}
+    assert [len(metric.samples.head) for metric in result.metrics[1:]] == [3, result.pairs]
+    last_process = diary(tmp_path)[-1][1]
+    assert sum(pid == last_process for _, pid, _ in diary(tmp_path)) == 6  # the warm-up and one step
+
+
+def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
+    script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
+    script += "pacegate_bench.report('rate', 100 + SWING * (-1) ** runs, better='higher')"
+    result = gate(script, "SWING = 0", "SWING = 20", budget=timedelta(microseconds=1))
+
+    assert (result.passed, result.pairs, result.metrics[0].comparison.finding) == (True, 3, "inconclusive")
+
+
+def test_a_threshold_missed_within_noise_adds_pairs_first(gate):
+    script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
+    script += "pacegate_bench.report('rate', 99 if runs < 4 else 102, better='higher')"
+    result = gate(script, metrics={"rate": {"threshold": 100}})
+
+    assert (result.passed, result.pairs) == (True, 5)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (0, 3, "the benchmark exited with status 3"),
+        (3, 0, "on the base alone, without this change, the benchmark exited with status 3"),
+    ],
+)
+def test_a_crash_is_blamed_on_its_side_and_shows_the_numbers_that_were_read(gate, base, head, expected):
+    script = """
+pacegate_bench.report("top1", 76.5, unit="%", better="higher")
+for step in pacegate_bench.steps():
+    spend(5)
+    if step.number == 7 and STATUS:
+        print("last words"); sys.exit(STATUS)
+"""
+    result = gate(script, f"STATUS = {base}", f"STATUS = {head}")
+
+    assert result.problem == expected
+    assert (result.metrics[0].name, result.metrics[0].head, result.metrics[0].comparison) == ("top1", 76.5, None)
+    assert "last words" in result.log_tail
+
+
+def test_a_crash_of_both_sides_is_not_the_bases_alone(gate):
+    assert gate("sys.exit(1)").problem.startswith("the benchmark exited with status 1")
+
+
+def test_breaking_out_of_the_loop_is_explained(gate):
+    assert "left a pacegate_bench.steps loop early" in gate("for step in pacegate_bench.steps(): break").problem
+
+
+def test_result_files_prefix_their_metrics_convert_units_and_are_never_stale(gate):
+    script = """
+import json
+for name in FILES:
+    json.dump([{"name": "step", "value": VALUE, "unit": UNIT}], open(name, "w"))
+"""
+    result = gate(
+        script,
+        "FILES = 'a.json', 'b.json'; VALUE = 990; UNIT = 'ns'",
+        "FILES = 'a.json', 'b.json'; VALUE = 1.1; UNIT = 'µs'",
+        results=["*.json"],
+    )
+    assert changes(result) == {"a.json:step": pytest.approx(1 / 9), "b.json:step": pytest.approx(1 / 9)}
+
+
+def test_a_result_file_from_an_earlier_run_does_not_count(gate):
+    script = DIARY + "note('')\nif open(os.environ['SHARED'] + '/diary').read().count(SIDE) == 1:\n"
+    script += """    open("out.json", "w").write('[{"name": "step", "value": 1, "unit": "ms"}]')"""
+    assert "it wrote no file out.json" in gate(script, results="out.json").problem
+
+
+def test_a_failed_torch_benchmark_is_profiled_and_names_the_new_sync(gate, monkeypatch):
+    monkeypatch.setattr("runners.measure.gate.FEWEST_PAIRS", 1)  # each start of torch takes seconds
+    script = """
+import torch
+torch.set_num_threads(1)
+for step in pacegate_bench.steps(count=3):
+    total = torch.ones(8).sum()
+    spend(total.item() if SIDE == "head" else 4)
+"""
+    earlier = Evidence(builds=1, samples={"throughput": Samples(base=[250] * 3, head=[125] * 3)})
+    result = gate(script, budget=timedelta(microseconds=1), evidence=earlier)
+
+    assert not result.passed
+    assert ("aten::item", 0, 1) in [(each.name, each.base_calls, each.head_calls) for each in result.profile]
+
+
+def test_one_benchmark_at_a_time_on_a_device():
+    def stop_once_told(text):
+        assert text == "» Waiting for another benchmark on GPU-1\n"
+        watch.stop.set()
+
+    watch = Watch(stop_once_told, 60)
+    with Path(tempfile.gettempdir(), "pacegate-GPU-1.lock").open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with alone_on([Card("GPU-0", "H200")], watch):
+            assert not watch.stop.is_set()
+        with pytest.raises(Stopped), alone_on([Card("GPU-1", "H200")], watch):
+            pytest.fail("measured on a device that is taken")
+
+
+def test_clocks_heat_throttling_and_foreign_processes_are_recorded(monkeypatch):
+    """NVML's answers are stood in for; the names of its functions and constants are real."""
+    loads, clocks = iter([0, 99, 99]), iter([1980, 1400])
+    answers = {
+        "nvmlDeviceGetHandleByUUID": lambda uuid: uuid,
+        "nvmlDeviceGetTemperature": lambda *_: 88,
+        "nvmlDeviceGetCurrentClocksThrottleReasons": lambda _: (
+            pynvml.nvmlClocksThrottleReasonSwPowerCap | pynvml.nvmlClocksThrottleReasonHwThermalSlowdown
+        ),
+        "nvmlDeviceGetUtilizationRates": lambda _: SimpleNamespace(gpu=next(loads)),
+        "nvmlDeviceGetClockInfo": lambda *_: next(clocks),
+        "nvmlDeviceGetComputeRunningProcesses": lambda _: ["someone"],
+    }
+    for name, answer in answers.items():
+        monkeypatch.setattr(pynvml, name, answer)
+    monitor = Monitor([Card("GPU-0", "H200")])
+    monitor.look_for_others()
+    for _ in range(3):
+        monitor.sample()
+
+    found = monitor.conditions
+    assert (found.clock_mhz, found.celsius, found.throttling, found.foreign_processes) == (
+        (1400, 1980),
+        88,
+        ("heat",),
+        1,
+    )

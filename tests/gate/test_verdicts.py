@@ -1,0 +1,108 @@
+"""The judge, on numbers alone. benchmarks/replay.py has the full-size figures."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks.recordings import DATA, SIMULATED, recorded, simulated
+from benchmarks.replay import outcome, pacegate, with_retests
+from runners.protocol import Finding, Samples
+from runners.verdict.boundary import critical_t
+from runners.verdict.saved import SavedMetric, judge_saved
+from runners.verdict.series import Series
+from runners.verdict.thresholds import is_sure_miss
+from runners.verdict.trial import Trial
+
+
+def judged(base, head, better="higher", tolerance=0.02):
+    finding, pairs, (metric,) = judge_saved({"m": SavedMetric(better, Samples(base=base, head=head))}, tolerance)
+    return finding, pairs, metric.comparison
+
+
+def test_a_single_look_is_students_t():
+    assert critical_t(((8, 0.002),)) == pytest.approx(stats.t.isf(0.002, 7), rel=1e-3)
+
+
+def test_the_boundaries_spend_what_they_are_given():
+    looks = tuple((pairs, 0.005) for pairs in range(3, 13))
+    noise = np.random.default_rng(0).normal(size=(200_000, 12))
+    crossed = np.zeros(len(noise), bool)
+    for index, (pairs, _) in enumerate(looks):
+        seen = noise[:, :pairs]
+        crossed |= seen.mean(axis=1) * pairs**0.5 / seen.std(axis=1, ddof=1) > critical_t(looks[: index + 1])
+        assert crossed.mean() == pytest.approx(0.005 * (index + 1), abs=0.0012)
+
+
+def test_on_the_recording_unchanged_code_passes_and_small_slowdowns_fail():
+    h200 = recorded(DATA / "h200-turns.csv")
+    assert outcome(pacegate, h200, 1000).fails <= 0.01
+    assert outcome(pacegate, h200, 1000, 0.03).fails >= 0.9
+    assert outcome(pacegate, h200, 500, 0.1).pairs <= 6
+
+
+def test_many_metrics_share_one_chance_of_a_false_alarm():
+    assert outcome(pacegate, simulated(metrics=40, offset=0.04), 150).fails <= 0.02
+
+
+def test_retesting_does_not_roll_a_slowdown_away():
+    histories = with_retests(SIMULATED["drift"], 60, 0.05, tries=3)
+    failed_at_first = [history for history in histories if history[0] is Finding.FAIL]
+    assert len(failed_at_first) > 30
+    assert all(history == [Finding.FAIL] * 3 for history in failed_at_first)
+
+
+def test_a_failure_stands_until_the_pooled_pairs_say_pass():
+    def after(pairs):
+        trial = Trial({"m": Series("higher", 0.02, Samples(base=[100] * 4, head=[96] * 4), failed_before=True)}, 1)
+        for count in range(1, pairs + 1):
+            trial.add({"m": (100, 100)}, count / pairs)
+        return trial.finding, trial.comparison("m").stands
+
+    assert after(4) == (Finding.FAIL, True)
+    assert after(40) == (Finding.PASS, False)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "better", "finding", "change"),
+    [
+        (1000, 1000, "lower", "pass", 0),
+        (1000, 1020, "lower", "pass", 0.02),
+        (1000, 1021, "lower", "fail", 0.021),
+        (1000, 1500, "higher", "pass", 0.5),
+        (0, 0, "lower", "pass", 0),
+        (0, 1, "lower", "fail", None),
+        (3, 0, "lower", "pass", -1),
+        (3, 0, "higher", "fail", -1),
+        (-10, -11, "higher", "fail", -0.1),
+    ],
+)
+def test_exact_metrics_and_zeros(base, head, better, finding, change):
+    found, pairs, comparison = judged([base] * 10, [head] * 10, better)
+    assert (found, pairs) == (finding, 4 if finding == "fail" else 3)
+    assert comparison.change == (change if change is None else pytest.approx(change))
+
+
+def test_one_pair_decides_nothing():
+    finding, _, comparison = judged([100], [10])
+    assert (finding, comparison.low) == (Finding.INCONCLUSIVE, None)
+
+
+values = st.floats(-1e12, 1e12) | st.sampled_from([0.0, 1.0, 1e-300])
+
+
+@given(st.lists(st.tuples(values, values), min_size=1, max_size=8), st.sampled_from(["higher", "lower"]))
+def test_any_numbers_get_a_verdict_that_agrees_with_its_interval(pairs, better):
+    finding, _, comparison = judged(*zip(*pairs, strict=True), better)
+    if None not in (comparison.change, comparison.low, comparison.high):
+        assert comparison.low <= comparison.change <= comparison.high
+        worst, best = (-comparison.low, -comparison.high) if better == "higher" else (comparison.high, comparison.low)
+        assert finding is not Finding.PASS or worst <= 0.0200001
+        assert finding is not Finding.FAIL or best >= 0
+
+
+def test_a_miss_within_noise_is_not_yet_sure():
+    assert not is_sure_miss(100, "higher", [99, 90, 95, 97])
+    assert is_sure_miss(100, "higher", [80, 81, 82, 83])
+    assert not is_sure_miss(100, "higher", [80, 81])
