@@ -3,6 +3,9 @@ BIN := .venv/bin
 # The version that the tests and figures were made with. Outside this checkout any recent torch will do.
 TORCH ?= torch==2.13.0
 
+# The tests start many Python processes, which would each compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv/.runs

@@ -11,7 +11,7 @@ jobs:
     timeout: 30m                     # for the whole job; 1h if not given
     skip_if_only_changed: ["docs/**", "**/*.md"]
 
-  resnet50:
+  resnet50:                          # docs/gate.md has the other keys of a benchmark
     runs_on: gpu                     # or cpu, a device such as H100 or 8xH100, a runner's --label, or a list
     submodules: false
     lfs: false
@@ -22,3 +22,5 @@ jobs:
       throughput:
         threshold: {H100: 3600, H200: 3800}   # images/s, by the runner's device; or one number for all
         tolerance: 3%                         # against the base, measured in the same build; 2% if not given
+
+history: {when: nightly}             # measure the default branch too, and open an issue when it creeps

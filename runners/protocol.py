@@ -78,6 +78,7 @@ class Benchmark(Message):
     other_metrics: Limits = Limits()
     budget_seconds: float = 300
     compares: bool = True  # if not, the head runs once
+    thorough: bool = False  # settles every metric, even once one has failed
     results: tuple[str, ...] = ()
     patterns: tuple[Pattern, ...] = ()
     wall_time: bool = False
@@ -230,6 +231,7 @@ class JobResult(Message):
     metrics: tuple[MetricResult, ...] = Field(default=(), max_length=METRICS_LIMIT)
     pairs: int = 0
     seconds: float = 0
+    cut_short: bool = False  # a failure ended it while other metrics were still open
     measuring: float | None = None  # the share of the time, outside the benchmark's own start-up
     notes: tuple[str, ...] = ()
     profile: tuple[Operator, ...] = ()

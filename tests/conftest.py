@@ -1,6 +1,5 @@
 import itertools
 import sys
-import tempfile
 from contextlib import ExitStack
 
 import psycopg
@@ -38,7 +37,7 @@ def database_url(request, tmp_path):
 @pytest.fixture(autouse=True)
 def own_device_lock(tmp_path, monkeypatch):
     """Or a test's benchmark would wait for any other on this machine."""
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("PACEGATE_LOCK_DIR", str(tmp_path))
 
 
 @pytest.fixture

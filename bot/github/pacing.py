@@ -30,10 +30,10 @@ class _Window:
 class Pacer:
     """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
 
-    def __init__(self, clock: Clock, writes_a_minute: int = 80) -> None:
+    def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._one_at_a_time = threading.Lock()
-        self._writes = _Window(writes_a_minute, timedelta(minutes=1))
+        self._writes = _Window(80, timedelta(minutes=1))
         self._comments = _Window(500, timedelta(hours=1))
 
     @contextmanager

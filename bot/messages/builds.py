@@ -39,9 +39,13 @@ def _first_line(build: Build, word: str, links: Links) -> str:
 
 def started(build: Build, links: Links) -> str:
     names = series((code(job.name) for job in build.jobs), limit=30)
+    finishes = any(job.spec.benchmark and job.spec.benchmark.thorough for job in build.jobs)
     return paragraphs(
         _first_line(build, "STARTED", links),
         f"Running {names} on {commit(build.head_sha)}, merged onto {code(build.base_ref)} at {commit(build.base_sha)}.",
+        "The earlier failure ended its build before every metric was settled; this one settles the rest."
+        if finishes
+        else None,
         "The job is defined by this pull request's config, so its result will be advice only."
         if build.is_advisory
         else None,

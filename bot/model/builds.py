@@ -34,6 +34,7 @@ class Ruling:
     reason: str = ""
     threshold_edits: Mapping[str, ThresholdEdit] = field(default_factory=dict)  # by metric
     edits_approved: bool = False
+    is_unfinished: bool = False  # its failure is excused, but that cut other metrics short, so it runs again
     edited_files: tuple[str, ...] = ()  # the benchmark's own
 
 

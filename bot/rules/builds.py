@@ -71,15 +71,20 @@ def _run(situation: Situation, names: Sequence[str]) -> Outcome:
 
 
 def _jobs(situation: Situation, names: Sequence[str]) -> RunJobs:
+    commits, unfinished = situation.commits, _unfinished(situation)
     specs = (situation.policy.config.jobs[name].spec(name) for name in names)
-    return RunJobs(
-        situation.commits, tuple(informed(spec, situation.ledger.builds, situation.change) for spec in specs)
-    )
+    builds, change = situation.ledger.builds, situation.change
+    return RunJobs(commits, tuple(informed(each, builds, commits, change, each.name in unfinished) for each in specs))
 
 
 def _never_run(situation: Situation) -> list[str]:
     current = situation.current_jobs
     return [name for name in situation.automatic_jobs if name not in current]
+
+
+def _unfinished(situation: Situation) -> list[str]:
+    current = situation.current_jobs
+    return [name for name in situation.policy.config.jobs if name in current and current[name].ruling.is_unfinished]
 
 
 def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
@@ -96,7 +101,11 @@ def rule(situation: Situation) -> Verdict:
         for build in situation.ledger.builds
         if build.state.is_active and (reason := _reason_to_cancel(situation, build))
     }
-    if situation.snapshot.is_open and may_run(situation) and (missing := _never_run(situation)):
+    if (
+        situation.snapshot.is_open
+        and may_run(situation)
+        and (missing := _never_run(situation) + _unfinished(situation))
+    ):
         effects["automatic-jobs"] = _jobs(situation, missing)
     current = situation.current_jobs
     needs = [Need(name) for name in _never_run(situation)] + [

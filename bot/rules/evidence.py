@@ -1,19 +1,25 @@
 """What a benchmark job is told of its patch's earlier builds, so that running it again is no fresh roll of the dice."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
-from bot.model.builds import Build, Job
+from bot.model.builds import Build, Commits, Job
 from bot.rules.policy import Change
-from runners.protocol import Evidence, JobSpec, Samples
+from runners.protocol import Evidence, JobSpec, MetricResult, Samples
 
 
-def informed(spec: JobSpec, builds: Iterable[Build], change: Change) -> JobSpec:
+def informed(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: Change, thorough: bool) -> JobSpec:
     if spec.benchmark is None:
         return spec
     earlier = [
-        job for build in builds if build.patch == change.patch for job in build.jobs if _measured_alike(job, spec)
+        (build, job)
+        for build in builds
+        if build.patch == commits.patch
+        for job in build.jobs
+        if _measured_alike(job, spec)
     ]
-    news = {"evidence": _pooled(earlier), "aliases": _renames(spec, change) | spec.benchmark.aliases}
+    aliases = _renames(spec, change) | spec.benchmark.aliases
+    news = {"evidence": _pooled(earlier, commits), "aliases": aliases, "thorough": thorough}
     return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update=news)})
 
 
@@ -24,15 +30,28 @@ def _measured_alike(job: Job, spec: JobSpec) -> bool:
     return identity(job.spec) == identity(spec) and any(metric.comparison for metric in job.metrics)
 
 
-def _pooled(jobs: list[Job]) -> Evidence:
-    samples: dict[str, Samples] = {}
-    has_failed: dict[str, bool] = {}
-    for metric in (metric for job in jobs for metric in job.metrics if metric.comparison):
-        so_far = samples.get(metric.name, Samples())
-        samples[metric.name] = Samples(base=so_far.base + metric.samples.base, head=so_far.head + metric.samples.head)
-        has_failed[metric.name] = metric.slower
+def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
+    """Only a failure follows its patch to other commits. A pass could hide a slowdown that is new on those."""
+    chains: dict[str, list[tuple[Build, MetricResult]]] = defaultdict(list)
+
+    def still_counts(chain: list[tuple[Build, MetricResult]], now: Commits) -> bool:
+        build, metric = chain[-1]
+        return metric.slower or (build.head_sha, build.base_sha) == (now.head_sha, now.base_sha)
+
+    compared = [(build, metric) for build, job in runs for metric in job.metrics if metric.comparison]
+    for build, metric in compared:
+        chain = chains[metric.name]
+        chains[metric.name] = [*(chain if chain and still_counts(chain, build) else ()), (build, metric)]
+    kept = {name: [metric for _, metric in chain] for name, chain in chains.items() if still_counts(chain, commits)}
     return Evidence(
-        builds=len(jobs), samples=samples, failed=tuple(name for name, failed in has_failed.items() if failed)
+        builds=max(map(len, kept.values()), default=0),
+        samples={
+            name: Samples(
+                base=sum((each.samples.base for each in chain), ()), head=sum((each.samples.head for each in chain), ())
+            )
+            for name, chain in kept.items()
+        },
+        failed=tuple(name for name, chain in kept.items() if chain[-1].slower),
     )
 
 

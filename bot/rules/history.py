@@ -84,8 +84,9 @@ class History:
         if not timeline.runs:
             return self.branch.sha
         build, job = timeline.runs[-1]
-        # Closing the issue accepts the new speed. A reference that the job no longer works on is of no use.
-        moves_on = issue_key(job.name, build.base_sha) in closed_issues or (job.result and job.result.base_failed)
+        # Closing the issue accepts the new speed. A reference that the job keeps failing on is of no use.
+        is_unusable = sum(bool(run.result and run.result.base_failed) for _, run in timeline.runs[-3:]) == 3
+        moves_on = is_unusable or issue_key(job.name, build.base_sha) in closed_issues
         return build.head_sha if moves_on else build.base_sha
 
     def _run(self, name: str, sha: str, reference: str) -> RunJobs:

@@ -50,9 +50,12 @@ class Court:
             reason=acceptance.argument if acceptance else "",
             threshold_edits=edits,
             edits_approved=self.edits_approved,
+            is_unfinished=is_good and result.cut_short,
             edited_files=_own_files(benchmark, self.change.paths),
         )
-        return replace(job, result=result, state=State.PASSED if is_good else State.FAILED, ruling=ruling)
+        return replace(
+            job, result=result, state=State.PASSED if is_good and not result.cut_short else State.FAILED, ruling=ruling
+        )
 
     def _acceptance(self, build: Build, job: Job) -> Entry | None:
         slow = [metric for metric in job.metrics if metric.slower]

@@ -40,6 +40,7 @@ def choose_job(
         flag = next(str(part) for part in reversed(fault["loc"]) if isinstance(part, str))
         raise JobProblem(f"--{flag}: {fault['msg']}") from None
     changes = {key: getattr(given, key) for key in options}
+    changes |= {key: repository.in_checkout(changes[key]) for key in changes.keys() & {"benchmark", "setup"}}
     changes["metrics"] = job.metrics | given.metrics
     if "tolerance" in options:
         changes["metrics"] = {

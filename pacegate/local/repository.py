@@ -1,6 +1,7 @@
 """Reads the user's git repository, and writes nothing to it."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,14 @@ class LocalRepository:
             *identity, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Working tree", self._git("write-tree")
         )
         return Version("the working tree", sha)
+
+    def in_checkout(self, command: str) -> str:
+        """An absolute path to one of the project's files would have both sides run the working tree's copy."""
+
+        def moved(path: re.Match[str]) -> str:
+            return path[0] if self._run("check-ignore", "--no-index", path[1]).returncode == 0 else f"./{path[1]}"
+
+        return re.sub(re.escape(f"{self.root}/") + r"([^\s'\";]+)", moved, command)
 
     def have_diverged(self, base: Version, head: Version) -> bool:
         return self._run("merge-base", base.sha, head.sha).stdout.decode().strip() not in (base.sha, head.sha, "")

@@ -15,7 +15,7 @@ _FOLDER = Path(__file__).with_name("sample")
 _MODEL = "tinynet/model.py"
 _BENCHMARK = (
     "-m pacegate_bench.torch train --model tinynet.model:TinyNet --device cpu --threads 1 "
-    "--batch 4 --image-size 32 --seconds 1"
+    "--batch 4 --image-size 16 --seconds 1"
 )
 _CONFIG = """\
 jobs:

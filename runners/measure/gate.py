@@ -60,13 +60,19 @@ class Gate:
             tally.add(base, head, wanted, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
             if self.on_pair:
                 self.on_pair(count, tally.results())
-            wanted = None if self.uses_whole_budget else tally.open_questions()
-            if is_last or wanted == set():
+            still_open, has_failed = tally.standing()
+            wanted = None if self.uses_whole_budget else still_open
+            if is_last or wanted == set() or (wanted and has_failed and not self._benchmark.thorough):
                 break
+            if count == 1 and elapsed * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
+                advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
+                raise Unmeasurable(f"a pair takes {span(elapsed)}, so {FEWEST_PAIRS} will not fit; {advice}", head)
         spent = self.pairs.spent
         share = spent.measuring / (watch.elapsed - started - spent.start_up)
         watch.say(f"{counted(count, 'pair')} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
-        return JobResult(metrics=tally.results(), pairs=count, measuring=share)
+        return JobResult(
+            metrics=tally.results(), pairs=count, cut_short=bool(still_open) and not is_last, measuring=share
+        )
 
     def _explained(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)

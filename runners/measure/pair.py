@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from runners.measure.pacing import Pacing, Portion
 from runners.measure.player import LeftLoop, Loop, Player, Record, Warmth, playing
+from runners.protocol import Benchmark
 from runners.workspace.side import Side
 
 # Each turn ends with a sync, which would hide the cost of a new one if turns were only a few steps.
@@ -31,6 +32,7 @@ class Played:
     broken: str | None = None  # the side that crashed or broke out of a loop
     was_crowded: bool = False  # two processes were alive when it did
     loops_with_workers: set[str] = field(default_factory=set)
+    fewest_steps: int | None = None  # in a loop that the budget cut short
     torch_loops: set[str] = field(default_factory=set)
 
 
@@ -38,14 +40,14 @@ class _Crashed(Exception):
     pass
 
 
-def play_pair(sides: Sequence[Side], command: str, plan: Plan) -> Played:
+def play_pair(sides: Sequence[Side], benchmark: Benchmark, plan: Plan) -> Played:
     """The sides start in the order given. A command that has no loop simply runs on one, then on the other."""
-    return _Pair(command, plan).play(sides)
+    return _Pair(benchmark, plan).play(sides)
 
 
 class _Pair:
-    def __init__(self, command: str, plan: Plan) -> None:
-        self._command = command
+    def __init__(self, benchmark: Benchmark, plan: Plan) -> None:
+        self._benchmark = benchmark
         self._plan = plan
         self._played = Played()
         self._schedules: dict[str, list[int]] = {}  # each loop's steps, turn by turn, for a side that comes later
@@ -62,7 +64,7 @@ class _Pair:
         with ExitStack() as stack:
             try:
                 for side in sides:
-                    players.append(stack.enter_context(playing(side, self._command, records[side.name])))
+                    players.append(stack.enter_context(playing(side, self._benchmark, records[side.name])))
                     if not self._plan.starts_together:
                         self._advance(players[-1])
                 for player in players if self._plan.starts_together else ():
@@ -100,8 +102,6 @@ class _Pair:
                     self._measure([warm.pop()], loop, warmth)
         if warm:
             self._measure(warm, loop, warmth)
-        if len(waiting) > 1:
-            del self._schedules[loop.name]  # a script may have several loops of one name
         for player in waiting:
             player.leave(loop.name)
             self._advance(player)
@@ -127,6 +127,8 @@ class _Pair:
                 turn = player.turn(loop.name, steps, core)
                 core, measured = turn.core, measured + turn.seconds
             pacing.note(steps, measured / len(players), (time.perf_counter() - started - measured) / len(players))
+        if loop.count is None and sum(schedule) < portion.steps:
+            self._played.fewest_steps = min(self._played.fewest_steps or portion.steps, sum(schedule))
 
 
 def _capped(schedule: list[int], count: int | None) -> list[int]:

@@ -23,6 +23,7 @@ _NO_ROOM = re.compile(
     r"out of memory|OutOfMemory|MemoryError|_ALLOC_FAILED|busy or unavailable|address already in use", re.I
 )
 _KILLED = (-9, 137)  # as by the kernel, for memory
+_FEW_STEPS = 100
 _PROFILED = Portion(seconds=0, steps=100, limit=5)
 
 
@@ -82,13 +83,13 @@ class Pairs:
 
     def profile(self, loop: str) -> tuple[Operator, ...]:
         plan = Plan({loop: _PROFILED}, ONE_TURN, self.planner.side_by_side, self.planner.starts_together, profiles=True)
-        played = play_pair((self._base, self._head), self._benchmark.command, plan)
+        played = play_pair((self._base, self._head), self._benchmark, plan)
         return () if played.broken else grown_operators(played.records["base"], played.records["head"], loop)
 
     def _play(self, order: Sequence[Side], plan: Plan) -> Played:
         for side in order:
             results.clear(self._benchmark, side.checkout)
-        return play_pair(order, self._benchmark.command, plan)
+        return play_pair(order, self._benchmark, plan)
 
     def _learn(self, played: Played, head: Run) -> None:
         records = played.records.values()
@@ -101,6 +102,10 @@ class Pairs:
         # Starting both at once disturbs nothing, provided that only the loops time anything.
         only_loops_time = all(name in self.planner.loops for name, metric in head.items() if is_speed(metric.unit))
         self.planner.starts_together = self.planner.side_by_side and bool(turns) and only_loops_time
+        if played.fewest_steps and played.fewest_steps < _FEW_STEPS:
+            self._note(
+                f"The budget allowed under {_FEW_STEPS} steps a process, so work done only now and then may be missed."
+            )
         if played.loops_with_workers:
             self._note("The benchmark has background workers, so the sides took whole runs instead of turns.")
 

@@ -12,6 +12,7 @@ from runners.protocol import Benchmark
 from runners.verdict.series import Moments
 
 _ENOUGH_PAIRS = 10  # with fewer, the test knows too little of the noise to use what longer runs would give
+_PAIRS_IF_STEPS_ARE_SLOW = 5
 _STEPS = 200  # several rounds of work that is done only every so many steps
 _SHORTEST_SECONDS = 0.25
 _FIRST_SECONDS = 0.5
@@ -28,18 +29,16 @@ class Planner:
         self._benchmark = benchmark
         self.side_by_side = True
         self.starts_together = False
+        self.loops: set[str] = set()
         self._start_up = Moments()
         self._differences: dict[str, Moments] = defaultdict(Moments)
         self._turn_noise: dict[str, Moments] = defaultdict(Moments)  # variance × seconds
         self._explained: dict[str, Moments] = defaultdict(Moments)  # the part of a pair's variance that turns explain
 
-    @property
-    def loops(self) -> Collection[str]:
-        return self._differences.keys()
-
     def learn(self, played: Played, start_up: float) -> None:
         self._start_up.add(start_up)
         base, head = played.records["base"].turns, played.records["head"].turns
+        self.loops |= base.keys() | head.keys()
         for name in base.keys() & head.keys():
             before, after = (sum(turn.seconds for turn in side[name]) for side in (base, head))
             self._differences[name].add(math.log(after / before))
@@ -55,16 +54,19 @@ class Planner:
     def plan(self, wanted: Collection[str] | None) -> Plan:
         """`wanted` names the loops that still matter; the others get one turn, so that the script runs as usual."""
         live = [name for name in self.loops if wanted is None or name in wanted]
-        room = self._benchmark.budget_seconds / _ENOUGH_PAIRS
-        limit = max(room - self._start_up.mean, room / 2) / (2 * max(len(live), 1))
+        usual, longest = (self._room(pairs, max(len(live), 1)) for pairs in (_ENOUGH_PAIRS, _PAIRS_IF_STEPS_ARE_SLOW))
         # A number of steps that varies keeps periodic work from being rounded down in every pair alike.
         steps = round(_STEPS * random.uniform(1, 1.25))
-        portions = {
-            name: Portion(self._seconds(name, len(live)), steps, limit) if name in live else ONE_TURN
-            for name in self.loops
-        }
-        other_loops = ONE_TURN if self.loops else Portion(_FIRST_SECONDS, steps, limit)
-        return Plan(portions, other_loops, self.side_by_side, self.starts_together)
+        portions = dict.fromkeys(self.loops, ONE_TURN)
+        portions |= {name: Portion(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
+        return Plan(
+            portions, Portion(min(_FIRST_SECONDS, usual), steps, longest), self.side_by_side, self.starts_together
+        )
+
+    def _room(self, pairs: int, live_loops: int) -> float:
+        """The seconds for one loop of one process, if the budget is to hold this many pairs."""
+        room = self._benchmark.budget_seconds / pairs
+        return max(room - self._start_up.mean, room / 2) / (2 * live_loops)
 
     def _seconds(self, name: str, live_loops: int) -> float:
         start_up = self._start_up.mean / (2 * live_loops)

@@ -1,17 +1,19 @@
 """One run of the benchmark on one side. It is frozen except while it is being asked for something."""
 
 import json
+import select
 import socket
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from runners.workspace.process import Process
+from runners.protocol import Benchmark
+from runners.workspace.process import JobProblem, Process
 from runners.workspace.side import Side
 
 _ADDRESS_VARIABLE = "PACEGATE_TURNS"
@@ -56,7 +58,15 @@ class LeftLoop(Exception):
 
 
 class Player:
-    def __init__(self, side: Side, process: Process, listener: socket.socket, record: Record, stack: ExitStack) -> None:
+    def __init__(
+        self,
+        side: Side,
+        process: Process,
+        listener: socket.socket,
+        record: Record,
+        stack: ExitStack,
+        aliases: Mapping[str, str],
+    ) -> None:
         self.side = side
         self.record = record
         self.loop: Loop | None = None
@@ -64,6 +74,7 @@ class Player:
         self._process = process
         self._listener = listener
         self._stack = stack
+        self._aliases = aliases
         self._connection: socket.socket
         self._received = b""
 
@@ -78,7 +89,10 @@ class Player:
                     continue
                 self._connection.setblocking(False)
                 self._received = b""
-                self.loop = Loop(**self._receive())
+                hello = self._receive()
+                self.loop = Loop(self._aliases.get(hello["name"], hello["name"]), hello["count"])
+                if self.loop.name in self.record.turns:
+                    raise JobProblem(self.side.blame(f"two loops are named {self.loop.name}; give each its own name"))
                 self._process.family.find_strays()
                 return
             self.record.status, self.has_ended = self._process.wait(), True
@@ -127,10 +141,13 @@ class Player:
 
     def _receive(self) -> Any:
         while not self._received.endswith(b"\n"):
-            has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection])
+            has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection, self._listener])
             try:
                 block = self._connection.recv(1 << 20)
             except BlockingIOError:
+                if select.select([self._listener], [], [], 0)[0]:
+                    advice = "run them one after the other, each to its end, and set WORLD_SIZE for several ranks"
+                    raise JobProblem(self.side.blame(f"two pacegate_bench.steps loops ran at once; {advice}")) from None
                 if not has_ended:
                     continue
                 block = b""
@@ -150,17 +167,17 @@ class Player:
 
 
 @contextmanager
-def playing(side: Side, command: str, record: Record) -> Iterator[Player]:
+def playing(side: Side, benchmark: Benchmark, record: Record) -> Iterator[Player]:
     """Starts the benchmark. The record has its output once the block ends."""
     with ExitStack() as stack:
         # Not in the side's own folder, whose path may be longer than a socket's can be.
         address = str(Path(stack.enter_context(TemporaryDirectory(dir="/tmp"))) / "turns")
         listener = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
         listener.setblocking(False)
-        process = side.start(command, keep=True, variables={_ADDRESS_VARIABLE: address})
+        process = side.start(benchmark.command, keep=True, variables={_ADDRESS_VARIABLE: address})
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
-                yield Player(side, process, listener, record, stack)
+                yield Player(side, process, listener, record, stack, benchmark.aliases)
         finally:
             record.output = process.output

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -26,7 +25,8 @@ def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
     """Waits for any other runner or `pacegate compare` on this machine that measures on the same device."""
     with ExitStack() as stack:
         for name in sorted(card.uuid for card in cards) or ["cpu"]:
-            path = Path(tempfile.gettempdir(), f"pacegate-{name}.lock")
+            # Not under TMPDIR, which cluster jobs on one machine do not share.
+            path = Path(os.environ.get("PACEGATE_LOCK_DIR", "/tmp"), f"pacegate-{name}.lock")
             # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
             descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
             stack.callback(os.close, descriptor)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from runners.formats.metric import Metric, UnreadableResult
+from runners.formats.units import is_speed
 from runners.measure.pairs import Unmeasurable
 from runners.measure.results import Run, in_unit
 from runners.protocol import Benchmark, Comparison, Device, MetricResult, Samples
@@ -23,6 +24,15 @@ class Tally:
         _require([*benchmark.metrics, *base], head, head)
         if turned := next((name for name in base if base[name].better != head[name].better), None):
             raise Unmeasurable(f"the base and the head disagree on whether a higher {turned} is better", head)
+        if idle := next(
+            (
+                name
+                for name, each in head.items()
+                if each.value == 0 and each.better == "higher" and is_speed(each.unit)
+            ),
+            None,
+        ):
+            raise Unmeasurable(f"the benchmark reported {idle} as 0, so it did no work", head)
         self._benchmark = benchmark
         self._device = device
         self._metrics = head
@@ -57,13 +67,16 @@ class Tally:
     def results(self) -> tuple[MetricResult, ...]:
         return tuple(map(self._result, self._head))
 
-    def open_questions(self) -> set[str]:
-        """The metrics that more pairs could still settle. None, once the build has surely failed."""
+    def standing(self) -> tuple[set[str], bool]:
+        """The metrics that more pairs could still settle, and whether the build has surely failed."""
         held = (self._result(name) for name, limits in self._benchmark.metrics.items() if limits.thresholds)
-        misses = [(each, each.threshold.value) for each in held if each.threshold and each.misses_threshold]
-        if self._trial.has_failed or any(is_sure_miss(limit, each.better, each.samples.head) for each, limit in misses):
-            return set()
-        return {*self._trial.undecided, *(metric.name for metric, _ in misses)}
+        is_sure = {
+            each.name: is_sure_miss(each.threshold.value, each.better, each.samples.head)
+            for each in held
+            if each.threshold and each.misses_threshold
+        }
+        doubtful_misses = {name for name, sure in is_sure.items() if not sure}
+        return self._trial.undecided.keys() | doubtful_misses, self._trial.has_failed or any(is_sure.values())
 
     def _result(self, name: str) -> MetricResult:
         samples = Samples(base=tuple(self._base.get(name, ())), head=tuple(self._head[name]))

@@ -15,6 +15,7 @@ from runners.verdict.saved import SavedMetric
 
 COLUMNS = ("metric", "better", "pair", "turn", "side", "value")
 _DIRECTIONS: dict[str, Better] = {"higher": "higher", "lower": "lower"}
+_LARGEST = 1e100
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -49,6 +50,8 @@ def read_samples(path: str, text: str) -> dict[str, SavedMetric]:
             raise UnreadableResult(f"{place}: side is {side!r}; write base or head")
         if not math.isfinite(value := number(written, place)):
             raise UnreadableResult(f"{place}: the value is {written}, so this run did not measure")
+        if abs(value) > _LARGEST:
+            raise UnreadableResult(f"{place}: {written} is too large to be a measurement")
         metric = metrics.setdefault(name, _Metric(direction))
         if metric.better != direction:
             raise UnreadableResult(f"{place}: {name} was {metric.better}-is-better on earlier lines")
@@ -70,11 +73,13 @@ def _samples(path: str, name: str, metric: _Metric) -> Samples:
     def value(pair: str, side: str) -> float:
         if not (turns := list(metric.turns.get((pair, side), {}).values())):
             raise UnreadableResult(f"{path}: pair {pair} of {name} has no {side}")
+        if len(turns) < max(len(metric.turns.get((pair, each), {})) for each in ("base", "head")):
+            raise UnreadableResult(f"{path}: pair {pair} of {name} has fewer turns on the {side}; both need the same")
         # Total work over total time, each turn being the same work: the harmonic mean of rates, the mean of times.
         is_rate = metric.better == "higher" and min(turns) > 0
         if min(turns) == max(turns):
             return turns[0]
-        return len(turns) / math.fsum(1 / each for each in turns) if is_rate else statistics.fmean(turns)
+        return len(turns) / sum(1 / each for each in turns) if is_rate else statistics.fmean(turns)
 
     return Samples(base=tuple(value(pair, "base") for pair in pairs), head=tuple(value(pair, "head") for pair in pairs))
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 import uuid
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ class Family:
         self._older = set(psutil.pids())
         self._strays: list[psutil.Process] = []
         self._frozen: set[int] = set()
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def find_strays(self) -> None:
         """Reads the environment of every process that is younger than the family."""
@@ -35,6 +37,10 @@ class Family:
 
     def freeze(self, patience: float = 10) -> None:
         """Returns once every thread is seen to have stopped. Only then is a process's list of children final."""
+        # If this process is killed, nothing else would ever end a frozen one, or free its GPU.
+        self._watchdog = self._watchdog or subprocess.Popen(
+            ["bash", "-c", f"read -r; kill -KILL -- -{self.root}"], stdin=subprocess.PIPE, start_new_session=True
+        )
         deadline = time.monotonic() + patience
         generation = {self.root, *(stray.pid for stray in self._strays if stray.is_running())}
         while generation:
@@ -50,6 +56,10 @@ class Family:
         self._frozen = set()
 
     def kill(self) -> None:
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.communicate()
+            self._watchdog = None
         self.find_strays()
         _signal([-self.root, *self._frozen, *(stray.pid for stray in self._strays)], signal.SIGKILL)
 

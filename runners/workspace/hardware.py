@@ -11,6 +11,7 @@ from pathlib import Path
 import pynvml
 
 from runners.protocol import Device
+from runners.workspace.process import JobProblem
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Card:
 
 def find_cards() -> tuple[Card, ...]:
     """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
+    if "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", ""):
+        raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
     try:
         pynvml.nvmlInit()
         handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]

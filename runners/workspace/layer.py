@@ -30,7 +30,7 @@ def apply(folders: list[str], pacegate_folder: str, moved: dict[str, str]) -> No
     for folder in folders:
         site.addsitedir(folder)
     for old, new in moved.items():
-        _redirect(old, new, spared=(*folders, sys.base_prefix, sys.prefix))
+        _redirect(old, new, spared=(*folders, pacegate_folder + "/runners/kit", sys.base_prefix, sys.prefix))
 
 
 def _redirect(old: str, new: str, spared: tuple[str, ...]) -> None:

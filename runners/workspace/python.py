@@ -50,7 +50,7 @@ class MachinePython:
         _python(self.executable, "-m", "venv", *["--without-pip"] * self.has_pip, str(directory))
         site = next(directory.glob("lib/*/site-packages"))
         shutil.copy(_LAYER, site / "_pacegate_layer.py")
-        arguments = [str(KIT), *self.sites], str(KIT.parents[1]), dict(moved)
+        arguments = self.sites, str(KIT.parents[1]), dict(moved)
         # Named to sort last, after the .pth files that the side's own editable installs write.
         (site / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
         for folder in self.script_folders:

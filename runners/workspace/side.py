@@ -9,7 +9,7 @@ from pathlib import Path
 from runners.protocol import BASE_ALONE, Device
 from runners.workspace.hardware import Card, device_of
 from runners.workspace.process import JobProblem, Process, Watch, ending
-from runners.workspace.python import MachinePython
+from runners.workspace.python import KIT, MachinePython
 
 # What a job inherits from the runner. All else is withheld, since it may be a secret.
 _INHERITED = (
@@ -54,6 +54,7 @@ class Side:
             **variables,
             "PATH": os.pathsep.join([str(python / "bin"), inherited.get("PATH", os.defpath)]),
             "VIRTUAL_ENV": str(python),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(KIT), inherited.get("PYTHONPATH")])),  # for any Python
             "HOME": str(home),
             "TMPDIR": str(scratch),
             "LC_ALL": "C.UTF-8",

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from bot.github.errors import Paced
 from bot.github.pacing import Pacer
-from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.stage import ManualClock
 from tests.support.scene import config
 
 
@@ -159,17 +160,13 @@ def test_a_deleted_pull_request_is_given_up(scene):
     assert scene.store.work.is_idle()
 
 
-def test_a_backlog_of_writes_does_not_multiply_the_reads(make_scene):
-    scene = make_scene(labels=["bug"])
-    scene.stage.service.github.pacers[scene.hub.app.installation_id] = Pacer(scene.stage.clock, writes_a_minute=4)
-    for _ in range(12):
-        Conversation.open_issue(scene.hub, scene.world.repository, scene.who("zed"), "Crash", "/lgtm")
-    for _ in range(30):
-        scene.wait(seconds=10)
+def test_those_who_wait_for_a_turn_to_write_are_not_all_woken_at_once():
+    pacer, promises = Pacer(clock := ManualClock()), []
+    for _ in range(120):
+        try:
+            with pacer.turn(is_new_comment=True):
+                pass
+        except Paced as paced:
+            promises.append((paced.until - clock()).total_seconds())
 
-    assert all(issue.comments for issue in scene.world.repository.issues.values())
-    # For each: the first look, at most one after waiting, and one for the bot's own comment.
-    assert (
-        sum(each.path == "/graphql" and each.sent["operationName"] == "Snapshot" for each in scene.world.exchanges)
-        <= 36
-    )
+    assert promises == [60 + 1.5 * place for place in range(40)]

@@ -189,3 +189,27 @@ def test_the_profile_and_a_disturbed_gpu_are_shown(make_scene):
     assert "throttled by heat, at up to 88 °C. The GPU was shared with 1 other program. Its clock moved" in last_build(
         scene
     )
+
+
+def test_accepting_a_failure_that_cut_the_build_short_settles_the_other_metrics_first(make_scene):
+    scene = make_scene({**OWNERS, **job()})
+    runner, offer = scene.remote_runner("gpu")
+    scene.open("ana")
+    comparison = {"finding": "fail", "base": 100, "change": -0.1, "low": -0.1, "high": -0.1, "tolerance": 0.02}
+    slow = MetricResult(name="rate", unit="", better="higher", head=90, comparison=comparison)
+    runner.report(runner.claim(offer), JobResult(metrics=[slow], cut_short=True))
+    scene.comment("cy", "/accept-perf fine")
+    assert not scene.said("BUILD PASSED")
+
+    again = runner.claim(offer)
+    assert again.spec.benchmark.thorough
+    runner.report(again, JobResult(metrics=[slow]))
+    scene.settle()
+    assert (len(scene.said("BUILD STARTED")), len(scene.said("BUILD PASSED"))) == (2, 1)
+
+
+def test_a_pass_is_not_carried_to_other_commits(opened):
+    scene = opened({"x": "y"})
+    scene.land({"other": "x"})
+    scene.comment("ana", "/test net")
+    assert "pooled" not in last_build(scene)

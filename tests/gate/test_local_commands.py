@@ -25,7 +25,7 @@ def repo(tmp_path):
 
 
 def run(repo, *arguments):
-    return pacegate(arguments[0], "--python", sys.executable, *arguments[1:], cwd=repo, TMPDIR=str(repo.parent))
+    return pacegate(arguments[0], "--python", sys.executable, *arguments[1:], cwd=repo)
 
 
 def contents(folder):
@@ -36,7 +36,7 @@ def test_the_working_tree_is_compared_untouched_and_its_samples_judge_the_same(r
     write_files(repo, {"result": "see new", "new/untracked": reporting(rate=90)["result"]})
     before = contents(repo)
     outputs = "--samples", tmp_path / "s.csv", "--markdown", tmp_path / "summary.md"
-    done = run(repo, "compare", "base", ".", *outputs, "--", "cat new/untracked 2>/dev/null || cat result")
+    done = run(repo, "compare", "base", ".", *outputs, "--", f"cat {repo}/new/untracked 2>/dev/null || cat result")
 
     assert done.returncode == 1
     assert "Pair 4, " in done.stderr
@@ -103,8 +103,8 @@ HEADER = "metric,better,pair,turn,side,value\n"
 
 def test_turns_add_up_to_total_work_over_total_time_in_pair_order():
     rows = "r,higher,10,0,base,9\nr,higher,10,0,head,9\n"
-    rows += "r,higher,2,0,base,100\nr,higher,2,1,base,25\nr,higher,2,0,head,50\n"
-    rows += "t,lower,0,0,base,1\nt,lower,0,1,base,4\nt,lower,0,0,head,0\n"
+    rows += "r,higher,2,0,base,100\nr,higher,2,1,base,25\nr,higher,2,0,head,50\nr,higher,2,1,head,50\n"
+    rows += "t,lower,0,0,base,1\nt,lower,0,1,base,4\nt,lower,0,0,head,0\nt,lower,0,1,head,0\n"
     metrics = read_samples("s.csv", HEADER + rows)
     assert (metrics["r"].samples.base, metrics["t"].samples.base) == ((40, 9), (2.5,))
 
@@ -125,6 +125,8 @@ def test_samples_as_a_spreadsheet_saves_them():
         (HEADER + 'r,higher,1,1,base,"1,234"', "s.csv:2: 1,234 may mean"),
         (HEADER + "r,higher,1,1,base,1,234", "s.csv:2: this row has 7 cells"),
         (HEADER + "r,higher,1,1,base,1\n" * 2, "s.csv:3: r has pair 1, turn 1 of the base twice"),
+        (HEADER + "r,lower,1,1,base,1\nr,lower,1,2,base,9\nr,lower,1,1,head,1", "has fewer turns on the head"),
+        (HEADER + "r,lower,1,1,base,1e308", "too large"),
         (HEADER + "r,higher,1,1,base,1", "pair 1 of r has no head"),
     ],
 )

@@ -1,19 +1,21 @@
 """Pairs and turns, with real processes."""
 
 import fcntl
-import tempfile
+import subprocess
+import sys
+from contextlib import suppress
 from datetime import timedelta
 from itertools import groupby
-from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pynvml
 import pytest
 
 from runners.measure.surroundings import Monitor, alone_on
 from runners.protocol import Evidence, Samples
 from runners.workspace.hardware import Card
-from runners.workspace.process import Stopped, Watch
+from runners.workspace.process import JobProblem, Stopped, Watch
 
 DIARY = """
 def note(text):
@@ -211,13 +213,13 @@ for step in pacegate_bench.steps(count=3):
     assert ("aten::item", 0, 1) in [(each.name, each.base_calls, each.head_calls) for each in result.profile]
 
 
-def test_one_benchmark_at_a_time_on_a_device():
+def test_one_benchmark_at_a_time_on_a_device(tmp_path):
     def stop_once_told(text):
         assert text == "» Waiting for another benchmark on GPU-1\n"
         watch.stop.set()
 
     watch = Watch(stop_once_told, 60)
-    with Path(tempfile.gettempdir(), "pacegate-GPU-1.lock").open("w") as held:
+    with (tmp_path / "pacegate-GPU-1.lock").open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         with alone_on([Card("GPU-0", "H200")], watch):
             assert not watch.stop.is_set()
@@ -252,3 +254,51 @@ def test_clocks_heat_throttling_and_foreign_processes_are_recorded(monkeypatch):
         ("heat",),
         1,
     )
+
+
+def test_slow_steps_still_reach_periodic_work_and_few_steps_are_owned_up_to(gate):
+    result = gate(
+        "for step in pacegate_bench.steps(): spend(400 + EXTRA * (step.number % 50 == 49))", "EXTRA = 0", "EXTRA = 4000"
+    )
+
+    assert not result.passed
+    assert result.notes[0].startswith("The budget allowed under 100 steps a process")
+
+
+def test_a_renamed_loop_is_measured_in_full(gate):
+    script = "for step in pacegate_bench.steps('same'): spend(50)\n"
+    script += "for step in pacegate_bench.steps(NAME): spend(50 + EXTRA * (step.number % 10 == 0))"
+    result = gate(script, "NAME = 'old'; EXTRA = 0", "NAME = 'new'; EXTRA = 125", metrics={"new": {"was": "old"}})
+
+    assert changes(result)["new"] == pytest.approx(-0.2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("for _ in range(2):\n  for step in pacegate_bench.steps(): spend(50)", "two loops are named throughput"),
+        ("for a in pacegate_bench.steps('a'):\n  for b in pacegate_bench.steps('b'): spend(50)", "ran at once"),
+    ],
+)
+def test_loops_that_cannot_be_told_apart_are_refused(gate, script, expected):
+    with pytest.raises(JobProblem, match=expected):
+        gate(script)
+
+
+def test_a_rate_of_zero_is_no_measurement(gate):
+    assert "did no work" in gate("pacegate_bench.report('rate', 0, unit='images/s', better='higher')").problem
+
+
+def test_a_frozen_process_does_not_outlive_a_killed_runner():
+    script = """
+import os, pathlib
+from runners.workspace.process import Process, Watch
+process = Process(["tail", "-f", "/dev/null"], pathlib.Path(), os.environ, Watch(print, 60))
+process.family.freeze()
+print(process.family.root, flush=True)
+os.kill(os.getpid(), 9)
+"""
+    # This returns when the watchdog, which shares the pipe, has done its work.
+    pid = int(subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE).stdout)
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(pid).status() != psutil.STATUS_STOPPED

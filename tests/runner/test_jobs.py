@@ -51,7 +51,7 @@ def test_the_time_limit_ends_a_job(build):
 
 
 def test_nothing_that_a_job_starts_outlives_it(build, tmp_path):
-    daemons = "tail -f /dev/null & echo $! > {0}/child; setsid sh -c 'tail -f /dev/null & echo $! > {0}/daemon'"
+    daemons = "tail -f /dev/null & echo $! > {0}/child; setsid --wait sh -c 'tail -f /dev/null & echo $! > {0}/daemon'"
     scene = build({"run": daemons.format(tmp_path)})
 
     assert scene.said("BUILD PASSED")

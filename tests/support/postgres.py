@@ -16,7 +16,7 @@ def postgres_server():
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     require(initdb, "PostgreSQL's server programs")
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory(prefix="pacegate-pg-", dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix="pacegate-pg-") as folder:
         if user:
             shutil.chown(folder, user)
 

@@ -18,9 +18,9 @@ class Channel:
 
     @classmethod
     def open(cls) -> Channel | None:
-        """None without a runner, and in one of several ranks, which must keep in step with each other instead."""
+        """None without a runner."""
         address = os.environ.get(ADDRESS_VARIABLE)
-        return cls(address) if address and os.environ.get("WORLD_SIZE", "1") == "1" else None
+        return cls(address) if address else None
 
     def __enter__(self) -> Channel:
         return self

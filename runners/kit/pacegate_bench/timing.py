@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from pacegate_bench.channel import Channel
 from pacegate_bench.reporting import report
 
 DEFAULT_NAME = "throughput"
+_NO_LOADERS = ("tqdm", "torch._inductor")  # their threads watch a progress bar and wait for the compiler
 
 
 @dataclass
@@ -44,8 +46,12 @@ def steps(
     """
     if count is not None and count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
+    # Ranks keep in step with each other, so they can neither take turns nor each stop by its own clock.
+    has_ranks = os.environ.get("WORLD_SIZE", "1") != "1"
+    if has_ranks and count is None:
+        raise ValueError("with several ranks, give the loop a count, so that all do the same steps")
     loop = _Loop(work, sync)
-    channel = Channel.open()
+    channel = None if has_ranks else Channel.open()
     if channel is None:
         yield from loop.warm_up(warmup)
         yield from loop.timed(count, seconds)
@@ -75,8 +81,11 @@ def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: b
 def _background_workers() -> int:
     multiprocessing = sys.modules.get("multiprocessing")
     children = len(multiprocessing.active_children()) if multiprocessing else 0
-    # A progress bar's watchdog prepares no data.
-    return children or sum(type(thread).__module__ != "tqdm._monitor" for thread in threading.enumerate()) - 1
+    return children or sum(not _origin(thread).startswith(_NO_LOADERS) for thread in threading.enumerate()) - 1
+
+
+def _origin(thread: threading.Thread) -> str:
+    return str(getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__))
 
 
 class _Loop:
