@@ -4,7 +4,7 @@ import math
 
 from runners.verdict.boundary import Looks, critical_t
 
-_FIRST_BUILD = 0.95
+_FIRST_BUILD = 0.9
 _EARLY = 1 / 3
 
 
