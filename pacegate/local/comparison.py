@@ -89,7 +89,7 @@ class LocalRun:
 
     def _log(self, text: str) -> None:
         self._tail = (self._tail + text)[-TAIL_LENGTH:]
-        if self.verbose or (text.startswith("» ") and not text.startswith(("» Pair", "» Checking out"))):
+        if self.verbose or (text.startswith("» ") and not text.startswith(("» Pair", "» On the", "» Checking out"))):
             self.console.out(text if self.verbose else text.removeprefix("» "), end="", style="dim")
 
     def _show_pair(self, count: int, metrics: Sequence[MetricResult]) -> None:

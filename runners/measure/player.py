@@ -81,6 +81,7 @@ class Player:
     def advance(self) -> None:
         """Lets it run until its next loop, or its end."""
         self.loop = None
+        self.side.watch.say(f"On the {self.side.name}:")
         with self._awake():
             while not self._process.has_ended(within=0.1, unless_readable=[self._listener]):
                 try:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import statistics
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -86,7 +87,7 @@ def _samples(path: str, name: str, metric: _Metric) -> Samples:
 
 def _rows(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
     """The six cells of each row, whatever the separator and the columns' order, and below any title."""
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(unicodedata.normalize("NFC", text), newline=None).readlines()
     start, delimiter, header = _header(path, lines)
     positions = [header.index(column) for column in COLUMNS]
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)

@@ -125,6 +125,7 @@ class Process:
 
     def _read(self, pipe: IO[bytes]) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        text = "\n"
         with pipe:
             while block := os.read(pipe.fileno(), 65536):
                 text = decoder.decode(block)
@@ -132,3 +133,5 @@ class Process:
                 if self._kept is not None and self._size <= OUTPUT_LIMIT:
                     self._kept.append(text)
                 self._watch.log(text)
+        if not text.endswith("\n"):
+            self._watch.log("\n")
