@@ -121,6 +121,10 @@ def notes(job: Job, branch: str) -> Iterator[str]:
 
 def _what_is_ruled_out(metric: MetricResult) -> str:
     opening = f"The budget ended before it was clear whether {plain(metric.name)} is within its tolerance"
+    if metric.comparison and metric.loss(metric.change or 0) > metric.comparison.tolerance:
+        opening = (
+            f"⚠️ {plain(metric.name)} looks {size(metric)} {worse(metric)}, but the budget ended before that was sure"
+        )
     if metric.worst_loss is None:
         return f"{opening}, and nothing is ruled out."
     return f"{opening}; only its being more than {percent(metric.worst_loss)} {worse(metric)} is ruled out."

@@ -213,3 +213,30 @@ def test_a_pass_is_not_carried_to_other_commits(opened):
     scene.land({"other": "x"})
     scene.comment("ana", "/test net")
     assert "pooled" not in last_build(scene)
+
+
+@pytest.mark.parametrize(
+    ("change", "opening"),
+    [
+        (-0.01, "whether rate is within its tolerance"),
+        (-0.05, "rate looks 5% slower, but the budget ended before that was sure"),
+    ],
+)
+def test_an_inconclusive_build_passes_and_says_what_was_ruled_out(make_scene, change, opening):
+    scene = make_scene(job())
+    runner, offer = scene.remote_runner("gpu")
+    scene.open("ana")
+    comparison = {
+        "finding": "inconclusive",
+        "base": 100,
+        "change": change,
+        "low": -0.09,
+        "high": 0.01,
+        "tolerance": 0.02,
+    }
+    unclear = MetricResult(name="rate", unit="images/s", better="higher", head=99, comparison=comparison)
+    runner.report(runner.claim(offer), JobResult(metrics=[unclear]))
+    scene.settle()
+
+    assert "BUILD PASSED" in last_build(scene)
+    assert f"{opening}; only its being more than 9% slower is ruled out." in last_build(scene)
