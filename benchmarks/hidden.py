@@ -34,7 +34,7 @@ class Data(torch.utils.data.IterableDataset):
 batches = iter(torch.utils.data.DataLoader(Data(), batch_size=None, num_workers=1, prefetch_factor=4))
 for step in steps:
     next(batches)
-    time.sleep(0.008)  # as a process waits for its GPU
+    time.sleep(0.016)  # as a process waits for its GPU
 """
 _WAITING = """
 import queue, threading
@@ -50,7 +50,7 @@ for step in steps:
 """
 CASES = {
     "Work every 50th step": (_PERIODIC, 0, 10),
-    "A slower prefetching loader": (_PREFETCHING, 6, 9.5),
+    "A slower prefetching loader": (_PREFETCHING, 4, 22),
     "A loader that waits on I/O": (_WAITING, 6, 9.5),
 }
 

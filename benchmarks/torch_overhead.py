@@ -84,7 +84,9 @@ def log_ratios(name: str, train: bool, seconds: float) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="for each of the six workloads")
+    parser.add_argument(
+        "--seconds", type=float, default=120, help="for each model; most go to its slower training steps"
+    )
     seconds = parser.parse_args().seconds
     torch.backends.cudnn.benchmark = True
     if not ON_CUDA:
@@ -93,7 +95,7 @@ def main() -> None:
     print("| Workload | Kit / bare loop | 95% interval | Turns |\n|---|--:|--:|--:|")
     for name in BUILT_IN:
         for mode in ("train", "infer"):
-            found = log_ratios(name, mode == "train", seconds)
+            found = log_ratios(name, mode == "train", seconds * (0.8 if mode == "train" else 0.2))
             mean, margin = statistics.fmean(found), 2 * statistics.stdev(found) / math.sqrt(len(found))
             interval = f"{math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f}"
             print(f"| {name} {mode} | {math.exp(mean):.3f} | {interval} | {len(found)} |", flush=True)
