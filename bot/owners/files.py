@@ -7,19 +7,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-import re2
-
 from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import Document, Place, read_document
 from bot.settings.schema import nearest
 from bot.settings.values import login
+from runners import regex
 
 OWNERS = "OWNERS"
 ALIASES = "OWNERS_ALIASES"
 
 _IGNORED_DIRECTORY = re.compile(r"(\.git|_output)(/|$)|vendor/.*/")
-_QUIET = re2.Options()
-_QUIET.log_errors = False
 
 
 class Role(StrEnum):
@@ -121,9 +118,8 @@ class _Reader:
 
     def pattern(self, place: Place, text: str) -> Any:
         try:
-            return re2.compile(text, _QUIET)
-        except re2.error as error:
-            reason = error.args[0].decode(errors="replace")
+            return regex.compiled(text)
+        except regex.BadExpression as reason:
             self.fail((*place, text), f"the filter {text!r} is not an RE2 regular expression ({reason})")
             return None
 

@@ -5,12 +5,12 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-import re2
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.settings.document import Place
 from bot.settings.schema import Section
 from bot.settings.values import Duration, Globs, Number, Percentage, Text, Texts, number
+from runners import regex
 from runners.devices import ANY_DEVICE
 from runners.protocol import DEFAULT_TOLERANCE, Benchmark, Better, Limits, Pattern
 
@@ -27,12 +27,10 @@ def _by_device(value: Any) -> Any:
 
 
 def _with_a_group(expression: str) -> str:
-    quiet = re2.Options()
-    quiet.log_errors = False
     try:
-        groups = re2.compile(expression, quiet).groups
-    except re2.error as error:
-        raise ValueError(f"not an RE2 regular expression ({error.args[0].decode(errors='replace')})") from None
+        groups = regex.compiled(expression).groups
+    except regex.BadExpression as error:
+        raise ValueError(f"not an RE2 regular expression ({error})") from None
     if not groups:
         raise ValueError(r"put the number in parentheses, as in 'speed: ([\d.]+)'")
     return expression

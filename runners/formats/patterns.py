@@ -5,8 +5,7 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
-import re2
-
+from runners import regex
 from runners.formats.entries import Entries, Sample
 from runners.formats.metric import UnreadableResult
 from runners.formats.numerals import number
@@ -37,12 +36,10 @@ def entries(pattern: Pattern, log: str) -> Entries:
 
 def _compiled(pattern: Pattern) -> tuple[Any, int]:
     """The expression, with ^ and $ matching at each line, and the number of the group that holds the value."""
-    options = re2.Options()
-    options.log_errors = False
     try:
-        compiled = re2.compile(b"(?m)" + pattern.expression.encode(errors="replace"), options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace").replace("(?m)", "")
+        compiled = regex.compiled(b"(?m)" + pattern.expression.encode(errors="replace"))
+    except regex.BadExpression as error:
+        cause = str(error).replace("(?m)", "")
         raise UnreadableResult(
             f"the pattern `{pattern.expression}` is not valid ({cause}). "
             "Use RE2's syntax, which has no look-around or back-references"
