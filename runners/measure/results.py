@@ -6,6 +6,7 @@ from pathlib import Path
 
 from runners.formats.metric import Hints, Metric, Reading, UnreadableResult
 from runners.formats.reading import read_file, read_output, without_repeats
+from runners.formats.tools import criterion
 from runners.formats.units import convert
 from runners.measure.player import Record
 from runners.protocol import METRICS_LIMIT, Benchmark
@@ -18,9 +19,10 @@ Run = Mapping[str, Metric]
 def clear(benchmark: Benchmark, checkout: Path) -> None:
     """A file that was committed, or left by the run before, must not pass for this run's."""
     for pattern in benchmark.results:
-        for path in checkout.glob(pattern):
-            if not path.is_dir() and _is_inside(path.parent, checkout):
-                path.unlink()
+        for found in list(checkout.glob(pattern)):
+            for path in criterion.saved_files(found) if found.is_dir() else [found]:
+                if _is_inside(path.parent, checkout):
+                    path.unlink(missing_ok=True)
 
 
 def collect(benchmark: Benchmark, checkout: Path, record: Record) -> tuple[Run, Mapping[str, str]]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pynvml
@@ -49,8 +50,13 @@ def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...
 def device_of(cards: Sequence[Card]) -> Device:
     if cards:
         return Device(kind="gpu", name=cards[0].name, count=len(cards))
+    return Device(kind="cpu", name=_processor_name())
+
+
+@cache
+def _processor_name() -> str:
     name = platform.machine()
     with suppress(OSError):
         if model := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
             name = model[1]
-    return Device(kind="cpu", name=" ".join(re.sub(r"\((R|TM)\)|@.*", "", name).split()))
+    return " ".join(re.sub(r"\((R|TM)\)|@.*", "", name).split())

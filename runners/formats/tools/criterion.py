@@ -31,6 +31,11 @@ def saved_results(folder: Path) -> list[Path]:
     return [run / (_SAMPLES if (run / _SAMPLES).is_file() else _ESTIMATES) for run in latest]
 
 
+def saved_files(folder: Path) -> list[Path]:
+    """All that `saved_results` might read there."""
+    return [result.parent / name for result in saved_results(folder) for name in (_IDENTITY, _SAMPLES, _ESTIMATES)]
+
+
 def repeats_another(path: Path, others: set[Path]) -> bool:
     """Whether the others hold the same benchmark's latest run, or a better file of it."""
     latest = path.parent.parent / "new"
