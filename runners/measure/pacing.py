@@ -4,9 +4,12 @@ import math
 from dataclasses import dataclass
 
 # Short turns cancel more of the machine's changing speed, so they are as short as the cost of switching allows.
-_SWITCHING_SHARE = 0.025
+_SWITCHING_SHARE = 0.02
 _SHORTEST_SECONDS = 0.01
 _WHOLE_RUN_SECONDS = 1.0
+_RALLY_SECONDS = 0.25
+_SHORTEST_STROKE_SECONDS = 0.003  # with less, refilling the caches would show in the rate
+_TELLING_STROKES = 8  # a rally of fewer says little about the cost of one
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,18 @@ class Pacing:
     count: int | None  # the loop's own, which overrides the portion
     shortest: int
     is_alone: bool
+    rallies: bool = False  # the sides hand over to each other within a turn
     _turns: int = 0
     _steps: int = 0
     _seconds: float = 0
     _switching: float = 0
+    _strokes: int = 0
+    _handing_over: float = 0
 
-    def note(self, steps: int, seconds: float, switching: float) -> None:
+    def note(self, steps: int, seconds: float, switching: float, strokes: int = 1) -> None:
+        if strokes >= _TELLING_STROKES:
+            self._strokes += strokes
+            self._handing_over += switching
         self._turns += 1
         self._steps += steps
         self._seconds += seconds
@@ -49,13 +58,17 @@ class Pacing:
         left = min(max(portion.seconds - self._seconds, for_steps), portion.limit - self._seconds)
         return self._steps_in(left) if left > 0 else 0
 
+    def stroke(self) -> int:
+        """The steps that one side does before it hands over, within a rally."""
+        seconds = max(self._handing_over / max(self._strokes, 1) / _SWITCHING_SHARE, _SHORTEST_STROKE_SECONDS)
+        return max(1, round(seconds * self._steps / max(self._seconds, 1e-9)))
+
     def _steps_in(self, seconds_left: float) -> int:
         if not self._turns:
             return self.shortest
-        turn = (
-            _WHOLE_RUN_SECONDS
-            if self.is_alone
-            else max(self._switching / self._turns / _SWITCHING_SHARE, _SHORTEST_SECONDS)
-        )
+        if self.is_alone or self.rallies:
+            turn = _WHOLE_RUN_SECONDS if self.is_alone else _RALLY_SECONDS
+        else:
+            turn = max(self._switching / self._turns / _SWITCHING_SHARE, _SHORTEST_SECONDS)
         steps = math.ceil(min(turn, seconds_left) * self._steps / max(self._seconds, 1e-9))
         return max(self.shortest, min(steps, 10 * self._steps))  # the first turns say little of the pace

@@ -1,13 +1,12 @@
 """Plays one pair: a fresh process of each side, which do the same steps of each loop."""
 
-import random
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from runners.measure.pacing import Pacing, Portion
 from runners.measure.player import LeftLoop, Loop, Player, Record, Warmth, playing
+from runners.measure.turns import take_turns
 from runners.protocol import Benchmark
 from runners.workspace.side import Side
 
@@ -112,21 +111,15 @@ class _Pair:
                 players[0].turn(loop.name, steps)
             return
         portion = self._plan.portions.get(loop.name, self._plan.other_loops)
+        is_asynchronous = any(each.asynchronous for each in warmth)
         pacing = Pacing(
             replace(portion, steps=max(portion.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warmth))),
             count=loop.count,
-            shortest=_ASYNCHRONOUS_STEPS if any(each.asynchronous for each in warmth) else 1,
+            shortest=_ASYNCHRONOUS_STEPS if is_asynchronous else 1,
             is_alone=len(players) == 1,
+            rallies=len(players) == 2 and not is_asynchronous,
         )
-        schedule, core = self._schedules.setdefault(loop.name, []), None
-        while steps := pacing.next_steps():
-            schedule.append(steps)
-            started, measured = time.perf_counter(), 0.0
-            for player in random.sample(players, len(players)):
-                # Cores differ in speed from moment to moment, so each turn starts where the one before it ended.
-                turn = player.turn(loop.name, steps, core)
-                core, measured = turn.core, measured + turn.seconds
-            pacing.note(steps, measured / len(players), (time.perf_counter() - started - measured) / len(players))
+        schedule = self._schedules[loop.name] = take_turns(players, loop.name, pacing)
         if loop.count is None and sum(schedule) < portion.steps:
             self._played.fewest_steps = min(self._played.fewest_steps or portion.steps, sum(schedule))
 

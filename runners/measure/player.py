@@ -108,8 +108,30 @@ class Player:
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
         self._send({"steps": steps, "core": core})  # before it thaws, so that it need not be woken twice
         with self._awake(is_own=False):
-            self.record.turns[name].append(Turn(steps, **self._receive()))
+            self.record.turns[name].append(Turn(**self._receive()))
         return self.record.turns[name][-1]
+
+    @property
+    def can_rally(self) -> bool:
+        """One thread that waits for its turn does nothing, so it need not be frozen."""
+        return self._process.family.is_one_thread
+
+    def rally(self, other: "Player", name: str, steps: int, stroke: int, core: int | None) -> tuple[Turn, Turn]:
+        """Both do `steps`, `stroke` at a time, handing over directly. Either may stop short."""
+        for player, baton in zip((self, other), socket.socketpair(), strict=True):
+            with baton:
+                player._send({"steps": steps, "stroke": stroke, "serves": player is self, "core": core}, baton)
+            player._process.family.thaw()
+        playing = [self, other]
+        while playing:
+            for player in list(playing):
+                # Only briefly, since one that has left its loop would keep the other waiting.
+                if news := player._poll():
+                    player._process.family.freeze()
+                    player.record.turns[name].append(Turn(**news))
+                    player.record.seconds += news["seconds"]
+                    playing.remove(player)
+        return self.record.turns[name][-1], other.record.turns[name][-1]
 
     def leave(self, name: str) -> None:
         """Ends the loop. It runs on, so `advance` must follow."""
@@ -134,29 +156,37 @@ class Player:
         self._send(message)
         return self._receive()
 
-    def _send(self, message: dict[str, Any]) -> None:
+    def _send(self, message: dict[str, Any], baton: socket.socket | None = None) -> None:
+        line = json.dumps(message).encode() + b"\n"
         try:
-            self._connection.sendall(json.dumps(message).encode() + b"\n")
+            socket.send_fds(self._connection, [line], [baton.fileno()]) if baton else self._connection.sendall(line)
         except OSError as error:
             raise LeftLoop(self) from error
 
     def _receive(self) -> Any:
-        while not self._received.endswith(b"\n"):
-            has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection, self._listener])
-            try:
-                block = self._connection.recv(1 << 20)
-            except BlockingIOError:
-                if select.select([self._listener], [], [], 0)[0]:
-                    advice = "run them one after the other, each to its end, and set WORLD_SIZE for several ranks"
-                    raise JobProblem(self.side.blame(f"two pacegate_bench.steps loops ran at once; {advice}")) from None
-                if not has_ended:
-                    continue
-                block = b""
-            except OSError:
-                block = b""
-            if not block:
-                raise LeftLoop(self)
-            self._received += block
+        while (message := self._poll()) is None:
+            pass
+        return message
+
+    def _poll(self) -> Any:
+        """The next message, or None if it is not complete within a moment."""
+        has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection, self._listener])
+        try:
+            block = self._connection.recv(1 << 16)
+        except BlockingIOError:
+            if select.select([self._listener], [], [], 0)[0]:
+                advice = "run them one after the other, each to its end, and set WORLD_SIZE for several ranks"
+                raise JobProblem(self.side.blame(f"two pacegate_bench.steps loops ran at once; {advice}")) from None
+            if not has_ended:
+                return None
+            block = b""
+        except OSError:
+            block = b""
+        if not block:
+            raise LeftLoop(self)
+        self._received += block
+        if not block.endswith(b"\n"):
+            return None
         message, self._received = self._received, b""
         return json.loads(message)
 

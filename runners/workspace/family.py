@@ -35,6 +35,11 @@ class Family:
                 if (process := psutil.Process(pid)).environ().get(_VARIABLE) == self.mark[_VARIABLE]:
                     self._strays.append(process)
 
+    @property
+    def is_one_thread(self) -> bool:
+        """Ask only while it is frozen."""
+        return self._frozen == {self.root} and len(_of_each_thread(self.root, "stat")) == 1
+
     def freeze(self, patience: float = 10) -> None:
         """Returns once every thread is seen to have stopped. Only then is a process's list of children final."""
         # If this process is killed, nothing else would ever end a frozen one, or free its GPU.

@@ -1,6 +1,7 @@
 """Pairs and turns, with real processes."""
 
 import fcntl
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -68,6 +69,32 @@ def test_the_waiting_side_is_frozen_with_its_children_and_daemons(gate, tmp_path
     states = [line[2].split(",") for line in diary(tmp_path)]
     assert {state for each in states for state in each} == {"stopped"}
     assert max(map(len, states)) == 4
+
+
+def test_loops_of_one_thread_hand_over_every_few_steps_and_are_never_pinned_while_they_step(gate, tmp_path):
+    script = DIARY + "for step in pacegate_bench.steps(count=60): note(len(os.sched_getaffinity(0))); spend(2)"
+
+    assert changes(result := gate(script)) == {"throughput": pytest.approx(0)}
+    assert len(list(groupby(side for side, *_ in diary(tmp_path)))) > 40 * result.pairs
+    assert {cores for *_, cores in diary(tmp_path)} == {str(len(os.sched_getaffinity(0)))}
+
+
+@pytest.mark.parametrize("company", ["threading.Thread(target=threading.Event().wait, daemon=True).start()", "child()"])
+def test_a_side_that_gets_company_in_mid_loop_is_frozen_from_then_on(gate, tmp_path, company):
+    script = f"""
+import psutil, subprocess, threading
+child = lambda: subprocess.Popen(["tail", "-f", "/dev/null"])
+started = os.environ["SHARED"] + "/started"
+for step in pacegate_bench.steps(count=60):
+    spend(2)
+    if SIDE == "head" and step.number == 30:
+        {company}
+        print(os.getpid(), file=open(started, "w"))
+    if SIDE == "base" and step.number > 40:
+        note(f"{{step.number}} {{psutil.Process(int(open(started).read())).status()}}")
+"""
+    assert changes(result := gate(DIARY + script)) == {"throughput": pytest.approx(0)}
+    assert [line[2:] for line in diary(tmp_path)] == [[str(step), "stopped"] for step in range(41, 65)] * result.pairs
 
 
 def test_a_benchmark_with_background_workers_takes_long_whole_runs(gate, tmp_path):
@@ -195,6 +222,20 @@ def test_a_result_file_from_an_earlier_run_does_not_count(gate):
     script = DIARY + "note('')\nif open(os.environ['SHARED'] + '/diary').read().count(SIDE) == 1:\n"
     script += """    open("out.json", "w").write('[{"name": "step", "value": 1, "unit": "ms"}]')"""
     assert "it wrote no file out.json" in gate(script, results="out.json").problem
+
+
+def test_a_result_folder_from_an_earlier_run_does_not_count(gate):
+    script = (
+        DIARY
+        + """
+note("")
+if open(os.environ["SHARED"] + "/diary").read().count(SIDE) == 1:
+    os.makedirs("criterion/sort/new")
+    open("criterion/sort/new/benchmark.json", "w").write('{"full_id": "sort", "throughput": null}')
+    open("criterion/sort/new/estimates.json", "w").write('{"median": {"point_estimate": 5}}')
+"""
+    )
+    assert "a folder with no results" in gate(script, results="criterion").problem
 
 
 def test_a_failed_torch_benchmark_is_profiled_and_names_the_new_sync(gate, monkeypatch):

@@ -14,7 +14,6 @@ class Channel:
     def __init__(self, address: str) -> None:
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(address)
-        self._lines = self._socket.makefile("rb")
 
     @classmethod
     def open(cls) -> Channel | None:
@@ -26,15 +25,22 @@ class Channel:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._lines.close()
         self._socket.close()
 
     def send(self, message: dict[str, Any]) -> None:
         self._socket.sendall(json.dumps(message).encode() + b"\n")
 
     def exchange(self, message: dict[str, Any]) -> Any:
+        """The answer has a socket under `baton` if the runner sent one along."""
         self.send(message)
-        line = self._lines.readline()
-        if not line:
-            raise SystemExit("pacegate_bench: the runner has gone")
-        return json.loads(line)
+        line, sent_along = b"", {}
+        while not line.endswith(b"\n"):
+            block, descriptors, *_ = socket.recv_fds(self._socket, 4096, 1)
+            if not block:
+                raise SystemExit("pacegate_bench: the runner has gone")
+            line += block
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+                sent_along["baton"] = socket.socket(fileno=descriptor)
+                sent_along["baton"].settimeout(None)  # the script may have set a default
+        return {**json.loads(line), **sent_along}

@@ -6,13 +6,15 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from pacegate_bench import cores
+from pacegate_bench import rally
 from pacegate_bench.channel import Channel
+from pacegate_bench.cores import Seat
 from pacegate_bench.reporting import report
 
 DEFAULT_NAME = "throughput"
@@ -70,12 +72,22 @@ def steps(
 
 def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:
     profile = loop.probes.Profile() if profiles and loop.probes else None
-    while (asked := channel.exchange(news))["steps"]:
-        cores.move_to(asked["core"])
-        seconds = loop.seconds
-        yield from loop.timed(asked["steps"])
-        news = {"seconds": loop.seconds - seconds, "core": cores.current()}
+    with closing(Seat()) as seat:
+        while (asked := channel.exchange(news))["steps"]:
+            seat.pin(asked["core"])
+            seat.unpin()
+            seconds, done = loop.seconds, 0
+            for count in _shares(asked, seat):
+                yield from loop.timed(count)
+                done += count
+            news = {"steps": done, "seconds": loop.seconds - seconds, "core": seat.core()}
     channel.send({"operators": profile.finish() if profile else None})
+
+
+def _shares(asked: dict[str, Any], seat: Seat) -> Iterable[int]:
+    if "baton" in asked:
+        return rally.strokes(asked["baton"], seat, asked["steps"], asked["stroke"], serves=asked["serves"])
+    return [asked["steps"]]
 
 
 def _background_workers() -> int:
