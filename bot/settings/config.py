@@ -1,14 +1,23 @@
 """The repository's config, `.github/pacegate.yaml`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import Place
 from bot.settings.history import HistoryConfig
 from bot.settings.jobs import JobConfig, JobName
+from bot.settings.labels import LabelsConfig
+from bot.settings.review import (
+    ApproveConfig,
+    LgtmConfig,
+    MilestonesConfig,
+    OwnersConfig,
+    ReviewRequestsConfig,
+    ReviewsConfig,
+)
 from bot.settings.schema import Section, load
-from bot.settings.values import Logins
+from bot.settings.values import Logins, Texts
 
 CONFIG_PATH = ".github/pacegate.yaml"
 _MISNAMED_PATH = ".github/pacegate.yml"
@@ -16,8 +25,18 @@ CONFIG_PATHS = (CONFIG_PATH, _MISNAMED_PATH)
 
 
 class Config(Section):
+    mode: Literal["active", "shadow"] = "active"
+    inherit: bool = True  # from the organisation's .github repository
     mentions: Logins = ()
     trusted_bots: Logins = ()
+    ignore_commands: Texts = ()
+    owners: OwnersConfig = OwnersConfig()
+    approve: ApproveConfig = ApproveConfig()
+    lgtm: LgtmConfig = LgtmConfig()
+    reviews: ReviewsConfig = ReviewsConfig()
+    review_requests: ReviewRequestsConfig = ReviewRequestsConfig()
+    milestones: MilestonesConfig = MilestonesConfig()
+    labels: LabelsConfig = LabelsConfig()
     jobs: dict[JobName, JobConfig] = {}
     history: HistoryConfig | None = None
 

@@ -22,6 +22,8 @@ Place = tuple[str | int, ...]
 _NULLS = {"", "~", "null", "Null", "NULL"}
 # Text copied from a web page has no-break spaces where YAML needs plain ones.
 _PASTED_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+", re.MULTILINE)
+# YAML reserves a leading @ for nothing, and people write @login. So the parser sees a private-use character instead.
+_AT = "\U0010fffd"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -45,7 +47,7 @@ def read_document(path: str, content: bytes) -> Document:
         raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
     text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), _decode(path, content))
     try:
-        return _Reader(path, yaml.parse(text, Loader=_Loader)).read()
+        return _Reader(path, yaml.parse(text.replace("@", _AT), Loader=_Loader)).read()
     except yaml.MarkedYAMLError as error:
         raise InvalidFile([_syntax_problem(path, text, error)]) from None
     except yaml.reader.ReaderError as error:
@@ -73,7 +75,7 @@ def _syntax_problem(path: str, text: str, error: yaml.MarkedYAMLError) -> Proble
         message = "invalid YAML: indent with spaces, not tabs"
     elif lines[row].startswith("```"):
         message = "invalid YAML: remove the Markdown fence (```) around the text"
-    elif culprit and culprit in "@`%*":
+    elif culprit and culprit in "`%*":
         message = f"invalid YAML: put quotes around a value that starts with {culprit}"
     elif error.context_mark and error.context_mark.line != row:
         message += f" ({error.context} on line {error.context_mark.line + 1})"
@@ -117,7 +119,7 @@ class _Reader:
         elif event.tag and not event.tag.startswith("tag:yaml.org"):  # YAML would drop the ! from `! grep x`
             self._refuse(event, "put quotes around a value that starts with !")
         else:
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = None if not event.style and event.value in _NULLS else event.value.replace(_AT, "@")
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
@@ -135,7 +137,7 @@ class _Reader:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 self._refuse(event, "a key must be plain text")
-            key = event.value
+            key = event.value.replace(_AT, "@")
             value = self._value(next(self._events), (*place, key))
             if key == "<<":
                 for source in value if isinstance(value, list) else [value]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
+from runners import regex
 from runners.globs import matching
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -38,8 +39,8 @@ def number(value: Any) -> float:
     raise ValueError(f"expected a number such as 3600 or 0.25, with no unit or comma, found {_shown(value)}")
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
 
 
 def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -51,6 +52,20 @@ def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def _valid_expression(text: str) -> str:
+    try:
+        regex.compiled(text)
+    except regex.BadExpression as error:
+        raise ValueError(f"not an RE2 regular expression ({error})") from None
+    return text
+
+
+def is_true(value: Any) -> bool:
+    if (word := str(value).lower()) not in ("true", "yes", "on", "false", "no", "off"):
+        raise ValueError("expected true or false")
+    return word in ("true", "yes", "on")
+
+
 def login(text: str) -> str:
     return text.strip().removeprefix("@").lower()
 
@@ -58,6 +73,12 @@ def login(text: str) -> str:
 def _checked_login(text: str) -> str:
     if not re.fullmatch(r"[\w-]+(\[bot\])?", name := login(text), re.ASCII):
         raise ValueError(f"expected one GitHub login, found {_shown(text)}")
+    return name
+
+
+def _checked_name(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\[bot\]|/[\w.-]+)?", name := login(text), re.ASCII):
+        raise ValueError(f"expected one GitHub login or org/team, found {_shown(text)}")
     return name
 
 
@@ -71,7 +92,10 @@ Duration = Annotated[timedelta, BeforeValidator(duration)]
 Percentage = Annotated[float, BeforeValidator(percentage)]
 Number = Annotated[float, BeforeValidator(number)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Globs = Annotated[Texts, AfterValidator(_valid_globs)]
 Login = Annotated[str, AfterValidator(_checked_login)]
-Logins = Annotated[tuple[Login, ...], BeforeValidator(_listed)]
+Logins = Annotated[tuple[Login, ...], BeforeValidator(as_list)]
+Names = Annotated[tuple[Annotated[str, AfterValidator(_checked_name)], ...], BeforeValidator(as_list)]
+Expression = Annotated[Text, AfterValidator(_valid_expression)]
+Expressions = Annotated[tuple[Expression, ...], BeforeValidator(as_list)]
