@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
@@ -16,7 +17,7 @@ from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import ensure_label
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.site import Exchange, create_site
-from pacegate.playground.github.state import Account, Repository
+from pacegate.playground.github.state import Account, Milestone, Repository
 from pacegate.playground.loopback import serving
 
 ORGANIZATION = "playground"
@@ -32,6 +33,9 @@ class Setup:
     private: bool = False
     enterprise: bool = False
     token_of: str | None = None  # the bot uses this person's token instead of being an App
+    teams: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slug to logins
+    milestones: Sequence[str] = ()  # titles, numbered from 1
+    organization_files: Mapping[str, str | bytes | Entry] = field(default_factory=dict)  # of the repository .github
 
 
 @dataclass(frozen=True)
@@ -53,20 +57,35 @@ def _key_pair() -> tuple[str, str]:
     ).decode()
 
 
+def _create_repository(hub: Hub, setup: Setup, name: str, files: Mapping[str, str | bytes | Entry]) -> Repository:
+    owner = hub.account(ORGANIZATION, "Organization")
+    repository = hub.create_repository(owner, name, private=setup.private)
+    repository.roles |= {hub.account(login).login.lower(): role for login, role in setup.people.items()}
+    with hub.hooks.held():
+        Branches(hub, repository).land(owner, Edit(files, message="Start the project"))
+    return repository
+
+
+def _populate(hub: Hub, setup: Setup) -> Repository:
+    repository = _create_repository(hub, setup, setup.name, setup.files)
+    if setup.organization_files:
+        _create_repository(hub, setup, ".github", setup.organization_files)
+    for slug, logins in setup.teams.items():
+        hub.teams[ORGANIZATION, slug.lower()] = {login.lower() for login in logins}
+    for login in chain(setup.members, *setup.teams.values()):
+        hub.members.add((ORGANIZATION, hub.account(login).login.lower()))
+    for name in setup.labels:
+        ensure_label(hub, repository, name)
+    for number, title in enumerate(setup.milestones, start=1):
+        repository.milestones[number] = Milestone(hub.new_id(), number, title)
+    return repository
+
+
 @contextmanager
 def open_world(setup: Setup, directory: Path, clock: Clock) -> Iterator[World]:
     hub, exchanges = Hub(directory / "github", clock, enterprise=setup.enterprise), list[Exchange]()
     with serving(create_site(hub, exchanges)) as hub.url:
-        owner = hub.account(ORGANIZATION, "Organization")
-        repository = hub.create_repository(owner, setup.name, private=setup.private)
-        repository.roles |= {hub.account(login).login.lower(): role for login, role in setup.people.items()}
-        hub.members |= {(ORGANIZATION, hub.account(login).login.lower()) for login in setup.members}
-        for name in setup.labels:
-            ensure_label(hub, repository, name)
-        branches = Branches(hub, repository)
-        with hub.hooks.held():
-            branches.land(owner, Edit(setup.files, message="Start the project"))
-
+        repository = _populate(hub, setup)
         hub.hooks.secret = secrets.token_hex(16)
         settings = {
             "webhook_secret": hub.hooks.secret,
@@ -79,7 +98,8 @@ def open_world(setup: Setup, directory: Path, clock: Clock) -> Iterator[World]:
         else:
             private_key, public_key = _key_pair()
             app = hub.create_app("pacegate", public_key)
-            app.repository_ids.add(repository.id)
+            # A public .github can be read without the App being installed on it.
+            app.repository_ids |= {repository.id, *(each.id for each in hub.repositories.values() if each.private)}
             bot = app.account
             settings |= {"app_id": str(app.id), "private_key": private_key}
-        yield World(hub, repository, branches, bot, exchanges, settings)
+        yield World(hub, repository, Branches(hub, repository), bot, exchanges, settings)

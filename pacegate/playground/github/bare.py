@@ -3,7 +3,8 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,8 @@ GIT_ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "Playground",
+    "GIT_AUTHOR_EMAIL": "playground@example.test",
     "GIT_COMMITTER_NAME": "Playground",
     "GIT_COMMITTER_EMAIL": "playground@example.test",
 }
@@ -34,6 +37,13 @@ class Edit:
     message: str = "Change files"
 
 
+@dataclass(frozen=True)
+class Found:
+    sha: str
+    type: str  # blob or tree
+    content: bytes
+
+
 def _quoted(path: str) -> bytes:
     return b'"' + os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'
 
@@ -42,11 +52,17 @@ def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
 
-def _git(directory: Path, *arguments: str, given: bytes = b"") -> str:
+def _run(directory: Path, *arguments: str, given: bytes = b"") -> bytes:
     done = subprocess.run(["git", *arguments], cwd=directory, env=GIT_ENVIRONMENT, input=given, capture_output=True)
     if done.returncode:
-        raise Refusal(422, f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip().splitlines()[0]}")
-    return done.stdout.decode(errors="replace").strip()
+        # A merge reports its conflicts on standard output, and sums them up last.
+        lines = done.stderr.strip().splitlines()[:1] or done.stdout.strip().splitlines()[-1:]
+        raise Refusal(422, f"git {arguments[0]}: {b''.join(lines).decode(errors='replace')}")
+    return done.stdout
+
+
+def _git(directory: Path, *arguments: str, given: bytes = b"") -> str:
+    return _run(directory, *arguments, given=given).decode(errors="replace").strip()
 
 
 class Bare:
@@ -74,13 +90,44 @@ class Bare:
         _git(self.directory, "fetch", "--quiet", "--no-auto-gc", str(source.directory), f"+{sha}:{ref}")
 
     def rebased(self, branch: str, onto: str) -> str:
-        with tempfile.TemporaryDirectory() as folder:
-            _git(self.directory, "worktree", "add", "--quiet", "--detach", folder, branch)
-            _git(Path(folder), "rebase", "--quiet", onto)
-            return _git(Path(folder), "rev-parse", "HEAD")
+        with self._checked_out(branch) as folder:
+            _git(folder, "rebase", "--quiet", onto)
+            return _git(folder, "rev-parse", "HEAD")
+
+    def merged(self, head: str, other: str, message: str) -> str:
+        with self._checked_out(head) as folder:
+            _git(folder, "merge", "--quiet", "--no-ff", "--message", message, other)
+            return _git(folder, "rev-parse", "HEAD")
+
+    def squashed(self, head: str, base: str, message: str) -> str:
+        parent = _git(self.directory, "merge-base", head, base)
+        return _git(self.directory, "commit-tree", f"{head}^{{tree}}", "-p", parent, "-m", message)
+
+    def is_ancestor(self, earlier: str, later: str) -> bool:
+        return not _git(self.directory, "rev-list", "--max-count=1", earlier, f"^{later}")
+
+    def find(self, commit: str, path: str) -> Found | None:
+        """Follows links that stay inside the repository."""
+        answer = _run(self.directory, "cat-file", "--batch", "--follow-symlinks", given=f"{commit}:{path}".encode())
+        header, _, content = answer.partition(b"\n")
+        match header.decode().split():
+            case [sha, "blob" | "tree" as kind, size] if size.isdigit():
+                return Found(sha, kind, content[: int(size)])
+        return None
+
+    def listing(self, tree: str) -> dict[str, str]:
+        """From each name in a folder to its type."""
+        rows = (row.partition("\t") for row in _git(self.directory, "ls-tree", "-z", tree).split("\0") if row)
+        return {name: details.split()[1] for details, _, name in rows}
 
     def point(self, branch: str, sha: str) -> None:
         _git(self.directory, "update-ref", f"refs/heads/{branch}", sha)
 
     def has_commit(self, sha: str) -> bool:
         return _git(self.directory, "cat-file", "--batch-check=%(objecttype)", given=sha.encode()) == "commit"
+
+    @contextmanager
+    def _checked_out(self, commit: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as folder:
+            _git(self.directory, "worktree", "add", "--quiet", "--detach", folder, commit)
+            yield Path(folder)

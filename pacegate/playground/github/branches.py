@@ -1,4 +1,4 @@
-"""What people do with git: land on a branch, fork, open a pull request, push and rebase."""
+"""What people do with git: land on a branch, fork, open a pull request, push, rebase, squash and merge."""
 
 from dataclasses import dataclass
 
@@ -31,13 +31,14 @@ class Branches:
         body: str = "",
         base: str = DEFAULT_BRANCH,
         pusher: Account | None = None,
+        draft: bool = False,
     ) -> Conversation:
         """From a new commit, or from the id of one that exists. Without write access it comes from a fork."""
         pusher = pusher or who
         # An App cannot fork, so it always works on a branch of the repository.
         is_at_home = self.repository.grants(pusher, "write") or pusher.type == "Bot"
         home = self.repository if is_at_home else self._fork(pusher)
-        number, now, base_sha = len(self.repository.issues) + 1, self.hub.now(), self.repository.branches[base]
+        number, now, base_sha = len(self.repository.issues) + 1, self.hub.now(), self._tip(base)
         branch, bare = f"change-{number}", self.hub.bares[home.full_name]
         self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
         head_sha = edit if isinstance(edit, str) else self._commit(bare, branch, base_sha, edit, who)
@@ -55,6 +56,7 @@ class Branches:
             head_sha=head_sha,
             base_ref=base,
             base_sha=base_sha,
+            is_draft=draft,
         )
         self.repository.issues[number] = pull
         self._bare.copy(bare, head_sha, f"refs/pull/{number}/head")
@@ -66,28 +68,61 @@ class Branches:
         self.force_push(who, pull, self._commit(self._home(who, pull), pull.head_ref, pull.head_sha, edit, who))
 
     def rebase(self, who: Account, pull: Pull) -> None:
-        bare, tip = self._home(who, pull), self.repository.branches[pull.base_ref]
-        self._share(self._bare, bare, tip, f"refs/heads/{pull.base_ref}")
+        bare, tip = self._fetch_base(who, pull)
         self.force_push(who, pull, bare.rebased(pull.head_sha, tip))
 
+    def squash(self, who: Account, pull: Pull) -> None:
+        """The same tree, as one commit on the merge base."""
+        bare, tip = self._fetch_base(who, pull)
+        self.force_push(who, pull, bare.squashed(pull.head_sha, tip, f"{pull.title}\n\nSquashes {pull.head_sha}."))
+
+    def merge_base(self, who: Account, pull: Pull) -> None:
+        """Merges the base branch into the pull request's."""
+        bare, tip = self._fetch_base(who, pull)
+        self.force_push(who, pull, bare.merged(pull.head_sha, tip, f"Merge {pull.base_ref} into {pull.head_ref}"))
+
     def force_push(self, who: Account, pull: Pull, sha: str) -> None:
+        """The timeline shows it only if it is no fast-forward."""
         bare = self._home(who, pull)
         bare.point(pull.head_ref, sha)
         if pull.is_open and sha != pull.head_sha:
             self._bare.copy(bare, sha, f"refs/pull/{pull.number}/head")
             before, pull.head_sha, pull.base_sha = pull.head_sha, sha, self.repository.branches[pull.base_ref]
-            Conversation(self.hub, self.repository, pull).announce(who, "synchronize", before=before, after=sha)
+            conversation = Conversation(self.hub, self.repository, pull)
+            if not self._bare.is_ancestor(before, sha):
+                conversation.record(who, "HeadRefForcePushedEvent", commit=sha)
+            conversation.announce(who, "synchronize", before=before, after=sha)
 
     def retarget(self, who: Account, pull: Pull, base: str) -> None:
+        conversation = Conversation(self.hub, self.repository, pull)
+        conversation.require_author_or(who, pull, "write")
+        if not pull.is_open:
+            raise Refusal(422, "Cannot change the base branch of a closed pull request.")
+        if base == pull.base_ref:
+            return
         changes = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
-        pull.base_ref, pull.base_sha = base, self.repository.branches[base]
-        Conversation(self.hub, self.repository, pull).announce(who, "edited", changes=changes)
+        pull.base_ref, pull.base_sha = base, self._tip(base)
+        conversation.record(who, "BaseRefChangedEvent")
+        conversation.announce(who, "edited", changes=changes)
 
     @property
     def _bare(self) -> Bare:
         return self.hub.bares[self.repository.full_name]
 
+    def _tip(self, branch: str) -> str:
+        if branch not in self.repository.branches:
+            raise Refusal(422, f"there is no branch {branch}")
+        return self.repository.branches[branch]
+
+    def _fetch_base(self, who: Account, pull: Pull) -> tuple[Bare, str]:
+        """Brings the base branch's tip to where the pull request's branch lives, and returns both."""
+        bare, tip = self._home(who, pull), self._tip(pull.base_ref)
+        self._share(self._bare, bare, tip, f"refs/heads/{pull.base_ref}")
+        return bare, tip
+
     def _home(self, who: Account, pull: Pull) -> Bare:
+        if pull.head_owner is None:
+            raise Refusal(404, "the pull request's fork was deleted with its owner")
         if who not in (pull.author, pull.head_owner) and not self.repository.grants(who, "write"):
             raise Refusal(403, f"{who.login} cannot push to this pull request")
         return self.hub.bares[pull.head_repository]

@@ -6,11 +6,24 @@ from typing import Any
 
 from pacegate.playground.github import render
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import Account, Issue, Label, Pull, Refusal, Repository, Review, Text
+from pacegate.playground.github.state import (
+    Account,
+    Issue,
+    Label,
+    Milestone,
+    Pull,
+    Refusal,
+    Repository,
+    Review,
+    Text,
+    TimelineEvent,
+)
 
 _BODY_LIMIT = 65_536
+_TITLE_LIMIT = 256
 _LABEL_LENGTH_LIMIT = 50
 _ASSIGNEE_LIMIT = 10
+_NOT_A_COLLABORATOR = "Reviews may only be requested from collaborators."
 
 
 def ensure_label(hub: Hub, repository: Repository, name: str) -> Label:
@@ -19,8 +32,14 @@ def ensure_label(hub: Hub, repository: Repository, name: str) -> Label:
     return repository.labels.setdefault(name.lower(), Label(hub.new_id(), name))
 
 
-def _checked(body: str) -> str:
-    if not body.strip() or len(body) > _BODY_LIMIT:
+def checked_title(title: str) -> str:
+    if not 0 < len(title.strip()) <= _TITLE_LIMIT:
+        raise Refusal(422, "Validation Failed: title is empty or too long (maximum is 256 characters)")
+    return title.strip()
+
+
+def checked_body(body: str, *, may_be_empty: bool = False) -> str:
+    if not (body.strip() or may_be_empty) or len(body) > _BODY_LIMIT:
         raise Refusal(422, "Validation Failed: body is empty or too long (maximum is 65536 characters)")
     return body
 
@@ -60,20 +79,23 @@ class Conversation:
         else:
             self.hub.emit(self.repository, "issues", who, action=action, issue=self._view.issue(issue), **fields)
 
+    def record(self, who: Account, kind: str, *, label: Label | None = None, commit: str | None = None) -> None:
+        self.issue.timeline.append(TimelineEvent(self.hub.new_id(), kind, who, self.hub.now(), label, commit))
+
     def comment(self, who: Account, body: str) -> Text:
-        text = Text(self.hub.new_id(), who, _checked(body), self.hub.now())
+        text = Text(self.hub.new_id(), who, checked_body(body), self.hub.now())
         self.issue.comments.append(text)
         self._announce_text(who, text, "created")
         return text
 
     def edit(self, who: Account, text: Text, body: str) -> None:
-        self._require_author_or(who, text, "write")
+        self.require_author_or(who, text, "write")
         changes = {"body": {"from": text.body}}
-        text.body, text.edited_at = _checked(body), self.hub.now()
+        text.body, text.edited_at = checked_body(body, may_be_empty=text is self.issue), self.hub.now()
         self._announce_text(who, text, "edited", changes=changes)
 
     def erase(self, who: Account, text: Text) -> None:
-        self._require_author_or(who, text, "write")
+        self.require_author_or(who, text, "write")
         inline = [review.comments for review in self.issue.reviews] if isinstance(self.issue, Pull) else []
         if (home := next((texts for texts in [self.issue.comments, *inline] if text in texts), None)) is None:
             raise Refusal(422, "only a comment that still exists can be deleted")
@@ -85,30 +107,74 @@ class Conversation:
         if who == pull.author and state != "COMMENTED":
             raise Refusal(422, "Can not approve or request changes on your own pull request")
         review = Review(self.hub.new_id(), who, body, now, state=state, commit=commit or pull.head_sha)
-        review.comments += [Text(self.hub.new_id(), who, _checked(each), now) for each in inline]
+        review.comments += [Text(self.hub.new_id(), who, checked_body(each), now) for each in inline]
         pull.reviews.append(review)
+        pull.requested = [name for name in pull.requested if name != who.login]
         self._announce_text(who, review, "submitted")
         for text in review.comments:
             self._announce_text(who, text, "created")
         return review
 
     def dismiss(self, who: Account, review: Review) -> None:
-        self._require(who, "write")
+        self.repository.require(who, "write")
+        if review.state not in ("APPROVED", "CHANGES_REQUESTED"):
+            raise Refusal(422, f"Can not dismiss a {review.state.lower()} pull request review")
         review.state = "DISMISSED"
         self._announce_text(who, review, "dismissed")
 
+    def set_resolved(self, who: Account, thread: Text, is_resolved: bool) -> None:
+        """Leaves the pull request's `updated_at` alone, so only the webhook or the threads themselves tell of it."""
+        pull, view = self.pull, self._view
+        self.require_author_or(who, pull, "write")
+        if thread not in pull.threads:
+            raise Refusal(404, "only a comment on a line that still exists has a thread")
+        if (thread.id in pull.resolved) == is_resolved:
+            return
+        (pull.resolved.add if is_resolved else pull.resolved.remove)(thread.id)
+        self.hub.emit(
+            self.repository,
+            "pull_request_review_thread",
+            who,
+            action="resolved" if is_resolved else "unresolved",
+            pull_request=view.pull(pull),
+            thread={"node_id": f"PRRT_{thread.id}", "comments": [view.inline_comment(pull, thread)]},
+        )
+
+    def request_reviews(self, who: Account, logins: Iterable[str] = (), teams: Iterable[str] = ()) -> None:
+        """One name that cannot be asked fails them all. Teams are named by their slugs."""
+        pull = self.pull
+        self.repository.require(who, "triage")
+        reviewers = self._reviewers(logins, teams)
+        if pull.author and pull.author.login in reviewers:
+            raise Refusal(422, "Review cannot be requested from pull request author.")
+        for name, fields in reviewers.items():
+            if name not in pull.requested:
+                pull.requested.append(name)
+                self.record(who, "ReviewRequestedEvent")
+                self.announce(who, "review_requested", **fields)
+
+    def withdraw_requests(self, who: Account, logins: Iterable[str] = (), teams: Iterable[str] = ()) -> None:
+        pull = self.pull
+        self.repository.require(who, "triage")
+        for name, fields in self._reviewers(logins, teams).items():
+            if name in pull.requested:
+                pull.requested.remove(name)
+                self.announce(who, "review_request_removed", **fields)
+
     def add_label(self, who: Account, name: str) -> None:
-        self._require(who, "triage")
+        self.repository.require(who, "triage")
         if (label := ensure_label(self.hub, self.repository, name)) not in self.issue.labels:
             self.issue.labels.append(label)
+            self.record(who, "LabeledEvent", label=label)
             self.announce(who, "labeled", label=render.label(label))
 
     def remove_label(self, who: Account, name: str) -> None:
-        self._require(who, "triage")
+        self.repository.require(who, "triage")
         label = self.repository.labels.get(name.lower())
         if label is None or label not in self.issue.labels:
             raise Refusal(404, "Label does not exist")
         self.issue.labels.remove(label)
+        self.record(who, "UnlabeledEvent", label=label)
         self.announce(who, "unlabeled", label=render.label(label))
 
     def assign(self, who: Account, login: str) -> None:
@@ -118,6 +184,7 @@ class Conversation:
             return
         if self.repository.grants(person, "read") or person in [text.author for text in (issue, *issue.comments)]:
             issue.assignees.append(person)
+            self.record(who, "AssignedEvent")
             self.announce(who, "assigned", assignee=render.account(person))
 
     def unassign(self, who: Account, login: str) -> None:
@@ -125,20 +192,63 @@ class Conversation:
             self.issue.assignees.remove(person)
             self.announce(who, "unassigned", assignee=render.account(person))
 
-    def set_open(self, who: Account, is_open: bool) -> None:
-        self._require_author_or(who, self.issue, "triage")
-        if self.issue.is_open != is_open:
-            self.issue.is_open = is_open
-            self.announce(who, "reopened" if is_open else "closed")
+    def set_open(self, who: Account, is_open: bool, reason: str | None = None) -> None:
+        issue = self.issue
+        self.require_author_or(who, issue, "triage")
+        if issue.is_open == is_open:
+            return
+        issue.is_open = is_open
+        if not isinstance(issue, Pull):
+            issue.state_reason = "reopened" if is_open else reason or "completed"
+        if is_open:
+            self.record(who, "ReopenedEvent")
+        self.announce(who, "reopened" if is_open else "closed")
 
-    def _require(self, who: Account, role: str) -> None:
-        # An App's rights are its token's permissions, which REST has checked.
-        if who.type != "Bot" and not self.repository.grants(who, role):
-            raise Refusal(403, f"{who.login} needs {role} access to do that")
+    def set_draft(self, who: Account, is_draft: bool) -> None:
+        pull = self.pull
+        self.require_author_or(who, pull, "write")
+        if not pull.is_open:
+            raise Refusal(422, "the pull request is closed")
+        if pull.is_draft == is_draft:
+            return
+        pull.is_draft = is_draft
+        if not is_draft:
+            self.record(who, "ReadyForReviewEvent")
+        self.announce(who, "converted_to_draft" if is_draft else "ready_for_review")
 
-    def _require_author_or(self, who: Account, text: Text, role: str) -> None:
+    def retitle(self, who: Account, title: str) -> None:
+        self.require_author_or(who, self.issue, "write")
+        before, self.issue.title = self.issue.title, checked_title(title)
+        if self.issue.title != before:
+            self.record(who, "RenamedTitleEvent")
+            self.announce(who, "edited", changes={"title": {"from": before}})
+
+    def set_milestone(self, who: Account, milestone: Milestone | None) -> None:
+        self.repository.require(who, "triage")
+        if (before := self.issue.milestone) == milestone:
+            return
+        self.issue.milestone = milestone
+        for action, each in (("demilestoned", before), ("milestoned", milestone)):
+            if each:
+                self.announce(who, action, milestone=render.milestone(each))
+
+    def require_author_or(self, who: Account, text: Text, role: str) -> None:
         if who != text.author:
-            self._require(who, role)
+            self.repository.require(who, role)
+
+    def _reviewers(self, logins: Iterable[str], teams: Iterable[str]) -> dict[str, render.Json]:
+        """From each one's name in `Pull.requested` to how a webhook names them."""
+        organization, reviewers = self.repository.owner.login.lower(), {}
+        for login in logins:
+            person = self.hub.accounts.get(login.lower())
+            if person is None or not self.repository.grants(person, "read"):
+                raise Refusal(422, _NOT_A_COLLABORATOR)
+            reviewers[person.login] = {"requested_reviewer": render.account(person)}
+        for slug in map(str.lower, teams):
+            if (organization, slug) not in self.hub.teams:
+                raise Refusal(422, _NOT_A_COLLABORATOR)
+            reviewers[f"{organization}/{slug}"] = {"requested_team": render.team(slug)}
+        return reviewers
 
     def _announce_text(self, who: Account, text: Text, action: str, **fields: Any) -> None:
         issue, view = self.issue, self._view
@@ -152,7 +262,5 @@ class Conversation:
             subject = {"pull_request": view.pull(self.pull), "review": view.review(self.pull, text)}
         else:
             event = "pull_request_review_comment"
-            commit = next(review.commit for review in self.pull.reviews if text in review.comments)
-            comment = view.comment(issue, text, "discussion_r") | {"original_commit_id": commit}
-            subject = {"pull_request": view.pull(self.pull), "comment": comment}
+            subject = {"pull_request": view.pull(self.pull), "comment": view.inline_comment(self.pull, text)}
         return self.hub.emit(self.repository, event, who, action=action, **subject, **fields)

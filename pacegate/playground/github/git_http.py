@@ -6,7 +6,7 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github.bare import GIT_ENVIRONMENT
-from pacegate.playground.github.rest import hub
+from pacegate.playground.github.rest.common import hub
 from pacegate.playground.github.state import Refusal, Repository
 
 routes = Blueprint("git", __name__)

@@ -1,17 +1,29 @@
 """The GraphQL endpoint: real execution of the schema beside this file, over the hub's state."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphql import DocumentNode, GraphQLError, GraphQLSchema, build_schema, execute_sync, parse, validate
 
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json, View, timestamp
-from pacegate.playground.github.state import DEFAULT_BRANCH, Issue, Pull, Refusal, Repository, Review, Text, Token
+from pacegate.playground.github.state import (
+    DEFAULT_BRANCH,
+    Account,
+    Issue,
+    Pull,
+    Refusal,
+    Repository,
+    Review,
+    Text,
+    TimelineEvent,
+    Token,
+)
 
 
 @cache
@@ -40,6 +52,24 @@ def answer(hub: Hub, token: Token, sent: Json) -> Json:
 
 def _missing(what: str) -> GraphQLError:
     return GraphQLError(f"Could not resolve to {what}.", extensions={"type": "NOT_FOUND"})
+
+
+def _actor(who: Account | None) -> Json | None:
+    return {"__typename": who.type, "login": who.login.removesuffix("[bot]")} if who else None
+
+
+def _item_type(event: TimelineEvent) -> str:
+    """LabeledEvent is asked for as LABELED_EVENT."""
+    return re.sub(r"\B(?=[A-Z])", "_", event.kind).upper()
+
+
+class _ReviewRequest(NamedTuple):
+    id: int  # its place in the list, for the cursor
+    name: str
+
+    def node(self) -> Json:
+        kind, field = ("Team", "combinedSlug") if "/" in self.name else ("User", "login")
+        return {"requestedReviewer": {"__typename": kind, field: self.name}}
 
 
 @dataclass(frozen=True)
@@ -106,6 +136,9 @@ class _Graph:
             "__typename": "Issue",
             "url": self.view.issue_url(issue),
             "number": issue.number,
+            "title": issue.title,
+            "assignees": self._connection(issue.assignees, lambda person: {"login": person.login}, 100),
+            "milestone": issue.milestone and {"number": issue.milestone.number, "title": issue.milestone.title},
             "closed": not issue.is_open,
             "updatedAt": timestamp(issue.updated_at),
             "labels": self._connection(issue.labels, lambda label: {"name": label.name}, 100),
@@ -113,15 +146,20 @@ class _Graph:
         }
         if not isinstance(issue, Pull):
             return node
+        requests = [_ReviewRequest(*each) for each in enumerate(issue.requested, start=1)]
         return node | {
             "__typename": "PullRequest",
+            "isDraft": issue.is_draft,
             "isCrossRepository": issue.head_repository != self.view.repo.full_name,
-            "headRepositoryOwner": {"__typename": issue.head_owner.type, "login": issue.head_owner.login},
+            "headRepositoryOwner": _actor(issue.head_owner),
             "headRefOid": issue.head_sha,
             "baseRefName": issue.base_ref,
             "baseRefOid": issue.base_sha,
             "baseRef": self._ref(issue.base_ref),
             "reviews": self._connection(issue.reviews, lambda review: self.review(issue, review)),
+            "reviewRequests": self._connection(requests, _ReviewRequest.node, 100),
+            "reviewThreads": self._connection(issue.threads, lambda text: {"isResolved": text.id in issue.resolved}),
+            "timelineItems": self._timeline(issue),
             "commits": self._connection([issue], lambda pull: {"commit": self._commit(pull.head_sha)}),  # the last only
         }
 
@@ -138,10 +176,27 @@ class _Graph:
             ),
         }
 
-    def _text(self, issue: Issue, text: Text, anchor: str) -> Json:
-        author = text.author
+    def _timeline(self, pull: Pull) -> Callable[..., Json]:
+        def resolve(info: Any, **arguments: Any) -> Json:
+            types = arguments.pop("itemTypes", None)
+            chosen = [event for event in pull.timeline if types is None or _item_type(event) in types]
+            return self._connection(chosen, self._event)(info, **arguments)
+
+        return resolve
+
+    def _event(self, event: TimelineEvent) -> Json:
         return {
-            "author": author and {"__typename": author.type, "login": author.login.removesuffix("[bot]")},
+            "__typename": event.kind,
+            "id": f"E_{event.id}",
+            "createdAt": timestamp(event.created_at),
+            "actor": _actor(event.actor),
+            "label": event.label and {"name": event.label.name},
+            "afterCommit": event.commit and self._commit(event.commit),
+        }
+
+    def _text(self, issue: Issue, text: Text, anchor: str) -> Json:
+        return {
+            "author": _actor(text.author),
             "body": text.body,
             "createdAt": timestamp(text.created_at),
             "lastEditedAt": text.edited_at and timestamp(text.edited_at),
@@ -169,11 +224,14 @@ class _Graph:
                 raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
             rest = sorted((item for item in items if item.id > int(after or "0", 16)), key=lambda item: item.id)
             page = rest[: min(asked, size or self.page_size)] if first else rest[-asked:]
-            has_more = bool(first) and len(rest) > len(page)
-            end_cursor = f"{page[-1].id:x}" if page else None
+            is_cut = len(rest) > len(page)
             return {
                 "nodes": [node(item) for item in page],
-                "pageInfo": {"hasNextPage": has_more, "endCursor": end_cursor},
+                "pageInfo": {
+                    "hasNextPage": bool(first) and is_cut,
+                    "hasPreviousPage": bool(after) or (not first and is_cut),
+                    "endCursor": f"{page[-1].id:x}" if page else None,
+                },
             }
 
         return resolve

@@ -1,7 +1,8 @@
-"""The site as a whole: accounts, repositories, the App and tokens."""
+"""The site as a whole: accounts, teams, repositories, the App and tokens."""
 
 import itertools
 import secrets
+import shutil
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -38,6 +39,7 @@ class Hub:
         self.faults = Faults()
         self.accounts: dict[str, Account] = {}
         self.members: set[tuple[str, str]] = set()  # organisation and person
+        self.teams: dict[tuple[str, str], set[str]] = {}  # organisation and slug to logins, all in lower case
         self.repositories: dict[str, Repository] = {}
         self.bares: dict[str, Bare] = {}
         self.tokens: dict[str, Token] = {}
@@ -63,6 +65,55 @@ class Hub:
             self.accounts[login.lower()] = Account(next(self._small_ids), login, kind)
         return self.accounts[login.lower()]
 
+    def delete_account(self, who: Account) -> None:
+        """No webhook tells of it."""
+        login = who.login.lower()
+        del self.accounts[login]
+        self.tokens = {text: token for text, token in self.tokens.items() if token.account != who}
+        self.members = {(organization, member) for organization, member in self.members if member != login}
+        for team in self.teams.values():
+            team.discard(login)
+        for repository in list(self.repositories.values()):
+            repository.roles.pop(login, None)
+            for issue in repository.issues.values():
+                issue.forget(who)
+            if repository.owner == who:
+                del self.repositories[repository.full_name.lower()]
+                shutil.rmtree(self.bares.pop(repository.full_name).directory)
+
+    def set_role(self, who: Account, repository: Repository, person: Account, role: str) -> None:
+        """The role `none` removes a collaborator, who then loses their assignments too."""
+        repository.require(who, "admin")
+        if (before := repository.role(person)) == role:
+            return
+        repository.roles[person.login.lower()] = role
+        fields: render.Json = {"action": "edited", "changes": {"old_permission": {"from": before}}}
+        if before == "none":
+            fields = {"action": "added"}
+        elif role == "none":
+            fields = {"action": "removed"}
+            for issue in repository.issues.values():
+                issue.assignees = [each for each in issue.assignees if each != person]
+        self.emit(repository, "member", who, member=render.account(person), **fields)
+
+    def set_team_member(self, who: Account, organization: Account, slug: str, is_member: bool) -> None:
+        """Whoever joins a team joins its organisation, and stays in that on leaving the team."""
+        login, team = who.login.lower(), self.teams.get((organization.login.lower(), slug.lower()))
+        if team is None:
+            raise not_found()
+        if (login in team) == is_member:
+            return
+        (team.add if is_member else team.remove)(login)
+        self.members.add((organization.login.lower(), login))
+        payload = {
+            "action": "added" if is_member else "removed",
+            "scope": "team",
+            "member": render.account(who),
+            "team": render.team(slug.lower()),
+            "organization": {"id": organization.id, "login": organization.login},
+        }
+        self._send("membership", who, payload, to_app=True)
+
     def create_repository(self, owner: Account, name: str, *, private: bool = False) -> Repository:
         repository = Repository(next(self._small_ids), owner, name, private)
         self.repositories[repository.full_name.lower()] = repository
@@ -73,6 +124,15 @@ class Hub:
         account = self.account(f"{slug}[bot]")
         self.app = App(next(self._small_ids), account, public_key, next(self._small_ids), dict(APP_PERMISSIONS))
         return self.app
+
+    def announce_installation(self, owner: Account) -> None:
+        if app := self.app:
+            repositories = [
+                {"id": each.id, "name": each.name, "full_name": each.full_name, "private": each.private}
+                for each in self.repositories.values()
+                if each.id in app.repository_ids
+            ]
+            self._send("installation", owner, {"action": "created", "repositories": repositories}, to_app=True)
 
     def personal_token(self, login: str) -> str:
         return self._issue("ghp", Token(self.account(login)))
@@ -123,7 +183,11 @@ class Hub:
         return render.View(self.url, repository)
 
     def emit(self, repository: Repository, name: str, sender: Account, **fields: Any) -> None:
-        payload = {**fields, "repository": self.view(repository).repository(), "sender": render.account(sender)}
-        if self.app and repository.id in self.app.repository_ids:
+        payload = {**fields, "repository": self.view(repository).repository()}
+        self._send(name, sender, payload, to_app=self.app is not None and repository.id in self.app.repository_ids)
+
+    def _send(self, name: str, sender: Account, payload: render.Json, *, to_app: bool) -> None:
+        payload["sender"] = render.account(sender)
+        if self.app and to_app:
             payload["installation"] = {"id": self.app.installation_id}
         self.hooks.waiting.append(Event(name, payload))

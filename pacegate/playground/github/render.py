@@ -11,6 +11,7 @@ from pacegate.playground.github.state import (
     CommitStatus,
     Issue,
     Label,
+    Milestone,
     Pull,
     Repository,
     Review,
@@ -34,13 +35,22 @@ def label(each: Label) -> Json:
     return {"id": each.id, "name": each.name, "color": "ededed"}
 
 
+def milestone(each: Milestone) -> Json:
+    return {"id": each.id, "number": each.number, "title": each.title, "state": "open" if each.is_open else "closed"}
+
+
+def team(slug: str) -> Json:
+    return {"name": slug, "slug": slug}
+
+
 def status(each: CommitStatus) -> Json:
     return {name: getattr(each, name) for name in ("id", "context", "state", "description", "target_url")}
 
 
 def check_run(run: CheckRun) -> Json:
-    names = ("id", "head_sha", "name", "external_id", "status", "conclusion", "details_url", "output")
-    return {name: getattr(run, name) for name in names} | {"app": {"id": run.app_id}}
+    names = ("id", "head_sha", "name", "external_id", "status", "conclusion", "details_url")
+    output = run.output | {"annotations_count": len(run.annotations)}
+    return {name: getattr(run, name) for name in names} | {"app": {"id": run.app_id}, "output": output}
 
 
 @dataclass(frozen=True)
@@ -74,14 +84,16 @@ class View:
 
     def issue(self, issue: Issue) -> Json:
         marker = {"pull_request": {"html_url": self.issue_url(issue)}} if isinstance(issue, Pull) else {}
-        return self._conversation(issue) | marker
+        return self._conversation(issue) | {"state_reason": issue.state_reason} | marker
 
     def pull(self, pull: Pull) -> Json:
-        ends = {
+        return self._conversation(pull) | {
+            "draft": pull.is_draft,
+            "requested_reviewers": [{"login": name} for name in pull.requested if "/" not in name],
+            "requested_teams": [team(name.partition("/")[2]) for name in pull.requested if "/" in name],
             "head": {"ref": pull.head_ref, "sha": pull.head_sha},
             "base": {"ref": pull.base_ref, "sha": pull.base_sha},
         }
-        return self._conversation(pull) | ends
 
     def comment(self, issue: Issue, text: Text, anchor: str = "issuecomment-") -> Json:
         return {
@@ -92,6 +104,10 @@ class View:
             "created_at": timestamp(text.created_at),
             "updated_at": timestamp(text.edited_at or text.created_at),
         }
+
+    def inline_comment(self, pull: Pull, text: Text) -> Json:
+        commit = next(review.commit for review in pull.reviews if text in review.comments)
+        return self.comment(pull, text, "discussion_r") | {"original_commit_id": commit}
 
     def review(self, pull: Pull, review: Review) -> Json:
         return {
@@ -114,6 +130,7 @@ class View:
             "state": "open" if issue.is_open else "closed",
             "labels": [label(each) for each in issue.labels],
             "assignees": [account(each) for each in issue.assignees],
+            "milestone": issue.milestone and milestone(issue.milestone),
             "html_url": self.issue_url(issue),
             "created_at": timestamp(issue.created_at),
             "updated_at": timestamp(issue.updated_at),

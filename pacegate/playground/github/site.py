@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 from pacegate.playground.github import git_http, graph, rest
 from pacegate.playground.github.faults import Fault
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.rest.common import caller
 from pacegate.playground.github.state import Refusal
 
 
@@ -39,7 +40,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     @site.post("/api/graphql" if hub.enterprise else "/graphql")
     def graphql() -> ResponseReturnValue:
         try:
-            return graph.answer(hub, rest.caller("graphql"), request.get_json(force=True))
+            return graph.answer(hub, caller("graphql"), request.get_json(force=True))
         except Refusal as refusal:
             if refusal.status == 401:
                 raise

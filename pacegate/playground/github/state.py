@@ -34,6 +34,24 @@ class Label:
     name: str
 
 
+@dataclass(frozen=True)
+class Milestone:
+    id: int
+    number: int
+    title: str
+    is_open: bool = True
+
+
+@dataclass
+class TimelineEvent:
+    id: int
+    kind: str  # its type in GraphQL, such as LabeledEvent
+    actor: Account | None  # None once the account is deleted
+    created_at: datetime
+    label: Label | None = None
+    commit: str | None = None  # where a force-push led
+
+
 @dataclass
 class Text:
     id: int
@@ -56,20 +74,53 @@ class Issue(Text):
     title: str
     updated_at: datetime
     is_open: bool = True
+    state_reason: str | None = None  # a pull request never has one
+    milestone: Milestone | None = None
     labels: list[Label] = field(default_factory=list)
     assignees: list[Account] = field(default_factory=list)
     comments: list[Text] = field(default_factory=list)
+    timeline: list[TimelineEvent] = field(default_factory=list)
+
+    def texts(self) -> list[Text]:
+        return [self, *self.comments]
+
+    def forget(self, person: Account) -> None:
+        """What a deleted account wrote and did stays, without a name."""
+        for text in self.texts():
+            if text.author == person:
+                text.author = None
+        for event in self.timeline:
+            if event.actor == person:
+                event.actor = None
+        self.assignees = [each for each in self.assignees if each != person]
 
 
 @dataclass(kw_only=True)
 class Pull(Issue):
-    head_owner: Account
+    head_owner: Account | None  # None once the account is deleted, and its fork with it
     head_repository: str
     head_ref: str
     head_sha: str
     base_ref: str
     base_sha: str  # as of the last push to the pull request, so it can trail the branch
+    is_draft: bool = False
     reviews: list[Review] = field(default_factory=list)
+    requested: list[str] = field(default_factory=list)  # reviews awaited, from a login or an org/slug
+    resolved: set[int] = field(default_factory=set)  # threads, by the id of their comment
+
+    @property
+    def threads(self) -> list[Text]:
+        """Each comment on a line starts one."""
+        return [text for review in self.reviews for text in review.comments]
+
+    def texts(self) -> list[Text]:
+        return [*super().texts(), *self.reviews, *self.threads]
+
+    def forget(self, person: Account) -> None:
+        super().forget(person)
+        self.requested = [name for name in self.requested if name != person.login]
+        if self.head_owner == person:
+            self.head_owner = None
 
 
 @dataclass(frozen=True)
@@ -93,6 +144,7 @@ class CheckRun:
     status: str = "queued"
     conclusion: str | None = None
     output: dict[str, Any] = field(default_factory=dict)
+    annotations: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -104,6 +156,7 @@ class Repository:
     roles: dict[str, str] = field(default_factory=dict)  # by lower-case login
     branches: dict[str, str] = field(default_factory=dict)
     labels: dict[str, Label] = field(default_factory=dict)  # by lower-case name
+    milestones: dict[int, Milestone] = field(default_factory=dict)  # by number
     issues: dict[int, Issue] = field(default_factory=dict)
     statuses: list[CommitStatus] = field(default_factory=list)
     check_runs: list[CheckRun] = field(default_factory=list)
@@ -118,6 +171,11 @@ class Repository:
 
     def grants(self, account: Account, role: str) -> bool:
         return ROLES.index(self.role(account)) >= ROLES.index(role)
+
+    def require(self, account: Account, role: str) -> None:
+        # An App's rights are its token's permissions, which REST has checked.
+        if account.type != "Bot" and not self.grants(account, role):
+            raise Refusal(403, f"{account.login} needs {role} access to do that")
 
     def latest_statuses(self, sha: str) -> dict[str, CommitStatus]:
         return {status.context: status for status in self.statuses if status.sha == sha}

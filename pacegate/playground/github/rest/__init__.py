@@ -1,0 +1,9 @@
+"""The REST routes, a module for each subject."""
+
+from flask import Blueprint
+
+from pacegate.playground.github.rest import apps, checks, comments, contents, issues, people
+
+routes = Blueprint("rest", __name__)
+for subject in (apps, checks, comments, contents, issues, people):
+    routes.register_blueprint(subject.routes)

@@ -1,0 +1,106 @@
+"""Commit statuses and check runs."""
+
+from typing import Any
+
+from flask import Blueprint, g, request
+from flask.typing import ResponseReturnValue
+
+from pacegate.playground.github import render
+from pacegate.playground.github.rest.common import REPO, hub, paged, repository_at, required, sent
+from pacegate.playground.github.state import App, CheckRun, CommitStatus, Refusal, Repository, not_found
+
+routes = Blueprint("checks", __name__)
+
+_CHECK_TEXT_LIMIT = 65_535
+_ANNOTATIONS_A_CALL = 50
+_ANNOTATION_KEYS = {"path", "start_line", "end_line", "annotation_level", "message"}
+
+
+def _require_commit(repository: Repository, sha: str) -> None:
+    if not hub().bares[repository.full_name].has_commit(sha):
+        raise Refusal(422, f"No commit found for SHA: {sha}")
+
+
+@routes.post(f"{REPO}/statuses/<sha>")
+def post_status(owner: str, name: str, sha: str) -> ResponseReturnValue:
+    repository, state = repository_at(owner, name, "statuses", "write"), required("state")
+    if g.token.permissions is None and not repository.grants(g.token.account, "write"):
+        raise not_found()
+    _require_commit(repository, sha)
+    context, description = sent().get("context", "default"), sent().get("description")
+    if state not in ("error", "failure", "pending", "success"):
+        raise Refusal(422, "Validation Failed: state is not included in the list")
+    if description and (len(description) > 140 or max(description) > "\uffff"):
+        raise Refusal(422, "Validation Failed: description is too long or has 4-byte Unicode")
+    if sum((each.sha, each.context) == (sha, context) for each in repository.statuses) >= 1000:
+        raise Refusal(422, "Validation Failed: this SHA and context has reached the maximum number of statuses")
+    status = CommitStatus(hub().new_id(), sha, context, state, description, sent().get("target_url"))
+    repository.statuses.append(status)
+    hub().emit(repository, "status", g.token.account, sha=sha, **render.status(status))
+    return render.status(status), 201
+
+
+def _checks_of(owner: str, name: str) -> tuple[Repository, App]:
+    repository, app = repository_at(owner, name, "checks", "write"), hub().app
+    if app is None or g.token.permissions is None:
+        raise Refusal(403, "You must authenticate via a GitHub App.")
+    return repository, app
+
+
+def _check_annotations(annotations: list[dict[str, Any]]) -> None:
+    if len(annotations) > _ANNOTATIONS_A_CALL:
+        raise Refusal(422, f"Invalid request: no more than {_ANNOTATIONS_A_CALL} annotations are allowed")
+    for each in annotations:
+        if _ANNOTATION_KEYS - each.keys() or each["annotation_level"] not in ("notice", "warning", "failure"):
+            raise Refusal(422, "Invalid request: an annotation needs a path, lines, a known level and a message")
+
+
+def _fill(run: CheckRun) -> None:
+    fields = sent()
+    output = dict(fields.get("output", {}))
+    annotations = output.pop("annotations", [])
+    if fields.get("status") == "completed" and not fields.get("conclusion"):
+        raise Refusal(422, 'Invalid request: "conclusion" wasn\'t supplied')
+    if any(len(output.get(part, "").encode()) > _CHECK_TEXT_LIMIT for part in ("summary", "text")):
+        raise Refusal(422, "Invalid request: only 65535 characters are allowed")
+    _check_annotations(annotations)
+    for name in fields.keys() & {"external_id", "status", "conclusion", "details_url"}:
+        setattr(run, name, fields[name])
+    run.output = output or run.output
+    run.annotations += annotations
+    if run.conclusion:
+        run.status = "completed"
+
+
+@routes.post(f"{REPO}/check-runs")
+def create_check_run(owner: str, name: str) -> ResponseReturnValue:
+    repository, app = _checks_of(owner, name)
+    run = CheckRun(hub().new_id(), app.id, required("head_sha"), required("name"), f"{hub().url}/apps/{app.id}")
+    _require_commit(repository, run.head_sha)
+    _fill(run)
+    repository.check_runs.append(run)
+    hub().emit(repository, "check_run", app.account, action="created", check_run=render.check_run(run))
+    return render.check_run(run), 201
+
+
+@routes.patch(f"{REPO}/check-runs/<int:run_id>")
+def update_check_run(owner: str, name: str, run_id: int) -> ResponseReturnValue:
+    repository, _ = _checks_of(owner, name)
+    if (run := next((each for each in repository.check_runs if each.id == run_id), None)) is None:
+        raise not_found()
+    _fill(run)
+    return render.check_run(run)
+
+
+@routes.get(f"{REPO}/commits/<sha>/check-runs")
+def check_runs(owner: str, name: str, sha: str) -> ResponseReturnValue:
+    runs = [
+        run
+        for run in repository_at(owner, name, "checks").check_runs
+        if run.head_sha == sha
+        and request.args.get("check_name", run.name) == run.name
+        and request.args.get("app_id", run.app_id, int) == run.app_id
+    ]
+    if request.args.get("filter") != "all":
+        runs = list({run.name: run for run in runs}.values())
+    return paged([render.check_run(run) for run in reversed(runs)], "check_runs")

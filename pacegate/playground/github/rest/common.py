@@ -1,0 +1,75 @@
+"""What every route needs: who is calling, what they may touch, what they sent, and pages."""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import current_app, g, request
+from flask.typing import ResponseReturnValue
+
+from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.state import Pull, Refusal, Repository, Token, not_found
+
+REPO = "/repos/<owner>/<name>"
+ISSUE = f"{REPO}/issues/<int:number>"
+NO_CONTENT = "", 204
+
+
+def hub() -> Hub:
+    current: Hub = current_app.config["HUB"]
+    return current
+
+
+def bearer() -> str:
+    return request.headers.get("Authorization", "").rpartition(" ")[2]
+
+
+def caller(resource: str = "core") -> Token:
+    token = hub().authenticate(bearer())
+    g.headers = hub().faults.spend(token.account.login, resource, hub().now())
+    return token
+
+
+def repository_at(owner: str, name: str, permission: str = "metadata", level: str = "read") -> Repository:
+    g.token = caller()
+    repository = hub().visible_repository(g.token, f"{owner}/{name}")
+    require(repository, permission, level)
+    return repository
+
+
+def require(repository: Repository, permission: str, level: str) -> None:
+    token: Token = g.token
+    is_installed = repository.id in token.repository_ids
+    if token.permissions is not None and not (is_installed and token.permissions.get(permission) in (level, "write")):
+        raise Refusal(403, "Resource not accessible by integration")
+
+
+def conversation_at(owner: str, name: str, number: int) -> Conversation:
+    return for_writing(repository_at(owner, name), number)
+
+
+def for_writing(repository: Repository, number: int) -> Conversation:
+    if (issue := repository.issues.get(number)) is None:
+        raise not_found()
+    require(repository, "pull_requests" if isinstance(issue, Pull) else "issues", "write")
+    return Conversation(hub(), repository, issue)
+
+
+def sent() -> dict[str, Any]:
+    return request.get_json(force=True, silent=True) or {}
+
+
+def required(name: str) -> Any:
+    if (value := sent().get(name)) is None:
+        raise Refusal(422, f'Invalid request: "{name}" wasn\'t supplied')
+    return value
+
+
+def paged(items: Sequence[Any], key: str | None = None) -> ResponseReturnValue:
+    size = min(request.args.get("per_page", 30, int), 100, hub().faults.page_size)
+    page = request.args.get("page", 1, int)
+    shown = list(items[(page - 1) * size : page * size])
+    following = f"{request.base_url}?{urlencode({**request.args, 'page': page + 1})}"
+    headers = {"Link": f'<{following}>; rel="next"'} if page * size < len(items) else {}
+    return ({"total_count": len(items), key: shown} if key else shown), headers
