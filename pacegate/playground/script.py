@@ -1,5 +1,6 @@
 """The format of a rehearsal."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.settings.document import Place
 from bot.settings.schema import Section
-from bot.settings.values import Duration, Text, Texts
+from bot.settings.values import Duration, Text, Texts, as_list
+from pacegate.playground.github.state import DEFAULT_BRANCH
 
 
 def _inside_repository(path: str) -> str:
@@ -22,16 +24,44 @@ def _checked_login(login: str) -> str:
     return login
 
 
+def _checked_branch(name: str) -> str:
+    if not re.fullmatch(r"\w[\w+-]*([./][\w+-]+)*", name):
+        raise ValueError("expected a branch's name, such as release/1.2")
+    return name
+
+
+def _numbered(path: str) -> str:
+    if "{n}" not in path:
+        raise ValueError('expected {n} in the path, such as "gen/{n}.txt"')
+    return path
+
+
 RepositoryPath = Annotated[str, AfterValidator(_inside_repository)]
 Files = dict[RepositoryPath, Annotated[str, BeforeValidator(lambda content: content or "")]]
 Name = Annotated[str, AfterValidator(_checked_login)]
+Branch = Annotated[str, AfterValidator(_checked_branch)]
+Role = Literal["admin", "write", "triage", "read", "none"]
+Team = Annotated[tuple[Name, ...], BeforeValidator(lambda logins: as_list(logins or ()))]
+
+
+class Generated(Section):
+    count: Annotated[int, Field(ge=1, le=100_000)]
+    path: Annotated[RepositoryPath, AfterValidator(_numbered)] = "gen/{n}.txt"
+
+    def files(self) -> dict[str, str]:
+        return {self.path.replace("{n}", str(n)): f"{n}\n" for n in range(1, self.count + 1)}
 
 
 class Commit(Section):
     files: Files = {}
+    generate: Generated | None = None
     rename: dict[RepositoryPath, RepositoryPath] = {}
     delete: Texts = ()
     message: str | None = None
+
+
+class Landing(Commit):
+    branch: Branch = DEFAULT_BRANCH
 
 
 class NewIssue(Section):
@@ -40,7 +70,8 @@ class NewIssue(Section):
 
 
 class NewPull(Commit, NewIssue):
-    pass
+    draft: bool = False
+    base: Branch = DEFAULT_BRANCH
 
 
 class Rewording(Section):
@@ -54,29 +85,60 @@ class Expectation(Section):
     says: Texts = ()
     never_says: Texts = ()
     status: Literal["success", "pending", "failure"] | None = None
+    needs: Texts = ()
+    last_says: Texts = ()
+    # These must match exactly, so an empty one is an expectation too.
+    state: Literal["open", "closed"] | None = None
+    title: str | None = None
+    milestone: str | None = None
+    assignees: Texts | None = None
+    reviewers: Texts | None = None
+    comments: Annotated[int, Field(ge=0)] | None = None
 
 
-_UNSIGNED = ("wait", "expect")
+_UNSIGNED = ("wait", "expect", "install")
 _OPENERS = ("open", "issue")
+_NEED_NO_CONVERSATION = {"land", "wait", "install", "role", "join", "leave", "delete_account"}
+_WRITING = ({*_OPENERS, "comment", "review", "inline"}, "in which someone wrote something")
+# The actions that name an earlier step, with what that step must have done.
+_REFERENCES = {
+    "edit": _WRITING,
+    "erase": _WRITING,
+    "dismiss": ({"review"}, "with a review"),
+    "resolve": ({"inline"}, "with an inline comment"),
+}
 
 
 class Step(Section):
     who: Name | None = None
-    webhook: Literal["lost"] | None = None
+    webhook: Literal["lost", "late"] | None = None
     open: NewPull | None = None
     issue: NewIssue | None = None
     comment: str | None = None
     review: Literal["approve", "request_changes", "comment"] | None = None
     inline: str | None = None
     push: Commit | None = None
-    land: Commit | None = None
+    land: Landing | None = None
     rebase: bool = False
+    squash: bool = False
+    merge_base: bool = False
+    retarget: Branch | None = None
+    retitle: Text | None = None
+    draft: bool = False
+    ready: bool = False
     label: Text | None = None
     unlabel: Text | None = None
     edit: Rewording | None = None
     erase: int | None = None
+    dismiss: int | None = None
+    resolve: int | None = None
     close: bool = False
     reopen: bool = False
+    role: dict[Name, Role] | None = None
+    join: Text | None = None
+    leave: Text | None = None
+    delete_account: bool = False
+    install: bool = False
     wait: Duration | None = None
     expect: Expectation | None = None
 
@@ -93,31 +155,55 @@ class Step(Section):
             yield (), f"a step does exactly one thing; this one has {' and '.join(actions) or 'none'}"
         elif actions[0] not in _UNSIGNED and "who" not in given:
             yield (), f"say who does this, as in {{who: ana, {actions[0]}: …}}"
+        elif actions == ["install"] and "who" in given:
+            yield ("who",), "nobody in particular installs the bot; write {install: true}"
 
 
 class Script(Section):
-    people: dict[Name, Literal["admin", "write", "triage", "read", "none"]] = {}
+    people: dict[Name, Role] = {}
     members: tuple[Name, ...] = ()
+    teams: dict[Text, Team] = {}
+    milestones: Texts = ()
     labels: tuple[Annotated[Text, Field(max_length=50)], ...] = ()
     files: Files = {}
+    organization_files: Files = {}
+    installed: bool = True
     runner_labels: Texts = ()
     steps: tuple[Step, ...]
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
-        people, steps = given.get("people"), given.get("steps")
-        logins = {login.lower() for login in people} if isinstance(people, dict) else set()
-        is_opened, spoken = False, set[str]()
+        steps = given.get("steps")
+        earlier: list[Mapping[str, Any]] = []
         for index, step in enumerate(steps if isinstance(steps, list) else ()):
-            if not isinstance(step, dict):
-                continue
-            if isinstance(who := step.get("who"), str) and who.lower() not in logins:
-                yield ("steps", index, "who"), f"'{who}' is not among the people"
-            is_opened = is_opened or any(key in step for key in _OPENERS)
-            if not is_opened and set(Step.actions_in(step)) - {"land", "wait"}:
-                yield ("steps", index), "no pull request or issue is open yet"
-            target = step["edit"].get("step") if isinstance(step.get("edit"), dict) else step.get("erase")
-            if target is not None and str(target) not in spoken:
-                yield ("steps", index), f"step {target} is not an earlier step in which someone wrote something"
-            if step.keys() & {*_OPENERS, "comment", "review", "inline"}:
-                spoken.add(str(index + 1))
+            step = step if isinstance(step, dict) else {}
+            yield from ((("steps", index, key), fault) for key, fault in _unknown_names(step, given))
+            yield from ((("steps", index), fault) for fault in _out_of_order(step, earlier, given))
+            earlier.append(step)
+
+
+def _keys(section: Any) -> list[str]:
+    return list(section) if isinstance(section, dict) else []
+
+
+def _unknown_names(step: Mapping[str, Any], script: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    named = [("who", step.get("who"), "people"), *((key, step.get(key), "teams") for key in ("join", "leave"))]
+    named += [("role", login, "people") for login in _keys(step.get("role"))]
+    for key, name, section in named:
+        if isinstance(name, str) and name.lower() not in map(str.lower, _keys(script.get(section))):
+            yield key, f"'{name}' is not among the {section}"
+
+
+def _out_of_order(
+    step: Mapping[str, Any], earlier: list[Mapping[str, Any]], script: Mapping[str, Any]
+) -> Iterator[str]:
+    is_opened = any(key in each for each in (*earlier, step) for key in _OPENERS)
+    if not is_opened and set(Step.actions_in(step)) - _NEED_NO_CONVERSATION:
+        yield "no pull request or issue is open yet"
+    if "install" in step and ("installed" not in script or any("install" in each for each in earlier)):
+        yield "the bot is installed already; a script that starts with installed: false can install it once"
+    for key, (actions, description) in _REFERENCES.items():
+        target = step[key].get("step") if isinstance(step.get(key), dict) else step.get(key)
+        fitting = {str(number) for number, each in enumerate(earlier, start=1) if each.keys() & actions}
+        if target is not None and str(target) not in fitting:
+            yield f"step {target} is not an earlier step {description}"

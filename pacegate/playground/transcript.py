@@ -9,9 +9,9 @@ from rich.text import Text
 
 from bot.messages.markup import unfolded
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.github.state import Account
+from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Issue, Pull
 from pacegate.playground.rehearsal import Played, status_on
-from pacegate.playground.script import Step
+from pacegate.playground.script import Commit, Step
 from runners.figures import span
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\(http://127\.0\.0\.1[^)]*\)")
@@ -32,7 +32,11 @@ class Transcript:
     def step(self, played: Played) -> None:
         step = played.step
         if step.who:
-            self.deed(f"{played.number}. {step.who}", describe(step) + (" (webhook lost)" if step.webhook else ""))
+            self.deed(
+                f"{played.number}. {step.who}", describe(step) + (f" (webhook {step.webhook})" if step.webhook else "")
+            )
+        elif step.install:
+            self.deed(f"{played.number}.", "the bot is installed")
         elif step.wait:
             self.deed(f"{played.number}.", f"{span(step.wait.total_seconds())} go by")
         else:
@@ -41,10 +45,13 @@ class Transcript:
             self.catch_up(played.conversation)
 
     def catch_up(self, conversation: Conversation) -> None:
-        """Prints the bot's new and edited comments, then the labels and status if they changed."""
+        """Prints the bot's new and edited comments, then the labels, people and status if they changed."""
         self.comments(conversation)
         standing = Text("  labels: ", "dim")
         standing.append(", ".join(sorted(label.name for label in conversation.issue.labels)) or "none")
+        for name, value in _details(conversation.issue).items():
+            if value:
+                standing.append(f"\n  {name}: {value}")
         if status := status_on(conversation):
             standing.append("\n  status: ").append(
                 f"{status.state}, {status.description}", _STATUS_COLOURS[status.state]
@@ -63,24 +70,53 @@ class Transcript:
                 self._console.print(Panel(markdown, title=Text(title), title_align="left", border_style="dim"))
 
 
+def _details(issue: Issue) -> dict[str, str]:
+    return {
+        "assignees": ", ".join(person.login for person in issue.assignees),
+        "reviewers": ", ".join(issue.requested) if isinstance(issue, Pull) else "",
+        "milestone": issue.milestone.title if issue.milestone else "",
+        "state": "" if issue.is_open else "closed",
+    }
+
+
+def _change(commit: Commit) -> str:
+    paths = [*commit.files, *commit.rename.values(), *commit.delete][:5]
+    if generated := commit.generate:
+        paths.append(f"{generated.path} × {generated.count:,}")
+    return f"a change to {', '.join(paths) or 'no file'}"
+
+
 def describe(step: Step) -> str:
-    if opened := step.open or step.issue:
-        return f"opens {'a pull request' if step.open else 'an issue'}: {opened.title}\n{opened.body}".strip()
-    if commit := step.push or step.land:
-        paths = [*commit.files, *commit.rename.values(), *commit.delete]
-        return (
-            f"{'pushes' if step.push else 'lands on the base branch'} a change to {', '.join(paths[:5]) or 'no file'}"
-        )
+    if pull := step.open:
+        onto = "" if pull.base == DEFAULT_BRANCH else f" against {pull.base}"
+        return f"opens a {'draft ' if pull.draft else ''}pull request{onto}: {pull.title}\n{pull.body}".strip()
+    if issue := step.issue:
+        return f"opens an issue: {issue.title}\n{issue.body}".strip()
+    roles = ", ".join(f"{login} to {role}" for login, role in (step.role or {}).items())
     deeds = (
         (step.review, f"reviews ({step.review}) {step.comment or ''}".strip()),
         (step.comment, f"comments: {step.comment}"),
         (step.inline, f"comments on a line: {step.inline}"),
+        (step.push, step.push and f"pushes {_change(step.push)}"),
+        (step.land, step.land and f"lands on {step.land.branch} {_change(step.land)}"),
         (step.rebase, "rebases"),
+        (step.squash, "squashes the commits"),
+        (step.merge_base, "merges the base branch in"),
+        (step.retarget, f"changes the base branch to {step.retarget}"),
+        (step.retitle, f"changes the title to: {step.retitle}"),
+        (step.draft, "converts it to a draft"),
+        (step.ready, "marks it ready for review"),
         (step.label, f"adds the label {step.label} by hand"),
         (step.unlabel, f"removes the label {step.unlabel} by hand"),
         (step.edit, step.edit and f"edits the text of step {step.edit.step} to: {step.edit.to}"),
         (step.erase, f"deletes the comment of step {step.erase}"),
+        (step.dismiss, f"dismisses the review of step {step.dismiss}"),
+        (step.resolve, f"resolves the thread of step {step.resolve}"),
         (step.close, "closes it"),
         (step.reopen, "reopens it"),
+        (step.role, f"changes the role of {roles}"),
+        (step.join, f"joins the team {step.join}"),
+        (step.leave, f"leaves the team {step.leave}"),
+        (step.delete_account, "deletes their account"),
     )
     return next((str(words) for is_done, words in deeds if is_done), "does nothing")
