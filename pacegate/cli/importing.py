@@ -1,0 +1,71 @@
+"""pacegate import."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from pacegate.prow.draft import Draft
+
+app = typer.Typer(help="Turn another bot's settings into a config.", no_args_is_help=True)
+
+
+@app.command()
+def prow(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", exists=True, help="Prow's files, or folders of them. Default: this folder."
+        ),
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(metavar="ORG/NAME", help="The repository, or ORG for an organisation's defaults.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write the config to.")] = None,
+    shadow: Annotated[bool, typer.Option("--shadow", help="Start the config with `mode: shadow`.")] = False,
+) -> None:
+    """Print the config that matches Prow's settings, and list what it does not carry."""
+    from bot.model.problems import InvalidFile
+    from pacegate.cli.common import explained
+    from pacegate.prow.files import NothingToImport, read_files
+    from pacegate.prow.render import config_text, note_lines
+    from pacegate.prow.scope import choose
+    from pacegate.prow.table import convert
+
+    with explained(InvalidFile, NothingToImport, OSError):
+        files = read_files(paths or [Path()])
+        draft = convert(files, choose(files, repo))
+        notes = note_lines(draft.not_carried, draft.changed)
+        text = config_text(draft.target.name, draft.settings | ({"mode": "shadow"} if shadow else {}), notes)
+        if output:
+            _write_new(output, text)
+        else:
+            typer.echo(text.encode(), nl=False)  # a config is UTF-8, whatever the terminal is
+    typer.echo("\n".join([*notes, *_next_steps(draft, output, shadow)]), err=True)
+
+
+def _write_new(path: Path, text: str) -> None:
+    from pacegate.cli.common import fail
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(text.encode())
+    except FileExistsError:
+        fail(f"{path} exists already; remove it, or choose another --output.")
+
+
+def _next_steps(draft: "Draft", output: Path | None, shadow: bool) -> list[str]:
+    from bot.settings.config import CONFIG_PATH
+
+    target = draft.target
+    home = f"{target.org}/.github" if target.is_org else target.name or "the repository"
+    steps = [f"{f'Wrote {output}. ' if output else ''}Commit the config as {CONFIG_PATH} in {home}."]
+    if not shadow:
+        steps.append("For a first try beside Prow, add `mode: shadow` to it, as --shadow does.")
+    if target.repo and draft.plugins is not None:
+        steps.append(f"It is complete: if {target.org}/.github has a config too, add `inherit: false`.")
+    if not draft.is_off("trigger") and not draft.settings.get("jobs"):
+        steps.append("While Prow runs the jobs, add `ignore_commands: [/test, /retest, /ok-to-test]`.")
+    return steps

@@ -1,0 +1,1 @@
+"""Turns Prow's settings into a Pacegate config. Start at `table.py`."""

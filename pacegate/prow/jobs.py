@@ -1,0 +1,51 @@
+"""Finds the repository's jobs, in the central files and in its own."""
+
+from pathlib import Path
+
+from pacegate.prow.draft import Draft
+from pacegate.prow.node import Node
+from pacegate.prow.presubmit import presubmit
+from pacegate.prow.scope import origin_of
+
+_RUNNERS = (
+    "jobs run on a runner's host, for 1h unless timeout says otherwise, with submodules only if submodules is true. "
+    "Each reports as the check pacegate/NAME; update the required checks in branch protection"
+)
+
+
+def jobs(draft: Draft) -> None:
+    own_files = [file for file in draft.files.in_repo if _is_read(draft, file)]
+    presets = draft.files.entries("presets") + [each for file in own_files for each in file["presets"].entries()]
+    carried = [job for job in _jobs(draft, own_files, "presubmits") if presubmit(draft, job, presets)]
+    if carried:
+        draft.warn(carried[0], _RUNNERS)
+    for job in _jobs(draft, own_files, "postsubmits"):
+        draft.leave(job, f"postsubmit {job['name'].text()}: leave it to Prow, or make it an Actions workflow on push")
+    for job in draft.files.entries("periodics"):
+        checkouts = [f"{each['org'].text()}/{each['repo'].text()}".lower() for each in job["extra_refs"].entries()]
+        if draft.target.name in checkouts:
+            draft.leave(job, f"periodic {job['name'].text()}: leave it to Prow, or make it a scheduled workflow")
+    for each in (each for file in own_files for each in file.unread("prow_ignored")):
+        draft.leave(each, f"{each.key}: not a key of .prow.yaml; check its spelling")
+
+
+def _jobs(draft: Draft, own_files: list[Node], kind: str) -> list[Node]:
+    lists = [section[draft.target.name] for section in draft.files.sections(kind)] + [file[kind] for file in own_files]
+    return [job for each in lists for job in each.entries()]
+
+
+def _is_read(draft: Draft, file: Node) -> bool:
+    """A repository's own file does not say whose it is, and the one that holds Prow's config often has one too."""
+    section = draft.files.section("in_repo_config")
+    switches = draft.target.values_in(section["enabled"])
+    checkout = origin_of(Path(file.document.path).parent)
+    if draft.target.is_org:
+        reason = "these jobs are one repository's; import them with --repo ORG/NAME"
+    elif checkout and draft.target.repo not in ("", checkout.repo):  # a fork differs only in its owner
+        reason = f"these jobs are in a checkout of {checkout.name}; to import them here, copy the file out of it"
+    elif section and not (switches and switches[-1].flag()):
+        reason = "in_repo_config is off, so Prow does not run these jobs; to have them, import this file alone"
+    else:
+        return True
+    draft.leave(file, reason)
+    return False

@@ -1,0 +1,67 @@
+"""Writes the config and its notes as text."""
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import yaml
+
+from bot.model.problems import Problem
+from bot.settings.config import CONFIG_PATH, Config, read_config
+
+_WRAPPER = textwrap.TextWrapper(118, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Lays YAML out as a person would: indented lists, short ones on one line, and scripts as blocks."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        is_short = all(isinstance(each, str) for each in data) and len(str(data)) < 90
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_short)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def as_yaml(settings: Mapping[str, Any]) -> str:
+    return "\n".join(
+        yaml.dump({key: settings[key]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
+        for key in sorted(settings, key=list(Config.model_fields).index)
+    )
+
+
+def as_files(text: str) -> dict[str, bytes]:
+    return {CONFIG_PATH: text.encode()}
+
+
+def note_lines(not_carried: Iterable[Problem], changed: Iterable[Problem]) -> list[str]:
+    lines = []
+    for title, notes in (("Not carried:", set(not_carried)), ("Changes in meaning:", set(changed))):
+        if notes:
+            lines += [title, *(f"  {_printable(str(note))}" for note in sorted(notes)), ""]
+    return lines
+
+
+def config_text(name: str, settings: Mapping[str, Any], notes: list[str]) -> str:
+    """Raises `InvalidFile` rather than return a config that the bot would not read."""
+    title = _printable(f"Imported from Prow's settings for {name}." if name else "Imported from Prow's settings.")
+    lines = "\n".join(map(_WRAPPER.fill, [title, "", *notes])).rstrip().splitlines()
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
+    text = f"{comment}\n{as_yaml(settings)}" if settings else comment
+    read_config(as_files(text))
+    return text
+
+
+def _printable(text: str) -> str:
+    """A line break in a job's name must not end the comment that quotes it."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

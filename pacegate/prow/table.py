@@ -1,0 +1,75 @@
+"""What becomes of each part of Prow. A new counterpart is one function, and its row here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pacegate.prow import jobs, labels, leftovers, review, tide
+from pacegate.prow.draft import Draft
+from pacegate.prow.files import Files
+from pacegate.prow.plugins import Step, answered_anyway, enabled_plugins, instead, nothing, settings_left
+from pacegate.prow.scope import Target
+
+
+@dataclass(frozen=True)
+class Plugin:
+    on: Step = nothing
+    off: Step = nothing  # for what Pacegate does unless told not to
+
+
+PLUGINS = {
+    "approve": Plugin(review.approve, review.no_approve),
+    "lgtm": Plugin(review.lgtm, review.no_lgtm),
+    "blunderbuss": Plugin(review.blunderbuss, review.no_blunderbuss),
+    "trigger": Plugin(review.trigger),
+    "verify-owners": Plugin(review.verify_owners),
+    "milestone": Plugin(review.milestone, answered_anyway("/milestone")),
+    "assign": Plugin(off=answered_anyway("/assign and /cc")),
+    "hold": Plugin(off=answered_anyway("/hold")),
+    "lifecycle": Plugin(off=answered_anyway("/close, /reopen and /lifecycle")),
+    "retitle": Plugin(settings_left("retitle"), answered_anyway("/retitle")),
+    "help": Plugin(settings_left("help"), answered_anyway("/help and /good-first-issue")),
+    "label": Plugin(labels.label, labels.no_label),
+    "owners-label": Plugin(off=labels.no_owners_label),
+    "wip": Plugin(off=labels.no_wip),
+    "size": Plugin(labels.size),
+    "needs-rebase": Plugin(labels.needs_rebase),
+    "release-note": Plugin(labels.release_note),
+    "require-matching-label": Plugin(labels.require_matching_label),
+    "blockade": Plugin(labels.blockade),
+    "dco": Plugin(instead("leave it to Prow or a DCO app, and require that check in branch protection")),
+    "cla": Plugin(instead("require your CLA service's check in branch protection")),
+    "override": Plugin(instead("an admin can merge past a failed check; /accept-perf accepts a slowdown")),
+    "skip": Plugin(instead("every job is required, so there is none to skip")),
+    "mergecommitblocker": Plugin(instead("require a linear history in branch protection")),
+    "branchcleaner": Plugin(instead("have GitHub delete head branches, in the repository's settings")),
+    "transfer-issue": Plugin(instead("transfer issues on GitHub")),
+    "rifle": Plugin(instead("set review_requests.count to have reviewers chosen from OWNERS")),
+}
+_ANY_OTHER = Plugin(instead("Pacegate has no counterpart; leave it to Prow, or do without"))
+
+BESIDES_PLUGINS: tuple[Callable[[Draft], None], ...] = (
+    review.status,
+    review.owners,
+    review.ignored_directories,
+    tide.tide,
+    jobs.jobs,
+    leftovers.without_plugins,
+    leftovers.repositories_of_the_organisation,
+    leftovers.other_sections,
+)
+
+
+def convert(files: Files, target: Target) -> Draft:
+    draft = Draft(files, target, enabled_plugins(files, target), not_carried=list(files.passed_over))
+    if draft.plugins is not None:
+        sections = files.sections("plugins")
+        the_list = (target.values_in(*sections) or sections)[-1]
+        for name in {**PLUGINS, **draft.plugins}:
+            plugin = PLUGINS.get(name, _ANY_OTHER)
+            if name in draft.plugins:
+                plugin.on(draft, draft.plugins[name])
+            else:
+                plugin.off(draft, the_list)
+    for step in BESIDES_PLUGINS:
+        step(draft)
+    return draft
