@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from bot.commands.parser import Call
+from bot.commands.parser import MENTION, Call
+from bot.model.facts import Lookup
 
 
 @dataclass(frozen=True)
@@ -13,10 +14,16 @@ class Command:
     does: str
     who: str
     forms: tuple[str, ...]  # patterns for the whole call; a group named `argument` is passed on
+    also: tuple[str, ...] = ()  # its names besides the one in `usage`
     on_issues: bool = False
     when_closed: bool = False  # every withdrawal is, or reopening would bring back what was withdrawn
-    reads_labels: bool = False  # needs the repository's list of labels, which costs a request
-    reads_access: bool = True  # needs its author's permissions, read afresh
+    looks_up: Lookup | None = None
+    reads_access: bool = True  # its author's permissions and teams are read afresh, not from the cache
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        words = self.usage.split()
+        return " ".join(words[:2]) if words[0] == MENTION else words[0], *self.also
 
     def argument_in(self, call: Call) -> str | None:
         """None if the call is not this command."""

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.commands.visible import HIDDEN, visible_lines
 
 COMMAND_LIMIT = 50
 MENTION = "@pacegate"
+HELP = f"{MENTION} help"
 
-_SLASH = re.compile(r"(/[a-z][a-z-]*)(?:\s.*)?", re.IGNORECASE | re.ASCII)
-_PHRASE = re.compile(r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+([a-z]+)\s*\[([^\[\]]*)\]", re.IGNORECASE)
+# A closing mark is taken as part of the name, so that `/lgtm!` is a near miss and not silence.
+_SLASH = re.compile(r"(/[a-z][a-z0-9_-]*[.,:;!]*)(?:\s.*)?", re.IGNORECASE | re.ASCII)
+_ADDRESS = r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+"
+_PHRASE = re.compile(_ADDRESS + r"(?:([a-z]+)\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,10 @@ class Call:
 
     name: str
     argument: str = ""
+    typed: str = field(default="", compare=False)  # the argument with its markup
 
     def __str__(self) -> str:
-        if self.name.startswith(MENTION):
+        if self.name.startswith(MENTION) and self.name != HELP:
             return f"{self.name} [{self.argument}]"
         return f"{self.name} {self.argument}".strip()
 
@@ -31,10 +35,10 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
         return
     for line in visible_lines(markdown):
         if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
-            yield Call(slash[1].lower(), _tidy(line.with_code.removeprefix(slash[1])))
+            yield Call(slash[1].lower(), *(_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed)))
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
-                yield Call(f"{MENTION} {phrase[2].lower()}", _tidy(phrase[3]))
+                yield Call(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
 
 
 def _tidy(argument: str) -> str:

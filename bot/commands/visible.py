@@ -20,6 +20,7 @@ class Line:
     text: str
     at_margin: bool  # typed in column 0, not after a bullet or heading mark
     with_code: str  # the text with its code spans' contents, which may be a command's argument
+    typed: str
 
 
 def visible_lines(markdown: str) -> Iterator[Line]:
@@ -32,7 +33,7 @@ def visible_lines(markdown: str) -> Iterator[Line]:
         elif block.type == "html_block":
             for line in _lines_under_tags(block.content, html):
                 if not quote_depth:
-                    yield Line(line.strip(), at_margin=True, with_code=line.strip())
+                    yield Line(line.strip(), at_margin=True, with_code=line.strip(), typed=line.strip())
         elif block.type == "inline" and block.map and not quote_depth:
             first_words = {re.split(r"[\s<`]", line, maxsplit=1)[0] for line in source[slice(*block.map)]}
             tokens = block.children or []
@@ -41,9 +42,13 @@ def visible_lines(markdown: str) -> Iterator[Line]:
                 token.content if token.type == "code_inline" else said
                 for token, said in zip(tokens, spoken, strict=True)
             ]
-            for text, with_code in zip("".join(spoken).split("\n"), "".join(quoted).split("\n"), strict=True):
+            texts, with_codes = "".join(spoken).split("\n"), "".join(quoted).split("\n")
+            # Code or a comment that spans lines joins them, and then the source's lines are not these.
+            sources = source[slice(*block.map)] if block.map[1] - block.map[0] == len(texts) else with_codes
+            for text, with_code, typed in zip(texts, with_codes, sources, strict=True):
                 if words := text.split():
-                    yield Line(text.strip(), not text[0].isspace() and words[0] in first_words, with_code.strip())
+                    at_margin = not text[0].isspace() and words[0] in first_words
+                    yield Line(text.strip(), at_margin, with_code.strip(), typed.strip())
 
 
 def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:

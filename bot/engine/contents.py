@@ -1,16 +1,30 @@
-"""What commits contain: policy and changed files, from git mirrors, cached by commit."""
+"""What commits contain: policy and changes, from git mirrors, cached by commit."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from bot.git.mirror import Mirror, TreeFile
 from bot.github.client import GitHub
+from bot.github.lookups import DEFAULTS_REPOSITORY, organization_file
+from bot.github.recent import Recent
 from bot.model.facts import Pull, Repository
-from bot.rules.policy import Change, Policy, is_policy_file, read_policy
-from bot.settings.config import CONFIG_PATHS
+from bot.owners.files import ALIASES
+from bot.owners.tree import is_policy_file, names_owners
+from bot.rules.policy import Change, Policy, read_policy
+from bot.rules.size import generated
+from bot.settings.config import CONFIG_PATH, CONFIG_PATHS, INHERITED
 from bot.settings.document import SIZE_LIMIT
+from runners.git import GitError
+
+
+@dataclass(frozen=True)
+class Source:
+    """A repository, with the files that it inherits from its organisation just now."""
+
+    repository: Repository
+    inherited: tuple[tuple[str, bytes], ...]
 
 
 @dataclass(frozen=True)
@@ -18,27 +32,55 @@ class _PolicyFiles:
     """Equal for commits with the same files, so a base branch that moves is not parsed again."""
 
     files: tuple[TreeFile, ...]
-    sha: str = field(compare=False)
+    shas: tuple[str, ...] = field(compare=False)
 
 
 class Contents:
-    def __init__(self, github: GitHub, directory: Path) -> None:
+    def __init__(self, github: GitHub, recent: Recent, directory: Path) -> None:
         self._github = github
+        self._recent = recent
         self._directory = directory
         self._policy_files = lru_cache(256)(self._list_policy_files)
         self._policy_of = lru_cache(64)(self._read_policy)
         self._change = lru_cache(1024)(self._read_change)
+        self._conflicts = lru_cache(4096)(self._try_merging)
 
-    def policy(self, repository: Repository, sha: str | None) -> Policy:
-        return self._policy_of(repository, self._policy_files(repository, sha)) if sha else read_policy({})
+    def source(self, repository: Repository, epoch: int) -> Source:
+        if repository.name == DEFAULTS_REPOSITORY:
+            return Source(repository, ())
+        inherited = []
+        for path in (CONFIG_PATH, ALIASES):
+            read = partial(organization_file, self._github.at(repository), path, SIZE_LIMIT)
+            if (content := self._recent.get(("defaults", repository.owner, epoch, path), read)) is not None:
+                inherited.append((INHERITED + path, content))
+        return Source(repository, tuple(inherited))
 
-    def policy_key(self, repository: Repository, sha: str | None) -> str:
-        """The same for any two commits that have the same policy."""
-        files = self._policy_files(repository, sha).files if sha else ()
-        return hashlib.sha256(repr([(file.path, file.blob, file.is_symlink) for file in files]).encode()).hexdigest()
+    def policy(self, source: Source, sha: str | None) -> Policy:
+        return self._policy_of(source, self._policy_files(source.repository, sha) if sha else _PolicyFiles((), ()))
 
-    def change(self, repository: Repository, pull: Pull) -> Change:
-        return self._change(repository, pull.base_sha, pull.head_sha)
+    def base_key(self, source: Source, sha: str | None, pull: Pull | None) -> str:
+        """Changes when the base branch has moved in a way that matters to a pull request."""
+        files = self._policy_files(source.repository, sha).files if sha else ()
+        facts = files, source.inherited, pull and self._conflicts_if_asked(source, pull)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def change(self, source: Source, pull: Pull) -> Change:
+        change = self._change(source, pull.base_sha, pull.head_sha)
+        return replace(change, conflicts=self._conflicts_if_asked(source, pull))
+
+    def is_same_patch(self, repository: Repository, base_sha: str, old_sha: str, new_sha: str) -> bool:
+        """Whether the new head is what a rebase, a squash or a merge of the base makes of the old one."""
+        mirror = self._mirror(repository)
+        try:
+            mirror.fetch(base_sha, old_sha, new_sha)
+        except GitError:
+            mirror.fetch(base_sha, new_sha)  # if this fails too, the pass is tried again
+            return False  # GitHub has dropped the old commit
+        old_starts, new_starts = (mirror.merge_bases(base_sha, sha) for sha in (old_sha, new_sha))
+        if mirror.patch_identity(old_starts[0], old_sha) != mirror.patch_identity(new_starts[0], new_sha):
+            return False
+        # The same lines could have been put in another place, which only redoing the rebase shows.
+        return mirror.trial_merge(old_sha, new_starts[0]) == (mirror.tree_of(new_sha), [])
 
     def _mirror(self, repository: Repository) -> Mirror:
         directory = self._directory / f"{repository.id}.git"
@@ -47,22 +89,51 @@ class Contents:
     def _list_policy_files(self, repository: Repository, sha: str) -> _PolicyFiles:
         mirror = self._mirror(repository)
         mirror.fetch(sha)
-        return _PolicyFiles(mirror.files(sha, is_policy_file), sha)
+        return _PolicyFiles(mirror.files(sha, is_policy_file), (sha,))
 
-    def _read_policy(self, repository: Repository, found: _PolicyFiles) -> Policy:
-        mirror = self._mirror(repository)
-        mirror.fetch(found.sha)
+    def _read_policy(self, source: Source, found: _PolicyFiles) -> Policy:
+        files = dict(source.inherited)
         # A linked OWNERS file grants nothing. A linked config reads as its target's name, and so is reported.
-        readable = [file for file in found.files if not file.is_symlink or file.path in CONFIG_PATHS]
-        return read_policy(mirror.read(readable, SIZE_LIMIT))
+        if readable := [file for file in found.files if not file.is_symlink or file.path in CONFIG_PATHS]:
+            mirror = self._mirror(source.repository)
+            mirror.fetch(*found.shas)
+            files |= mirror.read(readable, SIZE_LIMIT)
+        return read_policy(files)
 
-    def _read_change(self, repository: Repository, base_sha: str, head_sha: str) -> Change:
-        mirror = self._mirror(repository)
+    def _read_change(self, source: Source, base_sha: str, head_sha: str) -> Change:
+        mirror = self._mirror(source.repository)
         mirror.fetch(base_sha, head_sha)
         starts = mirror.merge_bases(base_sha, head_sha)
         # With several merge bases, a change against any of them counts, so none can be hidden behind one.
         paths = tuple(sorted({path for start in starts for path in mirror.changed_paths(start, head_sha)}))
         change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha))
-        if not any(path in CONFIG_PATHS for path in paths):
-            return change
-        return replace(change, proposed=self.policy(repository, head_sha), replaced=self.policy(repository, starts[0]))
+        if any(path in CONFIG_PATHS for path in paths):
+            change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))
+        if any(map(names_owners, paths)):
+            merged = _PolicyFiles(self._merged_policy_files(mirror, base_sha, head_sha), (base_sha, head_sha))
+            change = replace(change, owners_after=self._policy_of(source, merged).owners)
+        if self.policy(source, base_sha).config.labels.size:
+            lines = mirror.changed_lines(starts[0], head_sha)
+            left_out = generated(lines, partial(_text, mirror, base_sha))
+            change = replace(change, size=sum(count for path, count in lines.items() if path not in left_out))
+        return change
+
+    def _merged_policy_files(self, mirror: Mirror, base_sha: str, head_sha: str) -> tuple[TreeFile, ...]:
+        """As they will be after the merge. Of a file that conflicts, the pull request's own version."""
+        tree, conflicts = mirror.trial_merge(base_sha, head_sha)
+        clean = mirror.files(tree, lambda path: is_policy_file(path) and path not in conflicts)
+        return clean + mirror.files(head_sha, lambda path: is_policy_file(path) and path in conflicts)
+
+    def _conflicts_if_asked(self, source: Source, pull: Pull) -> tuple[str, ...]:
+        is_asked = self.policy(source, pull.base_sha).config.labels.needs_rebase
+        return self._conflicts(source.repository, pull.base_sha, pull.head_sha) if is_asked else ()
+
+    def _try_merging(self, repository: Repository, base_sha: str, head_sha: str) -> tuple[str, ...]:
+        mirror = self._mirror(repository)
+        mirror.fetch(base_sha, head_sha)
+        return tuple(mirror.trial_merge(base_sha, head_sha)[1])
+
+
+def _text(mirror: Mirror, sha: str, path: str) -> str:
+    found = mirror.files(sha, path.__eq__)
+    return mirror.read(found, SIZE_LIMIT)[path].decode("utf-8-sig", errors="replace") if found else ""

@@ -28,10 +28,11 @@ class BranchPass:
         if (branch := read_default_branch(self._remote)) is None:
             return
         self._books.record_branch(branch.sha)
-        config = self._service.contents.policy(self._claim.repository, branch.sha).config
+        contents = self._service.contents
+        config = contents.policy(contents.source(self._claim.repository, self._claim.access_epoch), branch.sha).config
         history = History(branch, config, ledger.builds)
         # One build at a time: a burst of merges is measured once, when the end of this build brings the next pass.
-        if config.history is None or history.is_busy:
+        if config.history is None or config.mode == "shadow" or history.is_busy:
             return
         if not (wanted := history.confirmations()):
             self._report_creep(history, ledger.posts)

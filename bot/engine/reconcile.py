@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+
+import structlog
 
 from bot.engine.comments import OwnComments
+from bot.engine.gather import Gatherer
 from bot.engine.publish import Publisher
-from bot.engine.service import LookAgain, Service
+from bot.engine.service import Service
 from bot.github.client import Remote
-from bot.github.snapshot import read_label_names, read_snapshot
+from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
-from bot.messages.links import Links
 from bot.messages.status import status_of, twin_needs
-from bot.model.effects import CancelBuild, RunJobs
-from bot.model.facts import Person, Snapshot
+from bot.model.effects import CancelBuild, Effect, RunJobs
 from bot.model.ledger import Ledger
 from bot.model.verdicts import Verdict
-from bot.rules import heads
-from bot.rules.intake import Reading, obey, read_new
-from bot.rules.policy import Change
+from bot.rules.adoption import hushed, unseen
+from bot.rules.intake import obey
+from bot.rules.label_plan import plan_labels
+from bot.rules.reading import Reading
 from bot.rules.situation import Situation
 from bot.rules.table import decide
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
-_LAG_PAUSE = timedelta(seconds=2)
+log = structlog.get_logger()
 
 
 class Pass:
@@ -39,59 +40,54 @@ class Pass:
         inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
         snapshot = read_snapshot(self._remote, claim.number)
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
-        situation, readings = self._gather(snapshot, ledger, inbox, own)
-        verdict = self._decide_and_commit(situation, readings, ledger, inbox)
+        source = service.contents.source(claim.repository, claim.access_epoch)
+        situation, readings = Gatherer(service, claim, source, snapshot).gather(ledger, inbox, own)
+        is_shadow = situation.config.mode == "shadow"
+        situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
 
-        policy_key = service.contents.policy_key(claim.repository, snapshot.policy_sha)
-        twins = self._books.record_look(snapshot, policy_key, is_ready=not verdict.needs)
-        status = status_of([*verdict.needs, *twin_needs(twins)])
-        writes = Writes(self._remote, claim.number, guard=lambda: service.store.work.renew(claim))
-        Publisher(writes, self._books, snapshot, own, ledger.posts).publish(verdict, status)
+        base_key = service.contents.base_key(source, snapshot.policy_sha, snapshot.pull if snapshot.is_open else None)
+        twins = self._books.record_look(snapshot, base_key, is_ready=not verdict.needs)
+        if not is_shadow:
+            status = status_of([*verdict.needs, *twin_needs(twins)])
+            writes = Writes(self._remote, claim.number, guard=lambda: service.store.work.renew(claim))
+            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger)
+            publisher.publish(verdict, status, plan_labels(situation, verdict))
 
-    def _gather(
-        self, snapshot: Snapshot, ledger: Ledger, inbox: Inbox, own: OwnComments
-    ) -> tuple[Situation, list[Reading]]:
-        service, repository = self._service, self._claim.repository
-        if pull := snapshot.pull:
-            if heads.snapshot_lags(ledger.heads, inbox.sightings, pull, service.clock()):
-                raise LookAgain(service.clock() + _LAG_PAUSE)
-            ledger = replace(ledger, heads=heads.follow(ledger.heads, inbox.sightings, pull, snapshot.taken_at))
-        policy = service.contents.policy(repository, snapshot.policy_sha)
-        bot_names = {"pacegate", own.identity.login.removesuffix("[bot]"), *policy.config.mentions}
-        remarks = (remark for remark in (*inbox.remarks, *snapshot.remarks) if not own.includes(remark))
-        readings = read_new(remarks, ledger, bot_names, self._claim.known_since)
-        reads_labels = any(request.command.reads_labels for reading in readings for request in reading.requests)
-        situation = Situation(
-            snapshot=snapshot,
-            ledger=ledger,
-            policy=policy,
-            change=service.contents.change(repository, pull) if pull and snapshot.is_open else Change(),
-            links=Links(repository, service.settings.public_url),
-            people=self._people(snapshot, readings) if pull else {},
-            repository_labels=read_label_names(self._remote) if reads_labels else (),
-            runners=service.store.fleet.online(),
-        )
-        return situation, readings
-
-    def _people(self, snapshot: Snapshot, readings: Sequence[Reading]) -> dict[str, Person]:
-        """The author's access may come from the cache; that of someone who gives a command may not."""
-        speakers = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
-        epoch = self._claim.access_epoch
-        return {
-            login: self._service.people.look_up(self._remote, login, epoch=epoch, afresh=login in speakers)
-            for login in {snapshot.author, snapshot.pusher, *speakers}
-        }
-
-    def _decide_and_commit(
+    def _decide(
         self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
-    ) -> Verdict:
+    ) -> tuple[Situation, Verdict]:
         situation, effects = obey(situation, readings)
         while True:
-            verdict = decide(situation)
+            verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
             effects |= verdict.effects
             self._books.commit(stored, situation.ledger, effects, inbox)
             if not any(isinstance(effect, RunJobs | CancelBuild) for effect in effects.values()):
-                return verdict
+                return situation, verdict
             # Builds were made or ended, which changes what there is to say.
             stored, effects, inbox = self._books.load(), {}, Inbox()
             situation = replace(situation, ledger=stored)
+
+    def _decide_in_shadow(
+        self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
+    ) -> tuple[Situation, Verdict]:
+        """The ledger is kept, so grants count once the bot is let loose. What it would do goes to the log alone."""
+        situation, effects = obey(situation, readings)
+        verdict = decide(situation)
+        effects |= {key: effect for key, effect in verdict.effects.items() if key not in stored.effect_keys}
+        self._books.commit(stored, situation.ledger, unseen(effects), inbox)
+        labels = plan_labels(situation, verdict)
+        log.info(
+            "in shadow mode",
+            subject=f"{self._claim.repository.full_name}#{self._claim.number}",
+            status=status_of(verdict.needs).description
+            if situation.snapshot.pull and situation.snapshot.is_open
+            else None,
+            would_add=list(labels.add),
+            would_remove=list(labels.remove),
+            would_do=[_in_brief(effect) for effect in effects.values()],
+        )
+        return situation, verdict
+
+
+def _in_brief(effect: Effect) -> str:
+    return f"run {', '.join(spec.name for spec in effect.specs)}" if isinstance(effect, RunJobs) else repr(effect)[:300]

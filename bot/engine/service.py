@@ -4,7 +4,7 @@ from datetime import datetime
 
 from bot.engine.contents import Contents
 from bot.github.client import GitHub
-from bot.github.people import People
+from bot.github.recent import Recent
 from bot.model.clock import Clock, system_clock
 from bot.settings.service import Settings
 from bot.store.store import Store
@@ -24,5 +24,5 @@ class Service:
         self.clock = clock
         self.github = GitHub(settings, clock)
         self.store = Store(settings.database, clock)
-        self.people = People(clock)
-        self.contents = Contents(self.github, settings.data_dir / "mirrors")
+        self.recent = Recent(clock)
+        self.contents = Contents(self.github, self.recent, settings.data_dir / "mirrors")

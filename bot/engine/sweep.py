@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
+from bot.engine.contents import Source
 from bot.engine.service import Service
 from bot.github.snapshot import read_glances
 from bot.messages.status import CONTEXT
-from bot.model.facts import BRANCH, Glance, Repository
+from bot.model.facts import BRANCH, Glance
 from bot.store.repositories import Sweep
 from bot.store.work import LastLook
 
@@ -18,20 +19,21 @@ def sweep(service: Service, due: Sweep) -> None:
     branch, seen = read_glances(service.github.at(repository), due.since - _LAG)
     glances = {glance.number: glance for glance in seen}
     looks = service.store.work.last_looks(repository, [*glances, BRANCH])
+    source = service.contents.source(repository, due.access_epoch)
     branch_look = looks.pop(BRANCH, None)
     numbers = [
         number
         for number in sorted(glances.keys() | looks.keys())
-        if _needs_a_pass(service, repository, glances.get(number), looks.get(number))
+        if _needs_a_pass(service, source, glances.get(number), looks.get(number))
     ]
     has_moved = branch is not None and (branch_look is None or branch_look.policy_key != branch.sha)
-    if branch and has_moved and service.contents.policy(repository, branch.sha).config.history:
+    if branch and has_moved and service.contents.policy(source, branch.sha).config.history:
         numbers.append(BRANCH)
     service.store.work.mark(repository, numbers)
     service.store.repositories.finish_sweep(due)
 
 
-def _needs_a_pass(service: Service, repository: Repository, glance: Glance | None, look: LastLook | None) -> bool:
+def _needs_a_pass(service: Service, source: Source, glance: Glance | None, look: LastLook | None) -> bool:
     if look and look.due_at:
         return False  # marking it again would cut its backoff short
     if glance is None or look is None or look.looked_at is None or glance.updated_at > look.looked_at - _LAG:
@@ -40,7 +42,7 @@ def _needs_a_pass(service: Service, repository: Repository, glance: Glance | Non
         return False
     if CONTEXT in pull.statuses and pull.statuses[CONTEXT].state == "success" and not look.is_ready:
         return True
-    now = pull.head_sha, pull.base_ref, service.contents.policy_key(repository, pull.base_sha)
+    now = pull.head_sha, pull.base_ref, service.contents.base_key(source, pull.base_sha, pull)
     return now != (look.open_head_sha, look.base_ref, look.policy_key)
 
 

@@ -3,11 +3,12 @@
 import fcntl
 import hashlib
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runners.git import Git, authorisation
+from runners.git import Git, GitError, authorisation
 
 _SYMLINK = "120000"
 
@@ -17,6 +18,12 @@ class TreeFile:
     path: str
     blob: str
     is_symlink: bool
+
+
+def require_recent_git() -> None:
+    version = Git(Path("/"))("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 38):
+        raise GitError(f"Pacegate needs git 2.38 or newer, to merge without a checkout; this is {version}")
 
 
 class Mirror:
@@ -65,6 +72,26 @@ class Mirror:
 
     def changed_paths(self, start: str, end: str) -> list[str]:
         return _split(self._git.output("diff-tree", "-r", "-z", "--no-renames", "--name-only", start, end))
+
+    def changed_lines(self, start: str, end: str) -> dict[str, int]:
+        """Added and removed, by the file's new path. A moved file counts only what changed in it, as on GitHub."""
+        fields = iter(_split(self._git.output("diff-tree", "-r", "-z", "-M", "--numstat", start, end)))
+        lines = {}
+        for row in fields:
+            added, removed, path = row.split("\t", 2)
+            if not path:  # a rename, whose two paths follow
+                _, path = next(fields), next(fields)
+            lines[path] = int(added) + int(removed) if added != "-" else 0
+        return lines
+
+    def trial_merge(self, one: str, other: str) -> tuple[str, list[str]]:
+        """The tree that merging them gives, and the files in which they conflict."""
+        arguments = "--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"
+        tree, *conflicts = _split(self._git.output("merge-tree", *arguments, one, other, also_fine=1))
+        return tree, conflicts
+
+    def tree_of(self, sha: str) -> str:
+        return self._git("rev-parse", f"{sha}^{{tree}}")
 
     def patch_identity(self, start: str, end: str) -> str:
         """A digest of the lines added and removed, whitespace included, but not of where they are or what is near."""

@@ -1,36 +1,60 @@
 """Who has which access to a repository."""
 
-from datetime import timedelta
-from threading import Lock
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
 from urllib.parse import quote
-
-from cachetools import TTLCache
 
 from bot.github.client import Remote
 from bot.github.errors import Refused
-from bot.model.clock import Clock
-from bot.model.facts import GHOST, Access, Person
+from bot.github.recent import Recent
+from bot.model.facts import GHOST, Access, Person, Roster
 
-_LIFETIME = timedelta(minutes=5)
+_PERMISSIONS = {"admin": Access.ADMIN, "push": Access.WRITE, "triage": Access.TRIAGE}
 
 
 class People:
-    def __init__(self, clock: Clock) -> None:
-        self._lock = Lock()
-        self._cache = TTLCache[tuple[int, int, str], Person](
-            maxsize=10_000, ttl=_LIFETIME.total_seconds(), timer=lambda: clock().timestamp()
-        )
+    """`epoch` counts the webhooks that changed someone's access; each makes older answers unreachable."""
 
-    def look_up(self, remote: Remote, login: str, *, epoch: int, afresh: bool) -> Person:
-        """`epoch` counts the webhooks that changed someone's access; each makes older answers unreachable."""
-        key = remote.repository.id, epoch, login
-        with self._lock:
-            person = None if afresh else self._cache.get(key)
-        if person is None:
-            person = _read(remote, login)
-            with self._lock:
-                self._cache[key] = person
-        return person
+    def __init__(self, recent: Recent, remote: Remote, epoch: int) -> None:
+        self._recent = recent
+        self._remote = remote
+        self._key = remote.repository.id, epoch
+
+    def look_up(self, login: str, *, afresh: bool) -> Person:
+        return self._recent.get(("person", *self._key, login), partial(_read, self._remote, login), afresh=afresh)
+
+    def roster(self, teams: Collection[str], *, teams_afresh: bool = False) -> Roster:
+        access = self._recent.get(("collaborators", *self._key), partial(_collaborators, self._remote))
+        members = {
+            team: self._recent.get(
+                ("team", *self._key, team), partial(_members, self._remote, team), afresh=teams_afresh
+            )
+            for team in teams
+        }
+        return Roster(access, {team: logins for team, logins in members.items() if logins is not None})
+
+
+def _collaborators(remote: Remote) -> dict[str, Access]:
+    return {each["login"].lower(): _highest(each["permissions"]) for each in remote.listed("collaborators")}
+
+
+def _highest(permissions: Mapping[str, Any]) -> Access:
+    """Not by `role_name`, which may be a role that the organisation made up."""
+    return next((access for name, access in _PERMISSIONS.items() if permissions.get(name)), Access.READ)
+
+
+def _members(remote: Remote, team: str) -> frozenset[str] | None:
+    """None if it cannot be read. Another organisation's team is never asked for."""
+    organization, _, slug = team.partition("/")
+    if organization != remote.repository.owner.lower() or not slug.strip("."):
+        return None
+    try:
+        return frozenset(each["login"].lower() for each in remote.listed(f"/orgs/{organization}/teams/{slug}/members"))
+    except Refused as refusal:
+        if refusal.is_missing or refusal.status == 403:
+            return None
+        raise
 
 
 def _read(remote: Remote, login: str) -> Person:

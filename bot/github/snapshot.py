@@ -1,14 +1,24 @@
-"""Reads a pull request or issue, in one query unless it has over a hundred comments or reviews."""
+"""Reads a pull request or issue, in one query unless it has over a hundred comments, reviews or threads."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable
-from bot.model.facts import GHOST, Branch, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
+from bot.model.facts import GHOST, Branch, Event, EventKind, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
 
 Node = Mapping[str, Any]
+
+_EVENT_KINDS = {
+    "LabeledEvent": EventKind.LABELED,
+    "UnlabeledEvent": EventKind.UNLABELED,
+    "HeadRefForcePushedEvent": EventKind.FORCE_PUSHED,
+    "BaseRefChangedEvent": EventKind.RETARGETED,
+    "AutomaticBaseChangeSucceededEvent": EventKind.RETARGETED,
+}
 
 
 def read_snapshot(remote: Remote, number: int) -> Snapshot:
@@ -19,7 +29,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         page: Node = answers[-1][0]["issueOrPullRequest"]
         return page
 
-    nodes = _all_nodes(fetch, ("comments", "reviews"))
+    nodes = _all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
     repository, taken_at = answers[0]
     subject = repository["issueOrPullRequest"]
     if any(later["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later, _ in answers):
@@ -38,7 +48,9 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         ),
         taken_at=taken_at,
         policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
-        pull=_pull(subject) if subject["__typename"] == "PullRequest" else None,
+        pull=_whole_pull(subject, nodes["reviewThreads"]) if subject["__typename"] == "PullRequest" else None,
+        title=subject["title"],
+        assignees=frozenset(each["login"].lower() for each in subject["assignees"]["nodes"]),
     )
 
 
@@ -67,8 +79,10 @@ def _default_branch(repository: Node) -> Branch | None:
     return Branch(ref["name"], ref["target"]["oid"]) if ref else None
 
 
-def read_label_names(remote: Remote) -> tuple[str, ...]:
-    return tuple(label["name"] for label in remote.listed("labels"))
+def read_review_load(remote: Remote) -> Counter[str]:
+    """Over the newest hundred open pull requests. A request on an older one is hardly anyone's work any more."""
+    pulls = _ask_repository(remote, "ReviewLoad", {})[0]["pullRequests"]["nodes"]
+    return Counter(name for pull in pulls for name in _requested(pull))
 
 
 def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> tuple[Node, datetime]:
@@ -148,3 +162,31 @@ def _pull(node: Node) -> Pull:
             for each in (status["contexts"] if status else ())
         },
     )
+
+
+def _whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
+    timeline = node["timelineItems"]
+    return replace(
+        _pull(node),
+        is_draft=node["isDraft"],
+        requested=frozenset(_requested(node)),
+        requested_teams=sum(each["__typename"] == "Team" for each in _reviewers(node)),
+        unresolved_threads=sum(not thread["isResolved"] for thread in threads),
+        events=tuple(map(_event, filter(None, timeline["nodes"]))),
+        has_older_events=timeline["pageInfo"]["hasPreviousPage"],
+    )
+
+
+def _reviewers(pull: Node) -> list[Node]:
+    """A team that the bot may not see comes as null."""
+    return [request["requestedReviewer"] or {"__typename": "Team"} for request in pull["reviewRequests"]["nodes"]]
+
+
+def _requested(pull: Node) -> Iterator[str]:
+    return (_login(each) for each in _reviewers(pull) if each["__typename"] == "User")
+
+
+def _event(node: Node) -> Event:
+    subject = node["label"]["name"] if "label" in node else (node.get("afterCommit") or {}).get("oid", "")
+    kind = _EVENT_KINDS.get(node["__typename"], EventKind.OTHER)
+    return Event(kind, _login(node["actor"]), datetime.fromisoformat(node["createdAt"]), subject)

@@ -78,7 +78,10 @@ class Transport:
         """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
         request = {"query": _QUERIES, "operationName": operation, "variables": variables}
         response = self.send("POST", self._requester.graphql_url, token, request)
-        errors = response.data.get("errors")
+        # The one exception: a team that was asked to review, which an App may not see without the members permission.
+        errors = [
+            each for each in response.data.get("errors") or () if "requestedReviewer" not in (each.get("path") or ())
+        ]
         if not errors:
             return Response(response.status, response.headers, response.data["data"], response.date)
         message = "; ".join(str(error.get("message")) for error in errors)

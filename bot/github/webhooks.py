@@ -11,13 +11,21 @@ from urllib.parse import parse_qs
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
+from bot.github.lookups import DEFAULTS_REPOSITORY
 from bot.github.payloads import repository_from
 from bot.messages.status import CONTEXT
 from bot.model.facts import GHOST, Hint, Medium, Remark, ReviewState, Sighting
 
 SIZE_LIMIT = 25 * 1024 * 1024
 
-_SUBJECT_EVENTS = {"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment"}
+_SUBJECT_EVENTS = {
+    "issues",
+    "issue_comment",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "pull_request_review_thread",
+}
 _ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
 _INSTALLATION_EVENTS = {"installation", "installation_repositories"}
 _HINT = TypeAdapter(Hint)
@@ -47,7 +55,10 @@ def read_delivery(event: str, body: bytes, received_at: datetime) -> Delivery:
     except (KeyError, ValueError):
         raise MalformedWebhook("the body is neither a JSON object nor a form with one in 'payload'") from None
     try:
-        return Delivery(_hint(event, payload, received_at), event in _ACCESS_EVENTS, event in _INSTALLATION_EVENTS)
+        hint = _hint(event, payload, received_at)
+        # The organisation's defaults and aliases say who may do what, too.
+        has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
+        return Delivery(hint, event in _ACCESS_EVENTS or has_new_defaults, event in _INSTALLATION_EVENTS)
     except KeyError as error:
         raise MalformedWebhook(f"this {event} event lacks the field {error}") from None
     except (AttributeError, TypeError, ValueError) as error:

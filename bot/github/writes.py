@@ -8,10 +8,13 @@ from urllib.parse import quote
 from bot.github.client import Remote
 from bot.github.errors import Refused
 from bot.model.builds import State
+from bot.model.effects import Amend
 from bot.model.facts import Status
+from bot.model.problems import Problem
 from bot.model.verdicts import Check
 
 TEXT_LIMIT = 64_000
+_ANNOTATION_LIMIT = 50
 
 _CHECK_STATES = {
     State.QUEUED: {"status": "queued"},
@@ -35,7 +38,7 @@ class Writes:
 
     def __init__(self, remote: Remote, number: int, guard: Callable[[], None]) -> None:
         self._remote = remote
-        self._issue = f"issues/{number}"
+        self._issue, self._pull = f"issues/{number}", f"pulls/{number}"
         self._guard = guard
 
     def add_labels(self, names: Sequence[str]) -> None:
@@ -52,6 +55,29 @@ class Writes:
 
     def unassign(self, logins: Sequence[str]) -> None:
         self._write("DELETE", f"{self._issue}/assignees", {"assignees": list(logins)})
+
+    def request_reviews(self, names: Sequence[str]) -> list[str]:
+        """Returns those whom GitHub refused. One such fails a whole call, so each is then tried alone."""
+        try:
+            self._write("POST", f"{self._pull}/requested_reviewers", _reviewers(names))
+        except Refused as refusal:
+            if refusal.status != 422:
+                raise
+            return [left for name in names for left in self.request_reviews([name])] if len(names) > 1 else list(names)
+        return []
+
+    def withdraw_requests(self, names: Sequence[str]) -> None:
+        self._write("DELETE", f"{self._pull}/requested_reviewers", _reviewers(names))
+
+    def amend(self, change: Amend) -> None:
+        fields: dict[str, Any] = {name: text for name in ("title", "body") if (text := getattr(change, name))}
+        if change.is_open is not None:
+            fields["state"] = "open" if change.is_open else "closed"
+        if change.not_planned:
+            fields["state_reason"] = "not_planned"
+        if change.milestone is not None:
+            fields["milestone"] = change.milestone or None
+        self._write("PATCH", self._issue, fields)
 
     def post_comment(self, body: str) -> int:
         return int(self._write("POST", f"{self._issue}/comments", {"body": body})["id"])
@@ -78,11 +104,14 @@ class Writes:
         app_id = self._remote.credentials.identity.app_id
         path = f"commits/{check.sha}/check-runs"
         runs = self._remote.listed(path, "check_runs", check_name=check.name, app_id=app_id, filter="all")
-        return next((int(run["id"]) for run in runs if run["external_id"] == str(check.job_id)), None)
+        return next((int(run["id"]) for run in runs if run["external_id"] == check.key), None)
 
     def create_check_run(self, check: Check) -> int:
-        identity = {"name": check.name, "head_sha": check.sha, "external_id": str(check.job_id)}
-        return int(self._write("POST", "check-runs", identity | _check_fields(check))["id"])
+        identity = {"name": check.name, "head_sha": check.sha, "external_id": check.key}
+        fields = _check_fields(check)
+        if check.problems:  # only here, because an update would add them again
+            fields["output"]["annotations"] = [_annotation(each) for each in check.problems[:_ANNOTATION_LIMIT]]
+        return int(self._write("POST", "check-runs", identity | fields)["id"])
 
     def update_check_run(self, run_id: int, check: Check) -> None:
         self._write("PATCH", f"check-runs/{run_id}", _check_fields(check))
@@ -96,6 +125,16 @@ class Writes:
 
     def _write(self, verb: str, path: str, body: Any) -> Any:
         return self._remote.write(verb, path, body, guard=self._guard).data
+
+
+def _reviewers(names: Sequence[str]) -> dict[str, list[str]]:
+    teams = [name.partition("/")[2] for name in names if "/" in name]
+    return {"reviewers": [name for name in names if "/" not in name], "team_reviewers": teams}
+
+
+def _annotation(problem: Problem) -> dict[str, Any]:
+    place = {"path": problem.path, "start_line": problem.line, "end_line": problem.line}
+    return {**place, "annotation_level": "failure", "message": problem.message[:1000]}
 
 
 def _check_fields(check: Check) -> dict[str, Any]:

@@ -23,6 +23,15 @@ def broken_on_base(branch: str, problems: Sequence[Problem]) -> str:
     )
 
 
+def broken_defaults(problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        "⚠️ **The defaults in the organisation's `.github` repository are broken**, "
+        "which is not this pull request's doing.",
+        _listing(problems),
+        "Until they are repaired there, no build starts and the `pacegate` status stays red.",
+    )
+
+
 def broken_by_pull(problems: Sequence[Problem]) -> str:
     return paragraphs(
         f"⚠️ **This pull request's {code(CONFIG_PATH)} has errors.**",

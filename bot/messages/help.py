@@ -3,17 +3,42 @@
 from collections.abc import Iterable
 
 from bot.commands.declaration import Command
-from bot.messages.markup import code, table
-
-PROCESS = """\
-1. Builds start by themselves for the project's own people. For anyone else, a maintainer first comments `/ok-to-test`.
-2. A reviewer reads the change and comments `/lgtm`. A new push needs a new `/lgtm`.
-3. For each changed file, an approver from an OWNERS file at or above it comments `/approve`. Approvals outlast pushes.
-4. The `pacegate` status lists what is still missing, and turns green when nothing is."""
+from bot.messages.markup import code, folded, paragraphs, table
+from bot.settings.config import Config
 
 SYNTAX = (
     "A slash command starts its own line. Commands in code, quotes or HTML comments, or added by an edit, do nothing."
 )
+
+
+DEFAULTS = "These are the defaults. `@pacegate help` in a comment gives a repository's own rules and commands."
+BUILDS = (
+    "Builds start by themselves for the project's own people. For anyone else, a maintainer comments `/ok-to-test`."
+)
+
+
+def process(config: Config) -> str:
+    required, approve = config.lgtm.required, config.approve
+    reviewers = "A reviewer reads the change and comments" if required == 1 else f"{required} reviewers each comment"
+    button = ["`/lgtm`"] * config.lgtm.review_acts_as_lgtm + ["`/approve`"] * (not approve.ignore_review_state)
+    steps = (
+        required and f"{reviewers} `/lgtm`. It survives a rebase or squash, and lapses when the patch changes.",
+        "For each changed file, one of its owners comments `/approve`"
+        + (" or `/lgtm`. " if approve.lgtm_acts_as_approve else ". ")
+        + ("Approvals lapse when the patch changes." if approve.reset_on_push else "Approvals outlast pushes."),
+        "The `pacegate` status lists what is still missing, and turns green when nothing is.",
+    )
+    return paragraphs(
+        "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), start=1)),
+        f"GitHub's Approve button counts as {' and '.join(button) or 'neither `/lgtm` nor `/approve`'}.",
+    )
+
+
+def answer(login: str, config: Config, commands: Iterable[Command]) -> str:
+    reference = folded("All commands", paragraphs(SYNTAX, command_table(commands)))
+    return paragraphs(
+        f"@{login}, this is how review works here:", process(config), BUILDS if config.jobs else None, reference
+    )
 
 
 def command_table(commands: Iterable[Command]) -> str:

@@ -2,28 +2,41 @@
 
 from collections.abc import Sequence
 
-from bot.messages.markup import code, commit, series
+from bot.messages.links import Links
+from bot.messages.markup import code, commit, link, series
+
+_WHO = {
+    "either": "collaborators and the changed files' owners",
+    "collaborators": "collaborators",
+    "owners": "the changed files' owners",
+}
 
 
-def _who_could(reviewers: Sequence[str]) -> str:
-    example = f", such as {series(map(code, reviewers), 'or')}" if reviewers else ""
-    return f"any collaborator{example}"
+def _ask(reviewers: Sequence[str]) -> str:
+    return f" Ask {series(map(code, reviewers), 'or')}, for example." if reviewers else ""
 
 
-def own_pull(reviewers: Sequence[str]) -> str:
-    return f"you cannot lgtm your own pull request. Ask {_who_could(reviewers)}."
+def own_pull(who: str, reviewers: Sequence[str]) -> str:
+    return f"you cannot lgtm your own pull request; other {_WHO[who].removeprefix('the ')} can.{_ask(reviewers)}"
 
 
-def not_a_collaborator(reviewers: Sequence[str]) -> str:
-    return f"thank you for reviewing, but only this repository's collaborators can lgtm. Ask {_who_could(reviewers)}."
+def may_not(who: str, reviewers: Sequence[str]) -> str:
+    return f"thank you for reviewing, but here only {_WHO[who]} can lgtm (`lgtm.who: {who}`).{_ask(reviewers)}"
 
 
-CANNOT_CANCEL = "only the pull request's author or a collaborator can withdraw an lgtm."
+def cannot_cancel(who: str) -> str:
+    return f"only those who can give an lgtm ({_WHO[who]}) and the pull request's author can withdraw one."
 
 
-def lapsed(givers: Sequence[str], sha: str, new_base: str | None) -> str:
-    change = f"now targets {code(new_base)}" if new_base else f"has changed and is now at {commit(sha)}"
-    return (
-        f"The lgtm from {series(map(code, givers))} has lapsed, because this pull request {change}. "
-        "It needs a new `/lgtm`."
-    )
+def need(given: int, required: int) -> str:
+    return f"/lgtm ({given} of {required})" if required > 1 else "/lgtm"
+
+
+def lapsed(givers: Sequence[str], old_sha: str, sha: str, new_base: str | None, links: Links) -> str:
+    if new_base:
+        reason = f"this pull request now targets {code(new_base)}"
+    elif old_sha == sha:
+        reason = "this pull request has been at another commit or base in between"
+    else:
+        reason = f"{link('the patch has changed', links.difference(old_sha, sha))} and is now at {commit(sha)}"
+    return f"The lgtm from {series(map(code, givers))} has lapsed, because {reason}. It needs a new `/lgtm`."

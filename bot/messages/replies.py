@@ -6,7 +6,10 @@ from bot.commands.parser import COMMAND_LIMIT, Call
 from bot.messages.markup import bullets, code, commit
 
 ONLY_ON_PULLS = "this works on pull requests only."
-ONLY_WHILE_OPEN = "this works only while the pull request is open."
+
+
+def only_while_open(is_pull: bool) -> str:
+    return f"this works only while the {'pull request' if is_pull else 'issue'} is open."
 
 
 def reply(login: str, answers: Sequence[tuple[Call, str]]) -> str:
@@ -16,6 +19,10 @@ def reply(login: str, answers: Sequence[tuple[Call, str]]) -> str:
 
 def usage(form: str) -> str:
     return f"I did nothing, because this is written {code(form)}, with nothing else on its line."
+
+
+def near_miss(name: str) -> str:
+    return f"I did nothing. Did you mean {code(name)}?"
 
 
 def too_many_commands(login: str) -> str:

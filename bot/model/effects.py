@@ -24,7 +24,31 @@ class Relabel:
 class Reassign:
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
+    reports_refusal: bool = True
     kind: Literal["reassign"] = "reassign"
+
+
+@dataclass(frozen=True)
+class RequestReviews:
+    """From people, and from teams as org/slug."""
+
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    reports_refusal: bool = True
+    kind: Literal["request-reviews"] = "request-reviews"
+
+
+@dataclass(frozen=True)
+class Amend:
+    """Changes the fields that are given."""
+
+    is_open: bool | None = None
+    not_planned: bool = False
+    title: str | None = None
+    body: str | None = None
+    milestone: int | None = None  # 0 clears it
+    confirmation: str | None = None  # posted once it is done
+    kind: Literal["amend"] = "amend"
 
 
 @dataclass(frozen=True)
@@ -39,5 +63,5 @@ class CancelBuild:
     because: str
 
 
-Write = Comment | Relabel | Reassign
+Write = Comment | Relabel | Reassign | RequestReviews | Amend
 Effect = Write | RunJobs | CancelBuild

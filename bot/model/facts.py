@@ -1,9 +1,9 @@
 """What GitHub says about a pull request or issue at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 
 GHOST = "ghost"
 BRANCH = 0  # the number under which the default branch is worked on, as pull requests are under theirs
@@ -49,6 +49,32 @@ class Person:
     @property
     def is_bot(self) -> bool:
         return self.login.endswith("[bot]")
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The repository's collaborators, and the members of those teams that matter and could be read."""
+
+    access: Mapping[str, Access] = field(default_factory=dict)
+    teams: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by org/slug
+
+    def is_among(self, login: str, names: Iterable[str]) -> bool:
+        return any(login == name or login in self.teams.get(name, ()) for name in names)
+
+
+class Lookup(Enum):
+    """Facts that cost a request, and so are read only when a command or rule says that it needs them."""
+
+    LABELS = auto()
+    MILESTONES = auto()
+    REVIEW_LOAD = auto()
+
+
+@dataclass(frozen=True)
+class Lookups:
+    labels: tuple[str, ...] = ()
+    milestones: Mapping[str, int] = field(default_factory=dict)  # the open ones' numbers, by title
+    review_load: Mapping[str, int] = field(default_factory=dict)  # pending requests, by login
 
 
 class Medium(StrEnum):
@@ -104,6 +130,24 @@ class Status:
     description: str
 
 
+class EventKind(Enum):
+    LABELED = auto()
+    UNLABELED = auto()
+    FORCE_PUSHED = auto()
+    RETARGETED = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something other than writing that was done to a pull request."""
+
+    kind: EventKind
+    actor: str
+    at: datetime
+    subject: str = ""  # the label, or the commit that was pushed
+
+
 @dataclass(frozen=True)
 class Pull:
     head_sha: str
@@ -111,6 +155,12 @@ class Pull:
     base_sha: str
     statuses: Mapping[str, Status] = field(default_factory=dict)
     fork_owner: str | None = None
+    is_draft: bool = False
+    requested: frozenset[str] = frozenset()  # whose review is awaited
+    requested_teams: int = 0
+    unresolved_threads: int = 0
+    events: tuple[Event, ...] = ()  # the newest, in order
+    has_older_events: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,6 +174,12 @@ class Snapshot:
     taken_at: datetime
     policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
     pull: Pull | None
+    title: str = ""
+    assignees: frozenset[str] = frozenset()
+
+    @property
+    def description(self) -> Remark:
+        return self.remarks[0]
 
     @property
     def pusher(self) -> str:

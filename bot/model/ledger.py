@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 
 from bot.model.builds import Build
 from bot.model.facts import Access
@@ -16,6 +17,7 @@ class Head:
     sha: str
     base_ref: str
     first_seen: datetime
+    patch_since: int  # the serial of the head that this one is a mere rebase or squash of, or else its own
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Entry:
     url: str
     head_serial: int | None  # None unless it was surely given while that head was in view
     job_ids: tuple[int, ...] = ()
+    by_button: bool = False  # a review's verdict, which stands for this command where the config says so
 
     @property
     def order(self) -> tuple[datetime, int, int]:
@@ -47,6 +50,14 @@ class Post:
     digest: str | None = None
 
 
+class Mark(StrEnum):
+    """The bot's part in a label that a rule wants."""
+
+    ADDING = "adding"
+    OURS = "ours"
+    THEIRS = "theirs"  # a person added it first, or has removed it
+
+
 @dataclass(frozen=True)
 class Ledger:
     heads: tuple[Head, ...] = ()
@@ -55,6 +66,8 @@ class Ledger:
     effect_keys: frozenset[str] = frozenset()
     posts: Mapping[str, Post] = field(default_factory=dict)
     builds: tuple[Build, ...] = ()
+    label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
+    quiet_since: datetime | None = None  # set while the bot waits for a person to act first
 
     @property
     def head(self) -> Head:
@@ -62,6 +75,9 @@ class Ledger:
 
     def is_current(self, build: Build) -> bool:
         return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)
+
+    def is_for_this_patch(self, entry: Entry) -> bool:
+        return entry.head_serial is not None and entry.head_serial >= self.head.patch_since
 
     def history(self, *commands: str) -> list[Entry]:
         """These commands in the order in which they were given, whatever order they arrived in."""

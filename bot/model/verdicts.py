@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from bot.model.builds import State
 from bot.model.effects import Effect
+from bot.model.problems import Problem
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,21 @@ class Need:
 
     what: str
     is_failure: bool = False
+
+
+class Wish(IntEnum):
+    """What a rule wants of a label. A label that the bot added goes again once no rule wants it.
+
+    Where rules differ, the later of these wins.
+    """
+
+    ONCE = 1  # a person may remove it
+    ABSENT = 2  # whoever added it
+    PRESENT = 3
+
+    @classmethod
+    def exactly_if(cls, condition: object) -> "Wish":
+        return cls.PRESENT if condition else cls.ABSENT
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Check:
-    job_id: int
+    key: str  # tells it from the pull request's other checks
     name: str
     sha: str
     state: State
@@ -34,20 +51,24 @@ class Check:
     summary: str
     url: str | None
     is_advisory: bool = False
+    problems: tuple[Problem, ...] = ()  # shown on their lines
 
 
 @dataclass(frozen=True)
 class Verdict:
     needs: tuple[Need, ...] = ()
-    labels: Mapping[str, bool] = field(default_factory=dict)
-    notices: Mapping[str, Notice] = field(default_factory=dict)
+    labels: Mapping[str, Wish] = field(default_factory=dict)
+    notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
     checks: tuple[Check, ...] = ()
     effects: Mapping[str, Effect] = field(default_factory=dict)  # a write happens once for each key
 
     def __or__(self, other: "Verdict") -> "Verdict":
         return Verdict(
             needs=self.needs + other.needs,
-            labels={**self.labels, **other.labels},
+            labels={
+                **self.labels,
+                **{name: max(wish, self.labels.get(name, wish)) for name, wish in other.labels.items()},
+            },
             notices={**self.notices, **other.notices},
             checks=self.checks + other.checks,
             effects={**self.effects, **other.effects},

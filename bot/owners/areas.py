@@ -1,13 +1,14 @@
-"""Groups changed files by who may approve them, and suggests whom to ask."""
+"""Changed files, grouped by who may approve or review them."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from bot.model.facts import Access
-from bot.owners.files import Role
-from bot.owners.tree import Ownership, OwnersTree
+from bot.model.facts import Access, Roster
+from bot.owners.files import Role, is_team
+from bot.owners.ownership import Ownership, Resolver
+from bot.owners.tree import OwnersTree
 
 
 @dataclass(frozen=True)
@@ -18,39 +19,45 @@ class Area:
     paths: tuple[str, ...]
 
     def can_approve(self, login: str, access: Access) -> bool:
-        if self.ownership.broken_by or access is Access.NONE:
+        if self.ownership.broken_by:
             return False
         people = self.ownership.people
-        return login in people if people else access is Access.ADMIN
+        return login in people if people else access >= self.ownership.stand_in
 
     def approved_by(self, approvers: Mapping[str, Access]) -> list[str]:
         return sorted(login for login, access in approvers.items() if self.can_approve(login, access))
 
-
-def areas_of(tree: OwnersTree, paths: Iterable[str], role: Role = Role.APPROVERS) -> list[Area]:
-    grouped: dict[Ownership, list[str]] = defaultdict(list)
-    for path in sorted(paths):
-        grouped[tree.resolve(path, role)].append(path)
-    return [Area(ownership, tuple(members)) for ownership, members in grouped.items()]
+    def lacks(self, approvers: Mapping[str, Access]) -> int:
+        """How many more approvers it needs."""
+        return max(0, self.ownership.needed - len(self.approved_by(approvers)))
 
 
-def suggest(areas: Iterable[Area], *, excluding: Collection[str], seed: int) -> list[str]:
-    """A few people who together cover the areas: the widest cover first, then the nearest owner.
+class Coverage:
+    """The owners of some paths."""
 
-    Ties are broken by `seed`, so that one pull request keeps its suggestions and the load is spread over many.
-    """
-    uncovered = [area.ownership for area in areas if area.ownership.people.difference(excluding)]
-    chosen = []
-    while uncovered:
-        distances: dict[str, list[int]] = defaultdict(list)
-        for ownership in uncovered:
-            for login in ownership.people.difference(excluding):
-                distances[login].append(ownership.distance(login))
-        *_, best = min((-len(near), sum(near), _lot(seed, login), login) for login, near in distances.items())
-        chosen.append(best)
-        uncovered = [ownership for ownership in uncovered if best not in ownership.people]
-    return sorted(chosen)
+    def __init__(self, tree: OwnersTree, paths: Iterable[str], roster: Roster | None = None) -> None:
+        self._lineages = tree.lineages(paths)
+        self._resolver = Resolver(tree, roster)
+        self._areas: dict[Role, list[Area]] = {}
+
+    def areas(self, role: Role = Role.APPROVERS) -> list[Area]:
+        if role not in self._areas:
+            grouped: dict[Ownership, list[str]] = defaultdict(list)
+            for lineage, paths in self._lineages.items():
+                grouped[self._resolver.ownership(lineage, role)] += paths
+            self._areas[role] = [Area(ownership, tuple(sorted(paths))) for ownership, paths in grouped.items()]
+        return self._areas[role]
+
+    def everyone(self, role: Role) -> frozenset[str]:
+        return frozenset().union(*(area.ownership.people for area in self.areas(role)))
+
+    @cached_property
+    def owners(self) -> frozenset[str]:
+        return self.everyone(Role.APPROVERS) | self.everyone(Role.REVIEWERS)
 
 
-def _lot(seed: int, login: str) -> bytes:
-    return hashlib.sha256(f"{seed}:{login}".encode()).digest()
+def teams_named(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
+    """The teams whose members must be known before these paths can be judged."""
+    grants = {grant for lineage in tree.lineages(paths) for claim in lineage.claims for grant in claim.grants}
+    names = {name for grant in grants for role in Role if role is not Role.LABELS for name in grant.names[role]}
+    return {member for name in names for member in tree.expanded(name) if is_team(member)}

@@ -10,35 +10,44 @@ from typing import Any
 from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import Document, Place, read_document
 from bot.settings.schema import nearest
-from bot.settings.values import login
+from bot.settings.values import is_true, login
 from runners import regex
 
 OWNERS = "OWNERS"
 ALIASES = "OWNERS_ALIASES"
 
 _IGNORED_DIRECTORY = re.compile(r"(\.git|_output)(/|$)|vendor/.*/")
+_EVERYTHING = ".*"
+_MINIMUM = "min_approvers"
+_NO_PARENTS, _AUTO_APPROVE = "no_parent_owners", "auto_approve_unowned_subfolders"
+
+Listed = Mapping[str, int]  # each name with its line
 
 
 class Role(StrEnum):
     APPROVERS = "approvers"
     REVIEWERS = "reviewers"
+    REQUIRED_REVIEWERS = "required_reviewers"
+    LABELS = "labels"  # not people, but inherited in the same way
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grant:
-    """Names for the paths that match an RE2 pattern, or for every path."""
+    """Names for the paths that match a pattern, or for every path."""
 
-    names: Mapping[Role, frozenset[str]]
-    pattern: Any = None
+    names: Mapping[Role, Listed]
+    pattern: str | None = None  # as written
+    matcher: Any = None  # RE2, over bytes; none for a pattern that matches everything
+    min_approvers: int | None = None
+    min_approvers_line: int = 1
 
-    def applies_to(self, relative_path: str) -> bool:
-        return self.pattern is None or self.pattern.search(relative_path) is not None
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OwnersFile:
+    path: str
     grants: tuple[Grant, ...] = ()
     no_parent_owners: bool = False
+    frees_subfolders: bool = False
     warnings: tuple[Problem, ...] = ()
 
 
@@ -48,32 +57,38 @@ def is_owners_file(path: str) -> bool:
     return name == OWNERS and not _IGNORED_DIRECTORY.search(directory)
 
 
+def is_team(name: str) -> bool:
+    return "/" in name
+
+
 def parse_owners(path: str, content: bytes) -> OwnersFile:
     reader = _Reader(read_document(path, content))
     top = reader.keys((), reader.document.data)
-    grants = [Grant(reader.roles(top))]
-    filters_place, filters = top.get("filters", ((), None))
-    if filters and any(top[key][1] for key in top.keys() & {*Role, "required_reviewers", "labels"}):
+    options = reader.keys(*top.get("options", _ABSENT))
+    grants = [reader.grant({**top, **{key: options[key] for key in options.keys() & {_MINIMUM}}})]
+    filters_place, filters = top.get("filters", _ABSENT)
+    if filters and any(top[key][1] for key in top.keys() & set(Role)):
         reader.warn(filters_place, "'filters' is ignored beside a top-level list; move that list under \".*\"")
     elif filters:
-        grants = [
-            Grant(reader.roles(reader.keys((*filters_place, text), body)), reader.pattern(filters_place, text))
-            for text, body in reader.mapping(filters_place, filters).items()
-        ]
-    options = reader.keys(*top.get("options", ((), None)))
-    no_parent_owners = reader.flag(*options.get("no_parent_owners", ((), None)))
-    reader.warn_of_typos(top, [*Role, "filters", "options"])
-    reader.warn_of_typos(options, ["no_parent_owners"])
+        for text, body in reader.mapping(filters_place, filters).items():
+            keys = reader.keys((*filters_place, text), body)
+            reader.warn_of_typos(keys, [*Role, _MINIMUM])
+            grants.append(reader.grant(keys, text, reader.pattern(filters_place, text)))
+    flags = [reader.flag(*options.get(key, _ABSENT)) for key in (_NO_PARENTS, _AUTO_APPROVE)]
+    reader.warn_of_typos(top, [*Role, _MINIMUM, "filters", "options"])
+    reader.warn_of_typos(options, [_NO_PARENTS, _AUTO_APPROVE, _MINIMUM])
+    for key in top.keys() & {_NO_PARENTS, _AUTO_APPROVE}:
+        reader.warn(top[key][0], f"'{key}' is ignored here; it goes under 'options'")
     reader.finish()
-    return OwnersFile(tuple(grants), no_parent_owners, tuple(reader.warnings))
+    return OwnersFile(path, tuple(grants), flags[0], flags[1], tuple(reader.warnings))
 
 
-def parse_aliases(content: bytes) -> dict[str, frozenset[str]]:
-    reader = _Reader(read_document(ALIASES, content))
+def parse_aliases(path: str, content: bytes) -> dict[str, Listed]:
+    reader = _Reader(read_document(path, content))
     top = reader.keys((), reader.document.data)
     if top and "aliases" not in top:
         reader.fail(next(iter(top.values()))[0], "groups go under the key 'aliases'")
-    place, groups = top.get("aliases", ((), None))
+    place, groups = top.get("aliases", _ABSENT)
     aliases = {
         login(name): reader.names((*place, name), group) for name, group in reader.mapping(place, groups).items()
     }
@@ -82,6 +97,7 @@ def parse_aliases(content: bytes) -> dict[str, frozenset[str]]:
 
 
 _Keys = dict[str, tuple[Place, Any]]
+_ABSENT: tuple[Place, Any] = (), None
 
 
 @dataclass
@@ -100,34 +116,61 @@ class _Reader:
     def keys(self, place: Place, value: Any) -> _Keys:
         return {key.lower(): ((*place, key), item) for key, item in self.mapping(place, value).items()}
 
-    def roles(self, keys: _Keys) -> dict[Role, frozenset[str]]:
-        return {role: self.names(*keys.get(role, ((), None))) for role in Role}
+    def grant(self, keys: _Keys, pattern: str | None = None, matcher: Any = None) -> Grant:
+        names = {role: (self.labels if role is Role.LABELS else self.names)(*keys.get(role, _ABSENT)) for role in Role}
+        place, minimum = keys.get(_MINIMUM, _ABSENT)
+        if minimum is None:
+            return Grant(names, pattern, matcher)
+        if not re.fullmatch(r"[1-9][0-9]?", str(minimum)):
+            self.fail(place, f"expected a whole number from 1 to 99 for '{_MINIMUM}'")
+            return Grant(names, pattern, matcher)
+        return Grant(names, pattern, matcher, int(minimum), self.line(place))
 
-    def names(self, place: Place, value: Any) -> frozenset[str]:
-        if isinstance(value, dict) and any(value.values()):
-            self.fail(place, "expected a list of logins")
-            return frozenset()
-        names = set()
-        for index, item in enumerate([value] if isinstance(value, str) else value or ()):
-            if isinstance(item, str) and re.fullmatch(r"[\w./-]+(\[bot\])?", login(item), re.ASCII):
-                names.add(login(item))
-            elif item:
+    def names(self, place: Place, value: Any) -> Listed:
+        names: dict[str, int] = {}
+        for item_place, item in self.items(place, value, "logins"):
+            if isinstance(item, str) and re.fullmatch(r"[\w.-]+(\[bot\]|/[\w.-]+)?", login(item), re.ASCII):
+                names.setdefault(login(item), self.line(item_place))
+            else:
                 found = f", found {item[:60]!r}" if isinstance(item, str) else ""
-                self.fail((*place, index), f"expected one login or alias for each list item{found}")
-        return frozenset(names)
+                self.fail(item_place, f"expected one login or alias for each list item{found}")
+        return names
+
+    def labels(self, place: Place, value: Any) -> Listed:
+        labels: dict[str, int] = {}
+        for item_place, item in self.items(place, value, "labels"):
+            if isinstance(item, str):
+                labels.setdefault(item.strip(), self.line(item_place))
+            else:
+                self.fail(item_place, "expected one label for each list item; put quotes around one that has a colon")
+        return labels
+
+    def items(self, place: Place, value: Any, what: str) -> list[tuple[Place, Any]]:
+        """A lone value and the keys of `{a, b}` are lists too."""
+        if isinstance(value, dict):
+            if any(value.values()):
+                self.fail(place, f"expected a list of {what}")
+                return []
+            return [((*place, key), key) for key in value]
+        listed = [value] if isinstance(value, str) else value or ()
+        return [((*place, index), item) for index, item in enumerate(listed) if item]
 
     def pattern(self, place: Place, text: str) -> Any:
         try:
-            return regex.compiled(text)
+            return None if text == _EVERYTHING else regex.compiled(text.encode())
         except regex.BadExpression as reason:
             self.fail((*place, text), f"the filter {text!r} is not an RE2 regular expression ({reason})")
             return None
 
     def flag(self, place: Place, value: Any) -> bool:
-        word = str(value or "false").lower()
-        if word not in ("true", "yes", "on", "false", "no", "off"):
-            self.fail(place, "expected true or false")
-        return word in ("true", "yes", "on")
+        try:
+            return is_true(value or False)
+        except ValueError as error:
+            self.fail(place, str(error))
+            return False
+
+    def line(self, place: Place) -> int:
+        return self.document.problem(place, "").line
 
     def warn_of_typos(self, keys: _Keys, known: list[str]) -> None:
         for key, (place, _) in keys.items():

@@ -1,71 +1,143 @@
-"""Who owns a path, given all the OWNERS files of one commit."""
+"""All the files of one commit that name owners, and which of them speak for a path."""
 
-import posixpath
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from bot.model.problems import InvalidFile, Problem
-from bot.owners.files import ALIASES, OWNERS, OwnersFile, Role, is_owners_file, parse_aliases, parse_owners
+from bot.owners.codeowners import CODEOWNERS_PATHS, CodeOwners, parse_codeowners
+from bot.owners.files import ALIASES, OWNERS, Grant, Listed, OwnersFile, is_owners_file, parse_aliases, parse_owners
+from bot.settings.config import CONFIG_PATHS, INHERITED
+from bot.settings.review import OwnersConfig
+from runners import regex
+
+INHERITED_ALIASES = INHERITED + ALIASES
+
+
+def names_owners(path: str) -> bool:
+    return path == ALIASES or path in CODEOWNERS_PATHS or is_owners_file(path)
+
+
+def is_policy_file(path: str) -> bool:
+    return path in CONFIG_PATHS or names_owners(path)
 
 
 @dataclass(frozen=True)
-class Ownership:
-    """The people with one role for one path."""
+class Claim:
+    """What one file says about a path."""
 
-    levels: tuple[frozenset[str], ...] = ()  # nearest first
-    source: str | None = None  # the nearest OWNERS file that names anyone
-    broken_by: str | None = None  # a file that could not be read, and that the answer depends on
+    file: OwnersFile
+    grants: tuple[Grant, ...]
+    frees_it: bool = False  # unless a nearer file names approvers
 
-    @property
-    def people(self) -> frozenset[str]:
-        return frozenset().union(*self.levels)
 
-    def distance(self, login: str) -> int:
-        return next(index for index, level in enumerate(self.levels) if login in level)
+@dataclass(frozen=True)
+class Lineage:
+    claims: tuple[Claim, ...] = ()  # nearest first
+    broken_by: str | None = None  # a file beyond those that cannot be read
+    is_policy: bool = False
+
+
+@dataclass(frozen=True)
+class Alias:
+    source: str
+    members: Listed
 
 
 class OwnersTree:
-    def __init__(self, contents: Mapping[str, bytes]) -> None:
+    """OWNERS files if the commit has any, or else CODEOWNERS."""
+
+    def __init__(self, contents: Mapping[str, bytes], config: OwnersConfig | None = None) -> None:
+        self.config = config or OwnersConfig()
         self.files: dict[str, OwnersFile] = {}
-        self.aliases: dict[str, frozenset[str]] = {}
+        self.aliases: dict[str, Alias] = {}
         self.broken: dict[str, tuple[Problem, ...]] = {}
-        for path, content in contents.items():
+        self.codeowners: CodeOwners | None = None
+        ignored = [regex.compiled(each) for each in self.config.ignored_directories]
+        paths = [
+            path
+            for path in filter(is_owners_file, contents)
+            if not any(each.search(folder) for folder in _folders_above(path) if folder for each in ignored)
+        ]
+        self.has_owners_files = bool(paths)
+        aliases = [path for path in (INHERITED_ALIASES, ALIASES) if path in contents]  # the repository's own win
+        for path in [*aliases, *paths] if paths else [path for path in CODEOWNERS_PATHS if path in contents][:1]:
             try:
-                if path == ALIASES:
-                    self.aliases = parse_aliases(content)
-                elif is_owners_file(path):
-                    self.files[path] = parse_owners(path, content)
+                self._read(path, contents[path])
             except InvalidFile as error:
                 self.broken[path] = error.problems
 
-    def resolve(self, path: str, role: Role = Role.APPROVERS) -> Ownership:
-        if ALIASES in self.broken:
-            # Any name might be an alias, so nobody's right is certain.
-            return Ownership(broken_by=None if path == ALIASES else ALIASES)
-        levels: list[frozenset[str]] = []
-        source = None
-        for owners_path, relative_path in _owners_paths_above(path):
-            # A broken file is passed over for its own repair, which falls to the owners above it.
-            if owners_path in self.broken and path not in self.broken:
-                return Ownership(broken_by=owners_path)
-            if (file := self.files.get(owners_path)) is None:
-                continue
-            if people := self._people(file, role, relative_path):
-                levels.append(people)
-                source = source or owners_path
-            if file.no_parent_owners and levels:
-                break
-        return Ownership(tuple(levels), source)
+    def _read(self, path: str, content: bytes) -> None:
+        if path in (ALIASES, INHERITED_ALIASES):
+            self.aliases |= {name: Alias(path, members) for name, members in parse_aliases(path, content).items()}
+        elif path in CODEOWNERS_PATHS:
+            self.codeowners = parse_codeowners(path, content)
+            self.files[path] = self.codeowners.file
+        else:
+            self.files[path] = parse_owners(path, content)
 
-    def _people(self, file: OwnersFile, role: Role, relative_path: str) -> frozenset[str]:
-        names = (name for grant in file.grants if grant.applies_to(relative_path) for name in grant.names[role])
-        return frozenset(person for name in names for person in self.aliases.get(name, (name,)))
+    def expanded(self, name: str) -> Iterable[str]:
+        """One level only: an alias within an alias is a login."""
+        return self.aliases[name].members if name in self.aliases else (name,)
+
+    def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
+        """The paths, grouped. Most files share their lineage with their folder, so few are traced."""
+        grouped: dict[Lineage, list[str]] = defaultdict(list)
+        filters: dict[str, list[tuple[Any, int]]] = {}
+        known: dict[tuple[str, tuple[bool, ...]], list[str]] = {}
+        for path in paths:
+            folder = path.rpartition("/")[0]
+            if self.codeowners or self._is_unlike_its_neighbours(path):
+                grouped[self.lineage(path)].append(path)
+                continue
+            if folder not in filters:
+                filters[folder] = list(self._filters_above(path))
+            key = folder, tuple(bool(each.search(path[start:].encode())) for each, start in filters[folder])
+            if key not in known:
+                known[key] = grouped[self.lineage(path)]
+            known[key].append(path)
+        return grouped
+
+    def lineage(self, path: str) -> Lineage:
+        is_policy = is_policy_file(path)
+        # Any name might be an alias, and any line of CODEOWNERS the last to match, so nobody's right is certain.
+        for everywhere in (ALIASES, INHERITED_ALIASES, *CODEOWNERS_PATHS):
+            if everywhere in self.broken:
+                return Lineage(broken_by=None if path in self.broken else everywhere, is_policy=is_policy)
+        if self.codeowners:
+            grant = self.codeowners.grant_for(path)
+            return Lineage((Claim(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
+        claims: list[Claim] = []
+        for source, relative in _owners_paths_above(path):
+            # A broken file is passed over for its own repair, which falls to the owners above it.
+            if source in self.broken and path not in self.broken:
+                return Lineage(tuple(claims), source, is_policy)
+            if file := self.files.get(source):
+                grants = (each for each in file.grants if not each.matcher or each.matcher.search(relative.encode()))
+                claims.append(Claim(file, tuple(grants), file.frees_subfolders and "/" in relative))
+        return Lineage(tuple(claims), is_policy=is_policy)
+
+    def _is_unlike_its_neighbours(self, path: str) -> bool:
+        below = f"{path}/{OWNERS}"
+        return below in self.files or below in self.broken or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
+
+    def _filters_above(self, path: str) -> Iterator[tuple[Any, int]]:
+        """Each with the place in the path from which it is searched."""
+        for source, relative in _owners_paths_above(path):
+            for grant in self.files[source].grants if source in self.files else ():
+                if grant.matcher:
+                    yield grant.matcher, len(path) - len(relative)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
 
 
 def _owners_paths_above(path: str) -> Iterator[tuple[str, str]]:
     """Each place where an OWNERS file could govern `path`, nearest first, with the path as seen from there."""
-    yield posixpath.join(path, OWNERS), "."  # a file that replaces a directory answers to that directory's owners
-    directory = path
-    while directory:
-        directory = directory.rpartition("/")[0]
-        yield posixpath.join(directory, OWNERS), path[len(directory) :].removeprefix("/")
+    yield f"{path}/{OWNERS}", "."  # a file that replaces a directory answers to that directory's owners
+    for folder in _folders_above(path):
+        yield (f"{folder}/{OWNERS}", path[len(folder) + 1 :]) if folder else (OWNERS, path)

@@ -1,13 +1,15 @@
-"""/assign: the way to ask the approvers whom the approval notice suggests."""
+"""/assign and /cc: asking particular people."""
 
 import re
 
 from bot.commands.declaration import Command
 from bot.messages import assign as say
-from bot.model.effects import Reassign
+from bot.model.effects import Reassign, RequestReviews
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.situation import Situation
 from bot.settings.values import login
+
+_MOST_NAMES = 15
 
 ASSIGN = Command(
     id="assign",
@@ -15,16 +17,48 @@ ASSIGN = Command(
     does="Assigns these people, or you. `/unassign` undoes it.",
     who="Anyone",
     forms=("/(un)?assign( (?P<argument>.*))?",),
+    also=("/unassign",),
+    on_issues=True,
+    when_closed=True,
+    reads_access=False,
+)
+CC = Command(
+    id="cc",
+    usage="/cc [@LOGIN… @ORG/TEAM…]",
+    does="Requests a review from these people and teams, or from you. `/uncc` undoes it.",
+    who="Anyone",
+    forms=("/(un)?cc( (?P<argument>.*))?",),
+    also=("/uncc",),
     on_issues=True,
     reads_access=False,
 )
 
 
-def assign(_: Situation, order: Order) -> Outcome:
-    logins = tuple(map(login, order.argument.replace(",", " ").split())) or (order.person.login,)
+def _names(situation: Situation, order: Order) -> tuple[str, ...]:
+    """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
+    words = [word.rstrip(".:;!") for word in order.argument.replace(",", " ").split()]
+    names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
+    if len(words) - len(names) > 1 and words[0].startswith("@"):
+        words = names
+    return tuple(dict.fromkeys(map(login, words))) or (order.person.login,)
+
+
+def assign(situation: Situation, order: Order) -> Outcome:
+    logins = _names(situation, order)
     if strange := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
-        return refuse(say.not_logins(strange))
+        return refuse(say.not_logins(strange, order.call.name))
     return Outcome(effects=(Reassign(add=logins) if order.call.name == "/assign" else Reassign(remove=logins),))
 
 
-FEATURE = Feature(commands={ASSIGN: assign})
+def cc(situation: Situation, order: Order) -> Outcome:
+    if situation.snapshot.pull is None:
+        return Outcome(accepted=False)  # on an issue it is only a mention, which has done its work
+    names, owner = _names(situation, order), re.escape(situation.links.repository.owner.lower())
+    if strange := [word for word in names if not re.fullmatch(rf"[\w-]{{1,39}}|{owner}/[\w.-]+", word, re.ASCII)]:
+        return refuse(say.not_logins(strange, order.call.name))
+    if len(names) > _MOST_NAMES:
+        return refuse(say.too_many(_MOST_NAMES))
+    return Outcome(effects=(RequestReviews(add=names) if order.call.name == "/cc" else RequestReviews(remove=names),))
+
+
+FEATURE = Feature(commands={ASSIGN: assign, CC: cc})

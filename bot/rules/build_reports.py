@@ -35,7 +35,7 @@ def _runner_notice(situation: Situation, build: Build) -> Notice:
 def _check(situation: Situation, build: Build, job: Job) -> Check:
     title = say.check_title(job)
     return Check(
-        job_id=job.id,
+        key=str(job.id),
         name=f"pacegate/{job.name}{' (proposed)' if build.is_advisory else ''}",
         sha=build.head_sha,
         state=job.state,

@@ -4,14 +4,19 @@ from bot.messages import config as say
 from bot.model.verdicts import Need, Notice, Verdict
 from bot.rules.feature import Feature
 from bot.rules.situation import Situation
+from bot.settings.config import INHERITED
 
 
 def rule(situation: Situation) -> Verdict:
     change, on_base = situation.change, situation.policy.config_problems
-    if change.proposed and change.proposed.config_problems:
-        return _held("a valid config", say.broken_by_pull(change.proposed.config_problems))
+    proposed = change.proposed.config_problems if change.proposed else ()
+    if own := [each for each in proposed if not each.path.startswith(INHERITED)]:
+        return _held("a valid config", say.broken_by_pull(own))
     # A valid config that branched off before the break is no repair of it.
-    if on_base and not (change.replaced and change.replaced.config_problems == on_base):
+    is_repair = change.replaced and change.replaced.config_problems == on_base and not proposed
+    if (inherited := [each for each in (*on_base, *proposed) if each.path.startswith(INHERITED)]) and not is_repair:
+        return _held("the organisation's config repaired", say.broken_defaults(sorted(set(inherited))))
+    if on_base and not is_repair:
         return _held("the base branch's config repaired", say.broken_on_base(situation.pull.base_ref, on_base))
     return Verdict(notices={"config": Notice(say.MENDED, only_if_posted=True)})
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from bot.commands.declaration import Command
 from bot.commands.parser import Call
 from bot.model.effects import Effect
-from bot.model.facts import Person, ReviewState
+from bot.model.facts import Lookup, Person, Remark, ReviewState
 from bot.model.verdicts import Verdict
 from bot.rules.situation import Situation
 
@@ -19,8 +18,10 @@ class Order:
     call: Call
     argument: str
     person: Person
-    at: datetime
+    remark: Remark
     saw_head: bool  # given strictly after the current head was first seen
+    by_button: bool = False
+    is_history: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,8 @@ class Feature:
     commands: Mapping[Command, Handler] = field(default_factory=dict)
     rule: Callable[[Situation], Verdict] | None = None  # runs on open pull requests
     rule_runs_when_closed: bool = False
+    last_rule: Callable[[Situation, Verdict], Verdict] | None = (
+        None  # also on open issues, given all the others' verdict
+    )
+    looks_up: Callable[[Situation], Lookup | None] | None = None  # for its rule
     review_buttons: Mapping[ReviewState, Call] = field(default_factory=dict)  # GitHub's buttons that act as commands

@@ -7,7 +7,8 @@ from bot.messages.replies import ask_again
 from bot.messages.trust import not_allowed_yet
 from bot.model.effects import Comment, RunJobs
 from bot.rules.feature import Feature, Order, Outcome, refuse
-from bot.rules.situation import ACCEPT_CANCEL_ID, ACCEPT_ID, Situation
+from bot.rules.situation import Situation
+from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID
 from bot.rules.trust import may_run
 
 _WHO = "Approvers of `.github/pacegate.yaml`"
@@ -50,7 +51,7 @@ def accept(situation: Situation, order: Order) -> Outcome:
     slow = [job for job in situation.current_jobs.values() if any(metric.slower for metric in job.metrics)]
     if not slow:
         return refuse(say.NOTHING_TO_ACCEPT)
-    if not order.saw_head or any(job.ended_at and job.ended_at >= order.at for job in slow):
+    if not order.saw_head or any(job.ended_at and job.ended_at >= order.remark.at for job in slow):
         return refuse(say.RESULT_IS_NEWER)
     record = Comment(say.accepted(order.person.login, order.argument, slow))
     return Outcome(effects=(record,), job_ids=tuple(job.id for job in slow))

@@ -3,26 +3,47 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from bot.model.facts import Pull, Sighting
+from bot.model.facts import Event, EventKind, Pull, Sighting, Snapshot
 from bot.model.ledger import Head
 
 # GitHub's reads can trail a push. After this long a snapshot is believed over the webhook.
 LAG_ALLOWANCE = timedelta(seconds=30)
+_TIMELINE_DELAY = timedelta(seconds=5)  # an event may be stamped a little after its own webhook
 
 
-def follow(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pull, taken_at: datetime) -> tuple[Head, ...]:
+def follow(known: Sequence[Head], sightings: Sequence[Sighting], snapshot: Snapshot, pull: Pull) -> list[Head]:
     """The known heads, then those that webhooks reported since, ending with the snapshot's."""
-    heads = list(known)
+    heads, taken_at = list(known), snapshot.taken_at
 
-    def see(sha: str, base_ref: str, at: datetime) -> None:
-        if not heads or (heads[-1].sha, heads[-1].base_ref) != (sha, base_ref):
-            heads.append(Head(len(heads) + 1, sha, base_ref, at))
+    def see(sha: str, base_ref: str, at: datetime, *, anew: bool = False) -> None:
+        if anew or not heads or (heads[-1].sha, heads[-1].base_ref) != (sha, base_ref):
+            heads.append(Head(len(heads) + 1, sha, base_ref, at, patch_since=len(heads) + 1))
 
     for sighting in _news(known, sightings):
         # Each of the two clocks could be the one that is behind, and too early would let a racing /lgtm count.
         see(sighting.sha, sighting.base_ref, min(max(sighting.at, sighting.received_at), taken_at))
-    see(pull.head_sha, pull.base_ref, taken_at)
-    return tuple(heads)
+    if not heads:
+        see(pull.head_sha, pull.base_ref, _surely_there_since(snapshot, pull))
+    # With its webhooks lost, a trip to another commit or base and back shows only in the timeline.
+    has_been_away = any(move.at > heads[-1].first_seen + _TIMELINE_DELAY for move in _moves(pull))
+    see(pull.head_sha, pull.base_ref, taken_at, anew=has_been_away)
+    return heads
+
+
+def _moves(pull: Pull) -> list[Event]:
+    return [event for event in pull.events if event.kind in (EventKind.FORCE_PUSHED, EventKind.RETARGETED)]
+
+
+def _surely_there_since(snapshot: Snapshot, pull: Pull) -> datetime:
+    """For a pull request that is met late. A plain push has no time, but a force-push or a review of the head has."""
+    last_move = next(reversed(_moves(pull)), None)
+    unknown_until = last_move or (pull.events[0] if pull.has_older_events else None)
+    reviews = (each for each in snapshot.remarks if each.reviewed_sha == pull.head_sha)
+    # A second earlier, so that a command in that very review counts as later.
+    times = [each.at - timedelta(seconds=1) for each in reviews if not unknown_until or each.at > unknown_until.at]
+    if last_move and (last_move.kind, last_move.subject) == (EventKind.FORCE_PUSHED, pull.head_sha):
+        times.append(last_move.at)
+    return min([*times, snapshot.taken_at])
 
 
 def snapshot_lags(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pull, now: datetime) -> bool:

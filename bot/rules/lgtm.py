@@ -1,62 +1,94 @@
-"""/lgtm: a collaborator has read this very commit."""
+"""/lgtm: a reviewer has read this very patch."""
 
 from bot.commands.declaration import Command
+from bot.commands.parser import Call
 from bot.messages import lgtm as say
 from bot.messages.replies import ask_again
-from bot.model.effects import Comment
-from bot.model.facts import Access
+from bot.model.effects import Comment, Reassign
+from bot.model.facts import Access, Person, ReviewState
+from bot.model.labels import LGTM
 from bot.model.ledger import Entry
-from bot.model.verdicts import Need, Verdict
+from bot.model.verdicts import Need, Verdict, Wish
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.situation import Situation
-
-LABEL = "lgtm"
+from bot.rules.standing import LGTM_CANCEL_ID, LGTM_ID
 
 GIVE = Command(
-    id="lgtm",
+    id=LGTM_ID,
     usage="/lgtm",
-    does="Says that the current commit looks good. A push lapses it.",
-    who="Collaborators, except the author",
-    forms=("/lgtm( no-issue)?",),
+    does="Says that the change looks good, and assigns you. A push that alters the patch lapses it.",
+    who="Collaborators and the changed files' owners, except the author",
+    forms=("/lgtm( (?P<argument>no-issue))?",),
 )
 CANCEL = Command(
-    id="lgtm-cancel",
+    id=LGTM_CANCEL_ID,
     usage="/lgtm cancel",
-    does="Withdraws the lgtm, whoever gave it. Also `/remove-lgtm`.",
-    who="Collaborators and the author",
+    does="Withdraws every lgtm, whoever gave it. Also `/remove-lgtm`.",
+    who="Those who may lgtm, and the author",
     forms=(r"/lgtm cancel\b.*", "/remove-lgtm( .*)?"),
+    also=("/remove-lgtm",),
     when_closed=True,
 )
 
 
+def may_lgtm(situation: Situation, person: Person) -> bool:
+    is_collaborator, owners = person.access > Access.NONE, situation.coverage.owners
+    areas = situation.coverage.areas()
+    is_owner = person.login in owners or any(area.can_approve(person.login, person.access) for area in areas)
+    allowed = {"either": is_collaborator or is_owner, "collaborators": is_collaborator, "owners": is_owner}
+    return allowed[situation.config.lgtm.who] and person.login != situation.author.login
+
+
 def give(situation: Situation, order: Order) -> Outcome:
-    if order.person.login == situation.author.login:
-        return refuse(say.own_pull(situation.suggest_reviewers()))
-    if order.person.access is Access.NONE:
-        return refuse(say.not_a_collaborator(situation.suggest_reviewers(besides=order.person.login)))
-    return Outcome() if order.saw_head else refuse(ask_again(situation.pull.head_sha))
+    login, config = order.person.login, situation.config.lgtm
+    if login == situation.author.login:
+        return refuse(say.own_pull(config.who, situation.suggest_reviewers()))
+    if not may_lgtm(situation, order.person):
+        return refuse(say.may_not(config.who, situation.suggest_reviewers(besides=login)))
+    if not order.saw_head:
+        return refuse(ask_again(situation.pull.head_sha))
+    if login in situation.snapshot.assignees or (order.by_button and not config.review_acts_as_lgtm):
+        return Outcome()
+    return Outcome(effects=(Reassign(add=(login,), reports_refusal=False),))
 
 
 def cancel(situation: Situation, order: Order) -> Outcome:
-    if order.person.access is Access.NONE and order.person.login != situation.author.login:
-        return refuse(say.CANNOT_CANCEL)
-    return Outcome()
+    login = order.person.login
+    # A closed pull request's files are not read, so there any collaborator may.
+    is_in_doubt = not situation.snapshot.is_open and order.person.access > Access.NONE
+    has_given = any(entry.author == login for entry in situation.ledger.history(GIVE.id))
+    if login == situation.author.login or has_given or is_in_doubt or may_lgtm(situation, order.person):
+        return Outcome()
+    return refuse(say.cannot_cancel(situation.config.lgtm.who))
 
 
 def rule(situation: Situation) -> Verdict:
+    ledger, required = situation.ledger, situation.config.lgtm.required
+    given = [entry for entry in _since_last_cancel(situation) if may_lgtm(situation, situation.person(entry.author))]
+    givers = {entry.author for entry in given if ledger.is_for_this_patch(entry)}
+    verdict = Verdict(
+        needs=(Need(say.need(len(givers), required)),) if len(givers) < required else (),
+        labels={LGTM: Wish.exactly_if(len(givers) >= max(required, 1))},
+    )
+    if givers or not given:
+        return verdict
+    reviewed = next(each for each in ledger.heads if each.serial == given[-1].head_serial)
+    lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
+    new_base = ledger.head.base_ref if ledger.head.base_ref != reviewed.base_ref else None
+    text = say.lapsed(lapsed, reviewed.sha, ledger.head.sha, new_base, situation.links)
+    return verdict | Verdict(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
+
+
+def _since_last_cancel(situation: Situation) -> list[Entry]:
     given: list[Entry] = []
     for entry in situation.standing(GIVE.id, CANCEL.id):
-        given = [*given, entry] if entry.command == GIVE.id else []
-    head = situation.ledger.head
-    if any(entry.head_serial == head.serial for entry in given):
-        return Verdict(labels={LABEL: True})
-    missing = Verdict(needs=(Need("/lgtm"),), labels={LABEL: False})
-    if not given:
-        return missing
-    reviewed = next(each for each in situation.ledger.heads if each.serial == given[-1].head_serial)
-    givers = sorted({entry.author for entry in given if entry.head_serial == reviewed.serial})
-    text = say.lapsed(givers, head.sha, head.base_ref if head.base_ref != reviewed.base_ref else None)
-    return missing | Verdict(effects={f"lgtm-lapsed-{reviewed.serial}": Comment(text)})
+        if situation.config.lgtm.review_acts_as_lgtm or not entry.by_button:
+            given = [*given, entry] if entry.command == GIVE.id else []
+    return given
 
 
-FEATURE = Feature(commands={GIVE: give, CANCEL: cancel}, rule=rule)
+FEATURE = Feature(
+    commands={GIVE: give, CANCEL: cancel},
+    rule=rule,
+    review_buttons={ReviewState.APPROVED: Call("/lgtm"), ReviewState.CHANGES_REQUESTED: Call("/lgtm", "cancel")},
+)

@@ -4,30 +4,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.model.problems import InvalidFile, Problem
-from bot.owners.files import ALIASES, is_owners_file
 from bot.owners.tree import OwnersTree
-from bot.settings.config import CONFIG_PATHS, Config, read_config
+from bot.settings.config import INHERITED, Config, read_config, salvaged_config
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A config that has problems is replaced by the defaults."""
+    """Of a config that has problems, the sound sections count."""
 
     config: Config
     config_problems: tuple[Problem, ...]
     owners: OwnersTree
 
 
-def is_policy_file(path: str) -> bool:
-    return path in (*CONFIG_PATHS, ALIASES) or is_owners_file(path)
-
-
 def read_policy(files: Mapping[str, bytes]) -> Policy:
-    owners = OwnersTree(files)
+    problems: tuple[Problem, ...] = ()
     try:
-        return Policy(read_config(files), (), owners)
+        config = read_config(files)
     except InvalidFile as error:
-        return Policy(Config(), error.problems, owners)
+        config, problems = salvaged_config(files), error.problems
+    owned = {path: content for path, content in files.items() if config.inherit or not path.startswith(INHERITED)}
+    return Policy(config, problems, OwnersTree(owned, config.owners))
 
 
 @dataclass(frozen=True)
@@ -38,3 +35,6 @@ class Change:
     proposed: Policy | None = None  # these two only if it edits the config: the policy at its head,
     replaced: Policy | None = None  # and where it branched off
     patch: str = ""  # the same for any rebase that changes the same lines in the same way
+    owners_after: OwnersTree | None = None  # only if it edits who owns what
+    size: int | None = None  # these two only where the config asks: the lines changed in files that people write,
+    conflicts: tuple[str, ...] = ()  # and the files that cannot be merged

@@ -1,27 +1,23 @@
 """All that a rule may know."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.messages.links import Links
 from bot.model.builds import Build, Commits, Job, State
-from bot.model.facts import Access, Person, Pull, ReviewState, Snapshot
+from bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot
+from bot.model.labels import folded
 from bot.model.ledger import Entry, Ledger
-from bot.owners.areas import Area, areas_of, suggest
+from bot.owners.areas import Area, Coverage
 from bot.owners.files import Role
+from bot.owners.suggest import suggest
 from bot.rules.policy import Change, Policy
 from bot.rules.rulings import Court
-from bot.settings.config import CONFIG_PATH
+from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, standing
+from bot.settings.config import CONFIG_PATH, Config
+from runners import regex
 from runners.protocol import Offer
-
-# The ids of the commands that bear on a benchmark's result.
-APPROVE_ID, APPROVE_CANCEL_ID, ACCEPT_ID, ACCEPT_CANCEL_ID = (
-    "approve",
-    "approve-cancel",
-    "accept-perf",
-    "accept-perf-cancel",
-)
 
 
 @dataclass(frozen=True)
@@ -31,9 +27,17 @@ class Situation:
     policy: Policy
     change: Change
     links: Links
-    people: Mapping[str, Person]
-    repository_labels: tuple[str, ...] = ()
+    bot_login: str
+    people: Mapping[str, Person]  # the author, and whoever has just given a command
+    roster: Roster
+    coverage: Coverage  # of the changed files
+    lookups: Lookups = field(default_factory=Lookups)
     runners: tuple[Offer, ...] = ()
+    is_adopting: bool = False  # until this pass, another bot looked after it
+
+    @property
+    def config(self) -> Config:
+        return self.policy.config
 
     @property
     def pull(self) -> Pull:
@@ -50,14 +54,21 @@ class Situation:
         return self.person(self.snapshot.pusher)
 
     def person(self, login: str) -> Person:
-        return self.people.get(login) or Person(login)
+        return self.people.get(login) or Person(login, self.roster.access.get(login, Access.NONE))
 
     def is_trusted(self, person: Person) -> bool:
         return person.access >= Access.WRITE or person.is_member or self.policy.config.trusts_bot(person.login)
 
+    def has_label(self, name: str) -> bool:
+        return folded(name) in map(folded, self.snapshot.labels)
+
+    def is_on_branch(self, expressions: Sequence[str]) -> bool:
+        """No expression means any branch."""
+        return not expressions or any(regex.compiled(each).search(self.pull.base_ref) for each in expressions)
+
     @cached_property
-    def areas(self) -> list[Area]:
-        return areas_of(self.policy.owners, self.change.paths)
+    def approvals(self) -> dict[str, list[Entry]]:
+        return approvals(self.snapshot, self.ledger, self.config.approve)
 
     @cached_property
     def automatic_jobs(self) -> list[str]:
@@ -66,17 +77,16 @@ class Situation:
     @cached_property
     def config_area(self) -> Area:
         """Whoever approves the config has the last word on the gate."""
-        return areas_of(self.policy.owners, [CONFIG_PATH])[0]
+        return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
 
     @cached_property
     def builds(self) -> list[Build]:
         """The ledger's builds, with people's rulings applied to those of the current head."""
-        approvals = {entry.author: entry for entry in self.standing(APPROVE_ID, APPROVE_CANCEL_ID)}.values()
         edits_approved = any(
-            each.command == APPROVE_ID
-            and each.head_serial == self.ledger.head.serial
-            and self.config_area.can_approve(each.author, each.access)
-            for each in approvals
+            given[-1].head_serial == self.ledger.head.serial
+            and self.config_area.can_approve(login, self.person(login).access)
+            for login, given in self.approvals.items()
+            if given
         )
         court = Court(self.ledger, self.change, self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID), edits_approved)
         return [court.rule_on(build) if self.ledger.is_current(build) else build for build in self.ledger.builds]
@@ -92,16 +102,11 @@ class Situation:
         return Commits(self.pull.head_sha, self.pull.base_ref, self.pull.base_sha, self.change.patch)
 
     def suggest_reviewers(self, *, besides: str = "") -> list[str]:
-        excluding = {self.snapshot.author, besides}
-        reviewed_areas = areas_of(self.policy.owners, self.change.paths, Role.REVIEWERS)
-        found = suggest(reviewed_areas, excluding=excluding, seed=self.snapshot.number)
-        return (found or suggest(self.areas, excluding=excluding, seed=self.snapshot.number))[:3]
+        left_out, seed = {self.snapshot.author, besides}, self.snapshot.number
+        for role in (Role.REVIEWERS, Role.APPROVERS):
+            if found := suggest(self.coverage.areas(role), given={}, excluding=left_out, seed=seed):
+                return found[:3]
+        return []
 
     def standing(self, grant: str, cancel: str) -> list[Entry]:
-        """The history of a grant and its cancel. Dismissing a review voids it, and its author's earlier reviews."""
-        reviews = [remark for remark in self.snapshot.remarks if remark.review_state]
-        dismissed = {each.author: each.id for each in reviews if each.review_state is ReviewState.DISMISSED}
-        void = {each.key for each in reviews if each.id <= dismissed.get(each.author, 0)}
-        return [
-            each for each in self.ledger.history(grant, cancel) if each.command == cancel or each.remark_key not in void
-        ]
+        return standing(self.snapshot, self.ledger, [grant], [cancel])

@@ -1,29 +1,87 @@
 """Every feature, in the order in which its needs, comments and commands are listed."""
 
+from bot.commands.declaration import Command
+from bot.model.facts import Lookup
 from bot.model.verdicts import Verdict
-from bot.rules import approval, assign, build_reports, builds, config_health, gate, labels, lgtm, trust
+from bot.rules import (
+    approval,
+    assign,
+    blocked_paths,
+    build_reports,
+    builds,
+    config_health,
+    conflicts,
+    gate,
+    gating_labels,
+    help,
+    hold,
+    housekeeping,
+    labels,
+    lgtm,
+    objections,
+    owners_health,
+    path_labels,
+    release_notes,
+    required_labels,
+    review_requests,
+    size,
+    triage,
+    trust,
+    work_in_progress,
+)
 from bot.rules.situation import Situation
+from bot.settings.config import Config
 
-FEATURES = (
+_DESCRIBED = (
     lgtm.FEATURE,
     approval.FEATURE,
+    objections.FEATURE,
+    hold.FEATURE,
+    work_in_progress.FEATURE,
     config_health.FEATURE,
+    owners_health.FEATURE,
+    conflicts.FEATURE,
+    blocked_paths.FEATURE,
     assign.FEATURE,
+    review_requests.FEATURE,
     labels.FEATURE,
+    path_labels.FEATURE,
+    size.FEATURE,
+    triage.FEATURE,
+    housekeeping.FEATURE,
+    release_notes.FEATURE,
     trust.FEATURE,
     builds.FEATURE,
     gate.FEATURE,
     build_reports.FEATURE,
+    required_labels.FEATURE,
+    gating_labels.FEATURE,
 )
 
-HANDLERS = {command: handler for feature in FEATURES for command, handler in feature.commands.items()}
-REVIEW_BUTTONS = {state: call for feature in FEATURES for state, call in feature.review_buttons.items()}
+
+def commands_in(config: Config) -> list[Command]:
+    """As a repository has them. A label family of its own comes last, so that it can take over no other command."""
+    return [*COMMANDS, *labels.own_families(config.labels)]
+
+
+FEATURES = (*_DESCRIBED, help.describing(commands_in))
+COMMANDS = tuple(command for feature in FEATURES for command in feature.commands)
+HANDLERS = {command.id: handler for feature in FEATURES for command, handler in feature.commands.items()}
+REVIEW_BUTTONS = tuple(button for feature in FEATURES for button in feature.review_buttons.items())
+
+
+def lookups_for_rules(situation: Situation) -> set[Lookup]:
+    if situation.snapshot.pull is None or not situation.snapshot.is_open:
+        return set()
+    return {lookup for feature in FEATURES if feature.looks_up and (lookup := feature.looks_up(situation))}
 
 
 def decide(situation: Situation) -> Verdict:
-    verdict = Verdict()
-    if situation.snapshot.pull is not None:
-        for feature in FEATURES:
-            if feature.rule and (situation.snapshot.is_open or feature.rule_runs_when_closed):
-                verdict |= feature.rule(situation)
+    verdict, snapshot = Verdict(), situation.snapshot
+    for feature in FEATURES if snapshot.pull else ():
+        if feature.rule and (snapshot.is_open or feature.rule_runs_when_closed):
+            verdict |= feature.rule(situation)
+    for feature in FEATURES if snapshot.is_open else ():
+        if feature.last_rule:
+            verdict |= feature.last_rule(situation, verdict)
     return verdict

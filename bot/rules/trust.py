@@ -4,7 +4,8 @@ from bot.commands.declaration import Command
 from bot.messages import trust as say
 from bot.messages.replies import ask_again
 from bot.model.effects import Comment
-from bot.model.verdicts import Need, Verdict
+from bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
+from bot.model.verdicts import Need, Verdict, Wish
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.situation import Situation
 
@@ -56,12 +57,18 @@ def cancel(situation: Situation, order: Order) -> Outcome:
 
 
 def rule(situation: Situation) -> Verdict:
-    if may_run(situation) or not situation.automatic_jobs:
-        return Verdict()
+    is_allowed = may_run(situation)
+    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and situation.config.jobs)}
+    if not _is_insiders_work(situation):
+        labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
+    elif situation.ledger.history(ALLOW.id):
+        labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
+    if is_allowed or not situation.automatic_jobs:
+        return Verdict(labels=labels)
     head, ledger = situation.ledger.head, situation.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     request = say.request(situation.author.login, head.sha, situation.suggest_reviewers(), is_first)
-    return Verdict(needs=(Need("/ok-to-test"),), effects={f"ok-to-test-{head.serial}": Comment(request)})
+    return Verdict(needs=(Need("/ok-to-test"),), labels=labels, effects={f"ok-to-test-{head.serial}": Comment(request)})
 
 
 FEATURE = Feature(commands={ALLOW: allow, CANCEL: cancel}, rule=rule)

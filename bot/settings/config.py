@@ -1,10 +1,15 @@
 """The repository's config, `.github/pacegate.yaml`."""
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from typing import Any, Literal
 
+from pydantic import ValidationError
+
 from bot.model.problems import InvalidFile, Problem
-from bot.settings.document import Place
+from bot.settings.document import Place, read_document
 from bot.settings.history import HistoryConfig
 from bot.settings.jobs import JobConfig, JobName
 from bot.settings.labels import LabelsConfig
@@ -16,12 +21,15 @@ from bot.settings.review import (
     ReviewRequestsConfig,
     ReviewsConfig,
 )
-from bot.settings.schema import Section, load
+from bot.settings.schema import Section, load, overlaid
 from bot.settings.values import Logins, Texts
 
 CONFIG_PATH = ".github/pacegate.yaml"
 _MISNAMED_PATH = ".github/pacegate.yml"
 CONFIG_PATHS = (CONFIG_PATH, _MISNAMED_PATH)
+INHERITED = "(organisation) "  # marks a file of the organisation's .github repository among a repository's own
+
+_SHADOW = re.compile(rb"^mode:[ \t]*[\"']?shadow\b", re.MULTILINE | re.IGNORECASE)
 
 
 class Config(Section):
@@ -47,14 +55,46 @@ class Config(Section):
             if (other := first_spelling.setdefault(name.lower(), name)) != name:
                 yield ("jobs", name), f"differs from '{other}' only in letter case"
 
+    @property
+    def teams(self) -> set[str]:
+        names = chain(self.milestones.maintainers, *self.labels.restricted.values())
+        return {name for name in names if "/" in name}
+
     def trusts_bot(self, login: str) -> bool:
         return any(login == f"{name.removesuffix('[bot]')}[bot]" for name in self.trusted_bots)
 
 
 def read_config(files: Mapping[str, bytes]) -> Config:
     """From a repository's files by path. Having no config is fine; one that would be overlooked is not."""
-    if CONFIG_PATH in files:
-        return load(Config, CONFIG_PATH, files[CONFIG_PATH])
-    if _MISNAMED_PATH in files:
-        raise InvalidFile([Problem(_MISNAMED_PATH, 1, f"this file is not read; rename it to {CONFIG_PATH}")])
+    own = _read(files, "")
+    return overlaid(_read(files, INHERITED), own) if own.inherit else own
+
+
+def salvaged_config(files: Mapping[str, bytes]) -> Config:
+    """The sections of a broken config that are sound, so that review goes on by the project's own rules.
+
+    It has no jobs, since which are missing is unknown. A slip in the file never ends shadow mode.
+    """
+    inherited, own = (_salvaged(files, prefix + CONFIG_PATH) for prefix in (INHERITED, ""))
+    config = overlaid(inherited, own) if own.inherit else own
+    return config.model_copy(update={"jobs": {}, "history": None})
+
+
+def _read(files: Mapping[str, bytes], prefix: str) -> Config:
+    if (path := prefix + CONFIG_PATH) in files:
+        return load(Config, path, files[path])
+    if (path := prefix + _MISNAMED_PATH) in files:
+        raise InvalidFile([Problem(path, 1, f"this file is not read; rename it to {CONFIG_PATH}")])
     return Config()
+
+
+def _salvaged(files: Mapping[str, bytes], path: str) -> Config:
+    content = files.get(path, b"")
+    is_shadow = _SHADOW.search(content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))  # in any encoding
+    config = Config(mode="shadow") if is_shadow else Config()
+    with suppress(InvalidFile):
+        sections = read_document(path, content).data
+        for key, section in sections.items() if isinstance(sections, dict) else ():
+            with suppress(ValidationError):
+                config = overlaid(config, Config.model_validate({key: section}))
+    return config

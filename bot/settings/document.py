@@ -43,9 +43,7 @@ class Document:
 
 
 def read_document(path: str, content: bytes) -> Document:
-    if len(content) > SIZE_LIMIT:
-        raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
-    text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), _decode(path, content))
+    text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), decode(path, content))
     try:
         return _Reader(path, yaml.parse(text.replace("@", _AT), Loader=_Loader)).read()
     except yaml.MarkedYAMLError as error:
@@ -55,7 +53,9 @@ def read_document(path: str, content: bytes) -> Document:
         raise InvalidFile([Problem(path, line, f"the character U+{error.character:04X} is not allowed")]) from None
 
 
-def _decode(path: str, content: bytes) -> str:
+def decode(path: str, content: bytes) -> str:
+    if len(content) > SIZE_LIMIT:
+        raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return content.decode("utf-16" if is_utf16 else "utf-8-sig")

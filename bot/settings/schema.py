@@ -73,8 +73,21 @@ def load(model: type[SectionT], path: str, content: bytes) -> SectionT:
     return section
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1)), None)
+def overlaid(under: SectionT, over: SectionT) -> SectionT:
+    """Sections are merged key by key and mappings entry by entry. Anything else that `over` gives replaces."""
+
+    def merged(old: Any, new: Any) -> Any:
+        if isinstance(old, Section) and isinstance(new, Section):
+            return overlaid(old, new)
+        return old | new if isinstance(old, dict) and new else new
+
+    return under.model_copy(
+        update={key: merged(getattr(under, key), getattr(over, key)) for key in over.model_fields_set}
+    )
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=cutoff)), None)
 
 
 def _unknown(key: str, known: list[str]) -> str:

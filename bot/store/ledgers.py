@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, upda
 from bot.model.clock import Clock
 from bot.model.effects import CancelBuild, Effect, RunJobs, Write
 from bot.model.facts import Access, Remark, Sighting, Snapshot
-from bot.model.ledger import Entry, Head, Ledger, Post
+from bot.model.ledger import Entry, Head, Ledger, Mark, Post
 from bot.store import builds
 from bot.store.database import Database, from_row
 from bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
@@ -51,6 +51,7 @@ class LedgerStore:
 
     def load(self, newest_builds: int | None = None) -> Ledger:
         with self._database.reading() as connection:
+            subject = connection.execute(select(subjects).where(subjects.c.id == self._id)).one()
             return Ledger(
                 heads=tuple(from_row(Head, row) for row in self._rows(connection, heads)),
                 entries=tuple(
@@ -61,6 +62,8 @@ class LedgerStore:
                 effect_keys=frozenset(row.key for row in self._rows(connection, outbox)),
                 posts={row.key: from_row(Post, row) for row in self._rows(connection, posts)},
                 builds=builds.load(connection, self._id, newest_builds),
+                label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
+                quiet_since=subject.quiet_since,
             )
 
     def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
@@ -70,7 +73,7 @@ class LedgerStore:
             for effect in effects.values():
                 if isinstance(effect, CancelBuild):
                     builds.cancel(connection, effect)
-            hold(connection, self._claim)
+            hold(connection, self._claim, quiet_since=new.quiet_since, label_marks=dict(new.label_marks))
             self._append(connection, heads, [asdict(head) for head in new.heads[len(old.heads) :]])
             self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
@@ -107,6 +110,10 @@ class LedgerStore:
     def record_branch(self, sha: str) -> None:
         with self._database.writing() as connection:
             hold(connection, self._claim, policy_key=sha)
+
+    def save_label_marks(self, marks: Mapping[str, Mark]) -> None:
+        with self._database.writing() as connection:
+            hold(connection, self._claim, label_marks=dict(marks))
 
     def waiting_writes(self) -> dict[str, Write]:
         waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))

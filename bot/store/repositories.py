@@ -18,6 +18,7 @@ class Sweep:
     repository: Repository
     since: datetime
     started_at: datetime
+    access_epoch: int
 
 
 def is_unpaused(now: datetime) -> ColumnElement[bool]:
@@ -40,6 +41,7 @@ class Repositories:
         now, facts = self._clock(), asdict(repository)
         insert = self._database.upsert(repositories).values(**facts, known_since=now, swept_at=now, sweep_due_at=now)
         facts["installation_id"] = func.coalesce(insert.excluded.installation_id, repositories.c.installation_id)
+        del facts["id"]  # setting a key would lock out the new subjects that refer to it, which can deadlock
         changes = facts | ({"sweep_due_at": now} if sweep_now else {})
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
 
@@ -69,7 +71,7 @@ class Repositories:
                 return None
             this = update(repositories).where(repositories.c.id == row.id)
             connection.execute(this.values(sweep_due_at=now + SWEEP_INTERVAL))
-        return Sweep(from_row(Repository, row), row.swept_at, now)
+        return Sweep(from_row(Repository, row), row.swept_at, now, row.access_epoch)
 
     def finish_sweep(self, sweep: Sweep) -> None:
         this = update(repositories).where(repositories.c.id == sweep.repository.id)

@@ -98,6 +98,8 @@ subjects = Table(
     Column("base_ref", Text),
     Column("policy_key", Text),
     _required("is_ready", Boolean, default=False),
+    Column("quiet_since", Moment),
+    _required("label_marks", JSON, default=dict),
     UniqueConstraint("repository_id", "number"),
     Index(None, "repository_id", "open_head_sha"),
 )
@@ -119,6 +121,7 @@ heads = Table(
     _required("sha", Text),
     _required("base_ref", Text),
     _required("first_seen", Moment),
+    _required("patch_since", Integer),
 )
 
 read_remarks = Table(
@@ -144,6 +147,7 @@ entries = Table(
     _required("url", Text),
     Column("head_serial", Integer),
     _required("job_ids", JSON),
+    _required("by_button", Boolean),
 )
 
 outbox = Table(

@@ -78,6 +78,12 @@ class Work:
                 news = to_jsonable_python({"remark": hint.remark, "sighting": hint.sighting})
                 connection.execute(insert(inbox).values(subject_id=subject_id, **news))
 
+    def note_access_change(self) -> None:
+        """Whatever is ready may be so by the word of someone who has just lost their right."""
+        self._repositories.note_access_change()
+        with self._database.writing() as connection:
+            wake(connection, subjects.c.is_ready & subjects.c.open_head_sha.is_not(None), self._clock())
+
     def mark(self, repository: Repository, numbers: Iterable[int]) -> None:
         for number in numbers:
             with self._database.writing() as connection:

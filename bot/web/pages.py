@@ -7,8 +7,9 @@ from markupsafe import Markup
 from bot.engine.service import Service
 from bot.messages import help as texts
 from bot.messages.builds import check_title, report
-from bot.messages.markup import unfolded
-from bot.rules.table import HANDLERS
+from bot.messages.markup import paragraphs, unfolded
+from bot.rules.table import COMMANDS
+from bot.settings.config import Config
 from bot.store import builds, logs
 
 _MARKDOWN = MarkdownIt("js-default")  # escapes raw HTML
@@ -29,8 +30,9 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.get("/help")
     def help_page() -> str:
-        commands = texts.command_table(HANDLERS)
-        return render_template("help.html", process=texts.PROCESS, syntax=texts.SYNTAX, commands=commands)
+        commands = texts.command_table(COMMANDS)
+        process = paragraphs(texts.process(Config()), texts.BUILDS, texts.DEFAULTS)
+        return render_template("help.html", process=process, syntax=texts.SYNTAX, commands=commands)
 
     @blueprint.get("/builds/<int(max=9223372036854775807):build_id>")
     def build_page(build_id: int) -> str:

@@ -24,7 +24,7 @@ def routes(service: Service) -> Blueprint:
         if delivery.hint:
             store.work.receive(delivery.hint)
         if delivery.access_changed:
-            store.repositories.note_access_change()
+            store.work.note_access_change()
         if delivery.installations_changed:
             store.chores.schedule(DISCOVERY)
         return {"status": "accepted"}, 202

@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from pacegate.cli import check, compare, demo, history, judge, rehearse, results, runner, service, tokens
+from pacegate.cli import (
+    check,
+    compare,
+    demo,
+    history,
+    importing,
+    judge,
+    owners,
+    rehearse,
+    results,
+    runner,
+    service,
+    tokens,
+)
 
 app = typer.Typer(
     help="OWNERS review, CI on your own machines and a performance gate, for GitHub.",
@@ -27,4 +40,6 @@ for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
     app.command(rich_help_panel="The gate, without a server")(tool)
 for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner, history.history):
     app.command(rich_help_panel="For the operator")(operation)
+app.add_typer(owners.app, name="owners", rich_help_panel="For a repository")
+app.add_typer(importing.app, name="import", rich_help_panel="For a repository")
 app.add_typer(tokens.app, name="token", rich_help_panel="For the operator")

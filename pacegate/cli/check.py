@@ -5,38 +5,44 @@ from typing import Annotated
 
 import typer
 
+from pacegate.cli.common import explained
+
+Defaults = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", exists=True, file_okay=False, help="A checkout of the organisation's .github repository."
+    ),
+]
+_UNSEEN_PUSHES = (
+    "with no lgtm required, a push after /approve is ready to merge unseen; approve.reset_on_push stops that"
+)
+
 
 def check(
     directory: Annotated[
         Path, typer.Argument(metavar="[DIR]", exists=True, file_okay=False, help="The repository.")
     ] = Path(),
+    defaults: Defaults = None,
 ) -> None:
     """Validate the config and the OWNERS files. Exits 1 on any error."""
-    from bot.rules.policy import is_policy_file, read_policy
-    from bot.settings.config import CONFIG_PATHS
-    from bot.settings.document import SIZE_LIMIT
-    from pacegate.cli.common import explained
-    from pacegate.working_tree import paths_in
+    from bot.owners import audit
+    from bot.settings.config import CONFIG_PATH
+    from pacegate.policy_files import read_folder
     from runners.figures import counted
 
-    files = {}
     with explained(OSError):
-        for path in filter(is_policy_file, paths_in(directory)):
-            if not (directory / path).is_symlink():
-                with (directory / path).open("rb") as file:
-                    files[path] = file.read(SIZE_LIMIT + 1)
-            elif path in CONFIG_PATHS:
-                files[path] = bytes((directory / path).readlink())
-            else:
-                typer.echo(f"{path}:1: warning: a symbolic link is not followed, so this file grants nothing")
-    policy = read_policy(files)
-    errors = sorted([*policy.config_problems, *(each for found in policy.owners.broken.values() for each in found)])
-    for warning in sorted(each for file in policy.owners.files.values() for each in file.warnings):
+        folder = read_folder(directory, defaults)
+    config, errors = folder.policy.config, sorted([*folder.policy.config_problems, *audit.errors(folder.policy.owners)])
+    for warning in sorted([*folder.links, *audit.warnings(folder.policy.owners)]):
         typer.echo(f"{warning.path}:{warning.line}: warning: {warning.message}")
+    if not config.lgtm.required and not config.approve.reset_on_push:
+        typer.echo(f"{CONFIG_PATH}:1: warning: {_UNSEEN_PUSHES}")
     for error in errors:
         typer.echo(error)
     if errors:
         raise typer.Exit(1)
     typer.echo(
-        f"No errors in {counted(len(files), 'file')}." if files else f"{directory} has no OWNERS file or config."
+        f"No errors in {counted(folder.policy_files, 'file')}."
+        if folder.policy_files
+        else f"{directory} has no OWNERS file or config."
     )

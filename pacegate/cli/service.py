@@ -26,17 +26,20 @@ Bind = Annotated[str | None, typer.Option(metavar="HOST:PORT", callback=_checked
 
 def prepare(*, migrates: bool, needs_github: bool = True, needs_secret: bool = False) -> "Settings":
     """Checks the settings and the database, so that a mistake stops the command before anything starts."""
+    from bot.git.mirror import require_recent_git
     from bot.settings.service import SettingsError, from_environment
     from bot.store import migrations
     from bot.store.database import Database, StoreError
+    from runners.git import GitError
 
     start_logging()
-    with explained(SettingsError, StoreError):
+    with explained(SettingsError, StoreError, GitError):
         settings = from_environment()
         if needs_secret:
             settings.require_webhook_secret()
         if needs_github:
             settings.require_credentials()
+            require_recent_git()
         database = Database(settings.database)
         (migrations.migrate if migrates else migrations.require_current)(database)
         database.close()

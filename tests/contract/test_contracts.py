@@ -41,7 +41,7 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
             continue
         theirs = github.type_map[name]
         assert type(ours) is type(theirs)
-        assert set(getattr(ours, "values", ())) == set(getattr(theirs, "values", ()))
+        assert set(getattr(ours, "values", ())) <= set(getattr(theirs, "values", ()))
         for field_name, field in getattr(ours, "fields", {}).items():
             assert str(field.type) == str(theirs.fields[field_name].type), (name, field_name)
             for argument_name, argument in getattr(field, "args", {}).items():
@@ -49,7 +49,7 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
 
 
 def play_everything(make_scene):
-    """Three stories that between them make every request that the bot can make."""
+    """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
     app.fail("POST .*/check-runs", after_acting=True)
     app.open("ana", body="/kind bug\n/assign")
@@ -73,7 +73,15 @@ def play_everything(make_scene):
     branch.fail("POST .*/issues$", after_acting=True)
     branch.land(reporting(rate=1))
     branch.wait(seconds=5)
-    return app, token, branch
+
+    defaults = {"OWNERS_ALIASES": "aliases: {core: [playground/core]}"}
+    review = make_scene(
+        {"OWNERS": "approvers: [core]"}, teams={"core": ["ana"]}, milestones=["v1"], organization_files=defaults
+    )
+    review.open(files={"a/OWNERS": "approvers: ["})
+    review.comment("bo", "/cc @cy @playground/core\n/uncc cy\n/milestone v1\n/retitle Better\n/close")
+    assert review.world.repository.check_runs[0].annotations
+    return app, token, branch, review
 
 
 def read(event):
@@ -94,7 +102,7 @@ def operation_for(exchange):
         template
         for template in paths
         if exchange.verb.lower() in paths[template]
-        and re.fullmatch(re.sub(r"\{[\w-]+\}", "[^/]+", template), exchange.path)
+        and re.fullmatch(re.sub(r"\{[\w-]+\}", "[^/]+", template.replace("{path}", ".+")), exchange.path)
     ]
     assert fitting, f"GitHub has no {exchange.verb} {exchange.path}"
     return paths[min(fitting, key=lambda template: template.count("{"))][exchange.verb.lower()]

@@ -27,7 +27,8 @@ def test_the_bots_own_writes_cause_one_more_look_and_no_loop(scene):
         "snapshot",
         "collaborators",
         "statuses",
-        "issues",
+        "issues",  # the label
+        "issues",  # the assignment
         "snapshot",
     ]
     assert scene.store.work.is_idle()

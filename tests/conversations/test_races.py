@@ -122,7 +122,7 @@ def test_a_deleted_account_has_no_rights(make_scene):
         scene.open("ana", settle=False).issue.author = None
     scene.wait(minutes=6)
 
-    assert scene.labels == set()
+    assert scene.labels == {"needs-ok-to-test"}
     assert not scene.said("BUILD STARTED")
 
 
@@ -161,7 +161,7 @@ def test_a_maintainer_who_opens_a_strangers_branch_lends_it_no_trust(make_scene)
     scene = make_scene(config(unit={"run": "true"}))
     scene.open("ana", pusher=scene.who("zed"))
 
-    assert scene.labels == set()
+    assert scene.labels == {"needs-ok-to-test"}
     assert scene.status == ("pending", "Needs /lgtm, /approve, /ok-to-test, unit.")
 
 

@@ -8,7 +8,7 @@ import requests
 from sqlalchemy import text
 
 from bot.github.webhooks import is_signed
-from bot.rules.table import HANDLERS
+from bot.rules.table import COMMANDS
 from tests.support.scene import config
 
 
@@ -62,7 +62,7 @@ def test_the_notices_links_lead_to_every_command(scene):
 
     assert 'id="commands"' in page
     assert 'id="process"' in page
-    assert all(f"<code>{command.usage}</code>" in page for command in HANDLERS)
+    assert all(f"<code>{command.usage}</code>" in page for command in COMMANDS)
 
 
 @pytest.mark.parametrize(("private", "status"), [(False, 200), (True, 404)])

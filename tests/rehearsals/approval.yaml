@@ -10,7 +10,7 @@ files:
   vault/key.py: "secret = 1"
 steps:
   - {who: zed, open: {files: {go.mod: a, pkg/x.go: b}}}
-  - {expect: {says: ["`/assign @ana`", "needs an approver for `pkg/x.go`"]}}
+  - {expect: {says: ["`/assign @ana`", "for `pkg/x.go`: needs `ana` (from `OWNERS`) or `sam`"]}}
   - {who: bo, comment: /approve}
   - {expect: {says: "you are not an approver of any file that this pull request changes. Ask `ana`."}}
   - {who: dee, comment: /approve}
@@ -22,7 +22,7 @@ steps:
   # A file moved out of a directory still answers to that directory's owners.
   - {who: zed, push: {rename: {vault/key.py: pkg/key.py}}}
   - {who: ana, comment: /approve}
-  - {expect: {no_labels: approved, says: "needs an approver for `vault/key.py`"}}
+  - {expect: {no_labels: approved, says: "for `vault/key.py`: needs `vic`"}}
   - {who: vic, review: approve}
   - {expect: {labels: approved}}
   - {who: bo, comment: /approve cancel}

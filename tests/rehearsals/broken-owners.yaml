@@ -1,13 +1,13 @@
 people: {root: admin, ana: write, sam: write, zed: none}
 files:
   OWNERS: "approvers: [ana]"
-  pkg/OWNERS: "approvers:\n  - sam\n  - @bo"
+  pkg/OWNERS: "approvers:\n  - sam\n  - bo cy"
 steps:
   - {who: zed, open: {files: {pkg/x.py: a, top.py: b}}}
   - {who: ana, comment: /approve}
   - expect:
       no_labels: approved
-      says: ["cannot be read, which blocks `pkg/x.py`", "pkg/OWNERS:3: invalid YAML: put quotes around"]
+      says: ["for `pkg/x.py`: cannot be read", "pkg/OWNERS:3: expected one login"]
   - {who: zed, open: {title: Repair, files: {pkg/OWNERS: "approvers: [sam]"}}}
   - {who: ana, comment: /approve}
   - {expect: {labels: approved}}

@@ -4,13 +4,13 @@ steps:
   - {who: zed, open: {title: Fix, body: "", files: {src/x.py: "x = 1"}}}
   - {expect: {says: "[APPROVALNOTIFIER] This PR is **NOT APPROVED**", no_labels: [lgtm, approved], status: pending}}
   - {who: zed, comment: /lgtm}
-  - {expect: {says: "you cannot lgtm your own pull request. Ask any collaborator, such as `bo`.", no_labels: lgtm}}
+  - {expect: {says: "you cannot lgtm your own pull request; other collaborators and the changed files' owners can. Ask `bo`, for example.", no_labels: lgtm}}
   - {who: yan, comment: /lgtm}
-  - {expect: {says: "only this repository's collaborators can lgtm", no_labels: lgtm}}
+  - {expect: {says: "here only collaborators and the changed files' owners can lgtm", no_labels: lgtm}}
   - {who: bo, comment: "Nice work.\r\n/LGTM\r\n"}
   - {expect: {labels: lgtm}}
   - {who: yan, comment: /lgtm cancel}
-  - {expect: {labels: lgtm, says: "only the pull request's author or a collaborator can withdraw"}}
+  - {expect: {labels: lgtm, says: "and the pull request's author can withdraw one"}}
   - {who: zed, comment: /remove-lgtm}
   - {expect: {no_labels: lgtm}}
   - {who: rita, inline: /lgtm}

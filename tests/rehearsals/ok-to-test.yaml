@@ -15,10 +15,14 @@ steps:
   - {who: ana, comment: /ok-to-test 0000000}
   - expect:
       never_says: BUILD STARTED
+      labels: needs-ok-to-test
+      no_labels: ok-to-test
       says: ["A maintainer, such as `ana`,", only someone with write access, cannot run until, is now at]
   - {who: mo, comment: /ok-to-test}
   - {expect: {says: [BUILD STARTED, BUILD FAILED, "**unit failed:** the command exited with status 1"], status: failure}}
+  - {expect: {labels: ok-to-test, no_labels: needs-ok-to-test}}
   - {who: zed, push: {files: {x: good}}}
+  - {expect: {labels: needs-ok-to-test, no_labels: ok-to-test}}
   - {expect: {says: There is a new commit, never_says: BUILD PASSED, status: pending}}
   - {who: ana, comment: /ok-to-test}
   - {expect: {says: BUILD PASSED}}

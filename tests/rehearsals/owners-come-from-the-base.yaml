@@ -4,7 +4,7 @@ steps:
   - {who: bo, open: {files: {OWNERS: "approvers: [ana, bo]"}, body: /approve}}
   - {expect: {no_labels: approved, says: you are not an approver}}
   - {who: gone, comment: /approve}
-  - {expect: {no_labels: approved, says: are not a collaborator on this repository}}
+  - {expect: {no_labels: approved, says: have no access to this repository}}
   - {who: ana, comment: /approve}
   - {expect: {labels: approved}}
   - {who: ana, land: {files: {OWNERS: "approvers: [gone]"}}}

@@ -10,9 +10,9 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
 from bot.model.builds import Commits
-from bot.model.effects import CancelBuild, Comment, Relabel, RunJobs
+from bot.model.effects import Amend, CancelBuild, Comment, Relabel, RunJobs
 from bot.model.facts import Access, Hint, Medium, Remark, Repository
-from bot.model.ledger import Entry, Head, Ledger, Post
+from bot.model.ledger import Entry, Head, Ledger, Mark, Post
 from bot.store import logs
 from bot.store.database import Database, LeaseLost, StoreError
 from bot.store.jobs import Holder
@@ -119,11 +119,13 @@ def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
     remark = Remark(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
     store.work.receive(Hint(REPOSITORY, 1, remark))
     ledger = Ledger(
-        heads=(Head(1, "a" * 40, "main", clock()),),
+        heads=(Head(1, "a" * 40, "main", clock(), 1),),
         entries=(Entry("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
         read_remarks=frozenset({"comment-1"}),
+        label_marks={"size/s": Mark.OURS},
+        quiet_since=clock(),
     )
-    writes = {"b": Relabel(add=("x",)), "a": Comment("hi")}
+    writes = {"b": Relabel(add=("x",)), "a": Amend(milestone=0)}
     books = commit(store, store.work.claim(), writes, ledger)
 
     assert books.inbox().remarks == (remark,)

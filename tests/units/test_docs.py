@@ -3,12 +3,12 @@ import re
 import pytest
 
 from bot.messages.help import command_table
-from bot.rules.table import HANDLERS
+from bot.rules.table import COMMANDS
 from tests.support.tools import ROOT
 
 
 def test_the_command_reference_is_the_command_table():
-    assert command_table(HANDLERS) in (ROOT / "docs/review.md").read_text()
+    assert command_table(COMMANDS) in (ROOT / "docs/review.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,6 @@ def test_commands_that_count(text, expected):
         "- /lgtm",
         "# /lgtm",
         "/usr/bin/python",
-        "/lgtm.",
         "\\/lgtm",
         "&#47;lgtm",
         "`/lgtm`",

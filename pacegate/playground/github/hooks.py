@@ -60,6 +60,8 @@ class Hooks:
             "X-Hub-Signature-256": "sha256=" + hmac.new(self.secret.encode(), body, hashlib.sha256).hexdigest(),
         }
         try:
-            self.delivered.append((event, requests.post(self.url, body, headers=headers, timeout=10).status_code))
+            with requests.Session() as session:
+                session.trust_env = False  # the service is on loopback, whatever proxy the machine has
+                self.delivered.append((event, session.post(self.url, body, headers=headers, timeout=10).status_code))
         except requests.RequestException:
             self.delivered.append((event, None))

@@ -66,6 +66,8 @@ def upgrade() -> None:
         sa.Column("base_ref", sa.Text(), nullable=True),
         sa.Column("policy_key", sa.Text(), nullable=True),
         sa.Column("is_ready", sa.Boolean(), nullable=False),
+        sa.Column("quiet_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("label_marks", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_subjects_repository_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_subjects")),
         sa.UniqueConstraint("repository_id", "number", name=op.f("uq_subjects_repository_id_number")),
@@ -103,6 +105,7 @@ def upgrade() -> None:
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("head_serial", sa.Integer(), nullable=True),
         sa.Column("job_ids", sa.JSON(), nullable=False),
+        sa.Column("by_button", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_entries_subject_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_entries")),
     )
@@ -114,6 +117,7 @@ def upgrade() -> None:
         sa.Column("sha", sa.Text(), nullable=False),
         sa.Column("base_ref", sa.Text(), nullable=False),
         sa.Column("first_seen", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("patch_since", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_heads_subject_id")),
         sa.PrimaryKeyConstraint("subject_id", "serial", name=op.f("pk_heads")),
     )

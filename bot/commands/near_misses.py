@@ -1,0 +1,37 @@
+"""Tells a slip of the finger from another bot's command or a path, which must get no answer."""
+
+import re
+from collections.abc import Collection, Iterator
+
+# Shorter names are one letter away from ordinary words: /close and /clone, /hold and /old, /test and /tests.
+_LONG_ENOUGH_FOR_ANY_SLIP = 6
+_LIKE_NO_WORD = ("lgtm",)
+
+
+def meant(typed: str, names: Collection[str]) -> str | None:
+    word = _letters(typed)
+    close = (name for name in names if name.startswith("/") and _is_a_slip_for(word, _letters(name)))
+    return min(close, key=lambda name: _letters(name) != word, default=None)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name)
+
+
+def _is_a_slip_for(word: str, name: str) -> bool:
+    if abs(len(word) - len(name)) > 1:
+        return False
+    if word == name or word in _swapped_or_doubled(name):
+        return True
+    if len(name) < _LONG_ENOUGH_FOR_ANY_SLIP and name not in _LIKE_NO_WORD:
+        return False
+    shorter, longer = sorted((word, name), key=len)
+    if len(shorter) == len(longer):
+        return sum(one != other for one, other in zip(word, name, strict=True)) == 1
+    return any(longer[:index] + longer[index + 1 :] == shorter for index in range(len(longer)))
+
+
+def _swapped_or_doubled(name: str) -> Iterator[str]:
+    for index, letter in enumerate(name):
+        yield name[:index] + letter + name[index:]
+        yield name[:index] + name[index + 1 : index + 2] + letter + name[index + 2 :]

@@ -1,0 +1,121 @@
+"""Collects all that the rules may know, around one snapshot."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.engine.comments import OwnComments
+from bot.engine.contents import Source
+from bot.engine.service import LookAgain, Service
+from bot.github.lookups import look_up
+from bot.github.people import People
+from bot.messages.links import Links
+from bot.model.facts import Access, Lookup, Person, Pull, Roster, Snapshot
+from bot.model.ledger import Head, Ledger
+from bot.owners.areas import Coverage, teams_named
+from bot.owners.audit import names_listed
+from bot.owners.files import is_team
+from bot.rules import heads
+from bot.rules.adoption import settle_in
+from bot.rules.policy import Change, Policy
+from bot.rules.reading import Reader, Reading, arrival
+from bot.rules.situation import Situation
+from bot.rules.table import lookups_for_rules
+from bot.settings.config import CONFIG_PATH
+from bot.store.ledgers import Inbox
+from bot.store.work import Claim
+
+_LAG_PAUSE = timedelta(seconds=2)
+_NEW_TEAM_LIMIT = 20  # that a pull request can make the bot look up
+
+
+class Gatherer:
+    def __init__(self, service: Service, claim: Claim, source: Source, snapshot: Snapshot) -> None:
+        self._service = service
+        self._claim = claim
+        self._source = source
+        self._snapshot = snapshot
+        self._remote = service.github.at(claim.repository)
+        self._people = People(service.recent, self._remote, claim.access_epoch)
+
+    def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
+        service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
+        ledger = replace(stored, heads=self._heads(stored.heads, inbox, pull)) if pull else stored
+        policy = service.contents.policy(self._source, snapshot.policy_sha)
+        change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
+        delivered, found = (
+            [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
+        )
+        came_at = arrival(self._claim.known_since)
+        reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
+        readings = reader.read_new(delivered, found, ledger, came_at)
+        people, roster = self._who_is_who(policy, change, readings)
+        situation = Situation(
+            snapshot=snapshot,
+            ledger=ledger,
+            policy=policy,
+            change=change,
+            links=Links(self._claim.repository, service.settings.public_url),
+            bot_login=own.identity.login,
+            people=people,
+            roster=roster,
+            coverage=Coverage(policy.owners, change.paths, roster),
+            runners=service.store.fleet.online(),
+        )
+        was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
+        return self._with_lookups(settle_in(situation, readings, came_at, was_pushed), readings), readings
+
+    def _heads(self, known: Sequence[Head], inbox: Inbox, pull: Pull) -> tuple[Head, ...]:
+        service = self._service
+        if heads.snapshot_lags(known, inbox.sightings, pull, service.clock()):
+            raise LookAgain(service.clock() + _LAG_PAUSE)
+        found = heads.follow(known, inbox.sightings, self._snapshot, pull)
+        for index in range(max(len(known), 1), len(found)):
+            old, new = found[index - 1 : index + 1]
+            could_be_a_rebase = old.sha != new.sha and old.base_ref == new.base_ref == pull.base_ref
+            if could_be_a_rebase and service.contents.is_same_patch(
+                self._claim.repository, pull.base_sha, old.sha, new.sha
+            ):
+                found[index] = replace(new, patch_since=old.patch_since)
+        return tuple(found)
+
+    def _who_is_who(
+        self, policy: Policy, change: Change, readings: Sequence[Reading]
+    ) -> tuple[dict[str, Person], Roster]:
+        """Whoever gives a command that turns on their rights is read afresh. The rest may come from the cache."""
+        snapshot = self._snapshot
+        speakers = {each.remark.author for each in readings if each.requests}
+        if not speakers and not (snapshot.pull and snapshot.is_open):
+            return {}, Roster()
+        fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
+        logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull else set())
+        people = {login: self._people.look_up(login, afresh=login in fresh) for login in logins}
+        teams = _teams(policy, change)
+        cached = self._people.roster(teams)
+        roster = self._people.roster(teams, teams_afresh=True) if fresh else cached
+        roster = _corrected(roster, {login: people[login].access for login in fresh})
+        if roster != cached:  # a webhook was lost, so no worker's cache can be trusted
+            self._service.store.work.note_access_change()
+        return people, roster
+
+    def _with_lookups(self, situation: Situation, readings: Sequence[Reading]) -> Situation:
+        requests = (request for each in readings if not each.is_history for request in each.requests)
+        for_commands = {
+            each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
+        }
+        wanted = for_commands | lookups_for_rules(situation)
+        found = look_up(self._service.recent, self._remote, wanted, labels_afresh=Lookup.LABELS in for_commands)
+        return replace(situation, lookups=found)
+
+
+def _teams(policy: Policy, change: Change) -> set[str]:
+    teams = policy.config.teams | teams_named(policy.owners, [*change.paths, CONFIG_PATH])
+    if change.owners_after:
+        before, after = ({name for name, *_ in names_listed(tree)} for tree in (policy.owners, change.owners_after))
+        teams.update(sorted(filter(is_team, after - before))[:_NEW_TEAM_LIMIT])
+    return teams
+
+
+def _corrected(roster: Roster, access: Mapping[str, Access]) -> Roster:
+    merged = {**roster.access, **access}
+    return replace(roster, access={login: level for login, level in merged.items() if level > Access.NONE})

@@ -1,0 +1,39 @@
+"""Facts beyond the snapshot that only some passes need."""
+
+import base64
+from collections.abc import Collection
+
+from bot.github.client import Remote
+from bot.github.errors import Refused
+from bot.github.recent import Recent
+from bot.github.snapshot import read_review_load
+from bot.model.facts import Lookup, Lookups
+
+DEFAULTS_REPOSITORY = ".github"
+
+
+def look_up(recent: Recent, remote: Remote, wanted: Collection[Lookup], *, labels_afresh: bool) -> Lookups:
+    def labels() -> tuple[str, ...]:
+        return tuple(label["name"] for label in remote.listed("labels"))
+
+    def milestones() -> dict[str, int]:
+        return {each["title"]: each["number"] for each in remote.listed("milestones")}
+
+    return Lookups(
+        recent.get(("labels", remote.repository.id), labels, afresh=labels_afresh) if Lookup.LABELS in wanted else (),
+        milestones() if Lookup.MILESTONES in wanted else {},
+        read_review_load(remote) if Lookup.REVIEW_LOAD in wanted else {},
+    )
+
+
+def organization_file(remote: Remote, path: str, limit: int) -> bytes | None:
+    """From the owner's `.github` repository. One over the limit reads as `limit + 1` blanks, as in a mirror."""
+    try:
+        found = remote.get(f"/repos/{remote.repository.owner}/{DEFAULTS_REPOSITORY}/contents/{path}").data
+    except Refused as refusal:
+        if refusal.is_missing:
+            return None
+        raise
+    if not isinstance(found, dict) or found["type"] != "file":
+        return None
+    return base64.b64decode(found["content"]) if found["encoding"] == "base64" else b" " * (limit + 1)

@@ -1,0 +1,29 @@
+"""Answers from GitHub that are kept for five minutes."""
+
+from collections.abc import Callable, Hashable
+from datetime import timedelta
+from threading import Lock
+from typing import Any, TypeVar
+
+from cachetools import TTLCache
+
+from bot.model.clock import Clock
+
+_LIFETIME = timedelta(minutes=5)
+
+Answer = TypeVar("Answer")
+
+
+class Recent:
+    def __init__(self, clock: Clock) -> None:
+        self._lock = Lock()
+        self._cache = TTLCache[Hashable, Any](10_000, _LIFETIME.total_seconds(), timer=lambda: clock().timestamp())
+
+    def get(self, key: Hashable, read: Callable[[], Answer], *, afresh: bool = False) -> Answer:
+        with self._lock:
+            kept: tuple[Answer] | None = None if afresh else self._cache.get(key)
+        if kept is None:
+            kept = (read(),)
+            with self._lock:
+                self._cache[key] = kept
+        return kept[0]

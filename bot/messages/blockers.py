@@ -1,0 +1,21 @@
+"""Texts about conflicts and blocked paths."""
+
+from collections.abc import Sequence
+
+from bot.messages.markup import bullets, code, paragraphs
+from bot.model.facts import GHOST, Person
+
+
+def conflict(author: str, branch: str, paths: Sequence[str]) -> str:
+    opening = "This" if author == GHOST or Person(author).is_bot else f"@{author}, this"
+    return paragraphs(
+        f"{opening} pull request conflicts with {code(branch)} in:",
+        bullets([code(path) for path in paths], 10),
+        f"Please rebase it or merge {code(branch)} into it. This comment then goes away.",
+    )
+
+
+def blocked_paths(found: Sequence[tuple[Sequence[str], str | None]]) -> str:
+    """Each explanation is the maintainers' own Markdown."""
+    parts = (paragraphs(bullets([code(path) for path in paths], 10), explanation) for paths, explanation in found)
+    return paragraphs("⛔ This pull request cannot merge while it changes these blocked paths:", *parts)

@@ -1,0 +1,28 @@
+"""Texts about a pull request's own changes to OWNERS files."""
+
+from collections.abc import Sequence
+
+from bot.messages.links import Links
+from bot.messages.markup import bullets, code, link, paragraphs, plain
+from bot.model.problems import Problem
+from runners.figures import counted
+
+
+def title(errors: Sequence[Problem]) -> str:
+    return f"{counted(len(errors), 'error')} in OWNERS files"
+
+
+def findings(errors: Sequence[Problem], warnings: Sequence[Problem], sha: str, links: Links) -> str:
+    def place(problem: Problem) -> str:
+        return link(code(f"{problem.path}:{problem.line}"), links.file(sha, problem.path, problem.line))
+
+    def listing(heading: str, problems: Sequence[Problem]) -> str | None:
+        lines = [f"{place(each)}: {plain(each.message, 300)}" for each in problems]
+        return paragraphs(heading, bullets(lines, 30)) if lines else None
+
+    return paragraphs(
+        listing(
+            "⚠️ **This pull request's OWNERS files have errors.** `pacegate check` shows them in a checkout.", errors
+        ),
+        listing("ℹ️ These lines may not do what you mean, though they block nothing:", warnings),
+    )

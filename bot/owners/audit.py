@@ -1,0 +1,76 @@
+"""What is wrong or risky in a commit's OWNERS files, beyond what stops them from being read."""
+
+from collections.abc import Iterator
+
+from bot.model.facts import Roster
+from bot.model.labels import is_grant
+from bot.model.problems import Problem
+from bot.owners.areas import Coverage
+from bot.owners.files import OWNERS, Grant, OwnersFile, Role, is_team
+from bot.owners.tree import OwnersTree
+
+_PEOPLE = tuple(role for role in Role if role is not Role.LABELS)
+
+
+def errors(tree: OwnersTree) -> list[Problem]:
+    found = [problem for problems in tree.broken.values() for problem in problems]
+    for file, grant in _grants(tree):
+        found += (
+            Problem(file.path, line, f"'{label}' shows what people have granted, so OWNERS cannot add it")
+            for label, line in grant.names[Role.LABELS].items()
+            if is_grant(label)
+        )
+    return sorted(found)
+
+
+def warnings(tree: OwnersTree) -> list[Problem]:
+    found = [warning for file in tree.files.values() for warning in file.warnings]
+    for alias in tree.aliases.values():
+        found += (
+            Problem(alias.source, line, f"'{name}' is read as a login here, because aliases do not nest")
+            for name, line in alias.members.items()
+            if name in tree.aliases and name not in tree.aliases[name].members
+        )
+    return sorted([*found, *_impossible_minimums(tree)])
+
+
+def root_without_approvers(tree: OwnersTree) -> Problem | None:
+    root = tree.files.get(OWNERS)
+    if root is None or any(any(map(tree.expanded, grant.names[Role.APPROVERS])) for grant in root.grants):
+        return None
+    return Problem(OWNERS, 1, "the root names no approver, which would leave its files to the repository's admins")
+
+
+def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:
+    """Each login or team, with its file and line."""
+    for file, grant in _grants(tree):
+        for role in _PEOPLE:
+            yield from ((name, file.path, line) for name, line in grant.names[role].items() if name not in tree.aliases)
+    for alias in tree.aliases.values():
+        yield from ((name, alias.source, line) for name, line in alias.members.items())
+
+
+def names_that_do_not_count(tree: OwnersTree, roster: Roster) -> Iterator[Problem]:
+    for name, path, line in names_listed(tree):
+        if is_team(name):
+            if name not in roster.teams:
+                yield Problem(path, line, f"the team '{name}' does not exist, or the bot may not see it")
+        elif "@" in name:
+            yield Problem(path, line, f"'{name}' does not count, as the bot cannot tell whose address it is")
+        elif name not in roster.access and tree.config.need_access:
+            yield Problem(path, line, f"'{name}' does not count: it is no alias, and has no access to this repository")
+
+
+def _grants(tree: OwnersTree) -> Iterator[tuple[OwnersFile, Grant]]:
+    return ((file, grant) for file in tree.files.values() for grant in file.grants)
+
+
+def _impossible_minimums(tree: OwnersTree) -> Iterator[Problem]:
+    for file, grant in _grants(tree):
+        if grant.min_approvers:
+            own = (name for each in file.grants for name in each.names[Role.APPROVERS])
+            people = {member for name in own for member in tree.expanded(name)}
+            people |= Coverage(tree, [file.path]).everyone(Role.APPROVERS)
+            if len(people) < grant.min_approvers and not any(map(is_team, people)):
+                message = f"min_approvers is {grant.min_approvers}, but only {len(people)} can approve here"
+                yield Problem(file.path, grant.min_approvers_line, message)

@@ -1,0 +1,18 @@
+"""`needs-rebase`: the pull request conflicts with its base. Being merely behind is fine."""
+
+from bot.messages import blockers as say
+from bot.model.verdicts import Need, Notice, Verdict, Wish
+from bot.rules.feature import Feature
+from bot.rules.situation import Situation
+
+LABEL = "needs-rebase"
+
+
+def rule(situation: Situation) -> Verdict:
+    if not (paths := situation.change.conflicts):
+        return Verdict(notices={LABEL: None})
+    notice = Notice(say.conflict(situation.author.login, situation.pull.base_ref, paths))
+    return Verdict(needs=(Need("a rebase"),), labels={LABEL: Wish.PRESENT}, notices={LABEL: notice})
+
+
+FEATURE = Feature(rule=rule)

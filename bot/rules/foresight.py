@@ -1,0 +1,25 @@
+"""Lets the rules see what a command is about to change, so that they do not undo or repeat it."""
+
+from dataclasses import replace
+
+from bot.model.effects import Effect, Reassign, Relabel, RequestReviews
+from bot.model.labels import folded
+from bot.model.ledger import Mark
+from bot.rules.situation import Situation
+
+
+def foreseeing(situation: Situation, effect: Effect) -> Situation:
+    snapshot, ledger = situation.snapshot, situation.ledger
+    match effect:
+        case Relabel(add, remove):
+            named = set(map(folded, (*add, *remove)))
+            kept = {name for name in snapshot.labels if folded(name) not in named}
+            snapshot = replace(snapshot, labels=frozenset({*kept, *add}))
+            marks = {key: Mark.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
+            ledger = replace(ledger, label_marks=marks)
+        case Reassign(add, remove):
+            snapshot = replace(snapshot, assignees=snapshot.assignees.union(add).difference(remove))
+        case RequestReviews(add, remove):
+            requested = situation.pull.requested.union(add).difference(remove)
+            snapshot = replace(snapshot, pull=replace(situation.pull, requested=requested))
+    return replace(situation, snapshot=snapshot, ledger=ledger)

@@ -1,0 +1,40 @@
+"""Turns the rules' wishes for labels into changes. Unless a rule forbids a label, the bot removes only its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.model.labels import folded
+from bot.model.ledger import Mark
+from bot.model.verdicts import Verdict, Wish
+from bot.rules.situation import Situation
+
+
+@dataclass(frozen=True)
+class LabelPlan:
+    add: tuple[str, ...]
+    remove: tuple[str, ...]
+    result: frozenset[str]
+    marks: Mapping[str, Mark]  # once it is carried out
+
+
+def plan_labels(situation: Situation, verdict: Verdict) -> LabelPlan:
+    labels, old_marks = situation.snapshot.labels, situation.ledger.label_marks
+    if not situation.snapshot.is_open:
+        return LabelPlan((), (), labels, old_marks)
+    present = {folded(name): name for name in labels}
+    wishes = {folded(name): (name, wish) for name, wish in sorted(verdict.labels.items(), key=lambda each: each[1])}
+    ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
+    add, marks = [], {}
+    for key, (name, wish) in wishes.items():
+        if wish is Wish.ABSENT:
+            continue
+        if key in present:
+            is_inherited = situation.is_adopting and key not in old_marks  # from the bot that this one replaces
+            marks[key] = Mark.OURS if key in ours or is_inherited else Mark.THEIRS
+        elif wish is Wish.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
+            add.append(name)
+            marks[key] = Mark.OURS
+        else:
+            marks[key] = Mark.THEIRS
+    remove = sorted(present[key] for key in present.keys() & (ours | wishes.keys()) - marks.keys())
+    return LabelPlan(tuple(sorted(add)), tuple(remove), labels.difference(remove).union(add), marks)

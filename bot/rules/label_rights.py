@@ -1,0 +1,42 @@
+"""Who may change which label by a command."""
+
+import re
+from collections.abc import Iterable
+
+from bot.messages import labels as say
+from bot.model.facts import Person
+from bot.model.labels import blocks_merging, folded, is_grant
+from bot.rules.situation import Situation
+
+_FOR_INSIDERS = "triage/accepted"
+
+
+def gates(name: str) -> bool:
+    return is_grant(name) or blocks_merging(name)
+
+
+def restriction(situation: Situation, person: Person, name: str) -> str | None:
+    """Why this person may not change a label that others may."""
+    if (names := _restricted_to(situation, name)) is not None:
+        return None if situation.roster.is_among(person.login, names) else say.restricted(name, names)
+    return say.for_insiders(name) if folded(name) == _FOR_INSIDERS and not situation.is_trusted(person) else None
+
+
+def obstacle(situation: Situation, person: Person, name: str) -> str | None:
+    """Why the general label commands will not change it for this person."""
+    if gates(name):
+        return say.gating(name)
+    allowed = situation.config.labels.allowed
+    if allowed is not None and not _fits(name, allowed) and _restricted_to(situation, name) is None:
+        return say.not_allowed(name, allowed)
+    return restriction(situation, person, name)
+
+
+def _restricted_to(situation: Situation, name: str) -> list[str] | None:
+    found = [names for pattern, names in situation.config.labels.restricted.items() if _fits(name, [pattern])]
+    return sorted({each for names in found for each in names}) if found else None
+
+
+def _fits(name: str, patterns: Iterable[str]) -> bool:
+    """Only `*` is special, since labels have brackets and question marks of their own."""
+    return any(re.fullmatch(".*".join(map(re.escape, folded(each).split("*"))), folded(name)) for each in patterns)

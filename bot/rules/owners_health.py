@@ -1,0 +1,45 @@
+"""A pull request that edits who owns what is read by the loader that will read it after the merge."""
+
+from bot.messages import owners as say
+from bot.model.builds import State
+from bot.model.problems import Problem
+from bot.model.verdicts import Check, Need, Notice, Verdict, Wish
+from bot.owners import audit
+from bot.owners.tree import OwnersTree
+from bot.rules.feature import Feature
+from bot.rules.situation import Situation
+
+LABEL = "do-not-merge/invalid-owners-file"
+
+
+def rule(situation: Situation) -> Verdict:
+    after, paths, sha = situation.change.owners_after, set(situation.change.paths), situation.pull.head_sha
+    errors = [each for each in _errors(situation.policy.owners, after) if each.path in paths] if after else []
+    warnings = [each for each in _new_warnings(situation, after) if each.path in paths] if after else []
+    text = say.findings(errors, warnings, sha, situation.links)
+    verdict = Verdict(labels={LABEL: Wish.exactly_if(errors)}, notices={"owners": Notice(text) if text else None})
+    if not errors:
+        return verdict
+    check = Check(
+        f"owners-{sha}", "pacegate/owners", sha, State.FAILED, say.title(errors), text, None, problems=tuple(errors)
+    )
+    return verdict | Verdict(needs=(Need("valid OWNERS files", is_failure=True),), checks=(check,))
+
+
+def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
+    # A root that has named nobody all along is not this pull request's doing.
+    lockout = not audit.root_without_approvers(before) and audit.root_without_approvers(after)
+    return [*audit.errors(after), *([lockout] if lockout else [])]
+
+
+def _new_warnings(situation: Situation, after: OwnersTree) -> list[Problem]:
+    """Old faults are left to `pacegate owners audit`: whoever adds one name should not hear of twenty others."""
+
+    def found_in(tree: OwnersTree) -> list[Problem]:
+        return sorted({*audit.warnings(tree), *audit.names_that_do_not_count(tree, situation.roster)})
+
+    old = {(each.path, each.message) for each in found_in(situation.policy.owners)}
+    return [each for each in found_in(after) if (each.path, each.message) not in old]
+
+
+FEATURE = Feature(rule=rule)

@@ -1,0 +1,35 @@
+"""`needs-kind` and the like: a label that stays until one that matches a pattern is added."""
+
+from bot.model.labels import blocks_merging, folded
+from bot.model.verdicts import Need, Notice, Verdict, Wish
+from bot.rules.feature import Feature
+from bot.rules.label_plan import plan_labels
+from bot.rules.situation import Situation
+from bot.settings.labels import RequiredLabel
+from runners import regex
+
+
+def rule(situation: Situation, so_far: Verdict) -> Verdict:
+    required, verdict = situation.config.labels.required, Verdict()
+    labels = [name for name in plan_labels(situation, so_far).result if folded(name) not in map(folded, required)]
+    for name, requirement in required.items():
+        if not _applies(situation, requirement):
+            continue
+        is_missing = not any(map(regex.compiled(requirement.pattern).search, labels))
+        notice = Notice(requirement.comment) if is_missing and requirement.comment else None
+        verdict |= Verdict(notices={f"required-{folded(name).encode().hex()}": notice})
+        if is_missing:
+            needs = (Need(f"a label that matches {requirement.pattern}"),) if blocks_merging(name) else ()
+            verdict |= Verdict(needs=needs, labels={name: Wish.PRESENT})
+        elif blocks_merging(name):
+            verdict |= Verdict(labels={name: Wish.ABSENT})
+    return verdict
+
+
+def _applies(situation: Situation, requirement: RequiredLabel) -> bool:
+    if situation.snapshot.pull is None:
+        return "issues" in requirement.on
+    return "pulls" in requirement.on and situation.is_on_branch(requirement.branches)
+
+
+FEATURE = Feature(last_rule=rule)
