@@ -23,19 +23,9 @@ def commit(folder: Path, files: Mapping[str, str], tag: str) -> str:
     return git("rev-parse", "HEAD")
 
 
-def compare(folder: Path, head: str, seconds: float, command: str) -> dict[str, Any]:
-    arguments = [
-        "compare",
-        "base",
-        head,
-        "--json",
-        "--budget",
-        f"{seconds}s",
-        "--python",
-        sys.executable,
-        "--",
-        command,
-    ]
+def compare(folder: Path, head: str, seconds: float, command: str, *options: str) -> dict[str, Any]:
+    options += "--json", "--budget", f"{seconds}s", "--python", sys.executable
+    arguments = ["compare", "base", head, *options, "--", command]
     done = subprocess.run([*PACEGATE, *arguments], cwd=folder, capture_output=True, text=True)
     if done.returncode > 1:
         raise RuntimeError(done.stdout + done.stderr)

@@ -12,9 +12,7 @@ SYNTAX = (
 
 
 DEFAULTS = "These are the defaults. `@pacegate help` in a comment gives a repository's own rules and commands."
-BUILDS = (
-    "Builds start by themselves for the project's own people. For anyone else, a maintainer comments `/ok-to-test`."
-)
+BUILDS = "Builds start by themselves for the project's own people. For others, a maintainer comments `/ok-to-test`."
 
 
 def process(config: Config) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.model.facts import Access, Roster
-from bot.owners.files import Role, is_team
+from bot.owners.files import Role
 from bot.owners.ownership import Ownership, Resolver
 from bot.owners.tree import OwnersTree
 
@@ -58,6 +58,7 @@ class Coverage:
 
 def teams_named(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
     """The teams whose members must be known before these paths can be judged."""
-    grants = {grant for lineage in tree.lineages(paths) for claim in lineage.claims for grant in claim.grants}
-    names = {name for grant in grants for role in Role if role is not Role.LABELS for name in grant.names[role]}
-    return {member for name in names for member in tree.expanded(name) if is_team(member)}
+    if not tree.teams:
+        return set()
+    claims = (claim for lineage in tree.lineages(paths) for claim in lineage.claims)
+    return tree.teams_in({grant for claim in claims for grant in claim.grants})

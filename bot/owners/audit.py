@@ -6,10 +6,8 @@ from bot.model.facts import Roster
 from bot.model.labels import is_grant
 from bot.model.problems import Problem
 from bot.owners.areas import Coverage
-from bot.owners.files import OWNERS, Grant, OwnersFile, Role, is_team
+from bot.owners.files import OWNERS, PEOPLE, Grant, OwnersFile, Role, is_team
 from bot.owners.tree import OwnersTree
-
-_PEOPLE = tuple(role for role in Role if role is not Role.LABELS)
 
 
 def errors(tree: OwnersTree) -> list[Problem]:
@@ -44,7 +42,7 @@ def root_without_approvers(tree: OwnersTree) -> Problem | None:
 def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:
     """Each login or team, with its file and line."""
     for file, grant in _grants(tree):
-        for role in _PEOPLE:
+        for role in PEOPLE:
             yield from ((name, file.path, line) for name, line in grant.names[role].items() if name not in tree.aliases)
     for alias in tree.aliases.values():
         yield from ((name, alias.source, line) for name, line in alias.members.items())

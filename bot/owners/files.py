@@ -31,6 +31,9 @@ class Role(StrEnum):
     LABELS = "labels"  # not people, but inherited in the same way
 
 
+PEOPLE = Role.APPROVERS, Role.REVIEWERS, Role.REQUIRED_REVIEWERS
+
+
 @dataclass(frozen=True, eq=False)
 class Grant:
     """Names for the paths that match a pattern, or for every path."""

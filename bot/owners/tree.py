@@ -3,11 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from bot.model.problems import InvalidFile, Problem
 from bot.owners.codeowners import CODEOWNERS_PATHS, CodeOwners, parse_codeowners
-from bot.owners.files import ALIASES, OWNERS, Grant, Listed, OwnersFile, is_owners_file, parse_aliases, parse_owners
+from bot.owners.files import (
+    ALIASES,
+    OWNERS,
+    PEOPLE,
+    Grant,
+    Listed,
+    OwnersFile,
+    is_owners_file,
+    is_team,
+    parse_aliases,
+    parse_owners,
+)
 from bot.settings.config import CONFIG_PATHS, INHERITED
 from bot.settings.review import OwnersConfig
 from runners import regex
@@ -80,6 +92,14 @@ class OwnersTree:
     def expanded(self, name: str) -> Iterable[str]:
         """One level only: an alias within an alias is a login."""
         return self.aliases[name].members if name in self.aliases else (name,)
+
+    @cached_property
+    def teams(self) -> set[str]:
+        return self.teams_in(grant for file in self.files.values() for grant in file.grants)
+
+    def teams_in(self, grants: Iterable[Grant]) -> set[str]:
+        names = {name for grant in grants for role in PEOPLE for name in grant.names[role]}
+        return {member for name in names for member in self.expanded(name) if is_team(member)}
 
     def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
         """The paths, grouped. Most files share their lineage with their folder, so few are traced."""

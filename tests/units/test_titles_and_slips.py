@@ -1,0 +1,57 @@
+"""What people type: titles that ask for patience, and commands that nearly are."""
+
+import pytest
+
+from bot.commands.near_misses import meant
+from bot.commands.parser import Call, find_calls
+from bot.rules.table import COMMANDS
+from bot.rules.work_in_progress import is_marked
+
+NAMES = [name for command in COMMANDS for name in command.names]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("WIP", "wip: x", "[WIP] x", "(WIP) x", "{wip} x", "<WIP> x", "\u3010WIP\u3011x", "🚧 WIP x", "[ WIP ]x"),
+        *("[MXNET-1383] WIP x", "[MXNET-1383][WIP] x", "MXNET-1383: wip x", "[v1.x] [docs, WIP] x", "Fix x [WIP]"),
+        *("Fix x - WIP", "Work in progress: x", "Do not merge", "[DO NOT MERGE] x", "DO NOT MERGE testing ci"),
+        *("Don't merge: x", "Don\u2019t merge yet", "[dont merge] x", "[do-not-merge] x", "AB-1 Do not merge this"),
+        *("Do not merge Add a cache", "Add a cache (don't merge yet)"),
+    ],
+)
+def test_titles_that_are_marked(title):
+    assert is_marked(title)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("Wipe the cache", "[WIP-12] Fix x", "Remove the WIP flag", "Fix x (remove wip flag)", "swip", ""),
+        *("Don't merge adjacent blocks", "Do not merge `None` into defaults", "Say why we do not merge it"),
+    ],
+)
+def test_titles_that_are_not(title):
+    assert not is_marked(title)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        *(("/aprove", "/approve"), ("/approved", "/approve"), ("/approve.", "/approve"), ("/lgmt", "/lgtm")),
+        *(("/lgtm!", "/lgtm"), ("/ok_to_test", "/ok-to-test"), ("/hodl", "/hold"), ("/asign", "/assign")),
+        *(
+            (other, None)
+            for other in ("/clone", "/old", "/tests", "/rebase", "/reset", "/skip", "/ci", "/bin", "/home")
+        ),
+    ],
+)
+def test_near_misses(typed, name):
+    (call,) = find_calls(typed, ())
+    assert meant(call.name, NAMES) == name
+
+
+def test_the_bot_is_asked_for_help_only_at_the_end_of_a_line():
+    assert list(find_calls("Hello @Pacegate, help!\n@pacegate help wanted here", {"pacegate"})) == [
+        Call("@pacegate help")
+    ]
