@@ -4,6 +4,17 @@
 mentions: [mxnet-label-bot]          # names it answers to, besides @pacegate and its own login
 trusted_bots: [dependabot]           # apps whose pull requests are built without /ok-to-test
 
+lgtm: {required: 1}                  # docs/review.md has the other switches of review
+approve: {reset_on_push: false}
+review_requests: {count: 2}
+
+labels:                              # docs/labels.md has the rest
+  size: true
+  needs_rebase: true
+  paths: {area/docs: ["docs/**"]}
+  required: {needs-kind: ^kind/}
+  restricted: {backport: [my-org/release-team]}
+
 jobs:
   unit:
     setup: pip install -e '.[test]'  # runs first, in the job's own Python environment

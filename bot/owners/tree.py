@@ -1,9 +1,9 @@
 """All the files of one commit that name owners, and which of them speak for a path."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from bot.model.problems import InvalidFile, Problem
@@ -102,19 +102,17 @@ class OwnersTree:
         return {member for name in names for member in self.expanded(name) if is_team(member)}
 
     def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
-        """The paths, grouped. Most files share their lineage with their folder, so few are traced."""
+        """The paths, grouped. Those that have the same nearest file and match the same filters are traced once."""
         grouped: dict[Lineage, list[str]] = defaultdict(list)
-        filters: dict[str, list[tuple[Any, int]]] = {}
-        known: dict[tuple[str, tuple[bool, ...]], list[str]] = {}
+        known: dict[Hashable, list[str]] = {}
+        nearest_to, filters_above = cache(self._nearest_owned), cache(self._filters_above)
         for path in paths:
-            folder = path.rpartition("/")[0]
             if self.codeowners or self._is_unlike_its_neighbours(path):
                 grouped[self.lineage(path)].append(path)
                 continue
-            if folder not in filters:
-                filters[folder] = list(self._filters_above(path))
-            key = folder, tuple(bool(each.search(path[start:].encode())) for each, start in filters[folder])
-            if key not in known:
+            nearest = nearest_to(folder := path.rpartition("/")[0])
+            matches = (bool(each.search(path[start:].encode())) for each, start in filters_above(nearest))
+            if (key := (nearest, nearest == folder, *matches)) not in known:
                 known[key] = grouped[self.lineage(path)]
             known[key].append(path)
         return grouped
@@ -139,15 +137,19 @@ class OwnersTree:
         return Lineage(tuple(claims), is_policy=is_policy)
 
     def _is_unlike_its_neighbours(self, path: str) -> bool:
-        below = f"{path}/{OWNERS}"
-        return below in self.files or below in self.broken or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
+        return self._has_owners(path) or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
 
-    def _filters_above(self, path: str) -> Iterator[tuple[Any, int]]:
-        """Each with the place in the path from which it is searched."""
-        for source, relative in _owners_paths_above(path):
-            for grant in self.files[source].grants if source in self.files else ():
-                if grant.matcher:
-                    yield grant.matcher, len(path) - len(relative)
+    def _has_owners(self, folder: str) -> bool:
+        return (path := f"{folder}/{OWNERS}") in self.files or path in self.broken
+
+    def _nearest_owned(self, folder: str) -> str:
+        return next(filter(self._has_owners, (folder, *_folders_above(folder))), "")
+
+    def _filters_above(self, folder: str) -> list[tuple[Any, int]]:
+        """Each with the place in a path from which it is searched."""
+        starts = {f"{each}/{OWNERS}": len(each) + 1 for each in (folder, *_folders_above(folder)) if each} | {OWNERS: 0}
+        files = (self.files[source] for source in starts if source in self.files)
+        return [(grant.matcher, starts[file.path]) for file in files for grant in file.grants if grant.matcher]
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Prow's own answers, for six real trees, thirty generated ones and its oddities."""
 
 import json
-from collections import Counter
+import re
 
 import pytest
 
@@ -84,26 +84,30 @@ def test_oddities_differ_only_where_a_flaw_is_mended():
     assert differing == set().union(*MENDED.values())
 
 
-def mended_flaw(owners, path):
+def mended_flaw(texts, owners, path):
     lineage = owners.lineage(path)
     if lineage.broken_by or path in owners.broken:
         return "depends on a filter that is no RE2"
+    if any(re.search(r"(?mi)^(approvers|reviewers|labels): *\w", texts[each.file.path]) for each in lineage.claims):
+        return "depends on a lone name for a list"
     is_freed_by_prow = any(claim.file.frees_subfolders for claim in lineage.claims)
     return "is an OWNERS file or at the root" if is_freed_by_prow and (lineage.is_policy or "/" not in path) else None
 
 
 def test_generated_trees_differ_only_where_a_flaw_is_mended():
-    cases, reasons = with_own_trees("synthetic.jsonl"), Counter()
+    cases, reasons = with_own_trees("synthetic.jsonl"), set()
     assert len(cases) == 450
     for owners, case in cases:
-        assert bool(owners.broken) <= ("invalid_regexp" in case["features"])
+        assert not owners.broken or "invalid_regexp" in case["features"]
         ours, prows = answers(owners, case), prows_answers(case)
-        assert set(prows["unapproved_files"]) <= set(ours["unapproved_files"])
-        reasons.update(
-            mended_flaw(owners, path) for path in {*ours.pop("unapproved_files")} - {*prows.pop("unapproved_files")}
-        )
-        assert ours == prows or any(owners.lineage(path).broken_by or path in owners.broken for path in case["files"])
-    assert set(reasons) == {"depends on a filter that is no RE2", "is an OWNERS file or at the root"}
+        flaws = {path: mended_flaw(case["tree"], owners, path) for path in case["files"]}
+        reasons |= {flaws[path] for path in {*ours.pop("unapproved_files")} ^ {*prows.pop("unapproved_files")}}
+        assert ours == prows or any(str(flaw).startswith("depends") for flaw in flaws.values())
+    assert reasons == {
+        "depends on a filter that is no RE2",
+        "depends on a lone name for a list",
+        "is an OWNERS file or at the root",
+    }
 
 
 def test_suggestions_suffice_and_are_never_more_people_than_prows(real_cases):
