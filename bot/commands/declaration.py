@@ -17,6 +17,7 @@ class Command:
     also: tuple[str, ...] = ()  # its names besides the one in `usage`
     on_issues: bool = False
     when_closed: bool = False  # every withdrawal is, or reopening would bring back what was withdrawn
+    only_blocks: bool = False  # so it counts even in a text that was edited before the bot saw it
     looks_up: Lookup | None = None
     reads_access: bool = True  # its author's permissions and teams are read afresh, not from the cache
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from bot.commands.visible import HIDDEN, visible_lines
+from bot.commands.visible import HIDDEN, lines_not_set_apart, visible_lines
 
 COMMAND_LIMIT = 50
 MENTION = "@pacegate"
@@ -39,6 +39,13 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
                 yield Call(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
+
+
+def calls_at_margin(markdown: str) -> Iterator[Call]:
+    """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
+    for line in lines_not_set_apart(markdown) if "/" in markdown else ():
+        if slash := _SLASH.fullmatch(line.rstrip()):
+            yield Call(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
 
 
 def _tidy(argument: str) -> str:

@@ -13,6 +13,7 @@ HIDDEN = "\ufffc"  # stands in for what was left out, so the text around it cann
 _MARKDOWN = MarkdownIt("commonmark").disable(["newline", "emphasis", "entity", "text_join"])
 _ONLY_TAGS = re.compile(r"""(?:\s*</?[a-z](?:[^<>"']|"[^"]*"|'[^']*')*>)+\s*""", re.IGNORECASE)
 _HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre|script|style|textarea)\b", re.IGNORECASE)
+_SHOWN_AS_TEXT = re.compile(r"</?(script|style|textarea)\b", re.IGNORECASE)  # within a line, as in Vec<Style>
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,19 @@ def visible_lines(markdown: str) -> Iterator[Line]:
                     yield Line(text.strip(), at_margin, with_code.strip(), typed.strip())
 
 
+def lines_not_set_apart(markdown: str) -> Iterator[str]:
+    """The source's lines, less those in code blocks, HTML comments and quoting elements."""
+    source = re.split(r"\r\n|\r|\n", markdown)
+    for block in _MARKDOWN.parse(markdown):
+        if block.type in ("fence", "code_block") and block.map:
+            source[slice(*block.map)] = [""] * (block.map[1] - block.map[0])
+    html = _OpenHtml()
+    for line in source:
+        if not html.hides_text:
+            yield line
+        html.follow(line)
+
+
 def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:
     """Markdown takes what is right under a tag, such as a pasted picture's, as HTML too, but GitHub shows it."""
     is_clear = True
@@ -64,7 +78,8 @@ def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:
 
 def _spoken(token: Token, html: "_OpenHtml") -> str:
     if token.type == "html_inline":
-        html.follow(token.content)
+        if not _SHOWN_AS_TEXT.match(token.content):
+            html.follow(token.content)
         return " " if token.content.startswith("<!--") else HIDDEN
     if html.hides_text:
         return HIDDEN

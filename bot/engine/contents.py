@@ -14,7 +14,7 @@ from bot.owners.files import ALIASES
 from bot.owners.tree import is_policy_file, names_owners
 from bot.rules.policy import Change, Policy, read_policy
 from bot.rules.size import generated
-from bot.settings.config import CONFIG_PATH, CONFIG_PATHS, INHERITED
+from bot.settings.config import CONFIG_PATHS, INHERITED
 from bot.settings.document import SIZE_LIMIT
 from runners.git import GitError
 
@@ -49,7 +49,7 @@ class Contents:
         if repository.name == DEFAULTS_REPOSITORY:
             return Source(repository, ())
         inherited = []
-        for path in (CONFIG_PATH, ALIASES):
+        for path in (*CONFIG_PATHS, ALIASES):
             read = partial(organization_file, self._github.at(repository), path, SIZE_LIMIT)
             if (content := self._recent.get(("defaults", repository.owner, epoch, path), read)) is not None:
                 inherited.append((INHERITED + path, content))
@@ -58,10 +58,22 @@ class Contents:
     def policy(self, source: Source, sha: str | None) -> Policy:
         return self._policy_of(source, self._policy_files(source.repository, sha) if sha else _PolicyFiles((), ()))
 
-    def base_key(self, source: Source, sha: str | None, pull: Pull | None) -> str:
-        """Changes when the base branch has moved in a way that matters to a pull request."""
-        files = self._policy_files(source.repository, sha).files if sha else ()
-        facts = files, source.inherited, pull and self._conflicts_if_asked(source, pull)
+    def governing(self, source: Source, sha: str | None, default_sha: str | None) -> Policy:
+        """The policy at `sha`, but in shadow mode if the default branch is: older branches have no config at all."""
+        policy = self.policy(source, sha)
+        if self.policy(source, default_sha).config.mode == "shadow":
+            return replace(policy, config=policy.config.model_copy(update={"mode": "shadow"}))
+        return policy
+
+    def base_key(self, source: Source, pull: Pull, default_sha: str | None, *, is_ready: bool) -> str:
+        """Changes when the base branch has moved in a way that matters to an open pull request."""
+        facts = (
+            self._policy_files(source.repository, pull.base_sha).files,
+            source.inherited,
+            self.governing(source, pull.base_sha, default_sha).config.mode,
+            self._conflicts_if_asked(source, pull),
+            is_ready and self.change(source, pull).paths,  # a file may have been moved to other owners
+        )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def change(self, source: Source, pull: Pull) -> Change:
@@ -105,7 +117,12 @@ class Contents:
         mirror.fetch(base_sha, head_sha)
         starts = mirror.merge_bases(base_sha, head_sha)
         # With several merge bases, a change against any of them counts, so none can be hidden behind one.
-        paths = tuple(sorted({path for start in starts for path in mirror.changed_paths(start, head_sha)}))
+        changed = {path for start in starts for path in mirror.changed_paths(start, head_sha)}
+        if starts != [base_sha]:
+            # A merge follows the base's renames, and so may change a file that the pull request never names.
+            tree, conflicts = mirror.trial_merge(base_sha, head_sha)
+            changed.update(() if conflicts else mirror.changed_paths(base_sha, tree))
+        paths = tuple(sorted(changed))
         change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha))
         if any(path in CONFIG_PATHS for path in paths):
             change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))

@@ -41,7 +41,7 @@ class Gatherer:
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
         ledger = replace(stored, heads=self._heads(stored.heads, inbox, pull)) if pull else stored
-        policy = service.contents.policy(self._source, snapshot.policy_sha)
+        policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
         delivered, found = (
             [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
@@ -49,6 +49,8 @@ class Gatherer:
         came_at = arrival(self._claim.known_since)
         reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
         readings = reader.read_new(delivered, found, ledger, came_at)
+        if pull and not snapshot.is_open:  # its past is judged by its files, which are read once it is reopened
+            readings = [each for each in readings if not each.is_history]
         people, roster = self._who_is_who(policy, change, readings)
         situation = Situation(
             snapshot=snapshot,
@@ -95,7 +97,7 @@ class Gatherer:
         roster = self._people.roster(teams, teams_afresh=True) if fresh else cached
         roster = _corrected(roster, {login: people[login].access for login in fresh})
         if roster != cached:  # a webhook was lost, so no worker's cache can be trusted
-            self._service.store.work.note_access_change()
+            self._service.store.work.note_access_change(self._claim.repository.owner)
         return people, roster
 
     def _with_lookups(self, situation: Situation, readings: Sequence[Reading]) -> Situation:

@@ -45,8 +45,10 @@ class Pass:
         is_shadow = situation.config.mode == "shadow"
         situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
 
-        base_key = service.contents.base_key(source, snapshot.policy_sha, snapshot.pull if snapshot.is_open else None)
-        twins = self._books.record_look(snapshot, base_key, is_ready=not verdict.needs)
+        is_ready, base_key = not verdict.needs, ""
+        if snapshot.pull and snapshot.is_open:
+            base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
+        twins = self._books.record_look(snapshot, base_key, is_ready)
         if not is_shadow:
             status = status_of([*verdict.needs, *twin_needs(twins)])
             writes = Writes(self._remote, claim.number, guard=lambda: service.store.work.renew(claim))

@@ -6,12 +6,14 @@ from bot.engine.contents import Source
 from bot.engine.service import Service
 from bot.github.snapshot import read_glances
 from bot.messages.status import CONTEXT
-from bot.model.facts import BRANCH, Glance
+from bot.model.facts import BRANCH, Branch, Glance
 from bot.store.repositories import Sweep
 from bot.store.work import LastLook
 
 # A snapshot can miss what happened just before it, so anything that recent is looked at once more.
 _LAG = timedelta(seconds=60)
+# Someone can lose their right without a trace on the pull request, and a deleted account has no webhook at all.
+_READY_RECHECK = timedelta(hours=1)
 
 
 def sweep(service: Service, due: Sweep) -> None:
@@ -24,7 +26,7 @@ def sweep(service: Service, due: Sweep) -> None:
     numbers = [
         number
         for number in sorted(glances.keys() | looks.keys())
-        if _needs_a_pass(service, source, glances.get(number), looks.get(number))
+        if _needs_a_pass(service, source, branch, glances.get(number), looks.get(number))
     ]
     has_moved = branch is not None and (branch_look is None or branch_look.policy_key != branch.sha)
     if branch and has_moved and service.contents.policy(source, branch.sha).config.history:
@@ -33,7 +35,9 @@ def sweep(service: Service, due: Sweep) -> None:
     service.store.repositories.finish_sweep(due)
 
 
-def _needs_a_pass(service: Service, source: Source, glance: Glance | None, look: LastLook | None) -> bool:
+def _needs_a_pass(
+    service: Service, source: Source, branch: Branch | None, glance: Glance | None, look: LastLook | None
+) -> bool:
     if look and look.due_at:
         return False  # marking it again would cut its backoff short
     if glance is None or look is None or look.looked_at is None or glance.updated_at > look.looked_at - _LAG:
@@ -42,8 +46,10 @@ def _needs_a_pass(service: Service, source: Source, glance: Glance | None, look:
         return False
     if CONTEXT in pull.statuses and pull.statuses[CONTEXT].state == "success" and not look.is_ready:
         return True
-    now = pull.head_sha, pull.base_ref, service.contents.base_key(source, pull.base_sha, pull)
-    return now != (look.open_head_sha, look.base_ref, look.policy_key)
+    if look.is_ready and look.looked_at < service.clock() - _READY_RECHECK:
+        return True
+    base_key = service.contents.base_key(source, pull, branch.sha if branch else None, is_ready=look.is_ready)
+    return (pull.head_sha, pull.base_ref, base_key) != (look.open_head_sha, look.base_ref, look.policy_key)
 
 
 def discover(service: Service) -> None:

@@ -34,7 +34,8 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     subject = repository["issueOrPullRequest"]
     if any(later["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later, _ in answers):
         raise Unavailable("the head moved while the pull request was being read")
-    policy_ref = subject.get("baseRef") or repository["defaultBranchRef"]
+    default_ref = repository["defaultBranchRef"]
+    policy_ref = subject.get("baseRef") or default_ref
     return Snapshot(
         number=number,
         is_open=not subject["closed"],
@@ -49,6 +50,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         taken_at=taken_at,
         policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
         pull=_whole_pull(subject, nodes["reviewThreads"]) if subject["__typename"] == "PullRequest" else None,
+        default_sha=default_ref["target"]["oid"] if default_ref else None,
         title=subject["title"],
         assignees=frozenset(each["login"].lower() for each in subject["assignees"]["nodes"]),
     )

@@ -40,7 +40,7 @@ class MalformedWebhook(Exception):
 @dataclass(frozen=True)
 class Delivery:
     hint: Hint | None = None
-    access_changed: bool = False
+    access_changed_at: str | None = None  # the organisation, or the person who owns the repository
     installations_changed: bool = False
 
 
@@ -58,11 +58,16 @@ def read_delivery(event: str, body: bytes, received_at: datetime) -> Delivery:
         hint = _hint(event, payload, received_at)
         # The organisation's defaults and aliases say who may do what, too.
         has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
-        return Delivery(hint, event in _ACCESS_EVENTS or has_new_defaults, event in _INSTALLATION_EVENTS)
+        owner = _owner(payload) if event in _ACCESS_EVENTS or has_new_defaults else None
+        return Delivery(hint, owner, event in _INSTALLATION_EVENTS)
     except KeyError as error:
         raise MalformedWebhook(f"this {event} event lacks the field {error}") from None
     except (AttributeError, TypeError, ValueError) as error:
         raise MalformedWebhook(f"this {event} event has a field of the wrong kind: {error}") from None
+
+
+def _owner(payload: Payload) -> str:
+    return str((payload.get("organization") or payload["repository"]["owner"])["login"])
 
 
 def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:

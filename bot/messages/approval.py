@@ -19,10 +19,8 @@ def not_an_approver(login: str, areas: Sequence[Area], suggested: Sequence[str])
         return f"you are listed as an owner but have no access to this repository, which an admin can give you.{ask}"
     if broken := sorted({each.broken_by for each in ownerships if each.broken_by}):
         return f"{series(map(code, broken))} cannot be read, so nobody can approve the files below until that is fixed."
-    if suggested:
-        return f"you are not an approver of any file that this pull request changes.{ask}"
     if any(each.people for each in ownerships):
-        return "you are not an approver of any file that this pull request changes; only its author is."
+        return f"you are not an approver of any file that this pull request changes.{ask}"
     return f"these files have no owner, so only {stand_in(min(each.stand_in for each in ownerships))} can approve them."
 
 

@@ -102,7 +102,8 @@ def _what_it_lacks(area: Area, state: ApprovalState) -> str:
     if ownership.needed == 1:
         return f"needs {series([*farther, *names], 'or', limit=6)}"
     count = f"{lacking} more" if lacking < ownership.needed else str(lacking)
-    return f"needs {count} of {series([*farther, *names], limit=6) or 'the owners above it'}"
+    above = ["the owners above"] if ownership.people - nearest - {*asked, *state.approvers} else []
+    return f"needs {count} of {series([*farther, *names, *above], limit=6)}"
 
 
 def _paths(paths: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.messages.markup import code, series
 
 MAY_NOT_HOLD = "only the pull request's author or a collaborator can place a hold."
+MEANT_TO_CANCEL = "this placed a hold. If you meant to lift one, comment `/unhold`."
 NOT_HELD = "there is no hold to lift."
 
 

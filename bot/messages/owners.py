@@ -7,6 +7,11 @@ from bot.messages.markup import bullets, code, link, paragraphs, plain
 from bot.model.problems import Problem
 from runners.figures import counted
 
+REPLACES_CODEOWNERS = (
+    "any OWNERS file turns CODEOWNERS off, and the root would then have no approver. "
+    "Add a root OWNERS too, or first list this directory in the config's owners.ignored_directories"
+)
+
 
 def title(errors: Sequence[Problem]) -> str:
     return f"{counted(len(errors), 'error')} in OWNERS files"

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from bot.commands.parser import COMMAND_LIMIT, Call
 from bot.messages.markup import bullets, code, commit
 
+SWALLOWED = (
+    "I did nothing, because Markdown makes this line part of the quote, code or HTML before it. "
+    "If you meant it, please repeat it in a new comment."
+)
 ONLY_ON_PULLS = "this works on pull requests only."
 
 

@@ -175,6 +175,7 @@ class Snapshot:
     policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
     pull: Pull | None
     title: str = ""
+    default_sha: str | None = None  # the tip of the default branch
     assignees: frozenset[str] = frozenset()
 
     @property

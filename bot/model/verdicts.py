@@ -23,9 +23,10 @@ class Wish(IntEnum):
     Where rules differ, the later of these wins.
     """
 
-    ONCE = 1  # a person may remove it
-    ABSENT = 2  # whoever added it
-    PRESENT = 3
+    UNTRUE = 1  # it goes if this bot added it, or the one that it replaces may have
+    ONCE = 2  # a person may remove it
+    ABSENT = 3  # whoever added it
+    PRESENT = 4
 
     @classmethod
     def exactly_if(cls, condition: object) -> "Wish":

@@ -23,6 +23,7 @@ def errors(tree: OwnersTree) -> list[Problem]:
 
 def warnings(tree: OwnersTree) -> list[Problem]:
     found = [warning for file in tree.files.values() for warning in file.warnings]
+    found += tree.alias_warnings
     for alias in tree.aliases.values():
         found += (
             Problem(alias.source, line, f"'{name}' is read as a login here, because aliases do not nest")
@@ -33,10 +34,12 @@ def warnings(tree: OwnersTree) -> list[Problem]:
 
 
 def root_without_approvers(tree: OwnersTree) -> Problem | None:
-    root = tree.files.get(OWNERS)
-    if root is None or any(any(map(tree.expanded, grant.names[Role.APPROVERS])) for grant in root.grants):
+    if not tree.has_owners_files or OWNERS in tree.broken:
         return None
-    return Problem(OWNERS, 1, "the root names no approver, which would leave its files to the repository's admins")
+    grants = tree.files[OWNERS].grants if OWNERS in tree.files else ()
+    if any(any(map(tree.expanded, grant.names[Role.APPROVERS])) for grant in grants):
+        return None
+    return Problem(OWNERS, 1, "the root names no approver, which leaves its files to the repository's admins")
 
 
 def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:

@@ -17,6 +17,7 @@ OWNERS = "OWNERS"
 ALIASES = "OWNERS_ALIASES"
 
 _IGNORED_DIRECTORY = re.compile(r"(\.git|_output)(/|$)|vendor/.*/")
+_OTHER_TOOLS_KEYS = "emeritus", "security", "component", "subcomponent"
 _EVERYTHING = ".*"
 _MINIMUM = "min_approvers"
 _NO_PARENTS, _AUTO_APPROVE = "no_parent_owners", "auto_approve_unowned_subfolders"
@@ -75,18 +76,16 @@ def parse_owners(path: str, content: bytes) -> OwnersFile:
     elif filters:
         for text, body in reader.mapping(filters_place, filters).items():
             keys = reader.keys((*filters_place, text), body)
-            reader.warn_of_typos(keys, [*Role, _MINIMUM])
+            reader.warn_of_others(keys, [*Role, _MINIMUM])
             grants.append(reader.grant(keys, text, reader.pattern(filters_place, text)))
     flags = [reader.flag(*options.get(key, _ABSENT)) for key in (_NO_PARENTS, _AUTO_APPROVE)]
-    reader.warn_of_typos(top, [*Role, _MINIMUM, "filters", "options"])
-    reader.warn_of_typos(options, [_NO_PARENTS, _AUTO_APPROVE, _MINIMUM])
-    for key in top.keys() & {_NO_PARENTS, _AUTO_APPROVE}:
-        reader.warn(top[key][0], f"'{key}' is ignored here; it goes under 'options'")
+    reader.warn_of_others(top, [*Role, _MINIMUM, "filters", "options"])
+    reader.warn_of_others(options, [_NO_PARENTS, _AUTO_APPROVE, _MINIMUM])
     reader.finish()
     return OwnersFile(path, tuple(grants), flags[0], flags[1], tuple(reader.warnings))
 
 
-def parse_aliases(path: str, content: bytes) -> dict[str, Listed]:
+def parse_aliases(path: str, content: bytes) -> tuple[dict[str, Listed], list[Problem]]:
     reader = _Reader(read_document(path, content))
     top = reader.keys((), reader.document.data)
     if top and "aliases" not in top:
@@ -95,8 +94,10 @@ def parse_aliases(path: str, content: bytes) -> dict[str, Listed]:
     aliases = {
         login(name): reader.names((*place, name), group) for name, group in reader.mapping(place, groups).items()
     }
+    for key in top.keys() - {"aliases"}:
+        reader.warn(top[key][0], f"'{key}' is ignored; indent it under 'aliases'")
     reader.finish()
-    return aliases
+    return aliases, reader.warnings
 
 
 _Keys = dict[str, tuple[Place, Any]]
@@ -132,7 +133,7 @@ class _Reader:
     def names(self, place: Place, value: Any) -> Listed:
         names: dict[str, int] = {}
         for item_place, item in self.items(place, value, "logins"):
-            if isinstance(item, str) and re.fullmatch(r"[\w.-]+(\[bot\]|/[\w.-]+)?", login(item), re.ASCII):
+            if isinstance(item, str) and re.fullmatch(r"\w[\w.-]*(\[bot\]|/[\w.-]+)?", login(item), re.ASCII):
                 names.setdefault(login(item), self.line(item_place))
             else:
                 found = f", found {item[:60]!r}" if isinstance(item, str) else ""
@@ -141,6 +142,8 @@ class _Reader:
 
     def labels(self, place: Place, value: Any) -> Listed:
         labels: dict[str, int] = {}
+        if isinstance(value, str) and "," in value:
+            self.warn(place, "this is read as one label; put brackets around a list")
         for item_place, item in self.items(place, value, "labels"):
             if isinstance(item, str):
                 labels.setdefault(item.strip(), self.line(item_place))
@@ -175,11 +178,14 @@ class _Reader:
     def line(self, place: Place) -> int:
         return self.document.problem(place, "").line
 
-    def warn_of_typos(self, keys: _Keys, known: list[str]) -> None:
-        for key, (place, _) in keys.items():
-            match = nearest(key, known)
-            if match and match != key and abs(len(match) - len(key)) <= 2:
-                self.warn(place, f"'{key}' is ignored; did you mean '{match}'?")
+    def warn_of_others(self, keys: _Keys, known: list[str]) -> None:
+        for key in keys.keys() - set(known):
+            if key in (_NO_PARENTS, _AUTO_APPROVE, "options"):
+                self.warn(keys[key][0], f"'{key}' is ignored here; options go under 'options', at the top level")
+            elif (match := nearest(key, known)) and abs(len(match) - len(key)) <= 2:
+                self.warn(keys[key][0], f"'{key}' is ignored; did you mean '{match}'?")
+            elif not key.startswith(_OTHER_TOOLS_KEYS):
+                self.warn(keys[key][0], f"'{key}' is ignored; the keys here are {', '.join(known)}")
 
     def warn(self, place: Place, message: str) -> None:
         self.warnings.append(self.document.problem(place, message))
@@ -191,3 +197,5 @@ class _Reader:
         if self.problems:
             raise InvalidFile(self.problems)
         self.warnings += self.document.repeated_keys
+        if line := self.document.next_document_line:
+            self.warnings.append(Problem(self.document.path, line, "all from here on is ignored; remove the ---"))

@@ -64,6 +64,7 @@ class OwnersTree:
         self.config = config or OwnersConfig()
         self.files: dict[str, OwnersFile] = {}
         self.aliases: dict[str, Alias] = {}
+        self.alias_warnings: list[Problem] = []
         self.broken: dict[str, tuple[Problem, ...]] = {}
         self.codeowners: CodeOwners | None = None
         ignored = [regex.compiled(each) for each in self.config.ignored_directories]
@@ -82,7 +83,9 @@ class OwnersTree:
 
     def _read(self, path: str, content: bytes) -> None:
         if path in (ALIASES, INHERITED_ALIASES):
-            self.aliases |= {name: Alias(path, members) for name, members in parse_aliases(path, content).items()}
+            groups, warnings = parse_aliases(path, content)
+            self.aliases |= {name: Alias(path, members) for name, members in groups.items()}
+            self.alias_warnings += warnings
         elif path in CODEOWNERS_PATHS:
             self.codeowners = parse_codeowners(path, content)
             self.files[path] = self.codeowners.file
@@ -124,7 +127,8 @@ class OwnersTree:
             if everywhere in self.broken:
                 return Lineage(broken_by=None if path in self.broken else everywhere, is_policy=is_policy)
         if self.codeowners:
-            grant = self.codeowners.grant_for(path)
+            # A new file of this kind would take the place of CODEOWNERS, so it counts as an edit of it.
+            grant = self.codeowners.grant_for(self.codeowners.file.path if names_owners(path) else path)
             return Lineage((Claim(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
         claims: list[Claim] = []
         for source, relative in _owners_paths_above(path):

@@ -7,6 +7,7 @@ from datetime import datetime
 from bot.model.effects import CancelBuild, Effect
 from bot.model.facts import Person
 from bot.model.verdicts import Verdict
+from bot.rules.hold import lifted_under_another_bot
 from bot.rules.reading import Reading
 from bot.rules.situation import Situation
 
@@ -21,13 +22,15 @@ def settle_in(situation: Situation, readings: Sequence[Reading], came_at: dateti
         since = snapshot.taken_at
     elif since and (was_pushed or _has_anyone_acted(situation, readings, since)):
         since = None
-    return replace(situation, ledger=replace(ledger, quiet_since=since), is_adopting=is_adopting)
+    entries = (*ledger.entries, *(lifted_under_another_bot(situation) if is_adopting or since else ()))
+    return replace(situation, ledger=replace(ledger, quiet_since=since, entries=entries), is_adopting=is_adopting)
 
 
 def _has_anyone_acted(situation: Situation, readings: Sequence[Reading], since: datetime) -> bool:
     events = situation.pull.events if situation.snapshot.pull else ()
     actors = {each.actor for each in events if each.at > since} - {situation.bot_login}
     actors |= {each.remark.author for each in readings if not each.is_history}
+    actors |= {each.author for each in situation.ledger.entries if each.at > since}  # as a /reopen, a pass ago
     return any(not Person(login).is_bot for login in actors)
 
 

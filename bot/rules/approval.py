@@ -27,15 +27,16 @@ APPROVE = Command(
     usage="/approve [no-issue]",
     does="Approves the changed files that you own. `no-issue` also waives a required issue.",
     who="Approvers in OWNERS",
-    forms=(r"/approve( (?P<argument>(?!cancel\b).*))?",),
+    forms=(r"/approve( (?P<argument>(?!cancel(?![\w-])).*))?",),
 )
 CANCEL = Command(
     id=APPROVE_CANCEL_ID,
     usage="/approve cancel",
     does="Withdraws your own approval. Also `/remove-approve`.",
     who="Whoever approved",
-    forms=(r"/approve cancel\b.*", "/remove-approve( .*)?"),
+    forms=(r"/approve cancel(?![\w-]).*", "/remove-approve( .*)?"),
     also=("/remove-approve",),
+    only_blocks=True,
     when_closed=True,
     reads_access=False,
 )
@@ -47,8 +48,9 @@ def approve(situation: Situation, order: Order) -> Outcome:
     if difflib.get_close_matches(first_word.lower(), ["cancel"], cutoff=0.8):
         return refuse(say.MEANT_TO_CANCEL)
     if not any(area.can_approve(login, order.person.access) for area in areas):
-        suggested = _suggest(situation, given={})
-        return refuse(say.not_an_approver(login, areas, suggested))
+        # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
+        is_in_doubt = any(area.ownership.broken_by for area in areas)
+        return Outcome(is_in_doubt, say.not_an_approver(login, areas, _suggest(situation, _approvers(situation))))
     if situation.config.approve.reset_on_push and not order.saw_head:
         return refuse(ask_again(situation.pull.head_sha))
     return Outcome()
@@ -124,7 +126,9 @@ def _issue(situation: Situation) -> str | None:
     """The first that the description names. A template's hidden example does not count."""
     owner = re.escape(situation.links.repository.owner)
     description = _HTML_COMMENT.sub("", situation.snapshot.description.body)
-    found = re.search(rf"(?<!&)#\d+\b|\b{owner}/[\w.-]+/issues/\d+", description, re.IGNORECASE)
+    found = re.search(
+        rf"(?<![^\s(\[,:*])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b{owner}/[\w.-]+/issues/\d+", description, re.IGNORECASE
+    )
     return found[0] if found else None
 
 

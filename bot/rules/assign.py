@@ -10,6 +10,7 @@ from bot.rules.situation import Situation
 from bot.settings.values import login
 
 _MOST_NAMES = 15
+_FILLERS = ("and", "&", "or", "please", "ptal", "fyi", "thanks")
 
 ASSIGN = Command(
     id="assign",
@@ -38,7 +39,8 @@ def _names(situation: Situation, order: Order) -> tuple[str, ...]:
     """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
     words = [word.rstrip(".:;!") for word in order.argument.replace(",", " ").split()]
     names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
-    if len(words) - len(names) > 1 and words[0].startswith("@"):
+    others = [word.lower() for word in words if word not in names]
+    if others and words[0].startswith("@") and (len(others) > 1 or others[0] in _FILLERS):
         words = names
     return tuple(dict.fromkeys(map(login, words))) or (order.person.login,)
 

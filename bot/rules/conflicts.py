@@ -10,7 +10,9 @@ LABEL = "needs-rebase"
 
 def rule(situation: Situation) -> Verdict:
     if not (paths := situation.change.conflicts):
-        return Verdict(notices={LABEL: None})
+        return Verdict(
+            labels={LABEL: Wish.UNTRUE} if situation.config.labels.needs_rebase else {}, notices={LABEL: None}
+        )
     notice = Notice(say.conflict(situation.author.login, situation.pull.base_ref, paths))
     return Verdict(needs=(Need("a rebase"),), labels={LABEL: Wish.PRESENT}, notices={LABEL: notice})
 

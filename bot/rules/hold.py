@@ -1,28 +1,34 @@
 """/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
 
+import difflib
+
 from bot.commands.declaration import Command
 from bot.messages import hold as say
 from bot.model.effects import Relabel
-from bot.model.facts import Access
-from bot.model.labels import HOLD
+from bot.model.facts import Access, EventKind
+from bot.model.labels import HOLD, folded
+from bot.model.ledger import Entry
 from bot.model.verdicts import Need, Verdict, Wish
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.situation import Situation
+
+_BY_LABEL = "label"
 
 PLACE = Command(
     id="hold",
     usage="/hold [REASON]",
     does="Keeps the pull request from merging, across pushes.",
     who="The author and collaborators",
-    forms=(r"/hold( (?P<argument>(?!cancel\b).*))?",),
+    forms=(r"/hold( (?P<argument>(?!cancel(?![\w-])).*))?",),
     when_closed=True,
+    only_blocks=True,
 )
 LIFT = Command(
     id="hold-cancel",
     usage="/unhold",
     does="Lifts your hold, or with write access every hold. Also `/hold cancel` and `/remove-hold`.",
     who="Its holder, and people with write access",
-    forms=(r"/hold cancel\b.*", "/(un|remove-)hold( .*)?"),
+    forms=(r"/hold cancel(?![\w-]).*", "/(un|remove-)hold( .*)?"),
     also=("/remove-hold",),
 )
 
@@ -30,8 +36,10 @@ LIFT = Command(
 def place(situation: Situation, order: Order) -> Outcome:
     if order.person.access is Access.NONE and order.person.login != situation.author.login:
         return refuse(say.MAY_NOT_HOLD)
-    # Before the bot's time the label was the whole truth, and anyone could take it off.
-    return Outcome(accepted=not order.is_history or situation.has_label(HOLD))
+    if order.is_history:  # then the label was the whole truth, and anyone could take it off
+        return Outcome(accepted=situation.has_label(HOLD))
+    is_a_slip = difflib.get_close_matches(order.argument.lower(), ["cancel"], cutoff=0.8)
+    return Outcome(answer=say.MEANT_TO_CANCEL if is_a_slip else None)
 
 
 def lift(situation: Situation, order: Order) -> Outcome:
@@ -43,6 +51,18 @@ def lift(situation: Situation, order: Order) -> Outcome:
         return Outcome(answer=say.still_held(others) if others else None)
     # Entered all the same: the hold that it lifts may be on its way in a late webhook.
     return Outcome(answer=say.may_not_lift(held_by) if held_by or situation.has_label(HOLD) else say.NOT_HELD)
+
+
+def lifted_under_another_bot(situation: Situation) -> list[Entry]:
+    """While this bot only watched, taking the label off ended every hold. That is entered as a writer's /unhold."""
+    if situation.snapshot.pull is None or HOLD in situation.ledger.label_marks:
+        return []
+    entered = {entry.at for entry in situation.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
+    return [
+        Entry(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, situation.snapshot.url, None)
+        for event in situation.pull.events
+        if (event.kind, folded(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
+    ]
 
 
 def holders(situation: Situation) -> list[str]:

@@ -28,7 +28,7 @@ def obey(situation: Situation, readings: Sequence[Reading]) -> tuple[Situation, 
 def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, Effect]]:
     remark, requests = reading.remark, reading.requests
     person, reply_key = situation.person(remark.author), f"reply-{remark.version_key}"
-    if sum(not request.by_button and not request.meant for request in requests) > COMMAND_LIMIT:
+    if sum(not request.by_button and not request.hint for request in requests) > COMMAND_LIMIT:
         return situation, {} if person.is_bot else {reply_key: Comment(replies.too_many_commands(remark.author))}
     effects: dict[str, Effect] = {}
     answers, saw_head = [], _saw_head(situation, remark)
@@ -42,7 +42,7 @@ def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, 
         for index, effect in enumerate(() if reading.is_history else outcome.effects):
             effects[f"{remark.key}-{position}-{index}"] = effect
             situation = foreseeing(situation, effect)
-        if outcome.answer and not request.by_button:
+        if outcome.answer and not request.by_button and not remark.edited:
             answers.append((request.call, outcome.answer))
     if answers and not person.is_bot:  # answering another bot could start an endless exchange
         effects[reply_key] = Comment(replies.reply(remark.author, answers))
@@ -59,7 +59,7 @@ def _saw_head(situation: Situation, remark: Remark) -> bool:
 def _outcome(situation: Situation, request: Request, order: Order) -> Outcome:
     command = request.command
     if request.argument is None:
-        return refuse(replies.near_miss(request.meant) if request.meant else replies.usage(command.usage))
+        return refuse(request.hint or replies.usage(command.usage))
     if situation.snapshot.pull is None and not command.on_issues:
         return refuse(replies.ONLY_ON_PULLS)
     if not situation.snapshot.is_open and not command.when_closed:

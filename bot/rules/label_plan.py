@@ -24,17 +24,19 @@ def plan_labels(situation: Situation, verdict: Verdict) -> LabelPlan:
     present = {folded(name): name for name in labels}
     wishes = {folded(name): (name, wish) for name, wish in sorted(verdict.labels.items(), key=lambda each: each[1])}
     ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
+    if situation.is_adopting:
+        ours |= wishes.keys() - old_marks.keys()  # from the bot that this one replaces
     add, marks = [], {}
     for key, (name, wish) in wishes.items():
-        if wish is Wish.ABSENT:
+        if wish in (Wish.ABSENT, Wish.UNTRUE):
             continue
         if key in present:
-            is_inherited = situation.is_adopting and key not in old_marks  # from the bot that this one replaces
-            marks[key] = Mark.OURS if key in ours or is_inherited else Mark.THEIRS
+            marks[key] = Mark.OURS if key in ours else Mark.THEIRS
         elif wish is Wish.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
             add.append(name)
             marks[key] = Mark.OURS
         else:
             marks[key] = Mark.THEIRS
-    remove = sorted(present[key] for key in present.keys() & (ours | wishes.keys()) - marks.keys())
+    forbidden = {key for key, (_, wish) in wishes.items() if wish is Wish.ABSENT}
+    remove = sorted(present[key] for key in present.keys() & (ours | forbidden) - marks.keys())
     return LabelPlan(tuple(sorted(add)), tuple(remove), labels.difference(remove).union(add), marks)

@@ -104,7 +104,7 @@ def _resolve(situation: Situation, order: Order, names: Iterable[str]) -> tuple[
             reason = obstacle(situation, order.person, name)
             complaints.append(reason) if reason else found.append(known[folded(name)])
         elif len(complaints) < say.COMPLAINT_LIMIT:
-            settable = [key for key in known if not obstacle(situation, order.person, key)]
+            settable = [key for key in known if known[key] not in found and not obstacle(situation, order.person, key)]
             complaints.append(say.unknown(name, [known[match] for match in _nearest(folded(name), settable)]))
     return tuple(dict.fromkeys(found)), complaints
 

@@ -25,8 +25,9 @@ CANCEL = Command(
     usage="/lgtm cancel",
     does="Withdraws every lgtm, whoever gave it. Also `/remove-lgtm`.",
     who="Those who may lgtm, and the author",
-    forms=(r"/lgtm cancel\b.*", "/remove-lgtm( .*)?"),
+    forms=(r"/lgtm cancel(?![\w-]).*", "/remove-lgtm( .*)?"),
     also=("/remove-lgtm",),
+    only_blocks=True,
     when_closed=True,
 )
 

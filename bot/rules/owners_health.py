@@ -27,9 +27,12 @@ def rule(situation: Situation) -> Verdict:
 
 
 def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
+    errors, lockout = audit.errors(after), audit.root_without_approvers(after)
+    if lockout and before.codeowners:
+        return [*errors, *(Problem(path, 1, say.REPLACES_CODEOWNERS) for path in after.files)]
     # A root that has named nobody all along is not this pull request's doing.
-    lockout = not audit.root_without_approvers(before) and audit.root_without_approvers(after)
-    return [*audit.errors(after), *([lockout] if lockout else [])]
+    was_owned = before.has_owners_files and not audit.root_without_approvers(before)
+    return [*errors, lockout] if lockout and was_owned else errors
 
 
 def _new_warnings(situation: Situation, after: OwnersTree) -> list[Problem]:

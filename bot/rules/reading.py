@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import chain, islice
 
 from bot.commands.declaration import Command
 from bot.commands.near_misses import meant
-from bot.commands.parser import COMMAND_LIMIT, Call, find_calls
+from bot.commands.parser import COMMAND_LIMIT, Call, calls_at_margin, find_calls
+from bot.messages import replies
 from bot.model.facts import GHOST, Remark
 from bot.model.ledger import Ledger
 from bot.rules.table import REVIEW_BUTTONS, commands_in
@@ -23,7 +24,7 @@ class Request:
     call: Call
     argument: str | None  # None if it is not written as the command is
     by_button: bool = False
-    meant: str | None = None  # the name that its own is a slip for
+    hint: str | None = None  # for something that only looks like the command
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Reader:
     def __init__(self, config: Config, bot_names: Collection[str]) -> None:
         self._commands = commands_in(config)
         self._by_name = {name: command for command in reversed(self._commands) for name in command.names}
-        self._ignored = {f"/{name.lower().removeprefix('/')}" for name in config.ignore_commands}
+        self._ignores = config.ignore_commands.__contains__
         self._bot_names = {"pacegate", *bot_names, *config.mentions}
 
     def read_new(
@@ -63,11 +64,13 @@ class Reader:
             return
         pressed = (call for state, call in REVIEW_BUTTONS if state is remark.review_state)
         yield from (replace(request, by_button=True) for request in self._known(pressed))
-        # Anyone with write access can edit another person's words, so an edited text speaks for nobody.
-        if not remark.edited:
-            calls = [call for call in find_calls(remark.body, self._bot_names) if call.name not in self._ignored]
-            yield from islice(self._known(calls), COMMAND_LIMIT + 1)
-            yield from islice(self._near_misses(calls), _HINT_LIMIT)
+        calls = [call for call in find_calls(remark.body, self._bot_names) if not self._ignores(call.name)]
+        known = islice(self._known(calls), COMMAND_LIMIT + 1)
+        if remark.edited:  # anyone with write access can edit another person's words, so these grant nothing
+            yield from (each for each in known if each.command.only_blocks and each.argument is not None)
+        else:
+            yield from known
+            yield from islice(chain(self._near_misses(calls), self._swallowed(remark.body, calls)), _HINT_LIMIT)
 
     def _known(self, calls: Iterable[Call]) -> Iterator[Request]:
         for call in (each for each in calls if each.name in self._by_name):
@@ -79,5 +82,12 @@ class Reader:
     def _near_misses(self, calls: Iterable[Call]) -> Iterator[Request]:
         """Other bots' commands are passed over in silence."""
         for call in {call.name: call for call in calls if call.name not in self._by_name}.values():
-            if (name := meant(call.name, self._by_name)) and name not in self._ignored:
-                yield Request(self._by_name[name], call, None, meant=name)
+            if (name := meant(call.name, self._by_name)) and not self._ignores(name):
+                yield Request(self._by_name[name], call, None, hint=replies.near_miss(name))
+
+    def _swallowed(self, markdown: str, calls: Iterable[Call]) -> Iterator[Request]:
+        obeyed = {call.name for call in calls}
+        lost = (each for each in calls_at_margin(markdown) if each.name not in obeyed and not self._ignores(each.name))
+        for request in self._known(dict.fromkeys(lost)):
+            if request.argument is not None:
+                yield replace(request, argument=None, hint=replies.SWALLOWED)

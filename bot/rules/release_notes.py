@@ -77,7 +77,8 @@ def rule(situation: Situation) -> Verdict:
     else:
         notices = {"release-note": Notice(say.missing(is_deprecation))}
         return Verdict(needs=(Need("a release note"),), labels={NEEDED: Wish.PRESENT}, notices=notices)
-    return Verdict(labels={NEEDED: Wish.ABSENT, label: Wish.PRESENT}, notices={"release-note": None})
+    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), Wish.UNTRUE) | {NEEDED: Wish.ABSENT, label: Wish.PRESENT}
+    return Verdict(labels=labels, notices={"release-note": None})
 
 
 FEATURE = Feature(commands={NO_NOTE: no_note, EDIT: edit}, rule=rule)

@@ -21,8 +21,8 @@ def rule(situation: Situation, so_far: Verdict) -> Verdict:
         if is_missing:
             needs = (Need(f"a label that matches {requirement.pattern}"),) if blocks_merging(name) else ()
             verdict |= Verdict(needs=needs, labels={name: Wish.PRESENT})
-        elif blocks_merging(name):
-            verdict |= Verdict(labels={name: Wish.ABSENT})
+        else:
+            verdict |= Verdict(labels={name: Wish.ABSENT if blocks_merging(name) else Wish.UNTRUE})
     return verdict
 
 

@@ -16,7 +16,7 @@ def rule(situation: Situation) -> Verdict:
     if config is None or lines is None:
         return Verdict()
     size = [name for name, least in config.bounds.items() if lines >= least][-1]
-    return Verdict(labels={f"size/{size}": Wish.PRESENT})
+    return Verdict(labels={f"size/{name}": Wish.PRESENT if name == size else Wish.UNTRUE for name in config.bounds})
 
 
 def generated(paths: Iterable[str], read: Callable[[str], str]) -> set[str]:

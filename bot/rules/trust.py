@@ -23,7 +23,8 @@ CANCEL = Command(
     usage="/ok-to-test cancel",
     does="Withdraws that, and ends the build.",
     who=_WHO,
-    forms=(r"/ok-to-test cancel\b.*",),
+    forms=(r"/ok-to-test cancel(?![\w-]).*",),
+    only_blocks=True,
     when_closed=True,
 )
 
@@ -63,6 +64,8 @@ def rule(situation: Situation) -> Verdict:
         labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
     elif situation.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
+    if "/ok-to-test" in situation.config.ignore_commands:
+        labels = {}  # they are the other bot's
     if is_allowed or not situation.automatic_jobs:
         return Verdict(labels=labels)
     head, ledger = situation.ledger.head, situation.ledger

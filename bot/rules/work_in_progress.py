@@ -12,6 +12,7 @@ _WIP = re.compile(r"(wip|work[ -]in[ -]progress)(?!\w|-\d)", re.IGNORECASE)  # W
 _DO_NOT_MERGE = re.compile(r"do([ _-]?not|n[\u2019']?t)[ _-]?merge(?!\w)", re.IGNORECASE)
 _BRACKETED = re.compile(r"[\[({<\u3010\uff08]([^\[\](){}<>\u3010\u3011\uff08\uff09]*)[\])}>\u3011\uff09]")
 _PREAMBLE = re.compile(r"([A-Za-z][A-Za-z0-9]*-\d+\b|#\d+\b|[\W_])*")  # tracker keys, symbols and spaces
+_KIND = re.compile(r"[\w/-]+\s*!?:\s*")  # as in `feat:`
 # "Don't merge adjacent blocks" describes a change. These endings make it a plea.
 _PLEA = re.compile(
     r"\s*$|\s*[^\w\s`'\"]|\s+[A-Z][a-z]+\s|(?i:\s+(yet|me|until|before|please|just|for now|test|testing|wip)\b)"
@@ -24,9 +25,11 @@ def is_marked(title: str) -> bool:
     if any(_WIP.match(words) or _DO_NOT_MERGE.match(words) for words in map(_after_preamble, tags)):
         return True
     rest = _after_preamble(_BRACKETED.sub(" ", title))
+    if (kind := _KIND.match(rest)) and _WIP.match(rest, kind.end()):
+        return True
     if plea := _DO_NOT_MERGE.match(rest):
-        return plea[0].isupper() or bool(_PLEA.match(rest, plea.end()))
-    ending = re.split(r"\s[-|]\s|[,.!]\s", rest)[-1].strip(" .!")
+        return "M" in plea[0] or bool(_PLEA.match(rest, plea.end()))
+    ending = re.split(r"\s[-|]\s|[,.!:]\s", rest)[-1].strip(" .!")
     return bool(_WIP.match(rest) or _WIP.fullmatch(ending) or _DO_NOT_MERGE.fullmatch(ending))
 
 

@@ -1,10 +1,11 @@
 """The repository's config, `.github/pacegate.yaml`."""
 
+import codecs
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ValidationError
 
@@ -22,22 +23,20 @@ from bot.settings.review import (
     ReviewsConfig,
 )
 from bot.settings.schema import Section, load, overlaid
-from bot.settings.values import Logins, Texts
+from bot.settings.values import AnyCase, Commands, Logins
 
 CONFIG_PATH = ".github/pacegate.yaml"
 _MISNAMED_PATH = ".github/pacegate.yml"
 CONFIG_PATHS = (CONFIG_PATH, _MISNAMED_PATH)
 INHERITED = "(organisation) "  # marks a file of the organisation's .github repository among a repository's own
 
-_SHADOW = re.compile(rb"^mode:[ \t]*[\"']?shadow\b", re.MULTILINE | re.IGNORECASE)
-
 
 class Config(Section):
-    mode: Literal["active", "shadow"] = "active"
+    mode: Annotated[Literal["active", "shadow"], AnyCase] = "active"
     inherit: bool = True  # from the organisation's .github repository
     mentions: Logins = ()
     trusted_bots: Logins = ()
-    ignore_commands: Texts = ()
+    ignore_commands: Commands = ()
     owners: OwnersConfig = OwnersConfig()
     approve: ApproveConfig = ApproveConfig()
     lgtm: LgtmConfig = LgtmConfig()
@@ -75,7 +74,10 @@ def salvaged_config(files: Mapping[str, bytes]) -> Config:
 
     It has no jobs, since which are missing is unknown. A slip in the file never ends shadow mode.
     """
-    inherited, own = (_salvaged(files, prefix + CONFIG_PATH) for prefix in (INHERITED, ""))
+    inherited, own = (
+        _salvaged(files.get(prefix + CONFIG_PATH) or files.get(prefix + _MISNAMED_PATH, b""))
+        for prefix in (INHERITED, "")
+    )
     config = overlaid(inherited, own) if own.inherit else own
     return config.model_copy(update={"jobs": {}, "history": None})
 
@@ -88,13 +90,21 @@ def _read(files: Mapping[str, bytes], prefix: str) -> Config:
     return Config()
 
 
-def _salvaged(files: Mapping[str, bytes], path: str) -> Config:
-    content = files.get(path, b"")
-    is_shadow = _SHADOW.search(content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))  # in any encoding
-    config = Config(mode="shadow") if is_shadow else Config()
-    with suppress(InvalidFile):
-        sections = read_document(path, content).data
-        for key, section in sections.items() if isinstance(sections, dict) else ():
-            with suppress(ValidationError):
-                config = overlaid(config, Config.model_validate({key: section}))
+def _salvaged(content: bytes) -> Config:
+    config = Config()
+    for key, section in _readable_sections(content):
+        try:
+            config = overlaid(config, Config.model_validate({key: section}))
+        except ValidationError:
+            config = overlaid(config, Config(mode="shadow")) if key == "mode" else config
     return config
+
+
+def _readable_sections(content: bytes) -> Iterator[tuple[str, Any]]:
+    """If the whole is no YAML, each top-level key is read alone."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    for attempt in (text, *re.split(r"(?m)^(?=\w+:)", text)[:100]):
+        with suppress(InvalidFile):
+            sections = read_document(CONFIG_PATH, attempt.encode()).data
+            yield from sections.items() if isinstance(sections, dict) else ()

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from bot.model.labels import is_grant
 from bot.settings.document import Place
 from bot.settings.schema import Section
-from bot.settings.values import Expression, Expressions, Globs, Names, Text, Texts, as_list, is_true
+from bot.settings.values import Expression, Expressions, Globs, Items, Names, Text, as_list, is_true
 
 _LONGEST_NAME = 50  # GitHub's limit
 
@@ -85,7 +85,7 @@ class Blockade(Section):
 
 class LabelsConfig(Section):
     families: Annotated[tuple[Annotated[Text, AfterValidator(_family)], ...], BeforeValidator(as_list)] = ()
-    allowed: Texts | None = None
+    allowed: Items | None = None
     restricted: dict[Text, Annotated[Names, BeforeValidator(lambda names: names or ())]] = {}
     from_owners: bool = True
     work_in_progress: bool = True

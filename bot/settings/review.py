@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bot.settings.schema import Section
-from bot.settings.values import Expressions, Logins, Names
+from bot.settings.values import AnyCase, Expressions, Logins, Names
 
 Count = Annotated[int, Field(ge=0, le=15)]
 
@@ -25,7 +25,7 @@ class ApproveConfig(Section):
 
 class LgtmConfig(Section):
     required: Count = 1
-    who: Literal["either", "collaborators", "owners"] = "either"
+    who: Annotated[Literal["either", "collaborators", "owners"], AnyCase] = "either"
     review_acts_as_lgtm: bool = False
 
 

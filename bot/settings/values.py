@@ -43,6 +43,20 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
+def _one_or_a_list(value: Any) -> Any:
+    if isinstance(value, str) and ", " in value:
+        raise ValueError(
+            f"put brackets around a list, as in [{value[:60]}], and quotes too around one item with a comma"
+        )
+    return as_list(value)
+
+
+def _command(text: str) -> str:
+    if not re.fullmatch(r"/?[a-z][\w-]*", name := text.strip().lower(), re.ASCII):
+        raise ValueError(f"expected one command, such as /test, found {_shown(text)}")
+    return f"/{name.removeprefix('/')}"
+
+
 def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in patterns:
         try:
@@ -88,12 +102,15 @@ def _shown(value: Any) -> str:
     return "nothing" if value is None else "a list" if isinstance(value, list) else "a mapping"
 
 
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Duration = Annotated[timedelta, BeforeValidator(duration)]
 Percentage = Annotated[float, BeforeValidator(percentage)]
 Number = Annotated[float, BeforeValidator(number)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
-Globs = Annotated[Texts, AfterValidator(_valid_globs)]
+Items = Annotated[tuple[Text, ...], BeforeValidator(_one_or_a_list)]
+Commands = Annotated[tuple[Annotated[str, AfterValidator(_command)], ...], BeforeValidator(_one_or_a_list)]
+Globs = Annotated[Items, AfterValidator(_valid_globs)]
 Login = Annotated[str, AfterValidator(_checked_login)]
 Logins = Annotated[tuple[Login, ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[Annotated[str, AfterValidator(_checked_name)], ...], BeforeValidator(as_list)]

@@ -12,7 +12,7 @@ from bot.model.clock import Clock
 from bot.model.facts import Hint, Repository
 from bot.store.database import Database, LeaseLost, change_in_order, from_row
 from bot.store.repositories import Repositories, is_unpaused
-from bot.store.tables import Moment, inbox, repositories, subjects
+from bot.store.tables import Moment, entries, inbox, repositories, subjects
 
 LEASE = timedelta(seconds=30)
 
@@ -78,11 +78,14 @@ class Work:
                 news = to_jsonable_python({"remark": hint.remark, "sighting": hint.sighting})
                 connection.execute(insert(inbox).values(subject_id=subject_id, **news))
 
-    def note_access_change(self) -> None:
-        """Whatever is ready may be so by the word of someone who has just lost their right."""
+    def note_access_change(self, owner: str) -> None:
+        """Each of the owner's pull requests that has had a command may rest on a right that has just been lost."""
         self._repositories.note_access_change()
+        owned = select(repositories.c.id).where(repositories.c.full_name.istartswith(f"{owner}/", autoescape=True))
+        has_commands = subjects.c.is_ready | subjects.c.id.in_(select(entries.c.subject_id))
+        which = subjects.c.repository_id.in_(owned) & subjects.c.open_head_sha.is_not(None) & has_commands
         with self._database.writing() as connection:
-            wake(connection, subjects.c.is_ready & subjects.c.open_head_sha.is_not(None), self._clock())
+            wake(connection, which, self._clock())
 
     def mark(self, repository: Repository, numbers: Iterable[int]) -> None:
         for number in numbers:

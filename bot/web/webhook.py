@@ -23,8 +23,8 @@ def routes(service: Service) -> Blueprint:
             abort(400, str(error))
         if delivery.hint:
             store.work.receive(delivery.hint)
-        if delivery.access_changed:
-            store.work.note_access_change()
+        if delivery.access_changed_at:
+            store.work.note_access_change(delivery.access_changed_at)
         if delivery.installations_changed:
             store.chores.schedule(DISCOVERY)
         return {"status": "accepted"}, 202

@@ -24,8 +24,6 @@ def label(draft: Draft, plugin: Node) -> None:
         teams = [f"{draft.target.org}/{team}" for team in rule["allowed_teams"].texts()]
         draft.put(rule, ("labels", "restricted", rule["label"].text()), rule["allowed_users"].texts() + teams)
         draft.leave_rest(rule, {"assign_on": "a label assigns nobody; use /assign"})
-    if "triage/accepted" not in rules:
-        draft.warn(plugin, "anyone may /triage accepted; to limit it, name a team in labels.restricted")
     for section in sections:
         draft.leave_rest(section)
 

@@ -102,8 +102,9 @@ def test_broken_defaults_hold_every_pull_request_until_they_are_repaired(make_sc
     assert scene.status == ("pending", "Needs /lgtm, /approve.")
 
 
-def test_a_broken_job_does_not_loosen_the_rules_of_review(make_scene):
-    scene = make_scene({CONFIG: "{approve: {require_self_approval: true}, jobs: {unit: {rn: x}}}"})
+@pytest.mark.parametrize("jobs", ["jobs: {unit: {rn: x}}", "jobs: {unit"])
+def test_a_broken_job_does_not_loosen_the_rules_of_review(make_scene, jobs):
+    scene = make_scene({CONFIG: f"{jobs}\napprove:\n  require_self_approval: true"})
     scene.open("ana")
     assert (scene.labels, scene.status[0]) == (set(), "failure")
 

@@ -11,16 +11,17 @@ def test_check_reports_every_error_in_every_file(tmp_path):
     files = {
         ".github/pacegate.yaml": "jobs:\n  unit:\n    run: x\n    timout: 1h\n    lfs: 3\n",
         "OWNERS": "aprovers: [ana]",
-        "a/OWNERS": "approvers:\n- @bo",
+        "a/OWNERS": "approvers:\n- @bo @cy",
     }
     done = pacegate("check", write_files(tmp_path, files))
 
     assert done.returncode == 1
     assert done.stdout.splitlines() == [
         "OWNERS:1: warning: 'aprovers' is ignored; did you mean 'approvers'?",
+        "OWNERS:1: warning: the root names no approver, which leaves its files to the repository's admins",
         ".github/pacegate.yaml:4: jobs.unit.timout: unknown key; did you mean 'timeout'?",
         ".github/pacegate.yaml:5: jobs.unit.lfs: expected true or false",
-        "a/OWNERS:2: invalid YAML: put quotes around a value that starts with @",
+        "a/OWNERS:2: expected one login or alias for each list item, found '@bo @cy'",
     ]
 
 

@@ -8,6 +8,11 @@ steps:
   - expect:
       no_labels: approved
       says: ["for `pkg/x.py`: cannot be read", "pkg/OWNERS:3: expected one login"]
+  - {who: zed, open: {files: {pkg/x.py: a}}}
+  - {who: sam, review: approve}
+  - {who: ana, land: {files: {pkg/OWNERS: "approvers: [sam]"}}}
+  - {expect: {labels: approved}}
+  - {who: ana, land: {files: {pkg/OWNERS: "approvers:\n  -sam"}}}
   - {who: zed, open: {title: Repair, files: {pkg/OWNERS: "approvers: [sam]"}}}
   - {who: ana, comment: /approve}
   - {expect: {labels: approved}}

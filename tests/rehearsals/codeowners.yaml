@@ -9,3 +9,6 @@ steps:
   - {expect: {labels: approved}}
   - {who: zed, push: {files: {.github/CODEOWNERS: "* @ana\n!docs @bo"}}}
   - {expect: {says: "CODEOWNERS#L2): GitHub has no ! patterns", status: failure}}
+  - {who: bo, land: {files: {.github/CODEOWNERS: "/.github/ @ana"}}}
+  - {who: bo, open: {files: {lib/OWNERS: "approvers: [bo]"}}}
+  - {expect: {no_labels: approved, says: ["for `lib/OWNERS`: needs `ana`", turns CODEOWNERS off]}}

@@ -6,3 +6,5 @@ steps:
   - {expect: {never_says: "'old' does not count"}}
   - {who: zed, push: {files: {OWNERS: "reviewers: [ana]\nlabels: [approved]"}}}
   - {expect: {status: failure, no_labels: approved, says: [the root names no approver, "#L2): 'approved' shows"]}}
+  - {who: zed, push: {delete: OWNERS, files: {pkg/OWNERS: "maintainers: [ana]"}}}
+  - {expect: {status: failure, says: [the root names no approver, "'maintainers' is ignored"]}}

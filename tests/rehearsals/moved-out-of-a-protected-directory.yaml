@@ -9,3 +9,11 @@ steps:
   - {expect: {no_labels: approved, says: "for `vault/key.py`: needs `vic`"}}
   - {who: vic, comment: /approve}
   - {expect: {labels: approved}}
+  # The other way: the base moves a file in, under a pull request that is ready.
+  - {who: ana, land: {files: {lab/auth.py: "a\nb\nc\nd\n"}}}
+  - {who: ana, open: {files: {lab/auth.py: "a\nb\nc\nD\n"}}}
+  - {who: vic, comment: /lgtm}
+  - {wait: 6m}
+  - {expect: {status: success}}
+  - {who: vic, land: {rename: {lab/auth.py: vault/auth.py}}}
+  - {expect: {status: pending, says: "for `vault/auth.py`: needs `vic`"}}

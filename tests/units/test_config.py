@@ -155,3 +155,9 @@ def test_a_runner_fits_when_it_has_every_word():
         False,
         False,
     ]
+
+
+@pytest.mark.parametrize("text", ["ignore_commands: /test, /retest", "labels: {allowed: 'bug, docs'}"])
+def test_a_list_without_brackets_is_not_taken_for_one_item(text):
+    with pytest.raises(InvalidFile, match=r"yaml:1: .*put brackets around a list"):
+        read_config({".github/pacegate.yaml": text.encode()})

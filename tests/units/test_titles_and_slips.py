@@ -17,6 +17,7 @@ NAMES = [name for command in COMMANDS for name in command.names]
         *("[MXNET-1383] WIP x", "[MXNET-1383][WIP] x", "MXNET-1383: wip x", "[v1.x] [docs, WIP] x", "Fix x [WIP]"),
         *("Fix x - WIP", "Work in progress: x", "Do not merge", "[DO NOT MERGE] x", "DO NOT MERGE testing ci"),
         *("Don't merge: x", "Don\u2019t merge yet", "[dont merge] x", "[do-not-merge] x", "AB-1 Do not merge this"),
+        *("Do Not Merge benchmark run", "feat(io): WIP new reader", "Add x: WIP"),
         *("Do not merge Add a cache", "Add a cache (don't merge yet)"),
     ],
 )

@@ -11,3 +11,6 @@ steps:
   - {expect: {labels: approved, status: success}}
   - {who: di, leave: core}
   - {expect: {no_labels: approved, status: pending}}
+  - {who: ana, comment: "/approve\n/hold"}
+  - {who: ana, leave: core}
+  - {expect: {no_labels: approved}}

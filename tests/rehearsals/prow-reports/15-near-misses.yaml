@@ -8,3 +8,7 @@ steps:
   - {expect: {no_labels: approved, last_says: "Did you mean `/approve`?"}}
   - {who: ana, comment: "/usr/bin/python\n/gemini review\n/rebase\n/tmp\n/tests\n/kinda bug"}
   - {expect: {comments: 3}}
+  - {who: ana, comment: "> Is it ready?\n/approve"}
+  - {expect: {no_labels: approved, last_says: part of the quote}}
+  - {who: ana, comment: "It returns Vec<Style>.\n\n/hold cancel-token handling is wrong"}
+  - {expect: {labels: do-not-merge/hold, comments: 4}}
