@@ -1,3 +1,4 @@
+import gc
 import itertools
 import sys
 from contextlib import ExitStack
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 from structlog.testing import capture_logs
 
+from bot.store import database
 from pacegate.playground.stage import open_stage
 from pacegate.playground.world import Setup
 from tests.support.postgres import postgres_server
@@ -16,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 _numbers = itertools.count()
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage would walk through torch and all else that the tests import."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +57,13 @@ def logged():
 
 
 @pytest.fixture
-def make_scene(tmp_path, logged):
+def no_disk_waits(monkeypatch):
+    """A conversation commits hundreds of times, and none of them meets a power cut."""
+    monkeypatch.setattr(database, "_PRAGMAS", (*database._PRAGMAS, "synchronous=OFF"))
+
+
+@pytest.fixture
+def make_scene(tmp_path, logged, no_disk_waits):
     scenes = []
     with ExitStack() as stack:
 

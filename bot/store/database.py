@@ -13,6 +13,8 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError
 
 T = TypeVar("T")
 
+_PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"
+
 
 class StoreError(Exception):
     """The database cannot be used, for now or as it is set up."""
@@ -76,7 +78,7 @@ class Database:
 
 def _prepare_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # `writing` begins transactions itself
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -51,7 +51,7 @@ def rehearse(
         ):
             stage.python = python
             transcript = Transcript(console, stage.world.bot)
-            for played in Rehearsal(stage).play(script):
+            for played in Rehearsal(stage).play(script, has_other_files=repo is not None):
                 if as_json:
                     typer.echo(json.dumps(_record(file, played)))
                 else:

@@ -50,10 +50,12 @@ class Rehearsal:
         self._world = stage.world
         self._cast = Cast(stage.world)
         self._is_installed = True
+        self._runs_jobs = True
 
-    def play(self, script: Script) -> Iterator[Played]:
+    def play(self, script: Script, *, has_other_files: bool = False) -> Iterator[Played]:
         self._stage.runner_labels = script.runner_labels
         self._is_installed = script.installed
+        self._runs_jobs = has_other_files or "jobs" in script.model_dump_json()  # an idle runner only costs time
         self._let_bot_work()
         overdue: list[Event] = []
         for number, step in enumerate(script.steps, start=1):
@@ -84,11 +86,11 @@ class Rehearsal:
     def _let_bot_work(self, webhooks: Iterable[Event] = ()) -> None:
         if self._is_installed:
             self._world.hub.hooks.waiting += webhooks
-            self._stage.settle()
+            self._stage.settle(run_jobs=self._runs_jobs)
 
     def _wait(self, span: timedelta) -> None:
         if self._is_installed:
-            self._stage.wait(span)
+            self._stage.wait(span, run_jobs=self._runs_jobs)
         else:
             self._stage.clock.now += span
 

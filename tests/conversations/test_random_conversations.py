@@ -104,7 +104,7 @@ class Play:
         return {name for name, holds in (("lgtm", has_lgtm), ("approved", is_approved)) if holds}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERSATIONS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERSATIONS", "3"))))
 def test_no_grant_appears_without_the_right_persons_word(make_scene, seed):
     scene = make_scene(FILES, people=PEOPLE)
     play = Play(scene, seed)

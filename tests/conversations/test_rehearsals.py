@@ -12,7 +12,7 @@ SCRIPTS = sorted([*(ROOT / "tests/rehearsals").rglob("*.yaml"), *(ROOT / "config
 
 
 @pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
-def test_rehearsal(path, tmp_path, logged):
+def test_rehearsal(path, tmp_path, logged, no_disk_waits):
     script = load(Script, path.name, path.read_bytes())
     with open_stage(setup_of(script, {}), tmp_path) as stage:
         stage.python = sys.executable

@@ -16,6 +16,7 @@ GIT_ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_AUTHOR_NAME": "Playground",
     "GIT_AUTHOR_EMAIL": "playground@example.test",
+    "GIT_CONFIG_PARAMETERS": "'core.fsync=none'",  # nothing here outlives the playground
     "GIT_COMMITTER_NAME": "Playground",
     "GIT_COMMITTER_EMAIL": "playground@example.test",
 }
