@@ -12,8 +12,8 @@ from bot.github.recent import Recent
 from bot.model.facts import Pull, Repository
 from bot.owners.files import ALIASES
 from bot.owners.tree import is_policy_file, names_owners
+from bot.rules.generated import generated
 from bot.rules.policy import Change, Policy, read_policy
-from bot.rules.size import generated
 from bot.settings.config import CONFIG_PATHS, INHERITED
 from bot.settings.document import SIZE_LIMIT
 from runners.git import GitError

@@ -12,9 +12,8 @@ from bot.model.labels import folded
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.label_rights import gates, obstacle
 from bot.rules.situation import Situation
-from bot.settings.labels import LabelsConfig
+from bot.settings.labels import FAMILIES, LabelsConfig
 
-_FAMILIES = ("kind", "area", "committee", "language", "priority", "sig", "triage", "wg")
 _NAMES = "( (?P<argument>.*))?"
 _LabelCommand = partial(
     Command, who="Anyone", on_issues=True, when_closed=True, looks_up=Lookup.LABELS, reads_access=False
@@ -39,7 +38,7 @@ LABEL = _LabelCommand(
     forms=(f"/(remove-)?label{_NAMES}",),
     also=("/remove-label",),
 )
-FAMILY = _family_command(_FAMILIES)
+FAMILY = _family_command(FAMILIES)
 MENTION = _LabelCommand(
     id="label-mention",
     usage="@pacegate add [NAME, NAME]",
@@ -50,7 +49,7 @@ MENTION = _LabelCommand(
 
 
 def own_families(config: LabelsConfig) -> list[Command]:
-    families = [each for each in config.families if each not in _FAMILIES]
+    families = [each for each in config.families if each not in FAMILIES]
     return [_family_command(families)] if families else []
 
 

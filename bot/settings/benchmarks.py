@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.settings.document import Place
 from bot.settings.schema import Section
-from bot.settings.values import Duration, Globs, Number, Percentage, Text, Texts, number
+from bot.settings.values import Duration, Globs, Number, Percentage, Text, Texts, number, valid_expression
 from runners import regex
 from runners.devices import ANY_DEVICE
 from runners.protocol import DEFAULT_TOLERANCE, Benchmark, Better, Limits, Pattern
@@ -27,11 +27,7 @@ def _by_device(value: Any) -> Any:
 
 
 def _with_a_group(expression: str) -> str:
-    try:
-        groups = regex.compiled(expression).groups
-    except regex.BadExpression as error:
-        raise ValueError(f"not an RE2 regular expression ({error})") from None
-    if not groups:
+    if not regex.compiled(valid_expression(expression)).groups:
         raise ValueError(r"put the number in parentheses, as in 'speed: ([\d.]+)'")
     return expression
 

@@ -12,6 +12,7 @@ from bot.settings.document import Place
 from bot.settings.schema import Section
 from bot.settings.values import Expression, Expressions, Globs, Items, Names, Text, as_list, is_true
 
+FAMILIES = ("kind", "area", "committee", "language", "priority", "sig", "triage", "wg")  # as Prow has them
 _LONGEST_NAME = 50  # GitHub's limit
 
 

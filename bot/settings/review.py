@@ -36,7 +36,7 @@ class ReviewsConfig(Section):
 
 class ReviewRequestsConfig(Section):
     count: Count = 2
-    max_count: Count = 0  # none
+    max_count: Count = 0  # no cap
     exclude_approvers: bool = False
     ignore_drafts: bool = False
     ignore_authors: Logins = ()

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from runners import regex
-from runners.globs import matching
+from runners.globs import is_valid
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = r"(\d{1,6}(?:\.\d+)?)\s*([smhdw])\s*"
@@ -59,14 +59,12 @@ def _command(text: str) -> str:
 
 def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in patterns:
-        try:
-            matching([pattern], [])
-        except Exception:  # pathspec and RE2 each raise their own types
-            raise ValueError(f"'{pattern}' is not a valid path pattern") from None
+        if not is_valid(pattern):
+            raise ValueError(f"'{pattern}' is not a valid path pattern")
     return patterns
 
 
-def _valid_expression(text: str) -> str:
+def valid_expression(text: str) -> str:
     try:
         regex.compiled(text)
     except regex.BadExpression as error:
@@ -114,5 +112,5 @@ Globs = Annotated[Items, AfterValidator(_valid_globs)]
 Login = Annotated[str, AfterValidator(_checked_login)]
 Logins = Annotated[tuple[Login, ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[Annotated[str, AfterValidator(_checked_name)], ...], BeforeValidator(as_list)]
-Expression = Annotated[Text, AfterValidator(_valid_expression)]
+Expression = Annotated[Text, AfterValidator(valid_expression)]
 Expressions = Annotated[tuple[Expression, ...], BeforeValidator(as_list)]

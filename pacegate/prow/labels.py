@@ -2,17 +2,15 @@
 
 import re
 
-from bot.settings.labels import SizeConfig
+from bot.settings.labels import FAMILIES, SizeConfig
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
-
-_FAMILIES = ("area", "committee", "kind", "language", "priority", "sig", "triage", "wg")
 
 
 def label(draft: Draft, plugin: Node) -> None:
     sections = draft.files.sections("label")
     additional = [each for section in sections for each in section["additional_labels"].entries() if each]
-    allowed = [f"{family}/*" for family in _FAMILIES] + [each.text() for each in additional]
+    allowed = [f"{family}/*" for family in sorted(FAMILIES)] + [each.text() for each in additional]
     draft.put(plugin, ("labels", "allowed"), list(dict.fromkeys(allowed)))
     for each in additional:
         if each.text().lower().startswith("do-not-merge"):

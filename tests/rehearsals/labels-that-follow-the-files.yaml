@@ -3,8 +3,9 @@ labels: [area/api, area/docs, size/XL]
 files:
   OWNERS: "approvers: [ana]"
   api/OWNERS: "labels: [Area/API, deleted-label]"
-  .gitattributes: "*.pb.go linguist-generated\nown.pb.go -linguist-generated"
-  .generated_files: "file-prefix zz_"
+  .gitattributes: "*.pb.go linguist-generated\nown.pb.go -linguist-generated\n[z-a] linguist-generated"
+  .generated_files: "file-prefix zz_\npaths-from-repo made.txt"
+  made.txt: "made.c"
   big.txt: "1\n2\n3\n4\n5\n6\n7\n8\n"
   .github/pacegate.yaml: |
     labels:
@@ -12,7 +13,7 @@ files:
       paths: {area/docs: ["*.md"]}
       blocked_paths: [{paths: [vendor/], except_patterns: ['\.txt$'], explanation: Run `make vendor` upstream.}]
 steps:
-  - {who: zed, open: {files: {api/x.pb.go: "a\nb\nc\n", api/zz_y.go: "a\nb\n", x.md: "a\n"}, rename: {big.txt: vendor/big.txt}}}
+  - {who: zed, open: {files: {api/x.pb.go: "a\nb\nc\n", api/zz_y.go: "a\nb\n", x.md: "a\n", made.c: "a\nb\nc\n"}, rename: {big.txt: vendor/big.txt}}}
   - {expect: {labels: [size/XS, area/api, area/docs], no_labels: [deleted-label, do-not-merge/blocked-paths]}}
   - {who: zed, comment: /remove-area docs}
   - {who: ana, label: size/XL}

@@ -1,0 +1,67 @@
+"""Carries out the writes that happen once, in the order in which they were wanted."""
+
+from bot.engine.labelling import Labeller
+from bot.engine.posts import Posts
+from bot.github.errors import Refused
+from bot.github.writes import Writes
+from bot.messages.assign import not_assigned, not_requested
+from bot.messages.housekeeping import not_amended
+from bot.model.effects import Amend, Comment, Reassign, Relabel, RequestReviews, Write
+from bot.store.ledgers import LedgerStore
+
+
+class Outbox:
+    def __init__(self, writes: Writes, books: LedgerStore, posts: Posts, labeller: Labeller, is_open: bool) -> None:
+        self._writes = writes
+        self._books = books
+        self._posts = posts
+        self._labeller = labeller
+        self._is_open = is_open
+
+    def empty(self) -> list[Refused]:
+        waiting, refusals = list(self._books.waiting_writes().items()), []
+        for key, write in waiting:  # grows as answers are found
+            try:
+                words = self._carry_out(key, write)
+            except Refused as refusal:
+                refusals.append(refusal)
+                if not refusal.is_final:
+                    break  # later writes wait, to keep their order
+                words = None
+            answer: dict[str, Write] = {f"{key}-answer": Comment(words)} if words else {}
+            self._books.finish_write(key, answer)
+            waiting += answer.items()
+        return refusals
+
+    def _carry_out(self, key: str, write: Write) -> str | None:
+        """Returns what there is to say about it."""
+        match write:
+            case Comment(body):
+                self._posts.comment_once(key, body)
+            case Relabel():
+                self._labeller.obey(write)
+            case Reassign(add=(), remove=logins):
+                self._writes.unassign(logins)
+            case Reassign(add=logins):
+                left_out = self._writes.assign(logins)
+                return not_assigned(left_out) if left_out and write.reports_refusal else None
+            case RequestReviews(add=(), remove=names) if names:
+                self._writes.withdraw_requests(names)
+            case RequestReviews(add=names) if names:
+                left_out = self._writes.request_reviews(names)
+                return not_requested(left_out) if left_out and write.reports_refusal else None
+            case Amend():
+                return self._amend(write)
+        return None
+
+    def _amend(self, change: Amend) -> str | None:
+        if change.is_open == self._is_open:
+            return None
+        try:
+            self._writes.amend(change)
+        except Refused as refusal:
+            if not refusal.is_final:
+                raise
+            return not_amended(str(refusal))
+        self._is_open = self._is_open if change.is_open is None else change.is_open
+        return change.confirmation

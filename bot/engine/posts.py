@@ -1,0 +1,71 @@
+"""The bot's comments, and its record of what it has posted."""
+
+import hashlib
+from collections.abc import Mapping
+
+from bot.engine.comments import OwnComments, post_key, with_key
+from bot.github.errors import Refused
+from bot.github.writes import Writes
+from bot.model.ledger import Post
+from bot.model.verdicts import Notice
+from bot.store.ledgers import LedgerStore
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+class Posts:
+    """Before creating anything it stores the intent, so after a lost answer the next pass knows to look first."""
+
+    def __init__(self, writes: Writes, books: LedgerStore, own: OwnComments, posts: Mapping[str, Post]) -> None:
+        self._writes = writes
+        self._books = books
+        self._own = own
+        self._posts = dict(posts)
+
+    def get(self, key: str) -> Post | None:
+        return self._posts.get(key)
+
+    def save(self, key: str, post: Post) -> None:
+        if self._posts.get(key) != post:
+            self._books.save_post(key, post)
+            self._posts[key] = post
+
+    def comment_once(self, key: str, body: str) -> None:
+        if shown := self._own.find(key):
+            self.save(post_key(key), Post(shown.id, digest_of(shown.body)))
+        elif not self._posts.get(post_key(key), Post()).remote_id:
+            self._post(key, with_key(body, key))
+
+    def withdraw(self, key: str) -> None:
+        shown = self._own.find(key)
+        if comment_id := shown.id if shown else self._posts.get(post_key(key), Post()).remote_id:
+            self._writes.delete_comment(comment_id)
+            self.save(post_key(key), Post())
+
+    def keep_up(self, key: str, notice: Notice) -> None:
+        body, post, shown = with_key(notice.body, key), self._posts.get(post_key(key)), self._own.find(key)
+        digest = digest_of(body)
+        comment_id = shown.id if shown else post.remote_id if post else None
+        is_shown = shown is not None and shown.body.replace("\r\n", "\n").strip() == body
+        is_current = is_shown and (post is None or post.digest in (None, digest))
+        if is_current or (comment_id and self._edit(key, comment_id, body)):
+            self.save(post_key(key), Post(comment_id, digest))
+        elif not notice.only_if_posted:
+            self._post(key, body)
+
+    def _edit(self, key: str, comment_id: int, body: str) -> bool:
+        """False if the comment was deleted. Its absence from a snapshot does not prove that."""
+        try:
+            self._writes.edit_comment(comment_id, body)
+        except Refused as refusal:
+            if not refusal.is_missing:
+                raise
+            self.save(post_key(key), Post())
+            return False
+        return True
+
+    def _post(self, key: str, body: str) -> None:
+        self.save(post_key(key), Post())
+        self.save(post_key(key), Post(self._writes.post_comment(body), digest_of(body)))
