@@ -44,7 +44,7 @@ class Play:
 
     def step(self):
         scene, chance = self.scene, self.chance
-        deeds = [*[self.comment] * 6, self.review, self.push, self.rebase, self.tamper, self.label]
+        deeds = [*[self.comment] * 4, *[self.race] * 3, self.review, self.push, self.rebase, self.tamper, self.label]
         scene.tick(chance.choice([0, 1, 10, 10, 40]))
         with scene.hub.hooks.held() as events:
             try:
@@ -59,6 +59,12 @@ class Play:
     def comment(self, login, events):
         words = self.chance.choice(WORDS)
         self.said.append(Said(login, words, self.patch, self.scene.pull.comment(self.scene.who(login), words), events))
+
+    def race(self, login, events):
+        """The bot has no chance to look between the words and what follows them."""
+        self.comment(login, events)
+        self.scene.tick(self.chance.choice([0, 5]))
+        self.push() if self.chance.random() < 0.5 else self.alter(self.said[-1])
 
     def review(self, login, events):
         state, words = self.chance.choice([("APPROVED", "/approve"), ("CHANGES_REQUESTED", "/approve cancel")])
@@ -75,11 +81,14 @@ class Play:
 
     def tamper(self, *_):
         if comments := [each for each in self.said if each.text and not each.is_tampered_with]:
-            victim, pull, writer = self.chance.choice(comments), self.scene.pull, self.scene.who("bo")
-            victim.is_tampered_with = True
-            pull.edit(writer, victim.text, "/approve\n/lgtm") if self.chance.random() < 0.5 else pull.erase(
-                writer, victim.text
-            )
+            self.alter(self.chance.choice(comments))
+
+    def alter(self, victim):
+        pull, writer, victim.is_tampered_with = self.scene.pull, self.scene.who("bo"), True
+        if self.chance.random() < 0.7:
+            pull.edit(writer, victim.text, "/approve\n/lgtm")
+        else:
+            pull.erase(writer, victim.text)
 
     def label(self, *_):
         self.scene.pull.add_label(self.scene.who("bo"), self.chance.choice(["lgtm", "approved"]))
