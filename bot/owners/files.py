@@ -133,7 +133,7 @@ class _Reader:
     def names(self, place: Place, value: Any) -> Listed:
         names: dict[str, int] = {}
         for item_place, item in self.items(place, value, "logins"):
-            if isinstance(item, str) and re.fullmatch(r"\w[\w.-]*(\[bot\]|/[\w.-]+)?", login(item), re.ASCII):
+            if isinstance(item, str) and re.fullmatch(r"\w[\w.-]*(\[bot\]|/[\w.-]+)?(?<!\.)", login(item), re.ASCII):
                 names.setdefault(login(item), self.line(item_place))
             else:
                 found = f", found {item[:60]!r}" if isinstance(item, str) else ""

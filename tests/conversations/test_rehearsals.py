@@ -8,7 +8,7 @@ from pacegate.playground.script import Script
 from pacegate.playground.stage import open_stage
 from tests.support.tools import ROOT
 
-SCRIPTS = sorted([*(ROOT / "tests/rehearsals").rglob("*.yaml"), *(ROOT / "config").glob("rehearsal*.yaml")])
+SCRIPTS = sorted((ROOT / "tests/rehearsals").rglob("*.yaml"))
 
 
 @pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)

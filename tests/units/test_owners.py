@@ -66,6 +66,7 @@ def test_aliases_expand_one_level_and_vendored_owners_grant_nothing():
         ("filters:\n  '*.go':\n    approvers: [ann]", "a/OWNERS:2: the filter '*.go' is not an RE2 regular expression"),
         ("options:\n  no_parent_owners: sure", "a/OWNERS:2: expected true or false"),
         ("approvers: [ann]\nmin_approvers: 0", "a/OWNERS:2: expected a whole number from 1"),
+        ("approvers: ann.", "a/OWNERS:1: expected one login or alias for each list item, found 'ann.'"),
         ("ann\nbo", "a/OWNERS:1: expected keys with values"),
     ],
 )
