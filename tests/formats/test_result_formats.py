@@ -72,7 +72,7 @@ def test_output_with_nothing_known_is_an_empty_reading():
         (native({"name": "a", "value": True}), "line 1: value"),
         (native(*({"name": "a", "value": 1, "unit": unit} for unit in ("s", "B"))), "both 's' and 'B'"),
         (native(*({"name": f"m{n}", "value": 1, "unit": "s"} for n in range(5001))), "limit of 5,000"),
-        (gzip.compress(b"hello")[:-6], "damaged gzip"),
+        (gzip.compress(b"hello", mtime=0)[:-6], "damaged gzip"),  # the time would be part of the test's id
     ],
     ids=lambda each: str(each)[:24],
 )
