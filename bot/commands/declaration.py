@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from bot.commands.parser import MENTION, Call
 from bot.model.facts import Lookup
 
+CANCEL_WORD = r"cancel(?![\w-])"  # for a form; `cancel-token` is another word
+
 
 @dataclass(frozen=True)
 class Command:

@@ -1,5 +1,6 @@
 """Tells a slip of the finger from another bot's command or a path, which must get no answer."""
 
+import difflib
 import re
 from collections.abc import Collection, Iterator
 
@@ -12,6 +13,10 @@ def meant(typed: str, names: Collection[str]) -> str | None:
     word = _letters(typed)
     close = (name for name in names if name.startswith("/") and _is_a_slip_for(word, _letters(name)))
     return min(close, key=lambda name: _letters(name) != word, default=None)
+
+
+def is_nearly_cancel(word: str) -> bool:
+    return bool(difflib.get_close_matches(word.lower(), ["cancel"], cutoff=0.8))
 
 
 def _letters(name: str) -> str:

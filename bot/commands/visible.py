@@ -9,6 +9,9 @@ from markdown_it.token import Token
 
 HIDDEN = "\ufffc"  # stands in for what was left out, so the text around it cannot join into a command
 
+HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
 # Without these rules, text tokens keep the characters and indentation that were typed.
 _MARKDOWN = MarkdownIt("commonmark").disable(["newline", "emphasis", "entity", "text_join"])
 _ONLY_TAGS = re.compile(r"""(?:\s*</?[a-z](?:[^<>"']|"[^"]*"|'[^']*')*>)+\s*""", re.IGNORECASE)
@@ -25,7 +28,7 @@ class Line:
 
 
 def visible_lines(markdown: str) -> Iterator[Line]:
-    source = re.split(r"\r\n|\r|\n", markdown)
+    source = _LINE_END.split(markdown)
     html = _OpenHtml()
     quote_depth = 0
     for block in _MARKDOWN.parse(markdown):
@@ -54,7 +57,7 @@ def visible_lines(markdown: str) -> Iterator[Line]:
 
 def lines_not_set_apart(markdown: str) -> Iterator[str]:
     """The source's lines, less those in code blocks, HTML comments and quoting elements."""
-    source = re.split(r"\r\n|\r|\n", markdown)
+    source = _LINE_END.split(markdown)
     for block in _MARKDOWN.parse(markdown):
         if block.type in ("fence", "code_block") and block.map:
             source[slice(*block.map)] = [""] * (block.map[1] - block.map[0])

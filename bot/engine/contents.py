@@ -118,28 +118,22 @@ class Contents:
         starts = mirror.merge_bases(base_sha, head_sha)
         # With several merge bases, a change against any of them counts, so none can be hidden behind one.
         changed = {path for start in starts for path in mirror.changed_paths(start, head_sha)}
-        if starts != [base_sha]:
+        tree, conflicts = (head_sha, []) if starts == [base_sha] else mirror.trial_merge(base_sha, head_sha)
+        if tree != head_sha and not conflicts:
             # A merge follows the base's renames, and so may change a file that the pull request never names.
-            tree, conflicts = mirror.trial_merge(base_sha, head_sha)
-            changed.update(() if conflicts else mirror.changed_paths(base_sha, tree))
+            changed.update(mirror.changed_paths(base_sha, tree))
         paths = tuple(sorted(changed))
         change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha))
         if any(path in CONFIG_PATHS for path in paths):
             change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))
         if any(map(names_owners, paths)):
-            merged = _PolicyFiles(self._merged_policy_files(mirror, base_sha, head_sha), (base_sha, head_sha))
+            merged = _PolicyFiles(_merged_policy_files(mirror, tree, conflicts, head_sha), (base_sha, head_sha))
             change = replace(change, owners_after=self._policy_of(source, merged).owners)
         if self.policy(source, base_sha).config.labels.size:
             lines = mirror.changed_lines(starts[0], head_sha)
             left_out = generated(lines, partial(_text, mirror, base_sha))
             change = replace(change, size=sum(count for path, count in lines.items() if path not in left_out))
         return change
-
-    def _merged_policy_files(self, mirror: Mirror, base_sha: str, head_sha: str) -> tuple[TreeFile, ...]:
-        """As they will be after the merge. Of a file that conflicts, the pull request's own version."""
-        tree, conflicts = mirror.trial_merge(base_sha, head_sha)
-        clean = mirror.files(tree, lambda path: is_policy_file(path) and path not in conflicts)
-        return clean + mirror.files(head_sha, lambda path: is_policy_file(path) and path in conflicts)
 
     def _conflicts_if_asked(self, source: Source, pull: Pull) -> tuple[str, ...]:
         is_asked = self.policy(source, pull.base_sha).config.labels.needs_rebase
@@ -149,6 +143,12 @@ class Contents:
         mirror = self._mirror(repository)
         mirror.fetch(base_sha, head_sha)
         return tuple(mirror.trial_merge(base_sha, head_sha)[1])
+
+
+def _merged_policy_files(mirror: Mirror, tree: str, conflicts: list[str], head_sha: str) -> tuple[TreeFile, ...]:
+    """As they will be after the merge. Of a file that conflicts, the pull request's own version."""
+    clean = mirror.files(tree, lambda path: is_policy_file(path) and path not in conflicts)
+    return clean + mirror.files(head_sha, lambda path: is_policy_file(path) and path in conflicts)
 
 
 def _text(mirror: Mirror, sha: str, path: str) -> str:

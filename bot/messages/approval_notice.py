@@ -12,6 +12,7 @@ from bot.messages.markup import bullets, code, folded, link, paragraphs, series
 from bot.model.facts import Access
 from bot.model.problems import Problem
 from bot.owners.areas import Area
+from bot.owners.files import is_team
 from bot.settings.config import Config
 from runners.figures import counted
 
@@ -114,8 +115,8 @@ def _paths(paths: Sequence[str]) -> str:
 
 def _absent(state: ApprovalState) -> str | None:
     names = sorted({name for area in state.areas if area.lacks(state.approvers) for name in area.ownership.absent})
-    teams = [code(name) for name in names if "/" in name]
-    people = [code(name) for name in names if "/" not in name]
+    teams = [code(name) for name in names if is_team(name)]
+    people = [code(name) for name in names if not is_team(name)]
     sentences = (
         people and f"Listed as approvers but without access to this repository, so not counted: {series(people)}.",
         teams and f"Teams that do not exist or that I may not see: {series(teams)}.",

@@ -1,11 +1,12 @@
 """/approve: each changed file has the word of its owners."""
 
-import difflib
 import re
 from collections.abc import Mapping
 
-from bot.commands.declaration import Command
+from bot.commands.declaration import CANCEL_WORD, Command
+from bot.commands.near_misses import is_nearly_cancel
 from bot.commands.parser import Call
+from bot.commands.visible import HTML_COMMENT
 from bot.messages import approval as say
 from bot.messages.approval_notice import ApprovalState, notice
 from bot.messages.replies import ask_again
@@ -20,21 +21,20 @@ from bot.rules.situation import Situation
 from bot.rules.standing import APPROVE_CANCEL_ID, APPROVE_ID
 
 _NO_ISSUE = "no-issue"
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 APPROVE = Command(
     id=APPROVE_ID,
     usage="/approve [no-issue]",
     does="Approves the changed files that you own. `no-issue` also waives a required issue.",
     who="Approvers in OWNERS",
-    forms=(r"/approve( (?P<argument>(?!cancel(?![\w-])).*))?",),
+    forms=(rf"/approve( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
 CANCEL = Command(
     id=APPROVE_CANCEL_ID,
     usage="/approve cancel",
     does="Withdraws your own approval. Also `/remove-approve`.",
     who="Whoever approved",
-    forms=(r"/approve cancel(?![\w-]).*", "/remove-approve( .*)?"),
+    forms=(rf"/approve {CANCEL_WORD}.*", "/remove-approve( .*)?"),
     also=("/remove-approve",),
     only_blocks=True,
     when_closed=True,
@@ -44,8 +44,7 @@ CANCEL = Command(
 
 def approve(situation: Situation, order: Order) -> Outcome:
     login, areas = order.person.login, situation.coverage.areas()
-    first_word = order.argument.partition(" ")[0]
-    if difflib.get_close_matches(first_word.lower(), ["cancel"], cutoff=0.8):
+    if is_nearly_cancel(order.argument.partition(" ")[0]):
         return refuse(say.MEANT_TO_CANCEL)
     if not any(area.can_approve(login, order.person.access) for area in areas):
         # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
@@ -125,7 +124,7 @@ def _lapses(situation: Situation) -> Verdict:
 def _issue(situation: Situation) -> str | None:
     """The first that the description names. A template's hidden example does not count."""
     owner = re.escape(situation.links.repository.owner)
-    description = _HTML_COMMENT.sub("", situation.snapshot.description.body)
+    description = HTML_COMMENT.sub("", situation.snapshot.description.body)
     found = re.search(
         rf"(?<![^\s(\[,:*])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b{owner}/[\w.-]+/issues/\d+", description, re.IGNORECASE
     )

@@ -30,7 +30,7 @@ RETEST = Command(id="retest", usage="/retest", does="Runs the failed jobs again.
 def test(situation: Situation, order: Order) -> Outcome:
     if obstacle := _obstacle(situation, order):
         return refuse(obstacle)
-    jobs = {name.lower(): name for name in situation.policy.config.jobs}
+    jobs = {name.lower(): name for name in situation.config.jobs}
     words = order.argument.lower().replace(",", " ").split()
     unknown = [word for word in words if word not in (*jobs, ALL_JOBS, "?")]
     if unknown or not words or "?" in words:
@@ -43,7 +43,7 @@ def retest(situation: Situation, order: Order) -> Outcome:
     if obstacle := _obstacle(situation, order):
         return refuse(obstacle)
     current = situation.current_jobs
-    failed = [name for name in situation.policy.config.jobs if name in current and current[name].state is State.FAILED]
+    failed = [name for name in situation.config.jobs if name in current and current[name].state is State.FAILED]
     names = failed + _never_run(situation)
     return _run(situation, names) if names else refuse(say.NOTHING_FAILED)
 
@@ -54,7 +54,7 @@ def _obstacle(situation: Situation, order: Order) -> str | None:
         return say.MAY_NOT_TEST
     if situation.policy.config_problems:
         return say.CONFIG_BROKEN
-    if not situation.policy.config.jobs:
+    if not situation.config.jobs:
         return say.NO_JOBS
     return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
 
@@ -72,7 +72,7 @@ def _run(situation: Situation, names: Sequence[str]) -> Outcome:
 
 def _jobs(situation: Situation, names: Sequence[str]) -> RunJobs:
     commits, unfinished = situation.commits, _unfinished(situation)
-    specs = (situation.policy.config.jobs[name].spec(name) for name in names)
+    specs = (situation.config.jobs[name].spec(name) for name in names)
     builds, change = situation.ledger.builds, situation.change
     return RunJobs(commits, tuple(informed(each, builds, commits, change, each.name in unfinished) for each in specs))
 
@@ -84,7 +84,7 @@ def _never_run(situation: Situation) -> list[str]:
 
 def _unfinished(situation: Situation) -> list[str]:
     current = situation.current_jobs
-    return [name for name in situation.policy.config.jobs if name in current and current[name].ruling.is_unfinished]
+    return [name for name in situation.config.jobs if name in current and current[name].ruling.is_unfinished]
 
 
 def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
@@ -111,7 +111,7 @@ def rule(situation: Situation) -> Verdict:
     needs = [Need(name) for name in _never_run(situation)] + [
         Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED)
         for name, job in current.items()
-        if job.state is not State.PASSED and name in situation.policy.config.jobs
+        if job.state is not State.PASSED and name in situation.config.jobs
     ]
     return Verdict(needs=tuple(needs), effects=effects)
 

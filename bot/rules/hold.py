@@ -1,8 +1,7 @@
 """/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
 
-import difflib
-
-from bot.commands.declaration import Command
+from bot.commands.declaration import CANCEL_WORD, Command
+from bot.commands.near_misses import is_nearly_cancel
 from bot.messages import hold as say
 from bot.model.effects import Relabel
 from bot.model.facts import Access, EventKind
@@ -19,7 +18,7 @@ PLACE = Command(
     usage="/hold [REASON]",
     does="Keeps the pull request from merging, across pushes.",
     who="The author and collaborators",
-    forms=(r"/hold( (?P<argument>(?!cancel(?![\w-])).*))?",),
+    forms=(rf"/hold( (?P<argument>(?!{CANCEL_WORD}).*))?",),
     when_closed=True,
     only_blocks=True,
 )
@@ -28,7 +27,7 @@ LIFT = Command(
     usage="/unhold",
     does="Lifts your hold, or with write access every hold. Also `/hold cancel` and `/remove-hold`.",
     who="Its holder, and people with write access",
-    forms=(r"/hold cancel(?![\w-]).*", "/(un|remove-)hold( .*)?"),
+    forms=(rf"/hold {CANCEL_WORD}.*", "/(un|remove-)hold( .*)?"),
     also=("/remove-hold",),
 )
 
@@ -38,8 +37,7 @@ def place(situation: Situation, order: Order) -> Outcome:
         return refuse(say.MAY_NOT_HOLD)
     if order.is_history:  # then the label was the whole truth, and anyone could take it off
         return Outcome(accepted=situation.has_label(HOLD))
-    is_a_slip = difflib.get_close_matches(order.argument.lower(), ["cancel"], cutoff=0.8)
-    return Outcome(answer=say.MEANT_TO_CANCEL if is_a_slip else None)
+    return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(order.argument) else None)
 
 
 def lift(situation: Situation, order: Order) -> Outcome:

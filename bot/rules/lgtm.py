@@ -1,6 +1,6 @@
 """/lgtm: a reviewer has read this very patch."""
 
-from bot.commands.declaration import Command
+from bot.commands.declaration import CANCEL_WORD, Command
 from bot.commands.parser import Call
 from bot.messages import lgtm as say
 from bot.messages.replies import ask_again
@@ -25,7 +25,7 @@ CANCEL = Command(
     usage="/lgtm cancel",
     does="Withdraws every lgtm, whoever gave it. Also `/remove-lgtm`.",
     who="Those who may lgtm, and the author",
-    forms=(r"/lgtm cancel(?![\w-]).*", "/remove-lgtm( .*)?"),
+    forms=(rf"/lgtm {CANCEL_WORD}.*", "/remove-lgtm( .*)?"),
     also=("/remove-lgtm",),
     only_blocks=True,
     when_closed=True,

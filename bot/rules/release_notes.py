@@ -3,6 +3,7 @@
 import re
 
 from bot.commands.declaration import Command
+from bot.commands.visible import HTML_COMMENT
 from bot.messages import release_notes as say
 from bot.model.effects import Amend
 from bot.model.verdicts import Need, Notice, Verdict, Wish
@@ -11,7 +12,7 @@ from bot.rules.situation import Situation
 
 NEEDED = "do-not-merge/release-note-label-needed"
 _NONE, _ACTION, _NOTE = "release-note-none", "release-note-action-required", "release-note"
-_BLOCK = re.compile(r"<!--.*?(?:-->|\Z)|```release-note(?![\w-])(?P<note>.*?)(?:```|\Z)", re.DOTALL)
+_BLOCK = re.compile(rf"{HTML_COMMENT.pattern}|```release-note(?![\w-])(?P<note>.*?)(?:```|\Z)", re.DOTALL)
 
 NO_NOTE = Command(
     id="release-note-none",
@@ -37,7 +38,7 @@ def _block(text: str) -> re.Match[str] | None:
 
 def _note(situation: Situation) -> str:
     block = _block(situation.snapshot.description.body)
-    return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", block["note"]).strip() if block else ""
+    return HTML_COMMENT.sub("", block["note"]).strip() if block else ""
 
 
 def _says_none(note: str) -> bool:

@@ -57,7 +57,7 @@ class Situation:
         return self.people.get(login) or Person(login, self.roster.access.get(login, Access.NONE))
 
     def is_trusted(self, person: Person) -> bool:
-        return person.access >= Access.WRITE or person.is_member or self.policy.config.trusts_bot(person.login)
+        return person.access >= Access.WRITE or person.is_member or self.config.trusts_bot(person.login)
 
     def has_label(self, name: str) -> bool:
         return folded(name) in map(folded, self.snapshot.labels)
@@ -72,7 +72,7 @@ class Situation:
 
     @cached_property
     def automatic_jobs(self) -> list[str]:
-        return [name for name, job in self.policy.config.jobs.items() if job.is_affected_by(self.change.paths)]
+        return [name for name, job in self.config.jobs.items() if job.is_affected_by(self.change.paths)]
 
     @cached_property
     def config_area(self) -> Area:

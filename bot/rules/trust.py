@@ -1,6 +1,6 @@
 """/ok-to-test: a stranger's code runs only once someone trusted has seen that very commit."""
 
-from bot.commands.declaration import Command
+from bot.commands.declaration import CANCEL_WORD, Command
 from bot.messages import trust as say
 from bot.messages.replies import ask_again
 from bot.model.effects import Comment
@@ -23,7 +23,7 @@ CANCEL = Command(
     usage="/ok-to-test cancel",
     does="Withdraws that, and ends the build.",
     who=_WHO,
-    forms=(r"/ok-to-test cancel(?![\w-]).*",),
+    forms=(rf"/ok-to-test {CANCEL_WORD}.*",),
     only_blocks=True,
     when_closed=True,
 )
