@@ -1,9 +1,9 @@
 """Matching the names that people write, such as `H100` or `8xH100`, against a device."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from runners.protocol import Device, Offer
+from runners.protocol import Demand, Device, Offer
 
 ANY_DEVICE = "*"
 _COUNTED = re.compile(r"(\d+)\s*[x×]\s*(.+)", re.IGNORECASE)
@@ -34,6 +34,26 @@ def threshold_for(thresholds: Mapping[str, float], device: Device) -> float | No
     return thresholds[max(ranks, key=ranks.__getitem__)] if ranks else None
 
 
-def fits(runs_on: Iterable[str], offer: Offer) -> bool:
-    labels = {label.lower() for label in offer.labels}
-    return all(wanted.lower() in labels or _specificity(wanted, offer.device) is not None for wanted in runs_on)
+def gpus_for(demand: Demand, offer: Offer) -> int:
+    """How many of this runner's GPUs the job would take on each node."""
+    if offer.device.kind == "cpu":
+        return 0
+    counts = (int(counted[1]) for wanted in demand.runs_on if (counted := _COUNTED.fullmatch(wanted.strip())))
+    return demand.gpus or next(counts, 1)
+
+
+def share_of(demand: Demand, offer: Offer) -> Device:
+    return offer.device.model_copy(update={"count": gpus_for(demand, offer) or 1})
+
+
+def fits(demand: Demand, offer: Offer) -> bool:
+    """Whether the runner could ever take the job, however busy it is now."""
+    labels, device = {label.lower() for label in offer.labels}, share_of(demand, offer)
+    return (
+        all(wanted.lower() in labels or _specificity(wanted, device) is not None for wanted in demand.runs_on)
+        and (demand.gpus or 0) <= gpus_for(demand, offer) <= offer.device.count
+        and demand.nodes <= offer.nodes
+        and (offer.runs_images or not demand.has_image)
+        and (offer.takes_strangers or not demand.is_strangers)
+        and set(demand.secrets) <= set(offer.secrets)
+    )

@@ -1,5 +1,6 @@
 """What the service and a runner say to each other. Unknown fields are ignored, so either side may be newer."""
 
+import hashlib
 from enum import StrEnum
 from typing import Literal
 
@@ -9,10 +10,17 @@ API_ROOT = "/api/v1/runner"
 LOG_LIMIT = 50 * 1024 * 1024
 TAIL_LENGTH = 4000  # of a failed job's log, in its result
 METRICS_LIMIT = 5000
+FAILURES_LIMIT = 100  # failing tests that a result names
+PIECE_SIZE = 768 * 1024  # of a file on its way; proxies allow 1 MB by default
+ARTIFACTS_LIMIT = 100 * 1024 * 1024  # for one job, as are the next two
+ARTIFACT_COUNT_LIMIT = 200
+OUTPUTS_LIMIT = 2 * 1024**3
+OUTPUTS = "/outputs"  # the file that holds a job's outputs; no artifact's name starts with a slash
 DEFAULT_TOLERANCE = 0.02
 BASE_ALONE = "on the base alone, without this change, "  # opens a problem that is not the head's
 
 Better = Literal["higher", "lower"]
+SideName = Literal["base", "head"]
 
 
 class Message(BaseModel):
@@ -33,8 +41,24 @@ class Offer(Message):
 
     instance: str = Field(min_length=1, max_length=64, pattern=r"^[\w-]+$")
     name: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$")
-    device: Device
+    device: Device  # with the most GPUs that one job can have on one node
     labels: tuple[str, ...] = ()
+    free: int | None = Field(default=None, ge=0)  # GPUs that no job has just now; None if all are
+    nodes: int = Field(default=1, ge=1)
+    takes_strangers: bool = False
+    runs_images: bool = False
+    secrets: tuple[str, ...] = ()  # their names
+
+
+class Demand(Message):
+    """What a job asks of a runner."""
+
+    runs_on: tuple[str, ...] = ()
+    gpus: int | None = None  # on each node; None takes one where there are any
+    nodes: int = 1
+    has_image: bool = False
+    is_strangers: bool = False
+    secrets: tuple[str, ...] = ()
 
 
 class Pattern(Message):
@@ -90,6 +114,12 @@ class Benchmark(Message):
         return self.metrics.get(metric, self.other_metrics)
 
 
+class CoverageSpec(Message):
+    reports: tuple[str, ...]
+    floor: float | None = None
+    patch_floor: float | None = None
+
+
 class JobSpec(Message):
     """A job as the config defined it when its build was made."""
 
@@ -102,6 +132,38 @@ class JobSpec(Message):
     submodules: bool = False
     lfs: bool = False
     advisory: bool = False  # defined by the pull request, so its result decides nothing
+    optional: bool = False
+    trusted: bool = False  # all its code is a trusted author's, or on a branch
+    side: SideName = "head"  # a job with `run` may be asked of the base alone
+    needs: tuple[str, ...] = ()
+    gpus: int | None = None
+    nodes: int = 1
+    image: str | None = None
+    workdir: str = "."
+    env: dict[str, str] = {}
+    secrets: tuple[str, ...] = ()
+    shm_bytes: int | None = None
+    memory_bytes: int | None = None
+    cache: tuple[str, ...] = ()  # folders, below the checkout or `~/`
+    outputs: tuple[str, ...] = ()  # these and the reports are patterns below the checkout
+    artifacts: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    coverage: CoverageSpec | None = None
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(
+            runs_on=self.runs_on,
+            gpus=self.gpus,
+            nodes=self.nodes,
+            has_image=self.image is not None,
+            is_strangers=not self.trusted,
+            secrets=self.secrets if self.trusted else (),
+        )
+
+    @property
+    def compares(self) -> bool:
+        return self.benchmark is not None and self.benchmark.compares
 
 
 class Source(Message):
@@ -114,12 +176,23 @@ class Source(Message):
     head_sha: str
 
 
+class Input(Message):
+    """The outputs of a job that this one needs, to be unpacked into one side's checkout."""
+
+    job_id: int
+    name: str
+    side: SideName
+
+
 class Assignment(Message):
     job_id: int
     build_id: int
     lease: int
     spec: JobSpec
     source: Source
+    inputs: tuple[Input, ...] = ()
+    gpus: int = 0  # on each node
+    ticket: str = Field(default="", repr=False)  # stands for the runner's token in calls about this job and lease
 
 
 class Leased(Message):
@@ -133,6 +206,32 @@ class LogChunk(Leased):
 
     offset: int = Field(ge=0, lt=2**62)
     text: str
+    waiting_for: str | None = Field(default=None, max_length=200)  # "" once the wait is over; None says nothing new
+
+
+class Arrival(Leased):
+    """From the runner that a launcher started: the device that the job really got."""
+
+    device: Device
+
+
+class Release(Leased):
+    """Hands a job back. A setback is shown to people, and a job may have only so many."""
+
+    setback: str | None = Field(default=None, max_length=500)
+    is_preempted: bool = False
+
+
+class Piece(Leased):
+    """Where some bytes belong in an artifact or in the outputs."""
+
+    name: str = Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$")
+    offset: int = Field(ge=0, le=OUTPUTS_LIMIT)
+
+
+class InputPiece(Leased):
+    job_id: int = Field(ge=0, lt=2**63)
+    offset: int = Field(ge=0, le=OUTPUTS_LIMIT)
 
 
 class Credentials(Message):
@@ -223,11 +322,49 @@ class Conditions(Message):
     foreign_cores: float = 0  # of CPU time, on average
 
 
+class Failure(Message):
+    test: str = Field(max_length=500)
+    message: str = Field(default="", max_length=2000)
+
+
+class Tests(Message):
+    """What a job's JUnit reports say."""
+
+    passed: int = 0
+    failed: int = 0
+    failures: tuple[Failure, ...] = Field(default=(), max_length=FAILURES_LIMIT)
+    recovered: tuple[str, ...] = Field(default=(), max_length=FAILURES_LIMIT)  # failed, then passed, within the run
+
+
+class Lines(Message):
+    covered: int = Field(ge=0)
+    measured: int = Field(ge=1)
+
+    @property
+    def share(self) -> float:
+        return self.covered / self.measured
+
+
+class LineCoverage(Message):
+    total: Lines
+    patch: Lines | None = None  # None if the change adds no line that is measured
+    missed: tuple[str, ...] = Field(default=(), max_length=20)  # the patch's, as `path:3-5, 9`
+
+
+class Artifact(Message):
+    name: str = Field(max_length=500)
+    size: int = Field(ge=0)
+
+
 class JobResult(Message):
     """`problem` says why the job could not run or measure; the metrics say how a benchmark did."""
 
     problem: str | None = None
+    is_runners_fault: bool = False
     log_tail: str = ""
+    tests: Tests | None = None
+    coverage: LineCoverage | None = None
+    artifacts: tuple[Artifact, ...] = Field(default=(), max_length=ARTIFACT_COUNT_LIMIT)
     metrics: tuple[MetricResult, ...] = Field(default=(), max_length=METRICS_LIMIT)
     pairs: int = 0
     seconds: float = 0
@@ -248,3 +385,8 @@ class JobResult(Message):
 
 class Report(Leased):
     result: JobResult
+    passed_tests: tuple[str, ...] = ()  # the `fingerprint` of each, for telling which tests are flaky
+
+
+def fingerprint(test: str) -> str:
+    return hashlib.blake2b(test.encode(errors="replace"), digest_size=6).hexdigest()

@@ -52,6 +52,14 @@ class Amend:
 
 
 @dataclass(frozen=True)
+class Fold:
+    """Hides one of the bot's own comments as outdated."""
+
+    comment_key: str
+    kind: Literal["fold"] = "fold"
+
+
+@dataclass(frozen=True)
 class RunJobs:
     commits: Commits
     specs: tuple[JobSpec, ...]
@@ -63,5 +71,5 @@ class CancelBuild:
     because: str
 
 
-Write = Comment | Relabel | Reassign | RequestReviews | Amend
+Write = Comment | Relabel | Reassign | RequestReviews | Amend | Fold
 Effect = Write | RunJobs | CancelBuild

@@ -28,7 +28,7 @@ def rule(situation: Situation) -> Verdict:
 
 def _runner_notice(situation: Situation, build: Build) -> Notice:
     queued = (job for job in build.jobs if job.state is State.QUEUED)
-    stranded = [job for job in queued if not any(fits(job.spec.runs_on, runner) for runner in situation.runners)]
+    stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in situation.runners)]
     return Notice(say.no_runner(stranded)) if stranded else Notice(say.no_longer_waiting(build), only_if_posted=True)
 
 

@@ -15,7 +15,7 @@ from bot.store.database import Database, LeaseLost, from_row
 from bot.store.tables import builds, jobs, repositories, runners, subjects
 from bot.store.work import wake
 from runners.devices import fits
-from runners.protocol import Assignment, JobResult, JobSpec, LogChunk, Offer, Source
+from runners.protocol import Assignment, Demand, JobResult, JobSpec, LogChunk, Offer, Source
 
 LEASE = timedelta(seconds=60)
 LOSS_LIMIT = 3
@@ -50,7 +50,7 @@ class Jobs:
         is_queued = jobs.c.state == State.QUEUED
         with self._database.reading() as connection:
             demands = connection.scalars(select(jobs.c.runs_on).where(is_queued).distinct())
-            if not (met := [demand for demand in demands if fits(json.loads(demand), offer)]):
+            if not (met := [demand for demand in demands if fits(Demand(runs_on=json.loads(demand)), offer)]):
                 return None
         oldest = select(jobs).where(is_queued, jobs.c.runs_on.in_(met)).order_by(jobs.c.id).limit(1)
         with self._database.writing() as connection:

@@ -35,9 +35,9 @@ def runner(
     from runners.agent.client import Client, Rejected
     from runners.agent.runner import Runner
     from runners.workspace.hardware import find_cards
+    from runners.workspace.machine import Machine
     from runners.workspace.process import JobProblem
     from runners.workspace.python import MachinePython
-    from runners.workspace.side import Machine
 
     given = (
         token_file.read_bytes().decode("utf-8-sig", "replace")

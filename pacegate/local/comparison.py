@@ -19,9 +19,9 @@ from runners.measure.gate import Gate
 from runners.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
 from runners.workspace.checkout import Checkouts
 from runners.workspace.hardware import find_cards
+from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Watch
 from runners.workspace.python import MachinePython
-from runners.workspace.side import Machine
 from runners.workspace.sides import prepare_sides
 
 COMMAND_JOB = "benchmark"

@@ -21,8 +21,8 @@ from pacegate.playground.world import Setup, World, open_world
 from runners.agent.client import Client
 from runners.agent.runner import Runner
 from runners.workspace.hardware import find_cards
+from runners.workspace.machine import Machine
 from runners.workspace.python import MachinePython
-from runners.workspace.side import Machine
 
 _ROUND_LIMIT = 200
 _STOPS_IN_A_WAIT = 24

@@ -1,10 +1,39 @@
 """The runner's calls to the service."""
 
 import threading
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 import requests
 
-from runners.protocol import API_ROOT, Assignment, Credentials, JobResult, Leased, LogChunk, Message, Offer, Report
+from runners.protocol import (
+    API_ROOT,
+    Arrival,
+    Assignment,
+    Credentials,
+    Device,
+    InputPiece,
+    JobResult,
+    Leased,
+    LogChunk,
+    Message,
+    Offer,
+    Piece,
+    Release,
+    Report,
+)
+
+_OUR_KINDS = ("application/json", "application/octet-stream")
+
+
+class Held(Protocol):
+    """A job under a lease, as an `Assignment` is."""
+
+    @property
+    def job_id(self) -> int: ...
+
+    @property
+    def lease(self) -> int: ...
 
 
 class Unreachable(Exception):
@@ -34,29 +63,46 @@ class Client:
         answer = self._post("/claim", offer)
         return Assignment.model_validate_json(answer) if answer else None
 
+    def arrive(self, job_id: int, lease: int, device: Device) -> Assignment:
+        return Assignment.model_validate_json(
+            self._post(f"/jobs/{job_id}/arrival", Arrival(lease=lease, device=device))
+        )
+
     def checkout_token(self, job: Assignment) -> str | None:
         answer = self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease))
         return Credentials.model_validate_json(answer).token
 
-    def send_log(self, job: Assignment, offset: int, text: str) -> None:
-        self._post(f"/jobs/{job.job_id}/log", LogChunk(lease=job.lease, offset=offset, text=text))
+    def send_log(self, job: Held, offset: int, text: str, waiting_for: str | None = None) -> None:
+        chunk = LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=waiting_for and waiting_for[:200])
+        self._post(f"/jobs/{job.job_id}/log", chunk)
 
-    def report(self, job: Assignment, result: JobResult) -> None:
-        self._post(f"/jobs/{job.job_id}/result", Report(lease=job.lease, result=result))
+    def send_piece(self, job: Held, name: str, offset: int, content: bytes) -> None:
+        place = Piece(lease=job.lease, name=name, offset=offset)
+        self._send(f"/jobs/{job.job_id}/files", content, "application/octet-stream", place.model_dump())
 
-    def release(self, job: Assignment) -> None:
-        self._post(f"/jobs/{job.job_id}/release", Leased(lease=job.lease))
+    def input_piece(self, job: Held, needed_id: int, offset: int) -> bytes:
+        """Empty at the end of the file."""
+        return self._post(f"/jobs/{job.job_id}/input", InputPiece(lease=job.lease, job_id=needed_id, offset=offset))
+
+    def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+        report = Report(lease=job.lease, result=result, passed_tests=tuple(passed_tests))
+        self._post(f"/jobs/{job.job_id}/result", report)
+
+    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+        release = Release(lease=job.lease, setback=setback and setback[:500], is_preempted=is_preempted)
+        self._post(f"/jobs/{job.job_id}/release", release)
 
     def close(self) -> None:
         self._session.close()
 
     def _post(self, path: str, message: Message) -> bytes:
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        return self._send(path, message.model_dump_json().encode(), "application/json")
+
+    def _send(self, path: str, body: bytes, kind: str, query: Mapping[str, str | int] | None = None) -> bytes:
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
         try:
             with self._one_at_a_time:
-                response = self._session.post(
-                    self._root + path, message.model_dump_json().encode(), headers=headers, timeout=20
-                )
+                response = self._session.post(self._root + path, body, params=query, headers=headers, timeout=20)
         except requests.RequestException as error:
             raise Unreachable(str(error)) from error
         if response.status_code == 409:
@@ -65,7 +111,9 @@ class Client:
             raise TooLarge(_explanation(response))
         if response.status_code >= 500 or response.status_code in (408, 429):
             raise Unreachable(_explanation(response))
-        if not response.ok or (response.content and "json" not in response.headers.get("Content-Type", "")):
+        if not response.ok or (
+            response.content and not response.headers.get("Content-Type", "").startswith(_OUR_KINDS)
+        ):
             raise Rejected(_explanation(response))
         return response.content
 

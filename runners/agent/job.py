@@ -4,8 +4,8 @@ from pathlib import Path
 
 from runners.protocol import Assignment, JobResult
 from runners.workspace.checkout import Checkouts, Remote
+from runners.workspace.machine import Machine
 from runners.workspace.process import Watch
-from runners.workspace.side import Machine
 from runners.workspace.sides import prepare_sides
 
 

@@ -8,8 +8,9 @@ from runners.measure.pairs import Pairs, Unmeasurable
 from runners.measure.surroundings import Monitor, alone_on
 from runners.measure.tally import Tally, judge_single_run
 from runners.protocol import TAIL_LENGTH, Benchmark, JobResult, MetricResult
+from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem
-from runners.workspace.side import Machine, Side
+from runners.workspace.side import Side
 
 FEWEST_PAIRS = 3
 MOST_PAIRS = 200

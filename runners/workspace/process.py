@@ -24,6 +24,10 @@ class JobProblem(Exception):
     """Why a job could not run or measure, worded to follow "failed:"."""
 
 
+class RunnerFault(JobProblem):
+    """A problem that the job's code cannot have caused, so the job is tried again."""
+
+
 class Stopped(Exception):
     """The job was called off, and has no result."""
 
@@ -36,6 +40,7 @@ class Watch:
     seconds: float
     stop: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
+    waiting_for: str = ""
 
     @property
     def elapsed(self) -> float:
@@ -43,6 +48,18 @@ class Watch:
 
     def say(self, line: str) -> None:
         self.log(f"» {line}\n")
+
+    def wait_while(self, obstacle: Callable[[], str | None], pause: float = 0.2) -> None:
+        """`obstacle` names what the job waits for, which people are shown. The time limit does not run meanwhile."""
+        while what := obstacle():
+            if what != self.waiting_for:
+                self.waiting_for = what
+                self.say(f"Waiting for {what}")
+            began = time.monotonic()
+            if self.stop.wait(pause):
+                raise Stopped
+            self.started += time.monotonic() - began
+        self.waiting_for = ""
 
     def check(self) -> None:
         if self.stop.is_set():

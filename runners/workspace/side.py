@@ -2,39 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from runners.protocol import BASE_ALONE, Device
-from runners.workspace.hardware import Card, device_of
+from runners.protocol import BASE_ALONE
+from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, Watch, ending
-from runners.workspace.python import KIT, MachinePython
-
-# What a job inherits from the runner. All else is withheld, since it may be a secret.
-_INHERITED = (
-    *("PATH", "TZ", "USER", "LD_LIBRARY_PATH", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "PIP_*", "*_proxy", "*_PROXY"),
-    *("CUDA_*", "NVIDIA_*", "NCCL_*", "OMP_*", "MKL_*", "OPENBLAS_*"),
-)
-
-
-@dataclass(frozen=True)
-class Machine:
-    python: MachinePython
-    cards: tuple[Card, ...]  # none on a machine that offers its CPU
-    pass_env: tuple[str, ...] = ()
-    working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
-
-    @property
-    def device(self) -> Device:
-        return device_of(self.cards)
-
-    def environment(self) -> dict[str, str]:
-        patterns = (*_INHERITED, *self.pass_env)
-        allowed = (name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns))
-        inherited = {name: os.environ[name] for name in allowed if not name.startswith("PACEGATE_")}
-        cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
-        return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
+from runners.workspace.python import KIT
 
 
 class Side:

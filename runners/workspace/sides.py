@@ -1,11 +1,12 @@
 """Makes the sides that a job needs: checked out and set up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from runners.protocol import JobSpec
 from runners.workspace.checkout import Checkouts
-from runners.workspace.side import Machine, Side
+from runners.workspace.machine import Machine
+from runners.workspace.side import Side
 
 
 def prepare_sides(
@@ -15,8 +16,12 @@ def prepare_sides(
     machine: Machine,
     variables: Mapping[str, str],
     merge_onto: str | None,
+    furnish: Callable[[Side], None] = lambda side: None,
 ) -> tuple[Side, Side | None]:
-    """The head, and the base if the job compares. `merge_onto` is the base's name, if the head is to be merged."""
+    """The head, and the base if the job compares. `merge_onto` is the base's name, if the head is to be merged.
+
+    `furnish` is given each side once it is checked out, before any of the job's code has run there.
+    """
     watch, base = checkouts.watch, None
     head = Side("head", root, machine, variables, watch)
     checkouts.head(head.checkout, merge_onto)
@@ -24,8 +29,9 @@ def prepare_sides(
     if spec.benchmark and spec.benchmark.compares:
         base = Side("base", root, machine, variables, watch)
         checkouts.base(base.checkout)
-    for side in (head, base):
-        if side and spec.setup:
+    for side in filter(None, (head, base)):
+        furnish(side)
+        if spec.setup:
             watch.say(f"Setting up the {side.name}: {spec.setup}")
             side.run("its setup", spec.setup)
     return head, base

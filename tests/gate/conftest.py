@@ -6,9 +6,10 @@ import pytest
 from bot.settings.jobs import JobConfig
 from runners.measure import planner
 from runners.measure.gate import Gate
+from runners.workspace.machine import Machine
 from runners.workspace.process import Watch
 from runners.workspace.python import MachinePython
-from runners.workspace.side import Machine, Side
+from runners.workspace.side import Side
 from tests.support.tools import write_files
 
 # Benchmarks in these tests run on a clock of their own, which only their steps move.

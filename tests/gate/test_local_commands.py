@@ -11,8 +11,9 @@ from bot.settings.jobs import JobConfig
 from runners.formats.metric import UnreadableResult
 from runners.git import Git
 from runners.verdict.samples_csv import read_samples
+from runners.workspace.machine import Machine
 from runners.workspace.process import Watch
-from runners.workspace.side import Machine, Side
+from runners.workspace.side import Side
 from tests.support.scene import config, reporting
 from tests.support.tools import pacegate, write_files
 

@@ -80,7 +80,7 @@ class Scene:
     def remote_runner(self, name, device=H200, labels=()):
         """A runner whose every call the test makes itself."""
         self._clients.append(Client(self.stage.url, self.store.fleet.create_token(name)))
-        return self._clients[-1], Offer(instance=name, name=name, device=device, labels=labels)
+        return self._clients[-1], Offer(instance=name, name=name, device=device, labels=labels, takes_strangers=True)
 
     @property
     def store(self):
