@@ -6,7 +6,7 @@ from bot.github.errors import Refused
 from bot.github.writes import Writes
 from bot.messages.assign import not_assigned, not_requested
 from bot.messages.housekeeping import not_amended
-from bot.model.effects import Amend, Comment, Reassign, Relabel, RequestReviews, Write
+from bot.model.effects import Amend, Comment, Fold, Reassign, Relabel, RequestReviews, Write
 from bot.store.ledgers import LedgerStore
 
 
@@ -38,6 +38,8 @@ class Outbox:
         match write:
             case Comment(body):
                 self._posts.comment_once(key, body)
+            case Fold(comment_key):
+                self._posts.fold(comment_key)
             case Relabel():
                 self._labeller.obey(write)
             case Reassign(add=(), remove=logins):

@@ -3,12 +3,16 @@
 import hashlib
 from collections.abc import Mapping
 
+import structlog
+
 from bot.engine.comments import OwnComments, post_key, with_key
-from bot.github.errors import Refused
+from bot.github.errors import QueryFailed, Refused
 from bot.github.writes import Writes
 from bot.model.ledger import Post
 from bot.model.verdicts import Notice
 from bot.store.ledgers import LedgerStore
+
+log = structlog.get_logger()
 
 
 def digest_of(*parts: object) -> str:
@@ -43,6 +47,15 @@ class Posts:
         if comment_id := shown.id if shown else self._posts.get(post_key(key), Post()).remote_id:
             self._writes.delete_comment(comment_id)
             self.save(post_key(key), Post())
+
+    def fold(self, key: str) -> None:
+        """Only tidiness is at stake, so a comment that is gone or may not be hidden is left at that."""
+        shown = self._own.find(key)
+        if comment_id := shown.id if shown else self._posts.get(post_key(key), Post()).remote_id:
+            try:
+                self._writes.fold_comment(comment_id, shown.node_id if shown else None)
+            except (Refused, QueryFailed) as error:
+                log.info("a comment could not be folded", comment=comment_id, error=str(error))
 
     def keep_up(self, key: str, notice: Notice) -> None:
         body, post, shown = with_key(notice.body, key), self._posts.get(post_key(key)), self._own.find(key)

@@ -71,6 +71,11 @@ class Remote:
             guard()
             return self._send(verb, path, body)
 
+    def mutate(self, operation: str, variables: Mapping[str, Any], *, guard: Callable[[], None]) -> Response:
+        with self._github.pacers[self.repository.installation_id].turn(is_new_comment=False):
+            guard()
+            return self.graphql(operation, variables)
+
     def _send(self, verb: str, path: str, body: Any = None, query: dict[str, Any] | None = None) -> Response:
         full_path = path if path.startswith("/") else f"/repos/{self.repository.full_name}/{path}"
         return self._authorised(lambda token: self._github.transport.send(verb, full_path, token, body, query))

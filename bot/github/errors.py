@@ -11,6 +11,10 @@ class Unavailable(GitHubError):
     """No usable answer. A write may or may not have happened, so read before writing again."""
 
 
+class QueryFailed(Unavailable):
+    """GraphQL answered, with errors."""
+
+
 class RateLimited(GitHubError):
     """GitHub wants no request from this installation before `until`."""
 

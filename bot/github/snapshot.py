@@ -138,6 +138,7 @@ def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
         at=datetime.fromisoformat(node["createdAt"]),
         url=node["url"],
         edited=node["lastEditedAt"] is not None,
+        node_id=node.get("id"),
         **review,
     )
 

@@ -13,7 +13,7 @@ import requests
 from github import Github
 from github.Requester import Requester
 
-from bot.github.errors import RateLimited, Refused, Unavailable
+from bot.github.errors import QueryFailed, RateLimited, Refused, Unavailable
 from bot.model.clock import Clock
 
 API_VERSION = "2022-11-28"
@@ -88,7 +88,7 @@ class Transport:
         kinds = {error.get("type") for error in errors}
         if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _is_rate_limit(response, message):
             raise self._rate_limited(response)
-        raise Refused(404, message) if kinds == {"NOT_FOUND"} else Unavailable(message)
+        raise Refused(404, message) if kinds == {"NOT_FOUND"} else QueryFailed(message)
 
     def _rate_limited(self, response: Response) -> RateLimited:
         headers = response.headers

@@ -88,6 +88,10 @@ class Writes:
     def delete_comment(self, comment_id: int) -> None:
         self._delete(f"issues/comments/{comment_id}")
 
+    def fold_comment(self, comment_id: int, node_id: str | None) -> None:
+        node_id = node_id or self._remote.get(f"issues/comments/{comment_id}").data["node_id"]
+        self._remote.mutate("Fold", {"comment": node_id}, guard=self._guard)
+
     def open_issue(self, title: str, body: str) -> int:
         return int(self._write("POST", "issues", {"title": title[:250], "body": body})["number"])
 

@@ -104,6 +104,7 @@ class Remark:
     edited: bool = False
     review_state: ReviewState | None = None
     reviewed_sha: str | None = None
+    node_id: str | None = None  # by which GraphQL knows it
 
     @property
     def key(self) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from pacegate.playground.github.state import Account, CommitStatus, Issue, Pull
+from pacegate.playground.github.state import Account, CommitStatus, Issue, Pull, Text
 from pacegate.playground.script import Expectation
 
 
 def misses(expected: Expectation, issue: Issue, status: CommitStatus | None, bot: Account) -> Iterator[str]:
     yield from _in_labels(expected, {label.name.lower() for label in issue.labels})
     yield from _in_comments(expected, [text.body for text in issue.comments if text.author == bot])
+    yield from _in_folding(expected, [text for text in issue.comments if text.author == bot])
     yield from _in_status(expected, status)
     yield from _in_details(expected, issue)
     yield from _in_people("assignees", expected.assignees, (person.login for person in issue.assignees))
@@ -27,6 +28,12 @@ def _in_comments(expected: Expectation, comments: list[str]) -> Iterator[str]:
     yield from (f"the bot's last comment does not say '{words}'" for words in expected.last_says if words not in last)
     if expected.comments not in (None, len(comments)):
         yield f"the number of the bot's comments is {len(comments)}, not {expected.comments}"
+
+
+def _in_folding(expected: Expectation, comments: list[Text]) -> Iterator[str]:
+    for kind, wanted, is_hidden in (("folded", expected.folded, True), ("unfolded", expected.unfolded, False)):
+        said = "\n".join(text.body for text in comments if bool(text.minimized_as) == is_hidden)
+        yield from (f"no {kind} comment of the bot says '{words}'" for words in wanted if words not in said)
 
 
 def _in_status(expected: Expectation, status: CommitStatus | None) -> Iterator[str]:

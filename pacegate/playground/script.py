@@ -87,6 +87,8 @@ class Expectation(Section):
     status: Literal["success", "pending", "failure"] | None = None
     needs: Texts = ()
     last_says: Texts = ()
+    folded: Texts = ()
+    unfolded: Texts = ()
     # These must match exactly, so an empty one is an expectation too.
     state: Literal["open", "closed"] | None = None
     title: str | None = None

@@ -12,6 +12,7 @@ from openapi_schema_validator import OAS30Validator
 
 from bot.github.transport import API_VERSION
 from bot.github.webhooks import read_delivery
+from bot.github.writes import Writes
 from pacegate.playground.github import graph, rest
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
@@ -48,6 +49,12 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
                 assert str(argument.type) == str(theirs.fields[field_name].args[argument_name].type)
 
 
+def fold_a_comment(scene):
+    remote = scene.stage.service.github.at(read(scene.hub.hooks.delivered[-1][0]).hint.repository)
+    Writes(remote, 1, guard=lambda: None).fold_comment(scene.pull.issue.comments[-1].id, None)
+    assert scene.pull.issue.comments[-1].minimized_as == "OUTDATED"
+
+
 def play_everything(make_scene):
     """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -58,6 +65,7 @@ def play_everything(make_scene):
     app.act(app.pull.dismiss, "bo", app.act(app.pull.review, "bo", "APPROVED", inline=["/lgtm"]))
     app.act(app.pull.comment, app.world.bot.login, app.said("APPROVALNOTIFIER")[0])
     app.push()
+    fold_a_comment(app)
     app.comment("ana", "/approve cancel")
     app.land({"README.md": "hi"})
     app.act(app.pull.set_open, "ana", False)

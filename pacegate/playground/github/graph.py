@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from graphql import DocumentNode, GraphQLError, GraphQLSchema, build_schema, execute_sync, parse, validate
 
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.render import Json, View, timestamp
+from pacegate.playground.github.render import Json, View, comment_node_id, timestamp
 from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
+    NOT_ACCESSIBLE,
     Account,
     Issue,
     Pull,
@@ -52,6 +53,10 @@ def answer(hub: Hub, token: Token, sent: Json) -> Json:
 
 def _missing(what: str) -> GraphQLError:
     return GraphQLError(f"Could not resolve to {what}.", extensions={"type": "NOT_FOUND"})
+
+
+def _forbidden() -> GraphQLError:
+    return GraphQLError(NOT_ACCESSIBLE, extensions={"type": "FORBIDDEN"})
 
 
 def _actor(who: Account | None) -> Json | None:
@@ -93,6 +98,19 @@ class _Root:
                             pull, review
                         )
         raise _missing(f"a node with the global id of '{id}'")
+
+    def minimizeComment(self, _: Any, input: Json) -> Json:  # noqa: N802
+        """No webhook tells of it."""
+        for repository in self.hub.repositories.values():
+            for issue in repository.issues.values():
+                for text in (each for each in issue.comments if comment_node_id(each) == input["subjectId"]):
+                    permission = "pull_requests" if isinstance(issue, Pull) else "issues"
+                    is_entitled = self.token.permissions is not None or repository.grants(self.token.account, "write")
+                    if not (is_entitled and self.token.permits(repository, permission, "write")):
+                        raise _forbidden()
+                    text.minimized_as = input["classifier"]
+                    return {}
+        raise _missing(f"a node with the global id of '{input['subjectId']}'")
 
     def _graph(self, repository: Repository) -> "_Graph":
         faults = self.hub.faults
@@ -142,7 +160,9 @@ class _Graph:
             "closed": not issue.is_open,
             "updatedAt": timestamp(issue.updated_at),
             "labels": self._connection(issue.labels, lambda label: {"name": label.name}, 100),
-            "comments": self._connection(issue.comments, lambda text: self._text(issue, text, "issuecomment-")),
+            "comments": self._connection(
+                issue.comments, lambda text: self._text(issue, text, "issuecomment-") | {"id": comment_node_id(text)}
+            ),
         }
         if not isinstance(issue, Pull):
             return node

@@ -31,6 +31,10 @@ def account(who: Account | None) -> Json:
     return {"id": who.id, "login": who.login, "type": who.type}
 
 
+def comment_node_id(text: Text) -> str:
+    return f"IC_{text.id}"
+
+
 def label(each: Label) -> Json:
     return {"id": each.id, "name": each.name, "color": "ededed"}
 
@@ -98,6 +102,7 @@ class View:
     def comment(self, issue: Issue, text: Text, anchor: str = "issuecomment-") -> Json:
         return {
             "id": text.id,
+            "node_id": comment_node_id(text),
             "user": account(text.author),
             "body": text.body,
             "html_url": self.text_url(issue, text, anchor),

@@ -28,7 +28,9 @@ class Exchange:
 
     @property
     def is_write(self) -> bool:
-        return self.verb != "GET" and self.path != "/graphql" and not self.path.endswith("/access_tokens")
+        if self.path == "/graphql":
+            return f"mutation {self.sent.get('operationName') or ''}" in self.sent["query"]
+        return self.verb != "GET" and not self.path.endswith("/access_tokens")
 
 
 def create_site(hub: Hub, record: list[Exchange]) -> Flask:

@@ -6,6 +6,7 @@ from typing import Any
 
 ROLES = ("none", "read", "triage", "write", "admin")
 DEFAULT_BRANCH = "main"
+NOT_ACCESSIBLE = "Resource not accessible by integration"
 
 
 class Refusal(Exception):
@@ -59,6 +60,7 @@ class Text:
     body: str
     created_at: datetime
     edited_at: datetime | None = None
+    minimized_as: str | None = None  # why it is hidden, such as OUTDATED
 
 
 @dataclass(kw_only=True)
@@ -199,3 +201,8 @@ class Token:
     permissions: dict[str, str] | None = None
     repository_ids: frozenset[int] = frozenset()
     expires_at: datetime | None = None
+
+    def permits(self, repository: Repository, permission: str, level: str) -> bool:
+        if self.permissions is None:
+            return True
+        return repository.id in self.repository_ids and self.permissions.get(permission) in (level, "write")

@@ -9,7 +9,7 @@ from pacegate.playground.github.rest.common import (
     NO_CONTENT,
     REPO,
     conversation_at,
-    for_writing,
+    conversation_in,
     hub,
     repository_at,
     required,
@@ -19,11 +19,11 @@ from pacegate.playground.github.state import Text, not_found
 routes = Blueprint("comments", __name__)
 
 
-def _comment(owner: str, name: str, comment_id: int) -> tuple[Conversation, Text]:
+def _comment(owner: str, name: str, comment_id: int, level: str = "write") -> tuple[Conversation, Text]:
     repository = repository_at(owner, name)
     for issue in repository.issues.values():
         if text := next((each for each in issue.comments if each.id == comment_id), None):
-            return for_writing(repository, issue.number), text
+            return conversation_in(repository, issue.number, level), text
     raise not_found()
 
 
@@ -33,6 +33,12 @@ def post_comment(owner: str, name: str, number: int) -> ResponseReturnValue:
     hub().faults.spend_on_content(g.token.account.login, hub().now())
     text = conversation.comment(g.token.account, required("body"))
     return hub().view(conversation.repository).comment(conversation.issue, text), 201
+
+
+@routes.get(f"{REPO}/issues/comments/<int:comment_id>")
+def get_comment(owner: str, name: str, comment_id: int) -> ResponseReturnValue:
+    conversation, text = _comment(owner, name, comment_id, "read")
+    return hub().view(conversation.repository).comment(conversation.issue, text)
 
 
 @routes.patch(f"{REPO}/issues/comments/<int:comment_id>")

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import Pull, Refusal, Repository, Token, not_found
+from pacegate.playground.github.state import NOT_ACCESSIBLE, Pull, Refusal, Repository, Token, not_found
 
 REPO = "/repos/<owner>/<name>"
 ISSUE = f"{REPO}/issues/<int:number>"
@@ -39,20 +39,18 @@ def repository_at(owner: str, name: str, permission: str = "metadata", level: st
 
 
 def require(repository: Repository, permission: str, level: str) -> None:
-    token: Token = g.token
-    is_installed = repository.id in token.repository_ids
-    if token.permissions is not None and not (is_installed and token.permissions.get(permission) in (level, "write")):
-        raise Refusal(403, "Resource not accessible by integration")
+    if not g.token.permits(repository, permission, level):
+        raise Refusal(403, NOT_ACCESSIBLE)
 
 
 def conversation_at(owner: str, name: str, number: int) -> Conversation:
-    return for_writing(repository_at(owner, name), number)
+    return conversation_in(repository_at(owner, name), number, "write")
 
 
-def for_writing(repository: Repository, number: int) -> Conversation:
+def conversation_in(repository: Repository, number: int, level: str) -> Conversation:
     if (issue := repository.issues.get(number)) is None:
         raise not_found()
-    require(repository, "pull_requests" if isinstance(issue, Pull) else "issues", "write")
+    require(repository, "pull_requests" if isinstance(issue, Pull) else "issues", level)
     return Conversation(hub(), repository, issue)
 
 
