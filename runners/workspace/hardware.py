@@ -19,6 +19,7 @@ from runners.workspace.process import JobProblem
 class Card:
     uuid: str
     name: str
+    minor: int | None = None  # the number in its device file's name, which need not be NVML's index
 
 
 def find_cards() -> tuple[Card, ...]:
@@ -28,10 +29,16 @@ def find_cards() -> tuple[Card, ...]:
     try:
         pynvml.nvmlInit()
         handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
-        cards = [Card(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle)) for handle in handles]
+        cards = [Card(pynvml.nvmlDeviceGetUUID(each), pynvml.nvmlDeviceGetName(each), _minor(each)) for each in handles]
     except pynvml.NVMLError:
         return ()
     return visible_cards(cards, os.environ.get("CUDA_VISIBLE_DEVICES"))
+
+
+def _minor(handle: object) -> int | None:
+    with suppress(pynvml.NVMLError):
+        return int(pynvml.nvmlDeviceGetMinorNumber(handle))
+    return None
 
 
 def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...]:

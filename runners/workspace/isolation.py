@@ -1,10 +1,20 @@
 """What keeps a job away from the machine, and what the operator lets through."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from runners.workspace import bubblewrap
+from runners.workspace.engine import engine_of
+from runners.workspace.process import JobProblem, RunnerFault
+from runners.workspace.view import INSIDE, SCRATCH, SHARED_MEMORY
+
 Network = Literal["never", "setup", "always"]
+
+NO_ENGINE = "none"
+_ENGINES = ("podman", "docker")
+_THE_SANDBOXS_OWN = (INSIDE, SCRATCH, SHARED_MEMORY, Path("/proc"))
 
 
 @dataclass(frozen=True)
@@ -12,6 +22,7 @@ class Grants:
     mounts: tuple[Path, ...] = ()  # read-only, at their own paths
     network: Network = "setup"
     memory_bytes: int | None = None  # the most that a job may ask for, and what it gets unasked
+    hidden: tuple[Path, ...] = ()  # such as the token's file: out of sight even inside a mount or a system folder
 
 
 @dataclass(frozen=True)
@@ -25,4 +36,24 @@ class Isolation:
 
     @classmethod
     def find(cls, grants: Grants, engine: str | None = None) -> "Isolation":
-        return cls(grants)
+        """Tries each program. An engine that is named must work; `none` asks for none."""
+        for mount in grants.mounts:
+            _check(mount)
+        program, lack = bubblewrap.find()
+        return cls(grants, program, _working_engine(engine), lack)
+
+
+def _check(mount: Path) -> None:
+    if not mount.exists():
+        raise JobProblem(f"{mount} cannot be shown to jobs, because it does not exist")
+    if mount.absolute().is_relative_to(INSIDE) or any(own.is_relative_to(mount.resolve()) for own in _THE_SANDBOXS_OWN):
+        raise JobProblem(f"{mount} cannot be shown to jobs, which have their own; name another folder")
+
+
+def _working_engine(choice: str | None) -> str | None:
+    if choice:
+        return None if choice == NO_ENGINE else engine_of(choice).program
+    for program in _ENGINES:
+        with suppress(RunnerFault):
+            return engine_of(program).program
+    return None
