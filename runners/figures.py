@@ -1,6 +1,9 @@
 """Numbers as people read them, the same in logs and in comments."""
 
 import math
+import re
+
+_POWERS = "kmgt"
 
 
 def figure(value: float) -> str:
@@ -35,3 +38,23 @@ def span(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(text: str) -> int:
+    """Bytes from `512M`, `8g` or `1.5 GiB`. Every unit is a power of 1,024, as with Docker and Slurm."""
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([kmgt])i?b?", text.strip().lower(), re.ASCII)
+    if not match or float(match[1]) == 0:
+        raise ValueError(f"expected a size such as 512M or 8G, found {text[:60]!r}")
+    return math.ceil(float(match[1]) * (1 << 10 * (_POWERS.index(match[2]) + 1)))
+
+
+def amount(count: int) -> str:
+    power = min((count.bit_length() - 1) // 10, len(_POWERS))
+    if power < 1:
+        return counted(count, "byte")
+    return f"{count / 1024**power:,.1f}".removesuffix(".0") + f" {_POWERS[power - 1].upper()}B"
+
+
+def ordinal(number: int) -> str:
+    ending = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number:,}{ending}"

@@ -2,7 +2,7 @@
 
 import hashlib
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -21,6 +21,7 @@ BASE_ALONE = "on the base alone, without this change, "  # opens a problem that 
 
 Better = Literal["higher", "lower"]
 SideName = Literal["base", "head"]
+TestName = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 
 
 class Message(BaseModel):
@@ -152,6 +153,8 @@ class JobSpec(Message):
 
     @property
     def demand(self) -> Demand:
+        if self.nodes > 1 and not self.trusted:
+            return Demand(is_strangers=True)  # any runner can refuse it
         return Demand(
             runs_on=self.runs_on,
             gpus=self.gpus,
@@ -323,7 +326,7 @@ class Conditions(Message):
 
 
 class Failure(Message):
-    test: str = Field(max_length=500)
+    test: TestName
     message: str = Field(default="", max_length=2000)
 
 
@@ -333,7 +336,9 @@ class Tests(Message):
     passed: int = 0
     failed: int = 0
     failures: tuple[Failure, ...] = Field(default=(), max_length=FAILURES_LIMIT)
-    recovered: tuple[str, ...] = Field(default=(), max_length=FAILURES_LIMIT)  # failed, then passed, within the run
+    recovered: tuple[TestName, ...] = Field(
+        default=(), max_length=FAILURES_LIMIT
+    )  # failed, then passed, within the run
 
 
 class Lines(Message):

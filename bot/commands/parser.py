@@ -1,4 +1,4 @@
-"""The one parser: finds `/name argument` lines and `@pacegate verb [a, b]` phrases."""
+"""The one parser: finds `/name argument` lines, `!build`, and `@pacegate verb [a, b]` phrases."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,9 +11,12 @@ MENTION = "@pacegate"
 HELP = f"{MENTION} help"
 
 # A closing mark is taken as part of the name, so that `/lgtm!` is a near miss and not silence.
-_SLASH = re.compile(r"(/[a-z][a-z0-9_-]*[.,:;!]*)(?:\s.*)?", re.IGNORECASE | re.ASCII)
+_SLASH = re.compile(r"(/[a-z][a-z0-9_-]*[.,:;!]*|!build)(?:\s.*)?", re.IGNORECASE | re.ASCII)
+_SIGN = re.compile("[/@]|!b", re.IGNORECASE)
 _ADDRESS = r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+"
-_PHRASE = re.compile(_ADDRESS + r"(?:([a-z]+)\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE)
+_PHRASE = re.compile(
+    _ADDRESS + r"(?:([a-z]+)(?:(?<=run) ci)?\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Call:
 
 
 def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
-    if "/" not in markdown and "@" not in markdown:
+    if not _SIGN.search(markdown):
         return
     for line in visible_lines(markdown):
         if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
@@ -43,7 +46,7 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
 
 def calls_at_margin(markdown: str) -> Iterator[Call]:
     """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
-    for line in lines_not_set_apart(markdown) if "/" in markdown else ():
+    for line in lines_not_set_apart(markdown) if _SIGN.search(markdown) else ():
         if slash := _SLASH.fullmatch(line.rstrip()):
             yield Call(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
 

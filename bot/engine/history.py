@@ -1,6 +1,6 @@
-"""The pass over a repository's default branch: measure its tip, and report creep."""
+"""The pass over a repository's default branch: run its jobs on the tip, and report creep and failures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bot.engine.service import LookAgain, Service
 from bot.github.errors import Refused
@@ -9,6 +9,7 @@ from bot.github.writes import Writes, shortened
 from bot.messages import history as say
 from bot.messages.links import Links
 from bot.model.ledger import Ledger, Post
+from bot.rules.branch import BranchJobs, night_after
 from bot.rules.history import History, issue_key
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
@@ -22,6 +23,7 @@ class BranchPass:
         self._claim = claim
         self._remote = service.github.at(claim.repository)
         self._books = service.store.ledger_of(claim)
+        self._links = Links(claim.repository, service.settings.public_url)
 
     def run(self) -> None:
         ledger = self._books.load(_RECENT_BUILDS)
@@ -30,16 +32,23 @@ class BranchPass:
         self._books.record_branch(branch.sha)
         contents = self._service.contents
         config = contents.policy(contents.source(self._claim.repository, self._claim.access_epoch), branch.sha).config
-        history = History(branch, config, ledger.builds)
-        # One build at a time: a burst of merges is measured once, when the end of this build brings the next pass.
-        if config.history is None or config.mode == "shadow" or history.is_busy:
-            return
-        if not (wanted := history.confirmations()):
+        now = self._service.clock()
+        scheduled = BranchJobs(branch, config, ledger.builds, now)
+        effects, history = scheduled.moves(), History(scheduled)
+        night = None
+        if config.mode != "shadow":
             self._report_creep(history, ledger.posts)
-            wanted = history.measurements(self._closed_issues(history, ledger.posts))
-            if wanted and (night := history.next_night()) and night > self._service.clock():
-                raise LookAgain(night)
-        self._books.commit(Ledger(), Ledger(), {str(index): each for index, each in enumerate(wanted)}, Inbox())
+            self._report_breakages(scheduled, ledger.posts)
+            effects |= history.confirmations()
+            due = [name for name in scheduled.behind() if name not in effects]
+            if any(map(scheduled.waits_for_night, due)) and (night := ledger.next_night or night_after(now)) > now:
+                due = [name for name in due if not scheduled.waits_for_night(name)]
+            else:
+                night = None
+            effects |= history.on_the_tip(due, self._closed_issues(history, ledger.posts)) if due else {}
+        self._books.commit(Ledger(), Ledger(next_night=night), effects, Inbox())
+        if effects or night:  # a new job may need nothing that is still to come
+            raise LookAgain(now if effects or night is None else night)
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)
@@ -59,19 +68,25 @@ class BranchPass:
             for line in history.timelines()
             if (each := line.creep())
         }
-        if not (creeps := {key: each for key, each in found.items() if not posts.get(key, Post()).remote_id}):
-            return
-        service, claim = self._service, self._claim
-        writes = Writes(self._remote, claim.number, guard=lambda: service.store.work.renew(claim))
-        marks = {key: f"<!-- pacegate:{key} -->" for key in creeps}
-        number = next(filter(None, (writes.find_own_issue(marks[key]) for key in creeps if key in posts)), None)
+        if creeps := {key: each for key, each in found.items() if not posts.get(key, Post()).remote_id}:
+            configured = history.scheduled.config.history
+            is_pinned = bool(configured and configured.reference)
+            self._open_issue(list(creeps), *say.issue(list(creeps.values()), self._links, is_pinned), posts)
+
+    def _report_breakages(self, scheduled: BranchJobs, posts: Mapping[str, Post]) -> None:
+        for each in scheduled.breakages():
+            key = f"broken-{each.job.name}-{each.last_good.id if each.last_good else 0}"
+            if not posts.get(key, Post()).remote_id:
+                self._open_issue([key], *say.broken(each, self._links), posts)
+
+    def _open_issue(self, keys: Sequence[str], title: str, body: str, posts: Mapping[str, Post]) -> None:
+        """Once: after an attempt whose answer was lost, it looks for the issue first."""
+        writes = Writes(self._remote, self._claim.number, guard=lambda: self._service.store.work.renew(self._claim))
+        marks = {key: f"<!-- pacegate:{key} -->" for key in keys}
+        number = next(filter(None, (writes.find_own_issue(marks[key]) for key in keys if key in posts)), None)
         if number is None:
-            for key in creeps:
+            for key in keys:
                 self._books.save_post(key, Post())
-            is_pinned = bool(history.config.history and history.config.history.reference)
-            title, body = say.issue(
-                list(creeps.values()), Links(claim.repository, service.settings.public_url), is_pinned
-            )
             number = writes.open_issue(title, "\n\n".join([shortened(body), *marks.values()]))
-        for key in creeps:
+        for key in keys:
             self._books.save_post(key, Post(number))

@@ -17,7 +17,7 @@ from bot.model.verdicts import Check, Notice, Verdict
 from bot.rules.label_plan import LabelPlan
 from bot.store.ledgers import LedgerStore
 
-_STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.CANCELLED: "error"}
+_STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPED: "error", State.CANCELLED: "error"}
 
 
 class Publisher:

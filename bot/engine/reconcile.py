@@ -13,7 +13,7 @@ from bot.github.client import Remote
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages.status import status_of, twin_needs
-from bot.model.effects import CancelBuild, Effect, RunJobs
+from bot.model.effects import BuildChange, Effect, RunJobs
 from bot.model.ledger import Ledger
 from bot.model.verdicts import Verdict
 from bot.rules.adoption import hushed, unseen
@@ -63,7 +63,7 @@ class Pass:
             verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
             effects |= verdict.effects
             self._books.commit(stored, situation.ledger, effects, inbox)
-            if not any(isinstance(effect, RunJobs | CancelBuild) for effect in effects.values()):
+            if not any(isinstance(effect, BuildChange) for effect in effects.values()):
                 return situation, verdict
             # Builds were made or ended, which changes what there is to say.
             stored, effects, inbox = self._books.load(), {}, Inbox()

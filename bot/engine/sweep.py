@@ -7,6 +7,7 @@ from bot.engine.service import Service
 from bot.github.snapshot import read_glances
 from bot.messages.status import CONTEXT
 from bot.model.facts import BRANCH, Branch, Glance
+from bot.rules.branch import has_branch_work
 from bot.store.repositories import Sweep
 from bot.store.work import LastLook
 
@@ -29,7 +30,7 @@ def sweep(service: Service, due: Sweep) -> None:
         if _needs_a_pass(service, source, branch, glances.get(number), looks.get(number))
     ]
     has_moved = branch is not None and (branch_look is None or branch_look.policy_key != branch.sha)
-    if branch and has_moved and service.contents.policy(source, branch.sha).config.history:
+    if branch and has_moved and has_branch_work(service.contents.policy(source, branch.sha).config):
         numbers.append(BRANCH)
     service.store.work.mark(repository, numbers)
     service.store.repositories.finish_sweep(due)

@@ -111,6 +111,10 @@ class Worker:
         if self._service.clock() >= self._grace_ends:
             self._store.jobs.recover_abandoned()
             self._store.fleet.forget_silent()
+        if chores.claim("places", timedelta(seconds=20)):
+            self._store.jobs.show_places(self._store.fleet.online())
+        if chores.claim("forgetting", timedelta(hours=1)):
+            self._store.jobs.forget_old()
         if chores.claim(DISCOVERY, timedelta(hours=1)):
             try:
                 discover(self._service)

@@ -17,10 +17,13 @@ TEXT_LIMIT = 64_000
 _ANNOTATION_LIMIT = 50
 
 _CHECK_STATES = {
+    State.BLOCKED: {"status": "queued"},
     State.QUEUED: {"status": "queued"},
     State.RUNNING: {"status": "in_progress"},
     State.PASSED: {"status": "completed", "conclusion": "success"},
     State.FAILED: {"status": "completed", "conclusion": "failure"},
+    # Not "skipped", which branch protection would take for a pass.
+    State.SKIPPED: {"status": "completed", "conclusion": "cancelled"},
     State.CANCELLED: {"status": "completed", "conclusion": "cancelled"},
 }
 

@@ -1,11 +1,11 @@
-"""The issue about a branch that has crept past its tolerance."""
+"""The issues about a branch that has crept past its tolerance, or on which a job fails."""
 
 from collections.abc import Sequence
 
 from bot.messages.builds import report
 from bot.messages.links import Links
 from bot.messages.markup import code, commit, link, paragraphs, series
-from bot.model.history import Creep
+from bot.model.history import Breakage, Creep
 
 
 def issue(creeps: Sequence[Creep], links: Links, is_pinned_in_config: bool) -> tuple[str, str]:
@@ -36,3 +36,18 @@ def _section(creep: Creep, links: Links) -> str:
         f"The whole loss is since the reference, {commit(build.base_sha)}: {commits(build.base_sha, build.head_sha)}.",
         f"Reproduce: `pacegate compare {build.base_sha[:7]} {build.head_sha[:7]} --job {creep.job.name}`",
     )
+
+
+def broken(breakage: Breakage, links: Links) -> tuple[str, str]:
+    build, job, good = breakage.build, breakage.job, breakage.last_good
+    here = links.within(build)
+    since = good and link(
+        code(f"{good.head_sha[:7]}..{build.head_sha[:7]}"), links.between(good.head_sha, build.head_sha)
+    )
+    body = paragraphs(
+        f"{code(job.name)} fails on {code(build.base_ref)} at {commit(build.head_sha)}, in {here.to_build()}. "
+        + (f"The commits since it last passed: {since}." if since else "It has not passed there lately."),
+        report([job], build.base_ref, here),
+        "No other issue is opened for this job until it has passed again.",
+    )
+    return f"{job.name} fails on {build.base_ref}", body

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from bot.messages.markup import link
+from bot.model.builds import Build, Job
 from bot.model.facts import Repository
 from bot.settings.config import INHERITED
 
@@ -32,3 +34,22 @@ class Links:
         if self.public_url is None or self.repository.private:
             return None
         return f"{self.public_url}/builds/{build_id}"
+
+    def within(self, build: Build) -> "BuildLinks":
+        return BuildLinks(self, build.id)
+
+
+@dataclass(frozen=True)
+class BuildLinks:
+    """For the report of one build."""
+
+    links: Links
+    build_id: int
+
+    def to_build(self, build_id: int | None = None) -> str:
+        """As Markdown: this build, or another."""
+        return link(f"build {build_id or self.build_id}", self.links.build(build_id or self.build_id))
+
+    def artifact(self, job: Job, name: str) -> str | None:
+        page = self.links.build(self.build_id)
+        return page and f"{page}/artifacts/{job.id}/{quote(name)}"

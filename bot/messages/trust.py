@@ -7,6 +7,7 @@ from bot.messages.markup import code, commit, series
 _WHO = "someone with write access or a member of the organisation"
 
 NOT_TRUSTED = f"only {_WHO} can allow a pull request's code to run."
+AMBIGUOUS = "two commits of this pull request start like that. Please look again, and give the whole id."
 ALREADY_TRUSTED = "this author's pull requests are built without it, so there is nothing to allow or withdraw."
 
 

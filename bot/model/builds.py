@@ -2,22 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from runners.protocol import Device, JobResult, JobSpec, MetricResult
+from runners.protocol import Device, Failure, JobResult, JobSpec, MetricResult
+
+OUTPUTS_KEPT = timedelta(days=3)
+REUSED_WITHIN = timedelta(days=1)  # which leaves the job that takes the outputs two days in which to start
 
 
 class State(StrEnum):
+    BLOCKED = "blocked"  # until the jobs that it needs have passed
     QUEUED = "queued"
     RUNNING = "running"
     PASSED = "passed"
     FAILED = "failed"
+    SKIPPED = "skipped"  # since one of those did not
     CANCELLED = "cancelled"
 
     @property
     def is_active(self) -> bool:
-        return self in (State.QUEUED, State.RUNNING)
+        return self in (State.BLOCKED, State.QUEUED, State.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,28 @@ class ThresholdEdit:
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """What people have said and done that bears on a benchmark's result."""
+class Override:
+    by: str
+    reason: str
+    is_sticky: bool  # it outlasts pushes
 
+
+@dataclass(frozen=True)
+class Flake:
+    """A test that has both failed and passed on one commit, with the builds in which it last did."""
+
+    job: str
+    test: str
+    count: int
+    failed_in: int
+    passed_in: int
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What people have said and done that bears on a job's result."""
+
+    override: Override | None = None
     accepted_by: str | None = None
     reason: str = ""
     threshold_edits: Mapping[str, ThresholdEdit] = field(default_factory=dict)  # by metric
@@ -47,6 +71,32 @@ class Job:
     result: JobResult | None = None
     ended_at: datetime | None = None
     ruling: Ruling = field(default_factory=Ruling)
+    place: int | None = None  # in line; beyond the first few it is rounded
+    waiting_for: str = ""  # on its runner; for a skipped job, the one that did not pass
+    setbacks: tuple[str, ...] = ()  # why it had to start again
+    artifacts_until: datetime | None = None
+    borrowed_from: tuple[int, int] | None = None  # the build and job that had run the base already
+    first_try: "Job | None" = None  # which failed only in tests that are known to be flaky
+    on_base: "Job | None" = None
+    flakes: Mapping[str, Flake] = field(default_factory=dict)  # those of its failing tests that are known
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return self.result.tests.failures if self.result and self.result.tests else ()
+
+    @property
+    def failed_tests(self) -> int:
+        """There may be more than `failures` names."""
+        return self.result.tests.failed if self.result and self.result.tests else 0
+
+    @property
+    def ran_as(self) -> int:
+        """The id under which its log and files are kept."""
+        return self.borrowed_from[1] if self.borrowed_from else self.id
+
+    @property
+    def could_not_run(self) -> bool:
+        return self.result is not None and self.result.is_runners_fault
 
     @property
     def name(self) -> str:
@@ -72,7 +122,20 @@ class Build(Commits):
     id: int
     created_at: datetime
     jobs: tuple[Job, ...]
+    base_jobs: tuple[Job, ...] = ()  # they serve the others, and decide nothing themselves
     cancelled_because: str | None = None
+
+    @property
+    def commits(self) -> Commits:
+        return Commits(self.head_sha, self.base_ref, self.base_sha, self.patch)
+
+    @property
+    def all_jobs(self) -> tuple[Job, ...]:
+        return self.jobs + self.base_jobs
+
+    @property
+    def is_busy(self) -> bool:
+        return any(job.state.is_active for job in self.all_jobs)
 
     @property
     def is_advisory(self) -> bool:
@@ -80,7 +143,10 @@ class Build(Commits):
 
     @property
     def state(self) -> State:
-        states = {job.state for job in self.jobs}
-        if any(state.is_active for state in states):
+        if any(job.state.is_active for job in self.jobs):
             return State.RUNNING
-        return next(state for state in (State.CANCELLED, State.FAILED, State.PASSED) if state in states)
+        if any(job.state is State.CANCELLED for job in self.jobs):
+            return State.CANCELLED
+        return (
+            State.PASSED if all(job.state is State.PASSED or job.spec.optional for job in self.jobs) else State.FAILED
+        )

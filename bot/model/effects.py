@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.model.builds import Commits
-from runners.protocol import JobSpec
+from runners.protocol import Input, JobSpec
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,29 @@ class Fold:
 class RunJobs:
     commits: Commits
     specs: tuple[JobSpec, ...]
+    author: str = ""  # whose turn on the runners they use up
+    build_id: int | None = None  # to join, instead of making a new one
+
+
+@dataclass(frozen=True)
+class Unblock:
+    job_id: int
+    inputs: tuple[Input, ...]
+
+
+@dataclass(frozen=True)
+class Skip:
+    job_id: int
+    for_want_of: str
 
 
 @dataclass(frozen=True)
 class CancelBuild:
     build_id: int
     because: str
+    job_ids: tuple[int, ...] | None = None  # None for all
 
 
 Write = Comment | Relabel | Reassign | RequestReviews | Amend | Fold
-Effect = Write | RunJobs | CancelBuild
+BuildChange = RunJobs | Unblock | Skip | CancelBuild
+Effect = Write | BuildChange

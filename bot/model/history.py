@@ -11,3 +11,12 @@ class Creep:
     job: Job
     last_good_sha: str
     first_bad_sha: str
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """The newest run of a job that fails on the branch."""
+
+    build: Build
+    job: Job
+    last_good: Build | None

@@ -68,6 +68,7 @@ class Ledger:
     builds: tuple[Build, ...] = ()
     label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
+    next_night: datetime | None = None  # of a branch, while jobs wait for it
 
     @property
     def head(self) -> Head:

@@ -1,48 +1,96 @@
 """Telling the pull request about its builds: comments, a check for each job, and a word when no runner fits."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from bot.messages import builds as say
+from bot.messages import job_states
 from bot.messages.markup import plain
 from bot.model.builds import Build, Job, State
-from bot.model.effects import Comment, Effect
+from bot.model.effects import Comment, Effect, Fold
 from bot.model.verdicts import Check, Notice, Verdict
 from bot.rules.feature import Feature
 from bot.rules.situation import Situation
 from runners.devices import fits
 
+_ENDINGS = State.PASSED, State.FAILED, State.CANCELLED
+
 
 def rule(situation: Situation) -> Verdict:
-    builds, said = situation.builds, situation.ledger.effect_keys
-    comments: dict[str, Effect] = {}
-    for build in builds:
-        if (key := f"build-{build.id}-started") not in said:
-            comments[key] = Comment(say.started(build, situation.links))
-        endings = {state: f"build-{build.id}-{state}" for state in State if not state.is_active}
-        # A ruling can turn the result of a build that still counts, which is then said anew.
-        is_news = said.isdisjoint(endings.values()) or any(job in situation.current_jobs.values() for job in build.jobs)
-        if is_news and (ending := endings.get(build.state)) and ending not in said:
-            comments[ending] = Comment(say.finished(build, situation.links))
+    builds = situation.builds
+    words = _one_comment(situation) if situation.config.builds.comments == "one" else _comment_for_each(situation)
     notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
     checks = tuple(_check(situation, build, job) for build in builds for job in build.jobs)
-    return Verdict(effects=comments, notices=notices, checks=checks)
+    return words | Verdict(notices=notices, checks=checks)
+
+
+def _still_counts(situation: Situation, build: Build) -> bool:
+    return any(situation.current_jobs.get(job.name) is job for job in build.jobs)
+
+
+def _one_comment(situation: Situation) -> Verdict:
+    if not situation.builds:
+        return Verdict()
+    *earlier, newest = situation.builds
+    others = [
+        replace(build, jobs=tuple(job for job in build.jobs if situation.current_jobs.get(job.name) is job))
+        for build in reversed(earlier)
+        if _still_counts(situation, build)
+    ]
+    return Verdict(notices={"builds": Notice(say.all_in_one([newest, *others], situation.links))})
+
+
+def _comment_for_each(situation: Situation) -> Verdict:
+    said, links = situation.ledger.effect_keys, situation.links
+    effects: dict[str, Effect] = {}
+    notices: dict[str, Notice] = {}
+    for build in situation.builds:
+        if (key := _key(build, "started")) not in said:
+            effects[key] = Comment(say.started(build, links))
+        if build.state.is_active:
+            continue
+        ending, counts = _key(build, build.state), _still_counts(situation, build)
+        if ending in said and counts:  # the base's own result may come later
+            notices[ending] = Notice(say.finished(build, links), only_if_posted=True)
+        # A ruling can turn the result of a build that still counts, which is then said anew.
+        elif ending not in said and (counts or said.isdisjoint(_key(build, state) for state in _ENDINGS)):
+            effects[ending] = Comment(say.finished(build, links))
+    for key in _outdated(situation):
+        if key in said or key in effects:
+            effects[f"fold-{key}"] = Fold(key)
+    return Verdict(effects=effects, notices=notices)
+
+
+def _key(build: Build, stage: str) -> str:
+    return f"build-{build.id}-{stage}"
+
+
+def _outdated(situation: Situation) -> Iterator[str]:
+    for build in situation.builds[:-1]:
+        is_advice = build.is_advisory and situation.ledger.is_current(build)
+        if not (build.state.is_active or is_advice or _still_counts(situation, build)):
+            yield from (_key(build, stage) for stage in ("started", *_ENDINGS))
 
 
 def _runner_notice(situation: Situation, build: Build) -> Notice:
-    queued = (job for job in build.jobs if job.state is State.QUEUED)
+    queued = (job for job in build.all_jobs if job.state is State.QUEUED)
     stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in situation.runners)]
-    return Notice(say.no_runner(stranded)) if stranded else Notice(say.no_longer_waiting(build), only_if_posted=True)
+    if stranded:
+        return Notice(job_states.no_runner(stranded))
+    return Notice(job_states.no_longer_waiting(build), only_if_posted=True)
 
 
 def _check(situation: Situation, build: Build, job: Job) -> Check:
-    title = say.check_title(job)
+    title = job_states.check_title(job)
     return Check(
-        key=str(job.id),
+        key=str((job.first_try or job).id),
         name=f"pacegate/{job.name}{' (proposed)' if build.is_advisory else ''}",
         sha=build.head_sha,
         state=job.state,
         title=title,
-        summary=say.report([job], build.base_ref) or plain(title),
+        summary=say.report([job], build.base_ref, situation.links.within(build)) or plain(title),
         url=situation.links.build(build.id),
-        is_advisory=build.is_advisory,
+        is_advisory=build.is_advisory or (job.spec.optional and job.state is not State.PASSED),
     )
 
 

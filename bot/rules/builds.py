@@ -1,90 +1,45 @@
-"""Which jobs run: by themselves on each commit, or by /test and /retest."""
+"""The jobs that run by themselves on each commit, and what the status needs of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from bot.commands.declaration import Command
 from bot.messages import builds as say
-from bot.messages.trust import not_allowed_yet
-from bot.model.builds import Build, State
-from bot.model.effects import CancelBuild, Effect, RunJobs
-from bot.model.facts import Access
+from bot.model.builds import Build, Job, State
+from bot.model.effects import CancelBuild, Effect
 from bot.model.verdicts import Need, Verdict
-from bot.rules.evidence import informed
-from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.feature import Feature
+from bot.rules.launching import ask_the_base, launch
+from bot.rules.pipeline import Pipeline
 from bot.rules.situation import Situation
+from bot.rules.standing import CANCEL_JOBS_ID
 from bot.rules.trust import may_run
-from bot.settings.jobs import ALL_JOBS
-
-_WHO = "The author, collaborators and members, once the commit may run"
-
-TEST = Command(
-    id="test",
-    usage="/test NAME…",
-    does="Runs these jobs, even skipped ones. `/test all` runs all that apply to the changed files.",
-    who=_WHO,
-    forms=("/test( (?P<argument>(?!.*--pr-config).*))?",),
-)
-RETEST = Command(id="retest", usage="/retest", does="Runs the failed jobs again.", who=_WHO, forms=("/retest",))
 
 
-def test(situation: Situation, order: Order) -> Outcome:
-    if obstacle := _obstacle(situation, order):
-        return refuse(obstacle)
-    jobs = {name.lower(): name for name in situation.config.jobs}
-    words = order.argument.lower().replace(",", " ").split()
-    unknown = [word for word in words if word not in (*jobs, ALL_JOBS, "?")]
-    if unknown or not words or "?" in words:
-        return refuse(say.unknown_jobs(unknown, list(jobs.values())))
-    names = [jobs[word] for word in words if word in jobs] + (situation.automatic_jobs if ALL_JOBS in words else [])
-    return _run(situation, list(dict.fromkeys(names))) if names else refuse(say.NONE_APPLIES)
+def never_run(situation: Situation, names: Sequence[str]) -> list[str]:
+    return [name for name in names if name not in situation.current_jobs and not situation.override_of(name)]
 
 
-def retest(situation: Situation, order: Order) -> Outcome:
-    if obstacle := _obstacle(situation, order):
-        return refuse(obstacle)
-    current = situation.current_jobs
-    failed = [name for name in situation.config.jobs if name in current and current[name].state is State.FAILED]
-    names = failed + _never_run(situation)
-    return _run(situation, names) if names else refuse(say.NOTHING_FAILED)
+def called_off(situation: Situation) -> list[str]:
+    """Jobs that someone cancelled before they had a result on this commit. They wait for a command."""
+    ids = {job_id for entry in situation.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
+    names = {job.name for build in situation.pipeline.builds for job in build.jobs if job.id in ids}
+    return never_run(situation, [name for name in situation.jobs if name in names])
 
 
-def _obstacle(situation: Situation, order: Order) -> str | None:
-    person = order.person
-    if not (person.login == situation.author.login or person.access > Access.NONE or situation.is_trusted(person)):
-        return say.MAY_NOT_TEST
-    if situation.policy.config_problems:
-        return say.CONFIG_BROKEN
-    if not situation.config.jobs:
-        return say.NO_JOBS
-    return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
-
-
-def _run(situation: Situation, names: Sequence[str]) -> Outcome:
-    current = situation.current_jobs
-    busy = [name for name in names if name in current and current[name].state.is_active]
-    idle = [name for name in names if name not in busy]
-    return Outcome(
-        accepted=bool(idle),
-        answer=say.already_running(busy) if busy else None,
-        effects=(_jobs(situation, idle),) if idle else (),
+def may_start(situation: Situation, name: str) -> bool:
+    """By itself, that is."""
+    waits_for_ready = situation.pull.is_draft and not situation.jobs[name].drafts
+    return (
+        situation.snapshot.is_open and may_run(situation) and not waits_for_ready and name not in called_off(situation)
     )
 
 
-def _jobs(situation: Situation, names: Sequence[str]) -> RunJobs:
-    commits, unfinished = situation.commits, _unfinished(situation)
-    specs = (situation.config.jobs[name].spec(name) for name in names)
-    builds, change = situation.ledger.builds, situation.change
-    return RunJobs(commits, tuple(informed(each, builds, commits, change, each.name in unfinished) for each in specs))
-
-
-def _never_run(situation: Situation) -> list[str]:
-    current = situation.current_jobs
-    return [name for name in situation.automatic_jobs if name not in current]
-
-
-def _unfinished(situation: Situation) -> list[str]:
-    current = situation.current_jobs
-    return [name for name in situation.config.jobs if name in current and current[name].ruling.is_unfinished]
+def _due(situation: Situation) -> list[str]:
+    again = [
+        name
+        for name, job in situation.current_jobs.items()
+        if name in situation.jobs and (job.ruling.is_unfinished or situation.pipeline.deserves_another_go(job))
+    ]
+    return [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
 
 
 def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
@@ -95,25 +50,48 @@ def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
     return None if may_run(situation) else say.NOT_ALLOWED
 
 
+def _moves(situation: Situation) -> dict[str, Effect]:
+    effects = situation.pipeline.moves()
+    proposed = situation.change.proposed.config.all_jobs if situation.change.proposed else {}
+    for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
+        effects |= Pipeline(proposed, [build]).moves()
+    for build in situation.pipeline.builds:
+        for job in (each for each in build.jobs if _is_worth_asking_the_base(situation, each)):
+            effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job.name)
+    return effects
+
+
+def _is_worth_asking_the_base(situation: Situation, job: Job) -> bool:
+    configured = situation.jobs.get(job.name)
+    is_open_question = job.state is State.FAILED and job.failures and job.on_base is None
+    return bool(is_open_question and configured and configured.check_base and situation.current_jobs[job.name] is job)
+
+
+def _needs(situation: Situation) -> Iterator[Need]:
+    cancelled, expected = called_off(situation), situation.jobs_for("push")
+    for name, configured in situation.jobs.items():
+        job = situation.current_jobs.get(name)
+        if configured.optional or situation.override_of(name):
+            continue
+        if job is None and name in expected:
+            yield Need(f"{name} (cancelled)" if name in cancelled else name)
+        elif job and job.could_not_run:
+            yield Need(f"{name} (could not run)")
+        elif job and job.state is not State.PASSED:
+            yield Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED)
+
+
 def rule(situation: Situation) -> Verdict:
     effects: dict[str, Effect] = {
         f"cancel-{build.id}": CancelBuild(build.id, reason)
         for build in situation.ledger.builds
-        if build.state.is_active and (reason := _reason_to_cancel(situation, build))
+        if build.is_busy and (reason := _reason_to_cancel(situation, build))
     }
-    if (
-        situation.snapshot.is_open
-        and may_run(situation)
-        and (missing := _never_run(situation) + _unfinished(situation))
-    ):
-        effects["automatic-jobs"] = _jobs(situation, missing)
-    current = situation.current_jobs
-    needs = [Need(name) for name in _never_run(situation)] + [
-        Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED)
-        for name, job in current.items()
-        if job.state is not State.PASSED and name in situation.config.jobs
-    ]
-    return Verdict(needs=tuple(needs), effects=effects)
+    if situation.snapshot.is_open and may_run(situation) and not situation.policy.config_problems:
+        effects |= _moves(situation)
+    if due := _due(situation):
+        effects["automatic-jobs"] = launch(situation, due, by_command=False)
+    return Verdict(needs=tuple(_needs(situation)), effects=effects)
 
 
-FEATURE = Feature(commands={TEST: test, RETEST: retest}, rule=rule, rule_runs_when_closed=True)
+FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

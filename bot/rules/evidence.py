@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from bot.model.builds import Build, Commits, Job
 from bot.rules.policy import Change
+from bot.settings.job_graph import family_of
 from runners.protocol import Evidence, JobSpec, MetricResult, Samples
 
 
@@ -57,6 +58,6 @@ def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
 
 def _renames(spec: JobSpec, change: Change) -> dict[str, str]:
     """A pull request may rename a metric and say so in its config. It is judged under the old name's limits."""
-    job = change.proposed.config.jobs.get(spec.name) if change.proposed else None
+    job = change.proposed.config.jobs.get(family_of(spec.name)) if change.proposed else None
     known = spec.benchmark.metrics if spec.benchmark else {}
     return {name: metric.was for name, metric in job.metrics.items() if metric.was and name not in known} if job else {}

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from bot.model.effects import Effect, Reassign, Relabel, RequestReviews
+from bot.model.builds import Build, Job, State
+from bot.model.effects import CancelBuild, Effect, Reassign, Relabel, RequestReviews
 from bot.model.labels import folded
 from bot.model.ledger import Mark
 from bot.rules.situation import Situation
@@ -22,4 +23,13 @@ def foreseeing(situation: Situation, effect: Effect) -> Situation:
         case RequestReviews(add, remove):
             requested = situation.pull.requested.union(add).difference(remove)
             snapshot = replace(snapshot, pull=replace(situation.pull, requested=requested))
+        case CancelBuild():
+            ledger = replace(ledger, builds=tuple(_after(effect, build) for build in ledger.builds))
     return replace(situation, snapshot=snapshot, ledger=ledger)
+
+
+def _after(cancel: CancelBuild, build: Build) -> Build:
+    def ended(jobs: tuple[Job, ...]) -> tuple[Job, ...]:
+        return tuple(replace(job, state=State.CANCELLED) if job.id in (cancel.job_ids or ()) else job for job in jobs)
+
+    return replace(build, jobs=ended(build.jobs), base_jobs=ended(build.base_jobs))

@@ -2,11 +2,12 @@
 
 from bot.commands.declaration import Command
 from bot.messages import gate as say
-from bot.messages.builds import already_running
+from bot.messages.job_commands import already_running
 from bot.messages.replies import ask_again
 from bot.messages.trust import not_allowed_yet
-from bot.model.effects import Comment, RunJobs
+from bot.model.effects import Comment
 from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.launching import as_advice
 from bot.rules.situation import Situation
 from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID
 from bot.rules.trust import may_run
@@ -70,7 +71,7 @@ def try_proposed(situation: Situation, order: Order) -> Outcome:
         return refuse(ask_again(situation.pull.head_sha))
     if (proposed := situation.change.proposed) is None or proposed.config_problems:
         return refuse(say.NO_VALID_PROPOSAL)
-    jobs = proposed.config.jobs
+    jobs = proposed.config.all_jobs
     if (name := next((name for name in jobs if name.lower() == order.argument.lower()), None)) is None:
         return refuse(say.not_proposed(order.argument, list(jobs)))
     trials = (
@@ -81,9 +82,7 @@ def try_proposed(situation: Situation, order: Order) -> Outcome:
     )
     if any(job.name == name and job.state.is_active for job in trials):
         return refuse(already_running([name]))
-    return Outcome(
-        effects=(RunJobs(situation.commits, (jobs[name].spec(name).model_copy(update={"advisory": True}),)),)
-    )
+    return Outcome(effects=(as_advice(situation, jobs, name),))
 
 
 FEATURE = Feature(commands={ACCEPT: accept, CANCEL: cancel, TRY: try_proposed})

@@ -1,12 +1,13 @@
-"""Applies people's word to a stored result: an accepted slowdown, or an approved threshold."""
+"""Applies people's word to a stored result: an accepted slowdown, an approved threshold, or an override."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.model.builds import Build, Job, Ruling, State, ThresholdEdit
+from bot.model.builds import Build, Job, Override, Ruling, State, ThresholdEdit
 from bot.model.ledger import Entry, Ledger
 from bot.rules.policy import Change, Policy
+from bot.settings.job_graph import family_of
 from runners.devices import threshold_for
 from runners.globs import matching
 from runners.protocol import Benchmark, MetricResult
@@ -19,11 +20,17 @@ class Court:
     change: Change
     acceptances: Sequence[Entry]  # in order, with their cancels, which name no job
     edits_approved: bool
+    override_of: Callable[[str], Override | None]
 
     def rule_on(self, build: Build) -> Build:
-        return (
-            build if build.is_advisory else replace(build, jobs=tuple(self._rule_on(build, job) for job in build.jobs))
-        )
+        if build.is_advisory:
+            return build
+        return replace(build, jobs=tuple(self._overridden(self._rule_on(build, job)) for job in build.jobs))
+
+    def _overridden(self, job: Job) -> Job:
+        if job.state in (State.FAILED, State.SKIPPED) and (override := self.override_of(job.name)):
+            return replace(job, state=State.PASSED, ruling=replace(job.ruling, override=override, is_unfinished=False))
+        return job
 
     def _rule_on(self, build: Build, job: Job) -> Job:
         if job.result is None or job.device is None or (benchmark := job.spec.benchmark) is None:
@@ -82,7 +89,7 @@ def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
 
 def _thresholds(policy: Policy | None, job: Job, metric: MetricResult) -> dict[str, float] | None:
     """None where the config does not have the job, or cannot be read."""
-    if policy is None or (configured := policy.config.jobs.get(job.name)) is None:
+    if policy is None or (configured := policy.config.jobs.get(family_of(job.name))) is None:
         return None
     named = (each for name, each in configured.metrics.items() if metric.name in (name, each.was))
     return next((each.threshold for each in named), {})

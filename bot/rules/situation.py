@@ -5,17 +5,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.messages.links import Links
-from bot.model.builds import Build, Commits, Job, State
+from bot.model.builds import Build, Commits, Job, Override, State
 from bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot
 from bot.model.labels import folded
 from bot.model.ledger import Entry, Ledger
 from bot.owners.areas import Area, Coverage
 from bot.owners.files import Role
 from bot.owners.suggest import suggest
+from bot.rules.pipeline import Pipeline
 from bot.rules.policy import Change, Policy
 from bot.rules.rulings import Court
-from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, standing
+from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, overrides, standing
+from bot.settings.builds import Occasion
 from bot.settings.config import CONFIG_PATH, Config
+from bot.settings.job_graph import family_of
+from bot.settings.jobs import JobConfig
 from runners import regex
 from runners.protocol import Offer
 
@@ -59,6 +63,10 @@ class Situation:
     def is_trusted(self, person: Person) -> bool:
         return person.access >= Access.WRITE or person.is_member or self.config.trusts_bot(person.login)
 
+    @property
+    def is_insiders_work(self) -> bool:
+        return self.is_trusted(self.author) and self.is_trusted(self.pusher)
+
     def has_label(self, name: str) -> bool:
         return folded(name) in map(folded, self.snapshot.labels)
 
@@ -71,8 +79,26 @@ class Situation:
         return approvals(self.snapshot, self.ledger, self.config.approve)
 
     @cached_property
-    def automatic_jobs(self) -> list[str]:
-        return [name for name, job in self.config.jobs.items() if job.is_affected_by(self.change.paths)]
+    def jobs(self) -> dict[str, JobConfig]:
+        """Those that the config has for the base branch."""
+        return {name: job for name, job in self.config.all_jobs.items() if job.is_for_branch(self.pull.base_ref)}
+
+    def jobs_for(self, *occasions: Occasion) -> list[str]:
+        """Those that the changed files call for."""
+        return [name for name in self._affected_jobs if self.jobs[name].occasion(self.config.builds) in occasions]
+
+    @cached_property
+    def _affected_jobs(self) -> list[str]:
+        return [name for name, job in self.jobs.items() if job.is_affected_by(self.change.paths)]
+
+    def override_of(self, name: str) -> Override | None:
+        """For a job, or a check of other CI."""
+        family = family_of(name) if name in self.jobs else name
+        return self._overrides.get(name.lower()) or self._overrides.get(family.lower())
+
+    @cached_property
+    def _overrides(self) -> dict[str, Override]:
+        return overrides(self.snapshot, self.ledger, lambda login: self.person(login).access is Access.ADMIN)
 
     @cached_property
     def config_area(self) -> Area:
@@ -88,14 +114,21 @@ class Situation:
             for login, given in self.approvals.items()
             if given
         )
-        court = Court(self.ledger, self.change, self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID), edits_approved)
+        acceptances = self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)
+        court = Court(self.ledger, self.change, acceptances, edits_approved, self.override_of)
         return [court.rule_on(build) if self.ledger.is_current(build) else build for build in self.ledger.builds]
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(
+            self.jobs, [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
+        )
 
     @cached_property
     def current_jobs(self) -> dict[str, Job]:
         """The newest run of each job on the current head. A cancelled or advisory run does not count as one."""
-        builds = (build for build in self.builds if self.ledger.is_current(build) and not build.is_advisory)
-        return {job.name: job for build in builds for job in build.jobs if job.state is not State.CANCELLED}
+        runs = (job for build in self.pipeline.builds for job in build.jobs)
+        return {job.name: job for job in runs if job.state is not State.CANCELLED}
 
     @property
     def commits(self) -> Commits:

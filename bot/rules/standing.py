@@ -1,7 +1,9 @@
 """Replays the ledger's grants and withdrawals, to find whose word stands."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 
+from bot.model.builds import Override
 from bot.model.facts import ReviewState, Snapshot
 from bot.model.ledger import Entry, Ledger
 from bot.settings.review import ApproveConfig
@@ -10,6 +12,10 @@ from bot.settings.review import ApproveConfig
 LGTM_ID, LGTM_CANCEL_ID = "lgtm", "lgtm-cancel"
 APPROVE_ID, APPROVE_CANCEL_ID = "approve", "approve-cancel"
 ACCEPT_ID, ACCEPT_CANCEL_ID = "accept-perf", "accept-perf-cancel"
+OVERRIDE_ID, OVERRIDE_STICKY_ID, OVERRIDE_CANCEL_ID = "override", "override-sticky", "override-cancel"
+CANCEL_JOBS_ID = "cancel"
+
+_NAME_AND_REASON = re.compile(r'(?:["“](?P<quoted>[^"”]+)["”]|(?P<word>\S*?))[:,]?(?: |$)(?P<reason>.*)')
 
 
 def standing(snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]) -> list[Entry]:
@@ -31,4 +37,23 @@ def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict
     for entry in standing(snapshot, ledger, grants, cancels):
         if not entry.by_button or (entry.command in (APPROVE_ID, APPROVE_CANCEL_ID) and not config.ignore_review_state):
             found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []
+    return found
+
+
+def name_and_reason(argument: str) -> tuple[str, str]:
+    parts = _NAME_AND_REASON.fullmatch(argument)
+    assert parts is not None  # both may be empty
+    return (parts["quoted"] or parts["word"]).lower().removeprefix("pacegate/"), parts["reason"]
+
+
+def overrides(snapshot: Snapshot, ledger: Ledger, is_admin: Callable[[str], bool]) -> dict[str, Override]:
+    """By the name of the job or check, in lower case."""
+    found: dict[str, Override] = {}
+    for entry in standing(snapshot, ledger, [OVERRIDE_ID, OVERRIDE_STICKY_ID], [OVERRIDE_CANCEL_ID]):
+        is_sticky = entry.command == OVERRIDE_STICKY_ID
+        if entry.command == OVERRIDE_CANCEL_ID:
+            found.clear()
+        elif is_admin(entry.author) and (is_sticky or entry.head_serial == ledger.head.serial):
+            name, reason = name_and_reason(entry.argument)
+            found[name] = Override(entry.author, reason, is_sticky)
     return found

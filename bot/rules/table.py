@@ -6,6 +6,7 @@ from bot.model.verdicts import Verdict
 from bot.rules import (
     approval,
     assign,
+    before_merge,
     blocked_paths,
     build_reports,
     builds,
@@ -16,9 +17,11 @@ from bot.rules import (
     help,
     hold,
     housekeeping,
+    job_commands,
     labels,
     lgtm,
     objections,
+    overrides,
     owners_health,
     path_labels,
     release_notes,
@@ -52,10 +55,13 @@ _DESCRIBED = (
     release_notes.FEATURE,
     trust.FEATURE,
     builds.FEATURE,
+    job_commands.FEATURE,
+    overrides.FEATURE,
     gate.FEATURE,
     build_reports.FEATURE,
     required_labels.FEATURE,
     gating_labels.FEATURE,
+    before_merge.FEATURE,
 )
 
 

@@ -29,49 +29,56 @@ CANCEL = Command(
 )
 
 
-def _is_insiders_work(situation: Situation) -> bool:
-    return situation.is_trusted(situation.author) and situation.is_trusted(situation.pusher)
-
-
 def may_run(situation: Situation) -> bool:
-    if _is_insiders_work(situation):
+    if situation.is_insiders_work:
         return True
-    history = situation.standing(ALLOW.id, CANCEL.id)
-    return bool(history) and history[-1].command == ALLOW.id and history[-1].head_serial == situation.ledger.head.serial
+    history, head = situation.standing(ALLOW.id, CANCEL.id), situation.ledger.head
+    if not history or (last := history[-1]).command != ALLOW.id:
+        return False
+    return _covers_later_commits(situation) or last.head_serial == head.serial or last.argument.lower() == head.sha
+
+
+def _covers_later_commits(situation: Situation) -> bool:
+    return situation.config.builds.ok_to_test == "pull_request"
 
 
 def allow(situation: Situation, order: Order) -> Outcome:
-    sha = situation.pull.head_sha
+    sha, named = situation.pull.head_sha, order.argument.lower()
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
-    if _is_insiders_work(situation):
+    if situation.is_insiders_work:
         return Outcome()
-    if not sha.startswith(order.argument.lower()):
+    if not sha.startswith(named):
         return refuse(say.wrong_commit(sha))
-    return Outcome() if order.saw_head else refuse(ask_again(sha))
+    # Making a commit whose id starts like another's takes seconds.
+    if named and any(head.sha != sha and head.sha.startswith(named) for head in situation.ledger.heads):
+        return refuse(say.AMBIGUOUS)
+    return Outcome() if order.saw_head or named == sha or _covers_later_commits(situation) else refuse(ask_again(sha))
 
 
 def cancel(situation: Situation, order: Order) -> Outcome:
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
-    return refuse(say.ALREADY_TRUSTED) if _is_insiders_work(situation) else Outcome()
+    return refuse(say.ALREADY_TRUSTED) if situation.is_insiders_work else Outcome()
 
 
 def rule(situation: Situation) -> Verdict:
     is_allowed = may_run(situation)
-    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and situation.config.jobs)}
-    if not _is_insiders_work(situation):
+    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and situation.jobs)}
+    if not situation.is_insiders_work:
         labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
     elif situation.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
     if "/ok-to-test" in situation.config.ignore_commands:
         labels = {}  # they are the other bot's
-    if is_allowed or not situation.automatic_jobs:
+    waiting = [name for name in situation.jobs_for("push", "before_merge") if not situation.override_of(name)]
+    if is_allowed or not waiting:
         return Verdict(labels=labels)
     head, ledger = situation.ledger.head, situation.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     request = say.request(situation.author.login, head.sha, situation.suggest_reviewers(), is_first)
-    return Verdict(needs=(Need("/ok-to-test"),), labels=labels, effects={f"ok-to-test-{head.serial}": Comment(request)})
+    needs = (Need("/ok-to-test"),) if any(not situation.jobs[name].optional for name in waiting) else ()
+    return Verdict(needs=needs, labels=labels, effects={f"ok-to-test-{head.serial}": Comment(request)})
 
 
 FEATURE = Feature(commands={ALLOW: allow, CANCEL: cancel}, rule=rule)

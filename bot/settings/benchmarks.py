@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.settings.document import Place
 from bot.settings.schema import Section
-from bot.settings.values import Duration, Globs, Number, Percentage, Text, Texts, number, valid_expression
+from bot.settings.values import (
+    CheckoutPaths,
+    Duration,
+    Globs,
+    Number,
+    Percentage,
+    Text,
+    number,
+    valid_expression,
+)
 from runners import regex
 from runners.devices import ANY_DEVICE
 from runners.protocol import DEFAULT_TOLERANCE, Benchmark, Better, Limits, Pattern
@@ -30,20 +38,6 @@ def _with_a_group(expression: str) -> str:
     if not regex.compiled(valid_expression(expression)).groups:
         raise ValueError(r"put the number in parentheses, as in 'speed: ([\d.]+)'")
     return expression
-
-
-def _inside_checkout(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    paths = [PurePosixPath(pattern) for pattern in patterns]
-    for path in paths:
-        if (
-            path.is_absolute()
-            or not path.parts
-            or any(part == ".." or ("**" in part and part != "**") for part in path.parts)
-        ):
-            raise ValueError(
-                f"expected a path inside the checkout, such as out/result.json or out/**/*.json, found '{path}'"
-            )
-    return tuple(map(str, paths))
 
 
 class MetricConfig(Section):
@@ -71,7 +65,7 @@ class BenchmarkConfig(Section):
     better: Better | None = None
     budget: Duration = timedelta(minutes=5)
     compare: bool = True
-    results: Annotated[Texts, AfterValidator(_inside_checkout)] = ()
+    results: CheckoutPaths = ()
     wall_time: bool = False
     harness: Globs = ()
 

@@ -10,8 +10,10 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from bot.model.problems import InvalidFile, Problem
+from bot.settings.builds import BuildsConfig
 from bot.settings.document import Place, read_document
 from bot.settings.history import HistoryConfig
+from bot.settings.job_graph import expanded, faults_in_needs
 from bot.settings.jobs import JobConfig, JobName
 from bot.settings.labels import LabelsConfig
 from bot.settings.review import (
@@ -45,6 +47,7 @@ class Config(Section):
     milestones: MilestonesConfig = MilestonesConfig()
     labels: LabelsConfig = LabelsConfig()
     jobs: dict[JobName, JobConfig] = {}
+    builds: BuildsConfig = BuildsConfig()
     history: HistoryConfig | None = None
 
     @classmethod
@@ -53,6 +56,11 @@ class Config(Section):
         for name in given["jobs"] if isinstance(given.get("jobs"), dict) else ():
             if (other := first_spelling.setdefault(name.lower(), name)) != name:
                 yield ("jobs", name), f"differs from '{other}' only in letter case"
+
+    @property
+    def all_jobs(self) -> dict[str, JobConfig]:
+        """With a job for each device of a matrix."""
+        return expanded(self.jobs)
 
     @property
     def teams(self) -> set[str]:
@@ -66,7 +74,17 @@ class Config(Section):
 def read_config(files: Mapping[str, bytes]) -> Config:
     """From a repository's files by path. Having no config is fine; one that would be overlooked is not."""
     own = _read(files, "")
-    return overlaid(_read(files, INHERITED), own) if own.inherit else own
+    config = overlaid(_read(files, INHERITED), own) if own.inherit else own
+    # Only now, since a job may need one of the organisation's.
+    problems = []
+    for name, fault in faults_in_needs(config.jobs):
+        path = CONFIG_PATH if name in own.jobs else INHERITED + CONFIG_PATH
+        problems.append(
+            read_document(path, files[path]).problem(("jobs", name, "needs"), f"jobs.{name}.needs: {fault}")
+        )
+    if problems:
+        raise InvalidFile(problems)
+    return config
 
 
 def salvaged_config(files: Mapping[str, bytes]) -> Config:

@@ -5,39 +5,83 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from bot.settings.benchmarks import BenchmarkConfig
+from bot.settings.builds import DEFAULT_LEVELS, BuildsConfig, Level, Occasion
 from bot.settings.document import Place
-from bot.settings.values import Duration, Globs, Text, Texts
+from bot.settings.job_environment import EnvironmentConfig
+from bot.settings.schema import Section
+from bot.settings.values import CheckoutPaths, Duration, Expressions, Globs, Items, Share, Text
+from runners import regex
 from runners.globs import matching
-from runners.protocol import JobSpec
+from runners.protocol import CoverageSpec, JobSpec
 
 ALL_JOBS = "all"
 
+_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+_KEPT_WORDS = (ALL_JOBS, "cancel", *map(str.lower, DEFAULT_LEVELS))
+_JUNIT_OPTION = re.compile(r"""--junit-?xml[= ]["']?(?:\./)?(\w[\w./-]*)(?=["'\s;&|]|$)""")
+
 
 def _job_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
+    if not _NAME.fullmatch(name):
         raise ValueError("a job's name is up to 64 letters, digits, dots, dashes and underscores")
-    if name.lower() == ALL_JOBS:
-        raise ValueError(f"'{ALL_JOBS}' is kept for /test {ALL_JOBS}; choose another name")
+    if name.lower() in _KEPT_WORDS:
+        raise ValueError(f"'{name}' has a meaning of its own in commands, as in /test all; choose another name")
     return name
+
+
+def _devices(words: tuple[str, ...]) -> tuple[str, ...]:
+    for word in words:
+        if not _NAME.fullmatch(word):
+            raise ValueError(f"'{word}' becomes part of the job's name, so write it as one word, such as A100-80GB")
+    if len(set(map(str.lower, words))) < len(words):
+        raise ValueError("a device is listed twice")
+    return words
 
 
 JobName = Annotated[str, AfterValidator(_job_name)]
 
 
-class JobConfig(BenchmarkConfig):
+class CoverageConfig(Section):
+    report: CheckoutPaths
+    floor: Share | None = None
+    patch_floor: Share | None = None
+
+
+def _with_a_report(value: Any) -> Any:
+    return {"report": value} if isinstance(value, str | list) else value
+
+
+class JobConfig(BenchmarkConfig, EnvironmentConfig):
     run: Text | None = None
     setup: Text | None = None
-    runs_on: Texts = ()
     timeout: Duration = timedelta(hours=1)
-    skip_if_only_changed: Globs = ()
     submodules: bool = False
     lfs: bool = False
+    matrix: Annotated[Items, AfterValidator(_devices)] = ()
+    needs: Items = ()
+    outputs: CheckoutPaths = ()
+
+    level: Level | None = None
+    manual: bool = False
+    optional: bool = False
+    drafts: bool = False
+    after_merge: bool = False
+    branches: Expressions = ()
+    skip_branches: Expressions = ()
+    run_if_changed: Globs = ()
+    skip_if_only_changed: Globs = ()
+
+    junit: CheckoutPaths = ()
+    coverage: Annotated[CoverageConfig, BeforeValidator(_with_a_report)] | None = None
+    artifacts: CheckoutPaths = ()
+    check_base: bool = True
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        yield from EnvironmentConfig.conflicts(given)
         if "run" in given and "benchmark" in given:
             yield ("benchmark",), "a job has either 'run' or 'benchmark', not both"
         elif "run" in given:
@@ -46,19 +90,48 @@ class JobConfig(BenchmarkConfig):
         elif "benchmark" not in given:
             yield (), "a job needs 'run' or 'benchmark'"
         else:
-            yield from super().conflicts(given)
+            yield from BenchmarkConfig.conflicts(given)
+            for key in given.keys() & {"outputs", "junit", "coverage", "check_base"}:
+                yield (key,), "this is for a job with 'run'; this one has 'benchmark'"
+
+    def occasion(self, builds: BuildsConfig) -> Occasion:
+        if self.manual:
+            return "command"
+        return builds.levels.get(self.level, DEFAULT_LEVELS[self.level]) if self.level else "push"
+
+    def is_for_branch(self, branch: str) -> bool:
+        def is_among(expressions: Sequence[str]) -> bool:
+            return any(regex.compiled(each).fullmatch(branch) for each in expressions)
+
+        return (not self.branches or is_among(self.branches)) and not is_among(self.skip_branches)
 
     def is_affected_by(self, paths: Sequence[str]) -> bool:
-        return not self.skip_if_only_changed or len(matching(self.skip_if_only_changed, paths)) < len(paths)
+        if self.skip_if_only_changed:
+            ignored = set(matching(self.skip_if_only_changed, paths))
+            if not (paths := [path for path in paths if path not in ignored]):
+                return False
+        return not self.run_if_changed or bool(matching(self.run_if_changed, paths))
 
     def spec(self, name: str) -> JobSpec:
+        coverage = self.coverage
         return JobSpec(
             name=name,
-            runs_on=self.runs_on,
-            setup=self.setup,
-            run=self.run,
             benchmark=self.as_benchmark(),
             timeout_seconds=self.timeout.total_seconds(),
-            submodules=self.submodules,
-            lfs=self.lfs,
+            shm_bytes=self.shm,
+            memory_bytes=self.memory,
+            junit=self.junit or self._junit_in_command(),
+            coverage=coverage
+            and CoverageSpec(reports=coverage.report, floor=coverage.floor, patch_floor=coverage.patch_floor),
+            **{key: getattr(self, key) for key in _AS_THEY_ARE},
         )
+
+    def _junit_in_command(self) -> tuple[str, ...]:
+        named = (path for path in _JUNIT_OPTION.findall(self.run or "") if ".." not in path)
+        return tuple(dict.fromkeys(path if self.workdir == "." else f"{self.workdir}/{path}" for path in named))
+
+
+_AS_THEY_ARE = (
+    *("runs_on", "setup", "run", "submodules", "lfs", "optional", "needs", "outputs", "artifacts"),
+    *("gpus", "nodes", "image", "workdir", "env", "secrets", "cache"),
+)

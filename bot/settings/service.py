@@ -1,5 +1,6 @@
 """The service's settings, from the environment."""
 
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +8,10 @@ from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.settings.values import duration
 
 
 class SettingsError(Exception):
@@ -31,6 +34,10 @@ def load_key(pem: str) -> RSAPrivateKey:
     return key
 
 
+def _span(given: timedelta | str) -> timedelta:
+    return given if isinstance(given, timedelta) else duration(given)
+
+
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
@@ -44,6 +51,7 @@ class Settings(BaseSettings):
     github_url: WebAddress = "https://api.github.com"
     public_url: WebAddress | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/pacegate")
+    keep_artifacts: Annotated[timedelta, BeforeValidator(_span)] = timedelta(days=14)
     database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
     port: int | None = Field(default=None, ge=1, le=65535, validation_alias="PORT")
 

@@ -3,11 +3,13 @@
 import math
 import re
 from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from runners import regex
+from runners.figures import size
 from runners.globs import is_valid
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -21,6 +23,11 @@ def duration(value: Any) -> timedelta:
         if timedelta(0) < span <= timedelta(days=3650):
             return span
     raise ValueError(f"expected a duration such as 90s, 30m, 1h30m or 7d, found {_shown(value)}")
+
+
+def share(value: Any) -> float:
+    """A percentage that may be the whole."""
+    return 1.0 if re.fullmatch(r"100(\.0*)?\s*%", str(value).strip()) else percentage(value)
 
 
 def percentage(value: Any) -> float:
@@ -64,6 +71,20 @@ def _valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def inside_checkout(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    paths = [PurePosixPath(pattern) for pattern in patterns]
+    for path in paths:
+        if (
+            path.is_absolute()
+            or not path.parts
+            or any(part == ".." or ("**" in part and part != "**") for part in path.parts)
+        ):
+            raise ValueError(
+                f"expected a path inside the checkout, such as out/result.json or out/**/*.json, found '{path}'"
+            )
+    return tuple(map(str, paths))
+
+
 def valid_expression(text: str) -> str:
     try:
         regex.compiled(text)
@@ -103,12 +124,15 @@ def _shown(value: Any) -> str:
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Duration = Annotated[timedelta, BeforeValidator(duration)]
 Percentage = Annotated[float, BeforeValidator(percentage)]
+Share = Annotated[float, BeforeValidator(share)]
+Size = Annotated[int, BeforeValidator(lambda value: size(str(value)))]
 Number = Annotated[float, BeforeValidator(number)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Items = Annotated[tuple[Text, ...], BeforeValidator(_one_or_a_list)]
 Commands = Annotated[tuple[Annotated[str, AfterValidator(_command)], ...], BeforeValidator(_one_or_a_list)]
 Globs = Annotated[Items, AfterValidator(_valid_globs)]
+CheckoutPaths = Annotated[Items, AfterValidator(inside_checkout)]
 Login = Annotated[str, AfterValidator(_checked_login)]
 Logins = Annotated[tuple[Login, ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[Annotated[str, AfterValidator(_checked_name)], ...], BeforeValidator(as_list)]

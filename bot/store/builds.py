@@ -1,45 +1,73 @@
-"""Builds from the pull request's side: making, cancelling and reading them."""
+"""Builds from the pull request's side: making, steering and reading them."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+from pydantic_core import to_jsonable_python
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
-from bot.model.builds import Build, Commits, Job, State
-from bot.model.effects import CancelBuild, RunJobs
+from bot.model.builds import Build, Commits, Flake, Job, State
+from bot.model.effects import CancelBuild, Effect, RunJobs, Skip, Unblock
 from bot.model.facts import BRANCH, Repository
-from bot.store.database import Database, from_row
+from bot.store import base_runs, flakes
+from bot.store.database import Database, change_in_order, from_row
+from bot.store.repositories import id_of
 from bot.store.tables import builds, jobs, repositories, subjects
+from bot.store.work import Claim
 from runners.protocol import JobResult, JobSpec, Offer
 
+_IS_ACTIVE = jobs.c.state.in_([state for state in State if state.is_active])
+_OF_A_JOB = (
+    *("repository_id", "spec", "state", "offer", "result", "ended_at"),
+    *("place", "waiting_for", "setbacks", "artifacts_until", "borrowed_from"),
+)
 
-def create(connection: Connection, subject_id: int, wishes: Iterable[RunJobs], now: datetime) -> None:
+
+def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now: datetime) -> None:
     """Jobs for the same commits share a build, and a job that is asked for twice runs once."""
-    grouped: dict[tuple[Commits, bool], dict[str, JobSpec]] = defaultdict(dict)
+    grouped: dict[tuple[Commits, str, int | None, bool], dict[tuple[str, str], JobSpec]] = defaultdict(dict)
     for wish in wishes:
         for spec in wish.specs:
-            grouped[wish.commits, spec.advisory][spec.name] = spec
-    for (commits, _), specs in grouped.items():
-        new = insert(builds).values(subject_id=subject_id, created_at=now, **asdict(commits))
-        queued = {"build_id": connection.execute(new.returning(builds.c.id)).scalar_one(), "state": State.QUEUED}
-        rows = [
-            {**queued, "spec": each.model_dump(mode="json"), "runs_on": json.dumps(each.runs_on)}
-            for each in specs.values()
-        ]
-        connection.execute(insert(jobs), rows)
+            grouped[wish.commits, wish.author, wish.build_id, spec.advisory][spec.name, spec.side] = spec
+    for (commits, author, build_id, _), specs in grouped.items():
+        new = insert(builds).values(subject_id=claim.subject_id, created_at=now, **asdict(commits))
+        home = {
+            "build_id": build_id or connection.execute(new.returning(builds.c.id)).scalar_one(),
+            "repository_id": claim.repository.id,
+            "author": author,
+        }
+        for spec in specs.values():
+            identity = base_runs.identity(claim.repository, commits, spec, is_branch=claim.number == BRANCH)
+            row = {
+                "spec": spec.model_dump(mode="json"),
+                "demand": spec.demand.model_dump_json(exclude_defaults=True),
+                "identity": identity,
+                "state": State.BLOCKED if spec.needs else State.QUEUED,
+            }
+            borrowed = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
+            connection.execute(insert(jobs).values(home | row | borrowed))
 
 
-def cancel(connection: Connection, effect: CancelBuild) -> None:
-    active = update(jobs).where(jobs.c.build_id == effect.build_id, jobs.c.state.in_([State.QUEUED, State.RUNNING]))
-    if connection.execute(active.values(state=State.CANCELLED, leased_until=None)).rowcount:
-        connection.execute(
-            update(builds).where(builds.c.id == effect.build_id).values(cancelled_because=effect.because)
-        )
+def steer(connection: Connection, effect: Effect) -> None:
+    """Carries out an effect on jobs that exist."""
+    match effect:
+        case Unblock(job_id, inputs):
+            _end_block(connection, job_id, state=State.QUEUED, inputs=to_jsonable_python(inputs))
+        case Skip(job_id, for_want_of):
+            _end_block(connection, job_id, state=State.SKIPPED, waiting_for=for_want_of)
+        case CancelBuild(build_id, because, job_ids):
+            which = (jobs.c.build_id == build_id) & _IS_ACTIVE
+            which = which if job_ids is None else which & jobs.c.id.in_(job_ids)
+            if change_in_order(connection, jobs, which, {"state": State.CANCELLED, "leased_until": None}):
+                connection.execute(update(builds).where(builds.c.id == build_id).values(cancelled_because=because))
+
+
+def _end_block(connection: Connection, job_id: int, **changes: Any) -> None:
+    connection.execute(update(jobs).where(jobs.c.id == job_id, jobs.c.state == State.BLOCKED).values(changes))
 
 
 def load(connection: Connection, subject_id: int, newest: int | None = None) -> tuple[Build, ...]:
@@ -49,10 +77,11 @@ def load(connection: Connection, subject_id: int, newest: int | None = None) -> 
 
 def history(database: Database, full_name: str) -> tuple[Build, ...] | None:
     """The builds of a repository's default branch, or None if the repository is unknown."""
-    named = select(repositories.c.id).where(func.lower(repositories.c.full_name) == full_name.lower())
-    branch = select(subjects.c.id).where(subjects.c.repository_id.in_(named), subjects.c.number == BRANCH)
     with database.reading() as connection:
-        return _load(connection, builds.c.subject_id.in_(branch)) if connection.execute(named).first() else None
+        if (repository_id := id_of(connection, full_name)) is None:
+            return None
+        branch = select(subjects.c.id).where(subjects.c.repository_id == repository_id, subjects.c.number == BRANCH)
+        return _load(connection, builds.c.subject_id.in_(branch))
 
 
 def find(database: Database, build_id: int) -> tuple[Repository, int, Build] | None:
@@ -65,12 +94,24 @@ def find(database: Database, build_id: int) -> tuple[Repository, int, Build] | N
 
 
 def _load(connection: Connection, which: ColumnElement[bool]) -> tuple[Build, ...]:
-    query = select(
-        builds, jobs.c.id.label("job_id"), *jobs.c["spec", "state", "offer", "result", "ended_at"]
-    ).join_from(builds, jobs)
-    rows = connection.execute(query.where(which).order_by(builds.c.id, jobs.c.id))
-    groups = (list(group) for _, group in groupby(rows, key=lambda row: row.id))
-    return tuple(from_row(Build, group[0], jobs=tuple(map(_job, group))) for group in groups)
+    """`which` picks builds of one pull request or branch."""
+    query = select(builds, jobs.c.id.label("job_id"), *jobs.c[_OF_A_JOB]).join_from(builds, jobs).where(which)
+    rows = connection.execute(query.order_by(builds.c.id, jobs.c.id)).all()
+    by_build = (list(group) for _, group in groupby(rows, key=lambda row: row.id))
+    groups = [(group[0], list(map(_job, group))) for group in by_build]
+    failed = [job for _, found in groups for job in found if job.failures]
+    known = flakes.known(connection, rows[0].repository_id, rows[0].subject_id, failed) if failed else {}
+    return tuple(_build(row, found, known) for row, found in groups)
+
+
+def _build(row: Row[Any], found: Sequence[Job], known: Mapping[int, Mapping[str, Flake]]) -> Build:
+    base = {job.name: job for job in found if job.spec.side == "base"}
+    head: dict[str, Job] = {}
+    for job in (each for each in found if each.spec.side == "head"):
+        head[job.name] = replace(
+            job, first_try=head.get(job.name), on_base=base.get(job.name), flakes=known.get(job.id, {})
+        )
+    return from_row(Build, row, jobs=tuple(head.values()), base_jobs=tuple(base.values()))
 
 
 def _job(row: Row[Any]) -> Job:
@@ -81,4 +122,9 @@ def _job(row: Row[Any]) -> Job:
         device=row.offer and Offer.model_validate(row.offer).device,
         result=row.result and JobResult.model_validate(row.result),
         ended_at=row.ended_at,
+        place=row.place,
+        waiting_for=row.waiting_for,
+        setbacks=tuple(row.setbacks),
+        artifacts_until=row.artifacts_until,
+        borrowed_from=row.borrowed_from and tuple(row.borrowed_from),
     )

@@ -82,11 +82,12 @@ def _prepare_sqlite(connection: Any, _: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def change_in_order(connection: Connection, table: Table, which: ColumnElement[bool], changes: dict[str, Any]) -> None:
-    """Locks the rows in one order first, so that two transactions cannot wait for each other."""
+def change_in_order(connection: Connection, table: Table, which: ColumnElement[bool], changes: dict[str, Any]) -> bool:
+    """Locks the rows in one order first, so that two transactions cannot wait for each other. False if none matched."""
     locking = select(table.c.id).where(which).order_by(table.c.id).with_for_update(key_share=True)
     if ids := list(connection.scalars(locking)):
         connection.execute(update(table).where(table.c.id.in_(ids)).values(changes))
+    return bool(ids)
 
 
 def from_row(kind: type[T], row: Row[Any], **overrides: Any) -> T:

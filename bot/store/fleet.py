@@ -15,6 +15,7 @@ from bot.store.work import wake
 from runners.protocol import Offer
 
 SILENCE_LIMIT = timedelta(seconds=60)
+TICKET_PREFIX = "pgj_"
 
 _IS_VALID = runner_tokens.c.revoked_at.is_(None)
 
@@ -26,7 +27,7 @@ class TokenRecord:
     revoked_at: datetime | None
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
@@ -41,7 +42,7 @@ class Fleet:
         with self._database.writing() as connection:
             if connection.execute(select(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)).first():
                 raise StoreError(f"a token named '{name}' exists; revoke it or choose another name")
-            connection.execute(insert(runner_tokens).values(name=name, digest=_digest(token), created_at=self._clock()))
+            connection.execute(insert(runner_tokens).values(name=name, digest=digest(token), created_at=self._clock()))
         return token
 
     def revoke_token(self, name: str) -> None:
@@ -61,9 +62,18 @@ class Fleet:
             return [from_row(TokenRecord, row) for row in rows]
 
     def authenticate(self, token: str) -> int | None:
-        matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == _digest(token), _IS_VALID)
+        matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == digest(token), _IS_VALID)
         with self._database.reading() as connection:
             token_id: int | None = connection.scalar(matching)
+        return token_id
+
+    def authenticate_ticket(self, ticket: str, job_id: int) -> int | None:
+        """The token that holds the job, if the ticket is that of its present lease."""
+        holding = select(jobs.c.token_id).join_from(jobs, runner_tokens).where(_IS_VALID)
+        with self._database.reading() as connection:
+            token_id: int | None = connection.scalar(
+                holding.where(jobs.c.id == job_id, jobs.c.ticket_digest == digest(ticket))
+            )
         return token_id
 
     def note_offer(self, token_id: int, offer: Offer) -> None:

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, update
 
 from bot.model.clock import Clock
-from bot.model.effects import CancelBuild, Effect, RunJobs, Write
+from bot.model.effects import Effect, RunJobs, Write
 from bot.model.facts import Access, Remark, Sighting, Snapshot
 from bot.model.ledger import Entry, Head, Ledger, Mark, Post
 from bot.store import builds
@@ -64,6 +64,7 @@ class LedgerStore:
                 builds=builds.load(connection, self._id, newest_builds),
                 label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
                 quiet_since=subject.quiet_since,
+                next_night=subject.next_night,
             )
 
     def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
@@ -71,16 +72,21 @@ class LedgerStore:
         with self._database.writing() as connection:
             # Jobs are locked before their subject here, as in a runner's transactions.
             for effect in effects.values():
-                if isinstance(effect, CancelBuild):
-                    builds.cancel(connection, effect)
-            hold(connection, self._claim, quiet_since=new.quiet_since, label_marks=dict(new.label_marks))
+                builds.steer(connection, effect)
+            hold(
+                connection,
+                self._claim,
+                quiet_since=new.quiet_since,
+                next_night=new.next_night,
+                label_marks=dict(new.label_marks),
+            )
             self._append(connection, heads, [asdict(head) for head in new.heads[len(old.heads) :]])
             self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
             writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
             self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})
             builds.create(
-                connection, self._id, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
+                connection, self._claim, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
             )
             connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
 

@@ -25,6 +25,11 @@ def is_unpaused(now: datetime) -> ColumnElement[bool]:
     return or_(repositories.c.paused_until.is_(None), repositories.c.paused_until <= now)
 
 
+def id_of(connection: Connection, full_name: str) -> int | None:
+    named = select(repositories.c.id).where(func.lower(repositories.c.full_name) == full_name.lower())
+    return connection.execute(named).scalar()
+
+
 class Repositories:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database

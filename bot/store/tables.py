@@ -99,6 +99,7 @@ subjects = Table(
     Column("policy_key", Text),
     _required("is_ready", Boolean, default=False),
     Column("quiet_since", Moment),
+    Column("next_night", Moment),
     _required("label_marks", JSON, default=dict),
     UniqueConstraint("repository_id", "number"),
     Index(None, "repository_id", "open_head_sha"),
@@ -207,16 +208,70 @@ jobs = Table(
     _serial(),
     _belongs_to("build_id", "builds", index=True),
     _required("spec", JSON),
-    _required("runs_on", Text),
+    _required("identity", Text, index=True),  # the same where the same job runs on the same code
     _required("state", Text),
+    # Its line: these three are copied here, so that finding the next job reads one index.
+    _belongs_to("repository_id", "repositories"),
+    _required("author", Text),
+    _required("demand", Text),
+    Column("place", Integer),
+    Column("held_by", Text),  # the runner that lets its GPUs fall idle for it
+    Column("held_until", Moment),
+    _required("inputs", JSON, default=list),
     _counter("lease"),
-    _counter("losses"),
     Column("leased_until", Moment),
     Column("token_id", BigInteger, ForeignKey("runner_tokens.id")),
+    Column("ticket_digest", Text),
     Column("offer", JSON(none_as_null=True)),
+    _required("waiting_for", Text, default=""),
+    _counter("losses"),
+    _required("setbacks", JSON, default=list),
     Column("result", JSON(none_as_null=True)),
     Column("ended_at", Moment),
-    Index(None, "state", "runs_on"),
+    Column("artifacts_until", Moment),
+    Column("borrowed_from", JSON(none_as_null=True)),
+    Index(None, "state", "demand", "repository_id", "author", "id"),
+)
+
+# When each repository, and each author within one, last had a job started. A repository's own row has no author.
+turns = Table(
+    "turns",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("author", Text, primary_key=True),
+    _required("serial", BigInteger, index=True),
+)
+
+file_pieces = Table(
+    "file_pieces",
+    metadata,
+    _belongs_to("job_id", "jobs", primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    _required("expires_at", Moment, index=True),
+    _required("content", LargeBinary),
+)
+
+passed_tests = Table(
+    "passed_tests",
+    metadata,
+    _belongs_to("job_id", "jobs", primary_key=True),
+    _required("at", Moment, index=True),
+    _required("fingerprints", JSON),
+)
+
+flakes = Table(
+    "flakes",
+    metadata,
+    _belongs_to("failed_job_id", "jobs", primary_key=True),
+    Column("test", Text, primary_key=True),
+    _belongs_to("repository_id", "repositories"),
+    _required("job", Text),
+    _required("failed_in", BigInteger),
+    _required("passed_in", BigInteger),
+    Column("only_for", BigInteger),  # a stranger's pull request, whose own code may be the cause
+    _required("at", Moment),
+    Index(None, "repository_id", "at"),
 )
 
 log_chunks = Table(

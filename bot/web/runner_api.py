@@ -9,17 +9,31 @@ from pydantic import ValidationError
 from bot.engine.service import Service
 from bot.github.errors import GitHubError
 from bot.store.database import LeaseLost
+from bot.store.files import BadPiece
+from bot.store.fleet import TICKET_PREFIX
 from bot.store.jobs import Holder
-from runners.protocol import API_ROOT, Credentials, Leased, LogChunk, Message, Offer, Report
+from runners.protocol import (
+    API_ROOT,
+    Arrival,
+    Credentials,
+    InputPiece,
+    Leased,
+    LogChunk,
+    Message,
+    Offer,
+    Piece,
+    Release,
+    Report,
+)
 
 MessageT = TypeVar("MessageT", bound=Message)
 _JOB = "/jobs/<int(max=9223372036854775807):job_id>"
 _DONE = "", 204
 
 
-def _sent(kind: type[MessageT]) -> MessageT:
+def _sent(kind: type[MessageT], *, in_query: bool = False) -> MessageT:
     try:
-        return kind.model_validate_json(request.get_data())
+        return kind.model_validate(request.args.to_dict()) if in_query else kind.model_validate_json(request.get_data())
     except ValidationError as error:
         abort(
             400, "; ".join(f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in error.errors()[:5])
@@ -36,7 +50,13 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.before_request
     def authenticate() -> None:
-        g.token_id = fleet.authenticate(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if token.startswith(TICKET_PREFIX) and (job_id := (request.view_args or {}).get("job_id")) is not None:
+            g.token_id = fleet.authenticate_ticket(token, job_id)
+            if g.token_id is None:
+                raise LeaseLost(f"job {job_id}")
+            return
+        g.token_id = fleet.authenticate(token)
         if g.token_id is None:
             abort(401, "the runner token is unknown or revoked; `pacegate token create NAME` makes one")
 
@@ -50,6 +70,11 @@ def routes(service: Service) -> Blueprint:
         fleet.note_offer(g.token_id, offer)
         assignment = jobs.claim(g.token_id, offer)
         return assignment.model_dump(mode="json") if assignment else _DONE
+
+    @blueprint.post(f"{_JOB}/arrival")
+    def arrival(job_id: int) -> ResponseReturnValue:
+        arrived = _sent(Arrival)
+        return jobs.arrive(_holder(job_id, arrived), arrived.device).model_dump(mode="json")
 
     @blueprint.post(f"{_JOB}/credentials")
     def credentials(job_id: int) -> ResponseReturnValue:
@@ -66,15 +91,32 @@ def routes(service: Service) -> Blueprint:
         jobs.beat(_holder(job_id, chunk), chunk)
         return _DONE
 
+    @blueprint.post(f"{_JOB}/files")
+    def files(job_id: int) -> ResponseReturnValue:
+        piece = _sent(Piece, in_query=True)
+        try:
+            jobs.keep(_holder(job_id, piece), piece, request.get_data(), service.settings.keep_artifacts)
+        except BadPiece as error:
+            abort(400, str(error))
+        return _DONE
+
+    @blueprint.post(f"{_JOB}/input")
+    def input_piece(job_id: int) -> ResponseReturnValue:
+        wanted = _sent(InputPiece)
+        if (content := jobs.input_for(_holder(job_id, wanted), wanted)) is None:
+            abort(404, "those outputs are no longer kept, or are not among this job's inputs")
+        return content, {"Content-Type": "application/octet-stream"}
+
     @blueprint.post(f"{_JOB}/result")
     def result(job_id: int) -> ResponseReturnValue:
         report = _sent(Report)
-        jobs.finish(_holder(job_id, report), report.result)
+        jobs.finish(_holder(job_id, report), report.result, report.passed_tests)
         return _DONE
 
     @blueprint.post(f"{_JOB}/release")
     def release(job_id: int) -> ResponseReturnValue:
-        jobs.release(_holder(job_id, _sent(Leased)))
+        released = _sent(Release)
+        jobs.release(_holder(job_id, released), released)
         return _DONE
 
     return blueprint

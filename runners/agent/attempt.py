@@ -1,24 +1,21 @@
 """One attempt at a job that this runner holds: run it, and report it or hand it back."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import structlog
 
-from runners.agent.client import Client, JobGone, Rejected, TooLarge, Unreachable
-from runners.agent.job import carry_out
+from runners.agent.client import Client, JobGone, Rejected
+from runners.agent.courier import RETRY_SECONDS as RETRY_SECONDS
+from runners.agent.courier import Courier
+from runners.agent.job import Work, secrets_for
 from runners.agent.log import LogStream
+from runners.agent.masking import Masks
 from runners.protocol import Assignment, JobResult
 from runners.workspace.machine import Machine
-from runners.workspace.process import JobProblem, Stopped, Watch
-
-T = TypeVar("T")
-
-RETRY_SECONDS = 3
+from runners.workspace.process import RunnerFault, Stopped, Watch
 
 log = structlog.get_logger()
 
@@ -32,6 +29,8 @@ class Attempt:
         self._work_dir = work_dir
         self._stop = threading.Event()
         self._hands_back = True
+        self._courier = Courier(client, job, self._stop)
+        self._masks = Masks(secrets_for(job, machine).values())
 
     def stop(self, *, hand_back: bool = True) -> None:
         """From any thread. A job that a launcher holds is the launcher's to hand back, since it knows the reason."""
@@ -43,49 +42,40 @@ class Attempt:
         about = log.bind(job=job.spec.name, build=job.build_id, pull=f"{job.source.repository}#{job.source.number}")
         about.info("job started")
         try:
-            result = self._run(job)
-            self._report(job, result)
-            about.info("job passed" if result.passed else "job failed")
+            self._run()
+            about.info("job ended")
+        except RunnerFault as fault:
+            about.warning("job handed back", reason=(reason := self._masks.hide(str(fault))))
+            self._courier.hand_back(reason)
         except (JobGone, Stopped):
             about.info("job stopped")
-            with suppress(JobGone, Unreachable):
-                if self._hands_back:
-                    self._client.release(job)
+            if self._hands_back:
+                self._courier.hand_back()
 
-    def _report(self, job: Assignment, result: JobResult) -> None:
-        try:
-            self._patiently(lambda: self._client.report(job, result))
-        except TooLarge as error:
-            refused = JobResult(problem=f"its result is too large for the service or its proxy ({error})")
-            self._patiently(lambda: self._client.report(job, refused))
-
-    def _run(self, job: Assignment) -> JobResult:
-        with LogStream(self._client, job, self._stop) as stream:
-            watch = Watch(stream.write, job.spec.timeout_seconds, self._stop)
-            watch.say(f"{job.spec.name} on {self._runner}, {self._machine.device}")
+    def _run(self) -> None:
+        with LogStream(self._client, self._job, self._stop) as stream:
+            watch = Watch(self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop)
+            stream.waiting_for = lambda: watch.waiting_for
+            watch.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
             try:
-                token = self._patiently(lambda: self._client.checkout_token(job), watch) if job.source.private else None
-                with TemporaryDirectory(prefix="pacegate-", dir=self._work_dir, ignore_cleanup_errors=True) as root:
-                    result = carry_out(job, token, Path(root), self._machine, watch)
-            except JobProblem as problem:
-                result = JobResult(problem=str(problem), log_tail=stream.tail)
-            except (JobGone, Rejected, Stopped):
+                result, passed_tests = self._work(watch)
+                tail = (result.log_tail or stream.tail) if result.problem else ""
+                watch.say("Passed" if result.passed else f"Failed: {result.problem or 'see the results'}")
+            except RunnerFault as fault:
+                watch.say(f"Could not run: {fault}")
+                self._courier.patiently(stream.flush)
                 raise
-            except Exception as error:
-                log.exception("the runner failed")
-                result = JobResult(problem=f"the runner itself failed: {error!r}", log_tail=stream.tail)
-            watch.say("Passed" if result.passed else f"Failed: {result.problem or 'see the results'}")
-        self._patiently(stream.flush)
-        return result.model_copy(update={"seconds": watch.elapsed})
+        self._courier.patiently(stream.flush)
+        result = result.model_copy(update={"seconds": watch.elapsed, "log_tail": tail})
+        self._courier.report(self._masks.hide_in(result), passed_tests)
 
-    def _patiently(self, call: Callable[[], T], watch: Watch | None = None) -> T:
-        """An hour of GPU time is not thrown away because the service is restarting."""
-        while True:
-            try:
-                return call()
-            except Unreachable as error:
-                log.warning("the service is unreachable", error=str(error))
-                if self._stop.wait(RETRY_SECONDS):
-                    raise Stopped from error
-                if watch:
-                    watch.check()
+    def _work(self, watch: Watch) -> tuple[JobResult, Sequence[str]]:
+        work = Work(self._job, self._machine, self._courier, self._masks, watch)
+        try:
+            with TemporaryDirectory(prefix="pacegate-", dir=self._work_dir, ignore_cleanup_errors=True) as root:
+                return work.carry_out(Path(root)), work.passed_tests
+        except (JobGone, Rejected, Stopped, RunnerFault):
+            raise
+        except Exception as error:
+            log.exception("the runner failed")
+            raise RunnerFault(f"the runner itself failed: {error!r}") from error

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
 from typing import Self
@@ -27,7 +28,9 @@ class LogStream:
         self._size = 0
         self._closing = threading.Event()
         self._sender = threading.Thread(target=self._keep_sending, daemon=True)
+        self._one_flush = threading.Lock()
         self.tail = ""
+        self.waiting_for: Callable[[], str] = str
         self.refusal: Exception | None = None
 
     def __enter__(self) -> Self:
@@ -53,13 +56,14 @@ class LogStream:
 
     def flush(self) -> None:
         """Sends at least once. A chunk that fails is kept, and is the first to be sent next time."""
-        while True:
-            self._sending = offset, content = self._sending or self._take()
-            with suppress(TooLarge):  # the log then shows a gap
-                self._client.send_log(self._job, offset, content.decode())
-            self._sending = None
-            if not self._start and not self._end:
-                return
+        with self._one_flush:
+            while True:
+                self._sending = offset, content = self._sending or self._take()
+                with suppress(TooLarge):  # the log then shows a gap
+                    self._client.send_log(self._job, offset, content.decode(), self.waiting_for())
+                self._sending = None
+                if not self._start and not self._end:
+                    return
 
     def _take(self) -> tuple[int, bytes]:
         with self._lock:

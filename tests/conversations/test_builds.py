@@ -120,7 +120,9 @@ def test_a_job_that_loses_three_runners_fails_and_says_why(scene):
         assert runner.claim(offer)
         scene.wait(seconds=61)
 
-    assert scene.said("its runner stopped answering 3 times")
+    (comment,) = scene.said("could not run:** it was started 3 times, and the last time its runner stopped answering.")
+    assert "Push a fix" not in comment
+    assert scene.status == ("pending", "Needs /lgtm, resnet50 (could not run).")
 
 
 def test_downtime_of_the_service_does_not_cost_a_runner_its_job(scene):

@@ -14,7 +14,7 @@ steps:
   - {who: ana, comment: /retest}
   - {expect: {says: no job has failed on this commit}}
   - {who: ana, comment: /test unti}
-  - {expect: {says: "there is no job `unti`. Use `/test all`, or `/test` with `lint` or `unit`."}}
+  - {expect: {says: "there is no job `unti`. Name `all`, `lint` or `unit`."}}
   - {who: yan, comment: /test unit}
   - {expect: {says: can start builds, status: success}}
   - {who: ana, comment: "/test UNIT, lint\n/test unit"}

@@ -27,7 +27,7 @@ from tests.support.scene import H200
 
 REPOSITORY = Repository(5_000_000_000, "o/r", "http://127.0.0.1/o/r.git", "http://127.0.0.1/o/r", False, True, 7)
 COMMITS = Commits("a" * 40, "main", "b" * 40)
-OFFER = Offer(instance="a", name="a", device=H200)
+OFFER = Offer(instance="a", name="a", device=H200, takes_strangers=True)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bot.model.problems import InvalidFile
 from bot.settings.config import CONFIG_PATH, read_config
 from runners.devices import fits, threshold_for
-from runners.protocol import Device, Offer
+from runners.protocol import Demand, Device, Offer
 from tests.support.tools import ROOT
 
 EXAMPLE = (ROOT / "config/pacegate.yaml").read_text()
@@ -71,7 +71,7 @@ jobs2: 1
         "1: mention: unknown key; did you mean 'mentions'?",
         "5: jobs.unit.timeout: expected a duration such as 90s, 30m, 1h30m or 7d, found '30'",
         "6: jobs.unit.tolerance: only a job with 'benchmark' measures; this one has 'run'",
-        "7: jobs.all: 'all' is kept for /test all; choose another name",
+        "7: jobs.all: 'all' has a meaning of its own in commands, as in /test all; choose another name",
         "8: jobs.Unit: a job needs 'run' or 'benchmark'",
         "8: jobs.Unit: differs from 'unit' only in letter case",
         "10: jobs.fast.benchmrak: unknown key; did you mean 'benchmark'?",
@@ -149,7 +149,9 @@ def test_threshold_keys_match_whole_words_and_the_closest_wins(name, count, expe
 
 def test_a_runner_fits_when_it_has_every_word():
     offer = Offer(instance="a", name="a", device=Device(kind="gpu", name="NVIDIA H200"), labels=["Big-Disk"])
-    assert [fits(words, offer) for words in ([], ["gpu", "H200", "big-disk"], ["cpu"], ["gpu", "arm"])] == [
+    assert [
+        fits(Demand(runs_on=words), offer) for words in ([], ["gpu", "H200", "big-disk"], ["cpu"], ["gpu", "arm"])
+    ] == [
         True,
         True,
         False,

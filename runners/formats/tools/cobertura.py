@@ -1,4 +1,4 @@
-"""Cobertura XML: the totals on its root."""
+"""Cobertura XML: the totals on its root, and the lines of its classes."""
 
 from xml.etree.ElementTree import Element
 
@@ -7,14 +7,29 @@ from runners.formats.numerals import number
 
 
 def entries(root: Element) -> Entries:
-    lines = _fraction(root, "lines", "line-rate")
-    if lines is None:
+    covered = _fraction(root, "lines", "line-rate")
+    if covered is None:
         yield Failed("line_coverage", "no lines were measured")
     else:
-        yield Sample("line_coverage", 100 * lines, "%", "higher")
+        yield Sample("line_coverage", 100 * covered, "%", "higher")
     has_branches = "branches-valid" in root.attrib or root.find(".//line[@branch='true']") is not None
     if has_branches and (branches := _fraction(root, "branches", "branch-rate")) is not None:
         yield Sample("branch_coverage", 100 * branches, "%", "higher")
+
+
+def lines(root: Element) -> dict[str, dict[int, bool]]:
+    """Whether each measured line ran, by file. A file's name is relative to one of the `sources`."""
+    files: dict[str, dict[int, bool]] = {}
+    for each in root.iter("class"):
+        file = files.setdefault(each.attrib["filename"], {})
+        for line in each.findall("lines/line"):
+            place = int(line.attrib["number"])
+            file[place] = file.get(place, False) or float(line.attrib["hits"]) > 0
+    return files
+
+
+def sources(root: Element) -> list[str]:
+    return [(each.text or "").strip() for each in root.iter("source")]
 
 
 def _fraction(root: Element, counted: str, rate: str) -> float | None:

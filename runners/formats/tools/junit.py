@@ -1,5 +1,7 @@
 """JUnit XML: how long each passing test took, and the numbers among its properties."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from runners.formats.directions import direction, unit_in
@@ -7,16 +9,34 @@ from runners.formats.entries import Entries, Failed, Sample, Skipped
 from runners.formats.numerals import is_number, number
 
 
+@dataclass(frozen=True)
+class Case:
+    element: Element
+    fault: Element | None  # of its last attempt
+    has_failed: bool  # in any attempt
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.element.find("skipped") is not None or self.element.get("status") in ("notrun", "disabled")
+
+
+def cases(root: Element) -> Iterator[tuple[str, Case]]:
+    """A retried test may appear once for each attempt."""
+    for suite in root.iter():
+        for case in suite.findall("testcase"):
+            fault = next((child for child in case if child.tag in ("failure", "error")), None)
+            has_failed = fault is not None or any(child.tag in ("flakyFailure", "flakyError") for child in case)
+            yield _name(suite, case), Case(case, fault, has_failed)
+
+
 def entries(root: Element) -> Entries:
-    # A retried test appears once for each attempt, and the last one stands.
-    cases = {_name(suite, case): case for suite in root.iter() for case in suite.findall("testcase")}
-    for name, case in cases.items():
-        if faults := [child for child in case if child.tag in ("failure", "error")]:
-            yield Failed(name, (faults[0].get("message") or "it failed").partition("\n")[0])
-        elif case.find("skipped") is not None or case.get("status") in ("notrun", "disabled"):
+    for name, case in dict(cases(root)).items():  # the last attempt stands
+        if case.fault is not None:
+            yield Failed(name, (case.fault.get("message") or "it failed").partition("\n")[0])
+        elif case.is_skipped:
             yield Skipped(name)
         else:
-            yield from _samples(name, case)
+            yield from _samples(name, case.element)
 
 
 def _name(suite: Element, case: Element) -> str:

@@ -34,7 +34,7 @@ class _Coverage:
 def entries(log: str) -> Entries:
     if "SF:" not in log or "end_of_record" not in log:
         return
-    if not (files := _files(log)):
+    if not (files := _files(log).values()):
         return
     for kind, name in _KINDS.items():
         if found := sum(file[kind].found for file in files):
@@ -43,7 +43,12 @@ def entries(log: str) -> Entries:
             yield Failed(name, "no lines were measured")
 
 
-def _files(log: str) -> list[dict[str, _Coverage]]:
+def lines(log: str) -> dict[str, dict[int, bool]]:
+    """Whether each measured line ran, by source file."""
+    return {source: {int(line): ran for line, ran in file["L"].items.items()} for source, file in _files(log).items()}
+
+
+def _files(log: str) -> dict[str, dict[str, _Coverage]]:
     files: dict[str, dict[str, _Coverage]] = defaultdict(lambda: defaultdict(_Coverage))
     source = None
     for key, value in map(re.Match.groups, _FIELD.finditer(log)):
@@ -55,7 +60,7 @@ def _files(log: str) -> list[dict[str, _Coverage]]:
             _enter(files[source], key, value.strip())
     if source is not None:
         raise UnreadableResult(f"the LCOV record of {source[:200]} has no end. Check that the tool finished writing it")
-    return list(files.values())
+    return files
 
 
 def _enter(file: dict[str, _Coverage], key: str, value: str) -> None:
@@ -67,8 +72,8 @@ def _enter(file: dict[str, _Coverage], key: str, value: str) -> None:
             branch, _, count = value.rpartition(",")  # a branch's label may hold commas
             file["BR"].mark(branch, count)
         case "FN":
-            lines = _FUNCTION_LINES.match(value)
-            file["FN"].mark(value[lines.end() if lines else 0 :], "0")
+            place = _FUNCTION_LINES.match(value)
+            file["FN"].mark(value[place.end() if place else 0 :], "0")
         case "FNDA":
             count, _, function = value.partition(",")
             file["FN"].mark(function, count)

@@ -67,6 +67,7 @@ def upgrade() -> None:
         sa.Column("policy_key", sa.Text(), nullable=True),
         sa.Column("is_ready", sa.Boolean(), nullable=False),
         sa.Column("quiet_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("next_night", sa.DateTime(timezone=True), nullable=True),
         sa.Column("label_marks", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_subjects_repository_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_subjects")),
@@ -76,6 +77,15 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_subjects_repository_id_open_head_sha"), "subjects", ["repository_id", "open_head_sha"], unique=False
     )
+    op.create_table(
+        "turns",
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("serial", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_turns_repository_id")),
+        sa.PrimaryKeyConstraint("repository_id", "author", name=op.f("pk_turns")),
+    )
+    op.create_index(op.f("ix_turns_serial"), "turns", ["serial"], unique=False)
     op.create_table(
         "builds",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -162,21 +172,66 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("build_id", sa.BigInteger(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
-        sa.Column("runs_on", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("demand", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=True),
+        sa.Column("held_by", sa.Text(), nullable=True),
+        sa.Column("held_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("inputs", sa.JSON(), nullable=False),
         sa.Column("lease", sa.Integer(), nullable=False),
-        sa.Column("losses", sa.Integer(), nullable=False),
         sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("token_id", sa.BigInteger(), nullable=True),
+        sa.Column("ticket_digest", sa.Text(), nullable=True),
         sa.Column("offer", sa.JSON(), nullable=True),
+        sa.Column("waiting_for", sa.Text(), nullable=False),
+        sa.Column("losses", sa.Integer(), nullable=False),
+        sa.Column("setbacks", sa.JSON(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("artifacts_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("borrowed_from", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["build_id"], ["builds.id"], name=op.f("fk_jobs_build_id")),
+        sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_jobs_repository_id")),
         sa.ForeignKeyConstraint(["token_id"], ["runner_tokens.id"], name=op.f("fk_jobs_token_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
     op.create_index(op.f("ix_jobs_build_id"), "jobs", ["build_id"], unique=False)
-    op.create_index(op.f("ix_jobs_state_runs_on"), "jobs", ["state", "runs_on"], unique=False)
+    op.create_index(op.f("ix_jobs_identity"), "jobs", ["identity"], unique=False)
+    op.create_index(
+        op.f("ix_jobs_state_demand_repository_id_author_id"),
+        "jobs",
+        ["state", "demand", "repository_id", "author", "id"],
+        unique=False,
+    )
+    op.create_table(
+        "file_pieces",
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_file_pieces_job_id")),
+        sa.PrimaryKeyConstraint("job_id", "name", "start", name=op.f("pk_file_pieces")),
+    )
+    op.create_index(op.f("ix_file_pieces_expires_at"), "file_pieces", ["expires_at"], unique=False)
+    op.create_table(
+        "flakes",
+        sa.Column("failed_job_id", sa.BigInteger(), nullable=False),
+        sa.Column("test", sa.Text(), nullable=False),
+        sa.Column("repository_id", sa.BigInteger(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("failed_in", sa.BigInteger(), nullable=False),
+        sa.Column("passed_in", sa.BigInteger(), nullable=False),
+        sa.Column("only_for", sa.BigInteger(), nullable=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["failed_job_id"], ["jobs.id"], name=op.f("fk_flakes_failed_job_id")),
+        sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_flakes_repository_id")),
+        sa.PrimaryKeyConstraint("failed_job_id", "test", name=op.f("pk_flakes")),
+    )
+    op.create_index(op.f("ix_flakes_repository_id_at"), "flakes", ["repository_id", "at"], unique=False)
     op.create_table(
         "log_chunks",
         sa.Column("job_id", sa.BigInteger(), nullable=False),
@@ -186,3 +241,12 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_log_chunks_job_id")),
         sa.PrimaryKeyConstraint("job_id", "lease", "start", name=op.f("pk_log_chunks")),
     )
+    op.create_table(
+        "passed_tests",
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("fingerprints", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_passed_tests_job_id")),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_passed_tests")),
+    )
+    op.create_index(op.f("ix_passed_tests_at"), "passed_tests", ["at"], unique=False)

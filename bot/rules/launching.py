@@ -1,0 +1,48 @@
+"""Turns the names of jobs into the effect that runs them on a pull request."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.model.builds import Build, Commits
+from bot.model.effects import RunJobs
+from bot.rules.evidence import informed
+from bot.rules.pipeline import Pipeline, Run
+from bot.rules.situation import Situation
+from bot.settings.jobs import JobConfig
+from runners.protocol import JobSpec
+
+
+def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> RunJobs:
+    jobs, commits = situation.jobs, situation.commits
+    runs: list[Run] = [(name, "head") for name in names]
+    runs += [(name, "base") for name in names if jobs[name].coverage and jobs[name].check_base]
+    specs = situation.pipeline.plan(runs, commits, situation.snapshot.taken_at, retries=by_command)
+
+    def with_evidence(spec: JobSpec) -> JobSpec:
+        last = situation.current_jobs.get(spec.name)
+        is_unfinished = last is not None and last.ruling.is_unfinished
+        return informed(spec, situation.ledger.builds, commits, situation.change, is_unfinished)
+
+    return _effect(situation, commits, map(with_evidence, specs))
+
+
+def ask_the_base(situation: Situation, build: Build, name: str) -> RunJobs:
+    """Within a build that exists, to learn whether a failure is older than the change."""
+    pipeline = Pipeline(situation.jobs, [each for each in situation.pipeline.builds if each.id <= build.id])
+    specs = pipeline.plan([(name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
+    return _effect(situation, build.commits, (spec for spec in specs if spec.side == "base"), build.id)
+
+
+def as_advice(situation: Situation, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+    specs = Pipeline(proposed, ()).plan([(name, "head")], situation.commits, situation.snapshot.taken_at, retries=True)
+    return _effect(situation, situation.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
+
+
+def _effect(situation: Situation, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
+    def vetted(spec: JobSpec) -> JobSpec:
+        if situation.is_insiders_work:
+            return spec.model_copy(update={"trusted": True})
+        if spec.side == "base" and not spec.advisory:  # the project's own code, run as the head is: without secrets
+            return spec.model_copy(update={"trusted": True, "secrets": ()})
+        return spec
+
+    return RunJobs(commits, tuple(map(vetted, specs)), situation.author.login, build_id)

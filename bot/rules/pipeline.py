@@ -1,0 +1,90 @@
+"""`needs`: which jobs must run for the sake of others, and when a blocked one may go."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.model.builds import REUSED_WITHIN, Build, Commits, Job, State
+from bot.model.effects import Effect, Skip, Unblock
+from bot.settings.jobs import JobConfig
+from runners.protocol import Input, JobSpec, SideName
+
+Run = tuple[str, SideName]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`builds` are those of one head, oldest first."""
+
+    jobs: Mapping[str, JobConfig]
+    builds: Sequence[Build]
+
+    def plan(self, wanted: Iterable[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
+        """The wanted runs, and what they need that is not at hand. With `retries`, a need that failed is not."""
+        specs: dict[Run, JobSpec] = {}
+
+        def is_at_hand(need: Run) -> bool:
+            if (found := self._newest(need)) is None:
+                return False
+            build, job = found
+            if job.spec.outputs and (build.base_sha != commits.base_sha or now - (job.ended_at or now) > REUSED_WITHIN):
+                return False
+            return not retries or job.state.is_active or _has_delivered(job)
+
+        def add(run: Run) -> None:
+            name, side = run
+            if run not in specs:
+                specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side})
+                for need in self._needs_of(spec):
+                    if not is_at_hand(need):
+                        add(need)
+
+        for run in wanted:
+            add(run)
+        return list(specs.values())
+
+    def moves(self) -> dict[str, Effect]:
+        blocked = ((build, job) for build in self.builds for job in build.all_jobs if job.state is State.BLOCKED)
+        return {f"move-{job.id}": move for build, job in blocked if (move := self._move(build, job))}
+
+    def deserves_another_go(self, job: Job) -> bool:
+        """It was skipped, and all that it needs has passed since."""
+        newest = (self._newest(need) for need in self._needs_of(job.spec))
+        return job.state is State.SKIPPED and all(found and _has_delivered(found[1]) for found in newest)
+
+    def _move(self, build: Build, job: Job) -> Effect | None:
+        inputs, is_waiting = [], False
+        for name, side in self._needs_of(job.spec):
+            needed = next((each for home, each in self._runs((name, side)) if _serves(home, each, build)), None)
+            if needed is None or not (needed.state.is_active or _has_delivered(needed)):
+                return Skip(job.id, name if side == "head" else f"{name} on {build.base_ref}")
+            is_waiting |= needed.state.is_active
+            if needed.spec.outputs:
+                inputs.append(Input(job_id=needed.ran_as, name=name, side=side))
+        return None if is_waiting else Unblock(job.id, tuple(inputs))
+
+    def _needs_of(self, spec: JobSpec) -> Iterator[Run]:
+        """Outputs are needed of each side that the job runs. Any other need is a hurdle for the head alone."""
+        sides: tuple[SideName, ...] = ("head", "base") if spec.compares else (spec.side,)
+        for name in (each for each in spec.needs if each in self.jobs):
+            if self.jobs[name].outputs:
+                yield from ((name, side) for side in sides)
+            else:
+                yield name, "head"
+
+    def _newest(self, run: Run) -> tuple[Build, Job] | None:
+        return next(self._runs(run), None)
+
+    def _runs(self, run: Run) -> Iterator[tuple[Build, Job]]:
+        for build in reversed(self.builds):
+            found = (job for job in build.all_jobs if (job.name, job.spec.side) == run)
+            yield from ((build, job) for job in found if job.state is not State.CANCELLED)
+
+
+def _serves(home: Build, needed: Job, build: Build) -> bool:
+    return not needed.spec.outputs or home.base_sha == build.base_sha
+
+
+def _has_delivered(job: Job) -> bool:
+    """An override lets others go on, but makes no outputs."""
+    return job.state is State.PASSED and (not job.spec.outputs or (job.result is not None and job.result.passed))

@@ -1,0 +1,100 @@
+"""The line of queued jobs: which one a runner gets, and where each stands."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
+
+from bot.model.builds import State
+from bot.model.fairness import EXACT_PLACES, WHOLE_REPOSITORY, Usage, Waiting, fair_order
+from bot.store.database import Database
+from bot.store.tables import jobs, turns
+from runners.devices import fits, gpus_for
+from runners.protocol import Demand, Offer
+
+_HOLD = timedelta(seconds=60)
+_IS_QUEUED = jobs.c.state == State.QUEUED
+_LINE = jobs.c["repository_id", "author", "demand"]
+_TWINS = jobs.alias()
+_TWIN_IS_RUNNING = select(_TWINS).where(_TWINS.c.identity == jobs.c.identity, _TWINS.c.state == State.RUNNING).exists()
+_WILL_BORROW = (jobs.c.spec["side"].as_string() == "base") & _TWIN_IS_RUNNING
+
+_demand = lru_cache(1024)(Demand.model_validate_json)
+
+
+def candidates(connection: Connection, offer: Offer) -> list[Waiting]:
+    """The first job of each line that fits the runner, in the order in which they are due."""
+    firsts = select(func.min(jobs.c.id), *_LINE).where(_IS_QUEUED).group_by(jobs.c.demand, *_LINE[:2])
+    waiting = [Waiting(*row) for row in connection.execute(firsts) if fits(_demand(row.demand), offer)]
+    return fair_order(waiting, _usage(connection, waiting)) if len(waiting) > 1 else waiting
+
+
+def next_job(connection: Connection, due: Iterable[Waiting], offer: Offer, now: datetime) -> Row[Any] | None:
+    """One runner, and no more, lets its GPUs fall idle for a large job that is due. Else small ones would starve it."""
+    for first in due:
+        oldest = select(jobs).where(_IS_QUEUED, *_in_line_of(first), ~_WILL_BORROW).order_by(jobs.c.id).limit(1)
+        if job := connection.execute(oldest.with_for_update(of=jobs, key_share=True, skip_locked=True)).first():
+            if offer.free is None or gpus_for(_demand(job.demand), offer) <= offer.free:
+                return job
+            if offer.free and _holds_for(connection, job, offer, now):
+                return None
+    return None
+
+
+def _in_line_of(job: Waiting) -> list[ColumnElement[bool]]:
+    return [column == getattr(job, column.name) for column in _LINE]
+
+
+def _holds_for(connection: Connection, job: Row[Any], offer: Offer, now: datetime) -> bool:
+    remaining = job.held_until - now if job.held_until else timedelta(0)
+    if remaining > timedelta(0) and job.held_by != offer.instance:
+        return False
+    if remaining < _HOLD / 2:
+        connection.execute(
+            update(jobs).where(jobs.c.id == job.id).values(held_by=offer.instance, held_until=now + _HOLD)
+        )
+    return True
+
+
+def note_turn(database: Database, connection: Connection, job: Row[Any]) -> None:
+    serial = (connection.scalar(select(func.max(turns.c.serial))) or 0) + 1
+    for author in (WHOLE_REPOSITORY, job.author):
+        new = database.upsert(turns).values(repository_id=job.repository_id, author=author, serial=serial)
+        connection.execute(
+            new.on_conflict_do_update(index_elements=["repository_id", "author"], set_={"serial": serial})
+        )
+
+
+def moved_places(connection: Connection, online: Sequence[Offer]) -> dict[int, int | None]:
+    """By job, where it has changed. A job's place is among those that want any of the same runners."""
+    rows = connection.execute(select(jobs.c.id, *_LINE, jobs.c.place).where(_IS_QUEUED)).all()
+    waiting = [Waiting(*row[:-1]) for row in rows]
+    takers = {
+        demand: {index for index, offer in enumerate(online) if fits(_demand(demand), offer)}
+        for demand in {job.demand for job in waiting}
+    }
+    rivals = {demand: [other for other in takers if takers[other] & own] for demand, own in takers.items()}
+    seen, places = Counter[str](), {}
+    for job in fair_order(waiting, _usage(connection, waiting)) if waiting else ():
+        seen[job.demand] += 1
+        places[job.job_id] = _rounded(sum(seen[rival] for rival in rivals[job.demand])) or None
+    return {row.id: places[row.id] for row in rows if places[row.id] != row.place}
+
+
+def _rounded(place: int) -> int:
+    """Up to 10, 20, 50, 100 and so on, because each change is a write to GitHub."""
+    steps = (first * 10**power for power in range(1, 10) for first in (1, 2, 5))
+    return place if place <= EXACT_PLACES else next(step for step in steps if step >= place)
+
+
+def _usage(connection: Connection, waiting: Sequence[Waiting]) -> Usage:
+    running = Counter[tuple[int, str]]()
+    counts = select(*_LINE[:2], func.count().label("jobs")).where(jobs.c.state == State.RUNNING).group_by(*_LINE[:2])
+    for row in connection.execute(counts):
+        running.update({(row.repository_id, author): row.jobs for author in (row.author, WHOLE_REPOSITORY)})
+    whose = {(job.repository_id, author) for job in waiting for author in (job.author, WHOLE_REPOSITORY)}
+    last = connection.execute(select(turns).where(tuple_(turns.c.repository_id, turns.c.author).in_(whose)))
+    return Usage(running, {(row.repository_id, row.author): row.serial for row in last})

@@ -1,0 +1,1 @@
+"""What a job's own reports say: failing tests and coverage."""
