@@ -10,12 +10,12 @@ from bot.engine.service import LookAgain, Service
 from bot.github.lookups import look_up
 from bot.github.people import People
 from bot.messages.links import Links
-from bot.model.facts import Access, Lookup, Person, Pull, Roster, Snapshot
+from bot.model.facts import Access, Lookup, Medium, Person, Pull, Roster, Snapshot
 from bot.model.ledger import Head, Ledger
 from bot.owners.areas import Coverage, teams_named
 from bot.owners.audit import names_listed
 from bot.owners.files import is_team
-from bot.rules import heads
+from bot.rules import heads, outside_checks
 from bot.rules.adoption import settle_in
 from bot.rules.policy import Change, Policy
 from bot.rules.reading import Reader, Reading, arrival
@@ -40,12 +40,17 @@ class Gatherer:
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
-        ledger = replace(stored, heads=self._heads(stored.heads, inbox, pull)) if pull else stored
+        ledger = (
+            self._with_checks(replace(stored, heads=self._heads(stored.heads, inbox, pull)), pull) if pull else stored
+        )
         policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
         delivered, found = (
             [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
         )
+        # A Re-run button belongs to its commit, and a push may have overtaken the click.
+        head_sha = pull and pull.head_sha
+        delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
         came_at = arrival(self._claim.known_since)
         reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
         readings = reader.read_new(delivered, found, ledger, came_at)
@@ -80,6 +85,17 @@ class Gatherer:
             ):
                 found[index] = replace(new, patch_since=old.patch_since)
         return tuple(found)
+
+    def _with_checks(self, ledger: Ledger, pull: Pull) -> Ledger:
+        """A new pull request has no earlier head to tell which checks will come, so another's stands in."""
+        service, now, head, before = self._service, self._snapshot.taken_at, ledger.head, ledger.seen_checks
+        pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
+        if not before and now < pushed_at + outside_checks.GRACE:
+            before = service.store.work.checks_nearby(self._claim, pull.base_ref)
+        seen = outside_checks.remembered(before, pull, head, now)
+        is_waiting = self._snapshot.is_open and any(each.sha != head.sha for each in seen)
+        wait_ends = service.clock() + (head.first_seen + outside_checks.GRACE - now)  # from GitHub's clock to ours
+        return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
 
     def _who_is_who(
         self, policy: Policy, change: Change, readings: Sequence[Reading]

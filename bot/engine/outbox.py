@@ -1,12 +1,13 @@
 """Carries out the writes that happen once, in the order in which they were wanted."""
 
 from bot.engine.labelling import Labeller
-from bot.engine.posts import Posts
+from bot.engine.posts import Posts, digest_of
 from bot.github.errors import Refused
 from bot.github.writes import Writes
 from bot.messages.assign import not_assigned, not_requested
 from bot.messages.housekeeping import not_amended
-from bot.model.effects import Amend, Comment, Fold, Reassign, Relabel, RequestReviews, Write
+from bot.messages.other_ci import not_released, not_rerun
+from bot.model.effects import Amend, Comment, Fold, Reassign, Relabel, RequestReviews, StartWorkflows, Write
 from bot.store.ledgers import LedgerStore
 
 
@@ -54,6 +55,23 @@ class Outbox:
                 return not_requested(left_out) if left_out and write.reports_refusal else None
             case Amend():
                 return self._amend(write)
+            case StartWorkflows():
+                return self._start_workflows(write)
+        return None
+
+    def _start_workflows(self, wish: StartWorkflows) -> str | None:
+        """No refusal holds up later writes: a run that is too old gets a 403, as a missing permission does."""
+        reasons = {}
+        for run in wish.runs:
+            try:
+                self._writes.workflows.start(run, wish)
+            except Refused as refusal:
+                reasons[run.name] = refusal.reason
+        self._books.look_again()  # no webhook tells of a run that is queued again
+        if not wish.only_waiting:
+            return not_rerun(reasons) if reasons else None
+        for reason in reasons.values():  # once, however many of the commit's runs meet it
+            self._posts.comment_once(f"not-released-{digest_of(wish.sha, reason)}", not_released(wish.sha, reason))
         return None
 
     def _amend(self, change: Amend) -> str | None:

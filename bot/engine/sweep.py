@@ -14,7 +14,8 @@ from bot.store.work import LastLook
 # A snapshot can miss what happened just before it, so anything that recent is looked at once more.
 _LAG = timedelta(seconds=60)
 # Someone can lose their right without a trace on the pull request, and a deleted account has no webhook at all.
-_READY_RECHECK = timedelta(hours=1)
+# Nor is there a trace when the bot gains the permission to read checks.
+_RECHECK = timedelta(hours=1)
 
 
 def sweep(service: Service, due: Sweep) -> None:
@@ -47,7 +48,9 @@ def _needs_a_pass(
         return False
     if CONTEXT in pull.statuses and pull.statuses[CONTEXT].state == "success" and not look.is_ready:
         return True
-    if look.is_ready and look.looked_at < service.clock() - _READY_RECHECK:
+    if (look.is_ready or look.checks_digest is None) and look.looked_at < service.clock() - _RECHECK:
+        return True
+    if pull.ci.digest and look.checks_digest not in (None, pull.ci.digest):
         return True
     base_key = service.contents.base_key(source, pull, branch.sha if branch else None, is_ready=look.is_ready)
     return (pull.head_sha, pull.base_ref, base_key) != (look.open_head_sha, look.base_ref, look.policy_key)

@@ -34,9 +34,10 @@ class Paced(GitHubError):
 class Refused(GitHubError):
     """GitHub answered, and did nothing."""
 
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(f"{message} (HTTP {status})")
+    def __init__(self, status: int, reason: str, request: str = "") -> None:
+        super().__init__(f"{request}{': ' if request else ''}{reason} (HTTP {status})")
         self.status = status
+        self.reason = reason
 
     @property
     def is_missing(self) -> bool:

@@ -1,4 +1,4 @@
-"""Reads a pull request or issue, in one query unless it has over a hundred comments, reviews or threads."""
+"""Reads a pull request or issue, in one query unless it has over a hundred comments, reviews, threads or checks."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,9 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from bot.github import checks
+from bot.github.auth import Identity
 from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable
-from bot.model.facts import GHOST, Branch, Event, EventKind, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
+from bot.github.payloads import login_of
+from bot.github.transport import CHECK_FIELDS, Response
+from bot.model.ci import OtherCI
+from bot.model.facts import Branch, Event, EventKind, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
 
 Node = Mapping[str, Any]
 
@@ -22,24 +27,27 @@ _EVENT_KINDS = {
 
 
 def read_snapshot(remote: Remote, number: int) -> Snapshot:
-    answers: list[tuple[Node, datetime]] = []
+    answers: list[Response] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
         answers.append(_ask_repository(remote, "Snapshot", {"number": number, **cursors}))
-        page: Node = answers[-1][0]["issueOrPullRequest"]
+        page: Node = answers[-1].data["issueOrPullRequest"]
         return page
 
     nodes = _all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
-    repository, taken_at = answers[0]
+    repository, taken_at = answers[0].data, answers[0].date
     subject = repository["issueOrPullRequest"]
-    if any(later["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later, _ in answers):
+    if any(later.data["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later in answers):
         raise Unavailable("the head moved while the pull request was being read")
     default_ref = repository["defaultBranchRef"]
     policy_ref = subject.get("baseRef") or default_ref
+    pull = None
+    if subject["__typename"] == "PullRequest":
+        pull = replace(_whole_pull(subject, nodes["reviewThreads"]), ci=_read_other_ci(remote, subject, answers[0]))
     return Snapshot(
         number=number,
         is_open=not subject["closed"],
-        author=_login(subject["author"]),
+        author=login_of(subject["author"]),
         url=subject["url"],
         labels=frozenset(label["name"] for label in subject["labels"]["nodes"]),
         remarks=(
@@ -49,11 +57,34 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         ),
         taken_at=taken_at,
         policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
-        pull=_whole_pull(subject, nodes["reviewThreads"]) if subject["__typename"] == "PullRequest" else None,
+        pull=pull,
         default_sha=default_ref["target"]["oid"] if default_ref else None,
         title=subject["title"],
         assignees=frozenset(each["login"].lower() for each in subject["assignees"]["nodes"]),
+        taken_by=remote.credentials.identity.login,
     )
+
+
+def _read_other_ci(remote: Remote, pull: Node, snapshot: Response) -> OtherCI:
+    """The snapshot has the first page, unless the last commit that it lists is not the head."""
+    commits, withheld = [_head_commit(pull)], list(snapshot.withheld)
+
+    def fetch(cursors: Mapping[str, str]) -> Node:
+        if cursors or commits[0] is None:
+            answer = _ask_repository(remote, "Checks", {"sha": pull["headRefOid"], **cursors})
+            commits.append(answer.data["object"])
+            withheld.extend(answer.withheld)
+        if (commit := commits[-1]) is None:
+            raise Unavailable("GitHub does not show the head commit yet")
+        pages = {"contexts": (commit["statusCheckRollup"] or {}).get("contexts"), "suites": commit["checkSuites"]}
+        return {name: page for name, page in pages.items() if page}
+
+    nodes = _all_nodes(fetch, ("contexts", "suites"))
+    commit, own = next(filter(None, commits)), remote.credentials.identity
+    # The App behind a check may be private, which hides nothing else.
+    if hidden := {path[-1] for path in withheld if not set(path).isdisjoint(CHECK_FIELDS)} - {"app"}:
+        return checks.statuses_alone(commit, "Actions" if hidden == {"workflowRun"} else "Checks", own)
+    return checks.other_ci(commit, nodes["contexts"], nodes["suites"], own)
 
 
 def read_glances(remote: Remote, since: datetime) -> tuple[Branch | None, list[Glance]]:
@@ -61,19 +92,27 @@ def read_glances(remote: Remote, since: datetime) -> tuple[Branch | None, list[G
     pages: list[Node] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        pages.append(_ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors})[0])
+        pages.append(_ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data)
         return pages[-1]
 
     glances = [
-        Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), _pull(node) if "headRefOid" in node else None)
+        _glance(node, remote.credentials.identity)
         for nodes in _all_nodes(fetch, ("pullRequests", "issues")).values()
         for node in nodes
     ]
     return _default_branch(pages[-1]), glances
 
 
+def _glance(node: Node, own: Identity) -> Glance:
+    pull = _pull(node) if "headRefOid" in node else None
+    if pull and (commit := _head_commit(node)) and commit["checkSuites"]:
+        suites = list(filter(None, commit["checkSuites"]["nodes"]))
+        pull = replace(pull, ci=OtherCI(digest=checks.digest(commit, suites, own)))
+    return Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), pull)
+
+
 def read_default_branch(remote: Remote) -> Branch | None:
-    return _default_branch(_ask_repository(remote, "Branch", {})[0])
+    return _default_branch(_ask_repository(remote, "Branch", {}).data)
 
 
 def _default_branch(repository: Node) -> Branch | None:
@@ -83,16 +122,16 @@ def _default_branch(repository: Node) -> Branch | None:
 
 def read_review_load(remote: Remote) -> Counter[str]:
     """Over the newest hundred open pull requests. A request on an older one is hardly anyone's work any more."""
-    pulls = _ask_repository(remote, "ReviewLoad", {})[0]["pullRequests"]["nodes"]
+    pulls = _ask_repository(remote, "ReviewLoad", {}).data["pullRequests"]["nodes"]
     return Counter(name for pull in pulls for name in _requested(pull))
 
 
-def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> tuple[Node, datetime]:
+def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> Response:
     known = remote.repository
     response = remote.graphql(operation, {"owner": known.owner, "name": known.name, **variables})
     if response.data["repository"]["databaseId"] != known.id:
         raise Refused(404, f"the name {known.full_name} now belongs to another repository")
-    return response.data["repository"], response.date
+    return replace(response, data=response.data["repository"])
 
 
 def _all_nodes(fetch: Callable[[Mapping[str, str]], Node], names: Sequence[str]) -> dict[str, list[Node]]:
@@ -133,7 +172,7 @@ def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
     return Remark(
         medium=medium,
         id=int(node.get("fullDatabaseId") or 0),
-        author=_login(node["author"]),
+        author=login_of(node["author"]),
         body=node["body"],
         at=datetime.fromisoformat(node["createdAt"]),
         url=node["url"],
@@ -143,23 +182,19 @@ def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
     )
 
 
-def _login(actor: Node | None) -> str:
-    """GraphQL drops a bot's suffix, which would let a person of the same name pass for it."""
-    if actor is None:
-        return GHOST
-    login: str = actor["login"].lower()
-    return f"{login.removesuffix('[bot]')}[bot]" if actor["__typename"] == "Bot" else login
+def _head_commit(pull: Node) -> Node | None:
+    commits = (each["commit"] for each in pull["commits"]["nodes"])
+    return next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), None)
 
 
 def _pull(node: Node) -> Pull:
-    commits = (each["commit"] for each in node["commits"]["nodes"])
-    status = next((commit["status"] for commit in commits if commit["oid"] == node["headRefOid"]), None)
+    status = (_head_commit(node) or {}).get("status")
     return Pull(
         head_sha=node["headRefOid"],
         base_ref=node["baseRefName"],
         # baseRefOid can trail the branch; it serves only once the branch is gone.
         base_sha=node["baseRef"]["target"]["oid"] if node["baseRef"] else node["baseRefOid"],
-        fork_owner=_login(node["headRepositoryOwner"]) if node.get("isCrossRepository") else None,
+        fork_owner=login_of(node["headRepositoryOwner"]) if node.get("isCrossRepository") else None,
         statuses={
             each["context"]: Status(each["state"].lower(), each["description"] or "")
             for each in (status["contexts"] if status else ())
@@ -186,10 +221,10 @@ def _reviewers(pull: Node) -> list[Node]:
 
 
 def _requested(pull: Node) -> Iterator[str]:
-    return (_login(each) for each in _reviewers(pull) if each["__typename"] == "User")
+    return (login_of(each) for each in _reviewers(pull) if each["__typename"] == "User")
 
 
 def _event(node: Node) -> Event:
     subject = node["label"]["name"] if "label" in node else (node.get("afterCommit") or {}).get("oid", "")
     kind = _EVENT_KINDS.get(node["__typename"], EventKind.OTHER)
-    return Event(kind, _login(node["actor"]), datetime.fromisoformat(node["createdAt"]), subject)
+    return Event(kind, login_of(node["actor"]), datetime.fromisoformat(node["createdAt"]), subject)

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from importlib.resources import files
@@ -17,6 +17,7 @@ from bot.github.errors import QueryFailed, RateLimited, Refused, Unavailable
 from bot.model.clock import Clock
 
 API_VERSION = "2022-11-28"
+CHECK_FIELDS = ("statusCheckRollup", "checkSuites")
 _QUERIES = files("bot.github").joinpath("queries.graphql").read_text()
 
 
@@ -26,6 +27,7 @@ class Response:
     headers: Mapping[str, str]
     data: Any
     date: datetime  # on GitHub's clock
+    withheld: tuple[tuple[str | int, ...], ...] = ()  # the paths of the fields that GraphQL would not show
 
     @property
     def has_next_page(self) -> bool:
@@ -69,21 +71,19 @@ class Transport:
         response = Response(status, received, data, date)
         if status < 300:
             return response
-        message = f"{verb} {path}: {data.get('message') if isinstance(data, dict) else 'no explanation'}"
-        if status == 429 or (status == 403 and _is_rate_limit(response, message)):
+        request, reason = f"{verb} {path}", str(data.get("message")) if isinstance(data, dict) else "no explanation"
+        if status == 429 or (status == 403 and _is_rate_limit(response, reason)):
             raise self._rate_limited(response)
-        raise Unavailable(f"{message} (HTTP {status})") if status >= 500 else Refused(status, message)
+        raise Unavailable(f"{request}: {reason} (HTTP {status})") if status >= 500 else Refused(status, reason, request)
 
     def graphql(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
         """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
         request = {"query": _QUERIES, "operationName": operation, "variables": variables}
         response = self.send("POST", self._requester.graphql_url, token, request)
-        # The one exception: a team that was asked to review, which an App may not see without the members permission.
-        errors = [
-            each for each in response.data.get("errors") or () if "requestedReviewer" not in (each.get("path") or ())
-        ]
-        if not errors:
-            return Response(response.status, response.headers, response.data["data"], response.date)
+        reported = response.data.get("errors") or ()
+        if not (errors := [each for each in reported if not _is_bearable(each)]):
+            withheld = tuple(tuple(each["path"]) for each in reported)
+            return replace(response, data=response.data["data"], withheld=withheld)
         message = "; ".join(str(error.get("message")) for error in errors)
         kinds = {error.get("type") for error in errors}
         if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _is_rate_limit(response, message):
@@ -99,6 +99,12 @@ class Transport:
         else:
             return RateLimited(None)
         return RateLimited(self._clock() + max(wait, timedelta(seconds=1)))
+
+
+def _is_bearable(error: Mapping[str, Any]) -> bool:
+    """A team that was asked to review takes the members permission to see, and checks take theirs."""
+    path = set(error.get("path") or ())
+    return "requestedReviewer" in path or (error.get("type") == "FORBIDDEN" and not path.isdisjoint(CHECK_FIELDS))
 
 
 def _is_rate_limit(response: Response, message: str) -> bool:

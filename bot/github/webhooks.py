@@ -9,12 +9,15 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from pydantic import TypeAdapter
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
+from bot.github.checks import has_our_name
 from bot.github.lookups import DEFAULTS_REPOSITORY
 from bot.github.payloads import repository_from
+from bot.messages.markup import code
 from bot.messages.status import CONTEXT
 from bot.model.facts import GHOST, Hint, Medium, Remark, ReviewState, Sighting
+from bot.settings.jobs import ALL_JOBS
 
 SIZE_LIMIT = 25 * 1024 * 1024
 
@@ -26,8 +29,10 @@ _SUBJECT_EVENTS = {
     "pull_request_review_comment",
     "pull_request_review_thread",
 }
+_CHECK_EVENTS = {"status", "check_run", "check_suite", "workflow_run"}
 _ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
 _INSTALLATION_EVENTS = {"installation", "installation_repositories"}
+_CHECKS_OF_NO_JOB = ("owners",)
 _HINT = TypeAdapter(Hint)
 
 Payload = Mapping[str, Any]
@@ -71,15 +76,18 @@ def _owner(payload: Payload) -> str:
 
 
 def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
-    if event not in {*_SUBJECT_EVENTS, "push", "status", "ping", "public", "repository"} or "repository" not in payload:
+    if (
+        event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "push", "ping", "public", "repository"}
+        or "repository" not in payload
+    ):
         return None
     installation = payload.get("installation")
     hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
     if event == "push" and payload["ref"].startswith("refs/heads/"):
         pushed, default = payload["ref"].removeprefix("refs/heads/"), payload["repository"].get("default_branch")
         return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
-    if event == "status" and (payload["context"].lower(), payload["state"]) == (CONTEXT, "success"):
-        return _HINT.validate_python({**hint, "passed_sha": payload["sha"]})
+    if event in _CHECK_EVENTS:
+        return _HINT.validate_python(hint | _of_a_check(event, payload, received_at))
     if event not in _SUBJECT_EVENTS:
         return _HINT.validate_python(hint)
     subject = payload.get("pull_request") or payload["issue"]
@@ -93,6 +101,32 @@ def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
             "sighting": sighting and vars(sighting),
         }
     )
+
+
+def _of_a_check(event: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
+    """Only the commit tells whose it is: these events list no pull request from a fork."""
+    if event == "status":
+        sha, name = payload["sha"], payload["context"]
+        signed_by = payload["sender"]["login"].lower() if has_our_name(name) else None
+        is_a_pass = (name.lower(), payload["state"]) == (CONTEXT, "success")
+        return {"check": {"sha": sha, "signed_by": signed_by}, "passed_sha": sha if is_a_pass else None}
+    slug = (payload[event].get("app") or {}).get("slug")
+    click = _click(event, payload, received_at) if payload.get("action") == "rerequested" else None
+    news = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
+    return {"check": news, "remark": click and vars(click)}
+
+
+def _click(event: str, payload: Payload, received_at: datetime) -> Remark | None:
+    """A Re-run button, as the command that it stands for."""
+    check, job = payload[event], ALL_JOBS
+    if event == "check_run":
+        job = check["name"].removeprefix(f"{CONTEXT}/")
+        if job == check["name"] or job.endswith(" (proposed)") or job in _CHECKS_OF_NO_JOB:
+            return None
+    # A click has no id. A redelivery repeats its payload exactly, while the next click finds the suite changed.
+    click_id = int.from_bytes(hashlib.sha256(to_json(payload)).digest()[:7])
+    who, url = payload["sender"]["login"].lower(), check.get("html_url") or ""
+    return Remark(Medium.BUTTON, click_id, who, f"/test {code(job)}", received_at, url, reviewed_sha=check["head_sha"])
 
 
 def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:

@@ -19,11 +19,10 @@ def wrong_commit(sha: str) -> str:
     return f"the pull request is now at {commit(sha)}. Please look at that commit and repeat the command."
 
 
-def request(author: str, sha: str, reviewers: Sequence[str], is_first: bool) -> str:
+def request(author: str, sha: str, reviewers: Sequence[str], is_first: bool, has_jobs: bool) -> str:
     who = f"A maintainer, such as {series(map(code, reviewers), 'or')}," if reviewers else "A maintainer"
     ask = f"{who} can start them by checking that commit {commit(sha)} is safe to run and commenting `/ok-to-test`."
     if is_first:
-        return (
-            f"Thank you, {code(author)}! Builds run on this project's own machines, so they wait for a look.\n\n{ask}"
-        )
+        why = "Builds run on this project's own machines, so they" if has_jobs else "This project's workflows"
+        return f"Thank you, {code(author)}! {why} wait for a look.\n\n{ask}"
     return f"There is a new commit, so the builds wait again. {ask}"

@@ -1,6 +1,7 @@
 """Things that happen once. They are stored with the command that caused them, then carried out."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from bot.model.builds import Commits
@@ -52,6 +53,25 @@ class Amend:
 
 
 @dataclass(frozen=True)
+class RunToStart:
+    id: int
+    name: str
+    has_failed_jobs: bool
+
+
+@dataclass(frozen=True)
+class StartWorkflows:
+    """Runs of GitHub Actions that waited for approval, or had failed, at `seen_at`."""
+
+    runs: tuple[RunToStart, ...]
+    sha: str
+    fork_owner: str | None
+    seen_at: datetime
+    only_waiting: bool  # it releases them, and reruns none
+    kind: Literal["start-workflows"] = "start-workflows"
+
+
+@dataclass(frozen=True)
 class Fold:
     """Hides one of the bot's own comments as outdated."""
 
@@ -86,6 +106,6 @@ class CancelBuild:
     job_ids: tuple[int, ...] | None = None  # None for all
 
 
-Write = Comment | Relabel | Reassign | RequestReviews | Amend | Fold
+Write = Comment | Relabel | Reassign | RequestReviews | Amend | StartWorkflows | Fold
 BuildChange = RunJobs | Unblock | Skip | CancelBuild
 Effect = Write | BuildChange

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, IntEnum, StrEnum, auto
 
+from bot.model.ci import CheckNews, OtherCI
+
 GHOST = "ghost"
 BRANCH = 0  # the number under which the default branch is worked on, as pull requests are under theirs
 
@@ -82,6 +84,7 @@ class Medium(StrEnum):
     COMMENT = "comment"
     REVIEW = "review"
     INLINE = "inline"
+    BUTTON = "button"  # a check's Re-run, which stands for a command and exists only in its webhook
 
 
 class ReviewState(StrEnum):
@@ -162,6 +165,7 @@ class Pull:
     unresolved_threads: int = 0
     events: tuple[Event, ...] = ()  # the newest, in order
     has_older_events: bool = False
+    ci: OtherCI = field(default_factory=OtherCI)
 
 
 @dataclass(frozen=True)
@@ -178,6 +182,7 @@ class Snapshot:
     title: str = ""
     default_sha: str | None = None  # the tip of the default branch
     assignees: frozenset[str] = frozenset()
+    taken_by: str = ""  # the bot's login
 
     @property
     def description(self) -> Remark:
@@ -215,3 +220,4 @@ class Hint:
     pushed_branch: str | None = None
     default_branch: str | None = None
     passed_sha: str | None = None  # someone set our status to success there; any writer can
+    check: CheckNews | None = None

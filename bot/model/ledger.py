@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from bot.model.builds import Build
+from bot.model.ci import SeenCheck
 from bot.model.facts import Access
 
 
@@ -69,6 +70,8 @@ class Ledger:
     label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
     next_night: datetime | None = None  # of a branch, while jobs wait for it
+    seen_checks: tuple[SeenCheck, ...] = ()
+    look_again_at: datetime | None = None  # when a wait runs out, of which no webhook will tell
 
     @property
     def head(self) -> Head:

@@ -1,13 +1,16 @@
 """Starting and ending jobs by command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.commands.declaration import Command
 from bot.messages import job_commands as say
+from bot.messages.other_ci import NOTHING_TO_RERUN
 from bot.messages.trust import not_allowed_yet
 from bot.model.builds import State
 from bot.model.effects import CancelBuild
 from bot.model.facts import Access
+from bot.rules import other_ci
 from bot.rules.builds import called_off, never_run
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.launching import launch
@@ -36,7 +39,11 @@ TEST_ALL = Command(
     also=("!build",),
 )
 RETEST = Command(
-    id="retest", usage="/retest", does="Runs again the jobs that did not pass.", who=_WHO, forms=("/retest",)
+    id="retest",
+    usage="/retest",
+    does="Runs again the jobs and workflows that did not pass.",
+    who=_WHO,
+    forms=("/retest",),
 )
 RETEST_REQUIRED = Command(
     id="retest-required",
@@ -73,17 +80,21 @@ def test_all(situation: Situation, order: Order) -> Outcome:
 
 
 def retest(situation: Situation, order: Order) -> Outcome:
-    return _retest(situation, order, _not_passed(situation))
+    return _retest(situation, order, required_only=False)
 
 
 def retest_required(situation: Situation, order: Order) -> Outcome:
-    return _retest(situation, order, [name for name in _not_passed(situation) if not situation.jobs[name].optional])
+    return _retest(situation, order, required_only=True)
 
 
-def _retest(situation: Situation, order: Order, names: Sequence[str]) -> Outcome:
-    if obstacle := _obstacle(situation, order):
+def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outcome:
+    if obstacle := _obstacle(situation, order, needs_jobs=not situation.pull.ci.runs):
         return refuse(obstacle)
-    return _run(situation, names) if names else refuse(say.NOTHING_FAILED)
+    names = [name for name in _not_passed(situation) if not (required_only and situation.jobs[name].optional)]
+    outcome, reruns = _run(situation, names), other_ci.reruns(situation, required_only=required_only)
+    if reruns:
+        return replace(outcome, accepted=True, effects=(*outcome.effects, *reruns))
+    return outcome if names else refuse(say.NOTHING_FAILED if situation.jobs else NOTHING_TO_RERUN)
 
 
 def cancel(situation: Situation, order: Order) -> Outcome:
@@ -125,12 +136,12 @@ def _may_command(situation: Situation, order: Order) -> bool:
     return person.login == situation.author.login or person.access > Access.NONE or situation.is_trusted(person)
 
 
-def _obstacle(situation: Situation, order: Order) -> str | None:
+def _obstacle(situation: Situation, order: Order, *, needs_jobs: bool = True) -> str | None:
     if not _may_command(situation, order):
         return say.MAY_NOT_TEST
     if situation.policy.config_problems:
         return say.CONFIG_BROKEN
-    if not situation.jobs:
+    if needs_jobs and not situation.jobs:
         return say.NO_JOBS
     return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
 

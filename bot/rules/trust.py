@@ -7,6 +7,7 @@ from bot.model.effects import Comment
 from bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
 from bot.model.verdicts import Need, Verdict, Wish
 from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.outside_checks import awaits_approval
 from bot.rules.situation import Situation
 
 _WHO = "People with write access, and members of the organisation"
@@ -14,7 +15,7 @@ _WHO = "People with write access, and members of the organisation"
 ALLOW = Command(
     id="ok-to-test",
     usage="/ok-to-test [SHA]",
-    does="Lets the current commit of an outsider's pull request run on the runners.",
+    does="Lets the current commit of an outsider's pull request run, on the runners and in waiting workflows.",
     who=_WHO,
     forms=("/ok-to-test( (?P<argument>[0-9a-f]{7,40}))?",),
 )
@@ -64,20 +65,23 @@ def cancel(situation: Situation, order: Order) -> Outcome:
 
 def rule(situation: Situation) -> Verdict:
     is_allowed = may_run(situation)
-    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and situation.jobs)}
+    is_anothers = "/ok-to-test" in situation.config.ignore_commands
+    holds_workflows = awaits_approval(situation) and not is_anothers
+    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and (situation.jobs or holds_workflows))}
     if not situation.is_insiders_work:
         labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
     elif situation.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
-    if "/ok-to-test" in situation.config.ignore_commands:
+    if is_anothers:
         labels = {}  # they are the other bot's
     waiting = [name for name in situation.jobs_for("push", "before_merge") if not situation.override_of(name)]
-    if is_allowed or not waiting:
+    if is_allowed or not (waiting or holds_workflows):
         return Verdict(labels=labels)
     head, ledger = situation.ledger.head, situation.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
-    request = say.request(situation.author.login, head.sha, situation.suggest_reviewers(), is_first)
-    needs = (Need("/ok-to-test"),) if any(not situation.jobs[name].optional for name in waiting) else ()
+    request = say.request(situation.author.login, head.sha, situation.suggest_reviewers(), is_first, bool(waiting))
+    is_needed = holds_workflows or any(not situation.jobs[name].optional for name in waiting)
+    needs = (Need("/ok-to-test"),) if is_needed else ()
     return Verdict(needs=needs, labels=labels, effects={f"ok-to-test-{head.serial}": Comment(request)})
 
 

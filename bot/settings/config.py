@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from bot.model.problems import InvalidFile, Problem
 from bot.settings.builds import BuildsConfig
+from bot.settings.checks import ChecksConfig
 from bot.settings.document import Place, read_document
 from bot.settings.history import HistoryConfig
 from bot.settings.job_graph import expanded, faults_in_needs
@@ -45,6 +46,7 @@ class Config(Section):
     reviews: ReviewsConfig = ReviewsConfig()
     review_requests: ReviewRequestsConfig = ReviewRequestsConfig()
     milestones: MilestonesConfig = MilestonesConfig()
+    checks: ChecksConfig = ChecksConfig()
     labels: LabelsConfig = LabelsConfig()
     jobs: dict[JobName, JobConfig] = {}
     builds: BuildsConfig = BuildsConfig()

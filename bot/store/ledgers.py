@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, update
 
+from bot.model.ci import RELEASE_KEY
 from bot.model.clock import Clock
 from bot.model.effects import Effect, RunJobs, Write
 from bot.model.facts import Access, Remark, Sighting, Snapshot
@@ -15,7 +16,7 @@ from bot.model.ledger import Entry, Head, Ledger, Mark, Post
 from bot.store import builds
 from bot.store.database import Database, from_row
 from bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
-from bot.store.work import Claim, hold, wake
+from bot.store.work import SEEN_CHECKS, Claim, hold, wake
 
 _REMARK = TypeAdapter(Remark)
 _SIGHTING = TypeAdapter(Sighting)
@@ -65,6 +66,8 @@ class LedgerStore:
                 label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
                 quiet_since=subject.quiet_since,
                 next_night=subject.next_night,
+                seen_checks=SEEN_CHECKS.validate_python(subject.seen_checks or ()),
+                look_again_at=subject.look_again_at,
             )
 
     def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
@@ -89,6 +92,20 @@ class LedgerStore:
                 connection, self._claim, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
             )
             connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
+            self._follow_other_ci(connection, old, new, effects)
+
+    def _follow_other_ci(self, connection: Connection, old: Ledger, new: Ledger, effects: Mapping[str, Effect]) -> None:
+        if (old.seen_checks, old.look_again_at) != (new.seen_checks, new.look_again_at):
+            seen = to_jsonable_python(new.seen_checks) or None
+            hold(connection, self._claim, seen_checks=seen, look_again_at=new.look_again_at)
+        # Trust can be withdrawn while the release of a workflow waits in the outbox for GitHub to answer.
+        if releases := [key for key in old.effect_keys if key.startswith(RELEASE_KEY) and key not in effects]:
+            is_lapsed = outbox.c.key.in_(releases) & outbox.c.write.is_not(None)
+            connection.execute(delete(outbox).where(outbox.c.subject_id == self._id, is_lapsed))
+
+    def look_again(self) -> None:
+        with self._database.writing() as connection:
+            wake(connection, subjects.c.id == self._id, self._clock())
 
     def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[int]:
         """Returns the open pull requests that have the same head and are not ready. GitHub shows them one status."""
@@ -109,6 +126,8 @@ class LedgerStore:
                 base_ref=snapshot.pull and snapshot.pull.base_ref,
                 policy_key=policy_key,
                 is_ready=is_ready,
+                bot_login=snapshot.taken_by,
+                checks_digest=snapshot.pull and snapshot.pull.ci.digest,
             )
             unready = in_repository & ~is_this & subjects.c.open_head_sha.in_([sha]) & ~subjects.c.is_ready
             return sorted(connection.scalars(select(subjects.c.number).where(unready)))

@@ -101,8 +101,14 @@ subjects = Table(
     Column("quiet_since", Moment),
     Column("next_night", Moment),
     _required("label_marks", JSON, default=dict),
+    Column("announced_sha", Text),  # a webhook's word of a new head, which a pass may not have recorded yet
+    Column("bot_login", Text),  # lets a webhook be told from the bot's own doing without asking GitHub
+    Column("seen_checks", JSON(none_as_null=True)),
+    Column("checks_digest", Text),
+    Column("look_again_at", Moment),
     UniqueConstraint("repository_id", "number"),
     Index(None, "repository_id", "open_head_sha"),
+    Index(None, "repository_id", "announced_sha"),
 )
 
 inbox = Table(

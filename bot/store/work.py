@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
-from sqlalchemy import ColumnElement, Connection, case, insert, literal, or_, select, update
+from sqlalchemy import ColumnElement, Connection, case, insert, literal, or_, select, true, update
 
+from bot.model.ci import CheckNews, SeenCheck
 from bot.model.clock import Clock
 from bot.model.facts import Hint, Repository
 from bot.store.database import Database, LeaseLost, change_in_order, from_row
@@ -15,6 +17,9 @@ from bot.store.repositories import Repositories, is_unpaused
 from bot.store.tables import Moment, entries, inbox, repositories, subjects
 
 LEASE = timedelta(seconds=30)
+SEEN_CHECKS = TypeAdapter(tuple[SeenCheck, ...])
+
+_NEARBY = 100  # numbers back
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class LastLook:
     base_ref: str | None
     policy_key: str | None
     is_ready: bool
+    checks_digest: str | None
 
 
 def _marked(now: datetime) -> dict[str, Any]:
@@ -58,6 +64,11 @@ def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
         raise LeaseLost(f"{claim.repository.full_name}#{claim.number}")
 
 
+def _deliver(connection: Connection, subject_id: int, hint: Hint) -> None:
+    news = to_jsonable_python({"remark": hint.remark, "sighting": hint.sighting})
+    connection.execute(insert(inbox).values(subject_id=subject_id, **news))
+
+
 class Work:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._database = database
@@ -71,12 +82,30 @@ class Work:
             if hint.passed_sha:
                 there = (subjects.c.repository_id == hint.repository.id) & (subjects.c.open_head_sha == hint.passed_sha)
                 wake(connection, there & ~subjects.c.is_ready, self._clock())
+            if hint.check:
+                self._receive_check(connection, hint, hint.check)
             if hint.number is None:
                 return
             subject_id = self._mark(connection, hint.repository, hint.number)
+            if hint.sighting:
+                connection.execute(
+                    update(subjects).where(subjects.c.id == subject_id).values(announced_sha=hint.sighting.sha)
+                )
             if hint.remark or hint.sighting:
-                news = to_jsonable_python({"remark": hint.remark, "sighting": hint.sighting})
-                connection.execute(insert(inbox).values(subject_id=subject_id, **news))
+                _deliver(connection, subject_id, hint)
+
+    def _receive_check(self, connection: Connection, hint: Hint, news: CheckNews) -> None:
+        """The bot's own checks are no news, and only their Re-run buttons are its business."""
+        here, is_open_there = subjects.c.repository_id == hint.repository.id, subjects.c.open_head_sha == news.sha
+        is_foreign = subjects.c.bot_login.is_distinct_from(news.signed_by) if news.signed_by else true()
+        # A check can report between the snapshot of a new head and the moment at which that head is recorded.
+        is_about_to_be = (subjects.c.announced_sha == news.sha) & subjects.c.due_at.is_not(None)
+        wake(connection, here & (is_open_there | is_about_to_be) & is_foreign, self._clock())
+        if hint.remark:
+            clicked = list(connection.scalars(select(subjects.c.id).where(here, is_open_there, ~is_foreign)))
+            wake(connection, subjects.c.id.in_(clicked), self._clock())
+            for subject_id in clicked:
+                _deliver(connection, subject_id, hint)
 
     def note_access_change(self, owner: str) -> None:
         """Each of the owner's pull requests that has had a command may rest on a right that has just been lost."""
@@ -137,7 +166,7 @@ class Work:
 
     def finish(self, claim: Claim) -> None:
         """An event that arrived during the pass leaves the row due."""
-        due_at = case((subjects.c.marks != claim.marks, literal(self._clock(), Moment)))
+        due_at = case((subjects.c.marks != claim.marks, literal(self._clock(), Moment)), else_=subjects.c.look_again_at)
         with self._database.writing() as connection:
             hold(connection, claim, due_at=due_at, leased_until=None, attempts=0, last_error=None)
 
@@ -162,6 +191,20 @@ class Work:
         with self._database.reading() as connection:
             rows = connection.execute(select(subjects).where(subjects.c.repository_id == repository.id, relevant))
             return {row.number: from_row(LastLook, row) for row in rows}
+
+    def checks_nearby(self, claim: Claim, base_ref: str) -> tuple[SeenCheck, ...]:
+        """What the newest other pull request for that branch had, of those that had any checks."""
+        others = select(subjects.c.seen_checks).where(
+            subjects.c.repository_id == claim.repository.id,
+            subjects.c.number > claim.number - _NEARBY,
+            subjects.c.number != claim.number,
+            subjects.c.base_ref == base_ref,
+            subjects.c.seen_checks.is_not(None),
+        )
+        with self._database.reading() as connection:
+            return SEEN_CHECKS.validate_python(
+                connection.scalar(others.order_by(subjects.c.number.desc()).limit(1)) or ()
+            )
 
     def is_idle(self) -> bool:
         with self._database.reading() as connection:

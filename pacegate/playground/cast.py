@@ -3,6 +3,7 @@
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, Refusal, Review, Text
+from pacegate.playground.robots import Robots
 from pacegate.playground.script import Commit, Landing, NewIssue, NewPull, Rewording, Step
 from pacegate.playground.world import World
 
@@ -29,6 +30,9 @@ class Cast:
         # A step does one thing, and each of these passes over the steps that are not its own.
         for attempt in (self._revisit, self._use_git, self._manage, self._change_access):
             attempt(step, who)
+
+    def report(self, step: Step) -> None:
+        Robots(self._current).report(step)
 
     def _write(self, step: Step, who: Account) -> Text | None:
         world = self._world
@@ -92,6 +96,8 @@ class Cast:
                 self._current.set_open(who, step.reopen)
             case Step(draft=True) | Step(ready=True):
                 self._current.set_draft(who, step.draft)
+            case Step(approve_workflows=True) | Step(rerun_workflow=str()) | Step(rerun_check=str()):
+                Robots(self._current).press(step, who)
 
     def _change_access(self, step: Step, who: Account) -> None:
         hub, repository = self._world.hub, self._world.repository

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 
+from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, CommitStatus, Issue, Pull, Text
+from pacegate.playground.robots import Robots
 from pacegate.playground.script import Expectation
 
 
-def misses(expected: Expectation, issue: Issue, status: CommitStatus | None, bot: Account) -> Iterator[str]:
+def misses(
+    expected: Expectation, conversation: Conversation, status: CommitStatus | None, bot: Account
+) -> Iterator[str]:
+    issue = conversation.issue
     yield from _in_labels(expected, {label.name.lower() for label in issue.labels})
     yield from _in_comments(expected, [text.body for text in issue.comments if text.author == bot])
     yield from _in_folding(expected, [text for text in issue.comments if text.author == bot])
     yield from _in_status(expected, status)
+    yield from _in_ci(expected, Robots(conversation) if isinstance(issue, Pull) else None)
     yield from _in_details(expected, issue)
     yield from _in_people("assignees", expected.assignees, (person.login for person in issue.assignees))
     yield from _in_people("reviewers", expected.reviewers, issue.requested if isinstance(issue, Pull) else ())
@@ -43,6 +49,19 @@ def _in_status(expected: Expectation, status: CommitStatus | None) -> Iterator[s
     yield from (
         f"the status says '{description}', without '{each}'" for each in expected.needs if each not in description
     )
+    yield from (
+        f"the status says '{description}', with '{each}'" for each in expected.never_needs if each in description
+    )
+
+
+def _in_ci(expected: Expectation, robots: Robots | None) -> Iterator[str]:
+    for kind, wanted, found in (
+        ("workflow", expected.workflows, robots.workflow_states() if robots else {}),
+        ("check", expected.checks, robots.check_states() if robots else {}),
+    ):
+        for name, state in wanted.items():
+            if (actual := found.get(name, "absent")) != state:
+                yield f"the {kind} '{name}' is {actual}, not {state}"
 
 
 def _in_details(expected: Expectation, issue: Issue) -> Iterator[str]:

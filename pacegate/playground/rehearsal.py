@@ -76,9 +76,9 @@ class Rehearsal:
         if step.install:
             self._is_installed = True
             self._world.hub.announce_installation(self._world.repository.owner)
-        elif step.who:
+        elif step.who or step.is_report:
             try:
-                self._cast.act(number, step, step.who)
+                self._cast.act(number, step, step.who) if step.who else self._cast.report(step)
             except Refusal as refusal:
                 return str(refusal)
         return None
@@ -97,4 +97,4 @@ class Rehearsal:
     def _misses(self, expected: Expectation) -> list[str]:
         if (conversation := self._cast.conversation) is None:
             return ["GitHub refused to open the pull request"]
-        return list(misses(expected, conversation.issue, status_on(conversation), self._world.bot))
+        return list(misses(expected, conversation, status_on(conversation), self._world.bot))

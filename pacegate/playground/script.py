@@ -11,6 +11,8 @@ from bot.settings.schema import Section
 from bot.settings.values import Duration, Text, Texts, as_list
 from pacegate.playground.github.state import DEFAULT_BRANCH
 
+ALL_CHECKS = "all"
+
 
 def _inside_repository(path: str) -> str:
     if {"", ".", "..", ".git"} & set(path.split("/")):
@@ -41,6 +43,7 @@ Files = dict[RepositoryPath, Annotated[str, BeforeValidator(lambda content: cont
 Name = Annotated[str, AfterValidator(_checked_login)]
 Branch = Annotated[str, AfterValidator(_checked_branch)]
 Role = Literal["admin", "write", "triage", "read", "none"]
+Result = Literal["pending", "success", "failure", "neutral", "skipped", "cancelled", "timed_out"]
 Team = Annotated[tuple[Name, ...], BeforeValidator(lambda logins: as_list(logins or ()))]
 
 
@@ -79,6 +82,13 @@ class Rewording(Section):
     to: str
 
 
+class WorkflowNews(Section):
+    name: Text
+    event: Text = "pull_request"
+    jobs: dict[Text, Result] = {}
+    conclusion: Literal["success", "failure", "cancelled", "startup_failure"] | None = None
+
+
 class Expectation(Section):
     labels: Texts = ()
     no_labels: Texts = ()
@@ -86,6 +96,9 @@ class Expectation(Section):
     never_says: Texts = ()
     status: Literal["success", "pending", "failure"] | None = None
     needs: Texts = ()
+    never_needs: Texts = ()
+    workflows: dict[Text, Literal["waiting", "pending", "success", "failure", "cancelled", "startup_failure"]] = {}
+    checks: dict[Text, Literal[Result, "absent"]] = {}
     last_says: Texts = ()
     folded: Texts = ()
     unfolded: Texts = ()
@@ -98,7 +111,8 @@ class Expectation(Section):
     comments: Annotated[int, Field(ge=0)] | None = None
 
 
-_UNSIGNED = ("wait", "expect", "install")
+_REPORTS = ("workflow", "check", "status")
+_UNSIGNED = ("wait", "expect", "install", *_REPORTS)
 _OPENERS = ("open", "issue")
 _NEED_NO_CONVERSATION = {"land", "wait", "install", "role", "join", "leave", "delete_account"}
 _WRITING = ({*_OPENERS, "comment", "review", "inline"}, "in which someone wrote something")
@@ -140,6 +154,12 @@ class Step(Section):
     join: Text | None = None
     leave: Text | None = None
     delete_account: bool = False
+    workflow: WorkflowNews | None = None
+    check: dict[Text, Result] | None = None
+    status: dict[Text, Literal["pending", "success", "failure", "error"]] | None = None
+    approve_workflows: bool = False
+    rerun_workflow: Text | None = None
+    rerun_check: Text | None = None
     install: bool = False
     wait: Duration | None = None
     expect: Expectation | None = None
@@ -159,6 +179,12 @@ class Step(Section):
             yield (), f"say who does this, as in {{who: ana, {actions[0]}: …}}"
         elif actions == ["install"] and "who" in given:
             yield ("who",), "nobody in particular installs the bot; write {install: true}"
+        elif actions[0] in _REPORTS and "who" in given:
+            yield ("who",), f"other CI reports by itself; write {{{actions[0]}: …}}"
+
+    @property
+    def is_report(self) -> bool:
+        return any(getattr(self, key) for key in _REPORTS)
 
 
 class Script(Section):

@@ -1,6 +1,7 @@
 """Prints a conversation in the terminal as it unfolds."""
 
 import re
+from collections.abc import Mapping
 
 from rich.console import Console
 from rich.markdown import Markdown
@@ -31,9 +32,10 @@ class Transcript:
 
     def step(self, played: Played) -> None:
         step = played.step
-        if step.who:
+        if step.who or step.is_report:
             self.deed(
-                f"{played.number}. {step.who}", describe(step) + (f" (webhook {step.webhook})" if step.webhook else "")
+                f"{played.number}. {step.who or 'Other CI'}",
+                describe(step) + (f" (webhook {step.webhook})" if step.webhook else ""),
             )
         elif step.install:
             self.deed(f"{played.number}.", "the bot is installed")
@@ -86,12 +88,18 @@ def _change(commit: Commit) -> str:
     return f"a change to {', '.join(paths) or 'no file'}"
 
 
+def _results(results: Mapping[str, str] | None) -> str:
+    return ", ".join(f"{name}: {result}" for name, result in (results or {}).items())
+
+
 def describe(step: Step) -> str:
     if pull := step.open:
         onto = "" if pull.base == DEFAULT_BRANCH else f" against {pull.base}"
         return f"opens a {'draft ' if pull.draft else ''}pull request{onto}: {pull.title}\n{pull.body}".strip()
     if issue := step.issue:
         return f"opens an issue: {issue.title}\n{issue.body}".strip()
+    if news := step.workflow:
+        return f"runs the workflow {news.name} ({news.conclusion or _results(news.jobs) or 'no job yet'})"
     roles = ", ".join(f"{login} to {role}" for login, role in (step.role or {}).items())
     deeds = (
         (step.review, f"reviews ({step.review}) {step.comment or ''}".strip()),
@@ -117,6 +125,11 @@ def describe(step: Step) -> str:
         (step.role, f"changes the role of {roles}"),
         (step.join, f"joins the team {step.join}"),
         (step.leave, f"leaves the team {step.leave}"),
+        (step.check, f"reports checks ({_results(step.check)})"),
+        (step.status, f"sets statuses ({_results(step.status)})"),
+        (step.approve_workflows, "approves the waiting workflows on GitHub"),
+        (step.rerun_workflow, f"reruns the failed jobs of {step.rerun_workflow} on GitHub"),
+        (step.rerun_check, f"presses Re-run for {step.rerun_check}"),
         (step.delete_account, "deletes their account"),
     )
     return next((str(words) for is_done, words in deeds if is_done), "does nothing")

@@ -14,6 +14,9 @@ from bot.github.transport import API_VERSION
 from bot.github.webhooks import read_delivery
 from bot.github.writes import Writes
 from pacegate.playground.github import graph, rest
+from pacegate.playground.github.actions import Actions
+from pacegate.playground.github.bare import Edit
+from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.site import create_site
@@ -55,6 +58,22 @@ def fold_a_comment(scene):
     assert scene.pull.issue.comments[-1].minimized_as == "OUTDATED"
 
 
+def play_other_ci(scene):
+    actions, checks = (kind(scene.hub, scene.world.repository) for kind in (Actions, Checks))
+    run = actions.start(scene.pull.issue, "CI")
+    actions.report(run, {"lint": "pending"})
+    actions.report(run, {"lint": "failure"})
+    scene.comment("ana", "/retest")
+    own = scene.world.repository.check_runs[0]
+    for button in (own, None):
+        scene.act(checks.press_rerun, "ana", own.suite, button)
+    for author in ("rita", "tidy[bot]"):  # one is approved, and one is rerun
+        opened = scene.act(scene.world.branches.open_pull, author, Edit({author: "x"}), "Another")
+        run = actions.start(opened.pull, "CI")
+        scene.act(opened.comment, "ana", "/ok-to-test")
+        assert run.attempt == 2
+
+
 def play_everything(make_scene):
     """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -66,6 +85,7 @@ def play_everything(make_scene):
     app.act(app.pull.comment, app.world.bot.login, app.said("APPROVALNOTIFIER")[0])
     app.push()
     fold_a_comment(app)
+    play_other_ci(app)
     app.comment("ana", "/approve cancel")
     app.land({"README.md": "hi"})
     app.act(app.pull.set_open, "ana", False)
@@ -181,6 +201,14 @@ def test_every_published_example_webhook_is_accepted(make_scene):
 
     assert len(hooks.delivered) > 300
     assert [event.name for event, status in hooks.delivered if status != 202] == []
+
+
+def test_published_examples_of_checks_are_read_for_their_commit():
+    for event in examples("status", "check_run", "check_suite", "workflow_run"):
+        hint, payload = read(event).hint, event.payload
+        assert hint.check.sha == (payload["sha"] if event.name == "status" else payload[event.name]["head_sha"])
+        is_for_all = (event.name, payload.get("action")) == ("check_suite", "rerequested")
+        assert (hint.remark and hint.remark.body) == ("/test `all`" if is_for_all else None)
 
 
 @pytest.mark.parametrize(

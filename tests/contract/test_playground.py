@@ -11,6 +11,7 @@ import requests
 
 from bot.model.problems import InvalidFile
 from bot.settings.schema import load
+from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import GIT_ENVIRONMENT, Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Refusal
@@ -64,6 +65,29 @@ def test_writes_are_validated(scene, token):
     assert status("DELETE", "/issues/1/labels/new%2Fone") == 404
     run = {"name": "x", "head_sha": scene.head}
     assert call(scene, "POST", f"{REPO}/check-runs", scene.hub.personal_token("root"), json=run).status_code == 403
+
+
+def test_workflow_runs_are_approved_and_rerun_only_when_github_would(scene, token):
+    actions = Actions(scene.hub, scene.world.repository)
+    run = actions.start(scene.pull.issue, "CI")
+
+    def answer(verb, token=token):
+        response = call(scene, "POST", f"{REPO}/actions/runs/{run.id}/{verb}", token)
+        return response.json().get("message", response.status_code)
+
+    assert (run.suite.status, run.suite.conclusion) == ("completed", "action_required")
+    assert scene.hub.hooks.waiting[-1].payload["workflow_run"]["pull_requests"] == []
+    assert "needs write access" in answer("approve", scene.hub.personal_token("rita"))
+    assert "cannot be retried" in answer("rerun-failed-jobs")
+    assert answer("approve") == 201
+    assert "not waiting for approval" in answer("approve")
+    assert "already running" in answer("rerun")
+    actions.report(run, {"lint": "success", "test": "failure"})
+    assert answer("rerun-failed-jobs") == 201
+    assert (scene.check_runs, run.attempt) == ([("lint", "success")], 3)
+    actions.report(run, {"test": "success"})
+    run.attempt = 51
+    assert "cannot be retried" in answer("rerun")
 
 
 def test_graphql_reports_errors_with_status_200(scene, token):

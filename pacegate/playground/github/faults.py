@@ -29,6 +29,8 @@ class Faults:
     planned: list[Fault] = field(default_factory=list)
     stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
     page_size: int = 100
+    lists_head_last: bool = True  # among a pull request's commits, which can trail its head
+    reruns_hide_jobs: bool = True  # until they start again; otherwise their old results stay beside the new
     _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
 
     def take(self, request_line: str) -> Fault | None:

@@ -8,14 +8,28 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from graphql import DocumentNode, GraphQLError, GraphQLSchema, build_schema, execute_sync, parse, validate
+from graphql import (
+    DocumentNode,
+    GraphQLError,
+    GraphQLScalarType,
+    GraphQLSchema,
+    assert_object_type,
+    build_schema,
+    execute_sync,
+    parse,
+    validate,
+)
 
+from pacegate.playground.github.faults import Faults
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json, View, comment_node_id, timestamp
 from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
     NOT_ACCESSIBLE,
     Account,
+    CheckRun,
+    CheckSuite,
+    CommitStatus,
     Issue,
     Pull,
     Refusal,
@@ -26,10 +40,18 @@ from pacegate.playground.github.state import (
     Token,
 )
 
+_EVENTS_SHOWN_ON_PULLS = ("push", "pull_request", "pull_request_review", "pull_request_target", "deployment")
+
 
 @cache
 def schema() -> GraphQLSchema:
-    return build_schema(files(__package__).joinpath("schema.graphql").read_text())
+    built = build_schema(files(__package__).joinpath("schema.graphql").read_text())
+    # GitHub declares these ids as Int, and sends them although they have outgrown its 32 bits.
+    wide = GraphQLScalarType("WideInt")
+    wide.name = "Int"
+    for name in ("CheckRun", "Workflow", "WorkflowRun"):
+        assert_object_type(built.type_map[name]).fields["databaseId"].type = wide
+    return built
 
 
 @cache
@@ -61,6 +83,14 @@ def _forbidden() -> GraphQLError:
 
 def _actor(who: Account | None) -> Json | None:
     return {"__typename": who.type, "login": who.login.removesuffix("[bot]")} if who else None
+
+
+def _progress(each: CheckRun | CheckSuite) -> Json:
+    return {"status": each.status.upper(), "conclusion": each.conclusion and each.conclusion.upper()}
+
+
+def _is_shown_on_pulls(suite: CheckSuite) -> bool:
+    return suite.workflow_run is None or suite.workflow_run.event in _EVENTS_SHOWN_ON_PULLS
 
 
 def _item_type(event: TimelineEvent) -> str:
@@ -114,13 +144,14 @@ class _Root:
 
     def _graph(self, repository: Repository) -> "_Graph":
         faults = self.hub.faults
-        return _Graph(self.hub.view(faults.stale.get(repository.id, repository)), faults.page_size)
+        return _Graph(self.hub.view(faults.stale.get(repository.id, repository)), self.token, faults)
 
 
 @dataclass(frozen=True)
 class _Graph:
     view: View
-    page_size: int
+    token: Token
+    faults: Faults
 
     def repository(self) -> Json:
         repository = self.view.repo
@@ -145,6 +176,7 @@ class _Graph:
             "databaseId": repository.id,
             "defaultBranchRef": self._ref(DEFAULT_BRANCH),
             "issueOrPullRequest": by_number,
+            "object": lambda _, oid: self._commit(oid),
             "pullRequests": pulls_in,
             "issues": issues_since,
         }
@@ -167,6 +199,7 @@ class _Graph:
         if not isinstance(issue, Pull):
             return node
         requests = [_ReviewRequest(*each) for each in enumerate(issue.requested, start=1)]
+        last_sha = issue.head_sha if self.faults.lists_head_last else issue.base_sha
         return node | {
             "__typename": "PullRequest",
             "isDraft": issue.is_draft,
@@ -180,7 +213,7 @@ class _Graph:
             "reviewRequests": self._connection(requests, _ReviewRequest.node, 100),
             "reviewThreads": self._connection(issue.threads, lambda text: {"isResolved": text.id in issue.resolved}),
             "timelineItems": self._timeline(issue),
-            "commits": self._connection([issue], lambda pull: {"commit": self._commit(pull.head_sha)}),  # the last only
+            "commits": self._connection([issue], lambda pull: {"commit": self._commit(last_sha)}),  # the last only
         }
 
     def review(self, pull: Issue, review: Review) -> Json:
@@ -229,21 +262,64 @@ class _Graph:
         return {"name": branch, "target": self._commit(sha)} if sha else None
 
     def _commit(self, sha: str) -> Json:
+        repository = self.view.repo
+
         def status(_: Any) -> Json | None:
-            contexts = [
-                {"context": each.context, "description": each.description, "state": each.state.upper()}
-                for each in self.view.repo.latest_statuses(sha).values()
-            ]
+            contexts = [self._context(each) for each in repository.latest_statuses(sha).values()]
             return {"contexts": contexts} if contexts else None
 
-        return {"__typename": "Commit", "oid": sha, "status": status}
+        def rollup(_: Any) -> Json | None:
+            runs = [run for run in repository.check_runs if run.head_sha == sha and _is_shown_on_pulls(run.suite)]
+            contexts = [*repository.latest_statuses(sha).values(), *runs]
+            return {"contexts": self._connection(contexts, self._context)} if contexts else None
+
+        def suites(info: Any, **paging: Any) -> Json:
+            chosen = (suite for suite in repository.check_suites if suite.head_sha == sha)
+            return self._connection(chosen, self._suite)(info, **paging)
+
+        return {
+            "__typename": "Commit",
+            "oid": sha,
+            "status": status,
+            "statusCheckRollup": self._needing("checks", rollup),
+            "checkSuites": self._needing("checks", suites),
+        }
+
+    def _context(self, each: CommitStatus | CheckRun) -> Json:
+        if isinstance(each, CheckRun):
+            fields = {"databaseId": each.id, "name": each.name, "checkSuite": self._suite(each.suite)}
+            return {"__typename": "CheckRun", **fields, **_progress(each)}
+        fields = {"context": each.context, "description": each.description, "state": each.state.upper()}
+        return {"__typename": "StatusContext", **fields, "creator": _actor(each.creator)}
+
+    def _suite(self, suite: CheckSuite) -> Json:
+        node: Json = {
+            "id": f"CS_{suite.id}",
+            "app": {"databaseId": suite.vendor.id},
+            "updatedAt": timestamp(suite.updated_at),
+        }
+        if run := suite.workflow_run:
+            workflow = {"databaseId": run.workflow_id, "name": run.name}
+            fields = {"databaseId": run.id, "event": run.event, "workflow": workflow}
+            node["workflowRun"] = self._needing("actions", lambda _: fields)
+        return node | _progress(suite)
+
+    def _needing(self, permission: str, resolve: Callable[..., Json | None]) -> Callable[..., Json | None]:
+        """Without the permission, the field of a private repository is null, with an error beside the data."""
+
+        def guarded(info: Any, **arguments: Any) -> Json | None:
+            if self.view.repo.private and not self.token.permits(self.view.repo, permission, "read"):
+                raise _forbidden()
+            return resolve(info, **arguments)
+
+        return guarded
 
     def _connection(self, items: Iterable[Any], node: Callable[[Any], Json], size: int = 0) -> Callable[..., Json]:
         def resolve(info: Any, first: int | None = None, last: int | None = None, after: str | None = None) -> Json:
             if not 1 <= (asked := first or last or 0) <= 100:
                 raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
             rest = sorted((item for item in items if item.id > int(after or "0", 16)), key=lambda item: item.id)
-            page = rest[: min(asked, size or self.page_size)] if first else rest[-asked:]
+            page = rest[: min(asked, size or self.faults.page_size)] if first else rest[-asked:]
             is_cut = len(rest) > len(page)
             return {
                 "nodes": [node(item) for item in page],

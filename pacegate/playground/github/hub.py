@@ -15,7 +15,7 @@ from pacegate.playground.github import render
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.faults import Faults
 from pacegate.playground.github.hooks import Event, Hooks
-from pacegate.playground.github.state import Account, App, Refusal, Repository, Token, not_found
+from pacegate.playground.github.state import Account, App, Refusal, Repository, Token, Vendor, not_found
 
 APP_PERMISSIONS = {
     "metadata": "read",
@@ -25,6 +25,7 @@ APP_PERMISSIONS = {
     "pull_requests": "write",
     "checks": "write",
     "statuses": "write",
+    "actions": "write",
 }
 
 
@@ -64,6 +65,11 @@ class Hub:
             kind = "Bot" if login.endswith("[bot]") else kind
             self.accounts[login.lower()] = Account(next(self._small_ids), login, kind)
         return self.accounts[login.lower()]
+
+    def vendor(self, slug: str) -> Vendor:
+        """An App other than the one under test."""
+        account = self.account(f"{slug}[bot]")
+        return Vendor(account.id, account)
 
     def delete_account(self, who: Account) -> None:
         """No webhook tells of it."""

@@ -8,6 +8,7 @@ from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
     Account,
     CheckRun,
+    CheckSuite,
     CommitStatus,
     Issue,
     Label,
@@ -16,6 +17,8 @@ from pacegate.playground.github.state import (
     Repository,
     Review,
     Text,
+    Vendor,
+    WorkflowRun,
 )
 
 Json = dict[str, Any]
@@ -54,7 +57,30 @@ def status(each: CommitStatus) -> Json:
 def check_run(run: CheckRun) -> Json:
     names = ("id", "head_sha", "name", "external_id", "status", "conclusion", "details_url")
     output = run.output | {"annotations_count": len(run.annotations)}
-    return {name: getattr(run, name) for name in names} | {"app": {"id": run.app_id}, "output": output}
+    return {name: getattr(run, name) for name in names} | {"app": _app(run.suite.vendor), "output": output}
+
+
+def check_suite(suite: CheckSuite) -> Json:
+    return {"id": suite.id, "app": _app(suite.vendor), **_progress(suite)}
+
+
+def workflow_run(run: WorkflowRun) -> Json:
+    return {
+        **{name: getattr(run, name) for name in ("id", "name", "workflow_id", "event")},
+        **_progress(run.suite),
+        "run_attempt": run.attempt,
+        "run_started_at": timestamp(run.started_at),
+        "head_repository": run.head_owner and {"owner": account(run.head_owner)},
+    }
+
+
+def _progress(suite: CheckSuite) -> Json:
+    fields = {name: getattr(suite, name) for name in ("head_sha", "status", "conclusion")}
+    return fields | {"updated_at": timestamp(suite.updated_at)}
+
+
+def _app(vendor: Vendor) -> Json:
+    return {"id": vendor.id, "slug": vendor.slug}
 
 
 @dataclass(frozen=True)

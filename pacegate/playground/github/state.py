@@ -6,6 +6,7 @@ from typing import Any
 
 ROLES = ("none", "read", "triage", "write", "admin")
 DEFAULT_BRANCH = "main"
+PASSING = ("success", "neutral", "skipped")
 NOT_ACCESSIBLE = "Resource not accessible by integration"
 
 
@@ -133,13 +134,52 @@ class CommitStatus:
     state: str
     description: str | None
     target_url: str | None
+    creator: Account
 
 
-@dataclass
+@dataclass(frozen=True)
+class Vendor:
+    """An App, as the maker of checks."""
+
+    id: int
+    account: Account
+
+    @property
+    def slug(self) -> str:
+        return self.account.login.removesuffix("[bot]")
+
+
+@dataclass(eq=False)
+class CheckSuite:
+    id: int
+    vendor: Vendor
+    head_sha: str
+    updated_at: datetime
+    status: str = "queued"
+    conclusion: str | None = None
+    workflow_run: "WorkflowRun | None" = None
+
+
+@dataclass(eq=False)
+class WorkflowRun:
+    """Its status and conclusion are its suite's."""
+
+    id: int
+    suite: CheckSuite
+    workflow_id: int
+    name: str
+    event: str
+    head_owner: Account | None
+    created_at: datetime
+    started_at: datetime  # of the latest attempt
+    attempt: int = 1
+    awaited: set[str] = field(default_factory=set)  # jobs that are being rerun, and have not shown up again
+
+
+@dataclass(eq=False)
 class CheckRun:
     id: int
-    app_id: int
-    head_sha: str
+    suite: CheckSuite
     name: str
     details_url: str  # the App's home page unless it gives one
     external_id: str = ""
@@ -147,6 +187,10 @@ class CheckRun:
     conclusion: str | None = None
     output: dict[str, Any] = field(default_factory=dict)
     annotations: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def head_sha(self) -> str:
+        return self.suite.head_sha
 
 
 @dataclass
@@ -162,6 +206,8 @@ class Repository:
     issues: dict[int, Issue] = field(default_factory=dict)
     statuses: list[CommitStatus] = field(default_factory=list)
     check_runs: list[CheckRun] = field(default_factory=list)
+    check_suites: list[CheckSuite] = field(default_factory=list)
+    workflows: dict[str, int] = field(default_factory=dict)  # their ids, by name
     large_files: dict[str, bytes] = field(default_factory=dict)  # LFS objects by SHA-256
 
     @property
@@ -182,6 +228,12 @@ class Repository:
     def latest_statuses(self, sha: str) -> dict[str, CommitStatus]:
         return {status.context: status for status in self.statuses if status.sha == sha}
 
+    def latest_check_runs(self, suite: CheckSuite) -> dict[str, CheckRun]:
+        return {run.name: run for run in self.check_runs if run.suite is suite}
+
+    def workflow_runs(self, sha: str | None = None) -> list[WorkflowRun]:
+        return [each.workflow_run for each in self.check_suites if each.workflow_run and sha in (None, each.head_sha)]
+
 
 @dataclass
 class App:
@@ -191,6 +243,10 @@ class App:
     installation_id: int
     permissions: dict[str, str]
     repository_ids: set[int] = field(default_factory=set)
+
+    @property
+    def vendor(self) -> Vendor:
+        return Vendor(self.id, self.account)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github import render
+from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.rest.common import REPO, hub, paged, repository_at, required, sent
-from pacegate.playground.github.state import App, CheckRun, CommitStatus, Refusal, Repository, not_found
+from pacegate.playground.github.state import App, CheckRun, Refusal, Repository, not_found
 
 routes = Blueprint("checks", __name__)
 
@@ -28,15 +29,8 @@ def post_status(owner: str, name: str, sha: str) -> ResponseReturnValue:
         raise not_found()
     _require_commit(repository, sha)
     context, description = sent().get("context", "default"), sent().get("description")
-    if state not in ("error", "failure", "pending", "success"):
-        raise Refusal(422, "Validation Failed: state is not included in the list")
-    if description and (len(description) > 140 or max(description) > "\uffff"):
-        raise Refusal(422, "Validation Failed: description is too long or has 4-byte Unicode")
-    if sum((each.sha, each.context) == (sha, context) for each in repository.statuses) >= 1000:
-        raise Refusal(422, "Validation Failed: this SHA and context has reached the maximum number of statuses")
-    status = CommitStatus(hub().new_id(), sha, context, state, description, sent().get("target_url"))
-    repository.statuses.append(status)
-    hub().emit(repository, "status", g.token.account, sha=sha, **render.status(status))
+    checks = Checks(hub(), repository)
+    status = checks.set_status(g.token.account, sha, context, state, description, sent().get("target_url"))
     return render.status(status), 201
 
 
@@ -75,20 +69,23 @@ def _fill(run: CheckRun) -> None:
 @routes.post(f"{REPO}/check-runs")
 def create_check_run(owner: str, name: str) -> ResponseReturnValue:
     repository, app = _checks_of(owner, name)
-    run = CheckRun(hub().new_id(), app.id, required("head_sha"), required("name"), f"{hub().url}/apps/{app.id}")
-    _require_commit(repository, run.head_sha)
+    checks, sha = Checks(hub(), repository), required("head_sha")
+    _require_commit(repository, sha)
+    run = CheckRun(hub().new_id(), checks.suite_of(app.vendor, sha), required("name"), f"{hub().url}/apps/{app.id}")
     _fill(run)
-    repository.check_runs.append(run)
-    hub().emit(repository, "check_run", app.account, action="created", check_run=render.check_run(run))
+    checks.save(run)
     return render.check_run(run), 201
 
 
 @routes.patch(f"{REPO}/check-runs/<int:run_id>")
 def update_check_run(owner: str, name: str, run_id: int) -> ResponseReturnValue:
-    repository, _ = _checks_of(owner, name)
+    repository, app = _checks_of(owner, name)
     if (run := next((each for each in repository.check_runs if each.id == run_id), None)) is None:
         raise not_found()
+    if run.suite.vendor != app.vendor:
+        raise Refusal(403, "Invalid app_id: a check run can only be modified by the GitHub App that created it.")
     _fill(run)
+    Checks(hub(), repository).save(run)
     return render.check_run(run)
 
 
@@ -99,7 +96,7 @@ def check_runs(owner: str, name: str, sha: str) -> ResponseReturnValue:
         for run in repository_at(owner, name, "checks").check_runs
         if run.head_sha == sha
         and request.args.get("check_name", run.name) == run.name
-        and request.args.get("app_id", run.app_id, int) == run.app_id
+        and request.args.get("app_id", run.suite.vendor.id, int) == run.suite.vendor.id
     ]
     if request.args.get("filter") != "all":
         runs = list({run.name: run for run in runs}.values())

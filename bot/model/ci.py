@@ -1,0 +1,68 @@
+"""What CI other than our own has told of a commit: workflow runs, check runs and statuses."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+STATUS = "status"  # the origin of every status
+RELEASE_KEY = "release-workflow-"  # starts the key of an effect that holds only for as long as a rule wants it
+
+
+class Progress(StrEnum):
+    PASSED = "passed"
+    PENDING = "pending"
+    MISSING = "expected"
+    GATED = "awaiting approval"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (Progress.CANCELLED, Progress.FAILED)
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    id: int
+    origin: str  # shared by the runs of one workflow file for one kind of event
+    name: str
+    progress: Progress
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Report:
+    """A check run or a status. It supersedes earlier ones of the same origin and name."""
+
+    origin: str  # its workflow run's, or else its App, or STATUS
+    name: str
+    progress: Progress
+    run: WorkflowRun | None = None
+
+
+@dataclass(frozen=True)
+class OtherCI:
+    reports: tuple[Report, ...] = ()  # the oldest first
+    runs: tuple[WorkflowRun, ...] = ()  # the oldest first
+    withheld: str | None = None  # a permission for want of which this is not the whole truth
+    digest: str | None = None  # changes when they do, and is all that a sweep reads; None if it is unknown
+
+
+@dataclass(frozen=True)
+class SeenCheck:
+    """A check or a workflow that was once there, and so is expected."""
+
+    sha: str
+    origin: str
+    name: str
+    is_workflow: bool = False
+    job_of: str | None = None  # a workflow's name
+    as_of: datetime | None = None  # when that workflow's run had last changed
+
+
+@dataclass(frozen=True)
+class CheckNews:
+    """A webhook's word that a check, a status or a workflow run has changed."""
+
+    sha: str
+    signed_by: str | None = None  # its maker's login, unless it cannot be the bot's own

@@ -1,0 +1,65 @@
+"""Other CI counts towards the status. Waiting workflows start once the commit may run, and failed ones on /retest."""
+
+from collections.abc import Iterable
+
+from bot.messages import other_ci as say
+from bot.model.ci import RELEASE_KEY, Progress, WorkflowRun
+from bot.model.effects import Effect, RunToStart, StartWorkflows
+from bot.model.verdicts import Need, Verdict
+from bot.rules.feature import Feature
+from bot.rules.outside_checks import Standing, is_binding, standings
+from bot.rules.situation import Situation
+from bot.rules.trust import may_run
+
+
+def names(situation: Situation) -> list[str]:
+    """Of all that counts, for /override."""
+    counted = (each for each in standings(situation) if situation.config.checks.counts(each.names))
+    return list(dict.fromkeys(name for each in counted for name in each.names))
+
+
+def reruns(situation: Situation, *, required_only: bool) -> tuple[Effect, ...]:
+    """What /retest does to workflows. It also tries again those that GitHub refused to release."""
+    found = _unmet(situation) if required_only else standings(situation)
+    failed = [each.run for each in found if each.run and each.progress.is_failure]
+    gated = [each.run for each in found if each.run and each.progress is Progress.GATED]
+    refused = [run for run in gated if _release_key(run) in situation.ledger.effect_keys]
+    runs = list(dict.fromkeys(failed + refused))
+    return (_start(situation, runs, only_waiting=False),) if runs else ()
+
+
+def _release_key(run: WorkflowRun) -> str:
+    return f"{RELEASE_KEY}{run.id}"
+
+
+def _start(situation: Situation, runs: Iterable[WorkflowRun], *, only_waiting: bool) -> StartWorkflows:
+    pull = situation.pull
+    with_failed_jobs = {each.run.id for each in pull.ci.reports if each.run and each.progress.is_failure}
+    targets = tuple(RunToStart(run.id, run.name, run.id in with_failed_jobs) for run in runs)
+    return StartWorkflows(targets, pull.head_sha, pull.fork_owner, situation.snapshot.taken_at, only_waiting)
+
+
+def _unmet(situation: Situation) -> list[Standing]:
+    not_passed = (each for each in standings(situation) if each.progress is not Progress.PASSED)
+    return [each for each in not_passed if is_binding(situation, each.names)]
+
+
+def _needs(situation: Situation) -> Iterable[Need]:
+    if (permission := situation.pull.ci.withheld) and not situation.config.checks.ignores_all:
+        yield Need(say.permission_needed(permission))
+    unmet = _unmet(situation)
+    with_jobs = {each.job_of for each in unmet}
+    # The line is short, so failures go first, and a workflow is not named beside its own jobs.
+    for each in sorted(unmet, key=lambda each: not each.progress.is_failure):
+        if each.job_of or each.name not in with_jobs or each.progress is not Progress.PENDING:
+            yield Need(say.need(each.name, each.progress), each.progress.is_failure)
+
+
+def rule(situation: Situation) -> Verdict:
+    is_ours_to_release = may_run(situation) and "/ok-to-test" not in situation.config.ignore_commands
+    gated = [run for run in situation.pull.ci.runs if run.progress is Progress.GATED] if is_ours_to_release else []
+    releases = {_release_key(run): _start(situation, [run], only_waiting=True) for run in gated}
+    return Verdict(needs=tuple(dict.fromkeys(_needs(situation))), effects=releases)
+
+
+FEATURE = Feature(rule=rule)

@@ -1,0 +1,118 @@
+"""Where other CI stands on the head: the newest word of each check, and the checks that are expected."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bot.model.ci import STATUS, OtherCI, Progress, Report, SeenCheck, WorkflowRun
+from bot.model.facts import Pull
+from bot.model.ledger import Head
+from bot.rules.situation import Situation
+
+# How long a new head waits for the checks that the last one had. A path filter may mean that they never come.
+GRACE = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Of a check, or of a workflow as a whole."""
+
+    name: str
+    progress: Progress
+    job_of: str | None = None
+    run: WorkflowRun | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A job goes by its own name, by the one that GitHub's page shows, and by its workflow's."""
+        return (self.name, f"{self.job_of} / {self.name}", self.job_of) if self.job_of else (self.name,)
+
+
+def standings(situation: Situation) -> list[Standing]:
+    """Those that the config ignores too."""
+    ci = situation.pull.ci
+    found = [*_checks(ci), *_vanished(situation.ledger.seen_checks, ci)]
+    found += _workflows(ci, found)
+    named = {name.lower() for each in found for name in each.names}
+    return found + [
+        Standing(name, Progress.MISSING) for name in situation.config.checks.required if name.lower() not in named
+    ]
+
+
+def is_binding(situation: Situation, names: Sequence[str]) -> bool:
+    return situation.config.checks.counts(names) and not any(map(situation.override_of, names))
+
+
+def awaits_approval(situation: Situation) -> bool:
+    """Whether a workflow that counts is held by GitHub until someone approves it."""
+    gated = (run for run in situation.pull.ci.runs if run.progress is Progress.GATED)
+    return any(is_binding(situation, [run.name]) for run in gated)
+
+
+def _newest_runs(ci: OtherCI) -> dict[str, WorkflowRun]:
+    return {run.origin: run for run in ci.runs}
+
+
+def _newest_reports(ci: OtherCI) -> list[Report]:
+    return list({(each.origin, each.name): each for each in ci.reports}.values())
+
+
+def _checks(ci: OtherCI) -> Iterator[Standing]:
+    newest, busy = _newest_runs(ci), {run.origin for run in ci.runs if run.progress is Progress.PENDING}
+    for report in _newest_reports(ci):
+        run, progress = report.run, report.progress
+        if run and progress is Progress.CANCELLED and run.id != newest[run.origin].id:
+            continue  # it made way for the newer run, whose jobs may have other names
+        if progress.is_failure and report.origin in busy:
+            progress = Progress.PENDING  # it may be the result that a rerun is about to replace
+        yield Standing(report.name, progress, run.name if run else None, run)
+
+
+def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
+    """An unfinished run may have jobs that are yet to show, and a run can fail without any job."""
+    newest = _newest_runs(ci)
+    explained = {each.run.id for each in checks if each.run and each.progress is not Progress.PASSED}
+
+    def has_a_say(run: WorkflowRun) -> bool:
+        is_the_last_word = run.id == newest[run.origin].id and run.id not in explained
+        return run.progress in (Progress.PENDING, Progress.GATED) or is_the_last_word
+
+    return [Standing(run.name, run.progress, run=run) for run in ci.runs if has_a_say(run)]
+
+
+def _present(ci: OtherCI, sha: str) -> dict[tuple[str, str], SeenCheck]:
+    runs = _newest_runs(ci)
+    seen = [SeenCheck(sha, run.origin, run.name, is_workflow=True) for run in runs.values()]
+    for report in _newest_reports(ci):
+        check, run = SeenCheck(sha, report.origin, report.name), runs.get(report.origin)
+        seen.append(replace(check, job_of=run.name, as_of=run.updated_at) if run else check)
+    return {_identity(each): each for each in seen}
+
+
+def _identity(check: SeenCheck) -> tuple[str, str]:
+    """A workflow keeps it when it is renamed."""
+    return check.origin, "" if check.is_workflow else check.name
+
+
+def _vanished(seen: Sequence[SeenCheck], ci: OtherCI) -> Iterator[Standing]:
+    present, runs = _present(ci, ""), _newest_runs(ci)
+    for check in seen:
+        if _identity(check) not in present:
+            yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin))
+
+
+def remembered(before: Sequence[SeenCheck], pull: Pull, head: Head, now: datetime) -> tuple[SeenCheck, ...]:
+    """What is there now, and what is still expected of `before`, which may have been seen on other commits."""
+    runs = _newest_runs(pull.ci)
+
+    def is_still_expected(check: SeenCheck) -> bool:
+        if check.origin == STATUS and check.name in pull.statuses:
+            return False  # it is there now, or the bot has replaced it with its own
+        if check.sha != head.sha:
+            return check.job_of is None and now < head.first_seen + GRACE  # a workflow stands for its jobs
+        run = runs.get(check.origin)
+        # A rerun can end without a job that it had before, such as a matrix that was skipped under its bare name.
+        return not (run and check.as_of and run.updated_at > check.as_of and run.progress is not Progress.PENDING)
+
+    expected = {_identity(each): each for each in before if is_still_expected(each)}
+    return tuple((expected | _present(pull.ci, head.sha)).values())
