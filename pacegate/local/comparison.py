@@ -76,9 +76,13 @@ class LocalRun:
         assert spec.benchmark is not None
         machine = Machine(MachinePython.find(self.python), find_cards(), ("*",), self.repository.root)
         self._watch = watch = Watch(self._log, spec.timeout_seconds)
+        if spec.image:
+            watch.say(f"The job's image, {spec.image}, is not used here; run this command inside it to match a build")
+        in_the_open = spec.model_copy(update={"image": None})
         try:
             checkouts = Checkouts(self.repository.remote, base.sha, head.sha, spec, watch)
-            after, before = prepare_sides(checkouts, spec, self.scratch, machine, {}, base.name if merge else None)
+            onto = base.name if merge else None
+            after, before = prepare_sides(checkouts, in_the_open, self.scratch, machine, spec.env, onto)
             gate = Gate(spec.benchmark, before or after, after, machine)
             gate.uses_whole_budget, gate.on_pair = self.uses_whole_budget, self._show_pair
             result = gate.run()

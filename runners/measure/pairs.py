@@ -73,7 +73,7 @@ class Pairs:
 
     def once(self) -> Run:
         """The head alone, with no runner in its loops."""
-        results.clear(self._benchmark, self._head.checkout)
+        results.clear(self._benchmark, self._head)
         with self._head.start(self._benchmark.command, keep=True) as process:
             status, seconds = process.wait(), time.perf_counter() - process.started
         record = Record(status, process.output, seconds)
@@ -88,7 +88,7 @@ class Pairs:
 
     def _play(self, order: Sequence[Side], plan: Plan) -> Played:
         for side in order:
-            results.clear(self._benchmark, side.checkout)
+            results.clear(self._benchmark, side)
         return play_pair(order, self._benchmark, plan)
 
     def _learn(self, played: Played, head: Run) -> None:
@@ -97,7 +97,7 @@ class Pairs:
         own = sum(record.own_seconds for record in records)
         self.spent.measuring += sum(turn.seconds for turn in turns) if turns else own
         self.spent.start_up += own if turns else 0
-        self.planner.learn(played, own)
+        self.planner.learn(played, own + sum(record.sandboxing for record in records))
         self.torch_loops |= played.torch_loops
         # Starting both at once disturbs nothing, provided that only the loops time anything.
         only_loops_time = all(name in self.planner.loops for name, metric in head.items() if is_speed(metric.unit))
@@ -131,13 +131,13 @@ class Pairs:
 
     def _salvage(self, record: Record) -> Run:
         try:
-            return results.collect(self._benchmark, self._head.checkout, record)[0]
+            return results.collect(self._benchmark, self._head, record)[0]
         except UnreadableResult:
             return {}
 
     def _read(self, side: Side, record: Record, head: Run) -> Run:
         try:
-            run, failed = results.collect(self._benchmark, side.checkout, record)
+            run, failed = results.collect(self._benchmark, side, record)
             run = {name: results.in_unit(each, head[name].unit) if name in head else each for name, each in run.items()}
         except UnreadableResult as error:
             raise Unmeasurable(

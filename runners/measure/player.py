@@ -10,13 +10,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from runners.protocol import Benchmark
 from runners.workspace.process import JobProblem, Process
 from runners.workspace.side import Side
 
+T = TypeVar("T")
+
 _ADDRESS_VARIABLE = "PACEGATE_TURNS"
+_MESSAGE_LIMIT = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Loop:
     """A `pacegate_bench.steps` loop that waits to begin."""
 
     name: str
-    count: int | None
+    count: Annotated[int, Field(ge=1)] | None
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,16 @@ class Warmth:
 @dataclass(frozen=True)
 class Turn:
     steps: int
-    seconds: float
+    seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)]
     core: int | None  # where it ended
+
+
+@dataclass(frozen=True)
+class _Farewell:
+    operators: dict[str, list[float]] | None
+
+
+_LOOP, _WARMTH, _TURN, _FAREWELL = TypeAdapter(Loop), TypeAdapter(Warmth), TypeAdapter(Turn), TypeAdapter(_Farewell)
 
 
 @dataclass
@@ -48,6 +61,7 @@ class Record:
     status: int = 0
     output: str = ""
     seconds: float = 0  # while not frozen
+    sandboxing: float = 0  # before that, to build its walls
     own_seconds: float = 0  # of those, outside its turns: starting, warming up and ending
     turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)
@@ -90,8 +104,8 @@ class Player:
                     continue
                 self._connection.setblocking(False)
                 self._received = b""
-                hello = self._receive()
-                self.loop = Loop(self._aliases.get(hello["name"], hello["name"]), hello["count"])
+                hello = self._receive(_LOOP)
+                self.loop = Loop(self._aliases.get(hello.name, hello.name), hello.count)
                 if self.loop.name in self.record.turns:
                     raise JobProblem(self.side.blame(f"two loops are named {self.loop.name}; give each its own name"))
                 self._process.family.find_strays()
@@ -101,14 +115,14 @@ class Player:
 
     def warm_up(self, profile: bool) -> Warmth:
         with self._awake():
-            warmth = Warmth(**self._exchange({"profile": profile}))
+            warmth = self._exchange({"profile": profile}, _WARMTH)
             self._process.family.find_strays()
         return warmth
 
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
         self._send({"steps": steps, "core": core})  # before it thaws, so that it need not be woken twice
         with self._awake(is_own=False):
-            self.record.turns[name].append(Turn(**self._receive()))
+            self.record.turns[name].append(self._receive(_TURN))
         return self.record.turns[name][-1]
 
     @property
@@ -126,17 +140,17 @@ class Player:
         while playing:
             for player in list(playing):
                 # Only briefly, since one that has left its loop would keep the other waiting.
-                if news := player._poll():
+                if turn := player._poll(_TURN):
                     player._process.family.freeze()
-                    player.record.turns[name].append(Turn(**news))
-                    player.record.seconds += news["seconds"]
+                    player.record.turns[name].append(turn)
+                    player.record.seconds += turn.seconds
                     playing.remove(player)
         return self.record.turns[name][-1], other.record.turns[name][-1]
 
     def leave(self, name: str) -> None:
         """Ends the loop. It runs on, so `advance` must follow."""
         with self._awake(then_freeze=False):
-            if operators := self._exchange({"steps": 0})["operators"]:
+            if operators := self._exchange({"steps": 0}, _FAREWELL).operators:
                 self.record.operators[name] = operators
 
     @contextmanager
@@ -152,9 +166,9 @@ class Player:
         if then_freeze and self.loop:
             self._process.family.freeze()
 
-    def _exchange(self, message: dict[str, Any]) -> Any:
+    def _exchange(self, message: dict[str, Any], answer: TypeAdapter[T]) -> T:
         self._send(message)
-        return self._receive()
+        return self._receive(answer)
 
     def _send(self, message: dict[str, Any], baton: socket.socket | None = None) -> None:
         line = json.dumps(message).encode() + b"\n"
@@ -163,12 +177,12 @@ class Player:
         except OSError as error:
             raise LeftLoop(self) from error
 
-    def _receive(self) -> Any:
-        while (message := self._poll()) is None:
+    def _receive(self, kind: TypeAdapter[T]) -> T:
+        while (message := self._poll(kind)) is None:
             pass
         return message
 
-    def _poll(self) -> Any:
+    def _poll(self, kind: TypeAdapter[T]) -> T | None:
         """The next message, or None if it is not complete within a moment."""
         has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection, self._listener])
         try:
@@ -185,10 +199,14 @@ class Player:
         if not block:
             raise LeftLoop(self)
         self._received += block
-        if not block.endswith(b"\n"):
+        if not block.endswith(b"\n") and len(self._received) < _MESSAGE_LIMIT:
             return None
         message, self._received = self._received, b""
-        return json.loads(message)
+        try:
+            return kind.validate_json(message)
+        except ValidationError:
+            problem = f"the benchmark wrote something to {_ADDRESS_VARIABLE} that pacegate_bench would not"
+            raise JobProblem(self.side.blame(problem)) from None
 
     def wind_down(self) -> None:
         """After it left its loop: lets it end by itself, so that its status and last words are known."""
@@ -202,10 +220,12 @@ def playing(side: Side, benchmark: Benchmark, record: Record) -> Iterator[Player
     """Starts the benchmark. The record has its output once the block ends."""
     with ExitStack() as stack:
         # Not in the side's own folder, whose path may be longer than a socket's can be.
-        address = str(Path(stack.enter_context(TemporaryDirectory(dir="/tmp"))) / "turns")
-        listener = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
+        address = Path(stack.enter_context(TemporaryDirectory(dir="/tmp"))) / "turns"
+        listener = stack.enter_context(socket.create_server(str(address), family=socket.AF_UNIX))
+        address.chmod(0o666)  # the job may be another user; its folder keeps the rest out
         listener.setblocking(False)
-        process = side.start(benchmark.command, keep=True, variables={_ADDRESS_VARIABLE: address})
+        process = side.start(benchmark.command, keep=True, sockets={_ADDRESS_VARIABLE: address})
+        record.sandboxing = process.started - process.asked
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:

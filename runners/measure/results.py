@@ -10,26 +10,32 @@ from runners.formats.tools import criterion
 from runners.formats.units import convert
 from runners.measure.player import Record
 from runners.protocol import METRICS_LIMIT, Benchmark
+from runners.workspace import folders
+from runners.workspace.process import JobProblem
+from runners.workspace.side import Side
 
 WALL_TIME = "wall_time"
 
 Run = Mapping[str, Metric]
 
 
-def clear(benchmark: Benchmark, checkout: Path) -> None:
+def clear(benchmark: Benchmark, side: Side) -> None:
     """A file that was committed, or left by the run before, must not pass for this run's."""
     for pattern in benchmark.results:
-        for found in list(checkout.glob(pattern)):
-            for path in criterion.saved_files(found) if found.is_dir() else [found]:
-                if _is_inside(path.parent, checkout):
+        for found in folders.glob(side.checkout, pattern):
+            try:
+                for path in criterion.saved_files(found) if _is_plain(found) and found.is_dir() else [found]:
                     path.unlink(missing_ok=True)
+            except OSError as error:
+                problem = f"an earlier result in {found.relative_to(side.checkout)} cannot be removed: {error.strerror}"
+                raise JobProblem(side.blame(problem)) from error
 
 
-def collect(benchmark: Benchmark, checkout: Path, record: Record) -> tuple[Run, Mapping[str, str]]:
+def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapping[str, str]]:
     """The metrics by name, and why any benchmark within the run failed."""
     metrics: dict[str, Metric] = {}
     failed: dict[str, str] = {}
-    for prefix, reading in _readings(benchmark, checkout, record.output):
+    for prefix, reading in _readings(benchmark, side, record.output):
         metrics |= {prefix + metric.name: replace(metric, name=prefix + metric.name) for metric in reading.metrics}
         failed |= {prefix + name: reason for name, reason in reading.failed.items()}
     if benchmark.wall_time:
@@ -50,19 +56,20 @@ def in_unit(metric: Metric, unit: str | None) -> Metric:
     return replace(metric, value=value, unit=unit)
 
 
-def _readings(benchmark: Benchmark, checkout: Path, output: str) -> Iterator[tuple[str, Reading]]:
+def _readings(benchmark: Benchmark, side: Side, output: str) -> Iterator[tuple[str, Reading]]:
     if not benchmark.results:
-        yield "", read_output(output, _hints(benchmark, checkout, ""))
+        yield "", read_output(output, _hints(benchmark, side.inside, ""))
     for pattern in benchmark.results:
-        if not (paths := without_repeats(sorted(checkout.glob(pattern)))):
+        if not (paths := folders.glob(side.checkout, pattern)):
             raise UnreadableResult(f"it wrote no file {pattern}")
         for path in paths:
-            name = path.relative_to(checkout).as_posix()
-            if not _is_inside(path, checkout) or not (path.is_file() or path.is_dir()):
-                raise UnreadableResult(f"{name} is not a plain file inside the checkout")
+            if not _is_plain(path):
+                raise UnreadableResult(f"{path.relative_to(side.checkout)} is not a plain file inside the checkout")
+        for path in without_repeats(paths):
+            name = path.relative_to(side.checkout).as_posix()
             prefix = "" if benchmark.results == (name,) else f"{name}:"
             try:
-                reading = read_file(path, _hints(benchmark, checkout, prefix))
+                reading = read_file(path, _hints(benchmark, side.inside, prefix))
             except UnreadableResult as error:
                 raise UnreadableResult(str(error).replace(str(path), name)) from error
             if not reading.metrics and not reading.failed:
@@ -79,5 +86,10 @@ def _hints(benchmark: Benchmark, checkout: Path, prefix: str) -> Hints:
     return Hints(better, benchmark.other_metrics.better, benchmark.patterns, checkout=str(checkout))
 
 
-def _is_inside(path: Path, folder: Path) -> bool:
-    return path.resolve().is_relative_to(folder.resolve())
+def _is_plain(path: Path) -> bool:
+    """Neither a link nor a pipe, and nor is any of criterion's files that would be read along with it."""
+    if path.is_symlink():
+        return False
+    if path.is_dir():
+        return not any(entry.is_symlink() for entry in folders.walk(path))
+    return path.is_file() and not path.with_name("benchmark.json").is_symlink()

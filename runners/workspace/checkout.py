@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from runners import git
 from runners.globs import matching
 from runners.protocol import JobSpec
-from runners.workspace.process import JobProblem, Process, Watch, ending
+from runners.workspace.mirror import FETCH, FETCH_LOCALLY, Mirror
+from runners.workspace.process import JobProblem, Process, RunnerFault, Watch, ending
 
 _FETCH_ATTEMPTS = 3
 
@@ -23,9 +24,10 @@ class Remote:
 class Checkouts:
     def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watch) -> None:
         self.watch = watch
-        self._url, self._objects = remote.url, remote.local_objects
-        self._base_sha, self._head_sha = base_sha, head_sha
+        self.url, self._objects = remote.url, remote.local_objects
+        self.base_sha, self._head_sha = base_sha, head_sha
         self._spec = spec
+        self.mirror: Mirror | None = None
         self._fetched: Path | None = None
         self._config = {
             **git.authorisation(remote.url, remote.token),
@@ -37,7 +39,7 @@ class Checkouts:
             self._config[f"url.{host.scheme}://{host.netloc}/.insteadOf"] = f"git@{host.hostname}:"
 
     def head(self, directory: Path, merge_onto: str | None) -> None:
-        self._start(directory, self._base_sha if merge_onto else self._head_sha)
+        self._start(directory, self.base_sha if merge_onto else self._head_sha)
         if merge_onto:
             self.watch.say(f"Merging {self._head_sha} onto {merge_onto}")
             if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", self._head_sha) != 0:
@@ -49,26 +51,29 @@ class Checkouts:
         self._finish(directory)
 
     def base(self, directory: Path) -> None:
-        self._start(directory, self._base_sha)
+        self._start(directory, self.base_sha)
         self._finish(directory)
 
     def _start(self, directory: Path, sha: str) -> None:
         self.watch.say(f"Checking out {sha}")
-        directory.mkdir(parents=True)
+        directory.mkdir(parents=True, exist_ok=True)
         self._git(directory, "init", "--quiet", "--template=")
-        self._git(directory, "remote", "add", "origin", self._url)
+        self._git(directory, "remote", "add", "origin", self.url)
         if self._objects:
             self._borrow(directory)
         elif self._fetched:
-            self._git(
-                directory, "-c", "protocol.file.allow=always", "fetch", "--quiet", "--tags", str(self._fetched), sha
-            )
-        else:
-            fetch = ("fetch", "--quiet", "--tags", "--no-recurse-submodules", "origin", self._base_sha, self._head_sha)
-            if not any(self._status(directory, *fetch) == 0 for _ in range(_FETCH_ATTEMPTS)):
-                raise JobProblem(f"the runner could not fetch {self._url}")
+            self._git(directory, *FETCH_LOCALLY, str(self._fetched), sha)
+        elif self._fetch(directory):
             self._fetched = directory
+        else:
+            raise RunnerFault(f"the runner could not fetch {self.url}")
         self._git(directory, "checkout", "--quiet", "--detach", sha)
+
+    def _fetch(self, directory: Path) -> bool:
+        commits = [self.base_sha] if self._spec.side == "base" else [self.base_sha, self._head_sha]
+        if self.mirror:
+            return self.mirror.fetch_into(directory, commits, self._status)
+        return any(self._status(directory, *FETCH, "--tags", "origin", *commits) == 0 for _ in range(_FETCH_ATTEMPTS))
 
     def _borrow(self, directory: Path) -> None:
         (directory / ".git/objects/info/alternates").write_text("".join(f"{folder}\n" for folder in self._objects))
@@ -76,9 +81,9 @@ class Checkouts:
             shutil.copy(cut_off, directory / ".git/shallow")
 
     def _take_from_base(self, directory: Path, patterns: tuple[str, ...]) -> None:
-        if paths := matching(patterns, _paths(directory, "diff", "--no-renames", self._base_sha, "HEAD")):
+        if paths := matching(patterns, _paths(directory, "diff", "--no-renames", self.base_sha, "HEAD")):
             self.watch.say(f"Taking from the base: {', '.join(paths[:20])}")
-            restore = ("restore", f"--source={self._base_sha}", "--staged", "--worktree", "--")
+            restore = ("restore", f"--source={self.base_sha}", "--staged", "--worktree", "--")
             self._git(directory, "--literal-pathspecs", *restore, *paths)
 
     def _finish(self, directory: Path) -> None:

@@ -1,11 +1,12 @@
 """A process with all its descendants, to freeze, thaw and kill as one."""
 
 import os
+import shlex
 import signal
 import subprocess
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,60 +14,102 @@ import psutil
 
 _VARIABLE = "PACEGATE_PROCESS"
 _AT_REST = b"TtZX"
+_PAGE = 4096
 _LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 
 
 class Family:
-    """A daemon leaves both its parent and its process group, but keeps the mark in its environment."""
+    """In a sandbox, every process descends from the keeper, which is no member itself.
+
+    Outside one, a daemon leaves both its parent and its process group, but keeps the mark in its environment.
+    """
 
     def __init__(self) -> None:
         self.mark = {_VARIABLE: uuid.uuid4().hex}
         self.root = 0
+        self.keeper: psutil.Process | None = None
         self._older = set(psutil.pids())
         self._strays: list[psutil.Process] = []
         self._frozen: set[int] = set()
         self._watchdog: subprocess.Popen[bytes] | None = None
 
+    def find_keeper(self, command: Sequence[str]) -> None:
+        """By its command line, since a container's first process is no descendant of the engine's client."""
+        for pid in self._younger():
+            with suppress(psutil.Error):
+                if (process := psutil.Process(pid)).cmdline() == list(command):
+                    self.keeper = process
+
     def find_strays(self) -> None:
         """Reads the environment of every process that is younger than the family."""
         self._strays = []
-        for pid in set(psutil.pids()) - self._older - {self.root}:
+        for pid in () if self.keeper else self._younger():
             with suppress(psutil.Error):
                 if (process := psutil.Process(pid)).environ().get(_VARIABLE) == self.mark[_VARIABLE]:
                     self._strays.append(process)
 
+    def members(self) -> set[int]:
+        """Of a family that is running, so one that is just being born or orphaned may be missed."""
+        found, generation = set[int](), self._eldest()
+        while generation:
+            found |= generation
+            generation = {child for pid in generation for child in _children(pid)} - found
+        return found
+
+    def guard(self, removal: Sequence[str] = ()) -> None:
+        """Ends the family if this process is killed, and then runs `removal`. Nothing else would free its GPU."""
+        if self._watchdog is None:
+            script = f"read -r; kill -KILL -- {self.keeper.pid if self.keeper else -self.root}; {shlex.join(removal)}"
+            self._watchdog = subprocess.Popen(
+                ["bash", "-c", script], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+            )
+
     @property
     def is_one_thread(self) -> bool:
         """Ask only while it is frozen."""
-        return self._frozen == {self.root} and len(_of_each_thread(self.root, "stat")) == 1
+        return len(self._frozen) == 1 and len(_of_each_thread(min(self._frozen), "stat")) == 1
 
     def freeze(self, patience: float = 10) -> None:
         """Returns once every thread is seen to have stopped. Only then is a process's list of children final."""
-        # If this process is killed, nothing else would ever end a frozen one, or free its GPU.
-        self._watchdog = self._watchdog or subprocess.Popen(
-            ["bash", "-c", f"read -r; kill -KILL -- -{self.root}"], stdin=subprocess.PIPE, start_new_session=True
-        )
+        self.guard()
         deadline = time.monotonic() + patience
-        generation = {self.root, *(stray.pid for stray in self._strays if stray.is_running())}
+        generation = self._eldest()
         while generation:
             _signal(generation, signal.SIGSTOP)
             self._frozen |= generation
             # A thread that waits for the disk stops only when that ends, and uses no CPU until then.
             while not all(map(_is_at_rest, generation)) and time.monotonic() < deadline:
                 time.sleep(0.00002)
-            generation = {child for pid in generation for child in _children(pid)} - self._frozen
+            parents = [*generation, self.keeper.pid] if self.keeper else generation  # it may have adopted more
+            generation = {child for pid in parents for child in _children(pid)} - self._frozen
 
     def thaw(self) -> None:
         _signal(self._frozen, signal.SIGCONT)
         self._frozen = set()
 
-    def kill(self) -> None:
+    def kill(self, patience: float = 60) -> None:
+        """In a sandbox it returns once all are gone, so that nothing changes the files that are read next."""
+        if self.keeper:
+            deadline = time.monotonic() + patience
+            with suppress(psutil.Error):
+                self.keeper.kill()
+                while self.keeper.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                    time.sleep(0.0005)
+        else:
+            self.find_strays()
+            _signal([-self.root, *self._frozen, *(stray.pid for stray in self._strays)], signal.SIGKILL)
         if self._watchdog:
             self._watchdog.kill()
             self._watchdog.communicate()
             self._watchdog = None
-        self.find_strays()
-        _signal([-self.root, *self._frozen, *(stray.pid for stray in self._strays)], signal.SIGKILL)
+
+    def _younger(self) -> set[int]:
+        return set(psutil.pids()) - self._older - {self.root}
+
+    def _eldest(self) -> set[int]:
+        if self.keeper:
+            return set(_children(self.keeper.pid))
+        return {self.root, *(stray.pid for stray in self._strays if stray.is_running())}
 
 
 def _signal(pids: Iterable[int], number: int) -> None:
@@ -83,7 +126,10 @@ def _of_each_thread(pid: int, file: str) -> list[bytes]:
             with suppress(OSError):
                 descriptor = os.open(f"/proc/{pid}/task/{thread}/{file}", os.O_RDONLY)
                 try:
-                    contents.append(os.read(descriptor, 65536))
+                    content = block = os.read(descriptor, _PAGE)
+                    while len(block) > _PAGE // 2:  # /proc gives a long list page by page
+                        content += (block := os.read(descriptor, _PAGE))
+                    contents.append(content)
                 finally:
                     os.close(descriptor)
     except OSError:

@@ -27,6 +27,7 @@ class Machine:
     isolation: Isolation = field(default_factory=Isolation)
     cache_dir: Path | None = None  # for git mirrors and the base's set-up; without it, nothing is kept
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cache_bytes: int = 50 * 2**30
 
     @property
     def device(self) -> Device:

@@ -8,7 +8,8 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -41,6 +42,7 @@ class Watch:
     stop: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
     waiting_for: str = ""
+    engine_cpu_seconds: float = 0  # used in containers, which do not count as this process's children
 
     @property
     def elapsed(self) -> float:
@@ -61,6 +63,15 @@ class Watch:
             self.started += time.monotonic() - began
         self.waiting_for = ""
 
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For work done for later jobs' sake. It has a time limit of the same length, and uses none of the job's."""
+        elapsed, self.started = self.elapsed, time.monotonic()
+        try:
+            yield
+        finally:
+            self.started = time.monotonic() - elapsed
+
     def check(self) -> None:
         if self.stop.is_set():
             raise Stopped
@@ -75,6 +86,9 @@ def ending(status: int) -> str:
 
 
 class Process:
+    _INPUT = subprocess.DEVNULL
+    _ERRORS = subprocess.STDOUT
+
     def __init__(
         self,
         arguments: Sequence[str],
@@ -87,17 +101,19 @@ class Process:
         """With `keep`, the output is also kept, for reading results from."""
         self._watch = watch
         self.family = Family()
-        self._kept: list[str] | None = [] if keep else None
+        self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
+        self._kept = bytearray() if keep else None
+        self._status = 0
         self._size = 0
-        self.started = time.perf_counter()
+        self.asked = self.started = time.perf_counter()  # a sandbox is built in between
         try:
             self._popen = subprocess.Popen(
                 arguments,
                 cwd=directory,
                 env={**environment, **self.family.mark},
-                stdin=subprocess.DEVNULL,
+                stdin=self._INPUT,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stderr=self._ERRORS,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
@@ -114,18 +130,18 @@ class Process:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self.family.kill()
-        self._popen.wait()
+        self._end()
         self._reader.join(timeout=5)
         os.close(self._exit)
 
     def wait(self) -> int:
         while not self.has_ended(within=0.1):
             pass
-        return self._popen.wait()
+        return self._status
 
     def has_ended(self, *, within: float, unless_readable: Sequence[socket.socket] = ()) -> bool:
         self._watch.check()
+        self.inspect()
         return (
             self._exit in select.select([self._exit, *(each.fileno() for each in unless_readable)], [], [], within)[0]
         )
@@ -134,10 +150,17 @@ class Process:
     def output(self) -> str:
         if self._size > OUTPUT_LIMIT:
             raise JobProblem("the benchmark printed more than the limit of 50 MB")
-        return "".join(self._kept or ())
+        return (self._kept or b"").decode(errors="replace")
+
+    def _end(self) -> None:
+        self.family.kill()
+        self._popen.wait()
+
+    def _await_status(self) -> int:
+        return self._popen.wait()
 
     def _close_at_exit(self, descriptor: int) -> None:
-        self._popen.wait()
+        self._status = self._await_status()
         os.close(descriptor)
 
     def _read(self, pipe: IO[bytes]) -> None:
@@ -148,7 +171,7 @@ class Process:
                 text = decoder.decode(block)
                 self._size += len(block)
                 if self._kept is not None and self._size <= OUTPUT_LIMIT:
-                    self._kept.append(text)
+                    self._kept += block
                 self._watch.log(text)
         if not text.endswith("\n"):
             self._watch.log("\n")

@@ -1,33 +1,28 @@
-"""Gives one side its own Python environment, layered on the machine's so that torch is not installed again."""
+"""The machine's Python, on which each side's own environment is layered so that torch is not installed again."""
 
 import importlib.util
 import json
-import shlex
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from runners.workspace.process import JobProblem
 
 KIT = Path(__file__).parents[1] / "kit"
 
-_DESCRIBE = """
-import importlib.util, json, site, sys, sysconfig
-sites = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
-scripts = [site.getuserbase() + "/bin"] * bool(site.ENABLE_USER_SITE) + [sysconfig.get_path("scripts")]
-has = {"has_" + name: importlib.util.find_spec(name) is not None for name in ("pip", "torch")}
-print(json.dumps(dict(has, executable=sys.executable, sites=sites, script_folders=scripts)))
-"""
-
-_LAYER = Path(__file__).with_name("layer.py")
+_LAYER, _LAYERING = (Path(__file__).with_name(name).read_text() for name in ("layer.py", "layering.py"))
+# What an interpreter needs of its prefix. The rest may be a home, a project, or a pip.conf with a password.
+_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "compiler_compat", "nvvm", "targets")
 
 
 @dataclass(frozen=True)
 class MachinePython:
     executable: str
+    prefixes: list[str]
     sites: list[str]
     script_folders: list[str]
     has_pip: bool
@@ -38,39 +33,38 @@ class MachinePython:
         """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
         executable = shutil.which(chosen or "python3") or chosen or sys.executable
         try:
-            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _DESCRIBE).splitlines()[-1]))
+            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _LAYERING).splitlines()[-1]))
         except (IndexError, TypeError, ValueError):
             raise JobProblem(f"{executable} does not answer as Python does") from None
         if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
             return cls.find(sys.executable)
         return found
 
-    def layer(self, directory: Path, moved: Mapping[str, str]) -> None:
-        """`moved` maps folders that the machine imports from to those that this side must use instead."""
-        _python(self.executable, "-m", "venv", *["--without-pip"] * self.has_pip, str(directory))
-        site = next(directory.glob("lib/*/site-packages"))
-        shutil.copy(_LAYER, site / "_pacegate_layer.py")
-        arguments = self.sites, str(KIT.parents[1]), dict(moved)
-        # Named to sort last, after the .pth files that the side's own editable installs write.
-        (site / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
-        for folder in self.script_folders:
-            for script in Path(folder).glob("*"):
-                _adopt(script, directory / "bin")
+    def paths(self) -> list[Path]:
+        """What a sandbox must show for it to run."""
+        found = [Path(folder) for folder in (*self.sites, *self.script_folders)]
+        for prefix in map(Path, self.prefixes):
+            found += [*(prefix / part for part in _PARTS), *prefix.glob("*-conda-linux-*")]
+            if prefix not in (Path.home(), Path.home() / ".local"):  # where programs keep the user's passwords
+                found.append(prefix / "share")
+        step = Path(self.executable)
+        while step.is_symlink():
+            found.append(step.parent if step.parent.name == "bin" else step)
+            step = Path(os.path.normpath(step.parent / step.readlink()))
+        return [*found, step]
+
+    def fingerprint(self) -> list[object]:
+        """Changes when a package is installed or removed."""
+        return [self.executable, *(path.stat().st_mtime for path in map(Path, self.sites) if path.exists())]
 
 
-def _adopt(script: Path, bin_folder: Path) -> None:
-    """The machine's `pip` or `pytest` would run in the machine's Python, and never see this side's packages."""
-    shim = bin_folder / script.name
-    try:
-        with script.open("rb") as file:
-            opening = file.read(512).splitlines()[:2]
-    except OSError:
-        return
-    if shim.exists() or len(opening) < 2 or not opening[0].startswith(b"#!"):
-        return
-    if b"python" in opening[0] or opening[1].startswith(b"'''exec'"):  # pip's form for a long interpreter path
-        shim.write_text(f'#!/bin/sh\nexec {shlex.join([str(bin_folder / "python"), str(script)])} "$@"\n')
-        shim.chmod(0o755)
+def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, str]) -> list[str]:
+    """Arguments that have a Python make a side's environment. Without `python`, it describes itself.
+
+    `moved` maps folders that the machine imports from to those that this side must use instead.
+    """
+    order = {"python": python and asdict(python), "pacegate_folder": str(KIT.parents[1]), "moved": moved}
+    return ["-s", "-c", _LAYERING, str(directory), _LAYER, json.dumps(order)]
 
 
 def _python(executable: str, *arguments: str) -> str:

@@ -1,48 +1,126 @@
 """One version of the code, with a checkout, home, caches and Python environment of its own."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 
-from runners.protocol import BASE_ALONE
+from runners.protocol import BASE_ALONE, JobSpec
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, Watch, ending
-from runners.workspace.python import KIT
+from runners.workspace.ration import Ration
+from runners.workspace.room import PARTS, Command, Room, open_room
+
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Side:
-    """`name` is `base` or `head`. They are equally long, so paths and environments are too, which timing can feel."""
+    """`name` is `base` or `head`. They are equally long, so paths and environments are too, which timing can feel.
 
-    def __init__(self, name: str, root: Path, machine: Machine, variables: Mapping[str, str], watch: Watch) -> None:
+    The runner may write to `checkout` until the first command starts. From then on its contents are the job's.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        root: Path,
+        machine: Machine,
+        variables: Mapping[str, str],
+        watch: Watch,
+        room: Room | None = None,
+    ) -> None:
         self.name = name
         self.watch = watch
-        home, scratch, python = (root / name / part for part in ("home", "tmp", "python"))
-        self.checkout = root / name / "checkout"
-        for folder in (home, scratch):
-            folder.mkdir(parents=True)
-        machine.python.layer(python, {str(machine.working_tree): str(self.checkout)} if machine.working_tree else {})
-        inherited = machine.environment()
-        self._environment = {
-            **inherited,
-            **variables,
-            "PATH": os.pathsep.join([str(python / "bin"), inherited.get("PATH", os.defpath)]),
-            "VIRTUAL_ENV": str(python),
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(KIT), inherited.get("PYTHONPATH")])),  # for any Python
-            "HOME": str(home),
-            "TMPDIR": str(scratch),
-            "LC_ALL": "C.UTF-8",
-            "PYTHONUNBUFFERED": "1",
-        }
+        self.folder = root / name
+        self.checkout = self.folder / "checkout"
+        self._room = room or open_room(machine, JobSpec(name=name), root, watch)
+        self.inside = self._room.place(self.checkout)  # the checkout, as the job sees it
+        self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
+        self._variables = variables
+        for part in PARTS:
+            (self.folder / part).mkdir(parents=True)
 
-    def start(self, command: str, *, keep: bool = False, variables: Mapping[str, str] | None = None) -> Process:
-        shell = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", command]
-        return Process(shell, self.checkout, {**self._environment, **(variables or {})}, self.watch, keep=keep)
+    def start(self, command: str, *, keep: bool = False, sockets: Mapping[str, Path] | None = None) -> Process:
+        shell = self._room.shell(command)
+        return self._start(Command(shell, self._workdir, self._environment(), keep=keep, sockets=sockets or {}))
 
     def run(self, what: str, command: str) -> None:
         """`what` names the command in a failure."""
-        with self.start(command) as process:
-            if status := process.wait():
-                raise JobProblem(self.blame(f"{what} {ending(status)}"))
+        self._finish(what, self.start(command))
+        self.after_run()
+
+    def set_up(self, command: str, withheld: Collection[str] = ()) -> None:
+        """With the network, where the operator grants it, and without the variables that are `withheld`."""
+        setup = Command(self._room.shell(command), self._workdir, self._environment(withheld), is_setup=True)
+        self._finish("its setup", self._start(setup))
+
+    def make_ready(self) -> None:
+        """Does what the first command would otherwise have to wait for."""
+        _ = self._workdir
 
     def blame(self, text: str) -> str:
         return BASE_ALONE + text if self.name == "base" else text
+
+    @cached_property
+    def _workdir(self) -> Path:
+        named = self._room.spec.workdir
+        checkout, workdir = (Path(os.path.realpath(path)) for path in (self.checkout, self.checkout / named))
+        if not (workdir.is_relative_to(checkout) and workdir.is_dir()):
+            raise JobProblem(self.blame(f"its workdir, {named}, is not a folder inside the checkout"))
+        self._room.hand_over(self.folder)
+        if not self._has_python():
+            self._make_python()
+        return self.inside / workdir.relative_to(checkout)
+
+    def _has_python(self) -> bool:
+        return os.path.lexists(self.folder / "python/pyvenv.cfg")
+
+    def _make_python(self) -> None:
+        # From the root, so that no module of the checkout's is imported.
+        making = Command(self._room.layering(self.folder), Path("/"), self._room.environment() | self._places())
+        with self._room.start(self.folder, making) as process:
+            if status := process.wait():
+                raise self._room.python_problem(f"Python {ending(status)} while it made the job's environment")
+
+    def _start(self, command: Command) -> Process:
+        process = self._room.start(self.folder, command)
+        ration = Ration(process.family, self._room.memory_bytes, self.folder)
+
+        def inspect() -> None:
+            if overrun := ration.overrun():
+                raise JobProblem(self.blame(overrun))
+
+        process.inspect = inspect
+        return process
+
+    def _finish(self, what: str, process: Process) -> None:
+        with process:
+            if status := process.wait():
+                raise JobProblem(self.blame(f"{what} {ending(status)}"))
+
+    def _places(self) -> dict[str, str]:
+        return {name: str(self._room.place(self.folder / part)) for name, part in (("HOME", "home"), ("TMPDIR", "tmp"))}
+
+    def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
+        given = {"PATH": _USUAL_PATH, **self._room.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        given["PYTHONPATH"] = _joined(str(self._room.kit), given.get("PYTHONPATH", ""))  # for any Python
+        own = {name: value for name, value in self._variables.items() if name not in withheld}
+        own |= {name: _composed(name, own[name], given.get(name, "")) for name in _SEARCH_PATHS if name in own}
+        environment = given | own | self._places()
+        if self._has_python():
+            python = self._room.place(self.folder / "python")
+            environment |= {"VIRTUAL_ENV": str(python), "PATH": _joined(str(python / "bin"), environment["PATH"])}
+        return environment
+
+
+def _composed(name: str, own: str, given: str) -> str:
+    """A job's search path goes before the machine's, unless it says where with `$PATH`."""
+    entries, marks = own.split(os.pathsep), (f"${name}", f"${{{name}}}")
+    if not any(entry in marks for entry in entries):
+        entries.append(marks[0])
+    return _joined(*(given if entry in marks else entry for entry in entries))
+
+
+def _joined(*entries: str) -> str:
+    return os.pathsep.join(filter(None, entries))

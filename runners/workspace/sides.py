@@ -1,12 +1,20 @@
 """Makes the sides that a job needs: checked out and set up."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from runners.protocol import JobSpec
+from runners.workspace.caches import Caches
 from runners.workspace.checkout import Checkouts
+from runners.workspace.folders import remove
 from runners.workspace.machine import Machine
+from runners.workspace.process import JobProblem, RunnerFault
+from runners.workspace.room import Room, open_room
 from runners.workspace.side import Side
+
+# What the base builds is kept for other pull requests, so it must not be led to this one's code.
+_OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
 
 
 def prepare_sides(
@@ -17,21 +25,94 @@ def prepare_sides(
     variables: Mapping[str, str],
     merge_onto: str | None,
     furnish: Callable[[Side], None] = lambda side: None,
+    inputs_key: str | None = None,
 ) -> tuple[Side, Side | None]:
-    """The head, and the base if the job compares. `merge_onto` is the base's name, if the head is to be merged.
+    """The head, and the base if the job compares; or the base alone, if the job is asked of that.
 
-    `furnish` is given each side once it is checked out, before any of the job's code has run there.
+    `merge_onto` is the base's name, if the head is to be merged. `furnish` is given each side once it is checked out,
+    before any of the job's code has run there. `inputs_key` names what it gives the base: a job that needs others
+    keeps its base's set-up only with one, and a base that is restored from that is not furnished again.
     """
-    watch, base = checkouts.watch, None
-    head = Side("head", root, machine, variables, watch)
-    checkouts.head(head.checkout, merge_onto)
-    # Both checkouts come first, so that git never holds a token while the job's own code runs.
-    if spec.benchmark and spec.benchmark.compares:
-        base = Side("base", root, machine, variables, watch)
-        checkouts.base(base.checkout)
-    for side in filter(None, (head, base)):
-        furnish(side)
-        if spec.setup:
-            watch.say(f"Setting up the {side.name}: {spec.setup}")
-            side.run("its setup", spec.setup)
-    return head, base
+    room = open_room(machine, spec, root, checkouts.watch)
+    branch = merge_onto or variables.get("PULL_BASE_REF", "")
+    caches = Caches(room, checkouts.url, branch, checkouts.base_sha, inputs_key)
+    checkouts.mirror = caches.shelf.mirror if caches.shelf else None
+    preparation = _Preparation(checkouts, room, caches, root, variables, furnish)
+    return (preparation.base_alone(), None) if spec.side == "base" else preparation.head_and_base(merge_onto)
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    checkouts: Checkouts
+    room: Room
+    caches: Caches
+    root: Path
+    variables: Mapping[str, str]
+    furnish: Callable[[Side], None]
+
+    def base_alone(self) -> Side:
+        base = self._lone_base(self.root)
+        self._set_up(base)
+        base.after_run = lambda: self.caches.keep_folders(base)
+        return base
+
+    def head_and_base(self, merge_onto: str | None) -> tuple[Side, Side | None]:
+        spec, caches = self.room.spec, self.caches
+        # All checkouts come first, so that git never holds a token while the job's own code runs.
+        head = self._side("head", self.root, self.variables)
+        self.checkouts.head(head.checkout, merge_onto)
+        base = self._side("base", self.root, self.variables) if spec.compares else None
+        is_restored = base is not None and caches.restore_setup(base)
+        if base and not is_restored:
+            self.checkouts.base(base.checkout)
+        if merge_onto and spec.setup and caches.lack_folders:
+            self._fill_caches()
+            is_restored = is_restored or (base is not None and caches.restore_setup(base))
+
+        self._set_up(head)
+        if merge_onto is None and spec.trusted:  # the head is the branch itself
+            if spec.benchmark:
+                caches.keep_folders(head)
+            else:
+                head.after_run = lambda: caches.keep_folders(head)
+        if base and is_restored:
+            base.make_ready()
+        elif base:
+            self._set_up(base)
+            caches.keep_setup(base)
+            if merge_onto:  # otherwise this base is some earlier commit
+                caches.keep_folders(base)
+        return head, base
+
+    def _fill_caches(self) -> None:
+        """On a base of its own, whose failure is no concern of this job's."""
+        watch = self.room.watch
+        with watch.off_the_clock():
+            watch.say("The base branch has no cache yet, so the base is set up first")
+            try:
+                base = self._lone_base(self.root / "filling")
+                self._set_up(base)
+                self.caches.keep_setup(base)
+                self.caches.keep_folders(base)
+            except RunnerFault:
+                raise
+            except JobProblem as problem:
+                watch.say(f"Going on without a cache: {problem}")
+            remove(self.root / "filling")
+
+    def _lone_base(self, root: Path) -> Side:
+        variables = {name: value for name, value in self.variables.items() if name not in _OF_THE_PULL_REQUEST}
+        base = self._side("base", root, variables)
+        self.checkouts.base(base.checkout)
+        return base
+
+    def _side(self, name: str, root: Path, variables: Mapping[str, str]) -> Side:
+        return Side(name, root, self.room.machine, variables, self.room.watch, self.room)
+
+    def _set_up(self, side: Side) -> None:
+        self.furnish(side)
+        self.caches.lend_folders(side)
+        side.make_ready()
+        if setup := self.room.spec.setup:
+            side.watch.say(f"Setting up the {side.name}: {setup}")
+            side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())

@@ -1,0 +1,82 @@
+"""What a job may take from the caches and leave in them. Only the base's code ever writes."""
+
+import os
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from runners.workspace.folders import has_link, remove
+from runners.workspace.process import JobProblem
+from runners.workspace.room import PARTS, Room
+from runners.workspace.shelf import Shelf, key
+from runners.workspace.side import Side
+
+
+class Caches:
+    def __init__(self, room: Room, url: str, branch: str, base_sha: str, inputs_key: str | None) -> None:
+        machine, spec = room.machine, room.spec
+        self._members = [_member(folder) for folder in spec.cache]
+        self.shelf: Shelf | None = None
+        if machine.cache_dir and (room.is_sandbox or spec.trusted):
+            self.shelf = Shelf(machine.cache_dir, machine.cache_bytes, url, room.watch)
+        self._may_write = not spec.advisory  # whose commands are the pull request's, on both sides
+        secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
+        kin = branch, spec.name, spec.cache, secrets, machine.device.name, room.identity()
+        self._folders = f"{key(kin)}.folders" if spec.cache else None
+        self._setup = None
+        # Outside a sandbox each job has another path, which an environment does not survive.
+        if room.is_sandbox and spec.compares and spec.setup and not secrets and (inputs_key or not spec.needs):
+            recipe = spec.setup, spec.env, spec.workdir, spec.submodules, spec.lfs, inputs_key
+            inherited = {name: value for name, value in room.environment().items() if "VISIBLE_DEVICES" not in name}
+            self._setup = f"{key(kin, base_sha, recipe, inherited, machine.isolation.grants.mounts)}.setup"
+
+    @property
+    def lack_folders(self) -> bool:
+        """And this job could supply them."""
+        return bool(self.shelf and self._folders and self._may_write and not self.shelf.has(self._folders))
+
+    def lend_folders(self, side: Side) -> None:
+        unpacked = side.folder / "unpacked"
+        if self.shelf and self._folders and self.shelf.unpack(self._folders, unpacked):
+            side.watch.say(f"The {side.name} starts with the base branch's cache")
+            _move_what_is_missing(unpacked, side.folder)
+            remove(unpacked)
+
+    def keep_folders(self, side: Side) -> None:
+        if self.shelf and self._folders and self._may_write:
+            plain = [member for member in self._members if not has_link(side.folder, member)]
+            present = [str(member) for member in plain if os.path.lexists(side.folder / member)]
+            self.shelf.store(self._folders, side.folder, present)
+
+    def restore_setup(self, base: Side) -> bool:
+        unpacked = base.folder / "unpacked"
+        if not (self.shelf and self._setup and self.shelf.unpack(self._setup, unpacked)):
+            return False
+        base.watch.say("The base's set-up is restored from the cache")
+        for part in PARTS:
+            remove(base.folder / part)
+            (unpacked / part).chmod(0o700)  # or it could not be moved
+            (unpacked / part).rename(base.folder / part)
+        return True
+
+    def keep_setup(self, base: Side) -> None:
+        if self.shelf and self._setup and self._may_write:
+            self.shelf.store(self._setup, base.folder, PARTS)
+
+
+def _member(folder: str) -> PurePath:
+    """Where a cached folder is in a side's own."""
+    part, below = ("home", folder[2:]) if folder.startswith("~/") else ("checkout", folder)
+    if PurePath(below).is_absolute() or ".." in PurePath(below).parts:
+        raise JobProblem(f"its cache, {folder}, is neither below the checkout nor below ~/")
+    return PurePath(part, below)
+
+
+def _move_what_is_missing(source: Path, target: Path) -> None:
+    """What the side has already stays, and no link of either's is followed."""
+    for path in list(source.iterdir()):
+        place = target / path.name
+        with suppress(PermissionError):
+            if not os.path.lexists(place):
+                path.rename(place)
+            elif all(not each.is_symlink() and each.is_dir() for each in (path, place)):
+                _move_what_is_missing(path, place)

@@ -1,0 +1,76 @@
+"""Handles folders in which a job's code has run, and may have left links, pipes, mazes and locked doors."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from tempfile import mkdtemp
+
+import psutil
+
+_REMOVE = "rm -rf -- {0} 2>/dev/null || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"  # neither follows a link in it
+
+
+@contextmanager
+def job_folder(work_dir: Path | None) -> Iterator[Path]:
+    """A private folder that is removed at the end, even if this process is killed."""
+    folder = Path(mkdtemp(prefix="pacegate-", dir=work_dir)).absolute()
+    # After a kill there is no line to read, and the job's processes need a moment to end.
+    script = "read -r line || sleep 2; " + _REMOVE.format(shlex.quote(str(folder)))
+    sweeper = subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
+    try:
+        yield folder
+    finally:
+        sweeper.communicate(b"\n")
+
+
+def remove(folder: Path) -> None:
+    subprocess.run(["sh", "-c", _REMOVE.format(shlex.quote(str(folder)))], check=False)
+
+
+def has_link(folder: Path, relative: PurePath) -> bool:
+    """Whether a link is on the way from the folder to the path, or is the path itself."""
+    return any(os.path.islink(folder / step) for step in (*reversed(relative.parents[:-1]), relative))  # noqa: PTH114
+
+
+def glob(folder: Path, pattern: str) -> list[Path]:
+    """Like `Path.glob`, but never goes through a link or out of the folder. A match may itself be a link."""
+    found, parts = [folder], PurePath(pattern).parts
+    for part in parts:
+        folders = [path for path in found if path == folder or (not path.is_symlink() and path.is_dir())]
+        if part == "**":
+            below = (entry for path in folders for entry in walk(path) if entry.is_dir(follow_symlinks=False))
+            found = [*folders, *(Path(entry.path) for entry in below)]
+        else:
+            found = [Path(entry.path) for path in folders for entry in _entries(path) if fnmatchcase(entry.name, part)]
+    return sorted(set(found))
+
+
+def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Everything below, as far as it can be read."""
+    pending = [folder]
+    while pending:
+        for entry in _entries(pending.pop()):
+            yield entry
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(Path(entry.path))
+
+
+def size_of(folder: Path) -> int:
+    """`du` cannot be led astray by a job that is still running."""
+    counted = subprocess.run(["du", "-sk", "--", folder], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    return int(counted.stdout.partition(b"\t")[0] or 0) * 1024
+
+
+def is_in_memory(folder: Path) -> bool:
+    kinds = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    return next((kinds[path] for path in folder.resolve().parents if path in kinds), None) == "tmpfs"
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []

@@ -1,0 +1,66 @@
+"""Run by the machine's Python or an image's, however old: describes it, or makes a side's environment on top of it."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import shlex
+import site
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+
+def describe() -> dict[str, Any]:
+    has_user_site = bool(site.ENABLE_USER_SITE)
+    return {
+        "executable": sys.executable,
+        "prefixes": sorted({sys.prefix, sys.base_prefix}),
+        "sites": [site.getusersitepackages()] * has_user_site + site.getsitepackages(),
+        "script_folders": [site.getuserbase() + "/bin"] * has_user_site + [sysconfig.get_path("scripts")],
+        "has_pip": _has("pip"),
+        "has_torch": _has("torch"),
+    }
+
+
+def make(directory: Path, layer: str, order: dict[str, Any]) -> None:
+    """`layer` is the text of layer.py."""
+    import venv
+
+    python = order["python"] or describe()
+    venv.create(str(directory), symlinks=True, with_pip=not python["has_pip"] and _has("ensurepip"))
+    packages = next(directory.glob("lib/*/site-packages"))
+    (packages / "_pacegate_layer.py").write_text(layer)
+    arguments = python["sites"], order["pacegate_folder"], order["moved"]
+    # Named to sort last, after the .pth files that the side's own editable installs write.
+    (packages / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
+    for folder in python["script_folders"]:
+        for script in Path(folder).glob("*"):
+            _adopt(script, directory / "bin")
+
+
+def _has(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def _adopt(script: Path, bin_folder: Path) -> None:
+    """The machine's `pip` or `pytest` would run in the machine's Python, and never see this side's packages."""
+    shim = bin_folder / script.name
+    try:
+        with script.open("rb") as file:
+            opening = file.read(512).splitlines()[:2]
+    except OSError:
+        return
+    if shim.exists() or len(opening) < 2 or not opening[0].startswith(b"#!"):
+        return
+    if b"python" in opening[0] or opening[1].startswith(b"'''exec'"):  # pip's form for a long interpreter path
+        shim.write_text(f'#!/bin/sh\nexec {shlex.quote(str(bin_folder / "python"))} {shlex.quote(str(script))} "$@"\n')
+        shim.chmod(0o755)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        print(json.dumps(describe()))
+    else:
+        make(Path(sys.argv[1]), sys.argv[2], json.loads(sys.argv[3]))

@@ -1,0 +1,194 @@
+"""Where a job's commands run: in the open, in bubblewrap, or in the job's image."""
+
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from runners.protocol import JobSpec
+from runners.workspace import bubblewrap
+from runners.workspace.contained import Contained, Launch, new_keeper, usable
+from runners.workspace.engine import client_environment, engine_of
+from runners.workspace.folders import has_link
+from runners.workspace.machine import Machine
+from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
+from runners.workspace.python import KIT, layering
+from runners.workspace.ration import amount
+from runners.workspace.view import INSIDE, SCRATCH, Mount, View, job_user, read_only_mounts, runs_as_root
+
+PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
+
+_BASH = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c"]
+_BASH_OR_SH = f'command -v bash >/dev/null && exec {" ".join(_BASH)} "$1"; exec /bin/sh -e -c "$1"'
+_ANY_PYTHON = """
+command -v bash >/dev/null || echo "» The image has no bash, so commands run in sh"
+for python in python3 python; do command -v $python >/dev/null && exec $python "$@"; done
+echo "» The image has no Python"
+"""
+_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
+_THE_MACHINES_OWN = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
+_USER = "pacegate"
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    directory: Path  # as the job sees it
+    environment: Mapping[str, str]
+    is_setup: bool = False
+    keep: bool = False
+    sockets: Mapping[str, Path] = field(default_factory=dict)  # of the runner's, by the variable that names each
+
+
+class Room:
+    """This one has no walls."""
+
+    is_sandbox = False
+    kit = KIT
+    python_problem: type[JobProblem] = RunnerFault
+
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch) -> None:
+        self.machine, self.spec, self.watch = machine, spec, watch
+        self.memory_bytes = min(filter(None, (spec.memory_bytes, machine.isolation.grants.memory_bytes)), default=None)
+        if spec.memory_bytes and self.memory_bytes and self.memory_bytes < spec.memory_bytes:
+            watch.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
+
+    def identity(self) -> list[object]:
+        """What was built in one room works in another with the same."""
+        return [type(self).__name__, *self.machine.python.fingerprint()]
+
+    def place(self, part: Path) -> Path:
+        """Where the job sees a part of its side's folder."""
+        return part
+
+    def environment(self) -> dict[str, str]:
+        return self.machine.environment()
+
+    def shell(self, command: str) -> list[str]:
+        return [*_BASH, command]
+
+    def layering(self, folder: Path) -> list[str]:
+        """The program that makes a side's Python environment."""
+        tree, python = self.machine.working_tree, self.machine.python
+        moved = {str(tree): str(self.place(folder / "checkout"))} if tree else {}
+        return [python.executable, *layering(self.place(folder / "python"), python, moved)]
+
+    def hand_over(self, folder: Path) -> None:
+        """Once the runner has written all that it will to a side's folder."""
+
+    def start(self, folder: Path, command: Command) -> Process:
+        environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
+        process = Process(command.arguments, command.directory, environment, self.watch, keep=command.keep)
+        process.family.guard()
+        return process
+
+
+class _Sandbox(Room, ABC):
+    is_sandbox = True
+    kit = INSIDE / "kit"
+
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch, root: Path, needs: Iterable[Path]) -> None:
+        super().__init__(machine, spec, watch)
+        grants, inherited = machine.isolation.grants, machine.environment()
+        certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
+        shown = [Path(os.path.abspath(path)) for path in (*needs, *certificates, *grants.mounts)]  # noqa: PTH100
+        kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
+        hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
+        self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]
+        for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
+            watch.say(f"{mount} is the runner's own, so it is not mounted")
+
+    def place(self, part: Path) -> Path:
+        return SCRATCH if part.name == "tmp" else INSIDE / part.name
+
+    def environment(self) -> dict[str, str]:
+        return usable(super().environment()) | {"USER": _USER}
+
+    def hand_over(self, folder: Path) -> None:
+        if runs_as_root():
+            owner = "{}:{}".format(*job_user())
+            done = subprocess.run(["chown", "-hRP", owner, "--", *PARTS], cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
+
+    def start(self, folder: Path, command: Command) -> Process:
+        self._check_mount_points(folder)
+        # Part by part, so that the job cannot put a link in the place of one.
+        own = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
+        sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
+        network = self.machine.isolation.grants.network
+        view = View(
+            [*self._mounts, *own, *sockets.values()],
+            has_network=network == "always" or (network == "setup" and command.is_setup),
+            shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
+            cards=self.machine.cards,
+        )
+        environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
+        launch = self._launch(view, new_keeper())
+        return Contained(launch, command.arguments, command.directory, environment, self.watch, keep=command.keep)
+
+    def _check_mount_points(self, folder: Path) -> None:
+        """Those in the job's own /tmp are the only ones that an earlier command could have changed."""
+        for target in (mount.target for mount in self._mounts if mount.target.is_relative_to(SCRATCH)):
+            if has_link(folder / "tmp", target.relative_to(SCRATCH)):
+                raise JobProblem(f"it put a link where {target} is to be mounted")
+
+    @abstractmethod
+    def _launch(self, view: View, keeper: Sequence[str]) -> Launch: ...
+
+
+class _Bubblewrap(_Sandbox):
+    def __init__(self, program: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+        super().__init__(machine, spec, watch, root, [*bubblewrap.system_paths(), *machine.python.paths()])
+        self._program = program
+        user, group = job_user()
+        accounts = {"passwd": f"{_USER}:x:{user}:{group}::{INSIDE}/home:/bin/sh\n", "group": f"{_USER}:x:{group}:\n"}
+        for name, line in accounts.items():
+            (root / name).write_text(line)
+            (root / name).chmod(0o644)
+            self._mounts.append(Mount(root / name, Path("/etc", name)))
+
+    def _launch(self, view: View, keeper: Sequence[str]) -> Launch:
+        return Launch(keeper, bubblewrap.command(self._program, view, keeper), {})
+
+
+class _Container(_Sandbox):
+    python_problem = JobProblem
+
+    def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+        if machine.isolation.engine is None:
+            raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
+        super().__init__(machine, spec, watch, root, ())
+        self._engine = engine_of(machine.isolation.engine)
+        self._image = self._engine.image(image, watch)
+
+    def identity(self) -> list[object]:
+        return [self._image.id]
+
+    def environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in super().environment().items() if name not in _THE_MACHINES_OWN}
+        return usable(self._image.environment) | inherited
+
+    def shell(self, command: str) -> list[str]:
+        return ["/bin/sh", "-c", _BASH_OR_SH, "sh", command]
+
+    def layering(self, folder: Path) -> list[str]:
+        return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *layering(self.place(folder / "python"), None, {})]
+
+    def _launch(self, view: View, keeper: Sequence[str]) -> Launch:
+        arguments = self._engine.command(self._image, keeper[-1], view, keeper)
+        return Launch(keeper, arguments, client_environment(), self._engine.removal(keeper[-1]))
+
+
+def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watch) -> Room:
+    """`root` is the job's folder."""
+    root.mkdir(parents=True, exist_ok=True)
+    if spec.image is not None:
+        return _Container(spec.image, machine, spec, watch, root)
+    if program := machine.isolation.bubblewrap:
+        return _Bubblewrap(program, machine, spec, watch, root)
+    return Room(machine, spec, watch)
