@@ -19,7 +19,7 @@ def job_folder(work_dir: Path | None) -> Iterator[Path]:
     """A private folder that is removed at the end, even if this process is killed."""
     folder = Path(mkdtemp(prefix="pacegate-", dir=work_dir)).absolute()
     # After a kill there is no line to read, and the job's processes need a moment to end.
-    script = "read -r line || sleep 2; " + _REMOVE.format(shlex.quote(str(folder)))
+    script = "read -r line || sleep 0.5; " + _REMOVE.format(shlex.quote(str(folder)))
     sweeper = subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
     try:
         yield folder

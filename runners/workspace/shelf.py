@@ -16,6 +16,7 @@ from runners.workspace.folders import remove, size_of
 from runners.workspace.mirror import Mirror, locking
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
 
+_LAST = "end"  # tar does not always notice that an archive is cut short
 _DAY = 24 * 3600
 # A set-up is short-lived because the head installs today's versions of whatever the base does not pin.
 _LIFETIMES = {".setup": _DAY, ".folders": 7 * _DAY, ".git": 30 * _DAY, ".partial": _DAY}
@@ -43,10 +44,11 @@ class Shelf:
     def store(self, name: str, folder: Path, members: Sequence[str]) -> None:
         """Takes none of the job's time, and never fails it."""
         partial = self._folder / f"{uuid.uuid4().hex}.partial"
-        form = "--format=posix", "--sparse", f"--files-from={os.devnull}"  # exact times, and no error if it is empty
+        form = "--format=posix", "--sparse"  # builds go by exact times
         try:
+            (folder / _LAST).touch()
             with self._watch.off_the_clock():
-                if self._tar(folder, "--create", f"--file={partial}", *form, "--", *members):
+                if self._tar(folder, "--create", f"--file={partial}", *form, "--", *members, _LAST):
                     partial.replace(self._folder / name)
         except (JobProblem, OSError) as error:
             self._watch.say(f"The cache was not saved: {error}")
@@ -59,7 +61,9 @@ class Shelf:
         if not self.has(name):
             return False
         folder.mkdir()
-        if self._tar(folder, "--extract", f"--file={self._folder / name}", "--no-same-owner", "--no-same-permissions"):
+        extract = "--extract", f"--file={self._folder / name}", "--no-same-owner", "--no-same-permissions"
+        if self._tar(folder, *extract) and (folder / _LAST).exists():
+            (folder / _LAST).unlink()
             return True
         (self._folder / name).unlink(missing_ok=True)
         remove(folder)

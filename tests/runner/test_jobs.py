@@ -1,16 +1,16 @@
 """Jobs on a real runner: real git, real processes."""
 
 import hashlib
-import os
 import shutil
 import threading
 
-import psutil
 import pytest
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
+from runners.agent.log import LogStream
 from runners.workspace.hardware import Card, visible_cards
+from tests.support.probes import marked, new_mark
 from tests.support.scene import config
 from tests.support.tools import require
 
@@ -50,14 +50,12 @@ def test_the_time_limit_ends_a_job(build):
     assert build({"run": "tail -f /dev/null", "timeout": "0.01s"}).said("ran past its time limit")
 
 
-def test_nothing_that_a_job_starts_outlives_it(build, tmp_path):
-    daemons = "tail -f /dev/null & echo $! > {0}/child; setsid --wait sh -c 'tail -f /dev/null & echo $! > {0}/daemon'"
-    scene = build({"run": daemons.format(tmp_path)})
+def test_nothing_that_a_job_starts_outlives_it(build):
+    forever = f"tail -f /dev/null /{(mark := new_mark())} 2>/dev/null"
+    scene = build({"run": f"{forever} & setsid --wait sh -c '{forever} &'"})
 
     assert scene.said("BUILD PASSED")
-    for name in ("child", "daemon"):
-        pid = int((tmp_path / name).read_text())
-        assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    assert marked(mark) == []
     assert list(scene.stage.directory.glob("pacegate-*/")) == []
 
 
@@ -74,18 +72,19 @@ def test_a_job_gets_the_kit_but_neither_secrets_nor_pacegate_itself(build, monke
 
 
 @pytest.mark.parametrize("why", ["push", "leave"])
-def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(make_scene, tmp_path, why):
-    os.mkfifo(signal := tmp_path / "started")
-    scene = make_scene(config(job={"run": f"echo $$ > {signal}; exec tail -f /dev/null"}))
+def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(make_scene, monkeypatch, why):
+    mark, started, write = new_mark(), threading.Event(), LogStream.write
+    monkeypatch.setattr(LogStream, "write", lambda log, text: (write(log, text), text == "42\n" and started.set()))
+    scene = make_scene(config(job={"run": f"echo $((6 * 7)); exec tail -qf /dev/null /{mark} 2>/dev/null"}))
     scene.open("ana")
     working = threading.Thread(target=scene.stage.runner.take_one)
     working.start()
-    pid = int(signal.read_text())
+    assert started.wait(60)
     scene.push() if why == "push" else scene.stage.runner.leave()
     working.join()
     scene.settle()
 
-    assert not psutil.pid_exists(pid)
+    assert marked(mark) == []
     assert [state for _, state in scene.check_runs] == (["cancelled", "queued"] if why == "push" else ["queued"])
 
 

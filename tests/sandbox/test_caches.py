@@ -1,0 +1,123 @@
+"""What a runner keeps between jobs, and who may write it."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from pacegate.playground.github.bare import Entry
+from runners.protocol import Benchmark
+
+NOTE = "mkdir -p build ~/.cache; cat side | tee -a build/by >>~/.cache/by"
+READ = "cat build/by ~/.cache/by 2>/dev/null | xargs"
+FOLDERS = {"cache": ("build", "~/.cache")}
+
+
+@pytest.fixture(autouse=True)
+def cache(workshop, tmp_path):
+    workshop.machine = replace(workshop.machine, cache_dir=tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def kept(cache, kind):
+    return sorted(cache.glob(f"*/*.{kind}"))
+
+
+def test_the_mirror_is_shared_at_once_fetches_only_what_is_new_and_heals(workshop, cache):
+    alone = "git fsck --full --no-dangling; git log --oneline | wc -l; find .git -links +1 -type f -o -name alternates"
+    with ThreadPoolExecutor() as pool:
+        assert [done.lines for done in pool.map(workshop.run, [alone] * 2)] == [["3"], ["3"]]
+
+    (mirror,) = kept(cache, "git")
+    objects = {path: path.stat().st_mtime_ns for path in mirror.glob("objects/??/*")}
+    workshop.propose({"more": "more"})
+    assert workshop.run("cat more").lines == ["more"]
+    assert len([path for path in mirror.glob("objects/??/*") if objects.get(path) != path.stat().st_mtime_ns]) == 3
+
+    for path in objects:
+        path.unlink()
+        path.write_text("damaged")
+    done = workshop.run(alone)
+    assert (done.problem, done.lines[-1]) == (None, "3")
+
+    workshop.head = "f" * 40
+    result = workshop.run("true").result
+    assert (result.is_runners_fault, result.problem) == (True, f"the runner could not fetch {workshop.url}")
+    assert (kept(cache, "git"), kept(cache, "partial")) == ([mirror], [])
+
+
+def test_a_pull_request_reads_the_bases_cache_and_only_the_bases_code_writes_it(workshop):
+    def read(**keys):
+        return workshop.run(f"{READ}; {NOTE}", setup=NOTE, **FOLDERS, **keys).lines
+
+    assert read() == ["base head base head"]  # the base's setup has filled it first
+    assert read(trusted=True) == ["base head base head"]
+    assert read(is_pull=False, trusted=True, advisory=True) == ["base head base head"]
+    assert read(side="base") == ["base base base base"]
+    workshop.land({"side": "tip\n"})
+    assert read(is_pull=False, trusted=True) == ["base base base tip base base base tip"]
+    assert read(side="base") == ["base base base tip tip tip base base base tip tip tip"]
+
+
+def test_a_stranger_gets_nothing_made_with_secrets_and_writes_nothing_unsandboxed(workshop, cache):
+    job = {"setup": "mkdir -p build; echo made with ${KEY:-nothing} >>build/by", "secrets": ("KEY",), **FOLDERS}
+    assert workshop.run("cat build/by", sandboxed=False, **job).lines == ["made with nothing"]
+    assert not cache.exists()
+
+    measured = {"benchmark": Benchmark(command="cat build/by; false"), **job}
+    assert "made with hunter2" in workshop.run(trusted=True, variables={"KEY": "hunter2"}, **measured).log
+    assert (len(kept(cache, "folders")), kept(cache, "setup")) == (1, [])
+    assert "hunter2" not in workshop.run(**measured).log
+
+
+def test_no_link_leads_a_cache_out_of_a_side_and_a_failing_base_is_no_failure(workshop, cache, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "token").write_text("planted")
+    job = {"cache": ("build", "link/token")}
+    done = workshop.run("true", setup="grep -q head side", **job)
+    assert (done.problem, "Going on without a cache" in done.log, kept(cache, "folders")) == (None, True, [])
+
+    workshop.run(f"mkdir build; mkfifo build/pipe; ln -s {outside} link", side="base", **job)
+    assert b"planted" not in kept(cache, "folders")[0].read_bytes()
+    assert workshop.run("ls build", **job).lines == ["pipe"]
+    workshop.propose({"build": Entry("120000", bytes(outside))})
+    assert workshop.run("true", **job).problem is None
+    assert os.listdir(outside) == ["token"]  # noqa: PTH208
+
+
+def test_a_benchmarks_base_is_set_up_once_for_one_recipe(workshop, cache):
+    install = (
+        "echo \"built = '$(cat side) ${PULL_PULL_SHA:+of a pull}'\" >$(echo $VIRTUAL_ENV/lib/*/site-packages)/built.py"
+    )
+    job = {"setup": install, "needs": ("compile",), "inputs_key": "1"}
+    job["benchmark"] = Benchmark(command="python -c 'from built import *; print(built)'; ls; touch used")
+
+    def sets_up_the_base(**changes):
+        done = workshop.run(**job | changes)
+        assert sorted(done.lines) == ["base ", "head of a pull", "side", "side"], done.log
+        return "Setting up the base" in done.log
+
+    assert [sets_up_the_base(advisory=True), sets_up_the_base(), sets_up_the_base()] == [True, True, False]
+    assert [sets_up_the_base(inputs_key="2"), sets_up_the_base(env={"A": "b"})] == [True, True]
+
+    for archive in kept(cache, "setup"):
+        os.truncate(archive, 20_000)
+    assert sets_up_the_base()
+    for archive in kept(cache, "setup"):
+        os.utime(archive, (0, archive.stat().st_mtime - 25 * 3600))
+    assert sets_up_the_base()
+    assert len(kept(cache, "setup")) == 1
+
+
+def test_the_oldest_goes_when_the_caches_are_full(workshop, cache):
+    workshop.machine = replace(workshop.machine, cache_bytes=3 * 2**20)
+    workshop.run("head -c 2M /dev/urandom >old", side="base", cache=("old",))
+    (old,) = kept(cache, "folders")
+    workshop.run("head -c 2M /dev/urandom >new", side="base", cache=("new",))
+    assert (len(kept(cache, "folders")), old.exists()) == (1, False)
+
+    shutil.rmtree(cache)
+    cache.touch()
+    assert "cannot use" in workshop.run("true").problem

@@ -1,0 +1,92 @@
+"""What the tests of bubblewrap and of Podman both ask of a job."""
+
+import subprocess
+import sys
+import uuid
+from itertools import pairwise
+
+import psutil
+
+from runners.measure.player import Player
+from runners.protocol import Benchmark
+from tests.support.tools import ROOT
+
+# Its clock moves only with its steps. The real one, which all sandboxes share, puts both sides' steps in order.
+TURNS = """
+import os, subprocess, time, pacegate_bench, pacegate_bench.timing
+side, now = open("side").read().strip(), [0.0]
+pacegate_bench.timing.perf_counter = lambda: now[0]
+for step in pacegate_bench.steps("alone", count=40, warmup=0):
+    now[0] += 0.002 if side == "base" else 0.004
+    os.write(1, f"step {time.monotonic():020.9f} {side}\\n".encode())
+subprocess.run(os.environ["DAEMON"], shell=True)
+for step in pacegate_bench.steps("with-daemon", count=3, warmup=0):
+    now[0] += 0.1
+"""
+
+
+def marked(mark):
+    """The live processes that have the mark in their command line."""
+    return [each for each in psutil.process_iter(["cmdline"]) if f"/{mark}" in " ".join(each.info["cmdline"] or ())]
+
+
+def daemon(mark):
+    """Leaves its parent, its session and its environment, and has done so when the command ends."""
+    return f"{{ setsid env -i /bin/sh -c 'echo; exec tail -f /dev/null /{mark} >/dev/null 2>&1' & }} | head -n 1"
+
+
+def new_mark():
+    return uuid.uuid4().hex
+
+
+def check_that_the_gate_works(workshop, monkeypatch, **keys):
+    mark, states, turn = new_mark(), [], Player.turn
+
+    def watched_turn(player, name, *arguments):
+        if name == "with-daemon":  # between turns, so both sides are waiting
+            states.extend(each.status() for each in marked(mark))
+        return turn(player, name, *arguments)
+
+    monkeypatch.setattr(Player, "turn", watched_turn)
+    monkeypatch.setattr("runners.measure.gate.FEWEST_PAIRS", 2)
+    workshop.land({"bench.py": TURNS, "side": "base\n"})
+    workshop.propose({"side": "head\n"})
+    benchmark = Benchmark(command=f"python bench.py /{mark}", budget_seconds=1e-6)
+    done = workshop.run(benchmark=benchmark, env={"DAEMON": daemon(mark)}, **keys)
+
+    assert done.problem is None, done.log
+    assert {each.name: round(each.change, 6) for each in done.result.metrics} == {"alone": -0.5, "with-daemon": 0}
+    sides = [line.split()[2] for line in sorted(done.lines) if line.startswith("step ")]
+    assert sum(one != other for one, other in pairwise(sides)) > 50, "there was no rally"
+    assert set(states) == {"stopped"}
+    assert len(states) == 4 * 6 * done.result.pairs  # two benchmarks and two daemons, before each of six turns
+    assert marked(mark) == []
+
+
+_RUNNER = """
+import pathlib, sys
+from runners.protocol import JobSpec
+from runners.workspace.folders import job_folder
+from runners.workspace.isolation import Grants, Isolation
+from runners.workspace.machine import Machine
+from runners.workspace.process import Watch
+from runners.workspace.python import MachinePython
+from runners.workspace.room import open_room
+from runners.workspace.side import Side
+machine = Machine(MachinePython.find(sys.executable), (), isolation=eval(sys.argv[1]))
+spec, watch = JobSpec.model_validate_json(sys.argv[2]), Watch(lambda text: print(text, end="", flush=True), 60)
+with job_folder(pathlib.Path(sys.argv[3])) as root:
+    Side("head", root, machine, {}, watch, open_room(machine, spec, root, watch)).run("it", spec.run)
+"""
+
+
+def kill_a_runner_in_mid_job(workshop, spec):
+    """Returns the job's processes that are still there once all that the runner had started have ended."""
+    mark = new_mark()
+    spec = spec.model_copy(update={"run": f"{daemon(mark)}; echo started; exec tail -f /dev/null /{mark} 2>/dev/null"})
+    arguments = repr(workshop.machine.isolation), spec.model_dump_json(), workshop.work_dir
+    with subprocess.Popen([sys.executable, "-c", _RUNNER, *arguments], cwd=ROOT, stdout=subprocess.PIPE) as runner:
+        assert b"started\n" in iter(runner.stdout.readline, b"")
+        runner.kill()
+        runner.stdout.read()  # the watchdogs share the pipe
+    return marked(mark)

@@ -1,0 +1,65 @@
+"""Jobs on a machine of the test's choosing, from a stand-in GitHub, with no service in between."""
+
+from dataclasses import dataclass, replace
+
+from pacegate.playground.github.bare import Edit
+from runners.measure.gate import Gate
+from runners.protocol import JobResult, JobSpec
+from runners.workspace.checkout import Checkouts, Remote
+from runners.workspace.folders import job_folder
+from runners.workspace.process import JobProblem, RunnerFault, Watch
+from runners.workspace.sides import prepare_sides
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: JobResult
+    log: str
+
+    @property
+    def problem(self):
+        return self.result.problem
+
+    @property
+    def lines(self):
+        """What the job itself printed."""
+        return [line for line in self.log.splitlines() if not line.startswith("» ")]
+
+
+class Workshop:
+    def __init__(self, world, machine, work_dir):
+        self.world, self.machine, self.work_dir = world, machine, work_dir
+        self.url = f"{world.hub.url}/{world.repository.full_name}.git"
+        self.base = self.head = world.repository.branches["main"]
+        work_dir.mkdir()
+
+    def land(self, files):
+        self.base = self.head = self.world.branches.land(self.world.hub.account("ana"), Edit(files))
+
+    def propose(self, files):
+        self.head = self.world.branches.open_pull(self.world.hub.account("ana"), Edit(files), "Change").issue.head_sha
+
+    def grant(self, **grants):
+        self.isolate(grants=replace(self.machine.isolation.grants, **grants))
+
+    def isolate(self, **isolation):
+        self.machine = replace(self.machine, isolation=replace(self.machine.isolation, **isolation))
+
+    def run(self, run=None, *, sandboxed=True, is_pull=True, variables=(), **keys):
+        options = {name: keys.pop(name) for name in ("furnish", "inputs_key") if name in keys}
+        spec, said = JobSpec(name="job", run=run, **keys), []
+        watch = Watch(said.append, spec.timeout_seconds)
+        isolation = self.machine.isolation if sandboxed else replace(self.machine.isolation, bubblewrap=None)
+        machine = replace(self.machine, isolation=isolation)
+        variables = {"PULL_BASE_REF": "main", "PULL_PULL_SHA": self.head, **spec.env, **dict(variables)}
+        with job_folder(self.work_dir) as root:
+            checkouts = Checkouts(Remote(self.url), self.base, self.head, spec, watch)
+            try:
+                onto = "main" if is_pull else None
+                first, base = prepare_sides(checkouts, spec, root, machine, variables, onto, **options)
+                result = Gate(spec.benchmark, base or first, first, machine).run() if spec.benchmark else JobResult()
+                if run:
+                    first.run("the command", run)
+            except JobProblem as problem:
+                result = JobResult(problem=str(problem), is_runners_fault=isinstance(problem, RunnerFault))
+        return Outcome(result, "".join(said))
