@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from runners.figures import counted, percent, span
 from runners.measure.pairs import Pairs, Unmeasurable
-from runners.measure.surroundings import Monitor, alone_on
+from runners.measure.surroundings import Monitor, alone_on, wait_until_fit
 from runners.measure.tally import Tally, judge_single_run
 from runners.protocol import TAIL_LENGTH, Benchmark, JobResult, MetricResult
 from runners.workspace.machine import Machine
@@ -52,6 +52,7 @@ class Gate:
         wanted: Collection[str] | None = None
         for count in range(1, MOST_PAIRS + 1):
             monitor.look_for_others()
+            wait_until_fit(self._machine.cards, watch)
             watch.say(f"Pair {count}")
             base, head = self.pairs.next(wanted)
             if count == 1:

@@ -1,19 +1,24 @@
-"""Keeps other benchmarks off the device, and records what else might disturb this one."""
+"""Waits until a benchmark has a sound device to itself, and records what else might disturb it."""
 
 import fcntl
 import os
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from time import monotonic
 
 import psutil
 import pynvml
 
+from runners.figures import span
 from runners.protocol import Conditions
 from runners.workspace.hardware import Card
-from runners.workspace.process import Watch
+from runners.workspace.health import others_on, sickness
+from runners.workspace.process import RunnerFault, Watch
+
+PATIENCE_SECONDS = 30 * 60  # then the job is better off on another runner
 
 # NVML's reasons for lowering the clock. Reaching the power limit is left out, since any busy GPU does.
 _THROTTLING = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power brake"}
@@ -22,7 +27,7 @@ _SAMPLE_SECONDS = 1.0
 
 @contextmanager
 def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
-    """Waits for any other runner or `pacegate compare` on this machine that measures on the same device."""
+    """Waits for any other runner or `pacegate compare` that measures on the same device, and then for the device."""
     with ExitStack() as stack:
         for name in sorted(card.uuid for card in cards) or ["cpu"]:
             # Not under TMPDIR, which cluster jobs on one machine do not share.
@@ -30,29 +35,50 @@ def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
             # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
             descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
             stack.callback(os.close, descriptor)
-            if not _try_to_lock(descriptor):
-                watch.say(f"Waiting for another benchmark on {name}")
-                while not _try_to_lock(descriptor):
-                    watch.stop.wait(0.2)
-                    watch.check()
+            _wait(watch, partial(_lock_or_name_holder, descriptor, name))
+        wait_until_fit(cards, watch)
         yield
 
 
-def _try_to_lock(descriptor: int) -> bool:
+def wait_until_fit(cards: Sequence[Card], watch: Watch) -> None:
+    """For the cards to be sound and idle. Call it while no process of the job is alive."""
+    _wait(watch, lambda: next(filter(None, map(_unfit, cards)), None))
+
+
+def _unfit(card: Card) -> str | None:
+    fault = sickness(card)
+    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(card):
+        fault = "is computing for someone else"
+    return fault and f"{card.name} ({card.uuid[:12]}), which {fault}"
+
+
+def _wait(watch: Watch, obstacle: Callable[[], str | None]) -> None:
+    deadline = monotonic() + PATIENCE_SECONDS
+
+    def within_patience() -> str | None:
+        if (what := obstacle()) and monotonic() > deadline:
+            raise RunnerFault(f"it waited {span(PATIENCE_SECONDS)} for {what}")
+        return what
+
+    watch.wait_while(within_patience)
+
+
+def _lock_or_name_holder(descriptor: int, name: str) -> str | None:
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
+        return None
+    return f"another benchmark on {name}"
 
 
 class Monitor:
     def __init__(self, cards: Sequence[Card]) -> None:
+        self._cards = cards
         self._handles = [pynvml.nvmlDeviceGetHandleByUUID(card.uuid) for card in cards]
         self._clocks: list[int] = []
         self._temperatures: list[int] = []
         self._reasons = 0
         self._foreign_processes = 0
-        self._started, self._foreign_at_start = time.monotonic(), _foreign_cpu_seconds()
+        self._started, self._foreign_at_start = monotonic(), _foreign_cpu_seconds()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -78,13 +104,11 @@ class Monitor:
 
     def look_for_others(self) -> None:
         """Between pairs, when none is ours: in a container, NVML's process ids are not the ones that we see."""
-        with suppress(pynvml.NVMLError):
-            others = sum(len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) for handle in self._handles)
-            self._foreign_processes = max(self._foreign_processes, others)
+        self._foreign_processes = max(self._foreign_processes, sum(map(others_on, self._cards)))
 
     @property
     def conditions(self) -> Conditions:
-        seconds = time.monotonic() - self._started
+        seconds = monotonic() - self._started
         return Conditions(
             clock_mhz=(min(self._clocks), max(self._clocks)) if self._clocks else None,
             celsius=max(self._temperatures, default=None),

@@ -22,17 +22,27 @@ class Card:
     minor: int | None = None  # the number in its device file's name, which need not be NVML's index
 
 
+_LOST = Card("", "")  # keeps its place, so that the others keep their numbers
+
+
 def find_cards() -> tuple[Card, ...]:
     """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
     if "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", ""):
         raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
     try:
         pynvml.nvmlInit()
-        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
-        cards = [Card(pynvml.nvmlDeviceGetUUID(each), pynvml.nvmlDeviceGetName(each), _minor(each)) for each in handles]
+        cards = [_card(index) for index in range(pynvml.nvmlDeviceGetCount())]
     except pynvml.NVMLError:
         return ()
-    return visible_cards(cards, os.environ.get("CUDA_VISIBLE_DEVICES"))
+    return tuple(card for card in visible_cards(cards, os.environ.get("CUDA_VISIBLE_DEVICES")) if card is not _LOST)
+
+
+def _card(index: int) -> Card:
+    try:
+        handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+        return Card(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), _minor(handle))
+    except pynvml.NVMLError:
+        return _LOST
 
 
 def _minor(handle: object) -> int | None:
