@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 import sys
 import threading
@@ -45,16 +46,20 @@ def steps(
     `work` is how many `unit` one step does. `sync` waits for an asynchronous device; torch's CUDA needs none.
     Alone, the loop runs for `seconds`; a runner chooses for itself; `count` fixes the number of timed steps for both.
     `workers` is how many prepare data in the background; by default the process's other threads and its children.
+    Under torchrun, every rank runs the loop, and the first reports the work of all over the time of the slowest.
     """
     if count is not None and count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
+    loop = _Loop(work, sync)
     # Ranks keep in step with each other, so they can neither take turns nor each stop by its own clock.
     has_ranks = os.environ.get("WORLD_SIZE", "1") != "1"
-    if has_ranks and count is None:
-        raise ValueError("with several ranks, give the loop a count, so that all do the same steps")
-    loop = _Loop(work, sync)
-    channel = None if has_ranks else Channel.open()
-    if channel is None:
+    group = loop.probes and has_ranks and loop.probes.Group.joined()
+    if group:
+        yield from loop.warm_up(warmup)
+        yield from _in_rounds(loop, group, count, seconds)
+    elif has_ranks and count is None:
+        raise ValueError("with several ranks and no torch.distributed process group, give the loop a count")
+    elif (channel := None if has_ranks else Channel.open()) is None:
         yield from loop.warm_up(warmup)
         yield from loop.timed(count, seconds)
     else:
@@ -64,10 +69,28 @@ def steps(
             busy = _background_workers() if workers is None else workers
             warmth = {"workers": busy, "asynchronous": loop.is_asynchronous, "in_torch": bool(loop.probes)}
             yield from _take_turns(loop, channel, warmth, profiles)
+    peak = loop.probes.peak_mebibytes() if loop.probes else 0
+    if group:
+        peak = max(group.gather(peak))
+        if group.rank:
+            return
     report(name, loop.work / loop.seconds, unit=f"{unit}/s", better="higher")
     if loop.probes and loop.probes.uses_cuda():
         prefix = "" if name == DEFAULT_NAME else f"{name}_"
-        report(f"{prefix}peak_gpu_memory", loop.probes.peak_mebibytes(), unit="MiB", better="lower")
+        report(f"{prefix}peak_gpu_memory", peak, unit="MiB", better="lower")
+
+
+def _in_rounds(loop: _Loop, group: Any, count: int | None, seconds: float) -> Iterator[Step]:
+    """Of lengths that all ranks agree on. Leaves the loop with the work of all, and the time of the slowest."""
+    group.gather(0)  # so that all start together
+    done, length = 0, count or 1
+    while length > 0:
+        yield from loop.timed(length)
+        done += length
+        loop.seconds = max(group.gather(loop.seconds))
+        # The first steps say little about the rest, so a round is never much longer than those before it.
+        length = 0 if count else min(math.ceil(done * (seconds / loop.seconds - 1)), 10 * done)
+    loop.work = sum(group.gather(loop.work))
 
 
 def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:

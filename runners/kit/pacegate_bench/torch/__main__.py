@@ -34,7 +34,7 @@ def _arguments() -> argparse.Namespace:
     add("mode", choices=("train", "infer"))
     add("--model", default="resnet50", help=f"{', '.join(BUILT_IN)}, or MODULE:FUNCTION that returns a torch module")
     add("--loader", help="MODULE:FUNCTION that returns batches; given the batch size if it takes an argument")
-    add("--batch", type=_positive, help="default: 128 on CUDA, 8 on the CPU")
+    add("--batch", type=_positive, help="for each rank; default: 128 on CUDA, 8 on the CPU")
     add("--image-size", type=_positive, default=224, help="side of the synthetic images (default: 224)")
     add("--device", help="default: cuda where present, else cpu")
     add("--precision", choices=_PRECISIONS, help="default: bf16 on CUDA (fp16 before Ampere), fp32 on the CPU")
@@ -88,12 +88,29 @@ def main() -> None:
     # A GPU runner's numbers are held to a GPU's threshold, so they must not quietly come from its CPU.
     expects_cuda = os.environ.get("PACEGATE_DEVICE") == "gpu" or torch.cuda.is_available()
     device = torch.device(arguments.device or ("cuda" if expects_cuda else "cpu"))
-    on_cuda = device.type == "cuda"
-    if on_cuda and not torch.cuda.is_available():
+    if device.type == "cuda" and not torch.cuda.is_available():
         raise WorkloadError(f"torch {torch.__version__} finds no CUDA device; pass --device cpu to measure the CPU")
+    if os.environ.get("WORLD_SIZE", "1") == "1":
+        _measure(arguments, device)
+    else:
+        _measure(arguments, _join_other_ranks(device))
+        torch.distributed.destroy_process_group()
+
+
+def _join_other_ranks(device: torch.device) -> torch.device:
+    """Returns this rank's own device."""
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    return device
+
+
+def _measure(arguments: argparse.Namespace, device: torch.device) -> None:
+    on_cuda = device.type == "cuda"
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
-    torch.manual_seed(0)
+    torch.manual_seed(int(os.environ.get("RANK", 0)))  # ranks differ in their data; DDP evens out their weights
     torch.backends.cudnn.benchmark = True
     dtype = _precision(arguments.precision, device)
     step = make_step(_model(arguments.model), device, train=arguments.mode == "train", dtype=dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 import torch
+from torch import distributed
 from torch.profiler import ProfilerActivity, profile
 
 
@@ -33,6 +34,27 @@ def forget_peak() -> None:
 
 def peak_mebibytes() -> float:
     return max(map(torch.cuda.max_memory_allocated, _used_devices()), default=0) / 2**20
+
+
+class Group:
+    """The ranks of a distributed run."""
+
+    def __init__(self) -> None:
+        self.rank = distributed.get_rank()
+
+    @classmethod
+    def joined(cls) -> Group | None:
+        return cls() if distributed.is_available() and distributed.is_initialized() else None
+
+    def gather(self, value: float) -> list[float]:
+        """Each rank's value. Every rank must call it, and waits for the rest."""
+        device = "cpu"
+        if "gloo" not in distributed.get_backend() and torch.cuda.is_available():
+            device = f"cuda:{next(iter(_used_devices()), torch.cuda.current_device())}"
+        values = torch.zeros(distributed.get_world_size(), dtype=torch.float64, device=device)
+        values[self.rank] = value
+        distributed.all_reduce(values)
+        return values.tolist()
 
 
 class Profile:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from pacegate_bench.timing import Step
+from pacegate_bench.torch.probes import Group
 
 Batch = tuple[Any, Any]  # inputs, and targets or None
 
@@ -57,6 +58,8 @@ def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: tor
     for parameter in model.parameters():
         if parameter.dim() == 4:  # Module.to(memory_format=…) would refuse a model that also has 3D convolutions
             parameter.data = parameter.data.to(memory_format=torch.channels_last)
+    if train and Group.joined():
+        model = nn.parallel.DistributedDataParallel(model, device_ids=[device] if device.type == "cuda" else None)
     autocast = torch.autocast(
         device.type, dtype=dtype if dtype != torch.float32 else None, enabled=dtype != torch.float32
     )
