@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 # The tests start many Python processes, which would each compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint kubernetes
 
 demo: .venv/.runs
 	$(BIN)/pacegate demo
@@ -21,6 +21,14 @@ lint: .venv/.tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The control plane that the Kubernetes launcher is tested against, about 520 MB. Without it, that test is skipped.
+kubernetes: .cache/kubernetes/bin/kube-apiserver
+
+.cache/kubernetes/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, a single program: see Installation in the Mamba \
+	project's manual. Or put etcd, kube-apiserver and kube-controller-manager in .cache/kubernetes/bin." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix '$(CURDIR)/.cache/kubernetes' -c conda-forge kubernetes-server=1.34 etcd=3.4
+
 .venv/.runs: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pacegate needs Python 3.11 or newer: make PYTHON=python3.11")'
 	@echo "Installing Pacegate and torch into .venv; the first time takes a few minutes."
@@ -29,5 +37,5 @@ lint: .venv/.tests
 	@touch $@
 
 .venv/.tests: .venv/.runs
-	$(BIN)/pip install --quiet --editable '.[dev,postgres]'
+	$(BIN)/pip install --quiet --editable '.[dev,kubernetes,postgres]'
 	@touch $@

@@ -40,6 +40,7 @@ for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
     app.command(rich_help_panel="The gate, without a server")(tool)
 for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner, history.history):
     app.command(rich_help_panel="For the operator")(operation)
+app.command(hidden=True)(runner.one_job)
 app.add_typer(owners.app, name="owners", rich_help_panel="For a repository")
 app.add_typer(importing.app, name="import", rich_help_panel="For a repository")
 app.add_typer(tokens.app, name="token", rich_help_panel="For the operator")

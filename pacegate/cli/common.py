@@ -5,14 +5,23 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import typer
+
+T = TypeVar("T")
 
 
 def fail(message: object, status: int = 2) -> NoReturn:
     typer.echo(str(message), err=True)
     raise typer.Exit(status)
+
+
+def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        fail(f"{flag}: {error}")
 
 
 @contextmanager

@@ -1,67 +1,170 @@
-"""pacegate runner."""
+"""pacegate runner, on a machine or in front of a cluster, and the command that a launcher submits."""
 
 import os
-import re
 import socket
+import sys
+import threading
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pacegate.cli.common import explained, fail, on_stop_signal, start_logging
+from pacegate.cli.common import explained, fail, on_stop_signal, parsed, start_logging
 
 Python = Annotated[
     str | None, typer.Option(metavar="PATH", help="The Python that jobs build on. Default: python3 on PATH.")
 ]
+Words = list[str] | None
+
+_SANDBOX, _CLUSTER, _SLURM, _KUBERNETES = "What jobs may reach", "On a cluster", "Slurm", "Kubernetes"
+_ONLY_FOR = {
+    ("gpus", "sandboxed_nodes", "poll"): ("slurm", "kubernetes"),
+    ("sbatch", "nodes", "shared_dir"): ("slurm",),
+    ("runner_image", "namespace", "pod_template", "gpu_label"): ("kubernetes",),
+}
+
+
+class Network(StrEnum):
+    NEVER = "never"
+    SETUP = "setup"
+    ALWAYS = "always"
+
+
+class Engine(StrEnum):
+    PODMAN = "podman"
+    DOCKER = "docker"
+    NONE = "none"
+
+
+def _option(panel: str | None, metavar: str | None, text: str, *names: str, **rules: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **rules)
 
 
 def runner(
-    server: Annotated[str, typer.Option(metavar="URL", help="The service's address.")],
-    token_file: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="Default: the variable PACEGATE_RUNNER_TOKEN.")
+    context: typer.Context,
+    server: Annotated[str, _option(None, "URL", "The service's address.")],
+    token_file: Annotated[Path | None, _option(None, "FILE", "Default: the variable PACEGATE_RUNNER_TOKEN.")] = None,
+    name: Annotated[str | None, _option(None, "TEXT", "Default: the host's name, or slurm, or kubernetes.")] = None,
+    label: Annotated[Words, _option(None, "WORD", "A word that jobs may ask for in runs_on. Repeatable.")] = None,
+    cpu: Annotated[bool, _option(None, None, "Offer the CPU, and hide the GPUs from jobs.", "--cpu")] = False,
+    jobs: Annotated[
+        int | None, _option(None, "N", "Jobs at once. Default: one a GPU, 1 on a CPU, 10 on a cluster.", min=1)
     ] = None,
-    name: Annotated[str | None, typer.Option(help="Default: the host's name.")] = None,
-    label: Annotated[
-        list[str] | None, typer.Option(help="A word that jobs may ask for in runs_on. Repeatable.")
+    drain_timeout: Annotated[
+        str | None, _option(None, "TIME", "After SIGTERM, how long jobs may take to finish. Default: no limit.")
     ] = None,
-    cpu: Annotated[bool, typer.Option("--cpu", help="Offer the CPU, and hide the GPUs from jobs.")] = False,
     python: Python = None,
-    pass_env: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A variable to give jobs. Repeatable.")
+    work_dir: Annotated[Path | None, _option(None, "DIR", "Default: the temporary folder.", file_okay=False)] = None,
+    cache_dir: Annotated[
+        Path | None, _option(None, "DIR", "For git mirrors and set-ups. Default: ~/.cache/pacegate.", file_okay=False)
     ] = None,
-    work_dir: Annotated[Path | None, typer.Option(file_okay=False, help="Default: the temporary folder.")] = None,
+    mount: Annotated[list[Path] | None, _option(_SANDBOX, "PATH", "A path that jobs may read. Repeatable.")] = None,
+    network: Annotated[Network, _option(_SANDBOX, None, "When jobs have the network.")] = Network.SETUP,
+    memory: Annotated[str | None, _option(_SANDBOX, "SIZE", "The most that a job gets, such as 64G.")] = None,
+    containers: Annotated[
+        Engine | None, _option(_SANDBOX, None, "What runs images. Default: one that works; on Slurm, none.")
+    ] = None,
+    pass_env: Annotated[Words, _option(_SANDBOX, "NAME", "A variable to give jobs. Repeatable.")] = None,
+    secret: Annotated[
+        Words, _option(_SANDBOX, "NAME[=@FILE]", "A variable or file for trusted jobs that name it. Repeatable.")
+    ] = None,
+    allow_unsandboxed: Annotated[
+        bool, _option(_SANDBOX, None, "Take strangers' jobs even without a sandbox.", "--allow-unsandboxed")
+    ] = False,
+    gpus: Annotated[
+        Words, _option(_CLUSTER, "8xNAME[=TYPE]", "A kind of node to offer, and its GPU type. Repeatable.")
+    ] = None,
+    sandboxed_nodes: Annotated[
+        bool, _option(_CLUSTER, None, "Bubblewrap works there, so take strangers' jobs.", "--sandboxed-nodes")
+    ] = False,
+    poll: Annotated[str, _option(_CLUSTER, "TIME", "How often to ask the cluster about its jobs.")] = "5s",
+    slurm: Annotated[bool, _option(_SLURM, None, "Submit each job to Slurm.", "--slurm")] = False,
+    sbatch: Annotated[Words, _option(_SLURM, "ARGS", "More for sbatch: '-p gpu -A ml'. Repeatable.")] = None,
+    nodes: Annotated[int, _option(_SLURM, "N", "The most nodes that one job may have.", min=1)] = 1,
+    shared_dir: Annotated[
+        Path | None, _option(_SLURM, "DIR", "One that the nodes see too. Default: ~/.local/state/pacegate.")
+    ] = None,
+    kubernetes: Annotated[bool, _option(_KUBERNETES, None, "Submit each job to Kubernetes.", "--kubernetes")] = False,
+    runner_image: Annotated[str | None, _option(_KUBERNETES, "IMAGE", "Has Pacegate in /opt/pacegate.")] = None,
+    namespace: Annotated[str | None, _option(_KUBERNETES, "NAME", "Default: the context's, or the pod's own.")] = None,
+    pod_template: Annotated[Path | None, _option(_KUBERNETES, "FILE", "A Pod that each job's pod builds on.")] = None,
+    gpu_label: Annotated[
+        str | None, _option(_KUBERNETES, "KEY", "The node label for a GPU's type. Default: nvidia.com/gpu.product.")
+    ] = None,
 ) -> None:
-    """Take jobs on this machine."""
-    from runners.agent.client import Client, Rejected
-    from runners.agent.runner import Runner
-    from runners.workspace.hardware import find_cards
-    from runners.workspace.machine import Machine
-    from runners.workspace.process import JobProblem
-    from runners.workspace.python import MachinePython
+    """Take jobs on this machine, or submit them to Slurm or Kubernetes."""
+    from pacegate.cli import runner_setup as setup
+    from runners.agent.provisions import Provisions
+    from runners.figures import size
+    from runners.workspace.isolation import NO_ENGINE, Grants
 
-    given = (
-        token_file.read_bytes().decode("utf-8-sig", "replace")
-        if token_file
-        else os.environ.pop("PACEGATE_RUNNER_TOKEN", "")
+    _refuse_misplaced_options(context)
+    drain_seconds = setup.drain_seconds(drain_timeout)
+    identity = setup.Identity(
+        server=server,
+        token=setup.take_token(token_file),
+        name=name or ("slurm" if slurm else "kubernetes" if kubernetes else socket.gethostname()),
+        labels=tuple(label or ()),
     )
-    if not re.fullmatch(r"[!-~]*", token := given.strip()):
-        fail(f"{token_file or 'PACEGATE_RUNNER_TOKEN'} must hold the token alone, as plain ASCII text")
-    if not token:
-        fail(
-            "Set PACEGATE_RUNNER_TOKEN or pass --token-file. `pacegate token create NAME` on the service makes a token."
-        )
-    if not server.startswith(("http://", "https://")):
-        fail(f"--server must start with https:// or http://, found {server!r}")
+    provisions = Provisions(
+        python=python,
+        pass_env=tuple(pass_env or ()),
+        work_dir=work_dir and work_dir.absolute(),
+        cache_dir=cache_dir and cache_dir.absolute(),
+        grants=Grants(
+            mounts=tuple(path.absolute() for path in mount or ()),
+            network=network.value,
+            memory_bytes=parsed("--memory", size, memory) if memory else None,
+            hidden=setup.private_files(token_file, secret or ()),
+        ),
+        engine=containers.value if containers else NO_ENGINE if slurm or kubernetes else None,
+        allow_unsandboxed=allow_unsandboxed,
+        secrets=setup.take_secrets(secret or ()),
+    )
     start_logging()
-    with explained(JobProblem, Rejected, OSError):
-        if work_dir:
-            work_dir.mkdir(parents=True, exist_ok=True)
-        agent = Runner(
-            Client(server, token),
-            Machine(MachinePython.find(python), () if cpu else find_cards(), tuple(pass_env or ())),
-            name=name or socket.gethostname(),
-            labels=label or (),
-            work_dir=work_dir and work_dir.absolute(),
+    with explained(*setup.PROBLEMS):
+        if not slurm and not kubernetes:
+            return setup.work(setup.local_runner(identity, provisions, cpu=cpu, jobs=jobs), drain_seconds)
+        if slurm:
+            cluster = setup.slurm(identity, shared_dir, sbatch or ())
+        else:
+            cluster = setup.kubernetes(identity, runner_image, namespace, pod_template, gpu_label)
+        offers = setup.offers(
+            identity,
+            gpus or (),
+            cpu=cpu,
+            nodes=nodes,
+            takes_strangers=sandboxed_nodes or allow_unsandboxed,
+            runs_images=kubernetes or provisions.engine != NO_ENGINE,
+            secrets=tuple(provisions.secrets),
         )
-        on_stop_signal(agent.leave)
-        agent.serve()
+        launcher = setup.launcher(identity, provisions, cluster, offers, jobs, poll)
+        return setup.work(launcher, drain_seconds)
+
+
+def _refuse_misplaced_options(context: typer.Context) -> None:
+    given = context.params
+    if given["slurm"] and given["kubernetes"]:
+        fail("Choose one of --slurm and --kubernetes")
+    if given["kubernetes"] and given["containers"]:
+        fail("--containers is not for --kubernetes, which runs a job's image itself")
+    for names, engines in _ONLY_FOR.items():
+        for option in (each for each in context.command.params if each.name in names):
+            if given[str(option.name)] not in (option.default, ()) and not any(given[engine] for engine in engines):
+                fail(f"{option.opts[0]} needs {' or '.join(f'--{engine}' for engine in engines)}")
+
+
+def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+    """Do the job that a launcher left orders for."""
+    from runners.agent.client import Rejected, Unreachable
+    from runners.launchers.one_job import OneJob
+
+    start_logging()
+    # Last, so that in a job's image it supplies only what the image lacks, such as git.
+    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    with explained(Rejected, Unreachable, OSError, ValueError):
+        job = OneJob(orders)
+        on_stop_signal(lambda: threading.Thread(target=job.stop).start())  # this thread may hold a lock that it needs
+        if not job.run():
+            fail("It was told to stop", 143)

@@ -15,6 +15,7 @@ from pacegate.playground.rehearsal import status_on
 from pacegate.playground.transcript import Transcript
 from pacegate.playground.world import Setup, World, open_world
 from runners.figures import figure, span
+from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
 
 _PATIENCE_SECONDS = 900
 _PROGRESS_SECONDS = 10
@@ -41,9 +42,18 @@ def play(console: Console, folder: Path) -> None:
     with ExitStack() as stack:
         world = stack.enter_context(open_world(setup, folder, system_clock))
         service, url = stack.enter_context(service_process(world, folder))
-        runner = stack.enter_context(runner_process(world, url, folder))
+        runner = stack.enter_context(runner_process(world, url, folder, options=_sandbox_options(console)))
         _Story(console, world, [service, runner]).tell()
     console.print(f"\nDone in {span(time.monotonic() - started)}. Every number above was measured on this machine.")
+
+
+def _sandbox_options(console: Console) -> list[str]:
+    isolation = Isolation.find(Grants(), NO_ENGINE)
+    if isolation.bubblewrap:
+        console.print("Jobs run in a bubblewrap sandbox.")
+        return []
+    console.print(f"Jobs run with --allow-unsandboxed, because {isolation.lack}.", markup=False)
+    return ["--allow-unsandboxed"]
 
 
 class _Story:

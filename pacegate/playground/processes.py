@@ -83,23 +83,16 @@ def service_process(world: World, folder: Path) -> Iterator[tuple[Child, str]]:
 
 
 @contextmanager
-def runner_process(world: World, url: str, folder: Path, name: str = "runner") -> Iterator[Child]:
+def runner_process(
+    world: World, url: str, folder: Path, name: str = "runner", options: Sequence[str] = ()
+) -> Iterator[Child]:
     environment = environment_for(world)
     token = subprocess.run(
         [*PACEGATE, "token", "create", name], env=environment, capture_output=True, text=True, check=True
     )
     environment = {key: value for key, value in environment.items() if not key.startswith("PACEGATE_")}
-    arguments = [
-        "runner",
-        "--server",
-        url,
-        "--name",
-        name,
-        "--cpu",
-        "--python",
-        sys.executable,
-        "--work-dir",
-        str(folder),
-    ]
+    arguments = ["runner", f"--server={url}", f"--name={name}", "--cpu", f"--python={sys.executable}"]
+    arguments += [f"--work-dir={folder}", f"--cache-dir={folder / f'{name}-cache'}", "--containers=none"]
+    arguments += ["--drain-timeout=0", *options]
     with child_process(name, arguments, environment | {"PACEGATE_RUNNER_TOKEN": token.stdout.strip()}, folder) as child:
         yield child

@@ -67,7 +67,9 @@ class Stage:
     def runner(self) -> Runner:
         client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
         machine = Machine(MachinePython.find(self.python), find_cards())
-        return Runner(client, machine, name="local", labels=self.runner_labels, work_dir=self.directory)
+        return Runner(
+            client, machine, name="local", labels=self.runner_labels, work_dir=self.directory, allow_unsandboxed=True
+        )
 
     def settle(self, *, run_jobs: bool = True) -> None:
         """Delivers, sweeps, passes and runs jobs until nothing is left to do at this moment."""

@@ -1,0 +1,179 @@
+"""Makes a runner or a launcher from the options of `pacegate runner`, and says what it will take."""
+
+import math
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from bot.settings.values import duration
+from pacegate.cli.common import fail, on_stop_signal, parsed
+from runners.agent.client import Client, Rejected
+from runners.agent.provisions import Provisions
+from runners.agent.runner import Runner
+from runners.agent.shift import Shift, Taker
+from runners.launchers.cluster import WITHOUT_GPUS, Cluster, ClusterError, Names, NodeKind
+from runners.launchers.kubernetes.api import Api
+from runners.launchers.kubernetes.jobs import Kubernetes
+from runners.launchers.kubernetes.manifests import GPU_LABEL, Blueprint, read_template
+from runners.launchers.launcher import Launcher
+from runners.launchers.slurm import Slurm
+from runners.protocol import Offer
+from runners.workspace.hardware import find_cards
+from runners.workspace.process import JobProblem
+
+PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
+
+_TOKEN_VARIABLE = "PACEGATE_RUNNER_TOKEN"
+_LAUNCHERS_JOBS = 10
+_LONGEST_POLL_SECONDS = 20  # each survey is followed by the heartbeats
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Identity:
+    server: str
+    token: str = field(repr=False)
+    name: str
+    labels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not self.server.startswith(("http://", "https://")):
+            fail(f"--server must start with https:// or http://, found {self.server!r}")
+        if len(self.name) > 100 or not self.name.isprintable():
+            fail("--name must be one line of at most 100 characters")
+
+    @property
+    def names(self) -> Names:
+        return Names.of(self.name, self.token)
+
+
+def take_token(file: Path | None) -> str:
+    """This and the secrets leave the environment, so that nothing that the runner starts inherits them."""
+    given = os.environ.pop(_TOKEN_VARIABLE, "")
+    token = (_read("--token-file", file) if file else given).strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        fail(f"{file or _TOKEN_VARIABLE} must hold the token alone, as plain ASCII text")
+    if not token:
+        fail(f"Set {_TOKEN_VARIABLE} or pass --token-file. `pacegate token create NAME` on the service makes a token.")
+    return token
+
+
+def take_secrets(given: Iterable[str]) -> dict[str, str]:
+    secrets = {}
+    for each in dict.fromkeys(given):
+        if not (match := re.fullmatch(r"([A-Za-z_]\w*)(?:=@(.+))?", each, re.ASCII)):
+            fail("--secret takes NAME or NAME=@FILE, and never a value, which other users could see")
+        name, file = match.groups()
+        inherited = os.environ.pop(name, "")
+        secrets[name] = _read(f"--secret {name}", Path(file).expanduser()).rstrip("\r\n") if file else inherited
+        if not secrets[name] or "\0" in secrets[name]:
+            fail(f"--secret {name}: {file or 'the variable'} holds no text")
+    return secrets
+
+
+def private_files(token_file: Path | None, secrets: Iterable[str]) -> tuple[Path, ...]:
+    files = [token_file, *(each.partition("=@")[2] for each in secrets)]
+    return tuple(Path(file).expanduser().resolve() for file in files if file)
+
+
+def drain_seconds(text: str | None) -> float:
+    if text is None:
+        return math.inf
+    return 0 if text in ("0", "0s") else parsed("--drain-timeout", duration, text).total_seconds()
+
+
+def local_runner(identity: Identity, provisions: Provisions, *, cpu: bool, jobs: int | None) -> Runner:
+    cache_dir = provisions.cache_dir or _own_folder("XDG_CACHE_HOME", ".cache")
+    machine = replace(provisions, cache_dir=cache_dir).machine(() if cpu else find_cards())
+    runner = Runner(
+        Client(identity.server, identity.token),
+        machine,
+        name=identity.name,
+        labels=identity.labels,
+        work_dir=provisions.work_dir,
+        allow_unsandboxed=provisions.allow_unsandboxed,
+        jobs=jobs,
+    )
+    _announce(runner.offers.values(), python=machine.python.executable)
+    if not machine.isolation.bubblewrap:
+        takes = "strangers' jobs too, as allowed" if provisions.allow_unsandboxed else "only trusted authors' jobs"
+        log.warning(f"there is no sandbox, and it takes {takes}", why=machine.isolation.lack)
+    return runner
+
+
+def slurm(identity: Identity, shared_dir: Path | None, more: Iterable[str]) -> Cluster:
+    arguments = [word for text in more for word in parsed("--sbatch", shlex.split, text)]
+    return Slurm(identity.names, (shared_dir or _own_folder("XDG_STATE_HOME", ".local/state")).absolute(), arguments)
+
+
+def kubernetes(
+    identity: Identity, image: str | None, namespace: str | None, template: Path | None, gpu_label: str | None
+) -> Cluster:
+    if not image:
+        fail("--kubernetes needs --runner-image: an image that has Pacegate in /opt/pacegate")
+    blueprint = Blueprint(image, read_template(template) if template else {}, gpu_label or GPU_LABEL)
+    return Kubernetes(identity.names, Api(namespace), blueprint)
+
+
+def offers(identity: Identity, gpus: Sequence[str], *, cpu: bool, **terms: Any) -> dict[NodeKind, Offer]:
+    kinds = [*[WITHOUT_GPUS] * (cpu or not gpus), *(parsed("--gpus", NodeKind.with_gpus, text) for text in gpus)]
+    common = {"name": identity.name, "labels": identity.labels, **terms}
+    return {
+        kind: Offer(instance=f"{identity.names.owner}-{number}", device=kind.device, **common)
+        for number, kind in enumerate(kinds)
+    }
+
+
+def launcher(
+    identity: Identity,
+    provisions: Provisions,
+    cluster: Cluster,
+    offered: Mapping[NodeKind, Offer],
+    jobs: int | None,
+    poll: str,
+) -> Launcher:
+    if (seconds := parsed("--poll", duration, poll).total_seconds()) > _LONGEST_POLL_SECONDS:
+        fail(f"--poll must be at most {_LONGEST_POLL_SECONDS}s, or the jobs' leases would run out")
+    client, most = Client(identity.server, identity.token), jobs or _LAUNCHERS_JOBS
+    made = Launcher(client, cluster, offered, provisions, server=identity.server, jobs=most, poll_seconds=seconds)
+    _announce(offered.values(), cluster=cluster.title)
+    if not any(offer.takes_strangers for offer in offered.values()):
+        log.warning("it takes only trusted authors' jobs; pass --sandboxed-nodes if bubblewrap works on the nodes")
+    return made
+
+
+def work(taker: Taker, seconds_to_drain: float) -> None:
+    shift = Shift(seconds_to_drain)
+    on_stop_signal(shift.wind_down)
+    shift.work(taker)
+
+
+def _announce(offered: Iterable[Offer], **more: str) -> None:
+    for offer in offered:
+        log.info(
+            "waiting for jobs",
+            name=offer.name,
+            device=str(offer.device),
+            authors="anyone" if offer.takes_strangers else "trusted",
+            images="yes" if offer.runs_images else "no, that needs Podman or Docker and --containers",
+            secrets=",".join(offer.secrets) or "none",
+            **more,
+        )
+
+
+def _own_folder(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual, "pacegate")
+
+
+def _read(flag: str, file: Path) -> str:
+    try:
+        return file.read_bytes().decode("utf-8-sig", "replace")
+    except OSError as error:
+        fail(f"{flag}: {file} cannot be read ({error.strerror})")

@@ -1,0 +1,1 @@
+"""A Kubernetes Job for each build job."""

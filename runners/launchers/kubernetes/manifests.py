@@ -1,0 +1,119 @@
+"""The Job and the Secret that are made for a build job."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from runners.launchers.cluster import ClusterError, Request
+from runners.launchers.kubernetes.api import Json
+from runners.launchers.orders import COMMAND, ORDERS_FILE
+
+RUNNER = "runner"  # the container
+OWNER_LABEL = "pacegate-launcher"
+NAME_LABEL = "pacegate-allocation"
+GPU_LABEL = "nvidia.com/gpu.product"
+_PREFIX = "/opt/pacegate"  # in the runner image: a Python with Pacegate, and git, that need nothing else but libc
+_ORDERS = "/run/pacegate"
+_KEPT_SECONDS = 24 * 3600  # for a launcher that never comes back
+
+
+def read_template(path: Path) -> Json:
+    try:
+        template = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise ClusterError(f"{path} is not YAML: {error}") from None
+    if not isinstance(template, dict) or template.get("kind", "Pod") != "Pod" or not _is_mapping(template.get("spec")):
+        raise ClusterError(f"{path} must describe a Pod, with a `spec`")
+    containers, metadata = template["spec"].get("containers", []), template.get("metadata") or {}
+    if not isinstance(containers, list) or not all(map(_is_mapping, [*containers, metadata])):
+        raise ClusterError(f"{path}: `metadata` must be a mapping, and `spec.containers` a list of them")
+    return {"metadata": {key: metadata.get(key) for key in ("labels", "annotations")}, "spec": template["spec"]}
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """The operator's part of every pod."""
+
+    runner_image: str
+    template: Json = field(default_factory=dict)
+    gpu_label: str = GPU_LABEL
+
+    def job(self, metadata: Json, request: Request) -> Json:
+        template = deepcopy(self.template)
+        _within(template, "metadata", "labels").update(metadata["labels"])
+        self._fill(_within(template, "spec"), metadata["name"], request)
+        # A pre-empted pod is soon deleted. This rule leaves the reason on the Job.
+        disruption = {"action": "FailJob", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
+        spec = {
+            "template": template,
+            "backoffLimit": 0,  # the service decides what is tried again
+            "podFailurePolicy": {"rules": [disruption]},
+            "ttlSecondsAfterFinished": _KEPT_SECONDS,
+        }
+        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+    def _fill(self, pod: Json, name: str, request: Request) -> None:
+        pod |= {"restartPolicy": "Never", "activeDeadlineSeconds": request.seconds}  # from its start on a node
+        pod |= {"automountServiceAccountToken": False, "enableServiceLinks": False}
+        if not (runner := next((each for each in pod.get("containers", []) if each.get("name") == RUNNER), None)):
+            _add(pod, "containers", runner := {"name": RUNNER})
+        runner |= {
+            "image": request.spec.image or self.runner_image,
+            # -I, because the image's PYTHONPATH and PYTHONHOME are for its own Python.
+            "command": [f"{_PREFIX}/bin/python", "-I", *COMMAND, f"{_ORDERS}/{ORDERS_FILE}"],
+            "args": [],
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        }
+        self._ask_for_resources(pod, runner, request)
+        _mount(pod, runner, "pacegate-orders", _ORDERS, {"secret": {"secretName": name}})
+        if size := request.spec.shm_bytes:
+            _mount(pod, runner, "pacegate-shm", "/dev/shm", {"emptyDir": {"medium": "Memory", "sizeLimit": str(size)}})
+        if request.spec.image:
+            _mount(pod, runner, "pacegate", _PREFIX, {"emptyDir": {}})
+            copier = {
+                "name": "copy-pacegate",
+                "image": self.runner_image,
+                "command": ["cp", "-R", f"{_PREFIX}/.", "/mnt"],
+                "volumeMounts": [{"name": "pacegate", "mountPath": "/mnt"}],
+            }
+            alike = ("securityContext", "resources", "terminationMessagePolicy")  # so the same policies let it through
+            _add(pod, "initContainers", copier | {key: runner[key] for key in alike if key in runner})
+
+    def _ask_for_resources(self, pod: Json, runner: Json, request: Request) -> None:
+        wanted = {"memory": f"{request.mebibytes}Mi"} if request.mebibytes else {}
+        if request.orders.gpus:
+            wanted["nvidia.com/gpu"] = str(request.orders.gpus)
+            _within(pod, "nodeSelector").update({self.gpu_label: request.gpu_type} if request.gpu_type else {})
+        else:  # CUDA images ask for all of a node's GPUs, and get them where the pod asks for none
+            _add(runner, "env", {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
+        for bound in ("requests", "limits"):
+            _within(runner, "resources", bound).update(wanted)
+
+
+def secret(metadata: Json, request: Request) -> Json:
+    orders = request.orders.model_copy(update={"is_in_image": request.spec.image is not None})
+    content = {"immutable": True, "stringData": {ORDERS_FILE: orders.model_dump_json()}}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, **content}
+
+
+def _mount(pod: Json, container: Json, name: str, path: str, source: Json) -> None:
+    _add(pod, "volumes", {"name": name, **source})
+    others = [each for each in container.get("volumeMounts") or [] if each.get("mountPath") != path]
+    container["volumeMounts"] = [*others, {"name": name, "mountPath": path}]
+
+
+def _add(parent: Json, key: str, item: Json) -> None:
+    parent[key] = [*(parent.get(key) or []), item]
+
+
+def _within(parent: Json, *keys: str) -> Json:
+    for key in keys:
+        parent[key] = parent.get(key) or {}
+        parent = parent[key]
+    return parent
+
+
+def _is_mapping(value: object) -> bool:
+    return isinstance(value, dict)

@@ -1,0 +1,148 @@
+"""Holds the leases of jobs while a cluster runs them. It keeps nothing that it could not find again in the cluster."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import structlog
+
+from runners.agent.client import Client, JobGone, Rejected, Unreachable
+from runners.agent.provisions import Provisions
+from runners.devices import fits
+from runners.launchers.cluster import (
+    WITHOUT_GPUS,
+    Alive,
+    Cluster,
+    ClusterError,
+    Failed,
+    Lost,
+    NodeKind,
+    Request,
+    Standing,
+)
+from runners.launchers.orders import Claim, Orders
+from runners.protocol import Assignment, JobResult, Offer
+
+log = structlog.get_logger()
+
+
+class Launcher:
+    def __init__(
+        self,
+        client: Client,
+        cluster: Cluster,
+        offers: Mapping[NodeKind, Offer],
+        provisions: Provisions,
+        *,
+        server: str,
+        jobs: int,
+        poll_seconds: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._client = client
+        self._cluster = cluster
+        self._offers = offers
+        self._turns = itertools.cycle(offers)
+        self._provisions = provisions
+        self._server = server
+        self._most_jobs = jobs
+        self._poll_seconds = poll_seconds
+        self._clock = clock
+        self._held = cluster.survey()
+        self._told: dict[Claim, Standing] = {}
+        self._next_survey = clock()
+        self._can_submit = True
+        if self._held:
+            log.info("adopted", allocations=[cluster.names.name(claim) for claim in self._held])
+
+    def start_one(self) -> bool:
+        if not self._can_submit or len(self._held) >= self._most_jobs:
+            return False
+        for _ in self._offers:
+            kind = next(self._turns)
+            if job := self._client.claim(self._offers[kind]):
+                needs_no_gpu = WITHOUT_GPUS in self._offers and fits(job.spec.demand, self._offers[WITHOUT_GPUS])
+                self._submit(job.model_copy(update={"gpus": 0}) if needs_no_gpu else job, kind)
+                return True
+        return False
+
+    def tend(self) -> int:
+        if self._clock() >= self._next_survey:
+            self._survey()
+            self._next_survey = self._clock() + self._poll_seconds
+            with suppress(Unreachable):
+                for claim in list(self._held):
+                    self._follow(claim)
+                self._stay_online()
+        return len(self._held)
+
+    def leave(self) -> None:
+        for claim in list(self._held):
+            with suppress(JobGone, Rejected, Unreachable):
+                self._client.release(claim)
+            self._remove(claim)
+
+    def _stay_online(self) -> None:
+        """Or pull requests would be told that no runner has those GPUs. With none free, no job is given."""
+        for kind, offer in self._offers.items():
+            if kind != WITHOUT_GPUS and len(self._held) >= self._most_jobs:
+                self._client.claim(offer.model_copy(update={"free": 0}))
+
+    def _submit(self, job: Assignment, kind: NodeKind) -> None:
+        spec, claim = job.spec, Claim(job.job_id, job.lease)
+        secrets = {name: value for name, value in self._provisions.secrets.items() if name in spec.demand.secrets}
+        orders = Orders(
+            server=self._server,
+            runner=self._offers[kind].name,
+            claim=claim,
+            ticket=job.ticket,
+            gpus=job.gpus,
+            nodes=spec.nodes,
+            provisions=replace(self._provisions, secrets=secrets),
+        )
+        try:
+            self._cluster.submit(Request(orders, spec, kind.gpu_type))
+            self._held[claim] = Alive(f"{self._cluster.title} to start it")
+            log.info("submitted", job=spec.name, build=job.build_id, allocation=self._cluster.names.name(claim))
+        except ClusterError as error:
+            # It may have been submitted all the same, so this lease is never used again.
+            self._held[claim] = Lost(f"{self._cluster.title} did not accept it: {error}")
+            self._can_submit = False  # until the next survey, which gives other runners a chance
+        self._follow(claim)
+
+    def _survey(self) -> None:
+        try:
+            found = self._cluster.survey()
+        except ClusterError as error:
+            log.warning(f"{self._cluster.title} does not answer", error=str(error))
+            self._can_submit = False  # the jobs may well be running, so their leases are kept up
+            return
+        vanished = dict.fromkeys(self._held, Lost(f"it disappeared from {self._cluster.title}"))
+        untold = {claim: standing for claim, standing in self._held.items() if not isinstance(standing, Alive)}
+        self._held, self._can_submit = {**vanished, **found, **untold}, True
+
+    def _follow(self, claim: Claim) -> None:
+        """Tells the service how the allocation stands, and removes it if either has done with the job."""
+        with suppress(JobGone):
+            match standing := self._held[claim]:
+                case Alive(waiting_for):
+                    # Only news, since the runner in the allocation may be waiting for something of its own.
+                    self._client.send_log(claim, 0, "", None if self._told.get(claim) == standing else waiting_for)
+                    self._told[claim] = standing
+                    return
+                case Lost(setback, is_preempted):
+                    self._client.release(claim, setback, is_preempted=is_preempted)
+                    log.warning("handed back", allocation=self._cluster.names.name(claim), why=setback)
+                case Failed(problem):
+                    self._client.report(claim, JobResult(problem=problem))
+        self._remove(claim)
+
+    def _remove(self, claim: Claim) -> None:
+        del self._held[claim]
+        self._told.pop(claim, None)
+        try:
+            self._cluster.remove(claim)
+        except ClusterError as error:  # the next survey finds it again
+            log.warning("not removed yet", allocation=self._cluster.names.name(claim), error=str(error))

@@ -1,0 +1,63 @@
+"""A stand-in for NVIDIA's driver. pynvml's names, constants and errors are the real ones."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pynvml
+
+H100 = "NVIDIA H100 80GB HBM3"
+
+
+@dataclass
+class Gpu:
+    """A field that is None is one that this model cannot report."""
+
+    uuid: str
+    name: str = H100
+    is_lost: bool = False
+    ecc_errors: int | None = 0
+    pages_pending: int | None = None
+    remapped_rows: tuple[int, int, int, int] | None = (0, 0, 0, 0)  # correctable, uncorrectable, pending, failed
+    slowdown: int = pynvml.nvmlClocksThrottleReasonGpuIdle
+    celsius: int = 35
+    computing: tuple[int, ...] = ()
+    drawing: tuple[int, ...] = ()
+
+
+def plug_in(gpus, replace=setattr):
+    def reachable(gpu):
+        if gpu.is_lost:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_GPU_IS_LOST)
+        return gpu
+
+    def reading(field):
+        def answer(gpu, *_):
+            if (value := getattr(reachable(gpu), field, None)) is None:
+                raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+            return [SimpleNamespace(pid=pid) for pid in value] if field in ("computing", "drawing") else value
+
+        return answer
+
+    answers = {
+        "Count": lambda: len(gpus),
+        "HandleByIndex": lambda index: reachable(gpus[index]),
+        "HandleByUUID": lambda uuid: reachable(next(gpu for gpu in gpus if gpu.uuid == uuid)),
+        "UUID": reading("uuid"),
+        "Name": reading("name"),
+        "MinorNumber": reading("minor"),
+        "UtilizationRates": reading("load"),
+        "TotalEccErrors": reading("ecc_errors"),
+        "RetiredPagesPendingStatus": reading("pages_pending"),
+        "RemappedRows": reading("remapped_rows"),
+        "CurrentClocksThrottleReasons": reading("slowdown"),
+        "Temperature": reading("celsius"),
+        "ComputeRunningProcesses": reading("computing"),
+        "GraphicsRunningProcesses": reading("drawing"),
+    }
+    replace(pynvml, "nvmlInit", lambda: None)
+    for name, answer in answers.items():
+        replace(pynvml, f"nvmlDeviceGet{name}", answer)
+
+
+# A line for sitecustomize.py or a .pth file, which gives a runner in another process two GPUs.
+AT_START_UP = "import tests.support.nvml as nvml; nvml.plug_in([nvml.Gpu('GPU-a'), nvml.Gpu('GPU-b')])\n"
