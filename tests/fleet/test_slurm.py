@@ -57,7 +57,7 @@ JOBS = {
 @in_own_namespaces(*PROGRAMS)
 def test_builds_pass_through_slurm_whatever_befalls_them(make_scene, tmp_path, monkeypatch):
     fleet = Fleet(make_scene, tmp_path, JOBS, {"train.py": TRAINING})
-    driver = write_files(tmp_path / "driver", {"sitecustomize.py": nvml.AT_START_UP})
+    driver = write_files(tmp_path / "driver", {"sitecustomize.py": nvml.at_start_up(tmp_path)})
 
     def launcher(**variables):
         options = ["--slurm", "--cpu", "--gpus=2xh100", "--nodes=2", "--sbatch=-p spare --comment='for CI'"]

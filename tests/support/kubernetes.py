@@ -119,7 +119,9 @@ class Kubelet:
         self._prefix = plane.root / "runner-image"
         venv.create(self._prefix, symlinks=True)
         packages = f"import site; site.addsitedir({site.getsitepackages()[0]!r})\n"
-        (next(self._prefix.glob("lib/*/site-packages")) / "pacegate.pth").write_text(packages + nvml.AT_START_UP)
+        (next(self._prefix.glob("lib/*/site-packages")) / "pacegate.pth").write_text(
+            packages + nvml.at_start_up(plane.root)
+        )
 
     def report(self, pod, **status):
         self._plane.call("PATCH", f"pods/{pod['metadata']['name']}/status", {"status": status})

@@ -1,9 +1,12 @@
 """A stand-in for NVIDIA's driver. pynvml's names, constants and errors are the real ones."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import pynvml
+
+from runners.workspace import bubblewrap
 
 H100 = "NVIDIA H100 80GB HBM3"
 
@@ -14,6 +17,7 @@ class Gpu:
 
     uuid: str
     name: str = H100
+    minor: int | None = None
     is_lost: bool = False
     ecc_errors: int | None = 0
     pages_pending: int | None = None
@@ -59,5 +63,15 @@ def plug_in(gpus, replace=setattr):
         replace(pynvml, f"nvmlDeviceGet{name}", answer)
 
 
-# A line for sitecustomize.py or a .pth file, which gives a runner in another process two GPUs.
-AT_START_UP = "import tests.support.nvml as nvml; nvml.plug_in([nvml.Gpu('GPU-a'), nvml.Gpu('GPU-b')])\n"
+def at_start_up(folder):
+    """A line for sitecustomize.py or a .pth file, which gives the runner that a launcher starts two GPUs."""
+    (folder / "dev").mkdir(parents=True)
+    for name in ("nvidiactl", "nvidia-uvm", "nvidia0", "nvidia1"):
+        (folder / "dev" / name).touch()
+    fit = f"__import__('importlib').import_module('{__name__}').fit_node('{folder / 'dev'}')"
+    return f"import sys; 'one-job' in sys.orig_argv and {fit}\n"
+
+
+def fit_node(devices):
+    plug_in([Gpu("GPU-a", minor=0), Gpu("GPU-b", minor=1)])
+    bubblewrap._DEVICES = Path(devices)
