@@ -15,17 +15,34 @@ labels:                              # docs/labels.md has the rest
   required: {needs-kind: ^kind/}
   restricted: {backport: [my-org/release-team]}
 
-jobs:
+builds: {levels: {L2: before_merge}, comments: each}
+checks: {ignore: ["codecov/*"]}      # other CI counts towards the status; docs/other-ci.md
+
+jobs:                                # docs/builds.md has the other keys
+  lint:
+    setup: pip install ruff          # runs first, with the network, in the job's own Python environment
+    run: ruff check
+    drafts: true
+
   unit:
-    setup: pip install -e '.[test]'  # runs first, in the job's own Python environment
-    run: pytest
+    needs: lint
+    setup: pip install -e '.[test]'
+    run: pytest --junitxml=report.xml --cov --cov-report=xml
+    coverage: {report: coverage.xml, patch_floor: 70%}
+    cache: ~/.cache/pip              # starts as the base branch left it
     timeout: 30m                     # for the whole job; 1h if not given
     skip_if_only_changed: ["docs/**", "**/*.md"]
 
+  multi-gpu:
+    level: L2                        # once the pull request lacks nothing else
+    matrix: [2xH100, 2xA100]
+    image: pytorch/pytorch
+    shm: 8G
+    run: torchrun --nproc-per-node 2 tests/distributed.py
+
   resnet50:                          # docs/gate.md has the other keys of a benchmark
     runs_on: gpu                     # or cpu, a device such as H100 or 8xH100, a runner's --label, or a list
-    submodules: false
-    lfs: false
+    needs: lint                      # no GPU time before it passes
     setup: pip install -e .          # runs once for the base and once for the pull request
     benchmark: python -m pacegate_bench.torch train --model mynet.models:resnet50 --batch 128
     budget: 5m                       # how long to go on measuring while the answer is unclear

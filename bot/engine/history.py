@@ -1,14 +1,15 @@
 """The pass over a repository's default branch: run its jobs on the tip, and report creep and failures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from bot.engine.service import LookAgain, Service
+from bot.engine.service import Service
 from bot.github.errors import Refused
 from bot.github.snapshot import read_default_branch, read_snapshot
 from bot.github.writes import Writes, shortened
 from bot.messages import history as say
 from bot.messages.links import Links
-from bot.model.ledger import Ledger, Post
+from bot.model.ledger import Post
 from bot.rules.branch import BranchJobs, night_after
 from bot.rules.history import History, issue_key
 from bot.store.ledgers import Inbox
@@ -41,14 +42,14 @@ class BranchPass:
             self._report_breakages(scheduled, ledger.posts)
             effects |= history.confirmations()
             due = [name for name in scheduled.behind() if name not in effects]
-            if any(map(scheduled.waits_for_night, due)) and (night := ledger.next_night or night_after(now)) > now:
+            if any(map(scheduled.waits_for_night, due)) and (night := ledger.look_again_at or night_after(now)) > now:
                 due = [name for name in due if not scheduled.waits_for_night(name)]
             else:
                 night = None
             effects |= history.on_the_tip(due, self._closed_issues(history, ledger.posts)) if due else {}
-        self._books.commit(Ledger(), Ledger(next_night=night), effects, Inbox())
-        if effects or night:  # a new job may need nothing that is still to come
-            raise LookAgain(now if effects or night is None else night)
+        self._books.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
+        if effects:  # what a new job needs may be at hand already
+            self._books.look_again()
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)

@@ -54,13 +54,13 @@ def is_signed(secret: bytes, body: bytes, signature: str | None) -> bool:
     return hmac.compare_digest(expected.encode(), (signature or "").encode(errors="replace"))
 
 
-def read_delivery(event: str, body: bytes, received_at: datetime) -> Delivery:
+def read_delivery(event: str, delivery_id: str, body: bytes, received_at: datetime) -> Delivery:
     try:
         payload = from_json(body if body.lstrip().startswith(b"{") else parse_qs(body.decode())["payload"][0])
     except (KeyError, ValueError):
         raise MalformedWebhook("the body is neither a JSON object nor a form with one in 'payload'") from None
     try:
-        hint = _hint(event, payload, received_at)
+        hint = _hint(event, delivery_id, payload, received_at)
         # The organisation's defaults and aliases say who may do what, too.
         has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
         owner = _owner(payload) if event in _ACCESS_EVENTS or has_new_defaults else None
@@ -75,7 +75,7 @@ def _owner(payload: Payload) -> str:
     return str((payload.get("organization") or payload["repository"]["owner"])["login"])
 
 
-def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
+def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Hint | None:
     if (
         event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "push", "ping", "public", "repository"}
         or "repository" not in payload
@@ -87,7 +87,7 @@ def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
         pushed, default = payload["ref"].removeprefix("refs/heads/"), payload["repository"].get("default_branch")
         return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
     if event in _CHECK_EVENTS:
-        return _HINT.validate_python(hint | _of_a_check(event, payload, received_at))
+        return _HINT.validate_python(hint | _of_a_check(event, delivery_id, payload, received_at))
     if event not in _SUBJECT_EVENTS:
         return _HINT.validate_python(hint)
     subject = payload.get("pull_request") or payload["issue"]
@@ -103,7 +103,7 @@ def _hint(event: str, payload: Payload, received_at: datetime) -> Hint | None:
     )
 
 
-def _of_a_check(event: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
+def _of_a_check(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
     """Only the commit tells whose it is: these events list no pull request from a fork."""
     if event == "status":
         sha, name = payload["sha"], payload["context"]
@@ -111,20 +111,20 @@ def _of_a_check(event: str, payload: Payload, received_at: datetime) -> dict[str
         is_a_pass = (name.lower(), payload["state"]) == (CONTEXT, "success")
         return {"check": {"sha": sha, "signed_by": signed_by}, "passed_sha": sha if is_a_pass else None}
     slug = (payload[event].get("app") or {}).get("slug")
-    click = _click(event, payload, received_at) if payload.get("action") == "rerequested" else None
+    click = _click(event, delivery_id, payload, received_at) if payload.get("action") == "rerequested" else None
     news = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
     return {"check": news, "remark": click and vars(click)}
 
 
-def _click(event: str, payload: Payload, received_at: datetime) -> Remark | None:
+def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Remark | None:
     """A Re-run button, as the command that it stands for."""
     check, job = payload[event], ALL_JOBS
     if event == "check_run":
         job = check["name"].removeprefix(f"{CONTEXT}/")
         if job == check["name"] or job.endswith(" (proposed)") or job in _CHECKS_OF_NO_JOB:
             return None
-    # A click has no id. A redelivery repeats its payload exactly, while the next click finds the suite changed.
-    click_id = int.from_bytes(hashlib.sha256(to_json(payload)).digest()[:7])
+    # A click has no id but its delivery's, which a redelivery keeps.
+    click_id = int.from_bytes(hashlib.sha256(delivery_id.encode(errors="replace") or to_json(payload)).digest()[:7])
     who, url = payload["sender"]["login"].lower(), check.get("html_url") or ""
     return Remark(Medium.BUTTON, click_id, who, f"/test {code(job)}", received_at, url, reviewed_sha=check["head_sha"])
 

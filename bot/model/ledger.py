@@ -69,7 +69,6 @@ class Ledger:
     builds: tuple[Build, ...] = ()
     label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
-    next_night: datetime | None = None  # of a branch, while jobs wait for it
     seen_checks: tuple[SeenCheck, ...] = ()
     look_again_at: datetime | None = None  # when a wait runs out, of which no webhook will tell
 

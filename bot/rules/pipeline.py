@@ -29,7 +29,7 @@ class Pipeline:
             build, job = found
             if job.spec.outputs and (build.base_sha != commits.base_sha or now - (job.ended_at or now) > REUSED_WITHIN):
                 return False
-            return not retries or job.state.is_active or _has_delivered(job)
+            return job.state.is_active or _has_delivered(job) or not (retries or self.deserves_another_go(job))
 
         def add(run: Run) -> None:
             name, side = run
@@ -48,9 +48,11 @@ class Pipeline:
         return {f"move-{job.id}": move for build, job in blocked if (move := self._move(build, job))}
 
     def deserves_another_go(self, job: Job) -> bool:
-        """It was skipped, and all that it needs has passed since."""
+        """It was skipped, and the cause has gone since."""
         newest = (self._newest(need) for need in self._needs_of(job.spec))
-        return job.state is State.SKIPPED and all(found and _has_delivered(found[1]) for found in newest)
+        return job.state is State.SKIPPED and all(
+            found and (_has_delivered(found[1]) or self.deserves_another_go(found[1])) for found in newest
+        )
 
     def _move(self, build: Build, job: Job) -> Effect | None:
         inputs, is_waiting = [], False

@@ -20,7 +20,7 @@ from runners.protocol import CoverageSpec, JobSpec
 ALL_JOBS = "all"
 
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
-_KEPT_WORDS = (ALL_JOBS, "cancel", *map(str.lower, DEFAULT_LEVELS))
+_KEPT_WORDS = (ALL_JOBS, "cancel", "owners", *map(str.lower, DEFAULT_LEVELS))
 _JUNIT_OPTION = re.compile(r"""--junit-?xml[= ]["']?(?:\./)?(\w[\w./-]*)(?=["'\s;&|]|$)""")
 
 
@@ -28,7 +28,7 @@ def _job_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError("a job's name is up to 64 letters, digits, dots, dashes and underscores")
     if name.lower() in _KEPT_WORDS:
-        raise ValueError(f"'{name}' has a meaning of its own in commands, as in /test all; choose another name")
+        raise ValueError(f"'{name}' means something else in commands or checks; choose another name")
     return name
 
 

@@ -65,7 +65,6 @@ class LedgerStore:
                 builds=builds.load(connection, self._id, newest_builds),
                 label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
                 quiet_since=subject.quiet_since,
-                next_night=subject.next_night,
                 seen_checks=SEEN_CHECKS.validate_python(subject.seen_checks or ()),
                 look_again_at=subject.look_again_at,
             )
@@ -76,13 +75,7 @@ class LedgerStore:
             # Jobs are locked before their subject here, as in a runner's transactions.
             for effect in effects.values():
                 builds.steer(connection, effect)
-            hold(
-                connection,
-                self._claim,
-                quiet_since=new.quiet_since,
-                next_night=new.next_night,
-                label_marks=dict(new.label_marks),
-            )
+            hold(connection, self._claim, quiet_since=new.quiet_since, label_marks=dict(new.label_marks))
             self._append(connection, heads, [asdict(head) for head in new.heads[len(old.heads) :]])
             self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])

@@ -99,7 +99,6 @@ subjects = Table(
     Column("policy_key", Text),
     _required("is_ready", Boolean, default=False),
     Column("quiet_since", Moment),
-    Column("next_night", Moment),
     _required("label_marks", JSON, default=dict),
     Column("announced_sha", Text),  # a webhook's word of a new head, which a pass may not have recorded yet
     Column("bot_login", Text),  # lets a webhook be told from the bot's own doing without asking GitHub

@@ -18,7 +18,8 @@ def routes(service: Service) -> Blueprint:
         if not is_signed(secret, body, request.headers.get("X-Hub-Signature-256")):
             abort(401, "X-Hub-Signature-256 is missing, or was not made with PACEGATE_WEBHOOK_SECRET")
         try:
-            delivery = read_delivery(request.headers.get("X-GitHub-Event", ""), body, service.clock())
+            event, delivery_id = (request.headers.get(f"X-GitHub-{name}", "") for name in ("Event", "Delivery"))
+            delivery = read_delivery(event, delivery_id, body, service.clock())
         except MalformedWebhook as error:
             abort(400, str(error))
         if delivery.hint:

@@ -9,6 +9,7 @@ from pacegate.cli import (
     check,
     compare,
     demo,
+    flaky,
     history,
     importing,
     judge,
@@ -38,8 +39,10 @@ for command in (demo.demo, check.check, rehearse.rehearse):
     app.command(rich_help_panel="For a repository")(command)
 for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
     app.command(rich_help_panel="The gate, without a server")(tool)
-for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner, history.history):
+for operation in (service.serve, service.web, service.worker, service.migrate, runner.runner):
     app.command(rich_help_panel="For the operator")(operation)
+for listing in (history.history, flaky.flaky):
+    app.command(rich_help_panel="For the operator")(listing)
 app.command(hidden=True)(runner.one_job)
 app.add_typer(owners.app, name="owners", rich_help_panel="For a repository")
 app.add_typer(importing.app, name="import", rich_help_panel="For a repository")

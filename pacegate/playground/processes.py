@@ -66,11 +66,11 @@ def child_process(
 
 
 @contextmanager
-def service_process(world: World, folder: Path) -> Iterator[tuple[Child, str]]:
+def service_process(world: World, folder: Path, **variables: str) -> Iterator[tuple[Child, str]]:
     """Yields once it answers, with its address. Handing it a bound socket leaves no race for a free port."""
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    environment = environment_for(world) | {"PACEGATE_PUBLIC_URL": url}
+    environment = environment_for(world) | {"PACEGATE_PUBLIC_URL": url, **variables}
     arguments = ["serve", "--bind", f"fd://{listener.fileno()}"]
     with child_process("service", arguments, environment, folder, [listener.fileno()]) as child:
         listener.close()

@@ -21,6 +21,7 @@ from pacegate.playground.world import Setup, World, open_world
 from runners.agent.client import Client
 from runners.agent.runner import Runner
 from runners.workspace.hardware import find_cards
+from runners.workspace.isolation import Isolation
 from runners.workspace.machine import Machine
 from runners.workspace.python import MachinePython
 
@@ -45,6 +46,8 @@ class Stage:
         self.clock = ManualClock()
         self.directory = directory
         self.runner_labels: Sequence[str] = ()
+        self.secrets: dict[str, str] = {}
+        self.isolation = Isolation()
         self.python: str | None = None
         self._stack = stack
         self._application: Flask
@@ -66,7 +69,7 @@ class Stage:
     @cached_property
     def runner(self) -> Runner:
         client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
-        machine = Machine(MachinePython.find(self.python), find_cards())
+        machine = Machine(MachinePython.find(self.python), find_cards(), isolation=self.isolation, secrets=self.secrets)
         return Runner(
             client, machine, name="local", labels=self.runner_labels, work_dir=self.directory, allow_unsandboxed=True
         )

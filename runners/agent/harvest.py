@@ -61,7 +61,7 @@ class Harvest:
         return result.model_copy(update=found | {"problem": problem, "notes": (*result.notes, *self._notes)})
 
     def _coverage(self, wanted: CoverageSpec) -> LineCoverage | None:
-        reports = CoverageReports(self._side.checkout, self._side.checkout, self._spec.workdir, self._changed)
+        reports = CoverageReports(self._side.checkout, self._side.inside, self._spec.workdir, self._changed)
         return reports.summary if self._read(wanted.reports, reports.read, is_expected=True) else None
 
     def _reports(self, patterns: Sequence[str]) -> dict[str, Path]:

@@ -1,7 +1,6 @@
 """Carries out one job in a folder of its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -24,8 +23,7 @@ def secrets_for(job: Assignment, machine: Machine) -> dict[str, str]:
 class Work:
     def __init__(self, job: Assignment, machine: Machine, courier: Courier, masks: Masks, watch: Watch) -> None:
         self._job, self._spec = job, job.spec
-        # What a pull request defines may run on the base too, but must leave nothing behind for others.
-        self._machine = replace(machine, cache_dir=None) if job.spec.advisory else machine
+        self._machine = machine
         self._courier = courier
         self._masks = masks
         self._watch = watch
@@ -53,7 +51,8 @@ class Work:
         checkouts = Checkouts(origin, source.base_sha, source.head_sha, spec, watch)
         onto = None if source.number is None else source.base_ref
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
-        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)
+        for_the_base = str([each.job_id for each in self._job.inputs if each.side == "base"])
+        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish, for_the_base)
         if spec.benchmark is None:
             watch.say(f"Running: {spec.run}")
             head.run("the command", spec.run or "")

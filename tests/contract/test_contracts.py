@@ -113,7 +113,7 @@ def play_everything(make_scene):
 
 
 def read(event):
-    return read_delivery(event.name, json.dumps(event.payload).encode(), datetime.now(UTC))
+    return read_delivery(event.name, event.delivery_id, json.dumps(event.payload).encode(), datetime.now(UTC))
 
 
 def resolved(document, node):

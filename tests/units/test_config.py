@@ -71,7 +71,7 @@ jobs2: 1
         "1: mention: unknown key; did you mean 'mentions'?",
         "5: jobs.unit.timeout: expected a duration such as 90s, 30m, 1h30m or 7d, found '30'",
         "6: jobs.unit.tolerance: only a job with 'benchmark' measures; this one has 'run'",
-        "7: jobs.all: 'all' has a meaning of its own in commands, as in /test all; choose another name",
+        "7: jobs.all: 'all' means something else in commands or checks; choose another name",
         "8: jobs.Unit: a job needs 'run' or 'benchmark'",
         "8: jobs.Unit: differs from 'unit' only in letter case",
         "10: jobs.fast.benchmrak: unknown key; did you mean 'benchmark'?",

@@ -67,21 +67,20 @@ def upgrade() -> None:
         sa.Column("policy_key", sa.Text(), nullable=True),
         sa.Column("is_ready", sa.Boolean(), nullable=False),
         sa.Column("quiet_since", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("next_night", sa.DateTime(timezone=True), nullable=True),
         sa.Column("label_marks", sa.JSON(), nullable=False),
         sa.Column("announced_sha", sa.Text(), nullable=True),
         sa.Column("bot_login", sa.Text(), nullable=True),
-        sa.Column("seen_checks", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("seen_checks", sa.JSON(), nullable=True),
         sa.Column("checks_digest", sa.Text(), nullable=True),
         sa.Column("look_again_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name=op.f("fk_subjects_repository_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_subjects")),
         sa.UniqueConstraint("repository_id", "number", name=op.f("uq_subjects_repository_id_number")),
     )
+    op.create_index(op.f("ix_subjects_due_at"), "subjects", ["due_at"], unique=False)
     op.create_index(
         op.f("ix_subjects_repository_id_announced_sha"), "subjects", ["repository_id", "announced_sha"], unique=False
     )
-    op.create_index(op.f("ix_subjects_due_at"), "subjects", ["due_at"], unique=False)
     op.create_index(
         op.f("ix_subjects_repository_id_open_head_sha"), "subjects", ["repository_id", "open_head_sha"], unique=False
     )
