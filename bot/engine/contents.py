@@ -82,7 +82,7 @@ class Contents:
 
     def is_same_patch(self, repository: Repository, base_sha: str, old_sha: str, new_sha: str) -> bool:
         """Whether the new head is what a rebase, a squash or a merge of the base makes of the old one."""
-        mirror = self._mirror(repository)
+        mirror = self.mirror(repository)
         try:
             mirror.fetch(base_sha, old_sha, new_sha)
         except GitError:
@@ -94,12 +94,12 @@ class Contents:
         # The same lines could have been put in another place, which only redoing the rebase shows.
         return mirror.trial_merge(old_sha, new_starts[0]) == (mirror.tree_of(new_sha), [])
 
-    def _mirror(self, repository: Repository) -> Mirror:
+    def mirror(self, repository: Repository) -> Mirror:
         directory = self._directory / f"{repository.id}.git"
         return Mirror(directory, repository.clone_url, lambda: self._github.credentials.token(repository))
 
     def _list_policy_files(self, repository: Repository, sha: str) -> _PolicyFiles:
-        mirror = self._mirror(repository)
+        mirror = self.mirror(repository)
         mirror.fetch(sha)
         return _PolicyFiles(mirror.files(sha, is_policy_file), (sha,))
 
@@ -107,13 +107,13 @@ class Contents:
         files = dict(source.inherited)
         # A linked OWNERS file grants nothing. A linked config reads as its target's name, and so is reported.
         if readable := [file for file in found.files if not file.is_symlink or file.path in CONFIG_PATHS]:
-            mirror = self._mirror(source.repository)
+            mirror = self.mirror(source.repository)
             mirror.fetch(*found.shas)
             files |= mirror.read(readable, SIZE_LIMIT)
         return read_policy(files)
 
     def _read_change(self, source: Source, base_sha: str, head_sha: str) -> Change:
-        mirror = self._mirror(source.repository)
+        mirror = self.mirror(source.repository)
         mirror.fetch(base_sha, head_sha)
         starts = mirror.merge_bases(base_sha, head_sha)
         # With several merge bases, a change against any of them counts, so none can be hidden behind one.
@@ -140,7 +140,7 @@ class Contents:
         return self._conflicts(source.repository, pull.base_sha, pull.head_sha) if is_asked else ()
 
     def _try_merging(self, repository: Repository, base_sha: str, head_sha: str) -> tuple[str, ...]:
-        mirror = self._mirror(repository)
+        mirror = self.mirror(repository)
         mirror.fetch(base_sha, head_sha)
         return tuple(mirror.trial_merge(base_sha, head_sha)[1])
 

@@ -6,8 +6,10 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.model.commits import Commit, Signature
 from runners.git import Git, GitError, authorisation
 
 _SYMLINK = "120000"
@@ -42,9 +44,36 @@ class Mirror:
             # A ref is written only after all its objects, so it also proves that an earlier fetch finished.
             present = self._git("for-each-ref", "--format=%(objectname)", *map(_ref, shas)).split()
             if missing := [f"+{sha}:{_ref(sha)}" for sha in dict.fromkeys(shas) if sha not in present]:
-                remote = Git(self._directory, {**self._git.config, **authorisation(self._url, self._token())})
-                remote("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self._url, *missing)
+                self._authorised()("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self._url, *missing)
                 self._git("gc", "--auto", "--quiet")
+
+    def push(self, sha: str, branch: str, *, force: bool) -> None:
+        """Without force it only moves the branch forward, which no other push can race."""
+        self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:refs/heads/{branch}")
+
+    def _authorised(self) -> Git:
+        return Git(self._directory, {**self._git.config, **authorisation(self._url, self._token())})
+
+    def commit(self, tree: str, parents: Sequence[str], message: str, author: Signature, committer: Signature) -> str:
+        """The same arguments give the same commit, on any worker."""
+        headers = [
+            f"tree {tree}",
+            *(f"parent {each}" for each in parents),
+            f"author {author}",
+            f"committer {committer}",
+        ]
+        text = "\n".join([*headers, "", message.replace("\0", "").strip(), ""])
+        stored = self._git.output("hash-object", "-t", "commit", "-w", "--stdin", given=text.encode(errors="replace"))
+        return stored.decode().strip()
+
+    def commits(self, start: str, end: str) -> list[Commit]:
+        """Those that `end` has and `start` lacks, oldest first."""
+        layout = "--format=%H%x00%P%x00%an%x00%ae%x00%aI%x00%B"
+        fields = _split(self._git.output("log", "-z", "--reverse", "--topo-order", layout, f"{start}..{end}"))
+        return [
+            Commit(sha, tuple(parents.split()), Signature(name, address, _moment(at)), message)
+            for sha, parents, name, address, at, message in zip(*[iter(fields)] * 6, strict=True)
+        ]
 
     def files(self, sha: str, wanted: Callable[[str], bool]) -> tuple[TreeFile, ...]:
         found = []
@@ -104,6 +133,14 @@ class Mirror:
             if not line.startswith((b"@@", b"index ")) or following.startswith(b"Binary files")
         )
         return hashlib.sha256(b"\n".join(kept)).hexdigest()
+
+
+def _moment(text: str) -> datetime:
+    """A commit's date is whatever its maker wrote."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return datetime.fromtimestamp(0, UTC)
 
 
 def _ref(sha: str) -> str:

@@ -17,6 +17,7 @@ from bot.settings.history import HistoryConfig
 from bot.settings.job_graph import expanded, faults_in_needs
 from bot.settings.jobs import JobConfig, JobName
 from bot.settings.labels import LabelsConfig
+from bot.settings.merge import MergeConfig
 from bot.settings.review import (
     ApproveConfig,
     LgtmConfig,
@@ -50,6 +51,7 @@ class Config(Section):
     labels: LabelsConfig = LabelsConfig()
     jobs: dict[JobName, JobConfig] = {}
     builds: BuildsConfig = BuildsConfig()
+    merge: MergeConfig | None = None
     history: HistoryConfig | None = None
 
     @classmethod
@@ -92,14 +94,14 @@ def read_config(files: Mapping[str, bytes]) -> Config:
 def salvaged_config(files: Mapping[str, bytes]) -> Config:
     """The sections of a broken config that are sound, so that review goes on by the project's own rules.
 
-    It has no jobs, since which are missing is unknown. A slip in the file never ends shadow mode.
+    It has no jobs, since which are missing is unknown, and merges nothing. A slip in the file never ends shadow mode.
     """
     inherited, own = (
         _salvaged(files.get(prefix + CONFIG_PATH) or files.get(prefix + _MISNAMED_PATH, b""))
         for prefix in (INHERITED, "")
     )
     config = overlaid(inherited, own) if own.inherit else own
-    return config.model_copy(update={"jobs": {}, "history": None})
+    return config.model_copy(update={"jobs": {}, "merge": None, "history": None})
 
 
 def _read(files: Mapping[str, bytes], prefix: str) -> Config:

@@ -80,13 +80,14 @@ repositories = Table(
 
 chores = Table("chores", metadata, Column("name", Text, primary_key=True), _required("due_at", Moment))
 
-# One row for each pull request or issue. It is also the unit of work.
+# One row for each pull request, issue, merge queue or merge group. It is also the unit of work.
 subjects = Table(
     "subjects",
     metadata,
     _serial(),
     _belongs_to("repository_id", "repositories"),
-    _required("number", Integer),
+    _required("number", BigInteger),
+    Column("ref", Text),  # of a merge queue or a merge group, whose number is negative
     Column("due_at", Moment, index=True),
     _counter("marks"),
     _counter("lease"),

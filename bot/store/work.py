@@ -1,5 +1,6 @@
 """The queue of passes: one leased row for each pull request or issue, so a burst of events is one pass."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -32,6 +33,7 @@ class Claim:
     attempts: int  # failed or unfinished passes since the last good one, this one included
     access_epoch: int
     known_since: datetime  # when the service first heard of the repository
+    ref: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,19 @@ def _marked(now: datetime) -> dict[str, Any]:
 
 def wake(connection: Connection, which: ColumnElement[bool], now: datetime) -> None:
     change_in_order(connection, subjects, which, _marked(now))
+
+
+def number_of(ref: str) -> int:
+    """For work that GitHub gives no number. It is negative, so that it is no pull request's."""
+    return -1 - int.from_bytes(hashlib.sha256(ref.encode()).digest()[:7])
+
+
+def mark(database: Database, connection: Connection, repository: Repository, which: int | str, now: datetime) -> int:
+    """Makes a number or a ref due, and returns its row's id."""
+    name = {"number": which} if isinstance(which, int) else {"number": number_of(which), "ref": which}
+    new = database.upsert(subjects).values(repository_id=repository.id, due_at=now, **name)
+    either = new.on_conflict_do_update(index_elements=["repository_id", "number"], set_=_marked(now))
+    return int(connection.execute(either.returning(subjects.c.id)).scalar_one())
 
 
 def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
@@ -86,7 +101,7 @@ class Work:
                 self._receive_check(connection, hint, hint.check)
             if hint.number is None:
                 return
-            subject_id = self._mark(connection, hint.repository, hint.number)
+            subject_id = mark(self._database, connection, hint.repository, hint.number, self._clock())
             if hint.sighting:
                 connection.execute(
                     update(subjects).where(subjects.c.id == subject_id).values(announced_sha=hint.sighting.sha)
@@ -116,16 +131,10 @@ class Work:
         with self._database.writing() as connection:
             wake(connection, which, self._clock())
 
-    def mark(self, repository: Repository, numbers: Iterable[int]) -> None:
+    def mark(self, repository: Repository, numbers: Iterable[int | str]) -> None:
         for number in numbers:
             with self._database.writing() as connection:
-                self._mark(connection, repository, number)
-
-    def _mark(self, connection: Connection, repository: Repository, number: int) -> int:
-        now = self._clock()
-        new = self._database.upsert(subjects).values(repository_id=repository.id, number=number, due_at=now)
-        either = new.on_conflict_do_update(index_elements=["repository_id", "number"], set_=_marked(now))
-        return int(connection.execute(either.returning(subjects.c.id)).scalar_one())
+                mark(self._database, connection, repository, number, self._clock())
 
     def _is_a_base(self, connection: Connection, hint: Hint) -> bool:
         if hint.pushed_branch == hint.default_branch:
@@ -141,7 +150,11 @@ class Work:
         now = self._clock()
         is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= now)
         due = (
-            select(repositories, subjects.c.id.label("subject_id"), *subjects.c["number", "lease", "marks", "attempts"])
+            select(
+                repositories,
+                subjects.c.id.label("subject_id"),
+                *subjects.c["number", "ref", "lease", "marks", "attempts"],
+            )
             .join_from(subjects, repositories)
             .where(subjects.c.due_at <= now, is_free, is_unpaused(now))
             .order_by(subjects.c.due_at)

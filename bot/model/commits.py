@@ -1,0 +1,29 @@
+"""Git's commits."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    address: str
+    at: datetime
+
+    @property
+    def person(self) -> str:
+        name, address = (re.sub(r"[<>\x00-\x1f]", "", part) for part in (self.name, self.address))
+        return f"{name} <{address}>"
+
+    def __str__(self) -> str:
+        """As a commit's header has it."""
+        return f"{self.person} {max(int(self.at.timestamp()), 0)} {self.at:%z}"
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    author: Signature
+    message: str
