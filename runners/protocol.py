@@ -173,10 +173,16 @@ class Source(Message):
     repository: str
     clone_url: str
     private: bool
-    number: int | None  # of the pull request; None for a branch, whose head is not merged onto the base
+    number: int | None  # of the pull request; None for a batch, and for a branch, which is tested as it is
     base_ref: str
     base_sha: str
     head_sha: str
+    batch: tuple[str, ...] = ()  # of a merge queue: the heads to merge onto the base in this order, the last as above
+    tree: str | None = None  # what merging must give, where the service will land it
+
+    @property
+    def is_merged_onto_base(self) -> bool:
+        return self.number is not None or bool(self.batch)
 
 
 class Input(Message):

@@ -115,6 +115,8 @@ class Commits:
     base_ref: str
     base_sha: str
     patch: str = ""
+    batch: tuple[str, ...] = ()  # the heads that a merge queue tests together, the last of which is the head
+    tree: str | None = None  # of the merge, in a build that a merge queue has asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +129,7 @@ class Build(Commits):
 
     @property
     def commits(self) -> Commits:
-        return Commits(self.head_sha, self.base_ref, self.base_sha, self.patch)
+        return Commits(self.head_sha, self.base_ref, self.base_sha, self.patch, self.batch, self.tree)
 
     @property
     def all_jobs(self) -> tuple[Job, ...]:

@@ -14,7 +14,7 @@ from runners.protocol import JobResult, JobSpec
 
 def identity(repository: Repository, commits: Commits, spec: JobSpec, *, is_branch: bool) -> str:
     """A branch's own build has that of a base run on its commit, and so saves one."""
-    code = commits.head_sha if is_branch else f"{commits.head_sha} onto {commits.base_sha}"
+    code = commits.head_sha if is_branch else f"{commits.batch or commits.head_sha} onto {commits.base_sha}"
     what = repository.id, commits.base_sha if spec.side == "base" else code, spec.model_dump_json(exclude={"side"})
     return hashlib.sha256(repr(what).encode()).hexdigest()[:32]
 

@@ -111,7 +111,7 @@ def _build(row: Row[Any], found: Sequence[Job], known: Mapping[int, Mapping[str,
         head[job.name] = replace(
             job, first_try=head.get(job.name), on_base=base.get(job.name), flakes=known.get(job.id, {})
         )
-    return from_row(Build, row, jobs=tuple(head.values()), base_jobs=tuple(base.values()))
+    return from_row(Build, row, batch=tuple(row.batch), jobs=tuple(head.values()), base_jobs=tuple(base.values()))
 
 
 def _job(row: Row[Any]) -> Job:

@@ -240,7 +240,7 @@ def _source(connection: Connection, job_id: int) -> Source:
         repositories.c.full_name.label("repository"),
         *repositories.c["clone_url", "private"],
         subjects.c.number,
-        *builds.c["base_ref", "base_sha", "head_sha"],
+        *builds.c["base_ref", "base_sha", "head_sha", "batch", "tree"],
     )
     row = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
-    return Source.model_validate({**row._mapping, "number": None if row.number == BRANCH else row.number})
+    return Source.model_validate({**row._mapping, "number": row.number if row.number > BRANCH else None})

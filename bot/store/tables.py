@@ -185,6 +185,8 @@ builds = Table(
     _required("base_ref", Text),
     _required("base_sha", Text),
     _required("patch", Text),
+    _required("batch", JSON),
+    Column("tree", Text),
     _required("created_at", Moment),
     Column("cancelled_because", Text),
 )

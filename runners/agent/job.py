@@ -49,7 +49,8 @@ class Work:
             raise JobProblem("a job on several nodes runs for trusted authors only")
         origin = Remote(source.clone_url, self._courier.checkout_token(watch.check))
         checkouts = Checkouts(origin, source.base_sha, source.head_sha, spec, watch)
-        onto = None if source.number is None else source.base_ref
+        checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
+        onto = source.base_ref if source.is_merged_onto_base else None
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
         for_the_base = str([each.job_id for each in self._job.inputs if each.side == "base"])
         head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish, for_the_base)
@@ -72,7 +73,7 @@ class Work:
         if side.name == self._spec.side:
             source = self._job.source
             self._harvest = Harvest(self._spec, side, self._courier, self._masks)
-            self._harvest.prepare(source.base_sha if source.number and side.name == "head" else None)
+            self._harvest.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
         for wanted in (each for each in self._job.inputs if each.side == side.name):
             self._watch.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")
             with TemporaryFile(dir=side.checkout.parents[1]) as archive:

@@ -26,6 +26,8 @@ class Checkouts:
         self.watch = watch
         self.url, self._objects = remote.url, remote.local_objects
         self.base_sha, self._head_sha = base_sha, head_sha
+        self.heads: tuple[str, ...] = (head_sha,)  # to merge, in this order
+        self.tree: str | None = None  # that they must give
         self._spec = spec
         self.mirror: Mirror | None = None
         self._fetched: Path | None = None
@@ -40,12 +42,15 @@ class Checkouts:
 
     def head(self, directory: Path, merge_onto: str | None) -> None:
         self._start(directory, self.base_sha if merge_onto else self._head_sha)
-        if merge_onto:
-            self.watch.say(f"Merging {self._head_sha} onto {merge_onto}")
-            if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", self._head_sha) != 0:
+        for sha in self.heads if merge_onto else ():
+            self.watch.say(f"Merging {sha} onto {merge_onto}")
+            if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", sha) != 0:
                 conflicts = _paths(directory, "diff", "--diff-filter=U")
                 where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
                 raise JobProblem(f"the change cannot be merged onto {merge_onto}{where}")
+        # The service merges without a checkout, and so without the merge drivers that .gitattributes may name.
+        if self.tree and self.tree != git.Git(directory)("rev-parse", "HEAD^{tree}"):
+            raise JobProblem(f"merging it onto {merge_onto} gives other files here than it would there; rebase it")
         if self._spec.benchmark and self._spec.benchmark.harness:
             self._take_from_base(directory, self._spec.benchmark.harness)
         self._finish(directory)
@@ -70,7 +75,7 @@ class Checkouts:
         self._git(directory, "checkout", "--quiet", "--detach", sha)
 
     def _fetch(self, directory: Path) -> bool:
-        commits = [self.base_sha] if self._spec.side == "base" else [self.base_sha, self._head_sha]
+        commits = [self.base_sha] if self._spec.side == "base" else [self.base_sha, *self.heads]
         if self.mirror:
             return self.mirror.fetch_into(directory, commits, self._status)
         return any(self._status(directory, *FETCH, "--tags", "origin", *commits) == 0 for _ in range(_FETCH_ATTEMPTS))

@@ -102,6 +102,8 @@ def upgrade() -> None:
         sa.Column("base_ref", sa.Text(), nullable=False),
         sa.Column("base_sha", sa.Text(), nullable=False),
         sa.Column("patch", sa.Text(), nullable=False),
+        sa.Column("batch", sa.JSON(), nullable=False),
+        sa.Column("tree", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("cancelled_because", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["subject_id"], ["subjects.id"], name=op.f("fk_builds_subject_id")),
