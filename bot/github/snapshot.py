@@ -11,7 +11,7 @@ from bot.github.auth import Identity
 from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable
 from bot.github.payloads import login_of
-from bot.github.transport import CHECK_FIELDS, Response
+from bot.github.transport import CHECK_FIELDS, Response, Withheld
 from bot.model.ci import OtherCI
 from bot.model.facts import Branch, Event, EventKind, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
 
@@ -30,11 +30,11 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     answers: list[Response] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        answers.append(_ask_repository(remote, "Snapshot", {"number": number, **cursors}))
+        answers.append(ask_repository(remote, "Snapshot", {"number": number, **cursors}))
         page: Node = answers[-1].data["issueOrPullRequest"]
         return page
 
-    nodes = _all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
+    nodes = all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
     repository, taken_at = answers[0].data, answers[0].date
     subject = repository["issueOrPullRequest"]
     if any(later.data["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later in answers):
@@ -43,7 +43,9 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     policy_ref = subject.get("baseRef") or default_ref
     pull = None
     if subject["__typename"] == "PullRequest":
-        pull = replace(_whole_pull(subject, nodes["reviewThreads"]), ci=_read_other_ci(remote, subject, answers[0]))
+        # The snapshot has the first page of checks, unless the last commit that it lists is not the head.
+        ci = read_other_ci(remote, subject["headRefOid"], _head_commit(subject), answers[0].withheld)
+        pull = replace(_whole_pull(subject, nodes["reviewThreads"]), ci=ci)
     return Snapshot(
         number=number,
         is_open=not subject["closed"],
@@ -65,21 +67,20 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     )
 
 
-def _read_other_ci(remote: Remote, pull: Node, snapshot: Response) -> OtherCI:
-    """The snapshot has the first page, unless the last commit that it lists is not the head."""
-    commits, withheld = [_head_commit(pull)], list(snapshot.withheld)
+def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_gaps: Withheld = ()) -> OtherCI:
+    commits, withheld = [first_page], list(its_gaps)
 
     def fetch(cursors: Mapping[str, str]) -> Node:
         if cursors or commits[0] is None:
-            answer = _ask_repository(remote, "Checks", {"sha": pull["headRefOid"], **cursors})
+            answer = ask_repository(remote, "Checks", {"sha": sha, **cursors})
             commits.append(answer.data["object"])
             withheld.extend(answer.withheld)
         if (commit := commits[-1]) is None:
-            raise Unavailable("GitHub does not show the head commit yet")
+            raise Unavailable(f"GitHub does not show the commit {sha} yet")
         pages = {"contexts": (commit["statusCheckRollup"] or {}).get("contexts"), "suites": commit["checkSuites"]}
         return {name: page for name, page in pages.items() if page}
 
-    nodes = _all_nodes(fetch, ("contexts", "suites"))
+    nodes = all_nodes(fetch, ("contexts", "suites"))
     commit, own = next(filter(None, commits)), remote.credentials.identity
     # The App behind a check may be private, which hides nothing else.
     if hidden := {path[-1] for path in withheld if not set(path).isdisjoint(CHECK_FIELDS)} - {"app"}:
@@ -92,12 +93,12 @@ def read_glances(remote: Remote, since: datetime) -> tuple[Branch | None, list[G
     pages: list[Node] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        pages.append(_ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data)
+        pages.append(ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data)
         return pages[-1]
 
     glances = [
         _glance(node, remote.credentials.identity)
-        for nodes in _all_nodes(fetch, ("pullRequests", "issues")).values()
+        for nodes in all_nodes(fetch, ("pullRequests", "issues")).values()
         for node in nodes
     ]
     return _default_branch(pages[-1]), glances
@@ -112,7 +113,7 @@ def _glance(node: Node, own: Identity) -> Glance:
 
 
 def read_default_branch(remote: Remote) -> Branch | None:
-    return _default_branch(_ask_repository(remote, "Branch", {}).data)
+    return _default_branch(ask_repository(remote, "Branch", {}).data)
 
 
 def _default_branch(repository: Node) -> Branch | None:
@@ -122,11 +123,11 @@ def _default_branch(repository: Node) -> Branch | None:
 
 def read_review_load(remote: Remote) -> Counter[str]:
     """Over the newest hundred open pull requests. A request on an older one is hardly anyone's work any more."""
-    pulls = _ask_repository(remote, "ReviewLoad", {}).data["pullRequests"]["nodes"]
+    pulls = ask_repository(remote, "ReviewLoad", {}).data["pullRequests"]["nodes"]
     return Counter(name for pull in pulls for name in _requested(pull))
 
 
-def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> Response:
+def ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]) -> Response:
     known = remote.repository
     response = remote.graphql(operation, {"owner": known.owner, "name": known.name, **variables})
     if response.data["repository"]["databaseId"] != known.id:
@@ -134,7 +135,7 @@ def _ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any]
     return replace(response, data=response.data["repository"])
 
 
-def _all_nodes(fetch: Callable[[Mapping[str, str]], Node], names: Sequence[str]) -> dict[str, list[Node]]:
+def all_nodes(fetch: Callable[[Mapping[str, str]], Node], names: Sequence[str]) -> dict[str, list[Node]]:
     """Pages through several connections at once. Each has a cursor variable of its own name."""
     nodes: dict[str, list[Node]] = {name: [] for name in names}
     cursors: dict[str, str] = {}
@@ -162,7 +163,7 @@ def _review_remarks(remote: Remote, review: Node) -> Iterator[Remark]:
     def fetch(cursors: Mapping[str, str]) -> Node:
         return remote.graphql("InlineComments", {"review": review["id"], **cursors}).data["node"] if cursors else review
 
-    for comment in _all_nodes(fetch, ("comments",))["comments"]:
+    for comment in all_nodes(fetch, ("comments",))["comments"]:
         # A reply carries the commit of its thread, which says nothing of what its author saw.
         commit = None if comment["replyTo"] else comment["originalCommit"]
         yield _remark(Medium.INLINE, comment, reviewed_sha=commit and commit["oid"])
@@ -212,6 +213,9 @@ def _whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
         unresolved_threads=sum(not thread["isResolved"] for thread in threads),
         events=tuple(map(_event, filter(None, timeline["nodes"]))),
         has_older_events=timeline["pageInfo"]["hasPreviousPage"],
+        is_merged=node["merged"],
+        merge_commit=node["mergeCommit"] and node["mergeCommit"]["oid"],
+        is_stacked=node.get("stack") is not None,
     )
 
 

@@ -1,6 +1,7 @@
 """One request to GitHub through PyGithub, with its retries and sleeps off and its failures classified."""
 
 import json
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,10 @@ from bot.model.clock import Clock
 API_VERSION = "2022-11-28"
 CHECK_FIELDS = ("statusCheckRollup", "checkSuites")
 _QUERIES = files("bot.github").joinpath("queries.graphql").read_text()
+# Naming a field that a server lacks fails the whole document.
+_ENTERPRISE_QUERIES = re.sub(r".*# not on Enterprise Server\n", "", _QUERIES)
+
+Withheld = tuple[tuple[str | int, ...], ...]  # the paths of the fields that GraphQL would not show
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Response:
     headers: Mapping[str, str]
     data: Any
     date: datetime  # on GitHub's clock
-    withheld: tuple[tuple[str | int, ...], ...] = ()  # the paths of the fields that GraphQL would not show
+    withheld: Withheld = ()
 
     @property
     def has_next_page(self) -> bool:
@@ -37,6 +42,7 @@ class Response:
 class Transport:
     def __init__(self, api_url: str, clock: Clock) -> None:
         self._api_url = api_url
+        self._queries = _ENTERPRISE_QUERIES if api_url.rstrip("/").endswith("/api/v3") else _QUERIES
         self._clock = clock
         self._local = threading.local()
 
@@ -78,7 +84,7 @@ class Transport:
 
     def graphql(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
         """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
-        request = {"query": _QUERIES, "operationName": operation, "variables": variables}
+        request = {"query": self._queries, "operationName": operation, "variables": variables}
         response = self.send("POST", self._requester.graphql_url, token, request)
         reported = response.data.get("errors") or ()
         if not (errors := [each for each in reported if not _is_bearable(each)]):

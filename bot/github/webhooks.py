@@ -97,6 +97,7 @@ def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime)
         {
             **hint,
             "number": subject["number"],
+            "is_issue": event == "issues",
             "remark": remark and vars(remark),
             "sighting": sighting and vars(sighting),
         }

@@ -11,6 +11,7 @@ from bot.github.workflows import Workflows
 from bot.model.builds import State
 from bot.model.effects import Amend
 from bot.model.facts import Status
+from bot.model.merging import Method
 from bot.model.problems import Problem
 from bot.model.verdicts import Check
 
@@ -97,8 +98,15 @@ class Writes:
         node_id = node_id or self._remote.get(f"issues/comments/{comment_id}").data["node_id"]
         self._remote.mutate("Fold", {"comment": node_id}, guard=self._guard)
 
-    def open_issue(self, title: str, body: str) -> int:
-        return int(self._write("POST", "issues", {"title": title[:250], "body": body})["number"])
+    def merge(self, sha: str, method: Method, title: str, body: str) -> str:
+        """Returns the base branch's new tip. GitHub refuses if the head is not `sha`, but merges onto any base."""
+        message = {} if method == "rebase" else {"commit_title": title, "commit_message": body}
+        return str(self._write("PUT", f"{self._pull}/merge", {"sha": sha, "merge_method": method, **message})["sha"])
+
+    def open_issue(self, title: str, body: str, labels: Sequence[str] = ()) -> int:
+        return int(
+            self._write("POST", "issues", {"title": title[:250], "body": body, "labels": list(labels)})["number"]
+        )
 
     def find_own_issue(self, containing: str) -> int | None:
         """Among the newest, as it is asked just after an attempt to open one."""

@@ -166,6 +166,9 @@ class Pull:
     events: tuple[Event, ...] = ()  # the newest, in order
     has_older_events: bool = False
     ci: OtherCI = field(default_factory=OtherCI)
+    is_merged: bool = False
+    merge_commit: str | None = None  # the base branch's tip just after the merge
+    is_stacked: bool = False  # in one of GitHub's stacks, which the merge call does not take
 
 
 @dataclass(frozen=True)
@@ -201,6 +204,20 @@ class Branch:
 
 
 @dataclass(frozen=True)
+class Blocker:
+    """An open issue with the label that freezes branches."""
+
+    number: int
+    title: str
+
+
+@dataclass(frozen=True)
+class BranchView:
+    sha: str
+    blockers: tuple[Blocker, ...]  # of any branch
+
+
+@dataclass(frozen=True)
 class Glance:
     """Just enough about a pull request or issue for a sweep to tell whether it changed."""
 
@@ -221,3 +238,4 @@ class Hint:
     default_branch: str | None = None
     passed_sha: str | None = None  # someone set our status to success there; any writer can
     check: CheckNews | None = None
+    is_issue: bool = False  # an issue itself changed, which may freeze a branch or free it

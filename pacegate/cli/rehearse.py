@@ -85,7 +85,7 @@ def _record(file: Path, played: "Played") -> dict[str, object]:
         "file": str(file),
         "step": played.number,
         "labels": sorted(label.name for label in issue.labels) if issue else [],
-        "state": issue and ("open" if issue.is_open else "closed"),
+        "state": issue and issue.state,
         "comments": [
             {"author": each.author and each.author.login, "body": each.body}
             for each in (issue.comments if issue else ())

@@ -81,6 +81,8 @@ class Cast:
                 branches.squash(who, self._current.pull)
             case Step(merge_base=True):
                 branches.merge_base(who, self._current.pull)
+            case Step(merge=str(method)):
+                self._world.merges.merge(who, self._current.pull, method)
             case Step(retarget=str(base)):
                 branches.retarget(who, self._current.pull, base)
 

@@ -66,7 +66,7 @@ def _in_ci(expected: Expectation, robots: Robots | None) -> Iterator[str]:
 
 def _in_details(expected: Expectation, issue: Issue) -> Iterator[str]:
     for what, wanted, actual in (
-        ("state", expected.state, "open" if issue.is_open else "closed"),
+        ("state", expected.state, issue.state),
         ("title", expected.title, issue.title),
         ("milestone", expected.milestone, issue.milestone.title if issue.milestone else ""),
     ):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from bot.model.merging import Method
 from bot.settings.document import Place
 from bot.settings.schema import Section
 from bot.settings.values import Duration, Text, Texts, as_list
@@ -103,7 +104,7 @@ class Expectation(Section):
     folded: Texts = ()
     unfolded: Texts = ()
     # These must match exactly, so an empty one is an expectation too.
-    state: Literal["open", "closed"] | None = None
+    state: Literal["open", "closed", "merged"] | None = None
     title: str | None = None
     milestone: str | None = None
     assignees: Texts | None = None
@@ -138,6 +139,7 @@ class Step(Section):
     rebase: bool = False
     squash: bool = False
     merge_base: bool = False
+    merge: Method | None = None
     retarget: Branch | None = None
     retitle: Text | None = None
     draft: bool = False

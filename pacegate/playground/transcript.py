@@ -77,7 +77,7 @@ def _details(issue: Issue) -> dict[str, str]:
         "assignees": ", ".join(person.login for person in issue.assignees),
         "reviewers": ", ".join(issue.requested) if isinstance(issue, Pull) else "",
         "milestone": issue.milestone.title if issue.milestone else "",
-        "state": "" if issue.is_open else "closed",
+        "state": "" if issue.is_open else issue.state,
     }
 
 
@@ -110,6 +110,7 @@ def describe(step: Step) -> str:
         (step.rebase, "rebases"),
         (step.squash, "squashes the commits"),
         (step.merge_base, "merges the base branch in"),
+        (step.merge, f"merges it by hand ({step.merge})"),
         (step.retarget, f"changes the base branch to {step.retarget}"),
         (step.retitle, f"changes the title to: {step.retitle}"),
         (step.draft, "converts it to a draft"),

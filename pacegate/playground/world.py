@@ -16,8 +16,9 @@ from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import ensure_label
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.site import Exchange, create_site
-from pacegate.playground.github.state import Account, Milestone, Repository
+from pacegate.playground.github.state import METHODS, Account, Milestone, Repository
 from pacegate.playground.loopback import serving
 
 ORGANIZATION = "playground"
@@ -36,6 +37,7 @@ class Setup:
     teams: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slug to logins
     milestones: Sequence[str] = ()  # titles, numbered from 1
     organization_files: Mapping[str, str | bytes | Entry] = field(default_factory=dict)  # of the repository .github
+    merge_methods: Sequence[str] = METHODS  # that the repository's settings allow
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class World:
     bot: Account
     exchanges: list[Exchange]
     settings: dict[str, str]  # by the names of the service's settings
+
+    @property
+    def merges(self) -> Merges:
+        return Merges(self.hub, self.repository)
 
 
 @cache
@@ -68,6 +74,7 @@ def _create_repository(hub: Hub, setup: Setup, name: str, files: Mapping[str, st
 
 def _populate(hub: Hub, setup: Setup) -> Repository:
     repository = _create_repository(hub, setup, setup.name, setup.files)
+    repository.merge_methods = tuple(setup.merge_methods)
     if setup.organization_files:
         _create_repository(hub, setup, ".github", setup.organization_files)
     for slug, logins in setup.teams.items():

@@ -2,7 +2,6 @@
 
 import json
 import re
-from datetime import UTC, datetime
 from functools import cache
 
 import graphql
@@ -11,7 +10,6 @@ from jsonschema import Draft7Validator
 from openapi_schema_validator import OAS30Validator
 
 from bot.github.transport import API_VERSION
-from bot.github.webhooks import read_delivery
 from bot.github.writes import Writes
 from pacegate.playground.github import graph, rest
 from pacegate.playground.github.actions import Actions
@@ -20,6 +18,7 @@ from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.site import create_site
+from tests.contract.calls import Calls, read
 from tests.contract.published import FOLDER
 from tests.support.scene import config, reporting
 from tests.support.tools import ROOT, require
@@ -74,6 +73,12 @@ def play_other_ci(scene):
         assert run.attempt == 2
 
 
+def play_merging(scene):
+    calls = Calls(scene)
+    pull = calls.open({"merged": "x"})
+    calls.writes(pull).merge(pull.head_sha, "squash", "Title", "Body")
+
+
 def play_everything(make_scene):
     """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -88,6 +93,7 @@ def play_everything(make_scene):
     play_other_ci(app)
     app.comment("ana", "/approve cancel")
     app.land({"README.md": "hi"})
+    play_merging(app)
     app.act(app.pull.set_open, "ana", False)
     Conversation.open_issue(app.hub, app.world.repository, app.who("rita"), "Crash", "/kind bug")
     app.settle()
@@ -110,10 +116,6 @@ def play_everything(make_scene):
     review.comment("bo", "/cc @cy @playground/core\n/uncc cy\n/milestone v1\n/retitle Better\n/close")
     assert review.world.repository.check_runs[0].annotations
     return app, token, branch, review
-
-
-def read(event):
-    return read_delivery(event.name, event.delivery_id, json.dumps(event.payload).encode(), datetime.now(UTC))
 
 
 def resolved(document, node):

@@ -49,6 +49,10 @@ def _quoted(path: str) -> bytes:
     return b'"' + os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'
 
 
+def _person(login: str, seconds: int) -> str:
+    return f"{login} <{login}@example.test> {seconds} +0000"
+
+
 def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
@@ -73,7 +77,7 @@ class Bare:
         _git(directory, "init", "--bare", "--quiet", "--template=", "--initial-branch=main")
 
     def commit(self, branch: str, parent: str | None, edit: Edit, author: str, seconds: int) -> str:
-        person = f"{author} <{author}@example.test> {seconds} +0000"
+        person = _person(author, seconds)
         stream = [f"commit refs/heads/{branch}\nmark :1\ncommitter {person}\n".encode(), _data(edit.message.encode())]
         stream += [f"from {parent}\n".encode()] if parent else []
         stream += [b"R %s %s\n" % (_quoted(old), _quoted(new)) for old, new in edit.rename.items()]
@@ -90,9 +94,30 @@ class Bare:
     def copy(self, source: "Bare", sha: str, ref: str) -> None:
         _git(self.directory, "fetch", "--quiet", "--no-auto-gc", str(source.directory), f"+{sha}:{ref}")
 
-    def rebased(self, branch: str, onto: str) -> str:
+    def unpack(self, pack: bytes) -> None:
+        _git(self.directory, "unpack-objects", "-q", given=pack)
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str, author: str, seconds: int) -> str:
+        """As GitHub itself commits."""
+        headers = [f"tree {tree}", *(f"parent {each}" for each in parents)]
+        headers += [f"author {_person(author, seconds)}", f"committer {_person('GitHub', seconds)}"]
+        text = "\n".join([*headers, "", message.strip(), ""])
+        return _git(self.directory, "hash-object", "-t", "commit", "-w", "--stdin", given=text.encode())
+
+    def merged_tree(self, one: str, other: str) -> str | None:
+        """None if they conflict."""
+        try:
+            return _git(self.directory, "merge-tree", "--write-tree", one, other)
+        except Refusal:
+            return None
+
+    def messages(self, start: str, end: str) -> str:
+        return _git(self.directory, "log", "--reverse", "--format=* %B", f"{start}..{end}")
+
+    def rebased(self, branch: str, onto: str, *, always: bool = False) -> str:
+        """With `always`, the commits are new ones even if they were on top of `onto` already."""
         with self._checked_out(branch) as folder:
-            _git(folder, "rebase", "--quiet", onto)
+            _git(folder, "rebase", "--quiet", *["--force-rebase"] * always, onto)
             return _git(folder, "rev-parse", "HEAD")
 
     def merged(self, head: str, other: str, message: str) -> str:
@@ -106,6 +131,11 @@ class Bare:
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
         return not _git(self.directory, "rev-list", "--max-count=1", earlier, f"^{later}")
+
+    def bringing_in(self, commit: str, tip: str) -> str:
+        """The oldest of the tip's first parents that contains the commit."""
+        line = _git(self.directory, "rev-list", "--first-parent", "--reverse", tip, "--not", f"{commit}^@").split()
+        return next(each for each in line if self.is_ancestor(commit, each))
 
     def find(self, commit: str, path: str) -> Found | None:
         """Follows links that stay inside the repository."""
@@ -121,7 +151,14 @@ class Bare:
         rows = (row.partition("\t") for row in _git(self.directory, "ls-tree", "-z", tree).split("\0") if row)
         return {name: details.split()[1] for details, _, name in rows}
 
+    def tips(self, *, within: str | None = None, under: str = "refs/heads") -> dict[str, str]:
+        """From each ref's name, less its first two parts, to its commit. `within` keeps that commit's ancestors."""
+        only = [f"--merged={within}"] if within else []
+        rows = _git(self.directory, "for-each-ref", "--format=%(refname:strip=2) %(objectname)", *only, under)
+        return dict(row.split() for row in rows.splitlines())
+
     def point(self, branch: str, sha: str) -> None:
+        """Forty zeros delete the branch."""
         _git(self.directory, "update-ref", f"refs/heads/{branch}", sha)
 
     def has_commit(self, sha: str) -> bool:

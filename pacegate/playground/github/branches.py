@@ -7,7 +7,7 @@ from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Pull, Refusal, Repository
 
-_NO_COMMIT = "0" * 40
+NO_COMMIT = "0" * 40
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,31 @@ class Branches:
         """A new branch starts from the default one."""
         branches = self.repository.branches
         sha = self._commit(self._bare, branch, branches.get(branch) or branches.get(DEFAULT_BRANCH), edit, who)
-        before, branches[branch] = branches.get(branch, _NO_COMMIT), sha
-        self.hub.emit(self.repository, "push", who, ref=f"refs/heads/{branch}", before=before, after=sha)
+        self.move(who, branch, sha)
         return sha
+
+    def move(self, who: Account, branch: str, sha: str, *, merging: Pull | None = None) -> None:
+        """Sets a branch, or with NO_COMMIT deletes it, with all that follows for pull requests to it and from it."""
+        repository, is_deleted = self.repository, sha == NO_COMMIT
+        self._bare.point(branch, sha)
+        before = repository.branches.pop(branch, NO_COMMIT)
+        if not is_deleted:
+            repository.branches[branch] = sha
+        news = {"before": before, "after": sha, "created": before == NO_COMMIT, "deleted": is_deleted}
+        self.hub.emit(repository, "push", who, ref=f"refs/heads/{branch}", **news)
+        pulls = repository.open_pulls()
+        reached = self._bare.tips(within=sha, under="refs/pull").values() if pulls and not is_deleted else ()
+        for pull in pulls:
+            conversation = Conversation(self.hub, repository, pull)
+            is_from_it = (pull.head_repository, pull.head_ref) == (repository.full_name, branch)
+            if is_deleted and (is_from_it or pull.base_ref == branch):
+                conversation.set_open(who, False)
+            elif is_from_it:
+                self.force_push(who, pull, sha)
+            elif pull is merging:
+                conversation.mark_merged(who, sha)
+            elif pull.base_ref == branch and pull.head_sha in reached:
+                conversation.mark_merged(who, self._bare.bringing_in(pull.head_sha, sha))
 
     def open_pull(
         self,
@@ -85,6 +107,8 @@ class Branches:
         """The timeline shows it only if it is no fast-forward."""
         bare = self._home(who, pull)
         bare.point(pull.head_ref, sha)
+        if bare is self._bare and pull.head_ref in self.repository.branches:
+            self.repository.branches[pull.head_ref] = sha
         if pull.is_open and sha != pull.head_sha:
             self._bare.copy(bare, sha, f"refs/pull/{pull.number}/head")
             before, pull.head_sha, pull.base_sha = pull.head_sha, sha, self.repository.branches[pull.base_ref]

@@ -10,7 +10,6 @@ from pacegate.playground.github.state import (
     CheckRun,
     CheckSuite,
     CommitStatus,
-    Pull,
     Refusal,
     Repository,
     Vendor,
@@ -88,8 +87,7 @@ class Checks:
 
     def pulls_at(self, sha: str) -> list[render.Json]:
         """As webhooks list them, which is without those from forks."""
-        pulls = (each for each in self.repository.issues.values() if isinstance(each, Pull) and each.is_open)
-        at_home = (each for each in pulls if each.head_repository == self.repository.full_name)
+        at_home = (each for each in self.repository.open_pulls() if each.head_repository == self.repository.full_name)
         return [{"id": each.id, "number": each.number} for each in at_home if each.head_sha == sha]
 
     def _announce_run(self, who: Account, run: CheckRun, action: str) -> None:

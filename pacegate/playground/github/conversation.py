@@ -74,7 +74,7 @@ class Conversation:
         issue = self.issue
         issue.updated_at = self.hub.now()
         if isinstance(issue, Pull):
-            fields |= {"number": issue.number, "pull_request": self._view.pull(issue)}
+            fields |= {"number": issue.number, "pull_request": self._view.whole_pull(issue)}
             self.hub.emit(self.repository, "pull_request", who, action=action, **fields)
         else:
             self.hub.emit(self.repository, "issues", who, action=action, issue=self._view.issue(issue), **fields)
@@ -197,12 +197,18 @@ class Conversation:
         self.require_author_or(who, issue, "triage")
         if issue.is_open == is_open:
             return
+        if issue.is_merged:
+            raise Refusal(422, "Validation Failed: state cannot be changed. The pull request has been merged.")
         issue.is_open = is_open
         if not isinstance(issue, Pull):
             issue.state_reason = "reopened" if is_open else reason or "completed"
         if is_open:
             self.record(who, "ReopenedEvent")
         self.announce(who, "reopened" if is_open else "closed")
+
+    def mark_merged(self, who: Account, commit: str) -> None:
+        self.pull.is_open, self.pull.merge_commit = False, commit
+        self.announce(who, "closed")
 
     def set_draft(self, who: Account, is_draft: bool) -> None:
         pull = self.pull

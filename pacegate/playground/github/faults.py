@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from pacegate.playground.github.state import Refusal, Repository
 
@@ -25,19 +26,33 @@ class Fault:
 
 
 @dataclass
+class Race:
+    """Something that happens once a request whose `VERB /path` matches has arrived, and before it is handled."""
+
+    pattern: str
+    action: Callable[[], object]
+    times: int = 1
+
+
+Planned = TypeVar("Planned", Fault, Race)
+
+
+def take(planned: list[Planned], request_line: str) -> Planned | None:
+    found = next((each for each in planned if each.times and re.search(each.pattern, request_line)), None)
+    if found:
+        found.times -= 1
+    return found
+
+
+@dataclass
 class Faults:
     planned: list[Fault] = field(default_factory=list)
+    races: list[Race] = field(default_factory=list)
     stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
     page_size: int = 100
     lists_head_last: bool = True  # among a pull request's commits, which can trail its head
     reruns_hide_jobs: bool = True  # until they start again; otherwise their old results stay beside the new
     _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
-
-    def take(self, request_line: str) -> Fault | None:
-        fault = next((each for each in self.planned if each.times and re.search(each.pattern, request_line)), None)
-        if fault:
-            fault.times -= 1
-        return fault
 
     def spend(self, login: str, resource: str, now: datetime) -> dict[str, str]:
         """Counts a request, and returns the headers that tell what is left."""

@@ -1,4 +1,4 @@
-"""Cloning and fetching through git's own HTTP backend, and Git LFS downloads."""
+"""Cloning and fetching through git's own HTTP backend, pushing, and Git LFS downloads."""
 
 import subprocess
 
@@ -6,22 +6,41 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github.bare import GIT_ENVIRONMENT
+from pacegate.playground.github.pushes import Pushes
 from pacegate.playground.github.rest.common import hub
-from pacegate.playground.github.state import Refusal, Repository
+from pacegate.playground.github.state import Refusal, Repository, Token
 
 routes = Blueprint("git", __name__)
 
 _CLONE = "/<owner>/<name>.git"
 
 
-def _readable(owner: str, name: str) -> Repository:
+def _token() -> Token | None:
     password = request.authorization.password if request.authorization else None
-    token = hub().authenticate(password) if password else None
+    return hub().authenticate(password) if password else None
+
+
+def _who_are_you() -> Refusal:
+    return Refusal(401, "Authentication required", {"WWW-Authenticate": 'Basic realm="GitHub"'})
+
+
+def _pushes(owner: str, name: str) -> Pushes:
+    if (token := _token()) is None:
+        raise _who_are_you()
+    repository = _readable(owner, name)
+    if not token.permits(repository, "contents", "write"):
+        raise Refusal(403, "Write access to repository not granted.")
+    repository.require(token.account, "write")
+    return Pushes(hub(), repository, token)
+
+
+def _readable(owner: str, name: str) -> Repository:
+    token = _token()
     try:
         repository = hub().visible_repository(token, f"{owner}/{name}")
     except Refusal:
         if token is None:
-            raise Refusal(401, "Authentication required", {"WWW-Authenticate": 'Basic realm="GitHub"'}) from None
+            raise _who_are_you() from None
         raise
     if repository.private and token and token.permissions is not None and "contents" not in token.permissions:
         raise Refusal(403, "Resource not accessible by integration")
@@ -31,8 +50,10 @@ def _readable(owner: str, name: str) -> Repository:
 @routes.get(f"{_CLONE}/info/refs")
 @routes.post(f"{_CLONE}/git-upload-pack")
 def fetch(owner: str, name: str) -> ResponseReturnValue:
+    pushes = _pushes(owner, name) if request.args.get("service") == "git-receive-pack" else None
     repository = _readable(owner, name)
     gateway = {
+        "REMOTE_USER": pushes.token.account.login if pushes else "",
         "GIT_PROJECT_ROOT": str(hub().directory),
         "GIT_HTTP_EXPORT_ALL": "1",
         "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
@@ -48,6 +69,12 @@ def fetch(owner: str, name: str) -> ResponseReturnValue:
     head, _, body = done.stdout.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return Response(body, headers.pop("Status", "200"), headers)
+
+
+@routes.post(f"{_CLONE}/git-receive-pack")
+def push(owner: str, name: str) -> ResponseReturnValue:
+    report = _pushes(owner, name).receive(request.get_data())
+    return Response(report, mimetype="application/x-git-receive-pack-result")
 
 
 @routes.post(f"{_CLONE}/info/lfs/objects/batch")

@@ -44,19 +44,21 @@ _EVENTS_SHOWN_ON_PULLS = ("push", "pull_request", "pull_request_review", "pull_r
 
 
 @cache
-def schema() -> GraphQLSchema:
+def schema(*, enterprise: bool = False) -> GraphQLSchema:
     built = build_schema(files(__package__).joinpath("schema.graphql").read_text())
     # GitHub declares these ids as Int, and sends them although they have outgrown its 32 bits.
     wide = GraphQLScalarType("WideInt")
     wide.name = "Int"
     for name in ("CheckRun", "Workflow", "WorkflowRun"):
         assert_object_type(built.type_map[name]).fields["databaseId"].type = wide
+    if enterprise:
+        del assert_object_type(built.type_map["PullRequest"]).fields["stack"]
     return built
 
 
 @cache
-def _checked(query: str) -> DocumentNode:
-    if errors := validate(schema(), document := parse(query)):
+def _checked(query: str, enterprise: bool) -> DocumentNode:
+    if errors := validate(schema(enterprise=enterprise), document := parse(query)):
         raise errors[0]
     return document
 
@@ -64,11 +66,11 @@ def _checked(query: str) -> DocumentNode:
 def answer(hub: Hub, token: Token, sent: Json) -> Json:
     """Errors come with status 200, beside whatever data could be read."""
     try:
-        document = _checked(sent["query"])
+        document = _checked(sent["query"], hub.enterprise)
     except GraphQLError as error:
         return {"errors": [error.formatted]}
-    root = _Root(hub, token)
-    result = execute_sync(schema(), document, root, None, sent.get("variables"), sent.get("operationName"))
+    root, served = _Root(hub, token), schema(enterprise=hub.enterprise)
+    result = execute_sync(served, document, root, None, sent.get("variables"), sent.get("operationName"))
     errors = [{"message": each.message, "path": each.path, **(each.extensions or {})} for each in result.errors or ()]
     return {"data": result.data} | ({"errors": errors} if errors else {})
 
@@ -163,13 +165,16 @@ class _Graph:
                 raise _missing(f"an issue or pull request with the number of {number}")
             return self.issue(repository.issues[number])
 
-        def pulls_in(info: Any, states: Iterable[str] = ("OPEN", "CLOSED"), **paging: Any) -> Json:
-            chosen = [pull for pull in pulls if ("OPEN" if pull.is_open else "CLOSED") in states]
+        def pulls_in(info: Any, states: Iterable[str] = ("OPEN", "CLOSED", "MERGED"), **paging: Any) -> Json:
+            chosen = [pull for pull in pulls if pull.state.upper() in states]
             return self._connection(chosen, self.issue)(info, **paging)
 
-        def issues_since(info: Any, **arguments: Any) -> Json:
+        def issues_with(info: Any, states: Iterable[str] = ("OPEN", "CLOSED"), **arguments: Any) -> Json:
             since = arguments.pop("filterBy", {}).get("since")
             chosen = [issue for issue in issues if since is None or issue.updated_at >= datetime.fromisoformat(since)]
+            chosen = [issue for issue in chosen if issue.state.upper() in states]
+            if names := {name.lower() for name in arguments.pop("labels", ())}:
+                chosen = [issue for issue in chosen if any(label.name.lower() in names for label in issue.labels)]
             return self._connection(chosen, self.issue)(info, **arguments)
 
         return {
@@ -178,7 +183,8 @@ class _Graph:
             "issueOrPullRequest": by_number,
             "object": lambda _, oid: self._commit(oid),
             "pullRequests": pulls_in,
-            "issues": issues_since,
+            "issues": issues_with,
+            "ref": lambda _, **given: self._ref(given["qualifiedName"].removeprefix("refs/heads/")),
         }
 
     def issue(self, issue: Issue) -> Json:
@@ -203,6 +209,9 @@ class _Graph:
         return node | {
             "__typename": "PullRequest",
             "isDraft": issue.is_draft,
+            "merged": issue.is_merged,
+            "mergeCommit": issue.merge_commit and self._commit(issue.merge_commit),
+            "stack": issue.stack and {"number": issue.stack},
             "isCrossRepository": issue.head_repository != self.view.repo.full_name,
             "headRepositoryOwner": _actor(issue.head_owner),
             "headRefOid": issue.head_sha,

@@ -19,7 +19,9 @@ from pacegate.playground.github.state import Account, App, Refusal, Repository, 
 
 APP_PERMISSIONS = {
     "metadata": "read",
-    "contents": "read",
+    "administration": "read",
+    "contents": "write",
+    "workflows": "write",
     "members": "read",
     "issues": "write",
     "pull_requests": "write",

@@ -119,11 +119,16 @@ class View:
     def pull(self, pull: Pull) -> Json:
         return self._conversation(pull) | {
             "draft": pull.is_draft,
+            "merge_commit_sha": pull.merge_commit,
             "requested_reviewers": [{"login": name} for name in pull.requested if "/" not in name],
             "requested_teams": [team(name.partition("/")[2]) for name in pull.requested if "/" in name],
             "head": {"ref": pull.head_ref, "sha": pull.head_sha},
             "base": {"ref": pull.base_ref, "sha": pull.base_sha},
         }
+
+    def whole_pull(self, pull: Pull) -> Json:
+        """Lists, and the webhooks of reviews, do not tell whether it is merged."""
+        return self.pull(pull) | {"merged": pull.is_merged}
 
     def comment(self, issue: Issue, text: Text, anchor: str = "issuecomment-") -> Json:
         return {

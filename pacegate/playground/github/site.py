@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pacegate.playground.github import git_http, graph, rest
-from pacegate.playground.github.faults import Fault
+from pacegate.playground.github.faults import Fault, take
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.rest.common import caller
 from pacegate.playground.github.state import Refusal
@@ -51,7 +51,10 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     @site.before_request
     def begin() -> Response | None:
         hub.lock.acquire()
-        g.headers, g.fault = {}, hub.faults.take(f"{request.method} {request.path}")
+        request_line = f"{request.method} {request.path}"
+        g.headers, g.fault = {}, take(hub.faults.planned, request_line)
+        if race := take(hub.faults.races, request_line):
+            race.action()
         return _faulty(g.fault) if g.fault and not g.fault.after_acting else None
 
     @site.after_request

@@ -6,6 +6,7 @@ from typing import Any
 
 ROLES = ("none", "read", "triage", "write", "admin")
 DEFAULT_BRANCH = "main"
+METHODS = ("merge", "squash", "rebase")
 PASSING = ("success", "neutral", "skipped")
 NOT_ACCESSIBLE = "Resource not accessible by integration"
 
@@ -83,6 +84,15 @@ class Issue(Text):
     assignees: list[Account] = field(default_factory=list)
     comments: list[Text] = field(default_factory=list)
     timeline: list[TimelineEvent] = field(default_factory=list)
+    merge_commit: str | None = None  # only a merged pull request has one
+
+    @property
+    def is_merged(self) -> bool:
+        return self.merge_commit is not None
+
+    @property
+    def state(self) -> str:
+        return "open" if self.is_open else "merged" if self.is_merged else "closed"
 
     def texts(self) -> list[Text]:
         return [self, *self.comments]
@@ -107,6 +117,7 @@ class Pull(Issue):
     base_ref: str
     base_sha: str  # as of the last push to the pull request, so it can trail the branch
     is_draft: bool = False
+    stack: int | None = None  # the number of the stack of pull requests that it is in
     reviews: list[Review] = field(default_factory=list)
     requested: list[str] = field(default_factory=list)  # reviews awaited, from a login or an org/slug
     resolved: set[int] = field(default_factory=set)  # threads, by the id of their comment
@@ -209,6 +220,7 @@ class Repository:
     check_suites: list[CheckSuite] = field(default_factory=list)
     workflows: dict[str, int] = field(default_factory=dict)  # their ids, by name
     large_files: dict[str, bytes] = field(default_factory=dict)  # LFS objects by SHA-256
+    merge_methods: tuple[str, ...] = METHODS
 
     @property
     def full_name(self) -> str:
@@ -224,6 +236,9 @@ class Repository:
         # An App's rights are its token's permissions, which REST has checked.
         if account.type != "Bot" and not self.grants(account, role):
             raise Refusal(403, f"{account.login} needs {role} access to do that")
+
+    def open_pulls(self) -> list[Pull]:
+        return [each for each in self.issues.values() if isinstance(each, Pull) and each.is_open]
 
     def latest_statuses(self, sha: str) -> dict[str, CommitStatus]:
         return {status.context: status for status in self.statuses if status.sha == sha}

@@ -2,8 +2,8 @@
 
 from flask import Blueprint
 
-from pacegate.playground.github.rest import actions, apps, checks, comments, contents, issues, people
+from pacegate.playground.github.rest import actions, apps, checks, comments, contents, issues, merges, people
 
 routes = Blueprint("rest", __name__)
-for subject in (actions, apps, checks, comments, contents, issues, people):
+for subject in (actions, apps, checks, comments, contents, issues, merges, people):
     routes.register_blueprint(subject.routes)

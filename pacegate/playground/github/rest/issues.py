@@ -49,6 +49,10 @@ def issues(owner: str, name: str) -> ResponseReturnValue:
 def open_issue(owner: str, name: str) -> ResponseReturnValue:
     repository = repository_at(owner, name, "issues", "write")
     opened = Conversation.open_issue(hub(), repository, g.token.account, required("title"), sent().get("body", ""))
+    # From a person without write access, labels are dropped without a word.
+    if g.token.permissions is not None or repository.grants(g.token.account, "write"):
+        for label in sent().get("labels", ()):
+            opened.add_label(g.token.account, label)
     return hub().view(repository).issue(opened.issue), 201
 
 

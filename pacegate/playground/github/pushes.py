@@ -1,0 +1,57 @@
+"""The receiving end of `git push`. Git's own would move the refs before GitHub's rules had a say."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pacegate.playground.github.branches import NO_COMMIT, Branches
+from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.state import DEFAULT_BRANCH, Refusal, Repository, Token
+
+_END = b"0000"
+
+
+def _lines(stream: io.BytesIO) -> Iterator[str]:
+    while length := int(stream.read(4) or _END, 16):
+        yield stream.read(length - 4).decode()
+
+
+def _packet(content: bytes) -> bytes:
+    return b"%04x%s" % (len(content) + 4, content)
+
+
+@dataclass(frozen=True)
+class Pushes:
+    hub: Hub
+    repository: Repository
+    token: Token
+
+    def receive(self, sent: bytes) -> bytes:
+        """Takes the commands and the pack, and returns the report."""
+        stream = io.BytesIO(sent)
+        commands = [line for line in _lines(stream) if not line.startswith("shallow ")]
+        if not commands:  # before a large push, git asks with an empty one
+            return b""
+        if pack := stream.read():
+            self.hub.bares[self.repository.full_name].unpack(pack)
+        outcomes = [self._outcome(*command.partition("\0")[0].split()) for command in commands]
+        report = b"".join(_packet(f"{line}\n".encode()) for line in ("unpack ok", *outcomes)) + _END
+        return _packet(b"\1" + report) + _END if "side-band-64k" in commands[0] else report
+
+    def _outcome(self, old: str, new: str, ref: str) -> str:
+        try:
+            self._update(old, new, ref)
+        except Refusal as refusal:
+            return f"ng {ref} {' '.join(str(refusal).split())}"
+        return f"ok {ref}"
+
+    def _update(self, old: str, new: str, ref: str) -> None:
+        """It is git's client that refuses what is no fast-forward; the server only checks that `old` still holds."""
+        if (branch := ref.removeprefix("refs/heads/")) == ref:
+            is_hidden = ref.startswith("refs/pull/")
+            raise Refusal(422, "deny updating a hidden ref" if is_hidden else "the playground takes only branches")
+        if (tip := self.hub.bares[self.repository.full_name].tips().get(branch, NO_COMMIT)) != old:
+            raise Refusal(422, f"cannot lock ref '{ref}': is at {tip} but expected {old}")
+        if (new, branch) == (NO_COMMIT, DEFAULT_BRANCH):
+            raise Refusal(422, f"refusing to delete the current branch: {ref}")
+        Branches(self.hub, self.repository).move(self.token.account, branch, new)
