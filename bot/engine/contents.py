@@ -123,7 +123,7 @@ class Contents:
             # A merge follows the base's renames, and so may change a file that the pull request never names.
             changed.update(mirror.changed_paths(base_sha, tree))
         paths = tuple(sorted(changed))
-        change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha))
+        change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha), is_behind=starts != [base_sha])
         if any(path in CONFIG_PATHS for path in paths):
             change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))
         if any(map(names_owners, paths)):

@@ -122,7 +122,14 @@ class Gatherer:
             each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
         }
         wanted = for_commands | lookups_for_rules(situation)
-        found = look_up(self._service.recent, self._remote, wanted, labels_afresh=Lookup.LABELS in for_commands)
+        found = look_up(
+            self._service.recent,
+            self._remote,
+            wanted,
+            base_ref=self._snapshot.pull.base_ref if self._snapshot.pull else None,
+            epoch=self._claim.access_epoch,
+            labels_afresh=Lookup.LABELS in for_commands,
+        )
         return replace(situation, lookups=found)
 
 

@@ -60,7 +60,8 @@ def _statuses(commit: Node, own: Identity) -> Iterator[Report]:
         name = status["context"]
         # Whoever set the bot's own status last, the bot is about to replace it.
         if name.lower() != CONTEXT and not (has_our_name(name) and login_of(status["creator"]) == own.login):
-            yield Report(STATUS, name, _PROGRESS.get(status["state"], Progress.FAILED))
+            is_by_an_app = login_of(status["creator"]).endswith("[bot]")
+            yield Report(STATUS, name, _PROGRESS.get(status["state"], Progress.FAILED), is_by_an_app=is_by_an_app)
 
 
 def _check_run(node: Node) -> Report:
@@ -71,7 +72,7 @@ def _check_run(node: Node) -> Report:
     # A Re-run button resets the suite, and leaves the failed check run as it was.
     if progress.is_failure and suite["status"] == "QUEUED":
         progress = Progress.PENDING
-    return Report(run.origin if run else maker, node["name"], progress, run)
+    return Report(run.origin if run else maker, node["name"], progress, run, app_id=app and app["databaseId"])
 
 
 def _workflow_run(suite: Node) -> WorkflowRun | None:

@@ -213,6 +213,7 @@ def _whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
         unresolved_threads=sum(not thread["isResolved"] for thread in threads),
         events=tuple(map(_event, filter(None, timeline["nodes"]))),
         has_older_events=timeline["pageInfo"]["hasPreviousPage"],
+        review_decision=node["reviewDecision"] and node["reviewDecision"].lower(),
         is_merged=node["merged"],
         merge_commit=node["mergeCommit"] and node["mergeCommit"]["oid"],
         is_stacked=node.get("stack") is not None,

@@ -19,6 +19,7 @@ from bot.model.clock import Clock
 
 API_VERSION = "2022-11-28"
 CHECK_FIELDS = ("statusCheckRollup", "checkSuites")
+_GUARDED_FIELDS = (*CHECK_FIELDS, "branchProtectionRule", "refUpdateRule", "mergeQueue")
 _QUERIES = files("bot.github").joinpath("queries.graphql").read_text()
 # Naming a field that a server lacks fails the whole document.
 _ENTERPRISE_QUERIES = re.sub(r".*# not on Enterprise Server\n", "", _QUERIES)
@@ -108,9 +109,9 @@ class Transport:
 
 
 def _is_bearable(error: Mapping[str, Any]) -> bool:
-    """A team that was asked to review takes the members permission to see, and checks take theirs."""
+    """A team that was asked to review takes the members permission to see, and checks and protection take theirs."""
     path = set(error.get("path") or ())
-    return "requestedReviewer" in path or (error.get("type") == "FORBIDDEN" and not path.isdisjoint(CHECK_FIELDS))
+    return "requestedReviewer" in path or (error.get("type") == "FORBIDDEN" and not path.isdisjoint(_GUARDED_FIELDS))
 
 
 def _is_rate_limit(response: Response, message: str) -> bool:

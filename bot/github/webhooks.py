@@ -31,6 +31,7 @@ _SUBJECT_EVENTS = {
 }
 _CHECK_EVENTS = {"status", "check_run", "check_suite", "workflow_run"}
 _ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
+_PROTECTION_EVENTS = {"branch_protection_configuration", "branch_protection_rule", "repository_ruleset"}
 _INSTALLATION_EVENTS = {"installation", "installation_repositories"}
 _CHECKS_OF_NO_JOB = ("owners",)
 _HINT = TypeAdapter(Hint)
@@ -63,7 +64,7 @@ def read_delivery(event: str, delivery_id: str, body: bytes, received_at: dateti
         hint = _hint(event, delivery_id, payload, received_at)
         # The organisation's defaults and aliases say who may do what, too.
         has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
-        owner = _owner(payload) if event in _ACCESS_EVENTS or has_new_defaults else None
+        owner = _owner(payload) if event in _ACCESS_EVENTS | _PROTECTION_EVENTS or has_new_defaults else None
         return Delivery(hint, owner, event in _INSTALLATION_EVENTS)
     except KeyError as error:
         raise MalformedWebhook(f"this {event} event lacks the field {error}") from None

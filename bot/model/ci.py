@@ -38,6 +38,8 @@ class Report:
     name: str
     progress: Progress
     run: WorkflowRun | None = None
+    is_by_an_app: bool = True
+    app_id: int | None = None  # which a status does not tell, nor a private App's check run
 
 
 @dataclass(frozen=True)

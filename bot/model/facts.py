@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum, IntEnum, StrEnum, auto
 
 from bot.model.ci import CheckNews, OtherCI
+from bot.model.protection import Protection
 
 GHOST = "ghost"
 BRANCH = 0  # the number under which the default branch is worked on, as pull requests are under theirs
@@ -70,6 +71,7 @@ class Lookup(Enum):
     LABELS = auto()
     MILESTONES = auto()
     REVIEW_LOAD = auto()
+    PROTECTION = auto()
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Lookups:
     labels: tuple[str, ...] = ()
     milestones: Mapping[str, int] = field(default_factory=dict)  # the open ones' numbers, by title
     review_load: Mapping[str, int] = field(default_factory=dict)  # pending requests, by login
+    protection: Protection = field(default_factory=Protection)  # of the pull request's base
 
 
 class Medium(StrEnum):
@@ -166,6 +169,7 @@ class Pull:
     events: tuple[Event, ...] = ()  # the newest, in order
     has_older_events: bool = False
     ci: OtherCI = field(default_factory=OtherCI)
+    review_decision: str | None = None  # GitHub's: approved, changes_requested or review_required
     is_merged: bool = False
     merge_commit: str | None = None  # the base branch's tip just after the merge
     is_stacked: bool = False  # in one of GitHub's stacks, which the merge call does not take

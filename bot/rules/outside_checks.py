@@ -53,13 +53,13 @@ def _newest_runs(ci: OtherCI) -> dict[str, WorkflowRun]:
     return {run.origin: run for run in ci.runs}
 
 
-def _newest_reports(ci: OtherCI) -> list[Report]:
+def newest_reports(ci: OtherCI) -> list[Report]:
     return list({(each.origin, each.name): each for each in ci.reports}.values())
 
 
 def _checks(ci: OtherCI) -> Iterator[Standing]:
     newest, busy = _newest_runs(ci), {run.origin for run in ci.runs if run.progress is Progress.PENDING}
-    for report in _newest_reports(ci):
+    for report in newest_reports(ci):
         run, progress = report.run, report.progress
         if run and progress is Progress.CANCELLED and run.id != newest[run.origin].id:
             continue  # it made way for the newer run, whose jobs may have other names
@@ -83,7 +83,7 @@ def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
 def _present(ci: OtherCI, sha: str) -> dict[tuple[str, str], SeenCheck]:
     runs = _newest_runs(ci)
     seen = [SeenCheck(sha, run.origin, run.name, is_workflow=True) for run in runs.values()]
-    for report in _newest_reports(ci):
+    for report in newest_reports(ci):
         check, run = SeenCheck(sha, report.origin, report.name), runs.get(report.origin)
         seen.append(replace(check, job_of=run.name, as_of=run.updated_at) if run else check)
     return {_identity(each): each for each in seen}

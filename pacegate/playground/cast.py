@@ -12,7 +12,7 @@ _REVIEW_STATES = {"approve": "APPROVED", "request_changes": "CHANGES_REQUESTED",
 
 def _edit(commit: Commit, default_message: str = "Change files") -> Edit:
     files = (commit.generate.files() if commit.generate else {}) | commit.files
-    return Edit(files, commit.rename, commit.delete, commit.message or default_message)
+    return Edit(files, commit.rename, commit.delete, commit.message or default_message, commit.signed)
 
 
 class Cast:

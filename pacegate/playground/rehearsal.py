@@ -10,7 +10,7 @@ from pacegate.playground.expectations import misses
 from pacegate.playground.github.bare import Entry
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
-from pacegate.playground.github.state import CommitStatus, Pull, Refusal
+from pacegate.playground.github.state import CommitStatus, Pull, Refusal, Rules
 from pacegate.playground.script import Expectation, Script, Step
 from pacegate.playground.stage import Stage
 from pacegate.playground.world import Setup
@@ -36,6 +36,8 @@ def setup_of(script: Script, starting_files: Mapping[str, Entry]) -> Setup:
         teams=script.teams,
         milestones=script.milestones,
         organization_files=script.organization_files,
+        merge_methods=script.merge_methods,
+        protection=[Rules(**dict(each)) for each in script.protection],
     )
 
 

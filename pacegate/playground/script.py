@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -46,6 +46,7 @@ Branch = Annotated[str, AfterValidator(_checked_branch)]
 Role = Literal["admin", "write", "triage", "read", "none"]
 Result = Literal["pending", "success", "failure", "neutral", "skipped", "cancelled", "timed_out"]
 Team = Annotated[tuple[Name, ...], BeforeValidator(lambda logins: as_list(logins or ()))]
+Methods = Annotated[tuple[Method, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
 class Generated(Section):
@@ -62,6 +63,7 @@ class Commit(Section):
     rename: dict[RepositoryPath, RepositoryPath] = {}
     delete: Texts = ()
     message: str | None = None
+    signed: bool = False
 
 
 class Landing(Commit):
@@ -88,6 +90,34 @@ class WorkflowNews(Section):
     event: Text = "pull_request"
     jobs: dict[Text, Result] = {}
     conclusion: Literal["success", "failure", "cancelled", "startup_failure"] | None = None
+
+
+def _unpinned(checks: Any) -> Any:
+    is_a_list = isinstance(checks, str) or (isinstance(checks, list) and all(isinstance(one, str) for one in checks))
+    return dict.fromkeys(as_list(checks)) if is_a_list else checks
+
+
+class BranchRules(Section):
+    branch: Text = DEFAULT_BRANCH
+    ruleset: bool = False
+    checks: Annotated[dict[Text, Name | None], BeforeValidator(_unpinned)] = {}
+    strict: bool = False
+    approvals: Annotated[int, Field(ge=0, le=10)] | None = None
+    code_owners: bool = False
+    resolved_conversations: bool = False
+    linear_history: bool = False
+    methods: Methods = get_args(Method)
+    signed_commits: bool = False
+    deployments: Texts = ()
+    locked: bool = False
+    merge_queue: bool = False
+    bypass: Team = ()
+    enforce_admins: bool = False
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+        if "methods" in given and "ruleset" not in given:
+            yield ("methods",), "only a ruleset can limit the methods; add ruleset: true, or use merge_methods"
 
 
 class Expectation(Section):
@@ -197,6 +227,8 @@ class Script(Section):
     labels: tuple[Annotated[Text, Field(max_length=50)], ...] = ()
     files: Files = {}
     organization_files: Files = {}
+    merge_methods: Methods = get_args(Method)
+    protection: Annotated[tuple[BranchRules, ...], BeforeValidator(as_list)] = ()
     installed: bool = True
     runner_labels: Texts = ()
     steps: tuple[Step, ...]

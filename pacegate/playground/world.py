@@ -18,7 +18,7 @@ from pacegate.playground.github.conversation import ensure_label
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.site import Exchange, create_site
-from pacegate.playground.github.state import METHODS, Account, Milestone, Repository
+from pacegate.playground.github.state import METHODS, Account, Milestone, Repository, Rules
 from pacegate.playground.loopback import serving
 
 ORGANIZATION = "playground"
@@ -38,6 +38,7 @@ class Setup:
     milestones: Sequence[str] = ()  # titles, numbered from 1
     organization_files: Mapping[str, str | bytes | Entry] = field(default_factory=dict)  # of the repository .github
     merge_methods: Sequence[str] = METHODS  # that the repository's settings allow
+    protection: Sequence[Rules] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def _create_repository(hub: Hub, setup: Setup, name: str, files: Mapping[str, st
 def _populate(hub: Hub, setup: Setup) -> Repository:
     repository = _create_repository(hub, setup, setup.name, setup.files)
     repository.merge_methods = tuple(setup.merge_methods)
+    repository.protection += setup.protection
     if setup.organization_files:
         _create_repository(hub, setup, ".github", setup.organization_files)
     for slug, logins in setup.teams.items():

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 
 import graphql
@@ -9,6 +10,7 @@ import pytest
 from jsonschema import Draft7Validator
 from openapi_schema_validator import OAS30Validator
 
+from bot.github.protection import read_protection
 from bot.github.transport import API_VERSION
 from bot.github.writes import Writes
 from pacegate.playground.github import graph, rest
@@ -17,7 +19,9 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
+from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.site import create_site
+from pacegate.playground.github.state import Rules
 from tests.contract.calls import Calls, read
 from tests.contract.published import FOLDER
 from tests.support.scene import config, reporting
@@ -77,6 +81,12 @@ def play_merging(scene):
     calls = Calls(scene)
     pull = calls.open({"merged": "x"})
     calls.writes(pull).merge(pull.head_sha, "squash", "Title", "Body")
+    everything = {"strict": True, "approvals": 1, "locked": True, "merge_queue": True, "deployments": ["live"]}
+    scene.world.branches.land(scene.who("ana"), Edit(), "release/1")
+    rules = Rules("release/*", checks={"lint": "linter", "docs": None}, **everything)
+    Protection(scene.hub, scene.world.repository).add(scene.who("root"), rules)
+    scene.world.repository.protection.append(replace(rules, ruleset=True))  # its webhook is not among the schemas
+    read_protection(calls.remote, "release/1")
 
 
 def play_everything(make_scene):

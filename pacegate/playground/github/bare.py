@@ -36,6 +36,7 @@ class Edit:
     rename: Mapping[str, str] = field(default_factory=dict)
     delete: Sequence[str] = ()
     message: str = "Change files"
+    is_signed: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,17 @@ class Bare:
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
         return not _git(self.directory, "rev-list", "--max-count=1", earlier, f"^{later}")
+
+    def commits(self, start: str, end: str, *options: str) -> list[str]:
+        return _git(self.directory, "rev-list", *options, f"{start}..{end}").split()
+
+    def changed_paths(self, base: str, head: str) -> list[str]:
+        return _git(self.directory, "diff", "--name-only", "--no-renames", "-z", f"{base}...{head}").split("\0")[:-1]
+
+    def workflows(self, commit: str) -> set[tuple[str, str]]:
+        """Each file's path and blob."""
+        rows = _git(self.directory, "ls-tree", "-z", commit, ".github/workflows/").split("\0")[:-1]
+        return {(path, details.split()[2]) for details, _, path in (row.partition("\t") for row in rows)}
 
     def bringing_in(self, commit: str, tip: str) -> str:
         """The oldest of the tip's first parents that contains the commit."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pacegate.playground.github.bare import Bare, Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Pull, Refusal, Repository
-
-NO_COMMIT = "0" * 40
+from pacegate.playground.github.protection import Protection
+from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Account, Pull, Refusal, Repository
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,11 @@ class Branches:
         """A new branch starts from the default one."""
         branches = self.repository.branches
         sha = self._commit(self._bare, branch, branches.get(branch) or branches.get(DEFAULT_BRANCH), edit, who)
+        try:
+            Protection(self.hub, self.repository).check_push(who, branch, sha)
+        except Refusal:
+            self._bare.point(branch, branches[branch])  # making the commit has moved it
+            raise
         self.move(who, branch, sha)
         return sha
 
@@ -160,4 +164,7 @@ class Branches:
             target.copy(source, sha, ref)
 
     def _commit(self, bare: Bare, branch: str, parent: str | None, edit: Edit, who: Account) -> str:
-        return bare.commit(branch, parent, edit, who.login, int(self.hub.now().timestamp()))
+        sha = bare.commit(branch, parent, edit, who.login, int(self.hub.now().timestamp()))
+        if edit.is_signed:
+            self.hub.signed.add(sha)
+        return sha

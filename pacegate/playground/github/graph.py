@@ -20,9 +20,9 @@ from graphql import (
     validate,
 )
 
-from pacegate.playground.github.faults import Faults
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json, View, comment_node_id, timestamp
+from pacegate.playground.github.reviews import Reviews
 from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
     NOT_ACCESSIBLE,
@@ -35,6 +35,7 @@ from pacegate.playground.github.state import (
     Refusal,
     Repository,
     Review,
+    Rules,
     Text,
     TimelineEvent,
     Token,
@@ -100,6 +101,22 @@ def _item_type(event: TimelineEvent) -> str:
     return re.sub(r"\B(?=[A-Z])", "_", event.kind).upper()
 
 
+def _classic_protection(rules: Rules) -> Json:
+    return {
+        "requiresStatusChecks": bool(rules.checks),
+        "requiresStrictStatusChecks": rules.strict,
+        "requiresDeployments": bool(rules.deployments),
+        "requiresApprovingReviews": rules.needs_pull_request,
+        "requiredApprovingReviewCount": (rules.approvals or 0) if rules.needs_pull_request else None,
+        "requiresCodeOwnerReviews": rules.code_owners,
+        "requireLastPushApproval": False,
+        "requiresConversationResolution": rules.resolved_conversations,
+        "requiresLinearHistory": rules.linear_history,
+        "requiresCommitSignatures": rules.signed_commits,
+        "lockBranch": rules.locked,
+    }
+
+
 class _ReviewRequest(NamedTuple):
     id: int  # its place in the list, for the cursor
     name: str
@@ -145,15 +162,14 @@ class _Root:
         raise _missing(f"a node with the global id of '{input['subjectId']}'")
 
     def _graph(self, repository: Repository) -> "_Graph":
-        faults = self.hub.faults
-        return _Graph(self.hub.view(faults.stale.get(repository.id, repository)), self.token, faults)
+        return _Graph(self.hub.view(self.hub.faults.stale.get(repository.id, repository)), self.token, self.hub)
 
 
 @dataclass(frozen=True)
 class _Graph:
     view: View
     token: Token
-    faults: Faults
+    hub: Hub
 
     def repository(self) -> Json:
         repository = self.view.repo
@@ -177,8 +193,15 @@ class _Graph:
                 chosen = [issue for issue in chosen if any(label.name.lower() in names for label in issue.labels)]
             return self._connection(chosen, self.issue)(info, **arguments)
 
+        def queue(_: Any, branch: str = DEFAULT_BRANCH) -> Json | None:
+            return {"id": f"MQ_{branch}"} if any(each.merge_queue for each in repository.rules_for(branch)) else None
+
         return {
             "databaseId": repository.id,
+            "mergeCommitAllowed": "merge" in repository.merge_methods,
+            "rebaseMergeAllowed": "rebase" in repository.merge_methods,
+            "squashMergeAllowed": "squash" in repository.merge_methods,
+            "mergeQueue": queue,
             "defaultBranchRef": self._ref(DEFAULT_BRANCH),
             "issueOrPullRequest": by_number,
             "object": lambda _, oid: self._commit(oid),
@@ -205,10 +228,11 @@ class _Graph:
         if not isinstance(issue, Pull):
             return node
         requests = [_ReviewRequest(*each) for each in enumerate(issue.requested, start=1)]
-        last_sha = issue.head_sha if self.faults.lists_head_last else issue.base_sha
+        last_sha = issue.head_sha if self.hub.faults.lists_head_last else issue.base_sha
         return node | {
             "__typename": "PullRequest",
             "isDraft": issue.is_draft,
+            "reviewDecision": lambda _: Reviews(self.hub, self.view.repo, issue).decision(),
             "merged": issue.is_merged,
             "mergeCommit": issue.merge_commit and self._commit(issue.merge_commit),
             "stack": issue.stack and {"number": issue.stack},
@@ -268,7 +292,22 @@ class _Graph:
 
     def _ref(self, branch: str) -> Json | None:
         sha = self.view.repo.branches.get(branch)
-        return {"name": branch, "target": self._commit(sha)} if sha else None
+        return {"name": branch, "target": self._commit(sha), **self._protection(branch)} if sha else None
+
+    def _protection(self, branch: str) -> Json:
+        """Classic protection only: the whole of it for an administrator, and for anyone what is enforced on them."""
+        repository, token = self.view.repo, self.token
+        if (rules := repository.classic_rules(branch)) is None:
+            return {}
+        fields = _classic_protection(rules)
+
+        def whole(_: Any) -> Json | None:
+            if not token.permits(repository, "administration", "read"):
+                raise _forbidden()
+            return fields if token.permissions is not None or repository.grants(token.account, "admin") else None
+
+        enforced = None if repository.may_bypass(token.account, rules) else fields
+        return {"branchProtectionRule": whole, "refUpdateRule": enforced}
 
     def _commit(self, sha: str) -> Json:
         repository = self.view.repo
@@ -328,7 +367,7 @@ class _Graph:
             if not 1 <= (asked := first or last or 0) <= 100:
                 raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
             rest = sorted((item for item in items if item.id > int(after or "0", 16)), key=lambda item: item.id)
-            page = rest[: min(asked, size or self.faults.page_size)] if first else rest[-asked:]
+            page = rest[: min(asked, size or self.hub.faults.page_size)] if first else rest[-asked:]
             is_cut = len(rest) > len(page)
             return {
                 "nodes": [node(item) for item in page],

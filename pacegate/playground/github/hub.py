@@ -46,6 +46,7 @@ class Hub:
         self.repositories: dict[str, Repository] = {}
         self.bares: dict[str, Bare] = {}
         self.tokens: dict[str, Token] = {}
+        self.signed: set[str] = set()  # the commits that count as having a verified signature
         self.app: App | None = None
         self._clock = clock
         self._small_ids = itertools.count(20_000)
@@ -69,7 +70,8 @@ class Hub:
         return self.accounts[login.lower()]
 
     def vendor(self, slug: str) -> Vendor:
-        """An App other than the one under test."""
+        if self.app and self.app.vendor.slug == slug:
+            return self.app.vendor
         account = self.account(f"{slug}[bot]")
         return Vendor(account.id, account)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.state import METHODS, Account, Pull, Refusal, Repository
 
 _NOT_MERGEABLE = "Pull Request is not mergeable"
@@ -29,6 +30,7 @@ class Merges:
         """Returns the base branch's new tip. `sha` pins the head; nothing pins the base."""
         self.repository.require(who, "write")
         self._check(pull, method, sha)
+        Protection(self.hub, self.repository).check_merge(who, pull, method)
         tip = self._commits(who, pull, method, title, message)
         Branches(self.hub, self.repository).move(who, pull.base_ref, tip, merging=pull)
         return tip
@@ -64,7 +66,9 @@ class Merges:
             author, parents = pull.author or who, [base]
             usual_title, usual_message = f"{pull.title} (#{pull.number})", bare.messages(base, pull.head_sha)
         text = f"{title or usual_title}\n\n{usual_message if message is None else message}"
-        return bare.commit_tree(tree, parents, text, author.login, int(self.hub.now().timestamp()))
+        commit = bare.commit_tree(tree, parents, text, author.login, int(self.hub.now().timestamp()))
+        self.hub.signed.add(commit)
+        return commit
 
     @property
     def _bare(self) -> Bare:

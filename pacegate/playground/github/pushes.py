@@ -4,9 +4,10 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pacegate.playground.github.branches import NO_COMMIT, Branches
+from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import DEFAULT_BRANCH, Refusal, Repository, Token
+from pacegate.playground.github.protection import Protection
+from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Refusal, Repository, Token
 
 _END = b"0000"
 
@@ -54,4 +55,14 @@ class Pushes:
             raise Refusal(422, f"cannot lock ref '{ref}': is at {tip} but expected {old}")
         if (new, branch) == (NO_COMMIT, DEFAULT_BRANCH):
             raise Refusal(422, f"refusing to delete the current branch: {ref}")
+        if new != NO_COMMIT and not self.token.permits(self.repository, "workflows", "write"):
+            self._check_workflows(new)
+        Protection(self.hub, self.repository).check_push(self.token.account, branch, new)
         Branches(self.hub, self.repository).move(self.token.account, branch, new)
+
+    def _check_workflows(self, sha: str) -> None:
+        """A workflow file that some branch has already, just as it is, needs no permission."""
+        bare = self.hub.bares[self.repository.full_name]
+        if new := bare.workflows(sha).difference(*map(bare.workflows, bare.tips().values())):
+            deed = f"create or update workflow `{min(new)[0]}`"
+            raise Refusal(403, f"refusing to allow a GitHub App to {deed} without `workflows` permission")

@@ -1,11 +1,14 @@
 """The one state behind REST, GraphQL, git and webhooks."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Any
 
 ROLES = ("none", "read", "triage", "write", "admin")
 DEFAULT_BRANCH = "main"
+NO_COMMIT = "0" * 40
 METHODS = ("merge", "squash", "rebase")
 PASSING = ("success", "neutral", "skipped")
 NOT_ACCESSIBLE = "Resource not accessible by integration"
@@ -204,6 +207,35 @@ class CheckRun:
         return self.suite.head_sha
 
 
+@dataclass(frozen=True)
+class Rules:
+    """Classic branch protection, or a ruleset. Either also forbids force-pushes and deletion."""
+
+    branch: str = DEFAULT_BRANCH  # * stands for anything but a slash
+    ruleset: bool = False
+    checks: Mapping[str, str | None] = field(default_factory=dict)  # each with the slug of the App it is pinned to
+    strict: bool = False
+    approvals: int | None = None  # even 0 requires a pull request
+    code_owners: bool = False
+    resolved_conversations: bool = False
+    linear_history: bool = False
+    methods: Sequence[str] = METHODS  # only a ruleset can limit them
+    signed_commits: bool = False
+    deployments: Sequence[str] = ()
+    locked: bool = False  # in a ruleset, restricted updates
+    merge_queue: bool = False
+    bypass: Sequence[str] = ()  # logins, such as pacegate[bot]
+    enforce_admins: bool = False  # a ruleset always does
+
+    @property
+    def needs_pull_request(self) -> bool:
+        is_implied = self.ruleset and (self.resolved_conversations or set(self.methods) != set(METHODS))
+        return self.approvals is not None or self.code_owners or is_implied
+
+    def covers(self, branch: str) -> bool:
+        return PurePosixPath(f"/{branch}").match(f"/{self.branch}")
+
+
 @dataclass
 class Repository:
     id: int
@@ -221,6 +253,7 @@ class Repository:
     workflows: dict[str, int] = field(default_factory=dict)  # their ids, by name
     large_files: dict[str, bytes] = field(default_factory=dict)  # LFS objects by SHA-256
     merge_methods: tuple[str, ...] = METHODS
+    protection: list[Rules] = field(default_factory=list)
 
     @property
     def full_name(self) -> str:
@@ -236,6 +269,19 @@ class Repository:
         # An App's rights are its token's permissions, which REST has checked.
         if account.type != "Bot" and not self.grants(account, role):
             raise Refusal(403, f"{account.login} needs {role} access to do that")
+
+    def classic_rules(self, branch: str) -> Rules | None:
+        """Only one applies: that with the branch's very name, or else the oldest."""
+        fitting = [each for each in self.protection if not each.ruleset and each.covers(branch)]
+        return min(fitting, key=lambda each: each.branch != branch, default=None)
+
+    def rules_for(self, branch: str) -> list[Rules]:
+        classic = self.classic_rules(branch)
+        return [each for each in self.protection if each is classic or (each.ruleset and each.covers(branch))]
+
+    def may_bypass(self, account: Account, rules: Rules) -> bool:
+        is_exempt = not (rules.ruleset or rules.enforce_admins) and self.grants(account, "admin")
+        return is_exempt or account.login.lower() in map(str.lower, rules.bypass)
 
     def open_pulls(self) -> list[Pull]:
         return [each for each in self.issues.values() if isinstance(each, Pull) and each.is_open]

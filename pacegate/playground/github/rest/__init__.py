@@ -2,8 +2,18 @@
 
 from flask import Blueprint
 
-from pacegate.playground.github.rest import actions, apps, checks, comments, contents, issues, merges, people
+from pacegate.playground.github.rest import (
+    actions,
+    apps,
+    checks,
+    comments,
+    contents,
+    issues,
+    merges,
+    people,
+    protection,
+)
 
 routes = Blueprint("rest", __name__)
-for subject in (actions, apps, checks, comments, contents, issues, merges, people):
+for subject in (actions, apps, checks, comments, contents, issues, merges, people, protection):
     routes.register_blueprint(subject.routes)

@@ -1,0 +1,114 @@
+"""Reads a branch's classic protection and rulesets, and which methods of merging the repository allows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from bot.github.client import Remote
+from bot.github.errors import Refused
+from bot.github.snapshot import Node, ask_repository
+from bot.model.merging import Method
+from bot.model.protection import ANY_METHOD, Protection, RequiredCheck, Rules
+
+_METHOD_SETTINGS: dict[Method, str] = {
+    "merge": "mergeCommitAllowed",
+    "squash": "squashMergeAllowed",
+    "rebase": "rebaseMergeAllowed",
+}
+_LINEAR, _SIGNED = "required_linear_history", "required_signatures"
+_RULED_OUT_BY = {_LINEAR: "merge", _SIGNED: "rebase"}  # GitHub cannot sign the commits that it rebases
+_JUDGED = {_LINEAR, "merge_queue", "pull_request", "required_status_checks", "update"}
+_NO_BAR_TO_A_MERGE = {"branch_name_pattern", "copilot_code_review", "creation", "deletion", "non_fast_forward"}
+# From a ruleset's name for each to classic protection's.
+_SPECIAL_REVIEWS = {
+    "require_code_owner_review": "requiresCodeOwnerReviews",
+    "require_last_push_approval": "requireLastPushApproval",
+}
+_CLASSIC_TYPES = {
+    _LINEAR: "requiresLinearHistory",
+    _SIGNED: "requiresCommitSignatures",
+    "required_deployments": "requiresDeployments",
+}
+
+
+def read_protection(remote: Remote, branch: str) -> Protection:
+    repository = ask_repository(remote, "Protection", {"branch": branch, "ref": f"refs/heads/{branch}"}).data
+    methods = frozenset(method for method, setting in _METHOD_SETTINGS.items() if repository[setting])
+    if (ref := repository["ref"]) is None:
+        return Protection(methods=methods)
+    path, withheld = quote(branch, safe=""), None
+    rules = [Rules(requires_queue=True)] if repository["mergeQueue"] else []
+    # Only REST tells every reader that there is classic protection; `refUpdateRule` is null for whoever can bypass it.
+    summary = remote.get(f"branches/{path}").data["protection"]
+    if ref["branchProtectionRule"]:
+        rules.append(_classic(ref["branchProtectionRule"], ref["refUpdateRule"], summary))
+    elif summary.get("enabled"):
+        withheld = "Administration"
+    try:
+        rules += _rulesets(remote, path)
+    except Refused as refusal:
+        is_not_offered = refusal.is_missing or refusal.reason.startswith("Upgrade to")  # by this server, or this plan
+        if not is_not_offered:
+            if refusal.status != 403:
+                raise
+            withheld = "Metadata"
+    return Protection(tuple(rules), methods, withheld)
+
+
+def _classic(rule: Node, enforced_on_us: Node | None, summary: Node) -> Rules:
+    checks = (summary.get("required_status_checks") or {}).get("checks", ())
+    has_reviews = rule["requiresApprovingReviews"]
+    types = [name for name, field in _CLASSIC_TYPES.items() if rule[field]]
+    return Rules(
+        can_bypass=enforced_on_us is None or (has_reviews and enforced_on_us["requiredApprovingReviewCount"] is None),
+        checks=tuple(_check(each["context"], each["app_id"]) for each in checks if rule["requiresStatusChecks"]),
+        is_strict=rule["requiresStrictStatusChecks"],
+        approvals=(rule["requiredApprovingReviewCount"] or 0) if has_reviews else None,
+        special_reviews=tuple(name for name, field in _SPECIAL_REVIEWS.items() if rule[field]),
+        needs_resolved_threads=rule["requiresConversationResolution"],
+        methods=_methods_under(types),
+        is_locked=rule["lockBranch"],
+        unjudged=_unjudged(types),
+    )
+
+
+def _rulesets(remote: Remote, path: str) -> Iterator[Rules]:
+    by_ruleset: dict[int, dict[str, Any]] = defaultdict(dict)
+    for rule in remote.listed(f"rules/branches/{path}"):
+        by_ruleset[rule["ruleset_id"]][rule["type"]] = rule.get("parameters", {})
+    for ruleset_id, parameters in by_ruleset.items():
+        checks, reviews = parameters.get("required_status_checks", {}), parameters.get("pull_request", {})
+        listed = checks.get("required_status_checks", ())
+        yield Rules(
+            can_bypass=_can_bypass(remote, ruleset_id),
+            checks=tuple(_check(each["context"], each.get("integration_id")) for each in listed),
+            is_strict=checks.get("strict_required_status_checks_policy", False),
+            approvals=reviews.get("required_approving_review_count"),
+            special_reviews=tuple(name for name in (*_SPECIAL_REVIEWS, "required_reviewers") if reviews.get(name)),
+            needs_resolved_threads=reviews.get("required_review_thread_resolution", False),
+            methods=_methods_under([*parameters]).intersection(reviews.get("allowed_merge_methods", ANY_METHOD)),
+            is_locked="update" in parameters,
+            requires_queue="merge_queue" in parameters,
+            unjudged=_unjudged([*parameters]),
+        )
+
+
+def _can_bypass(remote: Remote, ruleset_id: int) -> bool:
+    try:
+        return bool(remote.get(f"rulesets/{ruleset_id}").data.get("current_user_can_bypass") != "never")
+    except Refused:
+        return True
+
+
+def _check(name: str, app_id: int | None) -> RequiredCheck:
+    return RequiredCheck(name, None if app_id == -1 else app_id)  # -1 also stands for any App
+
+
+def _methods_under(types: Sequence[str]) -> frozenset[Method]:
+    return ANY_METHOD.difference(map(_RULED_OUT_BY.get, types))
+
+
+def _unjudged(types: Sequence[str]) -> tuple[str, ...]:
+    """Also any type that GitHub adds later."""
+    return tuple(each for each in types if each not in _JUDGED | _NO_BAR_TO_A_MERGE)
