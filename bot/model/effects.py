@@ -80,6 +80,27 @@ class Fold:
 
 
 @dataclass(frozen=True)
+class PromiseBackports:
+    """Acknowledges a request from before the merge, and says which of its branches do not exist."""
+
+    branches: tuple[str, ...]
+    asked_by: str
+    kind: Literal["promise-backports"] = "promise-backports"
+
+
+@dataclass(frozen=True)
+class Backport:
+    """Opens a pull request that brings a merged one to `branch`."""
+
+    branch: str
+    asked_by: str
+    at: datetime  # when it fell due, on GitHub's clock
+    merge_commit: str
+    release_note: str
+    kind: Literal["backport"] = "backport"
+
+
+@dataclass(frozen=True)
 class RunJobs:
     commits: Commits
     specs: tuple[JobSpec, ...]
@@ -106,6 +127,6 @@ class CancelBuild:
     job_ids: tuple[int, ...] | None = None  # None for all
 
 
-Write = Comment | Relabel | Reassign | RequestReviews | Amend | StartWorkflows | Fold
+Write = Comment | Relabel | Reassign | RequestReviews | Amend | StartWorkflows | Fold | PromiseBackports | Backport
 BuildChange = RunJobs | Unblock | Skip | CancelBuild
 Effect = Write | BuildChange
