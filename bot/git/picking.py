@@ -81,15 +81,19 @@ class Picker:
 
 
 def _rewritten(added: dict[str, Commit], last: str, originals: Sequence[Commit]) -> tuple[Commit, ...]:
-    """A squash's one commit, or a rebase's copies, which keep their originals' authors, dates and messages."""
-    unmatched = [(each.author, each.message.strip()) for each in originals]
+    """A squash's one commit, or a rebase's copies, which keep their originals' authors, dates and subjects."""
+    unmatched = [_mark(each) for each in originals]
     copies: list[Commit] = []
     commit = added.get(last)
-    while commit and len(commit.parents) == 1 and (mark := (commit.author, commit.message.strip())) in unmatched:
+    while commit and len(commit.parents) == 1 and (mark := _mark(commit)) in unmatched:
         unmatched.remove(mark)
         copies.insert(0, commit)
         commit = added.get(commit.parents[0])
     return tuple(copies or [added[last]])
+
+
+def _mark(commit: Commit) -> tuple[Signature, list[str]]:
+    return commit.author, commit.message.strip().partition("\n")[0].split()
 
 
 def _as_one(landed: Landed, subject: str) -> Commit:

@@ -1,0 +1,66 @@
+"""Opening a pull request from a branch of the repository, and what is read on the way there."""
+
+from flask import Blueprint, g, request
+from flask.typing import ResponseReturnValue
+
+from pacegate.playground.github import render
+from pacegate.playground.github.branches import Branches
+from pacegate.playground.github.conversation import checked_body, checked_title
+from pacegate.playground.github.rest.common import REPO, hub, paged, repository_at, required, sent
+from pacegate.playground.github.state import Pull, Refusal, Repository, not_found
+
+routes = Blueprint("pulls", __name__)
+
+_LISTED_COMMITS = 250
+
+
+def _label(pull: Pull) -> str:
+    return f"{pull.head_repository.partition('/')[0]}:{pull.head_ref}"
+
+
+def _pulls(repository: Repository) -> list[Pull]:
+    return [each for each in reversed(repository.issues.values()) if isinstance(each, Pull)]
+
+
+@routes.get(f"{REPO}/git/ref/heads/<path:branch>")
+def ref(owner: str, name: str, branch: str) -> ResponseReturnValue:
+    if (sha := repository_at(owner, name, "contents").branches.get(branch)) is None:
+        raise not_found()
+    return {"ref": f"refs/heads/{branch}", "object": {"type": "commit", "sha": sha}}
+
+
+@routes.get(f"{REPO}/pulls")
+def pulls(owner: str, name: str) -> ResponseReturnValue:
+    repository, state = repository_at(owner, name, "pull_requests"), request.args.get("state", "open")
+    listed = []
+    for pull in _pulls(repository):
+        shown = hub().view(repository).pull(pull)
+        if state in ("all", shown["state"]) and request.args.get("head") in (None, _label(pull)):
+            merged_at = render.timestamp(pull.updated_at) if shown.pop("merged") else None  # a list has only the time
+            listed.append(shown | {"merged_at": merged_at})
+    return paged(listed)
+
+
+@routes.get(f"{REPO}/pulls/<int:number>/commits")
+def commits(owner: str, name: str, number: int) -> ResponseReturnValue:
+    repository = repository_at(owner, name, "pull_requests")
+    if not isinstance(pull := repository.issues.get(number), Pull):
+        raise not_found()
+    found = hub().bares[repository.full_name].parents(pull.base_sha, pull.head_sha)
+    listed = [{"sha": sha, "parents": [{"sha": each} for each in parents]} for sha, parents in found.items()]
+    return paged(listed[:_LISTED_COMMITS])
+
+
+@routes.post(f"{REPO}/pulls")
+def open_pull(owner: str, name: str) -> ResponseReturnValue:
+    repository, head, base = repository_at(owner, name, "pull_requests", "write"), required("head"), required("base")
+    title, body = checked_title(required("title")), checked_body(sent().get("body", ""), may_be_empty=True)
+    tips, label = repository.branches, f"{repository.owner.login}:{head}"
+    if head not in tips or base not in tips:
+        raise Refusal(422, f"Validation Failed: {'base' if head in tips else 'head'} is invalid")
+    if any(each.is_open and (_label(each), each.base_ref) == (label, base) for each in _pulls(repository)):
+        raise Refusal(422, f"Validation Failed: A pull request already exists for {label}.")
+    if hub().bares[repository.full_name].is_ancestor(tips[head], tips[base]):
+        raise Refusal(422, f"Validation Failed: No commits between {base} and {head}")
+    opened = Branches(hub(), repository).open_pull(g.token.account, tips[head], title, body, base, branch=head)
+    return hub().view(repository).pull(opened.pull), 201
