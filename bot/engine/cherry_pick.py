@@ -69,16 +69,18 @@ class Backporter:
             raise _NoBackport(say.exists(earlier.number, earlier.is_merged))
         if (onto := self._github.tip(wish.branch)) is None:
             raise _NoBackport(say.NO_SUCH_BRANCH)
-        record = f"branch:{own_branch}"
+        # Saved before the push: the commit, and the closed backport that it replaces.
+        key, replaced = f"branch:{own_branch}", earlier.number if earlier else None
+        record = posts.get(key) or Post()
         if (found := self._github.tip(own_branch)) is None:
             made = self._pick(wish, onto)
-            posts.save(record, Post(digest=made))  # first, so that a later attempt knows the branch for its own
+            posts.save(key, Post(replaced, made))
             self._guard()
             self._mirror.push(made, own_branch, force=False)
-        elif earlier:
-            raise _NoBackport(say.was_closed(earlier.number, own_branch))
+        elif replaced and replaced != record.remote_id:
+            raise _NoBackport(say.was_closed(replaced, own_branch))
         else:  # it stays as it is, with whatever a person has added
-            made = (posts.get(record) or Post()).digest or ""
+            made = record.digest or ""
             self._mirror.fetch(onto, found)
             if all(each.sha != made for each in self._mirror.commits(onto, found)):
                 raise _NoBackport(say.in_the_way(own_branch))

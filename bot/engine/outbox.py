@@ -1,5 +1,6 @@
 """Carries out the writes that happen once, in the order in which they were wanted."""
 
+from bot.engine.cherry_pick import Backporter
 from bot.engine.labelling import Labeller
 from bot.engine.posts import Posts, digest_of
 from bot.github.errors import Refused
@@ -7,16 +8,36 @@ from bot.github.writes import Writes
 from bot.messages.assign import not_assigned, not_requested
 from bot.messages.housekeeping import not_amended
 from bot.messages.other_ci import not_released, not_rerun
-from bot.model.effects import Amend, Comment, Fold, Reassign, Relabel, RequestReviews, StartWorkflows, Write
+from bot.model.effects import (
+    Amend,
+    Backport,
+    Comment,
+    Fold,
+    PromiseBackports,
+    Reassign,
+    Relabel,
+    RequestReviews,
+    StartWorkflows,
+    Write,
+)
 from bot.store.ledgers import LedgerStore
 
 
 class Outbox:
-    def __init__(self, writes: Writes, books: LedgerStore, posts: Posts, labeller: Labeller, is_open: bool) -> None:
+    def __init__(
+        self,
+        writes: Writes,
+        books: LedgerStore,
+        posts: Posts,
+        labeller: Labeller,
+        backporter: Backporter,
+        is_open: bool,
+    ) -> None:
         self._writes = writes
         self._books = books
         self._posts = posts
         self._labeller = labeller
+        self._backporter = backporter
         self._is_open = is_open
 
     def empty(self) -> list[Refused]:
@@ -57,6 +78,10 @@ class Outbox:
                 return self._amend(write)
             case StartWorkflows():
                 return self._start_workflows(write)
+            case PromiseBackports():
+                return self._backporter.promise(write)
+            case Backport():
+                return self._backporter.backport(write, self._posts)
         return None
 
     def _start_workflows(self, wish: StartWorkflows) -> str | None:

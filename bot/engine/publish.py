@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from bot.engine.cherry_pick import Backporter
 from bot.engine.comments import OwnComments
 from bot.engine.labelling import Labeller
 from bot.engine.outbox import Outbox
@@ -22,13 +23,20 @@ _STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPE
 
 class Publisher:
     def __init__(
-        self, writes: Writes, books: LedgerStore, snapshot: Snapshot, own: OwnComments, ledger: Ledger
+        self,
+        writes: Writes,
+        books: LedgerStore,
+        snapshot: Snapshot,
+        own: OwnComments,
+        ledger: Ledger,
+        backporter: Backporter,
     ) -> None:
         self._writes = writes
         self._books = books
         self._snapshot = snapshot
         self._own = own
         self._posts = Posts(writes, books, own, ledger.posts)
+        self._backporter = backporter
         self._marks = ledger.label_marks
         self._refusals: list[Refused] = []
 
@@ -44,7 +52,8 @@ class Publisher:
             with self._going_on():
                 self._check(check)
         self._notices(verdict.notices, leading=True)
-        self._refusals += Outbox(self._writes, self._books, self._posts, labeller, self._snapshot.is_open).empty()
+        outbox = Outbox(self._writes, self._books, self._posts, labeller, self._backporter, self._snapshot.is_open)
+        self._refusals += outbox.empty()
         self._notices(verdict.notices, leading=False)
         for double in self._own.doubles():
             with self._going_on():

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import structlog
 
+from bot.engine.cherry_pick import Backporter
 from bot.engine.comments import OwnComments
 from bot.engine.gather import Gatherer
 from bot.engine.publish import Publisher
@@ -17,6 +19,7 @@ from bot.model.effects import BuildChange, Effect, RunJobs
 from bot.model.ledger import Ledger
 from bot.model.verdicts import Verdict
 from bot.rules.adoption import hushed, unseen
+from bot.rules.cherry_pick import as_backport
 from bot.rules.intake import obey
 from bot.rules.label_plan import plan_labels
 from bot.rules.reading import Reading
@@ -42,6 +45,7 @@ class Pass:
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
         source = service.contents.source(claim.repository, claim.access_epoch)
         situation, readings = Gatherer(service, claim, source, snapshot).gather(ledger, inbox, own)
+        situation = as_backport(situation, inbox.remarks)
         is_shadow = situation.config.mode == "shadow"
         situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
 
@@ -51,8 +55,10 @@ class Pass:
         twins = self._books.record_look(snapshot, base_key, is_ready)
         if not is_shadow:
             status = status_of([*verdict.needs, *twin_needs(twins)])
-            writes = Writes(self._remote, claim.number, guard=lambda: service.store.work.renew(claim))
-            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger)
+            guard = partial(service.store.work.renew, claim)
+            writes = Writes(self._remote, claim.number, guard)
+            backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
+            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter)
             publisher.publish(verdict, status, plan_labels(situation, verdict))
 
     def _decide(

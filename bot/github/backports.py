@@ -26,7 +26,7 @@ class Backports:
 
     def tip(self, branch: str) -> str | None:
         try:
-            return str(self._remote.get(f"git/ref/{quote(f'heads/{branch}')}").data["object"]["sha"])
+            return str(self._remote.get(f"git/ref/{quote(f'heads/{branch}', safe='')}").data["object"]["sha"])
         except Refused as refusal:
             if refusal.is_missing:
                 return None

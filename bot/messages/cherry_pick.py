@@ -97,7 +97,9 @@ def conflicts(paths: Sequence[str], number: int, branch: str, applying: str) -> 
 
 
 def picking_each(shas: Sequence[str]) -> str:
-    return f"git cherry-pick -x {' '.join(shas)}\n# Settle each conflict, then: git add FILE; git cherry-pick --continue"
+    return (
+        f"git cherry-pick -x {' '.join(shas)}\n# Settle each conflict, then: git add FILE; git cherry-pick --continue"
+    )
 
 
 def applying_whole(before: str, after: str) -> str:

@@ -89,6 +89,16 @@ def play_merging(scene):
     read_protection(calls.remote, "release/1")
 
 
+def play_cherry_picking(scene):
+    branches = scene.world.branches
+    branches.land(scene.who("ana"), Edit({"v": "1"}), "release/1")
+    opened = branches.open_pull(scene.who("ana"), Edit({"picked": "x"}), "A fix")
+    branches.move(scene.who("ana"), "main", opened.pull.head_sha)
+    for outcome in ("brings this to", "There is one already"):
+        scene.act(opened.comment, "ana", "/cherry-pick release/1")
+        assert outcome in opened.issue.comments[-1].body
+
+
 def play_everything(make_scene):
     """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -125,6 +135,7 @@ def play_everything(make_scene):
     review.open(files={"a/OWNERS": "approvers: ["})
     review.comment("bo", "/cc @cy @playground/core\n/uncc cy\n/milestone v1\n/retitle Better\n/close")
     assert review.world.repository.check_runs[0].annotations
+    play_cherry_picking(review)
     return app, token, branch, review
 
 

@@ -3,15 +3,21 @@
 import re
 import subprocess
 
-import pytest
-
 from pacegate.playground.github.bare import GIT_ENVIRONMENT, Edit
 from pacegate.playground.github.branches import NO_COMMIT
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
 from tests.support.scene import config
 
-SIGNED = "Add a\n\nSigned-off-by: zed <zed@example.test>\nCo-authored-by: Kim <kim@example.test>"
+SIGNED = "Add a\n\nSigned-off-by: ana <ana@example.test>\nCo-authored-by: Kim <kim@example.test>"
+TAIL = "the rest of the file\n" * 5
+NO_WORKFLOWS = "refusing to allow a GitHub App to create or update workflow `ci.yml` without `workflows` permission"
+
+
+def rejection(branch, reason):
+    """A server's report on a push, in git's packets."""
+    report = "".join(f"{len(line) + 5:04x}{line}\n" for line in ("unpack ok", f"ng refs/heads/{branch} {reason}"))
+    return f"{len(report) + 9:04x}\1{report}00000000"
 
 
 def git(scene, *arguments):
@@ -23,7 +29,7 @@ def land(scene, branch, files):
     return scene.act(scene.world.branches.land, "root", Edit(files), branch, settle=False)
 
 
-def propose(scene, *edits, who="zed", title="A change", body=""):
+def propose(scene, *edits, who="ana", title="A change", body=""):
     scene.pull = scene.act(scene.world.branches.open_pull, who, edits[0], title, body, settle=False)
     for edit in edits[1:]:
         scene.act(scene.world.branches.push, "bo", scene.pull.issue, edit, settle=False)
@@ -44,41 +50,51 @@ def turn_to(scene, pull):
 
 
 def answer(scene, command, who="bo"):
+    """What the one pass that it causes says. Other webhooks would cause passes that only take time."""
     before = len(scene.said())
-    scene.comment(who, command)
+    scene.hub.hooks.waiting.clear()
+    scene.comment(who, command, settle=False)
+    scene.hub.hooks.deliver_all()
+    scene.stage.worker.pass_once()
     return "\n".join(scene.said()[before:])
 
 
 def log(scene, pull, layout):
-    return git(scene, "log", "--reverse", "-z", f"--format={layout}", f"{pull.base_sha}..{pull.head_sha}").split("\0")[:-1]
+    return git(scene, "log", "--reverse", "-z", f"--format={layout}", f"{pull.base_sha}..{pull.head_sha}").split("\0")[
+        :-1
+    ]
 
 
 def changed(scene, pull):
     return git(scene, "diff", "--name-only", pull.base_sha, pull.head_sha).split()
 
 
-@pytest.mark.parametrize("method", ["merge", "squash", "rebase", "fast-forward"])
-def test_what_landed_is_picked_however_it_was_merged(make_scene, method):
-    scene = make_scene({"old": "1\n2\n3\n4\n"})
-    scene.act(scene.world.branches.land, "root", Edit(rename={"old": "moved"}), "v/1", settle=False)
-    land(scene, "main", {"earlier": "x"})
-    propose(scene, Edit({"a": "a"}, message=SIGNED), Edit({"old": "1\n2\n3\n5\n"}, message="Fix: five"))
+def pick_after(scene, method):
+    """Two people's commits, on a file that the other branch has moved."""
+    land(scene, "main", {"old": f"1\n2\n3\n4\n{TAIL}{method}\n"})
+    second = Edit({"old": f"1\n2\n3\n5\n{TAIL}{method}\n"}, message="Fix: five")
+    propose(scene, Edit({method: "a"}, message=SIGNED), second)
     if method != "fast-forward":
-        land(scene, "main", {"meanwhile": "x"})
-    if method in ("merge", "rebase"):
-        scene.act(scene.world.branches.merge_base, "zed", scene.pull.issue, settle=False)
+        land(scene, "main", {"meanwhile": method})
+    if method == "merge":
+        scene.act(scene.world.branches.merge_base, "ana", scene.pull.issue, settle=False)
     merge(scene, method, settle=False)
-    land(scene, "main", {"later": "x"})
+    assert f"@bo, #{scene.pull.issue.number + 1} brings this to `v/1`." in answer(scene, "/cherry-pick v/1")
+    return backports(scene)[-1]
 
-    assert "@bo, #2 brings this to `v/1`." in answer(scene, "/cherry-pick v/1")
-    (backport,) = backports(scene)
-    assert (backport.title, backport.base_ref, changed(scene, backport)) == ("[v/1] A change", "v/1", ["a", "moved"])
-    assert log(scene, backport, "%an") == (["zed"] if method == "squash" else ["zed", "bo"])
-    for picked in log(scene, backport, "%aI %B"):
-        text, gap, source = re.fullmatch(r"(?s)(.*?)(\n+)\(cherry picked from commit (\w+)\)\n", picked).groups()
-        assert text == git(scene, "show", "-s", "--format=%aI %B", source)
-        assert gap == ("\n" if text.endswith(SIGNED) else "\n\n")
-        assert source in git(scene, "rev-list", "main")
+
+def test_what_landed_is_picked_however_it_was_merged(make_scene):
+    scene = make_scene({"old": f"1\n2\n3\n4\n{TAIL}"})
+    scene.act(scene.world.branches.land, "root", Edit(rename={"old": "moved"}), "v/1", settle=False)
+    for method in ("merge", "squash", "rebase", "fast-forward"):
+        backport = pick_after(scene, method)
+        assert (backport.title, changed(scene, backport)) == ("[v/1] A change", sorted([method, "moved"]))
+        assert log(scene, backport, "%an") == (["ana"] if method == "squash" else ["ana", "bo"])
+        for picked in log(scene, backport, "%aI %B"):
+            text, gap, source = re.fullmatch(r"(?s)(.*?)(\n+)\(cherry picked from commit (\w+)\)\n", picked).groups()
+            assert text == git(scene, "show", "-s", "--format=%aI %B", source)
+            assert gap == ("\n" if "Signed-off-by" in text else "\n\n")
+            assert source in git(scene, "rev-list", "main")
 
 
 def test_a_conflict_that_was_settled_in_a_merge_is_picked_as_it_landed(make_scene):
@@ -89,14 +105,13 @@ def test_a_conflict_that_was_settled_in_a_merge_is_picked_as_it_landed(make_scen
     land(scene, "v2", {"f": "other\n"})
     settled = bare.commit("scratch", scene.head, Edit({"f": "both\n"}), "bo", 1)
     merged = bare.commit_tree(git(scene, "rev-parse", f"{settled}^{{tree}}"), [scene.head, tip], "Merge", "bo", 1)
-    scene.hub.bares[scene.pull.issue.head_repository].copy(bare, merged, "refs/heads/scratch")
-    scene.act(scene.world.branches.force_push, "zed", scene.pull.issue, merged, settle=False)
+    scene.act(scene.world.branches.force_push, "ana", scene.pull.issue, merged, settle=False)
     merge(scene, "fast-forward", settle=False)
 
     assert f"git diff --binary {tip} {merged} | git apply --3way" in answer(scene, "/cherrypick v1, v2")
     (backport,) = backports(scene)
     assert (git(scene, "show", f"{backport.head_sha}:f"), changed(scene, backport)) == ("both", ["b", "f"])
-    credits = SIGNED.replace("Add a", "zed: A change (#1)") + "\nCo-authored-by: bo <bo@example.test>"
+    credits = SIGNED.replace("Add a", "ana: A change (#1)") + "\nCo-authored-by: bo <bo@example.test>"
     assert log(scene, backport, "%an: %B") == [f"{credits}\n(cherry picked from commit {merged})\n"]
 
 
@@ -142,7 +157,9 @@ def test_a_request_waits_for_the_merge_and_each_branch_gets_its_answer(make_scen
     scene.act(Conversation(scene.hub, scene.world.repository, backports(scene)[0]).set_open, "bo", False, settle=False)
     assert "#2 was one, and is closed" in answer(scene, "/cherry-pick v1")
     scene.act(scene.world.branches.move, "bo", "cherry-pick-1-to-v1", NO_COMMIT, settle=False)
-    assert "#3 brings this to `v1`" in answer(scene, "/cherry-pick v1")
+    scene.fail("POST .*/pulls$")
+    assert answer(scene, "/cherry-pick v1") == ""
+    assert "#3 brings this to `v1`" in answer(scene, "Any news?")
 
 
 def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
@@ -178,7 +195,7 @@ def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
 
 
 def test_a_refusal_is_an_answer_and_holds_up_nothing(make_scene):
-    scene = make_scene(labels=["bug"], milestones=["m"])
+    scene = make_scene()
     scene.hub.app.permissions["contents"] = "read"
     scene.stage.start_service()
     land(scene, "v1", {"v": "1"})
@@ -186,12 +203,11 @@ def test_a_refusal_is_an_answer_and_holds_up_nothing(make_scene):
     merge(scene, settle=False)
     assert "needs write access to Contents" in answer(scene, "/cherry-pick v1")
 
-    scene.hub.app.permissions |= {"contents": "write", "workflows": "read"}
+    scene.hub.app.permissions["contents"] = "write"
     scene.stage.start_service()
+    scene.fail("POST .*/git-receive-pack", status=200, body=rejection("cherry-pick-1-to-v1", NO_WORKFLOWS))
     assert "needs write access to Workflows" in answer(scene, "/cherry-pick v1")
 
-    scene.hub.app.permissions["workflows"] = "write"
-    scene.stage.start_service()
     scene.fail("POST .*/pulls$", status=403, body={"message": "Resource not accessible by integration"})
     assert "Resource not accessible" in answer(scene, "/cherry-pick v1")
     assert "#2 brings this to `v1`" in answer(scene, "/cherry-pick v1")

@@ -144,6 +144,11 @@ class Bare:
         rows = _git(self.directory, "ls-tree", "-z", commit, ".github/workflows/").split("\0")[:-1]
         return {(path, details.split()[2]) for details, _, path in (row.partition("\t") for row in rows)}
 
+    def parents(self, start: str, end: str) -> dict[str, list[str]]:
+        """Of each commit that `end` has and `start` lacks, oldest first."""
+        rows = _git(self.directory, "rev-list", "--parents", "--reverse", f"{start}..{end}").splitlines()
+        return {sha: parents for sha, *parents in map(str.split, rows)}
+
     def bringing_in(self, commit: str, tip: str) -> str:
         """The oldest of the tip's first parents that contains the commit."""
         line = _git(self.directory, "rev-list", "--first-parent", "--reverse", tip, "--not", f"{commit}^@").split()

@@ -58,6 +58,7 @@ class Branches:
         base: str = DEFAULT_BRANCH,
         pusher: Account | None = None,
         draft: bool = False,
+        branch: str | None = None,
     ) -> Conversation:
         """From a new commit, or from the id of one that exists. Without write access it comes from a fork."""
         pusher = pusher or who
@@ -65,7 +66,7 @@ class Branches:
         is_at_home = self.repository.grants(pusher, "write") or pusher.type == "Bot"
         home = self.repository if is_at_home else self._fork(pusher)
         number, now, base_sha = len(self.repository.issues) + 1, self.hub.now(), self._tip(base)
-        branch, bare = f"change-{number}", self.hub.bares[home.full_name]
+        branch, bare = branch or f"change-{number}", self.hub.bares[home.full_name]
         self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
         head_sha = edit if isinstance(edit, str) else self._commit(bare, branch, base_sha, edit, who)
         pull = Pull(

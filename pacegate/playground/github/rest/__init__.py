@@ -12,8 +12,9 @@ from pacegate.playground.github.rest import (
     merges,
     people,
     protection,
+    pulls,
 )
 
 routes = Blueprint("rest", __name__)
-for subject in (actions, apps, checks, comments, contents, issues, merges, people, protection):
+for subject in (actions, apps, checks, comments, contents, issues, merges, people, protection, pulls):
     routes.register_blueprint(subject.routes)

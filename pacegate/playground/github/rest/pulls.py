@@ -36,7 +36,7 @@ def pulls(owner: str, name: str) -> ResponseReturnValue:
     for pull in _pulls(repository):
         shown = hub().view(repository).pull(pull)
         if state in ("all", shown["state"]) and request.args.get("head") in (None, _label(pull)):
-            merged_at = render.timestamp(pull.updated_at) if shown.pop("merged") else None  # a list has only the time
+            merged_at = render.timestamp(pull.updated_at) if pull.is_merged else None
             listed.append(shown | {"merged_at": merged_at})
     return paged(listed)
 
