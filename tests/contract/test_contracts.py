@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from functools import cache
+from urllib.parse import unquote
 
 import graphql
 import pytest
@@ -202,7 +203,7 @@ def test_rest_requests_answers_and_webhooks_match_githubs_schemas(make_scene):
                 assert wrong_fields(validator(schema).iter_errors(exchange.answer)) == [], exchange.path
 
     routes = create_site(scenes[0].hub, []).url_map.bind("")
-    used = {routes.match(each.path, each.verb)[0] for each in exchanges}
+    used = {routes.match(unquote(each.path), each.verb)[0] for each in exchanges}
     assert used == {rule.endpoint for rule in routes.map.iter_rules() if rule.endpoint.startswith(rest.routes.name)}
 
     for event, _ in scenes[0].hub.hooks.delivered:
