@@ -10,14 +10,8 @@ from pacegate.playground.github.faults import Race
 from tests.support.scene import config
 
 SIGNED = "Add a\n\nSigned-off-by: ana <ana@example.test>\nCo-authored-by: Kim <kim@example.test>"
+WORKFLOW = ".github/workflows/ci.yml"
 TAIL = "the rest of the file\n" * 5
-NO_WORKFLOWS = "refusing to allow a GitHub App to create or update workflow `ci.yml` without `workflows` permission"
-
-
-def rejection(branch, reason):
-    """A server's report on a push, in git's packets."""
-    report = "".join(f"{len(line) + 5:04x}{line}\n" for line in ("unpack ok", f"ng refs/heads/{branch} {reason}"))
-    return f"{len(report) + 9:04x}\1{report}00000000"
 
 
 def git(scene, *arguments):
@@ -195,19 +189,20 @@ def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
 
 
 def test_a_refusal_is_an_answer_and_holds_up_nothing(make_scene):
-    scene = make_scene()
+    scene = make_scene({WORKFLOW: TAIL})
     scene.hub.app.permissions["contents"] = "read"
     scene.stage.start_service()
-    land(scene, "v1", {"v": "1"})
-    propose(scene, Edit({".github/workflows/ci.yml": "on: push"}))
+    land(scene, "v1", {WORKFLOW: f"{TAIL}name: v1\n"})
+    propose(scene, Edit({WORKFLOW: f"on: push\n{TAIL}"}))
     merge(scene, settle=False)
     assert "needs write access to Contents" in answer(scene, "/cherry-pick v1")
 
-    scene.hub.app.permissions["contents"] = "write"
+    scene.hub.app.permissions |= {"contents": "write", "workflows": "read"}
     scene.stage.start_service()
-    scene.fail("POST .*/git-receive-pack", status=200, body=rejection("cherry-pick-1-to-v1", NO_WORKFLOWS))
     assert "needs write access to Workflows" in answer(scene, "/cherry-pick v1")
 
+    scene.hub.app.permissions["workflows"] = "write"
+    scene.stage.start_service()
     scene.fail("POST .*/pulls$", status=403, body={"message": "Resource not accessible by integration"})
     assert "Resource not accessible" in answer(scene, "/cherry-pick v1")
     assert "#2 brings this to `v1`" in answer(scene, "/cherry-pick v1")
