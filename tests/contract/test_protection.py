@@ -37,10 +37,10 @@ def needs(seen):
     return [need.what for need in protection.needs(seen[-1])]
 
 
-def under(scene, situation, *rules):
+def under(calls, situation, *rules):
     """The same pass, had the branch had these rules."""
-    scene.world.repository.protection[:] = rules
-    recent, remote = scene.stage.service.recent, Calls(scene).remote
+    calls.scene.world.repository.protection[:] = rules
+    recent, remote = calls.scene.stage.service.recent, calls.remote
     found = look_up(
         recent, remote, [Lookup.PROTECTION], base_ref="main", epoch=0, labels_afresh=False, protection_afresh=True
     )
@@ -119,21 +119,21 @@ def test_what_cannot_be_judged_or_read_is_never_bypassed(make_scene, seen):
             (Rules(checks={"x": "other-ci"}), "source for x", '"x" is expected'),
             (Rules(code_owners=True, locked=True), "rule 'require_code_owner_review'", "protected ref"),
         ):
-            assert named in needs(under(scene, before, replace(rules, ruleset=ruleset, bypass=BOT)))[-1]
-            assert named not in str(needs(under(scene, before, replace(rules, ruleset=ruleset))))
+            assert named in needs(under(calls, before, replace(rules, ruleset=ruleset, bypass=BOT)))[-1]
+            assert named not in str(needs(under(calls, before, replace(rules, ruleset=ruleset))))
             assert refusal in calls.refusal(pull)[1]
-        (queued,) = under(scene, before, Rules(ruleset=ruleset, merge_queue=True, linear_history=True))
+        (queued,) = under(calls, before, Rules(ruleset=ruleset, merge_queue=True, linear_history=True))
         assert (queued.lookups.protection.requires_queue, protection.allowed_methods(queued)) == (True, {"rebase"})
-    assert protection.allowed_methods(under(scene, before, Rules(ruleset=True, methods=["merge"]))[0]) == {"merge"}
+    assert protection.allowed_methods(under(calls, before, Rules(ruleset=True, methods=["merge"]))[0]) == {"merge"}
     assert "not allowed" in calls.refusal(pull, "rebase")[1]
     jobs = Rules(checks={"pacegate/unit": None, "pacegate/gone": None})
-    assert needs(under(scene, before, jobs)) == ["pacegate/unit (pending)", "pacegate/gone (expected)"]
+    assert needs(under(calls, before, jobs)) == ["pacegate/unit (pending)", "pacegate/gone (expected)"]
 
     scene.fail("/rules/branches", status=403, body={"message": "Upgrade to GitHub Pro or make this repository public"})
-    assert needs(under(scene, before)) == []
+    assert needs(under(calls, before)) == []
     calls.permit(administration=None)
-    assert needs(under(scene, before, Rules(ruleset=True), Rules("release/*", locked=True))) == []
-    assert needs(under(scene, before, Rules(bypass=BOT))) == ["the bot's permission to read Administration"]
+    assert needs(under(calls, before, Rules(ruleset=True), Rules("release/*", locked=True))) == []
+    assert needs(under(calls, before, Rules(bypass=BOT))) == ["the bot's permission to read Administration"]
 
 
 def test_pushes_are_held_to_protection_and_to_the_workflows_permission(make_scene):
