@@ -2,6 +2,7 @@
 
 from bot.engine.cherry_pick import Backporter
 from bot.engine.labelling import Labeller
+from bot.engine.merge_group_queueing import Queueing
 from bot.engine.posts import Posts, digest_of
 from bot.github.errors import Refused
 from bot.github.writes import Writes
@@ -17,6 +18,7 @@ from bot.model.effects import (
     Reassign,
     Relabel,
     RequestReviews,
+    SetQueued,
     StartWorkflows,
     Write,
 )
@@ -32,6 +34,7 @@ class Outbox:
         labeller: Labeller,
         backporter: Backporter,
         is_open: bool,
+        queueing: Queueing,
     ) -> None:
         self._writes = writes
         self._books = books
@@ -39,6 +42,7 @@ class Outbox:
         self._labeller = labeller
         self._backporter = backporter
         self._is_open = is_open
+        self._queueing = queueing
 
     def empty(self) -> list[Refused]:
         waiting, refusals = list(self._books.waiting_writes().items()), []
@@ -76,6 +80,8 @@ class Outbox:
                 return not_requested(left_out) if left_out and write.reports_refusal else None
             case Amend():
                 return self._amend(write)
+            case SetQueued():
+                return self._queueing.obey(write)
             case StartWorkflows():
                 return self._start_workflows(write)
             case PromiseBackports():

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from bot.engine.cherry_pick import Backporter
 from bot.engine.comments import OwnComments
 from bot.engine.labelling import Labeller
+from bot.engine.merge_group_queueing import Queueing
 from bot.engine.outbox import Outbox
 from bot.engine.posts import Posts, digest_of
 from bot.github.errors import Refused
@@ -36,6 +37,7 @@ class Publisher:
         self._snapshot = snapshot
         self._own = own
         self._posts = Posts(writes, books, own, ledger.posts)
+        self._checks = CheckWriter(writes, self._posts, own.identity.is_app)
         self._backporter = backporter
         self._marks = ledger.label_marks
         self._refusals: list[Refused] = []
@@ -48,11 +50,14 @@ class Publisher:
         labeller = Labeller(self._writes, self._books, self._snapshot.labels, labels)
         with self._going_on():
             labeller.follow_plan(self._marks)
-        for check in self._current(verdict.checks):
+        for check in self._checks.current(verdict.checks):
             with self._going_on():
-                self._check(check)
+                self._checks.write(check)
         self._notices(verdict.notices, leading=True)
-        outbox = Outbox(self._writes, self._books, self._posts, labeller, self._backporter, self._snapshot.is_open)
+        queueing = Queueing(self._writes, self._snapshot, not verdict.needs, status)
+        outbox = Outbox(
+            self._writes, self._books, self._posts, labeller, self._backporter, self._snapshot.is_open, queueing
+        )
         self._refusals += outbox.empty()
         self._notices(verdict.notices, leading=False)
         for double in self._own.doubles():
@@ -76,21 +81,34 @@ class Publisher:
             self._writes.set_status(pull.head_sha, CONTEXT, status)
             self._posts.save("status", written)
 
-    def _current(self, checks: Sequence[Check]) -> Iterable[Check]:
+    def _notices(self, notices: Mapping[str, Notice | None], *, leading: bool) -> None:
+        for key, notice in notices.items():
+            if bool(notice and notice.leads) == leading:
+                with self._going_on():
+                    self._posts.keep_up(key, notice) if notice else self._posts.withdraw(key)
+
+
+class CheckWriter:
+    def __init__(self, writes: Writes, posts: Posts, is_app: bool) -> None:
+        self._writes = writes
+        self._posts = posts
+        self._is_app = is_app
+
+    def current(self, checks: Sequence[Check]) -> Iterable[Check]:
         """Each run has a check run of its own, but the runs of one job on one commit share a status."""
-        if self._own.identity.is_app:
+        if self._is_app:
             return checks
         of_jobs = (check for check in checks if not check.problems)  # a status cannot point at lines
         return {(check.sha, check.name): check for check in of_jobs}.values()
 
-    def _check(self, check: Check) -> None:
+    def write(self, check: Check) -> None:
         key, digest = f"check:{check.key}", digest_of(check.state, check.title, check.summary, check.url)
         post = self._posts.get(key)
         if post and post.digest == digest:
             return
         run_id = post.remote_id if post else None
         self._posts.save(key, Post(run_id))
-        if not self._own.identity.is_app:
+        if not self._is_app:
             state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
             status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
             self._writes.set_status(check.sha, check.name, status, check.url)
@@ -99,9 +117,3 @@ class Publisher:
         else:
             run_id = self._writes.create_check_run(check)
         self._posts.save(key, Post(run_id, digest))
-
-    def _notices(self, notices: Mapping[str, Notice | None], *, leading: bool) -> None:
-        for key, notice in notices.items():
-            if bool(notice and notice.leads) == leading:
-                with self._going_on():
-                    self._posts.keep_up(key, notice) if notice else self._posts.withdraw(key)

@@ -7,6 +7,7 @@ from bot.engine.service import Service
 from bot.github.snapshot import read_glances
 from bot.messages.status import CONTEXT
 from bot.model.facts import BRANCH, Branch, Glance
+from bot.model.merge_groups import work_ref
 from bot.rules.branch import has_branch_work
 from bot.store.repositories import Sweep
 from bot.store.work import LastLook
@@ -34,6 +35,9 @@ def sweep(service: Service, due: Sweep) -> None:
     if branch and has_moved and has_branch_work(service.contents.policy(source, branch.sha).config):
         numbers.append(BRANCH)
     service.store.work.mark(repository, numbers)
+    groups = {each.number: each.merge_group for each in seen if each.merge_group}
+    changed = {number for number, _ in groups.items() ^ service.store.merge_groups.live(repository).items()}
+    service.store.work.mark(repository, map(work_ref, sorted(changed)))
     service.store.repositories.finish_sweep(due)
 
 

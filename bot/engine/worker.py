@@ -8,11 +8,13 @@ from datetime import datetime, timedelta
 import structlog
 
 from bot.engine.history import BranchPass
+from bot.engine.merge_groups import GroupPass
 from bot.engine.reconcile import Pass
 from bot.engine.service import LookAgain, Service
 from bot.engine.sweep import discover, sweep
 from bot.github.errors import GitHubError, Paced, RateLimited, Refused
 from bot.model.facts import BRANCH, Repository
+from bot.model.merge_groups import WORK_PREFIX
 from bot.store import jobs, work
 from bot.store.database import LeaseLost, StoreError
 from bot.store.work import Claim
@@ -30,6 +32,12 @@ log = structlog.get_logger()
 
 def _backoff(first: timedelta, attempts: int) -> timedelta:
     return min(first * (1 << min(attempts - 1, 12)), _LONGEST_BACKOFF)
+
+
+def _kind_of_pass(claim: Claim) -> type[Pass | BranchPass | GroupPass]:
+    if claim.ref and claim.ref.startswith(WORK_PREFIX):
+        return GroupPass
+    return BranchPass if claim.number == BRANCH else Pass
 
 
 class Worker:
@@ -81,7 +89,7 @@ class Worker:
     def _attempt(self, claim: Claim) -> None:
         queue, now = self._store.work, self._service.clock
         try:
-            (BranchPass if claim.number == BRANCH else Pass)(self._service, claim).run()
+            _kind_of_pass(claim)(self._service, claim).run()
         except LeaseLost:
             raise
         except LookAgain as later:

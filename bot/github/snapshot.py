@@ -10,10 +10,12 @@ from bot.github import checks
 from bot.github.auth import Identity
 from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable
+from bot.github.merge_groups import pull_of
 from bot.github.payloads import login_of
 from bot.github.transport import CHECK_FIELDS, Response, Withheld
 from bot.model.ci import OtherCI
 from bot.model.facts import Branch, Event, EventKind, Glance, Medium, Pull, Remark, ReviewState, Snapshot, Status
+from bot.model.merge_groups import QueueEntry
 
 Node = Mapping[str, Any]
 
@@ -96,10 +98,11 @@ def read_glances(remote: Remote, since: datetime) -> tuple[Branch | None, list[G
         pages.append(ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data)
         return pages[-1]
 
+    found = all_nodes(fetch, ("pullRequests", "issues", "refs"))
+    groups = {pull_of(ref["name"]): ref["target"]["oid"] for ref in found["refs"]}
     glances = [
-        _glance(node, remote.credentials.identity)
-        for nodes in all_nodes(fetch, ("pullRequests", "issues")).values()
-        for node in nodes
+        replace(_glance(node, remote.credentials.identity), merge_group=groups.get(node["number"]))
+        for node in (*found["pullRequests"], *found["issues"])
     ]
     return _default_branch(pages[-1]), glances
 
@@ -119,6 +122,16 @@ def read_default_branch(remote: Remote) -> Branch | None:
 def _default_branch(repository: Node) -> Branch | None:
     ref = repository["defaultBranchRef"]
     return Branch(ref["name"], ref["target"]["oid"]) if ref else None
+
+
+def read_merge_queue(remote: Remote, number: int) -> list[QueueEntry]:
+    """Of GitHub's own queue for that pull request's base branch, in order, the entries that have a commit."""
+    queue = ask_repository(remote, "MergeQueue", {"number": number}).data["issueOrPullRequest"].get("mergeQueue")
+    return [
+        QueueEntry(pull["number"], pull["headRefOid"], head["oid"], base["oid"])
+        for each in sorted(queue["entries"]["nodes"] if queue else (), key=lambda each: each["position"])
+        if (pull := each["pullRequest"]) and (head := each["headCommit"]) and (base := each["baseCommit"])
+    ]
 
 
 def read_review_load(remote: Remote) -> Counter[str]:
@@ -208,6 +221,8 @@ def _whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
     return replace(
         _pull(node),
         is_draft=node["isDraft"],
+        node_id=node["id"],
+        is_queued=node["isInMergeQueue"],
         requested=frozenset(_requested(node)),
         requested_teams=sum(each["__typename"] == "Team" for each in _reviewers(node)),
         unresolved_threads=sum(not thread["isResolved"] for thread in threads),

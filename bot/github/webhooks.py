@@ -13,10 +13,12 @@ from pydantic_core import from_json, to_json
 
 from bot.github.checks import has_our_name
 from bot.github.lookups import DEFAULTS_REPOSITORY
+from bot.github.merge_groups import pull_of
 from bot.github.payloads import repository_from
 from bot.messages.markup import code
 from bot.messages.status import CONTEXT
 from bot.model.facts import GHOST, Hint, Medium, Remark, ReviewState, Sighting
+from bot.model.merge_groups import work_ref
 from bot.settings.jobs import ALL_JOBS
 
 SIZE_LIMIT = 25 * 1024 * 1024
@@ -78,7 +80,7 @@ def _owner(payload: Payload) -> str:
 
 def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Hint | None:
     if (
-        event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "push", "ping", "public", "repository"}
+        event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "merge_group", "push", "ping", "public", "repository"}
         or "repository" not in payload
     ):
         return None
@@ -89,6 +91,8 @@ def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime)
         return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
     if event in _CHECK_EVENTS:
         return _HINT.validate_python(hint | _of_a_check(event, delivery_id, payload, received_at))
+    if event == "merge_group":
+        return _HINT.validate_python(hint | _of_a_merge_group(payload, received_at))
     if event not in _SUBJECT_EVENTS:
         return _HINT.validate_python(hint)
     subject = payload.get("pull_request") or payload["issue"]
@@ -116,6 +120,14 @@ def _of_a_check(event: str, delivery_id: str, payload: Payload, received_at: dat
     click = _click(event, delivery_id, payload, received_at) if payload.get("action") == "rerequested" else None
     news = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
     return {"check": news, "remark": click and vars(click)}
+
+
+def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]:
+    group = payload["merge_group"]
+    if (number := pull_of(group["head_ref"])) is None:
+        return {}
+    sighting = Sighting(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
+    return {"ref": work_ref(number), "sighting": vars(sighting) if payload["action"] == "checks_requested" else None}
 
 
 def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Remark | None:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from bot.github.client import Remote
 from bot.github.errors import Refused
+from bot.github.merge_groups import MergeQueue
 from bot.github.workflows import Workflows
 from bot.model.builds import State
 from bot.model.effects import Amend
@@ -46,6 +47,7 @@ class Writes:
         self._issue, self._pull = f"issues/{number}", f"pulls/{number}"
         self._guard = guard
         self.workflows = Workflows(remote, guard)
+        self.merge_queue = MergeQueue(remote, guard)
 
     def add_labels(self, names: Sequence[str]) -> None:
         self._write("POST", f"{self._issue}/labels", {"labels": list(names)})

@@ -101,6 +101,16 @@ class Backport:
 
 
 @dataclass(frozen=True)
+class SetQueued:
+    """In GitHub's own merge queue."""
+
+    is_queued: bool
+    node_id: str
+    head_sha: str
+    kind: Literal["set-queued"] = "set-queued"
+
+
+@dataclass(frozen=True)
 class RunJobs:
     commits: Commits
     specs: tuple[JobSpec, ...]
@@ -127,6 +137,17 @@ class CancelBuild:
     job_ids: tuple[int, ...] | None = None  # None for all
 
 
-Write = Comment | Relabel | Reassign | RequestReviews | Amend | StartWorkflows | Fold | PromiseBackports | Backport
+Write = (
+    Comment
+    | Relabel
+    | Reassign
+    | RequestReviews
+    | Amend
+    | StartWorkflows
+    | Fold
+    | PromiseBackports
+    | Backport
+    | SetQueued
+)
 BuildChange = RunJobs | Unblock | Skip | CancelBuild
 Effect = Write | BuildChange

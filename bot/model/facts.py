@@ -163,6 +163,8 @@ class Pull:
     statuses: Mapping[str, Status] = field(default_factory=dict)
     fork_owner: str | None = None
     is_draft: bool = False
+    node_id: str = ""  # by which GraphQL knows it
+    is_queued: bool = False  # in GitHub's own merge queue
     requested: frozenset[str] = frozenset()  # whose review is awaited
     requested_teams: int = 0
     unresolved_threads: int = 0
@@ -228,6 +230,7 @@ class Glance:
     number: int
     updated_at: datetime
     pull: Pull | None
+    merge_group: str | None = None  # its commit in GitHub's own merge queue
 
 
 @dataclass(frozen=True)
@@ -236,6 +239,7 @@ class Hint:
 
     repository: Repository
     number: int | None = None
+    ref: str | None = None  # for work that has no number
     remark: Remark | None = None
     sighting: Sighting | None = None
     pushed_branch: str | None = None

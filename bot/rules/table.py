@@ -21,6 +21,7 @@ from bot.rules import (
     job_commands,
     labels,
     lgtm,
+    merge_group_queueing,
     objections,
     other_ci,
     overrides,
@@ -66,6 +67,7 @@ _DESCRIBED = (
     required_labels.FEATURE,
     gating_labels.FEATURE,
     before_merge.FEATURE,
+    merge_group_queueing.FEATURE,  # after all that can add a need
 )
 
 

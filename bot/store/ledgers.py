@@ -15,6 +15,7 @@ from bot.model.facts import Access, Remark, Sighting, Snapshot
 from bot.model.ledger import Entry, Head, Ledger, Mark, Post
 from bot.store import builds
 from bot.store.database import Database, from_row
+from bot.store.merge_groups import wake_groups
 from bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
 from bot.store.work import SEEN_CHECKS, Claim, hold, wake
 
@@ -102,6 +103,9 @@ class LedgerStore:
 
     def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[int]:
         """Returns the open pull requests that have the same head and are not ready. GitHub shows them one status."""
+        if snapshot.pull and snapshot.pull.is_queued:
+            with self._database.writing() as connection:
+                wake_groups(connection, self._claim.repository, self._clock())
         sha = snapshot.pull.head_sha if snapshot.pull and snapshot.is_open else None
         is_this, in_repository = subjects.c.id == self._id, subjects.c.repository_id == self._claim.repository.id
         with self._database.writing() as connection:

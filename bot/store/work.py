@@ -99,10 +99,10 @@ class Work:
                 wake(connection, there & ~subjects.c.is_ready, self._clock())
             if hint.check:
                 self._receive_check(connection, hint, hint.check)
-            if hint.number is None:
+            if (which := hint.ref or hint.number) is None:
                 return
-            subject_id = mark(self._database, connection, hint.repository, hint.number, self._clock())
-            if hint.sighting:
+            subject_id = mark(self._database, connection, hint.repository, which, self._clock())
+            if hint.sighting and not hint.ref:
                 connection.execute(
                     update(subjects).where(subjects.c.id == subject_id).values(announced_sha=hint.sighting.sha)
                 )

@@ -20,9 +20,10 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
+from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.site import create_site
-from pacegate.playground.github.state import Rules
+from pacegate.playground.github.state import Queue, Rules
 from tests.contract.calls import Calls, read
 from tests.contract.published import FOLDER
 from tests.support.scene import config, reporting
@@ -100,6 +101,13 @@ def play_cherry_picking(scene):
         assert outcome in opened.issue.comments[-1].body
 
 
+def play_merge_group(scene):
+    scene.world.repository.queues["main"] = Queue(required=())
+    queue = MergeQueue(scene.hub, scene.world.repository)
+    for step in (queue.enqueue, queue.dequeue):
+        scene.act(step, "ana", scene.pull.issue)
+
+
 def play_everything(make_scene):
     """Four stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -112,6 +120,7 @@ def play_everything(make_scene):
     app.push()
     fold_a_comment(app)
     play_other_ci(app)
+    play_merge_group(app)
     app.comment("ana", "/approve cancel")
     app.land({"README.md": "hi"})
     play_merging(app)

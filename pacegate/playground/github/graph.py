@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from graphql import (
 )
 
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.render import Json, View, comment_node_id, timestamp
 from pacegate.playground.github.reviews import Reviews
 from pacegate.playground.github.state import (
@@ -32,6 +33,8 @@ from pacegate.playground.github.state import (
     CommitStatus,
     Issue,
     Pull,
+    Queue,
+    QueueEntry,
     Refusal,
     Repository,
     Review,
@@ -126,6 +129,11 @@ class _ReviewRequest(NamedTuple):
         return {"requestedReviewer": {"__typename": kind, field: self.name}}
 
 
+class _NumberedRef(NamedTuple):
+    id: int  # its place in the list, for the cursor
+    name: str
+
+
 @dataclass(frozen=True)
 class _Root:
     hub: Hub
@@ -139,6 +147,9 @@ class _Root:
         return self._graph(repository).repository()
 
     def node(self, _: Any, id: str) -> Json:
+        if id.startswith("PR_"):
+            repository, found = self._pull(id)
+            return self._graph(repository).issue(found)
         for repository in self.hub.repositories.values():
             for pull in repository.issues.values():
                 for review in pull.reviews if isinstance(pull, Pull) else ():
@@ -160,6 +171,29 @@ class _Root:
                     text.minimized_as = input["classifier"]
                     return {}
         raise _missing(f"a node with the global id of '{input['subjectId']}'")
+
+    def enqueuePullRequest(self, _: Any, input: Json) -> Json:  # noqa: N802
+        return self._queueing(input["pullRequestId"], partial(MergeQueue.enqueue, sha=input.get("expectedHeadOid")))
+
+    def dequeuePullRequest(self, _: Any, input: Json) -> Json:  # noqa: N802
+        return self._queueing(input["id"], MergeQueue.dequeue)
+
+    def _queueing(self, node_id: str, act: Callable[[MergeQueue, Account, Pull], None]) -> Json:
+        repository, pull = self._pull(node_id)
+        if not self.token.permits(repository, "contents", "write"):
+            raise _forbidden()
+        try:
+            act(MergeQueue(self.hub, repository, pull.base_ref), self.token.account, pull)
+        except Refusal as refusal:
+            raise GraphQLError(str(refusal), extensions={"type": "UNPROCESSABLE"}) from None
+        return {}
+
+    def _pull(self, node_id: str) -> tuple[Repository, Pull]:
+        for repository in self.hub.repositories.values():
+            for pull in repository.issues.values():
+                if isinstance(pull, Pull) and node_id == f"PR_{pull.id}":
+                    return self.hub.visible_repository(self.token, repository.full_name), pull
+        raise _missing(f"a node with the global id of '{node_id}'")
 
     def _graph(self, repository: Repository) -> "_Graph":
         return _Graph(self.hub.view(self.hub.faults.stale.get(repository.id, repository)), self.token, self.hub)
@@ -194,7 +228,9 @@ class _Graph:
             return self._connection(chosen, self.issue)(info, **arguments)
 
         def queue(_: Any, branch: str = DEFAULT_BRANCH) -> Json | None:
-            return {"id": f"MQ_{branch}"} if any(each.merge_queue for each in repository.rules_for(branch)) else None
+            is_asked_for = any(each.merge_queue for each in repository.rules_for(branch))
+            found = repository.queues.get(branch, Queue(required=()) if is_asked_for else None)
+            return self._queue(found) | {"id": f"MQ_{branch}"} if found else None
 
         return {
             "databaseId": repository.id,
@@ -207,6 +243,7 @@ class _Graph:
             "object": lambda _, oid: self._commit(oid),
             "pullRequests": pulls_in,
             "issues": issues_with,
+            "refs": self._refs,
             "ref": lambda _, **given: self._ref(given["qualifiedName"].removeprefix("refs/heads/")),
         }
 
@@ -231,8 +268,11 @@ class _Graph:
         last_sha = issue.head_sha if self.hub.faults.lists_head_last else issue.base_sha
         return node | {
             "__typename": "PullRequest",
+            "id": f"PR_{issue.id}",
             "isDraft": issue.is_draft,
             "reviewDecision": lambda _: Reviews(self.hub, self.view.repo, issue).decision(),
+            "isInMergeQueue": self.view.repo.queue_entry(issue) is not None,
+            "mergeQueue": (queue := self.view.repo.queues.get(issue.base_ref)) and self._queue(queue),
             "merged": issue.is_merged,
             "mergeCommit": issue.merge_commit and self._commit(issue.merge_commit),
             "stack": issue.stack and {"number": issue.stack},
@@ -308,6 +348,27 @@ class _Graph:
 
         enforced = None if repository.may_bypass(token.account, rules) else fields
         return {"branchProtectionRule": whole, "refUpdateRule": enforced}
+
+    def _refs(self, info: Any, **arguments: Any) -> Json:
+        """Their names come without the prefix."""
+        prefix = arguments.pop("refPrefix").removeprefix("refs/heads/")
+        names = sorted(name for name in self.view.repo.branches if name.startswith(prefix))
+
+        def node(ref: _NumberedRef) -> Json:
+            return (self._ref(ref.name) or {}) | {"name": ref.name.removeprefix(prefix)}
+
+        return self._connection([_NumberedRef(*each) for each in enumerate(names, start=1)], node)(info, **arguments)
+
+    def _queue(self, queue: Queue) -> Json:
+        def node(entry: QueueEntry) -> Json:
+            return {
+                "position": queue.entries.index(entry) + 1,
+                "baseCommit": self._commit(entry.base_sha) if entry.base_sha else None,
+                "headCommit": self._commit(entry.group_sha) if entry.group_sha else None,
+                "pullRequest": self.issue(entry.pull),
+            }
+
+        return {"entries": self._connection(queue.entries, node, 100)}
 
     def _commit(self, sha: str) -> Json:
         repository = self.view.repo

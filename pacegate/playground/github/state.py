@@ -237,6 +237,25 @@ class Rules:
 
 
 @dataclass
+class QueueEntry:
+    id: int
+    pull: Pull
+    head_sha: str  # as it was queued
+    base_sha: str = ""  # these two once it has a merge group: the group's parent,
+    group_sha: str = ""  # and its commit
+
+
+@dataclass
+class Queue:
+    """A branch's merge queue."""
+
+    required: tuple[str, ...]  # the names of checks, which a pull request needs as well as its group
+    squashes: bool = False
+    only_last_must_pass: bool = False
+    entries: list[QueueEntry] = field(default_factory=list)
+
+
+@dataclass
 class Repository:
     id: int
     owner: Account
@@ -254,6 +273,7 @@ class Repository:
     large_files: dict[str, bytes] = field(default_factory=dict)  # LFS objects by SHA-256
     merge_methods: tuple[str, ...] = METHODS
     protection: list[Rules] = field(default_factory=list)
+    queues: dict[str, Queue] = field(default_factory=dict)  # by branch
 
     @property
     def full_name(self) -> str:
@@ -285,6 +305,9 @@ class Repository:
 
     def open_pulls(self) -> list[Pull]:
         return [each for each in self.issues.values() if isinstance(each, Pull) and each.is_open]
+
+    def queue_entry(self, pull: Pull) -> QueueEntry | None:
+        return next((each for queue in self.queues.values() for each in queue.entries if each.pull is pull), None)
 
     def latest_statuses(self, sha: str) -> dict[str, CommitStatus]:
         return {status.context: status for status in self.statuses if status.sha == sha}

@@ -1,0 +1,144 @@
+"""The pass over the merge group in which one pull request is last, in GitHub's own merge queue."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from bot.engine.comments import OwnComments
+from bot.engine.gather import Gatherer
+from bot.engine.posts import Posts, digest_of
+from bot.engine.publish import CheckWriter
+from bot.engine.service import LookAgain, Service
+from bot.github.snapshot import read_merge_queue, read_snapshot
+from bot.github.writes import Writes
+from bot.messages.links import Links
+from bot.messages.merge_groups import GONE
+from bot.messages.status import CONTEXT, status_of
+from bot.model.builds import State
+from bot.model.effects import Comment
+from bot.model.facts import Snapshot, Status
+from bot.model.ledger import Post
+from bot.model.merge_groups import QueueEntry, number_in, up_to, work_ref
+from bot.model.verdicts import Check
+from bot.rules.intake import obey
+from bot.rules.merge_groups import Group, Member, cancellations, job_checks
+from bot.rules.table import decide
+from bot.store.ledgers import Inbox
+from bot.store.work import Claim, number_of
+
+_LAG = timedelta(seconds=60)  # for which a group that a webhook announced is waited for
+_LAG_PAUSE = timedelta(seconds=5)
+
+
+class GroupPass:
+    def __init__(self, service: Service, claim: Claim) -> None:
+        self._service = service
+        self._claim = claim
+        self._number = number_in(claim.ref or "")
+        self._remote = service.github.at(claim.repository)
+        self._source = service.contents.source(claim.repository, claim.access_epoch)
+        self._groups = service.store.merge_groups
+        self._books = service.store.ledger_of(claim)
+        self._inbox, self._ledger = self._books.inbox(), self._books.load()
+
+    def run(self) -> None:
+        queue = read_merge_queue(self._remote, self._number)
+        entries = up_to(self._number, queue)
+        sha = entries[-1].sha if entries else ""
+        self._books.record_branch(sha)  # from here on, a pass over any pull request in the queue brings another
+        self._leave_earlier_groups(sha)
+        if not entries and not self._ledger.builds:
+            return
+        snapshot = read_snapshot(self._remote, self._number)
+        policy = self._service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
+        if policy.config.mode == "shadow":
+            return
+        links = Links(self._claim.repository, self._service.settings.public_url)
+        earlier = job_checks((build for build in self._ledger.builds if build.head_sha != sha), links)
+        cancelled = [each for each in earlier if each.state is State.CANCELLED]
+        if not entries:
+            self._publish(snapshot, sha, None, cancelled)
+            return
+        group = self._moved_on(Group(self._members(entries)))
+        status = status_of(group.needs())
+        if words := group.explanation():
+            self._groups.tell(self._view(self._number), f"merge-group-{sha}", Comment(words))
+        if status.state != "pending":  # those behind may be waiting for these results
+            behind = (work_ref(each.number) for each in queue[len(entries) :])
+            self._service.store.work.mark(self._claim.repository, behind)
+        self._publish(snapshot, sha, status, [*group.checks(), *cancelled])
+
+    def _leave_earlier_groups(self, sha: str) -> None:
+        """Ends their builds. GitHub's answers can trail its webhooks, so a new one is waited for."""
+        now, news = self._service.clock(), self._inbox.sightings[-1:]
+        is_awaited = any(each.sha != sha and now < each.received_at + _LAG for each in news)
+        outdated = cancellations((build for build in self._ledger.builds if build.head_sha != sha), GONE)
+        ledger = replace(self._ledger, look_again_at=now + _LAG_PAUSE if is_awaited else None)
+        self._books.commit(self._ledger, ledger, outdated, Inbox() if is_awaited else self._inbox)
+        self._ledger = self._books.load()
+
+    def _moved_on(self, group: Group) -> Group:
+        while effects := group.moves():
+            self._books.commit(self._ledger, self._ledger, effects, Inbox())
+            self._ledger = self._books.load()
+            group = Group([*group.members[:-1], replace(group.last, builds=self._ledger.builds)])
+        return group
+
+    def _members(self, entries: Sequence[QueueEntry]) -> list[Member]:
+        members = list(map(self._member, entries))
+        start, tip = entries[0].parent_sha, members[0].situation.pull.base_sha
+        mirror = self._service.contents.mirror(self._claim.repository)
+        is_a_chain = [each.parent_sha for each in entries[1:]] == [each.sha for each in entries[:-1]]
+        if not is_a_chain or (start != tip and mirror.merge_bases(start, tip) != [start]):
+            raise self._in_a_moment()  # it holds a pull request that has left the queue, and is about to be made anew
+        return members
+
+    def _member(self, entry: QueueEntry) -> Member:
+        """Judged as its own pass would judge it, commands that are still unread included. Nothing of that is stored."""
+        service, view = self._service, self._view(entry.number)
+        books = service.store.ledger_of(view)
+        inbox, ledger = books.inbox(), books.load()
+        snapshot = read_snapshot(self._remote, entry.number)
+        if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
+            raise self._in_a_moment()  # the queue has moved since it was read
+        own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
+        situation, _ = obey(*Gatherer(service, view, self._source, snapshot).gather(ledger, inbox, own))
+        is_last = entry.number == self._number
+        builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
+        is_at_head = service.recent.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
+        return Member(entry, situation, decide(situation).needs, is_at_head, builds)
+
+    def _view(self, number: int) -> Claim:
+        if (view := self._groups.view_of(self._claim, number)) is None:
+            self._service.store.work.mark(self._claim.repository, [number])
+            raise self._in_a_moment()
+        jobs = (job for build in self._ledger.builds for job in build.jobs)
+        if any(job.state.is_active and not job.spec.optional for job in jobs):
+            return view
+        # This pass may turn the group green, so people's rights are read under an epoch that no cache has.
+        return replace(view, access_epoch=number_of(f"{self._claim.ref} {self._claim.lease}"))
+
+    def _is_at_head(self, entry: QueueEntry) -> bool:
+        """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""
+        mirror = self._service.contents.mirror(self._claim.repository)
+        mirror.fetch(entry.parent_sha, entry.head_sha, entry.sha)
+        added = mirror.commits(entry.parent_sha, entry.sha)
+        if added and added[-1].parents == (entry.parent_sha, entry.head_sha):
+            return True
+        return mirror.trial_merge(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
+
+    def _in_a_moment(self) -> LookAgain:
+        return LookAgain(self._service.clock() + _LAG_PAUSE)
+
+    def _publish(self, snapshot: Snapshot, sha: str, status: Status | None, checks: Sequence[Check]) -> None:
+        writes = Writes(self._remote, self._number, guard=lambda: self._service.store.work.renew(self._claim))
+        own = OwnComments(snapshot, {}, self._remote.credentials.identity)
+        posts = Posts(writes, self._books, own, self._ledger.posts)
+        if status and posts.get("status") != (written := Post(digest=digest_of(sha, status))):
+            posts.save("status", Post())
+            writes.set_status(sha, CONTEXT, status)
+            posts.save("status", written)
+        writer = CheckWriter(writes, posts, own.identity.is_app)
+        for check in writer.current(checks):
+            writer.write(check)

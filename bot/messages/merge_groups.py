@@ -1,0 +1,70 @@
+"""What is said of GitHub's own merge queue."""
+
+from collections.abc import Sequence
+
+from bot.messages.builds import report
+from bot.messages.job_states import check_title
+from bot.messages.links import Links
+from bot.messages.markup import code, commit, link, paragraphs, plain, series
+from bot.messages.status import CONTEXT
+from bot.model.builds import Build, Job, Override, State
+from bot.model.effects import SetQueued
+from bot.model.merge_groups import QueueEntry
+from bot.model.verdicts import Check, Need
+
+GONE = "GitHub's merge queue has dropped this merge group."
+NOT_CALLED_FOR = "Not called for by this change"
+LEFT_TO_THE_GROUP = "Left to the merge queue"
+NOT_ALLOWED = "Not run, because this commit holds code that may not run"
+OTHER_HEAD = "a merge group that holds its current commit"
+
+_ONCE_MORE = "To queue it again, press **Merge when ready**."
+
+
+def overridden(override: Override) -> str:
+    return f"Overridden by {override.by}: {override.reason}"
+
+
+def of_pull(number: int, need: Need) -> str:
+    return f"{need.what} for #{number}"
+
+
+def job_check(key: str, build: Build, job: Job, links: Links) -> Check:
+    title, is_advice = check_title(job), job.spec.optional and job.state is not State.PASSED
+    summary = report([job], build.base_ref, links.within(build)) or plain(title)
+    name = f"{CONTEXT}/{job.name}"
+    return Check(key, name, build.head_sha, job.state, title, summary, links.build(build.id), is_advice)
+
+
+def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
+    """For a job that does not run on that commit, and whose check may be required all the same."""
+    state = State.PASSED if passes else State.SKIPPED
+    return Check(f"no-run-{name}-{sha}", f"{CONTEXT}/{name}", sha, state, title, plain(title), None, passes)
+
+
+def not_ready(sha: str, needs: Sequence[Need]) -> str:
+    wanted = series(plain(need.what) for need in needs)
+    return f"Its merge group {commit(sha)} fails, because this pull request needs {wanted}."
+
+
+def failed(build: Build, entries: Sequence[QueueEntry], links: Links) -> str:
+    ended = [job for job in build.jobs if not job.state.is_active and job.state is not State.CANCELLED]
+    ahead = series(f"#{each.number}" for each in entries[:-1])
+    slow = [job for job in ended if job.state is State.FAILED and any(metric.slower for metric in job.metrics)]
+    return paragraphs(
+        f"CI MESSAGE: [{link(str(build.id), links.build(build.id))}]: BUILD FAILED",
+        f"This ran in GitHub's merge queue, on the merge group {commit(build.head_sha)}."
+        + (f" There {code(build.base_ref)} includes what was ahead in the queue: {ahead}." if ahead else ""),
+        report(ended, build.base_ref, links.within(build)),
+        f"Reproduce: `pacegate compare {build.base_sha[:7]} {build.head_sha[:7]} --job {slow[0].name}` · "
+        f"Once `/test {slow[0].name}` shows the slowdown here, an approver can `/accept-perf REASON`."
+        if slow
+        else None,
+        f"Push a fix, or an admin can `/override NAME REASON`. {_ONCE_MORE}",
+    )
+
+
+def refused(wish: SetQueued, reason: str) -> str:
+    if wish.is_queued:
+        return f"GitHub refused to add {commit(wish.head_sha)} to its merge queue: {plain(reason, 500)}\n\n{_ONCE_MORE}"
+    return f"This is no longer ready, but GitHub refused to take it out of its merge queue: {plain(reason, 500)}"
