@@ -2,7 +2,7 @@
 
 import hashlib
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -150,6 +150,13 @@ class JobSpec(Message):
     artifacts: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()
     coverage: CoverageSpec | None = None
+
+    def vetted(self, is_head_trusted: bool) -> Self:
+        """The base is the project's own code, but beside a stranger's head it runs as that does: without secrets."""
+        if is_head_trusted:
+            return self.model_copy(update={"trusted": True})
+        is_our_own = self.side == "base" and not self.advisory
+        return self.model_copy(update={"trusted": True, "secrets": ()}) if is_our_own else self
 
     @property
     def demand(self) -> Demand:

@@ -1,6 +1,10 @@
 """What commits contain: policy and changes, from git mirrors, cached by commit."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from bot.git.candidates import merged_tree
+from bot.model.merging import Code, Drift
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -43,6 +47,7 @@ class Contents:
         self._policy_files = lru_cache(256)(self._list_policy_files)
         self._policy_of = lru_cache(64)(self._read_policy)
         self._change = lru_cache(1024)(self._read_change)
+        self._merged_tree = lru_cache(1024)(self._merge)
         self._conflicts = lru_cache(4096)(self._try_merging)
 
     def source(self, repository: Repository, epoch: int) -> Source:
@@ -79,6 +84,15 @@ class Contents:
     def change(self, source: Source, pull: Pull) -> Change:
         change = self._change(source, pull.base_sha, pull.head_sha)
         return replace(change, conflicts=self._conflicts_if_asked(source, pull))
+
+    def drift(self, repository: Repository, tested: Iterable[Code], landing: Code) -> Drift:
+        found: dict[Code, tuple[str, ...]] = {landing: ()}
+        for code in set(tested) - {landing}:
+            with suppress(GitError):  # GitHub may have dropped a commit, which only means that a job runs again
+                old, new = (self._merged_tree(repository, each) for each in (code, landing))
+                if old and new:
+                    found[code] = tuple(self.mirror(repository).changed_paths(old, new))
+        return found
 
     def is_same_patch(self, repository: Repository, base_sha: str, old_sha: str, new_sha: str) -> bool:
         """Whether the new head is what a rebase, a squash or a merge of the base makes of the old one."""
@@ -135,8 +149,12 @@ class Contents:
             change = replace(change, size=sum(count for path, count in lines.items() if path not in left_out))
         return change
 
+    def _merge(self, repository: Repository, code: Code) -> str | None:
+        return merged_tree(self.mirror(repository), code.base_sha, code.heads)
+
     def _conflicts_if_asked(self, source: Source, pull: Pull) -> tuple[str, ...]:
-        is_asked = self.policy(source, pull.base_sha).config.labels.needs_rebase
+        config = self.policy(source, pull.base_sha).config
+        is_asked = config.labels.needs_rebase or config.merge
         return self._conflicts(source.repository, pull.base_sha, pull.head_sha) if is_asked else ()
 
     def _try_merging(self, repository: Repository, base_sha: str, head_sha: str) -> tuple[str, ...]:

@@ -9,6 +9,9 @@ from bot.engine.contents import Source
 from bot.engine.service import LookAgain, Service
 from bot.github.lookups import look_up
 from bot.github.people import People
+from bot.github.recent import Recent
+from bot.model.merging import Turn
+from bot.rules.proofs import code_of
 from bot.messages.links import Links
 from bot.model.facts import Access, Lookup, Medium, Person, Pull, Roster, Snapshot
 from bot.model.ledger import Head, Ledger
@@ -30,13 +33,14 @@ _NEW_TEAM_LIMIT = 20  # that a pull request can make the bot look up
 
 
 class Gatherer:
-    def __init__(self, service: Service, claim: Claim, source: Source, snapshot: Snapshot) -> None:
+    def __init__(self, service: Service, claim: Claim, source: Source, snapshot: Snapshot, recent: Recent) -> None:
+        self._recent = recent
         self._service = service
         self._claim = claim
         self._source = source
         self._snapshot = snapshot
         self._remote = service.github.at(claim.repository)
-        self._people = People(service.recent, self._remote, claim.access_epoch)
+        self._people = People(recent, self._remote, claim.access_epoch)
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
@@ -70,7 +74,18 @@ class Gatherer:
             runners=service.store.fleet.online(),
         )
         was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
+        situation = self._with_queue(situation) if snapshot.is_open and situation.is_ours_to_merge else situation
         return self._with_lookups(settle_in(situation, readings, came_at, was_pushed), readings), readings
+
+    def _with_queue(self, situation: Situation) -> Situation:
+        repository, pull = self._claim.repository, situation.pull
+        queue = self._service.store.queues.read(repository, pull.base_ref)
+        trial, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
+        if trial is None or (trial.numbers, trial.heads, trial.base_sha) != alone:
+            return replace(situation, queue=queue)
+        builds = filter(situation.ledger.is_current, situation.ledger.builds)
+        drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
+        return replace(situation, queue=queue, turn=Turn(trial.tree, drift))
 
     def _heads(self, known: Sequence[Head], inbox: Inbox, pull: Pull) -> tuple[Head, ...]:
         service = self._service
@@ -123,7 +138,7 @@ class Gatherer:
         }
         wanted = for_commands | lookups_for_rules(situation)
         found = look_up(
-            self._service.recent,
+            self._recent,
             self._remote,
             wanted,
             base_ref=self._snapshot.pull.base_ref if self._snapshot.pull else None,

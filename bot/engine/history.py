@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bot.engine.issues import open_once
 from bot.engine.service import Service
 from bot.github.errors import Refused
-from bot.github.snapshot import read_default_branch, read_snapshot
+from bot.github.snapshot import is_open, read_default_branch, read_snapshot
 from bot.github.writes import Writes, shortened
 from bot.messages import history as say
 from bot.messages.links import Links
@@ -53,15 +54,7 @@ class BranchPass:
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)
-        return {key for key in keys if (number := posts.get(key, Post()).remote_id) and not self._is_open(number)}
-
-    def _is_open(self, number: int) -> bool:
-        try:
-            return read_snapshot(self._remote, number).is_open
-        except Refused as refusal:
-            if not refusal.is_missing:
-                raise
-            return False
+        return {key for key in keys if (number := posts.get(key, Post()).remote_id) and not is_open(self._remote, number)}
 
     def _report_creep(self, history: History, posts: Mapping[str, Post]) -> None:
         found = {
@@ -81,13 +74,9 @@ class BranchPass:
                 self._open_issue([key], *say.broken(each, self._links), posts)
 
     def _open_issue(self, keys: Sequence[str], title: str, body: str, posts: Mapping[str, Post]) -> None:
-        """Once: after an attempt whose answer was lost, it looks for the issue first."""
         writes = Writes(self._remote, self._claim.number, guard=lambda: self._service.store.work.renew(self._claim))
-        marks = {key: f"<!-- pacegate:{key} -->" for key in keys}
-        number = next(filter(None, (writes.find_own_issue(marks[key]) for key in keys if key in posts)), None)
-        if number is None:
-            for key in keys:
-                self._books.save_post(key, Post())
-            number = writes.open_issue(title, "\n\n".join([shortened(body), *marks.values()]))
+        for key in keys:
+            self._books.save_post(key, Post())
+        number = open_once(writes, keys, title, body, is_attempted=any(key in posts for key in keys))
         for key in keys:
             self._books.save_post(key, Post(number))

@@ -12,6 +12,8 @@ from bot.engine.gather import Gatherer
 from bot.engine.publish import Publisher
 from bot.engine.service import Service
 from bot.github.client import Remote
+from bot.github.recent import Recent
+from bot.model.merging import Applicant
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages.status import status_of, twin_needs
@@ -28,23 +30,27 @@ from bot.rules.table import decide
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
+_ROUND_LIMIT = 100  # a skip passes down a chain of needs one round at a time
+
 log = structlog.get_logger()
 
 
 class Pass:
-    def __init__(self, service: Service, claim: Claim) -> None:
+    def __init__(self, service: Service, claim: Claim, *, afresh: bool = False) -> None:
+        """With `afresh`, people's access and the branch's protection come from no cache."""
         self._service = service
+        self._recent = Recent(service.clock) if afresh else service.recent
         self._claim = claim
         self._remote: Remote = service.github.at(claim.repository)
         self._books = service.store.ledger_of(claim)
 
-    def run(self) -> None:
+    def run(self) -> tuple[Situation, Applicant | None]:
         service, claim = self._service, self._claim
         inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
         snapshot = read_snapshot(self._remote, claim.number)
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
         source = service.contents.source(claim.repository, claim.access_epoch)
-        situation, readings = Gatherer(service, claim, source, snapshot).gather(ledger, inbox, own)
+        situation, readings = Gatherer(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
         situation = as_backport(situation, inbox.remarks)
         is_shadow = situation.config.mode == "shadow"
         situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
@@ -53,19 +59,23 @@ class Pass:
         if snapshot.pull and snapshot.is_open:
             base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
         twins = self._books.record_look(snapshot, base_key, is_ready)
+        applicant = None if is_shadow or twins else verdict.applicant
+        if snapshot.pull:
+            service.store.queues.apply(claim, snapshot.pull.base_ref, applicant)
         if not is_shadow:
-            status = status_of([*verdict.needs, *twin_needs(twins)])
+            status = status_of([*verdict.needs, *twin_needs(twins)], verdict.in_queue)
             guard = partial(service.store.work.renew, claim)
             writes = Writes(self._remote, claim.number, guard)
             backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
             publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter)
             publisher.publish(verdict, status, plan_labels(situation, verdict))
+        return situation, applicant
 
     def _decide(
         self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
     ) -> tuple[Situation, Verdict]:
         situation, effects = obey(situation, readings)
-        while True:
+        for _ in range(_ROUND_LIMIT):
             verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
             effects |= verdict.effects
             self._books.commit(stored, situation.ledger, effects, inbox)
@@ -74,6 +84,7 @@ class Pass:
             # Builds were made or ended, which changes what there is to say.
             stored, effects, inbox = self._books.load(), {}, Inbox()
             situation = replace(situation, ledger=stored)
+        raise RuntimeError("the rules keep starting or ending builds")
 
     def _decide_in_shadow(
         self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox

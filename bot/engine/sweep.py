@@ -38,6 +38,7 @@ def sweep(service: Service, due: Sweep) -> None:
     groups = {each.number: each.merge_group for each in seen if each.merge_group}
     changed = {number for number, _ in groups.items() ^ service.store.merge_groups.live(repository).items()}
     service.store.work.mark(repository, map(work_ref, sorted(changed)))
+    service.store.queues.wake_all(repository)  # a base may have moved, or a blocker or a check changed unheard
     service.store.repositories.finish_sweep(due)
 
 

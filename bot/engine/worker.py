@@ -9,6 +9,8 @@ import structlog
 
 from bot.engine.history import BranchPass
 from bot.engine.merge_groups import GroupPass
+from bot.engine.queue import QueuePass
+from bot.model.merging import QUEUE
 from bot.engine.reconcile import Pass
 from bot.engine.service import LookAgain, Service
 from bot.engine.sweep import discover, sweep
@@ -34,9 +36,11 @@ def _backoff(first: timedelta, attempts: int) -> timedelta:
     return min(first * (1 << min(attempts - 1, 12)), _LONGEST_BACKOFF)
 
 
-def _kind_of_pass(claim: Claim) -> type[Pass | BranchPass | GroupPass]:
+def _kind_of_pass(claim: Claim) -> type[Pass | BranchPass | GroupPass | QueuePass]:
     if claim.ref and claim.ref.startswith(WORK_PREFIX):
         return GroupPass
+    if claim.ref and claim.ref.startswith(QUEUE):
+        return QueuePass
     return BranchPass if claim.number == BRANCH else Pass
 
 

@@ -15,6 +15,10 @@ from runners.git import Git, GitError, authorisation
 _SYMLINK = "120000"
 
 
+class PushRefused(GitError):
+    pass
+
+
 @dataclass(frozen=True)
 class TreeFile:
     path: str
@@ -49,7 +53,12 @@ class Mirror:
 
     def push(self, sha: str, branch: str, *, force: bool) -> None:
         """Without force it only moves the branch forward, which no other push can race."""
-        self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:refs/heads/{branch}")
+        try:
+            self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:refs/heads/{branch}")
+        except GitError as error:
+            if refusal := re.search(r"rejected\] .*?\((.*)\)|returned error: 403", str(error)):
+                raise PushRefused(refusal[1] or "the bot may not push; it needs write access to Contents") from error
+            raise
 
     def _authorised(self) -> Git:
         return Git(self._directory, {**self._git.config, **authorisation(self._url, self._token())})

@@ -115,6 +115,15 @@ def _glance(node: Node, own: Identity) -> Glance:
     return Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), pull)
 
 
+def is_open(remote: Remote, number: int) -> bool:
+    try:
+        return read_snapshot(remote, number).is_open
+    except Refused as refusal:
+        if not refusal.is_missing:
+            raise
+        return False
+
+
 def read_default_branch(remote: Remote) -> Branch | None:
     return _default_branch(ask_repository(remote, "Branch", {}).data)
 

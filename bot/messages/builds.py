@@ -28,6 +28,7 @@ def started(build: Build, links: Links) -> str:
     return paragraphs(
         _first_line(build, "STARTED", links),
         f"Running {names} on {commit(build.head_sha)}, merged onto {code(build.base_ref)} at {commit(build.base_sha)}.",
+        "This is its turn in the merge queue: it is merged if these pass." if build.tree else None,
         "The earlier failure ended its build before every metric was settled; this one settles the rest."
         if finishes
         else None,

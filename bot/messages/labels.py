@@ -56,3 +56,7 @@ def family_help(first: str, others: Sequence[str]) -> str:
 def in_one_answer(complaints: Sequence[str]) -> str:
     first, *rest = complaints[: COMPLAINT_LIMIT + 1]
     return " ".join([first, *(text[0].upper() + text[1:] for text in rest)])
+
+
+def decides_merging(name: str) -> str:
+    return f"{code(name)} decides whether a pull request is merged, so only GitHub's own label menu changes it."

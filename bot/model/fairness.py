@@ -39,3 +39,11 @@ def fair_order(waiting: Iterable[Waiting], usage: Usage) -> list[Waiting]:
     for job in sorted(waiting, key=lambda each: each.job_id):
         lines[job.repository_id][job.repository_id, job.author].append(job)
     return in_turns({(repository, WHOLE_REPOSITORY): in_turns(authors) for repository, authors in lines.items()})
+
+
+def rounded_place(place: int) -> int:
+    """Up to 10, 20, 50, 100 and so on, because each change is a write to GitHub."""
+    steps = (first * 10**power for power in range(1, 10) for first in (1, 2, 5))
+    return place if place <= EXACT_PLACES else next(step for step in steps if step >= place)
+
+

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from bot.model.builds import State
 from bot.model.effects import Effect
+from bot.model.merging import Applicant
 from bot.model.problems import Problem
 
 
@@ -15,6 +16,7 @@ class Need:
 
     what: str
     is_failure: bool = False
+    job: str | None = None  # if all that it lacks is a pass of this one
 
 
 class Wish(IntEnum):
@@ -62,6 +64,8 @@ class Verdict:
     notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
     checks: tuple[Check, ...] = ()
     effects: Mapping[str, Effect] = field(default_factory=dict)  # a write happens once for each key
+    applicant: Applicant | None = None
+    in_queue: str | None = None  # where it stands, for the status, while that is all that it waits for
 
     def __or__(self, other: "Verdict") -> "Verdict":
         return Verdict(
@@ -73,4 +77,6 @@ class Verdict:
             notices={**self.notices, **other.notices},
             checks=self.checks + other.checks,
             effects={**self.effects, **other.effects},
+            applicant=other.applicant or self.applicant,
+            in_queue=other.in_queue or self.in_queue,
         )

@@ -8,7 +8,9 @@ from bot.rules.situation import Situation
 
 
 def rule(situation: Situation, verdict: Verdict) -> Verdict:
-    if situation.snapshot.pull is None or not (held := never_run(situation, situation.jobs_for("before_merge"))):
+    if situation.snapshot.pull is None or situation.merging:  # then they run in the merge queue
+        return Verdict()
+    if not (held := never_run(situation, situation.jobs_for("before_merge"))):
         return Verdict()
     cancelled = called_off(situation)
     required = (name for name in held if not situation.jobs[name].optional)

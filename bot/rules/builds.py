@@ -76,9 +76,9 @@ def _needs(situation: Situation) -> Iterator[Need]:
         if job is None and name in expected:
             yield Need(f"{name} (cancelled)" if name in cancelled else name)
         elif job and job.could_not_run:
-            yield Need(f"{name} (could not run)")
+            yield Need(f"{name} (could not run)", job=name)
         elif job and job.state is not State.PASSED:
-            yield Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED)
+            yield Need(f"{name} ({job.state})", is_failure=job.state is State.FAILED, job=name)
 
 
 def rule(situation: Situation) -> Verdict:

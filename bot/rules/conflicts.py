@@ -13,8 +13,9 @@ def rule(situation: Situation) -> Verdict:
         return Verdict(
             labels={LABEL: Wish.UNTRUE} if situation.config.labels.needs_rebase else {}, notices={LABEL: None}
         )
+    labels = {LABEL: Wish.PRESENT} if situation.config.labels.needs_rebase else {}
     notice = Notice(say.conflict(situation.author.login, situation.pull.base_ref, paths))
-    return Verdict(needs=(Need("a rebase"),), labels={LABEL: Wish.PRESENT}, notices={LABEL: notice})
+    return Verdict(needs=(Need("a rebase"),), labels=labels, notices={LABEL: notice})
 
 
 FEATURE = Feature(rule=rule)

@@ -98,7 +98,7 @@ def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outco
 
 
 def cancel(situation: Situation, order: Order) -> Outcome:
-    if not _may_command(situation, order):
+    if not may_command(situation, order):
         return refuse(say.MAY_NOT_CANCEL)
     names, unknown = _named(situation, order.argument)
     if unknown:
@@ -107,10 +107,12 @@ def cancel(situation: Situation, order: Order) -> Outcome:
     effects = [
         CancelBuild(build.id, because, ids)
         for build in situation.ledger.builds
+        if build.tree is None  # the merge queue would start its own again
         if (ids := tuple(job.id for job in build.all_jobs if job.state.is_active and (is_all or job.name in names)))
     ]
     if not effects:
-        return refuse(say.NOTHING_TO_CANCEL)
+        is_queues = any(build.tree and build.is_busy for build in situation.ledger.builds)
+        return refuse(say.THE_QUEUES if is_queues else say.NOTHING_TO_CANCEL)
     return Outcome(effects=tuple(effects), job_ids=tuple(job_id for each in effects for job_id in each.job_ids or ()))
 
 
@@ -131,13 +133,13 @@ def _not_passed(situation: Situation) -> list[str]:
     return [name for name in situation.jobs if name in names and not situation.override_of(name)]
 
 
-def _may_command(situation: Situation, order: Order) -> bool:
+def may_command(situation: Situation, order: Order) -> bool:
     person = order.person
     return person.login == situation.author.login or person.access > Access.NONE or situation.is_trusted(person)
 
 
 def _obstacle(situation: Situation, order: Order, *, needs_jobs: bool = True) -> str | None:
-    if not _may_command(situation, order):
+    if not may_command(situation, order):
         return say.MAY_NOT_TEST
     if situation.policy.config_problems:
         return say.CONFIG_BROKEN

@@ -17,9 +17,17 @@ def gates(name: str) -> bool:
 
 def restriction(situation: Situation, person: Person, name: str) -> str | None:
     """Why this person may not change a label that others may."""
+    merging = situation.config.merge
+    if merging and _is_among(name, *merging.require_labels, *merging.block_labels):
+        return say.decides_merging(name)
     if (names := _restricted_to(situation, name)) is not None:
         return None if situation.roster.is_among(person.login, names) else say.restricted(name, names)
-    return say.for_insiders(name) if folded(name) == _FOR_INSIDERS and not situation.is_trusted(person) else None
+    for_insiders = _FOR_INSIDERS, *((merging.blocker_label, *merging.priority_labels) if merging else ())
+    return say.for_insiders(name) if _is_among(name, *for_insiders) and not situation.is_trusted(person) else None
+
+
+def _is_among(name: str, *names: str) -> bool:
+    return folded(name) in map(folded, names)
 
 
 def obstacle(situation: Situation, person: Person, name: str) -> str | None:

@@ -38,11 +38,5 @@ def as_advice(situation: Situation, proposed: dict[str, JobConfig], name: str) -
 
 
 def _effect(situation: Situation, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
-    def vetted(spec: JobSpec) -> JobSpec:
-        if situation.is_insiders_work:
-            return spec.model_copy(update={"trusted": True})
-        if spec.side == "base" and not spec.advisory:  # the project's own code, run as the head is: without secrets
-            return spec.model_copy(update={"trusted": True, "secrets": ()})
-        return spec
-
-    return RunJobs(commits, tuple(map(vetted, specs)), situation.author.login, build_id)
+    vetted = tuple(spec.vetted(situation.is_insiders_work) for spec in specs)
+    return RunJobs(commits, vetted, situation.author.login, build_id)

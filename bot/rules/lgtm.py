@@ -63,15 +63,23 @@ def cancel(situation: Situation, order: Order) -> Outcome:
     return refuse(say.cannot_cancel(situation.config.lgtm.who))
 
 
+def givers(situation: Situation) -> set[str]:
+    """Whose lgtm counts."""
+    return {entry.author for entry in _given(situation) if situation.ledger.is_for_this_patch(entry)}
+
+
+def _given(situation: Situation) -> list[Entry]:
+    return [entry for entry in _since_last_cancel(situation) if may_lgtm(situation, situation.person(entry.author))]
+
+
 def rule(situation: Situation) -> Verdict:
     ledger, required = situation.ledger, situation.config.lgtm.required
-    given = [entry for entry in _since_last_cancel(situation) if may_lgtm(situation, situation.person(entry.author))]
-    givers = {entry.author for entry in given if ledger.is_for_this_patch(entry)}
+    given, count = _given(situation), len(givers(situation))
     verdict = Verdict(
-        needs=(Need(say.need(len(givers), required)),) if len(givers) < required else (),
-        labels={LGTM: Wish.exactly_if(len(givers) >= max(required, 1))},
+        needs=(Need(say.need(count, required)),) if count < required else (),
+        labels={LGTM: Wish.exactly_if(count >= max(required, 1))},
     )
-    if givers or not given:
+    if count or not given:
         return verdict
     reviewed = next(each for each in ledger.heads if each.serial == given[-1].head_serial)
     lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})

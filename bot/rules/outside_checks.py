@@ -116,3 +116,11 @@ def remembered(before: Sequence[SeenCheck], pull: Pull, head: Head, now: datetim
 
     expected = {_identity(each): each for each in before if is_still_expected(each)}
     return tuple((expected | _present(pull.ci, head.sha)).values())
+
+
+def progress_of(ci: OtherCI, name: str) -> Progress:
+    """Of all the checks and workflows that go by a name, on a commit that is no pull request's."""
+    checks = list(_checks(ci))
+    named = (each for each in checks + _workflows(ci, checks) if name.lower() in map(str.lower, each.names))
+    found = sorted((each.progress for each in named), key=lambda each: (each is Progress.PASSED, not each.is_failure))
+    return found[0] if found and not ci.withheld else Progress.MISSING

@@ -20,6 +20,8 @@ from bot.settings.builds import Occasion
 from bot.settings.config import CONFIG_PATH, Config
 from bot.settings.job_graph import family_of
 from bot.settings.jobs import JobConfig
+from bot.model.merging import Queue, Turn
+from bot.settings.merge import MergeConfig
 from runners import regex
 from runners.protocol import Offer
 
@@ -38,6 +40,8 @@ class Situation:
     lookups: Lookups = field(default_factory=Lookups)
     runners: tuple[Offer, ...] = ()
     is_adopting: bool = False  # until this pass, another bot looked after it
+    queue: Queue = field(default_factory=Queue)  # of the base branch
+    turn: Turn | None = None
 
     @property
     def config(self) -> Config:
@@ -66,6 +70,16 @@ class Situation:
     @property
     def is_insiders_work(self) -> bool:
         return self.is_trusted(self.author) and self.is_trusted(self.pusher)
+
+    @property
+    def merging(self) -> MergeConfig | None:
+        config = self.config.merge
+        return config if config and self.snapshot.pull and config.is_for_branch(self.pull.base_ref) else None
+
+    @property
+    def is_ours_to_merge(self) -> bool:
+        """By Pacegate's own queue, not GitHub's."""
+        return self.merging is not None and self.merging.queue == "pacegate"
 
     def has_label(self, name: str) -> bool:
         return folded(name) in map(folded, self.snapshot.labels)

@@ -22,6 +22,8 @@ from bot.rules import (
     labels,
     lgtm,
     merge_group_queueing,
+    merge_conditions,
+    merge_queue,
     objections,
     other_ci,
     overrides,
@@ -65,9 +67,11 @@ _DESCRIBED = (
     build_reports.FEATURE,
     other_ci.FEATURE,
     required_labels.FEATURE,
+    merge_conditions.FEATURE,
     gating_labels.FEATURE,
     before_merge.FEATURE,
-    merge_group_queueing.FEATURE,  # after all that can add a need
+    merge_queue.FEATURE,  # these two after all that can add a need
+    merge_group_queueing.FEATURE,
 )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
 
 from bot.model.builds import State
-from bot.model.fairness import EXACT_PLACES, WHOLE_REPOSITORY, Usage, Waiting, fair_order
+from bot.model.fairness import EXACT_PLACES, WHOLE_REPOSITORY, Usage, Waiting, fair_order, rounded_place
 from bot.store.database import Database
 from bot.store.tables import jobs, turns
 from runners.devices import fits, gpus_for
@@ -80,14 +80,8 @@ def moved_places(connection: Connection, online: Sequence[Offer]) -> dict[int, i
     seen, places = Counter[str](), {}
     for job in fair_order(waiting, _usage(connection, waiting)) if waiting else ():
         seen[job.demand] += 1
-        places[job.job_id] = _rounded(sum(seen[rival] for rival in rivals[job.demand])) or None
+        places[job.job_id] = rounded_place(sum(seen[rival] for rival in rivals[job.demand])) or None
     return {row.id: places[row.id] for row in rows if places[row.id] != row.place}
-
-
-def _rounded(place: int) -> int:
-    """Up to 10, 20, 50, 100 and so on, because each change is a write to GitHub."""
-    steps = (first * 10**power for power in range(1, 10) for first in (1, 2, 5))
-    return place if place <= EXACT_PLACES else next(step for step in steps if step >= place)
 
 
 def _usage(connection: Connection, waiting: Sequence[Waiting]) -> Usage:

@@ -6,6 +6,7 @@ from bot.store.fleet import Fleet
 from bot.store.jobs import Jobs
 from bot.store.ledgers import LedgerStore
 from bot.store.merge_groups import MergeGroups
+from bot.store.queues import Queues
 from bot.store.repositories import Chores, Repositories
 from bot.store.work import Claim, Work
 
@@ -19,6 +20,7 @@ class Store:
         self.work = Work(self.database, clock, self.repositories)
         self.jobs = Jobs(self.database, clock)
         self.merge_groups = MergeGroups(self.database, clock)
+        self.queues = Queues(self.database, clock)
         self.fleet = Fleet(self.database, clock)
 
     def ledger_of(self, claim: Claim) -> LedgerStore:

@@ -191,6 +191,18 @@ builds = Table(
     Column("cancelled_because", Text),
 )
 
+queues = Table("queues", metadata, _belongs_to("subject_id", "subjects", primary_key=True), _required("state", JSON))
+
+applicants = Table(
+    "applicants",
+    metadata,
+    _belongs_to("subject_id", "subjects", primary_key=True),
+    _belongs_to("repository_id", "repositories"),
+    _required("branch", Text),
+    _required("details", JSON),
+    Index(None, "repository_id", "branch"),
+)
+
 runner_tokens = Table(
     "runner_tokens",
     metadata,

@@ -147,6 +147,13 @@ class Work:
         return connection.execute(targets.limit(1)).first() is not None
 
     def claim(self) -> Claim | None:
+        return self._claim(subjects.c.due_at <= self._clock())
+
+    def claim_one(self, repository: Repository, number: int) -> Claim | None:
+        """Whether it is due or not. None while another worker has it."""
+        return self._claim((subjects.c.repository_id == repository.id) & (subjects.c.number == number))
+
+    def _claim(self, which: ColumnElement[bool]) -> Claim | None:
         now = self._clock()
         is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= now)
         due = (
@@ -156,7 +163,7 @@ class Work:
                 *subjects.c["number", "ref", "lease", "marks", "attempts"],
             )
             .join_from(subjects, repositories)
-            .where(subjects.c.due_at <= now, is_free, is_unpaused(now))
+            .where(which, is_free, is_unpaused(now))
             .order_by(subjects.c.due_at)
             .limit(1)
         )

@@ -24,6 +24,8 @@ def routes(service: Service) -> Blueprint:
             abort(400, str(error))
         if delivery.hint:
             store.work.receive(delivery.hint)
+            if delivery.hint.is_issue:  # it may freeze a branch
+                store.queues.wake_all(delivery.hint.repository)
         if delivery.access_changed_at:
             store.work.note_access_change(delivery.access_changed_at)
         if delivery.installations_changed:

@@ -1,0 +1,192 @@
+"""Merges the members of a trial that has passed, each just after reading it afresh, and checks what landed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from bot.engine.queue_desk import LAG, PAUSE, Desk
+from bot.engine.reconcile import Pass
+from bot.engine.service import LookAgain
+from bot.git.candidates import chain
+from bot.git.mirror import PushRefused
+from bot.github.errors import GitHubError, Paced, RateLimited, Refused
+from bot.github.writes import Writes
+from bot.messages import merging as say
+from bot.model.merging import Applicant, Freeze, Member, Trial
+from bot.rules import queue_order
+from bot.rules.merge_message import message_of
+from bot.rules.situation import Situation
+from bot.settings.merge import MergeConfig
+from bot.store.work import Claim
+from runners.git import GitError
+
+_ATTEMPTS = 8  # which the worker's backoff spreads over four minutes
+_HEAD_MOVED = 409
+
+
+class _Stop(Exception):
+    """The rest of the trial must not land."""
+
+    def __init__(self, cause: str, to_set_aside: int | None = None) -> None:
+        self.cause = cause
+        self.to_set_aside = to_set_aside
+
+
+@dataclass(frozen=True)
+class _Ready:
+    applicant: Applicant
+    title: str
+    body: str
+
+
+class Landing:
+    def __init__(self, desk: Desk, trial: Trial) -> None:
+        self._desk = desk
+        self._service = desk.service
+        self._trial = trial
+        self._config = desk.config_at(trial.base_sha)
+        self._merging = self._config.merge or MergeConfig()
+        self._at_hand = trial.members[0]
+
+    def run(self) -> None:
+        try:
+            self._push_all() if self._merging.fast_forward else self._merge_each()
+        except _Stop as stop:
+            self._stop(stop)
+        except (GitHubError, GitError) as error:
+            if isinstance(error, RateLimited | Paced) or self._desk.claim.attempts < _ATTEMPTS:
+                raise
+            self._give_up(error)
+
+    def _merge_each(self) -> None:
+        """GitHub's merge call pins the head but not the base, so each result is checked afterwards."""
+        if not (self._trial.landed or self._trial.called_at):
+            self._read_all()  # which turns their statuses green, and spares most batches an interruption
+        for member in self._trial.members[len(self._trial.landed) :]:
+            with self._leased(member) as claim:
+                tip = self._merge(member, claim)
+                self._service.store.queues.apply(claim, self._desk.branch, None)
+            self._desk.mirror.fetch(tip)
+            if self._desk.mirror.tree_of(tip) != member.tree:
+                self._trial = replace(self._trial, landed=(*self._trial.landed, tip))
+                raise _Stop(say.RACED)
+            self._note_landed([member], tip)
+
+    def _merge(self, member: Member, claim: Claim) -> str:
+        situation, applicant = self._read(claim)
+        if self._trial.called_at and situation.pull.merge_commit and situation.pull.is_merged:
+            return situation.pull.merge_commit
+        with self._minding_a_lost_answer():
+            ready = self._ready(member, situation, applicant)
+            self._check_branch()
+
+            def guard() -> None:
+                self._desk.guard()
+                self._service.store.work.renew(claim)
+
+            earlier_call = self._trial.called_at
+            self._save(replace(self._trial, called_at=self._service.clock()))
+            try:
+                writes = Writes(self._desk.remote, member.number, guard)
+                return writes.merge(member.head_sha, ready.applicant.method, ready.title, ready.body)
+            except Refused as refusal:
+                self._save(replace(self._trial, called_at=earlier_call))
+                if "base branch was modified" in refusal.reason.lower() or refusal.status == _HEAD_MOVED:
+                    raise  # reading again shows which
+                raise _Stop(say.refused(refusal.reason), member.number) from refusal
+
+    @contextmanager
+    def _minding_a_lost_answer(self) -> Iterator[None]:
+        """What looks like a reason to stop may be our own merge, of which GitHub shows only a part so far."""
+        try:
+            yield
+        except _Stop:
+            if (called_at := self._trial.called_at) and self._service.clock() < called_at + LAG:
+                raise LookAgain(self._service.clock() + PAUSE) from None
+            raise
+
+    def _push_all(self) -> None:
+        """One push that is not forced, so the branch gets exactly the tested tree or stays as it is."""
+        desk, trial = self._desk, self._trial
+        messages = [f"{each.title}\n\n{each.body}" for each in self._read_all()]
+        self._check_branch()
+        tip = chain(desk.mirror, trial.base_sha, zip(trial.members, messages, strict=True), desk.signature())
+        desk.guard()
+        try:
+            desk.mirror.push(tip, desk.branch, force=False)
+        except PushRefused as refusal:
+            self._check_branch()
+            raise _Stop(say.refused(str(refusal)), trial.numbers[0]) from refusal
+        self._note_landed(list(trial.members), tip)
+
+    def _read_all(self) -> list[_Ready]:
+        found = []
+        for member in self._trial.members:
+            with self._leased(member) as claim:
+                found.append(self._ready(member, *self._read(claim)))
+        return found
+
+    @contextmanager
+    def _leased(self, member: Member) -> Iterator[Claim]:
+        work, self._at_hand = self._service.store.work, member
+        if (claim := work.claim_one(self._desk.claim.repository, member.number)) is None:
+            raise LookAgain(self._service.clock() + PAUSE / 4)
+        try:
+            yield claim
+        finally:
+            work.postpone(claim, self._service.clock() + PAUSE)  # its own pass tidies up, whatever came of this one
+
+    def _read(self, claim: Claim) -> tuple[Situation, Applicant | None]:
+        self._desk.guard()
+        return Pass(self._service, claim, afresh=True).run()
+
+    def _ready(self, member: Member, situation: Situation, applicant: Applicant | None) -> _Ready:
+        trial, is_alone = self._trial, len(self._trial.members) == 1
+        if applicant is None:
+            self._service.store.repositories.note_access_change()  # or a worker's cache could put it back in line
+        if applicant is None or (applicant.head_sha, situation.pull.base_ref) != (member.head_sha, self._desk.branch):
+            raise _Stop(say.left(member.number))
+        if not (applicant.tested_on == trial.base_sha if is_alone else set(applicant.jobs) <= set(trial.jobs)):
+            raise _Stop(say.left(member.number))
+        self._desk.mirror.fetch(trial.tip, member.head_sha)
+        commits = self._desk.mirror.commits(trial.tip, member.head_sha)
+        if applicant.method == "rebase" and any(len(each.parents) > 1 for each in commits):
+            raise _Stop(say.HAS_MERGE_COMMITS, member.number)
+        return _Ready(applicant, *message_of(situation, self._merging, applicant.method, commits))
+
+    def _check_branch(self) -> None:
+        view = self._desk.look_at_branch()
+        if view is None or view.sha != self._trial.tip:
+            raise _Stop(say.MOVED)
+        if queue_order.blocker_of(self._desk.branch, view.blockers):
+            raise _Stop(say.FROZEN)
+
+    def _save(self, trial: Trial) -> None:
+        self._trial = trial
+        self._desk.save(replace(self._desk.queue, trial=trial))
+
+    def _note_landed(self, members: list[Member], tip: str) -> None:
+        old, numbers = self._trial, [each.number for each in members]
+        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None)
+        queue = self._desk.queue
+        suspects = {number: head for number, head in queue.suspects.items() if number not in numbers}
+        trial = self._trial if len(self._trial.landed) < len(old.members) else None
+        queue = replace(queue, outdated_tips=(old.base_sha, *old.landed), merged_at=self._service.clock())
+        self._desk.save(replace(queue, trial=trial, suspects=suspects), *numbers)
+
+    def _give_up(self, error: Exception) -> None:
+        """If the branch cannot be read either, the fault is not this pull request's, and the error stands."""
+        view = self._desk.look_at_branch()
+        if self._trial.called_at and view and view.sha != self._trial.tip:
+            raise error  # our merge may be what moved it, which only the pull request can tell
+        self._stop(_Stop(f"merging it kept failing: {error}"[:300], self._at_hand.number))
+
+    def _stop(self, stop: _Stop) -> None:
+        desk, trial = self._desk, self._trial
+        queue = replace(desk.queue, trial=None)
+        waiting = self._service.store.queues.applicants(desk.claim.repository, desk.branch)
+        for applicant in (each for each in waiting if each.number == stop.to_set_aside):
+            queue = queue_order.set_aside(queue, applicant, stop.cause)
+        if trial.landed and self._merging.retest and (trial.jobs or self._merging.outside_checks):
+            queue = replace(queue, freeze=Freeze(trial.tip, *say.freeze(desk.branch, trial, stop.cause, desk.links)))
+        desk.save(queue)

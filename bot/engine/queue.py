@@ -1,0 +1,134 @@
+"""The pass over a branch's merge queue: choose who is next, have them tested, and land them or split them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bot.engine.issues import open_once
+from bot.engine.landing import Landing
+from bot.engine.queue_desk import Desk
+from bot.engine.service import Service
+from bot.engine.trials import Finding, Trials
+from bot.git.candidates import compose
+from bot.github.errors import Refused
+from bot.github.snapshot import is_open
+from bot.github.writes import Writes
+from bot.messages import merging as say
+from bot.model.effects import CancelBuild, Effect
+from bot.model.facts import BranchView
+from bot.model.merging import Applicant, Queue, Trial
+from bot.rules import queue_order
+from bot.settings.config import Config
+from bot.settings.merge import MergeConfig
+from bot.store.ledgers import Inbox
+from bot.store.work import Claim
+
+_RECENT_BUILDS = 20
+_ISSUES_ARE_OFF = 410
+
+
+class QueuePass:
+    def __init__(self, service: Service, claim: Claim) -> None:
+        self._service = service
+        self._desk = Desk(service, claim)
+        self._repository = claim.repository
+        self._books = service.store.ledger_of(claim)
+        self._ledger = self._books.load(_RECENT_BUILDS)
+
+    def run(self) -> None:
+        desk = self._desk
+        if desk.queue.trial and desk.queue.trial.has_passed:
+            Landing(desk, desk.queue.trial).run()
+        view = desk.look_at_branch()
+        self._follow_freeze(view)
+        applicants = self._service.store.queues.applicants(self._repository, desk.branch)
+        line = queue_order.in_line(desk.queue, applicants)
+        queue = self._tidied(queue_order.without_stale_suspicion(desk.queue, line), line, view)
+        config = desk.config_at(view.sha) if view else Config()
+        if view is None or config.merge is None or queue.blocked_by or queue.freeze:
+            desk.save(replace(queue, trial=None))
+            self._commit({}, None)
+        else:
+            self._advance(queue, line, view.sha, config, config.merge)
+
+    def _tidied(self, queue: Queue, line: Sequence[Applicant], view: BranchView | None) -> Queue:
+        still_open = self._service.store.queues.still_open(self._repository, queue.aside) if queue.aside else ()
+        blocker = queue_order.blocker_of(self._desk.branch, view.blockers if view else ())
+        return replace(
+            queue,
+            line=tuple(each.number for each in line),
+            aside={number: aside for number, aside in queue.aside.items() if number in still_open},
+            blocked_by=(queue.freeze and queue.freeze.issue) or blocker,
+        )
+
+    def _advance(self, queue: Queue, line: Sequence[Applicant], tip: str, config: Config, merging: MergeConfig) -> None:
+        desk, trial = self._desk, queue.trial
+        if not (trial and trial.base_sha == tip and queue_order.stands(trial, line)):
+            trial = self._new_trial(queue, line, tip, merging)
+        desk.save(replace(queue, trial=trial))
+        if trial is None:
+            self._commit({}, None)
+            return
+        members = [each for each in line if each.number in trial.numbers]
+        finding = Trials(desk, config, merging, self._ledger.builds).judge(trial, members)
+        deadline = trial.started_at + merging.timeout
+        if finding.waits_for and self._service.clock() < deadline:
+            self._commit(finding.effects, deadline)
+            return
+        desk.save(self._concluded(finding, line, merging))
+        self._commit({}, self._service.clock())
+
+    def _concluded(self, finding: Finding, line: Sequence[Applicant], merging: MergeConfig) -> Queue:
+        queue = self._desk.queue
+        assert queue.trial is not None
+        if not (finding.failure or finding.waits_for):
+            return replace(queue, trial=replace(queue.trial, has_passed=True))
+        reason = finding.failure or say.hung(finding.waits_for, merging.timeout)
+        return queue_order.after_failure(queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure)
+
+    def _new_trial(self, queue: Queue, line: Sequence[Applicant], tip: str, merging: MergeConfig) -> Trial | None:
+        while chosen := queue_order.next_up(queue, line, merging.batch):
+            members = compose(self._desk.mirror, tip, chosen)
+            if members and members[0].number == chosen[0].number:
+                break
+            self._desk.save(self._desk.queue, chosen[0].number)  # it conflicts, which its own pass will tell it
+            line = [each for each in line if each is not chosen[0]]
+        else:
+            return None
+        numbers, old = [each.number for each in members], queue.trial
+        # A base that keeps moving must not keep the queue busy with one pull request for ever.
+        goes_on = old and old.base_sha != tip and (old.numbers[0], old.heads[0]) == (numbers[0], members[0].head_sha)
+        return Trial(
+            base_sha=tip,
+            members=tuple(members),
+            jobs=tuple(dict.fromkeys(name for each in chosen if each.number in numbers for name in each.jobs)),
+            started_at=old.started_at if old and goes_on else self._service.clock(),
+            after_build=self._ledger.builds[-1].id if self._ledger.builds else 0,
+        )
+
+    def _commit(self, effects: dict[str, Effect], look_again_at: datetime | None) -> None:
+        trial, ledger = self._desk.queue.trial, self._ledger
+        idle = (build for build in ledger.builds if build.is_busy and not (trial and build.id > trial.after_build))
+        cancels: dict[str, Effect] = {f"cancel-{build.id}": CancelBuild(build.id, say.GIVEN_UP) for build in idle}
+        if effects or cancels or look_again_at != ledger.look_again_at:
+            again = self._service.clock() if effects else look_again_at  # a new job's needs may be at hand
+            self._books.commit(ledger, replace(ledger, look_again_at=again), cancels | effects, Inbox())
+
+    def _follow_freeze(self, view: BranchView | None) -> None:
+        """Opens its issue, and ends it once that is closed. Where issues are switched off, a push ends it."""
+        desk = self._desk
+        if (freeze := desk.queue.freeze) is None:
+            return
+        if freeze.issue:
+            desk.save(desk.queue if is_open(desk.remote, freeze.issue) else replace(desk.queue, freeze=None))
+            return
+        desk.save(replace(desk.queue, freeze=replace(freeze, is_attempted=True)))
+        writes, labels = Writes(desk.remote, desk.claim.number, desk.guard), [desk.queue.blocker_label]
+        try:
+            issue = open_once(writes, [f"freeze-{freeze.tip}"], freeze.title, freeze.body, freeze.is_attempted, labels)
+        except Refused as refusal:
+            if refusal.status != _ISSUES_ARE_OFF:
+                raise
+            desk.save(desk.queue if view and view.sha == freeze.tip else replace(desk.queue, freeze=None))
+        else:
+            desk.save(replace(desk.queue, freeze=replace(freeze, issue=issue)))

@@ -1,0 +1,60 @@
+"""What a merge queue's pass has to hand: its stored state, its branch, and the mirror."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.engine.service import LookAgain, Service
+from bot.github.branches import read_branch
+from bot.messages.links import Links
+from bot.messages.merging import standing
+from bot.model.commits import Signature
+from bot.model.facts import BranchView
+from bot.model.merging import QUEUE, Queue
+from bot.settings.config import Config
+from bot.store.work import Claim
+
+LAG = timedelta(seconds=60)  # by which GitHub's reads may trail a merge
+PAUSE = timedelta(seconds=2)
+
+
+class Desk:
+    def __init__(self, service: Service, claim: Claim) -> None:
+        self.service, self.claim = service, claim
+        self.branch = (claim.ref or "").removeprefix(QUEUE)
+        self.remote = service.github.at(claim.repository)
+        self.mirror = service.contents.mirror(claim.repository)
+        self.links = Links(claim.repository, service.settings.public_url)
+        self.queue = service.store.queues.read(claim.repository, self.branch)
+
+    def save(self, queue: Queue, *also_concerned: int) -> None:
+        old, self.queue = self.queue, queue
+        if old != queue or also_concerned:
+            numbers = {*old.line, *queue.line, *old.aside, *queue.aside}
+            changed = {number for number in numbers if self._news(old, number) != self._news(queue, number)}
+            self.service.store.queues.save(self.claim, queue, changed.union(also_concerned))
+
+    def _news(self, queue: Queue, number: int) -> object:
+        trial = queue.trial if queue.trial and number in queue.trial.numbers else None
+        return standing(queue, number, self.branch), queue.aside.get(number), trial and trial.base_sha
+
+    def look_at_branch(self) -> BranchView | None:
+        queue, now = self.queue, self.service.clock()
+        view = read_branch(self.remote, self.branch, queue.blocker_label)
+        if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
+            raise LookAgain(now + PAUSE)
+        merging = self.config_at(view.sha).merge if view else None
+        if merging and merging.blocker_label != queue.blocker_label:
+            self.save(replace(queue, blocker_label=merging.blocker_label))
+            return self.look_at_branch()
+        return view
+
+    def config_at(self, sha: str) -> Config:
+        contents = self.service.contents
+        return contents.policy(contents.source(self.claim.repository, self.claim.access_epoch), sha).config
+
+    def guard(self) -> None:
+        self.service.store.work.renew(self.claim)
+
+    def signature(self) -> Signature:
+        login = self.remote.credentials.identity.login
+        return Signature(login, f"{login}@users.noreply.github.com", self.service.clock())

@@ -1,0 +1,92 @@
+"""How a trial stands: its own build or its lone member's, and outside CI on its commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bot.engine.queue_desk import Desk
+from bot.git.candidates import chain
+from bot.git.mirror import PushRefused
+from bot.github.branches import read_commit_checks
+from bot.messages import merging as say
+from bot.model.builds import Build, Commits, State
+from bot.model.ci import Progress
+from bot.model.effects import Effect, RunJobs
+from bot.model.merging import Applicant, Company, Trial
+from bot.rules.outside_checks import progress_of
+from bot.rules.pipeline import Pipeline
+from bot.rules.proofs import holds, proofs_in
+from bot.settings.config import Config
+from bot.settings.merge import MergeConfig
+
+CANDIDATES = "pacegate/queue/"  # before a branch's name, where outside CI finds what is about to land there
+
+
+@dataclass(frozen=True)
+class Finding:
+    """With nothing to wait for and no failure, it has passed."""
+
+    waits_for: tuple[str, ...] = ()
+    failure: str | None = None
+    is_final: bool = False  # trying again would not help
+    effects: dict[str, Effect] = field(default_factory=dict)
+
+
+class Trials:
+    def __init__(self, desk: Desk, config: Config, merging: MergeConfig, builds: Sequence[Build]) -> None:
+        self._desk = desk
+        self._merging = merging
+        self._builds = builds
+        self._jobs = {name: job for name, job in config.all_jobs.items() if job.is_for_branch(desk.branch)}
+
+    def judge(self, trial: Trial, members: Sequence[Applicant]) -> Finding:
+        ours = self._of_batch(trial, members) if len(members) > 1 else self._of_one(trial, members[0])
+        if ours.failure or not self._merging.outside_checks:
+            return ours
+        outside = self._of_outside(trial)
+        return outside if outside.failure else replace(ours, waits_for=ours.waits_for + outside.waits_for)
+
+    def _of_one(self, trial: Trial, member: Applicant) -> Finding:
+        """If its build fails, it leaves the line by itself."""
+        if member.tested_on == trial.base_sha:
+            return Finding()
+        passed = {proof.job for proof in member.proofs if proof.code == trial.code}
+        return Finding(waits_for=tuple(name for name in member.jobs if name not in passed) or ("its build",))
+
+    def _of_batch(self, trial: Trial, members: Sequence[Applicant]) -> Finding:
+        if build := next((each for each in self._builds if each.id > trial.after_build), None):
+            required = [job for job in build.jobs if not job.spec.optional]
+            if any(not job.state.is_active and job.state is not State.PASSED for job in required):
+                return Finding(failure=f"build {build.id} failed")
+            waits_for = tuple(job.name for job in required if job.state.is_active)
+            return Finding(waits_for, effects=Pipeline(self._jobs, [build]).moves())
+        if not (missing := self._untested(trial, members)):
+            return Finding()
+        commits = Commits(trial.heads[-1], self._desk.branch, trial.base_sha, batch=trial.heads, tree=trial.tree)
+        plan = Pipeline(self._jobs, ()).plan([(name, "head") for name in missing], commits, trial.started_at, retries=True)
+        is_trusted = members[0].company is Company.INSIDERS
+        return Finding(tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))})
+
+    def _untested(self, trial: Trial, members: Sequence[Applicant]) -> list[str]:
+        desk = self._desk
+        proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]
+        drift = desk.service.contents.drift(desk.claim.repository, (each.code for each in proofs), trial.code)
+        names = (name for name in trial.jobs if name in self._jobs)
+        return [name for name in names if not any(each.job == name and holds(each, self._jobs[name], drift) for each in proofs)]
+
+    def _of_outside(self, trial: Trial) -> Finding:
+        desk, names = self._desk, self._merging.outside_checks
+        if trial.offered is None:
+            merges = ((member, f"Try #{member.number} on {desk.branch}") for member in trial.members)
+            sha = chain(desk.mirror, trial.base_sha, merges, desk.signature())
+            desk.guard()
+            try:
+                desk.mirror.push(sha, CANDIDATES + desk.branch, force=True)
+            except PushRefused as refusal:
+                return Finding(failure=say.refused(str(refusal)), is_final=True)
+            desk.save(replace(desk.queue, trial=replace(trial, offered=sha)))
+            return Finding(waits_for=names)
+        ci = read_commit_checks(desk.remote, trial.offered)
+        progress = {name: progress_of(ci, name) for name in names}
+        if failed := [name for name in names if progress[name].is_failure]:
+            return Finding(failure=say.failed_outside(failed, trial.offered))
+        return Finding(waits_for=tuple(name for name in names if progress[name] is not Progress.PASSED))

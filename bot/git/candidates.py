@@ -1,0 +1,51 @@
+"""Merges pull requests onto a branch's tip in the mirror, to learn which trees would land."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from bot.git.mirror import Mirror
+from bot.model.commits import Signature
+from bot.model.merging import Applicant, Member
+
+_SOME_TIME = datetime.fromtimestamp(0, UTC)
+
+
+def compose(mirror: Mirror, base_sha: str, applicants: Sequence[Applicant]) -> list[Member]:
+    """Leaves out one that conflicts, that adds nothing to those before it, or that GitHub would merge otherwise."""
+    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    members: list[Member] = []
+    tested = landed = base_sha  # a runner merges; a squash or a rebase gives the same tree another history
+    for each in applicants:
+        tree, conflicts = mirror.trial_merge(tested, each.head_sha)
+        lands_alike = tested == landed or mirror.trial_merge(landed, each.head_sha) == (tree, [])
+        if not conflicts and lands_alike and not (members and members[-1].tree == tree):
+            members.append(Member(each.number, each.head_sha, tree))
+            if each is not applicants[-1]:
+                tested = _commit(mirror, tree, [tested, each.head_sha])
+                landed = _commit(mirror, tree, [landed, each.head_sha] if each.method == "merge" else [landed])
+    return members
+
+
+def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | None:
+    """None if they conflict."""
+    mirror.fetch(base_sha, *heads)
+    tree, conflicts = mirror.trial_merge(base_sha, heads[0])
+    if conflicts or len(heads) == 1:
+        return None if conflicts else tree
+    members = compose(mirror, base_sha, [Applicant(0, head, _SOME_TIME) for head in heads])
+    return members[-1].tree if len(members) == len(heads) else None
+
+
+def chain(mirror: Mirror, base_sha: str, merges: Iterable[tuple[Member, str]], maker: Signature) -> str:
+    """A merge commit with its message for each member, in order. Returns the last."""
+    tip = base_sha
+    for member, message in merges:
+        mirror.fetch(base_sha, member.head_sha)
+        mirror.trial_merge(tip, member.head_sha)  # another worker's mirror may be the one that has the tree
+        tip = mirror.commit(member.tree, [tip, member.head_sha], message, maker, maker)
+    return tip
+
+
+def _commit(mirror: Mirror, tree: str, parents: Sequence[str]) -> str:
+    nobody = Signature("Pacegate", "pacegate@localhost", _SOME_TIME)
+    return mirror.commit(tree, parents, "A trial", nobody, nobody)

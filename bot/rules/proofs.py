@@ -1,0 +1,35 @@
+"""Which results still hold for a tree that is about to land."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bot.model.builds import Build, Job, State
+from bot.model.merging import Code, Drift, Proof
+from bot.settings.jobs import JobConfig
+from runners.protocol import JobSpec
+
+_OF_ONE_RUN = {"trusted": True, "benchmark": {"evidence", "thorough", "aliases"}}
+
+
+def _definition(spec: JobSpec) -> str:
+    return hashlib.sha256(spec.model_dump_json(exclude=_OF_ONE_RUN).encode()).hexdigest()[:16]  # type: ignore[arg-type]
+
+
+def code_of(build: Build) -> Code:
+    return Code(build.base_sha, build.batch or (build.head_sha,))
+
+
+def proof_of(build: Build, job: Job) -> Proof:
+    """What the job shows, if it passes."""
+    return Proof(job.name, _definition(job.spec), code_of(build))
+
+
+def proofs_in(builds: Iterable[Build]) -> Iterator[Proof]:
+    return (proof_of(build, job) for build in builds for job in build.jobs if job.state is State.PASSED)
+
+
+def holds(proof: Proof, job: JobConfig, drift: Drift) -> bool:
+    """The job is defined as it was, and the tree is the same or differs only in files that its filters leave out."""
+    if proof.code not in drift or proof.definition != _definition(job.spec(proof.job)):
+        return False
+    return not drift[proof.code] or not job.is_affected_by(drift[proof.code])

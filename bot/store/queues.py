@@ -1,0 +1,80 @@
+"""Merge queues, and the pull requests that wait in them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import delete, insert, select
+
+from bot.model.clock import Clock
+from bot.model.facts import Repository
+from bot.model.merging import QUEUE, Applicant, Queue
+from bot.store.database import Database
+from bot.store.tables import applicants, queues, subjects
+from bot.store.work import Claim, hold, mark, number_of, wake
+
+_APPLICANT = TypeAdapter(Applicant)
+_QUEUE = TypeAdapter(Queue)
+
+
+class Queues:
+    """A queue's row is always locked before its pull requests'."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def apply(self, claim: Claim, branch: str, applicant: Applicant | None) -> None:
+        """Enters the claimed pull request or takes it out, and has the queue looked at if that is news."""
+        own = applicants.c.subject_id == claim.subject_id
+        with self._database.reading() as connection:
+            row = connection.execute(select(applicants).where(own)).first()
+        before = (row.branch, _APPLICANT.validate_python(row.details)) if row else None
+        if applicant and before and (before[0], before[1].head_sha) == (branch, applicant.head_sha):
+            applicant = replace(applicant, since=before[1].since)
+        if before == (now := (branch, applicant) if applicant else None):
+            return
+        with self._database.writing() as connection:
+            for name in sorted({each[0] for each in (before, now) if each}):
+                mark(self._database, connection, claim.repository, QUEUE + name, self._clock())
+            hold(connection, claim)
+            connection.execute(delete(applicants).where(own))
+            if applicant:
+                home = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
+                connection.execute(insert(applicants).values(details=to_jsonable_python(applicant), **home))
+
+    def applicants(self, repository: Repository, branch: str) -> list[Applicant]:
+        waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
+        with self._database.reading() as connection:
+            return list(map(_APPLICANT.validate_python, connection.scalars(waiting)))
+
+    def read(self, repository: Repository, branch: str) -> Queue:
+        named = subjects.c.repository_id == repository.id, subjects.c.number == number_of(QUEUE + branch)
+        with self._database.reading() as connection:
+            state = connection.scalar(select(queues.c.state).join_from(queues, subjects).where(*named))
+        return _QUEUE.validate_python(state) if state else Queue()
+
+    def save(self, claim: Claim, queue: Queue, concerned: Collection[int]) -> None:
+        """`concerned` are the pull requests to look at."""
+        state = to_jsonable_python(queue)
+        new = self._database.upsert(queues).values(subject_id=claim.subject_id, state=state)
+        with self._database.writing() as connection:
+            hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # by which checks find it
+            connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
+            here = subjects.c.repository_id == claim.repository.id
+            wake(connection, here & subjects.c.number.in_(concerned), self._clock())
+
+    def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
+        found = select(subjects.c.number).where(subjects.c.repository_id == repository.id, subjects.c.number.in_(numbers))
+        with self._database.reading() as connection:
+            return set(connection.scalars(found.where(subjects.c.open_head_sha.is_not(None))))
+
+    def wake_all(self, repository: Repository) -> None:
+        """Those in which someone waits."""
+        waited_for = select(applicants.c.branch).where(applicants.c.repository_id == repository.id).distinct()
+        with self._database.reading() as connection:
+            branches = sorted(connection.scalars(waited_for))
+        for branch in branches:
+            with self._database.writing() as connection:
+                mark(self._database, connection, repository, QUEUE + branch, self._clock())
