@@ -1,7 +1,7 @@
-"""Translates a regular expression on paths into .gitignore patterns, where those can say the same.
+"""Translates Prow's regular expressions, which match anywhere, into our patterns, where those can say the same.
 
 The expression is multiplied out into alternatives such as `^docs/.*\\.md$`, and each becomes one pattern. One
-difference remains: a pattern for a file's name also covers a folder of that name.
+difference remains: a pattern for a file's name also covers a folder of that name. Each expression must be valid RE2.
 """
 
 import re
@@ -13,6 +13,8 @@ _MOST_TOKENS = 500
 # In an alternative, % stands for any text and * for any text within one name. Neither is accepted as a literal.
 _MEANINGS = {".*": "%", "[^/]*": "*"}
 _TOKEN = re.compile(r"\.\*|\[\^/\]\*|\(\?:|\\.|.", re.DOTALL)
+# With no | outside a group, so that its anchors hold for all of it.
+_PLAIN = re.compile(r"(\^?)(?![*+?])((?:[\w/.*+?-]|\\[.dw/-]|\([\w/.|-]+\))+)(\$?)")
 
 
 class _Untranslatable(Exception):
@@ -20,12 +22,9 @@ class _Untranslatable(Exception):
 
 
 def as_globs(expression: str) -> list[str] | None:
-    """The expression must be valid RE2."""
-    tokens = deque(_TOKEN.findall(expression))
-    if len(tokens) > _MOST_TOKENS or tokens.count("(") + tokens.count("(?:") > _MOST_PATTERNS:
-        return None
+    """For paths, as in .gitignore."""
     try:
-        globs = list(dict.fromkeys(map(_glob, _alternatives(tokens))))
+        globs = list(dict.fromkeys(map(_glob, _multiplied_out(expression))))
     except _Untranslatable:
         return None
     for below in [glob for glob in globs if glob.startswith("/*/**/")]:
@@ -33,6 +32,33 @@ def as_globs(expression: str) -> list[str] | None:
             globs[globs.index(at_root)] = f"/**{at_root}"
             globs.remove(below)
     return [glob[1:] if "/" in glob[1:] else glob for glob in globs]  # an inner slash anchors a pattern already
+
+
+def as_name_patterns(expression: str) -> list[str] | None:
+    """For names in which only * is special."""
+    try:
+        names = [_whole(alternative) for alternative in _multiplied_out(expression)]
+    except _Untranslatable:
+        return None
+    if any("*" in name or not name for name in names):
+        return None
+    return list(dict.fromkeys(re.sub("%+", "*", name) for name in names))
+
+
+def as_whole_name(expression: str) -> str:
+    """An expression that matches in full the names in which this one is found."""
+    if not (plain := _PLAIN.fullmatch(expression)):
+        return f".*(?:{expression}).*"
+    start, body, end = plain.groups()
+    is_open_ended = re.search(r"(?<!\\)\.\*$", body)
+    return ("" if start else ".*") + body + ("" if end or is_open_ended else ".*")
+
+
+def _multiplied_out(expression: str) -> list[str]:
+    tokens = deque(_TOKEN.findall(expression))
+    if len(tokens) > _MOST_TOKENS or tokens.count("(") + tokens.count("(?:") > _MOST_PATTERNS:
+        raise _Untranslatable
+    return _alternatives(tokens)
 
 
 def _alternatives(tokens: deque[str]) -> list[str]:
@@ -60,12 +86,19 @@ def _meaning(token: str) -> str:
     raise _Untranslatable
 
 
+def _whole(alternative: str) -> str:
+    """Without its anchors, and with % where it has none."""
+    text = alternative[1:] if alternative.startswith("^") else f"%{alternative}"
+    text = text[:-1] if text.endswith("$") else f"{text}%"
+    if "^" in text or "$" in text:
+        raise _Untranslatable
+    return text
+
+
 def _glob(alternative: str) -> str:
     """A pattern anchored with a leading slash."""
-    path = alternative[1:] if alternative.startswith("^") else f"%{alternative}"
-    path = path[:-1] if path.endswith("$") else f"{path}%"
-    names = re.sub(r"[%*]*%[%*]*", "%", re.sub(r"\*+", "*", path)).split("/")
-    if "^" in path or "$" in path or {"", ".", ".."} & set(names):
+    names = re.sub(r"[%*]*%[%*]*", "%", re.sub(r"\*+", "*", _whole(alternative))).split("/")
+    if {"", ".", ".."} & set(names):
         raise _Untranslatable
     if names[-1] == "%":
         names[-1] = "**"

@@ -2,36 +2,44 @@
 
 from pathlib import Path
 
+from pacegate.prow.contexts import contexts
 from pacegate.prow.draft import Draft
+from pacegate.prow.job import Job
 from pacegate.prow.node import Node
-from pacegate.prow.presubmit import presubmit
+from pacegate.prow.occasions import postsubmit, presubmit
 from pacegate.prow.scope import origin_of
 
 _RUNNERS = (
-    "jobs run on a runner's host, for 1h unless timeout says otherwise, with submodules only if submodules is true. "
-    "Each reports as the check pacegate/NAME; update the required checks in branch protection"
+    "jobs run for 1h unless timeout says otherwise, and with submodules only if submodules is true",
+    "an image is read-only, and run has no network unless the runner has --network always; download in setup",
+    "each job reports as the check pacegate/NAME; update the required checks in branch protection",
 )
 
 
 def jobs(draft: Draft) -> None:
     own_files = [file for file in draft.files.in_repo if _is_read(draft, file)]
     presets = draft.files.entries("presets") + [each for file in own_files for each in file["presets"].entries()]
-    carried = [job for job in _jobs(draft, own_files, "presubmits") if presubmit(draft, job, presets)]
-    if carried:
-        draft.warn(carried[0], _RUNNERS)
-    for job in _jobs(draft, own_files, "postsubmits"):
-        draft.leave(job, f"postsubmit {job['name'].text()}: leave it to Prow, or make it an Actions workflow on push")
-    for job in draft.files.entries("periodics"):
-        checkouts = [f"{each['org'].text()}/{each['repo'].text()}".lower() for each in job["extra_refs"].entries()]
+    presubmits, postsubmits = _jobs(draft, own_files, "presubmit"), _jobs(draft, own_files, "postsubmit")
+    for job in presubmits:
+        presubmit(job, presets)
+    for job in postsubmits:
+        postsubmit(job, presets, presubmits)
+    contexts(draft, presubmits)
+    if first := next((job for job in presubmits + postsubmits if job.name), None):
+        for message in _RUNNERS:
+            draft.warn(first.node, message)
+    for node in draft.files.entries("periodics"):
+        checkouts = [f"{each['org'].text()}/{each['repo'].text()}".lower() for each in node["extra_refs"].entries()]
         if draft.target.name in checkouts:
-            draft.leave(job, f"periodic {job['name'].text()}: leave it to Prow, or make it a scheduled workflow")
+            draft.leave(node, f"periodic {node['name'].text()}: leave it to Prow, or make it a nightly job (level L3)")
     for each in (each for file in own_files for each in file.unread("prow_ignored")):
         draft.leave(each, f"{each.key}: not a key of .prow.yaml; check its spelling")
 
 
-def _jobs(draft: Draft, own_files: list[Node], kind: str) -> list[Node]:
-    lists = [section[draft.target.name] for section in draft.files.sections(kind)] + [file[kind] for file in own_files]
-    return [job for each in lists for job in each.entries()]
+def _jobs(draft: Draft, own_files: list[Node], kind: str) -> list[Job]:
+    key = f"{kind}s"
+    lists = [section[draft.target.name] for section in draft.files.sections(key)] + [file[key] for file in own_files]
+    return [Job(draft, node, kind) for each in lists for node in each.entries()]
 
 
 def _is_read(draft: Draft, file: Node) -> bool:

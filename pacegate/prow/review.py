@@ -57,18 +57,32 @@ def no_blunderbuss(draft: Draft, plugins: Node) -> None:
 def trigger(draft: Draft, plugin: Node) -> None:
     entry = draft.entry("triggers")
     draft.put(entry["trusted_apps"], ("trusted_bots",), entry["trusted_apps"].texts())
-    draft.warn(plugin, "/ok-to-test covers one commit, so a stranger's next push needs another")
+    if (switch := entry["ignore_ok_to_test"]).flag():
+        draft.put(switch, ("ignore_commands",), ["/ok-to-test"])
+        draft.warn(switch, "without /ok-to-test nobody can start a stranger's jobs, not even with /test")
+    else:
+        # Prow's way lets code that nobody has seen onto the runners, which is not for an import to choose.
+        once = "/ok-to-test covers one commit, so a stranger's next push needs another"
+        draft.warn(plugin, f"{once}; for Prow's way, set builds.ok_to_test to pull_request")
+    if not entry["trigger_github_workflows"].flag():
+        draft.warn(plugin, "Pacegate also approves and reruns Actions workflows, as with trigger_github_workflows")
     if entry["trusted_org"].text().lower() not in ("", draft.target.org):
         draft.leave(entry["trusted_org"], "triggers.trusted_org: give its members write access, or use /ok-to-test")
     draft.leave_rest(
         entry,
         {
             "only_org_members": "everyone with write access is trusted too; check who has it",
-            "ignore_ok_to_test": "to the same end, add /ok-to-test to ignore_commands",
-            "trigger_github_workflows": "approve and rerun Actions workflows on GitHub",
             "join_org_url": _OWN_TEXT,
         },
     )
+
+
+def override(draft: Draft, plugin: Node) -> None:
+    draft.warn(plugin, "/override takes one name and a reason, and /override cancel withdraws every override")
+    section, admins = draft.files.section("override"), "only the repository's admins may /override"
+    for teams in draft.target.values_in(section["allowed_github_teams"]):
+        draft.leave(teams, f"{teams.dotted}: {admins}")
+    draft.leave_rest(section, {"allow_top_level_owners": admins})
 
 
 def milestone(draft: Draft, plugin: Node) -> None:

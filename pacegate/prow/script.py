@@ -1,8 +1,9 @@
-"""Writes a container's command and variables as a shell script."""
+"""Writes a container's command and variables as a shell script, and the `env` that goes with it."""
 
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 _IN_BOTH = {
     "CI", "JOB_NAME", "BUILD_ID", "REPO_OWNER", "REPO_NAME", "PULL_NUMBER", "PULL_BASE_REF", "PULL_BASE_SHA",
@@ -12,17 +13,31 @@ _ONLY_IN_PROW = {
     "ARTIFACTS", "BUILD_NUMBER", "JOB_SPEC", "JOB_TYPE", "PROW_JOB_ID", "PULL_HEAD_REF", "PULL_REFS", "PULL_TITLE",
     "SRC_BASE", "SRC_HOST",
 }  # fmt: skip
-VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _EXPANSION = re.compile(r"(\$\$|\$\(\w+\))")
 
 
-def script(words: Sequence[str], variables: Mapping[str, str], secrets: Collection[str]) -> str:
-    known = _IN_BOTH | _ONLY_IN_PROW | set(secrets)
-    lines = []
-    for name, value in variables.items():
-        lines.append(f"export {name}={_quoted(value, known)}")
-        known.add(name)
-    return "\n".join([*lines, " ".join(_quoted(word, known) for word in words)])
+@dataclass
+class Script:
+    env: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    _exports: list[str] = field(default_factory=list)
+    _known: set[str] = field(default_factory=lambda: _IN_BOTH | _ONLY_IN_PROW)
+
+    def add_secret(self, name: str) -> None:
+        self.secrets.append(name)
+        self._known.add(name)
+
+    def add_variable(self, name: str, value: str) -> None:
+        """`env` is literal and has no order, so a value that uses or replaces another is left to the shell."""
+        pieces = _EXPANSION.split(value)
+        if name in self._known or any(_is_reference(piece, self._known) for piece in pieces):
+            self._exports.append(f"export {name}={_quoted(value, self._known)}")
+        else:
+            self.env[name] = "".join(map(_unescaped, pieces))
+        self._known.add(name)
+
+    def running(self, words: Sequence[str]) -> str:
+        return "\n".join([*self._exports, " ".join(_quoted(word, self._known) for word in words)])
 
 
 def missing_variables(text: str) -> list[str]:
@@ -34,9 +49,17 @@ def _quoted(word: str, known: Collection[str]) -> str:
     """Kubernetes turns $$ into $, and $(NAME) into that variable if there is one. All else is literal."""
     done, literal = "", ""
     for piece in _EXPANSION.split(word):
-        if _EXPANSION.fullmatch(piece) and piece[2:-1] in known:
+        if _is_reference(piece, known):
             done += (shlex.quote(literal) if literal else "") + f'"${piece[2:-1]}"'
             literal = ""
         else:
-            literal += "$" if piece == "$$" else piece
+            literal += _unescaped(piece)
     return done + shlex.quote(literal) if literal or not done else done
+
+
+def _is_reference(piece: str, known: Collection[str]) -> bool:
+    return bool(_EXPANSION.fullmatch(piece)) and piece[2:-1] in known
+
+
+def _unescaped(piece: str) -> str:
+    return "$" if piece == "$$" else piece

@@ -8,7 +8,6 @@ _CONDITIONS = "not a condition of the pacegate status; use branch protection, or
 _ADVICE = {
     "merge_method": "choose the method in the repository's settings on GitHub",
     "merge_commit_template": "choose the default commit message in the repository's settings on GitHub",
-    "context_options": "name the required checks in branch protection",
     "blocker_label": "lock the branch in branch protection to stop merges",
 }
 _BY_REPOSITORY = (
@@ -24,7 +23,7 @@ _OF_THE_SERVICE = (
 def tide(draft: Draft) -> None:
     sections = draft.files.sections("tide")
     everyones = [query for section in sections for query in section["queries"].entries()]
-    queries = [query for query in everyones if _covers(draft, query)]
+    queries = queries_for_target(draft)
     # Queries for single repositories say nothing of their organisation's defaults.
     deciding = queries if draft.target.is_org else everyones
     if deciding and not draft.is_off("lgtm") and not any(_wants(query, "lgtm") for query in queries):
@@ -33,9 +32,14 @@ def tide(draft: Draft) -> None:
     for query in queries:
         _query(draft, query)
     for section in sections if queries else ():
-        for each in section.unread(*_OF_THE_SERVICE):
+        for each in section.unread("context_options", *_OF_THE_SERVICE):
             for setting in _settings_for_target(draft, each):
                 draft.leave(setting, f"{setting.dotted}: {_ADVICE.get(each.key, 'Pacegate does not merge')}")
+
+
+def queries_for_target(draft: Draft) -> list[Node]:
+    sections = draft.files.sections("tide")
+    return [query for section in sections for query in section["queries"].entries() if _covers(draft, query)]
 
 
 def _covers(draft: Draft, query: Node) -> bool:

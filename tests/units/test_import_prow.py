@@ -1,4 +1,6 @@
+import os
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -7,9 +9,11 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from bot.settings.checks import ChecksConfig
 from bot.settings.config import CONFIG_PATH, read_config
 from pacegate.cli import importing
-from pacegate.prow.globs import as_globs
+from pacegate.policy_files import read_folder
+from pacegate.prow.globs import as_globs, as_name_patterns, as_whole_name
 from runners import regex
 from runners.globs import matching
 
@@ -129,7 +133,7 @@ def config_of(result):
 
 
 def in_repo(container=(), **keys):
-    containers = [{"image": "busybox", "command": ["make"], **dict(container)}]
+    containers = [{"command": ["make"], **dict(container)}]
     job = {"name": "unit", "always_run": True, "spec": {"containers": containers}, **keys}
     return {".prow.yaml": yaml.safe_dump({"presubmits": [job]})}
 
@@ -161,11 +165,13 @@ def test_a_repository_gets_its_own_and_its_organisations_settings_and_no_default
         },
         "jobs": {
             "unit": {
-                "run": "export PROXY=https://proxy.example\npytest -k 'not slow'",
+                "run": "pytest -k 'not slow'",
+                "env": {"PROXY": "https://proxy.example"},
+                "image": "python:3.12",
                 "timeout": "2h",
                 "skip_if_only_changed": ["docs/**", "**/*.md"],
             },
-            "train": {"run": "./train.sh", "runs_on": "gpu"},
+            "train": {"run": "./train.sh", "secrets": ["TOKEN"], "image": "cuda:12", "runs_on": "gpu"},
         },
     }
 
@@ -177,9 +183,7 @@ def test_all_that_is_not_carried_is_listed_with_its_line_here_and_in_the_config(
         "config.yaml:10: tide.merge_method.acme/rocket",
         "config.yaml:12: Tide query",
         "config.yaml:13: tide.queries.labels (dco-signoff: yes)",
-        "jobs/rocket.yaml:6: presubmit unit is carried without its image python:3.12;",
-        "jobs/rocket.yaml:15: presubmit train is carried without its image cuda:12, nodeSelector;",
-        "jobs/rocket.yaml:21: presubmit train: TOKEN will not be set",
+        "jobs/rocket.yaml:15: presubmit train: carried without its nodeSelector;",
         "jobs/rocket.yaml:26: postsubmit publish",
         "jobs/rocket.yaml:28: periodic nightly",
         "plugins.yaml:11: plugin dco",
@@ -250,14 +254,9 @@ def test_a_folders_other_files_are_passed_over_and_a_prow_folder_replaces_the_fi
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
-        ({"optional": True}, "it is optional"),
-        ({"always_run": False}, "only on request"),
-        ({"always_run": False, "run_if_changed": "^src/"}, "run_if_changed"),
-        ({"skip_branches": ["release"]}, "some branches"),
         ({"extra_refs": [{"org": "a", "repo": "b"}]}, "other repositories"),
         ({"container": {"command": None}}, "one container with a command"),
-        ({"name": "all"}, "choose another name"),
-        ({"name": "x\nmode: shadow", "optional": True}, r"x\nmode: shadow"),
+        ({"name": "x\nmode: shadow", "agent": "jenkins"}, r"x\nmode: shadow"),
     ],
 )
 def test_a_job_that_would_behave_differently_is_listed_instead(keys, reason):
@@ -266,11 +265,151 @@ def test_a_job_that_would_behave_differently_is_listed_instead(keys, reason):
     assert reason in result.stderr
 
 
+def job(name, container=(), **keys):
+    return {"name": name, "spec": {"containers": [{"command": ["make"], **dict(container)}]}, **keys}
+
+
+def site(presubmits=(), postsubmits=(), **sections):
+    jobs = {"presubmits": {"a/b": list(presubmits)}, "postsubmits": {"a/b": list(postsubmits)}}
+    return imported({"prow.yaml": yaml.dump(jobs | sections, Dumper=yaml.CSafeDumper)})
+
+
+def test_presubmits_run_when_they_did_in_prow():
+    result = site(
+        [
+            job("flaky", always_run=True, optional=True, context="ci/flaky"),
+            job("quiet", skip_report=True),
+            job("gpu", run_if_changed=r"\.cu$", branches=["^main$", "release"], skip_branches=["^release-0"]),
+            job("last", run_before_merge=True, optional=True, run_if_changed="^src/"),
+            job("each", run_before_merge=True, always_run=True),
+        ]
+    )
+    assert config_of(result) == {
+        "checks": {"ignore": ["ci/flaky"]},
+        "jobs": {
+            "flaky": {"run": "make", "optional": True},
+            "quiet": {"run": "make", "optional": True, "manual": True},
+            "gpu": {
+                "run": "make",
+                "run_if_changed": ["**/*.cu"],
+                "branches": ["main", ".*release.*"],
+                "skip_branches": ["release-0.*"],
+            },
+            "last": {"run": "make", "level": "L2"},
+            "each": {"run": "make"},
+        },
+    }
+    assert "Not carried" not in result.stderr
+    assert "its run_if_changed no longer starts it sooner" in result.stderr
+
+
+def test_a_name_that_cannot_stay_is_changed_and_the_config_passes_the_check():
+    result = site([job(name) for name in ("all", "Cancel", "l2", "e2e", "E2E", "e2e", "ci/unit tests")])
+    assert list(config_of(result)["jobs"]) == [
+        *("all-presubmit", "Cancel-presubmit", "l2-presubmit"),
+        *("e2e", "E2E-presubmit", "e2e-presubmit-2", "ci-unit-tests"),
+    ]
+    assert result.stderr.count("so it is called") == 6
+    Path(".github").mkdir()
+    Path(CONFIG_PATH).write_text(result.stdout)
+    assert read_folder(Path(), None).policy.config.jobs.keys() == config_of(result)["jobs"].keys()
+
+
+def test_a_pod_becomes_keys_and_a_value_that_is_refused_costs_only_itself():
+    env = [
+        {"name": "HOME", "value": "/root"},
+        {"name": "WORD", "value": "null"},
+        {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+        {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "hub", "key": "token"}}},
+    ]
+    limits = {"nvidia.com/gpu": 4, "memory": "8G", "cpu": 2}
+    result = site(
+        [
+            job("big", {"env": env, "workingDir": "src", "resources": {"limits": limits}}, always_run=True),
+            job("odd", {"image": "{{.Image}}", "workingDir": "/app", "resources": {"limits": {"memory": "2Gi"}}}),
+            job("decorated", {"workingDir": "src"}, decorate=True, decoration_config={"timeout": "1h30m0s"}),
+        ]
+    )
+    assert config_of(result)["jobs"] == {
+        "big": {"run": "make", "env": {"WORD": "null"}, "secrets": ["TOKEN"], "workdir": "src"}
+        | {"runs_on": "gpu", "gpus": 4, "memory": "7630Mi"},
+        "odd": {"run": "make", "memory": "2Gi", "manual": True},
+        "decorated": {"run": "make", "timeout": "1h30m0s", "manual": True},
+    }
+    assert read_config({CONFIG_PATH: result.stdout_bytes}).jobs["big"].env == {"WORD": "null"}
+    for text in (
+        *("sets HOME itself", "NODE will not be set", "without its limits.cpu;", "--secret TOKEN (token in hub)"),
+        *("expected an image's name", "found '/app'", "whatever workingDir says", "--network always"),
+    ):
+        assert text in result.stderr
+
+
+def test_postsubmits_of_the_default_branch_run_after_a_merge():
+    docs = {"args": ["docs"]}
+    result = site(
+        [job("unit", always_run=True), job("docs", docs, always_run=True, branches=["^release-"])],
+        [
+            job("post-unit", branches=["^main$"]),
+            job("docs", docs, skip_branches=["^gh-pages$"]),
+            job("tags", branches=[r"^v\d+"]),
+            job("release", run_if_changed="^VERSION$"),
+            job("never", always_run=False),
+        ],
+    )
+    assert config_of(result)["jobs"] == {
+        "unit": {"run": "make", "after_merge": True},
+        "docs": {"run": "make docs", "branches": ["release-.*"]},
+        "docs-postsubmit": {"run": "make docs", "manual": True, "after_merge": True, "skip_branches": ["gh-pages"]},
+    }
+    for text in ("tags: it is for neither", "release: it has run_if", "never: it has", "/test docs-postsubmit also"):
+        assert text in result.stderr
+
+
+def test_tides_context_options_become_checks():
+    own = {"required-contexts": ["unit", "tide", "a*"], "optional-regex-contexts": ["^(codecov|snyk)/", r"\d"]}
+    options = {
+        "required-contexts": ["cla"],
+        "optional-contexts": ["Nightly"],
+        "from-branch-protection": True,
+        "skip-unknown-contexts": True,
+        "orgs": {"a": {"repos": {"b": own, "c": {"required-contexts": ["theirs"]}}}},
+    }
+    protection = {"protect": True, "orgs": {"a": {"required_status_checks": {"contexts": ["cla", "lint"]}}}}
+    sections = {"tide": {"queries": [{"orgs": ["a"]}], "context_options": options}, "branch-protection": protection}
+    assert config_of(site([job("unit", always_run=True)], **sections))["checks"] == {
+        "required": ["cla", "lint"],
+        "ignore": ["*"],
+    }
+
+    own |= {"required-if-present-contexts": ["docs"], "branches": {"old": {"required-contexts": ["legacy"]}}}
+    result = site([job("unit", always_run=True, agent="jenkins")], **sections)
+    assert config_of(result)["checks"] == {
+        "required": ["cla", "unit", "lint"],
+        "ignore": ["Nightly", "codecov/*", "snyk/*"],
+    }
+    for text in ("also ignore docs, unit, the checks of", "b.branches: each branch", r"equal \d", "cannot be awaited"):
+        assert text in result.stderr
+
+
+def test_trigger_and_override_settings():
+    result = site(
+        plugins={"a/b": ["trigger", "override"]},
+        triggers=[{"repos": ["a"], "ignore_ok_to_test": True, "trigger_github_workflows": True}],
+        override={"allow_top_level_owners": True, "allowed_github_teams": {"a/b": ["leads"], "c": ["others"]}},
+    )
+    assert config_of(result)["ignore_commands"] == ["/ok-to-test"]
+    assert result.stderr.count("only the repository's admins may /override") == 2
+    assert "workflows" not in result.stderr
+
+
 def test_the_script_passes_the_arguments_that_the_container_got():
     words = ["it's; *", "", "$HOME `id`", "$(B)/x", "$$(B)", "$(date)", "pr-$(PULL_NUMBER)", "two\nlines"]
-    env = [{"name": "A", "value": "a b"}, {"name": "B", "value": "$(A)'c"}]
-    run = config_of(imported(in_repo({"command": ["printf", "%s|"], "args": words, "env": env})))["jobs"]["unit"]["run"]
-    done = subprocess.run(["bash", "-ec", f"PULL_NUMBER=7; {run}"], capture_output=True, text=True)
+    values = [("A", "a b"), ("B", "$(A)'c"), ("A", "later"), ("C", "$$(A) $(date)")]
+    env = [{"name": name, "value": value} for name, value in values]
+    job = config_of(imported(in_repo({"command": ["printf", "%s|"], "args": words, "env": env})))["jobs"]["unit"]
+    assert job["env"] == {"A": "a b", "C": "$(A) $(date)"}
+    variables = {"PATH": os.defpath, "PULL_NUMBER": "7", **job["env"]}
+    done = subprocess.run(["bash", "-ec", job["run"]], env=variables, capture_output=True, text=True)
     assert done.stdout == "it's; *||$HOME `id`|a b'c/x|$(B)|$(date)|pr-7|two\nlines|"
 
 
@@ -309,6 +448,15 @@ def test_patterns_match_the_paths_that_the_expression_does(expression):
         # A pattern for a file also covers a folder of that name, as the manual says.
         files_only = [path for path in paths if not any(map(search, map(str, Path(path).parents[:-1]))) or search(path)]
         assert matching(globs, files_only) == [path for path in files_only if search(path)]
+
+
+def test_branches_and_check_names_match_where_the_expression_is_found():
+    names = ["a", "b", "ab", "ba", "a/b", "b/a.x", "a.xy", "a..", "c"]
+    for expression in [*map("".join, product(PIECES, repeat=2)), "^a|b$", "^*a", r"a\.*", "(?i)^A$", "^(a|b)$"]:
+        found = list(filter(regex.compiled(expression).search, names))
+        assert list(filter(regex.compiled(as_whole_name(expression)).fullmatch, names)) == found, expression
+        if patterns := as_name_patterns(expression):
+            assert [name for name in names if not ChecksConfig(ignore=patterns).counts([name])] == found, expression
 
 
 def test_output_makes_a_new_file_and_never_replaces_one():

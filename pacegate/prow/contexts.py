@@ -1,0 +1,87 @@
+"""Which of other CI's checks count: Tide's context options, and the statuses of Prow's own jobs."""
+
+from pacegate.prow.draft import Draft
+from pacegate.prow.globs import as_name_patterns
+from pacegate.prow.job import Job
+from pacegate.prow.node import Node
+from pacegate.prow.occasions import is_optional
+from pacegate.prow.tide import queries_for_target
+
+_BY_BRANCH = "each branch has its own config; set checks in that branch's"
+
+
+def contexts(draft: Draft, presubmits: list[Job]) -> None:
+    sections = draft.files.sections("tide") if queries_for_target(draft) else []
+    policies = [policy for section in sections for policy in _levels(draft, section["context_options"])]
+    protection = _protection(draft) if _switch(policies, "from-branch-protection") else []
+    required = [each for policy in policies for each in policy["required-contexts"].entries()]
+    if _switch(protection, "protect"):
+        required += [each for level in protection for each in level["required_status_checks"]["contexts"].entries()]
+    _require(draft, required, presubmits)
+    _ignore_optional(draft, policies, presubmits)
+
+    by_branch = [policy["branches"] for policy in policies if policy["branches"]]
+    by_branch += [level[key] for level in protection for key in ("branches", "include", "exclude") if level[key]]
+    for each in by_branch:
+        draft.leave(each, f"{each.dotted}: {_BY_BRANCH}")
+    # Being required if present is the rule here, so it takes a key only where Tide skips the rest.
+    binding = [name for policy in policies for name in policy["required-if-present-contexts"].texts()]
+    binding += [job.context for job in presubmits if not job.name and not is_optional(job.node)]
+    binding += ["the checks of single branches"] if by_branch else []
+    if skip := _switch(policies, "skip-unknown-contexts"):
+        if binding:
+            harm = f'checks.ignore: ["*"] would also ignore {", ".join(dict.fromkeys(binding))}'
+            draft.leave(skip, f"{skip.dotted}: {harm}, so unknown checks count; name them in checks.ignore")
+        else:
+            draft.put(skip, ("checks", "ignore"), ["*"])
+    for policy in policies:
+        draft.leave_rest(policy, {"repos": "import each with --repo ORG/NAME"}, needless=("orgs",))
+
+
+def _levels(draft: Draft, top: Node) -> list[Node]:
+    """Everyone's, the organisation's and the repository's."""
+    organisation = top["orgs"][draft.target.org]
+    return [top, organisation, organisation["repos"][draft.target.repo]] if draft.target.repo else [top, organisation]
+
+
+def _protection(draft: Draft) -> list[Node]:
+    return [level for section in draft.files.sections("branch-protection") for level in _levels(draft, section)]
+
+
+def _switch(levels: list[Node], key: str) -> Node | None:
+    """The narrowest level that sets it decides. None if it is off."""
+    given = [level[key] for level in levels if level[key]]
+    return given[-1] if given and given[-1].flag() else None
+
+
+def _require(draft: Draft, names: list[Node], presubmits: list[Job]) -> None:
+    """Statuses that end with Prow would be awaited for ever."""
+    ending = {"tide", *(job.context for job in presubmits if job.name)}
+    for each in names:
+        if each.text() in ending:
+            draft.warn(each, f"the status {each.text()} ends with Prow, so it is not in checks.required")
+        else:
+            _add(draft, each, "required", [each.text()])
+
+
+def _ignore_optional(draft: Draft, policies: list[Node], presubmits: list[Job]) -> None:
+    names = [(each, each.text()) for policy in policies for each in policy["optional-contexts"].entries()]
+    # For as long as Prow posts them, its optional jobs' statuses would hold ours.
+    binding = {job.context for job in presubmits if not is_optional(job.node)}
+    reported = (job for job in presubmits if not job.node["skip_report"].flag())
+    names += [(job.node, job.context) for job in reported if job.context not in binding]
+    for source, name in names:
+        if "*" in name:
+            draft.leave(source, f"optional context {name}: in checks.ignore, * matches anything; add it if that suits")
+        else:
+            _add(draft, source, "ignore", [name])
+    for each in (each for policy in policies for each in policy["optional-regex-contexts"].entries()):
+        if patterns := as_name_patterns(each.expression()):
+            _add(draft, each, "ignore", patterns)
+        else:
+            draft.leave(each, f"{each.dotted}: no patterns with * equal {each.text()}; name those in checks.ignore")
+
+
+def _add(draft: Draft, source: Node, key: str, names: list[str]) -> None:
+    before = draft.settings.get("checks", {}).get(key, [])
+    draft.put(source, ("checks", key), list(dict.fromkeys([*before, *names])))

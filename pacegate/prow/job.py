@@ -1,0 +1,78 @@
+"""One of Prow's jobs on its way into the config."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from bot.settings.jobs import JobConfig, JobName
+from pacegate.prow.draft import Draft
+from pacegate.prow.node import Node
+
+_NAME = TypeAdapter(JobName)
+_BARE = JobConfig(run="true")
+_LONGEST_STEM = 48  # leaves room for a suffix
+
+
+@dataclass
+class Job:
+    draft: Draft
+    node: Node
+    kind: str  # presubmit or postsubmit
+    what: dict[str, Any] = field(default_factory=dict)  # the keys that say what runs, and where
+    when: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None  # in the config, once it is there
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.node['name'].text()}"
+
+    @property
+    def context(self) -> str:
+        """The name of its status in Prow."""
+        return self.node["context"].text() or self.node["name"].text()
+
+    def accepts(self, source: Node, key: str, value: Any) -> bool:
+        """A value that the config would refuse is listed, so that the job can go on without it."""
+        try:
+            JobConfig.model_validate({"run": _BARE.run, key: value})
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            self.leave(source, f"Pacegate refuses this for {key} ({cause}); adjust it and add it")
+            return False
+        return True
+
+    def put(self, source: Node, key: str, value: Any) -> None:
+        """Sets a key unless it is the default."""
+        if self.accepts(source, key, value) and JobConfig.model_validate({"run": _BARE.run, key: value}) != _BARE:
+            self.what[key] = value
+
+    def leave(self, source: Node, message: str) -> None:
+        self.draft.leave(source, f"{self.title}: {message}")
+
+    def warn(self, source: Node, message: str) -> None:
+        self.draft.warn(source, f"{self.title}: {message}")
+
+    def add_to_config(self) -> None:
+        name = self._free_name()
+        if self.draft.put(self.node, ("jobs", name), self.what | self.when):
+            self.name = name
+            if name != self.node["name"].text():
+                self.warn(self.node, f"its name is taken, reserved or not valid here, so it is called {name}")
+
+    def _free_name(self) -> str:
+        own = self.node["name"].text()
+        stem = re.sub(r"[^\w.-]+", "-", own, flags=re.ASCII).strip(".-")[:_LONGEST_STEM] or "job"
+        names = chain([own, stem, f"{stem}-{self.kind}"], (f"{stem}-{self.kind}-{number}" for number in count(2)))
+        taken = set(map(str.lower, self.draft.settings.get("jobs", ())))
+        return next(name for name in names if name.lower() not in taken and _is_valid(name))
+
+
+def _is_valid(name: str) -> bool:
+    try:
+        _NAME.validate_python(name)
+    except ValidationError:
+        return False
+    return True
