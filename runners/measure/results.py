@@ -1,6 +1,8 @@
 """Collects one run's metrics, from its output or from the files that it wrote."""
 
+import stat
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,8 +90,8 @@ def _hints(benchmark: Benchmark, checkout: Path, prefix: str) -> Hints:
 
 def _is_plain(path: Path) -> bool:
     """Neither a link nor a pipe, and nor is any of criterion's files that would be read along with it."""
-    if path.is_symlink():
-        return False
-    if path.is_dir():
+    if folders.is_folder(path):
         return not any(entry.is_symlink() for entry in folders.walk(path))
-    return path.is_file() and not path.with_name("benchmark.json").is_symlink()
+    with suppress(OSError):
+        return stat.S_ISREG(path.lstat().st_mode) and not path.with_name("benchmark.json").is_symlink()
+    return False

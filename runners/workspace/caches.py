@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from runners.workspace.folders import has_link, remove
+from runners.workspace.folders import has_link, is_folder, remove
 from runners.workspace.process import JobProblem
 from runners.workspace.room import PARTS, Room
 from runners.workspace.shelf import Shelf, key
@@ -78,5 +78,5 @@ def _move_what_is_missing(source: Path, target: Path) -> None:
         with suppress(PermissionError):
             if not os.path.lexists(place):
                 path.rename(place)
-            elif all(not each.is_symlink() and each.is_dir() for each in (path, place)):
+            elif is_folder(path) and is_folder(place):
                 _move_what_is_missing(path, place)

@@ -5,14 +5,15 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
-from runners.workspace.view import SCRATCH, Mount, View, job_user, runs_as_root
+from runners.workspace.view import Mount, View, job_user, runs_as_root
 
 _NAME = re.compile(
     r"(?P<registry>(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+)(:\d+)?/|[a-z0-9-]+:\d+/)?"
@@ -38,7 +39,7 @@ class Engine:
 
     def image(self, name: str, watch: Watch) -> Image:
         """Pulled only if the machine does not have it."""
-        if not _NAME.fullmatch(name) or name.startswith("-") or _TRANSPORT.match(name):
+        if not _NAME.fullmatch(name) or _TRANSPORT.match(name):
             raise JobProblem(f"{name!r} is not the name of an image; write it as REGISTRY/NAME:TAG")
         if (image := self._stored(name)) is None:
             _answer(self.program, "info")  # or an engine that is down would look like an image that is missing
@@ -78,7 +79,7 @@ class Engine:
             *(["--network=host"] if view.has_network else ["--network=none", "--hostname=localhost"]),
             *self._user(),
             *self._gpus(view),
-            *map(_mount_option, _with_var_tmp(view.mounts)),
+            *map(_mount_option, view.mounts),
             *(f"--entrypoint={inner[0]}", image.id, *inner[1:]),
         ]
 
@@ -100,10 +101,14 @@ class Engine:
         return ["--env=NVIDIA_VISIBLE_DEVICES=void", *(f"--device=nvidia.com/gpu={name}" for name in names)]
 
 
-@cache
 def engine_of(program: str) -> Engine:
-    """Raises RunnerFault unless it answers. `docker` may be Podman under another name."""
-    is_podman = "podman" in _answer(program, "--version").lower()
+    """Raises RunnerFault unless it has answered."""
+    return _engine_at(shutil.which(program) or program)
+
+
+@cache
+def _engine_at(program: str) -> Engine:
+    is_podman = "podman" in _answer(program, "--version").lower()  # `docker` may be Podman under another name
     facts = _answer(program, "info", "--format", "{{.Host.Arch}}" if is_podman else "{{json .SecurityOptions}}")
     return Engine(program, is_podman, not runs_as_root() if is_podman else "rootless" in facts)
 
@@ -122,12 +127,6 @@ def _answer(program: str, *arguments: str) -> str:
     if done.returncode:
         raise RunnerFault(f"the runner cannot use {program}: {' '.join(done.stderr.split())[-300:]}")
     return done.stdout
-
-
-def _with_var_tmp(mounts: Sequence[Mount]) -> Iterator[Mount]:
-    """Podman would put memory there that nothing counts."""
-    yield from mounts
-    yield from (Mount(mount.source, Path("/var/tmp"), True) for mount in mounts if mount.target == SCRATCH)
 
 
 def _mount_option(mount: Mount) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,11 +37,18 @@ def has_link(folder: Path, relative: PurePath) -> bool:
     return any(os.path.islink(folder / step) for step in (*reversed(relative.parents[:-1]), relative))  # noqa: PTH114
 
 
+def is_folder(path: Path) -> bool:
+    """And no link to one."""
+    with suppress(OSError):
+        return stat.S_ISDIR(path.lstat().st_mode)
+    return False
+
+
 def glob(folder: Path, pattern: str) -> list[Path]:
     """Like `Path.glob`, but never goes through a link or out of the folder. A match may itself be a link."""
     found, parts = [folder], PurePath(pattern).parts
     for part in parts:
-        folders = [path for path in found if path == folder or (not path.is_symlink() and path.is_dir())]
+        folders = [path for path in found if path == folder or is_folder(path)]
         if part == "**":
             below = (entry for path in folders for entry in walk(path) if entry.is_dir(follow_symlinks=False))
             found = [*folders, *(Path(entry.path) for entry in below)]

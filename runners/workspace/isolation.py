@@ -1,6 +1,5 @@
 """What keeps a job away from the machine, and what the operator lets through."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -8,13 +7,13 @@ from typing import Literal
 from runners.workspace import bubblewrap
 from runners.workspace.engine import engine_of
 from runners.workspace.process import JobProblem, RunnerFault
-from runners.workspace.view import INSIDE, SCRATCH, SHARED_MEMORY
+from runners.workspace.view import INSIDE, SCRATCHES, SHARED_MEMORY
 
 Network = Literal["never", "setup", "always"]
 
 NO_ENGINE = "none"
 _ENGINES = ("podman", "docker")
-_THE_SANDBOXS_OWN = (INSIDE, SCRATCH, SHARED_MEMORY, Path("/proc"))
+_THE_SANDBOXS_OWN = (INSIDE, *SCRATCHES, SHARED_MEMORY, Path("/proc"))
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,14 @@ def _check(mount: Path) -> None:
 
 
 def _working_engine(choice: str | None) -> str | None:
-    if choice:
-        return None if choice == NO_ENGINE else engine_of(choice).program
-    for program in _ENGINES:
-        with suppress(RunnerFault):
-            return engine_of(program).program
+    if choice == NO_ENGINE:
+        return None
+    for program in [choice] if choice else _ENGINES:
+        try:
+            engine_of(program)
+        except RunnerFault:
+            if choice:
+                raise
+        else:
+            return program
     return None

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from runners.figures import amount
 from runners.workspace.family import Family
 from runners.workspace.folders import is_in_memory, size_of
 from runners.workspace.view import SHARED_MEMORY
@@ -80,10 +81,6 @@ class Ration:
                 usage = os.statvfs(f"/proc/{self._family.keeper.pid}/root{SHARED_MEMORY}")
                 return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
         return 0
-
-
-def amount(size: int) -> str:
-    return f"{size / 2**30:.4g} GB" if size >= 2**30 else f"{size / 2**20:.4g} MB"
 
 
 def _fields(pid: int, file: str) -> dict[str, int]:

@@ -9,16 +9,24 @@ from pathlib import Path
 
 import psutil
 
+from runners.figures import amount
 from runners.protocol import JobSpec
 from runners.workspace import bubblewrap
 from runners.workspace.contained import Contained, Launch, new_keeper, usable
 from runners.workspace.engine import client_environment, engine_of
-from runners.workspace.folders import has_link
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
 from runners.workspace.python import KIT, layering
-from runners.workspace.ration import amount
-from runners.workspace.view import INSIDE, SCRATCH, Mount, View, job_user, read_only_mounts, runs_as_root
+from runners.workspace.view import (
+    INSIDE,
+    SCRATCHES,
+    Mount,
+    View,
+    job_user,
+    make_mount_points,
+    read_only_mounts,
+    runs_as_root,
+)
 
 PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
 
@@ -103,7 +111,7 @@ class _Sandbox(Room, ABC):
             watch.say(f"{mount} is the runner's own, so it is not mounted")
 
     def place(self, part: Path) -> Path:
-        return SCRATCH if part.name == "tmp" else INSIDE / part.name
+        return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
 
     def environment(self) -> dict[str, str]:
         return usable(super().environment()) | {"USER": _USER}
@@ -116,9 +124,10 @@ class _Sandbox(Room, ABC):
                 raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
 
     def start(self, folder: Path, command: Command) -> Process:
-        self._check_mount_points(folder)
+        make_mount_points(self._mounts, folder / "tmp")
         # Part by part, so that the job cannot put a link in the place of one.
         own = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
+        own.append(Mount(folder / "tmp", SCRATCHES[1], is_writable=True))
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
         network = self.machine.isolation.grants.network
         view = View(
@@ -130,12 +139,6 @@ class _Sandbox(Room, ABC):
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
         launch = self._launch(view, new_keeper())
         return Contained(launch, command.arguments, command.directory, environment, self.watch, keep=command.keep)
-
-    def _check_mount_points(self, folder: Path) -> None:
-        """Those in the job's own /tmp are the only ones that an earlier command could have changed."""
-        for target in (mount.target for mount in self._mounts if mount.target.is_relative_to(SCRATCH)):
-            if has_link(folder / "tmp", target.relative_to(SCRATCH)):
-                raise JobProblem(f"it put a link where {target} is to be mounted")
 
     @abstractmethod
     def _launch(self, view: View, keeper: Sequence[str]) -> Launch: ...

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runners.workspace.folders import has_link
 from runners.workspace.hardware import Card
+from runners.workspace.process import JobProblem
 
 INSIDE = Path("/pacegate")  # the same for every job and side, so that what one has built works for another
-SCRATCH = Path("/tmp")
+SCRATCHES = (Path("/tmp"), Path("/var/tmp"))  # one folder; Podman would put memory at both that nothing counts
 SHARED_MEMORY = Path("/dev/shm")
 NOBODY = 65534
 
@@ -62,9 +64,25 @@ def read_only_mounts(shown: Iterable[Path], hidden: Iterable[Path], blanks: Path
 def _blank(blank: Path, target: Path, real: Mapping[Path, Path]) -> Path:
     """An empty file or folder, but for places on which to mount what is shown further down."""
     for below in (each for each in real if each.is_relative_to(target)):
-        place = blank / below.relative_to(target)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        place.mkdir(exist_ok=True) if real[below].is_dir() else place.touch()
-    for path in (blank, *blank.rglob("*")):
-        path.chmod(0o755)
+        _make(blank / below.relative_to(target), is_folder=real[below].is_dir())
     return blank
+
+
+def make_mount_points(mounts: Iterable[Mount], scratch: Path) -> None:
+    """Those in the job's own /tmp, where an earlier command may have left a link, and an engine would leave root's."""
+    for mount in mounts:
+        for below in (mount.target.relative_to(each) for each in SCRATCHES if mount.target.is_relative_to(each)):
+            if has_link(scratch, below):
+                raise JobProblem(f"it put a link where {mount.target} is to be mounted")
+            try:
+                _make(scratch / below, is_folder=mount.source.is_dir())
+            except OSError as error:
+                raise JobProblem(f"it left no place for {mount.target} to be mounted: {error.strerror}") from error
+
+
+def _make(path: Path, *, is_folder: bool) -> None:
+    """Open to the job's user, whatever the runner's umask."""
+    if not path.exists():
+        _make(path.parent, is_folder=True)
+        path.mkdir() if is_folder else path.touch()
+        path.chmod(0o755)

@@ -46,7 +46,7 @@ def test_a_job_has_no_powers_and_little_of_the_system(workshop, tmp_path):
     write_files(tmp_path / "data", {"roots": "root's\n"}).joinpath("roots").chmod(0o600)
     workshop.grant(mounts=(tmp_path / "data",))
     probe = f"""set +e; exec 2>/dev/null; cat {tmp_path}/data/roots; id -un; grep -E '^(CapEff|NoNew)' /proc/self/status
-        for place in /etc/shadow /var /home /run; do test -e $place && echo sees $place; done
+        for place in /etc/shadow /var/lib /home /run; do test -e $place && echo sees $place; done
         for place in / /dev /usr /pacegate/kit /dev/shm /tmp ~ . $VIRTUAL_ENV; do test -w $place && echo $place; done
         stat -f -c '%b %S' /dev/shm"""
     *lines, shared_memory = workshop.run(probe, shm_bytes=8 * MB).lines

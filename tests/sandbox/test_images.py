@@ -89,7 +89,7 @@ def test_a_missing_image_is_the_jobs_problem_and_a_failing_registry_the_runners(
         ("the runner has no image localhost/x", False),
     ]
     assert Isolation.find(Grants(), "podman").engine == "podman"
-    with pytest.raises(JobProblem, match="cannot use false"):
+    with pytest.raises(JobProblem, match=r"cannot use .*false"):
         Isolation.find(Grants(), "false")
 
 
