@@ -55,7 +55,7 @@ def _files(program: str, view: View) -> Iterator[str]:
     for link in links:
         yield from ("--symlink", str(link.readlink()), str(link))
     for mount in sorted(view.mounts, key=lambda mount: mount.target):
-        if not any(mount.target.is_relative_to(link) for link in links):
+        if not any(mount.target.parts[:2] == link.parts for link in links):  # shown under its real name too
             yield from ("--dir", str(mount.target.parent))  # or only the runner's user could pass through it
             yield from ("--bind" if mount.is_writable else "--ro-bind", str(mount.source), str(mount.target))
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # both are memory that nothing would count

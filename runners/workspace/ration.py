@@ -27,14 +27,15 @@ _FIELD = re.compile(r"^(\w+):\s+(\d+)", re.MULTILINE)
 class _Sparing(Generic[T]):
     """Repeats its last answer for long enough that finding out takes a small share of the time."""
 
-    def __init__(self, find: Callable[[], T], answer: T) -> None:
-        self._find, self._answer, self._due = find, answer, 0.0
+    def __init__(self, find: Callable[[], T], answer: T, cost: Callable[[], float] = time.thread_time) -> None:
+        """By default the cost is not told by the clock, which a job could stretch by keeping the machine busy."""
+        self._find, self._answer, self._cost, self._due = find, answer, cost, 0.0
 
     def __call__(self) -> T:
         if (now := time.monotonic()) >= self._due:
-            began = time.thread_time()  # not the clock's, which a job could stretch by keeping the machine busy
+            began = self._cost()
             self._answer = self._find()
-            self._due = now + max(_PAUSE_SECONDS, (time.thread_time() - began) / _SHARE_OF_TIME)
+            self._due = now + max(_PAUSE_SECONDS, (self._cost() - began) / _SHARE_OF_TIME)
         return self._answer
 
 
@@ -47,7 +48,7 @@ class Ration:
         self._glance = _Sparing[dict[int, dict[str, int]]](self._read_statuses, {})
         self._exact = _Sparing(self._exact_memory, 0)
         counts_files = memory_bytes is not None and is_in_memory(folder)
-        self._files = _Sparing(lambda: size_of(folder) if counts_files else 0, 0)
+        self._files = _Sparing(lambda: size_of(folder) if counts_files else 0, 0, cost=time.monotonic)
         self._seen: object = None
 
     def overrun(self) -> str | None:

@@ -107,6 +107,7 @@ class _Sandbox(Room, ABC):
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
         self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]
+        self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
         for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
             watch.say(f"{mount} is the runner's own, so it is not mounted")
 
@@ -124,7 +125,7 @@ class _Sandbox(Room, ABC):
                 raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
 
     def start(self, folder: Path, command: Command) -> Process:
-        make_mount_points(self._mounts, folder / "tmp")
+        make_mount_points(self._in_scratch, folder / "tmp")
         # Part by part, so that the job cannot put a link in the place of one.
         own = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
         own.append(Mount(folder / "tmp", SCRATCHES[1], is_writable=True))

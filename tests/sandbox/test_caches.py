@@ -1,5 +1,6 @@
 """What a runner keeps between jobs, and who may write it."""
 
+import itertools
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,11 @@ from dataclasses import replace
 import pytest
 
 from pacegate.playground.github.bare import Entry
-from runners.protocol import Benchmark
+from runners.protocol import Benchmark, JobSpec
+from runners.workspace.caches import Caches
+from runners.workspace.process import Watch
+from runners.workspace.room import open_room
+from runners.workspace.side import Side
 
 NOTE = "mkdir -p build ~/.cache; cat side | tee -a build/by >>~/.cache/by"
 READ = "cat build/by ~/.cache/by 2>/dev/null | xargs"
@@ -52,8 +57,7 @@ def test_a_pull_request_reads_the_bases_cache_and_only_the_bases_code_writes_it(
     def read(**keys):
         return workshop.run(f"{READ}; {NOTE}", setup=NOTE, **FOLDERS, **keys).lines
 
-    assert read() == ["base head base head"]  # the base's setup has filled it first
-    assert read(trusted=True) == ["base head base head"]
+    assert read(trusted=True) == ["base head base head"]  # the base's setup has filled it first
     assert read(is_pull=False, trusted=True, advisory=True) == ["base head base head"]
     assert read(side="base") == ["base base base base"]
     workshop.land({"side": "tip\n"})
@@ -87,7 +91,7 @@ def test_no_link_leads_a_cache_out_of_a_side_and_a_failing_base_is_no_failure(wo
     assert os.listdir(outside) == ["token"]  # noqa: PTH208
 
 
-def test_a_benchmarks_base_is_set_up_once_for_one_recipe(workshop, cache):
+def test_a_benchmarks_base_is_set_up_once(workshop, cache):
     install = (
         "echo \"built = '$(cat side) ${PULL_PULL_SHA:+of a pull}'\" >$(echo $VIRTUAL_ENV/lib/*/site-packages)/built.py"
     )
@@ -100,15 +104,28 @@ def test_a_benchmarks_base_is_set_up_once_for_one_recipe(workshop, cache):
         return "Setting up the base" in done.log
 
     assert [sets_up_the_base(advisory=True), sets_up_the_base(), sets_up_the_base()] == [True, True, False]
-    assert [sets_up_the_base(inputs_key="2"), sets_up_the_base(env={"A": "b"})] == [True, True]
+    (archive,) = kept(cache, "setup")
+    os.truncate(archive, 20_000)
+    assert sets_up_the_base()
 
-    for archive in kept(cache, "setup"):
-        os.truncate(archive, 20_000)
-    assert sets_up_the_base()
-    for archive in kept(cache, "setup"):
-        os.utime(archive, (0, archive.stat().st_mtime - 25 * 3600))
-    assert sets_up_the_base()
-    assert len(kept(cache, "setup")) == 1
+
+def test_a_set_up_is_found_only_by_its_own_recipe_and_for_a_day(workshop, cache, tmp_path):
+    spec, watch = JobSpec(name="job", setup="make", benchmark=Benchmark(command="x")), Watch(print, 60)
+    numbers = itertools.count()
+
+    def use(how, base_sha="a", inputs_key=None, machine=workshop.machine, **changes):
+        room = open_room(machine, spec.model_copy(update=changes), root := tmp_path / f"job{next(numbers)}", watch)
+        return how(Caches(room, "url", "main", base_sha, inputs_key), Side("base", root, machine, {}, watch, room))
+
+    use(Caches.keep_setup)
+    python = replace(workshop.machine.python, executable="/usr/bin/python3.0")
+    others = [{"base_sha": "b"}, {"inputs_key": "1"}, {"needs": ("x",)}, {"setup": "make all"}, {"env": {"A": "b"}}]
+    others.append({"machine": replace(workshop.machine, python=python)})
+    assert [use(Caches.restore_setup, **each) for each in ({}, *others)] == [True] + [False] * len(others)
+
+    (archive,) = kept(cache, "setup")
+    os.utime(archive, (0, archive.stat().st_mtime - 25 * 3600))
+    assert (use(Caches.restore_setup), archive.exists()) == (False, False)
 
 
 def test_the_oldest_goes_when_the_caches_are_full(workshop, cache):

@@ -40,6 +40,7 @@ def new_mark():
 
 
 def check_that_the_gate_works(workshop, monkeypatch, **keys):
+    """A loop of one thread must rally, and one with a daemon must be frozen with it."""
     mark, states, turn = new_mark(), [], Player.turn
 
     def watched_turn(player, name, *arguments):

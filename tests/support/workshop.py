@@ -45,6 +45,11 @@ class Workshop:
     def isolate(self, **isolation):
         self.machine = replace(self.machine, isolation=replace(self.machine.isolation, **isolation))
 
+    def _remote(self, spec):
+        """A fetch takes longer than most of these jobs, so only those that are about fetching make one."""
+        objects = self.world.hub.directory / f"{self.world.repository.full_name}.git/objects"
+        return Remote(self.url, local_objects=() if self.machine.cache_dir or spec.side == "base" else (objects,))
+
     def run(self, run=None, *, sandboxed=True, is_pull=True, variables=(), **keys):
         options = {name: keys.pop(name) for name in ("furnish", "inputs_key") if name in keys}
         spec, said = JobSpec(name="job", run=run, **keys), []
@@ -53,7 +58,7 @@ class Workshop:
         machine = replace(self.machine, isolation=isolation)
         variables = {"PULL_BASE_REF": "main", "PULL_PULL_SHA": self.head, **spec.env, **dict(variables)}
         with job_folder(self.work_dir) as root:
-            checkouts = Checkouts(Remote(self.url), self.base, self.head, spec, watch)
+            checkouts = Checkouts(self._remote(spec), self.base, self.head, spec, watch)
             try:
                 onto = "main" if is_pull else None
                 first, base = prepare_sides(checkouts, spec, root, machine, variables, onto, **options)
