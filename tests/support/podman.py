@@ -51,6 +51,7 @@ def own_podman():
             podman("rmi", "--all", "--force")
             if os.geteuid():
                 podman("unshare", "rm", "-rf", f"{name}/storage")
+                podman("system", "migrate")  # ends the process that holds its user namespace
 
 
 def _configure(folder):
