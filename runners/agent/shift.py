@@ -7,8 +7,8 @@ from typing import Protocol
 
 import structlog
 
-from runners.agent.attempt import RETRY_SECONDS
 from runners.agent.client import Unreachable
+from runners.agent.courier import RETRY_SECONDS
 
 POLL_SECONDS = 0.25
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import structlog
 
-from runners.agent.attempt import RETRY_SECONDS, Attempt
+from runners.agent.attempt import Attempt
 from runners.agent.client import Client, Held, JobGone, Unreachable
+from runners.agent.courier import RETRY_SECONDS
 from runners.agent.runner import refusal
 from runners.launchers import slurm, torchrun
 from runners.launchers.orders import Orders
@@ -20,7 +21,7 @@ from runners.workspace.isolation import Isolation
 from runners.workspace.process import JobProblem, Stopped
 
 _ARRIVAL_ATTEMPTS = 40
-_DOUBT_SECONDS = 2
+_DOUBT_SECONDS = 2.0
 
 log = structlog.get_logger()
 
@@ -34,10 +35,18 @@ class _SlowToBlame(Client):
         self._runs_in_steps = orders.nodes > 1
 
     def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
-        if result.problem and (self._stop.wait(_DOUBT_SECONDS) or (self._runs_in_steps and slurm.has_given_notice())):
-            self._stop.set()
+        if result.problem and self._is_being_ended():
             raise Stopped
         super().report(job, result, passed_tests)
+
+    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+        if not self._is_being_ended():
+            super().release(job, setback, is_preempted=is_preempted)
+
+    def _is_being_ended(self) -> bool:
+        if self._runs_in_steps and slurm.has_given_notice():
+            self._stop.set()
+        return self._stop.wait(_DOUBT_SECONDS)
 
 
 class OneJob:

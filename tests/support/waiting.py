@@ -10,5 +10,5 @@ def eventually(condition, explain=lambda: ""):
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, explain()
-        time.sleep(0.1)
+        time.sleep(0.2)
     return value

@@ -1,0 +1,133 @@
+"""What a real cluster cannot be made to do on cue, with a cluster that only keeps a list."""
+
+import sys
+import threading
+from contextlib import closing
+
+import pytest
+
+from runners.agent.client import Client
+from runners.agent.provisions import Provisions
+from runners.launchers import one_job
+from runners.launchers.cluster import OUT_OF_MEMORY, WITHOUT_GPUS, Alive, ClusterError, Names, NodeKind
+from runners.launchers.launcher import Launcher
+from runners.launchers.one_job import OneJob
+from runners.protocol import Offer
+from runners.workspace import bubblewrap
+from runners.workspace.isolation import NO_ENGINE
+from tests.support.fleet import Fleet
+from tests.support.tools import write_files
+
+
+class Listed:
+    title, names = "The cluster", Names("test")
+
+    def __init__(self):
+        self.standings, self.requests, self.is_down = {}, [], False
+
+    def submit(self, request):
+        self.requests.append(request)
+        self.standings[request.orders.claim] = Alive()
+        self.survey()  # it takes the job even when its answer is lost
+
+    def survey(self):
+        if self.is_down:
+            raise ClusterError("timed out")
+        return dict(self.standings)
+
+    def remove(self, claim):
+        self.survey()
+        self.standings.pop(claim, None)
+
+
+@pytest.fixture
+def launch(make_scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(one_job, "_DOUBT_SECONDS", 0)
+    cluster, kinds = Listed(), (NodeKind.with_gpus("4xH100"), WITHOUT_GPUS)
+    offers = {
+        kind: Offer(instance=kind.device.kind, name="farm", device=kind.device, takes_strangers=True) for kind in kinds
+    }
+    provisions = Provisions(python=sys.executable, engine=NO_ENGINE, work_dir=tmp_path)
+    jobs = {"unit": {"run": "false"}, "train": {"run": "true", "runs_on": "H100"}}
+    fleet = Fleet(make_scene, tmp_path, jobs)
+    with closing(Client(url := fleet.scene.stage.url, fleet.token)) as client:
+        yield fleet, cluster, Launcher(client, cluster, offers, provisions, server=url, jobs=1, poll_seconds=0)
+
+
+def runner_for(request, folder):
+    return OneJob(write_files(folder, {"orders.json": request.orders.model_dump_json()}) / "orders.json")
+
+
+def test_a_launcher_rides_out_a_silent_cluster_and_never_doubles_a_job(launch, tmp_path):
+    fleet, cluster, launcher = launch
+    fleet.start("unit")
+    cluster.is_down = True
+    assert launcher.start_one()
+    fleet.shows("unit", "The cluster did not accept it: timed out")
+    assert (launcher.tend(), launcher.start_one()) == (0, False)
+
+    (stray,), cluster.is_down = cluster.requests, False
+    assert stray.orders.gpus == 0  # though it was the offer of GPUs that got it
+    assert runner_for(stray, tmp_path).run()
+    assert fleet.log("unit") == ""
+    assert (launcher.tend(), cluster.standings) == (0, {})
+
+    assert launcher.start_one()
+    cluster.is_down = True
+    for _ in range(2):
+        fleet.scene.tick(40)
+        assert launcher.tend() == 1
+    assert fleet.check("unit").status == "in_progress"
+    assert len(fleet.scene.store.fleet.online()) == 2
+
+    cluster.is_down = False
+    launcher.leave()
+    assert (fleet.check("unit").status, cluster.standings) == ("queued", {})
+
+    launcher.tend()
+    assert launcher.start_one()
+    cluster.standings.clear()
+    launcher.tend()
+    fleet.shows("unit", "again: it disappeared from The cluster")
+
+    assert launcher.start_one()
+    cluster.standings[cluster.requests[-1].orders.claim] = OUT_OF_MEMORY
+    launcher.tend()
+    fleet.shows("unit", "Failed: it used more memory")
+
+
+def test_a_node_that_lacks_a_sandbox_or_a_gpu_hands_the_job_back(launch, tmp_path, monkeypatch):
+    fleet, cluster, launcher = launch
+    monkeypatch.setattr(bubblewrap, "find", lambda: (None, "user namespaces are off"))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+    def run_on_a_node(name):
+        fleet.start(name)
+        launcher.tend()
+        assert launcher.start_one()
+        runner_for(cluster.requests[-1], tmp_path).run()
+        assert fleet.log(name) == ""
+
+    run_on_a_node("train")
+    fleet.shows("train", "found 0 GPUs for a job that needs 1")
+    fleet.scene.comment("ana", "/cancel")
+
+    fleet.scene.open("zed")
+    fleet.scene.comment("ana", "/ok-to-test")
+    run_on_a_node("unit")
+    fleet.shows("unit", "had no sandbox for a stranger's code: user namespaces are off")
+
+
+def test_a_command_that_dies_just_before_its_runner_is_told_to_stop_is_not_blamed(launch, tmp_path, monkeypatch):
+    fleet, cluster, launcher = launch
+    monkeypatch.setattr(one_job, "_DOUBT_SECONDS", 100)
+    fleet.start("unit")
+    launcher.start_one()
+    runner = runner_for(cluster.requests[0], tmp_path)
+    running = threading.Thread(target=runner.run)
+    running.start()
+    fleet.until(lambda: "Failed: the command exited" in fleet.log("unit"))
+    runner.stop()
+    running.join()
+
+    assert fleet.check("unit").status == "in_progress"  # for the launcher to hand back
