@@ -75,7 +75,7 @@ class Blueprint:
             copier = {
                 "name": "copy-pacegate",
                 "image": self.runner_image,
-                "command": ["cp", "-R", f"{_PREFIX}/.", "/mnt"],
+                "command": ["cp", "-dR", f"{_PREFIX}/.", "/mnt"],
                 "volumeMounts": [{"name": "pacegate", "mountPath": "/mnt"}],
             }
             alike = ("securityContext", "resources", "terminationMessagePolicy")  # so the same policies let it through
