@@ -68,8 +68,8 @@ class Fleet:
     def log(self, name):
         return self.scene.log(self.number(name))
 
-    def pauses(self, name, times=1):
-        self.until(lambda: self.log(name).count("\npaused\n") >= times, lambda: self.log(name))
+    def pauses(self, name):
+        self.until(lambda: "\npaused\n" in self.log(name), lambda: self.log(name))
 
     def outlasts_its_lease(self, name):
         """The service's clock moves on by more than a lease, with time for a heartbeat in between."""
