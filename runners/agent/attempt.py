@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import structlog
 
@@ -14,6 +13,7 @@ from runners.agent.job import Work, secrets_for
 from runners.agent.log import LogStream
 from runners.agent.masking import Masks
 from runners.protocol import Assignment, JobResult
+from runners.workspace.folders import job_folder
 from runners.workspace.machine import Machine
 from runners.workspace.process import RunnerFault, Stopped, Watch
 
@@ -72,8 +72,8 @@ class Attempt:
     def _work(self, watch: Watch) -> tuple[JobResult, Sequence[str]]:
         work = Work(self._job, self._machine, self._courier, self._masks, watch)
         try:
-            with TemporaryDirectory(prefix="pacegate-", dir=self._work_dir, ignore_cleanup_errors=True) as root:
-                return work.carry_out(Path(root)), work.passed_tests
+            with job_folder(self._work_dir) as root:
+                return work.carry_out(root), work.passed_tests
         except (JobGone, Rejected, Stopped, RunnerFault):
             raise
         except Exception as error:

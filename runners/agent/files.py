@@ -5,38 +5,38 @@ import shutil
 import stat
 import tarfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from runners.figures import amount
 from runners.protocol import OUTPUTS_LIMIT
+from runners.workspace.folders import glob, remove, walk
 from runners.workspace.process import JobProblem
 
 _UNPACKED_LIMIT = 10 * OUTPUTS_LIMIT
 
 
-def plain_files(checkout: Path, patterns: Iterable[str]) -> dict[str, Path]:
-    """By their paths in the checkout. A folder stands for all that is in it."""
-    found = (path for pattern in patterns for path in _matches(checkout, pattern))
-    return {path.relative_to(checkout).as_posix(): path for path in found if stat.S_ISREG(path.lstat().st_mode)}
+def plain_files(checkout: Path, patterns: Iterable[str], *, in_folders: bool = True) -> dict[str, Path]:
+    """By their paths in the checkout. With `in_folders`, a folder stands for all that is in it."""
+    found = (each for pattern in patterns for each in _matches(checkout, pattern, in_folders).items())
+    return {path.relative_to(checkout).as_posix(): path for path, status in found if stat.S_ISREG(status.st_mode)}
 
 
-def _matches(checkout: Path, pattern: str) -> Iterator[Path]:
-    root = checkout.resolve()
-    for found in sorted(checkout.glob(pattern)):
-        inside = found.relative_to(checkout)
-        if inside.parts[:1] != (".git",) and (not inside.parts or found.parent.resolve() == root / inside.parent):
-            yield found
-            for folder, folders, files in () if found.is_symlink() else os.walk(found):
-                folders[:] = sorted(name for name in folders if name != ".git")
-                yield from (Path(folder, name) for name in sorted(folders + files))
+def _matches(checkout: Path, pattern: str, in_folders: bool = True) -> dict[Path, os.stat_result]:
+    try:
+        found = set(glob(checkout, pattern))
+        for folder in [path for path in found if in_folders and not path.is_symlink()]:
+            found.update(Path(entry.path) for entry in walk(folder))
+        return {path: path.lstat() for path in sorted(found) if ".git" not in path.relative_to(checkout).parts}
+    except OSError as error:  # such as a locked folder, or a path that is too long
+        raise JobProblem(f"its files under {pattern} cannot be listed: {error.strerror}") from None
 
 
 def pack(checkout: Path, patterns: Sequence[str], file: IO[bytes]) -> None:
     paths: dict[Path, None] = {}
     for pattern in patterns:
-        if not (found := list(_matches(checkout, pattern))):
+        if not (found := _matches(checkout, pattern)):
             raise JobProblem(f"it made no {pattern}, which its outputs name")
         paths |= dict.fromkeys(path for path in found if path != checkout)
     size = 0
@@ -69,7 +69,7 @@ def _restore(archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path, now:
     if member.isdir():
         _make_folder(path)
         return
-    shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+    remove(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
     if member.issym():
         path.symlink_to(member.linkname)
     elif member.isreg() and (content := archive.extractfile(member)):

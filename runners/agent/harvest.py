@@ -42,7 +42,9 @@ class Harvest:
         coverage = self._spec.coverage
         if coverage and merged_onto:
             self._changed = changed_lines(self._side.checkout, merged_onto)
-        for path in self._reports((*self._spec.junit, *(coverage.reports if coverage else ()))).values():
+        reports = (*self._spec.junit, *(coverage.reports if coverage else ()))
+        for name, path in files.plain_files(self._side.checkout, reports, in_folders=False).items():
+            self._side.watch.say(f"Removing {name}, which `junit` or `coverage` names as a report that is yet to come")
             path.unlink()
 
     def add_to(self, result: JobResult) -> JobResult:
@@ -64,15 +66,16 @@ class Harvest:
         reports = CoverageReports(self._side.checkout, self._side.inside, self._spec.workdir, self._changed)
         return reports.summary if self._read(wanted.reports, reports.read, is_expected=True) else None
 
-    def _reports(self, patterns: Sequence[str]) -> dict[str, Path]:
-        """Unlike among artifacts, a folder does not stand for its files, which `prepare` would delete."""
-        checkout = self._side.checkout
-        named = {path for pattern in patterns for path in checkout.glob(pattern)}
-        return {name: path for name, path in files.plain_files(checkout, patterns).items() if path in named}
+    def _files(self, patterns: Sequence[str], *, in_folders: bool) -> dict[str, Path]:
+        try:
+            return files.plain_files(self._side.checkout, patterns, in_folders=in_folders)
+        except JobProblem as problem:
+            self._note(f"Nothing was taken, as {problem}.")
+            return {}
 
     def _read(self, patterns: Sequence[str], read: Callable[[Path], None], *, is_expected: bool) -> bool:
         """Whether there were reports, and all could be read."""
-        found, notes = self._reports(patterns), len(self._notes)
+        found, notes = self._files(patterns, in_folders=False), len(self._notes)
         if patterns and not found and is_expected:
             self._note(f"It wrote no file {' or '.join(patterns)}.")
         for name, path in found.items():
@@ -96,7 +99,7 @@ class Harvest:
     def _artifacts(self) -> tuple[Artifact, ...]:
         kept: list[Artifact] = []
         room, left_out = ARTIFACTS_LIMIT, 0
-        for name, path in files.plain_files(self._side.checkout, self._spec.artifacts).items():
+        for name, path in self._files(self._spec.artifacts, in_folders=True).items():
             if path.stat().st_size > room or len(kept) == ARTIFACT_COUNT_LIMIT:
                 left_out += 1
             elif artifact := self._keep(name, path):

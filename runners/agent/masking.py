@@ -26,23 +26,22 @@ class Masks:
         return self._pattern.sub(MASK, text) if self._forms else text
 
     def hide_in(self, message: MessageT) -> MessageT:
-        """In all its texts, however deep. Words from a fixed list, such as a verdict, are no one's secret."""
+        """In all its texts, however deep. Words from a fixed list, such as a verdict, are no one's secret.
+
+        The stray bytes of a file's name are replaced too, as JSON cannot hold them.
+        """
 
         def hidden(value: Any) -> Any:
             if isinstance(value, Message):
                 return self.hide_in(value)
             if isinstance(value, tuple):
                 return tuple(map(hidden, value))
-            return self.hide(value) if type(value) is str else value
+            return self.hide(value).encode(errors="replace").decode() if type(value) is str else value
 
         free = (
             name for name, field in type(message).model_fields.items() if get_origin(field.annotation) is not Literal
         )
-        return (
-            message.model_copy(update={name: hidden(getattr(message, name)) for name in free})
-            if self._forms
-            else message
-        )
+        return message.model_copy(update={name: hidden(getattr(message, name)) for name in free})
 
     def are_in(self, content: bytes) -> bool:
         return any(form.encode(errors="replace") in content for form in self._forms)

@@ -82,7 +82,7 @@ class CoverageReports:
 def _lines_in(text: str) -> tuple[dict[str, dict[int, bool]], list[str]]:
     try:
         if not documents.looks_like_xml(text):
-            files, sources = lcov.lines(text), []
+            files, sources = lcov.lines(text.replace("\r", "\n")), []
         else:
             root = documents.parse_xml(text)
             files, sources = cobertura.lines(root) if root.tag == "coverage" else {}, cobertura.sources(root)

@@ -49,7 +49,7 @@ def test_failing_tests_are_read_from_pytests_own_report_on_both_sides(make_scene
 
 def test_coverage_has_its_change_its_patch_and_a_floor(make_scene):
     def lcov(*hits):
-        return "SF:é calc.py\n" + "".join(f"DA:{line},{n}\n" for line, n in enumerate(hits, 1)) + "end_of_record\n"
+        return "SF:é calc.py\n" + "".join(f"DA:{line},{n}\n" for line, n in enumerate(hits, 1)) + "end_of_record\r\n"
 
     job = {"run": "cp measured lcov.info", "coverage": {"report": "lcov.info", "floor": "50%", "patch_floor": "50%"}}
     scene = make_scene({**config(unit=job), "é calc.py": CALC, "measured": lcov(1, 1)}, run_jobs=True)
@@ -74,6 +74,16 @@ def test_each_side_of_a_benchmark_gets_what_its_own_compile_made(make_scene):
     scene.open("ana", reporting(rate=80))
 
     assert scene.said("**net is 20% slower than `main`**")
+
+
+def test_no_file_that_a_job_leaves_troubles_its_runner(make_scene):
+    maze = "import os\nfor _ in range(1100): os.mkdir('deep'); os.chdir('deep')"
+    job = {"run": "python maze.py; touch $'\\xff.xml'", "junit": "*.xml", "artifacts": "deep", "outputs": "deep"}
+    scene = make_scene({**config(unit=job), "maze.py": maze}, run_jobs=True)
+    scene.open("ana")
+
+    (comment,) = scene.said("**unit failed:** its files under deep cannot be listed: File name too long")
+    assert "?.xml cannot be read" in comment
 
 
 def test_secrets_reach_trusted_jobs_only_and_are_shown_nowhere(make_scene):
@@ -107,7 +117,8 @@ def test_a_log_is_masked_alike_however_it_is_cut_into_pieces(words, size):
 
 def test_no_link_leads_out_of_a_checkout_on_the_way_out_or_in(tmp_path):
     outside = write_files(tmp_path / "outside", {"token": "secret"})
-    source, target = write_files(tmp_path / "source", {"build/token": "made", ".git/config": ""}), tmp_path / "target"
+    made = {"build/token": "made", ".git/config": "", "build/submodule/.git": ""}
+    source, target = write_files(tmp_path / "source", made), tmp_path / "target"
     (source / "out").symlink_to(outside)
     (source / "build/link").symlink_to(outside / "token")
     os.mkfifo(source / "build/pipe")
