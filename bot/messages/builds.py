@@ -10,6 +10,7 @@ from bot.model.builds import Build, Job, State
 ADVICE_ONLY = "This ran the job as the pull request defines it. It is advice only, and decides nothing."
 CLOSED = "The pull request was closed."
 NOT_ALLOWED = "This commit is no longer allowed to run."
+NOT_TRUSTED = "This commit is no longer a trusted author's, so it must run in a sandbox and without secrets."
 
 _DETAILED = 8  # failed jobs in one comment
 

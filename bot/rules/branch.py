@@ -83,10 +83,17 @@ class BranchJobs:
     def breakages(self) -> Iterator[Breakage]:
         """Of scheduled jobs, whose failure no pull request would show."""
         for name in (each for each in self.names if _is_scheduled(self.jobs[each], self.config)):
-            ended = [run for run in self.runs_of(name) if not run[1].state.is_active and not run[1].could_not_run]
+            ended = [run for run in self.runs_of(name) if not run[1].state.is_active and not self._was_unlucky(*run)]
             broken = list(takewhile(lambda run: _is_broken(run[1]), reversed(ended)))
             if broken and not self.jobs[name].optional:
                 yield Breakage(*broken[0], last_good=ended[-len(broken) - 1][0] if len(ended) > len(broken) else None)
+
+    def _was_unlucky(self, build: Build, job: Job) -> bool:
+        """It could not run, or was skipped for the sake of one that could not."""
+        causes = [each for home in self._on(build.head_sha) for each in home.jobs if each.name == job.waiting_for]
+        return job.could_not_run or (
+            job.state is State.SKIPPED and any(self._was_unlucky(build, each) for each in causes)
+        )
 
     def _on(self, sha: str) -> list[Build]:
         return [build for build in self.builds if build.head_sha == sha]

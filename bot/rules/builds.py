@@ -7,7 +7,7 @@ from bot.model.builds import Build, Job, State
 from bot.model.effects import CancelBuild, Effect
 from bot.model.verdicts import Need, Verdict
 from bot.rules.feature import Feature
-from bot.rules.launching import ask_the_base, launch
+from bot.rules.launching import ask_the_base, launch, pipeline_of
 from bot.rules.pipeline import Pipeline
 from bot.rules.situation import Situation
 from bot.rules.standing import CANCEL_JOBS_ID
@@ -37,7 +37,7 @@ def _due(situation: Situation) -> list[str]:
     again = [
         name
         for name, job in situation.current_jobs.items()
-        if name in situation.jobs and (job.ruling.is_unfinished or situation.pipeline.deserves_another_go(job))
+        if name in situation.jobs and (job.ruling.is_unfinished or pipeline_of(situation).deserves_another_go(job))
     ]
     return [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
 
@@ -47,14 +47,15 @@ def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
         return say.CLOSED
     if not situation.ledger.is_current(build):
         return say.superseded(situation.pull.head_sha, situation.pull.base_ref)
-    return None if may_run(situation) else say.NOT_ALLOWED
+    if not may_run(situation):
+        return say.NOT_ALLOWED
+    return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not situation.is_insiders_work else None
 
 
 def _moves(situation: Situation) -> dict[str, Effect]:
-    effects = situation.pipeline.moves()
-    proposed = situation.change.proposed.config.all_jobs if situation.change.proposed else {}
+    effects = pipeline_of(situation).moves()
     for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
-        effects |= Pipeline(proposed, [build]).moves()
+        effects |= Pipeline({}, [build]).moves()
     for build in situation.pipeline.builds:
         for job in (each for each in build.jobs if _is_worth_asking_the_base(situation, each)):
             effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job.name)
@@ -87,7 +88,7 @@ def rule(situation: Situation) -> Verdict:
         for build in situation.ledger.builds
         if build.is_busy and (reason := _reason_to_cancel(situation, build))
     }
-    if situation.snapshot.is_open and may_run(situation) and not situation.policy.config_problems:
+    if situation.snapshot.is_open and may_run(situation):
         effects |= _moves(situation)
     if due := _due(situation):
         effects["automatic-jobs"] = launch(situation, due, by_command=False)

@@ -1,6 +1,7 @@
 """Turns the names of jobs into the effect that runs them on a pull request."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from bot.model.builds import Build, Commits
 from bot.model.effects import RunJobs
@@ -11,11 +12,16 @@ from bot.settings.jobs import JobConfig
 from runners.protocol import JobSpec
 
 
+def pipeline_of(situation: Situation) -> Pipeline:
+    """No job waits for one that is overridden, which may never get a runner."""
+    return replace(situation.pipeline, is_overridden=situation.override_of)
+
+
 def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> RunJobs:
     jobs, commits = situation.jobs, situation.commits
     runs: list[Run] = [(name, "head") for name in names]
     runs += [(name, "base") for name in names if jobs[name].coverage and jobs[name].check_base]
-    specs = situation.pipeline.plan(runs, commits, situation.snapshot.taken_at, retries=by_command)
+    specs = pipeline_of(situation).plan(runs, commits, situation.snapshot.taken_at, retries=by_command)
 
     def with_evidence(spec: JobSpec) -> JobSpec:
         last = situation.current_jobs.get(spec.name)
@@ -27,7 +33,9 @@ def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> R
 
 def ask_the_base(situation: Situation, build: Build, name: str) -> RunJobs:
     """Within a build that exists, to learn whether a failure is older than the change."""
-    pipeline = Pipeline(situation.jobs, [each for each in situation.pipeline.builds if each.id <= build.id])
+    pipeline = replace(
+        pipeline_of(situation), builds=[each for each in situation.pipeline.builds if each.id <= build.id]
+    )
     specs = pipeline.plan([(name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
     return _effect(situation, build.commits, (spec for spec in specs if spec.side == "base"), build.id)
 

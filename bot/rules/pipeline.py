@@ -1,6 +1,6 @@
 """`needs`: which jobs must run for the sake of others, and when a blocked one may go."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,6 +18,7 @@ class Pipeline:
 
     jobs: Mapping[str, JobConfig]
     builds: Sequence[Build]
+    is_overridden: Callable[[str], object] = lambda name: False
 
     def plan(self, wanted: Iterable[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
         """The wanted runs, and what they need that is not at hand. With `retries`, a need that failed is not."""
@@ -27,6 +28,8 @@ class Pipeline:
             if (found := self._newest(need)) is None:
                 return False
             build, job = found
+            if {job.spec.outputs, self._as_run(self.builds[-1])[job.name].outputs} != {self.jobs[job.name].outputs}:
+                return False
             if job.spec.outputs and (build.base_sha != commits.base_sha or now - (job.ended_at or now) > REUSED_WITHIN):
                 return False
             return job.state.is_active or _has_delivered(job) or not (retries or self.deserves_another_go(job))
@@ -34,8 +37,11 @@ class Pipeline:
         def add(run: Run) -> None:
             name, side = run
             if run not in specs:
-                specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side})
-                for need in self._needs_of(spec):
+                needs = tuple(
+                    each for each in self.jobs[name].needs if each in self.jobs
+                )  # others are for other branches
+                specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side, "needs": needs})
+                for need in self._needs_of(spec, self.jobs):
                     if not is_at_hand(need):
                         add(need)
 
@@ -49,14 +55,14 @@ class Pipeline:
 
     def deserves_another_go(self, job: Job) -> bool:
         """It was skipped, and the cause has gone since."""
-        newest = (self._newest(need) for need in self._needs_of(job.spec))
+        newest = (self._newest(need) for need in self._needs_of(job.spec, self.jobs))
         return job.state is State.SKIPPED and all(
             found and (_has_delivered(found[1]) or self.deserves_another_go(found[1])) for found in newest
         )
 
     def _move(self, build: Build, job: Job) -> Effect | None:
         inputs, is_waiting = [], False
-        for name, side in self._needs_of(job.spec):
+        for name, side in self._needs_of(job.spec, self._as_run(build)):
             needed = next((each for home, each in self._runs((name, side)) if _serves(home, each, build)), None)
             if needed is None or not (needed.state.is_active or _has_delivered(needed)):
                 return Skip(job.id, name if side == "head" else f"{name} on {build.base_ref}")
@@ -65,14 +71,18 @@ class Pipeline:
                 inputs.append(Input(job_id=needed.ran_as, name=name, side=side))
         return None if is_waiting else Unblock(job.id, tuple(inputs))
 
-    def _needs_of(self, spec: JobSpec) -> Iterator[Run]:
+    def _needs_of(self, spec: JobSpec, defined: Mapping[str, JobConfig | JobSpec]) -> Iterator[Run]:
         """Outputs are needed of each side that the job runs. Any other need is a hurdle for the head alone."""
         sides: tuple[SideName, ...] = ("head", "base") if spec.compares else (spec.side,)
-        for name in (each for each in spec.needs if each in self.jobs):
-            if self.jobs[name].outputs:
+        for name in (each for each in spec.needs if each in defined):
+            if defined[name].outputs:
                 yield from ((name, side) for side in sides)
-            else:
+            elif not self.is_overridden(name):
                 yield name, "head"
+
+    def _as_run(self, build: Build) -> dict[str, JobSpec]:
+        """A build goes on with the jobs as they were defined for it, whatever has happened to the config since."""
+        return {job.name: job.spec for each in self.builds if each.id <= build.id for job in each.all_jobs}
 
     def _newest(self, run: Run) -> tuple[Build, Job] | None:
         return next(self._runs(run), None)

@@ -43,13 +43,22 @@ def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now:
         for spec in specs.values():
             identity = base_runs.identity(claim.repository, commits, spec, is_branch=claim.number == BRANCH)
             row = {
-                "spec": spec.model_dump(mode="json"),
+                "spec": _without_nul(spec.model_dump(mode="json")),
                 "demand": spec.demand.model_dump_json(exclude_defaults=True),
                 "identity": identity,
                 "state": State.BLOCKED if spec.needs else State.QUEUED,
             }
             borrowed = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
             connection.execute(insert(jobs).values(home | row | borrowed))
+
+
+def _without_nul(value: Any) -> Any:
+    """PostgreSQL stores JSON that has one, and then fails any query that looks inside, such as a runner's claim."""
+    if isinstance(value, dict):
+        return {_without_nul(key): _without_nul(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nul, value))
+    return value.replace("\0", "\N{REPLACEMENT CHARACTER}") if isinstance(value, str) else value
 
 
 def steer(connection: Connection, effect: Effect) -> None:
@@ -108,6 +117,8 @@ def _build(row: Row[Any], found: Sequence[Job], known: Mapping[int, Mapping[str,
     base = {job.name: job for job in found if job.spec.side == "base"}
     head: dict[str, Job] = {}
     for job in (each for each in found if each.spec.side == "head"):
+        if job.state is State.CANCELLED and job.name in head:
+            continue  # cancelling the second try must not hide that the first failed
         head[job.name] = replace(
             job, first_try=head.get(job.name), on_base=base.get(job.name), flakes=known.get(job.id, {})
         )

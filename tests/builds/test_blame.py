@@ -2,7 +2,7 @@
 
 import json
 
-from runners.protocol import Device
+from runners import protocol
 from tests.support.tools import pacegate
 
 
@@ -44,6 +44,12 @@ def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
         assert fleet.run() == ["unit"] * runs
         assert words in scene.said("BUILD FAILED")[-1]
 
+    scene.push()
+    tests = protocol.Tests(failed=1, failures=[protocol.Failure(test="a")])
+    fleet.client.report(fleet.client.claim(fleet.offer), protocol.JobResult(problem="failed", tests=tests))
+    scene.comment("bo", "/cancel")
+    assert scene.status == ("failure", "Needs /lgtm, /approve, unit (failed).")
+
     if database_url.startswith("sqlite"):
         ranked = json.loads(pacegate("flaky", "--json", "playground/project", DATABASE_URL=database_url).stdout)
         assert ranked == {"job": "unit", "test": "a", "count": 2, "failed_in": 3, "passed_in": 3}
@@ -62,7 +68,7 @@ def test_nothing_is_excused_on_an_exit_code_another_commit_or_another_device(pro
     scene.land({"moved": "on"})
     scene.comment("ana", "/retest")
     fleet.run()
-    fleet.client, fleet.offer = scene.remote_runner("other", Device(kind="gpu", name="NVIDIA A100"))
+    fleet.client, fleet.offer = scene.remote_runner("other", protocol.Device(kind="gpu", name="NVIDIA A100"))
     for _ in range(2):
         fleet.fails["unit"] = {"a": "x"}
         scene.comment("ana", "/test all")

@@ -6,6 +6,7 @@ import pytest
 
 from runners.agent.client import Rejected
 from runners.protocol import OUTPUTS, JobResult
+from tests.support.scene import config
 
 JOBS = {
     "lint": {},
@@ -19,7 +20,7 @@ def inputs(job):
 
 
 def test_nothing_runs_before_lint_passes_and_the_base_compiles_once_for_everyone(project, database_url):
-    scene, fleet = project(JOBS, database_url)
+    scene, fleet = project(JOBS | {"lint": {"run": "lint \0"}}, database_url)  # which PostgreSQL's JSON cannot read
     fleet.fails = {"lint": [True]}
     scene.open("ana")
     assert fleet.run() == ["lint"]
@@ -60,6 +61,22 @@ def test_skipped_jobs_go_on_after_an_override_but_not_without_outputs(project):
     assert fleet.run() == []
     scene.comment("ana", "/retest")
     assert fleet.run() == ["compile@base", "net"]
+
+
+def test_no_job_waits_for_one_that_is_overridden_and_a_build_outlives_its_config(project):
+    def redefine(name):
+        scene.land(config(**{name: {"run": "make", "outputs": "build"}}, net=JOBS["net"] | {"needs": name}))
+
+    scene, fleet = project({"lint": {"runs_on": "gone"}, "compile": {"needs": "lint"}, "net": JOBS["net"]})
+    scene.open("ana")
+    scene.comment("root", "/override lint its cluster is down")
+    redefine("compile")
+    assert fleet.run() == ["compile", "net"]
+
+    scene.comment("ana", "/test net")
+    redefine("build")
+    assert fleet.run() == ["compile", "compile@base", "net", "build"]
+    assert [each.name for each in fleet.taken[-2].inputs] == ["compile"] * 2
 
 
 def test_a_base_job_waits_for_its_twin_and_a_job_reads_only_its_own_inputs(project):

@@ -74,6 +74,18 @@ def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure
     assert f"/compare/{good}..." in issue.body
     assert "- `a`: `too slow`" in issue.body
 
+    fleet.fails = {}
+    scene.land({"x": "mended"})
+    next_night()
+    scene.land({"x": "unlucky"})
+    fleet.run()
+    scene.tick(86400)
+    scene.settle()
+    while job := fleet.client.claim(fleet.offer):
+        fleet.client.release(job, "its disk is full")
+    scene.settle()
+    assert len(scene.world.repository.issues) == 1
+
 
 def test_a_matrix_is_a_job_for_each_device(project):
     scene, fleet = project({"unit": {"matrix": ["H200", "A100"]}, "net": {"matrix": ["H200"], "needs": "unit"}})
@@ -100,6 +112,16 @@ def test_cancelled_jobs_wait_for_a_command_and_hide_no_failure(project):
     scene.comment("ana", "/test slow")
     scene.comment("ana", "/cancel\n/test unit, slow")
     assert fleet.run() == ["unit", "slow"]
+
+
+def test_a_waiting_job_loses_its_trust_with_its_author(project):
+    scene, fleet = project({"unit": {"secrets": "TOKEN"}})
+    scene.open("cy")
+    del scene.world.repository.roles["cy"]
+    scene.tick(600)
+    scene.comment("ana", "/ok-to-test")
+    assert fleet.run() == ["unit"]
+    assert not fleet.taken[0].spec.trusted
 
 
 def test_older_comments_are_folded_once_nothing_in_them_counts(project):
