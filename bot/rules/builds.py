@@ -58,7 +58,7 @@ def _moves(situation: Situation) -> dict[str, Effect]:
         effects |= Pipeline({}, [build]).moves()
     for build in situation.pipeline.builds:
         for job in (each for each in build.jobs if _is_worth_asking_the_base(situation, each)):
-            effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job.name)
+            effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job)
     return effects
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bot.model.builds import Build, Commits
+from bot.model.builds import Build, Commits, Job
 from bot.model.effects import RunJobs
 from bot.rules.evidence import informed
 from bot.rules.pipeline import Pipeline, Run
@@ -31,13 +31,14 @@ def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> R
     return _effect(situation, commits, map(with_evidence, specs))
 
 
-def ask_the_base(situation: Situation, build: Build, name: str) -> RunJobs:
+def ask_the_base(situation: Situation, build: Build, job: Job) -> RunJobs:
     """Within a build that exists, to learn whether a failure is older than the change."""
     pipeline = replace(
         pipeline_of(situation), builds=[each for each in situation.pipeline.builds if each.id <= build.id]
     )
-    specs = pipeline.plan([(name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
-    return _effect(situation, build.commits, (spec for spec in specs if spec.side == "base"), build.id)
+    _, *needs = pipeline.plan([(job.name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
+    same = job.spec.model_copy(update={"side": "base"})  # as it failed, even if the config has changed since
+    return _effect(situation, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
 
 
 def as_advice(situation: Situation, proposed: dict[str, JobConfig], name: str) -> RunJobs:

@@ -3,6 +3,7 @@
 import json
 
 from runners import protocol
+from tests.support.scene import config
 from tests.support.tools import pacegate
 
 
@@ -20,6 +21,12 @@ def test_a_test_that_fails_on_the_base_too_is_said_to_and_still_blocks(project):
     assert fleet.run() == ["unit"]
     assert scene.said(f"{evidence}, though with another message.\n\nComment `/retest` once `main` is mended.")
     assert scene.status[0] == "failure"
+
+    scene.land({"moved": "on"})
+    scene.push()
+    scene.land(config(unit={"run": "something else"}))
+    assert fleet.run() == ["unit", "unit@base"]
+    assert fleet.taken[-1].spec.run == "make"
 
 
 def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
