@@ -2,7 +2,8 @@
 
 import json
 
-from runners.protocol import Device
+from runners import protocol
+from tests.support.scene import config
 from tests.support.tools import pacegate
 
 
@@ -20,6 +21,12 @@ def test_a_test_that_fails_on_the_base_too_is_said_to_and_still_blocks(project):
     assert fleet.run() == ["unit"]
     assert scene.said(f"{evidence}, though with another message.\n\nComment `/retest` once `main` is mended.")
     assert scene.status[0] == "failure"
+
+    scene.land({"moved": "on"})
+    scene.push()
+    scene.land(config(unit={"run": "something else"}))
+    assert fleet.run() == ["unit", "unit@base"]
+    assert fleet.taken[-1].spec.run == "make"
 
 
 def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
@@ -44,6 +51,12 @@ def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
         assert fleet.run() == ["unit"] * runs
         assert words in scene.said("BUILD FAILED")[-1]
 
+    scene.push()
+    tests = protocol.Tests(failed=1, failures=[protocol.Failure(test="a")])
+    fleet.client.report(fleet.client.claim(fleet.offer), protocol.JobResult(problem="failed", tests=tests))
+    scene.comment("bo", "/cancel")
+    assert scene.status == ("failure", "Needs /lgtm, /approve, unit (failed).")
+
     if database_url.startswith("sqlite"):
         ranked = json.loads(pacegate("flaky", "--json", "playground/project", DATABASE_URL=database_url).stdout)
         assert ranked == {"job": "unit", "test": "a", "count": 2, "failed_in": 3, "passed_in": 3}
@@ -62,7 +75,7 @@ def test_nothing_is_excused_on_an_exit_code_another_commit_or_another_device(pro
     scene.land({"moved": "on"})
     scene.comment("ana", "/retest")
     fleet.run()
-    fleet.client, fleet.offer = scene.remote_runner("other", Device(kind="gpu", name="NVIDIA A100"))
+    fleet.client, fleet.offer = scene.remote_runner("other", protocol.Device(kind="gpu", name="NVIDIA A100"))
     for _ in range(2):
         fleet.fails["unit"] = {"a": "x"}
         scene.comment("ana", "/test all")
