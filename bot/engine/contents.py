@@ -3,17 +3,17 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from bot.git.candidates import merged_tree
-from bot.model.merging import Code, Drift
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from bot.git.candidates import merged_tree
 from bot.git.mirror import Mirror, TreeFile
 from bot.github.client import GitHub
 from bot.github.lookups import DEFAULTS_REPOSITORY, organization_file
 from bot.github.recent import Recent
 from bot.model.facts import Pull, Repository
+from bot.model.merging import Code, Drift
 from bot.owners.files import ALIASES
 from bot.owners.tree import is_policy_file, names_owners
 from bot.rules.generated import generated

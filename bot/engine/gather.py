@@ -10,17 +10,17 @@ from bot.engine.service import LookAgain, Service
 from bot.github.lookups import look_up
 from bot.github.people import People
 from bot.github.recent import Recent
-from bot.model.merging import Turn
-from bot.rules.proofs import code_of
 from bot.messages.links import Links
 from bot.model.facts import Access, Lookup, Medium, Person, Pull, Roster, Snapshot
 from bot.model.ledger import Head, Ledger
+from bot.model.merging import Turn
 from bot.owners.areas import Coverage, teams_named
 from bot.owners.audit import names_listed
 from bot.owners.files import is_team
 from bot.rules import heads, outside_checks
 from bot.rules.adoption import settle_in
 from bot.rules.policy import Change, Policy
+from bot.rules.proofs import code_of
 from bot.rules.reading import Reader, Reading, arrival
 from bot.rules.situation import Situation
 from bot.rules.table import lookups_for_rules

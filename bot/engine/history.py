@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from bot.engine.issues import open_once
 from bot.engine.service import Service
-from bot.github.errors import Refused
-from bot.github.snapshot import is_open, read_default_branch, read_snapshot
-from bot.github.writes import Writes, shortened
+from bot.github.snapshot import is_open, read_default_branch
+from bot.github.writes import Writes
 from bot.messages import history as say
 from bot.messages.links import Links
 from bot.model.ledger import Post
@@ -54,7 +53,9 @@ class BranchPass:
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)
-        return {key for key in keys if (number := posts.get(key, Post()).remote_id) and not is_open(self._remote, number)}
+        return {
+            key for key in keys if (number := posts.get(key, Post()).remote_id) and not is_open(self._remote, number)
+        }
 
     def _report_creep(self, history: History, posts: Mapping[str, Post]) -> None:
         found = {

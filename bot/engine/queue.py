@@ -84,7 +84,9 @@ class QueuePass:
         if not (finding.failure or finding.waits_for):
             return replace(queue, trial=replace(queue.trial, has_passed=True))
         reason = finding.failure or say.hung(finding.waits_for, merging.timeout)
-        return queue_order.after_failure(queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure)
+        return queue_order.after_failure(
+            queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure
+        )
 
     def _new_trial(self, queue: Queue, line: Sequence[Applicant], tip: str, merging: MergeConfig) -> Trial | None:
         while chosen := queue_order.next_up(queue, line, merging.batch):

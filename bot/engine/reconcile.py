@@ -13,12 +13,12 @@ from bot.engine.publish import Publisher
 from bot.engine.service import Service
 from bot.github.client import Remote
 from bot.github.recent import Recent
-from bot.model.merging import Applicant
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages.status import status_of, twin_needs
 from bot.model.effects import BuildChange, Effect, RunJobs
 from bot.model.ledger import Ledger
+from bot.model.merging import Applicant
 from bot.model.verdicts import Verdict
 from bot.rules.adoption import hushed, unseen
 from bot.rules.cherry_pick import as_backport

@@ -62,16 +62,24 @@ class Trials:
         if not (missing := self._untested(trial, members)):
             return Finding()
         commits = Commits(trial.heads[-1], self._desk.branch, trial.base_sha, batch=trial.heads, tree=trial.tree)
-        plan = Pipeline(self._jobs, ()).plan([(name, "head") for name in missing], commits, trial.started_at, retries=True)
+        plan = Pipeline(self._jobs, ()).plan(
+            [(name, "head") for name in missing], commits, trial.started_at, retries=True
+        )
         is_trusted = members[0].company is Company.INSIDERS
-        return Finding(tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))})
+        return Finding(
+            tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
+        )
 
     def _untested(self, trial: Trial, members: Sequence[Applicant]) -> list[str]:
         desk = self._desk
         proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]
         drift = desk.service.contents.drift(desk.claim.repository, (each.code for each in proofs), trial.code)
         names = (name for name in trial.jobs if name in self._jobs)
-        return [name for name in names if not any(each.job == name and holds(each, self._jobs[name], drift) for each in proofs)]
+        return [
+            name
+            for name in names
+            if not any(each.job == name and holds(each, self._jobs[name], drift) for each in proofs)
+        ]
 
     def _of_outside(self, trial: Trial) -> Finding:
         desk, names = self._desk, self._merging.outside_checks

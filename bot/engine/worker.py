@@ -10,13 +10,13 @@ import structlog
 from bot.engine.history import BranchPass
 from bot.engine.merge_groups import GroupPass
 from bot.engine.queue import QueuePass
-from bot.model.merging import QUEUE
 from bot.engine.reconcile import Pass
 from bot.engine.service import LookAgain, Service
 from bot.engine.sweep import discover, sweep
 from bot.github.errors import GitHubError, Paced, RateLimited, Refused
 from bot.model.facts import BRANCH, Repository
 from bot.model.merge_groups import WORK_PREFIX
+from bot.model.merging import QUEUE
 from bot.store import jobs, work
 from bot.store.database import LeaseLost, StoreError
 from bot.store.work import Claim

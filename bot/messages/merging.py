@@ -71,7 +71,9 @@ def left(number: int) -> str:
 def freeze(branch: str, trial: Trial, cause: str, links: Links) -> tuple[str, str]:
     """The title and the body of its issue. `trial.landed` has what was merged."""
     count = len(trial.landed)
-    merged, rest = (series((f"#{each}" for each in part), limit=100) for part in (trial.numbers[:count], trial.numbers[count:]))
+    merged, rest = (
+        series((f"#{each}" for each in part), limit=100) for part in (trial.numbers[:count], trial.numbers[count:])
+    )
     changes = link(code(f"{trial.base_sha[:7]}..{trial.tip[:7]}"), links.between(trial.base_sha, trial.tip))
     body = paragraphs(
         f"{code(branch)} at {commit(trial.tip)} has a combination of files that no build has tested.",

@@ -12,7 +12,7 @@ _LENGTH_LIMIT = 140
 def status_of(needs: Sequence[Need], in_queue: str | None = None) -> Status:
     if not needs:
         return Status("pending", description(in_queue)) if in_queue else Status("success", "Ready to merge.")
-    wanted = [need.what for need in needs]
+    wanted = list(dict.fromkeys(need.what for need in needs))
     for shown in range(len(wanted), 0, -1):
         rest = f", {len(wanted) - shown} more" if shown < len(wanted) else ""
         if len(line := f"Needs {', '.join(wanted[:shown])}{rest}.") <= _LENGTH_LIMIT:

@@ -45,5 +45,3 @@ def rounded_place(place: int) -> int:
     """Up to 10, 20, 50, 100 and so on, because each change is a write to GitHub."""
     steps = (first * 10**power for power in range(1, 10) for first in (1, 2, 5))
     return place if place <= EXACT_PLACES else next(step for step in steps if step >= place)
-
-

@@ -54,7 +54,10 @@ def _required_jobs(situation: Situation) -> list[str]:
 
 def _is_tried_alone(situation: Situation) -> bool:
     trial = situation.queue.trial
-    return trial is not None and (trial.numbers, trial.heads) == ((situation.snapshot.number,), (situation.pull.head_sha,))
+    return trial is not None and (trial.numbers, trial.heads) == (
+        (situation.snapshot.number,),
+        (situation.pull.head_sha,),
+    )
 
 
 def _unconfirmed(situation: Situation) -> list[str]:
@@ -85,6 +88,7 @@ def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> 
     of_this_patch = (job for build in situation.ledger.builds if build.patch == change.patch for job in build.jobs)
     if (
         not (may_run(situation) and config.retest and (jobs or config.outside_checks))
+        or any(each.is_strict and each.checks for each in situation.lookups.protection.rules)
         or change.proposed
         or change.owners_after
         or any(map(situation.override_of, situation.jobs))

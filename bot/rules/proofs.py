@@ -1,7 +1,7 @@
 """Which results still hold for a tree that is about to land."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 
 from bot.model.builds import Build, Job, State
 from bot.model.merging import Code, Drift, Proof

@@ -54,9 +54,9 @@ def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Ite
     ci, name = situation.pull.ci, check.name.lower()
     if name == CONTEXT:
         return
+    job = next((each for key, each in situation.current_jobs.items() if f"{CONTEXT}/{key.lower()}" == name), None)
     if name.startswith(f"{CONTEXT}/"):
-        jobs = situation.current_jobs.items()
-        results = [_progress_of(job) for own, job in jobs if f"{CONTEXT}/{own.lower()}" == name]
+        results = [_progress_of(job)] if job else []
     elif ci.withheld:
         yield Need(other_ci.permission_needed(ci.withheld))
         return
@@ -69,7 +69,7 @@ def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Ite
         results = [each.progress for each in reports]
     for progress in results or [Progress.MISSING]:
         if progress is not Progress.PASSED:
-            yield Need(other_ci.need(check.name, progress), progress.is_failure)
+            yield Need(other_ci.need(check.name, progress), progress.is_failure, job.name if job else None)
 
 
 def _progress_of(job: Job) -> Progress:

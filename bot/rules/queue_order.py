@@ -34,7 +34,9 @@ def stands(trial: Trial, line: Sequence[Applicant]) -> bool:
 
 def fit_together(members: Sequence[Applicant], jobs: Sequence[str]) -> bool:
     companies = {each.company for each in members}
-    return len(companies) == 1 and Company.NOBODY not in companies and all(set(each.jobs) <= set(jobs) for each in members)
+    return (
+        len(companies) == 1 and Company.NOBODY not in companies and all(set(each.jobs) <= set(jobs) for each in members)
+    )
 
 
 def without_stale_suspicion(queue: Queue, line: Sequence[Applicant]) -> Queue:

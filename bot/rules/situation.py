@@ -9,6 +9,7 @@ from bot.model.builds import Build, Commits, Job, Override, State
 from bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot
 from bot.model.labels import folded
 from bot.model.ledger import Entry, Ledger
+from bot.model.merging import Queue, Turn
 from bot.owners.areas import Area, Coverage
 from bot.owners.files import Role
 from bot.owners.suggest import suggest
@@ -20,7 +21,6 @@ from bot.settings.builds import Occasion
 from bot.settings.config import CONFIG_PATH, Config
 from bot.settings.job_graph import family_of
 from bot.settings.jobs import JobConfig
-from bot.model.merging import Queue, Turn
 from bot.settings.merge import MergeConfig
 from runners import regex
 from runners.protocol import Offer

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
 
 from bot.model.builds import State
-from bot.model.fairness import EXACT_PLACES, WHOLE_REPOSITORY, Usage, Waiting, fair_order, rounded_place
+from bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order, rounded_place
 from bot.store.database import Database
 from bot.store.tables import jobs, turns
 from runners.devices import fits, gpus_for

@@ -66,7 +66,9 @@ class Queues:
             wake(connection, here & subjects.c.number.in_(concerned), self._clock())
 
     def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
-        found = select(subjects.c.number).where(subjects.c.repository_id == repository.id, subjects.c.number.in_(numbers))
+        found = select(subjects.c.number).where(
+            subjects.c.repository_id == repository.id, subjects.c.number.in_(numbers)
+        )
         with self._database.reading() as connection:
             return set(connection.scalars(found.where(subjects.c.open_head_sha.is_not(None))))
 

@@ -23,7 +23,9 @@ class Builders:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._token = stage.service.store.fleet.authenticate(stage.service.store.fleet.create_token("pretend")) or 0
-        self._git = Git(stage.world.hub.directory / f"{stage.world.repository.full_name}.git", {"safe.bareRepository": "all"})
+        self._git = Git(
+            stage.world.hub.directory / f"{stage.world.repository.full_name}.git", {"safe.bareRepository": "all"}
+        )
         self.files_at = cache(self._list)
         self._added = cache(self._find_added)
         self.judge: Callable[[Assignment, Mapping[str, str]], JobResult] = fails_on_bad_files

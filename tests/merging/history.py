@@ -101,8 +101,14 @@ class History:
         for change in self.changes:
             self._approve(change)
         deeds = {
-            **{self._run_jobs: 10, self._push: 1, self._hold: 1, self._withdraw: 0.5, self._commit_directly: 1},
-            **{self._plan_a_fault: 4, self._mend: 2, self._let_time_pass: 0.5},
+            self._run_jobs: 10,
+            self._push: 1,
+            self._hold: 1,
+            self._withdraw: 0.5,
+            self._commit_directly: 1,
+            self._plan_a_fault: 4,
+            self._mend: 2,
+            self._let_time_pass: 0.5,
         }
         for _ in range(12):
             with self.hub.hooks.held() as events:
@@ -295,11 +301,16 @@ class History:
             return {each for each in files if job == "e2e" or not each[0].startswith("docs/")}
 
         files = self.builders.files_at(sha)
-        return all(any(name == job and seen_by(job, had) == seen_by(job, files) for name, had in self.builders.passed) for job in JOBS)
+        return all(
+            any(name == job and seen_by(job, had) == seen_by(job, files) for name, had in self.builders.passed)
+            for job in JOBS
+        )
 
     def _check_the_end(self):
         assert [(each.pull.issue.number, status_on(each.pull).description) for each in self._awaited()] == []
-        calls = [each.path for each in self.scene.world.exchanges if each.path.endswith("/merge") and each.status == 200]
+        calls = [
+            each.path for each in self.scene.world.exchanges if each.path.endswith("/merge") and each.status == 200
+        ]
         assert len(calls) == len(set(calls))
         frozen = {tip for _, tip in self.landings if any(f"freeze-{tip}" in issue.body for issue in self._freezes())}
         assert len(frozen) == len(self._freezes())
@@ -308,7 +319,9 @@ class History:
             if tip in frozen:
                 assert not self.fast_forward
                 assert self.is_batching or before in self.raced
-                self.seen["freezes after a racing push" if before in self.raced else "freezes after an interruption"] += 1
+                self.seen[
+                    "freezes after a racing push" if before in self.raced else "freezes after an interruption"
+                ] += 1
             else:
                 # An untested tree may only be passed through, on the way to the next member of its batch.
                 assert self._is_tested(tip) or (tip in following and self.is_batching and not self.fast_forward)

@@ -7,7 +7,9 @@ from tests.merging.history import History
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "3"))))
-def test_nothing_unapproved_held_or_untested_lands_and_all_that_is_good_does(seed, make_scene, tmp_path, record_property):
+def test_nothing_unapproved_held_or_untested_lands_and_all_that_is_good_does(
+    seed, make_scene, tmp_path, record_property
+):
     with closing(History(seed, make_scene, f"sqlite:///{tmp_path}/shared.db")) as history:
         history.play()
     for what, count in history.seen.items():

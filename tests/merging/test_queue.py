@@ -70,7 +70,9 @@ def test_a_failing_batch_is_split_and_its_culprit_leaves_with_the_evidence(proje
 def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
     """Report 26 about Prow."""
     scene, builders = project({"unit": {"run": "make"}})
-    builders.judge = lambda job, files: JobResult(problem="no old name" if {"renames", "calls"} <= files.keys() else None)
+    builders.judge = lambda job, files: JobResult(
+        problem="no old name" if {"renames", "calls"} <= files.keys() else None
+    )
     pulls = line_up(scene, builders, "renames", "calls", "other")
     assert sizes(builders.run()) == [3, 1, 1, 1]
     assert merged(pulls) == [True, False, True]
@@ -84,7 +86,9 @@ def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project
         loss = sum(float(name[1:]) for name in added) / 100
         finding = Finding.FAIL if loss > job.spec.benchmark.other_metrics.tolerance else Finding.PASS
         found = Comparison(finding=finding, base=1, change=-loss, low=-loss, high=-loss, tolerance=0.02)
-        return JobResult(metrics=[MetricResult(name="rate", unit="/s", better="higher", head=1 - loss, comparison=found)])
+        return JobResult(
+            metrics=[MetricResult(name="rate", unit="/s", better="higher", head=1 - loss, comparison=found)]
+        )
 
     builders.judge = measure
     pulls = line_up(scene, builders, "a1.5", "b1.5", "c9")
@@ -229,7 +233,9 @@ def test_labels_add_conditions_that_no_command_can_change(project):
     assert scene.status == ("pending", "Needs the label qa, frozen lifted.")
     assert "merge-blocker" not in scene.labels
 
-    other = scene.act(lambda who: Conversation.open_issue(scene.hub, scene.world.repository, who, "branch:v1", ""), "root")
+    other = scene.act(
+        lambda who: Conversation.open_issue(scene.hub, scene.world.repository, who, "branch:v1", ""), "root"
+    )
     scene.act(other.add_label, "root", "merge-blocker")
     scene.act(scene.pull.add_label, "root", "qa")
     scene.act(scene.pull.remove_label, "root", "frozen")
