@@ -51,9 +51,7 @@ def main() -> None:
     alone = builds_taken(0, batch=1)  # which does not depend on where the bad ones are
     batched = [builds_taken(seed, batch=8) for seed in seeds]
     mean = statistics.mean(batched)
-    print(
-        f"One at a time: {alone} builds. In batches of 8: {batched}, on average {mean:.1f}, or {mean / alone:.2f} as many."
-    )
+    print(f"One at a time: {alone} builds. In batches: {batched}; mean {mean:.1f}, or {mean / alone:.2f} as many.")
 
 
 if __name__ == "__main__":

@@ -52,3 +52,5 @@ jobs:                                # docs/builds.md has the other keys
         tolerance: 3%                         # against the base, measured in the same build; 2% if not given
 
 history: {when: nightly}             # measure the default branch too, and open an issue when it creeps
+
+merge: {method: squash}              # merge what is ready; docs/merging.md

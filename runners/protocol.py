@@ -44,7 +44,7 @@ class Offer(Message):
     name: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$")
     device: Device  # with the most GPUs that one job can have on one node
     labels: tuple[str, ...] = ()
-    free: int | None = Field(default=None, ge=0)  # GPUs that no job has just now; None if all are
+    free: int | None = Field(default=None, ge=0)  # idle GPUs; None if all are, and 0 asks for no job at all
     nodes: int = Field(default=1, ge=1)
     takes_strangers: bool = False
     runs_images: bool = False

@@ -10,6 +10,7 @@ from bot.engine.gather import Gatherer
 from bot.engine.posts import Posts, digest_of
 from bot.engine.publish import CheckWriter
 from bot.engine.service import LookAgain, Service
+from bot.github.recent import Recent
 from bot.github.snapshot import read_merge_queue, read_snapshot
 from bot.github.writes import Writes
 from bot.messages.links import Links
@@ -25,7 +26,7 @@ from bot.rules.intake import obey
 from bot.rules.merge_groups import Group, Member, cancellations, job_checks
 from bot.rules.table import decide
 from bot.store.ledgers import Inbox
-from bot.store.work import Claim, number_of
+from bot.store.work import Claim
 
 _LAG = timedelta(seconds=60)  # for which a group that a webhook announced is waited for
 _LAG_PAUSE = timedelta(seconds=5)
@@ -103,7 +104,7 @@ class GroupPass:
         if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
             raise self._in_a_moment()  # the queue has moved since it was read
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
-        situation, _ = obey(*Gatherer(service, view, self._source, snapshot).gather(ledger, inbox, own))
+        situation, _ = obey(*Gatherer(service, view, self._source, snapshot, self._recent()).gather(ledger, inbox, own))
         is_last = entry.number == self._number
         builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
         is_at_head = service.recent.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
@@ -113,11 +114,13 @@ class GroupPass:
         if (view := self._groups.view_of(self._claim, number)) is None:
             self._service.store.work.mark(self._claim.repository, [number])
             raise self._in_a_moment()
+        return view
+
+    def _recent(self) -> Recent:
+        """Once no job is left to wait for, a pass may turn the group green, so people's rights come from no cache."""
         jobs = (job for build in self._ledger.builds for job in build.jobs)
-        if any(job.state.is_active and not job.spec.optional for job in jobs):
-            return view
-        # This pass may turn the group green, so people's rights are read under an epoch that no cache has.
-        return replace(view, access_epoch=number_of(f"{self._claim.ref} {self._claim.lease}"))
+        is_waiting = any(job.state.is_active and not job.spec.optional for job in jobs)
+        return self._service.recent if is_waiting else Recent(self._service.clock)
 
     def _is_at_head(self, entry: QueueEntry) -> bool:
         """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""

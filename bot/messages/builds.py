@@ -71,7 +71,7 @@ def _ways_on(build: Build) -> str:
         return f"Reproduce: `{command}` · `/retest` adds to the evidence · An approver can `/accept-perf REASON`."
     if all(job.could_not_run for job in failed):
         return "Comment `/retest` to try again."
-    if all(failures.is_all_older(job) or (job.result and job.result.base_failed) for job in failed):
+    if all(failures.is_all_older(job) or job.is_the_bases_fault for job in failed):
         return (
             f"Comment `/retest` once {code(build.base_ref)} is mended. "
             f"Or an admin can `/override {failed[0].name} REASON`."

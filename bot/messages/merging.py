@@ -77,7 +77,7 @@ def freeze(branch: str, trial: Trial, cause: str, links: Links) -> tuple[str, st
     changes = link(code(f"{trial.base_sha[:7]}..{trial.tip[:7]}"), links.between(trial.base_sha, trial.tip))
     body = paragraphs(
         f"{code(branch)} at {commit(trial.tip)} has a combination of files that no build has tested.",
-        f"The merge queue merged {merged} ({changes}) and stopped{f' before {rest}' if rest else ''}: {plain(cause, 500)}.",
+        f"The merge queue merged {merged} ({changes}) and stopped{rest and f' before {rest}'}: {plain(cause, 500)}.",
         f"Nothing more is merged into {code(branch)} while this issue is open. Check the branch, revert if need be, "
         "and close the issue. Pull requests that are ready stay in the queue.",
     )

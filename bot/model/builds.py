@@ -95,6 +95,12 @@ class Job:
         return self.borrowed_from[1] if self.borrowed_from else self.id
 
     @property
+    def is_the_bases_fault(self) -> bool:
+        if self.state is State.SKIPPED:
+            return " " in self.waiting_for  # "compile on main"; no job's name has a space
+        return self.result is not None and self.result.base_failed
+
+    @property
     def could_not_run(self) -> bool:
         return self.result is not None and self.result.is_runners_fault
 

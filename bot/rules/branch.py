@@ -27,7 +27,7 @@ def has_branch_work(config: Config) -> bool:
 
 
 def _is_scheduled(job: JobConfig, config: Config) -> bool:
-    return job.after_merge or job.occasion(config.builds) == "nightly"
+    return bool(job.after_merge) or job.occasion(config.builds) == "nightly"
 
 
 @dataclass(frozen=True)
@@ -100,5 +100,4 @@ class BranchJobs:
 
 
 def _is_broken(job: Job) -> bool:
-    result = job.result
-    return job.state is State.SKIPPED or (result is not None and result.problem is not None and not result.base_failed)
+    return not job.is_the_bases_fault and (job.state is State.SKIPPED or bool(job.result and job.result.problem))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from bot.messages import builds as say
 from bot.model.builds import Build, Job, State
 from bot.model.effects import CancelBuild, Effect
+from bot.model.facts import Access
 from bot.model.verdicts import Need, Verdict
 from bot.rules.feature import Feature
-from bot.rules.launching import ask_the_base, launch, pipeline_of
+from bot.rules.launching import ask_the_base, launch
 from bot.rules.pipeline import Pipeline
 from bot.rules.situation import Situation
 from bot.rules.standing import CANCEL_JOBS_ID
@@ -18,9 +19,10 @@ def never_run(situation: Situation, names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in situation.current_jobs and not situation.override_of(name)]
 
 
-def called_off(situation: Situation) -> list[str]:
+def called_off(situation: Situation, *, below: Access | None = None) -> list[str]:
     """Jobs that someone cancelled before they had a result on this commit. They wait for a command."""
-    ids = {job_id for entry in situation.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
+    cancels = (each for each in situation.ledger.history(CANCEL_JOBS_ID) if below is None or each.access < below)
+    ids = {job_id for entry in cancels for job_id in entry.job_ids}
     names = {job.name for build in situation.pipeline.builds for job in build.jobs if job.id in ids}
     return never_run(situation, [name for name in situation.jobs if name in names])
 
@@ -37,7 +39,7 @@ def _due(situation: Situation) -> list[str]:
     again = [
         name
         for name, job in situation.current_jobs.items()
-        if name in situation.jobs and (job.ruling.is_unfinished or pipeline_of(situation).deserves_another_go(job))
+        if name in situation.jobs and (job.ruling.is_unfinished or situation.pipeline.deserves_another_go(job))
     ]
     return [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
 
@@ -53,7 +55,7 @@ def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
 
 
 def _moves(situation: Situation) -> dict[str, Effect]:
-    effects = pipeline_of(situation).moves()
+    effects = situation.pipeline.moves()
     for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
         effects |= Pipeline({}, [build]).moves()
     for build in situation.pipeline.builds:
@@ -70,11 +72,12 @@ def _is_worth_asking_the_base(situation: Situation, job: Job) -> bool:
 
 def _needs(situation: Situation) -> Iterator[Need]:
     cancelled, expected = called_off(situation), situation.jobs_for("push")
+    dodged = called_off(situation, below=Access.WRITE)  # a maintainer may have asked for it
     for name, configured in situation.jobs.items():
         job = situation.current_jobs.get(name)
         if configured.optional or situation.override_of(name):
             continue
-        if job is None and name in expected:
+        if job is None and (name in expected or name in dodged):
             yield Need(f"{name} (cancelled)" if name in cancelled else name)
         elif job and job.could_not_run:
             yield Need(f"{name} (could not run)", job=name)

@@ -96,7 +96,7 @@ def rule(situation: Situation) -> Verdict:
     if not pull.is_merged:
         newest = max(waiting.values(), key=lambda entry: entry.order)
         return Verdict(effects={f"no-backport-{newest.remark_key}": Comment(say.closed_unmerged(list(waiting)))})
-    note = release_notes._note(situation) or ("NONE" if situation.ledger.history(release_notes.NO_NOTE.id) else "")
+    note = release_notes.note_of(situation) or ("NONE" if situation.ledger.history(release_notes.NO_NOTE.id) else "")
     effects: dict[str, Effect] = {
         _key(branch, entry): Backport(branch, entry.author, snapshot.taken_at, pull.merge_commit or pull.head_sha, note)
         for branch, entry in waiting.items()

@@ -12,16 +12,11 @@ from bot.settings.jobs import JobConfig
 from runners.protocol import JobSpec
 
 
-def pipeline_of(situation: Situation) -> Pipeline:
-    """No job waits for one that is overridden, which may never get a runner."""
-    return replace(situation.pipeline, is_overridden=situation.override_of)
-
-
 def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> RunJobs:
     jobs, commits = situation.jobs, situation.commits
     runs: list[Run] = [(name, "head") for name in names]
     runs += [(name, "base") for name in names if jobs[name].coverage and jobs[name].check_base]
-    specs = pipeline_of(situation).plan(runs, commits, situation.snapshot.taken_at, retries=by_command)
+    specs = situation.pipeline.plan(runs, commits, situation.snapshot.taken_at, retries=by_command)
 
     def with_evidence(spec: JobSpec) -> JobSpec:
         last = situation.current_jobs.get(spec.name)
@@ -33,9 +28,7 @@ def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> R
 
 def ask_the_base(situation: Situation, build: Build, job: Job) -> RunJobs:
     """Within a build that exists, to learn whether a failure is older than the change."""
-    pipeline = replace(
-        pipeline_of(situation), builds=[each for each in situation.pipeline.builds if each.id <= build.id]
-    )
+    pipeline = replace(situation.pipeline, builds=[each for each in situation.pipeline.builds if each.id <= build.id])
     _, *needs = pipeline.plan([(job.name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
     same = job.spec.model_copy(update={"side": "base"})  # as it failed, even if the config has changed since
     return _effect(situation, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)

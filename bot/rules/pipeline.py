@@ -18,7 +18,7 @@ class Pipeline:
 
     jobs: Mapping[str, JobConfig]
     builds: Sequence[Build]
-    is_overridden: Callable[[str], object] = lambda name: False
+    is_overridden: Callable[[str], object] = lambda name: False  # no job waits for such a one
 
     def plan(self, wanted: Iterable[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
         """The wanted runs, and what they need that is not at hand. With `retries`, a need that failed is not."""
@@ -37,9 +37,7 @@ class Pipeline:
         def add(run: Run) -> None:
             name, side = run
             if run not in specs:
-                needs = tuple(
-                    each for each in self.jobs[name].needs if each in self.jobs
-                )  # others are for other branches
+                needs = tuple(each for each in self.jobs[name].needs if each in self.jobs)  # on this branch
                 specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side, "needs": needs})
                 for need in self._needs_of(spec, self.jobs):
                     if not is_at_hand(need):

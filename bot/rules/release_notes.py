@@ -36,7 +36,7 @@ def _block(text: str) -> re.Match[str] | None:
     return next((match for match in _BLOCK.finditer(text) if match["note"] is not None), None)
 
 
-def _note(situation: Situation) -> str:
+def note_of(situation: Situation) -> str:
     block = _block(situation.snapshot.description.body)
     return HTML_COMMENT.sub("", block["note"]).strip() if block else ""
 
@@ -50,7 +50,7 @@ def no_note(situation: Situation, order: Order) -> Outcome:
         return refuse(say.NOT_ASKED_FOR)
     if order.person.login != situation.author.login and not situation.is_trusted(order.person):
         return refuse(say.MAY_NOT_WAIVE)
-    return refuse(say.HAS_A_NOTE) if (note := _note(situation)) and not _says_none(note) else Outcome()
+    return refuse(say.HAS_A_NOTE) if (note := note_of(situation)) and not _says_none(note) else Outcome()
 
 
 def edit(situation: Situation, order: Order) -> Outcome:
@@ -70,7 +70,7 @@ def edit(situation: Situation, order: Order) -> Outcome:
 def rule(situation: Situation) -> Verdict:
     if not situation.config.labels.release_notes:
         return Verdict(notices={"release-note": None})
-    note, is_deprecation = _note(situation), situation.has_label("kind/deprecation")
+    note, is_deprecation = note_of(situation), situation.has_label("kind/deprecation")
     if note and not _says_none(note):
         label = _ACTION if "action required" in note.lower() else _NOTE
     elif (note or situation.ledger.history(NO_NOTE.id)) and not is_deprecation:

@@ -94,8 +94,9 @@ class Situation:
 
     @cached_property
     def jobs(self) -> dict[str, JobConfig]:
-        """Those that the config has for the base branch."""
-        return {name: job for name, job in self.config.all_jobs.items() if job.is_for_branch(self.pull.base_ref)}
+        """Those that the config has for pull requests to this base branch."""
+        jobs, branch = self.config.all_jobs.items(), self.pull.base_ref
+        return {name: job for name, job in jobs if job.is_for_branch(branch) and job.after_merge != "only"}
 
     def jobs_for(self, *occasions: Occasion) -> list[str]:
         """Those that the changed files call for."""
@@ -134,9 +135,8 @@ class Situation:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return Pipeline(
-            self.jobs, [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
-        )
+        counting = [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
+        return Pipeline(self.jobs, counting, self.override_of)
 
     @cached_property
     def current_jobs(self) -> dict[str, Job]:

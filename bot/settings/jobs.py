@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -12,7 +12,7 @@ from bot.settings.builds import DEFAULT_LEVELS, BuildsConfig, Level, Occasion
 from bot.settings.document import Place
 from bot.settings.job_environment import EnvironmentConfig
 from bot.settings.schema import Section
-from bot.settings.values import CheckoutPaths, Duration, Expressions, Globs, Items, Share, Text
+from bot.settings.values import CheckoutPaths, Duration, Expressions, Globs, Items, Share, Text, is_true
 from runners import regex
 from runners.globs import matching
 from runners.protocol import CoverageSpec, JobSpec
@@ -54,6 +54,10 @@ def _with_a_report(value: Any) -> Any:
     return {"report": value} if isinstance(value, str | list) else value
 
 
+def _only_or_a_switch(value: Any) -> Any:
+    return "only" if str(value).lower() == "only" else is_true(value)
+
+
 class JobConfig(BenchmarkConfig, EnvironmentConfig):
     run: Text | None = None
     setup: Text | None = None
@@ -68,7 +72,7 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
     manual: bool = False
     optional: bool = False
     drafts: bool = False
-    after_merge: bool = False
+    after_merge: Annotated[bool | Literal["only"], BeforeValidator(_only_or_a_switch)] = False
     branches: Expressions = ()
     skip_branches: Expressions = ()
     run_if_changed: Globs = ()

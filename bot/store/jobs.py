@@ -66,6 +66,8 @@ class Jobs:
         self._clock = clock
 
     def claim(self, token_id: int, offer: Offer) -> Assignment | None:
+        if offer.free == 0:
+            return None
         with self._database.reading() as connection:
             if not (due := line.candidates(connection, offer)):
                 return None  # an idle runner takes no write lock

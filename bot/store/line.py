@@ -39,7 +39,7 @@ def next_job(connection: Connection, due: Iterable[Waiting], offer: Offer, now: 
         if job := connection.execute(oldest.with_for_update(of=jobs, key_share=True, skip_locked=True)).first():
             if offer.free is None or gpus_for(_demand(job.demand), offer) <= offer.free:
                 return job
-            if offer.free and _holds_for(connection, job, offer, now):
+            if _holds_for(connection, job, offer, now):
                 return None
     return None
 

@@ -1,6 +1,8 @@
 """Chooses the job, and runs the gate on two versions while showing how it goes."""
 
-from collections.abc import Mapping, Sequence
+import posixpath
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from rich.console import Console
 from bot.messages.metrics import change_with_interval, importance
 from bot.model.builds import Job, State
 from bot.settings.config import CONFIG_PATH
+from bot.settings.job_graph import family_of
 from bot.settings.jobs import JobConfig
 from bot.settings.schema import nearest
 from pacegate.local.repository import LocalRepository, Version
@@ -52,14 +55,32 @@ def choose_job(
 def _configured(repository: LocalRepository, versions: Sequence[Version], name: str | None) -> tuple[str, JobConfig]:
     known: list[str] = []
     for version in versions:
-        jobs = {key: job for key, job in repository.config_at(version).jobs.items() if job.benchmark}
-        if name in jobs or (name is None and len(jobs) == 1):
-            return next((key, job) for key, job in jobs.items() if name in (None, key))
+        every = repository.config_at(version).jobs
+        jobs = {key: job for key, job in every.items() if job.benchmark}
+        chosen = family_of(name) if name else next(iter(jobs), "") if len(jobs) == 1 else ""
+        if chosen in jobs:
+            return chosen, _self_contained(jobs[chosen], every)
         known += [key for key in jobs if key not in known]
     if not known:
         raise JobProblem(f"{CONFIG_PATH} has no benchmark job; give a command after --")
     hint = f"did you mean '{match}'?" if name and (match := nearest(name, known)) else f"choose from {', '.join(known)}"
     raise JobProblem(f"there is no benchmark job '{name}'; {hint}" if name else f"name a job with --job; {hint}")
+
+
+def _self_contained(job: JobConfig, jobs: Mapping[str, JobConfig]) -> JobConfig:
+    """The jobs whose outputs it needs become the start of its setup."""
+
+    def makers(of: JobConfig) -> Iterator[str]:
+        for name in (family_of(each) for each in of.needs if jobs[family_of(each)].outputs):
+            yield from (*makers(jobs[name]), name)
+
+    def as_step(maker: JobConfig) -> str:
+        place = shlex.quote(posixpath.relpath(maker.workdir, job.workdir))
+        variables = (f"export {name}={shlex.quote(value)}" for name, value in maker.env.items())
+        return "\n".join(["(", f"cd {place}", *variables, *filter(None, (maker.setup, maker.run)), ")"])
+
+    steps = [as_step(jobs[name]) for name in dict.fromkeys(makers(job))]
+    return job.model_copy(update={"setup": "\n".join(filter(None, (*steps, job.setup))) or None, "needs": ()})
 
 
 @dataclass

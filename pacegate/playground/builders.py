@@ -1,6 +1,7 @@
 """A runner that runs nothing: it passes or fails a job by the files that the job would see."""
 
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from functools import cache
 
 from bot.store.jobs import Holder
@@ -10,6 +11,7 @@ from runners.protocol import Assignment, Device, JobResult, LogChunk, Offer
 
 Files = frozenset[tuple[str, str]]  # paths with their blobs
 
+_JOB_LENGTH = timedelta(seconds=30)
 _OFFER = Offer(instance="pretend", name="pretend", device=Device(kind="gpu", name="NVIDIA H200"), takes_strangers=True)
 
 
@@ -54,12 +56,12 @@ class Builders:
     def run(self) -> list[Assignment]:
         """Until there is no job and the bot is idle. Returns the jobs."""
         before = len(self.taken)
-        while True:
-            if not (jobs := list(iter(self.claim, None))):
-                return self.taken[before:]
+        while jobs := list(iter(self.claim, None)):
             for job in jobs:
                 self.finish(job)
+            self._stage.clock.now += _JOB_LENGTH
             self._stage.settle(run_jobs=False)
+        return self.taken[before:]
 
     def _holder(self, job: Assignment) -> Holder:
         return Holder(job.job_id, job.lease, self._token)

@@ -1,4 +1,4 @@
-"""The whole story, on the real clock: a pull request that slows training is caught, fixed and approved."""
+"""The whole story, on the real clock: a pull request that slows training is caught, fixed, approved and merged."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -85,7 +85,8 @@ class _Story:
         self._comment("bo", "/lgtm")
         self._await("the lgtm label", lambda: self._has_label("lgtm"))
         self._comment("ana", "/approve")
-        self._await("approval", lambda: self._said("**APPROVED**") and self._is_ready())
+        self._await("the merge", lambda: self._pull.pull.is_merged)
+        self._transcript.deed(self._world.bot.login, "merges the pull request")
 
     def _build(self, number: int, ends_with: str) -> None:
         self._comment("bo", "/ok-to-test")
@@ -104,10 +105,6 @@ class _Story:
 
     def _has_label(self, name: str) -> bool:
         return any(label.name == name for label in self._pull.issue.labels)
-
-    def _is_ready(self) -> bool:
-        status = status_on(self._pull)
-        return status is not None and status.state == "success"
 
     def _await(self, what: str, has_happened: Callable[[], object]) -> None:
         started, reports = time.monotonic(), 0

@@ -27,6 +27,7 @@ jobs:
       throughput:
         threshold: {{cpu: {threshold:g}}}
         tolerance: 25%
+merge: {{method: squash}}
 """
 
 

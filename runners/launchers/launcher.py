@@ -86,9 +86,8 @@ class Launcher:
 
     def _stay_online(self) -> None:
         """Or pull requests would be told that no runner has those GPUs. With none free, no job is given."""
-        for kind, offer in self._offers.items():
-            if kind != WITHOUT_GPUS and len(self._held) >= self._most_jobs:
-                self._client.claim(offer.model_copy(update={"free": 0}))
+        for offer in self._offers.values() if len(self._held) >= self._most_jobs else ():
+            self._client.claim(offer.model_copy(update={"free": 0}))
 
     def _submit(self, job: Assignment, kind: NodeKind) -> None:
         spec, claim = job.spec, Claim(job.job_id, job.lease)

@@ -26,7 +26,8 @@ class Gate:
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
 
     def run(self) -> JobResult:
-        with alone_on(self._machine.cards, self._watch), (monitor := Monitor(self._machine.cards)).watching():
+        cards, watch = self._machine.cards, self._watch
+        with alone_on(cards, watch), (monitor := Monitor(cards, lambda: watch.engine_cpu_seconds)).watching():
             try:
                 result = self._explained(self._compare(monitor)) if self._benchmark.compares else self._run_once()
             except Unmeasurable as problem:

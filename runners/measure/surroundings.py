@@ -71,14 +71,16 @@ def _lock_or_name_holder(descriptor: int, name: str) -> str | None:
 
 
 class Monitor:
-    def __init__(self, cards: Sequence[Card]) -> None:
+    def __init__(self, cards: Sequence[Card], own_containers: Callable[[], float] = float) -> None:
+        """`own_containers` gives the CPU seconds that the job has used outside this process's children."""
+        self._foreign_seconds = lambda: _foreign_cpu_seconds() - own_containers()
         self._cards = cards
         self._handles = [pynvml.nvmlDeviceGetHandleByUUID(card.uuid) for card in cards]
         self._clocks: list[int] = []
         self._temperatures: list[int] = []
         self._reasons = 0
         self._foreign_processes = 0
-        self._started, self._foreign_at_start = monotonic(), _foreign_cpu_seconds()
+        self._started, self._foreign_at_start = monotonic(), self._foreign_seconds()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -114,7 +116,7 @@ class Monitor:
             celsius=max(self._temperatures, default=None),
             throttling=tuple(sorted({reason for bit, reason in _THROTTLING.items() if self._reasons & bit})),
             foreign_processes=self._foreign_processes,
-            foreign_cores=max(0, _foreign_cpu_seconds() - self._foreign_at_start) / max(seconds, 1),
+            foreign_cores=max(0, self._foreign_seconds() - self._foreign_at_start) / max(seconds, 1),
         )
 
 

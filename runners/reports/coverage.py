@@ -26,12 +26,23 @@ def changed_lines(checkout: Path, base_sha: str) -> Changed:
     options = "--unified=0", "--find-renames", "--no-prefix", "--no-ext-diff", "--output-indicator-new=>"
     changed: dict[str, list[range]] = defaultdict(list)
     path = ""
-    for name, start, count in _HEADERS.findall(Git(checkout).output("diff", *options, base_sha, "HEAD")):
+    for name, start, count in _HEADERS.findall(_diff(checkout, *options, base_sha, "HEAD")):
         if name:
             path = (codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name).decode(errors="replace")
         else:
             changed[path].append(range(int(start), int(start) + int(count or 1)))
     return changed
+
+
+def _diff(checkout: Path, *arguments: str) -> bytes:
+    """Whatever the change's own .gitattributes say, which could pass its code off as binary."""
+    attributes = checkout / ".git/info/attributes"
+    attributes.parent.mkdir(exist_ok=True)
+    attributes.write_text("* !diff\n")
+    try:
+        return Git(checkout).output("diff", *arguments)
+    finally:
+        attributes.unlink()
 
 
 class CoverageReports:

@@ -53,7 +53,10 @@ def test_coverage_has_its_change_its_patch_and_a_floor(make_scene):
 
     job = {"run": "cp measured lcov.info", "coverage": {"report": "lcov.info", "floor": "50%", "patch_floor": "50%"}}
     scene = make_scene({**config(unit=job), "é calc.py": CALC, "measured": lcov(1, 1)}, run_jobs=True)
-    scene.open("ana", {"é calc.py": CALC + "++ x\ny\nz\n# a comment\n", "measured": lcov(1, 1, 1, 0, 0)})
+    scene.open(
+        "ana",
+        {"é calc.py": CALC + "++ x\ny\nz\n# a comment\n", "measured": lcov(1, 1, 1, 0, 0), ".gitattributes": "* -diff"},
+    )
 
     (comment,) = scene.said("the change's coverage is 33.3% (1 of 3 lines), under the floor of 50%")
     assert "is 60% (−40.0 points against `main`). Of the 3 lines that the change adds or edits, 33.3% ran." in comment

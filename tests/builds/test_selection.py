@@ -52,7 +52,7 @@ def test_levels_run_on_a_push_before_merging_and_by_command(project):
 
 
 def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure(project):
-    jobs = {"soak": {"level": "L1", "needs": "wheel"}, "wheel": {"outputs": "dist"}, "warm": {"after_merge": True}}
+    jobs = {"soak": {"level": "L1", "needs": "wheel"}, "wheel": {"outputs": "dist"}, "warm": {"after_merge": "only"}}
     scene, fleet = project(jobs, builds={"levels": {"L1": "nightly"}})
     assert [job.spec.name for job in fleet.taken] == ["warm"]
 
@@ -73,6 +73,9 @@ def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure
     assert issue.title == "soak fails on main"
     assert f"/compare/{good}..." in issue.body
     assert "- `a`: `too slow`" in issue.body
+    scene.open("ana")
+    scene.comment("ana", "/test warm")
+    assert fleet.run() == ["wheel"]
 
     fleet.fails = {}
     scene.land({"x": "mended"})
@@ -122,6 +125,14 @@ def test_a_waiting_job_loses_its_trust_with_its_author(project):
     scene.comment("ana", "/ok-to-test")
     assert fleet.run() == ["unit"]
     assert not fleet.taken[0].spec.trusted
+
+
+def test_an_author_cannot_cancel_away_a_job_that_a_maintainer_asked_for(project):
+    scene, _ = project({"soak": {"manual": True}})
+    scene.open("zed")
+    scene.comment("ana", "/ok-to-test\n/lgtm\n/approve\n/test soak")
+    scene.comment("zed", "/cancel")
+    assert scene.status == ("pending", "Needs soak (cancelled).")
 
 
 def test_older_comments_are_folded_once_nothing_in_them_counts(project):

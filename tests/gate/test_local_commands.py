@@ -134,3 +134,13 @@ def test_samples_as_a_spreadsheet_saves_them():
 def test_bad_samples_name_their_place_and_cause(text, expected):
     with pytest.raises(UnreadableResult, match=expected):
         read_samples("s.csv", text)
+
+
+def test_compare_first_makes_the_outputs_that_the_job_needs(tmp_path):
+    compile = {"run": 'cp ../result "$TARGET"', "workdir": "src", "env": {"TARGET": "it's made"}, "outputs": "src"}
+    net = {"benchmark": "cat src/it*", "needs": "compile", "matrix": ["H100"]}
+    commit(tmp_path, {**config(compile=compile, net=net), "src/x": "", **reporting(rate=100)}, "base")
+    commit(tmp_path, reporting(rate=80), "head")
+
+    done = pacegate("compare", "base", "head", "--job", "net/H100", cwd=tmp_path)
+    assert (done.returncode, "20% slower" in done.stdout) == (1, True), done.stderr

@@ -120,7 +120,7 @@ def test_results_are_reused_where_the_base_changed_nothing_for_the_job_or_by_cho
 def test_one_that_github_refuses_or_that_conflicts_is_set_aside_and_the_rest_land(project):
     """Report 25 about Prow."""
     scene, builders = project({}, method="squash")
-    scene.fail("PUT .*/pulls/2/merge", status=405, body="All comments must be resolved.")
+    scene.fail("PUT .*/pulls/2/merge", status=405, body={"message": "All comments must be resolved."})
     pulls = line_up(scene, builders, "a", {"same": "one"}, {"same": "two"}, "d")
     scene.wait(minutes=20)
     assert merged(pulls) == [False, True, False, True]
@@ -243,7 +243,7 @@ def test_labels_add_conditions_that_no_command_can_change(project):
 
 
 def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
-    scene, builders = project()
+    scene, builders = project({"e2e": {"run": "make", "level": "L2"}})
     pulls = line_up(scene, builders, "a", "b")
     for name in "cd":
         pulls.append(scene.open("zed", {name: ""}))
