@@ -24,9 +24,12 @@ def contexts(draft: Draft, presubmits: list[Job]) -> None:
     by_branch += [level[key] for level in protection for key in ("branches", "include", "exclude") if level[key]]
     for each in by_branch:
         draft.leave(each, f"{each.dotted}: {_BY_BRANCH}")
+        draft.merge_obstacles.append((each, "single branches have checks of their own"))
+    staying = [job for job in presubmits if not job.name and not is_optional(job.node)]
+    draft.merge_obstacles += [(job.node, f"Tide requires {job.title}, which is not carried") for job in staying]
     # Being required if present is the rule here, so it takes a key only where Tide skips the rest.
     binding = [name for policy in policies for name in policy["required-if-present-contexts"].texts()]
-    binding += [job.context for job in presubmits if not job.name and not is_optional(job.node)]
+    binding += [job.context for job in staying]
     binding += ["the checks of single branches"] if by_branch else []
     if skip := _switch(policies, "skip-unknown-contexts"):
         if binding:
@@ -57,11 +60,15 @@ def _switch(levels: list[Node], key: str) -> Node | None:
 def _require(draft: Draft, names: list[Node], presubmits: list[Job]) -> None:
     """Statuses that end with Prow would be awaited for ever."""
     ending = {"tide", *(job.context for job in presubmits if job.name)}
+    unsure = {job.context for job in presubmits if job.name and job.when.keys() & {"optional", "manual"}}
     for each in names:
+        is_awaited = each.text() not in unsure
         if each.text() in ending:
             draft.warn(each, f"the status {each.text()} ends with Prow, so it is not in checks.required")
         else:
-            _add(draft, each, "required", [each.text()])
+            is_awaited = _add(draft, each, "required", [each.text()])
+        if not is_awaited:
+            draft.merge_obstacles.append((each, f"Tide awaits the status {each.text()}, and Pacegate would not"))
 
 
 def _ignore_optional(draft: Draft, policies: list[Node], presubmits: list[Job]) -> None:
@@ -82,6 +89,6 @@ def _ignore_optional(draft: Draft, policies: list[Node], presubmits: list[Job]) 
             draft.leave(each, f"{each.dotted}: no patterns with * equal {each.text()}; name those in checks.ignore")
 
 
-def _add(draft: Draft, source: Node, key: str, names: list[str]) -> None:
+def _add(draft: Draft, source: Node, key: str, names: list[str]) -> bool:
     before = draft.settings.get("checks", {}).get(key, [])
-    draft.put(source, ("checks", key), list(dict.fromkeys([*before, *names])))
+    return draft.put(source, ("checks", key), list(dict.fromkeys([*before, *names])))

@@ -23,6 +23,7 @@ class Draft:
     settings: dict[str, Any] = field(default_factory=dict)
     not_carried: list[Problem] = field(default_factory=list)
     changed: list[Problem] = field(default_factory=list)
+    merge_obstacles: list[tuple[Node, str]] = field(default_factory=list)  # what Tide awaits and Pacegate would not
 
     def put(self, source: Node, place: tuple[str, ...], value: Any) -> bool:
         """Sets a key unless that changes nothing. A value that the config would refuse is listed instead."""

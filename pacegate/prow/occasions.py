@@ -47,7 +47,7 @@ def postsubmit(job: Job, presets: list[Node], presubmits: list[Job]) -> None:
     if reason := next(obstacles(job), None) or _not_after_each_merge(node):
         job.leave(node, reason)
         return
-    job.when |= {"manual": True, "after_merge": True}
+    job.when["after_merge"] = "only"
     _branches(job)
     pod(job, presets)
     job.warn(node, "it runs on the default branch alone, not on other branches or tags, and once for a burst of merges")
@@ -57,9 +57,6 @@ def postsubmit(job: Job, presets: list[Node], presubmits: list[Job]) -> None:
             job.warn(node, f"it is the same job as {twin.name}, which has after_merge in its place")
             return
     job.add_to_config()
-    if job.name:
-        granted = ", with its secrets if the author is trusted" if "secrets" in job.what else ""
-        job.warn(node, f"/test {job.name} also runs it on a pull request's code{granted}; remove it if it publishes")
 
 
 def _not_after_each_merge(job: Node) -> str | None:

@@ -28,6 +28,10 @@ def nothing(draft: Draft, source: Node) -> None:
     pass
 
 
+def cherry_picks(draft: Draft, plugin: Node) -> None:
+    draft.warn(plugin, "/cherry-pick needs no key; it makes each backport from the original, and no label asks for one")
+
+
 def instead(advice: str) -> Step:
     return lambda draft, plugin: draft.leave(plugin, f"plugin {plugin.text()} and its settings: {advice}")
 

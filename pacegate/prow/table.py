@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pacegate.prow import jobs, labels, leftovers, review, tide
+from pacegate.prow import jobs, labels, leftovers, merging, review, tide
 from pacegate.prow.draft import Draft
 from pacegate.prow.files import Files
-from pacegate.prow.plugins import Step, answered_anyway, enabled_plugins, instead, nothing, settings_left
+from pacegate.prow.plugins import Step, answered_anyway, cherry_picks, enabled_plugins, instead, nothing, settings_left
 from pacegate.prow.scope import Target
 
 
@@ -37,6 +37,7 @@ PLUGINS = {
     "require-matching-label": Plugin(labels.require_matching_label),
     "blockade": Plugin(labels.blockade),
     "override": Plugin(review.override, answered_anyway("/override")),
+    "cherrypicker": Plugin(cherry_picks),
     "dco": Plugin(instead("leave it to Prow or a DCO app, and name that check in checks.required")),
     "cla": Plugin(instead("name your CLA service's check in checks.required")),
     "skip": Plugin(instead("an optional job's failure holds nothing, so there is no need to skip it")),
@@ -51,8 +52,9 @@ BESIDES_PLUGINS: tuple[Callable[[Draft], None], ...] = (
     review.status,
     review.owners,
     review.ignored_directories,
-    tide.tide,
+    tide.lgtm,
     jobs.jobs,
+    merging.merging,
     leftovers.without_plugins,
     leftovers.repositories_of_the_organisation,
     leftovers.other_sections,

@@ -1,45 +1,63 @@
-"""Tide, which merges. Its queries also tell whether a pull request needs an lgtm."""
+"""Tide's queries: which of them are for the repository, and what they ask of a pull request."""
 
+import re
+from collections.abc import Iterator
+
+from bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
+from bot.rules.conflicts import LABEL as NEEDS_REBASE
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
 
-_MERGING = "Pacegate does not merge; require the pacegate status in branch protection and use GitHub's auto-merge"
-_CONDITIONS = "not a condition of the pacegate status; use branch protection, or /hold"
-_ADVICE = {
-    "merge_method": "choose the method in the repository's settings on GitHub",
-    "merge_commit_template": "choose the default commit message in the repository's settings on GitHub",
-    "blocker_label": "lock the branch in branch protection to stop merges",
-}
-_BY_REPOSITORY = (
-    "merge_method", "merge_commit_template", "batch_size_limit", "prioritize_existing_batches",
-    "github_merge_blocks_policy",
-)  # fmt: skip
-_OF_THE_SERVICE = (
-    "sync_period", "status_update_period", "max_goroutines", "target_url", "target_urls", "pr_status_base_url",
-    "pr_status_base_urls",
-)  # fmt: skip
 
-
-def tide(draft: Draft) -> None:
+def lgtm(draft: Draft) -> None:
+    """The queries tell whether a pull request needs an lgtm, whoever merges it."""
     sections = draft.files.sections("tide")
     everyones = [query for section in sections for query in section["queries"].entries()]
     queries = queries_for_target(draft)
     # Queries for single repositories say nothing of their organisation's defaults.
     deciding = queries if draft.target.is_org else everyones
-    if deciding and not draft.is_off("lgtm") and not any(_wants(query, "lgtm") for query in queries):
+    if deciding and not draft.is_off("lgtm") and not any(_wants(query, LGTM) for query in queries):
         draft.put(deciding[0], ("lgtm", "required"), 0)
         draft.warn((queries or deciding)[0], "no Tide query asks for lgtm here, so lgtm.required is 0; 1 asks for one")
+    needed = [APPROVED] if draft.settings.get("lgtm", {}).get("required") == 0 else [APPROVED, LGTM]
     for query in queries:
-        _query(draft, query)
-    for section in sections if queries else ():
-        for each in section.unread("context_options", *_OF_THE_SERVICE):
-            for setting in _settings_for_target(draft, each):
-                draft.leave(setting, f"{setting.dotted}: {_ADVICE.get(each.key, 'Pacegate does not merge')}")
+        if waived := " or ".join(name for name in needed if not _wants(query, name)):
+            draft.warn(query, f"this Tide query merges without {waived}, which the pacegate status needs")
 
 
 def queries_for_target(draft: Draft) -> list[Node]:
     sections = draft.files.sections("tide")
     return [query for section in sections for query in section["queries"].entries() if _covers(draft, query)]
+
+
+def conditions(query: Node) -> dict[str, list[str]]:
+    """As keys of `merge`, without the labels that Pacegate's own rules stand for."""
+    return {
+        "branches": [re.escape(name).replace(r"\-", "-") for name in query["includedBranches"].texts()],
+        "require_labels": [name for name in query["labels"].texts() if folded(name) not in (LGTM, APPROVED)],
+        "block_labels": [name for name in query["missingLabels"].texts() if not _blocks_anyway(name)],
+    }
+
+
+def obstacles(draft: Draft, queries: list[Node]) -> Iterator[tuple[Node, str]]:
+    """Why `merge` cannot ask all that the queries do."""
+    first = conditions(queries[0])
+    for query in queries:
+        if any(set(names) != set(first[key]) for key, names in conditions(query).items()):
+            yield query, "this Tide query differs from the repository's first, and merge has one set of conditions"
+        if excluded := query["excludedBranches"]:
+            yield excluded, f"{excluded.dotted} has no counterpart; name the other branches in merge.branches"
+        for each in query["labels"].entries():
+            if "," in each.text():
+                yield each, f"Tide takes any one of {each.text()}, and merge.require_labels needs all that it names"
+        for each in query["missingLabels"].entries():
+            if "," in each.text():
+                yield each, f"{each.text()} is several labels in one; name each in merge.block_labels"
+        for label, plugin in ((LGTM, "lgtm"), (APPROVED, "approve")):
+            if _wants(query, label) and draft.is_off(plugin):
+                yield query, f"the {plugin} plugin is off, so something else grants the {label} that Tide asks for"
+        for each in query.unread():
+            yield each, f"{each.dotted} has no counterpart; see whether branch protection can ask for it"
 
 
 def _covers(draft: Draft, query: Node) -> bool:
@@ -48,27 +66,8 @@ def _covers(draft: Draft, query: Node) -> bool:
 
 
 def _wants(query: Node, label: str) -> bool:
-    return any(label in either.split(",") for either in query["labels"].texts())
+    return any(label in folded(either).split(",") for either in query["labels"].texts())
 
 
-def _query(draft: Draft, query: Node) -> None:
-    draft.leave(query, f"Tide query: {_MERGING}")
-    wanted, barred = query["labels"], query["missingLabels"]
-    for key, others in (
-        (wanted, [name for name in wanted.texts() if name not in ("lgtm", "approved")]),
-        (barred, [name for name in barred.texts() if not name.startswith("do-not-merge")]),
-    ):
-        if others:
-            draft.leave(key, f"{key.dotted} ({', '.join(others)}): {_CONDITIONS}")
-    needed = ["approved"] if draft.settings.get("lgtm", {}).get("required") == 0 else ["approved", "lgtm"]
-    if waived := [name for name in needed if not _wants(query, name)]:
-        draft.warn(query, f"this Tide query merges without {' or '.join(waived)}, which the pacegate status needs")
-    for each in query.unread():
-        draft.leave(each, f"{each.dotted}: {_CONDITIONS}")
-
-
-def _settings_for_target(draft: Draft, setting: Node) -> list[Node]:
-    if setting.key not in _BY_REPOSITORY or not isinstance(setting.value, dict):
-        return [setting]
-    scopes = ("*", *draft.target.scopes)
-    return [each for each in setting.fields() if each.key.lower().partition("@")[0] in scopes]  # org/repo@branch
+def _blocks_anyway(label: str) -> bool:
+    return blocks_merging(label) or folded(label) in (NEEDS_REBASE, NEEDS_OK_TO_TEST)

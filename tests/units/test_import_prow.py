@@ -11,9 +11,11 @@ from typer.testing import CliRunner
 
 from bot.settings.checks import ChecksConfig
 from bot.settings.config import CONFIG_PATH, read_config
-from pacegate.cli import importing
+from bot.settings.merge import MergeConfig
+from pacegate.cli import app, importing
 from pacegate.policy_files import read_folder
 from pacegate.prow.globs import as_globs, as_name_patterns, as_whole_name
+from pacegate.prow.templates import as_template
 from runners import regex
 from runners.globs import matching
 
@@ -173,6 +175,7 @@ def test_a_repository_gets_its_own_and_its_organisations_settings_and_no_default
             },
             "train": {"run": "./train.sh", "secrets": ["TOKEN"], "image": "cuda:12", "runs_on": "gpu"},
         },
+        "merge": {"method": "squash", "require_labels": ["dco-signoff: yes"]},
     }
 
 
@@ -180,14 +183,10 @@ def test_all_that_is_not_carried_is_listed_with_its_line_here_and_in_the_config(
     result = imported(SITE, "--repo", "acme/rocket")
     listed = result.stderr.partition("\n\n")[0].splitlines()[1:]
     starts = [
-        "config.yaml:10: tide.merge_method.acme/rocket",
-        "config.yaml:12: Tide query",
-        "config.yaml:13: tide.queries.labels (dco-signoff: yes)",
         "jobs/rocket.yaml:15: presubmit train: carried without its nodeSelector;",
         "jobs/rocket.yaml:26: postsubmit publish",
         "jobs/rocket.yaml:28: periodic nightly",
         "plugins.yaml:11: plugin dco",
-        "plugins.yaml:16: plugin cherrypicker",
         "plugins.yaml:24: lgtm.trusted_team_for_sticky_lgtm",
         "plugins.yaml:29: blunderbuss.from_the_future",
     ]
@@ -210,8 +209,8 @@ def test_plugins_that_are_off_turn_our_defaults_off_and_carry_no_settings():
 def test_an_organisation_gets_its_defaults_and_a_list_of_repositories_that_differ():
     result = imported(SITE | in_repo(), "--repo", "acme")
     assert config_of(result)["approve"] == {"issue_required": True}
-    assert "jobs" not in config_of(result)
-    for text in ("--repo acme/rocket", "--repo acme/attic", ".prow.yaml:1:", "in acme/.github"):
+    assert config_of(result).keys().isdisjoint({"jobs", "merge"})
+    for text in ("merging is left off", "--repo acme/rocket", "--repo acme/attic", ".prow.yaml:1:", "in acme/.github"):
         assert text in result.stderr
 
 
@@ -359,9 +358,9 @@ def test_postsubmits_of_the_default_branch_run_after_a_merge():
     assert config_of(result)["jobs"] == {
         "unit": {"run": "make", "after_merge": True},
         "docs": {"run": "make docs", "branches": ["release-.*"]},
-        "docs-postsubmit": {"run": "make docs", "manual": True, "after_merge": True, "skip_branches": ["gh-pages"]},
+        "docs-postsubmit": {"run": "make docs", "after_merge": "only", "skip_branches": ["gh-pages"]},
     }
-    for text in ("tags: it is for neither", "release: it has run_if", "never: it has", "/test docs-postsubmit also"):
+    for text in ("tags: it is for neither", "release: it has run_if", "never: it has"):
         assert text in result.stderr
 
 
@@ -389,6 +388,75 @@ def test_tides_context_options_become_checks():
     }
     for text in ("also ignore docs, unit, the checks of", "b.branches: each branch", r"equal \d", "cannot be awaited"):
         assert text in result.stderr
+
+
+QUERY = {"repos": ["a/b"], "labels": ["lgtm", "approved"]}
+
+
+def test_tide_becomes_the_merge_section_which_passes_the_check():
+    query = {
+        "labels": ["lgtm", "approved", "cla: yes"],
+        "missingLabels": ["do-not-merge/hold", "needs-rebase", "needs-ok-to-test", "frozen"],
+        "includedBranches": ["main", "release-1.4"],
+        "reviewApprovedRequired": False,
+    }
+    tide = {
+        "queries": [query | {"orgs": ["a"]}, query | {"repos": ["a/b"]}, {"orgs": ["a"], "excludedRepos": ["a/b"]}],
+        "merge_method": {"a": {"*": "rebase", "b": "squash"}, "a/b@main": "squash", "a/c@main": "merge"},
+        "rebase_label": "tide/rebase",
+        "merge_commit_template": {"a": {"title": "#{{ .Number }}: {{ .Title }}", "body": "{{ range .Labels }}"}},
+        "batch_size_limit": {"*": 5, "a/b": -1},
+        "blocker_label": "tide/blocker",
+        "priority": [{"labels": ["urgent"]}, {"labels": ["bug", "small"]}, {"labels": ["flake"]}],
+    }
+    result = site([job("unit", always_run=True), job("far", optional=True, agent="jenkins")], tide=tide)
+    assert config_of(result)["merge"] == {
+        "branches": ["main", r"release-1\.4"],
+        "require_labels": ["cla: yes"],
+        "block_labels": ["frozen"],
+        "method": "squash",
+        "method_labels": {"tide/rebase": "rebase"},
+        "title": "#{number}: {title}",
+        "batch": 1,
+        "blocker_label": "tide/blocker",
+        "priority_labels": ["urgent", "flake"],
+    }
+    for text in ("write merge.body", "choose one for this group", "merge.block_labels (frozen)", "switch Tide off"):
+        assert text in result.stderr
+    Path(".github").mkdir()
+    Path(CONFIG_PATH).write_text(result.stdout)
+    assert CliRunner().invoke(app, ["check"]).output.startswith("No errors")
+    Path("prow.yaml").write_text(yaml.safe_dump({"tide": {"queries": [QUERY]}}))
+    assert read_config({CONFIG_PATH: imported({}).stdout_bytes}).merge == MergeConfig()
+
+
+@pytest.mark.parametrize(
+    ("tide", "others", "reason"),
+    [
+        ({"queries": [QUERY | {"milestone": "v1"}]}, {}, "tide.queries.milestone has no"),
+        ({"queries": [QUERY | {"reviewApprovedRequired": True}]}, {}, "tide.queries.reviewApprovedRequired has no"),
+        ({"queries": [QUERY | {"excludedBranches": ["old"]}]}, {}, "tide.queries.excludedBranches has no"),
+        ({"queries": [QUERY | {"labels": ["bug,docs"]}]}, {}, "Tide takes any one of bug,docs"),
+        ({"queries": [QUERY, QUERY | {"missingLabels": ["frozen"]}]}, {}, "this Tide query differs"),
+        ({"merge_method": {"a/b@main": "squash"}}, {}, "tide.merge_method.a/b@main is for some"),
+        ({"merge_method": {"a": "ifNecessary"}}, {}, "merge.method cannot be set"),
+        ({"context_options": {"required-contexts": ["e2e*"]}}, {}, "Tide awaits the status e2e*"),
+        ({"context_options": {"required-contexts": ["x"]}}, {"presubmits": [job("x")]}, "Tide awaits the status x"),
+        ({"context_options": {"orgs": {"a": {"repos": {"b": {"branches": {"old": {}}}}}}}}, {}, "single branches"),
+        ({}, {"presubmits": [job("far", agent="jenkins")]}, "Tide requires presubmit far"),
+        ({}, {"plugins": {"a/b": ["approve"]}}, "the lgtm plugin is off"),
+    ],
+)
+def test_merging_is_left_off_where_pacegate_would_ask_less_than_tide(tide, others, reason):
+    result = site(tide={"queries": [QUERY], "blocker_label": "stop"} | tide, **others)
+    assert "merge" not in config_of(result)
+    assert f"merging is left off: {reason}" in result.stderr
+    assert "tide.blocker_label: merging is left off" in result.stderr
+
+
+def test_commit_templates_carry_if_they_only_insert_fields():
+    assert as_template("{x} \n{{- .Body -}}\n by {{.Author.Login}}") == "{{x}}{body}by {author}"
+    assert [as_template(each) for each in ("{{ .Milestone }}", "{{ .Title | html }}")] == [None, None]
 
 
 def test_trigger_and_override_settings():

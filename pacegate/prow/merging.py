@@ -1,0 +1,147 @@
+"""Tide's merging. It is carried only where Pacegate would ask all that Tide does of a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from pacegate.prow import tide
+from pacegate.prow.draft import Draft
+from pacegate.prow.node import Node
+from pacegate.prow.templates import as_template
+
+_LARGEST_BATCH = 100
+_BY_REPOSITORY = ("merge_method", "merge_commit_template", "batch_size_limit", "prioritize_existing_batches")
+_NEEDLESS = (
+    "context_options", "github_merge_blocks_policy", "sync_period", "status_update_period", "max_goroutines",
+    "target_url", "target_urls", "pr_status_base_url", "pr_status_base_urls",
+)  # fmt: skip
+_CHANGES = (
+    "Pacegate merges in Tide's place; switch Tide off here before Pacegate leaves shadow mode",
+    "a merge awaits the imported jobs and checks.required; check that the import had all of the repository's jobs",
+    "only jobs and merge.outside_checks are run again on the current base",
+    "a commit's message is merge.title and merge.body, by default the pull request's title and description",
+)
+
+
+def merging(draft: Draft) -> None:
+    """Runs after the jobs and the checks, which have obstacles of their own."""
+    if not (queries := tide.queries_for_target(draft)):
+        return
+    sections = draft.files.sections("tide")
+    if draft.target.is_org:
+        reason = "defaults would turn it on whatever a repository's jobs and queries; import each with --repo ORG/NAME"
+        _leave_off(draft, sections, [(queries[0], reason)])
+        return
+    obstacles = [*tide.obstacles(draft, queries), *draft.merge_obstacles]
+    if draft.files.passed_over:
+        obstacles.append((queries[0], "a file was not read in full, and may hold required jobs"))
+    if obstacles := obstacles or list(_essentials(draft, sections, queries[0])):
+        _leave_off(draft, sections, obstacles)
+        return
+    _method_labels(draft, sections)
+    _templates(draft, sections)
+    _batch(draft, sections)
+    _priority(draft, sections)
+    _warn(draft, queries[0])
+    _leave_rest(draft, sections, "the queue has no such setting; do without it")
+
+
+def _essentials(draft: Draft, sections: list[Node], query: Node) -> Iterator[tuple[Node, str]]:
+    """Sets what no merge may go without, and yields what it cannot set."""
+    draft.put(query, ("merge",), {})
+    settings: list[tuple[Node, str, object]] = [(query, key, names) for key, names in tide.conditions(query).items()]
+    methods, of_branches = _methods(draft, sections)
+    settings += [(each, "method", each.text()) for each in methods[-1:]]
+    settings += [(each, "blocker_label", each.text()) for each in _given(sections, "blocker_label")[-1:]]
+    for source, key, value in settings:
+        if not draft.put(source, ("merge", key), value):
+            yield source, f"merge.{key} cannot be set as Tide has it"
+    for each in of_branches:
+        if each.text() != (methods[-1].text() if methods else "merge"):
+            yield each, f"{each.dotted} is for some branches only; set merge.method in each branch's config"
+
+
+def _methods(draft: Draft, sections: list[Node]) -> tuple[list[Node], list[Node]]:
+    """Those for the whole repository, widest first, and those for some of its branches."""
+    target, mappings = draft.target, _given(sections, "merge_method")
+    found = []
+    for own in (each[target.org] for each in mappings):
+        found += [own[target.repo] or own["*"]] if isinstance(own.value, dict) else [own]
+    found += [each[target.name] for each in mappings]
+    of_branches = [each for mapping in mappings for each in mapping.fields() if _is_for_a_branch(draft, each)]
+    of_branches += [each for own in found if isinstance(own.value, dict) for each in own.fields()]
+    return [each for each in found if each and not isinstance(each.value, dict)], of_branches
+
+
+def _method_labels(draft: Draft, sections: list[Node]) -> None:
+    for method in ("merge", "squash", "rebase"):
+        for label in _given(sections, f"{method}_label"):
+            draft.put(label, ("merge", "method_labels", label.text()), method)
+
+
+def _templates(draft: Draft, sections: list[Node]) -> None:
+    for entry in draft.target.values_in(*_given(sections, "merge_commit_template"))[-1:]:
+        for key in ("title", "body"):
+            if template := as_template(entry[key].text()):
+                draft.put(entry[key], ("merge", key), template)
+            elif entry[key]:
+                draft.leave(entry[key], f"{entry[key].dotted}: more than Pacegate's fields can say; write merge.{key}")
+        draft.leave_rest(entry)
+
+
+def _batch(draft: Draft, sections: list[Node]) -> None:
+    """In Tide, 0 is no limit and less is no batches."""
+    for limit in draft.target.values_in(*_given(sections, "batch_size_limit"))[-1:]:
+        size = 1 if re.fullmatch(r"-[0-9]+", limit.text()) else limit.number()
+        if not 0 < size <= _LARGEST_BATCH:
+            draft.warn(limit, f"a batch has at most {_LARGEST_BATCH} pull requests")
+        draft.put(limit, ("merge", "batch"), min(size or _LARGEST_BATCH, _LARGEST_BATCH))
+
+
+def _priority(draft: Draft, sections: list[Node]) -> None:
+    carried: list[str] = []
+    for group in (group for each in _given(sections, "priority") for group in each.entries()):
+        names = group["labels"].texts()
+        if len(names) != 1 or "," in names[0]:
+            draft.leave(group, "tide.priority: a rank in merge.priority_labels is one label; choose one for this group")
+        elif draft.put(group, ("merge", "priority_labels"), [*carried, *names]):
+            carried += names
+
+
+def _warn(draft: Draft, query: Node) -> None:
+    for message in _CHANGES:
+        draft.warn(query, message)
+    ours = draft.settings.get("labels", {}).get("required", {})
+    for key, source in (("require_labels", query["labels"]), ("block_labels", query["missingLabels"])):
+        if names := ", ".join(name for name in tide.conditions(query)[key] if name not in ours):
+            by_hand = "people do that on GitHub, and a plugin that does must stay on"
+            draft.warn(source, f"no command can set or remove what is in merge.{key} ({names}); {by_hand}")
+
+
+def _leave_off(draft: Draft, sections: list[Node], obstacles: list[tuple[Node, str]]) -> None:
+    draft.settings.pop("merge", None)
+    for source, reason in obstacles:
+        draft.leave(source, f"merging is left off: {reason}")
+    for query in tide.queries_for_target(draft):
+        draft.leave(query, "Tide query: leave merging to Tide, or write the merge section by hand")
+    read = [each for key in ("merge_method", "blocker_label") for each in _given(sections, key)]
+    _leave_rest(draft, sections, "merging is left off", *read)
+
+
+def _leave_rest(draft: Draft, sections: list[Node], advice: str, *also: Node) -> None:
+    for setting in [*also, *(each for section in sections for each in section.unread(*_NEEDLESS))]:
+        for each in _for_target(draft, setting):
+            draft.leave(each, f"{each.dotted}: {advice}")
+
+
+def _for_target(draft: Draft, setting: Node) -> list[Node]:
+    if setting.key not in _BY_REPOSITORY or not isinstance(setting.value, dict):
+        return [setting]
+    return draft.target.values_in(setting) + [each for each in setting.fields() if _is_for_a_branch(draft, each)]
+
+
+def _is_for_a_branch(draft: Draft, setting: Node) -> bool:
+    return setting.key.lower().startswith(f"{draft.target.name}@")
+
+
+def _given(sections: list[Node], key: str) -> list[Node]:
+    return [section[key] for section in sections if section[key]]
