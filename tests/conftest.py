@@ -7,6 +7,7 @@ import psycopg
 import pytest
 from hypothesis import settings
 from structlog.testing import capture_logs
+from werkzeug.routing import Rule
 
 from bot.store import database
 from pacegate.playground.stage import open_stage
@@ -24,6 +25,18 @@ def pytest_collection_finish():
     """Or each full collection of garbage would walk through torch and all else that the tests import."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_servers():
+    """Each scene has two Flask applications of its own, and makes hundreds of requests to them."""
+    build = Rule._compile_builder
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            Rule, "_compile_builder", lambda rule, *how: lambda *call, **values: build(rule, *how)(*call, **values)
+        )
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,8 @@ class Mirror:
         self._git = Git(directory, {"safe.bareRepository": "all"})
 
     def fetch(self, *shas: str) -> None:
+        if all((self._directory / _ref(sha)).exists() for sha in shas):  # the usual case, which needs no process
+            return
         self._directory.mkdir(parents=True, exist_ok=True)
         with self._directory.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -73,7 +73,7 @@ def _lock_or_name_holder(descriptor: int, name: str) -> str | None:
 class Monitor:
     def __init__(self, cards: Sequence[Card], own_containers: Callable[[], float] = float) -> None:
         """`own_containers` gives the CPU seconds that the job has used outside this process's children."""
-        self._foreign_seconds = lambda: _foreign_cpu_seconds() - own_containers()
+        self._foreign_seconds: Callable[[], float] = lambda: _foreign_cpu_seconds() - own_containers()
         self._cards = cards
         self._handles = [pynvml.nvmlDeviceGetHandleByUUID(card.uuid) for card in cards]
         self._clocks: list[int] = []
