@@ -9,16 +9,18 @@ from bot.engine.reconcile import Pass
 from bot.engine.service import LookAgain
 from bot.git.candidates import chain
 from bot.git.mirror import PushRefused
-from bot.github.errors import GitHubError, Paced, RateLimited, Refused
+from bot.github.errors import Paced, RateLimited, Refused
+from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages import merging as say
-from bot.model.merging import Applicant, Freeze, Member, Trial
+from bot.model.merging import Applicant, Code, Freeze, Member, Trial
 from bot.rules import queue_order
 from bot.rules.merge_message import message_of
+from bot.rules.proofs import holds
 from bot.rules.situation import Situation
 from bot.settings.merge import MergeConfig
+from bot.store.database import LeaseLost, StoreError
 from bot.store.work import Claim
-from runners.git import GitError
 
 _ATTEMPTS = 8  # which the worker's backoff spreads over four minutes
 _HEAD_MOVED = 409
@@ -53,15 +55,18 @@ class Landing:
             self._push_all() if self._merging.fast_forward else self._merge_each()
         except _Stop as stop:
             self._stop(stop)
-        except (GitHubError, GitError) as error:
-            if isinstance(error, RateLimited | Paced) or self._desk.claim.attempts < _ATTEMPTS:
+        except (LookAgain, LeaseLost, StoreError, RateLimited, Paced):
+            raise
+        except Exception as error:
+            self._save(replace(self._trial, errors=self._trial.errors + 1))
+            if self._trial.errors < _ATTEMPTS:
                 raise
             self._give_up(error)
 
     def _merge_each(self) -> None:
         """GitHub's merge call pins the head but not the base, so each result is checked afterwards."""
         if not (self._trial.landed or self._trial.called_at):
-            self._read_all()  # which turns their statuses green, and spares most batches an interruption
+            self._read_all()  # which spares most batches an interruption
         for member in self._trial.members[len(self._trial.landed) :]:
             with self._leased(member) as claim:
                 tip = self._merge(member, claim)
@@ -73,9 +78,10 @@ class Landing:
             self._note_landed([member], tip)
 
     def _merge(self, member: Member, claim: Claim) -> str:
+        pull = read_snapshot(self._desk.remote, member.number).pull if self._trial.called_at else None
+        if pull and pull.is_merged and pull.merge_commit:
+            return pull.merge_commit
         situation, applicant = self._read(claim)
-        if self._trial.called_at and situation.pull.merge_commit and situation.pull.is_merged:
-            return situation.pull.merge_commit
         with self._minding_a_lost_answer():
             ready = self._ready(member, situation, applicant)
             self._check_branch()
@@ -85,7 +91,8 @@ class Landing:
                 self._service.store.work.renew(claim)
 
             earlier_call = self._trial.called_at
-            self._save(replace(self._trial, called_at=self._service.clock()))
+            is_proven = self._trial.is_first_proven if self._trial.landed else self._is_proven(ready.applicant)
+            self._save(replace(self._trial, called_at=self._service.clock(), is_first_proven=is_proven))
             try:
                 writes = Writes(self._desk.remote, member.number, guard)
                 return writes.merge(member.head_sha, ready.applicant.method, ready.title, ready.body)
@@ -94,6 +101,13 @@ class Landing:
                 if "base branch was modified" in refusal.reason.lower() or refusal.status == _HEAD_MOVED:
                     raise  # reading again shows which
                 raise _Stop(say.refused(refusal.reason), member.number) from refusal
+
+    def _is_proven(self, first: Applicant) -> bool:
+        desk, jobs = self._desk, self._config.all_jobs
+        alone = Code(self._trial.base_sha, (first.head_sha,))
+        drift = self._service.contents.drift(desk.claim.repository, (each.code for each in first.proofs), alone)
+        proven = {each.job for each in first.proofs if each.job in jobs and holds(each, jobs[each.job], drift)}
+        return proven >= set(first.jobs) and not self._merging.outside_checks
 
     @contextmanager
     def _minding_a_lost_answer(self) -> Iterator[None]:
@@ -167,7 +181,7 @@ class Landing:
 
     def _note_landed(self, members: list[Member], tip: str) -> None:
         old, numbers = self._trial, [each.number for each in members]
-        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None)
+        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, errors=0)
         queue = self._desk.queue
         suspects = {number: head for number, head in queue.suspects.items() if number not in numbers}
         trial = self._trial if len(self._trial.landed) < len(old.members) else None
@@ -187,6 +201,9 @@ class Landing:
         waiting = self._service.store.queues.applicants(desk.claim.repository, desk.branch)
         for applicant in (each for each in waiting if each.number == stop.to_set_aside):
             queue = queue_order.set_aside(queue, applicant, stop.cause)
-        if trial.landed and self._merging.retest and (trial.jobs or self._merging.outside_checks):
-            queue = replace(queue, freeze=Freeze(trial.tip, *say.freeze(desk.branch, trial, stop.cause, desk.links)))
+        is_tested = not trial.landed or (len(trial.landed) == 1 and trial.is_first_proven and stop.cause != say.RACED)
+        if not is_tested and self._merging.retest and (trial.jobs or self._merging.outside_checks):
+            freeze = Freeze(trial.tip, *say.freeze(desk.branch, trial, stop.cause, desk.links))
+            outdated = (trial.base_sha, *trial.landed[:-1])
+            queue = replace(queue, freeze=freeze, outdated_tips=outdated, merged_at=self._service.clock())
         desk.save(queue)

@@ -24,7 +24,7 @@ from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
 _RECENT_BUILDS = 20
-_ISSUES_ARE_OFF = 410
+_NO_ISSUE_TO_BE_HAD = (403, 410, 422)
 
 
 class QueuePass:
@@ -82,7 +82,7 @@ class QueuePass:
         queue = self._desk.queue
         assert queue.trial is not None
         if not (finding.failure or finding.waits_for):
-            return replace(queue, trial=replace(queue.trial, has_passed=True))
+            return replace(queue, trial=replace(queue.trial, has_passed=True, lands_at_once=merging.fast_forward))
         reason = finding.failure or say.hung(finding.waits_for, merging.timeout)
         return queue_order.after_failure(
             queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure
@@ -117,7 +117,7 @@ class QueuePass:
             self._books.commit(ledger, replace(ledger, look_again_at=again), cancels | effects, Inbox())
 
     def _follow_freeze(self, view: BranchView | None) -> None:
-        """Opens its issue, and ends it once that is closed. Where issues are switched off, a push ends it."""
+        """Opens its issue, and ends it once that is closed. Where no issue can be opened, a push ends it."""
         desk = self._desk
         if (freeze := desk.queue.freeze) is None:
             return
@@ -129,7 +129,7 @@ class QueuePass:
         try:
             issue = open_once(writes, [f"freeze-{freeze.tip}"], freeze.title, freeze.body, freeze.is_attempted, labels)
         except Refused as refusal:
-            if refusal.status != _ISSUES_ARE_OFF:
+            if refusal.status not in _NO_ISSUE_TO_BE_HAD:
                 raise
             desk.save(desk.queue if view and view.sha == freeze.tip else replace(desk.queue, freeze=None))
         else:

@@ -28,13 +28,15 @@ def other_method(method: Method) -> str:
     return f"a merge method that GitHub allows (not {method})"
 
 
-def standing(queue: Queue, number: int, branch: str) -> str | None:
+def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
     """None once it is being merged, for which the status must be green."""
     trial = queue.trial
+    if trial and any(each.number == number and head_sha in (None, each.head_sha) for each in trial.now_landing):
+        return None
     if trial and number in trial.numbers:
         others = [f"#{each}" for each in trial.numbers if each != number]
         company = f" with {series(others, limit=7)}" if others else ""
-        return None if trial.has_passed else f"In the merge queue: being tested{company} on {branch}."
+        return f"In the merge queue: being tested{company} on {branch}."
     if queue.blocked_by or queue.freeze:
         cause = f" by #{queue.blocked_by}" if queue.blocked_by else " until it is pushed to"
         return f"In the merge queue: {branch} is frozen{cause}."

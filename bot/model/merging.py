@@ -73,6 +73,9 @@ class Trial:
     after_build: int = 0  # its own build is the queue's first that is newer
     offered: str | None = None  # the commit that outside CI was given
     has_passed: bool = False
+    lands_at_once: bool = False
+    is_first_proven: bool = False  # by its own builds, so that stopping after it leaves a tested tree
+    errors: int = 0  # since the last merge
     landed: tuple[str, ...] = ()  # the branch's tip after each member that is merged
     called_at: datetime | None = None  # of a merge whose outcome is not known yet
 
@@ -91,6 +94,13 @@ class Trial:
     @property
     def tree(self) -> str:
         return self.members[-1].tree
+
+    @property
+    def now_landing(self) -> tuple[Member, ...]:
+        """No other member may turn green, or GitHub's auto-merge could take it out of order."""
+        if not self.has_passed:
+            return ()
+        return self.members if self.lands_at_once else self.members[len(self.landed) :][:1]
 
     @property
     def tip(self) -> str:

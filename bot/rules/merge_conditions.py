@@ -35,7 +35,7 @@ def _of_our_queue(situation: Situation, config: MergeConfig) -> Iterator[Need]:
         yield Need(say.STACKED)
     if situation.lookups.protection.requires_queue:
         yield Need(say.GITHUBS_QUEUE)
-    if config.outside_checks and not may_run(situation) and not situation.jobs_for("push", "before_merge"):
+    if config.outside_checks and not may_run(situation):
         yield Need("/ok-to-test")
     if situation.ledger.quiet_since:
         yield Need(say.A_SIGN_OF_LIFE)

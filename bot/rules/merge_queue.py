@@ -151,7 +151,9 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
     if any(need.job not in excused for need in verdict.needs):
         return Verdict()
     applicant, branch = _applicant(situation, config), situation.pull.base_ref
-    joined = Verdict(applicant=applicant, in_queue=say.standing(situation.queue, applicant.number, branch))
+    joined = Verdict(
+        applicant=applicant, in_queue=say.standing(situation.queue, applicant.number, branch, applicant.head_sha)
+    )
     if situation.turn is None or (applicant.jobs and not may_run(situation)):
         return joined
     return joined | _take_turn(situation, config, situation.turn, applicant)

@@ -8,7 +8,7 @@ from bot.model.merging import Code, Drift, Proof
 from bot.settings.jobs import JobConfig
 from runners.protocol import JobSpec
 
-_OF_ONE_RUN = {"trusted": True, "benchmark": {"evidence", "thorough", "aliases"}}
+_OF_ONE_RUN = {"trusted": True, "needs": True, "benchmark": {"evidence", "thorough", "aliases"}}
 
 
 def _definition(spec: JobSpec) -> str:

@@ -46,6 +46,7 @@ class Queues:
 
     def applicants(self, repository: Repository, branch: str) -> list[Applicant]:
         waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
+        waiting = waiting.join(subjects).where(subjects.c.open_head_sha.is_not(None))  # GitHub may have deleted one
         with self._database.reading() as connection:
             return list(map(_APPLICANT.validate_python, connection.scalars(waiting)))
 

@@ -18,6 +18,7 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
 from pacegate.playground.rehearsal import status_on
+from runners.git import Git
 from runners.protocol import JobResult
 
 JOBS = {"unit": {"run": "make", "skip_if_only_changed": "docs/**"}, "e2e": {"run": "make", "level": "L2"}}
@@ -84,7 +85,7 @@ class History:
         self.workers = [MortalWorker(self.stage, name) for name in "ab"]
         self.changes, self.running, self.hung = [], [], []
         self.seen = Counter()
-        self.landings = []  # (tip before, tip after), by the bot
+        self.landings = []  # by the bot: the tips before and after, and how many jobs had passed by then
         self.raced = set()  # the tips that someone pushed between the bot's last read and its merge
         self._tip = self.repository.branches["main"]
         self._is_nested = False
@@ -124,7 +125,9 @@ class History:
 
     def _open(self):
         kind, number = self.chance.choices(["good", "bad", "clash"], [7, 1, 2])[0], len(self.changes)
-        self.changes.append(Change(self.scene.open("ana", {f"{kind}{number}": "1"}, settle=False), kind))
+        self.changes.append(
+            Change(self.scene.open("ana", {f"{kind}{number}": "1"}, f"Change {number}", settle=False), kind)
+        )
 
     def _any_open(self):
         return self.chance.choice([each for each in self.changes if each.pull.issue.is_open] or self.changes)
@@ -150,6 +153,7 @@ class History:
 
     def _withdraw(self):
         self._say(change := self._any_open(), "/lgtm cancel")
+        self.seen["withdrawals"] += 1
         change.is_approved = False
 
     def _commit_directly(self):
@@ -293,35 +297,38 @@ class History:
             assert (change.is_approved, change.is_held, change.kind == "bad") == (True, False, False)
         if (tip := self.repository.branches["main"]) != self._tip:
             assert not [each for each in self._freezes() if each.is_open and f"freeze-{tip}" not in each.body]
-            self.landings.append((self._tip, tip))
+            self.landings.append((self._tip, tip, len(self.builders.passed)))
             self._tip = tip
 
-    def _is_tested(self, sha):
+    def _is_tested(self, sha, passes):
         def seen_by(job, files):
             return {each for each in files if job == "e2e" or not each[0].startswith("docs/")}
 
         files = self.builders.files_at(sha)
         return all(
-            any(name == job and seen_by(job, had) == seen_by(job, files) for name, had in self.builders.passed)
+            any(name == job and seen_by(job, had) == seen_by(job, files) for name, had in self.builders.passed[:passes])
             for job in JOBS
         )
 
     def _check_the_end(self):
         assert [(each.pull.issue.number, status_on(each.pull).description) for each in self._awaited()] == []
-        calls = [
-            each.path for each in self.scene.world.exchanges if each.path.endswith("/merge") and each.status == 200
-        ]
-        assert len(calls) == len(set(calls))
-        frozen = {tip for _, tip in self.landings if any(f"freeze-{tip}" in issue.body for issue in self._freezes())}
+        subjects = Git(self.hub.directory / "playground/project.git")("log", "--first-parent", "--format=%s", "main")
+        titles = re.findall(r"Change \d+", subjects)
+        assert len(titles) == len(set(titles))
+        frozen = {tip for _, tip, _ in self.landings if any(f"freeze-{tip}" in issue.body for issue in self._freezes())}
         assert len(frozen) == len(self._freezes())
-        following = dict(self.landings)
-        for before, tip in self.landings:
-            if tip in frozen:
-                assert not self.fast_forward
-                assert self.is_batching or before in self.raced
-                self.seen[
-                    "freezes after a racing push" if before in self.raced else "freezes after an interruption"
-                ] += 1
+        assert not (frozen and self.fast_forward)
+        following = {before: tip for before, tip, _ in self.landings}
+        for before, tip, passes in self.landings:
+            if tip in frozen and before in self.raced:
+                self.seen["freezes after a racing push"] += 1
+            elif tip in frozen:
+                assert self.is_batching
+                assert not self._is_tested(tip, passes)
+                assert any(self.seen[deed] for deed in ("holds", "pushes", "withdrawals", "direct commits"))
+                self.seen["freezes after an interruption"] += 1
             else:
-                # An untested tree may only be passed through, on the way to the next member of its batch.
-                assert self._is_tested(tip) or (tip in following and self.is_batching and not self.fast_forward)
+                # An untested tree is only passed through, straight on to one that had passed by then, or to a freeze.
+                while not self._is_tested(tip, passes) and tip not in frozen:
+                    assert self.is_batching
+                    tip = following[tip]

@@ -3,8 +3,10 @@
 import pytest
 
 from pacegate.playground.github.bare import Edit
+from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
+from pacegate.playground.github.state import Rules
 from pacegate.playground.rehearsal import status_on
 from runners.git import Git
 from runners.protocol import Comparison, Finding, JobResult, MetricResult
@@ -38,6 +40,10 @@ def freezes(scene):
     return [issue for issue in scene.world.repository.issues.values() if issue.title.startswith("Merging is frozen")]
 
 
+def report(scene, sha, name, state):
+    scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", sha, name, state)
+
+
 def git(scene, *arguments):
     return Git(scene.hub.directory / "playground/project.git", {"safe.bareRepository": "all"})(*arguments)
 
@@ -69,7 +75,7 @@ def test_a_failing_batch_is_split_and_its_culprit_leaves_with_the_evidence(proje
 
 def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
     """Report 26 about Prow."""
-    scene, builders = project({"unit": {"run": "make"}})
+    scene, builders = project({"unit": {"run": "make", "needs": "old"}, "old": {"run": "make", "branches": "v1"}})
     builders.judge = lambda job, files: JobResult(
         problem="no old name" if {"renames", "calls"} <= files.keys() else None
     )
@@ -261,3 +267,42 @@ def test_a_real_runner_tests_the_very_tree_that_lands(project):
     scene.stage.settle(run_jobs=True)
     assert merged(pulls) == [True, True]
     assert git(scene, "rev-parse", "main^{tree}") in scene.log()
+
+
+def test_githubs_required_checks_hold_although_the_app_could_bypass_them(project):
+    """Report 24 about Prow."""
+    rules = Rules(checks={"lint": None, "pacegate": None}, bypass=["pacegate[bot]"], ruleset=True)
+    scene, _ = project({}, settings={"checks": {"ignore": "lint"}}, setup={"protection": [rules]})
+    scene.open("ana")
+    report(scene, scene.head, "lint", "failure")
+    assert (scene.status, scene.pull.issue.is_merged) == (("failure", "Needs lint (failed)."), False)
+    report(scene, scene.head, "lint", "success")
+    assert scene.pull.issue.is_merged
+
+
+def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(project):
+    scene, builders = project({"extra": {"run": "make", "optional": True}}, outside_checks="ci")
+    pulls = line_up(scene, builders, "a", "bad")
+    scene.open("zed", {"c": ""})
+    scene.comment("ana", "/approve")
+    for _ in range(3):
+        sha = scene.world.repository.branches["pacegate/queue/main"]
+        assert "c" not in dict(builders.files_at(sha))
+        report(scene, sha, "ci", "failure" if "bad" in dict(builders.files_at(sha)) else "success")
+
+    assert merged(pulls) == [True, False]
+    assert says(pulls[1]).startswith("Needs /requeue (ci failed on ")
+    assert scene.status == ("pending", "Needs /ok-to-test.")
+
+
+def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_nothing(project):
+    scene, builders = project({"unit": {"run": "make"}})
+    pulls, states = line_up(scene, builders, "a", "b"), []
+
+    def interrupt():
+        states.extend(status_on(pull).state for pull in pulls)
+        pulls[1].comment(scene.who("bo"), "/hold")
+
+    scene.hub.faults.races.append(Race("PUT .*/merge", interrupt))
+    builders.run()
+    assert (states, merged(pulls), freezes(scene)) == (["success", "pending"], [True, False], [])
