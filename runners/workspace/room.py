@@ -4,6 +4,7 @@ import os
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -104,6 +105,9 @@ class _Sandbox(Room, ABC):
         grants, inherited = machine.isolation.grants, machine.environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
         shown = [Path(os.path.abspath(path)) for path in (*needs, *certificates, *grants.mounts)]  # noqa: PTH100
+        if machine.cache_dir:
+            with suppress(OSError):  # which the shelf reports
+                machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only what exists can be blanked out
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
         self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]

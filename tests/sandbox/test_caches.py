@@ -53,6 +53,13 @@ def test_the_mirror_is_shared_at_once_fetches_only_what_is_new_and_heals(worksho
     assert (kept(cache, "git"), kept(cache, "partial")) == ([mirror], [])
 
 
+def test_a_cache_folder_inside_a_mount_is_hidden_from_the_job_that_makes_it(workshop, cache, tmp_path):
+    tmp_path.chmod(0o755)
+    workshop.grant(mounts=(tmp_path,))
+    assert workshop.run(f"ls {cache}; echo listed").lines == ["listed"]
+    assert kept(cache, "git")
+
+
 def test_a_pull_request_reads_the_bases_cache_and_only_the_bases_code_writes_it(workshop):
     def read(**keys):
         return workshop.run(f"{READ}; {NOTE}", setup=NOTE, **FOLDERS, **keys).lines
