@@ -26,6 +26,8 @@ def job_folder(work_dir: Path | None) -> Iterator[Path]:
         yield folder
     finally:
         sweeper.communicate(b"\n")
+        if sweeper.returncode < 0:  # Slurm and systemd signal every process
+            remove(folder)
 
 
 def remove(folder: Path) -> None:

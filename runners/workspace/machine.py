@@ -1,7 +1,7 @@
 """What this machine gives a job."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,6 +16,7 @@ _INHERITED = (
     *("PATH", "TZ", "USER", "LD_LIBRARY_PATH", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "PIP_*", "*_proxy", "*_PROXY"),
     *("CUDA_*", "NVIDIA_*", "NCCL_*", "OMP_*", "MKL_*", "OPENBLAS_*"),
 )
+_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # among those, such as NVIDIA_API_KEY
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,11 @@ class Machine:
         return device_of(self.cards)
 
     def environment(self) -> dict[str, str]:
-        patterns = (*_INHERITED, *self.pass_env)
-        allowed = (name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns))
-        inherited = {name: os.environ[name] for name in allowed if not name.startswith("PACEGATE_")}
+        allowed = (_among_variables(_INHERITED) - _among_variables(_CREDENTIALS)) | _among_variables(self.pass_env)
+        inherited = {name: os.environ[name] for name in sorted(allowed) if not name.startswith("PACEGATE_")}
         cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
         return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
+
+
+def _among_variables(patterns: Sequence[str]) -> set[str]:
+    return {name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns)}

@@ -5,11 +5,13 @@ import socket
 import tracemalloc
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from pacegate.playground.github.bare import Entry
 from runners.protocol import BASE_ALONE, Benchmark, JobSpec
 from runners.workspace import bubblewrap
+from runners.workspace.folders import job_folder
 from runners.workspace.hardware import Card
 from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
 from runners.workspace.process import JobProblem, Process, Watch
@@ -40,6 +42,13 @@ def test_a_job_finds_only_what_it_is_granted(workshop, tmp_path, monkeypatch):
     found = {f"planted {name}" for name in (*planted, "variable")} | {"base", "wrote"}
     assert outside & found == found
     assert inside & found == {"planted granted", "planted home/data/granted"}
+
+
+def test_a_key_is_not_inherited_for_being_named_like_a_setting(sandboxing_machine, monkeypatch):
+    for name in (names := {"NVIDIA_TF32_OVERRIDE", "NVIDIA_API_KEY", "PIP_INDEX_TOKEN"}):
+        monkeypatch.setenv(name, "1")
+    assert names & sandboxing_machine.environment().keys() == {"NVIDIA_TF32_OVERRIDE"}
+    assert "NVIDIA_API_KEY" in replace(sandboxing_machine, pass_env=("NVIDIA_API_KEY",)).environment()
 
 
 def test_a_job_has_no_powers_and_little_of_the_system(workshop, tmp_path):
@@ -118,6 +127,13 @@ def test_no_child_outlives_its_job_or_a_killed_runner(workshop):
     workshop.run(daemon(mark), sandboxed=False)
     (survivor,) = marked(mark)
     survivor.kill()
+
+
+def test_a_jobs_folder_goes_even_when_a_cluster_signals_every_process(tmp_path):
+    with job_folder(tmp_path) as folder:
+        (sweeper,) = (child for child in psutil.Process().children() if str(folder) in str(child.cmdline()))
+        sweeper.terminate()
+    assert not folder.exists()
 
 
 def test_memory_and_processes_are_capped_and_the_next_job_runs(workshop, monkeypatch):
