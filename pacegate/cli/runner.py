@@ -109,7 +109,7 @@ def runner(
     )
     provisions = Provisions(
         python=python,
-        pass_env=tuple(pass_env or ()),
+        pass_env=setup.passed_variables(pass_env or ()),
         work_dir=work_dir and work_dir.absolute(),
         cache_dir=cache_dir and cache_dir.absolute(),
         grants=Grants(

@@ -78,6 +78,12 @@ def take_secrets(given: Iterable[str]) -> dict[str, str]:
     return secrets
 
 
+def passed_variables(names: Sequence[str]) -> tuple[str, ...]:
+    if any("=" in name or name.startswith("PACEGATE_") for name in names):
+        fail("--pass-env takes a variable's name, without a value, and none that starts with PACEGATE_")
+    return tuple(names)
+
+
 def private_files(token_file: Path | None, secrets: Iterable[str]) -> tuple[Path, ...]:
     files = [token_file, *(each.partition("=@")[2] for each in secrets)]
     return tuple(Path(file).expanduser().resolve() for file in files if file)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from runners.workspace.hardware import Card
 from runners.workspace.isolation import Grants, Isolation
 from runners.workspace.machine import Machine
+from runners.workspace.process import JobProblem
 from runners.workspace.python import MachinePython
 
 
@@ -23,9 +25,7 @@ class Provisions:
 
     def machine(self, cards: Sequence[Card]) -> Machine:
         """Sets up the machine that this process runs on."""
-        if self.work_dir:
-            self.work_dir.mkdir(parents=True, exist_ok=True)
-        return Machine(
+        machine = Machine(
             MachinePython.find(self.python),
             tuple(cards),
             self.pass_env,
@@ -33,3 +33,16 @@ class Provisions:
             cache_dir=self.cache_dir,
             secrets=self.secrets,
         )
+        for folder, use in ((self.work_dir, "checkouts (--work-dir)"), (self.cache_dir, "its caches (--cache-dir)")):
+            if folder:
+                _make_and_try(folder, use)
+        return machine
+
+
+def _make_and_try(folder: Path, use: str) -> None:
+    """Or the runner would take one job after another, and fail each."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise JobProblem(f"{folder} cannot be used for {use}: {error.strerror}") from error

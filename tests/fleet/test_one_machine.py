@@ -220,6 +220,10 @@ def test_a_drain_ends_at_its_timeout():
         ("--secret NO_SUCH_VARIABLE", "--secret NO_SUCH_VARIABLE: the variable holds no text"),
         ("--secret KEY=@nowhere", "nowhere cannot be read"),
         ("--containers none --mount nowhere", "nowhere cannot be shown to jobs"),
+        ("--containers none --cache-dir job.yaml/x", "job.yaml/x cannot be used for its caches"),
+        ("--containers none --work-dir /proc", "/proc cannot be used for checkouts"),
+        ("--pass-env KEY=hunter2", "--pass-env takes a variable's name"),
+        ("--pass-env PACEGATE_DATA_DIR", "--pass-env takes a variable's name"),
         ("--gpus 8xH100", "--gpus needs --slurm or --kubernetes"),
         ("--kubernetes --nodes 2", "--nodes needs --slurm"),
         ("--slurm --kubernetes", "Choose one"),
@@ -228,12 +232,14 @@ def test_a_drain_ends_at_its_timeout():
         ("--slurm", "squeue cannot be run"),
         ("--kubernetes", "needs --runner-image"),
         ("--kubernetes --runner-image x --pod-template job.yaml", "job.yaml must describe a Pod"),
+        ("--kubernetes --runner-image x --pod-template pod.yaml", "pod.yaml: spec.nodeSelector: "),
         ("--kubernetes --runner-image x", "no Kubernetes cluster is configured"),
     ],
 )
 def test_a_bad_option_stops_the_start_with_its_name(tmp_path, monkeypatch, options, expected):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "job.yaml").write_text("{kind: Job, spec: {}}")
+    (tmp_path / "pod.yaml").write_text("spec: {nodeSelector: pool=ci}")
     # Nothing here can find a cluster: there are no programs, and the kubeconfig does not exist.
     variables = dict.fromkeys(("PATH", "XDG_STATE_HOME"), str(tmp_path)) | {"KUBECONFIG": str(tmp_path / "none")}
     arguments = ["runner", "--server=http://127.0.0.1:1", *options.split()]

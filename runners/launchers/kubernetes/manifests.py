@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from runners.launchers.cluster import ClusterError, Request
 from runners.launchers.kubernetes.api import Json
@@ -18,17 +19,54 @@ _PREFIX = "/opt/pacegate"  # in the runner image: a Python with Pacegate, and gi
 _ORDERS = "/run/pacegate"
 _KEPT_SECONDS = 24 * 3600  # for a launcher that never comes back
 
+_Mapping = dict[str, JsonValue] | None
+_Mappings = list[dict[str, JsonValue]] | None
+
+
+class _Resources(BaseModel):
+    requests: _Mapping = None
+    limits: _Mapping = None
+
+
+class _Container(BaseModel):
+    env: _Mappings = None
+    mounts: _Mappings = Field(None, alias="volumeMounts")
+    resources: _Resources | None = None
+
+
+class _Spec(BaseModel):
+    containers: list[_Container] = []
+    init_containers: _Mappings = Field(None, alias="initContainers")
+    node_selector: _Mapping = Field(None, alias="nodeSelector")
+    volumes: _Mappings = None
+
+
+class _Metadata(BaseModel):
+    labels: _Mapping = None
+    annotations: _Mapping = None
+
+
+class _Template(BaseModel):
+    """The parts that a job's pod adds to. The API server checks the rest."""
+
+    metadata: _Metadata | None = None
+    spec: _Spec
+
 
 def read_template(path: Path) -> Json:
     try:
         template = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise ClusterError(f"{path} is not YAML: {error}") from None
-    if not isinstance(template, dict) or template.get("kind", "Pod") != "Pod" or not _is_mapping(template.get("spec")):
+    if not isinstance(template, dict) or template.get("kind", "Pod") != "Pod" or "spec" not in template:
         raise ClusterError(f"{path} must describe a Pod, with a `spec`")
-    containers, metadata = template["spec"].get("containers", []), template.get("metadata") or {}
-    if not isinstance(containers, list) or not all(map(_is_mapping, [*containers, metadata])):
-        raise ClusterError(f"{path}: `metadata` must be a mapping, and `spec.containers` a list of them")
+    try:
+        _Template.model_validate(template)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
+        raise ClusterError(f"{path}: {'.'.join(map(str, first['loc']))}: {reason}") from None
+    metadata = template.get("metadata") or {}
     return {"metadata": {key: metadata.get(key) for key in ("labels", "annotations")}, "spec": template["spec"]}
 
 
@@ -113,7 +151,3 @@ def _within(parent: Json, *keys: str) -> Json:
         parent[key] = parent.get(key) or {}
         parent = parent[key]
     return parent
-
-
-def _is_mapping(value: object) -> bool:
-    return isinstance(value, dict)
