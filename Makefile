@@ -13,7 +13,7 @@ demo: .venv/.runs
 
 test: .venv/.tests
 	$(BIN)/python tests/contract/published.py
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(if $(LONG),,-m 'not long')
 
 lint: .venv/.tests
 	$(BIN)/ruff check

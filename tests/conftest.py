@@ -21,6 +21,13 @@ settings.load_profile("seeded")
 _numbers = itertools.count()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:  # a conversation is long on PostgreSQL, which the store's own tests also meet
+        if "make_scene" in item.fixturenames and "postgresql" in item.name:
+            item.add_marker("long")
+
+
 def pytest_collection_finish():
     """Or each full collection of garbage would walk through torch and all else that the tests import."""
     gc.freeze()

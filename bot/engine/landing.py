@@ -130,7 +130,7 @@ class Landing:
             desk.mirror.push(tip, desk.branch, force=False)
         except PushRefused as refusal:
             self._check_branch()
-            raise _Stop(say.refused(str(refusal)), trial.numbers[0]) from refusal
+            raise _Stop(say.refused(refusal.reason), trial.numbers[0]) from refusal
         self._note_landed(list(trial.members), tip)
 
     def _read_all(self) -> list[_Ready]:

@@ -90,7 +90,7 @@ class Trials:
             try:
                 desk.mirror.push(sha, CANDIDATES + desk.branch, force=True)
             except PushRefused as refusal:
-                return Finding(failure=say.refused(str(refusal)), is_final=True)
+                return Finding(failure=say.refused(refusal.reason), is_final=True)
             desk.save(replace(desk.queue, trial=replace(trial, offered=sha)))
             return Finding(waits_for=names)
         ci = read_commit_checks(desk.remote, trial.offered)

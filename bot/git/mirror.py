@@ -16,7 +16,9 @@ _SYMLINK = "120000"
 
 
 class PushRefused(GitError):
-    pass
+    def __init__(self, output: str, reason: str) -> None:
+        super().__init__(output)
+        self.reason = reason
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Mirror:
             self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:refs/heads/{branch}")
         except GitError as error:
             if refusal := re.search(r"rejected\] .*?\((.*)\)|returned error: 403", str(error)):
-                raise PushRefused(refusal[1] or "the bot may not push; it needs write access to Contents") from error
+                raise PushRefused(str(error), refusal[1] or "the bot needs write access to Contents") from error
             raise
 
     def _authorised(self) -> Git:

@@ -57,6 +57,7 @@ class Client:
         self._root = server.rstrip("/") + API_ROOT
         self._token = token
         self._session = requests.Session()
+        self._has_answered = False
         self._one_at_a_time = threading.Lock()
 
     def claim(self, offer: Offer) -> Assignment | None:
@@ -111,10 +112,12 @@ class Client:
             raise TooLarge(_explanation(response))
         if response.status_code >= 500 or response.status_code in (408, 429):
             raise Unreachable(_explanation(response))
-        if not response.ok or (
-            response.content and not response.headers.get("Content-Type", "").startswith(_OUR_KINDS)
-        ):
+        is_ours = not response.content or response.headers.get("Content-Type", "").startswith(_OUR_KINDS)
+        if not is_ours and self._has_answered:  # a proxy's page, as while the service restarts
+            raise Unreachable(_explanation(response))
+        if not (response.ok and is_ours):
             raise Rejected(_explanation(response))
+        self._has_answered = True
         return response.content
 
 

@@ -4,7 +4,6 @@ import math
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from runners.launchers.cluster import OUT_OF_MEMORY, Alive, ClusterError, Lost, Names, Request, Standing, last_line
 from runners.launchers.orders import COMMAND, ORDERS_FILE, Claim
+from runners.workspace.folders import remove
 
 _LOG = "runner.log"
 _PATIENCE_SECONDS = 25  # well within a lease
@@ -82,7 +82,7 @@ class Slurm:
 
     def remove(self, claim: Claim) -> None:
         _run("scancel", "--quiet", f"--user={os.getuid()}", f"--name={self.names.name(claim)}")
-        shutil.rmtree(self._folder(claim), ignore_errors=True)
+        remove(self._folder(claim))
 
     def _folder(self, claim: Claim) -> Path:
         return self._shared_dir / self.names.name(claim)

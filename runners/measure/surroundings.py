@@ -35,6 +35,8 @@ def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
             # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
             descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
             stack.callback(os.close, descriptor)
+            with suppress(PermissionError):
+                os.fchmod(descriptor, 0o644)  # whatever the umask, since other users lock it too
             _wait(watch, partial(_lock_or_name_holder, descriptor, name))
         wait_until_fit(cards, watch)
         yield

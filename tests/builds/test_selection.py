@@ -73,9 +73,6 @@ def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure
     assert issue.title == "soak fails on main"
     assert f"/compare/{good}..." in issue.body
     assert "- `a`: `too slow`" in issue.body
-    scene.open("ana")
-    scene.comment("ana", "/test warm")
-    assert fleet.run() == ["wheel"]
 
     fleet.fails = {}
     scene.land({"x": "mended"})
@@ -88,6 +85,10 @@ def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure
         fleet.client.release(job, "its disk is full")
     scene.settle()
     assert len(scene.world.repository.issues) == 1
+
+    scene.open("ana")
+    scene.comment("ana", "/test warm")
+    assert fleet.run() == ["wheel"]
 
 
 def test_a_matrix_is_a_job_for_each_device(project):

@@ -29,6 +29,8 @@ from tests.contract.published import FOLDER
 from tests.support.scene import config, reporting
 from tests.support.tools import ROOT, require
 
+pytestmark = pytest.mark.long
+
 
 @cache
 def published(name):

@@ -10,6 +10,8 @@ from bot.github.pacing import Pacer
 from pacegate.playground.stage import ManualClock
 from tests.support.scene import config
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("token_of", [None, "cy"], ids=["app", "token"])
 @pytest.mark.parametrize("after_acting", [True, False], ids=["landed", "dropped"])

@@ -9,6 +9,8 @@ from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.state import Queue
 from runners.protocol import Comparison, Finding, JobResult, MetricResult
 
+pytestmark = pytest.mark.long
+
 ONE, TWO = {"one": "1"}, {"two": "2"}
 _LOSS = Comparison(finding=Finding.FAIL, base=100, change=-0.1, low=-0.11, high=-0.09, tolerance=0.02, pairs=4)
 SLOWER = JobResult(metrics=[MetricResult(name="rate", unit="images/s", better="higher", head=90, comparison=_LOSS)])

@@ -8,6 +8,8 @@ import pytest
 from bot.model.facts import GHOST
 from tests.support.scene import config
 
+pytestmark = pytest.mark.long
+
 
 def test_an_lgtm_in_the_same_second_as_a_push_is_asked_for_again(scene):
     scene.push()

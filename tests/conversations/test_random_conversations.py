@@ -12,6 +12,8 @@ import pytest
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.state import Refusal
 
+pytestmark = pytest.mark.long
+
 FILES = {"OWNERS": "approvers: [ana]", "vault/OWNERS": "options: {no_parent_owners: true}\napprovers: [cy, nobody]"}
 OWNER_OF = {"x": "ana", "vault/key": "cy"}
 PEOPLE = {"ana": "write", "bo": "write", "cy": "read", "root": "admin", "zed": "none", "nobody": "none"}

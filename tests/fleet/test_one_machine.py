@@ -25,6 +25,8 @@ from tests.support.fleet import SECRET, Fleet
 from tests.support.nvml import H100, Gpu, plug_in
 from tests.support.scene import reporting
 
+pytestmark = pytest.mark.long
+
 SAYS_ITS_CARDS = "echo cards=$CUDA_VISIBLE_DEVICES && pause"
 
 

@@ -9,6 +9,8 @@ from bot.store.builds import history
 from tests.support.scene import reporting
 from tests.support.tools import pacegate
 
+pytestmark = pytest.mark.long
+
 
 def settings(**keys):
     jobs = {"net": {"benchmark": "cat result", "tolerance": "5%"}, "unit": {"run": "false"}}

@@ -17,6 +17,8 @@ from runners.workspace.side import Side
 from tests.support.scene import config, reporting
 from tests.support.tools import pacegate, write_files
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def repo(tmp_path):

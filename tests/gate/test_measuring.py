@@ -18,6 +18,8 @@ from runners.protocol import Evidence, Samples
 from runners.workspace.hardware import Card
 from runners.workspace.process import JobProblem, Stopped, Watch
 
+pytestmark = pytest.mark.long
+
 DIARY = """
 def note(text):
     with open(os.environ["SHARED"] + "/diary", "a") as file:

@@ -5,6 +5,8 @@ import pytest
 
 from tests.merging.history import History
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "3"))))
 def test_nothing_unapproved_held_or_untested_lands_and_all_that_is_good_does(

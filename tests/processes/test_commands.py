@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.tools import ROOT, pacegate, write_files
 
+pytestmark = pytest.mark.long
+
 
 def test_check_reports_every_error_in_every_file(tmp_path):
     files = {

@@ -17,6 +17,8 @@ from pacegate.playground.world import Setup, open_world
 from tests.support.scene import OWNERS, PEOPLE, config
 from tests.support.tools import ROOT, pacegate
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def world(tmp_path):

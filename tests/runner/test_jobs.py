@@ -5,9 +5,11 @@ import shutil
 import threading
 
 import pytest
+from werkzeug import Response
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
+from runners.agent.client import Rejected, Unreachable
 from runners.agent.log import LogStream
 from runners.workspace.hardware import Card, visible_cards
 from tests.support.probes import marked, new_mark
@@ -136,3 +138,14 @@ def test_a_proxy_that_refuses_large_bodies_leaves_a_gap_in_the_log_and_no_more(m
     scene.open("ana")
 
     assert scene.check_runs == [("pacegate/job", "success")]
+
+
+def test_a_proxys_own_page_ends_a_runner_only_if_the_service_never_answered(make_scene):
+    scene = make_scene()
+    (known, offer), (new, _) = scene.remote_runner("known"), scene.remote_runner("new")
+    known.claim(offer)
+    scene.stage._application = Response("<h1>No such host</h1>", 404, mimetype="text/html")
+
+    for client, error in ((known, Unreachable), (new, Rejected)):
+        with pytest.raises(error, match="not as Pacegate does"):
+            client.claim(offer)

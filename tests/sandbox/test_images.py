@@ -18,6 +18,8 @@ from tests.support.podman import BARE, EMPTY, WITH_PYTHON
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import write_files
 
+pytestmark = pytest.mark.long
+
 MB = 2**20
 
 

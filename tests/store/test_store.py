@@ -117,7 +117,7 @@ def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
 
 def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
     remark = Remark(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
-    store.work.receive(Hint(REPOSITORY, 1, remark))
+    store.work.receive(Hint(REPOSITORY, 1, remark=remark))
     ledger = Ledger(
         heads=(Head(1, "a" * 40, "main", clock(), 1),),
         entries=(Entry("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
