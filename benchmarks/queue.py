@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import statistics
+from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,10 +47,10 @@ def builds_taken(seed: int, batch: int) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     seeds = range(parser.parse_args().seeds)
-    alone = builds_taken(0, batch=1)  # which does not depend on where the bad ones are
-    batched = [builds_taken(seed, batch=8) for seed in seeds]
+    with ProcessPoolExecutor() as pool:  # one at a time, it does not matter where the bad ones are
+        alone, *batched = pool.map(builds_taken, [0, *seeds], [1, *(8 for _ in seeds)])
     mean = statistics.mean(batched)
     print(f"One at a time: {alone} builds. In batches: {batched}; mean {mean:.1f}, or {mean / alone:.2f} as many.")
 

@@ -15,6 +15,7 @@ from pacegate.playground.world import Setup
 from tests.support.postgres import postgres_server
 from tests.support.scene import OWNERS, PEOPLE, Scene
 
+pytest.register_assert_rewrite("tests.merging.history")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 

@@ -76,10 +76,10 @@ def _unconfirmed(situation: Situation) -> list[str]:
 
 
 def _own_business(situation: Situation) -> list[str]:
-    """The jobs for which it does not lose its turn."""
-    if not _is_tried_alone(situation):
-        return []
-    return [name for name, job in situation.current_jobs.items() if job.state.is_active] + _unconfirmed(situation)
+    """The jobs for which it does not lose its place: those that the queue started, and while it has its turn, any."""
+    is_alone, runs = _is_tried_alone(situation), current_runs(situation).values()
+    active = [job.name for build, job in runs if job.state.is_active and (is_alone or build.tree)]
+    return active + (_unconfirmed(situation) if is_alone else [])
 
 
 def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> Company:
@@ -89,6 +89,7 @@ def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> 
     if (
         not (may_run(situation) and config.retest and (jobs or config.outside_checks))
         or any(each.is_strict and each.checks for each in situation.lookups.protection.rules)
+        or _own_business(situation)
         or change.proposed
         or change.owners_after
         or any(map(situation.override_of, situation.jobs))

@@ -270,16 +270,20 @@ class History:
         for _ in range(60):
             if not self._awaited():
                 break
-            self._work(100)
-            jobs = len(self.builders.taken) - len(self.running)
-            self._run_jobs(reliably=True)
-            if jobs == len(self.builders.taken):
+            if not self._get_on():
                 self._mend()
-                self._work(100)
-                self._let_time_pass(minutes=[1.1, 6, 21][min(idle_rounds, 2)])
-                idle_rounds += 1
+                if not self._get_on():
+                    self._let_time_pass(minutes=[1.1, 6, 21][min(idle_rounds, 2)])
+                    idle_rounds += 1
         self._let_time_pass(minutes=1.1)
         self._work(100)
+
+    def _get_on(self):
+        """Whether there was a job to run."""
+        self._work(100)
+        done_before = len(self.builders.taken) - len(self.running)
+        self._run_jobs(reliably=True)
+        return len(self.builders.taken) > done_before
 
     # What must hold
 

@@ -306,3 +306,13 @@ def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_not
     scene.hub.faults.races.append(Race("PUT .*/merge", interrupt))
     builders.run()
     assert (states, merged(pulls), freezes(scene)) == (["success", "pending"], [True, False], [])
+
+
+def test_a_hung_job_is_timed_out_although_the_base_moves_and_others_have_come(project):
+    scene, builders = project({"soak": {"run": "make", "level": "L2", "skip_if_only_changed": "docs/**"}}, timeout="9m")
+    first = scene.open("ana", {"a": ""})
+    second = scene.open("ana", {"b": ""})
+    scene.land({"docs/moved": ""})
+    scene.wait(minutes=10)
+    builders.run()
+    assert (says(first), second.issue.is_merged) == ("Needs /requeue (soak did not finish within 9 min).", True)
