@@ -167,3 +167,12 @@ def test_a_revoked_token_is_refused_and_its_job_freed(scene):
     with pytest.raises(Rejected, match="unknown or revoked"):
         revoked.report(job, JobResult())
     assert other.claim(other_offer).job_id == job.job_id
+
+
+def test_a_whole_commit_id_allows_it_even_in_the_second_of_its_push(scene):
+    scene.open("zed")
+    for argument, starts in ((lambda: scene.head[:7], 0), (lambda: scene.head, 1)):
+        scene.push(settle=False)
+        scene.pull.comment(scene.who("bo"), f"/ok-to-test {argument()}")
+        scene.settle()
+        assert len(scene.said("BUILD STARTED")) == starts

@@ -262,6 +262,7 @@ class History:
                 return
 
     def _calm_down(self):
+        self.seen["502s after a merge"] = sum(each.after_acting and not each.times for each in self.hub.faults.planned)
         self.hub.faults.planned.clear()
         self.hub.faults.races.clear()
         for worker in self.workers:
