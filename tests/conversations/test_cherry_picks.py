@@ -3,11 +3,15 @@
 import re
 import subprocess
 
+import pytest
+
 from pacegate.playground.github.bare import GIT_ENVIRONMENT, Edit
 from pacegate.playground.github.branches import NO_COMMIT
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
 from tests.support.scene import config
+
+pytestmark = pytest.mark.long
 
 SIGNED = "Add a\n\nSigned-off-by: ana <ana@example.test>\nCo-authored-by: Kim <kim@example.test>"
 WORKFLOW = ".github/workflows/ci.yml"

@@ -12,7 +12,9 @@ from runners.launchers.kubernetes import standing
 from tests.support.fleet import SECRET, Fleet
 from tests.support.kubernetes import NAMESPACE, PROGRAMS, RUNNER_IMAGE, Kubelet, control_plane
 from tests.support.namespaces import in_own_namespaces
-from tests.support.tools import write_files
+from tests.support.tools import ROOT, long_where, write_files
+
+pytestmark = long_where((ROOT / ".cache/kubernetes").exists())
 
 TEMPLATE = """
 kind: Pod

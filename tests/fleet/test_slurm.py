@@ -12,7 +12,9 @@ from tests.support import nvml
 from tests.support.fleet import SECRET, Fleet
 from tests.support.namespaces import in_own_namespaces
 from tests.support.slurm import PROGRAMS, slurm, slurm_cluster
-from tests.support.tools import write_files
+from tests.support.tools import long_where, write_files
+
+pytestmark = long_where(shutil.which("sbatch"))
 
 # On a clock of its own, a step of 8 images takes the first rank 1 s and the second 2 s.
 TRAINING = """

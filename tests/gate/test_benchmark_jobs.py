@@ -8,6 +8,8 @@ from runners.workspace.python import MachinePython
 from tests.support.scene import config, reporting
 from tests.support.tools import write_files
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def verdict(make_scene):

@@ -5,6 +5,8 @@ import pytest
 from runners.protocol import Conditions, JobResult, MetricResult, Operator
 from tests.support.scene import config, reporting
 
+pytestmark = pytest.mark.long
+
 OWNERS = {"OWNERS": "approvers: [ana, bo]", ".github/OWNERS": "options: {no_parent_owners: true}\napprovers: [cy]"}
 
 

@@ -48,6 +48,7 @@ def git(scene, *arguments):
     return Git(scene.hub.directory / "playground/project.git", {"safe.bareRepository": "all"})(*arguments)
 
 
+@pytest.mark.long
 def test_a_batch_is_built_once_and_each_status_shows_its_place(project, database_url):
     scene, builders = project(batch=3, priority_labels="urgent", setup={"database_url": database_url})
     pulls = line_up(scene, builders, *"abcde")
@@ -84,6 +85,7 @@ def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
     assert merged(pulls) == [True, False, True]
 
 
+@pytest.mark.long
 def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project):
     scene, builders = project({"net": {"benchmark": "bench", "level": "L2"}})
 
@@ -154,6 +156,7 @@ def test_a_hung_job_holds_up_the_rest_for_the_timeout_only(project):
 
 
 @pytest.mark.parametrize("what", ["hold", "role", "push"])
+@pytest.mark.long
 def test_what_no_webhook_told_is_found_just_before_merging(project, what):
     scene, builders = project()
     pulls = line_up(scene, builders, "a", "b")
@@ -169,6 +172,7 @@ def test_what_no_webhook_told_is_found_just_before_merging(project, what):
 
 
 @pytest.mark.parametrize(("race", "cause"), [("base", "the merge gave other files"), ("hold", "was no longer ready")])
+@pytest.mark.long
 def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, race, cause):
     scene, builders = project()
     pulls = line_up(scene, builders, "a", "b", "c")
@@ -190,6 +194,7 @@ def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, 
     assert merged(pulls) == [True, race == "base", True]
 
 
+@pytest.mark.long
 def test_with_fast_forward_a_racing_push_lands_nothing_untested(project):
     scene, builders = project(fast_forward=True)
     pulls = line_up(scene, builders, "a", "b")
@@ -200,6 +205,7 @@ def test_with_fast_forward_a_racing_push_lands_nothing_untested(project):
     assert ("e2e", builders.files_at(scene.world.repository.branches["main"])) in builders.passed
 
 
+@pytest.mark.long
 def test_a_lost_answer_merges_once_and_goes_on(project):
     scene, builders = project(method="rebase")
     pulls = line_up(scene, builders, "a", "b")
@@ -248,6 +254,7 @@ def test_labels_add_conditions_that_no_command_can_change(project):
     assert scene.pull.issue.is_merged
 
 
+@pytest.mark.long
 def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
     scene, builders = project({"e2e": {"run": "make", "level": "L2"}})
     pulls = line_up(scene, builders, "a", "b")
@@ -261,6 +268,7 @@ def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
     assert all(merged(pulls))
 
 
+@pytest.mark.long
 def test_a_real_runner_tests_the_very_tree_that_lands(project):
     scene, builders = project({"e2e": {"run": "git rev-parse HEAD^{tree}", "level": "L2"}}, method="squash")
     pulls = line_up(scene, builders, "a", "b")
@@ -280,6 +288,7 @@ def test_githubs_required_checks_hold_although_the_app_could_bypass_them(project
     assert scene.pull.issue.is_merged
 
 
+@pytest.mark.long
 def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(project):
     scene, builders = project({"extra": {"run": "make", "optional": True}}, outside_checks="ci")
     pulls = line_up(scene, builders, "a", "bad")
@@ -295,6 +304,7 @@ def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(proj
     assert scene.status == ("pending", "Needs /ok-to-test.")
 
 
+@pytest.mark.long
 def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_nothing(project):
     scene, builders = project({"unit": {"run": "make"}})
     pulls, states = line_up(scene, builders, "a", "b"), []
@@ -308,6 +318,7 @@ def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_not
     assert (states, merged(pulls), freezes(scene)) == (["success", "pending"], [True, False], [])
 
 
+@pytest.mark.long
 def test_a_hung_job_is_timed_out_although_the_base_moves_and_others_have_come(project):
     scene, builders = project({"soak": {"run": "make", "level": "L2", "skip_if_only_changed": "docs/**"}}, timeout="9m")
     first = scene.open("ana", {"a": ""})

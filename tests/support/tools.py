@@ -40,3 +40,8 @@ def write_files(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return root
+
+
+def long_where(is_present):
+    """Elsewhere it takes no time, and is skipped by name."""
+    return [pytest.mark.long] if is_present else []
