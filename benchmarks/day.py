@@ -228,10 +228,8 @@ def live_through(day: Day, events: int) -> None:
         done = due
         if into == 59:
             memory.append(day.megabytes())
-            print(
-                f"{hour + 1:2}:00 {done:6,} events, {day.backlog():4} routine passes wait, {memory[-1][0]:.0f} MB",
-                flush=True,
-            )
+            held = "{1:.0f} MB ({0:.0f} MB resident)".format(*memory[-1])
+            print(f"{hour + 1:2}:00 {done:6,} events, {day.backlog():4} routine passes wait, {held}", flush=True)
 
     merged = sum(getattr(each, "is_merged", False) for each in day.world.repository.issues.values())
     counts = day.seen | Counter({"merges": merged, "reminders": day.reminders()})

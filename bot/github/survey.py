@@ -12,7 +12,7 @@ from bot.github.errors import Unavailable
 from bot.github.merge_groups import pull_of
 from bot.github.payloads import Node
 from bot.github.pulls import head_commit, outline
-from bot.github.queries import all_nodes, ask_repository, nodes_of
+from bot.github.queries import all_nodes, ask_repository, each_node, nodes_of
 from bot.model.ci import OtherCI
 from bot.model.facts import Branch, Glance, Repository
 
@@ -30,27 +30,30 @@ class Survey:
 
 def read_survey(remote: Remote, since: datetime) -> Survey:
     """With a glance at every open pull request, and at the issues and closed ones that changed since then."""
-    pages: list[Node] = []
+    latest: Node = {}
     variables: dict[str, str | int] = {"since": since.isoformat(timespec="seconds")}
 
     def fetch(cursors: Mapping[str, str]) -> Node:
+        nonlocal latest
         try:
-            pages.append(ask_repository(remote, "Sweep", {**variables, **cursors}).data)
+            latest = ask_repository(remote, "Sweep", {**variables, **cursors}).data
         except Unavailable:
             if "size" in variables:
                 raise
             variables["size"] = _SMALL_PAGE
             return fetch(cursors)
-        return {**pages[-1], "closed": _back_to(since, pages[-1]["closed"])}
+        return {**latest, "closed": _back_to(since, latest["closed"])}
 
-    found = all_nodes(fetch, ("pullRequests", "closed", "issues", "refs"))
-    groups = {pull_of(ref["name"]): ref["target"]["oid"] for ref in found["refs"]}
-    by_number = {node["number"]: node for node in (*found["closed"], *found["pullRequests"], *found["issues"])}
-    glances = [
-        replace(_glance(node, remote.credentials.identity), merge_group=groups.get(number))
-        for number, node in by_number.items()
-    ]
-    return Survey(_as_now(remote.repository, pages[-1]), pages[-1]["isArchived"], default_branch(pages[-1]), glances)
+    groups: dict[int | None, str] = {}
+    by_number: dict[int, Glance] = {}
+    # Page by page, as the answers take many times the memory of what is kept of them.
+    for name, node in each_node(fetch, ("pullRequests", "closed", "issues", "refs")):
+        if name == "refs":
+            groups[pull_of(node["name"])] = node["target"]["oid"]
+        elif name != "closed" or node["number"] not in by_number:
+            by_number[node["number"]] = _glance(node, remote.credentials.identity)
+    glances = [replace(glance, merge_group=groups.get(number)) for number, glance in by_number.items()]
+    return Survey(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
 
 
 def _back_to(since: datetime, page: Node) -> Node:

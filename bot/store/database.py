@@ -14,7 +14,8 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError
 T = TypeVar("T")
 Upsert = Callable[[Table], sqlite.Insert | postgresql.Insert]
 
-_PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"
+# Each connection has a cache of its own, 2 MB by default, which any other's write empties.
+_PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-256"
 _POSTGRES_DEFAULTS = {"connect_timeout": "8"}  # within the ten seconds that GitHub gives a webhook
 
 

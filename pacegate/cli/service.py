@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from pacegate.allocator import share_one_heap
 from pacegate.cli.common import fail, on_stop_signal
 from pacegate.cli.preparation import prepare
 
@@ -28,6 +29,7 @@ def serve(bind: Bind = None, poll: Poll = False) -> None:
     """Run the whole service: migrate, then web and worker in one command."""
     from bot.web.server import Server
 
+    share_one_heap()
     if poll:
         os.environ["PACEGATE_POLL"] = "true"
     settings = prepare(migrates=True, needs_secret=True)
@@ -40,6 +42,7 @@ def web(
     """Take webhooks and runners' calls, and serve the pages."""
     from bot.web.server import Server
 
+    share_one_heap()
     settings = prepare(migrates=False, needs_secret=True)
     Server(settings, bind or settings.default_bind, processes=processes).run()
 
@@ -49,6 +52,7 @@ def worker() -> None:
     from bot.engine.service import Service
     from bot.engine.worker import Worker
 
+    share_one_heap()
     running, stop = Worker(Service(prepare(migrates=False))), threading.Event()
     on_stop_signal(stop.set)
     running.start()
