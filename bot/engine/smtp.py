@@ -9,9 +9,11 @@ from contextlib import suppress
 from bot.model.mail import Letter
 from bot.settings.smtp import MailSettings, Security
 
-_TIMEOUT = 60  # seconds, for each answer
-# A server may scan a letter before it answers, and would deliver each copy that we gave up on and sent again.
-_SENDING_TIMEOUT = 300
+# Seconds for each answer, as RFC 5321 asks (4.5.3.2). A server may scan a letter before it answers, and would deliver
+# each copy that we gave up on and sent again.
+_TIMEOUT = 300
+_SENDING_TIMEOUT = 600
+_FAREWELL_TIMEOUT = 60
 _ABOUT_US = (421, 530, 534, 535, 538)  # closing down, or wanting a login or TLS
 _TOO_LARGE = re.compile(r"552 |5\d\d 5\.(3\.4|2\.3) ")
 # Many servers refuse a sender only once they know the recipient. The operator can mend that, and a quota ends.
@@ -75,7 +77,7 @@ class Connection:
     def close(self) -> None:
         if self._smtp:
             with suppress(OSError):
-                _wait_at_most(self._smtp, _TIMEOUT)
+                _wait_at_most(self._smtp, _FAREWELL_TIMEOUT)
                 self._smtp.quit()
             self._smtp.close()
             self._smtp = None

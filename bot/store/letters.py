@@ -11,7 +11,7 @@ from bot.model.mail import Letter
 from bot.store.database import Database, LeaseLost, from_row
 from bot.store.tables import mail_letters, repositories
 
-LEASE = timedelta(minutes=10)  # twice the longest wait for an answer of the server
+LEASE = timedelta(minutes=20)  # twice the longest wait for an answer of the server
 
 
 @dataclass(frozen=True)

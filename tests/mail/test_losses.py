@@ -86,7 +86,7 @@ def test_two_workers_send_once_and_a_dead_ones_letter_goes_later(mail_scene, smt
     while scene.stage.worker.pass_once():
         pass
     abandoned = scene.store.letters.claim()
-    scene.wait(minutes=5)
+    scene.wait(minutes=15)
     assert smtp.take() == []
     scene.wait(minutes=5)
     assert [mail["Message-ID"] for mail in smtp.take()] == [abandoned.letter.message_id]
