@@ -74,6 +74,8 @@ class Tally:
         return Reading(tuple(metrics), failed, tuple(self._skipped), tuple(left_out), tuple(self.formats))
 
     def _name(self, written: str) -> str:
+        if not isinstance(written, str):
+            raise TypeError(f"a benchmark's name is {written!r}, not text")
         if len(written) > _NAME_LIMIT:
             raise UnreadableResult(f"the name {written[:60]!r}… is over {_NAME_LIMIT:,} characters long. Shorten it")
         if checkout := self._hints.checkout.rstrip("/"):

@@ -64,6 +64,7 @@ def test_output_with_nothing_known_is_an_empty_reading():
         (native({"name": "a", "value": True}), "line 1: value"),
         (native(*({"name": "a", "value": 1, "unit": unit} for unit in ("s", "B"))), "both 's' and 'B'"),
         (f'[{{"name": "a", "value": 1, "unit": "{"s" * 101}"}}]', "unit of a is over 100 characters"),
+        ('[{"name": null, "value": 1, "unit": "s"}]', "name is None, not text"),
         ('[{"name": "a", "value": "\\u0131nf", "unit": "s"}]', "is not a number"),
         (gzip.compress(b"hello", mtime=0)[:-6], "damaged gzip"),  # the time would be part of the test's id
     ],
