@@ -105,7 +105,7 @@ class Contender:
         before = self.cpu_seconds()
         options = ["-t1", "-c16", f"-d{seconds}s", "--latency", "-s", str(folder / "load.lua")]
         report = subprocess.check_output(["wrk", *options, self.url, "--", folder / "webhooks"], text=True)
-        found = re.search(r"99%\s+(\S+).*?(\d+) requests in.*Requests/sec:\s+(\S+)", report, re.DOTALL)
+        found = re.search(r" 99%\s+(\S+).*?(\d+) requests in.*Requests/sec:\s+(\S+)", report, re.DOTALL)
         if found is None or "Non-2xx" in report:
             raise SystemExit(f"Not every webhook was accepted:\n{report}")
         return Round(int(found[2]), float(found[3]), found[1], self.cpu_seconds() - before)
