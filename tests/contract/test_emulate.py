@@ -118,7 +118,7 @@ def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
     assert (claim.repository.full_name, claim.repository.installation_id, claim.number) == ("acme/project", 100, 1)
     eventually(lambda: [each.body for each in service.store.ledger_of(claim).inbox().remarks] == ["", "/hold"])
     service.store.work.give_back(claim)
-    assert Worker(service).pass_once()
+    eventually(Worker(service).pass_once)  # a webhook that came during the claim holds the pass back
     assert any("/graphql: Not Found" in line.get("error", "") for line in logged)
 
     assert service.github.credentials.identity == Identity("pacegate[bot]", 7)

@@ -19,6 +19,7 @@ from runners.workspace.process import JobProblem, Process, Watch
 from runners.workspace.ration import Ration
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import ROOT, write_files
+from tests.support.waiting import eventually
 
 MB = 2**20
 
@@ -135,7 +136,8 @@ def test_no_child_outlives_its_job_or_a_killed_runner(workshop):
 
 def test_a_jobs_folder_goes_even_when_a_cluster_signals_every_process(tmp_path):
     with job_folder(tmp_path) as folder:
-        (sweeper,) = (child for child in psutil.Process().children() if str(folder) in str(child.cmdline()))
+        children = psutil.Process().children()  # a new one's command line is empty for a moment
+        (sweeper,) = eventually(lambda: [child for child in children if str(folder) in str(child.cmdline())])
         sweeper.terminate()
     assert not folder.exists()
 
