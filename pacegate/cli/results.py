@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from runners.formats.metric import Hints, Metric, Reading
 
 PATTERN_METRIC = "value"
+_JSON_KEYS = ("name", "value", "unit", "better")
 
 
 def results(
@@ -43,7 +43,7 @@ def results(
     if not reading.formats:
         fail(f"{place}: no metric found, in any known format. {UNKNOWN_FORMAT_FIX}")
     if as_json:
-        typer.echo(json.dumps([asdict(metric) for metric in reading.metrics]))
+        typer.echo(json.dumps([{key: getattr(metric, key) for key in _JSON_KEYS} for metric in reading.metrics]))
     elif reading.metrics:
         typer.echo(_table(reading.metrics))
     else:

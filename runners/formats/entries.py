@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from runners.formats.metric import Case
 from runners.protocol import Better
 
 
@@ -17,6 +18,7 @@ class Sample:
     better: Better | None
     supersedes: bool = False  # a running figure, such as a loss: it replaces the samples before it
     incidental: bool = False  # with no direction it is left out, where any other sample is an error
+    case: Case | None = None
 
 
 @dataclass(frozen=True, slots=True)

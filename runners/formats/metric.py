@@ -2,8 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from runners.protocol import Better, Pattern
+
+
+@dataclass(frozen=True)
+class Case:
+    """The benchmark that gave a metric, named as its tool selects it.
+
+    pytest: the node id. Google Benchmark: what --benchmark_filter matches. asv: what --bench matches, less parameters.
+    Go: the name as printed, with its sub-benchmarks and any suffix such as -8, and without its package.
+    """
+
+    tool: Literal["pytest", "google-benchmark", "go", "asv"]
+    name: str
 
 
 @dataclass(frozen=True)
@@ -14,6 +27,7 @@ class Metric:
     value: float
     unit: str
     better: Better
+    case: Case | None = None
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,8 @@ class Tally:
                 failed.setdefault(name, f"its value is {fault}")
             elif name not in failed:
                 unit = _printable(series.first.unit)
-                metrics.append(Metric(name, _median(series.values), unit, better or self._default_direction(name)))
+                better = better or self._default_direction(name)
+                metrics.append(Metric(name, _median(series.values), unit, better, series.first.case))
         return Reading(tuple(metrics), failed, tuple(self._skipped), tuple(left_out), tuple(self.formats))
 
     def _name(self, written: str) -> str:

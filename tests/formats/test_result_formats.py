@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from runners.formats.metric import Hints, Reading, UnreadableResult
+from runners.formats.metric import Case, Hints, Reading, UnreadableResult
 from runners.formats.reading import read_file, read_output, without_repeats
 from runners.formats.table import FORMATS
 from tests.formats.result_samples import CASES, marked
@@ -25,6 +25,19 @@ def test_a_format_reads_alike_from_a_file_and_amid_output(case, tmp_path):
     }
     assert (tuple(reading.failed), reading.skipped, reading.left_out) == (case.failed, case.skipped, case.left_out)
     assert read_output(f'[1/2] build\n{{"seed": 1}}\n{case.text}\nbye\n', Hints()) == reading
+
+
+@pytest.mark.parametrize(
+    ("sample", "metric", "case"),
+    [
+        ("pytest-benchmark", "b.py::t", Case("pytest", "b.py::t")),
+        ("google benchmark", "b:cpu_time", Case("google-benchmark", "b")),
+        ("go", "a.BenchmarkX:B/op", Case("go", "BenchmarkX-8")),
+        ("hyperfine", "app -q", None),
+    ],
+)
+def test_a_metric_knows_how_its_tool_selects_it(sample, metric, case):
+    assert {each.name: each.case for each in read_output(CASES[sample].text, Hints()).metrics}[metric] == case
 
 
 def test_every_format_has_a_sample():

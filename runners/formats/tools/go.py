@@ -8,6 +8,7 @@ from dataclasses import replace
 from runners.formats.directions import direction
 from runners.formats.entries import Entries, Entry, Failed, Sample, Skipped
 from runners.formats.logs import lines_with
+from runners.formats.metric import Case
 from runners.formats.numerals import is_number, number
 
 _NAME = re.compile(r"(?<!\S)Benchmark(?![a-z])\S++")
@@ -46,7 +47,8 @@ def _found(log: str) -> Iterator[tuple[str, str, Entry]]:
             if name := _NAME.search(text):
                 running, text = name[0], text[name.end() :]
             for value, unit in _pairs(text.split()) if running else ():
-                yield package, running, Sample(unit, number(value, line.place), unit, direction(unit, unit))
+                sample = Sample(unit, number(value, line.place), unit, direction(unit, unit), case=Case("go", running))
+                yield package, running, sample
 
 
 def _pairs(words: list[str]) -> list[tuple[str, str]]:

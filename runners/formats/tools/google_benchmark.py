@@ -5,6 +5,7 @@ from typing import Any
 
 from runners.formats.directions import direction, unit_in
 from runners.formats.entries import Entries, Failed, Sample, Skipped
+from runners.formats.metric import Case
 from runners.formats.numerals import is_number, number
 
 _TIMES = ("real_time", "cpu_time")
@@ -42,8 +43,10 @@ def _measurements(rows: list[Any]) -> list[Any]:
 
 
 def _samples(name: str, row: Any) -> Entries:
+    case = Case("google-benchmark", name)
     for key in _TIMES:
-        yield Sample(f"{name}:{key}", number(row[key], name), row["time_unit"], "lower")
+        yield Sample(f"{name}:{key}", number(row[key], name), row["time_unit"], "lower", case=case)
     for key, value in row.items():
         if key not in _TIMES and key not in _BOOKKEEPING and not isinstance(value, str) and is_number(value):
-            yield Sample(f"{name}:{key}", number(value, name), unit_in(key), direction(key, ""), incidental=True)
+            unit, better = unit_in(key), direction(key, "")
+            yield Sample(f"{name}:{key}", number(value, name), unit, better, incidental=True, case=case)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from runners.formats.entries import Entries, Sample
+from runners.formats.metric import Case
 from runners.formats.numerals import number
 
 
@@ -16,4 +17,4 @@ def recognises(document: Any) -> bool:
 def entries(document: Any) -> Entries:
     for benchmark in document["benchmarks"]:
         name = benchmark["fullname"]  # `name` repeats from file to file
-        yield Sample(name, number(benchmark["stats"]["median"], name), "s", "lower")
+        yield Sample(name, number(benchmark["stats"]["median"], name), "s", "lower", case=Case("pytest", name))
