@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field
 
+from runners.metric_patterns import entry_for
+
 API_ROOT = "/api/v1/runner"
 LOG_LIMIT = 50 * 1024 * 1024
 TAIL_LENGTH = 4000  # of a failed job's log, in its result
@@ -96,6 +98,7 @@ class Limits(Message):
     better: Better | None = None
     unit: str | None = None  # of the thresholds; results are converted to it
     charted_thresholds: dict[str, float] = {}  # in a branch's build, where they decide nothing
+    gate: bool = True  # if not, the metric is shown and never judged
 
 
 class Samples(Message):
@@ -115,7 +118,7 @@ class Evidence(Message):
 
 class Benchmark(Message):
     command: str
-    metrics: dict[str, Limits] = {}
+    metrics: dict[str, Limits] = {}  # by name, or by a pattern of names
     other_metrics: Limits = Limits()
     budget_seconds: float = 300
     compares: bool = True  # if not, the head runs once
@@ -127,8 +130,12 @@ class Benchmark(Message):
     harness: tuple[str, ...] = ()
     evidence: Evidence = Evidence()
 
+    def configured(self, metric: str) -> Limits | None:
+        return entry_for(metric, self.metrics)
+
     def limits(self, metric: str) -> Limits:
-        return self.metrics.get(metric, self.other_metrics)
+        """Its `better` is a last resort, unless it comes from the metric's own entry."""
+        return self.configured(metric) or self.other_metrics
 
 
 class CoverageSpec(Message):

@@ -39,6 +39,10 @@ def _with_a_group(expression: str, info: ValidationInfo) -> str:
     return expression
 
 
+def _is_off(written: Any) -> bool:
+    return str(written).lower() in ("false", "no", "off", "0", "n", "f")
+
+
 class MetricConfig(Section):
     threshold: Annotated[dict[str, Number], BeforeValidator(_by_device)] = {}
     tolerance: Percentage | None = None
@@ -49,11 +53,14 @@ class MetricConfig(Section):
     take: Literal["last", "median"] = "last"
     skip: int = Field(default=0, ge=0)
     was: Text | None = None
+    gate: bool = True
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
         for key in given.keys() & {"take", "skip"} if "pattern" not in given else ():
             yield (key,), "this only means something beside 'pattern'"
+        for key in given.keys() & {"threshold", "tolerance"} if _is_off(given.get("gate")) else ():
+            yield (key,), "a metric with 'gate: false' is never judged, so remove one of the two"
 
 
 class BenchmarkConfig(Section):
@@ -72,7 +79,7 @@ class BenchmarkConfig(Section):
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
         metrics = given["metrics"].values() if isinstance(given.get("metrics"), dict) else ()
         has_threshold = any(isinstance(metric, dict) and metric.get("threshold") for metric in metrics)
-        if str(given.get("compare")).lower() in ("false", "no", "off", "0", "n", "f") and not has_threshold:
+        if _is_off(given.get("compare")) and not has_threshold:
             yield ("compare",), "without a comparison only thresholds can fail the job, so give a metric one"
 
     def as_benchmark(self) -> Benchmark | None:
@@ -104,4 +111,5 @@ class BenchmarkConfig(Section):
             if_base_misses=metric.if_base_misses or self.if_base_misses,
             better=metric.better,
             unit=metric.unit,
+            gate=metric.gate,
         )
