@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ from runners.workspace.checkout import Remote
 from runners.workspace.process import JobProblem
 
 WORKING_TREE = "."
+
+# Whatever the user's own say. A build's merge does not normalise line endings either.
+_SETTINGS = "core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "merge.renormalize=false"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,10 @@ class LocalRepository:
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects),
         }
         url = self._run("remote", "get-url", "origin").stdout.decode().strip() or str(self.root)
-        self.remote = Remote(url, local_objects=(objects, scratch / "objects"))
+        tags = self._git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags").split()
+        self.remote = Remote(
+            url, local_objects=(objects, scratch / "objects"), local_tags=dict(zip(tags[::2], tags[1::2], strict=True))
+        )
 
     def version(self, name: str) -> Version:
         if name != WORKING_TREE:
@@ -42,6 +49,7 @@ class LocalRepository:
             return Version(name, self._git(*lookup, problem=f"this repository has no commit '{name}'; fetch it first"))
         parent = self.version("HEAD").sha
         self._git("read-tree", parent)
+        self._git("update-index", "--assume-unchanged", "--stdin", given=b"\n".join(self._untouched_files()))
         self._git("add", "--all")
         identity = "-c", "user.name=Pacegate", "-c", "user.email=pacegate@localhost"
         sha = self._git(
@@ -67,11 +75,30 @@ class LocalRepository:
         shown = self._run("cat-file", "blob", f"{version.sha}:{CONFIG_PATH}")
         return read_config({} if shown.returncode else {CONFIG_PATH: shown.stdout})
 
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-        command = ["git", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", *arguments]
-        return subprocess.run(command, cwd=self.root, env=os.environ | self._variables, capture_output=True)
+    def _untouched_files(self) -> list[bytes]:
+        """The files whose bytes and mode are as in the index. `git add` would convert them, and so invent changes."""
+        stored = {}
+        for entry in self._run("ls-files", "--stage", "-z").stdout.split(b"\0")[:-1]:
+            details, _, name = entry.partition(b"\t")
+            mode, blob, _ = details.split()
+            if mode == _mode_of(self.root / os.fsdecode(name)) and not re.search(rb'^"|[\r\n]', name):
+                stored[name] = blob
+        found = self._run("hash-object", "--no-filters", "--stdin-paths", given=b"\n".join(stored)).stdout.split()
+        return [name for name, blob in zip(stored, found, strict=False) if blob == stored[name]]
 
-    def _git(self, *arguments: str, problem: str = "") -> str:
-        if (done := self._run(*arguments)).returncode:
+    def _run(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        environment = os.environ | self._variables
+        return subprocess.run(command, cwd=self.root, env=environment, input=given, capture_output=True)
+
+    def _git(self, *arguments: str, problem: str = "", given: bytes = b"") -> str:
+        if (done := self._run(*arguments, given=given)).returncode:
             raise JobProblem(problem or f"git failed: {done.stderr.decode(errors='replace').strip()}")
         return os.fsdecode(done.stdout).strip()
+
+
+def _mode_of(path: Path) -> bytes | None:
+    """Git's mode for a plain file, and None for anything else."""
+    if path.is_symlink() or not path.is_file():
+        return None
+    return b"100755" if path.stat().st_mode & stat.S_IXUSR else b"100644"

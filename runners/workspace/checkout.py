@@ -1,7 +1,9 @@
 """Checks out the base and the head at exact commits."""
 
+import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +14,7 @@ from runners.workspace.mirror import FETCH, FETCH_LOCALLY, Mirror
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch, ending
 
 _FETCH_ATTEMPTS = 3
+_NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,13 @@ class Remote:
     url: str
     token: str | None = None
     local_objects: tuple[Path, ...] = ()  # object folders on this machine that hold the commits already
+    local_tags: Mapping[str, str] = field(default_factory=dict)  # among those objects, by the full name of each
 
 
 class Checkouts:
     def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watch) -> None:
         self.watch = watch
-        self.url, self._objects = remote.url, remote.local_objects
+        self.url, self._objects, self._tags = remote.url, remote.local_objects, remote.local_tags
         self.base_sha, self._head_sha = base_sha, head_sha
         self.heads: tuple[str, ...] = (head_sha,)  # to merge, in this order
         self.tree: str | None = None  # that they must give
@@ -42,12 +46,10 @@ class Checkouts:
 
     def head(self, directory: Path, merge_onto: str | None) -> None:
         self._start(directory, self.base_sha if merge_onto else self._head_sha)
-        for sha in self.heads if merge_onto else ():
-            self.watch.say(f"Merging {sha} onto {merge_onto}")
-            if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", sha) != 0:
-                conflicts = _paths(directory, "diff", "--diff-filter=U")
-                where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
-                raise JobProblem(f"the change cannot be merged onto {merge_onto}{where}")
+        if merge_onto:
+            self._merge(directory, merge_onto)
+        else:
+            self._check_out(directory, self._head_sha)
         # The service merges without a checkout, and so without the merge drivers that .gitattributes may name.
         if self.tree and self.tree != git.Git(directory)("rev-parse", "HEAD^{tree}"):
             raise JobProblem(f"merging it onto {merge_onto} gives other files here than it would there; rebase it")
@@ -57,6 +59,7 @@ class Checkouts:
 
     def base(self, directory: Path) -> None:
         self._start(directory, self.base_sha)
+        self._check_out(directory, self.base_sha)
         self._finish(directory)
 
     def _start(self, directory: Path, sha: str) -> None:
@@ -72,7 +75,28 @@ class Checkouts:
             self._fetched = directory
         else:
             raise RunnerFault(f"the runner could not fetch {self.url}")
+
+    def _check_out(self, directory: Path, sha: str) -> None:
         self._git(directory, "checkout", "--quiet", "--detach", sha)
+
+    def _merge(self, directory: Path, onto: str) -> None:
+        """Merges the files as they are stored, and then writes them out as .gitattributes asks.
+
+        A file that git would convert on its way back in looks edited in a fresh checkout, and git refuses to merge it.
+        """
+        attributes = directory / ".git/info/attributes"
+        attributes.parent.mkdir(exist_ok=True)
+        attributes.write_text(_NO_CONVERSIONS)
+        self._check_out(directory, self.base_sha)
+        for sha in self.heads:
+            self.watch.say(f"Merging {sha} onto {onto}")
+            if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", sha) != 0:
+                conflicts = _paths(directory, "diff", "--diff-filter=U")
+                where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
+                raise JobProblem(f"the change cannot be merged onto {onto}{where}")
+        attributes.unlink()
+        self._git(directory, "read-tree", "--empty")  # or git would take the files to be up to date
+        self._git(directory, "reset", "--quiet", "--hard")
 
     def _fetch(self, directory: Path) -> bool:
         commits = [self.base_sha] if self._spec.side == "base" else [self.base_sha, *self.heads]
@@ -84,6 +108,8 @@ class Checkouts:
         (directory / ".git/objects/info/alternates").write_text("".join(f"{folder}\n" for folder in self._objects))
         if (cut_off := self._objects[0].with_name("shallow")).exists():
             shutil.copy(cut_off, directory / ".git/shallow")
+        creations = "".join(f"create {name} {target}\n" for name, target in self._tags.items())
+        git.Git(directory).output("update-ref", "--stdin", given=os.fsencode(creations))
 
     def _take_from_base(self, directory: Path, patterns: tuple[str, ...]) -> None:
         if paths := matching(patterns, _paths(directory, "diff", "--no-renames", self.base_sha, "HEAD")):
