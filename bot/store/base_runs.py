@@ -1,4 +1,4 @@
-"""A job runs on a base commit once, and every pull request on that commit borrows the result."""
+"""A job runs on a base commit once, and every pull request on that commit borrows the result, but not outputs."""
 
 import hashlib
 from datetime import datetime
@@ -15,7 +15,9 @@ from runners.protocol import JobResult, JobSpec
 def identity(repository: Repository, commits: Commits, spec: JobSpec, *, is_branch: bool) -> str:
     """A branch's own build has that of a base run on its commit, and so saves one."""
     code = commits.head_sha if is_branch else f"{commits.batch or commits.head_sha} onto {commits.base_sha}"
-    what = repository.id, commits.base_sha if spec.side == "base" else code, spec.model_dump_json(exclude={"side"})
+    if spec.side == "base":  # one with outputs has no twin in another pull request to wait for
+        code = f"the base of {code}" if spec.outputs else commits.base_sha
+    what = repository.id, code, spec.model_dump_json(exclude={"side"})
     return hashlib.sha256(repr(what).encode()).hexdigest()[:32]
 
 
@@ -42,9 +44,9 @@ def lend(connection: Connection, row: Row[Any]) -> list[int]:
 
 
 def _is_worth_lending(row: Row[Any]) -> bool:
-    """A failure that names no test may be the machine's, and one with outputs would block every later build."""
+    """Outputs hold the dependencies of their day, not the head's. A failure that names no test may be the machine's."""
     result = JobResult.model_validate(row.result)
-    return result.passed or bool(result.tests and result.tests.failed and not row.spec["outputs"])
+    return not row.spec["outputs"] and (result.passed or bool(result.tests and result.tests.failed))
 
 
 def _copy_of(row: Row[Any]) -> dict[str, Any]:

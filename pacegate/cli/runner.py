@@ -57,7 +57,7 @@ def runner(
     python: Python = None,
     work_dir: Annotated[Path | None, _option(None, "DIR", "Default: the temporary folder.", file_okay=False)] = None,
     cache_dir: Annotated[
-        Path | None, _option(None, "DIR", "For git mirrors and set-ups. Default: ~/.cache/pacegate.", file_okay=False)
+        Path | None, _option(None, "DIR", "For git mirrors and caches. Default: ~/.cache/pacegate.", file_okay=False)
     ] = None,
     mount: Annotated[list[Path] | None, _option(_SANDBOX, "PATH", "A path that jobs may read. Repeatable.")] = None,
     network: Annotated[Network, _option(_SANDBOX, None, "When jobs have the network.")] = Network.SETUP,

@@ -52,8 +52,7 @@ class Work:
         checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
         onto = source.base_ref if source.is_merged_onto_base else None
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
-        for_the_base = str([each.job_id for each in self._job.inputs if each.side == "base"])
-        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish, for_the_base)
+        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)
         if spec.benchmark is None:
             watch.say(f"Running: {spec.run}")
             head.run("the command", spec.run or "")

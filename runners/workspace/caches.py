@@ -1,18 +1,19 @@
 """What a job may take from the caches and leave in them. Only the base's code ever writes."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 
 from runners.workspace.folders import has_link, is_folder, remove
 from runners.workspace.process import JobProblem
-from runners.workspace.room import PARTS, Room
+from runners.workspace.room import Room
 from runners.workspace.shelf import Shelf, key
 from runners.workspace.side import Side
 
 
 class Caches:
-    def __init__(self, room: Room, url: str, branch: str, base_sha: str, inputs_key: str | None) -> None:
+    def __init__(self, room: Room, url: str, branch: str) -> None:
         machine, spec = room.machine, room.spec
         self._members = [_member(folder) for folder in spec.cache]
         self.shelf: Shelf | None = None
@@ -22,45 +23,26 @@ class Caches:
         secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
         kin = branch, spec.name, spec.cache, secrets, machine.device.name, room.identity()
         self._folders = f"{key(kin)}.folders" if spec.cache else None
-        self._setup = None
-        # Outside a sandbox each job has another path, which an environment does not survive.
-        if room.is_sandbox and spec.compares and spec.setup and not secrets and (inputs_key or not spec.needs):
-            recipe = spec.setup, spec.env, spec.workdir, spec.submodules, spec.lfs, inputs_key
-            inherited = {name: value for name, value in room.environment().items() if "VISIBLE_DEVICES" not in name}
-            self._setup = f"{key(kin, base_sha, recipe, inherited, machine.isolation.grants.mounts)}.setup"
 
     @property
     def lack_folders(self) -> bool:
         """And this job could supply them."""
         return bool(self.shelf and self._folders and self._may_write and not self.shelf.has(self._folders))
 
-    def lend_folders(self, side: Side) -> None:
-        unpacked = side.folder / "unpacked"
-        if self.shelf and self._folders and self.shelf.unpack(self._folders, unpacked):
-            side.watch.say(f"The {side.name} starts with the base branch's cache")
-            _move_what_is_missing(unpacked, side.folder)
-            remove(unpacked)
+    def lend_folders(self, sides: Sequence[Side]) -> None:
+        """Starts all the sides with the same folders, or none of them."""
+        copies = [side.folder / "unpacked" for side in sides]
+        if self.shelf and self._folders and self.shelf.unpack(self._folders, copies):
+            for side, copy in zip(sides, copies, strict=True):
+                side.watch.say(f"The {side.name} starts with the base branch's cache")
+                _move_what_is_missing(copy, side.folder)
+                remove(copy)
 
     def keep_folders(self, side: Side) -> None:
         if self.shelf and self._folders and self._may_write:
             plain = [member for member in self._members if not has_link(side.folder, member)]
             present = [str(member) for member in plain if os.path.lexists(side.folder / member)]
             self.shelf.store(self._folders, side.folder, present)
-
-    def restore_setup(self, base: Side) -> bool:
-        unpacked = base.folder / "unpacked"
-        if not (self.shelf and self._setup and self.shelf.unpack(self._setup, unpacked)):
-            return False
-        base.watch.say("The base's set-up is restored from the cache")
-        for part in PARTS:
-            remove(base.folder / part)
-            (unpacked / part).chmod(0o700)  # or it could not be moved
-            (unpacked / part).rename(base.folder / part)
-        return True
-
-    def keep_setup(self, base: Side) -> None:
-        if self.shelf and self._setup and self._may_write:
-            self.shelf.store(self._setup, base.folder, PARTS)
 
 
 def _member(folder: str) -> PurePath:

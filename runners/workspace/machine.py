@@ -26,7 +26,7 @@ class Machine:
     pass_env: tuple[str, ...] = ()
     working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
     isolation: Isolation = field(default_factory=Isolation)
-    cache_dir: Path | None = None  # for git mirrors and the base's set-up; without it, nothing is kept
+    cache_dir: Path | None = None  # for git mirrors and jobs' `cache` folders; without it, nothing is kept
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     cache_bytes: int = 50 * 2**30
 

@@ -18,8 +18,8 @@ from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
 
 _LAST = "end"  # tar does not always notice that an archive is cut short
 _DAY = 24 * 3600
-# A set-up is short-lived because the head installs today's versions of whatever the base does not pin.
-_LIFETIMES = {".setup": _DAY, ".folders": 7 * _DAY, ".git": 30 * _DAY, ".partial": _DAY}
+# Version 0.1.0 kept a base's whole set-up, and such archives are only removed.
+_LIFETIMES = {".setup": 0, ".folders": 7 * _DAY, ".git": 30 * _DAY, ".partial": _DAY}
 
 
 def key(*facts: object) -> str:
@@ -56,18 +56,26 @@ class Shelf:
             partial.unlink(missing_ok=True)
         self._tidy()
 
-    def unpack(self, name: str, folder: Path) -> bool:
-        """Into a new folder. A damaged archive is thrown away."""
-        if not self.has(name):
+    def unpack(self, name: str, folders: Sequence[Path]) -> bool:
+        """Fills each of these new folders from one version of the archive. A damaged archive is thrown away."""
+        try:
+            archive = (self._folder / name).open("rb")
+        except FileNotFoundError:
             return False
-        folder.mkdir()
-        extract = "--extract", f"--file={self._folder / name}", "--no-same-owner", "--no-same-permissions"
-        if self._tar(folder, *extract) and (folder / _LAST).exists():
-            (folder / _LAST).unlink()
-            return True
+        with archive:  # by its descriptor, since another job may replace it between two folders
+            if all(self._extract(f"/proc/{os.getpid()}/fd/{archive.fileno()}", folder) for folder in folders):
+                return True
         (self._folder / name).unlink(missing_ok=True)
-        remove(folder)
+        for folder in folders:
+            remove(folder)
         return False
+
+    def _extract(self, archive: str, folder: Path) -> bool:
+        folder.mkdir()
+        extract = "--extract", f"--file={archive}", "--no-same-owner", "--no-same-permissions"
+        if is_whole := self._tar(folder, *extract) and (folder / _LAST).exists():
+            (folder / _LAST).unlink()
+        return is_whole
 
     def _tar(self, folder: Path, *arguments: str) -> bool:
         with Process(["tar", *arguments], folder, {"PATH": os.environ.get("PATH", os.defpath)}, self._watch) as tar:

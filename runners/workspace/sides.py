@@ -1,6 +1,6 @@
 """Makes the sides that a job needs: checked out and set up."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,17 +25,17 @@ def prepare_sides(
     variables: Mapping[str, str],
     merge_onto: str | None,
     furnish: Callable[[Side], None] = lambda side: None,
-    inputs_key: str | None = None,
 ) -> tuple[Side, Side | None]:
     """The head, and the base if the job compares; or the base alone, if the job is asked of that.
 
     `merge_onto` is the base's name, if the head is to be merged. `furnish` is given each side once it is checked out,
-    before any of the job's code has run there. `inputs_key` names what it gives the base: a job that needs others
-    keeps its base's set-up only with one, and a base that is restored from that is not furnished again.
+    before any of the job's code has run there.
+
+    The base is set up afresh, right after the head, because an older set-up may have other dependencies.
     """
     room = open_room(machine, spec, root, checkouts.watch)
     branch = merge_onto or variables.get("PULL_BASE_REF", "")
-    caches = Caches(room, checkouts.url, branch, checkouts.base_sha, inputs_key)
+    caches = Caches(room, checkouts.url, branch)
     checkouts.mirror = caches.shelf.mirror if caches.shelf else None
     preparation = _Preparation(checkouts, room, caches, root, variables, furnish)
     return (preparation.base_alone(), None) if spec.side == "base" else preparation.head_and_base(merge_onto)
@@ -52,7 +52,7 @@ class _Preparation:
 
     def base_alone(self) -> Side:
         base = self._lone_base(self.root)
-        self._set_up(base)
+        self._set_up([base])
         base.after_run = lambda: self.caches.keep_folders(base)
         return base
 
@@ -62,26 +62,19 @@ class _Preparation:
         head = self._side("head", self.root, self.variables)
         self.checkouts.head(head.checkout, merge_onto)
         base = self._side("base", self.root, self.variables) if spec.compares else None
-        is_restored = base is not None and caches.restore_setup(base)
-        if base and not is_restored:
+        if base:
             self.checkouts.base(base.checkout)
         if merge_onto and spec.setup and caches.lack_folders:
             self._fill_caches()
-            is_restored = is_restored or (base is not None and caches.restore_setup(base))
 
-        self._set_up(head)
-        if merge_onto is None and spec.trusted:  # the head is the branch itself
+        self._set_up([head, base] if base else [head])
+        if merge_onto and base:
+            caches.keep_folders(base)
+        elif merge_onto is None and spec.trusted:  # the head is the branch itself, and a base is some earlier commit
             if spec.benchmark:
                 caches.keep_folders(head)
             else:
                 head.after_run = lambda: caches.keep_folders(head)
-        if base and is_restored:
-            base.make_ready()
-        elif base:
-            self._set_up(base)
-            caches.keep_setup(base)
-            if merge_onto:  # otherwise this base is some earlier commit
-                caches.keep_folders(base)
         return head, base
 
     def _fill_caches(self) -> None:
@@ -91,8 +84,7 @@ class _Preparation:
             watch.say("The base branch has no cache yet, so the base is set up first")
             try:
                 base = self._lone_base(self.root / "filling")
-                self._set_up(base)
-                self.caches.keep_setup(base)
+                self._set_up([base])
                 self.caches.keep_folders(base)
             except RunnerFault:
                 raise
@@ -109,10 +101,12 @@ class _Preparation:
     def _side(self, name: str, root: Path, variables: Mapping[str, str]) -> Side:
         return Side(name, root, self.room.machine, variables, self.room.watch, self.room)
 
-    def _set_up(self, side: Side) -> None:
-        self.furnish(side)
-        self.caches.lend_folders(side)
-        side.make_ready()
-        if setup := self.room.spec.setup:
-            side.watch.say(f"Setting up the {side.name}: {setup}")
-            side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())
+    def _set_up(self, sides: Sequence[Side]) -> None:
+        for side in sides:
+            self.furnish(side)
+        self.caches.lend_folders(sides)
+        for side in sides:
+            side.make_ready()
+            if setup := self.room.spec.setup:
+                side.watch.say(f"Setting up the {side.name}: {setup}")
+                side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())

@@ -19,7 +19,7 @@ def inputs(job):
     return [(each.side, each.job_id) for each in job.inputs]
 
 
-def test_nothing_runs_before_lint_passes_and_the_base_compiles_once_for_everyone(project, database_url):
+def test_nothing_runs_before_lint_passes_and_each_build_compiles_its_own_base(project, database_url):
     scene, fleet = project(JOBS | {"lint": {"run": "lint \0"}}, database_url)  # which PostgreSQL's JSON cannot read
     fleet.fails = {"lint": [True]}
     scene.open("ana")
@@ -33,8 +33,9 @@ def test_nothing_runs_before_lint_passes_and_the_base_compiles_once_for_everyone
     assert inputs(net) == [("head", head.job_id), ("base", base.job_id)]
 
     scene.open("bo")
-    assert fleet.run() == ["lint", "compile", "net"]
-    assert inputs(fleet.taken[-1])[1] == ("base", base.job_id)
+    assert fleet.run() == ["lint", "compile", "compile@base", "net"]
+    _, head, base, net = fleet.taken[-4:]
+    assert inputs(net) == [("head", head.job_id), ("base", base.job_id)]
 
 
 def test_outputs_are_made_again_for_another_base_or_when_they_are_old(project):
@@ -79,13 +80,13 @@ def test_no_job_waits_for_one_that_is_overridden_and_a_build_outlives_its_config
     assert [each.name for each in fleet.taken[-2].inputs] == ["compile"] * 2
 
 
-def test_a_base_job_waits_for_its_twin_and_a_job_reads_only_its_own_inputs(project):
+def test_a_job_reads_only_its_own_inputs(project):
     scene, fleet = project({"compile": {"outputs": "build"}, "net": JOBS["net"]})
     for author in ("ana", "bo"):
         scene.open(author)
     runner = fleet.client
     compiles = list(iter(lambda: runner.claim(fleet.offer), None))
-    assert sorted(job.spec.side for job in compiles) == ["base", "head", "head"]
+    assert sorted(job.spec.side for job in compiles) == ["base", "base", "head", "head"]
     for job in compiles:
         runner.send_piece(job, OUTPUTS, 0, f"from {job.job_id}".encode())
         runner.report(job, JobResult())
@@ -93,6 +94,6 @@ def test_a_base_job_waits_for_its_twin_and_a_job_reads_only_its_own_inputs(proje
 
     first, second = runner.claim(fleet.offer), runner.claim(fleet.offer)
     own, base = (each.job_id for each in second.inputs)
-    assert runner.input_piece(second, base, 0) == runner.input_piece(first, base, 0) == f"from {base}".encode()
+    assert runner.input_piece(second, base, 0) == f"from {base}".encode()
     with pytest.raises(Rejected, match="not among this job's inputs"):
         runner.input_piece(first, own, 0)

@@ -1,7 +1,7 @@
 """What a runner keeps between jobs, and who may write it."""
 
-import itertools
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,11 +9,8 @@ from dataclasses import replace
 import pytest
 
 from pacegate.playground.github.bare import Entry
-from runners.protocol import Benchmark, JobSpec
-from runners.workspace.caches import Caches
-from runners.workspace.process import Watch
-from runners.workspace.room import open_room
-from runners.workspace.side import Side
+from runners.git import Git
+from runners.protocol import Benchmark
 
 NOTE = "mkdir -p build ~/.cache; cat side | tee -a build/by >>~/.cache/by"
 READ = "cat build/by ~/.cache/by 2>/dev/null | xargs"
@@ -79,7 +76,7 @@ def test_a_stranger_gets_nothing_made_with_secrets_and_writes_nothing_unsandboxe
 
     measured = {"benchmark": Benchmark(command="cat build/by; false"), **job}
     assert "made with hunter2" in workshop.run(trusted=True, variables={"KEY": "hunter2"}, **measured).log
-    assert (len(kept(cache, "folders")), kept(cache, "setup")) == (1, [])
+    assert len(kept(cache, "folders")) == 1
     assert "hunter2" not in workshop.run(**measured).log
 
 
@@ -98,43 +95,44 @@ def test_no_link_leads_a_cache_out_of_a_side_and_a_failing_base_is_no_failure(wo
     assert os.listdir(outside) == ["token"]  # noqa: PTH208
 
 
-def test_a_benchmarks_base_is_set_up_once(workshop, cache):
-    install = (
-        "echo \"built = '$(cat side) ${PULL_PULL_SHA:+of a pull}'\" >$(echo $VIRTUAL_ENV/lib/*/site-packages)/built.py"
-    )
-    job = {"setup": install, "needs": ("compile",), "inputs_key": "1"}
-    job["benchmark"] = Benchmark(command="python -c 'from built import *; print(built)'; ls; touch used")
+@pytest.mark.parametrize(("release", "cost", "passes"), [("130", "1", True), ("50", "2", False)])
+def test_both_sides_get_a_dependencys_new_release(workshop, tmp_path, release, cost, passes):
+    (index := tmp_path / "index").mkdir()
+    workshop.grant(mounts=(index,))
+    workshop.land({"cost": "1"})
+    command = """echo 'PACEGATE_METRIC {"name": "step", "unit": "ms", "value":' $(($(<dependency) * $(<cost))) }"""
+    job = {"setup": f"cp {index}/newest dependency", "benchmark": Benchmark(command=command)}
 
-    def sets_up_the_base(**changes):
-        done = workshop.run(**job | changes)
-        # Whether tar notices a cut depends on where it falls, and so on the commits' ids and the files' order.
-        printed = sorted(line for line in done.lines if not line.startswith("tar: "))
-        assert printed == ["base ", "head of a pull", "side", "side"], done.log
-        return "Setting up the base" in done.log
-
-    assert [sets_up_the_base(advisory=True), sets_up_the_base(), sets_up_the_base()] == [True, True, False]
-    (archive,) = kept(cache, "setup")
-    os.truncate(archive, 20_000)
-    assert sets_up_the_base()
+    (index / "newest").write_text("100")
+    workshop.propose({"notes": "one"})
+    assert workshop.run(**job).result.passed
+    (index / "newest").write_text(release)
+    workshop.propose({"notes": "two", "cost": cost})
+    result = workshop.run(**job).result
+    assert (result.problem, result.passed) == (None, passes)
 
 
-def test_a_set_up_is_found_only_by_its_own_recipe_and_for_a_day(workshop, cache, tmp_path):
-    spec, watch = JobSpec(name="job", setup="make", benchmark=Benchmark(command="x")), Watch(print, 60)
-    numbers = itertools.count()
+@pytest.mark.parametrize("is_pull", [True, False])
+def test_both_sides_start_with_the_same_folders(workshop, is_pull):
+    job = {"setup": f"echo starts with $({READ}); {NOTE}", "benchmark": Benchmark(command="false"), **FOLDERS}
+    workshop.run(NOTE, side="base", **FOLDERS)
+    assert workshop.run(is_pull=is_pull, trusted=True, **job).lines == ["starts with base base"] * 2
 
-    def use(how, base_sha="a", inputs_key=None, machine=workshop.machine, **changes):
-        room = open_room(machine, spec.model_copy(update=changes), root := tmp_path / f"job{next(numbers)}", watch)
-        return how(Caches(room, "url", "main", base_sha, inputs_key), Side("base", root, machine, {}, watch, room))
 
-    use(Caches.keep_setup)
-    python = replace(workshop.machine.python, executable="/usr/bin/python3.0")
-    others = [{"base_sha": "b"}, {"inputs_key": "1"}, {"needs": ("x",)}, {"setup": "make all"}, {"env": {"A": "b"}}]
-    others.append({"machine": replace(workshop.machine, python=python)})
-    assert [use(Caches.restore_setup, **each) for each in ({}, *others)] == [True] + [False] * len(others)
+def test_an_archive_that_is_cut_short_old_or_a_former_versions_is_thrown_away(workshop, cache):
+    def fill():
+        workshop.run(f"{NOTE}; head -c 50k /dev/urandom >build/large", side="base", **FOLDERS)
+        return kept(cache, "folders")[0]
 
-    (archive,) = kept(cache, "setup")
-    os.utime(archive, (0, archive.stat().st_mtime - 25 * 3600))
-    assert (use(Caches.restore_setup), archive.exists()) == (False, False)
+    os.truncate(fill(), 20_000)
+    assert "base" not in workshop.run(READ + " || true", **FOLDERS).lines[-1]
+    assert kept(cache, "folders") == []
+
+    archive = fill()
+    archive.with_suffix(".setup").touch()
+    os.utime(archive, (0, archive.stat().st_mtime - 8 * 24 * 3600))
+    workshop.run("true")
+    assert kept(cache, "folders") + kept(cache, "setup") == []
 
 
 def test_the_oldest_goes_when_the_caches_are_full(workshop, cache):
@@ -147,3 +145,16 @@ def test_the_oldest_goes_when_the_caches_are_full(workshop, cache):
     shutil.rmtree(cache)
     cache.touch()
     assert "cannot use" in workshop.run("true").problem
+
+
+@pytest.mark.parametrize("has_mirror", [True, False])
+def test_both_sides_have_the_tags_and_the_history(workshop, cache, has_mirror):
+    workshop.machine = replace(workshop.machine, cache_dir=cache if has_mirror else None)
+    workshop.always_fetches = True
+    origin = Git(workshop.world.hub.directory / f"{workshop.world.repository.full_name}.git")
+    origin("tag", "v2.0", workshop.base)
+    workshop.land({"later": ""})
+    workshop.propose({"more": ""})
+    lines = workshop.run(setup="git describe --tags --dirty", benchmark=Benchmark(command="false")).lines
+
+    assert [re.sub(r"-g\w+$", "", line) for line in lines] == ["v2.0-3", "v2.0-1"]

@@ -31,6 +31,7 @@ class Workshop:
         self.world, self.machine, self.work_dir = world, machine, work_dir
         self.url = f"{world.hub.url}/{world.repository.full_name}.git"
         self.base = self.head = world.repository.branches["main"]
+        self.always_fetches = False
         work_dir.mkdir()
 
     def land(self, files):
@@ -48,10 +49,11 @@ class Workshop:
     def _remote(self, spec):
         """A fetch takes longer than most of these jobs, so only those that are about fetching make one."""
         objects = self.world.hub.directory / f"{self.world.repository.full_name}.git/objects"
-        return Remote(self.url, local_objects=() if self.machine.cache_dir or spec.side == "base" else (objects,))
+        fetches = self.always_fetches or self.machine.cache_dir or spec.side == "base"
+        return Remote(self.url, local_objects=() if fetches else (objects,))
 
     def run(self, run=None, *, sandboxed=True, is_pull=True, variables=(), **keys):
-        options = {name: keys.pop(name) for name in ("furnish", "inputs_key") if name in keys}
+        options = {name: keys.pop(name) for name in ("furnish",) if name in keys}
         spec, said = JobSpec(name="job", run=run, **keys), []
         watch = Watch(said.append, spec.timeout_seconds)
         isolation = self.machine.isolation if sandboxed else replace(self.machine.isolation, bubblewrap=None)
