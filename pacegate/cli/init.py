@@ -19,8 +19,8 @@ def init(
     from bot.owners.files import OWNERS
     from pacegate.policy_files import read_folder
     from pacegate.starter.files import draft, needs_owners
-    from pacegate.starter.jobs import Project
     from pacegate.starter.people import LOGIN, find_people
+    from pacegate.starter.project import Project
 
     if not (directory / ".git").exists():
         for top in (each for each in directory.resolve().parents if (each / ".git").exists()):

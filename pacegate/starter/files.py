@@ -16,8 +16,9 @@ from pacegate.prow.files import NothingToImport, read_files
 from pacegate.prow.render import config_text, note_lines
 from pacegate.prow.scope import choose, origin_of
 from pacegate.prow.table import convert
-from pacegate.starter.jobs import Job, Project, find_jobs
+from pacegate.starter.jobs import find_jobs
 from pacegate.starter.people import People
+from pacegate.starter.project import Job, Project
 
 SCHEMA_PATH = ".github/pacegate.schema.json"
 

@@ -15,6 +15,8 @@ from bot.settings.config import CONFIG_PATH, read_config
 from bot.settings.document import read_document
 from bot.settings.json_schema import config_schema
 from pacegate.cli import app
+from pacegate.starter.jobs import find_jobs
+from pacegate.starter.project import Project
 from tests.support.tools import ROOT, write_files
 
 VALIDATOR = Draft7Validator(json.loads(config_schema()))
@@ -92,6 +94,64 @@ def test_a_team_keeps_codeowners_and_gets_jobs_that_actions_does_not_run(start, 
     assert [job.if_base_misses for job in config.jobs.values() if job.benchmark] == ["warn"] * 5
     assert config.jobs["pytest"].setup == "pip install -e '.[test]' pytest pytest-benchmark"
     assert "#   run: cargo test" in text
+
+
+TEST = {"tests/test_a.py": "def test_a(): ..."}
+NAMED = "[project]\nname = 'a'\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup"),
+    [
+        ({"requirements.txt": "", "requirements-dev.txt": ""}, "-r requirements.txt -r requirements-dev.txt && pytest"),
+        (
+            {"setup.py": "", "requirements/pytest.txt": "", "requirements/dev.txt": "", "docs/requirements.txt": ""},
+            "-r requirements/pytest.txt && -e . pytest",
+        ),
+        ({"test-requirements.txt": "", "examples/a/test-requirements.txt": ""}, "-r test-requirements.txt && pytest"),
+        ({"tests/requirements.txt": ""}, "-r tests/requirements.txt && pytest"),
+        ({"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting = a\ndev = b"}, "-e '.[testing]' pytest"),
+        ({"setup.py": "setup(extras_require={'docs': ['a'], 'tests': ['b']})"}, "-e '.[tests]' pytest"),
+        (
+            {"pyproject.toml": NAMED + "optional-dependencies.dev = []\n[dependency-groups]\ntest = []\ndev = []"},
+            "'pip>=25.1' && --group test && -e . pytest",
+        ),
+        (
+            {"pyproject.toml": "[build-system]\n[tool.poetry.group.dev.dependencies]\nfaker = '^30'"},
+            "-e . pytest faker",
+        ),
+        ({"pyproject.toml": "project = 3\ndependency-groups = ["}, "pytest"),
+    ],
+)
+def test_a_projects_test_requirements_are_installed(tmp_path, files, setup):
+    (job,) = find_jobs(Project(write_files(tmp_path, TEST | files), list(TEST | files)))
+    assert job.setup == " && ".join(f"pip install {words}" for words in setup.split(" && "))
+
+
+def test_asv_runs_in_the_jobs_python_with_what_its_matrix_lists(start):
+    settings = """{ // comments are allowed
+        "project_url": "https://example.test", "matrix": {"req": {"rich": [""], "pip+six": "1.0", "numba": [null]}},
+    }"""
+    files = {"perf/asv.conf.json": settings, "setup.py": "", "requirements/benchmarks.txt": ""}
+    job = start(files, ANA)[0].jobs["asv"]
+
+    installs = "pip install -r requirements/benchmarks.txt && pip install -e . asv rich six"
+    assert job.setup == f"{installs} && asv machine --yes --machine pacegate"
+    assert job.benchmark.endswith("asv run -E existing --machine pacegate --show-stderr --config perf/asv.conf.json")
+
+
+def test_pytest_codspeed_is_told_from_pytest_benchmark(start):
+    files = {
+        "requirements/test.txt": "pytest-codspeed==5",
+        "pytest.ini": "[pytest]\naddopts = --cov",
+        "bench/test_speed.py": "def test_sort(\n    benchmark: BenchmarkFixture,\n): ...",
+        "bench/test_marked.py": "@pytest.mark.benchmark\ndef test_add(): ...",
+    }
+    jobs = start(TEST | files, ANA)[0].jobs
+
+    assert list(jobs) == ["pytest", "pytest-codspeed"]
+    assert "--benchmark-skip" not in jobs["pytest"].run
+    assert re.fullmatch(r"python -m pytest --codspeed .*walltime.* --no-cov bench", jobs["pytest-codspeed"].benchmark)
 
 
 def test_prows_files_are_imported_in_shadow_mode_and_unknown_logins_are_said(start):
