@@ -1,11 +1,12 @@
 """What a job may take from the caches and leave in them. Only the base's code ever writes."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from runners.workspace.folders import has_link, is_folder, remove
+from runners.workspace.folders import has_link, is_folder, remove, walk
 from runners.workspace.process import JobProblem
 from runners.workspace.room import Room
 from runners.workspace.shelf import Shelf, key
@@ -35,6 +36,7 @@ class Caches:
         if self.shelf and self._folders and self.shelf.unpack(self._folders, copies):
             for side, copy in zip(sides, copies, strict=True):
                 side.watch.say(f"The {side.name} starts with the base branch's cache")
+                _touch_files(side.checkout)
                 _move_what_is_missing(copy, side.folder)
                 remove(copy)
 
@@ -51,6 +53,13 @@ def _member(folder: str) -> PurePath:
     if PurePath(below).is_absolute() or ".." in PurePath(below).parts:
         raise JobProblem(f"its cache, {folder}, is neither below the checkout nor below ~/")
     return PurePath(part, below)
+
+
+def _touch_files(checkout: Path) -> None:
+    """The cache may have been built since the checkout was made, and make would take the base's build as up to date."""
+    now = time.time()
+    for entry in walk(checkout):
+        os.utime(entry, (now, now), follow_symlinks=False)
 
 
 def _move_what_is_missing(source: Path, target: Path) -> None:

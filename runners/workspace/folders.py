@@ -13,6 +13,7 @@ from tempfile import mkdtemp
 import psutil
 
 _REMOVE = "rm -rf -- {0} 2>/dev/null || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"  # neither follows a link in it
+_READ_LIMIT = 16 * 2**20
 
 
 @contextmanager
@@ -43,6 +44,27 @@ def is_folder(path: Path) -> bool:
     """And no link to one."""
     with suppress(OSError):
         return stat.S_ISDIR(path.lstat().st_mode)
+    return False
+
+
+def read_plain(folder: Path, relative: PurePath) -> bytes | None:
+    """The start of a plain file that is behind no link, or None if there is none."""
+    with suppress(OSError):
+        if not has_link(folder, relative) and (folder / relative).is_file():
+            with (folder / relative).open("rb") as file:
+                return file.read(_READ_LIMIT)
+    return None
+
+
+def write_plain(folder: Path, relative: PurePath, content: bytes, mode: int = 0o644) -> bool:
+    """Puts a new file in the place of whatever has its name. False if a link or a locked folder is in the way."""
+    with suppress(OSError):
+        if not has_link(folder, relative.parent):
+            (folder / relative).unlink(missing_ok=True)
+            with (folder / relative).open("xb") as file:
+                file.write(content)
+                os.fchmod(file.fileno(), mode)
+            return True
     return False
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import site
 import sys
 from importlib import machinery
@@ -29,6 +30,8 @@ def apply(folders: list[str], pacegate_folder: str, moved: dict[str, str]) -> No
     sys.path_importer_cache[pacegate_folder] = _WithoutPacegate(pacegate_folder, extensions, sources)
     for folder in folders:
         site.addsitedir(folder)
+    if harness := os.environ.get("PACEGATE_HARNESS_PACKAGES"):  # of an asv that is installed in another Python
+        site.addsitedir(harness)
     for old, new in moved.items():
         _redirect(old, new, spared=(*folders, pacegate_folder + "/runners/kit", sys.base_prefix, sys.prefix))
 

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import re
 import shlex
+import shutil
 import site
+import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+_ASV_SHIM = """#!/bin/sh
+case "$*" in *existing* | *same*) PACEGATE_HARNESS_PACKAGES={packages} exec {python} -m asv "$@";; esac
+exec {script} "$@"
+"""
 
 
 def describe() -> dict[str, Any]:
@@ -38,6 +47,7 @@ def make(directory: Path, layer: str, order: dict[str, Any]) -> None:
     for folder in python["script_folders"]:
         for script in Path(folder).glob("*"):
             _adopt(script, directory / "bin")
+    _adopt_asv(directory / "bin")
 
 
 def _has(module: str) -> bool:
@@ -57,6 +67,27 @@ def _adopt(script: Path, bin_folder: Path) -> None:
     if b"python" in opening[0] or opening[1].startswith(b"'''exec'"):  # pip's form for a long interpreter path
         shim.write_text(f'#!/bin/sh\nexec {shlex.quote(str(bin_folder / "python"))} {shlex.quote(str(script))} "$@"\n')
         shim.chmod(0o755)
+
+
+def _adopt_asv(bin_folder: Path) -> None:
+    """An asv that has a Python of its own, as from pipx, would take that one for the `existing` environment."""
+    shim, script = bin_folder / "asv", shutil.which("asv")
+    if script and not shim.exists() and (packages := _packages_of_asv(Path(script).resolve())):
+        words = {"packages": packages, "python": str(bin_folder / "python"), "script": script}
+        shim.write_text(_ASV_SHIM.format(**{name: shlex.quote(word) for name, word in words.items()}))
+        shim.chmod(0o755)
+
+
+def _packages_of_asv(script: Path) -> str | None:
+    """Asks the Python on the script's first line, or else the one beside it, as pyenv has it."""
+    question = "import importlib.util as u; print(u.find_spec('asv').submodule_search_locations[0])"
+    with suppress(OSError, subprocess.CalledProcessError):
+        with script.open(errors="replace") as file:
+            named = re.match(r"#! *(/\S*python[^/\s]*)", file.readline(512))
+        python = named[1] if named else str(script.with_name("python3"))
+        answer = subprocess.run([python, "-c", question], capture_output=True, text=True, check=True)
+        return str(Path(answer.stdout.strip()).parent)
+    return None
 
 
 if __name__ == "__main__":

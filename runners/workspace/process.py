@@ -102,6 +102,8 @@ class Process:
         self._watch = watch
         self.family = Family()
         self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
+        # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
+        self.review: Callable[[bool], None] = lambda has_succeeded: None
         self._kept = bytearray() if keep else None
         self._status = 0
         self._size = 0
@@ -130,9 +132,12 @@ class Process:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        has_succeeded = bool(select.select([self._exit], [], [], 0)[0]) and self._status == 0
         self._end()
         self.await_output()
         os.close(self._exit)
+        if error is None:
+            self.review(has_succeeded)
 
     def wait(self) -> int:
         while not self.has_ended(within=0.1):

@@ -15,6 +15,7 @@ from runners.protocol import JobSpec
 from runners.workspace import bubblewrap
 from runners.workspace.contained import Contained, Launch, new_keeper, usable
 from runners.workspace.engine import client_environment, engine_of
+from runners.workspace.folders import has_link
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
 from runners.workspace.python import KIT, layering
@@ -74,6 +75,10 @@ class Room:
         """Where the job sees a part of its side's folder."""
         return part
 
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        """Where the runner can read what the side in `folder` sees at a path. None if it cannot, or must not."""
+        return seen
+
     def environment(self) -> dict[str, str]:
         return self.machine.environment()
 
@@ -118,6 +123,13 @@ class _Sandbox(Room, ABC):
     def place(self, part: Path) -> Path:
         return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
 
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        for mount in sorted([*self._mounts, *self._own_mounts(folder)], key=lambda each: each.target, reverse=True):
+            if seen.is_relative_to(mount.target):
+                below = seen.relative_to(mount.target)
+                return None if ".." in below.parts or has_link(mount.source, below) else mount.source / below
+        return None
+
     def environment(self) -> dict[str, str]:
         return usable(super().environment()) | {"USER": _USER}
 
@@ -130,13 +142,10 @@ class _Sandbox(Room, ABC):
 
     def start(self, folder: Path, command: Command) -> Process:
         make_mount_points(self._in_scratch, folder / "tmp")
-        # Part by part, so that the job cannot put a link in the place of one.
-        own = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
-        own.append(Mount(folder / "tmp", SCRATCHES[1], is_writable=True))
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
         network = self.machine.isolation.grants.network
         view = View(
-            [*self._mounts, *own, *sockets.values()],
+            [*self._mounts, *self._own_mounts(folder), *sockets.values()],
             has_network=network == "always" or (network == "setup" and command.is_setup),
             shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
             cards=self.machine.cards,
@@ -144,6 +153,11 @@ class _Sandbox(Room, ABC):
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
         launch = self._launch(view, new_keeper())
         return Contained(launch, command.arguments, command.directory, environment, self.watch, keep=command.keep)
+
+    def _own_mounts(self, folder: Path) -> list[Mount]:
+        """Part by part, so that the job cannot put a link in the place of one."""
+        parts = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
+        return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
 
     @abstractmethod
     def _launch(self, view: View, keeper: Sequence[str]) -> Launch: ...

@@ -6,8 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from runners.protocol import BASE_ALONE, JobSpec
+from runners.workspace.imports import Imports
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, Watch, ending
+from runners.workspace.project import find_project
 from runners.workspace.ration import Ration
 from runners.workspace.room import PARTS, Command, Room, open_room
 
@@ -38,12 +40,27 @@ class Side:
         self.inside = self._room.place(self.checkout)  # the checkout, as the job sees it
         self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
         self._variables = variables
+        self._imports: Imports | None = None
         for part in PARTS:
             (self.folder / part).mkdir(parents=True)
 
     def start(self, command: str, *, keep: bool = False, sockets: Mapping[str, Path] | None = None) -> Process:
-        shell = self._room.shell(command)
-        return self._start(Command(shell, self._workdir, self._environment(), keep=keep, sockets=sockets or {}))
+        """`keep` is for a benchmark. Leaving its process's block raises if it loaded another copy of the project."""
+        workdir, environment, imports = self._workdir, self._environment(), self._imports if keep else None
+        if imports:
+            imports.watch()
+            environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
+        process = self._start(
+            Command(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {})
+        )
+        if imports:
+            process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
+        return process
+
+    def note_project(self) -> None:
+        """Learns what a benchmark has to load from the checkout. It must come before the first command."""
+        project = find_project(self.checkout, self._room.spec.workdir)
+        self._imports = Imports(project, self._room, self.folder) if project else None
 
     def run(self, what: str, command: str) -> None:
         """`what` names the command in a failure."""

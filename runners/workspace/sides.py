@@ -103,6 +103,8 @@ class _Preparation:
 
     def _set_up(self, sides: Sequence[Side]) -> None:
         for side in sides:
+            if self.room.spec.benchmark:
+                side.note_project()
             self.furnish(side)
         self.caches.lend_folders(sides)
         for side in sides:

@@ -119,6 +119,11 @@ def test_both_sides_start_with_the_same_folders(workshop, is_pull):
     assert workshop.run(is_pull=is_pull, trusted=True, **job).lines == ["starts with base base"] * 2
 
 
+def test_the_bases_build_in_the_cache_is_never_newer_than_the_heads_sources(workshop):
+    build = "mkdir -p build; [ build/side -nt side ] || cp side build/side"
+    assert workshop.run("cat build/side", setup=build, cache=("build",)).lines == ["head"]
+
+
 def test_an_archive_that_is_cut_short_old_or_a_former_versions_is_thrown_away(workshop, cache):
     def fill():
         workshop.run(f"{NOTE}; head -c 50k /dev/urandom >build/large", side="base", **FOLDERS)
