@@ -4,7 +4,13 @@ for _ in pacegate_bench.steps(work=128, unit="images"):
     train_step()
 """
 
+import os
+
+from pacegate_bench import channel, jax_queues
 from pacegate_bench.reporting import report
 from pacegate_bench.timing import steps
 
 __all__ = ["report", "steps"]
+
+if channel.ADDRESS_VARIABLE in os.environ:  # the other side's process may need room on the same GPU
+    jax_queues.allocate_on_demand()

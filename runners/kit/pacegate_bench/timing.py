@@ -16,6 +16,7 @@ from typing import Any
 from pacegate_bench import rally
 from pacegate_bench.channel import Channel
 from pacegate_bench.cores import Seat
+from pacegate_bench.jax_queues import JaxQueues
 from pacegate_bench.reporting import report
 
 DEFAULT_NAME = "throughput"
@@ -43,7 +44,7 @@ def steps(
 ) -> Iterator[Step]:
     """Yields steps, then reports total work over total time, the warm-up left out.
 
-    `work` is how many `unit` one step does. `sync` waits for an asynchronous device; torch's CUDA needs none.
+    `work` is how many `unit` one step does. `sync` replaces the wait for queued work, which covers JAX and CUDA.
     Alone, the loop runs for `seconds`; a runner chooses for itself; `count` fixes the number of timed steps for both.
     `workers` is how many prepare data in the background; by default the process's other threads and its children.
     Under torchrun, every rank runs the loop, and the first reports the work of all over the time of the slowest.
@@ -64,6 +65,7 @@ def steps(
         yield from loop.timed(count, seconds)
     else:
         with channel:
+            loop.finish_preparing()
             profiles = channel.exchange({"name": name, "count": count})["profile"]
             yield from loop.warm_up(warmup)
             busy = _background_workers() if workers is None else workers
@@ -123,12 +125,22 @@ def _origin(thread: threading.Thread) -> str:
     return str(getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__))
 
 
+def _find_cuda() -> Any:
+    try:
+        from pacegate_bench.cuda_queues import CudaQueues
+    except ImportError:  # a Python built without ctypes
+        return None
+    return CudaQueues.find()
+
+
 class _Loop:
     def __init__(self, work: float, sync: Callable[[], object] | None) -> None:
         self.work = self.seconds = 0.0
         self._step_work = work
         self._own_sync = sync
         self._step = Step(-1, work)
+        self._jax: JaxQueues | None = None
+        self._cuda: Any = None
         self.probes: Any = None
         if "torch" in sys.modules:
             from pacegate_bench.torch import probes
@@ -137,7 +149,13 @@ class _Loop:
 
     @property
     def is_asynchronous(self) -> bool:
-        return self._own_sync is not None or bool(self.probes and self.probes.uses_cuda())
+        is_queued = any(queues and queues.are_in_use() for queues in (self._jax, self._cuda))
+        return self._own_sync is not None or is_queued or bool(self.probes and self.probes.uses_cuda())
+
+    def finish_preparing(self) -> None:
+        """Waits for what was queued before the loop. The script's own `sync` may need a step to have run."""
+        if not self._own_sync:
+            self._wait_for_queues()
 
     def warm_up(self, count: int) -> Iterator[Step]:
         if count:
@@ -163,7 +181,15 @@ class _Loop:
         self.work += done
 
     def _sync(self) -> None:
-        if self._own_sync:
-            self._own_sync()
-        elif self.probes:
+        (self._own_sync or self._wait_for_queues)()
+
+    def _wait_for_queues(self) -> None:
+        self._jax = self._jax or JaxQueues.find()
+        if not self.seconds:  # the first steps may load the driver; looking in every turn would slow short turns
+            self._cuda = self._cuda or _find_cuda()
+        if self._jax:  # first, because it may hold work that it has yet to give to CUDA
+            self._jax.wait()
+        if self.probes:
             self.probes.sync()
+        if self._cuda:
+            self._cuda.wait()
