@@ -16,6 +16,7 @@ def demo(
         bool, typer.Option("--serve", help="Stay up afterwards, for you to take part in a browser.")
     ] = False,
     skip_story: Annotated[bool, typer.Option("--skip-story", help="Go straight to the browser.")] = False,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Use the CPU even where there is a GPU.")] = False,
 ) -> None:
     """Play a pull request from opened to merged: the real service and a real runner, against a stand-in GitHub."""
     if importlib.util.find_spec("torch") is None:
@@ -25,12 +26,13 @@ def demo(
 
     from pacegate.playground.demo import StoryBroke, play
     from pacegate.playground.processes import ChildFailed
+    from runners.workspace.process import JobProblem
 
     unwind_on_stop_signal()
     console = Console(highlight=False)
     console.width = min(console.width, 110) if console.is_terminal else 110
     try:
         with TemporaryDirectory(prefix="pacegate-demo-") as folder:
-            play(console, Path(folder), serves=serve or skip_story, tells=not skip_story)
-    except (StoryBroke, ChildFailed, subprocess.CalledProcessError) as error:
+            play(console, Path(folder), serves=serve or skip_story, tells=not skip_story, tries_gpu=not cpu)
+    except (StoryBroke, ChildFailed, JobProblem, subprocess.CalledProcessError) as error:
         fail(error, status=1)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,6 +11,7 @@ from rich.console import Console
 
 from bot.model.clock import system_clock
 from pacegate.playground import sample_project
+from pacegate.playground.demo_device import choose_device
 from pacegate.playground.front import Front
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.processes import Child, runner_process, service_process
@@ -28,17 +30,19 @@ class StoryBroke(Exception):
     pass
 
 
-def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = True) -> None:
+def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = True, tries_gpu: bool = True) -> None:
     started = time.monotonic()
     console.print("Measuring how fast this machine trains the sample network…")
-    rate = sample_project.measure_rate()
+    isolation = Isolation.find(Grants(), NO_ENGINE)
+    choice = choose_device(isolation, folder, partial(console.print, markup=False), tries_gpu=tries_gpu)
     # A busy machine can run four times slower from one minute to the next, and the slow commit halves that.
-    threshold = float(f"{rate / 10:.2g}")
-    console.print(f"{figure(rate)} images/s. The project's threshold is set well under that, at {figure(threshold)}.")
+    threshold = float(f"{choice.rate / 10:.2g}")
+    console.print(f"{figure(choice.rate)} images/s on {choice.device}.", markup=False)
+    console.print(f"The project's threshold is set well under that, at {figure(threshold)}.")
     setup = Setup(
         people={"ana": "admin", "bo": "write", "zed": "none"},
         labels=("Feature request", "kind/bug"),
-        files=sample_project.files(threshold, with_history=serves),
+        files=sample_project.files(threshold, choice.device.kind, with_history=serves),
         name="tinynet",
     )
     console.print("Starting a stand-in GitHub, the service and a runner…")
@@ -47,7 +51,8 @@ def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = 
         front = Front(world, _PARTS, sample_project.visitors_commits(), is_open=False)
         world.site.register_blueprint(front.blueprint())
         service, front.pages_url = stack.enter_context(service_process(world, folder))
-        runner = stack.enter_context(runner_process(world, front.pages_url, folder, options=_sandbox_options(console)))
+        options, gpus = _sandbox_options(console, isolation), [card.uuid for card in choice.cards]
+        runner = stack.enter_context(runner_process(world, front.pages_url, folder, options=options, gpus=gpus))
         if tells:
             if serves:
                 console.print(f"Watch it in a browser at {world.hub.url}", soft_wrap=True)
@@ -72,8 +77,7 @@ def _stay_up(console: Console, front: Front, children: Sequence[Child]) -> NoRet
         time.sleep(0.1)
 
 
-def _sandbox_options(console: Console) -> list[str]:
-    isolation = Isolation.find(Grants(), NO_ENGINE)
+def _sandbox_options(console: Console, isolation: Isolation) -> list[str]:
     if isolation.bubblewrap:
         console.print("Jobs run in a bubblewrap sandbox.")
         return []

@@ -93,14 +93,19 @@ def service_process(
 
 @contextmanager
 def runner_process(
-    world: World, url: str, folder: Path, name: str = "runner", options: Sequence[str] = ()
+    world: World, url: str, folder: Path, name: str = "runner", options: Sequence[str] = (), gpus: Sequence[str] = ()
 ) -> Iterator[Child]:
+    """A runner that offers the GPUs with these UUIDs, or else the CPU."""
     environment = environment_for(world)
     token = subprocess.run(
         [*PACEGATE, "token", "create", name], env=environment, capture_output=True, text=True, check=True
     )
     environment = {key: value for key, value in environment.items() if not key.startswith("PACEGATE_")}
-    arguments = ["runner", f"--server={url}", f"--name={name}", "--cpu", f"--python={sys.executable}"]
+    if lock_folder := os.environ.get("PACEGATE_LOCK_DIR"):  # or it would not wait for the machine's other benchmarks
+        environment["PACEGATE_LOCK_DIR"] = lock_folder
+    if gpus:
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+    arguments = ["runner", f"--server={url}", f"--name={name}", *["--cpu"] * (not gpus), f"--python={sys.executable}"]
     arguments += [f"--work-dir={folder}", f"--cache-dir={folder / f'{name}-cache'}", "--containers=none"]
     arguments += ["--drain-timeout=0", *options]
     with child_process(name, arguments, environment | {"PACEGATE_RUNNER_TOKEN": token.stdout.strip()}, folder) as child:

@@ -1,50 +1,44 @@
 """The small torch project of the demo, and the two commits of its pull request."""
 
 import itertools
-import os
-import shlex
-import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from bot.settings.config import CONFIG_PATH
 from pacegate.playground.github.bare import Edit
-from runners.formats import native
-from runners.workspace.python import KIT
 
 _FOLDER = Path(__file__).with_name("sample")
 _MODEL = "tinynet/model.py"
-_BENCHMARK = (
-    "-m pacegate_bench.torch train --model tinynet.model:TinyNet --device cpu --threads 1 "
+# It runs on the runner's device. The slow commit doubles both the arithmetic and the kernel launches, so it shows on
+# a CPU and on a GPU, which a network this small cannot keep busy.
+BENCHMARK = (
+    "python -m pacegate_bench.torch train --model tinynet.model:TinyNet --threads 1 "
     "--batch 4 --image-size 16 --seconds 1"
 )
+# The tolerance is the whole job's, since a GPU reports its peak memory too.
 _CONFIG = """\
 jobs:
   unit:
     run: python -m unittest
   training:
-    benchmark: python {benchmark}
+    benchmark: {benchmark}
+    tolerance: 25%
     metrics:
       throughput:
-        threshold: {{cpu: {threshold:g}}}
-        tolerance: 25%
+        threshold: {{{device}: {threshold:g}}}
 merge: {{method: squash}}
 """
 
 
-def measure_rate() -> float:
-    """Images a second on this machine, just now."""
-    command = [sys.executable, "-B", *shlex.split(_BENCHMARK)]
-    output = subprocess.check_output(command, cwd=_FOLDER, env={**os.environ, "PYTHONPATH": str(KIT)}, text=True)
-    return native.read(output)[0].value
+def sources() -> dict[str, str]:
+    return {name: (_FOLDER / name).read_text() for name in ("OWNERS", "test_model.py", _MODEL)}
 
 
-def files(threshold: float, *, with_history: bool = False) -> dict[str, str]:
-    found = {name: (_FOLDER / name).read_text() for name in ("OWNERS", "test_model.py", _MODEL)}
-    config = _CONFIG.format(benchmark=_BENCHMARK, threshold=threshold) + "history: {when: merge}\n" * with_history
-    return found | {CONFIG_PATH: config}
+def files(threshold: float, device: str = "cpu", *, with_history: bool = False) -> dict[str, str]:
+    """The sources, and a config with a threshold for `device`, which is `cpu` or `gpu`."""
+    config = _CONFIG.format(benchmark=BENCHMARK, device=device, threshold=threshold)
+    return sources() | {CONFIG_PATH: config + "history: {when: merge}\n" * with_history}
 
 
 def _with_forward(body: str, message: str) -> Edit:

@@ -1,0 +1,63 @@
+"""Chooses the demo's device: a GPU on which the sample project trains as a job would, or else the CPU."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pacegate.playground import sample_project
+from runners.formats import native
+from runners.protocol import Device
+from runners.workspace.hardware import Card, device_of, find_cards
+from runners.workspace.health import others_on, sickness
+from runners.workspace.isolation import Isolation
+from runners.workspace.machine import Machine
+from runners.workspace.process import JobProblem, Watch, ending
+from runners.workspace.python import MachinePython
+from runners.workspace.side import Side
+
+_TRIAL_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Choice:
+    cards: tuple[Card, ...]  # one, or none for the CPU
+    rate: float  # images a second
+
+    @property
+    def device(self) -> Device:
+        return device_of(self.cards)
+
+
+def choose_device(isolation: Isolation, folder: Path, say: Callable[[str], None], *, tries_gpu: bool) -> Choice:
+    """Says why, if there is a GPU that it cannot use."""
+    try:
+        if tries_gpu and (cards := _idle_card()):
+            return _trial(cards, isolation, folder)
+    except JobProblem as problem:
+        say(f"The demo uses the CPU instead of a GPU: {problem}")
+    return _trial((), isolation, folder)
+
+
+def _idle_card() -> tuple[Card, ...]:
+    """The gate would wait for one that is unsound or busy."""
+    faults = {card: sickness(card) or (others_on(card) and "is computing for someone else") for card in find_cards()}
+    if faults and all(faults.values()):
+        raise JobProblem("; ".join(f"{card.name} {fault}" for card, fault in faults.items()))
+    return tuple(card for card, fault in faults.items() if not fault)[:1]
+
+
+def _trial(cards: tuple[Card, ...], isolation: Isolation, folder: Path) -> Choice:
+    machine = Machine(MachinePython.find(sys.executable), cards, isolation=isolation)
+    with TemporaryDirectory(dir=folder) as root:
+        side = Side("head", Path(root), machine, {}, Watch(lambda text: None, _TRIAL_SECONDS))
+        for name, text in sample_project.sources().items():
+            (side.checkout / name).parent.mkdir(exist_ok=True)
+            (side.checkout / name).write_text(text)
+        with side.start(sample_project.BENCHMARK, keep=True) as process:
+            status = process.wait()
+    if status:
+        last_line = process.output.strip().rpartition("\n")[2]
+        raise JobProblem(f"the sample's benchmark {ending(status)} on {machine.device}: {last_line}")
+    return Choice(cards, native.read(process.output)[0].value)
