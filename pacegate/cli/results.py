@@ -18,7 +18,7 @@ def results(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", allow_dash=True, help="A result file, a log, a criterion folder, or - for standard input."
+            metavar="FILE", allow_dash=True, help="A result file or folder, a log, or - for standard input."
         ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of {name, value, unit, better}.")] = False,
@@ -32,14 +32,17 @@ def results(
 ) -> None:
     """Show what Pacegate reads in a result file. Exits 2 if it cannot be read."""
     from pacegate.cli.common import explained, fail
+    from runners.formats.advice import UNKNOWN_FORMAT_FIX, why_no_metric
     from runners.formats.metric import UnreadableResult
-    from runners.formats.reading import UNKNOWN_FORMAT_FIX, read_file, read_stream
+    from runners.formats.reading import read_file, read_stream
 
     hints = _hints(better, pattern, unit)
     is_piped = str(file) == "-"
     place = "standard input" if is_piped else str(file)
     with explained(UnreadableResult):
         reading = read_stream(sys.stdin.buffer, place, hints) if is_piped else read_file(file, hints)
+    if cause := why_no_metric(reading):
+        fail(f"{place}: {cause}")
     if not reading.formats:
         fail(f"{place}: no metric found, in any known format. {UNKNOWN_FORMAT_FIX}")
     if as_json:
@@ -65,7 +68,7 @@ def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
             raise typer.BadParameter("it is the unit of a pattern's number, so give --pattern too", param_hint="--unit")
         return Hints(default_better=direction)
     return Hints(
-        better={PATTERN_METRIC: direction} if direction else {},
+        better={PATTERN_METRIC: direction}.get,
         default_better=direction,
         patterns=(Pattern(name=PATTERN_METRIC, expression=expression, unit=unit),),
     )

@@ -1,6 +1,6 @@
 """What a format's reader yields, before repeats are collapsed and hints applied."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ from runners.protocol import Better
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One number as the tool reported it. Samples of one name become their median."""
+    """One number as the tool reported it. Samples of one name and origin become their median."""
 
     name: str
     value: float
@@ -19,6 +19,8 @@ class Sample:
     supersedes: bool = False  # a running figure, such as a loss: it replaces the samples before it
     incidental: bool = False  # with no direction it is left out, where any other sample is an error
     case: Case | None = None
+    aside: bool = False  # not the result, so it is left out unless the config gives it a direction
+    origin: Hashable = None  # tells different things of one name apart; all but the first get a number, as in `a (2)`
 
 
 @dataclass(frozen=True, slots=True)

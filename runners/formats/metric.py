@@ -1,7 +1,8 @@
 """What a reader is told, and what it finds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from runners.protocol import Better, Pattern
@@ -34,10 +35,13 @@ class Metric:
 class Hints:
     """What the config or the command line supplies where a file is silent."""
 
-    better: Mapping[str, Better] = field(default_factory=dict)  # by metric name; it overrides what a format implies
+    better: Callable[[str], Better | None] = lambda _: None  # by metric name; it overrides what a format implies
     default_better: Better | None = None  # for every other metric whose direction is unknown
     patterns: tuple[Pattern, ...] = ()
     checkout: str = ""  # the folder that the benchmark ran in; it is cut out of names, so that both sides' names agree
+    files: Callable[[str], list[Path]] | None = None  # the plain files there that a glob matches; None for a saved log
+    processors: Collection[int] | None = None  # how many the run may have used; None for a saved log
+    named: Collection[str] = ()  # the metrics that the config lists
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,9 @@ class Reading:
     metrics: tuple[Metric, ...] = ()
     failed: Mapping[str, str] = field(default_factory=dict)  # benchmarks that crashed or gave no finite value, and why
     skipped: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()  # incidental numbers of unknown direction, which `Hints.better` can bring in
+    left_out: tuple[str, ...] = ()  # incidental numbers, which `Hints.better` can bring in
     formats: tuple[str, ...] = ()  # empty if nothing was recognised
+    unread: str = ""  # if there is no metric, what to do about a known tool's output that is not read
 
 
 class UnreadableResult(Exception):

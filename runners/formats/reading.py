@@ -1,19 +1,19 @@
 """Reading a process's output or a result file, whatever its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element
 
-from runners.formats import documents, logs, patterns
+from runners.formats import documents, logs, patterns, saved
+from runners.formats.advice import UNKNOWN_FORMAT_FIX, unread_table
 from runners.formats.files import text_of_file, text_of_stream
 from runners.formats.metric import Hints, Reading, UnreadableResult
-from runners.formats.table import JSON_FORMATS, LOG_FORMATS, NATIVE, XML_FORMATS
+from runners.formats.table import HINTED_FORMATS, JSON_FORMATS, LOG_FORMATS, NATIVE, XML_FORMATS
 from runners.formats.tally import Tally
-from runners.formats.tools import criterion
-
-UNKNOWN_FORMAT_FIX = "Pick out the number with `pattern:` in the config or --pattern, or print a PACEGATE_METRIC line"
+from runners.formats.tools import asv, criterion, pytest_codspeed
 
 
 def read_output(text: str, hints: Hints) -> Reading:
@@ -25,17 +25,20 @@ def read_output(text: str, hints: Hints) -> Reading:
         taken = {pattern.name for pattern in hints.patterns}
         tally.add(NATIVE.name, (entry for entry in NATIVE.entries(log) if entry.name not in taken))
     else:
-        _add_log(tally, logs.without_prefixes(log))
-    return tally.reading()
+        _add_log(tally, logs.without_prefixes(log), hints)
+    reading = tally.reading()
+    return reading if reading.metrics else replace(reading, unread=unread_table(log))
 
 
 def read_file(path: Path, hints: Hints) -> Reading:
-    """A result file, or a folder of criterion's."""
+    """A result file, or a folder of criterion's, asv's or pytest-codspeed's."""
     with _naming(str(path)):
         if path.is_dir():
-            return _read_criterion(criterion.saved_results(path), hints)
+            return _read_folder(path, hints)
         if criterion.is_saved_result(path) and not hints.patterns:
             return _read_criterion([path], hints)
+        if saved.is_named_by_run(path) and not hints.patterns:
+            return _read_saved(path, hints)
         return _read_contents(text_of_file(path), hints, path.name.lower().removesuffix(".gz"))
 
 
@@ -44,10 +47,25 @@ def read_stream(stream: BinaryIO, name: str, hints: Hints) -> Reading:
         return _read_contents(text_of_stream(stream), hints, "")
 
 
-def without_repeats(paths: list[Path]) -> list[Path]:
-    """Of the files that a glob found, those to read: criterion saves each result in several."""
-    found = set(paths)
-    return [path for path in paths if not criterion.repeats_another(path, found)]
+def joined(readings: Iterable[tuple[str, Reading]]) -> Reading:
+    """One reading from those of several files, each given with its file's name. No two may report the same metric."""
+    places: dict[str, str] = {}
+    whole = Reading()
+    for place, part in readings:
+        for metric in part.metrics:
+            if places.setdefault(metric.name, place) != place:
+                raise UnreadableResult(
+                    f"both {places[metric.name]} and {place} report {metric.name}. "
+                    "Name only the files of one run, in one environment"
+                )
+        whole = Reading(
+            whole.metrics + part.metrics,
+            {**whole.failed, **part.failed},
+            whole.skipped + part.skipped,
+            whole.left_out + part.left_out,
+            tuple(dict.fromkeys(whole.formats + part.formats)),
+        )
+    return whole
 
 
 @contextmanager
@@ -60,9 +78,31 @@ def _naming(place: str) -> Iterator[None]:
         raise UnreadableResult(f"{place}: cannot be read ({error.strerror}). Check the path") from None
 
 
+def _read_folder(folder: Path, hints: Hints) -> Reading:
+    if files := criterion.saved_results(folder):
+        return _read_criterion(files, hints)
+    if files := saved.named_by_run(folder):
+        return joined((file.name, _read_saved(file, hints)) for file in files)
+    raise UnreadableResult(
+        "a folder with no results of criterion's, asv's or pytest-codspeed's in it. Name a result file instead. "
+        "With an existing environment, asv saves results only if it is given --set-commit-hash"
+    )
+
+
+def _read_saved(path: Path, hints: Hints) -> Reading:
+    """asv and pytest-codspeed leave part of what a result means to its place among their files."""
+    text, tally = text_of_file(path), Tally(hints)
+    document = next(documents.json_in(text), None)
+    if asv.recognises(document):
+        tally.recognised(asv.NAME)
+        tally.add(asv.NAME, asv.saved_entries(document, path))
+    elif pytest_codspeed.recognises(document):
+        tally.recognised(pytest_codspeed.NAME)
+        tally.add(pytest_codspeed.NAME, pytest_codspeed.entries(document, path))
+    return tally.reading() if tally.formats else _read_contents(text, hints, path.name)
+
+
 def _read_criterion(files: list[Path], hints: Hints) -> Reading:
-    if not files:
-        raise UnreadableResult("a folder with no results of criterion's in it. Name a result file instead")
     tally = Tally(hints)
     for file in files:
         tally.add("criterion", criterion.saved_entries(file))
@@ -92,11 +132,15 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
     return tally.reading()
 
 
-def _add_log(tally: Tally, log: str) -> None:
+def _add_log(tally: Tally, log: str, hints: Hints) -> None:
+    tally.add(NATIVE.name, NATIVE.entries(log))  # first, so that its names stay as the benchmark gave them
     for document in documents.json_in(log):
         _add_json(tally, document)
     for root in documents.xml_in(log, XML_FORMATS):
         _add_xml(tally, root)
+    for hinted in HINTED_FORMATS:
+        if hinted.name not in tally.formats:  # where the tool's JSON was printed too, that is the better source
+            tally.add(hinted.name, hinted.entries(log, hints))
     for each in sorted(LOG_FORMATS, key=lambda each: each.is_last_resort):
         if not (each.is_last_resort and tally.formats):
             tally.add(each.name, each.entries(log))

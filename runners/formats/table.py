@@ -6,8 +6,11 @@ from xml.etree.ElementTree import Element
 
 from runners.formats import native
 from runners.formats.entries import Entries
+from runners.formats.metric import Hints
 from runners.formats.tools import (
     action_benchmark,
+    asv,
+    asv_console,
     bencher,
     cobertura,
     criterion,
@@ -23,6 +26,7 @@ from runners.formats.tools import (
     nvbench,
     pyperf,
     pytest_benchmark,
+    pytest_codspeed,
     tqdm,
     training_summaries,
     vllm,
@@ -35,6 +39,13 @@ class LogFormat(NamedTuple):
     name: str
     entries: Callable[[str], Entries]
     is_last_resort: bool = False
+
+
+class HintedFormat(NamedTuple):
+    """A log that is understood with the help of what else is known of the run, such as the files that it left."""
+
+    name: str
+    entries: Callable[[str, Hints], Entries]
 
 
 class JsonFormat(NamedTuple):
@@ -53,7 +64,9 @@ NATIVE = LogFormat("Pacegate", native.entries)
 
 FORMATS = (
     NATIVE,
-    LogFormat("Go", go.entries),
+    HintedFormat("Go", go.entries),
+    HintedFormat(asv.NAME, asv_console.entries),
+    HintedFormat(pytest_codspeed.NAME, pytest_codspeed.printed_entries),
     LogFormat("criterion", criterion.printed_entries),
     LogFormat("MLPerf", mllog.entries),
     LogFormat("dllogger", dllogger.printed_entries),
@@ -63,6 +76,8 @@ FORMATS = (
     LogFormat("LCOV", lcov.entries),
     LogFormat("tqdm", tqdm.entries, is_last_resort=True),
     JsonFormat("Google Benchmark", google_benchmark.recognises, google_benchmark.entries),
+    JsonFormat(pytest_codspeed.NAME, pytest_codspeed.recognises, pytest_codspeed.entries),
+    JsonFormat(asv.NAME, asv.recognises, asv.entries),
     JsonFormat("pytest-benchmark", pytest_benchmark.recognises, pytest_benchmark.entries),
     JsonFormat("hyperfine", hyperfine.recognises, hyperfine.entries),
     JsonFormat("pyperf", pyperf.recognises, pyperf.entries),
@@ -77,6 +92,7 @@ FORMATS = (
     XmlFormat("Cobertura", ("coverage",), cobertura.entries),
 )
 
-LOG_FORMATS = [each for each in FORMATS if isinstance(each, LogFormat)]
+LOG_FORMATS = [each for each in FORMATS if isinstance(each, LogFormat) and each is not NATIVE]
+HINTED_FORMATS = [each for each in FORMATS if isinstance(each, HintedFormat)]
 JSON_FORMATS = [each for each in FORMATS if isinstance(each, JsonFormat)]
 XML_FORMATS = {root: each for each in FORMATS if isinstance(each, XmlFormat) for root in each.roots}

@@ -3,6 +3,8 @@
 import math
 import re
 import statistics
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from runners.formats.entries import Entries, Failed, Sample, Skipped
@@ -27,6 +29,7 @@ class Tally:
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
         self._series: dict[str, _Series] = {}
+        self._origins: dict[str, dict[Hashable, int]] = defaultdict(dict)
         self._failed: dict[str, str] = {}
         self._skipped: dict[str, None] = {}
         self.formats: list[str] = []
@@ -42,7 +45,7 @@ class Tally:
                 name = self._name(entry.name)
                 match entry:
                     case Sample():
-                        self._add_sample(name, entry)
+                        self._add_sample(self._numbered(name, (format_name, entry.name, entry.origin)), entry)
                     case Failed():
                         self._failed.setdefault(name, _printable(entry.reason)[:_REASON_LIMIT])
                     case Skipped():
@@ -60,11 +63,12 @@ class Tally:
     def reading(self) -> Reading:
         metrics, failed, left_out = [], dict(self._failed), []
         # Incidental numbers stop being incidental when there is nothing else.
-        has_others = any(each.first.better or not each.first.incidental for each in self._series.values())
-        has_others |= any(name in self._hints.better for name in self._series)
+        told = {name: self._hints.better(name) for name in self._series}
+        results = (each.first for each in self._series.values() if not each.first.aside)
+        has_others = any(each.better or not each.incidental for each in results) or any(told.values())
         for name, series in self._series.items():
-            better = self._hints.better.get(name) or series.first.better
-            if better is None and series.first.incidental and has_others:
+            better = told[name] or series.first.better
+            if (series.first.aside and not told[name]) or (better is None and series.first.incidental and has_others):
                 left_out.append(name)
             elif (fault := next((each for each in series.values if not math.isfinite(each)), None)) is not None:
                 failed.setdefault(name, f"its value is {fault}")
@@ -84,6 +88,11 @@ class Tally:
         if not (name := _printable(written)):
             raise ValueError("a benchmark has no name")
         return name
+
+    def _numbered(self, name: str, origin: Hashable) -> str:
+        origins = self._origins[name]
+        place = origins.setdefault(origin, len(origins) + 1)
+        return name if place == 1 else f"{name} ({place})"
 
     def _add_sample(self, name: str, sample: Sample) -> None:
         if not isinstance(sample.unit, str):

@@ -1,32 +1,37 @@
 """Collects one run's metrics, from its output or from the files that it wrote."""
 
+import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from runners.formats import saved
+from runners.formats.advice import why_no_metric
 from runners.formats.metric import Hints, Metric, Reading, UnreadableResult
-from runners.formats.reading import read_file, read_output, without_repeats
-from runners.formats.tools import criterion
+from runners.formats.reading import joined, read_file, read_output
+from runners.formats.tools import pytest_codspeed
 from runners.formats.units import convert
 from runners.measure.player import Record
-from runners.protocol import METRICS_LIMIT, Benchmark
+from runners.protocol import METRICS_LIMIT, Benchmark, Better
 from runners.workspace import folders
 from runners.workspace.process import JobProblem
 from runners.workspace.side import Side
 
 WALL_TIME = "wall_time"
+_GO_PROCESSORS = re.compile(r"(?:GOMAXPROCS=|(?<!\S)--?(?:test\.)?cpu[= ])['\"]?([\d,]++)")
 
 Run = Mapping[str, Metric]
 
 
 def clear(benchmark: Benchmark, side: Side) -> None:
     """A file that was committed, or left by the run before, must not pass for this run's."""
-    for pattern in benchmark.results:
+    for pattern in benchmark.results or pytest_codspeed.SAVED:
         for found in folders.glob(side.checkout, pattern):
             try:
-                for path in criterion.saved_files(found) if _is_plain(found) and found.is_dir() else [found]:
+                for path in saved.results_in(found) if _is_plain(found) and found.is_dir() else [found]:
                     path.unlink(missing_ok=True)
             except OSError as error:
                 problem = f"an earlier result in {found.relative_to(side.checkout)} cannot be removed: {error.strerror}"
@@ -35,11 +40,13 @@ def clear(benchmark: Benchmark, side: Side) -> None:
 
 def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapping[str, str]]:
     """The metrics by name, and why any benchmark within the run failed."""
-    metrics: dict[str, Metric] = {}
-    failed: dict[str, str] = {}
-    for prefix, reading in _readings(benchmark, side, record.output):
-        metrics |= {prefix + metric.name: replace(metric, name=prefix + metric.name) for metric in reading.metrics}
-        failed |= {prefix + name: reason for name, reason in reading.failed.items()}
+    if benchmark.results:
+        reading = joined(_file_readings(benchmark, side))
+    else:
+        reading = read_output(record.output, _hints(benchmark, side, ""))
+    if not benchmark.wall_time and (cause := why_no_metric(reading)):
+        raise UnreadableResult(cause)
+    metrics, failed = {metric.name: metric for metric in reading.metrics}, reading.failed
     if benchmark.wall_time:
         metrics[WALL_TIME] = Metric(WALL_TIME, record.seconds, "s", "lower")
     if len(metrics) > METRICS_LIMIT:
@@ -58,34 +65,53 @@ def in_unit(metric: Metric, unit: str | None) -> Metric:
     return replace(metric, value=value, unit=unit)
 
 
-def _readings(benchmark: Benchmark, side: Side, output: str) -> Iterator[tuple[str, Reading]]:
-    if not benchmark.results:
-        yield "", read_output(output, _hints(benchmark, side.inside, ""))
+def _file_readings(benchmark: Benchmark, side: Side) -> Iterator[tuple[str, Reading]]:
     for pattern in benchmark.results:
         if not (paths := folders.glob(side.checkout, pattern)):
             raise UnreadableResult(f"it wrote no file {pattern}")
         for path in paths:
             if not _is_plain(path):
                 raise UnreadableResult(f"{path.relative_to(side.checkout)} is not a plain file inside the checkout")
-        for path in without_repeats(paths):
+        for path in saved.to_read(paths):
             name = path.relative_to(side.checkout).as_posix()
-            prefix = "" if benchmark.results == (name,) else f"{name}:"
+            is_bare = benchmark.results == (name,) or saved.is_named_by_run(path)
+            prefix = "" if is_bare else f"{name if name == pattern else saved.steady(name)}:"
             try:
-                reading = read_file(path, _hints(benchmark, side.inside, prefix))
+                reading = read_file(path, _hints(benchmark, side, prefix))
             except UnreadableResult as error:
                 raise UnreadableResult(str(error).replace(str(path), name)) from error
-            if not reading.metrics and not reading.failed:
+            if cause := why_no_metric(reading):
+                raise UnreadableResult(f"{name}: {cause}")
+            # Under pytest-xdist, each process saves a file, though it may have had no benchmark to run.
+            if not (reading.metrics or reading.failed or saved.is_named_by_run(path)):
                 raise UnreadableResult(f"{name} holds no metric")
-            yield prefix, reading
+            metrics = tuple(replace(metric, name=prefix + metric.name) for metric in reading.metrics)
+            yield name, Reading(metrics, {prefix + each: reason for each, reason in reading.failed.items()})
 
 
-def _hints(benchmark: Benchmark, checkout: Path, prefix: str) -> Hints:
-    names = {**{name: name for name in benchmark.metrics}, **benchmark.aliases}
-    directions = {
-        reported: benchmark.limits(name).better for reported, name in names.items() if name in benchmark.metrics
-    }
-    better = {name.removeprefix(prefix): direction for name, direction in directions.items() if direction}
-    return Hints(better, benchmark.other_metrics.better, benchmark.patterns, checkout=str(checkout))
+def _hints(benchmark: Benchmark, side: Side, prefix: str) -> Hints:
+    def better(reported: str) -> Better | None:
+        limits = benchmark.configured(benchmark.aliases.get(prefix + reported, prefix + reported))
+        return limits.better if limits else None
+
+    def files(pattern: str) -> list[Path]:
+        return [path for path in folders.glob(side.checkout, pattern) if _is_plain(path) and not path.is_dir()]
+
+    return Hints(
+        better,
+        benchmark.other_metrics.better,
+        benchmark.patterns,
+        checkout=str(side.inside),
+        files=files,
+        processors=_processors(benchmark.command),
+        named=[name.removeprefix(prefix) for name in (*benchmark.metrics, *benchmark.aliases)],
+    )
+
+
+def _processors(command: str) -> set[int]:
+    """The counts that the command gives Go, or else this machine's."""
+    given = {int(count) for listed in _GO_PROCESSORS.findall(command) for count in listed.split(",") if count}
+    return given or {len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1}
 
 
 def _is_plain(path: Path) -> bool:

@@ -3,8 +3,10 @@ import gzip
 import pytest
 
 from runners.formats.metric import Case, Hints, Reading, UnreadableResult
-from runners.formats.reading import read_file, read_output, without_repeats
+from runners.formats.reading import read_file, read_output
+from runners.formats.saved import to_read
 from runners.formats.table import FORMATS
+from tests.formats.helpers import recorded
 from tests.formats.result_samples import CASES, marked
 from tests.support.tools import write_files
 
@@ -41,7 +43,8 @@ def test_a_metric_knows_how_its_tool_selects_it(sample, metric, case):
 
 
 def test_every_format_has_a_sample():
-    covered = {name for case in CASES.values() for name in read_output(case.text, Hints()).formats}
+    texts = [case.text for case in CASES.values()] + [recorded(name) for name in ("asv-run.txt", "codspeed.json")]
+    covered = {name for text in texts for name in read_output(text, Hints()).formats}
     assert covered == {each.name for each in FORMATS}
 
 
@@ -95,14 +98,14 @@ def test_an_empty_result_file_is_called_empty(tmp_path):
 
 def test_a_named_direction_overrides_and_a_default_only_fills_in():
     log = native(*({"name": name, "value": 1, "unit": unit} for name, unit in (("a", "s"), ("b", "s"), ("c", ""))))
-    reading = read_output(log, Hints(better={"a": "higher"}, default_better="higher"))
+    reading = read_output(log, Hints(better={"a": "higher"}.get, default_better="higher"))
     assert [each.better for each in reading.metrics] == ["higher", "lower", "higher"]
 
 
 def test_an_incidental_number_counts_only_when_named():
     text = CASES["google benchmark"].text
     assert read_output(text, Hints(default_better="lower")).left_out == ("a:retries",)
-    assert "a:retries" in [each.name for each in read_output(text, Hints(better={"a:retries": "lower"})).metrics]
+    assert "a:retries" in [each.name for each in read_output(text, Hints(better={"a:retries": "lower"}.get)).metrics]
 
 
 def test_names_do_not_depend_on_the_checkout():
@@ -121,4 +124,4 @@ def test_criterion_counts_each_benchmark_once(tmp_path):
     write_files(tmp_path, {"a_b/change/estimates.json": run["estimates.json"]})
     for place in ("", "a_b/new", "a_b/new/sample.json", "a_b/new/estimates.json"):
         assert [(each.name, each.value) for each in read_file(tmp_path / place, Hints()).metrics] == [("a/b", 20)]
-    assert without_repeats(sorted(tmp_path.rglob("*.json"))) == [tmp_path / "a_b/new/sample.json"]
+    assert to_read(sorted(tmp_path.rglob("*.json"))) == [tmp_path / "a_b/new/sample.json"]

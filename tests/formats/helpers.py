@@ -1,0 +1,37 @@
+"""Ways to read a result as `pacegate results` does, and as the gate does."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from runners.formats.metric import Hints
+from runners.formats.reading import read_output
+from runners.measure import results
+from runners.measure.player import Record
+from runners.protocol import Benchmark
+from tests.support.tools import write_files
+
+RECORDED = Path(__file__).with_name("recorded")
+
+
+def recorded(name):
+    """What the real tool wrote for a toy benchmark."""
+    return (RECORDED / name).read_text(encoding="utf-8")
+
+
+def read(text, **hints):
+    return read_output(text, Hints(**hints))
+
+
+def values(reading):
+    return {each.name: pytest.approx(each.value) for each in reading.metrics}
+
+
+def gate_run(checkout, output="", written=None, command="bench", **settings):
+    """The metrics and failures of a run that printed the output and wrote those files."""
+    benchmark = Benchmark(command=command, **settings)
+    side = SimpleNamespace(checkout=checkout, inside=checkout, blame=str)
+    results.clear(benchmark, side)
+    write_files(checkout, written or {})
+    return results.collect(benchmark, side, Record(output=output))
