@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,7 @@ from pacegate.cli.runner import Python
 if TYPE_CHECKING:
     from pacegate.playground.github.bare import Entry
     from pacegate.playground.rehearsal import Played
+    from pacegate.playground.world import World
 
 
 def rehearse(
@@ -41,6 +43,7 @@ def rehearse(
     with explained(InvalidFile, OSError):
         scripts = [(file, load(Script, str(file), file.read_bytes())) for file in files]
         starting_files = _entries(repo) if repo else {}
+        tag = _nearest_tag(repo) if repo else None
     console, missed = Console(highlight=False, quiet=as_json), 0
     for file, script in scripts:
         console.rule(str(file).replace("[", r"\["))
@@ -50,6 +53,8 @@ def rehearse(
             open_stage(setup_of(script, starting_files), Path(folder)) as stage,
         ):
             stage.python = python
+            if tag:
+                _tag_first_commit(stage.world, tag)
             transcript = Transcript(console, stage.world.bot)
             for played in Rehearsal(stage).play(script, has_other_files=repo is not None):
                 if as_json:
@@ -74,6 +79,20 @@ def _entries(root: Path) -> dict[str, "Entry"]:
         return Entry("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
 
     return {name: entry(root / name) for name in paths_in(root)}
+
+
+def _nearest_tag(root: Path) -> str | None:
+    """The tag from which setuptools-scm and its like would take the project's version."""
+    describe = ["git", "describe", "--tags", "--abbrev=0", "--match=*[0-9]*"]
+    return os.fsdecode(subprocess.run(describe, cwd=root, capture_output=True).stdout).strip() or None
+
+
+def _tag_first_commit(world: "World", tag: str) -> None:
+    from runners.git import Git
+
+    folder = world.hub.directory / f"{world.repository.full_name}.git"
+    identity = {"safe.bareRepository": "all", "user.name": "Pacegate", "user.email": "pacegate@localhost"}
+    Git(folder, identity)("tag", "--message=A release", "--", tag, world.repository.branches["main"])
 
 
 def _record(file: Path, played: "Played") -> dict[str, object]:

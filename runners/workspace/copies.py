@@ -44,7 +44,7 @@ class Copy:
         names, owner = self._project.distributions, self._distribution
         if normalised(self._top) in names or (owner and normalised(owner.name) in names):
             return True
-        is_the_only_package = bool(names) and list(self._project.sources) == [self._top]
+        is_the_only_package = bool(names) and self._project.packages == [self._top]
         return not owner and is_the_only_package and not self._files  # as in an image, whose files cannot be read
 
     @cached_property

@@ -42,6 +42,10 @@ class Project:
         """A compiled module has no source of its name, and is mostly named as its distribution."""
         return sorted({*self.sources, *self.distributions, *self.parts} - sys.stdlib_module_names)
 
+    @property
+    def packages(self) -> list[str]:
+        return [name for name, path in self.sources.items() if f"{path}/__init__.py" in self.files]
+
 
 def normalised(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
@@ -91,7 +95,11 @@ def _sources(
     found = {package for package in packages if packages.isdisjoint(package.parents)}
     found |= {step for path in modules for step in (path, *path.parents[:-1]) if step.parent in roots}
     for path in sorted(found, key=lambda path: (-len(path.parts), path)):
-        if path.stem.isidentifier() and not _is_beside(path.with_suffix(""), declared):
+        if (
+            path.stem.isidentifier()
+            and path.name not in _SOURCE_FOLDERS
+            and not _is_beside(path.with_suffix(""), declared)
+        ):
             yield path.stem, path
 
 

@@ -1,7 +1,9 @@
 """What a checkout holds, on a runner and in `pacegate compare`."""
 
 import pytest
+from typer.testing import CliRunner
 
+from pacegate.cli import app
 from pacegate.local.repository import LocalRepository
 from runners.git import Git
 from runners.protocol import JobSpec
@@ -88,6 +90,16 @@ def test_the_working_tree_changes_no_file_that_its_user_left_alone(git, tmp_path
     _, merged = check_out(tmp_path, base, ".", "main")
 
     assert merged("diff", "--name-only", base, "HEAD").split() == ["edited", "script"]
+
+
+def test_a_rehearsal_of_a_repository_has_its_version_tag(git, tmp_path):
+    commit(git, {".github/pacegate.yaml": "jobs: {unit: {run: 'git describe | grep ^v2.0-'}}"})
+    git("tag", "v2.0")
+    script = "{people: {ana: write}, steps: [{who: ana, open: {files: {a: b}}}, {expect: {says: BUILD PASSED}}]}"
+    done = CliRunner().invoke(
+        app, ["rehearse", "--repo", ".", str(write_files(tmp_path, {"s.yaml": script}) / "s.yaml")]
+    )
+    assert done.exit_code == 0, done.output
 
 
 def test_a_merge_driver_that_git_has_built_in_still_applies(git, tmp_path):
