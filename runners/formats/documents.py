@@ -80,8 +80,24 @@ def _decode_at(log: str, start: int) -> tuple[Any, int]:
 
 
 def xml_in(log: str, roots: Iterable[str]) -> Iterator[Element]:
-    """The document, if it is whole, from the first opening of one of these roots to that root's last closing."""
-    if opening := re.search(rf"<({'|'.join(roots)})[\s>]", log):
+    """Each whole document that has one of these roots, up to the first that is not whole."""
+    any_root, position = re.compile(rf"<({'|'.join(roots)})[\s>]"), 0
+    while opening := any_root.search(log, position):
         closing = f"</{opening[1]}>"
-        with suppress(UnreadableResult):
-            yield parse_xml(log[opening.start() : log.rfind(closing) + len(closing)])
+        for end in (log.find(closing, opening.end()), log.rfind(closing)):  # the root's tag may recur inside it
+            with suppress(UnreadableResult):
+                position = end + len(closing)
+                root = parse_xml(log[opening.start() : position])
+                break
+        else:
+            return
+        yield root
+
+
+def require_whole_lines(text: str) -> None:
+    """In JSON Lines, a record that is cut off would otherwise pass for a line of a log."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if all(line.startswith('{"') for _, line in lines):
+        for number, line in lines:
+            if not line.rstrip().endswith("}"):
+                raise UnreadableResult(f"line {number}: damaged JSON (the record is cut off). {_REWRITE}")

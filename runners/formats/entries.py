@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from runners.formats.directions import direction, unit_in
 from runners.formats.metric import Case
 from runners.protocol import Better
 
@@ -19,7 +20,7 @@ class Sample:
     supersedes: bool = False  # a running figure, such as a loss: it replaces the samples before it
     incidental: bool = False  # with no direction it is left out, where any other sample is an error
     case: Case | None = None
-    aside: bool = False  # not the result, so it is left out unless the config gives it a direction
+    aside: bool = False  # not the result, so it is left out unless the config names it or gives it a direction
     origin: Hashable = None  # tells different things of one name apart; all but the first get a number, as in `a (2)`
 
 
@@ -32,6 +33,11 @@ class Failed:
 @dataclass(frozen=True, slots=True)
 class Skipped:
     name: str
+
+
+def aside(name: str, value: float, key: str, unit: str = "") -> Sample:
+    """A figure beside the result. Its key, which ends its name, may tell its unit and direction."""
+    return Sample(name, value, unit or unit_in(key), direction(key, unit), incidental=True, aside=True)
 
 
 Entry: TypeAlias = Sample | Failed | Skipped

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from runners.formats.metric import UnreadableResult
@@ -51,6 +51,21 @@ def lines_with(text: str, *markers: str) -> Iterator[Line]:
         number += text.count("\n", previous, start)
         end = end_of_line(text, found.end())
         yield Line(number, start, text[start:end])
+
+
+def lines_from(text: str, line: Line) -> Iterator[Line]:
+    """Those after that one."""
+    number, start = line.number + 1, line.start + len(line.text) + 1
+    while start < len(text):
+        end = end_of_line(text, start)
+        yield Line(number, start, text[start:end])
+        number, start = number + 1, end + 1
+
+
+def sections(text: str, marker: str) -> Iterator[tuple[Line, Iterator[Line]]]:
+    """Each line that holds the marker, with the lines between it and the next such line."""
+    for line in lines_with(text, marker):
+        yield line, takewhile(lambda each: marker not in each.text, lines_from(text, line))
 
 
 def end_of_line(text: str, position: int) -> int:

@@ -39,3 +39,13 @@ def is_number(written: object) -> bool:
     if isinstance(written, str):
         return any(form.fullmatch(written.strip()) for form in (_PLAIN, _GROUPED, _DECIMAL_COMMA))
     return isinstance(written, int | float) and not isinstance(written, bool)
+
+
+def is_ambiguous(written: str) -> bool:
+    """As `1,234` is."""
+    return _AMBIGUOUS.fullmatch(written.strip()) is not None
+
+
+def has_decimal_comma(written: str) -> bool:
+    """As `12,5` and `0,032` surely have."""
+    return _DECIMAL_COMMA.fullmatch(written.strip()) is not None and not is_ambiguous(written)

@@ -29,17 +29,30 @@ def _is_unit(word: str) -> bool:
     return word != "min" and (word == "%" or units.is_speed(word) or units.is_size(word))
 
 
-def _words_around_the_value(expression: str) -> tuple[str, str]:
+def spells_a_comma(expression: str) -> bool:
+    """Whether the group asks for commas among the digits, as `([\\d,]+)` does, unlike `(\\S+)` and `([^,]+)`."""
+    tokens, opening, closing = _value_group(expression)
+    group = re.sub(r"\{\d*+,\d*+\}", "", "".join(each for each in tokens[opening:closing] if not each.startswith("[^")))
+    return "," in group
+
+
+def _value_group(expression: str) -> tuple[list[str], int, int]:
+    """The expression's tokens, and which of them open and close the group that holds the number."""
     tokens = _TOKEN.findall(expression)
     groups = [index for index, token in enumerate(tokens) if token == "(" or token.startswith(("(?P<", "(?<"))]
     if not groups:
-        return "", ""
+        return [], 0, 0
     opening = next((index for index in groups if tokens[index].endswith("<value>")), groups[0])
     depth, closing = 0, opening
     for closing in range(opening, len(tokens)):
         depth += tokens[closing].startswith("(") - (tokens[closing] == ")")
         if depth == 0:
             break
+    return tokens, opening, closing
+
+
+def _words_around_the_value(expression: str) -> tuple[str, str]:
+    tokens, opening, closing = _value_group(expression)
     label = _LABEL.search(_as_text(tokens[:opening]))
     suffix = _SUFFIX.match(_as_text(tokens[closing + 1 :]))
     return label[1] if label else "", suffix[1] if suffix else ""

@@ -2,18 +2,22 @@
 
 import re
 from collections import deque
+from collections.abc import Callable
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from runners import regex
 from runners.formats.entries import Entries, Sample
 from runners.formats.metric import UnreadableResult
-from runners.formats.numerals import number
-from runners.formats.pattern_wording import meaning
+from runners.formats.numerals import has_decimal_comma, is_ambiguous, number
+from runners.formats.pattern_wording import meaning, spells_a_comma
 from runners.protocol import Pattern
 
 _NUMBER_GOES_ON = re.compile(rb"[,.]?\d|[eE][-+]?\d")
 _NUMBER_BEGAN = re.compile(rb"\d[,.]\Z")
+_DECIMAL_POINT = re.compile(rb"(?<![\d.:])\d++\.\d++(?![.:]\d)")  # unlike those of a version, an address or a time
+_NEARBY = 200  # bytes
 
 
 def entries(pattern: Pattern, log: str) -> Entries:
@@ -23,9 +27,24 @@ def entries(pattern: Pattern, log: str) -> Entries:
     kept = islice(matches, pattern.skip, None)
     unit, better = meaning(pattern)
     is_found = False
+
+    @cache
+    def commas_are_decimal() -> bool:
+        return any(has_decimal_comma(_written(each, group, data)) for each in compiled.finditer(data))
+
+    def settled(written: str, start: int) -> str:
+        """Without the comma of `6,145`, where the log or the expression shows what it means."""
+        if commas_are_decimal():
+            return written.replace(",", ".")
+        before, after = data[max(0, start - _NEARBY) : start], data[start : start + _NEARBY]
+        line = before.rpartition(b"\n")[2] + after.partition(b"\n")[0]
+        return (
+            written.replace(",", "") if spells_a_comma(pattern.expression) or _DECIMAL_POINT.search(line) else written
+        )
+
     for match in deque(kept, maxlen=1) if pattern.take == "last" else kept:
         is_found = True
-        yield Sample(pattern.name, _value(match, group, data), unit, better)
+        yield Sample(pattern.name, _value(match, group, data, settled), unit, better)
     if not is_found:
         skipping = f" after the first {pattern.skip} that `skip` leaves out" if pattern.skip else ""
         raise UnreadableResult(
@@ -49,9 +68,14 @@ def _compiled(pattern: Pattern) -> tuple[Any, int]:
     return compiled, compiled.groupindex.get(b"value", 1)
 
 
-def _value(match: Any, group: int, data: bytes) -> float:
+def _written(match: Any, group: int, data: bytes) -> str:
     start, end = match.span(group)
-    written = data[start:end].decode(errors="replace").rstrip(".,;")  # the sentence's punctuation
+    return data[start:end].decode(errors="replace").rstrip(".,;")  # the sentence's punctuation
+
+
+def _value(match: Any, group: int, data: bytes, settled: Callable[[str, int], str]) -> float:
+    start, end = match.span(group)
+    written = _written(match, group, data)
     is_cut_short = end == match.end() and data[end - 1 : end].isdigit() and _NUMBER_GOES_ON.match(data, end)
     is_entered_late = start == match.start() and _NUMBER_BEGAN.search(data[max(0, start - 2) : start])
     try:
@@ -61,7 +85,7 @@ def _value(match: Any, group: int, data: bytes) -> float:
                 f"the pattern takes only {written[:80]!r} of the number in {around!r}. "
                 r"Make its group take all of it, as ([-+\d.,e]+) does, or match the separator too"
             )
-        return number(written, "the pattern's match")
+        return number(settled(written, start) if is_ambiguous(written) else written, "the pattern's match")
     except UnreadableResult as error:
         # Counted only now: counting the lines before every match would take quadratic time.
         line = data.count(b"\n", 0, start) + 1

@@ -13,7 +13,7 @@ from runners.formats.files import text_of_file, text_of_stream
 from runners.formats.metric import Hints, Reading, UnreadableResult
 from runners.formats.table import HINTED_FORMATS, JSON_FORMATS, LOG_FORMATS, NATIVE, XML_FORMATS
 from runners.formats.tally import Tally
-from runners.formats.tools import asv, criterion, pytest_codspeed
+from runners.formats.tools import asv, criterion, csv_table, pytest_codspeed
 
 
 def read_output(text: str, hints: Hints) -> Reading:
@@ -118,17 +118,25 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
     if (is_xml or is_json) and not text.strip():
         raise UnreadableResult("the file is empty. Check that the tool finished writing it")
     if hints.patterns or not (is_xml or is_json):
-        return read_output(text, hints)
+        reading = read_output(text, hints)
+        return reading if reading.formats or not file_name.endswith((".csv", ".tsv")) else _read_table(text, hints)
     try:
         document = documents.parse_xml(text) if is_xml else documents.parse_json(text)
     except UnreadableResult:
         if (reading := read_output(text, hints)).formats:  # a log after all, which only begins like a document
+            documents.require_whole_lines(text)
             return reading
         raise
     tally = Tally(hints)
     (_add_xml if is_xml else _add_json)(tally, document)
     if not tally.formats:
         raise UnreadableResult(f"{'XML' if is_xml else 'JSON'} of no known format. {UNKNOWN_FORMAT_FIX}")
+    return tally.reading()
+
+
+def _read_table(text: str, hints: Hints) -> Reading:
+    tally = Tally(hints)
+    tally.add(csv_table.NAME, csv_table.entries(text))
     return tally.reading()
 
 
@@ -139,11 +147,13 @@ def _add_log(tally: Tally, log: str, hints: Hints) -> None:
     for root in documents.xml_in(log, XML_FORMATS):
         _add_xml(tally, root)
     for hinted in HINTED_FORMATS:
-        if hinted.name not in tally.formats:  # where the tool's JSON was printed too, that is the better source
+        if hinted.name not in tally.formats:
             tally.add(hinted.name, hinted.entries(log, hints))
     for each in sorted(LOG_FORMATS, key=lambda each: each.is_last_resort):
         if not (each.is_last_resort and tally.formats):
             tally.add(each.name, each.entries(log))
+    if not tally.formats:
+        tally.add(csv_table.NAME, csv_table.printed_entries(log, hints))
 
 
 def _add_json(tally: Tally, document: Any) -> None:

@@ -12,6 +12,7 @@ from runners.formats.tools import (
     asv,
     asv_console,
     bencher,
+    catch2,
     cobertura,
     criterion,
     dllogger,
@@ -22,14 +23,22 @@ from runners.formats.tools import (
     jmh,
     junit,
     lcov,
+    libtest,
+    llama_bench,
     mllog,
+    nccl_tests,
     nvbench,
     pyperf,
     pytest_benchmark,
     pytest_codspeed,
+    timm,
+    torch_benchmark,
     tqdm,
+    training_steps,
     training_summaries,
+    trtexec,
     vllm,
+    vllm_console,
 )
 
 
@@ -42,7 +51,7 @@ class LogFormat(NamedTuple):
 
 
 class HintedFormat(NamedTuple):
-    """A log that is understood with the help of what else is known of the run, such as the files that it left."""
+    """A log whose reader is told what else is known of the run. It is not read where the tool's JSON was found too."""
 
     name: str
     entries: Callable[[str, Hints], Entries]
@@ -65,9 +74,18 @@ NATIVE = LogFormat("Pacegate", native.entries)
 FORMATS = (
     NATIVE,
     HintedFormat("Go", go.entries),
+    HintedFormat(vllm.NAME, lambda log, _: vllm_console.entries(log)),
     HintedFormat(asv.NAME, asv_console.entries),
     HintedFormat(pytest_codspeed.NAME, pytest_codspeed.printed_entries),
     LogFormat("criterion", criterion.printed_entries),
+    LogFormat("libtest", libtest.entries),
+    LogFormat("Catch2", catch2.printed_entries),
+    LogFormat("torch.utils.benchmark", torch_benchmark.entries),
+    LogFormat("nccl-tests", nccl_tests.entries),
+    LogFormat("trtexec", trtexec.entries),
+    LogFormat("llama-bench", llama_bench.printed_entries),
+    LogFormat("torchtitan", training_steps.torchtitan_entries),
+    LogFormat("Megatron", training_steps.megatron_entries),
     LogFormat("MLPerf", mllog.entries),
     LogFormat("dllogger", dllogger.printed_entries),
     LogFormat("dllogger", dllogger.entries),  # after the console's rounded figures, so that these supersede them
@@ -84,11 +102,14 @@ FORMATS = (
     JsonFormat("criterion", criterion.is_identity, lambda _: iter(())),  # benchmark.json holds only a name
     JsonFormat("JMH", jmh.recognises, jmh.entries),
     JsonFormat("NVBench", nvbench.recognises, nvbench.entries),
-    JsonFormat("vLLM", vllm.recognises, vllm.entries),
+    JsonFormat(vllm.NAME, vllm.recognises, vllm.entries),
+    JsonFormat("llama-bench", llama_bench.recognises, llama_bench.entries),
+    JsonFormat("timm", timm.recognises, timm.entries),
     JsonFormat("Hugging Face Trainer", hf_trainer.recognises, hf_trainer.entries),
     JsonFormat("github-action-benchmark", action_benchmark.recognises, action_benchmark.entries),
     JsonFormat("Bencher", bencher.recognises, bencher.entries),
     XmlFormat("JUnit", ("testsuites", "testsuite"), junit.entries),
+    XmlFormat("Catch2", ("Catch2TestRun", "Catch"), catch2.entries),
     XmlFormat("Cobertura", ("coverage",), cobertura.entries),
 )
 

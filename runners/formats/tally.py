@@ -28,10 +28,12 @@ class _Series:
 class Tally:
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
+        self._named = set(hints.named)
         self._series: dict[str, _Series] = {}
         self._origins: dict[str, dict[Hashable, int]] = defaultdict(dict)
         self._failed: dict[str, str] = {}
         self._skipped: dict[str, None] = {}
+        self._aside: dict[str, None] = {}
         self.formats: list[str] = []
 
     def recognised(self, format_name: str) -> None:
@@ -44,6 +46,9 @@ class Tally:
                 self.recognised(format_name)
                 name = self._name(entry.name)
                 match entry:
+                    case Sample(aside=True) if name not in self._named and not self._hints.better(name):
+                        if len(self._aside) < METRICS_LIMIT:
+                            self._aside[name] = None
                     case Sample():
                         self._add_sample(self._numbered(name, (format_name, entry.name, entry.origin)), entry)
                     case Failed():
@@ -61,14 +66,14 @@ class Tally:
             ) from None
 
     def reading(self) -> Reading:
-        metrics, failed, left_out = [], dict(self._failed), []
+        metrics, failed, left_out = [], dict(self._failed), [name for name in self._aside if name not in self._series]
         # Incidental numbers stop being incidental when there is nothing else.
         told = {name: self._hints.better(name) for name in self._series}
-        results = (each.first for each in self._series.values() if not each.first.aside)
+        results = (each.first for each in self._series.values())
         has_others = any(each.better or not each.incidental for each in results) or any(told.values())
         for name, series in self._series.items():
             better = told[name] or series.first.better
-            if (series.first.aside and not told[name]) or (better is None and series.first.incidental and has_others):
+            if better is None and series.first.incidental and has_others:
                 left_out.append(name)
             elif (fault := next((each for each in series.values if not math.isfinite(each)), None)) is not None:
                 failed.setdefault(name, f"its value is {fault}")

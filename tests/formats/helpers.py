@@ -13,6 +13,7 @@ from runners.protocol import Benchmark
 from tests.support.tools import write_files
 
 RECORDED = Path(__file__).with_name("recorded")
+READABLE = sorted({path.name for path in RECORDED.iterdir()} - {"asv-benchmarks.json", "codspeed.txt"})
 
 
 def recorded(name):

@@ -36,6 +36,11 @@ def nvbench_summary(tag, value):
     return {"tag": tag, "data": [{"name": "value", "value": value}]}
 
 
+def serving_summary(*rows):
+    lines = ("{:<40} {:<10}".format(*row.replace(": ", ":|").split("|")) if ": " in row else row for row in rows)
+    return "\n".join([" Serving Benchmark Result ".center(50, "="), *lines, "=" * 50, ""])
+
+
 NAN = float("nan")
 
 # fmt: off
@@ -102,7 +107,7 @@ CASES = {
                 "request_throughput": 2, "output_throughput": 90, "request_goodput:": None, "p99_ttft_ms": 30}),
         {"m[request_rate=inf]:request_throughput": (2, "req/s", "higher"),
          "m[request_rate=inf]:output_throughput": (90, "tok/s", "higher"),
-         "m[request_rate=inf]:p99_ttft_ms": (30, "ms", "lower")}),
+         "m[request_rate=inf]:p99_ttft_ms": (30, "ms", "lower")}, left_out=("m[request_rate=inf]:std_ttft_ms",)),
     "vllm with lost requests": Case(
         pretty({"model_id": "m", "completed": 4, "num_prompts": 5, "request_throughput": 2, "output_throughput": 9}),
         {}, failed=("m",)),
@@ -170,5 +175,72 @@ CASES = {
         "SF:a\nDA:1,0\nDA:2,5\nend_of_record\nSF:b\nLF:1\nLH:1\nend_of_record\n",
         {"line_coverage": (75, "%", "higher"), "branch_coverage": (50, "%", "higher"),
          "function_coverage": (50, "%", "higher")}),
+    "vllm console": Case(
+        serving_summary("Successful requests: 10", "Failed requests: 0", "Request rate configured (RPS): 1.50",
+                        "Benchmark duration (s): 300.00", "Request throughput (req/s): 0.03",
+                        "Output token throughput (tok/s): 21.50", "Peak output token throughput (tok/s): 90.00",
+                        "-------Time to First Token-------", "P99.9 TTFT (ms): 80.25"),
+        {"[request_rate=1.5]:duration": (300, "s", "lower"),
+         "[request_rate=1.5]:request_throughput": (1 / 30, "req/s", "higher"),
+         "[request_rate=1.5]:output_throughput": (21.5, "tok/s", "higher"),
+         "[request_rate=1.5]:p99.9_ttft_ms": (80.25, "ms", "lower")},
+        left_out=("[request_rate=1.5]:peak_output_token_throughput",)),
+    "sglang console": Case(
+        serving_summary("Backend: sglang", "Traffic request rate: inf", "Max request concurrency: not set",
+                        "Successful requests: 8", "Input token throughput (tok/s): 70.00",
+                        "Mean E2E Latency (ms): 900.00"),
+        {"[request_rate=inf,completed=8]:input_throughput": (70, "tok/s", "higher"),
+         "[request_rate=inf,completed=8]:mean_e2e_latency_ms": (900, "ms", "lower")}),
+    "vllm offline": Case(
+        "Throughput: 2.50 requests/s, 640.00 total tokens/s, 320.00 output tokens/s\nAvg latency: 1.25 seconds\n",
+        {"requests_per_second": (2.5, "req/s", "higher"), "tokens_per_second": (640, "tok/s", "higher"),
+         "output_tokens_per_second": (320, "tok/s", "higher"), "avg_latency": (1.25, "s", "lower")}),
+    "nccl-tests": Case(
+        "# Collective test starting: all_reduce_perf\n"
+        "#   size  count   type  redop  root     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong\n"
+        "#    (B)  (elements)                    (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)\n"
+        "       0      0  float    sum    -1     0.10    0.00    0.00       0     0.10    0.00    0.00       0\n"
+        "       8      2  float    sum    -1node-1:7:9 [0] NCCL INFO Connected all rings\n"
+        "    12.50    0.00    0.00    N/A    11.25    0.00    0.00    N/A\n"
+        "    4096   1024  float    sum    -1  1.0e+07    0.20    0.35       0    20.00    0.20    0.35       3\n"
+        "# Out of bounds values : 1 FAILED\n# Avg bus bandwidth    : 0.175 \n",
+        {"all_reduce_perf[size=8,type=float,redop=sum]:out-of-place": (12.5, "us", "lower"),
+         "all_reduce_perf[size=8,type=float,redop=sum]:in-place": (11.25, "us", "lower"),
+         "all_reduce_perf[size=4096,type=float,redop=sum]:out-of-place": (1e7, "us", "lower")},
+        failed=("all_reduce_perf[size=4096,type=float,redop=sum]:in-place", "all_reduce_perf"),
+        left_out=("all_reduce_perf[size=8,type=float,redop=sum]:out-of-place:busbw",
+                  "all_reduce_perf[size=8,type=float,redop=sum]:in-place:busbw",
+                  "all_reduce_perf[size=4096,type=float,redop=sum]:out-of-place:busbw", "all_reduce_perf:avg_busbw")),
+    "trtexec": Case(
+        "&&&& RUNNING TensorRT.trtexec [TensorRT v100300] # trtexec --onnx=/m/net.onnx --fp16\n"
+        + "".join(f"[01/02/2031-03:04:05] [I] {line}\n" for line in (
+            "=== Performance summary ===", "Throughput: 400.5 qps",
+            "Latency: min = 1 ms, max = 9 ms, mean = 3 ms, median = 2.5 ms, percentile(99%) = 8 ms",
+            "H2D Latency: min = 0 ms, max = 0 ms, mean = 0 ms, median = 0 ms",
+            "GPU Compute Time: min = 1 ms, max = 9 ms, mean = 3 ms, median = 2.25 ms", "Total Host Walltime: 3 s"))
+        + "&&&& FAILED TensorRT.trtexec [TensorRT v100300] # trtexec --loadEngine=b.plan\n",
+        {"net.onnx:throughput": (400.5, "qps", "higher"), "net.onnx:latency": (2.5, "ms", "lower"),
+         "net.onnx:gpu_compute_time": (2.25, "ms", "lower")},
+        failed=("b.plan",),
+        left_out=tuple(f"net.onnx:{key}" for key in (
+            "latency_mean", "latency_p99", "h2d_latency_mean", "h2d_latency", "gpu_compute_time_mean"))),
+    "torchtitan": Case(
+        "Resolving data files: 100%|##| 8/8 [00:00<00:00, 900.00it/s]\n"
+        + "".join(f"[rank{rank}]:[titan] 2031-01-02 03:04:05,678 - root - INFO - \x1b[31m{kind}step: {step:2}  "
+                  f"loss:  7.50000  memory: 40.10GiB(50.60%)  tps: {rate:,}  mfu: N/A\n"
+                  for kind, step, rate in (("", 1, 9), ("", 10, 9000), ("validate ", 10, 5), ("", 20, 2500))
+                  for rank in (0, 1)),
+        {"tps": (19 / (9 / 9000 + 10 / 2500), "tok/s", "higher")}, left_out=("loss", "memory")),
+    "megatron": Case(
+        "".join(f" [2031-01-02 03:04:05] iteration {step:8}/      30 | elapsed time per iteration (ms): {time} | "
+                f"throughput per GPU (TFLOP/s/GPU): 99.5 | lm loss: {loss} | number of nan iterations:   0 |\n"
+                for step, time, loss in ((10, 9000.0, "9.1E+00"), (20, 100.0, "8.1E+00"), (30, 300.0, "NAN"))),
+        {"iteration_time": (200, "ms", "lower")},
+        failed=("lm loss",), left_out=("throughput per GPU", "number of nan iterations")),
+    "timm": Case(
+        pretty([{"model": "a", "infer_samples_per_sec": 50.5, "infer_step_time": 39.6, "infer_batch_size": 2,
+                 "infer_img_size": 160}, {"model": "b", "error": "out of memory"}]),
+        {"a[batch_size=2,img_size=160]:infer_samples_per_sec": (50.5, "samples/s", "higher")},
+        failed=("b",), left_out=("a[batch_size=2,img_size=160]:infer_step_time",)),
 }
 # fmt: on

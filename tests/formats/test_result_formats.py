@@ -6,7 +6,7 @@ from runners.formats.metric import Case, Hints, Reading, UnreadableResult
 from runners.formats.reading import read_file, read_output
 from runners.formats.saved import to_read
 from runners.formats.table import FORMATS
-from tests.formats.helpers import recorded
+from tests.formats.helpers import READABLE, recorded
 from tests.formats.result_samples import CASES, marked
 from tests.support.tools import write_files
 
@@ -43,9 +43,9 @@ def test_a_metric_knows_how_its_tool_selects_it(sample, metric, case):
 
 
 def test_every_format_has_a_sample():
-    texts = [case.text for case in CASES.values()] + [recorded(name) for name in ("asv-run.txt", "codspeed.json")]
-    covered = {name for text in texts for name in read_output(text, Hints()).formats}
-    assert covered == {each.name for each in FORMATS}
+    texts = [case.text for case in CASES.values()] + [recorded(name) for name in READABLE]
+    covered = {name for text in texts for name in read_output(text, Hints(default_better="lower")).formats}
+    assert covered == {"CSV", *(each.name for each in FORMATS)}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])

@@ -53,3 +53,21 @@ def test_with_patterns_only_they_and_native_lines_count():
     log = 'loss nan\ntotal images/sec: 5\nPACEGATE_METRIC {"name": "top1", "value": 1}\n'
     reading = read(log, r"loss (\S+)")
     assert ([each.name for each in reading.metrics], list(reading.failed)) == (["top1"], ["m"])
+
+
+@pytest.mark.parametrize(
+    ("expression", "log", "value"),
+    [
+        (r"tps: ([\d,]+)", "tps: 980\ntps: 6,145", 6145),
+        (r"tps: (\S+)", "loss: 7.2  tps: 6,145", 6145),
+        (r"tps: ([\d,]+)", "tps: 0,980\ntps: 6,145", 6.145),
+    ],
+)
+def test_the_log_or_the_group_tells_what_a_comma_means(expression, log, value):
+    assert read(log, expression, unit="tok/s").metrics[0].value == value
+
+
+@pytest.mark.parametrize("expression", [r"tps: ([^,]\S+)", r"tps: (\S{1,9})"])
+def test_a_comma_that_nothing_explains_is_refused(expression):
+    with pytest.raises(UnreadableResult, match="may mean"):
+        read("v1.2.3 10:00:01.5 tps: 6,145", expression, unit="tok/s")

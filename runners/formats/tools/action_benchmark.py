@@ -19,4 +19,4 @@ def entries(document: Any) -> Entries:
         name, unit, stated = result["name"], result["unit"], result.get("better")
         # The names are prose, such as "Free Memory", so no direction is taken from them.
         better = stated if stated in ("higher", "lower") else direction_of_unit(unit)
-        yield Sample(name, number(result["value"], name), unit, better)
+        yield Sample(name, number(result["value"], name), unit, better, origin=str(result.get("extra")))

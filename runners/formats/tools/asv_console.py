@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
 
 from runners.formats.entries import Entries, Entry, Failed
-from runners.formats.logs import Line, end_of_line, lines_with
+from runners.formats.logs import Line, lines_from, lines_with
 from runners.formats.metric import Hints, UnreadableResult
 from runners.formats.numerals import is_number, number
 from runners.formats.tools import asv
@@ -78,7 +79,7 @@ def _whole_name(printed: str, units: Mapping[str, str], is_needed: bool) -> str:
 def _cells(log: str, first: Line, margin: int) -> Iterator[tuple[list[str], str]]:
     """Each result in the table that begins at that line, with its parameters. The last parameters may head columns."""
     spans = [each.span() for each in re.finditer("=+", first.text) if each.start() >= margin]
-    lines = _lines_after(log, first)
+    lines = takewhile(lambda text: text.startswith(" "), (each.text for each in lines_from(log, first)))
     heading = next(lines, "")
     rule = next(lines, "")
     if heading.lstrip().startswith("-- "):
@@ -95,15 +96,6 @@ def _cells(log: str, first: Line, margin: int) -> Iterator[tuple[list[str], str]
         for column, text in zip(columns, cells[parameters:], strict=True):
             yield cells[:parameters] + column, text
     raise UnreadableResult(f"{first.place}: asv's table has no end. Check that the tool finished writing it")
-
-
-def _lines_after(log: str, line: Line) -> Iterator[str]:
-    """As far as they are indented."""
-    start = line.start + len(line.text) + 1
-    while log.startswith(" ", start):
-        end = end_of_line(log, start)
-        yield log[start:end]
-        start = end + 1
 
 
 def _entry(benchmark: str, name: str, text: str, units: Mapping[str, str]) -> Entry:

@@ -22,7 +22,7 @@ def lines(root: Element) -> dict[str, dict[int, bool]]:
     files: dict[str, dict[int, bool]] = {}
     for each in root.iter("class"):
         file = files.setdefault(each.attrib["filename"], {})
-        for line in each.findall("lines/line"):
+        for line in each.iter("line"):  # some tools list them only under the methods
             place = int(line.attrib["number"])
             file[place] = file.get(place, False) or float(line.attrib["hits"]) > 0
     return files

@@ -10,6 +10,8 @@ from runners.formats.files import text_of_file
 from runners.formats.logs import lines_with
 from runners.formats.metric import UnreadableResult
 from runners.formats.numerals import number
+from runners.formats.tools import libtest
+from runners.protocol import Better
 
 _IDENTITY, _SAMPLES, _ESTIMATES = "benchmark.json", "sample.json", "estimates.json"
 # Low, middle and high, each with a unit. The same labels recur after `change:`, with percentages and no units.
@@ -47,10 +49,10 @@ def saved_entries(path: Path) -> Entries:
     name = _load(path.parent / _IDENTITY)["full_id"]  # the folder's name is mangled
     document = _load(path)
     if path.name == _ESTIMATES:
-        yield Sample(name, number(document["median"]["point_estimate"], name), "ns", "lower")
+        yield Sample(name, number(document["median"]["point_estimate"], name), "ns", "lower", origin=path)
     else:
         for time, iterations in zip(document["times"], document["iters"], strict=True):
-            yield Sample(name, number(time, name) / number(iterations, name), "ns", "lower")
+            yield Sample(name, number(time, name) / number(iterations, name), "ns", "lower", origin=path)
 
 
 def _load(path: Path) -> Any:
@@ -63,8 +65,9 @@ def _load(path: Path) -> Any:
 
 
 def printed_entries(log: str) -> Entries:
-    name = ""
-    for line in lines_with(log, "time: ", "thrpt: "):
+    name = binary = ""
+    for line in lines_with(log, "time: ", "thrpt: ", "Running "):
+        binary = libtest.binary_in(line.text) or binary
         if not (interval := _INTERVAL.search(line.text)):
             continue
         measure, value, unit = interval.groups()
@@ -72,9 +75,8 @@ def printed_entries(log: str) -> Entries:
             name = line.text[: interval.start()].strip() or _line_before(log, line.start)
         if name:
             unit = unit.replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u")
-            yield Sample(
-                f"{name}:{measure}", number(value, line.place), unit, "lower" if measure == "time" else "higher"
-            )
+            better: Better = "lower" if measure == "time" else "higher"
+            yield Sample(f"{name}:{measure}", number(value, line.place), unit, better, origin=binary)
 
 
 def _line_before(log: str, start: int) -> str:

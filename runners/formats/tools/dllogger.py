@@ -1,9 +1,9 @@
 """NVIDIA's dllogger: its JSON lines and its console lines. Only the summary counts, the row whose step is empty."""
 
 import re
-from itertools import pairwise
 from typing import Any
 
+from runners.formats import units
 from runners.formats.directions import direction, unit_in
 from runners.formats.entries import Entries, Failed, Sample
 from runners.formats.logs import lines_with, records_after
@@ -43,11 +43,22 @@ def printed_entries(log: str) -> Entries:
     for line in lines_with(log, "DLL "):
         if (row := _CONSOLE_LINE.search(line.text)) and (summary := _SUMMARY.match(row[1])):
             # `a : 1 ms b : 2` splits into `a`, `1 ms b` and `2`: each piece ends with the next one's key.
-            pieces = [piece.split() for piece in f"{summary[1]} end".split(" : ")]
-            for before, piece in pairwise(pieces):
-                if before and piece and is_number(piece[0]):
-                    unit = " ".join(piece[1:-1]).removesuffix("None")
-                    yield _sample(before[-1], number(piece[0], line.place), unit, None)
+            key, *pieces = f"{summary[1]} end".split(" : ")
+            for piece in pieces:
+                value, unit, following = _parts(piece)
+                if key.strip() and is_number(value):
+                    yield _sample(key.strip(), number(value, line.place), unit, None)
+                key = following
+
+
+def _parts(piece: str) -> tuple[str, str, str]:
+    """A value, its unit and the next key. A missing unit is `None`, or nothing, and a key may hold spaces."""
+    value, _, rest = piece.strip().partition(" ")
+    first, _, others = rest.partition(" ")
+    is_unit = first in ("None", "%", "") or "/" in first or units.is_known_word(first) or units.is_speed(first)
+    if others and (is_unit or others.strip() == "end"):
+        return value, first.removesuffix("None"), others
+    return value, "", rest
 
 
 def _sample(key: str, value: float, stated_unit: str, goal: Better | None) -> Sample:

@@ -75,7 +75,7 @@ def _outputs(log: str) -> list[str]:
 def _found(log: str) -> Iterator[tuple[str, str, Entry]]:
     """Package, benchmark and entry, which has no name so far."""
     package = running = ""
-    for line in lines_with(log, "Benchmark", "pkg: ", "FAIL", " ns/op", "\t"):
+    for line in lines_with(log, "Benchmark", "pkg: ", "FAIL", " ns/op", *["\t"] * ("goos: " in log)):
         text = line.text.strip()
         if text.startswith(_EVENT):
             continue

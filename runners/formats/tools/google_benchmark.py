@@ -1,6 +1,6 @@
 """Google Benchmark's JSON."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from runners.formats.directions import direction, unit_in
@@ -23,15 +23,20 @@ def entries(document: Any) -> Entries:
     runs = defaultdict(list)
     for row in document["benchmarks"]:
         if row.get("aggregate_name") not in ("BigO", "RMS"):
-            runs[row.get("run_name") or row["name"]].append(row)
-    for name, rows in runs.items():
+            # Two benchmarks may be registered under one name.
+            runs[row.get("run_name") or row["name"], row.get("family_index")].append(row)
+    seen: Counter[str] = Counter()
+    for (name, _), rows in runs.items():
+        seen[name] += 1
         if errors := [row for row in rows if row.get("error_occurred")]:
             yield Failed(name, errors[0].get("error_message") or "it reported an error")
         elif any(row.get("skipped") for row in rows):
             yield Skipped(name)
+        elif not (measurements := _measurements(rows)):
+            yield Failed(name, "it has no repetition, median or mean")
         else:
-            for row in _measurements(rows):
-                yield from _samples(name, row)
+            for row in measurements:
+                yield from _samples(name, row, seen[name])
 
 
 def _measurements(rows: list[Any]) -> list[Any]:
@@ -42,11 +47,11 @@ def _measurements(rows: list[Any]) -> list[Any]:
     return []
 
 
-def _samples(name: str, row: Any) -> Entries:
+def _samples(name: str, row: Any, origin: int) -> Entries:
     case = Case("google-benchmark", name)
     for key in _TIMES:
-        yield Sample(f"{name}:{key}", number(row[key], name), row["time_unit"], "lower", case=case)
+        yield Sample(f"{name}:{key}", number(row[key], name), row["time_unit"], "lower", case=case, origin=origin)
     for key, value in row.items():
         if key not in _TIMES and key not in _BOOKKEEPING and not isinstance(value, str) and is_number(value):
             unit, better = unit_in(key), direction(key, "")
-            yield Sample(f"{name}:{key}", number(value, name), unit, better, incidental=True, case=case)
+            yield Sample(f"{name}:{key}", number(value, name), unit, better, incidental=True, case=case, origin=origin)

@@ -8,8 +8,9 @@ from runners.formats.entries import Entries, Sample
 from runners.formats.logs import lines_with
 from runners.formats.numerals import is_number, number
 
-_NOT_PERFORMANCE = re.compile(r"epoch|step|total_flos|learning_rate|grad_norm|.*_samples|.*_preparation_time|.*_delta")
-_PRINTED_ITEM = re.compile(r"'([\w/.@-]++)': '?([\w.+-]++)")
+_NOT_PERFORMANCE = re.compile(r"epoch|step|total_flos|learning_rate|grad_norm|.*_samples")
+_ASIDE = re.compile(r".*_preparation_time|.*_delta")
+_PRINTED_ITEM = re.compile(r"'([\w/.@ -]++)': (?:'|(?:np\.\w++|tensor)\()?([\w.+-]++)")
 
 
 def recognises(document: Any) -> bool:
@@ -36,4 +37,5 @@ def _samples(row: Any) -> Entries:
     for key, value in row.items():
         if (value is None or is_number(value)) and not _NOT_PERFORMANCE.fullmatch(key):
             unit = "s" if key.endswith("_runtime") else unit_in(key)
-            yield Sample(key, number(value, key), unit, direction(key, unit), supersedes=True, incidental=True)
+            figure, is_aside = number(value, key), bool(_ASIDE.fullmatch(key))
+            yield Sample(key, figure, unit, direction(key, unit), supersedes=True, incidental=True, aside=is_aside)

@@ -28,4 +28,4 @@ def entries(document: Any) -> Entries:
         if codes := [code for code in result.get("exit_codes", ()) if number(code, name) != 0]:
             yield Failed(name, "a signal ended it" if codes[0] is None else f"it exited with status {codes[0]}")
         else:
-            yield Sample(name, number(result["median"], name), "s", "lower")
+            yield Sample(name, number(result["median"], name), "s", "lower", origin=result["command"])

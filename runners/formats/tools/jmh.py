@@ -21,16 +21,17 @@ def entries(document: Any) -> Entries:
     for run in document:
         parameters = ",".join(f"{key}={value}" for key, value in sorted((run.get("params") or {}).items()))
         name = run["benchmark"] + (f"[{parameters}]" if parameters else "") + f":{run['mode']}"
+        origin = str([run.get(key) for key in ("threads", "jvmArgs", "jdkVersion")])
         primary = run["primaryMetric"]
         for value in _values(primary, name):
-            yield Sample(name, value, primary["scoreUnit"], _MODES.get(run["mode"]))
+            yield Sample(name, value, primary["scoreUnit"], _MODES.get(run["mode"]), origin=origin)
         for key, secondary in (run.get("secondaryMetrics") or {}).items():
             unit = secondary["scoreUnit"]
             # A profiler's rates say nothing of speed: gc.alloc.rate, in MB/sec, rises with waste too.
             is_comparable = unit == primary["scoreUnit"] or unit.endswith("/op")
             better = direction_of_unit(unit) if is_comparable else None
             for value in _values(secondary, name):
-                yield Sample(f"{name}:{key.lstrip('·')}", value, unit, better, incidental=True)
+                yield Sample(f"{name}:{key.lstrip('·')}", value, unit, better, incidental=True, origin=origin)
 
 
 def _values(metric: Any, name: str) -> list[float]:

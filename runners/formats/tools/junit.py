@@ -1,7 +1,8 @@
 """JUnit XML: how long each passing test took, and the numbers among its properties."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
 from runners.formats.directions import direction, unit_in
@@ -22,32 +23,45 @@ class Case:
 
 
 def cases(root: Element) -> Iterator[tuple[str, Case]]:
-    """A retried test may appear once for each attempt."""
-    for suite in root.iter():
-        for case in suite.findall("testcase"):
-            fault = next((child for child in case if child.tag in ("failure", "error")), None)
-            has_failed = fault is not None or any(child.tag in ("flakyFailure", "flakyError") for child in case)
-            yield _name(suite, case), Case(case, fault, has_failed)
+    """A retried test may appear once for each attempt. A name that several suites share begins with its suite's."""
+    found = [
+        (suite.get("name", "")[:TEST_NAME_LIMIT], case) for suite in root.iter() for case in suite.findall("testcase")
+    ]
+    suites = defaultdict(set)
+    for suite, case in found:
+        suites[_name(case.get("classname") or suite, case)].add(suite)
+    for suite, case in found:
+        name = _name(case.get("classname") or suite, case)
+        if len(suites[name]) > 1:
+            name = _name(".".join(filter(None, (suite, case.get("classname")))), case)
+        fault = next((child for child in case if child.tag in ("failure", "error")), None)
+        has_failed = fault is not None or any(child.tag in ("flakyFailure", "flakyError") for child in case)
+        yield name, Case(case, fault, has_failed)
 
 
 def entries(root: Element) -> Entries:
-    for name, case in dict(cases(root)).items():  # the last attempt stands
-        if case.fault is not None:
-            yield Failed(name, (case.fault.get("message") or "it failed").partition("\n")[0])
-        elif case.is_skipped:
-            yield Skipped(name)
-        else:
-            yield from _samples(name, case.element)
+    tests: dict[str, list[Case]] = defaultdict(list)
+    for name, case in cases(root):
+        if tests[name] and tests[name][-1].fault is not None:  # only a test that failed is tried again
+            tests[name].pop()
+        tests[name].append(case)
+    for name, namesakes in tests.items():
+        for place, case in enumerate(namesakes):
+            if case.fault is not None:
+                yield Failed(name, (case.fault.get("message") or "it failed").partition("\n")[0])
+            elif case.is_skipped:
+                yield Skipped(name)
+            else:
+                yield from (replace(each, origin=place) for each in _samples(name, case.element))
 
 
-def _name(suite: Element, case: Element) -> str:
+def _name(group: str, case: Element) -> str:
     """A test's parameters can make its name very long, and may differ only at the end."""
-    group = case.get("classname", suite.get("name", "")[:TEST_NAME_LIMIT])
     name = ".".join(filter(None, (group, case.attrib["name"])))
     return name if len(name) <= TEST_NAME_LIMIT else f"{name[: TEST_NAME_LIMIT - 20]}…{fingerprint(name)}"
 
 
-def _samples(name: str, case: Element) -> Entries:
+def _samples(name: str, case: Element) -> Iterator[Sample]:
     if time := case.get("time"):
         yield Sample(f"{name}:time", number(time, f"the time of {name}"), "s", "lower")
     for each in case.findall("properties/property"):

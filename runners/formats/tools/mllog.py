@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from runners.formats.directions import direction, unit_in
-from runners.formats.entries import Entries, Failed, Sample
+from runners.formats.entries import Entries, Failed, Sample, aside
 from runners.formats.logs import records_after
 from runners.formats.numerals import is_number, number
 from runners.protocol import Better
@@ -36,10 +38,14 @@ def _time_to_train(events: Events) -> Entries:
     if faults := [status for status in statuses if status != "success"]:
         yield Failed("time_to_train", f"the run's status is {faults[0] or 'not given'}")
     else:
-        # Every rank may log both, and the run lasts from the first start to the last stop.
-        began = min(number(each["time_ms"], "run_start") for each in starts)
-        ended = max(number(each["time_ms"], "run_stop") for each in stops)
-        yield Sample("time_to_train", ended - began, "ms", "lower")
+        moments = [(number(each["time_ms"], "run_start"), False) for each in starts]
+        moments += [(number(each["time_ms"], "run_stop"), True) for each in stops]
+        # Every rank may log both, and a run lasts from its first start to its last stop.
+        spells = [[time for time, _ in spell] for _, spell in groupby(sorted(moments), key=itemgetter(1))]
+        if len(spells) % 2 or min(moments)[1]:
+            yield Failed("time_to_train", "a run's start or stop is missing")
+        for began, ended in zip(spells[::2], spells[1::2], strict=False):
+            yield Sample("time_to_train", ended[-1] - began[0], "ms", "lower")
 
 
 def _tracked(events: Events) -> Entries:
@@ -59,8 +65,10 @@ def _accuracy(events: Events) -> Entries:
     parts = {f"eval_accuracy:{key}": last[key] for key in last} if isinstance(last, dict) else {"eval_accuracy": last}
     for name, value in parts.items():
         if isinstance(value, list):
-            continue
-        if _TASKS_SCORED_BY_A_FRACTION.match(task):
+            for place, each in enumerate(value):
+                if is_number(each):
+                    yield aside(f"{name}:{place}", number(each, name), "")
+        elif _TASKS_SCORED_BY_A_FRACTION.match(task):
             yield Sample(name, number(value, name), "fraction", "higher")
         else:
             better: Better | None = "lower" if _TASKS_SCORED_BY_AN_ERROR.match(task) else None

@@ -1,10 +1,11 @@
 """pytest-benchmark's JSON."""
 
+from dataclasses import replace
 from typing import Any
 
-from runners.formats.entries import Entries, Sample
+from runners.formats.entries import Entries, Sample, aside
 from runners.formats.metric import Case
-from runners.formats.numerals import number
+from runners.formats.numerals import is_number, number
 
 
 def recognises(document: Any) -> bool:
@@ -17,4 +18,8 @@ def recognises(document: Any) -> bool:
 def entries(document: Any) -> Entries:
     for benchmark in document["benchmarks"]:
         name = benchmark["fullname"]  # `name` repeats from file to file
-        yield Sample(name, number(benchmark["stats"]["median"], name), "s", "lower", case=Case("pytest", name))
+        case = Case("pytest", name)
+        yield Sample(name, number(benchmark["stats"]["median"], name), "s", "lower", case=case)
+        for key, value in (benchmark.get("extra_info") or {}).items():
+            if not isinstance(value, str) and is_number(value):
+                yield replace(aside(f"{name}:{key}", number(value, name), key), case=case)
