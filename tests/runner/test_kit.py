@@ -1,5 +1,6 @@
 import ast
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -27,6 +28,19 @@ def test_a_loop_reports_total_work_over_total_time_between_syncs(monkeypatch, ca
 
     (metric,) = native.read(capsys.readouterr().out)
     assert (metric.name, metric.value, metric.unit, metric.better) == ("rate", 8, "images/s", "higher")
+
+
+@pytest.mark.long
+def test_the_threads_that_torch_compile_leaves_are_no_workers_but_another_pools_are():
+    from torch._inductor import async_compile, config
+
+    before = timing._background_workers()
+    with config.patch(compile_threads=2):
+        async_compile.AsyncCompile.pool().submit(int).result()
+    assert timing._background_workers() == before
+    with ThreadPoolExecutor(1) as loader:
+        loader.submit(int)
+        assert timing._background_workers() == before + 1
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,17 @@ def _shares(asked: dict[str, Any], seat: Seat) -> Iterable[int]:
 def _background_workers() -> int:
     multiprocessing = sys.modules.get("multiprocessing")
     children = len(multiprocessing.active_children()) if multiprocessing else 0
-    return children or sum(not _origin(thread).startswith(_NO_LOADERS) for thread in threading.enumerate()) - 1
+    threads = set(threading.enumerate()) - _compiler_pool()
+    return children or sum(not _origin(thread).startswith(_NO_LOADERS) for thread in threads) - 1
+
+
+def _compiler_pool() -> set[threading.Thread]:
+    """The threads that torch.compile leaves idle, which look like those of any other pool."""
+    try:
+        pool = sys.modules["torch._inductor.async_compile"].AsyncCompile.pool
+        return set(pool()._threads) if pool.cache_info().currsize else set()
+    except (KeyError, AttributeError):
+        return set()
 
 
 def _origin(thread: threading.Thread) -> str:

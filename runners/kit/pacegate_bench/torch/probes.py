@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import defaultdict
 
 import torch
@@ -68,7 +69,14 @@ class Profile:
         """Calls and own seconds of each operator, on the CPU, and of each kernel, on the GPU."""
         self._profiler.stop()
         totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
-        for event in self._profiler.key_averages():
+        was_collecting = gc.isenabled()
+        gc.disable()  # torch makes several objects for each event, and collecting among them adds half to the time
+        try:
+            events = self._profiler.key_averages()
+        finally:
+            if was_collecting:
+                gc.enable()
+        for event in events:
             on_gpu = event.device_type.name == "CUDA"
             totals[event.key][0] += event.count
             totals[event.key][1] += (event.self_device_time_total if on_gpu else event.self_cpu_time_total) / 1e6
