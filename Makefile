@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.runs
 	$(BIN)/pacegate demo $(if $(SERVE),--serve)
 
-test: .venv/.tests
+test: .venv/.tests $(if $(LONG),.venv/.long-tests)
 	$(BIN)/python tests/contract/published.py
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(if $(LONG),,-m 'not long')
 
@@ -52,4 +52,9 @@ $(TOOLS)/node_modules/emulate/package.json: | $(TOOLS)/bin/gh
 
 .venv/.tests: .venv/.runs
 	$(BIN)/pip install --quiet --editable '.[dev,kubernetes,postgres]'
+	@touch $@
+
+# JAX takes 400 MB, and only long tests use it.
+.venv/.long-tests: .venv/.tests
+	$(BIN)/pip install --quiet --editable '.[jax]'
 	@touch $@
