@@ -1,97 +1,86 @@
-"""The gate on a GPU: ResNet-50 training unchanged, about 4% slower, and too large to fit twice.
+"""Runs the gate on six cases on a GPU in under nine minutes, or scaled down on the CPU in under six.
 
-The slowdown is a forgotten debugging aid: a check for NaN, with its `.item()`, after some of the convolutions.
+Each result is printed as it comes, with what was expected. The exit status is 1 unless all of that held. A case that
+overruns its time limit is stopped, and one that ends early leaves its time to the next.
+
+Nothing is downloaded. This Python needs Pacegate's dependencies, torch and JAX (both built for CUDA, for a GPU).
+The machine needs git and, for torch.compile, a C++ compiler and Python's headers; on the CPU, bubblewrap 0.7 too.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.scratch import commit, compare
+from benchmarks.gpu_cases import ON_CPU, ON_GPU, Case, Outcome
+from benchmarks.gpu_trial import NotMeasured, Trial
+from pacegate.cli.common import unwind_on_stop_signal
 from runners.figures import percent, signed, span
-from runners.workspace.python import KIT
+from runners.workspace.hardware import device_of, find_cards
 
-_MODEL = """
-import torch
-from pacegate_bench.torch.models import resnet50
-
-def refuse_nan(module, inputs, output):
-    assert not output.isnan().any().item()
-
-def add_checks(model, count):
-    convolutions = [each for each in model.modules() if isinstance(each, torch.nn.Conv2d)]
-    return [each.register_forward_hook(refuse_nan) for each in convolutions[:count]]
-
-def network():
-    model = resnet50()
-    add_checks(model, {checks})
-    if {ballast}:
-        model.ballast = torch.empty(int(torch.cuda.mem_get_info()[1] * 0.6), dtype=torch.uint8, device="cuda")
-    return model
-"""
-# The true size comes from one process that switches the checks on and off, with no part of the gate involved.
-_CALIBRATION = """
-import time, torch, model
-from pacegate_bench.torch.workload import make_step, synthetic_batches
-torch.backends.cudnn.benchmark = True
-network, device = model.network(), torch.device("cuda")
-step, batch = make_step(network, device, train=True, dtype=torch.bfloat16), next(synthetic_batches(128, 224, device))
-
-def seconds(checks):
-    hooks, started = model.add_checks(network, checks), time.perf_counter()
-    for _ in range(15):
-        step(batch)
-    torch.cuda.synchronize()
-    for hook in hooks:
-        hook.remove()
-    return time.perf_counter() - started
-
-def change(checks, rounds):
-    before, after = zip(*((seconds(0), seconds(checks)) for _ in range(rounds)))
-    return sum(before) / sum(after) - 1
-
-seconds(1)
-checks = min((1, 2, 3, 4, 6, 8, 11, 15, 22, 32), key=lambda count: abs(change(count, 1) + 0.04))
-print(checks, change(checks, 8))
-"""
-_COMMAND = "python -m pacegate_bench.torch train --model model:network"
-CASES = ("slower", "unchanged", "crowded")
+_HEADINGS = ("Case", "True change", "The gate reads", "Verdict", "Pairs", "Time measuring", "Took", "As expected")
 
 
-def _calibrated(folder: Path) -> tuple[int, float]:
-    environment = os.environ | {"PYTHONPATH": str(KIT), "PYTHONDONTWRITEBYTECODE": "1"}
-    checks, change = subprocess.check_output([sys.executable, "-c", _CALIBRATION], cwd=folder, env=environment).split()
-    return int(checks), float(change)
+def _figures(seen: Outcome) -> list[str]:
+    change, low, high = ("?" if seen.rate[key] is None else signed(seen.rate[key]) for key in ("change", "low", "high"))
+    counts = str(seen.found["pairs"]), percent(seen.found["measuring"])
+    return [f"{signed(seen.truth)}%", f"{change}% ({low} to {high})", seen.found["verdict"], *counts]
 
 
-def _row(case: str, folder: Path, budget: float) -> str:
-    commit(folder, {"model.py": _MODEL.format(checks=0, ballast=case == "crowded")}, "base")
-    checks, truth = _calibrated(folder) if case == "slower" else (0, 0)
-    commit(folder, {"model.py": _MODEL.format(checks=checks, ballast=case == "crowded")}, "head")
-    started, report = time.monotonic(), folder.parent / f"{case}.md"
-    found = compare(folder, "head", budget, _COMMAND, "--markdown", str(report))
-    print(f"{case}, with {checks} checks:\n{report.read_text()}", file=sys.stderr)
-    rate = next(metric for metric in found["metrics"] if metric["name"] == "throughput")
-    change = f"{signed(rate['change'])}% ({signed(rate['low'])} to {signed(rate['high'])})"
-    took = span(time.monotonic() - started), percent(found["measuring"])
-    return f"| {case} | {signed(truth)}% | {change} | {found['verdict']} | {found['pairs']} | {' | '.join(took)} |"
+def _show(trial: Trial) -> tuple[bool, str]:
+    """Runs a case and prints it. Returns whether all that was expected held, and its row of the summary."""
+    case, started = trial.case, time.monotonic()
+    print(f"\n## {case.name}: {case.title}\n", flush=True)
+    try:
+        seen = trial.run()
+        text, figures, held = seen.report, _figures(seen), [each.holds(seen) for each in case.expected]
+    except Exception as error:  # whatever it is, the other cases still run
+        text = str(error) if isinstance(error, NotMeasured) else traceback.format_exc()
+        figures, held = ["–", "–", "not measured", "–", "–"], [False] * len(case.expected)
+    row = _row([case.name, *figures, span(time.monotonic() - started), "yes" if all(held) else "NO"])
+    checks = (
+        f"- {'Held' if ok else 'DID NOT HOLD'}: {each.text}" for each, ok in zip(case.expected, held, strict=True)
+    )
+    print(text.strip(), _table([row]), "\n".join(checks), sep="\n\n", flush=True)
+    return all(held), row
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _table(rows: Sequence[str]) -> str:
+    return "\n".join([_row(_HEADINGS), "|---|--:|--:|---|--:|--:|--:|---|", *rows])
+
+
+def run(cases: Sequence[Case], gpu: str | None) -> bool:
+    """Whether all that was expected held. It takes no longer than the cases' limits together."""
+    started = deadline = time.monotonic()
+    results = []
+    with TemporaryDirectory(prefix="pacegate-gpu-") as folder:
+        for case in cases:
+            deadline += case.limit
+            results.append(_show(Trial(case, Path(folder, case.name), gpu, deadline)))
+    print(f"\n## All cases, in {span(time.monotonic() - started)}\n\n{_table([row for _, row in results])}", flush=True)
+    return all(has_held for has_held, _ in results)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=CASES, help="default: all")
-    parser.add_argument("--seconds", type=float, default=300, help="the budget of each comparison")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--case", action="append", choices=[case.name for case in ON_GPU], help="default: all")
+    parser.add_argument("--cpu", action="store_true", help="scale down and use the CPU, even where there is a GPU")
+    parser.add_argument("--seconds", type=float, help="the budget of each comparison; the time limits grow with it")
     arguments = parser.parse_args()
-    print("| Head | True change | The gate reads | Verdict | Pairs | Took | Time measuring |")
-    print("|---|--:|--:|---|--:|--:|--:|")
-    with TemporaryDirectory() as name:
-        for case in arguments.case or CASES:
-            (folder := Path(name, case)).mkdir()
-            print(_row(case, folder, arguments.seconds), flush=True)
+    cards = () if arguments.cpu else find_cards()[:1]
+    cases = [case for case in (ON_GPU if cards else ON_CPU) if case.name in (arguments.case or [case.name])]
+    if budget := arguments.seconds:
+        cases = [replace(case, budget=budget, limit=case.limit * max(1, budget / case.budget)) for case in cases]
+    unwind_on_stop_signal()
+    print(f"# The gate on {device_of(cards)}, in at most {span(sum(case.limit for case in cases))}", flush=True)
+    raise SystemExit(0 if run(cases, cards[0].uuid if cards else None) else 1)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,116 @@
+"""The cases of `benchmarks.gpu`, most important first, with their time limits and what the gate should find."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Outcome:
+    truth: float  # the change in throughput, measured without the gate
+    found: Mapping[str, Any]  # what `pacegate compare --json` printed
+    report: str
+
+    @property
+    def rate(self) -> Mapping[str, Any]:
+        metrics: list[Mapping[str, Any]] = self.found["metrics"]
+        return next(metric for metric in metrics if metric["name"] == "throughput")
+
+    def notes(self, words: str) -> bool:
+        return any(words in note for note in self.found["notes"])
+
+
+@dataclass(frozen=True)
+class Expectation:
+    text: str
+    holds: Callable[[Outcome], bool]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    title: str
+    workload: str  # a module of gpu_workloads
+    amount: int  # of the head's slowdown; with a target, the first guess
+    expected: tuple[Expectation, ...]
+    limit: float  # seconds for the whole case
+    budget: float  # the gate's
+    truth_seconds: float = 2
+    target: float | None = None  # the share of the throughput that the slowdown should cost
+    own_command: str | None = None
+    shared_memory_bytes: int | None = None  # the size of a /dev/shm of its own
+
+    @property
+    def command(self) -> str:
+        return self.own_command or f"python -m workloads {self.workload}"
+
+
+_CHECK_OPERATORS = ("isnan", "aten::any", "aten::item", "_local_scalar_dense", "cudaStreamSynchronize", "Memcpy DtoH")
+
+_FAILS = Expectation("the gate fails it", lambda seen: seen.rate["verdict"] == "fail")
+_DOES_NOT_FAIL = Expectation("the gate does not fail it", lambda seen: seen.found["verdict"] != "fail")
+_IS_NEAR_FOUR = Expectation("the true slowdown is 3% to 6%", lambda seen: 0.03 <= -seen.truth <= 0.06)
+_READS_ITS_SIZE = Expectation(
+    "the gate reads half to twice the true slowdown",
+    lambda seen: 2 * seen.truth <= seen.rate["change"] <= seen.truth / 2,
+)
+_NAMES_THE_CHECK = Expectation(
+    "the report names the check for NaN",
+    lambda seen: any(name in each["name"] for each in seen.found["profile"] for name in _CHECK_OPERATORS),
+)
+_TAKES_TURNS = Expectation("the sides take turns", lambda seen: not seen.notes("whole runs"))
+_TAKES_WHOLE_RUNS = Expectation("the sides take whole runs for lack of room", lambda seen: seen.notes("did not fit"))
+
+_CAUGHT = (_FAILS, _READS_ITS_SIZE, _TAKES_TURNS)
+_RESNET = "python -m pacegate_bench.torch {} --model workloads.resnet:network"
+
+# The limits come to 8 min 50 s. The first has room for profiling both sides after the verdict.
+ON_GPU = (
+    Case(
+        "slower",
+        "ResNet-50, 4% slower by checks for NaN",
+        "resnet",
+        amount=12,
+        expected=(_IS_NEAR_FOUR, *_CAUGHT, _NAMES_THE_CHECK),
+        limit=210,
+        budget=60,
+        truth_seconds=10,
+        target=0.04,
+        own_command=_RESNET.format("train"),
+    ),
+    Case(
+        "unchanged",
+        "ResNet-50, unchanged",
+        "resnet",
+        amount=0,
+        expected=(_DOES_NOT_FAIL, _TAKES_TURNS),
+        limit=80,
+        budget=30,
+        own_command=_RESNET.format("train"),
+    ),
+    Case("transformer", "A transformer that recomputes layers", "transformer", 3, _CAUGHT, limit=55, budget=15),
+    Case("compiled", "torch.compile with a graph break", "compiled", 1, _CAUGHT, limit=80, budget=15),
+    Case("jax", "JAX with an evaluation whose result is dropped", "jax_network", 1, _CAUGHT, limit=50, budget=15),
+    Case(
+        "crowded",
+        "A model that does not fit twice, and repeats layers",
+        "oversized",
+        amount=50,
+        expected=(_TAKES_WHOLE_RUNS, _FAILS, _READS_ITS_SIZE),
+        limit=55,
+        budget=15,
+        truth_seconds=1,
+    ),
+)
+
+# A CPU trains ResNet-50 too slowly for the steps that a 4% slowdown needs, so there it only infers.
+_SMALL_RESNET = _RESNET.format("infer") + " --batch 2 --image-size 32"
+_SCALED_DOWN: dict[str, dict[str, Any]] = {
+    "slower": {"own_command": _SMALL_RESNET, "amount": 50, "limit": 105, "budget": 55, "truth_seconds": 16},
+    "unchanged": {"own_command": _SMALL_RESNET, "limit": 35, "budget": 25},
+    "transformer": {"limit": 55, "budget": 20},
+    "compiled": {"limit": 75, "budget": 20},
+    "jax": {"limit": 40, "budget": 15},
+    "crowded": {"limit": 45, "budget": 25, "shared_memory_bytes": 2**26},
+}
+ON_CPU = tuple(replace(case, **_SCALED_DOWN[case.name]) for case in ON_GPU)
