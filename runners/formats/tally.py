@@ -1,5 +1,6 @@
 """From the entries that formats yield to one value a metric."""
 
+import csv
 import math
 import re
 import statistics
@@ -16,7 +17,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _REASON_LIMIT = 300
 _NAME_LIMIT, _UNIT_LIMIT = 2000, 100
 # What walking a document raises where it lacks the shape that its format promises.
-_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError, csv.Error)
 
 
 @dataclass

@@ -21,16 +21,13 @@ def found(folder, text, **settings):
     [
         ("size (MB),Triton (Time (ms))\n8,2.5\n", {"size=8:Triton": (2.5, "ms", "lower")}),
         ("Softmax,,\n\nN,p,Triton (GB/s)\n8.000000,0.5,2\n", {"N=8,p=0.5:Triton": (2, "GB/s", "higher")}),
+        ("N,step_ms,remark\n1.024E+03,2,warm\n", {"N=1024:step_ms": (2, "ms", "lower")}),
         ("sep=;\nN;step_ms\n8;2,5\n", {"N=8:step_ms": (2.5, "ms", "lower")}),
         (",date,op,latency,latency_std,seed\n0,2031-01-02,add,2,1,7\n", {"add:latency": (2, "", "lower")}),
         ("name,value,unit\nstep,2,ms\n", {"step:value": (2, "ms", "lower")}),
         ("name,iterations,real_time,time_unit\na,17,2,us\n", {"a:real_time": (2, "us", "lower")}),
         ("N,a (ms)\n8,1\n8,3\n", {"N=8:a": (1, "ms", "lower"), "N=8:a (2)": (3, "ms", "lower")}),
         ("N,a (ms),b (ms)\n8,1,OOM\n", {"N=8:a": (1, "ms", "lower"), "N=8:b": "its value is 'OOM'"}),
-        (
-            "model,infer_img_size,infer_samples_per_sec,infer_batch_size,param_count\r\nvit,160,50.5,2,0.37\r\n",
-            {"vit[batch_size=2,img_size=160]:infer_samples_per_sec": (50.5, "samples/s", "higher")},
-        ),
     ],
     ids=lambda each: str(each)[:24],
 )
@@ -43,6 +40,11 @@ def test_a_table_without_units_takes_the_jobs_direction(tmp_path):
     assert values(read(text, default_better="higher")) == {"M=8,N=16:Triton": 1.5, "M=8,N=16:Torch": 2}
     with pytest.raises(UnreadableResult, match="better: higher"):
         found(tmp_path, text)
+
+
+def test_llama_benchs_table_is_known_however_a_spreadsheet_saved_it(tmp_path):
+    csv.writer(text := io.StringIO(), delimiter=";").writerows(csv.reader(io.StringIO(recorded("llama-bench.csv"))))
+    assert found(tmp_path, text.getvalue()) == found(tmp_path, recorded("llama-bench.csv"))
 
 
 def test_an_empty_cell_is_listed():

@@ -92,6 +92,8 @@ def _cells(log: str, first: Line, margin: int) -> Iterator[tuple[list[str], str]
     for row in lines:
         if _RULE.fullmatch(row.strip()):
             return
+        if len(row) < spans[-1][0]:
+            break
         cells = [row[start:end].strip() for start, end in spans]
         for column, text in zip(columns, cells[parameters:], strict=True):
             yield cells[:parameters] + column, text

@@ -6,14 +6,16 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
+from operator import not_
 from typing import NamedTuple
 
 from runners.formats import units
 from runners.formats.directions import direction, unit_in
 from runners.formats.entries import Entries, Failed, Sample, Skipped, aside
 from runners.formats.metric import Hints, UnreadableResult
-from runners.formats.numerals import is_number, number
-from runners.formats.tools import timm
+from runners.formats.numerals import is_ambiguous, is_number, number
+from runners.formats.tools import llama_bench, timm
 from runners.protocol import Better
 
 NAME = "CSV"
@@ -22,9 +24,10 @@ _LABELLED = re.compile(r"([^(\[]*+)[(\[](.*)[)\]]")  # `Triton (GB/s)`
 _UNIT_COLUMNS = ("unit", "units", "time_unit")
 _ABOUT_THE_RUN = re.compile(r"|unnamed: \d++|date|datetime|timestamp|commit|sha|host|hostname", re.IGNORECASE)
 _SPREAD = re.compile(r"(?:.*[-_ ])?(?:min|max|std|stdev|stddev)|iterations|rounds", re.IGNORECASE)
-_WHOLE = re.compile(r"(-?\d++)(?:[.,]0{1,2}|[.,]0{4,}|\.000)?")
+_WHOLE = re.compile(r"-?\d++(?:[.,]0++)?")
 _NO_VALUE = ("", "-", "n/a", "na", "none", "null")
 _PRINTED_LIMIT = 1024 * 1024
+_COLUMNS_LIMIT = 1000
 
 
 class _Row(NamedTuple):
@@ -76,8 +79,9 @@ def _rows(text: str) -> list[_Row]:
 
 
 def _table(heading: list[str], rows: list[_Row]) -> Entries:
-    while heading and not heading[-1]:
-        heading = heading[:-1]
+    heading = list(dropwhile(not_, reversed(heading)))[::-1]
+    if len(heading) > _COLUMNS_LIMIT:
+        raise UnreadableResult(f"the CSV has over {_COLUMNS_LIMIT:,} columns. Give each case a row of its own")
     for row in rows:
         if len(row.cells) < len(heading) or any(row.cells[len(heading) :]):
             raise UnreadableResult(
@@ -88,9 +92,10 @@ def _table(heading: list[str], rows: list[_Row]) -> Entries:
         raise UnreadableResult("the CSV's first row holds numbers. Put a heading above it that names the columns")
     rows = [row for row in rows if row.cells[: len(heading)] != heading]  # a file that is appended to repeats it
     records = [dict(zip(heading, row.cells, strict=False)) for row in rows]
-    if timm.recognises(records):
-        yield from timm.entries(records)
-        return
+    for tool in (timm, llama_bench):
+        if tool.recognises(records):
+            yield from tool.entries(records)
+            return
     columns = [_column(each) for each in heading]
     keys, results = _roles(columns, rows)
     units_at = next((index for index, each in enumerate(heading) if each.lower() in _UNIT_COLUMNS), None)
@@ -152,11 +157,13 @@ def _roles(columns: list[_Column], rows: list[_Row]) -> tuple[list[int], list[in
     )
     first = next(each[0] for each in candidates if each)
     results = [index for index in numeric if index >= first or _SPREAD.fullmatch(columns[index].name)]
-    return [index for index in used if index not in results], results
+    keys = [index for index in used if index not in results]
+    # Text after the results is more often a remark, which may differ from run to run, than a parameter.
+    return [index for index in keys if index < first] or keys, results
 
 
 def _parameter(column: _Column, cell: str, is_first: bool) -> str:
     """pandas writes a whole number among decimals as 4096.000000."""
-    if is_number(cell) or not is_first:
-        return f"{column.name}={whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell}"
-    return cell
+    if is_number(cell):
+        return f"{column.name}={cell if is_ambiguous(cell) else format(number(cell, column.name), '.15g')}"
+    return cell if is_first else f"{column.name}={cell}"

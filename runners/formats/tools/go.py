@@ -65,7 +65,7 @@ def _outputs(log: str) -> list[str]:
     """Each package's text under -json, which splits lines among events and mixes the packages."""
     pieces = defaultdict(list)
     for line in lines_with(log, '"Action":"output"'):
-        with suppress(json.JSONDecodeError):
+        with suppress(json.JSONDecodeError, RecursionError):
             if line.text.startswith(_EVENT):
                 event = json.loads(line.text)
                 pieces[event.get("Package")].append(event["Output"])

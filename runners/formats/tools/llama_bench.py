@@ -35,7 +35,7 @@ def entries(document: Any) -> Entries:
 
 def printed_entries(log: str) -> Entries:
     for heading, lines in sections(log, "build_commit,build_number,"):
-        rows = [line.text for line in lines if line.text.startswith('"')]
+        rows = [line.text for line in lines if line.text.count(",") >= heading.text.count(",")]
         yield from entries(list(csv.DictReader([heading.text, *rows], restkey="", restval="")))
     for heading, lines in sections(log, " t/s |"):
         columns = _cells(heading.text)
