@@ -20,8 +20,8 @@ _START = "import sys; sys.version_info >= (3, 7) and __import__('_pacegate_witne
 # For a Python whose packages are out of reach. It hides that Python's own module of this name, so it goes on to that.
 _SITECUSTOMIZE = f"""{_START}
 import os
-here, path, module = os.path.dirname(__file__), sys.path[:], sys.modules.pop(__name__)
-sys.path[:] = [folder for folder in path if folder != here]
+here, module = os.path.dirname(__file__), sys.modules.pop(__name__)
+sys.path[:] = [folder for folder in sys.path if folder != here]
 try:
     import sitecustomize
 except ImportError:
@@ -59,7 +59,7 @@ class Imports:
         if self._runs == 1:
             with suppress(OSError):
                 (self._folder / _OWN_FOLDER).mkdir()
-                (self._folder / _OWN_FOLDER).chmod(0o755)
+                (self._folder / _OWN_FOLDER).chmod(0o777)  # for bytecode, since the job may be another user
             self._plant(_OWN_FOLDER, "sitecustomize.py", _SITECUSTOMIZE)
         for site in self._sites() if self._runs <= _SEARCHES else ():
             self._plant(site.relative_to(self._folder), "~pacegate_witness.pth", _START)  # the last to be read

@@ -20,13 +20,15 @@ class _Witness:
 
     def __init__(self, names: list[str], log: str) -> None:
         self._names = frozenset(names)
+        self._unseen = set(names)
         self._log = log
         self._sought: set[str] = set()  # another hook may ask all hooks in its turn
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        self.note_missed()
         if name.partition(".")[0] not in self._names or name in self._sought:
             return None
-        if getattr(sys.modules.get(name.rpartition(".")[0]), "__file__", None):
+        if _file_of(name.rpartition(".")[0]):
             return None  # it is part of a package that has been logged
         self._sought.add(name)
         try:
@@ -40,15 +42,32 @@ class _Witness:
         finally:
             self._sought.discard(name)
 
+    def note_missed(self) -> None:
+        """Logs what was imported before this hook was there, or by one before it, as pytest's plugins are."""
+        for name in self._unseen & sys.modules.keys():
+            self._unseen.discard(name)
+            file = _file_of(name)
+            if isinstance(file, str):
+                self._note(name, file, importer=file)
+
     def _note(self, name: str, file: str, importer: str | None) -> None:
         if importer is None:
             return
+        self._unseen.discard(name)
         fields = str(os.getpid()), name, os.path.realpath(file), importer
         try:
             with open(self._log, "ab") as log:  # noqa: PTH123
                 log.write(os.fsencode("\0".join(fields) + "\0\n"))
         except OSError:
             pass
+
+
+def _file_of(name: str) -> object:
+    """Of a module that is imported. A plain attribute access would make a lazy module load."""
+    try:
+        return object.__getattribute__(sys.modules.get(name), "__file__")
+    except AttributeError:
+        return None
 
 
 def _importer(frame: FrameType | None) -> str | None:
@@ -66,4 +85,6 @@ _IMPORT_SYSTEM = ("importlib", "_frozen_importlib", "_frozen_importlib_external"
 
 
 def watch(names: list[str], log: str) -> None:
-    sys.meta_path.insert(0, _Witness(names, log))
+    witness = _Witness(names, log)
+    sys.meta_path.insert(0, witness)
+    witness.note_missed()

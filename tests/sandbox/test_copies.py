@@ -159,6 +159,12 @@ def test_a_copy_made_from_the_checkout_is_measured(measure, released, setup, com
     assert measure(command, setup) == 5
 
 
+def test_a_copy_that_another_import_hook_loads_is_named(measure, released):
+    hook = "import sys, importlib.machinery as m; sys.meta_path.insert(0, m.PathFinder); import toylib"
+    files = PROJECT | {"bench/run.py": f"{hook}; del sys.meta_path[0]; import json\n{REPORT}"}
+    assert "from the machine's own Python" in measure(files=files)
+
+
 @pytest.mark.parametrize("harness", ["python -m harness", "python tools/harness.py"])
 def test_a_harness_may_use_another_copy(measure, released, harness):
     text = f"import os, toylib\nos.system('PYTHONPATH=src {RUN}')"
