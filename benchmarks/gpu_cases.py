@@ -106,7 +106,7 @@ ON_GPU = (
 # A CPU trains ResNet-50 too slowly for the steps that a 4% slowdown needs, so there it only infers.
 _SMALL_RESNET = _RESNET.format("infer") + " --batch 2 --image-size 32"
 _SCALED_DOWN: dict[str, dict[str, Any]] = {
-    "slower": {"own_command": _SMALL_RESNET, "amount": 50, "limit": 105, "budget": 55, "truth_seconds": 16},
+    "slower": {"own_command": _SMALL_RESNET, "amount": 25, "limit": 105, "budget": 55, "truth_seconds": 16},
     "unchanged": {"own_command": _SMALL_RESNET, "limit": 35, "budget": 25},
     "transformer": {"limit": 55, "budget": 20},
     "compiled": {"limit": 75, "budget": 20},

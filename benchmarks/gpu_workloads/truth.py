@@ -41,9 +41,12 @@ def _change(step: Step, amount: int, seconds: float) -> float:
 
 def _amount_for(step: Step, target: float, amount: int, seconds: float) -> int:
     """Scales a first guess until it costs about `target` of the throughput."""
+    estimates: list[float] = []
     for _ in range(_SEARCH_ROUNDS):
         loss = -_change(step, amount, seconds / _SEARCH_ROUNDS)
-        amount = max(1, round(amount * target / min(max(loss, target / 2), target * 3)))
+        estimates.append(amount * target / min(max(loss, target / 2), target * 3))
+        # Together they have less noise. The first is left out, as the guess may have been far off.
+        amount = max(1, round(statistics.harmonic_mean(estimates[1:] or estimates)))
     return amount
 
 
