@@ -11,40 +11,41 @@ import numpy as np
 
 from benchmarks.peer_rules import Rule, peer_rules
 from benchmarks.recordings import DATA, PAIRS, SIMULATED, Floats, Noise, process_values, recorded, simulated
+from benchmarks.suites import play, print_suites
 from runners.protocol import Finding, Samples
 from runners.verdict.series import Series
-from runners.verdict.trial import Trial
+from runners.verdict.trial import MOST_PAST_BUDGET, Trial
 
 TOLERANCE = 0.02
 SLOWED = "resnet50_train"
 
 
 def builds(noise: Noise, count: int, slowdown: float = 0, seed: int = 1) -> Iterator[Floats]:
-    random, slowed = np.random.default_rng(seed), noise.metrics.index(SLOWED) if SLOWED in noise.metrics else 0
+    """Each has the budget's pairs, and then as many as a suspect may take past it."""
+    random, later = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+    slowed = noise.metrics.index(SLOWED) if SLOWED in noise.metrics else 0
     for _ in range(count):
-        rates = noise.draw(random)
+        rates = np.concatenate([noise.draw(random), *(noise.draw(later) for _ in range(MOST_PAST_BUDGET // PAIRS))])
         rates[:, 1, slowed] *= 1 - slowdown
         yield rates
 
 
 def _trial(rates: Floats, earlier: Trial | None = None, earlier_builds: int = 0) -> tuple[Trial, int]:
-    values = process_values(rates).transpose(0, 2, 1).tolist()
     series = {str(index): Series("higher", TOLERANCE) for index in range(rates.shape[2])}
-    for name, old in earlier.series.items() if earlier else ():
-        pooled = Samples(base=old.earlier.base + tuple(old.base), head=old.earlier.head + tuple(old.head))
-        series[name] = Series(
-            "higher", TOLERANCE, pooled, bool(earlier and earlier.comparison(name).finding is Finding.FAIL)
-        )
-    trial, pairs = Trial(series, earlier_builds), 0
-    while pairs < PAIRS and not trial.is_over:
-        pairs += 1
-        trial.add({name: values[pairs - 1][int(name)] for name in trial.undecided}, pairs / PAIRS)
-    return trial, pairs
+    for name, old in earlier.metrics.items() if earlier else ():
+        base, head = zip(*old.series.pooled, strict=True)
+        series[name] = Series("higher", TOLERANCE, Samples(base=base, head=head), old.finding is Finding.FAIL)
+    trial = Trial(series, earlier_builds)
+    return trial, play(trial, process_values(rates), PAIRS)
 
 
 def pacegate(rates: Floats) -> tuple[Finding, int]:
     trial, pairs = _trial(rates)
     return trial.finding, pairs
+
+
+def within_budget(rule: Rule) -> Rule:
+    return lambda rates: rule(rates[:PAIRS])
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,13 @@ def _row(name: str, rule: Rule, noise: Noise, count: int) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--builds", type=int, default=20_000)
-    count = parser.parse_args().builds
+def print_h200(count: int) -> None:
     h200 = recorded(DATA / "h200-turns.csv")
     print("| Rule | Builds | Unchanged build fails | Catches 3% | 4% | 10% | Pairs used at 10% |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, rule in peer_rules(TOLERANCE).items():
-        _row(name, rule, h200, max(count // 50, 10))
+        _row(name, within_budget(rule), h200, max(count // 50, 10))
+    _row("Pacegate, with no time past the budget", within_budget(pacegate), h200, count)
     _row("Pacegate", pacegate, h200, count)
 
     alone = outcome(pacegate, recorded(DATA / "h200-turns.csv", only=SLOWED), count)
@@ -100,10 +99,25 @@ def main() -> None:
     escapes = sum(any(each is not Finding.FAIL for each in history) for history in with_retests(h200, patches, 0.035))
     print(f"A 3.5% slowdown gets through any of four builds in {escapes / patches:.1%}.")
 
-    print("\n| Noise | Builds | Unchanged build fails |\n|---|--:|--:|")
+
+def print_other_noise(count: int) -> None:
+    print("| Noise | Builds | Unchanged build fails |\n|---|--:|--:|")
     for name, noise in {"cpu-turns.csv": recorded(DATA / "cpu-turns.csv"), **SIMULATED}.items():
         builds_of_it = count // 4 if len(noise.metrics) > 100 else count
         print(f"| {name} | {builds_of_it:,} | {outcome(pacegate, noise, builds_of_it).fails:.2%} |", flush=True)
+
+
+PARTS = {"suites": print_suites, "h200": print_h200, "noise": print_other_noise}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--builds", type=int, default=20_000)
+    parser.add_argument("--only", choices=PARTS)
+    options = parser.parse_args()
+    for name in [options.only] if options.only else PARTS:
+        PARTS[name](options.builds)
+        print()
 
 
 if __name__ == "__main__":

@@ -123,6 +123,7 @@ class Benchmark(Message):
     budget_seconds: float = 300
     compares: bool = True  # if not, the head runs once
     thorough: bool = False  # settles every metric, even once one has failed
+    may_retire: bool = False  # on a branch, where a metric that is gone was accepted with its pull request
     results: tuple[str, ...] = ()
     patterns: tuple[Pattern, ...] = ()
     wall_time: bool = False
@@ -294,6 +295,9 @@ class Comparison(Message):
     tolerance: float
     pairs: Count = 0  # earlier builds' included
     stands: bool = False  # failed only because an earlier build did, and nothing has cleared it
+    held: bool = False  # failed because it looks plainly slower, and no time was left to make sure
+    faster: bool = False  # surely better, and by more than the tolerance at the best estimate
+    outliers: Count = 0  # pairs with a disturbed process, which the estimate leaves out
 
 
 class ThresholdCheck(Message):
@@ -311,6 +315,7 @@ class MetricResult(Message):
     comparison: Comparison | None = None
     threshold: ThresholdCheck | None = None
     samples: Samples = Samples()
+    gated: bool = True
 
     @property
     def slower(self) -> bool:
@@ -405,7 +410,11 @@ class JobResult(Message):
     coverage: LineCoverage | None = None
     artifacts: Many[Artifact] = Field(default=(), max_length=ARTIFACT_COUNT_LIMIT)
     metrics: Many[MetricResult] = Field(default=(), max_length=METRICS_LIMIT)
+    # If either of these is set, `problem` says no more than they do, and the other metrics were compared.
+    retired: Many[str] = Field(default=(), max_length=METRICS_LIMIT)  # metrics that the head no longer measures
+    repairs_base: bool = False  # the benchmark fails on the base, wholly or in part, and works on the head
     pairs: Count = 0
+    pairs_past_budget: Count = 0
     seconds: float = 0
     cut_short: bool = False  # a failure ended it while other metrics were still open
     measuring: float | None = None  # the share of the time, outside the benchmark's own start-up
@@ -416,6 +425,14 @@ class JobResult(Message):
     @property
     def base_failed(self) -> bool:
         return (self.problem or "").startswith(BASE_ALONE)
+
+    @property
+    def is_incomplete(self) -> bool:
+        """The head worked, but not all could be compared with the base. People can accept that."""
+        return bool(self.retired) or self.repairs_base
+
+    def accepted(self) -> Self:
+        return self.model_copy(update={"problem": None}) if self.is_incomplete else self
 
     @property
     def passed(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from bot.messages import failures, findings, job_extras, metrics
 from bot.messages.links import BuildLinks, Links
 from bot.messages.markup import code, commit, link, paragraphs, plain, series
+from bot.messages.rows import count, rows_of
 from bot.model.builds import Build, Job, State
 
 ADVICE_ONLY = "This ran the job as the pull request defines it. It is advice only, and decides nothing."
@@ -72,7 +73,18 @@ def _broken_base(build: Build) -> Iterator[str]:
 def _ways_on(build: Build) -> str:
     failed = [job for job in build.jobs if job.state is State.FAILED and not job.spec.optional]
     if slow := [job for job in failed if any(metric.slower for metric in job.metrics)]:
-        return f"{reproduce(build, slow[0])} · `/retest` adds to the evidence · An approver can `/accept-perf REASON`."
+        return paragraphs(
+            "Push a fix. An approver can `/accept-perf REASON` if the slowdown is worth it; "
+            "`/retest` only adds to the evidence.",
+            reproduce(build, slow[0]),
+        )
+    if failed and all(job.result and job.result.is_incomplete for job in failed):
+        if any(job.result and job.result.retired for job in failed):
+            return "Push a fix. If that benchmark is retired on purpose, an approver can `/accept-perf REASON`."
+        return (
+            f"The benchmark works with this change. If that is its repair, an approver can `/accept-perf REASON`. "
+            f"Otherwise comment `/retest` once {code(build.base_ref)} is mended."
+        )
     if all(job.could_not_run for job in failed):
         return "Comment `/retest` to try again."
     if all(failures.is_all_older(job) or job.is_the_bases_fault for job in failed):
@@ -88,16 +100,18 @@ def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *,
     passed = [code(job.name) for job in plainly_passed if not job.spec.benchmark]
     troubled = [job.id for job in jobs if job.result and job.result.problem]
     detailed = [job.id for job in jobs if job.id in troubled[:_DETAILED] and (with_logs or job.failures)]
+    rows = rows_of(jobs)
     return paragraphs(
-        *(sentence for job in jobs for sentence in findings.headlines(job, branch)),
+        count(rows),
+        *findings.headlines(rows, branch),
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
-        metrics.leading_table(jobs, branch),
+        metrics.leading_table(rows, branch),
         *(metrics.profile_table(job, branch) for job in jobs),
         *(sentence for job in jobs for sentence in findings.rulings(job)),
-        *(" ".join(findings.notes(job, branch)) for job in jobs if job.spec.benchmark),
+        *(" ".join(findings.notes(job, rows, branch)) for job in jobs if job.spec.benchmark),
         f"✅ {series(passed, limit=30)} passed." if passed else None,
         *(text for job in jobs for text in job_extras.coverage(job, branch)),
         *(text for job in jobs for text in job_extras.artifacts(job, links)),
         *(text for job in jobs for text in job_extras.circumstances(job)),
-        metrics.folded_table(jobs, branch),
+        metrics.folded_table(rows, branch),
     )

@@ -1,63 +1,48 @@
 """The sentences that say what a benchmark's numbers mean."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 from bot.messages.markup import code, plain, series
+from bot.messages.quantities import amount, better, size, slowness, worse
+from bot.messages.rows import Row, Status
 from bot.model.builds import Job
-from runners.figures import counted, figure, percent
-from runners.formats.units import is_speed
-from runners.protocol import Conditions, Finding, MetricResult
+from runners.figures import counted, percent
+from runners.protocol import Conditions, JobResult, MetricResult
 
-_SENTENCE_LIMIT = 4
+_SENTENCE_LIMIT = 3
 _BUSY_NEIGHBOURS = 0.5  # cores
 _CLOCK_SWING = 0.9
 
 
-def worse(metric: MetricResult) -> str:
-    return "slower" if is_speed(metric.unit) else "worse"
-
-
-def size(metric: MetricResult) -> str:
-    return "measurably" if metric.change is None else percent(metric.change)
-
-
-def subject(job: Job, metric: MetricResult) -> str:
-    return plain(job.name if len(job.metrics) == 1 or metric.name == "throughput" else f"{job.name} {metric.name}")
-
-
-def amount(value: float, metric: MetricResult) -> str:
-    return f"{figure(value)} {plain(metric.unit, 30)}".strip()
-
-
-def is_better(metric: MetricResult) -> bool:
-    """Surely better, and by more than the tolerance at the best estimate."""
-    comparison, worst = metric.comparison, metric.worst_loss
-    if comparison is None or comparison.change is None or worst is None:
-        return False
-    return worst < 0 and -metric.loss(comparison.change) > comparison.tolerance
-
-
-def headlines(job: Job, branch: str) -> list[str]:
-    failures = [text for metric in job.metrics for text in _failures(job, metric, branch)]
+def headlines(rows: Sequence[Row], branch: str) -> list[str]:
+    own = [row for row in rows if not row.is_repeat]
+    failures = [text for row in own for text in _failures(row, branch)]
     gains = [
-        f"🚀 {subject(job, each)} is {size(each)} {'faster' if is_speed(each.unit) else 'better'} than {code(branch)}."
-        for each in job.metrics
-        if is_better(each)
+        f"🚀 {row.subject} is {size(row.metric, row.metric.change)} {better(row.metric)} than {code(branch)}."
+        for row in own
+        if row.status is Status.FASTER
     ]
     return (failures + gains)[:_SENTENCE_LIMIT]
 
 
-def _failures(job: Job, metric: MetricResult, branch: str) -> Iterator[str]:
-    device, name = plain(job.device), subject(job, metric)
-    if metric.slower and (comparison := metric.comparison) and not job.ruling.accepted_by:
+def _failures(row: Row, branch: str) -> Iterator[str]:
+    metric, device, name = row.metric, plain(row.job.device), row.subject
+    if metric.slower and (comparison := metric.comparison) and not row.job.ruling.accepted_by:
         tolerance, against = percent(comparison.tolerance), f"{worse(metric)} than {code(branch)}"
+        pairs, how_much = counted(comparison.pairs, "pair"), size(metric, metric.change)
         if comparison.stands:
             yield (
-                f"**{name} was found {against} earlier, and that stands:** all {counted(comparison.pairs, 'pair')} "
+                f"**{name} was found {against} earlier, and that stands:** all {pairs} "
                 f"for this patch together do not show it within the tolerance of {tolerance}."
             )
+        elif comparison.held:
+            yield (
+                f"**{name} looks {how_much} {against}** on {device}. The job had time for only {pairs}, too few to "
+                "be sure, but a slowdown that large does not pass. A longer `timeout` allows more."
+            )
         else:
-            yield f"**{name} is {size(metric)} {against}** on {device}; the tolerance is {tolerance}."
+            yield f"**{name} is {how_much} {against}** on {device}; the tolerance is {tolerance}."
     if (threshold := metric.threshold) and not threshold.met:
         side = "under" if metric.better == "higher" else "over"
         claim = f"⚠️ {name} is {side} its threshold" if threshold.excused else f"**{name} is {side} its threshold**"
@@ -71,8 +56,11 @@ def _failures(job: Job, metric: MetricResult, branch: str) -> Iterator[str]:
 
 def rulings(job: Job) -> Iterator[str]:
     ruling, name = job.ruling, plain(job.name)
-    if ruling.accepted_by:
-        yield f"The slowdown of {name} was accepted by {code(ruling.accepted_by)}: {plain(ruling.reason, 1000)}"
+    if ruling.accepted_by and job.result:
+        what = series(accepted_parts(job.result, name))
+        verb = "were" if len(accepted_parts(job.result, name)) > 1 else "was"
+        reason = plain(ruling.reason, 1000)
+        yield f"{what[:1].upper()}{what[1:]} {verb} accepted by {code(ruling.accepted_by)}: {reason}"
     if ruling.threshold_edits:
         edited = f"This pull request edits the threshold of {name} {series(map(plain, ruling.threshold_edits))}"
         if ruling.edits_approved:
@@ -86,48 +74,85 @@ def rulings(job: Job) -> Iterator[str]:
         )
 
 
+def accepted_parts(result: JobResult, name: str) -> list[str]:
+    parts = {
+        f"the slowdown of {name}": any(metric.slower for metric in result.metrics),
+        f"the retirement of {series(map(code, result.retired), limit=5)}": result.retired,
+        f"the repair of {name}, which is broken on the base,": result.repairs_base,
+    }
+    return [part for part, applies in parts.items() if applies]
+
+
 def _which_version(job: Job) -> str:
     if job.spec.benchmark and job.spec.benchmark.harness:
         return "Both sides ran the base's version of the `harness:` paths."
     return "Check that both sides still measure the same thing."
 
 
-def notes(job: Job, branch: str) -> Iterator[str]:
+def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
     """What a reader needs in order to weigh the table."""
-    if (result := job.result) is None or not result.metrics or result.problem:
+    if (result := job.result) is None or not result.metrics or (result.problem and not result.is_incomplete):
         return
-    compared = [(metric, metric.comparison) for metric in result.metrics if metric.comparison]
+    rows = [row for row in rows if row.job is job]
     where = f"{plain(job.name)} ran on {plain(job.device)}"
-    if not compared:
-        yield f"{where}, once, with no comparison."
+    if any(metric.comparison for metric in result.metrics):
+        yield f"{where}, in {_pairs(result)}."
+        yield from _what_was_compared(job, result, rows, branch)
     else:
-        earlier = max(comparison.pairs for _, comparison in compared) - result.pairs
-        pooled = f", pooled with {earlier:,} from earlier builds of this patch" if earlier > 0 else ""
-        yield f"{where}, in {counted(result.pairs, 'pair')}{pooled}."
-        if not any(metric.threshold for metric in result.metrics):
-            yield f"This device has no threshold for it, so the comparison with {code(branch)} decides."
-        if new := [plain(metric.name) for metric in result.metrics if not metric.comparison]:
-            yield f"{code(branch)} does not report {series(new, 'or', limit=4)}, so that is not compared."
+        yield f"{where}, {'once, ' if result.pairs < 2 else ''}with no comparison."
     # A failure ends the build before the other metrics are settled, which is then beside the point.
-    unclear = [
-        metric for metric, comparison in compared if comparison.finding is Finding.INCONCLUSIVE and result.passed
-    ]
-    yield from map(_what_is_ruled_out, unclear[:_SENTENCE_LIMIT])
-    if len(unclear) > _SENTENCE_LIMIT:
-        yield f"The same goes for {len(unclear) - _SENTENCE_LIMIT:,} more, marked ❔."
+    unclear = [row for row in rows if row.status is Status.INCONCLUSIVE and not row.is_repeat and result.passed]
+    yield from _what_is_unclear(unclear)
     yield from (plain(note, 300) for note in result.notes)
     yield from _disturbances(result.conditions, is_in_doubt=bool(unclear) or not result.passed)
 
 
-def _what_is_ruled_out(metric: MetricResult) -> str:
-    opening = f"The budget ended before it was clear whether {plain(metric.name)} is within its tolerance"
-    if metric.comparison and metric.loss(metric.change or 0) > metric.comparison.tolerance:
-        opening = (
-            f"⚠️ {plain(metric.name)} looks {size(metric)} {worse(metric)}, but the budget ended before that was sure"
-        )
+def _pairs(result: JobResult) -> str:
+    earlier = max(each.comparison.pairs - len(each.samples.base) for each in result.metrics if each.comparison)
+    has_samples = any(each.samples.base for each in result.metrics)
+    pooled = f", pooled with {earlier:,} from earlier builds of this patch" if has_samples and earlier > 0 else ""
+    past = result.pairs_past_budget
+    extra = f", {past:,} of them past the budget for what looked slower" if past else ""
+    return counted(result.pairs, "pair") + extra + pooled
+
+
+def _what_was_compared(job: Job, result: JobResult, rows: Sequence[Row], branch: str) -> Iterator[str]:
+    limits = job.spec.benchmark.metrics.values() if job.spec.benchmark else ()
+    if any(each.thresholds for each in limits) and not any(metric.threshold for metric in result.metrics):
+        yield f"This device has no threshold for it, so the comparison with {code(branch)} decides."
+    uncompared = (row for row in rows if row.status is Status.NOT_COMPARED)
+    if new := [plain(row.name) for row in uncompared if row.metric.name not in result.retired]:
+        yield f"{code(branch)} does not report {series(new, 'or', limit=4)}, so that is not compared."
+    if result.retired and not result.problem and not job.ruling.accepted_by:
+        yield f"It no longer measures {series(map(plain, result.retired), 'or', limit=4)}."
+    if disturbed := [plain(row.name) for row in rows if row.metric.comparison and row.metric.comparison.outliers]:
+        yield f"The figures for {series(disturbed, limit=4)} leave out a disturbed process."
+
+
+def _what_is_unclear(rows: Sequence[Row]) -> Iterator[str]:
+    if len(rows) > _SENTENCE_LIMIT:
+        widest = max(rows, key=lambda row: _worst_slowness(row.metric))
+        yield f"The budget ended before it was clear that {len(rows):,} metrics, marked ❔, are within their tolerance."
+        yield f"The least certain, {plain(widest.name)}, {_could_be(widest.metric)}."
+        return
+    for row in rows:
+        metric, name = row.metric, plain(row.name)
+        if metric.comparison and metric.loss(metric.change or 0) > metric.comparison.tolerance:
+            looks = f"{size(metric, metric.change)} {worse(metric)}"
+            yield f"⚠️ {name} looks {looks}, but the budget ended before that was sure."
+        else:
+            yield f"The budget ended before it was clear whether {name} is within its tolerance."
+        yield f"It {_could_be(metric)}."
+
+
+def _worst_slowness(metric: MetricResult) -> float:
+    return math.inf if metric.worst_loss is None else slowness(metric, metric.loss(metric.worst_loss))
+
+
+def _could_be(metric: MetricResult) -> str:
     if metric.worst_loss is None:
-        return f"{opening}, and nothing is ruled out."
-    return f"{opening}; only its being more than {percent(metric.worst_loss)} {worse(metric)} is ruled out."
+        return f"could be {worse(metric)} by any amount"
+    return f"could be up to {size(metric, metric.loss(metric.worst_loss))} {worse(metric)}"
 
 
 def _disturbances(conditions: Conditions, *, is_in_doubt: bool) -> Iterator[str]:

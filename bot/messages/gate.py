@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from bot.messages.findings import size, subject, worse
 from bot.messages.markup import code, plain, series
+from bot.messages.quantities import size, worse
+from bot.messages.rows import rows_of
 from bot.model.builds import Job
 
 NEEDS_A_REASON = "say why, for the record, as in `/accept-perf the new layer is worth it`."
 NOTHING_TO_ACCEPT = (
-    "no benchmark has shown a slowdown on this commit. A crash cannot be accepted, and a missed threshold is "
-    "mended by editing the threshold."
+    "no benchmark has shown a slowdown, a retired metric or a broken base on this commit. A crash with this change "
+    "cannot be accepted, and a missed threshold is mended by editing the threshold."
 )
 RESULT_IS_NEWER = "the result is newer than your comment. Please look at it and repeat the command."
 NO_VALID_PROPOSAL = "this pull request does not propose a valid `.github/pacegate.yaml`."
@@ -25,9 +26,13 @@ def not_proposed(name: str, names: Sequence[str]) -> str:
 
 
 def accepted(login: str, reason: str, jobs: Sequence[Job]) -> str:
-    slow = (
-        f"{subject(job, each)} is {size(each)} {worse(each)}" for job in jobs for each in job.metrics if each.slower
-    )
+    slow = (row for row in rows_of(jobs) if row.metric.slower and not row.is_repeat)
+    facts = [f"{row.subject} is {size(row.metric, row.metric.change)} {worse(row.metric)}" for row in slow]
+    for job in jobs:
+        if job.result and job.result.retired:
+            facts.append(f"{plain(job.name)} no longer measures {series(map(code, job.result.retired), 'or', limit=5)}")
+        if job.result and job.result.repairs_base:
+            facts.append(f"{plain(job.name)} is broken on the base and works")
     return (
-        f"For the record: {code(login)} accepts that {series(slow)} with this patch. The reason: {plain(reason, 1000)}"
+        f"For the record: {code(login)} accepts that {series(facts)} with this patch. The reason: {plain(reason, 1000)}"
     )

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from bot.messages import findings, metrics
 from bot.messages.builds import report
 from bot.messages.links import Links
 from bot.messages.markup import code, plain, series
+from bot.messages.quantities import scale_of, size, worse
+from bot.messages.rows import rows_of
 from bot.messages.status import CONTEXT
 from bot.model.builds import Build, Job, Override, State
 from bot.model.fairness import EXACT_PLACES
 from bot.model.verdicts import Check
-from runners.figures import counted, figure, ordinal, signed, span
+from runners.figures import counted, ordinal, signed, span
 
 
 def job_check(key: str, build: Build, job: Job, links: Links) -> Check:
@@ -42,11 +43,12 @@ def check_title(job: Job) -> str:
     if not job.result.metrics:
         return f"Passed in {span(job.result.seconds)}{', at the second try' if job.first_try else ''}"
     if job.ruling.accepted_by:
-        return f"Slowdown accepted by {job.ruling.accepted_by}"
-    metric = min(job.metrics, key=metrics.importance)
-    amount = f"{metric.name} {figure(metric.head)} {metric.unit}".strip()
+        return f"{'Change' if job.result.is_incomplete else 'Slowdown'} accepted by {job.ruling.accepted_by}"
+    row = next(row for row in rows_of([job]) if not row.is_repeat)
+    metric, scale = row.metric, scale_of(row.metric)
+    amount = f"{row.name} {scale.number(metric.head)} {scale.unit}".strip()
     if metric.slower:
-        return f"{findings.size(metric)} {findings.worse(metric)}: {amount}".strip()
+        return f"{size(metric, metric.change)} {worse(metric)}: {amount}".strip()
     if metric.misses_threshold:
         return f"Misses its threshold: {amount}"
     return amount if metric.change is None else f"{amount} ({signed(metric.change)}%)"

@@ -38,14 +38,14 @@ def not_ready(sha: str, needs: Sequence[Need]) -> str:
 def failed(build: Build, entries: Sequence[QueueEntry], links: Links) -> str:
     ended = [job for job in build.jobs if not job.state.is_active and job.state is not State.CANCELLED]
     ahead = series(f"#{each.number}" for each in entries[:-1])
-    slow = [job for job in ended if job.state is State.FAILED and any(metric.slower for metric in job.metrics)]
+    slow = [job for job in ended if job.state is State.FAILED and job.needs_acceptance]
     return paragraphs(
         first_line(build, COULD_NOT_RUN if build.could_not_run else "FAILED", links),
         f"This ran in GitHub's merge queue, on the merge group {commit(build.head_sha)}."
         + (f" There {code(build.base_ref)} includes what was ahead in the queue: {ahead}." if ahead else ""),
         report(ended, build.base_ref, links.within(build)),
         f"{reproduce(build, slow[0])} · "
-        f"Once `/test {slow[0].name}` shows the slowdown here, an approver can `/accept-perf REASON`."
+        f"Once `/test {slow[0].name}` shows the same here, an approver can `/accept-perf REASON`."
         if slow
         else None,
         _ONCE_MORE if build.could_not_run else f"Push a fix, or an admin can `/override NAME REASON`. {_ONCE_MORE}",

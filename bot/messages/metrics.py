@@ -1,93 +1,95 @@
 """A benchmark's tables: the metrics that matter, the rest, and the profile."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
-from bot.messages.findings import amount, is_better
 from bot.messages.markup import code, folded, paragraphs, plain, table
+from bot.messages.quantities import amount, change_with_interval, scale_of
+from bot.messages.rows import Row, Status
 from bot.model.builds import Job
-from runners.figures import counted, figure, signed
-from runners.protocol import Comparison, Finding, MetricResult
+from runners.figures import counted, figure, percent
 from runners.verdict.thresholds import meets
 
 _SHORT_TABLE = 10
-_FOLDED_LIMIT = 300  # keeps the comment within GitHub's limit
-
-Row = tuple[Job, MetricResult]
-
-
-def importance(metric: MetricResult) -> tuple[bool, bool, bool, float]:
-    """Sorts what failed first, then what has a threshold or got better, then by how much was lost."""
-    return not metric.failed, not metric.threshold, not is_better(metric), -metric.loss(metric.change or 0)
-
-
-def _split(jobs: Sequence[Job]) -> tuple[list[Row], list[Row]]:
-    rows = sorted(((job, metric) for job in jobs for metric in job.metrics), key=lambda row: importance(row[1]))
-    notable = sum(not all(importance(metric)[:3]) for _, metric in rows)
-    leading = len(rows) if len(rows) <= _SHORT_TABLE else min(max(notable, 3), _SHORT_TABLE)
-    return rows[:leading], rows[leading:]
+_FOLDED_LENGTH = 40_000  # characters, which keeps the comment within GitHub's limit
+_MARKS = {
+    Status.SLOWER: "❌",
+    Status.HELD: "⛔",
+    Status.FASTER: "🚀",
+    Status.UNCHANGED: "✅",
+    Status.INCONCLUSIVE: "❔",
+}
 
 
-def leading_table(jobs: Sequence[Job], branch: str) -> str | None:
-    rows, _ = _split(jobs)
-    return _table(rows, branch) if rows else None
+def _split(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    own = [row for row in rows if not row.is_repeat]
+    notable = sum(row.is_notable for row in own)
+    leading = len(own) if len(own) <= _SHORT_TABLE else min(max(notable, 3), _SHORT_TABLE)
+    return own[:leading], own[leading:] + [row for row in rows if row.is_repeat]
 
 
-def folded_table(jobs: Sequence[Job], branch: str) -> str | None:
-    if not (rows := _split(jobs)[1]):
+def leading_table(rows: Sequence[Row], branch: str) -> str | None:
+    return _table([_cells(row) for row in _split(rows)[0]], branch) if rows else None
+
+
+def folded_table(rows: Sequence[Row], branch: str) -> str | None:
+    if not (rest := _split(rows)[1]):
         return None
-    failed = sum(metric.failed for _, metric in rows)
-    rest = f"And {len(rows) - _FOLDED_LIMIT:,} more." if len(rows) > _FOLDED_LIMIT else None
-    summary = counted(len(rows), "more metric") + (f", of which {failed:,} failed" if failed else "")
-    return folded(summary, paragraphs(_table(rows[:_FOLDED_LIMIT], branch), rest))
+    cells = [_cells(row) for row in rest]
+    fitting = sum(length <= _FOLDED_LENGTH for length in accumulate(len(" | ".join(each)) + 5 for each in cells))
+    failed = sum(row.metric.failed for row in rest)
+    more = f"And {len(rest) - fitting:,} more." if len(rest) > fitting else None
+    summary = counted(len(rest), "more metric") + (f", of which {failed:,} failed" if failed else "")
+    return folded(summary, paragraphs(_table(cells[:fitting], branch), more))
 
 
-def _table(rows: Sequence[Row], branch: str) -> str:
+def _table(cells: Sequence[Sequence[str]], branch: str) -> str:
     header = "", "Benchmark", "This PR", "Threshold", code(branch), "Change"
-    return table(header, ("---", "---", "--:", "--:", "--:", "--:"), (_cells(*row) for row in rows))
+    return table(header, ("---", "---", "--:", "--:", "--:", "--:"), cells)
 
 
-def _cells(job: Job, metric: MetricResult) -> tuple[str, ...]:
-    comparison = metric.comparison
+def _cells(row: Row) -> tuple[str, ...]:
+    metric, scale = row.metric, scale_of(row.metric)
     return (
-        _mark(job, metric),
-        plain(f"{job.name} {metric.name}", 120),
+        _mark(row),
+        row.label,
         amount(metric.head, metric),
-        _threshold(job, metric),
-        figure(comparison.base) if comparison else "–",
-        change_with_interval(comparison) if comparison else "not compared",
+        _limits(row),
+        scale.number(metric.comparison.base) if metric.comparison else "–",
+        change_with_interval(metric),
     )
 
 
-def _mark(job: Job, metric: MetricResult) -> str:
-    if metric.misses_threshold or (metric.slower and not job.ruling.accepted_by):
+def _mark(row: Row) -> str:
+    metric = row.metric
+    if metric.misses_threshold:
         return "❌"
-    if metric.slower or (metric.threshold and not metric.threshold.met):
+    if row.job.ruling.accepted_by if metric.slower else metric.threshold and not metric.threshold.met:
         return "⚠️"
-    if metric.comparison is None:
-        return "✅" if metric.threshold else ""
-    return "🚀" if is_better(metric) else "✅" if metric.comparison.finding is Finding.PASS else "❔"
+    return _MARKS.get(row.status, "✅" if metric.threshold else "")
 
 
-def _threshold(job: Job, metric: MetricResult) -> str:
+def _limits(row: Row) -> str:
+    """The threshold, and the tolerance if the metric broke it."""
+    metric = row.metric
+
     def shown(value: float | None) -> str:
-        return "none" if value is None else f"{'≥' if metric.better == 'higher' else '≤'} {figure(value)}"
+        sign = "≥" if metric.better == "higher" else "≤"
+        return "none" if value is None else f"{sign} {scale_of(metric).number(value)}"
 
     def judged(value: float | None) -> str:
         return shown(value) + (
             "" if value is None else " (met)" if meets(metric.head, value, metric.better) else " (missed)"
         )
 
-    if edit := job.ruling.threshold_edits.get(metric.name):
-        return f"{judged(edit.old)} → {judged(edit.new)}"
-    return shown(metric.threshold.value if metric.threshold else None)
-
-
-def change_with_interval(comparison: Comparison) -> str:
-    if comparison.change is None:
-        return "up from 0" if comparison.base == 0 else "too large to show"
-    if comparison.low is None or comparison.high is None or signed(comparison.low) == signed(comparison.high):
-        return f"{signed(comparison.change)}%"
-    return f"{signed(comparison.change)}% ({signed(comparison.low)} to {signed(comparison.high)})"
+    limits = []
+    if edit := row.job.ruling.threshold_edits.get(metric.name):
+        limits.append(f"{judged(edit.old)} → {judged(edit.new)}")
+    elif metric.threshold:
+        limits.append(shown(metric.threshold.value))
+    if metric.comparison and metric.slower:
+        limits.append(f"{percent(metric.comparison.tolerance)} tolerance")
+    return "; ".join(limits) or ("none" if metric.gated else "not judged")
 
 
 def profile_table(job: Job, branch: str) -> str | None:

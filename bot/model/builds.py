@@ -116,6 +116,11 @@ class Job:
         return self.result is not None and self.result.base_failed
 
     @property
+    def needs_acceptance(self) -> bool:
+        """It shows something that only `/accept-perf` lets pass."""
+        return self.result is not None and (self.result.is_incomplete or any(each.slower for each in self.metrics))
+
+    @property
     def could_not_run(self) -> bool:
         return self.result is not None and self.result.is_runners_fault
 

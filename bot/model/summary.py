@@ -33,6 +33,7 @@ class Ruled:
             for each in job.metrics
         )
         result = job.result and job.result.model_copy(update={"metrics": tuple(metrics)})
+        result = result.accepted() if result and self.ruling.accepted_by else result
         return replace(job, state=self.state, ruling=self.ruling, result=result)
 
 

@@ -111,5 +111,5 @@ def _for_the_branch(spec: JobSpec) -> JobSpec:
             name: each.model_copy(update={"thresholds": {}, "charted_thresholds": each.thresholds})
             for name, each in benchmark.metrics.items()
         }
-        benchmark = benchmark.model_copy(update={"metrics": metrics})
+        benchmark = benchmark.model_copy(update={"metrics": metrics, "may_retire": True})
     return spec.model_copy(update={"trusted": True, "benchmark": benchmark})

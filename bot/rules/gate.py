@@ -17,7 +17,7 @@ _WHO = "Approvers of `.github/pacegate.yaml`"
 ACCEPT = Command(
     id=ACCEPT_ID,
     usage="/accept-perf REASON",
-    does="Accepts the slowdown that was shown, for this patch.",
+    does="Accepts the slowdown, retired benchmark or repair of a broken one that was shown, for this patch.",
     who=_WHO,
     forms=("/accept-perf( (?P<argument>(?!cancel$).*))?",),
 )
@@ -49,7 +49,7 @@ def accept(situation: Situation, order: Order) -> Outcome:
         return refusal
     if not order.argument:
         return refuse(say.NEEDS_A_REASON)
-    slow = [job for job in situation.current_jobs.values() if any(metric.slower for metric in job.metrics)]
+    slow = [job for job in situation.current_jobs.values() if job.needs_acceptance]
     if not slow:
         return refuse(say.NOTHING_TO_ACCEPT)
     if not order.saw_head or any(job.ended_at and job.ended_at >= order.remark.at for job in slow):

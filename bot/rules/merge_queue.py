@@ -86,7 +86,7 @@ def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> 
         or change.proposed
         or change.owners_after
         or any(map(situation.override_of, situation.jobs))
-        or any(metric.slower for job in of_this_patch for metric in job.metrics)
+        or any(job.needs_acceptance for job in of_this_patch)
     ):
         return Company.NOBODY
     return Company.INSIDERS if situation.is_insiders_work else Company.STRANGERS

@@ -10,7 +10,8 @@ from bot.rules.policy import Change, Policy
 from bot.settings.job_graph import family_of
 from runners.devices import threshold_for
 from runners.globs import matching
-from runners.protocol import Benchmark, MetricResult
+from runners.metric_patterns import entry_for
+from runners.protocol import Benchmark, JobResult, MetricResult
 from runners.verdict.thresholds import check_threshold
 
 
@@ -49,6 +50,7 @@ class Court:
             metrics.append(metric)
         result = job.result.model_copy(update={"metrics": tuple(metrics)})
         acceptance = self._acceptance(build, job)
+        result = result.accepted() if acceptance else result
         is_good = result.problem is None and not any(
             each.misses_threshold or (each.slower and not acceptance) for each in metrics
         )
@@ -65,19 +67,26 @@ class Court:
         )
 
     def _acceptance(self, build: Build, job: Job) -> Entry | None:
-        slow = [metric for metric in job.metrics if metric.slower]
-        for entry in reversed(self.acceptances if slow else ()):
+        for entry in reversed(self.acceptances if job.needs_acceptance else ()):
             if not entry.job_ids:
                 break
-            shown = {metric.name: metric for metric in self._shown(entry, build, job)}
-            if all(metric.name in shown and _is_within(metric, shown[metric.name]) for metric in slow):
+            if job.result and any(_covers(shown, job.result) for shown in self._shown(entry, build, job)):
                 return entry
         return None
 
-    def _shown(self, entry: Entry, build: Build, job: Job) -> Iterator[MetricResult]:
+    def _shown(self, entry: Entry, build: Build, job: Job) -> Iterator[JobResult]:
         for earlier in (each for each in self.ledger.builds if each.patch == build.patch):
-            for accepted in (each for each in earlier.jobs if each.id in entry.job_ids and each.name == job.name):
-                yield from (metric for metric in accepted.metrics if metric.slower)
+            accepted = (each for each in earlier.jobs if each.id in entry.job_ids and each.name == job.name)
+            yield from (each.result for each in accepted if each.result)
+
+
+def _covers(shown: JobResult, result: JobResult) -> bool:
+    slower = {metric.name: metric for metric in shown.metrics if metric.slower}
+    return (
+        set(result.retired) <= set(shown.retired)
+        and (shown.repairs_base or not result.repairs_base)
+        and all(each.name in slower and _is_within(each, slower[each.name]) for each in result.metrics if each.slower)
+    )
 
 
 def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
@@ -91,8 +100,9 @@ def _thresholds(policy: Policy | None, job: Job, metric: MetricResult) -> dict[s
     """None where the config does not have the job, or cannot be read."""
     if policy is None or (configured := policy.config.jobs.get(family_of(job.name))) is None:
         return None
-    named = (each for name, each in configured.metrics.items() if metric.name in (name, each.was))
-    return next((each.threshold for each in named), {})
+    renamed = {each.was: each for each in configured.metrics.values() if each.was}
+    entry = entry_for(metric.name, renamed | configured.metrics)
+    return entry.threshold if entry else {}
 
 
 def _own_files(benchmark: Benchmark, changed: Sequence[str]) -> tuple[str, ...]:

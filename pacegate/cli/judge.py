@@ -15,7 +15,8 @@ def judge(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
 ) -> None:
     """Judge saved samples, with each file's pairs as its budget. Exits 1 if one is slower, 2 if one cannot be read."""
-    from bot.messages.metrics import change_with_interval, importance
+    from bot.messages.quantities import change_with_interval
+    from bot.messages.rows import importance
     from bot.settings.values import percentage
     from pacegate.local.summary import metric_record
     from runners.figures import counted
@@ -41,7 +42,5 @@ def judge(
         typer.echo(f"{file}: {verdict} after {counted(pairs, 'pair')}")
         for metric in sorted(metrics, key=importance):
             if metric.comparison:
-                typer.echo(
-                    f"  {metric.comparison.finding:12}  {metric.name}  {change_with_interval(metric.comparison)}"
-                )
+                typer.echo(f"  {metric.comparison.finding:12}  {metric.name}  {change_with_interval(metric)}")
     raise typer.Exit(status)

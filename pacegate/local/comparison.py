@@ -10,14 +10,15 @@ from typing import Any
 from pydantic import ValidationError
 from rich.console import Console
 
-from bot.messages.metrics import change_with_interval, importance
+from bot.messages.quantities import change_with_interval, scale_of
+from bot.messages.rows import importance
 from bot.model.builds import Job, State
 from bot.settings.config import CONFIG_PATH
 from bot.settings.job_graph import family_of
 from bot.settings.jobs import JobConfig
 from bot.settings.schema import nearest
 from pacegate.local.repository import LocalRepository, Version
-from runners.figures import figure, span
+from runners.figures import span
 from runners.measure.gate import Gate
 from runners.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
 from runners.workspace.checkout import Checkouts
@@ -119,7 +120,7 @@ class LocalRun:
 
     def _show_pair(self, count: int, metrics: Sequence[MetricResult]) -> None:
         metric = min(metrics, key=importance)
-        change = f", {change_with_interval(metric.comparison)}" if metric.comparison else ""
-        self.console.out(
-            f"Pair {count}, {span(self._watch.elapsed)}: {metric.name} {figure(metric.head)} {metric.unit}{change}"
-        )
+        change = f", {change_with_interval(metric)}" if metric.comparison else ""
+        scale = scale_of(metric)
+        amount = f"{scale.number(metric.head)} {scale.unit}"
+        self.console.out(f"Pair {count}, {span(self._watch.elapsed)}: {metric.name} {amount}{change}")

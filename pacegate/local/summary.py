@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 
 from bot.messages.builds import report
-from bot.messages.findings import amount
 from bot.messages.markup import fenced, paragraphs, plain, table
+from bot.messages.quantities import amount
 from bot.model.builds import Job
 from runners.figures import counted, percent, span
 from runners.protocol import Device, Finding, JobResult, MetricResult
@@ -17,14 +17,14 @@ def verdict_of(result: JobResult) -> str:
         return "error"
     if not result.passed:
         return Finding.FAIL
-    findings = {metric.comparison.finding for metric in result.metrics if metric.comparison}
+    findings = {metric.comparison.finding for metric in result.metrics if metric.comparison and metric.gated}
     return Finding.INCONCLUSIVE if Finding.INCONCLUSIVE in findings else Finding.PASS
 
 
 def metric_record(metric: MetricResult) -> dict[str, object]:
     comparison = metric.comparison
     numbers = {key: getattr(comparison, key, None) for key in ("base", "change", "low", "high", "tolerance", "pairs")}
-    verdict = Finding.FAIL if metric.failed else comparison.finding if comparison else None
+    verdict = Finding.FAIL if metric.failed else comparison.finding if comparison and metric.gated else None
     return {
         "name": metric.name,
         "unit": metric.unit,
@@ -40,6 +40,7 @@ def comparison_record(result: JobResult) -> dict[str, object]:
         "pairs": result.pairs,
         "metrics": [metric_record(metric) for metric in result.metrics],
         **result.model_dump(mode="json", include={"problem", "seconds", "measuring", "notes", "profile", "conditions"}),
+        "retired": result.retired,
     }
 
 

@@ -1,20 +1,26 @@
-"""The gate: measures pairs until the answer is clear or the budget ends."""
+"""The gate: measures pairs until the answer is clear or the budget ends, and then those that still look slower."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from runners.figures import counted, percent, span
 from runners.measure.monitor import Monitor
-from runners.measure.pairs import Pairs, Unmeasurable
+from runners.measure.pairs import Pair, Pairs, Unmeasurable
 from runners.measure.surroundings import alone_on, wait_until_fit
-from runners.measure.tally import Tally, judge_single_run
-from runners.protocol import TAIL_LENGTH, Benchmark, JobResult, MetricResult
+from runners.measure.tally import Tally, judge_single_run, not_reported, unmatched_patterns, unreported
+from runners.protocol import METRICS_LIMIT, TAIL_LENGTH, Benchmark, JobResult, MetricResult
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem
 from runners.workspace.side import Side
 
 FEWEST_PAIRS = 3
-MOST_PAIRS = 200
+MOST_PAIRS = 200  # within the budget
+_USABLE = 0.95  # of the job's time limit
+_SLOW_PAIR = 1.5  # times the usual
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 class Gate:
@@ -22,61 +28,139 @@ class Gate:
         self._benchmark = benchmark
         self._machine = machine
         self._watch = head.watch
+        self._monitor = Monitor(machine.cards, lambda: head.watch.engine_cpu_seconds)
+        self._count = 0  # of pairs
+        self._pair_seconds = 0.0  # on average, within the budget
         self.pairs = Pairs(benchmark, base, head)
         self.uses_whole_budget = False  # measures on after the answer is clear, to learn the noise
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
 
     def run(self) -> JobResult:
-        cards, watch = self._machine.cards, self._watch
-        with alone_on(cards, watch), (monitor := Monitor(cards, lambda: watch.engine_cpu_seconds)).watching():
+        with alone_on(self._machine.cards, self._watch), self._monitor.watching():
             try:
-                result = self._explained(self._compare(monitor)) if self._benchmark.compares else self._run_once()
+                has_base = self._benchmark.compares and self.pairs.base_problem is None
+                result = self._explained(self._compare()) if has_base else self._run_once()
             except Unmeasurable as problem:
                 numbers = tuple(
                     MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
                     for each in problem.head.values()
                 )
                 result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
-        return result.model_copy(update={"notes": tuple(self.pairs.notes), "conditions": monitor.conditions})
+        names = {metric.name for metric in result.metrics}
+        unmatched = () if result.problem else unmatched_patterns(self._benchmark, names)
+        notes = (*self.pairs.notes, *(f"The config's pattern {each} matches no metric." for each in unmatched))
+        return result.model_copy(update={"notes": notes, "conditions": self._monitor.conditions})
 
     def _run_once(self) -> JobResult:
-        device = self._machine.device
-        metrics = judge_single_run(self._benchmark, device, self.pairs.once())
+        device, run = self._machine.device, self.pairs.once()
+        metrics = judge_single_run(self._benchmark, device, run)
         has_thresholds = any(limits.thresholds for limits in self._benchmark.metrics.values())
+        if (missing := unreported(self._benchmark, run)) or self.pairs.base_problem:
+            return self._incomplete(JobResult(metrics=metrics), missing, not_reported(missing, run))
         if has_thresholds and not any(metric.threshold for metric in metrics):
             return JobResult(problem=f"it is judged by thresholds alone, and has none for {device}", metrics=metrics)
         return JobResult(metrics=metrics)
 
-    def _compare(self, monitor: Monitor) -> JobResult:
+    def _compare(self) -> JobResult:
+        started = self._watch.elapsed
+        tally = self._within_budget()
+        in_budget = self._count
+        self._past_budget(tally)
+        is_cut_short = tally.conclude()
+        spent, elapsed = self.pairs.spent, self._watch.elapsed - started
+        share = spent.measuring / (elapsed - spent.start_up)
+        pairs = counted(self._count, "pair")
+        self._watch.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
+        result = JobResult(
+            metrics=tally.results(),
+            pairs=self._count,
+            pairs_past_budget=self._count - in_budget,
+            cut_short=is_cut_short,
+            measuring=share,
+        )
+        return self._incomplete(result, tally.retired, tally.why_retired)
+
+    def _within_budget(self) -> Tally:
         watch, started = self._watch, self._watch.elapsed
         # The job's time limit would throw every pair away, so the budget ends before it.
         budget = min(self._benchmark.budget_seconds, 0.9 * (watch.seconds - started))
-        wanted: Collection[str] | None = None
-        for count in range(1, MOST_PAIRS + 1):
-            monitor.look_for_others()
-            wait_until_fit(self._machine.cards, watch)
-            watch.say(f"Pair {count}")
-            base, head = self.pairs.next(wanted)
-            if count == 1:
-                tally = Tally(self._benchmark, self._machine.device, base, head)
-            elapsed = watch.elapsed - started
+        self._begin_pair()
+        pair = self.pairs.next(None)
+        tally = Tally(self._benchmark, self._machine.device, pair)
+        if tally.compares and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
+            advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
+            problem = f"a pair takes {span(watch.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
+            raise Unmeasurable(problem, pair.head)
+        while True:
+            count, elapsed = self._count + 1, watch.elapsed - started
             is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
-            tally.add(base, head, wanted, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
-            if self.on_pair:
-                self.on_pair(count, tally.results())
-            still_open, has_failed = tally.standing()
-            wanted = None if self.uses_whole_budget else still_open
-            if is_last or wanted == set() or (wanted and has_failed and not self._benchmark.thorough):
-                break
-            if count == 1 and elapsed * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
-                advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
-                raise Unmeasurable(f"a pair takes {span(elapsed)}, so {FEWEST_PAIRS} will not fit; {advice}", head)
-        spent = self.pairs.spent
-        share = spent.measuring / (watch.elapsed - started - spent.start_up)
-        watch.say(f"{counted(count, 'pair')} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
-        return JobResult(
-            metrics=tally.results(), pairs=count, cut_short=bool(still_open) and not is_last, measuring=share
-        )
+            self._add(tally, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
+            wants_all = self.uses_whole_budget or (tally.compares and count < FEWEST_PAIRS)
+            if is_last or not (wants_all or tally.wanted):
+                self._pair_seconds = elapsed / count
+                return tally
+            self._begin_pair()
+            pair = self.pairs.next(None if wants_all else tally.wanted)
+
+    def _past_budget(self, tally: Tally) -> None:
+        """Measures the suspects for as long as the job's time limit has room for another pair."""
+        watch, selected_seconds = self._watch, 0.0  # of the last pair that ran selected benchmarks
+        while not self.uses_whole_budget and (wanted := tally.wanted):
+            began, command = watch.elapsed, self.pairs.selection(wanted)
+            if not self._has_room_for(selected_seconds if command else self._pair_seconds):
+                watch.say("The job's time limit has no room for another pair")
+                return
+            self._begin_pair(f", past the budget, for {counted(len(wanted), 'metric')}")
+            if command is None:
+                self._add(tally, self.pairs.next(wanted), 1)
+                continue
+            try:
+                pair = self._selected(command, wanted)
+            except _OutOfTime:
+                return
+            if pair:
+                self._add(tally, pair, 1)
+                selected_seconds = watch.elapsed - began
+
+    def _selected(self, command: str, wanted: Collection[str]) -> Pair | None:
+        """It is tried even where a whole pair would not fit, and is then given up shortly before the time limit."""
+        watch, limit = self._watch, self._watch.seconds
+        if self._has_room_for(self._pair_seconds):
+            return self.pairs.next_selected(command, wanted)
+        watch.seconds = _USABLE * limit
+        try:
+            return self.pairs.next_selected(command, wanted)
+        except JobProblem:
+            if watch.elapsed <= watch.seconds:
+                raise
+            raise _OutOfTime from None
+        finally:
+            watch.seconds = limit
+
+    def _has_room_for(self, pair_seconds: float) -> bool:
+        return self._watch.elapsed + _SLOW_PAIR * pair_seconds < _USABLE * self._watch.seconds
+
+    def _begin_pair(self, detail: str = "") -> None:
+        self._monitor.look_for_others()
+        wait_until_fit(self._machine.cards, self._watch)
+        self._watch.say(f"Pair {self._count + 1}{detail}")
+
+    def _add(self, tally: Tally, pair: Pair, progress: float) -> None:
+        self._count += 1
+        tally.add(pair, progress, is_base_broken=self.pairs.base_problem is not None)
+        if self.on_pair:
+            self.on_pair(self._count, tally.results())
+
+    def _incomplete(self, result: JobResult, retired: Sequence[str], why_retired: str) -> JobResult:
+        """Adds what could not be compared."""
+        broken, problems = self.pairs.base_problem, []
+        if broken:
+            problems.append(str(broken))
+        if retired and not self._benchmark.may_retire:
+            problems.append(why_retired)
+        news = {"problem": ". Also, ".join(problems) or None, "repairs_base": broken is not None}
+        tail = broken.output[-TAIL_LENGTH:] if broken else ""
+        return result.model_copy(update={**news, "retired": tuple(retired[:METRICS_LIMIT]), "log_tail": tail})
 
     def _explained(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from runners.measure.pacing import Pacing, Portion
+from runners.measure.pair_log import PairLog
 from runners.measure.player import LeftLoop, Loop, Player, Record, Warmth, playing
 from runners.measure.turns import take_turns
 from runners.protocol import Benchmark
@@ -60,10 +61,11 @@ class _Pair:
     def _play_together(self, sides: Sequence[Side]) -> None:
         records = {side.name: Record() for side in sides}
         players: list[Player] = []
+        log = PairLog(sides[0].watch)
         with ExitStack() as stack:
             try:
                 for side in sides:
-                    players.append(stack.enter_context(playing(side, self._benchmark, records[side.name])))
+                    players.append(stack.enter_context(playing(side, self._benchmark, records[side.name], log)))
                     if not self._plan.starts_together:
                         self._advance(players[-1])
                 for player in players if self._plan.starts_together else ():

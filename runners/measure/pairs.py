@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from runners.formats.metric import UnreadableResult
+from runners.formats.metric import Case, UnreadableResult
 from runners.formats.units import is_speed
 from runners.measure import results
 from runners.measure.pacing import ONE_TURN, Portion
@@ -15,6 +15,7 @@ from runners.measure.planner import Planner
 from runners.measure.player import Record
 from runners.measure.profiles import grown_operators
 from runners.measure.results import Run
+from runners.measure.selection import narrowed
 from runners.protocol import Benchmark, Operator
 from runners.workspace.process import JobProblem, ending
 from runners.workspace.side import Side
@@ -42,34 +43,67 @@ class TimeSpent:
     start_up: float = 0  # the benchmark's own: starting, warming up and ending
 
 
+@dataclass(frozen=True)
+class Pair:
+    """The metrics that one process of each side measured in full."""
+
+    base: Run
+    head: Run
+    is_whole: bool = True  # if not, it has only what was wanted
+
+
 class Pairs:
+    """A fault of the head's ends the comparison. One of the base's alone does not, because the head may be its repair:
+    it is kept in `base_problem`, and the base goes on giving whatever metrics it can.
+    """
+
     def __init__(self, benchmark: Benchmark, base: Side, head: Side) -> None:
         self._benchmark = benchmark
         self._base, self._head = base, head
         self._orders: list[Sequence[Side]] = []
+        self._cases: dict[str, Case | None] = {}  # by metric; emptied if selecting them does not work
+        self._is_first = True
         self.planner = Planner(benchmark)
         self.notes: dict[str, None] = {}
         self.spent = TimeSpent()
         self.torch_loops: set[str] = set()
+        self.base_problem = Unmeasurable(base.setup_problem, {}) if base.setup_problem else None
 
-    def next(self, wanted: Collection[str] | None) -> tuple[Run, Run]:
-        """The base's metrics and the head's. `wanted` names those that still matter, if not all do."""
-        # Each two pairs have both orders, so that an effect of going first cancels instead of looking like a change.
-        self._orders = self._orders or random.sample([(self._base, self._head), (self._head, self._base)], 2)
-        order = self._orders.pop()
+    def next(self, wanted: Collection[str] | None) -> Pair:
+        """`wanted` names the metrics that still matter, if not all do."""
         # A loop may have to run in full for the sake of a metric that is not its own.
         loops = wanted if wanted is not None and set(wanted) <= set(self.planner.loops) else None
-        played = self._play(order, self.planner.plan(loops))
-        if played.broken and self._lacked_room(played):
-            self.planner.side_by_side = self.planner.starts_together = False
-            self._note("Two processes did not fit side by side, so the sides took whole runs instead of turns.")
-            played = self._play(order, self.planner.plan(loops))
-        if played.broken:
-            raise self._blame(played)
+        played = self._play_until_it_fits(self._next_order(), loops)
+        if played.broken == "base" and "head" not in played.records:  # whether the head works decides whose fault it is
+            alone = self._play([self._head], replace(self.planner.plan(loops), starts_together=False))
+            played = Played(played.records | alone.records, alone.broken or "base")
+        if played.broken == "head":
+            record = played.records["head"]
+            too = "; it fails on the base too" if played.records.get("base", Record()).status else ""
+            raise Unmeasurable(_how_it_broke(record) + too, self._salvage(self._head, record), record.output)
         head = self._read(self._head, played.records["head"], {})
-        base = self._read(self._base, played.records["base"], head)
+        base = self._read_base(played, head)
+        if not played.broken:
+            self._learn(played, head)
+        if self._is_first:
+            self._cases, self._is_first = {name: metric.case for name, metric in head.items()}, False
+        return Pair(base, head) if loops is None else _only(loops, base, head)
+
+    def selection(self, wanted: Collection[str]) -> str | None:
+        """A command that runs just the benchmarks of these metrics, if their tool allows."""
+        cases = [case for name in wanted if (case := self._cases.get(name))]
+        return narrowed(self._benchmark.command, cases) if len(cases) == len(wanted) else None
+
+    def next_selected(self, command: str, wanted: Collection[str]) -> Pair | None:
+        """None if the command does not give what is wanted. No selection is offered after that."""
+        played = self._play(self._next_order(), self.planner.plan(None), command)
+        base, head = (self._salvage(side, played.records.get(side.name, Record())) for side in (self._base, self._head))
+        if played.broken or not set(wanted) <= base.keys() & head.keys():
+            self._cases = {}
+            self._head.watch.say("Selecting benchmarks did not work, so the whole command runs")
+            return None
         self._learn(played, head)
-        return base, head
+        return _only(wanted, base, head)
 
     def once(self) -> Run:
         """The head alone, with no runner in its loops."""
@@ -78,7 +112,7 @@ class Pairs:
             status, seconds = process.wait(), time.perf_counter() - process.started
         record = Record(status, process.output, seconds)
         if status:
-            raise Unmeasurable(_how_it_broke(record), self._salvage(record), record.output)
+            raise Unmeasurable(_how_it_broke(record), self._salvage(self._head, record), record.output)
         return self._read(self._head, record, {})
 
     def profile(self, loop: str) -> tuple[Operator, ...]:
@@ -86,10 +120,30 @@ class Pairs:
         played = play_pair((self._base, self._head), self._benchmark, plan)
         return () if played.broken else grown_operators(played.records["base"], played.records["head"], loop)
 
-    def _play(self, order: Sequence[Side], plan: Plan) -> Played:
+    def _next_order(self) -> Sequence[Side]:
+        """Each two pairs have both orders, so that an effect of going first cancels and looks like no change."""
+        self._orders = self._orders or random.sample([(self._base, self._head), (self._head, self._base)], 2)
+        return self._orders.pop()
+
+    def _play_until_it_fits(self, order: Sequence[Side], loops: Collection[str] | None) -> Played:
+        """Side by side, unless there is no room for two, or the base crashes in a turn and cuts the head short."""
+        played = self._play(order, self.planner.plan(loops))
+        if played.broken and self._lacked_room(played):
+            self._note("Two processes did not fit side by side, so the sides took whole runs instead of turns.")
+        elif played.broken == "base" and played.was_crowded and played.records["base"].turns:
+            self.base_problem = self.base_problem or self._broken_base(played.records["base"], {})
+        else:
+            return played
+        self.planner.side_by_side = self.planner.starts_together = False
+        return self._play(order, self.planner.plan(loops))
+
+    def _play(self, order: Sequence[Side], plan: Plan, command: str | None = None) -> Played:
         for side in order:
             results.clear(self._benchmark, side)
-        return play_pair(order, self._benchmark, plan)
+        return play_pair(order, self._benchmark.model_copy(update={"command": command} if command else {}), plan)
+
+    def _broken_base(self, record: Record, head: Run) -> Unmeasurable:
+        return Unmeasurable(self._base.blame(_how_it_broke(record)), head, record.output)
 
     def _learn(self, played: Played, head: Run) -> None:
         records = played.records.values()
@@ -118,27 +172,27 @@ class Pairs:
         record = played.records[str(played.broken)]
         return played.was_crowded and (record.status in _KILLED or bool(_NO_ROOM.search(record.output)))
 
-    def _blame(self, played: Played) -> Unmeasurable:
-        if played.broken == "base" and "head" not in played.records:
-            # Whether the head works decides whose fault this is.
-            alone = self._play([self._head], replace(self.planner.plan(None), starts_together=False))
-            played = Played(played.records | alone.records, alone.broken or "base")
-        record, head = played.records[str(played.broken)], self._salvage(played.records["head"])
-        if played.broken == "base":
-            return Unmeasurable(self._base.blame(_how_it_broke(record)), head, record.output)
-        too = "; it fails on the base too" if played.records.get("base", Record()).status else ""
-        return Unmeasurable(_how_it_broke(record) + too, head, record.output)
-
-    def _salvage(self, record: Record) -> Run:
+    def _salvage(self, side: Side, record: Record) -> Run:
         try:
-            return results.collect(self._benchmark, self._head, record)[0]
+            return results.collect(self._benchmark, side, record)[0]
         except UnreadableResult:
             return {}
 
+    def _read_base(self, played: Played, head: Run) -> Run:
+        record = played.records["base"]
+        if played.broken:
+            problem = self._broken_base(record, head)
+        else:
+            try:
+                return self._read(self._base, record, head)
+            except Unmeasurable as unreadable:
+                problem = unreadable
+        self.base_problem = self.base_problem or problem
+        return self._salvage(self._base, record)
+
     def _read(self, side: Side, record: Record, head: Run) -> Run:
         try:
-            run, failed = results.collect(self._benchmark, side, record)
-            run = {name: results.in_unit(each, head[name].unit) if name in head else each for name, each in run.items()}
+            run, failed, left_out = results.collect(self._benchmark, side, record)
         except UnreadableResult as error:
             raise Unmeasurable(
                 side.blame(f"the benchmark's result cannot be read: {error}"), head, record.output
@@ -150,7 +204,15 @@ class Pairs:
             raise Unmeasurable(
                 side.blame("the benchmark reported no metric that Pacegate can read"), head, record.output
             )
+        if left_out and side is self._head and self._is_first:
+            names = ", ".join(left_out[:5]) + (f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else "")
+            self._note(f"Left out, since the config gives no direction for it: {names}.")
         return run
+
+
+def _only(wanted: Collection[str], *runs: Run) -> Pair:
+    base, head = ({name: metric for name, metric in run.items() if name in wanted} for run in runs)
+    return Pair(base, head, is_whole=False)
 
 
 def _how_it_broke(record: Record) -> str:

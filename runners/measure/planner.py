@@ -9,7 +9,7 @@ from collections.abc import Collection
 from runners.measure.pacing import ONE_TURN, Portion
 from runners.measure.pair import Plan, Played
 from runners.protocol import Benchmark
-from runners.verdict.series import Moments
+from runners.verdict.moments import Moments
 
 _ENOUGH_PAIRS = 10  # with fewer, the test knows too little of the noise to use what longer runs would give
 _PAIRS_IF_STEPS_ARE_SLOW = 5

@@ -14,6 +14,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from runners.measure.pair_log import PairLog
 from runners.protocol import Benchmark
 from runners.workspace.process import JobProblem, Process
 from runners.workspace.side import Side
@@ -80,6 +81,7 @@ class Player:
         record: Record,
         stack: ExitStack,
         aliases: Mapping[str, str],
+        log: PairLog,
     ) -> None:
         self.side = side
         self.record = record
@@ -89,13 +91,13 @@ class Player:
         self._listener = listener
         self._stack = stack
         self._aliases = aliases
+        self._log = log
         self._connection: socket.socket
         self._received = b""
 
     def advance(self) -> None:
         """Lets it run until its next loop, or its end."""
         self.loop = None
-        self.side.watch.say(f"On the {self.side.name}:")
         with self._awake():
             while not self._process.has_ended(within=0.1, unless_readable=[self._listener]):
                 try:
@@ -112,8 +114,8 @@ class Player:
                 return
             self.record.status, self.has_ended = self._process.wait(), True
         self._process.family.kill()
-        if not self.record.turns:  # or its last lines could land among the other side's first
-            self._process.await_output()
+        self._process.await_output()
+        self._log.end(self.side.name)
 
     def warm_up(self, profile: bool) -> Warmth:
         with self._awake():
@@ -218,7 +220,7 @@ class Player:
 
 
 @contextmanager
-def playing(side: Side, benchmark: Benchmark, record: Record) -> Iterator[Player]:
+def playing(side: Side, benchmark: Benchmark, record: Record, log: PairLog) -> Iterator[Player]:
     """Starts the benchmark. The record has its output once the block ends."""
     with ExitStack() as stack:
         # Not in the side's own folder, whose path may be longer than a socket's can be.
@@ -226,11 +228,14 @@ def playing(side: Side, benchmark: Benchmark, record: Record) -> Iterator[Player
         listener = stack.enter_context(socket.create_server(str(address), family=socket.AF_UNIX))
         address.chmod(0o666)  # the job may be another user; its folder keeps the rest out
         listener.setblocking(False)
-        process = side.start(benchmark.command, keep=True, sockets={_ADDRESS_VARIABLE: address})
+        stack.callback(log.end, side.name)
+        process = side.start(
+            benchmark.command, keep=True, sockets={_ADDRESS_VARIABLE: address}, log=log.begin(side.name)
+        )
         record.sandboxing = process.started - process.asked
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
-                yield Player(side, process, listener, record, stack, benchmark.aliases)
+                yield Player(side, process, listener, record, stack, benchmark.aliases, log)
         finally:
             record.output = process.output

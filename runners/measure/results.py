@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -38,8 +38,8 @@ def clear(benchmark: Benchmark, side: Side) -> None:
                 raise JobProblem(side.blame(problem)) from error
 
 
-def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapping[str, str]]:
-    """The metrics by name, and why any benchmark within the run failed."""
+def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapping[str, str], Sequence[str]]:
+    """The metrics by name, why any benchmark within the run failed, and the incidental numbers that are left out."""
     if benchmark.results:
         reading = joined(_file_readings(benchmark, side))
     else:
@@ -54,7 +54,8 @@ def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapp
     for reported, name in benchmark.aliases.items():
         if reported in metrics and name not in metrics:
             metrics[name] = replace(metrics.pop(reported), name=name)
-    return {name: in_unit(metric, benchmark.limits(name).unit) for name, metric in metrics.items()}, failed
+    run = {name: in_unit(metric, benchmark.limits(name).unit) for name, metric in metrics.items()}
+    return run, failed, reading.left_out
 
 
 def in_unit(metric: Metric, unit: str | None) -> Metric:
@@ -86,7 +87,8 @@ def _file_readings(benchmark: Benchmark, side: Side) -> Iterator[tuple[str, Read
             if not (reading.metrics or reading.failed or saved.is_named_by_run(path)):
                 raise UnreadableResult(f"{name} holds no metric")
             metrics = tuple(replace(metric, name=prefix + metric.name) for metric in reading.metrics)
-            yield name, Reading(metrics, {prefix + each: reason for each, reason in reading.failed.items()})
+            failed = {prefix + each: reason for each, reason in reading.failed.items()}
+            yield name, Reading(metrics, failed, left_out=tuple(prefix + each for each in reading.left_out))
 
 
 def _hints(benchmark: Benchmark, side: Side, prefix: str) -> Hints:

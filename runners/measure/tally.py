@@ -1,100 +1,181 @@
 """Keeps each metric's samples, and turns them into results."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from runners.formats.metric import Metric, UnreadableResult
-from runners.formats.units import is_speed
-from runners.measure.pairs import Unmeasurable
+from runners.formats.units import is_speed, is_time
+from runners.measure.pairs import Pair, Unmeasurable
 from runners.measure.results import Run, in_unit
-from runners.protocol import Benchmark, Comparison, Device, MetricResult, Samples
+from runners.metric_patterns import is_pattern, matches
+from runners.protocol import Benchmark, Device, MetricResult, Samples
+from runners.verdict.judgement import Judgement
 from runners.verdict.series import Series, typical
 from runners.verdict.thresholds import check_threshold, is_sure_miss
 from runners.verdict.trial import Trial
 
+_NAMES_SHOWN = 10
+_ROUNDS_TO_ZERO = 0.02  # seconds; JUnit and the shell's `time` give three decimals
+
 
 def judge_single_run(benchmark: Benchmark, device: Device, run: Run) -> tuple[MetricResult, ...]:
-    _require(benchmark.metrics, run, run)
-    return tuple(_result(benchmark, device, each, Samples(head=(each.value,)), None) for each in run.values())
+    return tuple(_result(benchmark, device, each, Samples(head=(each.value,))) for each in run.values())
+
+
+def unreported(benchmark: Benchmark, head: Collection[str], base: Iterable[str] = ()) -> list[str]:
+    """The gated metrics that the base reports, or the config names, and the head does not. So is a pattern that has a
+    threshold and matches nothing.
+    """
+    keys = [key for key, limits in benchmark.metrics.items() if limits.thresholds or not is_pattern(key)]
+    absent = {name for name in base if name not in head} | set(_unmatched(keys, head))
+    return sorted(name for name in absent if benchmark.limits(name).gate)
+
+
+def unmatched_patterns(benchmark: Benchmark, names: Collection[str]) -> list[str]:
+    return list(_unmatched(filter(is_pattern, benchmark.metrics), names))
+
+
+def _unmatched(keys: Iterable[str], names: Collection[str]) -> Iterator[str]:
+    return (key for key in keys if key not in names and not any(matches(key, name) for name in names))
+
+
+def not_reported(names: list[str], new: Iterable[str]) -> str:
+    """`new` are the names that may have replaced them."""
+    text = f"the benchmark did not report {_listed(names)}."
+    if candidates := list(new):
+        text += f" It reported {_listed(candidates)}. If one was renamed, give its old name as `was` in the config."
+    return text
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
 class Tally:
-    """Every metric's samples so far, and what they say."""
+    """Every metric's samples so far, and what they say. The first pair decides which metrics there are."""
 
-    def __init__(self, benchmark: Benchmark, device: Device, base: Run, head: Run) -> None:
-        _require([*benchmark.metrics, *base], head, head)
-        if turned := next((name for name in base if base[name].better != head[name].better), None):
+    def __init__(self, benchmark: Benchmark, device: Device, first: Pair) -> None:
+        head = first.head
+        compared = {name: metric for name, metric in first.base.items() if name in head}
+        gated = [metric for name, metric in head.items() if benchmark.limits(name).gate]
+        if turned := next((name for name, each in compared.items() if each.better != head[name].better), None):
             raise Unmeasurable(f"the base and the head disagree on whether a higher {turned} is better", head)
-        rates = (each for each in head.values() if each.better == "higher" and is_speed(each.unit))
+        rates = (each for each in gated if each.better == "higher" and is_speed(each.unit))
         if idle := next((each.name for each in rates if each.value == 0), None):
             raise Unmeasurable(f"the benchmark reported {idle} as 0, so it did no work", head)
         self._benchmark = benchmark
         self._device = device
         self._metrics = head
-        self._base: dict[str, list[float]] = {name: [] for name in base}
-        self._head: dict[str, list[float]] = {name: [] for name in head}
-        evidence = benchmark.evidence
-        series = {
-            name: Series(
-                metric.better,
-                benchmark.limits(name).tolerance,
-                evidence.samples.get(name, Samples()),
-                name in evidence.failed,
-            )
-            for name, metric in base.items()
-        }
-        self._trial = Trial(series, evidence.builds)
+        self._gated = {metric.name for metric in gated}
+        self._missing = unreported(benchmark, head, first.base)
+        self._instant: list[str] = []  # times that fell to zero
+        self._new = [name for name in head if name not in compared]
+        self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
+        self._has_budget = True
+        series = {name: self._series(metric) for name, metric in compared.items()}
+        self._trial = Trial(series, benchmark.evidence.builds, thorough=benchmark.thorough)
 
-    def add(self, base: Run, head: Run, wanted: Collection[str] | None, progress: float) -> None:
-        """Only wanted metrics were measured in full."""
-        _require(self._head, head, head, "this time ")
-        _require(self._base, base, head, "this time, on the base alone, ")
-        for samples, run in ((self._base, base), (self._head, head)):
-            for name in samples.keys() if wanted is None else samples.keys() & wanted:
-                try:
-                    samples[name].append(in_unit(run[name], self._metrics[name].unit).value)
-                except UnreadableResult as error:
-                    raise Unmeasurable(str(error), head) from error
-        self._trial.add(
-            {name: (self._base[name][-1], self._head[name][-1]) for name in self._trial.undecided}, progress
+    def _series(self, metric: Metric) -> Series:
+        limits, evidence = self._benchmark.limits(metric.name), self._benchmark.evidence
+        earlier, failed_before = evidence.samples.get(metric.name, Samples()), metric.name in evidence.failed
+        return Series(metric.better, limits.tolerance, earlier, failed_before and limits.gate, limits.gate)
+
+    @property
+    def compares(self) -> bool:
+        return bool(self._trial.metrics)
+
+    @property
+    def retired(self) -> list[str]:
+        return self._missing + self._instant
+
+    @property
+    def why_retired(self) -> str:
+        instant = f"the time of {_listed(self._instant)} fell to zero, so the work was not done."
+        return " Also, ".join(
+            [not_reported(self._missing, self._new)] * bool(self._missing) + [instant] * bool(self._instant)
         )
 
-    def results(self) -> tuple[MetricResult, ...]:
-        return tuple(map(self._result, self._head))
+    def add(self, pair: Pair, progress: float, *, is_base_broken: bool = False) -> None:
+        due = self._gated if pair.is_whole else self._gated & self.wanted
+        if missing := sorted(due - pair.head.keys()):
+            raise Unmeasurable(f"this time {not_reported(missing, ())}", pair.head)
+        if not is_base_broken and (missing := sorted((due & self._trial.metrics.keys()) - pair.base.keys())):
+            raise Unmeasurable(f"this time, on the base alone, {not_reported(missing, ())}", pair.head)
+        base, head = (self._values(run, pair.head) for run in (pair.base, pair.head))
+        values = {name: (base[name], head[name]) for name in self._trial.metrics if name in base and name in head}
+        for name in [name for name in values if name in due and _fell_to_zero(*values[name], self._metrics[name].unit)]:
+            self._trial.withdraw(name)
+            self._instant.append(name)
+            self._head_alone[name] = []
+            del values[name]
+        for name in self._head_alone.keys() & head.keys():
+            self._head_alone[name].append(head[name])
+        self._has_budget = progress < 1
+        self._trial.add(values, progress)
 
-    def standing(self) -> tuple[set[str], bool]:
-        """The metrics that more pairs could still settle, and whether the build has surely failed."""
-        held = (self._result(name) for name, limits in self._benchmark.metrics.items() if limits.thresholds)
+    def _values(self, run: Run, head: Run) -> dict[str, float]:
+        try:
+            return {name: in_unit(run[name], each.unit).value for name, each in self._metrics.items() if name in run}
+        except UnreadableResult as error:
+            raise Unmeasurable(str(error), head) from error
+
+    @property
+    def wanted(self) -> set[str]:
+        """The metrics that more pairs could still settle."""
+        sure, doubtful = self._misses()
+        if sure and not self._benchmark.thorough:
+            return set()
+        if self._trial.has_failed and not self._benchmark.thorough:
+            doubtful = set()
+        return (self._trial.wanted if self._trial.wants_more else set()) | doubtful
+
+    def conclude(self) -> bool:
+        """Takes the last look. Returns whether a failure ended the comparison while other metrics were still open."""
+        sure, doubtful = self._misses()
+        is_cut_short = self._trial.is_cut_short or bool(doubtful) or (bool(sure) and self._trial.wants_more)
+        if not (sure and self._trial.wants_more):
+            self._trial.conclude()
+        return is_cut_short
+
+    def _misses(self) -> tuple[set[str], set[str]]:
+        """The thresholds that are surely missed, and those missed within noise while there is budget to tell."""
+        held = (self._result(name) for name in self._metrics if self._benchmark.limits(name).thresholds)
         is_sure = {
             each.name: is_sure_miss(each.threshold.value, each.better, each.samples.head)
             for each in held
-            if each.threshold and each.misses_threshold
+            if each.threshold and each.misses_threshold and not each.slower
         }
-        doubtful_misses = {name for name, sure in is_sure.items() if not sure}
-        return self._trial.undecided.keys() | doubtful_misses, self._trial.has_failed or any(is_sure.values())
+        sure = {name for name in is_sure if is_sure[name]}
+        return sure, is_sure.keys() - sure if self._has_budget else set()
+
+    def results(self) -> tuple[MetricResult, ...]:
+        return tuple(map(self._result, self._metrics))
 
     def _result(self, name: str) -> MetricResult:
-        samples = Samples(base=tuple(self._base.get(name, ())), head=tuple(self._head[name]))
-        comparison = self._trial.comparison(name) if name in self._base else None
-        return _result(self._benchmark, self._device, self._metrics[name], samples, comparison)
+        if judgement := self._trial.metrics.get(name):
+            samples = Samples(base=tuple(judgement.series.base), head=tuple(judgement.series.head))
+        else:
+            samples = Samples(head=tuple(self._head_alone[name]))
+        return _result(self._benchmark, self._device, self._metrics[name], samples, judgement)
 
 
-def _require(names: Iterable[str], run: Run, head: Run, where: str = "") -> None:
-    if missing := sorted(set(names) - run.keys()):
-        found = f"It reported {', '.join(list(run)[:10])}"
-        advice = "If a metric was renamed, give its old name as `was` in the config"
-        raise Unmeasurable(f"{where}the benchmark did not report {', '.join(missing[:10])}. {found}. {advice}.", head)
+def _fell_to_zero(base: float, head: float, unit: str) -> bool:
+    is_rounding = unit == "s" and base < _ROUNDS_TO_ZERO and base == round(base, 3)
+    return head == 0 and base > 0 and is_time(unit) and not is_rounding
 
 
 def _result(
-    benchmark: Benchmark, device: Device, metric: Metric, samples: Samples, comparison: Comparison | None
+    benchmark: Benchmark, device: Device, metric: Metric, samples: Samples, judgement: Judgement | None = None
 ) -> MetricResult:
-    head, base = typical(samples.head), typical(samples.base) if samples.base else None
+    limits, comparison = benchmark.limits(metric.name), judgement.comparison() if judgement else None
+    head = typical(judgement.counted(judgement.series.head) if judgement else samples.head)
     return MetricResult(
         name=metric.name,
         unit=metric.unit,
         better=metric.better,
         head=head,
-        comparison=comparison and comparison.model_copy(update={"base": base}),
-        threshold=check_threshold(benchmark.limits(metric.name), device, metric.better, head, base),
+        comparison=comparison,
+        threshold=check_threshold(limits, device, metric.better, head, comparison.base if comparison else None),
         samples=samples,
+        gated=limits.gate,
     )

@@ -27,10 +27,11 @@ def calibrate(metric: MetricResult, metrics: int) -> Calibration:
     if metric.comparison is None or min(values) <= 0:
         return Calibration(None, None, threshold)
     logs = [math.log(head / base) for base, head in zip(metric.samples.base, metric.samples.head, strict=True)]
-    allowance, noise = Allowance(FALSE_ALARM_RATE / metrics, 0), statistics.stdev(logs)
+    allowance, noise = Allowance(FALSE_ALARM_RATE / metrics, 0, late=0, past_budget=0), statistics.stdev(logs)
     for pairs in range(1, len(logs) + 1):
-        allowance.advance(pairs, pairs / len(logs))
-    error, critical, sign = noise / math.sqrt(len(logs)), allowance.critical(0), -1 if is_floor else 1
+        allowance.advance(pairs / len(logs))
+    critical = allowance.critical(len(logs), last_share=1)
+    error, sign = noise / math.sqrt(len(logs)), -1 if is_floor else 1
     # To fail, the estimate must clear the tolerance, and the boundary, whose own height is estimated too.
     past_tolerance = sign * math.log1p(sign * metric.comparison.tolerance) + _NINE_IN_TEN * error
     past_boundary = (critical + _NINE_IN_TEN * math.sqrt(1 + critical**2 / (2 * (len(logs) - 1)))) * error

@@ -18,20 +18,21 @@ def judge_saved(metrics: Mapping[str, SavedMetric], tolerance: float) -> tuple[F
     """The verdict, the pairs that it took, and each metric. One with fewer pairs than the rest ends with its last."""
     trial = Trial({name: Series(metric.better, tolerance) for name, metric in metrics.items()})
     budget, pairs = max(len(metric.samples.base) for metric in metrics.values()), 0
-    while pairs < budget and not trial.is_over:
-        samples = {name: metrics[name].samples for name in trial.undecided}
-        pair = {name: (each.base[pairs], each.head[pairs]) for name, each in samples.items() if pairs < len(each.base)}
+    while pairs < budget and trial.wants_more:
+        samples = {name: metric.samples for name, metric in metrics.items() if pairs < len(metric.samples.base)}
+        pair = {name: (each.base[pairs], each.head[pairs]) for name, each in samples.items()}
         pairs += 1
         trial.add(pair, pairs / budget)
+    trial.conclude()
     results = [
         MetricResult(
             name=name,
             unit="",
-            better=series.better,
-            head=typical(series.head),
-            comparison=trial.comparison(name),
-            samples=Samples(base=tuple(series.base), head=tuple(series.head)),
+            better=each.series.better,
+            head=typical(each.counted(each.series.head)),
+            comparison=each.comparison(),
+            samples=Samples(base=tuple(each.series.base), head=tuple(each.series.head)),
         )
-        for name, series in trial.series.items()
+        for name, each in trial.metrics.items()
     ]
     return trial.finding, pairs, results

@@ -1,13 +1,16 @@
-"""One metric's pairs, and the mean difference that they show."""
+"""One metric's pairs, as losses: differences that are signed so that more is worse."""
 
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runners.protocol import Better, Comparison, Finding, Samples
+from runners.protocol import Better, Samples
+from runners.verdict.moments import Moments
 
 _LARGEST_LOG = 50
+_LARGE = math.log(1.1)  # a loss beyond the tolerance
+_SLACK = 1 + 1e-9  # an exact metric that is right at its tolerance is within it
 
 
 def typical(values: Sequence[float]) -> float:
@@ -17,43 +20,26 @@ def typical(values: Sequence[float]) -> float:
 
 
 @dataclass
-class Moments:
-    """A running mean and its standard error, by Welford's method."""
-
-    count: int = 0
-    mean: float = 0
-    squares: float = 0
-
-    def add(self, value: float) -> None:
-        self.count += 1
-        step = value - self.mean
-        self.mean += step / self.count
-        self.squares += step * (value - self.mean)
-
-    @property
-    def variance(self) -> float:
-        return self.squares / (self.count - 1) if self.count > 1 else math.inf
-
-    def margin(self, critical: float) -> float:
-        if math.isinf(critical) or self.count < 2:
-            return math.inf
-        return critical * math.sqrt(self.variance / self.count)
-
-
-@dataclass
 class Series:
-    """Pairs are compared as log-ratios. With a zero or negative value among them, as differences."""
+    """Losses are log-ratios. With a zero or negative value among the pairs, they are scaled differences."""
 
     better: Better
     tolerance: float
     earlier: Samples = field(default_factory=Samples)
     failed_before: bool = False
+    is_gated: bool = True
 
     def __post_init__(self) -> None:
-        self.base: list[float] = []
+        self.base: list[float] = []  # of this build
         self.head: list[float] = []
-        self._logs, self._differences, self._scale = Moments(), Moments(), Moments()
+        self.pooled: list[tuple[float, float]] = []  # earlier builds' pairs, and then this one's
+        self.losses: list[float] = []
+        self.moments = Moments()
+        self.is_positive = True
         self._sign = -1 if self.better == "higher" else 1
+        self._scale = 1.0
+        self._base_size = 0.0
+        self.tolerated = self._sign * math.log1p(self._sign * self.tolerance) * _SLACK  # as a loss
         for base, head in zip(self.earlier.base, self.earlier.head, strict=True):
             self._pool(base, head)
 
@@ -63,45 +49,38 @@ class Series:
         self._pool(base, head)
 
     def _pool(self, base: float, head: float) -> None:
-        self._differences.add(head - base)
-        self._scale.add(abs(base))
-        if base > 0 and head > 0:
-            self._logs.add(math.log(head) - math.log(base))
+        self.pooled.append((base, head))
+        self.is_positive &= base > 0 and head > 0
+        if self.is_positive:
+            self.losses.append(self._sign * (math.log(head) - math.log(base)))
+            self.moments.add(self.losses[-1])
+            return
+        self._base_size = statistics.fmean(abs(base) for base, _ in self.pooled)
+        self._scale = max(abs(value) for pair in self.pooled for value in pair) or 1
+        self.losses = [self._sign * (head / self._scale - base / self._scale) for base, head in self.pooled]
+        self.moments = Moments.of(self.losses)
+        self.tolerated = self.tolerance * self._base_size / self._scale * _SLACK
 
     @property
-    def _is_positive(self) -> bool:
-        return self._logs.count == self._differences.count
+    def is_constant(self) -> bool:
+        """Each side has given one value throughout, as a count does."""
+        return len(set(self.pooled)) == 1
 
-    def finding(self, fail_critical: float, pass_critical: float) -> Finding:
-        moments = self._logs if self._is_positive else self._differences
-        if self._is_positive:
-            allowed = self._sign * math.log1p(self._sign * self.tolerance)
-        else:
-            allowed = self.tolerance * self._scale.mean
-        allowed *= 1 + 1e-9  # an exact metric that is right at its tolerance is within it
-        loss = self._sign * moments.mean
-        if loss > allowed and loss > moments.margin(fail_critical):
-            return Finding.FAIL
-        return Finding.PASS if loss + moments.margin(pass_critical) <= allowed else Finding.INCONCLUSIVE
+    @property
+    def size(self) -> float:
+        """The mean loss, or the median where that is larger, as it is after a disturbed process of the base."""
+        return max(self.moments.mean, statistics.median_low(self.losses))
 
-    def comparison(self, finding: Finding, critical: float) -> Comparison:
-        moments = self._logs if self._is_positive else self._differences
-        margin = moments.margin(critical)
-        stands = self.failed_before and finding is Finding.INCONCLUSIVE
-        return Comparison(
-            finding=Finding.FAIL if stands else finding,
-            base=typical(self.base),
-            change=self._relative(moments.mean),
-            low=self._relative(moments.mean - margin),
-            high=self._relative(moments.mean + margin),
-            tolerance=self.tolerance,
-            pairs=moments.count,
-            stands=stands,
-        )
+    @property
+    def is_large(self) -> bool:
+        return self.size >= self.tolerated + _LARGE
 
-    def _relative(self, difference: float) -> float | None:
-        if self._is_positive:
-            return math.expm1(difference) if abs(difference) < _LARGEST_LOG else None
+    def change(self, loss: float) -> float | None:
+        """A loss as head/base − 1, or None where that is unbounded."""
+        difference = self._sign * loss
         if difference == 0:
             return 0
-        return ratio if self._scale.mean and math.isfinite(ratio := difference / self._scale.mean) else None
+        if self.is_positive:
+            return math.expm1(difference) if abs(difference) < _LARGEST_LOG else None
+        ratio = difference * self._scale / self._base_size if self._base_size else math.inf
+        return ratio if math.isfinite(ratio) else None

@@ -1,56 +1,129 @@
-"""The sequential test of one build: pairs are added until each metric is decided or the budget ends."""
+"""The sequential test of one build: it takes pairs, and says which metrics need more."""
 
 from collections.abc import Mapping
 
-from runners.protocol import Comparison, Finding
-from runners.verdict.allowance import Allowance
+from runners.protocol import Finding
+from runners.verdict.allowance import Allowance, share_of_build
+from runners.verdict.judgement import Judgement
+from runners.verdict.last_look import is_beyond_any_noise, standing_out
+from runners.verdict.outliers import OUTLIERS_SHARE, undisturbed_pairs
+from runners.verdict.screen import Screen
 from runners.verdict.series import Series
 
 FALSE_ALARM_RATE = 0.01
 FALSE_PASS_RATE = 0.05
+FALSE_GAIN_RATE = 0.05
+MOST_PAST_BUDGET = 40  # pairs
+_MOST_PAST_BUDGET_IF_SMALL = 10
+_NEAR_SUSPECT = 0.25
+
+# Shares of the rates, for the weighted test at the last look.
+_HOLDS = 0.25
+_LAST_GAINS = 0.35
 
 
 class Trial:
-    """A metric's first clear finding stands, and it takes no more pairs.
+    """Within the budget, every metric that is not settled wants pairs. Past it, only the suspects do: those that look
+    slower and are not yet sure. Once a metric has failed, only suspects of a large loss do, so that the report names
+    them too. While any suspect is measured, so are those that nearly are one, and those that look faster. `conclude`
+    is the last look, and holds a suspect that is plainly slower.
 
-    Any one metric can fail the build, so they share the false alarms. A slowdown is wrongly passed only by its own
-    metric, so each has the whole rate of false passes.
+    Any one metric can fail the build or be called faster, so they share those two rates. A slowdown is wrongly passed
+    only by its own metric, so each has the whole rate of false passes. Ending a metric's pairs early, for whatever
+    reason, only takes chances of an error away.
     """
 
-    def __init__(self, series: Mapping[str, Series], earlier_builds: int = 0) -> None:
-        self.series = series
-        self.undecided = dict(series)
-        self.has_failed = False
-        self._pairs = 0
-        self._latest: dict[str, tuple[Finding, float]] = {}
-        self._alarms = Allowance(FALSE_ALARM_RATE / max(len(series), 1), earlier_builds)
-        self._passes = Allowance(FALSE_PASS_RATE, earlier_builds)
-
-    @property
-    def is_over(self) -> bool:
-        return self.has_failed or not self.undecided
+    def __init__(self, series: Mapping[str, Series], earlier_builds: int = 0, *, thorough: bool = False) -> None:
+        """A thorough trial settles every metric, even once one has failed."""
+        self.metrics = {name: Judgement(each) for name, each in series.items()}
+        self.wanted = set(series)
+        self.is_cut_short = False  # a failure left metrics unsettled that would otherwise have had more pairs
+        self._gated = {name: each for name, each in self.metrics.items() if each.series.is_gated}
+        self._screen = Screen({name: each.series for name, each in self._gated.items()})
+        self._thorough = thorough
+        self._share = share_of_build(earlier_builds)
+        count = max(len(self._gated), 1)
+        self._alarms = Allowance(FALSE_ALARM_RATE / count, earlier_builds, late=0.12, past_budget=0.25)
+        self._gains = Allowance(FALSE_GAIN_RATE / count, earlier_builds, late=0.1, past_budget=0.1)
+        self._passes = Allowance(FALSE_PASS_RATE, earlier_builds, late=0.64, past_budget=0.025)
+        self._past_budget: int | None = None  # pairs
 
     @property
     def finding(self) -> Finding:
-        if self.has_failed or any(series.failed_before for series in self.undecided.values()):
-            return Finding.FAIL
-        return Finding.INCONCLUSIVE if self.undecided else Finding.PASS
+        findings = {each.finding for each in self._gated.values()}
+        return next((each for each in (Finding.FAIL, Finding.INCONCLUSIVE) if each in findings), Finding.PASS)
+
+    @property
+    def has_failed(self) -> bool:
+        return any(each.has_failed for each in self._gated.values())
+
+    @property
+    def wants_more(self) -> bool:
+        return bool(self.wanted) and (self._past_budget or 0) < MOST_PAST_BUDGET
 
     def add(self, pair: Mapping[str, tuple[float, float]], progress: float) -> None:
-        """`pair` has the base's and head's value of each undecided metric; `progress` is the budget's used share."""
-        self._pairs += 1
-        self._alarms.advance(self._pairs, progress)
-        self._passes.advance(self._pairs, progress)
-        for name in [name for name in self.undecided if name in pair]:
-            series = self.undecided[name]
-            series.add(*pair[name])
-            earlier = len(series.earlier.base)
-            finding = series.finding(self._alarms.critical(earlier), self._passes.critical(earlier))
-            self._latest[name] = finding, self._passes.critical(earlier)
-            if finding is not Finding.INCONCLUSIVE:
-                self.has_failed |= finding is Finding.FAIL
-                del self.undecided[name]
+        """`pair` has the base's and the head's value of what was measured; `progress` is the budget's used share."""
+        if progress >= 1:
+            self._past_budget = 0 if self._past_budget is None else self._past_budget + 1
+        for allowance in (self._alarms, self._gains, self._passes):
+            allowance.advance(min(progress, 1), self._past_budget or 0)
+        for name, values in pair.items():
+            if (metric := self.metrics[name]).is_slower:
+                continue
+            metric.series.add(*values)
+            self._look(metric)
+            if name in self._gated and not metric.is_slower and (kept := self._undisturbed(metric.series)):
+                metric.find_slower(kept)
+        self._screen.note_pair()
+        self._choose()
 
-    def comparison(self, name: str) -> Comparison:
-        """The interval is as wide as a Pass would need, so it holds although the test chose when to stop."""
-        return self.series[name].comparison(*self._latest[name])
+    def withdraw(self, name: str) -> None:
+        """The metric has turned out to measure nothing."""
+        del self.metrics[name], self._gated[name]
+
+    def conclude(self) -> None:
+        """Call it once, when no more pairs will come, whether none is wanted or no time is left."""
+        unsure = {name: each for name in self.wanted if (each := self.metrics[name]).passed_at is None}
+        large = {name for name, each in unsure.items() if each.series.is_large}
+        for each in unsure.values():
+            self._look(each, last_share=1 - OUTLIERS_SHARE - _HOLDS * bool(large))
+        measured = {name: each.series for name, each in self._gated.items()}
+        plain = standing_out(measured, FALSE_ALARM_RATE * self._share * _HOLDS, 1) if large else set()
+        for name in large:
+            each = unsure[name]
+            each.is_slower |= name in plain
+            each.is_held = not each.is_slower and is_beyond_any_noise(each.series)
+        for name in standing_out(measured, FALSE_GAIN_RATE * self._share * _LAST_GAINS, -1):
+            self.metrics[name].find_faster()
+        self.wanted = set()
+
+    def _look(self, metric: Judgement, last_share: float | None = None) -> None:
+        pairs = len(metric.series.base), len(metric.series.earlier.base)
+        metric.look(
+            self._alarms.critical(*pairs, last_share), self._passes.critical(*pairs), self._gains.critical(*pairs)
+        )
+
+    def _undisturbed(self, series: Series) -> list[int] | None:
+        return undisturbed_pairs(series.losses, series.tolerated, self._alarms.rate)
+
+    def _choose(self) -> None:
+        open_ = {name: each for name, each in self._gated.items() if not each.is_slower}
+        ends_early = self.has_failed and not self._thorough
+        if self._past_budget is None and not ends_early:
+            self.wanted = {name for name, each in open_.items() if not each.is_settled}
+            return
+        levels = {name: self._suspicion(name) for name in open_}
+        suspects = {name for name, level in levels.items() if level >= 1}
+        self.wanted = set()
+        if any(not ends_early or open_[name].series.is_large for name in suspects):
+            self.wanted = {name for name, level in levels.items() if level >= _NEAR_SUSPECT}
+            self.wanted |= {name for name, each in open_.items() if each.looks_faster and not each.is_faster}
+        if self._past_budget is None:
+            self.is_cut_short = any(each.passed_at is None for each in open_.values())
+        else:
+            self.is_cut_short = bool(suspects - self.wanted)
+
+    def _suspicion(self, name: str) -> float:
+        metric = self.metrics[name]
+        is_given_up = (self._past_budget or 0) >= _MOST_PAST_BUDGET_IF_SMALL and not metric.series.is_large
+        return 0 if metric.passed_at is not None or is_given_up else self._screen.suspicion(name)

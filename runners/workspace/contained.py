@@ -13,7 +13,7 @@ import subprocess
 import threading
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +64,7 @@ class Contained(Process):
         watch: Watch,
         *,
         keep: bool = False,
+        log: Callable[[str], None] | None = None,
     ) -> None:
         self._launch, self._name = launch, launch.keeper[-1]
         self._answered = threading.Event()
@@ -71,7 +72,7 @@ class Contained(Process):
         self._remarks = ""
         script = _script(self._name, arguments, directory, environment)
         try:
-            super().__init__(launch.arguments, Path("/"), launch.environment, watch, keep=keep)
+            super().__init__(launch.arguments, Path("/"), launch.environment, watch, keep=keep, log=log)
         except JobProblem as problem:
             raise RunnerFault(str(problem)) from problem
         try:

@@ -97,9 +97,11 @@ class Process:
         watch: Watch,
         *,
         keep: bool = False,
+        log: Callable[[str], None] | None = None,
     ) -> None:
-        """With `keep`, the output is also kept, for reading results from."""
+        """With `keep`, the output is also kept, for reading results from. `log` takes it in place of the job's log."""
         self._watch = watch
+        self._log = log or watch.log
         self.family = Family()
         self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
         # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
@@ -181,6 +183,6 @@ class Process:
                 self._size += len(block)
                 if self._kept is not None and self._size <= OUTPUT_LIMIT:
                     self._kept += block
-                self._watch.log(text)
+                self._log(text)
         if not text.endswith("\n"):
-            self._watch.log("\n")
+            self._log("\n")

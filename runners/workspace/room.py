@@ -3,7 +3,7 @@
 import os
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +52,7 @@ class Command:
     is_setup: bool = False
     keep: bool = False
     sockets: Mapping[str, Path] = field(default_factory=dict)  # of the runner's, by the variable that names each
+    log: Callable[[str], None] | None = None  # in place of the job's
 
 
 class Room:
@@ -96,7 +97,9 @@ class Room:
 
     def start(self, folder: Path, command: Command) -> Process:
         environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
-        process = Process(command.arguments, command.directory, environment, self.watch, keep=command.keep)
+        process = Process(
+            command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
+        )
         process.family.guard()
         return process
 
@@ -152,7 +155,9 @@ class _Sandbox(Room, ABC):
         )
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
         launch = self._launch(view, new_keeper())
-        return Contained(launch, command.arguments, command.directory, environment, self.watch, keep=command.keep)
+        return Contained(
+            launch, command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
+        )
 
     def _own_mounts(self, folder: Path) -> list[Mount]:
         """Part by part, so that the job cannot put a link in the place of one."""

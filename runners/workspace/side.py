@@ -39,19 +39,27 @@ class Side:
         self._room = room or open_room(machine, JobSpec(name=name), root, watch)
         self.inside = self._room.place(self.checkout)  # the checkout, as the job sees it
         self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
+        self.setup_problem: str | None = None  # of a base, whose head may be its repair
         self._variables = variables
         self._imports: Imports | None = None
         for part in PARTS:
             (self.folder / part).mkdir(parents=True)
 
-    def start(self, command: str, *, keep: bool = False, sockets: Mapping[str, Path] | None = None) -> Process:
+    def start(
+        self,
+        command: str,
+        *,
+        keep: bool = False,
+        sockets: Mapping[str, Path] | None = None,
+        log: Callable[[str], None] | None = None,
+    ) -> Process:
         """`keep` is for a benchmark. Leaving its process's block raises if it loaded another copy of the project."""
         workdir, environment, imports = self._workdir, self._environment(), self._imports if keep else None
         if imports:
             imports.watch()
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
         process = self._start(
-            Command(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {})
+            Command(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log)
         )
         if imports:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)

@@ -67,7 +67,13 @@ class _Preparation:
         if merge_onto and spec.setup and caches.lack_folders:
             self._fill_caches()
 
-        self._set_up([head, base] if base else [head])
+        try:
+            self._set_up([head, base] if base else [head])
+        except JobProblem as problem:
+            if base is None or isinstance(problem, RunnerFault) or not str(problem).startswith(base.blame("its setup")):
+                raise
+            base.setup_problem = str(problem)
+            return head, base
         if merge_onto and base:
             caches.keep_folders(base)
         elif merge_onto is None and spec.trusted:  # the head is the branch itself, and a base is some earlier commit

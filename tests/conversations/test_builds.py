@@ -45,7 +45,7 @@ def test_the_comments_and_the_check_of_a_slow_build(scene):
         "",
         "|  | Benchmark | This PR | Threshold | `main` | Change |",
         "|---|---|--:|--:|--:|--:|",
-        "| ❌ | resnet50 throughput | 4,150 images/s | ≥ 3,800 | 4,327 | −4.1% (−4.9 to −3.3) |",
+        "| ❌ | resnet50 throughput | 4,150 images/s | ≥ 3,800; 3% tolerance | 4,327 | −4.1% (−4.9 to −3.3) |",
     ]
     assert scene.check_runs == [("pacegate/resnet50", "failure")]
     assert scene.status == ("failure", "Needs /lgtm, resnet50 (failed).")

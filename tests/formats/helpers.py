@@ -35,4 +35,4 @@ def gate_run(checkout, output="", written=None, command="bench", **settings):
     side = SimpleNamespace(checkout=checkout, inside=checkout, blame=str)
     results.clear(benchmark, side)
     write_files(checkout, written or {})
-    return results.collect(benchmark, side, Record(output=output))
+    return results.collect(benchmark, side, Record(output=output))[:2]

@@ -32,8 +32,8 @@ def gate(tmp_path, python, monkeypatch):
     """Runs `script` on two sides, whose `side.py` differ."""
     monkeypatch.setattr(planner, "_FIRST_SECONDS", 0.05)
 
-    def run(script, base="", head="", budget=timedelta(minutes=5), evidence=None, **job):
-        watch, machine, sides = Watch(lambda text: None, 200), Machine(python, ()), []
+    def run(script, base="", head="", budget=timedelta(minutes=5), evidence=None, log=lambda text: None, **job):
+        watch, machine, sides = Watch(log, 200), Machine(python, ()), []
         for name, constants in (("base", base), ("head", head)):
             sides.append(Side(name, tmp_path, machine, {"SHARED": str(tmp_path)}, watch))
             write_files(

@@ -91,5 +91,5 @@ def test_a_slowdown_is_caught_in_a_package_that_setup_installs(make_scene, tmp_p
     scene = make_scene({**config(net=job), **files}, run_jobs=True)
     scene.open("ana", {"mynet/__init__.py": slow})
 
-    assert scene.said("**net is 50% slower than `main`**"), scene.log()
+    assert scene.said("**net is 2× slower than `main`**"), scene.log()
     assert scene.log().count("Successfully installed mynet-1") == 2

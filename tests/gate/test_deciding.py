@@ -137,7 +137,7 @@ def test_the_harness_comes_from_the_base_and_edits_to_it_are_flagged(opened):
     cheat = {"bench/run.sh": f"echo '{reporting(rate=100)['result']}'", "bench/extra": reporting(rate=900)["result"]}
     scene = opened({**cheat, **reporting(rate=50)}, base, benchmark="sh bench/run.sh", harness="bench/")
 
-    assert "**net is 50% slower than `main`**" in last_build(scene)
+    assert "**net is 2× slower than `main`**" in last_build(scene)
     assert "edits `bench/extra` and `bench/run.sh`, part of the benchmark net itself. Both sides ran" in last_build(
         scene
     )
@@ -241,4 +241,4 @@ def test_an_inconclusive_build_passes_and_says_what_was_ruled_out(make_scene, ch
     scene.settle()
 
     assert "BUILD PASSED" in last_build(scene)
-    assert f"{opening}; only its being more than 9% slower is ruled out." in last_build(scene)
+    assert f"{opening}. It could be up to 9% slower." in last_build(scene)

@@ -2,9 +2,9 @@
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from datetime import timedelta
 from itertools import groupby
@@ -18,7 +18,7 @@ from runners.measure.monitor import Monitor
 from runners.measure.surroundings import alone_on
 from runners.protocol import Evidence, Samples
 from runners.workspace.hardware import Card
-from runners.workspace.process import JobProblem, Process, Stopped, Watch
+from runners.workspace.process import JobProblem, Stopped, Watch
 
 pytestmark = pytest.mark.long
 
@@ -148,6 +148,7 @@ def test_a_command_without_the_kit_runs_whole_in_balanced_random_order(gate, tmp
 
 def test_a_decided_loop_gives_its_time_to_the_undecided_and_a_new_loop_is_shown(gate, tmp_path):
     script = """
+def spend(milliseconds): now[0] += round(milliseconds) / 1024  # exact in binary, so every process agrees
 if SIDE == "head":
     for step in pacegate_bench.steps("new"): spend(5)
 for step in pacegate_bench.steps("steady"): spend(5); note("steady")
@@ -163,7 +164,7 @@ for step in pacegate_bench.steps("slowed"): spend(COST)
 
 def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
     script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
-    script += "pacegate_bench.report('rate', 100 + SWING * (-1) ** runs, better='higher')"
+    script += "pacegate_bench.report('rate', 100 - SWING * (-1) ** runs, better='higher')"
     result = gate(script, "SWING = 0", "SWING = 20", budget=timedelta(microseconds=1))
 
     assert (result.passed, result.pairs, result.metrics[0].comparison.finding) == (True, 3, "inconclusive")
@@ -171,10 +172,10 @@ def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
 
 def test_a_threshold_missed_within_noise_adds_pairs_first(gate):
     script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
-    script += "pacegate_bench.report('rate', 99 if runs < 4 else 102, better='higher')"
+    script += "pacegate_bench.report('rate', (99.5, 95)[runs % 2] if runs < 9 else 125, better='higher')"
     result = gate(script, metrics={"rate": {"threshold": 100}})
 
-    assert (result.passed, result.pairs) == (True, 5)
+    assert (result.passed, result.pairs) == (True, 10)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +196,8 @@ for step in pacegate_bench.steps():
     result = gate(script, f"STATUS = {base}", f"STATUS = {head}")
 
     assert result.problem == expected
-    assert (result.metrics[0].name, result.metrics[0].head, result.metrics[0].comparison) == ("top1", 76.5, None)
+    assert (result.metrics[0].name, result.metrics[0].head) == ("top1", 76.5)
+    assert result.repairs_base == bool(result.metrics[0].comparison) == bool(base)
     assert "last words" in result.log_tail
 
 
@@ -349,27 +351,13 @@ os.kill(os.getpid(), 9)
         assert psutil.Process(pid).status() != psutil.STATUS_STOPPED
 
 
-def test_one_sides_output_is_in_the_log_before_the_other_starts(gate, monkeypatch):
-    """The readers lag as far as they can: each starts only once somebody waits for it."""
-    awaited, order = {}, []
-    read, await_output, say = Process._read, Process.await_output, Watch.say
+@pytest.mark.parametrize("steps", ["range(3)", "pacegate_bench.steps(count=3)"])
+def test_output_is_logged_under_the_side_that_printed_it(gate, steps):
+    script = f"print('said by', SIDE)\nfor step in {steps}: spend(9); print('said by', SIDE)\nprint('said by', SIDE)\n"
+    log = []
+    result = gate(script + "pacegate_bench.report('top1', 1, better='higher')", log=log.append)
 
-    def read_late(process, pipe):
-        if process._kept is not None:
-            awaited.setdefault(process, threading.Event()).wait()
-            order.append("output")
-        read(process, pipe)
-
-    def release(process):
-        awaited.setdefault(process, threading.Event()).set()
-        await_output(process)
-
-    def note(watch, line):
-        order.extend(["start"] * line.startswith("On the "))
-        say(watch, line)
-
-    monkeypatch.setattr(Process, "_read", read_late)
-    monkeypatch.setattr(Process, "await_output", release)
-    monkeypatch.setattr(Watch, "say", note)
-    gate("pacegate_bench.report('rate', 1, better='higher')", "", "")
-    assert order[:4] == ["start", "output", "start", "output"]
+    sections = re.findall(r"^» On the (\w+):\n([^»]*)", "".join(log), re.MULTILINE)
+    assert len(sections) == 2 * result.pairs
+    assert all(set(re.findall(r"said by (\w+)", text)) == {side} for side, text in sections)
+    assert len({text.count("said by") for _, text in sections}) == 1

@@ -8,6 +8,7 @@ from scipy import stats
 
 from benchmarks.recordings import DATA, SIMULATED, recorded, simulated
 from benchmarks.replay import outcome, pacegate, with_retests
+from benchmarks.suites import Suite
 from runners.protocol import Finding, Samples
 from runners.verdict.boundary import critical_t
 from runners.verdict.saved import SavedMetric, judge_saved
@@ -58,7 +59,7 @@ def test_a_failure_stands_until_the_pooled_pairs_say_pass():
         trial = Trial({"m": Series("higher", 0.02, Samples(base=[100] * 4, head=[96] * 4), failed_before=True)}, 1)
         for count in range(1, pairs + 1):
             trial.add({"m": (100, 100)}, count / pairs)
-        return trial.finding, trial.comparison("m").stands
+        return trial.finding, trial.metrics["m"].comparison().stands
 
     assert after(4) == (Finding.FAIL, True)
     assert after(40) == (Finding.PASS, False)
@@ -92,14 +93,93 @@ def test_one_pair_decides_nothing():
 values = st.floats(-1e12, 1e12) | st.sampled_from([0.0, 1.0, 1e-300])
 
 
+def assert_agrees_with_its_interval(comparison, better):
+    if None in (comparison.change, comparison.low, comparison.high):
+        return
+    assert comparison.low <= comparison.change <= comparison.high
+    sign = -1 if better == "higher" else 1
+    (best, worst), loss = sorted((sign * comparison.low, sign * comparison.high)), sign * comparison.change
+    assert (comparison.finding is Finding.PASS) == (worst <= 0.0200001) or comparison.finding is Finding.FAIL
+    if not comparison.held:
+        assert (comparison.finding is Finding.FAIL) == (best > 0 and loss > 0.0200001) or best == 0
+    if comparison.faster:
+        assert worst <= 0 > loss
+    elif loss < -0.021:
+        assert worst >= 0
+
+
 @given(st.lists(st.tuples(values, values), min_size=1, max_size=8), st.sampled_from(["higher", "lower"]))
 def test_any_numbers_get_a_verdict_that_agrees_with_its_interval(pairs, better):
-    finding, _, comparison = judged(*zip(*pairs, strict=True), better)
-    if None not in (comparison.change, comparison.low, comparison.high):
-        assert comparison.low <= comparison.change <= comparison.high
-        worst, best = (-comparison.low, -comparison.high) if better == "higher" else (comparison.high, comparison.low)
-        assert finding is not Finding.PASS or worst <= 0.0200001
-        assert finding is not Finding.FAIL or best >= 0
+    assert_agrees_with_its_interval(judged(*zip(*pairs, strict=True), better)[2], better)
+
+
+def suite(random, pairs, factors, noise=0.05):
+    def side(factor):
+        return tuple(factor * random.lognormal(0, noise, pairs))
+
+    return {f"m{at}": SavedMetric("lower", Samples(base=side(1), head=side(each))) for at, each in enumerate(factors)}
+
+
+@pytest.mark.parametrize("pairs", [3, 5, 12])
+def test_in_a_large_suite_every_mark_agrees_with_its_interval(pairs):
+    random = np.random.default_rng(pairs)
+    _, _, metrics = judge_saved(suite(random, pairs, np.geomspace(0.5, 2, 150)), 0.02)
+
+    assert {each.comparison.finding for each in metrics} == set(Finding)
+    for each in metrics:
+        assert_agrees_with_its_interval(each.comparison, "lower")
+
+
+@pytest.mark.parametrize("factor", [2, 10])
+def test_a_gross_slowdown_among_many_metrics_fails_on_three_pairs(factor):
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        finding, _, metrics = judge_saved(suite(random, 3, [factor, *[1] * 49]), 0.02)
+        assert (finding, metrics[0].slower) == (Finding.FAIL, True)
+
+
+def test_a_slowdown_beyond_any_noise_is_held_although_its_pairs_disagree():
+    finding, _, comparison = judged([100, 130, 70], [170, 900, 250], "lower")
+    assert (finding, comparison.held) == (Finding.FAIL, True)
+
+
+def test_suspects_are_measured_on_past_a_short_budget():
+    assert Suite(metrics=30).outcome(20, 1.5).fails == 1
+    assert Suite(metrics=30, is_disturbed=True).outcome(10, 1.5).fails == 1
+
+
+@pytest.mark.long
+def test_unchanged_suites_are_seldom_failed_or_praised_and_take_few_pairs():
+    same = Suite().outcome(150)
+    assert (same.fails <= 0.02, same.shows_gain <= 0.06, same.pairs <= 5) == (True, True, True)
+
+
+@pytest.mark.parametrize("disturbance", [0.5, 0.85, 0.9, 1.15, 2])
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_disturbed_process_does_not_hide_a_clean_slowdown(side, disturbance):
+    rates = np.array([[100], [90]]) * np.random.default_rng(0).lognormal(0, 0.004, (2, 10))
+    rates[side, 1] *= disturbance
+    finding, _, comparison = judged(*map(tuple, rates))
+
+    assert finding is Finding.FAIL
+    assert comparison.change == pytest.approx(-0.1, abs=0.02)
+
+
+def test_a_disturbed_process_alone_fails_nothing():
+    times = np.random.default_rng(0).lognormal(0, 0.004, (2, 10))
+    times[1, 1] *= 3
+    assert judged(*map(tuple, times), "lower")[0] is Finding.INCONCLUSIVE
+
+
+def test_a_head_that_is_slow_in_some_processes_does_not_pass_on_its_first_clean_ones():
+    base, head = np.random.default_rng(0).lognormal(0, 0.002, (2, 40))
+    head[4::3] *= 2
+    assert judged(tuple(base), tuple(head), "lower")[0] is Finding.FAIL
+
+
+def test_a_real_gain_among_many_metrics_is_announced():
+    _, _, metrics = judge_saved(suite(np.random.default_rng(0), 3, [0.5, *[1] * 99]), 0.02)
+    assert [each.name for each in metrics if each.comparison.faster] == ["m0"]
 
 
 def test_a_miss_within_noise_is_not_yet_sure():

@@ -3,8 +3,10 @@
 import gzip
 import io
 import json
+import re
 import socket
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -62,9 +64,15 @@ def service(release, kept, database_url, no_github, tmp_path):
         yield service
 
 
+def figures(text):
+    return Counter(re.findall(r"\d[\d.,]*\d|\d", text))
+
+
 def as_far_as(new, old):
-    """Without the fields that have been added since."""
+    """Without the fields that have been added since. A report may be reworded, but keeps every figure."""
     if isinstance(old, dict) and isinstance(new, dict):
+        if "report" in old and figures(old["report"]) <= figures(new["report"]):
+            new = new | {"report": old["report"]}
         return {key: as_far_as(value, old[key]) for key, value in new.items() if key in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(as_far_as, new, old))

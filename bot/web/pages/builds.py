@@ -9,7 +9,7 @@ from bot.messages.builds import report
 from bot.messages.job_states import check_title
 from bot.messages.links import BuildLinks
 from bot.messages.markup import without_terminal_codes
-from bot.messages.metrics import importance
+from bot.messages.rows import importance
 from bot.model.builds import Build, Job, State, name_on_base
 from bot.model.facts import BRANCH
 from bot.model.merge_groups import WORK_PREFIX, number_in
