@@ -57,9 +57,9 @@ def test_it_measures_on_until_every_large_slowdown_is_sure(gate):
 
 
 @pytest.mark.long
-def test_unchanged_code_stops_with_its_budget(gate):
+def test_unchanged_code_soon_clears_its_suspects(gate):
     result = gate(SUITE + PRINTED, "SLOW = {}", "SLOW = {}", budget=NO_BUDGET)
-    assert (result.passed, result.pairs) == (True, 3)
+    assert (result.passed, result.pairs_past_budget) == (True, 1)
 
 
 @pytest.mark.long
