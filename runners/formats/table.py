@@ -92,6 +92,7 @@ FORMATS = (
     LogFormat("Hugging Face Trainer", hf_trainer.printed_entries),
     LogFormat("training summary", training_summaries.entries),
     LogFormat("LCOV", lcov.entries),
+    LogFormat("pytest-benchmark", pytest_benchmark.printed_entries, is_last_resort=True),
     LogFormat("tqdm", tqdm.entries, is_last_resort=True),
     JsonFormat("Google Benchmark", google_benchmark.recognises, google_benchmark.entries),
     JsonFormat(pytest_codspeed.NAME, pytest_codspeed.recognises, pytest_codspeed.entries),

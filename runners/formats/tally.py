@@ -6,7 +6,7 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runners.formats.entries import Entries, Failed, Sample, Skipped
 from runners.formats.metric import Hints, Metric, Reading, UnreadableResult
@@ -14,6 +14,7 @@ from runners.formats.units import convert
 from runners.protocol import METRICS_LIMIT, Better
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_DIRECTION_IN_UNIT = re.compile(r"\((higher|lower) is better\)$", re.IGNORECASE)
 _REASON_LIMIT = 300
 _NAME_LIMIT, _UNIT_LIMIT = 2000, 100
 # What walking a document raises where it lacks the shape that its format promises.
@@ -103,6 +104,9 @@ class Tally:
     def _add_sample(self, name: str, sample: Sample) -> None:
         if not isinstance(sample.unit, str):
             raise TypeError(f"the unit of {name} is not text")
+        if stated := _DIRECTION_IN_UNIT.search(sample.unit):
+            better: Better = "higher" if stated[1].lower() == "higher" else "lower"
+            sample = replace(sample, unit=sample.unit[: stated.start()].strip(), better=better)
         if len(sample.unit) > _UNIT_LIMIT:
             raise ValueError(f"the unit of {name} is over {_UNIT_LIMIT} characters long")
         if sample.supersedes or name not in self._series:

@@ -79,3 +79,19 @@ def test_damaged_output_is_read_or_refused(data, file):
     names = [each.name for each in reading.metrics]
     assert all(names)
     assert len(set(names) - reading.failed.keys()) == len(names)
+
+
+def test_pytest_benchmarks_table_gives_each_median_in_its_groups_unit():
+    reading = read(table := recorded("pytest-benchmark.txt"))
+    assert [(each.name, each.value, each.unit) for each in reading.metrics] == [
+        ("test_sort[10]", 701.0003, "ns"),
+        ("test_sort[big list]", 8240521.0001, "ns"),
+        ("test_sleep", 2.0962, "ms"),
+    ]
+    with pytest.raises(UnreadableResult, match="two tests named test_sort"):
+        read(table.replace("test_sleep", "test_sort[10]"))
+
+
+def test_a_unit_may_state_the_direction():
+    (metric,) = read('PACEGATE_METRIC {"name": "x", "value": 1, "unit": "Points (lower is better)"}').metrics
+    assert (metric.unit, metric.better) == ("Points", "lower")
