@@ -74,7 +74,7 @@ ON_GPU = (
         expected=(_IS_NEAR_FOUR, *_CAUGHT, _NAMES_THE_CHECK),
         limit=210,
         budget=60,
-        truth_seconds=10,
+        truth_seconds=12,
         target=0.04,
         own_command=_RESNET.format("train"),
     ),
@@ -93,9 +93,9 @@ ON_GPU = (
     Case("jax", "JAX with an evaluation whose result is dropped", "jax_network", 1, _CAUGHT, limit=50, budget=15),
     Case(
         "crowded",
-        "A model that does not fit twice, and repeats layers",
+        "A model that does not fit twice, and runs its layers twice",
         "oversized",
-        amount=50,
+        amount=100,
         expected=(_TAKES_WHOLE_RUNS, _FAILS, _READS_ITS_SIZE),
         limit=55,
         budget=15,
@@ -106,7 +106,7 @@ ON_GPU = (
 # A CPU trains ResNet-50 too slowly for the steps that a 4% slowdown needs, so there it only infers.
 _SMALL_RESNET = _RESNET.format("infer") + " --batch 2 --image-size 32"
 _SCALED_DOWN: dict[str, dict[str, Any]] = {
-    "slower": {"own_command": _SMALL_RESNET, "amount": 25, "limit": 105, "budget": 55, "truth_seconds": 16},
+    "slower": {"own_command": _SMALL_RESNET, "amount": 25, "limit": 105, "budget": 55, "truth_seconds": 18},
     "unchanged": {"own_command": _SMALL_RESNET, "limit": 35, "budget": 25},
     "transformer": {"limit": 55, "budget": 20},
     "compiled": {"limit": 75, "budget": 20},

@@ -11,6 +11,8 @@ from . import ON_GPU, Step
 
 _STEPS = 10 if ON_GPU else 2
 _SEARCH_ROUNDS = 4
+# On a CPU the cost is proportional to the amount, so the search uses a multiple that stands out from the noise.
+_MULTIPLE = 1 if ON_GPU else 4
 _clock = time.perf_counter if ON_GPU else time.process_time  # which other programs disturb less
 
 
@@ -43,7 +45,8 @@ def _amount_for(step: Step, target: float, amount: int, seconds: float) -> int:
     """Scales a first guess until it costs about `target` of the throughput."""
     estimates: list[float] = []
     for _ in range(_SEARCH_ROUNDS):
-        loss = -_change(step, amount, seconds / _SEARCH_ROUNDS)
+        added_time = (1 / (1 + _change(step, _MULTIPLE * amount, seconds / _SEARCH_ROUNDS)) - 1) / _MULTIPLE
+        loss = added_time / (1 + added_time)
         estimates.append(amount * target / min(max(loss, target / 2), target * 3))
         # Together they have less noise. The first is left out, as the guess may have been far off.
         amount = max(1, round(statistics.harmonic_mean(estimates[1:] or estimates)))
@@ -62,7 +65,7 @@ def main() -> None:
     for each in (0, amount):
         _seconds(step, each)
     if arguments.target:
-        amount, seconds = _amount_for(step, arguments.target, amount, 0.7 * seconds), 0.3 * seconds
+        amount, seconds = _amount_for(step, arguments.target, amount, seconds / 2), seconds / 2
     print(json.dumps({"amount": amount, "change": _change(step, amount, seconds)}))
 
 
