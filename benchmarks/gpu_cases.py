@@ -106,11 +106,11 @@ ON_GPU = (
 # A CPU trains ResNet-50 too slowly for the steps that a 4% slowdown needs, so there it only infers.
 _SMALL_RESNET = _RESNET.format("infer") + " --batch 2 --image-size 32"
 _SCALED_DOWN: dict[str, dict[str, Any]] = {
-    "slower": {"own_command": _SMALL_RESNET, "amount": 25, "limit": 105, "budget": 55, "truth_seconds": 18},
-    "unchanged": {"own_command": _SMALL_RESNET, "limit": 35, "budget": 25},
-    "transformer": {"limit": 55, "budget": 20},
-    "compiled": {"limit": 75, "budget": 20},
-    "jax": {"limit": 40, "budget": 15},
-    "crowded": {"limit": 45, "budget": 25, "shared_memory_bytes": 2**26},
+    "slower": {"own_command": _SMALL_RESNET, "amount": 16, "limit": 105, "budget": 35, "truth_seconds": 14},
+    "unchanged": {"own_command": _SMALL_RESNET, "limit": 35, "budget": 12},
+    "transformer": {"limit": 55, "budget": 12},
+    "compiled": {"limit": 75, "budget": 12},
+    "jax": {"limit": 40, "budget": 12},
+    "crowded": {"limit": 45, "budget": 10, "shared_memory_bytes": 2**26},
 }
 ON_CPU = tuple(replace(case, **_SCALED_DOWN[case.name]) for case in ON_GPU)

@@ -11,8 +11,8 @@ from . import ON_GPU, Step
 
 _STEPS = 10 if ON_GPU else 2
 _SEARCH_ROUNDS = 4
-# On a CPU the cost is proportional to the amount, so the search uses a multiple that stands out from the noise.
-_MULTIPLE = 1 if ON_GPU else 4
+# On a CPU the cost is about proportional to the amount, so the search uses a multiple, which is easier to see.
+_MULTIPLE = 1 if ON_GPU else 3
 _clock = time.perf_counter if ON_GPU else time.process_time  # which other programs disturb less
 
 
