@@ -128,8 +128,14 @@ class Benchmark(Message):
     patterns: tuple[Pattern, ...] = ()
     wall_time: bool = False
     aliases: dict[str, str] = {}  # a name that may be reported, and the name that it stands for
+    head_aliases: tuple[str, ...] = ()  # those of them that the pull request gives, which rename nothing on the base
     harness: tuple[str, ...] = ()
     evidence: Evidence = Evidence()
+
+    def on(self, side: str) -> Self:
+        """As that side's results are read."""
+        aliases = {old: new for old, new in self.aliases.items() if side == "head" or old not in self.head_aliases}
+        return self.model_copy(update={"aliases": aliases})
 
     def configured(self, metric: str) -> Limits | None:
         return entry_for(metric, self.metrics)

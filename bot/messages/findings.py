@@ -100,9 +100,13 @@ def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
         yield from _what_was_compared(job, result, rows, branch)
     else:
         yield f"{where}, {'once, ' if result.pairs < 2 else ''}with no comparison."
-    # A failure ends the build before the other metrics are settled, which is then beside the point.
-    unclear = [row for row in rows if row.status is Status.INCONCLUSIVE and not row.is_repeat and result.passed]
-    yield from _what_is_unclear(unclear)
+    unclear = [row for row in rows if row.status is Status.INCONCLUSIVE and not row.is_repeat]
+    if result.passed:
+        yield from _what_is_unclear(unclear)
+    elif unclear and result.cut_short:
+        yield "Measuring ended with the failure, so what is marked ❔ is not settled, and may be slower too."
+    elif unclear:
+        yield "The budget ended before what is marked ❔ was settled."
     yield from (plain(note, 300) for note in result.notes)
     yield from _disturbances(result.conditions, is_in_doubt=bool(unclear) or not result.passed)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.messages.markup import code, plain, series
-from bot.messages.quantities import size, worse
+from bot.messages.quantities import how_much_worse
 from bot.messages.rows import rows_of
 from bot.model.builds import Job
 
@@ -27,7 +27,7 @@ def not_proposed(name: str, names: Sequence[str]) -> str:
 
 def accepted(login: str, reason: str, jobs: Sequence[Job]) -> str:
     slow = (row for row in rows_of(jobs) if row.metric.slower and not row.is_repeat)
-    facts = [f"{row.subject} is {size(row.metric, row.metric.change)} {worse(row.metric)}" for row in slow]
+    facts = [f"{row.subject} is {how_much_worse(row.metric)}" for row in slow]
     for job in jobs:
         if job.result and job.result.retired:
             facts.append(f"{plain(job.name)} no longer measures {series(map(code, job.result.retired), 'or', limit=5)}")

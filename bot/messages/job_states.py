@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.messages.builds import report
 from bot.messages.links import Links
 from bot.messages.markup import code, plain, series
-from bot.messages.quantities import scale_of, size, worse
+from bot.messages.quantities import how_much_worse, scale_of
 from bot.messages.rows import rows_of
 from bot.messages.status import CONTEXT
 from bot.model.builds import Build, Job, Override, State
@@ -48,7 +48,7 @@ def check_title(job: Job) -> str:
     metric, scale = row.metric, scale_of(row.metric)
     amount = f"{row.name} {scale.number(metric.head)} {scale.unit}".strip()
     if metric.slower:
-        return f"{size(metric, metric.change)} {worse(metric)}: {amount}".strip()
+        return f"{how_much_worse(metric).capitalize()}: {amount}".strip()
     if metric.misses_threshold:
         return f"Misses its threshold: {amount}"
     return amount if metric.change is None else f"{amount} ({signed(metric.change)}%)"

@@ -71,6 +71,13 @@ def size(metric: MetricResult, change: float | None) -> str:
     return f"{factor(change)}×" if factor else percent(change)
 
 
+def how_much_worse(metric: MetricResult) -> str:
+    """For a metric that failed. One whose earlier failure stands may not look worse now."""
+    if metric.comparison and metric.comparison.stands:
+        return f"not yet cleared of being {worse(metric)}"
+    return f"{size(metric, metric.change)} {worse(metric)}"
+
+
 def change_with_interval(metric: MetricResult) -> str:
     if (comparison := metric.comparison) is None:
         return "not compared"

@@ -20,7 +20,8 @@ def informed(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: C
         if _measured_alike(job, spec)
     ]
     aliases = _renames(spec, change) | spec.benchmark.aliases
-    news = {"evidence": _pooled(earlier, commits), "aliases": aliases, "thorough": thorough}
+    own = tuple(name for name in aliases if name not in spec.benchmark.aliases)
+    news = {"evidence": _pooled(earlier, commits), "aliases": aliases, "head_aliases": own, "thorough": thorough}
     return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update=news)})
 
 

@@ -82,8 +82,10 @@ class Court:
 
 def _covers(shown: JobResult, result: JobResult) -> bool:
     slower = {metric.name: metric for metric in shown.metrics if metric.slower}
+    uncompared = {metric.name for metric in result.metrics if not metric.comparison and result.repairs_base}
     return (
-        set(result.retired) <= set(shown.retired)
+        not any(metric.comparison and metric.name in uncompared for metric in shown.metrics)
+        and set(result.retired) <= set(shown.retired)
         and (shown.repairs_base or not result.repairs_base)
         and all(each.name in slower and _is_within(each, slower[each.name]) for each in result.metrics if each.slower)
     )
@@ -92,7 +94,7 @@ def _covers(shown: JobResult, result: JobResult) -> bool:
 def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
     """Accepting 4% (3 to 5) covers a later 4.5%, and not a later 20%."""
     if metric.change is None or accepted.worst_loss is None:
-        return metric.loss(metric.head) <= metric.loss(accepted.head)
+        return metric.loss(metric.head) <= max(map(metric.loss, (accepted.head, *accepted.samples.head)))
     return metric.loss(metric.change) <= accepted.worst_loss + 1e-9
 
 

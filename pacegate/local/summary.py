@@ -54,7 +54,7 @@ def comparison_markdown(job: Job, base: str, head: str) -> str:
 def calibration_markdown(job: Job) -> str:
     assert job.result is not None
     assert job.device is not None
-    metrics = job.metrics
+    metrics = [metric for metric in job.metrics if metric.gated]
     found = [(metric, calibrate(metric, len(metrics))) for metric in metrics]
     rows = (
         (

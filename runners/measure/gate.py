@@ -48,14 +48,17 @@ class Gate:
                 result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
         names = {metric.name for metric in result.metrics}
         unmatched = () if result.problem else unmatched_patterns(self._benchmark, names)
-        notes = (*self.pairs.notes, *(f"The config's pattern {each} matches no metric." for each in unmatched))
-        return result.model_copy(update={"notes": notes, "conditions": self._monitor.conditions})
+        notes = [*self.pairs.notes, *(f"The config's pattern {each} matches no metric." for each in unmatched)]
+        uncompared = {metric.name for metric in result.metrics if metric.comparison is None}
+        if result.repairs_base and (slower := sorted(uncompared.intersection(self._benchmark.evidence.failed))):
+            notes.append(f"An earlier build of this patch found {', '.join(slower[:5])} slower.")
+        return result.model_copy(update={"notes": tuple(notes), "conditions": self._monitor.conditions})
 
     def _run_once(self) -> JobResult:
         device, run = self._machine.device, self.pairs.once()
         metrics = judge_single_run(self._benchmark, device, run)
         has_thresholds = any(limits.thresholds for limits in self._benchmark.metrics.values())
-        if (missing := unreported(self._benchmark, run)) or self.pairs.base_problem:
+        if (missing := unreported(self._benchmark, run)) or self.pairs.base_problem or self.pairs.unwritten:
             return self._incomplete(JobResult(metrics=metrics), missing, not_reported(missing, run))
         if has_thresholds and not any(metric.threshold for metric in metrics):
             return JobResult(problem=f"it is judged by thresholds alone, and has none for {device}", metrics=metrics)
@@ -153,14 +156,12 @@ class Gate:
 
     def _incomplete(self, result: JobResult, retired: Sequence[str], why_retired: str) -> JobResult:
         """Adds what could not be compared."""
-        broken, problems = self.pairs.base_problem, []
-        if broken:
-            problems.append(str(broken))
-        if retired and not self._benchmark.may_retire:
-            problems.append(why_retired)
-        news = {"problem": ". Also, ".join(problems) or None, "repairs_base": broken is not None}
+        broken, unwritten = self.pairs.base_problem, list(self.pairs.unwritten)
+        gone = [f"the benchmark wrote no file {each}" for each in unwritten[:1]] + [why_retired] * bool(retired)
+        problem = ". Also, ".join([str(broken)] * bool(broken) + ([] if self._benchmark.may_retire else gone))
+        news = {"problem": problem or None, "repairs_base": broken is not None}
         tail = broken.output[-TAIL_LENGTH:] if broken else ""
-        return result.model_copy(update={**news, "retired": tuple(retired[:METRICS_LIMIT]), "log_tail": tail})
+        return result.model_copy(update={**news, "retired": (*unwritten, *retired)[:METRICS_LIMIT], "log_tail": tail})
 
     def _explained(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)

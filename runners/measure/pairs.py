@@ -65,6 +65,7 @@ class Pairs:
         self._is_first = True
         self.planner = Planner(benchmark)
         self.notes: dict[str, None] = {}
+        self.unwritten: dict[str, None] = {}  # `results` patterns for which the head wrote no file
         self.spent = TimeSpent()
         self.torch_loops: set[str] = set()
         self.base_problem = Unmeasurable(base.setup_problem, {}) if base.setup_problem else None
@@ -174,7 +175,7 @@ class Pairs:
 
     def _salvage(self, side: Side, record: Record) -> Run:
         try:
-            return results.collect(self._benchmark, side, record)[0]
+            return results.collect(self._benchmark, side, record).metrics
         except UnreadableResult:
             return {}
 
@@ -192,7 +193,7 @@ class Pairs:
 
     def _read(self, side: Side, record: Record, head: Run) -> Run:
         try:
-            run, failed, left_out = results.collect(self._benchmark, side, record)
+            run, failed, left_out, unwritten = results.collect(self._benchmark, side, record)
         except UnreadableResult as error:
             raise Unmeasurable(
                 side.blame(f"the benchmark's result cannot be read: {error}"), head, record.output
@@ -204,6 +205,9 @@ class Pairs:
             raise Unmeasurable(
                 side.blame("the benchmark reported no metric that Pacegate can read"), head, record.output
             )
+        if unwritten and side.name == "base":
+            raise Unmeasurable(side.blame(f"the benchmark wrote no file {unwritten[0]}"), head, record.output)
+        self.unwritten |= dict.fromkeys(unwritten)
         if left_out and side is self._head and self._is_first:
             names = ", ".join(left_out[:5]) + (f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else "")
             self._note(f"Left out, since the config gives no direction for it: {names}.")

@@ -236,6 +236,6 @@ def playing(side: Side, benchmark: Benchmark, record: Record, log: PairLog) -> I
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
-                yield Player(side, process, listener, record, stack, benchmark.aliases, log)
+                yield Player(side, process, listener, record, stack, benchmark.on(side.name).aliases, log)
         finally:
             record.output = process.output

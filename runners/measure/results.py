@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from runners.formats import saved
 from runners.formats.advice import why_no_metric
@@ -26,6 +27,13 @@ _GO_PROCESSORS = re.compile(r"(?:GOMAXPROCS=|(?<!\S)--?(?:test\.)?cpu[= ])['\"]?
 Run = Mapping[str, Metric]
 
 
+class Collected(NamedTuple):
+    metrics: Run
+    failed: Mapping[str, str]  # the benchmarks within the run that did, and why
+    left_out: Sequence[str]  # incidental numbers
+    unwritten: Sequence[str]  # of several `results` patterns, those that match no file
+
+
 def clear(benchmark: Benchmark, side: Side) -> None:
     """A file that was committed, or left by the run before, must not pass for this run's."""
     for pattern in benchmark.results or pytest_codspeed.SAVED:
@@ -38,15 +46,20 @@ def clear(benchmark: Benchmark, side: Side) -> None:
                 raise JobProblem(side.blame(problem)) from error
 
 
-def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapping[str, str], Sequence[str]]:
-    """The metrics by name, why any benchmark within the run failed, and the incidental numbers that are left out."""
-    if benchmark.results:
-        reading = joined(_file_readings(benchmark, side))
+def collect(benchmark: Benchmark, side: Side, record: Record) -> Collected:
+    benchmark = benchmark.on(side.name)
+    files = {pattern: folders.glob(side.checkout, pattern) for pattern in benchmark.results}
+    unwritten = [pattern for pattern, paths in files.items() if not paths]
+    if files and len(unwritten) == len(files):
+        raise UnreadableResult(f"it wrote no file {unwritten[0]}")
+    if files:
+        reading = joined(_file_readings(benchmark, side, files))
     else:
         reading = read_output(record.output, _hints(benchmark, side, ""))
     if not benchmark.wall_time and (cause := why_no_metric(reading)):
         raise UnreadableResult(cause)
-    metrics, failed = {metric.name: metric for metric in reading.metrics}, reading.failed
+    metrics = {metric.name: metric for metric in reading.metrics}
+    failed = {name: reason for name, reason in reading.failed.items() if benchmark.limits(name).gate}
     if benchmark.wall_time:
         metrics[WALL_TIME] = Metric(WALL_TIME, record.seconds, "s", "lower")
     if len(metrics) > METRICS_LIMIT:
@@ -55,7 +68,7 @@ def collect(benchmark: Benchmark, side: Side, record: Record) -> tuple[Run, Mapp
         if reported in metrics and name not in metrics:
             metrics[name] = replace(metrics.pop(reported), name=name)
     run = {name: in_unit(metric, benchmark.limits(name).unit) for name, metric in metrics.items()}
-    return run, failed, reading.left_out
+    return Collected(run, failed, reading.left_out, unwritten)
 
 
 def in_unit(metric: Metric, unit: str | None) -> Metric:
@@ -66,10 +79,8 @@ def in_unit(metric: Metric, unit: str | None) -> Metric:
     return replace(metric, value=value, unit=unit)
 
 
-def _file_readings(benchmark: Benchmark, side: Side) -> Iterator[tuple[str, Reading]]:
-    for pattern in benchmark.results:
-        if not (paths := folders.glob(side.checkout, pattern)):
-            raise UnreadableResult(f"it wrote no file {pattern}")
+def _file_readings(benchmark: Benchmark, side: Side, files: Mapping[str, list[Path]]) -> Iterator[tuple[str, Reading]]:
+    for pattern, paths in files.items():
         for path in paths:
             if not _is_plain(path):
                 raise UnreadableResult(f"{path.relative_to(side.checkout)} is not a plain file inside the checkout")

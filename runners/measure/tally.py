@@ -14,6 +14,7 @@ from runners.verdict.thresholds import check_threshold, is_sure_miss
 from runners.verdict.trial import Trial
 
 _NAMES_SHOWN = 10
+_PAIRS_OF_ZERO = 8  # a pause that happens in some processes only could give fewer by chance
 _ROUNDS_TO_ZERO = 0.02  # seconds; JUnit and the shell's `time` give three decimals
 
 
@@ -68,7 +69,6 @@ class Tally:
         self._metrics = head
         self._gated = {metric.name for metric in gated}
         self._missing = unreported(benchmark, head, first.base)
-        self._instant: list[str] = []  # times that fell to zero
         self._new = [name for name in head if name not in compared]
         self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
         self._has_budget = True
@@ -78,11 +78,19 @@ class Tally:
     def _series(self, metric: Metric) -> Series:
         limits, evidence = self._benchmark.limits(metric.name), self._benchmark.evidence
         earlier, failed_before = evidence.samples.get(metric.name, Samples()), metric.name in evidence.failed
-        return Series(metric.better, limits.tolerance, earlier, failed_before and limits.gate, limits.gate)
+        return Series(
+            metric.better, limits.tolerance, earlier, failed_before and limits.gate, limits.gate, is_speed(metric.unit)
+        )
 
     @property
     def compares(self) -> bool:
         return bool(self._trial.metrics)
+
+    @property
+    def _instant(self) -> list[str]:
+        """The times that are zero in every process of the head, and in none of the base."""
+        gated = ((name, each.series) for name, each in self._trial.metrics.items() if name in self._gated)
+        return [name for name, series in gated if _fell_to_zero(series, self._metrics[name].unit)]
 
     @property
     def retired(self) -> list[str]:
@@ -103,11 +111,8 @@ class Tally:
             raise Unmeasurable(f"this time, on the base alone, {not_reported(missing, ())}", pair.head)
         base, head = (self._values(run, pair.head) for run in (pair.base, pair.head))
         values = {name: (base[name], head[name]) for name in self._trial.metrics if name in base and name in head}
-        for name in [name for name in values if name in due and _fell_to_zero(*values[name], self._metrics[name].unit)]:
-            self._trial.withdraw(name)
-            self._instant.append(name)
-            self._head_alone[name] = []
-            del values[name]
+        if not is_base_broken and (late := [name for name in self._new if name in base and name in self._gated]):
+            raise Unmeasurable(f"the base reported {_listed(late)} in some runs only", pair.head)
         for name in self._head_alone.keys() & head.keys():
             self._head_alone[name].append(head[name])
         self._has_budget = progress < 1
@@ -127,15 +132,16 @@ class Tally:
             return set()
         if self._trial.has_failed and not self._benchmark.thorough:
             doubtful = set()
-        return (self._trial.wanted if self._trial.wants_more else set()) | doubtful
+        instant = {name for name in self._instant if len(self._trial.metrics[name].series.head) < _PAIRS_OF_ZERO}
+        return (self._trial.wanted if self._trial.wants_more else set()) | doubtful | instant
 
     def conclude(self) -> bool:
         """Takes the last look. Returns whether a failure ended the comparison while other metrics were still open."""
         sure, doubtful = self._misses()
-        is_cut_short = self._trial.is_cut_short or bool(doubtful) or (bool(sure) and self._trial.wants_more)
-        if not (sure and self._trial.wants_more):
-            self._trial.conclude()
-        return is_cut_short
+        if sure and self._trial.wants_more and not self._benchmark.thorough:
+            return True
+        self._trial.conclude()
+        return not self._benchmark.thorough and (self._trial.is_cut_short or bool(doubtful))
 
     def _misses(self) -> tuple[set[str], set[str]]:
         """The thresholds that are surely missed, and those missed within noise while there is budget to tell."""
@@ -149,7 +155,9 @@ class Tally:
         return sure, is_sure.keys() - sure if self._has_budget else set()
 
     def results(self) -> tuple[MetricResult, ...]:
-        return tuple(map(self._result, self._metrics))
+        instant = set(self._instant)
+        results = map(self._result, self._metrics)
+        return tuple(each.model_copy(update={"comparison": None}) if each.name in instant else each for each in results)
 
     def _result(self, name: str) -> MetricResult:
         if judgement := self._trial.metrics.get(name):
@@ -159,9 +167,10 @@ class Tally:
         return _result(self._benchmark, self._device, self._metrics[name], samples, judgement)
 
 
-def _fell_to_zero(base: float, head: float, unit: str) -> bool:
-    is_rounding = unit == "s" and base < _ROUNDS_TO_ZERO and base == round(base, 3)
-    return head == 0 and base > 0 and is_time(unit) and not is_rounding
+def _fell_to_zero(series: Series, unit: str) -> bool:
+    if series.is_positive or any(series.head) or min(series.base) <= 0 or not is_time(unit):
+        return False
+    return not (unit == "s" and all(each < _ROUNDS_TO_ZERO and each == round(each, 3) for each in series.base))
 
 
 def _result(

@@ -1,6 +1,7 @@
 """What the looks so far have shown of one metric."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runners.protocol import Comparison, Finding
@@ -10,6 +11,7 @@ from runners.verdict.series import Series, typical
 # With fewer, a head that is slow in one process of three would look clean more than 5 times in 100.
 _PAIRS_TO_SETTLE = 8
 _PROMISING_T = 3
+_DIFFERENT_T = 2
 
 
 @dataclass
@@ -74,7 +76,7 @@ class Judgement:
         those is not sure, and does not cross zero where one is.
         """
         series, finding = self.series, self.finding
-        kept = range(len(series.losses)) if self.undisturbed is None else self.undisturbed
+        kept = self._kept()
         loss = Moments.of(series.losses[pair] for pair in kept)
         best, worst = loss.mean - loss.margin(self.critical), loss.mean + loss.margin(self.critical)
         if self.passed_at is not None:
@@ -91,14 +93,33 @@ class Judgement:
             low=series.change(low),
             high=series.change(high),
             tolerance=series.tolerance,
-            pairs=len(series.losses),
+            pairs=len(series.base) if self._is_worse_than_earlier() else len(series.losses),
             stands=finding is Finding.FAIL and not self.has_failed,
             held=self.is_held,
             faster=self.is_faster,
-            outliers=len(series.losses) - len(kept),
+            outliers=len(series.base) - len(self.counted(series.base)),
         )
 
     def counted(self, values: list[float]) -> list[float]:
         """One side's values of this build, without the outliers."""
         first = len(self.series.earlier.base)
-        return [values[pair - first] for pair in self.undisturbed or () if pair >= first] or values
+        return [values[pair - first] for pair in self._kept() if pair >= first] or values
+
+    def _kept(self) -> Sequence[int]:
+        """The pooled pairs that the estimate is made of. It must not understate a slowdown that people may accept."""
+        losses = self.series.losses
+        if self._is_worse_than_earlier():
+            return range(len(self.series.earlier.base), len(losses))
+        if self.undisturbed is None:
+            return range(len(losses))
+        worst = max(losses[pair] for pair in self.undisturbed)
+        slow = [pair for pair, loss in enumerate(losses) if loss > worst]  # more than one is the head's own doing
+        return sorted(self.undisturbed + slow) if len(slow) > 1 else self.undisturbed
+
+    def _is_worse_than_earlier(self) -> bool:
+        """The same patch can cost more on a newer base, which its earlier pairs would dilute."""
+        first = len(self.series.earlier.base)
+        if not (first and self.is_slower):
+            return False
+        earlier, own = Moments.of(self.series.losses[:first]), Moments.of(self.series.losses[first:])
+        return own.mean - earlier.mean > math.hypot(earlier.margin(_DIFFERENT_T), own.margin(_DIFFERENT_T)) + 1e-9

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from runners.verdict.moments import Moments, one_sided_p
 from runners.verdict.series import Series
 
-_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.5), math.log(2)
+_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)
 _ONE_MAY_DIFFER_FROM = 5  # pairs
 
 
@@ -29,7 +29,7 @@ def standing_out(metrics: Mapping[str, Series], rate: float, sign: int) -> set[s
 
 
 def is_beyond_any_noise(series: Series) -> bool:
-    """The head took twice as long, and half as long again in every pair, or in all but one of five or more."""
+    """Its middle pair is far past the tolerance, and so is every pair, or all but one of five or more."""
     excess = sorted(loss - series.tolerated for loss in series.losses)
     least = excess[len(excess) >= _ONE_MAY_DIFFER_FROM]
     return series.is_positive and len(excess) > 1 and least >= _EVERY_PAIR and statistics.median(excess) >= _MIDDLE_PAIR

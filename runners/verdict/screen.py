@@ -31,6 +31,8 @@ _CHANCE_OF_SOMETIMES = 0.15
 _MOST_METRICS = 100  # a larger suite takes more pairs instead of missing more
 _NEARLY_SURE = 0.05
 _GROSS = math.log(1.35)
+_SPIKE = math.log(2.6)
+_CLEAN_AFTER_SPIKE = 7
 _METRICS_TO_COMPARE = 5
 _NOTICEABLE_SHIFT = 0.03
 
@@ -57,7 +59,7 @@ class Screen:
         series = self._metrics[name]
         if series.size <= series.tolerated:
             return 0
-        if self._is_obvious(series):
+        if self._is_obvious(series) or _has_recent_spike(series):
             return math.inf
         exponent = min(max(len(series.losses) + 1, 4) / 8, 1)
         needed = math.pow(min(len(self._metrics), _MOST_METRICS), exponent) / 4
@@ -78,6 +80,12 @@ class Screen:
         if series.is_positive and any(abs(shifts) > _NOTICEABLE_SHIFT):
             first = len(series.earlier.base)
             yield losses - np.pad(shifts, (first, len(losses) - first - len(shifts)))
+
+
+def _has_recent_spike(series: Series) -> bool:
+    """A process of the head was several times slower, as none of the base was, and too few have been clean since."""
+    is_one_sided = series.is_positive and min(series.losses) > -_SPIKE
+    return is_one_sided and max(series.losses[-_CLEAN_AFTER_SPIKE:]) >= series.tolerated + _SPIKE
 
 
 def _odds_of_slowdown(series: Series, losses: Floats) -> float:

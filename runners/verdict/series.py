@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from runners.protocol import Better, Samples
 from runners.verdict.moments import Moments
@@ -28,6 +29,7 @@ class Series:
     earlier: Samples = field(default_factory=Samples)
     failed_before: bool = False
     is_gated: bool = True
+    may_be_rounded: bool = True  # as a time is, and a count is not
 
     def __post_init__(self) -> None:
         self.base: list[float] = []  # of this build
@@ -65,6 +67,15 @@ class Series:
     def is_constant(self) -> bool:
         """Each side has given one value throughout, as a count does."""
         return len(set(self.pooled)) == 1
+
+    @property
+    def is_within_rounding(self) -> bool:
+        """The sides differ by about one in the last digit that their values have."""
+        places = max(
+            -int(Decimal(str(value)).normalize().as_tuple().exponent) for pair in self.pooled for value in pair
+        )
+        difference = statistics.fmean(head - base for base, head in self.pooled)
+        return self.may_be_rounded and abs(difference) < 1.5 * 10.0 ** -max(places, 0)
 
     @property
     def size(self) -> float:

@@ -77,13 +77,10 @@ class Trial:
         self._screen.note_pair()
         self._choose()
 
-    def withdraw(self, name: str) -> None:
-        """The metric has turned out to measure nothing."""
-        del self.metrics[name], self._gated[name]
-
     def conclude(self) -> None:
         """Call it once, when no more pairs will come, whether none is wanted or no time is left."""
-        unsure = {name: each for name in self.wanted if (each := self.metrics[name]).passed_at is None}
+        wanted = {name: self.metrics[name] for name in self.wanted if not self._may_be_rounding(name, self._alarms)}
+        unsure = {name: each for name, each in wanted.items() if each.passed_at is None}
         large = {name for name, each in unsure.items() if each.series.is_large}
         for each in unsure.values():
             self._look(each, last_share=1 - OUTLIERS_SHARE - _HOLDS * bool(large))
@@ -94,8 +91,14 @@ class Trial:
             each.is_slower |= name in plain
             each.is_held = not each.is_slower and is_beyond_any_noise(each.series)
         for name in standing_out(measured, FALSE_GAIN_RATE * self._share * _LAST_GAINS, -1):
-            self.metrics[name].find_faster()
+            if not self._may_be_rounding(name, self._gains):
+                self.metrics[name].find_faster()
         self.wanted = set()
+
+    def _may_be_rounding(self, name: str, allowance: Allowance) -> bool:
+        """Rounded times agree by chance, as a machine's two speeds do, so a change of one step needs as many pairs."""
+        series = self.metrics[name].series
+        return len(series.losses) < allowance.first_look and series.is_within_rounding
 
     def _look(self, metric: Judgement, last_share: float | None = None) -> None:
         pairs = len(metric.series.base), len(metric.series.earlier.base)

@@ -32,7 +32,7 @@ def values(reading):
 def gate_run(checkout, output="", written=None, command="bench", **settings):
     """The metrics and failures of a run that printed the output and wrote those files."""
     benchmark = Benchmark(command=command, **settings)
-    side = SimpleNamespace(checkout=checkout, inside=checkout, blame=str)
+    side = SimpleNamespace(name="head", checkout=checkout, inside=checkout, blame=str)
     results.clear(benchmark, side)
     write_files(checkout, written or {})
     return results.collect(benchmark, side, Record(output=output))[:2]

@@ -132,3 +132,24 @@ def test_a_command_is_narrowed_in_its_tools_terms(command, tool, names, expected
 @pytest.mark.parametrize("tool", ["go", "asv"])
 def test_a_script_that_hides_its_tool_is_not_narrowed(tool):
     assert narrowed("make bench", [Case(tool, "BenchmarkA")]) is None
+
+
+COUNTED = """
+with open(f"{os.environ['SHARED']}/{SIDE}.runs", "a") as file:
+    print(file=file)
+    run = file.tell()
+pacegate_bench.report("steady", 5, unit="ms", better="lower")
+"""
+
+
+@pytest.mark.long
+def test_a_pause_that_is_zero_in_the_heads_first_processes_only_is_no_fault(gate):
+    script = COUNTED + "pacegate_bench.report('pause', 2 * (run > ZERO_UNTIL), unit='ms', better='lower')"
+    result = gate(script, "ZERO_UNTIL = 0", "ZERO_UNTIL = 4", budget=NO_BUDGET)
+    assert (result.passed, result.pairs) == (True, 5)
+
+
+@pytest.mark.long
+def test_a_metric_that_the_base_misses_at_first_does_not_pass_for_new(gate):
+    script = COUNTED + "if SIDE == 'head' or run > 1: pacegate_bench.report('t', COST, unit='ms', better='lower')"
+    assert gate(script, "COST = 1", "COST = 10").problem == "the base reported t in some runs only"

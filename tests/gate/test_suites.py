@@ -170,3 +170,36 @@ def test_one_slowdown_has_one_size_although_its_tool_gives_a_time_and_a_rate(ope
     report = last_build(opened({"out": "BenchmarkA 9 100 ns/op 50 MB/s"}, {"out": "BenchmarkA 9 125 ns/op 40 MB/s"}))
     shown, folded = report.split("<details>")
     assert ("is 25% slower" in shown, "MB/s" in shown, "MB/s" in folded) == (True, False, True)
+
+
+@pytest.mark.long
+def test_a_pull_request_cannot_rename_a_metric_into_one_that_is_not_judged(opened):
+    renamed = config(suite={"benchmark": "cat out", "metrics": {"decode": {"was": "decode:cpu_time"}}})
+    scene = opened(printed("s", decode=1), printed("s", decode=10) | renamed, metrics={"*:cpu_time": {"gate": False}})
+    assert "did not report decode." in last_build(scene)
+
+
+@pytest.mark.long
+def test_a_metric_that_is_not_judged_may_have_no_value(opened):
+    scene = opened(printed("s", a=1, b=1), printed("s", a=1, b=float("nan")), metrics={"b": {"gate": False}})
+    assert "BUILD PASSED" in last_build(scene)
+
+
+@pytest.mark.long
+def test_one_of_several_result_files_can_be_retired(opened):
+    base = {"run.sh": "cp out a.txt; cp out b.txt", **go(A=5)}
+    scene = opened(base, {"run.sh": "cp out a.txt"}, benchmark="sh run.sh", results=["a.txt", "b.txt"])
+    assert "the benchmark wrote no file b.txt" in last_build(scene)
+    scene.comment("ana", "/accept-perf b is gone")
+    assert "BUILD PASSED" in last_build(scene)
+
+
+@pytest.mark.long
+def test_accepting_the_repair_of_one_benchmark_does_not_cover_a_base_that_gives_nothing(opened):
+    command = "test -f mended && echo BenchmarkA 1 5 ns/op || { cat out; exit 1; }"
+    scene = opened(go(A=5), {"mended": ""}, benchmark=command)
+    scene.comment("ana", "/accept-perf mended")
+    assert scene.status[0] == "pending"
+    scene.land(go())
+    scene.comment("ana", "/test suite")
+    assert scene.status[0] == "failure"

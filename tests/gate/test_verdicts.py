@@ -8,7 +8,7 @@ from scipy import stats
 
 from benchmarks.recordings import DATA, SIMULATED, recorded, simulated
 from benchmarks.replay import outcome, pacegate, with_retests
-from benchmarks.suites import Suite
+from benchmarks.suites import Suite, play
 from runners.protocol import Finding, Samples
 from runners.verdict.boundary import critical_t
 from runners.verdict.saved import SavedMetric, judge_saved
@@ -186,3 +186,33 @@ def test_a_miss_within_noise_is_not_yet_sure():
     assert not is_sure_miss(100, "higher", [99, 90, 95, 97])
     assert is_sure_miss(100, "higher", [80, 81, 82, 83])
     assert not is_sure_miss(100, "higher", [80, 81])
+
+
+def test_rounded_times_that_agree_by_chance_are_neither_slower_nor_faster():
+    assert judged([20] * 3, [21] * 3, "lower")[0] is Finding.INCONCLUSIVE
+    assert judged([0.001] * 3, [0.002] * 3, "lower")[0] is Finding.INCONCLUSIVE
+    assert judged([20] * 3, [23] * 3, "lower")[0] is Finding.FAIL
+    assert judged([20] * 4, [21] * 4, "lower")[0] is Finding.FAIL
+
+
+def test_a_head_that_is_far_slower_in_some_processes_is_followed_past_a_short_budget():
+    times = np.random.default_rng(0).lognormal(0, 0.02, (43, 2, 20))
+    times[2::3, 1, 0] *= 3
+    trial = Trial({str(index): Series("lower", 0.02) for index in range(20)})
+    play(trial, times, budget=3)
+    assert trial.metrics["0"].is_slower
+
+
+def test_the_estimate_keeps_the_heads_own_slow_processes():
+    base, head = np.random.default_rng(0).lognormal(0, 0.002, (2, 12)) * [[1], [1.04]]
+    head[[1, 3]] *= 10
+    finding, _, comparison = judged(tuple(base), tuple(head), "lower")
+    assert (finding, comparison.change > 0.4) == (Finding.FAIL, True)
+
+
+def test_earlier_pairs_do_not_dilute_a_slowdown_that_has_grown():
+    base, head = np.random.default_rng(0).lognormal(0, 0.02, (2, 32))
+    earlier = Samples(base=tuple(base[:28]), head=tuple(head[:28] * 1.03))
+    trial = Trial({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
+    play(trial, np.array([base[28:], head[28:] * 1.2]).T[:, :, None], budget=4)
+    assert trial.metrics["0"].comparison().change == pytest.approx(0.2, abs=0.05)
