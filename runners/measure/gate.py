@@ -1,7 +1,6 @@
 """The gate: measures pairs until the answer is clear or the budget ends, and then those that still look slower."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 
 from runners.figures import counted, percent, span
 from runners.measure.monitor import Monitor
@@ -90,7 +89,8 @@ class Gate:
         self._begin_pair()
         pair = self.pairs.next(None)
         tally = Tally(self._benchmark, self._machine.device, pair)
-        if tally.compares and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
+        is_typical = tally.compares and self.pairs.planner.side_by_side  # if not, the pair was played twice
+        if is_typical and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
             advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
             problem = f"a pair takes {span(watch.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
             raise Unmeasurable(problem, pair.head)
@@ -167,6 +167,8 @@ class Gate:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
         if loop := next(slow, None):
             self._watch.say(f"Profiling {loop} on both sides")
-            with suppress(JobProblem):  # the verdict stands without its explanation
+            try:
                 return result.model_copy(update={"profile": self.pairs.profile(loop)})
+            except JobProblem as problem:  # the verdict stands without its explanation
+                self.pairs.notes[f"There is no profile, because {problem}."] = None
         return result

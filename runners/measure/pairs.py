@@ -21,7 +21,9 @@ from runners.workspace.process import JobProblem, ending
 from runners.workspace.side import Side
 
 _NO_ROOM = re.compile(
-    r"out of memory|OutOfMemory|MemoryError|_ALLOC_FAILED|busy or unavailable|address already in use", re.I
+    r"out of memory|OutOfMemory|MemoryError|can(?:'|no)t allocate memory|_ALLOC_FAILED|RESOURCE_EXHAUSTED"
+    r"|busy or unavailable|address already in use",
+    re.I,
 )
 _KILLED = (-9, 137)  # as by the kernel, for memory
 _FEW_STEPS = 100

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from runners.verdict.moments import Moments, one_sided_p
 from runners.verdict.series import Series
 
-_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)
+_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)  # with a hundred metrics or more
 _ONE_MAY_DIFFER_FROM = 5  # pairs
 
 
@@ -28,11 +28,15 @@ def standing_out(metrics: Mapping[str, Series], rate: float, sign: int) -> set[s
     return {name for name in changed if _p_value(metrics[name], sign) * total <= rate * weights[name]}
 
 
-def is_beyond_any_noise(series: Series) -> bool:
-    """Its middle pair is far past the tolerance, and so is every pair, or all but one of five or more."""
-    excess = sorted(loss - series.tolerated for loss in series.losses)
+def is_beyond_any_noise(series: Series, metrics: int) -> bool:
+    """Its middle pair is far past the tolerance, and so is every pair, or all but one of five or more.
+
+    The bar is one that runs with 15% of noise reach in under 1 build in 500, so it is lower for fewer metrics.
+    """
+    scale = min(0.6 + 0.2 * math.log10(metrics), 1)
+    excess = sorted((loss - series.tolerated) / scale for loss in series.losses)
     least = excess[len(excess) >= _ONE_MAY_DIFFER_FROM]
-    return series.is_positive and len(excess) > 1 and least >= _EVERY_PAIR and statistics.median(excess) >= _MIDDLE_PAIR
+    return series.is_positive and len(excess) > 2 and least >= _EVERY_PAIR and statistics.median(excess) >= _MIDDLE_PAIR
 
 
 def _p_value(series: Series, sign: int) -> float:

@@ -89,7 +89,7 @@ class Trial:
         for name in large:
             each = unsure[name]
             each.is_slower |= name in plain
-            each.is_held = not each.is_slower and is_beyond_any_noise(each.series)
+            each.is_held = not each.is_slower and is_beyond_any_noise(each.series, len(measured))
         for name in standing_out(measured, FALSE_GAIN_RATE * self._share * _LAST_GAINS, -1):
             if not self._may_be_rounding(name, self._gains):
                 self.metrics[name].find_faster()

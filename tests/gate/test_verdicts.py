@@ -216,3 +216,9 @@ def test_earlier_pairs_do_not_dilute_a_slowdown_that_has_grown():
     trial = Trial({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
     play(trial, np.array([base[28:], head[28:] * 1.2]).T[:, :, None], budget=4)
     assert trial.metrics["0"].comparison().change == pytest.approx(0.2, abs=0.05)
+
+
+def test_the_bar_for_a_hold_is_lower_for_one_metric_than_in_a_suite():
+    noisy = SavedMetric("lower", Samples(base=(100, 120, 85), head=(175, 160, 190)))
+    assert judge_saved({"m": noisy}, 0.02)[0] is Finding.FAIL
+    assert judge_saved({"m": noisy, **suite(np.random.default_rng(0), 3, [1] * 99, 0.15)}, 0.02)[0] != Finding.FAIL
