@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from scipy.special import stdtrit
+
 from runners.protocol import Comparison, Finding
 from runners.verdict.moments import Moments
 from runners.verdict.series import Series, typical
@@ -12,6 +14,7 @@ from runners.verdict.series import Series, typical
 _PAIRS_TO_SETTLE = 8
 _PROMISING_T = 3
 _DIFFERENT_T = 2
+_WIDEST_TAIL = 0.005
 
 
 @dataclass
@@ -70,17 +73,20 @@ class Judgement:
         self.is_slower, self.is_faster, self.passed_at, self.undisturbed = True, False, None, undisturbed
 
     def comparison(self) -> Comparison:
-        """The interval is the one that a Pass needs, which holds although the test chose when to stop.
+        """The interval is the one that a Pass needs, or the 99% interval where that is narrower.
 
-        Its ends are then moved to agree with the stricter tests for a loss and a gain: it reaches zero where one of
-        those is not sure, and does not cross zero where one is.
+        Its ends are then moved to agree with the tests: it reaches zero where a loss or a gain is not sure, does not
+        cross zero where one is, and reaches the tolerance unless the metric has passed.
         """
         series, finding = self.series, self.finding
         kept = self._kept()
         loss = Moments.of(series.losses[pair] for pair in kept)
-        best, worst = loss.mean - loss.margin(self.critical), loss.mean + loss.margin(self.critical)
+        margin = loss.margin(min(self.critical, -float(stdtrit(max(loss.count - 1, 1), _WIDEST_TAIL))))
+        best, worst = loss.mean - margin, loss.mean + margin
         if self.passed_at is not None:
             worst = max(min(worst, self.passed_at), loss.mean)
+        elif series.is_gated:
+            worst = max(worst, series.tolerated)
         if series.is_gated and loss.mean > series.tolerated and not self.is_held:
             best = max(best, 0) if self.is_slower else min(best, 0)
         if series.is_gated and -loss.mean > series.tolerated:

@@ -99,7 +99,7 @@ def assert_agrees_with_its_interval(comparison, better):
     assert comparison.low <= comparison.change <= comparison.high
     sign = -1 if better == "higher" else 1
     (best, worst), loss = sorted((sign * comparison.low, sign * comparison.high)), sign * comparison.change
-    assert (comparison.finding is Finding.PASS) == (worst <= 0.0200001) or comparison.finding is Finding.FAIL
+    assert worst <= 0.0200001 if comparison.finding is Finding.PASS else worst >= 0.0199999
     if not comparison.held:
         assert (comparison.finding is Finding.FAIL) == (best > 0 and loss > 0.0200001) or best == 0
     if comparison.faster:
@@ -222,3 +222,10 @@ def test_the_bar_for_a_hold_is_lower_for_one_metric_than_in_a_suite():
     noisy = SavedMetric("lower", Samples(base=(100, 120, 85), head=(175, 160, 190)))
     assert judge_saved({"m": noisy}, 0.02)[0] is Finding.FAIL
     assert judge_saved({"m": noisy, **suite(np.random.default_rng(0), 3, [1] * 99, 0.15)}, 0.02)[0] != Finding.FAIL
+
+
+def test_the_interval_of_a_slowdown_found_past_the_budget_is_as_narrow_as_its_pairs_allow():
+    times = np.random.default_rng(0).lognormal(0, 0.05, (43, 2, 100)) * np.array([1, 2])[:, None]
+    trial = Trial({str(index): Series("lower", 0.02) for index in range(100)})
+    play(trial, times, budget=3)
+    assert max(each.comparison().high for each in trial.metrics.values()) < 1.5
