@@ -32,9 +32,10 @@ class Pipeline:
         runs: list[Run] = [(name, "head") for name in names]
         return runs + [(name, "base") for name in names if self.jobs[name].coverage and self.jobs[name].check_base]
 
-    def plan(self, wanted: Iterable[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
+    def plan(self, wanted: Sequence[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
         """The wanted runs, and what they need that is not at hand. With `retries`, a need that failed is not."""
         specs: dict[Run, JobSpec] = {}
+        compared = self._makers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
 
         def is_at_hand(need: Run) -> bool:
             if (found := self._newest(need)) is None:
@@ -46,13 +47,19 @@ class Pipeline:
                 return False
             return job.state.is_active or _has_delivered(job) or not (retries or self.deserves_another_go(job))
 
+        def is_at_hand_for_both(name: str) -> bool:
+            """Outputs that are compared come from one build, or their dependencies could differ."""
+            runs: list[Run] = [(name, "head"), (name, "base")]
+            homes = {found[0].id for run in runs if (found := self._newest(run))}
+            return len(homes) == 1 and all(is_at_hand(run) and run not in wanted for run in runs)
+
         def add(run: Run) -> None:
             name, side = run
             if run not in specs:
                 needs = tuple(each for each in self.jobs[name].needs if each in self.jobs)  # on this branch
                 specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side, "needs": needs})
                 for need in self._needs_of(spec, self.jobs):
-                    if not is_at_hand(need):
+                    if not (is_at_hand_for_both(need[0]) if need[0] in compared else is_at_hand(need)):
                         add(need)
 
         for run in wanted:
@@ -89,6 +96,16 @@ class Pipeline:
                 yield from ((name, side) for side in sides)
             elif not self.is_overridden(name):
                 yield name, "head"
+
+    def _makers_for(self, names: Iterable[str]) -> set[str]:
+        """The jobs whose outputs these take, directly or through others."""
+        makers: set[str] = set()
+        waiting = list(names)
+        while waiting:
+            needs = {each for each in self.jobs[waiting.pop()].needs if each in self.jobs and self.jobs[each].outputs}
+            waiting += needs - makers
+            makers |= needs
+        return makers
 
     def _as_run(self, build: Build) -> dict[str, JobSpec]:
         """A build goes on with the jobs as they were defined for it, whatever has happened to the config since."""

@@ -50,6 +50,16 @@ def test_outputs_are_made_again_for_another_base_or_when_they_are_old(project):
         assert fleet.run() == ["compile", "compile@base", "net"]
 
 
+def test_a_benchmark_never_compares_outputs_of_different_builds(project):
+    scene, fleet = project(JOBS)
+    scene.open("ana")
+    fleet.run()
+    scene.comment("ana", "/test compile")
+    assert fleet.run() == ["compile"]
+    scene.comment("ana", "/test net")
+    assert fleet.run() == ["compile", "compile@base", "net"]
+
+
 def test_skipped_jobs_go_on_after_an_override_but_not_without_outputs(project):
     scene, fleet = project(JOBS)
     fleet.fails = {"lint": True, "compile@base": [True]}
@@ -61,7 +71,7 @@ def test_skipped_jobs_go_on_after_an_override_but_not_without_outputs(project):
     scene.comment("root", "/override compile please")
     assert fleet.run() == []
     scene.comment("ana", "/retest")
-    assert fleet.run() == ["compile@base", "net"]
+    assert fleet.run() == ["compile", "compile@base", "net"]
 
 
 def test_no_job_waits_for_one_that_is_overridden_and_a_build_outlives_its_config(project):

@@ -17,7 +17,7 @@ from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT
 
 # Between a runner and the processes of its jobs.
-INTERNAL_VARIABLES = {"PACEGATE_PROCESS", "PACEGATE_TURNS"}
+INTERNAL_VARIABLES = {"PACEGATE_HARNESS_PACKAGES", "PACEGATE_PROCESS", "PACEGATE_TURNS"}
 
 
 def keys_of(kind, above=()):
