@@ -45,7 +45,7 @@ class Trial:
         count = max(len(self._gated), 1)
         self._alarms = Allowance(FALSE_ALARM_RATE / count, earlier_builds, late=0.12, past_budget=0.25)
         self._gains = Allowance(FALSE_GAIN_RATE / count, earlier_builds, late=0.1, past_budget=0.1)
-        self._passes = Allowance(FALSE_PASS_RATE, earlier_builds, late=0.64, past_budget=0.025)
+        self._passes = Allowance(FALSE_PASS_RATE, earlier_builds, late=0.665, past_budget=0.001)
         self._past_budget: int | None = None  # pairs
 
     @property
