@@ -16,6 +16,7 @@ BARE, WITH_PYTHON, EMPTY = "localhost/bare", "localhost/with-python", "localhost
 
 _TOOLS = ("cat", "env", "grep", "head", "setsid", "stat", "tail")
 _LIST_LIBRARY = """
+import concurrent.futures.thread
 import __future__, ctypes, dataclasses, importlib.util, json, pathlib, shlex, socket, sys, sysconfig, typing, venv
 import encodings.ascii, threading
 sysconfig.get_paths()
