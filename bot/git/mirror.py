@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -60,8 +61,9 @@ class Mirror:
 
     def _renew(self, sha: str) -> bool:
         """Whether it is here. A ref is written only after all its objects, and its file's time tells its last use."""
+        now = time.time_ns()  # the file system's own clock ticks too coarsely to order two uses
         try:
-            os.utime(self._directory / _ref(sha))
+            os.utime(self._directory / _ref(sha), ns=(now, now))
         except FileNotFoundError:
             return False
         return True
