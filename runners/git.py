@@ -3,7 +3,7 @@
 import base64
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,13 +25,17 @@ class GitError(Exception):
     pass
 
 
-def environment(config: Mapping[str, str]) -> dict[str, str]:
+def environment(config: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
     """Settings travel in the environment, so a token is in neither a file nor a command line."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
     variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
     variables |= {"HOME": os.devnull, "LC_ALL": "C"}  # git would offer what ~/.netrc holds
-    settings = {**_SAFE, **config}
-    for index, (key, value) in enumerate(settings.items()):
+    settings = [
+        (key, value)
+        for key, values in {**_SAFE, **config}.items()
+        for value in ([values] if isinstance(values, str) else values)
+    ]
+    for index, (key, value) in enumerate(settings):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return variables | {"GIT_CONFIG_COUNT": str(len(settings))}
 

@@ -27,6 +27,8 @@ class Identity:
 
 
 class Credentials(Protocol):
+    needs_relay: bool  # it has no token weak enough for a runner, so the service relays the runner's fetches
+
     @property
     def identity(self) -> Identity: ...
 
@@ -34,11 +36,13 @@ class Credentials(Protocol):
 
     def forget_token(self, repository: Repository) -> None: ...
 
-    def checkout_token(self, repository: Repository) -> str:
-        """The weakest token that lets a runner clone."""
+    def checkout_token(self, repository: Repository) -> str | None:
+        """A token that can only read this repository, if there can be one."""
 
 
 class TokenCredentials:
+    needs_relay = True
+
     def __init__(self, transport: Transport, token: str) -> None:
         self._transport = transport
         self._token = token
@@ -54,11 +58,13 @@ class TokenCredentials:
     def forget_token(self, repository: Repository) -> None:
         """There is no other to turn to."""
 
-    def checkout_token(self, repository: Repository) -> str:
-        return self._token
+    def checkout_token(self, repository: Repository) -> None:
+        """A personal token cannot be narrowed."""
 
 
 class AppCredentials:
+    needs_relay = False
+
     def __init__(self, transport: Transport, app_id: str, private_key: str, clock: Clock) -> None:
         self._transport = transport
         self._app_id = app_id

@@ -61,6 +61,16 @@ class Holder:
         return and_(self.names_job, jobs.c.state == State.RUNNING)
 
 
+@dataclass(frozen=True)
+class Checkout:
+    """The facts that decide what a job may fetch."""
+
+    repository: Repository
+    has_submodules: bool
+    author: str  # of its pull request, if it has one
+    scope: Sequence[str]  # the patterns for the repositories that its runner serves
+
+
 class Jobs:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._is_served = known.is_served
@@ -115,13 +125,15 @@ class Jobs:
                 self._change(connection, holder.holds_job, waiting_for=waiting_for)
             usage.meter(self._database, connection, holder.job_id, now)
 
-    def repository_of(self, holder: Holder) -> Repository:
-        home = select(repositories).select_from(_WITH_HOME).where(holder.holds_job, self._is_served)
+    def checkout_of(self, holder: Holder) -> Checkout:
+        columns = select(repositories, jobs.c.spec, jobs.c.author, runner_tokens.c.repositories.label("scope"))
+        with_token = _WITH_HOME.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
+        home = columns.select_from(with_token).where(holder.holds_job, self._is_served)
         with self._database.reading() as connection:
             row = connection.execute(home).first()
         if row is None:
             raise LeaseLost(f"job {holder.job_id}")
-        return from_row(Repository, row)
+        return Checkout(from_row(Repository, row), JobSpec.model_validate(row.spec).submodules, row.author, row.scope)
 
     def keep(self, holder: Holder, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
         until = self._clock() + (OUTPUTS_KEPT if piece.name == OUTPUTS else artifacts_for)

@@ -12,6 +12,7 @@ from bot.store.database import LeaseLost
 from bot.store.files import BadPiece
 from bot.store.fleet import TICKET_PREFIX
 from bot.store.jobs import Holder
+from bot.web import git_relay
 from runners.protocol import (
     API_ROOT,
     Arrival,
@@ -77,7 +78,10 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.post(f"{_JOB}/credentials")
     def credentials(job_id: int) -> ResponseReturnValue:
-        repository = jobs.repository_of(_holder(job_id, _sent(Leased)))
+        holder = _holder(job_id, _sent(Leased))
+        repository = jobs.checkout_of(holder).repository
+        if repository.private and service.github.credentials.needs_relay:
+            return Credentials(token=None, relay=git_relay.address(holder)).model_dump()
         try:
             token = service.github.credentials.checkout_token(repository) if repository.private else None
         except GitHubError as error:
@@ -118,4 +122,5 @@ def routes(service: Service) -> Blueprint:
         jobs.release(_holder(job_id, released), released)
         return _DONE
 
+    blueprint.register_blueprint(git_relay.routes(service))
     return blueprint

@@ -22,6 +22,7 @@ from runners.protocol import (
     Release,
     Report,
 )
+from runners.workspace.checkout import Relay
 
 _OUR_KINDS = ("application/json", "application/octet-stream")
 
@@ -69,9 +70,12 @@ class Client:
         answer = self._post(f"/jobs/{job_id}/arrival", Arrival(lease=lease, device=device))
         return Assignment.model_validate_json(answer)
 
-    def checkout_token(self, job: Assignment) -> str | None:
-        answer = self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease))
-        return Credentials.model_validate_json(answer).token
+    def credentials(self, job: Assignment) -> Credentials:
+        return Credentials.model_validate_json(self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease)))
+
+    def relay(self, job: Assignment, path: str) -> Relay:
+        """A runner that a launcher started has the ticket as its token, and none in its assignment."""
+        return Relay(self._root + path, job.ticket or self._token)
 
     def send_log(self, job: Held, offset: int, text: str, waiting_for: str | None = None) -> None:
         chunk = LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=waiting_for and waiting_for[:200])

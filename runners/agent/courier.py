@@ -10,6 +10,7 @@ import structlog
 
 from runners.agent.client import Client, JobGone, Rejected, TooLarge, Unreachable
 from runners.protocol import PIECE_SIZE, Assignment, Input, JobResult
+from runners.workspace.checkout import Remote
 from runners.workspace.process import RunnerFault, Stopped
 
 T = TypeVar("T")
@@ -25,10 +26,14 @@ class Courier:
         self._job = job
         self._stop = stop
 
-    def checkout_token(self, check_time: Callable[[], None]) -> str | None:
-        if not self._job.source.private:
-            return None
-        return self.patiently(partial(self._client.checkout_token, self._job), check_time)
+    def origin(self, check_time: Callable[[], None]) -> Remote:
+        """The job's repository, with what it takes to fetch it."""
+        source = self._job.source
+        if not source.private:
+            return Remote(source.clone_url)
+        given = self.patiently(partial(self._client.credentials, self._job), check_time)
+        relay = self._client.relay(self._job, given.relay) if given.relay else None
+        return Remote(source.clone_url, given.token, relay=relay)
 
     def download(self, wanted: Input, file: IO[bytes]) -> None:
         try:

@@ -9,7 +9,7 @@ from runners.agent.courier import Courier
 from runners.agent.harvest import Harvest
 from runners.masking import Masks
 from runners.protocol import Assignment, JobResult
-from runners.workspace.checkout import Checkouts, Remote
+from runners.workspace.checkout import Checkouts
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, RunnerFault, Watch
 from runners.workspace.side import Side
@@ -47,8 +47,7 @@ class Work:
         spec, source, watch = self._spec, self._job.source, self._watch
         if spec.nodes > 1 and not spec.trusted:
             raise JobProblem("a job on several nodes runs for trusted authors only")
-        origin = Remote(source.clone_url, self._courier.checkout_token(watch.check))
-        checkouts = Checkouts(origin, source.base_sha, source.head_sha, spec, watch)
+        checkouts = Checkouts(self._courier.origin(watch.check), source.base_sha, source.head_sha, spec, watch)
         checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
         onto = source.base_ref if source.is_merged_onto_base else None
         variables = {**spec.env, **_variables(self._job), **self._secrets()}

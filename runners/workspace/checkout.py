@@ -1,8 +1,9 @@
 """Checks out the base and the head at exact commits."""
 
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,14 +16,39 @@ from runners.workspace.process import JobProblem, Process, RunnerFault, Watch, e
 
 _FETCH_ATTEMPTS = 3
 _NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
+_BUSY = re.compile(r"(returned error:|HTTP) 429")
+_BUSY_PAUSE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Relay:
+    """The service's address for fetching what is on GitHub's site, and the ticket that it takes."""
+
+    url: str
+    ticket: str = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Remote:
     url: str
-    token: str | None = None
+    token: str | None = field(default=None, repr=False)
     local_objects: tuple[Path, ...] = ()  # object folders on this machine that hold the commits already
     local_tags: Mapping[str, str] = field(default_factory=dict)  # among those objects, by the full name of each
+    relay: Relay | None = None
+
+    def git_config(self) -> dict[str, str | Sequence[str]]:
+        """Sends git's requests for this site, submodules' included, where they must go and with the right login."""
+        if not (parts := urlsplit(self.url)).hostname:
+            return {}
+        site = f"{parts.scheme}://{parts.netloc}/"
+        over_ssh = f"git@{parts.hostname}:", f"ssh://git@{parts.hostname}/"
+        if self.relay is None:
+            return {f"url.{site}.insteadOf": over_ssh, **git.authorisation(self.url, self.token)}
+        return {
+            f"url.{self.relay.url}.insteadOf": (site, *over_ssh),
+            f"http.{self.relay.url}.extraHeader": f"Authorization: Bearer {self.relay.ticket}",
+            "lfs.transfer.enableHrefRewrite": "true",
+        }
 
 
 class Checkouts:
@@ -36,13 +62,11 @@ class Checkouts:
         self.mirror: Mirror | None = None
         self._fetched: Path | None = None
         self._config = {
-            **git.authorisation(remote.url, remote.token),
+            **remote.git_config(),
             "advice.detachedHead": "false",
             "user.name": "Pacegate",
             "user.email": "pacegate@localhost",
         }
-        if (host := urlsplit(remote.url)).hostname:  # for submodules that are named for SSH
-            self._config[f"url.{host.scheme}://{host.netloc}/.insteadOf"] = f"git@{host.hostname}:"
 
     def head(self, directory: Path, merge_onto: str | None) -> None:
         self._start(directory, self.base_sha if merge_onto else self._head_sha)
@@ -125,8 +149,15 @@ class Checkouts:
             self._git(directory, "lfs", "pull")
 
     def _status(self, directory: Path, *arguments: str) -> int:
-        with Process(["git", *arguments], directory, git.environment(self._config), self.watch) as process:
-            return process.wait()
+        """Runs git, and again for as long as the server says that it is busy."""
+        environment = git.environment(self._config)
+        while True:
+            with Process(["git", *arguments], directory, environment, self.watch, keep=True) as process:
+                status = process.wait()
+            if status == 0 or not _BUSY.search(process.output):
+                return status
+            self.watch.stop.wait(_BUSY_PAUSE_SECONDS)
+            self.watch.check()
 
     def _git(self, directory: Path, *arguments: str) -> None:
         if status := self._status(directory, *arguments):

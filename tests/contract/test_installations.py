@@ -136,7 +136,7 @@ def test_pages_and_a_runners_checkout_token_reach_one_repository(make_scene):
     ours.store.fleet.scope_token("box", ["rival"])
     job = client.claim(offer)
     assert (job.source.repository, client.claim(offer)) == ("rival/project", None)
-    token = client.checkout_token(job)
+    token = client.credentials(job).token
     reads = [
         status_of(f"{ours.hub.url}/repos/{owner}/project/contents/OWNERS", token) for owner in ("rival", "playground")
     ]

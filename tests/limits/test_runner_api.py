@@ -117,7 +117,7 @@ def every(status):
 
 def test_a_runner_can_touch_only_the_job_that_it_holds(api):
     routes = [rule for rule in api.app.url_map.iter_rules() if rule.rule.startswith(f"{API_ROOT}/")]
-    assert sorted(rule.rule.rpartition("/")[2] for rule in routes) == sorted(CALLS)
+    assert sorted(rule.rule.rpartition("/")[2] for rule in routes if "/git/" not in rule.rule) == sorted(CALLS)
     scene, fleet = api.scene, api.scene.store.fleet
     other, elsewhere = fleet.create_token("other"), fleet.create_token("elsewhere", ["playground/another"])
     assert api.claim(elsewhere) is None
