@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from bot.engine.posts import Posts
+from bot.git.bounded import TooLarge
 from bot.git.mirror import Mirror
 from bot.git.picking import Picker
 from bot.github.backports import Backports
@@ -52,6 +53,8 @@ class Backporter:
             why = str(reason)
         except Refused as refusal:
             why = say.refused(str(refusal))
+        except TooLarge:
+            why = say.TOO_LARGE
         except GitError as error:
             lacks = next((text for sign, text in _MISSING_PERMISSIONS.items() if re.search(sign, str(error))), None)
             if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < wish.at + _PATIENCE:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+from bot.git.caching import memoised, size_of
 from bot.git.candidates import merged_tree
 from bot.git.footings import Footing, Footings
 from bot.git.mirror import Mirror, TreeFile
@@ -45,6 +46,9 @@ class _PolicyFiles:
     def digest(self) -> str:
         return hashlib.sha256(repr(self.files).encode()).hexdigest()
 
+    def size(self) -> int:
+        return size_of(text for file in self.files for text in (file.path, file.blob))
+
     def __hash__(self) -> int:
         return hash(self.digest)  # a sweep asks for each pull request, and there may be thousands of files
 
@@ -54,9 +58,9 @@ class Contents:
         self._github = github
         self._recent = recent
         self._directory = directory
-        self._policy_files = lru_cache(256)(self._list_policy_files)
-        self._policy_of = lru_cache(64)(self._read_policy)
-        self._change = lru_cache(1024)(self._read_change)
+        self._policy_files = memoised(self._list_policy_files, 256, _PolicyFiles.size)
+        self._policy_of = memoised(self._read_policy, 64, lambda policy: policy.owners.size)
+        self._change = memoised(self._read_change, 1024, _size_of_change)
         self._merged_tree = lru_cache(1024)(self._merge)
         self._footings = Footings(self.mirror)
 
@@ -147,7 +151,7 @@ class Contents:
         starts = mirror.merge_bases(base_sha, head_sha)
         # With several merge bases, a change against any of them counts, so none can be hidden behind one.
         changed = {path for start in starts for path in mirror.changed_paths(start, head_sha)}
-        tree, conflicts = (head_sha, []) if starts == [base_sha] else mirror.trial_merge(base_sha, head_sha)
+        tree, conflicts = (head_sha, []) if starts == [base_sha] else mirror.merge(base_sha, head_sha)
         if tree != head_sha and not conflicts:
             # A merge follows the base's renames, and so may change a file that the pull request never names.
             changed.update(mirror.changed_paths(base_sha, tree))
@@ -163,6 +167,8 @@ class Contents:
         config = self.policy(source, base_sha).config
         if config.cla or config.dco or config.checklist:
             change = replace(change, commits=tuple(mirror.commits(base_sha, head_sha)))
+        elif config.merge:
+            mirror.commits(base_sha, head_sha)  # merging reads them, so too many must stop it before the queue
         if config.checklist:
             change = replace(change, template=_text(mirror, base_sha, lambda path: path.lower() in _TEMPLATES))
         if config.labels.size:
@@ -177,6 +183,12 @@ class Contents:
     def _minds_conflicts(self, source: Source, base_sha: str) -> bool:
         config = self.policy(source, base_sha).config
         return any((config.labels.needs_rebase, config.merge, config.turn_labels, config.reminders, config.stale))
+
+
+def _size_of_change(change: Change) -> int:
+    commits = (repr(each) for each in change.commits)
+    trees = (change.owners_after, *(each and each.owners for each in (change.proposed, change.replaced)))
+    return size_of(change.paths) + size_of(commits) + sum(tree.size for tree in trees if tree)
 
 
 def _merged_policy_files(mirror: Mirror, tree: str, conflicts: list[str], head_sha: str) -> tuple[TreeFile, ...]:

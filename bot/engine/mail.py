@@ -8,6 +8,7 @@ import structlog
 from bot.engine.contents import Source
 from bot.engine.mail_sending import is_allowed
 from bot.engine.service import LookAgain, Service
+from bot.git.bounded import TooLarge
 from bot.github.branches import read_default_branch
 from bot.github.news import read_inline_comments
 from bot.messages import mail as say
@@ -88,15 +89,16 @@ class MailPass:
         before = default.sha if is_new else push.before
         try:
             mirror.fetch(*filter(None, (before, push.after, push.base_sha)))
-            added, dropped = (
-                mirror.commits(before, push.after),
-                0 if is_new else len(mirror.commits(push.after, before)),
-            )
-            own = {each.sha for each in mirror.commits(push.base_sha, push.after)} if push.base_sha else None
-            listed = tuple(each for each in added if own is None or each.sha in own)
-            # After a rebase, or a merge of the base, most of the difference is other people's work.
-            is_plain = not (is_new or dropped) and len(listed) == len(added)
-            return Pushed(listed, dropped, tuple(mirror.changed_paths(before, push.after)) if is_plain else ())
+            dropped = 0 if is_new else mirror.count_commits(push.after, before)
+            try:
+                added = mirror.commits(before, push.after)
+                own = {each.sha for each in mirror.commits(push.base_sha, push.after)} if push.base_sha else None
+                listed = tuple(each for each in added if own is None or each.sha in own)
+                # After a rebase, or a merge of the base, most of the difference is other people's work.
+                is_plain = not (is_new or dropped) and len(listed) == len(added)
+                return Pushed(listed, dropped, tuple(mirror.changed_paths(before, push.after)) if is_plain else ())
+            except TooLarge:
+                return Pushed((), dropped, (), is_too_large=True)
         except GitError:
             if self._claim.attempts < _ATTEMPTS_FOR_COMMITS:
                 raise

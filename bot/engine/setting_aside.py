@@ -1,5 +1,6 @@
 """A pull request whose passes keep failing: it says so, is not merged, and waits behind all other work."""
 
+from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -7,8 +8,11 @@ import structlog
 from bot.engine.posts import digest_of
 from bot.engine.service import Service
 from bot.github.branches import read_default_branch
+from bot.github.errors import GitHubError
+from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages.status import CONTEXT, SET_ASIDE
+from bot.model.facts import Status
 from bot.model.ledger import Post
 from bot.store.work import Claim
 
@@ -17,7 +21,7 @@ PATIENCE = 6  # attempts, which the worker's backoff spreads over a minute
 log = structlog.get_logger()
 
 
-def set_aside(service: Service, claim: Claim) -> None:
+def set_aside(service: Service, claim: Claim, status: Status = SET_ASIDE) -> None:
     """Raises if the repository cannot be read either, since the fault is then not this pull request's."""
     store, remote = service.store, service.github.at(claim.repository)
     branch = read_default_branch(remote)
@@ -25,11 +29,14 @@ def set_aside(service: Service, claim: Claim) -> None:
     is_shadow = service.contents.policy(source, branch.sha if branch else None).config.mode == "shadow"
     heads = store.work.set_aside(claim)
     store.queues.apply(claim, "", None)
+    with suppress(GitHubError):  # without a webhook, no record has the head that makes it fail
+        if (snapshot := read_snapshot(remote, claim.number)).pull and snapshot.is_open:
+            heads = sorted({*heads, snapshot.pull.head_sha})
     log.warning("set aside", subject=f"{claim.repository.full_name}#{claim.number}", attempts=claim.attempts)
 
-    books, written = store.ledger_of(claim), Post(digest=digest_of(*heads, SET_ASIDE))
+    books, written = store.ledger_of(claim), Post(digest=digest_of(*heads, status))
     if heads and not is_shadow and books.load().posts.get("status") != written:
         writes = Writes(remote, claim.number, partial(store.work.renew, claim))
         for sha in heads:
-            writes.set_status(sha, CONTEXT, SET_ASIDE, service.links(claim.repository).pull(claim.number))
+            writes.set_status(sha, CONTEXT, status, service.links(claim.repository).pull(claim.number))
         books.save_post("status", written)

@@ -20,10 +20,12 @@ from bot.engine.service import LookAgain, Service, backoff
 from bot.engine.setting_aside import PATIENCE, set_aside
 from bot.engine.sweep import sweep
 from bot.engine.upkeep import keep_up
+from bot.git.bounded import TooLarge
 from bot.github.allowance import GRAPHQL, REST
 from bot.github.changes import Changes
 from bot.github.errors import GitHubError, Paced, RateLimited, Refused
-from bot.model.facts import BRANCH, Repository
+from bot.messages.status import SET_ASIDE, too_large
+from bot.model.facts import BRANCH, Repository, Status
 from bot.model.mail import MAIL_WORK
 from bot.model.merge_groups import WORK_PREFIX
 from bot.model.merging import QUEUE
@@ -131,16 +133,18 @@ class Worker:
             if isinstance(error, Refused) and error.is_missing and claim.attempts >= _ATTEMPTS_FOR_MISSING:
                 queue.give_up(claim, self._redacted(str(error)))
             else:
-                self._try_later(claim, self._redacted(repr(error)))
+                status = too_large(str(error)) if isinstance(error, TooLarge) else None
+                self._try_later(claim, self._redacted(repr(error)), status)
         else:
             queue.finish(claim)
 
-    def _try_later(self, claim: Claim, error: str) -> None:
-        queue = self._store.work
+    def _try_later(self, claim: Claim, error: str, status: Status | None = None) -> None:
+        """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
+        queue, is_lasting = self._store.work, status or claim.attempts >= PATIENCE
         # A pass that came as far as writing has left a true status, whatever it could not write after that.
-        if claim.attempts >= PATIENCE and _kind_of_pass(claim) is Pass and not queue.has_looked_since(claim):
+        if is_lasting and _kind_of_pass(claim) is Pass and not queue.has_looked_since(claim):
             with suppress(*_EXPECTED_ERRORS):
-                set_aside(self._service, claim)
+                set_aside(self._service, claim, status or SET_ASIDE)
         queue.postpone(claim, self._service.clock() + backoff(timedelta(seconds=2), claim.attempts), error)
 
     def _pause(self, repository: Repository, limit: RateLimited, attempts: int) -> datetime:

@@ -5,16 +5,17 @@ It only tells a sweep where to look. A pass always merges for real.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import PurePosixPath
 from threading import Lock
 
-from cachetools import LRUCache
-
+from bot.git.caching import memoised, size_of, sized_cache
 from bot.git.mirror import Mirror
 from bot.model.facts import Pull, Repository
 
+Paths = tuple[str, ...]
+
 _PULLS_REMEMBERED = 20_000
+_FOLDERS_LIMIT = 8_000_000  # characters
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class _Move:
         self._emptied_folders = self._changed_folders - mirror.folders(new)
         self._added_to = _folders(mirror.changed_paths(old, new, only_added=True))
 
+    def size(self) -> int:
+        return size_of((*self._changed, *self._changed_folders, *self._added_to))
+
     def may_touch(self, footing: Footing, emptied_by_it: Callable[[], set[str]]) -> bool:
         """Also by a file in a folder's place, or a file in a folder that the other side has renamed."""
         paths, folders = {*footing.paths, *footing.conflicts}, _folders(footing.paths)
@@ -51,16 +55,32 @@ class _Move:
         )
 
 
+def _size_of_known(known: tuple[str, Footing]) -> int:
+    return size_of((*known[1].paths, *known[1].conflicts))
+
+
+def _size_of_emptied(emptied: tuple[Paths, set[str]]) -> int:
+    return sum(map(size_of, emptied))
+
+
 class Footings:
     def __init__(self, mirror_of: Callable[[Repository], Mirror]) -> None:
         self._lock = Lock()
-        self._known = LRUCache[tuple[int, str], tuple[str, Footing]](_PULLS_REMEMBERED)
-        self._move = lru_cache(64)(lambda repository, old, new: _Move(mirror_of(repository), old, new))
-        self._emptied = lru_cache(_PULLS_REMEMBERED)(
-            lambda repository, sha, paths: _folders(paths) - mirror_of(repository).folders(sha)
-        )
+        self._mirror_of = mirror_of
+        self._known = sized_cache(_PULLS_REMEMBERED, _size_of_known)
+        self._move = memoised(self._read_move, 64, _Move.size)
+        self._emptied = memoised(self._read_emptied, _PULLS_REMEMBERED, _size_of_emptied)
+
+    def _read_move(self, repository: Repository, old: str, new: str) -> _Move:
+        return _Move(self._mirror_of(repository), old, new)
+
+    def _read_emptied(self, repository: Repository, sha: str, paths: Paths) -> tuple[Paths, set[str]]:
+        """The folders that these changes have removed. `paths` is returned too, so that the cache counts its key."""
+        return paths, _folders(paths) - self._mirror_of(repository).folders(sha)
 
     def note(self, repository: Repository, pull: Pull, footing: Footing) -> None:
+        if sum(len(path) * path.count("/") for path in footing.paths) > _FOLDERS_LIMIT:
+            return  # a deep path has many folders, each nearly as long as itself, and recalling would list them all
         with self._lock:
             self._known[repository.id, pull.head_sha] = pull.base_sha, footing
 
@@ -73,7 +93,7 @@ class Footings:
         base_sha, footing = known
         if base_sha != pull.base_sha:
             move = self._move(repository, base_sha, pull.base_sha)
-            if move.may_touch(footing, lambda: self._emptied(repository, pull.head_sha, footing.paths)):
+            if move.may_touch(footing, lambda: self._emptied(repository, pull.head_sha, footing.paths)[1]):
                 return None
             self.note(repository, pull, footing)
         return footing

@@ -1,8 +1,6 @@
 """A bare copy of one repository. It holds nothing that GitHub lacks, so it may be deleted at any time."""
 
 import fcntl
-import hashlib
-import io
 import os
 import re
 import time
@@ -11,12 +9,28 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.git.bounded import MB, OUTPUT_LIMIT, BoundedGit, TooLarge, fields, records
+from bot.git.diffs import LARGE_FILE, Diff
 from bot.model.commits import Commit, Signature
 from runners.git import Git, GitError, authorisation
 
 KEPT_COMMITS = 1500
 
 _SYMLINK = "120000"
+_READ_LIMIT = 8 * MB
+# Fetching, packing and pushing cannot be given a memory limit, since they need room for an index of all the objects.
+# With these settings they stream a large file, and hold two versions of one only where it arrives as a delta.
+_CONFIG = {
+    "safe.bareRepository": "all",
+    "gc.packRefs": "false",
+    "core.bigFileThreshold": str(LARGE_FILE),
+    "core.deltaBaseCacheLimit": "32m",
+    "core.packedGitLimit": "32m",
+    "core.packedGitWindowSize": "8m",
+    "pack.deltaCacheSize": "16m",
+    "pack.threads": "1",
+    "pack.windowMemory": "32m",
+}
 
 
 class PushRefused(GitError):
@@ -43,7 +57,8 @@ class Mirror:
         self._directory = directory
         self._url = url
         self._token = token
-        self._git = Git(directory, {"safe.bareRepository": "all", "gc.packRefs": "false"})
+        self._git = Git(directory, _CONFIG)
+        self._bounded = BoundedGit(directory, _CONFIG)
 
     def fetch(self, *shas: str) -> None:
         if all(map(self._renew, shas)):  # the usual case, which needs no process
@@ -111,74 +126,83 @@ class Mirror:
     def commits(self, start: str, end: str) -> list[Commit]:
         """Those that `end` has and `start` lacks, oldest first."""
         layout = "--format=%H%x00%P%x00%B%x00%an%x00%ae%x00%aI%x00%cn%x00%ce%x00%cI"
-        fields = _split(self._git.output("log", "-z", "--reverse", "--topo-order", layout, f"{start}..{end}"))
+        too_much = f"its commits' messages and authors take over {OUTPUT_LIMIT // MB} MB. Squash them"
+        log = self._bounded.output(
+            "log", "-z", "--reverse", "--topo-order", layout, f"{start}..{end}", too_much=too_much
+        )
         return [
             Commit(sha, tuple(parents.split()), _signature(*people[:3]), message, _signature(*people[3:]))
-            for sha, parents, message, *people in zip(*[iter(fields)] * 9, strict=True)
+            for sha, parents, message, *people in zip(*[iter(fields(log))] * 9, strict=True)
         ]
+
+    def count_commits(self, start: str, end: str) -> int:
+        """How many `end` has and `start` lacks."""
+        return int(self._bounded.output("rev-list", "--count", f"{start}..{end}"))
 
     def files(self, sha: str, wanted: Callable[[str], bool]) -> tuple[TreeFile, ...]:
         found = []
-        for row in _split(self._git.output("ls-tree", "-r", "-z", sha)):
-            details, _, path = row.partition("\t")
-            if wanted(path):
-                mode, kind, blob = details.split()
-                if kind == "blob":
-                    found.append(TreeFile(path, blob, mode == _SYMLINK))
+        with self._bounded.stream("ls-tree", "-r", "-z", sha) as listing:
+            for row in records(listing):
+                details, _, path = row.decode(errors="replace").partition("\t")
+                if wanted(path):
+                    mode, kind, blob = details.split()
+                    if kind == "blob":
+                        found.append(TreeFile(path, blob, mode == _SYMLINK))
         return tuple(found)
 
     def read(self, files: Sequence[TreeFile], limit: int) -> dict[str, bytes]:
         """A file over the limit is not loaded; it reads as `limit + 1` blanks, which its parser will refuse."""
-        sizes = self._git.output("cat-file", "--batch-check=%(objectsize)", given=_lines(files)).split()
+        sizes = self._bounded.output("cat-file", "--batch-check=%(objectsize)", given=_lines(files)).split()
         small = [(file, int(size)) for file, size in zip(files, sizes, strict=True) if int(size) <= limit]
-        stream = io.BytesIO(self._git.output("cat-file", "--batch", given=_lines(file for file, _ in small)))
+        if sum(size for _, size in small) > _READ_LIMIT:
+            raise TooLarge(f"the OWNERS and config files take over {_READ_LIMIT // MB} MB together. Shorten them")
         contents = dict.fromkeys((file.path for file in files), b" " * (limit + 1))
-        for file, size in small:
-            stream.readline()
-            contents[file.path] = stream.read(size + 1)[:size]
+        with self._bounded.stream("cat-file", "--batch", given=_lines(file for file, _ in small)) as stream:
+            for file, size in small:
+                stream.readline()
+                contents[file.path] = stream.read(size + 1)[:size]
         return contents
 
     def merge_bases(self, base_sha: str, head_sha: str) -> list[str]:
-        return self._git("merge-base", "--all", base_sha, head_sha, also_fine=1).split() or [base_sha]
+        return self._bounded.output("merge-base", "--all", base_sha, head_sha, also_fine=1).decode().split() or [
+            base_sha
+        ]
 
     def changed_paths(self, start: str, end: str, *, only_added: bool = False) -> list[str]:
-        options = ["-r", "-z", "--no-renames", "--name-only", *["--diff-filter=A"] * only_added]
-        return _split(self._git.output("diff-tree", *options, start, end))
-
-    def folders(self, sha: str) -> set[str]:
-        return set(_split(self._git.output("ls-tree", "-r", "-d", "-z", "--name-only", sha)))
+        return Diff(self._bounded, start, end).paths(only_added=only_added)
 
     def changed_lines(self, start: str, end: str) -> dict[str, int]:
-        """Added and removed, by the file's new path. A moved file counts only what changed in it, as on GitHub."""
-        fields = iter(_split(self._git.output("diff-tree", "-r", "-z", "-M", "--numstat", start, end)))
-        lines = {}
-        for row in fields:
-            added, removed, path = row.split("\t", 2)
-            if not path:  # a rename, whose two paths follow
-                _, path = next(fields), next(fields)
-            lines[path] = int(added) + int(removed) if added != "-" else 0
-        return lines
-
-    def trial_merge(self, one: str, other: str) -> tuple[str, list[str]]:
-        """The tree that merging them gives, and the files in which they conflict."""
-        arguments = "--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"
-        tree, *conflicts = _split(self._git.output("merge-tree", *arguments, one, other, also_fine=1))
-        return tree, conflicts
-
-    def tree_of(self, sha: str) -> str:
-        return self._git("rev-parse", f"{sha}^{{tree}}")
+        return Diff(self._bounded, start, end).changed_lines()
 
     def patch_identity(self, start: str, end: str) -> str:
-        """A digest of the lines added and removed, whitespace included, but not of where they are or what is near."""
-        diff = self._git.output("diff-tree", "-r", "-p", "--unified=0", "--no-renames", "--full-index", start, end)
-        lines = diff.split(b"\n")
-        # An index line changes with the rest of its file; for a binary file it is all that there is.
-        kept = (
-            line
-            for line, following in zip(lines, [*lines[1:], b""], strict=True)
-            if not line.startswith((b"@@", b"index ")) or following.startswith(b"Binary files")
-        )
-        return hashlib.sha256(b"\n".join(kept)).hexdigest()
+        """A patch beyond git's limits has the identity of its two commits, and so is like no other."""
+        try:
+            return Diff(self._bounded, start, end).identity()
+        except TooLarge:
+            return f"{start}..{end}"
+
+    def folders(self, sha: str) -> set[str]:
+        return set(fields(self._bounded.output("ls-tree", "-r", "-d", "-z", "--name-only", sha)))
+
+    def merge(self, one: str, other: str) -> tuple[str, list[str]]:
+        """The tree that merging them gives, and the files in which they conflict. Raises if git's limits forbid it."""
+        arguments = "--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"
+        tree, *conflicts = fields(self._bounded.output("merge-tree", *arguments, one, other, also_fine=1))
+        return tree, conflicts
+
+    def trial_merge(self, one: str, other: str) -> tuple[str, list[str]]:
+        """As `merge`, but a merge beyond git's limits counts as a conflict, in the files that both sides changed."""
+        try:
+            return self.merge(one, other)
+        except TooLarge:
+            start = self.merge_bases(one, other)[0]
+            theirs = self.changed_paths(start, other)
+            return self.tree_of(one), sorted(set(self.changed_paths(start, one)).intersection(theirs)) or theirs or [
+                "."
+            ]
+
+    def tree_of(self, sha: str) -> str:
+        return self._bounded.output("rev-parse", f"{sha}^{{tree}}").decode().strip()
 
 
 def _signature(name: str, address: str, date: str) -> Signature:
@@ -195,7 +219,3 @@ def _ref(sha: str) -> str:
 
 def _lines(files: Iterable[TreeFile]) -> bytes:
     return "".join(f"{file.blob}\n" for file in files).encode()
-
-
-def _split(output: bytes) -> list[str]:
-    return output.decode(errors="replace").split("\0")[:-1]

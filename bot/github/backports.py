@@ -30,8 +30,8 @@ class Backports:
 
     def starts(self, number: int) -> set[str]:
         """The commits outside a pull request on which its own are built."""
-        commits = list(self._remote.listed(f"pulls/{number}/commits"))
-        starts = {parent["sha"] for each in commits for parent in each["parents"]} - {each["sha"] for each in commits}
+        commits = {each["sha"]: each["parents"] for each in self._remote.listed(f"pulls/{number}/commits")}
+        starts = {parent["sha"] for parents in commits.values() for parent in parents} - commits.keys()
         if not starts or len(commits) >= _LISTED_COMMITS:
             raise Refused(422, "it does not list all the commits of this pull request")
         return starts

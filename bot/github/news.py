@@ -16,6 +16,8 @@ _MEDIA = {
     "pull_request_review": Medium.REVIEW,
     "pull_request_review_comment": Medium.INLINE,
 }
+_HUNK_LINES = 12
+_LINE_LIMIT = 2000  # characters
 _NEWS = TypeAdapter(News)
 _time = TypeAdapter[datetime](AwareDatetime).validate_python
 
@@ -37,8 +39,18 @@ def read_news(event: str, payload: Payload, received_at: datetime) -> News | Non
 def read_inline_comments(remote: Remote, number: int, review_id: int) -> list[InlineComment]:
     """A review's webhook has none of them, and theirs come in any order, or not at all."""
     path = f"pulls/{number}/reviews/{review_id}/comments"
-    listed = unless_missing(lambda: sorted(remote.listed(path), key=lambda each: each["id"])) or ()
-    return [InlineComment(each["path"], each["diff_hunk"] or "", each["body"], each["html_url"]) for each in listed]
+    by_id = unless_missing(lambda: {each["id"]: _inline_comment(each) for each in remote.listed(path)}) or {}
+    return [by_id[key] for key in sorted(by_id)]
+
+
+def _inline_comment(item: Payload) -> InlineComment:
+    """A hunk runs from its start to the commented line, so in a new file it can be most of the file."""
+    hunk = (item["diff_hunk"] or "").replace("\r\n", "\n")
+    if hunk.count("\n") > _HUNK_LINES + 1:
+        lines = [hunk[: hunk.index("\n")], "[...]", *hunk.rsplit("\n", _HUNK_LINES)[1:]]
+    else:
+        lines = hunk.split("\n")
+    return InlineComment(item["path"], "\n".join(line[:_LINE_LIMIT] for line in lines), item["body"], item["html_url"])
 
 
 def _of_a_branch(payload: Payload, received_at: datetime) -> News | None:

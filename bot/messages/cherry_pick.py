@@ -10,6 +10,7 @@ NOT_TRUSTED = "only people with write access and members of the organisation can
 NOT_MERGED = "this pull request was closed without being merged, so there is nothing to cherry-pick."
 NOTHING_TO_CANCEL = "no such cherry-pick is waiting. A backport that is open already can be closed."
 NO_SUCH_BRANCH = "There is no such branch."
+TOO_LARGE = "The change, or the history since its branch began, is too large for me. Please pick it by hand."
 THERE_ALREADY = "It has this change already."
 NO_CONTENTS = "I may not push here. The App needs write access to Contents; a token's account needs write access."
 NO_WORKFLOWS = "It changes workflows. The App needs write access to Workflows; a token needs the `workflow` scope."

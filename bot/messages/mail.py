@@ -14,7 +14,6 @@ from runners.figures import counted
 
 HIDDEN_KEY = re.compile(r"\n<!-- pacegate:[\w-]+ -->\s*\Z")
 
-_HUNK_LINES = 12
 _LISTED = 50  # commits, and files
 _TEXT_LIMIT = 200_000  # characters; lists commonly refuse a megabyte
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -103,9 +102,7 @@ def _link(news: News) -> str:
 
 
 def _inline(comment: InlineComment) -> str:
-    lines = comment.hunk.replace("\r\n", "\n").split("\n") if comment.hunk else []  # none, if it is on a whole file
-    if len(lines) > _HUNK_LINES + 2:
-        lines = [lines[0], "[...]", *lines[-_HUNK_LINES:]]
+    lines = comment.hunk.split("\n") if comment.hunk else []  # none, if it is on a whole file
     quoted = [f"> {line}".rstrip() for line in lines]
     return "\n".join([f"===== {_line(comment.path)} =====", *quoted, "", comment.body.rstrip(), "", comment.url])
 
@@ -113,6 +110,8 @@ def _inline(comment: InlineComment) -> str:
 def _commits(pushed: Pushed) -> Iterator[str]:
     if pushed.dropped:
         yield f"This dropped {counted(pushed.dropped, 'commit')} from the branch."
+    if pushed.is_too_large:
+        yield "This push is too large to list here."
     titles = [(each, each.message.strip().partition("\n")[0]) for each in pushed.added]
     commits = [f"{each.sha[:10]} {_line(title)[:200]} ({_line(each.author.name)})" for each, title in titles]
     for noun, lines in (("new commit", commits), ("changed file", [_line(path) for path in pushed.paths])):

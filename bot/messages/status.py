@@ -22,6 +22,10 @@ def status_of(needs: Sequence[Need], in_queue: str | None = None) -> Status:
     return Status("failure" if any(need.is_failure for need in needs) else "pending", description(line))
 
 
+def too_large(reason: str) -> Status:
+    return Status("error", description(f"Too large for Pacegate: {reason}."))
+
+
 def twin_needs(numbers: Sequence[int]) -> list[Need]:
     return [Need(f"#{number} ready too (same commit)") for number in numbers]
 

@@ -103,6 +103,7 @@ class Pushed:
     added: tuple[Commit, ...]
     dropped: int
     paths: tuple[str, ...]
+    is_too_large: bool = False  # to list
 
 
 @dataclass(frozen=True)

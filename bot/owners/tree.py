@@ -26,6 +26,8 @@ from runners import regex
 
 INHERITED_ALIASES = INHERITED + ALIASES
 
+_PARSED_PER_BYTE = 10
+
 
 def names_owners(path: str) -> bool:
     return path == ALIASES or path in CODEOWNERS_PATHS or is_owners_file(path)
@@ -62,6 +64,7 @@ class OwnersTree:
 
     def __init__(self, contents: Mapping[str, bytes], config: OwnersConfig | None = None) -> None:
         self.config = config or OwnersConfig()
+        self.size = _PARSED_PER_BYTE * sum(map(len, contents.values()))  # an estimate, for caches
         self.files: dict[str, OwnersFile] = {}
         self.aliases: dict[str, Alias] = {}
         self.alias_warnings: list[Problem] = []

@@ -73,8 +73,8 @@ def test_a_sweep_merges_only_what_a_push_came_near(make_scene, monkeypatch):
     scene.open(files={"src/far.py": "1"})
     scene.open(files={"src/near.py": "1"})
     scene.wait(minutes=11)
-    merged, trial_merge = [], Mirror.trial_merge
-    monkeypatch.setattr(Mirror, "trial_merge", lambda *call: merged.append(call[2]) or trial_merge(*call))
+    merged, merge = [], Mirror.merge
+    monkeypatch.setattr(Mirror, "merge", lambda *call: merged.append(call[2]) or merge(*call))
     scene.land({"src/near.py": "2"})
 
     assert (merged, scene.labels) == ([scene.head], {"needs-rebase"})
