@@ -17,6 +17,7 @@ from bot.model.ledger import Head
 from bot.model.mail import NO_COMMIT, Kind, Letter, News, Push, Pushed, Switch, Told, branch_thread
 from bot.rules.mail_gaps import Gaps, gaps_in_branch, gaps_in_topic
 from bot.rules.mail_routes import recipients
+from bot.rules.restoring import Restore
 from bot.settings.mail import MailConfig
 from bot.settings.smtp import MailSettings
 from bot.store.news import Waiting
@@ -105,12 +106,21 @@ class MailPass:
             return None
 
 
-def mend_topic(service: Service, source: Source, snapshot: Snapshot, heads: Sequence[Head]) -> None:
+def mend_topic(
+    service: Service, source: Source, snapshot: Snapshot, heads: Sequence[Head], restore: Restore | None
+) -> None:
     """Part of every pass. It asks GitHub nothing."""
     if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
         thread = str(snapshot.number)
         told = service.store.news.told(source.repository, thread)
-        _fill(service, source.repository, thread, told, gaps_in_topic(snapshot, heads, told, switch))
+        gaps = gaps_in_topic(snapshot, heads, told, switch)
+        _fill(
+            service,
+            source.repository,
+            thread,
+            told,
+            gaps.after(restore.at) if restore and restore.is_first_pass else gaps,
+        )
 
 
 def mend_branch(service: Service, source: Source, branch: Branch | None) -> None:

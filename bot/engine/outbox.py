@@ -66,7 +66,7 @@ class Outbox:
         """Returns what there is to say about it."""
         match write:
             case Comment(body):
-                self._posts.comment_once(key, body)
+                self._posts.comment_once(key, body, in_any_wording=write.lapses)  # a reminder's text tells the time
             case Fold(comment_key):
                 self._posts.fold(comment_key)
             case Relabel():
@@ -89,7 +89,7 @@ class Outbox:
                 return self._start_workflows(write)
             case PromiseBackports():
                 return self._backporter.promise(write)
-            case Backport():
+            case Backport() if not self._posts.is_shown(f"{key}-answer"):  # as it may be after a restore
                 return self._backporter.backport(write, self._posts)
         return None
 

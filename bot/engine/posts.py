@@ -36,8 +36,11 @@ class Posts:
             self._books.save_post(key, post)
             self._posts[key] = post
 
-    def comment_once(self, key: str, body: str) -> None:
-        if shown := self._own.find(key):
+    def is_shown(self, key: str) -> bool:
+        return self._own.find(key) is not None
+
+    def comment_once(self, key: str, body: str, *, in_any_wording: bool = False) -> None:
+        if shown := self._own.find(key) if in_any_wording else self._own.find_posted(key, with_key(body, key)):
             self.save(post_key(key), Post(shown.id, digest_of(shown.body)))
         elif not self._posts.get(post_key(key), Post()).remote_id:
             self._post(key, with_key(body, key))

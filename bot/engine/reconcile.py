@@ -26,6 +26,7 @@ from bot.rules.cherry_pick import as_backport
 from bot.rules.intake import obey
 from bot.rules.label_plan import plan_labels
 from bot.rules.reading import Reading
+from bot.rules.restoring import after_restore
 from bot.rules.situation import Situation
 from bot.rules.stale import issue_key
 from bot.rules.summary import summary_of
@@ -51,11 +52,15 @@ class Pass:
         service, claim = self._service, self._claim
         inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
         snapshot = read_snapshot(self._remote, claim.number)
-        own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
+        identity = self._remote.credentials.identity
+        restore = service.recovery.for_pass(claim, snapshot, ledger, is_app=identity.is_app)
+        own = OwnComments(
+            snapshot, ledger.posts, identity, max(claim.known_since, restore.at) if restore else claim.known_since
+        )
         source = service.contents.source(claim.repository, claim.access_epoch)
         situation, readings = Gatherer(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
-        situation = as_backport(situation, inbox.remarks)
-        mend_topic(service, source, snapshot, situation.ledger.heads)
+        situation, readings = after_restore(as_backport(situation, inbox.remarks), readings, restore)
+        mend_topic(service, source, snapshot, situation.ledger.heads, restore)
         is_shadow = situation.config.mode == "shadow"
         situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
 

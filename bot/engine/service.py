@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from bot.engine.contents import Contents
+from bot.engine.recovery import Recovery
 from bot.github.client import GitHub
 from bot.github.recent import Recent
 from bot.messages.links import Links
@@ -32,6 +33,7 @@ class Service:
         self.clock = clock
         self.github = GitHub(settings, clock)
         self.store = Store(settings.database, clock, settings.owner_patterns)
+        self.recovery = Recovery(self.store.restores, clock, settings.data_dir / "heartbeat")
         self.recent = Recent(clock)
         self.contents = Contents(self.github, self.recent, settings.data_dir / "mirrors")
 

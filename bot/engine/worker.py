@@ -119,6 +119,7 @@ class Worker:
             self._try_later(claim, "the worker died during its pass")
             return
         try:
+            self._service.recovery.check()
             _kind_of_pass(claim)(self._service, claim).run()
         except LeaseLost:
             raise
@@ -164,6 +165,7 @@ class Worker:
     def keep_house(self) -> bool:
         """Always False, as none of it is due again at once."""
         chores = self._store.chores
+        self._service.recovery.keep_up()
         if not (self._postman or self._has_done_chores):
             self._store.news.switch_off()  # or what happens from now on would be mailed once mail is set up again
         if not self._has_done_chores:
@@ -186,6 +188,7 @@ class Worker:
         if (due := self._store.repositories.claim_sweep(self._service.github.allowances.overdrawn(GRAPHQL))) is None:
             return False
         with self._looking_at(due.repository, "a sweep failed"):
+            self._service.recovery.check()
             sweep(self._service, self._admission, due)
         return True
 

@@ -77,3 +77,9 @@ def series(items: Iterable[str], conjunction: str = "and", limit: int = 8) -> st
 
 def commit(sha: str) -> str:
     return code(sha[:7])
+
+
+def hidden_key(comment: str) -> str | None:
+    """The key that the bot ends each of its comments with."""
+    match = re.search(r"\n<!-- pacegate:([\w-]+) -->\s*\Z", comment)
+    return match[1] if match else None

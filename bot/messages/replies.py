@@ -9,6 +9,14 @@ SWALLOWED = (
     "I did nothing, because Markdown makes this line part of the quote, code or HTML before it. "
     "If you meant it, please repeat it in a new comment."
 )
+UNSURE_AFTER_A_RESTORE = (
+    "my records were restored from a backup, and I cannot tell whether I carried this out. "
+    "If it is still needed, please repeat it."
+)
+LAPSED_IN_A_RESTORE = (
+    "my records were restored from a backup, and no longer show which commit this was for. "
+    "Please look at the current one and repeat the command."
+)
 ONLY_ON_PULLS = "this works on pull requests only."
 
 

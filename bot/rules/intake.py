@@ -11,6 +11,7 @@ from bot.model.ledger import Entry
 from bot.rules.feature import Order, Outcome, refuse
 from bot.rules.foresight import foreseeing
 from bot.rules.reading import Reading, Request
+from bot.rules.restoring import replayed
 from bot.rules.situation import Situation
 from bot.rules.table import HANDLERS
 
@@ -37,6 +38,7 @@ def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, 
             request.call, request.argument or "", person, remark, saw_head, request.by_button, reading.is_history
         )
         outcome = _outcome(situation, request, order)
+        outcome = replayed(situation, outcome, reading.replay) if reading.replay else outcome
         if outcome.accepted:
             situation = _with_entry(situation, position, request, order, outcome.job_ids)
         for index, effect in enumerate(() if reading.is_history else outcome.effects):

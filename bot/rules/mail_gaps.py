@@ -19,6 +19,13 @@ class Gaps:
     news: list[News] = field(default_factory=list)
     unspoken: list[Told] = field(default_factory=list)  # to remember without a mail
 
+    def after(self, moment: datetime) -> "Gaps":
+        """Mails only what is surely later. A push or a change of state is dated by when it was found."""
+        later = [each for each in self.news if each.actor and each.at > moment]
+        return Gaps(
+            later, self.unspoken + [Told(each.key, each.kind, each.at) for each in self.news if each not in later]
+        )
+
 
 def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[Told], switch: Switch) -> Gaps:
     pull, since = snapshot.pull, max(switch.since, snapshot.taken_at - REACH)

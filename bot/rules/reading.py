@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from itertools import chain, islice
 
 from bot.commands.declaration import Command
@@ -27,11 +28,19 @@ class Request:
     hint: str | None = None  # for something that only looks like the command
 
 
+class Replay(Enum):
+    """Of a remark whose record a restore may have lost."""
+
+    DONE = auto()  # the bot had read it
+    UNSURE = auto()
+
+
 @dataclass(frozen=True)
 class Reading:
     remark: Remark
     requests: tuple[Request, ...]
     is_history: bool  # from before the bot's time: it enters the ledger, but sets nothing off
+    replay: Replay | None = None
 
 
 def arrival(known_since: datetime) -> datetime:

@@ -32,7 +32,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import StatementError
 
-from bot.store import migrations
+from bot.store import migrations, restores
 from bot.store.database import Database, StoreError, allow_pauses
 from bot.store.tables import metadata
 
@@ -95,6 +95,7 @@ def restore(database: Database, source: IO[bytes]) -> Summary:
                 deque(lines, maxlen=0)  # the checksum comes last, and tells a damaged file from any other cause
                 raise BadBackup(f"does not fit this database: {getattr(error, 'orig', None) or repr(error)}") from None
             migrations.upgrade(connection)
+            restores.request(connection, made_at)
     except _BROKEN_STREAM as error:
         raise BadBackup(f"is damaged, or is not a backup of Pacegate: {error}") from None
     return Summary(rows, made_at)

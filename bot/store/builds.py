@@ -16,6 +16,7 @@ from bot.model.facts import BRANCH, Repository
 from bot.store import base_runs, flakes
 from bot.store.database import Database, change_in_order, from_row
 from bot.store.repositories import id_of
+from bot.store.restores import fresh_id
 from bot.store.tables import builds, jobs, repositories, subjects
 from bot.store.work import Claim
 from runners.protocol import JobResult, JobSpec, Offer
@@ -35,6 +36,7 @@ def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now:
             grouped[wish.commits, wish.author, wish.build_id, spec.advisory][spec.name, spec.side] = spec
     for (commits, author, build_id, _), specs in grouped.items():
         new = insert(builds).values(subject_id=claim.subject_id, created_at=now, **asdict(commits))
+        new = new if build_id else new.values(**fresh_id(connection, builds))
         home = {
             "build_id": build_id or connection.execute(new.returning(builds.c.id)).scalar_one(),
             "repository_id": claim.repository.id,
@@ -49,7 +51,7 @@ def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now:
                 "state": State.BLOCKED if spec.needs else State.QUEUED,
             }
             borrowed = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
-            connection.execute(insert(jobs).values(home | row | borrowed))
+            connection.execute(insert(jobs).values(home | row | borrowed | fresh_id(connection, jobs)))
 
 
 def _without_nul(value: Any) -> Any:

@@ -15,6 +15,7 @@ from bot.store.nudges import Nudges
 from bot.store.polls import Polls
 from bot.store.queues import Queues
 from bot.store.repositories import Chores, Repositories
+from bot.store.restores import Restores
 from bot.store.signers import Signers
 from bot.store.work import Claim, Work
 
@@ -26,6 +27,7 @@ class Store:
         self.repositories = Repositories(self.database, clock, owners)
         self.polls = Polls(self.database, clock, self.repositories)
         self.chores = Chores(self.database, clock)
+        self.restores = Restores(self.database)
         self.work = Work(self.database, clock, self.repositories)
         self.intake = Intake(self.database, clock, self.repositories)
         self.jobs = Jobs(self.database, clock, self.repositories)

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select, text
 
 from bot.engine.reconcile import Pass
-from bot.store import backup, logs, migrations, retention
+from bot.store import backup, logs, migrations, restores, retention
 from bot.store.database import Database, StoreError
 from bot.store.jobs import Holder
 from bot.store.tables import metadata
@@ -156,7 +156,9 @@ def test_a_conversation_goes_on_after_a_backup_has_been_to_sqlite_and_back(gpu_s
             backup.restore(database, io.BytesIO(bad))
         assert not any(contents(database).values())
     backup.restore(database, io.BytesIO(whole))
-    assert contents(database) == before
+    after = contents(database)
+    after["chores"] = [row for row in after["chores"] if row.name != restores.REQUEST]
+    assert after == before
 
     scene.stage.start_service()
     scene.store.jobs.finish(holder, JobResult())

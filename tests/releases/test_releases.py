@@ -91,6 +91,7 @@ def test_it_comes_to_todays_schema_with_all_its_rows(release, service):
     with service.store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         found = {name: connection.scalar(select(func.count()).select_from(metadata.tables[name])) for name in counts}
+    counts["chores"] += not service.store.database.is_sqlite  # a restore leaves a request for the first worker
     assert found == counts
 
 
