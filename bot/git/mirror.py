@@ -99,10 +99,10 @@ class Mirror:
             for ref in sorted(refs, key=lambda each: each.stat().st_mtime_ns)[:-KEPT_COMMITS]:
                 ref.unlink()
 
-    def push(self, sha: str, branch: str, *, force: bool) -> None:
+    def push(self, sha: str, branch: str, *, force: bool, under: str = "refs/heads") -> None:
         """Without force it only moves the branch forward, which no other push can race."""
         try:
-            self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:refs/heads/{branch}")
+            self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:{under}/{branch}")
         except GitError as error:
             if refusal := re.search(r"rejected\] .*?\((.*)\)|returned error: 403", str(error)):
                 raise PushRefused(str(error), refusal[1] or "the bot needs write access to Contents") from error

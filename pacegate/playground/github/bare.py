@@ -206,7 +206,10 @@ class Bare:
 
     def point(self, branch: str, sha: str) -> None:
         """Forty zeros delete the branch."""
-        _git(self.directory, "update-ref", f"refs/heads/{branch}", sha)
+        self.set_ref(f"refs/heads/{branch}", sha)
+
+    def set_ref(self, ref: str, sha: str) -> None:
+        _git(self.directory, "update-ref", ref, sha)
 
     def has_commit(self, sha: str) -> bool:
         return _git(self.directory, "cat-file", "--batch-check=%(objecttype)", given=sha.encode()) == "commit"

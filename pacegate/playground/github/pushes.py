@@ -50,8 +50,8 @@ class Pushes:
     def _update(self, old: str, new: str, ref: str) -> None:
         """It is git's client that refuses what is no fast-forward; the server only checks that `old` still holds."""
         if (branch := ref.removeprefix("refs/heads/")) == ref:
-            is_hidden = ref.startswith("refs/pull/")
-            raise Refusal(422, "deny updating a hidden ref" if is_hidden else "the playground takes only branches")
+            self._update_other(new, ref)
+            return
         if (tip := self.hub.bares[self.repository.full_name].tips().get(branch, NO_COMMIT)) != old:
             raise Refusal(422, f"cannot lock ref '{ref}': is at {tip} but expected {old}")
         if (new, branch) == (NO_COMMIT, DEFAULT_BRANCH):
@@ -60,6 +60,16 @@ class Pushes:
             self._check_workflows(new)
         Protection(self.hub, self.repository).check_push(self.token.account, branch, new)
         Branches(self.hub, self.repository).move(self.token.account, branch, new)
+
+    def _update_other(self, new: str, ref: str) -> None:
+        """A ref that is neither a branch nor a tag is only stored: no protection applies, and no event is sent."""
+        if ref.startswith("refs/pull/"):
+            raise Refusal(422, "deny updating a hidden ref")
+        if ref.startswith("refs/tags/"):
+            raise Refusal(422, "the playground takes no tags")
+        if new != NO_COMMIT and not self.token.permits(self.repository, "workflows", "write"):
+            self._check_workflows(new)
+        self.hub.bares[self.repository.full_name].set_ref(ref, new)
 
     def _check_workflows(self, sha: str) -> None:
         """A workflow file that some branch has already, just as it is, needs no permission."""
