@@ -15,7 +15,7 @@ from bot.github.client import GitHub
 from bot.github.lookups import DEFAULTS_REPOSITORY, organization_file
 from bot.github.recent import Recent
 from bot.model.facts import Pull, Repository
-from bot.model.merging import Code, Drift
+from bot.model.merging import Code, Difference, Drift
 from bot.owners.files import ALIASES
 from bot.owners.tree import is_policy_file, names_owners
 from bot.rules.generated import generated
@@ -105,12 +105,12 @@ class Contents:
         return change
 
     def drift(self, repository: Repository, tested: Iterable[Code], landing: Code) -> Drift:
-        found: dict[Code, tuple[str, ...]] = {landing: ()}
+        found, paths = {landing: Difference()}, self.mirror(repository).changed_paths
         for code in set(tested) - {landing}:
             with suppress(GitError):  # GitHub may have dropped a commit, which only means that a job runs again
                 old, new = (self._merged_tree(repository, each) for each in (code, landing))
                 if old and new:
-                    found[code] = tuple(self.mirror(repository).changed_paths(old, new))
+                    found[code] = Difference(tuple(paths(old, new)), tuple(paths(code.base_sha, landing.base_sha)))
         return found
 
     def is_same_patch(self, repository: Repository, base_sha: str, old_sha: str, new_sha: str) -> bool:

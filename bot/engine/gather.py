@@ -101,6 +101,8 @@ class Gatherer:
         trial, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
         if trial is None or (trial.numbers, trial.heads, trial.base_sha) != alone:
             return replace(situation, queue=queue)
+        if trial.handed_build not in (None, *(each.id for each in situation.ledger.builds)):
+            raise LookAgain(now)  # the queue handed it over after the ledger was read
         builds = filter(situation.ledger.is_current, situation.ledger.builds)
         drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
         return replace(situation, queue=queue, turn=Turn(trial.tree, drift))

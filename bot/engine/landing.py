@@ -13,7 +13,7 @@ from bot.github.errors import Paced, RateLimited, Refused
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages import merging as say
-from bot.model.merging import Applicant, Code, Freeze, Member, Queue, Trial
+from bot.model.merging import Applicant, Code, Company, Freeze, Member, Queue, Trial
 from bot.rules import queue_order
 from bot.rules.merge_message import message_of
 from bot.rules.situation import Situation
@@ -159,6 +159,8 @@ class Landing:
         if applicant is None or (applicant.head_sha, situation.pull.base_ref) != (member.head_sha, self._desk.branch):
             raise _Stop(say.left(member.number))
         if not (applicant.tested_on == trial.base_sha if is_alone else set(applicant.jobs) <= set(trial.jobs)):
+            raise _Stop(say.left(member.number))
+        if trial.lands_at_once and not is_alone and applicant.company is Company.NOBODY:
             raise _Stop(say.left(member.number))
         self._desk.mirror.fetch(trial.tip, member.head_sha)
         commits = self._desk.mirror.commits(trial.tip, member.head_sha)

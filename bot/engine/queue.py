@@ -1,4 +1,8 @@
-"""The pass over a branch's merge queue: choose who is next, have them tested, and land them or split them."""
+"""The pass over a branch's merge queue: choose who is next, have them tested, and land them or split them.
+
+Only the trial at the front ever lands, and only on results that hold for the branch's real tip. The speculations behind
+it get those results ready in advance, so a wrong guess costs runners' time and nothing else.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +12,7 @@ from bot.engine.issues import open_once
 from bot.engine.landing import Landing
 from bot.engine.queue_desk import Desk
 from bot.engine.service import Service
+from bot.engine.speculation import Speculator
 from bot.engine.trials import Finding, Trials
 from bot.git.candidates import compose
 from bot.github.errors import Refused
@@ -16,8 +21,8 @@ from bot.github.writes import Writes
 from bot.messages import merging as say
 from bot.model.effects import CancelBuild, Effect
 from bot.model.facts import BranchView
-from bot.model.merging import Applicant, Queue, Trial
-from bot.rules import queue_order
+from bot.model.merging import Applicant, Code, Queue, Trial
+from bot.rules import queue_order, speculation, stranding
 from bot.settings.config import Config
 from bot.settings.merge import MergeConfig
 from bot.store.ledgers import Inbox
@@ -34,6 +39,7 @@ class QueuePass:
         self._repository = claim.repository
         self._books = service.store.ledger_of(claim)
         self._ledger = self._books.load(_RECENT_BUILDS)
+        self._in_use = service.store.queues.builds_in_use(claim.repository, self._desk.branch, self._desk.queue)
 
     def run(self) -> None:
         desk = self._desk
@@ -46,10 +52,20 @@ class QueuePass:
         queue = self._tidied(queue_order.without_stale_suspicion(desk.queue, line), line, view)
         config = desk.config_at(view.sha) if view else Config()
         if view is None or config.merge is None or queue.blocked_by or queue.freeze:
-            desk.save(replace(queue, trial=None))
+            desk.save(replace(queue, trial=None, speculations=(), stranded={}))
             self._commit({}, None)
-        else:
-            self._advance(queue, line, view.sha, config, config.merge)
+            return
+        queue = replace(queue, stranded=self._stranded(queue, line, view.sha, config))
+        line = [each for each in line if each.number not in queue.stranded]
+        self._advance(queue_order.without_stale_suspicion(queue, line), line, view.sha, config, config.merge)
+
+    def _stranded(
+        self, queue: Queue, line: Sequence[Applicant], tip: str, config: Config
+    ) -> dict[int, tuple[str, ...]]:
+        def must_run(each: Applicant, names: Sequence[str]) -> list[str]:
+            return self._desk.unproven(names, each.proofs, config.all_jobs, Code(tip, (each.head_sha,)))
+
+        return stranding.passed_over(queue.trial, line, self._service.clock(), must_run)
 
     def _tidied(self, queue: Queue, line: Sequence[Applicant], view: BranchView | None) -> Queue:
         still_open = self._service.store.queues.still_open(self._repository, queue.aside) if queue.aside else ()
@@ -62,21 +78,32 @@ class QueuePass:
         )
 
     def _advance(self, queue: Queue, line: Sequence[Applicant], tip: str, config: Config, merging: MergeConfig) -> None:
-        desk, trial = self._desk, queue.trial
-        if not (trial and trial.base_sha == tip and queue_order.stands(trial, line)):
+        desk, trial, now = self._desk, queue.trial, self._service.clock()
+        trials = Trials(desk, config, merging, self._ledger.builds)
+        speculator = Speculator(desk, tip, config, merging, self._in_use, self._newest_build)
+        stands = trial and trial.base_sha == tip and queue_order.stands(trial, line, merging.largest_batch)
+        if trial is None or not stands or trials.is_outdated(trial):
             trial = self._new_trial(queue, line, tip, merging)
-        desk.save(replace(queue, trial=trial))
-        if trial is None:
+        speculator.move_up(replace(queue, trial=trial), line)
+        if (trial := desk.queue.trial) is None:
             self._commit({}, None)
             return
         members = [each for each in line if each.number in trial.numbers]
-        finding = Trials(desk, config, merging, self._ledger.builds).judge(trial, members)
-        deadline = trial.started_at + merging.timeout
-        if finding.waits_for and self._service.clock() < deadline:
-            self._commit(finding.effects, deadline)
+        finding = trials.judge(trial, members)
+        deadline, grace_ends = trial.started_at + merging.timeout, trial.started_at + stranding.GRACE
+        if finding.lacks_runner and now >= grace_ends and len(members) > 1:
+            desk.save(stranding.singling_out(desk.queue, members, finding.lacks_runner))
+        elif finding.waits_for and now < deadline:
+            wait_ends = min(deadline, grace_ends) if finding.lacks_runner and now < grace_ends else deadline
+            self._commit(finding.effects | speculator.follow(line), wait_ends)
             return
-        desk.save(self._concluded(finding, line, merging))
-        self._commit({}, self._service.clock())
+        else:
+            desk.save(self._concluded(finding, line, merging))
+        self._commit({}, now)
+
+    @property
+    def _newest_build(self) -> int:
+        return self._ledger.builds[-1].id if self._ledger.builds else 0
 
     def _concluded(self, finding: Finding, line: Sequence[Applicant], merging: MergeConfig) -> Queue:
         queue = self._desk.queue
@@ -89,7 +116,7 @@ class QueuePass:
         )
 
     def _new_trial(self, queue: Queue, line: Sequence[Applicant], tip: str, merging: MergeConfig) -> Trial | None:
-        while chosen := queue_order.next_up(queue, line, merging.batch):
+        while chosen := queue_order.next_up(queue, line, merging.largest_batch):
             members = compose(self._desk.mirror, tip, chosen)
             if members and members[0].number == chosen[0].number:
                 break
@@ -105,12 +132,13 @@ class QueuePass:
             members=tuple(members),
             jobs=tuple(dict.fromkeys(name for each in chosen if each.number in numbers for name in each.jobs)),
             started_at=old.started_at if old and goes_on else self._service.clock(),
-            after_build=self._ledger.builds[-1].id if self._ledger.builds else 0,
+            after_build=self._newest_build,
         )
 
     def _commit(self, effects: dict[str, Effect], look_again_at: datetime | None) -> None:
-        trial, ledger = self._desk.queue.trial, self._ledger
-        idle = (build for build in ledger.builds if build.is_busy and not (trial and build.id > trial.after_build))
+        queue, ledger = self._desk.queue, self._ledger
+        ours = (build for build in self._in_use if build.id not in self._desk.handed_over)
+        idle = (build for build in ours if build.is_busy and not speculation.is_wanted(build, queue))
         cancels: dict[str, Effect] = {f"cancel-{build.id}": CancelBuild(build.id, say.GIVEN_UP) for build in idle}
         if effects or cancels or look_again_at != ledger.look_again_at:
             again = self._service.clock() if effects else look_again_at  # a new job's needs may be at hand

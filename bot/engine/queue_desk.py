@@ -3,17 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property
 
 from bot.engine.service import LookAgain, Service
 from bot.github.branches import read_branch
 from bot.messages.merging import standing
+from bot.model.builds import Build
 from bot.model.commits import Signature
 from bot.model.facts import BranchView
-from bot.model.merging import QUEUE, Code, Proof, Queue
+from bot.model.merging import QUEUE, Code, Handover, Proof, Queue
 from bot.rules.proofs import unproven
+from bot.rules.stranding import without_runner
 from bot.settings.config import Config
 from bot.settings.jobs import JobConfig
 from bot.store.work import Claim
+from runners.devices import fits
+from runners.protocol import JobSpec, Offer
 
 LAG = timedelta(seconds=60)  # by which GitHub's reads may trail a merge
 PAUSE = timedelta(seconds=2)
@@ -27,13 +32,16 @@ class Desk:
         self.mirror = service.contents.mirror(claim.repository)
         self.links = service.links(claim.repository)
         self.queue = service.store.queues.read(claim.repository, self.branch)
+        self.handed_over: set[int] = set()  # the builds that became their pull requests' in this pass
 
-    def save(self, queue: Queue, *also_concerned: int) -> None:
+    def save(self, queue: Queue, *also_concerned: int, handovers: Sequence[Handover] = ()) -> None:
         old, self.queue = self.queue, queue
+        self.handed_over.update(each.build_id for each in handovers)
         if old != queue or also_concerned:
             numbers = {*old.line, *queue.line, *old.aside, *queue.aside}
             changed = {number for number in numbers if self._news(old, number) != self._news(queue, number)}
-            self.service.store.queues.save(self.claim, queue, changed.union(also_concerned))
+            changed.update(also_concerned, (each.number for each in handovers))
+            self.service.store.queues.save(self.claim, queue, changed, handovers)
 
     def _news(self, queue: Queue, number: int) -> object:
         trial = queue.trial if queue.trial and number in queue.trial.numbers else None
@@ -60,6 +68,18 @@ class Desk:
         """Those of the named jobs for which no proof holds for this code."""
         drift = self.service.contents.drift(self.claim.repository, (each.code for each in proofs), code)
         return unproven(names, proofs, jobs, drift)
+
+    def lacks_runner(self, build: Build) -> list[str]:
+        """Its required jobs that wait for a runner, while none that fits is online."""
+        required = [job for job in build.jobs if not job.spec.optional]
+        return without_runner(required, build.all_jobs, self._runners)
+
+    def has_runner(self, spec: JobSpec) -> bool:
+        return any(fits(spec.demand, runner) for runner in self._runners)
+
+    @cached_property
+    def _runners(self) -> tuple[Offer, ...]:
+        return self.service.store.fleet.online(self.claim.repository)
 
     def guard(self) -> None:
         self.service.store.work.renew(self.claim)

@@ -14,7 +14,7 @@ from bot.model.effects import Effect, RunJobs
 from bot.model.merging import Applicant, Company, Trial
 from bot.rules.outside_checks import progress_of
 from bot.rules.pipeline import Pipeline
-from bot.rules.proofs import proofs_in
+from bot.rules.proofs import is_as_defined, proofs_in
 from bot.settings.config import Config
 from bot.settings.job_graph import on_branch
 from bot.settings.merge import MergeConfig
@@ -29,6 +29,7 @@ class Finding:
     waits_for: tuple[str, ...] = ()
     failure: str | None = None
     is_final: bool = False  # trying again would not help
+    lacks_runner: tuple[str, ...] = ()
     effects: dict[str, Effect] = field(default_factory=dict)
 
 
@@ -51,15 +52,17 @@ class Trials:
         if member.tested_on == trial.base_sha:
             return Finding()
         passed = {proof.job for proof in member.proofs if proof.code == trial.code}
-        return Finding(waits_for=tuple(name for name in member.jobs if name not in passed) or ("its build",))
+        waits_for = tuple(name for name in member.jobs if name not in passed) or ("its build",)
+        return Finding(waits_for, lacks_runner=member.lacks_runner)
 
     def _of_batch(self, trial: Trial, members: Sequence[Applicant]) -> Finding:
-        if build := next((each for each in self._builds if each.id > trial.after_build), None):
+        if build := self._build_of(trial):
             required = [job for job in build.jobs if not job.spec.optional]
             if any(not job.state.is_active and job.state is not State.PASSED for job in required):
                 return Finding(failure=f"build {build.id} failed")
             waits_for = tuple(job.name for job in required if job.state.is_active)
-            return Finding(waits_for, effects=Pipeline(self._jobs, [build]).moves())
+            lacking = tuple(self._desk.lacks_runner(build))
+            return Finding(waits_for, lacks_runner=lacking, effects=Pipeline(self._jobs, [build]).moves())
         if not (missing := self._untested(trial, members)):
             return Finding()
         commits = Commits(trial.heads[-1], self._desk.branch, trial.base_sha, batch=trial.heads, tree=trial.tree)
@@ -70,6 +73,14 @@ class Trials:
         return Finding(
             tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
         )
+
+    def is_outdated(self, trial: Trial) -> bool:
+        """Whether a job of a batch's build was redefined without a push, as the organisation's defaults can be."""
+        build = self._build_of(trial) if len(trial.members) > 1 else None
+        return build is not None and not all(is_as_defined(job.spec, self._jobs) for job in build.jobs)
+
+    def _build_of(self, trial: Trial) -> Build | None:
+        return next((each for each in self._builds if each.id > trial.after_build), None)
 
     def _untested(self, trial: Trial, members: Sequence[Applicant]) -> list[str]:
         proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]

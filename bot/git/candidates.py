@@ -22,8 +22,25 @@ def compose(mirror: Mirror, base_sha: str, applicants: Sequence[Applicant]) -> l
             members.append(Member(each.number, each.head_sha, tree))
             if each is not applicants[-1]:
                 tested = _commit(mirror, tree, [tested, each.head_sha])
-                landed = _commit(mirror, tree, [landed, each.head_sha] if each.method == "merge" else [landed])
+                landed = as_landed(mirror, landed, each, tree)
     return members
+
+
+def as_landed(mirror: Mirror, base_sha: str, applicant: Applicant, tree: str) -> str:
+    """A commit that stands for the branch's tip once the applicant is merged by its method."""
+    return _commit(mirror, tree, [base_sha, applicant.head_sha] if applicant.method == "merge" else [base_sha])
+
+
+def future_tip(mirror: Mirror, base_sha: str, applicants: Sequence[Applicant]) -> str | None:
+    """The same for several, one after the other. None if one conflicts."""
+    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    tip = base_sha
+    for each in applicants:
+        tree, conflicts = mirror.trial_merge(tip, each.head_sha)
+        if conflicts:
+            return None
+        tip = as_landed(mirror, tip, each, tree)
+    return tip
 
 
 def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | None:

@@ -40,11 +40,25 @@ def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None
     if queue.blocked_by or queue.freeze:
         cause = f" by #{queue.blocked_by}" if queue.blocked_by else " until it is pushed to"
         return f"In the merge queue: {branch} is frozen{cause}."
+    if jobs := queue.stranded.get(number):
+        return f"In the merge queue: passed over until a runner for {series(jobs, limit=3)} is online."
+    for each in queue.speculations:
+        if each.number == number and head_sha in (None, each.head_sha) and (each.jobs or each.offered):
+            base = f"top of #{each.after}" if each.after else branch
+            return f"In the merge queue: being tested before its turn, on {base}."
     if number not in queue.line:
         return "Joining the merge queue."
     place = rounded_place(queue.line.index(number) + 1)
     where = ordinal(place) if place <= EXACT_PLACES else f"among the first {place:,}"
     return f"In the merge queue: {where}{'; its batch failed, and is being split' if number in queue.suspects else ''}."
+
+
+def a_runner_for(job: str) -> str:
+    return f"a runner for {job} (or an admin's /override {job} REASON)"
+
+
+def connect_a_runner(job: str) -> str:
+    return f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
 
 
 def set_aside(reason: str) -> str:

@@ -1,6 +1,6 @@
 """What a merge queue and its pull requests say to each other. Each writes only its own part."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -9,6 +9,11 @@ from typing import Literal
 Method = Literal["merge", "squash", "rebase"]
 
 QUEUE = "queue:"  # before a branch's name, the ref under which its queue is worked on
+
+
+def is_speculative(ref: str | None, batch: Sequence[str]) -> bool:
+    """Of a build, by the ref of the work that it belongs to. A queue's other builds are batches of two or more."""
+    return ref is not None and ref.startswith(QUEUE) and len(batch) == 1
 
 
 class Company(StrEnum):
@@ -27,7 +32,15 @@ class Code:
     heads: tuple[str, ...]
 
 
-Drift = Mapping[Code, tuple[str, ...]]  # the paths in which each differs from what is to land, where git can tell
+@dataclass(frozen=True)
+class Difference:
+    """The paths in which tested code differs from what is to land: once merged, and in the base."""
+
+    merged: tuple[str, ...] = ()
+    base: tuple[str, ...] = ()
+
+
+Drift = Mapping[Code, Difference]  # where git can tell
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,13 @@ class Applicant:
     proofs: tuple[Proof, ...] = ()
     tested_on: str | None = None  # the base on which, having its turn alone, it has passed them
     requeues: int = 0
+    patch: str = ""
+    is_trusted: bool = False
+    can_speculate: bool = False  # it may be tested on top of others before they land, and they on top of it
+    overridden: tuple[str, ...] = ()  # jobs
+    accepted: tuple[str, ...] = ()  # the benchmarks in which a slowdown of this patch is accepted
+    is_failing: bool | None = None  # so that a job is on its second try; None until it has seen that it has its turn
+    lacks_runner: tuple[str, ...] = ()  # the jobs that it waits for and that no online runner fits
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,8 @@ class Trial:
     errors: int = 0  # since the last merge
     landed: tuple[str, ...] = ()  # the branch's tip after each member that is merged
     called_at: datetime | None = None  # of a merge whose outcome is not known yet
+    slot: int | None = None  # these two are taken over from its speculation
+    handed_build: int | None = None
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -108,6 +130,33 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Speculation:
+    """A pull request that is tested before its turn, on the tree that the branch will have if those ahead land."""
+
+    number: int
+    head_sha: str
+    base_sha: str  # the branch's tip, or a commit that stands for a future one
+    base_tree: str
+    tree: str | None  # None if it conflicts with that base
+    after: int | None  # the last pull request in that base
+    slot: int  # names its refs on GitHub, which are used again and again
+    after_build: int  # its build is the queue's first for these commits that is newer
+    jobs: tuple[str, ...] = ()  # that it runs
+    is_trusted: bool = False  # and so is all in its base
+    offered: str | None = None  # the commit that outside CI was given
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A speculative build becomes its pull request's own, as a build on this base."""
+
+    build_id: int
+    number: int
+    base_sha: str
+    ended_because: str | None = None  # if that base has not landed, its unfinished jobs are cancelled
+
+
+@dataclass(frozen=True)
 class Aside:
     """It holds until a push or a /requeue."""
 
@@ -134,6 +183,8 @@ class Freeze:
 class Queue:
     line: tuple[int, ...] = ()
     trial: Trial | None = None
+    speculations: tuple[Speculation, ...] = ()  # behind the trial, in order
+    stranded: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # passed over: these jobs have no runner
     suspects: Mapping[int, str] = field(default_factory=dict)  # the heads that are left of a trial that failed
     aside: Mapping[int, Aside] = field(default_factory=dict)
     freeze: Freeze | None = None

@@ -8,7 +8,7 @@ from bot.model.merging import Code, Drift, Proof
 from bot.settings.jobs import JobConfig
 from runners.protocol import JobSpec
 
-_OF_ONE_RUN = {"trusted": True, "needs": True, "benchmark": {"evidence", "thorough", "aliases"}}
+_OF_ONE_RUN = {"trusted": True, "needs": True, "benchmark": {"evidence", "thorough", "aliases", "head_aliases"}}
 
 
 def _definition(spec: JobSpec) -> str:
@@ -29,10 +29,19 @@ def proofs_in(builds: Iterable[Build]) -> Iterator[Proof]:
 
 
 def holds(proof: Proof, job: JobConfig, drift: Drift) -> bool:
-    """The job is defined as it was, and the tree is the same or differs only in files that its filters leave out."""
+    """The job is defined as it was, and the tree is the same or differs only in files that its filters leave out.
+
+    A benchmark judges the step from the base to the tree, so the same must be true of its base.
+    """
     if proof.code not in drift or proof.definition != _definition(job.spec(proof.job)):
         return False
-    return not drift[proof.code] or not job.is_affected_by(drift[proof.code])
+    paths = drift[proof.code].merged + (drift[proof.code].base if job.benchmark else ())
+    return not paths or not job.is_affected_by(paths)
+
+
+def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
+    on_head = spec.model_copy(update={"side": "head"})
+    return spec.name in jobs and _definition(on_head) == _definition(jobs[spec.name].spec(spec.name))
 
 
 def unproven(names: Iterable[str], proofs: Iterable[Proof], jobs: Mapping[str, JobConfig], drift: Drift) -> list[str]:

@@ -12,8 +12,13 @@ def in_line(queue: Queue, applicants: Iterable[Applicant]) -> list[Applicant]:
     def is_aside(each: Applicant) -> bool:
         return each.number in queue.aside and queue.aside[each.number].holds(each.head_sha, each.requeues)
 
-    waiting = (each for each in applicants if not is_aside(each))
-    return sorted(waiting, key=lambda each: (-each.priority, each.since, each.number))
+    # One that was passed over for a while does not restart the speculations that began meanwhile.
+    front = queue.trial.numbers if queue.trial and queue.speculations else ()
+    started = {number: place for place, number in enumerate((*front, *(each.number for each in queue.speculations)))}
+    return sorted(
+        (each for each in applicants if not is_aside(each)),
+        key=lambda each: (-each.priority, started.get(each.number, len(started)), each.since, each.number),
+    )
 
 
 def blocker_of(branch: str, blockers: Iterable[Blocker]) -> int | None:
@@ -25,11 +30,13 @@ def blocker_of(branch: str, blockers: Iterable[Blocker]) -> int | None:
     return None
 
 
-def stands(trial: Trial, line: Sequence[Applicant]) -> bool:
+def stands(trial: Trial, line: Sequence[Applicant], largest_batch: int) -> bool:
     """Whether its members are still in line as they were."""
     waiting = {(each.number, each.head_sha): each for each in line}
     members = [waiting.get(each) for each in zip(trial.numbers, trial.heads, strict=True)]
-    return all(members) and (len(members) == 1 or fit_together([each for each in members if each], trial.jobs))
+    if not all(members) or len(members) > largest_batch:
+        return False
+    return len(members) == 1 or fit_together([each for each in members if each], trial.jobs)
 
 
 def fit_together(members: Sequence[Applicant], jobs: Sequence[str]) -> bool:

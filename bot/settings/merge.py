@@ -62,7 +62,8 @@ class MergeConfig(Section):
     block_labels: Items = ()
     priority_labels: Items = ()
     blocker_label: Text = "merge-blocker"
-    batch: int = Field(default=8, ge=1, le=100)
+    batch: int | None = Field(default=None, ge=1, le=100)
+    window: int = Field(default=8, ge=1, le=100)
     retest: bool = True
     fast_forward: bool = False
     outside_checks: Items = ()
@@ -73,11 +74,18 @@ class MergeConfig(Section):
         if str(given.get("queue")).lower() == "github":
             for key in (each for each in cls.model_fields if each in given and each not in _FOR_EITHER_QUEUE):
                 yield (key,), "this has no effect with `queue: github`, where GitHub's own settings decide"
+        elif "batch" in given and "window" in given:
+            yield ("window",), "this has no effect with `batch`, which tests one batch at a time"
         if both := _labels_in(given.get("require_labels")) & _labels_in(given.get("block_labels")):
             yield ("block_labels",), f"'{min(both)}' is required too, so nothing could merge"
         has_a_method = str(given.get("method", "merge")).lower() != "merge" or given.get("method_labels")
         if _is_on(given.get("fast_forward")) and has_a_method:
             yield ("fast_forward",), "this lands the very commits that were tested, so the method is always merge"
+
+    @property
+    def largest_batch(self) -> int:
+        """Unless `batch` is set, pull requests share a build only where they land in one step."""
+        return self.batch or (self.window if self.fast_forward else 1)
 
     def is_for_branch(self, branch: str) -> bool:
         return not self.branches or is_among(branch, self.branches)

@@ -1,7 +1,7 @@
 """Builds from the pull request's side: making, steering and reading them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from itertools import groupby
@@ -84,6 +84,21 @@ def _end_block(connection: Connection, job_id: int, **changes: Any) -> None:
 def load(connection: Connection, subject_id: int, newest: int | None = None) -> tuple[Build, ...]:
     own = select(builds.c.id).where(builds.c.subject_id == subject_id).order_by(builds.c.id.desc()).limit(newest)
     return _load(connection, builds.c.id.in_(own))
+
+
+def busy_or_on(connection: Connection, subject_id: int, base_shas: Collection[str]) -> tuple[Build, ...]:
+    """However old: the subject's builds that have not ended, and those on one of these bases."""
+    is_own = builds.c.subject_id == subject_id
+    busy = select(jobs.c.build_id).where(_IS_ACTIVE).correlate(None)
+    return _load(connection, is_own & (builds.c.id.in_(busy) | builds.c.base_sha.in_(base_shas)))
+
+
+def hand_over(connection: Connection, build_id: int, subject_id: int, base_sha: str) -> None:
+    """Makes a speculative build its pull request's own."""
+    # With its jobs locked, a runner's report either comes first or wakes the new owner.
+    change_in_order(connection, jobs, jobs.c.build_id == build_id, {"build_id": build_id})
+    changes = {"subject_id": subject_id, "base_sha": base_sha, "batch": []}
+    connection.execute(update(builds).where(builds.c.id == build_id).values(changes))
 
 
 def history(database: Database, full_name: str) -> tuple[Build, ...] | None:

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, func, insert, selec
 from bot.model.builds import OUTPUTS_KEPT, Job, State
 from bot.model.clock import Clock
 from bot.model.facts import BRANCH, Repository
+from bot.model.merging import is_speculative
 from bot.store import base_runs, files, flakes, line, logs, series, usage
 from bot.store.database import Database, LeaseLost, from_row
 from bot.store.fleet import TICKET_PREFIX, digest
@@ -246,6 +247,9 @@ def _retry_if_flaky(connection: Connection, row: Row[Any], result: JobResult) ->
 
 def _assignment(connection: Connection, job: Row[Any]) -> Assignment:
     spec = JobSpec.model_validate(job.spec)
+    home = select(subjects.c.ref, builds.c.batch).join_from(builds, subjects).where(builds.c.id == job.build_id)
+    if spec.cache and is_speculative(*connection.execute(home).one()):
+        spec = spec.model_copy(update={"cache": ()})  # its base has not landed, so it must not fill the branch's cache
     return Assignment(
         job_id=job.id,
         build_id=job.build_id,

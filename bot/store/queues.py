@@ -1,21 +1,29 @@
 """Merge queues, and the pull requests that wait in them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Select, delete, insert, select
 
+from bot.model.builds import Build
 from bot.model.clock import Clock
+from bot.model.effects import CancelBuild
 from bot.model.facts import Repository
-from bot.model.merging import QUEUE, Applicant, Queue
+from bot.model.merging import QUEUE, Applicant, Handover, Queue
+from bot.store import builds
 from bot.store.database import Database
 from bot.store.tables import applicants, queues, subjects
 from bot.store.work import Claim, hold, mark, number_of, wake
 
 _APPLICANT = TypeAdapter(Applicant)
 _QUEUE = TypeAdapter(Queue)
+
+
+def _subject(repository: Repository, number: int) -> Select[Any]:
+    return select(subjects.c.id).filter_by(repository_id=repository.id, number=number)
 
 
 class Queues:
@@ -56,15 +64,30 @@ class Queues:
             state = connection.scalar(select(queues.c.state).join_from(queues, subjects).where(*named))
         return _QUEUE.validate_python(state) if state else Queue()
 
-    def save(self, claim: Claim, queue: Queue, concerned: Collection[int]) -> None:
+    def save(self, claim: Claim, queue: Queue, concerned: Collection[int], handovers: Sequence[Handover] = ()) -> None:
         """`concerned` are the pull requests to look at."""
         state = to_jsonable_python(queue)
         new = self._database.upsert(queues).values(subject_id=claim.subject_id, state=state)
         with self._database.writing() as connection:
+            for each in handovers:  # jobs are locked before subjects, as in a runner's transactions
+                pull = connection.execute(_subject(claim.repository, each.number)).scalar_one()
+                builds.hand_over(connection, each.build_id, pull, each.base_sha)
+                if each.ended_because:
+                    builds.steer(connection, CancelBuild(each.build_id, each.ended_because))
             hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # by which checks find it
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
             here = subjects.c.repository_id == claim.repository.id
             wake(connection, here & subjects.c.number.in_(concerned), self._clock())
+
+    def builds_in_use(self, repository: Repository, branch: str, queue: Queue) -> tuple[Build, ...]:
+        """The queue's own that are running, and any that a speculation may need."""
+        with self._database.reading() as connection:
+            own = connection.execute(_subject(repository, number_of(QUEUE + branch))).scalar_one()
+            return builds.busy_or_on(connection, own, {each.base_sha for each in queue.speculations})
+
+    def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
+        with self._database.reading() as connection:
+            return builds.load(connection, connection.execute(_subject(repository, number)).scalar_one())
 
     def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
         found = select(subjects.c.number).where(

@@ -5,11 +5,11 @@ import re
 import pytest
 
 from pacegate.playground.github.bare import Edit
-from tests.merging.test_queue import git, line_up, merged, sizes
+from tests.merging.steps import git, line_up, merged, sizes
 
 pytestmark = pytest.mark.long
 
-BY_LABEL = {"method_labels": {"squash": "squash", "rebase": "rebase"}}
+BY_LABEL = {"batch": 8, "method_labels": {"squash": "squash", "rebase": "rebase"}}
 
 
 @pytest.mark.parametrize(

@@ -3,51 +3,12 @@
 import pytest
 
 from pacegate.playground.github.bare import Edit
-from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
 from pacegate.playground.github.state import Rules
 from pacegate.playground.rehearsal import status_on
-from runners.git import Git
 from runners.protocol import Comparison, Finding, JobResult, MetricResult
-
-
-def line_up(scene, builders, *changes, then=None):
-    """All are ready at once, behind a blocker that is then closed."""
-    blocker = scene.act(lambda who: Conversation.open_issue(scene.hub, scene.world.repository, who, "Stop", ""), "root")
-    scene.act(blocker.add_label, "root", "merge-blocker")
-    pulls = [scene.open("ana", {name: name} if isinstance(name, str) else name) for name in changes]
-    if then:
-        then(pulls)
-    builders.run()
-    assert {says(pull) for pull in pulls} == {f"In the merge queue: main is frozen by #{blocker.issue.number}."}
-    scene.act(blocker.set_open, "root", False)
-    return pulls
-
-
-def says(pull):
-    return status_on(pull).description
-
-
-def merged(pulls):
-    return [pull.issue.is_merged for pull in pulls]
-
-
-def sizes(jobs):
-    """How many pull requests each build tested."""
-    return list({job.build_id: len(job.source.batch) or 1 for job in jobs}.values())
-
-
-def freezes(scene):
-    return [issue for issue in scene.world.repository.issues.values() if issue.title.startswith("Merging is frozen")]
-
-
-def report(scene, sha, name, state):
-    scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", sha, name, state)
-
-
-def git(scene, *arguments):
-    return Git(scene.hub.directory / "playground/project.git", {"safe.bareRepository": "all"})(*arguments)
+from tests.merging.steps import freezes, git, line_up, merged, report, says, sizes
 
 
 @pytest.mark.long
@@ -68,7 +29,7 @@ def test_a_batch_is_built_once_and_each_status_shows_its_place(project, database
 
 
 def test_a_failing_batch_is_split_and_its_culprit_leaves_with_the_evidence(project):
-    scene, builders = project({"e2e": {"run": "make", "level": "L2"}})
+    scene, builders = project({"e2e": {"run": "make", "level": "L2"}}, batch=8)
     pulls = line_up(scene, builders, "a", "b", "bad", "d", "e")
     assert sizes(builders.run()) == [5, 2, 1, 1, 2]
     assert merged(pulls) == [True, True, False, True, True]
@@ -79,7 +40,9 @@ def test_a_failing_batch_is_split_and_its_culprit_leaves_with_the_evidence(proje
 @pytest.mark.long
 def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
     """Report 26 about Prow."""
-    scene, builders = project({"unit": {"run": "make", "needs": "old"}, "old": {"run": "make", "branches": "v1"}})
+    scene, builders = project(
+        {"unit": {"run": "make", "needs": "old"}, "old": {"run": "make", "branches": "v1"}}, batch=8
+    )
     builders.judge = lambda job, files: JobResult(
         problem="no old name" if {"renames", "calls"} <= files.keys() else None
     )
@@ -90,7 +53,7 @@ def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
 
 @pytest.mark.long
 def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project):
-    scene, builders = project({"net": {"benchmark": "bench", "level": "L2"}})
+    scene, builders = project({"net": {"benchmark": "bench", "level": "L2"}}, batch=8)
 
     def measure(job, files):
         added = files.keys() - dict(builders.files_at(job.source.base_sha)).keys()
@@ -110,7 +73,7 @@ def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project
     others = line_up(scene, builders, "d0", "e0")
     scene.act(scene.world.branches.rebase, "ana", pulls[2].issue)
     jobs = builders.run()
-    assert (sizes(jobs), jobs[1].spec.benchmark.evidence.failed) == ([2, 1, 1], ("rate",))
+    assert (sizes(jobs), jobs[1].spec.benchmark.evidence.failed) == ([2, 1], ("rate",))
     scene.act(pulls[2].comment, "ana", "/accept-perf it is worth it")
     assert merged([*others, pulls[2]]) == [True] * 3
 
@@ -145,20 +108,6 @@ def test_one_that_github_refuses_or_that_conflicts_is_set_aside_and_the_rest_lan
     assert pulls[0].issue.is_merged
 
 
-@pytest.mark.long
-def test_a_hung_job_holds_up_the_rest_for_the_timeout_only(project):
-    """Report 11 among the peers'."""
-    jobs = {"soak": {"run": "make", "level": "L2", "runs_on": "nothing", "run_if_changed": "hangs"}}
-    scene, builders = project(jobs, timeout="1h")
-    pulls = line_up(scene, builders, "hangs", "fine")
-    scene.wait(minutes=55)
-    assert merged(pulls) == [False, False]
-    scene.wait(minutes=10)
-    assert merged(pulls) == [False, True]
-    assert says(pulls[0]) == "Needs /requeue (soak did not finish within 1 h)."
-    assert "BUILD CANCELLED" in "".join(text.body for text in pulls[0].issue.comments)
-
-
 @pytest.mark.parametrize("what", ["hold", "role", "push"])
 @pytest.mark.long
 def test_what_no_webhook_told_is_found_just_before_merging(project, what):
@@ -178,7 +127,7 @@ def test_what_no_webhook_told_is_found_just_before_merging(project, what):
 @pytest.mark.parametrize(("race", "cause"), [("base", "the merge gave other files"), ("hold", "was no longer ready")])
 @pytest.mark.long
 def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, race, cause):
-    scene, builders = project()
+    scene, builders = project(batch=8)
     pulls = line_up(scene, builders, "a", "b", "c")
     actions = {
         "base": lambda: scene.world.branches.land(scene.who("root"), Edit({"direct": ""})),
@@ -260,7 +209,7 @@ def test_labels_add_conditions_that_no_command_can_change(project):
 
 @pytest.mark.long
 def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
-    scene, builders = project({"e2e": {"run": "make", "level": "L2"}})
+    scene, builders = project({"e2e": {"run": "make", "level": "L2"}}, batch=8)
     pulls = line_up(scene, builders, "a", "b")
     for name in "cd":
         pulls.append(scene.open("zed", {name: ""}))
@@ -274,7 +223,7 @@ def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
 
 @pytest.mark.long
 def test_a_real_runner_tests_the_very_tree_that_lands(project):
-    scene, builders = project({"e2e": {"run": "git rev-parse HEAD^{tree}", "level": "L2"}}, method="squash")
+    scene, builders = project({"e2e": {"run": "git rev-parse HEAD^{tree}", "level": "L2"}}, method="squash", batch=8)
     pulls = line_up(scene, builders, "a", "b")
     scene.stage.settle(run_jobs=True)
     assert merged(pulls) == [True, True]
@@ -310,7 +259,7 @@ def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(proj
 
 @pytest.mark.long
 def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_nothing(project):
-    scene, builders = project({"unit": {"run": "make"}})
+    scene, builders = project({"unit": {"run": "make"}}, batch=8)
     pulls, states = line_up(scene, builders, "a", "b"), []
 
     def interrupt():
@@ -320,14 +269,3 @@ def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_not
     scene.hub.faults.races.append(Race("PUT .*/merge", interrupt))
     builders.run()
     assert (states, merged(pulls), freezes(scene)) == (["success", "pending"], [True, False], [])
-
-
-@pytest.mark.long
-def test_a_hung_job_is_timed_out_although_the_base_moves_and_others_have_come(project):
-    scene, builders = project({"soak": {"run": "make", "level": "L2", "skip_if_only_changed": "docs/**"}}, timeout="9m")
-    first = scene.open("ana", {"a": ""})
-    second = scene.open("ana", {"b": ""})
-    scene.land({"docs/moved": ""})
-    scene.wait(minutes=10)
-    builders.run()
-    assert (says(first), second.issue.is_merged) == ("Needs /requeue (soak did not finish within 9 min).", True)

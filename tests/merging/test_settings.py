@@ -19,6 +19,7 @@ pytestmark = pytest.mark.long
         ("title: PR #{number}: {title}", "put quotes around"),
         ("fast_forward: 1\n  method: squash", "the method is always merge"),
         ("block_labels: Ship\n  require_labels: [ship]", "nothing could merge"),
+        ("window: 4\n  batch: 2", "merge.window: this has no effect"),
         ("outside_checks: lint\n  queue: GitHub", "merge.outside_checks: this has no effect"),
         ("blocker_label: stop\n  queue: github", "merge.blocker_label: this has no effect"),
     ],

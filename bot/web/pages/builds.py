@@ -13,6 +13,7 @@ from bot.messages.rows import importance
 from bot.model.builds import Build, Job, State, name_on_base
 from bot.model.facts import BRANCH
 from bot.model.merge_groups import WORK_PREFIX, number_in
+from bot.model.merging import is_speculative
 from bot.model.summary import Summary
 from bot.store import builds, logs
 from bot.web.pages.site import NUMBER, Data, Site, about
@@ -28,7 +29,7 @@ def add_to(site: Site) -> None:
     def build(build_id: int) -> Data:
         repository = site.repository_of_build(build_id)
         _, number, found = builds.find(site.database, build_id) or abort(404)
-        kind, pull_number = _origin(number, site.overview.ref_of(repository, number) or "")
+        kind, pull_number = _origin(number, site.overview.ref_of(repository, number) or "", found)
         summary = site.overview.summary(repository, pull_number) if pull_number else None
         found = ruled(found, summary)
         base = found.base_sha[:7] if number == BRANCH else found.base_ref
@@ -57,10 +58,12 @@ def find_job(site: Site, build_id: int, job_id: int) -> Job:
     return next(runs, None) or abort(404, "This build has no such job.")
 
 
-def _origin(number: int, ref: str) -> tuple[str, int | None]:
+def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
     """What kind of build it is, and the pull request that it is for."""
     if ref.startswith(WORK_PREFIX):
         return "merge-group", number_in(ref)
+    if is_speculative(ref, build.batch):
+        return "speculative", None
     if number > 0:
         return "pull", number
     return "branch" if number == BRANCH else "batch", None

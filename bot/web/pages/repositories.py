@@ -10,6 +10,7 @@ from bot.model.facts import Repository
 from bot.model.merging import QUEUE, Queue
 from bot.model.summary import Summary
 from bot.model.turns import Phase
+from bot.rules.speculation import build_of
 from bot.store import flakes
 from bot.store.work import number_of
 from bot.web.pages.builds import in_brief
@@ -62,7 +63,10 @@ def _queue(site: Site, repository: Repository, branch: str, queue: Queue, pulls:
     trial = queue.trial
     waiting = [number for number in dict.fromkeys([*(trial.numbers if trial else ()), *queue.line]) if number in pulls]
     aside = {number: each for number, each in queue.aside.items() if number in pulls}
-    builds = site.overview.newest_builds(repository, 1, number_of(QUEUE + branch)) if trial else ()
+    is_batch = trial is not None and len(trial.members) > 1
+    builds = site.overview.newest_builds(repository, 1, number_of(QUEUE + branch)) if is_batch else ()
+    in_use = site.service.store.queues.builds_in_use(repository, branch, queue) if queue.speculations else ()
+    speculative = {each.number: in_brief(build) for each in queue.speculations if (build := build_of(each, in_use))}
     return {
         "branch": branch,
         "is_frozen": bool(queue.blocked_by or queue.freeze),
@@ -70,7 +74,7 @@ def _queue(site: Site, repository: Repository, branch: str, queue: Queue, pulls:
         "build": next((in_brief(each) for each in builds if trial and each.id > trial.after_build), None),
         "line": [
             headline(repository, number, pulls[number])
-            | {"standing": standing(queue, number, branch) or "Being merged."}
+            | {"standing": standing(queue, number, branch) or "Being merged.", "build": speculative.get(number)}
             for number in waiting
         ],
         "set_aside": [
