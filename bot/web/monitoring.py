@@ -38,7 +38,7 @@ def routes(service: Service) -> Blueprint:
         now = service.clock()
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         found = vitals.read(database, now, service.store.repositories.is_served)
-        scrape = _Scrape(found, now, names_repositories=bool(token))
+        scrape = _Scrape(found, now, is_private=bool(token))
         return encode(scrape), {"Content-Type": content_type, "Cache-Control": "no-store"}
 
     return blueprint
@@ -52,7 +52,7 @@ def _bears(token: str) -> bool:
 class _Scrape:
     vitals: Vitals
     now: datetime
-    names_repositories: bool  # or else it gives totals
+    is_private: bool  # or else it gives totals, and names no repository, device or installation
 
     def collect(self) -> Iterator[Metric]:
         found, gauge = self.vitals, GaugeMetricFamily
@@ -63,7 +63,8 @@ class _Scrape:
         yield self._tallied("pacegate_jobs", "Jobs that have not ended.", found.jobs, "state")
         yield self._tallied("pacegate_merge_queue_depth", "Pull requests in merge queues.", found.merge_queue)
         yield self._tallied("pacegate_mail_queue_depth", "Letters not yet taken by the server.", found.mail_queue)
-        yield self._tallied("pacegate_gpu_seconds_total", "Jobs' time, times their GPUs.", found.gpu_seconds, "device")
+        device = ["device"] * self.is_private
+        yield self._tallied("pacegate_gpu_seconds_total", "Jobs' time, times their GPUs.", found.gpu_seconds, *device)
         online = gauge("pacegate_runners_online", "Runners and launchers heard within a minute.", labels=["kind"])
         for kind, count in found.runners.items():
             online.add_metric([kind], count)
@@ -72,7 +73,7 @@ class _Scrape:
 
     def _tallied(self, name: str, meaning: str, tally: Tally, *labels: str) -> Metric:
         kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-        shown = slice(0 if self.names_repositories else 1, None)
+        shown = slice(0 if self.is_private else 1, 1 + len(labels))
         names = ["repository", *labels][shown]
         sums = defaultdict[tuple[str, ...], float](float, {} if names else {(): 0})
         for key, value in tally.items():
@@ -83,11 +84,14 @@ class _Scrape:
         return family
 
     def _rate_limits(self) -> Iterator[Metric]:
-        labels = ["installation", "resource"]
+        """In public, those of the installation that has the smallest share left."""
+        shown = slice(0 if self.is_private else 1, None)
+        labels = ["installation", "resource"][shown]
+        fullest_first = sorted(self.vitals.rate_limits, key=lambda each: -each.left_at(self.now) / max(each.size, 1))
+        limits = {(str(each.installation_id), each.resource)[shown]: each for each in fullest_first}
         size = GaugeMetricFamily("pacegate_github_rate_limit", "What GitHub allows in an hour.", labels=labels)
         left = GaugeMetricFamily("pacegate_github_rate_limit_remaining", "What is left of that.", labels=labels)
-        for limit in self.vitals.rate_limits:
-            key = [str(limit.installation_id), limit.resource]
+        for key, limit in sorted(limits.items()):
             size.add_metric(key, limit.size)
             left.add_metric(key, limit.left_at(self.now))
         yield from (size, left)

@@ -243,6 +243,19 @@ def test_a_backport_carries_only_text_and_only_the_bots_commit_is_built_unasked(
     assert scene.labels == {"needs-ok-to-test", "release-note"}
 
 
+def test_a_sweep_finds_a_command_on_a_merged_pull_request(make_scene):
+    scene = make_scene()
+    land(scene, "v1", {"v": "1"})
+    scene.open()
+    merge(scene)
+    scene.wait(minutes=15)
+    with scene.hub.hooks.held():
+        scene.comment("bo", "/cherry-pick v1", settle=False)
+    scene.wait(minutes=5)
+
+    assert len(backports(scene)) == 1
+
+
 def test_a_tokens_person_does_not_approve_the_backport_by_being_its_author(make_scene):
     scene = make_scene(config(unit={"run": "true"}), token_of="ana")
     land(scene, "v1", {"v": "1"})

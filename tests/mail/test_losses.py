@@ -128,6 +128,8 @@ def test_lost_webhooks_are_mended_and_late_ones_mail_nothing_more(mail_scene, sm
     unheard(pull.set_open, "zed", False)
     unheard(pull.set_open, "zed", True)
     unheard(scene.world.merges.merge, "ana", pull.issue, "merge")
+    scene.wait(minutes=10)
+    unheard(pull.comment, "bo", "Thanks.")
 
     mails = smtp.take()
     assert [mail.headline for mail in mails if mail.list == "commits"] == ["The branch main was updated:"]
@@ -140,6 +142,7 @@ def test_lost_webhooks_are_mended_and_late_ones_mail_nothing_more(mail_scene, sm
         "Pull request #1 was closed:",
         "Pull request #1 was reopened:",
         "Pull request #1 was merged into main:",
+        "bo commented on pull request #1:",
     ]
     assert "===== x =====\n> @@ -0,0 +1 @@\n> +1\n\nNice." in mails[3].text
     scene.hub.hooks.waiting.extend(reversed(lost))

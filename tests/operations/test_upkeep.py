@@ -59,9 +59,9 @@ def test_metrics_follow_the_work_and_old_logs_go(gpu_scene, monkeypatch):
     holder = running_job(scene)
     scene.tick(5)
     found = scrape(scene)
-    assert (found["jobs", "running"], found["runners_online", "gpu"], found["gpu_seconds_total", "H200"]) == (1, 1, 40)
+    assert (found["jobs", "running"], found["runners_online", "gpu"], found["gpu_seconds_total",]) == (1, 1, 40)
     assert (found["pass_lag_seconds",], found["passes_due",], found["passes_failing",]) == (25, 1, 0)
-    assert "project" not in str(found)
+    assert {label for key in found for label in key[1:]} == {"running", "cpu", "gpu", "core", "graphql"}
 
     scene.store.jobs.finish(holder, JobResult())
     scene.fail("graphql", status=502)

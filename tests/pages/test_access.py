@@ -86,6 +86,22 @@ def test_access_ends_with_the_role_the_sign_in_or_the_operators_list(make_projec
     assert get(project, path, headers=bearer(project, "bo")).status_code == 404
 
 
+def test_no_answer_and_no_request_tells_a_private_name_from_an_unknown_one(make_project):
+    project = make_project(private=True)
+    scene, stranger = project.scene, bearer(project, "zed")
+
+    def asked(name):
+        answers = []
+        path = f"/api/v1/repos/playground/{name}"
+        requests_made = scene.requests_during(lambda: answers.append(get(project, path, headers=stranger)))
+        return answers[0].status_code, answers[0].text, len(requests_made)
+
+    scene.fail("GET .*/contents/$", times=2)
+    in_an_outage, otherwise = (asked("project"), asked("unknown")), (asked("project"), asked("unknown"))
+    assert (in_an_outage[0][0], otherwise[0][0]) == (503, 404)
+    assert (in_an_outage[0], otherwise[0]) == (in_an_outage[1], otherwise[1])
+
+
 def test_a_sign_in_must_start_here_and_ends_here(make_project):
     project = make_project()
     project.scene.who("yan")

@@ -47,7 +47,10 @@ class Site:
         return register
 
     def repository(self, owner: str, name: str) -> Repository:
-        return self._admitted(self.overview.repositories(named=f"{owner}/{name}".replace("\0", "")))
+        full_name = f"{owner}/{name}".replace("\0", "")
+        if not (found := self.overview.repositories(named=full_name)):
+            self.door.ask_about_unknown(full_name)
+        return self._admitted(found)
 
     def repository_of_build(self, build_id: int) -> Repository:
         return self._admitted(self.overview.repositories(having=build_id))

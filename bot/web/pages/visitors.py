@@ -18,12 +18,14 @@ from bot.engine.service import Service
 from bot.github import visitors
 from bot.github.errors import RateLimited, Refused
 from bot.github.recent import Recent
+from bot.model.facts import Repository
 from bot.model.scopes import covers
 from bot.store.overview import Known
 
 _LIFETIMES = {"pacegate_visitor": timedelta(hours=8), "pacegate_sign_in": timedelta(minutes=10)}
 _VISITOR, _SIGNING_IN = _LIFETIMES
 _TOKEN = re.compile(r"(?i:bearer|token) ([\x21-\x7e]{1,4000})")
+_FULL_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 _OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,1000}")  # //host and /\host lead elsewhere
 
 
@@ -59,12 +61,18 @@ class Door:
             return True
         if (visitor := self.visitor()) is None:
             return False
-        key = hashlib.sha256(visitor.token.encode()).digest(), repository.id, known.access_epoch
+        token_digest = hashlib.sha256(visitor.token.encode()).digest()
+        key = token_digest, repository.id, repository.full_name.lower(), known.access_epoch
         ask = partial(visitors.can_read, self._service.github.transport, visitor.token, repository)
         try:
             return self._answers.get(key, ask)
         except RateLimited:
             return False  # anyone can spend their own limit, and another answer would tell them that it exists
+
+    def ask_about_unknown(self, full_name: str) -> None:
+        """Asks GitHub as for a private repository, so that neither an outage nor a rate limit shows which exist."""
+        if _FULL_NAME.fullmatch(full_name):
+            self.admits(Known(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
 
     def add_routes(self, blueprint: Blueprint) -> None:
         blueprint.get("/auth/sign-in")(self.sign_in)
