@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.git.mirror import Mirror
+from bot.messages.skip_markers import without_skip_markers
 from bot.model.commits import Commit, Signature
 
 _CREDIT = re.compile(r"^(?:signed-off-by|co-authored-by): .*\S", re.IGNORECASE | re.MULTILINE)
@@ -111,7 +112,7 @@ def _credits(commits: Sequence[Commit], written: Sequence[Commit], author: Signa
 
 def _noted(commit: Commit) -> str:
     """As `git cherry-pick -x` has it: a blank line after trailers would make them plain text."""
-    message = commit.message.strip()
+    message = without_skip_markers(commit.message.strip())
     above, _, ending = message.rpartition("\n\n")
     gap = "\n" if above and (_CREDIT.search(ending) or all(map(_TRAILER.match, ending.split("\n")))) else "\n\n"
     return f"{message}{gap}(cherry picked from commit {commit.sha})"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.commands.visible import HTML_COMMENT
+from bot.messages.skip_markers import without_skip_markers
 from bot.model.commits import Commit
 from bot.model.merging import Method
 from bot.rules.lgtm import givers
@@ -28,7 +29,10 @@ def message_of(situation: Situation, config: MergeConfig, method: Method, commit
         "approvers": ", ".join(sorted(login for login, given in situation.approvals.items() if given)),
     }
     title, body = " ".join(config.title.format(**fields).split()), config.body.format(**fields).strip()
-    return title, _with_trailers(body, _credits(commits)) if method == "squash" else body
+    body = _with_trailers(body, _credits(commits)) if method == "squash" else body
+    if any(without_skip_markers(each) != each for each in (config.title, config.body)):
+        return title, body  # the template itself asks for CI to be skipped
+    return without_skip_markers(title), without_skip_markers(body)
 
 
 def _credits(commits: Sequence[Commit]) -> list[str]:
