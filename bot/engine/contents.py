@@ -161,10 +161,13 @@ class Contents:
             change = replace(change, conflicts=tuple(conflicts))
         if any(path in CONFIG_PATHS for path in paths):
             change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))
-        if any(map(names_owners, paths)):
-            merged = _PolicyFiles(_merged_policy_files(mirror, tree, conflicts, head_sha), (base_sha, head_sha))
-            change = replace(change, owners_after=self._policy_of(source, merged).owners)
         config = self.policy(source, base_sha).config
+        if any(map(is_policy_file, paths)):
+            files = _PolicyFiles(_merged_policy_files(mirror, tree, conflicts, head_sha), (base_sha, head_sha))
+            change = replace(change, merged=(merged := self._policy_of(source, files)))
+            is_read_otherwise = (merged.config.owners, merged.config.inherit) != (config.owners, config.inherit)
+            if is_read_otherwise or any(map(names_owners, paths)):
+                change = replace(change, owners_after=merged.owners)
         if config.cla or config.dco or config.checklist:
             change = replace(change, commits=tuple(mirror.commits(base_sha, head_sha)))
         elif config.merge:

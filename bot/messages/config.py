@@ -38,3 +38,12 @@ def broken_by_pull(problems: Sequence[Problem]) -> str:
         _listing(problems),
         "`pacegate check` shows the same errors in a checkout.",
     )
+
+
+def broken_by_merging(branch: str, problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        f"⚠️ **This pull request's {code(CONFIG_PATH)} is valid, but would not be once it is merged.** "
+        f"The file has also changed on {code(branch)}, and the two edits do not fit together:",
+        _listing(problems),
+        f"Merge or rebase onto {code(branch)}, and `pacegate check` shows the same errors in your checkout.",
+    )

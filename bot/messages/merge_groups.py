@@ -24,6 +24,10 @@ def of_pull(number: int, need: Need) -> str:
     return f"{need.what} for #{number}"
 
 
+def merged_first(number: int) -> str:
+    return f"#{number} merged first (it edits the config or OWNERS)"
+
+
 def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
     """For a job that does not run on that commit, and whose check may be required all the same."""
     state = State.PASSED if passes else State.SKIPPED

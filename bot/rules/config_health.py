@@ -13,8 +13,13 @@ def rule(situation: Situation) -> Verdict:
     if own := [each for each in proposed if not each.path.startswith(INHERITED)]:
         need = from_author("a valid config", "mend the config", is_failure=True)
         return Verdict(needs=(need,), notices={"config": Notice(say.broken_by_pull(own), task="Config")})
+    merged = change.merged.config_problems if change.merged and change.proposed else ()
+    if merged and not (on_base or proposed):
+        need = from_author("a valid config once merged", "update the branch and mend the config", is_failure=True)
+        notice = Notice(say.broken_by_merging(situation.pull.base_ref, merged), task="Config")
+        return Verdict(needs=(need,), notices={"config": notice})
     # A valid config that branched off before the break is no repair of it.
-    is_repair = change.replaced and change.replaced.config_problems == on_base and not proposed
+    is_repair = change.replaced and change.replaced.config_problems == on_base and not (proposed or merged)
     if (inherited := [each for each in (*on_base, *proposed) if each.path.startswith(INHERITED)]) and not is_repair:
         return _held("the organisation's config repaired", say.broken_defaults(sorted(set(inherited))))
     if on_base and not is_repair:

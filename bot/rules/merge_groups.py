@@ -58,6 +58,8 @@ class Group:
     def moves(self) -> dict[str, Effect]:
         if not self._may_run:
             return cancellations(self._pipeline.builds, NOT_ALLOWED)
+        if self._policy_edits_ahead:
+            return {}
         unfinished = [name for name, job in self._jobs.items() if job.ruling.is_unfinished]
         due = [name for name in self._wanted if name not in self._jobs or name in unfinished]
         return self._pipeline.moves() | ({"jobs": self._launch(due)} if due else {})
@@ -66,11 +68,15 @@ class Group:
         unready = [
             Need(say.of_pull(each.entry.number, need), is_failure=True) for each in self.members for need in each.lacks
         ]
+        if self._policy_edits_ahead:
+            return unready + [Need(say.merged_first(number)) for number in self._policy_edits_ahead]
         return unready + [need for name in self._own.jobs for need in self._job_needs(name)]
 
     def checks(self) -> Iterator[Check]:
         """One for every job of the config, since there is no telling which of them GitHub waits for."""
         yield from self._legal_checks()
+        if self._policy_edits_ahead:
+            return
         yield from job_checks(self._pipeline.builds, self._own.links)
         have_run = {job.name for each in self._pipeline.builds for job in each.jobs}
         for name in self._own.config.all_jobs.keys() - have_run:
@@ -94,6 +100,11 @@ class Group:
             if any(self._jobs.get(job.name) is job and _has_failed(job) for job in build.jobs):
                 return say.failed(build, [each.entry for each in self.members], self._own.links)
         return say.not_ready(self.last.entry.sha, self.last.lacks) if self.last.lacks else None
+
+    @cached_property
+    def _policy_edits_ahead(self) -> list[int]:
+        """Until these have landed, the config and the owners that will govern this group are not the base branch's."""
+        return [each.entry.number for each in self.members[:-1] if each.situation.change.merged]
 
     @cached_property
     def _may_run(self) -> bool:

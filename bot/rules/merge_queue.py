@@ -107,8 +107,7 @@ def _lacks_runner(situation: Situation, awaited: Collection[str | None]) -> list
 def _can_be_combined(situation: Situation, config: MergeConfig) -> bool:
     """With others that have not landed. Those behind a change of policy must be judged by the new one."""
     is_strict = any(each.is_strict and each.checks for each in situation.lookups.protection.rules)
-    edits_policy = situation.change.proposed or situation.change.owners_after
-    return may_run(situation) and config.retest and not is_strict and not edits_policy
+    return may_run(situation) and config.retest and not is_strict and not situation.change.merged
 
 
 def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> Company:

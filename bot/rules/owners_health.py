@@ -15,7 +15,10 @@ LABEL = "do-not-merge/invalid-owners-file"
 
 def rule(situation: Situation) -> Verdict:
     after, paths, sha = situation.change.owners_after, set(situation.change.paths), situation.pull.head_sha
-    errors = [each for each in _errors(situation.policy.owners, after) if each.path in paths] if after else []
+    before = situation.policy.owners
+    # An edit of the aliases or the config can break a file that it does not touch.
+    old = {each for each in audit.errors(before) if each.path not in paths} if after else set()
+    errors = [each for each in _errors(before, after) if each not in old] if after else []
     warnings = [each for each in _new_warnings(situation, after) if each.path in paths] if after else []
     text = say.findings(errors, warnings, sha, situation.links)
     notice = Notice(text, task="OWNERS files" if errors else "") if text else None

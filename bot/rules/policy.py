@@ -35,6 +35,7 @@ class Change:
     paths: tuple[str, ...] = ()
     proposed: Policy | None = None  # these two only if it edits the config: the policy at its head,
     replaced: Policy | None = None  # and where it branched off
+    merged: Policy | None = None  # as it will be once merged, if it edits the config or who owns what
     patch: str = ""  # the same for any rebase that changes the same lines in the same way
     is_behind: bool = False  # the head does not contain the base branch's tip
     owners_after: OwnersTree | None = None  # only if it edits who owns what
