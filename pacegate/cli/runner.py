@@ -61,6 +61,9 @@ def runner(
     ] = None,
     mount: Annotated[list[Path] | None, _option(_SANDBOX, "PATH", "A path that jobs may read. Repeatable.")] = None,
     network: Annotated[Network, _option(_SANDBOX, None, "When jobs have the network.")] = Network.SETUP,
+    allow_host: Annotated[
+        Words, _option(_SANDBOX, "HOST[:PORT]", "A private host that strangers' jobs may reach too. Repeatable.")
+    ] = None,
     memory: Annotated[str | None, _option(_SANDBOX, "SIZE", "The most that a job gets, such as 64G.")] = None,
     containers: Annotated[
         Engine | None, _option(_SANDBOX, None, "What runs images. Default: one that works; on Slurm, none.")
@@ -97,6 +100,7 @@ def runner(
     from pacegate.cli import runner_setup as setup
     from runners.agent.provisions import Provisions
     from runners.figures import size
+    from runners.network.settings import PackageSettings
     from runners.workspace.isolation import NO_ENGINE, Grants
 
     _refuse_misplaced_options(context)
@@ -115,6 +119,7 @@ def runner(
         grants=Grants(
             mounts=tuple(path.absolute() for path in mount or ()),
             network=network.value,
+            hosts=setup.allowed_hosts(allow_host or ()),
             memory_bytes=parsed("--memory", size, memory) if memory else None,
             hidden=setup.private_files(token_file, secret or ()),
         ),
@@ -122,7 +127,7 @@ def runner(
         allow_unsandboxed=allow_unsandboxed,
         secrets=setup.take_secrets(secret or ()),
     )
-    start_logging(secrets=[identity.token, *provisions.secrets.values()])
+    start_logging(secrets=[identity.token, *provisions.secrets.values(), *PackageSettings(os.environ).passwords])
     with explained(*setup.PROBLEMS):
         if not slurm and not kubernetes:
             return setup.work(setup.local_runner(identity, provisions, cpu=cpu, jobs=jobs), drain_seconds)
@@ -159,8 +164,10 @@ def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
     """Do the job that a launcher left orders for."""
     from runners.agent.client import Rejected, Unreachable
     from runners.launchers.one_job import OneJob
+    from runners.network.settings import PackageSettings
 
-    start_logging(log_format="text")  # a launcher may quote its last line on the pull request
+    # A launcher may quote its last line on the pull request.
+    start_logging(log_format="text", secrets=PackageSettings(os.environ).passwords)
     # Last, so that in a job's image it supplies only what the image lacks, such as git.
     os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     with explained(Rejected, Unreachable, OSError, ValueError):

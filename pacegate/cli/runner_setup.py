@@ -85,6 +85,12 @@ def passed_variables(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def allowed_hosts(hosts: Sequence[str]) -> tuple[str, ...]:
+    if odd := [each for each in hosts if not re.fullmatch(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?", each, re.ASCII)]:
+        fail(f"--allow-host takes HOST or HOST:PORT, such as git.example.org:443 or [fd00::1], found {odd[0]!r}")
+    return tuple(hosts)
+
+
 def private_files(token_file: Path | None, secrets: Iterable[str]) -> tuple[Path, ...]:
     """The service's settings are among them, as it may share this machine."""
     settings = settings_file.location()

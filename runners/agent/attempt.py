@@ -29,7 +29,7 @@ class Attempt:
         self._stop = threading.Event()
         self._hands_back = True
         self._courier = Courier(client, job, self._stop)
-        self._masks = Masks(secrets_for(job, machine).values())
+        self._masks = Masks([*secrets_for(job, machine).values(), *machine.package_settings().passwords])
 
     def stop(self, *, hand_back: bool = True) -> None:
         """From any thread. A job that a launcher holds is the launcher's to hand back, since it knows the reason."""

@@ -8,6 +8,7 @@ from runners.agent import files
 from runners.agent.courier import Courier
 from runners.agent.harvest import Harvest
 from runners.masking import Masks
+from runners.network.launch import policy_for
 from runners.protocol import Assignment, JobResult
 from runners.workspace.checkout import Checkouts
 from runners.workspace.machine import Machine
@@ -49,6 +50,8 @@ class Work:
             raise JobProblem("a job on several nodes runs for trusted authors only")
         checkouts = Checkouts(self._courier.origin(watch.check), source.base_sha, source.head_sha, spec, watch)
         checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
+        if not spec.trusted:
+            checkouts.policy = policy_for(self._machine.package_settings(), self._machine.isolation.grants.hosts)
         onto = source.base_ref if source.is_merged_onto_base else None
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
         head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)

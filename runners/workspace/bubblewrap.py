@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from runners.workspace import seccomp
 from runners.workspace.hardware import Card
 from runners.workspace.process import RunnerFault
 from runners.workspace.view import NOBODY, SHARED_MEMORY, Mount, View, runs_as_root
@@ -22,6 +23,11 @@ _SETTINGS = """
 """.split()  # noqa: SIM905
 _DEVICES = Path("/dev")
 _ROOT = Path("/")
+
+
+def program_paths() -> list[Path]:
+    """The machine's programs and the libraries that they load."""
+    return [*_PROGRAMS, Path("/etc/ld.so.cache")]
 
 
 def system_paths() -> list[Path]:
@@ -41,7 +47,10 @@ def command(program: str, view: View, inner: Sequence[str]) -> list[str]:
         inner = ["setpriv", *user, "--pdeathsig=KILL", *inner]
     else:
         walls += ["--unshare-user", *["--disable-userns"] * _knows(program, "--disable-userns")]
-    return [program, *walls, *_files(program, view), *inner]
+    start = [program]
+    if view.is_strangers and (rules := seccomp.filter_file()):
+        start = ["/bin/sh", "-c", 'exec "$@" 9<"$0"', str(rules), program, "--seccomp", "9"]
+    return [*start, *walls, *_files(program, view), *inner]
 
 
 def _files(program: str, view: View) -> Iterator[str]:
@@ -90,7 +99,8 @@ def find() -> tuple[str | None, str]:
     """The program, if a sandbox like a job's starts; or else why not, with the remedy."""
     if (program := shutil.which("bwrap")) is None:
         return None, "bubblewrap is not installed; install the package bubblewrap"
-    view = View([Mount(path, path) for path in _PROGRAMS if path.exists()], has_network=False, shm_bytes=2**20)
+    mounts = [Mount(path, path) for path in _PROGRAMS if path.exists()]
+    view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
     try:
         trial = command(program, view, ["/bin/sh", "-c", ":"])
         done = subprocess.run(trial, env={}, capture_output=True, text=True, errors="replace", timeout=30)

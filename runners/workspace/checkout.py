@@ -4,12 +4,16 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from runners import git
 from runners.globs import matching
+from runners.network.indexes import Origin
+from runners.network.launch import proxy_for_git
+from runners.network.policy import Policy
 from runners.protocol import JobSpec
 from runners.workspace.mirror import FETCH, FETCH_LOCALLY, Mirror
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch, ending
@@ -60,6 +64,8 @@ class Checkouts:
         self.tree: str | None = None  # that they must give
         self._spec = spec
         self.mirror: Mirror | None = None
+        self.policy: Policy | None = None  # for a stranger's change: the hosts that it may have the runner fetch from
+        self._own_urls = [remote.url, *([remote.relay.url] if remote.relay else [])]
         self._fetched: Path | None = None
         self._config = {
             **remote.git_config(),
@@ -143,14 +149,31 @@ class Checkouts:
 
     def _finish(self, directory: Path) -> None:
         if self._spec.submodules:
-            self._git(directory, "submodule", "update", "--quiet", "--init", "--recursive")
+            self._fetch_submodules(directory)
         if self._spec.lfs:
             self._git(directory, "lfs", "install", "--local", "--skip-repo")
-            self._git(directory, "lfs", "pull")
+            self._git(directory, "lfs", "pull", config={"lfs.url": self._lfs_url(directory)} if self.policy else None)
 
-    def _status(self, directory: Path, *arguments: str) -> int:
+    def _fetch_submodules(self, directory: Path) -> None:
+        update = "submodule", "update", "--quiet", "--init", "--recursive"
+        if self.policy is None:
+            return self._git(directory, *update)
+        allowed = (*self.policy.allowed_hosts, *(Origin.of(url).endpoint for url in self._own_urls))
+        with proxy_for_git(replace(self.policy, allowed_hosts=allowed), self.watch) as proxy:
+            return self._git(directory, *update, config={"http.proxy": proxy, "http.proxyAuthMethod": "basic"})
+
+    def _lfs_url(self, directory: Path) -> str:
+        """The base's LFS server, whatever the change's own .lfsconfig says."""
+        for key in ("lfs.url", "remote.origin.lfsurl"):
+            with suppress(git.GitError):
+                return git.Git(directory)("config", f"--blob={self.base_sha}:.lfsconfig", key)
+        return f"{self.url}/info/lfs"
+
+    def _status(self, directory: Path, *arguments: str, config: Mapping[str, str] | None = None) -> int:
         """Runs git, and again for as long as the server says that it is busy."""
-        environment = git.environment(self._config)
+        environment = git.environment({**self._config, **(config or {})})
+        if config and "http.proxy" in config:  # the machine's exceptions would lead round it
+            environment |= {"no_proxy": "", "NO_PROXY": ""}
         while True:
             with Process(["git", *arguments], directory, environment, self.watch, keep=True) as process:
                 status = process.wait()
@@ -159,8 +182,8 @@ class Checkouts:
             self.watch.stop.wait(_BUSY_PAUSE_SECONDS)
             self.watch.check()
 
-    def _git(self, directory: Path, *arguments: str) -> None:
-        if status := self._status(directory, *arguments):
+    def _git(self, directory: Path, *arguments: str, config: Mapping[str, str] | None = None) -> None:
+        if status := self._status(directory, *arguments, config=config):
             raise JobProblem(f"git {' '.join(arguments[:2])} {ending(status)} during the checkout")
 
 

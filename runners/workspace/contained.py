@@ -14,9 +14,10 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import TracebackType
 
 import psutil
 
@@ -50,6 +51,7 @@ class Launch:
     arguments: Sequence[str]
     environment: Mapping[str, str]
     removal: Sequence[str] = ()  # has an engine forget the container
+    preparation: Sequence[str] = ()  # an engine's command to run once the keeper is there, before the job's
 
 
 class Contained(Process):
@@ -67,6 +69,7 @@ class Contained(Process):
         log: Callable[[str], None] | None = None,
     ) -> None:
         self._launch, self._name = launch, launch.keeper[-1]
+        self.services = ExitStack()  # what runs outside for the command's sake, and ends with it
         self._answered = threading.Event()
         self._is_ready = False
         self._remarks = ""
@@ -77,11 +80,24 @@ class Contained(Process):
             raise RunnerFault(str(problem)) from problem
         try:
             self._meet_keeper()
+            self._prepare()
             self.started = time.perf_counter()
             self._tell(script)
         except BaseException:
             self.__exit__(None, None, None)
             raise
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        with self.services:
+            super().__exit__(kind, error, trace)
+
+    def _prepare(self) -> None:
+        if arguments := self._launch.preparation:
+            with Process(arguments, Path("/"), self._launch.environment, self._watch) as process:
+                if process.wait():
+                    raise RunnerFault("the runner could not connect the container to its proxy")
 
     def _meet_keeper(self) -> None:
         self._tell(f"echo {self._name} >&2\n")

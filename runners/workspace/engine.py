@@ -22,6 +22,8 @@ _NAME = re.compile(
 )
 # To Podman, `dir:x` or `oci:x` is a file on this machine.
 _TRANSPORT = re.compile(r"(dir|oci|sif|docker|atomic|ostree|tarball|containers-storage|\w+-(archive|daemon)):")
+# Both engines copy the machine's values of these into every container, passwords included.
+_PROXY_VARIABLES = [case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all") for case in (str, str.upper)]
 _NO_SUCH_IMAGE = re.compile(r"(manifest|name) unknown|not found|does not exist|denied|unauthorized", re.I)
 
 
@@ -69,14 +71,19 @@ class Engine:
         if status:
             raise RunnerFault(f"the runner could not pull {name}")
 
-    def command(self, image: Image, name: str, view: View, inner: Sequence[str]) -> list[str]:
-        """`inner` is the container's first process. It limits the number of processes itself."""
+    def command(self, image: Image, name: str, view: View, inner: Sequence[str], beside: str = "") -> list[str]:
+        """`inner` is the container's first process. It limits the number of processes itself.
+
+        `beside` names a running container whose network this one shares.
+        """
+        network = ["--network=host"] if view.has_network else ["--network=none", "--hostname=localhost"]
         life = f"--name={name}", "--rm", "--interactive", "--stop-timeout=0", "--pull=never", "--log-driver=none"
         walls = "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"
         return [
             *(self.program, "run", *life, *walls, "--no-healthcheck", "--init=false", "--pids-limit=-1"),
             *("--ipc=private", f"--shm-size={view.shm_bytes}", "--tmpfs=/run:size=16m", "--workdir=/"),
-            *(["--network=host"] if view.has_network else ["--network=none", "--hostname=localhost"]),
+            *([f"--network=container:{beside}"] if beside else network),
+            *(f"--env={name}=" for name in _PROXY_VARIABLES if view.is_strangers),
             *self._user(),
             *self._gpus(view),
             *map(_mount_option, view.mounts),

@@ -20,6 +20,7 @@ _THE_SANDBOXS_OWN = (INSIDE, *SCRATCHES, SHARED_MEMORY, Path("/proc"))
 class Grants:
     mounts: tuple[Path, ...] = ()  # read-only, at their own paths
     network: Network = "setup"
+    hosts: tuple[str, ...] = ()  # private ones that strangers' jobs may reach too, each HOST or HOST:PORT
     memory_bytes: int | None = None  # the most that a job may ask for, and what it gets unasked
     hidden: tuple[Path, ...] = ()  # such as the token's file: out of sight even inside a mount or a system folder
 

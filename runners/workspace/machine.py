@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from runners.network.settings import PackageSettings
 from runners.protocol import Device
 from runners.workspace.hardware import Card, device_of
 from runners.workspace.isolation import Isolation
@@ -39,6 +40,9 @@ class Machine:
         inherited = {name: os.environ[name] for name in sorted(allowed) if not name.startswith("PACEGATE_")}
         cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
         return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
+
+    def package_settings(self) -> PackageSettings:
+        return PackageSettings(self.environment(), self.isolation.grants.mounts)
 
 
 def _among_variables(patterns: Sequence[str]) -> set[str]:

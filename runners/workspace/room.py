@@ -1,16 +1,18 @@
 """Where a job's commands run: in the open, in bubblewrap, or in the job's image."""
 
 import os
+import shlex
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import psutil
 
 from runners.figures import amount
+from runners.network.launch import Link, policy_for, proxy_for_sandbox
 from runners.protocol import JobSpec
 from runners.workspace import bubblewrap
 from runners.workspace.contained import Contained, Launch, new_keeper, usable
@@ -19,6 +21,7 @@ from runners.workspace.folders import has_link
 from runners.workspace.machine import Machine
 from runners.workspace.process import JobProblem, Process, RunnerFault, Watch
 from runners.workspace.python import KIT, layering
+from runners.workspace.redacted_files import with_copies
 from runners.workspace.view import (
     INSIDE,
     SCRATCHES,
@@ -72,6 +75,11 @@ class Room:
         """What was built in one room works in another with the same."""
         return [type(self).__name__, *self.machine.python.fingerprint()]
 
+    @property
+    def has_passwords(self) -> bool:
+        """Whether the job is given passwords of the operator's indexes or proxy, which it could leave in a cache."""
+        return bool(self.machine.package_settings().passwords) and (self.spec.trusted or not self.is_sandbox)
+
     def place(self, part: Path) -> Path:
         """Where the job sees a part of its side's folder."""
         return part
@@ -119,6 +127,10 @@ class _Sandbox(Room, ABC):
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
         self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]
+        self._hidden, self._root = hidden, root
+        self._packages = None if spec.trusted else machine.package_settings()
+        if self._packages:
+            self._mounts = with_copies(self._mounts, self._packages.public_files, root / "redacted")
         self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
         for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
             watch.say(f"{mount} is the runner's own, so it is not mounted")
@@ -134,7 +146,8 @@ class _Sandbox(Room, ABC):
         return None
 
     def environment(self) -> dict[str, str]:
-        return usable(super().environment()) | {"USER": _USER}
+        inherited = self._packages.public_variables if self._packages else super().environment()
+        return usable(inherited) | {"USER": _USER}
 
     def hand_over(self, folder: Path) -> None:
         if runs_as_root():
@@ -146,18 +159,38 @@ class _Sandbox(Room, ABC):
     def start(self, folder: Path, command: Command) -> Process:
         make_mount_points(self._in_scratch, folder / "tmp")
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
-        network = self.machine.isolation.grants.network
+        grants = self.machine.isolation.grants
+        is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
         view = View(
             [*self._mounts, *self._own_mounts(folder), *sockets.values()],
-            has_network=network == "always" or (network == "setup" and command.is_setup),
+            has_network=is_online and self.spec.trusted,
             shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
             cards=self.machine.cards,
+            is_strangers=not self.spec.trusted,
         )
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
-        launch = self._launch(view, new_keeper())
-        return Contained(
-            launch, command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
-        )
+        with ExitStack() as services:
+            link = None
+            if is_online and self._packages:
+                link = services.enter_context(proxy_for_sandbox(policy_for(self._packages, grants.hosts), self.watch))
+                view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
+            launch = self._launch(view, new_keeper(), link)
+            process = Contained(
+                launch,
+                command.arguments,
+                command.directory,
+                environment,
+                self.watch,
+                keep=command.keep,
+                log=command.log,
+            )
+            process.services = services.pop_all()
+            return process
+
+    def _listening(self, link: Link) -> str:
+        """The shell command that has the machine's Python open the proxy's sockets."""
+        libraries = shlex.quote(os.environ.get("LD_LIBRARY_PATH", ""))
+        return f"LD_LIBRARY_PATH={libraries} {shlex.join([self.machine.python.executable, *link.listen])}"
 
     def _own_mounts(self, folder: Path) -> list[Mount]:
         """Part by part, so that the job cannot put a link in the place of one."""
@@ -165,7 +198,7 @@ class _Sandbox(Room, ABC):
         return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
 
     @abstractmethod
-    def _launch(self, view: View, keeper: Sequence[str]) -> Launch: ...
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch: ...
 
 
 class _Bubblewrap(_Sandbox):
@@ -179,8 +212,9 @@ class _Bubblewrap(_Sandbox):
             (root / name).chmod(0o644)
             self._mounts.append(Mount(root / name, Path("/etc", name)))
 
-    def _launch(self, view: View, keeper: Sequence[str]) -> Launch:
-        return Launch(keeper, bubblewrap.command(self._program, view, keeper), {})
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+        inner = ["/bin/sh", "-c", f'{self._listening(link)} </dev/null && exec "$@"', "sh", *keeper] if link else keeper
+        return Launch(keeper, bubblewrap.command(self._program, view, inner), {})
 
 
 class _Container(_Sandbox):
@@ -189,6 +223,8 @@ class _Container(_Sandbox):
     def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
         if machine.isolation.engine is None:
             raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
+        if spec.advisory and not spec.trusted:  # it could name, and then print, any image that the engine can get
+            raise JobProblem("a job that a stranger's pull request defines may not have an image")
         super().__init__(machine, spec, watch, root, ())
         self._engine = engine_of(machine.isolation.engine)
         self._image = self._engine.image(image, watch)
@@ -206,9 +242,19 @@ class _Container(_Sandbox):
     def layering(self, folder: Path) -> list[str]:
         return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *layering(self.place(folder / "python"), None, {})]
 
-    def _launch(self, view: View, keeper: Sequence[str]) -> Launch:
-        arguments = self._engine.command(self._image, keeper[-1], view, keeper)
-        return Launch(keeper, arguments, client_environment(), self._engine.removal(keeper[-1]))
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+        name = keeper[-1]
+        arguments = self._engine.command(self._image, name, view, keeper)
+        preparation = self._listening_beside(name, link) if link else ()
+        return Launch(keeper, arguments, client_environment(), self._engine.removal(name), preparation)
+
+    def _listening_beside(self, name: str, link: Link) -> list[str]:
+        """A second container in the first one's network, with the machine's Python, since the image may have none."""
+        programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
+        mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *link.mounts]
+        view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+        inner = ["/bin/sh", "-c", self._listening(link)]
+        return self._engine.command(self._image, f"{name}-proxy", view, inner, beside=name)
 
 
 def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watch) -> Room:

@@ -28,6 +28,7 @@ class View:
     has_network: bool
     shm_bytes: int
     cards: Sequence[Card] = ()
+    is_strangers: bool = False
 
 
 def runs_as_root() -> bool:

@@ -1,6 +1,8 @@
 """Jobs in bubblewrap. Each probe also runs without it, to show that it can succeed."""
 
+import errno
 import os
+import platform
 import socket
 import tracemalloc
 from dataclasses import replace
@@ -73,18 +75,35 @@ def test_a_job_has_no_powers_and_little_of_the_system(workshop, tmp_path):
     assert shared_memory == f"{8 * MB // 4096} 4096"
 
 
-def test_the_network_is_there_as_granted_and_ranks_can_always_meet(workshop):
+def test_a_trusted_job_has_the_network_as_granted_and_ranks_can_always_meet(workshop):
     with socket.create_server(("127.0.0.1", 0)) as server:
         probe = f"(: </dev/tcp/127.0.0.1/{server.getsockname()[1]}) 2>/dev/null && echo reached || echo refused"
         ranks = (
             "import socket as s; own = s.create_server((s.gethostname(), 0)); s.create_connection(own.getsockname())"
         )
         assert workshop.run(probe, setup=probe, sandboxed=False).lines == ["reached", "reached"]
-        done = workshop.run(f"{probe}; python -c '{ranks}'", setup=probe)
+        done = workshop.run(f"{probe}; python -c '{ranks}'", setup=probe, trusted=True)
         assert (done.problem, done.lines) == (None, ["reached", "refused"])
         for network, answer in (("never", "refused"), ("always", "reached")):
             workshop.grant(network=network)
-            assert workshop.run(probe, setup=probe).lines == [answer, answer]
+            assert workshop.run(probe, setup=probe, trusted=True).lines == [answer, answer]
+            assert workshop.run(probe, setup=probe).lines == ["refused", "refused"]
+
+
+def test_a_stranger_has_no_keyring_vsock_or_io_uring(workshop):
+    """Each call has arguments that the kernel rejects, so it does nothing even where it is let through."""
+    keyctl = {"x86_64": 250, "aarch64": 219}.get(platform.machine()) or pytest.skip("no filter on this architecture")
+    calls = f"""import ctypes, socket
+libc = ctypes.CDLL(None, use_errno=True)
+calls = (libc.syscall, {keyctl}, 999), (libc.syscall, 425, 0, None), (libc.socket, socket.AF_VSOCK, 99, 0)
+for call, *arguments in calls:
+    print(call(*arguments), ctypes.get_errno())"""
+    strangers, trusted = (
+        workshop.run('python -c "$CALLS"', env={"CALLS": calls}, trusted=each) for each in (False, True)
+    )
+
+    assert strangers.lines == [f"-1 {errno.ENOSYS}"] * 3
+    assert trusted.lines[2] == f"-1 {errno.EINVAL}"
 
 
 def test_variables_reach_the_job_alone_and_search_paths_compose(workshop, monkeypatch):

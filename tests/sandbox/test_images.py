@@ -36,7 +36,8 @@ def test_a_job_in_an_image_lives_by_the_sandboxs_rules(workshop, podman, tmp_pat
         probe = f"""{reach}; cat '{data}/set' '{data}/token'; echo $FROM_IMAGE $SECRET; grep CapEff /proc/self/status
             for place in / '{data}' . /tmp; do test -w "$place" && echo "$place"; done; stat -f -c %b /dev/shm
             python -c 'import sys, pacegate_bench; print(sys.prefix)'; {daemon(mark)} >/dev/null; kill -SEGV $$"""
-        done = workshop.run(probe, setup=reach, image=WITH_PYTHON, shm_bytes=MB, variables={"SECRET": "hunter2"})
+        keys = {"image": WITH_PYTHON, "shm_bytes": MB, "trusted": True}
+        done = workshop.run(probe, setup=reach, variables={"SECRET": "hunter2"}, **keys)
 
     assert done.lines == [
         *("reached", "refused", "granted", "yes hunter2", "CapEff:\t0000000000000000"),

@@ -4,6 +4,7 @@ Slurm and torchrun listen on every address. There they find only loopback, with 
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,15 +18,15 @@ _AS_USER = [] if os.geteuid() == 0 else ["--user", "--map-current-user", "--keep
 _UNSHARE = ["unshare", *_AS_USER, "--net", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
 # Without a second address, the resolver takes the machine to have no IPv4 at all. The shell stays, to reap orphans.
 _PREPARE = """
-ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost || exit
+ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost && bash -ec "$0" || exit
 setpriv --ambient-caps=-all --inh-caps=-all "$@"
 exit
 """
 SEARCH_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
 
 
-def in_own_namespaces(*programs):
-    """The test is run by a second pytest, if those programs are installed."""
+def in_own_namespaces(*programs, prepare=""):
+    """A second pytest runs the test, if those programs are installed, after the script `prepare` in a new folder."""
 
     def decorate(test):
         def start_again_inside(request):
@@ -33,9 +34,11 @@ def in_own_namespaces(*programs):
                 require(shutil.which(program, path=SEARCH_PATH), f"{Path(program).name}; see docs/fleet.md")
             trial = _run_inside("true")
             require(trial.returncode == 0, f"network namespaces, which this user may not make: {trial.stdout}")
-            folder = request.getfixturevalue("tmp_path_factory").mktemp("inside")
+            folders = request.getfixturevalue("tmp_path_factory")
+            folder = folders.mktemp("inside")
             options = ["-q", "-pno:cacheprovider", "--disable-plugin-autoload", "--tb=short", f"--basetemp={folder}"]
-            run = _run_inside(sys.executable, "-m", "pytest", *options, f"{request.path}::{test.__name__}")
+            pytest = sys.executable, "-m", "pytest", *options, f"{request.path}::{test.__name__}"
+            run = _run_inside(*pytest, prepare=f"cd {shlex.quote(str(folders.mktemp('prepared')))}; {prepare}")
             assert run.returncode == 0, run.stdout
             assert "1 passed" in run.stdout
 
@@ -44,12 +47,12 @@ def in_own_namespaces(*programs):
     return decorate
 
 
-def _run_inside(*command):
+def _run_inside(*command, prepare=""):
     proxies = ("http_proxy", "https_proxy", "all_proxy")
     outer = clean_environment(PATH=SEARCH_PATH, **{_INSIDE: "1"})
     environment = {name: value for name, value in outer.items() if name.lower() not in proxies}
     return subprocess.run(
-        [*_UNSHARE, "bash", "-c", _PREPARE, "-", *command],
+        [*_UNSHARE, "bash", "-c", _PREPARE, prepare, *command],
         cwd=ROOT,
         env=environment,
         stdout=subprocess.PIPE,
