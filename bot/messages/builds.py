@@ -1,5 +1,6 @@
 """Build comments, and the report that a check run and a build's page share with them."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from bot.messages import failures, findings, job_extras, metrics
@@ -43,6 +44,10 @@ def started(build: Build, links: Links) -> str:
         if build.is_advisory
         else None,
     )
+
+
+def reports_a_failure(comment: str) -> bool:
+    return re.search(r"^CI MESSAGE: .*: BUILD FAILED", comment, re.MULTILINE) is not None
 
 
 def finished(build: Build, links: Links) -> str:

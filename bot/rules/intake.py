@@ -38,7 +38,7 @@ def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, 
             request.call, request.argument or "", person, remark, saw_head, request.by_button, reading.is_history
         )
         outcome = _outcome(situation, request, order)
-        outcome = replayed(situation, outcome, reading.replay) if reading.replay else outcome
+        outcome = replayed(situation, order, outcome, reading.replay) if reading.replay else outcome
         if outcome.accepted:
             situation = _with_entry(situation, position, request, order, outcome.job_ids)
         for index, effect in enumerate(() if reading.is_history else outcome.effects):

@@ -12,12 +12,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.messages import replies
+from bot.messages.builds import reports_a_failure
 from bot.messages.markup import hidden_key
 from bot.model.effects import CancelBuild, Comment, Effect, PromiseBackports, Reassign, Relabel, RunJobs, Sign
 from bot.model.facts import EventKind, Medium, Remark, Snapshot
 from bot.model.labels import HOLD, folded
 from bot.model.ledger import Ledger, Mark, post_key
-from bot.rules.feature import Outcome
+from bot.rules.feature import Order, Outcome
 from bot.rules.reading import Reading, Replay
 from bot.rules.situation import Situation
 
@@ -72,12 +73,18 @@ def after_restore(
     return situation, list(map(marked, readings))
 
 
-def replayed(situation: Situation, outcome: Outcome, replay: Replay) -> Outcome:
+def replayed(situation: Situation, order: Order, outcome: Outcome, replay: Replay) -> Outcome:
     """The outcome, without what may have been done already."""
     if replay is Replay.DONE:
         # A grant that counted then may not count now, since the time of its head is lost. That needs saying.
         has_lapsed = situation.snapshot.pull and outcome.answer == replies.ask_again(situation.pull.head_sha)
-        internal = tuple(each for each in outcome.effects if isinstance(each, Sign | CancelBuild))
+        # An lgtm on this head has outlasted the restore, so a failure must too, and only the job can give it again.
+        has_failed = order.saw_head and any(
+            (each.edited_at or each.at) >= order.remark.at and reports_a_failure(each.body)
+            for each, _ in _own_comments(situation.snapshot)
+        )
+        wanted = (Sign, CancelBuild, RunJobs) if has_failed else (Sign, CancelBuild)
+        internal = tuple(each for each in outcome.effects if isinstance(each, wanted))
         return replace(outcome, effects=internal, answer=replies.LAPSED_IN_A_RESTORE if has_lapsed else None)
     safe = Sign | CancelBuild | Comment | RunJobs | PromiseBackports
     kept = tuple(each for each in outcome.effects if isinstance(each, safe))

@@ -222,6 +222,18 @@ def test_jobs_are_not_started_again_and_new_builds_take_no_lost_number(make_scen
 
 
 @pytest.mark.long
+def test_a_failure_outlasts_a_restore_as_the_lgtm_beside_it_does(make_scene):
+    scene = make_scene(config(extra={"run": "false", "manual": True}), run_jobs=True)
+    scene.open("ana")
+    saved = backed_up(scene)
+    scene.comment("bo", "/lgtm\n/test extra")
+    before = scene.status
+    saved.put_back("command")
+
+    assert (before[0], scene.status) == ("failure", before)
+
+
+@pytest.mark.long
 def test_after_the_loss_of_the_database_a_build_is_reported_under_a_number_that_was_used(make_scene):
     scene = make_scene(config(unit={"run": "test ! -e broken"}), run_jobs=True)
     scene.open("ana")
