@@ -8,6 +8,7 @@ from typing import Any
 from bot.github.checks import read_other_ci
 from bot.github.client import Remote
 from bot.github.errors import Unavailable, unless_missing
+from bot.github.long_comments import CommentTrimmer
 from bot.github.payloads import Node, login_of
 from bot.github.pulls import head_commit, whole_pull
 from bot.github.queries import all_nodes, ask_repository, nodes_of
@@ -25,11 +26,11 @@ _EVENT_KINDS = {
 
 def read_snapshot(remote: Remote, number: int) -> Snapshot:
     answers: list[Response] = []
+    trimmer = CommentTrimmer(remote.credentials.identity.login)
 
     def fetch(cursors: Mapping[str, str]) -> Node:
         answers.append(ask_repository(remote, "Snapshot", {"number": number, **cursors}))
-        page: Node = answers[-1].data["issueOrPullRequest"]
-        return page
+        return trimmer.trimmed(answers[-1].data["issueOrPullRequest"])
 
     nodes = all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
     repository, taken_at = answers[0].data, answers[0].date
@@ -55,7 +56,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         remarks=(
             _remark(Medium.DESCRIPTION, subject),
             *(_remark(Medium.COMMENT, comment) for comment in nodes["comments"]),
-            *(remark for review in nodes["reviews"] for remark in _review_remarks(remote, review)),
+            *(remark for review in nodes["reviews"] for remark in _review_remarks(remote, review, trimmer)),
         ),
         taken_at=taken_at,
         policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
@@ -75,7 +76,7 @@ def is_open(remote: Remote, number: int) -> bool:
     return bool(unless_missing(lambda: read_snapshot(remote, number).is_open))
 
 
-def _review_remarks(remote: Remote, review: Node) -> Iterator[Remark]:
+def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> Iterator[Remark]:
     if review["state"] == "PENDING":  # a draft, which only the token's own person can see
         return
     yield _remark(
@@ -86,7 +87,9 @@ def _review_remarks(remote: Remote, review: Node) -> Iterator[Remark]:
     )
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        return remote.graphql("InlineComments", {"review": review["id"], **cursors}).data["node"] if cursors else review
+        if not cursors:
+            return review
+        return trimmer.trimmed(remote.graphql("InlineComments", {"review": review["id"], **cursors}).data["node"])
 
     for comment in all_nodes(fetch, ("comments",))["comments"]:
         # A reply carries the commit of its thread, which says nothing of what its author saw.

@@ -7,6 +7,8 @@ import pytest
 
 from bot.git import bounded, diffs
 from bot.git.mirror import Mirror
+from bot.github import long_comments
+from bot.github.snapshot import read_snapshot
 from pacegate.playground.github.bare import Bare, Edit, Entry
 from runners.git import Git
 from tests.limits.caps import MB, capped
@@ -185,3 +187,19 @@ def test_a_push_that_is_too_large_to_list_is_mailed_without_its_lists(make_scene
         scene.wait(seconds=15)
 
     assert ["This push is too large to list here." in each.text for each in smtp.take()] == [True]
+
+
+def test_a_flood_of_long_comments_is_not_held_whole_and_stops_no_review(scene, monkeypatch):
+    monkeypatch.setattr(long_comments, "BUDGET", 100_000)
+    flood = "words\n" * 10_000
+    with scene.hub.hooks.held():
+        for _ in range(10):
+            scene.comment("zed", flood, settle=False)
+        scene.act(scene.pull.review, "zed", "COMMENTED", flood, inline=[flood] * 60, settle=False)
+        scene.comment("ana", "/approve\n" + flood, settle=False)
+        scene.comment("bo", f"/hold {'x' * 1000}\n/unhold{' ' * 2000}x", settle=False)
+    scene.comment("bo", flood + "\n/lgtm")
+
+    assert scene.status == ("pending", "Needs /unhold (held by bo).")
+    snapshot = read_snapshot(scene.stage.service.github.at(scene.store.repositories.present()[0]), 1)
+    assert sum(len(each.body) for each in snapshot.remarks) < 100_000 + 75 * long_comments.KEPT
