@@ -31,6 +31,7 @@ from bot.rules.situation import Situation
 from bot.rules.stale import issue_key
 from bot.rules.summary import summary_of
 from bot.rules.table import decide
+from bot.rules.unannounced import UNSETTLED, awaits_only_threads
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
@@ -67,6 +68,7 @@ class Pass:
         is_ready, base_key = not verdict.needs, issue_key(situation.config)
         if snapshot.pull and snapshot.is_open:
             base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
+            base_key = UNSETTLED if awaits_only_threads(verdict.needs) else base_key
         twins = self._books.record_look(snapshot, base_key, is_ready)
         if snapshot.pull:  # on a merge group's commit, its green would count as the group's
             groups = service.store.merge_groups.live(claim.repository)

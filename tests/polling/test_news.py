@@ -112,3 +112,16 @@ def test_mail_is_sent_once_for_what_polls_find(make_polled, tmp_path):
         scene.rounds(4)
         opening, answer = smtp.take()
     assert ("Crash" in opening["Subject"], "On which card?" in answer.text) == (True, True)
+
+
+def test_resolving_the_last_thread_is_noticed(make_polled):
+    scene = make_polled(configured(reviews={"block_on_unresolved_threads": True}))
+    scene.open()
+    review = scene.act(scene.pull.review, "bo", "COMMENTED", inline=["Why?"])
+    scene.comment("ana", "/lgtm\n/approve")
+    scene.wait(minutes=15)
+    assert scene.status == ("pending", "Needs 1 thread resolved.")
+
+    scene.act(scene.pull.set_resolved, "bo", review.comments[0], True)
+    scene.wait(minutes=5)
+    assert scene.status == ("success", "Ready to merge.")
