@@ -35,6 +35,7 @@ def outline(node: Node) -> Pull:
 def whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
     return replace(
         outline(node),
+        head_ref=node["headRefName"],
         is_draft=node["isDraft"],
         node_id=node["id"],
         is_queued=node["isInMergeQueue"],

@@ -176,6 +176,7 @@ class Pull:
     base_ref: str
     base_sha: str
     statuses: Mapping[str, Status] = field(default_factory=dict)
+    head_ref: str = ""
     fork_owner: str | None = None
     is_draft: bool = False
     node_id: str = ""  # by which GraphQL knows it

@@ -17,6 +17,7 @@ from bot.rules.standing import APPROVE_CANCEL_ID
 
 _BRANCH_LIMIT = 10
 _WHO = "People with write access and members"
+_OWN_BRANCH = re.compile(r"cherry-pick-\d+-to-")
 _ON_ARRIVAL = "backport"
 # What git forbids in a name, and what it would read as an option, a refspec or a full ref.
 _NOT_A_BRANCH = re.compile(
@@ -115,9 +116,13 @@ def as_backport(situation: Situation, delivered: Sequence[Remark]) -> Situation:
         return situation
     # A webhook has the description as it was first written.
     description = next((each for each in delivered if each.key == snapshot.description.key), snapshot.description)
-    if not (made := say.MADE_AS.findall(description.body)):
+    made = say.MADE_AS.findall(description.body)
+    # Any writer can edit the description before the bot has seen it, but nobody can give it another branch.
+    if not made and not (description.edited and _OWN_BRANCH.match(snapshot.pull.head_ref)):
         return situation
-    commands = [(APPROVE_CANCEL_ID, "")] + [(trust.ALLOW.id, made[-1])] * (not situation.is_insiders_work)
+    commands = [(APPROVE_CANCEL_ID, "")] + [
+        (trust.ALLOW.id, sha) for sha in made[-1:] if not situation.is_insiders_work
+    ]
     entries = (
         Entry(_ON_ARRIVAL, 0, position, command, argument, login, Access.NONE, description.at, snapshot.url, None)
         for position, (command, argument) in enumerate(commands)

@@ -271,6 +271,19 @@ def test_a_tokens_person_does_not_approve_the_backport_by_being_its_author(make_
     assert scene.labels == {"approved"}
 
 
+def test_nor_does_that_person_if_the_description_is_rewritten_before_the_bot_has_seen_it(make_scene):
+    scene = make_scene(token_of="ana")
+    land(scene, "v1", {"v": "1"})
+    scene.open("ana")
+    merge(scene)
+    answer(scene, "/cherry-pick v1")
+    turn_to(scene, *backports(scene))
+    scene.hub.hooks.waiting.clear()
+    scene.act(scene.pull.edit, "bo", scene.pull.issue, "Rewritten")
+
+    assert scene.status == ("pending", "Needs /lgtm, /approve.")
+
+
 def test_commands_from_shadow_mode_or_before_the_bots_time_never_act(make_scene):
     scene = make_scene()
     land(scene, "v1", {"v": "1"})
