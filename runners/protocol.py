@@ -176,6 +176,7 @@ class JobSpec(Message):
     shm_bytes: int | None = None
     memory_bytes: int | None = None
     cache: tuple[str, ...] = ()  # folders, below the checkout or `~/`
+    read_only_cache: tuple[str, ...] = ()  # in its place. A runner that does not know this field uses no cache
     outputs: tuple[str, ...] = ()  # these and the reports are patterns below the checkout
     artifacts: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()
@@ -187,6 +188,10 @@ class JobSpec(Message):
             return self.model_copy(update={"trusted": True})
         is_our_own = self.side == "base" and not self.advisory
         return self.model_copy(update={"trusted": True, "secrets": ()}) if is_our_own else self
+
+    def on_an_unmerged_base(self) -> Self:
+        """Such a base may start from the branch's cache, but must not fill it."""
+        return self.model_copy(update={"cache": (), "read_only_cache": self.cache})
 
     @property
     def demand(self) -> Demand:

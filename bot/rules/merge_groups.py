@@ -168,7 +168,7 @@ class Group:
     def _vetted(self, spec: JobSpec) -> JobSpec:
         """A job's base side fills the branch's caches, which a parent that has not landed must not."""
         insiders = [each.situation.is_insiders_work for each in self.members]
-        spec = spec.model_copy(update={"cache": ()}) if len(self.members) > 1 else spec
+        spec = spec.on_an_unmerged_base() if len(self.members) > 1 else spec
         if all(insiders):
             return spec.model_copy(update={"trusted": True})
         if spec.side == "base" and all(insiders[:-1]):

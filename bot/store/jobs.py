@@ -249,7 +249,7 @@ def _assignment(connection: Connection, job: Row[Any]) -> Assignment:
     spec = JobSpec.model_validate(job.spec)
     home = select(subjects.c.ref, builds.c.batch).join_from(builds, subjects).where(builds.c.id == job.build_id)
     if spec.cache and is_speculative(*connection.execute(home).one()):
-        spec = spec.model_copy(update={"cache": ()})  # its base has not landed, so it must not fill the branch's cache
+        spec = spec.on_an_unmerged_base()
     return Assignment(
         job_id=job.id,
         build_id=job.build_id,

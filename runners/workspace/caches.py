@@ -16,6 +16,7 @@ from runners.workspace.side import Side
 class Caches:
     def __init__(self, room: Room, url: str, branch: str) -> None:
         machine, spec = room.machine, room.spec
+        spec = spec.model_copy(update={"cache": spec.cache or spec.read_only_cache})
         self._members = [_member(folder) for folder in spec.cache]
         self.shelf: Shelf | None = None
         if machine.cache_dir and (room.is_sandbox or spec.trusted):
@@ -25,6 +26,7 @@ class Caches:
         secrets = (*spec.demand.secrets, *["the operator's passwords"] * room.has_passwords)
         kin = branch, spec.name, spec.cache, secrets, machine.device.name, room.identity()
         self._folders = f"{key(kin)}.folders" if spec.cache else None
+        self._may_write &= not spec.read_only_cache
 
     @property
     def lack_folders(self) -> bool:

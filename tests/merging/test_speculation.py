@@ -176,7 +176,7 @@ def test_fast_forward_batches_where_no_benchmark_runs(project):
 
 
 @pytest.mark.parametrize("secrets", [[], pytest.param(["TOKEN"], marks=pytest.mark.long)])
-def test_a_strangers_code_gets_no_trust_and_no_cache_from_one_behind_it(project, secrets):
+def test_a_strangers_code_gets_no_trust_and_fills_no_cache_through_one_behind_it(project, secrets):
     scene, builders = project({"e2e": {"run": "make", "level": "L2", "cache": "build", "secrets": secrets}})
     stranger = scene.open("zed", {"z": ""})
     scene.comment("ana", "/ok-to-test\n/approve")
@@ -185,6 +185,8 @@ def test_a_strangers_code_gets_no_trust_and_no_cache_from_one_behind_it(project,
     assert [(job.spec.trusted, job.spec.cache) for job in jobs] == [(False, ("build",)), (False, ())][
         : 2 - len(secrets)
     ]
+
+    assert [job.spec.read_only_cache for job in jobs[1:]] == ([] if secrets else [("build",)])
 
     finish(scene, builders, *jobs)
     assert merged([stranger, insider]) == [True, not secrets]

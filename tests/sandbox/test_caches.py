@@ -69,6 +69,13 @@ def test_a_pull_request_reads_the_bases_cache_and_only_the_bases_code_writes_it(
     assert read(side="base") == ["base base base tip tip tip base base base tip tip tip"]
 
 
+def test_a_job_on_a_base_that_has_not_landed_reads_the_cache_and_never_writes_it(workshop, cache):
+    job = {"setup": NOTE, "trusted": True, "read_only_cache": FOLDERS["cache"]}
+    assert (workshop.run(READ, **job).lines, kept(cache, "folders")) == (["head head"], [])
+    workshop.run("true", setup=NOTE, trusted=True, side="base", **FOLDERS)
+    assert [workshop.run(READ, side="base", **job).lines for _ in range(2)] == [["base base base base"]] * 2
+
+
 def test_a_stranger_gets_nothing_made_with_secrets_and_writes_nothing_unsandboxed(workshop, cache):
     job = {"setup": "mkdir -p build; echo made with ${KEY:-nothing} >>build/by", "secrets": ("KEY",), **FOLDERS}
     assert workshop.run("cat build/by", sandboxed=False, **job).lines == ["made with nothing"]
