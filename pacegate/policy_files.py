@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.model.problems import Problem
 from bot.owners.files import ALIASES
 from bot.owners.tree import is_policy_file
 from bot.rules.policy import Policy, read_policy
-from bot.settings.config import CONFIG_PATH, CONFIG_PATHS, INHERITED
+from bot.settings.config import CONFIG_PATH, INHERITED
 from bot.settings.document import SIZE_LIMIT
 from pacegate.working_tree import paths_in
 
@@ -17,26 +16,21 @@ class Folder:
     policy: Policy
     paths: list[str]
     policy_files: int
-    links: list[Problem]
 
 
 def read_folder(root: Path, defaults: Path | None = None) -> Folder:
     """`defaults` is a checkout of the organisation's .github repository."""
-    paths, files, links = paths_in(root), {}, []
-    for path in filter(is_policy_file, paths):
-        if not (root / path).is_symlink():
-            files[path] = _start_of(root / path)
-        elif path in CONFIG_PATHS:
-            files[path] = bytes((root / path).readlink())
-        else:
-            links.append(Problem(path, 1, "a symbolic link is not followed, so this file grants nothing"))
+    paths = paths_in(root)
+    found = list(filter(is_policy_file, paths))
+    links = {path for path in found if (root / path).is_symlink()}
+    files = {path: bytes((root / path).readlink()) if path in links else _start_of(root / path) for path in found}
     if defaults:
         files |= {
             INHERITED + path: _start_of(defaults / path)
             for path in (CONFIG_PATH, ALIASES)
             if (defaults / path).is_file()
         }
-    return Folder(read_policy(files), paths, len(files), links)
+    return Folder(read_policy(files, links), paths, len(files))
 
 
 def _start_of(path: Path) -> bytes:

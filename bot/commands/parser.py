@@ -44,6 +44,13 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
                 yield Call(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
 
 
+def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
+    """Whether a line says nothing to a person. Any bot's slash command counts, unlike a path such as /usr/bin."""
+    line = line.strip()
+    rest = _PHRASE.sub(lambda phrase: "" if phrase[1].lower() in bot_names else phrase[0], line)
+    return bool(_SLASH.fullmatch(line)) or (rest != line and not re.search(r"\w", rest))
+
+
 def calls_at_margin(markdown: str) -> Iterator[Call]:
     """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
     for line in lines_not_set_apart(markdown) if _SIGN.search(markdown) else ():

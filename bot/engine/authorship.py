@@ -8,7 +8,8 @@ from typing import TypeVar
 from bot.github import authors
 from bot.github.client import Remote
 from bot.github.recent import Recent
-from bot.model.signing import Account, Attribution
+from bot.model.facts import Account
+from bot.model.signing import Attribution
 from bot.rules import cla, sign_off
 from bot.rules.identities import LOOKUP_LIMIT, contributors, needs_lookup
 from bot.rules.situation import Situation

@@ -95,13 +95,14 @@ class Contents:
             source.inherited,
             self.governing(source, pull.base_sha, default_sha).config.mode,
             change.conflicts,
+            change.merge_bases,  # a rewound base adds to the patch
             is_ready and change.paths,  # a file may have been moved to other owners
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def change(self, source: Source, pull: Pull) -> Change:
         change = self._change(source, pull.base_sha, pull.head_sha)
-        self._footings.note(source.repository, pull, Footing(change.paths, change.conflicts))
+        self._footings.note(source.repository, pull, Footing(change.paths, change.conflicts, change.merge_bases))
         return change
 
     def drift(self, repository: Repository, tested: Iterable[Code], landing: Code) -> Drift:
@@ -112,20 +113,6 @@ class Contents:
                 if old and new:
                     found[code] = Difference(tuple(paths(old, new)), tuple(paths(code.base_sha, landing.base_sha)))
         return found
-
-    def is_same_patch(self, repository: Repository, base_sha: str, old_sha: str, new_sha: str) -> bool:
-        """Whether the new head is what a rebase, a squash or a merge of the base makes of the old one."""
-        mirror = self.mirror(repository)
-        try:
-            mirror.fetch(base_sha, old_sha, new_sha)
-        except GitError:
-            mirror.fetch(base_sha, new_sha)  # if this fails too, the pass is tried again
-            return False  # GitHub has dropped the old commit
-        old_starts, new_starts = (mirror.merge_bases(base_sha, sha) for sha in (old_sha, new_sha))
-        if mirror.patch_identity(old_starts[0], old_sha) != mirror.patch_identity(new_starts[0], new_sha):
-            return False
-        # The same lines could have been put in another place, which only redoing the rebase shows.
-        return mirror.trial_merge(old_sha, new_starts[0]) == (mirror.tree_of(new_sha), [])
 
     def mirror(self, repository: Repository) -> Mirror:
         directory = self._directory / f"{repository.id}.git"
@@ -138,12 +125,11 @@ class Contents:
 
     def _read_policy(self, source: Source, found: _PolicyFiles) -> Policy:
         files = dict(source.inherited)
-        # A linked OWNERS file grants nothing. A linked config reads as its target's name, and so is reported.
-        if readable := [file for file in found.files if not file.is_symlink or file.path in CONFIG_PATHS]:
+        if found.files:
             mirror = self.mirror(source.repository)
             mirror.fetch(*found.shas)
-            files |= mirror.read(readable, SIZE_LIMIT)
-        return read_policy(files)
+            files |= mirror.read(found.files, SIZE_LIMIT)
+        return read_policy(files, {file.path for file in found.files if file.is_symlink})
 
     def _read_change(self, source: Source, base_sha: str, head_sha: str) -> Change:
         mirror = self.mirror(source.repository)
@@ -156,7 +142,8 @@ class Contents:
             # A merge follows the base's renames, and so may change a file that the pull request never names.
             changed.update(mirror.changed_paths(base_sha, tree))
         paths = tuple(sorted(changed))
-        change = Change(paths, patch=mirror.patch_identity(starts[0], head_sha), is_behind=starts != [base_sha])
+        patch = mirror.patch_identity(starts[0], head_sha)
+        change = Change(paths, patch=patch, merge_bases=tuple(starts), is_behind=starts != [base_sha])
         if self._minds_conflicts(source, base_sha):
             change = replace(change, conflicts=tuple(conflicts))
         if any(path in CONFIG_PATHS for path in paths):

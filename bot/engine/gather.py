@@ -7,22 +7,25 @@ from datetime import timedelta
 from bot.engine.authorship import AuthorshipGatherer
 from bot.engine.comments import OwnComments
 from bot.engine.contents import Source
+from bot.engine.revisions import Revisions
 from bot.engine.service import LookAgain, Service
 from bot.github.lookups import look_up
 from bot.github.people import People
 from bot.github.recent import Recent
 from bot.model.facts import Access, Lookup, Medium, Person, Pull, Roster, Snapshot
-from bot.model.ledger import Head, Ledger
+from bot.model.ledger import Ledger
 from bot.model.merging import Turn
 from bot.owners.areas import Coverage, teams_named
 from bot.owners.audit import names_listed
 from bot.owners.files import is_team
 from bot.rules import cla, heads, outside_checks
 from bot.rules.adoption import settle_in
+from bot.rules.freezes import is_a_freeze
 from bot.rules.lag import trails_a_command
 from bot.rules.policy import Change, Policy
 from bot.rules.proofs import code_of
 from bot.rules.reading import Reader, Reading, arrival
+from bot.rules.renames import Logins
 from bot.rules.situation import Situation
 from bot.rules.table import lookups_for_rules
 from bot.settings.config import CONFIG_PATH
@@ -45,17 +48,20 @@ class Gatherer:
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
-        ledger = (
-            self._with_checks(replace(stored, heads=self._heads(stored.heads, inbox, pull)), pull) if pull else stored
-        )
+        if pull and heads.snapshot_lags(stored.heads, inbox.sightings, pull, service.clock()):
+            raise LookAgain(service.clock() + _LAG_PAUSE)
         policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
+        ledger = self._with_checks(self._with_heads(stored, inbox, pull, change), pull) if pull else stored
+        logins = Logins(ledger, inbox.remarks, snapshot)
+        ledger = logins.in_ledger(ledger)
         delivered, found = (
             [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
         )
         # A Re-run button belongs to its commit, and a push may have overtaken the click.
         head_sha = pull and pull.head_sha
         delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
+        delivered = list(map(logins.in_remark, delivered))
         came_at = arrival(self._claim.known_since)
         reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
         readings = reader.read_new(delivered, found, ledger, came_at)
@@ -75,6 +81,7 @@ class Gatherer:
             roster=roster,
             coverage=Coverage(policy.owners, change.paths, roster),
             runners=service.store.fleet.online(self._claim.repository),
+            twins=service.store.ledger_of(self._claim).twins(pull.head_sha) if pull and snapshot.is_open else (),
         )
         was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
         situation = self._with_queue(situation) if snapshot.is_open and situation.is_ours_to_merge else situation
@@ -107,19 +114,13 @@ class Gatherer:
         drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
         return replace(situation, queue=queue, turn=Turn(trial.tree, drift))
 
-    def _heads(self, known: Sequence[Head], inbox: Inbox, pull: Pull) -> tuple[Head, ...]:
-        service = self._service
-        if heads.snapshot_lags(known, inbox.sightings, pull, service.clock()):
-            raise LookAgain(service.clock() + _LAG_PAUSE)
-        found = heads.follow(known, inbox.sightings, self._snapshot, pull)
-        for index in range(max(len(known), 1), len(found)):
-            old, new = found[index - 1 : index + 1]
-            could_be_a_rebase = old.sha != new.sha and old.base_ref == new.base_ref == pull.base_ref
-            if could_be_a_rebase and service.contents.is_same_patch(
-                self._claim.repository, pull.base_sha, old.sha, new.sha
-            ):
-                found[index] = replace(new, patch_since=old.patch_since)
-        return tuple(found)
+    def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
+        snapshot = self._snapshot
+        found = tuple(heads.follow(ledger.heads, inbox.sightings, snapshot, pull))
+        if snapshot.is_open:
+            mirror = self._service.contents.mirror(self._claim.repository)
+            found = Revisions(self._remote, mirror, snapshot, pull, inbox.sightings).completed(found, change)
+        return replace(ledger, heads=found)
 
     def _with_checks(self, ledger: Ledger, pull: Pull) -> Ledger:
         """A new pull request has no earlier head to tell which checks will come, so another's stands in."""
@@ -127,8 +128,9 @@ class Gatherer:
         pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
         if not before and now < pushed_at + outside_checks.GRACE:
             before = service.store.work.checks_nearby(self._claim, pull.base_ref)
-        seen = outside_checks.remembered(before, pull, head, now)
-        is_waiting = self._snapshot.is_open and any(each.sha != head.sha for each in seen)
+        seen = outside_checks.remembered(before, pull, ledger, now)
+        is_in_grace = self._snapshot.is_open and now < head.first_seen + outside_checks.GRACE
+        is_waiting = is_in_grace and any(each.sha != head.sha for each in seen)
         wait_ends = service.clock() + (head.first_seen + outside_checks.GRACE - now)  # from GitHub's clock to ours
         return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
 
@@ -139,10 +141,11 @@ class Gatherer:
         snapshot = self._snapshot
         speakers = {each.remark.author for each in readings if each.requests}
         is_watched = snapshot.pull or (policy.config.stale and policy.config.stale.issues)
-        if not speakers and not (is_watched and snapshot.is_open):
+        is_an_ended_freeze = not snapshot.is_open and is_a_freeze(snapshot, policy.config)
+        if not (speakers or (is_watched and snapshot.is_open) or is_an_ended_freeze):
             return {}, Roster()
         fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
-        logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull else set())
+        logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
         people = {login: self._people.look_up(login, afresh=login in fresh) for login in logins}
         teams = _teams(policy, change)
         cached = self._people.roster(teams)

@@ -42,9 +42,11 @@ class Publisher:
         self._marks = ledger.label_marks
         self._refusals: list[Refused] = []
 
-    def publish(self, verdict: Verdict, status: Status, page: str | None, labels: LabelPlan) -> None:
+    def publish(
+        self, verdict: Verdict, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
+    ) -> None:
         """What gates a merge goes first. One refused write does not hold back the rest."""
-        if self._snapshot.pull and self._snapshot.is_open:
+        if self._snapshot.pull and self._snapshot.is_open and writes_status:
             with self._going_on():
                 self._status(self._snapshot.pull, status, page)
         labeller = Labeller(self._writes, self._books, self._snapshot.labels, labels)

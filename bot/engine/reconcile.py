@@ -16,7 +16,8 @@ from bot.github.client import Remote
 from bot.github.recent import Recent
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
-from bot.messages.status import status_of, twin_needs
+from bot.messages.status import status_of
+from bot.messages.twins import twin_needs
 from bot.model.effects import BuildChange, Effect, RunJobs
 from bot.model.ledger import Ledger
 from bot.model.merging import Applicant
@@ -31,6 +32,7 @@ from bot.rules.situation import Situation
 from bot.rules.stale import issue_key
 from bot.rules.summary import summary_of
 from bot.rules.table import decide
+from bot.rules.twins import holding_up, speaking_for
 from bot.rules.unannounced import UNSETTLED, awaits_only_threads
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
@@ -70,13 +72,18 @@ class Pass:
             base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
             base_key = UNSETTLED if awaits_only_threads(verdict.needs) else base_key
         twins = self._books.record_look(snapshot, base_key, is_ready)
+        base_ref = snapshot.pull and snapshot.pull.base_ref
+        awaited = holding_up(twins, base_ref) if base_ref else []
+        speakers = speaking_for(twins, base_ref, claim.number, is_ready) if base_ref else []
         if snapshot.pull:  # on a merge group's commit, its green would count as the group's
             groups = service.store.merge_groups.live(claim.repository)
-            twins += [number for number, sha in groups.items() if sha == snapshot.pull.head_sha]
-        applicant = None if is_shadow or twins else verdict.applicant
+            awaited += [number for number, sha in groups.items() if sha == snapshot.pull.head_sha]
+        if speakers:  # an earlier pass of this one may have written over their status
+            service.store.work.mark(claim.repository, speakers)
+        applicant = None if is_shadow or awaited or speakers else verdict.applicant
         if snapshot.pull:
             service.store.queues.apply(claim, snapshot.pull.base_ref, applicant)
-        status = status_of([*verdict.needs, *twin_needs(twins)], verdict.in_queue)
+        status = status_of([*verdict.needs, *twin_needs(awaited)], verdict.in_queue)
         if snapshot.pull and (summary := summary_of(situation, verdict, status)) != ledger.summary:
             self._books.save_summary(summary)
         if not is_shadow:
@@ -84,7 +91,8 @@ class Pass:
             writes = Writes(self._remote, claim.number, guard)
             backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
             publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter)
-            publisher.publish(verdict, status, situation.links.pull(claim.number), plan_labels(situation, verdict))
+            page, labels = situation.links.pull(claim.number), plan_labels(situation, verdict)
+            publisher.publish(verdict, status, page, labels, writes_status=not speakers)
         return situation, applicant
 
     def _decide(

@@ -24,6 +24,7 @@ class Footing:
 
     paths: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
+    merge_bases: tuple[str, ...] = ()
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

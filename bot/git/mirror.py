@@ -31,6 +31,7 @@ _CONFIG = {
     "pack.threads": "1",
     "pack.windowMemory": "32m",
 }
+_DROPPED = re.compile("not our ref|unadvertised object|find remote ref")
 
 
 class PushRefused(GitError):
@@ -73,6 +74,16 @@ class Mirror:
                 for left in (*self._directory.glob("*.lock"), *self._directory.glob("refs/seen/*.lock")):
                     left.unlink(missing_ok=True)
                 raise
+
+    def can_fetch(self, *shas: str) -> bool:
+        """Fetches commits that GitHub may have dropped, and says whether it still had them."""
+        try:
+            self.fetch(*shas)
+        except GitError as error:
+            if not _DROPPED.search(str(error)):
+                raise
+            return False
+        return True
 
     def _renew(self, sha: str) -> bool:
         """Whether it is here. A ref is written only after all its objects, and its file's time tells its last use."""
@@ -167,6 +178,9 @@ class Mirror:
         return self._bounded.output("merge-base", "--all", base_sha, head_sha, also_fine=1).decode().split() or [
             base_sha
         ]
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self._bounded.output("merge-base", older, newer, also_fine=1).decode().strip() == older
 
     def changed_paths(self, start: str, end: str, *, only_added: bool = False) -> list[str]:
         return Diff(self._bounded, start, end).paths(only_added=only_added)

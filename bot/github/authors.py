@@ -8,7 +8,8 @@ from bot.github.client import Remote
 from bot.github.errors import Refused, Unavailable, unless_missing
 from bot.github.people import exists
 from bot.github.queries import ask_repository, nodes_of
-from bot.model.signing import Account, Attribution
+from bot.model.facts import Account
+from bot.model.signing import Attribution
 
 
 def read_attribution(remote: Remote, sha: str) -> Attribution:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bot.model.facts import GHOST, Repository
+from bot.model.facts import GHOST, UNKNOWN_ACCOUNT, Account, Repository
 
 Node = Mapping[str, Any]
 
@@ -18,6 +18,11 @@ def repository_from(payload: Node, installation_id: int | None) -> Repository:
         owned_by_organization=payload["owner"].get("type") == "Organization",
         installation_id=installation_id,
     )
+
+
+def account_of(user: Node | None) -> Account:
+    """From a REST answer or a webhook."""
+    return UNKNOWN_ACCOUNT if user is None or (login := login_of(user)) == GHOST else Account(login, user["id"])
 
 
 def login_of(account: Node | None) -> str:

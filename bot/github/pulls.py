@@ -36,6 +36,7 @@ def whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
     return replace(
         outline(node),
         head_ref=node["headRefName"],
+        synced_base_sha=node["baseRefOid"],
         is_draft=node["isDraft"],
         node_id=node["id"],
         is_queued=node["isInMergeQueue"],

@@ -19,6 +19,7 @@ _EVENT_KINDS = {
     "LabeledEvent": EventKind.LABELED,
     "UnlabeledEvent": EventKind.UNLABELED,
     "HeadRefForcePushedEvent": EventKind.FORCE_PUSHED,
+    "ClosedEvent": EventKind.CLOSED,
     "BaseRefChangedEvent": EventKind.RETARGETED,
     "AutomaticBaseChangeSucceededEvent": EventKind.RETARGETED,
 }

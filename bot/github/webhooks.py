@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qs
@@ -14,10 +14,10 @@ from pydantic_core import from_json, to_json
 from bot.github.checks import has_our_name
 from bot.github.lookups import DEFAULTS_REPOSITORY
 from bot.github.merge_groups import pull_of
-from bot.github.payloads import login_of, repository_from
+from bot.github.payloads import account_of, login_of, repository_from
 from bot.messages.markup import code
 from bot.messages.status import CONTEXT
-from bot.model.facts import Hint, Medium, Remark, ReviewState, Sighting
+from bot.model.facts import Hint, Medium, Push, Remark, ReviewState, Sighting
 from bot.model.merge_groups import work_ref
 from bot.settings.jobs import ALL_JOBS
 
@@ -114,7 +114,7 @@ def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime)
             "number": subject["number"],
             "is_issue": event == "issues",
             "remark": remark and vars(remark),
-            "sighting": sighting and vars(sighting),
+            "sighting": sighting and asdict(sighting),
         }
     )
 
@@ -179,10 +179,13 @@ def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: A
 
 
 def _sighting(payload: Payload, received_at: datetime) -> Sighting | None:
-    pull = payload["pull_request"]
-    if payload.get("action") in ("opened", "reopened", "synchronize") or "base" in (payload.get("changes") or {}):
-        return Sighting(pull["head"]["sha"], pull["base"]["ref"], _time(pull["updated_at"]), received_at)
-    return None
+    pull, action = payload["pull_request"], payload.get("action")
+    if action not in ("opened", "reopened", "synchronize") and "base" not in (payload.get("changes") or {}):
+        return None
+    base, at = pull["base"], _time(pull["updated_at"])
+    is_a_push = action == "synchronize"
+    push = Push(payload["before"], payload["after"], account_of(payload["sender"]), at) if is_a_push else None
+    return Sighting(pull["head"]["sha"], base["ref"], at, received_at, base["sha"], push, action == "opened")
 
 
 def _time(text: str) -> datetime:

@@ -28,6 +28,13 @@ def stand_in(access: Access) -> str:
     return "a repository admin" if access is Access.ADMIN else "someone with write access"
 
 
+def outdated(approvers: Sequence[str], paths: Sequence[str]) -> str:
+    return (
+        f"{series(map(code, paths), limit=6)} changed after {series(map(code, approvers))} approved. "
+        "An approval does not cover later edits to the config or to who owns what, so that needs a new `/approve`."
+    )
+
+
 def lapsed(approvers: Sequence[str], sha: str) -> str:
     return (
         f"The approval from {series(map(code, approvers))} has lapsed, because the patch or its base has changed "

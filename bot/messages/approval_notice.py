@@ -63,7 +63,8 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
     for area in state.areas:
         source = area.ownership.broken_by or area.ownership.source
         if area.lacks(state.approvers):
-            waiting[source, _what_it_lacks(area, state)] += area.paths
+            edited = f" (edited since {series(map(code, sorted(area.outdated)))} approved)" if area.outdated else ""
+            waiting[source, _what_it_lacks(area, state) + edited] += area.paths
         else:
             done[source].update(area.approved_by(state.approvers))
 
@@ -92,7 +93,7 @@ def _what_it_lacks(area: Area, state: ApprovalState) -> str:
         return (
             f"asks for {ownership.needed} approvers and has only {len(ownership.people)}, so it must be changed first"
         )
-    nearest = ownership.levels[0].people - state.approvers.keys()
+    nearest = ownership.levels[0].people - set(area.approved_by(state.approvers))
     asked = [*state.assigned, *state.suggested]
     names = [code(login) for login in sorted(nearest, key=lambda login: (login not in asked, login))]
     farther = [

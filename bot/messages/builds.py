@@ -22,6 +22,10 @@ def superseded(sha: str, branch: str) -> str:
     return f"The pull request has moved on to {commit(sha)} for {code(branch)}."
 
 
+def redefined(branch: str) -> str:
+    return f"The config on {code(branch)} changed while this waited."
+
+
 def first_line(build: Build, word: str, links: Links) -> str:
     return f"CI MESSAGE: [{link(str(build.id), links.build(build.id))}]: BUILD {word}"
 

@@ -11,6 +11,10 @@ REPLACES_CODEOWNERS = (
     "any OWNERS file turns CODEOWNERS off, and the root would then have no approver. "
     "Add a root OWNERS too, or first list this directory in the config's owners.ignored_directories"
 )
+LEAVES_NO_OWNERS = (
+    "without this file's owners the repository has none, so anyone with write access could approve anything. "
+    "Keep an OWNERS file at the root, or a CODEOWNERS file"
+)
 
 
 def title(errors: Sequence[Problem]) -> str:

@@ -33,6 +33,13 @@ def usage(form: str) -> str:
     return f"I did nothing, because this is written {code(form)}, with nothing else on its line."
 
 
+def no_conditions(command: str) -> str:
+    return (
+        "I did nothing, because this takes effect at once and the words after it may be a condition. "
+        f"When you mean it, write {code(command)} on a line of its own."
+    )
+
+
 def near_miss(name: str) -> str:
     return f"I did nothing. Did you mean {code(name)}?"
 

@@ -26,10 +26,6 @@ def too_large(reason: str) -> Status:
     return Status("error", description(f"Too large for Pacegate: {reason}."))
 
 
-def twin_needs(numbers: Sequence[int]) -> list[Need]:
-    return [Need(f"#{number} ready too (same commit)") for number in numbers]
-
-
 def description(text: str) -> str:
     """GitHub refuses a longer description, and any character above U+FFFF."""
     line = "".join(character for character in text if ord(character) <= 0xFFFF).strip()

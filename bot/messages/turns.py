@@ -61,6 +61,10 @@ def fix(name: str) -> str:
     return f"fix {code(name)}, which failed"
 
 
+def run_again(name: str) -> str:
+    return f"run {code(name)} again with {code(f'/test {name}')}: it was asked for, and has not passed"
+
+
 def rebase(branch: str) -> str:
     return f"rebase it onto {code(branch)}"
 

@@ -59,6 +59,7 @@ class SeenCheck:
     is_workflow: bool = False
     job_of: str | None = None  # a workflow's name
     as_of: datetime | None = None  # when that workflow's run had last changed
+    has_failed: bool = False
 
 
 @dataclass(frozen=True)

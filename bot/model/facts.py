@@ -42,6 +42,18 @@ class Access(IntEnum):
 
 
 @dataclass(frozen=True)
+class Account:
+    login: str
+    id: int | None = None  # it outlasts a rename, after which anyone may take the login
+
+    def is_same(self, other: "Account") -> bool:
+        return self.id == other.id if self.id and other.id else self.login == other.login
+
+
+UNKNOWN_ACCOUNT = Account(GHOST)
+
+
+@dataclass(frozen=True)
 class Person:
     """Logins are lower case throughout the service, and a bot's ends in `[bot]`."""
 
@@ -127,6 +139,18 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class Push:
+    before: str
+    after: str
+    by: Account
+    at: datetime
+
+    @property
+    def makes_or_deletes_branch(self) -> bool:
+        return not (self.before.strip("0") and self.after.strip("0"))
+
+
+@dataclass(frozen=True)
 class Sighting:
     """A webhook's word that a pull request had this head at `at`, on GitHub's clock."""
 
@@ -134,6 +158,9 @@ class Sighting:
     base_ref: str
     at: datetime
     received_at: datetime
+    base_sha: str | None = None
+    push: Push | None = None  # if that is what the webhook tells of
+    is_opening: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,6 +174,7 @@ class EventKind(Enum):
     UNLABELED = auto()
     FORCE_PUSHED = auto()
     RETARGETED = auto()
+    CLOSED = auto()  # read for issues only
     OTHER = auto()
 
 
@@ -177,6 +205,7 @@ class Pull:
     base_sha: str
     statuses: Mapping[str, Status] = field(default_factory=dict)
     head_ref: str = ""
+    synced_base_sha: str | None = None  # the base branch's tip at about the time of the last push
     fork_owner: str | None = None
     is_draft: bool = False
     node_id: str = ""  # by which GraphQL knows it
@@ -220,6 +249,17 @@ class Snapshot:
     def pusher(self) -> str:
         """Whose branch it is. Anyone can open a pull request from someone else's fork."""
         return (self.pull and self.pull.fork_owner) or self.author
+
+
+@dataclass(frozen=True)
+class Twin:
+    """Another open pull request with the same head, as of its last pass."""
+
+    number: int
+    base_ref: str
+    author: str
+    is_ready: bool
+    since: datetime  # when it came to have that head
 
 
 @dataclass(frozen=True)

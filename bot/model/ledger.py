@@ -7,20 +7,35 @@ from enum import StrEnum
 
 from bot.model.builds import Build
 from bot.model.ci import SeenCheck
-from bot.model.facts import Access
+from bot.model.facts import Access, Account
 from bot.model.summary import Summary
 from bot.model.turns import Nudge, NudgeKind, Pin, Watch
 
 
 @dataclass(frozen=True)
+class Revision:
+    """How a head differs from the one before it."""
+
+    merge_base: str | None  # unknown if GitHub had dropped the commits
+    pushers: tuple[Account, ...] = ()  # who changed the patch; nobody, if it was only rebased
+    policy_files: tuple[str, ...] = ()  # the config and OWNERS files whose part of the patch changed
+    is_final: bool = True  # False while GitHub may yet tell who pushed
+
+
+@dataclass(frozen=True)
 class Head:
-    """One stay of a commit at the tip of a pull request. Returning to a commit starts a new stay."""
+    """One stay of a commit at the tip of a pull request. Returning to it, or a rewound base, starts a new stay."""
 
     serial: int
     sha: str
     base_ref: str
     first_seen: datetime
     patch_since: int  # the serial of the head that this one is a mere rebase or squash of, or else its own
+    revision: Revision | None = None  # known once the pull request has had a pass while open
+
+    @property
+    def merge_base(self) -> str | None:
+        return self.revision.merge_base if self.revision else None
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,7 @@ class Entry:
     head_serial: int | None  # None unless it was surely given while that head was in view
     job_ids: tuple[int, ...] = ()
     by_button: bool = False  # a review's verdict, which stands for this command where the config says so
+    author_id: int | None = None
 
     @property
     def order(self) -> tuple[datetime, int, int]:
@@ -89,6 +105,11 @@ class Ledger:
     @property
     def head(self) -> Head:
         return self.heads[-1]
+
+    @property
+    def shas_of_this_patch(self) -> set[str]:
+        """The heads since the patch last changed, on all of which one lgtm counts."""
+        return {each.sha for each in self.heads if each.serial >= self.head.patch_since}
 
     def is_current(self, build: Build) -> bool:
         return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)

@@ -4,14 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-
-@dataclass(frozen=True)
-class Account:
-    login: str
-    id: int | None = None  # it outlasts a rename, after which anyone may take the login
-
-    def is_same(self, other: "Account") -> bool:
-        return self.id == other.id if self.id and other.id else self.login == other.login
+from bot.model.facts import Account
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ class Area:
 
     ownership: Ownership
     paths: tuple[str, ...]
+    outdated: frozenset[str] = frozenset()  # owners whose approval is older than an edit that it cannot cover
 
     def can_approve(self, login: str, access: Access) -> bool:
         if self.ownership.broken_by:
@@ -25,7 +26,8 @@ class Area:
         return login in people if people else access >= self.ownership.stand_in
 
     def approved_by(self, approvers: Mapping[str, Access]) -> list[str]:
-        return sorted(login for login, access in approvers.items() if self.can_approve(login, access))
+        owners = (login for login, access in approvers.items() if self.can_approve(login, access))
+        return sorted(login for login in owners if login not in self.outdated)
 
     def lacks(self, approvers: Mapping[str, Access]) -> int:
         """How many more approvers it needs."""

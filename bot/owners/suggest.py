@@ -22,9 +22,9 @@ def suggest(areas: Iterable[Area], *, given: Mapping[str, Access], excluding: Co
 
     Further ties are broken by `seed`, so that one pull request keeps its suggestions and many spread the load.
     """
-    demands, nearness, left_out = set[_Demand](), Counter[str](), {*given, *excluding}
+    demands, nearness = set[_Demand](), Counter[str]()
     for area in areas:
-        people = area.ownership.people - left_out
+        people = area.ownership.people - (given.keys() - area.outdated) - set(excluding)
         if count := min(area.lacks(given), len(people)):
             demands.add(_Demand(people, count))
             for distance, level in enumerate(area.ownership.levels):

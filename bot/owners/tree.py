@@ -1,7 +1,7 @@
 """All the files of one commit that name owners, and which of them speak for a path."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -27,6 +27,7 @@ from runners import regex
 INHERITED_ALIASES = INHERITED + ALIASES
 
 _PARSED_PER_BYTE = 10
+_IS_A_LINK = "this is a symbolic link, which is not followed; put the file itself here"
 
 
 def names_owners(path: str) -> bool:
@@ -62,7 +63,10 @@ class Alias:
 class OwnersTree:
     """OWNERS files if the commit has any, or else CODEOWNERS."""
 
-    def __init__(self, contents: Mapping[str, bytes], config: OwnersConfig | None = None) -> None:
+    def __init__(
+        self, contents: Mapping[str, bytes], config: OwnersConfig | None = None, links: Collection[str] = ()
+    ) -> None:
+        """`links` are those of the paths that are symbolic links."""
         self.config = config or OwnersConfig()
         self.size = _PARSED_PER_BYTE * sum(map(len, contents.values()))  # an estimate, for caches
         self.files: dict[str, OwnersFile] = {}
@@ -79,6 +83,9 @@ class OwnersTree:
         self.has_owners_files = bool(paths)
         aliases = [path for path in (INHERITED_ALIASES, ALIASES) if path in contents]  # the repository's own win
         for path in [*aliases, *paths] if paths else [path for path in CODEOWNERS_PATHS if path in contents][:1]:
+            if path in links:  # passing it over would hand its files to the owners above, or to any writer
+                self.broken[path] = (Problem(path, 1, _IS_A_LINK),)
+                continue
             try:
                 self._read(path, contents[path])
             except InvalidFile as error:

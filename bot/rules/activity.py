@@ -1,16 +1,14 @@
 """When people last spoke or acted. What bots do, this one included, is no activity."""
 
-import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
+from bot.commands.parser import is_only_a_call
 from bot.model.facts import Access, Medium, Remark
 from bot.rules.requests import is_a_question
 from bot.rules.situation import Situation
 
 NEVER = datetime.min.replace(tzinfo=UTC)
-
-_COMMAND = re.compile(r"/[a-z][\w-]*(\s|$)", re.IGNORECASE)  # unlike /usr/local/cuda
 
 
 def is_a_person(situation: Situation, login: str) -> bool:
@@ -31,14 +29,15 @@ def human_remarks(situation: Situation) -> Iterator[Remark]:
             yield remark
 
 
-def has_words(remark: Remark) -> bool:
+def has_words(situation: Situation, remark: Remark) -> bool:
     """Commands alone answer nothing."""
-    return any(line.strip() and not _COMMAND.match(line) for line in remark.body.splitlines())
+    names = {"pacegate", situation.bot_login.removesuffix("[bot]"), *situation.config.mentions}
+    return any(line.strip() and not is_only_a_call(line, names) for line in remark.body.splitlines())
 
 
 def last_words(situation: Situation, is_by: Callable[[str], bool]) -> datetime:
-    spoken = (each for each in human_remarks(situation) if each.medium is not Medium.DESCRIPTION and has_words(each))
-    return max((each.at for each in spoken if is_by(each.author)), default=NEVER)
+    theirs = (each for each in human_remarks(situation) if each.medium is not Medium.DESCRIPTION and is_by(each.author))
+    return max((each.at for each in theirs if has_words(situation, each)), default=NEVER)
 
 
 def last_reply(situation: Situation) -> datetime:
@@ -48,7 +47,7 @@ def last_reply(situation: Situation) -> datetime:
 def open_question(situation: Situation) -> Remark | None:
     """The author's last words, if they ask something and no maintainer has spoken or set the turn since."""
     remarks = [each for each in human_remarks(situation) if each.medium is not Medium.DESCRIPTION]
-    own = (each for each in remarks if each.author == situation.author.login and has_words(each))
+    own = (each for each in remarks if each.author == situation.author.login and has_words(situation, each))
     last = max(own, key=lambda each: (each.at, each.id), default=None)
     answers = [each.at for each in remarks if is_a_maintainer(situation, each.author)]
     answers += [situation.ledger.pin.at] if situation.ledger.pin else []

@@ -1,7 +1,9 @@
 """/approve: each changed file has the word of its owners."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bot.commands.declaration import CANCEL_WORD, Command
 from bot.commands.near_misses import is_nearly_cancel
@@ -10,14 +12,17 @@ from bot.commands.visible import HTML_COMMENT
 from bot.messages import approval as say
 from bot.messages import turns
 from bot.messages.approval_notice import ApprovalState, notice
-from bot.messages.replies import ask_again
+from bot.messages.replies import ask_again, no_conditions
 from bot.model.effects import Comment
 from bot.model.facts import Access, ReviewState
 from bot.model.labels import APPROVED
 from bot.model.ledger import Entry
 from bot.model.verdicts import Need, Notice, Verdict, Wish
+from bot.owners.areas import Area
 from bot.owners.suggest import suggest
+from bot.owners.tree import is_policy_file
 from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.pushers import ask_author, has_author_seen_all, others_pushes
 from bot.rules.situation import Situation
 from bot.rules.standing import APPROVE_CANCEL_ID, APPROVE_ID
 
@@ -47,13 +52,19 @@ def approve(situation: Situation, order: Order) -> Outcome:
     login, areas = order.person.login, situation.coverage.areas()
     if is_nearly_cancel(order.argument.partition(" ")[0]):
         return refuse(say.MEANT_TO_CANCEL)
-    if not any(area.can_approve(login, order.person.access) for area in areas):
+    if order.argument.lower() not in ("", _NO_ISSUE):
+        return refuse(no_conditions("/approve"))
+    if not (own := [area for area in areas if area.can_approve(login, order.person.access)]):
         # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
         is_in_doubt = any(area.ownership.broken_by for area in areas)
-        return Outcome(is_in_doubt, say.not_an_approver(login, areas, _suggest(situation, _approvers(situation))))
-    if situation.config.approve.reset_on_push and not order.saw_head:
+        suggested = _suggest(situation, _areas(situation), _approvers(situation))
+        return Outcome(is_in_doubt, say.not_an_approver(login, areas, suggested))
+    if order.saw_head:
+        return Outcome()
+    if situation.config.approve.reset_on_push:
         return refuse(ask_again(situation.pull.head_sha))
-    return Outcome()
+    leaves_some_out = any(is_policy_file(path) for area in own for path in area.paths)
+    return Outcome(answer=ask_again(situation.pull.head_sha) if leaves_some_out else None)
 
 
 def cancel(situation: Situation, order: Order) -> Outcome:
@@ -62,7 +73,7 @@ def cancel(situation: Situation, order: Order) -> Outcome:
 
 
 def rule(situation: Situation) -> Verdict:
-    approvers, areas = _approvers(situation), situation.coverage.areas()
+    approvers, areas = _approvers(situation), _areas(situation)
     counting = sorted({login for area in areas for login in area.approved_by(approvers)})
     spoken = {login: given for login, given in _spoken(situation).items() if login in counting}
     pending = [area for area in areas if area.lacks(approvers)]
@@ -75,18 +86,28 @@ def rule(situation: Situation) -> Verdict:
         approvers=approvers,
         urls={login: spoken[login][-1].url if login in spoken else None for login in counting},
         assigned=sorted({login for area in pending for login in area.approved_by(assignees)}),
-        suggested=_suggest(situation, given=approvers | assignees),
+        suggested=_suggest(situation, areas, given=approvers | assignees),
         problems=[problem for path in broken for problem in situation.policy.owners.broken[path]],
         issue=_issue(situation),
         waivers=waivers,
         config=situation.config,
     )
-    needs = [Need("/approve", deed=turns.APPROVE, people=(*state.assigned, *state.suggested))] * (not state.is_covered)
+    # What the author's own approval would cover, once they have seen what others pushed.
+    with_author = _authors_own(situation) | approvers
+    for_author = [area for area in pending if area.lacks(with_author) < area.lacks(approvers)]
+    asked = ask_author(situation, others_pushes(situation)) if for_author else Verdict()
+    is_for_others = not areas or any(area.lacks(with_author) for area in pending)
+    needs = [Need("/approve", deed=turns.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
     needs += [Need("a linked issue")] * state.lacks_issue  # which an approver can waive
-    return _lapses(situation) | Verdict(
-        needs=tuple(needs),
-        labels={APPROVED: Wish.exactly_if(not needs)},
-        notices={"approval": Notice(notice(state, situation.links, situation.pull.base_ref), leads=True)},
+    return (
+        _lapses(situation)
+        | _outdated(situation, pending)
+        | asked
+        | Verdict(
+            needs=tuple(needs),
+            labels={APPROVED: Wish.exactly_if(not needs and not pending)},
+            notices={"approval": Notice(notice(state, situation.links, situation.pull.base_ref), leads=True)},
+        )
     )
 
 
@@ -101,12 +122,50 @@ def _spoken(situation: Situation) -> dict[str, list[Entry]]:
 
 def _approvers(situation: Situation) -> dict[str, Access]:
     """Whose approval stands, with the access that they have now."""
-    author, approvers = situation.author, {login: situation.person(login).access for login in _spoken(situation)}
-    has_withdrawn = situation.approvals.get(author.login) == []
-    if situation.pusher == author and not situation.config.approve.require_self_approval and not has_withdrawn:
-        # An admin's right to files that have no owner takes a spoken /approve.
-        approvers.setdefault(author.login, min(author.access, Access.WRITE))
-    return approvers
+    return _implicit(situation) | {login: situation.person(login).access for login in _spoken(situation)}
+
+
+def _implicit(situation: Situation) -> dict[str, Access]:
+    return _authors_own(situation) if has_author_seen_all(situation) else {}
+
+
+def _authors_own(situation: Situation) -> dict[str, Access]:
+    """The approval that an author gives without saying so. An admin's right to unowned files takes a spoken one."""
+    author, has_withdrawn = situation.author, situation.approvals.get(situation.author.login) == []
+    is_given = situation.pusher == author and not situation.config.approve.require_self_approval and not has_withdrawn
+    return {author.login: min(author.access, Access.WRITE)} if is_given else {}
+
+
+def _last_edits(situation: Situation) -> dict[str, int]:
+    """For the config and the files that name owners, the serial of the head that last edited each."""
+    heads = situation.ledger.heads
+    return {path: head.serial for head in heads if head.revision for path in head.revision.policy_files}
+
+
+def _areas(situation: Situation) -> list[Area]:
+    """The changed files by their owners, with those set apart that were edited after an approval of them."""
+    edits, implicit = _last_edits(situation), _implicit(situation)
+    seen = {login: max(each.head_serial or 0 for each in given) for login, given in _spoken(situation).items()}
+    found = []
+    for area in situation.coverage.areas():
+        speakers = area.approved_by({login: situation.person(login).access for login in seen})
+        owners = set(speakers).difference(area.approved_by(implicit))
+        paths: dict[frozenset[str], list[str]] = defaultdict(list)
+        for path in area.paths:
+            edited = edits.get(path, 1) if is_policy_file(path) else 0
+            paths[frozenset(login for login in owners if seen[login] < edited)].append(path)
+        found += [replace(area, paths=tuple(each), outdated=outdated) for outdated, each in paths.items()]
+    return found
+
+
+def _outdated(situation: Situation, pending: Sequence[Area]) -> Verdict:
+    """Whoever may not have seen any head was told so when they approved."""
+    spoken = _spoken(situation)
+    told = {login for area in pending for login in area.outdated if any(each.head_serial for each in spoken[login])}
+    if not (paths := sorted(path for area in pending if area.outdated & told for path in area.paths)):
+        return Verdict()
+    last_approval = max(each.remark_id for login in told for each in spoken[login])
+    return Verdict(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
 
 
 def _lapses(situation: Situation) -> Verdict:
@@ -133,9 +192,8 @@ def _issue(situation: Situation) -> str | None:
     return found[0] if found else None
 
 
-def _suggest(situation: Situation, given: Mapping[str, Access]) -> list[str]:
-    areas, author = situation.coverage.areas(), situation.author.login
-    return suggest(areas, given=given, excluding={author}, seed=situation.snapshot.number)
+def _suggest(situation: Situation, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
+    return suggest(areas, given=given, excluding={situation.author.login}, seed=situation.snapshot.number)
 
 
 FEATURE = Feature(

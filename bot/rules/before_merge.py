@@ -1,15 +1,30 @@
-"""The costly jobs that are held back until a pull request lacks nothing else."""
+"""The jobs that are held back until a pull request lacks nothing else: costly ones, and those with outdated results."""
 
 from bot.model.verdicts import Need, Party, Verdict
 from bot.rules.builds import called_off, may_start, never_run
 from bot.rules.feature import Feature
 from bot.rules.launching import launch
+from bot.rules.outdated_jobs import to_run_again, with_makers
 from bot.rules.situation import Situation
 
 
 def rule(situation: Situation, verdict: Verdict) -> Verdict:
-    if situation.snapshot.pull is None or situation.merging:  # then they run in the merge queue
+    if situation.snapshot.pull is None:
         return Verdict()
+    costly = Verdict() if situation.merging else _costly(situation, verdict)  # or they run in the merge queue
+    return costly | _outdated(situation, verdict)
+
+
+def _outdated(situation: Situation, verdict: Verdict) -> Verdict:
+    """Running these at once would rebuild every open pull request after each edit of a job."""
+    due = [name for name in to_run_again(situation) if may_start(situation, name)]
+    lacks_more = any(need.job not in due and not (need.job and need.party is Party.NOBODY) for need in verdict.needs)
+    if not due or lacks_more:
+        return Verdict()
+    return Verdict(effects={"outdated-jobs": launch(situation, with_makers(situation, due), by_command=False)})
+
+
+def _costly(situation: Situation, verdict: Verdict) -> Verdict:
     if not (held := never_run(situation, situation.jobs_for("before_merge"))):
         return Verdict()
     cancelled = called_off(situation)

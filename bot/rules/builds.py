@@ -7,26 +7,27 @@ from bot.messages import turns
 from bot.messages.failures import is_all_older
 from bot.model.builds import Build, Job, State
 from bot.model.effects import CancelBuild, Effect
-from bot.model.facts import Access
 from bot.model.verdicts import Need, Party, Verdict
 from bot.rules.feature import Feature
 from bot.rules.launching import ask_the_base, launch
+from bot.rules.outdated_jobs import not_yet_started, to_run_again, with_makers, withdrawals
 from bot.rules.pipeline import Pipeline
 from bot.rules.situation import Situation
 from bot.rules.standing import CANCEL_JOBS_ID
 from bot.rules.trust import may_run
+from bot.rules.unsettled_jobs import unsettled
 
 
 def never_run(situation: Situation, names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in situation.current_jobs and not situation.override_of(name)]
 
 
-def called_off(situation: Situation, *, below: Access | None = None) -> list[str]:
-    """Jobs that someone cancelled before they had a result on this commit. They wait for a command."""
-    cancels = (each for each in situation.ledger.history(CANCEL_JOBS_ID) if below is None or each.access < below)
-    ids = {job_id for entry in cancels for job_id in entry.job_ids}
-    names = {job.name for build in situation.pipeline.builds for job in build.jobs if job.id in ids}
-    return never_run(situation, [name for name in situation.jobs if name in names])
+def called_off(situation: Situation) -> list[str]:
+    """Jobs whose newest run on this commit someone cancelled, and that have no result. They wait for a command."""
+    ids = {job_id for entry in situation.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
+    newest = {job.name: job for build in situation.pipeline.builds for job in build.jobs}
+    names = [name for name in situation.jobs if name in newest and newest[name].id in ids]
+    return never_run(situation, names) + [name for name in to_run_again(situation) if name in names]
 
 
 def may_start(situation: Situation, name: str) -> bool:
@@ -43,7 +44,9 @@ def _due(situation: Situation) -> list[str]:
         for name, job in situation.current_jobs.items()
         if name in situation.jobs and (job.ruling.is_unfinished or situation.pipeline.deserves_another_go(job))
     ]
-    return [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
+    due = [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
+    restarted = not_yet_started(situation) if may_run(situation) else []
+    return list(dict.fromkeys(due + with_makers(situation, restarted)))
 
 
 def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
@@ -57,6 +60,8 @@ def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
 
 
 def _moves(situation: Situation) -> dict[str, Effect]:
+    if effects := withdrawals(situation):
+        return effects
     effects = situation.pipeline.moves()
     for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
         effects |= Pipeline({}, [build]).moves()
@@ -74,17 +79,29 @@ def _is_worth_asking_the_base(situation: Situation, job: Job) -> bool:
 
 def _needs(situation: Situation) -> Iterator[Need]:
     cancelled, expected = called_off(situation), situation.jobs_for("push")
-    dodged = called_off(situation, below=Access.WRITE)  # a maintainer may have asked for it
+    earlier, outdated = unsettled(situation), to_run_again(situation)
     for name, configured in situation.jobs.items():
         job = situation.current_jobs.get(name)
         if configured.optional or situation.override_of(name):
             continue
-        if job is None and (name in expected or name in dodged):
-            yield Need(f"{name} (cancelled)") if name in cancelled else Need(name, party=Party.NOBODY)
+        if name in cancelled and (name in expected or name in earlier or name in outdated):
+            yield Need(f"{name} (cancelled)")
+        elif job is None and name in expected:
+            yield Need(name, party=Party.NOBODY)
+        elif name in earlier:
+            yield _for_want_of_a_rerun(earlier[name])
+        elif job and job.state is State.PASSED and name in outdated:
+            yield Need(f"{name} (outdated, runs last)", job=name, party=Party.NOBODY)
         elif job and job.could_not_run:
             yield Need(f"{name} (could not run)", job=name)
         elif job and job.state is not State.PASSED:
             yield _for_want_of(job)
+
+
+def _for_want_of_a_rerun(job: Job) -> Need:
+    has_failed = job.state is State.FAILED
+    what = f"/test {job.name} ({'failed before the last push' if has_failed else 'did not finish'})"
+    return Need(what, has_failed, party=Party.AUTHOR, deed=turns.run_again(job.name), can_be_disputed=has_failed)
 
 
 def _for_want_of(job: Job) -> Need:

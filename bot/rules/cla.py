@@ -8,7 +8,8 @@ from bot.messages import cla as say
 from bot.messages import other_ci
 from bot.model.ci import Progress
 from bot.model.effects import Sign
-from bot.model.signing import Account, Agreement, Signer
+from bot.model.facts import Account
+from bot.model.signing import Agreement, Signer
 from bot.model.verdicts import Need, Party, Task, Verdict, from_author
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.identities import Contributor, contributors

@@ -48,5 +48,6 @@ class Feature:
     rule: Callable[[Situation], Verdict] | None = None  # runs on open pull requests
     rule_runs_when_closed: bool = False
     last_rule: LastRule | None = None  # also on open issues, given the verdict of all rules and of earlier last rules
+    closed_issue_rule: Callable[[Situation], Verdict] | None = None
     looks_up: Callable[[Situation], Lookup | None] | None = None  # for its rule
     review_buttons: Mapping[ReviewState, Call] = field(default_factory=dict)  # GitHub's buttons that act as commands

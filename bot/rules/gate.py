@@ -1,6 +1,6 @@
 """The commands with which the config's approvers steer the performance gate."""
 
-from bot.commands.declaration import Command
+from bot.commands.declaration import CANCEL_WORD, Command
 from bot.messages import gate as say
 from bot.messages.job_commands import already_running
 from bot.messages.replies import ask_again
@@ -11,6 +11,7 @@ from bot.rules.launching import as_advice
 from bot.rules.situation import Situation
 from bot.rules.standing import ACCEPT_CANCEL_ID, ACCEPT_ID
 from bot.rules.trust import may_run
+from bot.rules.unsettled_jobs import unsettled
 
 _WHO = "Approvers of `.github/pacegate.yaml`"
 
@@ -19,14 +20,14 @@ ACCEPT = Command(
     usage="/accept-perf REASON",
     does="Accepts the slowdown, retired benchmark or repair of a broken one that was shown, for this patch.",
     who=_WHO,
-    forms=("/accept-perf( (?P<argument>(?!cancel$).*))?",),
+    forms=(rf"/accept-perf( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
 CANCEL = Command(
     id=ACCEPT_CANCEL_ID,
     usage="/accept-perf cancel",
     does="Withdraws that.",
     who=_WHO,
-    forms=("/accept-perf cancel",),
+    forms=(rf"/accept-perf {CANCEL_WORD}.*",),
     when_closed=True,
 )
 TRY = Command(
@@ -49,7 +50,7 @@ def accept(situation: Situation, order: Order) -> Outcome:
         return refusal
     if not order.argument:
         return refuse(say.NEEDS_A_REASON)
-    slow = [job for job in situation.current_jobs.values() if job.needs_acceptance]
+    slow = [job for job in (unsettled(situation) | situation.current_jobs).values() if job.needs_acceptance]
     if not slow:
         return refuse(say.NOTHING_TO_ACCEPT)
     if not order.saw_head or any(job.ended_at and job.ended_at >= order.remark.at for job in slow):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from bot.model.facts import Event, EventKind, Pull, Sighting, Snapshot
+from bot.model.facts import Event, EventKind, Pull, Push, Sighting, Snapshot
 from bot.model.ledger import Head
 
 # GitHub's reads can trail a push. After this long a snapshot is believed over the webhook.
@@ -44,6 +44,22 @@ def _surely_there_since(snapshot: Snapshot, pull: Pull) -> datetime:
     if last_move and (last_move.kind, last_move.subject) == (EventKind.FORCE_PUSHED, pull.head_sha):
         times.append(last_move.at)
     return min([*times, snapshot.taken_at])
+
+
+def pushes_between(pushes: Sequence[Push], old_sha: str, new_sha: str) -> list[Push] | None:
+    """Those that led from one commit to the other, or None if one is missing. Both lists have the newest first."""
+    chain, reached = [], new_sha
+    for push in pushes:
+        if reached != old_sha and push.after == reached:
+            chain.append(push)
+            reached = push.before
+    return chain if reached == old_sha else None
+
+
+def pushes_since_opening(pushes: Sequence[Push], opened_at: datetime, sha: str) -> list[Push] | None:
+    """Likewise, from the commit with which the pull request was opened."""
+    opened_with = next((each.after for each in pushes if each.at < opened_at or each.makes_or_deletes_branch), None)
+    return pushes_between(pushes, opened_with, sha) if opened_with else None
 
 
 def snapshot_lags(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pull, now: datetime) -> bool:

@@ -1,9 +1,12 @@
 """/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
 
+import re
+
 from bot.commands.declaration import CANCEL_WORD, Command
 from bot.commands.near_misses import is_nearly_cancel
 from bot.messages import hold as say
 from bot.messages import turns
+from bot.messages.replies import no_conditions
 from bot.model.effects import Relabel
 from bot.model.facts import Access, EventKind
 from bot.model.labels import HOLD, folded
@@ -28,7 +31,7 @@ LIFT = Command(
     usage="/unhold",
     does="Lifts your hold, or with write access every hold. Also `/hold cancel` and `/remove-hold`.",
     who="Its holder, and people with write access",
-    forms=(rf"/hold {CANCEL_WORD}.*", "/(un|remove-)hold( .*)?"),
+    forms=(rf"/hold {CANCEL_WORD}(?P<argument>.*)", "/(un|remove-)hold( (?P<argument>.*))?"),
     also=("/remove-hold",),
 )
 
@@ -42,6 +45,8 @@ def place(situation: Situation, order: Order) -> Outcome:
 
 
 def lift(situation: Situation, order: Order) -> Outcome:
+    if re.search(r"\w", order.argument):
+        return refuse(no_conditions("/unhold"))
     login, held_by = order.person.login, holders(situation)
     if order.person.access >= Access.WRITE:
         return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand

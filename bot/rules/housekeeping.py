@@ -7,6 +7,7 @@ from bot.messages import housekeeping as say
 from bot.model.effects import Amend
 from bot.model.facts import Access, Lookup
 from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.freezes import is_a_freeze
 from bot.rules.situation import Situation
 
 _LONGEST_TITLE = 256  # GitHub's limit
@@ -66,6 +67,8 @@ def _is_neglected(situation: Situation, order: Order) -> bool:
 
 
 def close(situation: Situation, order: Order) -> Outcome:
+    if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
+        return refuse(say.MAY_NOT_END_FREEZE)
     if not _is_involved(situation, order) and not _is_neglected(situation, order):
         return refuse(say.MAY_NOT_CLOSE)
     not_planned = bool(order.argument) and situation.snapshot.pull is None
@@ -75,6 +78,8 @@ def close(situation: Situation, order: Order) -> Outcome:
 
 
 def reopen(situation: Situation, order: Order) -> Outcome:
+    if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
+        return refuse(say.MAY_NOT_FREEZE)
     if not _is_involved(situation, order):
         return refuse(say.MAY_NOT_REOPEN)
     return Outcome(effects=(Amend(is_open=True, confirmation=say.reopened(order.person.login)),))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from bot.model.commits import Commit, Signature
-from bot.model.signing import Account
+from bot.model.facts import Account
 from bot.rules.situation import Situation
 from bot.rules.trailers import CO_AUTHORED, Named, people_in
 

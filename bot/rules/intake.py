@@ -86,5 +86,6 @@ def _with_entry(
         head_serial=ledger.head.serial if order.saw_head else None,
         job_ids=job_ids,
         by_button=order.by_button,
+        author_id=remark.author_id,
     )
     return replace(situation, ledger=replace(ledger, entries=(*ledger.entries, entry)))

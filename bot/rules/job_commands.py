@@ -13,9 +13,11 @@ from bot.rules import other_ci
 from bot.rules.builds import called_off, never_run
 from bot.rules.feature import Feature, Order, Outcome, refuse
 from bot.rules.launching import launch
+from bot.rules.outdated_jobs import to_run_again
 from bot.rules.situation import Situation
 from bot.rules.standing import CANCEL_JOBS_ID
 from bot.rules.trust import may_run
+from bot.rules.unsettled_jobs import unsettled
 from bot.settings.job_graph import family_of
 from bot.settings.jobs import ALL_JOBS
 
@@ -129,6 +131,7 @@ def _named(situation: Situation, argument: str) -> tuple[list[str], list[str]]:
 def _not_passed(situation: Situation) -> list[str]:
     ended_badly = (name for name, job in situation.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
     names = {*ended_badly, *called_off(situation), *never_run(situation, situation.jobs_for("push"))}
+    names.update(unsettled(situation), to_run_again(situation))
     return [name for name in situation.jobs if name in names and not situation.override_of(name)]
 
 

@@ -6,19 +6,20 @@ from bot.messages import lgtm as say
 from bot.messages import turns
 from bot.messages.replies import ask_again
 from bot.model.effects import Comment, Reassign
-from bot.model.facts import Access, Person, ReviewState
+from bot.model.facts import GHOST, Access, Person, ReviewState
 from bot.model.labels import LGTM
 from bot.model.ledger import Entry
 from bot.model.verdicts import Need, Verdict, Wish
 from bot.rules.feature import Feature, Order, Outcome, refuse
+from bot.rules.pushers import ask_author, others_pushes
 from bot.rules.situation import Situation
-from bot.rules.standing import LGTM_CANCEL_ID, LGTM_ID
+from bot.rules.standing import LGTM_CANCEL_ID, LGTM_ID, lgtms
 
 GIVE = Command(
     id=LGTM_ID,
     usage="/lgtm",
     does="Says that the change looks good, and assigns you. A push that alters the patch lapses it.",
-    who="Collaborators and the changed files' owners, except the author",
+    who="Collaborators and the changed files' owners. The author, only for what others pushed",
     forms=("/lgtm( (?P<argument>no-issue))?",),
 )
 CANCEL = Command(
@@ -43,13 +44,14 @@ def may_lgtm(situation: Situation, person: Person) -> bool:
 
 def give(situation: Situation, order: Order) -> Outcome:
     login, config = order.person.login, situation.config.lgtm
-    if login == situation.author.login:
+    is_author = login == situation.author.login
+    if is_author and not others_pushes(situation):
         return refuse(say.own_pull(config.who, situation.suggest_reviewers()))
-    if not may_lgtm(situation, order.person):
+    if not is_author and not may_lgtm(situation, order.person):
         return refuse(say.may_not(config.who, situation.suggest_reviewers(besides=login)))
     if not order.saw_head:
         return refuse(ask_again(situation.pull.head_sha))
-    if login in situation.snapshot.assignees or (order.by_button and not config.review_acts_as_lgtm):
+    if is_author or login in situation.snapshot.assignees or (order.by_button and not config.review_acts_as_lgtm):
         return Outcome()
     return Outcome(effects=(Reassign(add=(login,), reports_refusal=False),))
 
@@ -65,36 +67,50 @@ def cancel(situation: Situation, order: Order) -> Outcome:
 
 
 def givers(situation: Situation) -> set[str]:
-    """Whose lgtm counts."""
+    """The reviewers whose lgtm counts."""
     return {entry.author for entry in _given(situation) if situation.ledger.is_for_this_patch(entry)}
 
 
 def _given(situation: Situation) -> list[Entry]:
-    return [entry for entry in _since_last_cancel(situation) if may_lgtm(situation, situation.person(entry.author))]
+    given = lgtms(situation.snapshot, situation.ledger, situation.config.lgtm)
+    return [entry for entry in given if may_lgtm(situation, situation.person(entry.author))]
+
+
+def _unreviewed_pushes(situation: Situation) -> dict[str, int]:
+    """Other people's pushes that lack the lgtm of enough people besides their maker. Here the author's counts."""
+    author, config = situation.author.login, situation.config.lgtm
+    authors = [each for each in lgtms(situation.snapshot, situation.ledger, config) if each.author == author]
+    given = _given(situation) + authors
+
+    def count(pusher: str, serial: int) -> int:
+        reviewers = {each.author for each in given if (each.head_serial or 0) >= serial} - {pusher}
+        could_be_one_of_them = pusher == GHOST and bool(reviewers - {author})
+        return len(reviewers) - could_be_one_of_them
+
+    pushes = others_pushes(situation)
+    return {pusher: serial for pusher, serial in pushes.items() if count(pusher, serial) < config.required}
 
 
 def rule(situation: Situation) -> Verdict:
-    ledger, required = situation.ledger, situation.config.lgtm.required
-    given, count = _given(situation), len(givers(situation))
-    verdict = Verdict(
-        needs=(Need(say.need(count, required), deed=turns.REVIEW),) if count < required else (),
-        labels={LGTM: Wish.exactly_if(count >= max(required, 1))},
-    )
-    if count or not given:
-        return verdict
-    reviewed = next(each for each in ledger.heads if each.serial == given[-1].head_serial)
+    required, count = situation.config.lgtm.required, len(givers(situation))
+    if count < required:
+        verdict = Verdict(needs=(Need(say.need(count, required), deed=turns.REVIEW),))
+    else:
+        verdict = ask_author(situation, pushes) if (pushes := _unreviewed_pushes(situation)) else Verdict()
+    verdict |= Verdict(labels={LGTM: Wish.exactly_if(count and not verdict.needs)})
+    return verdict if count else verdict | _lapse(situation)
+
+
+def _lapse(situation: Situation) -> Verdict:
+    if not (given := _given(situation)):
+        return Verdict()
+    head = situation.ledger.head
+    reviewed = next(each for each in situation.ledger.heads if each.serial == given[-1].head_serial)
     lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
-    new_base = ledger.head.base_ref if ledger.head.base_ref != reviewed.base_ref else None
-    text = say.lapsed(lapsed, reviewed.sha, ledger.head.sha, new_base, situation.links)
-    return verdict | Verdict(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
-
-
-def _since_last_cancel(situation: Situation) -> list[Entry]:
-    given: list[Entry] = []
-    for entry in situation.standing(GIVE.id, CANCEL.id):
-        if situation.config.lgtm.review_acts_as_lgtm or not entry.by_button:
-            given = [*given, entry] if entry.command == GIVE.id else []
-    return given
+    new_base = head.base_ref if head.base_ref != reviewed.base_ref else None
+    is_rewound = reviewed.sha == head.sha and reviewed.merge_base != head.merge_base
+    text = say.lapsed(lapsed, reviewed.sha, head.sha, new_base, situation.links, is_rewound=is_rewound)
+    return Verdict(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
 
 
 FEATURE = Feature(

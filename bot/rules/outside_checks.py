@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from bot.model.ci import STATUS, OtherCI, Progress, Report, SeenCheck, WorkflowRun
 from bot.model.facts import Pull
-from bot.model.ledger import Head
+from bot.model.ledger import Ledger
 from bot.rules.situation import Situation
 
 # How long a new head waits for the checks that the last one had. A path filter may mean that they never come.
@@ -84,7 +84,8 @@ def _present(ci: OtherCI, sha: str) -> dict[tuple[str, str], SeenCheck]:
     runs = _newest_runs(ci)
     seen = [SeenCheck(sha, run.origin, run.name, is_workflow=True) for run in runs.values()]
     for report in newest_reports(ci):
-        check, run = SeenCheck(sha, report.origin, report.name), runs.get(report.origin)
+        has_failed = report.progress is Progress.FAILED
+        check, run = SeenCheck(sha, report.origin, report.name, has_failed=has_failed), runs.get(report.origin)
         seen.append(replace(check, job_of=run.name, as_of=run.updated_at) if run else check)
     return {_identity(each): each for each in seen}
 
@@ -101,14 +102,16 @@ def _vanished(seen: Sequence[SeenCheck], ci: OtherCI) -> Iterator[Standing]:
             yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin))
 
 
-def remembered(before: Sequence[SeenCheck], pull: Pull, head: Head, now: datetime) -> tuple[SeenCheck, ...]:
+def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:
     """What is there now, and what is still expected of `before`, which may have been seen on other commits."""
-    runs = _newest_runs(pull.ci)
+    runs, head = _newest_runs(pull.ci), ledger.head
 
     def is_still_expected(check: SeenCheck) -> bool:
         if check.origin == STATUS and check.name in pull.statuses:
             return False  # it is there now, or the bot has replaced it with its own
         if check.sha != head.sha:
+            if check.has_failed and check.sha in ledger.shas_of_this_patch and check.origin not in runs:
+                return True  # the push kept the lgtm, so it keeps the failure
             return check.job_of is None and now < head.first_seen + GRACE  # a workflow stands for its jobs
         run = runs.get(check.origin)
         # A rerun can end without a job that it had before, such as a matrix that was skipped under its bare name.

@@ -6,6 +6,7 @@ from bot.model.builds import State
 from bot.model.problems import Problem
 from bot.model.verdicts import Check, Notice, Verdict, Wish, from_author
 from bot.owners import audit
+from bot.owners.files import Role
 from bot.owners.tree import OwnersTree
 from bot.rules.feature import Feature
 from bot.rules.situation import Situation
@@ -35,9 +36,15 @@ def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
     errors, lockout = audit.errors(after), audit.root_without_approvers(after)
     if lockout and before.codeowners:
         return [*errors, *(Problem(path, 1, say.REPLACES_CODEOWNERS) for path in after.files)]
+    if _names_anyone(before) and not (after.has_owners_files or after.broken or _names_anyone(after)):
+        return [*errors, *(Problem(path, 1, say.LEAVES_NO_OWNERS) for path in before.files)]
     # A root that has named nobody all along is not this pull request's doing.
     was_owned = before.has_owners_files and not audit.root_without_approvers(before)
     return [*errors, lockout] if lockout and was_owned else errors
+
+
+def _names_anyone(tree: OwnersTree) -> bool:
+    return any(grant.names[Role.APPROVERS] for file in tree.files.values() for grant in file.grants)
 
 
 def _new_warnings(situation: Situation, after: OwnersTree) -> list[Problem]:

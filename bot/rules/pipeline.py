@@ -35,13 +35,13 @@ class Pipeline:
     def plan(self, wanted: Sequence[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
         """The wanted runs, and what they need that is not at hand. With `retries`, a need that failed is not."""
         specs: dict[Run, JobSpec] = {}
-        compared = self._makers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
+        compared = self.makers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
 
         def is_at_hand(need: Run) -> bool:
             if (found := self._newest(need)) is None:
                 return False
             build, job = found
-            if {job.spec.outputs, self._as_run(self.builds[-1])[job.name].outputs} != {self.jobs[job.name].outputs}:
+            if {job.spec.outputs, self.as_run(self.builds[-1])[job.name].outputs} != {self.jobs[job.name].outputs}:
                 return False
             if job.spec.outputs and (build.base_sha != commits.base_sha or now - (job.ended_at or now) > REUSED_WITHIN):
                 return False
@@ -79,7 +79,7 @@ class Pipeline:
 
     def _move(self, build: Build, job: Job) -> Effect | None:
         inputs, is_waiting = [], False
-        for name, side in self._needs_of(job.spec, self._as_run(build)):
+        for name, side in self._needs_of(job.spec, self.as_run(build)):
             needed = next((each for home, each in self._runs((name, side)) if _serves(home, each, build)), None)
             if needed is None or not (needed.state.is_active or _has_delivered(needed)):
                 return Skip(job.id, name if side == "head" else name_on_base(name, build.base_ref))
@@ -97,7 +97,7 @@ class Pipeline:
             elif not self.is_overridden(name):
                 yield name, "head"
 
-    def _makers_for(self, names: Iterable[str]) -> set[str]:
+    def makers_for(self, names: Iterable[str]) -> set[str]:
         """The jobs whose outputs these take, directly or through others."""
         makers: set[str] = set()
         waiting = list(names)
@@ -107,7 +107,7 @@ class Pipeline:
             makers |= needs
         return makers
 
-    def _as_run(self, build: Build) -> dict[str, JobSpec]:
+    def as_run(self, build: Build) -> dict[str, JobSpec]:
         """A build goes on with the jobs as they were defined for it, whatever has happened to the config since."""
         return {job.name: job.spec for each in self.builds if each.id <= build.id for job in each.all_jobs}
 

@@ -1,6 +1,6 @@
 """The config and the owners at one commit."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bot.model.commits import Commit
@@ -18,14 +18,15 @@ class Policy:
     owners: OwnersTree
 
 
-def read_policy(files: Mapping[str, bytes]) -> Policy:
+def read_policy(files: Mapping[str, bytes], links: Collection[str] = ()) -> Policy:
+    """Of the paths in `links`, `files` has the name of the symbolic link's target, which is no valid config."""
     problems: tuple[Problem, ...] = ()
     try:
         config = read_config(files)
     except InvalidFile as error:
         config, problems = salvaged_config(files), error.problems
     owned = {path: content for path, content in files.items() if config.inherit or not path.startswith(INHERITED)}
-    return Policy(config, problems, OwnersTree(owned, config.owners))
+    return Policy(config, problems, OwnersTree(owned, config.owners, links))
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Change:
     replaced: Policy | None = None  # and where it branched off
     merged: Policy | None = None  # as it will be once merged, if it edits the config or who owns what
     patch: str = ""  # the same for any rebase that changes the same lines in the same way
+    merge_bases: tuple[str, ...] = ()
     is_behind: bool = False  # the head does not contain the base branch's tip
     owners_after: OwnersTree | None = None  # only if it edits who owns what
     size: int | None = None  # these two only where the config asks: the lines changed in files that people write,

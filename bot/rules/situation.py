@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bot.messages.links import Links
 from bot.model.builds import Build, Commits, Job, Override
-from bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot
+from bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot, Twin
 from bot.model.labels import folded
 from bot.model.ledger import Entry, Ledger
 from bot.model.merging import Queue, Turn
@@ -45,6 +45,7 @@ class Situation:
     turn: Turn | None = None
     authorship: Authorship = field(default_factory=Authorship)
     is_first_pull: bool = False  # of an author who is new to the repository
+    twins: Sequence[Twin] = ()
 
     @property
     def config(self) -> Config:
@@ -127,8 +128,7 @@ class Situation:
         return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
 
     @cached_property
-    def builds(self) -> list[Build]:
-        """The ledger's builds, with people's rulings applied to those of the current head."""
+    def court(self) -> Court:
         edits_approved = any(
             given[-1].head_serial == self.ledger.head.serial
             and self.config_area.can_approve(login, self.person(login).access)
@@ -136,8 +136,12 @@ class Situation:
             if given
         )
         acceptances = self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)
-        court = Court(self.ledger, self.change, acceptances, edits_approved, self.override_of)
-        return [court.rule_on(build) if self.ledger.is_current(build) else build for build in self.ledger.builds]
+        return Court(self.ledger, self.change, acceptances, edits_approved, self.override_of)
+
+    @cached_property
+    def builds(self) -> list[Build]:
+        """The ledger's builds, with people's rulings applied to those of the current head."""
+        return [self.court.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
 
     @cached_property
     def pipeline(self) -> Pipeline:

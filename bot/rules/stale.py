@@ -19,6 +19,7 @@ from bot.rules.activity import (
     open_question,
 )
 from bot.rules.feature import Feature
+from bot.rules.freezes import is_a_freeze
 from bot.rules.nudging import is_exempt, key_if_granted, not_before, posted
 from bot.rules.requests import asks_only
 from bot.rules.situation import Situation
@@ -39,7 +40,8 @@ def _issue_waits_since(situation: Situation, config: StaleConfig) -> datetime | 
     waiting = {folded(name) for name in config.waiting_labels if situation.has_label(name)}
     events = situation.snapshot.events
     asked = [each.at for each in events if each.kind is EventKind.LABELED and folded(each.subject) in waiting]
-    last = max(filter(has_words, human_remarks(situation)), key=lambda each: (each.at, each.id), default=None)
+    spoken = (each for each in human_remarks(situation) if has_words(situation, each))
+    last = max(spoken, key=lambda each: (each.at, each.id), default=None)
     if last and is_a_maintainer(situation, last.author) and asks_only(last, situation.author.login):
         asked.append(last.at)
     answered_at = last_words(situation, lambda login: not is_a_maintainer(situation, login))
@@ -49,7 +51,7 @@ def _issue_waits_since(situation: Situation, config: StaleConfig) -> datetime | 
 
 def _waits_since(situation: Situation, config: StaleConfig, verdict: Verdict) -> datetime | None:
     snapshot = situation.snapshot
-    if is_exempt(situation, config.all_exempt_labels):
+    if is_exempt(situation, config.all_exempt_labels) or is_a_freeze(situation.snapshot, situation.config):
         return None
     if config.exempt_milestones and snapshot.has_milestone:
         return None

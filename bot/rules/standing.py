@@ -1,12 +1,12 @@
 """Replays the ledger's grants and withdrawals, to find whose word stands."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from bot.model.builds import Override
 from bot.model.facts import ReviewState, Snapshot
 from bot.model.ledger import Entry, Ledger
-from bot.settings.review import ApproveConfig
+from bot.settings.review import ApproveConfig, LgtmConfig
 
 # The ids of the commands that more than one feature looks for.
 LGTM_ID, LGTM_CANCEL_ID = "lgtm", "lgtm-cancel"
@@ -28,6 +28,35 @@ def standing(snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancel
     ]
 
 
+def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[Entry]) -> list[Entry]:
+    """A request for changes withdraws its author's earlier grants, and dismissing it does not bring them back.
+
+    A dismissed review no longer shows what it was, so it counts as such a request unless it was seen as an approval.
+    """
+    approving = {each.remark_key for each in ledger.history(LGTM_ID, APPROVE_ID) if each.by_button}
+    objections = (
+        each
+        for each in snapshot.remarks
+        if each.review_state in (ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED) and each.key not in approving
+    )
+    last = {each.author: each for each in objections}
+
+    def stands(entry: Entry) -> bool:
+        review = last.get(entry.author)
+        return review is None or entry.at > review.at or entry.remark_key == review.key
+
+    return list(filter(stands, given))
+
+
+def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[Entry]:
+    """Those that have not been withdrawn, whichever patch they were for, oldest first."""
+    given: list[Entry] = []
+    for entry in standing(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
+        if config.review_acts_as_lgtm or not entry.by_button:
+            given = [*given, entry] if entry.command == LGTM_ID else []
+    return _since_last_objection(snapshot, ledger, given)
+
+
 def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict[str, list[Entry]]:
     """For each person who has spoken, their approvals since they last withdrew, oldest first."""
     grants, cancels = {APPROVE_ID}, {APPROVE_CANCEL_ID}
@@ -37,7 +66,9 @@ def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict
     for entry in standing(snapshot, ledger, grants, cancels):
         if not entry.by_button or (entry.command in (APPROVE_ID, APPROVE_CANCEL_ID) and not config.ignore_review_state):
             found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []
-    return found
+    if config.ignore_review_state:
+        return found
+    return {login: _since_last_objection(snapshot, ledger, given) for login, given in found.items()}
 
 
 def name_and_reason(argument: str) -> tuple[str, str]:

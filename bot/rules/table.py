@@ -16,6 +16,7 @@ from bot.rules import (
     completeness,
     config_health,
     conflicts,
+    freezes,
     gate,
     gating_labels,
     help,
@@ -43,6 +44,7 @@ from bot.rules import (
     triage,
     trust,
     turns,
+    twins,
     work_in_progress,
 )
 from bot.rules.situation import Situation
@@ -68,6 +70,7 @@ _DESCRIBED = (
     size.FEATURE,
     triage.FEATURE,
     housekeeping.FEATURE,
+    freezes.FEATURE,
     release_notes.FEATURE,
     cherry_pick.FEATURE,
     trust.FEATURE,
@@ -83,6 +86,7 @@ _DESCRIBED = (
     before_merge.FEATURE,
     merge_queue.FEATURE,  # these two after all that can add a need
     merge_group_queueing.FEATURE,
+    twins.FEATURE,
     checklist.FEATURE,
     turns.FEATURE,
     nudging.FEATURE,
@@ -116,4 +120,7 @@ def decide(situation: Situation) -> Verdict:
     for feature in FEATURES if snapshot.is_open else ():
         if feature.last_rule:
             verdict |= feature.last_rule(situation, verdict)
+    for feature in () if snapshot.is_open or snapshot.pull else FEATURES:
+        if feature.closed_issue_rule:
+            verdict |= feature.closed_issue_rule(situation)
     return verdict

@@ -10,20 +10,22 @@ from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, upda
 
 from bot.model.clock import Clock
 from bot.model.effects import Effect, RunJobs, Sign, Write
-from bot.model.facts import Access, Remark, Sighting, Snapshot
-from bot.model.ledger import Entry, Head, Ledger, Mark, Post
+from bot.model.facts import Access, Remark, Sighting, Snapshot, Twin
+from bot.model.ledger import Entry, Head, Ledger, Mark, Post, Revision
 from bot.model.summary import Summary
 from bot.model.turns import Pin, Watch
 from bot.store import builds, nudges, signers
 from bot.store.database import Database, from_row
 from bot.store.merge_groups import wake_groups
 from bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
+from bot.store.twins import twins_of
 from bot.store.work import SEEN_CHECKS, Claim, hold, wake
 
 SUMMARY = TypeAdapter(Summary)
 
 _REMARK = TypeAdapter(Remark)
 _SIGHTING = TypeAdapter(Sighting)
+_REVISION = TypeAdapter(Revision)
 _WATCH = TypeAdapter(Watch)
 _PIN = TypeAdapter(Pin)
 _WRITE = TypeAdapter[Write](Write)
@@ -51,6 +53,14 @@ def _columns(ledger: Ledger) -> dict[str, Any]:
     }
 
 
+def head_from(row: Row[Any]) -> Head:
+    return from_row(Head, row, revision=row.revision and _REVISION.validate_python(row.revision))
+
+
+def _head_columns(head: Head) -> dict[str, Any]:
+    return asdict(head) | {"revision": to_jsonable_python(head.revision)}
+
+
 class LedgerStore:
     """Each write checks the lease in its own transaction, so a worker that was overtaken changes nothing."""
 
@@ -75,7 +85,7 @@ class LedgerStore:
             asked, granted = nudges.load(connection, self._id)
             effects = self._rows(connection, outbox)
             return Ledger(
-                heads=tuple(from_row(Head, row) for row in self._rows(connection, heads)),
+                heads=tuple(map(head_from, self._rows(connection, heads))),
                 entries=tuple(
                     from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids))
                     for row in self._rows(connection, entries)
@@ -105,7 +115,10 @@ class LedgerStore:
                 builds.steer(connection, effect)
             self._sign(connection, [each for each in effects.values() if isinstance(each, Sign)])
             hold(connection, self._claim, **_columns(new))
-            self._append(connection, heads, [asdict(head) for head in new.heads[len(old.heads) :]])
+            for head in (now for then, now in zip(old.heads, new.heads, strict=False) if then != now):
+                this = update(heads).filter_by(subject_id=self._id, serial=head.serial)
+                connection.execute(this.values(_head_columns(head)))
+            self._append(connection, heads, [_head_columns(head) for head in new.heads[len(old.heads) :]])
             self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
             writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
@@ -136,16 +149,17 @@ class LedgerStore:
         with self._database.writing() as connection:
             wake(connection, subjects.c.id == self._id, self._clock())
 
-    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[int]:
-        """Returns the open pull requests that have the same head and are not ready. GitHub shows them one status."""
+    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[Twin]:
+        """Returns the twins as they are now, and has them looked at if this is news to them."""
         if snapshot.pull and snapshot.pull.is_queued:
             with self._database.writing() as connection:
                 wake_groups(connection, self._claim.repository, self._clock())
         sha = snapshot.pull.head_sha if snapshot.pull and snapshot.is_open else None
+        base_ref = snapshot.pull and snapshot.pull.base_ref
         is_this, in_repository = subjects.c.id == self._id, subjects.c.repository_id == self._claim.repository.id
         with self._database.writing() as connection:
             before = connection.execute(select(subjects).where(is_this)).one()
-            if (before.open_head_sha, before.is_ready) != (sha, is_ready):
+            if (before.open_head_sha, before.base_ref, before.is_ready) != (sha, base_ref, is_ready):
                 twins = in_repository & ~is_this & subjects.c.open_head_sha.in_([before.open_head_sha, sha])
                 locked = select(subjects.c.id).where(or_(is_this, twins)).order_by(subjects.c.id)
                 connection.execute(locked.with_for_update(key_share=True))
@@ -155,15 +169,18 @@ class LedgerStore:
                 self._claim,
                 looked_at=snapshot.taken_at,
                 open_head_sha=sha,
-                base_ref=snapshot.pull and snapshot.pull.base_ref,
+                base_ref=base_ref,
                 policy_key=policy_key,
                 is_ready=is_ready,
                 bot_login=snapshot.taken_by,
                 author=snapshot.author,
                 checks_digest=snapshot.pull and snapshot.pull.ci.digest,
             )
-            unready = in_repository & ~is_this & subjects.c.open_head_sha.in_([sha]) & ~subjects.c.is_ready
-            return sorted(connection.scalars(select(subjects.c.number).where(unready)))
+            return twins_of(connection, self._claim, sha)
+
+    def twins(self, sha: str) -> list[Twin]:
+        with self._database.reading() as connection:
+            return twins_of(connection, self._claim, sha)
 
     def record_branch(self, sha: str) -> None:
         with self._database.writing() as connection:

@@ -15,7 +15,7 @@ from bot.model.merging import QUEUE, Queue
 from bot.model.summary import Summary
 from bot.store import builds
 from bot.store.database import Database, from_row
-from bot.store.ledgers import SUMMARY
+from bot.store.ledgers import SUMMARY, head_from
 from bot.store.tables import builds as build_rows
 from bot.store.tables import entries, heads, jobs, queues, repositories, runner_tokens, runners, subjects
 from runners.protocol import JobSpec, Offer
@@ -92,9 +92,7 @@ class Overview:
             commands = connection.execute(select(entries).filter_by(subject_id=subject.id)).all()
             return Story(
                 SUMMARY.validate_python(subject.summary),
-                tuple(
-                    from_row(Head, row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))
-                ),
+                tuple(head_from(row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))),
                 tuple(from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids)) for row in commands),
                 builds.load(connection, subject.id, newest_builds),
                 is_failing=subject.last_error is not None,

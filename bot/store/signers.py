@@ -7,7 +7,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, select
 
 from bot.model.clock import Clock
-from bot.model.signing import Account, Signer
+from bot.model.facts import Account
+from bot.model.signing import Signer
 from bot.store.database import Database, from_row
 from bot.store.repositories import owned_by
 from bot.store.tables import signers, subjects

@@ -142,6 +142,7 @@ heads = Table(
     _required("base_ref", Text),
     _required("first_seen", Moment),
     _required("patch_since", Integer),
+    Column("revision", JSON(none_as_null=True)),
 )
 
 read_remarks = Table(
@@ -168,6 +169,7 @@ entries = Table(
     Column("head_serial", Integer),
     _required("job_ids", JSON),
     _required("by_button", Boolean),
+    Column("author_id", BigInteger),
 )
 
 outbox = Table(

@@ -34,7 +34,7 @@ def check(
         folder = read_folder(directory, defaults)
     config, errors = folder.policy.config, sorted([*folder.policy.config_problems, *audit.errors(folder.policy.owners)])
     lockout = audit.root_without_approvers(folder.policy.owners)
-    for warning in sorted([*folder.links, *audit.warnings(folder.policy.owners), *([lockout] if lockout else [])]):
+    for warning in sorted([*audit.warnings(folder.policy.owners), *([lockout] if lockout else [])]):
         typer.echo(f"{warning.path}:{warning.line}: warning: {warning.message}")
     if not config.lgtm.required and not config.approve.reset_on_push:
         typer.echo(f"{CONFIG_PATH}:1: warning: {_UNSEEN_PUSHES}")

@@ -6,7 +6,7 @@ from pacegate.playground.github.bare import Bare, Edit
 from pacegate.playground.github.conversation import Conversation, checked_body, checked_title
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.protection import Protection
-from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Account, Pull, Refusal, Repository
+from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Account, Activity, Pull, Refusal, Repository
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Branches:
         """Sets a branch, or with NO_COMMIT deletes it, with all that follows for pull requests to it and from it."""
         repository, is_deleted = self.repository, sha == NO_COMMIT
         self._bare.point(branch, sha)
+        self._log(repository, who, branch, sha)
         before = repository.branches.pop(branch, NO_COMMIT)
         if not is_deleted:
             repository.branches[branch] = sha
@@ -69,6 +70,7 @@ class Branches:
         branch, bare = branch or f"change-{number}", self.hub.bares[home.full_name]
         self._share(self._bare, bare, base_sha, f"refs/heads/{base}")
         head_sha = edit if isinstance(edit, str) else self._commit(bare, branch, base_sha, edit, who)
+        self._log(home, pusher, branch, head_sha)
         pull = Pull(
             self.hub.new_id(),
             who,
@@ -127,6 +129,7 @@ class Branches:
         """The timeline shows it only if it is no fast-forward."""
         bare = self._home(who, pull)
         bare.point(pull.head_ref, sha)
+        self._log(self.hub.named(pull.head_repository) or self.repository, who, pull.head_ref, sha)
         if bare is self._bare and pull.head_ref in self.repository.branches:
             self.repository.branches[pull.head_ref] = sha
         if pull.is_open and sha != pull.head_sha:
@@ -152,6 +155,12 @@ class Branches:
     @property
     def _bare(self) -> Bare:
         return self.hub.bares[self.repository.full_name]
+
+    def _log(self, home: Repository, who: Account, branch: str, sha: str) -> None:
+        before = next((each.after for each in reversed(home.activity) if each.branch == branch), NO_COMMIT)
+        kind = "branch_deletion" if sha == NO_COMMIT else "branch_creation" if before == NO_COMMIT else "push"
+        if before != sha:
+            home.activity.append(Activity(self.hub.new_id(), branch, before, sha, kind, who, self.hub.now()))
 
     def _tip(self, branch: str) -> str:
         if branch not in self.repository.branches:

@@ -224,8 +224,7 @@ class Conversation:
         issue.is_open = is_open
         if not isinstance(issue, Pull):
             issue.state_reason = "reopened" if is_open else reason or "completed"
-        if is_open:
-            self.record(who, "ReopenedEvent")
+        self.record(who, "ReopenedEvent" if is_open else "ClosedEvent")
         self.announce(who, "reopened" if is_open else "closed")
 
     def mark_merged(self, who: Account, commit: str) -> None:

@@ -91,6 +91,17 @@ class Hub:
         account = self.account(f"{slug}[bot]")
         return Vendor(account.id, account)
 
+    def rename_account(self, who: Account, login: str) -> None:
+        """All that the account wrote and may do follows it. No webhook tells of it."""
+        old, new = who.login.lower(), login.lower()
+        object.__setattr__(who, "login", login)  # every record of the account holds this one object
+        self.accounts[new] = self.accounts.pop(old)
+        self.members = {(organization, new if member == old else member) for organization, member in self.members}
+        for team in (each for each in self.teams.values() if old in each):
+            team.symmetric_difference_update({old, new})
+        for repository in (each for each in self.repositories.values() if old in each.roles):
+            repository.roles[new] = repository.roles.pop(old)
+
     def delete_account(self, who: Account) -> None:
         """No webhook tells of it."""
         login = who.login.lower()

@@ -119,12 +119,13 @@ class View:
         return self._conversation(issue) | {"state_reason": issue.state_reason} | marker
 
     def pull(self, pull: Pull) -> Json:
+        home = {"full_name": pull.head_repository}
         return self._conversation(pull) | {
             "draft": pull.is_draft,
             "merge_commit_sha": pull.merge_commit,
             "requested_reviewers": [{"login": name} for name in pull.requested if "/" not in name],
             "requested_teams": [team(name.partition("/")[2]) for name in pull.requested if "/" in name],
-            "head": {"ref": pull.head_ref, "sha": pull.head_sha},
+            "head": {"ref": pull.head_ref, "sha": pull.head_sha, "repo": home if pull.head_owner else None},
             "base": {"ref": pull.base_ref, "sha": pull.base_sha},
         }
 

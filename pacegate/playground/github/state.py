@@ -263,6 +263,19 @@ class Queue:
     entries: list[QueueEntry] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Activity:
+    """A change of a branch's tip."""
+
+    id: int
+    branch: str
+    before: str
+    after: str
+    kind: str  # as REST names it, such as force_push
+    actor: Account
+    at: datetime
+
+
 @dataclass
 class Repository:
     id: int
@@ -282,6 +295,7 @@ class Repository:
     merge_methods: tuple[str, ...] = METHODS
     protection: list[Rules] = field(default_factory=list)
     queues: dict[str, Queue] = field(default_factory=dict)  # by branch
+    activity: list[Activity] = field(default_factory=list)
     is_archived: bool = False
 
     @property

@@ -9,7 +9,7 @@ steps:
   - {expect: {labels: [pr-awaiting-review], no_labels: [pr-work-in-progress]}}
   - {who: bo, review: request_changes}
   - {who: yan, comment: "+1"}
-  - {who: zed, comment: /assign bo}
+  - {who: zed, comment: "/assign bo\n@pacegate help\n@pacegate add [bug]\n!build"}
   - {expect: {labels: [pr-awaiting-response], no_labels: [pr-awaiting-review]}}
   - {who: zed, comment: I think it is right as it is.}
   - {expect: {labels: [pr-awaiting-review], no_labels: [pr-awaiting-response]}}

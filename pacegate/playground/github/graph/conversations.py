@@ -214,6 +214,8 @@ class Graph(CommitNodes):
 
     def _association(self, who: Account | None) -> str:
         """An App is often told NONE where a person is told FIRST_TIME_CONTRIBUTOR."""
+        if who and (self.view.repo.owner.login.lower(), who.login.lower()) in self.hub.members:
+            return "MEMBER"
         if who and self.view.repo.grants(who, "read"):
             return "COLLABORATOR"
         has_merged = any(each.is_merged and each.author == who for each in self.view.repo.issues.values())

@@ -9,9 +9,19 @@ from flask.typing import ResponseReturnValue
 from pacegate.playground.github import render
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.branches import Branches
-from pacegate.playground.github.rest.common import REPO, hub, in_order, paged, repository_at, required, sent
+from pacegate.playground.github.rest.common import (
+    REPO,
+    hub,
+    in_order,
+    paged,
+    repository_at,
+    require,
+    required,
+    sent,
+    visible_at,
+)
 from pacegate.playground.github.rest.conditional import conditional
-from pacegate.playground.github.state import DEFAULT_BRANCH, Pull, Refusal, Repository, not_found
+from pacegate.playground.github.state import DEFAULT_BRANCH, Activity, Pull, Refusal, Repository, not_found
 
 routes = Blueprint("pulls", __name__)
 
@@ -45,6 +55,36 @@ def history(owner: str, name: str) -> ResponseReturnValue:
 @lru_cache(256)
 def _history(bare: Bare, tip: str) -> list[str]:
     return bare.ancestry(tip)
+
+
+@routes.get(f"{REPO}/activity")
+def activity(owner: str, name: str) -> ResponseReturnValue:
+    repository, branch = visible_at(owner, name), request.args.get("ref", "").removeprefix("refs/heads/")
+    if repository.private:  # a public one is open even to an App that is not installed on it
+        require(repository, "contents", "read")
+    bare = hub().bares[repository.full_name]
+
+    def shown(each: Activity) -> render.Json:
+        is_forced = each.kind == "push" and not bare.is_ancestor(each.before, each.after)
+        return {
+            "id": each.id,
+            "before": each.before,
+            "after": each.after,
+            "ref": f"refs/heads/{each.branch}",
+            "timestamp": render.timestamp(each.at),
+            "activity_type": "force_push" if is_forced else each.kind,
+            "actor": render.account(each.actor) if each.actor.login.lower() in hub().accounts else None,
+        }
+
+    return paged([shown(each) for each in reversed(repository.activity) if branch in ("", each.branch)])
+
+
+@routes.get(f"{REPO}/pulls/<int:number>")
+def one_pull(owner: str, name: str, number: int) -> ResponseReturnValue:
+    repository = repository_at(owner, name, "pull_requests")
+    if not isinstance(pull := repository.issues.get(number), Pull):
+        raise not_found()
+    return hub().view(repository).whole_pull(pull)
 
 
 @routes.get(f"{REPO}/pulls")

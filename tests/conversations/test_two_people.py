@@ -1,0 +1,275 @@
+"""Two people see every change: other people's pushes, edits to who may approve, dismissals and rewound bases."""
+
+import pytest
+
+from pacegate.playground.github.bare import Edit, Entry
+from tests.support.scene import configured
+
+READY = "success", "Ready to merge."
+
+
+def push(scene, login, files=None, *, lost=False):
+    edit = Edit(files or {f"by-{login}": str(scene.stage.clock.now)})
+    scene.act(scene.world.branches.push, login, scene.pull.issue, edit, settle=not lost)
+    if lost:
+        scene.hub.hooks.waiting.clear()
+
+
+def review(scene, login, state, **options):
+    return scene.act(scene.pull.review, login, state, **options)
+
+
+@pytest.mark.parametrize("how", ["heard", "lost", "lost before the author's push"])
+def test_a_fix_up_needs_the_authors_lgtm_and_no_more(make_scene, how):
+    scene = make_scene()
+    scene.open("cy")
+    push(scene, "ana", lost=how != "heard")
+    if how.endswith("push"):
+        push(scene, "cy")
+    scene.wait(minutes=6)
+    scene.comment("ana", "/lgtm\n/approve")
+    assert scene.status == ("pending", "Needs /lgtm from cy on what ana pushed.")
+    assert "lgtm" not in scene.labels
+    assert len(scene.said("@cy, `ana` pushed to this pull request")) == 1
+
+    scene.comment("cy", "/lgtm")
+    assert scene.status == READY
+
+    push(scene, "cy")  # the author has seen the fix-up, and need not say so again
+    assert scene.status == ("pending", "Needs /lgtm.")
+    scene.comment("cy", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm.")
+    scene.comment("ana", "/lgtm")
+    assert scene.status == READY
+
+
+def test_a_third_persons_lgtm_covers_a_fix_up(make_scene):
+    scene = make_scene()
+    scene.open("cy")
+    push(scene, "ana")
+    scene.comment("ana", "/approve")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+    assert not scene.said("pushed to this")
+
+
+def test_each_required_lgtm_is_anothers_than_the_pushers(make_scene):
+    scene = make_scene(configured(lgtm={"required": 2}))
+    scene.open("cy")
+    push(scene, "ana")
+    scene.comment("ana", "/lgtm\n/approve")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from cy on what ana pushed.")
+
+
+def test_an_approver_does_not_approve_what_another_pushed_to_their_pull_request(make_scene):
+    scene = make_scene()
+    scene.open("ana")
+    push(scene, "bo")
+    scene.comment("cy", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from ana on what bo pushed.")
+    assert "approved" not in scene.labels
+    scene.comment("ana", "/lgtm")
+    assert scene.status == READY
+    push(scene, "bo")
+    scene.comment("cy", "/lgtm")
+    assert scene.status[0] == "pending"
+
+
+def test_a_push_before_the_bots_first_look_is_still_its_makers(make_scene):
+    scene = make_scene()
+    scene.open("ana", settle=False)
+    push(scene, "bo", lost=True)
+    scene.wait(minutes=6)
+    scene.comment("bo", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from ana on what bo pushed.")
+
+
+def test_where_github_does_not_tell_who_pushed_any_reviewer_may_have(make_scene):
+    scene = make_scene()
+    scene.open("cy")
+    push(scene, "cy", lost=True)
+    scene.world.repository.activity.clear()
+    scene.wait(minutes=6)
+    scene.comment("ana", "/lgtm\n/approve")
+    assert scene.status == ("pending", "Needs /lgtm from cy on a push by an unknown person.")
+    scene.comment("cy", "/lgtm")
+    assert scene.status == READY
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_update_branch_and_accepted_suggestions_make_nobody_a_co_author(make_scene, lost):
+    scene = make_scene()
+    scene.open("ana")
+    scene.land({"README.md": "hi"})
+    scene.act(scene.world.branches.merge_base, "bo", scene.pull.issue, settle=not lost)
+    scene.hub.hooks.waiting.clear()
+    suggestion = Edit({"src/x.py": "x = 2"}, message="Apply\n\nCo-authored-by: bo <bo@example.test>")
+    scene.act(scene.world.branches.push, "ana", scene.pull.issue, suggestion)
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+
+
+def test_a_bots_pull_request_that_a_reviewer_mends_needs_another_reviewer(make_scene):
+    scene = make_scene()
+    scene.open("tidy[bot]")
+    push(scene, "ana")
+    scene.comment("ana", "/lgtm\n/approve")
+    assert scene.status == ("pending", "Needs /lgtm from another reviewer on what ana pushed.")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+
+
+def test_whoever_owns_the_fork_has_pushed_it(make_scene):
+    scene = make_scene()
+    scene.open("zed", pusher=scene.who("rita"))
+    scene.comment("ana", "/approve")
+    scene.comment("rita", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from zed on what rita pushed.")
+
+
+def test_a_new_login_neither_disowns_a_push_nor_loses_a_hold(make_scene):
+    scene = make_scene()
+    scene.open("ana")
+    push(scene, "bo")
+    scene.comment("rita", "/hold")
+    for login in ("bo", "rita"):
+        scene.hub.rename_account(scene.who(login), f"{login}-2")
+    scene.comment("bo-2", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from ana on what bo-2 pushed, /unhold (held by rita-2).")
+    scene.comment("rita", "/unhold")  # someone who has taken the old login
+    assert "do-not-merge/hold" in scene.labels
+    scene.comment("rita-2", "/unhold")
+    scene.comment("ana", "/lgtm")
+    assert scene.status == READY
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"OWNERS": "approvers: [ana, cy]"},
+        {"docs/OWNERS": "approvers: [cy]"},
+        {"OWNERS_ALIASES": "aliases: {ana: [cy]}"},
+        {".github/CODEOWNERS": "* @cy"},
+        configured(lgtm={"required": 0}),
+    ],
+    ids=lambda edit: next(iter(edit)),
+)
+def test_an_approval_outlasts_fixes_but_not_edits_to_who_decides(make_scene, edit):
+    scene = make_scene()
+    scene.open("cy")
+    scene.comment("ana", "/approve")
+    push(scene, "cy")
+    assert "approved" in scene.labels
+
+    push(scene, "cy", edit)
+    scene.comment("bo", "/lgtm")
+    assert scene.status == ("pending", "Needs /approve.")
+    assert len(scene.said(f"`{next(iter(edit))}` changed after `ana` approved")) == 1
+    assert "needs `ana` (edited since `ana` approved)" in scene.said("APPROVALNOTIFIER")[0]
+
+    scene.comment("ana", "/approve")
+    scene.land({"README.md": "hi"})
+    scene.act(scene.world.branches.rebase, "cy", scene.pull.issue)
+    push(scene, "cy")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+
+
+def test_moving_an_approved_line_within_owners_is_an_edit(make_scene):
+    scene = make_scene({"OWNERS": "approvers:\n- ana\nreviewers:\n- bo\n"})
+    scene.open("cy", {"OWNERS": "approvers:\n- ana\nreviewers:\n- cy\n- bo\n"})
+    scene.comment("ana", "/approve")
+    push(scene, "cy", {"OWNERS": "approvers:\n- cy\n- ana\nreviewers:\n- bo\n"})
+    assert "approved" not in scene.labels
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_dismissing_a_request_for_changes_brings_nothing_back(make_scene, is_seen):
+    scene = make_scene()
+    scene.open("cy")
+    scene.comment("ana", "/lgtm\n/approve")
+    objection = review(scene, "ana", "CHANGES_REQUESTED", body="On second thought, no.", settle=is_seen)
+    scene.hub.hooks.waiting.clear()
+    scene.act(scene.pull.dismiss, "cy", objection)
+    assert scene.status == ("pending", "Needs /lgtm, /approve.")
+    scene.comment("ana", "/lgtm\n/approve")
+    assert scene.status == READY
+
+
+@pytest.mark.parametrize(
+    "dropped", [{"key.env": "oops"}, {"src/x.py": "oops\n\n\n\n\n\n\n\nx = 0"}], ids=["new", "same"]
+)
+@pytest.mark.parametrize("then_squashed", [False, True])
+def test_a_rewound_base_lapses_the_lgtm(make_scene, dropped, then_squashed):
+    scene = make_scene({"src/x.py": "\n\n\n\n\n\n\n\nx = 0"})
+    before = scene.world.repository.branches["main"]
+    scene.land(dropped)
+    scene.open("ana", {"src/x.py": dropped.get("src/x.py", "\n\n\n\n\n\n\n\nx = 0").replace("0", "1")})
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+    scene.act(scene.world.branches.move, "root", "main", before, settle=not then_squashed)
+    if then_squashed:
+        scene.act(scene.world.branches.squash, "ana", scene.pull.issue)
+    scene.wait(minutes=6)
+    assert scene.status == ("pending", "Needs /lgtm.")
+    assert scene.said("the patch has changed" if then_squashed else "the base branch has dropped commits")
+
+
+def test_a_base_that_takes_part_of_the_patch_keeps_the_lgtm(make_scene):
+    scene = make_scene()
+    scene.open("ana", {"one": "1"})
+    first = scene.head
+    push(scene, "ana", {"two": "2"})
+    scene.comment("bo", "/lgtm")
+    scene.act(scene.world.branches.move, "root", "main", first)
+    scene.wait(minutes=6)
+    scene.look_again()
+    assert scene.status == READY
+
+
+LINK = Entry("120000", b".github/people.yaml")
+PEOPLE_FILE = {".github/people.yaml": "approvers: [ana]"}
+
+
+@pytest.mark.parametrize("path", ["OWNERS", "src/OWNERS"])
+def test_a_linked_owners_file_lets_nobody_approve_until_it_is_replaced(make_scene, path):
+    scene = make_scene({path: LINK, **PEOPLE_FILE})
+    scene.open("ana")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == ("pending", "Needs /approve.")
+    assert "symbolic link" in scene.said("APPROVALNOTIFIER")[0]
+    scene.open("ana", {path: "approvers: [ana]"})
+    scene.comment("root", "/lgtm\n/approve")
+    assert scene.status == READY
+
+
+@pytest.mark.parametrize(
+    ("files", "edit", "is_refused"),
+    [
+        ({}, Edit({"OWNERS": LINK, **PEOPLE_FILE}), True),
+        ({}, Edit(rename={"OWNERS": "OWNERS.yaml"}), True),
+        ({}, Edit(delete=["OWNERS"]), True),
+        ({}, Edit({"CODEOWNERS": "# nobody"}, delete=["OWNERS"]), True),
+        ({}, Edit({"CODEOWNERS": "* @ana"}, delete=["OWNERS"]), False),
+        ({"CODEOWNERS": "* @ana"}, Edit(delete=["OWNERS", "CODEOWNERS"]), True),
+    ],
+)
+def test_ownership_cannot_be_turned_off(make_scene, files, edit, is_refused):
+    scene = make_scene(files)
+    scene.pull = scene.act(scene.world.branches.open_pull, "ana", edit, "Tidy")
+    scene.comment("bo", "/lgtm")
+    assert ("do-not-merge/invalid-owners-file" in scene.labels) == is_refused
+    assert (scene.status == READY) != is_refused
+
+
+@pytest.mark.parametrize(
+    "words", ["/approve once the tests are added", "/unhold after the release", "/hold cancel if CI passes"]
+)
+def test_a_command_with_a_condition_does_nothing(make_scene, words):
+    scene = make_scene()
+    scene.open("cy")
+    scene.comment("ana", "/hold")
+    scene.comment("ana", words)
+    assert scene.labels == {"do-not-merge/hold"}
+    assert "may be a condition" in scene.said()[-1]
