@@ -91,12 +91,19 @@ def _templates(draft: Draft, sections: list[Node]) -> None:
 
 
 def _batch(draft: Draft, sections: list[Node]) -> None:
-    """In Tide, 0 is no limit and less is no batches."""
+    """In Tide, 0 is no limit and less is no batches.
+
+    A limit becomes `window`, not `batch`, which would land untested trees and let a speed-up hide a slowdown.
+    """
     for limit in draft.target.values_in(*_given(sections, "batch_size_limit"))[-1:]:
-        size = 1 if re.fullmatch(r"-[0-9]+", limit.text()) else limit.number()
-        if not 0 < size <= _LARGEST_BATCH:
-            draft.warn(limit, f"a batch has at most {_LARGEST_BATCH} pull requests")
-        draft.put(limit, ("merge", "batch"), min(size or _LARGEST_BATCH, _LARGEST_BATCH))
+        if re.fullmatch(r"-[0-9]+", limit.text()):
+            draft.put(limit, ("merge", "batch"), 1)
+            continue
+        size = min(limit.number() or _LARGEST_BATCH, _LARGEST_BATCH)
+        draft.warn(
+            limit, f"up to {size} pull requests are tested at once, each in a build of its own; `batch` shares one"
+        )
+        draft.put(limit, ("merge", "window"), size)
 
 
 def _priority(draft: Draft, sections: list[Node]) -> None:

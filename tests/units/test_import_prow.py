@@ -430,6 +430,14 @@ def test_tide_becomes_the_merge_section_which_passes_the_check():
     assert read_config({CONFIG_PATH: imported({}).stdout_bytes}).merge == MergeConfig()
 
 
+@pytest.mark.parametrize(("limit", "window"), [(5, 5), (0, 100), (500, 100)])
+def test_tides_batch_limit_does_not_switch_batches_on(limit, window):
+    result = site(tide={"queries": [QUERY], "batch_size_limit": {"*": limit}})
+
+    assert config_of(result)["merge"] == {"window": window}
+    assert "each in a build of its own" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("tide", "others", "reason"),
     [
