@@ -26,6 +26,7 @@ from bot.store.restores import Records, Restores
 from bot.store.work import Claim
 
 _BEAT_EVERY = timedelta(seconds=10)
+_LONGEST_PASS = timedelta(minutes=5)  # from its snapshot to its last write
 
 log = structlog.get_logger()
 
@@ -37,11 +38,13 @@ class Recovery:
         self._file = heartbeat_file
         self._started_at = clock()
         self._has_checked = False
+        self._heartbeat_at_start: datetime | None = None
 
     def check(self) -> Records:
         """Records a restore that was requested or that the heartbeat shows. It runs before any pass or sweep."""
         on_disk = self._heartbeat_on_disk()  # first, since it is written last
         records = self._restores.read()
+        self._heartbeat_at_start = self._heartbeat_at_start or records.heartbeat
         if records.is_requested or (on_disk and (records.heartbeat is None or records.heartbeat < on_disk)):
             self._note(self._clock() if self._has_checked else self._started_at)
             self._beat(max(self._clock(), on_disk or self._started_at))
@@ -59,7 +62,7 @@ class Recovery:
         restored_at = self.check().restored_at
         since = max(arrival(claim.known_since), restored_at or arrival(claim.known_since))
         # With a token, an event may be its person's own doing.
-        events = unrecorded_events(snapshot, ledger, claim.looked_at) if is_app else []
+        events = unrecorded_events(snapshot, ledger, self._known_until(claim)) if is_app else []
         if any(since < at <= self._started_at for at in (*unrecorded_comments(snapshot, ledger), *events)):
             self._note(restored_at := self._started_at)
         if restored_at is None or snapshot.description.at > restored_at:
@@ -68,6 +71,13 @@ class Recovery:
         if is_first_pass and (snapshot.updated_at or snapshot.taken_at) > (claim.looked_at or snapshot.description.at):
             self._restores.drop_waiting_edits(claim)
         return Restore(restored_at, is_first_pass)
+
+    def _known_until(self, claim: Claim) -> datetime | None:
+        """The latest that a recorded pass can have written here, before this process started."""
+        if claim.looked_at is None:
+            return None
+        stopped_by = max(self._heartbeat_at_start or self._started_at, claim.looked_at) + 3 * _BEAT_EVERY
+        return min(claim.looked_at + _LONGEST_PASS, stopped_by)
 
     def _note(self, restored_at: datetime) -> None:
         log.warning("the database was restored; earlier commands will not be repeated", until=restored_at.isoformat())

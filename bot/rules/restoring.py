@@ -9,7 +9,7 @@ the rest it asks that the command be repeated.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bot.messages import replies
 from bot.messages.builds import reports_a_failure
@@ -22,7 +22,6 @@ from bot.rules.feature import Order, Outcome
 from bot.rules.reading import Reading, Replay
 from bot.rules.situation import Situation
 
-_LONGEST_PASS = timedelta(minutes=5)  # from its snapshot to its last write
 _WRITES = (EventKind.LABELED, EventKind.UNLABELED, EventKind.OTHER)
 
 
@@ -40,13 +39,13 @@ def unrecorded_comments(snapshot: Snapshot, ledger: Ledger) -> list[datetime]:
     return [each.at for each, key in _own_comments(snapshot) if not each.edited and post_key(key) not in ledger.posts]
 
 
-def unrecorded_events(snapshot: Snapshot, ledger: Ledger, looked_at: datetime | None) -> list[datetime]:
-    """When an App acted after an unread remark, and too late for the last recorded pass to have done it."""
+def unrecorded_events(snapshot: Snapshot, ledger: Ledger, known_until: datetime | None) -> list[datetime]:
+    """When an App acted after an unread remark, and later than any write that the database knows of."""
     others = (each for each in snapshot.remarks if each.author != snapshot.taken_by)
     unread = [each.at for each in others if ledger.read_remarks.isdisjoint({each.key, each.version_key})]
     if not unread or snapshot.author == snapshot.taken_by:  # other passes label what the bot has opened
         return []
-    since = max(min(unread), looked_at + _LONGEST_PASS) if looked_at else min(unread)
+    since = max(min(unread), known_until) if known_until else min(unread)
     return [at for at in _own_events(snapshot) if at >= since]
 
 

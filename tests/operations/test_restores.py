@@ -9,11 +9,14 @@ from sqlalchemy import select
 
 from bot.store import backup
 from bot.store.tables import metadata
+from pacegate.playground.builders import Builders
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from runners.git import Git
+from tests.merging.steps import freezes, line_up, merged
+from tests.support import postgres
 from tests.support.lists import CONFIG, ROUTES
-from tests.support.scene import config
+from tests.support.scene import config, configured
 from tests.support.smtp import mail_server
 
 HOLD = "do-not-merge/hold"
@@ -93,8 +96,8 @@ def test_commands_that_people_have_undone_are_not_carried_out_again(make_scene, 
 @pytest.mark.long
 @pytest.mark.parametrize("way", WAYS)
 def test_a_command_that_left_no_comment_is_not_carried_out_again(scene, way):
-    saved = backed_up(scene)
-    scene.wait(minutes=6)
+    saved = Backup(scene)
+    scene.wait(seconds=30)
     scene.comment("ana", "/retitle First")
     scene.act(scene.pull.retitle, "ana", "Final")
     saved.put_back(way)
@@ -110,6 +113,42 @@ def test_a_restore_under_a_running_service_is_noticed(scene):
     saved.put_back("copy", restart=False)
 
     assert scene.pull.issue.is_open
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path):
+    scene = make_scene(database_url=database_url, milestones=["v1"])
+    pull = scene.open()
+    postgres.client("pg_dump", "--format=custom", f"--file={tmp_path}/dump", database_url)
+    scene.comment("ana", "/milestone v1")
+    scene.act(pull.set_milestone, "ana", None)
+    scene.store.database.close()
+    postgres.client("pg_restore", "--clean", f"--dbname={database_url}", f"{tmp_path}/dump")
+    scene.stage.start_service()
+    scene.wait(minutes=5)
+
+    assert (pull.issue.milestone, len(scene.said(RESTORED))) == (None, 1)
+
+
+@pytest.mark.long
+def test_the_merge_queue_goes_on_from_what_has_landed_since_the_backup(make_scene):
+    scene = make_scene(configured(jobs={"e2e": {"run": "make", "level": "L2"}}, merge={}, lgtm={"required": 0}))
+    builders = Builders(scene.stage)
+    builders.run()
+    pulls = line_up(scene, builders, *"abc")
+    saved = Backup(scene)
+    scene.act(pulls[1].comment, "bo", "/hold")
+    builders.run()
+    assert merged(pulls) == [True, False, True]
+    saved.put_back("command")
+    pulls.append(scene.open("ana", {"d": "d"}))
+    builders.run()
+    assert (merged(pulls), freezes(scene)) == ([True, False, True, True], [])
+
+    scene.act(pulls[1].comment, "bo", "/unhold")
+    builders.run()
+    assert all(merged(pulls))
 
 
 @pytest.mark.long

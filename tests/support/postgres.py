@@ -38,6 +38,11 @@ def crash(folder):
     _run(folder, "pg_ctl", "stop", "--wait", "--mode=immediate")
 
 
+def client(program, *arguments):
+    """Runs one of PostgreSQL's client programs, of the server's version."""
+    subprocess.run([Path(_initdb()).resolve().with_name(program), *arguments], check=True)
+
+
 def _initdb():
     return shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 
