@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from bot.messages import builds as say
 from bot.model.builds import Build, Job, State
 from bot.model.effects import CancelBuild, Effect
+from bot.rules.proofs import is_as_defined
 from bot.rules.situation import Situation
-from runners.protocol import JobSpec
 
-# These differ between runs of one definition, or do not change what a run shows.
-_NOT_COMPARED = {
-    **dict.fromkeys(("trusted", "side", "needs", "optional", "artifacts", "cache", "timeout_seconds"), True),
-    "benchmark": {"evidence", "thorough", "aliases", "head_aliases"},
-}
 _WAITING = State.QUEUED, State.BLOCKED
 
 
@@ -30,14 +25,10 @@ def outdated(situation: Situation) -> list[str]:
 def _is_outdated(situation: Situation, build: Build, job: Job) -> bool:
     as_run = situation.pipeline.as_run(build)
     makers = situation.pipeline.makers_for([job.name])
-    specs = [job.spec, *(as_run[name] for name in makers if name in as_run)]
-    return build.patch != situation.change.patch or any(_is_redefined(situation, spec) for spec in specs)
-
-
-def _is_redefined(situation: Situation, spec: JobSpec) -> bool:
-    now = situation.jobs[spec.name].spec(spec.name).model_copy(update={"side": spec.side})
-    then, now = (each.model_copy(update={"secrets": ()}) if spec.side == "base" else each for each in (spec, now))
-    return then.model_dump(exclude=_NOT_COMPARED) != now.model_dump(exclude=_NOT_COMPARED)  # type: ignore[arg-type]
+    if not makers <= as_run.keys():
+        return True
+    specs = [job.spec, *(as_run[name] for name in makers)]
+    return build.patch != situation.change.patch or not all(is_as_defined(spec, situation.jobs) for spec in specs)
 
 
 def to_run_again(situation: Situation) -> list[str]:

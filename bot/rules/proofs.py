@@ -8,11 +8,17 @@ from bot.model.merging import Code, Drift, Proof
 from bot.settings.jobs import JobConfig
 from runners.protocol import JobSpec
 
-_OF_ONE_RUN = {"trusted": True, "needs": True, "benchmark": {"evidence", "thorough", "aliases", "head_aliases"}}
+# These differ between the runs of one job, or do not change what a run shows.
+_NOT_COMPARED = {
+    **dict.fromkeys(("trusted", "side", "needs", "optional", "artifacts", "cache", "timeout_seconds"), True),
+    "benchmark": {"evidence", "thorough", "aliases", "head_aliases"},
+}
 
 
 def _definition(spec: JobSpec) -> str:
-    return hashlib.sha256(spec.model_dump_json(exclude=_OF_ONE_RUN).encode()).hexdigest()[:16]  # type: ignore[arg-type]
+    text = spec.model_dump_json(exclude=_NOT_COMPARED)  # type: ignore[arg-type]
+    as_stored = text.replace("\\u0000", "\N{REPLACEMENT CHARACTER}")
+    return hashlib.sha256(as_stored.encode()).hexdigest()[:16]
 
 
 def code_of(build: Build) -> Code:
@@ -40,8 +46,11 @@ def holds(proof: Proof, job: JobConfig, drift: Drift) -> bool:
 
 
 def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
-    on_head = spec.model_copy(update={"side": "head"})
-    return spec.name in jobs and _definition(on_head) == _definition(jobs[spec.name].spec(spec.name))
+    if spec.name not in jobs:
+        return False
+    now = jobs[spec.name].spec(spec.name)
+    now = now.model_copy(update={"secrets": spec.secrets}) if spec.side == "base" else now  # it may have run without
+    return _definition(spec) == _definition(now)
 
 
 def unproven(names: Iterable[str], proofs: Iterable[Proof], jobs: Mapping[str, JobConfig], drift: Drift) -> list[str]:

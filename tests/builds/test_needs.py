@@ -74,20 +74,20 @@ def test_skipped_jobs_go_on_after_an_override_but_not_without_outputs(project):
     assert fleet.run() == ["compile", "compile@base", "net"]
 
 
-def test_no_job_waits_for_one_that_is_overridden_and_a_build_outlives_its_config(project):
+def test_no_job_waits_for_one_that_is_overridden_and_waiting_jobs_follow_the_config(project):
     def redefine(name):
         scene.land(config(**{name: {"run": "make", "outputs": "build"}}, net=JOBS["net"] | {"needs": name}))
 
     scene, fleet = project({"lint": {"runs_on": "gone"}, "compile": {"needs": "lint"}, "net": JOBS["net"]})
     scene.open("ana")
     scene.comment("root", "/override lint its cluster is down")
-    redefine("compile")
     assert fleet.run() == ["compile", "net"]
 
+    redefine("compile")
     scene.comment("ana", "/test net")
     redefine("build")
-    assert fleet.run() == ["compile", "compile@base", "net", "build"]
-    assert [each.name for each in fleet.taken[-2].inputs] == ["compile"] * 2
+    assert sorted(fleet.run()) == ["build", "build@base", "net"]
+    assert [each.name for each in fleet.taken[-1].inputs] == ["build"] * 2
 
 
 def test_a_job_reads_only_its_own_inputs(project):

@@ -134,7 +134,7 @@ def test_a_lax_branch_cannot_turn_the_status_green_for_the_same_commit_on_main(s
     scene.pull = scene.act(scene.world.branches.open_pull, "zed", scene.head, "The same", base="lax")
     scene.comment("bo", "/lgtm\n/approve")
     assert scene.labels == {"lgtm", "approved"}
-    assert scene.status == ("pending", "Needs #1 ready too (same commit).")
+    assert scene.status == ("pending", "Needs #1 ready too or closed (same commit).")
 
     scene.act(on_main.set_open, "zed", False)
     assert scene.status == ("success", "Ready to merge.")
