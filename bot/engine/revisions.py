@@ -48,7 +48,7 @@ class Revisions:
         before = self._earlier_patch(old, new, base_sha) if old and patch else None
         if old and before and patch and self._is_a_rebase(old, new, before, patch):
             return replace(new, patch_since=old.patch_since, revision=Revision(patch.start))
-        paths = edited_paths(self._mirror, before, patch) if before and patch else change.paths
+        paths = edited_paths(self._mirror, before, patch, change.paths) if before and patch else change.paths
         pushers = self._pushers(old, new, base_sha)
         is_final = UNKNOWN_ACCOUNT not in pushers or self._snapshot.taken_at > new.first_seen + LAG_ALLOWANCE
         return replace(new, revision=Revision(patch.start if patch else None, pushers, _policy_files(paths), is_final))
@@ -86,7 +86,7 @@ class Revisions:
             self._mirror.is_ancestor(start, patch.start) or is_same(self._mirror, Patch(start, head.sha), patch)
         ):
             return [replace(head, revision=replace(head.revision, merge_base=patch.start))]
-        paths = edited_paths(self._mirror, Patch(start, head.sha), patch) if start else change.paths
+        paths = edited_paths(self._mirror, Patch(start, head.sha), patch, change.paths) if start else change.paths
         serial, revision = head.serial + 1, Revision(patch.start, policy_files=_policy_files(paths))
         return [head, Head(serial, head.sha, head.base_ref, self._snapshot.taken_at, serial, revision)]
 

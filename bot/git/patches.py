@@ -1,7 +1,9 @@
 """Compares two versions of a pull request's patch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bot.git.bounded import TooLarge
 from bot.git.mirror import Mirror
 
 
@@ -33,8 +35,11 @@ def is_same(mirror: Mirror, old: Patch, new: Patch) -> bool:
     return mirror.trial_merge(old.end, new.start) == (mirror.tree_of(new.end), [])
 
 
-def edited_paths(mirror: Mirror, old: Patch, new: Patch) -> set[str]:
-    """The files in which the new patch differs from a rebase of the old one."""
-    rebased, conflicts = mirror.trial_merge(old.end, new.start)
-    dropped_by_base = [] if mirror.is_ancestor(old.start, new.start) else mirror.changed_paths(old.start, new.start)
-    return {*mirror.changed_paths(rebased, new.end), *conflicts, *dropped_by_base}
+def edited_paths(mirror: Mirror, old: Patch, new: Patch, otherwise: Iterable[str]) -> set[str]:
+    """The files in which the new patch differs from a rebase of the old one, or `otherwise` beyond git's limits."""
+    try:
+        rebased, conflicts = mirror.merge(old.end, new.start)
+        dropped_by_base = [] if mirror.is_ancestor(old.start, new.start) else mirror.changed_paths(old.start, new.start)
+        return {*mirror.changed_paths(rebased, new.end), *conflicts, *dropped_by_base}
+    except TooLarge:
+        return set(otherwise)

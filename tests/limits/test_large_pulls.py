@@ -145,13 +145,13 @@ def test_a_pull_request_over_the_limit_of_files_says_so_and_recovers(make_scene,
 
     if webhooks == "lost":
         with scene.hub.hooks.held():
-            scene.push({"d": "1"})
+            scene.push(dict.fromkeys("defg", "1"))
         scene.wait(minutes=5)
     else:
-        scene.push({"d": "1"})
+        scene.push(dict.fromkeys("defg", "1"))
     assert scene.status == ("error", "Too large for Pacegate: it changes over 3 files. Split it.")
 
-    scene.act(scene.world.branches.push, "zed", scene.pull.issue, Edit(delete=["a"]))
+    scene.act(scene.world.branches.push, "zed", scene.pull.issue, Edit(delete=list("adefg")))
     assert scene.status == ("pending", "Needs /lgtm.")
 
 

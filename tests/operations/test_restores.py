@@ -195,6 +195,19 @@ def test_a_grant_counts_only_for_a_head_that_the_backup_knew(make_scene):
 
 
 @pytest.mark.long
+def test_an_approval_from_the_lost_time_does_not_cover_a_later_edit_of_owners(scene):
+    saved = backed_up(scene)
+    scene.comment("ana", "/approve")
+    scene.push({"OWNERS": "approvers: [ana, cy]"})
+    saved.put_back("command")
+    scene.comment("bo", "/lgtm")
+    assert ("approved" in scene.labels, scene.status[0]) == (False, "pending")
+
+    scene.comment("ana", "/approve")
+    assert scene.status[0] == "success"
+
+
+@pytest.mark.long
 def test_labels_that_rules_set_in_the_lost_time_still_go_with_their_cause(scene):
     saved = backed_up(scene)
     scene.act(scene.pull.retitle, "zed", "WIP: A change")
