@@ -11,6 +11,7 @@ from runners.agent.courier import Courier
 from runners.agent.job import Work, secrets_for
 from runners.agent.log import LogStream
 from runners.masking import Masks
+from runners.network.settings import PackageSettings
 from runners.protocol import Assignment, JobResult
 from runners.workspace.folders import job_folder
 from runners.workspace.machine import Machine
@@ -29,7 +30,9 @@ class Attempt:
         self._stop = threading.Event()
         self._hands_back = True
         self._courier = Courier(client, job, self._stop)
-        self._masks = Masks([*secrets_for(job, machine).values(), *machine.package_settings().passwords])
+        secrets = secrets_for(job, machine)
+        passwords = machine.package_settings().passwords | PackageSettings(secrets).passwords
+        self._masks = Masks([*secrets.values(), *passwords])
 
     def stop(self, *, hand_back: bool = True) -> None:
         """From any thread. A job that a launcher holds is the launcher's to hand back, since it knows the reason."""

@@ -12,6 +12,8 @@ _HOST = re.compile(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}")
 _LISTING = re.compile(r"(\+?simple|index|[^/]*\.(html?|txt))/$")
 _LINK = re.compile(r"""(?:href=|"(?:url|tarball)":\s*)["']([^"'#]+)""")
 _PACKAGE = re.compile(r"\.(whl|zip|tgz|tar\.\w+|conda|crate)$")
+# Below an npm registry's root, these show the account and its tokens. The second is Artifactory's.
+_ACCOUNT_API = re.compile(r"/*(-/|auth/+(?!-/)[^/])", re.IGNORECASE)
 _LINK_LIMIT = 200_000
 
 
@@ -83,7 +85,9 @@ class Catalogue:
         if not _is_plain(path):
             return None
         below = (each for each in self._indexes if each.origin == origin and f"{path}/".startswith(each.root))
-        return next(below, None) or self._linked.get((origin, unquote(path).removesuffix(".metadata")))
+        if index := next(below, None):
+            return None if _ACCOUNT_API.match(unquote(path[len(index.root) :])) else index
+        return self._linked.get((origin, unquote(path).removesuffix(".metadata")))
 
     def note_page(self, index: Index, target: str, page: str) -> None:
         if f"{target}/".startswith(index.path):
@@ -104,4 +108,4 @@ class Catalogue:
 def _is_plain(path: str) -> bool:
     """No server could read it as leading upwards, even one that decodes it twice."""
     decoded = unquote(path)
-    return not re.search(r"/\.\.|[\\%;#\x00-\x1f]", decoded)
+    return not re.search(r"/\.[./]|[\\%;#\x00-\x1f]", decoded)

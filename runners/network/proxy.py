@@ -10,7 +10,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -26,7 +26,7 @@ from runners.network.upstream import FAILURES, SILENCE_SECONDS, Upstream
 
 _CONNECTION_LIMIT = 400  # each takes two of a process's usual 1,024 descriptors
 _BLOCK_SIZE = 256 * 1024
-_PAGE_LIMIT = 128 * 2**20
+_SMALL_PAGE, _PAGE_LIMIT = 256 * 1024, 32 * 2**20
 _HOP_BY_HOP = ("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "host", "expect")
 # No other header of the job's goes with the operator's login, since one could change the method or the path.
 _FOR_AN_INDEX = ("accept", "cache-control", "if-modified-since", "if-none-match", "if-range", "range", "user-agent")
@@ -44,6 +44,7 @@ class Proxy:
         self.policy, self.report, self.login = policy, report, login
         self.catalogue = Catalogue(policy.indexes)
         self.upstream = Upstream(policy)
+        self.large_pages = threading.Semaphore(4)  # in memory at once, which the job's own limit does not count
         self._tls = tls
         self._room = threading.Semaphore(_CONNECTION_LIMIT)
 
@@ -99,7 +100,10 @@ class _Exchange(BaseHTTPRequestHandler):
         except FAILURES as error:
             if self._has_answered:
                 raise
-            self._proxy.report(text := f"Could not reach {origin.endpoint}: {error}")
+            text = f"Could not reach {origin.endpoint}: {error}"
+            for index in self._proxy.catalogue.at(origin.host, origin.port):
+                text = index.without_login(text)
+            self._proxy.report(text)
             return self._fail(HTTPStatus.BAD_GATEWAY, text)
 
     do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _handle  # noqa: N815
@@ -141,7 +145,8 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def _read_index(self, index: Index, target: str) -> None:
         proxy = self._proxy
-        headers = {name: value for name, value in self.headers.items() if name.lower() in _FOR_AN_INDEX}
+        asked = ((name, value) for name, value in self.headers.items() if name.lower() in _FOR_AN_INDEX)
+        headers = {name: " ".join(value.split()) for name, value in asked}  # a folded line could hide another header
         headers |= {"Authorization": index.authorization} if index.authorization else {}
         route = proxy.policy.route(index.origin, is_for_index=True)
         with proxy.upstream.request(route, self.command, index.token_path + target, headers, None) as answer:
@@ -151,13 +156,21 @@ class _Exchange(BaseHTTPRequestHandler):
                 proxy.catalogue.note_link(index, target, kept["location"])
             is_text = any(kind in kept.get("content-type", "") for kind in ("html", "json"))
             is_whole = answer.status != HTTPStatus.PARTIAL_CONTENT and "content-encoding" not in kept
-            if not (is_text and is_whole and _has_body(self.command, answer)):
-                return self._pass_on(answer, list(kept.items()))
-            start = answer.read(_PAGE_LIMIT)
+            if is_text and is_whole and _has_body(self.command, answer):
+                return self._pass_on_page(index, target, answer, kept)
+            return self._pass_on(answer, list(kept.items()))
+
+    def _pass_on_page(
+        self, index: Index, target: str, answer: urllib3.BaseHTTPResponse, headers: dict[str, str]
+    ) -> None:
+        """Reads a listing whole, to learn its links and to take the login out of them."""
+        start = answer.read(_SMALL_PAGE)
+        with self._proxy.large_pages if len(start) == _SMALL_PAGE else nullcontext():
+            start += answer.read(_PAGE_LIMIT - len(start))
             if len(start) == _PAGE_LIMIT:  # no list of links, but perhaps a conda channel's repodata
-                return self._pass_on(answer, list(kept.items()), start)
-            proxy.catalogue.note_page(index, target, page := index.without_login(start.decode("latin-1")))
-            self._start_answer(answer.status, list((kept | {"content-length": str(len(page))}).items()))
+                return self._pass_on(answer, list(headers.items()), start)
+            self._proxy.catalogue.note_page(index, target, page := index.without_login(start.decode("latin-1")))
+            self._start_answer(answer.status, list((headers | {"content-length": str(len(page))}).items()))
             self.wfile.write(page.encode("latin-1"))
             return None
 

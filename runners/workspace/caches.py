@@ -22,8 +22,9 @@ class Caches:
         if machine.cache_dir and (room.is_sandbox or spec.trusted):
             self.shelf = Shelf(machine.cache_dir, machine.cache_bytes, url, room.watch)
         self._may_write = not spec.advisory  # whose commands are the pull request's, on both sides
-        # A stranger's job has neither, so it never gets the key of one that had.
-        secrets = (*spec.demand.secrets, *["the operator's passwords"] * room.has_passwords)
+        secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
+        if not spec.trusted and machine.package_settings().passwords:
+            secrets = ("none of the passwords that trusted jobs get",)
         kin = branch, spec.name, spec.cache, secrets, machine.device.name, room.identity()
         self._folders = f"{key(kin)}.folders" if spec.cache else None
         self._may_write &= not spec.read_only_cache

@@ -75,11 +75,6 @@ class Room:
         """What was built in one room works in another with the same."""
         return [type(self).__name__, *self.machine.python.fingerprint()]
 
-    @property
-    def has_passwords(self) -> bool:
-        """Whether the job is given passwords of the operator's indexes or proxy, which it could leave in a cache."""
-        return bool(self.machine.package_settings().passwords) and (self.spec.trusted or not self.is_sandbox)
-
     def place(self, part: Path) -> Path:
         """Where the job sees a part of its side's folder."""
         return part

@@ -217,6 +217,23 @@ def test_a_cache_that_was_made_with_a_password_is_not_lent_to_a_stranger(worksho
     assert workshop.run("cat kept/log", **keys).lines == ["https://index.example.test/simple"] * 2
 
 
+@pytest.mark.long
+@in_own_namespaces("bwrap", prepare=NETWORK)
+def test_bodies_of_any_size_pass_through_whole(workshop, monkeypatch):
+    sizes = {"/simple/small": 10, "/simple/large": 2**20, "/simple/huge": 33 * 2**20}
+    script = f"""import sys, urllib.request as u
+print([len(u.urlopen(sys.argv[1] + path).read()) for path in {list(sizes)}])
+print(len(u.urlopen("http://{PUBLIC}:8000/", b"x" * 2**20).read()))"""
+    with (
+        listening(lambda request: (200, {"Content-Type": "text/html"}, b"x" * sizes[request.path])) as packages,
+        listening(site(""), PUBLIC, 8000),
+    ):
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{packages.port}/simple")
+        done = workshop.run("true", setup=f'python -c "$GET" http://127.0.0.1:{packages.port}', env={"GET": script})
+
+    assert done.lines == [str(list(sizes.values())), str(2**20)]
+
+
 def test_a_proxy_that_dies_is_the_runners_fault(workshop, monkeypatch):
     monkeypatch.setattr("runners.network.launch.__package__", "runners.absent")
     result = workshop.run("true", setup="timeout 60 cat </dev/tcp/127.0.0.1/31280").result
@@ -227,11 +244,13 @@ def test_a_trusted_job_gets_passwords_but_no_log_or_comment_shows_them(make_scen
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"https://{LOGIN}@a.example.test/ https://invented-token@b.example.test/")
     monkeypatch.setenv("ftp_proxy", "ci:pw@proxy.example.test:3128")
     show = "echo $PIP_EXTRA_INDEX_URL $ftp_proxy pw; echo ${#ftp_proxy}; echo invented/pass'@'word | cat"
-    scene = make_scene({**config(unit={"run": "bash show.sh; false"}), "show.sh": show}, run_jobs=True)
+    job = {"run": "bash show.sh; echo ${MIRROR%@*}; false", "secrets": ["MIRROR"]}
+    scene = make_scene({**config(unit=job), "show.sh": show})
+    scene.stage.secrets["MIRROR"], scene.run_jobs = "https://ci:invented-secret@c.example.test/", True
     scene.open("ana")
 
     masked = "https://ci:***@a.example.test/ https://***@b.example.test/ ci***proxy.example.test:3128 pw\n29\n***\n"
-    assert masked in scene.log()
+    assert f"{masked}https://ci:***\n" in scene.log()
     assert scene.said("BUILD FAILED")
     assert not scene.said("invented")
 

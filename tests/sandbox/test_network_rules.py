@@ -128,5 +128,8 @@ def test_a_path_belongs_to_an_index_below_its_root_or_once_its_listing_links_to_
         "/team/\\..",
     ]
 
+    inside += ["/team/auth", "/team/auth/-/auth-1.tgz"]
+    outside += ["/team/-/npm/v1/tokens", "/team/auth/scope", "/team//%61uth/scope", "/team/./auth/scope"]
+
     assert [each for each in inside + outside if catalogue.find(ORIGIN, each)] == inside
     assert catalogue.find(ORIGIN._replace(scheme="http"), inside[0]) is None
