@@ -8,8 +8,8 @@ import sys
 import threading
 import warnings
 
-from runners.network.launch import Start
 from runners.network.proxy import Proxy
+from runners.network.start import Start
 
 _REPORT_LIMIT = 20
 

@@ -16,16 +16,16 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 import requests
 
 from runners.network.addresses import loopback_of
-from runners.network.indexes import Origin
 from runners.network.policy import Policy
 from runners.network.settings import PROXY_PORT, PROXY_URL, PackageSettings
+from runners.network.start import Start
 from runners.workspace.process import RunnerFault, Watch
 from runners.workspace.view import INSIDE, Mount
 
@@ -45,7 +45,7 @@ _PROXY_VARIABLES = (
 )
 _AUTHORITY_VARIABLES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CONDA_SSL_VERIFY"),
-    *("NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO"),
+    *("MAMBA_SSL_VERIFY", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO"),
 )
 _JAVA_PROPERTIES = " ".join(
     f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PROXY_PORT}" for scheme in ("http", "https")
@@ -55,17 +55,6 @@ _JAVA_OPTIONS = {
     "MAVEN_OPTS": "-Daether.connector.http.useSystemProperties=true",
 }
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
-
-
-@dataclass(frozen=True)
-class Start:
-    """What the proxy's process is told."""
-
-    policy: Policy
-    descriptor: int  # of a listening socket: the proxy's own, or a Unix socket on which the sandbox's will arrive
-    on_loopback: Sequence[Origin] = ()  # indexes that have a listener each, after the proxy's
-    certificate: bytes = field(default=b"", repr=False)  # with its key
-    login: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

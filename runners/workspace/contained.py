@@ -95,9 +95,12 @@ class Contained(Process):
 
     def _prepare(self) -> None:
         if arguments := self._launch.preparation:
-            with Process(arguments, Path("/"), self._launch.environment, self._watch) as process:
-                if process.wait():
-                    raise RunnerFault("the runner could not connect the container to its proxy")
+            said: list[str] = []
+            with Process(arguments, Path("/"), self._launch.environment, self._watch, log=said.append) as process:
+                status = process.wait()
+            if status:
+                remarks = " ".join("".join(said).split())[-300:]
+                raise RunnerFault(f"the runner could not connect the container to its proxy: {remarks}")
 
     def _meet_keeper(self) -> None:
         self._tell(f"echo {self._name} >&2\n")

@@ -84,7 +84,7 @@ class Engine:
             *("--ipc=private", f"--shm-size={view.shm_bytes}", "--tmpfs=/run:size=16m", "--workdir=/"),
             *([f"--network=container:{beside}"] if beside else network),
             *(f"--env={name}=" for name in _PROXY_VARIABLES if view.is_strangers),
-            *self._user(),
+            *self._user(beside),
             *self._gpus(view),
             *map(_mount_option, view.mounts),
             *(f"--entrypoint={inner[0]}", image.id, *inner[1:]),
@@ -93,11 +93,11 @@ class Engine:
     def removal(self, name: str) -> list[str]:
         return [self.program, "rm", "--force", "--volumes", name]
 
-    def _user(self) -> list[str]:
+    def _user(self, beside: str) -> list[str]:
         """Whoever is the runner's user outside, so that the runner can freeze the job and remove its files."""
         user = "--user={}:{}".format(*job_user())
         if self.is_podman:
-            return [user, *["--userns=keep-id"] * (not runs_as_root())]
+            return [user, *[f"--userns=container:{beside}" if beside else "--userns=keep-id"] * (not runs_as_root())]
         return ["--user=0:0"] if self.is_rootless else [user, "--userns=host"]
 
     def _gpus(self, view: View) -> list[str]:

@@ -11,9 +11,13 @@ from bot.github.fetches import Fetches
 from pacegate.playground.github import render
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
+from runners.agent.provisions import Provisions
+from runners.launchers.one_job import OneJob
+from runners.launchers.orders import Claim, Orders
 from runners.protocol import API_ROOT
+from runners.workspace.isolation import NO_ENGINE
 from tests.support.scene import config
-from tests.support.tools import require
+from tests.support.tools import require, write_files
 
 EVERYONE = {"ana": "read", "bo": "read", "cy": "read", "rita": "read"}
 REFERENCES = "info/refs?service=git-upload-pack"
@@ -143,6 +147,19 @@ def test_a_runner_gets_no_personal_token_cannot_write_and_loses_the_relay_with_t
     assert {relay.call(*each, ticket=another_runners).status_code for each in reads} == {409}
     relay.client.release(relay.job)
     assert {relay.call(*each).status_code for each in reads} == {409}
+
+
+def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_scene, tmp_path):
+    scene = private_scene(run_jobs=False, run="cat OWNERS")
+    scene.open("ana")
+    job = Relay(scene).job
+    provisions = Provisions(work_dir=tmp_path / "work", engine=NO_ENGINE)
+    place = {"server": scene.stage.url, "runner": "node", "claim": Claim(job.job_id, job.lease)}
+    orders = Orders(**place, ticket=job.ticket, gpus=0, provisions=provisions)
+    OneJob(write_files(tmp_path, {"orders": orders.model_dump_json()}) / "orders").run()
+    scene.settle()
+
+    assert scene.said("BUILD PASSED"), scene.log()
 
 
 def test_large_files_come_through_the_relay(private_scene):

@@ -4,7 +4,9 @@ import base64
 from ipaddress import ip_address, ip_network
 
 import pytest
+from typer.testing import CliRunner
 
+from pacegate.cli import app
 from runners.network import addresses
 from runners.network.indexes import Catalogue, Index, Origin
 from runners.network.policy import Policy, Refusal
@@ -92,6 +94,13 @@ def test_a_login_goes_to_the_proxy_and_the_masks_and_not_to_the_job(tmp_path, se
     assert Index(ORIGIN, path, authorization) in read.indexes
     assert (HOST in given, SECRET in given, ENCODED in given) == (True, False, False)
     assert read.passwords & {SECRET, ENCODED}
+
+
+@pytest.mark.parametrize("host", ["https://git.example.test", "10.0.0.0/8", "*.example.test", "fd00::1"])
+def test_an_allowed_host_that_would_never_match_is_refused_at_the_start(host):
+    arguments = ["runner", "--server=http://127.0.0.1:0", f"--allow-host={host}"]
+    done = CliRunner().invoke(app, arguments, env={"PACEGATE_RUNNER_TOKEN": "pgr_invented"})
+    assert (done.exit_code, "--allow-host takes HOST or HOST:PORT" in done.output) == (2, True)
 
 
 def test_a_conda_token_leaves_the_path_and_the_indexs_answers():
