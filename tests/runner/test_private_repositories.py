@@ -149,6 +149,7 @@ def test_a_runner_gets_no_personal_token_cannot_write_and_loses_the_relay_with_t
     assert {relay.call(*each).status_code for each in reads} == {409}
 
 
+@pytest.mark.long
 def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_scene, tmp_path):
     scene = private_scene(run_jobs=False, run="cat OWNERS")
     scene.open("ana")
@@ -187,6 +188,7 @@ def test_only_a_signed_link_to_a_storage_host_is_passed_to_the_runner(private_sc
     assert token not in answer.text
 
 
+@pytest.mark.long
 def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
     monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
     refusals = iter(range(5))  # more than a fetch that fails is tried

@@ -208,6 +208,7 @@ def test_a_stranger_does_not_choose_an_image(workshop, podman):
     assert "may not have an image" in workshop.run("true", image=BARE, advisory=True).problem
 
 
+@pytest.mark.long
 def test_a_cache_that_was_made_with_a_password_is_not_lent_to_a_stranger(workshop, tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", f"https://{LOGIN}@index.example.test/simple")
     workshop.machine = replace(workshop.machine, cache_dir=tmp_path / "cache")
@@ -234,6 +235,7 @@ print(len(u.urlopen("http://{PUBLIC}:8000/", b"x" * 2**20).read()))"""
     assert done.lines == [str(list(sizes.values())), str(2**20)]
 
 
+@pytest.mark.long
 def test_a_proxy_that_dies_is_the_runners_fault(workshop, monkeypatch):
     monkeypatch.setattr("runners.network.launch.__package__", "runners.absent")
     result = workshop.run("true", setup="timeout 60 cat </dev/tcp/127.0.0.1/31280").result
@@ -273,6 +275,7 @@ def test_the_runner_fetches_no_strangers_submodule_from_a_private_host(make_scen
 
 
 @pytest.mark.parametrize(("author", "is_reached"), [("ana", True), ("rita", False)])
+@pytest.mark.long
 def test_a_stranger_does_not_choose_the_lfs_server(make_scene, author, is_reached):
     require(shutil.which("git-lfs"), "git-lfs")
     jobs = config(unit={"run": "grep real weights", "lfs": True})
