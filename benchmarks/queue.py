@@ -1,58 +1,108 @@
-"""How many builds the merge queue takes for 100 ready pull requests, 5 of them bad, in batches and one at a time.
+"""How long the merge queue takes for 100 ready pull requests, 5 of them bad, and how many builds, on eight runners.
 
-The service and git are real, against the stand-in GitHub. The runner passes a job unless a bad file is in its tree.
+The service and git are real, against the stand-in GitHub, and the clock is simulated. The one job runs before merging,
+takes ten minutes, and passes unless a bad file is in its tree.
 """
 
 import argparse
 import json
 import random
-import statistics
 from concurrent.futures import ProcessPoolExecutor
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bot.store.database import LeaseLost
 from pacegate.playground.builders import Builders
 from pacegate.playground.github.bare import Edit
-from pacegate.playground.stage import open_stage
+from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.stage import Stage, open_stage
 from pacegate.playground.world import Setup
+from runners.protocol import Assignment
 
-_PULLS, _BAD = 100, 5
+_PULLS, _BAD, _RUNNERS = 100, 5, 8
+_JOB_LENGTH, _STEP, _PATIENCE = timedelta(minutes=10), timedelta(seconds=15), timedelta(days=2)
+_MODES: dict[str, dict[str, int]] = {"serial": {"batch": 1}, "default": {}, "batch": {"batch": 8}}
 
 
-def builds_taken(seed: int, batch: int) -> int:
-    config = {
-        "jobs": {"e2e": {"run": "make", "level": "L2"}},
-        "merge": {"batch": batch},
-        "lgtm": {"required": 0},
-        "builds": {"comments": "one"},
-    }
-    setup = Setup({"ana": "write"}, files={"OWNERS": "approvers: [ana]", ".github/pacegate.yaml": json.dumps(config)})
+@dataclass(frozen=True)
+class Outcome:
+    time: timedelta
+    builds: int  # that a runner started
+    runner_time: timedelta
+
+
+class Fleet:
+    """Runners that take a job when they are free, and drop one that is cancelled."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self.builders = Builders(stage)
+        self.running: list[tuple[Assignment, datetime]] = []
+        self.time_used = timedelta(0)
+
+    def step(self) -> None:
+        stage = self._stage
+        while len(self.running) < _RUNNERS and (claimed := self.builders.claim()):
+            self.running.append((claimed, stage.clock() + _JOB_LENGTH))
+        stage.clock.now += _STEP
+        self.time_used += _STEP * len(self.running)
+        self.running = [(job, end) for job, end in self.running if self._goes_on(job, end)]
+        stage.settle(run_jobs=False)
+
+    def _goes_on(self, job: Assignment, end: datetime) -> bool:
+        try:
+            if self._stage.clock() < end:
+                self.builders.beat(job)
+                return True
+            self.builders.finish(job)
+        except LeaseLost:
+            pass
+        return False
+
+
+def play(mode: str, seed: int) -> Outcome:
+    config = {"jobs": {"e2e": {"run": "make", "level": "L2"}}, "merge": _MODES[mode], "lgtm": {"required": 0}}
+    files = {"OWNERS": "approvers: [ana]", ".github/pacegate.yaml": json.dumps(config)}
     bad = random.Random(seed).sample(range(_PULLS), _BAD)
-    with TemporaryDirectory() as folder, open_stage(setup, Path(folder)) as stage:
-        builders, world = Builders(stage), stage.world
+    with TemporaryDirectory() as folder, open_stage(Setup({"ana": "write"}, files=files), Path(folder)) as stage:
+        world, ana = stage.world, stage.world.hub.account("ana")
+        blocker = Conversation.open_issue(world.hub, world.repository, ana, "Until all are ready")
+        blocker.add_label(ana, "merge-blocker")
         pulls = []
         for index in range(_PULLS):
             name = f"{'bad' if index in bad else 'good'}{index}"
-            pulls.append(world.branches.open_pull(world.hub.account("ana"), Edit({name: name}), name).pull)
-            stage.wait(timedelta(seconds=20), run_jobs=False)
-        for _ in range(10 * _PULLS):
-            if all(pull.is_merged == (index not in bad) for index, pull in enumerate(pulls)) and not builders.run():
-                return len({job.build_id for job in builders.taken})
-            for job in list(iter(builders.claim, None)):
-                builders.finish(job)
-            stage.wait(timedelta(seconds=40), run_jobs=False)  # which keeps it within GitHub's limits on writes
-    raise RuntimeError("the queue did not land exactly the good pull requests")
+            pulls.append(world.branches.open_pull(ana, Edit({name: name}), name).pull)
+            stage.wait(timedelta(seconds=20), run_jobs=False)  # which keeps it within GitHub's limits on writes
+        blocker.set_open(ana, False)
+        fleet, start = Fleet(stage), stage.clock()
+        stage.settle(run_jobs=False)
+        store = stage.service.store
+        (repository,) = store.repositories.present()
+        while store.queues.applicants(repository, "main") and stage.clock() < start + _PATIENCE:
+            fleet.step()
+        if [pull.is_merged for pull in pulls] != [index not in bad for index in range(_PULLS)]:
+            raise RuntimeError("the queue did not land exactly the good pull requests")
+        return Outcome(stage.clock() - start, len({job.build_id for job in fleet.builders.taken}), fleet.time_used)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     seeds = range(parser.parse_args().seeds)
-    with ProcessPoolExecutor() as pool:  # one at a time, it does not matter where the bad ones are
-        alone, *batched = pool.map(builds_taken, [0, *seeds], [1, *(8 for _ in seeds)])
-    mean = statistics.mean(batched)
-    print(f"One at a time: {alone} builds. In batches: {batched}; mean {mean:.1f}, or {mean / alone:.2f} as many.")
+    # One at a time, it does not matter where the bad ones are.
+    runs = [("serial", 0), *(("default", seed) for seed in seeds), ("batch", 0)]
+    serial = None
+    with ProcessPoolExecutor() as pool:
+        for (mode, seed), each in zip(runs, pool.map(play, *zip(*runs, strict=True)), strict=True):
+            serial = serial or each
+            minutes, used = (span.total_seconds() / 60 for span in (each.time, each.runner_time))
+            share = f"{each.time / serial.time:.2f} of serial"
+            print(
+                f"{mode}, seed {seed}: {minutes:.0f} min, {share}; {each.builds} builds, {used:.0f} runner-min",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
