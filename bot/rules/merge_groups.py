@@ -12,6 +12,7 @@ from bot.messages import merge_groups as say
 from bot.messages.builds import NOT_ALLOWED
 from bot.messages.job_states import job_check, overridden
 from bot.messages.links import Links
+from bot.messages.merging import a_runner_for
 from bot.model.builds import Build, Commits, Job, State
 from bot.model.effects import Effect, RunJobs
 from bot.model.merge_groups import QueueEntry
@@ -20,6 +21,7 @@ from bot.rules import legal
 from bot.rules.evidence import informed
 from bot.rules.pipeline import Pipeline, cancellations
 from bot.rules.situation import Situation
+from bot.rules.stranding import without_runner
 from bot.rules.trust import may_run
 from runners.protocol import JobSpec
 
@@ -139,6 +141,8 @@ class Group:
         job = self._jobs.get(name)
         if job is None or job.ruling.is_unfinished:
             return Need(name) if self._may_run else Need(f"{name} (may not run)", is_failure=True)
+        if lacking := without_runner([job], list(self._jobs.values()), self._own.runners):
+            return Need(a_runner_for(lacking[0]))
         return None if job.state is State.PASSED else Need(f"{name} ({job.state})", is_failure=_has_failed(job))
 
     @cached_property
