@@ -82,6 +82,7 @@ class Gatherer:
             coverage=Coverage(policy.owners, change.paths, roster),
             runners=service.store.fleet.online(self._claim.repository),
             twins=service.store.ledger_of(self._claim).twins(pull.head_sha) if pull and snapshot.is_open else (),
+            copied_groups=service.store.merge_groups.at(self._claim.repository, pull.head_sha) if pull else (),
         )
         was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
         situation = self._with_queue(situation) if snapshot.is_open and situation.is_ours_to_merge else situation

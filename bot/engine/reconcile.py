@@ -26,6 +26,7 @@ from bot.rules.adoption import hushed, unseen
 from bot.rules.cherry_pick import as_backport
 from bot.rules.intake import obey
 from bot.rules.label_plan import plan_labels
+from bot.rules.merge_group_copies import is_a_strangers_copy
 from bot.rules.reading import Reading
 from bot.rules.restoring import after_restore
 from bot.rules.situation import Situation
@@ -75,9 +76,7 @@ class Pass:
         base_ref = snapshot.pull and snapshot.pull.base_ref
         awaited = holding_up(twins, base_ref) if base_ref else []
         speakers = speaking_for(twins, base_ref, claim.number, is_ready) if base_ref else []
-        if snapshot.pull:  # on a merge group's commit, its green would count as the group's
-            groups = service.store.merge_groups.live(claim.repository)
-            awaited += [number for number, sha in groups.items() if sha == snapshot.pull.head_sha]
+        awaited += situation.copied_groups  # on a merge group's commit, its green would count as the group's
         if speakers:  # an earlier pass of this one may have written over their status
             service.store.work.mark(claim.repository, speakers)
         applicant = None if is_shadow or awaited or speakers else verdict.applicant
@@ -92,7 +91,9 @@ class Pass:
             backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
             publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter)
             page, labels = situation.links.pull(claim.number), plan_labels(situation, verdict)
-            publisher.publish(verdict, status, page, labels, writes_status=not speakers)
+            is_silent = is_a_strangers_copy(situation)  # its status and checks would replace the group's
+            shown = replace(verdict, checks=()) if is_silent else verdict
+            publisher.publish(shown, status, page, labels, writes_status=not (speakers or is_silent))
         return situation, applicant
 
     def _decide(

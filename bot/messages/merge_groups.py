@@ -28,6 +28,13 @@ def merged_first(number: int) -> str:
     return f"#{number} merged first (it edits the config or OWNERS)"
 
 
+def copy_closed(number: int) -> str:
+    return (
+        f"I have closed this, because its head is the commit that GitHub's merge queue is testing for #{number}, "
+        "and GitHub gives a commit only one status. Please open a new pull request with a commit of your own."
+    )
+
+
 def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
     """For a job that does not run on that commit, and whose check may be required all the same."""
     state = State.PASSED if passes else State.SKIPPED

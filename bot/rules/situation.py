@@ -46,6 +46,7 @@ class Situation:
     authorship: Authorship = field(default_factory=Authorship)
     is_first_pull: bool = False  # of an author who is new to the repository
     twins: Sequence[Twin] = ()
+    copied_groups: Sequence[int] = ()  # the pull requests whose merge group's commit is this one's head
 
     @property
     def config(self) -> Config:

@@ -26,6 +26,7 @@ from bot.rules import (
     labels,
     lgtm,
     merge_conditions,
+    merge_group_copies,
     merge_group_queueing,
     merge_queue,
     nudging,
@@ -87,6 +88,7 @@ _DESCRIBED = (
     merge_queue.FEATURE,  # these two after all that can add a need
     merge_group_queueing.FEATURE,
     twins.FEATURE,
+    merge_group_copies.FEATURE,
     checklist.FEATURE,
     turns.FEATURE,
     nudging.FEATURE,

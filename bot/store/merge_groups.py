@@ -38,6 +38,9 @@ class MergeGroups:
             rows = connection.execute(select(*subjects.c["ref", "policy_key"]).where(_are_live(repository)))
             return {number_in(row.ref): row.policy_key for row in rows}
 
+    def at(self, repository: Repository, sha: str) -> list[int]:
+        return [number for number, commit in self.live(repository).items() if commit == sha]
+
     def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
         with self._database.reading() as connection:
             subject_id = _find(connection, repository, number_of(work_ref(number)))

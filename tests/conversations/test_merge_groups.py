@@ -284,7 +284,22 @@ def test_a_ready_pull_request_whose_head_is_a_groups_commit_does_not_turn_the_gr
     queue.enqueue(pull)
     scene.pull = scene.act(scene.world.branches.open_pull, "cy", queue.sha(pull), "A twin", base="scratch")
     scene.comment("ana", "/lgtm\n/approve")
-    assert queue.status(pull) == ("pending", "Needs #1 ready too (same commit).")
+    assert queue.status(pull) == ("pending", "Needs #1 ready too or closed (same commit).")
+
+
+def test_a_stranger_cannot_stall_a_group_with_a_copy_of_its_commit(queued):
+    queue = queued({"dco": True}, required=("pacegate", "pacegate/dco"))
+    scene, pull = queue.scene, queue.ready("cy", ONE)
+    scene.comment("root", "/override dco by mail")
+    queue.enqueue(pull)
+    twin = scene.act(scene.world.branches.open_pull, "zed", queue.sha(pull), "A copy")
+    assert (twin.issue.state, queue.checks(pull)) == ("closed", {"pacegate": "success", "pacegate/dco": "success"})
+
+
+def test_a_groups_status_names_the_job_that_has_no_runner(queued):
+    queue = queued({"jobs": {"e2e": {"run": "make", "level": "L2", "runs_on": "MI300"}}, **BY_THE_BOT})
+    pull = queue.ready("cy", ONE)
+    assert queue.status(pull) == ("pending", "Needs a runner for e2e (or an admin's /override e2e REASON).")
 
 
 def test_the_cla_and_the_sign_off_are_reported_on_the_groups_commit(queued):
