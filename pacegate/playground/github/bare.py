@@ -80,6 +80,7 @@ def _git(directory: Path, *arguments: str, given: bytes = b"") -> str:
 class Bare:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self._known_commits: set[str] = set()  # nothing here is ever pruned
         directory.mkdir(parents=True)
         _git(directory, "init", "--bare", "--quiet", "--template=", "--initial-branch=main")
 
@@ -142,9 +143,10 @@ class Bare:
             return _git(folder, "rev-parse", "HEAD")
 
     def merged(self, head: str, other: str, message: str) -> str:
-        with self._checked_out(head) as folder:
-            _git(folder, "merge", "--quiet", "--no-ff", "--message", message, other)
-            return _git(folder, "rev-parse", "HEAD")
+        if self.is_ancestor(other, head):
+            return _git(self.directory, "rev-parse", head)
+        tree = _git(self.directory, "merge-tree", "--write-tree", head, other)
+        return _git(self.directory, "commit-tree", tree, "-p", head, "-p", other, "-m", message)
 
     def squashed(self, head: str, base: str, message: str) -> str:
         parent = _git(self.directory, "merge-base", head, base)
@@ -212,7 +214,11 @@ class Bare:
         _git(self.directory, "update-ref", ref, sha)
 
     def has_commit(self, sha: str) -> bool:
-        return _git(self.directory, "cat-file", "--batch-check=%(objecttype)", given=sha.encode()) == "commit"
+        if sha in self._known_commits:
+            return True
+        found, _, kind = _git(self.directory, "cat-file", "--batch-check", given=sha.encode()).partition(" ")
+        self._known_commits.update([found] if kind.startswith("commit ") else [])
+        return kind.startswith("commit ")
 
     @contextmanager
     def _checked_out(self, commit: str) -> Iterator[Path]:
