@@ -1,6 +1,7 @@
 import gc
 import itertools
 import sys
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 
 import psycopg
@@ -16,7 +17,6 @@ from tests.support.browser import chromium
 from tests.support.postgres import postgres_server
 from tests.support.scene import OWNERS, PEOPLE, Scene
 
-pytest.register_assert_rewrite("tests.merging.history")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 
@@ -34,6 +34,17 @@ def pytest_collection_finish():
     """Or each full collection of garbage would walk through torch and all else that the tests import."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Adds up what the random tests drew, so that a run shows what it has covered."""
+    totals = defaultdict(Counter)
+    for report in terminalreporter.getreports("passed"):
+        if drawn := dict(report.user_properties).get("drawn"):
+            totals[report.fspath].update(drawn, seeds=1)
+    for path, counts in totals.items():
+        terminalreporter.section(f"drawn in {path}")
+        terminalreporter.line("; ".join(f"{name} {count}" for name, count in sorted(counts.items())))
 
 
 @pytest.fixture(scope="session", autouse=True)

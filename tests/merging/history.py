@@ -1,27 +1,23 @@
-"""A seeded history of one merge queue: people, a runner and two workers act in random order, and much goes wrong.
+"""A seeded history of one merge queue: people, two runners and two workers act in random order, and much goes wrong.
 
-The service, its database, git and the stand-in GitHub are the real ones. What is true is tracked here, apart from them.
+The service, its database, git and the stand-in GitHub are the real ones. The oracle in `tests/oracle/` judges them.
 """
 
-import json
 import random
 import re
-from collections import Counter
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+
+from flask import request
 
 from bot.engine.service import Service
 from bot.engine.worker import Worker
-from bot.store.database import LeaseLost
-from pacegate.playground.builders import Builders
-from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
-from pacegate.playground.rehearsal import status_on
-from runners.git import Git
-from runners.protocol import JobResult
+from tests.oracle.people import draw_files, draw_jobs
+from tests.oracle.play import Play
+from tests.oracle.record import PUSH
 
-JOBS = {"unit": {"run": "make", "skip_if_only_changed": "docs/**"}, "e2e": {"run": "make", "level": "L2"}}
+STEPS = 10
 
 
 class Crash(BaseException):
@@ -31,8 +27,8 @@ class Crash(BaseException):
 class MortalWorker:
     """It can die just before or after any write, to the database or to GitHub, and then makes no other."""
 
-    def __init__(self, stage, name):
-        service = Service(stage.settings.model_copy(update={"data_dir": stage.directory / name}), stage.clock)
+    def __init__(self, stage, machine):
+        service = Service(stage.settings.model_copy(update={"data_dir": stage.directory / machine}), stage.clock)
         self.database, self.worker, self.fuse = service.store.database, Worker(service), None
         self.delay = None  # what happens while a request that it has sent is on its way
         writing, send = self.database.writing, service.github.transport.send
@@ -62,32 +58,29 @@ class MortalWorker:
                 raise Crash
 
 
-@dataclass
-class Change:
-    pull: Conversation
-    kind: str
-    is_approved: bool = False
-    is_held: bool = False
-    was_seen_merged: bool = False
+def draw_merge_settings(chance):
+    if chance.random() < 0.5:
+        return {}
+    merge = {"timeout": "20m", **chance.choice([{}, {}, {"batch": 1}, {"batch": 3}, {"batch": 8}])}
+    return merge | chance.choice(
+        [{"fast_forward": True}] * 2 + [{"method": each} for each in ("merge", "squash", "rebase")]
+    )
 
 
-class History:
+class History(Play):
     def __init__(self, seed, make_scene, database_url):
-        self.chance = chance = random.Random(seed)
-        self.fast_forward = chance.random() < 0.2
-        merge = {"batch": chance.choice([1, 3, 8, 8]), "timeout": "20m", "fast_forward": self.fast_forward}
-        merge |= {} if self.fast_forward else {"method": chance.choice(["merge", "squash", "rebase"])}
-        self.is_batching = merge["batch"] > 1
-        config = {"jobs": JOBS, "merge": merge, "builds": {"comments": "one"}}
-        self.scene = make_scene({".github/pacegate.yaml": json.dumps(config)}, database_url=database_url)
-        self.stage, self.hub, self.repository = self.scene.stage, self.scene.hub, self.scene.world.repository
-        self.builders = Builders(self.stage)
-        self.workers = [MortalWorker(self.stage, name) for name in "ab"]
-        self.changes, self.running, self.hung = [], [], []
-        self.seen = Counter()
-        self.landings = []  # by the bot: the tips before and after, and how many jobs had passed by then
-        self.raced = set()  # the tips that someone pushed between the bot's last read and its merge
-        self._tip = self.repository.branches["main"]
+        chance = random.Random(seed)
+        self.merge = draw_merge_settings(chance)
+        self.has_rival_edits = chance.random() < 0.1
+        jobs = draw_jobs(chance, unit=0.5, e2e=0.8, lint=0.05, kernels=0.2, extra=0.2, perf=0.3)
+        if "e2e" in jobs and chance.random() < 0.3:
+            jobs["e2e"] = {"benchmark": "reject bad", "runs_on": "cpu", "level": "L2"}
+        if self.has_rival_edits:
+            jobs |= draw_jobs(chance, **dict.fromkeys(["unit", "kernels", "extra", "perf"], 0), lint=1, e2e=1)
+        super().__init__(chance, make_scene, draw_files(chance, {"merge": self.merge}, jobs), database_url=database_url)
+        self.seen["histories with default settings"] += not self.merge
+        self.workers = [MortalWorker(self.scene.stage, machine) for machine in chance.choice(["aa", "aa", "aa", "ab"])]
+        self.pulls = []
         self._is_nested = False
 
     def close(self):
@@ -95,123 +88,118 @@ class History:
             each.database.close()
 
     def play(self):
-        chance = self.chance
-        for _ in range(chance.randint(2, 4)):
-            self._open()
-        self._work(30)
-        for change in self.changes:
-            self._approve(change)
-        deeds = {
-            self._run_jobs: 10,
-            self._push: 1,
-            self._hold: 1,
-            self._withdraw: 0.5,
-            self._commit_directly: 1,
-            self._plan_a_fault: 4,
-            self._mend: 2,
-            self._let_time_pass: 0.5,
-        }
-        for _ in range(12):
-            with self.hub.hooks.held() as events:
-                chance.choices(list(deeds), deeds.values())[0]()
-            is_lost = bool(events) and chance.random() < 0.25
-            self.seen["lost webhooks"] += is_lost
-            self.hub.hooks.waiting += () if is_lost else events
-            self._work(chance.randint(1, 6))
+        self._open_some()
+        for _ in range(STEPS):
+            self._step()
         self._calm_down()
         self._check_the_end()
 
+    def _open_some(self):
+        chance, people = self.chance, self.people
+        if chance.random() < 0.3:
+            self.switch_runner()
+        people.commit_directly()  # for a rewind to drop
+        kinds = chance.choices(
+            ["src", "docs/page", "bad", "clash", "slow", "odd"], [8, 1, 2, 4, 2, 1], k=chance.choice([2, 2, 3, 3, 4])
+        )
+        edits = [people.new_text(f"{kind}{number}") for number, kind in enumerate(kinds, start=1)]
+        if self.has_rival_edits:  # each is valid, and git merges them, but together they are not
+            edits[:2] = (
+                people.job_edit(self.record.base, "lint"),
+                people.job_edit(self.record.base, "e2e", needs="lint"),
+            )
+        self.pulls = [people.open(chance.choice(["ana", "ana", "ana", "bo"]), edit) for edit in edits]
+        self.fleet.claim()
+        self._work(30)
+        for pull in self.pulls:
+            if chance.random() < 0.3 and "perf" in self.record.base.jobs:
+                people.say(pull, "bo", "/test perf")
+            self.give(pull, "approv")
+            self.give(pull, "lgtm")
+
+    def _step(self):
+        chance, people = self.chance, self.people
+        actions = {
+            self._run_jobs: 12,
+            self._plan_a_fault: 4,
+            self._mend: 2,
+            self._let_time_pass: 0.5,
+            self._favour: 1.5,
+            self._hold: 0.8,
+            lambda pull: people.say(pull, "bo", "/lgtm cancel"): 0.4,
+            lambda _: people.commit_directly(): 0.8,
+            people.push: 0.5,
+            self._push_and_favour: 1.2,
+            people.update_branch: 0.8,
+            people.squash: 0.2,
+            people.object: 0.2,
+            people.dismiss: 0.6,
+            people.commit_config: 0.7,
+            people.commit_owners: 0.3,
+            people.rewind: 0.6,
+            people.ask_for_job: 0.4,
+            people.override: 0.4,
+            self.switch_runner: 0.4,
+        }
+        if not (pulls := [each for each in self.pulls if each.issue.is_open]):
+            return
+        self.tick(chance.choice([2, 10]))
+        if chance.random() < 0.08:
+            self.lag()
+        with self.hub.hooks.held() as events:
+            chance.choices(list(actions), actions.values())[0](chance.choice(pulls))
+        is_lost = bool(events) and chance.random() < 0.25
+        self.seen["lost webhooks"] += len(events) * is_lost
+        self.hub.hooks.waiting += () if is_lost else events
+        self.calm_since = len(self.record.actions) - 1
+        self._work(chance.randint(1, 6))
+
     # People
 
-    def _open(self):
-        kind, number = self.chance.choices(["good", "bad", "clash"], [7, 1, 2])[0], len(self.changes)
-        self.changes.append(
-            Change(self.scene.open("ana", {f"{kind}{number}": "1"}, f"Change {number}", settle=False), kind)
-        )
+    def _hold(self, pull):
+        self.people.say(pull, "bo", "/hold")
 
-    def _any_open(self):
-        return self.chance.choice([each for each in self.changes if each.pull.issue.is_open] or self.changes)
+    def _favour(self, pull):
+        """Often from whoever pushed last."""
+        pushers = [each.who for each in self.record.actions if (each.what, each.number) == (PUSH, pull.issue.number)]
+        self.people.say(pull, self.chance.choice([pushers[-1], pushers[-1], "dee", "cy"]), "/lgtm")
 
-    def _say(self, change, words):
-        self.scene.act(change.pull.comment, "bo", words, settle=False)
+    def _push_and_favour(self, pull):
+        people = self.people
+        self.chance.choice([people.push_as_another] * 2 + [people.push_config, people.push_owners])(pull)
+        self._work(4)
+        self.tick(2)
+        self._favour(pull)
 
-    def _approve(self, change):
-        self._say(change, "/lgtm")
-        change.is_approved = True
+    def _mend(self, *_):
+        for issue in self.watch.freezes():
+            Conversation(self.hub, self.repository, issue).set_open(self.scene.who("root"), False)
+        for pull in self._awaited():
+            self.oblige(pull)
 
-    def _push(self):
-        if (change := self._any_open()).pull.issue.is_open:
-            edit = Edit({f"more{change.pull.issue.number}": str(self.stage.clock())})
-            self.scene.act(self.scene.world.branches.push, "ana", change.pull.issue, edit, settle=False)
-            change.is_approved = False
-            self.seen["pushes"] += 1
+    # The runners
 
-    def _hold(self, change=None):
-        self._say(change := change or self._any_open(), "/hold")
-        change.is_held = True
-        self.seen["holds"] += 1
-
-    def _withdraw(self):
-        self._say(change := self._any_open(), "/lgtm cancel")
-        self.seen["withdrawals"] += 1
-        change.is_approved = False
-
-    def _commit_directly(self):
-        self._watch()
-        name = self.chance.choice(["docs/direct", "direct"])
-        self._tip = self.scene.land({name: str(self.stage.clock())}, settle=False)
-        self.seen["direct commits"] += 1
-        return self._tip
-
-    def _mend(self):
-        """People do what the bot's status and issues ask of them, and no more."""
-        for issue in self._freezes():
-            if issue.is_open:
-                self.scene.act(Conversation(self.hub, self.repository, issue).set_open, "root", False, settle=False)
-        for change in (each for each in self.changes if each.pull.issue.is_open):
-            asked = status.description if (status := status_on(change.pull)) else ""
-            if change.is_held:
-                self._say(change, "/unhold")
-                change.is_held = False
-            if "/lgtm" in asked:
-                self._approve(change)
-            if "/requeue" in asked:
-                self._say(change, "/requeue")
-            if "(failed)" in asked and not self._is_doomed(change):
-                self._say(change, "/retest")
-
-    def _is_doomed(self, change):
-        rivals = (each for each in self.changes if each.kind == "clash" and each.pull.issue.is_merged)
-        return change.kind == "bad" or (change.kind == "clash" and any(rivals))
-
-    # The runner
-
-    def _run_jobs(self, *, reliably=False):
-        self.running += iter(self.builders.claim, None)
-        while self.running and (reliably or self.chance.random() < 0.9):
-            job, luck = self.running.pop(0), 1 if reliably else self.chance.random()
+    def _run_jobs(self, *_, reliably=False):
+        """Whether there were any."""
+        self.fleet.claim()
+        had_any = bool(running := self.fleet.running)
+        while running and (reliably or self.chance.random() < 0.9):
+            job, luck = running.pop(self.chance.randrange(len(running))), 1 if reliably else self.chance.random()
             if luck < 0.04 and job.source.tree:
-                self.hung.append(job)
+                self.fleet.hung.append(job)
                 self.seen["hung jobs"] += 1
-                continue
-            self.seen["flaky failures"] += luck < 0.1
-            self.builders.judge = self._judge
-            with suppress(LeaseLost):
-                self.builders.finish(job, JobResult(problem="it is flaky") if luck < 0.1 else None)
+            else:
+                self.finish_job(job, is_flaky=luck < 0.1)
+        return had_any
 
-    @staticmethod
-    def _judge(job, files):
-        is_broken = any(name.startswith("bad") for name in files) or sum(name.startswith("clash") for name in files) > 1
-        return JobResult(problem="it is broken" if is_broken and job.spec.name == "e2e" else None)
-
-    def _let_time_pass(self, minutes=6):
-        self.scene.tick(60 * minutes)
+    def _let_time_pass(self, *_, minutes=6):
+        self.tick(60 * minutes)
 
     # The service
 
-    def _plan_a_fault(self):
+    def _plan_a_fault(self, *_):
         chance, faults = self.chance, self.hub.faults
-        merging = "POST .*/git-receive-pack" if self.fast_forward else "PUT .*/merge"
+        merging = "POST .*/git-receive-pack" if self.merge.get("fast_forward") else "PUT .*/merge"
         match chance.choice(["502", "crash", "crash", "crash at the merge", "pause", "base", "hold"]):
             case "502":
                 self.scene.fail(merging, after_acting=chance.random() < 0.8)
@@ -222,33 +210,34 @@ class History:
             case "pause":
                 chance.choice(self.workers).delay = Race(chance.choice([merging, "POST .*/statuses/"]), self._overtake)
             case "base":
-                faults.races.append(Race(merging, lambda: self.raced.add(self._commit_directly())))
-            case "hold" if not self.fast_forward:
-                faults.races.append(Race(merging, self._hold_the_last))
+                faults.races.append(Race(merging, self._race_the_merge))
+            case "hold" if not self.merge.get("fast_forward"):
+                faults.races.append(Race(merging, self._hold_another))
 
     def _light_fuses(self):
         self._active.fuse = self.chance.randint(1, 6)
+
+    def _race_the_merge(self):
+        self.people.commit_directly()
+        self.watch.racing.add(self.record.actions[-1])
 
     def _overtake(self):
         """One worker's request is on its way for longer than its lease, and the other takes over."""
         if not self._is_nested:
             paused, self._is_nested = self._active, True
-            self.scene.tick(31)
+            self.tick(31)
             self._work(4, [each for each in self.workers if each is not paused])
             self._active, self._is_nested = paused, False
             self.seen["overtaken workers"] += 1
 
-    def _hold_the_last(self):
+    def _hold_another(self):
         """Not the one whose merge is on its way already, which nothing could stop."""
-        self._watch()
-        queue = self.scene.store.queues.read(self.repository, "main")
-        if queue.trial and len(queue.trial.members) - len(queue.trial.landed) > 1:
-            self._hold(next(each for each in self.changes if each.pull.issue.number == queue.trial.numbers[-1]))
+        others = [each for each in self.pulls if each.issue.is_open and f"/{each.issue.number}/" not in request.path]
+        if others:
+            self._hold(self.chance.choice(others))
 
     def _work(self, most, workers=None):
-        for job in self.running + self.hung:
-            with suppress(LeaseLost):
-                self.builders.beat(job)
+        self.fleet.beat()
         for _ in range(most):
             self.hub.hooks.deliver_all()
             self._active = worker = self.chance.choice(workers or self.workers)
@@ -257,83 +246,59 @@ class History:
             except Crash:
                 worker.fuse, had_work = None, True
                 self.seen["crashes"] += 1
-            self._watch()
+            if not self._is_nested:
+                self.watch.check()
             if not had_work:
                 return
 
     def _calm_down(self):
+        """Nothing more goes wrong. Under the default timeout there is too little time to outwait a stall."""
         self.seen["502s after a merge"] = sum(each.after_acting and not each.times for each in self.hub.faults.planned)
         self.hub.faults.planned.clear()
         self.hub.faults.races.clear()
+        self.end_lag()
         for worker in self.workers:
             worker.fuse = worker.delay = None
-        idle_rounds = 0
+        if "timeout" not in self.merge:
+            self.fleet.hung.clear()  # their runner is restarted
+        self.calm_since, idle_rounds = len(self.record.actions) - 1, 0
         for _ in range(60):
-            if not self._awaited():
+            if not self._awaited() or idle_rounds > (8 if self.fleet.hung else 5):
                 break
             if not self._get_on():
                 self._mend()
                 if not self._get_on():
-                    self._let_time_pass(minutes=[1.1, 6, 21][min(idle_rounds, 2)])
+                    self._let_time_pass(minutes=[1.1, 6, 21 if self.fleet.hung else 6][min(idle_rounds, 2)])
                     idle_rounds += 1
-        self._let_time_pass(minutes=1.1)
+        self._let_time_pass(minutes=6)
         self._work(100)
 
     def _get_on(self):
         """Whether there was a job to run."""
         self._work(100)
-        done_before = len(self.builders.taken) - len(self.running)
-        self._run_jobs(reliably=True)
-        return len(self.builders.taken) > done_before
+        return self._run_jobs(reliably=True)
 
     # What must hold
 
+    def is_doomed(self, pull):
+        """The manual refuses the method `rebase` for a pull request with merge commits."""
+        if self.merge.get("method") == "rebase" and self.record.trees.git(
+            "rev-list", "--merges", f"main..{pull.issue.head_sha}"
+        ):
+            return True
+        return super().is_doomed(pull)
+
     def _awaited(self):
-        return [each for each in self.changes if each.pull.issue.is_open and not self._is_doomed(each)]
-
-    def _freezes(self):
-        return [issue for issue in self.repository.issues.values() if issue.title.startswith("Merging is frozen")]
-
-    def _watch(self):
-        """After every pass, and before any deed in the middle of one."""
-        for change in (each for each in self.changes if each.pull.issue.is_merged and not each.was_seen_merged):
-            change.was_seen_merged = True
-            self.seen["merges"] += 1
-            assert (change.is_approved, change.is_held, change.kind == "bad") == (True, False, False)
-        if (tip := self.repository.branches["main"]) != self._tip:
-            assert not [each for each in self._freezes() if each.is_open and f"freeze-{tip}" not in each.body]
-            self.landings.append((self._tip, tip, len(self.builders.passed)))
-            self._tip = tip
-
-    def _is_tested(self, sha, passes):
-        def seen_by(job, files):
-            return {each for each in files if job == "e2e" or not each[0].startswith("docs/")}
-
-        files = self.builders.files_at(sha)
-        return all(
-            any(name == job and seen_by(job, had) == seen_by(job, files) for name, had in self.builders.passed[:passes])
-            for job in JOBS
-        )
+        return [each for each in self.pulls if each.issue.is_open and not self.is_doomed(each)]
 
     def _check_the_end(self):
-        assert [(each.pull.issue.number, status_on(each.pull).description) for each in self._awaited()] == []
-        subjects = Git(self.hub.directory / "playground/project.git")("log", "--first-parent", "--format=%s", "main")
-        titles = re.findall(r"Change \d+", subjects)
-        assert len(titles) == len(set(titles))
-        frozen = {tip for _, tip, _ in self.landings if any(f"freeze-{tip}" in issue.body for issue in self._freezes())}
-        assert len(frozen) == len(self._freezes())
-        assert not (frozen and self.fast_forward)
-        following = {before: tip for before, tip, _ in self.landings}
-        for before, tip, passes in self.landings:
-            if tip in frozen and before in self.raced:
-                self.seen["freezes after a racing push"] += 1
-            elif tip in frozen:
-                assert self.is_batching
-                assert not self._is_tested(tip, passes)
-                assert any(self.seen[deed] for deed in ("holds", "pushes", "withdrawals", "direct commits"))
-                self.seen["freezes after an interruption"] += 1
-            else:
-                # An untested tree is only passed through, straight on to one that had passed by then, or to a freeze.
-                while not self._is_tested(tip, passes) and tip not in frozen:
-                    assert self.is_batching
-                    tip = following[tip]
+        self.watch.check_landings()
+        for pull in self.pulls:
+            if pull.issue.is_open:
+                self.watch.at_rest(pull)
+                self.require_progress(self.is_doomed(pull), pull)
+        log = self.record.trees.git("log", "--first-parent", "--format=%B", "main")
+        titles = re.findall(r"Change \d+", log)
+        self.watch.require(len(titles) == len(set(titles)), "a pull request landed twice")
+        self.watch.require("[skip ci]" not in log, "a commit on the branch turns other CI off")
+        self.watch.check()

@@ -1,18 +1,20 @@
-import os
+"""`HISTORIES=500` plays more of them, from `FIRST_SEED` on."""
+
 from contextlib import closing
 
 import pytest
 
 from tests.merging.history import History
+from tests.oracle.play import seeds
+from tests.oracle.shortcuts import with_shortcuts
 
 pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "3"))))
+@pytest.mark.parametrize("seed", seeds("HISTORIES"))
 def test_nothing_unapproved_held_or_untested_lands_and_all_that_is_good_does(
-    seed, make_scene, tmp_path, record_property
+    seed, make_scene, tmp_path, monkeypatch, record_property
 ):
-    with closing(History(seed, make_scene, f"sqlite:///{tmp_path}/shared.db")) as history:
+    with closing(History(seed, with_shortcuts(make_scene, monkeypatch), f"sqlite:///{tmp_path}/shared.db")) as history:
         history.play()
-    for what, count in history.seen.items():
-        record_property(what, count)
+    history.report(record_property)
