@@ -14,6 +14,8 @@ SYNTAX = (
 DEFAULTS = "These are the defaults. `@pacegate help` in a comment gives a repository's own rules and commands."
 BUILDS = "Builds start by themselves for the project's own people. For others, a maintainer comments `/ok-to-test`."
 
+_LASTING = "Approvals outlast pushes, except edits to OWNERS files and the config."
+
 
 def process(config: Config) -> str:
     required, approve = config.lgtm.required, config.approve
@@ -23,7 +25,7 @@ def process(config: Config) -> str:
         required and f"{reviewers} `/lgtm`. It survives a rebase or squash, and lapses when the patch changes.",
         "For each changed file, one of its owners comments `/approve`"
         + (" or `/lgtm`. " if approve.lgtm_acts_as_approve else ". ")
-        + ("Approvals lapse when the patch changes." if approve.reset_on_push else "Approvals outlast pushes."),
+        + ("Approvals lapse when the patch changes." if approve.reset_on_push else _LASTING),
         "The `pacegate` status lists what is still missing, and turns green when nothing is.",
     )
     return paragraphs(

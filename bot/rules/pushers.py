@@ -10,11 +10,12 @@ from bot.rules.standing import lgtms
 
 def others_pushes(situation: Situation) -> dict[str, int]:
     """Each such pusher, with the serial of the last head whose patch they changed. GHOST stands for an unknown one."""
-    found = {situation.snapshot.pusher: 1}
+    author, owner = situation.author.login, situation.snapshot.pusher
+    found = {} if owner == author else {owner: 1}
     for head in situation.ledger.heads:
         found |= {each.login: head.serial for each in (head.revision.pushers if head.revision else ())}
-    if situation.author.login != GHOST:
-        found.pop(situation.author.login, None)
+    if author != GHOST:
+        found.pop(author, None)
     return found
 
 

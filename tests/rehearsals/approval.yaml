@@ -15,7 +15,7 @@ steps:
   - {expect: {says: "you are not an approver of any file that this pull request changes. Ask `ana`."}}
   - {who: dee, comment: /approve}
   - {expect: {no_labels: approved, says: ["approved by `dee`", "`/assign @sam`"]}}
-  - {who: sam, comment: /approve the cancellation fix}
+  - {who: sam, comment: "/approve\nI like the cancellation fix."}
   - {expect: {labels: approved, says: "This PR is **APPROVED**", never_says: NOT APPROVED}}
   - {who: zed, push: {files: {pkg/y.go: c}}}
   - {expect: {labels: approved}}
