@@ -72,7 +72,9 @@ def is_a_restore(line):
     return "was restored" in line["event"]
 
 
-@pytest.mark.parametrize("way", [*WAYS, "lost"])
+@pytest.mark.parametrize(
+    "way", ["command", *(pytest.param(way, marks=pytest.mark.long) for way in (*WAYS[1:], "lost"))]
+)
 def test_commands_that_people_have_undone_are_not_carried_out_again(make_scene, way):
     scene = make_scene(labels=["bug"], milestones=["v1"])
     pull = scene.open()
