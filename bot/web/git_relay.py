@@ -28,6 +28,7 @@ STREAM_LIMIT = 8  # half of a web process's threads, so that heartbeats and webh
 _REPOSITORY = "/jobs/<int(max=9223372036854775807):job_id>/git/<int(max=2147483647):lease>/<name:owner>/<name:name>"
 _GIT_HEADERS = ("Accept", "Content-Type", "Content-Encoding", "Git-Protocol", "User-Agent")
 _BLOCK_SIZE = 256 * 1024
+_STALL_SECONDS = 120.0  # for a runner to take one block
 _NOT_ALLOWED = """Pacegate does not fetch {other} for a job of {own}.
 A private submodule must be readable by the pull request's author and by everyone who can read {own}.
 The bot's account needs write access to it to check that, and the runner's token must serve it.
@@ -70,6 +71,7 @@ def routes(service: Service) -> Blueprint:
             return _text(429, "Pacegate is relaying other fetches.\n", {"Retry-After": "2"})
         with ExitStack() as stack:
             stack.callback(streams.release)
+            _limit_stalls()
             answer = stack.enter_context(fetch())
             if answer.status_code != 200:
                 return _text(502, f"GitHub answered Pacegate with status {answer.status_code}.\n")
@@ -145,6 +147,12 @@ def _for_the_runner(fetches: Fetches, located: dict[str, Any]) -> dict[str, Any]
 def _download_action(located: dict[str, Any]) -> dict[str, Any] | None:
     action: dict[str, Any] | None = (located.get("actions") or {}).get("download")
     return action
+
+
+def _limit_stalls() -> None:
+    """The web server would wait for ever on a runner that has stopped reading, and that transfer keep its thread."""
+    if connection := request.environ.get("gunicorn.socket") or request.environ.get("werkzeug.socket"):
+        connection.settimeout(_STALL_SECONDS)
 
 
 def _git_headers() -> dict[str, str]:

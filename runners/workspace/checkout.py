@@ -155,7 +155,8 @@ class Checkouts:
             self._git(directory, "lfs", "pull", config={"lfs.url": self._lfs_url(directory)} if self.policy else None)
 
     def _fetch_submodules(self, directory: Path) -> None:
-        update = "submodule", "update", "--quiet", "--init", "--recursive"
+        # Without --force, a second try leaves empty the submodules that the first had cloned but not checked out.
+        update = "submodule", "update", "--quiet", "--init", "--recursive", "--force"
         if self.policy is None:
             return self._git(directory, *update)
         allowed = (*self.policy.allowed_hosts, *(Origin.of(url).endpoint for url in self._own_urls))

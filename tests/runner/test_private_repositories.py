@@ -1,9 +1,11 @@
 """What a job and its runner can fetch of private repositories, as an App and with a personal token."""
 
 import hashlib
+import itertools
 import shutil
 import threading
 
+import flask
 import pytest
 import requests
 
@@ -203,3 +205,37 @@ def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
 
     assert scene.said("BUILD PASSED")
     assert scene.log().count("Pacegate is relaying other fetches") == 5
+
+
+@pytest.mark.long
+def test_every_submodule_is_checked_out_although_the_relay_was_full_for_a_later_one(private_scene, monkeypatch):
+    monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
+    refusals = iter(range(2))  # git itself tries twice
+
+    class FullForOne(threading.BoundedSemaphore):
+        def acquire(self, blocking):
+            is_full = "/lib/" in flask.request.path and next(refusals, None) is not None
+            return not is_full and super().acquire(blocking)
+
+    monkeypatch.setattr("bot.web.git_relay.BoundedSemaphore", FullForOne)
+    scene = private_scene(run="cat lib/x other/x")
+    files = submodule(scene)
+    files[".gitmodules"] += '[submodule "other"]\n path = other\n url = ../lib\n'
+    scene.open("ana", files | {"other": files["lib"]})
+
+    assert "Pacegate is relaying other fetches" in scene.log()
+    assert scene.said("BUILD PASSED"), scene.log()
+
+
+@pytest.mark.long
+def test_a_runner_that_stops_reading_does_not_keep_its_transfer(private_scene, monkeypatch):
+    scene, closed = private_scene(run_jobs=False), threading.Event()
+    scene.open("ana")
+    endless = requests.Response()
+    endless.status_code, endless.close = 200, closed.set
+    endless.iter_content = lambda size: itertools.repeat(bytes(size))
+    monkeypatch.setattr(Fetches, "references", lambda *_: endless)
+    monkeypatch.setattr("bot.web.git_relay._STALL_SECONDS", 0.2)
+
+    with Relay(scene).call(f"project.git/{REFERENCES}", stream=True) as answer:
+        assert (answer.status_code, closed.wait(60)) == (200, True)
