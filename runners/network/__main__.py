@@ -7,6 +7,7 @@ import ssl
 import sys
 import threading
 import warnings
+from tempfile import TemporaryFile
 
 from runners.network.proxy import Proxy
 from runners.network.start import Start
@@ -41,7 +42,7 @@ def _serve(proxy: Proxy, start: Start) -> None:
 
 def _tls(certificate: bytes) -> ssl.SSLContext:
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    with os.fdopen(os.memfd_create("certificate"), "wb", buffering=0) as file:
+    with TemporaryFile(buffering=0) as file:
         file.write(certificate)
         context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
     return context

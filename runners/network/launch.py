@@ -7,6 +7,7 @@ starts, and hands them to the proxy over a Unix socket. The proxy accepts inside
 
 import base64
 import json
+import os
 import pickle
 import re
 import secrets
@@ -82,7 +83,8 @@ def policy_for(settings: PackageSettings, allowed_hosts: Sequence[str]) -> Polic
 
 
 @contextmanager
-def proxy_for_sandbox(policy: Policy, watch: Watch) -> Iterator[Link]:
+def proxy_for_sandbox(policy: Policy, root: Path, watch: Watch) -> Iterator[Link]:
+    """What it mounts goes in `root`, the job's folder. Docker's daemon cannot see a /tmp that systemd made private."""
     origins = list(dict.fromkeys(index.origin for index in policy.indexes))
     # Some tools never use a proxy for loopback, so such an index gets the same address in the sandbox.
     local = {(address, each.port): each for each in origins if (address := loopback_of(each.host))}
@@ -93,15 +95,14 @@ def proxy_for_sandbox(policy: Policy, watch: Watch) -> Iterator[Link]:
     variables["NODE_USE_ENV_PROXY"] = "1"
     listen = ["-I", "-S", "-c", _LISTEN, str(_RENDEZVOUS), json.dumps([("127.0.0.1", PROXY_PORT), *places])]
 
-    # Not in the job's folder, whose path may be longer than a socket's can be.
-    with TemporaryDirectory(dir="/tmp") as name:
+    with TemporaryDirectory(dir=root) as name:
         mounts, certificate = [Mount(Path(name, _RENDEZVOUS.name), _RENDEZVOUS)], b""
         if hosts := [each.host for each in origins if each.scheme == "https"]:
             authority, certificate = _issue_certificate(hosts)
             mounts.append(Mount(Path(name, _AUTHORITIES.name), _AUTHORITIES))
             mounts[-1].source.write_text(authority + policy.authorities)
             variables |= dict.fromkeys(_AUTHORITY_VARIABLES, str(_AUTHORITIES))
-        rendezvous = socket.create_server(str(mounts[0].source), family=socket.AF_UNIX)
+        rendezvous = _listen_at(mounts[0].source)
         for mount in mounts:
             mount.source.chmod(0o666)  # the job may be another user; the folder keeps the rest out
         with _running(Start(policy, rendezvous.fileno(), list(places.values()), certificate), rendezvous, watch):
@@ -118,12 +119,26 @@ def proxy_for_git(policy: Policy, watch: Watch) -> Iterator[str]:
         yield url
 
 
+def _listen_at(path: Path) -> socket.socket:
+    """By way of its folder's descriptor, since the path may be longer than a socket's address can be."""
+    folder = os.open(path.parent, os.O_DIRECTORY)
+    try:
+        return socket.create_server(f"/proc/self/fd/{folder}/{path.name}", family=socket.AF_UNIX)
+    finally:
+        os.close(folder)
+
+
 def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
     """A new authority's certificate, and one that it has signed for these hosts, with its key."""
     import trustme  # slow to import, and most jobs need none
 
     authority = trustme.CA(organization_name="Pacegate", organization_unit_name="Proxy for one job")
-    issued = authority.issue_cert(*dict.fromkeys(hosts))
+    names = ["localhost"]  # a certificate needs at least one
+    for host in dict.fromkeys(hosts):
+        with suppress(ValueError):  # a name that no certificate may have, such as one with an underscore
+            authority.issue_cert(host)
+            names.append(host)
+    issued = authority.issue_cert(*dict.fromkeys(names))
     return authority.cert_pem.bytes().decode(), issued.private_key_and_cert_chain_pem.bytes()
 
 

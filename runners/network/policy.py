@@ -1,7 +1,9 @@
 """Where a stranger's job may connect, and by which way."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from runners.network import addresses
@@ -19,6 +21,11 @@ class Route:
     origin: Origin
     addresses: Sequence[str] = ()  # the very ones that were checked, so that a second DNS answer changes nothing
     proxy: str | None = field(default=None, repr=False)  # the operator's, in their place
+
+    @property
+    def has_proxy_login(self) -> bool:
+        """Whether each request carries the proxy's login. For HTTPS, only the one that opens the tunnel does."""
+        return self.origin.scheme == "http" and "@" in (self.proxy or "")
 
 
 @dataclass(frozen=True)
@@ -51,9 +58,17 @@ class Policy:
         return not _is_among(origin, tuple(self.unverified_hosts))
 
     def _proxy_for(self, origin: Origin) -> str | None:
-        if addresses.loopback_of(origin.host) or proxy_bypass_environment(origin.endpoint, self.proxies):
+        if addresses.loopback_of(origin.host) or self._is_exempt(origin):
             return None
         return next(filter(None, map(self.proxies.get, (origin.scheme, "all", "tool"))), None)
+
+    def _is_exempt(self, origin: Origin) -> bool:
+        """Whether `no_proxy` names it. pip and curl take subnets there too, which urllib does not."""
+        for entry in self.proxies.get("no", "").split(","):
+            with suppress(ValueError):
+                if ip_address(origin.host) in ip_network(entry.strip(), strict=False):
+                    return True
+        return bool(proxy_bypass_environment(origin.endpoint, self.proxies))
 
 
 def _is_among(origin: Origin, hosts: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ import select
 import socket
 import ssl
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
 from http import HTTPStatus
@@ -109,7 +109,9 @@ class _Exchange(BaseHTTPRequestHandler):
     do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _handle  # noqa: N815
 
     def _destination(self) -> tuple[Origin, str]:
-        if not self.headers.get("Content-Length", "0").isdecimal():
+        # With two lengths, the operator's proxy could take a body for a request, or a request's login for a body.
+        length, *others = self.headers.get_all("Content-Length", ["0"])
+        if others or not length.isdecimal():
             raise ValueError
         if self._origin and self.path.startswith("/"):
             return self._origin, self.path
@@ -139,14 +141,17 @@ class _Exchange(BaseHTTPRequestHandler):
             if proxy.catalogue.at(origin.host, origin.port):
                 raise Refusal("is open only for downloads from its package index") from None
             raise
-        headers = {name: value for name, value in self.headers.items() if _is_end_to_end(name)}
+        headers = _unfolded(each for each in self.headers.items() if _is_end_to_end(each[0]))
+        headers |= {"Connection": "close"} if body else {}  # so that a body which is left unread is no next request
         with proxy.upstream.request(route, self.command, target, headers, body) as answer:
-            return self._pass_on(answer, [each for each in answer.headers.items() if _is_end_to_end(each[0])])
+            kept = [each for each in answer.headers.items() if _is_end_to_end(each[0])]
+            if route.has_proxy_login and answer.status >= HTTPStatus.BAD_REQUEST:
+                return self._pass_on_error(answer, kept)
+            return self._pass_on(answer, kept)
 
     def _read_index(self, index: Index, target: str) -> None:
         proxy = self._proxy
-        asked = ((name, value) for name, value in self.headers.items() if name.lower() in _FOR_AN_INDEX)
-        headers = {name: " ".join(value.split()) for name, value in asked}  # a folded line could hide another header
+        headers = _unfolded(each for each in self.headers.items() if each[0].lower() in _FOR_AN_INDEX)
         headers |= {"Authorization": index.authorization} if index.authorization else {}
         route = proxy.policy.route(index.origin, is_for_index=True)
         with proxy.upstream.request(route, self.command, index.token_path + target, headers, None) as answer:
@@ -154,11 +159,18 @@ class _Exchange(BaseHTTPRequestHandler):
             if "location" in kept:
                 kept["location"] = index.without_login(kept["location"])
                 proxy.catalogue.note_link(index, target, kept["location"])
+            if (index.has_login or route.has_proxy_login) and answer.status >= HTTPStatus.BAD_REQUEST:
+                return self._pass_on_error(answer, list(kept.items()))
             is_text = any(kind in kept.get("content-type", "") for kind in ("html", "json"))
             is_whole = answer.status != HTTPStatus.PARTIAL_CONTENT and "content-encoding" not in kept
             if is_text and is_whole and _has_body(self.command, answer):
                 return self._pass_on_page(index, target, answer, kept)
             return self._pass_on(answer, list(kept.items()))
+
+    def _pass_on_error(self, answer: urllib3.BaseHTTPResponse, headers: list[tuple[str, str]]) -> None:
+        """Without its page, which may quote the request with the login that was added to it."""
+        kept = [each for each in headers if not each[0].lower().startswith("content-")]
+        self._start_answer(answer.status, [*kept, ("Content-Length", "0")])
 
     def _pass_on_page(
         self, index: Index, target: str, answer: urllib3.BaseHTTPResponse, headers: dict[str, str]
@@ -215,6 +227,11 @@ class _Exchange(BaseHTTPRequestHandler):
 
 def _is_end_to_end(header: str) -> bool:
     return header.lower() not in _HOP_BY_HOP and not header.lower().startswith("proxy-")
+
+
+def _unfolded(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """A folded line could hide another header."""
+    return {name: " ".join(value.split()) for name, value in headers}
 
 
 def _has_body(verb: str, answer: urllib3.BaseHTTPResponse) -> bool:

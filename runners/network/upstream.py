@@ -4,7 +4,7 @@ import http.client
 import socket
 import ssl
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import unquote, urlsplit
 
 import urllib3
@@ -17,13 +17,14 @@ SILENCE_SECONDS = 600
 FAILURES = (OSError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 
 _POOL_SIZE = 16
+_POOL_LIMIT = 32  # a job can name any number of hosts
 
 
 class Upstream:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._tls = cache(self._make_tls)
-        self._pool = cache(self._make_pool)
+        self._pool = lru_cache(_POOL_LIMIT)(self._make_pool)
 
     def connect(self, route: Route) -> socket.socket:
         """A TCP connection to the route's origin."""

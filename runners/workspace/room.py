@@ -167,7 +167,8 @@ class _Sandbox(Room, ABC):
         with ExitStack() as services:
             link = None
             if is_online and self._packages:
-                link = services.enter_context(proxy_for_sandbox(policy_for(self._packages, grants.hosts), self.watch))
+                policy = policy_for(self._packages, grants.hosts)
+                link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watch))
                 view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
             launch = self._launch(view, new_keeper(), link)
             process = Contained(

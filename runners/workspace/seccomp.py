@@ -11,6 +11,7 @@ import socket
 import struct
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06  # classic BPF
@@ -37,7 +38,8 @@ def filter_file() -> Path | None:
     """Where a child of this process can read the filter. None on an architecture that it does not know."""
     if not (abis := _ABIS.get(platform.machine())):
         return None
-    descriptor = os.memfd_create("seccomp")
+    with TemporaryFile() as file:  # Pythons that are built for an old glibc, as conda's are, have no memfd_create
+        descriptor = os.dup(file.fileno())
     os.write(descriptor, b"".join([*(step for abi in abis for step in _steps_for(abi)), _step(_RETURN, _DENY)]))
     return Path(f"/proc/{os.getpid()}/fd/{descriptor}")
 

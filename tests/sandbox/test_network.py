@@ -4,6 +4,7 @@ Every server is the test's own. Any address but loopback exists only in a networ
 """
 
 import hashlib
+import os
 import shutil
 import socket
 import uuid
@@ -14,6 +15,7 @@ import pytest
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
+from runners.workspace import seccomp
 from tests.support.namespaces import in_own_namespaces
 from tests.support.package_servers import (
     BASIC,
@@ -28,7 +30,7 @@ from tests.support.package_servers import (
 )
 from tests.support.podman import BARE, WITH_PYTHON
 from tests.support.scene import config
-from tests.support.tools import require, write_files
+from tests.support.tools import ROOT, require, write_files
 
 PUBLIC, CAMPUS = "93.184.216.34", "151.101.7.9"
 NETWORK = f"""
@@ -159,6 +161,27 @@ def test_a_stranger_installs_from_an_index_on_loopback_and_reaches_no_other_sock
         assert done.lines == [INSTALLED, "False", "refused"], done.log
         assert f"» Refused 127.0.0.1:{other.port}, which is not a public address" in done.log
         assert workshop.run("true", setup=look, env={"PROBE": PROBE}, trusted=True).lines == ["True", "private"]
+
+
+@pytest.mark.long
+def test_an_https_index_works_with_an_old_python_a_long_work_folder_and_an_odd_name_beside_it(
+    workshop, tmp_path, monkeypatch
+):
+    certificates = Certificates(tmp_path, "localhost")
+    old_python = write_files(tmp_path / "old", {"sitecustomize.py": "import os; vars(os).pop('memfd_create', None)"})
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(old_python), str(ROOT)]))
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    seccomp.filter_file.cache_clear()
+    workshop.work_dir /= "long" * 30
+    workshop.work_dir.mkdir()
+    with listening(index(BASIC), certificates=certificates) as server:
+        monkeypatch.setenv("PIP_CERT", str(certificates.file))
+        monkeypatch.setenv("PIP_INDEX_URL", f"https://{LOGIN}@localhost:{server.port}/team/simple")
+        monkeypatch.setenv("PIP_UNUSED_MIRROR", "https://old_index.example.test/")
+        done = workshop.run("true", setup=f"{INSTALL}; grep ' /pacegate/proxy ' /proc/self/mountinfo")
+
+    assert (done.problem, done.lines[0]) == (None, INSTALLED), done.log
+    assert workshop.work_dir.name in done.lines[1]  # where an engine's daemon sees it too
 
 
 @pytest.mark.long

@@ -40,6 +40,14 @@ def test_the_route_keeps_the_addresses_that_were_checked_and_each_request_is_che
         Policy().route(ORIGIN)
 
 
+def test_an_index_in_a_subnet_that_no_proxy_names_is_reached_directly(monkeypatch):
+    monkeypatch.setattr(addresses, "resolve", lambda host: [])
+    policy = Policy(proxies={"https": "http://proxy:1", "no": ".example.test, 10.0.0.0/8,fd00::/8"})
+    hosts = [HOST, "10.1.2.3", "fd00::5", "172.16.0.1", "index.other.test"]
+
+    assert [each for each in hosts if policy.route(ORIGIN._replace(host=each), is_for_index=True).proxy] == hosts[3:]
+
+
 @pytest.mark.parametrize(
     ("settings", "path", "authorization"),
     [
