@@ -54,6 +54,19 @@ assert (value("contexts_created"), cuda.held()) == (2, 2)
     assert [metric.value for metric in native.read(output_of(with_cuda + script))] == [pytest.approx(50)]
 
 
+def test_cupy_on_rocm_is_waited_for():
+    script = """
+import sys, types
+import pacegate_bench
+queued = []
+sys.modules["cupy.cuda.runtime"] = types.SimpleNamespace(is_hip=True, deviceSynchronize=queued.clear)
+for step in pacegate_bench.steps(count=3, warmup=0):
+    queued.append(step.number)
+print("left:", queued)
+"""
+    assert "left: []" in output_of(script)
+
+
 def test_a_kernel_that_faults_ends_the_benchmark_without_a_result(with_cuda):
     done = alone(with_cuda + "for step in pacegate_bench.steps(count=3, warmup=0): cuda.launch(1, -1)")
     assert "cuCtxSynchronize gave CUDA_ERROR_ILLEGAL_ADDRESS" in done.stderr

@@ -16,6 +16,7 @@ from typing import Any
 from pacegate_bench import rally
 from pacegate_bench.channel import Channel
 from pacegate_bench.cores import Seat
+from pacegate_bench.hip_queues import HipQueues
 from pacegate_bench.jax_queues import JaxQueues
 from pacegate_bench.reporting import report
 
@@ -196,7 +197,7 @@ class _Loop:
     def _wait_for_queues(self) -> None:
         self._jax = self._jax or JaxQueues.find()
         if not self.seconds:  # the first steps may load the driver; looking in every turn would slow short turns
-            self._cuda = self._cuda or _find_cuda()
+            self._cuda = self._cuda or HipQueues.find() or _find_cuda()
         if self._jax:  # first, because it may hold work that it has yet to give to CUDA
             self._jax.wait()
         if self.probes:
