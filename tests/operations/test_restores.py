@@ -108,6 +108,21 @@ def test_a_command_that_left_no_comment_is_not_carried_out_again(scene, way):
 
 
 @pytest.mark.long
+@pytest.mark.long
+@pytest.mark.parametrize("command", ["/unassign bo", "/milestone v1"])
+def test_an_event_alone_shows_that_the_whole_machine_was_restored(make_scene, command):
+    scene = make_scene(milestones=["v1"])
+    scene.open("ana", body="/assign bo")
+    saved = backed_up(scene)
+    scene.wait(minutes=6)
+    scene.comment("ana", command)
+    scene.act(scene.pull.assign, "ana", "bo")
+    scene.act(scene.pull.set_milestone, "ana", None)
+    saved.put_back("copy without the data folder")
+
+    assert (scene.pull.issue.assignees, scene.pull.issue.milestone) == ([scene.who("bo")], None)
+
+
 def test_a_restore_under_a_running_service_is_noticed(scene):
     saved = backed_up(scene)
     scene.comment("ana", "/close")

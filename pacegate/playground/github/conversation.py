@@ -181,6 +181,7 @@ class Conversation:
         for name, fields in self._reviewers(logins, teams).items():
             if name in pull.requested:
                 pull.requested.remove(name)
+                self.record(who, "ReviewRequestRemovedEvent")
                 self.announce(who, "review_request_removed", **fields)
 
     def add_label(self, who: Account, name: str) -> None:
@@ -212,6 +213,7 @@ class Conversation:
     def unassign(self, who: Account, login: str) -> None:
         if (person := self.hub.accounts.get(login.lower())) and person in self.issue.assignees:
             self.issue.assignees.remove(person)
+            self.record(who, "UnassignedEvent")
             self.announce(who, "unassigned", assignee=render.account(person))
 
     def set_open(self, who: Account, is_open: bool, reason: str | None = None) -> None:
@@ -257,6 +259,7 @@ class Conversation:
         self.issue.milestone = milestone
         for action, each in (("demilestoned", before), ("milestoned", milestone)):
             if each:
+                self.record(who, f"{action.capitalize()}Event")
                 self.announce(who, action, milestone=render.milestone(each))
 
     def require_author_or(self, who: Account, text: Text, role: str) -> None:
