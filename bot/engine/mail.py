@@ -11,6 +11,7 @@ from bot.engine.service import LookAgain, Service
 from bot.git.bounded import TooLarge
 from bot.github.branches import read_default_branch
 from bot.github.news import read_inline_comments
+from bot.github.pushes import read_branch_pushes
 from bot.messages import mail as say
 from bot.model.facts import Branch, Repository, ReviewState, Snapshot
 from bot.model.ledger import Head
@@ -27,6 +28,7 @@ from runners.git import GitError
 # Webhooks overtake each other, and the pass that one causes may find an earlier one that was lost.
 GATHERING = timedelta(seconds=10)
 
+_BRANCH_REACH = timedelta(days=1)
 _REPAIR_PAUSE = timedelta(minutes=5)
 _ATTEMPTS_FOR_COMMITS = 5  # GitHub may have dropped them, which git cannot tell from an outage
 
@@ -124,15 +126,30 @@ def mend_topic(
 
 
 def mend_branch(service: Service, source: Source, branch: Branch | None) -> None:
-    """Part of every sweep, which sees the default branch and no other."""
+    """Part of every sweep, which sees the default branch's tip."""
     if not (service.settings.mail and branch):
         return
-    if (switch := _standing(service, source, branch.sha)[1]) and switch.tip != branch.sha:
+    config, switch = _standing(service, source, branch.sha)
+    if config and switch and config.commits.to:
+        _mend_other_branches(service, source.repository, branch.name, switch)
+    if switch and switch.tip != branch.sha:
         repository, thread = source.repository, branch_thread(branch.name)
         told = service.store.news.told(repository, thread)
         gaps = gaps_in_branch(branch, repository.html_url, told, switch, service.clock())
         _fill(service, repository, thread, told, gaps)
         service.store.news.note_tip(repository, branch)
+
+
+def _mend_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
+    restored_at = service.recovery.check().restored_at
+    since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_REACH)
+    for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
+        if name != default_branch and made.at > since:
+            push, thread = Push(made.before, made.after, branch=name), branch_thread(name)
+            told = service.store.news.told(repository, thread)
+            if all(each.key != push.key for each in told):
+                news = News(Kind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
+                service.store.news.mend(repository, thread, told, [news], ())
 
 
 def _fill(service: Service, repository: Repository, thread: str, told: Sequence[Told], gaps: Gaps) -> None:

@@ -1,28 +1,39 @@
-"""Reads who pushed to a pull request's branch, for pushes whose webhooks did not arrive."""
+"""Reads a repository's activity, which tells of the pushes whose webhooks did not arrive."""
 
 from datetime import datetime
 
 from bot.github.client import Remote
 from bot.github.errors import Refused
-from bot.github.payloads import account_of
+from bot.github.payloads import Node, account_of
 from bot.model.facts import Push
 
 _FORBIDDEN = 403
+_HEADS = "refs/heads/"
 
 
 def read_pushes(remote: Remote, number: int) -> list[Push]:
-    """The newest hundred, newest first. None for a fork that is deleted, or private and closed to the bot."""
+    """To a pull request's branch. There are none for a fork that is deleted, or private and closed to the bot."""
     head = remote.get(f"pulls/{number}").data["head"]
     if head["repo"] is None:
         return []
-    query = {"ref": f"refs/heads/{head['ref']}", "per_page": 100}
+    return list(map(_push, _activity(remote, head["repo"]["full_name"], ref=_HEADS + head["ref"])))
+
+
+def read_branch_pushes(remote: Remote) -> list[tuple[str, Push]]:
+    """To any of the repository's own branches, each with the branch's name."""
+    activity = _activity(remote, remote.repository.full_name)
+    return [(each["ref"].removeprefix(_HEADS), _push(each)) for each in activity if each["ref"].startswith(_HEADS)]
+
+
+def _activity(remote: Remote, repository: str, **filters: str) -> list[Node]:
+    """The newest hundred entries, newest first."""
     try:
-        activity = remote.get(f"/repos/{head['repo']['full_name']}/activity", query).data
+        return list(remote.get(f"/repos/{repository}/activity", {"per_page": 100, **filters}).data)
     except Refused as refusal:
         if refusal.is_missing or refusal.status == _FORBIDDEN:
             return []
         raise
-    return [
-        Push(each["before"], each["after"], account_of(each["actor"]), datetime.fromisoformat(each["timestamp"]))
-        for each in activity
-    ]
+
+
+def _push(entry: Node) -> Push:
+    return Push(entry["before"], entry["after"], account_of(entry["actor"]), datetime.fromisoformat(entry["timestamp"]))

@@ -152,6 +152,18 @@ def test_lost_webhooks_are_mended_and_late_ones_mail_nothing_more(mail_scene, sm
 
 
 @pytest.mark.long
+def test_a_push_to_another_branch_is_mailed_once_whether_or_not_its_webhook_comes(mail_scene, smtp):
+    scene = mail_scene(ROUTES)
+    scene.act(scene.world.branches.land, "ana", Edit({"v": "1"}), "release")
+    with scene.hub.hooks.held() as lost:
+        scene.act(scene.world.branches.land, "bo", Edit({"v": "2"}), "release", settle=False)
+    scene.wait(minutes=11)
+    assert [mail.headline.split()[0] for mail in smtp.take()] == ["ana", "bo"]
+    scene.hub.hooks.waiting.extend(lost)
+    scene.wait(minutes=6)
+    assert smtp.take() == []
+
+
 def test_mail_waits_for_github_and_for_webhooks_that_were_overtaken(mail_scene, smtp):
     scene = mail_scene()
     with scene.hub.hooks.held() as events:
