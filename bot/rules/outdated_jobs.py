@@ -32,9 +32,9 @@ def _is_outdated(situation: Situation, build: Build, job: Job) -> bool:
 
 
 def to_run_again(situation: Situation) -> list[str]:
-    """The required ones that have ended. A pass is left to Pacegate's queue if that will test the job anyway."""
+    """The required ones that have ended. A pass is left to a merge queue that will test the job anyway."""
     is_retested = situation.is_ours_to_merge and situation.merging is not None and situation.merging.retest
-    in_queue = situation.jobs_for("push", "before_merge") if is_retested else ()
+    in_queue = situation.jobs_for("push", "before_merge") if is_retested or situation.pull.is_queued else ()
 
     def is_due(name: str) -> bool:
         state = situation.current_jobs[name].state

@@ -322,3 +322,19 @@ def test_nothing_is_queued_or_reported_in_shadow_mode(queued):
     queue.enqueue(pull)
     assert [each.path for each in queue.scene.world.exchanges if each.is_write] == []
     assert finish_jobs(queue.scene) == []
+
+
+def test_an_edit_of_a_job_does_not_eject_the_pull_requests_behind_it(queued):
+    queue = queued({"jobs": {"unit": {"run": "true"}}}, run_jobs=True)
+    edit = queue.ready("bo", {".github/pacegate.yaml": json.dumps({"jobs": {"unit": {"run": "test -e OWNERS"}}})})
+    behind = queue.ready("cy", TWO)
+    queue.enqueue(edit, behind)
+    queue.scene.run_jobs = False
+    queue.advance()
+    assert edit.issue.is_merged
+    assert (queue.status(behind)[0], queue.scene.status[0]) == ("pending", "success")
+    queue.scene.run_jobs = True
+    queue.scene.settle()
+    queue.advance()
+    assert behind.issue.is_merged
+    assert not queue.said(behind, "outdated")
