@@ -32,11 +32,13 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
     if snapshot.pull is None or not verdict.needs or situation.is_insiders_work:
         return Verdict()
     head = situation.ledger.head
+    # Anyone can open a pull request from another's branch, and so have each of its heads as early as they do.
+    is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not situation.author.is_bot
     originals = [
         each.number
         for each in situation.twins
         if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
-        if each.since <= head.first_seen
+        if is_from_anothers_branch or each.since <= head.first_seen
     ]
     if not originals:
         return Verdict()

@@ -49,6 +49,17 @@ def test_a_copy_for_another_base_is_closed_each_time(make_scene):
         scene.act(twin.set_open, "zed", True)
 
 
+def test_a_strangers_pull_request_from_the_same_branch_is_closed_though_it_came_first(make_scene):
+    scene = make_scene()
+    branches = scene.world.branches
+    scene.act(branches.land, "root", Edit({"v": "1"}), "release")
+    sha = scene.act(branches.land, "ana", Edit({"x": "1"}), "fix")
+    twin = scene.act(branches.open_pull, "zed", sha, "A copy", base="release", pusher=scene.who("ana"), branch="fix")
+    scene.pull = scene.act(branches.propose, "ana", "fix", "main", "A fix", "")
+    scene.comment("bo", "/lgtm")
+    assert (twin.issue.is_open, scene.status) == (False, READY)
+
+
 def test_a_contributors_own_pull_request_is_not_closed_for_a_maintainers_copy(make_scene):
     scene = make_scene()
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "release")
