@@ -1,6 +1,6 @@
 """Where other CI stands on the head: the newest word of each check, and the checks that are expected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -80,11 +80,13 @@ def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
     return [Standing(run.name, run.progress, run=run) for run in ci.runs if has_a_say(run)]
 
 
-def _present(ci: OtherCI, sha: str) -> dict[tuple[str, str], SeenCheck]:
+def _present(ci: OtherCI, sha: str, failed: Collection[tuple[str, str]] = ()) -> dict[tuple[str, str], SeenCheck]:
+    """Those that had `failed` count as failed until they pass, so that starting one again sheds nothing."""
     runs = _newest_runs(ci)
     seen = [SeenCheck(sha, run.origin, run.name, is_workflow=True) for run in runs.values()]
     for report in newest_reports(ci):
-        has_failed = report.progress is Progress.FAILED
+        is_unredeemed = (report.origin, report.name) in failed and report.progress is not Progress.PASSED
+        has_failed = report.progress is Progress.FAILED or is_unredeemed
         check, run = SeenCheck(sha, report.origin, report.name, has_failed=has_failed), runs.get(report.origin)
         seen.append(replace(check, job_of=run.name, as_of=run.updated_at) if run else check)
     return {_identity(each): each for each in seen}
@@ -118,7 +120,8 @@ def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: dat
         return not (run and check.as_of and run.updated_at > check.as_of and run.progress is not Progress.PENDING)
 
     expected = {_identity(each): each for each in before if is_still_expected(each)}
-    return tuple((expected | _present(pull.ci, head.sha)).values())
+    failed = {_identity(each) for each in before if each.has_failed and each.sha in ledger.shas_of_this_patch}
+    return tuple((expected | _present(pull.ci, head.sha, failed)).values())
 
 
 def progress_of(ci: OtherCI, name: str) -> Progress:

@@ -63,7 +63,8 @@ def test_a_manual_benchmarks_slowdown_can_be_accepted_after_a_rebase(make_scene)
     assert scene.status[0] == "failure"
 
 
-def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_reports_again(make_scene):
+@pytest.mark.parametrize("is_started_again", [False, True])
+def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_passes(make_scene, is_started_again):
     scene = make_scene()
     scene.open("ana")
 
@@ -71,6 +72,8 @@ def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_reports_again(mak
         scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", scene.head, "soak", state)
 
     report("failure")
+    if is_started_again:
+        report("pending")
     scene.comment("bo", "/lgtm")
     keep_patch(scene, "merge_base")
     scene.wait(minutes=10)
