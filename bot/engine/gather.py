@@ -53,6 +53,8 @@ class Gatherer:
         policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
         ledger = self._with_checks(self._with_heads(stored, inbox, pull, change), pull) if pull else stored
+        if snapshot.is_open and ledger.awaits_a_pusher:
+            ledger = replace(ledger, look_again_at=service.clock() + heads.LAG_ALLOWANCE + _LAG_PAUSE)
         logins = Logins(ledger, inbox.remarks, snapshot)
         ledger = logins.in_ledger(ledger)
         delivered, found = (

@@ -3,6 +3,9 @@
 A patch changes in two ways: someone pushes, or the base branch drops commits that the head contains, which then
 become part of the patch. Both start a new head in the ledger, and so lapse an lgtm.
 
+"Update branch" keeps the patch, but brings the base's commits into the head. If the base then drops them, or the pull
+request moves to a base that lacks them, they join the patch, and count as pushed by whoever brought them in.
+
 A push's webhook names its sender. Where a webhook is missing, the activity of the head's repository is read. That can
 trail a push, so a pusher who is not found is looked for again in later passes while the head is new.
 """
@@ -12,7 +15,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from bot.git.mirror import Mirror
-from bot.git.patches import Patch, edited_paths, is_same, patch_on
+from bot.git.patches import Patch, edited_paths, has_landed, is_same, patch_on
 from bot.github.client import Remote
 from bot.github.pushes import read_pushes
 from bot.model.facts import UNKNOWN_ACCOUNT, Account, Pull, Push, Sighting, Snapshot
@@ -37,21 +40,26 @@ class Revisions:
         done: list[Head] = []
         for head in heads:
             if head.revision is None or not head.revision.is_final:
-                head = self._revised(done[-1] if done else None, head, change)
+                head = self._revised(done, head, change)
             done.append(head)
-        return (*done[:-1], *self._on_current_base(done[-1], change))
+        return (*done[:-1], *self._on_current_base(done, change))
 
-    def _revised(self, old: Head | None, new: Head, change: Change) -> Head:
-        base_sha = self._base_of(new)
+    def _revised(self, earlier: Sequence[Head], new: Head, change: Change) -> Head:
+        old, base_sha = earlier[-1] if earlier else None, self._base_of(new)
         has_new = self._mirror.can_fetch(base_sha, new.sha)
         patch = patch_on(self._mirror, base_sha, new.sha, new.merge_base) if has_new else None
         before = self._earlier_patch(old, new, base_sha) if old and patch else None
         if old and before and patch and self._is_a_rebase(old, new, before, patch):
-            return replace(new, patch_since=old.patch_since, revision=Revision(patch.start))
+            updaters = self._others(self._pushes(old, new)) if patch.start != before.start else ()
+            return replace(new, patch_since=old.patch_since, revision=Revision(patch.start, updaters=updaters))
         paths = edited_paths(self._mirror, before, patch, change.paths) if before and patch else change.paths
-        pushers = self._pushers(old, new, base_sha)
+        pushes = self._pushes(old, new)
+        keeping = [each for each in pushes or () if self._keeps_patch(each, base_sha)]
+        pushers = _makers(pushes and [each for each in pushes if each not in keeping])
         is_final = UNKNOWN_ACCOUNT not in pushers or self._snapshot.taken_at > new.first_seen + LAG_ALLOWANCE
-        return replace(new, revision=Revision(patch.start if patch else None, pushers, _policy_files(paths), is_final))
+        pushers += self._updaters_of_unlanded(earlier, patch.start, base_sha) if patch else ()
+        revision = Revision(patch.start if patch else None, pushers, _policy_files(paths), is_final, _makers(keeping))
+        return replace(new, revision=revision)
 
     def _is_a_rebase(self, old: Head, new: Head, before: Patch, patch: Patch) -> bool:
         """A head that left and came back is none: what it was in between is unknown."""
@@ -76,8 +84,8 @@ class Revisions:
         is_still_there = self._mirror.can_fetch(then) and self._mirror.is_ancestor(then, pull.base_sha)
         return pull.base_sha if is_still_there else then
 
-    def _on_current_base(self, head: Head, change: Change) -> list[Head]:
-        start = head.merge_base
+    def _on_current_base(self, heads: Sequence[Head], change: Change) -> list[Head]:
+        head, start = heads[-1], heads[-1].merge_base
         if head.revision is None or start in change.merge_bases:
             return [head]
         patch = Patch(change.merge_bases[0], head.sha)
@@ -87,24 +95,37 @@ class Revisions:
         ):
             return [replace(head, revision=replace(head.revision, merge_base=patch.start))]
         paths = edited_paths(self._mirror, Patch(start, head.sha), patch, change.paths) if start else change.paths
-        serial, revision = head.serial + 1, Revision(patch.start, policy_files=_policy_files(paths))
+        pushers = self._updaters_of_unlanded(heads, patch.start, self._pull.base_sha)
+        serial, revision = head.serial + 1, Revision(patch.start, pushers, _policy_files(paths))
         return [head, Head(serial, head.sha, head.base_ref, self._snapshot.taken_at, serial, revision)]
 
-    def _pushers(self, old: Head | None, new: Head, base_sha: str) -> tuple[Account, ...]:
-        """Who changed the patch on the way from one head to the next. Opening a pull request is no push."""
+    def _updaters_of_unlanded(self, earlier: Sequence[Head], start: str, base_sha: str) -> tuple[Account, ...]:
+        """If the merge base has moved back to `start`, those who brought in changes that the base now lacks."""
+        mirror, revisions = self._mirror, [each.revision for each in earlier if each.revision]
+        updates = [(each.merge_base, each.updaters) for each in revisions if each.updaters]
+        if not updates or (last := earlier[-1].merge_base) == start:
+            return ()
+        if last and mirror.can_fetch(last) and mirror.is_ancestor(last, start):
+            return ()
+        unlanded = (
+            who for sha, who in updates if not (sha and mirror.can_fetch(sha) and has_landed(mirror, sha, base_sha))
+        )
+        return tuple(dict.fromkeys(each for who in unlanded for each in who))
+
+    def _others(self, pushes: Sequence[Push] | None) -> tuple[Account, ...]:
+        return tuple(each for each in _makers(pushes) if each.login != self._snapshot.author)
+
+    def _pushes(self, old: Head | None, new: Head) -> list[Push] | None:
+        """Those that led from one head to the next, or None if one is unknown. Opening a pull request is no push."""
         description = self._snapshot.description
         if old is None:
             is_as_opened = self._snapshot.updated_at == description.at or any(
                 each.is_opening and each.sha == new.sha for each in self._sightings
             )
-            pushes = [] if is_as_opened else pushes_since_opening(self._activity, description.at, new.sha)
-        else:
-            announced = [each.push for each in reversed(self._sightings) if each.push]
-            pushes = pushes_between(announced, old.sha, new.sha)
-            pushes = pushes_between(self._activity, old.sha, new.sha) if pushes is None else pushes
-        if pushes is None:
-            return (UNKNOWN_ACCOUNT,)
-        return tuple(dict.fromkeys(each.by for each in pushes if not self._keeps_patch(each, base_sha)))
+            return [] if is_as_opened else pushes_since_opening(self._activity, description.at, new.sha)
+        announced = [each.push for each in reversed(self._sightings) if each.push]
+        pushes = pushes_between(announced, old.sha, new.sha)
+        return pushes_between(self._activity, old.sha, new.sha) if pushes is None else pushes
 
     def _keeps_patch(self, push: Push, base_sha: str) -> bool:
         """As "Update branch" does. For the author's own pushes it makes no difference, so git is not asked."""
@@ -118,6 +139,10 @@ class Revisions:
     @cached_property
     def _activity(self) -> list[Push]:
         return read_pushes(self._remote, self._snapshot.number)
+
+
+def _makers(pushes: Sequence[Push] | None) -> tuple[Account, ...]:
+    return (UNKNOWN_ACCOUNT,) if pushes is None else tuple(dict.fromkeys(each.by for each in pushes))
 
 
 def _policy_files(paths: Iterable[str]) -> tuple[str, ...]:

@@ -35,6 +35,11 @@ def is_same(mirror: Mirror, old: Patch, new: Patch) -> bool:
     return mirror.trial_merge(old.end, new.start) == (mirror.tree_of(new.end), [])
 
 
+def has_landed(mirror: Mirror, sha: str, base_sha: str) -> bool:
+    """Whether a base branch has this commit's changes, even if they were squashed or rebased on the way."""
+    return mirror.is_ancestor(sha, base_sha) or mirror.trial_merge(base_sha, sha) == (mirror.tree_of(base_sha), [])
+
+
 def edited_paths(mirror: Mirror, old: Patch, new: Patch, otherwise: Iterable[str]) -> set[str]:
     """The files in which the new patch differs from a rebase of the old one, or `otherwise` beyond git's limits."""
     try:

@@ -20,6 +20,7 @@ class Revision:
     pushers: tuple[Account, ...] = ()  # who changed the patch; nobody, if it was only rebased
     policy_files: tuple[str, ...] = ()  # the config and OWNERS files whose part of the patch changed
     is_final: bool = True  # False while GitHub may yet tell who pushed
+    updaters: tuple[Account, ...] = ()  # who, other than the author, pushed and kept the patch
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,11 @@ class Ledger:
     def shas_of_this_patch(self) -> set[str]:
         """The heads since the patch last changed, on all of which one lgtm counts."""
         return {each.sha for each in self.heads if each.serial >= self.head.patch_since}
+
+    @property
+    def awaits_a_pusher(self) -> bool:
+        """GitHub has not told who made a recent push, but may yet."""
+        return any(each.revision and not each.revision.is_final for each in self.heads)
 
     def is_current(self, build: Build) -> bool:
         return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)

@@ -93,6 +93,8 @@ def test_where_github_does_not_tell_who_pushed_any_reviewer_may_have(make_scene)
     scene.wait(minutes=6)
     scene.comment("ana", "/lgtm\n/approve")
     assert scene.status == ("pending", "Needs /lgtm from cy on a push by an unknown person.")
+    scene.wait(minutes=1)
+    assert len(scene.said("@cy, GitHub does not tell me")) == 1
     scene.comment("cy", "/lgtm")
     assert scene.status == READY
 
@@ -108,6 +110,63 @@ def test_update_branch_and_accepted_suggestions_make_nobody_a_co_author(make_sce
     scene.act(scene.world.branches.push, "ana", scene.pull.issue, suggestion)
     scene.comment("bo", "/lgtm")
     assert scene.status == READY
+
+
+def updated_on_a_side_branch(scene, *, lost=False):
+    branches, issue = scene.world.branches, scene.open("ana").issue
+    scene.act(branches.land, "bo", Edit({"by-bo": "1"}), "side")
+    scene.act(branches.retarget, "bo", issue, "side")
+    scene.act(branches.merge_base, "bo", issue, settle=not lost)
+    scene.hub.hooks.waiting.clear()
+    scene.look_again()
+
+
+@pytest.mark.parametrize("how", ["retargeted", "lost", "rewound first"])
+def test_what_update_branch_brought_in_is_a_push_once_it_joins_the_patch(make_scene, how):
+    scene = make_scene()
+    updated_on_a_side_branch(scene, lost=how == "lost")
+    if how == "rewound first":
+        scene.act(scene.world.branches.move, "bo", "side", scene.world.repository.branches["main"])
+        scene.look_again()
+    scene.act(scene.world.branches.retarget, "bo", scene.pull.issue, "main")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == ("pending", "Needs /lgtm from ana on what bo pushed.")
+    assert scene.world.repository.branches["main"] in scene.said("pushed to this")[0]  # the link shows the whole patch
+    scene.comment("ana", "/lgtm")
+    assert scene.status == READY
+
+
+def test_update_branch_in_a_stack_is_no_push_once_the_lower_part_is_squashed_onto_the_base(make_scene):
+    scene = make_scene()
+    updated_on_a_side_branch(scene)
+    scene.land({"by-bo": "1", "other": "2"})
+    scene.act(scene.world.branches.retarget, "bo", scene.pull.issue, "main")
+    scene.comment("bo", "/lgtm")
+    assert scene.status == READY
+
+
+def test_the_author_is_shown_every_push_that_they_have_not_seen(make_scene):
+    scene = make_scene()
+    scene.open("cy")
+    for _ in range(2):
+        last_seen = scene.head
+        push(scene, "ana")
+        push(scene, "ana")
+        scene.comment("ana", "/lgtm")
+        assert last_seen in scene.said("pushed to this")[-1]
+        scene.comment("cy", "/lgtm")
+
+
+def test_the_author_is_not_asked_about_their_own_push_while_githubs_record_trails_it(make_scene):
+    scene = make_scene()
+    scene.open("ana")
+    push(scene, "ana", lost=True)
+    late = scene.world.repository.activity.pop()
+    scene.look_again()
+    scene.world.repository.activity.append(late)
+    scene.wait(minutes=1)
+    assert scene.status == ("pending", "Needs /lgtm.")
+    assert not scene.said("does not tell me")
 
 
 def test_a_bots_pull_request_that_a_reviewer_mends_needs_another_reviewer(make_scene):
