@@ -5,6 +5,7 @@ wrong. `Promise.owed` is the most that it may ask for: once that is given, to ke
 what the bot may decide either way, as when a webhook was lost.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 from tests.oracle.record import APPROVE, COLLABORATORS, DISMISS, PUSH, REQUEST_CHANGES, WRITERS
@@ -151,6 +152,14 @@ class Promise(Moment):
         super().__init__(record, number)
         self.calm_since = calm_since
         self.pushes = [(action, lines) for action, lines in self.changes if action.what == PUSH]
+        # What a rewound base adds to the patch may have come in by another's "Update branch".
+        self.pushes += [
+            (replace(action, who=update.who), lines)
+            for action, lines in self.changes
+            if action.what != PUSH and lines & self.patch_at(action)
+            for update in self.said(PUSH, by=WRITERS - {self.author})
+            if update.index < action.index
+        ]
         self.knows_pushers = all(each.index > calm_since for each in self.said(PUSH, by={*WRITERS, self.author})[1:])
 
     def owed(self):
