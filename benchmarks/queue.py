@@ -89,7 +89,7 @@ def play(mode: str, seed: int) -> Outcome:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     seeds = range(parser.parse_args().seeds)
     # One at a time, it does not matter where the bad ones are.
     runs = [("serial", 0), *(("default", seed) for seed in seeds), ("batch", 0)]
