@@ -7,10 +7,11 @@ from functools import cached_property
 
 from bot.engine.service import LookAgain, Service
 from bot.github.branches import read_branch
+from bot.github.people import People
 from bot.messages.merging import standing
 from bot.model.builds import Build
 from bot.model.commits import Signature
-from bot.model.facts import BranchView
+from bot.model.facts import Access, BranchView
 from bot.model.merging import QUEUE, Code, Handover, Proof, Queue
 from bot.rules.proofs import unproven
 from bot.rules.stranding import without_runner
@@ -49,7 +50,7 @@ class Desk:
 
     def look_at_branch(self) -> BranchView | None:
         queue, now = self.queue, self.service.clock()
-        view = read_branch(self.remote, self.branch, queue.blocker_label)
+        view = read_branch(self.remote, self.branch, queue.blocker_label, self._is_trusted)
         if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
             raise LookAgain(now + PAUSE)
         merging = self.config_at(view.sha).merge if view else None
@@ -57,6 +58,12 @@ class Desk:
             self.save(replace(queue, blocker_label=merging.blocker_label))
             return self.look_at_branch()
         return view
+
+    def _is_trusted(self, login: str) -> bool:
+        """To end a freeze. An App's own issue is never reopened, so it counts as trusted here."""
+        person = People(self.service.recent, self.remote, self.claim.access_epoch).look_up(login, afresh=False)
+        is_own = login == self.remote.credentials.identity.login
+        return person.access >= Access.WRITE or person.is_member or person.is_bot or is_own
 
     def config_at(self, sha: str) -> Config:
         contents = self.service.contents

@@ -1,6 +1,6 @@
 """Reads a branch: which is the default one, its tip, and the issues that may freeze it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from bot.github.checks import read_other_ci
@@ -11,7 +11,6 @@ from bot.github.transport import Response
 from bot.model.ci import OtherCI
 from bot.model.facts import Blocker, Branch, BranchView
 
-_INSIDERS = "OWNER", "MEMBER", "COLLABORATOR"
 _REOPENED_WITHIN = timedelta(minutes=15)  # by the issue's own pass, even if its webhook was lost
 
 
@@ -24,7 +23,7 @@ def default_branch(repository: Node) -> Branch | None:
     return Branch(ref["name"], ref["target"]["oid"]) if ref else None
 
 
-def read_branch(remote: Remote, name: str, blocker_label: str) -> BranchView | None:
+def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Callable[[str], bool]) -> BranchView | None:
     """None if the branch is gone. One request, unless over a hundred issues have the label."""
     pages: list[Response] = []
 
@@ -34,24 +33,24 @@ def read_branch(remote: Remote, name: str, blocker_label: str) -> BranchView | N
         page: Node = pages[-1].data
         return page
 
+    def by_a_stranger(issue: Node, kind: str, since: datetime | None = None) -> bool:
+        """Whether the last event of this kind was by the issue's author, who is not trusted."""
+        events = [each for each in nodes_of(issue["timelineItems"]) if each["__typename"] == kind]
+        if not events or (since and datetime.fromisoformat(events[-1]["createdAt"]) < since):
+            return False
+        author = login_of(issue["author"])
+        return login_of(events[-1]["actor"]) == author and not is_trusted(author)
+
     issues, last = all_nodes(fetch, ("issues",))["issues"], pages[-1]
-    closings = ((each, _by_a_stranger(each, "ClosedEvent")) for each in nodes_of(last.data["closed"]))
-    to_be_reopened = [each for each, at in closings if at and last.date - at < _REOPENED_WITHIN]
+    closed, recently = nodes_of(last.data["closed"]), last.date - _REOPENED_WITHIN
+    to_be_reopened = [each for each in closed if by_a_stranger(each, "ClosedEvent", recently)]
     # A title can name the branches that are frozen, so a stranger's edit of it does not count.
     blockers = tuple(
-        Blocker(each["number"], "" if _by_a_stranger(each, "RenamedTitleEvent") else each["title"])
+        Blocker(each["number"], "" if by_a_stranger(each, "RenamedTitleEvent") else each["title"])
         for each in (*issues, *to_be_reopened)
     )
     ref = last.data["ref"]
     return BranchView(ref["target"]["oid"], blockers) if ref else None
-
-
-def _by_a_stranger(issue: Node, kind: str) -> datetime | None:
-    """When the last event of this kind was, if it was by the issue's author and they have no role here."""
-    last = next((each for each in reversed(nodes_of(issue["timelineItems"])) if each["__typename"] == kind), None)
-    if last is None or issue["authorAssociation"] in _INSIDERS or login_of(last["actor"]) != login_of(issue["author"]):
-        return None
-    return datetime.fromisoformat(last["createdAt"])
 
 
 def read_commit_checks(remote: Remote, sha: str) -> OtherCI:

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 
 from bot.messages.markup import bullets, code, commit, plain
-from bot.model.ci import Progress
 
 NOTHING_TO_RERUN = "no workflow has ended in failure on this commit. One that is still running cannot be rerun."
+FAILED_EARLIER = "failed before the last push: run it again, or /override"
 
 _NAME_LIMIT = 60
 _NO_PERMISSION = "not accessible by"
 
 
-def need(name: str, progress: Progress) -> str:
+def need(name: str, progress: str) -> str:
     return f"{name if len(name) <= _NAME_LIMIT else name[: _NAME_LIMIT - 1] + '…'} ({progress})"
 
 

@@ -28,6 +28,7 @@ def rule(situation: Situation) -> Verdict:
         return Verdict()
     if (
         situation.is_trusted(author)
+        or author.is_bot
         or author.login == situation.bot_login
         or snapshot.taken_at - closing.at > _LONG_AGO
     ):

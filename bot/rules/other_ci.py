@@ -62,7 +62,9 @@ def _needs(situation: Situation) -> Iterable[Need]:
     with_jobs = {each.job_of for each in unmet}
     # The line is short, so failures go first, and a workflow is not named beside its own jobs.
     for each in sorted(unmet, key=lambda each: not each.progress.is_failure):
-        if each.job_of or each.name not in with_jobs or each.progress is not Progress.PENDING:
+        if each.failed_earlier:
+            yield Need(say.need(each.name, say.FAILED_EARLIER), party=Party.MACHINES)
+        elif each.job_of or each.name not in with_jobs or each.progress is not Progress.PENDING:
             yield need_of(each.name, each.progress)
 
 

@@ -21,6 +21,7 @@ class Standing:
     progress: Progress
     job_of: str | None = None
     run: WorkflowRun | None = None
+    failed_earlier: bool = False  # on another head of this patch
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -31,7 +32,7 @@ class Standing:
 def standings(situation: Situation) -> list[Standing]:
     """Those that the config ignores too."""
     ci = situation.pull.ci
-    found = [*_checks(ci), *_vanished(situation.ledger.seen_checks, ci)]
+    found = [*_checks(ci), *_vanished(situation.ledger.seen_checks, ci, situation.pull.head_sha)]
     found += _workflows(ci, found)
     named = {name.lower() for each in found for name in each.names}
     return found + [
@@ -97,11 +98,17 @@ def _identity(check: SeenCheck) -> tuple[str, str]:
     return check.origin, "" if check.is_workflow else check.name
 
 
-def _vanished(seen: Sequence[SeenCheck], ci: OtherCI) -> Iterator[Standing]:
+def _vanished(seen: Sequence[SeenCheck], ci: OtherCI, sha: str) -> Iterator[Standing]:
     present, runs = _present(ci, ""), _newest_runs(ci)
     for check in seen:
         if _identity(check) not in present:
-            yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin))
+            yield Standing(
+                check.name,
+                Progress.MISSING,
+                check.job_of,
+                runs.get(check.origin),
+                check.has_failed and check.sha != sha,
+            )
 
 
 def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:

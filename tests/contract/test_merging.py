@@ -91,9 +91,9 @@ def test_a_branch_is_read_with_its_blockers_in_one_request(make_scene):
     Conversation(scene.hub, repository, repository.issues[over]).set_open(scene.who("ana"), False)
     assert read(scene.hub.hooks.waiting[-1]).hint.is_issue
 
-    assert read_branch(calls.remote, "main", "blocker") == BranchView(tip, (Blocker(frozen, "Red"),))
-    assert len(scene.requests_during(lambda: read_branch(calls.remote, "main", "blocker"))) == 1
-    assert read_branch(calls.remote, "gone", "blocker") is None
+    assert read_branch(calls.remote, "main", "blocker", bool) == BranchView(tip, (Blocker(frozen, "Red"),))
+    assert len(scene.requests_during(lambda: read_branch(calls.remote, "main", "blocker", bool))) == 1
+    assert read_branch(calls.remote, "gone", "blocker", bool) is None
     Checks(scene.hub, repository).set_status(scene.who("ana"), tip, "docs", "failure")
     assert [(each.name, each.progress) for each in read_commit_checks(calls.remote, tip).reports] == [
         ("docs", "failed")

@@ -77,7 +77,7 @@ def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_passes(make_scene
     scene.comment("bo", "/lgtm")
     keep_patch(scene, "merge_base")
     scene.wait(minutes=10)
-    assert scene.status == ("pending", "Needs soak (expected).")
+    assert scene.status == ("pending", "Needs soak (failed before the last push: run it again, or /override).")
     assert scene.is_idle()
     report("success")
     assert scene.status == READY

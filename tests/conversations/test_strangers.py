@@ -71,9 +71,10 @@ def test_a_contributors_own_pull_request_is_not_closed_for_a_maintainers_copy(ma
 
 
 @pytest.fixture
-def frozen(make_scene):
+def frozen(make_scene, request):
     """A stranger has reported trouble, a maintainer has made that a freeze, and a pull request waits."""
     scene = make_scene(configured(merge={}), labels=["merge-blocker", "lifecycle/stale"])
+    scene.act(scene.hub.set_role, "root", scene.world.repository, scene.who("zed"), request.param)
     issue = scene.open_issue("zed", "The release is broken")
     scene.act(issue.comment, "ana", "/label merge-blocker")
     scene.open("ana")
@@ -82,7 +83,11 @@ def frozen(make_scene):
     return scene, issue
 
 
-@pytest.mark.parametrize("how", ["stale", "command", "button", "button unheard", "title"])
+@pytest.mark.parametrize(
+    ("frozen", "how"),
+    [("none", "stale"), ("none", "command"), ("none", "button"), ("read", "button unheard"), ("read", "title")],
+    indirect=["frozen"],
+)
 def test_only_trusted_people_end_a_freeze(frozen, how):
     scene, issue = frozen
     if how == "stale":
