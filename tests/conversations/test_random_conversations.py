@@ -47,11 +47,23 @@ class Conversation(Play):
             self._step()
         self._calm_down()
         self._finish()
-        # Ordinary work stays easy, whatever went before.
+        # Whatever went before, ordinary work stays easy, and a green status still ends when it should.
         self.tick(10)
-        self.chance.choice([self.people.update_branch, self.people.push, self.people.accept_suggestion])(self.pull)
+        endings = [self.people.update_branch, self.people.push, self.people.accept_suggestion, self._hold_on_condition]
+        endings += [self._redefine_job] * 3 if self.promise(self.pull).awaited_jobs() else []
+        self.chance.choice(endings)(self.pull)
         self._settle()
         self._finish()
+
+    def _hold_on_condition(self, pull):
+        self.people.say(pull, "bo", "/hold")
+        self.people.say(pull, "bo", "/unhold after the release")
+
+    def _redefine_job(self, pull):
+        name, job = self.chance.choice(list(self.promise(pull).awaited_jobs().items()))
+        key = "run" if "run" in job else "benchmark"
+        edit = self.people.job_edit(self.record.base, name, **{key: f"{job[key]} anew"})
+        self.people.commit_directly(edit, "config edits on the base")
 
     def _step(self):
         people, chance, has_jobs = self.people, self.chance, bool(self.record.base.jobs)
