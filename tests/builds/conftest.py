@@ -18,11 +18,15 @@ class Fleet:
         """Runs all that there is, and returns the names."""
         names = []
         while job := self.client.claim(self.offer):
-            names.append(job.spec.name + "@base" * (job.spec.side == "base"))
-            self.taken.append(job)
-            self.client.report(job, *self._outcome(self.fails.get(names[-1])))
-            self.scene.settle()
+            names.append(self.finish(job))
         return names
+
+    def finish(self, job):
+        name = job.spec.name + "@base" * (job.spec.side == "base")
+        self.taken.append(job)
+        self.client.report(job, *self._outcome(self.fails.get(name)))
+        self.scene.settle()
+        return name
 
     def _outcome(self, failing):
         """`failing` is True, the tests that fail with their messages, or a list of those for successive runs."""

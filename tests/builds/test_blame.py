@@ -24,8 +24,10 @@ def test_a_test_that_fails_on_the_base_too_is_said_to_and_still_blocks(project):
 
     scene.land({"moved": "on"})
     scene.push()
+    running = fleet.client.claim(fleet.offer)
     scene.land(config(unit={"run": "something else"}))
-    assert fleet.run() == ["unit", "unit@base"]
+    fleet.finish(running)
+    assert fleet.run() == ["unit@base"]
     assert fleet.taken[-1].spec.run == "make"
 
 

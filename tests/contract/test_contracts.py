@@ -147,6 +147,8 @@ def play_everything(make_scene):
     assert [each.body for each in read_inline_comments(Calls(app).remote, 1, approval.id)] == ["/lgtm"]
     app.act(app.pull.dismiss, "bo", approval)
     app.act(app.pull.comment, app.world.bot.login, app.said("APPROVALNOTIFIER")[0])
+    with app.hub.hooks.held():  # so that the bot has to ask who pushed
+        app.push(settle=False)
     app.push()
     fold_a_comment(app)
     play_other_ci(app)

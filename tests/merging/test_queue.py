@@ -178,7 +178,8 @@ def test_a_squash_has_the_templates_words_and_keeps_sign_offs_and_co_authors(pro
     for who, message in (("ana", signed), ("cy", signed + "\nSigned-off-by: Cy <cy@example.org>")):
         scene.act(scene.world.branches.push, who, scene.pull.issue, Edit({who: ""}, message=message))
     scene.act(scene.pull.add_label, "root", "squash")
-    scene.comment("bo", "/lgtm")
+    for who in ("bo", "ana"):  # the author's is for what cy pushed
+        scene.comment(who, "/lgtm")
 
     title, why, trailers = git(scene, "log", "-1", "--format=%B", "main").split("\n\n")
     assert (title, why, len(git(scene, "log", "--format=%H", "main").split())) == ("Add {x} (#1)", "Why.", 2)

@@ -134,7 +134,7 @@ def test_a_restore_under_a_running_service_is_noticed(scene):
 
 @pytest.mark.long
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
-def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path):
+def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path, logged):
     scene = make_scene(database_url=database_url, milestones=["v1"])
     pull = scene.open()
     postgres.client("pg_dump", "--format=custom", f"--file={tmp_path}/dump", database_url)
@@ -145,7 +145,7 @@ def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path):
     scene.stage.start_service()
     scene.wait(minutes=5)
 
-    assert (pull.issue.milestone, len(scene.said(RESTORED))) == (None, 1)
+    assert (pull.issue.milestone, any(map(is_a_restore, logged))) == (None, True)
 
 
 @pytest.mark.long
