@@ -123,6 +123,15 @@ class Ledger:
     def is_for_this_patch(self, entry: Entry) -> bool:
         return entry.head_serial is not None and entry.head_serial >= self.head.patch_since
 
+    def is_for_this_commit(self, entry: Entry) -> bool:
+        """It was given during this stay, or one that ended only because the base was rewound."""
+        since = self.head
+        for earlier in reversed(self.heads[:-1]):
+            if (earlier.sha, earlier.base_ref) != (since.sha, since.base_ref) or earlier.merge_base == since.merge_base:
+                break
+            since = earlier
+        return entry.head_serial is not None and entry.head_serial >= since.serial
+
     def history(self, *commands: str) -> list[Entry]:
         """These commands in the order in which they were given, whatever order they arrived in."""
         return sorted((entry for entry in self.entries if entry.command in commands), key=lambda entry: entry.order)

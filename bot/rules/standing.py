@@ -84,7 +84,7 @@ def overrides(snapshot: Snapshot, ledger: Ledger, is_admin: Callable[[str], bool
         is_sticky = entry.command == OVERRIDE_STICKY_ID
         if entry.command == OVERRIDE_CANCEL_ID:
             found.clear()
-        elif is_admin(entry.author) and (is_sticky or entry.head_serial == ledger.head.serial):
+        elif is_admin(entry.author) and (is_sticky or ledger.is_for_this_commit(entry)):
             name, reason = name_and_reason(entry.argument)
             found[name] = Override(entry.author, reason, is_sticky)
     return found

@@ -39,7 +39,8 @@ def may_run(situation: Situation) -> bool:
     history, head = situation.standing(ALLOW.id, CANCEL.id), situation.ledger.head
     if not history or (last := history[-1]).command != ALLOW.id:
         return False
-    return _covers_later_commits(situation) or last.head_serial == head.serial or last.argument.lower() == head.sha
+    is_for_it = situation.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
+    return is_for_it or _covers_later_commits(situation)
 
 
 def _covers_later_commits(situation: Situation) -> bool:

@@ -275,6 +275,17 @@ def test_a_rewound_base_lapses_the_lgtm(make_scene, dropped, then_squashed):
     assert scene.said("the patch has changed" if then_squashed else "the base branch has dropped commits")
 
 
+def test_what_was_given_for_the_commit_outlasts_a_rewound_base(make_scene):
+    scene = make_scene(configured(jobs={"unit": {"run": "true"}, "gpu": {"run": "false"}}), run_jobs=True)
+    before = scene.world.repository.branches["main"]
+    scene.land({"dropped": "x"})
+    scene.open("zed")
+    scene.comment("root", "/ok-to-test\n/override gpu it is down")
+    scene.act(scene.world.branches.move, "root", "main", before)
+    scene.comment("ana", "/lgtm\n/approve")
+    assert scene.status == READY
+
+
 def test_a_base_that_takes_part_of_the_patch_keeps_the_lgtm(make_scene):
     scene = make_scene()
     scene.open("ana", {"one": "1"})

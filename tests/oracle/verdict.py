@@ -89,6 +89,16 @@ class Verdict(Moment):
         first = next(action for action, lines in self.changes if line in lines)
         return first.who if first.what == PUSH else self.author
 
+    def _is_part_of_patch_at(self, action):
+        """By its lines, or by its commits: once the base has one of two edits of a line, the other reads anew."""
+        if self.patch < self.patch_at(action):
+            return True
+        now, then = (
+            set(self.record.trees.git("rev-list", f"{each.base}..{each.heads[self.number]}").split())
+            for each in (self.actions[-1], action)
+        )
+        return now < then and self.head == action.heads[self.number]
+
     def _why_no_lgtm(self):
         everyone = {*COLLABORATORS, self.author}
         pushed = max((action.index for action, _ in self.changes if action.what == PUSH), default=0)
@@ -98,7 +108,7 @@ class Verdict(Moment):
             each.who
             for each in given
             # The base may since have gained a part of the patch.
-            if self.patch == self.patch_at(each) or (self.patch < self.patch_at(each) and each.index > pushed)
+            if self.patch == self.patch_at(each) or (each.index > pushed and self._is_part_of_patch_at(each))
         }
         if not givers:
             return "no lgtm stands on this patch"
