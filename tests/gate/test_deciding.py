@@ -105,7 +105,7 @@ def test_a_threshold_is_repaired_by_an_edit_that_is_approved_at_that_head(opened
     assert len(scene.said("BUILD STARTED")) == 1
 
     scene.push(job(metrics={"rate": {"threshold": 1}}))
-    assert ("approved" in scene.labels, scene.status[0]) == (True, "failure")
+    assert ("approved" in scene.labels, scene.status[0]) == (False, "failure")
 
 
 def test_an_approved_threshold_can_also_be_stricter(opened):
