@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from bot.commands.declaration import CANCEL_WORD, Command
 from bot.commands.near_misses import is_nearly_cancel
@@ -14,7 +15,7 @@ from bot.messages import turns
 from bot.messages.approval_notice import ApprovalState, notice
 from bot.messages.replies import ask_again, no_conditions
 from bot.model.effects import Comment
-from bot.model.facts import Access, ReviewState
+from bot.model.facts import Access, Medium, ReviewState
 from bot.model.labels import APPROVED
 from bot.model.ledger import Entry
 from bot.model.verdicts import Need, Notice, Verdict, Wish
@@ -63,7 +64,8 @@ def approve(situation: Situation, order: Order) -> Outcome:
         return Outcome()
     if situation.config.approve.reset_on_push:
         return refuse(ask_again(situation.pull.head_sha))
-    leaves_some_out = any(is_policy_file(path) for area in own for path in area.paths)
+    edits, seen = _last_edits(situation), _last_head_before(situation, order.remark.key, order.remark.at)
+    leaves_some_out = any(is_policy_file(path) and edits.get(path, 1) > seen for area in own for path in area.paths)
     return Outcome(answer=ask_again(situation.pull.head_sha) if leaves_some_out else None)
 
 
@@ -142,10 +144,19 @@ def _last_edits(situation: Situation) -> dict[str, int]:
     return {path: head.serial for head in heads if head.revision for path in head.revision.policy_files}
 
 
+def _last_head_before(situation: Situation, remark_key: str, at: datetime) -> int:
+    """The serial of the last head that was surely there when a comment was written. A review may be of an older one."""
+    is_a_comment = remark_key.startswith(Medium.COMMENT)
+    return max((each.serial for each in situation.ledger.heads if is_a_comment and each.first_seen < at), default=0)
+
+
 def _areas(situation: Situation) -> list[Area]:
     """The changed files by their owners, with those set apart that were edited after an approval of them."""
     edits, implicit = _last_edits(situation), _implicit(situation)
-    seen = {login: max(each.head_serial or 0 for each in given) for login, given in _spoken(situation).items()}
+    seen = {
+        login: max(each.head_serial or _last_head_before(situation, each.remark_key, each.at) for each in given)
+        for login, given in _spoken(situation).items()
+    }
     found = []
     for area in situation.coverage.areas():
         speakers = area.approved_by({login: situation.person(login).access for login in seen})

@@ -235,6 +235,15 @@ def test_an_approval_outlasts_fixes_but_not_edits_to_who_decides(make_scene, edi
     assert scene.status == READY
 
 
+@pytest.mark.parametrize(("unseen", "is_approved"), [({"other": "x"}, True), ({"OWNERS": "approvers: [cy]"}, False)])
+def test_an_approval_that_may_be_older_than_a_push_covers_the_edits_before_that(make_scene, unseen, is_approved):
+    scene = make_scene()
+    scene.open("cy", {"OWNERS": "approvers: [ana, bo]"})
+    push(scene, "cy", unseen, lost=True)
+    scene.comment("ana", "/approve")
+    assert ("approved" in scene.labels, bool(scene.said("I cannot be sure"))) == (is_approved, not is_approved)
+
+
 def test_moving_an_approved_line_within_owners_is_an_edit(make_scene):
     scene = make_scene({"OWNERS": "approvers:\n- ana\nreviewers:\n- bo\n"})
     scene.open("cy", {"OWNERS": "approvers:\n- ana\nreviewers:\n- cy\n- bo\n"})

@@ -92,6 +92,8 @@ class Play:
         if "failed" in asked and promise.failed_jobs():
             self.people.say(pull, "bo", "/retest")
         for name, job in promise.awaited_jobs().items():
+            if f"/test {name} (did not finish)" in asked:  # someone asked for it, and a push ended it
+                self.people.say(pull, "bo", f"/test {name}")
             if not self.fleet.can_run(job):
                 self._do_without_runner(pull, name)
 
