@@ -23,6 +23,7 @@ def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
         for name in sorted(card.uuid for card in cards) or ["cpu"]:
             # Not under TMPDIR, which cluster jobs on one machine do not share.
             path = Path(os.environ.get("PACEGATE_LOCK_DIR", "/tmp"), f"pacegate-{name}.lock")
+            path.parent.mkdir(parents=True, exist_ok=True)
             # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
             descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
             stack.callback(os.close, descriptor)
