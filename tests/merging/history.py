@@ -261,6 +261,9 @@ class History(Play):
             worker.fuse = worker.delay = None
         if "timeout" not in self.merge:
             self.fleet.hung.clear()  # their runner is restarted
+        if self.seen["rewound bases"]:  # a sweep finds that, and an lgtm from before then has to be repeated
+            self._let_time_pass(minutes=6)
+            self._work(100)
         self.calm_since, idle_rounds = len(self.record.actions) - 1, 0
         for _ in range(60):
             if not self._awaited() or idle_rounds > (8 if self.fleet.hung else 5):
