@@ -5,6 +5,8 @@ import pytest
 from pacegate.playground.github.checks import Checks
 from tests.support.scene import config, configured, reporting
 
+pytestmark = pytest.mark.long
+
 READY = "success", "Ready to merge."
 MANUAL = config(soak={"run": "! test -e bad", "manual": True})
 

@@ -5,6 +5,8 @@ import pytest
 from pacegate.playground.github.bare import Edit
 from tests.support.scene import configured
 
+pytestmark = pytest.mark.long
+
 READY = "success", "Ready to merge."
 
 

@@ -16,6 +16,8 @@ from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import configured
 from tests.support.smtp import mail_server
 
+pytestmark = pytest.mark.long
+
 ROW = b"0.12,0.34,1\n"
 LARGE = "".join(f"{number},{'x' * 50}\n" for number in range(80_000))  # 4.5 MB
 READY = "success", "Ready to merge."
@@ -89,7 +91,6 @@ def test_the_lines_of_large_files_are_counted(history):
     assert counts == {"edited": 2, "deleted": 80_001, "grown": 79_999, "line": 1, "small": 2}
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("count", [1, 40])
 def test_neither_git_nor_its_reader_holds_a_diff(history, count):
     start = history.commit(None, {"a": "a"})
@@ -102,7 +103,6 @@ def test_neither_git_nor_its_reader_holds_a_diff(history, count):
     assert capped(read, seconds=60, megabytes=30) == (64, 5_000_000)
 
 
-@pytest.mark.long
 def test_a_pull_request_of_60_mb_is_reviewed_as_any_other(make_scene):
     scene = make_scene(configured(labels={"size": True}, dco=False))
     scene.open(files={f"{number}.csv": ROW * 2_500_000 for number in range(2)}, settle=False)
@@ -118,7 +118,6 @@ def test_a_pull_request_of_60_mb_is_reviewed_as_any_other(make_scene):
     assert (scene.status, "size/XXL" in scene.labels) == (READY, True)
 
 
-@pytest.mark.long
 def test_a_merge_that_git_has_no_room_for_says_so_until_the_branch_is_updated(make_scene):
     scene = make_scene({"table": "0\n"})
     scene.open(files={"table": b"1\n" * 8 * MB}, settle=False)
@@ -155,7 +154,6 @@ def test_a_pull_request_over_the_limit_of_files_says_so_and_recovers(make_scene,
     assert scene.status == ("pending", "Needs /lgtm.")
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("feature", [{"dco": True}, {"merge": {}}])
 def test_commit_messages_over_the_limit_stop_only_their_own_pull_request(make_scene, feature):
     scene = make_scene(configured(**feature))

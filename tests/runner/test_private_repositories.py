@@ -21,6 +21,8 @@ from runners.workspace.isolation import NO_ENGINE
 from tests.support.scene import config
 from tests.support.tools import require, write_files
 
+pytestmark = pytest.mark.long
+
 EVERYONE = {"ana": "read", "bo": "read", "cy": "read", "rita": "read"}
 REFERENCES = "info/refs?service=git-upload-pack"
 
@@ -151,7 +153,6 @@ def test_a_runner_gets_no_personal_token_cannot_write_and_loses_the_relay_with_t
     assert {relay.call(*each).status_code for each in reads} == {409}
 
 
-@pytest.mark.long
 def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_scene, tmp_path):
     scene = private_scene(run_jobs=False, run="cat OWNERS")
     scene.open("ana")
@@ -190,7 +191,6 @@ def test_only_a_signed_link_to_a_storage_host_is_passed_to_the_runner(private_sc
     assert token not in answer.text
 
 
-@pytest.mark.long
 def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
     monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
     refusals = iter(range(5))  # more than a fetch that fails is tried
@@ -207,7 +207,6 @@ def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
     assert scene.log().count("Pacegate is relaying other fetches") == 5
 
 
-@pytest.mark.long
 def test_every_submodule_is_checked_out_although_the_relay_was_full_for_a_later_one(private_scene, monkeypatch):
     monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
     refusals = iter(range(2))  # git itself tries twice
@@ -227,7 +226,6 @@ def test_every_submodule_is_checked_out_although_the_relay_was_full_for_a_later_
     assert scene.said("BUILD PASSED"), scene.log()
 
 
-@pytest.mark.long
 def test_a_runner_that_stops_reading_does_not_keep_its_transfer(private_scene, monkeypatch):
     scene, closed = private_scene(run_jobs=False), threading.Event()
     scene.open("ana")
