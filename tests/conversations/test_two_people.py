@@ -43,6 +43,7 @@ def test_a_fix_up_needs_the_authors_lgtm_and_no_more(make_scene, how):
     assert scene.status == READY
 
 
+@pytest.mark.long
 def test_a_third_persons_lgtm_covers_a_fix_up(make_scene):
     scene = make_scene()
     scene.open("cy")
@@ -53,6 +54,7 @@ def test_a_third_persons_lgtm_covers_a_fix_up(make_scene):
     assert not scene.said("pushed to this")
 
 
+@pytest.mark.long
 def test_each_required_lgtm_is_anothers_than_the_pushers(make_scene):
     scene = make_scene(configured(lgtm={"required": 2}))
     scene.open("cy")
@@ -76,6 +78,7 @@ def test_an_approver_does_not_approve_what_another_pushed_to_their_pull_request(
     assert scene.status[0] == "pending"
 
 
+@pytest.mark.long
 def test_a_push_before_the_bots_first_look_is_still_its_makers(make_scene):
     scene = make_scene()
     scene.open("ana", settle=False)
@@ -85,6 +88,7 @@ def test_a_push_before_the_bots_first_look_is_still_its_makers(make_scene):
     assert scene.status == ("pending", "Needs /lgtm from ana on what bo pushed.")
 
 
+@pytest.mark.long
 def test_where_github_does_not_tell_who_pushed_any_reviewer_may_have(make_scene):
     scene = make_scene()
     scene.open("cy")
@@ -99,6 +103,7 @@ def test_where_github_does_not_tell_who_pushed_any_reviewer_may_have(make_scene)
     assert scene.status == READY
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lost", [False, True])
 def test_update_branch_and_accepted_suggestions_make_nobody_a_co_author(make_scene, lost):
     scene = make_scene()
@@ -121,6 +126,7 @@ def updated_on_a_side_branch(scene, *, lost=False):
     scene.look_again()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("how", ["retargeted", "lost", "rewound first"])
 def test_what_update_branch_brought_in_is_a_push_once_it_joins_the_patch(make_scene, how):
     scene = make_scene()
@@ -136,6 +142,7 @@ def test_what_update_branch_brought_in_is_a_push_once_it_joins_the_patch(make_sc
     assert scene.status == READY
 
 
+@pytest.mark.long
 def test_update_branch_in_a_stack_is_no_push_once_the_lower_part_is_squashed_onto_the_base(make_scene):
     scene = make_scene()
     updated_on_a_side_branch(scene)
@@ -145,6 +152,7 @@ def test_update_branch_in_a_stack_is_no_push_once_the_lower_part_is_squashed_ont
     assert scene.status == READY
 
 
+@pytest.mark.long
 def test_the_author_is_shown_every_push_that_they_have_not_seen(make_scene):
     scene = make_scene()
     scene.open("cy")
@@ -157,6 +165,7 @@ def test_the_author_is_shown_every_push_that_they_have_not_seen(make_scene):
         scene.comment("cy", "/lgtm")
 
 
+@pytest.mark.long
 def test_the_author_is_not_asked_about_their_own_push_while_githubs_record_trails_it(make_scene):
     scene = make_scene()
     scene.open("ana")
@@ -169,6 +178,7 @@ def test_the_author_is_not_asked_about_their_own_push_while_githubs_record_trail
     assert not scene.said("does not tell me")
 
 
+@pytest.mark.long
 def test_a_bots_pull_request_that_a_reviewer_mends_needs_another_reviewer(make_scene):
     scene = make_scene()
     scene.open("tidy[bot]")
@@ -179,6 +189,7 @@ def test_a_bots_pull_request_that_a_reviewer_mends_needs_another_reviewer(make_s
     assert scene.status == READY
 
 
+@pytest.mark.long
 def test_whoever_owns_the_fork_has_pushed_it(make_scene):
     scene = make_scene()
     scene.open("zed", pusher=scene.who("rita"))
@@ -187,6 +198,7 @@ def test_whoever_owns_the_fork_has_pushed_it(make_scene):
     assert scene.status == ("pending", "Needs /lgtm from zed on what rita pushed.")
 
 
+@pytest.mark.long
 def test_a_new_login_neither_disowns_a_push_nor_loses_a_hold(make_scene):
     scene = make_scene()
     scene.open("ana")
@@ -203,6 +215,7 @@ def test_a_new_login_neither_disowns_a_push_nor_loses_a_hold(make_scene):
     assert scene.status == READY
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "edit",
     [
@@ -235,6 +248,7 @@ def test_an_approval_outlasts_fixes_but_not_edits_to_who_decides(make_scene, edi
     assert scene.status == READY
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("unseen", "is_approved"), [({"other": "x"}, True), ({"OWNERS": "approvers: [cy]"}, False)])
 def test_an_approval_that_may_be_older_than_a_push_covers_the_edits_before_that(make_scene, unseen, is_approved):
     scene = make_scene()
@@ -244,6 +258,7 @@ def test_an_approval_that_may_be_older_than_a_push_covers_the_edits_before_that(
     assert ("approved" in scene.labels, bool(scene.said("I cannot be sure"))) == (is_approved, not is_approved)
 
 
+@pytest.mark.long
 def test_moving_an_approved_line_within_owners_is_an_edit(make_scene):
     scene = make_scene({"OWNERS": "approvers:\n- ana\nreviewers:\n- bo\n"})
     scene.open("cy", {"OWNERS": "approvers:\n- ana\nreviewers:\n- cy\n- bo\n"})
@@ -265,6 +280,7 @@ def test_dismissing_a_request_for_changes_brings_nothing_back(make_scene, is_see
     assert scene.status == READY
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "dropped", [{"key.env": "oops"}, {"src/x.py": "oops\n\n\n\n\n\n\n\nx = 0"}], ids=["new", "same"]
 )
@@ -284,6 +300,7 @@ def test_a_rewound_base_lapses_the_lgtm(make_scene, dropped, then_squashed):
     assert scene.said("the patch has changed" if then_squashed else "the base branch has dropped commits")
 
 
+@pytest.mark.long
 def test_what_was_given_for_the_commit_outlasts_a_rewound_base(make_scene):
     scene = make_scene(configured(jobs={"unit": {"run": "true"}, "gpu": {"run": "false"}}), run_jobs=True)
     before = scene.world.repository.branches["main"]
@@ -295,6 +312,7 @@ def test_what_was_given_for_the_commit_outlasts_a_rewound_base(make_scene):
     assert scene.status == READY
 
 
+@pytest.mark.long
 def test_a_base_that_takes_part_of_the_patch_keeps_the_lgtm(make_scene):
     scene = make_scene()
     scene.open("ana", {"one": "1"})
@@ -311,6 +329,7 @@ LINK = Entry("120000", b".github/people.yaml")
 PEOPLE_FILE = {".github/people.yaml": "approvers: [ana]"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("path", ["OWNERS", "src/OWNERS"])
 def test_a_linked_owners_file_lets_nobody_approve_until_it_is_replaced(make_scene, path):
     scene = make_scene({path: LINK, **PEOPLE_FILE})
@@ -323,6 +342,7 @@ def test_a_linked_owners_file_lets_nobody_approve_until_it_is_replaced(make_scen
     assert scene.status == READY
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("files", "edit", "is_refused"),
     [
