@@ -16,6 +16,7 @@ from pacegate.playground.github.access import App, Installation, Token
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.faults import Faults
 from pacegate.playground.github.hooks import Event, Hooks
+from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.state import Account, Pull, Refusal, Repository, Vendor, not_found
 
 APP_PERMISSIONS = {
@@ -42,6 +43,7 @@ class Hub:
         self.answered = threading.Condition(self.lock)  # notified after each request
         self.hooks = Hooks()
         self.faults = Faults()
+        self.roughness = Roughness()
         self.accounts: dict[str, Account] = {}
         self.members: set[tuple[str, str]] = set()  # organisation and person
         self.public_members: set[tuple[str, str]] = set()

@@ -1,0 +1,18 @@
+"""Behaviour of the real GitHub that slows or refuses a correct client. Each switch is off unless a test sets it."""
+
+import random
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+
+@dataclass
+class Roughness:
+    token_lag: timedelta = timedelta(0)  # how long a new installation token is refused, by the API and by git
+    refuses_anonymous_git: bool = False
+    private_mode: bool = False  # an Enterprise Server that shows nothing to anyone who has not signed in
+    mergeability_lag: timedelta = timedelta(0)  # how long it is unknown after the head or the base has moved
+    refused_after_merging: float = 0.0  # the share of merges that land and are answered with 405
+    check_retention: timedelta | None = None  # checks, statuses and workflow runs vanish at this age
+    default_readers: int = 0  # members who can read every repository by the organisation's base permission
+    seconds_per_node: float = 0.0  # a GraphQL query's time, for each node that it may return
+    chance: random.Random = field(default_factory=lambda: random.Random(0))
