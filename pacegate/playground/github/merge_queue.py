@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.mergeability import Mergeability
 from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
     NO_COMMIT,
@@ -23,6 +24,11 @@ class MergeQueue:
     hub: Hub
     repository: Repository
     branch: str = DEFAULT_BRANCH
+
+    def request(self, who: Account, pull: Pull, sha: str | None = None) -> None:
+        """Enqueues through the API, which does not wait for GitHub to catch up."""
+        Mergeability(self.hub, self.repository, pull).check_enqueue()
+        self.enqueue(who, pull, sha)
 
     def enqueue(self, who: Account, pull: Pull, sha: str | None = None) -> None:
         self.repository.require(who, "write")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.mergeability import NOT_MERGEABLE
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.state import METHODS, Account, Pull, Refusal, Repository
 
-_NOT_MERGEABLE = "Pull Request is not mergeable"
 _NAMES = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
 
 
@@ -39,7 +39,7 @@ class Merges:
         if method not in METHODS:
             raise Refusal(422, f'Invalid request: {method} is not a member of ["merge", "squash", "rebase"].')
         if not pull.is_open or pull.base_ref not in self.repository.branches:
-            raise Refusal(405, _NOT_MERGEABLE)
+            raise Refusal(405, NOT_MERGEABLE)
         if sha not in (None, pull.head_sha):
             raise Refusal(409, "Head branch was modified. Review and try the merge again.")
         if pull.is_draft:
@@ -52,7 +52,7 @@ class Merges:
     def _commits(self, who: Account, pull: Pull, method: str, title: str | None, message: str | None) -> str:
         bare, base = self._bare, self.repository.branches[pull.base_ref]
         if (tree := bare.merged_tree(base, pull.head_sha)) is None:
-            raise Refusal(405, _NOT_MERGEABLE)
+            raise Refusal(405, NOT_MERGEABLE)
         if method == "rebase":
             try:
                 return bare.rebased(pull.head_sha, base, always=True)

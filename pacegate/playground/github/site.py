@@ -15,6 +15,7 @@ from pacegate.playground.github import git_http, graph, registration, rest, sign
 from pacegate.playground.github.faults import Fault, take
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.rest.common import caller
+from pacegate.playground.github.retention import Retention
 from pacegate.playground.github.state import Refusal
 
 
@@ -40,6 +41,7 @@ class Exchange:
 def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     site = Flask(__name__)
     site.config["HUB"] = hub
+    retention = Retention(hub)
     site.wsgi_app = _also_by_id(hub, site.wsgi_app)  # type: ignore[assignment]
     site.register_blueprint(rest.routes, url_prefix="/api/v3" if hub.enterprise else None)
     site.register_blueprint(git_http.routes)
@@ -62,6 +64,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     @site.before_request
     def begin() -> Response | None:
         hub.lock.acquire()
+        retention.enforce()
         request_line = f"{request.method} {request.path}"
         g.headers, g.fault = {}, take(hub.faults.planned, request_line)
         if race := take(hub.faults.races, request_line):

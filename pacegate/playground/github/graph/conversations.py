@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from pacegate.playground.github.graph.commits import CommitNodes
 from pacegate.playground.github.graph.nodes import actor, missing
+from pacegate.playground.github.mergeability import Mergeability
 from pacegate.playground.github.render import Json, label, node_id, timestamp
 from pacegate.playground.github.reviews import Reviews
 from pacegate.playground.github.state import (
@@ -163,7 +164,7 @@ class Graph(CommitNodes):
         return page | {"totalCount": lambda _: len(bare.parents(pull.base_sha, pull.head_sha))}
 
     def _mergeable(self, pull: Pull) -> str:
-        if not pull.is_open:
+        if not pull.is_open or Mergeability(self.hub, self.view.repo, pull).is_unknown:
             return "UNKNOWN"
         bare, base = self.hub.bares[self.view.repo.full_name], self.view.repo.branches[pull.base_ref]
         return "MERGEABLE" if bare.merged_tree(base, pull.head_sha) else "CONFLICTING"

@@ -102,7 +102,7 @@ class Root:
         return {}
 
     def enqueuePullRequest(self, _: Any, input: Json) -> Json:
-        return self._queueing(input["pullRequestId"], partial(MergeQueue.enqueue, sha=input.get("expectedHeadOid")))
+        return self._queueing(input["pullRequestId"], partial(MergeQueue.request, sha=input.get("expectedHeadOid")))
 
     def dequeuePullRequest(self, _: Any, input: Json) -> Json:
         return self._queueing(input["id"], MergeQueue.dequeue)

@@ -3,9 +3,10 @@
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue
 
+from pacegate.playground.github.mergeability import BASE_MODIFIED, IN_PROGRESS, NOT_MERGEABLE, Mergeability
 from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.rest.common import REPO, hub, repository_at, sent
-from pacegate.playground.github.state import Pull, not_found
+from pacegate.playground.github.state import Pull, Refusal, not_found
 
 routes = Blueprint("merges", __name__)
 
@@ -15,6 +16,7 @@ def merge(owner: str, name: str, number: int) -> ResponseReturnValue:
     repository, asked = repository_at(owner, name, "contents", "write"), sent()
     if not isinstance(pull := repository.issues.get(number), Pull):
         raise not_found()
+    Mergeability(hub(), repository, pull).check_merge()
     tip = Merges(hub(), repository).merge(
         g.token.account,
         pull,
@@ -23,4 +25,7 @@ def merge(owner: str, name: str, number: int) -> ResponseReturnValue:
         title=asked.get("commit_title"),
         message=asked.get("commit_message"),
     )
+    roughness = hub().roughness
+    if roughness.refused_after_merging and roughness.chance.random() < roughness.refused_after_merging:
+        raise Refusal(405, roughness.chance.choice((NOT_MERGEABLE, IN_PROGRESS, BASE_MODIFIED)))
     return {"sha": tip, "merged": True, "message": "Pull Request successfully merged"}
