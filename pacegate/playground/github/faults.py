@@ -1,16 +1,17 @@
 """Switches for the ways in which GitHub misbehaves, and its rate limits."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from pacegate.playground.github.state import Refusal, Repository
 
 HOURLY_LIMIT = 5000
 COMMENTS_A_MINUTE = 80
+QUERY_SECONDS_A_MINUTE = 60
 
 
 @dataclass
@@ -53,7 +54,13 @@ class Faults:
     hourly_limit: int = HOURLY_LIMIT
     lists_head_last: bool = True  # among a pull request's commits, which can trail its head
     reruns_hide_jobs: bool = True  # until they start again; otherwise their old results stay beside the new
+    guarded_organizations: set[str] = field(default_factory=set)  # GraphQL answers FORBIDDEN for them as a fork's owner
+    custom_roles: dict[str, str] = field(
+        default_factory=dict
+    )  # by login, the name of a role built on the one they have
+    tells_of_bypass: bool = True  # otherwise `current_user_can_bypass` is left out, and `refUpdateRule` is null
     _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
+    _queries: dict[str, list[tuple[datetime, float]]] = field(default_factory=lambda: defaultdict(list))
 
     def spend(self, login: str, resource: str, now: datetime, cost: int = 1) -> dict[str, str]:
         """Counts a request, and returns the headers that tell what is left."""
@@ -69,6 +76,15 @@ class Faults:
         if used > self.hourly_limit:
             raise Refusal(403, "API rate limit exceeded", headers)
         return headers
+
+    def spend_on_query(self, login: str, now: datetime, seconds: float) -> None:
+        """Counts its CPU time, or refuses it if the last minute's is used up."""
+        if not seconds:
+            return
+        recent = self._queries[login] = [each for each in self._queries[login] if each[0] > now - timedelta(minutes=1)]
+        if sum(spent for _, spent in recent) >= QUERY_SECONDS_A_MINUTE:
+            raise Refusal(403, "You have exceeded a secondary rate limit", {"Retry-After": "60"})
+        recent.append((now, seconds))
 
     def spend_on_content(self, login: str, now: datetime) -> None:
         minute = int(now.timestamp()) // 60

@@ -14,5 +14,6 @@ class Roughness:
     refused_after_merging: float = 0.0  # the share of merges that land and are answered with 405
     check_retention: timedelta | None = None  # checks, statuses and workflow runs vanish at this age
     default_readers: int = 0  # members who can read every repository by the organisation's base permission
+    base_permission: str = "read"  # the role that those members have
     seconds_per_node: float = 0.0  # a GraphQL query's time, for each node that it may return
     chance: random.Random = field(default_factory=lambda: random.Random(0))

@@ -13,7 +13,9 @@ from werkzeug.exceptions import HTTPException
 
 from pacegate.playground.github import git_http, graph, registration, rest, sign_in
 from pacegate.playground.github.faults import Fault, take
+from pacegate.playground.github.graph import timing
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.organization import enrol_members
 from pacegate.playground.github.rest.common import caller
 from pacegate.playground.github.retention import Retention
 from pacegate.playground.github.state import Refusal
@@ -30,6 +32,7 @@ class Exchange:
     answer: Any
     is_known_route: bool
     points: int  # of the hourly limit
+    seconds: float = 0.0  # that GitHub would have spent on a query
 
     @property
     def is_write(self) -> bool:
@@ -52,11 +55,17 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     def graphql() -> ResponseReturnValue:
         g.points = graph.cost_of(hub, sent := request.get_json(force=True))
         try:
-            return graph.answer(hub, caller("graphql", g.points), sent)
+            token = caller("graphql", g.points)
         except Refusal as refusal:
-            if refusal.status == 401:
+            if refusal.status == 401 or "rate limit" not in str(refusal):
                 raise
             return {"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]}, refusal.headers
+        needed = graph.seconds_of(hub, sent)
+        hub.faults.spend_on_query(token.spender, hub.now(), seconds := min(needed, timing.TIME_LIMIT))
+        g.seconds, g.headers = seconds, g.headers | (timing.header(seconds) if seconds else {})
+        if needed > timing.TIME_LIMIT:
+            return hub.roughness.chance.choice(timing.TIMEOUTS)
+        return graph.answer(hub, token, sent)
 
     if hub.enterprise:
         site.get("/api/v3/meta", endpoint="meta")(lambda: {"installed_version": "3.19.0"})
@@ -65,6 +74,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
     def begin() -> Response | None:
         hub.lock.acquire()
         retention.enforce()
+        enrol_members(hub)
         request_line = f"{request.method} {request.path}"
         g.headers, g.fault = {}, take(hub.faults.planned, request_line)
         if race := take(hub.faults.races, request_line):
@@ -128,4 +138,5 @@ def _exchange(response: Response) -> Exchange:
         answer=response.get_json(silent=True),
         is_known_route=request.url_rule is not None,
         points=0 if response.status_code == 304 else g.get("points", 1),
+        seconds=g.get("seconds", 0.0),
     )

@@ -18,7 +18,7 @@ from graphql import (
 )
 
 from pacegate.playground.github.access import Token
-from pacegate.playground.github.graph.cost import points
+from pacegate.playground.github.graph.cost import nodes, points
 from pacegate.playground.github.graph.root import Root
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json
@@ -54,6 +54,17 @@ def cost_of(hub: Hub, sent: Json) -> int:
         return points(_checked(sent["query"], hub.enterprise), sent.get("operationName"), sent.get("variables") or {})
     except GraphQLError:
         return 1
+
+
+def seconds_of(hub: Hub, sent: Json) -> float:
+    """How long it would take with no time limit."""
+    if not (each := hub.roughness.seconds_per_node):
+        return 0.0
+    try:
+        document = _checked(sent["query"], hub.enterprise)
+    except GraphQLError:
+        return 0.0
+    return each * nodes(document, sent.get("operationName"), sent.get("variables") or {})
 
 
 def answer(hub: Hub, token: Token, sent: Json) -> Json:

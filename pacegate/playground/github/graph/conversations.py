@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pacegate.playground.github.graph.commits import CommitNodes
-from pacegate.playground.github.graph.nodes import actor, missing
+from pacegate.playground.github.graph.nodes import actor, guarded_by, missing
+from pacegate.playground.github.graph.people import PeopleNodes
 from pacegate.playground.github.mergeability import Mergeability
 from pacegate.playground.github.render import Json, label, node_id, timestamp
 from pacegate.playground.github.reviews import Reviews
@@ -37,7 +38,7 @@ def _label(each: Label) -> Json:
     return label(each) | {"id": node_id(each)}
 
 
-class Graph(CommitNodes):
+class Graph(CommitNodes, PeopleNodes):
     def repository(self) -> Json:
         repository = self.view.repo
         role = repository.role(self.token.account)
@@ -91,6 +92,7 @@ class Graph(CommitNodes):
             "hasIssuesEnabled": True,
             "hasWikiEnabled": False,
             "viewerPermission": None if self.token.installed_on else "READ" if role == "none" else role.upper(),
+            "collaborators": self._collaborators,
             "labels": labels,
             "pullRequest": pull_by_number,
             "url": self.view.url,
@@ -145,7 +147,7 @@ class Graph(CommitNodes):
             "mergeCommit": issue.merge_commit and self._commit(issue.merge_commit),
             "stack": issue.stack and {"number": issue.stack},
             "isCrossRepository": issue.head_repository != self.view.repo.full_name,
-            "headRepositoryOwner": actor(issue.head_owner),
+            "headRepositoryOwner": lambda _: self._head_owner(issue),
             "headRefOid": issue.head_sha,
             "baseRefName": issue.base_ref,
             "baseRefOid": issue.base_sha,
@@ -168,6 +170,11 @@ class Graph(CommitNodes):
             return "UNKNOWN"
         bare, base = self.hub.bares[self.view.repo.full_name], self.view.repo.branches[pull.base_ref]
         return "MERGEABLE" if bare.merged_tree(base, pull.head_sha) else "CONFLICTING"
+
+    def _head_owner(self, pull: Pull) -> Json | None:
+        if pull.head_owner and pull.head_owner.login.lower() in self.hub.faults.guarded_organizations:
+            raise guarded_by(pull.head_owner)
+        return actor(pull.head_owner)
 
     def _head_repository(self, pull: Pull) -> Json | None:
         found = self.hub.named(pull.head_repository)

@@ -1,6 +1,6 @@
-"""What a query costs of the hourly limit, which GitHub works out as if every page were full."""
+"""The size of a query in points of the hourly limit and in nodes. GitHub counts as if every page were full."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphql import (
@@ -17,8 +17,24 @@ from graphql import (
 
 
 def points(document: DocumentNode, operation_name: str | None, variables: Mapping[str, Any]) -> int:
+    """A connection is fetched once, and all that is below it once for each of its nodes."""
+    fetches = _total(document, operation_name, variables, lambda size, below: 1 + size * below)
+    return max(1, (fetches + 50) // 100)
+
+
+def nodes(document: DocumentNode, operation_name: str | None, variables: Mapping[str, Any]) -> int:
+    return _total(document, operation_name, variables, lambda size, below: size * (1 + below))
+
+
+def _total(
+    document: DocumentNode,
+    operation_name: str | None,
+    variables: Mapping[str, Any],
+    of_connection: Callable[[int, int], int],
+) -> int:
+    """Sums over the connections. `of_connection` takes a page size, and the total for one node of the page."""
     if (operation := get_operation_ast(document, operation_name)) is None:
-        return 1
+        return 0
     fragments = {each.name.value: each for each in document.definitions if isinstance(each, FragmentDefinitionNode)}
     values = {
         each.variable.name.value: value_from_ast_untyped(each.default_value)
@@ -26,19 +42,18 @@ def points(document: DocumentNode, operation_name: str | None, variables: Mappin
         if each.default_value
     } | dict(variables)
 
-    def fetches_in(selections: SelectionSetNode) -> int:
-        return sum(map(fetches, selections.selections))
+    def total_in(selections: SelectionSetNode) -> int:
+        return sum(map(total, selections.selections))
 
-    def fetches(each: SelectionNode) -> int:
-        """A connection is fetched once, and all that is below it once for each of its nodes."""
+    def total(each: SelectionNode) -> int:
         if isinstance(each, FragmentSpreadNode):
-            return fetches_in(fragments[each.name.value].selection_set)
+            return total_in(fragments[each.name.value].selection_set)
         if isinstance(each, InlineFragmentNode):
-            return fetches_in(each.selection_set)
+            return total_in(each.selection_set)
         if not (isinstance(each, FieldNode) and each.selection_set):
             return 0
         sizes = (one.value for one in each.arguments or () if one.name.value in ("first", "last"))
-        size, below = next((value_from_ast_untyped(one, values) for one in sizes), None), fetches_in(each.selection_set)
-        return 1 + size * below if isinstance(size, int) else below
+        size, below = next((value_from_ast_untyped(one, values) for one in sizes), None), total_in(each.selection_set)
+        return of_connection(size, below) if isinstance(size, int) else below
 
-    return max(1, (fetches_in(operation.selection_set) + 50) // 100)
+    return total_in(operation.selection_set)

@@ -20,6 +20,12 @@ def forbidden() -> GraphQLError:
     return GraphQLError(NOT_ACCESSIBLE, extensions={"type": "FORBIDDEN"})
 
 
+def guarded_by(organization: Account) -> GraphQLError:
+    """For an object of an organisation whose IP allow list or SAML shuts the token out."""
+    message = f"The `{organization.login}` organization has an IP allow list enabled, and this address is not on it."
+    return GraphQLError(message, extensions={"type": "FORBIDDEN"})
+
+
 def actor(who: Account | None) -> Json | None:
     if who is None:
         return None
@@ -53,21 +59,31 @@ class Nodes:
         return self._connection(placed, lambda each: node(each.item), size)
 
     def _connection(self, items: Iterable[Any], node: Callable[[Any], Json], size: int = 0) -> Callable[..., Json]:
-        def resolve(info: Any, first: int | None = None, last: int | None = None, after: str | None = None) -> Json:
-            if not 1 <= (asked := first or last or 0) <= 100:
-                raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
-            ordered = sorted(items, key=lambda item: item.id)
-            rest = [item for item in ordered if item.id > int(after or "0", 16)]
-            page = rest[: min(asked, size or self.hub.faults.page_size)] if first else rest[-asked:]
-            is_cut = len(rest) > len(page)
-            return {
-                "nodes": [node(item) for item in page],
-                "totalCount": len(ordered),
-                "pageInfo": {
-                    "hasNextPage": bool(first) and is_cut,
-                    "hasPreviousPage": bool(after) or (not first and is_cut),
-                    "endCursor": f"{page[-1].id:x}" if page else None,
-                },
-            }
+        return lambda info, **paging: page_of(items, node, size or self.hub.faults.page_size, info, **paging)
 
-        return resolve
+
+def page_of(
+    items: Iterable[Any],
+    node: Callable[[Any], Json],
+    size: int,
+    info: Any,
+    first: int | None = None,
+    last: int | None = None,
+    after: str | None = None,
+) -> Json:
+    """One page of a connection over items that have ids. Going forwards, it holds at most `size`."""
+    if not 1 <= (asked := first or last or 0) <= 100:
+        raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
+    ordered = sorted(items, key=lambda item: item.id)
+    rest = [item for item in ordered if item.id > int(after or "0", 16)]
+    page = rest[: min(asked, size)] if first else rest[-asked:]
+    is_cut = len(rest) > len(page)
+    return {
+        "nodes": [node(item) for item in page],
+        "totalCount": len(ordered),
+        "pageInfo": {
+            "hasNextPage": bool(first) and is_cut,
+            "hasPreviousPage": bool(after) or (not first and is_cut),
+            "endCursor": f"{page[-1].id:x}" if page else None,
+        },
+    }

@@ -15,6 +15,7 @@ from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.graph.conversations import Graph
 from pacegate.playground.github.graph.nodes import forbidden, missing
+from pacegate.playground.github.graph.people import organization_node
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.render import Json, node_id
@@ -53,6 +54,11 @@ class Root:
         except Refusal:
             raise missing(f"a Repository with the name '{owner}/{name}'") from None
         return self._graph(repository).repository()
+
+    def organization(self, _: Any, login: str) -> Json:
+        if (account := self.hub.accounts.get(login.lower())) is None or account.type != "Organization":
+            raise missing(f"an Organization with the login of '{login}'")
+        return organization_node(self.hub, self.token, account)
 
     def node(self, _: Any, id: str) -> Json:
         """A pull request, an issue or a review."""

@@ -4,8 +4,9 @@ from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github import render
+from pacegate.playground.github.graph.people import sees_members
 from pacegate.playground.github.rest.common import NO_CONTENT, REPO, caller, hub, paged, repository_at
-from pacegate.playground.github.state import Account, Refusal, not_found
+from pacegate.playground.github.state import Account, Refusal, Repository, not_found
 
 routes = Blueprint("people", __name__)
 
@@ -14,10 +15,13 @@ _ROLE_WITH = {"pull": "read", "triage": "triage", "push": "write", "maintain": "
 
 
 def _sees_members_of(organization: str) -> bool:
-    token = caller()
-    if token.installed_on:
-        return token.installed_on.login.lower() == organization.lower() and "members" in (token.permissions or ())
-    return (organization.lower(), token.account.login.lower()) in hub().members
+    return sees_members(hub(), caller(), organization)
+
+
+def _collaborator(repository: Repository, person: Account) -> render.Json:
+    permissions = {permission: repository.grants(person, role) for permission, role in _ROLE_WITH.items()}
+    name = hub().faults.custom_roles.get(person.login.lower(), repository.role(person))
+    return render.account(person) | {"role_name": name, "permissions": permissions}
 
 
 @routes.get("/user")
@@ -80,13 +84,8 @@ def collaborators(owner: str, name: str) -> ResponseReturnValue:
         raise Refusal(403, "Must have push access to view repository collaborators.")
     if (least := _ROLE_WITH.get(request.args.get("permission", "pull"))) is None:
         raise Refusal(422, "Validation Failed: permission is not included in the list")
-
-    def collaborator(person: Account) -> render.Json:
-        permissions = {permission: repository.grants(person, role) for permission, role in _ROLE_WITH.items()}
-        return render.account(person) | {"role_name": repository.role(person), "permissions": permissions}
-
     people = (each for each in hub().accounts.values() if each.type == "User")
-    return paged([collaborator(person) for person in people if repository.grants(person, least)])
+    return paged([_collaborator(repository, person) for person in people if repository.grants(person, least)])
 
 
 @routes.get(f"{REPO}/collaborators/<login>")
@@ -104,4 +103,7 @@ def permission(owner: str, name: str, login: str) -> ResponseReturnValue:
         raise Refusal(404, f"{login} is not a user")
     role = repository.role(person)
     role = "read" if role == "none" and not repository.private else role
-    return {"permission": "read" if role == "triage" else role, "role_name": role, "user": render.account(person)}
+    user = _collaborator(repository, person)
+    user["permissions"]["pull"] = role != "none"
+    name = user["role_name"] if repository.grants(person, "read") else role
+    return {"permission": "read" if role == "triage" else role, "role_name": name, "user": user}

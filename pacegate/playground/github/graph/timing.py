@@ -1,0 +1,25 @@
+"""How long a query takes, and how GitHub ends one that takes too long.
+
+The stand-in can neither sleep nor move the clock. So an answer comes at once, and states in a Server-Timing header how
+long GitHub would have taken. GitHub itself sends no such header.
+"""
+
+from pacegate.playground.github.render import Json
+
+TIME_LIMIT = 10.0
+
+_TOO_LATE = "We couldn't respond to your request in time. Sorry about that. Please try resubmitting your request."
+_WENT_WRONG = "Something went wrong while executing your query. This may be the result of a timeout."
+_TOO_MUCH = {"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Resource limits for this query exceeded."}
+
+# Each with its status.
+TIMEOUTS: tuple[tuple[Json | str, int], ...] = (
+    ("<html><head><title>502 Bad Gateway</title></head></html>", 502),
+    ({"message": _TOO_LATE}, 504),
+    ({"data": None, "errors": [{"message": _WENT_WRONG}]}, 502),
+    ({"data": {"repository": None}, "errors": [_TOO_MUCH | {"path": ["repository"]}]}, 200),
+)
+
+
+def header(seconds: float) -> dict[str, str]:
+    return {"Server-Timing": f"total;dur={seconds * 1000:.1f}"}
