@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.engine.issues import open_once
 from bot.engine.service import Service
+from bot.git.bounded import TooLarge
 from bot.github.branches import read_default_branch
 from bot.github.snapshot import is_open
 from bot.github.writes import Writes
@@ -41,7 +42,7 @@ class BranchPass:
             self._report_creep(history, ledger.posts)
             self._report_breakages(scheduled, ledger.posts)
             effects |= history.confirmations()
-            due = [name for name in scheduled.behind() if name not in effects]
+            due = [name for name in scheduled.behind() if name not in effects and self._is_called_for(scheduled, name)]
             if any(map(scheduled.waits_for_night, due)) and (night := ledger.look_again_at or night_after(now)) > now:
                 due = [name for name in due if not scheduled.waits_for_night(name)]
             else:
@@ -50,6 +51,17 @@ class BranchPass:
         self._books.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
         if effects:  # what a new job needs may be at hand already
             self._books.look_again()
+
+    def _is_called_for(self, scheduled: BranchJobs, name: str) -> bool:
+        """By its path filters. Where the changes cannot be listed, the job runs."""
+        since = scheduled.filtered_since(name, is_history_cut=len(scheduled.builds) >= _RECENT_BUILDS)
+        mirror, tip = self._service.contents.mirror(self._claim.repository), scheduled.branch.sha
+        if since is None or not mirror.can_fetch(since, tip):
+            return True
+        try:
+            return scheduled.jobs[name].is_affected_by(mirror.changed_paths(since, tip))
+        except TooLarge:
+            return True
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)

@@ -26,7 +26,7 @@ _OCCASIONS: dict[Occasion, str] = {
 
 def menu(jobs: Mapping[str, JobConfig], builds: BuildsConfig) -> str:
     def entry(name: str, job: JobConfig) -> str:
-        is_filtered = job.run_if_changed or job.skip_if_only_changed
+        is_filtered = job.has_path_filter
         marks = [mark for mark in (job.level, job.optional and "optional", is_filtered and "for some files") if mark]
         return f"{code(name)} ({', '.join(marks)})" if marks else code(name)
 

@@ -65,6 +65,20 @@ class BranchJobs:
         }
         return [name for name in self.names if name not in is_done]
 
+    def filtered_since(self, name: str, *, is_history_cut: bool) -> str | None:
+        """The commit whose difference from the tip the job's path filters judge. None if it runs whatever changed.
+
+        A job that is seldom called for outlasts the builds that a pass loads. It has then not run since the oldest
+        of them, so nothing called for it up to that one.
+        """
+        job = self.jobs[name]
+        if job.after_merge != "only" or not job.has_path_filter:
+            return None
+        if runs := self.runs_of(name):
+            build, last = runs[-1]
+            return build.head_sha if last.state is State.PASSED else None
+        return self.builds[0].head_sha if is_history_cut else None
+
     def waits_for_night(self, name: str) -> bool:
         job, history = self.jobs[name], self.config.history
         is_nightly = job.occasion(self.config.builds) == "nightly" or (history and history.when == "nightly")

@@ -12,9 +12,9 @@ from bot.settings.branches import Branches, is_among
 from bot.settings.builds import DEFAULT_LEVELS, BuildsConfig, Level, Occasion
 from bot.settings.document import Place
 from bot.settings.job_environment import EnvironmentConfig
+from bot.settings.path_filters import PathFilter, selected
 from bot.settings.schema import Section
-from bot.settings.values import CheckoutPaths, Duration, Globs, Items, Share, Text, is_true
-from runners.globs import matching
+from bot.settings.values import CheckoutPaths, Duration, Items, Share, Text, is_true
 from runners.protocol import CoverageSpec, JobSpec
 
 ALL_JOBS = "all"
@@ -82,8 +82,8 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
     after_merge: Annotated[bool | Literal["only"], BeforeValidator(_only_or_a_switch)] = False
     branches: Branches = ()
     skip_branches: Branches = ()
-    run_if_changed: Globs = ()
-    skip_if_only_changed: Globs = ()
+    run_if_changed: PathFilter = ()
+    skip_if_only_changed: PathFilter = ()
 
     junit: CheckoutPaths = ()
     coverage: Annotated[CoverageConfig, BeforeValidator(_with_a_report)] | None = None
@@ -113,12 +113,16 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
     def is_for_branch(self, branch: str) -> bool:
         return (not self.branches or is_among(branch, self.branches)) and not is_among(branch, self.skip_branches)
 
+    @property
+    def has_path_filter(self) -> bool:
+        return bool(self.run_if_changed or self.skip_if_only_changed)
+
     def is_affected_by(self, paths: Sequence[str]) -> bool:
         if self.skip_if_only_changed:
-            ignored = set(matching(self.skip_if_only_changed, paths))
+            ignored = set(selected(self.skip_if_only_changed, paths))
             if not (paths := [path for path in paths if path not in ignored]):
                 return False
-        return not self.run_if_changed or bool(matching(self.run_if_changed, paths))
+        return not self.run_if_changed or bool(selected(self.run_if_changed, paths))
 
     def spec(self, name: str) -> JobSpec:
         coverage = self.coverage

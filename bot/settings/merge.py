@@ -15,7 +15,7 @@ from bot.settings.schema import Section
 from bot.settings.values import AnyCase, Duration, Text, as_list, one_name_or_a_list
 
 TEMPLATE_FIELDS = ("title", "number", "body", "author", "branch", "url", "reviewers", "approvers")
-_FOR_EITHER_QUEUE = ("queue", "branches", "require_labels", "block_labels")
+_FOR_EITHER_QUEUE = ("queue", "branches", "skip_branches", "require_labels", "block_labels")
 
 
 def _template(text: str) -> str:
@@ -54,6 +54,7 @@ Items = Annotated[tuple[Text, ...], BeforeValidator(one_name_or_a_list)]
 class MergeConfig(Section):
     queue: Annotated[Literal["pacegate", "github"], AnyCase] = "pacegate"
     branches: Branches = ()
+    skip_branches: Branches = ()
     method: AnyMethod = "merge"
     method_labels: dict[Text, AnyMethod] = {}
     title: Annotated[Text, AfterValidator(_template), AfterValidator(_title)] = "{title} (#{number})"
@@ -88,4 +89,4 @@ class MergeConfig(Section):
         return self.batch or (self.window if self.fast_forward else 1)
 
     def is_for_branch(self, branch: str) -> bool:
-        return not self.branches or is_among(branch, self.branches)
+        return (not self.branches or is_among(branch, self.branches)) and not is_among(branch, self.skip_branches)

@@ -38,3 +38,8 @@ def test_what_only_looks_like_one_is_read():
     """
     merge = read(text).merge
     assert (merge.is_for_branch("v12.0"), merge.block_labels, merge.title) == (True, ("no, not yet",), "#{number}")
+
+
+def test_skip_branches_takes_branches_out_of_those_to_merge_into():
+    merge = read("merge: {branches: release-.*, skip_branches: release-1}").merge
+    assert list(filter(merge.is_for_branch, ["main", "release-1", "release-10"])) == ["release-10"]
