@@ -7,6 +7,8 @@ from datetime import datetime
 
 from pacegate.playground.github.state import Account, Repository, Vendor
 
+CLASSIC_SCOPES = ("read:org", "repo", "workflow")
+
 _EVENTS_BY_PERMISSION = {
     "actions": "workflow_run",
     "administration": "branch_protection_configuration branch_protection_rule repository_ruleset",
@@ -43,6 +45,7 @@ class App:
     callback_urls: list[str] = field(default_factory=list)
     owner: Account | None = None
     events: Sequence[str] = tuple(EVENTS)
+    is_public: bool = True  # if not, only its owner and the owner's members can sign in to it
 
     def installation_of(self, repository: Repository) -> Installation | None:
         return self.installations.get(repository.owner) if repository.id in self.repository_ids else None
@@ -71,6 +74,9 @@ class Token:
     repository_ids: frozenset[int] = frozenset()
     expires_at: datetime | None = None
     installed_on: Account | None = None
+    works_from: datetime | None = None  # an installation's token can lag, and so can one from a sign-in
+    scopes: tuple[str, ...] | None = None  # of a classic token
+    is_fine_grained: bool = False
 
     @property
     def spender(self) -> str:
@@ -81,6 +87,8 @@ class Token:
         return repository.id in self.repository_ids and repository.owner == self.installed_on
 
     def permits(self, repository: Repository, permission: str, level: str) -> bool:
+        if self.is_fine_grained:
+            return permission != "checks" or (level == "read" and not repository.private)
         if self.permissions is None:
-            return True
+            return self.scopes is None or permission != "workflows" or "workflow" in self.scopes
         return self.is_for(repository) and self.permissions.get(permission) in (level, "write")

@@ -37,6 +37,8 @@ def _pushes(owner: str, name: str) -> Pushes:
 
 def _readable(owner: str, name: str) -> Repository:
     token = _token()
+    if token is None and hub().roughness.refuses_anonymous_git:
+        raise _who_are_you()
     try:
         repository = hub().visible_repository(token, f"{owner}/{name}")
     except Refusal:

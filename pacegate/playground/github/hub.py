@@ -12,12 +12,12 @@ from typing import Any
 import jwt
 
 from pacegate.playground.github import render
-from pacegate.playground.github.access import App, Installation, Token
+from pacegate.playground.github.access import CLASSIC_SCOPES, App, Installation, Token
 from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.faults import Faults
 from pacegate.playground.github.hooks import Event, Hooks
 from pacegate.playground.github.roughness import Roughness
-from pacegate.playground.github.state import Account, Pull, Refusal, Repository, Vendor, not_found
+from pacegate.playground.github.state import NOT_ACCESSIBLE, Account, Pull, Refusal, Repository, Vendor, not_found
 
 APP_PERMISSIONS = {
     "metadata": "read",
@@ -32,6 +32,7 @@ APP_PERMISSIONS = {
     "statuses": "write",
     "actions": "write",
 }
+_WHILE_LAGGING = {401: "Bad credentials", 403: NOT_ACCESSIBLE, 404: "Not Found"}
 
 
 class Hub:
@@ -196,25 +197,38 @@ class Hub:
             ]
             self._send("installation", owner, {"action": "created", "repositories": repositories}, installation)
 
-    def personal_token(self, login: str) -> str:
-        return self._issue("ghp", Token(self.account(login)))
+    def personal_token(self, login: str, scopes: Iterable[str] = CLASSIC_SCOPES) -> str:
+        return self._issue("ghp", Token(self.account(login), scopes=tuple(scopes)))
+
+    def fine_grained_token(self, login: str) -> str:
+        """With every permission that such a token can have."""
+        return self._issue("github_pat", Token(self.account(login), is_fine_grained=True))
+
+    def sign_in_token(self, who: Account) -> str:
+        return self._issue("ghu", Token(who, works_from=self._after_the_lag()))
 
     def installation_token(
         self, app: App, owner: Account, permissions: dict[str, str], repository_ids: set[int]
     ) -> tuple[str, datetime]:
         expires_at = self.now() + timedelta(hours=1)
-        token = Token(app.account, permissions, frozenset(repository_ids), expires_at, owner)
+        token = Token(app.account, permissions, frozenset(repository_ids), expires_at, owner, self._after_the_lag())
         return self._issue(f"ghs_{app.id}", token), expires_at
+
+    def _after_the_lag(self) -> datetime | None:
+        return self._clock() + self.roughness.token_lag if self.roughness.token_lag else None
 
     def _issue(self, prefix: str, token: Token) -> str:
         text = f"{prefix}_{secrets.token_hex(40)}"
         self.tokens[text] = token
         return text
 
-    def authenticate(self, text: str) -> Token:
+    def authenticate(self, text: str, *, is_graphql: bool = False) -> Token:
         token = self.tokens.get(text)
         if token is None or (token.expires_at and token.expires_at <= self.now()):
             raise Refusal(401, "Bad credentials")
+        if token.works_from and self._clock() < token.works_from:
+            status = 401 if is_graphql else self.roughness.chance.choice(self.roughness.token_lag_statuses)
+            raise Refusal(status, _WHILE_LAGGING[status])
         return token
 
     def authenticate_app(self, text: str) -> App:
@@ -242,7 +256,7 @@ class Hub:
 
     def shows(self, token: Token | None, repository: Repository) -> bool:
         is_let_in = token is not None and (token.is_for(repository) or repository.grants(token.account, "read"))
-        return is_let_in or not repository.private
+        return is_let_in or not (repository.private or (token is None and self.roughness.private_mode))
 
     def view(self, repository: Repository) -> render.View:
         return render.View(self.url, repository)

@@ -16,7 +16,7 @@ from pacegate.playground.github.access import EVENTS
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.render import Json
 from pacegate.playground.github.rest.common import hub
-from pacegate.playground.github.sign_in import visitor
+from pacegate.playground.github.sign_in import belongs_to, visitor
 from pacegate.playground.github.state import Account, Refusal, not_found
 
 routes = Blueprint("registration", __name__)
@@ -39,8 +39,7 @@ def key_pair() -> tuple[str, str]:
 
 def _managed(owner: Account | None) -> Account:
     """Here every member of an organisation may manage its Apps."""
-    who = visitor()
-    if owner is None or (owner != who and (owner.login.lower(), who.login.lower()) not in hub().members):
+    if not belongs_to(owner, visitor()) or owner is None:
         raise not_found()
     return owner
 
@@ -76,7 +75,7 @@ def _register(owner: Account, name: str, manifest: Json) -> str:
     app, hooks = hub().create_app(re.sub(r"\W+", "-", name.lower()), public_key), hub().hooks
     app.owner, app.events = owner, manifest.get("default_events", [])
     app.permissions = {"metadata": "read"} | manifest.get("default_permissions", {})
-    app.callback_urls = manifest.get("callback_urls", [])
+    app.callback_urls, app.is_public = manifest.get("callback_urls", []), manifest.get("public", False)
     hook = manifest.get("hook_attributes")
     hooks.url, hooks.secret = (hook["url"], secrets.token_hex(20)) if hook and hook.get("active", True) else (None, "")
     hooks.waiting.append(Event("ping", {"zen": "Keep it logically awesome.", "hook_id": app.id}, raised_at=hub().now()))

@@ -8,6 +8,7 @@ from datetime import timedelta
 @dataclass
 class Roughness:
     token_lag: timedelta = timedelta(0)  # how long a new installation token is refused, by the API and by git
+    token_lag_statuses: tuple[int, ...] = (401, 403, 404)  # one is drawn for each such request; GraphQL gets 401
     refuses_anonymous_git: bool = False
     private_mode: bool = False  # an Enterprise Server that shows nothing to anyone who has not signed in
     mergeability_lag: timedelta = timedelta(0)  # how long it is unknown after the head or the base has moved

@@ -21,6 +21,10 @@ def visitor() -> Account:
     return person
 
 
+def belongs_to(owner: Account | None, who: Account) -> bool:
+    return owner is not None and (owner == who or (owner.login.lower(), who.login.lower()) in hub().members)
+
+
 @routes.get("/login/oauth/authorize")
 def authorize() -> ResponseReturnValue:
     """As for someone who has authorised the App before, and so is not asked."""
@@ -28,6 +32,8 @@ def authorize() -> ResponseReturnValue:
         raise not_found()
     if (callback := request.args.get("redirect_uri") or next(iter(app.callback_urls), "")) not in app.callback_urls:
         raise Refusal(400, "The redirect_uri is not associated with this application.")
+    if not (app.is_public or belongs_to(app.owner, visitor())):
+        raise not_found()
     hub().sign_in_codes[code := secrets.token_hex(10)] = visitor(), hub().now() + timedelta(minutes=10)
     return redirect(f"{callback}?{urlencode({'code': code, 'state': request.args.get('state', '')})}")
 
@@ -39,7 +45,7 @@ def access_token() -> ResponseReturnValue:
     if app is None or (sent.get("client_id"), sent.get("client_secret")) != (app.client_id, app.client_secret):
         answer = {"error": "incorrect_client_credentials"}
     elif (found := hub().sign_in_codes.pop(sent.get("code", ""), None)) and hub().now() < found[1]:
-        answer = {"access_token": hub().personal_token(found[0].login), "token_type": "bearer", "scope": ""}
+        answer = {"access_token": hub().sign_in_token(found[0]), "token_type": "bearer", "scope": ""}
     else:
         answer = {"error": "bad_verification_code"}
     return answer if "json" in request.headers.get("Accept", "") else urlencode(answer)

@@ -27,6 +27,8 @@ def get_run(owner: str, name: str, run_id: int) -> ResponseReturnValue:
 
 @routes.post(f"{_RUN}/approve")
 def approve(owner: str, name: str, run_id: int) -> ResponseReturnValue:
+    if hub().enterprise:  # an Enterprise Server has no such route
+        raise not_found()
     actions, run = _run(owner, name, run_id, "write")
     actions.approve(g.token.account, run)
     return {}, 201

@@ -30,8 +30,10 @@ def bearer() -> str:
 
 
 def caller(resource: str = "core", cost: int = 1) -> Token:
-    token = hub().authenticate(bearer())
+    token = hub().authenticate(bearer(), is_graphql=resource == "graphql")
     g.headers = hub().faults.spend(token.spender, resource, hub().now(), cost)
+    if token.scopes is not None:
+        g.headers |= {"X-OAuth-Scopes": ", ".join(token.scopes)}
     return token
 
 
