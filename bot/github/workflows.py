@@ -40,11 +40,11 @@ class Workflows:
                 raise
 
     def _release(self, path: str) -> None:
-        """GitHub holds some bots' runs too, but approves only those of forks. A rerun releases either."""
+        """Approves the run, or else reruns it: GitHub approves only forks' runs, and an Enterprise Server none."""
         try:
             self._post(f"{path}/approve")
         except Refused as refusal:
-            if _NOT_A_FORKS not in refusal.reason:
+            if not (refusal.is_missing or _NOT_A_FORKS in refusal.reason):
                 raise
             self._post(f"{path}/rerun")
 
