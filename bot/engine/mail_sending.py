@@ -23,7 +23,7 @@ def is_allowed(settings: MailSettings, repository: Repository, address: str) -> 
     """Tells the operator what to do about one that is not."""
     if settings.allows(repository, address):
         return True
-    variable = "PACEGATE_MAIL_ALLOW_PRIVATE" if repository.private else "PACEGATE_MAIL_ALLOW"
+    variable = "PACEGATE_MAIL_ALLOW_PRIVATE" if settings.is_private(repository) else "PACEGATE_MAIL_ALLOW"
     remedy = f"add {repository.full_name}={address} to {variable}, or take the address out of the repository's config"
     log.warning("mail to this address is not allowed", repository=repository.full_name, to=address, remedy=remedy)
     return False

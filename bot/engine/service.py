@@ -38,4 +38,5 @@ class Service:
         self.contents = Contents(self.github, self.recent, settings.data_dir / "mirrors")
 
     def links(self, repository: Repository) -> Links:
-        return Links(repository, self.settings.public_url, self.settings.has_sign_in)
+        settings = self.settings
+        return Links(repository, settings.public_url, settings.has_sign_in, settings.is_in_private_mode)

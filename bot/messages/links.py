@@ -14,6 +14,7 @@ class Links:
     repository: Repository
     public_url: str | None
     has_sign_in: bool = False  # without which a private repository has no pages
+    private_mode: bool = False  # nor has a public one then
 
     def file(self, branch: str, path: str, line: int | None = None) -> str:
         url = self.repository.html_url
@@ -43,7 +44,7 @@ class Links:
         return self._page(f"repos/{self.repository.full_name}/pulls/{number}")
 
     def _page(self, path: str) -> str | None:
-        is_served = self.public_url and (self.has_sign_in or not self.repository.private)
+        is_served = self.public_url and (self.has_sign_in or not (self.repository.private or self.private_mode))
         return f"{self.public_url}/{path}" if is_served else None
 
     def within(self, build: Build) -> "BuildLinks":

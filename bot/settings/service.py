@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot.model.facts import Repository
 from bot.model.scopes import read_patterns
 from bot.settings import settings_file
 from bot.settings.settings_file import SettingsError as SettingsError
@@ -87,6 +88,7 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     github_token: SecretStr | None = None
     github_url: WebAddress = GITHUB_COM
+    private_mode: bool | None = None  # public repositories take a sign-in too; by default everywhere but on github.com
     public_url: WebAddress | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/pacegate")
     keep_artifacts: Span = timedelta(days=14)
@@ -126,6 +128,15 @@ class Settings(BaseSettings):
         return site_of(self.github_url)
 
     @property
+    def is_in_private_mode(self) -> bool:
+        """On another server, "public" may mean only those who have an account there."""
+        return self.github_url.lower() != GITHUB_COM if self.private_mode is None else self.private_mode
+
+    def restricts(self, repository: Repository) -> bool:
+        """Whether the repository is closed to the world."""
+        return repository.private or self.is_in_private_mode
+
+    @property
     def owner_patterns(self) -> tuple[str, ...]:
         return read_patterns([self.owners]) if self.owners else ()
 
@@ -145,7 +156,9 @@ class Settings(BaseSettings):
         if self.smtp_url and self.mail_from and allowed:
             server = read_server(self.smtp_url.get_secret_value())
             for_public, for_private = map(read_allowances, (self.mail_allow, self.mail_allow_private))
-            return MailSettings(server, self.smtp_ca_file, self.mail_from, for_public, for_private)
+            return MailSettings(
+                server, self.smtp_ca_file, self.mail_from, for_public, for_private, self.is_in_private_mode
+            )
         given = {
             "PACEGATE_SMTP_URL": self.smtp_url,
             "PACEGATE_MAIL_FROM": self.mail_from,

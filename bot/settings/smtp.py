@@ -51,9 +51,13 @@ class MailSettings:
     sender: str
     for_public: tuple[Allowance, ...]
     for_private: tuple[Allowance, ...]
+    private_mode: bool = False
+
+    def is_private(self, repository: Repository) -> bool:
+        return repository.private or self.private_mode
 
     def allows(self, repository: Repository, address: str) -> bool:
-        allowances = self.for_private if repository.private else self.for_public
+        allowances = self.for_private if self.is_private(repository) else self.for_public
         return any(each.covers(repository, address) for each in allowances)
 
 

@@ -103,6 +103,8 @@ def open_world(setup: Setup, directory: Path, clock: Clock) -> Iterator[World]:
             "github_url": hub.api_url,
             "data_dir": str(directory / "service"),
         }
+        if not setup.enterprise:  # it stands for github.com, at another address
+            settings["private_mode"] = "false"
         if setup.token_of:
             bot = hub.account(setup.token_of)
             settings["github_token"] = hub.personal_token(setup.token_of)

@@ -52,7 +52,7 @@ def no_github():
 def service(release, kept, database_url, no_github, tmp_path):
     """On SQLite from the database itself, and on PostgreSQL from its backup."""
     given = {"github_token": "unused", "github_url": no_github, "public_url": kept["public_url"], "data_dir": tmp_path}
-    settings = Settings.model_validate(given | {"DATABASE_URL": database_url})
+    settings = Settings.model_validate(given | {"DATABASE_URL": database_url, "private_mode": False})
     service = Service(settings, lambda: datetime.fromisoformat(kept["at"]))
     with closing(service.store.database) as database:
         if database.is_sqlite:

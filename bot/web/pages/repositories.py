@@ -27,7 +27,8 @@ def add_to(site: Site) -> None:
     @site.page("/", "repositories.html")
     def repositories() -> Data:
         page, is_known = max(request.args.get("page", 1, int), 1), site.door.visitor() is not None
-        found = [each for each in site.overview.repositories() if is_known or not each.repository.private]
+        restricts = site.service.settings.restricts
+        found = [each for each in site.overview.repositories() if is_known or not restricts(each.repository)]
         found.sort(key=lambda each: each.repository.private)  # or gaps between public names would spell private ones
         shown = filter(site.door.admits, found[(page - 1) * _PAGE : page * _PAGE])
         return {

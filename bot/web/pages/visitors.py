@@ -57,7 +57,7 @@ class Door:
         repository = known.repository
         if not covers(self._settings.owner_patterns, repository.full_name):
             return False
-        if not repository.private:
+        if not self._settings.restricts(repository):
             return True
         if (visitor := self.visitor()) is None:
             return False
