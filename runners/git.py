@@ -2,11 +2,18 @@
 
 import base64
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
+
+# What git and Git LFS print for HTTP 401, 403 and 404.
+ACCESS_REFUSED = re.compile(
+    r"could not read Username|Authentication failed|(returned error:|HTTP) 40[134]|repository '.*' not found"
+    r"|batch response: |LFS: (Authorization error|Repository or object not found)"
+)
 
 _INHERITED = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH")
 _SAFE = {

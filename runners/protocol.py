@@ -286,7 +286,7 @@ class InputPiece(Leased):
 
 
 class Credentials(Message):
-    """How to fetch a private repository: from GitHub with a token, or through the service with the job's ticket."""
+    """How to fetch the repository: from GitHub with a token, or through the service with the job's ticket."""
 
     token: str | None
     relay: str | None = None  # a path below the API's root that stands for the root of GitHub's site

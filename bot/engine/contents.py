@@ -116,7 +116,9 @@ class Contents:
 
     def mirror(self, repository: Repository) -> Mirror:
         directory = self._directory / f"{repository.id}.git"
-        return Mirror(directory, repository.clone_url, lambda: self._github.credentials.token(repository))
+        credentials = self._github.credentials
+        token, on_refusal = partial(credentials.token, repository), partial(credentials.suspect_lag, repository)
+        return Mirror(directory, repository.clone_url, token, on_refusal)
 
     def _list_policy_files(self, repository: Repository, sha: str) -> _PolicyFiles:
         mirror = self.mirror(repository)

@@ -207,6 +207,8 @@ class Worker:
             yield
         except RateLimited as limit:
             self._pause(repository, limit, attempts=1)
+        except Paced as paced:  # such as by a new token that GitHub does not accept yet
+            self._store.repositories.sweep_within(repository, paced.until - self._service.clock())
         except Exception as error:
             self.report(failure, error, repository=repository.full_name)
             if isinstance(error, Refused):

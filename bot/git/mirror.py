@@ -12,7 +12,7 @@ from pathlib import Path
 from bot.git.bounded import MB, OUTPUT_LIMIT, BoundedGit, TooLarge, fields, records
 from bot.git.diffs import LARGE_FILE, Diff
 from bot.model.commits import Commit, Signature
-from runners.git import Git, GitError, authorisation
+from runners.git import ACCESS_REFUSED, Git, GitError, authorisation
 
 KEPT_COMMITS = 1500
 
@@ -54,10 +54,14 @@ def require_recent_git() -> None:
 
 
 class Mirror:
-    def __init__(self, directory: Path, url: str, token: Callable[[], str]) -> None:
+    def __init__(
+        self, directory: Path, url: str, token: Callable[[], str], on_refusal: Callable[[str], None] | None = None
+    ) -> None:
+        """`on_refusal` is called with a token that the server has refused, and may raise an error of its own."""
         self._directory = directory
         self._url = url
         self._token = token
+        self._on_refusal = on_refusal
         self._git = Git(directory, _CONFIG)
         self._bounded = BoundedGit(directory, _CONFIG)
 
@@ -99,7 +103,7 @@ class Mirror:
             self._git("init", "--bare", "--quiet", "--template=")
         if shas:
             wanted = (f"+{sha}:{_ref(sha)}" for sha in shas)
-            self._authorised()("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self._url, *wanted)
+            self._call_server("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self._url, *wanted)
             self._forget_unused()
             self._git("gc", "--auto", "--quiet")
 
@@ -113,14 +117,20 @@ class Mirror:
     def push(self, sha: str, branch: str, *, force: bool, under: str = "refs/heads") -> None:
         """Without force it only moves the branch forward, which no other push can race."""
         try:
-            self._authorised()("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:{under}/{branch}")
+            self._call_server("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:{under}/{branch}")
         except GitError as error:
             if refusal := re.search(r"rejected\] .*?\((.*)\)|returned error: 403", str(error)):
                 raise PushRefused(str(error), refusal[1] or "the bot needs write access to Contents") from error
             raise
 
-    def _authorised(self) -> Git:
-        return Git(self._directory, {**self._git.config, **authorisation(self._url, self._token())})
+    def _call_server(self, *arguments: str) -> None:
+        token = self._token()
+        try:
+            Git(self._directory, {**self._git.config, **authorisation(self._url, token)})(*arguments)
+        except GitError as error:
+            if self._on_refusal and ACCESS_REFUSED.search(str(error)):
+                self._on_refusal(token)
+            raise
 
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Signature, committer: Signature) -> str:
         """The same arguments give the same commit, on any worker."""

@@ -9,9 +9,9 @@ from typing import Any
 
 from bot.github.allowance import Allowances
 from bot.github.auth import AppCredentials, Credentials, TokenCredentials
-from bot.github.errors import Refused
 from bot.github.pacing import Pacer
 from bot.github.payloads import repository_from
+from bot.github.tokens import Sleep, TokenKeeper
 from bot.github.transport import Response, Transport
 from bot.model.clock import Clock
 from bot.model.facts import Repository
@@ -29,7 +29,8 @@ class Installation:
 class GitHub:
     """Making one sends no request, so the service starts while GitHub is down."""
 
-    def __init__(self, settings: Settings, clock: Clock) -> None:
+    def __init__(self, settings: Settings, clock: Clock, sleep: Sleep | None = None) -> None:
+        """A command passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady` instead."""
         settings.require_credentials()
         self.transport = Transport(settings.github_url, clock)
         self.pacers: dict[int | None, Pacer] = defaultdict(lambda: Pacer(clock))
@@ -39,7 +40,7 @@ class GitHub:
         self.credentials: Credentials
         if settings.app_id and settings.private_key:
             key = settings.private_key.get_secret_value()
-            self.credentials = AppCredentials(self.transport, settings.app_id, key, clock)
+            self.credentials = AppCredentials(self.transport, settings.app_id, key, clock, sleep)
         elif settings.github_token:
             self._personal_token = settings.github_token.get_secret_value().strip()
             self.credentials = TokenCredentials(self.transport, self._personal_token)
@@ -54,13 +55,16 @@ class GitHub:
         active = (each for each in self._listed("/app/installations", app.app_token()) if not each.get("suspended_at"))
         return [Installation(each["id"], (each.get("account") or {}).get("login")) for each in active]
 
-    def repositories_of(self, installation: Installation) -> list[Repository]:
-        """Those that can be written to."""
-        if isinstance(app := self.credentials, AppCredentials):
+    def repositories_of(
+        self, installation: Installation, tokens: dict[int, TokenKeeper] | None = None
+    ) -> list[Repository]:
+        """Those that can be written to. `tokens` keeps the token of this call for a repeat of it."""
+        if isinstance(app := self.credentials, AppCredentials) and installation.id is not None:
             # A new token, since GitHub does not promise that an older one sees a repository that was added since.
-            path, least = f"/app/installations/{installation.id}/access_tokens", {"permissions": {"metadata": "read"}}
-            token = self.transport.send("POST", path, app.app_token(), least).data["token"]
-            listed = self._listed("/installation/repositories", token, "repositories")
+            keeper = ({} if tokens is None else tokens).setdefault(installation.id, app.listing_keeper(installation.id))
+            listed = iter(
+                keeper.use(lambda token: [*self._listed("/installation/repositories", token, "repositories")])
+            )
         else:
             listed = (each for each in self._listed("/user/repos", self._personal_token) if each["permissions"]["push"])
         return [repository_from(each, installation.id) for each in listed if not each.get("archived")]
@@ -108,20 +112,10 @@ class Remote:
         return self._authorised(lambda token: self._github.transport.send(verb, full_path, token, body, query, etag))
 
     def _authorised(self, send: Callable[[str], Response]) -> Response:
-        response = self._with_token(send)
+        response = self.credentials.use_token(self.repository, send)
         if self._is_background:
             self._github.allowances.note(self.repository.installation_id, response)
         return response
-
-    def _with_token(self, send: Callable[[str], Response]) -> Response:
-        try:
-            return send(self.credentials.token(self.repository))
-        except Refused as refusal:
-            if refusal.status != 401:
-                raise
-        # A token can be revoked before it expires. A 401 did nothing, so sending again is safe.
-        self.credentials.forget_token(self.repository)
-        return send(self.credentials.token(self.repository))
 
 
 def pages(fetch: Callable[[dict[str, Any]], Response], key: str | None) -> Iterator[Any]:

@@ -71,10 +71,12 @@ class Inspector:
         self._token = token
 
     def _get(self, path: str, installation: int | None = None, **query: Any) -> Response:
-        token, app = self._token or "", self._github.credentials
-        if isinstance(app, AppCredentials):
-            token = app.installation_token(installation) if installation else app.app_token()
-        return self._github.transport.send("GET", path, token, query=query)
+        def send(token: str) -> Response:
+            return self._github.transport.send("GET", path, token, query=query)
+
+        if not isinstance(app := self._github.credentials, AppCredentials):
+            return send(self._token or "")
+        return app.keeper(installation).use(send) if installation else send(app.app_token())
 
     def _listed(self, path: str, installation: int | None = None, key: str | None = None) -> Iterator[Any]:
         return pages(lambda query: self._get(path, installation, **query), key)

@@ -68,6 +68,7 @@ class Checkout:
 
     repository: Repository
     has_submodules: bool
+    has_lfs: bool
     author: str  # of its pull request, if it has one
     scope: Sequence[str]  # the patterns for the repositories that its runner serves
 
@@ -134,7 +135,8 @@ class Jobs:
             row = connection.execute(home).first()
         if row is None:
             raise LeaseLost(f"job {holder.job_id}")
-        return Checkout(from_row(Repository, row), JobSpec.model_validate(row.spec).submodules, row.author, row.scope)
+        spec = JobSpec.model_validate(row.spec)
+        return Checkout(from_row(Repository, row), spec.submodules, spec.lfs, row.author, row.scope)
 
     def keep(self, holder: Holder, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
         until = self._clock() + (OUTPUTS_KEPT if piece.name == OUTPUTS else artifacts_for)

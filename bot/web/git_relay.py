@@ -126,12 +126,12 @@ def _allowed(service: Service, holder: Holder, full_name: str) -> Repository:
     """The repository of that name, if the job may fetch it. A missing one is refused in the same words."""
     job = service.store.jobs.checkout_of(holder)
     own = job.repository
-    if own.private and service.github.credentials.needs_relay:
+    if service.github.credentials.needs_relay:
         if full_name.lower() == own.full_name.lower():
             return own
-        if job.has_submodules:
+        if job.has_submodules or job.has_lfs:  # .lfsconfig may name another repository
             other = allowed_submodule(service.github.at(own), service.recent, full_name, job.author)
-            if other and (not other.private or covers(job.scope, other.full_name)):
+            if other and (not other.private or (job.has_submodules and covers(job.scope, other.full_name))):
                 return other
     raise Forbidden(_NOT_ALLOWED.format(other=full_name, own=own.full_name))
 

@@ -80,12 +80,14 @@ def routes(service: Service) -> Blueprint:
     def credentials(job_id: int) -> ResponseReturnValue:
         holder = _holder(job_id, _sent(Leased))
         repository = jobs.checkout_of(holder).repository
-        if repository.private and service.github.credentials.needs_relay:
+        if service.github.credentials.needs_relay:
             return Credentials(token=None, relay=git_relay.address(holder)).model_dump()
         try:
-            token = service.github.credentials.checkout_token(repository) if repository.private else None
+            token = service.github.credentials.checkout_token(repository)
         except GitHubError as error:
-            abort(503, f"GitHub gave no token for the checkout: {error}")
+            if service.settings.restricts(repository):
+                abort(503, f"GitHub gave no token for the checkout: {error}")
+            token = None  # an anonymous fetch may work while the API is down
         return Credentials(token=token).model_dump()
 
     @blueprint.post(f"{_JOB}/log")

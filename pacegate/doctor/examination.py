@@ -1,5 +1,6 @@
 """Runs the checks in order. Each goes as far as it can without those that failed."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ from bot.git.mirror import require_recent_git
 from bot.github.client import GitHub
 from bot.github.errors import GitHubError, Refused
 from bot.github.inspection import App, Inspector, Served
+from bot.github.tokens import Sleep
 from bot.model.clock import Clock
 from bot.model.scopes import covers, covers_some_of
 from bot.settings.service import Settings, SettingsError, from_environment
@@ -22,7 +24,7 @@ from runners.git import GitError
 _MOST_REPOSITORIES = 20  # each takes a dozen requests of the service's own allowance
 
 
-def examine(named: Sequence[str], clock: Clock) -> Iterator[Finding]:
+def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> Iterator[Finding]:
     try:
         yield from machine.check_settings_file()
         settings = from_environment()
@@ -53,7 +55,8 @@ def examine(named: Sequence[str], clock: Clock) -> Iterator[Finding]:
         settings.require_webhook_secret()
     except SettingsError as error:
         yield failure("webhook", "the service has no secret for it", str(error))
-    github, token = GitHub(settings, clock), settings.github_token and settings.github_token.get_secret_value().strip()
+    github = GitHub(settings, clock, sleep)
+    token = settings.github_token and settings.github_token.get_secret_value().strip()
     yield from _OnGitHub(settings, github, Inspector(github, token or None), checkup, named).findings()
 
 

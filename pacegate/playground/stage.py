@@ -40,6 +40,9 @@ class ManualClock:
     def __call__(self) -> datetime:
         return self.now
 
+    def sleep(self, seconds: float) -> None:
+        self.now += timedelta(seconds=seconds)
+
 
 class Stage:
     def __init__(self, setup: Setup, directory: Path, stack: ExitStack, database_url: str | None) -> None:
@@ -81,7 +84,13 @@ class Stage:
         client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
         machine = Machine(MachinePython.find(self.python), find_cards(), isolation=self.isolation, secrets=self.secrets)
         return Runner(
-            client, machine, name="local", labels=self.runner_labels, work_dir=self.directory, allow_unsandboxed=True
+            client,
+            machine,
+            name="local",
+            labels=self.runner_labels,
+            work_dir=self.directory,
+            allow_unsandboxed=True,
+            sleep=lambda _, seconds: self.clock.sleep(seconds),
         )
 
     def settle(self, *, run_jobs: bool = True) -> None:

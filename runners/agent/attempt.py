@@ -15,18 +15,27 @@ from runners.network.settings import PackageSettings
 from runners.protocol import Assignment, JobResult
 from runners.workspace.folders import job_folder
 from runners.workspace.machine import Machine
-from runners.workspace.process import RunnerFault, Stopped, Watch
+from runners.workspace.process import RunnerFault, Sleep, Stopped, Watch
 
 log = structlog.get_logger()
 
 
 class Attempt:
-    def __init__(self, client: Client, job: Assignment, machine: Machine, runner: str, work_dir: Path | None) -> None:
+    def __init__(
+        self,
+        client: Client,
+        job: Assignment,
+        machine: Machine,
+        runner: str,
+        work_dir: Path | None,
+        sleep: Sleep = threading.Event.wait,
+    ) -> None:
         self._client = client
         self._job = job
         self._machine = machine
         self._runner = runner
         self._work_dir = work_dir
+        self._sleep = sleep
         self._stop = threading.Event()
         self._hands_back = True
         self._courier = Courier(client, job, self._stop)
@@ -56,7 +65,9 @@ class Attempt:
 
     def _run(self) -> None:
         with LogStream(self._client, self._job, self._stop) as stream:
-            watch = Watch(self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop)
+            watch = Watch(
+                self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop, sleep=self._sleep
+            )
             stream.waiting_for = lambda: watch.waiting_for
             watch.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
             try:

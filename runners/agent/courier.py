@@ -29,8 +29,6 @@ class Courier:
     def origin(self, check_time: Callable[[], None]) -> Remote:
         """The job's repository, with what it takes to fetch it."""
         source = self._job.source
-        if not source.private:
-            return Remote(source.clone_url)
         given = self.patiently(partial(self._client.credentials, self._job), check_time)
         relay = self._client.relay(self._job, given.relay) if given.relay else None
         return Remote(source.clone_url, given.token, relay=relay)

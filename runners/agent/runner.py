@@ -17,6 +17,7 @@ from runners.figures import counted
 from runners.protocol import Assignment, Offer
 from runners.workspace.hardware import Card, device_of
 from runners.workspace.machine import Machine
+from runners.workspace.process import Sleep
 
 log = structlog.get_logger()
 
@@ -33,10 +34,12 @@ class Runner:
         allow_unsandboxed: bool = False,
         jobs: int | None = None,
         clock: Callable[[], float] = time.monotonic,
+        sleep: Sleep = threading.Event.wait,
     ) -> None:
         self._client = client
         self._machine = machine
         self._work_dir = work_dir
+        self._sleep = sleep
         self._allow_unsandboxed = allow_unsandboxed
         self._most_jobs = jobs or len(machine.cards) or 1
         self.offers = {
@@ -106,7 +109,9 @@ class Runner:
                 self._client.release(job, f"{offer.name} {reason}")
             return None
         cards = pool.choose(job.gpus, idle)
-        attempt = Attempt(self._client, job, replace(self._machine, cards=cards), offer.name, self._work_dir)
+        attempt = Attempt(
+            self._client, job, replace(self._machine, cards=cards), offer.name, self._work_dir, self._sleep
+        )
         self._running[attempt] = cards
         return attempt
 

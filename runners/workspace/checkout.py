@@ -22,6 +22,8 @@ _FETCH_ATTEMPTS = 3
 _NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
 _BUSY = re.compile(r"(returned error:|HTTP) 429")
 _BUSY_PAUSE_SECONDS = 2.0
+_SERVER_FAILED = re.compile(r"(returned error:|HTTP) 5\d\d")
+_RETRY_PAUSES = (1, 2, 4, 8, 15)  # seconds, for a whole job. GitHub can refuse a new token for some seconds
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Checkouts:
         self.policy: Policy | None = None  # for a stranger's change: the hosts that it may have the runner fetch from
         self._own_urls = [remote.url, *([remote.relay.url] if remote.relay else [])]
         self._fetched: Path | None = None
+        self._has_token = remote.token is not None
+        self._pauses = iter(_RETRY_PAUSES)
         self._config = {
             **remote.git_config(),
             "advice.detachedHead": "false",
@@ -171,17 +175,25 @@ class Checkouts:
         return f"{self.url}/info/lfs"
 
     def _status(self, directory: Path, *arguments: str, config: Mapping[str, str] | None = None) -> int:
-        """Runs git, and again for as long as the server says that it is busy."""
+        """Runs git, and again for as long as the server says that it is busy, or a few times if it may recover."""
         environment = git.environment({**self._config, **(config or {})})
         if config and "http.proxy" in config:  # the machine's exceptions would lead round it
             environment |= {"no_proxy": "", "NO_PROXY": ""}
         while True:
             with Process(["git", *arguments], directory, environment, self.watch, keep=True) as process:
                 status = process.wait()
-            if status == 0 or not _BUSY.search(process.output):
+            if status == 0:
                 return status
-            self.watch.stop.wait(_BUSY_PAUSE_SECONDS)
-            self.watch.check()
+            if _BUSY.search(process.output):
+                self.watch.pause(_BUSY_PAUSE_SECONDS)
+            elif self._may_recover(process.output) and (seconds := next(self._pauses, None)):
+                self.watch.say(f"GitHub refused or failed; trying again in {seconds} s")
+                self.watch.pause(seconds)
+            else:
+                return status
+
+    def _may_recover(self, output: str) -> bool:
+        return bool(_SERVER_FAILED.search(output) or (self._has_token and git.ACCESS_REFUSED.search(output)))
 
     def _git(self, directory: Path, *arguments: str, config: Mapping[str, str] | None = None) -> None:
         if status := self._status(directory, *arguments, config=config):

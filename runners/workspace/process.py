@@ -33,6 +33,9 @@ class Stopped(Exception):
     """The job was called off, and has no result."""
 
 
+Sleep = Callable[[threading.Event, float], object]  # waits so many seconds, or until the event is set
+
+
 @dataclass
 class Watch:
     """What every process of one job shares: the log, the time limit and the signal to stop."""
@@ -43,6 +46,7 @@ class Watch:
     started: float = field(default_factory=time.monotonic)
     waiting_for: str = ""
     engine_cpu_seconds: float = 0  # used in containers, which do not count as this process's children
+    sleep: Sleep = field(default_factory=lambda: threading.Event.wait)
 
     @property
     def elapsed(self) -> float:
@@ -50,6 +54,10 @@ class Watch:
 
     def say(self, line: str) -> None:
         self.log(f"» {line}\n")
+
+    def pause(self, seconds: float) -> None:
+        self.sleep(self.stop, seconds)
+        self.check()
 
     def wait_while(self, obstacle: Callable[[], str | None], pause: float = 0.2) -> None:
         """`obstacle` names what the job waits for, which people are shown. The time limit does not run meanwhile."""

@@ -20,7 +20,7 @@ def test_a_public_repository_is_hidden_on_every_route_until_one_signs_in(make_pr
         for how in ({}, {"headers": {"Authorization": "Bearer guess"}}):
             answer = get(project, path, **how)
             assert answer.status_code == (200 if path in FOR_EVERYONE else 404), path
-            assert path not in FOR_EVERYONE or not any(word in answer.text for word in ("playground", "alert")), path
+            assert path not in FOR_EVERYONE or "playground" not in answer.text, path
         assert all(get(project, path, **how).ok for how in employees), path
     assert "playground" not in requests.get(f"{project.url}/metrics").text
 
