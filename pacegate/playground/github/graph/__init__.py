@@ -18,7 +18,7 @@ from graphql import (
 )
 
 from pacegate.playground.github.access import Token
-from pacegate.playground.github.graph.cost import nodes, points
+from pacegate.playground.github.graph.cost import node_count, points
 from pacegate.playground.github.graph.root import Root
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json
@@ -64,7 +64,7 @@ def seconds_of(hub: Hub, sent: Json) -> float:
         document = _checked(sent["query"], hub.enterprise)
     except GraphQLError:
         return 0.0
-    return each * nodes(document, sent.get("operationName"), sent.get("variables") or {})
+    return each * node_count(document, sent.get("operationName"), sent.get("variables") or {})
 
 
 def answer(hub: Hub, token: Token, sent: Json) -> Json:

@@ -22,7 +22,7 @@ def points(document: DocumentNode, operation_name: str | None, variables: Mappin
     return max(1, (fetches + 50) // 100)
 
 
-def nodes(document: DocumentNode, operation_name: str | None, variables: Mapping[str, Any]) -> int:
+def node_count(document: DocumentNode, operation_name: str | None, variables: Mapping[str, Any]) -> int:
     return _total(document, operation_name, variables, lambda size, below: size * (1 + below))
 
 
