@@ -49,13 +49,16 @@ def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_
 
 
 def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], own: Identity) -> OtherCI:
-    check_runs = (each for each in contexts if "checkSuite" in each and not _is_own_suite(each["checkSuite"], own))
+    all_runs = [each for each in contexts if "checkSuite" in each]
+    check_runs = (each for each in all_runs if not _is_own_suite(each["checkSuite"], own))
     reports = [*map(_check_run, sorted(check_runs, key=lambda each: each["databaseId"])), *_statuses(commit, own)]
     runs = {report.run.id: report.run for report in reports if report.run}
     for suite in suites:
         if (run := _workflow_run(suite)) and suite["workflowRun"]["event"] in _EVENTS_OF_A_PULL:
             runs[run.id] = run
-    return OtherCI(tuple(reports), tuple(runs[each] for each in sorted(runs)), digest=digest(commit, suites, own))
+    ours = frozenset(each["name"] for each in all_runs if _is_own_suite(each["checkSuite"], own))
+    in_order = tuple(runs[each] for each in sorted(runs))
+    return OtherCI(tuple(reports), in_order, digest=digest(commit, suites, own), own_checks=ours)
 
 
 def digest(commit: Node, suites: Sequence[Node], own: Identity) -> str:

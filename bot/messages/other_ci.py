@@ -1,11 +1,15 @@
 """Texts about GitHub Actions and outside checks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from bot.messages.markup import bullets, code, commit, plain
+from bot.messages.markup import bullets, code, commit, plain, series
 
 NOTHING_TO_RERUN = "no workflow has ended in failure on this commit. One that is still running cannot be rerun."
 FAILED_EARLIER = "failed before the last push: run it again, or /override"
+
+GONE = "expired: push again, or /override"
+FAILED_AND_GONE = "failed, then expired: push again, or /override"
+REQUIRED_AND_GONE = "expired: push again"
 
 _NAME_LIMIT = 60
 _NO_PERMISSION = "not accessible by"
@@ -13,6 +17,17 @@ _NO_PERMISSION = "not accessible by"
 
 def need(name: str, progress: str) -> str:
     return f"{name if len(name) <= _NAME_LIMIT else name[: _NAME_LIMIT - 1] + '…'} ({progress})"
+
+
+def run_anew(name: str) -> str:
+    return f"push a commit (an empty one will do) to run {code(name)} again, since GitHub no longer has its result"
+
+
+def cannot_rerun(names: Sequence[str]) -> str:
+    return (
+        f"GitHub no longer has {series(map(code, names))} for this commit, so there is nothing to rerun. "
+        "Push a commit to start CI again; an empty one will do."
+    )
 
 
 def permission_needed(permission: str) -> str:

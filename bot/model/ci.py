@@ -1,10 +1,11 @@
 """What CI other than our own has told of a commit: workflow runs, check runs and statuses."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 STATUS = "status"  # the origin of every status
+SHORTEST_RETENTION = timedelta(days=1)  # that a repository can choose for its checks and statuses
 
 
 class Progress(StrEnum):
@@ -47,6 +48,7 @@ class OtherCI:
     runs: tuple[WorkflowRun, ...] = ()  # the oldest first
     withheld: str | None = None  # a permission for want of which this is not the whole truth
     digest: str | None = None  # changes when they do, and is all that a sweep reads; None if it is unknown
+    own_checks: frozenset[str] | None = None  # the names of the bot's own check runs; None if they are unknown
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class SeenCheck:
     job_of: str | None = None  # a workflow's name
     as_of: datetime | None = None  # when that workflow's run had last changed
     has_failed: bool = False
+    progress: Progress | None = Progress.MISSING  # as last seen; None if it was cancelled to make way for a newer run
+    run_id: int = 0  # of the workflow run that it is, or is a job of
 
 
 @dataclass(frozen=True)

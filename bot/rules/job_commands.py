@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.commands.declaration import Command
 from bot.messages import job_commands as say
-from bot.messages.other_ci import NOTHING_TO_RERUN
+from bot.messages.other_ci import NOTHING_TO_RERUN, cannot_rerun
 from bot.messages.trust import not_allowed_yet
 from bot.model.builds import State
 from bot.model.effects import CancelBuild
@@ -89,12 +89,15 @@ def retest_required(situation: Situation, order: Order) -> Outcome:
 
 
 def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outcome:
-    if obstacle := _obstacle(situation, order, needs_jobs=not situation.pull.ci.runs):
+    gone = other_ci.gone(situation)
+    if obstacle := _obstacle(situation, order, needs_jobs=not (situation.pull.ci.runs or gone)):
         return refuse(obstacle)
     names = [name for name in _not_passed(situation) if not (required_only and situation.jobs[name].optional)]
     outcome, reruns = _run(situation, names), other_ci.reruns(situation, required_only=required_only)
     if reruns:
         return replace(outcome, accepted=True, effects=(*outcome.effects, *reruns))
+    if gone and not names:
+        return refuse(cannot_rerun(gone))
     return outcome if names else refuse(say.NOTHING_FAILED if situation.jobs else NOTHING_TO_RERUN)
 
 

@@ -6,7 +6,7 @@ from bot.messages import other_ci as say
 from bot.messages import turns
 from bot.model.ci import Progress, WorkflowRun
 from bot.model.effects import Effect, RunToStart, StartWorkflows
-from bot.model.verdicts import Need, Party, Verdict
+from bot.model.verdicts import Need, Party, Verdict, from_author
 from bot.rules.feature import Feature
 from bot.rules.outside_checks import Standing, is_binding, standings
 from bot.rules.situation import Situation
@@ -55,6 +55,15 @@ def need_of(name: str, progress: Progress) -> Need:
     return Need(what, progress.is_failure, party=Party.MACHINES if is_under_way else Party.MAINTAINERS)
 
 
+def need_of_gone(name: str, state: str, *, is_failure: bool = False) -> Need:
+    return from_author(say.need(name, state), say.run_anew(name), is_failure=is_failure)
+
+
+def gone(situation: Situation) -> list[str]:
+    """The checks that hold it up, and that GitHub no longer has."""
+    return list(dict.fromkeys(each.job_of or each.name for each in _unmet(situation) if each.is_gone))
+
+
 def _needs(situation: Situation) -> Iterable[Need]:
     if (permission := situation.pull.ci.withheld) and not situation.config.checks.ignores_all:
         yield Need(say.permission_needed(permission))
@@ -64,6 +73,10 @@ def _needs(situation: Situation) -> Iterable[Need]:
     for each in sorted(unmet, key=lambda each: not each.progress.is_failure):
         if each.failed_earlier:
             yield Need(say.need(each.name, say.FAILED_EARLIER), party=Party.MACHINES)
+        elif each.is_gone:
+            if each.job_of or each.name not in with_jobs:
+                has_failed = each.progress is Progress.FAILED
+                yield need_of_gone(each.name, say.FAILED_AND_GONE if has_failed else say.GONE, is_failure=has_failed)
         elif each.job_of or each.name not in with_jobs or each.progress is not Progress.PENDING:
             yield need_of(each.name, each.progress)
 

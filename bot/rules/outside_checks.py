@@ -1,10 +1,15 @@
-"""Where other CI stands on the head: the newest word of each check, and the checks that are expected."""
+"""Where other CI stands on the head: the newest word of each check, and the checks that are expected.
 
-from collections.abc import Collection, Iterator, Sequence
+GitHub removes checks at the end of their retention, and writers can delete workflow runs. A check that is gone from
+the head keeps its last result: a pass goes on counting, and anything else holds the pull request until a push or an
+override. A job that is absent while its run is still there is only expected, since a rerun hides jobs until they start.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from bot.model.ci import STATUS, OtherCI, Progress, Report, SeenCheck, WorkflowRun
+from bot.model.ci import SHORTEST_RETENTION, STATUS, OtherCI, Progress, Report, SeenCheck, WorkflowRun
 from bot.model.facts import Pull
 from bot.model.ledger import Ledger
 from bot.rules.situation import Situation
@@ -22,6 +27,7 @@ class Standing:
     job_of: str | None = None
     run: WorkflowRun | None = None
     failed_earlier: bool = False  # on another head of this patch
+    is_gone: bool = False  # from this head, and so `progress` is the last that was seen
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -32,7 +38,7 @@ class Standing:
 def standings(situation: Situation) -> list[Standing]:
     """Those that the config ignores too."""
     ci = situation.pull.ci
-    found = [*_checks(ci), *_vanished(situation.ledger.seen_checks, ci, situation.pull.head_sha)]
+    found = [*_checks(ci), *_vanished(situation)]
     found += _workflows(ci, found)
     named = {name.lower() for each in found for name in each.names}
     return found + [
@@ -58,12 +64,18 @@ def newest_reports(ci: OtherCI) -> list[Report]:
     return list({(each.origin, each.name): each for each in ci.reports}.values())
 
 
+def _made_way(report: Report, newest: Mapping[str, WorkflowRun]) -> bool:
+    """It was cancelled for a newer run, whose jobs may have other names."""
+    run = report.run
+    return run is not None and report.progress is Progress.CANCELLED and run.id != newest[run.origin].id
+
+
 def _checks(ci: OtherCI) -> Iterator[Standing]:
     newest, busy = _newest_runs(ci), {run.origin for run in ci.runs if run.progress is Progress.PENDING}
     for report in newest_reports(ci):
         run, progress = report.run, report.progress
-        if run and progress is Progress.CANCELLED and run.id != newest[run.origin].id:
-            continue  # it made way for the newer run, whose jobs may have other names
+        if _made_way(report, newest):
+            continue
         if progress.is_failure and report.origin in busy:
             progress = Progress.PENDING  # it may be the result that a rerun is about to replace
         yield Standing(report.name, progress, run.name if run else None, run)
@@ -84,11 +96,16 @@ def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
 def _present(ci: OtherCI, sha: str, failed: Collection[tuple[str, str]] = ()) -> dict[tuple[str, str], SeenCheck]:
     """Those that had `failed` count as failed until they pass, so that starting one again sheds nothing."""
     runs = _newest_runs(ci)
-    seen = [SeenCheck(sha, run.origin, run.name, is_workflow=True) for run in runs.values()]
+    seen = [
+        SeenCheck(sha, run.origin, run.name, is_workflow=True, progress=run.progress, run_id=run.id)
+        for run in runs.values()
+    ]
     for report in newest_reports(ci):
         is_unredeemed = (report.origin, report.name) in failed and report.progress is not Progress.PASSED
         has_failed = report.progress is Progress.FAILED or is_unredeemed
-        check, run = SeenCheck(sha, report.origin, report.name, has_failed=has_failed), runs.get(report.origin)
+        progress, run_id = None if _made_way(report, runs) else report.progress, report.run.id if report.run else 0
+        check = SeenCheck(sha, report.origin, report.name, has_failed=has_failed, progress=progress, run_id=run_id)
+        run = runs.get(report.origin)
         seen.append(replace(check, job_of=run.name, as_of=run.updated_at) if run else check)
     return {_identity(each): each for each in seen}
 
@@ -98,17 +115,34 @@ def _identity(check: SeenCheck) -> tuple[str, str]:
     return check.origin, "" if check.is_workflow else check.name
 
 
-def _vanished(seen: Sequence[SeenCheck], ci: OtherCI, sha: str) -> Iterator[Standing]:
-    present, runs = _present(ci, ""), _newest_runs(ci)
-    for check in seen:
-        if _identity(check) not in present:
-            yield Standing(
-                check.name,
-                Progress.MISSING,
-                check.job_of,
-                runs.get(check.origin),
-                check.has_failed and check.sha != sha,
-            )
+def _outlasts(seen: SeenCheck, present: SeenCheck) -> bool:
+    """Deleting a failed run uncovers the one before it, whose result does not replace the failure."""
+    return seen.sha == present.sha and seen.progress is Progress.FAILED and seen.run_id > present.run_id
+
+
+def _is_gone(check: SeenCheck, ci: OtherCI, now: datetime) -> bool:
+    """Of one that the head no longer shows: whether no rerun is about to bring it back."""
+    runs = [run for run in ci.runs if run.origin == check.origin]
+    if any(run.progress is Progress.PENDING for run in runs):
+        return False
+    return all(now - run.updated_at >= SHORTEST_RETENTION for run in runs if check.run_id in (0, run.id))
+
+
+def _vanished(situation: Situation) -> Iterator[Standing]:
+    ci, sha = situation.pull.ci, situation.pull.head_sha
+    present, runs = _present(ci, sha), _newest_runs(ci)
+    for check in situation.ledger.seen_checks:
+        if (shown := present.get(_identity(check))) and not _outlasts(check, shown):
+            continue
+        if check.sha != sha or ci.withheld or not _is_gone(check, ci, situation.snapshot.taken_at):
+            failed_earlier = check.has_failed and check.sha != sha
+            yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin), failed_earlier)
+        elif progress := Progress.FAILED if check.has_failed else check.progress:
+            yield Standing(check.name, progress, check.job_of, is_gone=True)
+
+
+def is_gone(situation: Situation, name: str) -> bool:
+    return any(each.is_gone and each.name.lower() == name.lower() for each in _vanished(situation))
 
 
 def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:
@@ -123,12 +157,16 @@ def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: dat
                 return True  # the push kept the lgtm, so it keeps the failure
             return check.job_of is None and now < head.first_seen + GRACE  # a workflow stands for its jobs
         run = runs.get(check.origin)
+        if run and run.id < check.run_id:
+            return True  # its own run is gone, and an earlier one cannot speak for it
         # A rerun can end without a job that it had before, such as a matrix that was skipped under its bare name.
         return not (run and check.as_of and run.updated_at > check.as_of and run.progress is not Progress.PENDING)
 
     expected = {_identity(each): each for each in before if is_still_expected(each)}
     failed = {_identity(each) for each in before if each.has_failed and each.sha in ledger.shas_of_this_patch}
-    return tuple((expected | _present(pull.ci, head.sha, failed)).values())
+    present = _present(pull.ci, head.sha, failed)
+    outlasting = {key: each for key, each in expected.items() if key in present and _outlasts(each, present[key])}
+    return tuple((expected | present | outlasting).values())
 
 
 def progress_of(ci: OtherCI, name: str) -> Progress:

@@ -12,8 +12,8 @@ from bot.model.merging import Method
 from bot.model.protection import RequiredCheck, Rules
 from bot.model.verdicts import Need, Party, from_author
 from bot.rules import legal
-from bot.rules.other_ci import need_of
-from bot.rules.outside_checks import newest_reports
+from bot.rules.other_ci import need_of, need_of_gone
+from bot.rules.outside_checks import is_gone, newest_reports
 from bot.rules.situation import Situation
 
 _OPINIONS = (ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED)
@@ -69,6 +69,9 @@ def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Ite
             if reports and not any(each.app_id for each in reports):
                 yield from _unjudged(rules, say.source_of(check.name))
         results = [each.progress for each in reports]
+        if not results and is_gone(situation, name):  # GitHub does not remember that it passed
+            yield need_of_gone(check.name, other_ci.REQUIRED_AND_GONE)
+            return
     for progress in results or [Progress.MISSING]:
         if progress is not Progress.PASSED:
             need = need_of(check.name, progress)

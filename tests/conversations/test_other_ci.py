@@ -125,7 +125,7 @@ def test_reruns_that_keep_old_results_rename_jobs_lose_answers_or_are_deleted(ma
     assert cancelled.attempt == 2
     scene.world.repository.check_suites.remove(cancelled.suite)
     scene.wait(minutes=6)
-    assert scene.status == ("pending", "Needs Docs (expected).")
+    assert scene.status == ("pending", "Needs Docs (expired: push again, or /override).")
 
 
 def test_a_missing_permission_is_named_and_never_green(make_scene):
