@@ -6,8 +6,9 @@ from datetime import timedelta
 from functools import partial
 
 from bot.engine.posts import Posts
+from bot.engine.retries import Retries
 from bot.git.bounded import TooLarge
-from bot.git.mirror import Mirror
+from bot.git.mirror import Mirror, PushRefused
 from bot.git.picking import Picker
 from bot.github.backports import Backports
 from bot.github.client import Remote
@@ -17,6 +18,7 @@ from bot.model.commits import Signature
 from bot.model.effects import Backport, PromiseBackports
 from bot.model.facts import Snapshot
 from bot.model.ledger import Post
+from bot.model.retries import is_transient
 from runners.git import GitError
 
 _PATIENCE = timedelta(hours=1)  # with an error of git's that may pass
@@ -46,12 +48,14 @@ class Backporter:
             missing = []  # it is asked again after the merge
         return say.promised(wish.asked_by, wish.branches, missing)
 
-    def backport(self, wish: Backport, posts: Posts) -> str:
+    def backport(self, key: str, wish: Backport, posts: Posts, retries: Retries) -> str:
         try:
             return say.opened(wish.asked_by, wish.branch, self._open(wish, posts))
         except _NoBackport as reason:
             why = str(reason)
         except Refused as refusal:
+            if refusal.may_be_lag:
+                retries.note_refusal(key, refusal.reason)
             why = say.refused(str(refusal))
         except TooLarge:
             why = say.TOO_LARGE
@@ -59,6 +63,8 @@ class Backporter:
             lacks = next((text for sign, text in _MISSING_PERMISSIONS.items() if re.search(sign, str(error))), None)
             if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < wish.at + _PATIENCE:
                 raise
+            if not lacks and isinstance(error, PushRefused) and is_transient(error.reason):
+                retries.note_refusal(key, error.reason)
             why = say.lacking(lacks) if lacks else say.refused(str(error))
         return say.not_picked(wish.asked_by, wish.branch, why)
 

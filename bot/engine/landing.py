@@ -1,8 +1,14 @@
-"""Merges the members of a trial that has passed, each just after reading it afresh, and checks what landed."""
+"""Merges the members of a trial that has passed, each just after reading it afresh, and checks what landed.
 
-from collections.abc import Iterator
+Only a success is believed. After a refusal or a lost answer, `Trial.called_at` stays set, and each later pass first
+looks whether the call took effect. If it did not, the call is repeated as `Trial.retry` allows. Since GitHub's reads
+can trail a merge, the trial is not stopped until `LAG` after the last call.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 from bot.engine.queue_desk import LAG, PAUSE, Desk
 from bot.engine.reconcile import Pass
@@ -13,7 +19,8 @@ from bot.github.errors import Paced, RateLimited, Refused
 from bot.github.snapshot import read_snapshot
 from bot.github.writes import Writes
 from bot.messages import merging as say
-from bot.model.merging import Applicant, Code, Company, Freeze, Member, Queue, Trial
+from bot.model.merging import Applicant, Company, Freeze, Member, Queue, Trial
+from bot.model.retries import Retry
 from bot.rules import queue_order
 from bot.rules.merge_message import message_of
 from bot.rules.situation import Situation
@@ -22,7 +29,6 @@ from bot.store.database import LeaseLost, StoreError
 from bot.store.work import Claim
 
 _ATTEMPTS = 8  # which the worker's backoff spreads over four minutes
-_HEAD_MOVED = 409
 
 
 class _Stop(Exception):
@@ -65,10 +71,14 @@ class Landing:
     def _merge_each(self) -> None:
         """GitHub's merge call pins the head but not the base, so each result is checked afterwards."""
         if not (self._trial.landed or self._trial.called_at):
-            self._read_all()  # which spares most batches an interruption
+            self._read_all(self._trial.members[1:])  # which spares most batches an interruption
         for member in self._trial.members[len(self._trial.landed) :]:
+            self._at_hand = member
+            if not (tip := self._outcome_of_call(member)):
+                with self._minding_a_lost_answer():
+                    self._await_retry(member)
             with self._leased(member) as claim:
-                tip = self._merge(member, claim)
+                tip = tip or self._merge(member, claim)
                 self._service.store.queues.apply(claim, self._desk.branch, None)
             self._desk.mirror.fetch(tip)
             if self._desk.mirror.tree_of(tip) != member.tree:
@@ -77,11 +87,12 @@ class Landing:
             self._note_landed([member], tip)
 
     def _merge(self, member: Member, claim: Claim) -> str:
-        pull = read_snapshot(self._desk.remote, member.number).pull if self._trial.called_at else None
-        if pull and pull.is_merged and pull.merge_commit:
-            return pull.merge_commit
-        situation, applicant = self._read(claim)
+        """Returns the branch's tip once the member is merged."""
         with self._minding_a_lost_answer():
+            situation, applicant = self._read(claim)
+            pull = situation.pull
+            if pull.is_merged and pull.merge_commit and self._has_tree(pull.merge_commit, member.tree):
+                return pull.merge_commit  # as auto-merge does, once the status is green
             ready = self._ready(member, situation, applicant)
             self._check_branch()
 
@@ -89,22 +100,37 @@ class Landing:
                 self._desk.guard()
                 self._service.store.work.renew(claim)
 
-            earlier_call = self._trial.called_at
-            is_proven = self._trial.is_first_proven if self._trial.landed else self._is_proven(ready.applicant)
-            self._save(replace(self._trial, called_at=self._service.clock(), is_first_proven=is_proven))
+            self._save(replace(self._trial, called_at=self._service.clock()))
             try:
                 writes = Writes(self._desk.remote, member.number, guard)
                 return writes.merge(member.head_sha, ready.applicant.method, ready.title, ready.body)
             except Refused as refusal:
-                self._save(replace(self._trial, called_at=earlier_call))
-                if "base branch was modified" in refusal.reason.lower() or refusal.status == _HEAD_MOVED:
-                    raise  # reading again shows which
-                raise _Stop(say.refused(refusal.reason), member.number) from refusal
+                self._note_refusal(refusal.reason)
 
-    def _is_proven(self, first: Applicant) -> bool:
-        alone = Code(self._trial.base_sha, (first.head_sha,))
-        missing = self._desk.unproven(first.jobs, first.proofs, self._config.all_jobs, alone)
-        return not missing and not self._merging.outside_checks
+    def _outcome_of_call(self, member: Member) -> str | None:
+        """The tip that it left, if it merged. The branch can show that before the pull request does, or instead."""
+        pull = read_snapshot(self._desk.remote, member.number).pull if self._trial.called_at else None
+        if pull and pull.is_merged and pull.merge_commit:
+            return pull.merge_commit
+        tip = pull.base_sha if pull and pull.base_ref == self._desk.branch else None
+        is_new = tip not in (self._trial.base_sha, *self._trial.landed)
+        return tip if tip and is_new and self._has_tree(tip, member.tree) else None
+
+    def _has_tree(self, sha: str, tree: str) -> bool:
+        self._desk.mirror.fetch(sha)
+        return self._desk.mirror.tree_of(sha) == tree
+
+    def _note_refusal(self, reason: str) -> NoReturn:
+        """The next pass comes at once, to see whether the call took effect."""
+        now = self._service.clock()
+        self._save(replace(self._trial, retry=Retry.after(self._trial.retry, reason, now)))
+        raise LookAgain(now)
+
+    def _await_retry(self, member: Member) -> None:
+        if (retry := self._trial.retry) and retry.is_exhausted:
+            raise _Stop(say.refused(retry.reason), member.number)
+        if retry and self._service.clock() < retry.at:
+            raise LookAgain(retry.at)
 
     @contextmanager
     def _minding_a_lost_answer(self) -> Iterator[None]:
@@ -112,27 +138,36 @@ class Landing:
         try:
             yield
         except _Stop:
-            if (called_at := self._trial.called_at) and self._service.clock() < called_at + LAG:
-                raise LookAgain(self._service.clock() + PAUSE) from None
+            now = self._service.clock()
+            if (called_at := self._trial.called_at) and now < called_at + LAG:
+                raise LookAgain(min(now + max(PAUSE, now - called_at), called_at + LAG)) from None
             raise
 
     def _push_all(self) -> None:
         """One push that is not forced, so the branch gets exactly the tested tree or stays as it is."""
         desk, trial = self._desk, self._trial
-        messages = [f"{each.title}\n\n{each.body}" for each in self._read_all()]
-        self._check_branch()
+        if trial.called_at and (view := desk.look_at_branch()) and view.sha != trial.base_sha:
+            desk.mirror.fetch(view.sha, *trial.heads)
+            if any(desk.mirror.commits(view.sha, head) for head in trial.heads):
+                raise _Stop(say.MOVED)
+            self._note_landed(list(trial.members), view.sha)
+            return
+        with self._minding_a_lost_answer():
+            self._await_retry(trial.members[0])
+            messages = [f"{each.title}\n\n{each.body}" for each in self._read_all(trial.members)]
+            self._check_branch()
         tip = chain(desk.mirror, trial.base_sha, zip(trial.members, messages, strict=True), desk.signature())
+        self._save(replace(trial, called_at=self._service.clock()))
         desk.guard()
         try:
             desk.mirror.push(tip, desk.branch, force=False)
         except PushRefused as refusal:
-            self._check_branch()
-            raise _Stop(say.refused(refusal.reason), trial.numbers[0]) from refusal
+            self._note_refusal(refusal.reason)
         self._note_landed(list(trial.members), tip)
 
-    def _read_all(self) -> list[_Ready]:
+    def _read_all(self, members: Sequence[Member]) -> list[_Ready]:
         found = []
-        for member in self._trial.members:
+        for member in members:
             with self._leased(member) as claim:
                 found.append(self._ready(member, *self._read(claim)))
         return found
@@ -181,7 +216,7 @@ class Landing:
 
     def _note_landed(self, members: list[Member], tip: str) -> None:
         old, numbers = self._trial, [each.number for each in members]
-        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, errors=0)
+        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, retry=None, errors=0)
         queue, now = self._desk.queue, self._service.clock()
         just_merged = {number: until for number, until in queue.just_merged.items() if until > now}
         queue = replace(queue, just_merged=just_merged | dict.fromkeys(numbers, now + LAG))
@@ -208,8 +243,16 @@ class Landing:
         waiting = self._service.store.queues.applicants(desk.claim.repository, desk.branch)
         for applicant in (each for each in waiting if each.number == stop.to_set_aside):
             queue = queue_order.set_aside(queue, applicant, stop.cause)
-        is_tested = not trial.landed or (len(trial.landed) == 1 and trial.is_first_proven and stop.cause != say.RACED)
-        if not is_tested and self._merging.retest and (trial.jobs or self._merging.outside_checks):
+        if self._merging.retest and (trial.jobs or self._merging.outside_checks) and self._has_left_untested_tree():
             freeze = Freeze(trial.tip, *say.freeze(desk.branch, trial, stop.cause, desk.links))
             queue = self._after_merging(replace(queue, freeze=freeze))
         desk.save(queue)
+
+    def _has_left_untested_tree(self) -> bool:
+        """By the trees alone, whatever stopped the trial. Someone may have merged the rest of it by hand."""
+        trial = self._trial
+        tested = [trial.tree, *([trial.members[0].tree] if trial.is_first_proven else [])]
+        if not trial.landed or any(self._has_tree(trial.tip, tree) for tree in tested):
+            return False
+        view = self._desk.look_at_branch()
+        return not (view and view.sha != trial.base_sha and self._has_tree(view.sha, trial.tree))

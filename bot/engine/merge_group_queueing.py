@@ -2,30 +2,35 @@
 
 from dataclasses import dataclass
 
-from bot.github.errors import Unavailable
+from bot.engine.posts import Posts
+from bot.engine.retries import Retries
 from bot.github.writes import Writes
 from bot.messages.merge_groups import refused
-from bot.messages.status import CONTEXT
 from bot.model.effects import SetQueued
-from bot.model.facts import Snapshot, Status
+from bot.model.facts import Snapshot
+from bot.model.ledger import Post
+from bot.model.merge_groups import refusal_key, wish_key
+from bot.model.verdicts import Notice
 
 
 @dataclass(frozen=True)
 class Queueing:
     writes: Writes
+    posts: Posts
+    retries: Retries
     snapshot: Snapshot
     is_ready: bool
-    status: Status  # as this pass has written it
 
-    def obey(self, wish: SetQueued) -> str | None:
-        """Returns what there is to say about it. A wish can be overtaken while it waits for GitHub to answer."""
+    def obey(self, key: str, wish: SetQueued) -> None:
+        """Raises `LookAgain` between attempts. A wish can be overtaken while it waits."""
         pull = self.snapshot.pull
         if pull is None or not self.snapshot.is_open or wish.is_queued != self.is_ready:
-            return None
+            return
         if wish.is_queued == pull.is_queued or (wish.is_queued and wish.head_sha != pull.head_sha):
-            return None
+            return
+        self.retries.await_turn(key)
         if (reason := self.writes.merge_queue.set_queued(wish)) is None:
-            return None
-        if pull.statuses.get(CONTEXT) != self.status:
-            raise Unavailable(f"its merge queue may not have seen the new status yet: {reason}")
-        return refused(wish, reason)
+            return
+        self.retries.note_refusal(key, reason)
+        self.posts.save(refusal_key(key), Post())
+        self.posts.keep_up(f"{wish_key(key)}-answer", Notice(refused(wish, reason)))

@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from bot.engine.check_writer import CheckWriter
 from bot.engine.comments import OwnComments
 from bot.engine.gather import Gatherer
 from bot.engine.posts import Posts, digest_of
-from bot.engine.publish import CheckWriter
 from bot.engine.service import LookAgain, Service
 from bot.github.merge_groups import read_merge_queue
 from bot.github.recent import Recent
@@ -145,5 +145,5 @@ class GroupPass:
             writes.set_status(sha, CONTEXT, status)
             posts.save("status", written)
         writer = CheckWriter(writes, posts, own.identity.is_app)
-        for check in writer.current(checks):
-            writer.write(check)
+        for check, place in writer.current(checks):
+            writer.write(check, place)

@@ -1,9 +1,13 @@
 """Carries out the writes that happen once, in the order in which they were wanted."""
 
+from datetime import datetime
+
 from bot.engine.cherry_pick import Backporter
 from bot.engine.labelling import Labeller
 from bot.engine.merge_group_queueing import Queueing
 from bot.engine.posts import Posts, digest_of
+from bot.engine.retries import Retries
+from bot.engine.service import LookAgain
 from bot.github.errors import Refused
 from bot.github.writes import Writes
 from bot.messages.assign import not_assigned, not_requested
@@ -38,6 +42,7 @@ class Outbox:
         backporter: Backporter,
         is_open: bool,
         queueing: Queueing,
+        retries: Retries,
     ) -> None:
         self._writes = writes
         self._books = books
@@ -46,12 +51,19 @@ class Outbox:
         self._backporter = backporter
         self._is_open = is_open
         self._queueing = queueing
+        self._retries = retries
+        self.due_at: datetime | None = None  # of the first write that waits to be tried again
 
     def empty(self) -> list[Refused]:
         waiting, refusals = list(self._books.waiting_writes().items()), []
         for key, write in waiting:  # grows as answers are found
             try:
-                words = self._carry_out(key, write)
+                words = self._attempt(key, write)
+            except LookAgain as later:
+                self.due_at = min(later.at, self.due_at or later.at)
+                if isinstance(write, SetQueued):
+                    continue  # nothing depends on it, and answers to commands should not wait for minutes
+                break
             except Refused as refusal:
                 refusals.append(refusal)
                 if not refusal.is_final:
@@ -61,6 +73,19 @@ class Outbox:
             self._books.finish_write(key, answer)
             waiting += answer.items()
         return refusals
+
+    def _attempt(self, key: str, write: Write) -> str | None:
+        """A refusal that would drop the write is believed only after some retries, if it may be lag."""
+        if not isinstance(write, SetQueued):  # which first sees whether it was overtaken
+            self._retries.await_turn(key)
+        try:
+            return self._carry_out(key, write)
+        except Refused as refusal:
+            if refusal.is_final and refusal.may_be_lag:
+                self._retries.note_refusal(key, refusal.reason)
+            if refusal.is_final and isinstance(write, Amend):
+                return self._not_amended(write, refusal)
+            raise
 
     def _carry_out(self, key: str, write: Write) -> str | None:
         """Returns what there is to say about it."""
@@ -84,13 +109,13 @@ class Outbox:
             case Amend():
                 return self._amend(key, write)
             case SetQueued():
-                return self._queueing.obey(write)
+                self._queueing.obey(key, write)
             case StartWorkflows():
                 return self._start_workflows(write)
             case PromiseBackports():
                 return self._backporter.promise(write)
             case Backport() if not self._posts.is_shown(f"{key}-answer"):  # as it may be after a restore
-                return self._backporter.backport(write, self._posts)
+                return self._backporter.backport(key, write, self._posts, self._retries)
         return None
 
     def _start_workflows(self, wish: StartWorkflows) -> str | None:
@@ -113,16 +138,14 @@ class Outbox:
             if self._is_so_already(key, change.is_open):
                 return None
             self._posts.save(_STATE, Post(digest=f"{change.is_open} {key}"))
-        try:
-            self._writes.amend(change)
-        except Refused as refusal:
-            if not refusal.is_final:
-                raise
-            if change.is_open is not None:
-                self._posts.save(_STATE, Post())
-            return not_amended(str(refusal))
+        self._writes.amend(change)
         self._is_open = self._is_open if change.is_open is None else change.is_open
         return change.confirmation
+
+    def _not_amended(self, change: Amend, refusal: Refused) -> str:
+        if change.is_open is not None:
+            self._posts.save(_STATE, Post())
+        return not_amended(str(refusal))
 
     def _is_so_already(self, key: str, is_open: bool) -> bool:
         """Not if an earlier try of this very write made it so, or the snapshot may be older than the opposite write."""

@@ -98,18 +98,20 @@ class QueuePass:
             self._commit(finding.effects | speculator.follow(line), wait_ends)
             return
         else:
-            desk.save(self._concluded(finding, line, merging))
+            desk.save(self._concluded(trials, finding, line, merging))
         self._commit({}, now)
 
     @property
     def _newest_build(self) -> int:
         return self._ledger.builds[-1].id if self._ledger.builds else 0
 
-    def _concluded(self, finding: Finding, line: Sequence[Applicant], merging: MergeConfig) -> Queue:
+    def _concluded(self, trials: Trials, finding: Finding, line: Sequence[Applicant], merging: MergeConfig) -> Queue:
         queue = self._desk.queue
         assert queue.trial is not None
         if not (finding.failure or finding.waits_for):
-            return replace(queue, trial=replace(queue.trial, has_passed=True, lands_at_once=merging.fast_forward))
+            first = next(each for each in line if each.number == queue.trial.numbers[0])
+            passed = replace(queue.trial, has_passed=True, lands_at_once=merging.fast_forward)
+            return replace(queue, trial=replace(passed, is_first_proven=trials.is_first_proven(passed, first)))
         reason = finding.failure or say.hung(finding.waits_for, merging.timeout)
         return queue_order.after_failure(
             queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure

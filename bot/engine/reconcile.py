@@ -89,7 +89,7 @@ class Pass:
             guard = partial(service.store.work.renew, claim)
             writes = Writes(self._remote, claim.number, guard)
             backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
-            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter)
+            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter, service.clock)
             page, labels = situation.links.pull(claim.number), plan_labels(situation, verdict)
             is_silent = is_a_strangers_copy(situation)  # its status and checks would replace the group's
             shown = replace(verdict, checks=()) if is_silent else verdict

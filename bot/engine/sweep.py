@@ -8,6 +8,7 @@ from bot.engine.mail import mend_branch
 from bot.engine.service import Service
 from bot.github.survey import read_open_issues, read_survey
 from bot.messages.status import CONTEXT
+from bot.model.ci import SHORTEST_RETENTION
 from bot.model.facts import BRANCH, Branch, Glance, Repository
 from bot.model.merge_groups import work_ref
 from bot.rules.branch import has_branch_work
@@ -84,6 +85,8 @@ def _needs_a_pass(
         return True
     if (look.is_ready or look.checks_digest is None) and look.looked_at < service.clock() - _RECHECK:
         return True
+    if CONTEXT not in pull.statuses and look.looked_at < service.clock() - SHORTEST_RETENTION:
+        return True  # it has expired, and the bot's checks with it
     if pull.ci.digest and look.checks_digest not in (None, pull.ci.digest):
         return True
     if (pull.head_sha, pull.base_ref) != (look.open_head_sha, look.base_ref):

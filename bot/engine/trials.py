@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.engine.queue_desk import Desk
+from bot.engine.service import LookAgain
 from bot.git.candidates import chain
 from bot.git.mirror import PushRefused
 from bot.github.branches import read_commit_checks
@@ -11,7 +12,8 @@ from bot.messages import merging as say
 from bot.model.builds import Build, Commits, State
 from bot.model.ci import Progress
 from bot.model.effects import Effect, RunJobs
-from bot.model.merging import Applicant, Company, Trial
+from bot.model.merging import Applicant, Code, Company, Trial
+from bot.model.retries import Retry
 from bot.rules.outside_checks import progress_of
 from bot.rules.pipeline import Pipeline
 from bot.rules.proofs import is_as_defined, proofs_in
@@ -74,6 +76,11 @@ class Trials:
             tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
         )
 
+    def is_first_proven(self, trial: Trial, first: Applicant) -> bool:
+        """Whether its own builds hold for the tree that the branch has once it alone is merged."""
+        alone = Code(trial.base_sha, (first.head_sha,))
+        return not (self._merging.outside_checks or self._desk.unproven(first.jobs, first.proofs, self._jobs, alone))
+
     def is_outdated(self, trial: Trial) -> bool:
         """Whether a job of a batch's build was redefined without a push, as the organisation's defaults can be."""
         build = self._build_of(trial) if len(trial.members) > 1 else None
@@ -89,14 +96,19 @@ class Trials:
     def _of_outside(self, trial: Trial) -> Finding:
         desk, names = self._desk, self._merging.outside_checks
         if trial.offered is None:
+            if trial.retry and desk.service.clock() < trial.retry.at:
+                raise LookAgain(trial.retry.at)
             merges = ((member, f"Try #{member.number} on {desk.branch}") for member in trial.members)
             sha = chain(desk.mirror, trial.base_sha, merges, desk.signature())
             desk.guard()
             try:
                 desk.mirror.push(sha, CANDIDATES + desk.branch, force=True)
             except PushRefused as refusal:
-                return Finding(failure=say.refused(refusal.reason), is_final=True)
-            desk.save(replace(desk.queue, trial=replace(trial, offered=sha)))
+                if (retry := Retry.after(trial.retry, refusal.reason, desk.service.clock())).is_exhausted:
+                    return Finding(failure=say.refused(refusal.reason), is_final=True)
+                desk.save(replace(desk.queue, trial=replace(trial, retry=retry)))
+                raise LookAgain(retry.at) from refusal
+            desk.save(replace(desk.queue, trial=replace(trial, offered=sha, retry=None)))
             return Finding(waits_for=names)
         ci = read_commit_checks(desk.remote, trial.offered)
         progress = {name: progress_of(ci, name) for name in names}

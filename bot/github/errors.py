@@ -4,6 +4,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TypeVar
 
+from bot.model.retries import is_transient
+
 Answer = TypeVar("Answer")
 
 _NO_MORE_COMMENTS = ("issue is locked", "Commenting is disabled")  # the latter from 2,500 comments on
@@ -38,7 +40,7 @@ class Paced(GitHubError):
 
 
 class Refused(GitHubError):
-    """GitHub answered, and did nothing."""
+    """GitHub answered with a 4xx. A write may have happened all the same, or be accepted later: see `model.retries`."""
 
     def __init__(self, status: int, reason: str, request: str = "") -> None:
         super().__init__(f"{request}{': ' if request else ''}{reason} (HTTP {status})")
@@ -60,8 +62,13 @@ class Refused(GitHubError):
         return self.status == 403 and any(words in self.reason for words in _NO_MORE_COMMENTS)
 
     @property
+    def may_be_lag(self) -> bool:
+        """For a moment, GitHub's servers can disagree on whether something new exists."""
+        return self.status == 404 or is_transient(self.reason)
+
+    @property
     def is_final(self) -> bool:
-        """A missing permission can be granted later; a malformed or pointless request stays so."""
+        """Whether nothing that a person grants would change it, as a missing permission can be granted."""
         return self.is_missing or self.status == 422 or self.takes_no_comments
 
 

@@ -69,7 +69,7 @@ class Writes:
         try:
             self._write("POST", f"{self._pull}/requested_reviewers", _reviewers(names))
         except Refused as refusal:
-            if refusal.status != 422:
+            if refusal.status != 422 or refusal.may_be_lag:
                 raise
             return [left for name in names for left in self.request_reviews([name])] if len(names) > 1 else list(names)
         return []

@@ -65,5 +65,12 @@ def failed(build: Build, entries: Sequence[QueueEntry], links: Links) -> str:
 
 def refused(wish: SetQueued, reason: str) -> str:
     if wish.is_queued:
-        return f"GitHub refused to add {commit(wish.head_sha)} to its merge queue: {plain(reason, 500)}\n\n{_ONCE_MORE}"
-    return f"This is no longer ready, but GitHub refused to take it out of its merge queue: {plain(reason, 500)}"
+        return paragraphs(
+            f"GitHub refused to add {commit(wish.head_sha)} to its merge queue: {plain(reason, 500)}",
+            "I will try again when a review or a check changes. "
+            "Someone with write access can also press **Merge when ready**.",
+        )
+    return paragraphs(
+        f"This is no longer ready, but GitHub refused to take it out of its merge queue: {plain(reason, 500)}",
+        f"Its merge group fails {code(CONTEXT)}. Someone with write access can press **Remove from queue**.",
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 WORK_PREFIX = "group:"
+_OFFER = "-given-"
 
 
 def work_ref(number: int) -> str:
@@ -13,6 +14,20 @@ def work_ref(number: int) -> str:
 
 def number_in(ref: str) -> int:
     return int(ref.removeprefix(WORK_PREFIX))
+
+
+def offer_key(wish: str, conditions: str) -> str:
+    """Of the effect that offers a pull request to the queue. One wish to be in it can take several offers."""
+    return f"{wish}{_OFFER}{conditions}"
+
+
+def wish_key(offer: str) -> str:
+    return offer.partition(_OFFER)[0]
+
+
+def refusal_key(offer: str) -> str:
+    """Of the record that GitHub has refused every attempt at that offer."""
+    return f"refused:{offer}"
 
 
 @dataclass(frozen=True)

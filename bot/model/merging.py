@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from bot.model.retries import Retry
+
 Method = Literal["merge", "squash", "rebase"]
 
 QUEUE = "queue:"  # before a branch's name, the ref under which its queue is worked on
@@ -98,6 +100,7 @@ class Trial:
     errors: int = 0  # since the last merge
     landed: tuple[str, ...] = ()  # the branch's tip after each member that is merged
     called_at: datetime | None = None  # of a merge whose outcome is not known yet
+    retry: Retry | None = None  # of its merge or push, which GitHub has refused
     slot: int | None = None  # these two are taken over from its speculation
     handed_build: int | None = None
 

@@ -2,14 +2,18 @@
 
 An effect happens once for its key, so what GitHub or a person has removed stays out until it is ready anew. The keys
 count the turns: one ends whenever a pull request that was queued stops being ready, is closed, or becomes a draft.
+Within a turn, an offer that GitHub has refused is followed by another once the reviews or the checks have changed.
 """
 
+import hashlib
 from itertools import count
 
 from bot.messages import merge_groups as say
 from bot.model.effects import SetQueued
+from bot.model.merge_groups import offer_key, refusal_key, wish_key
 from bot.model.verdicts import Verdict
 from bot.rules.feature import Feature
+from bot.rules.outside_checks import newest_reports
 from bot.rules.situation import Situation
 
 _ENTERED, _LEFT = "enqueue-", "dequeue-"
@@ -34,10 +38,27 @@ def _leave(situation: Situation) -> Verdict:
     return Verdict(effects={f"{_LEFT}{turn}": SetQueued(False, pull.node_id, pull.head_sha)})
 
 
+def _conditions(situation: Situation) -> str:
+    """A digest of what GitHub's own rules may be waiting for."""
+    pull = situation.pull
+    reviews = [(each.id, each.review_state) for each in situation.snapshot.remarks if each.review_state]
+    checks = sorted((each.origin, each.name, each.progress) for each in newest_reports(pull.ci))
+    jobs = sorted((name, job.state) for name, job in situation.current_jobs.items())
+    facts = pull.review_decision, reviews, len(pull.unresolved_threads), checks, jobs, pull.is_queued
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _next_offer(situation: Situation) -> str | None:
+    """None once an offer of this head and turn has been taken, and while one is under way."""
+    ledger, wish = situation.ledger, f"{_ENTERED}{_turn(situation)}-{situation.ledger.head.serial}"
+    offers = [key for key in ledger.effect_keys if wish_key(key) == wish]
+    if situation.pull.is_queued and not offers and _has_done(situation, _ENTERED):
+        return f"{wish}-meanwhile"  # that entry is from before, and once GitHub drops it the wish must still be unspent
+    return offer_key(wish, _conditions(situation)) if all(refusal_key(key) in ledger.posts for key in offers) else None
+
+
 def _enter(situation: Situation) -> Verdict:
-    pull, key = situation.pull, f"{_ENTERED}{_turn(situation)}-{situation.ledger.head.serial}"
-    if pull.is_queued and key not in situation.ledger.effect_keys and _has_done(situation, _ENTERED):
-        key += "-meanwhile"  # that entry is from before, and once GitHub drops it the wish must still be unspent
+    pull = situation.pull
     # GitHub requires the same checks of a pull request as of its group.
     later = situation.jobs_for("before_merge")
     checks = tuple(
@@ -45,7 +66,8 @@ def _enter(situation: Situation) -> Verdict:
         for name in situation.config.all_jobs
         if name not in situation.current_jobs
     )
-    return Verdict(checks=checks, effects={key: SetQueued(True, pull.node_id, pull.head_sha)})
+    offer = _next_offer(situation)
+    return Verdict(checks=checks, effects={offer: SetQueued(True, pull.node_id, pull.head_sha)} if offer else {})
 
 
 def while_open(situation: Situation, verdict: Verdict) -> Verdict:

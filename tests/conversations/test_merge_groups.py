@@ -222,10 +222,10 @@ def test_the_bot_queues_once_each_time_that_it_becomes_ready_and_reports_refusal
     queue.repository.queues["main"].required = ("pacegate", "cla")
     scene.comment("bo", "/hold")
     scene.comment("bo", "/unhold")
-    scene.wait(minutes=10)
+    scene.wait(minutes=40)
     [refusal] = scene.said("GitHub refused")
     assert 'Required status check "cla" is expected' in refusal
-    assert queue.mutations[3:] == ["Enqueue", "Enqueue"]  # the first may have been too soon after the status
+    assert queue.mutations[3:] == ["Enqueue"] * 9
 
 
 def test_one_that_left_githubs_queue_for_a_cause_is_queued_again_once_that_is_gone(queued):

@@ -42,3 +42,9 @@ def report(scene, sha, name, state):
 
 def git(scene, *arguments):
     return Git(scene.hub.directory / "playground/project.git", {"safe.bareRepository": "all"})(*arguments)
+
+
+def let_pass(scene, seconds, step=5):
+    """In steps, so that each retry comes when it is due."""
+    for _ in range(0, seconds, step):
+        scene.wait(seconds=step)

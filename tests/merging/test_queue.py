@@ -94,13 +94,13 @@ def test_results_are_reused_where_the_base_changed_nothing_for_the_job_or_by_cho
 def test_one_that_github_refuses_or_that_conflicts_is_set_aside_and_the_rest_land(project):
     """Report 25 about Prow."""
     scene, builders = project({}, method="squash")
-    scene.fail("PUT .*/pulls/2/merge", status=405, body={"message": "All comments must be resolved."})
+    scene.fail("PUT .*/pulls/2/merge", status=405, body={"message": "All comments must be resolved."}, times=3)
     pulls = line_up(scene, builders, "a", {"same": "one"}, {"same": "two"}, "d")
-    scene.wait(minutes=20)
+    scene.wait(minutes=25)
     assert merged(pulls) == [False, True, False, True]
     assert says(pulls[0]) == "Needs /requeue (GitHub refused: All comments must be resolved)."
     assert says(pulls[2]) == "Needs a rebase."
-    assert sum(each.path.endswith("/2/merge") for each in scene.world.exchanges) == 1
+    assert sum(each.path.endswith("/2/merge") for each in scene.world.exchanges) == 3
 
     scene.act(pulls[0].comment, "zed", "/requeue")
     assert not pulls[0].issue.is_merged
