@@ -6,7 +6,7 @@ from datetime import timedelta
 import structlog
 
 from bot.engine.service import Service, backoff
-from bot.engine.smtp import Connection, Deferred, Rejected, ServerTrouble
+from bot.engine.smtp import Connection, Deferred, Rejected, ServerTrouble, Unexplained
 from bot.model.facts import Repository
 from bot.model.scopes import covers
 from bot.settings.smtp import MailSettings
@@ -15,6 +15,7 @@ from bot.store.letters import HeldLetter
 
 _LETTERS_A_CONNECTION = 20  # servers limit this
 _FIRST_WAIT = timedelta(seconds=30)
+_MOST_UNEXPLAINED = 480  # tries, which take five days
 
 log = structlog.get_logger()
 
@@ -38,6 +39,8 @@ class Postman:
         # Trouble with the server stops all letters, or each would try a wrong password and get the account locked.
         self._troubles = 0
         self._rests_until = service.clock()
+        # Letters that were refused without a clear reason, each with whether the server has taken another since.
+        self._in_doubt: dict[tuple[str, str], bool] = {}
 
     def send_due(self) -> bool:
         """False if no letter was due."""
@@ -58,7 +61,7 @@ class Postman:
             # The operator may have changed their mind since it was written, or the repository gone private.
             is_served = covers(self._owners, held.repository.full_name)
             if is_served and is_allowed(self._settings, held.repository, letter.recipient):
-                connection.send(letter, guard=lambda: self._letters.renew(held))
+                self._deliver(connection, held)
                 log.info("mail sent", **about)
         except ServerTrouble as trouble:
             self._troubles += 1
@@ -74,4 +77,16 @@ class Postman:
         except Rejected as rejection:
             log.error("the mail server refused a mail for good", error=str(rejection), **about)
         self._troubles = 0
+        self._in_doubt.pop((letter.message_id, letter.recipient), None)
         self._letters.remove(held)
+
+    def _deliver(self, connection: Connection, held: HeldLetter) -> None:
+        """An unexplained refusal is final only if it comes again after the server has taken another letter."""
+        key = held.letter.message_id, held.letter.recipient
+        try:
+            connection.send(held.letter, guard=lambda: self._letters.renew(held))
+        except Unexplained as refusal:
+            if self._in_doubt.setdefault(key, False) or held.attempts >= _MOST_UNEXPLAINED:
+                raise
+            raise Deferred(str(refusal)) from None
+        self._in_doubt = dict.fromkeys(self._in_doubt, True)

@@ -16,10 +16,12 @@ _SENDING_TIMEOUT = 600
 _FAREWELL_TIMEOUT = 60
 _ABOUT_US = (421, 530, 534, 535, 538)  # closing down, or wanting a login or TLS
 _TOO_LARGE = re.compile(r"552 |5\d\d 5\.(3\.4|2\.3) ")
+_NO_SUCH_RECIPIENT = re.compile(r"5\d\d 5\.(1\.([1236]|10)|2\.1) ")
 # Many servers refuse a sender only once they know the recipient. The operator can mend that, and a quota ends.
 _MENDABLE = re.compile(
-    r"^5\d\d 5\.(1\.[78]|4\.5) |(sender address|client host|helo command) rejected"
-    r"|relay(ing)? (access )?(denied|not permitted)|unable to relay",
+    r"^5\d\d 5\.(1\.[78]|4\.5|2\.25\d|7\.(2[0-7]|57|60|515|7\d\d)) |(sender address|client host|helo command) rejected"
+    r"|relay(ing)? (access )?(denied|not permitted)|unable to relay"
+    r"|address is not verified|SendAsDenied|sending (paused|suspended)",
     re.IGNORECASE,
 )
 
@@ -34,6 +36,10 @@ class Deferred(Exception):
 
 class Rejected(Exception):
     """This letter will never go."""
+
+
+class Unexplained(Rejected):
+    """The answer does not show whether the server objects to this letter, or to every letter from this sender."""
 
 
 class Connection:
@@ -92,7 +98,9 @@ def _about_the_letter(code: int, words: bytes | str) -> Exception:
     answer = _answer(code, words)
     if code in _ABOUT_US:
         return ServerTrouble(answer)
-    return Rejected(answer) if 500 <= code < 600 and not _MENDABLE.search(answer) else Deferred(answer)
+    if not 500 <= code < 600 or _MENDABLE.search(answer):
+        return Deferred(answer)
+    return Rejected(answer) if _TOO_LARGE.match(answer) or _NO_SUCH_RECIPIENT.match(answer) else Unexplained(answer)
 
 
 def _answer(code: int, words: bytes | str) -> str:

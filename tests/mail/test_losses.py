@@ -55,11 +55,13 @@ def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_sc
 
     assert arrived() == [["It crashes.", "elsewhere"], []]
     refusals = {(line["to"].partition("@")[0], line["error"]) for line in errors(logged, "for good")}
-    assert refusals == {("gone", "550 5.1.1 No such list"), ("dev", "554 5.7.1 Spam")}
+    assert refusals == {("gone", "550 5.1.1 No such list")}
     smtp.answers = {"pills": "554 5.7.1 Spam"}
     scene.wait(minutes=5)
-    dev, grey = arrived()
-    grey.remove("elsewhere")
+    open_issue(scene, body="elsewhere")  # shows that the server still takes mail from this sender
+    scene.wait(minutes=10)
+    dev, grey = ([words for words in each if words != "elsewhere"] for each in arrived())
+    assert [line["error"] for line in errors(logged, "for good")].count("554 5.7.1 Spam") >= 2
     assert (dev, grey) == (["slow", "last"], ["It crashes.", "slow", "last"])
 
     smtp.is_down = True
