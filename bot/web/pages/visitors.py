@@ -6,24 +6,25 @@ import json
 import re
 import secrets
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import partial
+from datetime import datetime, timedelta
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
-from flask import Blueprint, abort, redirect, request
+from flask import Blueprint, abort, make_response, redirect, render_template, request
 from werkzeug import Response
 
 from bot.engine.service import Service
 from bot.github import visitors
 from bot.github.errors import RateLimited, Refused
 from bot.github.recent import Recent
+from bot.github.tokens import USUAL_LAG
 from bot.model.facts import Repository
 from bot.model.scopes import covers
 from bot.store.overview import Known
 
 _LIFETIMES = {"pacegate_visitor": timedelta(hours=8), "pacegate_sign_in": timedelta(minutes=10)}
 _VISITOR, _SIGNING_IN = _LIFETIMES
+_NOT_YET = "GitHub has not confirmed your sign-in yet. This page tries again every few seconds."
 _TOKEN = re.compile(r"(?i:bearer|token) ([\x21-\x7e]{1,4000})")
 _FULL_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 _OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,1000}")  # //host and /\host lead elsewhere
@@ -63,9 +64,16 @@ class Door:
             return False
         token_digest = hashlib.sha256(visitor.token.encode()).digest()
         key = token_digest, repository.id, repository.full_name.lower(), known.access_epoch
-        ask = partial(visitors.can_read, self._service.github.transport, visitor.token, repository)
+        now = self._service.clock()
+
+        def ask(again_at: datetime | None) -> tuple[bool, datetime | None]:
+            return visitors.can_read(self._service.github.transport, visitor.token, repository), again_at
+
         try:
-            return self._answers.get(key, ask)
+            can_read, again_at = self._answers.get(key, lambda: ask(now + USUAL_LAG))
+            if not can_read and again_at and again_at <= now:  # the token may have been too new the first time
+                can_read, _ = self._answers.get(key, lambda: ask(None), afresh=True)
+            return can_read
         except RateLimited:
             return False  # anyone can spend their own limit, and another answer would tell them that it exists
 
@@ -87,17 +95,24 @@ class Door:
         return self._keep(response, _SIGNING_IN, [state, wanted if _OWN_PATH.fullmatch(wanted) else "/"])
 
     def come_back(self) -> Response:
-        state, wanted = self._cookie(_SIGNING_IN) or ("", "/")
+        state, wanted, *kept = self._cookie(_SIGNING_IN) or ("", "/")
         if not state or not secrets.compare_digest(state.encode(), request.args.get("state", "").encode()):
             abort(400, "This sign-in did not start in this browser, or took too long. Please sign in again.")
         if "code" not in request.args:
             abort(403, "GitHub did not sign you in.")
         try:
-            token = visitors.token_for(self._settings, request.args["code"])
+            token = kept[0] if kept else visitors.token_for(self._settings, request.args["code"])
         except Refused as refusal:
             abort(403, f"GitHub did not sign you in: {refusal.reason}.")
+        try:
+            login = visitors.login_of(self._service.github.transport, token)
+        except Refused:
+            # The token may be too new. The code is spent, so the token waits in the cookie while the page reloads.
+            page = render_template("error.html", title="Signing you in", words=_NOT_YET, status=503)
+            response = make_response(page, 503, {"Refresh": "3", "Retry-After": "3"})
+            return response if kept else self._keep(response, _SIGNING_IN, [state, wanted, token])
         response = self._keep(redirect(self._root + wanted), _SIGNING_IN, None)
-        return self._keep(response, _VISITOR, [token, visitors.login_of(self._service.github.transport, token)])
+        return self._keep(response, _VISITOR, [token, login])
 
     def sign_out(self) -> Response:
         return self._keep(redirect(f"{self._root}/", 303), _VISITOR, None)
