@@ -82,7 +82,7 @@ class OneJob:
             hidden = (*provisions.grants.hidden, orders.shared_dir.parent)
             provisions = replace(provisions, grants=replace(provisions.grants, hidden=hidden))
         try:
-            machine = provisions.machine(find_cards()[: orders.gpus] if orders.gpus else ())
+            machine = provisions.machine(find_cards(is_driver_expected=True)[: orders.gpus] if orders.gpus else ())
         except (JobProblem, OSError) as error:
             raise JobProblem(f"could not start: {error}") from error
         job = self._arrive(client, machine.device)

@@ -20,8 +20,9 @@ _PATIENCE_SECONDS = 60
 # sbatch hands its variables to the job, where those of an allocation that the launcher is in would mislead srun.
 # A user's own defaults could hide jobs from squeue, make scancel ask, or make sbatch wait for the job's end.
 _WITHHELD = re.compile(
-    "PACEGATE_(?!LOCK_DIR|SHARED_GPU)|SLURM_(?!CONF|CLUSTERS|JWT|SACK)|SQUEUE_|SCANCEL_|SBATCH_(WAIT$|ARRAY_INX)"
+    "PACEGATE_(?!LOCK_DIR|SHARED_GPU)|SLURM_(?!CONF|CLUSTERS|JWT|SACK)|SQUEUE_|SINFO_|SCANCEL_|SBATCH_(WAIT$|ARRAY_INX)"
 )
+_NO_SUCH_GRES = "Invalid generic resource"
 _PREEMPTED = Lost("Slurm pre-empted it", is_preempted=True)
 _ENDINGS: dict[str, Standing | None] = {
     "PREEMPTED": _PREEMPTED,
@@ -79,7 +80,13 @@ class Slurm:
             raise ClusterError(f"its orders could not be written: {error}") from error
         own = [f"--job-name={folder.name}", f"--chdir={folder}", f"--output={_LOG}", "--no-requeue"]
         script = f"#!/bin/sh\nexec {shlex.join([sys.executable, '-P', *COMMAND, str(folder / ORDERS_FILE)])}\n"
-        _run("sbatch", *self._arguments, *own, *_resources(request), script=script)
+        command = "sbatch", *self._arguments, *own, *_resources(request)
+        try:
+            _run(*command, *_gpus(request), script=script)
+        except ClusterError as refusal:
+            if not (request.orders.gpus and _NO_SUCH_GRES in str(refusal)) or _counts_gpus():
+                raise
+            _run(*command, "--exclusive", script=script)  # the runner takes its GPUs from those that the node has
 
     def survey(self) -> dict[Claim, Standing]:
         folders = {folder.name for folder in self._shared_dir.glob("pacegate-*")}
@@ -127,10 +134,18 @@ def has_given_notice() -> bool:
 
 def _resources(request: Request) -> Iterator[str]:
     yield from (f"--nodes={request.spec.nodes}", "--ntasks-per-node=1", f"--time={math.ceil(request.seconds / 60)}")
-    if request.orders.gpus:
-        yield "--gres=" + ":".join(filter(None, ("gpu", request.gpu_type, str(request.orders.gpus))))
     if request.mebibytes:
         yield f"--mem={request.mebibytes}M"
+
+
+def _gpus(request: Request) -> Iterator[str]:
+    if request.orders.gpus:
+        yield "--gres=" + ":".join(filter(None, ("gpu", request.gpu_type, str(request.orders.gpus))))
+
+
+def _counts_gpus() -> bool:
+    """False on a cluster that gives out whole nodes, and has no generic resource for their GPUs."""
+    return "gpu" in _run("sinfo", "--all", "--noheader", "--format=%G")
 
 
 def _queue(which: str) -> list[_Row]:

@@ -1,5 +1,6 @@
 """Finds out what this machine computes on."""
 
+import ctypes
 import os
 import platform
 import re
@@ -22,16 +23,17 @@ class Card:
     minor: int | None = None  # the number in its device file's name, which need not be NVML's index
 
 
+_MOUNTED_DRIVER = Path("/usr/local/nvidia")
 _LOST = Card("", "")  # keeps its place, so that the others keep their numbers
 
 
-def find_cards() -> tuple[Card, ...]:
+def find_cards(*, is_driver_expected: bool = False) -> tuple[Card, ...]:
     """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible and "MIG-" in visible:
         raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
     try:
-        pynvml.nvmlInit()
+        _start_nvml()
         cards = [card for index in range(pynvml.nvmlDeviceGetCount()) if (card := _card(index))]
     except pynvml.NVMLError as error:
         if error.value == pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH and visible != "":
@@ -39,8 +41,28 @@ def find_cards() -> tuple[Card, ...]:
                 "NVIDIA's libraries and the loaded driver differ in version, as after an upgrade; "
                 "restart the machine, or set CUDA_VISIBLE_DEVICES to nothing to use the CPU"
             ) from None
+        if is_driver_expected and visible != "":
+            raise JobProblem(f"NVIDIA's driver cannot be used: {error}") from None
         return ()
     return tuple(card for card in visible_cards(cards, visible) if card is not _LOST)
+
+
+def _start_nvml() -> None:
+    """Also finds a driver that is mounted off the loader's path, as on GKE, and puts it on the path of jobs."""
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError as error:
+        if error.value != pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
+            raise
+        try:
+            ctypes.CDLL(str(_MOUNTED_DRIVER / "lib64/libnvidia-ml.so.1"))  # once loaded, it is found by its name
+        except OSError:
+            raise error from None
+        for variable, folder in (("LD_LIBRARY_PATH", "lib64"), ("PATH", "bin")):
+            os.environ[variable] = os.pathsep.join(
+                filter(None, (os.environ.get(variable), str(_MOUNTED_DRIVER / folder)))
+            )
+        pynvml.nvmlInit()
 
 
 def _card(index: int) -> Card | None:

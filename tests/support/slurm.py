@@ -1,6 +1,7 @@
 """A real Slurm of the test's own: two nodes on this host, each with two GPUs that are only device files."""
 
 import getpass
+import re
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -51,13 +52,16 @@ def slurm(*command):
 
 
 @contextmanager
-def slurm_cluster(monkeypatch):
+def slurm_cluster(monkeypatch, has_gres=True):
     """Slurm's commands reach it from the moment that it yields."""
     with ExitStack() as stack:
         # Not under pytest's folder, because munged wants a socket that everyone can reach.
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pacegate-slurm-")))
         root.chmod(0o755)
-        write_files(root, {"slurm.conf": _CONFIG.format(user=getpass.getuser(), root=root), "gres.conf": _GPUS})
+        config = _CONFIG if has_gres else re.sub(r"GresTypes=.*| Gres=.*", "", _CONFIG)
+        write_files(
+            root, {"slurm.conf": config.format(user=getpass.getuser(), root=root), "gres.conf": _GPUS * has_gres}
+        )
         monkeypatch.setenv("SLURM_CONF", str(root / "slurm.conf"))
 
         def start(name, *command):
