@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import ssl
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class GitError(Exception):
 def environment(config: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
     """Settings travel in the environment, so a token is in neither a file nor a command line."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
+    variables = _authorities() | variables
     variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
     variables |= {"HOME": os.devnull, "LC_ALL": "C"}  # git would offer what ~/.netrc holds
     settings = [
@@ -45,6 +47,16 @@ def environment(config: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
     for index, (key, value) in enumerate(settings):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return variables | {"GIT_CONFIG_COUNT": str(len(settings))}
+
+
+def _authorities() -> dict[str, str]:
+    """Has git trust the certificate authorities that the API's requests trust, beside those of the system's folder."""
+    if not (bundle := os.environ.get("REQUESTS_CA_BUNDLE")):
+        return {}
+    if (path := Path(bundle).absolute()).is_dir():
+        return {"GIT_SSL_CAPATH": str(path)}
+    folder = ssl.get_default_verify_paths().capath
+    return {"GIT_SSL_CAINFO": str(path)} | ({"GIT_SSL_CAPATH": folder} if folder else {})
 
 
 def authorisation(url: str, token: str | None) -> dict[str, str]:

@@ -13,6 +13,8 @@ from bot.settings.service import site_of
 
 LONGEST_NAME = 34
 
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION, "User-Agent": "pacegate"}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -25,6 +27,7 @@ class Plan:
     public_url: str | None
     polls: bool
     merges: bool
+    is_public: bool = False  # anyone may sign in to it, and install it
 
     @property
     def permissions(self) -> tuple[Permission, ...]:
@@ -43,7 +46,7 @@ class Plan:
             "name": self.name,
             "description": "Review by OWNERS files, CI on our own machines, and a performance gate.",
             "url": self.public_url or f"{site_of(self.api_url)}/{self.owner}",
-            "public": False,
+            "public": self.is_public,
             "default_permissions": {each.name: each.level for each in self.permissions},
         }
         if self.public_url:
@@ -73,15 +76,25 @@ def install_url(app_page: str) -> str:
     return f"{app_page}/installations/new"
 
 
-def convert(api_url: str, code: str) -> NewApp:
-    """A code works once, within an hour."""
+def convert(api_url: str, code: str, token: str | None = None) -> NewApp:
+    """A code works once, within an hour. It takes no credentials, so `token` goes only to a server that wants some."""
     url = f"{api_url}/app-manifests/{quote(code, safe='')}/conversions"
-    headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION, "User-Agent": "pacegate"}
-    try:
-        # This request has no credentials, and `auth` keeps those of ~/.netrc out of it.
-        response = requests.post(url, headers=headers, auth=lambda request: request, timeout=30)
-    except requests.RequestException as error:
-        raise Unavailable(f"{api_url} did not answer ({type(error).__name__})") from None
+
+    def post(extra: dict[str, str]) -> requests.Response:
+        try:  # `auth` keeps the login of ~/.netrc out of it
+            return requests.post(url, headers=_HEADERS | extra, auth=lambda request: request, timeout=30)
+        except requests.exceptions.SSLError:
+            advice = "for a private certificate authority, set REQUESTS_CA_BUNDLE and finish with --code"
+            raise Unavailable(f"{api_url} has no certificate that this machine trusts; {advice}") from None
+        except requests.RequestException as error:
+            raise Unavailable(f"{api_url} did not answer ({type(error).__name__})") from None
+
+    response = post({})
+    if response.status_code in (401, 403) and token:
+        response = post({"Authorization": f"Bearer {token}"})
+    if response.status_code in (401, 403):
+        advice = "If that lasts, finish with --code, and a personal token in PACEGATE_GITHUB_TOKEN for that one command"
+        raise Refused(response.status_code, f"{api_url} refused the request. {advice}")
     if response.status_code in (404, 422):
         raise Refused(response.status_code, "GitHub does not know this code; it was used, or is over an hour old")
     try:

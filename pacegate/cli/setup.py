@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Word = str | None
 
 _PUBLIC_URL = "Where GitHub and people will reach the service. Without it, the service polls."
+_PUBLIC = "Make the App public, so that outside collaborators can sign in to the pages."
 _CODE = "Finish a run that was cut short, with the code in the address that GitHub sent the browser to."
 
 
@@ -29,6 +30,7 @@ def setup(
     public_url: Annotated[Word, typer.Option(metavar="URL", envvar="PACEGATE_PUBLIC_URL", help=_PUBLIC_URL)] = None,
     poll: Annotated[bool, typer.Option("--poll", help="People can reach that address, but GitHub cannot.")] = False,
     merge: Annotated[bool, typer.Option("--merge", help="Let the App merge and cherry-pick, so write code.")] = False,
+    public: Annotated[bool, typer.Option("--public", help=_PUBLIC)] = False,
     github: Annotated[
         Word, typer.Option(metavar="HOST", help="An Enterprise Server. Default: PACEGATE_GITHUB_URL, or github.com.")
     ] = None,
@@ -59,11 +61,13 @@ def setup(
     if public_url and not poll and (poll := is_beyond_reach(public_url, api_url)):
         typer.echo(f"GitHub cannot reach {public_url}, so the service will poll.", err=True)
     name = name or f"pacegate-{owner}"[:LONGEST_NAME]
-    plan = Plan(api_url, owner, bool(org), name, public_url, polls=poll or not public_url, merges=merge)
+    plan = Plan(
+        api_url, owner, bool(org), name, public_url, polls=poll or not public_url, merges=merge, is_public=public
+    )
     if print_manifest:
         typer.echo(json.dumps(plan.manifest(), indent=2))
         return
-    registration = Registration(plan, path)
+    registration = Registration(plan, path, os.environ.get("PACEGATE_GITHUB_TOKEN", "").strip())
     if not code:
         _through_a_browser(registration, port, opens=browser)
     with explained(Setback):
@@ -135,6 +139,9 @@ def _say_what_is_next(plan: "Plan", app: "NewApp", kept_at: Path, path: Path) ->
     typer.echo("\nNext:")
     for number, (step, how) in enumerate(steps.items(), start=1):
         typer.echo(f"  {number}. {step:<27}{how}")
+    if plan.public_url and not plan.is_public:
+        who = f"members of {app.owner}" if plan.is_organization else app.owner
+        typer.echo(f"\nOnly {who} can sign in to the pages, until you make the App public on its Advanced page.")
     if plan.webhook_url:
         typer.echo(f"\nThe service listens on 127.0.0.1:8000. Have a proxy pass {plan.public_url} on to that.")
     else:

@@ -107,8 +107,7 @@ class _OnGitHub:
     def _with_a_token(self) -> Iterator[Finding]:
         login, scopes = self.inspector.user()
         yield ok("credentials", f"a token of {login}")
-        if scopes is not None and scopes.isdisjoint({"repo", "public_repo"}):
-            yield failure("permissions", f"its scopes are only: {listed(sorted(scopes))}", "Add `repo` and `read:org`.")
+        yield from _check_scopes(scopes) if scopes is not None else ()
         if not self.settings.poll:
             remedy = "Look at Settings, Webhooks, Recent Deliveries in the repository or the organisation."
             yield skipped("events", "only an App's events and deliveries are checked", remedy)
@@ -117,16 +116,30 @@ class _OnGitHub:
         yield from _how_many(len(known), self.named)
         for name in self.named or known[:_MOST_REPOSITORIES]:
             try:
-                yield from self._of(self.inspector.repository(name))
+                yield from self._of(self.inspector.repository(name), is_fine_grained=scopes is None)
             except Refused as refusal:
                 yield failure("permissions", f"{name}: {refusal.reason}", "Check the name, and the token's access.")
 
     def _of(
-        self, served: Served, granted: Mapping[str, str] | None = None, app_id: int | None = None
+        self,
+        served: Served,
+        granted: Mapping[str, str] | None = None,
+        app_id: int | None = None,
+        is_fine_grained: bool = False,
     ) -> Iterator[Finding]:
         remote, online = self.github.at(served.repository), self.checkup.online if self.checkup else ()
-        for finding in guarded("config", check_repository(remote, served, app_id, granted, online)):
+        for finding in guarded("config", check_repository(remote, served, app_id, granted, online, is_fine_grained)):
             yield replace(finding, repository=served.repository.full_name)
+
+
+def _check_scopes(scopes: set[str]) -> Iterator[Finding]:
+    if scopes.isdisjoint({"repo", "public_repo"}):
+        yield failure("permissions", f"its scopes are only: {listed(sorted(scopes))}", "Add `repo` and `read:org`.")
+    elif scopes.isdisjoint({"read:org", "write:org", "admin:org"}):
+        yield warning("permissions", "it may not see an organisation's teams", "Add the scope `read:org`.")
+    if "workflow" not in scopes:
+        remedy = "Add the scope `workflow`, unless the bot neither merges nor cherry-picks."
+        yield warning("permissions", "it cannot merge a change to .github/workflows", remedy)
 
 
 def _how_many(count: int, named: Sequence[str]) -> Iterator[Finding]:

@@ -23,7 +23,12 @@ _REQUIRED = "required check"
 
 
 def check_repository(
-    remote: Remote, served: Served, app_id: int | None, granted: Mapping[str, str] | None, online: Sequence[Offer]
+    remote: Remote,
+    served: Served,
+    app_id: int | None,
+    granted: Mapping[str, str] | None,
+    online: Sequence[Offer],
+    is_fine_grained: bool = False,
 ) -> Iterator[Finding]:
     """A token has neither `app_id` nor `granted`."""
     if granted is None and not served.may_push:
@@ -38,6 +43,9 @@ def check_repository(
         yield warning("config", "the root has no OWNERS file", "Run `pacegate init` in a checkout, and commit it.")
     else:
         yield ok("config", f"valid, with {counted(len(config.all_jobs), 'job')}")
+    if is_fine_grained and served.repository.private and not config.checks.ignores_all:
+        remedy = 'Use an App or a classic token, or do without other CI: `checks: {ignore: ["*"]}`.'
+        yield failure("permissions", "a fine-grained token cannot read checks here, so nothing turns green", remedy)
     if granted is not None and config.merge and config.merge.queue == "pacegate" and (gap := lacking(MERGING, granted)):
         remedy = "Grant that on the App's Permissions page, and accept it for the installation."
         yield (failure if PUSHING in gap else warning)("permissions", f"merging takes {listed(gap)}", remedy)

@@ -27,8 +27,9 @@ class Setback(Exception):
 class Registration:
     """Trades GitHub's code for the secrets, and holds them until they are on a disk."""
 
-    def __init__(self, plan: Plan, path: Path) -> None:
+    def __init__(self, plan: Plan, path: Path, token: str | None = None) -> None:
         self.plan = plan
+        self._token = token
         self.path = path
         self.outcome: tuple[NewApp, Path] | None = None
         self._app: NewApp | None = None
@@ -37,7 +38,7 @@ class Registration:
     def complete(self, code: str) -> tuple[NewApp, Path]:
         with self._turn:
             try:
-                self._app = app = self._app or convert(self.plan.api_url, code)
+                self._app = app = self._app or convert(self.plan.api_url, code, self._token)
                 self.outcome = self.outcome or (app, keep(self.path, settings_text(self.plan, app)))
             except GitHubError as error:
                 raise Setback(f"The App's secrets could not be fetched: {error}.") from None
