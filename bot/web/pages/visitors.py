@@ -109,8 +109,8 @@ class Door:
         except Refused:
             # The token may be too new. The code is spent, so the token waits in the cookie while the page reloads.
             page = render_template("error.html", title="Signing you in", words=_NOT_YET, status=503)
-            response = make_response(page, 503, {"Refresh": "3", "Retry-After": "3"})
-            return response if kept else self._keep(response, _SIGNING_IN, [state, wanted, token])
+            waiting = make_response(page, 503, {"Refresh": "3", "Retry-After": "3"})
+            return waiting if kept else self._keep(waiting, _SIGNING_IN, [state, wanted, token])
         response = self._keep(redirect(self._root + wanted), _SIGNING_IN, None)
         return self._keep(response, _VISITOR, [token, login])
 
