@@ -5,6 +5,7 @@ from pacegate.prow.globs import as_name_patterns
 from pacegate.prow.job import Job
 from pacegate.prow.node import Node
 from pacegate.prow.occasions import is_optional
+from pacegate.prow.policies import levels_in, protection_levels, switch
 from pacegate.prow.tide import queries_for_target
 
 _BY_BRANCH = "each branch has its own config; set checks in that branch's"
@@ -12,16 +13,17 @@ _BY_BRANCH = "each branch has its own config; set checks in that branch's"
 
 def contexts(draft: Draft, presubmits: list[Job]) -> None:
     sections = draft.files.sections("tide") if queries_for_target(draft) else []
-    policies = [policy for section in sections for policy in _levels(draft, section["context_options"])]
-    protection = _protection(draft) if _switch(policies, "from-branch-protection") else []
+    policies = [policy for section in sections for policy in levels_in(draft, section["context_options"])]
+    protection = protection_levels(draft) if switch(policies, "from-branch-protection") else []
     required = [each for policy in policies for each in policy["required-contexts"].entries()]
-    if _switch(protection, "protect"):
+    if switch(protection, "protect"):
         required += [each for level in protection for each in level["required_status_checks"]["contexts"].entries()]
     _require(draft, required, presubmits)
     _ignore_optional(draft, policies, presubmits)
 
     by_branch = [policy["branches"] for policy in policies if policy["branches"]]
-    by_branch += [level[key] for level in protection for key in ("branches", "include", "exclude") if level[key]]
+    # Tide does not look at a policy's include and exclude, which only say where it is written to GitHub.
+    by_branch += [level["branches"] for level in protection if any(map(_may_add_checks, level["branches"].fields()))]
     for each in by_branch:
         draft.leave(each, f"{each.dotted}: {_BY_BRANCH}")
         draft.merge_obstacles.append((each, "single branches have checks of their own"))
@@ -31,7 +33,7 @@ def contexts(draft: Draft, presubmits: list[Job]) -> None:
     binding = [name for policy in policies for name in policy["required-if-present-contexts"].texts()]
     binding += [job.context for job in staying]
     binding += ["the checks of single branches"] if by_branch else []
-    if skip := _switch(policies, "skip-unknown-contexts"):
+    if skip := switch(policies, "skip-unknown-contexts"):
         if binding:
             harm = f'checks.ignore: ["*"] would also ignore {", ".join(dict.fromkeys(binding))}'
             draft.leave(skip, f"{skip.dotted}: {harm}, so unknown checks count; name them in checks.ignore")
@@ -41,20 +43,8 @@ def contexts(draft: Draft, presubmits: list[Job]) -> None:
         draft.leave_rest(policy, {"repos": "import each with --repo ORG/NAME"}, needless=("orgs",))
 
 
-def _levels(draft: Draft, top: Node) -> list[Node]:
-    """Everyone's, the organisation's and the repository's."""
-    organisation = top["orgs"][draft.target.org]
-    return [top, organisation, organisation["repos"][draft.target.repo]] if draft.target.repo else [top, organisation]
-
-
-def _protection(draft: Draft) -> list[Node]:
-    return [level for section in draft.files.sections("branch-protection") for level in _levels(draft, section)]
-
-
-def _switch(levels: list[Node], key: str) -> Node | None:
-    """The narrowest level that sets it decides. None if it is off."""
-    given = [level[key] for level in levels if level[key]]
-    return given[-1] if given and given[-1].flag() else None
+def _may_add_checks(branch: Node) -> bool:
+    return branch["protect"].flag() or bool(branch["required_status_checks"]["contexts"])
 
 
 def _require(draft: Draft, names: list[Node], presubmits: list[Job]) -> None:

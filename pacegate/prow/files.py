@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.model.problems import Problem
+from bot.model.problems import InvalidFile, Problem
 from bot.settings.document import SIZE_LIMIT, Document, read_document
+from pacegate.prow.manifests import config_maps, embedded, mentions_config_map
 from pacegate.prow.node import Node
 from pacegate.working_tree import paths_in
 
@@ -33,6 +34,11 @@ class Files:
     central: list[Node] = field(default_factory=list)  # plugins.yaml, config.yaml and job files, however split
     in_repo: list[Node] = field(default_factory=list)  # .prow.yaml, or the files in .prow/
     passed_over: list[Problem] = field(default_factory=list)
+    may_lack_conditions: bool = False  # something passed over may hold what a merge must await
+
+    def pass_over(self, problem: Problem, *, may_hold_conditions: bool = True) -> None:
+        self.passed_over.append(problem)
+        self.may_lack_conditions |= may_hold_conditions
 
     def sections(self, key: str) -> list[Node]:
         return [file[key] for file in self.central if file[key]]
@@ -53,13 +59,17 @@ def read_files(paths: Sequence[Path]) -> Files:
     for path, was_named in _candidates(paths):
         with path.open("rb") as file:
             content = file.read(SIZE_LIMIT + 1)
-        if was_named:
+        text = _roughly(content)
+        is_manifest = mentions_config_map(text) and not _looks_like_prow(text)
+        if not was_named and not _looks_like_prow(text, indented=is_manifest):
+            continue
+        if not was_named and len(content) > SIZE_LIMIT:  # likely generated jobs, which should not stop this import
+            problem = Problem(str(path), 1, "the file is over 1 MB; split it and import again")
+            files.pass_over(problem, may_hold_conditions=not _has_only_jobs_that_gate_nothing(path))
+        elif is_manifest:
+            _add_manifest(files, path, content, was_named)
+        else:
             _add(files, path, content)
-        elif _looks_like_prow(content):
-            if len(content) > SIZE_LIMIT:  # likely some other repository's jobs, which should not stop this import
-                files.passed_over.append(Problem(str(path), 1, "the file is over 1 MB; split it and import again"))
-            else:
-                _add(files, path, content)
     if not files.central and not files.in_repo:
         lines = [f"Found none of Prow's files in {', '.join(map(str, paths))}.", *map(str, files.passed_over)]
         raise NothingToImport("\n".join([*lines, "Name its plugins.yaml, config.yaml, job files or .prow.yaml."]))
@@ -84,11 +94,44 @@ def _yaml_files(folder: Path) -> Iterator[Path]:
             yield folder / name
 
 
-def _looks_like_prow(content: bytes) -> bool:
+def _roughly(content: bytes) -> str:
+    """Enough of the text to find keys in, whatever its encoding."""
+    return content.decode("ascii", errors="ignore").replace("\0", "")
+
+
+def _keys(text: str, *, indented: bool = False) -> set[str]:
+    return set(re.findall(rf"""^{" *" * indented}["']?([\w-]+)["']? *:""", text, re.MULTILINE))
+
+
+def _looks_like_prow(text: str, *, indented: bool = False) -> bool:
     """Judged before parsing: a folder's Helm templates are not YAML, yet a broken file of Prow's must be reported."""
-    text = content.decode("ascii", errors="ignore").replace("\0", "")
-    keys = set(re.findall(r"""^["']?([\w-]+)["']? *:""", text, re.MULTILINE))
+    keys = _keys(text, indented=indented)
     return not keys.isdisjoint(_OWN_KEYS) or (not keys.isdisjoint(_COMMON_KEYS) and bool(re.search(_PROW_WORDS, text)))
+
+
+def _has_only_jobs_that_gate_nothing(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(_keys(_roughly(line)) <= {"periodics", "postsubmits"} for line in file)
+
+
+def _add_manifest(files: Files, path: Path, content: bytes, was_named: bool) -> None:
+    try:
+        maps = list(config_maps(str(path), content))
+    except InvalidFile as error:
+        if was_named:
+            raise
+        message = "this ConfigMap is not YAML; if it is a template of Prow's files, import what it renders"
+        files.pass_over(Problem(str(path), error.problems[0].line, message))
+        return
+    entries = [each for one in maps for each in one["data"].fields() if isinstance(each.value, str)]
+    ours = [each for each in entries if each.key == "plugins.yaml" or _looks_like_prow(each.text())]
+    packed = [each for one in maps for each in one["binaryData"].fields() if each.key.endswith((".yaml", ".yml"))]
+    for each in ours:
+        _add(files, path, embedded(each))
+    for each in packed:
+        files.pass_over(each.problem(f"{each.dotted}: take this file out of the ConfigMap, unpacked, and name it too"))
+    if was_named and not ours and not packed:
+        raise InvalidFile([Problem(str(path), 1, "not one of Prow's files, and no ConfigMap in it holds one")])
 
 
 def _add(files: Files, path: Path, content: bytes) -> None:
@@ -98,10 +141,10 @@ def _add(files: Files, path: Path, content: bytes) -> None:
         root.refuse("not one of Prow's files: expected a top-level key such as plugins, tide or presubmits")
     if document.next_document_line:
         message = "only a file's first YAML document is read; move this one to a file of its own"
-        files.passed_over.append(Problem(str(path), document.next_document_line, message))
+        files.pass_over(Problem(str(path), document.next_document_line, message))
     # Central files list jobs under a repository's name; a repository's own file has no need to.
     is_in_repo = any(isinstance(root[kind].value, list) for kind in ("presubmits", "postsubmits"))
     if is_in_repo and path.name == ".prow.yaml" and path.with_name(".prow").is_dir():
-        files.passed_over.append(root.problem("Prow reads the .prow folder instead of this file; import that folder"))
+        files.pass_over(root.problem("Prow reads the .prow folder instead of this file; import that folder"))
     else:
         (files.in_repo if is_in_repo else files.central).append(root)

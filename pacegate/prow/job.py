@@ -34,6 +34,16 @@ class Job:
         """The name of its status in Prow."""
         return self.node["context"].text() or self.node["name"].text()
 
+    @property
+    def repository(self) -> str:
+        """ORG/NAME in the letter case that its file has."""
+        return str(self.node.place[1]) if len(self.node.place) > 2 else self.draft.target.name
+
+    @property
+    def is_decorated(self) -> bool:
+        switch = self.node["decorate"] or next(iter(self.draft.files.sections("decorate_all_jobs")), None)
+        return switch is not None and switch.flag()
+
     def accepts(self, source: Node, key: str, value: Any) -> bool:
         """A value that the config would refuse is listed, so that the job can go on without it."""
         try:

@@ -1,9 +1,8 @@
 """Prow's plugins that set labels."""
 
-import re
-
 from bot.settings.labels import FAMILIES, SizeConfig
 from pacegate.prow.draft import Draft
+from pacegate.prow.globs import as_literal
 from pacegate.prow.node import Node
 
 
@@ -105,4 +104,4 @@ def _required_label(draft: Draft, name: str, rules: list[Node]) -> None:
 
 
 def _exactly(branch: str) -> str:
-    return "^" + re.escape(branch).replace(r"\-", "-") + "$"
+    return f"^{as_literal(branch)}$"

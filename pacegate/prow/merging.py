@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pacegate.prow import tide
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
+from pacegate.prow.queries import Conditions, choose, leave_others, obstacles
 from pacegate.prow.templates import as_template
 
 _LARGEST_BATCH = 100
@@ -31,26 +32,29 @@ def merging(draft: Draft) -> None:
         reason = "defaults would turn it on whatever a repository's jobs and queries; import each with --repo ORG/NAME"
         _leave_off(draft, sections, [(queries[0], reason)])
         return
-    obstacles = [*tide.obstacles(draft, queries), *draft.merge_obstacles]
-    if draft.files.passed_over:
-        obstacles.append((queries[0], "a file was not read in full, and may hold required jobs"))
-    if obstacles := obstacles or list(_essentials(draft, sections, queries[0])):
-        _leave_off(draft, sections, obstacles)
+    chosen = choose(draft, queries)
+    reasons = [] if chosen else [each for query in queries for each in obstacles(draft, query)]
+    reasons += draft.merge_obstacles
+    if draft.files.may_lack_conditions:
+        reasons.append((queries[0], "a file was not read in full, and may hold required jobs"))
+    if chosen and not reasons:
+        reasons += _essentials(draft, sections, chosen)
+    if reasons or not chosen:
+        _leave_off(draft, sections, reasons)
         return
+    leave_others(draft, queries, chosen)
     _method_labels(draft, sections)
     _templates(draft, sections)
     _batch(draft, sections)
     _priority(draft, sections)
-    _warn(draft, queries[0])
+    _warn(draft, chosen)
     _leave_rest(draft, sections, "the queue has no such setting; do without it")
 
 
-def _essentials(draft: Draft, sections: list[Node], query: Node) -> Iterator[tuple[Node, str]]:
+def _essentials(draft: Draft, sections: list[Node], chosen: Conditions) -> Iterator[tuple[Node, str]]:
     """Sets what no merge may go without, and yields what it cannot set."""
-    draft.put(query, ("merge",), {})
-    settings: list[tuple[Node, str, object]] = [
-        (query, key, names) for key, names in tide.conditions(draft, query).items()
-    ]
+    draft.put(chosen.query, ("merge",), {})
+    settings: list[tuple[Node, str, object]] = [(chosen.query, *each) for each in chosen.settings().items()]
     methods, of_branches = _methods(draft, sections)
     settings += [(each, "method", each.text()) for each in methods[-1:]]
     settings += [(each, "blocker_label", each.text()) for each in _given(sections, "blocker_label")[-1:]]
@@ -116,19 +120,20 @@ def _priority(draft: Draft, sections: list[Node]) -> None:
             carried += names
 
 
-def _warn(draft: Draft, query: Node) -> None:
+def _warn(draft: Draft, chosen: Conditions) -> None:
+    query = chosen.query
     for message in _CHANGES:
         draft.warn(query, message)
     ours = draft.settings.get("labels", {}).get("required", {})
     for key, source in (("require_labels", query["labels"]), ("block_labels", query["missingLabels"])):
-        if names := ", ".join(name for name in tide.conditions(draft, query)[key] if name not in ours):
+        if names := ", ".join(name for name in chosen.settings()[key] if name not in ours):
             by_hand = "people do that on GitHub, and a plugin that does must stay on"
             draft.warn(source, f"no command can set or remove what is in merge.{key} ({names}); {by_hand}")
 
 
-def _leave_off(draft: Draft, sections: list[Node], obstacles: list[tuple[Node, str]]) -> None:
+def _leave_off(draft: Draft, sections: list[Node], reasons: list[tuple[Node, str]]) -> None:
     draft.settings.pop("merge", None)
-    for source, reason in obstacles:
+    for source, reason in reasons:
         draft.leave(source, f"merging is left off: {reason}")
     for query in tide.queries_for_target(draft):
         draft.leave(query, "Tide query: leave merging to Tide, or write the merge section by hand")

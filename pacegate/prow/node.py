@@ -38,6 +38,11 @@ class Node:
         return {key.lower(): (key, value) for key, value in self._as(dict, "keys with values").items()}
 
     @property
+    def is_set(self) -> bool:
+        """To anything but an empty value or false."""
+        return bool(self) and self.value not in _OFF
+
+    @property
     def key(self) -> str:
         return str(self.place[-1])
 
@@ -51,7 +56,7 @@ class Node:
     def unread(self, *needless: str) -> Iterator["Node"]:
         """The keys that nobody asked for, so that even one we have never heard of gets listed."""
         for key in self._by_folded_key:
-            if key not in self._read and key not in needless and self[key] and self[key].value not in _OFF:
+            if key not in self._read and key not in needless and self[key].is_set:
                 yield self[key]
 
     def entries(self) -> list["Node"]:

@@ -29,6 +29,7 @@ def nothing(draft: Draft, source: Node) -> None:
 
 
 def cherry_picks(draft: Draft, plugin: Node) -> None:
+    draft.warn(plugin, f"Pacegate serves /cherry-pick; switch {plugin.text()} off, or both will open each backport")
     draft.warn(plugin, "/cherry-pick needs no key; it makes each backport from the original, and no label asks for one")
 
 

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 
+from pacegate.prow import checkouts
 from pacegate.prow.job import Job
 from pacegate.prow.node import Node
-from pacegate.prow.script import Script, missing_variables
+from pacegate.prow.script import PROWS_GOPATH, Script, missing_variables
 
 _GPU = "nvidia.com/gpu"
 _BY_HAND = "leave it to Prow, or add it to jobs if"
@@ -21,11 +22,14 @@ def obstacles(job: Job) -> Iterator[str]:
         yield "the trigger plugin is off, so Prow does not start it; add it to jobs if it should run"
     if node["agent"].text() not in ("", "kubernetes"):
         yield f"it runs on {node['agent'].text()}; {_BY_HAND} you can write it as a command"
-    if node["extra_refs"].entries():
-        yield f"it needs other repositories; {_BY_HAND} setup can clone them"
+    yield from (f"{reason}; {_BY_HAND} setup can clone what it needs" for reason in checkouts.obstacles(job))
     containers = node["spec"]["containers"].entries()
-    if len(containers) != 1 or not containers[0]["command"].texts():
+    if len(containers) != 1 or not containers[0]["command"].texts() + containers[0]["args"].texts():
         yield f"it is not one container with a command; {_BY_HAND} you can write it as one command"
+    elif not containers[0]["command"] and not job.is_decorated:
+        # Decoration replaces the entrypoint, and runs command and args as one list.
+        unknown = "it is not decorated, so its args go to the image's entrypoint, which these files do not name"
+        yield f"{unknown}; give that as its command and import again"
 
 
 def pod(job: Job, presets: list[Node]) -> None:
@@ -61,9 +65,12 @@ def _command(job: Job, container: Node, variables: list[Node]) -> None:
             absent.append(name)
         else:
             script.add_variable(name, each["value"].text())
+    checkouts.lay_out(job, script)
     job.what["run"] = run = script.running(container["command"].texts() + container["args"].texts())
     job.put(container, "env", script.env)
     job.put(container, "secrets", script.secrets)
+    if any(PROWS_GOPATH in text for text in (run, *script.env.values())):
+        job.leave(container, f"it names {PROWS_GOPATH}, which a job here does not have; use paths from where it starts")
     if absent := absent + missing_variables(run):
         job.leave(container, f"{', '.join(absent)} will not be set; add each to env, or do without")
 
@@ -71,8 +78,7 @@ def _command(job: Job, container: Node, variables: list[Node]) -> None:
 def _folder(job: Job, folder: Node) -> None:
     if not folder:
         return
-    decorate = job.node["decorate"] or next(iter(job.draft.files.sections("decorate_all_jobs")), None)
-    if decorate and decorate.flag():
+    if job.is_decorated:
         job.leave(folder, "Prow starts a decorated job in the checkout's root, whatever workingDir says; see workdir")
     else:
         job.put(folder, "workdir", folder.text())

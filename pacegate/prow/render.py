@@ -8,7 +8,9 @@ import yaml
 
 from bot.model.problems import Problem
 from bot.settings.config import CONFIG_PATH, Config, read_config
+from bot.settings.document import SIZE_LIMIT
 
+_MOST_NOTE_BYTES = SIZE_LIMIT // 10  # comments count towards the limit on the file
 _WRAPPER = textwrap.TextWrapper(118, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False)
 
 
@@ -55,6 +57,8 @@ def note_lines(not_carried: Iterable[Problem], changed: Iterable[Problem]) -> li
 def config_text(name: str, settings: Mapping[str, Any], notes: list[str]) -> str:
     """Raises `InvalidFile` rather than return a config that the bot would not read."""
     title = _printable(f"Imported from Prow's settings for {name}." if name else "Imported from Prow's settings.")
+    if len("\n".join(notes).encode()) > _MOST_NOTE_BYTES:
+        notes = ["What was not carried is too long to list here. The import prints it on standard error."]
     lines = "\n".join(map(_WRAPPER.fill, [title, "", *notes])).rstrip().splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     text = f"{comment}\n{as_yaml(settings)}" if settings else comment

@@ -55,6 +55,8 @@ class Target:
 
 def choose(files: Files, wanted: str | None) -> Target:
     named = sorted({name for name, _ in names_in(files)})
+    if named and all(name.startswith("$") for name in named):
+        raise NothingToImport(f"These files still have the placeholder {named[0].upper()}; fill in the name.")
     if wanted is not None:
         target = Target(wanted.strip().strip("/").lower())
         if not re.fullmatch(r"[\w.-]+(/[\w.-]+)?", target.name, re.ASCII):

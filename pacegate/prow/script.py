@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+PROWS_GOPATH = "/home/prow/go"
+_GOPATH = 'export GOPATH="$HOME/go"'
 _IN_BOTH = {
     "CI", "JOB_NAME", "BUILD_ID", "REPO_OWNER", "REPO_NAME", "PULL_NUMBER", "PULL_BASE_REF", "PULL_BASE_SHA",
     "PULL_PULL_SHA",
@@ -20,7 +22,7 @@ _EXPANSION = re.compile(r"(\$\$|\$\(\w+\))")
 class Script:
     env: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
-    _exports: list[str] = field(default_factory=list)
+    _prelude: list[str] = field(default_factory=list)
     _known: set[str] = field(default_factory=lambda: _IN_BOTH | _ONLY_IN_PROW)
 
     def add_secret(self, name: str) -> None:
@@ -30,14 +32,25 @@ class Script:
     def add_variable(self, name: str, value: str) -> None:
         """`env` is literal and has no order, so a value that uses or replaces another is left to the shell."""
         pieces = _EXPANSION.split(value)
-        if name in self._known or any(_is_reference(piece, self._known) for piece in pieces):
-            self._exports.append(f"export {name}={_quoted(value, self._known)}")
+        if (name, value) == ("GOPATH", PROWS_GOPATH):
+            self.move_gopath()
+        elif name in self._known or any(_is_reference(piece, self._known) for piece in pieces):
+            self._prelude.append(f"export {name}={_quoted(value, self._known)}")
         else:
             self.env[name] = "".join(map(_unescaped, pieces))
         self._known.add(name)
 
+    def move_gopath(self) -> None:
+        """To the job's home, since it cannot write where Prow has it."""
+        if self._prelude[-1:] != [_GOPATH]:
+            self._prelude.append(_GOPATH)
+        self._known.add("GOPATH")
+
+    def run_first(self, *commands: str) -> None:
+        self._prelude += commands
+
     def running(self, words: Sequence[str]) -> str:
-        return "\n".join([*self._exports, " ".join(_quoted(word, self._known) for word in words)])
+        return "\n".join([*self._prelude, " ".join(_quoted(word, self._known) for word in words)])
 
 
 def missing_variables(text: str) -> list[str]:

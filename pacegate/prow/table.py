@@ -16,6 +16,10 @@ class Plugin:
     off: Step = nothing  # for what Pacegate does unless told not to
 
 
+def _holds_merges(label: str) -> Step:
+    return instead(f"Pacegate obeys {label} but never sets it; keep the plugin on, or such pull requests will merge")
+
+
 PLUGINS = {
     "approve": Plugin(review.approve, review.no_approve),
     "lgtm": Plugin(review.lgtm, review.no_lgtm),
@@ -38,6 +42,7 @@ PLUGINS = {
     "blockade": Plugin(labels.blockade),
     "override": Plugin(review.override, answered_anyway("/override")),
     "cherrypicker": Plugin(cherry_picks),
+    "cherrypick": Plugin(cherry_picks),  # an external plugin has the name of its Service, and this is OpenShift's
     "dco": Plugin(contributors.dco),
     "cla": Plugin(contributors.cla),
     "welcome": Plugin(contributors.welcome),
@@ -45,6 +50,8 @@ PLUGINS = {
     "mergecommitblocker": Plugin(contributors.no_merge_commits),
     "branchcleaner": Plugin(instead("have GitHub delete head branches, in the repository's settings")),
     "transfer-issue": Plugin(instead("transfer issues on GitHub")),
+    "invalidcommitmsg": Plugin(_holds_merges("do-not-merge/invalid-commit-message")),
+    "cherry-pick-unapproved": Plugin(_holds_merges("do-not-merge/cherry-pick-not-approved")),
     "rifle": Plugin(instead("set review_requests.count to have reviewers chosen from OWNERS")),
 }
 _ANY_OTHER = Plugin(instead("Pacegate has no counterpart; leave it to Prow, or do without"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -14,10 +14,9 @@ from bot.settings.config import CONFIG_PATH, read_config
 from bot.settings.merge import MergeConfig
 from pacegate.cli import app, importing
 from pacegate.policy_files import read_folder
-from pacegate.prow.globs import as_globs, as_name_patterns, as_whole_name
+from pacegate.prow.globs import as_name_patterns, as_whole_name
 from pacegate.prow.templates import as_template
 from runners import regex
-from runners.globs import matching
 
 PLUGINS = r"""plugins:
   acme:
@@ -171,7 +170,7 @@ def test_a_repository_gets_its_own_and_its_organisations_settings_and_no_default
                 "env": {"PROXY": "https://proxy.example"},
                 "image": "python:3.12",
                 "timeout": "2h",
-                "skip_if_only_changed": ["docs/**", "**/*.md"],
+                "skip_if_only_changed": {"regex": r"^docs/|\.md$"},
             },
             "train": {"run": "./train.sh", "secrets": ["TOKEN"], "image": "cuda:12", "runs_on": "gpu"},
         },
@@ -290,7 +289,7 @@ def test_presubmits_run_when_they_did_in_prow():
             "quiet": {"run": "make", "optional": True, "manual": True},
             "gpu": {
                 "run": "make",
-                "run_if_changed": ["**/*.cu"],
+                "run_if_changed": {"regex": r"\.cu$"},
                 "branches": ["main", ".*release.*"],
                 "skip_branches": ["release-0.*"],
             },
@@ -359,8 +358,9 @@ def test_postsubmits_of_the_default_branch_run_after_a_merge():
         "unit": {"run": "make", "after_merge": True},
         "docs": {"run": "make docs", "branches": ["release-.*"]},
         "docs-postsubmit": {"run": "make docs", "after_merge": "only", "skip_branches": ["gh-pages"]},
+        "release": {"run": "make", "after_merge": "only", "run_if_changed": {"regex": "^VERSION$"}},
     }
-    for text in ("tags: it is for neither", "release: it has run_if", "never: it has"):
+    for text in ("tags: it is for neither", "never: it has"):
         assert text in result.stderr
 
 
@@ -443,9 +443,8 @@ def test_tides_batch_limit_does_not_switch_batches_on(limit, window):
     [
         ({"queries": [QUERY | {"milestone": "v1"}]}, {}, "tide.queries.milestone has no"),
         ({"queries": [QUERY | {"reviewApprovedRequired": True}]}, {}, "tide.queries.reviewApprovedRequired has no"),
-        ({"queries": [QUERY | {"excludedBranches": ["old"]}]}, {}, "tide.queries.excludedBranches has no"),
+        ({"queries": [QUERY | {"author": "bot"}]}, {}, "tide.queries.author has no"),
         ({"queries": [QUERY | {"labels": ["bug,docs"]}]}, {}, "Tide takes any one of bug,docs"),
-        ({"queries": [QUERY, QUERY | {"missingLabels": ["frozen"]}]}, {}, "this Tide query differs"),
         ({"merge_method": {"a/b@main": "squash"}}, {}, "tide.merge_method.a/b@main is for some"),
         ({"merge_method": {"a": "ifNecessary"}}, {}, "merge.method cannot be set"),
         ({"context_options": {"required-contexts": ["e2e*"]}}, {}, "Tide awaits the status e2e*"),
@@ -489,46 +488,22 @@ def test_the_script_passes_the_arguments_that_the_container_got():
     assert done.stdout == "it's; *||$HOME `id`|a b'c/x|$(B)|$(date)|pr-7|two\nlines|"
 
 
-def test_a_job_whose_paths_do_not_translate_always_runs():
-    result = imported(in_repo(always_run=False, skip_if_only_changed=r"^v\d+/"))
-    assert config_of(result) == {"jobs": {"unit": {"run": "make"}}}
-    assert "so it always runs" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("expression", "globs"),
-    [
-        (r"^(docs|site)/|\.(md|txt)$", ["docs/**", "site/**", "**/*.md", "**/*.txt"]),
-        (r"^(?:.*/)?OWNERS$|(^|/)NOTICE$|^LICENSE$", ["**/OWNERS", "**/NOTICE", "/LICENSE"]),
-        (r"^docs/.*\.png$|^[^/]*\.ya?ml$", ["docs/**/*.png", "/*.yml", "/*.yaml"]),
-        (r"^README.md$", None),
-        (r"^docs/[^/]*$", None),
-        (r"(?i)^docs/", None),
-    ],
-)
-def test_common_expressions_become_patterns(expression, globs):
-    assert as_globs(expression) == globs
-
-
 PIECES = ["^", "$", "a", "b", "/", r"\.x", ".*", "[^/]*", "|", "(a|b/)", "(.*/)?", "(^|/)", "a?"]
-FOLDERS = ["", "a/", "b/", "ab/", "c/", "a/b/", "c/a/", "b/c/a/"]
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join))
-@example("^a.*b/")
-def test_patterns_match_the_paths_that_the_expression_does(expression):
-    if globs := as_globs(expression):
-        paths = [folder + name for folder in FOLDERS for name in ("a", "b", "ba", "c", "a.x", "c.x", "a.xy")]
-        search = regex.compiled(expression).search
-        # A pattern for a file also covers a folder of that name, as the manual says.
-        files_only = [path for path in paths if not any(map(search, map(str, Path(path).parents[:-1]))) or search(path)]
-        assert matching(globs, files_only) == [path for path in files_only if search(path)]
 
 
 def test_branches_and_check_names_match_where_the_expression_is_found():
     names = ["a", "b", "ab", "ba", "a/b", "b/a.x", "a.xy", "a..", "c"]
-    for expression in [*map("".join, product(PIECES, repeat=2)), "^a|b$", "^*a", r"a\.*", "(?i)^A$", "^(a|b)$"]:
+    for expression in [
+        *map("".join, product(PIECES, repeat=2)),
+        "^a|b$",
+        "^*a",
+        r"a\.*",
+        "(?i)^A$",
+        "^(a|b)$",
+        "^a/*$",
+        "[a*]b",
+        r"\w*b",
+    ]:
         found = list(filter(regex.compiled(expression).search, names))
         assert list(filter(regex.compiled(as_whole_name(expression)).fullmatch, names)) == found, expression
         if patterns := as_name_patterns(expression):
@@ -552,6 +527,7 @@ def test_output_makes_a_new_file_and_never_replaces_one():
         ("plugins:\n  a:\n    plugins: lgtm", "p.yaml:3: plugins.a.plugins: expected a list"),
         ("plugins: {a: [size]}\nsize:\n  s: ten", "p.yaml:3: size.s: expected a whole number"),
         ("plugins: {a: [lgtm]}\nowners_dir_denylist: {default: ['*x']}", "p.yaml:2: owners_dir_denylist.default: not"),
+        ("kind: Secret", "p.yaml:1: not one of Prow's files"),
         ("kind: ConfigMap", "p.yaml:1: not one of Prow's files"),
         ("", "p.yaml:1: not one of Prow's files"),
     ],

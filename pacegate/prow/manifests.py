@@ -1,0 +1,32 @@
+"""Takes Prow's files out of the ConfigMaps of a Kubernetes manifest."""
+
+import re
+from collections.abc import Iterator
+
+from bot.settings.document import decode, read_document
+from pacegate.prow.node import Node
+
+_DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
+_KIND = re.compile(r"""\bkind["']? *: *["']?ConfigMap\b""")
+
+
+def mentions_config_map(text: str) -> bool:
+    return bool(_KIND.search(text))
+
+
+def config_maps(path: str, content: bytes) -> Iterator[Node]:
+    """Those that are documents of the file, or items of a `List` as kubectl prints it."""
+    lines_before = 0
+    for part in _DOCUMENT_START.split(decode(path, content)):
+        if mentions_config_map(part):
+            document = read_document(path, ("\n" * lines_before + part).encode())
+            if isinstance(document.data, dict):
+                root = Node(document, document.data)
+                objects = root["items"].entries() if root["kind"].value == "List" else [root]
+                yield from (each for each in objects if each["kind"].value == "ConfigMap")
+        lines_before += part.count("\n")
+
+
+def embedded(entry: Node) -> bytes:
+    """A ConfigMap's file, padded so that the lines of a `|` block keep the numbers that they have in the manifest."""
+    return ("\n" * entry.problem("").line + entry.text()).encode()

@@ -1,0 +1,20 @@
+"""Prow's nested policies, in which an organisation refines everyone's settings, and a repository its owner's."""
+
+from pacegate.prow.draft import Draft
+from pacegate.prow.node import Node
+
+
+def levels_in(draft: Draft, top: Node) -> list[Node]:
+    """Everyone's, the organisation's and the repository's."""
+    organisation = top["orgs"][draft.target.org]
+    return [top, organisation, organisation["repos"][draft.target.repo]] if draft.target.repo else [top, organisation]
+
+
+def protection_levels(draft: Draft) -> list[Node]:
+    return [level for section in draft.files.sections("branch-protection") for level in levels_in(draft, section)]
+
+
+def switch(levels: list[Node], key: str) -> Node | None:
+    """The narrowest level that sets it decides. None if it is off."""
+    given = [level[key] for level in levels if level[key]]
+    return given[-1] if given and given[-1].flag() else None

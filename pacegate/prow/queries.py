@@ -1,0 +1,126 @@
+"""Chooses which of a repository's Tide queries `merge` stands for.
+
+Tide merges a pull request that meets any one query, and `merge` has one set of conditions. Leaving a query out can
+only merge less, so one that `merge` cannot express is listed and does not turn merging off. The chosen query is the
+one that ordinary pull requests meet; those with the same labels add their branches to it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
+from bot.rules.conflicts import LABEL as NEEDS_REBASE
+from pacegate.prow import contributors
+from pacegate.prow.draft import Draft
+from pacegate.prow.globs import as_literal
+from pacegate.prow.node import Node
+from pacegate.prow.occasions import USUAL_DEFAULT_BRANCHES
+from pacegate.prow.tide import wants
+
+_UNDERSTOOD = ("orgs", "repos", "excludedrepos", "labels", "missinglabels", "includedbranches", "excludedbranches")
+
+
+@dataclass(frozen=True)
+class BranchSet:
+    """These names, or all but these."""
+
+    names: frozenset[str]
+    is_inverted: bool
+
+    def __contains__(self, name: str) -> bool:
+        return (name in self.names) != self.is_inverted
+
+    def __or__(self, other: "BranchSet") -> "BranchSet":
+        is_inverted = self.is_inverted or other.is_inverted
+        names = (name for name in self.names | other.names if (name in self or name in other) != is_inverted)
+        return BranchSet(frozenset(names), is_inverted)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What `merge` asks, without the labels that Pacegate's own rules stand for."""
+
+    query: Node
+    required: list[str]
+    blocking: list[str]
+    branches: BranchSet
+
+    @property
+    def labels(self) -> set[tuple[bool, str]]:
+        return {(True, folded(name)) for name in self.required} | {(False, folded(name)) for name in self.blocking}
+
+    def settings(self) -> dict[str, list[str]]:
+        return {
+            "skip_branches" if self.branches.is_inverted else "branches": sorted(map(as_literal, self.branches.names)),
+            "require_labels": self.required,
+            "block_labels": self.blocking,
+        }
+
+
+def choose(draft: Draft, queries: list[Node]) -> Conditions | None:
+    """None if `merge` can express none of them."""
+    usable = [_conditions(draft, query) for query in queries if not any(obstacles(draft, query))]
+    if not usable:
+        return None
+    best = min(usable, key=_rank)
+    branches = best.branches
+    for each in usable:
+        if each.labels == best.labels:
+            branches |= each.branches
+    return Conditions(best.query, best.required, best.blocking, branches)
+
+
+def leave_others(draft: Draft, queries: list[Node], chosen: Conditions) -> None:
+    """Lists each query that lets Tide merge a pull request which Pacegate will not."""
+    for query in queries:
+        own = _conditions(draft, query)
+        is_on_our_branches = chosen.branches | own.branches == chosen.branches
+        reason = next((reason for _, reason in obstacles(draft, query)), None)
+        if author := query["author"].text():
+            draft.leave(query, f"Tide query for {author}: its pull requests need the same review as anyone's")
+        elif not is_on_our_branches:
+            why = reason or "its labels differ from those of the query that is carried"
+            where = ", ".join(sorted(own.branches.names)) if not own.branches.is_inverted else "its other branches"
+            draft.leave(query, f"Tide query: merging is left off on {where}, as {why}; set merge in their configs")
+        elif not own.labels >= chosen.labels:
+            draft.leave(query, "Tide query: merge has one set of conditions, which its pull requests must meet too")
+
+
+def obstacles(draft: Draft, query: Node) -> Iterator[tuple[Node, str]]:
+    """Why `merge` cannot ask all that the query does."""
+    own = _conditions(draft, query)
+    if not own.branches.names and not own.branches.is_inverted:
+        yield query, "this Tide query excludes each branch that it includes"
+    for each in query["labels"].entries():
+        if "," in each.text():
+            yield each, f"Tide takes any one of {each.text()}, and merge.require_labels needs all that it names"
+    for each in query["missingLabels"].entries():
+        if "," in each.text():
+            yield each, f"{each.text()} is several labels in one; name each in merge.block_labels"
+    for label, plugin in ((LGTM, "lgtm"), (APPROVED, "approve")):
+        if wants(query, label) and draft.is_off(plugin):
+            yield query, f"the {plugin} plugin is off, so something else grants the {label} that Tide asks for"
+    for each in query.fields():
+        if each.key.lower() not in _UNDERSTOOD and each.is_set:
+            yield each, f"{each.dotted} has no counterpart"
+
+
+def _conditions(draft: Draft, query: Node) -> Conditions:
+    required, missing = (
+        [name for name in query[key].texts() if not contributors.covers(draft, name)]
+        for key in ("labels", "missingLabels")
+    )
+    included, excluded = (frozenset(query[key].texts()) for key in ("includedBranches", "excludedBranches"))
+    return Conditions(
+        query,
+        [name for name in required if folded(name) not in (LGTM, APPROVED)],
+        [name for name in missing if not blocks_merging(name) and folded(name) not in (NEEDS_REBASE, NEEDS_OK_TO_TEST)],
+        BranchSet(included - excluded, False) if included else BranchSet(excluded, True),
+    )
+
+
+def _rank(each: Conditions) -> tuple[bool, bool, int, int]:
+    """First one for the default branch, then one that asks for a review, and then the one that asks least else."""
+    is_for_default = any(name in each.branches for name in USUAL_DEFAULT_BRANCHES)
+    is_reviewed = wants(each.query, LGTM) or wants(each.query, APPROVED)
+    return not is_for_default, not is_reviewed, len(each.required), len(each.blocking)
