@@ -1,7 +1,8 @@
 """A busy day of 1,000 open pull requests and 10,000 events, for real web and worker processes on a hurried clock.
 
 The service arrives a week before that day, so that it adopts them all and their reminders come due. At the busiest
-hour the root OWNERS file changes, which concerns every pull request.
+hour the root OWNERS file changes, which concerns every pull request. With --rough, the stand-in has GitHub's lags,
+refusals and query times, and the organisation has 3,000 members.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from bot.store.store import Store
 from bot.store.tables import jobs, nudges, repositories, subjects
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
+from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.site import Exchange
 from pacegate.playground.processes import child_process, environment_for, service_process
 from pacegate.playground.shared_clock import SharedClock, pacegate_on
@@ -40,20 +42,34 @@ MINUTE = timedelta(minutes=1)
 _HOURS = (10, 10, 10, 10, 10, 15, 20, 35, 55, 75, 90, 100, 80, 80, 85, 80, 65, 50, 35, 25, 20, 15, 15, 10)
 _PEAK = _HOURS.index(max(_HOURS)) * 60 + 10
 _PATIENCE = 0.6  # seconds without a request, after which routine work is taken to be resting
+_SWEEP_PATIENCE = 30  # seconds without a request, after which an unfinished sweep is taken to have failed
 # What is counted: the minutes of GitHub's window, and its limit.
 _LIMITS = {
     "REST requests in an hour": (60, 5000),
     "GraphQL points in an hour": (60, 5000),
     "New comments in an hour": (60, 500),
     "Writes in a minute": (1, 80),
+    "Milliseconds of GraphQL in a minute": (1, 60_000),
 }
 
 
+def _rough() -> Roughness:
+    return Roughness(
+        token_lag=timedelta(seconds=3),
+        refuses_anonymous_git=True,
+        mergeability_lag=timedelta(seconds=5),
+        refused_after_merging=0.05,
+        default_readers=3000,
+        seconds_per_node=0.0001,
+    )
+
+
 def _costs(exchange: Exchange) -> Iterator[tuple[str, int]]:
-    rest, graphql, comments, writes = _LIMITS
+    rest, graphql, comments, writes, query_time = _LIMITS
     yield (graphql if exchange.path == "/graphql" else rest), exchange.points
     yield comments, exchange.verb == "POST" and exchange.path.endswith("/comments")
     yield writes, exchange.is_write
+    yield query_time, round(1000 * exchange.seconds)
 
 
 def _pull_read_by(exchange: Exchange) -> int | None:
@@ -67,7 +83,7 @@ def _memory_of(process: psutil.Process) -> dict[str, float]:
 
 
 class Day:
-    def __init__(self, folder: Path, stack: ExitStack, pulls: int) -> None:
+    def __init__(self, folder: Path, stack: ExitStack, pulls: int, roughness: Roughness) -> None:
         self.clock = SharedClock.starting(folder / "clock", datetime(2030, 1, 1, tzinfo=UTC))
         self.world = world = stack.enter_context(open_world(PROJECT, folder, self.clock))
         self.traffic, self._pulls = Traffic(world), pulls
@@ -75,6 +91,7 @@ class Day:
             for _ in range(pulls):
                 self.traffic.open_one()
         self.clock.now += timedelta(days=1)
+        world.hub.roughness = roughness
 
         self.store = Store(f"sqlite:///{folder}/service/pacegate.db", self.clock)
         migrate(self.store.database)
@@ -84,14 +101,20 @@ class Day:
         worker = stack.enter_context(child_process("worker", ["worker"], settings, folder, program=program))
         self._children = web, worker
         self._runner = stack.enter_context(closing(Client(self._url, self.store.fleet.create_token("runner"))))
-        while self._count(subjects.c.number > 0) < pulls:  # until the first sweep has found them
-            worker.check()
-            time.sleep(0.1)
 
         self.spent: dict[str, Counter[datetime]] = {name: Counter() for name in _LIMITS}
         self.seen = Counter[str]()
         self.waits: list[float] = []
         self._awaited: list[tuple[Conversation, datetime]] = []
+        self._failed_sweep: datetime | None = None  # by when the next is due
+
+        found = self._count(subjects.c.number > 0)
+        while found < pulls:  # until the first sweep has found them
+            worker.check()
+            time.sleep(1)
+            found, before = self._count(subjects.c.number > 0), found
+            if not (self._take_stock() or found > before):
+                self.clock.now += MINUTE / 4  # the service may be waiting for a token to work, or for query time
 
     def live_a_minute(self, events: int = 0) -> None:
         end = self.clock.now + MINUTE
@@ -120,7 +143,7 @@ class Day:
             moment: datetime | None = connection.scalar(select(starts).where(starts > self.clock.now).order_by(starts))
         return moment
 
-    def _work_at_hand(self) -> tuple[bool, bool]:
+    def _work_at_hand(self, quiet_for: float) -> tuple[bool, bool]:
         """Whether any must be done at this moment, and whether any may be, if the rate limit allows."""
         now = self.clock.now
         with self.store.database.reading() as connection:
@@ -130,14 +153,19 @@ class Day:
         if home.paused_until and home.paused_until > now:
             return False, False
         is_sweeping = home.sweep_due_at > now and home.swept_at != home.sweep_due_at - SWEEP_INTERVAL
+        if is_sweeping and quiet_for > _SWEEP_PATIENCE:
+            self._failed_sweep = home.sweep_due_at
+        is_sweeping = is_sweeping and home.sweep_due_at != self._failed_sweep
         is_urgent = any(row.leased_until or row.urgent_mark is not None for row in due)
         return is_sweeping or is_urgent, bool(due) or home.sweep_due_at <= now
 
     def _settle(self) -> None:
-        stirred_at = time.monotonic()
+        stirred_at = heard_at = time.monotonic()
         while True:
-            must, may = self._work_at_hand()
-            if self.world.hub.hooks.deliver_all() | self._take_stock() | self._run_jobs() | must:
+            must, may = self._work_at_hand(time.monotonic() - heard_at)
+            if self.world.hub.hooks.deliver_all() | self._take_stock() | self._run_jobs():
+                stirred_at = heard_at = time.monotonic()
+            elif must:
                 stirred_at = time.monotonic()
             elif not may or time.monotonic() - stirred_at > _PATIENCE:
                 return
@@ -193,6 +221,8 @@ class Day:
         since, backlog = len(self.world.exchanges), self.backlog()
         while pull.issue.number not in (read := list(filter(None, map(_pull_read_by, self.world.exchanges[since:])))):
             time.sleep(0.05)
+            if not self._work_at_hand(0)[0]:  # its pass is held back, as for a token that does not work yet
+                self.clock.now += timedelta(seconds=1)
         return backlog, read.index(pull.issue.number)
 
     def megabytes(self) -> tuple[float, float]:
@@ -254,9 +284,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pulls", type=int, default=1000)
     parser.add_argument("--events", type=int, default=10_000)
+    parser.add_argument("--rough", action="store_true")
     options = parser.parse_args()
     with TemporaryDirectory() as folder, ExitStack() as stack:
-        live_through(Day(Path(folder), stack, options.pulls), options.events)
+        day = Day(Path(folder), stack, options.pulls, _rough() if options.rough else Roughness())
+        live_through(day, options.events)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.model.facts import Access, Roster
-from bot.owners.areas import Coverage, teams_named
+from bot.owners.areas import Coverage, names_claiming
 from bot.owners.audit import names_listed
 from bot.owners.suggest import suggest
 from bot.owners.tree import OwnersTree
@@ -34,7 +34,7 @@ def invented_paths(tree: OwnersTree, count: int) -> list[str]:
 def milliseconds(tree: OwnersTree, roster: Roster, paths: Sequence[str]) -> float:
     """All that a pass does with the owners, with nothing kept from an earlier round but the parsed files."""
     started = time.perf_counter()
-    teams_named(tree, paths)
+    names_claiming(tree, paths)
     areas = Coverage(tree, paths, roster).areas()
     suggested = dict.fromkeys(suggest(areas, given={}, excluding=(), seed=1), Access.WRITE)
     if any(area.lacks(suggested) for area in areas if area.ownership.people):

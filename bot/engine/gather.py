@@ -1,6 +1,6 @@
 """Collects all that the rules may know, around one snapshot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,16 +8,16 @@ from bot.engine.authorship import AuthorshipGatherer
 from bot.engine.comments import OwnComments
 from bot.engine.contents import Source
 from bot.engine.revisions import Revisions
+from bot.engine.roster import involved, read_roster
 from bot.engine.service import LookAgain, Service
 from bot.github.lookups import look_up
 from bot.github.people import People
 from bot.github.recent import Recent
-from bot.model.facts import Access, Lookup, Medium, Person, Pull, Roster, Snapshot
+from bot.github.signatures import read_is_signed
+from bot.model.facts import Lookup, Medium, Person, Pull, Roster, Snapshot
 from bot.model.ledger import Ledger
 from bot.model.merging import Turn
-from bot.owners.areas import Coverage, teams_named
-from bot.owners.audit import names_listed
-from bot.owners.files import is_team
+from bot.owners.areas import Coverage
 from bot.rules import cla, heads, outside_checks
 from bot.rules.adoption import settle_in
 from bot.rules.freezes import is_a_freeze
@@ -28,12 +28,10 @@ from bot.rules.reading import Reader, Reading, arrival
 from bot.rules.renames import Logins
 from bot.rules.situation import Situation
 from bot.rules.table import lookups_for_rules
-from bot.settings.config import CONFIG_PATH
 from bot.store.ledgers import Inbox
 from bot.store.work import Claim
 
 _LAG_PAUSE = timedelta(seconds=2)
-_NEW_TEAM_LIMIT = 20  # that a pull request can make the bot look up
 
 
 class Gatherer:
@@ -44,7 +42,7 @@ class Gatherer:
         self._source = source
         self._snapshot = snapshot
         self._remote = service.github.at(claim.repository, is_background=claim.is_routine)
-        self._people = People(recent, self._remote, claim.access_epoch)
+        self._people = People(recent, self._remote, claim.access_epoch, shared=service.recent)
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
@@ -71,7 +69,7 @@ class Gatherer:
             readings = [each for each in readings if not each.is_history]
         if trails_a_command(snapshot, readings):
             raise LookAgain(service.clock() + _LAG_PAUSE)
-        people, roster = self._who_is_who(policy, change, readings)
+        people, roster = self._who_is_who(policy, change, ledger, readings)
         situation = Situation(
             snapshot=snapshot,
             ledger=ledger,
@@ -138,7 +136,7 @@ class Gatherer:
         return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
 
     def _who_is_who(
-        self, policy: Policy, change: Change, readings: Sequence[Reading]
+        self, policy: Policy, change: Change, ledger: Ledger, readings: Sequence[Reading]
     ) -> tuple[dict[str, Person], Roster]:
         """Whoever gives a command that turns on their rights is read afresh. The rest may come from the cache."""
         snapshot = self._snapshot
@@ -150,11 +148,8 @@ class Gatherer:
         fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
         logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
         people = {login: self._people.look_up(login, afresh=login in fresh) for login in logins}
-        teams = _teams(policy, change)
-        cached = self._people.roster(teams)
-        roster = self._people.roster(teams, teams_afresh=True) if fresh else cached
-        roster = _corrected(roster, {login: people[login].access for login in fresh})
-        if roster != cached:  # a webhook was lost, so no worker's cache can be trusted
+        roster = read_roster(self._people, policy, change, involved(snapshot, ledger, readings), people, fresh)
+        if self._people.has_met_a_change:  # a webhook was lost, so no worker's cache can be trusted
             self._service.store.work.note_access_change(self._claim.repository.owner)
         return people, roster
 
@@ -172,17 +167,15 @@ class Gatherer:
             epoch=self._claim.access_epoch,
             labels_afresh=Lookup.LABELS in for_commands,
         )
+        if found.protection.may_not_enforce_signatures:
+            found = replace(found, is_signed=self._is_signed(situation))
         return replace(situation, lookups=found)
 
-
-def _teams(policy: Policy, change: Change) -> set[str]:
-    teams = policy.config.teams | teams_named(policy.owners, [*change.paths, CONFIG_PATH])
-    if change.owners_after:
-        before, after = ({name for name, *_ in names_listed(tree)} for tree in (policy.owners, change.owners_after))
-        teams.update(sorted(filter(is_team, after - before))[:_NEW_TEAM_LIMIT])
-    return teams
-
-
-def _corrected(roster: Roster, access: Mapping[str, Access]) -> Roster:
-    merged = {**roster.access, **access}
-    return replace(roster, access={login: level for login, level in merged.items() if level > Access.NONE})
+    def _is_signed(self, situation: Situation) -> bool | None:
+        """None where the merge itself might be unsigned: the bot's own push is, and an Enterprise Server's may be."""
+        is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
+        if is_enterprise_server or situation.merging is None or situation.merging.fast_forward:
+            return None
+        number, head = self._claim.number, situation.ledger.head
+        key = "signed", self._claim.repository.id, number, head.sha, head.merge_base
+        return self._recent.get(key, lambda: read_is_signed(self._remote, number, head.sha))

@@ -1,16 +1,20 @@
 """Finds what changed without a webhook: lost deliveries, downtime, and new policy on a base branch."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bot.engine.admission import Admission
 from bot.engine.contents import Source
 from bot.engine.mail import mend_branch
 from bot.engine.service import Service
-from bot.github.survey import read_open_issues, read_survey
+from bot.github.query_time import FOR_SWEEPS
+from bot.github.survey import Survey, read_open_issues, survey_by_page
 from bot.messages.status import CONTEXT
 from bot.model.ci import SHORTEST_RETENTION
 from bot.model.facts import BRANCH, Branch, Glance, Repository
 from bot.model.merge_groups import work_ref
+from bot.model.rate_limits import NO_INSTALLATION
 from bot.rules.branch import has_branch_work
 from bot.rules.stale import issue_key
 from bot.settings.config import Config
@@ -26,8 +30,43 @@ _RECHECK = timedelta(hours=1)
 _OLD_ISSUES_AN_HOUR = 200
 
 
-def sweep(service: Service, admission: Admission, due: Sweep) -> None:
-    survey = read_survey(service.github.at(due.repository, is_background=True), due.since - _LAG)
+@dataclass(frozen=True)
+class _Reading:
+    due: Sweep  # as it was when the first page was read
+    pages: Iterator[Survey | None]
+
+
+class Sweeper:
+    """A sweep that has used up its share of query time stops between two pages, and stays due.
+
+    What it has read stays in this process. It goes on from there when it is next claimed, unless another worker has
+    finished a sweep meanwhile.
+    """
+
+    def __init__(self, service: Service, admission: Admission) -> None:
+        self._service = service
+        self._admission = admission
+        self._paused: dict[int, _Reading] = {}
+
+    def out_of_time(self) -> set[int | None]:
+        """The installations whose sweeps must wait."""
+        return self._service.github.transport.query_time.over(FOR_SWEEPS)
+
+    def sweep(self, due: Sweep) -> None:
+        service, repository = self._service, due.repository
+        reading = self._paused.pop(repository.id, None)
+        if reading is None or (reading.due.repository, reading.due.since) != (repository, due.since):
+            reading = _Reading(due, survey_by_page(service.github.at(repository, is_background=True), due.since - _LAG))
+        for survey in reading.pages:
+            if survey:
+                _follow_up(service, self._admission, replace(due, started_at=reading.due.started_at), survey)
+            elif (repository.installation_id or NO_INSTALLATION) in self.out_of_time():
+                self._paused[repository.id] = reading
+                service.store.repositories.sweep_within(repository, timedelta(0))
+                return
+
+
+def _follow_up(service: Service, admission: Admission, due: Sweep, survey: Survey) -> None:
     repository, branch, seen = survey.repository, survey.branch, survey.glances
     if repository != due.repository:
         service.store.repositories.correct(repository)

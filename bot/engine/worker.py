@@ -18,12 +18,13 @@ from bot.engine.queue import QueuePass
 from bot.engine.reconcile import Pass
 from bot.engine.service import LookAgain, Service, backoff
 from bot.engine.setting_aside import PATIENCE, set_aside
-from bot.engine.sweep import sweep
+from bot.engine.sweep import Sweeper
 from bot.engine.upkeep import keep_up
 from bot.git.bounded import TooLarge
 from bot.github.allowance import GRAPHQL, REST
 from bot.github.changes import Changes
 from bot.github.errors import GitHubError, Paced, RateLimited, Refused
+from bot.github.query_time import FOR_ROUTINE_PASSES
 from bot.messages.status import SET_ASIDE, too_large
 from bot.model.facts import BRANCH, Repository, Status
 from bot.model.mail import MAIL_WORK
@@ -66,6 +67,7 @@ class Worker:
         self._postman = Postman(service, mail) if (mail := service.settings.mail) else None
         self._has_done_chores = False
         self._admission = Admission(service)
+        self._sweeper = Sweeper(service, self._admission)
         self._changes = Changes()
 
     def start(self) -> None:
@@ -100,8 +102,9 @@ class Worker:
 
     def pass_once(self) -> bool:
         """False if no pass was due."""
-        allowances = self._service.github.allowances
-        if (claim := self._store.work.claim(allowances.overdrawn(GRAPHQL) | allowances.overdrawn(REST))) is None:
+        allowances, query_time = self._service.github.allowances, self._service.github.transport.query_time
+        resting = allowances.overdrawn(GRAPHQL) | allowances.overdrawn(REST) | query_time.over(FOR_ROUTINE_PASSES)
+        if (claim := self._store.work.claim(resting)) is None:
             return False
         self._held.add(claim)
         try:
@@ -185,11 +188,12 @@ class Worker:
     def sweep_once(self) -> bool:
         """Apart from the other chores, which a large repository's first sweep would hold up for minutes."""
         self._admission.discover_if_due()
-        if (due := self._store.repositories.claim_sweep(self._service.github.allowances.overdrawn(GRAPHQL))) is None:
+        resting = self._service.github.allowances.overdrawn(GRAPHQL) | self._sweeper.out_of_time()
+        if (due := self._store.repositories.claim_sweep(resting)) is None:
             return False
         with self._looking_at(due.repository, "a sweep failed"):
             self._service.recovery.check()
-            sweep(self._service, self._admission, due)
+            self._sweeper.sweep(due)
         return True
 
     def poll_once(self) -> bool:

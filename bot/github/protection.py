@@ -10,15 +10,15 @@ from bot.github.errors import Refused
 from bot.github.payloads import Node
 from bot.github.queries import ask_repository
 from bot.model.merging import Method
-from bot.model.protection import ANY_METHOD, Protection, RequiredCheck, Rules
+from bot.model.protection import ANY_METHOD, SIGNED, Protection, RequiredCheck, Rules
 
 _METHOD_SETTINGS: dict[Method, str] = {
     "merge": "mergeCommitAllowed",
     "squash": "squashMergeAllowed",
     "rebase": "rebaseMergeAllowed",
 }
-_LINEAR, _SIGNED = "required_linear_history", "required_signatures"
-_RULED_OUT_BY = {_LINEAR: "merge", _SIGNED: "rebase"}  # GitHub cannot sign the commits that it rebases
+_LINEAR = "required_linear_history"
+_RULED_OUT_BY = {_LINEAR: "merge", SIGNED: "rebase"}  # GitHub cannot sign the commits that it rebases
 _JUDGED = {_LINEAR, "merge_queue", "pull_request", "required_status_checks", "update"}
 _NO_BAR_TO_A_MERGE = {"branch_name_pattern", "copilot_code_review", "creation", "deletion", "non_fast_forward"}
 # From a ruleset's name for each to classic protection's.
@@ -28,7 +28,7 @@ _SPECIAL_REVIEWS = {
 }
 _CLASSIC_TYPES = {
     _LINEAR: "requiresLinearHistory",
-    _SIGNED: "requiresCommitSignatures",
+    SIGNED: "requiresCommitSignatures",
     "required_deployments": "requiresDeployments",
 }
 
@@ -47,7 +47,7 @@ def read_protection(remote: Remote, branch: str) -> Protection:
     elif summary.get("enabled"):
         withheld = "Administration"
     try:
-        rules += _rulesets(remote, path)
+        rules += _rulesets(remote, path, is_admin=repository["viewerPermission"] == "ADMIN")
     except Refused as refusal:
         if not refusal.is_not_offered:
             if refusal.status != 403:
@@ -60,8 +60,11 @@ def _classic(rule: Node, enforced_on_us: Node | None, summary: Node) -> Rules:
     checks = (summary.get("required_status_checks") or {}).get("checks", ())
     has_reviews = rule["requiresApprovingReviews"]
     types = [name for name, field in _CLASSIC_TYPES.items() if rule[field]]
+    # A null `refUpdateRule` should mean that we are exempt, but may be all that an App is ever told.
+    may_be_exempt = enforced_on_us is None or (has_reviews and enforced_on_us["requiredApprovingReviewCount"] is None)
+    binds_everyone = rule["isAdminEnforced"] and (rule["bypassPullRequestAllowances"] or {}).get("totalCount") == 0
     return Rules(
-        can_bypass=enforced_on_us is None or (has_reviews and enforced_on_us["requiredApprovingReviewCount"] is None),
+        can_bypass=may_be_exempt and not binds_everyone,
         checks=tuple(required_check(each) for each in checks if rule["requiresStatusChecks"]),
         is_strict=rule["requiresStrictStatusChecks"],
         approvals=(rule["requiredApprovingReviewCount"] or 0) if has_reviews else None,
@@ -73,32 +76,47 @@ def _classic(rule: Node, enforced_on_us: Node | None, summary: Node) -> Rules:
     )
 
 
-def _rulesets(remote: Remote, path: str) -> Iterator[Rules]:
+def _rulesets(remote: Remote, path: str, *, is_admin: bool) -> Iterator[Rules]:
     by_ruleset: dict[int, dict[str, Any]] = defaultdict(dict)
     for rule in remote.listed(f"rules/branches/{path}"):
         by_ruleset[rule["ruleset_id"]][rule["type"]] = rule.get("parameters", {})
     for ruleset_id, parameters in by_ruleset.items():
         checks, reviews = parameters.get("required_status_checks", {}), parameters.get("pull_request", {})
         listed = checks.get("required_status_checks", ())
+        can_bypass, is_by_name = _bypass(remote, ruleset_id, is_admin=is_admin)
         yield Rules(
-            can_bypass=_can_bypass(remote, ruleset_id),
+            can_bypass=can_bypass,
             checks=tuple(map(required_check, listed)),
             is_strict=checks.get("strict_required_status_checks_policy", False),
             approvals=reviews.get("required_approving_review_count"),
             special_reviews=tuple(name for name in (*_SPECIAL_REVIEWS, "required_reviewers") if reviews.get(name)),
             needs_resolved_threads=reviews.get("required_review_thread_resolution", False),
             methods=_methods_under([*parameters]).intersection(reviews.get("allowed_merge_methods", ANY_METHOD)),
-            is_locked="update" in parameters,
+            is_locked="update" in parameters and not (can_bypass and is_by_name),
             requires_queue="merge_queue" in parameters,
             unjudged=_unjudged([*parameters]),
         )
 
 
-def _can_bypass(remote: Remote, ruleset_id: int) -> bool:
+def _bypass(remote: Remote, ruleset_id: int, *, is_admin: bool) -> tuple[bool, bool]:
+    """Whether the bot may be able to bypass a ruleset, and whether that would be by name and not merely by a role.
+
+    "Restrict updates" with the bot named on the bypass list reserves merging for the bot. With only the admins on it,
+    it is a freeze, which holds even if the bot has an admin's token. GitHub shows the list only to those who may edit
+    it, and may not tell an App whether it can bypass. A merge is then the test: GitHub refuses it if the App cannot.
+    """
     try:
-        return bool(remote.get(f"rulesets/{ruleset_id}").data.get("current_user_can_bypass") != "never")
+        ruleset = remote.get(f"rulesets/{ruleset_id}").data
     except Refused:
-        return True
+        ruleset = {}
+    actors, own = ruleset.get("bypass_actors"), remote.credentials.identity
+    may_bypass = ruleset.get("current_user_can_bypass") != "never"
+    if actors is None:
+        return may_bypass, own.is_app or not is_admin
+    if not own.is_app:
+        return may_bypass and bool(actors), any(each["actor_type"] in ("Team", "User") for each in actors)
+    is_named = any((each["actor_type"], each.get("actor_id")) == ("Integration", own.app_id) for each in actors)
+    return is_named or (may_bypass and any(each["actor_type"] != "Integration" for each in actors)), is_named
 
 
 def required_check(listed: Node) -> RequiredCheck:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from bot.github.client import Remote
-from bot.github.errors import Refused
+from bot.github.errors import QueryFailed, Refused
 from bot.github.payloads import Node
 from bot.github.transport import Response
 
+Item = TypeVar("Item")
 Fetch = Callable[[Mapping[str, str]], Node]  # from the cursors to the parent of the connections
 
 
@@ -25,22 +26,34 @@ def nodes_of(connection: Node | None) -> list[Node]:
     return [each for each in (connection or {}).get("nodes") or () if each]
 
 
-def each_node(fetch: Fetch, names: Sequence[str]) -> Iterator[tuple[str, Node]]:
-    """Pages through several connections at once. Each has a cursor variable of its own name."""
+def each_page(fetch: Fetch, names: Sequence[str]) -> Iterator[tuple[dict[str, list[Node]], bool]]:
+    """Pages through several connections at once. Each has a cursor variable of its own name.
+
+    Yields the nodes of one answer by their connection, and whether more follow.
+    """
     cursors: dict[str, str] = {}
-    while True:
+    has_more = True
+    while has_more:
         parent = fetch(cursors)
         pages = {name: parent[name] for name in names if parent.get(name)}
-        for name, page in pages.items():
-            yield from ((name, node) for node in nodes_of(page))
-            if page["pageInfo"]["endCursor"]:
-                cursors[name] = page["pageInfo"]["endCursor"]
-        if not any(page["pageInfo"]["hasNextPage"] for page in pages.values()):
-            return
+        cursors |= {name: end for name, page in pages.items() if (end := page["pageInfo"]["endCursor"])}
+        has_more = any(page["pageInfo"]["hasNextPage"] for page in pages.values())
+        yield {name: nodes_of(page) for name, page in pages.items()}, has_more
+
+
+def ask_about_each(items: Sequence[Item], ask: Callable[[Sequence[Item]], Node]) -> Iterator[tuple[Item, Node | None]]:
+    """For a query with a repeated field, which answers for as many of the items as fit. `ask` returns its parent."""
+    while items:
+        parent = ask(items)
+        if not (count := sum(name.startswith("each") for name in parent)):
+            raise QueryFailed("GitHub answered for none of the names")
+        yield from ((item, parent[f"each{place}"]) for place, item in enumerate(items[:count]))
+        items = items[count:]
 
 
 def all_nodes(fetch: Fetch, names: Sequence[str]) -> dict[str, list[Node]]:
     nodes: dict[str, list[Node]] = {name: [] for name in names}
-    for name, node in each_node(fetch, names):
-        nodes[name].append(node)
+    for page, _ in each_page(fetch, names):
+        for name, found in page.items():
+            nodes[name] += found
     return nodes

@@ -21,6 +21,9 @@ class RateLimitWatch:
             others = {known: owner for known, owner in self._installations.items() if owner != installation_id}
             self._installations = others | {token: installation_id}
 
+    def installation_of(self, token: str) -> int | None:
+        return self._installations.get(token)
+
     def note(self, token: str, headers: Mapping[str, str], date: datetime) -> None:
         """`date` is the answer's, on GitHub's clock."""
         figures = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]

@@ -20,10 +20,18 @@ class Recent:
         self._cache = TTLCache[Hashable, Any](10_000, _LIFETIME.total_seconds(), timer=lambda: clock().timestamp())
 
     def get(self, key: Hashable, read: Callable[[], Answer], *, afresh: bool = False) -> Answer:
-        with self._lock:
-            kept: tuple[Answer] | None = None if afresh else self._cache.get(key)
+        kept: tuple[Answer] | None = None if afresh else self.peek(key)
         if kept is None:
             kept = (read(),)
-            with self._lock:
-                self._cache[key] = kept
+            self.put(key, kept[0])
         return kept[0]
+
+    def peek(self, key: Hashable) -> tuple[Any] | None:
+        """The answer in a tuple, since it may itself be None."""
+        with self._lock:
+            kept: tuple[Any] | None = self._cache.get(key)
+        return kept
+
+    def put(self, key: Hashable, answer: object) -> None:
+        with self._lock:
+            self._cache[key] = (answer,)

@@ -1,6 +1,6 @@
 """What a sweep reads: the repository as it is now, and a glance at all that is open in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -12,12 +12,12 @@ from bot.github.errors import Unavailable
 from bot.github.merge_groups import pull_of
 from bot.github.payloads import Node
 from bot.github.pulls import head_commit, outline
-from bot.github.queries import all_nodes, ask_repository, each_node, nodes_of
+from bot.github.queries import all_nodes, ask_repository, each_page, nodes_of
 from bot.model.ci import OtherCI
 from bot.model.facts import Branch, Glance, Repository
 
-# GitHub ends a query after ten seconds, which a page of pull requests with many checks can take every time.
-_SMALL_PAGE = 10
+# Two connections, as one over both states can time out on a very large repository whatever its page size.
+_ENDED = ("closed", "merged")
 
 
 @dataclass(frozen=True)
@@ -29,31 +29,40 @@ class Survey:
 
 
 def read_survey(remote: Remote, since: datetime) -> Survey:
-    """With a glance at every open pull request, and at the issues and closed ones that changed since then."""
+    return next(filter(None, survey_by_page(remote, since)))
+
+
+def survey_by_page(remote: Remote, since: datetime) -> Iterator[Survey | None]:
+    """Yields None between two pages, where the caller may pause, and at last the survey.
+
+    That has a glance at every open pull request, and at the issues and closed ones that changed since then.
+    """
     latest: Node = {}
-    variables: dict[str, str | int] = {"since": since.isoformat(timespec="seconds")}
+    has_failed = False
 
     def fetch(cursors: Mapping[str, str]) -> Node:
-        nonlocal latest
+        nonlocal latest, has_failed
         try:
-            latest = ask_repository(remote, "Sweep", {**variables, **cursors}).data
+            latest = ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data
         except Unavailable:
-            if "size" in variables:
+            if has_failed:
                 raise
-            variables["size"] = _SMALL_PAGE
+            has_failed = True  # the next sweep is minutes away, so this one gets a second try
             return fetch(cursors)
-        return {**latest, "closed": _back_to(since, latest["closed"])}
+        return {**latest, **{name: _back_to(since, latest[name]) for name in _ENDED}}
 
     groups: dict[int | None, str] = {}
     by_number: dict[int, Glance] = {}
     # Page by page, as the answers take many times the memory of what is kept of them.
-    for name, node in each_node(fetch, ("pullRequests", "closed", "issues", "refs")):
-        if name == "refs":
-            groups[pull_of(node["name"])] = node["target"]["oid"]
-        elif name != "closed" or node["number"] not in by_number:
-            by_number[node["number"]] = _glance(node, remote.credentials.identity)
+    for page, has_more in each_page(fetch, ("pullRequests", *_ENDED, "issues", "refs")):
+        groups |= {pull_of(node["name"]): node["target"]["oid"] for node in page.pop("refs", ())}
+        for name, nodes in page.items():
+            new = (node for node in nodes if name not in _ENDED or node["number"] not in by_number)
+            by_number |= {node["number"]: _glance(node, remote.credentials.identity) for node in new}
+        if has_more:
+            yield None
     glances = [replace(glance, merge_group=groups.get(number)) for number, glance in by_number.items()]
-    return Survey(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
+    yield Survey(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
 
 
 def _back_to(since: datetime, page: Node) -> Node:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from importlib.resources import files
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,19 +14,25 @@ import requests
 from github import Github
 from github.Requester import Requester
 
+from bot.github import documents
 from bot.github.errors import QueryFailed, RateLimited, Refused, Unavailable
+from bot.github.page_sizes import PageSizes
+from bot.github.query_time import QueryTime
 from bot.github.rate_limits import RateLimitWatch
 from bot.model.clock import Clock
 
 API_VERSION = "2022-11-28"
 CHECK_FIELDS = ("statusCheckRollup", "checkSuites")
-_GUARDED_FIELDS = (*CHECK_FIELDS, "branchProtectionRule", "refUpdateRule", "mergeQueue")
-_QUERIES = files("bot.github").joinpath("queries.graphql").read_text()
-# Naming a field that a server lacks fails the whole document.
-_OLDER_QUERIES = re.sub(r".*# not on every server\n", "", _QUERIES)
+_GUARDED_FIELDS = (*CHECK_FIELDS, "branchProtectionRule", "refUpdateRule", "mergeQueue", "headRepositoryOwner")
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+")
 # The last comes with status 422, as if the request were malformed.
 _SLOW_DOWN = ("rate limit", "abuse detection", "submitted too quickly")
+_TOO_HEAVY = ("resource limits", "resource_limits", "max_node_limit", "timeout", "timedout", "your request in time")
+_ABOUT_A_NAME = ("NOT_FOUND", "FORBIDDEN")
+_TIMED_OUT_AFTER = 9  # seconds; GitHub ends a query after ten
+_LONGEST_QUERY = 15  # what goes beyond that was not GitHub's time
+_RETRIES_WITH_SMALLER_PAGES = 2  # each may take ten seconds, so further ones are left to the pass's own retry
+_SUBJECT_VARIABLES = ("owner", "name", "number", "sha", "review", "organization")
 
 Withheld = tuple[tuple[str | int, ...], ...]  # the paths of the fields that GraphQL would not show
 
@@ -52,10 +57,12 @@ class Response:
 class Transport:
     def __init__(self, api_url: str, clock: Clock) -> None:
         self._api_url = api_url
-        self._queries = _QUERIES
+        self._is_older_server = False
         self._clock = clock
         self._local = threading.local()
         self.rate_limits = RateLimitWatch(clock)
+        self.query_time = QueryTime(clock)
+        self._page_sizes = PageSizes(clock)
 
     @property
     def _requester(self) -> Requester:
@@ -76,6 +83,14 @@ class Transport:
         self, verb: str, path: str, token: str, body: Any = None, query: dict[str, Any] | None = None, etag: str = ""
     ) -> Response:
         """While an earlier answer's `etag` holds, the answer is empty and costs nothing of the hourly limit."""
+        response = self._exchange(verb, path, token, body, query, etag)
+        if response.status == 307:
+            return self.send(verb, self._moved(path, response), token, body, query, etag)
+        return self._checked(response, f"{verb} {path}")
+
+    def _exchange(
+        self, verb: str, path: str, token: str, body: Any, query: dict[str, Any] | None = None, etag: str = ""
+    ) -> Response:
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
         headers |= {"If-None-Match": etag} if etag else {}
         try:
@@ -90,12 +105,12 @@ class Transport:
             data = None
         date = parsedate_to_datetime(received["date"]).astimezone(UTC) if "date" in received else self._clock()
         self.rate_limits.note(token, received, date)
-        response = Response(status, received, data, date)
-        if status < 300 or response.is_unchanged:
+        return Response(status, received, data, date)
+
+    def _checked(self, response: Response, request: str) -> Response:
+        if (status := response.status) < 300 or response.is_unchanged:
             return response
-        request, reason = f"{verb} {path}", _reason(data)
-        if status == 307:
-            return self.send(verb, self._moved(path, response), token, body, query, etag)
+        reason = _reason(response.data)
         if status == 429 or (status in (403, 422) and _is_rate_limit(response, reason)):
             raise self._rate_limited(response)
         raise Unavailable(f"{request}: {reason} (HTTP {status})") if status >= 500 else Refused(status, reason, request)
@@ -110,8 +125,8 @@ class Transport:
 
     def graphql(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
         """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
-        request = {"query": (queries := self._queries), "operationName": operation, "variables": variables}
-        response = self.send("POST", self._requester.graphql_url, token, request)
+        is_older = self._is_older_server
+        response = self._checked(self._query(token, operation, variables), f"POST {self._requester.graphql_url}")
         answer = response.data if isinstance(response.data, dict) else {}
         reported = answer.get("errors") or ()
         if not (errors := [each for each in reported if not _is_bearable(each)]):
@@ -119,13 +134,48 @@ class Transport:
                 raise Unavailable(f"GitHub's answer to the query {operation} is empty")
             return replace(response, data=answer["data"], withheld=tuple(tuple(each["path"]) for each in reported))
         message = "; ".join(str(error.get("message")) for error in errors)
-        if queries is _QUERIES and "'stack'" in message:
-            self._queries = _OLDER_QUERIES
+        if not is_older and "'stack'" in message:
+            self._is_older_server = True
             return self.graphql(token, operation, variables)
         kinds = {error.get("type") for error in errors}
         if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _is_rate_limit(response, message):
             raise self._rate_limited(response)
         raise Refused(404, message) if kinds == {"NOT_FOUND"} else QueryFailed(message)
+
+    def _query(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
+        """Halves the pages of a query that is too heavy and asks again.
+
+        A quick 502 or 504 with no explanation may as well be an outage, so it only makes the next attempt smaller.
+        """
+        key = operation, *map(variables.get, _SUBJECT_VARIABLES)
+        for _ in range(1 + _RETRIES_WITH_SMALLER_PAGES):
+            halvings = self._page_sizes.halvings(key)
+            request = documents.request_for(operation, variables, halvings, is_older=self._is_older_server)
+            response, seconds = self._timed(token, request)
+            is_certain = _says_too_heavy(response.data) or (response.status >= 500 and seconds >= _TIMED_OUT_AFTER)
+            if documents.can_shrink(operation) and (is_certain or response.status in (502, 504)):
+                if self._page_sizes.note_failure(key, is_certain=is_certain) and is_certain:
+                    continue
+            elif response.status == 200:
+                self._page_sizes.note_answer(key, seconds)
+            break
+        return response
+
+    def _timed(self, token: str, request: Mapping[str, Any]) -> tuple[Response, float]:
+        started_at = self._clock()
+        try:
+            response = self._exchange("POST", self._requester.graphql_url, token, request)
+        except Unavailable as error:
+            if not isinstance(error.__cause__, requests.ReadTimeout):
+                raise
+            response = Response(504, {}, {"message": "no answer came before the timeout"}, self._clock())
+        # The playground cannot move the clock, so it states its time in this header.
+        stated = re.fullmatch(r"total;dur=(\d+\.?\d*)", response.headers.get("server-timing", ""))
+        measured = (self._clock() - started_at).total_seconds()
+        seconds = min(max(measured, float(stated[1]) / 1000 if stated else 0), _LONGEST_QUERY)
+        if (installation_id := self.rate_limits.installation_of(token)) is not None:
+            self.query_time.note(installation_id, seconds)
+        return response, seconds
 
     def _rate_limited(self, response: Response) -> RateLimited:
         headers = response.headers
@@ -139,9 +189,27 @@ class Transport:
 
 
 def _is_bearable(error: Mapping[str, Any]) -> bool:
-    """A team that was asked to review takes the members permission to see, and checks and protection take theirs."""
-    path = set(error.get("path") or ())
-    return "requestedReviewer" in path or (error.get("type") == "FORBIDDEN" and not path.isdisjoint(_GUARDED_FIELDS))
+    """Whether the rest of the answer can be used without the field that this error is about.
+
+    A team that was asked to review takes the members permission to see, and checks and protection take theirs. A fork's
+    organisation may shut the token out by SAML or an IP allow list; its owner then reads as a deleted account, whom
+    nobody trusts. A login that a repeated field asks about may be nobody's.
+    """
+    path, kind = error.get("path") or (), error.get("type")
+    if kind == "NOT_FOUND" and path and re.fullmatch(r"each\d+", str(path[-1])):
+        return True
+    if "requestedReviewer" in path:
+        return not _says_too_heavy({"errors": [error]})
+    return kind == "FORBIDDEN" and not set(path).isdisjoint(_GUARDED_FIELDS)
+
+
+def _says_too_heavy(answer: Any) -> bool:
+    """Errors of other types can quote a name that has any words in it."""
+    if not isinstance(answer, dict):
+        return False
+    errors = (each for each in answer.get("errors") or () if isinstance(each, dict))
+    said = [f"{each.get('type')} {each.get('message')}" for each in errors if each.get("type") not in _ABOUT_A_NAME]
+    return any(words in text.lower() for text in (str(answer.get("message")), *said) for words in _TOO_HEAVY)
 
 
 def _reason(answer: Any) -> str:

@@ -4,6 +4,8 @@ UP_TO_DATE = "an update with its base branch"
 UNLOCKED = "its base branch to be unlocked"
 NO_CHANGES_REQUESTED = "the requested changes approved"
 REQUIRED_REVIEW = "the review that GitHub requires"
+SIGNED_COMMITS = "a verified signature on every commit"
+SIGN = "sign the commits"
 RESOLVED_THREADS = "its conversations resolved"
 
 

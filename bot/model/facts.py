@@ -68,10 +68,14 @@ class Person:
 
 @dataclass(frozen=True)
 class Roster:
-    """The repository's collaborators, and the members of those teams that matter and could be read."""
+    """The collaborators among the owners and those in the conversation, and the teams that matter and could be read.
+
+    Of a large team it has a sample, and all members who are in the conversation.
+    """
 
     access: Mapping[str, Access] = field(default_factory=dict)
     teams: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by org/slug
+    unchecked: frozenset[str] = frozenset()  # names that a pull request adds, beyond those that are looked up
 
     def is_among(self, login: str, names: Iterable[str]) -> bool:
         return any(login == name or login in self.teams.get(name, ()) for name in names)
@@ -92,6 +96,7 @@ class Lookups:
     milestones: Mapping[str, int] = field(default_factory=dict)  # the open ones' numbers, by title
     review_load: Mapping[str, int] = field(default_factory=dict)  # pending requests, by login
     protection: Protection = field(default_factory=Protection)  # of the pull request's base
+    is_signed: bool | None = None  # whether GitHub has verified all its commits; read only where a rule turns on that
 
 
 class Medium(StrEnum):

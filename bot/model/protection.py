@@ -6,6 +6,7 @@ from typing import get_args
 from bot.model.merging import Method
 
 ANY_METHOD: frozenset[Method] = frozenset(get_args(Method))
+SIGNED = "required_signatures"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Protection:
     rules: tuple[Rules, ...] = ()
     methods: frozenset[Method] = ANY_METHOD  # that the repository's settings allow
     withheld: str | None = None  # a permission for want of which some rules are unknown
+
+    @property
+    def may_not_enforce_signatures(self) -> bool:
+        """It asks for signed commits, and GitHub might let the bot merge others."""
+        return any(each.can_bypass and SIGNED in each.unjudged for each in self.rules)
 
     @property
     def requires_queue(self) -> bool:

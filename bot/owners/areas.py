@@ -58,9 +58,7 @@ class Coverage:
         return self.everyone(Role.APPROVERS) | self.everyone(Role.REVIEWERS)
 
 
-def teams_named(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
-    """The teams whose members must be known before these paths can be judged."""
-    if not tree.teams:
-        return set()
+def names_claiming(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
+    """The logins and teams that must be looked up before these paths can be judged."""
     claims = (claim for lineage in tree.lineages(paths) for claim in lineage.claims)
-    return tree.teams_in({grant for claim in claims for grant in claim.grants})
+    return tree.names_in({grant for claim in claims for grant in claim.grants})

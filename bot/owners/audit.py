@@ -53,6 +53,8 @@ def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:
 
 def names_that_do_not_count(tree: OwnersTree, roster: Roster) -> Iterator[Problem]:
     for name, path, line in names_listed(tree):
+        if name in roster.unchecked:
+            continue
         if is_team(name):
             if name not in roster.teams:
                 yield Problem(path, line, f"the team '{name}' does not exist, or the bot may not see it")

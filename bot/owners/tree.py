@@ -108,11 +108,12 @@ class OwnersTree:
 
     @cached_property
     def teams(self) -> set[str]:
-        return self.teams_in(grant for file in self.files.values() for grant in file.grants)
+        return set(filter(is_team, self.names_in(grant for file in self.files.values() for grant in file.grants)))
 
-    def teams_in(self, grants: Iterable[Grant]) -> set[str]:
+    def names_in(self, grants: Iterable[Grant]) -> set[str]:
+        """The logins and teams, with aliases expanded."""
         names = {name for grant in grants for role in PEOPLE for name in grant.names[role]}
-        return {member for name in names for member in self.expanded(name) if is_team(member)}
+        return {member for name in names for member in self.expanded(name)}
 
     def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
         """The paths, grouped. Those that have the same nearest file and match the same filters are traced once."""

@@ -33,11 +33,21 @@ CC = Command(
     on_issues=True,
     reads_access=False,
 )
+COMMANDS = (ASSIGN, CC)
+
+
+def _words(argument: str) -> list[str]:
+    return [word.rstrip(".:;!") for word in argument.replace(",", " ").split()]
+
+
+def possible_logins(argument: str) -> list[str]:
+    """The words without an @, each of which is a name if a collaborator has that login."""
+    return [login(word) for word in _words(argument) if not word.startswith("@")]
 
 
 def _names(situation: Situation, order: Order) -> tuple[str, ...]:
     """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
-    words = [word.rstrip(".:;!") for word in order.argument.replace(",", " ").split()]
+    words = _words(order.argument)
     names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
     others = [word.lower() for word in words if word not in names]
     if others and words[0].startswith("@") and (len(others) > 1 or others[0] in _FILLERS):

@@ -9,7 +9,7 @@ from bot.model.builds import Job, State
 from bot.model.ci import Progress
 from bot.model.facts import Access, ReviewState
 from bot.model.merging import Method
-from bot.model.protection import RequiredCheck, Rules
+from bot.model.protection import SIGNED, RequiredCheck, Rules
 from bot.model.verdicts import Need, Party, from_author
 from bot.rules import legal
 from bot.rules.other_ci import need_of, need_of_gone
@@ -32,7 +32,7 @@ def needs(situation: Situation) -> list[Need]:
         found += _of_the_branch(situation, rules)
         found += (need for check in rules.checks for need in _of_a_check(situation, rules, check))
         found += _of_reviews(situation, rules)
-        found += (need for name in rules.unjudged for need in _unjudged(rules, say.rule(name)))
+        found += (need for name in rules.unjudged for need in _of_another_rule(situation, rules, name))
     return list(dict.fromkeys(found))
 
 
@@ -40,6 +40,13 @@ def _unjudged(rules: Rules, what: str) -> Iterator[Need]:
     """Where GitHub holds the bot to a rule, its answer to the merge is the judgement."""
     if rules.can_bypass:
         yield Need(say.unjudged(what))
+
+
+def _of_another_rule(situation: Situation, rules: Rules, name: str) -> Iterator[Need]:
+    if name != SIGNED or not rules.can_bypass or situation.lookups.is_signed is None:
+        yield from _unjudged(rules, say.rule(name))
+    elif not situation.lookups.is_signed:
+        yield from_author(say.SIGNED_COMMITS, say.SIGN)
 
 
 def _of_the_branch(situation: Situation, rules: Rules) -> Iterator[Need]:

@@ -91,7 +91,7 @@ def test_a_sweep_that_times_out_goes_on_in_small_pages(scene):
     scene.tick(300)
     scene.fail("POST /graphql", status=504)
     sweeps = [each for each in scene.requests_during(scene.settle) if (each.sent or {}).get("operationName") == "Sweep"]
-    assert [(each.status, each.sent["variables"].get("size")) for each in sweeps] == [(504, None), (200, 10)]
+    assert [(each.status, each.sent["variables"].get("size")) for each in sweeps] == [(504, None), (200, 25)]
     assert HOLD in scene.labels
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 ROLES = ("none", "read", "triage", "write", "admin")
 DEFAULT_BRANCH = "main"
+ADMINS = "role:admin"  # on a ruleset's bypass list
 NO_COMMIT = "0" * 40
 METHODS = ("merge", "squash", "rebase")
 PASSING = ("success", "neutral", "skipped")
@@ -232,7 +233,7 @@ class Rules:
     deployments: Sequence[str] = ()
     locked: bool = False  # in a ruleset, restricted updates
     merge_queue: bool = False
-    bypass: Sequence[str] = ()  # logins, such as pacegate[bot]
+    bypass: Sequence[str] = ()  # logins, such as pacegate[bot], or ADMINS
     enforce_admins: bool = False  # a ruleset always does
 
     @property
@@ -323,7 +324,8 @@ class Repository:
         return [each for each in self.protection if each is classic or (each.ruleset and each.covers(branch))]
 
     def may_bypass(self, account: Account, rules: Rules) -> bool:
-        is_exempt = not (rules.ruleset or rules.enforce_admins) and self.grants(account, "admin")
+        spares_admins = ADMINS in rules.bypass if rules.ruleset else not rules.enforce_admins
+        is_exempt = spares_admins and self.grants(account, "admin")
         return is_exempt or account.login.lower() in map(str.lower, rules.bypass)
 
     def open_pulls(self) -> list[Pull]:

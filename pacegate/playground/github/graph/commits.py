@@ -43,6 +43,8 @@ def _classic_protection(rules: Rules) -> Json:
         "requiresLinearHistory": rules.linear_history,
         "requiresCommitSignatures": rules.signed_commits,
         "lockBranch": rules.locked,
+        "isAdminEnforced": rules.enforce_admins,
+        "bypassPullRequestAllowances": {"totalCount": len(rules.bypass)},
     }
 
 
@@ -63,7 +65,8 @@ class CommitNodes(Nodes):
                 raise forbidden()
             return fields if token.permissions is not None or repository.grants(token.account, "admin") else None
 
-        enforced = None if repository.may_bypass(token.account, rules) else fields
+        is_told = self.hub.faults.tells_of_bypass and not repository.may_bypass(token.account, rules)
+        enforced = fields if is_told else None
         return {"branchProtectionRule": whole, "refUpdateRule": enforced}
 
     def _refs(self, info: Any, **arguments: Any) -> Json:

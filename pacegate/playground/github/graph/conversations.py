@@ -159,10 +159,13 @@ class Graph(CommitNodes, PeopleNodes):
         }
 
     def _commits(self, pull: Pull, info: Any, **paging: Any) -> Json:
-        """It lists only the last."""
+        """From the end, it lists only the last."""
+        bare = self.hub.bares[self.view.repo.full_name]
+        if "first" in paging:
+            shas = reversed(bare.commits(pull.base_sha, pull.head_sha))
+            return self._listing(shas, lambda sha: {"commit": self._commit(sha)})(info, **paging)
         last_sha = pull.head_sha if self.hub.faults.lists_head_last else pull.base_sha
         page = self._connection([pull], lambda _: {"commit": self._commit(last_sha)})(info, **paging) if paging else {}
-        bare = self.hub.bares[self.view.repo.full_name]
         return page | {"totalCount": lambda _: len(bare.parents(pull.base_sha, pull.head_sha))}
 
     def _mergeable(self, pull: Pull) -> str:

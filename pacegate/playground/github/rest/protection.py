@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from pacegate.playground.github.render import Json
 from pacegate.playground.github.rest.common import REPO, hub, paged, repository_at
-from pacegate.playground.github.state import Refusal, Rules, not_found
+from pacegate.playground.github.state import ADMINS, Refusal, Rules, not_found
 
 routes = Blueprint("protection", __name__)
 
@@ -71,5 +71,18 @@ def ruleset(owner: str, name: str, number: int) -> ResponseReturnValue:
     rules = dict(enumerate(repository.protection, start=1)).get(number)
     if rules is None or not rules.ruleset:
         raise not_found()
-    bypass = "always" if repository.may_bypass(g.token.account, rules) else "never"
-    return {"id": number, "enforcement": "active", "rules": list(_listed(rules)), "current_user_can_bypass": bypass}
+    found: Json = {"id": number, "enforcement": "active", "rules": list(_listed(rules))}
+    if hub().faults.tells_of_bypass:
+        found["current_user_can_bypass"] = "always" if repository.may_bypass(g.token.account, rules) else "never"
+    is_admin = g.token.permissions is None and repository.grants(g.token.account, "admin")
+    if is_admin or (g.token.permissions or {}).get("administration") == "write":  # only who may edit it sees the list
+        found["bypass_actors"] = [_actor(name) | {"bypass_mode": "always"} for name in rules.bypass]
+    return found
+
+
+def _actor(name: str) -> Json:
+    if name == ADMINS:
+        return {"actor_type": "RepositoryRole", "actor_id": 5}
+    if name.endswith("[bot]"):
+        return {"actor_type": "Integration", "actor_id": hub().vendor(name.removesuffix("[bot]")).id}
+    return {"actor_type": "User", "actor_id": hub().account(name).id}
