@@ -1,8 +1,8 @@
 """A busy day of 1,000 open pull requests and 10,000 events, for real web and worker processes on a hurried clock.
 
 The service arrives a week before that day, so that it adopts them all and their reminders come due. At the busiest
-hour the root OWNERS file changes, which concerns every pull request. With --rough, the stand-in has GitHub's lags,
-refusals and query times, and the organisation has 3,000 members.
+hour the root OWNERS file changes, which concerns every pull request. The stand-in has GitHub's lags, refusals and
+query times, and the organisation has 3,000 members.
 """
 
 import argparse
@@ -53,17 +53,6 @@ _LIMITS = {
 }
 
 
-def _rough() -> Roughness:
-    return Roughness(
-        token_lag=timedelta(seconds=3),
-        refuses_anonymous_git=True,
-        mergeability_lag=timedelta(seconds=5),
-        refused_after_merging=0.05,
-        default_readers=3000,
-        seconds_per_node=0.0001,
-    )
-
-
 def _costs(exchange: Exchange) -> Iterator[tuple[str, int]]:
     rest, graphql, comments, writes, query_time = _LIMITS
     yield (graphql if exchange.path == "/graphql" else rest), exchange.points
@@ -83,15 +72,15 @@ def _memory_of(process: psutil.Process) -> dict[str, float]:
 
 
 class Day:
-    def __init__(self, folder: Path, stack: ExitStack, pulls: int, roughness: Roughness) -> None:
+    def __init__(self, folder: Path, stack: ExitStack, pulls: int) -> None:
         self.clock = SharedClock.starting(folder / "clock", datetime(2030, 1, 1, tzinfo=UTC))
-        self.world = world = stack.enter_context(open_world(PROJECT, folder, self.clock))
+        self.world = world = stack.enter_context(open_world(PROJECT, folder, self.clock, self.clock.sleep))
         self.traffic, self._pulls = Traffic(world), pulls
         with world.hub.hooks.held():
             for _ in range(pulls):
                 self.traffic.open_one()
         self.clock.now += timedelta(days=1)
-        world.hub.roughness = roughness
+        world.hub.roughness = Roughness.typical()
 
         self.store = Store(f"sqlite:///{folder}/service/pacegate.db", self.clock)
         migrate(self.store.database)
@@ -114,18 +103,24 @@ class Day:
             time.sleep(1)
             found, before = self._count(subjects.c.number > 0), found
             if not (self._take_stock() or found > before):
-                self.clock.now += MINUTE / 4  # the service may be waiting for a token to work, or for query time
+                self.advance_to(
+                    self.clock.now + MINUTE / 4
+                )  # it may be waiting for a token, or for query time
 
-    def live_a_minute(self, events: int = 0) -> None:
-        end = self.clock.now + MINUTE
+    def advance_to(self, moment: datetime) -> None:
+        """The stand-in moves the clock too, by the time that queries take."""
+        with self.world.hub.lock:
+            self.clock.now = max(self.clock.now, moment)
+
+    def live_until(self, end: datetime, events: int = 0) -> None:
         with self.world.hub.lock:
             for _ in range(events):
                 self.traffic.one_event(self._pulls)
         self._settle()
         while (moment := self._next_moment()) and moment < end:
-            self.clock.now = min(max(moment, self.clock.now + MINUTE / 12), end)
+            self.advance_to(min(max(moment, self.clock.now + MINUTE / 12), end))
             self._settle()
-        self.clock.now = end
+        self.advance_to(end)
 
     def _count(self, *which: ColumnElement[bool]) -> int:
         with self.store.database.reading() as connection:
@@ -194,7 +189,7 @@ class Day:
             self.seen["passes"] += _pull_read_by(exchange) is not None
             self.seen["refusals for a rate limit"] += "rate limit" in str(exchange.answer)[:200].lower()
             for name, cost in _costs(exchange):
-                self.spent[name][now] += cost
+                self.spent[name][exchange.at] += cost
         self._awaited += [(pull, now) for pull in self.traffic.holds]
         self.traffic.holds.clear()
         for pull, since in list(self._awaited):
@@ -222,7 +217,7 @@ class Day:
         while pull.issue.number not in (read := list(filter(None, map(_pull_read_by, self.world.exchanges[since:])))):
             time.sleep(0.05)
             if not self._work_at_hand(0)[0]:  # its pass is held back, as for a token that does not work yet
-                self.clock.now += timedelta(seconds=1)
+                self.advance_to(self.clock.now + timedelta(seconds=1))
         return backlog, read.index(pull.issue.number)
 
     def megabytes(self) -> tuple[float, float]:
@@ -240,12 +235,12 @@ class Day:
 
 
 def live_through(day: Day, events: int) -> None:
-    minutes = 0
+    start, minutes = day.clock.now, 0
     while minutes < 2 or day.backlog():
-        day.live_a_minute()
         minutes += 1
+        day.live_until(start + minutes * MINUTE)
     print(f"Adopting them took {minutes} minutes.", flush=True)
-    day.clock.now += timedelta(days=7)
+    day.advance_to(start := day.clock.now + timedelta(days=7))
     day.seen.clear()
 
     memory, done = [], 0
@@ -254,7 +249,7 @@ def live_through(day: Day, events: int) -> None:
         if minute == _PEAK:
             backlog, ahead = day.change_the_owners()
         due = round(events * (sum(_HOURS[:hour]) + _HOURS[hour] * (into + 1) / 60) / sum(_HOURS))
-        day.live_a_minute(due - done)
+        day.live_until(start + (minute + 1) * MINUTE, due - done)
         done = due
         if into == 59:
             memory.append(day.megabytes())
@@ -284,11 +279,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pulls", type=int, default=1000)
     parser.add_argument("--events", type=int, default=10_000)
-    parser.add_argument("--rough", action="store_true")
     options = parser.parse_args()
     with TemporaryDirectory() as folder, ExitStack() as stack:
-        day = Day(Path(folder), stack, options.pulls, _rough() if options.rough else Roughness())
-        live_through(day, options.events)
+        live_through(Day(Path(folder), stack, options.pulls), options.events)
 
 
 if __name__ == "__main__":

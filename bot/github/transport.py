@@ -169,10 +169,7 @@ class Transport:
             if not isinstance(error.__cause__, requests.ReadTimeout):
                 raise
             response = Response(504, {}, {"message": "no answer came before the timeout"}, self._clock())
-        # The playground cannot move the clock, so it states its time in this header.
-        stated = re.fullmatch(r"total;dur=(\d+\.?\d*)", response.headers.get("server-timing", ""))
-        measured = (self._clock() - started_at).total_seconds()
-        seconds = min(max(measured, float(stated[1]) / 1000 if stated else 0), _LONGEST_QUERY)
+        seconds = min((self._clock() - started_at).total_seconds(), _LONGEST_QUERY)
         if (installation_id := self.rate_limits.installation_of(token)) is not None:
             self.query_time.note(installation_id, seconds)
         return response, seconds

@@ -39,6 +39,9 @@ class SharedClock:
     def __call__(self) -> datetime:
         return self.now
 
+    def sleep(self, seconds: float) -> None:
+        self.now += timedelta(seconds=seconds)
+
 
 def pacegate_on(path: Path) -> tuple[str, ...]:
     return sys.executable, "-P", "-m", "pacegate.playground.shared_clock", str(path)

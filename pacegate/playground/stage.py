@@ -54,7 +54,7 @@ class Stage:
         self.python: str | None = None
         self._stack = stack
         self._application: Flask
-        self.world: World = stack.enter_context(open_world(setup, directory, self.clock))
+        self.world: World = stack.enter_context(open_world(setup, directory, self.clock, self.clock.sleep))
         self.url = stack.enter_context(serving(lambda *call: self._application(*call)))
         self.world.hub.hooks.url = f"{self.url}/webhook"
         self._given: dict[str, Any] = {**self.world.settings, "public_url": self.url, "DATABASE_URL": database_url}

@@ -1,7 +1,9 @@
 """A stand-in GitHub with one repository, and the settings that connect a service to it."""
 
+import copy
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,6 +19,7 @@ from pacegate.playground.github.conversation import ensure_label
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.registration import key_pair
+from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.site import Exchange, create_site
 from pacegate.playground.github.state import METHODS, Account, Milestone, Repository, Rules
 from pacegate.playground.loopback import serving
@@ -42,6 +45,7 @@ class Setup:
     organization_files: Mapping[str, str | bytes | Entry] = field(default_factory=dict)  # of the repository .github
     merge_methods: Sequence[str] = METHODS  # that the repository's settings allow
     protection: Sequence[Rules] = ()
+    roughness: Roughness = field(default_factory=Roughness)
 
 
 @dataclass(frozen=True)
@@ -93,8 +97,11 @@ def populate(hub: Hub, setup: Setup) -> Repository:
 
 
 @contextmanager
-def open_world(setup: Setup, directory: Path, clock: Clock) -> Iterator[World]:
+def open_world(
+    setup: Setup, directory: Path, clock: Clock, sleep: Callable[[float], None] = time.sleep
+) -> Iterator[World]:
     hub, exchanges = Hub(directory / "github", clock, enterprise=setup.enterprise), list[Exchange]()
+    hub.sleep, hub.roughness = sleep, copy.deepcopy(setup.roughness)
     with serving(site := create_site(hub, exchanges)) as hub.url:
         repository = populate(hub, setup)
         hub.hooks.secret = secrets.token_hex(16)

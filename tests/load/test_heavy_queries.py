@@ -88,6 +88,7 @@ def crowded(make_scene):
         scene.open(settle=False)
     scene.settle()
     scene.wait(minutes=11)
+    scene.hub.faults.query_seconds_a_minute = 50  # one query at a time could never use more than GitHub's 60
     return scene
 
 

@@ -11,6 +11,11 @@ BOT = "pacegate[bot]"
 SHOWN_AND_NOT = pytest.mark.parametrize("is_told", [True, False], ids=["told", "not told"])
 
 
+def outwait_retries(scene):
+    for _ in range(3):
+        scene.wait(seconds=15)
+
+
 @pytest.fixture
 def opened_under(make_scene):
     """Ana's pull request needs nothing but what the rules ask for."""
@@ -37,6 +42,7 @@ def test_a_ruleset_that_lets_only_the_app_update_the_branch_lets_it_merge(opened
 @SHOWN_AND_NOT
 def test_restricted_updates_hold_an_app_that_is_not_on_the_list(opened_under, is_told):
     scene = opened_under(Rules(ruleset=True, locked=True, bypass=[ADMINS]), is_told=is_told)
+    outwait_retries(scene)
     assert not scene.pull.issue.is_merged
     assert "to be unlocked" in scene.status[1] if is_told else scene.said("Cannot update this protected ref")
 
@@ -77,5 +83,6 @@ def test_a_merge_commit_that_might_be_unsigned_is_left_to_a_person(opened_under,
 @pytest.mark.parametrize("binds_admins", [True, False])
 def test_classic_protection_that_binds_admins_is_left_to_github(opened_under, binds_admins):
     scene = opened_under(Rules(deployments=["live"], enforce_admins=binds_admins), is_told=False)
+    outwait_retries(scene)
     assert not scene.pull.issue.is_merged
     assert scene.said("live deployment") if binds_admins else "a merge by hand" in scene.status[1]

@@ -50,17 +50,22 @@ class Faults:
     planned: list[Fault] = field(default_factory=list)
     races: list[Race] = field(default_factory=list)
     stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
+    stale_until: datetime | None = None  # when they end by themselves
     page_size: int = 100
     hourly_limit: int = HOURLY_LIMIT
+    query_seconds_a_minute: float = QUERY_SECONDS_A_MINUTE
     lists_head_last: bool = True  # among a pull request's commits, which can trail its head
     reruns_hide_jobs: bool = True  # until they start again; otherwise their old results stay beside the new
     guarded_organizations: set[str] = field(default_factory=set)  # GraphQL answers FORBIDDEN for them as a fork's owner
-    custom_roles: dict[str, str] = field(
-        default_factory=dict
-    )  # by login, the name of a role built on the one they have
+    custom_roles: dict[str, str] = field(default_factory=dict)  # by login, a role built on the one they have
     tells_of_bypass: bool = True  # otherwise `current_user_can_bypass` is left out, and `refUpdateRule` is null
     _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
     _queries: dict[str, list[tuple[datetime, float]]] = field(default_factory=lambda: defaultdict(list))
+
+    def as_shown(self, repository: Repository, now: datetime) -> Repository:
+        """The state of it that GraphQL shows."""
+        has_caught_up = self.stale_until is not None and now > self.stale_until
+        return repository if has_caught_up else self.stale.get(repository.id, repository)
 
     def spend(self, login: str, resource: str, now: datetime, cost: int = 1) -> dict[str, str]:
         """Counts a request, and returns the headers that tell what is left."""
@@ -82,7 +87,7 @@ class Faults:
         if not seconds:
             return
         recent = self._queries[login] = [each for each in self._queries[login] if each[0] > now - timedelta(minutes=1)]
-        if sum(spent for _, spent in recent) >= QUERY_SECONDS_A_MINUTE:
+        if sum(spent for _, spent in recent) >= self.query_seconds_a_minute:
             raise Refusal(403, "You have exceeded a secondary rate limit", {"Retry-After": "60"})
         recent.append((now, seconds))
 

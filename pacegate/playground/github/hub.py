@@ -4,6 +4,7 @@ import itertools
 import secrets
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -60,7 +61,8 @@ class Hub:
         self.manifest_codes: dict[str, tuple[str, datetime]] = {}  # each with the App's private key, and its end
         self.signed: set[str] = set()  # the commits that count as having a verified signature
         self.app: App | None = None
-        self._clock = clock
+        self.clock = clock
+        self.sleep: Callable[[float], None] = time.sleep  # lets time pass on that clock
         self._small_ids = itertools.count(20_000)
         self._large_ids = itertools.count(3_000_000_000)  # GitHub's comment ids no longer fit in 32 bits
 
@@ -69,7 +71,11 @@ class Hub:
         return f"{self.url}/api/v3" if self.enterprise else self.url
 
     def now(self) -> datetime:
-        return self._clock().replace(microsecond=0)
+        return self.clock().replace(microsecond=0)
+
+    def wait_until(self, moment: datetime) -> None:
+        if (seconds := (moment - self.clock()).total_seconds()) > 0:
+            self.sleep(seconds)
 
     def new_id(self) -> int:
         return next(self._large_ids)
@@ -215,7 +221,7 @@ class Hub:
         return self._issue(f"ghs_{app.id}", token), expires_at
 
     def _after_the_lag(self) -> datetime | None:
-        return self._clock() + self.roughness.token_lag if self.roughness.token_lag else None
+        return self.clock() + self.roughness.token_lag if self.roughness.token_lag else None
 
     def _issue(self, prefix: str, token: Token) -> str:
         text = f"{prefix}_{secrets.token_hex(40)}"
@@ -226,7 +232,7 @@ class Hub:
         token = self.tokens.get(text)
         if token is None or (token.expires_at and token.expires_at <= self.now()):
             raise Refusal(401, "Bad credentials")
-        if token.works_from and self._clock() < token.works_from:
+        if token.works_from and self.clock() < token.works_from:
             status = 401 if is_graphql else self.roughness.chance.choice(self.roughness.token_lag_statuses)
             raise Refusal(status, _WHILE_LAGGING[status])
         return token

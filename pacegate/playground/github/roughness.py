@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Self
 
 
 @dataclass
@@ -17,4 +18,23 @@ class Roughness:
     default_readers: int = 0  # members who can read every repository by the organisation's base permission
     base_permission: str = "read"  # the role that those members have
     seconds_per_node: float = 0.0  # a GraphQL query's time, for each node that it may return
+    query_timeouts: float = 0.0  # the share of queries that time out whatever their size
     chance: random.Random = field(default_factory=lambda: random.Random(0))
+
+    @classmethod
+    def typical(cls, seed: int = 0, check_retention: timedelta = timedelta(days=1)) -> Self:
+        """What the simulations run with: a bad day in a large organisation. A snapshot takes about 0.4 s.
+
+        A day is the shortest retention that GitHub offers. A simulation that ends sooner passes a shorter one.
+        """
+        return cls(
+            token_lag=timedelta(seconds=3),
+            refuses_anonymous_git=True,
+            mergeability_lag=timedelta(seconds=4),
+            refused_after_merging=0.25,
+            check_retention=check_retention,
+            default_readers=3000,
+            seconds_per_node=0.0001,
+            query_timeouts=0.01,
+            chance=random.Random(seed),
+        )

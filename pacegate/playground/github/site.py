@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from email.utils import format_datetime
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -23,6 +24,7 @@ from pacegate.playground.github.state import Refusal
 
 @dataclass(frozen=True)
 class Exchange:
+    at: datetime
     verb: str
     path: str  # below the API's root, still percent-encoded
     query: dict[str, str]
@@ -32,7 +34,7 @@ class Exchange:
     answer: Any
     is_known_route: bool
     points: int  # of the hourly limit
-    seconds: float = 0.0  # that GitHub would have spent on a query
+    seconds: float = 0.0  # that a query took
 
     @property
     def is_write(self) -> bool:
@@ -62,16 +64,18 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
             return {"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]}, refusal.headers
         needed = graph.seconds_of(hub, sent)
         hub.faults.spend_on_query(token.spender, hub.now(), seconds := min(needed, timing.TIME_LIMIT))
-        g.seconds, g.headers = seconds, g.headers | (timing.header(seconds) if seconds else {})
-        if needed > timing.TIME_LIMIT:
-            return hub.roughness.chance.choice(timing.TIMEOUTS)
-        return graph.answer(hub, token, sent)
+        has_timed_out = needed > timing.TIME_LIMIT
+        answer = hub.roughness.chance.choice(timing.TIMEOUTS) if has_timed_out else graph.answer(hub, token, sent)
+        g.seconds = seconds
+        hub.wait_until(g.arrived_at + timedelta(seconds=seconds))
+        return answer
 
     if hub.enterprise:
         site.get("/api/v3/meta", endpoint="meta")(lambda: {"installed_version": "3.19.0"})
 
     @site.before_request
     def begin() -> Response | None:
+        g.arrived_at = hub.clock()  # before the lock, so that the times of concurrent queries overlap
         hub.lock.acquire()
         retention.enforce()
         enrol_members(hub)
@@ -129,6 +133,7 @@ def _faulty(fault: Fault) -> Response:
 
 def _exchange(response: Response) -> Exchange:
     return Exchange(
+        at=g.arrived_at,
         verb=request.method,
         path=request.environ["RAW_URI"].partition("?")[0].removeprefix("/api/v3").removeprefix("/api"),
         query=dict(request.args),

@@ -1,5 +1,6 @@
 """The GraphQL endpoint: real execution of the schema over the hub's state."""
 
+import math
 from functools import cache
 from importlib.resources import files
 
@@ -58,7 +59,10 @@ def cost_of(hub: Hub, sent: Json) -> int:
 
 def seconds_of(hub: Hub, sent: Json) -> float:
     """How long it would take with no time limit."""
-    if not (each := hub.roughness.seconds_per_node):
+    roughness = hub.roughness
+    if roughness.query_timeouts and roughness.chance.random() < roughness.query_timeouts:
+        return math.inf
+    if not (each := roughness.seconds_per_node):
         return 0.0
     try:
         document = _checked(sent["query"], hub.enterprise)

@@ -139,4 +139,4 @@ class Root:
         raise missing(f"a node with the global id of '{wanted}'")
 
     def _graph(self, repository: Repository) -> Graph:
-        return Graph(self.hub.view(self.hub.faults.stale.get(repository.id, repository)), self.token, self.hub)
+        return Graph(self.hub.view(self.hub.faults.as_shown(repository, self.hub.now())), self.token, self.hub)

@@ -1,8 +1,4 @@
-"""How long a query takes, and how GitHub ends one that takes too long.
-
-The stand-in can neither sleep nor move the clock. So an answer comes at once, and states in a Server-Timing header how
-long GitHub would have taken. GitHub itself sends no such header.
-"""
+"""How GitHub ends a query that takes too long."""
 
 from pacegate.playground.github.render import Json
 
@@ -19,7 +15,3 @@ TIMEOUTS: tuple[tuple[Json | str, int], ...] = (
     ({"data": None, "errors": [{"message": _WENT_WRONG}]}, 502),
     ({"data": {"repository": None}, "errors": [_TOO_MUCH | {"path": ["repository"]}]}, 200),
 )
-
-
-def header(seconds: float) -> dict[str, str]:
-    return {"Server-Timing": f"total;dur={seconds * 1000:.1f}"}
