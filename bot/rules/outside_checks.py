@@ -116,8 +116,8 @@ def _identity(check: SeenCheck) -> tuple[str, str]:
 
 
 def _outlasts(seen: SeenCheck, present: SeenCheck) -> bool:
-    """Deleting a failed run uncovers the one before it, whose result does not replace the failure."""
-    return seen.sha == present.sha and seen.progress is Progress.FAILED and seen.run_id > present.run_id
+    """Deleting a run that has not passed uncovers the one before it, whose result does not replace it."""
+    return seen.sha == present.sha and seen.progress not in (Progress.PASSED, None) and seen.run_id > present.run_id
 
 
 def _is_gone(check: SeenCheck, ci: OtherCI, now: datetime) -> bool:
@@ -128,16 +128,24 @@ def _is_gone(check: SeenCheck, ci: OtherCI, now: datetime) -> bool:
     return all(now - run.updated_at >= SHORTEST_RETENTION for run in runs if check.run_id in (0, run.id))
 
 
+def _is_explained(check: SeenCheck, seen: Sequence[SeenCheck]) -> bool:
+    """Whether it is a workflow whose failure one of its jobs accounts for. That job may be ignored or overridden."""
+    if not (check.is_workflow and check.progress and check.progress.is_failure):
+        return False
+    jobs = (each for each in seen if each.job_of and each.run_id == check.run_id)
+    return any(each.progress not in (Progress.PASSED, None) for each in jobs)
+
+
 def _vanished(situation: Situation) -> Iterator[Standing]:
-    ci, sha = situation.pull.ci, situation.pull.head_sha
+    ci, sha, seen = situation.pull.ci, situation.pull.head_sha, situation.ledger.seen_checks
     present, runs = _present(ci, sha), _newest_runs(ci)
-    for check in situation.ledger.seen_checks:
+    for check in seen:
         if (shown := present.get(_identity(check))) and not _outlasts(check, shown):
             continue
         if check.sha != sha or ci.withheld or not _is_gone(check, ci, situation.snapshot.taken_at):
             failed_earlier = check.has_failed and check.sha != sha
             yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin), failed_earlier)
-        elif progress := Progress.FAILED if check.has_failed else check.progress:
+        elif (progress := Progress.FAILED if check.has_failed else check.progress) and not _is_explained(check, seen):
             yield Standing(check.name, progress, check.job_of, is_gone=True)
 
 

@@ -34,6 +34,13 @@ def report(scene, name, state):
     scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", scene.head, name, state)
 
 
+def delete(scene, run):
+    repository = scene.world.repository
+    repository.check_suites.remove(run.suite)
+    repository.check_runs = [each for each in repository.check_runs if each.suite is not run.suite]
+    scene.wait(minutes=10)
+
+
 def expire(scene):
     scene.wait(minutes=10)  # after which sweeps leave it alone
     scene.hub.roughness.check_retention = timedelta(days=1)
@@ -78,13 +85,46 @@ def test_one_that_never_finished_names_the_way_out(make_scene):
 def test_deleting_a_failed_run_does_not_bring_back_the_pass_before_it(make_scene):
     scene = reviewed(make_scene())
     run_workflow(scene, build="success")
-    failed, repository = run_workflow(scene, build="failure"), scene.world.repository
-    repository.check_suites.remove(failed.suite)
-    repository.check_runs = [each for each in repository.check_runs if each.suite is not failed.suite]
-    scene.wait(minutes=10)
+    delete(scene, run_workflow(scene, build="failure"))
     assert scene.status == ("failure", "Needs build (failed, then expired: push again, or /override).")
     run_workflow(scene, build="success")
     assert scene.status == READY
+
+
+def test_a_failed_run_that_is_restarted_cancelled_and_deleted_still_counts(make_scene):
+    scene = reviewed(make_scene())
+    run_workflow(scene, build="success")
+    run, actions = run_workflow(scene, build="failure"), Actions(scene.hub, scene.world.repository)
+    actions.rerun(scene.who("bo"), run, failed_only=True)
+    actions.report(run, {"build": "cancelled"})
+    scene.settle()
+    delete(scene, run)
+    assert scene.status == ("failure", "Needs build (failed, then expired: push again, or /override).")
+
+
+def test_a_failure_that_is_ignored_holds_nothing_once_it_has_expired(make_scene):
+    scene = reviewed(make_scene(configured(checks={"ignore": ["flaky"]})))
+    run_workflow(scene, build="success", flaky="failure")
+    assert scene.status == READY
+    expire(scene)
+    assert scene.status == READY
+
+
+def test_overriding_the_job_that_the_status_names_is_enough(make_scene):
+    scene = reviewed(make_scene())
+    run_workflow(scene, build="failure")
+    expire(scene)
+    scene.comment("root", "/override build its runner was broken")
+    assert scene.status == READY
+
+
+def test_a_workflow_that_failed_without_a_failed_job_stays_failed(make_scene):
+    scene = reviewed(make_scene())
+    actions = Actions(scene.hub, scene.world.repository)
+    actions.report(actions.start(scene.pull.issue, "CI"), {"build": "success"}, "failure")
+    scene.settle()
+    expire(scene)
+    assert scene.status == ("failure", "Needs CI (failed, then expired: push again, or /override).")
 
 
 def test_a_pass_that_github_requires_must_be_made_again(make_scene):
