@@ -178,6 +178,20 @@ def test_a_private_repository_needs_its_own_allowance_and_a_token_mails_its_pers
 
 
 @pytest.mark.long
+def test_on_an_enterprise_server_a_public_repository_needs_the_private_allowance(mail_scene, smtp, logged):
+    scene = mail_scene(enterprise=True)
+    open_issue(scene, title="For employees")
+    scene.wait(seconds=10)
+    assert smtp.connections == 0
+    assert "PACEGATE_MAIL_ALLOW_PRIVATE" in errors(logged, "not allowed")[0]["remedy"]
+
+    scene.stage.configure(**smtp.settings, private_mode=False)
+    open_issue(scene, title="For everyone")
+    scene.wait(seconds=10)
+    assert len(smtp.take()) == 1
+
+
+@pytest.mark.long
 def test_nothing_from_a_time_without_mail_is_ever_mailed(make_scene, smtp):
     scene = make_scene({CONFIG: ROUTES})
 
