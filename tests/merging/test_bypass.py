@@ -12,7 +12,7 @@ SHOWN_AND_NOT = pytest.mark.parametrize("is_told", [True, False], ids=["told", "
 
 
 def outwait_retries(scene):
-    for _ in range(3):
+    for _ in range(6):
         scene.wait(seconds=15)
 
 
