@@ -19,6 +19,7 @@ _METHOD_SETTINGS: dict[Method, str] = {
 }
 _LINEAR = "required_linear_history"
 _RULED_OUT_BY = {_LINEAR: "merge", SIGNED: "rebase"}  # GitHub cannot sign the commits that it rebases
+_ROLES = ("RepositoryRole", "OrganizationAdmin", "EnterpriseOwner", "EnterpriseRole")  # on a bypass list
 _JUDGED = {_LINEAR, "merge_queue", "pull_request", "required_status_checks", "update"}
 _NO_BAR_TO_A_MERGE = {"branch_name_pattern", "copilot_code_review", "creation", "deletion", "non_fast_forward"}
 # From a ruleset's name for each to classic protection's.
@@ -114,9 +115,18 @@ def _bypass(remote: Remote, ruleset_id: int, *, is_admin: bool) -> tuple[bool, b
     if actors is None:
         return may_bypass, own.is_app or not is_admin
     if not own.is_app:
-        return may_bypass and bool(actors), any(each["actor_type"] in ("Team", "User") for each in actors)
+        return may_bypass and bool(actors), _names_the_account(remote, actors)
     is_named = any((each["actor_type"], each.get("actor_id")) == ("Integration", own.app_id) for each in actors)
     return is_named or (may_bypass and any(each["actor_type"] != "Integration" for each in actors)), is_named
+
+
+def _names_the_account(remote: Remote, actors: Sequence[Node]) -> bool:
+    """Of a token that can bypass: whether a list names its account. A team counts only where no role could be why."""
+    kinds = {each["actor_type"] for each in actors}
+    if "Team" in kinds and kinds.isdisjoint(_ROLES):
+        return True
+    users = [each.get("actor_id") for each in actors if each["actor_type"] == "User"]
+    return bool(users) and remote.get("/user").data["id"] in users
 
 
 def required_check(listed: Node) -> RequiredCheck:

@@ -48,12 +48,29 @@ def test_restricted_updates_hold_an_app_that_is_not_on_the_list(opened_under, is
 
 
 @pytest.mark.parametrize(
-    ("token_of", "bypass", "merges"), [("root", ADMINS, False), ("root", "root", True), ("cy", "cy", True)]
+    ("token_of", "bypass", "merges"),
+    [
+        ("root", [ADMINS], False),
+        ("root", [ADMINS, "cy"], False),
+        ("root", [ADMINS, "root"], True),
+        ("root", ["root"], True),
+        ("cy", ["cy"], True),
+    ],
 )
 def test_a_token_passes_restricted_updates_by_name_and_not_for_being_an_admins(opened_under, token_of, bypass, merges):
-    scene = opened_under(Rules(ruleset=True, locked=True, bypass=[bypass]), token_of=token_of)
+    scene = opened_under(Rules(ruleset=True, locked=True, bypass=bypass), token_of=token_of)
     assert scene.pull.issue.is_merged == merges
     assert merges or "to be unlocked" in scene.status[1]
+
+
+@pytest.mark.parametrize(("others", "merges"), [([], True), ([{"actor_type": "RepositoryRole", "actor_id": 5}], False)])
+def test_a_listed_team_is_taken_for_the_tokens_only_where_no_role_is_listed(make_scene, others, merges):
+    rules = Rules(ruleset=True, locked=True, bypass=["root"])
+    scene = make_scene(configured(merge={}, lgtm={"required": 0}), protection=[rules], token_of="root")
+    ruleset = {"current_user_can_bypass": "always", "bypass_actors": [{"actor_type": "Team", "actor_id": 1}, *others]}
+    scene.fail("GET .*/rulesets/1", status=200, body=ruleset, times=100)
+    scene.open("ana")
+    assert scene.pull.issue.is_merged == merges
 
 
 def test_a_locked_branch_holds_an_app_that_could_bypass_it(opened_under):
