@@ -103,9 +103,7 @@ class Day:
             time.sleep(1)
             found, before = self._count(subjects.c.number > 0), found
             if not (self._take_stock() or found > before):
-                self.advance_to(
-                    self.clock.now + MINUTE / 4
-                )  # it may be waiting for a token, or for query time
+                self.advance_to(self.clock.now + MINUTE / 4)  # it may be waiting for a token, or for query time
 
     def advance_to(self, moment: datetime) -> None:
         """The stand-in moves the clock too, by the time that queries take."""
