@@ -1,13 +1,15 @@
 """Random conversations on one pull request, held against the oracle in `tests/oracle/`.
 
-Two in three have webhooks lost, repeated and reordered, and reads that lag. In the others nothing goes wrong, so the
-bot must also grant at once all that the manual promises. `CONVERSATIONS=500` plays more, from `FIRST_SEED` on.
+Two in three have webhooks lost, repeated and reordered, reads that lag, and a rough GitHub. In the others nothing goes
+wrong, so the bot must also grant at once all that the manual promises. `CONVERSATIONS=500` plays more, from
+`FIRST_SEED` on.
 """
 
 import random
 
 import pytest
 
+from pacegate.playground.github.roughness import Roughness
 from tests.oracle.people import draw_files, draw_jobs
 from tests.oracle.play import Play, seeds
 from tests.oracle.record import APPROVE, PUSH, ROLES
@@ -29,6 +31,8 @@ class Conversation(Play):
         jobs = draw_jobs(chance) if chance.random() < 0.6 else {}
         super().__init__(chance, make_scene, draw_files(chance, {}, jobs))
         self.is_rough, self.in_flight = chance.random() < 2 / 3, []
+        if self.is_rough:
+            self.roughen()
         self.known = 0  # how many actions there had been when the bot last read the true state
         self.blurred = set()  # the actions during which reads lagged
         if chance.random() < 0.3:
@@ -173,6 +177,7 @@ class Conversation(Play):
     def _calm_down(self):
         """After a sweep, the bot has no excuse for not knowing."""
         self.end_lag()
+        self.hub.roughness = Roughness()
         self.hub.hooks.waiting += self.in_flight
         for seconds in (40, 330):
             self.tick(seconds)

@@ -139,7 +139,7 @@ class Deployment:
                 return not workers
             before = [node.activity.fruitful for node in workers]
             due_at = None if self.is_database_down else next_due(self.database)
-            is_due = due_at and due_at <= self.clock()
+            is_due = due_at and due_at <= self.clock() and not all(node.activity.is_throttled for node in workers)
             return not (is_due or is_busy()) and before == [node.activity.fruitful for node in workers]
 
         eventually(is_quiet, lambda: f"the workers never came to rest\n{self.logs()}", pause=0.1)
@@ -164,7 +164,7 @@ def open_deployment(layout, setup, folder, prepare=None):
     """`layout` is `postgresql`, with two web and two worker processes, or `sqlite`, with one `serve`."""
     with ExitStack() as stack:
         clock = SharedClock.starting(folder / "clock", START)
-        world = stack.enter_context(open_world(setup, folder, clock))
+        world = stack.enter_context(open_world(setup, folder, clock, clock.sleep))
         postgres = stack.enter_context(postgres_server()) if layout == "postgresql" else None
         home = folder / "service"
         url = f"postgres://pacegate@/postgres?host={postgres}" if postgres else f"sqlite:///{home}/state.db"

@@ -9,6 +9,7 @@ from functools import partialmethod
 
 from bot.engine.service import Service
 from bot.engine.worker import Worker
+from bot.github.query_time import FOR_ROUTINE_PASSES
 from pacegate.cli import app
 from pacegate.playground.shared_clock import SharedClock
 
@@ -18,9 +19,12 @@ FORKS.set_forkserver_preload([__name__, "bot.web.server", "bot.store.migrations"
 
 
 class Activity(ctypes.Structure):
-    """Of a worker's steps: how many are under way, how many found work, and how often it has looked for a sweep."""
+    """Counts of a worker's steps: those under way, those that found work, and its looks for a sweep.
 
-    _fields_ = (("under_way", ctypes.c_long), ("fruitful", ctypes.c_long), ("rounds", ctypes.c_long))
+    `is_throttled` is set while its routine work waits for GraphQL time.
+    """
+
+    _fields_ = tuple((name, ctypes.c_long) for name in ("under_way", "fruitful", "rounds", "is_throttled"))
 
 
 def launch(arguments, environment, log, clock_file, activity, listener, prepare):
@@ -57,6 +61,7 @@ def _count_steps(activity):
                 with lock:
                     activity.fruitful += found_work
                     activity.rounds += rounds
+                    activity.is_throttled = bool(worker._service.github.transport.query_time.over(FOR_ROUTINE_PASSES))
                     activity.under_way -= 1
 
         return run

@@ -29,7 +29,20 @@ def _flaws(world, issue):
             yield f"{build}started has no ending"
 
 
-def view_of(world, issue):
+def watch_statuses(world):
+    """Returns the state of the last `pacegate` status written on each commit, which outlives GitHub's retention."""
+    written, emit = {}, world.hub.emit
+
+    def watched(repository, name, sender, **fields):
+        if name == "status" and fields["context"] == "pacegate":
+            written[fields["sha"]] = fields["state"]
+        emit(repository, name, sender, **fields)
+
+    world.hub.emit = watched
+    return written
+
+
+def view_of(world, statuses, issue):
     comments = _own_comments(world, issue)
     said = (_plain(body) for key, body in comments if not key.startswith("build") and ASKS_AGAIN not in body)
     view = {
@@ -42,9 +55,10 @@ def view_of(world, issue):
     }
     if isinstance(issue, Pull):
         view["reviewers"] = sorted(issue.requested)
-        status = world.repository.latest_statuses(issue.head_sha).get("pacegate")
-        view["status"] = status and [status.state, *[_plain(status.description)] * issue.is_open]
+        view["status"] = statuses.get(issue.head_sha)
         if issue.is_open:  # one that is merged may have been tested alone or in a batch
+            status = world.repository.latest_statuses(issue.head_sha).get("pacegate")
+            view["status"] = status and [status.state, _plain(status.description)]
             runs = (run for run in world.repository.check_runs if run.head_sha == issue.head_sha)
             view["checks"] = {run.name: run.conclusion or run.status for run in runs}
             verdicts = [word for key, body in comments for word in re.findall(r"BUILD [A-Z]+", body)[:1]]
@@ -52,13 +66,13 @@ def view_of(world, issue):
     return view
 
 
-def view_of_all(world, runner):
+def view_of_all(world, statuses, runner):
     repository = world.repository
     runs = Counter(run.external_id for run in repository.check_runs)
     landed = runner.files_at(repository.branches["main"])
     subjects = runner.git("log", "--format=%s", "--first-parent", "main")
     return {
-        **{f"#{number}": view_of(world, issue) for number, issue in repository.issues.items()},
+        **{f"#{number}": view_of(world, statuses, issue) for number, issue in repository.issues.items()},
         "main": sorted(map(list, landed)),
         "main has passed": sorted(name for name, files in runner.passed if files == landed),
         "merged twice": [number for number, count in Counter(re.findall(r"#\d+", subjects)).items() if count > 1],

@@ -6,7 +6,7 @@ from datetime import timedelta
 from bot.store.fleet import Fleet
 from pacegate.playground.stage import NeverSettles
 from tests.faults.deployment import next_due
-from tests.faults.outcomes import difference, view_of, view_of_all
+from tests.faults.outcomes import difference, view_of, view_of_all, watch_statuses
 from tests.faults.runner import LightRunner
 from tests.faults.stories import CHECKPOINT
 from tests.support.scene import is_idle
@@ -24,6 +24,7 @@ class Run:
         self.world, self.stories, self.runner = world, stories, runner
         self.steps = {story: story.steps() for story in stories}
         self.waiting = set()
+        self.statuses = watch_statuses(world)
 
     def play_a_round(self):
         """Whether anyone did anything."""
@@ -40,8 +41,11 @@ class Run:
                         self.waiting.add(story)
         return has_moved
 
+    def view_of_all(self):
+        return view_of_all(self.world, self.statuses, self.runner)
+
     def view(self, story):
-        return view_of(self.world, story.conversation.issue)
+        return view_of(self.world, self.statuses, story.conversation.issue)
 
 
 class CalmRun(Run):
@@ -66,7 +70,7 @@ class CalmRun(Run):
             for story in self.waiting:
                 self.checkpoints[story.name].append(self.view(story))
             self.waiting.clear()
-        self._check_against_the_stories(end := view_of_all(self.world, self.runner))
+        self._check_against_the_stories(end := self.view_of_all())
         return self.checkpoints, end
 
     def _settle(self):
@@ -112,11 +116,11 @@ class FaultyRun(Run):
     def play(self):
         self.deployment.settle()
         idle_ticks = 0
-        while self.steps or view_of_all(self.world, self.runner) != self.end:
+        while self.steps or self.view_of_all() != self.end:
             idle_ticks = 0 if self._tick(idle_ticks) else idle_ticks + 1
             assert idle_ticks < _PATIENCE, self._what_differs()
         until = self.deployment.clock() + _AFTERMATH
-        while self.deployment.clock() < until or view_of_all(self.world, self.runner) != self.end:
+        while self.deployment.clock() < until or self.view_of_all() != self.end:
             idle_ticks += not self._tick(idle_ticks)
             assert idle_ticks < 2 * _PATIENCE, self._what_differs()
 
@@ -136,10 +140,12 @@ class FaultyRun(Run):
         has_jobs = self.runner.claim()
         saboteur.end_the_tick(is_busy=has_moved)
         clock = self.deployment.clock
-        clock.now += _REST
+        with self.world.hub.lock:  # queries move the clock too
+            clock.now += _REST
         is_eventful = has_moved or has_jobs or saboteur.has_anything_down or (saboteur.lurks and idle_ticks < _LURKING)
         if not is_eventful and (due_at := next_due(self.deployment.database)):
-            clock.now = max(clock.now, due_at)
+            with self.world.hub.lock:
+                clock.now = max(clock.now, due_at)
         return has_moved
 
     def _deliver(self):
@@ -166,7 +172,7 @@ class FaultyRun(Run):
             f"{difference(self.checkpoints[story.name][0], self.view(story))}\n{_history(story)}"
             for story in self.waiting
         ]
-        ending = f"The end differs:\n{difference(self.end, view_of_all(self.world, self.runner))}"
+        ending = f"The end differs:\n{difference(self.end, self.view_of_all())}"
         logs = self.deployment.nodes[0].log.parent
         return "\n\n".join([*(stuck or [ending]), f"Struck: {dict(self.saboteur.struck)}. The logs are in {logs}."])
 

@@ -22,6 +22,7 @@ KINDS = (
 )
 
 _PAST_THE_LEASE = timedelta(seconds=35)
+_LONGEST_LAG = timedelta(seconds=28)  # the manual promises to outwait 30
 _COMMON = ("POST .*/comments", "POST .*/labels", "POST .*/statuses/", "POST /graphql")
 _WRITES = (*_COMMON[:3], "DELETE .*/labels/", r"PATCH .*/issues/\d", "PATCH .*/comments/", "POST .*/check-runs")
 _MERGE = "PUT .*/merge|POST .*/git-receive-pack"
@@ -34,6 +35,7 @@ class Saboteur:
         self.chance, self.deployment = random.Random(seed), deployment
         self.hub, self.clock, self.faults = deployment.world.hub, deployment.clock, deployment.world.hub.faults
         self._struck, self._late, self._spells, self._past = Counter(), [], [], None
+        self._expired = set()
         self._stale_reads = Race("POST /graphql", self._count_a_stale_read, times=0)
         self.faults.races.append(self._stale_reads)
         spells = [self._kill_a_worker, self._kill_a_web, self._pause, self._stop_the_database, self._go_down]
@@ -52,7 +54,7 @@ class Saboteur:
         return self._struck + Counter(
             {
                 "502s after a write": self._answers_to_lose - sum(each.times for each in self._lost_answers),
-                "expired tokens": sum(each.status == 401 for each in exchanges),
+                "expired tokens": sum(each.status == 401 and _token_of(each) in self._expired for each in exchanges),
                 "primary limits": sum("API rate limit exceeded" in str(each.answer)[:200] for each in exchanges),
                 "secondary limits": sum(each.status == 429 for each in exchanges),
             }
@@ -77,6 +79,7 @@ class Saboteur:
             self.faults.stale, self._stale_reads.times = {}, 0
             lags = is_busy and (self.chance.random() < 0.3 or not self._struck["stale reads"])
             self._past = copy.deepcopy(self.deployment.world.repository) if lags else None
+            self.faults.stale_until = self.clock() + _LONGEST_LAG
 
     def revive(self):
         """As a supervisor would."""
@@ -129,6 +132,7 @@ class Saboteur:
         before = self.struck["expired tokens"]
         while self.struck["expired tokens"] == before:  # a process that has just started has none to lose
             with self.hub.lock:
+                self._expired.update(self.hub.tokens)
                 self.hub.tokens.clear()
             yield
 
@@ -196,7 +200,8 @@ class Saboteur:
             for node in self.deployment.nodes:
                 node.since = self.clock()
             yield
-        self.clock.now += timedelta(minutes=self.chance.choice([3, 20, 200]))
+        with self.hub.lock:
+            self.clock.now += timedelta(minutes=self.chance.choice([3, 20, 200]))
 
     def _stop_the_database(self):
         """In the middle of a pass. SQLite has no server, so there the disk takes no writes for a while."""
@@ -216,6 +221,10 @@ class Saboteur:
         yield
         postgres.start(folder) if folder else _limit_files(victims[0], resource.RLIM_INFINITY)
         self.deployment.is_database_down = self._has_an_outage_planned = False
+
+
+def _token_of(exchange):
+    return exchange.headers.get("Authorization", "").rpartition(" ")[2]
 
 
 def _has_port(node, port):

@@ -1,12 +1,15 @@
-"""Real processes take a mixed workload while much goes wrong, and end where a run without faults ends.
+"""Real processes take a mixed workload on a rough GitHub while much goes wrong, and end where a calm run ends.
 
 FAULT_SEEDS=20 plays the first twenty seeds at full length, and FAULT_SEEDS=3-5 those three. Without it, one is short.
 """
 
 import os
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
+from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.stage import open_stage
 from tests.faults.deployment import open_deployment
 from tests.faults.runs import CalmRun, FaultyRun
@@ -34,7 +37,8 @@ def test_faults_change_nothing_in_the_end(seed, tmp_path, logged, no_disk_waits,
 
 def play_with_faults(seed, layout, checkpoints, end, folder, tell):
     folder.mkdir()
-    with open_deployment(layout, setup_for(seed), folder) as deployment:
+    setup = replace(setup_for(seed), roughness=Roughness.typical(seed, check_retention=timedelta(hours=1)))
+    with open_deployment(layout, setup, folder) as deployment:
         stories = stories_for(seed, deployment.world, **_SIZE)
         saboteur = Saboteur(f"{seed}/{layout}", deployment)
         FaultyRun(deployment, saboteur, stories, checkpoints, end).play()

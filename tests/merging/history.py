@@ -1,6 +1,6 @@
 """A seeded history of one merge queue: people, two runners and two workers act in random order, and much goes wrong.
 
-The service, its database, git and the stand-in GitHub are the real ones. The oracle in `tests/oracle/` judges them.
+The service, its database, git and the stand-in GitHub, at its roughest, are the real ones. `tests/oracle/` judges.
 """
 
 import random
@@ -78,6 +78,7 @@ class History(Play):
         if self.has_rival_edits:
             jobs |= draw_jobs(chance, **dict.fromkeys(["unit", "kernels", "extra", "perf"], 0), lint=1, e2e=1)
         super().__init__(chance, make_scene, draw_files(chance, {"merge": self.merge}, jobs), database_url=database_url)
+        self.roughen()
         self.seen["histories with default settings"] += not self.merge
         self.workers = [MortalWorker(self.scene.stage, machine) for machine in chance.choice(["aa", "aa", "aa", "ab"])]
         self.pulls = []

@@ -4,7 +4,10 @@ import copy
 import os
 import random
 from collections import Counter
+from datetime import timedelta
 
+from pacegate.playground.github.graph.timing import TIME_LIMIT
+from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.rehearsal import status_on
 from tests.oracle.fleet import Fleet, passes
 from tests.oracle.people import People
@@ -29,24 +32,26 @@ class Play:
         self.watch, self.fleet = Watch(self.scene, self.record, self.seen), Fleet(self.scene, self.record)
         self.people = People(self.scene, self.record, chance, self.seen)
         self.calm_since = -1  # the last action that a fault may have touched
-        self._lag_ends = None
+
+    def roughen(self):
+        self.hub.roughness = Roughness.typical(self.chance.getrandbits(32), check_retention=timedelta(minutes=15))
 
     def tick(self, seconds):
         self.scene.tick(seconds)
-        if self._lag_ends and self.hub.now().timestamp() > self._lag_ends:
+        if self.hub.faults.stale_until and self.hub.now() > self.hub.faults.stale_until:
             self.end_lag()
 
     def lag(self, *_):
         """For some seconds, GraphQL goes on showing the present. The manual promises to outwait 30."""
-        if not self._lag_ends:
+        if not self.hub.faults.stale_until:
             self.hub.faults.stale[self.repository.id] = copy.deepcopy(self.repository)
             self.watch.stale_since = len(self.record.actions)
-            self._lag_ends = self.hub.now().timestamp() + self.chance.choice([12, 25])
+            self.hub.faults.stale_until = self.hub.now() + timedelta(seconds=self.chance.choice([12, 25]))
             self.seen["spells of stale reads"] += 1
 
     def end_lag(self):
         self.hub.faults.stale.clear()
-        self.watch.stale_since = self._lag_ends = None
+        self.watch.stale_since = self.hub.faults.stale_until = None
 
     def switch_runner(self, *_):
         self.fleet.switch("H100")
@@ -114,4 +119,8 @@ class Play:
         self.watch.check()
 
     def report(self, record_property):
+        for each in self.scene.world.exchanges:
+            self.seen["refused merges"] += each.verb == "PUT" and each.status == 405
+            self.seen["tokens refused"] += each.status == 401
+            self.seen["queries timed out"] += each.seconds >= TIME_LIMIT
         record_property("drawn", dict(self.seen))
