@@ -21,12 +21,12 @@ def contexts(draft: Draft, presubmits: list[Job]) -> None:
     _require(draft, required, presubmits)
     _ignore_optional(draft, policies, presubmits)
 
-    by_branch = [policy["branches"] for policy in policies if policy["branches"]]
+    by_branch = [each for policy in policies for each in policy["branches"].fields()]
     # Tide does not look at a policy's include and exclude, which only say where it is written to GitHub.
-    by_branch += [level["branches"] for level in protection if any(map(_may_add_checks, level["branches"].fields()))]
+    by_branch += [each for level in protection for each in level["branches"].fields() if _adds_checks(protection, each)]
+    draft.branches_with_checks += by_branch
     for each in by_branch:
         draft.leave(each, f"{each.dotted}: {_BY_BRANCH}")
-        draft.merge_obstacles.append((each, "single branches have checks of their own"))
     staying = [job for job in presubmits if not job.name and not is_optional(job.node)]
     draft.merge_obstacles += [(job.node, f"Tide requires {job.title}, which is not carried") for job in staying]
     # Being required if present is the rule here, so it takes a key only where Tide skips the rest.
@@ -43,8 +43,11 @@ def contexts(draft: Draft, presubmits: list[Job]) -> None:
         draft.leave_rest(policy, {"repos": "import each with --repo ORG/NAME"}, needless=("orgs",))
 
 
-def _may_add_checks(branch: Node) -> bool:
-    return branch["protect"].flag() or bool(branch["required_status_checks"]["contexts"])
+def _adds_checks(protection: list[Node], branch: Node) -> bool:
+    """Whether Tide awaits contexts on this branch that it does not await on the repository's others."""
+    levels = [*protection, branch]
+    adding = [branch] if switch(protection, "protect") else levels
+    return bool(switch(levels, "protect")) and any(level["required_status_checks"]["contexts"] for level in adding)
 
 
 def _require(draft: Draft, names: list[Node], presubmits: list[Job]) -> None:

@@ -24,6 +24,7 @@ class Draft:
     not_carried: list[Problem] = field(default_factory=list)
     changed: list[Problem] = field(default_factory=list)
     merge_obstacles: list[tuple[Node, str]] = field(default_factory=list)  # what Tide awaits and Pacegate would not
+    branches_with_checks: list[Node] = field(default_factory=list)  # whose own checks the config does not await
 
     def put(self, source: Node, place: tuple[str, ...], value: Any) -> bool:
         """Sets a key unless that changes nothing. A value that the config would refuse is listed instead."""

@@ -138,7 +138,7 @@ def _add(files: Files, path: Path, content: bytes) -> None:
     document = read_document(str(path), content)
     root = Node(document, document.data)
     if not isinstance(root.value, dict) or {key.lower() for key in root.value}.isdisjoint(_OWN_KEYS + _COMMON_KEYS):
-        root.refuse("not one of Prow's files: expected a top-level key such as plugins, tide or presubmits")
+        root.refuse("not one of Prow's files: expected a ConfigMap, or a top-level key such as plugins or presubmits")
     if document.next_document_line:
         message = "only a file's first YAML document is read; move this one to a file of its own"
         files.pass_over(Problem(str(path), document.next_document_line, message))

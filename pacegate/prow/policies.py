@@ -18,3 +18,11 @@ def switch(levels: list[Node], key: str) -> Node | None:
     """The narrowest level that sets it decides. None if it is off."""
     given = [level[key] for level in levels if level[key]]
     return given[-1] if given and given[-1].flag() else None
+
+
+def requires_review(levels: list[Node]) -> bool:
+    """Whether Prow has GitHub demand an approving review, of every branch that no narrower level names."""
+    counts = [level["required_pull_request_reviews"]["required_approving_review_count"] for level in levels]
+    is_partial = switch(levels, "unmanaged") or any(level["include"] or level["exclude"] for level in levels)
+    count = next((each.number() for each in reversed(counts) if each), 0)
+    return switch(levels, "protect") is not None and not is_partial and count > 0

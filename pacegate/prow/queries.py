@@ -6,7 +6,7 @@ one that ordinary pull requests meet; those with the same labels add their branc
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
 from bot.rules.conflicts import LABEL as NEEDS_REBASE
@@ -15,6 +15,7 @@ from pacegate.prow.draft import Draft
 from pacegate.prow.globs import as_literal
 from pacegate.prow.node import Node
 from pacegate.prow.occasions import USUAL_DEFAULT_BRANCHES
+from pacegate.prow.policies import protection_levels, requires_review
 from pacegate.prow.tide import wants
 
 _UNDERSTOOD = ("orgs", "repos", "excludedrepos", "labels", "missinglabels", "includedbranches", "excludedbranches")
@@ -29,6 +30,14 @@ class BranchSet:
 
     def __contains__(self, name: str) -> bool:
         return (name in self.names) != self.is_inverted
+
+    def __bool__(self) -> bool:
+        return self.is_inverted or bool(self.names)
+
+    def __sub__(self, other: "BranchSet") -> "BranchSet":
+        is_inverted = self.is_inverted and not other.is_inverted
+        names = (name for name in self.names | other.names if (name in self and name not in other) != is_inverted)
+        return BranchSet(frozenset(names), is_inverted)
 
     def __or__(self, other: "BranchSet") -> "BranchSet":
         is_inverted = self.is_inverted or other.is_inverted
@@ -59,7 +68,8 @@ class Conditions:
 
 def choose(draft: Draft, queries: list[Node]) -> Conditions | None:
     """None if `merge` can express none of them."""
-    usable = [_conditions(draft, query) for query in queries if not any(obstacles(draft, query))]
+    whole = (_conditions(draft, query) for query in queries if not any(obstacles(draft, query)))
+    usable = [replace(each, branches=each.branches - _stricter_branches(draft, each.query)) for each in whole]
     if not usable:
         return None
     best = min(usable, key=_rank)
@@ -74,23 +84,26 @@ def leave_others(draft: Draft, queries: list[Node], chosen: Conditions) -> None:
     """Lists each query that lets Tide merge a pull request which Pacegate will not."""
     for query in queries:
         own = _conditions(draft, query)
-        is_on_our_branches = chosen.branches | own.branches == chosen.branches
+        lost = own.branches - chosen.branches
         reason = next((reason for _, reason in obstacles(draft, query)), None)
         if author := query["author"].text():
             draft.leave(query, f"Tide query for {author}: its pull requests need the same review as anyone's")
-        elif not is_on_our_branches:
-            why = reason or "its labels differ from those of the query that is carried"
-            where = ", ".join(sorted(own.branches.names)) if not own.branches.is_inverted else "its other branches"
-            draft.leave(query, f"Tide query: merging is left off on {where}, as {why}; set merge in their configs")
-        elif not own.labels >= chosen.labels:
+            continue
+        if lost:
+            why = reason or "the labels, checks or protection there differ from those that are carried"
+            where = "its other branches" if lost.is_inverted else ", ".join(sorted(lost.names))
+            draft.leave(query, f"Tide query: merging is left off on {where}, as {why}; set merge in the config there")
+        if own.branches != lost and not own.labels >= chosen.labels:
             draft.leave(query, "Tide query: merge has one set of conditions, which its pull requests must meet too")
+        if not reason and query["reviewApprovedRequired"].flag():
+            left = "reviewApprovedRequired is left to GitHub; check that the protection there asks for a review"
+            draft.warn(query["reviewApprovedRequired"], f"{left}, or pull requests will merge without one")
 
 
 def obstacles(draft: Draft, query: Node) -> Iterator[tuple[Node, str]]:
     """Why `merge` cannot ask all that the query does."""
-    own = _conditions(draft, query)
-    if not own.branches.names and not own.branches.is_inverted:
-        yield query, "this Tide query excludes each branch that it includes"
+    if not _conditions(draft, query).branches - _stricter_branches(draft, query):
+        yield query, "each branch of this Tide query is excluded, or has checks or protection of its own"
     for each in query["labels"].entries():
         if "," in each.text():
             yield each, f"Tide takes any one of {each.text()}, and merge.require_labels needs all that it names"
@@ -101,8 +114,28 @@ def obstacles(draft: Draft, query: Node) -> Iterator[tuple[Node, str]]:
         if wants(query, label) and draft.is_off(plugin):
             yield query, f"the {plugin} plugin is off, so something else grants the {label} that Tide asks for"
     for each in query.fields():
-        if each.key.lower() not in _UNDERSTOOD and each.is_set:
+        if each.key.lower() == "reviewapprovedrequired":
+            if each.flag() and not _is_review_enforced(draft):
+                yield each, f"{each.dotted} has no counterpart unless branch-protection always requires a review"
+        elif each.key.lower() not in _UNDERSTOOD and each.is_set:
             yield each, f"{each.dotted} has no counterpart"
+
+
+def _is_review_enforced(draft: Draft) -> bool:
+    """Whether Prow puts a required review into GitHub's branch protection, which Pacegate obeys."""
+    if not any(section["orgs"][draft.target.org] for section in draft.files.sections("branch-protection")):
+        return False  # Prow protects only the organisations that it lists
+    return requires_review(protection_levels(draft))
+
+
+def _stricter_branches(draft: Draft, query: Node) -> BranchSet:
+    """The branches on which Tide would ask more than Pacegate."""
+    branches = list(draft.branches_with_checks)
+    if query["reviewApprovedRequired"].flag():
+        levels = protection_levels(draft)
+        named = (each for level in levels for each in level["branches"].fields())
+        branches += [each for each in named if not requires_review([*levels, each])]
+    return BranchSet(frozenset(each.key for each in branches), False)
 
 
 def _conditions(draft: Draft, query: Node) -> Conditions:

@@ -386,7 +386,12 @@ def test_tides_context_options_become_checks():
         "required": ["cla", "unit", "lint"],
         "ignore": ["Nightly", "codecov/*", "snyk/*"],
     }
-    for text in ("also ignore docs, unit, the checks of", "b.branches: each branch", r"equal \d", "cannot be awaited"):
+    for text in (
+        "also ignore docs, unit, the checks of",
+        "b.branches.old: each branch",
+        r"equal \d",
+        "cannot be awaited",
+    ):
         assert text in result.stderr
 
 
@@ -449,7 +454,6 @@ def test_tides_batch_limit_does_not_switch_batches_on(limit, window):
         ({"merge_method": {"a": "ifNecessary"}}, {}, "merge.method cannot be set"),
         ({"context_options": {"required-contexts": ["e2e*"]}}, {}, "Tide awaits the status e2e*"),
         ({"context_options": {"required-contexts": ["x"]}}, {"presubmits": [job("x")]}, "Tide awaits the status x"),
-        ({"context_options": {"orgs": {"a": {"repos": {"b": {"branches": {"old": {}}}}}}}}, {}, "single branches"),
         ({}, {"presubmits": [job("far", agent="jenkins")]}, "Tide requires presubmit far"),
         ({}, {"plugins": {"a/b": ["approve"]}}, "the lgtm plugin is off"),
     ],

@@ -101,17 +101,63 @@ def test_the_query_that_is_carried_is_the_one_that_asks_for_a_review():
     assert config_of(site(tide={"queries": queries}))["merge"] == {"require_labels": ["signed"]}
 
 
+def protected(policy, query=(), **tide):
+    protection = {"orgs": {"a": {"protect": True, "repos": {"b": policy}}}}
+    return site(tide={"queries": [QUERY | dict(query)], **tide}, **{"branch-protection": protection})
+
+
+def test_a_branch_with_checks_of_its_own_is_not_merged_into():
+    branches = {"main": {"protect": True}, "old": {"required_status_checks": {"contexts": ["legacy"]}}}
+    own = {"branches": {"v1": {"required-contexts": ["e2e"]}}}
+    options = {"from-branch-protection": True, "orgs": {"a": {"repos": {"b": own}}}}
+    result = protected({"exclude": ["^revert-"], "branches": branches}, context_options=options)
+    assert config_of(result)["merge"] == {"skip_branches": ["old", "v1"]}
+    assert "merging is left off on old, v1" in result.stderr
+    assert "merge" not in config_of(protected({}, {"includedBranches": ["v1"]}, context_options=options))
+
+
+CONTEXTS = {"required_status_checks": {"contexts": ["legacy"]}}
+
+
 @pytest.mark.parametrize(
-    ("policy", "is_on"),
+    ("repository", "branch", "merge"),
     [
-        ({"exclude": ["^revert-"], "branches": {"old": {"protect": False}}}, True),
-        ({"branches": {"old": {"required_status_checks": {"contexts": ["legacy"]}}}}, False),
+        ({"protect": False}, {"protect": True}, {}),
+        ({"protect": False} | CONTEXTS, {"protect": True}, {"skip_branches": ["v1"]}),
+        ({"protect": False}, CONTEXTS, {}),
+        (CONTEXTS, {"protect": True}, {}),
     ],
 )
-def test_only_branch_protection_that_adds_checks_to_a_branch_stops_merging(policy, is_on):
-    tide = {"queries": [QUERY], "context_options": {"from-branch-protection": True}}
-    protection = {"protect": True, "orgs": {"a": {"repos": {"b": policy}}}}
-    assert ("merge" in config_of(site(tide=tide, **{"branch-protection": protection}))) == is_on
+def test_protecting_a_branch_stops_merging_there_only_if_that_adds_checks(repository, branch, merge):
+    result = protected(repository | {"branches": {"v1": branch}}, context_options={"from-branch-protection": True})
+    assert config_of(result)["merge"] == merge
+
+
+def reviews(count):
+    return {"required_pull_request_reviews": {"required_approving_review_count": count}}
+
+
+@pytest.mark.parametrize(
+    ("policy", "merge"),
+    [
+        (reviews(1), {}),
+        (reviews(1) | {"branches": {"a": reviews(0), "b": {"protect": False}}}, {"skip_branches": ["a", "b"]}),
+        (reviews(1) | {"exclude": ["^dev-"]}, None),
+        (reviews(1) | {"unmanaged": True}, None),
+        (reviews(0), None),
+    ],
+)
+def test_a_review_that_tide_requires_is_left_to_branch_protection_where_that_requires_one(policy, merge):
+    result = protected(policy, {"reviewApprovedRequired": True})
+    assert config_of(result).get("merge") == merge
+    assert ("reviewApprovedRequired is left to GitHub" in result.stderr) == (merge is not None)
+
+
+def test_protection_for_everyone_requires_no_review_in_an_organisation_that_it_does_not_list():
+    tide = {"queries": [QUERY | {"reviewApprovedRequired": True}]}
+    result = site(tide=tide, **{"branch-protection": {"protect": True} | reviews(1)})
+    assert "merge" not in config_of(result)
+    assert "unless branch-protection always requires a review" in result.stderr
 
 
 def test_a_branch_whose_query_cannot_be_carried_is_not_merged_into():
