@@ -10,7 +10,7 @@ from bot.model.polling import PollState, Update
 from bot.rules.reading import arrival
 from bot.store.polls import Poll
 
-_LIST_LAG = timedelta(minutes=5)  # how late a change may show in a list
+LIST_LAG = timedelta(minutes=5)  # how late a change may show in a list
 # Times are in whole seconds, and a snapshot can trail a list, so the next poll has what is this fresh read again.
 _FRESH = timedelta(seconds=5)
 _FIRST_REACH = timedelta(days=1)  # a service may have had webhooks for years before its first poll
@@ -23,7 +23,7 @@ def poll(service: Service, changes: Changes, due: Poll) -> None:
     repository, came_at = due.repository, arrival(due.known_since)
     remote = service.github.at(repository, is_background=True)
     before = due.state or PollState(service.clock() - _FIRST_REACH)
-    since = max(came_at, before.read_at - _LIST_LAG)
+    since = max(came_at, before.read_at - LIST_LAG)
     listings = {which: changes.updated(remote, which, since) for which in LISTS}
     seen, news = {}, {}
     for which, listing in listings.items():

@@ -29,7 +29,7 @@ _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+")
 _SLOW_DOWN = ("rate limit", "abuse detection", "submitted too quickly")
 _TOO_HEAVY = ("resource limits", "resource_limits", "max_node_limit", "timeout", "timedout", "your request in time")
 _ABOUT_A_NAME = ("NOT_FOUND", "FORBIDDEN")
-_TIMED_OUT_AFTER = 9  # seconds; GitHub ends a query after ten
+TIMED_OUT_AFTER = 9  # seconds; GitHub ends a query after ten
 _LONGEST_QUERY = 15  # what goes beyond that was not GitHub's time
 _RETRIES_WITH_SMALLER_PAGES = 2  # each may take ten seconds, so further ones are left to the pass's own retry
 _SUBJECT_VARIABLES = ("owner", "name", "number", "sha", "review", "organization")
@@ -152,7 +152,7 @@ class Transport:
             halvings = self._page_sizes.halvings(key)
             request = documents.request_for(operation, variables, halvings, is_older=self._is_older_server)
             response, seconds = self._timed(token, request)
-            is_certain = _says_too_heavy(response.data) or (response.status >= 500 and seconds >= _TIMED_OUT_AFTER)
+            is_certain = _says_too_heavy(response.data) or (response.status >= 500 and seconds >= TIMED_OUT_AFTER)
             if documents.can_shrink(operation) and (is_certain or response.status in (502, 504)):
                 if self._page_sizes.note_failure(key, is_certain=is_certain) and is_certain:
                     continue

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pacegate.cli.common import fail
+from pacegate.cli.probe import probe_repository
 
 if TYPE_CHECKING:
     from pacegate.doctor.findings import Finding
@@ -20,15 +21,28 @@ def doctor(
         list[str] | None, typer.Argument(metavar="[OWNER/NAME]...", help="Default: those that are served.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    probe: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/NAME", help="Instead, play pull requests on this scratch repository. It writes."),
+    ] = None,
+    confirm: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="The probe's repository again, so that it does not ask.")
+    ] = None,
 ) -> None:
     """Check the service, the App and the repositories, and say how to mend each fault. Exits 1 on a failure."""
     from bot.model.clock import system_clock
     from pacegate.doctor.examination import examine
     from runners.figures import counted
 
-    for name in repositories or ():
+    for name in [*(repositories or ()), *([] if probe is None else [probe])]:
         if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):
             fail(f"expected a repository as OWNER/NAME, found {name!r}")
+    if probe is not None:
+        if repositories:
+            fail("--probe takes one repository, and no others beside it")
+        probe_repository(probe, confirm, as_json=as_json)
+    if confirm is not None:
+        fail("--confirm goes with --probe")
     findings: list[Finding] = []
     for finding in examine(repositories or (), system_clock):
         if not as_json:

@@ -31,6 +31,7 @@ from pacegate.playground.github.site import create_site
 from pacegate.playground.github.state import Queue, Rules
 from tests.contract.calls import Calls, read
 from tests.contract.published import FOLDER
+from tests.probe.site import Site
 from tests.support.scene import config, configured, reporting
 from tests.support.tools import ROOT, require
 
@@ -136,6 +137,12 @@ def play_setting_up(scene):
     assert convert(hub.api_url, "code").id == hub.app.id
 
 
+def play_probing(make_scene):
+    scene = make_scene(teams={"core": ["ana"]})
+    assert Site(scene.world, scene.stage.clock).probe().exit_status == 0
+    return scene
+
+
 def play_everything(make_scene):
     """Stories that between them make every request that the bot can make."""
     app = make_scene(config(unit={"run": "true"}), labels=["kind/bug"], private=True, run_jobs=True)
@@ -182,7 +189,7 @@ def play_everything(make_scene):
     assert review.world.repository.check_runs[0].annotations
     play_cherry_picking(review)
     play_setting_up(review)
-    return app, token, branch, review, play_contributing(make_scene)
+    return app, token, branch, review, play_contributing(make_scene), play_probing(make_scene)
 
 
 def resolved(document, node):

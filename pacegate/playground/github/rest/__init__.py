@@ -9,12 +9,14 @@ from pacegate.playground.github.rest import (
     comments,
     contents,
     issues,
+    labels,
     merges,
     people,
     protection,
     pulls,
+    reviews,
 )
 
 routes = Blueprint("rest", __name__)
-for subject in (actions, apps, checks, comments, contents, issues, merges, people, protection, pulls):
+for subject in (actions, apps, checks, comments, contents, issues, labels, merges, people, protection, pulls, reviews):
     routes.register_blueprint(subject.routes)

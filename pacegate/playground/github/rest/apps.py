@@ -77,6 +77,8 @@ def deliveries() -> ResponseReturnValue:
 
 @routes.get(REPO)
 def repository_itself(owner: str, name: str) -> ResponseReturnValue:
+    if not bearer():  # the one route here that is also served without credentials
+        return hub().view(hub().visible_repository(None, f"{owner}/{name}")).repository()
     repository = repository_at(owner, name)
     roles = {"admin": "admin", "push": "write", "pull": "read"}
     rights = {right: repository.grants(g.token.account, role) for right, role in roles.items()}

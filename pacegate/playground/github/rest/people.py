@@ -69,6 +69,13 @@ def profile(login: str) -> ResponseReturnValue:
     return render.account(person) | {"email": hub().public_addresses.get(person), "user_view_type": "public"}
 
 
+@routes.get("/orgs/<organization>/teams")
+def teams(organization: str) -> ResponseReturnValue:
+    if not _sees_members_of(organization):
+        raise Refusal(403, "Must be a member of the organization to list its teams.")
+    return paged([render.team(slug) for owner, slug in sorted(hub().teams) if owner == organization.lower()])
+
+
 @routes.get("/orgs/<organization>/teams/<slug>/members")
 def team_members(organization: str, slug: str) -> ResponseReturnValue:
     team = hub().teams.get((organization.lower(), slug.lower()))

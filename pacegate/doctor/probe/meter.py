@@ -1,0 +1,77 @@
+"""The service's view of a repository, with the time and cost of each GraphQL operation recorded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bot.github.client import GitHub, Remote
+from bot.github.errors import QueryFailed, Unavailable
+from bot.github.transport import TIMED_OUT_AFTER, Response
+from bot.model.clock import Clock
+from bot.model.facts import Repository
+from pacegate.doctor.probe.redaction import Redactor
+
+_RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    points: int | None
+
+    @property
+    def has_timed_out(self) -> bool:
+        """Also if a retry with smaller pages then gave an answer."""
+        return self.seconds >= TIMED_OUT_AFTER
+
+
+def spent_between(earlier: Response | None, later: Response | None) -> int | None:
+    """Points of the hourly limit, including what others spent meanwhile. None if the headers do not tell."""
+    if not (earlier and later and has_limit(earlier) and has_limit(later)):
+        return None
+    spent = int(earlier.headers["x-ratelimit-remaining"]) - int(later.headers["x-ratelimit-remaining"])
+    is_same_hour = earlier.headers["x-ratelimit-reset"] == later.headers["x-ratelimit-reset"]
+    return spent if is_same_hour and spent >= 0 else None
+
+
+def has_limit(response: Response) -> bool:
+    return all(response.headers.get(f"x-ratelimit-{name}", "").isdecimal() for name in ("remaining", "reset"))
+
+
+class MeteredRemote(Remote):
+    def __init__(self, github: GitHub, repository: Repository, clock: Clock, redactor: Redactor) -> None:
+        super().__init__(github, repository)
+        self.samples: dict[str, list[Sample]] = defaultdict(list)  # by operation
+        self.last_answer: Response | None = None  # None after an operation that failed
+        self._now = clock
+        self._redactor = redactor
+
+    def timeouts(self) -> Counter[str]:
+        """So far, by operation."""
+        return Counter(name for name, samples in self.samples.items() for each in samples if each.has_timed_out)
+
+    def get(self, path: str, query: dict[str, Any] | None = None, etag: str = "") -> Response:
+        response = super().get(path, query, etag)
+        self._redactor.learn(response.data)
+        return response
+
+    def graphql(self, operation: str, variables: Mapping[str, Any]) -> Response:
+        """Asks again after a timeout, as the service would in its next pass. The probe's mutations can be repeated."""
+        for _ in range(_RETRIES):
+            try:
+                return self._measured(operation, variables)
+            except (QueryFailed, Unavailable):
+                if not self.samples[operation][-1].has_timed_out:
+                    raise
+        return self._measured(operation, variables)
+
+    def _measured(self, operation: str, variables: Mapping[str, Any]) -> Response:
+        earlier, self.last_answer, start = self.last_answer, None, self._now()
+        try:
+            self.last_answer = response = super().graphql(operation, variables)
+        finally:
+            seconds = (self._now() - start).total_seconds()
+            self.samples[operation].append(Sample(seconds, spent_between(earlier, self.last_answer)))
+        self._redactor.learn(response.data)
+        return response

@@ -1,0 +1,62 @@
+"""Checks that GraphQL, which the service asks about many people at once, agrees with REST. They only read."""
+
+from bot.github.errors import QueryFailed, Refused
+from bot.github.roles import read_role, read_roles
+from bot.github.teams import read_first_page, search_memberships
+from bot.model.facts import Access
+from pacegate.doctor.probe.context import NOBODY, Probe
+from pacegate.doctor.probe.report import Differs, Measured, Untried
+from runners.figures import counted
+
+_MOST_TEAMS = 10  # to look through for one that has members
+
+
+def access(probe: Probe) -> str:
+    listed = probe.remote.get("collaborators", {"per_page": 100, "permission": "push"}).data
+    if not (writers := {each["login"].lower(): _listed_role(each["permissions"]) for each in listed}):
+        raise Untried("needs a collaborator with write access")
+    first = min(writers)
+    if read_role(probe.remote, first) != writers[first]:
+        raise Differs("a collaborator has another role when asked for by login than in the list")
+    try:
+        roles = read_roles(probe.remote, [*writers, NOBODY])
+    except QueryFailed as error:
+        return Measured(f"GraphQL tells no roles, so Pacegate lists every collaborator instead: {probe.quote(error)}")
+    if roles != writers | {NOBODY: Access.NONE}:
+        raise Differs("GraphQL gives other roles than REST")
+    return f"REST and GraphQL agree on {counted(len(writers), 'collaborator')}, and on a login that is nobody's"
+
+
+def _listed_role(permissions: dict[str, bool]) -> Access:
+    return Access.ADMIN if permissions["admin"] else Access.WRITE
+
+
+def teams(probe: Probe) -> str:
+    team, members = _team_with_members(probe)
+    wanted = {(team, login): login in members for login in (*sorted(members), NOBODY)}
+    settled = search_memberships(probe.remote, [*wanted])
+    if wrong := sum(is_member != wanted[each] for each, is_member in settled.items()):
+        raise Differs(f"the search of a team's members contradicts their list for {counted(wrong, 'login')}")
+    if unsettled := len(wanted) - len(settled):
+        return Measured(
+            f"the search of a team's members leaves {unsettled} of {len(wanted)} logins open, "
+            "so Pacegate lists large teams instead, a hundred members a request"
+        )
+    return f"a search finds {counted(len(members), 'member')} of a team, as listed, and no login that is nobody's"
+
+
+def _team_with_members(probe: Probe) -> tuple[str, frozenset[str]]:
+    """Its name as org/slug, and the first page of its members."""
+    repository = probe.remote.repository
+    if not repository.owned_by_organization:
+        raise Untried("needs a repository of an organisation")
+    try:
+        listed = probe.remote.get(f"/orgs/{repository.owner}/teams", {"per_page": _MOST_TEAMS}).data
+    except Refused as refusal:
+        if refusal.is_missing or refusal.status == 403:
+            raise Untried("needs a credential that may read the organisation's teams") from refusal
+        raise
+    for team in (f"{repository.owner}/{each['slug']}".lower() for each in listed):
+        if (page := read_first_page(probe.remote, team)) and page.logins:
+            return team, page.logins
+    raise Untried("needs a team with members, which the probe would only read")

@@ -1,0 +1,58 @@
+"""Waits for GitHub to show something, on a clock that is passed in."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TypeVar
+
+from bot.github.errors import Unavailable, unless_missing
+from bot.model.clock import Clock
+from bot.rules.heads import LAG_ALLOWANCE
+from pacegate.doctor.probe.report import Differs
+from runners.figures import span
+
+T = TypeVar("T")
+
+_SHORTEST_PAUSE = 0.5
+
+
+class Interrupted(BaseException):
+    """The operator asked the probe to stop."""
+
+
+@dataclass
+class Waiter:
+    """A stop takes effect between requests, so that no write is still under way when the cleanup starts."""
+
+    clock: Clock
+    sleep: Callable[[float], None]
+    is_stopped: Callable[[], bool] = lambda: False
+    delays: list[str] = field(default_factory=list)  # of the current check, in words
+
+    def guard(self) -> None:
+        if self.is_stopped():
+            raise Interrupted
+
+    def attempts(self, within: timedelta) -> Iterator[float]:
+        """Yields the seconds since the first attempt, which is 0 only for that one. The last is at `within`."""
+        start, waited, limit = self.clock(), 0.0, within.total_seconds()
+        while True:
+            self.guard()
+            yield waited
+            if waited >= limit:
+                return
+            self.sleep(min(max(_SHORTEST_PAUSE, waited / 5), limit - waited))
+            waited = (self.clock() - start).total_seconds()
+
+    def until(self, what: str, read: Callable[[], T | None], within: timedelta = LAG_ALLOWANCE) -> T:
+        """Returns the first true value that `read` gives. `within` is how long the service would wait."""
+        outage = None
+        for waited in self.attempts(within):
+            try:
+                found, outage = unless_missing(read), None
+            except Unavailable as error:
+                found, outage = None, error
+            if found:
+                self.delays += [f"{what} showed after {waited:.1f} s"] if waited else []
+                return found
+        raise outage or Differs(f"{what} did not show within {span(within.total_seconds())}")
