@@ -67,7 +67,8 @@ def setup(
     if print_manifest:
         typer.echo(json.dumps(plan.manifest(), indent=2))
         return
-    registration = Registration(plan, path, os.environ.get("PACEGATE_GITHUB_TOKEN", "").strip())
+    # Only with --code: a token that merely happens to be in the environment may be for another server.
+    registration = Registration(plan, path, os.environ.get("PACEGATE_GITHUB_TOKEN", "").strip() if code else None)
     if not code:
         _through_a_browser(registration, port, opens=browser)
     with explained(Setback):

@@ -74,6 +74,15 @@ def test_setup_sends_a_token_only_to_a_server_that_refuses_it_without(world, tmp
     assert token not in (tmp_path / "settings.env").read_text()
 
 
+def test_setup_through_a_browser_sends_no_token(world, monkeypatch):
+    code = create_app(world)
+    world.hub.faults.planned.append(Fault("conversions", status=403, body="<h1>403 Forbidden</h1>"))
+    monkeypatch.setattr("pacegate.cli.setup._through_a_browser", lambda flow, *_, **__: flow.complete(code))
+
+    assert setup("", env={"PACEGATE_GITHUB_TOKEN": "for-another-server"}).exit_code == 1
+    assert [each.headers.get("Authorization") for each in world.exchanges] == [None]
+
+
 @pytest.fixture
 def doctor(tmp_path, monkeypatch):
     def faults(token=None, lag=0, **setup):
