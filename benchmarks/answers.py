@@ -10,12 +10,12 @@ from typing import Any
 
 import requests
 
-from bot.model.clock import system_clock
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.site import Exchange
 from pacegate.playground.processes import service_process
 from pacegate.playground.world import Setup, World, open_world
+from pacegate_bot.model.clock import system_clock
 
 DISTANCE = 0.05
 TRIALS = 15

@@ -22,20 +22,20 @@ import requests
 from sqlalchemy import ColumnElement, func, select
 
 from benchmarks.traffic import HOLD, MAINTAINERS, OFFER, PROJECT, Traffic, owners_file
-from bot.model.builds import State
-from bot.store.migrations import migrate
-from bot.store.repositories import SWEEP_INTERVAL
-from bot.store.store import Store
-from bot.store.tables import jobs, nudges, repositories, subjects
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.site import Exchange
 from pacegate.playground.processes import child_process, environment_for, service_process
-from pacegate.playground.shared_clock import SharedClock, pacegate_on
 from pacegate.playground.world import open_world
-from runners.agent.client import Client
-from runners.protocol import JobResult
+from pacegate_bot.model.builds import State
+from pacegate_bot.store.migrations import migrate
+from pacegate_bot.store.repositories import SWEEP_INTERVAL
+from pacegate_bot.store.store import Store
+from pacegate_bot.store.tables import jobs, nudges, repositories, subjects
+from pacegate_runner.agent.client import Client
+from pacegate_runner.protocol import JobResult
+from tests.support.shared_clock import SharedClock, pacegate_on
 
 MINUTE = timedelta(minutes=1)
 # Thousandths of the day's events, by the hour.

@@ -22,15 +22,15 @@ from typing import Any, TypeVar
 
 from sqlalchemy import func, select
 
-from bot.model.builds import State
-from bot.model.clock import system_clock
-from bot.store import logs, tables
-from bot.store.store import Store
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.processes import runner_process, service_process
 from pacegate.playground.world import Setup, World, open_world
-from runners.agent.client import Client, JobGone, Unreachable
-from runners.protocol import Device, JobResult, Offer
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.clock import system_clock
+from pacegate_bot.store import logs, tables
+from pacegate_bot.store.store import Store
+from pacegate_runner.agent.client import Client, JobGone, Unreachable
+from pacegate_runner.protocol import Device, JobResult, Offer
 
 T = TypeVar("T")
 

@@ -18,8 +18,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.gpu_cases import ON_CPU, ON_GPU, Case, Outcome
 from benchmarks.gpu_trial import NotMeasured, Trial
 from pacegate.cli.common import unwind_on_stop_signal
-from runners.figures import percent, signed, span
-from runners.workspace.hardware import device_of, find_cards
+from pacegate_runner.figures import percent, signed, span
+from pacegate_runner.workspace.hardware import device_of, find_cards
 
 _HEADINGS = ("Case", "True change", "The gate reads", "Verdict", "Pairs", "Time measuring", "Took", "As expected")
 

@@ -16,9 +16,9 @@ from tempfile import TemporaryFile
 from benchmarks import gpu_workloads
 from benchmarks.gpu_cases import Case, Outcome
 from benchmarks.scratch import commit
-from bot.settings.config import CONFIG_PATH
 from pacegate.playground.processes import PACEGATE
-from runners.workspace.python import KIT
+from pacegate_bot.settings.config import CONFIG_PATH
+from pacegate_runner.workspace.python import KIT
 
 _SECONDS_TO_STOP = 2  # between SIGTERM and SIGKILL
 _SECONDS_OUTSIDE_THE_JOB = 5  # for `compare` to start, and to print what it has when the job's time is up

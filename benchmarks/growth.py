@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import insert, select
 
 from benchmarks.traffic import MAINTAINERS, OFFER, PROJECT, Traffic, author_of
-from bot.store.tables import subjects
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.stage import Stage, open_stage
-from runners.agent.client import Client
-from runners.git import Git
-from runners.protocol import JobResult
+from pacegate.playground.harness import Stage, open_stage
+from pacegate_bot.store.tables import subjects
+from pacegate_runner.agent.client import Client
+from pacegate_runner.git import Git
+from pacegate_runner.protocol import JobResult
 
 _REPEATS = 9
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.scratch import commit, compare
-from runners.figures import percent, signed
-from runners.formats import native
-from runners.workspace.python import KIT
+from pacegate_runner.figures import percent, signed
+from pacegate_runner.formats import native
+from pacegate_runner.workspace.python import KIT
 
 # Work that ends by the clock has a true size that the machine's speed does not change.
 _COMMON = """

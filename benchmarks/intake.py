@@ -24,14 +24,14 @@ from flask import Flask, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import func, select
 
-from bot.model.clock import system_clock
-from bot.settings.service import from_environment
-from bot.store.database import Database
-from bot.store.tables import inbox
-from bot.web.server import Server
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.processes import PACEGATE, environment_for
 from pacegate.playground.world import Setup, World, open_world
+from pacegate_bot.model.clock import system_clock
+from pacegate_bot.settings.service import from_environment
+from pacegate_bot.store.database import Database
+from pacegate_bot.store.tables import inbox
+from pacegate_bot.web.server import Server
 
 _PULLS = 200
 _USUAL_SIZE = 10_000

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from bot.model.clock import system_clock
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.processes import service_process
 from pacegate.playground.rehearsal import status_on
 from pacegate.playground.world import Setup, World, open_world
+from pacegate_bot.model.clock import system_clock
 
 MB = 2**20
 # All the features that read a diff or its commits.

@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.scratch import commit, compare
-from runners.git import Git
+from pacegate_runner.git import Git
 
 WORK = "def step():\n    return sum(number * number for number in range({size}))\n"
 HARNESSES = {

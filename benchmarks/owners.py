@@ -11,11 +11,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.model.facts import Access, Roster
-from bot.owners.areas import Coverage, names_claiming
-from bot.owners.audit import names_listed
-from bot.owners.suggest import suggest
-from bot.owners.tree import OwnersTree
+from pacegate_bot.model.facts import Access, Roster
+from pacegate_bot.owners.areas import Coverage, names_claiming
+from pacegate_bot.owners.audit import names_listed
+from pacegate_bot.owners.suggest import suggest
+from pacegate_bot.owners.tree import OwnersTree
 
 _FILES = 3_000
 _ROUNDS = 15

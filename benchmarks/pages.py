@@ -17,12 +17,12 @@ from typing import Any
 import requests
 from sqlalchemy import Connection, Table, insert, select
 
-from bot.model.facts import BRANCH
-from bot.store import tables
 from pacegate.playground.github.bare import Edit
+from pacegate.playground.harness import Stage, open_stage
 from pacegate.playground.processes import child_process, environment_for
-from pacegate.playground.stage import Stage, open_stage
 from pacegate.playground.world import Setup
+from pacegate_bot.model.facts import BRANCH
+from pacegate_bot.store import tables
 
 SIZES = (1_000, 100_000)
 BUILDS_A_PULL = 5

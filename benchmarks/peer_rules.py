@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.recordings import PAIRS, Floats, process_values
-from runners.protocol import Finding
+from pacegate_runner.protocol import Finding
 
 Rule = Callable[[Floats], tuple[Finding, int]]
 IsSlower = Callable[[Floats, Floats], Any]  # of the base's and the head's times, indexed by pair and turn

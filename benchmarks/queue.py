@@ -13,13 +13,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.store.database import LeaseLost
-from pacegate.playground.builders import Builders
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.stage import Stage, open_stage
+from pacegate.playground.harness import Stage, open_stage
 from pacegate.playground.world import Setup
-from runners.protocol import Assignment
+from pacegate_bot.store.database import LeaseLost
+from pacegate_runner.protocol import Assignment
+from tests.support.builders import Builders
 
 _PULLS, _BAD, _RUNNERS = 100, 5, 8
 _JOB_LENGTH, _STEP, _PATIENCE = timedelta(minutes=10), timedelta(seconds=15), timedelta(days=2)

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.peer_rules import Rule, peer_rules
 from benchmarks.recordings import DATA, PAIRS, SIMULATED, Floats, Noise, process_values, recorded, simulated
 from benchmarks.suites import play, print_suites
-from runners.protocol import Finding, Samples
-from runners.verdict.series import Series
-from runners.verdict.trial import MOST_PAST_BUDGET, Trial
+from pacegate_runner.protocol import Finding, Samples
+from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, Trial
+from pacegate_runner.verdict.series import Series
 
 TOLERANCE = 0.02
 SLOWED = "resnet50_train"

@@ -7,15 +7,15 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from runners.measure.gate import Gate
-from runners.protocol import Benchmark, JobSpec
-from runners.workspace.folders import job_folder
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
-from runners.workspace.machine import Machine
-from runners.workspace.process import Watch
-from runners.workspace.python import MachinePython
-from runners.workspace.room import open_room
-from runners.workspace.side import Side
+from pacegate_runner.measure.gate import Gate
+from pacegate_runner.protocol import Benchmark, JobSpec
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.folders import job_folder
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.python import MachinePython
+from pacegate_runner.workspace.sandbox import open_room
 
 ROUNDS = 4  # the rooms take turns, since the machine's own noise comes and goes
 SECONDS = 10

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pacegate.playground.processes import PACEGATE
-from runners.git import Git
+from pacegate_runner.git import Git
 
 
 def commit(folder: Path, files: Mapping[str, str], tag: str) -> str:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.recordings import Floats
-from runners.protocol import DEFAULT_TOLERANCE, Finding
-from runners.verdict.series import Series
-from runners.verdict.trial import MOST_PAST_BUDGET, Trial
+from pacegate_runner.protocol import DEFAULT_TOLERANCE, Finding
+from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, Trial
+from pacegate_runner.verdict.series import Series
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], Floats]
 

@@ -15,8 +15,8 @@ from time import perf_counter
 
 import torch
 
-from runners.formats import native
-from runners.workspace.python import KIT
+from pacegate_runner.formats import native
+from pacegate_runner.workspace.python import KIT
 
 sys.path.insert(0, str(KIT))
 

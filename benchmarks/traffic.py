@@ -9,7 +9,7 @@ from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account
 from pacegate.playground.world import Setup, World
-from runners.protocol import Device, Offer
+from pacegate_runner.protocol import Device, Offer
 
 HOLD = "do-not-merge/hold"
 MAINTAINERS = [f"maintainer{number}" for number in range(10)]

@@ -10,7 +10,7 @@ from typing import Any, TextIO, cast
 import structlog
 from structlog.typing import Processor
 
-from bot.settings.redaction import Redactor
+from pacegate_bot.settings.redaction import Redactor
 
 
 class _Unfailing:

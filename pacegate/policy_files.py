@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.owners.files import ALIASES
-from bot.owners.tree import is_policy_file
-from bot.rules.policy import Policy, read_policy
-from bot.settings.config import CONFIG_PATH, INHERITED
-from bot.settings.document import SIZE_LIMIT
 from pacegate.working_tree import paths_in
+from pacegate_bot.owners.files import ALIASES
+from pacegate_bot.owners.tree import is_policy_file
+from pacegate_bot.rules.policy import Policy, read_policy
+from pacegate_bot.settings.config import CONFIG_PATH, INHERITED
+from pacegate_bot.settings.yaml_loader import SIZE_LIMIT
 
 
 @dataclass(frozen=True)

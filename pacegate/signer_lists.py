@@ -9,11 +9,11 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil import parser as dates
 
-from bot.model.problems import InvalidFile, Problem
-from bot.model.signing import Signer
-from bot.rules.trailers import named
-from bot.settings.legal import checked_version
-from bot.settings.values import web_page
+from pacegate_bot.features.contributor.trailers import named
+from pacegate_bot.model.cla import Signer
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.settings.cla_dco import checked_version
+from pacegate_bot.settings.values import web_page
 
 COLUMNS = ("login", "account_id", "email", "name", "signed_at", "version", "url", "source")
 

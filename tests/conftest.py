@@ -10,9 +10,9 @@ from hypothesis import settings
 from structlog.testing import capture_logs
 from werkzeug.routing import Rule
 
-from bot.store import database
-from pacegate.playground.stage import open_stage
+from pacegate.playground.harness import open_stage
 from pacegate.playground.world import Setup
+from pacegate_bot.store import database
 from tests.support.browser import chromium
 from tests.support.postgres import postgres_server
 from tests.support.scene import OWNERS, PEOPLE, Scene

@@ -17,8 +17,8 @@ _STREAM = Path("-")
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")]) -> None:
     """Save the whole database, while the service runs."""
-    from bot.model.clock import system_clock
-    from bot.store.backup import write
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_bot.store.backup import write
 
     if file == _STREAM and sys.stdout.isatty():
         fail("A backup is not for a terminal; send it to a file or a pipe.")
@@ -53,8 +53,8 @@ def _written(file: Path) -> Iterator[IO[bytes]]:
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup, or - for standard input.")]) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
-    from bot.store import backup as saved
-    from bot.store.database import Database, StoreError
+    from pacegate_bot.store import backup as saved
+    from pacegate_bot.store.database import Database, StoreError
 
     settings = service_settings()
     try:

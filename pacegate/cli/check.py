@@ -25,10 +25,10 @@ def check(
     defaults: Defaults = None,
 ) -> None:
     """Validate the config and the OWNERS files. Exits 1 on any error."""
-    from bot.owners import audit
-    from bot.settings.config import CONFIG_PATH
     from pacegate.policy_files import read_folder
-    from runners.figures import counted
+    from pacegate_bot.owners import audit
+    from pacegate_bot.settings.config import CONFIG_PATH
+    from pacegate_runner.figures import counted
 
     with explained(OSError):
         folder = read_folder(directory, defaults)

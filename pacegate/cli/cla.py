@@ -30,12 +30,12 @@ def import_signers(
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2024.")] = None,
 ) -> None:
     """Add the signers in FILE: all of them, or with any fault none. Those on record stay as they are."""
-    from bot.model.clock import system_clock
-    from bot.model.problems import InvalidFile
-    from bot.store.signers import Signers
     from pacegate.signer_lists import SignerList
-    from runners.formats.files import text_of_file
-    from runners.formats.metric import UnreadableResult
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_bot.model.problems import InvalidFile
+    from pacegate_bot.store.signers import Signers
+    from pacegate_runner.formats.files import text_of_file
+    from pacegate_runner.formats.metric import UnreadableResult
 
     defaults = {"version": version, "source": file.name} | ({"url": url} if url else {})
     try:
@@ -65,9 +65,9 @@ def import_signers(
 @app.command()
 def export(owner: Owner) -> None:
     """Print every signature, of every text and version."""
-    from bot.model.clock import system_clock
-    from bot.store.signers import Signers
     from pacegate.signer_lists import as_csv
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_bot.store.signers import Signers
 
     with service_database() as database:
         text = as_csv(Signers(database, system_clock).of(_owner(owner)))

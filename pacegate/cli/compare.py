@@ -50,11 +50,11 @@ def _options(context: typer.Context) -> dict[str, Any]:
 def _local_run(python: str | None, verbose: bool) -> Iterator["LocalRun"]:
     from rich.console import Console
 
-    from bot.model.problems import InvalidFile
     from pacegate.local.comparison import LocalRun
     from pacegate.local.repository import LocalRepository
-    from runners.git import GitError
-    from runners.workspace.process import JobProblem
+    from pacegate_bot.model.problems import InvalidFile
+    from pacegate_runner.git import GitError
+    from pacegate_runner.workspace.process import JobProblem
 
     unwind_on_stop_signal()
     with explained(JobProblem, InvalidFile, GitError, OSError), TemporaryDirectory(prefix="pacegate-") as folder:
@@ -67,7 +67,7 @@ def _show(markdown: str) -> None:
     from rich.console import Console
     from rich.markdown import Markdown
 
-    from bot.messages.markup import unfolded
+    from pacegate_bot.messages.markdown import unfolded
 
     if (console := Console()).is_terminal:
         console.print(Markdown(unfolded(markdown)))
@@ -104,7 +104,7 @@ def compare(
     """Run the gate on two git refs. Exits 0 on pass or inconclusive, 1 if slower, 2 if it could not measure."""
     from pacegate.local.comparison import choose_job
     from pacegate.local.summary import comparison_markdown, comparison_record
-    from runners.verdict.samples_csv import write_samples
+    from pacegate_runner.verdict.samples_csv import write_samples
 
     options = _options(context)
     if lost := next((file for file in (markdown, samples) if file and not file.parent.is_dir()), None):

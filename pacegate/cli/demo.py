@@ -26,7 +26,7 @@ def demo(
 
     from pacegate.playground.demo import StoryBroke, play
     from pacegate.playground.processes import ChildFailed
-    from runners.workspace.process import JobProblem
+    from pacegate_runner.workspace.process import JobProblem
 
     unwind_on_stop_signal()
     console = Console(highlight=False)

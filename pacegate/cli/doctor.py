@@ -30,9 +30,9 @@ def doctor(
     ] = None,
 ) -> None:
     """Check the service, the App and the repositories, and say how to mend each fault. Exits 1 on a failure."""
-    from bot.model.clock import system_clock
-    from pacegate.doctor.examination import examine
-    from runners.figures import counted
+    from pacegate.doctor.run_checks import examine
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_runner.figures import counted
 
     for name in [*(repositories or ()), *([] if probe is None else [probe])]:
         if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):

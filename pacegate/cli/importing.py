@@ -26,12 +26,12 @@ def prow(
     shadow: Annotated[bool, typer.Option("--shadow", help="Start the config with `mode: shadow`.")] = False,
 ) -> None:
     """Print the config that matches Prow's settings, and list what it does not carry."""
-    from bot.model.problems import InvalidFile
     from pacegate.cli.common import explained
     from pacegate.prow.files import NothingToImport, read_files
+    from pacegate.prow.registry import convert
     from pacegate.prow.render import config_text, note_lines
     from pacegate.prow.scope import choose
-    from pacegate.prow.table import convert
+    from pacegate_bot.model.problems import InvalidFile
 
     with explained(InvalidFile, NothingToImport, OSError):
         files = read_files(paths or [Path()])
@@ -57,7 +57,7 @@ def _write_new(path: Path, text: str) -> None:
 
 
 def _next_steps(draft: "Draft", output: Path | None, shadow: bool) -> list[str]:
-    from bot.settings.config import CONFIG_PATH
+    from pacegate_bot.settings.config import CONFIG_PATH
 
     target = draft.target
     home = f"{target.org}/.github" if target.is_org else target.name or "the repository"

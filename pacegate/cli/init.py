@@ -16,11 +16,11 @@ def init(
     ] = None,
 ) -> None:
     """Write a starter OWNERS file and config from what the repository holds. Overwrites nothing."""
-    from bot.owners.files import OWNERS
     from pacegate.policy_files import read_folder
     from pacegate.starter.files import draft, needs_owners
     from pacegate.starter.people import LOGIN, find_people
     from pacegate.starter.project import Project
+    from pacegate_bot.owners.files import OWNERS
 
     if not (directory / ".git").exists():
         for top in (each for each in directory.resolve().parents if (each / ".git").exists()):
@@ -59,6 +59,6 @@ def _write_new(root: Path, path: str, text: str, summary: str) -> bool:
 
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
-    from bot.settings.json_schema import config_schema
+    from pacegate_bot.settings.json_schema import config_schema
 
     typer.echo(config_schema(), nl=False)

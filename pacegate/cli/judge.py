@@ -15,16 +15,16 @@ def judge(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
 ) -> None:
     """Judge saved samples, with each file's pairs as its budget. Exits 1 if one is slower, 2 if one cannot be read."""
-    from bot.messages.quantities import change_with_interval
-    from bot.messages.rows import importance
-    from bot.settings.values import percentage
     from pacegate.local.summary import metric_record
-    from runners.figures import counted
-    from runners.formats.files import text_of_file
-    from runners.formats.metric import UnreadableResult
-    from runners.protocol import Finding
-    from runners.verdict.samples_csv import read_samples
-    from runners.verdict.saved import judge_saved
+    from pacegate_bot.messages.build.metric_rows import importance
+    from pacegate_bot.messages.build.quantities import change_with_interval
+    from pacegate_bot.settings.values import percentage
+    from pacegate_runner.figures import counted
+    from pacegate_runner.formats.files import text_of_file
+    from pacegate_runner.formats.metric import UnreadableResult
+    from pacegate_runner.protocol import Finding
+    from pacegate_runner.verdict.samples_csv import read_samples
+    from pacegate_runner.verdict.saved import judge_saved
 
     allowed, status = parsed("--tolerance", percentage, tolerance), 0
     for file in files:

@@ -25,8 +25,8 @@ def who(
     defaults: Defaults = None,
 ) -> None:
     """Who approves and reviews each path, and why. Exits 1 if that depends on a file that cannot be read."""
-    from bot.owners.explain import explanation, rights
     from pacegate.policy_files import read_folder
+    from pacegate_bot.owners.explain import explanation, rights
 
     with explained(OSError):
         tree = read_folder(root, defaults).policy.owners
@@ -57,11 +57,11 @@ def audit(
     defaults: Defaults = None,
 ) -> None:
     """Find unowned paths, undefined aliases and single points of failure. Exits 1 if there are any."""
-    from bot.model.problems import InvalidFile
-    from bot.owners.survey import survey
-    from bot.settings.document import decode
-    from bot.settings.values import login
     from pacegate.policy_files import read_folder
+    from pacegate_bot.model.problems import InvalidFile
+    from pacegate_bot.owners.weak_spots import survey
+    from pacegate_bot.settings.values import login
+    from pacegate_bot.settings.yaml_loader import decode
 
     with explained(OSError, InvalidFile):
         folder = read_folder(root, defaults)

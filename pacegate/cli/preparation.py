@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from pacegate.cli.common import explained, fail, start_logging
 
 if TYPE_CHECKING:
-    from bot.settings.service import Settings
-    from bot.store.database import Database
+    from pacegate_bot.settings.service import Settings
+    from pacegate_bot.store.database import Database
 
 
 def service_settings() -> "Settings":
     """Also starts the log, which must know their secrets."""
-    from bot.settings.secrets import secrets_of
-    from bot.settings.service import SettingsError, from_environment
+    from pacegate_bot.settings.secrets import secrets_of
+    from pacegate_bot.settings.service import SettingsError, from_environment
 
     with explained(SettingsError):
         settings = from_environment()
@@ -44,11 +44,11 @@ def _with_room_for_mirrors(settings: "Settings") -> "Settings":
 
 
 def prepare(*, migrates: bool, needs_github: bool = True, needs_secret: bool = False) -> "Settings":
-    from bot.git.mirror import require_recent_git
-    from bot.settings.service import SettingsError
-    from bot.store import migrations
-    from bot.store.database import Database, StoreError
-    from runners.git import GitError
+    from pacegate_bot.git.mirror import require_recent_git
+    from pacegate_bot.settings.service import SettingsError
+    from pacegate_bot.store import migrations
+    from pacegate_bot.store.database import Database, StoreError
+    from pacegate_runner.git import GitError
 
     settings = service_settings()
     with explained(SettingsError, StoreError, GitError):
@@ -66,7 +66,7 @@ def prepare(*, migrates: bool, needs_github: bool = True, needs_secret: bool = F
 @contextmanager
 def service_database() -> Iterator["Database"]:
     """For a command that needs the service's records, but not GitHub."""
-    from bot.store.database import Database, StoreError
+    from pacegate_bot.store.database import Database, StoreError
 
     settings = prepare(migrates=False, needs_github=False)
     with explained(StoreError), closing(Database(settings.database)) as database:

@@ -19,12 +19,12 @@ labels and merges them. It then deletes its branches, refs and label. The closed
 
 
 def probe_repository(name: str, confirmation: str | None, *, as_json: bool) -> NoReturn:
-    from bot.model.clock import system_clock
-    from bot.settings.service import SettingsError, from_environment
     from pacegate.doctor.probe.report import CannotStart
     from pacegate.doctor.probe.run import run_probe
     from pacegate.doctor.probe.scratch import new_prefix
     from pacegate.doctor.probe.waiting import Interrupted, Waiter
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_bot.settings.service import SettingsError, from_environment
 
     with explained(SettingsError):
         settings = from_environment()

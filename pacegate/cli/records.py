@@ -11,7 +11,7 @@ from pacegate.cli.common import fail
 from pacegate.cli.preparation import service_database
 
 if TYPE_CHECKING:
-    from bot.store.database import Database
+    from pacegate_bot.store.database import Database
 
 Records = TypeVar("Records")
 Repository = Annotated[str, typer.Argument(metavar="OWNER/NAME")]
@@ -26,8 +26,8 @@ def _read(records_of: Callable[["Database", str], Records | None], repository: s
 
 def history(repository: Repository, as_json: AsJsonLines = False) -> None:
     """List the default branch's benchmark results by commit and device, from the service's database."""
-    from bot.store import builds
-    from runners.figures import figure
+    from pacegate_bot.store import builds
+    from pacegate_runner.figures import figure
 
     found = _read(builds.history, repository)
     rows = [(build, job, metric) for build in found for job in build.jobs for metric in job.metrics]
@@ -43,7 +43,7 @@ def history(repository: Repository, as_json: AsJsonLines = False) -> None:
 
 def flaky(repository: Repository, as_json: AsJsonLines = False) -> None:
     """Rank the tests that have both failed and passed on one commit in the last 30 days."""
-    from bot.store import flakes
+    from pacegate_bot.store import flakes
 
     for each in _read(flakes.ranking, repository):
         evidence = f"failed in build {each.failed_in}, passed in build {each.passed_in}"

@@ -30,13 +30,13 @@ def rehearse(
     """Play scripted conversations against the real engine. Exits 1 on a missed expectation, 2 on a bad script."""
     from rich.console import Console
 
-    from bot.model.problems import InvalidFile
-    from bot.settings.schema import load
+    from pacegate.playground.harness import open_stage
     from pacegate.playground.rehearsal import Rehearsal, setup_of
     from pacegate.playground.script import Script
-    from pacegate.playground.stage import open_stage
     from pacegate.playground.transcript import Transcript
-    from runners.workspace.process import JobProblem
+    from pacegate_bot.model.problems import InvalidFile
+    from pacegate_bot.settings.schema import load
+    from pacegate_runner.workspace.process import JobProblem
 
     start_logging(logging.WARNING, "text")
     unwind_on_stop_signal()
@@ -88,7 +88,7 @@ def _nearest_tag(root: Path) -> str | None:
 
 
 def _tag_first_commit(world: "World", tag: str) -> None:
-    from runners.git import Git
+    from pacegate_runner.git import Git
 
     folder = world.hub.directory / f"{world.repository.full_name}.git"
     identity = {"safe.bareRepository": "all", "user.name": "Pacegate", "user.email": "pacegate@localhost"}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from runners.formats.metric import Hints, Metric, Reading
+    from pacegate_runner.formats.metric import Hints, Metric, Reading
 
 PATTERN_METRIC = "value"
 _JSON_KEYS = ("name", "value", "unit", "better")
@@ -32,9 +32,9 @@ def results(
 ) -> None:
     """Show what Pacegate reads in a result file. Exits 2 if it cannot be read."""
     from pacegate.cli.common import explained, fail
-    from runners.formats.advice import UNKNOWN_FORMAT_FIX, why_no_metric
-    from runners.formats.metric import UnreadableResult
-    from runners.formats.reading import read_file, read_stream
+    from pacegate_runner.formats.advice import UNKNOWN_FORMAT_FIX, why_no_metric
+    from pacegate_runner.formats.metric import UnreadableResult
+    from pacegate_runner.formats.reading import read_file, read_stream
 
     hints = _hints(better, pattern, unit)
     is_piped = str(file) == "-"
@@ -56,8 +56,8 @@ def results(
 
 
 def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
-    from runners.formats.metric import Hints
-    from runners.protocol import Better, Pattern
+    from pacegate_runner.formats.metric import Hints
+    from pacegate_runner.protocol import Better, Pattern
 
     directions: dict[str | None, Better | None] = {"higher": "higher", "lower": "lower", None: None}
     if better not in directions:
@@ -76,7 +76,7 @@ def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
 
 def _table(metrics: "tuple[Metric, ...]") -> str:
     """The name comes last and is never wrapped, so that a long one can be pasted into the config."""
-    from runners.figures import figure
+    from pacegate_runner.figures import figure
 
     rows = [("Value", "Unit", "Better", "Metric")]
     rows += [(figure(metric.value), metric.unit, metric.better, metric.name) for metric in metrics]

@@ -98,10 +98,10 @@ def runner(
 ) -> None:
     """Take jobs on this machine, or submit them to Slurm or Kubernetes."""
     from pacegate.cli import runner_setup as setup
-    from runners.agent.provisions import Provisions
-    from runners.figures import size
-    from runners.network.settings import PackageSettings
-    from runners.workspace.isolation import NO_ENGINE, Grants
+    from pacegate_runner.agent.resources import Provisions
+    from pacegate_runner.figures import size
+    from pacegate_runner.network.settings import PackageSettings
+    from pacegate_runner.workspace.isolation import NO_ENGINE, Grants
 
     _refuse_misplaced_options(context)
     drain_seconds = setup.drain_seconds(drain_timeout)
@@ -162,9 +162,9 @@ def _refuse_misplaced_options(context: typer.Context) -> None:
 
 def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Do the job that a launcher left orders for."""
-    from runners.agent.client import Rejected, Unreachable
-    from runners.launchers.one_job import OneJob
-    from runners.network.settings import PackageSettings
+    from pacegate_runner.agent.client import Rejected, Unreachable
+    from pacegate_runner.launchers.one_job import OneJob
+    from pacegate_runner.network.settings import PackageSettings
 
     # A launcher may quote its last line on the pull request.
     start_logging(log_format="text", secrets=PackageSettings(os.environ).passwords)

@@ -11,22 +11,22 @@ from typing import Any
 
 import structlog
 
-from bot.settings import settings_file
-from bot.settings.values import duration
 from pacegate.cli.common import fail, on_stop_signal, parsed
-from runners.agent.client import Client, Rejected
-from runners.agent.provisions import Provisions
-from runners.agent.runner import Runner
-from runners.agent.shift import Shift, Taker
-from runners.launchers.cluster import WITHOUT_GPUS, Cluster, ClusterError, Names, NodeKind
-from runners.launchers.kubernetes.api import Api
-from runners.launchers.kubernetes.jobs import Kubernetes
-from runners.launchers.kubernetes.manifests import GPU_LABEL, Blueprint, read_template
-from runners.launchers.launcher import Launcher
-from runners.launchers.slurm import Slurm
-from runners.protocol import Offer
-from runners.workspace.hardware import find_cards
-from runners.workspace.process import JobProblem
+from pacegate_bot.settings import settings_file
+from pacegate_bot.settings.values import duration
+from pacegate_runner.agent.client import Client, Rejected
+from pacegate_runner.agent.poll_loop import Shift, Taker
+from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.agent.runner import Runner
+from pacegate_runner.launchers.cluster import WITHOUT_GPUS, Cluster, ClusterError, Names, NodeKind
+from pacegate_runner.launchers.kubernetes.api import Api
+from pacegate_runner.launchers.kubernetes.jobs import Kubernetes
+from pacegate_runner.launchers.kubernetes.manifests import GPU_LABEL, Blueprint, read_template
+from pacegate_runner.launchers.launcher import Launcher
+from pacegate_runner.launchers.slurm import Slurm
+from pacegate_runner.protocol import Offer
+from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.process import JobProblem
 
 PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
 

@@ -27,7 +27,7 @@ Poll = Annotated[bool, typer.Option("--poll", help="Ask GitHub for news, on a ma
 
 def serve(bind: Bind = None, poll: Poll = False) -> None:
     """Run the whole service: migrate, then web and worker in one command."""
-    from bot.web.server import Server
+    from pacegate_bot.web.server import Server
 
     share_one_heap()
     if poll:
@@ -40,7 +40,7 @@ def web(
     bind: Bind = None, processes: Annotated[int, typer.Option(min=1, envvar="WEB_CONCURRENCY", help="Of gunicorn.")] = 1
 ) -> None:
     """Take webhooks and runners' calls, and serve the pages."""
-    from bot.web.server import Server
+    from pacegate_bot.web.server import Server
 
     share_one_heap()
     settings = prepare(migrates=False, needs_secret=True)
@@ -49,8 +49,8 @@ def web(
 
 def worker() -> None:
     """Act on pull requests and issues."""
-    from bot.engine.service import Service
-    from bot.engine.worker import Worker
+    from pacegate_bot.service.service import Service
+    from pacegate_bot.worker.loop import Worker
 
     share_one_heap()
     running, stop = Worker(Service(prepare(migrates=False))), threading.Event()

@@ -14,8 +14,8 @@ import typer
 from pacegate.cli.common import explained, fail, parsed
 
 if TYPE_CHECKING:
-    from bot.github.registration import NewApp, Plan
     from pacegate.setup.flow import Registration
+    from pacegate_bot.github.app_manifest import NewApp, Plan
 
 Word = str | None
 
@@ -41,12 +41,12 @@ def setup(
     print_manifest: Annotated[bool, typer.Option("--print-manifest", help="Only print the App's manifest.")] = False,
 ) -> None:
     """Create the GitHub App, and store its secrets where the other commands find them."""
-    from bot.github.registration import LONGEST_NAME, Plan
-    from bot.settings import settings_file
-    from bot.settings.service import SettingsError
     from pacegate.setup.addresses import is_beyond_reach, public_address
     from pacegate.setup.flow import Registration, Setback
-    from pacegate.setup.keeping import require_room
+    from pacegate.setup.save_credentials import require_room
+    from pacegate_bot.github.app_manifest import LONGEST_NAME, Plan
+    from pacegate_bot.settings import settings_file
+    from pacegate_bot.settings.service import SettingsError
 
     path, api_url = settings_file.location().absolute(), _api_url(github)
     if not print_manifest:
@@ -77,8 +77,8 @@ def setup(
 
 
 def _api_url(github: str | None) -> str:
-    from bot.settings.service import GITHUB_COM, web_address
     from pacegate.setup.addresses import api_root
+    from pacegate_bot.settings.service import GITHUB_COM, web_address
 
     if github:
         return parsed("--github", api_root, github)
@@ -123,7 +123,7 @@ def _through_a_browser(registration: "Registration", port: int, *, opens: bool) 
 
 
 def _say_what_is_next(plan: "Plan", app: "NewApp", kept_at: Path, path: Path) -> None:
-    from bot.github.registration import install_url
+    from pacegate_bot.github.app_manifest import install_url
 
     typer.echo(f"\nCreated {app.slug}. Its secrets are in {kept_at}, which only you can read.")
     if app.owner.lower() != plan.owner.lower():

@@ -10,7 +10,7 @@ from pacegate.cli.common import fail, parsed
 from pacegate.cli.preparation import service_database
 
 if TYPE_CHECKING:
-    from bot.store.fleet import Fleet
+    from pacegate_bot.store.runners import Fleet
 
 app = typer.Typer(help="Manage runner tokens, where the service's database is.", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ Patterns = Annotated[
 
 
 def _read(patterns: list[str] | None) -> list[str]:
-    from bot.model.scopes import read_patterns
+    from pacegate_bot.model.scopes import read_patterns
 
     return list(parsed("--repository", lambda text: read_patterns([text]), ",".join(patterns))) if patterns else []
 
@@ -32,8 +32,8 @@ def _in_words(patterns: Sequence[str]) -> str:
 
 @contextmanager
 def _fleet() -> Iterator["Fleet"]:
-    from bot.model.clock import system_clock
-    from bot.store.fleet import Fleet
+    from pacegate_bot.model.clock import system_clock
+    from pacegate_bot.store.runners import Fleet
 
     with service_database() as database:
         yield Fleet(database, system_clock)

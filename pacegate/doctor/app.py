@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.github.inspection import App, Delivery, Inspector, Installation
-from bot.github.registration import install_url, settings_url
-from bot.model.permissions import EVERYTHING, PUSHING, events_of, lacking, needed
-from bot.model.scopes import covers_some_of
-from bot.settings.service import Settings
 from pacegate.doctor.findings import Finding, failure, listed, ok, skipped, warning
+from pacegate_bot.github.app_manifest import install_url, settings_url
+from pacegate_bot.github.diagnostics import App, Delivery, Inspector, Installation
+from pacegate_bot.model.permissions import EVERYTHING, PUSHING, events_of, lacking, needed
+from pacegate_bot.model.scopes import covers_some_of
+from pacegate_bot.settings.service import Settings
 
 _BEFORE_THE_START = ("ping", "installation", "installation_repositories")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import requests
 
-from bot.github.errors import Refused
+from pacegate_bot.github.errors import Refused
 
 _WORDS = (
     (requests.exceptions.ProxyError, "the proxy cannot be reached, or refuses"),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.github.errors import GitHubError
 from pacegate.doctor.causes import in_words
+from pacegate_bot.github.errors import GitHubError
 
 
 @dataclass(frozen=True)

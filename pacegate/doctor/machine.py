@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import requests
 
-from bot.settings import settings_file
-from bot.settings.schema import nearest
-from bot.settings.service import Settings, variables
-from bot.store.checkup import Checkup
 from pacegate.doctor.causes import in_words
 from pacegate.doctor.findings import Finding, failure, listed, ok, skipped, warning
-from runners.figures import counted
-from runners.workspace import bubblewrap
+from pacegate_bot.settings import settings_file
+from pacegate_bot.settings.schema import nearest
+from pacegate_bot.settings.service import Settings, variables
+from pacegate_bot.store.diagnostics import Checkup
+from pacegate_runner.figures import counted
+from pacegate_runner.workspace import bubblewrap
 
 _START_A_RUNNER = "Run `pacegate token create NAME` here, then `pacegate runner --server URL` on the build machine."
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.github.client import Remote
-from bot.github.inspection import Served, read_files, read_labels, read_required_checks
-from bot.github.lookups import organization_file
-from bot.messages.status import CONTEXT
-from bot.model.labels import folded
-from bot.model.permissions import MERGING, PUSHING, lacking
-from bot.owners import audit
-from bot.owners.codeowners import CODEOWNERS_PATHS
-from bot.owners.files import ALIASES, OWNERS, Role
-from bot.rules.policy import Policy, read_policy
-from bot.settings.config import CONFIG_PATHS, INHERITED, Config
-from bot.settings.document import SIZE_LIMIT
 from pacegate.doctor.findings import Finding, failure, guarded, listed, ok, warning
-from runners.devices import fits
-from runners.figures import counted
-from runners.protocol import Offer
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.diagnostics import Served, read_files, read_labels, read_required_checks
+from pacegate_bot.github.lookups import organization_file
+from pacegate_bot.messages.status import CONTEXT
+from pacegate_bot.model.labels import folded
+from pacegate_bot.model.permissions import MERGING, PUSHING, lacking
+from pacegate_bot.owners import audit
+from pacegate_bot.owners.codeowners import CODEOWNERS_PATHS
+from pacegate_bot.owners.files import ALIASES, OWNERS, Role
+from pacegate_bot.rules.policy import Policy, read_policy
+from pacegate_bot.settings.config import CONFIG_PATHS, INHERITED, Config
+from pacegate_bot.settings.yaml_loader import SIZE_LIMIT
+from pacegate_runner.devices import fits
+from pacegate_runner.figures import counted
+from pacegate_runner.protocol import Offer
 
 _REQUIRED = "required check"
 

@@ -10,23 +10,23 @@ from typing import Any
 from pydantic import ValidationError
 from rich.console import Console
 
-from bot.messages.quantities import change_with_interval, scale_of
-from bot.messages.rows import importance
-from bot.model.builds import Job, State
-from bot.settings.config import CONFIG_PATH
-from bot.settings.job_graph import family_of
-from bot.settings.jobs import JobConfig
-from bot.settings.schema import nearest
 from pacegate.local.repository import LocalRepository, Version
-from runners.figures import span
-from runners.measure.gate import Gate
-from runners.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
-from runners.workspace.checkout import Checkouts
-from runners.workspace.hardware import find_cards
-from runners.workspace.machine import Machine
-from runners.workspace.process import JobProblem, Watch
-from runners.workspace.python import MachinePython
-from runners.workspace.sides import prepare_sides
+from pacegate_bot.messages.build.metric_rows import importance
+from pacegate_bot.messages.build.quantities import change_with_interval, scale_of
+from pacegate_bot.model.builds import Job, State
+from pacegate_bot.settings.config import CONFIG_PATH
+from pacegate_bot.settings.job_graph import family_of
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_bot.settings.schema import nearest
+from pacegate_runner.figures import span
+from pacegate_runner.measure.gate import Gate
+from pacegate_runner.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
+from pacegate_runner.workspace.checkout import Checkouts
+from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.prepare import prepare_sides
+from pacegate_runner.workspace.process import JobProblem, Watch
+from pacegate_runner.workspace.python import MachinePython
 
 COMMAND_JOB = "benchmark"
 _ANY_COMMAND = JobConfig.model_validate({"benchmark": "-", "timeout": "1w"})

@@ -7,9 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.settings.config import CONFIG_PATH, Config, read_config
-from runners.workspace.checkout import Remote
-from runners.workspace.process import JobProblem
+from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
+from pacegate_runner.workspace.checkout import Remote
+from pacegate_runner.workspace.process import JobProblem
 
 WORKING_TREE = "."
 

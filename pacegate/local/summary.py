@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from bot.messages.builds import report
-from bot.messages.markup import fenced, paragraphs, plain, table
-from bot.messages.quantities import amount
-from bot.model.builds import Job
-from runners.figures import counted, percent, span
-from runners.protocol import Device, Finding, JobResult, MetricResult
-from runners.verdict.calibration import THRESHOLD_MARGIN, calibrate
+from pacegate_bot.messages.build.quantities import amount
+from pacegate_bot.messages.build.report import report
+from pacegate_bot.messages.markdown import fenced, paragraphs, plain, table
+from pacegate_bot.model.builds import Job
+from pacegate_runner.figures import counted, percent, span
+from pacegate_runner.protocol import Device, Finding, JobResult, MetricResult
+from pacegate_runner.verdict.calibration import THRESHOLD_MARGIN, calibrate
 
 
 def verdict_of(result: JobResult) -> str:

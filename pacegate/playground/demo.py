@@ -9,7 +9,6 @@ from typing import NoReturn
 
 from rich.console import Console
 
-from bot.model.clock import system_clock
 from pacegate.playground import sample_project
 from pacegate.playground.demo_device import choose_device
 from pacegate.playground.front import Front
@@ -18,8 +17,9 @@ from pacegate.playground.processes import Child, runner_process, service_process
 from pacegate.playground.rehearsal import status_on
 from pacegate.playground.transcript import Transcript
 from pacegate.playground.world import Setup, World, open_world
-from runners.figures import figure, span
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_bot.model.clock import system_clock
+from pacegate_runner.figures import figure, span
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 
 _PATIENCE_SECONDS = 900
 _PROGRESS_SECONDS = 10

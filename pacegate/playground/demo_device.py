@@ -7,15 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pacegate.playground import sample_project
-from runners.formats import native
-from runners.protocol import Device
-from runners.workspace.hardware import Card, device_of, find_cards
-from runners.workspace.health import others_on, sickness
-from runners.workspace.isolation import Isolation
-from runners.workspace.machine import Machine
-from runners.workspace.process import JobProblem, Watch, ending
-from runners.workspace.python import MachinePython
-from runners.workspace.side import Side
+from pacegate_runner.formats import native
+from pacegate_runner.protocol import Device
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.hardware import Card, device_of, find_cards
+from pacegate_runner.workspace.health import others_on, sickness
+from pacegate_runner.workspace.isolation import Isolation
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem, Watch, ending
+from pacegate_runner.workspace.python import MachinePython
 
 _TRIAL_SECONDS = 300
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from pacegate.playground.fake_ci import Robots
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, CommitStatus, Issue, Pull, Text
-from pacegate.playground.robots import Robots
 from pacegate.playground.script import Expectation
 
 

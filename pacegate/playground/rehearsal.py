@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.messages.status import CONTEXT
-from pacegate.playground.cast import Cast
+from pacegate.playground.actors import Cast
 from pacegate.playground.expectations import misses
 from pacegate.playground.github.bare import Entry
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.state import CommitStatus, Pull, Refusal, Rules
+from pacegate.playground.harness import Stage
 from pacegate.playground.script import Expectation, Script, Step
-from pacegate.playground.stage import Stage
 from pacegate.playground.world import Setup
+from pacegate_bot.messages.status import CONTEXT
 
 STEP_LENGTH = timedelta(seconds=10)
 

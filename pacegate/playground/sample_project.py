@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bot.settings.config import CONFIG_PATH
 from pacegate.playground.github.bare import Edit
+from pacegate_bot.settings.config import CONFIG_PATH
 
 _FOLDER = Path(__file__).with_name("sample")
 _MODEL = "tinynet/model.py"

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bot.model.merging import Method
-from bot.settings.document import Place
-from bot.settings.schema import Section
-from bot.settings.values import Duration, Text, Texts, as_list
 from pacegate.playground.github.state import DEFAULT_BRANCH
+from pacegate_bot.model.merge_queue import Method
+from pacegate_bot.settings.schema import Section
+from pacegate_bot.settings.values import Duration, Text, Texts, as_list
+from pacegate_bot.settings.yaml_loader import Place
 
 ALL_CHECKS = "all"
 

@@ -8,12 +8,12 @@ from rich.markdown import Markdown
 from rich.panel import Panel
 from rich.text import Text
 
-from bot.messages.markup import unfolded
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Issue, Pull
 from pacegate.playground.rehearsal import Played, status_on
 from pacegate.playground.script import Commit, Step
-from runners.figures import span
+from pacegate_bot.messages.markdown import unfolded
+from pacegate_runner.figures import span
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\(http://127\.0\.0\.1[^)]*\)")
 _STATUS_COLOURS = {"success": "green", "pending": "yellow", "failure": "red"}

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from flask import Flask
 
-from bot.model.clock import Clock
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import ensure_label
@@ -23,6 +22,7 @@ from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.site import Exchange, create_site
 from pacegate.playground.github.state import METHODS, Account, Milestone, Repository, Rules
 from pacegate.playground.loopback import serving
+from pacegate_bot.model.clock import Clock
 
 ORGANIZATION = "playground"
 

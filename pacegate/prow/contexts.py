@@ -4,9 +4,9 @@ from pacegate.prow.draft import Draft
 from pacegate.prow.globs import as_name_patterns
 from pacegate.prow.job import Job
 from pacegate.prow.node import Node
-from pacegate.prow.occasions import is_optional
 from pacegate.prow.policies import levels_in, protection_levels, switch
 from pacegate.prow.tide import queries_for_target
+from pacegate.prow.triggers import is_optional
 
 _BY_BRANCH = "each branch has its own config; set checks in that branch's"
 

@@ -5,12 +5,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.model.problems import InvalidFile, Problem
-from bot.settings.config import Config, read_config
 from pacegate.prow.files import Files
 from pacegate.prow.node import Node
 from pacegate.prow.render import as_files, as_yaml
 from pacegate.prow.scope import Target
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.settings.config import Config, read_config
 
 _NO_COUNTERPART = "Pacegate has no such setting; do without it, or leave this plugin to Prow"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.model.problems import InvalidFile, Problem
-from bot.settings.document import SIZE_LIMIT, Document, read_document
 from pacegate.prow.manifests import config_maps, embedded, mentions_config_map
 from pacegate.prow.node import Node
 from pacegate.working_tree import paths_in
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.settings.yaml_loader import SIZE_LIMIT, Document, read_document
 
 # Top-level keys that only Prow's files have, and those that other tools use too.
 _OWN_KEYS = (

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.settings.jobs import JobConfig, JobName
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
+from pacegate_bot.settings.jobs import JobConfig, JobName
 
 _NAME = TypeAdapter(JobName)
 _BARE = JobConfig(run="true")

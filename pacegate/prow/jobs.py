@@ -6,8 +6,8 @@ from pacegate.prow.contexts import contexts
 from pacegate.prow.draft import Draft
 from pacegate.prow.job import Job
 from pacegate.prow.node import Node
-from pacegate.prow.occasions import postsubmit, presubmit
 from pacegate.prow.scope import origin_of
+from pacegate.prow.triggers import postsubmit, presubmit
 
 _RUNNERS = (
     "jobs run for 1h unless timeout says otherwise, and with submodules only if submodules is true",

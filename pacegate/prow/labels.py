@@ -1,9 +1,9 @@
 """Prow's plugins that set labels."""
 
-from bot.settings.labels import FAMILIES, SizeConfig
 from pacegate.prow.draft import Draft
 from pacegate.prow.globs import as_literal
 from pacegate.prow.node import Node
+from pacegate_bot.settings.labels import FAMILIES, SizeConfig
 
 
 def label(draft: Draft, plugin: Node) -> None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bot.settings.document import decode, read_document
 from pacegate.prow.node import Node
+from pacegate_bot.settings.yaml_loader import decode, read_document
 
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _KIND = re.compile(r"""\bkind["']? *: *["']?ConfigMap\b""")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
 
-from bot.model.problems import InvalidFile, Problem
-from bot.settings.document import Document, Place
-from bot.settings.values import is_true
-from runners import regex
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.settings.values import is_true
+from pacegate_bot.settings.yaml_loader import Document, Place
+from pacegate_runner import regex
 
 _OFF = ("false", "False", "FALSE", "no", "off")
 

@@ -8,15 +8,15 @@ one that ordinary pull requests meet; those with the same labels add their branc
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
-from bot.rules.conflicts import LABEL as NEEDS_REBASE
 from pacegate.prow import contributors
 from pacegate.prow.draft import Draft
 from pacegate.prow.globs import as_literal
 from pacegate.prow.node import Node
-from pacegate.prow.occasions import USUAL_DEFAULT_BRANCHES
 from pacegate.prow.policies import protection_levels, requires_review
 from pacegate.prow.tide import wants
+from pacegate.prow.triggers import USUAL_DEFAULT_BRANCHES
+from pacegate_bot.features.merge.needs_rebase import LABEL as NEEDS_REBASE
+from pacegate_bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
 
 _UNDERSTOOD = ("orgs", "repos", "excludedrepos", "labels", "missinglabels", "includedbranches", "excludedbranches")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from bot.model.problems import Problem
-from bot.settings.config import CONFIG_PATH, Config, read_config
-from bot.settings.document import SIZE_LIMIT
+from pacegate_bot.model.problems import Problem
+from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
+from pacegate_bot.settings.yaml_loader import SIZE_LIMIT
 
 _MOST_NOTE_BYTES = SIZE_LIMIT // 10  # comments count towards the limit on the file
 _WRAPPER = textwrap.TextWrapper(118, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.settings.document import Document
-from bot.settings.schema import nearest
 from pacegate.prow.files import Files, NothingToImport
 from pacegate.prow.node import Node
+from pacegate_bot.settings.schema import nearest
+from pacegate_bot.settings.yaml_loader import Document
 
 _MOST_CHOICES = 30
 

@@ -1,8 +1,8 @@
 """Tide's queries: which of them are for the repository, and what review they ask for."""
 
-from bot.model.labels import APPROVED, LGTM, folded
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
+from pacegate_bot.model.labels import APPROVED, LGTM, folded
 
 
 def lgtm(draft: Draft) -> None:

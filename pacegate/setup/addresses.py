@@ -4,7 +4,7 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-from bot.settings.service import GITHUB_COM, web_address
+from pacegate_bot.settings.service import GITHUB_COM, web_address
 
 
 def _with_scheme(text: str) -> str:

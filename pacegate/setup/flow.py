@@ -13,9 +13,9 @@ from typing import Any
 from flask import Flask, Response, make_response, render_template, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from bot.github.errors import GitHubError
-from bot.github.registration import NewApp, Plan, convert, install_url
-from pacegate.setup.keeping import keep, settings_text
+from pacegate.setup.save_credentials import keep, settings_text
+from pacegate_bot.github.app_manifest import NewApp, Plan, convert, install_url
+from pacegate_bot.github.errors import GitHubError
 
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}
 

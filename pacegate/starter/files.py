@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from bot.model.problems import InvalidFile
-from bot.owners.audit import names_listed
-from bot.owners.files import OWNERS, is_team
-from bot.owners.tree import OwnersTree
-from bot.settings.config import CONFIG_PATH, CONFIG_PATHS
-from bot.settings.json_schema import config_schema
 from pacegate.prow.files import NothingToImport, read_files
+from pacegate.prow.registry import convert
 from pacegate.prow.render import config_text, note_lines
 from pacegate.prow.scope import choose, origin_of
-from pacegate.prow.table import convert
 from pacegate.starter.jobs import find_jobs
 from pacegate.starter.people import People
 from pacegate.starter.project import Job, Project
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.owners.audit import names_listed
+from pacegate_bot.owners.files import OWNERS, is_team
+from pacegate_bot.owners.tree import OwnersTree
+from pacegate_bot.settings.config import CONFIG_PATH, CONFIG_PATHS
+from pacegate_bot.settings.json_schema import config_schema
 
 SCHEMA_PATH = ".github/pacegate.schema.json"
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from runners.protocol import Failure, JobResult, Tests, fingerprint
+from pacegate_runner.protocol import Failure, JobResult, Tests, fingerprint
 
 
 class Fleet:

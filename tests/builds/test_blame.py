@@ -2,7 +2,7 @@
 
 import json
 
-from runners import protocol
+from pacegate_runner import protocol
 from tests.support.scene import config
 from tests.support.tools import pacegate
 

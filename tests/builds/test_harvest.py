@@ -10,13 +10,13 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runners.agent import files
-from runners.formats.metric import UnreadableResult
-from runners.masking import Masks
-from runners.reports.coverage import CoverageReports
-from runners.reports.tests import TestReports
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
-from runners.workspace.process import JobProblem
+from pacegate_runner.agent import files
+from pacegate_runner.formats.metric import UnreadableResult
+from pacegate_runner.masking import Masks
+from pacegate_runner.reports.coverage import CoverageReports
+from pacegate_runner.reports.tests import TestReports
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_runner.workspace.process import JobProblem
 from tests.support.scene import config, reporting
 from tests.support.tools import write_files
 

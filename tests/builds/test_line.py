@@ -8,10 +8,10 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order
-from runners.agent.client import Client, JobGone, Rejected
-from runners.devices import fits, gpus_for
-from runners.protocol import PIECE_SIZE, Artifact, Demand, Device, JobResult, Offer
+from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order
+from pacegate_runner.agent.client import Client, JobGone, Rejected
+from pacegate_runner.devices import fits, gpus_for
+from pacegate_runner.protocol import PIECE_SIZE, Artifact, Demand, Device, JobResult, Offer
 
 EIGHT = Device(kind="gpu", name="NVIDIA H100", count=8)
 

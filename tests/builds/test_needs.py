@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from runners.agent.client import Rejected
-from runners.protocol import OUTPUTS, JobResult
+from pacegate_runner.agent.client import Rejected
+from pacegate_runner.protocol import OUTPUTS, JobResult
 from tests.support.scene import config
 
 JOBS = {

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.engine import history
-from bot.model.problems import InvalidFile
-from bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.worker import default_branch
 
 
 @pytest.mark.long
@@ -35,7 +35,7 @@ def test_a_bad_filter_is_refused_in_the_terms_of_its_form(value, message):
 @pytest.mark.long
 @pytest.mark.parametrize("builds_loaded", [200, 2])
 def test_a_job_that_only_runs_after_a_merge_waits_for_its_files(project, monkeypatch, builds_loaded):
-    monkeypatch.setattr(history, "_RECENT_BUILDS", builds_loaded)
+    monkeypatch.setattr(default_branch, "_RECENT_BUILDS", builds_loaded)
     only_images = {"run_if_changed": "images/**"}
     scene, fleet = project(
         {"push": {"after_merge": "only", **only_images}, "unit": {"after_merge": True, **only_images}}

@@ -2,7 +2,7 @@ import pytest
 
 from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.state import Queue
-from runners.protocol import JobResult
+from pacegate_runner.protocol import JobResult
 from tests.support.scene import config
 
 

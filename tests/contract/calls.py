@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.github.errors import Refused
-from bot.github.webhooks import read_delivery
-from bot.github.writes import Writes
-from bot.model.commits import Signature
 from pacegate.playground.github.bare import Edit
+from pacegate_bot.github.errors import Refused
+from pacegate_bot.github.webhooks import read_delivery
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.commits import Signature
 
 
 def read(event):

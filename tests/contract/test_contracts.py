@@ -12,13 +12,6 @@ import pytest
 from jsonschema import Draft7Validator
 from openapi_schema_validator import OAS30Validator
 
-from bot.github.client import GitHub
-from bot.github.inspection import Inspector
-from bot.github.news import read_inline_comments, read_news
-from bot.github.protection import read_protection
-from bot.github.registration import convert
-from bot.github.transport import API_VERSION
-from bot.github.writes import Writes
 from pacegate.playground.github import graph, rest
 from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import Edit
@@ -29,6 +22,13 @@ from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.site import create_site
 from pacegate.playground.github.state import Queue, Rules
+from pacegate_bot.github.app_manifest import convert
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.github.diagnostics import Inspector
+from pacegate_bot.github.mail_events import read_inline_comments, read_news
+from pacegate_bot.github.protection import read_protection
+from pacegate_bot.github.transport import API_VERSION
+from pacegate_bot.github.writes import Writes
 from tests.contract.calls import Calls, read
 from tests.contract.published import FOLDER
 from tests.probe.site import Site
@@ -46,7 +46,7 @@ def published(name):
 
 
 def test_the_bots_queries_are_valid_on_github_and_use_nothing_deprecated():
-    queries = graphql.parse((ROOT / "bot/github/queries.graphql").read_text())
+    queries = graphql.parse((ROOT / "bot/pacegate_bot/github/queries.graphql").read_text())
     rules = [*graphql.specified_rules, graphql.NoDeprecatedCustomRule]
     assert graphql.validate(published("graphql-16.graphql"), queries, rules) == []
 

@@ -14,25 +14,25 @@ from dataclasses import dataclass, replace
 import pytest
 import requests
 
-from bot.engine.service import Service
-from bot.engine.worker import Worker
-from bot.github.auth import Identity
-from bot.github.backports import Backports
-from bot.github.errors import Refused
-from bot.github.inspection import read_files, read_labels
-from bot.github.lookups import organization_file
-from bot.github.people import People
-from bot.github.writes import Writes
-from bot.model.builds import State
-from bot.model.effects import Amend
-from bot.model.facts import Access
-from bot.model.verdicts import Check
-from bot.settings.service import Settings
-from bot.store.migrations import migrate
-from bot.web.app import create_app
 from pacegate.playground.github.registration import key_pair
 from pacegate.playground.loopback import serving
 from pacegate.playground.processes import child_process
+from pacegate_bot.github.auth import Identity
+from pacegate_bot.github.backports import Backports
+from pacegate_bot.github.diagnostics import read_files, read_labels
+from pacegate_bot.github.errors import Refused
+from pacegate_bot.github.lookups import organization_file
+from pacegate_bot.github.permissions import People
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.effects import Amend
+from pacegate_bot.model.facts import Access
+from pacegate_bot.model.verdicts import Check
+from pacegate_bot.service.service import Service
+from pacegate_bot.settings.service import Settings
+from pacegate_bot.store.migrations import migrate
+from pacegate_bot.web.app import create_app
+from pacegate_bot.worker.loop import Worker
 from tests.contract.published import TOOLS
 from tests.support.tools import ROOT, long_where, require
 from tests.support.waiting import eventually

@@ -2,14 +2,14 @@
 
 import pytest
 
-from bot.github.branches import read_branch, read_commit_checks
-from bot.github.snapshot import read_snapshot
-from bot.model.facts import Blocker, BranchView
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
-from runners.git import GitError
+from pacegate_bot.github.branches import read_branch, read_commit_checks
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.model.facts import Blocker, BranchView
+from pacegate_runner.git import GitError
 from tests.contract.calls import Calls, read
 
 

@@ -9,17 +9,17 @@ import jwt
 import pytest
 import requests
 
-from bot.model.problems import InvalidFile
-from bot.settings.schema import load
 from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import GIT_ENVIRONMENT, Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Refusal
+from pacegate.playground.harness import open_stage
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
-from pacegate.playground.stage import open_stage
 from pacegate.playground.transcript import describe
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.schema import load
 
 REPO = "/repos/playground/project"
 

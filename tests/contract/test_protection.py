@@ -4,20 +4,21 @@ from dataclasses import replace
 
 import pytest
 
-from bot.github.lookups import look_up
-from bot.model.facts import Lookup
-from bot.model.verdicts import Verdict
-from bot.rules import protection, table
-from bot.rules.feature import Feature
-from bot.settings.schema import load
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.state import Refusal, Rules
+from pacegate.playground.harness import open_stage
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
-from pacegate.playground.stage import open_stage
-from runners.git import GitError
+from pacegate_bot.dispatch import registry
+from pacegate_bot.features.merge import branch_protection
+from pacegate_bot.github.lookups import look_up
+from pacegate_bot.model.facts import Lookup
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.rules.feature import Feature
+from pacegate_bot.settings.schema import load
+from pacegate_runner.git import GitError
 from tests.contract.calls import Calls
 from tests.support.scene import config
 
@@ -29,12 +30,12 @@ def seen(monkeypatch):
     """What the rules knew in each pass, with the branch's protection looked up."""
     situations = []
     probe = Feature(looks_up=lambda _: Lookup.PROTECTION, rule=lambda each: situations.append(each) or Verdict())
-    monkeypatch.setattr(table, "FEATURES", (*table.FEATURES, probe))
+    monkeypatch.setattr(registry, "FEATURES", (*registry.FEATURES, probe))
     return situations
 
 
 def needs(seen):
-    return [need.what for need in protection.needs(seen[-1])]
+    return [need.what for need in branch_protection.needs(seen[-1])]
 
 
 def under(calls, situation, *rules):
@@ -106,7 +107,7 @@ def test_what_cannot_be_judged_or_read_is_never_bypassed(make_scene, seen):
     Checks(scene.hub, scene.world.repository).set_status(scene.hub.vendor("ci").account, pull.head_sha, "x", "success")
     scene.settle()
     before = seen[-1]
-    assert (needs(seen), protection.allowed_methods(before)) == ([], {"merge", "rebase"})
+    assert (needs(seen), branch_protection.allowed_methods(before)) == ([], {"merge", "rebase"})
 
     Protection(scene.hub, scene.world.repository).add(scene.who("root"), Rules(locked=True))
     scene.look_again()  # the webhook has emptied the cache
@@ -123,8 +124,13 @@ def test_what_cannot_be_judged_or_read_is_never_bypassed(make_scene, seen):
             assert named not in str(needs(under(calls, before, replace(rules, ruleset=ruleset))))
             assert refusal in calls.refusal(pull)[1]
         (queued,) = under(calls, before, Rules(ruleset=ruleset, merge_queue=True, linear_history=True))
-        assert (queued.lookups.protection.requires_queue, protection.allowed_methods(queued)) == (True, {"rebase"})
-    assert protection.allowed_methods(under(calls, before, Rules(ruleset=True, methods=["merge"]))[0]) == {"merge"}
+        assert (queued.lookups.protection.requires_queue, branch_protection.allowed_methods(queued)) == (
+            True,
+            {"rebase"},
+        )
+    assert branch_protection.allowed_methods(under(calls, before, Rules(ruleset=True, methods=["merge"]))[0]) == {
+        "merge"
+    }
     assert "not allowed" in calls.refusal(pull, "rebase")[1]
     jobs = Rules(checks={"pacegate/unit": None, "pacegate/gone": None})
     assert needs(under(calls, before, jobs)) == ["pacegate/unit (pending)", "pacegate/gone (expected)"]

@@ -3,11 +3,11 @@
 import graphql
 import pytest
 
-from bot.github.authors import is_member
-from bot.github.errors import Refused, Unavailable
-from bot.github.payloads import login_of
-from bot.github.snapshot import read_snapshot
 from pacegate.playground.github.graph.cost import points
+from pacegate_bot.github.authors import is_member
+from pacegate_bot.github.errors import Refused, Unavailable
+from pacegate_bot.github.payloads import login_of
+from pacegate_bot.github.snapshot import read_snapshot
 from tests.contract.calls import Calls
 from tests.support.tools import ROOT
 
@@ -15,7 +15,7 @@ HOLD = "do-not-merge/hold"
 
 
 def test_every_query_costs_one_point():
-    queries = graphql.parse((ROOT / "bot/github/queries.graphql").read_text())
+    queries = graphql.parse((ROOT / "bot/pacegate_bot/github/queries.graphql").read_text())
     names = [each.name.value for each in queries.definitions if isinstance(each, graphql.OperationDefinitionNode)]
     assert {name: points(queries, name, {}) for name in names} == dict.fromkeys(names, 1)
 

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from bot.github.client import GitHub
-from bot.github.tokens import TokenNotReady
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.branches import Branches
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.github.tokens import TokenNotReady
 from tests.support.scene import config
 
 pytestmark = pytest.mark.long

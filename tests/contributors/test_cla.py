@@ -1,8 +1,8 @@
 import pytest
 
-from bot.model.signing import Signer
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.state import Rules
+from pacegate_bot.model.cla import Signer
 from tests.support.scene import configured
 
 pytestmark = pytest.mark.long

@@ -8,9 +8,9 @@ from datetime import timedelta
 
 import pytest
 
+from pacegate.playground.harness import open_stage
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
-from pacegate.playground.stage import open_stage
 from tests.support.scene import configured
 
 pytestmark = pytest.mark.long

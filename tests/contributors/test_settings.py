@@ -1,7 +1,7 @@
 import pytest
 
-from bot.model.problems import InvalidFile
-from bot.settings.config import CONFIG_PATH, INHERITED, read_config
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import CONFIG_PATH, INHERITED, read_config
 
 ORGANISATION = """
 cla: {status: license/cla}

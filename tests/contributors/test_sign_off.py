@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.rules.trailers import SIGNED_OFF, Named, people_in
+from pacegate_bot.features.contributor.trailers import SIGNED_OFF, Named, people_in
 from tests.support.scene import configured
 
 long = pytest.mark.long

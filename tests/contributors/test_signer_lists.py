@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.model.problems import InvalidFile
-from bot.model.signing import Signer
 from pacegate.signer_lists import SignerList, as_csv
-from runners.formats.files import text_of_file
+from pacegate_bot.model.cla import Signer
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_runner.formats.files import text_of_file
 from tests.support.scene import configured
 from tests.support.tools import pacegate
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from runners.agent.client import JobGone, Rejected
-from runners.protocol import Comparison, Device, Finding, JobResult, MetricResult, ThresholdCheck
+from pacegate_runner.agent.client import JobGone, Rejected
+from pacegate_runner.protocol import Comparison, Device, Finding, JobResult, MetricResult, ThresholdCheck
 from tests.support.scene import config
 
 CPU = Device(kind="cpu", name="Some CPU")

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from pacegate.playground.builders import Builders
 from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.state import Rules
-from runners.protocol import JobResult
+from pacegate_runner.protocol import JobResult
+from tests.support.builders import Builders
 from tests.support.scene import config, configured
 
 pytestmark = pytest.mark.long

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from bot.github.errors import Paced
-from bot.github.pacing import Pacer
-from pacegate.playground.stage import ManualClock
+from pacegate.playground.harness import ManualClock
+from pacegate_bot.github.errors import Paced
+from pacegate_bot.github.write_throttle import Pacer
 from tests.support.scene import config
 
 pytestmark = pytest.mark.long

@@ -7,7 +7,7 @@ import pytest
 
 from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.state import Queue
-from runners.protocol import Comparison, Finding, JobResult, MetricResult
+from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
 
 pytestmark = pytest.mark.long
 

@@ -2,17 +2,17 @@
 
 import pytest
 
-from bot.model.effects import Comment, Fold
-from bot.model.problems import InvalidFile
-from bot.model.verdicts import Verdict
-from bot.rules import table
-from bot.rules.feature import Feature
-from bot.settings.config import CONFIG_PATH, read_config
-from bot.store.intake import BURST_REST
-from bot.store.ledgers import LedgerStore
 from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
+from pacegate_bot.dispatch import registry
+from pacegate_bot.model.effects import Comment, Fold
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.rules.feature import Feature
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.store.ledgers import LedgerStore
+from pacegate_bot.store.webhook_inbox import BURST_REST
 from tests.support.scene import config
 
 READY = ("success", "Ready to merge.")
@@ -227,7 +227,7 @@ def test_each_click_on_rerun_counts_once_and_only_for_its_commit(make_scene):
 def test_a_comment_is_folded_if_it_can_be_and_later_writes_never_wait(scene, monkeypatch):
     def carry_out(**effects):
         feature = Feature(rule=lambda situation: Verdict(effects=effects))
-        monkeypatch.setattr(table, "FEATURES", (feature,))
+        monkeypatch.setattr(registry, "FEATURES", (feature,))
         scene.look_again()
 
     carry_out(old=Comment("old"), gone=Comment("gone"), kept=Comment("kept"))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from bot.model.facts import GHOST
+from pacegate_bot.model.facts import GHOST
 from tests.support.scene import config
 
 pytestmark = pytest.mark.long

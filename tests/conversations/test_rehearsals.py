@@ -2,10 +2,10 @@ import sys
 
 import pytest
 
-from bot.settings.schema import load
+from pacegate.playground.harness import open_stage
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
-from pacegate.playground.stage import open_stage
+from pacegate_bot.settings.schema import load
 from tests.support.tools import ROOT
 
 SCRIPTS = sorted((ROOT / "tests/rehearsals").rglob("*.yaml"))

@@ -8,8 +8,8 @@ import requests
 from markupsafe import escape
 from sqlalchemy import text
 
-from bot.github.webhooks import is_signed
-from bot.rules.table import COMMANDS
+from pacegate_bot.dispatch.registry import COMMANDS
+from pacegate_bot.github.webhooks import is_signed
 from tests.support.scene import config
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import typer
 
-from bot.messages.help import command_table
-from bot.rules.table import COMMANDS
 from pacegate.cli import app
-from runners.formats.metric import Hints
-from runners.formats.reading import read_output
+from pacegate_bot.dispatch.registry import COMMANDS
+from pacegate_bot.messages.help import command_table
+from pacegate_runner.formats.metric import Hints
+from pacegate_runner.formats.reading import read_output
 from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT, clean_environment, write_files
 

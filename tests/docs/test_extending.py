@@ -31,7 +31,11 @@ def edited_files():
 
 
 def test_the_examples_edit_only_the_tables_and_the_list_of_sections():
-    assert edited_files().keys() == {"bot/rules/table.py", "bot/settings/config.py", "runners/formats/table.py"}
+    assert edited_files().keys() == {
+        "bot/pacegate_bot/dispatch/registry.py",
+        "bot/pacegate_bot/settings/config.py",
+        "runners/pacegate_runner/formats/registry.py",
+    }
     assert [path for path in new_files() if (ROOT / path).exists()] == []
 
 

@@ -6,13 +6,13 @@ from typing import get_args
 
 import pytest
 
-from bot.model.problems import InvalidFile
-from bot.settings.config import CONFIG_PATH, Config, read_config
-from bot.settings.jobs import JobConfig
-from bot.settings.schema import Section, load
-from bot.settings.service import from_environment, variables
 from pacegate.playground.script import Script
-from runners.launchers.kubernetes.manifests import read_template
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_bot.settings.schema import Section, load
+from pacegate_bot.settings.service import from_environment, variables
+from pacegate_runner.launchers.kubernetes.manifests import read_template
 from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT
 

@@ -13,14 +13,14 @@ import psycopg
 import requests
 from sqlalchemy import func, select
 
-from bot.store.database import Database, StoreError
-from bot.store.migrations import migrate
-from bot.store.tables import repositories, subjects
 from pacegate.playground.processes import environment_for
-from pacegate.playground.shared_clock import SharedClock
 from pacegate.playground.world import open_world
+from pacegate_bot.store.database import Database, StoreError
+from pacegate_bot.store.migrations import migrate
+from pacegate_bot.store.tables import repositories, subjects
 from tests.faults.launcher import FORKS, Activity, launch
 from tests.support.postgres import postgres_server
+from tests.support.shared_clock import SharedClock
 from tests.support.waiting import eventually
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)

@@ -7,15 +7,17 @@ import signal
 import threading
 from functools import partialmethod
 
-from bot.engine.service import Service
-from bot.engine.worker import Worker
-from bot.github.query_time import FOR_ROUTINE_PASSES
 from pacegate.cli import app
-from pacegate.playground.shared_clock import SharedClock
+from pacegate_bot.github.query_time import FOR_ROUTINE_PASSES
+from pacegate_bot.service.service import Service
+from pacegate_bot.worker.loop import Worker
+from tests.support.shared_clock import SharedClock
 
 # A run starts dozens of processes. Forking each from one that has only done the imports saves most of its time.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload([__name__, "bot.web.server", "bot.store.migrations", "psycopg", "pytest"])
+FORKS.set_forkserver_preload(
+    [__name__, "pacegate_bot.web.server", "pacegate_bot.store.migrations", "psycopg", "pytest"]
+)
 
 
 class Activity(ctypes.Structure):

@@ -3,9 +3,9 @@
 from contextlib import closing, suppress
 from functools import cache
 
-from runners.agent.client import Client, JobGone, Unreachable
-from runners.git import Git
-from runners.protocol import Device, JobResult, Offer
+from pacegate_runner.agent.client import Client, JobGone, Unreachable
+from pacegate_runner.git import Git
+from pacegate_runner.protocol import Device, JobResult, Offer
 
 _OFFER = Offer(instance="light", name="light", device=Device(kind="cpu", name="cpu"), takes_strangers=True)
 

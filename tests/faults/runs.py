@@ -3,8 +3,8 @@
 from contextlib import nullcontext
 from datetime import timedelta
 
-from bot.store.fleet import Fleet
-from pacegate.playground.stage import NeverSettles
+from pacegate.playground.harness import NeverSettles
+from pacegate_bot.store.runners import Fleet
 from tests.faults.deployment import next_due
 from tests.faults.outcomes import difference, view_of, view_of_all, watch_statuses
 from tests.faults.runner import LightRunner

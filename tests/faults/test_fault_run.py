@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from pacegate.playground.github.roughness import Roughness
-from pacegate.playground.stage import open_stage
+from pacegate.playground.harness import open_stage
 from tests.faults.deployment import open_deployment
 from tests.faults.runs import CalmRun, FaultyRun
 from tests.faults.saboteur import KINDS, Saboteur

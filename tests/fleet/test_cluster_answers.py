@@ -10,11 +10,11 @@ import trustme
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-from runners.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Names
-from runners.launchers.kubernetes import standing
-from runners.launchers.kubernetes.api import Api
-from runners.launchers.orders import Claim
-from runners.launchers.slurm import Slurm
+from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Names
+from pacegate_runner.launchers.handoff import Claim
+from pacegate_runner.launchers.kubernetes import pod_status
+from pacegate_runner.launchers.kubernetes.api import Api
+from pacegate_runner.launchers.slurm import Slurm
 from tests.support.tools import write_files
 
 NAME = Names("test").name(Claim(1, 1))
@@ -118,4 +118,4 @@ def runner_is(**state):
 )
 def test_what_only_a_real_node_says_of_a_pod(status, expected):
     pod = {"metadata": {}, "spec": {"nodeName": "node1"}, "status": {"phase": "Running"} | status}
-    assert standing.of_pod(pod) == expected
+    assert pod_status.of_pod(pod) == expected

@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from runners.agent.client import Client
-from runners.agent.provisions import Provisions
-from runners.launchers import one_job
-from runners.launchers.cluster import OUT_OF_MEMORY, WITHOUT_GPUS, Alive, ClusterError, Names, NodeKind
-from runners.launchers.launcher import Launcher
-from runners.launchers.one_job import OneJob
-from runners.protocol import Offer
-from runners.workspace import bubblewrap
-from runners.workspace.isolation import NO_ENGINE
+from pacegate_runner.agent.client import Client
+from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.launchers import one_job
+from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, WITHOUT_GPUS, Alive, ClusterError, Names, NodeKind
+from pacegate_runner.launchers.launcher import Launcher
+from pacegate_runner.launchers.one_job import OneJob
+from pacegate_runner.protocol import Offer
+from pacegate_runner.workspace import bubblewrap
+from pacegate_runner.workspace.isolation import NO_ENGINE
 from tests.support.fleet import Fleet
 from tests.support.tools import write_files
 

@@ -11,16 +11,16 @@ import structlog
 from typer.testing import CliRunner
 
 from pacegate.cli import app
-from runners.agent.client import Client
-from runners.agent.pool import Pool
-from runners.agent.runner import Runner
-from runners.agent.shift import Shift
-from runners.measure import surroundings
-from runners.workspace.hardware import Card, find_cards
-from runners.workspace.health import sickness
-from runners.workspace.machine import Machine
-from runners.workspace.process import JobProblem, RunnerFault, Watch
-from runners.workspace.python import MachinePython
+from pacegate_runner.agent.client import Client
+from pacegate_runner.agent.poll_loop import Shift
+from pacegate_runner.agent.pool import Pool
+from pacegate_runner.agent.runner import Runner
+from pacegate_runner.measure import device_ready
+from pacegate_runner.workspace.hardware import Card, find_cards
+from pacegate_runner.workspace.health import sickness
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
+from pacegate_runner.workspace.python import MachinePython
 from tests.support.fleet import SECRET, Fleet
 from tests.support.nvml import H100, Gpu, plug_in
 from tests.support.scene import reporting
@@ -161,16 +161,16 @@ def test_a_benchmark_waits_for_its_gpu_but_not_for_a_desktop(make_scene, tmp_pat
 
 
 def test_a_long_wait_is_the_runners_fault_unless_the_gpu_may_be_shared(tmp_path, gpus, monkeypatch):
-    monkeypatch.setattr(surroundings, "monotonic", iter(range(0, 10**6, 1000)).__next__)
+    monkeypatch.setattr(device_ready, "monotonic", iter(range(0, 10**6, 1000)).__next__)
     gpus[0].computing, cards, watch = (4242,), find_cards()[:1], Watch(lambda text: None, 60)
     with pytest.raises(RunnerFault, match=r"waited 30 min for .*computing for someone else"):
-        surroundings.wait_until_fit(cards, watch)
+        device_ready.wait_until_fit(cards, watch)
 
     monkeypatch.setenv("PACEGATE_SHARED_GPU", "1")
-    with surroundings.alone_on(cards, watch), (tmp_path / "pacegate-GPU-0.lock").open() as lock:
+    with device_ready.alone_on(cards, watch), (tmp_path / "pacegate-GPU-0.lock").open() as lock:
         with pytest.raises(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        with pytest.raises(RunnerFault, match="another benchmark on GPU-0"), surroundings.alone_on(cards, watch):
+        with pytest.raises(RunnerFault, match="another benchmark on GPU-0"), device_ready.alone_on(cards, watch):
             pytest.fail("two benchmarks on one card")
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import psutil
 
-from runners.formats import native
+from pacegate_runner.formats import native
 from tests.support import nvml
 from tests.support.fleet import SECRET, Fleet
 from tests.support.namespaces import in_own_namespaces

@@ -7,13 +7,13 @@ import sys
 import pynvml
 import pytest
 
-from runners.agent.provisions import Provisions
-from runners.launchers.cluster import Names, Request
-from runners.launchers.orders import Claim, Orders
-from runners.launchers.slurm import Slurm
-from runners.protocol import JobSpec
-from runners.workspace import hardware
-from runners.workspace.process import JobProblem
+from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.launchers.cluster import Names, Request
+from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.launchers.slurm import Slurm
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace import hardware
+from pacegate_runner.workspace.process import JobProblem
 from tests.support.namespaces import in_own_namespaces
 from tests.support.slurm import PROGRAMS, slurm, slurm_cluster
 from tests.support.tools import ROOT, require
@@ -30,7 +30,7 @@ int nvmlDeviceGetName(void *handle, char *text, unsigned size) { strcpy(text, "L
 """
 FIND = """
 import os, pathlib, sys
-from runners.workspace import hardware
+from pacegate_runner.workspace import hardware
 hardware._MOUNTED_DRIVER = pathlib.Path(sys.argv[1])
 print(*(card.uuid for card in hardware.find_cards()), os.environ.get("LD_LIBRARY_PATH"))
 """

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from runners.formats.metric import Hints
-from runners.formats.reading import read_output
-from runners.measure import results
-from runners.measure.player import Record
-from runners.protocol import Benchmark
+from pacegate_runner.formats.metric import Hints
+from pacegate_runner.formats.reading import read_output
+from pacegate_runner.measure import results
+from pacegate_runner.measure.benchmark_process import Record
+from pacegate_runner.protocol import Benchmark
 from tests.support.tools import write_files
 
 RECORDED = Path(__file__).with_name("recorded")

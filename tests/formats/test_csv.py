@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runners.formats.metric import Hints, UnreadableResult
-from runners.formats.reading import read_stream
+from pacegate_runner.formats.metric import Hints, UnreadableResult
+from pacegate_runner.formats.reading import read_stream
 from tests.formats.helpers import gate_run, read, recorded, values
 from tests.limits.fuzzing import fuzz
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runners.formats.metric import Case
-from runners.protocol import Limits
+from pacegate_runner.formats.metric import Case
+from pacegate_runner.protocol import Limits
 from tests.formats.helpers import gate_run, read, recorded, values
 from tests.limits.fuzzing import fuzz
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from runners.formats.metric import Hints, UnreadableResult
-from runners.formats.reading import read_file
-from runners.protocol import Limits, Pattern
-from runners.reports.coverage import CoverageReports
-from runners.reports.tests import TestReports
+from pacegate_runner.formats.metric import Hints, UnreadableResult
+from pacegate_runner.formats.reading import read_file
+from pacegate_runner.protocol import Limits, Pattern
+from pacegate_runner.reports.coverage import CoverageReports
+from pacegate_runner.reports.tests import TestReports
 from tests.formats.helpers import gate_run, read, values
 from tests.formats.result_samples import CASES, event, google_row, marked, serving_summary
 from tests.support.tools import shared_data, write_files

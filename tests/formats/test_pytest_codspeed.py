@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from runners.formats.metric import Case, UnreadableResult
+from pacegate_runner.formats.metric import Case, UnreadableResult
 from tests.formats.helpers import gate_run, read, recorded, values
 from tests.support.tools import write_files
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from runners.formats.metric import Hints, UnreadableResult
-from runners.formats.reading import read_file, read_output
+from pacegate_runner.formats.metric import Hints, UnreadableResult
+from pacegate_runner.formats.reading import read_file, read_output
 from tests.support.tools import shared_data
 
 TOLD = {"public/gab-custom-bigger.json": "higher", "public/gab-custom-smaller.json": "lower"}

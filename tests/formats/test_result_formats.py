@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from runners.formats.metric import Case, Hints, Reading, UnreadableResult
-from runners.formats.reading import read_file, read_output
-from runners.formats.saved import to_read
-from runners.formats.table import FORMATS
+from pacegate_runner.formats.metric import Case, Hints, Reading, UnreadableResult
+from pacegate_runner.formats.reading import read_file, read_output
+from pacegate_runner.formats.registry import FORMATS
+from pacegate_runner.formats.saved import to_read
 from tests.formats.helpers import READABLE, recorded
 from tests.formats.result_samples import CASES, marked
 from tests.support.tools import write_files

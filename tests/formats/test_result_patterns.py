@@ -1,8 +1,8 @@
 import pytest
 
-from runners.formats.metric import Hints, Metric, UnreadableResult
-from runners.formats.reading import read_output
-from runners.protocol import Pattern
+from pacegate_runner.formats.metric import Hints, Metric, UnreadableResult
+from pacegate_runner.formats.reading import read_output
+from pacegate_runner.protocol import Pattern
 
 
 def read(log, expression, **settings):

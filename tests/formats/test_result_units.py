@@ -1,8 +1,8 @@
 import pytest
 
-from runners.formats.directions import direction
-from runners.formats.numerals import number
-from runners.formats.units import convert, is_speed
+from pacegate_runner.formats.directions import direction
+from pacegate_runner.formats.numerals import number
+from pacegate_runner.formats.units import convert, is_speed
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,13 @@ from datetime import timedelta
 
 import pytest
 
-from bot.settings.jobs import JobConfig
-from runners.measure import planner
-from runners.measure.gate import Gate
-from runners.workspace.machine import Machine
-from runners.workspace.process import Watch
-from runners.workspace.python import MachinePython
-from runners.workspace.side import Side
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.measure import planner
+from pacegate_runner.measure.gate import Gate
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.python import MachinePython
 from tests.support.tools import write_files
 
 # Benchmarks in these tests run on a clock of their own, which only their steps move.

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from runners.workspace.python import MachinePython
+from pacegate_runner.workspace.python import MachinePython
 from tests.support.scene import config, reporting
 from tests.support.tools import write_files
 

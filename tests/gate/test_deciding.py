@@ -2,7 +2,7 @@
 
 import pytest
 
-from runners.protocol import Conditions, JobResult, MetricResult, Operator
+from pacegate_runner.protocol import Conditions, JobResult, MetricResult, Operator
 from tests.support.scene import config, reporting
 
 pytestmark = pytest.mark.long

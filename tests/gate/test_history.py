@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 import requests
 
-from bot.store.builds import history
+from pacegate_bot.store.builds import history
 from tests.support.scene import configured, reporting
 from tests.support.tools import pacegate
 

@@ -7,13 +7,13 @@ import pytest
 import yaml
 
 from benchmarks.scratch import commit
-from bot.settings.jobs import JobConfig
-from runners.formats.metric import UnreadableResult
-from runners.git import Git
-from runners.verdict.samples_csv import read_samples
-from runners.workspace.machine import Machine
-from runners.workspace.process import Watch
-from runners.workspace.side import Side
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.formats.metric import UnreadableResult
+from pacegate_runner.git import Git
+from pacegate_runner.verdict.samples_csv import read_samples
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import Watch
 from tests.support.scene import config, reporting
 from tests.support.tools import pacegate, write_files
 

@@ -14,11 +14,11 @@ import psutil
 import pynvml
 import pytest
 
-from runners.measure.monitor import Monitor
-from runners.measure.surroundings import alone_on
-from runners.protocol import Evidence, Samples
-from runners.workspace.hardware import Card
-from runners.workspace.process import JobProblem, Stopped, Watch
+from pacegate_runner.measure.device_ready import alone_on
+from pacegate_runner.measure.monitor import Monitor
+from pacegate_runner.protocol import Evidence, Samples
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.process import JobProblem, Stopped, Watch
 
 pytestmark = pytest.mark.long
 
@@ -245,7 +245,7 @@ if open(os.environ["SHARED"] + "/diary").read().count(SIDE) == 1:
 
 
 def test_a_failed_torch_benchmark_is_profiled_and_names_the_new_sync(gate, monkeypatch):
-    monkeypatch.setattr("runners.measure.gate.FEWEST_PAIRS", 1)  # each start of torch takes seconds
+    monkeypatch.setattr("pacegate_runner.measure.gate.FEWEST_PAIRS", 1)  # each start of torch takes seconds
     script = """
 import torch
 torch.set_num_threads(1)
@@ -339,7 +339,7 @@ def test_a_rate_of_zero_is_no_measurement(gate):
 def test_a_frozen_process_does_not_outlive_a_killed_runner():
     script = """
 import os, pathlib
-from runners.workspace.process import Process, Watch
+from pacegate_runner.workspace.process import Process, Watch
 process = Process(["tail", "-f", "/dev/null"], pathlib.Path(), os.environ, Watch(print, 60))
 process.family.freeze()
 print(process.family.root, flush=True)

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from runners.formats.metric import Case
-from runners.measure.selection import narrowed
-from runners.workspace.process import Watch
+from pacegate_runner.formats.metric import Case
+from pacegate_runner.measure.selection import narrowed
+from pacegate_runner.workspace.process import Watch
 
 NO_BUDGET = timedelta(microseconds=1)
 

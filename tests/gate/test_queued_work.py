@@ -9,8 +9,8 @@ from datetime import timedelta
 
 import pytest
 
-from runners.formats import native
-from runners.workspace.python import KIT
+from pacegate_runner.formats import native
+from pacegate_runner.workspace.python import KIT
 from tests.support.tools import ROOT, clean_environment, require
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.messages.quantities import short_names
-from runners.metric_patterns import entry_for
+from pacegate_bot.messages.build.quantities import short_names
+from pacegate_runner.metric_patterns import entry_for
 from tests.support.scene import config
 
 

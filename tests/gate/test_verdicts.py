@@ -9,12 +9,12 @@ from scipy import stats
 from benchmarks.recordings import DATA, SIMULATED, recorded, simulated
 from benchmarks.replay import outcome, pacegate, with_retests
 from benchmarks.suites import Suite, play
-from runners.protocol import Finding, Samples
-from runners.verdict.boundary import critical_t
-from runners.verdict.saved import SavedMetric, judge_saved
-from runners.verdict.series import Series
-from runners.verdict.thresholds import is_sure_miss
-from runners.verdict.trial import Trial
+from pacegate_runner.protocol import Finding, Samples
+from pacegate_runner.verdict.boundary import critical_t
+from pacegate_runner.verdict.saved import SavedMetric, judge_saved
+from pacegate_runner.verdict.sequential_test import Trial
+from pacegate_runner.verdict.series import Series
+from pacegate_runner.verdict.thresholds import is_sure_miss
 
 
 def judged(base, head, better="higher", tolerance=0.02):

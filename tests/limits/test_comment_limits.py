@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from bot.commands.parser import calls_at_margin, find_calls
-from bot.rules.trailers import SIGNED_OFF, people_in
+from pacegate_bot.commands.parser import calls_at_margin, find_calls
+from pacegate_bot.features.contributor.trailers import SIGNED_OFF, people_in
 from tests.limits.caps import MB, capped, command
 
 pytestmark = pytest.mark.long

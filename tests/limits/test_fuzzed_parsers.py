@@ -11,22 +11,22 @@ import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.commands.parser import calls_at_margin, find_calls
-from bot.owners import audit
-from bot.owners.codeowners import parse_codeowners
-from bot.owners.files import ALIASES, OWNERS, Role, parse_aliases, parse_owners
-from bot.rules.policy import read_policy
-from bot.rules.table import COMMANDS
-from bot.rules.trailers import CO_AUTHORED, SIGNED_OFF, people_in
-from bot.settings.config import CONFIG_PATH
-from bot.settings.document import read_document
-from runners.formats.metric import Hints, UnreadableResult
-from runners.formats.numerals import number
-from runners.formats.reading import read_stream
-from runners.protocol import JobResult, MetricResult, Samples
-from runners.reports.coverage import CoverageReports
-from runners.reports.tests import TestReports
-from runners.verdict.samples_csv import read_samples, write_samples
+from pacegate_bot.commands.parser import calls_at_margin, find_calls
+from pacegate_bot.dispatch.registry import COMMANDS
+from pacegate_bot.features.contributor.trailers import CO_AUTHORED, SIGNED_OFF, people_in
+from pacegate_bot.owners import audit
+from pacegate_bot.owners.codeowners import parse_codeowners
+from pacegate_bot.owners.files import ALIASES, OWNERS, Role, parse_aliases, parse_owners
+from pacegate_bot.rules.policy import read_policy
+from pacegate_bot.settings.config import CONFIG_PATH
+from pacegate_bot.settings.yaml_loader import read_document
+from pacegate_runner.formats.metric import Hints, UnreadableResult
+from pacegate_runner.formats.numerals import number
+from pacegate_runner.formats.reading import read_stream
+from pacegate_runner.protocol import JobResult, MetricResult, Samples
+from pacegate_runner.reports.coverage import CoverageReports
+from pacegate_runner.reports.tests import TestReports
+from pacegate_runner.verdict.samples_csv import read_samples, write_samples
 from tests.formats.result_samples import CASES
 from tests.limits.fuzzing import altered, fuzz, spliced, texts_of
 from tests.support.tools import ROOT

@@ -5,12 +5,12 @@ import tracemalloc
 
 import pytest
 
-from bot.git import bounded, diffs
-from bot.git.mirror import Mirror
-from bot.github import long_comments
-from bot.github.snapshot import read_snapshot
 from pacegate.playground.github.bare import Bare, Edit, Entry
-from runners.git import Git
+from pacegate_bot.git import bounded, diffs
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.github import long_comments
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_runner.git import Git
 from tests.limits.caps import MB, capped
 from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import configured

@@ -10,11 +10,11 @@ import psutil
 import pytest
 import requests
 
-from bot.model.clock import system_clock
-from bot.store import logs
 from pacegate.playground.processes import child_process, environment_for
-from runners.agent.client import Client
-from runners.protocol import API_ROOT, JobResult, MetricResult, Offer
+from pacegate_bot.model.clock import system_clock
+from pacegate_bot.store import logs
+from pacegate_runner.agent.client import Client
+from pacegate_runner.protocol import API_ROOT, JobResult, MetricResult, Offer
 from tests.limits.caps import MB, cap
 from tests.support.scene import H200, config
 

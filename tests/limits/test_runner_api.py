@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from bot.store.tables import file_pieces, jobs, log_chunks
-from bot.web.app import create_app
-from runners import protocol
-from runners.masking import Masks
-from runners.protocol import API_ROOT, Failure, JobResult
+from pacegate_bot.store.tables import file_pieces, jobs, log_chunks
+from pacegate_bot.web.app import create_app
+from pacegate_runner import protocol
+from pacegate_runner.masking import Masks
+from pacegate_runner.protocol import API_ROOT, Failure, JobResult
 from tests.limits.fuzzing import altered, fuzz, places_in, value_at, with_value
 from tests.support.project import rate
 from tests.support.scene import H200, configured

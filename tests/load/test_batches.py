@@ -5,7 +5,7 @@ from threading import Event
 
 import pytest
 
-from bot.store.batches import Batches
+from pacegate_bot.store.batches import Batches
 from tests.support.waiting import eventually
 
 

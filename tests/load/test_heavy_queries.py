@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from bot.github.page_sizes import PageSizes
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.graph import timing
-from pacegate.playground.stage import ManualClock
+from pacegate.playground.harness import ManualClock
+from pacegate_bot.github.page_sizes import PageSizes
 from tests.support.scene import config
 
 HOLD = "do-not-merge/hold"

@@ -6,13 +6,13 @@ from collections import Counter
 import pytest
 from flask import g, request
 
-from bot.github.people import People
-from bot.github.recent import Recent
-from bot.model.facts import Access
-from pacegate.playground.builders import Builders
 from pacegate.playground.github.faults import Fault, Race
 from pacegate.playground.github.organization import enrol_members, member_logins
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.permissions import People
+from pacegate_bot.model.facts import Access
 from tests.contract.calls import Calls
+from tests.support.builders import Builders
 from tests.support.scene import configured
 
 pytestmark = pytest.mark.long

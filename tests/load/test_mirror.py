@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from bot.git import mirror as mirror_module
-from bot.git.footings import Footing, Footings
-from bot.git.mirror import Mirror
-from bot.model.facts import Pull
 from pacegate.playground.github.bare import Edit
-from runners.git import Git, GitError
+from pacegate_bot.git import mirror as mirror_module
+from pacegate_bot.git.conflict_cache import Footing, Footings
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.model.facts import Pull
+from pacegate_runner.git import Git, GitError
 from tests.store.test_store import REPOSITORY
 from tests.support.scene import configured
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from bot.github.errors import Paced
-from bot.github.pacing import Pacer
-from bot.store.intake import BURST_REST
 from pacegate.playground.github.faults import Race
-from pacegate.playground.stage import ManualClock
+from pacegate.playground.harness import ManualClock
+from pacegate_bot.github.errors import Paced
+from pacegate_bot.github.write_throttle import Pacer
+from pacegate_bot.store.webhook_inbox import BURST_REST
 
 
 def snapshots(requests):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bot.engine.reconcile import Pass
-from bot.git.mirror import Mirror
-from bot.store.work import LEASE
-from runners.git import GitError
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.store.work_queue import LEASE
+from pacegate_runner.git import GitError
 from tests.support.scene import configured
 
 ASIDE = "error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why."

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import select
 
-from bot.engine.worker import Worker
-from bot.store.tables import mail_letters, mail_news
 from pacegate.playground.github.bare import Edit
+from pacegate_bot.store.tables import mail_letters, mail_news
+from pacegate_bot.worker.loop import Worker
 from tests.support.lists import ROUTES, errors, open_issue
 from tests.support.smtp import PASSWORD
 

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from bot.engine.smtp import Connection, Deferred, Rejected, ServerTrouble
-from bot.model.facts import Repository
-from bot.model.mail import Letter
-from bot.model.problems import InvalidFile
-from bot.settings.config import INHERITED, read_config
-from bot.settings.service import Settings, SettingsError, from_environment
+from pacegate_bot.mail.smtp import Connection, Deferred, Rejected, ServerTrouble
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.mail import Letter
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import INHERITED, read_config
+from pacegate_bot.settings.service import Settings, SettingsError, from_environment
 from tests.support.lists import CONFIG
 from tests.support.smtp import mail_server
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pacegate.playground.builders import Builders
+from tests.support.builders import Builders
 
 JOBS = {"unit": {"run": "make", "skip_if_only_changed": "docs/**"}, "e2e": {"run": "make", "level": "L2"}}
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 from flask import request
 
-from bot.engine.service import Service
-from bot.engine.worker import Worker
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
+from pacegate_bot.service.service import Service
+from pacegate_bot.worker.loop import Worker
 from tests.oracle.people import draw_files, draw_jobs
 from tests.oracle.play import Play
 from tests.oracle.record import PUSH

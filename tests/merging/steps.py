@@ -3,7 +3,7 @@
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.rehearsal import status_on
-from runners.git import Git
+from pacegate_runner.git import Git
 
 
 def line_up(scene, builders, *changes, then=None):

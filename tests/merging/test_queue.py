@@ -7,7 +7,7 @@ from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
 from pacegate.playground.github.state import Rules
 from pacegate.playground.rehearsal import status_on
-from runners.protocol import Comparison, Finding, JobResult, MetricResult
+from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
 from tests.merging.steps import freezes, git, line_up, merged, report, says, sizes
 
 

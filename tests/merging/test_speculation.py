@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from pacegate.playground.github.faults import Race
-from runners.protocol import Comparison, Finding, JobResult, MetricResult
+from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
 from tests.merging.steps import freezes, git, line_up, merged, report, says, sizes
 
 E2E = {"e2e": {"run": "make", "level": "L2"}}

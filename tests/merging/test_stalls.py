@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from bot.store.database import LeaseLost
+from pacegate_bot.store.database import LeaseLost
 from tests.merging.steps import line_up, merged, says
 
 UNIT = {"run": "make"}

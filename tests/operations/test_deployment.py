@@ -13,10 +13,10 @@ import pytest
 import requests
 import yaml
 
-from bot.model.clock import system_clock
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.processes import child_process, environment_for
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.clock import system_clock
 from tests.support.kubernetes import PROGRAMS, control_plane
 from tests.support.namespaces import in_own_namespaces
 from tests.support.postgres import postgres_server

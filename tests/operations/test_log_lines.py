@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bot.settings.redaction import Redactor
+from pacegate_bot.settings.redaction import Redactor
 from tests.support.tools import clean_environment
 
 LEAKY = """

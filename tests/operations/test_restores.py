@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from bot.store import backup
-from bot.store.tables import metadata
-from pacegate.playground.builders import Builders
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
-from runners.git import Git
+from pacegate_bot.store import backup
+from pacegate_bot.store.tables import metadata
+from pacegate_runner.git import Git
 from tests.merging.steps import freezes, line_up, merged
 from tests.support import postgres
+from tests.support.builders import Builders
 from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import config, configured
 from tests.support.smtp import mail_server

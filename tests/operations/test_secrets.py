@@ -6,12 +6,12 @@ import pytest
 import requests
 from sqlalchemy import select
 
-from bot.engine.reconcile import Pass
-from bot.github.errors import Unavailable
-from bot.store.tables import subjects
 from pacegate.playground.github.registration import key_pair
 from pacegate.playground.github.state import Refusal
-from runners.protocol import API_ROOT, JobResult
+from pacegate_bot.github.errors import Unavailable
+from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.store.tables import subjects
+from pacegate_runner.protocol import API_ROOT, JobResult
 from tests.support.scene import config
 
 pytestmark = pytest.mark.long

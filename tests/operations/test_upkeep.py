@@ -10,12 +10,12 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select, text
 
-from bot.engine.reconcile import Pass
-from bot.store import backup, logs, migrations, restores, retention
-from bot.store.database import Database, StoreError
-from bot.store.jobs import Holder
-from bot.store.tables import metadata
-from runners.protocol import Device, JobResult, LogChunk
+from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.store import backup, logs, migrations, restores, retention
+from pacegate_bot.store.database import Database, StoreError
+from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.tables import metadata
+from pacegate_runner.protocol import Device, JobResult, LogChunk
 from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import config
 from tests.support.smtp import mail_server

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from bot.store.database import LeaseLost
-from bot.store.jobs import Holder
-from runners.protocol import Device, JobResult, LogChunk, Offer
+from pacegate_bot.store.database import LeaseLost
+from pacegate_bot.store.jobs import Holder
+from pacegate_runner.protocol import Device, JobResult, LogChunk, Offer
 from tests.oracle.record import Run
 
 DEVICES = {"cpu": Device(kind="cpu", name="EPYC"), "H100": Device(kind="gpu", name="NVIDIA H100")}

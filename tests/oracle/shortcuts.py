@@ -8,8 +8,8 @@ import requests
 from requests.structures import CaseInsensitiveDict
 from sqlalchemy import create_engine
 
-from bot.store import database
-from runners import git
+from pacegate_bot.store import database
+from pacegate_runner import git
 
 _DIALECT, _COMPILED = create_engine("sqlite:///unused").dialect, {}
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
-from runners.git import Git, GitError
+from pacegate_runner.git import Git, GitError
 
 CONFIG = ".github/pacegate.yaml"
 JOB_NAMES = ("lint", "unit", "kernels", "extra", "perf", "e2e")

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 import requests
 
-from bot.web.app import create_app
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
+from pacegate_bot.web.app import create_app
 from tests.support.project import MARKUP
 from tests.support.tools import pacegate
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 import requests
 
-from bot.web.pages import repositories
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.branches import Branches
+from pacegate_bot.web.pages import repositories
 
 pytestmark = pytest.mark.long
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.web.pages.charts import of_samples
+from pacegate_bot.web.pages.charts import of_samples
 
 NUMBERS = st.floats(-1e300, 1e300)
 

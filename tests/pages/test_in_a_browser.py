@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pacegate.playground.rehearsal import status_on
-from runners.protocol import JobResult
+from pacegate_runner.protocol import JobResult
 from tests.support.browser import be_on_github
 from tests.support.project import MARKUP, rate
 

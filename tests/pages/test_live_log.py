@@ -1,6 +1,6 @@
 import requests
 
-from runners.protocol import JobResult
+from pacegate_runner.protocol import JobResult
 from tests.support.scene import config
 
 

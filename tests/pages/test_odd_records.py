@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 import requests
 
-from bot.store import backup
-from bot.store.tables import metadata
-from pacegate.playground.builders import Builders
 from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.state import Queue
-from runners.protocol import JobResult, MetricResult, Samples
+from pacegate_bot.store import backup
+from pacegate_bot.store.tables import metadata
+from pacegate_runner.protocol import JobResult, MetricResult, Samples
+from tests.support.builders import Builders
 from tests.support.scene import configured
 
 pytestmark = pytest.mark.long

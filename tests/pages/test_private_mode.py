@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from bot.settings.service import Settings
+from pacegate_bot.settings.service import Settings
 from tests.pages.test_access import FOR_EVERYONE, bearer, every_path, get, signed_in
 
 pytestmark = pytest.mark.long

@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot.model.facts import Hint
 from pacegate.playground.github.conversation import Conversation
+from pacegate_bot.model.facts import Hint
 
 pytestmark = pytest.mark.long
 

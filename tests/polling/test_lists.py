@@ -7,17 +7,17 @@ import pytest
 import requests
 from sqlalchemy import select
 
-from bot.engine.admission import DISCOVERY
-from bot.model.facts import Repository
-from bot.model.scopes import covers
-from bot.settings.service import SettingsError, from_environment
-from bot.store.migrations import migrate
-from bot.store.repositories import covered_by
-from bot.store.store import Store
-from bot.store.tables import repositories
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.faults import Race
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.scopes import covers
+from pacegate_bot.settings.service import SettingsError, from_environment
+from pacegate_bot.store.migrations import migrate
+from pacegate_bot.store.repositories import covered_by
+from pacegate_bot.store.store import Store
+from pacegate_bot.store.tables import repositories
+from pacegate_bot.worker.installations import DISCOVERY
 from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import OWNERS, config
 from tests.support.smtp import mail_server

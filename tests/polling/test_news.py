@@ -3,9 +3,9 @@
 import pytest
 import requests
 
-from bot.engine.service import Service
-from bot.engine.worker import Worker
 from pacegate.playground.github.checks import Checks
+from pacegate_bot.service.service import Service
+from pacegate_bot.worker.loop import Worker
 from tests.support.lists import CONFIG, ROUTES
 from tests.support.scene import config, configured
 from tests.support.smtp import mail_server

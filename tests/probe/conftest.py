@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pacegate.playground.stage import ManualClock
+from pacegate.playground.harness import ManualClock
 from pacegate.playground.world import Setup, open_world
 from tests.probe.site import Site
 from tests.support.scene import OWNERS, PEOPLE

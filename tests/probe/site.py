@@ -7,11 +7,11 @@ from unittest.mock import patch
 
 from flask import request
 
-from bot.settings.service import Settings
 from pacegate.doctor.probe import run
 from pacegate.doctor.probe.waiting import Waiter
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.faults import Fault, Race
+from pacegate_bot.settings.service import Settings
 
 PREFIX = "pacegate-probe/0a1b2c3d"
 

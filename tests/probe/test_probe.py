@@ -13,12 +13,12 @@ from datetime import timedelta
 import graphql
 import pytest
 
-from bot.model.clock import system_clock
 from pacegate.doctor.probe.checks import CHECKS, OUT_OF_REACH
 from pacegate.doctor.probe.report import CannotStart
 from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.github.state import NO_COMMIT, Rules
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.clock import system_clock
 from tests.probe.site import PREFIX, Site, with_status
 from tests.support.scene import OWNERS, PEOPLE, configured
 from tests.support.tools import ROOT, clean_environment
@@ -44,7 +44,7 @@ def test_it_passes_sends_every_operation_and_leaves_the_repository_as_it_was(mak
     assert (report.exit_status, report.kept_pulls, report.to_remove) == (0, [3, 4, 5, 6], [])
     assert site.state() == before
     assert all(each.is_known_route for each in site.world.exchanges)
-    document = graphql.parse((ROOT / "bot/github/queries.graphql").read_text())
+    document = graphql.parse((ROOT / "bot/pacegate_bot/github/queries.graphql").read_text())
     operations = {each.name.value for each in document.definitions if isinstance(each, graphql.OperationDefinitionNode)}
     assert {each.sent["operationName"] for each in site.world.exchanges if each.path == "/graphql"} == operations
     assert {name.split()[-1] for name in with_status(report, "measured")} >= operations

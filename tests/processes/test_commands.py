@@ -30,7 +30,7 @@ def test_check_reports_every_error_in_every_file(tmp_path):
 def test_check_passes_the_examples_beside_folders_named_like_ours(tmp_path):
     files = {
         ".github/pacegate.yaml": (ROOT / "config/pacegate.yaml").read_text(),
-        "bot/__init__.py": "raise SystemExit(9)",
+        "bot/pacegate_bot/__init__.py": "raise SystemExit(9)",
     }
     done = pacegate(
         "check", cwd=write_files(tmp_path, {**files, "OWNERS": (ROOT / "config/OWNERS.example").read_text()})

@@ -5,8 +5,8 @@ import torch
 
 from pacegate.playground import sample_project
 from pacegate.playground.demo_device import choose_device
-from runners.workspace import bubblewrap
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_runner.workspace import bubblewrap
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 from tests.support.nvml import H100, Gpu, plug_in
 from tests.support.tools import require, write_files
 

@@ -3,12 +3,12 @@
 import psutil
 import pytest
 
-from bot.model.clock import system_clock
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Fault
 from pacegate.playground.processes import environment_for, runner_process, service_process
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.clock import system_clock
 from tests.support.scene import OWNERS, PEOPLE, config
 from tests.support.tools import pacegate
 

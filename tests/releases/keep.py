@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from bot.store import backup
-from bot.web.app import create_app
-from pacegate.playground.stage import open_stage
+from pacegate.playground.harness import open_stage
 from pacegate.playground.world import Setup
+from pacegate_bot.store import backup
+from pacegate_bot.web.app import create_app
 from tests.support.lists import ROUTES
 from tests.support.project import JOBS, Project, rate
 from tests.support.scene import OWNERS, PEOPLE, Scene, configured

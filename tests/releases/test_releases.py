@@ -16,14 +16,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select
 
-from bot.engine.service import Service
-from bot.model.mail import MAIL_WORK
-from bot.settings.service import Settings
-from bot.store import backup, logs
-from bot.store.migrations import migrate
-from bot.store.tables import metadata, subjects
-from bot.web.app import create_app
-from runners.protocol import Offer
+from pacegate_bot.model.mail import MAIL_WORK
+from pacegate_bot.service.service import Service
+from pacegate_bot.settings.service import Settings
+from pacegate_bot.store import backup, logs
+from pacegate_bot.store.migrations import migrate
+from pacegate_bot.store.tables import metadata, subjects
+from pacegate_bot.web.app import create_app
+from pacegate_runner.protocol import Offer
 from tests.support.scene import H200
 
 pytestmark = pytest.mark.long

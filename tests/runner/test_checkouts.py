@@ -5,10 +5,10 @@ from typer.testing import CliRunner
 
 from pacegate.cli import app
 from pacegate.local.repository import LocalRepository
-from runners.git import Git
-from runners.protocol import JobSpec
-from runners.workspace.checkout import Checkouts
-from runners.workspace.process import Watch
+from pacegate_runner.git import Git
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace.checkout import Checkouts
+from pacegate_runner.workspace.process import Watch
 from tests.support.tools import write_files
 
 # For each attribute: a file as it was stored before the attribute was set, as it is stored after, and as checked out.

@@ -9,9 +9,9 @@ from werkzeug import Response
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
-from runners.agent.client import Rejected, Unreachable
-from runners.agent.log import LogStream
-from runners.workspace.hardware import Card, visible_cards
+from pacegate_runner.agent.client import Rejected, Unreachable
+from pacegate_runner.agent.log import LogStream
+from pacegate_runner.workspace.hardware import Card, visible_cards
 from tests.support.probes import marked, new_mark
 from tests.support.scene import config
 from tests.support.tools import require
@@ -134,7 +134,7 @@ def test_the_device_is_what_cuda_would_show(visible, expected):
 
 
 def test_a_proxy_that_refuses_large_bodies_leaves_a_gap_in_the_log_and_no_more(make_scene, monkeypatch):
-    monkeypatch.setattr("bot.web.app.SIZE_LIMIT", 5000)
+    monkeypatch.setattr("pacegate_bot.web.app.SIZE_LIMIT", 5000)
     scene = make_scene(config(job={"run": "seq 5000"}), run_jobs=True)
     scene.open("ana")
 

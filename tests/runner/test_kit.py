@@ -10,8 +10,8 @@ from pacegate_bench import timing
 from pacegate_bench.torch.__main__ import main
 from pacegate_bench.torch.models import BUILT_IN
 from pacegate_bench.torch.workload import WorkloadError, make_step
-from runners.formats import native
-from runners.workspace.python import KIT
+from pacegate_runner.formats import native
+from pacegate_runner.workspace.python import KIT
 from tests.support.tools import write_files
 
 

@@ -9,15 +9,15 @@ import flask
 import pytest
 import requests
 
-from bot.github.fetches import Fetches
 from pacegate.playground.github import render
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
-from runners.agent.provisions import Provisions
-from runners.launchers.one_job import OneJob
-from runners.launchers.orders import Claim, Orders
-from runners.protocol import API_ROOT
-from runners.workspace.isolation import NO_ENGINE
+from pacegate_bot.github.fetches import Fetches
+from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.launchers.one_job import OneJob
+from pacegate_runner.protocol import API_ROOT
+from pacegate_runner.workspace.isolation import NO_ENGINE
 from tests.support.scene import config
 from tests.support.tools import require, write_files
 
@@ -192,14 +192,14 @@ def test_only_a_signed_link_to_a_storage_host_is_passed_to_the_runner(private_sc
 
 
 def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
-    monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("pacegate_runner.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
     refusals = iter(range(5))  # more than a fetch that fails is tried
 
     class FullAtFirst(threading.BoundedSemaphore):
         def acquire(self, blocking):
             return next(refusals, None) is None and super().acquire(blocking)
 
-    monkeypatch.setattr("bot.web.git_relay.BoundedSemaphore", FullAtFirst)
+    monkeypatch.setattr("pacegate_bot.web.git_relay.BoundedSemaphore", FullAtFirst)
     scene = private_scene(run="true")
     scene.open("ana")
 
@@ -208,7 +208,7 @@ def test_a_runner_waits_while_the_relay_is_full(private_scene, monkeypatch):
 
 
 def test_every_submodule_is_checked_out_although_the_relay_was_full_for_a_later_one(private_scene, monkeypatch):
-    monkeypatch.setattr("runners.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("pacegate_runner.workspace.checkout._BUSY_PAUSE_SECONDS", 0)
     refusals = iter(range(2))  # git itself tries twice
 
     class FullForOne(threading.BoundedSemaphore):
@@ -216,7 +216,7 @@ def test_every_submodule_is_checked_out_although_the_relay_was_full_for_a_later_
             is_full = "/lib/" in flask.request.path and next(refusals, None) is not None
             return not is_full and super().acquire(blocking)
 
-    monkeypatch.setattr("bot.web.git_relay.BoundedSemaphore", FullForOne)
+    monkeypatch.setattr("pacegate_bot.web.git_relay.BoundedSemaphore", FullForOne)
     scene = private_scene(run="cat lib/x other/x")
     files = submodule(scene)
     files[".gitmodules"] += '[submodule "other"]\n path = other\n url = ../lib\n'
@@ -233,7 +233,7 @@ def test_a_runner_that_stops_reading_does_not_keep_its_transfer(private_scene, m
     endless.status_code, endless.close = 200, closed.set
     endless.iter_content = lambda size: itertools.repeat(bytes(size))
     monkeypatch.setattr(Fetches, "references", lambda *_: endless)
-    monkeypatch.setattr("bot.web.git_relay._STALL_SECONDS", 0.2)
+    monkeypatch.setattr("pacegate_bot.web.git_relay._STALL_SECONDS", 0.2)
 
     with Relay(scene).call(f"project.git/{REFERENCES}", stream=True) as answer:
         assert (answer.status_code, closed.wait(60)) == (200, True)

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from pacegate.playground.world import Setup, open_world
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
-from runners.workspace.machine import Machine
-from runners.workspace.python import MachinePython
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.python import MachinePython
 from tests.support.podman import own_podman
 from tests.support.tools import require
 from tests.support.workshop import Workshop

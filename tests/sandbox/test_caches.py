@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from pacegate.playground.github.bare import Entry
-from runners.git import Git
-from runners.protocol import Benchmark
+from pacegate_runner.git import Git
+from pacegate_runner.protocol import Benchmark
 
 NOTE = "mkdir -p build ~/.cache; cat side | tee -a build/by >>~/.cache/by"
 READ = "cat build/by ~/.cache/by 2>/dev/null | xargs"

@@ -7,8 +7,8 @@ from rich.console import Console
 
 from pacegate.local.comparison import LocalRun
 from pacegate.local.repository import LocalRepository
-from runners.git import Git
-from runners.protocol import Benchmark, JobSpec
+from pacegate_runner.git import Git
+from pacegate_runner.protocol import Benchmark, JobSpec
 from tests.support.scene import reporting
 from tests.support.tools import write_files
 

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from pacegate.playground.github.bare import Entry
-from runners.protocol import BASE_ALONE, Benchmark, JobSpec
-from runners.workspace import bubblewrap
-from runners.workspace.folders import job_folder
-from runners.workspace.hardware import Card
-from runners.workspace.isolation import NO_ENGINE, Grants, Isolation
-from runners.workspace.process import JobProblem, Process, Watch
-from runners.workspace.ration import Ration
+from pacegate_runner.protocol import BASE_ALONE, Benchmark, JobSpec
+from pacegate_runner.workspace import bubblewrap
+from pacegate_runner.workspace.folders import job_folder
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
+from pacegate_runner.workspace.process import JobProblem, Process, Watch
+from pacegate_runner.workspace.resource_limits import Ration
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import ROOT, write_files
 from tests.support.waiting import eventually
@@ -162,7 +162,7 @@ def test_a_jobs_folder_goes_even_when_a_cluster_signals_every_process(tmp_path):
 
 
 def test_memory_and_processes_are_capped_and_the_next_job_runs(workshop, monkeypatch):
-    monkeypatch.setattr("runners.workspace.ration._PAUSE_SECONDS", 0)
+    monkeypatch.setattr("pacegate_runner.workspace.resource_limits._PAUSE_SECONDS", 0)
     workshop.grant(memory_bytes=40 * MB)
     too_much, forever = "it used more than its memory limit of 40 MB", "tail -f /dev/null"
     hoard = "python -c 'import signal; hoard = b\"x\" * 50 * 2**20; signal.pause()'"
@@ -170,7 +170,7 @@ def test_memory_and_processes_are_capped_and_the_next_job_runs(workshop, monkeyp
     assert (done.problem, "This runner allows 40 MB of memory" in done.log) == (too_much, True)
     assert workshop.run(f"head -c 45M /dev/zero >/dev/shm/x; {forever}", shm_bytes=99 * MB).problem == too_much
 
-    monkeypatch.setattr("runners.workspace.ration.TASK_LIMIT", 10)
+    monkeypatch.setattr("pacegate_runner.workspace.resource_limits.TASK_LIMIT", 10)
     done = workshop.run(f"for each in $(seq 11); do {forever} & done; wait")
     assert done.problem == "it had more than the limit of 10 processes and threads"
 
@@ -194,7 +194,7 @@ signal.pause()"""
 
 
 def test_a_flood_costs_the_runner_no_more_than_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("runners.workspace.process.OUTPUT_LIMIT", MB)
+    monkeypatch.setattr("pacegate_runner.workspace.process.OUTPUT_LIMIT", MB)
     tracemalloc.start()
     with Process(["head", "-c", "100M", "/dev/zero"], tmp_path, os.environ, Watch(len, 60), keep=True) as process:
         process.wait()

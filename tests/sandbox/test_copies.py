@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from runners.protocol import Benchmark
-from runners.workspace.python import MachinePython
+from pacegate_runner.protocol import Benchmark
+from pacegate_runner.workspace.python import MachinePython
 from tests.support.podman import WITH_PYTHON
 from tests.support.tools import write_files
 

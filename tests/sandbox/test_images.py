@@ -8,12 +8,12 @@ import pytest
 from werkzeug import Request, Response
 
 from pacegate.playground.loopback import serving
-from runners.protocol import JobSpec
-from runners.workspace.engine import Engine, Image
-from runners.workspace.hardware import Card
-from runners.workspace.isolation import Grants, Isolation
-from runners.workspace.process import JobProblem, Stopped, Watch
-from runners.workspace.view import Mount, View
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace.container_engine import Engine, Image
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.isolation import Grants, Isolation
+from pacegate_runner.workspace.mounts import Mount, View
+from pacegate_runner.workspace.process import JobProblem, Stopped, Watch
 from tests.support.podman import BARE, EMPTY, WITH_PYTHON
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import write_files

@@ -15,7 +15,7 @@ import pytest
 
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
-from runners.workspace import seccomp
+from pacegate_runner.workspace import seccomp
 from tests.support.namespaces import in_own_namespaces
 from tests.support.package_servers import (
     BASIC,
@@ -260,7 +260,7 @@ print(len(u.urlopen("http://{PUBLIC}:8000/", b"x" * 2**20).read()))"""
 
 @pytest.mark.long
 def test_a_proxy_that_dies_is_the_runners_fault(workshop, monkeypatch):
-    monkeypatch.setattr("runners.network.launch.__package__", "runners.absent")
+    monkeypatch.setattr("pacegate_runner.network.launch.__package__", "runners.absent")
     result = workshop.run("true", setup="timeout 60 cat </dev/tcp/127.0.0.1/31280").result
     assert (result.is_runners_fault, "proxy ended early" in result.problem) == (True, True)
 

@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from pacegate.cli import app
-from runners.network import addresses
-from runners.network.indexes import Catalogue, Index, Origin
-from runners.network.policy import Policy, Refusal
-from runners.network.settings import PROXY_URL, PackageSettings
+from pacegate_runner.network import addresses
+from pacegate_runner.network.indexes import Catalogue, Index, Origin
+from pacegate_runner.network.policy import Policy, Refusal
+from pacegate_runner.network.settings import PROXY_URL, PackageSettings
 from tests.support.tools import write_files
 
 SECRET = "invented-secret"

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from runners.network import addresses
-from runners.network.indexes import Index, Origin
-from runners.network.policy import Policy
-from runners.network.proxy import Proxy
+from pacegate_runner.network import addresses
+from pacegate_runner.network.indexes import Index, Origin
+from pacegate_runner.network.policy import Policy
+from pacegate_runner.network.proxy import Proxy
 from tests.support.package_servers import BASIC, LOGIN, listening
 
 PUBLIC, INDEX = "http://public.example.test/", "http://index.example.test/"

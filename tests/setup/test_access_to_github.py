@@ -12,17 +12,17 @@ import trustme
 from typer.testing import CliRunner
 from werkzeug.serving import make_server
 
-from bot.git.mirror import Mirror
-from bot.github.transport import Transport
-from bot.model.clock import system_clock
 from pacegate.cli import app
-from pacegate.doctor.examination import examine
+from pacegate.doctor.run_checks import examine
 from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.faults import Fault
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
-from pacegate.playground.stage import ManualClock
+from pacegate.playground.harness import ManualClock
 from pacegate.playground.world import Setup, open_world
-from runners.git import Git, GitError
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.github.transport import Transport
+from pacegate_bot.model.clock import system_clock
+from pacegate_runner.git import Git, GitError
 from tests.support.scene import OWNERS, PEOPLE, configured
 
 pytestmark = pytest.mark.long

@@ -5,12 +5,12 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from bot.model.clock import system_clock
 from pacegate.cli import app
 from pacegate.playground.github.faults import Fault
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.state import Rules
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.clock import system_clock
 from tests.support.scene import PEOPLE, config
 
 pytestmark = pytest.mark.long

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import requests
 
-from bot.model.clock import system_clock
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.state import Rules
 from pacegate.playground.world import Setup, open_world
+from pacegate_bot.model.clock import system_clock
 from tests.support.browser import be_on_github
 from tests.support.scene import PEOPLE
 from tests.support.tools import ROOT, clean_environment

@@ -10,13 +10,13 @@ import yaml
 from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
-from bot.model.problems import InvalidFile
-from bot.settings.config import CONFIG_PATH, read_config
-from bot.settings.document import read_document
-from bot.settings.json_schema import config_schema
 from pacegate.cli import app
 from pacegate.starter.jobs import find_jobs
 from pacegate.starter.project import Project
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.settings.json_schema import config_schema
+from pacegate_bot.settings.yaml_loader import read_document
 from tests.support.tools import ROOT, write_files
 
 VALIDATOR = Draft7Validator(json.loads(config_schema()))

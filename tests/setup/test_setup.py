@@ -10,14 +10,14 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
-from bot.github import webhooks
-from bot.model.permissions import EVERYTHING, events_of
-from bot.settings.service import SettingsError, from_environment
 from pacegate.cli import app
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
 from pacegate.playground.world import Setup, open_world
 from pacegate.setup.addresses import api_root, is_beyond_reach
-from pacegate.setup.keeping import keep
+from pacegate.setup.save_credentials import keep
+from pacegate_bot.github import webhooks
+from pacegate_bot.model.permissions import EVERYTHING, events_of
+from pacegate_bot.settings.service import SettingsError, from_environment
 from tests.support.tools import ROOT
 
 

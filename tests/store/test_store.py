@@ -9,21 +9,21 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from bot.model.builds import Commits
-from bot.model.effects import Amend, CancelBuild, Comment, Relabel, RunJobs
-from bot.model.facts import Access, Hint, Medium, Remark, Repository
-from bot.model.ledger import Entry, Head, Ledger, Mark, Post
-from bot.store import logs
-from bot.store.database import Database, LeaseLost, StoreError
-from bot.store.intake import BURST_REST
-from bot.store.jobs import Holder
-from bot.store.ledgers import Inbox
-from bot.store.migrations import migrate, require_current
-from bot.store.store import Store
-from bot.store.tables import metadata
-from bot.store.work import LEASE
-from pacegate.playground.stage import ManualClock
-from runners.protocol import JobResult, JobSpec, LogChunk, Offer
+from pacegate.playground.harness import ManualClock
+from pacegate_bot.model.builds import Commits
+from pacegate_bot.model.effects import Amend, CancelBuild, Comment, Relabel, RunJobs
+from pacegate_bot.model.facts import Access, Hint, Medium, Remark, Repository
+from pacegate_bot.model.ledger import Entry, Head, Ledger, Mark, Post
+from pacegate_bot.store import logs
+from pacegate_bot.store.database import Database, LeaseLost, StoreError
+from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.ledgers import Inbox
+from pacegate_bot.store.migrations import migrate, require_current
+from pacegate_bot.store.store import Store
+from pacegate_bot.store.tables import metadata
+from pacegate_bot.store.webhook_inbox import BURST_REST
+from pacegate_bot.store.work_queue import LEASE
+from pacegate_runner.protocol import JobResult, JobSpec, LogChunk, Offer
 from tests.support.scene import H200
 
 REPOSITORY = Repository(5_000_000_000, "o/r", "http://127.0.0.1/o/r.git", "http://127.0.0.1/o/r", False, True, 7)

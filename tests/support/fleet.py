@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from bot.store import tables
-from bot.store.fleet import TICKET_PREFIX
-from bot.store.jobs import LEASE
 from pacegate.playground.processes import child_process
+from pacegate_bot.store import tables
+from pacegate_bot.store.jobs import LEASE
+from pacegate_bot.store.runners import TICKET_PREFIX
 from tests.support.scene import config
 from tests.support.tools import clean_environment
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pynvml
 
-from runners.workspace import bubblewrap
+from pacegate_runner.workspace import bubblewrap
 
 H100 = "NVIDIA H100 80GB HBM3"
 

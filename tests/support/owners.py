@@ -1,5 +1,5 @@
-from bot.owners.tree import OwnersTree
-from bot.settings.review import OwnersConfig
+from pacegate_bot.owners.tree import OwnersTree
+from pacegate_bot.settings.review import OwnersConfig
 
 
 def tree(files, **config):

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import psutil
 
-from runners.measure.player import Player
-from runners.protocol import Benchmark
+from pacegate_runner.measure.benchmark_process import Player
+from pacegate_runner.protocol import Benchmark
 from tests.support.tools import ROOT
 
 # Its clock moves only with its steps. The real one, which all sandboxes share, puts both sides' steps in order.
@@ -49,7 +49,7 @@ def check_that_the_gate_works(workshop, monkeypatch, **keys):
         return turn(player, name, *arguments)
 
     monkeypatch.setattr(Player, "turn", watched_turn)
-    monkeypatch.setattr("runners.measure.gate.FEWEST_PAIRS", 1)
+    monkeypatch.setattr("pacegate_runner.measure.gate.FEWEST_PAIRS", 1)
     workshop.land({"bench.py": TURNS, "side": "base\n"})
     workshop.propose({"side": "head\n"})
     benchmark = Benchmark(command=f"python bench.py /{mark}", budget_seconds=1e-6)
@@ -66,14 +66,14 @@ def check_that_the_gate_works(workshop, monkeypatch, **keys):
 
 _RUNNER = """
 import pathlib, sys
-from runners.protocol import JobSpec
-from runners.workspace.folders import job_folder
-from runners.workspace.isolation import Grants, Isolation
-from runners.workspace.machine import Machine
-from runners.workspace.process import Watch
-from runners.workspace.python import MachinePython
-from runners.workspace.room import open_room
-from runners.workspace.side import Side
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace.folders import job_folder
+from pacegate_runner.workspace.isolation import Grants, Isolation
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.python import MachinePython
+from pacegate_runner.workspace.sandbox import open_room
+from pacegate_runner.workspace.environment import Side
 machine = Machine(MachinePython.find(sys.executable), (), isolation=eval(sys.argv[1]))
 spec, watch = JobSpec.model_validate_json(sys.argv[2]), Watch(lambda text: print(text, end="", flush=True), 60)
 with job_folder(pathlib.Path(sys.argv[3])) as root:

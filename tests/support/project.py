@@ -1,7 +1,7 @@
 from urllib.parse import urlencode
 
-from bot.store.jobs import Holder
-from runners.protocol import (
+from pacegate_bot.store.jobs import Holder
+from pacegate_runner.protocol import (
     Artifact,
     Comparison,
     Device,

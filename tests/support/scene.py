@@ -5,16 +5,16 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from bot.store import logs
-from bot.store.tables import repositories, subjects
+from pacegate.playground.fake_ci import Robots
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Fault
 from pacegate.playground.rehearsal import status_on
-from pacegate.playground.robots import Robots
 from pacegate.playground.script import Step
-from runners.agent.client import Client
-from runners.protocol import Device, Offer
+from pacegate_bot.store import logs
+from pacegate_bot.store.tables import repositories, subjects
+from pacegate_runner.agent.client import Client
+from pacegate_runner.protocol import Device, Offer
 
 PEOPLE = {"ana": "write", "bo": "write", "cy": "write", "root": "admin", "rita": "read", "zed": "none"}
 OWNERS = {"OWNERS": "approvers: [ana]\nreviewers: [bo]"}

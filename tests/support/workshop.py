@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from pacegate.playground.github.bare import Edit
-from runners.measure.gate import Gate
-from runners.protocol import JobResult, JobSpec
-from runners.workspace.checkout import Checkouts, Remote
-from runners.workspace.folders import job_folder
-from runners.workspace.process import JobProblem, RunnerFault, Watch
-from runners.workspace.sides import prepare_sides
+from pacegate_runner.measure.gate import Gate
+from pacegate_runner.protocol import JobResult, JobSpec
+from pacegate_runner.workspace.checkout import Checkouts, Remote
+from pacegate_runner.workspace.folders import job_folder
+from pacegate_runner.workspace.prepare import prepare_sides
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 import pytest
 
-from bot.model.problems import InvalidFile
-from bot.settings.config import CONFIG_PATH, read_config
-from runners.devices import fits, threshold_for
-from runners.protocol import Demand, Device, Offer
+from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_runner.devices import fits, threshold_for
+from pacegate_runner.protocol import Demand, Device, Offer
 from tests.support.tools import ROOT
 
 EXAMPLE = (ROOT / "config/pacegate.yaml").read_text()

@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bot.settings.checks import ChecksConfig
-from bot.settings.config import CONFIG_PATH, read_config
-from bot.settings.merge import MergeConfig
 from pacegate.cli import app, importing
 from pacegate.policy_files import read_folder
 from pacegate.prow.globs import as_name_patterns, as_whole_name
 from pacegate.prow.templates import as_template
-from runners import regex
+from pacegate_bot.settings.checks import ChecksConfig
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.settings.merge import MergeConfig
+from pacegate_runner import regex
 
 PLUGINS = r"""plugins:
   acme:

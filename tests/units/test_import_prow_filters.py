@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from bot.settings.config import CONFIG_PATH, read_config
 from pacegate.prow.globs import as_path_filter
 from pacegate.prow.render import as_yaml
-from runners import regex
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
+from pacegate_runner import regex
 
 # Pieces of an expression, each with texts that it matches and texts that it nearly does.
 PIECES = {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.settings.config import CONFIG_PATH, read_config
+from pacegate_bot.settings.config import CONFIG_PATH, read_config
 from tests.units.test_import_prow import QUERY, config_of, empty_folder, imported, job, site  # noqa: F401
 
 BOT = {"repos": ["a/b"], "author": "renovate[bot]", "labels": ["skip-review"]}

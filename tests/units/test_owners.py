@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.model.facts import Access, Roster
-from bot.owners.areas import Coverage
-from bot.owners.suggest import suggest
+from pacegate_bot.model.facts import Access, Roster
+from pacegate_bot.owners.areas import Coverage
+from pacegate_bot.owners.suggest import suggest
 from tests.support.owners import tree
 
 

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from bot.model.facts import Access
-from bot.owners.areas import Coverage
-from bot.owners.files import Role
-from bot.owners.suggest import suggest
+from pacegate_bot.model.facts import Access
+from pacegate_bot.owners.areas import Coverage
+from pacegate_bot.owners.files import Role
+from pacegate_bot.owners.suggest import suggest
 from tests.support.owners import tree
 from tests.support.tools import shared_data
 

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.commands.parser import find_calls
-from bot.messages.markup import code, fenced, plain, table
-from bot.messages.status import status_of
-from bot.model.verdicts import Need
+from pacegate_bot.commands.parser import find_calls
+from pacegate_bot.messages.markdown import code, fenced, plain, table
+from pacegate_bot.messages.status import status_of
+from pacegate_bot.model.verdicts import Need
 
 
 def calls(text):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bot.commands.near_misses import meant
-from bot.commands.parser import Call, find_calls
-from bot.rules.table import COMMANDS
-from bot.rules.work_in_progress import is_marked
+from pacegate_bot.commands.near_misses import meant
+from pacegate_bot.commands.parser import Call, find_calls
+from pacegate_bot.dispatch.registry import COMMANDS
+from pacegate_bot.features.review.work_in_progress import is_marked
 
 NAMES = [name for command in COMMANDS for name in command.names]
 

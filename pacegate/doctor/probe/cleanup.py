@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import quote
 
-from bot.github.backports import Backports
-from bot.github.errors import GitHubError, unless_missing
-from bot.github.writes import Writes
-from bot.model.effects import Amend
 from pacegate.doctor.probe.context import UNREADABLE, Probe
 from pacegate.doctor.probe.report import Report
-from runners.git import GitError
+from pacegate_bot.github.backports import Backports
+from pacegate_bot.github.errors import GitHubError, unless_missing
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.effects import Amend
+from pacegate_runner.git import GitError
 
 # Seconds before each round. In the first, GitHub can finish a push whose git was ended by Ctrl-C.
 _PAUSES = (1, 2, 10)

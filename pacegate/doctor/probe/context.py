@@ -4,23 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from bot.git.mirror import PushRefused
-from bot.github.backports import Backports
-from bot.github.client import GitHub
-from bot.github.errors import GitHubError, Refused
-from bot.github.snapshot import read_snapshot
-from bot.github.writes import Writes
-from bot.model.facts import Pull, Snapshot
-from bot.model.merging import Method
-from bot.rules.heads import LAG_ALLOWANCE
-from bot.settings.service import Settings
 from pacegate.doctor.causes import in_words
 from pacegate.doctor.probe.meter import MeteredRemote
 from pacegate.doctor.probe.redaction import Redactor
 from pacegate.doctor.probe.report import Untried
 from pacegate.doctor.probe.scratch import Scratch
 from pacegate.doctor.probe.waiting import Waiter
-from runners.git import GitError
+from pacegate_bot.dispatch.head_history import LAG_ALLOWANCE
+from pacegate_bot.git.mirror import PushRefused
+from pacegate_bot.github.backports import Backports
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.github.errors import GitHubError, Refused
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.facts import Pull, Snapshot
+from pacegate_bot.model.merge_queue import Method
+from pacegate_bot.settings.service import Settings
+from pacegate_runner.git import GitError
 
 NOBODY = "pacegate-probe--nobody"  # no login has two hyphens in a row
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)  # what an answer of another shape raises

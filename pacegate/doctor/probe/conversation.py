@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from bot.github.branches import read_commit_checks
-from bot.github.lookups import look_up
-from bot.github.queries import ask_repository, nodes_of
-from bot.github.recent import Recent
-from bot.github.writes import TEXT_LIMIT
-from bot.model.builds import State
-from bot.model.facts import EventKind, Lookup, Medium, Remark, Snapshot, Status
-from bot.model.problems import Problem
-from bot.model.verdicts import Check
 from pacegate.doctor.probe.context import DESCRIPTION, Probe
 from pacegate.doctor.probe.report import Differs
 from pacegate.doctor.probe.scratch import FILE, line_of
+from pacegate_bot.github.branches import read_commit_checks
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.lookups import look_up
+from pacegate_bot.github.queries import ask_repository, nodes_of
+from pacegate_bot.github.writes import TEXT_LIMIT
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.facts import EventKind, Lookup, Medium, Remark, Snapshot, Status
+from pacegate_bot.model.problems import Problem
+from pacegate_bot.model.verdicts import Check
 
 # Not the service's own name, whose green status could satisfy a branch's protection.
 _CONTEXT = "pacegate-probe"

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import requests
 
-from bot.engine.speculation import BASES
-from bot.github.errors import Refused, Unavailable
-from bot.github.transport import API_VERSION
 from pacegate.doctor.probe.context import Probe
 from pacegate.doctor.probe.report import Differs, Measured, Untried
-from runners.figures import span
-from runners.git import ACCESS_REFUSED, GitError
+from pacegate_bot.github.errors import Refused, Unavailable
+from pacegate_bot.github.transport import API_VERSION
+from pacegate_bot.merge_queue.speculator import BASES
+from pacegate_runner.figures import span
+from pacegate_runner.git import ACCESS_REFUSED, GitError
 
 TOKEN_PATIENCE = timedelta(seconds=30)  # a runner's; the service itself waits longer
 

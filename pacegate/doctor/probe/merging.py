@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import cycle
 
-from bot.engine.queue_desk import LAG
-from bot.github.branches import read_branch
-from bot.github.errors import Refused, Unavailable
-from bot.github.protection import read_protection
-from bot.github.snapshot import read_snapshot
-from bot.model.merging import Method
-from bot.model.retries import Retry
 from pacegate.doctor.probe.context import Merge, OwnPull, Probe
 from pacegate.doctor.probe.report import Differs, Measured, Untried
-from runners.figures import counted, span
+from pacegate_bot.github.branches import read_branch
+from pacegate_bot.github.errors import Refused, Unavailable
+from pacegate_bot.github.protection import read_protection
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.merge_queue.context import LAG
+from pacegate_bot.model.merge_queue import Method
+from pacegate_bot.model.retries import Retry
+from pacegate_runner.figures import counted, span
 
 _SECTIONS = (1, 2, 3)  # of the probe's file, one for each pull request that is merged
 _HEAD_MOVED = 409

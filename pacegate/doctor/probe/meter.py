@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bot.github.client import GitHub, Remote
-from bot.github.errors import QueryFailed, Unavailable
-from bot.github.transport import TIMED_OUT_AFTER, Response
-from bot.model.clock import Clock
-from bot.model.facts import Repository
 from pacegate.doctor.probe.redaction import Redactor
+from pacegate_bot.github.client import GitHub, Remote
+from pacegate_bot.github.errors import QueryFailed, Unavailable
+from pacegate_bot.github.transport import TIMED_OUT_AFTER, Response
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.facts import Repository
 
 _RETRIES = 2
 

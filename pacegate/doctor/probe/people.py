@@ -1,12 +1,12 @@
 """Checks that GraphQL, which the service asks about many people at once, agrees with REST. They only read."""
 
-from bot.github.errors import QueryFailed, Refused
-from bot.github.roles import read_role, read_roles
-from bot.github.teams import read_first_page, search_memberships
-from bot.model.facts import Access
 from pacegate.doctor.probe.context import NOBODY, Probe
 from pacegate.doctor.probe.report import Differs, Measured, Untried
-from runners.figures import counted
+from pacegate_bot.github.errors import QueryFailed, Refused
+from pacegate_bot.github.roles import read_role, read_roles
+from pacegate_bot.github.teams import read_first_page, search_memberships
+from pacegate_bot.model.facts import Access
+from pacegate_runner.figures import counted
 
 _MOST_TEAMS = 10  # to look through for one that has members
 

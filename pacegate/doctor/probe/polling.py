@@ -2,14 +2,14 @@
 
 from datetime import timedelta
 
-from bot.engine.poll import LIST_LAG
-from bot.github.changes import LISTS, Changes
-from bot.github.snapshot import read_snapshot
-from bot.github.survey import read_survey
-from bot.model.polling import Update
 from pacegate.doctor.probe.context import Probe
 from pacegate.doctor.probe.meter import has_limit, spent_between
 from pacegate.doctor.probe.report import Differs, Measured
+from pacegate_bot.github.polling import LISTS, Changes
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.github.sweep import read_survey
+from pacegate_bot.model.polling import Update
+from pacegate_bot.worker.poll import LIST_LAG
 
 _TRIES = 5  # news may change a list, and a running service spends from the same limit
 

@@ -2,12 +2,12 @@
 
 from urllib.parse import quote
 
-from bot.github.errors import Refused
-from bot.github.payloads import Node
-from bot.github.protection import read_protection
-from bot.github.queries import ask_repository
 from pacegate.doctor.probe.context import Probe
 from pacegate.doctor.probe.report import Differs, Measured, Untried
+from pacegate_bot.github.errors import Refused
+from pacegate_bot.github.payloads import Node
+from pacegate_bot.github.protection import read_protection
+from pacegate_bot.github.queries import ask_repository
 
 _BYPASS_MODES = ("always", "exempt", "never", "pull_requests_only")
 

@@ -1,11 +1,11 @@
 """Checks of what the service pushes, and of how it learns of other people's pushes."""
 
-from bot.engine.speculation import BASES
-from bot.github.protection import read_protection
-from bot.github.pushes import read_branch_pushes, read_pushes
-from bot.model.facts import UNKNOWN_ACCOUNT, EventKind, Push
 from pacegate.doctor.probe.context import Probe
 from pacegate.doctor.probe.report import Differs, Measured, Obstructed, Untried
+from pacegate_bot.github.protection import read_protection
+from pacegate_bot.github.pushes import read_branch_pushes, read_pushes
+from pacegate_bot.merge_queue.speculator import BASES
+from pacegate_bot.model.facts import UNKNOWN_ACCOUNT, EventKind, Push
 
 
 def branch(probe: Probe) -> str:

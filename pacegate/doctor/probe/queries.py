@@ -5,22 +5,22 @@ from collections.abc import Callable
 from datetime import timedelta
 from importlib.resources import files
 
-from bot.github.authors import read_attribution
-from bot.github.branches import read_branch, read_commit_checks, read_default_branch
-from bot.github.errors import QueryFailed
-from bot.github.lookups import look_up
-from bot.github.merge_groups import read_merge_queue
-from bot.github.protection import read_protection
-from bot.github.recent import Recent
-from bot.github.roles import read_roles
-from bot.github.signatures import read_is_signed
-from bot.github.snapshot import read_snapshot
-from bot.github.survey import read_open_issues, read_survey
-from bot.model.facts import Lookup
 from pacegate.doctor.probe.context import NOBODY, Probe
 from pacegate.doctor.probe.meter import Sample, has_limit
 from pacegate.doctor.probe.report import Differs, Measured, Untried
-from runners.figures import counted
+from pacegate_bot.github.authors import read_attribution
+from pacegate_bot.github.branches import read_branch, read_commit_checks, read_default_branch
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.errors import QueryFailed
+from pacegate_bot.github.lookups import look_up
+from pacegate_bot.github.merge_groups import read_merge_queue
+from pacegate_bot.github.protection import read_protection
+from pacegate_bot.github.roles import read_roles
+from pacegate_bot.github.signatures import read_is_signed
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.github.sweep import read_open_issues, read_survey
+from pacegate_bot.model.facts import Lookup
+from pacegate_runner.figures import counted
 
 _TRIES = 5  # a running service spends from the same limit, so the lowest cost counts
 _ASSUMED_POINTS = 1
@@ -29,7 +29,7 @@ _FULL_BATCH = [f"{NOBODY}-{each}" for each in range(100)]  # as many logins as t
 
 def operations() -> list[tuple[str, str]]:
     """The kind and name of each."""
-    document = files("bot.github").joinpath("queries.graphql").read_text()
+    document = files("pacegate_bot.github").joinpath("queries.graphql").read_text()
     return re.findall(r"^(query|mutation) (\w+)", document, re.MULTILINE)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from runners.figures import counted
+from pacegate_runner.figures import counted
 
 Status = Literal["ok", "measured", "differs", "error", "untried"]
 

@@ -6,14 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from bot.git.mirror import PushRefused, require_recent_git
-from bot.github.auth import AppCredentials
-from bot.github.client import GitHub
-from bot.github.errors import GitHubError, QueryFailed, Refused, unless_missing
-from bot.github.payloads import Node, repository_from
-from bot.github.tokens import LONGEST_LAG
-from bot.model.facts import Repository
-from bot.settings.service import GITHUB_COM, Settings
 from pacegate.doctor.causes import in_words
 from pacegate.doctor.probe.checks import CHECKS, OUT_OF_REACH, Check
 from pacegate.doctor.probe.cleanup import clean_up
@@ -25,8 +17,16 @@ from pacegate.doctor.probe.redaction import Redactor
 from pacegate.doctor.probe.report import CannotStart, Differs, Measured, Obstructed, Report, Result, Untried
 from pacegate.doctor.probe.scratch import Scratch
 from pacegate.doctor.probe.waiting import Interrupted, Waiter
-from runners.figures import counted
-from runners.git import GitError
+from pacegate_bot.git.mirror import PushRefused, require_recent_git
+from pacegate_bot.github.auth import AppCredentials
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.github.errors import GitHubError, QueryFailed, Refused, unless_missing
+from pacegate_bot.github.payloads import Node, repository_from
+from pacegate_bot.github.tokens import LONGEST_LAG
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.settings.service import GITHUB_COM, Settings
+from pacegate_runner.figures import counted
+from pacegate_runner.git import GitError
 
 
 def run_probe(settings: Settings, name: str, prefix: str, waiter: Waiter, on_check: Callable[[str], None]) -> Report:

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-from bot.engine.speculation import BASES
-from bot.git.mirror import Mirror
-from bot.github.client import Remote
-from bot.model.clock import Clock
-from bot.model.commits import Signature
-from bot.settings.config import CONFIG_PATH
-from runners.git import Git, authorisation
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.github.client import Remote
+from pacegate_bot.merge_queue.speculator import BASES
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.commits import Signature
+from pacegate_bot.settings.config import CONFIG_PATH
+from pacegate_runner.git import Git, authorisation
 
 FILE = "probe.txt"
 _SECTIONS, _SECTION_LENGTH = 5, 10

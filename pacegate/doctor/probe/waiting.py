@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TypeVar
 
-from bot.github.errors import Unavailable, unless_missing
-from bot.model.clock import Clock
-from bot.rules.heads import LAG_ALLOWANCE
 from pacegate.doctor.probe.report import Differs
-from runners.figures import span
+from pacegate_bot.dispatch.head_history import LAG_ALLOWANCE
+from pacegate_bot.github.errors import Unavailable, unless_missing
+from pacegate_bot.model.clock import Clock
+from pacegate_runner.figures import span
 
 T = TypeVar("T")
 

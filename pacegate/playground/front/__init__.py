@@ -11,14 +11,14 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
-from bot.commands.visible import HTML_COMMENT
-from bot.web.pages.filters import as_html
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
 from pacegate.playground.github.state import Pull, Refusal
 from pacegate.playground.rehearsal import status_on
 from pacegate.playground.world import World
+from pacegate_bot.commands.visible import HTML_COMMENT
+from pacegate_bot.web.pages.filters import as_html
 
 _FOLD = re.compile(r"<p>&lt;details&gt;&lt;summary&gt;(.*)&lt;/summary&gt;</p>")
 
@@ -60,7 +60,7 @@ class Front:
         return routes
 
     def _style(self) -> Response:
-        return Response(files("bot.web").joinpath("static/pacegate.css").read_text(), mimetype="text/css")
+        return Response(files("pacegate_bot.web").joinpath("static/pacegate.css").read_text(), mimetype="text/css")
 
     def _newest(self) -> ResponseReturnValue:
         pulls = [each.number for each in self.world.repository.issues.values() if isinstance(each, Pull)]

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from pacegate_bench import rally
+from pacegate_bench import handoff
+from pacegate_bench.affinity import Seat
 from pacegate_bench.channel import Channel
-from pacegate_bench.cores import Seat
 from pacegate_bench.hip_queues import HipQueues
 from pacegate_bench.jax_queues import JaxQueues
 from pacegate_bench.reporting import report
@@ -112,7 +112,7 @@ def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: b
 
 def _shares(asked: dict[str, Any], seat: Seat) -> Iterable[int]:
     if "baton" in asked:
-        return rally.strokes(asked["baton"], seat, asked["steps"], asked["stroke"], serves=asked["serves"])
+        return handoff.strokes(asked["baton"], seat, asked["steps"], asked["stroke"], serves=asked["serves"])
     return [asked["steps"]]
 
 

@@ -1,1 +1,0 @@
-"""The pass, and the chores that keep passes coming."""

@@ -1,0 +1,62 @@
+"""The one parser: finds `/name argument` lines, `!build`, and `@pacegate verb [a, b]` phrases."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from pacegate_bot.commands.visible import HIDDEN, lines_not_set_apart, visible_lines
+
+COMMAND_LIMIT = 50
+MENTION = "@pacegate"
+HELP = f"{MENTION} help"
+
+# A closing mark is taken as part of the name, so that `/lgtm!` is a near miss and not silence.
+_SLASH = re.compile(r"(/[a-z][a-z0-9_-]*[.,:;!]*|!build)(?:\s.*)?", re.IGNORECASE | re.ASCII)
+_SIGN = re.compile("[/@]|!b", re.IGNORECASE)
+_ADDRESS = r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+"
+_PHRASE = re.compile(
+    _ADDRESS + r"(?:([a-z]+)(?:(?<=run) ci)?\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    """`name` is `/lgtm` or `@pacegate add`, whichever letter case or name for the bot was used."""
+
+    name: str
+    argument: str = ""
+    typed: str = field(default="", compare=False)  # the argument with its markup
+
+    def __str__(self) -> str:
+        if self.name.startswith(MENTION) and self.name != HELP:
+            return f"{self.name} [{self.argument}]"
+        return f"{self.name} {self.argument}".strip()
+
+
+def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
+    if not _SIGN.search(markdown):
+        return
+    for line in visible_lines(markdown):
+        if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
+            yield Call(slash[1].lower(), *(_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed)))
+        for phrase in _PHRASE.finditer(line.text):
+            if phrase[1].lower() in bot_names:
+                yield Call(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
+
+
+def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
+    """Whether a line says nothing to a person. Any bot's slash command counts, unlike a path such as /usr/bin."""
+    line = line.strip()
+    rest = _PHRASE.sub(lambda phrase: "" if phrase[1].lower() in bot_names else phrase[0], line)
+    return bool(_SLASH.fullmatch(line)) or (rest != line and not re.search(r"\w", rest))
+
+
+def calls_at_margin(markdown: str) -> Iterator[Call]:
+    """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
+    for line in lines_not_set_apart(markdown) if _SIGN.search(markdown) else ():
+        if slash := _SLASH.fullmatch(line.rstrip()):
+            yield Call(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
+
+
+def _tidy(argument: str) -> str:
+    return " ".join(argument.replace(HIDDEN, "…").split())

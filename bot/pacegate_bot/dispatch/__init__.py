@@ -1,0 +1,1 @@
+"""Finds and runs commands, and evaluates the rules of every feature. Pure."""

@@ -1,0 +1,106 @@
+"""What to make of the commands that a restored database has no record of.
+
+They enter the ledger as any other, so holds, cancels and signatures count, and a grant counts only for a head that the
+ledger shows it was given on. Their effects depend on what GitHub shows. If the bot wrote anything on the pull request
+or issue after a command, it had read that command, and nothing is done again. If it wrote nothing, it may have been
+down, or the command may have left no trace. Then it does what always leaves one, such as a reply or a build, and for
+the rest it asks that the command be repeated.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pacegate_bot.dispatch.find_commands import Reading, Replay
+from pacegate_bot.messages import replies
+from pacegate_bot.messages.build.report import reports_a_failure
+from pacegate_bot.messages.markdown import hidden_key
+from pacegate_bot.model.effects import CancelBuild, Comment, Effect, PromiseBackports, Reassign, Relabel, RunJobs, Sign
+from pacegate_bot.model.facts import EventKind, Medium, Remark, Snapshot
+from pacegate_bot.model.labels import HOLD, folded
+from pacegate_bot.model.ledger import Ledger, Mark, post_key
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Order, Outcome
+
+_WRITES = (EventKind.LABELED, EventKind.UNLABELED, EventKind.OTHER)
+
+
+@dataclass(frozen=True)
+class Restore:
+    at: datetime
+    is_first_pass: bool  # on this pull request or issue since then
+
+
+def unrecorded_comments(snapshot: Snapshot, ledger: Ledger) -> list[datetime]:
+    """When the bot posted the comments that the ledger lacks, although it records each before posting it.
+
+    One that was edited proves nothing, since any writer can edit it.
+    """
+    return [each.at for each, key in _own_comments(snapshot) if not each.edited and post_key(key) not in ledger.posts]
+
+
+def unrecorded_events(snapshot: Snapshot, ledger: Ledger, known_until: datetime | None) -> list[datetime]:
+    """When an App acted after an unread remark, and later than any write that the database knows of."""
+    others = (each for each in snapshot.remarks if each.author != snapshot.taken_by)
+    unread = [each.at for each in others if ledger.read_remarks.isdisjoint({each.key, each.version_key})]
+    if not unread or snapshot.author == snapshot.taken_by:  # other passes label what the bot has opened
+        return []
+    since = max(min(unread), known_until) if known_until else min(unread)
+    return [at for at in _own_events(snapshot) if at >= since]
+
+
+def after_restore(
+    situation: Situation, readings: Sequence[Reading], restore: Restore | None
+) -> tuple[Situation, list[Reading]]:
+    """Marks the remarks from before the restore, and takes back the labels that the bot's rules set meanwhile."""
+    if restore is None:
+        return situation, list(readings)
+    snapshot, ledger = situation.snapshot, situation.ledger
+    traces = [*(each.edited_at or each.at for each, _ in _own_comments(snapshot)), *_own_events(snapshot)]
+
+    def marked(reading: Reading) -> Reading:
+        if reading.remark.at > restore.at:
+            return reading
+        was_read = any(at >= reading.remark.at for at in traces)
+        return replace(reading, replay=Replay.DONE if was_read else Replay.UNSURE)
+
+    if restore.is_first_pass:
+        latest = {folded(each.subject): each.kind for each in snapshot.events if each.kind in _WRITES}
+        taken_off = {name: Mark.THEIRS for name, kind in latest.items() if kind is EventKind.UNLABELED}
+        ledger = replace(ledger, label_marks={**taken_off, **ledger.label_marks})
+        situation = replace(situation, ledger=ledger, is_adopting=True)
+    return situation, list(map(marked, readings))
+
+
+def replayed(situation: Situation, order: Order, outcome: Outcome, replay: Replay) -> Outcome:
+    """The outcome, without what may have been done already."""
+    if replay is Replay.DONE:
+        # A grant that counted then may not count now, since the time of its head is lost. That needs saying.
+        has_lapsed = situation.snapshot.pull and outcome.answer == replies.ask_again(situation.pull.head_sha)
+        # An lgtm on this head has outlasted the restore, so a failure must too, and only the job can give it again.
+        has_failed = order.saw_head and any(
+            (each.edited_at or each.at) >= order.remark.at and reports_a_failure(each.body)
+            for each, _ in _own_comments(situation.snapshot)
+        )
+        wanted = (Sign, CancelBuild, RunJobs) if has_failed else (Sign, CancelBuild)
+        internal = tuple(each for each in outcome.effects if isinstance(each, wanted))
+        return replace(outcome, effects=internal, answer=replies.LAPSED_IN_A_RESTORE if has_lapsed else None)
+    safe = Sign | CancelBuild | Comment | RunJobs | PromiseBackports
+    kept = tuple(each for each in outcome.effects if isinstance(each, safe))
+    is_in_doubt = any(not isinstance(each, safe) and not _is_incidental(each) for each in outcome.effects)
+    return replace(outcome, effects=kept, answer=replies.UNSURE_AFTER_A_RESTORE if is_in_doubt else outcome.answer)
+
+
+def _is_incidental(effect: Effect) -> bool:
+    """As when /lgtm assigns its giver, or /unhold removes a label that its rule would remove too."""
+    return effect == Relabel(remove=(HOLD,)) or (isinstance(effect, Reassign) and not effect.reports_refusal)
+
+
+def _own_comments(snapshot: Snapshot) -> Iterator[tuple[Remark, str]]:
+    for remark in snapshot.remarks:
+        if remark.author == snapshot.taken_by and remark.medium is Medium.COMMENT and (key := hidden_key(remark.body)):
+            yield remark, key
+
+
+def _own_events(snapshot: Snapshot) -> Iterator[datetime]:
+    return (each.at for each in snapshot.events if each.actor == snapshot.taken_by and each.kind in _WRITES)

@@ -1,0 +1,78 @@
+"""Keeps the record of which commit was at the head, and since when. No field on GitHub tells that."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from pacegate_bot.model.facts import Event, EventKind, Pull, Push, Sighting, Snapshot
+from pacegate_bot.model.ledger import Head
+
+# GitHub's reads can trail a push. After this long a snapshot is believed over the webhook.
+LAG_ALLOWANCE = timedelta(seconds=30)
+_TIMELINE_DELAY = timedelta(seconds=5)  # an event may be stamped a little after its own webhook
+
+
+def follow(known: Sequence[Head], sightings: Sequence[Sighting], snapshot: Snapshot, pull: Pull) -> list[Head]:
+    """The known heads, then those that webhooks reported since, ending with the snapshot's."""
+    heads, taken_at = list(known), snapshot.taken_at
+
+    def see(sha: str, base_ref: str, at: datetime, *, anew: bool = False) -> None:
+        if anew or not heads or (heads[-1].sha, heads[-1].base_ref) != (sha, base_ref):
+            heads.append(Head(len(heads) + 1, sha, base_ref, at, patch_since=len(heads) + 1))
+
+    for sighting in _news(known, sightings):
+        # Each of the two clocks could be the one that is behind, and too early would let a racing /lgtm count.
+        see(sighting.sha, sighting.base_ref, min(max(sighting.at, sighting.received_at), taken_at))
+    if not heads:
+        see(pull.head_sha, pull.base_ref, _surely_there_since(snapshot, pull))
+    # With its webhooks lost, a trip to another commit or base and back shows only in the timeline.
+    has_been_away = any(move.at > heads[-1].first_seen + _TIMELINE_DELAY for move in _moves(snapshot))
+    see(pull.head_sha, pull.base_ref, taken_at, anew=has_been_away)
+    return heads
+
+
+def _moves(snapshot: Snapshot) -> list[Event]:
+    return [event for event in snapshot.events if event.kind in (EventKind.FORCE_PUSHED, EventKind.RETARGETED)]
+
+
+def _surely_there_since(snapshot: Snapshot, pull: Pull) -> datetime:
+    """For a pull request that is met late. A plain push has no time, but a force-push or a review of the head has."""
+    last_move = next(reversed(_moves(snapshot)), None)
+    unknown_until = last_move or (snapshot.events[0] if snapshot.has_older_events else None)
+    reviews = (each for each in snapshot.remarks if each.reviewed_sha == pull.head_sha)
+    # A second earlier, so that a command in that very review counts as later.
+    times = [each.at - timedelta(seconds=1) for each in reviews if not unknown_until or each.at > unknown_until.at]
+    if last_move and (last_move.kind, last_move.subject) == (EventKind.FORCE_PUSHED, pull.head_sha):
+        times.append(last_move.at)
+    return min([*times, snapshot.taken_at])
+
+
+def pushes_between(pushes: Sequence[Push], old_sha: str, new_sha: str) -> list[Push] | None:
+    """Those that led from one commit to the other, or None if one is missing. Both lists have the newest first."""
+    chain, reached = [], new_sha
+    for push in pushes:
+        if reached != old_sha and push.after == reached:
+            chain.append(push)
+            reached = push.before
+    return chain if reached == old_sha else None
+
+
+def pushes_since_opening(pushes: Sequence[Push], opened_at: datetime, sha: str) -> list[Push] | None:
+    """Likewise, from the commit with which the pull request was opened."""
+    opened_with = next((each.after for each in pushes if each.at < opened_at or each.makes_or_deletes_branch), None)
+    return pushes_between(pushes, opened_with, sha) if opened_with else None
+
+
+def snapshot_lags(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pull, now: datetime) -> bool:
+    """True while the snapshot shows a head from before a push that a webhook, or an earlier snapshot, has told of."""
+    news = _news(known, sightings)
+    stays: list[Head | Sighting] = [*known, *news]
+    if not stays or now - (news[-1].received_at if news else known[-1].first_seen) > LAG_ALLOWANCE:
+        return False
+    *earlier, newest = ((each.sha, each.base_ref) for each in stays)
+    return (shown := (pull.head_sha, pull.base_ref)) != newest and shown in earlier
+
+
+def _news(known: Sequence[Head], sightings: Sequence[Sighting]) -> list[Sighting]:
+    """A webhook that is late or repeated tells of a time before the current head, and changes nothing."""
+    fresh = (each for each in sightings if not known or each.at > known[-1].first_seen)
+    return sorted(fresh, key=lambda each: (each.at, each.received_at))

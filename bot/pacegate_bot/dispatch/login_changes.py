@@ -1,0 +1,40 @@
+"""Follows accounts through a change of login, so that a hold, an lgtm or a push stays its maker's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pacegate_bot.model.facts import GHOST, Account, Remark, Snapshot
+from pacegate_bot.model.ledger import Entry, Head, Ledger
+
+
+class Logins:
+    """The newest login known for each account id in one conversation."""
+
+    def __init__(self, ledger: Ledger, delivered: Sequence[Remark], snapshot: Snapshot) -> None:
+        self._ids = {each.key: each.author_id for each in snapshot.remarks}
+        written: list[Entry | Remark] = [*ledger.entries, *delivered, *snapshot.remarks]
+        self._logins = {each.author_id: each.author for each in written if each.author_id}
+        self._holders = {each.author: each.author_id for each in written if each.author_id}
+
+    def in_ledger(self, ledger: Ledger) -> Ledger:
+        entries = (
+            replace(each, author=self._now(each.author, each.author_id or self._ids.get(each.remark_key)))
+            for each in ledger.entries
+        )
+        return replace(ledger, entries=tuple(entries), heads=tuple(map(self._in_head, ledger.heads)))
+
+    def in_remark(self, remark: Remark) -> Remark:
+        return replace(remark, author=self._now(remark.author, remark.author_id))
+
+    def _in_head(self, head: Head) -> Head:
+        if head.revision is None:
+            return head
+        pushers = tuple(Account(self._now(each.login, each.id), each.id) for each in head.revision.pushers)
+        return replace(head, revision=replace(head.revision, pushers=pushers))
+
+    def _now(self, login: str, account_id: int | None) -> str:
+        """Nobody's, if the account's last known login is now another account's."""
+        if account_id is None:
+            return login
+        login = self._logins.get(account_id, login)
+        return login if self._holders.get(login, account_id) == account_id else GHOST

@@ -1,0 +1,45 @@
+"""Pull requests that were open before the bot came, and shadow mode: when the bot holds its tongue."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.features.review.hold import lifted_under_another_bot
+from pacegate_bot.model.effects import CancelBuild, Effect
+from pacegate_bot.model.facts import Person
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.waiting_on import is_of_a_nudge
+from pacegate_bot.rules.context import Situation
+
+
+def settle_in(situation: Situation, readings: Sequence[Reading], came_at: datetime, was_pushed: bool) -> Situation:
+    """Records whether the bot is quiet here. `came_at` is when its own time in the repository began."""
+    snapshot, ledger = situation.snapshot, situation.ledger
+    is_found_open = any(each.is_history and each.remark.key == snapshot.description.key for each in readings)
+    since = came_at if is_found_open else ledger.quiet_since
+    is_adopting = since is not None
+    if situation.config.mode == "shadow":
+        since = snapshot.taken_at
+    elif since and (was_pushed or _has_anyone_acted(situation, readings, since)):
+        since = None
+    entries = (*ledger.entries, *(lifted_under_another_bot(situation) if is_adopting or since else ()))
+    return replace(situation, ledger=replace(ledger, quiet_since=since, entries=entries), is_adopting=is_adopting)
+
+
+def _has_anyone_acted(situation: Situation, readings: Sequence[Reading], since: datetime) -> bool:
+    actors = {each.actor for each in situation.snapshot.events if each.at > since} - {situation.bot_login}
+    actors |= {each.remark.author for each in readings if not each.is_history}
+    actors |= {each.author for each in situation.ledger.entries if each.at > since}  # as a /reopen, a pass ago
+    return any(not Person(login).is_bot for login in actors)
+
+
+def hushed(verdict: Verdict) -> Verdict:
+    """What is left out is wanted again in every pass, so it happens once someone acts."""
+    notices = {key: each and replace(each, only_if_posted=True) for key, each in verdict.notices.items()}
+    rationed = {key: effect for key, effect in verdict.effects.items() if is_of_a_nudge(key)}
+    return replace(verdict, notices=notices, effects=unseen(dict(verdict.effects)) | rationed)
+
+
+def unseen(effects: dict[str, Effect]) -> dict[str, Effect]:
+    return {key: effect for key, effect in effects.items() if isinstance(effect, CancelBuild)}

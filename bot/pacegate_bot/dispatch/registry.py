@@ -1,0 +1,111 @@
+"""Every feature, in the order in which its needs, comments and commands are listed. docs/extending.md adds one."""
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.benchmarks import commands
+from pacegate_bot.features.ci import before_merge, external, ok_to_test, override, presubmit, reporting
+from pacegate_bot.features.ci import commands as job_commands
+from pacegate_bot.features.contributor import checklist, cla, dco, pr_requirements, release_notes
+from pacegate_bot.features.general import freezes, help, issue_commands, verify_config
+from pacegate_bot.features.labels import blocking, by_path, required, size, triage
+from pacegate_bot.features.labels import commands as labels
+from pacegate_bot.features.lifecycle import reminders, snooze, stale, waiting_on
+from pacegate_bot.features.merge import (
+    blocked_paths,
+    cherry_pick,
+    github_queue_copies,
+    github_queue_entry,
+    needs_rebase,
+    queue_entry,
+    requirements,
+    same_head,
+)
+from pacegate_bot.features.review import (
+    approval,
+    assign,
+    changes_requested,
+    hold,
+    lgtm,
+    review_requests,
+    verify_owners,
+    work_in_progress,
+)
+from pacegate_bot.model.facts import Lookup
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.settings.config import Config
+
+_DESCRIBED = (
+    cla.FEATURE,
+    dco.FEATURE,
+    pr_requirements.FEATURE,
+    lgtm.FEATURE,
+    approval.FEATURE,
+    changes_requested.FEATURE,
+    hold.FEATURE,
+    work_in_progress.FEATURE,
+    verify_config.FEATURE,
+    verify_owners.FEATURE,
+    needs_rebase.FEATURE,
+    blocked_paths.FEATURE,
+    assign.FEATURE,
+    review_requests.FEATURE,
+    labels.FEATURE,
+    by_path.FEATURE,
+    size.FEATURE,
+    triage.FEATURE,
+    issue_commands.FEATURE,
+    freezes.FEATURE,
+    release_notes.FEATURE,
+    cherry_pick.FEATURE,
+    ok_to_test.FEATURE,
+    presubmit.FEATURE,
+    job_commands.FEATURE,
+    override.FEATURE,
+    commands.FEATURE,
+    reporting.FEATURE,
+    external.FEATURE,
+    required.FEATURE,  # from here on most have a last rule, which sees only those above it
+    requirements.FEATURE,
+    blocking.FEATURE,
+    before_merge.FEATURE,
+    queue_entry.FEATURE,  # these two after all that can add a need
+    github_queue_entry.FEATURE,
+    same_head.FEATURE,
+    github_queue_copies.FEATURE,
+    checklist.FEATURE,
+    waiting_on.FEATURE,
+    snooze.FEATURE,
+    reminders.FEATURE,
+    stale.FEATURE,
+)
+
+
+def commands_in(config: Config) -> list[Command]:
+    """As a repository has them. A label family of its own comes last, so that it can take over no other command."""
+    return [*COMMANDS, *labels.own_families(config.labels)]
+
+
+FEATURES = (*_DESCRIBED, help.describing(commands_in))
+COMMANDS = tuple(command for feature in FEATURES for command in feature.commands)
+HANDLERS = {command.id: handler for feature in FEATURES for command, handler in feature.commands.items()}
+REVIEW_BUTTONS = tuple(button for feature in FEATURES for button in feature.review_buttons.items())
+
+
+def lookups_for_rules(situation: Situation) -> set[Lookup]:
+    if situation.snapshot.pull is None or not situation.snapshot.is_open:
+        return set()
+    return {lookup for feature in FEATURES if feature.looks_up and (lookup := feature.looks_up(situation))}
+
+
+def decide(situation: Situation) -> Verdict:
+    verdict, snapshot = Verdict(), situation.snapshot
+    for feature in FEATURES if snapshot.pull else ():
+        if feature.rule and (snapshot.is_open or feature.rule_runs_when_closed):
+            verdict |= feature.rule(situation)
+    for feature in FEATURES if snapshot.is_open else ():
+        if feature.last_rule:
+            verdict |= feature.last_rule(situation, verdict)
+    for feature in () if snapshot.is_open or snapshot.pull else FEATURES:
+        if feature.closed_issue_rule:
+            verdict |= feature.closed_issue_rule(situation)
+    return verdict

@@ -1,0 +1,58 @@
+"""Sums a verdict up for the pages."""
+
+from collections.abc import Iterable
+
+from pacegate_bot.model.builds import Job, Ruling
+from pacegate_bot.model.facts import Status
+from pacegate_bot.model.summary import Lack, Ruled, Summary
+from pacegate_bot.model.verdicts import Need, Party, Verdict
+from pacegate_bot.rules.context import Situation
+
+
+def summary_of(situation: Situation, verdict: Verdict, status: Status) -> Summary:
+    snapshot, pull, watch = situation.snapshot, situation.pull, verdict.watch
+    return Summary(
+        title=snapshot.title.replace("\0", ""),
+        author=snapshot.author,
+        state="open" if snapshot.is_open else "merged" if pull.is_merged else "closed",
+        head_sha=pull.head_sha,
+        base_ref=pull.base_ref,
+        status=status if snapshot.is_open else None,
+        phase=watch.phase if watch else None,
+        since=watch.since if watch else None,
+        needs=_lacks(situation, [*verdict.owed, *verdict.needs]) if snapshot.is_open else (),
+        is_in_shadow=situation.config.mode == "shadow",
+        ruled=_ruled(situation),
+    )
+
+
+def _lacks(situation: Situation, needs: Iterable[Need]) -> tuple[Lack, ...]:
+    """Where a need is listed twice, the first knows best whose it is."""
+    unique: dict[str, Need] = {}
+    for need in needs:
+        unique.setdefault(need.what, need)
+    is_anyones = any(each.party is Party.MAINTAINERS and not each.people for each in unique.values())
+    usual = {
+        Party.AUTHOR: (situation.author.login,),
+        Party.MAINTAINERS: tuple(situation.suggest_reviewers()) if is_anyones else (),
+    }
+    return tuple(
+        Lack(each.what, each.is_failure, each.party.name.lower(), each.people or usual.get(each.party, ()), each.deed)
+        for each in unique.values()
+    )
+
+
+def _ruled(situation: Situation) -> dict[int, Ruled]:
+    """Only the open head's builds are ruled on, so the others keep what was last found of them."""
+    found = dict(situation.ledger.summary.ruled) if situation.ledger.summary else {}
+    current = filter(situation.ledger.is_current, situation.builds) if situation.snapshot.is_open else ()
+    for job in (job for build in current for job in build.jobs):
+        found.pop(job.id, None)
+        if job.ruling not in (Ruling(), Ruling(edits_approved=True)):
+            found[job.id] = _as_ruled(job)
+    return found
+
+
+def _as_ruled(job: Job) -> Ruled:
+    edited = {each.name: each.threshold for each in job.metrics if each.name in job.ruling.threshold_edits}
+    return Ruled(job.state, job.ruling, edited)

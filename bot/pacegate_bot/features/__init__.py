@@ -1,0 +1,1 @@
+"""The bot's behaviour, by subject. Each feature declares commands and rules, and is pure."""

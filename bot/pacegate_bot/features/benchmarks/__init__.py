@@ -1,0 +1,1 @@
+"""Commands about benchmark results, and the default branch's benchmark history."""

@@ -1,0 +1,89 @@
+"""The commands with which the config's approvers steer the performance gate."""
+
+from pacegate_bot.commands.declaration import CANCEL_WORD, Command
+from pacegate_bot.features.benchmarks import commands_text as say
+from pacegate_bot.features.ci.commands_text import already_running
+from pacegate_bot.features.ci.ok_to_test import may_run
+from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
+from pacegate_bot.features.ci.requested_jobs import unsettled
+from pacegate_bot.features.ci.start_jobs import as_advice
+from pacegate_bot.messages.replies import ask_again
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
+
+_WHO = "Approvers of `.github/pacegate.yaml`"
+
+ACCEPT = Command(
+    id=ACCEPT_ID,
+    usage="/accept-perf REASON",
+    does="Accepts the slowdown, retired benchmark or repair of a broken one that was shown, for this patch.",
+    who=_WHO,
+    forms=(rf"/accept-perf( (?P<argument>(?!{CANCEL_WORD}).*))?",),
+)
+CANCEL = Command(
+    id=ACCEPT_CANCEL_ID,
+    usage="/accept-perf cancel",
+    does="Withdraws that.",
+    who=_WHO,
+    forms=(rf"/accept-perf {CANCEL_WORD}.*",),
+    when_closed=True,
+)
+TRY = Command(
+    id="test-pr-config",
+    usage="/test NAME --pr-config",
+    does="Runs a job as the pull request's config defines it, as advice only.",
+    who=_WHO,
+    forms=(r"/test (?P<argument>\S+) --pr-config", r"/test --pr-config (?P<argument>\S+)"),
+)
+
+
+def _refusal(situation: Situation, order: Order) -> Outcome | None:
+    if situation.config_area.can_approve(order.person.login, order.person.access):
+        return None
+    return refuse(say.not_a_config_approver(sorted(situation.config_area.ownership.people)))
+
+
+def accept(situation: Situation, order: Order) -> Outcome:
+    if refusal := _refusal(situation, order):
+        return refusal
+    if not order.argument:
+        return refuse(say.NEEDS_A_REASON)
+    slow = [job for job in (unsettled(situation) | situation.current_jobs).values() if job.needs_acceptance]
+    if not slow:
+        return refuse(say.NOTHING_TO_ACCEPT)
+    if not order.saw_head or any(job.ended_at and job.ended_at >= order.remark.at for job in slow):
+        return refuse(say.RESULT_IS_NEWER)
+    record = Comment(say.accepted(order.person.login, order.argument, slow))
+    return Outcome(effects=(record,), job_ids=tuple(job.id for job in slow))
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    return _refusal(situation, order) or Outcome()
+
+
+def try_proposed(situation: Situation, order: Order) -> Outcome:
+    if refusal := _refusal(situation, order):
+        return refusal
+    if not may_run(situation):
+        return refuse(not_allowed_yet(situation.pull.head_sha))
+    if not order.saw_head:
+        return refuse(ask_again(situation.pull.head_sha))
+    if (proposed := situation.change.proposed) is None or proposed.config_problems:
+        return refuse(say.NO_VALID_PROPOSAL)
+    jobs = proposed.config.all_jobs
+    if (name := next((name for name in jobs if name.lower() == order.argument.lower()), None)) is None:
+        return refuse(say.not_proposed(order.argument, list(jobs)))
+    trials = (
+        job
+        for build in situation.builds
+        if build.is_advisory and situation.ledger.is_current(build)
+        for job in build.jobs
+    )
+    if any(job.name == name and job.state.is_active for job in trials):
+        return refuse(already_running([name]))
+    return Outcome(effects=(as_advice(situation, jobs, name),))
+
+
+FEATURE = Feature(commands={ACCEPT: accept, CANCEL: cancel, TRY: try_proposed})

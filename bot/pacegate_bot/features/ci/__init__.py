@@ -1,0 +1,1 @@
+"""Which jobs run and when, their reports, and the results of external CI."""

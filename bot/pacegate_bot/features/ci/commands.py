@@ -1,0 +1,168 @@
+"""Starting and ending jobs by command."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.ci import commands_text as say
+from pacegate_bot.features.ci import external
+from pacegate_bot.features.ci.external_text import NOTHING_TO_RERUN, cannot_rerun
+from pacegate_bot.features.ci.ok_to_test import may_run
+from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
+from pacegate_bot.features.ci.outdated_jobs import to_run_again
+from pacegate_bot.features.ci.presubmit import called_off, never_run
+from pacegate_bot.features.ci.requested_jobs import unsettled
+from pacegate_bot.features.ci.start_jobs import launch
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.effects import CancelBuild
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import CANCEL_JOBS_ID
+from pacegate_bot.settings.job_graph import family_of
+from pacegate_bot.settings.jobs import ALL_JOBS
+
+_WHO = "The author, collaborators and members, once the commit may run"
+
+TEST = Command(
+    id="test",
+    usage="/test NAME…",
+    does="Runs these jobs or levels, even skipped ones. `/test ?` lists them. Also `@pacegate run ci [a, b]`.",
+    who=_WHO,
+    forms=("/test( (?P<argument>(?!all$)(?!.*--pr-config).*))?", r"@pacegate run \[(?P<argument>(?!all\]).*)\]"),
+    also=("@pacegate run",),
+)
+TEST_ALL = Command(
+    id="test-all",
+    usage="/test all",
+    does="Runs all the jobs that a push would. Also `!build`.",
+    who=_WHO,
+    forms=("/test all", r"@pacegate run \[all\]", "!build"),
+    also=("!build",),
+)
+RETEST = Command(
+    id="retest",
+    usage="/retest",
+    does="Runs again the jobs and workflows that did not pass.",
+    who=_WHO,
+    forms=("/retest",),
+)
+RETEST_REQUIRED = Command(
+    id="retest-required",
+    usage="/retest-required",
+    does="The same, without the optional ones.",
+    who=_WHO,
+    forms=("/retest-required",),
+)
+CANCEL = Command(
+    id=CANCEL_JOBS_ID,
+    usage="/cancel [NAME…]",
+    does="Ends these jobs, or all. They wait for a command or a push.",
+    who="The author, collaborators and members",
+    forms=("/cancel( (?P<argument>.*))?",),
+)
+
+
+def test(situation: Situation, order: Order) -> Outcome:
+    if order.argument in ("", "?") and situation.jobs:
+        return refuse(say.menu(situation.jobs, situation.config.builds))
+    if obstacle := _obstacle(situation, order):
+        return refuse(obstacle)
+    names, unknown = _named(situation, order.argument)
+    if unknown:
+        return refuse(say.unknown_jobs(unknown, list(situation.jobs), situation.pull.base_ref, situation.config.jobs))
+    return _run(situation, names) if names else refuse(say.NONE_APPLIES)
+
+
+def test_all(situation: Situation, order: Order) -> Outcome:
+    if obstacle := _obstacle(situation, order):
+        return refuse(obstacle)
+    names = situation.jobs_for("push")
+    return _run(situation, names) if names else refuse(say.NONE_APPLIES)
+
+
+def retest(situation: Situation, order: Order) -> Outcome:
+    return _retest(situation, order, required_only=False)
+
+
+def retest_required(situation: Situation, order: Order) -> Outcome:
+    return _retest(situation, order, required_only=True)
+
+
+def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outcome:
+    gone = external.gone(situation)
+    if obstacle := _obstacle(situation, order, needs_jobs=not (situation.pull.ci.runs or gone)):
+        return refuse(obstacle)
+    names = [name for name in _not_passed(situation) if not (required_only and situation.jobs[name].optional)]
+    outcome, reruns = _run(situation, names), external.reruns(situation, required_only=required_only)
+    if reruns:
+        return replace(outcome, accepted=True, effects=(*outcome.effects, *reruns))
+    if gone and not names:
+        return refuse(cannot_rerun(gone))
+    return outcome if names else refuse(say.NOTHING_FAILED if situation.jobs else NOTHING_TO_RERUN)
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    if not may_command(situation, order):
+        return refuse(say.MAY_NOT_CANCEL)
+    names, unknown = _named(situation, order.argument)
+    if unknown:
+        return refuse(say.unknown_jobs(unknown, list(situation.jobs), situation.pull.base_ref, situation.config.jobs))
+    is_all, because = order.argument.lower() in ("", ALL_JOBS), say.cancelled_by(order.person.login)
+    effects = [
+        CancelBuild(build.id, because, ids)
+        for build in situation.ledger.builds
+        if build.tree is None  # the merge queue would start its own again
+        if (ids := tuple(job.id for job in build.all_jobs if job.state.is_active and (is_all or job.name in names)))
+    ]
+    if not effects:
+        is_queues = any(build.tree and build.is_busy for build in situation.ledger.builds)
+        return refuse(say.THE_QUEUES if is_queues else say.NOTHING_TO_CANCEL)
+    return Outcome(effects=tuple(effects), job_ids=tuple(job_id for each in effects for job_id in each.job_ids or ()))
+
+
+def _named(situation: Situation, argument: str) -> tuple[list[str], list[str]]:
+    """The jobs that the words stand for, and the words that stand for none."""
+    meanings: dict[str, list[str]] = {ALL_JOBS: situation.jobs_for("push")}
+    for name, job in situation.jobs.items():
+        for word in {name, family_of(name), job.level or name}:
+            meanings.setdefault(word.lower(), []).append(name)
+    words = [word.removeprefix("pacegate/") for word in argument.lower().replace(",", " ").split()]
+    names = dict.fromkeys(name for word in words for name in meanings.get(word, ()))
+    return list(names), [word for word in words if word not in meanings]
+
+
+def _not_passed(situation: Situation) -> list[str]:
+    ended_badly = (name for name, job in situation.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
+    names = {*ended_badly, *called_off(situation), *never_run(situation, situation.jobs_for("push"))}
+    names.update(unsettled(situation), to_run_again(situation))
+    return [name for name in situation.jobs if name in names and not situation.override_of(name)]
+
+
+def may_command(situation: Situation, order: Order) -> bool:
+    return situation.is_involved(order.person) or situation.is_trusted(order.person)
+
+
+def _obstacle(situation: Situation, order: Order, *, needs_jobs: bool = True) -> str | None:
+    if not may_command(situation, order):
+        return say.MAY_NOT_TEST
+    if situation.policy.config_problems:
+        return say.CONFIG_BROKEN
+    if needs_jobs and not situation.jobs:
+        return say.NO_JOBS
+    return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
+
+
+def _run(situation: Situation, names: Sequence[str]) -> Outcome:
+    current = situation.current_jobs
+    busy = [name for name in names if name in current and current[name].state.is_active]
+    idle = [name for name in names if name not in busy]
+    return Outcome(
+        accepted=bool(idle),
+        answer=say.already_running(busy) if busy else None,
+        effects=(launch(situation, idle, by_command=True),) if idle else (),
+    )
+
+
+FEATURE = Feature(
+    commands={TEST: test, TEST_ALL: test_all, RETEST: retest, RETEST_REQUIRED: retest_required, CANCEL: cancel}
+)

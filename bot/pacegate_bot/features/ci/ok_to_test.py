@@ -1,0 +1,97 @@
+"""/ok-to-test: a stranger's code runs only once someone trusted has seen that very commit."""
+
+from pacegate_bot.commands.declaration import CANCEL_WORD, Command
+from pacegate_bot.features.ci import ok_to_test_text as say
+from pacegate_bot.features.ci.external_status import awaits_approval
+from pacegate_bot.messages import actions
+from pacegate_bot.messages.replies import ask_again
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
+from pacegate_bot.model.verdicts import Need, Task, Verdict, Wish
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+
+OK_TO_TEST_NEED = "/ok-to-test"
+
+_WHO = "People with write access and members"
+
+ALLOW = Command(
+    id="ok-to-test",
+    usage="/ok-to-test [SHA]",
+    does="Lets the current commit of a stranger's pull request run, on the runners and in waiting workflows.",
+    who=_WHO,
+    forms=("/ok-to-test( (?P<argument>[0-9a-f]{7,40}))?",),
+)
+CANCEL = Command(
+    id="ok-to-test-cancel",
+    usage="/ok-to-test cancel",
+    does="Withdraws that, and ends the build.",
+    who=_WHO,
+    forms=(rf"/ok-to-test {CANCEL_WORD}.*",),
+    only_blocks=True,
+    when_closed=True,
+)
+
+
+def may_run(situation: Situation) -> bool:
+    if situation.is_insiders_work:
+        return True
+    history, head = situation.standing(ALLOW.id, CANCEL.id), situation.ledger.head
+    if not history or (last := history[-1]).command != ALLOW.id:
+        return False
+    is_for_it = situation.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
+    return is_for_it or _covers_later_commits(situation)
+
+
+def _covers_later_commits(situation: Situation) -> bool:
+    return situation.config.builds.ok_to_test == "pull_request"
+
+
+def allow(situation: Situation, order: Order) -> Outcome:
+    sha, named = situation.pull.head_sha, order.argument.lower()
+    if not situation.is_trusted(order.person):
+        return refuse(say.NOT_TRUSTED)
+    if situation.is_insiders_work:
+        return Outcome()
+    if not sha.startswith(named):
+        return refuse(say.wrong_commit(sha))
+    # Making a commit whose id starts like another's takes seconds.
+    if named and any(head.sha != sha and head.sha.startswith(named) for head in situation.ledger.heads):
+        return refuse(say.AMBIGUOUS)
+    return Outcome() if order.saw_head or named == sha or _covers_later_commits(situation) else refuse(ask_again(sha))
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    if not situation.is_trusted(order.person):
+        return refuse(say.NOT_TRUSTED)
+    return refuse(say.ALREADY_TRUSTED) if situation.is_insiders_work else Outcome()
+
+
+def rule(situation: Situation) -> Verdict:
+    is_allowed = may_run(situation)
+    is_anothers = "/ok-to-test" in situation.config.ignore_commands
+    holds_workflows = awaits_approval(situation) and not is_anothers
+    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and (situation.jobs or holds_workflows))}
+    if not situation.is_insiders_work:
+        labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
+    elif situation.ledger.history(ALLOW.id):
+        labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
+    if is_anothers:
+        labels = {}  # they are the other bot's
+    waiting = [name for name in situation.jobs_for("push", "before_merge") if not situation.override_of(name)]
+    if is_allowed or not (waiting or holds_workflows):
+        return Verdict(labels=labels)
+    head, ledger = situation.ledger.head, situation.ledger
+    is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
+    reviewers = situation.suggest_reviewers()
+    is_needed = holds_workflows or any(not situation.jobs[name].optional for name in waiting)
+    verdict = Verdict(needs=(Need(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
+    if situation.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
+        return verdict | Verdict(
+            tasks=(Task(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
+        )
+    request = say.request(situation.author.login, head.sha, reviewers, is_first, bool(waiting))
+    return verdict | Verdict(effects={f"ok-to-test-{head.serial}": Comment(request)})
+
+
+FEATURE = Feature(commands={ALLOW: allow, CANCEL: cancel}, rule=rule)

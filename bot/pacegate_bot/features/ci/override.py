@@ -1,0 +1,75 @@
+"""/override: an admin's word that a pull request need not pass a job or a check."""
+
+from pacegate_bot.commands.declaration import CANCEL_WORD, Command
+from pacegate_bot.features.ci import external
+from pacegate_bot.features.ci import override_text as say
+from pacegate_bot.messages.replies import ask_again
+from pacegate_bot.model.builds import Override
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.model.facts import Access
+from pacegate_bot.rules import named_checks
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import OVERRIDE_CANCEL_ID, OVERRIDE_ID, OVERRIDE_STICKY_ID, name_and_reason
+from pacegate_bot.settings.job_graph import family_of
+
+_WHO = "Admins of the repository"
+
+OVERRIDE = Command(
+    id=OVERRIDE_ID,
+    usage="/override NAME REASON",
+    does="Lets this commit go without a job or a check, however the base moves. Quote a name that has spaces.",
+    who=_WHO,
+    forms=(rf"/override( (?P<argument>(?!{CANCEL_WORD}).*))?",),
+)
+STICKY = Command(
+    id=OVERRIDE_STICKY_ID,
+    usage="/override-sticky NAME REASON",
+    does="The same, for later commits too.",
+    who=_WHO,
+    forms=(rf"/override-sticky( (?P<argument>(?!{CANCEL_WORD}).*))?",),
+)
+CANCEL = Command(
+    id=OVERRIDE_CANCEL_ID,
+    usage="/override cancel",
+    does="Withdraws every override.",
+    who="People with write access",
+    forms=(rf"/override(-sticky)? {CANCEL_WORD}.*",),
+    only_blocks=True,
+    when_closed=True,
+)
+
+
+def _override(situation: Situation, order: Order, *, is_sticky: bool) -> Outcome:
+    if order.person.access < Access.ADMIN:
+        return refuse(say.ADMINS_ONLY)
+    word, reason = name_and_reason(order.argument)
+    names = [
+        *map(family_of, situation.jobs),
+        *situation.jobs,
+        *named_checks.names(situation.config),
+        *external.names(situation),
+    ]
+    if (name := next((each for each in names if each.lower() == word), None)) is None:
+        return refuse(say.unknown(word, list(dict.fromkeys(names))))
+    if not reason:
+        return refuse(say.needs_a_reason(name))
+    if not is_sticky and not order.saw_head:
+        return refuse(ask_again(situation.pull.head_sha))
+    record = say.record(name, Override(order.person.login, reason, is_sticky), situation.pull.head_sha)
+    return Outcome(effects=(Comment(record),))
+
+
+def override(situation: Situation, order: Order) -> Outcome:
+    return _override(situation, order, is_sticky=False)
+
+
+def override_for_good(situation: Situation, order: Order) -> Outcome:
+    return _override(situation, order, is_sticky=True)
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    return Outcome() if order.person.access >= Access.WRITE else refuse(say.WRITERS_ONLY)
+
+
+FEATURE = Feature(commands={OVERRIDE: override, STICKY: override_for_good, CANCEL: cancel})

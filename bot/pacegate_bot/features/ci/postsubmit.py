@@ -1,0 +1,129 @@
+"""What runs on the default branch, and when: after each merge, or at night."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from functools import cached_property
+from itertools import takewhile
+
+from pacegate_bot.model.builds import Build, Commits, Job, State
+from pacegate_bot.model.effects import Effect, RunJobs
+from pacegate_bot.model.facts import Branch
+from pacegate_bot.model.history import Breakage
+from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.settings.config import Config
+from pacegate_bot.settings.job_graph import on_branch
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.protocol import JobSpec
+
+_NIGHT = time(2)  # UTC
+
+
+def night_after(moment: datetime) -> datetime:
+    night = datetime.combine(moment.date(), _NIGHT, moment.tzinfo)
+    return night if night > moment else night + timedelta(days=1)
+
+
+def has_branch_work(config: Config) -> bool:
+    return config.history is not None or any(_is_scheduled(job, config) for job in config.jobs.values())
+
+
+def _is_scheduled(job: JobConfig, config: Config) -> bool:
+    return bool(job.after_merge) or job.occasion(config.builds) == "nightly"
+
+
+@dataclass(frozen=True)
+class BranchJobs:
+    branch: Branch
+    config: Config
+    builds: Sequence[Build]
+    now: datetime
+
+    @cached_property
+    def jobs(self) -> dict[str, JobConfig]:
+        return on_branch(self.config.all_jobs, self.branch.name)
+
+    @property
+    def names(self) -> list[str]:
+        """The jobs that run here for their own sake."""
+        has_history = self.config.history is not None
+        return [
+            name
+            for name, job in self.jobs.items()
+            if _is_scheduled(job, self.config)
+            or (has_history and job.benchmark and job.occasion(self.config.builds) != "command")
+        ]
+
+    def runs_of(self, name: str) -> list[tuple[Build, Job]]:
+        return [(build, job) for build in self.builds for job in build.jobs if job.name == name]
+
+    def behind(self) -> list[str]:
+        """A job has one run at a time, so a burst of merges is tested once, when the end of that run brings a pass."""
+        last = {name: runs[-1] for name in self.names if (runs := self.runs_of(name))}
+        is_done = {
+            name for name, (build, job) in last.items() if job.state.is_active or build.head_sha == self.branch.sha
+        }
+        return [name for name in self.names if name not in is_done]
+
+    def filtered_since(self, name: str, *, is_history_cut: bool) -> str | None:
+        """The commit whose difference from the tip the job's path filters judge. None if it runs whatever changed.
+
+        A job that is seldom called for outlasts the builds that a pass loads. It has then not run since the oldest
+        of them, so nothing called for it up to that one.
+        """
+        job = self.jobs[name]
+        if job.after_merge != "only" or not job.has_path_filter:
+            return None
+        if runs := self.runs_of(name):
+            build, last = runs[-1]
+            return build.head_sha if last.state is State.PASSED else None
+        return self.builds[0].head_sha if is_history_cut else None
+
+    def waits_for_night(self, name: str) -> bool:
+        job, history = self.jobs[name], self.config.history
+        is_nightly = job.occasion(self.config.builds) == "nightly" or (history and history.when == "nightly")
+        return bool(is_nightly) and not job.after_merge
+
+    def run(self, name: str, sha: str, reference: str) -> RunJobs:
+        """A commit is not compared with itself."""
+        job, commits = self.jobs[name], Commits(sha, self.branch.name, reference)
+        job = job.model_copy(update={"compare": job.compare and sha != reference})
+        specs = Pipeline(self.jobs | {name: job}, self._on(sha)).plan([(name, "head")], commits, self.now, retries=True)
+        return RunJobs(commits, tuple(map(_for_the_branch, specs)))
+
+    def moves(self) -> dict[str, Effect]:
+        busy = {build.head_sha for build in self.builds if build.is_busy}
+        return {key: move for sha in busy for key, move in Pipeline(self.jobs, self._on(sha)).moves().items()}
+
+    def breakages(self) -> Iterator[Breakage]:
+        """Of scheduled jobs, whose failure no pull request would show."""
+        for name in (each for each in self.names if _is_scheduled(self.jobs[each], self.config)):
+            ended = [run for run in self.runs_of(name) if not run[1].state.is_active and not self._was_unlucky(*run)]
+            broken = list(takewhile(lambda run: _is_broken(run[1]), reversed(ended)))
+            if broken and not self.jobs[name].optional:
+                yield Breakage(*broken[0], last_good=ended[-len(broken) - 1][0] if len(ended) > len(broken) else None)
+
+    def _was_unlucky(self, build: Build, job: Job) -> bool:
+        """It could not run, or was skipped for the sake of one that could not."""
+        causes = [each for home in self._on(build.head_sha) for each in home.jobs if each.name == job.waiting_for]
+        return job.could_not_run or (
+            job.state is State.SKIPPED and any(self._was_unlucky(build, each) for each in causes)
+        )
+
+    def _on(self, sha: str) -> list[Build]:
+        return [build for build in self.builds if build.head_sha == sha]
+
+
+def _is_broken(job: Job) -> bool:
+    return not job.is_the_bases_fault and (job.state is State.SKIPPED or bool(job.result and job.result.problem))
+
+
+def _for_the_branch(spec: JobSpec) -> JobSpec:
+    """Thresholds are the pull requests' business, so here they are only drawn in the history's chart."""
+    if benchmark := spec.benchmark:
+        metrics = {
+            name: each.model_copy(update={"thresholds": {}, "charted_thresholds": each.thresholds})
+            for name, each in benchmark.metrics.items()
+        }
+        benchmark = benchmark.model_copy(update={"metrics": metrics, "may_retire": True})
+    return spec.model_copy(update={"trusted": True, "benchmark": benchmark})

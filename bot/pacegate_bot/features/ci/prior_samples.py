@@ -1,0 +1,64 @@
+"""What a benchmark job is told of its patch's earlier builds, so that running it again is no fresh roll of the dice."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pacegate_bot.model.builds import Build, Commits, Job
+from pacegate_bot.rules.policy import Change
+from pacegate_bot.settings.job_graph import family_of
+from pacegate_runner.protocol import Evidence, JobSpec, MetricResult, Samples
+
+
+def informed(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: Change, thorough: bool) -> JobSpec:
+    if spec.benchmark is None:
+        return spec
+    earlier = [
+        (build, job)
+        for build in builds
+        if build.patch == commits.patch
+        for job in build.jobs
+        if _measured_alike(job, spec)
+    ]
+    aliases = _renames(spec, change) | spec.benchmark.aliases
+    own = tuple(name for name in aliases if name not in spec.benchmark.aliases)
+    news = {"evidence": _pooled(earlier, commits), "aliases": aliases, "head_aliases": own, "thorough": thorough}
+    return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update=news)})
+
+
+def _measured_alike(job: Job, spec: JobSpec) -> bool:
+    def identity(of: JobSpec) -> tuple[object, ...]:
+        return of.name, of.advisory, of.setup, of.benchmark and of.benchmark.command
+
+    return identity(job.spec) == identity(spec) and any(metric.comparison for metric in job.metrics)
+
+
+def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
+    """Only a failure follows its patch to other commits. A pass could hide a slowdown that is new on those."""
+    chains: dict[str, list[tuple[Build, MetricResult]]] = defaultdict(list)
+
+    def still_counts(chain: list[tuple[Build, MetricResult]], now: Commits) -> bool:
+        build, metric = chain[-1]
+        return metric.slower or (build.head_sha, build.base_sha) == (now.head_sha, now.base_sha)
+
+    compared = [(build, metric) for build, job in runs for metric in job.metrics if metric.comparison]
+    for build, metric in compared:
+        chain = chains[metric.name]
+        chains[metric.name] = [*(chain if chain and still_counts(chain, build) else ()), (build, metric)]
+    kept = {name: [metric for _, metric in chain] for name, chain in chains.items() if still_counts(chain, commits)}
+    return Evidence(
+        builds=max(map(len, kept.values()), default=0),
+        samples={
+            name: Samples(
+                base=sum((each.samples.base for each in chain), ()), head=sum((each.samples.head for each in chain), ())
+            )
+            for name, chain in kept.items()
+        },
+        failed=tuple(name for name, chain in kept.items() if chain[-1].slower),
+    )
+
+
+def _renames(spec: JobSpec, change: Change) -> dict[str, str]:
+    """A pull request may rename a metric and say so in its config. It is judged under the old name's limits."""
+    job = change.proposed.config.jobs.get(family_of(spec.name)) if change.proposed else None
+    known = spec.benchmark.metrics if spec.benchmark else {}
+    return {name: metric.was for name, metric in job.metrics.items() if metric.was and name not in known} if job else {}

@@ -1,0 +1,83 @@
+"""Telling the pull request about its builds: comments, a check for each job, and a word when no runner fits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pacegate_bot.messages.build import check_run
+from pacegate_bot.messages.build import report as say
+from pacegate_bot.model.builds import Build, State
+from pacegate_bot.model.effects import Comment, Effect, Fold
+from pacegate_bot.model.verdicts import Notice, Verdict
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+from pacegate_runner.devices import fits
+
+_ENDINGS = State.PASSED, State.FAILED, State.CANCELLED
+
+
+def rule(situation: Situation) -> Verdict:
+    builds = situation.builds
+    words = _one_comment(situation) if situation.config.builds.comments == "one" else _comment_for_each(situation)
+    notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
+    runs = ((build, job) for build in builds for job in build.jobs)
+    checks = tuple(check_run.job_check(str(job.first_id), build, job, situation.links) for build, job in runs)
+    return words | Verdict(notices=notices, checks=checks)
+
+
+def _still_counts(situation: Situation, build: Build) -> bool:
+    return any(situation.current_jobs.get(job.name) is job for job in build.jobs)
+
+
+def _one_comment(situation: Situation) -> Verdict:
+    if not situation.builds:
+        return Verdict()
+    *earlier, newest = situation.builds
+    others = [
+        replace(build, jobs=tuple(job for job in build.jobs if situation.current_jobs.get(job.name) is job))
+        for build in reversed(earlier)
+        if _still_counts(situation, build)
+    ]
+    return Verdict(notices={"builds": Notice(say.all_in_one([newest, *others], situation.links))})
+
+
+def _comment_for_each(situation: Situation) -> Verdict:
+    said, links = situation.ledger.effect_keys, situation.links
+    effects: dict[str, Effect] = {}
+    notices: dict[str, Notice] = {}
+    for build in situation.builds:
+        if (key := _key(build, "started")) not in said:
+            effects[key] = Comment(say.started(build, links))
+        if build.state.is_active:
+            continue
+        ending, counts = _key(build, build.state), _still_counts(situation, build)
+        if ending in said and counts:  # the base's own result may come later
+            notices[ending] = Notice(say.finished(build, links), only_if_posted=True)
+        # A ruling can turn the result of a build that still counts, which is then said anew.
+        elif ending not in said and (counts or said.isdisjoint(_key(build, state) for state in _ENDINGS)):
+            effects[ending] = Comment(say.finished(build, links))
+    for key in _outdated(situation):
+        if key in said or key in effects:
+            effects[f"fold-{key}"] = Fold(key)
+    return Verdict(effects=effects, notices=notices)
+
+
+def _key(build: Build, stage: str) -> str:
+    return f"build-{build.id}-{stage}"
+
+
+def _outdated(situation: Situation) -> Iterator[str]:
+    for build in situation.builds[:-1]:
+        is_advice = build.is_advisory and situation.ledger.is_current(build)
+        if not (build.state.is_active or is_advice or _still_counts(situation, build)):
+            yield from (_key(build, stage) for stage in ("started", *_ENDINGS))
+
+
+def _runner_notice(situation: Situation, build: Build) -> Notice:
+    queued = (job for job in build.all_jobs if job.state is State.QUEUED)
+    stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in situation.runners)]
+    if stranded:
+        return Notice(check_run.no_runner(stranded))
+    return Notice(check_run.no_longer_waiting(build), only_if_posted=True)
+
+
+FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

@@ -1,0 +1,37 @@
+"""Jobs that were asked for by command and have not passed. They hold a pull request for as long as an lgtm lasts."""
+
+from pacegate_bot.model.builds import Job, State
+from pacegate_bot.model.facts import Access
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.grants import CANCEL_JOBS_ID
+
+
+def unsettled(situation: Situation) -> dict[str, Job]:
+    """The last run of each that has none on this head: it failed before a rebase, or was ended before its result.
+
+    Only someone with write access can call such a job off, since a maintainer may have asked for it.
+    """
+    ledger, head, shas = situation.ledger, situation.ledger.head, situation.ledger.shas_of_this_patch
+    builds = (each for each in ledger.builds if each.head_sha in shas and each.base_ref == head.base_ref)
+    cancels = (each for each in ledger.history(CANCEL_JOBS_ID) if each.access >= Access.WRITE)
+    called_off = {job_id for entry in cancels for job_id in entry.job_ids}
+    names = _by_command_only(situation)
+    last: dict[str, Job] = {}
+    for build in (situation.court.rule_on(each) for each in builds if not each.is_advisory):
+        for job in (each for each in build.jobs if each.name in names):
+            has_a_result = job.name in last and last[job.name].state is not State.CANCELLED
+            if job.state is not State.CANCELLED or not has_a_result:
+                last[job.name] = job
+    return {name: job for name, job in last.items() if job.state is not State.PASSED and job.id not in called_off}
+
+
+def _by_command_only(situation: Situation) -> set[str]:
+    """The required jobs that have no run on this head, and that nothing else will start."""
+    automatic = set(situation.jobs_for("push", "before_merge"))
+    waiting = list(automatic)
+    while waiting:
+        needs = {each for each in situation.jobs[waiting.pop()].needs if each in situation.jobs} - automatic
+        automatic |= needs
+        waiting += needs
+    required = (name for name, job in situation.jobs.items() if not job.optional and not situation.override_of(name))
+    return set(required) - automatic - situation.current_jobs.keys()

@@ -1,0 +1,42 @@
+"""Turns the names of jobs into the effect that runs them on a pull request."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.model.builds import Build, Commits, Job
+from pacegate_bot.model.effects import RunJobs
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.protocol import JobSpec
+
+
+def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> RunJobs:
+    pipeline, commits = situation.pipeline, situation.commits
+    specs = pipeline.plan(pipeline.runs_for(names), commits, situation.snapshot.taken_at, retries=by_command)
+
+    def with_evidence(spec: JobSpec) -> JobSpec:
+        last = situation.current_jobs.get(spec.name)
+        is_unfinished = last is not None and last.ruling.is_unfinished
+        return informed(spec, situation.ledger.builds, commits, situation.change, is_unfinished)
+
+    return _effect(situation, commits, map(with_evidence, specs))
+
+
+def ask_the_base(situation: Situation, build: Build, job: Job) -> RunJobs:
+    """Within a build that exists, to learn whether a failure is older than the change."""
+    pipeline = replace(situation.pipeline, builds=[each for each in situation.pipeline.builds if each.id <= build.id])
+    _, *needs = pipeline.plan([(job.name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
+    same = job.spec.model_copy(update={"side": "base"})  # as it failed, even if the config has changed since
+    return _effect(situation, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
+
+
+def as_advice(situation: Situation, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+    specs = Pipeline(proposed, ()).plan([(name, "head")], situation.commits, situation.snapshot.taken_at, retries=True)
+    return _effect(situation, situation.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
+
+
+def _effect(situation: Situation, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
+    vetted = tuple(spec.vetted(situation.is_insiders_work) for spec in specs)
+    return RunJobs(commits, vetted, situation.author.login, build_id)

@@ -1,0 +1,68 @@
+"""Who is who among a pull request's opener, authors and co-authors. The CLA and the sign-off both ask here."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from pacegate_bot.features.contributor.trailers import CO_AUTHORED, Named, people_in
+from pacegate_bot.model.commits import Commit, Signature
+from pacegate_bot.model.facts import Account
+from pacegate_bot.rules.context import Situation
+
+LOOKUP_LIMIT = 100  # requests for one pull request, which anyone can fill with addresses
+
+_NOREPLY = re.compile(r"(?:(\d{1,15})\+)?([\w-]+(?:\[bot\])?)@users\.noreply\.([\w.-]+)", re.ASCII)
+
+
+@dataclass
+class Contributor:
+    account: Account | None
+    name: str  # the login, or else as the commit has it
+    addresses: set[str] = field(default_factory=set)
+    sha: str | None = None  # the first commit that names them; the opener may be in none
+
+
+def as_named(signature: Signature) -> Named:
+    return Named(signature.name.strip(), signature.address.strip().lower())
+
+
+def account_at(situation: Situation, address: str) -> Account | None:
+    return situation.authorship.accounts.get(address) or _spelt_out(situation, address)
+
+
+def _spelt_out(situation: Situation, address: str) -> Account | None:
+    """GitLab and Hugging Face have such addresses too, where the same name is someone else's."""
+    match = _NOREPLY.fullmatch(address)
+    if not match or match[3] not in ("github.com", urlsplit(situation.links.repository.html_url).hostname):
+        return None
+    return Account(match[2], int(match[1]) if match[1] else None)
+
+
+def is_same_address(situation: Situation, one: str, other: str) -> bool:
+    """Or two addresses of one account."""
+    first, second = account_at(situation, one), account_at(situation, other)
+    return bool(one) and (one == other or bool(first and second and first.is_same(second)))
+
+
+def _credited(situation: Situation) -> Iterator[tuple[Commit, Named]]:
+    for commit in situation.change.commits:
+        yield from ((commit, each) for each in (as_named(commit.author), *people_in(commit.message, CO_AUTHORED)))
+
+
+def needs_lookup(situation: Situation) -> dict[str, str]:
+    """Each address that does not spell out an account's id, with the newest commit that has it."""
+    newest = {each.address: commit.sha for commit, each in _credited(situation) if each.address}
+    return {each: sha for each, sha in newest.items() if not ((who := _spelt_out(situation, each)) and who.id)}
+
+
+def contributors(situation: Situation) -> list[Contributor]:
+    """The opener first, and each account once."""
+    opener = Account(situation.snapshot.author, situation.snapshot.description.author_id)
+    found: dict[object, Contributor] = {opener: Contributor(opener, opener.login)}
+    for commit, each in _credited(situation):
+        account = account_at(situation, each.address)
+        key = (opener if account.is_same(opener) else account.id or account.login) if account else each.address or each
+        person = found.setdefault(key, Contributor(account, account.login if account else str(each), sha=commit.sha))
+        person.addresses |= {each.address} - {""}
+    return list(found.values())

@@ -1,0 +1,61 @@
+"""What the config asks of a pull request's title, description and commits."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+from pacegate_bot.features.contributor import checklist_text as say
+from pacegate_bot.features.contributor import pr_template
+from pacegate_bot.model.verdicts import Task, Verdict, from_author
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+from pacegate_bot.settings.checklist import ChecklistConfig
+from pacegate_runner import regex
+
+_TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
+
+
+def _item(title: str, how: str | None, need: str, deed: str) -> Verdict:
+    return Verdict(tasks=(Task(title, how),), needs=(from_author(need, deed),) if how else ())
+
+
+def _boxes(situation: Situation, sections: Sequence[str]) -> str | None:
+    body, template = situation.snapshot.description.body, situation.change.template
+    found = {name: pr_template.boxes(pr_template.section(body, name) or "") for name in sections}
+    if not sections and (pr_template.boxes(body) or pr_template.boxes(template)):
+        found = {"": pr_template.boxes(body)}
+    unticked = [box.text for boxes in found.values() for box in boxes if not box.is_settled]
+    return say.boxes(unticked, deleted=[name for name, boxes in found.items() if not boxes])
+
+
+def _of_the_texts(situation: Situation, config: ChecklistConfig) -> Iterator[Verdict]:
+    body, template = situation.snapshot.description.body, situation.change.template
+    if title := config.title:
+        fits = regex.compiled(title.pattern).search(situation.snapshot.title)
+        yield _item("Title", None if fits else say.title(title), "another title", "change the title")
+    if config.sections:
+        empty = [name for name in config.sections if not pr_template.is_filled_in(body, template, name)]
+        yield _item("Description", say.sections(empty), "a whole description", "fill in the description")
+    if config.boxes is not None:
+        yield _item("Boxes", _boxes(situation, config.boxes), "its boxes ticked", "tick the description's boxes")
+
+
+def _of_the_commits(situation: Situation, config: ChecklistConfig) -> Iterator[Verdict]:
+    commits, branch = situation.change.commits, situation.pull.base_ref
+    if config.no_fixups:
+        fixups = [each for each in commits if each.subject.startswith(_TO_BE_SQUASHED)]
+        how = say.fixups(fixups, branch, situation.links)
+        yield _item("No fixup commits", how, "its fixups squashed", "squash the fixup commits")
+    if config.no_merge_commits:
+        how = say.merges([each for each in commits if len(each.parents) > 1], branch, situation.links)
+        yield _item("No merge commits", how, "no merge commits", "rebase, to drop the merge commits")
+
+
+def rule(situation: Situation) -> Verdict:
+    if (config := situation.config.checklist) is None:
+        return Verdict()
+    texts = () if situation.author.is_bot else _of_the_texts(situation, config)  # an App follows no template
+    return reduce(operator.or_, (*texts, *_of_the_commits(situation, config)), Verdict())
+
+
+FEATURE = Feature(rule=rule)

@@ -1,0 +1,86 @@
+"""A `release-note` block in the description, and the label that says what is in it."""
+
+import re
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.commands.visible import HTML_COMMENT
+from pacegate_bot.features.contributor import release_notes_text as say
+from pacegate_bot.model.effects import Amend
+from pacegate_bot.model.verdicts import Notice, Verdict, Wish, from_author
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+
+NEEDED = "do-not-merge/release-note-label-needed"
+_NONE, _ACTION, _NOTE = "release-note-none", "release-note-action-required", "release-note"
+_BLOCK = re.compile(rf"{HTML_COMMENT.pattern}|```release-note(?![\w-])(?P<note>.*?)(?:```|\Z)", re.DOTALL)
+
+NO_NOTE = Command(
+    id="release-note-none",
+    usage="/release-note-none",
+    does="Says that no release note is needed, where they are asked for.",
+    who="The author, people with write access and members",
+    forms=("/release-note-none",),
+)
+EDIT = Command(
+    id="release-note-edit",
+    usage="/release-note-edit",
+    does="Puts the comment's `release-note` block into the description.",
+    who="People with write access and members",
+    forms=("/release-note-edit",),
+    when_closed=True,
+)
+
+
+def _block(text: str) -> re.Match[str] | None:
+    """The first outside HTML comments, where a template keeps its example."""
+    return next((match for match in _BLOCK.finditer(text) if match["note"] is not None), None)
+
+
+def note_of(situation: Situation) -> str:
+    block = _block(situation.snapshot.description.body)
+    return HTML_COMMENT.sub("", block["note"]).strip() if block else ""
+
+
+def _says_none(note: str) -> bool:
+    return bool(re.fullmatch(r"\W*(none|no)\W*", note, re.IGNORECASE))
+
+
+def no_note(situation: Situation, order: Order) -> Outcome:
+    if not situation.config.labels.release_notes:
+        return refuse(say.NOT_ASKED_FOR)
+    if order.person.login != situation.author.login and not situation.is_trusted(order.person):
+        return refuse(say.MAY_NOT_WAIVE)
+    return refuse(say.HAS_A_NOTE) if (note := note_of(situation)) and not _says_none(note) else Outcome()
+
+
+def edit(situation: Situation, order: Order) -> Outcome:
+    if not situation.config.labels.release_notes:
+        return refuse(say.NOT_ASKED_FOR)
+    if not situation.is_trusted(order.person):
+        return refuse(say.MAY_NOT_EDIT)
+    if (new := _block(order.remark.body)) is None or not new["note"].strip():
+        return refuse(say.NEEDS_A_BLOCK)
+    body, block = situation.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
+    old = _block(body)
+    return Outcome(
+        effects=(Amend(body=body[: old.start()] + block + body[old.end() :] if old else f"{body}\n\n{block}"),)
+    )
+
+
+def rule(situation: Situation) -> Verdict:
+    if not situation.config.labels.release_notes:
+        return Verdict(notices={"release-note": None})
+    note, is_deprecation = note_of(situation), situation.has_label("kind/deprecation")
+    if note and not _says_none(note):
+        label = _ACTION if "action required" in note.lower() else _NOTE
+    elif (note or situation.ledger.history(NO_NOTE.id)) and not is_deprecation:
+        label = _NONE
+    else:
+        notices = {"release-note": Notice(say.missing(is_deprecation), task="Release note")}
+        need = from_author("a release note", "add a release note to the description")
+        return Verdict(needs=(need,), labels={NEEDED: Wish.PRESENT}, notices=notices)
+    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), Wish.UNTRUE) | {NEEDED: Wish.ABSENT, label: Wish.PRESENT}
+    return Verdict(labels=labels, notices={"release-note": None})
+
+
+FEATURE = Feature(commands={NO_NOTE: no_note, EDIT: edit}, rule=rule)

@@ -1,0 +1,1 @@
+"""Commands for issues, freezes, help, and the check of the config."""

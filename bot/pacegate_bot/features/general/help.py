@@ -1,0 +1,30 @@
+"""@pacegate help: this repository's review process and commands."""
+
+from collections.abc import Callable
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.commands.parser import HELP as PHRASE
+from pacegate_bot.messages import help as say
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome
+from pacegate_bot.settings.config import Config
+
+HELP = Command(
+    id="help",
+    usage=PHRASE,
+    does="Explains review in this repository, and lists the commands.",
+    who="Anyone",
+    forms=(PHRASE,),
+    on_issues=True,
+    when_closed=True,
+    reads_access=False,
+)
+
+
+def describing(commands_in: Callable[[Config], list[Command]]) -> Feature:
+    def explain(situation: Situation, order: Order) -> Outcome:
+        text = say.answer(order.person.login, situation.config, commands_in(situation.config))
+        return Outcome(effects=() if order.person.is_bot else (Comment(text),))
+
+    return Feature(commands={HELP: explain})

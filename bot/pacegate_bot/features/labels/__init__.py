@@ -1,0 +1,1 @@
+"""Label commands, automatic labels, and labels that block a merge."""

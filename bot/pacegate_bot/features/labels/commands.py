@@ -1,0 +1,127 @@
+"""The general label commands."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.labels import text as say
+from pacegate_bot.features.labels.permissions import gates, obstacle
+from pacegate_bot.model.effects import Relabel
+from pacegate_bot.model.facts import Lookup
+from pacegate_bot.model.labels import folded
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.settings.labels import FAMILIES, LabelsConfig
+
+_NAMES = "( (?P<argument>.*))?"
+_LabelCommand = partial(
+    Command, who="Anyone", on_issues=True, when_closed=True, looks_up=Lookup.LABELS, reads_access=False
+)
+
+
+def _family_command(families: Sequence[str]) -> Command:
+    first, *others = families
+    return _LabelCommand(
+        id="label-family",
+        usage=f"/{first} NAME…",
+        does=say.family_help(first, others),
+        forms=(f"/(remove-)?({'|'.join(families)}){_NAMES}",),
+        also=(*(f"/{each}" for each in others), *(f"/remove-{each}" for each in families)),
+    )
+
+
+LABEL = _LabelCommand(
+    id="label",
+    usage="/label NAME, NAME",
+    does="Adds labels that the repository has. `/remove-label` removes them.",
+    forms=(f"/(remove-)?label{_NAMES}",),
+    also=("/remove-label",),
+)
+FAMILY = _family_command(FAMILIES)
+MENTION = _LabelCommand(
+    id="label-mention",
+    usage="@pacegate add [NAME, NAME]",
+    does="Adds labels, from anywhere in a line. `remove` removes them; `update` makes them the whole set.",
+    forms=(r"@pacegate (add|remove|update) \[(?P<argument>.*)\]",),
+    also=("@pacegate remove", "@pacegate update"),
+)
+
+
+def own_families(config: LabelsConfig) -> list[Command]:
+    families = [each for each in config.families if each not in FAMILIES]
+    return [_family_command(families)] if families else []
+
+
+def label(situation: Situation, order: Order) -> Outcome:
+    return _add_or_remove(situation, order, _split(situation, order.argument, prefix=""))
+
+
+def family(situation: Situation, order: Order) -> Outcome:
+    prefix = order.call.name.removeprefix("/").removeprefix("remove-") + "/"
+    return _add_or_remove(situation, order, _split(situation, order.argument, prefix))
+
+
+def mention(situation: Situation, order: Order) -> Outcome:
+    names = _by_commas(order.argument)
+    if not order.call.name.endswith("update"):
+        return _add_or_remove(situation, order, names)
+    wanted, complaints = _resolve(situation, order, names)
+    if complaints:
+        return refuse(say.in_one_answer([*complaints, say.NOTHING_CHANGED]))
+    # Every other label is named, not only those present now: an earlier command may be about to add one.
+    others = (
+        name for name in situation.lookups.labels if name not in wanted and not obstacle(situation, order.person, name)
+    )
+    return Outcome(effects=(Relabel(add=wanted, remove=tuple(others)),))
+
+
+def _by_commas(text: str) -> list[str]:
+    return [name for part in text.split(",") if (name := part.strip().strip("\"'"))]
+
+
+def _split(situation: Situation, text: str, prefix: str) -> list[str]:
+    """`Feature request` is one label and `bug docs` are two; the repository's labels tell which is meant."""
+    known = {folded(name) for name in situation.lookups.labels}
+
+    def full(name: str) -> str:
+        return name if name.lower().startswith(prefix) else prefix + name
+
+    names = []
+    for part in [text] if folded(full(text)) in known else _by_commas(text):
+        words = [full(word) for word in part.split()]
+        is_list = folded(full(part)) not in known and (prefix or all(folded(word) in known for word in words))
+        names += words if is_list else [full(part)]
+    return names
+
+
+def _resolve(situation: Situation, order: Order, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
+    known = {folded(name): name for name in situation.lookups.labels}
+    found, complaints = [], []
+    for name in names:
+        if folded(name) in known or gates(name):
+            reason = obstacle(situation, order.person, name)
+            complaints.append(reason) if reason else found.append(known[folded(name)])
+        elif len(complaints) < say.COMPLAINT_LIMIT:
+            settable = [key for key in known if known[key] not in found and not obstacle(situation, order.person, key)]
+            complaints.append(say.unknown(name, [known[match] for match in _nearest(folded(name), settable)]))
+    return tuple(dict.fromkeys(found)), complaints
+
+
+def _nearest(name: str, settable: Sequence[str]) -> list[str]:
+    same_ending = [each for each in settable if each.rpartition("/")[2] == name.rpartition("/")[2]]
+    return list(dict.fromkeys([*same_ending, *difflib.get_close_matches(name[:100], settable)]))[:3]
+
+
+def _add_or_remove(situation: Situation, order: Order, names: Sequence[str]) -> Outcome:
+    if not names:
+        return refuse(say.NONE_NAMED)
+    found, complaints = _resolve(situation, order, names)
+    change = (
+        Relabel(remove=found) if order.call.name.startswith(("/remove-", "@pacegate remove")) else Relabel(add=found)
+    )
+    answer = say.in_one_answer(complaints) if complaints else None
+    return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else ())
+
+
+FEATURE = Feature(commands={LABEL: label, FAMILY: family, MENTION: mention})

@@ -1,0 +1,47 @@
+"""Turns the rules' wishes for labels into changes. Unless a rule forbids a label, the bot removes only its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pacegate_bot.model.facts import EventKind
+from pacegate_bot.model.labels import folded
+from pacegate_bot.model.ledger import Mark
+from pacegate_bot.model.verdicts import Verdict, Wish
+from pacegate_bot.rules.context import Situation
+
+
+@dataclass(frozen=True)
+class LabelPlan:
+    add: tuple[str, ...]
+    remove: tuple[str, ...]
+    result: frozenset[str]
+    marks: Mapping[str, Mark]  # once it is carried out
+
+
+def plan_labels(situation: Situation, verdict: Verdict) -> LabelPlan:
+    labels, old_marks = situation.snapshot.labels, situation.ledger.label_marks
+    if not situation.snapshot.is_open:
+        return LabelPlan((), (), labels, old_marks)
+    present = {folded(name): name for name in labels}
+    wishes = {folded(name): (name, wish) for name, wish in sorted(verdict.labels.items(), key=lambda each: each[1])}
+    ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
+    if situation.is_adopting:
+        ours |= wishes.keys() - old_marks.keys()  # from the bot that this one replaces
+    by_others = (each for each in situation.snapshot.events if each.actor != situation.bot_login)
+    taken_off = {folded(each.subject) for each in by_others if each.kind is EventKind.UNLABELED}
+    add, marks = [], {}
+    for key, (name, wish) in wishes.items():
+        if wish in (Wish.ABSENT, Wish.UNTRUE):
+            continue
+        if key in present:
+            marks[key] = Mark.OURS if key in ours else Mark.THEIRS
+        elif wish is Wish.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
+            add.append(name)
+            marks[key] = Mark.OURS
+        else:  # without a trace of its removal, it may only be too new for the snapshot
+            marks[key] = Mark.THEIRS if key in taken_off else old_marks[key]
+    forbidden = {key for key, (_, wish) in wishes.items() if wish is Wish.ABSENT}
+    unshown = (ours & old_marks.keys()) - taken_off
+    unwanted = ((present.keys() & (ours | forbidden)) | unshown) - marks.keys()
+    remove = sorted(present.get(key, key) for key in unwanted)
+    return LabelPlan(tuple(sorted(add)), tuple(remove), labels.difference(remove).union(add), marks)

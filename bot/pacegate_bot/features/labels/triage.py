@@ -1,0 +1,73 @@
+"""/lifecycle, /help and /good-first-issue: labels with rules of their own."""
+
+from functools import partial
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.labels import triage_text as say
+from pacegate_bot.features.labels.permissions import restriction
+from pacegate_bot.model.effects import Comment, Relabel
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+
+_STAGES = ("active", "frozen", "stale", "rotten")
+_HELP_WANTED, _GOOD_FIRST = "help wanted", "good first issue"
+_TriageCommand = partial(Command, who="Anyone", on_issues=True, reads_access=False)
+
+LIFECYCLE = _TriageCommand(
+    id="lifecycle",
+    usage="/lifecycle active|frozen|stale|rotten",
+    does="Sets the one `lifecycle/…` label. `/remove-lifecycle` removes it. A pull request cannot be frozen.",
+    forms=(f"/(remove-)?lifecycle (?P<argument>{'|'.join(_STAGES)})",),
+    also=("/remove-lifecycle",),
+    when_closed=True,
+)
+HELP = _TriageCommand(
+    id="help-wanted",
+    usage="/help",
+    does="Labels an issue `help wanted`. `/remove-help` removes that and `good first issue`.",
+    forms=("/(remove-)?help",),
+    also=("/remove-help",),
+)
+GOOD_FIRST = _TriageCommand(
+    id="good-first-issue",
+    usage="/good-first-issue",
+    does="Labels an issue `good first issue` and `help wanted`. `/remove-good-first-issue` removes the first.",
+    forms=("/(remove-)?good-first-issue",),
+    also=("/remove-good-first-issue",),
+)
+
+
+def lifecycle(situation: Situation, order: Order) -> Outcome:
+    stage = order.argument.lower()
+    name = f"lifecycle/{stage}"
+    if _removes(order):
+        return _relabel(situation, order, Relabel(remove=(name,)))
+    if stage == "frozen" and situation.snapshot.pull:
+        return refuse(say.PULLS_DO_NOT_FREEZE)
+    others = (other for each in _STAGES if each != stage and situation.has_label(other := f"lifecycle/{each}"))
+    return _relabel(situation, order, Relabel(add=(name,), remove=tuple(others)))
+
+
+def invite(situation: Situation, order: Order) -> Outcome:
+    if situation.snapshot.pull:
+        return refuse(say.ONLY_ON_ISSUES)
+    is_for_newcomers = order.call.name.endswith("good-first-issue")
+    if _removes(order):
+        return _relabel(
+            situation, order, Relabel(remove=(_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED))
+        )
+    names = (_GOOD_FIRST, _HELP_WANTED) if is_for_newcomers else (_HELP_WANTED,)
+    guidance = () if situation.has_label(names[0]) else (Comment(say.invitation(is_for_newcomers)),)
+    return _relabel(situation, order, Relabel(add=names), *guidance)
+
+
+def _removes(order: Order) -> bool:
+    return order.call.name.startswith("/remove-")
+
+
+def _relabel(situation: Situation, order: Order, change: Relabel, *words: Comment) -> Outcome:
+    reasons = (restriction(situation, order.person, name) for name in (*change.add, *change.remove))
+    return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *words))
+
+
+FEATURE = Feature(commands={LIFECYCLE: lifecycle, HELP: invite, GOOD_FIRST: invite})

@@ -1,0 +1,86 @@
+"""What has long waited for its author gets a warning, and is then closed. What waits for a maintainer never is."""
+
+import hashlib
+from datetime import datetime
+
+from pacegate_bot.features.general.freezes import is_a_freeze
+from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
+from pacegate_bot.messages import actions as say
+from pacegate_bot.model.effects import Amend, Comment
+from pacegate_bot.model.facts import EventKind
+from pacegate_bot.model.labels import folded
+from pacegate_bot.model.verdicts import Verdict, Wish
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind
+from pacegate_bot.rules.activity import (
+    NEVER,
+    has_words,
+    human_remarks,
+    is_a_maintainer,
+    last_activity,
+    last_words,
+    open_question,
+)
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+from pacegate_bot.rules.question_detection import asks_only
+from pacegate_bot.settings.config import Config
+from pacegate_bot.settings.reminders import StaleConfig
+
+_KIND = NudgeKind.STALE
+
+
+def issue_key(config: Config) -> str:
+    """Changes when the open issues need another look. Empty where they cannot go stale."""
+    is_on = config.stale and config.stale.issues
+    return hashlib.sha256(repr((config.stale, config.mode)).encode()).hexdigest() if is_on else ""
+
+
+def _issue_waits_since(situation: Situation, config: StaleConfig) -> datetime | None:
+    """For its author. Whoever else supplies what was asked for passes the turn back too."""
+    waiting = {folded(name) for name in config.waiting_labels if situation.has_label(name)}
+    events = situation.snapshot.events
+    asked = [each.at for each in events if each.kind is EventKind.LABELED and folded(each.subject) in waiting]
+    spoken = (each for each in human_remarks(situation) if has_words(situation, each))
+    last = max(spoken, key=lambda each: (each.at, each.id), default=None)
+    if last and is_a_maintainer(situation, last.author) and asks_only(last, situation.author.login):
+        asked.append(last.at)
+    answered_at = last_words(situation, lambda login: not is_a_maintainer(situation, login))
+    answered_at = max(answered_at, situation.snapshot.description.edited_at or NEVER)
+    return max((at for at in asked if at > answered_at), default=None)
+
+
+def _waits_since(situation: Situation, config: StaleConfig, verdict: Verdict) -> datetime | None:
+    snapshot = situation.snapshot
+    if is_exempt(situation, config.all_exempt_labels) or is_a_freeze(situation.snapshot, situation.config):
+        return None
+    if config.exempt_milestones and snapshot.has_milestone:
+        return None
+    if snapshot.pull is None:
+        is_left_out = not config.issues or (config.exempt_assigned_issues and snapshot.assignees)
+        return None if is_left_out else _issue_waits_since(situation, config)
+    is_left_out = (config.exempt_drafts and snapshot.pull.is_draft) or open_question(situation) is not None
+    return verdict.watch.since if verdict.watch and verdict.watch.phase.is_authors and not is_left_out else None
+
+
+def rule(situation: Situation, verdict: Verdict) -> Verdict:
+    if not (config := situation.config.stale) or not (since := _waits_since(situation, config, verdict)):
+        return Verdict()
+    snapshot, start = situation.snapshot, max(since, last_activity(situation))
+    warning, farewell = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
+    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in verdict.owed])
+    if not (warned := posted(situation, warning)):
+        due = not_before(situation, start + config.after)
+        if key := key_if_granted(situation, _KIND, warning, due):
+            grace = config.close_after if config.close else None
+            return Verdict(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
+        return Verdict(nudges={_KIND: Nudge(due, config.per_day)})
+    stale, due = Verdict(labels={config.label: Wish.PRESENT}), not_before(situation, warned[0] + config.close_after)
+    if not config.close:
+        return stale
+    if key := key_if_granted(situation, _KIND, farewell, due):
+        closing = Amend(is_open=False, not_planned=snapshot.pull is None, lapses=True)
+        return stale | Verdict(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
+    return stale | Verdict(nudges={_KIND: Nudge(due, config.per_day)})
+
+
+FEATURE = Feature(last_rule=rule)

@@ -1,0 +1,118 @@
+"""Whose turn it is, derived from all that the other rules found, and the one label that says so."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED
+from pacegate_bot.features.labels.permissions import restriction
+from pacegate_bot.features.merge.branch_protection_text import UP_TO_DATE
+from pacegate_bot.features.review.changes_requested import awaiting_an_answer
+from pacegate_bot.features.review.work_in_progress import is_marked
+from pacegate_bot.messages import actions as say
+from pacegate_bot.model.effects import Relabel
+from pacegate_bot.model.facts import EventKind
+from pacegate_bot.model.verdicts import Need, Party, Verdict, Wish
+from pacegate_bot.model.waiting_on import Phase, Pin, Watch
+from pacegate_bot.rules.activity import NEVER, is_a_maintainer, is_a_person, last_reply, last_words
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+
+TURN = Command(
+    id="turn",
+    usage="/turn " + "|".join(Phase),
+    does="Sets the label that says whose turn it is, until the facts next change. So does adding that label.",
+    who="The author, collaborators and members",
+    forms=(f"/turn (?P<argument>{'|'.join(Phase)})",),
+)
+
+
+def set_turn(situation: Situation, order: Order) -> Outcome:
+    if (labels := situation.config.turn_labels) is None:
+        return refuse(say.NO_LABELS)
+    name = labels.names[Phase(order.argument.lower())]
+    reason = restriction(situation, order.person, name)
+    return refuse(reason) if reason else Outcome(effects=(Relabel(add=(name,)),))
+
+
+def _failing_since(situation: Situation, needs: Sequence[Need]) -> datetime | None:
+    if not any(each.can_be_disputed for each in needs):
+        return None
+    before, now = situation.ledger.watch and situation.ledger.watch.failing_since, situation.snapshot.taken_at
+    return before if before and before >= situation.ledger.head.first_seen else now
+
+
+def _after_dispute(situation: Situation, needs: Sequence[Need], failing_since: datetime | None) -> list[Need]:
+    """An author who answers a failure, with a question or a reason, waits for a maintainer's word."""
+    answered_at = last_words(situation, lambda login: is_a_maintainer(situation, login))
+    if failing_since is None or last_reply(situation) <= max(failing_since, answered_at):
+        return list(needs)
+    return [Need(each.what, deed=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs]
+
+
+def _due_now(needs: Sequence[Need]) -> list[Need]:
+    """Catching up with the base is futile before the review is done, since the base moves on."""
+    is_in_review = any(each.party is Party.MAINTAINERS for each in needs)
+    return [each for each in needs if not (is_in_review and each.what == UP_TO_DATE)]
+
+
+def _derived(situation: Situation, verdict: Verdict, needs: Sequence[Need]) -> Phase:
+    parties = {each.party for each in needs}
+    if situation.pull.is_draft or is_marked(situation.snapshot.title):
+        return Phase.WORK_IN_PROGRESS
+    if verdict.in_queue or situation.pull.is_queued or not needs:
+        return Phase.MERGE
+    if Party.AUTHOR in parties:
+        return Phase.RESPONSE
+    may_test = all(each.what != OK_TO_TEST_NEED for each in needs)
+    return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
+
+
+def _newest_pin(situation: Situation) -> Pin | None:
+    """A command's is in the ledger, and a label added by hand in the timeline. One since taken off says nothing."""
+    labels, watch, pin = situation.config.turn_labels, situation.ledger.watch, situation.ledger.pin
+    if labels is None:
+        return None
+    known_until = max(watch.since, watch.last_pin_at or NEVER) if watch else situation.snapshot.description.at
+    for event in () if situation.is_adopting else situation.snapshot.events:
+        is_still_on = event.kind is EventKind.LABELED and situation.has_label(event.subject)
+        phase = labels.phase_of(event.subject) if is_still_on else None
+        if phase and is_a_person(situation, event.actor) and event.at > max(known_until, pin.at if pin else NEVER):
+            pin = Pin(phase, event.at)
+    return pin
+
+
+def _still_standing(situation: Situation, pin: Pin, derived: Phase, needs: Sequence[Need]) -> Pin | None:
+    of_people = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
+    facts = hashlib.sha256(repr((derived.value, of_people)).encode()).hexdigest()[:16]
+    reviews = (
+        each.at for each in situation.snapshot.remarks if each.review_state and is_a_person(situation, each.author)
+    )
+    pushes = (each.first_seen for each in situation.ledger.heads[1:])
+    has_news = max([last_reply(situation), *reviews, *pushes]) > pin.at
+    return None if has_news or pin.facts not in (None, facts) else replace(pin, facts=facts)
+
+
+def rule(situation: Situation, verdict: Verdict) -> Verdict:
+    if situation.snapshot.pull is None:
+        return Verdict()
+    before, failing_since = situation.ledger.watch, _failing_since(situation, verdict.needs)
+    needs = _due_now([*_after_dispute(situation, verdict.needs, failing_since), *awaiting_an_answer(situation)])
+    derived, newest = _derived(situation, verdict, needs), _newest_pin(situation)
+    pin = newest and _still_standing(situation, newest, derived, needs)
+    phase = pin.phase if pin else derived
+    since = before.since if before and before.phase is phase else situation.snapshot.taken_at
+    watch = Watch(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
+    parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
+    names = situation.config.turn_labels.names if situation.config.turn_labels else {}
+    return Verdict(
+        labels={name: Wish.exactly_if(name == names[phase]) for name in names.values()},
+        watch=watch,
+        pin=pin,
+        owed=tuple(each for each in needs if each.party in parties),
+    )
+
+
+FEATURE = Feature(commands={TURN: set_turn}, last_rule=rule)

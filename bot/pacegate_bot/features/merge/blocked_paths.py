@@ -1,0 +1,35 @@
+"""Paths that the config closes to change."""
+
+from collections.abc import Sequence
+
+from pacegate_bot.features.merge import blockers_text as say
+from pacegate_bot.model.verdicts import Notice, Verdict, Wish, from_author
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+from pacegate_runner import regex
+from pacegate_runner.globs import matching
+
+LABEL = "do-not-merge/blocked-paths"
+
+
+def rule(situation: Situation) -> Verdict:
+    blockades, paths, found = situation.config.labels.blocked_paths, situation.change.paths, []
+    for each in (each for each in blockades if situation.is_on_branch(each.branches)):
+        blocked = _matching(each.paths, each.patterns, paths) - _matching(
+            each.except_paths, each.except_patterns, paths
+        )
+        if blocked:
+            found.append((sorted(blocked), each.explanation))
+    return Verdict(
+        needs=(from_author("the blocked paths left alone", "take out the changes to blocked paths"),) if found else (),
+        labels={LABEL: Wish.exactly_if(found)} if blockades else {},
+        notices={"blocked-paths": Notice(say.blocked_paths(found), task="Blocked paths") if found else None},
+    )
+
+
+def _matching(globs: Sequence[str], expressions: Sequence[str], paths: Sequence[str]) -> set[str]:
+    searched = (path for each in map(regex.compiled, expressions) for path in paths if each.search(path))
+    return {*searched, *(matching(globs, paths) if globs else ())}
+
+
+FEATURE = Feature(rule=rule)

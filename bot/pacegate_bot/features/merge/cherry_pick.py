@@ -1,0 +1,134 @@
+"""/cherry-pick: once a pull request is merged, a backport to each branch that was asked for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.ci import ok_to_test
+from pacegate_bot.features.contributor import release_notes
+from pacegate_bot.features.merge import cherry_pick_text as say
+from pacegate_bot.model.effects import Backport, Comment, Effect, PromiseBackports
+from pacegate_bot.model.facts import Access, Remark
+from pacegate_bot.model.ledger import Entry
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import APPROVE_CANCEL_ID
+
+_BRANCH_LIMIT = 10
+_WHO = "People with write access and members"
+_OWN_BRANCH = re.compile(r"cherry-pick-\d+-to-")
+_ON_ARRIVAL = "backport"
+# What git forbids in a name, and what it would read as an option, a refspec or a full ref.
+_NOT_A_BRANCH = re.compile(
+    r"^([-+/.]|refs/|(HEAD|@)$)|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|/[/.]|\.lock(/|$)|[/.]$|.{201}"
+)
+
+PICK = Command(
+    id="cherry-pick",
+    usage="/cherry-pick BRANCH…",
+    does="Opens a backport to each branch, once this is merged. Also `/cherrypick`.",
+    who=_WHO,
+    forms=(r"/cherry-?pick (?P<argument>(?!cancel( |$))[^ ,].*)",),
+    also=("/cherrypick",),
+    when_closed=True,
+)
+CANCEL = Command(
+    id="cherry-pick-cancel",
+    usage="/cherry-pick cancel [BRANCH…]",
+    does="Withdraws the cherry-picks that wait for the merge, or those to these branches.",
+    who=_WHO,
+    forms=("/cherry-?pick cancel( (?P<argument>.*))?",),
+    only_blocks=True,
+    when_closed=True,
+)
+
+
+def _branches(argument: str) -> list[str]:
+    return list(dict.fromkeys(argument.replace(",", " ").split()))
+
+
+def pick(situation: Situation, order: Order) -> Outcome:
+    branches, pull = _branches(order.argument), situation.pull
+    if order.is_history or situation.config.mode == "shadow":
+        return Outcome(accepted=False)  # it was meant for another bot, and a later merge must not set it off
+    if not situation.is_trusted(order.person):
+        return refuse(say.NOT_TRUSTED)
+    if len(branches) > _BRANCH_LIMIT:
+        return refuse(say.too_many(_BRANCH_LIMIT))
+    if bad := next(filter(_NOT_A_BRANCH.search, branches), None):
+        return refuse(say.bad_name(bad))
+    if pull.base_ref in branches:
+        return refuse(say.same_branch(pull.base_ref))
+    if situation.snapshot.is_open:
+        return Outcome(effects=(PromiseBackports(tuple(branches), order.person.login),))
+    return Outcome() if pull.is_merged else refuse(say.NOT_MERGED)
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    if not situation.is_trusted(order.person):
+        return refuse(say.NOT_TRUSTED)
+    named = _branches(order.argument)
+    ended = [branch for branch in _waiting(situation) if branch in named or not named]
+    # Always entered: the request that it withdraws may be on its way in a late webhook.
+    return Outcome(answer=say.withdrawn(ended) if ended else say.NOTHING_TO_CANCEL)
+
+
+def _key(branch: str, entry: Entry) -> str:
+    return f"backport-{entry.remark_key}-{entry.position}-{_branches(entry.argument).index(branch)}"
+
+
+def _waiting(situation: Situation) -> dict[str, Entry]:
+    """For each branch the newest request, unless it was withdrawn or has been acted on."""
+    asked: dict[str, Entry] = {}
+    for entry in situation.ledger.history(PICK.id, CANCEL.id):
+        named = _branches(entry.argument)
+        if entry.command == PICK.id:
+            asked |= dict.fromkeys(named, entry)
+        else:
+            asked = {branch: each for branch, each in asked.items() if named and branch not in named}
+    return {branch: each for branch, each in asked.items() if _key(branch, each) not in situation.ledger.effect_keys}
+
+
+def rule(situation: Situation) -> Verdict:
+    snapshot, pull = situation.snapshot, situation.pull
+    if snapshot.is_open or not (waiting := _waiting(situation)):
+        return Verdict()
+    if not pull.is_merged:
+        newest = max(waiting.values(), key=lambda entry: entry.order)
+        return Verdict(effects={f"no-backport-{newest.remark_key}": Comment(say.closed_unmerged(list(waiting)))})
+    note = release_notes.note_of(situation) or ("NONE" if situation.ledger.history(release_notes.NO_NOTE.id) else "")
+    effects: dict[str, Effect] = {
+        _key(branch, entry): Backport(branch, entry.author, snapshot.taken_at, pull.merge_commit or pull.head_sha, note)
+        for branch, entry in waiting.items()
+    }
+    return Verdict(effects=effects)
+
+
+def as_backport(situation: Situation, delivered: Sequence[Remark]) -> Situation:
+    """On first sight of a backport of the bot's own, enters what its being the author does and does not mean.
+
+    It approves nothing, though a token's person may own the files. The commit that it made may be built, as someone
+    trusted asked for it and its code is merged.
+    """
+    snapshot, ledger, login = situation.snapshot, situation.ledger, situation.bot_login
+    if snapshot.pull is None or snapshot.author != login or any(e.remark_key == _ON_ARRIVAL for e in ledger.entries):
+        return situation
+    # A webhook has the description as it was first written.
+    description = next((each for each in delivered if each.key == snapshot.description.key), snapshot.description)
+    made = say.MADE_AS.findall(description.body)
+    # Any writer can edit the description before the bot has seen it, but nobody can give it another branch.
+    if not made and not (description.edited and _OWN_BRANCH.match(snapshot.pull.head_ref)):
+        return situation
+    commands = [(APPROVE_CANCEL_ID, "")] + [
+        (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not situation.is_insiders_work
+    ]
+    entries = (
+        Entry(_ON_ARRIVAL, 0, position, command, argument, login, Access.NONE, description.at, snapshot.url, None)
+        for position, (command, argument) in enumerate(commands)
+    )
+    return replace(situation, ledger=replace(ledger, entries=(*ledger.entries, *entries)))
+
+
+FEATURE = Feature(commands={PICK: pick, CANCEL: cancel}, rule=rule, rule_runs_when_closed=True)

@@ -1,0 +1,195 @@
+"""What runs on the commit of a merge group, and what its checks say.
+
+A build compares that commit with its parent, which holds all that is ahead in the queue. So a benchmark measures the
+last pull request alone, against one tolerance, and only that one's overrides and accepted slowdowns count.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pacegate_bot.features.ci.ok_to_test import may_run
+from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.features.merge import github_queue_text as say
+from pacegate_bot.features.merge.missing_runners import without_runner
+from pacegate_bot.features.merge.queue_text import a_runner_for
+from pacegate_bot.messages.build.check_run import job_check, overridden
+from pacegate_bot.messages.build.report import NOT_ALLOWED
+from pacegate_bot.messages.links import Links
+from pacegate_bot.model.builds import Build, Commits, Job, State
+from pacegate_bot.model.effects import Effect, RunJobs
+from pacegate_bot.model.merge_groups import QueueEntry
+from pacegate_bot.model.verdicts import Check, Need
+from pacegate_bot.rules import named_checks
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.job_graph import Pipeline, cancellations
+from pacegate_runner.protocol import JobSpec
+
+
+@dataclass(frozen=True)
+class Member:
+    """A pull request in the queue."""
+
+    entry: QueueEntry
+    situation: Situation
+    needs: tuple[Need, ...]
+    is_at_head: bool  # the entry's commit adds its current head to the parent, and nothing else
+    builds: tuple[Build, ...]  # of all the groups that it has been last in
+    checks: tuple[Check, ...]  # on its own head
+
+    @property
+    def lacks(self) -> tuple[Need, ...]:
+        return self.needs if self.is_at_head else (Need(say.OTHER_HEAD),)
+
+    def calls_for(self, name: str) -> bool:
+        return name in self.situation.jobs_for("push", "before_merge") and not self.situation.override_of(name)
+
+
+@dataclass(frozen=True)
+class Group:
+    members: Sequence[Member]
+
+    @property
+    def last(self) -> Member:
+        return self.members[-1]
+
+    @property
+    def _own(self) -> Situation:
+        return self.last.situation
+
+    def moves(self) -> dict[str, Effect]:
+        if not self._may_run:
+            return cancellations(self._pipeline.builds, NOT_ALLOWED)
+        if self._policy_edits_ahead:
+            return {}
+        unfinished = [name for name, job in self._jobs.items() if job.ruling.is_unfinished]
+        due = [name for name in self._wanted if name not in self._jobs or name in unfinished]
+        return self._pipeline.moves() | ({"jobs": self._launch(due)} if due else {})
+
+    def needs(self) -> list[Need]:
+        unready = [
+            Need(say.of_pull(each.entry.number, need), is_failure=True) for each in self.members for need in each.lacks
+        ]
+        if self._policy_edits_ahead:
+            return unready + [Need(say.merged_first(number)) for number in self._policy_edits_ahead]
+        return unready + [need for name in self._own.jobs for need in self._job_needs(name)]
+
+    def checks(self) -> Iterator[Check]:
+        """One for every job of the config, since there is no telling which of them GitHub waits for."""
+        yield from self._legal_checks()
+        if self._policy_edits_ahead:
+            return
+        yield from job_checks(self._pipeline.builds, self._own.links)
+        have_run = {job.name for each in self._pipeline.builds for job in each.jobs}
+        for name in self._own.config.all_jobs.keys() - have_run:
+            if name in self._wanted:
+                yield say.no_run(name, self.last.entry.sha, say.NOT_ALLOWED, passes=self._own.jobs[name].optional)
+            else:
+                override = self._own.override_of(name)
+                yield say.no_run(name, self.last.entry.sha, overridden(override) if override else say.NOT_CALLED_FOR)
+
+    def _legal_checks(self) -> Iterator[Check]:
+        """They are about the pull requests' own commits, not those that GitHub makes for the queue."""
+        sha = self.last.entry.sha
+        for name in named_checks.check_names(self._own.config):
+            found = [check for each in self.members for check in each.checks if check.name == name]
+            if worst := min(found, key=lambda check: check.state is State.PASSED, default=None):
+                yield replace(worst, key=f"{name}-{sha}", sha=sha)
+
+    def explanation(self) -> str | None:
+        """For the last pull request. Those ahead hear of their own faults from their own groups."""
+        for build in self._pipeline.builds:
+            if any(self._jobs.get(job.name) is job and _has_failed(job) for job in build.jobs):
+                return say.failed(build, [each.entry for each in self.members], self._own.links)
+        return say.not_ready(self.last.entry.sha, self.last.lacks) if self.last.lacks else None
+
+    @cached_property
+    def _policy_edits_ahead(self) -> list[int]:
+        """Until these have landed, the config and the owners that will govern this group are not the base branch's."""
+        return [each.entry.number for each in self.members[:-1] if each.situation.change.merged]
+
+    @cached_property
+    def _may_run(self) -> bool:
+        return all(each.is_at_head and may_run(each.situation) for each in self.members)
+
+    @cached_property
+    def _wanted(self) -> list[str]:
+        return [
+            name
+            for name, job in self._own.jobs.items()
+            if not self._own.override_of(name)
+            and any(each.calls_for(name) for each in ([self.last] if job.benchmark else self.members))
+        ]
+
+    def _job_needs(self, name: str) -> Iterator[Need]:
+        """GitHub may merge a group although one ahead failed, so what no run here covers is asked of those ahead."""
+        if self._own.jobs[name].optional:
+            return
+        for count in range(len(self.members), 0, -1):
+            group = self if count == len(self.members) else self._ahead[count - 1]
+            if name in group._wanted:
+                if need := group._own_need(name):
+                    yield need if group is self else replace(need, what=say.of_pull(group.last.entry.number, need))
+                if not self._own.jobs[name].benchmark:
+                    return
+
+    @cached_property
+    def _ahead(self) -> list["Group"]:
+        return [Group(self.members[:count]) for count in range(1, len(self.members))]
+
+    def _own_need(self, name: str) -> Need | None:
+        job = self._jobs.get(name)
+        if job is None or job.ruling.is_unfinished:
+            return Need(name) if self._may_run else Need(f"{name} (may not run)", is_failure=True)
+        if lacking := without_runner([job], list(self._jobs.values()), self._own.runners):
+            return Need(a_runner_for(lacking[0]))
+        return None if job.state is State.PASSED else Need(f"{name} ({job.state})", is_failure=_has_failed(job))
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        """People rule on the pull request, so this commit's builds are judged as if they were of its head."""
+        own, sha = self._own, self.last.entry.sha
+        as_own = [replace(each, head_sha=own.pull.head_sha) for each in self.last.builds if each.head_sha == sha]
+        judged = replace(own, ledger=replace(own.ledger, builds=(*own.ledger.builds, *as_own))).builds
+        return Pipeline(own.jobs, [replace(each, head_sha=sha) for each in judged[len(own.ledger.builds) :]])
+
+    @cached_property
+    def _jobs(self) -> dict[str, Job]:
+        return {name: job for name, (_, job) in self._pipeline.current.items()}
+
+    def _launch(self, names: Sequence[str]) -> RunJobs:
+        own, entry = self._own, self.last.entry
+        commits = Commits(entry.sha, own.pull.base_ref, entry.parent_sha, own.change.patch, batch=(entry.sha,))
+
+        def with_evidence(spec: JobSpec) -> JobSpec:
+            earlier = (jobs[spec.name].ruling for jobs in (own.current_jobs, self._jobs) if spec.name in jobs)
+            is_excused = any(each.accepted_by or each.is_unfinished for each in earlier)
+            return informed(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_excused)
+
+        specs = self._pipeline.plan(self._pipeline.runs_for(names), commits, own.snapshot.taken_at, retries=False)
+        return RunJobs(commits, tuple(self._vetted(with_evidence(spec)) for spec in specs), own.author.login)
+
+    def _vetted(self, spec: JobSpec) -> JobSpec:
+        """A job's base side fills the branch's caches, which a parent that has not landed must not."""
+        insiders = [each.situation.is_insiders_work for each in self.members]
+        spec = spec.on_an_unmerged_base() if len(self.members) > 1 else spec
+        if all(insiders):
+            return spec.model_copy(update={"trusted": True})
+        if spec.side == "base" and all(insiders[:-1]):
+            return spec.model_copy(update={"trusted": True, "secrets": ()})
+        return spec
+
+
+def _has_failed(job: Job) -> bool:
+    return job.state in (State.FAILED, State.SKIPPED) and not job.spec.optional
+
+
+def job_checks(builds: Iterable[Build], links: Links) -> list[Check]:
+    """A job's runs on one commit share a check, or GitHub would drop the group for a run that is being repeated."""
+    checks: dict[tuple[str, str], Check] = {}
+    for build in builds:
+        for job in build.jobs:
+            earlier = checks.get((build.head_sha, job.name))
+            key = earlier.key if earlier and earlier.state is not State.CANCELLED else str(job.first_id)
+            checks[build.head_sha, job.name] = job_check(key, build, job, links)
+    return list(checks.values())

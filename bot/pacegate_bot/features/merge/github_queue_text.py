@@ -1,0 +1,76 @@
+"""What is said of GitHub's own merge queue."""
+
+from collections.abc import Sequence
+
+from pacegate_bot.messages.build.report import COULD_NOT_RUN, first_line, report, reproduce
+from pacegate_bot.messages.links import Links
+from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
+from pacegate_bot.messages.status import CONTEXT
+from pacegate_bot.model.builds import Build, State
+from pacegate_bot.model.effects import SetQueued
+from pacegate_bot.model.merge_groups import QueueEntry
+from pacegate_bot.model.verdicts import Check, Need
+
+GONE = "GitHub's merge queue has dropped this merge group."
+NOT_CALLED_FOR = "Not called for by this change"
+LEFT_TO_THE_GROUP = "Left to the merge queue"
+NOT_ALLOWED = "Not run, because this commit holds code that may not run"
+OTHER_HEAD = "a merge group that holds its current commit"
+
+_ONCE_MORE = "To queue it again, press **Merge when ready**."
+
+
+def of_pull(number: int, need: Need) -> str:
+    return f"{need.what} for #{number}"
+
+
+def merged_first(number: int) -> str:
+    return f"#{number} merged first (it edits the config or OWNERS)"
+
+
+def copy_closed(number: int) -> str:
+    return (
+        f"I have closed this, because its head is the commit that GitHub's merge queue is testing for #{number}, "
+        "and GitHub gives a commit only one status. Please open a new pull request with a commit of your own."
+    )
+
+
+def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
+    """For a job that does not run on that commit, and whose check may be required all the same."""
+    state = State.PASSED if passes else State.SKIPPED
+    return Check(f"no-run-{name}-{sha}", f"{CONTEXT}/{name}", sha, state, title, plain(title), None, passes)
+
+
+def not_ready(sha: str, needs: Sequence[Need]) -> str:
+    wanted = series(plain(need.what) for need in needs)
+    return f"Its merge group {commit(sha)} fails, because this pull request needs {wanted}."
+
+
+def failed(build: Build, entries: Sequence[QueueEntry], links: Links) -> str:
+    ended = [job for job in build.jobs if not job.state.is_active and job.state is not State.CANCELLED]
+    ahead = series(f"#{each.number}" for each in entries[:-1])
+    slow = [job for job in ended if job.state is State.FAILED and job.needs_acceptance]
+    return paragraphs(
+        first_line(build, COULD_NOT_RUN if build.could_not_run else "FAILED", links),
+        f"This ran in GitHub's merge queue, on the merge group {commit(build.head_sha)}."
+        + (f" There {code(build.base_ref)} includes what was ahead in the queue: {ahead}." if ahead else ""),
+        report(ended, build.base_ref, links.within(build)),
+        f"{reproduce(build, slow[0])} · "
+        f"Once `/test {slow[0].name}` shows the same here, an approver can `/accept-perf REASON`."
+        if slow
+        else None,
+        _ONCE_MORE if build.could_not_run else f"Push a fix, or an admin can `/override NAME REASON`. {_ONCE_MORE}",
+    )
+
+
+def refused(wish: SetQueued, reason: str) -> str:
+    if wish.is_queued:
+        return paragraphs(
+            f"GitHub refused to add {commit(wish.head_sha)} to its merge queue: {plain(reason, 500)}",
+            "I will try again when a review or a check changes. "
+            "Someone with write access can also press **Merge when ready**.",
+        )
+    return paragraphs(
+        f"This is no longer ready, but GitHub refused to take it out of its merge queue: {plain(reason, 500)}",
+        f"Its merge group fails {code(CONTEXT)}. Someone with write access can press **Remove from queue**.",
+    )

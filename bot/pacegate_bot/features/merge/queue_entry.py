@@ -1,0 +1,208 @@
+"""A pull request's side of the merge queue: joining it, being built when its turn comes alone, and being set aside."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.ci.commands import may_command
+from pacegate_bot.features.ci.ok_to_test import may_run
+from pacegate_bot.features.ci.reusable_results import holds, is_as_defined, proof_of
+from pacegate_bot.features.ci.start_jobs import launch
+from pacegate_bot.features.merge import queue_text as say
+from pacegate_bot.features.merge.missing_runners import without_runner
+from pacegate_bot.features.merge.requirements import methods_asked
+from pacegate_bot.model.builds import Build, Job, State
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.model.merge_queue import Applicant, Aside, Company, Turn
+from pacegate_bot.model.verdicts import Need, Verdict
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
+from pacegate_bot.rules.job_graph import cancellations
+from pacegate_bot.settings.merge import MergeConfig
+
+REQUEUE = Command(
+    id="requeue",
+    usage="/requeue",
+    does="Puts a pull request that was set aside back in the merge queue.",
+    who="The author, collaborators and members",
+    forms=("/requeue",),
+)
+
+
+def requeue(situation: Situation, order: Order) -> Outcome:
+    if not may_command(situation, order):
+        return refuse(say.MAY_NOT_REQUEUE)
+    return Outcome() if _aside(situation) else refuse(say.NOT_ASIDE)
+
+
+def _requeues(situation: Situation) -> int:
+    return len(situation.ledger.history(REQUEUE.id))
+
+
+def _aside(situation: Situation) -> Aside | None:
+    aside = situation.queue.aside.get(situation.snapshot.number)
+    return aside if aside and aside.holds(situation.pull.head_sha, _requeues(situation)) else None
+
+
+def _is_binding(situation: Situation, name: str) -> bool:
+    """Whether a run of this job has to pass."""
+    return name in situation.jobs and not situation.jobs[name].optional and not situation.override_of(name)
+
+
+def _required_jobs(situation: Situation) -> list[str]:
+    return [name for name in situation.jobs_for("push", "before_merge") if _is_binding(situation, name)]
+
+
+def _is_tried_alone(situation: Situation) -> bool:
+    trial = situation.queue.trial
+    return trial is not None and (*trial.numbers, *trial.heads) == (situation.snapshot.number, situation.pull.head_sha)
+
+
+def _unconfirmed(situation: Situation) -> list[str]:
+    """A failure in the queue's own build is believed the second time, since the job may be flaky.
+
+    A benchmark's verdict is believed at once: the gate has already measured until it was sure.
+    """
+    runs = situation.pipeline.current
+
+    def is_a_first_failure(build: Build, job: Job) -> bool:
+        alike = (each for each in situation.pipeline.builds if each.tree == build.tree)
+        failures = sum(run.name == job.name and run.state is State.FAILED for each in alike for run in each.jobs)
+        is_sure = any(metric.slower or metric.misses_threshold for metric in job.metrics)
+        return build.tree is not None and failures == 1 and not is_sure
+
+    failed = [name for name, (_, job) in runs.items() if job.state is State.FAILED and _is_binding(situation, name)]
+    if not failed or not all(is_a_first_failure(*runs[name]) for name in failed):
+        return []
+    skipped = [name for name, (_, job) in runs.items() if job.state is State.SKIPPED and _is_binding(situation, name)]
+    return failed + skipped
+
+
+def _own_business(situation: Situation) -> list[str]:
+    """The jobs for which it does not lose its place: those that the queue started, and in its turn, required ones."""
+    is_alone, runs = _is_tried_alone(situation), situation.pipeline.current.values()
+    required = _required_jobs(situation) if is_alone else []
+    active = [job.name for build, job in runs if job.state.is_active and (build.tree or job.name in required)]
+    return active + (_unconfirmed(situation) if is_alone else [])
+
+
+def _is_failing(situation: Situation) -> bool:
+    """In its turn, a job has failed on the tree that would land, and has not passed since."""
+    trial, current = situation.queue.trial, situation.current_jobs
+    runs = (job for build in situation.pipeline.builds if trial and build.tree == trial.tree for job in build.jobs)
+    failed = (job.name for job in runs if job.state is State.FAILED and _is_binding(situation, job.name))
+    return any(name in current and current[name].state is not State.PASSED for name in failed)
+
+
+def _lacks_runner(situation: Situation, awaited: Collection[str | None]) -> list[str]:
+    """A job that has been redefined since it was queued does not count, for its next turn runs it anew."""
+    jobs = [job for name, job in situation.current_jobs.items() if name in awaited]
+    on_base = (job for build in situation.pipeline.builds for job in build.base_jobs)
+    lacking = without_runner(jobs, [*situation.current_jobs.values(), *on_base], situation.runners)
+    redefined = {name for name, job in situation.current_jobs.items() if not is_as_defined(job.spec, situation.jobs)}
+    return [name for name in lacking if name not in redefined]
+
+
+def _can_be_combined(situation: Situation, config: MergeConfig) -> bool:
+    """With others that have not landed. Those behind a change of policy must be judged by the new one."""
+    is_strict = any(each.is_strict and each.checks for each in situation.lookups.protection.rules)
+    return may_run(situation) and config.retest and not is_strict and not situation.change.merged
+
+
+def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> Company:
+    """It goes alone if a batch would judge it otherwise than it is judged alone, or would gain nothing."""
+    change = situation.change
+    of_this_patch = (job for build in situation.ledger.builds if build.patch == change.patch for job in build.jobs)
+    # In a batch, one's speed-up can hide another's slowdown.
+    is_safe = config.fast_forward and not any(situation.jobs[name].benchmark for name in jobs)
+    if (
+        not (_can_be_combined(situation, config) and (jobs or config.outside_checks))
+        or not (config.batch or is_safe)
+        or any(_is_binding(situation, name) for name in _own_business(situation))
+        or any(map(situation.override_of, situation.jobs))
+        or any(job.needs_acceptance for job in of_this_patch)
+    ):
+        return Company.NOBODY
+    return Company.INSIDERS if situation.is_insiders_work else Company.STRANGERS
+
+
+def _accepted(situation: Situation) -> list[str]:
+    """The benchmarks whose results for this patch someone has accepted."""
+    last = situation.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)[-1:]
+    builds = (each for each in situation.ledger.builds if each.patch == situation.change.patch)
+    return [job.name for build in builds for job in build.jobs if last and job.id in last[0].job_ids]
+
+
+def _applicant(situation: Situation, config: MergeConfig, needs: Sequence[Need]) -> Applicant:
+    jobs, runs = _required_jobs(situation), situation.pipeline.current
+    company = _company(situation, config, jobs)
+    ranks = (rank for rank, label in enumerate(reversed(config.priority_labels), 1) if situation.has_label(label))
+    return Applicant(
+        number=situation.snapshot.number,
+        head_sha=situation.pull.head_sha,
+        since=situation.snapshot.taken_at,
+        priority=max(ranks, default=0),
+        company=company,
+        method=methods_asked(situation, config)[0],
+        jobs=tuple(jobs),
+        proofs=tuple(proof_of(*runs[name]) for name in jobs if name in runs and runs[name][1].state is State.PASSED),
+        requeues=_requeues(situation),
+        patch=situation.change.patch,
+        is_trusted=situation.is_insiders_work,
+        can_speculate=not config.batch and company is Company.NOBODY and _can_be_combined(situation, config),
+        overridden=tuple(filter(situation.override_of, situation.jobs)),
+        accepted=tuple(_accepted(situation)),
+        is_failing=_is_failing(situation) if _is_tried_alone(situation) else None,
+        lacks_runner=tuple(_lacks_runner(situation, {need.job for need in needs})),
+    )
+
+
+def _take_turn(
+    situation: Situation, config: MergeConfig, turn: Turn, applicant: Applicant, *, is_waiting: bool
+) -> Verdict:
+    runs = situation.pipeline.current
+
+    def is_stale(build: Build, job: Job) -> bool:
+        if build.tree and not is_as_defined(job.spec, situation.jobs):
+            return True
+        is_retested = config.retest and job.name in applicant.jobs
+        return is_retested and not holds(proof_of(build, job), situation.jobs[job.name], turn.drift)
+
+    if futile := [build for build, job in runs.values() if job.state.is_active and is_stale(build, job)]:
+        return Verdict(effects=cancellations(futile, say.BASE_MOVED))
+    stale = [name for name in applicant.jobs if name not in runs or is_stale(*runs[name])]
+    if due := [name for name in dict.fromkeys(stale + _unconfirmed(situation)) if name in situation.jobs]:
+        jobs = launch(situation, due, by_command=True)
+        return Verdict(effects={"queue-jobs": replace(jobs, commits=replace(jobs.commits, tree=turn.tree))})
+    return Verdict() if is_waiting else Verdict(applicant=replace(applicant, tested_on=situation.pull.base_sha))
+
+
+def _set_aside(situation: Situation, aside: Aside) -> Verdict:
+    ours = [build for build in situation.pipeline.builds if build.tree]
+    word = {f"aside-{situation.ledger.head.serial}-{aside.requeues}": Comment(say.set_aside(aside.reason))}
+    need = Need(f"/requeue ({aside.reason})"[:110], is_failure=True)
+    return Verdict(needs=(need,), effects=word | cancellations(ours, say.SET_ASIDE))
+
+
+def rule(situation: Situation, verdict: Verdict) -> Verdict:
+    if situation.snapshot.pull is None or not situation.is_ours_to_merge or (config := situation.merging) is None:
+        return Verdict()
+    if aside := _aside(situation):
+        return _set_aside(situation, aside)
+    excused = _own_business(situation)
+    if any(need.job not in excused for need in verdict.needs):
+        return Verdict()
+    applicant, branch = _applicant(situation, config, verdict.needs), situation.pull.base_ref
+    stranded = (name for name in situation.queue.stranded.get(applicant.number, ()) if not situation.override_of(name))
+    joined = Verdict(
+        needs=tuple(Need(say.a_runner_for(name), deed=say.connect_a_runner(name)) for name in stranded),
+        applicant=applicant,
+        in_queue=say.standing(situation.queue, applicant.number, branch, applicant.head_sha),
+    )
+    if situation.turn is None or (applicant.jobs and not may_run(situation)):
+        return joined
+    return joined | _take_turn(situation, config, situation.turn, applicant, is_waiting=bool(verdict.needs))
+
+
+FEATURE = Feature(commands={REQUEUE: requeue}, last_rule=rule)

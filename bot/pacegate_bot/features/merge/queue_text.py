@@ -1,0 +1,100 @@
+"""Texts of the merge queue. A reason is plain text, since a status shows it too."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from pacegate_bot.messages.links import Links
+from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
+from pacegate_bot.model.fairness import EXACT_PLACES, rounded_place
+from pacegate_bot.model.merge_queue import Method, Queue, Trial
+from pacegate_runner.figures import ordinal, span
+
+ONE_METHOD = "a single merge method label"
+STACKED = "merging by hand (it is in a stack)"
+GITHUBS_QUEUE = "merge.queue: github (the branch requires it)"
+A_SIGN_OF_LIFE = "any comment (it is older than the bot)"
+MAY_NOT_REQUEUE = "only the pull request's author, a collaborator or a member of the organisation can do that."
+NOT_ASIDE = "this pull request is not set aside. It joins the merge queue by itself once its status lists no need."
+BASE_MOVED = "The base branch has moved, so the merge queue starts again from there."
+SET_ASIDE = "The merge queue has gone on without this pull request."
+GIVEN_UP = "The merge queue no longer needs this build."
+HAS_MERGE_COMMITS = "it has merge commits, which a rebase would drop"
+FROZEN = "an issue froze the branch"
+MOVED = "something else was pushed to the branch"
+RACED = "the merge gave other files than were tested, most likely because of a push a moment before it"
+
+
+def other_method(method: Method) -> str:
+    return f"a merge method that GitHub allows (not {method})"
+
+
+def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
+    """None once it is being merged, for which the status must be green."""
+    trial = queue.trial
+    if trial and any(each.number == number and head_sha in (None, each.head_sha) for each in trial.now_landing):
+        return None
+    if trial and number in trial.numbers:
+        others = [f"#{each}" for each in trial.numbers if each != number]
+        company = f" with {series(others, limit=7)}" if others else ""
+        return f"In the merge queue: being tested{company} on {branch}."
+    if queue.blocked_by or queue.freeze:
+        cause = f" by #{queue.blocked_by}" if queue.blocked_by else " until it is pushed to"
+        return f"In the merge queue: {branch} is frozen{cause}."
+    if jobs := queue.stranded.get(number):
+        return f"In the merge queue: passed over until a runner for {series(jobs, limit=3)} is online."
+    for each in queue.speculations:
+        if each.number == number and head_sha in (None, each.head_sha) and (each.jobs or each.offered):
+            base = f"top of #{each.after}" if each.after else branch
+            return f"In the merge queue: being tested before its turn, on {base}."
+    if number not in queue.line:
+        return "Joining the merge queue."
+    place = rounded_place(queue.line.index(number) + 1)
+    where = ordinal(place) if place <= EXACT_PLACES else f"among the first {place:,}"
+    return f"In the merge queue: {where}{'; its batch failed, and is being split' if number in queue.suspects else ''}."
+
+
+def a_runner_for(job: str) -> str:
+    return f"a runner for {job} (or an admin's /override {job} REASON)"
+
+
+def connect_a_runner(job: str) -> str:
+    return f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
+
+
+def set_aside(reason: str) -> str:
+    return (
+        f"This pull request is set aside, and the merge queue goes on without it: {plain(reason, 500)}.\n\n"
+        "Push a change, or comment `/requeue` once the cause is gone."
+    )
+
+
+def hung(waiting_for: Sequence[str], limit: timedelta) -> str:
+    return f"{series(waiting_for) or 'its build'} did not finish within {span(limit.total_seconds())}"
+
+
+def failed_outside(names: Sequence[str], sha: str) -> str:
+    return f"{series(names)} failed on {sha[:7]}, its merge with the base"
+
+
+def refused(reason: str) -> str:
+    return f"GitHub refused: {reason.strip().rstrip('.')}"
+
+
+def left(number: int) -> str:
+    return f"#{number} was no longer ready"
+
+
+def freeze(branch: str, trial: Trial, cause: str, links: Links) -> tuple[str, str]:
+    """The title and the body of its issue. `trial.landed` has what was merged."""
+    count = len(trial.landed)
+    merged, rest = (
+        series((f"#{each}" for each in part), limit=100) for part in (trial.numbers[:count], trial.numbers[count:])
+    )
+    changes = links.to_commits(trial.base_sha, trial.tip)
+    body = paragraphs(
+        f"{code(branch)} at {commit(trial.tip)} has a combination of files that no build has tested.",
+        f"The merge queue merged {merged} ({changes}) and stopped{rest and f' before {rest}'}: {plain(cause, 500)}.",
+        f"Nothing more is merged into {code(branch)} while this issue is open. Check the branch, revert if need be, "
+        "and close the issue. Pull requests that are ready stay in the queue.",
+    )
+    return f"Merging is frozen: branch:{branch} has an untested tree", body

@@ -1,0 +1,50 @@
+"""Open pull requests that have the same head. GitHub attaches a status to a commit, so it shows them one.
+
+With the same base branch they are the same change, so one that is ready speaks for all. With another base branch they
+are not: a green status would let a change that was reviewed under lax OWNERS into a strict branch. There each waits
+for the others, and a stranger's copy is closed, or anyone could stall a pull request by copying it.
+"""
+
+from collections.abc import Sequence
+
+from pacegate_bot.features.merge import same_head_text as say
+from pacegate_bot.model.effects import Amend
+from pacegate_bot.model.facts import Twin
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+
+
+def holding_up(twins: Sequence[Twin], base_ref: str) -> list[int]:
+    """Those for other base branches, where none is ready."""
+    settled = {base_ref, *(each.base_ref for each in twins if each.is_ready)}
+    return [each.number for each in twins if each.base_ref not in settled]
+
+
+def speaking_for(twins: Sequence[Twin], base_ref: str, number: int, is_ready: bool) -> list[int]:
+    """Those for the same base branch that write the status instead of this one: ready ones, the oldest first."""
+    ready = (each.number for each in twins if each.base_ref == base_ref and each.is_ready)
+    return [each for each in ready if not is_ready or each < number]
+
+
+def rule(situation: Situation, verdict: Verdict) -> Verdict:
+    snapshot = situation.snapshot
+    if snapshot.pull is None or not verdict.needs or situation.is_insiders_work:
+        return Verdict()
+    head = situation.ledger.head
+    # Anyone can open a pull request from another's branch, and so have each of its heads as early as they do.
+    is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not situation.author.is_bot
+    originals = [
+        each.number
+        for each in situation.twins
+        if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
+        if is_from_anothers_branch or each.since <= head.first_seen
+    ]
+    if not originals:
+        return Verdict()
+    last_event = max((each.at for each in snapshot.events), default=head.first_seen)  # it may have been reopened
+    closing = Amend(is_open=False, confirmation=say.closed(originals[0]), lapses=True)
+    return Verdict(effects={f"twin-{head.serial}-{last_event.timestamp():.0f}": closing})
+
+
+FEATURE = Feature(last_rule=rule)

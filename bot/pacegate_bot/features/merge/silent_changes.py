@@ -1,0 +1,14 @@
+"""Tells a pull request that can become ready without any change that a sweep or a poll would see."""
+
+from collections.abc import Sequence
+
+from pacegate_bot.features.merge.branch_protection_text import RESOLVED_THREADS
+from pacegate_bot.messages.actions import RESOLVE
+from pacegate_bot.model.verdicts import Need
+
+UNSETTLED = "unsettled"  # in place of the key that a sweep compares, so that each sweep asks for a pass
+
+
+def awaits_only_threads(needs: Sequence[Need]) -> bool:
+    """Resolving a thread does not change the time at which a pull request was last updated."""
+    return bool(needs) and all(need.what == RESOLVED_THREADS or need.deed == RESOLVE for need in needs)

@@ -1,0 +1,1 @@
+"""Review: `/lgtm`, `/approve`, holds, and the choice of reviewers."""

@@ -1,0 +1,217 @@
+"""/approve: each changed file has the word of its owners."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from pacegate_bot.commands.declaration import CANCEL_WORD, Command
+from pacegate_bot.commands.near_misses import is_nearly_cancel
+from pacegate_bot.commands.parser import Call
+from pacegate_bot.commands.visible import HTML_COMMENT
+from pacegate_bot.features.review import approval_text as say
+from pacegate_bot.features.review.approval_notice import ApprovalState, notice
+from pacegate_bot.features.review.pushers import ask_author, has_author_seen_all, others_pushes
+from pacegate_bot.messages import actions
+from pacegate_bot.messages.replies import ask_again, no_conditions
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.model.facts import Access, Medium, ReviewState
+from pacegate_bot.model.labels import APPROVED
+from pacegate_bot.model.ledger import Entry
+from pacegate_bot.model.verdicts import Need, Notice, Verdict, Wish
+from pacegate_bot.owners.areas import Area
+from pacegate_bot.owners.suggest import suggest
+from pacegate_bot.owners.tree import is_policy_file
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.grants import APPROVE_CANCEL_ID, APPROVE_ID
+
+_NO_ISSUE = "no-issue"
+
+APPROVE = Command(
+    id=APPROVE_ID,
+    usage="/approve [no-issue]",
+    does="Approves the changed files that you own. `no-issue` also waives a required issue.",
+    who="Approvers in OWNERS",
+    forms=(rf"/approve( (?P<argument>(?!{CANCEL_WORD}).*))?",),
+)
+CANCEL = Command(
+    id=APPROVE_CANCEL_ID,
+    usage="/approve cancel",
+    does="Withdraws your own approval. Also `/remove-approve`.",
+    who="Whoever approved",
+    forms=(rf"/approve {CANCEL_WORD}.*", "/remove-approve( .*)?"),
+    also=("/remove-approve",),
+    only_blocks=True,
+    when_closed=True,
+    reads_access=False,
+)
+
+
+def approve(situation: Situation, order: Order) -> Outcome:
+    login, areas = order.person.login, situation.coverage.areas()
+    if is_nearly_cancel(order.argument.partition(" ")[0]):
+        return refuse(say.MEANT_TO_CANCEL)
+    if order.argument.lower() not in ("", _NO_ISSUE):
+        return refuse(no_conditions("/approve"))
+    if not (own := [area for area in areas if area.can_approve(login, order.person.access)]):
+        # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
+        is_in_doubt = any(area.ownership.broken_by for area in areas)
+        suggested = _suggest(situation, _areas(situation), _approvers(situation))
+        return Outcome(is_in_doubt, say.not_an_approver(login, areas, suggested))
+    if order.saw_head:
+        return Outcome()
+    if situation.config.approve.reset_on_push:
+        return refuse(ask_again(situation.pull.head_sha))
+    edits, seen = _last_edits(situation), _last_head_before(situation, order.remark.key, order.remark.at)
+    leaves_some_out = any(is_policy_file(path) and edits.get(path, 1) > seen for area in own for path in area.paths)
+    return Outcome(answer=ask_again(situation.pull.head_sha) if leaves_some_out else None)
+
+
+def cancel(situation: Situation, order: Order) -> Outcome:
+    # Always entered: the approval that it withdraws may be on its way in a late webhook.
+    return Outcome(answer=None if order.person.login in _approvers(situation) else say.NOTHING_TO_CANCEL)
+
+
+def rule(situation: Situation) -> Verdict:
+    approvers, areas = _approvers(situation), _areas(situation)
+    counting = sorted({login for area in areas for login in area.approved_by(approvers)})
+    spoken = {login: given for login, given in _spoken(situation).items() if login in counting}
+    pending = [area for area in areas if area.lacks(approvers)]
+    assignees = {login: situation.person(login).access for login in situation.snapshot.assignees - approvers.keys()}
+    assignees.pop(situation.author.login, None)
+    waivers = [login for login, given in spoken.items() if any(each.argument.lower() == _NO_ISSUE for each in given)]
+    broken = sorted({area.ownership.broken_by for area in pending if area.ownership.broken_by})
+    state = ApprovalState(
+        areas=areas,
+        approvers=approvers,
+        urls={login: spoken[login][-1].url if login in spoken else None for login in counting},
+        assigned=sorted({login for area in pending for login in area.approved_by(assignees)}),
+        suggested=_suggest(situation, areas, given=approvers | assignees),
+        problems=[problem for path in broken for problem in situation.policy.owners.broken[path]],
+        issue=_issue(situation),
+        waivers=waivers,
+        config=situation.config,
+    )
+    # What the author's own approval would cover, once they have seen what others pushed.
+    with_author = _authors_own(situation) | approvers
+    for_author = [area for area in pending if area.lacks(with_author) < area.lacks(approvers)]
+    asked = ask_author(situation, others_pushes(situation)) if for_author else Verdict()
+    is_for_others = not areas or any(area.lacks(with_author) for area in pending)
+    needs = [Need("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
+    needs += [Need("a linked issue")] * state.lacks_issue  # which an approver can waive
+    return (
+        _lapses(situation)
+        | _outdated(situation, pending)
+        | asked
+        | Verdict(
+            needs=tuple(needs),
+            labels={APPROVED: Wish.exactly_if(not needs and not pending)},
+            notices={"approval": Notice(notice(state, situation.links, situation.pull.base_ref), leads=True)},
+        )
+    )
+
+
+def _spoken(situation: Situation) -> dict[str, list[Entry]]:
+    resets, ledger = situation.config.approve.reset_on_push, situation.ledger
+    return {
+        login: given
+        for login, given in situation.approvals.items()
+        if given and (not resets or any(map(ledger.is_for_this_patch, given)))
+    }
+
+
+def _approvers(situation: Situation) -> dict[str, Access]:
+    """Whose approval stands, with the access that they have now."""
+    return _implicit(situation) | {login: situation.person(login).access for login in _spoken(situation)}
+
+
+def _implicit(situation: Situation) -> dict[str, Access]:
+    return _authors_own(situation) if has_author_seen_all(situation) else {}
+
+
+def _authors_own(situation: Situation) -> dict[str, Access]:
+    """The approval that an author gives without saying so. An admin's right to unowned files takes a spoken one."""
+    author, has_withdrawn = situation.author, situation.approvals.get(situation.author.login) == []
+    is_given = situation.pusher == author and not situation.config.approve.require_self_approval and not has_withdrawn
+    return {author.login: min(author.access, Access.WRITE)} if is_given else {}
+
+
+def _last_edits(situation: Situation) -> dict[str, int]:
+    """For the config and the files that name owners, the serial of the head that last edited each."""
+    heads = situation.ledger.heads
+    return {path: head.serial for head in heads if head.revision for path in head.revision.policy_files}
+
+
+def _last_head_before(situation: Situation, remark_key: str, at: datetime) -> int:
+    """The serial of the last head that was surely there when a comment was written. A review may be of an older one."""
+    is_a_comment = remark_key.startswith(Medium.COMMENT)
+    return max((each.serial for each in situation.ledger.heads if is_a_comment and each.first_seen < at), default=0)
+
+
+def _areas(situation: Situation) -> list[Area]:
+    """The changed files by their owners, with those set apart that were edited after an approval of them."""
+    edits, implicit = _last_edits(situation), _implicit(situation)
+    seen = {
+        login: max(each.head_serial or _last_head_before(situation, each.remark_key, each.at) for each in given)
+        for login, given in _spoken(situation).items()
+    }
+    found = []
+    for area in situation.coverage.areas():
+        speakers = area.approved_by({login: situation.person(login).access for login in seen})
+        owners = set(speakers).difference(area.approved_by(implicit))
+        paths: dict[frozenset[str], list[str]] = defaultdict(list)
+        for path in area.paths:
+            edited = edits.get(path, 1) if is_policy_file(path) else 0
+            paths[frozenset(login for login in owners if seen[login] < edited)].append(path)
+        found += [replace(area, paths=tuple(each), outdated=outdated) for outdated, each in paths.items()]
+    return found
+
+
+def _outdated(situation: Situation, pending: Sequence[Area]) -> Verdict:
+    """Whoever may not have seen any head was told so when they approved."""
+    spoken = _spoken(situation)
+    told = {login for area in pending for login in area.outdated if any(each.head_serial for each in spoken[login])}
+    if not (paths := sorted(path for area in pending if area.outdated & told for path in area.paths)):
+        return Verdict()
+    last_approval = max(each.remark_id for login in told for each in spoken[login])
+    return Verdict(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
+
+
+def _lapses(situation: Situation) -> Verdict:
+    standing = _approvers(situation)
+    lapsed = {
+        login: given[-1].head_serial
+        for login, given in situation.approvals.items()
+        if given and given[-1].head_serial and login not in standing
+    }
+    if not lapsed:
+        return Verdict()
+    serial = max(lapsed.values())
+    text = say.lapsed(sorted(login for login in lapsed if lapsed[login] == serial), situation.pull.head_sha)
+    return Verdict(effects={f"approval-lapsed-{serial}": Comment(text)})
+
+
+def _issue(situation: Situation) -> str | None:
+    """The first that the description names. A template's hidden example does not count."""
+    owner = re.escape(situation.links.repository.owner)
+    description = HTML_COMMENT.sub("", situation.snapshot.description.body)
+    found = re.search(
+        rf"(?<![^\s(\[,:*])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b{owner}/[\w.-]+/issues/\d+", description, re.IGNORECASE
+    )
+    return found[0] if found else None
+
+
+def _suggest(situation: Situation, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
+    return suggest(areas, given=given, excluding={situation.author.login}, seed=situation.snapshot.number)
+
+
+FEATURE = Feature(
+    commands={APPROVE: approve, CANCEL: cancel},
+    rule=rule,
+    review_buttons={
+        ReviewState.APPROVED: Call("/approve"),
+        ReviewState.CHANGES_REQUESTED: Call("/approve", "cancel"),
+    },
+)

@@ -1,0 +1,76 @@
+"""/assign and /cc: asking particular people."""
+
+import re
+
+from pacegate_bot.commands.declaration import Command
+from pacegate_bot.features.review import assign_text as say
+from pacegate_bot.model.effects import Reassign, RequestReviews
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.settings.values import login
+
+_MOST_NAMES = 15
+_FILLERS = ("and", "&", "or", "please", "ptal", "fyi", "thanks")
+
+ASSIGN = Command(
+    id="assign",
+    usage="/assign [@LOGIN…]",
+    does="Assigns these people, or you. `/unassign` undoes it.",
+    who="Anyone",
+    forms=("/(un)?assign( (?P<argument>.*))?",),
+    also=("/unassign",),
+    on_issues=True,
+    when_closed=True,
+    reads_access=False,
+)
+CC = Command(
+    id="cc",
+    usage="/cc [@LOGIN… @ORG/TEAM…]",
+    does="Requests a review from these people and teams, or from you. `/uncc` undoes it.",
+    who="Anyone",
+    forms=("/(un)?cc( (?P<argument>.*))?",),
+    also=("/uncc",),
+    on_issues=True,
+    reads_access=False,
+)
+COMMANDS = (ASSIGN, CC)
+
+
+def _words(argument: str) -> list[str]:
+    return [word.rstrip(".:;!") for word in argument.replace(",", " ").split()]
+
+
+def possible_logins(argument: str) -> list[str]:
+    """The words without an @, each of which is a name if a collaborator has that login."""
+    return [login(word) for word in _words(argument) if not word.startswith("@")]
+
+
+def _names(situation: Situation, order: Order) -> tuple[str, ...]:
+    """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
+    words = _words(order.argument)
+    names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
+    others = [word.lower() for word in words if word not in names]
+    if others and words[0].startswith("@") and (len(others) > 1 or others[0] in _FILLERS):
+        words = names
+    return tuple(dict.fromkeys(map(login, words))) or (order.person.login,)
+
+
+def assign(situation: Situation, order: Order) -> Outcome:
+    logins = _names(situation, order)
+    if strange := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
+        return refuse(say.not_logins(strange, order.call.name))
+    return Outcome(effects=(Reassign(add=logins) if order.call.name == "/assign" else Reassign(remove=logins),))
+
+
+def cc(situation: Situation, order: Order) -> Outcome:
+    if situation.snapshot.pull is None:
+        return Outcome(accepted=False)  # on an issue it is only a mention, which has done its work
+    names, owner = _names(situation, order), re.escape(situation.links.repository.owner.lower())
+    if strange := [word for word in names if not re.fullmatch(rf"[\w-]{{1,39}}|{owner}/[\w.-]+", word, re.ASCII)]:
+        return refuse(say.not_logins(strange, order.call.name))
+    if len(names) > _MOST_NAMES:
+        return refuse(say.too_many(_MOST_NAMES))
+    return Outcome(effects=(RequestReviews(add=names) if order.call.name == "/cc" else RequestReviews(remove=names),))
+
+
+FEATURE = Feature(commands={ASSIGN: assign, CC: cc})

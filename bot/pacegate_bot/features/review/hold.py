@@ -1,0 +1,90 @@
+"""/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
+
+import re
+
+from pacegate_bot.commands.declaration import CANCEL_WORD, Command
+from pacegate_bot.commands.near_misses import is_nearly_cancel
+from pacegate_bot.features.review import hold_text as say
+from pacegate_bot.messages import actions
+from pacegate_bot.messages.replies import no_conditions
+from pacegate_bot.model.effects import Relabel
+from pacegate_bot.model.facts import Access, EventKind
+from pacegate_bot.model.labels import HOLD, folded
+from pacegate_bot.model.ledger import Entry
+from pacegate_bot.model.verdicts import Need, Party, Verdict, Wish
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+
+_BY_LABEL = "label"
+
+PLACE = Command(
+    id="hold",
+    usage="/hold [REASON]",
+    does="Keeps the pull request from merging, across pushes.",
+    who="The author and collaborators",
+    forms=(rf"/hold( (?P<argument>(?!{CANCEL_WORD}).*))?",),
+    when_closed=True,
+    only_blocks=True,
+)
+LIFT = Command(
+    id="hold-cancel",
+    usage="/unhold",
+    does="Lifts your hold, or with write access every hold. Also `/hold cancel` and `/remove-hold`.",
+    who="Its holder, and people with write access",
+    forms=(rf"/hold {CANCEL_WORD}(?P<argument>.*)", "/(un|remove-)hold( (?P<argument>.*))?"),
+    also=("/remove-hold",),
+)
+
+
+def place(situation: Situation, order: Order) -> Outcome:
+    if order.person.access is Access.NONE and order.person.login != situation.author.login:
+        return refuse(say.MAY_NOT_HOLD)
+    if order.is_history:  # then the label was the whole truth, and anyone could take it off
+        return Outcome(accepted=situation.has_label(HOLD))
+    return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(order.argument) else None)
+
+
+def lift(situation: Situation, order: Order) -> Outcome:
+    if re.search(r"\w", order.argument):
+        return refuse(no_conditions("/unhold"))
+    login, held_by = order.person.login, holders(situation)
+    if order.person.access >= Access.WRITE:
+        return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand
+    if login in held_by:
+        others = [each for each in held_by if each != login]
+        return Outcome(answer=say.still_held(others) if others else None)
+    # Entered all the same: the hold that it lifts may be on its way in a late webhook.
+    return Outcome(answer=say.may_not_lift(held_by) if held_by or situation.has_label(HOLD) else say.NOT_HELD)
+
+
+def lifted_under_another_bot(situation: Situation) -> list[Entry]:
+    """While this bot only watched, taking the label off ended every hold. That is entered as a writer's /unhold."""
+    if situation.snapshot.pull is None or HOLD in situation.ledger.label_marks:
+        return []
+    entered = {entry.at for entry in situation.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
+    return [
+        Entry(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, situation.snapshot.url, None)
+        for event in situation.snapshot.events
+        if (event.kind, folded(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
+    ]
+
+
+def holders(situation: Situation) -> list[str]:
+    held_by: set[str] = set()
+    for entry in situation.ledger.history(PLACE.id, LIFT.id):
+        if entry.command == PLACE.id:
+            held_by.add(entry.author)
+        else:
+            held_by = set() if entry.access >= Access.WRITE else held_by - {entry.author}
+    return sorted(held_by)
+
+
+def rule(situation: Situation) -> Verdict:
+    if not (held_by := holders(situation)):
+        return Verdict()
+    party = Party.AUTHOR if held_by == [situation.author.login] else Party.MAINTAINERS
+    need = Need(f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by))
+    return Verdict(needs=(need,), labels={HOLD: Wish.PRESENT})
+
+
+FEATURE = Feature(commands={PLACE: place, LIFT: lift}, rule=rule)

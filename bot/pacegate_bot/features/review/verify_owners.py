@@ -1,0 +1,60 @@
+"""A pull request that edits who owns what is read by the loader that will read it after the merge."""
+
+from pacegate_bot.features.review import verify_owners_text as say
+from pacegate_bot.messages.status import CONTEXT
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.problems import Problem
+from pacegate_bot.model.verdicts import Check, Notice, Verdict, Wish, from_author
+from pacegate_bot.owners import audit
+from pacegate_bot.owners.files import Role
+from pacegate_bot.owners.tree import OwnersTree
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.feature import Feature
+
+LABEL = "do-not-merge/invalid-owners-file"
+
+
+def rule(situation: Situation) -> Verdict:
+    after, paths, sha = situation.change.owners_after, set(situation.change.paths), situation.pull.head_sha
+    before = situation.policy.owners
+    # An edit of the aliases or the config can break a file that it does not touch.
+    old = {each for each in audit.errors(before) if each.path not in paths} if after else set()
+    errors = [each for each in _errors(before, after) if each not in old] if after else []
+    warnings = [each for each in _new_warnings(situation, after) if each.path in paths] if after else []
+    text = say.findings(errors, warnings, sha, situation.links)
+    notice = Notice(text, task="OWNERS files" if errors else "") if text else None
+    verdict = Verdict(labels={LABEL: Wish.exactly_if(errors)}, notices={"owners": notice})
+    if not errors:
+        return verdict
+    name = f"{CONTEXT}/owners"
+    check = Check(f"owners-{sha}", name, sha, State.FAILED, say.title(errors), text, None, problems=tuple(errors))
+    need = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
+    return verdict | Verdict(needs=(need,), checks=(check,))
+
+
+def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
+    errors, lockout = audit.errors(after), audit.root_without_approvers(after)
+    if lockout and before.codeowners:
+        return [*errors, *(Problem(path, 1, say.REPLACES_CODEOWNERS) for path in after.files)]
+    if _names_anyone(before) and not (after.has_owners_files or after.broken or _names_anyone(after)):
+        return [*errors, *(Problem(path, 1, say.LEAVES_NO_OWNERS) for path in before.files)]
+    # A root that has named nobody all along is not this pull request's doing.
+    was_owned = before.has_owners_files and not audit.root_without_approvers(before)
+    return [*errors, lockout] if lockout and was_owned else errors
+
+
+def _names_anyone(tree: OwnersTree) -> bool:
+    return any(grant.names[Role.APPROVERS] for file in tree.files.values() for grant in file.grants)
+
+
+def _new_warnings(situation: Situation, after: OwnersTree) -> list[Problem]:
+    """Old faults are left to `pacegate owners audit`: whoever adds one name should not hear of twenty others."""
+
+    def found_in(tree: OwnersTree) -> list[Problem]:
+        return sorted({*audit.warnings(tree), *audit.names_that_do_not_count(tree, situation.roster)})
+
+    old = {(each.path, each.message) for each in found_in(situation.policy.owners)}
+    return [each for each in found_in(after) if (each.path, each.message) not in old]
+
+
+FEATURE = Feature(rule=rule)

@@ -1,0 +1,118 @@
+"""Finds what a merged pull request put on its base, and replays that on another branch without a checkout."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.messages.skip_markers import without_skip_markers
+from pacegate_bot.model.commits import Commit, Signature
+
+_CREDIT = re.compile(r"^(?:signed-off-by|co-authored-by): .*\S", re.IGNORECASE | re.MULTILINE)
+_TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit ")
+
+
+@dataclass(frozen=True)
+class Landed:
+    """The change from `before` to `after`, which the pull request's `commits` made."""
+
+    before: str
+    after: str
+    commits: tuple[Commit, ...]
+
+
+@dataclass(frozen=True)
+class Picked:
+    tip: str  # the branch's own, if there was nothing to add
+    conflicts: Sequence[str] = ()
+
+
+class Picker:
+    """The same committer and the same branch give the same commits, on any worker."""
+
+    def __init__(self, mirror: Mirror, committer: Signature) -> None:
+        self._mirror = mirror
+        self._committer = committer
+
+    def landed(self, head: str, merge_commit: str, starts: Callable[[], Collection[str]]) -> Landed:
+        """GitHub does not say how it was merged. `starts` gives the base's commits that the pull request built on."""
+        mirror = self._mirror
+        added = {each.sha: each for each in mirror.commits(head, merge_commit)}
+        if originals := mirror.commits(merge_commit, head):
+            copies = _rewritten(added, merge_commit, originals)
+            return Landed(copies[0].parents[0], merge_commit, copies)
+        if merge_commit in added and added[merge_commit].parents[1:] == (head,):
+            before = added[merge_commit].parents[0]
+            return Landed(before, merge_commit, tuple(mirror.commits(before, head)))
+        # After a fast-forward, git cannot tell where the pull request began.
+        candidates = (Landed(start, head, tuple(mirror.commits(start, head))) for start in starts())
+        return min(candidates, key=lambda each: len(each.commits))
+
+    def steps(self, landed: Landed) -> list[Commit] | None:
+        """The commits that are no merges. None if they do not add up to it, as when a merge settled a conflict."""
+        steps = [each for each in landed.commits if len(each.parents) == 1]
+        if [each.parents[0] for each in steps] + [landed.after] == [landed.before] + [each.sha for each in steps]:
+            return steps
+        again = self._replay(steps, landed.before)
+        is_whole = not again.conflicts and self._mirror.tree_of(again.tip) == self._mirror.tree_of(landed.after)
+        return steps if is_whole else None
+
+    def pick(self, landed: Landed, steps: Sequence[Commit] | None, subject: str, onto: str) -> Picked:
+        """Without `steps`, as one commit with that subject."""
+        tree = self._mirror.tree_of(onto)
+        is_inherited = self._mirror.merge_bases(onto, landed.after) == [landed.after]
+        if is_inherited or self._apply(landed.before, landed.after, tree) == (tree, []):
+            return Picked(onto)
+        return self._replay(steps or [_as_one(landed, subject)], onto)
+
+    def _replay(self, steps: Sequence[Commit], onto: str) -> Picked:
+        tip, tree = onto, self._mirror.tree_of(onto)
+        for step in steps:
+            new_tree, conflicts = self._apply(step.parents[0], step.sha, tree)
+            if conflicts:
+                return Picked(onto, conflicts)
+            if new_tree != tree:
+                tip, tree = self._mirror.commit(new_tree, [tip], _noted(step), step.author, self._committer), new_tree
+        return Picked(tip)
+
+    def _apply(self, before: str, after: str, tree: str) -> tuple[str, list[str]]:
+        """Git 2.38 cannot be told a merge base, so the tree is grafted onto `before` to make it one."""
+        graft = self._mirror.commit(tree, [before], "Graft", self._committer, self._committer)
+        return self._mirror.trial_merge(graft, after)
+
+
+def _rewritten(added: dict[str, Commit], last: str, originals: Sequence[Commit]) -> tuple[Commit, ...]:
+    """A squash's one commit, or a rebase's copies, which keep their originals' authors, dates and subjects."""
+    unmatched = [_mark(each) for each in originals]
+    copies: list[Commit] = []
+    commit = added.get(last)
+    while commit and len(commit.parents) == 1 and (mark := _mark(commit)) in unmatched:
+        unmatched.remove(mark)
+        copies.insert(0, commit)
+        commit = added.get(commit.parents[0])
+    return tuple(copies or [added[last]])
+
+
+def _mark(commit: Commit) -> tuple[Signature, list[str]]:
+    return commit.author, commit.message.strip().partition("\n")[0].split()
+
+
+def _as_one(landed: Landed, subject: str) -> Commit:
+    written = [each for each in landed.commits if len(each.parents) < 2] or landed.commits
+    author = written[0].author
+    credits = dict.fromkeys(_credits(landed.commits, written, author))
+    return Commit(landed.after, (landed.before,), author, "\n".join([subject, "", *credits]))
+
+
+def _credits(commits: Sequence[Commit], written: Sequence[Commit], author: Signature) -> Iterator[str]:
+    for commit in commits:
+        yield from _CREDIT.findall(commit.message)
+    yield from (f"Co-authored-by: {each.author.person}" for each in written if each.author.address != author.address)
+
+
+def _noted(commit: Commit) -> str:
+    """As `git cherry-pick -x` has it: a blank line after trailers would make them plain text."""
+    message = without_skip_markers(commit.message.strip())
+    above, _, ending = message.rpartition("\n\n")
+    gap = "\n" if above and (_CREDIT.search(ending) or all(map(_TRAILER.match, ending.split("\n")))) else "\n\n"
+    return f"{message}{gap}(cherry picked from commit {commit.sha})"

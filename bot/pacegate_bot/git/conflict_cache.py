@@ -1,0 +1,100 @@
+"""Spares a sweep the trial merge of each open pull request after each push to its base.
+
+It only tells a sweep where to look. A pass always merges for real.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from threading import Lock
+
+from pacegate_bot.git.caching import memoised, size_of, sized_cache
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.model.facts import Pull, Repository
+
+Paths = tuple[str, ...]
+
+_PULLS_REMEMBERED = 20_000
+_FOLDERS_LIMIT = 8_000_000  # characters
+
+
+@dataclass(frozen=True)
+class Footing:
+    """How a pull request stands on its base."""
+
+    paths: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    merge_bases: tuple[str, ...] = ()
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    return {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-1]}
+
+
+class _Move:
+    """What a base branch's new commits have changed."""
+
+    def __init__(self, mirror: Mirror, old: str, new: str) -> None:
+        mirror.fetch(old, new)
+        self._is_forward = mirror.merge_bases(old, new) == [old]
+        self._changed = set(mirror.changed_paths(old, new))
+        self._changed_folders = _folders(self._changed)
+        self._emptied_folders = self._changed_folders - mirror.folders(new)
+        self._added_to = _folders(mirror.changed_paths(old, new, only_added=True))
+
+    def size(self) -> int:
+        return size_of((*self._changed, *self._changed_folders, *self._added_to))
+
+    def may_touch(self, footing: Footing, emptied_by_it: Callable[[], set[str]]) -> bool:
+        """Also by a file in a folder's place, or a file in a folder that the other side has renamed."""
+        paths, folders = {*footing.paths, *footing.conflicts}, _folders(footing.paths)
+        return (
+            not self._is_forward
+            or any(path in self._changed or path in self._changed_folders for path in paths)
+            or any(folder in self._changed or folder in self._emptied_folders for folder in folders)
+            or (not folders.isdisjoint(self._added_to) and not self._added_to.isdisjoint(emptied_by_it()))
+        )
+
+
+def _size_of_known(known: tuple[str, Footing]) -> int:
+    return size_of((*known[1].paths, *known[1].conflicts))
+
+
+def _size_of_emptied(emptied: tuple[Paths, set[str]]) -> int:
+    return sum(map(size_of, emptied))
+
+
+class Footings:
+    def __init__(self, mirror_of: Callable[[Repository], Mirror]) -> None:
+        self._lock = Lock()
+        self._mirror_of = mirror_of
+        self._known = sized_cache(_PULLS_REMEMBERED, _size_of_known)
+        self._move = memoised(self._read_move, 64, _Move.size)
+        self._emptied = memoised(self._read_emptied, _PULLS_REMEMBERED, _size_of_emptied)
+
+    def _read_move(self, repository: Repository, old: str, new: str) -> _Move:
+        return _Move(self._mirror_of(repository), old, new)
+
+    def _read_emptied(self, repository: Repository, sha: str, paths: Paths) -> tuple[Paths, set[str]]:
+        """The folders that these changes have removed. `paths` is returned too, so that the cache counts its key."""
+        return paths, _folders(paths) - self._mirror_of(repository).folders(sha)
+
+    def note(self, repository: Repository, pull: Pull, footing: Footing) -> None:
+        if sum(len(path) * path.count("/") for path in footing.paths) > _FOLDERS_LIMIT:
+            return  # a deep path has many folders, each nearly as long as itself, and recalling would list them all
+        with self._lock:
+            self._known[repository.id, pull.head_sha] = pull.base_sha, footing
+
+    def recall(self, repository: Repository, pull: Pull) -> Footing | None:
+        """None if it is not known, or the base has since moved near it."""
+        with self._lock:
+            known = self._known.get((repository.id, pull.head_sha))
+        if known is None:
+            return None
+        base_sha, footing = known
+        if base_sha != pull.base_sha:
+            move = self._move(repository, base_sha, pull.base_sha)
+            if move.may_touch(footing, lambda: self._emptied(repository, pull.head_sha, footing.paths)[1]):
+                return None
+            self.note(repository, pull, footing)
+        return footing

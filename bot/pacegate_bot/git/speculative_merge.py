@@ -1,0 +1,71 @@
+"""Merges pull requests onto a branch's tip in the mirror, to learn which trees would land."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from pacegate_bot.git.mirror import Mirror
+from pacegate_bot.model.commits import Signature
+from pacegate_bot.model.merge_queue import Applicant, Member
+
+_SOME_TIME = datetime.fromtimestamp(0, UTC)
+
+
+def compose(mirror: Mirror, base_sha: str, applicants: Sequence[Applicant]) -> list[Member]:
+    """Leaves out one that conflicts, that adds nothing to those before it, or that GitHub would merge otherwise."""
+    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    members: list[Member] = []
+    tested = landed = base_sha  # a runner merges; a squash or a rebase gives the same tree another history
+    for each in applicants:
+        tree, conflicts = mirror.trial_merge(tested, each.head_sha)
+        lands_alike = tested == landed or mirror.trial_merge(landed, each.head_sha) == (tree, [])
+        if not conflicts and lands_alike and not (members and members[-1].tree == tree):
+            members.append(Member(each.number, each.head_sha, tree))
+            if each is not applicants[-1]:
+                tested = _commit(mirror, tree, [tested, each.head_sha])
+                landed = as_landed(mirror, landed, each, tree)
+    return members
+
+
+def as_landed(mirror: Mirror, base_sha: str, applicant: Applicant, tree: str) -> str:
+    """A commit that stands for the branch's tip once the applicant is merged by its method."""
+    return _commit(mirror, tree, [base_sha, applicant.head_sha] if applicant.method == "merge" else [base_sha])
+
+
+def future_tip(mirror: Mirror, base_sha: str, applicants: Sequence[Applicant]) -> str | None:
+    """The same for several, one after the other. None if one conflicts."""
+    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    tip = base_sha
+    for each in applicants:
+        tree, conflicts = mirror.trial_merge(tip, each.head_sha)
+        if conflicts:
+            return None
+        tip = as_landed(mirror, tip, each, tree)
+    return tip
+
+
+def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | None:
+    """None if they conflict."""
+    mirror.fetch(base_sha, *heads)
+    tip = base_sha
+    for head in heads[:-1]:
+        tree, conflicts = mirror.trial_merge(tip, head)
+        if conflicts:
+            return None
+        tip = _commit(mirror, tree, [tip, head])
+    tree, conflicts = mirror.trial_merge(tip, heads[-1])
+    return None if conflicts else tree
+
+
+def chain(mirror: Mirror, base_sha: str, merges: Iterable[tuple[Member, str]], maker: Signature) -> str:
+    """A merge commit with its message for each member, in order. Returns the last."""
+    tip = base_sha
+    for member, message in merges:
+        mirror.fetch(base_sha, member.head_sha)
+        mirror.trial_merge(tip, member.head_sha)  # another worker's mirror may be the one that has the tree
+        tip = mirror.commit(member.tree, [tip, member.head_sha], message, maker, maker)
+    return tip
+
+
+def _commit(mirror: Mirror, tree: str, parents: Sequence[str]) -> str:
+    nobody = Signature("Pacegate", "pacegate@localhost", _SOME_TIME)
+    return mirror.commit(tree, parents, "A trial", nobody, nobody)

@@ -1,0 +1,126 @@
+"""The service's connection to GitHub, and its view of one repository."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from pacegate_bot.github.auth import AppCredentials, Credentials, TokenCredentials
+from pacegate_bot.github.background_budget import Allowances
+from pacegate_bot.github.payloads import repository_from
+from pacegate_bot.github.tokens import Sleep, TokenKeeper
+from pacegate_bot.github.transport import Response, Transport
+from pacegate_bot.github.write_throttle import Pacer
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.settings.service import Settings
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A person's token counts as one, with no id and no one owner."""
+
+    id: int | None = None
+    owner: str | None = None
+
+
+class GitHub:
+    """Making one sends no request, so the service starts while GitHub is down."""
+
+    def __init__(self, settings: Settings, clock: Clock, sleep: Sleep | None = None) -> None:
+        """A command passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady` instead."""
+        settings.require_credentials()
+        self.transport = Transport(settings.github_url, clock)
+        self.pacers: dict[int | None, Pacer] = defaultdict(lambda: Pacer(clock))
+        self.allowances = Allowances(clock)
+        # Unless it polls, a token's repositories are those that send their webhooks.
+        self.can_list = bool(settings.app_id) or settings.poll
+        self.credentials: Credentials
+        if settings.app_id and settings.private_key:
+            key = settings.private_key.get_secret_value()
+            self.credentials = AppCredentials(self.transport, settings.app_id, key, clock, sleep)
+        elif settings.github_token:
+            self._personal_token = settings.github_token.get_secret_value().strip()
+            self.credentials = TokenCredentials(self.transport, self._personal_token)
+
+    def at(self, repository: Repository, *, is_background: bool = False) -> "Remote":
+        """Requests in the background, those of polls, sweeps and routine passes, draw on the allowance."""
+        return Remote(self, repository, is_background=is_background)
+
+    def installations(self) -> list[Installation]:
+        if not isinstance(app := self.credentials, AppCredentials):
+            return [Installation()] if self.can_list else []
+        active = (each for each in self._listed("/app/installations", app.app_token()) if not each.get("suspended_at"))
+        return [Installation(each["id"], (each.get("account") or {}).get("login")) for each in active]
+
+    def repositories_of(
+        self, installation: Installation, tokens: dict[int, TokenKeeper] | None = None
+    ) -> list[Repository]:
+        """Those that can be written to. `tokens` keeps the token of this call for a repeat of it."""
+        if isinstance(app := self.credentials, AppCredentials) and installation.id is not None:
+            # A new token, since GitHub does not promise that an older one sees a repository that was added since.
+            keeper = ({} if tokens is None else tokens).setdefault(installation.id, app.listing_keeper(installation.id))
+            listed = iter(
+                keeper.use(lambda token: [*self._listed("/installation/repositories", token, "repositories")])
+            )
+        else:
+            listed = (each for each in self._listed("/user/repos", self._personal_token) if each["permissions"]["push"])
+        return [repository_from(each, installation.id) for each in listed if not each.get("archived")]
+
+    def _listed(self, path: str, token: str, key: str | None = None) -> Iterator[Any]:
+        return pages(lambda query: self.transport.send("GET", path, token, query=query), key)
+
+
+class Remote:
+    """Paths that do not start with a slash are below `/repos/OWNER/NAME/`."""
+
+    def __init__(self, github: GitHub, repository: Repository, *, is_background: bool = False) -> None:
+        self._github = github
+        self._is_background = is_background
+        self.repository = repository
+        self.credentials = github.credentials
+
+    def get(self, path: str, query: dict[str, Any] | None = None, etag: str = "") -> Response:
+        return self._send("GET", path, query=query, etag=etag)
+
+    def listed(self, path: str, key: str | None = None, **filters: Any) -> Iterator[Any]:
+        return pages(lambda query: self._send("GET", path, query=query | filters), key)
+
+    def graphql(self, operation: str, variables: Mapping[str, Any]) -> Response:
+        return self._authorised(lambda token: self._github.transport.graphql(token, operation, variables))
+
+    def write(self, verb: str, path: str, body: Any, *, guard: Callable[[], None]) -> Response:
+        """`guard` runs at the last moment before sending, after any wait for a turn."""
+        with self._turn(is_new_comment=verb == "POST" and path.endswith("/comments")):
+            guard()
+            return self._send(verb, path, body)
+
+    def mutate(self, operation: str, variables: Mapping[str, Any], *, guard: Callable[[], None]) -> Response:
+        with self._turn(is_new_comment=False):
+            guard()
+            return self.graphql(operation, variables)
+
+    def _turn(self, *, is_new_comment: bool) -> AbstractContextManager[None]:
+        return self._github.pacers[self.repository.installation_id].turn(is_new_comment, self._is_background)
+
+    def _send(
+        self, verb: str, path: str, body: Any = None, query: dict[str, Any] | None = None, etag: str = ""
+    ) -> Response:
+        full_path = path if path.startswith("/") else f"/repos/{self.repository.full_name}/{path}"
+        return self._authorised(lambda token: self._github.transport.send(verb, full_path, token, body, query, etag))
+
+    def _authorised(self, send: Callable[[str], Response]) -> Response:
+        response = self.credentials.use_token(self.repository, send)
+        if self._is_background:
+            self._github.allowances.note(self.repository.installation_id, response)
+        return response
+
+
+def pages(fetch: Callable[[dict[str, Any]], Response], key: str | None) -> Iterator[Any]:
+    for page in itertools.count(1):
+        response = fetch({"per_page": 100, "page": page})
+        yield from response.data[key] if key else response.data
+        if not response.has_next_page:
+            return

@@ -1,0 +1,160 @@
+"""Reads how the App and its repositories are set up on GitHub, for `pacegate doctor`. It changes nothing."""
+
+import base64
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from pacegate_bot.github.auth import AppCredentials
+from pacegate_bot.github.client import GitHub, Remote, pages
+from pacegate_bot.github.errors import Refused, unless_missing
+from pacegate_bot.github.lookups import remote_file
+from pacegate_bot.github.payloads import repository_from
+from pacegate_bot.github.protection import required_check
+from pacegate_bot.github.transport import Response
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.protection import RequiredCheck
+
+
+@dataclass(frozen=True)
+class App:
+    id: int
+    slug: str
+    owner: str
+    owned_by_organization: bool
+    page: str
+    client_id: str | None
+    permissions: Mapping[str, str]
+    events: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Installation:
+    id: int
+    account: str
+    is_organization: bool
+    page: str
+    permissions: Mapping[str, str]
+    is_suspended: bool
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str
+    has_secret: bool
+
+
+@dataclass(frozen=True)
+class Delivery:
+    event: str
+    at: datetime
+    code: int
+    outcome: str
+
+    @property
+    def arrived(self) -> bool:
+        return 200 <= self.code < 300
+
+
+@dataclass(frozen=True)
+class Served:
+    repository: Repository
+    default_branch: str
+    may_push: bool  # these are a person's rights; an App's are its installation's
+
+
+class Inspector:
+    def __init__(self, github: GitHub, token: str | None) -> None:
+        self._github = github
+        self._token = token
+
+    def _get(self, path: str, installation: int | None = None, **query: Any) -> Response:
+        def send(token: str) -> Response:
+            return self._github.transport.send("GET", path, token, query=query)
+
+        if not isinstance(app := self._github.credentials, AppCredentials):
+            return send(self._token or "")
+        return app.keeper(installation).use(send) if installation else send(app.app_token())
+
+    def _listed(self, path: str, installation: int | None = None, key: str | None = None) -> Iterator[Any]:
+        return pages(lambda query: self._get(path, installation, **query), key)
+
+    def app(self) -> App:
+        app = self._get("/app").data
+        owner = _name(app["owner"]), app["owner"].get("type") == "Organization"
+        rights = app["permissions"], tuple(app["events"])
+        return App(app["id"], app["slug"], *owner, app["html_url"], app.get("client_id"), *rights)
+
+    def user(self) -> tuple[str, set[str] | None]:
+        """With a classic token's scopes. Those of a fine-grained one cannot be read."""
+        response = self._get("/user")
+        scopes = response.headers.get("x-oauth-scopes")
+        return response.data["login"], None if scopes is None else {each.strip() for each in scopes.split(",")}
+
+    def installations(self) -> list[Installation]:
+        return [
+            Installation(
+                each["id"],
+                _name(each["account"]),
+                each["account"].get("type") == "Organization",
+                each["html_url"],
+                each["permissions"],
+                bool(each.get("suspended_at")),
+            )
+            for each in self._listed("/app/installations")
+        ]
+
+    def webhook(self) -> Webhook | None:
+        config = unless_missing(lambda: self._get("/app/hook/config").data) or {}
+        return Webhook(config["url"], bool(config.get("secret"))) if config.get("url") else None
+
+    def deliveries(self) -> list[Delivery]:
+        """The latest, newest first."""
+        listed = self._get("/app/hook/deliveries", per_page=100).data
+        return [
+            Delivery(each["event"], datetime.fromisoformat(each["delivered_at"]), each["status_code"], each["status"])
+            for each in listed
+        ]
+
+    def repositories(self, installation: Installation) -> list[Served]:
+        listed = self._listed("/installation/repositories", installation.id, "repositories")
+        return [_served(each, installation.id) for each in listed if not each.get("archived")]
+
+    def repository(self, full_name: str) -> Served:
+        return _served(self._get(f"/repos/{full_name}").data, None)
+
+
+def _name(account: Mapping[str, Any]) -> str:
+    return str(account.get("login") or account["slug"])  # an enterprise has only the latter
+
+
+def _served(payload: Mapping[str, Any], installation: int | None) -> Served:
+    may_push = bool(payload.get("permissions", {}).get("push"))
+    return Served(repository_from(payload, installation), payload["default_branch"], may_push)
+
+
+def read_files(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:
+    """Those that the default branch has, without the clone that the service makes."""
+    found = {path: remote_file(remote, f"contents/{path}") for path in paths}
+    readable = {path: file for path, file in found.items() if file and file["encoding"] == "base64"}
+    return {path: base64.b64decode(file["content"]) for path, file in readable.items()}
+
+
+def read_labels(remote: Remote) -> list[str]:
+    return [each["name"] for each in remote.listed("labels")]
+
+
+def read_required_checks(remote: Remote, branch: str) -> list[RequiredCheck]:
+    """Of classic protection and of rulesets. Unlike the rest of protection, they need no Administration permission."""
+    path = quote(branch, safe="")
+    classic = remote.get(f"branches/{path}").data["protection"].get("required_status_checks") or {}
+    listed = [] if classic.get("enforcement_level") == "off" else list(classic.get("checks", ()))
+    try:
+        for rule in remote.listed(f"rules/branches/{path}"):
+            listed += rule.get("parameters", {}).get("required_status_checks", ())
+    except Refused as refusal:
+        if not refusal.is_not_offered:
+            raise
+    return list(map(required_check, listed))

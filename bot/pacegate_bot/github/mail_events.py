@@ -1,0 +1,100 @@
+"""Takes from a webhook what a mailing list would want to hear, and reads the rest of a review."""
+
+from datetime import datetime
+
+from pydantic import AwareDatetime, TypeAdapter
+
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.errors import unless_missing
+from pacegate_bot.github.payloads import login_of
+from pacegate_bot.github.webhooks import MalformedWebhook, Payload
+from pacegate_bot.model.facts import Medium
+from pacegate_bot.model.mail import InlineComment, Kind, News, Push, Topic, edit_key
+
+_MEDIA = {
+    "issue_comment": Medium.COMMENT,
+    "pull_request_review": Medium.REVIEW,
+    "pull_request_review_comment": Medium.INLINE,
+}
+_HUNK_LINES = 12
+_LINE_LIMIT = 2000  # characters
+_NEWS = TypeAdapter(News)
+_time = TypeAdapter[datetime](AwareDatetime).validate_python
+
+
+def read_news(event: str, payload: Payload, received_at: datetime) -> News | None:
+    try:
+        if event == "push":
+            news = _of_a_branch(payload, received_at)
+        elif event in ("issues", "pull_request"):
+            news = _of_a_topic(payload)
+        else:
+            news = _of_a_remark(_MEDIA[event], payload) if event in _MEDIA else None
+        # Checked now, because what cannot be read back would hold up the repository's mail.
+        return news and _NEWS.validate_json(_NEWS.dump_json(news, warnings=False))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise MalformedWebhook(f"this {event} event has a field that is missing or wrong: {error}") from None
+
+
+def read_inline_comments(remote: Remote, number: int, review_id: int) -> list[InlineComment]:
+    """A review's webhook has none of them, and theirs come in any order, or not at all."""
+    path = f"pulls/{number}/reviews/{review_id}/comments"
+    by_id = unless_missing(lambda: {each["id"]: _inline_comment(each) for each in remote.listed(path)}) or {}
+    return [by_id[key] for key in sorted(by_id)]
+
+
+def _inline_comment(item: Payload) -> InlineComment:
+    """A hunk runs from its start to the commented line, so in a new file it can be most of the file."""
+    hunk = (item["diff_hunk"] or "").replace("\r\n", "\n")
+    if hunk.count("\n") > _HUNK_LINES + 1:
+        lines = [hunk[: hunk.index("\n")], "[...]", *hunk.rsplit("\n", _HUNK_LINES)[1:]]
+    else:
+        lines = hunk.split("\n")
+    return InlineComment(item["path"], "\n".join(line[:_LINE_LIMIT] for line in lines), item["body"], item["html_url"])
+
+
+def _of_a_branch(payload: Payload, received_at: datetime) -> News | None:
+    if not payload["ref"].startswith("refs/heads/"):
+        return None
+    push = Push(payload["before"], payload["after"], branch=payload["ref"].removeprefix("refs/heads/"))
+    url = payload["repository"]["html_url"]
+    return News(Kind.PUSHED, push.key, received_at, login_of(payload.get("sender")), url, push=push)
+
+
+def _of_a_topic(payload: Payload) -> News | None:
+    subject, action = payload.get("pull_request") or payload["issue"], payload.get("action")
+    if action not in ("opened", "closed", "reopened", "synchronize"):
+        return None
+    topic, actor, at = _topic(payload), login_of(payload["sender"]), _time(subject["updated_at"])
+    if action == "opened":
+        at, body = _time(subject["created_at"]), subject["body"] or ""
+        return News(Kind.OPENED, Kind.OPENED, at, topic.author, topic.url, topic, body, topic.author)
+    if action == "synchronize":
+        push = Push(payload["before"], payload["after"], base_sha=subject["base"]["sha"])
+        return News(Kind.PUSHED, push.key, at, actor, topic.url, topic, push=push)
+    if subject.get("merged"):
+        return News(Kind.MERGED, Kind.MERGED, at, actor, topic.url, topic)
+    return News(Kind(action), f"{action}-{at.timestamp():.0f}", at, actor, topic.url, topic)
+
+
+def _of_a_remark(medium: Medium, payload: Payload) -> News | None:
+    item, topic = payload["review" if medium is Medium.REVIEW else "comment"], _topic(payload)
+    key, writer, body, url = f"{medium}-{item['id']}", login_of(item["user"]), item["body"] or "", item["html_url"]
+    match medium, payload.get("action"):
+        case Medium.COMMENT, "created":
+            return News(Kind.COMMENTED, key, _time(item["created_at"]), writer, url, topic, body, writer)
+        case Medium.REVIEW, "submitted":
+            at, state = _time(item["submitted_at"]), item["state"].lower()
+            return News(Kind.REVIEWED, key, at, writer, url, topic, body, writer, item["id"], state)
+        case _, "edited" if earlier := (payload.get("changes") or {}).get("body"):
+            if edit_key(key, earlier["from"] or "") == edit_key(key, body) or writer.endswith("[bot]"):
+                return None
+            at = _time(item.get("updated_at") or payload["pull_request"]["updated_at"])
+            return News(Kind.EDITED, edit_key(key, body), at, login_of(payload["sender"]), url, topic, body, writer)
+    return None
+
+
+def _topic(payload: Payload) -> Topic:
+    subject = payload.get("pull_request") or payload["issue"]
+    is_pull, base = "pull_request" in payload or "pull_request" in subject, subject.get("base", {}).get("ref", "")
+    return Topic(subject["number"], is_pull, subject["title"], login_of(subject["user"]), subject["html_url"], base)

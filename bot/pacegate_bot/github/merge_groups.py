@@ -1,0 +1,44 @@
+"""GitHub's own merge queue: what is in it, the names of its branches, and putting a pull request in or out."""
+
+import re
+from collections.abc import Callable
+
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.errors import QueryFailed
+from pacegate_bot.github.queries import ask_repository, nodes_of
+from pacegate_bot.model.effects import SetQueued
+from pacegate_bot.model.merge_groups import QueueEntry
+
+_BRANCH_ENDING = re.compile(r"/pr-(\d{1,9})-[0-9a-f]+\Z")
+
+
+def pull_of(branch: str) -> int | None:
+    """The last pull request in the group that is at `gh-readonly-queue/BASE/pr-NUMBER-PARENT`."""
+    return int(found[1]) if (found := _BRANCH_ENDING.search(branch)) else None
+
+
+def read_merge_queue(remote: Remote, number: int) -> list[QueueEntry]:
+    """Of GitHub's own queue for that pull request's base branch, in order, the entries that have a commit."""
+    queue = ask_repository(remote, "MergeQueue", {"number": number}).data["issueOrPullRequest"].get("mergeQueue")
+    return [
+        QueueEntry(pull["number"], pull["headRefOid"], head["oid"], base["oid"])
+        for each in sorted(nodes_of(queue and queue["entries"]), key=lambda each: each["position"])
+        if (pull := each["pullRequest"]) and (head := each["headCommit"]) and (base := each["baseCommit"])
+    ]
+
+
+class MergeQueue:
+    def __init__(self, remote: Remote, guard: Callable[[], None]) -> None:
+        self._remote = remote
+        self._guard = guard
+
+    def set_queued(self, wish: SetQueued) -> str | None:
+        """Returns GitHub's reason if it refuses. Someone else may have got there first, which is no refusal."""
+        pull = {"pull": wish.node_id}
+        operation, variables = ("Enqueue", pull | {"sha": wish.head_sha}) if wish.is_queued else ("Dequeue", pull)
+        try:
+            self._remote.mutate(operation, variables, guard=self._guard)
+        except QueryFailed as error:
+            if self._remote.graphql("IsQueued", pull).data["node"]["isInMergeQueue"] != wish.is_queued:
+                return str(error)
+        return None

@@ -1,0 +1,53 @@
+"""Remembers which queries were too heavy for GitHub, and how often their page sizes have been halved.
+
+A failure may have been an outage, and a pull request may get lighter. So once a query has gone ten minutes without a
+failure, each quick answer undoes one halving. If it then fails again, the wait before the next attempt is doubled.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from threading import Lock
+
+from cachetools import LRUCache
+
+from pacegate_bot.model.clock import Clock
+
+_MOST_HALVINGS = 6  # from 100 to 1
+_MOST_ON_SUSPICION = 3  # or a sweep after an outage would take a request for each pull request
+_FIRST_WAIT, _LONGEST_WAIT = timedelta(minutes=10), timedelta(hours=8)
+_QUICK_SECONDS = 2  # doubling two nested pages makes four times the work, and the limit is ten seconds
+
+
+@dataclass(frozen=True)
+class _Shrunk:
+    halvings: int
+    failed_at: datetime
+    wait: timedelta = _FIRST_WAIT
+    has_grown: bool = False  # since that failure
+
+
+class PageSizes:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._lock = Lock()
+        self._shrunk = LRUCache[Hashable, _Shrunk](10_000)
+
+    def halvings(self, query: Hashable) -> int:
+        with self._lock:
+            return shrunk.halvings if (shrunk := self._shrunk.get(query)) else 0
+
+    def note_failure(self, query: Hashable, *, is_certain: bool) -> bool:
+        """`is_certain` if it is known to have been too heavy. False if its pages get no smaller."""
+        with self._lock:
+            before = self._shrunk.get(query, _Shrunk(0, self._clock()))
+            shrinks = before.halvings < (_MOST_HALVINGS if is_certain else _MOST_ON_SUSPICION)
+            wait = min(2 * before.wait, _LONGEST_WAIT) if before.has_grown and is_certain else before.wait
+            self._shrunk[query] = _Shrunk(before.halvings + shrinks, self._clock(), wait)
+        return shrinks
+
+    def note_answer(self, query: Hashable, seconds: float) -> None:
+        with self._lock:
+            shrunk = self._shrunk.get(query)
+            if shrunk and seconds < _QUICK_SECONDS and self._clock() >= shrunk.failed_at + shrunk.wait:
+                self._shrunk[query] = replace(shrunk, halvings=max(0, shrunk.halvings - 1), has_grown=True)

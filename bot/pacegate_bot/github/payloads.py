@@ -1,0 +1,34 @@
+"""Reads the objects that several answers and webhooks share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pacegate_bot.model.facts import GHOST, UNKNOWN_ACCOUNT, Account, Repository
+
+Node = Mapping[str, Any]
+
+
+def repository_from(payload: Node, installation_id: int | None) -> Repository:
+    return Repository(
+        id=int(payload["id"]),
+        full_name=payload["full_name"],
+        clone_url=payload.get("clone_url") or f"{payload['html_url']}.git",
+        html_url=payload["html_url"],
+        private=bool(payload["private"]),
+        owned_by_organization=payload["owner"].get("type") == "Organization",
+        installation_id=installation_id,
+    )
+
+
+def account_of(user: Node | None) -> Account:
+    """From a REST answer or a webhook."""
+    return UNKNOWN_ACCOUNT if user is None or (login := login_of(user)) == GHOST else Account(login, user["id"])
+
+
+def login_of(account: Node | None) -> str:
+    """GraphQL drops a bot's suffix, and Copilot has none anywhere, which would let either pass for a person."""
+    kind = account and (account.get("__typename") or account.get("type"))
+    if account is None or kind == "Mannequin":  # what an import leaves of someone elsewhere, under their name there
+        return GHOST
+    login: str = account["login"].lower()
+    return f"{login.removesuffix('[bot]')}[bot]" if kind == "Bot" else login

@@ -1,0 +1,93 @@
+"""What a sweep reads: the repository as it is now, and a glance at all that is open in it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pacegate_bot.github.auth import Identity
+from pacegate_bot.github.branches import default_branch
+from pacegate_bot.github.checks import digest
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.errors import Unavailable
+from pacegate_bot.github.merge_groups import pull_of
+from pacegate_bot.github.payloads import Node
+from pacegate_bot.github.pulls import head_commit, outline
+from pacegate_bot.github.queries import all_nodes, ask_repository, each_page, nodes_of
+from pacegate_bot.model.ci import OtherCI
+from pacegate_bot.model.facts import Branch, Glance, Repository
+
+# Two connections, as one over both states can time out on a very large repository whatever its page size.
+_ENDED = ("closed", "merged")
+
+
+@dataclass(frozen=True)
+class Survey:
+    repository: Repository  # as it is now
+    is_archived: bool
+    branch: Branch | None  # the default one
+    glances: list[Glance]
+
+
+def read_survey(remote: Remote, since: datetime) -> Survey:
+    return next(filter(None, survey_by_page(remote, since)))
+
+
+def survey_by_page(remote: Remote, since: datetime) -> Iterator[Survey | None]:
+    """Yields None between two pages, where the caller may pause, and at last the survey.
+
+    That has a glance at every open pull request, and at the issues and closed ones that changed since then.
+    """
+    latest: Node = {}
+    has_failed = False
+
+    def fetch(cursors: Mapping[str, str]) -> Node:
+        nonlocal latest, has_failed
+        try:
+            latest = ask_repository(remote, "Sweep", {"since": since.isoformat(timespec="seconds"), **cursors}).data
+        except Unavailable:
+            if has_failed:
+                raise
+            has_failed = True  # the next sweep is minutes away, so this one gets a second try
+            return fetch(cursors)
+        return {**latest, **{name: _back_to(since, latest[name]) for name in _ENDED}}
+
+    groups: dict[int | None, str] = {}
+    by_number: dict[int, Glance] = {}
+    # Page by page, as the answers take many times the memory of what is kept of them.
+    for page, has_more in each_page(fetch, ("pullRequests", *_ENDED, "issues", "refs")):
+        groups |= {pull_of(node["name"]): node["target"]["oid"] for node in page.pop("refs", ())}
+        for name, nodes in page.items():
+            new = (node for node in nodes if name not in _ENDED or node["number"] not in by_number)
+            by_number |= {node["number"]: _glance(node, remote.credentials.identity) for node in new}
+        if has_more:
+            yield None
+    glances = [replace(glance, merge_group=groups.get(number)) for number, glance in by_number.items()]
+    yield Survey(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
+
+
+def _back_to(since: datetime, page: Node) -> Node:
+    """Pull requests cannot be asked for by time, so they come newest first, and the paging ends at an older one."""
+    recent = [each for each in nodes_of(page) if datetime.fromisoformat(each["updatedAt"]) >= since]
+    has_more = page["pageInfo"]["hasNextPage"] and len(recent) == len(nodes_of(page))
+    return {"nodes": recent, "pageInfo": page["pageInfo"] | {"hasNextPage": has_more}}
+
+
+def _as_now(known: Repository, node: Node) -> Repository:
+    """GitHub answers to a repository's earlier names too."""
+    known = replace(known, private=node["isPrivate"], owned_by_organization=node["isInOrganization"])
+    if node["nameWithOwner"] == known.full_name:
+        return known
+    return replace(known, full_name=node["nameWithOwner"], html_url=node["url"], clone_url=f"{node['url']}.git")
+
+
+def _glance(node: Node, own: Identity) -> Glance:
+    pull = outline(node) if "headRefOid" in node else None
+    if pull and (commit := head_commit(node)) and commit["checkSuites"]:
+        suites = nodes_of(commit["checkSuites"])
+        pull = replace(pull, ci=OtherCI(digest=digest(commit, suites, own)))
+    return Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), pull)
+
+
+def read_open_issues(remote: Remote) -> list[int]:
+    found = all_nodes(lambda cursors: ask_repository(remote, "OpenIssues", cursors).data, ("issues",))
+    return [each["number"] for each in found["issues"]]

@@ -1,0 +1,194 @@
+"""Checks a webhook's signature, and takes from it where to look."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import parse_qs
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
+
+from pacegate_bot.github.checks import has_our_name
+from pacegate_bot.github.lookups import DEFAULTS_REPOSITORY
+from pacegate_bot.github.merge_groups import pull_of
+from pacegate_bot.github.payloads import account_of, login_of, repository_from
+from pacegate_bot.messages.markdown import code
+from pacegate_bot.messages.status import CONTEXT
+from pacegate_bot.model.facts import Hint, Medium, Push, Remark, ReviewState, Sighting
+from pacegate_bot.model.merge_groups import work_ref
+from pacegate_bot.settings.jobs import ALL_JOBS
+
+SIZE_LIMIT = 25 * 1024 * 1024
+
+_SUBJECT_EVENTS = {
+    "issues",
+    "issue_comment",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "pull_request_review_thread",
+}
+_CHECK_EVENTS = {"status", "check_run", "check_suite", "workflow_run"}
+_ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
+_PROTECTION_EVENTS = {"branch_protection_configuration", "branch_protection_rule", "repository_ruleset"}
+_INSTALLATION_EVENTS = {"installation", "installation_repositories"}
+_COMINGS_AND_GOINGS = {"repository": ("archived", "deleted", "transferred", "unarchived"), "organization": ("renamed",)}
+_CHECKS_OF_NO_JOB = ("dco", "owners")
+_HINT = TypeAdapter(Hint)
+
+Payload = Mapping[str, Any]
+
+
+class MalformedWebhook(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Delivery:
+    payload: Payload
+    hint: Hint | None = None
+    access_changed_at: str | None = None  # the organisation, or the person who owns the repository
+    installations_changed_at: str | None = None  # likewise
+
+
+def is_signed(secret: bytes, body: bytes, signature: str | None) -> bool:
+    expected = "sha256=" + hmac.new(secret, body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(expected.encode(), (signature or "").encode(errors="replace"))
+
+
+def read_delivery(event: str, delivery_id: str, body: bytes, received_at: datetime) -> Delivery:
+    try:
+        is_a_form = not body.lstrip().startswith(b"{")
+        payload = from_json(parse_qs(body.decode(), max_num_fields=100)["payload"][0] if is_a_form else body)
+    except (KeyError, ValueError):
+        raise MalformedWebhook("the body is neither a JSON object nor a form with one in 'payload'") from None
+    try:
+        hint = _hint(event, delivery_id, payload, received_at)
+        # The organisation's defaults and aliases say who may do what, too.
+        has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
+        owner = _owner(payload) if event in _ACCESS_EVENTS | _PROTECTION_EVENTS or has_new_defaults else None
+        return Delivery(payload, hint, owner, _reinstalled_at(event, payload))
+    except KeyError as error:
+        raise MalformedWebhook(f"this {event} event lacks the field {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise MalformedWebhook(f"this {event} event has a field of the wrong kind: {error}") from None
+
+
+def _owner(payload: Payload) -> str:
+    return str((payload.get("organization") or payload["repository"]["owner"])["login"])
+
+
+def _reinstalled_at(event: str, payload: Payload) -> str | None:
+    """Whose repositories may have come or gone. An enterprise has no login, so it stands for anyone."""
+    if event in _INSTALLATION_EVENTS:
+        return str((payload["installation"].get("account") or {}).get("login", ""))
+    return _owner(payload) if payload.get("action") in _COMINGS_AND_GOINGS.get(event, ()) else None
+
+
+def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Hint | None:
+    if (
+        event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "merge_group", "push", "ping", "public", "repository"}
+        or "repository" not in payload
+    ):
+        return None
+    installation = payload.get("installation")
+    hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
+    if event == "push" and payload["ref"].startswith("refs/heads/"):
+        pushed, default = payload["ref"].removeprefix("refs/heads/"), payload["repository"].get("default_branch")
+        return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
+    if event in _CHECK_EVENTS:
+        return _HINT.validate_python(hint | _of_a_check(event, delivery_id, payload, received_at))
+    if event == "merge_group":
+        return _HINT.validate_python(hint | _of_a_merge_group(payload, received_at))
+    if event not in _SUBJECT_EVENTS:
+        return _HINT.validate_python(hint)
+    subject = payload.get("pull_request") or payload["issue"]
+    remark = _remark(event, payload, subject)
+    sighting = _sighting(payload, received_at) if event == "pull_request" else None
+    return _HINT.validate_python(
+        {
+            **hint,
+            "number": subject["number"],
+            "is_issue": event == "issues",
+            "remark": remark and vars(remark),
+            "sighting": sighting and asdict(sighting),
+        }
+    )
+
+
+def _of_a_check(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
+    """Only the commit tells whose it is: these events list no pull request from a fork."""
+    if event == "status":
+        sha, name = payload["sha"], payload["context"]
+        signed_by = login_of(payload["sender"]) if has_our_name(name) else None
+        is_a_pass = (name.lower(), payload["state"]) == (CONTEXT, "success")
+        return {"check": {"sha": sha, "signed_by": signed_by}, "passed_sha": sha if is_a_pass else None}
+    slug = (payload[event].get("app") or {}).get("slug")
+    click = _click(event, delivery_id, payload, received_at) if payload.get("action") == "rerequested" else None
+    news = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
+    return {"check": news, "remark": click and vars(click)}
+
+
+def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]:
+    group = payload["merge_group"]
+    if (number := pull_of(group["head_ref"])) is None:
+        return {}
+    sighting = Sighting(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
+    return {"ref": work_ref(number), "sighting": vars(sighting) if payload["action"] == "checks_requested" else None}
+
+
+def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Remark | None:
+    """A Re-run button, as the command that it stands for."""
+    check, job = payload[event], ALL_JOBS
+    if event == "check_run":
+        job = check["name"].removeprefix(f"{CONTEXT}/")
+        if job == check["name"] or job.endswith(" (proposed)") or job in _CHECKS_OF_NO_JOB:
+            return None
+    # A click has no id but its delivery's, which a redelivery keeps.
+    click_id = int.from_bytes(hashlib.sha256(delivery_id.encode(errors="replace") or to_json(payload)).digest()[:7])
+    who, url = login_of(payload["sender"]), check.get("html_url") or ""
+    command = "/check-cla" if job == "cla" else f"/test {code(job)}"
+    return Remark(Medium.BUTTON, click_id, who, command, received_at, url, reviewed_sha=check["head_sha"])
+
+
+def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:
+    """The text as first written. Edits and deletions carry none."""
+    match event, payload.get("action"):
+        case "issues" | "pull_request", "opened":
+            return _written(Medium.DESCRIPTION, 0, subject, subject["created_at"])
+        case "issue_comment" | "pull_request_review_comment", "created":
+            comment = payload["comment"]
+            medium = Medium.COMMENT if event == "issue_comment" else Medium.INLINE
+            sha = None if comment.get("in_reply_to_id") else comment.get("original_commit_id")
+            return _written(medium, comment["id"], comment, comment["created_at"], reviewed_sha=sha)
+        case "pull_request_review", "submitted":
+            review = payload["review"]
+            state, sha = ReviewState(review["state"].lower()), review.get("commit_id")
+            return _written(
+                Medium.REVIEW, review["id"], review, review["submitted_at"], review_state=state, reviewed_sha=sha
+            )
+    return None
+
+
+def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: Any) -> Remark:
+    user, body, url = item["user"], item["body"] or "", item.get("html_url", "")
+    return Remark(medium, remark_id, login_of(user), body, _time(at), url, author_id=(user or {}).get("id"), **review)
+
+
+def _sighting(payload: Payload, received_at: datetime) -> Sighting | None:
+    pull, action = payload["pull_request"], payload.get("action")
+    if action not in ("opened", "reopened", "synchronize") and "base" not in (payload.get("changes") or {}):
+        return None
+    base, at = pull["base"], _time(pull["updated_at"])
+    is_a_push = action == "synchronize"
+    push = Push(payload["before"], payload["after"], account_of(payload["sender"]), at) if is_a_push else None
+    return Sighting(pull["head"]["sha"], base["ref"], at, received_at, base["sha"], push, action == "opened")
+
+
+def _time(text: str) -> datetime:
+    if (moment := datetime.fromisoformat(text)).tzinfo is None:
+        raise ValueError(f"the time {text} has no zone")
+    return moment

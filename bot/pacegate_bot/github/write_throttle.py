@@ -1,0 +1,51 @@
+"""Keeps an installation's writes under GitHub's secondary limits, which no header shows."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from pacegate_bot.github.errors import Paced
+from pacegate_bot.model.clock import Clock
+
+_WRITES_IN_A_PASS = 2
+
+
+class _Window:
+    def __init__(self, limit: int, length: timedelta) -> None:
+        self.times: deque[datetime] = deque(maxlen=limit)
+        self._length = length
+        # Routine writes stop at half of it, so that there is always room to answer people.
+        self._limits = {False: limit, True: limit // 2}
+        self._last_promises: dict[bool, datetime] = {}
+
+    def check(self, now: datetime, is_routine: bool) -> None:
+        limit = self._limits[is_routine]
+        if len(self.times) >= limit and now < (free_at := self.times[-limit] + self._length):
+            # Each who waits gets a later time, or all would wake, and read, for every slot that comes free.
+            if last := self._last_promises.get(is_routine):
+                free_at = max(free_at, last + self._length / limit * _WRITES_IN_A_PASS)
+            self._last_promises[is_routine] = free_at
+            raise Paced(free_at)
+
+
+class Pacer:
+    """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._one_at_a_time = threading.Lock()
+        self._writes = _Window(80, timedelta(minutes=1))
+        self._comments = _Window(500, timedelta(hours=1))
+
+    @contextmanager
+    def turn(self, is_new_comment: bool, is_routine: bool = False) -> Iterator[None]:
+        windows = [self._writes, self._comments] if is_new_comment else [self._writes]
+        with self._one_at_a_time:
+            now = self._clock()
+            for window in windows:
+                window.check(now, is_routine)
+            for window in windows:
+                window.times.append(now)
+            yield

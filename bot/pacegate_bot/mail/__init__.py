@@ -1,0 +1,1 @@
+"""Mail to mailing lists: which events go where, their text, and sending it."""

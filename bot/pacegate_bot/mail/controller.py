@@ -1,0 +1,170 @@
+"""Turns a repository's news into letters, by its default branch's config, and mends what lost webhooks left out."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+import structlog
+
+from pacegate_bot.dispatch.after_restore import Restore
+from pacegate_bot.git.bounded import TooLarge
+from pacegate_bot.github.branches import read_default_branch
+from pacegate_bot.github.mail_events import read_inline_comments
+from pacegate_bot.github.pushes import read_branch_pushes
+from pacegate_bot.mail import render as say
+from pacegate_bot.mail.missed_events import Gaps, gaps_in_branch, gaps_in_topic
+from pacegate_bot.mail.routing import recipients
+from pacegate_bot.mail.sender import is_allowed
+from pacegate_bot.model.facts import Branch, Repository, ReviewState, Snapshot
+from pacegate_bot.model.ledger import Head
+from pacegate_bot.model.mail import NO_COMMIT, Kind, Letter, News, Push, Pushed, Switch, Told, branch_thread
+from pacegate_bot.service.repo_contents import Source
+from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.settings.mail import MailConfig
+from pacegate_bot.settings.smtp import MailSettings
+from pacegate_bot.store.mail_events import Waiting
+from pacegate_bot.store.work_queue import Claim
+from pacegate_runner.git import GitError
+
+# Webhooks overtake each other, and the pass that one causes may find an earlier one that was lost.
+GATHERING = timedelta(seconds=10)
+
+_BRANCH_REACH = timedelta(days=1)
+_REPAIR_PAUSE = timedelta(minutes=5)
+_ATTEMPTS_FOR_COMMITS = 5  # GitHub may have dropped them, which git cannot tell from an outage
+
+log = structlog.get_logger()
+
+
+class MailPass:
+    def __init__(self, service: Service, claim: Claim) -> None:
+        self._service = service
+        self._claim = claim
+        self._repository = claim.repository
+        self._remote = service.github.at(claim.repository)
+
+    def run(self) -> None:
+        waiting = self._service.store.news.waiting(self._repository)
+        ripe = list(self._ripe(waiting))
+        if ripe:
+            self._write(ripe)
+        if young := [each.stored_at + GATHERING for each in waiting if each not in ripe]:
+            raise LookAgain(max(min(young), self._service.clock() + timedelta(seconds=1)))
+
+    def _ripe(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
+        """In the order of events. Within a second, an opening comes first, and a closing after its comment."""
+        rank = {Kind.OPENED: -1, Kind.CLOSED: 1, Kind.MERGED: 1, Kind.REOPENED: 1}
+        held_threads, now = set(), self._service.clock()
+        for each in sorted(waiting, key=lambda each: (each.news.at, rank.get(each.news.kind, 0), each.id)):
+            if now < each.stored_at + GATHERING:
+                held_threads.add(each.news.thread)
+            if each.news.thread not in held_threads:
+                yield each
+
+    def _write(self, ripe: Sequence[Waiting]) -> None:
+        service, settings = self._service, self._service.settings.mail
+        source = service.contents.source(self._repository, self._claim.access_epoch)
+        branch = read_default_branch(self._remote)
+        config, switch = _standing(service, source, branch.sha if branch else None)
+        if switch and not config:
+            log.warning("mail waits until the config is repaired", repository=self._repository.full_name)
+            raise LookAgain(service.clock() + _REPAIR_PAUSE)
+        for each in ripe:
+            letters = self._letters(each.news, settings, config, branch) if settings and config and branch else []
+            service.store.news.settle(self._claim, each, letters)
+
+    def _letters(self, news: News, settings: MailSettings, config: MailConfig, default: Branch) -> list[Letter]:
+        own_login = self._remote.credentials.identity.login
+        wished = recipients(config, news, default_branch=default.name, own_login=own_login)
+        if not (allowed := [each for each in wished if is_allowed(settings, self._repository, each)]):
+            return []
+        inline = []
+        if news.topic and news.review_id:
+            inline = read_inline_comments(self._remote, news.topic.number, news.review_id)
+            if not (inline or news.body.strip()) and news.review_state == ReviewState.COMMENTED:
+                return []
+        text = say.text_of(news, inline, self._pushed(news.push, default) if news.push else None)
+        return say.letters(self._repository, news, text, settings.sender, allowed)
+
+    def _pushed(self, push: Push, default: Branch) -> Pushed | None:
+        if push.after == NO_COMMIT:
+            return None
+        mirror, is_new = self._service.contents.mirror(self._repository), push.before == NO_COMMIT
+        before = default.sha if is_new else push.before
+        try:
+            mirror.fetch(*filter(None, (before, push.after, push.base_sha)))
+            dropped = 0 if is_new else mirror.count_commits(push.after, before)
+            try:
+                added = mirror.commits(before, push.after)
+                own = {each.sha for each in mirror.commits(push.base_sha, push.after)} if push.base_sha else None
+                listed = tuple(each for each in added if own is None or each.sha in own)
+                # After a rebase, or a merge of the base, most of the difference is other people's work.
+                is_plain = not (is_new or dropped) and len(listed) == len(added)
+                return Pushed(listed, dropped, tuple(mirror.changed_paths(before, push.after)) if is_plain else ())
+            except TooLarge:
+                return Pushed((), dropped, (), is_too_large=True)
+        except GitError:
+            if self._claim.attempts < _ATTEMPTS_FOR_COMMITS:
+                raise
+            return None
+
+
+def mend_topic(
+    service: Service, source: Source, snapshot: Snapshot, heads: Sequence[Head], restore: Restore | None
+) -> None:
+    """Part of every pass. It asks GitHub nothing."""
+    if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
+        thread = str(snapshot.number)
+        told = service.store.news.told(source.repository, thread)
+        gaps = gaps_in_topic(snapshot, heads, told, switch)
+        _fill(
+            service,
+            source.repository,
+            thread,
+            told,
+            gaps.after(restore.at) if restore and restore.is_first_pass else gaps,
+        )
+
+
+def mend_branch(service: Service, source: Source, branch: Branch | None) -> None:
+    """Part of every sweep, which sees the default branch's tip."""
+    if not (service.settings.mail and branch):
+        return
+    config, switch = _standing(service, source, branch.sha)
+    if config and switch and config.commits.to:
+        _mend_other_branches(service, source.repository, branch.name, switch)
+    if switch and switch.tip != branch.sha:
+        repository, thread = source.repository, branch_thread(branch.name)
+        told = service.store.news.told(repository, thread)
+        gaps = gaps_in_branch(branch, repository.html_url, told, switch, service.clock())
+        _fill(service, repository, thread, told, gaps)
+        service.store.news.note_tip(repository, branch)
+
+
+def _mend_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
+    restored_at = service.recovery.check().restored_at
+    since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_REACH)
+    for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
+        if name != default_branch and made.at > since:
+            push, thread = Push(made.before, made.after, branch=name), branch_thread(name)
+            told = service.store.news.told(repository, thread)
+            if all(each.key != push.key for each in told):
+                news = News(Kind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
+                service.store.news.mend(repository, thread, told, [news], ())
+
+
+def _fill(service: Service, repository: Repository, thread: str, told: Sequence[Told], gaps: Gaps) -> None:
+    if gaps.news or gaps.unspoken:
+        service.store.news.mend(repository, thread, told, gaps.news, gaps.unspoken)
+
+
+def _standing(service: Service, source: Source, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
+    """Both if mail is on, and neither if it is off. A slip in the config leaves the switch as it was."""
+    store, repository, policy = service.store.news, source.repository, service.contents.policy(source, default_sha)
+    config, switch = policy.config.mail, store.switch(repository)
+    is_shadow = policy.config.mode == "shadow"
+    if config and default_sha and not is_shadow:
+        return config, switch or store.switch_on(repository, default_sha)
+    if switch and (is_shadow or not policy.config_problems):
+        store.switch_off(repository)
+        return None, None
+    return None, switch

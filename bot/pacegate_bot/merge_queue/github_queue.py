@@ -1,0 +1,149 @@
+"""The pass over the merge group in which one pull request is last, in GitHub's own merge queue."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from pacegate_bot.dispatch.registry import decide
+from pacegate_bot.dispatch.run_commands import obey
+from pacegate_bot.features.merge.github_queue_checks import Group, Member, job_checks
+from pacegate_bot.features.merge.github_queue_text import GONE
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.merge_groups import read_merge_queue
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.messages.status import CONTEXT, status_of
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.effects import Comment
+from pacegate_bot.model.facts import Snapshot, Status
+from pacegate_bot.model.ledger import Post
+from pacegate_bot.model.merge_groups import QueueEntry, number_in, up_to, work_ref
+from pacegate_bot.model.verdicts import Check
+from pacegate_bot.reconciler.check_writer import CheckWriter
+from pacegate_bot.reconciler.load_context import Gatherer
+from pacegate_bot.reconciler.own_comments import OwnComments
+from pacegate_bot.reconciler.posts import Posts, digest_of
+from pacegate_bot.rules.job_graph import cancellations
+from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.store.ledgers import Inbox
+from pacegate_bot.store.work_queue import Claim
+
+_LAG = timedelta(seconds=60)  # for which a group that a webhook announced is waited for
+_LAG_PAUSE = timedelta(seconds=5)
+
+
+class GroupPass:
+    def __init__(self, service: Service, claim: Claim) -> None:
+        self._service = service
+        self._claim = claim
+        self._number = number_in(claim.ref or "")
+        self._remote = service.github.at(claim.repository)
+        self._source = service.contents.source(claim.repository, claim.access_epoch)
+        self._groups = service.store.merge_groups
+        self._books = service.store.ledger_of(claim)
+        self._inbox, self._ledger = self._books.inbox(), self._books.load()
+
+    def run(self) -> None:
+        queue = read_merge_queue(self._remote, self._number)
+        entries = up_to(self._number, queue)
+        sha = entries[-1].sha if entries else ""
+        self._books.record_branch(sha)  # from here on, a pass over any pull request in the queue brings another
+        self._leave_earlier_groups(sha)
+        if not entries and not self._ledger.builds:
+            return
+        snapshot = read_snapshot(self._remote, self._number)
+        policy = self._service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
+        if policy.config.mode == "shadow":
+            return
+        links = self._service.links(self._claim.repository)
+        earlier = job_checks((build for build in self._ledger.builds if build.head_sha != sha), links)
+        cancelled = [each for each in earlier if each.state is State.CANCELLED]
+        if not entries:
+            self._publish(snapshot, sha, None, cancelled)
+            return
+        group = self._moved_on(Group(self._members(entries)))
+        status = status_of(group.needs())
+        if words := group.explanation():
+            self._groups.tell(self._view(self._number), f"merge-group-{sha}", Comment(words))
+        if status.state != "pending":  # those behind may be waiting for these results
+            behind = (work_ref(each.number) for each in queue[len(entries) :])
+            self._service.store.work.mark(self._claim.repository, behind)
+        self._publish(snapshot, sha, status, [*group.checks(), *cancelled])
+
+    def _leave_earlier_groups(self, sha: str) -> None:
+        """Ends their builds. GitHub's answers can trail its webhooks, so a new one is waited for."""
+        now, news = self._service.clock(), self._inbox.sightings[-1:]
+        is_awaited = any(each.sha != sha and now < each.received_at + _LAG for each in news)
+        outdated = cancellations((build for build in self._ledger.builds if build.head_sha != sha), GONE)
+        ledger = replace(self._ledger, look_again_at=now + _LAG_PAUSE if is_awaited else None)
+        self._books.commit(self._ledger, ledger, outdated, Inbox() if is_awaited else self._inbox)
+        self._ledger = self._books.load()
+
+    def _moved_on(self, group: Group) -> Group:
+        while effects := group.moves():
+            self._books.commit(self._ledger, self._ledger, effects, Inbox())
+            self._ledger = self._books.load()
+            group = Group([*group.members[:-1], replace(group.last, builds=self._ledger.builds)])
+        return group
+
+    def _members(self, entries: Sequence[QueueEntry]) -> list[Member]:
+        members = list(map(self._member, entries))
+        start, tip = entries[0].parent_sha, members[0].situation.pull.base_sha
+        mirror = self._service.contents.mirror(self._claim.repository)
+        is_a_chain = [each.parent_sha for each in entries[1:]] == [each.sha for each in entries[:-1]]
+        if not is_a_chain or (start != tip and mirror.merge_bases(start, tip) != [start]):
+            raise self._in_a_moment()  # it holds a pull request that has left the queue, and is about to be made anew
+        return members
+
+    def _member(self, entry: QueueEntry) -> Member:
+        """Judged as its own pass would judge it, commands that are still unread included. Nothing of that is stored."""
+        service, view = self._service, self._view(entry.number)
+        books = service.store.ledger_of(view)
+        inbox, ledger = books.inbox(), books.load()
+        snapshot = read_snapshot(self._remote, entry.number)
+        if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
+            raise self._in_a_moment()  # the queue has moved since it was read
+        own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
+        situation, _ = obey(*Gatherer(service, view, self._source, snapshot, self._recent()).gather(ledger, inbox, own))
+        is_last = entry.number == self._number
+        builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
+        is_at_head = service.recent.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
+        verdict = decide(situation)
+        return Member(entry, situation, verdict.needs, is_at_head, builds, verdict.checks)
+
+    def _view(self, number: int) -> Claim:
+        if (view := self._groups.view_of(self._claim, number)) is None:
+            self._service.store.work.mark(self._claim.repository, [number])
+            raise self._in_a_moment()
+        return view
+
+    def _recent(self) -> Recent:
+        """Once no job is left to wait for, a pass may turn the group green, so people's rights come from no cache."""
+        jobs = (job for build in self._ledger.builds for job in build.jobs)
+        is_waiting = any(job.state.is_active and not job.spec.optional for job in jobs)
+        return self._service.recent if is_waiting else Recent(self._service.clock)
+
+    def _is_at_head(self, entry: QueueEntry) -> bool:
+        """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""
+        mirror = self._service.contents.mirror(self._claim.repository)
+        mirror.fetch(entry.parent_sha, entry.head_sha, entry.sha)
+        added = mirror.commits(entry.parent_sha, entry.sha)
+        if added and added[-1].parents == (entry.parent_sha, entry.head_sha):
+            return True
+        return mirror.trial_merge(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
+
+    def _in_a_moment(self) -> LookAgain:
+        return LookAgain(self._service.clock() + _LAG_PAUSE)
+
+    def _publish(self, snapshot: Snapshot, sha: str, status: Status | None, checks: Sequence[Check]) -> None:
+        writes = Writes(self._remote, self._number, guard=lambda: self._service.store.work.renew(self._claim))
+        own = OwnComments(snapshot, {}, self._remote.credentials.identity)
+        posts = Posts(writes, self._books, own, self._ledger.posts)
+        if status and posts.get("status") != (written := Post(digest=digest_of(sha, status))):
+            posts.save("status", Post())
+            writes.set_status(sha, CONTEXT, status)
+            posts.save("status", written)
+        writer = CheckWriter(writes, posts, own.identity.is_app)
+        for check, place in writer.current(checks):
+            writer.write(check, place)

@@ -1,0 +1,76 @@
+"""The queue's own decisions: who is tried next, and what follows from a failure."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pacegate_bot.model.facts import Blocker
+from pacegate_bot.model.merge_queue import Applicant, Aside, Company, Queue, Trial
+
+
+def in_line(queue: Queue, applicants: Iterable[Applicant]) -> list[Applicant]:
+    def is_aside(each: Applicant) -> bool:
+        return each.number in queue.aside and queue.aside[each.number].holds(each.head_sha, each.requeues)
+
+    # One that was passed over for a while does not restart the speculations that began meanwhile.
+    front = queue.trial.numbers if queue.trial and queue.speculations else ()
+    started = {number: place for place, number in enumerate((*front, *(each.number for each in queue.speculations)))}
+    return sorted(
+        (each for each in applicants if not is_aside(each)),
+        key=lambda each: (-each.priority, started.get(each.number, len(started)), each.since, each.number),
+    )
+
+
+def blocker_of(branch: str, blockers: Iterable[Blocker]) -> int | None:
+    """An issue freezes every branch, unless its title names some as `branch:NAME`."""
+    for blocker in sorted(blockers, key=lambda each: each.number):
+        named = [name.rstrip(".,;:") for name in re.findall(r"\bbranch:([^\s\])]+)", blocker.title, re.IGNORECASE)]
+        if not named or branch in named:
+            return blocker.number
+    return None
+
+
+def stands(trial: Trial, line: Sequence[Applicant], largest_batch: int) -> bool:
+    """Whether its members are still in line as they were."""
+    waiting = {(each.number, each.head_sha): each for each in line}
+    members = [waiting.get(each) for each in zip(trial.numbers, trial.heads, strict=True)]
+    if not all(members) or len(members) > largest_batch:
+        return False
+    return len(members) == 1 or fit_together([each for each in members if each], trial.jobs)
+
+
+def fit_together(members: Sequence[Applicant], jobs: Sequence[str]) -> bool:
+    companies = {each.company for each in members}
+    return (
+        len(companies) == 1 and Company.NOBODY not in companies and all(set(each.jobs) <= set(jobs) for each in members)
+    )
+
+
+def without_stale_suspicion(queue: Queue, line: Sequence[Applicant]) -> Queue:
+    """Once a suspect has left or changed, it may have been the one."""
+    heads = {each.number: each.head_sha for each in line}
+    return queue if queue.suspects.items() <= heads.items() else replace(queue, suspects={})
+
+
+def next_up(queue: Queue, line: Sequence[Applicant], size: int) -> list[Applicant]:
+    """The first half of the suspects, unless something more urgent has come; or else a new batch."""
+    if not line:
+        return []
+    suspects = [each for each in line if each.number in queue.suspects]
+    if suspects and suspects[0].priority >= line[0].priority:
+        line, size = suspects, min(size, max(len(suspects) // 2, 1))
+    first = line[0]
+    alike = [each for each in line if (each.company, each.priority) == (first.company, first.priority)]
+    return [first] if first.company is Company.NOBODY else alike[:size]
+
+
+def after_failure(queue: Queue, trial: Trial, line: Sequence[Applicant], reason: str, *, is_final: bool) -> Queue:
+    """A lone pull request is set aside once it has failed twice, with others or alone, or at once if `is_final`."""
+    if len(trial.members) == 1 and (is_final or trial.numbers[0] in queue.suspects):
+        return set_aside(queue, next(each for each in line if each.number == trial.numbers[0]), reason)
+    return replace(queue, trial=None, suspects=dict(zip(trial.numbers, trial.heads, strict=True)))
+
+
+def set_aside(queue: Queue, applicant: Applicant, reason: str) -> Queue:
+    aside = Aside(applicant.head_sha, applicant.requeues, reason)
+    return replace(queue, trial=None, aside={**queue.aside, applicant.number: aside})

@@ -1,0 +1,80 @@
+"""Decisions about speculative builds: who gets one, what it runs and with which trust, and what its result predicts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import takewhile
+
+from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.model.builds import Build, Commits, Job, State
+from pacegate_bot.model.effects import RunJobs
+from pacegate_bot.model.merge_queue import Applicant, Queue, Speculation
+from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.policy import Change
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.protocol import JobSpec
+
+
+def in_window(front: Applicant, line: Sequence[Applicant], size: int) -> list[Applicant]:
+    """Those to test behind the front. The window ends before one that must wait for its turn."""
+    behind = (each for each in line if each.number != front.number)
+    return list(takewhile(lambda each: each.can_speculate, behind))[: size - 1] if front.can_speculate else []
+
+
+def build_of(speculation: Speculation, builds: Iterable[Build]) -> Build | None:
+    newer = (each for each in builds if each.id > speculation.after_build)
+    return next((each for each in newer if (each.batch, each.base_sha) == _code(speculation)), None)
+
+
+def _code(speculation: Speculation) -> tuple[tuple[str, ...], str]:
+    return (speculation.head_sha,), speculation.base_sha
+
+
+def is_wanted(build: Build, queue: Queue) -> bool:
+    """Whether one of the queue's own builds still serves its batch or a speculation."""
+    if queue.trial and len(queue.trial.members) > 1:
+        return build.id > queue.trial.after_build
+    return any(build_of(each, [build]) for each in queue.speculations)
+
+
+def will_fail(build: Build, applicant: Applicant) -> bool:
+    """A guess, by which those behind are tested without it. The verdict is given in its turn."""
+
+    def counts(job: Job) -> bool:
+        return job.name in applicant.jobs and not (job.needs_acceptance and job.name in applicant.accepted)
+
+    return any(job.state in (State.FAILED, State.SKIPPED) and counts(job) for job in build.jobs)
+
+
+def shows_a_slowdown(build: Build) -> bool:
+    return any(metric.slower for job in build.jobs for metric in job.metrics)
+
+
+def launch(
+    speculation: Speculation,
+    applicant: Applicant,
+    branch: str,
+    jobs: Mapping[str, JobConfig],
+    earlier: Sequence[Build],
+    now: datetime,
+) -> RunJobs:
+    """Its jobs, with the evidence of the pull request's `earlier` builds.
+
+    They have no author, so the scheduler gives all of a repository's speculative jobs the share of one person.
+    """
+    head = speculation.head_sha
+    commits = Commits(head, branch, speculation.base_sha, applicant.patch, batch=(head,), tree=speculation.tree)
+    settled = {*applicant.overridden, *applicant.jobs} - set(speculation.jobs)
+    pipeline = Pipeline(jobs, (), settled.__contains__)
+
+    def prepared(spec: JobSpec) -> JobSpec:
+        spec = informed(spec, earlier, commits, Change(), thorough=spec.name in applicant.accepted)
+        # Here the base side may hold a stranger's code too, so it is trusted no more than the head.
+        return spec.model_copy(update={"trusted": speculation.is_trusted})
+
+    specs = pipeline.plan(pipeline.runs_for(speculation.jobs), commits, now, retries=True)
+    return RunJobs(commits, tuple(map(prepared, specs)))
+
+
+def needs_trust(spec: JobSpec) -> bool:
+    """Whether running it as a stranger's job would be no test of a trusted author's change."""
+    return bool(spec.secrets) or spec.nodes > 1

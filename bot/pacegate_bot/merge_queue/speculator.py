@@ -1,0 +1,190 @@
+"""Tests the pull requests behind the front of a merge queue before their turn, each on top of those ahead.
+
+With A at the front, B is built on a commit that stands for the branch once A has landed, C on one that also has B, and
+so on. That commit is the build's base, so a benchmark measures one pull request's change. One that is failing,
+conflicts or lacks a runner keeps its place, and those behind it are built without it. Whenever the tree ahead of a
+speculation changes, it starts again.
+
+A speculative build belongs to the queue, so it causes no comment, check or blame: its failure may be the fault of one
+ahead. Once its base has become the branch's tree, it is handed over to its pull request, whose own pass judges and
+reports it like any other build.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import structlog
+
+from pacegate_bot.features.ci.external_status import progress_of
+from pacegate_bot.features.ci.reusable_results import is_as_defined
+from pacegate_bot.features.merge.missing_runners import GRACE
+from pacegate_bot.features.merge.queue_text import GIVEN_UP
+from pacegate_bot.git.speculative_merge import chain, future_tip
+from pacegate_bot.github.branches import read_commit_checks
+from pacegate_bot.merge_queue import speculation as rules
+from pacegate_bot.merge_queue.candidate_checks import CANDIDATES
+from pacegate_bot.merge_queue.context import Desk
+from pacegate_bot.model.builds import Build
+from pacegate_bot.model.ci import Progress
+from pacegate_bot.model.effects import Effect, RunJobs
+from pacegate_bot.model.merge_queue import Applicant, Code, Handover, Member, Queue, Speculation, Trial
+from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.settings.config import Config
+from pacegate_bot.settings.job_graph import on_branch
+from pacegate_bot.settings.merge import MergeConfig
+from pacegate_runner.git import GitError
+
+BASES = "refs/pacegate/queue"  # where runners fetch speculative bases. These are no branches, so they start no CI
+
+log = structlog.get_logger()
+
+
+class Speculator:
+    def __init__(
+        self, desk: Desk, tip: str, config: Config, merging: MergeConfig, builds: Sequence[Build], newest_build: int
+    ) -> None:
+        self._desk = desk
+        self._tip = tip
+        self._jobs = on_branch(config.all_jobs, desk.branch)
+        self._merging = merging
+        self._builds = builds
+        self._newest_build = newest_build
+
+    def move_up(self, queue: Queue, line: Sequence[Applicant]) -> None:
+        """Saves the queue without the speculations of those that have reached the front or left the line."""
+        trial, kept, handovers = queue.trial, [], []
+        waiting = {(each.number, each.head_sha) for each in line}
+        for each in queue.speculations:
+            build = rules.build_of(each, self._builds)
+            if (each.number, each.head_sha) not in waiting:
+                if build and rules.shows_a_slowdown(build):  # or leaving and coming back would erase the evidence
+                    handovers.append(Handover(build.id, each.number, each.base_sha, GIVEN_UP))
+            elif trial and each.number in trial.numbers:
+                if self._came_true(each, trial):
+                    handovers += [Handover(build.id, each.number, self._tip)] if build else []
+                    handed = build.id if build else None
+                    trial = replace(trial, slot=each.slot, handed_build=handed, offered=self._taken_up(each))
+            elif trial and len(trial.members) == 1:
+                kept.append(each)
+        self._desk.save(replace(queue, trial=trial, speculations=tuple(kept)), handovers=handovers)
+
+    def follow(self, line: Sequence[Applicant]) -> dict[str, Effect]:
+        """Brings the speculations into line with what is ahead of each, and returns the effects on their builds."""
+        desk, queue = self._desk, self._desk.queue
+        assert queue.trial is not None
+        front = next(each for each in line if each.number == queue.trial.numbers[0])
+        if front.is_failing is None:  # its own pass is about to say whether to build on it
+            return {}
+        window = rules.in_window(front, line, self._merging.window)
+        known = {each.number: each for each in queue.speculations}
+        slots = {each.number: known[each.number].slot for each in window if each.number in known}
+        free = (slot for slot in count(1) if slot != queue.trial.slot and slot not in slots.values())
+        ahead, tree = [front], queue.trial.tree
+        if window and (front.is_failing or front.number in queue.suspects):
+            ahead, tree = [], desk.mirror.tree_of(self._tip)
+
+        found: list[Speculation] = []
+        effects: dict[str, Effect] = {}
+        for applicant in window:
+            each = known.get(applicant.number)
+            if each is None or not self._holds(each, applicant, ahead, tree):
+                each = self._start(applicant, ahead, tree, slots.get(applicant.number) or next(free))
+            found.append(each)
+            if build := rules.build_of(each, self._builds):
+                effects |= Pipeline(self._jobs, [build], applicant.overridden.__contains__).moves()
+            elif each.jobs:
+                effects[f"speculate-{each.number}"] = self._launch(each, applicant)
+            if each.tree and not (build and self._is_doubtful(build, applicant)):
+                ahead, tree = [*ahead, applicant], each.tree
+        desk.save(replace(queue, speculations=tuple(found)))
+        return effects
+
+    def _came_true(self, speculation: Speculation, trial: Trial) -> bool:
+        is_same_tree = trial.heads == (speculation.head_sha,) and trial.tree == speculation.tree
+        return is_same_tree and speculation.base_tree == self._desk.mirror.tree_of(self._tip)
+
+    def _taken_up(self, speculation: Speculation) -> str | None:
+        """Its commit for outside CI, unless some check does not run on the branch that it was pushed to."""
+        if speculation.offered is None:
+            return None
+        ci = read_commit_checks(self._desk.remote, speculation.offered)
+        is_missing = any(progress_of(ci, name) is Progress.MISSING for name in self._merging.outside_checks)
+        return None if is_missing else speculation.offered
+
+    def _holds(self, speculation: Speculation, applicant: Applicant, ahead: Sequence[Applicant], tree: str) -> bool:
+        build = rules.build_of(speculation, self._builds)
+        return (
+            (speculation.head_sha, speculation.base_tree) == (applicant.head_sha, tree)
+            and (not speculation.is_trusted or all(each.is_trusted for each in (*ahead, applicant)))
+            and all(name in self._jobs for name in speculation.jobs)
+            and all(is_as_defined(job.spec, self._jobs) for job in (build.jobs if build else ()))
+        )
+
+    def _is_doubtful(self, build: Build, applicant: Applicant) -> bool:
+        is_overdue = self._desk.service.clock() >= build.created_at + GRACE
+        lacking = set(self._desk.lacks_runner(build) if is_overdue else ()).difference(applicant.overridden)
+        return bool(lacking) or rules.will_fail(build, applicant)
+
+    def _start(self, applicant: Applicant, ahead: Sequence[Applicant], base_tree: str, slot: int) -> Speculation:
+        """One that cannot be built now gets no jobs, and is built in its turn."""
+        mirror = self._desk.mirror
+        idle = Speculation(
+            number=applicant.number,
+            head_sha=applicant.head_sha,
+            base_sha=self._tip,
+            base_tree=base_tree,
+            tree=None,
+            after=ahead[-1].number if ahead else None,
+            slot=slot,
+            after_build=self._newest_build,
+            is_trusted=all(each.is_trusted for each in (*ahead, applicant)),
+        )
+        try:
+            mirror.fetch(applicant.head_sha)
+            base = future_tip(mirror, self._tip, ahead)
+            if base is None or mirror.tree_of(base) != base_tree:
+                return idle
+            tree, conflicts = mirror.trial_merge(base, applicant.head_sha)
+            if conflicts:
+                return idle
+            idle = replace(idle, base_sha=base, tree=tree)
+            return replace(idle, jobs=self._jobs_for(idle, applicant), offered=self._offer(idle, tree))
+        except GitError as error:  # such as a refused push, which must not stop the front
+            log.warning("not tested before its turn", subject=self._subject(applicant), error=str(error))
+            return idle
+
+    def _jobs_for(self, speculation: Speculation, applicant: Applicant) -> tuple[str, ...]:
+        """Those that no earlier result covers. Pushes the base for them."""
+        desk = self._desk
+        if not (names := [name for name in applicant.jobs if name in self._jobs]):
+            return ()
+        if speculation.base_sha != self._tip:
+            desk.guard()
+            desk.mirror.push(speculation.base_sha, f"{desk.branch}/{speculation.slot}", force=True, under=BASES)
+        code = Code(speculation.base_sha, (applicant.head_sha,))
+        due = tuple(desk.unproven(names, applicant.proofs, self._jobs, code))
+        if applicant.is_trusted and not speculation.is_trusted:
+            specs = self._launch(replace(speculation, jobs=due), applicant).specs
+            if any(rules.needs_trust(spec) or not desk.has_runner(spec) for spec in specs):
+                return ()
+        return due
+
+    def _offer(self, speculation: Speculation, tree: str) -> str | None:
+        """Pushes its merge to a branch for outside CI."""
+        desk = self._desk
+        if not self._merging.outside_checks:
+            return None
+        merge = Member(speculation.number, speculation.head_sha, tree), f"Try #{speculation.number} on {desk.branch}"
+        sha = chain(desk.mirror, speculation.base_sha, [merge], desk.signature())
+        desk.guard()
+        desk.mirror.push(sha, f"{CANDIDATES}{desk.branch}-ahead-{speculation.slot}", force=True)
+        return sha
+
+    def _launch(self, speculation: Speculation, applicant: Applicant) -> RunJobs:
+        desk = self._desk
+        earlier = desk.service.store.queues.builds_of(desk.claim.repository, applicant.number)
+        return rules.launch(speculation, applicant, desk.branch, self._jobs, earlier, desk.service.clock())
+
+    def _subject(self, applicant: Applicant) -> str:
+        return f"{self._desk.claim.repository.full_name}#{applicant.number}"

@@ -1,0 +1,1 @@
+"""The text of a build's comment and check runs, including benchmark verdicts."""

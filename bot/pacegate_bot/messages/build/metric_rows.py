@@ -1,0 +1,102 @@
+"""A report's metrics: what each one shows, and their order."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from pacegate_bot.messages.build.quantities import short_names, slowness
+from pacegate_bot.messages.markdown import plain
+from pacegate_bot.model.builds import Job
+from pacegate_runner.protocol import Finding, MetricResult
+
+# Google Benchmark, Go and criterion give one benchmark's speed several times over.
+_TIMES = ("real_time", "ns/op", "time")
+_SAME_SPEED = ("cpu_time", "items_per_second", "bytes_per_second", "MB/s", "thrpt")
+
+
+class Status(Enum):
+    """In the order of a report's count."""
+
+    SLOWER = "slower"
+    HELD = "held"
+    MISSES_THRESHOLD = "past a threshold"
+    FASTER = "faster"
+    UNCHANGED = "unchanged"
+    INCONCLUSIVE = "inconclusive"
+    NOT_COMPARED = "not compared"
+    NOT_JUDGED = "not judged"
+
+
+def status_of(metric: MetricResult) -> Status:
+    comparison = metric.comparison
+    if not metric.gated:
+        return Status.NOT_JUDGED
+    if comparison and metric.slower:
+        return Status.HELD if comparison.held or comparison.stands else Status.SLOWER
+    if metric.misses_threshold:
+        return Status.MISSES_THRESHOLD
+    if comparison is None:
+        return Status.NOT_COMPARED
+    if comparison.faster:
+        return Status.FASTER
+    return Status.UNCHANGED if comparison.finding is Finding.PASS else Status.INCONCLUSIVE
+
+
+def importance(metric: MetricResult) -> tuple[int, float]:
+    """Sorts what failed first, then what has a threshold, then what got faster; and among those, the largest first."""
+    is_faster = status_of(metric) is Status.FASTER
+    rank = [metric.failed, bool(metric.threshold), is_faster, metric.gated, True].index(True)
+    factor = math.inf if metric.slower and metric.change is None else slowness(metric, metric.change or 0)
+    return rank, factor if is_faster and rank == 2 else -factor
+
+
+@dataclass(frozen=True)
+class Row:
+    job: Job
+    metric: MetricResult
+    name: str  # shortened
+    is_repeat: bool  # it says again what its benchmark's time says
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.metric)
+
+    @property
+    def is_notable(self) -> bool:
+        return self.metric.failed or bool(self.metric.threshold) or self.status is Status.FASTER
+
+    @property
+    def label(self) -> str:
+        return plain(f"{self.job.name} {self.name}", 400)
+
+    @property
+    def subject(self) -> str:
+        """The label within a sentence."""
+        return plain(self.job.name) if len(self.job.metrics) == 1 or self.name == "throughput" else self.label
+
+
+def rows_of(jobs: Sequence[Job]) -> list[Row]:
+    rows = []
+    for job in jobs:
+        metrics = {metric.name: metric for metric in job.metrics}
+        names = short_names(metrics)
+        rows += [Row(job, each, names[each.name], _is_repeat(each, metrics)) for each in job.metrics]
+    return sorted(rows, key=lambda row: importance(row.metric))
+
+
+def _is_repeat(metric: MetricResult, metrics: dict[str, MetricResult]) -> bool:
+    benchmark, _, measure = metric.name.rpartition(":")
+    times = (metrics.get(f"{benchmark}:{time}") for time in _TIMES if measure in _SAME_SPEED and not metric.threshold)
+    return any(time and status_of(time) is status_of(metric) for time in times)
+
+
+def count(rows: Sequence[Row]) -> str | None:
+    """As in "2 slower, 1 faster, 241 unchanged". One metric alone needs none."""
+    found = Counter(row.status for row in rows if not row.is_repeat)
+    gone = sum(len(result.retired) for result in {row.job.id: row.job.result for row in rows}.values() if result)
+    if found.total() + gone < 2 or not any(row.metric.comparison for row in rows):
+        return None
+    parts = [f"{found[status]:,} {status.value}" for status in Status if found[status]]
+    return f"**{', '.join(parts + [f'{gone:,} no longer measured'] * bool(gone))}**"

@@ -1,0 +1,32 @@
+"""The one line of the `pacegate` status."""
+
+from collections.abc import Sequence
+
+from pacegate_bot.model.facts import Status
+from pacegate_bot.model.verdicts import Need
+
+CONTEXT = "pacegate"
+SET_ASIDE = Status("error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why.")
+
+_LENGTH_LIMIT = 140
+
+
+def status_of(needs: Sequence[Need], in_queue: str | None = None) -> Status:
+    if not needs:
+        return Status("pending", description(in_queue)) if in_queue else Status("success", "Ready to merge.")
+    wanted = list(dict.fromkeys(need.what for need in needs))
+    for shown in range(len(wanted), 0, -1):
+        rest = f", {len(wanted) - shown} more" if shown < len(wanted) else ""
+        if len(line := f"Needs {', '.join(wanted[:shown])}{rest}.") <= _LENGTH_LIMIT:
+            break
+    return Status("failure" if any(need.is_failure for need in needs) else "pending", description(line))
+
+
+def too_large(reason: str) -> Status:
+    return Status("error", description(f"Too large for Pacegate: {reason}."))
+
+
+def description(text: str) -> str:
+    """GitHub refuses a longer description, and any character above U+FFFF."""
+    line = "".join(character for character in text if ord(character) <= 0xFFFF).strip()
+    return line if len(line) <= _LENGTH_LIMIT else line[: _LENGTH_LIMIT - 1] + "…"

@@ -1,0 +1,46 @@
+"""A branch's results over time, and what they show."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pacegate_bot.model.builds import Build, Job
+
+
+@dataclass(frozen=True)
+class Series:
+    id: int
+    job: str
+    metric: str
+    device: str
+    unit: str
+    better: str
+
+
+@dataclass(frozen=True)
+class Point:
+    build_id: int
+    sha: str
+    at: datetime
+    value: float
+    low: float  # these two are the noise: the least and the most of the build's processes
+    high: float
+    reference: float | None  # the reference commit's value, in the same build
+    threshold: float | None
+    has_failed: bool
+
+
+@dataclass(frozen=True)
+class Creep:
+    build: Build  # the newest that shows it
+    job: Job
+    last_good_sha: str
+    first_bad_sha: str
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """The newest run of a job that fails on the branch."""
+
+    build: Build
+    job: Job
+    last_good: Build | None

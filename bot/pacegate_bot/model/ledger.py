@@ -1,0 +1,137 @@
+"""What a snapshot cannot tell: when heads appeared, which commands were given, and what the bot did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from pacegate_bot.model.builds import Build
+from pacegate_bot.model.ci import SeenCheck
+from pacegate_bot.model.facts import Access, Account
+from pacegate_bot.model.summary import Summary
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Pin, Watch
+
+
+@dataclass(frozen=True)
+class Revision:
+    """How a head differs from the one before it."""
+
+    merge_base: str | None  # unknown if GitHub had dropped the commits
+    pushers: tuple[Account, ...] = ()  # who changed the patch; nobody, if it was only rebased
+    policy_files: tuple[str, ...] = ()  # the config and OWNERS files whose part of the patch changed
+    is_final: bool = True  # False while GitHub may yet tell who pushed
+    updaters: tuple[Account, ...] = ()  # who, other than the author, pushed and kept the patch
+
+
+@dataclass(frozen=True)
+class Head:
+    """One stay of a commit at the tip of a pull request. Returning to it, or a rewound base, starts a new stay."""
+
+    serial: int
+    sha: str
+    base_ref: str
+    first_seen: datetime
+    patch_since: int  # the serial of the head that this one is a mere rebase or squash of, or else its own
+    revision: Revision | None = None  # known once the pull request has had a pass while open
+
+    @property
+    def merge_base(self) -> str | None:
+        return self.revision.merge_base if self.revision else None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A command that was accepted."""
+
+    remark_key: str
+    remark_id: int
+    position: int
+    command: str
+    argument: str
+    author: str
+    access: Access
+    at: datetime
+    url: str
+    head_serial: int | None  # None unless it was surely given while that head was in view
+    job_ids: tuple[int, ...] = ()
+    by_button: bool = False  # a review's verdict, which stands for this command where the config says so
+    author_id: int | None = None
+
+    @property
+    def order(self) -> tuple[datetime, int, int]:
+        return self.at, self.remark_id, self.position
+
+
+@dataclass(frozen=True)
+class Post:
+    """A comment, check run or status that the bot wrote. Without a digest, it is unknown whether the write landed."""
+
+    remote_id: int | None = None
+    digest: str | None = None
+
+
+def post_key(key: str) -> str:
+    """Of the comment that a notice or an effect with this key posts."""
+    return f"comment:{key}"
+
+
+class Mark(StrEnum):
+    """The bot's part in a label that a rule wants."""
+
+    ADDING = "adding"
+    OURS = "ours"
+    THEIRS = "theirs"  # a person added it first, or has removed it
+
+
+@dataclass(frozen=True)
+class Ledger:
+    heads: tuple[Head, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    read_remarks: frozenset[str] = frozenset()
+    effect_keys: frozenset[str] = frozenset()
+    lapsing_keys: frozenset[str] = frozenset()  # those of them whose writes still wait, and may lapse
+    posts: Mapping[str, Post] = field(default_factory=dict)
+    builds: tuple[Build, ...] = ()
+    label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
+    quiet_since: datetime | None = None  # set while the bot waits for a person to act first
+    seen_checks: tuple[SeenCheck, ...] = ()
+    look_again_at: datetime | None = None  # when a wait runs out, of which no webhook will tell
+    watch: Watch | None = None
+    pin: Pin | None = None
+    nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
+    nudges_granted: Mapping[NudgeKind, datetime] = field(default_factory=dict)
+    awaits_signature: bool = False
+    summary: Summary | None = None
+
+    @property
+    def head(self) -> Head:
+        return self.heads[-1]
+
+    @property
+    def shas_of_this_patch(self) -> set[str]:
+        """The heads since the patch last changed, on all of which one lgtm counts."""
+        return {each.sha for each in self.heads if each.serial >= self.head.patch_since}
+
+    @property
+    def awaits_a_pusher(self) -> bool:
+        """GitHub has not told who made a recent push, but may yet."""
+        return any(each.revision and not each.revision.is_final for each in self.heads)
+
+    def is_current(self, build: Build) -> bool:
+        return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)
+
+    def is_for_this_patch(self, entry: Entry) -> bool:
+        return entry.head_serial is not None and entry.head_serial >= self.head.patch_since
+
+    def is_for_this_commit(self, entry: Entry) -> bool:
+        """It was given during this stay, or one that ended only because the base was rewound."""
+        since = self.head
+        for earlier in reversed(self.heads[:-1]):
+            if (earlier.sha, earlier.base_ref) != (since.sha, since.base_ref) or earlier.merge_base == since.merge_base:
+                break
+            since = earlier
+        return entry.head_serial is not None and entry.head_serial >= since.serial
+
+    def history(self, *commands: str) -> list[Entry]:
+        """These commands in the order in which they were given, whatever order they arrived in."""
+        return sorted((entry for entry in self.entries if entry.command in commands), key=lambda entry: entry.order)

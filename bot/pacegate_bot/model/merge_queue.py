@@ -1,0 +1,206 @@
+"""What a merge queue and its pull requests say to each other. Each writes only its own part."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pacegate_bot.model.retries import Retry
+
+Method = Literal["merge", "squash", "rebase"]
+
+QUEUE = "queue:"  # before a branch's name, the ref under which its queue is worked on
+
+
+def is_speculative(ref: str | None, batch: Sequence[str]) -> bool:
+    """Of a build, by the ref of the work that it belongs to. A queue's other builds are batches of two or more."""
+    return ref is not None and ref.startswith(QUEUE) and len(batch) == 1
+
+
+class Company(StrEnum):
+    """With whom a pull request may share a batch."""
+
+    INSIDERS = "insiders"
+    STRANGERS = "strangers"
+    NOBODY = "nobody"
+
+
+@dataclass(frozen=True)
+class Code:
+    """These heads, merged onto that base in this order."""
+
+    base_sha: str
+    heads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The paths in which tested code differs from what is to land: once merged, and in the base."""
+
+    merged: tuple[str, ...] = ()
+    base: tuple[str, ...] = ()
+
+
+Drift = Mapping[Code, Difference]  # where git can tell
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A job has passed on some code."""
+
+    job: str
+    definition: str  # a digest
+    code: Code
+
+
+@dataclass(frozen=True)
+class Applicant:
+    """A pull request that lacks nothing but its turn."""
+
+    number: int
+    head_sha: str
+    since: datetime
+    priority: int = 0  # the highest goes first
+    company: Company = Company.NOBODY
+    method: Method = "merge"
+    jobs: tuple[str, ...] = ()  # that the tree which lands must have passed
+    proofs: tuple[Proof, ...] = ()
+    tested_on: str | None = None  # the base on which, having its turn alone, it has passed them
+    requeues: int = 0
+    patch: str = ""
+    is_trusted: bool = False
+    can_speculate: bool = False  # it may be tested on top of others before they land, and they on top of it
+    overridden: tuple[str, ...] = ()  # jobs
+    accepted: tuple[str, ...] = ()  # the benchmarks in which a slowdown of this patch is accepted
+    is_failing: bool | None = None  # so that a job is on its second try; None until it has seen that it has its turn
+    lacks_runner: tuple[str, ...] = ()  # the jobs that it waits for and that no online runner fits
+
+
+@dataclass(frozen=True)
+class Member:
+    number: int
+    head_sha: str
+    tree: str  # once it and those before it are merged
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Pull requests on their way onto the branch. A batch is built by the queue, and a lone one builds for itself."""
+
+    base_sha: str
+    members: tuple[Member, ...]
+    jobs: tuple[str, ...]
+    started_at: datetime
+    after_build: int = 0  # its own build is the queue's first that is newer
+    offered: str | None = None  # the commit that outside CI was given
+    has_passed: bool = False
+    lands_at_once: bool = False
+    is_first_proven: bool = False  # by its own builds, so that stopping after it leaves a tested tree
+    errors: int = 0  # since the last merge
+    landed: tuple[str, ...] = ()  # the branch's tip after each member that is merged
+    called_at: datetime | None = None  # of a merge whose outcome is not known yet
+    retry: Retry | None = None  # of its merge or push, which GitHub has refused
+    slot: int | None = None  # these two are taken over from its speculation
+    handed_build: int | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return tuple(member.number for member in self.members)
+
+    @property
+    def heads(self) -> tuple[str, ...]:
+        return tuple(member.head_sha for member in self.members)
+
+    @property
+    def code(self) -> Code:
+        return Code(self.base_sha, self.heads)
+
+    @property
+    def tree(self) -> str:
+        return self.members[-1].tree
+
+    @property
+    def now_landing(self) -> tuple[Member, ...]:
+        """No other member may turn green, or GitHub's auto-merge could take it out of order."""
+        if not self.has_passed:
+            return ()
+        return self.members if self.lands_at_once else self.members[len(self.landed) :][:1]
+
+    @property
+    def tip(self) -> str:
+        return self.landed[-1] if self.landed else self.base_sha
+
+
+@dataclass(frozen=True)
+class Speculation:
+    """A pull request that is tested before its turn, on the tree that the branch will have if those ahead land."""
+
+    number: int
+    head_sha: str
+    base_sha: str  # the branch's tip, or a commit that stands for a future one
+    base_tree: str
+    tree: str | None  # None if it conflicts with that base
+    after: int | None  # the last pull request in that base
+    slot: int  # names its refs on GitHub, which are used again and again
+    after_build: int  # its build is the queue's first for these commits that is newer
+    jobs: tuple[str, ...] = ()  # that it runs
+    is_trusted: bool = False  # and so is all in its base
+    offered: str | None = None  # the commit that outside CI was given
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A speculative build becomes its pull request's own, as a build on this base."""
+
+    build_id: int
+    number: int
+    base_sha: str
+    ended_because: str | None = None  # if that base has not landed, its unfinished jobs are cancelled
+
+
+@dataclass(frozen=True)
+class Aside:
+    """It holds until a push or a /requeue."""
+
+    head_sha: str
+    requeues: int
+    reason: str
+
+    def holds(self, head_sha: str, requeues: int) -> bool:
+        return (self.head_sha, self.requeues) == (head_sha, requeues)
+
+
+@dataclass(frozen=True)
+class Freeze:
+    """The branch has a tree that was not tested."""
+
+    tip: str
+    title: str
+    body: str
+    is_attempted: bool = False  # to open its issue
+    issue: int | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    line: tuple[int, ...] = ()
+    trial: Trial | None = None
+    speculations: tuple[Speculation, ...] = ()  # behind the trial, in order
+    stranded: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # passed over: these jobs have no runner
+    suspects: Mapping[int, str] = field(default_factory=dict)  # the heads that are left of a trial that failed
+    aside: Mapping[int, Aside] = field(default_factory=dict)
+    freeze: Freeze | None = None
+    blocked_by: int | None = None  # an issue
+    blocker_label: str = "merge-blocker"
+    merged_at: datetime | None = None
+    outdated_tips: tuple[str, ...] = ()  # GitHub may go on showing one of these for a moment after a merge
+    just_merged: Mapping[int, datetime] = field(default_factory=dict)  # and these as open, until that time
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A pull request is tried alone on the branch's tip."""
+
+    tree: str
+    drift: Drift

@@ -1,0 +1,52 @@
+"""What the last pass found of a pull request, kept for the pages, which ask GitHub nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from pacegate_bot.model.builds import Job, Ruling, State
+from pacegate_bot.model.facts import Status
+from pacegate_bot.model.waiting_on import Phase
+from pacegate_runner.protocol import ThresholdCheck
+
+
+@dataclass(frozen=True)
+class Lack:
+    what: str
+    is_failure: bool
+    party: str
+    people: tuple[str, ...]
+    deed: str
+
+
+@dataclass(frozen=True)
+class Ruled:
+    """What people's word has made of a job's stored result."""
+
+    state: State
+    ruling: Ruling
+    thresholds: Mapping[str, ThresholdCheck | None]  # those that the pull request edits
+
+    def applied_to(self, job: Job) -> Job:
+        metrics = (
+            each.model_copy(update={"threshold": self.thresholds.get(each.name, each.threshold)})
+            for each in job.metrics
+        )
+        result = job.result and job.result.model_copy(update={"metrics": tuple(metrics)})
+        result = result.accepted() if result and self.ruling.accepted_by else result
+        return replace(job, state=self.state, ruling=self.ruling, result=result)
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    author: str
+    state: str  # open, closed or merged
+    head_sha: str
+    base_ref: str
+    status: Status | None = None  # this and the next three while it is open
+    phase: Phase | None = None
+    since: datetime | None = None
+    needs: tuple[Lack, ...] = ()
+    is_in_shadow: bool = False
+    ruled: Mapping[int, Ruled] = field(default_factory=dict)  # by job

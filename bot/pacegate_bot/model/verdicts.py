@@ -1,0 +1,122 @@
+"""What a rule wants to be true."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.effects import Effect
+from pacegate_bot.model.merge_queue import Applicant
+from pacegate_bot.model.problems import Problem
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Pin, Watch
+
+
+class Party(Enum):
+    """Who has to act for a need to be met."""
+
+    AUTHOR = auto()
+    MAINTAINERS = auto()
+    MACHINES = auto()
+    NOBODY = auto()  # it follows from another
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a pull request lacks, in few enough words to share a status line."""
+
+    what: str
+    is_failure: bool = False
+    job: str | None = None  # if all that it lacks is a pass of this one
+    party: Party = Party.MAINTAINERS  # when in doubt, since only what waits for its author is ever closed
+    deed: str = ""  # what to do about it, in Markdown that follows "please"
+    people: tuple[str, ...] = ()  # the maintainers who are asked, where it is not just any
+    can_be_disputed: bool = False  # a failure, which the author's reply hands to the maintainers
+
+
+def from_author(what: str, deed: str, *, is_failure: bool = False) -> Need:
+    return Need(what, is_failure, party=Party.AUTHOR, deed=deed)
+
+
+@dataclass(frozen=True)
+class Task:
+    """An item of the checklist."""
+
+    title: str
+    how: str | None  # None once it is done
+    is_authors: bool = True
+
+
+class Wish(IntEnum):
+    """What a rule wants of a label. A label that the bot added goes again once no rule wants it.
+
+    Where rules differ, the later of these wins.
+    """
+
+    UNTRUE = 1  # it goes if this bot added it, or the one that it replaces may have
+    ONCE = 2  # a person may remove it
+    ABSENT = 3  # whoever added it
+    PRESENT = 4
+
+    @classmethod
+    def exactly_if(cls, condition: object) -> "Wish":
+        return cls.PRESENT if condition else cls.ABSENT
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A comment that is kept up to date. One that is `only_if_posted` replaces an earlier text or stays unsaid."""
+
+    body: str
+    only_if_posted: bool = False
+    leads: bool = False  # comes before the pass's other comments
+    task: str = ""  # its title in the checklist, which takes its place where there is one
+
+
+@dataclass(frozen=True)
+class Check:
+    key: str  # tells it from the pull request's other checks
+    name: str
+    sha: str
+    state: State
+    title: str
+    summary: str
+    url: str | None
+    is_advisory: bool = False
+    problems: tuple[Problem, ...] = ()  # shown on their lines
+
+
+@dataclass(frozen=True)
+class Verdict:
+    needs: tuple[Need, ...] = ()
+    labels: Mapping[str, Wish] = field(default_factory=dict)
+    notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
+    checks: tuple[Check, ...] = ()
+    effects: Mapping[str, Effect] = field(default_factory=dict)  # a write happens once for each key
+    applicant: Applicant | None = None
+    in_queue: str | None = None  # where it stands, for the status, while that is all that it waits for
+    tasks: tuple[Task, ...] = ()
+    awaits_signature: bool = False
+    watch: Watch | None = None
+    pin: Pin | None = None
+    owed: tuple[Need, ...] = ()  # by whoever has the turn, be it needed for merging or only asked for
+    nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
+
+    def __or__(self, other: "Verdict") -> "Verdict":
+        return Verdict(
+            needs=self.needs + other.needs,
+            labels={
+                **self.labels,
+                **{name: max(wish, self.labels.get(name, wish)) for name, wish in other.labels.items()},
+            },
+            notices={**self.notices, **other.notices},
+            checks=self.checks + other.checks,
+            effects={**self.effects, **other.effects},
+            applicant=other.applicant or self.applicant,
+            in_queue=other.in_queue or self.in_queue,
+            tasks=self.tasks + other.tasks,
+            awaits_signature=self.awaits_signature or other.awaits_signature,
+            watch=other.watch or self.watch,
+            pin=other.pin or self.pin,
+            owed=self.owed + other.owed,
+            nudges={**self.nudges, **other.nudges},
+        )

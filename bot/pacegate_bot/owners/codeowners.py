@@ -1,0 +1,68 @@
+"""Parses GitHub's CODEOWNERS, in which the last line that matches a path names all its owners."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.owners.files import Grant, OwnersFile, Role
+from pacegate_bot.settings.values import login
+from pacegate_bot.settings.yaml_loader import decode
+from pacegate_runner import regex
+
+CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub takes the first that exists
+
+_LONGEST_PATH = 4096
+_WORD = re.compile(r"(?:\\.|\S)+")
+_OWNER = re.compile(r"[\w-]+(\[bot\]|/[\w.-]+)?|[^@\s]+@[^@\s]+", re.ASCII)
+_WILDCARDS = {"**/": "(?:.*/)?", "/**": "/.*", "*": "[^/]*", "?": "[^/]"}
+_PIECE = re.compile(r"(?<![^/])\*\*/|/\*\*$|\\.|.")
+
+
+@dataclass(frozen=True)
+class CodeOwners:
+    file: OwnersFile
+    hints: tuple[str, ...]  # for each line, some text that every path it matches must contain
+    _matchers: dict[str, Any] = field(default_factory=dict, compare=False)  # made when needed, as most never are
+
+    def grant_for(self, path: str) -> Grant | None:
+        for hint, grant in zip(reversed(self.hints), reversed(self.file.grants), strict=True):
+            if hint in path and self._matches(grant.pattern or "", path):
+                return grant
+        return None
+
+    def _matches(self, pattern: str, path: str) -> bool:
+        if pattern not in self._matchers:
+            self._matchers[pattern] = regex.compiled(_expression(pattern).encode())
+        return bool(self._matchers[pattern].search(path.encode()))
+
+
+def parse_codeowners(path: str, content: bytes) -> CodeOwners:
+    grants, hints, problems = [], [], []
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", decode(path, content)), start=1):
+        if not (words := _WORD.findall(re.split(r"(?:^|\s)#", line, maxsplit=1)[0])):
+            continue
+        pattern, owners = words[0], [login(word.rstrip(",")) for word in words[1:]]
+        if pattern.startswith("!"):
+            problems.append(Problem(path, number, "GitHub has no ! patterns; list the path with no owner instead"))
+        elif strange := [owner for owner in owners if not _OWNER.fullmatch(owner)]:
+            problems.append(Problem(path, number, f"expected @login or @org/team, found {strange[0][:60]!r}"))
+        elif len(pattern) > _LONGEST_PATH:
+            problems.append(Problem(path, number, "this pattern is too long"))
+        else:
+            people, empty = dict.fromkeys(owners, number), dict[str, int]()
+            names = {role: people if role in (Role.APPROVERS, Role.REVIEWERS) else empty for role in Role}
+            grants.append(Grant(names, pattern))
+            hints.append(max(re.split(r"/?\*+/?|[?\\]", pattern.strip("/")), key=len))
+    if problems:
+        raise InvalidFile(problems)
+    return CodeOwners(OwnersFile(path, tuple(grants)), tuple(hints))
+
+
+def _expression(pattern: str) -> str:
+    """As in .gitignore, except that brackets are plain characters and `docs/*` leaves out the subfolders of docs."""
+    body = pattern.strip("/")
+    start = "^" if "/" in pattern.rstrip("/") or not body else "(?:^|/)"
+    end = "" if not body else "/" if pattern.endswith("/") else "$" if pattern.endswith("/*") else "(?:/|$)"
+    pieces = (_WILDCARDS.get(piece) or re.escape(piece[-1]) for piece in _PIECE.findall(body))
+    return f"(?s){start}{''.join(pieces)}{end}"

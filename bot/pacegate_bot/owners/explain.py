@@ -1,0 +1,66 @@
+"""Where each right over one path comes from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pacegate_bot.model.facts import Access
+from pacegate_bot.owners.files import Role
+from pacegate_bot.owners.ownership import Ownership, Resolver
+from pacegate_bot.owners.tree import Lineage, OwnersTree
+
+
+@dataclass(frozen=True)
+class Rights:
+    lineage: Lineage
+    by_role: dict[Role, Ownership]
+
+    @property
+    def broken_by(self) -> str | None:
+        return self.by_role[Role.APPROVERS].broken_by
+
+    def as_json(self) -> dict[str, object]:
+        names = {
+            role.value: sorted(self.by_role[role].people) for role in (Role.APPROVERS, Role.REVIEWERS, Role.LABELS)
+        }
+        return {**names, "needs_approval": self.by_role[Role.APPROVERS].needed > 0}
+
+
+def rights(tree: OwnersTree, path: str) -> Rights:
+    lineage, resolver = tree.lineage(path), Resolver(tree)
+    return Rights(lineage, {role: resolver.ownership(lineage, role) for role in Role})
+
+
+def explanation(tree: OwnersTree, path: str, found: Rights) -> str:
+    lines = [f"{path}: {_verdict(found.by_role[Role.APPROVERS])}"]
+    for role in Role if not found.broken_by else ():
+        if rows := list(_sources(tree, found.lineage, role)):
+            width = max(len(name) for name, _ in rows)
+            lines += [f"  {role}", *(f"    {name:{width}}  {source}" for name, source in rows)]
+    return "\n".join(lines)
+
+
+def _verdict(ownership: Ownership) -> str:
+    if ownership.broken_by:
+        return f"nobody can approve it, because {ownership.broken_by} cannot be read"
+    if not ownership.needed:
+        return "needs no approval (auto_approve_unowned_subfolders)"
+    if not ownership.people:
+        who = "an admin" if ownership.stand_in is Access.ADMIN else "anyone with write access"
+        return f"has no owner, so {who} approves"
+    return "needs one approver" if ownership.needed == 1 else f"needs {ownership.needed} approvers (min_approvers)"
+
+
+def _sources(tree: OwnersTree, lineage: Lineage, role: Role) -> Iterator[tuple[str, str]]:
+    claims, is_closed = Resolver(tree).claims_that_count(lineage, role)
+    for claim in claims:
+        for grant in claim.grants:
+            for name, line in grant.names[role].items():
+                source = f"{claim.file.path}:{line}" + (f", for {grant.pattern}" if grant.pattern else "")
+                if role is not Role.LABELS and (alias := tree.aliases.get(name)):
+                    yield from (
+                        (each, f"{source}, as {name} ({alias.source}:{at})") for each, at in alias.members.items()
+                    )
+                else:
+                    yield name, source
+    if is_closed and len(claims) < len(lineage.claims):
+        yield "", f"and none from above {claims[-1].file.path}, which sets no_parent_owners"

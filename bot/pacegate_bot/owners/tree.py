@@ -1,0 +1,180 @@
+"""All the files of one commit that name owners, and which of them speak for a path."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.owners.codeowners import CODEOWNERS_PATHS, CodeOwners, parse_codeowners
+from pacegate_bot.owners.files import (
+    ALIASES,
+    OWNERS,
+    PEOPLE,
+    Grant,
+    Listed,
+    OwnersFile,
+    is_owners_file,
+    is_team,
+    parse_aliases,
+    parse_owners,
+)
+from pacegate_bot.settings.config import CONFIG_PATHS, INHERITED
+from pacegate_bot.settings.review import OwnersConfig
+from pacegate_runner import regex
+
+INHERITED_ALIASES = INHERITED + ALIASES
+
+_PARSED_PER_BYTE = 10
+_IS_A_LINK = "this is a symbolic link, which is not followed; put the file itself here"
+
+
+def names_owners(path: str) -> bool:
+    return path == ALIASES or path in CODEOWNERS_PATHS or is_owners_file(path)
+
+
+def is_policy_file(path: str) -> bool:
+    return path in CONFIG_PATHS or names_owners(path)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What one file says about a path."""
+
+    file: OwnersFile
+    grants: tuple[Grant, ...]
+    frees_it: bool = False  # unless a nearer file names approvers
+
+
+@dataclass(frozen=True)
+class Lineage:
+    claims: tuple[Claim, ...] = ()  # nearest first
+    broken_by: str | None = None  # a file beyond those that cannot be read
+    is_policy: bool = False
+
+
+@dataclass(frozen=True)
+class Alias:
+    source: str
+    members: Listed
+
+
+class OwnersTree:
+    """OWNERS files if the commit has any, or else CODEOWNERS."""
+
+    def __init__(
+        self, contents: Mapping[str, bytes], config: OwnersConfig | None = None, links: Collection[str] = ()
+    ) -> None:
+        """`links` are those of the paths that are symbolic links."""
+        self.config = config or OwnersConfig()
+        self.size = _PARSED_PER_BYTE * sum(map(len, contents.values()))  # an estimate, for caches
+        self.files: dict[str, OwnersFile] = {}
+        self.aliases: dict[str, Alias] = {}
+        self.alias_warnings: list[Problem] = []
+        self.broken: dict[str, tuple[Problem, ...]] = {}
+        self.codeowners: CodeOwners | None = None
+        ignored = [regex.compiled(each) for each in self.config.ignored_directories]
+        paths = [
+            path
+            for path in filter(is_owners_file, contents)
+            if not any(each.search(folder) for folder in _folders_above(path) if folder for each in ignored)
+        ]
+        self.has_owners_files = bool(paths)
+        aliases = [path for path in (INHERITED_ALIASES, ALIASES) if path in contents]  # the repository's own win
+        for path in [*aliases, *paths] if paths else [path for path in CODEOWNERS_PATHS if path in contents][:1]:
+            if path in links:  # passing it over would hand its files to the owners above, or to any writer
+                self.broken[path] = (Problem(path, 1, _IS_A_LINK),)
+                continue
+            try:
+                self._read(path, contents[path])
+            except InvalidFile as error:
+                self.broken[path] = error.problems
+
+    def _read(self, path: str, content: bytes) -> None:
+        if path in (ALIASES, INHERITED_ALIASES):
+            groups, warnings = parse_aliases(path, content)
+            self.aliases |= {name: Alias(path, members) for name, members in groups.items()}
+            self.alias_warnings += warnings
+        elif path in CODEOWNERS_PATHS:
+            self.codeowners = parse_codeowners(path, content)
+            self.files[path] = self.codeowners.file
+        else:
+            self.files[path] = parse_owners(path, content)
+
+    def expanded(self, name: str) -> Iterable[str]:
+        """One level only: an alias within an alias is a login."""
+        return self.aliases[name].members if name in self.aliases else (name,)
+
+    @cached_property
+    def teams(self) -> set[str]:
+        return set(filter(is_team, self.names_in(grant for file in self.files.values() for grant in file.grants)))
+
+    def names_in(self, grants: Iterable[Grant]) -> set[str]:
+        """The logins and teams, with aliases expanded."""
+        names = {name for grant in grants for role in PEOPLE for name in grant.names[role]}
+        return {member for name in names for member in self.expanded(name)}
+
+    def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
+        """The paths, grouped. Those that have the same nearest file and match the same filters are traced once."""
+        grouped: dict[Lineage, list[str]] = defaultdict(list)
+        known: dict[Hashable, list[str]] = {}
+        nearest_to, filters_above = cache(self._nearest_owned), cache(self._filters_above)
+        for path in paths:
+            if self.codeowners or self._is_unlike_its_neighbours(path):
+                grouped[self.lineage(path)].append(path)
+                continue
+            nearest = nearest_to(folder := path.rpartition("/")[0])
+            matches = (bool(each.search(path[start:].encode())) for each, start in filters_above(nearest))
+            if (key := (nearest, nearest == folder, *matches)) not in known:
+                known[key] = grouped[self.lineage(path)]
+            known[key].append(path)
+        return grouped
+
+    def lineage(self, path: str) -> Lineage:
+        is_policy = is_policy_file(path)
+        # Any name might be an alias, and any line of CODEOWNERS the last to match, so nobody's right is certain.
+        for everywhere in (ALIASES, INHERITED_ALIASES, *CODEOWNERS_PATHS):
+            if everywhere in self.broken:
+                return Lineage(broken_by=None if path in self.broken else everywhere, is_policy=is_policy)
+        if self.codeowners:
+            # A new file of this kind would take the place of CODEOWNERS, so it counts as an edit of it.
+            grant = self.codeowners.grant_for(self.codeowners.file.path if names_owners(path) else path)
+            return Lineage((Claim(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
+        claims: list[Claim] = []
+        for source, relative in _owners_paths_above(path):
+            # A broken file is passed over for its own repair, which falls to the owners above it.
+            if source in self.broken and path not in self.broken:
+                return Lineage(tuple(claims), source, is_policy)
+            if file := self.files.get(source):
+                grants = (each for each in file.grants if not each.matcher or each.matcher.search(relative.encode()))
+                claims.append(Claim(file, tuple(grants), file.frees_subfolders and "/" in relative))
+        return Lineage(tuple(claims), is_policy=is_policy)
+
+    def _is_unlike_its_neighbours(self, path: str) -> bool:
+        return self._has_owners(path) or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
+
+    def _has_owners(self, folder: str) -> bool:
+        return (path := f"{folder}/{OWNERS}") in self.files or path in self.broken
+
+    def _nearest_owned(self, folder: str) -> str:
+        return next(filter(self._has_owners, (folder, *_folders_above(folder))), "")
+
+    def _filters_above(self, folder: str) -> list[tuple[Any, int]]:
+        """Each with the place in a path from which it is searched."""
+        starts = {f"{each}/{OWNERS}": len(each) + 1 for each in (folder, *_folders_above(folder)) if each} | {OWNERS: 0}
+        files = (self.files[source] for source in starts if source in self.files)
+        return [(grant.matcher, starts[file.path]) for file in files for grant in file.grants if grant.matcher]
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def _owners_paths_above(path: str) -> Iterator[tuple[str, str]]:
+    """Each place where an OWNERS file could govern `path`, nearest first, with the path as seen from there."""
+    yield f"{path}/{OWNERS}", "."  # a file that replaces a directory answers to that directory's owners
+    for folder in _folders_above(path):
+        yield (f"{folder}/{OWNERS}", path[len(folder) + 1 :]) if folder else (OWNERS, path)

@@ -1,0 +1,113 @@
+"""Makes backports. Each step looks before it writes, so it can be repeated after a crash at any point."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from pacegate_bot.features.merge import cherry_pick_text as say
+from pacegate_bot.git.bounded import TooLarge
+from pacegate_bot.git.cherry_pick import Picker
+from pacegate_bot.git.mirror import Mirror, PushRefused
+from pacegate_bot.github.backports import Backports
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.errors import Refused
+from pacegate_bot.model.commits import Signature
+from pacegate_bot.model.effects import Backport, PromiseBackports
+from pacegate_bot.model.facts import Snapshot
+from pacegate_bot.model.ledger import Post
+from pacegate_bot.model.retries import is_transient
+from pacegate_bot.reconciler.posts import Posts
+from pacegate_bot.reconciler.retries import Retries
+from pacegate_runner.git import GitError
+
+_PATIENCE = timedelta(hours=1)  # with an error of git's that may pass
+_MISSING_PERMISSIONS = {
+    r"refusing to allow .* workflow": say.NO_WORKFLOWS,
+    r"returned error: 403": say.NO_CONTENTS,
+}
+
+
+class _NoBackport(Exception):
+    """With the reason, for whoever asked."""
+
+
+class Backporter:
+    """Its methods return the answer to post. A refusal is one too, so that it holds up no later write."""
+
+    def __init__(self, remote: Remote, mirror: Mirror, snapshot: Snapshot, guard: Callable[[], None]) -> None:
+        self._github = Backports(remote, guard)
+        self._mirror = mirror
+        self._snapshot = snapshot
+        self._guard = guard
+
+    def promise(self, wish: PromiseBackports) -> str:
+        try:
+            missing = [branch for branch in wish.branches if self._github.tip(branch) is None]
+        except Refused:
+            missing = []  # it is asked again after the merge
+        return say.promised(wish.asked_by, wish.branches, missing)
+
+    def backport(self, key: str, wish: Backport, posts: Posts, retries: Retries) -> str:
+        try:
+            return say.opened(wish.asked_by, wish.branch, self._open(wish, posts))
+        except _NoBackport as reason:
+            why = str(reason)
+        except Refused as refusal:
+            if refusal.may_be_lag:
+                retries.note_refusal(key, refusal.reason)
+            why = say.refused(str(refusal))
+        except TooLarge:
+            why = say.TOO_LARGE
+        except GitError as error:
+            lacks = next((text for sign, text in _MISSING_PERMISSIONS.items() if re.search(sign, str(error))), None)
+            if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < wish.at + _PATIENCE:
+                raise
+            if not lacks and isinstance(error, PushRefused) and is_transient(error.reason):
+                retries.note_refusal(key, error.reason)
+            why = say.lacking(lacks) if lacks else say.refused(str(error))
+        return say.not_picked(wish.asked_by, wish.branch, why)
+
+    def _open(self, wish: Backport, posts: Posts) -> int:
+        number = self._snapshot.number
+        own_branch = f"cherry-pick-{number}-to-{wish.branch}"
+        earlier = self._github.newest_from(own_branch)
+        if earlier and earlier.opened_at >= wish.at:
+            return earlier.number  # an earlier attempt opened it
+        if earlier and (earlier.is_open or earlier.is_merged):
+            raise _NoBackport(say.exists(earlier.number, earlier.is_merged))
+        if (onto := self._github.tip(wish.branch)) is None:
+            raise _NoBackport(say.NO_SUCH_BRANCH)
+        # Saved before the push: the commit, and the closed backport that it replaces.
+        key, replaced = f"branch:{own_branch}", earlier.number if earlier else None
+        record = posts.get(key) or Post()
+        if (found := self._github.tip(own_branch)) is None:
+            made = self._pick(wish, onto)
+            posts.save(key, Post(replaced, made))
+            self._guard()
+            self._mirror.push(made, own_branch, force=False)
+        elif replaced and replaced != record.remote_id:
+            raise _NoBackport(say.was_closed(replaced, own_branch))
+        else:  # it stays as it is, with whatever a person has added
+            made = record.digest or ""
+            self._mirror.fetch(onto, found)
+            if all(each.sha != made for each in self._mirror.commits(onto, found)):
+                raise _NoBackport(say.in_the_way(own_branch))
+        description = say.description(number, wish.branch, wish.asked_by, wish.release_note, made)
+        return self._github.open(own_branch, wish.branch, say.title(wish.branch, self._snapshot.title), description)
+
+    def _pick(self, wish: Backport, onto: str) -> str:
+        snapshot = self._snapshot
+        assert snapshot.pull is not None
+        self._mirror.fetch(onto, snapshot.pull.head_sha, wish.merge_commit)
+        picker = Picker(self._mirror, Signature.of_account(snapshot.taken_by, wish.at))
+        landed = picker.landed(snapshot.pull.head_sha, wish.merge_commit, partial(self._github.starts, snapshot.number))
+        steps = picker.steps(landed)
+        picked = picker.pick(landed, steps, f"{snapshot.title} (#{snapshot.number})", onto)
+        if picked.conflicts:
+            shas = [each.sha for each in steps or ()]
+            applying = say.picking_each(shas) if shas else say.applying_whole(landed.before, landed.after)
+            raise _NoBackport(say.conflicts(picked.conflicts, snapshot.number, wish.branch, applying))
+        if picked.tip == onto:
+            raise _NoBackport(say.THERE_ALREADY)
+        return picked.tip

@@ -1,0 +1,76 @@
+"""Writes the bot's own checks: as check runs for an App, and as statuses for a token."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+
+from pacegate_bot.github.errors import Refused
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.messages.status import description
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.facts import Pull, Status
+from pacegate_bot.model.ledger import Post
+from pacegate_bot.model.verdicts import Check
+from pacegate_bot.reconciler.posts import Posts, digest_of
+
+_STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPED: "error", State.CANCELLED: "error"}
+
+
+class Place(Enum):
+    """GitHub goes by the check run of a name that was created last, so one that is superseded is never made again."""
+
+    SUPERSEDED = auto()
+    NEWEST = auto()
+    ABSENT = auto()  # the newest, and the snapshot shows none of its name: it has expired, or the snapshot lags
+
+
+class CheckWriter:
+    def __init__(self, writes: Writes, posts: Posts, is_app: bool) -> None:
+        self._writes = writes
+        self._posts = posts
+        self._is_app = is_app
+
+    def current(self, checks: Sequence[Check], pull: Pull | None = None) -> Iterator[tuple[Check, Place]]:
+        """Each run has a check run of its own, but the runs of one job on one commit share a status."""
+        checks = [check for check in checks if self._is_app or not check.problems]  # a status cannot point at lines
+        newest = {(check.sha, check.name): check for check in checks}
+        for check in checks if self._is_app else newest.values():
+            if newest[check.sha, check.name].key != check.key:
+                yield check, Place.SUPERSEDED
+            else:
+                yield check, Place.ABSENT if pull and self._lacks(pull, check) else Place.NEWEST
+
+    def _lacks(self, pull: Pull, check: Check) -> bool:
+        shown = pull.ci.own_checks if self._is_app else pull.statuses
+        return check.sha == pull.head_sha and shown is not None and check.name not in shown
+
+    def write(self, check: Check, place: Place) -> None:
+        key, digest = f"check:{check.key}", digest_of(check.state, check.title, check.summary, check.url)
+        post = self._posts.get(key)
+        if post and post.digest == digest and place is not Place.ABSENT:
+            return
+        run_id = post.remote_id if post else None
+        self._posts.save(key, Post(run_id))
+        if not self._is_app:
+            state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
+            status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
+            self._writes.set_status(check.sha, check.name, status, check.url)
+        elif not (run_id and (self._update(run_id, check) or place is Place.SUPERSEDED)):
+            self._posts.save(key, Post())
+            run_id = self._create(check, may_exist=post is not None)
+        self._posts.save(key, Post(run_id, digest))
+
+    def _create(self, check: Check, *, may_exist: bool) -> int:
+        if may_exist and (run_id := self._writes.find_check_run(check)):
+            self._writes.update_check_run(run_id, check)
+            return run_id
+        return self._writes.create_check_run(check)
+
+    def _update(self, run_id: int, check: Check) -> bool:
+        """False if the check run is gone."""
+        try:
+            self._writes.update_check_run(run_id, check)
+        except Refused as refusal:
+            if not refusal.is_missing:
+                raise
+            return False
+        return True

@@ -1,0 +1,36 @@
+"""Carries out the wish that a pull request be in GitHub's merge queue, or out of it."""
+
+from dataclasses import dataclass
+
+from pacegate_bot.features.merge.github_queue_text import refused
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.effects import SetQueued
+from pacegate_bot.model.facts import Snapshot
+from pacegate_bot.model.ledger import Post
+from pacegate_bot.model.merge_groups import refusal_key, wish_key
+from pacegate_bot.model.verdicts import Notice
+from pacegate_bot.reconciler.posts import Posts
+from pacegate_bot.reconciler.retries import Retries
+
+
+@dataclass(frozen=True)
+class Queueing:
+    writes: Writes
+    posts: Posts
+    retries: Retries
+    snapshot: Snapshot
+    is_ready: bool
+
+    def obey(self, key: str, wish: SetQueued) -> None:
+        """Raises `LookAgain` between attempts. A wish can be overtaken while it waits."""
+        pull = self.snapshot.pull
+        if pull is None or not self.snapshot.is_open or wish.is_queued != self.is_ready:
+            return
+        if wish.is_queued == pull.is_queued or (wish.is_queued and wish.head_sha != pull.head_sha):
+            return
+        self.retries.await_turn(key)
+        if (reason := self.writes.merge_queue.set_queued(wish)) is None:
+            return
+        self.retries.note_refusal(key, reason)
+        self.posts.save(refusal_key(key), Post())
+        self.posts.keep_up(f"{wish_key(key)}-answer", Notice(refused(wish, reason)))

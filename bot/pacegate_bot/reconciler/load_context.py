@@ -1,0 +1,183 @@
+"""Collects all that the rules may know, around one snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from pacegate_bot.dispatch import head_history
+from pacegate_bot.dispatch.find_commands import Reader, Reading, arrival
+from pacegate_bot.dispatch.login_changes import Logins
+from pacegate_bot.dispatch.onboarding import settle_in
+from pacegate_bot.dispatch.registry import lookups_for_rules
+from pacegate_bot.dispatch.stale_snapshot import trails_a_command
+from pacegate_bot.features.ci import external_status
+from pacegate_bot.features.ci.reusable_results import code_of
+from pacegate_bot.features.contributor import cla
+from pacegate_bot.features.general.freezes import is_a_freeze
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.lookups import look_up
+from pacegate_bot.github.permissions import People
+from pacegate_bot.github.signatures import read_is_signed
+from pacegate_bot.model.facts import Lookup, Medium, Person, Pull, Roster, Snapshot
+from pacegate_bot.model.ledger import Ledger
+from pacegate_bot.model.merge_queue import Turn
+from pacegate_bot.owners.areas import Coverage
+from pacegate_bot.reconciler.authorship import AuthorshipGatherer
+from pacegate_bot.reconciler.own_comments import OwnComments
+from pacegate_bot.reconciler.revisions import Revisions
+from pacegate_bot.reconciler.roster import involved, read_roster
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.policy import Change, Policy
+from pacegate_bot.service.repo_contents import Source
+from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.store.ledgers import Inbox
+from pacegate_bot.store.work_queue import Claim
+
+_LAG_PAUSE = timedelta(seconds=2)
+
+
+class Gatherer:
+    def __init__(self, service: Service, claim: Claim, source: Source, snapshot: Snapshot, recent: Recent) -> None:
+        self._recent = recent
+        self._service = service
+        self._claim = claim
+        self._source = source
+        self._snapshot = snapshot
+        self._remote = service.github.at(claim.repository, is_background=claim.is_routine)
+        self._people = People(recent, self._remote, claim.access_epoch, shared=service.recent)
+
+    def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
+        service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
+        if pull and head_history.snapshot_lags(stored.heads, inbox.sightings, pull, service.clock()):
+            raise LookAgain(service.clock() + _LAG_PAUSE)
+        policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
+        change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
+        ledger = self._with_checks(self._with_heads(stored, inbox, pull, change), pull) if pull else stored
+        if snapshot.is_open and ledger.awaits_a_pusher:
+            ledger = replace(ledger, look_again_at=service.clock() + head_history.LAG_ALLOWANCE + _LAG_PAUSE)
+        logins = Logins(ledger, inbox.remarks, snapshot)
+        ledger = logins.in_ledger(ledger)
+        delivered, found = (
+            [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
+        )
+        # A Re-run button belongs to its commit, and a push may have overtaken the click.
+        head_sha = pull and pull.head_sha
+        delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
+        delivered = list(map(logins.in_remark, delivered))
+        came_at = arrival(self._claim.known_since)
+        reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
+        readings = reader.read_new(delivered, found, ledger, came_at)
+        if pull and not snapshot.is_open:  # its past is judged by its files, which are read once it is reopened
+            readings = [each for each in readings if not each.is_history]
+        if trails_a_command(snapshot, readings):
+            raise LookAgain(service.clock() + _LAG_PAUSE)
+        people, roster = self._who_is_who(policy, change, ledger, readings)
+        situation = Situation(
+            snapshot=snapshot,
+            ledger=ledger,
+            policy=policy,
+            change=change,
+            links=service.links(self._claim.repository),
+            bot_login=own.identity.login,
+            people=people,
+            roster=roster,
+            coverage=Coverage(policy.owners, change.paths, roster),
+            runners=service.store.fleet.online(self._claim.repository),
+            twins=service.store.ledger_of(self._claim).twins(pull.head_sha) if pull and snapshot.is_open else (),
+            copied_groups=service.store.merge_groups.at(self._claim.repository, pull.head_sha) if pull else (),
+        )
+        was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
+        situation = self._with_queue(situation) if snapshot.is_open and situation.is_ours_to_merge else situation
+        situation = self._with_authors(situation, readings) if pull and snapshot.is_open else situation
+        return self._with_lookups(settle_in(situation, readings, came_at, was_pushed), readings), readings
+
+    def _with_authors(self, situation: Situation, readings: Sequence[Reading]) -> Situation:
+        store, author = self._service.store, situation.author
+        is_asked = any(request.command in cla.COMMANDS for each in readings for request in each.requests)
+        authorship = AuthorshipGatherer(
+            self._remote, self._recent, store.signers, self._claim.access_epoch, afresh=is_asked
+        )
+        is_new = not (situation.pull.is_by_a_contributor or situation.is_trusted(author) or author.is_bot)
+        is_welcomed = is_new and bool(situation.config.welcome)
+        is_first = is_welcomed and not store.ledger_of(self._claim).has_earlier_pull(author.login)
+        return replace(authorship.gather(situation), is_first_pull=is_first)
+
+    def _with_queue(self, situation: Situation) -> Situation:
+        repository, pull = self._claim.repository, situation.pull
+        queue = self._service.store.queues.read(repository, pull.base_ref)
+        now = self._service.clock()
+        if now < queue.just_merged.get(self._claim.number, now):  # so it only reads as open
+            raise LookAgain(now + _LAG_PAUSE)
+        trial, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
+        if trial is None or (trial.numbers, trial.heads, trial.base_sha) != alone:
+            return replace(situation, queue=queue)
+        if trial.handed_build not in (None, *(each.id for each in situation.ledger.builds)):
+            raise LookAgain(now)  # the queue handed it over after the ledger was read
+        builds = filter(situation.ledger.is_current, situation.ledger.builds)
+        drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
+        return replace(situation, queue=queue, turn=Turn(trial.tree, drift))
+
+    def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
+        snapshot = self._snapshot
+        found = tuple(head_history.follow(ledger.heads, inbox.sightings, snapshot, pull))
+        if snapshot.is_open:
+            mirror = self._service.contents.mirror(self._claim.repository)
+            found = Revisions(self._remote, mirror, snapshot, pull, inbox.sightings).completed(found, change)
+        return replace(ledger, heads=found)
+
+    def _with_checks(self, ledger: Ledger, pull: Pull) -> Ledger:
+        """A new pull request has no earlier head to tell which checks will come, so another's stands in."""
+        service, now, head, before = self._service, self._snapshot.taken_at, ledger.head, ledger.seen_checks
+        pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
+        if not before and now < pushed_at + external_status.GRACE:
+            before = service.store.work.checks_nearby(self._claim, pull.base_ref)
+        seen = external_status.remembered(before, pull, ledger, now)
+        is_in_grace = self._snapshot.is_open and now < head.first_seen + external_status.GRACE
+        is_waiting = is_in_grace and any(each.sha != head.sha for each in seen)
+        wait_ends = service.clock() + (head.first_seen + external_status.GRACE - now)  # from GitHub's clock to ours
+        return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
+
+    def _who_is_who(
+        self, policy: Policy, change: Change, ledger: Ledger, readings: Sequence[Reading]
+    ) -> tuple[dict[str, Person], Roster]:
+        """Whoever gives a command that turns on their rights is read afresh. The rest may come from the cache."""
+        snapshot = self._snapshot
+        speakers = {each.remark.author for each in readings if each.requests}
+        is_watched = snapshot.pull or (policy.config.stale and policy.config.stale.issues)
+        is_an_ended_freeze = not snapshot.is_open and is_a_freeze(snapshot, policy.config)
+        if not (speakers or (is_watched and snapshot.is_open) or is_an_ended_freeze):
+            return {}, Roster()
+        fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
+        logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
+        people = {login: self._people.look_up(login, afresh=login in fresh) for login in logins}
+        roster = read_roster(self._people, policy, change, involved(snapshot, ledger, readings), people, fresh)
+        if self._people.has_met_a_change:  # a webhook was lost, so no worker's cache can be trusted
+            self._service.store.work.note_access_change(self._claim.repository.owner)
+        return people, roster
+
+    def _with_lookups(self, situation: Situation, readings: Sequence[Reading]) -> Situation:
+        requests = (request for each in readings if not each.is_history for request in each.requests)
+        for_commands = {
+            each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
+        }
+        wanted = for_commands | lookups_for_rules(situation)
+        found = look_up(
+            self._recent,
+            self._remote,
+            wanted,
+            base_ref=self._snapshot.pull.base_ref if self._snapshot.pull else None,
+            epoch=self._claim.access_epoch,
+            labels_afresh=Lookup.LABELS in for_commands,
+        )
+        if found.protection.may_not_enforce_signatures:
+            found = replace(found, is_signed=self._is_signed(situation))
+        return replace(situation, lookups=found)
+
+    def _is_signed(self, situation: Situation) -> bool | None:
+        """None where the merge itself might be unsigned: the bot's own push is, and an Enterprise Server's may be."""
+        is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
+        if is_enterprise_server or situation.merging is None or situation.merging.fast_forward:
+            return None
+        number, head = self._claim.number, situation.ledger.head
+        key = "signed", self._claim.repository.id, number, head.sha, head.merge_base
+        return self._recent.get(key, lambda: read_is_signed(self._remote, number, head.sha))

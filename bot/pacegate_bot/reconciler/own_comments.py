@@ -1,0 +1,60 @@
+"""Tells the bot's own comments from everyone else's, by stored id or by the hidden key that ends each."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+
+from pacegate_bot.github.auth import Identity
+from pacegate_bot.github.writes import shortened
+from pacegate_bot.messages.markdown import hidden_key
+from pacegate_bot.model.facts import Medium, Remark, Snapshot
+from pacegate_bot.model.ledger import Post, post_key
+
+
+def with_key(body: str, key: str) -> str:
+    return f"{shortened(body)}\n\n<!-- pacegate:{key} -->"
+
+
+class OwnComments:
+    def __init__(
+        self, snapshot: Snapshot, posts: Mapping[str, Post], identity: Identity, since: datetime | None = None
+    ) -> None:
+        """Up to `since`, the bot may have posted comments whose record was lost with a database."""
+        self._since = since
+        self.identity = identity
+        self._posts = posts
+        prefix = post_key("")
+        self._keys = {post.remote_id: key.removeprefix(prefix) for key, post in posts.items() if key.startswith(prefix)}
+        self._copies: dict[str, list[Remark]] = defaultdict(list)
+        for remark in sorted(snapshot.remarks, key=lambda each: (each.id not in self._keys, self._is_inherited(each))):
+            if key := self._key_of(remark):
+                self._copies[key].append(remark)
+
+    def includes(self, remark: Remark) -> bool:
+        """With a token the login may be a person's, whose own commands must still count."""
+        return (self.identity.is_app and remark.author == self.identity.login) or self._key_of(remark) is not None
+
+    def find(self, key: str) -> Remark | None:
+        return next(iter(self._copies.get(key, ())), None)
+
+    def find_posted(self, key: str, body: str) -> Remark | None:
+        """An inherited comment counts only with the same text: keys that hold a counter have been used again."""
+        shown = self.find(key)
+        is_other = shown and self._is_inherited(shown) and shown.body.replace("\r\n", "\n").strip() != body
+        return None if is_other else shown
+
+    def doubles(self) -> list[Remark]:
+        return [each for copies in self._copies.values() for each in copies[1:] if not self._is_inherited(each)]
+
+    def _is_inherited(self, remark: Remark) -> bool:
+        return self._since is not None and remark.at <= self._since and remark.id not in self._keys
+
+    def _key_of(self, remark: Remark) -> str | None:
+        if remark.medium is not Medium.COMMENT:
+            return None
+        if remark.id in self._keys:
+            return self._keys[remark.id]
+        # A comment whose id we never learnt, because the answer was lost, shows by its author and key.
+        key = hidden_key(remark.body) if remark.author == self.identity.login else None
+        is_ours = self.identity.is_app or self._is_inherited(remark)
+        return key if key and (is_ours or post_key(key) in self._posts) else None

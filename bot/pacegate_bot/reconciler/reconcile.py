@@ -1,0 +1,144 @@
+"""The pass: read one snapshot, enter new commands, decide, and write the difference."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from pacegate_bot.dispatch.after_restore import after_restore
+from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.dispatch.onboarding import hushed, unseen
+from pacegate_bot.dispatch.registry import decide
+from pacegate_bot.dispatch.run_commands import obey
+from pacegate_bot.dispatch.summary import summary_of
+from pacegate_bot.features.labels.plan import plan_labels
+from pacegate_bot.features.lifecycle.stale import issue_key
+from pacegate_bot.features.merge.cherry_pick import as_backport
+from pacegate_bot.features.merge.github_queue_copies import is_a_strangers_copy
+from pacegate_bot.features.merge.same_head import holding_up, speaking_for
+from pacegate_bot.features.merge.same_head_text import twin_needs
+from pacegate_bot.features.merge.silent_changes import UNSETTLED, awaits_only_threads
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.client import Remote
+from pacegate_bot.github.snapshot import read_snapshot
+from pacegate_bot.github.writes import Writes
+from pacegate_bot.mail.controller import mend_topic
+from pacegate_bot.messages.status import status_of
+from pacegate_bot.model.effects import BuildChange, Effect, RunJobs
+from pacegate_bot.model.ledger import Ledger
+from pacegate_bot.model.merge_queue import Applicant
+from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.reconciler.backport import Backporter
+from pacegate_bot.reconciler.load_context import Gatherer
+from pacegate_bot.reconciler.own_comments import OwnComments
+from pacegate_bot.reconciler.publish import Publisher
+from pacegate_bot.rules.context import Situation
+from pacegate_bot.service.service import Service
+from pacegate_bot.store.ledgers import Inbox
+from pacegate_bot.store.work_queue import Claim
+
+_ROUND_LIMIT = 100  # a skip passes down a chain of needs one round at a time
+
+log = structlog.get_logger()
+
+
+class Pass:
+    def __init__(self, service: Service, claim: Claim, *, afresh: bool = False) -> None:
+        """With `afresh`, people's access and the branch's protection come from no cache."""
+        self._service = service
+        self._recent = Recent(service.clock) if afresh else service.recent
+        self._claim = claim
+        self._remote: Remote = service.github.at(claim.repository, is_background=claim.is_routine)
+        self._books = service.store.ledger_of(claim)
+
+    def run(self) -> tuple[Situation, Applicant | None]:
+        service, claim = self._service, self._claim
+        inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
+        snapshot = read_snapshot(self._remote, claim.number)
+        identity = self._remote.credentials.identity
+        restore = service.recovery.for_pass(claim, snapshot, ledger, is_app=identity.is_app)
+        own = OwnComments(
+            snapshot, ledger.posts, identity, max(claim.known_since, restore.at) if restore else claim.known_since
+        )
+        source = service.contents.source(claim.repository, claim.access_epoch)
+        situation, readings = Gatherer(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
+        situation, readings = after_restore(as_backport(situation, inbox.remarks), readings, restore)
+        mend_topic(service, source, snapshot, situation.ledger.heads, restore)
+        is_shadow = situation.config.mode == "shadow"
+        situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
+
+        is_ready, base_key = not verdict.needs, issue_key(situation.config)
+        if snapshot.pull and snapshot.is_open:
+            base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
+            base_key = UNSETTLED if awaits_only_threads(verdict.needs) else base_key
+        twins = self._books.record_look(snapshot, base_key, is_ready)
+        base_ref = snapshot.pull and snapshot.pull.base_ref
+        awaited = holding_up(twins, base_ref) if base_ref else []
+        speakers = speaking_for(twins, base_ref, claim.number, is_ready) if base_ref else []
+        awaited += situation.copied_groups  # on a merge group's commit, its green would count as the group's
+        if speakers:  # an earlier pass of this one may have written over their status
+            service.store.work.mark(claim.repository, speakers)
+        applicant = None if is_shadow or awaited or speakers else verdict.applicant
+        if snapshot.pull:
+            service.store.queues.apply(claim, snapshot.pull.base_ref, applicant)
+        status = status_of([*verdict.needs, *twin_needs(awaited)], verdict.in_queue)
+        if snapshot.pull and (summary := summary_of(situation, verdict, status)) != ledger.summary:
+            self._books.save_summary(summary)
+        if not is_shadow:
+            guard = partial(service.store.work.renew, claim)
+            writes = Writes(self._remote, claim.number, guard)
+            backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
+            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter, service.clock)
+            page, labels = situation.links.pull(claim.number), plan_labels(situation, verdict)
+            is_silent = is_a_strangers_copy(situation)  # its status and checks would replace the group's
+            shown = replace(verdict, checks=()) if is_silent else verdict
+            publisher.publish(shown, status, page, labels, writes_status=not (speakers or is_silent))
+        return situation, applicant
+
+    def _decide(
+        self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
+    ) -> tuple[Situation, Verdict]:
+        situation, effects = obey(situation, readings)
+        for _ in range(_ROUND_LIMIT):
+            verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
+            effects |= verdict.effects
+            self._books.commit(stored, _noting(situation.ledger, verdict), effects, inbox)
+            if not any(isinstance(effect, BuildChange) for effect in effects.values()):
+                return situation, verdict
+            # Builds were made or ended, which changes what there is to say.
+            stored, effects, inbox = self._books.load(), {}, Inbox()
+            situation = replace(situation, ledger=stored)
+        raise RuntimeError("the rules keep starting or ending builds")
+
+    def _decide_in_shadow(
+        self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
+    ) -> tuple[Situation, Verdict]:
+        """The ledger is kept, so grants count once the bot is let loose. What it would do goes to the log alone."""
+        situation, effects = obey(situation, readings)
+        verdict = decide(situation)
+        effects |= {key: effect for key, effect in verdict.effects.items() if key not in stored.effect_keys}
+        self._books.commit(stored, _noting(situation.ledger, replace(verdict, nudges={})), unseen(effects), inbox)
+        labels = plan_labels(situation, verdict)
+        log.info(
+            "in shadow mode",
+            subject=f"{self._claim.repository.full_name}#{self._claim.number}",
+            status=status_of(verdict.needs).description
+            if situation.snapshot.pull and situation.snapshot.is_open
+            else None,
+            would_add=list(labels.add),
+            would_remove=list(labels.remove),
+            would_do=[_in_brief(effect) for effect in effects.values()],
+        )
+        return situation, verdict
+
+
+def _noting(ledger: Ledger, verdict: Verdict) -> Ledger:
+    """With what the rules need to know in the next pass."""
+    return replace(
+        ledger, watch=verdict.watch, pin=verdict.pin, nudges=verdict.nudges, awaits_signature=verdict.awaits_signature
+    )
+
+
+def _in_brief(effect: Effect) -> str:
+    return f"run {', '.join(spec.name for spec in effect.specs)}" if isinstance(effect, RunJobs) else repr(effect)[:300]

@@ -1,0 +1,34 @@
+"""Counts the refusals of a pull request's outbox writes, in its record of posts."""
+
+from pydantic import TypeAdapter
+
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.ledger import Post
+from pacegate_bot.model.retries import Retry
+from pacegate_bot.reconciler.posts import Posts
+from pacegate_bot.service.service import LookAgain
+
+_RETRY = TypeAdapter(Retry)
+
+
+class Retries:
+    """Its methods raise `LookAgain` while the write with that key has to wait."""
+
+    def __init__(self, posts: Posts, clock: Clock) -> None:
+        self._posts = posts
+        self._clock = clock
+
+    def await_turn(self, key: str) -> None:
+        if (retry := self._of(key)) and self._clock() < retry.at:
+            raise LookAgain(retry.at)
+
+    def note_refusal(self, key: str, reason: str) -> None:
+        """Returns only if that was the last attempt."""
+        retry = Retry.after(self._of(key), reason, self._clock())
+        if not retry.is_exhausted:
+            self._posts.save(f"retry:{key}", Post(digest=_RETRY.dump_json(retry).decode()))
+            raise LookAgain(retry.at)
+
+    def _of(self, key: str) -> Retry | None:
+        post = self._posts.get(f"retry:{key}")
+        return _RETRY.validate_json(post.digest) if post and post.digest else None

@@ -1,0 +1,169 @@
+"""All that a rule may know."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pacegate_bot.messages.links import Links
+from pacegate_bot.model.builds import Build, Commits, Job, Override
+from pacegate_bot.model.cla import Authorship
+from pacegate_bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot, Twin
+from pacegate_bot.model.labels import folded
+from pacegate_bot.model.ledger import Entry, Ledger
+from pacegate_bot.model.merge_queue import Queue, Turn
+from pacegate_bot.owners.areas import Area, Coverage
+from pacegate_bot.owners.files import Role
+from pacegate_bot.owners.suggest import suggest
+from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, overrides, standing
+from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.policy import Change, Policy
+from pacegate_bot.rules.waivers import Court
+from pacegate_bot.settings.builds import Occasion
+from pacegate_bot.settings.config import CONFIG_PATH, Config
+from pacegate_bot.settings.job_graph import family_of, on_branch
+from pacegate_bot.settings.jobs import JobConfig
+from pacegate_bot.settings.merge import MergeConfig
+from pacegate_runner import regex
+from pacegate_runner.protocol import Offer
+
+
+@dataclass(frozen=True)
+class Situation:
+    snapshot: Snapshot
+    ledger: Ledger
+    policy: Policy
+    change: Change
+    links: Links
+    bot_login: str
+    people: Mapping[str, Person]  # the author, and whoever has just given a command
+    roster: Roster
+    coverage: Coverage  # of the changed files
+    lookups: Lookups = field(default_factory=Lookups)
+    runners: tuple[Offer, ...] = ()
+    is_adopting: bool = False  # until this pass, another bot looked after it
+    queue: Queue = field(default_factory=Queue)  # of the base branch
+    turn: Turn | None = None
+    authorship: Authorship = field(default_factory=Authorship)
+    is_first_pull: bool = False  # of an author who is new to the repository
+    twins: Sequence[Twin] = ()
+    copied_groups: Sequence[int] = ()  # the pull requests whose merge group's commit is this one's head
+
+    @property
+    def config(self) -> Config:
+        return self.policy.config
+
+    @property
+    def pull(self) -> Pull:
+        if self.snapshot.pull is None:
+            raise TypeError("a rule for pull requests was given an issue")
+        return self.snapshot.pull
+
+    @property
+    def author(self) -> Person:
+        return self.person(self.snapshot.author)
+
+    @property
+    def pusher(self) -> Person:
+        return self.person(self.snapshot.pusher)
+
+    def person(self, login: str) -> Person:
+        return self.people.get(login) or Person(login, self.roster.access.get(login, Access.NONE))
+
+    def is_trusted(self, person: Person) -> bool:
+        return person.access >= Access.WRITE or person.is_member or self.config.trusts_bot(person.login)
+
+    def is_involved(self, person: Person) -> bool:
+        return person.login == self.snapshot.author or person.access > Access.NONE or person.is_member
+
+    @property
+    def is_insiders_work(self) -> bool:
+        return self.is_trusted(self.author) and self.is_trusted(self.pusher)
+
+    @property
+    def merging(self) -> MergeConfig | None:
+        config = self.config.merge
+        return config if config and self.snapshot.pull and config.is_for_branch(self.pull.base_ref) else None
+
+    @property
+    def is_ours_to_merge(self) -> bool:
+        """By Pacegate's own queue, not GitHub's."""
+        return self.merging is not None and self.merging.queue == "pacegate"
+
+    def has_label(self, name: str) -> bool:
+        return folded(name) in map(folded, self.snapshot.labels)
+
+    def is_on_branch(self, expressions: Sequence[str]) -> bool:
+        """No expression means any branch."""
+        return not expressions or any(regex.compiled(each).search(self.pull.base_ref) for each in expressions)
+
+    @cached_property
+    def approvals(self) -> dict[str, list[Entry]]:
+        return approvals(self.snapshot, self.ledger, self.config.approve)
+
+    @cached_property
+    def jobs(self) -> dict[str, JobConfig]:
+        """Those that the config has for pull requests to this base branch."""
+        jobs = on_branch(self.config.all_jobs, self.pull.base_ref)
+        return {name: job for name, job in jobs.items() if job.after_merge != "only"}
+
+    def jobs_for(self, *occasions: Occasion) -> list[str]:
+        """Those that the changed files call for."""
+        return [name for name in self._affected_jobs if self.jobs[name].occasion(self.config.builds) in occasions]
+
+    @cached_property
+    def _affected_jobs(self) -> list[str]:
+        return [name for name, job in self.jobs.items() if job.is_affected_by(self.change.paths)]
+
+    def override_of(self, name: str) -> Override | None:
+        """For a job, or a check of other CI."""
+        family = family_of(name) if name in self.jobs else name
+        return self._overrides.get(name.lower()) or self._overrides.get(family.lower())
+
+    @cached_property
+    def _overrides(self) -> dict[str, Override]:
+        return overrides(self.snapshot, self.ledger, lambda login: self.person(login).access is Access.ADMIN)
+
+    @cached_property
+    def config_area(self) -> Area:
+        """Whoever approves the config has the last word on the gate."""
+        return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
+
+    @cached_property
+    def court(self) -> Court:
+        edits_approved = any(
+            given[-1].head_serial == self.ledger.head.serial
+            and self.config_area.can_approve(login, self.person(login).access)
+            for login, given in self.approvals.items()
+            if given
+        )
+        acceptances = self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)
+        return Court(self.ledger, self.change, acceptances, edits_approved, self.override_of)
+
+    @cached_property
+    def builds(self) -> list[Build]:
+        """The ledger's builds, with people's rulings applied to those of the current head."""
+        return [self.court.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        counting = [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
+        return Pipeline(self.jobs, counting, self.override_of)
+
+    @cached_property
+    def current_jobs(self) -> dict[str, Job]:
+        """The newest run of each job on the current head. A cancelled or advisory run does not count as one."""
+        return {name: job for name, (_, job) in self.pipeline.current.items()}
+
+    @property
+    def commits(self) -> Commits:
+        return Commits(self.pull.head_sha, self.pull.base_ref, self.pull.base_sha, self.change.patch)
+
+    def suggest_reviewers(self, *, besides: str = "") -> list[str]:
+        left_out, seed = {self.snapshot.author, besides}, self.snapshot.number
+        for role in (Role.REVIEWERS, Role.APPROVERS):
+            if found := suggest(self.coverage.areas(role), given={}, excluding=left_out, seed=seed):
+                return found[:3]
+        return []
+
+    def standing(self, grant: str, cancel: str) -> list[Entry]:
+        return standing(self.snapshot, self.ledger, [grant], [cancel])

@@ -1,0 +1,90 @@
+"""Replays the ledger's grants and withdrawals, to find whose word stands."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+
+from pacegate_bot.model.builds import Override
+from pacegate_bot.model.facts import ReviewState, Snapshot
+from pacegate_bot.model.ledger import Entry, Ledger
+from pacegate_bot.settings.review import ApproveConfig, LgtmConfig
+
+# The ids of the commands that more than one feature looks for.
+LGTM_ID, LGTM_CANCEL_ID = "lgtm", "lgtm-cancel"
+APPROVE_ID, APPROVE_CANCEL_ID = "approve", "approve-cancel"
+ACCEPT_ID, ACCEPT_CANCEL_ID = "accept-perf", "accept-perf-cancel"
+OVERRIDE_ID, OVERRIDE_STICKY_ID, OVERRIDE_CANCEL_ID = "override", "override-sticky", "override-cancel"
+CANCEL_JOBS_ID = "cancel"
+
+_NAME_AND_REASON = re.compile(r'(?:["“](?P<quoted>[^"”]+)["”]|(?P<word>\S*?))[:,]?(?: |$)(?P<reason>.*)')
+
+
+def standing(snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]) -> list[Entry]:
+    """Their history. Dismissing a review voids the grants in it, and in its author's earlier reviews."""
+    reviews = [remark for remark in snapshot.remarks if remark.review_state]
+    dismissed = {each.author: each.id for each in reviews if each.review_state is ReviewState.DISMISSED}
+    void = {each.key for each in reviews if each.id <= dismissed.get(each.author, 0)}
+    return [
+        each for each in ledger.history(*grants, *cancels) if each.command in cancels or each.remark_key not in void
+    ]
+
+
+def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[Entry]) -> list[Entry]:
+    """A request for changes withdraws its author's earlier grants, and dismissing it does not bring them back.
+
+    A dismissed review no longer shows what it was, so it counts as such a request unless it was seen as an approval.
+    """
+    approving = {each.remark_key for each in ledger.history(LGTM_ID, APPROVE_ID) if each.by_button}
+    objections = (
+        each
+        for each in snapshot.remarks
+        if each.review_state in (ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED) and each.key not in approving
+    )
+    last = {each.author: each for each in objections}
+
+    def stands(entry: Entry) -> bool:
+        review = last.get(entry.author)
+        return review is None or entry.at > review.at or entry.remark_key == review.key
+
+    return list(filter(stands, given))
+
+
+def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[Entry]:
+    """Those that have not been withdrawn, whichever patch they were for, oldest first."""
+    given: list[Entry] = []
+    for entry in standing(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
+        if config.review_acts_as_lgtm or not entry.by_button:
+            given = [*given, entry] if entry.command == LGTM_ID else []
+    return _since_last_objection(snapshot, ledger, given)
+
+
+def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict[str, list[Entry]]:
+    """For each person who has spoken, their approvals since they last withdrew, oldest first."""
+    grants, cancels = {APPROVE_ID}, {APPROVE_CANCEL_ID}
+    if config.lgtm_acts_as_approve:
+        grants, cancels = grants | {LGTM_ID}, cancels | {LGTM_CANCEL_ID}
+    found: dict[str, list[Entry]] = {}
+    for entry in standing(snapshot, ledger, grants, cancels):
+        if not entry.by_button or (entry.command in (APPROVE_ID, APPROVE_CANCEL_ID) and not config.ignore_review_state):
+            found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []
+    if config.ignore_review_state:
+        return found
+    return {login: _since_last_objection(snapshot, ledger, given) for login, given in found.items()}
+
+
+def name_and_reason(argument: str) -> tuple[str, str]:
+    parts = _NAME_AND_REASON.fullmatch(argument)
+    assert parts is not None  # both may be empty
+    return (parts["quoted"] or parts["word"]).lower().removeprefix("pacegate/"), parts["reason"]
+
+
+def overrides(snapshot: Snapshot, ledger: Ledger, is_admin: Callable[[str], bool]) -> dict[str, Override]:
+    """By the name of the job or check, in lower case."""
+    found: dict[str, Override] = {}
+    for entry in standing(snapshot, ledger, [OVERRIDE_ID, OVERRIDE_STICKY_ID], [OVERRIDE_CANCEL_ID]):
+        is_sticky = entry.command == OVERRIDE_STICKY_ID
+        if entry.command == OVERRIDE_CANCEL_ID:
+            found.clear()
+        elif is_admin(entry.author) and (is_sticky or ledger.is_for_this_commit(entry)):
+            name, reason = name_and_reason(entry.argument)
+            found[name] = Override(entry.author, reason, is_sticky)
+    return found

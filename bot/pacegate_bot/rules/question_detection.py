@@ -1,0 +1,46 @@
+"""Whether a comment asks someone for something. In doubt, it asks nothing of the author, who could be closed for it."""
+
+import re
+
+from pacegate_bot.commands.visible import visible_lines
+from pacegate_bot.model.facts import Remark
+
+_QUESTION = re.compile(r"[?\uff1f](?![\w=&])")  # not an address's query
+_PLEA = re.compile(r"\bplease\b(?!,? (note|bear|wait|be patient|stay|hold|allow|give (me|us))\b)", re.IGNORECASE)
+_AMONG_MAINTAINERS = re.compile(
+    r"\b((I|we)(['\u2019]ll| will)|(should|shall|can|could|do) we|let me(?! know)|(any|some)(one|body))\b",
+    re.IGNORECASE,
+)
+_ASSENT = re.compile(
+    r"\b(thanks?( you)?|thx|ok(ay)?|lgtm|sgtm|(looks|sounds) good|makes sense|fair enough|got it|i see|ah|agreed"
+    r"|great|nice|perfect|done|fixed|resolved)\b|\+1",
+    re.IGNORECASE,
+)
+_MENTION = re.compile(r"(?<!\w)@([\w/-]+)")
+
+
+def _spoken(remark: Remark) -> str:
+    return "\n".join(line.text for line in visible_lines(remark.body))
+
+
+def _mentioned(text: str) -> set[str]:
+    return {name.lower() for name in _MENTION.findall(text)}
+
+
+def is_a_question(remark: Remark) -> bool:
+    return bool(_QUESTION.search(_spoken(remark)))
+
+
+def asks_only(remark: Remark, login: str) -> bool:
+    """Unlike "Confirmed.", "@bo, any idea?" or "A leak? I'll look"."""
+    text = _spoken(remark)
+    is_a_request = _QUESTION.search(text) or _PLEA.search(text)
+    return bool(is_a_request) and not _AMONG_MAINTAINERS.search(text) and _mentioned(text) <= {login}
+
+
+def leaves_alone(remark: Remark, login: str) -> bool:
+    """In a thread, even "Typo." wants an answer. "OK, thanks!" and "@bo, what do you think?" do not."""
+    rest, assents = _ASSENT.subn("", remark.body)
+    text = _spoken(remark)
+    is_for_others = bool(_mentioned(text) and _QUESTION.search(text)) and login not in _mentioned(text)
+    return is_for_others or (assents > 0 and not re.search(r"[\w?]", rest))

@@ -1,0 +1,1 @@
+"""The clients and caches that the web process and the worker share."""

@@ -1,0 +1,42 @@
+"""The service's parts, put together once for each process."""
+
+from datetime import datetime, timedelta
+
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.messages.links import Links
+from pacegate_bot.model.clock import Clock, system_clock
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.service.repo_contents import Contents
+from pacegate_bot.service.restore_detection import Recovery
+from pacegate_bot.settings.service import Settings
+from pacegate_bot.store.store import Store
+
+_LONGEST_BACKOFF = timedelta(minutes=15)
+
+
+def backoff(first: timedelta, attempts: int) -> timedelta:
+    return min(first * (1 << min(attempts - 1, 12)), _LONGEST_BACKOFF)
+
+
+class LookAgain(Exception):
+    """A pass has done what it can for now."""
+
+    def __init__(self, at: datetime) -> None:
+        super().__init__(at)
+        self.at = at
+
+
+class Service:
+    def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.github = GitHub(settings, clock)
+        self.store = Store(settings.database, clock, settings.owner_patterns)
+        self.recovery = Recovery(self.store.restores, clock, settings.data_dir / "heartbeat")
+        self.recent = Recent(clock)
+        self.contents = Contents(self.github, self.recent, settings.data_dir / "mirrors")
+
+    def links(self, repository: Repository) -> Links:
+        settings = self.settings
+        return Links(repository, settings.public_url, settings.has_sign_in, settings.is_in_private_mode)

@@ -1,0 +1,19 @@
+"""The `history` section of the config."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from pacegate_bot.settings.schema import Section
+
+
+def _commit_id(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40}", text.lower()):
+        raise ValueError("expected a commit's full id of 40 characters, as `git rev-parse` prints it")
+    return text.lower()
+
+
+class HistoryConfig(Section):
+    when: Literal["merge", "nightly"] = "merge"
+    reference: Annotated[str, AfterValidator(_commit_id)] | None = None

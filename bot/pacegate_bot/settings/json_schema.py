@@ -1,0 +1,123 @@
+"""The config as a JSON Schema, for editors. It describes what people write, not what the models make of it."""
+
+import json
+from collections.abc import Callable, Iterable
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BeforeValidator
+from pydantic.fields import FieldInfo
+
+from pacegate_bot.settings.checklist import Trackers
+from pacegate_bot.settings.config import Config
+from pacegate_bot.settings.schema import Section
+from pacegate_bot.settings.values import AnyCase, Size
+
+Schema = dict[str, Any]
+
+
+def _any_case(words: Iterable[str]) -> Schema:
+    spelt = ("".join(f"[{each.lower()}{each.upper()}]" if each.isalpha() else each for each in word) for word in words)
+    return {"type": "string", "pattern": f"^({'|'.join(spelt)})$"}
+
+
+def _like(pattern: str, *examples: str) -> Schema:
+    message = f"Expected something like {' or '.join(examples)}"
+    return {"type": ["string", "null"], "pattern": f"^{pattern}$", "patternErrorMessage": message, "examples": examples}
+
+
+def _either(*choices: Schema) -> Schema:
+    return {"anyOf": [part for each in choices for part in each.get("anyOf", [each])]}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+# A key with no value counts as absent, and every scalar is read as text: `run: true` is a command.
+_VALUES = {
+    "text": {"type": ["string", "number", "boolean", "null"]},
+    "switch": _either({"type": ["boolean", "null"]}, _any_case(("true", "false", "yes", "no", "on", "off"))),
+    "number": _like(r"[-+]?[\d_.]+([eE][-+]?\d+)?", "3600") | {"type": ["number", "string", "null"]},
+    "duration": _like(r"(\d+(\.\d+)?\s*[smhdwSMHDW]\s*)+", "30m", "7d"),
+    "percentage": _like(r"(\d+\.?\d*|\.\d+)\s*%", "3%"),
+    "size": _like(r"\d+(\.\d+)? ?[kmgtKMGT][iI]?[bB]?", "512M", "8G"),
+}
+_TEXT, _SWITCH, _OFF = _ref("text"), _ref("switch"), {"enum": [False, "no", "off"]}
+_SIMPLE: dict[Any, Schema] = {str: _TEXT, bool: _SWITCH, float: _ref("number")}
+_UNNAMED = {AnyCase.func: "any_case", get_args(Size)[1].func: "size", get_args(Trackers)[1].func: "off"}
+
+# What each validator that runs before a field's own accepts, by its name, given what the field itself does.
+_SHORTHANDS: dict[str, Callable[[Schema], Schema]] = {
+    "duration": lambda _: _ref("duration"),
+    "size": lambda _: _ref("size"),
+    "_by_device": lambda own: _either(_ref("number"), own),
+    "_title": lambda own: _either(_TEXT, own),
+    **dict.fromkeys(("percentage", "share"), lambda _: _ref("percentage")),
+    **dict.fromkeys(("as_list", "_one_or_a_list", "one_name_or_a_list"), lambda own: _either(own["items"], own)),
+    **dict.fromkeys(("any_case", "_upper"), lambda own: _either(own, _any_case(filter(None, own["enum"])))),
+    **dict.fromkeys(("_switch", "_boxes"), lambda own: _either(_SWITCH, own)),
+    **dict.fromkeys(("off", "_sections"), lambda own: _either(_OFF, own)),
+    **dict.fromkeys(("_pattern_alone", "_welcome"), lambda own: _either(_TEXT, own)),
+    **dict.fromkeys(("_with_a_report", "_spelt_out"), lambda own: _either(_TEXT, {"type": "array"}, own)),
+}
+
+
+def config_schema() -> str:
+    sections: dict[str, Schema] = {}
+    root = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Pacegate's config"}
+    root |= _section(Config, sections)
+    return _laid_out(root | {"definitions": _VALUES | dict(sorted(sections.items()))}) + "\n"
+
+
+def _laid_out(node: Any, indent: str = "", name: str = "") -> str:
+    """A line for each key of the config, since projects commit a copy."""
+    if not isinstance(node, dict) or (name not in ("properties", "definitions") and "properties" not in node):
+        return json.dumps(node)
+    inner = f"{indent} "
+    lines = (f"{inner}{json.dumps(key)}: {_laid_out(value, inner, key)}" for key, value in node.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def _section(model: type[Section], sections: dict[str, Schema]) -> Schema:
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    properties = {name: _noted(_of(each.annotation, sections), each.metadata) for name, each in fields.items()}
+    required = [name for name, each in fields.items() if each.is_required()]
+    schema = {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
+    return schema | ({"required": required} if required else {})
+
+
+def _of(kind: Any, sections: dict[str, Schema]) -> Schema:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _noted(_of(parts[0], sections), parts[1:])
+    if origin in (Union, UnionType):
+        choices = [_of(each, sections) for each in parts if each is not NoneType]
+        return _either(*choices) if choices[1:] else choices[0]
+    if origin is Literal:
+        return {"enum": [*parts, None]}
+    if origin is tuple:
+        return {"type": ["array", "null"], "items": _of(parts[0], sections)}
+    if origin is dict:
+        keys = _of(parts[0], sections)
+        schema = {"type": ["object", "null"], "additionalProperties": _of(parts[1], sections)}
+        return schema | ({} if keys == _TEXT else {"propertyNames": keys})
+    if kind is int:
+        return {"type": ["integer", "string", "null"], "pattern": r"^\d+$"}
+    if issubclass(kind, Section):
+        sections[kind.__name__] = _section(kind, sections)
+        return _ref(kind.__name__)
+    return _SIMPLE.get(kind, _TEXT)
+
+
+def _noted(schema: Schema, notes: Iterable[Any]) -> Schema:
+    for note in notes:
+        if isinstance(note, FieldInfo):
+            schema = _noted(schema, note.metadata)
+        elif isinstance(note, BeforeValidator):
+            if shorthand := _SHORTHANDS.get(_UNNAMED.get(note.func) or note.func.__name__):
+                schema = shorthand(schema)
+        else:
+            bounds = (("minimum", "ge"), ("maximum", "le"))
+            schema = schema | {word: getattr(note, name) for word, name in bounds if hasattr(note, name)}
+    return schema

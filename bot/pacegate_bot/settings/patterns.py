@@ -1,0 +1,37 @@
+"""Checks a file's regular expressions and globs. A short one can be costly, so they share a budget."""
+
+from typing import Any
+
+from pacegate_runner import regex
+from pacegate_runner.globs import is_valid
+
+_BUDGET = 500_000  # RE2's instructions; a plain character takes one, and \pL over a thousand
+_EACH = 100  # what any pattern costs besides
+_GLOB_CHARACTER = 5
+
+
+class Patterns:
+    """Those of one file. Its methods raise ValueError."""
+
+    def __init__(self) -> None:
+        self._left = _BUDGET
+
+    def compiled(self, expression: str | bytes) -> Any:
+        self._spend(_EACH)
+        try:
+            program = regex.compiled(expression)
+        except regex.BadExpression as error:
+            self._left -= _BUDGET * ("too large" in str(error))
+            raise ValueError(f"not an RE2 regular expression ({str(error)[:200]})") from None
+        self._spend(program.programsize)
+        return program
+
+    def check_glob(self, pattern: str) -> None:
+        self._spend(_EACH + _GLOB_CHARACTER * len(pattern))
+        if not is_valid(pattern):
+            raise ValueError(f"'{pattern[:200]}' is not a valid path pattern")
+
+    def _spend(self, cost: int) -> None:
+        self._left -= cost
+        if self._left < 0:
+            raise ValueError("beyond the limit for one file's patterns; use fewer or simpler ones")

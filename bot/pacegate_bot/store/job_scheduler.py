@@ -1,0 +1,111 @@
+"""The line of queued jobs: which one a runner gets, and where each stands."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cache, lru_cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
+
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order, rounded_place
+from pacegate_bot.model.scopes import covers
+from pacegate_bot.store.database import Database
+from pacegate_bot.store.runners import scoped_offers
+from pacegate_bot.store.tables import jobs, repositories, turns
+from pacegate_runner.devices import fits, gpus_for
+from pacegate_runner.protocol import Demand, Offer
+
+_HOLD = timedelta(seconds=60)
+_IS_QUEUED = jobs.c.state == State.QUEUED
+_LINE = jobs.c["repository_id", "author", "demand"]
+_TWINS = jobs.alias()
+_TWIN_IS_RUNNING = select(_TWINS).where(_TWINS.c.identity == jobs.c.identity, _TWINS.c.state == State.RUNNING).exists()
+_WILL_BORROW = (jobs.c.spec["side"].as_string() == "base") & _TWIN_IS_RUNNING
+
+_demand = lru_cache(1024)(Demand.model_validate_json)
+
+
+def candidates(connection: Connection, offer: Offer, is_served: ColumnElement[bool]) -> list[Waiting]:
+    """The first job of each line that fits the runner, in the repositories that it serves, in the order due."""
+    firsts = select(func.min(jobs.c.id), *_LINE).where(_IS_QUEUED).group_by(jobs.c.demand, *_LINE[:2])
+    waiting = [Waiting(*row) for row in connection.execute(firsts) if fits(_demand(row.demand), offer)]
+    names = _names(connection, waiting, is_served)
+    waiting = [job for job in waiting if job.repository_id in names]
+    return fair_order(waiting, _usage(connection, waiting)) if len(waiting) > 1 else waiting
+
+
+def next_job(connection: Connection, due: Iterable[Waiting], offer: Offer, now: datetime) -> Row[Any] | None:
+    """One runner, and no more, lets its GPUs fall idle for a large job that is due. Else small ones would starve it."""
+    for first in due:
+        oldest = select(jobs).where(_IS_QUEUED, *_in_line_of(first), ~_WILL_BORROW).order_by(jobs.c.id).limit(1)
+        if job := connection.execute(oldest.with_for_update(of=jobs, key_share=True, skip_locked=True)).first():
+            if offer.free is None or gpus_for(_demand(job.demand), offer) <= offer.free:
+                return job
+            if _holds_for(connection, job, offer, now):
+                return None
+    return None
+
+
+def _in_line_of(job: Waiting) -> list[ColumnElement[bool]]:
+    return [column == getattr(job, column.name) for column in _LINE]
+
+
+def _holds_for(connection: Connection, job: Row[Any], offer: Offer, now: datetime) -> bool:
+    remaining = job.held_until - now if job.held_until else timedelta(0)
+    if remaining > timedelta(0) and job.held_by != offer.instance:
+        return False
+    if remaining < _HOLD / 2:
+        connection.execute(
+            update(jobs).where(jobs.c.id == job.id).values(held_by=offer.instance, held_until=now + _HOLD)
+        )
+    return True
+
+
+def note_turn(database: Database, connection: Connection, job: Row[Any]) -> None:
+    serial = (connection.scalar(select(func.max(turns.c.serial))) or 0) + 1
+    for author in (WHOLE_REPOSITORY, job.author):
+        new = database.upsert(turns).values(repository_id=job.repository_id, author=author, serial=serial)
+        connection.execute(
+            new.on_conflict_do_update(index_elements=["repository_id", "author"], set_={"serial": serial})
+        )
+
+
+def moved_places(connection: Connection, is_served: ColumnElement[bool]) -> dict[int, int | None]:
+    """By job, where it has changed. A job's place is among those that want any of the same runners."""
+    rows = connection.execute(select(jobs.c.id, *_LINE, jobs.c.place).where(_IS_QUEUED)).all()
+    waiting = [Waiting(*row[:-1]) for row in rows]
+    online, names = scoped_offers(connection), _names(connection, waiting, is_served)
+
+    @cache
+    def takers(repository_id: int, demand: str) -> frozenset[int]:
+        return frozenset(
+            index
+            for index, (offer, patterns) in enumerate(online)
+            if repository_id in names and covers(patterns, names[repository_id]) and fits(_demand(demand), offer)
+        )
+
+    seen, places = Counter[frozenset[int]](), {}
+    for job in fair_order(waiting, _usage(connection, waiting)) if waiting else ():
+        own = takers(job.repository_id, job.demand)
+        seen[own] += 1
+        places[job.job_id] = rounded_place(sum(count for others, count in seen.items() if others & own)) or None
+    return {row.id: places[row.id] for row in rows if places[row.id] != row.place}
+
+
+def _names(connection: Connection, waiting: Sequence[Waiting], is_served: ColumnElement[bool]) -> dict[int, str]:
+    """Of those of their repositories that are served, by id."""
+    theirs = repositories.c.id.in_({job.repository_id for job in waiting})
+    rows = connection.execute(select(*repositories.c["id", "full_name"]).where(theirs, is_served)) if waiting else ()
+    return {row.id: row.full_name for row in rows}
+
+
+def _usage(connection: Connection, waiting: Sequence[Waiting]) -> Usage:
+    running = Counter[tuple[int, str]]()
+    counts = select(*_LINE[:2], func.count().label("jobs")).where(jobs.c.state == State.RUNNING).group_by(*_LINE[:2])
+    for row in connection.execute(counts):
+        running.update({(row.repository_id, author): row.jobs for author in (row.author, WHOLE_REPOSITORY)})
+    whose = {(job.repository_id, author) for job in waiting for author in (job.author, WHOLE_REPOSITORY)}
+    last = connection.execute(select(turns).where(tuple_(turns.c.repository_id, turns.c.author).in_(whose)))
+    return Usage(running, {(row.repository_id, row.author): row.serial for row in last})

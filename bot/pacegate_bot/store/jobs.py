@@ -1,0 +1,274 @@
+"""Jobs from the runner's side: leasing one, keeping it, and ending it."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, insert, select, update
+
+from pacegate_bot.model.builds import OUTPUTS_KEPT, Job, State
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.facts import BRANCH, Repository
+from pacegate_bot.model.merge_queue import is_speculative
+from pacegate_bot.store import base_runs, files, flakes, job_scheduler, logs, series, usage
+from pacegate_bot.store.database import Database, LeaseLost, from_row
+from pacegate_bot.store.repositories import Repositories, covered_by
+from pacegate_bot.store.runners import TICKET_PREFIX, digest
+from pacegate_bot.store.tables import builds, jobs, repositories, runner_tokens, runners, subjects
+from pacegate_bot.store.work_queue import wake
+from pacegate_runner.devices import gpus_for, share_of
+from pacegate_runner.protocol import (
+    OUTPUTS,
+    Assignment,
+    Device,
+    InputPiece,
+    JobResult,
+    JobSpec,
+    LogChunk,
+    Offer,
+    Piece,
+    Release,
+    Source,
+)
+
+LEASE = timedelta(seconds=60)
+LOSS_LIMIT = 3
+SETBACK_LIMIT = 10  # pre-emptions included
+
+_QUEUED_AGAIN = {
+    "state": State.QUEUED,
+    "waiting_for": "",
+    **dict.fromkeys(("leased_until", "token_id", "ticket_digest", "offer", "place", "artifacts_until")),
+}
+_WITH_HOME = jobs.join(builds).join(subjects).join(repositories, subjects.c.repository_id == repositories.c.id)
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A runner's claim to a job, which every call about that job must prove."""
+
+    job_id: int
+    lease: int
+    token_id: int
+
+    @property
+    def names_job(self) -> ColumnElement[bool]:
+        return and_(jobs.c.id == self.job_id, jobs.c.lease == self.lease, jobs.c.token_id == self.token_id)
+
+    @property
+    def holds_job(self) -> ColumnElement[bool]:
+        return and_(self.names_job, jobs.c.state == State.RUNNING)
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The facts that decide what a job may fetch."""
+
+    repository: Repository
+    has_submodules: bool
+    has_lfs: bool
+    author: str  # of its pull request, if it has one
+    scope: Sequence[str]  # the patterns for the repositories that its runner serves
+
+
+class Jobs:
+    def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
+        self._is_served = known.is_served
+        self._database = database
+        self._clock = clock
+
+    def claim(self, token_id: int, offer: Offer) -> Assignment | None:
+        if offer.free == 0:
+            return None
+        with self._database.reading() as connection:
+            patterns = connection.scalar(select(runner_tokens.c.repositories).filter_by(id=token_id))
+            if not (due := job_scheduler.candidates(connection, offer, self._is_served & covered_by(patterns or ()))):
+                return None  # an idle runner takes no write lock
+        ticket, now = TICKET_PREFIX + secrets.token_urlsafe(32), self._clock()
+        with self._database.writing() as connection:
+            if (job := job_scheduler.next_job(connection, due, offer, now)) is None:
+                return None
+            job_scheduler.note_turn(self._database, connection, job)
+            given = offer.model_copy(update={"device": share_of(JobSpec.model_validate(job.spec).demand, offer)})
+            job = self._change(
+                connection,
+                jobs.c.id == job.id,
+                state=State.RUNNING,
+                lease=job.lease + 1,
+                leased_until=now + LEASE,
+                metered_until=now,
+                token_id=token_id,
+                ticket_digest=digest(ticket),
+                offer=given.model_dump(mode="json"),
+            )
+            return _assignment(connection, job).model_copy(update={"ticket": ticket})
+
+    def arrive(self, holder: Holder, device: Device) -> Assignment:
+        with self._database.writing() as connection:
+            offer = _held(connection, holder).offer | {"device": device.model_dump()}
+            job = self._change(connection, holder.holds_job, offer=offer, waiting_for="")
+            return _assignment(connection, job)
+
+    def beat(self, holder: Holder, chunk: LogChunk) -> None:
+        now = self._clock()
+        renewal = update(jobs).where(holder.holds_job).values(leased_until=now + LEASE)
+        with self._database.writing() as connection:
+            if (job := connection.execute(renewal.returning(jobs.c.offer, jobs.c.waiting_for)).first()) is None:
+                raise LeaseLost(f"job {holder.job_id}")
+            this_runner = and_(runners.c.token_id == holder.token_id, runners.c.instance == job.offer["instance"])
+            connection.execute(update(runners).where(this_runner).values(seen_at=now))
+            logs.append(connection, holder.job_id, chunk)
+            if (
+                chunk.waiting_for is not None
+                and (waiting_for := chunk.waiting_for.replace("\0", "")) != job.waiting_for
+            ):
+                self._change(connection, holder.holds_job, waiting_for=waiting_for)
+            usage.meter(self._database, connection, holder.job_id, now)
+
+    def checkout_of(self, holder: Holder) -> Checkout:
+        columns = select(repositories, jobs.c.spec, jobs.c.author, runner_tokens.c.repositories.label("scope"))
+        with_token = _WITH_HOME.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
+        home = columns.select_from(with_token).where(holder.holds_job, self._is_served)
+        with self._database.reading() as connection:
+            row = connection.execute(home).first()
+        if row is None:
+            raise LeaseLost(f"job {holder.job_id}")
+        spec = JobSpec.model_validate(row.spec)
+        return Checkout(from_row(Repository, row), spec.submodules, spec.lfs, row.author, row.scope)
+
+    def keep(self, holder: Holder, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
+        until = self._clock() + (OUTPUTS_KEPT if piece.name == OUTPUTS else artifacts_for)
+        with self._database.writing() as connection:
+            job = _held(connection, holder)
+            if piece.name != OUTPUTS and job.artifacts_until is None:
+                connection.execute(update(jobs).where(holder.holds_job).values(artifacts_until=until))
+            files.add(self._database, connection, holder.job_id, piece, content, until)
+
+    def input_for(self, holder: Holder, wanted: InputPiece) -> bytes | None:
+        """None unless those outputs are this job's to read, and are still kept."""
+        with self._database.reading() as connection:
+            inputs = connection.scalar(select(jobs.c.inputs).where(holder.holds_job))
+        if inputs is None:
+            raise LeaseLost(f"job {holder.job_id}")
+        is_allowed = any(each["job_id"] == wanted.job_id for each in inputs)
+        return files.piece_at(self._database, wanted.job_id, OUTPUTS, wanted.offset) if is_allowed else None
+
+    def finish(self, holder: Holder, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+        now = self._clock()
+        with self._database.writing() as connection:
+            if connection.execute(select(jobs.c.id).where(holder.names_job, jobs.c.result.is_not(None))).first():
+                return  # a runner that never got our answer reports again
+            job = connection.execute(
+                update(jobs).where(holder.holds_job).values(_ended(result, now)).returning(jobs)
+            ).first()
+            if job is None:
+                raise LeaseLost(f"job {holder.job_id}")
+            series.record(self._database, connection, job, result)
+            if result.tests:
+                flakes.learn(self._database, connection, job, passed_tests, now)
+                _retry_if_flaky(connection, job, result)
+            self._wake(connection, [job.build_id, *base_runs.lend(connection, job)])
+            usage.meter(self._database, connection, holder.job_id, now)
+
+    def release(self, holder: Holder, release: Release) -> None:
+        with self._database.writing() as connection:
+            self._set_back(connection, _held(connection, holder), release.setback, is_loss=not release.is_preempted)
+
+    def recover_abandoned(self) -> None:
+        """Gives the jobs of silent runners to others."""
+        abandoned = select(jobs).where(jobs.c.state == State.RUNNING, jobs.c.leased_until <= self._clock()).limit(1)
+        while True:
+            with self._database.writing() as connection:
+                if not (job := connection.execute(abandoned.with_for_update(key_share=True, skip_locked=True)).first()):
+                    return
+                self._set_back(connection, job, "its runner stopped answering", is_loss=True)
+
+    def show_places(self) -> None:
+        with self._database.reading() as connection:
+            moved = job_scheduler.moved_places(connection, self._is_served)
+        for job_id, place in moved.items():
+            with self._database.writing() as connection:
+                self._change(connection, jobs.c.id == job_id, place=place)
+
+    def forget_old(self) -> None:
+        while files.discard_one_expired(self._database, self._clock()):
+            pass
+        with self._database.writing() as connection:
+            flakes.forget_old(connection, self._clock())
+
+    def _set_back(self, connection: Connection, job: Row[Any], setback: str | None, *, is_loss: bool) -> None:
+        """A job that keeps losing runners may be what kills them, so it is given up in the end."""
+        setbacks = [*job.setbacks, setback] if setback else job.setbacks
+        losses, fate = job.losses + bool(setback and is_loss), _QUEUED_AGAIN
+        if setback and (losses >= LOSS_LIMIT or len(setbacks) >= SETBACK_LIMIT):
+            problem = f"it was started {len(setbacks)} times, and the last time {setback}"
+            fate = _ended(JobResult(problem=problem, is_runners_fault=True), self._clock())
+        files.discard(connection, job.id)
+        self._change(connection, jobs.c.id == job.id, losses=losses, setbacks=setbacks, **fate)
+
+    def _change(self, connection: Connection, which: ColumnElement[bool], **changes: Any) -> Row[Any]:
+        """Changes one job, and has its pull request looked at."""
+        job = connection.execute(update(jobs).where(which).values(changes).returning(jobs)).one()
+        self._wake(connection, [job.build_id])
+        return job
+
+    def _wake(self, connection: Connection, build_ids: Iterable[int]) -> None:
+        homes = select(builds.c.subject_id).where(builds.c.id.in_(build_ids))
+        wake(connection, subjects.c.id.in_(homes), self._clock())
+
+
+def _held(connection: Connection, holder: Holder) -> Row[Any]:
+    if (
+        job := connection.execute(select(jobs).where(holder.holds_job).with_for_update(key_share=True)).first()
+    ) is None:
+        raise LeaseLost(f"job {holder.job_id}")
+    return job
+
+
+def _ended(result: JobResult, now: datetime) -> dict[str, Any]:
+    state = State.PASSED if result.passed else State.FAILED
+    return {"state": state, "leased_until": None, "ended_at": now, "result": result.model_dump(mode="json")}
+
+
+def _retry_if_flaky(connection: Connection, row: Row[Any], result: JobResult) -> None:
+    """Once, in the same build, and only if every test that failed is known to be flaky."""
+    job = Job(row.id, JobSpec.model_validate(row.spec), State(row.state), result=result)
+    if job.state is not State.FAILED or job.spec.side == "base" or not job.failures:
+        return
+    subject_id = connection.execute(select(builds.c.subject_id).where(builds.c.id == row.build_id)).scalar_one()
+    known = flakes.known(connection, row.repository_id, subject_id, [job])[job.id]
+    tries = connection.scalar(
+        select(func.count()).where(jobs.c.build_id == row.build_id, jobs.c.identity == row.identity)
+    )
+    if len(known) == job.failed_tests and tries == 1:
+        same = ("build_id", "spec", "identity", "repository_id", "author", "demand", "inputs")
+        connection.execute(insert(jobs).values({name: row._mapping[name] for name in same} | {"state": State.QUEUED}))
+
+
+def _assignment(connection: Connection, job: Row[Any]) -> Assignment:
+    spec = JobSpec.model_validate(job.spec)
+    home = select(subjects.c.ref, builds.c.batch).join_from(builds, subjects).where(builds.c.id == job.build_id)
+    if spec.cache and is_speculative(*connection.execute(home).one()):
+        spec = spec.on_an_unmerged_base()
+    return Assignment(
+        job_id=job.id,
+        build_id=job.build_id,
+        lease=job.lease,
+        spec=spec,
+        source=_source(connection, job.id),
+        inputs=job.inputs,
+        gpus=gpus_for(spec.demand, Offer.model_validate(job.offer)),
+    )
+
+
+def _source(connection: Connection, job_id: int) -> Source:
+    columns = select(
+        repositories.c.full_name.label("repository"),
+        *repositories.c["clone_url", "private"],
+        subjects.c.number,
+        *builds.c["base_ref", "base_sha", "head_sha", "batch", "tree"],
+    )
+    row = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
+    return Source.model_validate({**row._mapping, "number": row.number if row.number > BRANCH else None})

@@ -1,0 +1,227 @@
+"""Loads and extends the ledger of the pull request or issue that a worker has claimed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, update
+
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.effects import Effect, RunJobs, Sign, Write
+from pacegate_bot.model.facts import Access, Remark, Sighting, Snapshot, Twin
+from pacegate_bot.model.ledger import Entry, Head, Ledger, Mark, Post, Revision
+from pacegate_bot.model.summary import Summary
+from pacegate_bot.model.waiting_on import Pin, Watch
+from pacegate_bot.store import builds, reminders, signers
+from pacegate_bot.store.database import Database, from_row
+from pacegate_bot.store.merge_groups import wake_groups
+from pacegate_bot.store.same_head import twins_of
+from pacegate_bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
+from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, hold, wake
+
+SUMMARY = TypeAdapter(Summary)
+
+_REMARK = TypeAdapter(Remark)
+_SIGHTING = TypeAdapter(Sighting)
+_REVISION = TypeAdapter(Revision)
+_WATCH = TypeAdapter(Watch)
+_PIN = TypeAdapter(Pin)
+_WRITE = TypeAdapter[Write](Write)
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """What webhooks brought since the last pass."""
+
+    ids: tuple[int, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    sightings: tuple[Sighting, ...] = ()
+
+
+def _columns(ledger: Ledger) -> dict[str, Any]:
+    """The part of a ledger that is kept in its subject's own row."""
+    return {
+        "quiet_since": ledger.quiet_since,
+        "label_marks": dict(ledger.label_marks),
+        "seen_checks": to_jsonable_python(ledger.seen_checks) or None,
+        "look_again_at": ledger.look_again_at,
+        "watch": to_jsonable_python(ledger.watch),
+        "pin": to_jsonable_python(ledger.pin),
+        "awaits_signature": ledger.awaits_signature,
+    }
+
+
+def head_from(row: Row[Any]) -> Head:
+    return from_row(Head, row, revision=row.revision and _REVISION.validate_python(row.revision))
+
+
+def _head_columns(head: Head) -> dict[str, Any]:
+    return asdict(head) | {"revision": to_jsonable_python(head.revision)}
+
+
+class LedgerStore:
+    """Each write checks the lease in its own transaction, so a worker that was overtaken changes nothing."""
+
+    def __init__(self, database: Database, clock: Clock, claim: Claim) -> None:
+        self._database = database
+        self._clock = clock
+        self._claim = claim
+        self._id = claim.subject_id
+
+    def inbox(self) -> Inbox:
+        with self._database.reading() as connection:
+            rows = self._rows(connection, inbox)
+        return Inbox(
+            ids=tuple(row.id for row in rows),
+            remarks=tuple(_REMARK.validate_python(row.remark) for row in rows if row.remark),
+            sightings=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
+        )
+
+    def load(self, newest_builds: int | None = None) -> Ledger:
+        with self._database.reading() as connection:
+            subject = connection.execute(select(subjects).where(subjects.c.id == self._id)).one()
+            asked, granted = reminders.load(connection, self._id)
+            effects = self._rows(connection, outbox)
+            return Ledger(
+                heads=tuple(map(head_from, self._rows(connection, heads))),
+                entries=tuple(
+                    from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+                    for row in self._rows(connection, entries)
+                ),
+                read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
+                effect_keys=frozenset(row.key for row in effects),
+                lapsing_keys=frozenset(row.key for row in effects if row.write and row.write.get("lapses")),
+                posts={row.key: from_row(Post, row) for row in self._rows(connection, posts)},
+                builds=builds.load(connection, self._id, newest_builds),
+                label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
+                quiet_since=subject.quiet_since,
+                seen_checks=SEEN_CHECKS.validate_python(subject.seen_checks or ()),
+                look_again_at=subject.look_again_at,
+                watch=subject.watch and _WATCH.validate_python(subject.watch),
+                pin=subject.pin and _PIN.validate_python(subject.pin),
+                nudges=asked,
+                nudges_granted=granted,
+                awaits_signature=subject.awaits_signature,
+                summary=subject.summary and SUMMARY.validate_python(subject.summary),
+            )
+
+    def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
+        """Stores what `new` adds to `old` together with its effects: a command is never entered without them."""
+        with self._database.writing() as connection:
+            # Jobs are locked before their subject here, as in a runner's transactions.
+            for effect in effects.values():
+                builds.steer(connection, effect)
+            self._sign(connection, [each for each in effects.values() if isinstance(each, Sign)])
+            hold(connection, self._claim, **_columns(new))
+            for head in (now for then, now in zip(old.heads, new.heads, strict=False) if then != now):
+                this = update(heads).filter_by(subject_id=self._id, serial=head.serial)
+                connection.execute(this.values(_head_columns(head)))
+            self._append(connection, heads, [_head_columns(head) for head in new.heads[len(old.heads) :]])
+            self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
+            self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
+            writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
+            self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})
+            builds.create(
+                connection, self._claim, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
+            )
+            connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
+            if old.nudges != new.nudges:
+                reminders.ask(self._database, connection, self._claim, new.nudges)
+            if lapsed := old.lapsing_keys - effects.keys():
+                connection.execute(delete(outbox).where(outbox.c.subject_id == self._id, outbox.c.key.in_(lapsed)))
+
+    def _sign(self, connection: Connection, signings: Sequence[Sign]) -> None:
+        for each in signings:
+            owner = each.agreement.owner
+            # This row too, so that all are locked in one order.
+            wake(connection, signers.awaiting(owner, self._clock()) | (subjects.c.id == self._id), self._clock())
+            signers.record(self._database, connection, owner, each.agreement.url, [each.signer])
+
+    def has_earlier_pull(self, author: str) -> bool:
+        earlier = select(subjects.c.id).filter_by(repository_id=self._claim.repository.id, author=author)
+        earlier = earlier.where(subjects.c.number < self._claim.number, subjects.c.base_ref.is_not(None))
+        with self._database.reading() as connection:
+            return connection.execute(earlier.limit(1)).first() is not None
+
+    def look_again(self) -> None:
+        with self._database.writing() as connection:
+            wake(connection, subjects.c.id == self._id, self._clock())
+
+    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[Twin]:
+        """Returns the twins as they are now, and has them looked at if this is news to them."""
+        if snapshot.pull and snapshot.pull.is_queued:
+            with self._database.writing() as connection:
+                wake_groups(connection, self._claim.repository, self._clock())
+        sha = snapshot.pull.head_sha if snapshot.pull and snapshot.is_open else None
+        base_ref = snapshot.pull and snapshot.pull.base_ref
+        is_this, in_repository = subjects.c.id == self._id, subjects.c.repository_id == self._claim.repository.id
+        with self._database.writing() as connection:
+            before = connection.execute(select(subjects).where(is_this)).one()
+            if (before.open_head_sha, before.base_ref, before.is_ready) != (sha, base_ref, is_ready):
+                twins = in_repository & ~is_this & subjects.c.open_head_sha.in_([before.open_head_sha, sha])
+                locked = select(subjects.c.id).where(or_(is_this, twins)).order_by(subjects.c.id)
+                connection.execute(locked.with_for_update(key_share=True))
+                wake(connection, twins, self._clock())
+            hold(
+                connection,
+                self._claim,
+                looked_at=snapshot.taken_at,
+                open_head_sha=sha,
+                base_ref=base_ref,
+                policy_key=policy_key,
+                is_ready=is_ready,
+                bot_login=snapshot.taken_by,
+                author=snapshot.author,
+                checks_digest=snapshot.pull and snapshot.pull.ci.digest,
+            )
+            return twins_of(connection, self._claim, sha)
+
+    def twins(self, sha: str) -> list[Twin]:
+        with self._database.reading() as connection:
+            return twins_of(connection, self._claim, sha)
+
+    def record_branch(self, sha: str) -> None:
+        with self._database.writing() as connection:
+            hold(connection, self._claim, policy_key=sha)
+
+    def save_summary(self, summary: Summary) -> None:
+        with self._database.writing() as connection:
+            hold(connection, self._claim, summary=SUMMARY.dump_python(summary, mode="json"))
+
+    def save_label_marks(self, marks: Mapping[str, Mark]) -> None:
+        with self._database.writing() as connection:
+            hold(connection, self._claim, label_marks=dict(marks))
+
+    def waiting_writes(self) -> dict[str, Write]:
+        waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))
+        with self._database.reading() as connection:
+            rows = connection.execute(waiting.order_by(outbox.c.id))
+            return {row.key: _WRITE.validate_python(row.write) for row in rows}
+
+    def finish_write(self, key: str, follow_up: Mapping[str, Write]) -> None:
+        this = update(outbox).where(outbox.c.subject_id == self._id, outbox.c.key == key)
+        with self._database.writing() as connection:
+            hold(connection, self._claim)
+            connection.execute(this.values(write=None))
+            self._enqueue(connection, follow_up)
+
+    def save_post(self, key: str, post: Post) -> None:
+        new = self._database.upsert(posts).values(subject_id=self._id, key=key, **asdict(post))
+        with self._database.writing() as connection:
+            hold(connection, self._claim)
+            connection.execute(new.on_conflict_do_update(index_elements=["subject_id", "key"], set_=asdict(post)))
+
+    def _enqueue(self, connection: Connection, writes: Mapping[str, Write]) -> None:
+        self._append(
+            connection, outbox, [{"key": key, "write": to_jsonable_python(each)} for key, each in writes.items()]
+        )
+
+    def _rows(self, connection: Connection, table: Table) -> Sequence[Row[Any]]:
+        own = select(table).where(table.c.subject_id == self._id)
+        return connection.execute(own.order_by(*table.primary_key)).all()
+
+    def _append(self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            connection.execute(insert(table), [{**row, "subject_id": self._id} for row in rows])

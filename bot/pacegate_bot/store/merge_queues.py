@@ -1,0 +1,106 @@
+"""Merge queues, and the pull requests that wait in them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Select, delete, insert, select
+
+from pacegate_bot.model.builds import Build
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.effects import CancelBuild
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.merge_queue import QUEUE, Applicant, Handover, Queue
+from pacegate_bot.store import builds
+from pacegate_bot.store.database import Database
+from pacegate_bot.store.tables import applicants, queues, subjects
+from pacegate_bot.store.work_queue import Claim, hold, mark, number_of, wake
+
+_APPLICANT = TypeAdapter(Applicant)
+_QUEUE = TypeAdapter(Queue)
+
+
+def _subject(repository: Repository, number: int) -> Select[Any]:
+    return select(subjects.c.id).filter_by(repository_id=repository.id, number=number)
+
+
+class Queues:
+    """A queue's row is always locked before its pull requests'."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def apply(self, claim: Claim, branch: str, applicant: Applicant | None) -> None:
+        """Enters the claimed pull request or takes it out, and has the queue looked at if that is news."""
+        own = applicants.c.subject_id == claim.subject_id
+        with self._database.reading() as connection:
+            row = connection.execute(select(applicants).where(own)).first()
+        before = (row.branch, _APPLICANT.validate_python(row.details)) if row else None
+        if applicant and before and (before[0], before[1].head_sha) == (branch, applicant.head_sha):
+            applicant = replace(applicant, since=before[1].since)
+        if before == (now := (branch, applicant) if applicant else None):
+            return
+        with self._database.writing() as connection:
+            for name in sorted({each[0] for each in (before, now) if each}):
+                mark(self._database, connection, claim.repository, QUEUE + name, self._clock())
+            hold(connection, claim)
+            connection.execute(delete(applicants).where(own))
+            if applicant:
+                home = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
+                connection.execute(insert(applicants).values(details=to_jsonable_python(applicant), **home))
+
+    def applicants(self, repository: Repository, branch: str) -> list[Applicant]:
+        waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
+        waiting = waiting.join(subjects).where(subjects.c.open_head_sha.is_not(None))  # GitHub may have deleted one
+        with self._database.reading() as connection:
+            return list(map(_APPLICANT.validate_python, connection.scalars(waiting)))
+
+    def read(self, repository: Repository, branch: str) -> Queue:
+        named = subjects.c.repository_id == repository.id, subjects.c.number == number_of(QUEUE + branch)
+        with self._database.reading() as connection:
+            state = connection.scalar(select(queues.c.state).join_from(queues, subjects).where(*named))
+        return _QUEUE.validate_python(state) if state else Queue()
+
+    def save(self, claim: Claim, queue: Queue, concerned: Collection[int], handovers: Sequence[Handover] = ()) -> None:
+        """`concerned` are the pull requests to look at."""
+        state = to_jsonable_python(queue)
+        new = self._database.upsert(queues).values(subject_id=claim.subject_id, state=state)
+        with self._database.writing() as connection:
+            for each in handovers:  # jobs are locked before subjects, as in a runner's transactions
+                pull = connection.execute(_subject(claim.repository, each.number)).scalar_one()
+                builds.hand_over(connection, each.build_id, pull, each.base_sha)
+                if each.ended_because:
+                    builds.steer(connection, CancelBuild(each.build_id, each.ended_because))
+            hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # by which checks find it
+            connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
+            here = subjects.c.repository_id == claim.repository.id
+            wake(connection, here & subjects.c.number.in_(concerned), self._clock())
+
+    def builds_in_use(self, repository: Repository, branch: str, queue: Queue) -> tuple[Build, ...]:
+        """The queue's own that are running, and any that a speculation may need."""
+        with self._database.reading() as connection:
+            own = connection.execute(_subject(repository, number_of(QUEUE + branch))).scalar_one()
+            return builds.busy_or_on(connection, own, {each.base_sha for each in queue.speculations})
+
+    def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
+        with self._database.reading() as connection:
+            return builds.load(connection, connection.execute(_subject(repository, number)).scalar_one())
+
+    def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
+        found = select(subjects.c.number).where(
+            subjects.c.repository_id == repository.id, subjects.c.number.in_(numbers)
+        )
+        with self._database.reading() as connection:
+            return set(connection.scalars(found.where(subjects.c.open_head_sha.is_not(None))))
+
+    def wake_all(self, repository: Repository) -> None:
+        """Those in which someone waits."""
+        waited_for = select(applicants.c.branch).where(applicants.c.repository_id == repository.id).distinct()
+        with self._database.reading() as connection:
+            branches = sorted(connection.scalars(waited_for))
+        for branch in branches:
+            with self._database.writing() as connection:
+                mark(self._database, connection, repository, QUEUE + branch, self._clock())

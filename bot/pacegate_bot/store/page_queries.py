@@ -1,0 +1,152 @@
+"""What the pages read. None of it grows with the number of builds that are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Select, func, select
+
+from pacegate_bot.model.builds import Build, State
+from pacegate_bot.model.facts import BRANCH, Access, Repository
+from pacegate_bot.model.ledger import Entry, Head
+from pacegate_bot.model.merge_queue import QUEUE, Queue
+from pacegate_bot.model.summary import Summary
+from pacegate_bot.store import builds
+from pacegate_bot.store.database import Database, from_row
+from pacegate_bot.store.ledgers import SUMMARY, head_from
+from pacegate_bot.store.tables import builds as build_rows
+from pacegate_bot.store.tables import entries, heads, jobs, queues, repositories, runner_tokens, runners, subjects
+from pacegate_runner.protocol import JobSpec, Offer
+
+_QUEUE = TypeAdapter(Queue)
+
+
+@dataclass(frozen=True)
+class Known:
+    repository: Repository
+    access_epoch: int
+
+
+@dataclass(frozen=True)
+class Story:
+    summary: Summary
+    heads: tuple[Head, ...]
+    entries: tuple[Entry, ...]
+    builds: tuple[Build, ...]
+    is_failing: bool  # its passes are, so all this may be out of date
+    is_gone: bool  # from GitHub, so they have been given up
+
+
+@dataclass(frozen=True)
+class Online:
+    offer: Offer
+    seen_at: datetime
+    serves: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ActiveJob:
+    repository_id: int
+    number: int
+    build_id: int
+    spec: JobSpec
+    state: State
+    created_at: datetime
+    place: int | None
+    offer: Offer | None
+
+
+class Overview:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def repositories(self, *, named: str | None = None, having: int | None = None) -> list[Known]:
+        """Those that the App is installed on, by name. `having` is a build's id."""
+        found = select(repositories).where(repositories.c.removed_at.is_(None))
+        if named is not None:
+            found = found.where(func.lower(repositories.c.full_name) == named.lower())
+        if having is not None:
+            home = select(subjects.c.repository_id).join_from(build_rows, subjects).where(build_rows.c.id == having)
+            found = found.where(repositories.c.id.in_(home))
+        with self._database.reading() as connection:
+            rows = connection.execute(found.order_by(func.lower(repositories.c.full_name), repositories.c.id.desc()))
+            return [Known(from_row(Repository, row), row.access_epoch) for row in rows]
+
+    def open_pulls(self, repository: Repository) -> dict[int, Summary]:
+        found = _summaries(repository).where(subjects.c.open_head_sha > "")  # which can use the index, unlike NOT NULL
+        with self._database.reading() as connection:
+            return {row.number: SUMMARY.validate_python(row.summary) for row in connection.execute(found)}
+
+    def summary(self, repository: Repository, number: int) -> Summary | None:
+        with self._database.reading() as connection:
+            row = connection.execute(_summaries(repository).filter_by(number=number)).first()
+        return SUMMARY.validate_python(row.summary) if row else None
+
+    def story(self, repository: Repository, number: int, newest_builds: int) -> Story | None:
+        this = _summaries(repository).add_columns(*subjects.c["id", "last_error", "due_at"]).filter_by(number=number)
+        with self._database.reading() as connection:
+            if (subject := connection.execute(this).first()) is None:
+                return None
+            commands = connection.execute(select(entries).filter_by(subject_id=subject.id)).all()
+            return Story(
+                SUMMARY.validate_python(subject.summary),
+                tuple(head_from(row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))),
+                tuple(from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids)) for row in commands),
+                builds.load(connection, subject.id, newest_builds),
+                is_failing=subject.last_error is not None,
+                is_gone=subject.last_error is not None and subject.due_at is None,
+            )
+
+    def ref_of(self, repository: Repository, number: int) -> str | None:
+        """That of a merge queue or a merge group."""
+        with self._database.reading() as connection:
+            ref: str | None = connection.scalar(
+                select(subjects.c.ref).filter_by(repository_id=repository.id, number=number)
+            )
+        return ref
+
+    def queues(self, repository: Repository) -> dict[str, Queue]:
+        """By branch."""
+        found = select(subjects.c.ref, queues.c.state).join_from(queues, subjects)
+        with self._database.reading() as connection:
+            rows = connection.execute(found.where(subjects.c.repository_id == repository.id, subjects.c.number < 0))
+            return {row.ref.removeprefix(QUEUE): _QUEUE.validate_python(row.state) for row in rows}
+
+    def newest_builds(self, repository: Repository, count: int, number: int = BRANCH) -> tuple[Build, ...]:
+        with self._database.reading() as connection:
+            subject_id = connection.scalar(select(subjects.c.id).filter_by(repository_id=repository.id, number=number))
+            return builds.load(connection, subject_id, count) if subject_id else ()
+
+    def runners(self) -> list[Online]:
+        found = select(*runners.c["offer", "seen_at"], runner_tokens.c.repositories).join_from(runners, runner_tokens)
+        with self._database.reading() as connection:
+            return [
+                Online(Offer.model_validate(row.offer), row.seen_at, row.repositories)
+                for row in connection.execute(found)
+            ]
+
+    def active_jobs(self, state: State, limit: int) -> list[ActiveJob]:
+        """The oldest."""
+        found = select(
+            *jobs.c["repository_id", "build_id", "spec", "place", "offer"], subjects.c.number, build_rows.c.created_at
+        ).select_from(jobs.join(build_rows).join(subjects))
+        with self._database.reading() as connection:
+            ids = sorted(connection.scalars(select(jobs.c.id).filter_by(state=state)))[:limit]
+            rows: Sequence[Any] = connection.execute(found.where(jobs.c.id.in_(ids)).order_by(jobs.c.id)).all()
+        return [
+            from_row(
+                ActiveJob,
+                row,
+                state=state,
+                spec=JobSpec.model_validate(row.spec),
+                offer=row.offer and Offer.model_validate(row.offer),
+            )
+            for row in rows
+        ]
+
+
+def _summaries(repository: Repository) -> Select[int, object]:
+    found = select(subjects.c.number, subjects.c.summary).filter_by(repository_id=repository.id)
+    return found.where(subjects.c.summary.is_not(None))

@@ -1,0 +1,175 @@
+"""The repositories that the service knows, and when each is next swept."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func, literal, or_, select, true, update
+
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.scopes import spelt_out
+from pacegate_bot.store.database import Database, change_in_order, from_row
+from pacegate_bot.store.tables import Moment, chores, repositories
+
+SWEEP_INTERVAL = timedelta(minutes=5)
+
+_BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
+# An owner's repositories share what is cached of the owner, so none may come to an epoch that another has left.
+_LAST_EPOCH = select(func.coalesce(func.max(repositories.alias().c.access_epoch), 0)).scalar_subquery()
+
+
+@dataclass(frozen=True)
+class Sweep:
+    repository: Repository
+    since: datetime
+    started_at: datetime
+    access_epoch: int
+
+
+def is_unpaused(now: datetime | ColumnElement[datetime]) -> ColumnElement[bool]:
+    return or_(repositories.c.paused_until.is_(None), repositories.c.paused_until <= now)
+
+
+def outside_of(installations: Collection[int | None]) -> ColumnElement[bool]:
+    return func.coalesce(repositories.c.installation_id, 0).not_in([each or 0 for each in installations])
+
+
+def covered_by(patterns: Sequence[str]) -> ColumnElement[bool]:
+    """As `scopes.covers`, in SQL."""
+    likes = (spelt_out(each).replace("_", "!_").replace("*", "%") for each in patterns)
+    return or_(*(func.lower(repositories.c.full_name).like(each, escape="!") for each in likes)) if patterns else true()
+
+
+def owned_by(owner: str) -> Select[int]:
+    return select(repositories.c.id).where(repositories.c.full_name.istartswith(f"{owner}/", autoescape=True))
+
+
+def id_of(connection: Connection, full_name: str) -> int | None:
+    """A name can pass from a deleted repository to a new one."""
+    named = select(repositories.c.id).where(func.lower(repositories.c.full_name) == full_name.lower())
+    return connection.execute(named.order_by(repositories.c.removed_at.desc().nulls_first())).scalar()
+
+
+class Repositories:
+    def __init__(self, database: Database, clock: Clock, owners: Sequence[str] = ()) -> None:
+        self._database = database
+        self._clock = clock
+        # Whoever takes work asks this, so a shorter list of owners holds at once, and for work that is waiting.
+        self.is_served = repositories.c.removed_at.is_(None) & covered_by(owners)
+
+    def present(self) -> list[Repository]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(repositories).where(repositories.c.removed_at.is_(None)))
+            return [from_row(Repository, row) for row in rows]
+
+    def count(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(select(func.count()).where(self.is_served)).scalar_one()
+
+    def remove(self, repository: Repository) -> None:
+        """Its records stay, for the day that it comes back."""
+        self._change_many(repositories.c.id == repository.id, removed_at=self._clock(), poll_state=None)
+
+    def remember(self, repository: Repository) -> None:
+        """One that comes back starts afresh, so that what was written while the bot was away sets nothing off."""
+        now, was_removed = self._clock(), (repositories.c.id == repository.id) & repositories.c.removed_at.is_not(None)
+        afresh = {"removed_at": None, "known_since": now, "swept_at": now, "sweep_due_at": now, "paused_until": None}
+        with self._database.writing() as connection:
+            self._save(connection, repository, sweep_now=False)
+            connection.execute(update(repositories).where(was_removed).values(afresh))
+
+    def correct(self, repository: Repository) -> None:
+        """Notes a new name or visibility of one that is known, and passes over any other."""
+        with self._database.reading() as connection:
+            row = connection.execute(_BY_ID, {"id": repository.id}).first()
+        if row and from_row(Repository, row) != repository:
+            with self._database.writing() as connection:
+                self._save(connection, repository, sweep_now=False)
+
+    def hear_in(self, connection: Connection, repository: Repository, *, sweep_now: bool) -> bool:
+        """False for one that has been removed."""
+        row = connection.execute(_BY_ID, {"id": repository.id}).first()
+        if row and row.private and not repository.private:  # the webhook may be late, so a sweep asks GitHub
+            repository, sweep_now = replace(repository, private=True), True
+        # The common case takes no lock on a row that every webhook shares.
+        if sweep_now or row is None or from_row(Repository, row) != repository:
+            self._save(connection, repository, sweep_now=sweep_now)
+        return row is None or row.removed_at is None
+
+    def _save(self, connection: Connection, repository: Repository, *, sweep_now: bool) -> None:
+        now, facts = self._clock(), asdict(repository)
+        at_first = {"known_since": now, "swept_at": now, "sweep_due_at": now, "access_epoch": _LAST_EPOCH}
+        insert = self._database.upsert(repositories).values(**facts, **at_first)
+        facts["installation_id"] = func.coalesce(insert.excluded.installation_id, repositories.c.installation_id)
+        del facts["id"]  # setting a key would lock out the new subjects that refer to it, which can deadlock
+        if sweep_now:  # one that is late already keeps its place in line
+            due_at = repositories.c.sweep_due_at
+            facts |= {
+                "sweep_due_at": case((due_at < now, due_at), else_=literal(now, Moment)),
+                "has_unswept_push": True,
+            }
+        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=facts))
+
+    def note_access_change(self, owner: str) -> None:
+        self._change_many(repositories.c.id.in_(owned_by(owner)), access_epoch=_LAST_EPOCH + 1)
+
+    def pause(self, repository: Repository, until: datetime) -> None:
+        """A rate limit belongs to the installation, so it pauses all of its repositories, for every worker."""
+        self._change_many(
+            repositories.c.installation_id.is_not_distinct_from(repository.installation_id), paused_until=until
+        )
+
+    def _change_many(self, which: ColumnElement[bool], **changes: object) -> None:
+        with self._database.writing() as connection:
+            change_in_order(connection, repositories, which, changes)
+
+    def sweep_within(self, repository: Repository, span: timedelta) -> None:
+        latest = self._clock() + span
+        this = (repositories.c.id == repository.id) & (repositories.c.sweep_due_at > latest)
+        with self._database.writing() as connection:
+            connection.execute(update(repositories).where(this).values(sweep_due_at=latest))
+
+    def claim_sweep(self, resting: Collection[int | None] = ()) -> Sweep | None:
+        """Moving the due time on is the lease: a sweep that dies is simply done at the next one."""
+        # Only a sweep follows a push up, with new policy and the branch's build, so that one rests no more than a pass.
+        now, may_go = self._clock(), outside_of(resting) | repositories.c.has_unswept_push
+        due = select(repositories).where(repositories.c.sweep_due_at <= now, is_unpaused(now))
+        due = due.where(self.is_served, may_go).order_by(repositories.c.sweep_due_at).limit(1)
+        with self._database.reading() as connection:
+            if connection.execute(due).first() is None:
+                return None
+        with self._database.writing() as connection:
+            if (row := connection.execute(due.with_for_update(skip_locked=True)).first()) is None:
+                return None
+            this = update(repositories).where(repositories.c.id == row.id)
+            connection.execute(this.values(sweep_due_at=now + SWEEP_INTERVAL, has_unswept_push=False))
+        return Sweep(from_row(Repository, row), row.swept_at, now, row.access_epoch)
+
+    def finish_sweep(self, sweep: Sweep) -> None:
+        this = update(repositories).where(repositories.c.id == sweep.repository.id)
+        with self._database.writing() as connection:
+            connection.execute(this.values(swept_at=sweep.started_at))
+
+
+class Chores:
+    """Work that belongs to no repository, done by whichever worker finds it due."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def claim(self, name: str, interval: timedelta) -> bool:
+        now = self._clock()
+        with self._database.reading() as connection:
+            due_at = connection.scalar(select(chores.c.due_at).where(chores.c.name == name))
+        return (due_at is None or due_at <= now) and self._set(name, now + interval, only_if=chores.c.due_at <= now)
+
+    def schedule(self, name: str, delay: timedelta = timedelta(0)) -> None:
+        self._set(name, self._clock() + delay, only_if=None)
+
+    def _set(self, name: str, due_at: datetime, only_if: ColumnElement[bool] | None) -> bool:
+        insert = self._database.upsert(chores).values(name=name, due_at=due_at)
+        statement = insert.on_conflict_do_update(index_elements=["name"], set_={"due_at": due_at}, where=only_if)
+        with self._database.writing() as connection:
+            return connection.execute(statement.returning(chores.c.name)).first() is not None

@@ -1,0 +1,134 @@
+"""Runner tokens, and the runners that are online."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.scopes import covers
+from pacegate_bot.store.database import Database, StoreError, from_row
+from pacegate_bot.store.tables import builds, jobs, runner_tokens, runners, subjects
+from pacegate_bot.store.work_queue import wake
+from pacegate_runner.protocol import Offer
+
+SILENCE_LIMIT = timedelta(seconds=60)
+TICKET_PREFIX = "pgj_"
+
+_IS_VALID = runner_tokens.c.revoked_at.is_(None)
+
+
+@dataclass(frozen=True)
+class TokenRecord:
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None
+    repositories: Sequence[str]  # patterns; with none, it serves all
+
+
+def digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def scoped_offers(connection: Connection) -> list[tuple[Offer, Sequence[str]]]:
+    """The runners that are online, each with the patterns for the repositories that it serves."""
+    rows = connection.execute(select(runners.c.offer, runner_tokens.c.repositories).join_from(runners, runner_tokens))
+    return [(Offer.model_validate(row.offer), row.repositories) for row in rows]
+
+
+def _no_such_token(name: str) -> StoreError:
+    return StoreError(f"no valid token is named '{name}'; `pacegate token list` shows them")
+
+
+class Fleet:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def create_token(self, name: str, repositories: Sequence[str] = ()) -> str:
+        """Only a digest is stored, so the token cannot be shown again."""
+        token = f"pgr_{secrets.token_urlsafe(32)}"
+        with self._database.writing() as connection:
+            if connection.execute(select(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)).first():
+                raise StoreError(f"a token named '{name}' exists; revoke it or choose another name")
+            new = insert(runner_tokens).values(name=name, digest=digest(token), created_at=self._clock())
+            connection.execute(new.values(repositories=list(repositories)))
+        return token
+
+    def scope_token(self, name: str, repositories: Sequence[str]) -> None:
+        """From its runners' next claim on. A job that is running goes on."""
+        named = update(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)
+        with self._database.writing() as connection:
+            if not connection.execute(named.values(repositories=list(repositories))).rowcount:
+                raise _no_such_token(name)
+            self._wake_waiting(connection)
+
+    def revoke_token(self, name: str) -> None:
+        """Its runners are refused from now on, and their jobs are free for others."""
+        now = self._clock()
+        revocation = update(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID).values(revoked_at=now)
+        with self._database.writing() as connection:
+            if not (ids := list(connection.scalars(revocation.returning(runner_tokens.c.id)))):
+                raise _no_such_token(name)
+            running = update(jobs).where(jobs.c.token_id.in_(ids), jobs.c.state == State.RUNNING)
+            connection.execute(running.values(leased_until=now))
+            self._remove(connection, runners.c.token_id.in_(ids))
+
+    def tokens(self) -> list[TokenRecord]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(runner_tokens).order_by(runner_tokens.c.id))
+            return [from_row(TokenRecord, row) for row in rows]
+
+    def authenticate(self, token: str) -> int | None:
+        matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == digest(token), _IS_VALID)
+        with self._database.reading() as connection:
+            token_id: int | None = connection.scalar(matching)
+        return token_id
+
+    def authenticate_ticket(self, ticket: str, job_id: int) -> int | None:
+        """The token that holds the job, if the ticket is that of its present lease."""
+        holding = select(jobs.c.token_id).join_from(jobs, runner_tokens).where(_IS_VALID)
+        with self._database.reading() as connection:
+            token_id: int | None = connection.scalar(
+                holding.where(jobs.c.id == job_id, jobs.c.ticket_digest == digest(ticket))
+            )
+        return token_id
+
+    def note_offer(self, token_id: int, offer: Offer) -> None:
+        now = self._clock()
+        last_seen = select(runners.c.seen_at).where(
+            runners.c.token_id == token_id, runners.c.instance == offer.instance
+        )
+        with self._database.reading() as connection:
+            seen_at = connection.scalar(last_seen)
+        if seen_at and now - seen_at < SILENCE_LIMIT / 6:
+            return  # most polls write nothing
+        state = {"offer": offer.model_dump(mode="json"), "seen_at": now}
+        new = self._database.upsert(runners).values(token_id=token_id, instance=offer.instance, **state)
+        with self._database.writing() as connection:
+            connection.execute(new.on_conflict_do_update(index_elements=["token_id", "instance"], set_=state))
+            if seen_at is None:
+                self._wake_waiting(connection)
+
+    def online(self, serving: Repository | None = None) -> tuple[Offer, ...]:
+        with self._database.reading() as connection:
+            found = scoped_offers(connection)
+        return tuple(offer for offer, patterns in found if serving is None or covers(patterns, serving.full_name))
+
+    def forget_silent(self) -> None:
+        with self._database.writing() as connection:
+            self._remove(connection, runners.c.seen_at <= self._clock() - SILENCE_LIMIT)
+
+    def _remove(self, connection: Connection, which: ColumnElement[bool]) -> None:
+        if connection.execute(delete(runners).where(which)).rowcount:
+            self._wake_waiting(connection)
+
+    def _wake_waiting(self, connection: Connection) -> None:
+        """Whether a runner fits their jobs may have changed."""
+        waiting = select(builds.c.subject_id).join_from(jobs, builds).where(jobs.c.state == State.QUEUED)
+        wake(connection, subjects.c.id.in_(waiting), self._clock())

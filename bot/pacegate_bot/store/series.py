@@ -1,0 +1,60 @@
+"""The default branch's benchmark results, by metric and device."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from pacegate_bot.model.facts import BRANCH
+from pacegate_bot.model.history import Point, Series
+from pacegate_bot.store.database import Database, from_row
+from pacegate_bot.store.tables import builds, points, series, subjects
+from pacegate_runner.devices import threshold_for
+from pacegate_runner.protocol import JobResult, JobSpec, Offer
+
+_LONGEST_NAME = 200  # PostgreSQL limits an index's entries
+
+
+def record(database: Database, connection: Connection, job: Row[Any], result: JobResult) -> None:
+    """From a job that has just ended."""
+    of_the_branch = select(builds).join(subjects).where(builds.c.id == job.build_id, subjects.c.number == BRANCH)
+    if not result.metrics or result.problem or (build := connection.execute(of_the_branch).first()) is None:
+        return
+    device, benchmark = Offer.model_validate(job.offer).device, JobSpec.model_validate(job.spec).benchmark
+    for metric in result.metrics:
+        texts = {"job": job.spec["name"], "metric": metric.name, "device": str(device), "unit": metric.unit}
+        key = {name: text.replace("\0", "")[:_LONGEST_NAME] for name, text in texts.items()}
+        new = database.upsert(series).values(repository_id=job.repository_id, better=metric.better, **key)
+        either = new.on_conflict_do_update(index_elements=["repository_id", *key], set_={"better": metric.better})
+        values = (metric.head, *metric.samples.head)
+        point = Point(
+            build.id,
+            build.head_sha,
+            build.created_at,
+            metric.head,
+            min(values),
+            max(values),
+            metric.comparison.base if metric.comparison else None,
+            threshold_for(benchmark.limits(metric.name).charted_thresholds, device) if benchmark else None,
+            metric.failed,
+        )
+        series_id = connection.execute(either.returning(series.c.id)).scalar_one()
+        connection.execute(
+            database.upsert(points).values(series_id=series_id, **asdict(point)).on_conflict_do_nothing()
+        )
+
+
+def of(database: Database, repository_id: int, **named: str) -> list[Series]:
+    found = (
+        select(series).filter_by(repository_id=repository_id, **named).order_by(*series.c["job", "metric", "device"])
+    )
+    with database.reading() as connection:
+        return [from_row(Series, row) for row in connection.execute(found)]
+
+
+def newest(database: Database, series_id: int, count: int, before: int | None = None) -> list[Point]:
+    """Oldest first. `before` is a build's id."""
+    found = select(points).filter_by(series_id=series_id).order_by(points.c.build_id.desc()).limit(count)
+    with database.reading() as connection:
+        rows = connection.execute(found.where(points.c.build_id < before) if before else found).all()
+    return [from_row(Point, row) for row in reversed(rows)]

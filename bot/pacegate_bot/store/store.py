@@ -1,0 +1,43 @@
+"""The parts of the store, on one database."""
+
+from collections.abc import Sequence
+
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.store.database import Database
+from pacegate_bot.store.jobs import Jobs
+from pacegate_bot.store.ledgers import LedgerStore
+from pacegate_bot.store.mail_events import NewsStore
+from pacegate_bot.store.mail_outbox import Letters
+from pacegate_bot.store.merge_groups import MergeGroups
+from pacegate_bot.store.merge_queues import Queues
+from pacegate_bot.store.polls import Polls
+from pacegate_bot.store.reminders import Nudges
+from pacegate_bot.store.repositories import Chores, Repositories
+from pacegate_bot.store.restores import Restores
+from pacegate_bot.store.runners import Fleet
+from pacegate_bot.store.signers import Signers
+from pacegate_bot.store.webhook_inbox import Intake
+from pacegate_bot.store.work_queue import Claim, Work
+
+
+class Store:
+    def __init__(self, url: str, clock: Clock, owners: Sequence[str] = ()) -> None:
+        self._clock = clock
+        self.database = Database(url)
+        self.repositories = Repositories(self.database, clock, owners)
+        self.polls = Polls(self.database, clock, self.repositories)
+        self.chores = Chores(self.database, clock)
+        self.restores = Restores(self.database)
+        self.work = Work(self.database, clock, self.repositories)
+        self.intake = Intake(self.database, clock, self.repositories)
+        self.jobs = Jobs(self.database, clock, self.repositories)
+        self.merge_groups = MergeGroups(self.database, clock)
+        self.queues = Queues(self.database, clock)
+        self.signers = Signers(self.database, clock)
+        self.nudges = Nudges(self.database, clock)
+        self.fleet = Fleet(self.database, clock)
+        self.news = NewsStore(self.database, clock)
+        self.letters = Letters(self.database, clock)
+
+    def ledger_of(self, claim: Claim) -> LedgerStore:
+        return LedgerStore(self.database, self._clock, claim)

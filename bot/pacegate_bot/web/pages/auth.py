@@ -1,0 +1,140 @@
+"""Who is looking, and which repositories they may see."""
+
+import base64
+import hashlib
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from flask import Blueprint, abort, make_response, redirect, render_template, request
+from werkzeug import Response
+
+from pacegate_bot.github import oauth
+from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.errors import RateLimited, Refused
+from pacegate_bot.github.tokens import USUAL_LAG
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.scopes import covers
+from pacegate_bot.service.service import Service
+from pacegate_bot.store.page_queries import Known
+
+_LIFETIMES = {"pacegate_visitor": timedelta(hours=8), "pacegate_sign_in": timedelta(minutes=10)}
+_VISITOR, _SIGNING_IN = _LIFETIMES
+_NOT_YET = "GitHub has not confirmed your sign-in yet. This page tries again every few seconds."
+_TOKEN = re.compile(r"(?i:bearer|token) ([\x21-\x7e]{1,4000})")
+_FULL_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
+_OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,1000}")  # //host and /\host lead elsewhere
+
+
+@dataclass(frozen=True)
+class Visitor:
+    token: str
+    login: str | None = None  # a program's is never asked for
+
+
+class Door:
+    """A sign-in lives in an encrypted cookie, so any web process can honour it and none stores a person's token."""
+
+    def __init__(self, service: Service, root: str) -> None:
+        self._service = service
+        self._settings = service.settings
+        self._root = root
+        self._answers = Recent(service.clock)  # apart from the worker's, which strangers must not crowd out
+        secret = (
+            self._settings.client_secret.get_secret_value() if self._settings.client_secret else secrets.token_hex()
+        )
+        self._cipher = Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"cookies {secret}".encode()).digest()))
+
+    def visitor(self) -> Visitor | None:
+        if given := _TOKEN.fullmatch(request.headers.get("Authorization", "")):
+            return Visitor(given[1])
+        return Visitor(*kept) if (kept := self._cookie(_VISITOR)) else None
+
+    def admits(self, known: Known) -> bool:
+        repository = known.repository
+        if not covers(self._settings.owner_patterns, repository.full_name):
+            return False
+        if not self._settings.restricts(repository):
+            return True
+        if (visitor := self.visitor()) is None:
+            return False
+        token_digest = hashlib.sha256(visitor.token.encode()).digest()
+        key = token_digest, repository.id, repository.full_name.lower(), known.access_epoch
+        now = self._service.clock()
+
+        def ask(again_at: datetime | None) -> tuple[bool, datetime | None]:
+            return oauth.can_read(self._service.github.transport, visitor.token, repository), again_at
+
+        try:
+            can_read, again_at = self._answers.get(key, lambda: ask(now + USUAL_LAG))
+            if not can_read and again_at and again_at <= now:  # the token may have been too new the first time
+                can_read, _ = self._answers.get(key, lambda: ask(None), afresh=True)
+            return can_read
+        except RateLimited:
+            return False  # anyone can spend their own limit, and another answer would tell them that it exists
+
+    def ask_about_unknown(self, full_name: str) -> None:
+        """Asks GitHub as for a private repository, so that neither an outage nor a rate limit shows which exist."""
+        if _FULL_NAME.fullmatch(full_name):
+            self.admits(Known(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
+
+    def add_routes(self, blueprint: Blueprint) -> None:
+        blueprint.get("/auth/sign-in")(self.sign_in)
+        blueprint.get(oauth.CALLBACK_PATH)(self.come_back)
+        blueprint.post("/auth/sign-out")(self.sign_out)
+
+    def sign_in(self) -> Response:
+        if not self._settings.has_sign_in:
+            abort(404, "Nobody can sign in here: the service has no public address, client id or client secret.")
+        state, wanted = secrets.token_urlsafe(), request.args.get("next", "")
+        response = redirect(oauth.sign_in_url(self._settings, state))
+        return self._keep(response, _SIGNING_IN, [state, wanted if _OWN_PATH.fullmatch(wanted) else "/"])
+
+    def come_back(self) -> Response:
+        state, wanted, *kept = self._cookie(_SIGNING_IN) or ("", "/")
+        if not state or not secrets.compare_digest(state.encode(), request.args.get("state", "").encode()):
+            abort(400, "This sign-in did not start in this browser, or took too long. Please sign in again.")
+        if "code" not in request.args:
+            abort(403, "GitHub did not sign you in.")
+        try:
+            token = kept[0] if kept else oauth.token_for(self._settings, request.args["code"])
+        except Refused as refusal:
+            abort(403, f"GitHub did not sign you in: {refusal.reason}.")
+        try:
+            login = oauth.login_of(self._service.github.transport, token)
+        except Refused:
+            # The token may be too new. The code is spent, so the token waits in the cookie while the page reloads.
+            page = render_template("error.html", title="Signing you in", words=_NOT_YET, status=503)
+            waiting = make_response(page, 503, {"Refresh": "3", "Retry-After": "3"})
+            return waiting if kept else self._keep(waiting, _SIGNING_IN, [state, wanted, token])
+        response = self._keep(redirect(self._root + wanted), _SIGNING_IN, None)
+        return self._keep(response, _VISITOR, [token, login])
+
+    def sign_out(self) -> Response:
+        return self._keep(redirect(f"{self._root}/", 303), _VISITOR, None)
+
+    def _keep(self, response: Response, name: str, content: list[str] | None) -> Response:
+        sealed = (
+            self._cipher.encrypt_at_time(json.dumps({name: content}).encode(), self._now()).decode() if content else ""
+        )
+        is_secure = (self._settings.public_url or "").startswith("https:")
+        lifetime = _LIFETIMES[name] if content else 0
+        response.set_cookie(
+            name, sealed, lifetime, path=f"{self._root}/", secure=is_secure, httponly=True, samesite="Lax"
+        )
+        return response
+
+    def _cookie(self, name: str) -> Any:
+        """Its name is sealed with it, so that one cookie cannot be passed off as the other."""
+        sealed, seconds = request.cookies.get(name, "").encode(), int(_LIFETIMES[name].total_seconds())
+        try:
+            return json.loads(self._cipher.decrypt_at_time(sealed, seconds, self._now())).get(name)
+        except InvalidToken:
+            return None
+
+    def _now(self) -> int:
+        return int(self._service.clock().timestamp())

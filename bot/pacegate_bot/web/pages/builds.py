@@ -1,0 +1,138 @@
+"""A build's page: its jobs' results, samples, tests, artifacts and the ends of their logs."""
+
+from dataclasses import replace
+from urllib.parse import quote
+
+from flask import abort
+
+from pacegate_bot.messages.build.check_run import check_title
+from pacegate_bot.messages.build.metric_rows import importance
+from pacegate_bot.messages.build.report import report
+from pacegate_bot.messages.links import BuildLinks
+from pacegate_bot.messages.markdown import without_terminal_codes
+from pacegate_bot.model.builds import Build, Job, State, name_on_base
+from pacegate_bot.model.facts import BRANCH
+from pacegate_bot.model.merge_groups import WORK_PREFIX, number_in
+from pacegate_bot.model.merge_queue import is_speculative
+from pacegate_bot.model.summary import Summary
+from pacegate_bot.store import builds, logs
+from pacegate_bot.web.pages.site import NUMBER, Data, Site, about
+from pacegate_runner.protocol import JobResult
+
+BUILD = f"/builds/<{NUMBER}:build_id>"
+JOB = f"<{NUMBER}:job_id>"
+_TAIL_BYTES = 64 * 1024
+
+
+def add_to(site: Site) -> None:
+    @site.page(BUILD, "build.html")
+    def build(build_id: int) -> Data:
+        repository = site.repository_of_build(build_id)
+        _, number, found = builds.find(site.database, build_id) or abort(404)
+        kind, pull_number = _origin(number, site.overview.ref_of(repository, number) or "", found)
+        summary = site.overview.summary(repository, pull_number) if pull_number else None
+        found = ruled(found, summary)
+        base = found.base_sha[:7] if number == BRANCH else found.base_ref
+        links = site.service.links(repository).within(found)
+        return in_brief(found) | {
+            "repository": about(repository),
+            "kind": kind,
+            "pull_number": pull_number,
+            "pull": summary and {"number": pull_number, "title": summary.title, "author": summary.author},
+            "batch": found.batch,
+            "is_advisory": found.is_advisory,
+            "cancelled_because": found.cancelled_because,
+            "jobs": [_job(site, found, job, base, links) | {"label": label} for label, job in _runs(found, base)],
+        }
+
+    @site.json(f"{BUILD}/logs/{JOB}")
+    def log_tail(build_id: int, job_id: int) -> Data:
+        job = find_job(site, build_id, job_id)
+        return {"state": job.state, "title": check_title(job), "log": _log(site, build_id, job)}
+
+
+def find_job(site: Site, build_id: int, job_id: int) -> Job:
+    site.repository_of_build(build_id)
+    found = builds.runs_like(site.database, build_id, job_id)
+    runs = (job for _, job in (_runs(found, "") if found else ()) if job.id == job_id)
+    return next(runs, None) or abort(404, "This build has no such job.")
+
+
+def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
+    """What kind of build it is, and the pull request that it is for."""
+    if ref.startswith(WORK_PREFIX):
+        return "merge-group", number_in(ref)
+    if is_speculative(ref, build.batch):
+        return "speculative", None
+    if number > 0:
+        return "pull", number
+    return "branch" if number == BRANCH else "batch", None
+
+
+def ruled(build: Build, summary: Summary | None) -> Build:
+    rulings = summary.ruled if summary else {}
+    return replace(
+        build, jobs=tuple(rulings[job.id].applied_to(job) if job.id in rulings else job for job in build.jobs)
+    )
+
+
+def in_brief(build: Build) -> Data:
+    return {
+        "id": build.id,
+        "state": build.state,
+        "created_at": build.created_at,
+        "head_sha": build.head_sha,
+        "base_ref": build.base_ref,
+        "base_sha": build.base_sha,
+        "jobs": [{"name": job.name, "state": job.state} for job in build.jobs],
+        "path": f"/builds/{build.id}",
+    }
+
+
+def _runs(build: Build, base: str) -> list[tuple[str, Job]]:
+    """What failed comes first."""
+    runs = [(job.name, job) for job in sorted(build.jobs, key=lambda job: job.state is not State.FAILED)]
+    runs += [(f"{job.name}, first try", job.first_try) for job in build.jobs if job.first_try]
+    return runs + [(name_on_base(job.name, base), job) for job in build.base_jobs]
+
+
+def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Data:
+    result, path = job.result or JobResult(), f"/builds/{build.id}"
+    are_kept = job.artifacts_until is not None and job.artifacts_until > site.service.clock()
+    return {
+        "id": job.id,
+        "name": job.name,
+        "side": job.spec.side,
+        "state": job.state,
+        "is_optional": job.spec.optional,
+        "borrowed_from_build": job.borrowed_from and job.borrowed_from[0],
+        "title": check_title(job),
+        "device": job.device and str(job.device),
+        "report": _report(job, base, links),
+        "metrics": [each.model_dump() for each in sorted(job.metrics, key=importance)],
+        "samples_path": f"{path}/samples/{job.id}.csv" if any(each.samples.base for each in job.metrics) else None,
+        **result.model_dump(include={"problem", "seconds", "tests", "coverage", "profile"}),
+        "artifacts": [
+            each.model_dump() | {"path": f"{path}/artifacts/{job.id}/{quote(each.name)}" if are_kept else None}
+            for each in (() if job.borrowed_from else result.artifacts)
+        ],
+        "log": _log(site, build.id, job),
+    }
+
+
+def _report(job: Job, base: str, links: BuildLinks) -> str:
+    """As in the comment, less what the page shows in full."""
+    if not job.result or not (job.metrics or job.failures or job.result.coverage):
+        return ""
+    bare = replace(job, result=job.result.model_copy(update={"profile": (), "artifacts": ()}))
+    return report([bare], base, links, with_logs=False)
+
+
+def _log(site: Site, build_id: int, job: Job) -> Data:
+    tail, is_cut = logs.tail(site.database, job.ran_as, _TAIL_BYTES)
+    return {
+        "tail": without_terminal_codes(tail),
+        "is_cut": is_cut,
+        "has_expired": not tail and logs.removed_at(site.database, job.ran_as) is not None,
+        "path": f"/builds/{build_id}/logs/{job.id}",
+    }

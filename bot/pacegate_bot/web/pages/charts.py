@@ -1,0 +1,65 @@
+"""Where a chart's marks go, in percent of its area, so that it fits any width while its text stays readable."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pacegate_runner.figures import figure
+
+_TICKS = 4
+_SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"))
+_NEAR = 0.25  # of the values; a threshold further off would flatten them, and is only named
+
+
+@dataclass(frozen=True)
+class Chart:
+    count: int
+    low: float
+    high: float
+    ticks: tuple[float, ...]
+
+    def x(self, index: float) -> float:
+        return round((index + 0.5) / self.count * 100, 2)
+
+    def y(self, value: float) -> float:
+        return round((self.high - value) / (self.high - self.low) * 100, 2)
+
+    def shows(self, value: float | None) -> bool:
+        return value is not None and self.low <= value <= self.high
+
+    def label(self, tick: float) -> str:
+        """Short enough for the margin."""
+        largest = max(abs(self.low), abs(self.high))
+        unit, suffix = next((each for each in _SUFFIXES if each[0] <= largest < 1e15), (1, ""))
+        return figure(tick / unit) + suffix
+
+    def line(self, values: Iterable[float]) -> str:
+        return " ".join(f"{self.x(index)},{self.y(value)}" for index, value in enumerate(values))
+
+    def band(self, lows: Sequence[float], highs: Sequence[float]) -> str:
+        return " ".join([self.line(highs), *reversed(self.line(lows).split())])
+
+
+def _chart(count: int, values: Sequence[float], thresholds: Iterable[float | None]) -> Chart:
+    low, high = (min(max(each, -1e300), 1e300) for each in (min(values), max(values)))  # so that no sum overflows
+    reach = _NEAR * max(abs(low), abs(high))
+    near = [each for each in thresholds if each is not None and low - reach <= each <= high + reach]
+    low, high = min([low, *near]), max([high, *near])
+    margin = max((high - low) * 0.05, reach * 0.01, 1e-300 if high else 1)
+    rough = (high - low + 2 * margin) / _TICKS
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * each for each in (1, 2, 5, 10, 20) if power * each >= rough)
+    first, last = math.floor((low - margin) / step), math.ceil((high + margin) / step)
+    return Chart(count, first * step, last * step, tuple(each * step for each in range(first, last + 1)))
+
+
+def of_samples(metric: Mapping[str, Any]) -> Chart:
+    base, head = metric["samples"]["base"], metric["samples"]["head"]
+    threshold = metric["threshold"] and metric["threshold"]["value"]
+    return _chart(max(len(base), len(head)), [*base, *head], [threshold])
+
+
+def of_history(points: Sequence[Mapping[str, Any]]) -> Chart:
+    values = [value for each in points for key in ("low", "high", "reference") if (value := each[key]) is not None]
+    return _chart(len(points), values, (each["threshold"] for each in points))

@@ -1,0 +1,61 @@
+"""The runners, and the jobs that run or wait. A visitor sees those that concern repositories they may see."""
+
+from functools import cache
+
+from pacegate_bot.model.builds import State
+from pacegate_bot.model.scopes import covers
+from pacegate_bot.store.page_queries import ActiveJob, Known, Online
+from pacegate_bot.web.pages.site import Data, Site, about
+
+_JOBS = 300
+_TRIES = 20  # private repositories asked about for one runner, since each costs the visitor requests
+
+
+def add_to(site: Site) -> None:
+    @site.page("/runners", "runners.html")
+    def runners() -> Data:
+        known = {each.repository.id: each for each in site.overview.repositories()}
+        public_first = sorted(known.values(), key=lambda each: each.repository.private)
+        admits = cache(site.door.admits)
+
+        @cache
+        def is_shown(patterns: tuple[str, ...]) -> bool:
+            return any(
+                map(admits, [each for each in public_first if covers(patterns, each.repository.full_name)][:_TRIES])
+            )
+
+        def jobs(state: State) -> list[Data]:
+            found = (each for each in site.overview.active_jobs(state, _JOBS) if each.repository_id in known)
+            return [_job(each, known[each.repository_id]) for each in found if admits(known[each.repository_id])]
+
+        online = sorted(site.overview.runners(), key=lambda each: each.offer.name)
+        return {
+            "runners": [_runner(each) for each in online if is_shown(tuple(each.serves))],
+            "running": jobs(State.RUNNING),
+            "waiting": sorted(jobs(State.QUEUED), key=lambda each: (each["place"] is None, each["place"])),
+        }
+
+
+def _runner(online: Online) -> Data:
+    offer = online.offer
+    return {
+        "name": offer.name,
+        "device": str(offer.device),
+        "nodes": offer.nodes,
+        "labels": offer.labels,
+        "takes_strangers": offer.takes_strangers,
+        "seen_at": online.seen_at,
+    }
+
+
+def _job(job: ActiveJob, home: Known) -> Data:
+    return {
+        "name": job.spec.name,
+        "repository": about(home.repository),
+        "pull_number": job.number if job.number > 0 else None,
+        "build_id": job.build_id,
+        "created_at": job.created_at,
+        "runs_on": job.spec.runs_on,
+        "place": job.place,
+        "runner": job.offer and job.offer.name,
+    }

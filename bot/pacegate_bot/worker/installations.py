@@ -1,0 +1,149 @@
+"""Which repositories the service works for: those that GitHub lets it into, as far as PACEGATE_OWNERS covers them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import structlog
+
+from pacegate_bot.github.client import Installation
+from pacegate_bot.github.errors import GitHubError
+from pacegate_bot.github.tokens import LONGEST_LAG, TokenKeeper, TokenNotReady
+from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.scopes import covers, covers_some_of
+from pacegate_bot.service.service import Service
+
+DISCOVERY = "discovery"
+
+_DISCOVERY_INTERVAL = timedelta(hours=1)
+_A_PAGE_WHEN_POLLING = timedelta(minutes=1)  # of a hundred repositories
+_RETRY = timedelta(minutes=5)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Discovery:
+    """One listing of all installations. If a token lags, it is repeated with the same tokens.
+
+    It can remove only the repositories that were known before those tokens were issued, which may not see later ones.
+    """
+
+    started_at: datetime
+    known: frozenset[int]
+    tokens: dict[int, TokenKeeper] = field(default_factory=dict)
+
+
+class Admission:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._known = service.store.repositories
+        self._chores = service.store.chores
+        self._owners = service.settings.owner_patterns
+        self._turned_away: set[str] = set()
+        self._listed: set[int] = set()
+        self._unfinished: _Discovery | None = None
+
+    def admits_owner(self, owner: str) -> bool:
+        return covers_some_of(self._owners, owner) or self._turn_away(owner)
+
+    def admits(self, repository: Repository) -> bool:
+        if covers(self._owners, repository.full_name):
+            return True
+        self._known.correct(repository)  # it may be one that is served under an earlier name
+        return self.admits_owner(repository.owner) and self._turn_away(repository.full_name)
+
+    def _turn_away(self, name: str) -> bool:
+        if name.lower() not in self._turned_away:
+            self._turned_away.add(name.lower())
+            log.warning("not served, since PACEGATE_OWNERS does not list it", name=name)
+        return False
+
+    def hear_from_removed(self, repository: Repository) -> None:
+        """Its webhook may just be late, so GitHub is asked. A token's next sweep asks."""
+        if self._service.github.can_list:
+            self._ask_again(repository)
+        else:
+            self._known.remember(repository)
+
+    def doubt(self, repository: Repository, *, is_gone: bool) -> None:
+        """GitHub has refused a look at it. An App can tell a removal from a new name, or a token that is too old."""
+        if self._service.github.can_list:
+            self._renew_token(repository)
+            self._ask_again(repository)
+        elif is_gone:
+            self.remove(repository)
+
+    def _renew_token(self, repository: Repository) -> None:
+        """It may not reach a repository that was added after it was made."""
+        if repository.installation_id is not None:
+            self._service.github.credentials.forget_token(repository)
+
+    def _ask_again(self, repository: Repository) -> None:
+        if self._chores.claim(f"doubt-{repository.id}", _RETRY):
+            self._chores.schedule(DISCOVERY)
+
+    def remove(self, repository: Repository) -> None:
+        self._known.remove(repository)
+        self._listed.discard(repository.id)
+        log.info("no longer served: uninstalled, archived, deleted or not listed", repository=repository.full_name)
+
+    def discover_if_due(self) -> None:
+        interval = _DISCOVERY_INTERVAL
+        if self._service.settings.poll:
+            interval = min(interval, _A_PAGE_WHEN_POLLING * (1 + self._known.count() // 100))
+        if not self._chores.claim(DISCOVERY, interval):
+            return
+        now, discovery, self._unfinished = self._service.clock(), self._unfinished, None
+        if discovery is None or now - discovery.started_at > 2 * LONGEST_LAG:
+            discovery = _Discovery(now, frozenset(each.id for each in self._known.present()))
+        try:
+            if not self._discover(discovery):
+                self._chores.schedule(DISCOVERY, min(interval, _RETRY))
+        except TokenNotReady as lag:
+            self._unfinished = discovery
+            self._chores.schedule(DISCOVERY, lag.until - self._service.clock())
+
+    def _discover(self, discovery: _Discovery) -> bool:
+        """False if some list could not be had. Its repositories then stay as they are."""
+        unlisted = {each.id: each for each in self._known.present() if each.id in discovery.known}
+        if not self._service.github.can_list:
+            unlisted = {each.id: each for each in unlisted.values() if not covers(self._owners, each.full_name)}
+        try:
+            failed = self._strike_off(unlisted, discovery)
+            # A list that shrinks between two of its pages skips an entry, so it takes two lists to remove one.
+            if any(each.installation_id not in failed for each in unlisted.values()):
+                failed |= self._strike_off(unlisted, discovery)
+        except TokenNotReady:
+            raise
+        except GitHubError as error:
+            log.error("listing the App's installations failed", error=str(error))
+            return False
+        for repository in unlisted.values():
+            if repository.installation_id not in failed:
+                self.remove(repository)
+        return not failed
+
+    def _strike_off(self, unlisted: dict[int, Repository], discovery: _Discovery) -> set[int | None]:
+        """Takes in all that GitHub lists. Returns the installations whose lists could not be had."""
+        failed: set[int | None] = set()
+        lag = None
+        for installation in self._service.github.installations():
+            try:
+                if not installation.owner or self.admits_owner(installation.owner):
+                    self._take_in(installation, unlisted, discovery)
+            except TokenNotReady as error:
+                lag = error  # the other installations' tokens can lag at the same time
+            except GitHubError as error:
+                log.error("listing the repositories failed", error=str(error), owner=installation.owner)
+                failed |= {installation.id, None}
+        if lag:
+            raise lag
+        return failed
+
+    def _take_in(self, installation: Installation, unlisted: dict[int, Repository], discovery: _Discovery) -> None:
+        for repository in filter(self.admits, self._service.github.repositories_of(installation, discovery.tokens)):
+            if repository.id not in self._listed:
+                self._listed.add(repository.id)
+                self._renew_token(repository)
+            if unlisted.pop(repository.id, None) != repository:
+                self._known.remember(repository)

@@ -1,0 +1,226 @@
+"""Takes due work from the store and does it, with retries and backoff."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+
+import structlog
+
+from pacegate_bot.git.bounded import TooLarge
+from pacegate_bot.github.background_budget import GRAPHQL, REST
+from pacegate_bot.github.errors import GitHubError, Paced, RateLimited, Refused
+from pacegate_bot.github.polling import Changes
+from pacegate_bot.github.query_time import FOR_ROUTINE_PASSES
+from pacegate_bot.mail.controller import MailPass
+from pacegate_bot.mail.sender import Postman
+from pacegate_bot.merge_queue.controller import QueuePass
+from pacegate_bot.merge_queue.github_queue import GroupPass
+from pacegate_bot.messages.status import SET_ASIDE, too_large
+from pacegate_bot.model.facts import BRANCH, Repository, Status
+from pacegate_bot.model.mail import MAIL_WORK
+from pacegate_bot.model.merge_groups import WORK_PREFIX
+from pacegate_bot.model.merge_queue import QUEUE
+from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.service.service import LookAgain, Service, backoff
+from pacegate_bot.settings.redaction import Redactor
+from pacegate_bot.settings.secrets import secrets_of
+from pacegate_bot.store import jobs, work_queue
+from pacegate_bot.store.database import LeaseLost, StoreError
+from pacegate_bot.store.work_queue import Claim
+from pacegate_bot.worker.default_branch import BranchPass
+from pacegate_bot.worker.installations import DISCOVERY, Admission
+from pacegate_bot.worker.maintenance import keep_up
+from pacegate_bot.worker.poll import poll
+from pacegate_bot.worker.quarantine import PATIENCE, set_aside
+from pacegate_bot.worker.sweep import Sweeper
+from pacegate_runner.git import GitError
+
+_PASS_THREADS = 4
+_ATTEMPTS_FOR_MISSING = 8  # a new pull request can read as missing for a while
+_EXPECTED_ERRORS = (GitHubError, GitError, StoreError)
+
+log = structlog.get_logger()
+
+
+def _kind_of_pass(claim: Claim) -> type[Pass | BranchPass | GroupPass | QueuePass | MailPass]:
+    if claim.ref == MAIL_WORK:
+        return MailPass
+    if claim.ref and claim.ref.startswith(WORK_PREFIX):
+        return GroupPass
+    if claim.ref and claim.ref.startswith(QUEUE):
+        return QueuePass
+    return BranchPass if claim.number == BRANCH else Pass
+
+
+class Worker:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._store = service.store
+        self._redacted = Redactor(secrets_of(service.settings)).text
+        self._held: set[Claim] = set()
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        # Runners could not reach a service that was down, so they get one lease's time to be heard again.
+        self._grace_ends = service.clock() + jobs.LEASE
+        self._postman = Postman(service, mail) if (mail := service.settings.mail) else None
+        self._has_done_chores = False
+        self._admission = Admission(service)
+        self._sweeper = Sweeper(service, self._admission)
+        self._changes = Changes()
+
+    def start(self) -> None:
+        loops = [*[(self.pass_once, 0.1)] * _PASS_THREADS, (self.keep_house, 1.0), (self.sweep_once, 0.25)]
+        loops += [(self.mail_once, 1.0)] if self._postman else []
+        loops += [(self.poll_once, 0.25)] if self._service.settings.poll else []
+        for step, pause in [*loops, (self._renew_leases, work_queue.LEASE.total_seconds() / 4)]:
+            self._threads.append(threading.Thread(target=self._repeat, args=(step, pause), daemon=True))
+            self._threads[-1].start()
+
+    def stop(self, patience: float = 10) -> None:
+        """A pass that does not end within so many seconds is given back."""
+        self._stopping.set()
+        deadline = time.monotonic() + patience
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        for claim in list(self._held):
+            with suppress(LeaseLost, StoreError):  # the lease then runs out by itself
+                self._store.work.give_back(claim)
+
+    def _repeat(self, step: Callable[[], bool], pause: float) -> None:
+        while not self._stopping.is_set():
+            try:
+                if not step():
+                    self._stopping.wait(pause)
+            except Exception as error:
+                self.report("the worker failed", error)
+                self._stopping.wait(2)
+
+    def report(self, what: str, error: Exception, **context: object) -> None:
+        log.error(what, error=str(error), exc_info=not isinstance(error, _EXPECTED_ERRORS) and error, **context)
+
+    def pass_once(self) -> bool:
+        """False if no pass was due."""
+        allowances, query_time = self._service.github.allowances, self._service.github.transport.query_time
+        resting = allowances.overdrawn(GRAPHQL) | allowances.overdrawn(REST) | query_time.over(FOR_ROUTINE_PASSES)
+        if (claim := self._store.work.claim(resting)) is None:
+            return False
+        self._held.add(claim)
+        try:
+            self._attempt(claim)
+        except LeaseLost:
+            # A write that was already on its way may land after the new holder's, and no webhook tells of that.
+            self._store.work.mark(claim.repository, [claim.ref or claim.number])
+        finally:
+            self._held.discard(claim)
+        return True
+
+    def _attempt(self, claim: Claim) -> None:
+        queue = self._store.work
+        if claim.follows_a_crash and claim.attempts > PATIENCE:  # it may be what kills the worker, so it backs off too
+            self._try_later(claim, "the worker died during its pass")
+            return
+        try:
+            self._service.recovery.check()
+            _kind_of_pass(claim)(self._service, claim).run()
+        except LeaseLost:
+            raise
+        except LookAgain as later:
+            queue.postpone(claim, later.at)
+        except Paced as paced:
+            queue.postpone(claim, paced.until)
+        except RateLimited as limit:
+            queue.postpone(claim, self._pause(claim.repository, limit, claim.attempts), str(limit))
+        except Exception as error:
+            self.report("a pass failed", error, subject=f"{claim.repository.full_name}#{claim.number}")
+            if isinstance(error, Refused) and error.is_missing and claim.attempts >= _ATTEMPTS_FOR_MISSING:
+                queue.give_up(claim, self._redacted(str(error)))
+            else:
+                status = too_large(str(error)) if isinstance(error, TooLarge) else None
+                self._try_later(claim, self._redacted(repr(error)), status)
+        else:
+            queue.finish(claim)
+
+    def _try_later(self, claim: Claim, error: str, status: Status | None = None) -> None:
+        """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
+        queue, is_lasting = self._store.work, status or claim.attempts >= PATIENCE
+        # A pass that came as far as writing has left a true status, whatever it could not write after that.
+        if is_lasting and _kind_of_pass(claim) is Pass and not queue.has_looked_since(claim):
+            with suppress(*_EXPECTED_ERRORS):
+                set_aside(self._service, claim, status or SET_ASIDE)
+        queue.postpone(claim, self._service.clock() + backoff(timedelta(seconds=2), claim.attempts), error)
+
+    def _pause(self, repository: Repository, limit: RateLimited, attempts: int) -> datetime:
+        until = limit.until or self._service.clock() + backoff(timedelta(minutes=1), attempts)
+        log.warning("rate limited", repository=repository.full_name, until=until.isoformat())
+        self._store.repositories.pause(repository, until)
+        return until
+
+    def mail_once(self) -> bool:
+        """False if no mail was due."""
+        return self._postman is not None and self._postman.send_due()
+
+    def chores_once(self) -> bool:
+        """False if no sweep was due."""
+        return self.keep_house() | self.sweep_once()
+
+    def keep_house(self) -> bool:
+        """Always False, as none of it is due again at once."""
+        chores = self._store.chores
+        self._service.recovery.keep_up()
+        if not (self._postman or self._has_done_chores):
+            self._store.news.switch_off()  # or what happens from now on would be mailed once mail is set up again
+        if not self._has_done_chores:
+            chores.schedule(DISCOVERY)  # the list of owners may have changed
+        self._has_done_chores = True
+        if self._service.clock() >= self._grace_ends:
+            self._store.jobs.recover_abandoned()
+            self._store.fleet.forget_silent()
+        if chores.claim("places", timedelta(seconds=20)):
+            self._store.jobs.show_places()
+        keep_up(self._service)
+        if chores.claim("forgetting", timedelta(hours=1)):
+            self._store.jobs.forget_old()
+            self._store.news.forget_old()
+        return False
+
+    def sweep_once(self) -> bool:
+        """Apart from the other chores, which a large repository's first sweep would hold up for minutes."""
+        self._admission.discover_if_due()
+        resting = self._service.github.allowances.overdrawn(GRAPHQL) | self._sweeper.out_of_time()
+        if (due := self._store.repositories.claim_sweep(resting)) is None:
+            return False
+        with self._looking_at(due.repository, "a sweep failed"):
+            self._service.recovery.check()
+            self._sweeper.sweep(due)
+        return True
+
+    def poll_once(self) -> bool:
+        """False if no poll was due."""
+        resting = self._service.github.allowances.overdrawn(REST)
+        if not self._service.settings.poll or (due := self._store.polls.claim(resting)) is None:
+            return False
+        with self._looking_at(due.repository, "a poll failed"):
+            poll(self._service, self._changes, due)
+        return True
+
+    @contextmanager
+    def _looking_at(self, repository: Repository, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except RateLimited as limit:
+            self._pause(repository, limit, attempts=1)
+        except Paced as paced:  # such as by a new token that GitHub does not accept yet
+            self._store.repositories.sweep_within(repository, paced.until - self._service.clock())
+        except Exception as error:
+            self.report(failure, error, repository=repository.full_name)
+            if isinstance(error, Refused):
+                self._admission.doubt(repository, is_gone=error.is_missing)
+
+    def _renew_leases(self) -> bool:
+        """A first clone can outlast a lease."""
+        for claim in list(self._held):
+            with suppress(LeaseLost):
+                self._store.work.renew(claim)
+        return False

@@ -1,1 +1,0 @@
-"""What should be true of a pull request or issue: one pure module a feature."""

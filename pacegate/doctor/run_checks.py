@@ -1,0 +1,150 @@
+"""Runs the checks in order. Each goes as far as it can without those that failed."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pacegate.doctor import machine
+from pacegate.doctor.app import check_app, check_installations, check_webhook
+from pacegate.doctor.causes import in_words
+from pacegate.doctor.findings import Finding, failure, guarded, listed, ok, skipped, warning
+from pacegate.doctor.repository import check_repository
+from pacegate_bot.git.mirror import require_recent_git
+from pacegate_bot.github.client import GitHub
+from pacegate_bot.github.diagnostics import App, Inspector, Served
+from pacegate_bot.github.errors import GitHubError, Refused
+from pacegate_bot.github.tokens import Sleep
+from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.scopes import covers, covers_some_of
+from pacegate_bot.settings.service import Settings, SettingsError, from_environment
+from pacegate_bot.store.database import StoreError
+from pacegate_bot.store.diagnostics import Checkup, check_up
+from pacegate_runner.git import GitError
+
+_MOST_REPOSITORIES = 20  # each takes a dozen requests of the service's own allowance
+
+
+def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> Iterator[Finding]:
+    try:
+        yield from machine.check_settings_file()
+        settings = from_environment()
+    except SettingsError as error:
+        yield failure("settings", str(error), "Correct that. No other check can run before.")
+        return
+    try:
+        require_recent_git()
+    except GitError as error:
+        yield failure("git", str(error), "Install a newer git.")
+    checkup = None
+    try:
+        if checkup := check_up(settings.database, clock()):
+            yield from machine.check_work(checkup)
+        else:
+            yield failure("database", "there is none yet", "`pacegate serve` creates it.")
+    except StoreError as error:
+        yield failure("database", str(error), "See to that, or correct DATABASE_URL or PACEGATE_DATA_DIR.")
+    yield from machine.check_address(settings)
+    yield from machine.check_runners(checkup) if checkup else [skipped("runners", "only the database knows them")]
+    yield from machine.check_sandbox(checkup)
+    try:
+        settings.require_credentials()
+    except SettingsError as error:
+        yield failure("credentials", "missing or incomplete", str(error))
+        return
+    try:
+        settings.require_webhook_secret()
+    except SettingsError as error:
+        yield failure("webhook", "the service has no secret for it", str(error))
+    github = GitHub(settings, clock, sleep)
+    token = settings.github_token and settings.github_token.get_secret_value().strip()
+    yield from _OnGitHub(settings, github, Inspector(github, token or None), checkup, named).findings()
+
+
+@dataclass(frozen=True)
+class _OnGitHub:
+    settings: Settings
+    github: GitHub
+    inspector: Inspector
+    checkup: Checkup | None
+    named: Sequence[str]
+
+    def findings(self) -> Iterator[Finding]:
+        try:
+            yield from self._as_an_app() if self.settings.app_id else self._with_a_token()
+        except Refused as refusal:
+            remedy = "PACEGATE_APP_ID and PACEGATE_PRIVATE_KEY must be of one App, and this machine's clock right."
+            remedy = remedy if self.settings.app_id else "PACEGATE_GITHUB_TOKEN may have expired; make a new one."
+            yield failure("credentials", f"{self.settings.github_url} refuses them: {refusal.reason}", remedy)
+        except GitHubError as error:
+            remedy = "Check PACEGATE_GITHUB_URL, this machine's network and GitHub's status, and run this again."
+            yield failure("credentials", f"{self.settings.github_url} cannot be asked: {in_words(error)}", remedy)
+
+    def _as_an_app(self) -> Iterator[Finding]:
+        app = self.inspector.app()
+        yield from check_app(app, self.settings)
+        yield from guarded("events", check_webhook(self.inspector, app, self.settings))
+        yield from guarded("installation", self._installed(app))
+
+    def _installed(self, app: App) -> Iterator[Finding]:
+        installations, owners = self.inspector.installations(), self.settings.owner_patterns
+        yield from check_installations(app, installations, self.settings)
+        found = {
+            served.repository.full_name.lower(): (served, each.permissions)
+            for each in installations
+            if not each.is_suspended and covers_some_of(owners, each.account)
+            for served in self.inspector.repositories(each)
+            if covers(owners, served.repository.full_name)
+        }
+        yield from _how_many(len(found), self.named)
+        for name in self.named or sorted(found)[:_MOST_REPOSITORIES]:
+            if name.lower() in found:
+                yield from self._of(*found[name.lower()], app_id=app.id)
+            else:
+                yield failure(
+                    "installation", f"{name} is not served", "Add it to the installation, and to PACEGATE_OWNERS."
+                )
+
+    def _with_a_token(self) -> Iterator[Finding]:
+        login, scopes = self.inspector.user()
+        yield ok("credentials", f"a token of {login}")
+        yield from _check_scopes(scopes) if scopes is not None else ()
+        if not self.settings.poll:
+            remedy = "Look at Settings, Webhooks, Recent Deliveries in the repository or the organisation."
+            yield skipped("events", "only an App's events and deliveries are checked", remedy)
+        spelt_out = (each for each in self.settings.owner_patterns if "/" in each and "*" not in each)
+        known = sorted({name.lower() for name in (*spelt_out, *(self.checkup.known if self.checkup else ()))})
+        yield from _how_many(len(known), self.named)
+        for name in self.named or known[:_MOST_REPOSITORIES]:
+            try:
+                yield from self._of(self.inspector.repository(name), is_fine_grained=scopes is None)
+            except Refused as refusal:
+                yield failure("permissions", f"{name}: {refusal.reason}", "Check the name, and the token's access.")
+
+    def _of(
+        self,
+        served: Served,
+        granted: Mapping[str, str] | None = None,
+        app_id: int | None = None,
+        is_fine_grained: bool = False,
+    ) -> Iterator[Finding]:
+        remote, online = self.github.at(served.repository), self.checkup.online if self.checkup else ()
+        for finding in guarded("config", check_repository(remote, served, app_id, granted, online, is_fine_grained)):
+            yield replace(finding, repository=served.repository.full_name)
+
+
+def _check_scopes(scopes: set[str]) -> Iterator[Finding]:
+    if scopes.isdisjoint({"repo", "public_repo"}):
+        yield failure("permissions", f"its scopes are only: {listed(sorted(scopes))}", "Add `repo` and `read:org`.")
+    elif scopes.isdisjoint({"read:org", "write:org", "admin:org"}):
+        yield warning("permissions", "it may not see an organisation's teams", "Add the scope `read:org`.")
+    if "workflow" not in scopes:
+        remedy = "Add the scope `workflow`, unless the bot neither merges nor cherry-picks."
+        yield warning("permissions", "it cannot merge a change to .github/workflows", remedy)
+
+
+def _how_many(count: int, named: Sequence[str]) -> Iterator[Finding]:
+    remedy = "`pacegate doctor OWNER/NAME` checks one by name."
+    if not named and count > _MOST_REPOSITORIES:
+        yield skipped("repositories", f"only {_MOST_REPOSITORIES} of {count} are checked", remedy)
+    elif not named and not count:
+        yield warning("repositories", "none is served yet", remedy)

@@ -1,0 +1,94 @@
+"""One attempt at a job that this runner holds: run it, and report it or hand it back."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import structlog
+
+from pacegate_runner.agent.client import Client, JobGone, Rejected
+from pacegate_runner.agent.job import Work, secrets_for
+from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.agent.log import LogStream
+from pacegate_runner.masking import Masks
+from pacegate_runner.network.settings import PackageSettings
+from pacegate_runner.protocol import Assignment, JobResult
+from pacegate_runner.workspace.folders import job_folder
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import RunnerFault, Sleep, Stopped, Watch
+
+log = structlog.get_logger()
+
+
+class Attempt:
+    def __init__(
+        self,
+        client: Client,
+        job: Assignment,
+        machine: Machine,
+        runner: str,
+        work_dir: Path | None,
+        sleep: Sleep = threading.Event.wait,
+    ) -> None:
+        self._client = client
+        self._job = job
+        self._machine = machine
+        self._runner = runner
+        self._work_dir = work_dir
+        self._sleep = sleep
+        self._stop = threading.Event()
+        self._hands_back = True
+        self._courier = Courier(client, job, self._stop)
+        secrets = secrets_for(job, machine)
+        passwords = machine.package_settings().passwords | PackageSettings(secrets).passwords
+        self._masks = Masks([*secrets.values(), *passwords])
+
+    def stop(self, *, hand_back: bool = True) -> None:
+        """From any thread. A job that a launcher holds is the launcher's to hand back, since it knows the reason."""
+        self._hands_back = hand_back
+        self._stop.set()
+
+    def run(self) -> None:
+        job = self._job
+        about = log.bind(job=job.spec.name, build=job.build_id, pull=f"{job.source.repository}#{job.source.number}")
+        about.info("job started")
+        try:
+            self._run()
+            about.info("job ended")
+        except RunnerFault as fault:
+            about.warning("job handed back", reason=(reason := self._masks.hide(str(fault))))
+            self._courier.hand_back(reason)
+        except (JobGone, Stopped):
+            about.info("job stopped")
+            if self._hands_back:
+                self._courier.hand_back()
+
+    def _run(self) -> None:
+        with LogStream(self._client, self._job, self._stop) as stream:
+            watch = Watch(
+                self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop, sleep=self._sleep
+            )
+            stream.waiting_for = lambda: watch.waiting_for
+            watch.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
+            try:
+                result, passed_tests = self._work(watch)
+                tail = (result.log_tail or stream.tail) if result.problem else ""
+                watch.say("Passed" if result.passed else f"Failed: {result.problem or 'see the results'}")
+            except RunnerFault as fault:
+                watch.say(f"Could not run: {fault}")
+                self._courier.patiently(stream.flush)
+                raise
+        self._courier.patiently(stream.flush)
+        result = result.model_copy(update={"seconds": watch.elapsed, "log_tail": tail})
+        self._courier.report(self._masks.hide_in(result), passed_tests)
+
+    def _work(self, watch: Watch) -> tuple[JobResult, Sequence[str]]:
+        work = Work(self._job, self._machine, self._courier, self._masks, watch)
+        try:
+            with job_folder(self._work_dir) as root:
+                return work.carry_out(root), work.passed_tests
+        except (JobGone, Rejected, Stopped, RunnerFault):
+            raise
+        except Exception as error:
+            log.exception("the runner failed")
+            raise RunnerFault(f"the runner itself failed: {error!r}") from error

@@ -1,0 +1,132 @@
+"""The runner's calls to the service."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import requests
+
+from pacegate_runner.protocol import (
+    API_ROOT,
+    Arrival,
+    Assignment,
+    Credentials,
+    Device,
+    InputPiece,
+    JobResult,
+    Leased,
+    LogChunk,
+    Message,
+    Offer,
+    Piece,
+    Release,
+    Report,
+)
+from pacegate_runner.workspace.checkout import Relay
+
+_OUR_KINDS = ("application/json", "application/octet-stream")
+
+
+class Held(Protocol):
+    """A job under a lease, as an `Assignment` is."""
+
+    @property
+    def job_id(self) -> int: ...
+
+    @property
+    def lease(self) -> int: ...
+
+
+class Unreachable(Exception):
+    """The service gave no usable answer. Every call may be repeated."""
+
+
+class Rejected(Exception):
+    """The service will refuse this call however often it is made."""
+
+
+class TooLarge(Rejected):
+    """For the service, or for a proxy in front of it."""
+
+
+class JobGone(Exception):
+    """The job was cancelled, or given to another runner."""
+
+
+class Client:
+    def __init__(self, server: str, token: str) -> None:
+        self._root = server.rstrip("/") + API_ROOT
+        self._token = token
+        self._session = requests.Session()
+        self._session.auth = lambda request: request  # or a login in ~/.netrc would replace the token
+        self._has_answered = False
+        self._one_at_a_time = threading.Lock()
+
+    def claim(self, offer: Offer) -> Assignment | None:
+        answer = self._post("/claim", offer)
+        return Assignment.model_validate_json(answer) if answer else None
+
+    def arrive(self, job_id: int, lease: int, device: Device) -> Assignment:
+        answer = self._post(f"/jobs/{job_id}/arrival", Arrival(lease=lease, device=device))
+        return Assignment.model_validate_json(answer)
+
+    def credentials(self, job: Assignment) -> Credentials:
+        return Credentials.model_validate_json(self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease)))
+
+    def relay(self, job: Assignment, path: str) -> Relay:
+        """A runner that a launcher started has the ticket as its token, and none in its assignment."""
+        return Relay(self._root + path, job.ticket or self._token)
+
+    def send_log(self, job: Held, offset: int, text: str, waiting_for: str | None = None) -> None:
+        chunk = LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=waiting_for and waiting_for[:200])
+        self._post(f"/jobs/{job.job_id}/log", chunk)
+
+    def send_piece(self, job: Held, name: str, offset: int, content: bytes) -> None:
+        place = Piece(lease=job.lease, name=name, offset=offset)
+        self._send(f"/jobs/{job.job_id}/files", content, "application/octet-stream", place.model_dump())
+
+    def input_piece(self, job: Held, needed_id: int, offset: int) -> bytes:
+        """Empty at the end of the file."""
+        return self._post(f"/jobs/{job.job_id}/input", InputPiece(lease=job.lease, job_id=needed_id, offset=offset))
+
+    def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+        report = Report(lease=job.lease, result=result, passed_tests=tuple(passed_tests))
+        self._post(f"/jobs/{job.job_id}/result", report)
+
+    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+        release = Release(lease=job.lease, setback=setback and setback[:500], is_preempted=is_preempted)
+        self._post(f"/jobs/{job.job_id}/release", release)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _post(self, path: str, message: Message) -> bytes:
+        return self._send(path, message.model_dump_json().encode(), "application/json")
+
+    def _send(self, path: str, body: bytes, kind: str, query: Mapping[str, str | int] | None = None) -> bytes:
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
+        try:
+            with self._one_at_a_time:
+                response = self._session.post(self._root + path, body, params=query, headers=headers, timeout=20)
+        except requests.RequestException as error:
+            raise Unreachable(str(error)) from error
+        if response.status_code == 409:
+            raise JobGone
+        if response.status_code == 413:
+            raise TooLarge(_explanation(response))
+        if response.status_code >= 500 or response.status_code in (408, 429):
+            raise Unreachable(_explanation(response))
+        is_ours = not response.content or response.headers.get("Content-Type", "").startswith(_OUR_KINDS)
+        if not is_ours and self._has_answered:  # a proxy's page, as while the service restarts
+            raise Unreachable(_explanation(response))
+        if not (response.ok and is_ours):
+            raise Rejected(_explanation(response))
+        self._has_answered = True
+        return response.content
+
+
+def _explanation(response: requests.Response) -> str:
+    try:
+        return str(response.json()["error"])
+    except (ValueError, KeyError, TypeError):
+        return f"{response.url} answered {response.status_code}, and not as Pacegate does"

@@ -1,0 +1,144 @@
+"""Takes from a job's checkout what it left there: reports, artifacts and outputs."""
+
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from pacegate_runner.agent import files
+from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.figures import amount, counted, percent
+from pacegate_runner.formats.metric import UnreadableResult
+from pacegate_runner.masking import Masks
+from pacegate_runner.protocol import (
+    ARTIFACT_COUNT_LIMIT,
+    ARTIFACTS_LIMIT,
+    OUTPUTS,
+    Artifact,
+    CoverageSpec,
+    JobResult,
+    JobSpec,
+    LineCoverage,
+    Lines,
+)
+from pacegate_runner.reports.coverage import Changed, CoverageReports, changed_lines
+from pacegate_runner.reports.tests import TestReports
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.process import JobProblem, RunnerFault
+
+
+class Harvest:
+    def __init__(self, spec: JobSpec, side: Side, courier: Courier, masks: Masks) -> None:
+        self._spec = spec
+        self._side = side
+        self._courier = courier
+        self._masks = masks
+        self._changed: Changed = {}
+        self._notes: list[str] = []
+        self.passed_tests: Sequence[str] = ()
+
+    def prepare(self, merged_onto: str | None) -> None:
+        """Before any of the job's code runs. A report that was committed must not pass for this run's."""
+        coverage = self._spec.coverage
+        if coverage and merged_onto:
+            self._changed = changed_lines(self._side.checkout, merged_onto)
+        reports = (*self._spec.junit, *(coverage.reports if coverage else ()))
+        for name, path in files.plain_files(self._side.checkout, reports, in_folders=False).items():
+            self._side.watch.say(f"Removing {name}, which `junit` or `coverage` names as a report that is yet to come")
+            path.unlink()
+
+    def add_to(self, result: JobResult) -> JobResult:
+        """Once all of the job's processes have ended."""
+        spec, problem, tests = self._spec, result.problem, TestReports()
+        has_tests = self._read(spec.junit, tests.read, is_expected=problem is None)
+        if tests.summary.failed and problem is None:
+            self._note(f"Its report has {counted(tests.summary.failed, 'failure')}, but the exit status of 0 decides.")
+        coverage = self._coverage(spec.coverage) if spec.coverage and problem is None else None
+        if spec.coverage and problem is None and self._side.name == "head":
+            problem = _shortfall(spec.coverage, coverage)
+        if spec.outputs and problem is None:
+            problem = self._hand_on()
+        self.passed_tests = tests.passed
+        found = {"tests": tests.summary if has_tests else None, "coverage": coverage, "artifacts": self._artifacts()}
+        return result.model_copy(update=found | {"problem": problem, "notes": (*result.notes, *self._notes)})
+
+    def _coverage(self, wanted: CoverageSpec) -> LineCoverage | None:
+        reports = CoverageReports(self._side.checkout, self._side.inside, self._spec.workdir, self._changed)
+        return reports.summary if self._read(wanted.reports, reports.read, is_expected=True) else None
+
+    def _files(self, patterns: Sequence[str], *, in_folders: bool) -> dict[str, Path]:
+        try:
+            return files.plain_files(self._side.checkout, patterns, in_folders=in_folders)
+        except JobProblem as problem:
+            self._note(f"Nothing was taken, as {problem}.")
+            return {}
+
+    def _read(self, patterns: Sequence[str], read: Callable[[Path], None], *, is_expected: bool) -> bool:
+        """Whether there were reports, and all could be read."""
+        found, notes = self._files(patterns, in_folders=False), len(self._notes)
+        if patterns and not found and is_expected:
+            self._note(f"It wrote no file {' or '.join(patterns)}.")
+        for name, path in found.items():
+            try:
+                read(path)
+            except (UnreadableResult, OSError) as error:
+                self._note(f"{name} cannot be read: {error.strerror if isinstance(error, OSError) else error}.")
+        return bool(found) and len(self._notes) == notes
+
+    def _hand_on(self) -> str | None:
+        with TemporaryFile(dir=self._side.checkout.parents[1]) as archive:
+            try:
+                files.pack(self._side.checkout, self._spec.outputs, archive)
+            except JobProblem as problem:
+                return str(problem)
+            except PermissionError as error:
+                return f"its output {Path(error.filename).name} cannot be read"
+            self._courier.upload(OUTPUTS, archive)
+        return None
+
+    def _artifacts(self) -> tuple[Artifact, ...]:
+        kept: list[Artifact] = []
+        room, left_out = ARTIFACTS_LIMIT, 0
+        for name, path in self._files(self._spec.artifacts, in_folders=True).items():
+            if path.stat().st_size > room or len(kept) == ARTIFACT_COUNT_LIMIT:
+                left_out += 1
+            elif artifact := self._keep(name, path):
+                kept.append(artifact)
+                room -= artifact.size
+        if left_out:
+            limit = f"{ARTIFACT_COUNT_LIMIT} files of {amount(ARTIFACTS_LIMIT)} in all"
+            self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
+        return tuple(kept)
+
+    def _keep(self, name: str, path: Path) -> Artifact | None:
+        """Losing an artifact is no reason to lose the result."""
+        try:
+            content = path.read_bytes()
+            if len(name) > 500 or not name.isprintable():
+                raise ValueError("its name is too long or not printable")
+            if self._masks.are_in(name.encode() + content):
+                raise ValueError("it holds a secret")
+            self._courier.upload(name, io.BytesIO(content))
+        except (OSError, ValueError, RunnerFault) as error:
+            self._note(f"The artifact {name[:100]!a} was not kept: {getattr(error, 'strerror', error)}.")
+            return None
+        return Artifact(name=name, size=len(content))
+
+    def _note(self, text: str) -> None:
+        self._notes.append(text)
+        self._side.watch.say(text)
+
+
+def _shortfall(wanted: CoverageSpec, found: LineCoverage | None) -> str | None:
+    if found is None:
+        has_floor = wanted.floor or wanted.patch_floor
+        return "its coverage has a floor, but there is no report that can be read" if has_floor else None
+    in_all = _below("coverage", found.total, wanted.floor)
+    return in_all or _below("the change's coverage", found.patch, wanted.patch_floor)
+
+
+def _below(what: str, lines: Lines | None, floor: float | None) -> str | None:
+    if lines is None or floor is None or lines.share >= floor - 1e-12:
+        return None
+    count = f"{lines.covered:,} of {lines.measured:,} lines"
+    return f"{what} is {percent(lines.share)} ({count}), under the floor of {percent(floor)}"

@@ -1,0 +1,102 @@
+"""Carries out one job in a folder of its own."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from pacegate_runner.agent import files
+from pacegate_runner.agent.collect import Harvest
+from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.masking import Masks
+from pacegate_runner.network.launch import policy_for
+from pacegate_runner.protocol import Assignment, JobResult
+from pacegate_runner.workspace.checkout import Checkouts
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.prepare import prepare_sides
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
+
+
+def secrets_for(job: Assignment, machine: Machine) -> dict[str, str]:
+    return {name: machine.secrets[name] for name in job.spec.secrets if job.spec.trusted and name in machine.secrets}
+
+
+class Work:
+    def __init__(self, job: Assignment, machine: Machine, courier: Courier, masks: Masks, watch: Watch) -> None:
+        self._job, self._spec = job, job.spec
+        self._machine = machine
+        self._courier = courier
+        self._masks = masks
+        self._watch = watch
+        self._harvest: Harvest | None = None
+
+    @property
+    def passed_tests(self) -> Sequence[str]:
+        return self._harvest.passed_tests if self._harvest else ()
+
+    def carry_out(self, root: Path) -> JobResult:
+        """Raises `RunnerFault` if the job should be tried again."""
+        try:
+            result = self._run(root)
+        except RunnerFault:
+            raise
+        except JobProblem as problem:
+            result = JobResult(problem=str(problem))
+        return self._harvest.add_to(result) if self._harvest else result
+
+    def _run(self, root: Path) -> JobResult:
+        spec, source, watch = self._spec, self._job.source, self._watch
+        if spec.nodes > 1 and not spec.trusted:
+            raise JobProblem("a job on several nodes runs for trusted authors only")
+        checkouts = Checkouts(self._courier.origin(watch.check), source.base_sha, source.head_sha, spec, watch)
+        checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
+        if not spec.trusted:
+            checkouts.policy = policy_for(self._machine.package_settings(), self._machine.isolation.grants.hosts)
+        onto = source.base_ref if source.is_merged_onto_base else None
+        variables = {**spec.env, **_variables(self._job), **self._secrets()}
+        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)
+        if spec.benchmark is None:
+            watch.say(f"Running: {spec.run}")
+            head.run("the command", spec.run or "")
+            return JobResult()
+
+        from pacegate_runner.measure.gate import Gate  # brings in SciPy
+
+        return Gate(spec.benchmark, base or head, head, self._machine).run()
+
+    def _secrets(self) -> Mapping[str, str]:
+        given = secrets_for(self._job, self._machine)
+        if self._spec.trusted and (missing := set(self._spec.secrets) - given.keys()):
+            raise RunnerFault(f"its runner lacks the secret {', '.join(sorted(missing))}")
+        return given
+
+    def _furnish(self, side: Side) -> None:
+        if side.name == self._spec.side:
+            source = self._job.source
+            self._harvest = Harvest(self._spec, side, self._courier, self._masks)
+            self._harvest.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
+        for wanted in (each for each in self._job.inputs if each.side == side.name):
+            self._watch.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")
+            with TemporaryFile(dir=side.checkout.parents[1]) as archive:
+                self._courier.download(wanted, archive)
+                files.unpack(archive, side.checkout)
+
+
+def _variables(job: Assignment) -> dict[str, str]:
+    """Named as Prow names them, so that scripts carry over."""
+    source = job.source
+    owner, _, name = source.repository.partition("/")
+    pull = (
+        {"PULL_NUMBER": str(source.number), "PULL_PULL_SHA": source.head_sha}
+        if source.number and job.spec.side == "head"
+        else {}
+    )
+    return pull | {
+        "CI": "true",
+        "JOB_NAME": job.spec.name,
+        "BUILD_ID": str(job.build_id),
+        "REPO_OWNER": owner,
+        "REPO_NAME": name,
+        "PULL_BASE_REF": source.base_ref,
+        "PULL_BASE_SHA": source.base_sha,
+    }

@@ -1,0 +1,74 @@
+"""One job's calls to the service, repeated until they get through."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import IO, TypeVar
+
+import structlog
+
+from pacegate_runner.agent.client import Client, JobGone, Rejected, TooLarge, Unreachable
+from pacegate_runner.protocol import PIECE_SIZE, Assignment, Input, JobResult
+from pacegate_runner.workspace.checkout import Remote
+from pacegate_runner.workspace.process import RunnerFault, Stopped
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 3
+
+log = structlog.get_logger()
+
+
+class Courier:
+    def __init__(self, client: Client, job: Assignment, stop: threading.Event) -> None:
+        self._client = client
+        self._job = job
+        self._stop = stop
+
+    def origin(self, check_time: Callable[[], None]) -> Remote:
+        """The job's repository, with what it takes to fetch it."""
+        source = self._job.source
+        given = self.patiently(partial(self._client.credentials, self._job), check_time)
+        relay = self._client.relay(self._job, given.relay) if given.relay else None
+        return Remote(source.clone_url, given.token, relay=relay)
+
+    def download(self, wanted: Input, file: IO[bytes]) -> None:
+        try:
+            while piece := self.patiently(partial(self._client.input_piece, self._job, wanted.job_id, file.tell())):
+                file.write(piece)
+        except Rejected as error:
+            raise RunnerFault(f"the outputs of {wanted.name} could not be fetched: {error}") from error
+        file.seek(0)
+
+    def upload(self, name: str, file: IO[bytes]) -> None:
+        offset = 0
+        try:
+            while (piece := file.read(PIECE_SIZE)) or not offset:
+                self.patiently(partial(self._client.send_piece, self._job, name, offset, piece))
+                offset += PIECE_SIZE
+        except Rejected as error:
+            raise RunnerFault(f"the service did not take {name}: {error}") from error
+
+    def report(self, result: JobResult, passed_tests: Sequence[str]) -> None:
+        refused = JobResult(problem="its result is too large for the service or its proxy")
+        for message in ((result, passed_tests), (result, ()), (refused, ())):
+            with suppress(TooLarge):
+                self.patiently(partial(self._client.report, self._job, *message))
+                break
+
+    def hand_back(self, setback: str | None = None) -> None:
+        """If this does not get through, the lease runs out."""
+        with suppress(JobGone, Unreachable):
+            self._client.release(self._job, setback)
+
+    def patiently(self, call: Callable[[], T], between_tries: Callable[[], None] = lambda: None) -> T:
+        """An hour of GPU time is not thrown away because the service is restarting."""
+        while True:
+            try:
+                return call()
+            except Unreachable as error:
+                log.warning("the service is unreachable", error=str(error))
+                if self._stop.wait(RETRY_SECONDS):
+                    raise Stopped from error
+                between_tries()

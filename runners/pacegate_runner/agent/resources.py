@@ -1,0 +1,48 @@
+"""What the operator provides to jobs, on this machine or on a cluster's nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.isolation import Grants, Isolation
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem
+from pacegate_runner.workspace.python import MachinePython
+
+
+@dataclass(frozen=True)
+class Provisions:
+    python: str | None = None
+    pass_env: tuple[str, ...] = ()
+    work_dir: Path | None = None
+    cache_dir: Path | None = None
+    grants: Grants = field(default_factory=Grants)
+    engine: str | None = None
+    allow_unsandboxed: bool = False
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def machine(self, cards: Sequence[Card]) -> Machine:
+        """Sets up the machine that this process runs on."""
+        machine = Machine(
+            MachinePython.find(self.python),
+            tuple(cards),
+            self.pass_env,
+            isolation=Isolation.find(self.grants, self.engine),
+            cache_dir=self.cache_dir,
+            secrets=self.secrets,
+        )
+        for folder, use in ((self.work_dir, "checkouts (--work-dir)"), (self.cache_dir, "its caches (--cache-dir)")):
+            if folder:
+                _make_and_try(folder, use)
+        return machine
+
+
+def _make_and_try(folder: Path, use: str) -> None:
+    """Or the runner would take one job after another, and fail each."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise JobProblem(f"{folder} cannot be used for {use}: {error.strerror}") from error

@@ -1,0 +1,142 @@
+"""Takes jobs on this machine: as many at once as it has GPUs for."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+
+from pacegate_runner.agent.attempt import Attempt
+from pacegate_runner.agent.client import Client, JobGone, Rejected
+from pacegate_runner.agent.pool import Pool
+from pacegate_runner.figures import counted
+from pacegate_runner.protocol import Assignment, Offer
+from pacegate_runner.workspace.hardware import Card, device_of
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import Sleep
+
+log = structlog.get_logger()
+
+
+class Runner:
+    def __init__(
+        self,
+        client: Client,
+        machine: Machine,
+        *,
+        name: str,
+        labels: Sequence[str] = (),
+        work_dir: Path | None = None,
+        allow_unsandboxed: bool = False,
+        jobs: int | None = None,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Sleep = threading.Event.wait,
+    ) -> None:
+        self._client = client
+        self._machine = machine
+        self._work_dir = work_dir
+        self._sleep = sleep
+        self._allow_unsandboxed = allow_unsandboxed
+        self._most_jobs = jobs or len(machine.cards) or 1
+        self.offers = {
+            pool: Offer(
+                instance=uuid.uuid4().hex,
+                name=name,
+                device=device_of(pool.cards),
+                labels=tuple(labels),
+                takes_strangers=allow_unsandboxed or machine.isolation.bubblewrap is not None,
+                runs_images=machine.isolation.engine is not None,
+                secrets=tuple(machine.secrets),
+            )
+            for pool in Pool.by_model(machine.cards, clock)
+        }
+        self._running: dict[Attempt, tuple[Card, ...]] = {}
+        self._threads: list[threading.Thread] = []
+        self._claiming = threading.Lock()
+        self._has_left = False
+
+    @property
+    def offer(self) -> Offer:
+        """The first, on a machine with GPUs of several models."""
+        return next(iter(self.offers.values()))
+
+    def take_one(self) -> bool:
+        """Runs one job to its end. False if none fitted."""
+        if attempt := self._claim():
+            self._run(attempt)
+        return attempt is not None
+
+    def start_one(self) -> bool:
+        if attempt := self._claim():
+            self._threads.append(threading.Thread(target=self._run_beside_others, args=(attempt,)))
+            self._threads[-1].start()
+        return attempt is not None
+
+    def tend(self) -> int:
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        return len(self._threads)
+
+    def leave(self) -> None:
+        with self._claiming:
+            self._has_left = True
+        for attempt in self._running.copy():
+            attempt.stop()
+        for thread in self._threads:
+            thread.join()
+
+    def _claim(self) -> Attempt | None:
+        with self._claiming:
+            return None if self._has_left else next(filter(None, map(self._claim_for, self.offers)), None)
+
+    def _claim_for(self, pool: Pool) -> Attempt | None:
+        running = self._running.copy().values()
+        busy, has_room = {card for cards in running for card in cards}, len(running) < self._most_jobs
+        offer, sound = self.offers[pool], pool.sound(busy)
+        idle = [card for card in sound if card not in busy and has_room]
+        if pool.cards:
+            offer = offer.model_copy(update={"device": device_of(sound), "free": len(idle)})
+        # Cards that have no job to speak for them ask even when there is no room, so as to stay online.
+        asks = (idle or (sound and busy.isdisjoint(sound))) if pool.cards else has_room
+        if not asks or (job := self._client.claim(offer)) is None:
+            return None
+        if reason := refusal(job, replace(self._machine, cards=tuple(idle)), self._allow_unsandboxed):
+            log.warning("job refused", job=job.spec.name, reason=reason)
+            with suppress(JobGone):
+                self._client.release(job, f"{offer.name} {reason}")
+            return None
+        cards = pool.choose(job.gpus, idle)
+        attempt = Attempt(
+            self._client, job, replace(self._machine, cards=cards), offer.name, self._work_dir, self._sleep
+        )
+        self._running[attempt] = cards
+        return attempt
+
+    def _run(self, attempt: Attempt) -> None:
+        try:
+            attempt.run()
+        finally:
+            del self._running[attempt]
+
+    def _run_beside_others(self, attempt: Attempt) -> None:
+        try:
+            self._run(attempt)
+        except Rejected as error:  # if it is the runner that is rejected, its next claim says so
+            log.error("the service rejected a call about a job", error=str(error))
+
+
+def refusal(job: Assignment, machine: Machine, allow_unsandboxed: bool, nodes: int = 1) -> str | None:
+    """Why the machine must not run the job, whatever the service thinks. Worded to follow the machine's name."""
+    spec = job.spec
+    if not spec.trusted and spec.nodes > 1:
+        return "refused to run a stranger's code on several nodes"
+    if not spec.trusted and not allow_unsandboxed and machine.isolation.bubblewrap is None:
+        return f"had no sandbox for a stranger's code: {machine.isolation.lack or 'none was set up'}"
+    if spec.nodes > nodes:
+        return f"had {counted(nodes, 'node')}, and the job needs {spec.nodes}"
+    if job.gpus > len(machine.cards):
+        return f"found {counted(len(machine.cards), 'GPU')} for a job that needs {job.gpus}"
+    return None

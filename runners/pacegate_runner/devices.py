@@ -1,0 +1,59 @@
+"""Matching the names that people write, such as `H100` or `8xH100`, against a device."""
+
+import re
+from collections.abc import Mapping
+
+from pacegate_runner.protocol import Demand, Device, Offer
+
+ANY_DEVICE = "*"
+_COUNTED = re.compile(r"(\d+)\s*[x×]\s*(.+)", re.IGNORECASE)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", text.lower())
+
+
+def _specificity(key: str, device: Device) -> tuple[bool, int] | None:
+    """How closely `key` describes the device, or None if it does not. Whole words only: H200 is not GH200."""
+    if key == ANY_DEVICE:
+        return False, -1
+    counted = _COUNTED.fullmatch(key.strip())
+    if counted and int(counted[1]) != device.count:
+        return None
+    wanted, name = _words(counted[2] if counted else key), _words(device.name)
+    if wanted in (["cpu"], ["gpu"]):
+        return (bool(counted), 0) if wanted == [device.kind] else None
+    if wanted and any(name[start : start + len(wanted)] == wanted for start in range(len(name))):
+        return bool(counted), len(wanted)
+    return None
+
+
+def threshold_for(thresholds: Mapping[str, float], device: Device) -> float | None:
+    """The value under the key that describes the device most closely."""
+    ranks = {key: rank for key in thresholds if (rank := _specificity(key, device)) is not None}
+    return thresholds[max(ranks, key=ranks.__getitem__)] if ranks else None
+
+
+def gpus_for(demand: Demand, offer: Offer) -> int:
+    """How many of this runner's GPUs the job would take on each node."""
+    if offer.device.kind == "cpu":
+        return 0
+    counts = (int(counted[1]) for wanted in demand.runs_on if (counted := _COUNTED.fullmatch(wanted.strip())))
+    return demand.gpus or next(counts, 1)
+
+
+def share_of(demand: Demand, offer: Offer) -> Device:
+    return offer.device.model_copy(update={"count": gpus_for(demand, offer) or 1})
+
+
+def fits(demand: Demand, offer: Offer) -> bool:
+    """Whether the runner could ever take the job, however busy it is now."""
+    labels, device = {label.lower() for label in offer.labels}, share_of(demand, offer)
+    return (
+        all(wanted.lower() in labels or _specificity(wanted, device) is not None for wanted in demand.runs_on)
+        and (demand.gpus or 0) <= gpus_for(demand, offer) <= offer.device.count
+        and demand.nodes <= offer.nodes
+        and (offer.runs_images or not demand.has_image)
+        and (offer.takes_strangers or not demand.is_strangers)
+        and set(demand.secrets) <= set(offer.secrets)
+    )

@@ -1,0 +1,43 @@
+"""Pacegate's own format: a line of output with `PACEGATE_METRIC` and then a JSON object."""
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pacegate_runner.formats.aggregate import Tally
+from pacegate_runner.formats.directions import direction
+from pacegate_runner.formats.entries import Entries, Sample
+from pacegate_runner.formats.logs import plain, records_after
+from pacegate_runner.formats.metric import Hints, Metric, UnreadableResult
+from pacegate_runner.protocol import Better
+
+MARKER = "PACEGATE_METRIC"
+
+
+class _Record(BaseModel):
+    name: str = Field(min_length=1, max_length=500)
+    value: float | None = Field(strict=True)  # JavaScript and Rust write NaN as null
+    unit: str = Field(default="", max_length=100)
+    better: Better | None = None
+
+
+def entries(log: str) -> Entries:
+    for place, written in records_after(log, MARKER):
+        try:
+            record = _Record.model_validate(written)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UnreadableResult(
+                f"{place}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}. The form is "
+                f'{MARKER} {{"name": "throughput", "value": 1234.5, "unit": "images/s", "better": "higher"}}'
+            ) from None
+        value = float("nan") if record.value is None else record.value
+        yield Sample(record.name, value, record.unit, record.better or direction(record.name, record.unit))
+
+
+def read(output: str) -> list[Metric]:
+    """Only these lines, for a caller that wants every one of them to hold a finite value."""
+    tally = Tally(Hints())
+    tally.add("Pacegate", entries(plain(output)))
+    reading = tally.reading()
+    for name, reason in reading.failed.items():
+        raise UnreadableResult(f"{name!r} is not finite: {reason}")
+    return list(reading.metrics)

@@ -1,0 +1,50 @@
+"""Submits, finds and removes a launcher's Jobs, and the Secrets that carry their orders."""
+
+from pacegate_runner.launchers.cluster import Alive, ClusterError, Lost, Names, Request, Standing
+from pacegate_runner.launchers.handoff import Claim
+from pacegate_runner.launchers.kubernetes import manifests, pod_status
+from pacegate_runner.launchers.kubernetes.api import Api, Json
+from pacegate_runner.launchers.kubernetes.manifests import NAME_LABEL, OWNER_LABEL, Blueprint
+
+
+class Kubernetes:
+    title = "Kubernetes"
+
+    def __init__(self, names: Names, api: Api, blueprint: Blueprint) -> None:
+        self.names = names
+        self._api = api
+        self._blueprint = blueprint
+
+    def submit(self, request: Request) -> None:
+        spec, name = request.spec, self.names.name(request.orders.claim)
+        if spec.image and spec.advisory and not spec.trusted and not request.orders.provisions.allow_unsandboxed:
+            raise ClusterError("the runner works inside the job's image, so a stranger may not choose it")
+        metadata = {"name": name, "labels": {OWNER_LABEL: self.names.owner, NAME_LABEL: name}}
+        self._api.create("secrets", manifests.secret(metadata, request))
+        job = self._api.create("jobs", self._blueprint.job(metadata, request))
+        owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"]}
+        self._api.patch("secrets", name, {"metadata": {"ownerReferences": [owner]}})  # whoever deletes the Job
+
+    def survey(self) -> dict[Claim, Standing]:
+        # Pods before Jobs: by the time that a pod is gone, its Job says why.
+        pods, jobs, secrets = map(self._own, ("pods", "jobs", "secrets"))
+        found: dict[str, Standing] = dict.fromkeys(secrets, Lost("Kubernetes has no record of it"))
+        for name, job in jobs.items():
+            found[name] = pod_status.of_pod(pods[name]) if name in pods else self._without_pod(job)
+        return {claim: each for name, each in found.items() if (claim := self.names.claim(name))}
+
+    def remove(self, claim: Claim) -> None:
+        for kind in ("jobs", "secrets"):
+            self._api.delete(kind, self.names.name(claim))
+
+    def _own(self, kind: str) -> dict[str, Json]:
+        items = self._api.find(kind, labelSelector=f"{OWNER_LABEL}={self.names.owner},{NAME_LABEL}")
+        return {item["metadata"]["labels"][NAME_LABEL]: item for item in items}
+
+    def _without_pod(self, job: Json) -> Standing:
+        if known := pod_status.of_job_without_pod(job):
+            return known
+        about = f"involvedObject.uid={job['metadata']['uid']},reason=FailedCreate"
+        if denials := self._api.find("events", fieldSelector=about):
+            return pod_status.of_job_that_was_denied_a_pod(denials[0]["message"])
+        return Alive("Kubernetes to start it")

@@ -1,0 +1,172 @@
+"""Holds the leases of jobs while a cluster runs them. It keeps nothing that it could not find again in the cluster."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import structlog
+
+from pacegate_runner.agent.client import Client, JobGone, Rejected, Unreachable
+from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.devices import fits
+from pacegate_runner.launchers.cluster import (
+    WITHOUT_GPUS,
+    Alive,
+    Cluster,
+    ClusterError,
+    Failed,
+    Lost,
+    NodeKind,
+    Request,
+    Standing,
+)
+from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.protocol import Assignment, JobResult, Offer
+
+T = TypeVar("T")
+
+_RENEWAL_SECONDS = 20  # a third of a lease
+
+log = structlog.get_logger()
+
+
+class Launcher:
+    def __init__(
+        self,
+        client: Client,
+        cluster: Cluster,
+        offers: Mapping[NodeKind, Offer],
+        provisions: Provisions,
+        *,
+        server: str,
+        jobs: int,
+        poll_seconds: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._client = client
+        self._cluster = cluster
+        self._offers = offers
+        self._turns = itertools.cycle(offers)
+        self._provisions = provisions
+        self._server = server
+        self._most_jobs = jobs
+        self._poll_seconds = poll_seconds
+        self._clock = clock
+        self._held = cluster.survey()
+        self._told: dict[Claim, Standing] = {}
+        self._next_survey = clock()
+        self._next_renewal = -math.inf
+        self._can_submit = True
+        if self._held:
+            log.info("adopted", allocations=[cluster.names.name(claim) for claim in self._held])
+
+    def start_one(self) -> bool:
+        if not self._can_submit or len(self._held) >= self._most_jobs:
+            return False
+        for _ in self._offers:
+            kind = next(self._turns)
+            if job := self._client.claim(self._offers[kind]):
+                needs_no_gpu = WITHOUT_GPUS in self._offers and fits(job.spec.demand, self._offers[WITHOUT_GPUS])
+                self._submit(job.model_copy(update={"gpus": 0}) if needs_no_gpu else job, kind)
+                return True
+        return False
+
+    def tend(self) -> int:
+        if self._clock() >= self._next_survey:
+            self._survey()
+            self._next_survey = self._clock() + self._poll_seconds
+            with suppress(Unreachable):
+                for claim in list(self._held):
+                    self._follow(claim)
+                self._stay_online()
+        return len(self._held)
+
+    def leave(self) -> None:
+        for claim in list(self._held):
+            with suppress(JobGone, Rejected, Unreachable):
+                self._client.release(claim)
+            self._remove(claim)
+
+    def _stay_online(self) -> None:
+        """Or pull requests would be told that no runner has those GPUs. With none free, no job is given."""
+        for offer in self._offers.values() if len(self._held) >= self._most_jobs else ():
+            self._client.claim(offer.model_copy(update={"free": 0}))
+
+    def _submit(self, job: Assignment, kind: NodeKind) -> None:
+        spec, claim = job.spec, Claim(job.job_id, job.lease)
+        secrets = {name: value for name, value in self._provisions.secrets.items() if name in spec.demand.secrets}
+        orders = Orders(
+            server=self._server,
+            runner=self._offers[kind].name,
+            claim=claim,
+            ticket=job.ticket,
+            gpus=job.gpus,
+            nodes=spec.nodes,
+            provisions=replace(self._provisions, secrets=secrets),
+        )
+        self._held[claim] = Alive(f"{self._cluster.title} to start it")
+        try:
+            self._ask(partial(self._cluster.submit, Request(orders, spec, kind.gpu_type)))
+            log.info("submitted", job=spec.name, build=job.build_id, allocation=self._cluster.names.name(claim))
+        except ClusterError as error:
+            # It may have been submitted all the same, so this lease is never used again.
+            self._held[claim] = Lost(f"{self._cluster.title} did not accept it: {error}")
+            self._can_submit = False  # until the next survey, which gives other runners a chance
+        self._follow(claim)
+
+    def _survey(self) -> None:
+        try:
+            found = self._ask(self._cluster.survey)
+        except ClusterError as error:
+            log.warning(f"{self._cluster.title} does not answer", error=str(error))
+            self._can_submit = False  # the jobs may well be running, so their leases are kept up
+            return
+        vanished = dict.fromkeys(self._held, Lost(f"it disappeared from {self._cluster.title}"))
+        untold = {claim: standing for claim, standing in self._held.items() if not isinstance(standing, Alive)}
+        self._held, self._can_submit = {**vanished, **found, **untold}, True
+
+    def _follow(self, claim: Claim) -> None:
+        """Tells the service how the allocation stands, and removes it if either has done with the job."""
+        with suppress(JobGone):
+            match standing := self._held[claim]:
+                case Alive(waiting_for):
+                    # Only news, since the runner in the allocation may be waiting for something of its own.
+                    self._client.send_log(claim, 0, "", None if self._told.get(claim) == standing else waiting_for)
+                    self._told[claim] = standing
+                    return
+                case Lost(setback, is_preempted):
+                    self._client.release(claim, setback, is_preempted=is_preempted)
+                    log.warning("handed back", allocation=self._cluster.names.name(claim), why=setback)
+                case Failed(problem):
+                    self._client.report(claim, JobResult(problem=problem))
+        self._remove(claim)
+
+    def _remove(self, claim: Claim) -> None:
+        del self._held[claim]
+        self._told.pop(claim, None)
+        try:
+            self._ask(partial(self._cluster.remove, claim))
+        except ClusterError as error:  # the next survey finds it again
+            log.warning("not removed yet", allocation=self._cluster.names.name(claim), error=str(error))
+
+    def _ask(self, call: Callable[[], T]) -> T:
+        """However long the cluster takes, the leases are kept up. A queued job has no runner to do that."""
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(call)
+            while not wait([answer], timeout=0.1).done:
+                if self._clock() >= self._next_renewal:
+                    self._renew_leases()
+            return answer.result()
+
+    def _renew_leases(self) -> None:
+        self._next_renewal = self._clock() + _RENEWAL_SECONDS
+        with suppress(Rejected, Unreachable):  # which the next call meets too
+            for claim in self._held:
+                with suppress(JobGone):
+                    self._client.send_log(claim, 0, "")

@@ -1,0 +1,109 @@
+"""The runner that a launcher starts: it does the one job in its orders, and ends."""
+
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+
+from pacegate_runner.agent.attempt import Attempt
+from pacegate_runner.agent.client import Client, Held, JobGone, Unreachable
+from pacegate_runner.agent.job_client import RETRY_SECONDS
+from pacegate_runner.agent.runner import refusal
+from pacegate_runner.launchers import slurm, torchrun
+from pacegate_runner.launchers.handoff import Orders
+from pacegate_runner.protocol import Assignment, Device, JobResult
+from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.isolation import Isolation
+from pacegate_runner.workspace.process import JobProblem, Stopped
+
+_ARRIVAL_ATTEMPTS = 40
+_DOUBT_SECONDS = 2.0
+
+log = structlog.get_logger()
+
+
+class _SlowToBlame(Client):
+    """A cluster that ends an allocation signals the job's processes too, and one may die before the runner hears."""
+
+    def __init__(self, orders: Orders, stop: threading.Event) -> None:
+        super().__init__(orders.server, orders.ticket)
+        self._stop = stop
+        self._runs_in_steps = orders.nodes > 1
+
+    def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+        if result.problem and self._is_being_ended():
+            raise Stopped
+        super().report(job, result, passed_tests)
+
+    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+        if not self._is_being_ended():
+            super().release(job, setback, is_preempted=is_preempted)
+
+    def _is_being_ended(self) -> bool:
+        if self._runs_in_steps and slurm.has_given_notice():
+            self._stop.set()
+        return self._stop.wait(_DOUBT_SECONDS)
+
+
+class OneJob:
+    def __init__(self, path: Path) -> None:
+        self._orders = Orders.model_validate_json(path.read_bytes())
+        with suppress(OSError):  # a Secret's volume is read-only
+            path.unlink()
+        self._name = f"{self._orders.runner} ({socket.gethostname()})"
+        self._stop = threading.Event()
+        self._attempt: Attempt | None = None
+
+    def stop(self) -> None:
+        """The launcher hands the job back, since it can ask the cluster why."""
+        self._stop.set()
+        if self._attempt:
+            self._attempt.stop(hand_back=False)
+
+    def run(self) -> bool:
+        """False if it was stopped."""
+        with closing(_SlowToBlame(self._orders, self._stop)) as client, suppress(JobGone, Stopped):
+            try:
+                self._attempt = self._prepare(client)
+            except (JobProblem, OSError) as problem:
+                log.warning("job refused", reason=str(problem))
+                client.release(self._orders.claim, f"{self._name} {problem}")
+            if self._attempt and not self._stop.is_set():
+                self._attempt.run()
+        return not self._stop.is_set()
+
+    def _prepare(self, client: Client) -> Attempt:
+        orders, provisions = self._orders, self._orders.provisions
+        if orders.shared_dir:  # other jobs' orders lie beside it, and a mount may hold them all
+            hidden = (*provisions.grants.hidden, orders.shared_dir.parent)
+            provisions = replace(provisions, grants=replace(provisions.grants, hidden=hidden))
+        try:
+            machine = provisions.machine(find_cards(is_driver_expected=True)[: orders.gpus] if orders.gpus else ())
+        except (JobProblem, OSError) as error:
+            raise JobProblem(f"could not start: {error}") from error
+        job = self._arrive(client, machine.device)
+        job = job.model_copy(update={"gpus": orders.gpus})
+        if reason := refusal(job, machine, provisions.allow_unsandboxed, orders.nodes):
+            raise JobProblem(reason)
+        spec, work_dir = job.spec, provisions.work_dir
+        if orders.is_in_image:
+            spec = spec.model_copy(update={"image": None})
+            machine = replace(machine, pass_env=("*",)) if spec.trusted else machine  # for the image's own variables
+        if orders.nodes > 1:
+            spec, work_dir = torchrun.on_every_node(spec, orders.gpus), orders.shared_dir
+            # srun must reach Slurm and the other nodes, which no sandbox would let it.
+            machine = replace(machine, isolation=Isolation(), pass_env=(*machine.pass_env, "SLURM_*"))
+        return Attempt(client, job.model_copy(update={"spec": spec}), machine, self._name, work_dir)
+
+    def _arrive(self, client: Client, device: Device) -> Assignment:
+        claim = self._orders.claim
+        for _ in range(_ARRIVAL_ATTEMPTS):
+            with suppress(Unreachable):
+                return client.arrive(claim.job_id, claim.lease, device)
+            if self._stop.wait(RETRY_SECONDS):
+                raise Stopped
+        return client.arrive(claim.job_id, claim.lease, device)

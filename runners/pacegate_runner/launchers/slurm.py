@@ -1,0 +1,192 @@
+"""A Slurm batch job for each build job. Each has a private folder, on a file system that the nodes share."""
+
+import math
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pacegate_runner.launchers.cluster import (
+    OUT_OF_MEMORY,
+    Alive,
+    ClusterError,
+    Lost,
+    Names,
+    Request,
+    Standing,
+    last_line,
+)
+from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE, Claim
+from pacegate_runner.workspace.folders import remove
+
+_LOG = "runner.log"
+_PATIENCE_SECONDS = 60
+# sbatch hands its variables to the job, where those of an allocation that the launcher is in would mislead srun.
+# A user's own defaults could hide jobs from squeue, make scancel ask, or make sbatch wait for the job's end.
+_WITHHELD = re.compile(
+    "PACEGATE_(?!LOCK_DIR|SHARED_GPU)|SLURM_(?!CONF|CLUSTERS|JWT|SACK)|SQUEUE_|SINFO_|SCANCEL_|SBATCH_(WAIT$|ARRAY_INX)"
+)
+_NO_SUCH_GRES = "Invalid generic resource"
+_PREEMPTED = Lost("Slurm pre-empted it", is_preempted=True)
+_ENDINGS: dict[str, Standing | None] = {
+    "PREEMPTED": _PREEMPTED,
+    "NODE_FAIL": Lost("its Slurm node failed"),
+    "BOOT_FAIL": Lost("its Slurm node did not boot"),
+    "TIMEOUT": Lost("its Slurm allocation ran out of time"),
+    "DEADLINE": Lost("Slurm could not start it before its deadline"),
+    "CANCELLED": Lost("someone cancelled it in Slurm"),
+    "OUT_OF_MEMORY": OUT_OF_MEMORY,
+    "COMPLETED": None,  # the runner's log says more
+    "FAILED": None,
+}
+_PAUSED = ("SUSPENDED", "STOPPED")
+_SET_ASIDE = ("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")  # until someone releases it
+_MOVED = "REVOKED"  # to another cluster of a federation, where it has a row of its own
+# Slurm accepts such a job, and then keeps it pending for ever. Other limits give way when other jobs end.
+_HOPELESS = re.compile(
+    "PartitionTimeLimit|BadConstraints|DependencyNeverSatisfied|launch.failed"
+    "|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin|Max.*Per(Job|Node|Limit)"
+)
+
+
+class _Row(NamedTuple):
+    name: str
+    state: str
+    reason: str
+    partitions: str
+    preempted_at: str
+
+    @property
+    def has_notice(self) -> bool:
+        return self.preempted_at[:1].isdigit()
+
+
+class Slurm:
+    title = "Slurm"
+
+    def __init__(self, names: Names, shared_dir: Path, arguments: Sequence[str] = ()) -> None:
+        self.names = names
+        self._shared_dir = shared_dir
+        self._arguments = arguments
+        shared_dir.mkdir(parents=True, exist_ok=True)
+
+    def submit(self, request: Request) -> None:
+        spec, folder = request.spec, self._folder(request.orders.claim)
+        if spec.image and spec.nodes > 1:
+            raise ClusterError("a job on several nodes cannot have an `image`")
+        try:
+            folder.mkdir(mode=0o700)
+            (folder / ORDERS_FILE).touch(mode=0o600)
+            (folder / ORDERS_FILE).write_text(
+                request.orders.model_copy(update={"shared_dir": folder}).model_dump_json()
+            )
+        except OSError as error:
+            raise ClusterError(f"its orders could not be written: {error}") from error
+        own = [f"--job-name={folder.name}", f"--chdir={folder}", f"--output={_LOG}", "--no-requeue"]
+        script = f"#!/bin/sh\nexec {shlex.join([sys.executable, '-P', *COMMAND, str(folder / ORDERS_FILE)])}\n"
+        command = "sbatch", *self._arguments, *own, *_resources(request)
+        try:
+            _run(*command, *_gpus(request), script=script)
+        except ClusterError as refusal:
+            if not (request.orders.gpus and _NO_SUCH_GRES in str(refusal)) or _counts_gpus():
+                raise
+            _run(*command, "--exclusive", script=script)  # the runner takes its GPUs from those that the node has
+
+    def survey(self) -> dict[Claim, Standing]:
+        folders = {folder.name for folder in self._shared_dir.glob("pacegate-*")}
+        found: dict[str, Standing] = dict.fromkeys(folders, Lost("Slurm has no record of it"))
+        for row in _queue("--me"):
+            is_left = row.name in folders or row.state not in _ENDINGS
+            if self.names.claim(row.name) and is_left and row.state != _MOVED:
+                found[row.name] = self._standing(row)
+        return {claim: standing for name, standing in found.items() if (claim := self.names.claim(name))}
+
+    def remove(self, claim: Claim) -> None:
+        _run("scancel", "--quiet", f"--user={os.getuid()}", f"--name={self.names.name(claim)}")
+        remove(self._folder(claim))
+
+    def _folder(self, claim: Claim) -> Path:
+        return self._shared_dir / self.names.name(claim)
+
+    def _standing(self, row: _Row) -> Standing:
+        if row.state in _PAUSED or (row.has_notice and row.state in _ENDINGS):
+            return _PREEMPTED  # a suspended job would hold on to its GPUs' memory, and time the pause as work
+        if row.state in _ENDINGS:
+            return _ENDINGS[row.state] or Lost(f"its runner ended without a result, and {self._last_words(row.name)}")
+        if row.state in _SET_ASIDE:
+            return Lost(f"Slurm set it aside ({row.state})")
+        # With several partitions, the reason may be that of one alone.
+        if row.state == "PENDING" and "," not in row.partitions and _HOPELESS.search(row.reason):
+            return Lost(f"Slurm would never have started it ({row.reason})")
+        if row.state in ("PENDING", "CONFIGURING"):
+            return Alive("Slurm to start it" + ("" if row.reason == "None" else f" ({row.reason})"))
+        return Alive()
+
+    def _last_words(self, name: str) -> str:
+        try:
+            return f"said: {last_line((self._shared_dir / name / _LOG).read_text(errors='replace')) or 'nothing'}"
+        except OSError:
+            return "left no log; the nodes may not share the launcher's --shared-dir"
+
+
+def has_given_notice() -> bool:
+    """Whether the allocation that this process is in is being pre-empted. A grace time begins by ending its steps."""
+    with suppress(ClusterError):
+        return any(row.has_notice for row in _queue(f"--jobs={os.environ['SLURM_JOB_ID']}"))
+    return False
+
+
+def _resources(request: Request) -> Iterator[str]:
+    yield from (f"--nodes={request.spec.nodes}", "--ntasks-per-node=1", f"--time={math.ceil(request.seconds / 60)}")
+    if request.mebibytes:
+        yield f"--mem={request.mebibytes}M"
+
+
+def _gpus(request: Request) -> Iterator[str]:
+    if request.orders.gpus:
+        yield "--gres=" + ":".join(filter(None, ("gpu", request.gpu_type, str(request.orders.gpus))))
+
+
+def _counts_gpus() -> bool:
+    """False on a cluster that gives out whole nodes, and has no generic resource for their GPUs."""
+    return "gpu" in _run("sinfo", "--all", "--noheader", "--format=%G")
+
+
+def _queue(which: str) -> list[_Row]:
+    """Ended jobs stay listed for some minutes, so no accounting database is needed."""
+    listing = _run(
+        "squeue",
+        which,
+        "--all",
+        "--states=all",
+        "--noheader",
+        "--Format=Name:|,State:|,Reason:|,Partition:|,PreemptTime:",
+    )
+    rows = (line.split("|") for line in listing.splitlines())
+    return [_Row(*row) for row in rows if len(row) == len(_Row._fields)]
+
+
+def _run(*command: str, script: str = "") -> str:
+    environment = {name: value for name, value in os.environ.items() if not _WITHHELD.match(name)}
+    try:
+        done = subprocess.run(
+            command,
+            input=script,
+            env=environment,
+            capture_output=True,
+            errors="replace",
+            timeout=_PATIENCE_SECONDS,
+            start_new_session=True,  # Ctrl-C is for the launcher
+        )
+    except OSError as error:
+        raise ClusterError(f"{command[0]} cannot be run: {error.strerror}") from error
+    except subprocess.TimeoutExpired:
+        raise ClusterError(f"{command[0]} gave no answer in {_PATIENCE_SECONDS} s") from None
+    if done.returncode:
+        raise ClusterError("; ".join(done.stderr.strip().splitlines()[-3:]) or f"{command[0]} failed")
+    return done.stdout

@@ -1,0 +1,27 @@
+"""Spreads a job's command over the nodes of the Slurm allocation that this process runs in."""
+
+import os
+import shlex
+import socket
+
+from pacegate_runner.protocol import JobSpec
+
+_PORTS = range(20000, 30000)  # below those that Linux hands out by itself
+
+
+def on_every_node(spec: JobSpec, gpus: int) -> JobSpec:
+    """One rank for each GPU, or for each node where there are none. `setup` still runs once, in the shared folder."""
+    if spec.benchmark:
+        command = _spread(spec.benchmark.command, spec.nodes, gpus)
+        return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update={"command": command})})
+    return spec.model_copy(update={"run": _spread(spec.run or "", spec.nodes, gpus)})
+
+
+def _spread(command: str, nodes: int, gpus: int) -> str:
+    port = _PORTS[int(os.environ["SLURM_JOB_ID"]) % len(_PORTS)]
+    torchrun = (
+        f"exec python -m torch.distributed.run --nnodes={nodes} --nproc-per-node={gpus or 1} --node-rank=$SLURM_NODEID "
+        f'--master-addr={socket.gethostname()} --master-port={port} --no-python bash -e -o pipefail -c "$0"'
+    )
+    srun = f"srun --nodes={nodes} --ntasks={nodes} --ntasks-per-node=1 --cpu-bind=none --kill-on-bad-exit --export=ALL"
+    return f"{srun} {shlex.join(['bash', '-c', torchrun, command])}"

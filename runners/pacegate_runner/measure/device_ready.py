@@ -1,0 +1,64 @@
+"""Waits until a benchmark has a sound device to itself."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from time import monotonic
+
+from pacegate_runner.figures import span
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.health import others_on, sickness
+from pacegate_runner.workspace.process import RunnerFault, Watch
+
+PATIENCE_SECONDS = 30 * 60  # then the job is better off on another runner
+
+
+@contextmanager
+def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
+    """Waits for any other runner or `pacegate compare` that measures on the same device, and then for the device."""
+    with ExitStack() as stack:
+        for name in sorted(card.uuid for card in cards) or ["cpu"]:
+            # Not under TMPDIR, which cluster jobs on one machine do not share.
+            path = Path(os.environ.get("PACEGATE_LOCK_DIR", "/tmp"), f"pacegate-{name}.lock")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Another user's file can be locked, but in /tmp it cannot be opened with O_CREAT.
+            descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
+            stack.callback(os.close, descriptor)
+            with suppress(PermissionError):
+                os.fchmod(descriptor, 0o644)  # whatever the umask, since other users lock it too
+            _wait(watch, partial(_lock_or_name_holder, descriptor, name))
+        wait_until_fit(cards, watch)
+        yield
+
+
+def wait_until_fit(cards: Sequence[Card], watch: Watch) -> None:
+    """For the cards to be sound and idle. Call it while no process of the job is alive."""
+    _wait(watch, lambda: next(filter(None, map(_unfit, cards)), None))
+
+
+def _unfit(card: Card) -> str | None:
+    fault = sickness(card)
+    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(card):
+        fault = "is computing for someone else"
+    return fault and f"{card.name} ({card.uuid[:12]}), which {fault}"
+
+
+def _wait(watch: Watch, obstacle: Callable[[], str | None]) -> None:
+    deadline = monotonic() + PATIENCE_SECONDS
+
+    def within_patience() -> str | None:
+        if (what := obstacle()) and monotonic() > deadline:
+            raise RunnerFault(f"it waited {span(PATIENCE_SECONDS)} for {what}")
+        return what
+
+    watch.wait_while(within_patience)
+
+
+def _lock_or_name_holder(descriptor: int, name: str) -> str | None:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return None
+    return f"another benchmark on {name}"

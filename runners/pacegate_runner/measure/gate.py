@@ -1,0 +1,174 @@
+"""The gate: measures pairs until the answer is clear or the budget ends, and then those that still look slower."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from pacegate_runner.figures import counted, percent, span
+from pacegate_runner.measure.device_ready import alone_on, wait_until_fit
+from pacegate_runner.measure.monitor import Monitor
+from pacegate_runner.measure.pairs import Pair, Pairs, Unmeasurable
+from pacegate_runner.measure.samples import Tally, judge_single_run, not_reported, unmatched_patterns, unreported
+from pacegate_runner.protocol import METRICS_LIMIT, TAIL_LENGTH, Benchmark, JobResult, MetricResult
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem
+
+FEWEST_PAIRS = 3
+MOST_PAIRS = 200  # within the budget
+_USABLE = 0.95  # of the job's time limit
+_SLOW_PAIR = 1.5  # times the usual
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Gate:
+    def __init__(self, benchmark: Benchmark, base: Side, head: Side, machine: Machine) -> None:
+        self._benchmark = benchmark
+        self._machine = machine
+        self._watch = head.watch
+        self._monitor = Monitor(machine.cards, lambda: head.watch.engine_cpu_seconds)
+        self._count = 0  # of pairs
+        self._pair_seconds = 0.0  # on average, within the budget
+        self.pairs = Pairs(benchmark, base, head)
+        self.uses_whole_budget = False  # measures on after the answer is clear, to learn the noise
+        self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
+
+    def run(self) -> JobResult:
+        with alone_on(self._machine.cards, self._watch), self._monitor.watching():
+            try:
+                has_base = self._benchmark.compares and self.pairs.base_problem is None
+                result = self._explained(self._compare()) if has_base else self._run_once()
+            except Unmeasurable as problem:
+                numbers = tuple(
+                    MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
+                    for each in problem.head.values()
+                )
+                result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
+        names = {metric.name for metric in result.metrics}
+        unmatched = () if result.problem else unmatched_patterns(self._benchmark, names)
+        notes = [*self.pairs.notes, *(f"The config's pattern {each} matches no metric." for each in unmatched)]
+        uncompared = {metric.name for metric in result.metrics if metric.comparison is None}
+        if result.repairs_base and (slower := sorted(uncompared.intersection(self._benchmark.evidence.failed))):
+            notes.append(f"An earlier build of this patch found {', '.join(slower[:5])} slower.")
+        return result.model_copy(update={"notes": tuple(notes), "conditions": self._monitor.conditions})
+
+    def _run_once(self) -> JobResult:
+        device, run = self._machine.device, self.pairs.once()
+        metrics = judge_single_run(self._benchmark, device, run)
+        has_thresholds = any(limits.thresholds for limits in self._benchmark.metrics.values())
+        if (missing := unreported(self._benchmark, run)) or self.pairs.base_problem or self.pairs.unwritten:
+            return self._incomplete(JobResult(metrics=metrics), missing, not_reported(missing, run))
+        if has_thresholds and not any(metric.threshold for metric in metrics):
+            return JobResult(problem=f"it is judged by thresholds alone, and has none for {device}", metrics=metrics)
+        return JobResult(metrics=metrics)
+
+    def _compare(self) -> JobResult:
+        started = self._watch.elapsed
+        tally = self._within_budget()
+        in_budget = self._count
+        self._past_budget(tally)
+        is_cut_short = tally.conclude()
+        spent, elapsed = self.pairs.spent, self._watch.elapsed - started
+        share = spent.measuring / (elapsed - spent.start_up)
+        pairs = counted(self._count, "pair")
+        self._watch.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
+        result = JobResult(
+            metrics=tally.results(),
+            pairs=self._count,
+            pairs_past_budget=self._count - in_budget,
+            cut_short=is_cut_short,
+            measuring=share,
+        )
+        return self._incomplete(result, tally.retired, tally.why_retired)
+
+    def _within_budget(self) -> Tally:
+        watch, started = self._watch, self._watch.elapsed
+        # The job's time limit would throw every pair away, so the budget ends before it.
+        budget = min(self._benchmark.budget_seconds, 0.9 * (watch.seconds - started))
+        self._begin_pair()
+        pair = self.pairs.next(None)
+        tally = Tally(self._benchmark, self._machine.device, pair)
+        is_typical = tally.compares and self.pairs.planner.side_by_side  # if not, the pair was played twice
+        if is_typical and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
+            advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
+            problem = f"a pair takes {span(watch.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
+            raise Unmeasurable(problem, pair.head)
+        while True:
+            count, elapsed = self._count + 1, watch.elapsed - started
+            is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
+            self._add(tally, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
+            wants_all = self.uses_whole_budget or (tally.compares and count < FEWEST_PAIRS)
+            if is_last or not (wants_all or tally.wanted):
+                self._pair_seconds = elapsed / count
+                return tally
+            self._begin_pair()
+            pair = self.pairs.next(None if wants_all else tally.wanted)
+
+    def _past_budget(self, tally: Tally) -> None:
+        """Measures the suspects for as long as the job's time limit has room for another pair."""
+        watch, selected_seconds = self._watch, 0.0  # of the last pair that ran selected benchmarks
+        while not self.uses_whole_budget and (wanted := tally.wanted):
+            began, command = watch.elapsed, self.pairs.selection(wanted)
+            if not self._has_room_for(selected_seconds if command else self._pair_seconds):
+                watch.say("The job's time limit has no room for another pair")
+                return
+            self._begin_pair(f", past the budget, for {counted(len(wanted), 'metric')}")
+            if command is None:
+                self._add(tally, self.pairs.next(wanted), 1)
+                continue
+            try:
+                pair = self._selected(command, wanted)
+            except _OutOfTime:
+                return
+            if pair:
+                self._add(tally, pair, 1)
+                selected_seconds = watch.elapsed - began
+
+    def _selected(self, command: str, wanted: Collection[str]) -> Pair | None:
+        """It is tried even where a whole pair would not fit, and is then given up shortly before the time limit."""
+        watch, limit = self._watch, self._watch.seconds
+        if self._has_room_for(self._pair_seconds):
+            return self.pairs.next_selected(command, wanted)
+        watch.seconds = _USABLE * limit
+        try:
+            return self.pairs.next_selected(command, wanted)
+        except JobProblem:
+            if watch.elapsed <= watch.seconds:
+                raise
+            raise _OutOfTime from None
+        finally:
+            watch.seconds = limit
+
+    def _has_room_for(self, pair_seconds: float) -> bool:
+        return self._watch.elapsed + _SLOW_PAIR * pair_seconds < _USABLE * self._watch.seconds
+
+    def _begin_pair(self, detail: str = "") -> None:
+        self._monitor.look_for_others()
+        wait_until_fit(self._machine.cards, self._watch)
+        self._watch.say(f"Pair {self._count + 1}{detail}")
+
+    def _add(self, tally: Tally, pair: Pair, progress: float) -> None:
+        self._count += 1
+        tally.add(pair, progress, is_base_broken=self.pairs.base_problem is not None)
+        if self.on_pair:
+            self.on_pair(self._count, tally.results())
+
+    def _incomplete(self, result: JobResult, retired: Sequence[str], why_retired: str) -> JobResult:
+        """Adds what could not be compared."""
+        broken, unwritten = self.pairs.base_problem, list(self.pairs.unwritten)
+        gone = [f"the benchmark wrote no file {each}" for each in unwritten[:1]] + [why_retired] * bool(retired)
+        problem = ". Also, ".join([str(broken)] * bool(broken) + ([] if self._benchmark.may_retire else gone))
+        news = {"problem": problem or None, "repairs_base": broken is not None}
+        tail = broken.output[-TAIL_LENGTH:] if broken else ""
+        return result.model_copy(update={**news, "retired": (*unwritten, *retired)[:METRICS_LIMIT], "log_tail": tail})
+
+    def _explained(self, result: JobResult) -> JobResult:
+        slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
+        if loop := next(slow, None):
+            self._watch.say(f"Profiling {loop} on both sides")
+            try:
+                return result.model_copy(update={"profile": self.pairs.profile(loop)})
+            except JobProblem as problem:  # the verdict stands without its explanation
+                self.pairs.notes[f"There is no profile, because {problem}."] = None
+        return result

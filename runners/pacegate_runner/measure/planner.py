@@ -1,0 +1,79 @@
+"""Decides how the next pair spends its time: on more turns, or on leaving room for more pairs."""
+
+import math
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Collection
+
+from pacegate_runner.measure.pacing import ONE_TURN, Portion
+from pacegate_runner.measure.pair import Plan, Played
+from pacegate_runner.protocol import Benchmark
+from pacegate_runner.verdict.moments import Moments
+
+_ENOUGH_PAIRS = 10  # with fewer, the test knows too little of the noise to use what longer runs would give
+_PAIRS_IF_STEPS_ARE_SLOW = 5
+_STEPS = 200  # several rounds of work that is done only every so many steps
+_SHORTEST_SECONDS = 0.25
+_FIRST_SECONDS = 0.5
+
+
+class Planner:
+    """A pair's variance is an offset that belongs to its processes, plus turn noise that shrinks with time measured.
+
+    With a fixed cost for starting a pair, the variance that a budget buys is least when the time measured is
+    √(turn noise × start-up / offset).
+    """
+
+    def __init__(self, benchmark: Benchmark) -> None:
+        self._benchmark = benchmark
+        self.side_by_side = True
+        self.starts_together = False
+        self.loops: set[str] = set()
+        self._start_up = Moments()
+        self._differences: dict[str, Moments] = defaultdict(Moments)
+        self._turn_noise: dict[str, Moments] = defaultdict(Moments)  # variance × seconds
+        self._explained: dict[str, Moments] = defaultdict(Moments)  # the part of a pair's variance that turns explain
+
+    def learn(self, played: Played, start_up: float) -> None:
+        self._start_up.add(start_up)
+        base, head = played.records["base"].turns, played.records["head"].turns
+        self.loops |= base.keys() | head.keys()
+        for name in base.keys() & head.keys():
+            before, after = (sum(turn.seconds for turn in side[name]) for side in (base, head))
+            self._differences[name].add(math.log(after / before))
+            if len(base[name]) == len(head[name]) > 2:
+                residuals = [
+                    late.seconds / after - early.seconds / before
+                    for early, late in zip(base[name], head[name], strict=True)
+                ]
+                variance = statistics.variance(residuals) * len(residuals)
+                self._turn_noise[name].add(variance * before)
+                self._explained[name].add(variance)
+
+    def plan(self, wanted: Collection[str] | None) -> Plan:
+        """`wanted` names the loops that still matter; the others get one turn, so that the script runs as usual."""
+        live = [name for name in self.loops if wanted is None or name in wanted]
+        usual, longest = (self._room(pairs, max(len(live), 1)) for pairs in (_ENOUGH_PAIRS, _PAIRS_IF_STEPS_ARE_SLOW))
+        # A number of steps that varies keeps periodic work from being rounded down in every pair alike.
+        steps = round(_STEPS * random.uniform(1, 1.25))
+        portions = dict.fromkeys(self.loops, ONE_TURN)
+        portions |= {name: Portion(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
+        return Plan(
+            portions, Portion(min(_FIRST_SECONDS, usual), steps, longest), self.side_by_side, self.starts_together
+        )
+
+    def _room(self, pairs: int, live_loops: int) -> float:
+        """The seconds for one loop of one process, if the budget is to hold this many pairs."""
+        room = self._benchmark.budget_seconds / pairs
+        return max(room - self._start_up.mean, room / 2) / (2 * live_loops)
+
+    def _seconds(self, name: str, live_loops: int) -> float:
+        start_up = self._start_up.mean / (2 * live_loops)
+        if not self._turn_noise[name].count:
+            return max(start_up, _SHORTEST_SECONDS)
+        # A few pairs say little of the offset, and one far under the tolerance is not worth measuring against.
+        offset = max(self._benchmark.limits(name).tolerance / 4, 0.001) ** 2
+        if self._differences[name].count >= 3:
+            offset = max(offset, self._differences[name].variance - self._explained[name].mean)
+        return max(math.sqrt(self._turn_noise[name].mean * start_up / offset), _SHORTEST_SECONDS)

@@ -1,0 +1,37 @@
+"""Finds the few operators and kernels that explain a slowdown."""
+
+from pacegate_runner.measure.benchmark_process import Record
+from pacegate_runner.protocol import Operator
+
+_SHOWN = 5
+_NOTICEABLE = 0.005  # of a step's time
+
+
+def grown_operators(base: Record, head: Record, loop: str) -> tuple[Operator, ...]:
+    """Those that are called more often come first, because counts are exact while times are noisy."""
+    if loop not in base.operators or loop not in head.operators:
+        return ()
+    before, after = (_for_each_step(record, loop) for record in (base, head))
+    operators = [
+        Operator(
+            name=name[:200],
+            base_calls=before.get(name, (0, 0))[0],
+            head_calls=calls,
+            base_seconds=before.get(name, (0, 0))[1],
+            head_seconds=seconds,
+        )
+        for name, (calls, seconds) in after.items()
+    ]
+    operators.sort(key=lambda each: each.base_seconds - each.head_seconds)
+    noticeable = _NOTICEABLE * sum(seconds for _, seconds in before.values())
+    called_more = [each for each in operators if each.head_calls > each.base_calls]
+    # A sync costs the GPU's idle time, not its own, so a new operator is shown however cheap it looks.
+    new = [each for each in called_more if each.base_calls == 0]
+    slower = [each for each in operators if each.head_seconds - each.base_seconds > noticeable]
+    chosen = dict.fromkeys([*called_more[:2], *new[:2], *slower[:2], *called_more, *slower])
+    return tuple(chosen)[:_SHOWN]
+
+
+def _for_each_step(record: Record, loop: str) -> dict[str, tuple[float, float]]:
+    steps = sum(turn.steps for turn in record.turns[loop])
+    return {name: (calls / steps, seconds / steps) for name, (calls, seconds) in record.operators[loop].items()}

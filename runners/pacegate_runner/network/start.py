@@ -1,0 +1,16 @@
+"""What the runner tells the proxy's process. It is apart from the rest, so that this process imports little."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pacegate_runner.network.indexes import Origin
+from pacegate_runner.network.policy import Policy
+
+
+@dataclass(frozen=True)
+class Start:
+    policy: Policy
+    descriptor: int  # of a listening socket: the proxy's own, or a Unix socket on which the sandbox's will arrive
+    on_loopback: Sequence[Origin] = ()  # indexes that have a listener each, after the proxy's
+    certificate: bytes = field(default=b"", repr=False)  # with its key
+    login: str | None = field(default=None, repr=False)

@@ -1,0 +1,462 @@
+"""What the service and a runner say to each other. Unknown fields are ignored, so either side may be newer."""
+
+import hashlib
+from enum import StrEnum
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field
+
+from pacegate_runner.metric_patterns import entry_for
+
+API_ROOT = "/api/v1/runner"
+LOG_LIMIT = 50 * 1024 * 1024
+TAIL_LENGTH = 4000  # of a failed job's log, in its result
+METRICS_LIMIT = 5000
+FAILURES_LIMIT = 100  # failing tests that a result names
+TEST_NAME_LIMIT = 500
+PIECE_SIZE = 768 * 1024  # of a file on its way; proxies allow 1 MB by default
+ARTIFACTS_LIMIT = 100 * 1024 * 1024  # for one job, as are the next two
+ARTIFACT_COUNT_LIMIT = 200
+OUTPUTS_LIMIT = 2 * 1024**3
+OUTPUTS = "/outputs"  # the file that holds a job's outputs; no artifact's name starts with a slash
+DEFAULT_TOLERANCE = 0.02
+BASE_ALONE = "on the base alone, without this change, "  # opens a problem that is not the head's
+
+T = TypeVar("T")
+Better = Literal["higher", "lower"]
+SideName = Literal["base", "head"]
+Count = Annotated[int, Field(ge=0, le=2**53)]  # as far as a float or JavaScript can count
+AtLeastOne = Annotated[int, Field(ge=1, le=2**53)]
+# One fault is enough to name, where there may be millions.
+Many = Annotated[tuple[T, ...], FailFast()]
+
+
+def _cut_to(length: int) -> AfterValidator:
+    """For a text that a job wrote. Masking a secret may lengthen it, which is no reason to refuse a result."""
+    return AfterValidator(lambda text: text[:length])
+
+
+TestName = Annotated[str, Field(pattern=r"^[^\x00]*$"), _cut_to(TEST_NAME_LIMIT)]
+FileName = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$")]
+Words = Annotated[Many[Annotated[str, Field(max_length=200)]], Field(max_length=1000)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Device(Message):
+    kind: Literal["cpu", "gpu"]
+    name: str = Field(max_length=200)
+    count: AtLeastOne = 1
+
+    def __str__(self) -> str:
+        return self.name if self.count == 1 else f"{self.count} × {self.name}"
+
+
+class Offer(Message):
+    """A runner asking for work."""
+
+    instance: str = Field(min_length=1, max_length=64, pattern=r"^[\w-]+$")
+    name: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$")
+    device: Device  # with the most GPUs that one job can have on one node
+    labels: Words = ()
+    free: Count | None = None  # idle GPUs; None if all are, and 0 asks for no job at all
+    nodes: AtLeastOne = 1
+    takes_strangers: bool = False
+    runs_images: bool = False
+    secrets: Words = ()  # their names
+
+
+class Demand(Message):
+    """What a job asks of a runner."""
+
+    runs_on: tuple[str, ...] = ()
+    gpus: int | None = None  # on each node; None takes one where there are any
+    nodes: int = 1
+    has_image: bool = False
+    is_strangers: bool = False
+    secrets: tuple[str, ...] = ()
+
+
+class Pattern(Message):
+    """Finds a metric in any log. The number is the regular expression's group `value`, or else its first group."""
+
+    name: str
+    expression: str
+    unit: str = ""
+    take: Literal["last", "median"] = "last"
+    skip: int = Field(default=0, ge=0)  # matches to leave out as warm-up
+
+
+class Limits(Message):
+    """What one metric is held to. Thresholds are keyed by device; `*` stands for any."""
+
+    thresholds: dict[str, float] = {}
+    tolerance: float = DEFAULT_TOLERANCE
+    if_base_misses: Literal["fail", "warn"] = "fail"
+    better: Better | None = None
+    unit: str | None = None  # of the thresholds; results are converted to it
+    charted_thresholds: dict[str, float] = {}  # in a branch's build, where they decide nothing
+    gate: bool = True  # if not, the metric is shown and never judged
+
+
+class Samples(Message):
+    """One value for each process, in pair order."""
+
+    base: Many[float] = ()
+    head: Many[float] = ()
+
+
+class Evidence(Message):
+    """What earlier builds of the same patch found."""
+
+    builds: int = 0
+    samples: dict[str, Samples] = {}
+    failed: tuple[str, ...] = ()
+
+
+class Benchmark(Message):
+    command: str
+    metrics: dict[str, Limits] = {}  # by name, or by a pattern of names
+    other_metrics: Limits = Limits()
+    budget_seconds: float = 300
+    compares: bool = True  # if not, the head runs once
+    thorough: bool = False  # settles every metric, even once one has failed
+    may_retire: bool = False  # on a branch, where a metric that is gone was accepted with its pull request
+    results: tuple[str, ...] = ()
+    patterns: tuple[Pattern, ...] = ()
+    wall_time: bool = False
+    aliases: dict[str, str] = {}  # a name that may be reported, and the name that it stands for
+    head_aliases: tuple[str, ...] = ()  # those of them that the pull request gives, which rename nothing on the base
+    harness: tuple[str, ...] = ()
+    evidence: Evidence = Evidence()
+
+    def on(self, side: str) -> Self:
+        """As that side's results are read."""
+        aliases = {old: new for old, new in self.aliases.items() if side == "head" or old not in self.head_aliases}
+        return self.model_copy(update={"aliases": aliases})
+
+    def configured(self, metric: str) -> Limits | None:
+        return entry_for(metric, self.metrics)
+
+    def limits(self, metric: str) -> Limits:
+        """Its `better` is a last resort, unless it comes from the metric's own entry."""
+        return self.configured(metric) or self.other_metrics
+
+
+class CoverageSpec(Message):
+    reports: tuple[str, ...]
+    floor: float | None = None
+    patch_floor: float | None = None
+
+
+class JobSpec(Message):
+    """A job as the config defined it when its build was made."""
+
+    name: str
+    runs_on: tuple[str, ...] = ()
+    setup: str | None = None
+    run: str | None = None
+    benchmark: Benchmark | None = None
+    timeout_seconds: float = 3600
+    submodules: bool = False
+    lfs: bool = False
+    advisory: bool = False  # defined by the pull request, so its result decides nothing
+    optional: bool = False
+    trusted: bool = False  # all its code is a trusted author's, or on a branch
+    side: SideName = "head"  # a job with `run` may be asked of the base alone
+    needs: tuple[str, ...] = ()
+    gpus: int | None = None
+    nodes: int = 1
+    image: str | None = None
+    workdir: str = "."
+    env: dict[str, str] = {}
+    secrets: tuple[str, ...] = ()
+    shm_bytes: int | None = None
+    memory_bytes: int | None = None
+    cache: tuple[str, ...] = ()  # folders, below the checkout or `~/`
+    read_only_cache: tuple[str, ...] = ()  # in its place. A runner that does not know this field uses no cache
+    outputs: tuple[str, ...] = ()  # these and the reports are patterns below the checkout
+    artifacts: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    coverage: CoverageSpec | None = None
+
+    def vetted(self, is_head_trusted: bool) -> Self:
+        """The base is the project's own code, but beside a stranger's head it runs as that does: without secrets."""
+        if is_head_trusted:
+            return self.model_copy(update={"trusted": True})
+        is_our_own = self.side == "base" and not self.advisory
+        return self.model_copy(update={"trusted": True, "secrets": ()}) if is_our_own else self
+
+    def on_an_unmerged_base(self) -> Self:
+        """Such a base may start from the branch's cache, but must not fill it."""
+        return self.model_copy(update={"cache": (), "read_only_cache": self.cache})
+
+    @property
+    def demand(self) -> Demand:
+        if self.nodes > 1 and not self.trusted:
+            return Demand(is_strangers=True)  # any runner can refuse it
+        return Demand(
+            runs_on=self.runs_on,
+            gpus=self.gpus,
+            nodes=self.nodes,
+            has_image=self.image is not None,
+            is_strangers=not self.trusted,
+            secrets=self.secrets if self.trusted else (),
+        )
+
+    @property
+    def compares(self) -> bool:
+        return self.benchmark is not None and self.benchmark.compares
+
+
+class Source(Message):
+    repository: str
+    clone_url: str
+    private: bool
+    number: int | None  # of the pull request; None for a batch, and for a branch, which is tested as it is
+    base_ref: str
+    base_sha: str
+    head_sha: str
+    batch: tuple[str, ...] = ()  # of a merge queue: the heads to merge onto the base in this order, the last as above
+    tree: str | None = None  # what merging must give, where the service will land it
+
+    @property
+    def is_merged_onto_base(self) -> bool:
+        return self.number is not None or bool(self.batch)
+
+
+class Input(Message):
+    """The outputs of a job that this one needs, to be unpacked into one side's checkout."""
+
+    job_id: int
+    name: str
+    side: SideName
+
+
+class Assignment(Message):
+    job_id: int
+    build_id: int
+    lease: int
+    spec: JobSpec
+    source: Source
+    inputs: tuple[Input, ...] = ()
+    gpus: int = 0  # on each node
+    ticket: str = Field(default="", repr=False)  # stands for the runner's token in calls about this job and lease
+
+
+class Leased(Message):
+    """A call about a job, refused once the lease has passed to someone else."""
+
+    lease: int = Field(ge=0, lt=2**31)
+
+
+class LogChunk(Leased):
+    """Also the heartbeat. The offset counts bytes of UTF-8, which makes sending a chunk twice harmless."""
+
+    offset: int = Field(ge=0, lt=2**62)
+    text: str
+    waiting_for: str | None = Field(default=None, max_length=200)  # "" once the wait is over; None says nothing new
+
+
+class Arrival(Leased):
+    """From the runner that a launcher started: the device that the job really got."""
+
+    device: Device
+
+
+class Release(Leased):
+    """Hands a job back. A setback is shown to people, and a job may have only so many."""
+
+    setback: str | None = Field(default=None, max_length=500)
+    is_preempted: bool = False
+
+
+class Piece(Leased):
+    """Where some bytes belong in an artifact or in the outputs."""
+
+    name: FileName
+    offset: int = Field(ge=0, le=OUTPUTS_LIMIT)
+
+
+class InputPiece(Leased):
+    job_id: int = Field(ge=0, lt=2**63)
+    offset: int = Field(ge=0, le=OUTPUTS_LIMIT)
+
+
+class Credentials(Message):
+    """How to fetch the repository: from GitHub with a token, or through the service with the job's ticket."""
+
+    token: str | None
+    relay: str | None = None  # a path below the API's root that stands for the root of GitHub's site
+
+
+class Finding(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Comparison(Message):
+    """Head against base. `change` is head/base − 1, within `low` and `high`; they are None where they are unbounded."""
+
+    finding: Finding
+    base: float
+    change: float | None
+    low: float | None
+    high: float | None
+    tolerance: float
+    pairs: Count = 0  # earlier builds' included
+    stands: bool = False  # failed only because an earlier build did, and nothing has cleared it
+    held: bool = False  # failed because it looks plainly slower, and no time was left to make sure
+    faster: bool = False  # surely better, and by more than the tolerance at the best estimate
+    outliers: Count = 0  # pairs with a disturbed process, which the estimate leaves out
+
+
+class ThresholdCheck(Message):
+    value: float
+    met: bool
+    base_met: bool | None = None
+    excused: bool = False  # the base misses it too, and the config says to warn
+
+
+class MetricResult(Message):
+    name: str
+    unit: str
+    better: Better
+    head: float
+    comparison: Comparison | None = None
+    threshold: ThresholdCheck | None = None
+    samples: Samples = Samples()
+    gated: bool = True
+
+    @property
+    def slower(self) -> bool:
+        return self.comparison is not None and self.comparison.finding is Finding.FAIL
+
+    @property
+    def misses_threshold(self) -> bool:
+        return self.threshold is not None and not self.threshold.met and not self.threshold.excused
+
+    @property
+    def failed(self) -> bool:
+        return self.slower or self.misses_threshold
+
+    @property
+    def change(self) -> float | None:
+        return self.comparison.change if self.comparison else None
+
+    def loss(self, change: float) -> float:
+        """A change, signed so that more is worse."""
+        return -change if self.better == "higher" else change
+
+    @property
+    def worst_loss(self) -> float | None:
+        """The largest loss that the comparison has not ruled out."""
+        if self.comparison is None:
+            return None
+        bound = self.comparison.low if self.better == "higher" else self.comparison.high
+        return None if bound is None else self.loss(bound)
+
+
+class Operator(Message):
+    """An operator or kernel in the profile, for each step of the benchmark."""
+
+    name: str
+    base_calls: float
+    head_calls: float
+    base_seconds: float
+    head_seconds: float
+
+
+class Conditions(Message):
+    """How the machine was while measuring."""
+
+    clock_mhz: tuple[Count, Count] | None = None  # the lowest and highest under load
+    celsius: int | None = None  # the highest
+    throttling: Words = ()
+    foreign_processes: Count = 0  # on the GPU
+    foreign_cores: float = 0  # of CPU time, on average
+
+
+class Failure(Message):
+    test: TestName
+    message: Annotated[str, _cut_to(2000)] = ""
+
+
+class Tests(Message):
+    """What a job's JUnit reports say."""
+
+    passed: Count = 0
+    failed: Count = 0
+    failures: Many[Failure] = Field(default=(), max_length=FAILURES_LIMIT)
+    recovered: Many[TestName] = Field(default=(), max_length=FAILURES_LIMIT)  # failed, then passed, within the run
+
+
+class Lines(Message):
+    covered: Count
+    measured: AtLeastOne
+
+    @property
+    def share(self) -> float:
+        return self.covered / self.measured
+
+
+class LineCoverage(Message):
+    total: Lines
+    patch: Lines | None = None  # None if the change adds no line that is measured
+    missed: Many[str] = Field(default=(), max_length=20)  # the patch's, as `path:3-5, 9`
+
+
+class Artifact(Message):
+    name: FileName
+    size: Count
+
+
+class JobResult(Message):
+    """`problem` says why the job could not run or measure; the metrics say how a benchmark did."""
+
+    problem: str | None = None
+    is_runners_fault: bool = False
+    log_tail: str = ""
+    tests: Tests | None = None
+    coverage: LineCoverage | None = None
+    artifacts: Many[Artifact] = Field(default=(), max_length=ARTIFACT_COUNT_LIMIT)
+    metrics: Many[MetricResult] = Field(default=(), max_length=METRICS_LIMIT)
+    # If either of these is set, `problem` says no more than they do, and the other metrics were compared.
+    retired: Many[str] = Field(default=(), max_length=METRICS_LIMIT)  # metrics that the head no longer measures
+    repairs_base: bool = False  # the benchmark fails on the base, wholly or in part, and works on the head
+    pairs: Count = 0
+    pairs_past_budget: Count = 0
+    seconds: float = 0
+    cut_short: bool = False  # a failure ended it while other metrics were still open
+    measuring: float | None = None  # the share of the time, outside the benchmark's own start-up
+    notes: Many[str] = ()
+    profile: Many[Operator] = ()
+    conditions: Conditions = Conditions()
+
+    @property
+    def base_failed(self) -> bool:
+        return (self.problem or "").startswith(BASE_ALONE)
+
+    @property
+    def is_incomplete(self) -> bool:
+        """The head worked, but not all could be compared with the base. People can accept that."""
+        return bool(self.retired) or self.repairs_base
+
+    def accepted(self) -> Self:
+        return self.model_copy(update={"problem": None}) if self.is_incomplete else self
+
+    @property
+    def passed(self) -> bool:
+        return self.problem is None and not any(metric.failed for metric in self.metrics)
+
+
+class Report(Leased):
+    result: JobResult
+    passed_tests: Many[str] = ()  # the `fingerprint` of each, for telling which tests are flaky
+
+
+def fingerprint(test: str) -> str:
+    return hashlib.blake2b(test.encode(errors="replace"), digest_size=6).hexdigest()

@@ -1,0 +1,48 @@
+"""Finds the large changes among many metrics when no more pairs can be had.
+
+With three pairs and fifty metrics, an even split of the error rate cannot call a tenfold time sure. Here each metric's
+share grows with the mean square of its pairs. For unchanged code with normal noise that size is independent of t, so
+the rate still holds (Westfall, Kropf and Finos's weighted test), and nearly all of it goes where a change is large.
+"""
+
+import math
+import statistics
+from collections.abc import Mapping
+
+from pacegate_runner.verdict.moments import Moments, one_sided_p
+from pacegate_runner.verdict.series import Series
+
+_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)  # with a hundred metrics or more
+_ONE_MAY_DIFFER_FROM = 5  # pairs
+
+
+def standing_out(metrics: Mapping[str, Series], rate: float, sign: int) -> set[str]:
+    """The metrics with a sure loss, or with `sign` −1 a sure gain, that is past the tolerance at the best estimate."""
+    weights = {
+        name: (sum(loss**2 for loss in series.losses) / len(series.losses)) ** 2
+        for name, series in metrics.items()
+        if series.is_positive
+    }
+    total = sum(weights.values())
+    changed = (name for name in weights if sign * metrics[name].moments.mean > metrics[name].tolerated)
+    return {name for name in changed if _p_value(metrics[name], sign) * total <= rate * weights[name]}
+
+
+def is_beyond_any_noise(series: Series, metrics: int) -> bool:
+    """Its middle pair is far past the tolerance, and so is every pair, or all but one of five or more.
+
+    The bar is one that runs with 15% of noise reach in under 1 build in 500, so it is lower for fewer metrics.
+    """
+    scale = min(0.6 + 0.2 * math.log10(metrics), 1)
+    excess = sorted((loss - series.tolerated) / scale for loss in series.losses)
+    least = excess[len(excess) >= _ONE_MAY_DIFFER_FROM]
+    return series.is_positive and len(excess) > 2 and least >= _EVERY_PAIR and statistics.median(excess) >= _MIDDLE_PAIR
+
+
+def _p_value(series: Series, sign: int) -> float:
+    """The better of two t-tests. Pairing cancels drift; without drift, not pairing doubles the degrees of freedom."""
+    loss, count = series.moments, series.moments.count
+    base, head = (Moments.of(map(math.log, side)) for side in zip(*series.pooled, strict=True))
+    paired = one_sided_p(sign * loss.mean, loss.margin(1), count - 1)
+    unpaired = one_sided_p(sign * loss.mean, math.hypot(base.margin(1), head.margin(1)), 2 * count - 2)
+    return 2 * min(paired, unpaired)

@@ -1,0 +1,135 @@
+"""bubblewrap: its command line for a view, and why it may not work on a machine."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pacegate_runner.workspace import seccomp
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, View, runs_as_root
+from pacegate_runner.workspace.process import RunnerFault
+
+_PROGRAMS = tuple(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"))
+# By name, because the rest of /etc may hold passwords that every user can read, as pip.conf often does.
+_SETTINGS = """
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release *-release debian_version
+    hosts host.conf gai.conf nsswitch.conf resolv.conf protocols services mime.types
+    ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates crypto-policies
+    pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf
+    python3* java* fonts OpenCL glvnd vulkan libibverbs.d openmpi nccl.conf
+""".split()  # noqa: SIM905
+_DEVICES = Path("/dev")
+_ROOT = Path("/")
+
+
+def program_paths() -> list[Path]:
+    """The machine's programs and the libraries that they load."""
+    return [*_PROGRAMS, Path("/etc/ld.so.cache")]
+
+
+def system_paths() -> list[Path]:
+    return [*_PROGRAMS, Path("/sys"), *(path for pattern in _SETTINGS for path in Path("/etc").glob(pattern))]
+
+
+def command(program: str, view: View, inner: Sequence[str]) -> list[str]:
+    """`inner` is the first process of its namespace, so the kernel ends all others with it."""
+    walls = ["--as-pid-1", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]
+    walls += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--chdir", "/"]
+    if not view.has_network:
+        walls += ["--unshare-net", "--unshare-uts", "--hostname", "localhost"]  # a name that ranks can look up
+    if runs_as_root():
+        # Only root can mount what lies under root's home, so the change of user comes last.
+        walls += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
+        user = f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all", "--bounding-set=-all"
+        inner = ["setpriv", *user, "--pdeathsig=KILL", *inner]
+    else:
+        walls += ["--unshare-user", *["--disable-userns"] * _knows(program, "--disable-userns")]
+    start = [program]
+    if view.is_strangers and (rules := seccomp.filter_file()):
+        start = ["/bin/sh", "-c", 'exec "$@" 9<"$0"', str(rules), program, "--seccomp", "9"]
+    return [*start, *walls, *_files(program, view), *inner]
+
+
+def _files(program: str, view: View) -> Iterator[str]:
+    yield from ("--proc", "/proc", "--dev", "/dev")
+    yield from ("--perms", "1777") * runs_as_root()
+    yield from ("--size", str(view.shm_bytes)) * _knows(program, "--size")
+    yield from ("--tmpfs", str(SHARED_MEMORY))
+    for node in _nodes(view):
+        yield from ("--dev-bind", str(node), str(Path("/dev", node.name)))
+    links = [path for path in _PROGRAMS if path.is_symlink()]
+    for link in links:
+        yield from ("--symlink", str(link.readlink()), str(link))
+    for mount in sorted(view.mounts, key=lambda mount: mount.target):
+        if not any(mount.target.parts[:2] == link.parts for link in links):  # shown under its real name too
+            yield from ("--dir", str(mount.target.parent))  # or only the runner's user could pass through it
+            yield from ("--bind" if mount.is_writable else "--ro-bind", str(mount.source), str(mount.target))
+    yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # both are memory that nothing would count
+
+
+def _nodes(view: View) -> list[Path]:
+    if not view.cards:
+        return []
+    if not (_DEVICES / "nvidia-uvm").exists():  # CUDA has this done on its first use, but cannot from inside
+        with suppress(OSError):
+            subprocess.run(["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], check=False)
+    needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, view.cards))]
+    if missing := [str(node) for node in needed if not node.exists()]:
+        raise RunnerFault(f"the runner has no {', '.join(missing)}; run any CUDA program on it once, as root")
+    optional = [_DEVICES / name for name in ("nvidia-uvm-tools", *["infiniband"] * view.has_network)]
+    return needed + [node for node in optional if node.exists()]
+
+
+def _node_of(card: Card) -> str:
+    if card.minor is None:
+        raise RunnerFault(f"the driver does not say which device file is {card.uuid}, so the sandbox cannot show it")
+    return f"nvidia{card.minor}"
+
+
+@cache
+def _knows(program: str, option: str) -> bool:
+    """Ubuntu 22.04's is too old for some."""
+    return option in subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+
+
+def find() -> tuple[str | None, str]:
+    """The program, if a sandbox like a job's starts; or else why not, with the remedy."""
+    if (program := shutil.which("bwrap")) is None:
+        return None, "bubblewrap is not installed; install the package bubblewrap"
+    mounts = [Mount(path, path) for path in _PROGRAMS if path.exists()]
+    view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+    try:
+        trial = command(program, view, ["/bin/sh", "-c", ":"])
+        done = subprocess.run(trial, env={}, capture_output=True, text=True, errors="replace", timeout=30)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return None, f"{program} does not run ({error}); install the package bubblewrap again"
+    if done.returncode == 0:
+        return program, ""
+    complaint = " ".join(done.stderr.split())[:200]
+    return None, f"bubblewrap cannot make a sandbox ({complaint}); {_remedy(complaint)}"
+
+
+def _remedy(complaint: str) -> str:
+    if "Unknown option" in complaint or "setpriv" in complaint:
+        return "run the runner as an ordinary user, or install bubblewrap 0.5 and util-linux 2.33 or newer"
+    if any((_ROOT / mark).exists() for mark in (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io")):
+        return (
+            "Pacegate is inside a container: run it on the host, or let the container make namespaces "
+            "(--security-opt seccomp=unconfined, apparmor=unconfined and systempaths=unconfined)"
+        )
+    for switch, value in (("user.max_user_namespaces", 15000), ("kernel.unprivileged_userns_clone", 1)):
+        if _kernel_setting(switch) == "0":
+            return f"user namespaces are off: run `sysctl {switch}={value}`"
+    if _kernel_setting("kernel.apparmor_restrict_unprivileged_userns") == "1":
+        return "AppArmor restricts user namespaces: give bwrap a profile in /etc/apparmor.d that allows `userns`"
+    return "the runner's user must be allowed to make user, mount, process and network namespaces"
+
+
+def _kernel_setting(name: str) -> str | None:
+    try:
+        return (_ROOT / "proc/sys" / name.replace(".", "/")).read_text().strip()
+    except OSError:
+        return None

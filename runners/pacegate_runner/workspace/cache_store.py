@@ -1,0 +1,110 @@
+"""The runner's cache folder: a shelf for each repository, with its mirror and its archives.
+
+An archive is one file, so it is replaced atomically and read without a lock. tar stores links and pipes unopened.
+"""
+
+import hashlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pacegate_runner.workspace.folders import remove, size_of
+from pacegate_runner.workspace.mirror import Mirror, locking
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+
+_LAST = "end"  # tar does not always notice that an archive is cut short
+_DAY = 24 * 3600
+# Version 0.1.0 kept a base's whole set-up, and such archives are only removed.
+_LIFETIMES = {".setup": 0, ".folders": 7 * _DAY, ".git": 30 * _DAY, ".partial": _DAY}
+
+
+def key(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+class Shelf:
+    def __init__(self, cache_dir: Path, size_limit: int, url: str, watch: Watch) -> None:
+        self._folder = cache_dir.absolute() / f"repository-{key(url)}"
+        self._size_limit = size_limit
+        self._watch = watch
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise RunnerFault(f"the runner cannot use {cache_dir} for its caches: {error.strerror}") from error
+        self.mirror = Mirror(self._folder / "mirror.git", url, watch)
+        self._tidy()
+
+    def has(self, name: str) -> bool:
+        return (self._folder / name).exists()
+
+    def store(self, name: str, folder: Path, members: Sequence[str]) -> None:
+        """Takes none of the job's time, and never fails it."""
+        partial = self._folder / f"{uuid.uuid4().hex}.partial"
+        form = "--format=posix", "--sparse"  # builds go by exact times
+        try:
+            (folder / _LAST).touch()
+            with self._watch.off_the_clock():
+                if self._tar(folder, "--create", f"--file={partial}", *form, "--", *members, _LAST):
+                    partial.replace(self._folder / name)
+        except (JobProblem, OSError) as error:
+            self._watch.say(f"The cache was not saved: {error}")
+        finally:
+            partial.unlink(missing_ok=True)
+        self._tidy()
+
+    def unpack(self, name: str, folders: Sequence[Path]) -> bool:
+        """Fills each of these new folders from one version of the archive. A damaged archive is thrown away."""
+        try:
+            archive = (self._folder / name).open("rb")
+        except FileNotFoundError:
+            return False
+        with archive:  # by its descriptor, since another job may replace it between two folders
+            if all(self._extract(f"/proc/{os.getpid()}/fd/{archive.fileno()}", folder) for folder in folders):
+                return True
+        (self._folder / name).unlink(missing_ok=True)
+        for folder in folders:
+            remove(folder)
+        return False
+
+    def _extract(self, archive: str, folder: Path) -> bool:
+        folder.mkdir()
+        extract = "--extract", f"--file={archive}", "--no-same-owner", "--no-same-permissions"
+        if is_whole := self._tar(folder, *extract) and (folder / _LAST).exists():
+            (folder / _LAST).unlink()
+        return is_whole
+
+    def _tar(self, folder: Path, *arguments: str) -> bool:
+        with Process(["tar", *arguments], folder, {"PATH": os.environ.get("PATH", os.defpath)}, self._watch) as tar:
+            return tar.wait() == 0
+
+    def _tidy(self) -> None:
+        """Over all shelves: what is too old goes, and then the oldest until the rest fits."""
+        items = []
+        for path in self._folder.parent.glob("repository-*/*"):
+            with suppress(OSError):  # another job is tidying too
+                if path.suffix in _LIFETIMES:
+                    items.append((time.time() - path.stat().st_mtime, path))
+        room = self._size_limit
+        for age, path in sorted(items):
+            with suppress(OSError):
+                if age > _LIFETIMES[path.suffix]:
+                    _discard(path)
+                elif path.suffix != ".partial":
+                    size = size_of(path) if path.is_dir() else path.stat().st_size
+                    if size > room:
+                        _discard(path)
+                    else:
+                        room -= size
+
+
+def _discard(path: Path) -> None:
+    if not path.is_dir():
+        path.unlink()
+        return
+    with locking(path) as try_to_lock:
+        if try_to_lock():
+            remove(path)

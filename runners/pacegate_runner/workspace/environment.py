@@ -1,0 +1,151 @@
+"""One version of the code, with a checkout, home, caches and Python environment of its own."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from pacegate_runner.protocol import BASE_ALONE, JobSpec
+from pacegate_runner.workspace.imports import Imports
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem, Process, Watch, ending
+from pacegate_runner.workspace.project import find_project
+from pacegate_runner.workspace.resource_limits import Ration
+from pacegate_runner.workspace.sandbox import PARTS, Command, Room, open_room
+
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Side:
+    """`name` is `base` or `head`. They are equally long, so paths and environments are too, which timing can feel.
+
+    The runner may write to `checkout` until the first command starts. From then on its contents are the job's.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        root: Path,
+        machine: Machine,
+        variables: Mapping[str, str],
+        watch: Watch,
+        room: Room | None = None,
+    ) -> None:
+        self.name = name
+        self.watch = watch
+        self.folder = root / name
+        self.checkout = self.folder / "checkout"
+        self._room = room or open_room(machine, JobSpec(name=name), root, watch)
+        self.inside = self._room.place(self.checkout)  # the checkout, as the job sees it
+        self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
+        self.setup_problem: str | None = None  # of a base, whose head may be its repair
+        self._variables = variables
+        self._imports: Imports | None = None
+        for part in PARTS:
+            (self.folder / part).mkdir(parents=True)
+
+    def start(
+        self,
+        command: str,
+        *,
+        keep: bool = False,
+        sockets: Mapping[str, Path] | None = None,
+        log: Callable[[str], None] | None = None,
+    ) -> Process:
+        """`keep` is for a benchmark. Leaving its process's block raises if it loaded another copy of the project."""
+        workdir, environment, imports = self._workdir, self._environment(), self._imports if keep else None
+        if imports:
+            imports.watch()
+            environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
+        process = self._start(
+            Command(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log)
+        )
+        if imports:
+            process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
+        return process
+
+    def note_project(self) -> None:
+        """Learns what a benchmark has to load from the checkout. It must come before the first command."""
+        project = find_project(self.checkout, self._room.spec.workdir)
+        self._imports = Imports(project, self._room, self.folder) if project else None
+
+    def run(self, what: str, command: str) -> None:
+        """`what` names the command in a failure."""
+        self._finish(what, self.start(command))
+        self.after_run()
+
+    def set_up(self, command: str, withheld: Collection[str] = ()) -> None:
+        """With the network, where the operator grants it, and without the variables that are `withheld`."""
+        setup = Command(self._room.shell(command), self._workdir, self._environment(withheld), is_setup=True)
+        self._finish("its setup", self._start(setup))
+
+    def make_ready(self) -> None:
+        """Does what the first command would otherwise have to wait for."""
+        _ = self._workdir
+
+    def blame(self, text: str) -> str:
+        return BASE_ALONE + text if self.name == "base" else text
+
+    @cached_property
+    def _workdir(self) -> Path:
+        named = self._room.spec.workdir
+        checkout, workdir = (Path(os.path.realpath(path)) for path in (self.checkout, self.checkout / named))
+        if not (workdir.is_relative_to(checkout) and workdir.is_dir()):
+            raise JobProblem(self.blame(f"its workdir, {named}, is not a folder inside the checkout"))
+        self._room.hand_over(self.folder)
+        if not self._has_python():
+            self._make_python()
+        return self.inside / workdir.relative_to(checkout)
+
+    def _has_python(self) -> bool:
+        return os.path.lexists(self.folder / "python/pyvenv.cfg")
+
+    def _make_python(self) -> None:
+        # From the root, so that no module of the checkout's is imported.
+        making = Command(self._room.layering(self.folder), Path("/"), self._room.environment() | self._places())
+        with self._room.start(self.folder, making) as process:
+            if status := process.wait():
+                raise self._room.python_problem(f"Python {ending(status)} while it made the job's environment")
+
+    def _start(self, command: Command) -> Process:
+        process = self._room.start(self.folder, command)
+        ration = Ration(process.family, self._room.memory_bytes, self.folder)
+
+        def inspect() -> None:
+            if overrun := ration.overrun():
+                raise JobProblem(self.blame(overrun))
+
+        process.inspect = inspect
+        return process
+
+    def _finish(self, what: str, process: Process) -> None:
+        with process:
+            if status := process.wait():
+                raise JobProblem(self.blame(f"{what} {ending(status)}"))
+
+    def _places(self) -> dict[str, str]:
+        return {name: str(self._room.place(self.folder / part)) for name, part in (("HOME", "home"), ("TMPDIR", "tmp"))}
+
+    def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
+        given = {"PATH": _USUAL_PATH, **self._room.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        given["PYTHONPATH"] = _joined(str(self._room.kit), given.get("PYTHONPATH", ""))  # for any Python
+        own = {name: value for name, value in self._variables.items() if name not in withheld}
+        own |= {name: _composed(name, own[name], given.get(name, "")) for name in _SEARCH_PATHS if name in own}
+        environment = given | own | self._places()
+        if self._has_python():
+            python = self._room.place(self.folder / "python")
+            environment |= {"VIRTUAL_ENV": str(python), "PATH": _joined(str(python / "bin"), environment["PATH"])}
+        return environment
+
+
+def _composed(name: str, own: str, given: str) -> str:
+    """A job's search path goes before the machine's, unless it says where with `$PATH`."""
+    entries, marks = own.split(os.pathsep), (f"${name}", f"${{{name}}}")
+    if not any(entry in marks for entry in entries):
+        entries.append(marks[0])
+    return _joined(*(given if entry in marks else entry for entry in entries))
+
+
+def _joined(*entries: str) -> str:
+    return os.pathsep.join(filter(None, entries))

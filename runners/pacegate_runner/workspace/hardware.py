@@ -1,0 +1,108 @@
+"""Finds out what this machine computes on."""
+
+import ctypes
+import os
+import platform
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pynvml
+
+from pacegate_runner.protocol import Device
+from pacegate_runner.workspace.process import JobProblem
+
+
+@dataclass(frozen=True)
+class Card:
+    uuid: str
+    name: str
+    minor: int | None = None  # the number in its device file's name, which need not be NVML's index
+
+
+_MOUNTED_DRIVER = Path("/usr/local/nvidia")
+_LOST = Card("", "")  # keeps its place, so that the others keep their numbers
+
+
+def find_cards(*, is_driver_expected: bool = False) -> tuple[Card, ...]:
+    """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible and "MIG-" in visible:
+        raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
+    try:
+        _start_nvml()
+        cards = [card for index in range(pynvml.nvmlDeviceGetCount()) if (card := _card(index))]
+    except pynvml.NVMLError as error:
+        if error.value == pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH and visible != "":
+            raise JobProblem(
+                "NVIDIA's libraries and the loaded driver differ in version, as after an upgrade; "
+                "restart the machine, or set CUDA_VISIBLE_DEVICES to nothing to use the CPU"
+            ) from None
+        if is_driver_expected and visible != "":
+            raise JobProblem(f"NVIDIA's driver cannot be used: {error}") from None
+        return ()
+    return tuple(card for card in visible_cards(cards, visible) if card is not _LOST)
+
+
+def _start_nvml() -> None:
+    """Also finds a driver that is mounted off the loader's path, as on GKE, and puts it on the path of jobs."""
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError as error:
+        if error.value != pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
+            raise
+        try:
+            ctypes.CDLL(str(_MOUNTED_DRIVER / "lib64/libnvidia-ml.so.1"))  # once loaded, it is found by its name
+        except OSError:
+            raise error from None
+        for variable, folder in (("LD_LIBRARY_PATH", "lib64"), ("PATH", "bin")):
+            os.environ[variable] = os.pathsep.join(
+                filter(None, (os.environ.get(variable), str(_MOUNTED_DRIVER / folder)))
+            )
+        pynvml.nvmlInit()
+
+
+def _card(index: int) -> Card | None:
+    """None for one that this process may not open, which NVML counts and CUDA does not."""
+    try:
+        handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+        return Card(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), _minor(handle))
+    except pynvml.NVMLError as error:
+        return None if error.value == pynvml.NVML_ERROR_NO_PERMISSION else _LOST
+
+
+def _minor(handle: object) -> int | None:
+    with suppress(pynvml.NVMLError):
+        return int(pynvml.nvmlDeviceGetMinorNumber(handle))
+    return None
+
+
+def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...]:
+    """As in CUDA, an entry is an index or the start of a UUID, and a bad one ends the list."""
+    if visible is None:
+        return tuple(cards)
+    chosen = []
+    for entry in (part.strip() for part in visible.split(",")):
+        named = (card for index, card in enumerate(cards) if entry == str(index) or card.uuid.startswith(entry or "?"))
+        if (card := next(named, None)) is None:
+            break
+        chosen.append(card)
+    return tuple(dict.fromkeys(chosen))
+
+
+def device_of(cards: Sequence[Card]) -> Device:
+    if cards:
+        return Device(kind="gpu", name=cards[0].name, count=len(cards))
+    return Device(kind="cpu", name=_processor_name())
+
+
+@cache
+def _processor_name() -> str:
+    name = platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            name = model[1]
+    return " ".join(re.sub(r"\((R|TM)\)|@.*", "", name).split())

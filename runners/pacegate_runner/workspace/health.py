@@ -1,0 +1,65 @@
+"""Asks NVML whether a GPU is sound, and whether someone else is using it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pynvml
+
+from pacegate_runner.workspace.hardware import Card
+
+_LOST = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
+_COOL_CELSIUS = 60  # some laptops report a thermal slowdown whenever they are idle
+
+
+def sickness(card: Card) -> str | None:
+    """What is wrong with the card, worded to follow "which"."""
+    try:
+        return next(_symptoms(pynvml.nvmlDeviceGetHandleByUUID(card.uuid)), None)
+    except pynvml.NVMLError as error:
+        is_gone = error.value in (*_LOST, pynvml.NVML_ERROR_NOT_FOUND, pynvml.NVML_ERROR_UNKNOWN)
+        return "has fallen off the bus or needs a reset" if is_gone else None
+
+
+def others_on(card: Card) -> int:
+    """How many processes compute on it. A desktop's do not count, though some are listed as computing and drawing."""
+    try:
+        handle = pynvml.nvmlDeviceGetHandleByUUID(card.uuid)
+        computing = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or ()
+        drawing = _ask(pynvml.nvmlDeviceGetGraphicsRunningProcesses, handle) or ()
+    except pynvml.NVMLError:
+        return 0
+    return sum(all(process.pid != other.pid for other in drawing) for process in computing)
+
+
+def _symptoms(handle: object) -> Iterator[str]:
+    in_mig_mode, _ = _ask(pynvml.nvmlDeviceGetMigMode, handle) or (False, False)
+    if in_mig_mode:  # CUDA would give a job one slice, whose speed would pass for the whole card's
+        yield "is split into MIG slices"
+    if _ask(pynvml.nvmlDeviceGetComputeMode, handle) == pynvml.NVML_COMPUTEMODE_PROHIBITED:
+        yield "is set to refuse all computing"
+    uncorrected = pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, pynvml.NVML_VOLATILE_ECC  # since its last reset
+    if _ask(pynvml.nvmlDeviceGetTotalEccErrors, handle, *uncorrected):
+        yield "has uncorrected ECC errors"
+    if _ask(pynvml.nvmlDeviceGetRetiredPagesPendingStatus, handle):
+        yield "has memory pages to retire"
+    *_, is_pending, has_failed = _ask(pynvml.nvmlDeviceGetRemappedRows, handle) or (False, False)
+    if is_pending or has_failed:
+        yield "could not remap faulty memory rows" if has_failed else "has memory rows to remap"
+    reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0
+    if reasons & pynvml.nvmlClocksThrottleReasonHwThermalSlowdown or (
+        reasons & pynvml.nvmlClocksThrottleReasonSwThermalSlowdown
+        and (_ask(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU) or 0) > _COOL_CELSIUS
+    ):
+        yield "is slowed by heat"
+    if reasons & (pynvml.nvmlClocksThrottleReasonHwSlowdown | pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown):
+        yield "is in a hardware slowdown"
+
+
+def _ask(question: Callable[..., Any], *arguments: object) -> Any:
+    """None where this model, driver or user cannot tell."""
+    try:
+        return question(*arguments)
+    except pynvml.NVMLError as error:
+        if error.value in _LOST:
+            raise
+        return None

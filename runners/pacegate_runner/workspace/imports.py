@@ -1,0 +1,118 @@
+"""Fails a benchmark that imported another copy of the project than its side's."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePath
+
+from pacegate_runner.workspace.copies import Copy
+from pacegate_runner.workspace.folders import glob, is_folder, read_plain, write_plain
+from pacegate_runner.workspace.process import JobProblem
+from pacegate_runner.workspace.project import Project
+from pacegate_runner.workspace.sandbox import PARTS, Room
+
+_WITNESS = Path(__file__).with_name("witness.py").read_text()
+_OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
+_LOG = _OWN_FOLDER / "imports"
+_START = "import sys; sys.version_info >= (3, 7) and __import__('_pacegate_witness')\n"
+# For a Python whose packages are out of reach. It hides that Python's own module of this name, so it goes on to that.
+_SITECUSTOMIZE = f"""{_START}
+import os
+here, module = os.path.dirname(__file__), sys.modules.pop(__name__)
+sys.path[:] = [folder for folder in sys.path if folder != here]
+try:
+    import sitecustomize
+except ImportError:
+    sys.modules[__name__] = module
+finally:
+    sys.path[:0] = [here]
+"""
+_SEARCHES = 2  # for environments: those that `setup` made, and then those that the first run made
+_SEARCH_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class _Import:
+    number: int  # in the order of time
+    process: str
+    name: str
+    copy: Copy
+    is_direct: bool  # asked for by the checkout's code or the command itself, and not by an installed package
+
+
+class Imports:
+    """Both steps happen while none of the side's processes is alive, and so outside anything that is timed."""
+
+    def __init__(self, project: Project, room: Room, folder: Path) -> None:
+        self._room, self._folder = room, folder.resolve()
+        self._python = room.place(self._folder / "python")
+        self.search_path = str(self._python / _OWN_FOLDER.name)  # belongs on the benchmark's PYTHONPATH
+        self._witness = f"{_WITNESS}\n\nwatch({project.import_names!a}, {f'{self.search_path}/{_LOG.name}'!a})\n"
+        self._copy = cache(lambda name, file: Copy(name, Path(file), project, room, self._folder))
+        self._runs = 0
+
+    def watch(self) -> None:
+        """Has every Python that can be reached log the next run's imports."""
+        self._runs += 1
+        if self._runs == 1:
+            with suppress(OSError):
+                (self._folder / _OWN_FOLDER).mkdir()
+                (self._folder / _OWN_FOLDER).chmod(0o777)  # for bytecode, since the job may be another user
+            self._plant(_OWN_FOLDER, "sitecustomize.py", _SITECUSTOMIZE)
+        for site in self._sites() if self._runs <= _SEARCHES else ():
+            self._plant(site.relative_to(self._folder), "~pacegate_witness.pth", _START)  # the last to be read
+        if not write_plain(self._folder, _LOG, b"", mode=0o666):
+            raise JobProblem(f"it left no place for {self.search_path}/{_LOG.name}, where its imports are logged")
+
+    def check(self, *, has_succeeded: bool) -> None:
+        """A run that failed may have ended before it came to the side's copy, so its harness's imports do not count."""
+        imports = list(self._logged())
+        own = [each for each in imports if each.copy.is_the_sides_own]
+        for other in (each for each in imports if not each.copy.is_the_sides_own):
+            if _is_in_place_of(other, own) and (has_succeeded or other.is_direct):
+                side = self._folder.name
+                raise JobProblem(
+                    f"the {side}'s benchmark did not run the {side}'s code: it loaded {other.copy}. "
+                    "Have setup install the checkout last, as with `pip install .`, into the Python that runs it"
+                )
+
+    def _plant(self, site: PurePath, starter: str, text: str) -> None:
+        if write_plain(self._folder, site / "_pacegate_witness.py", self._witness.encode()):
+            write_plain(self._folder, site / starter, text.encode())
+
+    def _sites(self) -> Iterator[Path]:
+        """The package folders of the side's Python environment, and of any that tox, asv, uv or conda made for it."""
+        level = [self._folder / part for part in PARTS]
+        for _ in range(_SEARCH_DEPTH + 1):
+            below = []
+            for folder in level:
+                children = [path for path in glob(folder, "*") if path.name not in (".git", "node_modules")]
+                has_lib = folder / "lib" in children
+                sites = list(filter(is_folder, glob(folder, "lib/py*/site-packages"))) if has_lib else []
+                yield from sites
+                below += [path for path in children if is_folder(path) and not (sites and path.name == "lib")]
+            level = below
+
+    def _logged(self) -> Iterator[_Import]:
+        checkout = self._room.place(self._folder / "checkout")
+        for number, line in enumerate(os.fsdecode(read_plain(self._folder, _LOG) or b"").split("\0\n")):
+            if len(fields := line.split("\0")) == 4 and all(map(str.isidentifier, fields[1].split("."))):
+                process, name, file, importer = fields
+                is_own_code = Path(importer).is_relative_to(checkout) and "/site-packages/" not in importer
+                yield _Import(number, process, name, self._copy(name, file), is_own_code or not importer)
+
+
+def _is_in_place_of(other: _Import, own: list[_Import]) -> bool:
+    """Whether an import was of the project, and stood in for the side's copy.
+
+    A harness may use another copy, as long as the side's is loaded too. But `python -c` finds the side's copy in the
+    current folder, so that a command began with it does not excuse a later script that falls back on an installed one.
+    """
+    if not other.copy.is_surely_the_project:
+        return not own and other.copy.may_be_the_project
+    same = [each for each in own if each.name == other.name]
+    if other.is_direct and other.copy.is_installed_for_the_side:
+        return not any(each.process == other.process or each.number > other.number for each in same)
+    return not same

@@ -1,0 +1,49 @@
+"""What this machine gives a job."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pacegate_runner.network.settings import PackageSettings
+from pacegate_runner.protocol import Device
+from pacegate_runner.workspace.hardware import Card, device_of
+from pacegate_runner.workspace.isolation import Isolation
+from pacegate_runner.workspace.python import MachinePython
+
+# What a job inherits from the runner. All else is withheld, since it may be a secret.
+_INHERITED = (
+    *("PATH", "TZ", "USER", "LD_LIBRARY_PATH", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "PIP_*", "*_proxy", "*_PROXY"),
+    *("CUDA_*", "NVIDIA_*", "NCCL_*", "OMP_*", "MKL_*", "OPENBLAS_*"),
+)
+_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # among those, such as NVIDIA_API_KEY
+
+
+@dataclass(frozen=True)
+class Machine:
+    python: MachinePython
+    cards: tuple[Card, ...]  # none on a machine that offers its CPU
+    pass_env: tuple[str, ...] = ()
+    working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
+    isolation: Isolation = field(default_factory=Isolation)
+    cache_dir: Path | None = None  # for git mirrors and jobs' `cache` folders; without it, nothing is kept
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cache_bytes: int = 50 * 2**30
+
+    @property
+    def device(self) -> Device:
+        return device_of(self.cards)
+
+    def environment(self) -> dict[str, str]:
+        allowed = (_among_variables(_INHERITED) - _among_variables(_CREDENTIALS)) | _among_variables(self.pass_env)
+        inherited = {name: os.environ[name] for name in sorted(allowed) if not name.startswith("PACEGATE_")}
+        cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
+        return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
+
+    def package_settings(self) -> PackageSettings:
+        return PackageSettings(self.environment(), self.isolation.grants.mounts)
+
+
+def _among_variables(patterns: Sequence[str]) -> set[str]:
+    return {name for name in os.environ if any(fnmatchcase(name, pattern) for pattern in patterns)}

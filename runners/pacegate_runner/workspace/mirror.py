@@ -1,0 +1,62 @@
+"""A repository's commits, kept between jobs so that each fetches only what is new."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pacegate_runner.workspace.folders import remove
+from pacegate_runner.workspace.process import Watch
+
+Git = Callable[..., int]  # runs git in a folder, and gives its status
+
+FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
+FETCH_LOCALLY = ("-c", "protocol.file.allow=always", *FETCH, "--tags")
+
+
+class Mirror:
+    def __init__(self, folder: Path, url: str, watch: Watch) -> None:
+        self._folder, self._url, self._watch = folder, url, watch
+
+    def fetch_into(self, checkout: Path, commits: Sequence[str], git: Git) -> bool:
+        """The checkout gets objects of its own, and only those of these commits and of the tags."""
+        with locking(self._folder) as try_to_lock:
+            self._watch.wait_while(lambda: None if try_to_lock() else "another job's fetch of this repository")
+            if self._folder.exists() and any(self._relay(self._folder, checkout, commits, git) for _ in range(2)):
+                os.utime(self._folder)
+                return True
+            # It may be damaged, or the network may be down. So it stays until a new one has worked.
+            fresh = self._folder.with_suffix(".partial")
+            remove(fresh)
+            git(self._folder.parent, "init", "--quiet", "--bare", "--template=", str(fresh))
+            if not any(self._relay(fresh, checkout, commits, git) for _ in range(2)):
+                remove(fresh)
+                return False
+            remove(self._folder)
+            fresh.rename(self._folder)
+            return True
+
+    def _relay(self, mirror: Path, checkout: Path, commits: Sequence[str], git: Git) -> bool:
+        # References tell the server what is here already. Named so, there are never more than a few hundred.
+        kept = (f"+{commit}:refs/recent/{place}/{commit[:2]}" for place, commit in enumerate(commits))
+        inside = mirror.parent, f"--git-dir={mirror}"
+        if git(*inside, *FETCH, "--prune", self._url, "+refs/tags/*:refs/tags/*", *kept):
+            return False
+        git(*inside, "gc", "--auto", "--quiet")
+        return git(checkout, *FETCH_LOCALLY, str(mirror), *commits) == 0
+
+
+@contextmanager
+def locking(mirror: Path) -> Iterator[Callable[[], bool]]:
+    """Gives a function that tries to take the mirror for the rest of the block."""
+    with mirror.with_suffix(".lock").open("a") as lock:
+
+        def try_to_lock() -> bool:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            return True
+
+        yield try_to_lock

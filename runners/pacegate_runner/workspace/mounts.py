@@ -1,0 +1,89 @@
+"""What one command sees of the machine, whichever program builds the walls."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pacegate_runner.workspace.folders import has_link
+from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.process import JobProblem
+
+INSIDE = Path("/pacegate")  # the same for every job and side, so that what one has built works for another
+SCRATCHES = (Path("/tmp"), Path("/var/tmp"))  # one folder; Podman would put memory at both that nothing counts
+SHARED_MEMORY = Path("/dev/shm")
+NOBODY = 65534
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: Path
+    is_writable: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    mounts: Sequence[Mount]
+    has_network: bool
+    shm_bytes: int
+    cards: Sequence[Card] = ()
+    is_strangers: bool = False
+
+
+def runs_as_root() -> bool:
+    """Then jobs run as nobody: even with no capabilities, root would own every secret that it can see."""
+    return os.geteuid() == 0
+
+
+def job_user() -> tuple[int, int]:
+    return (NOBODY, NOBODY) if runs_as_root() else (os.geteuid(), os.getegid())
+
+
+def read_only_mounts(shown: Iterable[Path], hidden: Iterable[Path], blanks: Path) -> list[Mount]:
+    """Shows each path under its own name and its real one. Blanks, made in `blanks`, cover what is hidden in them."""
+    sources = {name: path.resolve() for path in shown if os.path.exists(path) for name in (path, path.resolve())}  # noqa: PTH110
+    private = [path.resolve() for path in hidden if os.path.exists(path)]  # noqa: PTH110
+    covered = {
+        target / path.relative_to(source): path
+        for target, source in sources.items()
+        for path in private
+        if path.is_relative_to(source)
+    }
+    is_shown: dict[Path, bool] = {}
+    for target in sorted(sources | covered):
+        is_in_sight = next((is_shown[parent] for parent in target.parents if parent in is_shown), False)
+        if is_in_sight == (target in covered):
+            is_shown[target] = not is_in_sight
+    real = {target: covered.get(target) or sources[target] for target in is_shown}
+    return [
+        Mount(real[target] if is_shown[target] else _blank(blanks / str(number), target, real), target)
+        for number, target in enumerate(is_shown)
+    ]
+
+
+def _blank(blank: Path, target: Path, real: Mapping[Path, Path]) -> Path:
+    """An empty file or folder, but for places on which to mount what is shown further down."""
+    for below in (each for each in real if each.is_relative_to(target)):
+        _make(blank / below.relative_to(target), is_folder=real[below].is_dir())
+    return blank
+
+
+def make_mount_points(mounts: Iterable[Mount], scratch: Path) -> None:
+    """Those in the job's own /tmp, where an earlier command may have left a link, and an engine would leave root's."""
+    for mount in mounts:
+        for below in (mount.target.relative_to(each) for each in SCRATCHES if mount.target.is_relative_to(each)):
+            if has_link(scratch, below):
+                raise JobProblem(f"it put a link where {mount.target} is to be mounted")
+            try:
+                _make(scratch / below, is_folder=mount.source.is_dir())
+            except OSError as error:
+                raise JobProblem(f"it left no place for {mount.target} to be mounted: {error.strerror}") from error
+
+
+def _make(path: Path, *, is_folder: bool) -> None:
+    """Open to the job's user, whatever the runner's umask."""
+    if not path.exists():
+        _make(path.parent, is_folder=True)
+        path.mkdir() if is_folder else path.touch()
+        path.chmod(0o755)

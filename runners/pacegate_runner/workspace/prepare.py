@@ -1,0 +1,120 @@
+"""Makes the sides that a job needs: checked out and set up."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace.caches import Caches
+from pacegate_runner.workspace.checkout import Checkouts
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.folders import remove
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem, RunnerFault
+from pacegate_runner.workspace.sandbox import Room, open_room
+
+# What the base builds is kept for other pull requests, so it must not be led to this one's code.
+_OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
+
+
+def prepare_sides(
+    checkouts: Checkouts,
+    spec: JobSpec,
+    root: Path,
+    machine: Machine,
+    variables: Mapping[str, str],
+    merge_onto: str | None,
+    furnish: Callable[[Side], None] = lambda side: None,
+) -> tuple[Side, Side | None]:
+    """The head, and the base if the job compares; or the base alone, if the job is asked of that.
+
+    `merge_onto` is the base's name, if the head is to be merged. `furnish` is given each side once it is checked out,
+    before any of the job's code has run there.
+
+    The base is set up afresh, right after the head, because an older set-up may have other dependencies.
+    """
+    room = open_room(machine, spec, root, checkouts.watch)
+    branch = merge_onto or variables.get("PULL_BASE_REF", "")
+    caches = Caches(room, checkouts.url, branch)
+    checkouts.mirror = caches.shelf.mirror if caches.shelf else None
+    preparation = _Preparation(checkouts, room, caches, root, variables, furnish)
+    return (preparation.base_alone(), None) if spec.side == "base" else preparation.head_and_base(merge_onto)
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    checkouts: Checkouts
+    room: Room
+    caches: Caches
+    root: Path
+    variables: Mapping[str, str]
+    furnish: Callable[[Side], None]
+
+    def base_alone(self) -> Side:
+        base = self._lone_base(self.root)
+        self._set_up([base])
+        base.after_run = lambda: self.caches.keep_folders(base)
+        return base
+
+    def head_and_base(self, merge_onto: str | None) -> tuple[Side, Side | None]:
+        spec, caches = self.room.spec, self.caches
+        # All checkouts come first, so that git never holds a token while the job's own code runs.
+        head = self._side("head", self.root, self.variables)
+        self.checkouts.head(head.checkout, merge_onto)
+        base = self._side("base", self.root, self.variables) if spec.compares else None
+        if base:
+            self.checkouts.base(base.checkout)
+        if merge_onto and spec.setup and caches.lack_folders:
+            self._fill_caches()
+
+        try:
+            self._set_up([head, base] if base else [head])
+        except JobProblem as problem:
+            if base is None or isinstance(problem, RunnerFault) or not str(problem).startswith(base.blame("its setup")):
+                raise
+            base.setup_problem = str(problem)
+            return head, base
+        if merge_onto and base:
+            caches.keep_folders(base)
+        elif merge_onto is None and spec.trusted:  # the head is the branch itself, and a base is some earlier commit
+            if spec.benchmark:
+                caches.keep_folders(head)
+            else:
+                head.after_run = lambda: caches.keep_folders(head)
+        return head, base
+
+    def _fill_caches(self) -> None:
+        """On a base of its own, whose failure is no concern of this job's."""
+        watch = self.room.watch
+        with watch.off_the_clock():
+            watch.say("The base branch has no cache yet, so the base is set up first")
+            try:
+                base = self._lone_base(self.root / "filling")
+                self._set_up([base])
+                self.caches.keep_folders(base)
+            except RunnerFault:
+                raise
+            except JobProblem as problem:
+                watch.say(f"Going on without a cache: {problem}")
+            remove(self.root / "filling")
+
+    def _lone_base(self, root: Path) -> Side:
+        variables = {name: value for name, value in self.variables.items() if name not in _OF_THE_PULL_REQUEST}
+        base = self._side("base", root, variables)
+        self.checkouts.base(base.checkout)
+        return base
+
+    def _side(self, name: str, root: Path, variables: Mapping[str, str]) -> Side:
+        return Side(name, root, self.room.machine, variables, self.room.watch, self.room)
+
+    def _set_up(self, sides: Sequence[Side]) -> None:
+        for side in sides:
+            if self.room.spec.benchmark:
+                side.note_project()
+            self.furnish(side)
+        self.caches.lend_folders(sides)
+        for side in sides:
+            side.make_ready()
+            if setup := self.room.spec.setup:
+                side.watch.say(f"Setting up the {side.name}: {setup}")
+                side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())

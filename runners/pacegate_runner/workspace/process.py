@@ -1,0 +1,196 @@
+"""Runs a job's commands: output goes to the log, and nothing that a command starts outlives it."""
+
+import codecs
+import os
+import select
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self
+
+from pacegate_runner.figures import span
+from pacegate_runner.workspace.process_tree import Family
+
+OUTPUT_LIMIT = 50 * 1024 * 1024
+
+
+class JobProblem(Exception):
+    """Why a job could not run or measure, worded to follow "failed:"."""
+
+
+class RunnerFault(JobProblem):
+    """A problem that the job's code cannot have caused, so the job is tried again."""
+
+
+class Stopped(Exception):
+    """The job was called off, and has no result."""
+
+
+Sleep = Callable[[threading.Event, float], object]  # waits so many seconds, or until the event is set
+
+
+@dataclass
+class Watch:
+    """What every process of one job shares: the log, the time limit and the signal to stop."""
+
+    log: Callable[[str], None]
+    seconds: float
+    stop: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.monotonic)
+    waiting_for: str = ""
+    engine_cpu_seconds: float = 0  # used in containers, which do not count as this process's children
+    sleep: Sleep = field(default_factory=lambda: threading.Event.wait)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def say(self, line: str) -> None:
+        self.log(f"» {line}\n")
+
+    def pause(self, seconds: float) -> None:
+        self.sleep(self.stop, seconds)
+        self.check()
+
+    def wait_while(self, obstacle: Callable[[], str | None], pause: float = 0.2) -> None:
+        """`obstacle` names what the job waits for, which people are shown. The time limit does not run meanwhile."""
+        while what := obstacle():
+            if what != self.waiting_for:
+                self.waiting_for = what
+                self.say(f"Waiting for {what}")
+            began = time.monotonic()
+            if self.stop.wait(pause):
+                raise Stopped
+            self.started += time.monotonic() - began
+        self.waiting_for = ""
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For work done for later jobs' sake. It has a time limit of the same length, and uses none of the job's."""
+        elapsed, self.started = self.elapsed, time.monotonic()
+        try:
+            yield
+        finally:
+            self.started = time.monotonic() - elapsed
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Stopped
+        if self.elapsed > self.seconds:
+            raise JobProblem(f"it ran past its time limit of {span(self.seconds)}")
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+class Process:
+    _INPUT = subprocess.DEVNULL
+    _ERRORS = subprocess.STDOUT
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        directory: Path,
+        environment: Mapping[str, str],
+        watch: Watch,
+        *,
+        keep: bool = False,
+        log: Callable[[str], None] | None = None,
+    ) -> None:
+        """With `keep`, the output is also kept, for reading results from. `log` takes it in place of the job's log."""
+        self._watch = watch
+        self._log = log or watch.log
+        self.family = Family()
+        self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
+        # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
+        self.review: Callable[[bool], None] = lambda has_succeeded: None
+        self._kept = bytearray() if keep else None
+        self._status = 0
+        self._size = 0
+        self.asked = self.started = time.perf_counter()  # a sandbox is built in between
+        try:
+            self._popen = subprocess.Popen(
+                arguments,
+                cwd=directory,
+                env={**environment, **self.family.mark},
+                stdin=self._INPUT,
+                stdout=subprocess.PIPE,
+                stderr=self._ERRORS,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise JobProblem(f"the runner could not start {arguments[0]}: {error}") from error
+        self.family.root = self._popen.pid
+        self._exit, ended = os.pipe()  # closed when the process ends, which `select` can wait for beside a socket
+        threading.Thread(target=self._close_at_exit, args=(ended,), daemon=True).start()
+        self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), daemon=True)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        has_succeeded = bool(select.select([self._exit], [], [], 0)[0]) and self._status == 0
+        self._end()
+        self.await_output()
+        os.close(self._exit)
+        if error is None:
+            self.review(has_succeeded)
+
+    def wait(self) -> int:
+        while not self.has_ended(within=0.1):
+            pass
+        return self._status
+
+    def has_ended(self, *, within: float, unless_readable: Sequence[socket.socket] = ()) -> bool:
+        self._watch.check()
+        self.inspect()
+        return (
+            self._exit in select.select([self._exit, *(each.fileno() for each in unless_readable)], [], [], within)[0]
+        )
+
+    def await_output(self) -> None:
+        """Once it has been ended: until all that it printed is in the log."""
+        self._reader.join(timeout=5)
+
+    @property
+    def output(self) -> str:
+        if self._size > OUTPUT_LIMIT:
+            raise JobProblem("the benchmark printed more than the limit of 50 MB")
+        return (self._kept or b"").decode(errors="replace")
+
+    def _end(self) -> None:
+        self.family.kill()
+        self._popen.wait()
+
+    def _await_status(self) -> int:
+        return self._popen.wait()
+
+    def _close_at_exit(self, descriptor: int) -> None:
+        self._status = self._await_status()
+        os.close(descriptor)
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        text = "\n"
+        with pipe:
+            while block := os.read(pipe.fileno(), 65536):
+                text = decoder.decode(block)
+                self._size += len(block)
+                if self._kept is not None and self._size <= OUTPUT_LIMIT:
+                    self._kept += block
+                self._log(text)
+        if not text.endswith("\n"):
+            self._log("\n")

@@ -1,0 +1,107 @@
+"""Finds the Python project in a checkout: its distributions' names, and what can be imported from it."""
+
+import configparser
+import re
+import sys
+import time
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from pacegate_runner.git import Git
+from pacegate_runner.workspace.folders import read_plain
+
+# Folders that hold others' code or what only goes with the project. As import names, unrelated projects share them.
+_BESIDE_THE_PROJECT = re.compile(
+    r"\..*|_*(vendor(ed)?|(third|3rd)[-_]?party|extern(als?)?|deps|subprojects|node_modules|site-packages|v?env"
+    r"|tests?|testing|testdata|fixtures|bench(es|marks?)?|docs?|examples?|samples?|demos?|scripts?|tools?|utils?"
+    r"|setup|conftest|noxfile|tasks|build)",
+    re.IGNORECASE,
+)
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+_SETUP_NAME = re.compile(r"""\bsetup\((?:[^()]|\([^()]*\))*?\bname\s*=\s*["']([\w.-]+)["']""")
+_SOURCE_FOLDERS = (".", "src", "python", "lib")
+_HISTORY_COMMITS = 2000
+
+
+@dataclass(frozen=True)
+class Project:
+    """The names of distributions are normalised."""
+
+    distributions: frozenset[str]  # declared at the checkout's root, or else in the job's workdir
+    parts: frozenset[str]  # declared in other folders, where none is declared in those
+    sources: Mapping[str, PurePath]  # the folder or file of each top-level import name
+    files: frozenset[str]  # all that are committed
+    past_blobs: frozenset[str]  # git's ids of the versions that files have had
+    found_at: float
+
+    @property
+    def import_names(self) -> list[str]:
+        """A compiled module has no source of its name, and is mostly named as its distribution."""
+        return sorted({*self.sources, *self.distributions, *self.parts} - sys.stdlib_module_names)
+
+    @property
+    def packages(self) -> list[str]:
+        return [name for name, path in self.sources.items() if f"{path}/__init__.py" in self.files]
+
+
+def normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def find_project(checkout: Path, workdir: str) -> Project | None:
+    """None if there is no Python in it. This starts git, so it must come before any of the job's code."""
+    git = Git(checkout)
+    files = git.output("ls-files", "-z").decode(errors="surrogateescape").split("\0")[:-1]
+    paths = [PurePath(name) for name in files if name.endswith((".py", *_MANIFESTS))]
+    tops = PurePath(), PurePath(workdir)
+    declared = {
+        path.parent: normalised(name)
+        for path in sorted(paths, key=lambda path: path.name, reverse=True)  # pyproject.toml has the last word
+        if path.name in _MANIFESTS and not _is_beside(path.parent, ()) and (name := _declared_name(checkout, path))
+    }
+    main = {declared[top] for top in tops if top in declared}
+    parts = set() if main else set(declared.values())
+    sources = dict(_sources([path for path in paths if path.suffix == ".py"], [*tops, *declared], main | parts))
+    if not (sources or declared):
+        return None
+    history = git("log", "--all", f"-{_HISTORY_COMMITS}", "--format=", "--raw", "--no-abbrev", "--no-renames")
+    blobs = frozenset(re.findall(r"\b[0-9a-f]{40}\b", history))
+    return Project(frozenset(main), frozenset(parts), sources, frozenset(files), blobs, time.time())
+
+
+def _declared_name(checkout: Path, manifest: PurePath) -> str | None:
+    text, name = (read_plain(checkout, manifest) or b"").decode(errors="replace"), None
+    with suppress(tomllib.TOMLDecodeError, configparser.Error, AttributeError, RecursionError):
+        if manifest.suffix == ".toml":
+            tables = tomllib.loads(text)
+            name = tables.get("project", {}).get("name") or tables.get("tool", {}).get("poetry", {}).get("name")
+        elif manifest.suffix == ".cfg":
+            (parser := configparser.RawConfigParser(strict=False)).read_string(text)
+            name = parser.get("metadata", "name")
+        elif found := _SETUP_NAME.search(text[:100_000]):
+            name = found[1]
+    return name if isinstance(name, str) else None
+
+
+def _sources(
+    modules: list[PurePath], homes: list[PurePath], declared: Collection[str]
+) -> Iterator[tuple[str, PurePath]]:
+    """The deepest come first, so that of two with one name, the one nearer the root counts."""
+    packages = {path.parent for path in modules if path.name == "__init__.py"} - {PurePath()}
+    roots = {home / folder for home in homes for folder in _SOURCE_FOLDERS}
+    found = {package for package in packages if packages.isdisjoint(package.parents)}
+    found |= {step for path in modules for step in (path, *path.parents[:-1]) if step.parent in roots}
+    for path in sorted(found, key=lambda path: (-len(path.parts), path)):
+        if (
+            path.stem.isidentifier()
+            and path.name not in _SOURCE_FOLDERS
+            and not _is_beside(path.with_suffix(""), declared)
+        ):
+            yield path.stem, path
+
+
+def _is_beside(path: PurePath, declared: Collection[str]) -> bool:
+    return any(_BESIDE_THE_PROJECT.fullmatch(part) and normalised(part) not in declared for part in path.parts)

@@ -1,0 +1,79 @@
+"""The machine's Python, on which each side's own environment is layered so that torch is not installed again."""
+
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pacegate_runner.workspace.process import JobProblem
+
+KIT = Path(__file__).parents[1] / "kit"
+
+_LAYER, _LAYERING = (Path(__file__).with_name(name).read_text() for name in ("layer.py", "layering.py"))
+# What an interpreter needs of its prefix. The rest may be a home, a project, or a pip.conf with a password.
+_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "compiler_compat", "nvvm", "targets")
+
+
+@dataclass(frozen=True)
+class MachinePython:
+    executable: str
+    prefixes: list[str]
+    sites: list[str]
+    script_folders: list[str]
+    has_pip: bool
+    has_torch: bool
+
+    @classmethod
+    def find(cls, chosen: str | None) -> "MachinePython":
+        """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
+        executable = shutil.which(chosen or "python3") or chosen or sys.executable
+        try:
+            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _LAYERING).splitlines()[-1]))
+        except (IndexError, TypeError, ValueError):
+            raise JobProblem(f"{executable} does not answer as Python does") from None
+        if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
+            return cls.find(sys.executable)
+        return found
+
+    def paths(self) -> list[Path]:
+        """What a sandbox must show for it to run."""
+        found = [Path(folder) for folder in (*self.sites, *self.script_folders)]
+        for prefix in map(Path, self.prefixes):
+            found += [*(prefix / part for part in _PARTS), *prefix.glob("*-conda-linux-*")]
+            if prefix not in (Path.home(), Path.home() / ".local"):  # where programs keep the user's passwords
+                found.append(prefix / "share")
+        step = Path(self.executable)
+        while step.is_symlink():
+            found.append(step.parent if step.parent.name == "bin" else step)
+            step = Path(os.path.normpath(step.parent / step.readlink()))
+        return [*found, step]
+
+    def fingerprint(self) -> list[object]:
+        """Changes when a package is installed or removed."""
+        return [self.executable, *(path.stat().st_mtime for path in map(Path, self.sites) if path.exists())]
+
+
+def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, str]) -> list[str]:
+    """Arguments that have a Python make a side's environment. Without `python`, it describes itself.
+
+    `moved` maps folders that the machine imports from to those that this side must use instead.
+    """
+    order = {"python": python and asdict(python), "pacegate_folder": str(KIT.parents[1]), "moved": moved}
+    return ["-s", "-c", _LAYERING, str(directory), _LAYER, json.dumps(order)]
+
+
+def _python(executable: str, *arguments: str) -> str:
+    try:
+        # From the root, so that no module in the current folder is imported.
+        return subprocess.run([executable, *arguments], capture_output=True, text=True, check=True, cwd="/").stdout
+    except OSError as error:
+        raise JobProblem(f"the runner cannot start Python as {executable}: {error.strerror}") from error
+    except subprocess.CalledProcessError as error:
+        raise JobProblem(
+            f"the runner's {executable} failed: {(error.stderr or error.stdout).strip()[-300:]}"
+        ) from error

@@ -1,0 +1,96 @@
+"""Holds a command to its memory and its number of processes by watching them.
+
+A limit on address space would break CUDA, which reserves far more than it uses, and a control group takes privileges.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pacegate_runner.figures import amount
+from pacegate_runner.workspace.folders import is_in_memory, size_of
+from pacegate_runner.workspace.mounts import SHARED_MEMORY
+from pacegate_runner.workspace.process_tree import Family
+
+T = TypeVar("T")
+
+TASK_LIMIT = 16384  # processes and threads
+_PAUSE_SECONDS = 0.25
+_SHARE_OF_TIME = 0.01
+_FIELD = re.compile(r"^(\w+):\s+(\d+)", re.MULTILINE)
+
+
+class _Sparing(Generic[T]):
+    """Repeats its last answer for long enough that finding out takes a small share of the time."""
+
+    def __init__(self, find: Callable[[], T], answer: T, cost: Callable[[], float] = time.thread_time) -> None:
+        """By default the cost is not told by the clock, which a job could stretch by keeping the machine busy."""
+        self._find, self._answer, self._cost, self._due = find, answer, cost, 0.0
+
+    def __call__(self) -> T:
+        if (now := time.monotonic()) >= self._due:
+            began = self._cost()
+            self._answer = self._find()
+            self._due = now + max(_PAUSE_SECONDS, (self._cost() - began) / _SHARE_OF_TIME)
+        return self._answer
+
+
+class Ration:
+    """Memory is what only swap could free: the processes' own, shared memory, and files that live in memory."""
+
+    def __init__(self, family: Family, memory_bytes: int | None, folder: Path) -> None:
+        self._family = family
+        self._limit = memory_bytes
+        self._glance = _Sparing[dict[int, dict[str, int]]](self._read_statuses, {})
+        self._exact = _Sparing(self._exact_memory, 0)
+        counts_files = memory_bytes is not None and is_in_memory(folder)
+        self._files = _Sparing(lambda: size_of(folder) if counts_files else 0, 0, cost=time.monotonic)
+        self._seen: object = None
+
+    def overrun(self) -> str | None:
+        if (statuses := self._glance()) is self._seen:
+            return None
+        self._seen = statuses
+        if _total(statuses.values(), "Threads") > TASK_LIMIT:
+            return f"it had more than the limit of {TASK_LIMIT:,} processes and threads"
+        if self._limit is None:
+            return None
+        # This counts a page once for each process that shares it, as a loader's workers do, but costs next to nothing.
+        at_most = _total(statuses.values(), "RssAnon", "RssShmem", "VmSwap") * 1024 + self._shared_files()
+        if (room := self._limit - self._files()) < at_most and room < self._exact():
+            return f"it used more than its memory limit of {amount(self._limit)}"
+        return None
+
+    def _read_statuses(self) -> dict[int, dict[str, int]]:
+        return {pid: _fields(pid, "status") for pid in self._family.members()}
+
+    def _exact_memory(self) -> int:
+        own = shared = 0
+        for pid, status in self._glance().items():
+            shares = _fields(pid, "smaps_rollup")
+            own += shares.get("Pss_Anon", status.get("RssAnon", 0)) + shares.get("SwapPss", status.get("VmSwap", 0))
+            shared += shares.get("Pss_Shmem", status.get("RssShmem", 0))
+        return own * 1024 + max(shared * 1024, self._shared_files())  # a file that is mapped shows in both
+
+    def _shared_files(self) -> int:
+        if self._family.keeper:
+            with suppress(OSError):
+                usage = os.statvfs(f"/proc/{self._family.keeper.pid}/root{SHARED_MEMORY}")
+                return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        return 0
+
+
+def _fields(pid: int, file: str) -> dict[str, int]:
+    try:
+        text = Path(f"/proc/{pid}/{file}").read_text(errors="replace")
+    except OSError:
+        return {}
+    return {name: int(number) for name, number in _FIELD.findall(text)}
+
+
+def _total(processes: Iterable[dict[str, int]], *names: str) -> int:
+    return sum(fields.get(name, 0) for fields in processes for name in names)

@@ -1,0 +1,263 @@
+"""Where a job's commands run: in the open, in bubblewrap, or in the job's image."""
+
+import os
+import shlex
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import psutil
+
+from pacegate_runner.figures import amount
+from pacegate_runner.network.launch import Link, policy_for, proxy_for_sandbox
+from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace import bubblewrap
+from pacegate_runner.workspace.container_engine import client_environment, engine_of
+from pacegate_runner.workspace.folders import has_link
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.mounts import (
+    INSIDE,
+    SCRATCHES,
+    Mount,
+    View,
+    job_user,
+    make_mount_points,
+    read_only_mounts,
+    runs_as_root,
+)
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.python import KIT, layering
+from pacegate_runner.workspace.redacted_files import with_copies
+from pacegate_runner.workspace.sandboxed_process import Contained, Launch, new_keeper, usable
+
+PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
+
+_BASH = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c"]
+_BASH_OR_SH = f'command -v bash >/dev/null && exec {" ".join(_BASH)} "$1"; exec /bin/sh -e -c "$1"'
+_ANY_PYTHON = """
+command -v bash >/dev/null || echo "» The image has no bash, so commands run in sh"
+for python in python3 python; do command -v $python >/dev/null && exec $python "$@"; done
+echo "» The image has no Python"
+"""
+_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
+_THE_MACHINES_OWN = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
+_USER = "pacegate"
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    directory: Path  # as the job sees it
+    environment: Mapping[str, str]
+    is_setup: bool = False
+    keep: bool = False
+    sockets: Mapping[str, Path] = field(default_factory=dict)  # of the runner's, by the variable that names each
+    log: Callable[[str], None] | None = None  # in place of the job's
+
+
+class Room:
+    """This one has no walls."""
+
+    is_sandbox = False
+    kit = KIT
+    python_problem: type[JobProblem] = RunnerFault
+
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch) -> None:
+        self.machine, self.spec, self.watch = machine, spec, watch
+        self.memory_bytes = min(filter(None, (spec.memory_bytes, machine.isolation.grants.memory_bytes)), default=None)
+        if spec.memory_bytes and self.memory_bytes and self.memory_bytes < spec.memory_bytes:
+            watch.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
+
+    def identity(self) -> list[object]:
+        """What was built in one room works in another with the same."""
+        return [type(self).__name__, *self.machine.python.fingerprint()]
+
+    def place(self, part: Path) -> Path:
+        """Where the job sees a part of its side's folder."""
+        return part
+
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        """Where the runner can read what the side in `folder` sees at a path. None if it cannot, or must not."""
+        return seen
+
+    def environment(self) -> dict[str, str]:
+        return self.machine.environment()
+
+    def shell(self, command: str) -> list[str]:
+        return [*_BASH, command]
+
+    def layering(self, folder: Path) -> list[str]:
+        """The program that makes a side's Python environment."""
+        tree, python = self.machine.working_tree, self.machine.python
+        moved = {str(tree): str(self.place(folder / "checkout"))} if tree else {}
+        return [python.executable, *layering(self.place(folder / "python"), python, moved)]
+
+    def hand_over(self, folder: Path) -> None:
+        """Once the runner has written all that it will to a side's folder."""
+
+    def start(self, folder: Path, command: Command) -> Process:
+        environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
+        process = Process(
+            command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
+        )
+        process.family.guard()
+        return process
+
+
+class _Sandbox(Room, ABC):
+    is_sandbox = True
+    kit = INSIDE / "kit"
+
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch, root: Path, needs: Iterable[Path]) -> None:
+        super().__init__(machine, spec, watch)
+        grants, inherited = machine.isolation.grants, machine.environment()
+        certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
+        shown = [Path(os.path.abspath(path)) for path in (*needs, *certificates, *grants.mounts)]  # noqa: PTH100
+        if machine.cache_dir:
+            with suppress(OSError):  # which the shelf reports
+                machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only what exists can be blanked out
+        kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
+        hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
+        self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]
+        self._hidden, self._root = hidden, root
+        self._packages = None if spec.trusted else machine.package_settings()
+        if self._packages:
+            self._mounts = with_copies(self._mounts, self._packages.public_files, root / "redacted")
+        self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
+        for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
+            watch.say(f"{mount} is the runner's own, so it is not mounted")
+
+    def place(self, part: Path) -> Path:
+        return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
+
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        for mount in sorted([*self._mounts, *self._own_mounts(folder)], key=lambda each: each.target, reverse=True):
+            if seen.is_relative_to(mount.target):
+                below = seen.relative_to(mount.target)
+                return None if ".." in below.parts or has_link(mount.source, below) else mount.source / below
+        return None
+
+    def environment(self) -> dict[str, str]:
+        inherited = self._packages.public_variables if self._packages else super().environment()
+        return usable(inherited) | {"USER": _USER}
+
+    def hand_over(self, folder: Path) -> None:
+        if runs_as_root():
+            owner = "{}:{}".format(*job_user())
+            done = subprocess.run(["chown", "-hRP", owner, "--", *PARTS], cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
+
+    def start(self, folder: Path, command: Command) -> Process:
+        make_mount_points(self._in_scratch, folder / "tmp")
+        sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
+        grants = self.machine.isolation.grants
+        is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
+        view = View(
+            [*self._mounts, *self._own_mounts(folder), *sockets.values()],
+            has_network=is_online and self.spec.trusted,
+            shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
+            cards=self.machine.cards,
+            is_strangers=not self.spec.trusted,
+        )
+        environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
+        with ExitStack() as services:
+            link = None
+            if is_online and self._packages:
+                policy = policy_for(self._packages, grants.hosts)
+                link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watch))
+                view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
+            launch = self._launch(view, new_keeper(), link)
+            process = Contained(
+                launch,
+                command.arguments,
+                command.directory,
+                environment,
+                self.watch,
+                keep=command.keep,
+                log=command.log,
+            )
+            process.services = services.pop_all()
+            return process
+
+    def _listening(self, link: Link) -> str:
+        """The shell command that has the machine's Python open the proxy's sockets."""
+        libraries = shlex.quote(os.environ.get("LD_LIBRARY_PATH", ""))
+        return f"LD_LIBRARY_PATH={libraries} {shlex.join([self.machine.python.executable, *link.listen])}"
+
+    def _own_mounts(self, folder: Path) -> list[Mount]:
+        """Part by part, so that the job cannot put a link in the place of one."""
+        parts = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
+        return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
+
+    @abstractmethod
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch: ...
+
+
+class _Bubblewrap(_Sandbox):
+    def __init__(self, program: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+        super().__init__(machine, spec, watch, root, [*bubblewrap.system_paths(), *machine.python.paths()])
+        self._program = program
+        user, group = job_user()
+        accounts = {"passwd": f"{_USER}:x:{user}:{group}::{INSIDE}/home:/bin/sh\n", "group": f"{_USER}:x:{group}:\n"}
+        for name, line in accounts.items():
+            (root / name).write_text(line)
+            (root / name).chmod(0o644)
+            self._mounts.append(Mount(root / name, Path("/etc", name)))
+
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+        inner = ["/bin/sh", "-c", f'{self._listening(link)} </dev/null && exec "$@"', "sh", *keeper] if link else keeper
+        return Launch(keeper, bubblewrap.command(self._program, view, inner), {})
+
+
+class _Container(_Sandbox):
+    python_problem = JobProblem
+
+    def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+        if machine.isolation.engine is None:
+            raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
+        if spec.advisory and not spec.trusted:  # it could name, and then print, any image that the engine can get
+            raise JobProblem("a job that a stranger's pull request defines may not have an image")
+        super().__init__(machine, spec, watch, root, ())
+        self._engine = engine_of(machine.isolation.engine)
+        self._image = self._engine.image(image, watch)
+
+    def identity(self) -> list[object]:
+        return [self._image.id]
+
+    def environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in super().environment().items() if name not in _THE_MACHINES_OWN}
+        return usable(self._image.environment) | inherited
+
+    def shell(self, command: str) -> list[str]:
+        return ["/bin/sh", "-c", _BASH_OR_SH, "sh", command]
+
+    def layering(self, folder: Path) -> list[str]:
+        return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *layering(self.place(folder / "python"), None, {})]
+
+    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+        name = keeper[-1]
+        arguments = self._engine.command(self._image, name, view, keeper)
+        preparation = self._listening_beside(name, link) if link else ()
+        return Launch(keeper, arguments, client_environment(), self._engine.removal(name), preparation)
+
+    def _listening_beside(self, name: str, link: Link) -> list[str]:
+        """A second container in the first one's network, with the machine's Python, since the image may have none."""
+        programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
+        mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *link.mounts]
+        view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+        inner = ["/bin/sh", "-c", self._listening(link)]
+        return self._engine.command(self._image, f"{name}-proxy", view, inner, beside=name)
+
+
+def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watch) -> Room:
+    """`root` is the job's folder."""
+    root.mkdir(parents=True, exist_ok=True)
+    if spec.image is not None:
+        return _Container(spec.image, machine, spec, watch, root)
+    if program := machine.isolation.bubblewrap:
+        return _Bubblewrap(program, machine, spec, watch, root)
+    return Room(machine, spec, watch)

@@ -1,0 +1,184 @@
+"""A command in a sandbox or a container.
+
+The first process there is the keeper, a plain shell. It reads the command and its variables from standard input, so
+they are on no command line and cannot act on the programs that build the walls. The job's output goes to standard
+output, which leaves standard error to those programs and to the keeper's two reports: that it is ready, and the status.
+"""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+
+import psutil
+
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.resource_limits import TASK_LIMIT
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SIGNALLED = 128  # what a shell adds to the number of a signal
+_NO_PROGRAM = re.compile(r"/bin/sh\W.*(no such file|not found)", re.I)
+_PATIENCE = 30
+
+# The kernel's cap is a backstop for the runner's own. Shells differ in its letter.
+_SCRIPT = """{{
+  {{ ulimit -u {tasks} || ulimit -p {tasks}; echo 1000 >/proc/self/oom_score_adj; }} 2>/dev/null
+  (exec </dev/null 2>&1; cd {directory} || exit; export {variables}; exec {program})
+  echo "{name} $?" >&2
+}}
+"""
+
+
+def new_keeper() -> list[str]:
+    """Its last word names it."""
+    return ["/bin/sh", "-s", f"pacegate-{uuid.uuid4().hex}"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to get a keeper behind walls."""
+
+    keeper: Sequence[str]
+    arguments: Sequence[str]
+    environment: Mapping[str, str]
+    removal: Sequence[str] = ()  # has an engine forget the container
+    preparation: Sequence[str] = ()  # an engine's command to run once the keeper is there, before the job's
+
+
+class Contained(Process):
+    _INPUT = _ERRORS = subprocess.PIPE
+
+    def __init__(
+        self,
+        launch: Launch,
+        arguments: Sequence[str],
+        directory: Path,
+        environment: Mapping[str, str],
+        watch: Watch,
+        *,
+        keep: bool = False,
+        log: Callable[[str], None] | None = None,
+    ) -> None:
+        self._launch, self._name = launch, launch.keeper[-1]
+        self.services = ExitStack()  # what runs outside for the command's sake, and ends with it
+        self._answered = threading.Event()
+        self._is_ready = False
+        self._remarks = ""
+        script = _script(self._name, arguments, directory, environment)
+        try:
+            super().__init__(launch.arguments, Path("/"), launch.environment, watch, keep=keep, log=log)
+        except JobProblem as problem:
+            raise RunnerFault(str(problem)) from problem
+        try:
+            self._meet_keeper()
+            self._prepare()
+            self.started = time.perf_counter()
+            self._tell(script)
+        except BaseException:
+            self.__exit__(None, None, None)
+            raise
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        with self.services:
+            super().__exit__(kind, error, trace)
+
+    def _prepare(self) -> None:
+        if arguments := self._launch.preparation:
+            said: list[str] = []
+            with Process(arguments, Path("/"), self._launch.environment, self._watch, log=said.append) as process:
+                status = process.wait()
+            if status:
+                remarks = " ".join("".join(said).split())[-300:]
+                raise RunnerFault(f"the runner could not connect the container to its proxy: {remarks}")
+
+    def _meet_keeper(self) -> None:
+        self._tell(f"echo {self._name} >&2\n")
+        while not self._answered.wait(0.1):
+            self._watch.check()
+        if not self._is_ready:
+            if self._launch.removal and _NO_PROGRAM.search(self._remarks):
+                raise JobProblem("its image has no /bin/sh")
+            raise RunnerFault(f"the runner could not start a sandbox: {' '.join(self._remarks.split())}")
+        self.family.find_keeper(self._launch.keeper)
+        if self.family.keeper is None:
+            raise RunnerFault("the runner cannot see the sandbox's processes; an engine must run on the same machine")
+        self.family.guard(self._launch.removal)
+
+    def _tell(self, text: str) -> None:
+        assert self._popen.stdin is not None
+        with suppress(BrokenPipeError):
+            self._popen.stdin.write(os.fsencode(text))
+            self._popen.stdin.flush()
+
+    def _await_status(self) -> int:
+        """Taken from the keeper, because a container's removal would count as the command's time."""
+        assert self._popen.stderr is not None
+        with self._popen.stderr as reports:
+            while line := reports.readline(1000).decode(errors="replace"):
+                if not (report := re.fullmatch(rf"{self._name}(?: (\d+))?\n", line)):
+                    self._remarks = (self._remarks + line)[-500:]
+                elif report[1] is None:
+                    self._is_ready, self._remarks = True, ""
+                    self._answered.set()
+                else:
+                    self._count_cpu()
+                    # `exit 139` and a crash have one status, but the shell remarks only on the crash.
+                    return _as_signal(int(report[1])) if self._remarks else int(report[1])
+        self._answered.set()
+        return _as_signal(self._popen.wait()) or -signal.SIGKILL  # the keeper was ended, and so was the command
+
+    def _count_cpu(self) -> None:
+        if self._launch.removal and self.family.keeper:
+            with suppress(psutil.Error):
+                times = self.family.keeper.cpu_times()
+                self._watch.engine_cpu_seconds += times.children_user + times.children_system
+
+    def _end(self) -> None:
+        assert self._popen.stdin is not None
+        if self.family.keeper:
+            self.family.kill()
+        with suppress(BrokenPipeError):
+            self._popen.stdin.close()  # a keeper that is yet to start will find nothing to do
+        try:
+            is_tidy = self._popen.wait(_PATIENCE) in (0, _SIGNALLED + signal.SIGKILL)
+        except subprocess.TimeoutExpired:
+            self._popen.kill()
+            is_tidy = False
+        if self._launch.removal and not is_tidy:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                removal, environment = self._launch.removal, self._launch.environment
+                subprocess.run(removal, env=environment, capture_output=True, timeout=_PATIENCE)
+
+
+def _script(name: str, arguments: Sequence[str], directory: Path, environment: Mapping[str, str]) -> str:
+    if odd := [key for key, value in environment.items() if not _VARIABLE_NAME.fullmatch(key) or "\0" in value]:
+        raise JobProblem(f"the variable {odd[0]!r} has a name or a value that a shell cannot take")
+    if any("\0" in word for word in arguments):
+        raise JobProblem("its command has a null byte in it")
+    return _SCRIPT.format(
+        tasks=2 * TASK_LIMIT,
+        directory=shlex.quote(str(directory)),
+        variables=shlex.join(f"{key}={value}" for key, value in environment.items()),
+        program=shlex.join(arguments),
+        name=name,
+    )
+
+
+def usable(environment: Mapping[str, str]) -> dict[str, str]:
+    """Less what no shell passes on, such as bash's exported functions."""
+    return {name: value for name, value in environment.items() if _VARIABLE_NAME.fullmatch(name)}
+
+
+def _as_signal(status: int) -> int:
+    return _SIGNALLED - status if _SIGNALLED < status < _SIGNALLED + signal.NSIG else status
