@@ -58,7 +58,7 @@ class Trial:
         case = self.case
         arguments = [case.workload, case.amount, case.truth_seconds, *["--target", case.target] * bool(case.target)]
         command = [sys.executable, "-B", "-m", "workloads.truth", *map(str, arguments)]
-        found = json.loads(self._last_line("measuring the true change", command, PYTHONPATH=str(KIT)))
+        found = json.loads(self._last_line("measuring the true change", command, PYTHONPATH=str(KIT.parent)))
         return found["amount"], found["change"]
 
     def _config(self) -> str:

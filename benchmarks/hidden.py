@@ -57,7 +57,7 @@ CASES = {
 
 def _rate_alone(script: str) -> float:
     output = subprocess.check_output(
-        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(KIT)}, text=True
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(KIT.parent)}, text=True
     )
     return native.read(output)[0].value
 

@@ -9,20 +9,15 @@ import io
 import math
 import random
 import statistics
-import sys
 from collections.abc import Callable
 from time import perf_counter
 
 import torch
 
-from pacegate_runner.formats import native
-from pacegate_runner.workspace.python import KIT
-
-sys.path.insert(0, str(KIT))
-
 from pacegate_bench import steps
 from pacegate_bench.torch.models import BUILT_IN
 from pacegate_bench.torch.workload import drive, make_step, synthetic_batches
+from pacegate_runner.formats import native
 
 ON_CUDA = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if ON_CUDA else "cpu")

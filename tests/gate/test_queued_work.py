@@ -15,7 +15,7 @@ from tests.support.tools import ROOT, clean_environment, require
 
 
 def alone(script, **variables):
-    environment = clean_environment(PYTHONPATH=str(KIT), **variables)
+    environment = clean_environment(PYTHONPATH=str(KIT.parent), **variables)
     return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
 

@@ -61,14 +61,12 @@ def test_nothing_that_a_job_starts_outlives_it(build):
     assert list(scene.stage.directory.glob("pacegate-*/")) == []
 
 
-def test_a_job_gets_the_kit_but_neither_secrets_nor_pacegate_itself(build, monkeypatch):
+def test_a_job_gets_the_kit_and_the_machines_packages_but_no_secrets(build, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
-    probe = (
-        "import importlib.util as u; print([bool(u.find_spec(n)) for n in 'pacegate_bench yaml bot runners'.split()])"
-    )
+    probe = "import os, pacegate_bench, yaml; print(os.listdir(os.environ['PYTHONPATH'].split(':')[0]))"
     scene = build({"run": f'env; python -c "{probe}"'})
 
-    assert "[True, True, False, False]" in scene.log()
+    assert "['pacegate_bench']" in scene.log()
     assert f"PULL_PULL_SHA={scene.head}" in scene.log()
     assert "hunter2" not in scene.log()
 

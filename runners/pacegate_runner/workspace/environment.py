@@ -129,7 +129,8 @@ class Side:
 
     def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
         given = {"PATH": _USUAL_PATH, **self._room.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
-        given["PYTHONPATH"] = _joined(str(self._room.kit), given.get("PYTHONPATH", ""))  # for any Python
+        kit = self._room.kit_path(self.folder)
+        given["PYTHONPATH"] = _joined(str(kit), given.get("PYTHONPATH", ""))  # for any Python
         own = {name: value for name, value in self._variables.items() if name not in withheld}
         own |= {name: _composed(name, own[name], given.get(name, "")) for name in _SEARCH_PATHS if name in own}
         environment = given | own | self._places()

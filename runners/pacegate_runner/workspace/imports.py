@@ -13,7 +13,7 @@ from pacegate_runner.workspace.process import JobProblem
 from pacegate_runner.workspace.project import Project
 from pacegate_runner.workspace.sandbox import PARTS, Room
 
-_WITNESS = Path(__file__).with_name("witness.py").read_text()
+_WITNESS = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
 _LOG = _OWN_FOLDER / "imports"
 _START = "import sys; sys.version_info >= (3, 7) and __import__('_pacegate_witness')\n"

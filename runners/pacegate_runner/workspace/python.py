@@ -8,13 +8,15 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from importlib.resources import files
 from pathlib import Path
 
 from pacegate_runner.workspace.process import JobProblem
 
-KIT = Path(__file__).parents[1] / "kit"
+KIT = Path(str(files("pacegate_bench")))  # the package's folder, which every job is given
 
-_LAYER, _LAYERING = (Path(__file__).with_name(name).read_text() for name in ("layer.py", "layering.py"))
+_SITE_HOOK = Path(__file__).with_name("venv_site_hook.py").read_text()
+_BUILDER = Path(__file__).with_name("venv_builder.py").read_text()
 # What an interpreter needs of its prefix. The rest may be a home, a project, or a pip.conf with a password.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "compiler_compat", "nvvm", "targets")
 
@@ -33,7 +35,7 @@ class MachinePython:
         """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
         executable = shutil.which(chosen or "python3") or chosen or sys.executable
         try:
-            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _LAYERING).splitlines()[-1]))
+            found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _BUILDER).splitlines()[-1]))
         except (IndexError, TypeError, ValueError):
             raise JobProblem(f"{executable} does not answer as Python does") from None
         if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
@@ -63,8 +65,8 @@ def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, 
 
     `moved` maps folders that the machine imports from to those that this side must use instead.
     """
-    order = {"python": python and asdict(python), "pacegate_folder": str(KIT.parents[1]), "moved": moved}
-    return ["-s", "-c", _LAYERING, str(directory), _LAYER, json.dumps(order)]
+    order = {"python": python and asdict(python), "moved": moved}
+    return ["-s", "-c", _BUILDER, str(directory), _SITE_HOOK, json.dumps(order)]
 
 
 def _python(executable: str, *arguments: str) -> str:

@@ -45,6 +45,7 @@ echo "» The image has no Python"
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 _THE_MACHINES_OWN = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
 _USER = "pacegate"
+_KIT_INSIDE = INSIDE / "kit"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,6 @@ class Room:
     """This one has no walls."""
 
     is_sandbox = False
-    kit = KIT
     python_problem: type[JobProblem] = RunnerFault
 
     def __init__(self, machine: Machine, spec: JobSpec, watch: Watch) -> None:
@@ -78,6 +78,13 @@ class Room:
     def place(self, part: Path) -> Path:
         """Where the job sees a part of its side's folder."""
         return part
+
+    def kit_path(self, folder: Path) -> Path:
+        """A folder for PYTHONPATH that holds only `pacegate_bench`, and none of the packages installed beside it."""
+        (folder / "kit").mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / "kit" / KIT.name).symlink_to(KIT)
+        return folder / "kit"
 
     def locate(self, folder: Path, seen: Path) -> Path | None:
         """Where the runner can read what the side in `folder` sees at a path. None if it cannot, or must not."""
@@ -109,7 +116,6 @@ class Room:
 
 class _Sandbox(Room, ABC):
     is_sandbox = True
-    kit = INSIDE / "kit"
 
     def __init__(self, machine: Machine, spec: JobSpec, watch: Watch, root: Path, needs: Iterable[Path]) -> None:
         super().__init__(machine, spec, watch)
@@ -121,7 +127,7 @@ class _Sandbox(Room, ABC):
                 machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only what exists can be blanked out
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
-        self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, self.kit)]
+        self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, _KIT_INSIDE / KIT.name)]
         self._hidden, self._root = hidden, root
         self._packages = None if spec.trusted else machine.package_settings()
         if self._packages:
@@ -132,6 +138,9 @@ class _Sandbox(Room, ABC):
 
     def place(self, part: Path) -> Path:
         return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
+
+    def kit_path(self, folder: Path) -> Path:
+        return _KIT_INSIDE
 
     def locate(self, folder: Path, seen: Path) -> Path | None:
         for mount in sorted([*self._mounts, *self._own_mounts(folder)], key=lambda each: each.target, reverse=True):

@@ -34,14 +34,14 @@ def describe() -> dict[str, Any]:
 
 
 def make(directory: Path, layer: str, order: dict[str, Any]) -> None:
-    """`layer` is the text of layer.py."""
+    """`layer` is the text of venv_site_hook.py."""
     import venv
 
     python = order["python"] or describe()
     venv.create(str(directory), symlinks=True, with_pip=not python["has_pip"] and _has("ensurepip"))
     packages = next(directory.glob("lib/*/site-packages"))
     (packages / "_pacegate_layer.py").write_text(layer)
-    arguments = python["sites"], order["pacegate_folder"], order["moved"]
+    arguments = python["sites"], order["moved"]
     # Named to sort last, after the .pth files that the side's own editable installs write.
     (packages / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
     for folder in python["script_folders"]:

@@ -6,34 +6,23 @@ import os
 import site
 import sys
 from importlib import machinery
-from types import ModuleType
 
 _is_applied = False
 
 
-class _WithoutPacegate(machinery.FileFinder):
-    """Pacegate may be installed in the machine's Python, and projects have folders with its packages' names too."""
-
-    def find_spec(self, fullname: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
-        return None if fullname in ("bot", "runners", "pacegate") else super().find_spec(fullname, target)
-
-
-def apply(folders: list[str], pacegate_folder: str, moved: dict[str, str]) -> None:
+def apply(folders: list[str], moved: dict[str, str]) -> None:
     global _is_applied
     if _is_applied:  # Python reads a virtual environment's .pth files twice
         return
     _is_applied = True
     # An editable install appends an import hook, which a copy of the same package on the machine would shadow.
     sys.meta_path.sort(key=lambda finder: finder is machinery.PathFinder)
-    extensions = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
-    sources = machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES
-    sys.path_importer_cache[pacegate_folder] = _WithoutPacegate(pacegate_folder, extensions, sources)
     for folder in folders:
         site.addsitedir(folder)
     if harness := os.environ.get("PACEGATE_HARNESS_PACKAGES"):  # of an asv that is installed in another Python
         site.addsitedir(harness)
     for old, new in moved.items():
-        _redirect(old, new, spared=(*folders, pacegate_folder + "/runners/kit", sys.base_prefix, sys.prefix))
+        _redirect(old, new, spared=(*folders, sys.base_prefix, sys.prefix))
 
 
 def _redirect(old: str, new: str, spared: tuple[str, ...]) -> None:
