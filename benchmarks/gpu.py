@@ -19,7 +19,7 @@ from benchmarks.gpu_cases import ON_CPU, ON_GPU, Case, Outcome
 from benchmarks.gpu_trial import NotMeasured, Trial
 from pacegate.cli.common import unwind_on_stop_signal
 from pacegate_runner.figures import percent, signed, span
-from pacegate_runner.workspace.hardware import device_of, find_cards
+from pacegate_runner.workspace.hardware import device_of, find_gpus
 
 _HEADINGS = ("Case", "True change", "The gate reads", "Verdict", "Pairs", "Time measuring", "Took", "As expected")
 
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="scale down and use the CPU, even where there is a GPU")
     parser.add_argument("--seconds", type=float, help="the budget of each comparison; the time limits grow with it")
     arguments = parser.parse_args()
-    cards = () if arguments.cpu else find_cards()[:1]
+    cards = () if arguments.cpu else find_gpus()[:1]
     cases = [case for case in (ON_GPU if cards else ON_CPU) if case.name in (arguments.case or [case.name])]
     if budget := arguments.seconds:
         cases = [replace(case, budget=budget, limit=case.limit * max(1, budget / case.budget)) for case in cases]

@@ -14,7 +14,7 @@ from sqlalchemy import insert, select
 from benchmarks.traffic import MAINTAINERS, OFFER, PROJECT, Traffic, author_of
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.harness import Stage, open_stage
+from pacegate.playground.harness import Harness, open_harness
 from pacegate_bot.store.tables import subjects
 from pacegate_runner.agent.client import Client
 from pacegate_runner.git import Git
@@ -29,7 +29,7 @@ def _cpu_seconds() -> float:
 
 
 class Project:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Harness) -> None:
         self.stage, self.world, self.traffic = stage, stage.world, Traffic(stage.world)
         self.world.hub.faults.hourly_limit = 10**9
         self.maintainer = self.world.hub.account(MAINTAINERS[0])
@@ -108,7 +108,7 @@ class Project:
 
 @contextmanager
 def new_project() -> Iterator[Project]:
-    with TemporaryDirectory() as folder, open_stage(PROJECT, Path(folder)) as stage:
+    with TemporaryDirectory() as folder, open_harness(PROJECT, Path(folder)) as stage:
         yield Project(stage)
 
 

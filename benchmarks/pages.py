@@ -18,7 +18,7 @@ import requests
 from sqlalchemy import Connection, Table, insert, select
 
 from pacegate.playground.github.bare import Edit
-from pacegate.playground.harness import Stage, open_stage
+from pacegate.playground.harness import Harness, open_harness
 from pacegate.playground.processes import child_process, environment_for
 from pacegate.playground.world import Setup
 from pacegate_bot.model.facts import BRANCH
@@ -50,7 +50,7 @@ def _add(connection: Connection, table: Table, rows: Iterable[Row]) -> None:
     connection.execute(insert(table), list(rows))
 
 
-def _grow(stage: Stage, start: int, stop: int) -> None:
+def _grow(stage: Harness, start: int, stop: int) -> None:
     """A fifth of the builds are the default branch's. The newest jobs wait, and the newest pulls are open."""
     with stage.service.store.database.writing() as connection:
         (pull,), (branch,) = (_rows(connection, tables.subjects, number=each) for each in (1, BRANCH))
@@ -79,7 +79,7 @@ def _grow(stage: Stage, start: int, stop: int) -> None:
 
 
 @contextmanager
-def _web(stage: Stage) -> Iterator[str]:
+def _web(stage: Harness) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         environment = environment_for(stage.world) | {"DATABASE_URL": stage.settings.database}
         arguments = ["web", "--bind", f"fd://{listener.fileno()}"]
@@ -99,7 +99,7 @@ def _milliseconds(url: str) -> list[float]:
 def main(database_url: str | None = None) -> None:
     files = {"OWNERS": "approvers: [ana]", "result": _RESULT, ".github/pacegate.yaml": json.dumps(_CONFIG)}
     setup, found = Setup(people={"ana": "write", "bo": "write"}, files=files), []
-    with TemporaryDirectory() as folder, open_stage(setup, Path(folder), database_url) as stage:
+    with TemporaryDirectory() as folder, open_harness(setup, Path(folder), database_url) as stage:
         stage.settle()
         stage.world.branches.open_pull(stage.world.hub.account("bo"), Edit({"x": "1"}), "A change of the usual length")
         stage.settle()

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.harness import Stage, open_stage
+from pacegate.playground.harness import Harness, open_harness
 from pacegate.playground.world import Setup
 from pacegate_bot.store.database import LeaseLost
 from pacegate_runner.protocol import Assignment
@@ -36,7 +36,7 @@ class Outcome:
 class Fleet:
     """Runners that take a job when they are free, and drop one that is cancelled."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Harness) -> None:
         self._stage = stage
         self.builders = Builders(stage)
         self.running: list[tuple[Assignment, datetime]] = []
@@ -66,7 +66,7 @@ def play(mode: str, seed: int) -> Outcome:
     config = {"jobs": {"e2e": {"run": "make", "level": "L2"}}, "merge": _MODES[mode], "lgtm": {"required": 0}}
     files = {"OWNERS": "approvers: [ana]", ".github/pacegate.yaml": json.dumps(config)}
     bad = random.Random(seed).sample(range(_PULLS), _BAD)
-    with TemporaryDirectory() as folder, open_stage(Setup({"ana": "write"}, files=files), Path(folder)) as stage:
+    with TemporaryDirectory() as folder, open_harness(Setup({"ana": "write"}, files=files), Path(folder)) as stage:
         world, ana = stage.world, stage.world.hub.account("ana")
         blocker = Conversation.open_issue(world.hub, world.repository, ana, "Until all are ready")
         blocker.add_label(ana, "merge-blocker")

@@ -13,7 +13,7 @@ from benchmarks.peer_rules import Rule, peer_rules
 from benchmarks.recordings import DATA, PAIRS, SIMULATED, Floats, Noise, process_values, recorded, simulated
 from benchmarks.suites import play, print_suites
 from pacegate_runner.protocol import Finding, Samples
-from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, Trial
+from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, SequentialTest
 from pacegate_runner.verdict.series import Series
 
 TOLERANCE = 0.02
@@ -30,12 +30,12 @@ def builds(noise: Noise, count: int, slowdown: float = 0, seed: int = 1) -> Iter
         yield rates
 
 
-def _trial(rates: Floats, earlier: Trial | None = None, earlier_builds: int = 0) -> tuple[Trial, int]:
+def _trial(rates: Floats, earlier: SequentialTest | None = None, earlier_builds: int = 0) -> tuple[SequentialTest, int]:
     series = {str(index): Series("higher", TOLERANCE) for index in range(rates.shape[2])}
     for name, old in earlier.metrics.items() if earlier else ():
         base, head = zip(*old.series.pooled, strict=True)
         series[name] = Series("higher", TOLERANCE, Samples(base=base, head=head), old.finding is Finding.FAIL)
-    trial = Trial(series, earlier_builds)
+    trial = SequentialTest(series, earlier_builds)
     return trial, play(trial, process_values(rates), PAIRS)
 
 

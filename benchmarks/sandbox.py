@@ -13,7 +13,7 @@ from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import job_folder
 from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 from pacegate_runner.workspace.python import MachinePython
 from pacegate_runner.workspace.sandbox import open_room
 
@@ -32,7 +32,7 @@ class Figures:
 
 
 def measure(machine: Machine, image: str | None, script: str, figures: Figures) -> None:
-    spec, watch = JobSpec(name="same", image=image, memory_bytes=2**30), Watch(lambda text: None, 600)
+    spec, watch = JobSpec(name="same", image=image, memory_bytes=2**30), Watchdog(lambda text: None, 600)
     with job_folder(None) as root:
         room = open_room(machine, spec, root, watch)
         base, head = (Side(name, root, machine, {}, watch, room) for name in ("base", "head"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.recordings import Floats
 from pacegate_runner.protocol import DEFAULT_TOLERANCE, Finding
-from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, Trial
+from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, SequentialTest
 from pacegate_runner.verdict.series import Series
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], Floats]
@@ -23,7 +23,7 @@ def heavy_tailed(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     return random.standard_t(3, size=shape) / math.sqrt(3)
 
 
-def play(trial: Trial, values: Floats, budget: int) -> int:
+def play(trial: SequentialTest, values: Floats, budget: int) -> int:
     """Feeds it as the gate does, and returns the pairs used. `values` is indexed by pair, side and metric.
 
     A metric is measured only while it is wanted, as with loops and with tools that can select benchmarks.
@@ -63,7 +63,7 @@ class Suite:
             times = np.exp(noise * self.draw(random, (self.most_pairs, 2, self.metrics)))
             times[random.random(self.most_pairs) < self.slow_processes, 1, 0] *= factor
             times[random.integers(3), 0] *= 2 if self.is_disturbed else 1
-            trial = Trial({str(index): Series("lower", DEFAULT_TOLERANCE) for index in range(self.metrics)})
+            trial = SequentialTest({str(index): Series("lower", DEFAULT_TOLERANCE) for index in range(self.metrics)})
             pairs = play(trial, times, self.budget)
             shows_gain = any(each.is_faster for each in trial.metrics.values())
             found.append((trial.finding is Finding.FAIL, shows_gain, pairs))

@@ -10,7 +10,7 @@ from hypothesis import settings
 from structlog.testing import capture_logs
 from werkzeug.routing import Rule
 
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.world import Setup
 from pacegate_bot.store import database
 from tests.support.browser import chromium
@@ -103,7 +103,7 @@ def make_scene(tmp_path, logged, no_disk_waits):
 
         def make(files=(), *, database_url=None, run_jobs=False, people=PEOPLE, **setup):
             world = Setup(people=people, files={**OWNERS, **dict(files)}, **setup)
-            stage = stack.enter_context(open_stage(world, tmp_path / f"stage{len(scenes)}", database_url))
+            stage = stack.enter_context(open_harness(world, tmp_path / f"stage{len(scenes)}", database_url))
             stage.python = sys.executable
             scenes.append(Scene(stage, run_jobs))
             stack.callback(scenes[-1].close)

@@ -24,7 +24,7 @@ def demo(
 
     from rich.console import Console
 
-    from pacegate.playground.demo import StoryBroke, play
+    from pacegate.playground.demo import DemoFailed, play
     from pacegate.playground.processes import ChildFailed
     from pacegate_runner.workspace.process import JobProblem
 
@@ -34,5 +34,5 @@ def demo(
     try:
         with TemporaryDirectory(prefix="pacegate-demo-") as folder:
             play(console, Path(folder), serves=serve or skip_story, tells=not skip_story, tries_gpu=not cpu)
-    except (StoryBroke, ChildFailed, JobProblem, subprocess.CalledProcessError) as error:
+    except (DemoFailed, ChildFailed, JobProblem, subprocess.CalledProcessError) as error:
         fail(error, status=1)

@@ -11,7 +11,7 @@ from pacegate.cli.common import fail
 from pacegate.cli.probe import probe_repository
 
 if TYPE_CHECKING:
-    from pacegate.doctor.findings import Finding
+    from pacegate.doctor.findings import Diagnosis
 
 _MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "failure": ("FAIL", "red"), "skipped": ("-", None)}
 
@@ -43,7 +43,7 @@ def doctor(
         probe_repository(probe, confirm, as_json=as_json)
     if confirm is not None:
         fail("--confirm goes with --probe")
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
     for finding in examine(repositories or (), system_clock):
         if not as_json:
             _show(finding, findings[-1].repository if findings else None)
@@ -57,7 +57,7 @@ def doctor(
     raise typer.Exit(1 if failures else 0)
 
 
-def _show(finding: "Finding", last_repository: str | None) -> None:
+def _show(finding: "Diagnosis", last_repository: str | None) -> None:
     if finding.repository != last_repository:
         typer.secho(f"\n{finding.repository}" if finding.repository else "", bold=True)
     mark, colour = _MARKS[finding.status]

@@ -30,7 +30,7 @@ def rehearse(
     """Play scripted conversations against the real engine. Exits 1 on a missed expectation, 2 on a bad script."""
     from rich.console import Console
 
-    from pacegate.playground.harness import open_stage
+    from pacegate.playground.harness import open_harness
     from pacegate.playground.rehearsal import Rehearsal, setup_of
     from pacegate.playground.script import Script
     from pacegate.playground.transcript import Transcript
@@ -50,7 +50,7 @@ def rehearse(
         with (
             explained(JobProblem),
             TemporaryDirectory(prefix="pacegate-rehearsal-") as folder,
-            open_stage(setup_of(script, starting_files), Path(folder)) as stage,
+            open_harness(setup_of(script, starting_files), Path(folder)) as stage,
         ):
             stage.python = python
             if tag:

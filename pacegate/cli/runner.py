@@ -98,7 +98,7 @@ def runner(
 ) -> None:
     """Take jobs on this machine, or submit them to Slurm or Kubernetes."""
     from pacegate.cli import runner_setup as setup
-    from pacegate_runner.agent.resources import Provisions
+    from pacegate_runner.agent.resources import JobResources
     from pacegate_runner.figures import size
     from pacegate_runner.network.settings import PackageSettings
     from pacegate_runner.workspace.isolation import NO_ENGINE, Grants
@@ -111,7 +111,7 @@ def runner(
         name=name or ("slurm" if slurm else "kubernetes" if kubernetes else socket.gethostname()),
         labels=tuple(label or ()),
     )
-    provisions = Provisions(
+    provisions = JobResources(
         python=python,
         pass_env=setup.passed_variables(pass_env or ()),
         work_dir=work_dir and work_dir.absolute(),

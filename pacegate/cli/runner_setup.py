@@ -15,17 +15,17 @@ from pacegate.cli.common import fail, on_stop_signal, parsed
 from pacegate_bot.settings import settings_file
 from pacegate_bot.settings.values import duration
 from pacegate_runner.agent.client import Client, Rejected
-from pacegate_runner.agent.poll_loop import Shift, Taker
-from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.agent.poll_loop import JobTaker, PollLoop
+from pacegate_runner.agent.resources import JobResources
 from pacegate_runner.agent.runner import Runner
 from pacegate_runner.launchers.cluster import WITHOUT_GPUS, Cluster, ClusterError, Names, NodeKind
 from pacegate_runner.launchers.kubernetes.api import Api
 from pacegate_runner.launchers.kubernetes.jobs import Kubernetes
-from pacegate_runner.launchers.kubernetes.manifests import GPU_LABEL, Blueprint, read_template
+from pacegate_runner.launchers.kubernetes.manifests import GPU_LABEL, JobTemplate, read_template
 from pacegate_runner.launchers.launcher import Launcher
 from pacegate_runner.launchers.slurm import Slurm
 from pacegate_runner.protocol import Offer
-from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.hardware import find_gpus
 from pacegate_runner.workspace.process import JobProblem
 
 PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
@@ -105,9 +105,9 @@ def drain_seconds(text: str | None) -> float:
     return 0 if text in ("0", "0s") else parsed("--drain-timeout", duration, text).total_seconds()
 
 
-def local_runner(identity: Identity, provisions: Provisions, *, cpu: bool, jobs: int | None) -> Runner:
+def local_runner(identity: Identity, provisions: JobResources, *, cpu: bool, jobs: int | None) -> Runner:
     cache_dir = provisions.cache_dir or _own_folder("XDG_CACHE_HOME", ".cache")
-    machine = replace(provisions, cache_dir=cache_dir).machine(() if cpu else find_cards())
+    machine = replace(provisions, cache_dir=cache_dir).machine(() if cpu else find_gpus())
     runner = Runner(
         Client(identity.server, identity.token),
         machine,
@@ -134,7 +134,7 @@ def kubernetes(
 ) -> Cluster:
     if not image:
         fail("--kubernetes needs --runner-image: an image that has Pacegate in /opt/pacegate")
-    blueprint = Blueprint(image, read_template(template) if template else {}, gpu_label or GPU_LABEL)
+    blueprint = JobTemplate(image, read_template(template) if template else {}, gpu_label or GPU_LABEL)
     return Kubernetes(identity.names, Api(namespace), blueprint)
 
 
@@ -149,7 +149,7 @@ def offers(identity: Identity, gpus: Sequence[str], *, cpu: bool, **terms: Any) 
 
 def launcher(
     identity: Identity,
-    provisions: Provisions,
+    provisions: JobResources,
     cluster: Cluster,
     offered: Mapping[NodeKind, Offer],
     jobs: int | None,
@@ -165,8 +165,8 @@ def launcher(
     return made
 
 
-def work(taker: Taker, seconds_to_drain: float) -> None:
-    shift = Shift(seconds_to_drain)
+def work(taker: JobTaker, seconds_to_drain: float) -> None:
+    shift = PollLoop(seconds_to_drain)
     on_stop_signal(shift.wind_down)
     shift.work(taker)
 

@@ -15,7 +15,7 @@ from pacegate.cli.common import explained, fail, parsed
 
 if TYPE_CHECKING:
     from pacegate.setup.flow import Registration
-    from pacegate_bot.github.app_manifest import NewApp, Plan
+    from pacegate_bot.github.app_manifest import AppPlan, NewApp
 
 Word = str | None
 
@@ -42,9 +42,9 @@ def setup(
 ) -> None:
     """Create the GitHub App, and store its secrets where the other commands find them."""
     from pacegate.setup.addresses import is_beyond_reach, public_address
-    from pacegate.setup.flow import Registration, Setback
+    from pacegate.setup.flow import Registration, SetupError
     from pacegate.setup.save_credentials import require_room
-    from pacegate_bot.github.app_manifest import LONGEST_NAME, Plan
+    from pacegate_bot.github.app_manifest import LONGEST_NAME, AppPlan
     from pacegate_bot.settings import settings_file
     from pacegate_bot.settings.service import SettingsError
 
@@ -61,7 +61,7 @@ def setup(
     if public_url and not poll and (poll := is_beyond_reach(public_url, api_url)):
         typer.echo(f"GitHub cannot reach {public_url}, so the service will poll.", err=True)
     name = name or f"pacegate-{owner}"[:LONGEST_NAME]
-    plan = Plan(
+    plan = AppPlan(
         api_url, owner, bool(org), name, public_url, polls=poll or not public_url, merges=merge, is_public=public
     )
     if print_manifest:
@@ -71,7 +71,7 @@ def setup(
     registration = Registration(plan, path, os.environ.get("PACEGATE_GITHUB_TOKEN", "").strip() if code else None)
     if not code:
         _through_a_browser(registration, port, opens=browser)
-    with explained(Setback):
+    with explained(SetupError):
         app, kept_at = registration.outcome or registration.complete(code or "")
     _say_what_is_next(plan, app, kept_at, path)
 
@@ -122,7 +122,7 @@ def _through_a_browser(registration: "Registration", port: int, *, opens: bool) 
         typer.echo("Waiting for GitHub. Ctrl-C stops.")
 
 
-def _say_what_is_next(plan: "Plan", app: "NewApp", kept_at: Path, path: Path) -> None:
+def _say_what_is_next(plan: "AppPlan", app: "NewApp", kept_at: Path, path: Path) -> None:
     from pacegate_bot.github.app_manifest import install_url
 
     typer.echo(f"\nCreated {app.slug}. Its secrets are in {kept_at}, which only you can read.")

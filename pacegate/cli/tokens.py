@@ -10,7 +10,7 @@ from pacegate.cli.common import fail, parsed
 from pacegate.cli.preparation import service_database
 
 if TYPE_CHECKING:
-    from pacegate_bot.store.runners import Fleet
+    from pacegate_bot.store.runners import RunnerStore
 
 app = typer.Typer(help="Manage runner tokens, where the service's database is.", no_args_is_help=True)
 
@@ -31,12 +31,12 @@ def _in_words(patterns: Sequence[str]) -> str:
 
 
 @contextmanager
-def _fleet() -> Iterator["Fleet"]:
+def _fleet() -> Iterator["RunnerStore"]:
     from pacegate_bot.model.clock import system_clock
-    from pacegate_bot.store.runners import Fleet
+    from pacegate_bot.store.runners import RunnerStore
 
     with service_database() as database:
-        yield Fleet(database, system_clock)
+        yield RunnerStore(database, system_clock)
 
 
 @app.command()

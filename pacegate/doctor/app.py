@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pacegate.doctor.findings import Finding, failure, listed, ok, skipped, warning
+from pacegate.doctor.findings import Diagnosis, failure, listed, ok, skipped, warning
 from pacegate_bot.github.app_manifest import install_url, settings_url
-from pacegate_bot.github.diagnostics import App, Delivery, Inspector, Installation
+from pacegate_bot.github.diagnostics import App, GitHubDiagnostics, InstallationInfo, PastDelivery
 from pacegate_bot.model.permissions import EVERYTHING, PUSHING, events_of, lacking, needed
 from pacegate_bot.model.scopes import covers_some_of
 from pacegate_bot.settings.service import Settings
@@ -16,7 +16,7 @@ def page_of(app: App, settings: Settings) -> str:
     return f"{settings_url(settings.github_url, app.owner, is_organization=app.owned_by_organization)}/apps/{app.slug}"
 
 
-def check_app(app: App, settings: Settings) -> Iterator[Finding]:
+def check_app(app: App, settings: Settings) -> Iterator[Diagnosis]:
     page = page_of(app, settings)
     yield ok("credentials", f"the App {app.slug}, of {app.owner}")
     if settings.client_id and app.client_id and settings.client_id != app.client_id:
@@ -31,7 +31,7 @@ def check_app(app: App, settings: Settings) -> Iterator[Finding]:
         yield warning("permissions", f"Pacegate never uses {listed(unused)}", f"Withdraw that at {page}/permissions")
 
 
-def check_installations(app: App, installations: Sequence[Installation], settings: Settings) -> Iterator[Finding]:
+def check_installations(app: App, installations: Sequence[InstallationInfo], settings: Settings) -> Iterator[Diagnosis]:
     if not installations:
         yield failure("installation", "the App is installed nowhere", f"Install it at {install_url(app.page)}")
     for each in installations:
@@ -48,7 +48,7 @@ def check_installations(app: App, installations: Sequence[Installation], setting
             yield ok("installation", f"on {each.account}, with the permissions accepted")
 
 
-def check_webhook(inspector: Inspector, app: App, settings: Settings) -> Iterator[Finding]:
+def check_webhook(inspector: GitHubDiagnostics, app: App, settings: Settings) -> Iterator[Diagnosis]:
     page, wanted = page_of(app, settings), settings.public_url and f"{settings.public_url}/webhook"
     if settings.poll:
         yield skipped("events", "the service polls, and needs no webhook")
@@ -67,7 +67,7 @@ def check_webhook(inspector: Inspector, app: App, settings: Settings) -> Iterato
     yield _judge(inspector.deliveries(), webhook.url, page)
 
 
-def _judge(deliveries: Sequence[Delivery], url: str, page: str) -> Finding:
+def _judge(deliveries: Sequence[PastDelivery], url: str, page: str) -> Diagnosis:
     """By the latest. A new App's first few go out before there is a service to take them."""
     if not deliveries or all(each.event in _BEFORE_THE_START and each.code not in (202, 401) for each in deliveries):
         return warning("deliveries", "none has arrived yet", "With the service running, comment on an issue or push.")

@@ -9,7 +9,7 @@ from pacegate_bot.github.errors import GitHubError
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     status: Literal["ok", "warning", "failure", "skipped"]
     message: str
@@ -17,27 +17,27 @@ class Finding:
     repository: str | None = None
 
 
-def ok(check: str, message: str) -> Finding:
-    return Finding(check, "ok", message)
+def ok(check: str, message: str) -> Diagnosis:
+    return Diagnosis(check, "ok", message)
 
 
-def warning(check: str, message: str, remedy: str) -> Finding:
-    return Finding(check, "warning", message, remedy)
+def warning(check: str, message: str, remedy: str) -> Diagnosis:
+    return Diagnosis(check, "warning", message, remedy)
 
 
-def failure(check: str, message: str, remedy: str) -> Finding:
-    return Finding(check, "failure", message, remedy)
+def failure(check: str, message: str, remedy: str) -> Diagnosis:
+    return Diagnosis(check, "failure", message, remedy)
 
 
-def skipped(check: str, message: str, remedy: str | None = None) -> Finding:
-    return Finding(check, "skipped", message, remedy)
+def skipped(check: str, message: str, remedy: str | None = None) -> Diagnosis:
+    return Diagnosis(check, "skipped", message, remedy)
 
 
 def listed(things: Iterable[object]) -> str:
     return ", ".join(map(str, things))
 
 
-def guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+def guarded(check: str, findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
     """So that one refusal by GitHub does not end the other checks."""
     try:
         yield from findings

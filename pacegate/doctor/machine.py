@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import requests
 
 from pacegate.doctor.causes import in_words
-from pacegate.doctor.findings import Finding, failure, listed, ok, skipped, warning
+from pacegate.doctor.findings import Diagnosis, failure, listed, ok, skipped, warning
 from pacegate_bot.settings import settings_file
 from pacegate_bot.settings.schema import nearest
 from pacegate_bot.settings.service import Settings, variables
-from pacegate_bot.store.diagnostics import Checkup
+from pacegate_bot.store.diagnostics import StoreDiagnostics
 from pacegate_runner.figures import counted
 from pacegate_runner.workspace import bubblewrap
 
 _START_A_RUNNER = "Run `pacegate token create NAME` here, then `pacegate runner --server URL` on the build machine."
 
 
-def check_settings_file() -> Iterator[Finding]:
+def check_settings_file() -> Iterator[Diagnosis]:
     path = settings_file.location()
     if not settings_file.is_present():
         yield ok("settings", "from the environment")
@@ -30,7 +30,7 @@ def check_settings_file() -> Iterator[Finding]:
             yield warning("settings", f"{name} in that file is no setting", f"Did you mean {match.upper()}?")
 
 
-def check_work(checkup: Checkup) -> Iterator[Finding]:
+def check_work(checkup: StoreDiagnostics) -> Iterator[Diagnosis]:
     yield ok("database", f"{checkup.kind}, with the current schema")
     if not checkup.has_worker:
         yield failure("worker", "none has used this database for a minute", "Start `pacegate serve`.")
@@ -44,7 +44,7 @@ def check_work(checkup: Checkup) -> Iterator[Finding]:
         yield failure("work", f"{where} keeps failing: {error[:300]}", remedy)
 
 
-def check_address(settings: Settings) -> Iterator[Finding]:
+def check_address(settings: Settings) -> Iterator[Diagnosis]:
     if settings.public_url is None:
         yield skipped("address", "there is no PACEGATE_PUBLIC_URL, so comments link to no pages")
         return
@@ -57,7 +57,7 @@ def check_address(settings: Settings) -> Iterator[Finding]:
     yield warning("address", f"{settings.public_url} {fault}", remedy) if fault else ok("address", settings.public_url)
 
 
-def check_runners(checkup: Checkup) -> Iterator[Finding]:
+def check_runners(checkup: StoreDiagnostics) -> Iterator[Diagnosis]:
     online = listed(sorted({f"{each.name} ({each.device})" for each in checkup.online}))
     if checkup.unfit_jobs:
         waiting = f"{counted(checkup.unfit_jobs, 'waiting job')} can run on none of those online: {online or 'nobody'}"
@@ -66,7 +66,7 @@ def check_runners(checkup: Checkup) -> Iterator[Finding]:
         yield ok("runners", online) if online else warning("runners", "none is online to run jobs", _START_A_RUNNER)
 
 
-def check_sandbox(checkup: Checkup | None) -> Iterator[Finding]:
+def check_sandbox(checkup: StoreDiagnostics | None) -> Iterator[Diagnosis]:
     """The runners' word counts, since they may be on other machines."""
     online = checkup.online if checkup else []
     if bare := sorted({each.name for each in online if not each.takes_strangers}):

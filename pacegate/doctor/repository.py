@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pacegate.doctor.findings import Finding, failure, guarded, listed, ok, warning
+from pacegate.doctor.findings import Diagnosis, failure, guarded, listed, ok, warning
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.diagnostics import Served, read_files, read_labels, read_required_checks
 from pacegate_bot.github.lookups import organization_file
@@ -29,7 +29,7 @@ def check_repository(
     granted: Mapping[str, str] | None,
     online: Sequence[Offer],
     is_fine_grained: bool = False,
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     """A token has neither `app_id` nor `granted`."""
     if granted is None and not served.may_push:
         yield failure("permissions", "the token's account cannot write here", "Give that account write access.")
@@ -58,7 +58,7 @@ def check_repository(
     yield from guarded(_REQUIRED, _check_required(remote, served.default_branch, config, app_id))
 
 
-def _check_labels(remote: Remote, policy: Policy) -> Iterator[Finding]:
+def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
     """The bot's own labels come into being on first use. Those that commands and OWNERS add must exist."""
     labels, merge = policy.config.labels, policy.config.merge
     grants = (grant for file in policy.owners.files.values() for grant in file.grants if labels.from_owners)
@@ -77,7 +77,7 @@ def _check_labels(remote: Remote, policy: Policy) -> Iterator[Finding]:
         yield ok("labels", "all that the config and the root's OWNERS name exist")
 
 
-def _check_required(remote: Remote, branch: str, config: Config, app_id: int | None) -> Iterator[Finding]:
+def _check_required(remote: Remote, branch: str, config: Config, app_id: int | None) -> Iterator[Diagnosis]:
     pins = {each.app_id for each in read_required_checks(remote, branch) if each.name.lower() == CONTEXT}
     source = "the App" if app_id else "any source"
     remedy = (

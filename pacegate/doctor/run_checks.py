@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 from pacegate.doctor import machine
 from pacegate.doctor.app import check_app, check_installations, check_webhook
 from pacegate.doctor.causes import in_words
-from pacegate.doctor.findings import Finding, failure, guarded, listed, ok, skipped, warning
+from pacegate.doctor.findings import Diagnosis, failure, guarded, listed, ok, skipped, warning
 from pacegate.doctor.repository import check_repository
 from pacegate_bot.git.mirror import require_recent_git
 from pacegate_bot.github.client import GitHub
-from pacegate_bot.github.diagnostics import App, Inspector, Served
+from pacegate_bot.github.diagnostics import App, GitHubDiagnostics, Served
 from pacegate_bot.github.errors import GitHubError, Refused
 from pacegate_bot.github.tokens import Sleep
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.scopes import covers, covers_some_of
 from pacegate_bot.settings.service import Settings, SettingsError, from_environment
 from pacegate_bot.store.database import StoreError
-from pacegate_bot.store.diagnostics import Checkup, check_up
+from pacegate_bot.store.diagnostics import StoreDiagnostics, check_up
 from pacegate_runner.git import GitError
 
 _MOST_REPOSITORIES = 20  # each takes a dozen requests of the service's own allowance
 
 
-def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> Iterator[Finding]:
+def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> Iterator[Diagnosis]:
     try:
         yield from machine.check_settings_file()
         settings = from_environment()
@@ -57,18 +57,18 @@ def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> It
         yield failure("webhook", "the service has no secret for it", str(error))
     github = GitHub(settings, clock, sleep)
     token = settings.github_token and settings.github_token.get_secret_value().strip()
-    yield from _OnGitHub(settings, github, Inspector(github, token or None), checkup, named).findings()
+    yield from _OnGitHub(settings, github, GitHubDiagnostics(github, token or None), checkup, named).findings()
 
 
 @dataclass(frozen=True)
 class _OnGitHub:
     settings: Settings
     github: GitHub
-    inspector: Inspector
-    checkup: Checkup | None
+    inspector: GitHubDiagnostics
+    checkup: StoreDiagnostics | None
     named: Sequence[str]
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Diagnosis]:
         try:
             yield from self._as_an_app() if self.settings.app_id else self._with_a_token()
         except Refused as refusal:
@@ -79,13 +79,13 @@ class _OnGitHub:
             remedy = "Check PACEGATE_GITHUB_URL, this machine's network and GitHub's status, and run this again."
             yield failure("credentials", f"{self.settings.github_url} cannot be asked: {in_words(error)}", remedy)
 
-    def _as_an_app(self) -> Iterator[Finding]:
+    def _as_an_app(self) -> Iterator[Diagnosis]:
         app = self.inspector.app()
         yield from check_app(app, self.settings)
         yield from guarded("events", check_webhook(self.inspector, app, self.settings))
         yield from guarded("installation", self._installed(app))
 
-    def _installed(self, app: App) -> Iterator[Finding]:
+    def _installed(self, app: App) -> Iterator[Diagnosis]:
         installations, owners = self.inspector.installations(), self.settings.owner_patterns
         yield from check_installations(app, installations, self.settings)
         found = {
@@ -104,7 +104,7 @@ class _OnGitHub:
                     "installation", f"{name} is not served", "Add it to the installation, and to PACEGATE_OWNERS."
                 )
 
-    def _with_a_token(self) -> Iterator[Finding]:
+    def _with_a_token(self) -> Iterator[Diagnosis]:
         login, scopes = self.inspector.user()
         yield ok("credentials", f"a token of {login}")
         yield from _check_scopes(scopes) if scopes is not None else ()
@@ -126,13 +126,13 @@ class _OnGitHub:
         granted: Mapping[str, str] | None = None,
         app_id: int | None = None,
         is_fine_grained: bool = False,
-    ) -> Iterator[Finding]:
+    ) -> Iterator[Diagnosis]:
         remote, online = self.github.at(served.repository), self.checkup.online if self.checkup else ()
         for finding in guarded("config", check_repository(remote, served, app_id, granted, online, is_fine_grained)):
             yield replace(finding, repository=served.repository.full_name)
 
 
-def _check_scopes(scopes: set[str]) -> Iterator[Finding]:
+def _check_scopes(scopes: set[str]) -> Iterator[Diagnosis]:
     if scopes.isdisjoint({"repo", "public_repo"}):
         yield failure("permissions", f"its scopes are only: {listed(sorted(scopes))}", "Add `repo` and `read:org`.")
     elif scopes.isdisjoint({"read:org", "write:org", "admin:org"}):
@@ -142,7 +142,7 @@ def _check_scopes(scopes: set[str]) -> Iterator[Finding]:
         yield warning("permissions", "it cannot merge a change to .github/workflows", remedy)
 
 
-def _how_many(count: int, named: Sequence[str]) -> Iterator[Finding]:
+def _how_many(count: int, named: Sequence[str]) -> Iterator[Diagnosis]:
     remedy = "`pacegate doctor OWNER/NAME` checks one by name."
     if not named and count > _MOST_REPOSITORIES:
         yield skipped("repositories", f"only {_MOST_REPOSITORIES} of {count} are checked", remedy)

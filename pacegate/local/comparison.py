@@ -22,10 +22,10 @@ from pacegate_runner.figures import span
 from pacegate_runner.measure.gate import Gate
 from pacegate_runner.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
 from pacegate_runner.workspace.checkout import Checkouts
-from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.hardware import find_gpus
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.prepare import prepare_sides
-from pacegate_runner.workspace.process import JobProblem, Watch
+from pacegate_runner.workspace.process import JobProblem, Watchdog
 from pacegate_runner.workspace.python import MachinePython
 
 COMMAND_JOB = "benchmark"
@@ -96,8 +96,8 @@ class LocalRun:
 
     def __call__(self, spec: JobSpec, base: Version, head: Version, *, merge: bool = False) -> Job:
         assert spec.benchmark is not None
-        machine = Machine(MachinePython.find(self.python), find_cards(), ("*",), self.repository.root)
-        self._watch = watch = Watch(self._log, spec.timeout_seconds)
+        machine = Machine(MachinePython.find(self.python), find_gpus(), ("*",), self.repository.root)
+        self._watch = watch = Watchdog(self._log, spec.timeout_seconds)
         if spec.image:
             watch.say(f"The job's image, {spec.image}, is not used here; run this command inside it to match a build")
         in_the_open = spec.model_copy(update={"image": None})

@@ -1,6 +1,6 @@
 """Does on the stand-in GitHub what a script's people do."""
 
-from pacegate.playground.fake_ci import Robots
+from pacegate.playground.fake_ci import FakeCI
 from pacegate.playground.github.bare import Edit, usual_identity
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, Refusal, Review, Text
@@ -17,7 +17,7 @@ def _edit(commit: Commit, who: Account, default_message: str = "Change files") -
     return Edit(files, commit.rename, commit.delete, message, commit.signed, commit.identity)
 
 
-class Cast:
+class Actors:
     """Steps act on the pull request or issue that was opened last, or that a step has turned to since."""
 
     def __init__(self, world: World) -> None:
@@ -37,7 +37,7 @@ class Cast:
             attempt(step, who)
 
     def report(self, step: Step) -> None:
-        Robots(self._current).report(step)
+        FakeCI(self._current).report(step)
 
     def _write(self, step: Step, who: Account) -> Text | None:
         world = self._world
@@ -109,7 +109,7 @@ class Cast:
             case Step(draft=True) | Step(ready=True):
                 self._current.set_draft(who, step.draft)
             case Step(approve_workflows=True) | Step(rerun_workflow=str()) | Step(rerun_check=str()):
-                Robots(self._current).press(step, who)
+                FakeCI(self._current).press(step, who)
 
     def _change_access(self, step: Step, who: Account) -> None:
         hub, repository = self._world.hub, self._world.repository

@@ -26,7 +26,7 @@ _PROGRESS_SECONDS = 10
 _PARTS = {"zed": "a newcomer, who wrote it", "bo": "a reviewer", "ana": "an approver and admin"}
 
 
-class StoryBroke(Exception):
+class DemoFailed(Exception):
     pass
 
 
@@ -121,7 +121,7 @@ class _Story:
         self._comment("bo", "/ok-to-test")
         self._await(f"build {number}", lambda: self._said("BUILD FAILED") + self._said("BUILD PASSED") == number)
         if self._said(ends_with) != 1:
-            raise StoryBroke(f"Build {number} should have ended with {ends_with}.")
+            raise DemoFailed(f"Build {number} should have ended with {ends_with}.")
 
     def _comment(self, login: str, body: str) -> None:
         time.sleep(1.1)  # GitHub's times have whole seconds, and a grant must be later than the commit it is for

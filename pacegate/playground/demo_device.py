@@ -10,11 +10,11 @@ from pacegate.playground import sample_project
 from pacegate_runner.formats import native
 from pacegate_runner.protocol import Device
 from pacegate_runner.workspace.environment import Side
-from pacegate_runner.workspace.hardware import Card, device_of, find_cards
+from pacegate_runner.workspace.hardware import Gpu, device_of, find_gpus
 from pacegate_runner.workspace.health import others_on, sickness
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import JobProblem, Watch, ending
+from pacegate_runner.workspace.process import JobProblem, Watchdog, ending
 from pacegate_runner.workspace.python import MachinePython
 
 _TRIAL_SECONDS = 300
@@ -22,7 +22,7 @@ _TRIAL_SECONDS = 300
 
 @dataclass(frozen=True)
 class Choice:
-    cards: tuple[Card, ...]  # one, or none for the CPU
+    cards: tuple[Gpu, ...]  # one, or none for the CPU
     rate: float  # images a second
 
     @property
@@ -40,18 +40,18 @@ def choose_device(isolation: Isolation, folder: Path, say: Callable[[str], None]
     return _trial((), isolation, folder)
 
 
-def _idle_card() -> tuple[Card, ...]:
+def _idle_card() -> tuple[Gpu, ...]:
     """The gate would wait for one that is unsound or busy."""
-    faults = {card: sickness(card) or (others_on(card) and "is computing for someone else") for card in find_cards()}
+    faults = {card: sickness(card) or (others_on(card) and "is computing for someone else") for card in find_gpus()}
     if faults and all(faults.values()):
         raise JobProblem("; ".join(f"{card.name} {fault}" for card, fault in faults.items()))
     return tuple(card for card, fault in faults.items() if not fault)[:1]
 
 
-def _trial(cards: tuple[Card, ...], isolation: Isolation, folder: Path) -> Choice:
+def _trial(cards: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice:
     machine = Machine(MachinePython.find(sys.executable), cards, isolation=isolation)
     with TemporaryDirectory(dir=folder) as root:
-        side = Side("head", Path(root), machine, {}, Watch(lambda text: None, _TRIAL_SECONDS))
+        side = Side("head", Path(root), machine, {}, Watchdog(lambda text: None, _TRIAL_SECONDS))
         for name, text in sample_project.sources().items():
             (side.checkout / name).parent.mkdir(exist_ok=True)
             (side.checkout / name).write_text(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pacegate.playground.fake_ci import Robots
+from pacegate.playground.fake_ci import FakeCI
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, CommitStatus, Issue, Pull, Text
 from pacegate.playground.script import Expectation
@@ -16,7 +16,7 @@ def misses(
     yield from _in_comments(expected, [text.body for text in issue.comments if text.author == bot])
     yield from _in_folding(expected, [text for text in issue.comments if text.author == bot])
     yield from _in_status(expected, status)
-    yield from _in_ci(expected, Robots(conversation) if isinstance(issue, Pull) else None)
+    yield from _in_ci(expected, FakeCI(conversation) if isinstance(issue, Pull) else None)
     yield from _in_details(expected, issue)
     yield from _in_people("assignees", expected.assignees, (person.login for person in issue.assignees))
     yield from _in_people("reviewers", expected.reviewers, issue.requested if isinstance(issue, Pull) else ())
@@ -54,7 +54,7 @@ def _in_status(expected: Expectation, status: CommitStatus | None) -> Iterator[s
     )
 
 
-def _in_ci(expected: Expectation, robots: Robots | None) -> Iterator[str]:
+def _in_ci(expected: Expectation, robots: FakeCI | None) -> Iterator[str]:
     for kind, wanted, found in (
         ("workflow", expected.workflows, robots.workflow_states() if robots else {}),
         ("check", expected.checks, robots.check_states() if robots else {}),

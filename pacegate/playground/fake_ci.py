@@ -9,7 +9,7 @@ from pacegate.playground.script import ALL_CHECKS, Step, WorkflowNews
 _VENDOR = "outside-ci"
 
 
-class Robots:
+class FakeCI:
     """They act on the head of one pull request."""
 
     def __init__(self, conversation: Conversation) -> None:

@@ -20,7 +20,7 @@ from pacegate_bot.web.app import create_app
 from pacegate_bot.worker.loop import Worker
 from pacegate_runner.agent.client import Client
 from pacegate_runner.agent.runner import Runner
-from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.hardware import find_gpus
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.python import MachinePython
@@ -44,7 +44,7 @@ class ManualClock:
         self.now += timedelta(seconds=seconds)
 
 
-class Stage:
+class Harness:
     def __init__(self, setup: Setup, directory: Path, stack: ExitStack, database_url: str | None) -> None:
         self.clock = ManualClock()
         self.directory = directory
@@ -82,7 +82,7 @@ class Stage:
     @cached_property
     def runner(self) -> Runner:
         client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
-        machine = Machine(MachinePython.find(self.python), find_cards(), isolation=self.isolation, secrets=self.secrets)
+        machine = Machine(MachinePython.find(self.python), find_gpus(), isolation=self.isolation, secrets=self.secrets)
         return Runner(
             client,
             machine,
@@ -116,6 +116,6 @@ class Stage:
 
 
 @contextmanager
-def open_stage(setup: Setup, directory: Path, database_url: str | None = None) -> Iterator[Stage]:
+def open_harness(setup: Setup, directory: Path, database_url: str | None = None) -> Iterator[Harness]:
     with ExitStack() as stack:
-        yield Stage(setup, directory, stack, database_url)
+        yield Harness(setup, directory, stack, database_url)

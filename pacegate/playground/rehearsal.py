@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from pacegate.playground.actors import Cast
+from pacegate.playground.actors import Actors
 from pacegate.playground.expectations import misses
 from pacegate.playground.github.bare import Entry
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.hooks import Event
 from pacegate.playground.github.state import CommitStatus, Pull, Refusal, Rules
-from pacegate.playground.harness import Stage
+from pacegate.playground.harness import Harness
 from pacegate.playground.script import Expectation, Script, Step
 from pacegate.playground.world import Setup
 from pacegate_bot.messages.status import CONTEXT
@@ -49,10 +49,10 @@ def status_on(conversation: Conversation) -> CommitStatus | None:
 
 
 class Rehearsal:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Harness) -> None:
         self._stage = stage
         self._world = stage.world
-        self._cast = Cast(stage.world)
+        self._cast = Actors(stage.world)
         self._is_installed = True
         self._runs_jobs = True
 

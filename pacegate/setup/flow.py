@@ -14,20 +14,20 @@ from flask import Flask, Response, make_response, render_template, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from pacegate.setup.save_credentials import keep, settings_text
-from pacegate_bot.github.app_manifest import NewApp, Plan, convert, install_url
+from pacegate_bot.github.app_manifest import AppPlan, NewApp, convert, install_url
 from pacegate_bot.github.errors import GitHubError
 
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}
 
 
-class Setback(Exception):
+class SetupError(Exception):
     """Nothing is lost, and the same code can be tried again."""
 
 
 class Registration:
     """Trades GitHub's code for the secrets, and holds them until they are on a disk."""
 
-    def __init__(self, plan: Plan, path: Path, token: str | None = None) -> None:
+    def __init__(self, plan: AppPlan, path: Path, token: str | None = None) -> None:
         self.plan = plan
         self._token = token
         self.path = path
@@ -41,9 +41,9 @@ class Registration:
                 self._app = app = self._app or convert(self.plan.api_url, code, self._token)
                 self.outcome = self.outcome or (app, keep(self.path, settings_text(self.plan, app)))
             except GitHubError as error:
-                raise Setback(f"The App's secrets could not be fetched: {error}.") from None
+                raise SetupError(f"The App's secrets could not be fetched: {error}.") from None
             except OSError as error:
-                raise Setback(f"The App's secrets could not be written to {self.path}: {error.strerror}.") from None
+                raise SetupError(f"The App's secrets could not be written to {self.path}: {error.strerror}.") from None
             return self.outcome
 
 
@@ -74,7 +74,7 @@ def _site(registration: Registration, state: str, done: threading.Event, tell: C
     def created() -> Response:
         try:
             app, path = registration.complete(request.args["code"])
-        except Setback as setback:
+        except SetupError as setback:
             tell(problem := f"{setback} Leave pacegate setup running, and reload the page to try again.")
             return page(503, problem=problem)
         response = page(app=app, path=path, install_url=install_url(app.page))

@@ -5,12 +5,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from pacegate_bot.github.app_manifest import NewApp, Plan
+from pacegate_bot.github.app_manifest import AppPlan, NewApp
 from pacegate_bot.settings import settings_file
 from pacegate_bot.settings.service import SettingsError
 
 
-def settings_text(plan: Plan, app: NewApp) -> str:
+def settings_text(plan: AppPlan, app: NewApp) -> str:
     settings = {
         "github_url": plan.api_url,
         "owners": app.owner,

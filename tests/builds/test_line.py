@@ -8,7 +8,7 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order
+from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, WaitingJob, fair_order
 from pacegate_runner.agent.client import Client, JobGone, Rejected
 from pacegate_runner.devices import fits, gpus_for
 from pacegate_runner.protocol import PIECE_SIZE, Artifact, Demand, Device, JobResult, Offer
@@ -22,7 +22,7 @@ def titles(scene):
 
 @given(st.lists(st.tuples(st.integers(1, 3), st.sampled_from("abc")), min_size=1, max_size=40))
 def test_with_one_runner_no_repository_or_author_is_served_twice_while_another_waits(homes):
-    waiting, last_turn, served = [Waiting(n, *home, "") for n, home in enumerate(homes)], {}, []
+    waiting, last_turn, served = [WaitingJob(n, *home, "") for n, home in enumerate(homes)], {}, []
     while waiting:
         job = fair_order(waiting, Usage(Counter(), last_turn))[0]
         repositories = Counter(each.repository_id for each in served)

@@ -24,7 +24,7 @@ from pacegate.playground.github.site import create_site
 from pacegate.playground.github.state import Queue, Rules
 from pacegate_bot.github.app_manifest import convert
 from pacegate_bot.github.client import GitHub
-from pacegate_bot.github.diagnostics import Inspector
+from pacegate_bot.github.diagnostics import GitHubDiagnostics
 from pacegate_bot.github.mail_events import read_inline_comments, read_news
 from pacegate_bot.github.protection import read_protection
 from pacegate_bot.github.transport import API_VERSION
@@ -129,7 +129,7 @@ def play_contributing(make_scene):
 
 def play_setting_up(scene):
     calls, hub = Calls(scene), scene.hub
-    inspector = Inspector(scene.stage.service.github, None)
+    inspector = GitHubDiagnostics(scene.stage.service.github, None)
     assert inspector.webhook().url == hub.hooks.url
     assert inspector.deliveries()[0].arrived
     calls.remote.get(f"/repos/{scene.world.repository.full_name}")

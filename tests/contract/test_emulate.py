@@ -22,7 +22,7 @@ from pacegate_bot.github.backports import Backports
 from pacegate_bot.github.diagnostics import read_files, read_labels
 from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.lookups import organization_file
-from pacegate_bot.github.permissions import People
+from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import Amend
@@ -124,7 +124,7 @@ def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
     assert service.github.credentials.identity == Identity("pacegate[bot]", 7)
     assert [(each.id, each.owner) for each in service.github.installations()] == [(100, "acme")]
     remote = service.github.at(replace(claim.repository, installation_id=None))  # so that it is looked up
-    people = People(service.recent, remote, 0)
+    people = Permissions(service.recent, remote, 0)
     assert [people.look_up(login, afresh=True).access for login in ("ana", "zed")] == [Access.ADMIN, Access.NONE]
     assert read_files(remote, ["OWNERS", "CODEOWNERS"]) == {"OWNERS": b"approvers: [ana]"}
     assert organization_file(remote, "OWNERS_ALIASES", 100) == b"aliases: {}"

@@ -13,7 +13,7 @@ from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import GIT_ENVIRONMENT, Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Refusal
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
 from pacegate.playground.transcript import describe
@@ -342,7 +342,7 @@ def test_annotations_come_fifty_a_call_and_add_up(site):
 def rehearse(folder, text):
     """Yields each step once it is played, with the stand-in as it then stands."""
     script = load(Script, "script.yaml", text.encode())
-    with open_stage(setup_of(script, {}), folder) as stage:
+    with open_harness(setup_of(script, {}), folder) as stage:
         for played in Rehearsal(stage).play(script):
             assert played.refusal is None
             yield played, stage.world

@@ -8,14 +8,14 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.state import Refusal, Rules
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
 from pacegate_bot.dispatch import registry
 from pacegate_bot.features.merge import branch_protection
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.schema import load
 from pacegate_runner.git import GitError
@@ -29,7 +29,7 @@ BOT = ["pacegate[bot]"]
 def seen(monkeypatch):
     """What the rules knew in each pass, with the branch's protection looked up."""
     situations = []
-    probe = Feature(looks_up=lambda _: Lookup.PROTECTION, rule=lambda each: situations.append(each) or Verdict())
+    probe = Feature(looks_up=lambda _: Lookup.PROTECTION, rule=lambda each: situations.append(each) or Decision())
     monkeypatch.setattr(registry, "FEATURES", (*registry.FEATURES, probe))
     return situations
 
@@ -181,7 +181,7 @@ def test_a_rehearsal_sets_protection_and_merges_by_hand(tmp_path):
       - {expect: {state: merged}}
     """
     script = load(Script, "script.yaml", text)
-    with open_stage(setup_of(script, {}), tmp_path) as stage:
+    with open_harness(setup_of(script, {}), tmp_path) as stage:
         played = list(Rehearsal(stage).play(script))
 
     assert [each.number for each in played if each.refusal] == [2, 5]

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
 from tests.support.scene import configured
@@ -67,7 +67,7 @@ def half_a_year():
 
 def test_six_months_of_fifty_pull_requests(tmp_path, logged, no_disk_waits, record_property):
     plan, script = half_a_year()
-    with open_stage(setup_of(script, {}), tmp_path) as stage:
+    with open_harness(setup_of(script, {}), tmp_path) as stage:
         start = stage.clock.now
         assert [each.refusal for each in Rehearsal(stage).play(script) if each.refusal] == []
     assert stage.clock.now - start > timedelta(days=183)

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from pacegate.playground.harness import ManualClock
-from pacegate_bot.github.errors import Paced
-from pacegate_bot.github.write_throttle import Pacer
+from pacegate_bot.github.errors import Throttled
+from pacegate_bot.github.write_throttle import WriteThrottle
 from tests.support.scene import config
 
 pytestmark = pytest.mark.long
@@ -164,12 +164,12 @@ def test_a_deleted_pull_request_is_given_up(scene):
 
 
 def test_those_who_wait_for_a_turn_to_write_are_not_all_woken_at_once():
-    pacer, promises = Pacer(clock := ManualClock()), []
+    pacer, promises = WriteThrottle(clock := ManualClock()), []
     for _ in range(120):
         try:
             with pacer.turn(is_new_comment=True):
                 pass
-        except Paced as paced:
+        except Throttled as paced:
             promises.append((paced.until - clock()).total_seconds())
 
     assert promises == [60 + 1.5 * place for place in range(40)]

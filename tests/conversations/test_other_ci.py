@@ -8,7 +8,7 @@ from pacegate.playground.github.checks import Checks
 from pacegate_bot.dispatch import registry
 from pacegate_bot.model.effects import Comment, Fold
 from pacegate_bot.model.problems import InvalidFile
-from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import CONFIG_PATH, read_config
 from pacegate_bot.store.ledgers import LedgerStore
@@ -226,7 +226,7 @@ def test_each_click_on_rerun_counts_once_and_only_for_its_commit(make_scene):
 
 def test_a_comment_is_folded_if_it_can_be_and_later_writes_never_wait(scene, monkeypatch):
     def carry_out(**effects):
-        feature = Feature(rule=lambda situation: Verdict(effects=effects))
+        feature = Feature(rule=lambda situation: Decision(effects=effects))
         monkeypatch.setattr(registry, "FEATURES", (feature,))
         scene.look_again()
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.rehearsal import Rehearsal, setup_of
 from pacegate.playground.script import Script
 from pacegate_bot.settings.schema import load
@@ -26,7 +26,7 @@ def case(path):
 @pytest.mark.parametrize("path", [case(path) for path in SCRIPTS])
 def test_rehearsal(path, tmp_path, logged, no_disk_waits):
     script = load(Script, path.name, path.read_bytes())
-    with open_stage(setup_of(script, {}), tmp_path) as stage:
+    with open_harness(setup_of(script, {}), tmp_path) as stage:
         stage.python = sys.executable
         for played in Rehearsal(stage).play(script):
             comments = [text.body for text in played.conversation.issue.comments] if played.conversation else []

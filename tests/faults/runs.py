@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from datetime import timedelta
 
 from pacegate.playground.harness import NeverSettles
-from pacegate_bot.store.runners import Fleet
+from pacegate_bot.store.runners import RunnerStore
 from tests.faults.deployment import next_due
 from tests.faults.outcomes import difference, view_of, view_of_all, watch_statuses
 from tests.faults.runner import LightRunner
@@ -104,7 +104,7 @@ class FaultyRun(Run):
     """The clock leaps only while the workers rest, so a slow machine changes the interleaving but not the verdict."""
 
     def __init__(self, deployment, saboteur, stories, checkpoints, end):
-        token = Fleet(deployment.database, deployment.clock).create_token("light")
+        token = RunnerStore(deployment.database, deployment.clock).create_token("light")
         super().__init__(deployment.world, stories, LightRunner(deployment.world, deployment.front_door, token))
         self.deployment, self.saboteur, self.end = deployment, saboteur, end
         self.checkpoints = {name: list(views) for name, views in checkpoints.items()}

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from pacegate.playground.github.roughness import Roughness
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from tests.faults.deployment import open_deployment
 from tests.faults.runs import CalmRun, FaultyRun
 from tests.faults.saboteur import KINDS, Saboteur
@@ -29,7 +29,7 @@ def _seeds():
 
 @pytest.mark.parametrize("seed", _seeds())
 def test_faults_change_nothing_in_the_end(seed, tmp_path, logged, no_disk_waits, tell):
-    with open_stage(setup_for(seed), tmp_path / "calm") as stage:
+    with open_harness(setup_for(seed), tmp_path / "calm") as stage:
         checkpoints, end = CalmRun(stage, stories_for(seed, stage.world, **_SIZE)).play()
     for layout in ("sqlite", "postgresql"):
         play_with_faults(seed, layout, checkpoints, end, tmp_path / layout, tell)

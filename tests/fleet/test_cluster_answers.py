@@ -11,13 +11,13 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Names
-from pacegate_runner.launchers.handoff import Claim
+from pacegate_runner.launchers.handoff import ClaimedJob
 from pacegate_runner.launchers.kubernetes import pod_status
 from pacegate_runner.launchers.kubernetes.api import Api
 from pacegate_runner.launchers.slurm import Slurm
 from tests.support.tools import write_files
 
-NAME = Names("test").name(Claim(1, 1))
+NAME = Names("test").name(ClaimedJob(1, 1))
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def survey(tmp_path, monkeypatch):
     def run(command):
         (write_files(tmp_path, {"squeue": f"#!/bin/sh\n{command}"}) / "squeue").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-        return Slurm(Names("test"), tmp_path).survey()[Claim(1, 1)]
+        return Slurm(Names("test"), tmp_path).survey()[ClaimedJob(1, 1)]
 
     return run
 

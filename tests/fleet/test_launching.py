@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from pacegate_runner.agent.client import Client
-from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.agent.resources import JobResources
 from pacegate_runner.launchers import one_job
 from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, WITHOUT_GPUS, Alive, ClusterError, Names, NodeKind
 from pacegate_runner.launchers.launcher import Launcher
@@ -47,7 +47,7 @@ def launch(make_scene, tmp_path, monkeypatch):
     offers = {
         kind: Offer(instance=kind.device.kind, name="farm", device=kind.device, takes_strangers=True) for kind in kinds
     }
-    provisions = Provisions(python=sys.executable, engine=NO_ENGINE, work_dir=tmp_path)
+    provisions = JobResources(python=sys.executable, engine=NO_ENGINE, work_dir=tmp_path)
     jobs = {"unit": {"run": "false"}, "train": {"run": "true", "runs_on": "H100"}}
     fleet = Fleet(make_scene, tmp_path, jobs)
     with closing(Client(url := fleet.scene.stage.url, fleet.token)) as client:

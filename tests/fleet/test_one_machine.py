@@ -12,17 +12,17 @@ from typer.testing import CliRunner
 
 from pacegate.cli import app
 from pacegate_runner.agent.client import Client
-from pacegate_runner.agent.poll_loop import Shift
-from pacegate_runner.agent.pool import Pool
+from pacegate_runner.agent.poll_loop import PollLoop
+from pacegate_runner.agent.pool import GpuPool
 from pacegate_runner.agent.runner import Runner
 from pacegate_runner.measure import device_ready
-from pacegate_runner.workspace.hardware import Card, find_cards
+from pacegate_runner.workspace.hardware import Gpu, find_gpus
 from pacegate_runner.workspace.health import sickness
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watchdog
 from pacegate_runner.workspace.python import MachinePython
 from tests.support.fleet import SECRET, Fleet
-from tests.support.nvml import H100, Gpu, plug_in
+from tests.support.nvml import H100, FakeGpu, plug_in
 from tests.support.scene import reporting
 
 pytestmark = pytest.mark.long
@@ -33,7 +33,7 @@ SAYS_ITS_CARDS = "echo cards=$CUDA_VISIBLE_DEVICES && pause"
 @pytest.fixture
 def gpus(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    plug_in(gpus := [Gpu(f"GPU-{number}") for number in range(8)], monkeypatch.setattr)
+    plug_in(gpus := [FakeGpu(f"GPU-{number}") for number in range(8)], monkeypatch.setattr)
     return gpus
 
 
@@ -43,7 +43,7 @@ def start_runner(tmp_path):
 
     def start(fleet, **options):
         client = Client(fleet.scene.stage.url, fleet.token)
-        machine = Machine(MachinePython.find(sys.executable), find_cards())
+        machine = Machine(MachinePython.find(sys.executable), find_gpus())
         started.append((Runner(client, machine, name="box", work_dir=tmp_path, **options), client))
         return started[-1][0]
 
@@ -54,7 +54,7 @@ def start_runner(tmp_path):
 
 
 def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_path, gpus, start_runner):
-    gpus += [Gpu("GPU-L4", "NVIDIA L4"), Gpu("GPU-gone", is_lost=True)]
+    gpus += [FakeGpu("GPU-L4", "NVIDIA L4"), FakeGpu("GPU-gone", is_lost=True)]
     gpus[1].ecc_errors = 2
     asks = {"one": "H100", "four": "4xH100", "two": "2xH100", "late": "H100", "small": "gpu", "full": "8xH100"}
     fleet = Fleet(make_scene, tmp_path, {name: {"run": SAYS_ITS_CARDS, "runs_on": each} for name, each in asks.items()})
@@ -98,8 +98,8 @@ def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_pat
 def test_cards_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_use, expected):
     for place in in_use:
         gpus[int(place)].computing = (4242,)
-    cards = find_cards()
-    chosen = Pool(cards, clock=float).choose(count, [cards[int(place)] for place in idle])
+    cards = find_gpus()
+    chosen = GpuPool(cards, clock=float).choose(count, [cards[int(place)] for place in idle])
 
     assert "".join(card.uuid[-1] for card in chosen) == expected
 
@@ -124,13 +124,13 @@ def test_cards_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_
 )
 def test_what_makes_a_card_sick(gpus, state, expected):
     vars(gpus[0]).update(state)
-    assert sickness(Card("GPU-0", H100)) == expected
+    assert sickness(Gpu("GPU-0", H100)) == expected
 
 
 def test_cards_are_numbered_without_those_that_are_denied_and_named_once(gpus, monkeypatch):
     gpus[0].is_denied = gpus[1].is_denied = True
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,0")
-    assert [card.uuid for card in find_cards()] == ["GPU-2", "GPU-3"]
+    assert [card.uuid for card in find_gpus()] == ["GPU-2", "GPU-3"]
 
 
 def test_a_half_upgraded_driver_does_not_pass_for_a_machine_without_gpus(gpus, monkeypatch):
@@ -139,9 +139,9 @@ def test_a_half_upgraded_driver_does_not_pass_for_a_machine_without_gpus(gpus, m
 
     monkeypatch.setattr(pynvml, "nvmlInit", mismatch)
     with pytest.raises(JobProblem, match="restart the machine"):
-        find_cards()
+        find_gpus()
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert find_cards() == ()
+    assert find_gpus() == ()
 
 
 def test_a_benchmark_waits_for_its_gpu_but_not_for_a_desktop(make_scene, tmp_path, gpus, start_runner):
@@ -162,7 +162,7 @@ def test_a_benchmark_waits_for_its_gpu_but_not_for_a_desktop(make_scene, tmp_pat
 
 def test_a_long_wait_is_the_runners_fault_unless_the_gpu_may_be_shared(tmp_path, gpus, monkeypatch):
     monkeypatch.setattr(device_ready, "monotonic", iter(range(0, 10**6, 1000)).__next__)
-    gpus[0].computing, cards, watch = (4242,), find_cards()[:1], Watch(lambda text: None, 60)
+    gpus[0].computing, cards, watch = (4242,), find_gpus()[:1], Watchdog(lambda text: None, 60)
     with pytest.raises(RunnerFault, match=r"waited 30 min for .*computing for someone else"):
         device_ready.wait_until_fit(cards, watch)
 
@@ -228,7 +228,7 @@ def test_a_drain_ends_at_its_timeout():
             self.left_at = self.now
 
     taker = NeverDone()
-    shift = Shift(drain_seconds=60, clock=lambda: taker.now)
+    shift = PollLoop(drain_seconds=60, clock=lambda: taker.now)
     shift.work(taker)
     assert taker.left_at == 120  # wound down at 40, and this is the first look after 100
 

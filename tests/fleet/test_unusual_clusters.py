@@ -7,9 +7,9 @@ import sys
 import pynvml
 import pytest
 
-from pacegate_runner.agent.resources import Provisions
-from pacegate_runner.launchers.cluster import Names, Request
-from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.agent.resources import JobResources
+from pacegate_runner.launchers.cluster import ClusterRequest, Names
+from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.launchers.slurm import Slurm
 from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace import hardware
@@ -38,17 +38,17 @@ print(*(card.uuid for card in hardware.find_cards()), os.environ.get("LD_LIBRARY
 
 @in_own_namespaces(*PROGRAMS)
 def test_a_gpu_job_gets_a_whole_node_where_slurm_counts_no_gpus(tmp_path, monkeypatch):
-    orders = Orders(server="", runner="node", claim=Claim(1, 1), ticket="", gpus=1, provisions=Provisions())
+    orders = Handoff(server="", runner="node", claim=ClaimedJob(1, 1), ticket="", gpus=1, provisions=JobResources())
     with slurm_cluster(monkeypatch, has_gres=False):
         cluster = Slurm(Names("0" * 8), tmp_path, ["--hold"])
-        cluster.submit(Request(orders, JobSpec(name="train", run="true"), "h100"))
+        cluster.submit(ClusterRequest(orders, JobSpec(name="train", run="true"), "h100"))
 
         assert slurm("squeue", "--noheader", "--format=%h").split() == ["NO"]  # it shares its node with no other job
 
 
 def test_a_driver_off_the_loaders_path_is_found_and_handed_on_to_jobs(tmp_path):
     require(shutil.which("cc"), "a C compiler")
-    if hardware.find_cards():
+    if hardware.find_gpus():
         pytest.skip("this machine's own driver would be found first")
     (folder := tmp_path / "lib64").mkdir()
     build = "cc", "-shared", "-fPIC", "-Wl,-soname,libnvidia-ml.so.1", "-o", folder / "libnvidia-ml.so.1", "-xc", "-"
@@ -64,6 +64,6 @@ def test_a_node_that_should_have_gpus_says_why_it_has_none(monkeypatch):
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(pynvml, "nvmlInit", fail)
-    assert hardware.find_cards() == ()
+    assert hardware.find_gpus() == ()
     with pytest.raises(JobProblem, match="Driver Not Loaded"):
-        hardware.find_cards(is_driver_expected=True)
+        hardware.find_gpus(is_driver_expected=True)

@@ -8,7 +8,7 @@ import pytest
 from pacegate_runner.formats.metric import Hints
 from pacegate_runner.formats.reading import read_output
 from pacegate_runner.measure import results
-from pacegate_runner.measure.benchmark_process import Record
+from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.protocol import Benchmark
 from tests.support.tools import write_files
 
@@ -35,4 +35,4 @@ def gate_run(checkout, output="", written=None, command="bench", **settings):
     side = SimpleNamespace(name="head", checkout=checkout, inside=checkout, blame=str)
     results.clear(benchmark, side)
     write_files(checkout, written or {})
-    return results.collect(benchmark, side, Record(output=output))[:2]
+    return results.collect(benchmark, side, ProcessRecord(output=output))[:2]

@@ -8,7 +8,7 @@ from pacegate_runner.measure import planner
 from pacegate_runner.measure.gate import Gate
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 from pacegate_runner.workspace.python import MachinePython
 from tests.support.tools import write_files
 
@@ -33,7 +33,7 @@ def gate(tmp_path, python, monkeypatch):
     monkeypatch.setattr(planner, "_FIRST_SECONDS", 0.05)
 
     def run(script, base="", head="", budget=timedelta(minutes=5), evidence=None, log=lambda text: None, **job):
-        watch, machine, sides = Watch(log, 200), Machine(python, ()), []
+        watch, machine, sides = Watchdog(log, 200), Machine(python, ()), []
         for name, constants in (("base", base), ("head", head)):
             sides.append(Side(name, tmp_path, machine, {"SHARED": str(tmp_path)}, watch))
             write_files(

@@ -13,7 +13,7 @@ from pacegate_runner.git import Git
 from pacegate_runner.verdict.samples_csv import read_samples
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 from tests.support.scene import config, reporting
 from tests.support.tools import pacegate, write_files
 
@@ -94,7 +94,7 @@ def test_a_project_installed_editable_on_the_machine_is_still_measured_on_each_s
     working_tree = write_files(tmp_path / "tree", {"src/mynet.py": "print('working tree')"})
     machine_site = write_files(tmp_path / "site", {"mynet.pth": str(working_tree / "src")})
     machine = Machine(type(python)(**vars(python) | {"sites": [str(machine_site)]}), (), (), working_tree)
-    side = Side("base", tmp_path, machine, {}, Watch((said := []).append, 60))
+    side = Side("base", tmp_path, machine, {}, Watchdog((said := []).append, 60))
     write_files(side.checkout, {"src/mynet.py": "print('own side')"})
     side.run("it", "python -c 'import mynet'")
 

@@ -17,8 +17,8 @@ import pytest
 from pacegate_runner.measure.device_ready import alone_on
 from pacegate_runner.measure.monitor import Monitor
 from pacegate_runner.protocol import Evidence, Samples
-from pacegate_runner.workspace.hardware import Card
-from pacegate_runner.workspace.process import JobProblem, Stopped, Watch
+from pacegate_runner.workspace.hardware import Gpu
+from pacegate_runner.workspace.process import JobProblem, Stopped, Watchdog
 
 pytestmark = pytest.mark.long
 
@@ -265,12 +265,12 @@ def test_one_benchmark_at_a_time_on_a_device(tmp_path):
         assert text == "» Waiting for another benchmark on GPU-1\n"
         watch.stop.set()
 
-    watch = Watch(stop_once_told, 60)
+    watch = Watchdog(stop_once_told, 60)
     with (tmp_path / "pacegate-GPU-1.lock").open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        with alone_on([Card("GPU-0", "H200")], watch):
+        with alone_on([Gpu("GPU-0", "H200")], watch):
             assert not watch.stop.is_set()
-        with pytest.raises(Stopped), alone_on([Card("GPU-1", "H200")], watch):
+        with pytest.raises(Stopped), alone_on([Gpu("GPU-1", "H200")], watch):
             pytest.fail("measured on a device that is taken")
 
 
@@ -289,7 +289,7 @@ def test_clocks_heat_throttling_and_foreign_processes_are_recorded(monkeypatch):
     }
     for name, answer in answers.items():
         monkeypatch.setattr(pynvml, name, answer)
-    monitor = Monitor([Card("GPU-0", "H200")])
+    monitor = Monitor([Gpu("GPU-0", "H200")])
     monitor.look_for_others()
     for _ in range(3):
         monitor.sample()

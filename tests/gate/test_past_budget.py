@@ -7,7 +7,7 @@ import pytest
 
 from pacegate_runner.formats.metric import Case
 from pacegate_runner.measure.selection import narrowed
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 
 NO_BUDGET = timedelta(microseconds=1)
 
@@ -66,7 +66,7 @@ def test_unchanged_code_soon_clears_its_suspects(gate):
 def test_when_the_time_limit_has_no_room_a_plain_slowdown_still_fails(gate, tmp_path, monkeypatch):
     """The job's clock moves a quarter of its limit with each run of the head."""
     (tmp_path / "head.runs").touch()
-    monkeypatch.setattr(Watch, "elapsed", property(lambda watch: len(runs(tmp_path)) * watch.seconds / 4))
+    monkeypatch.setattr(Watchdog, "elapsed", property(lambda watch: len(runs(tmp_path)) * watch.seconds / 4))
     result = gate(SUITE + PRINTED, "SLOW = {}", "SLOW = {'k7': 2}", budget=NO_BUDGET)
 
     assert (slower(result), result.pairs) == (["k7"], 3)

@@ -12,7 +12,7 @@ from benchmarks.suites import Suite, play
 from pacegate_runner.protocol import Finding, Samples
 from pacegate_runner.verdict.boundary import critical_t
 from pacegate_runner.verdict.saved import SavedMetric, judge_saved
-from pacegate_runner.verdict.sequential_test import Trial
+from pacegate_runner.verdict.sequential_test import SequentialTest
 from pacegate_runner.verdict.series import Series
 from pacegate_runner.verdict.thresholds import is_sure_miss
 
@@ -56,7 +56,9 @@ def test_retesting_does_not_roll_a_slowdown_away():
 
 def test_a_failure_stands_until_the_pooled_pairs_say_pass():
     def after(pairs):
-        trial = Trial({"m": Series("higher", 0.02, Samples(base=[100] * 4, head=[96] * 4), failed_before=True)}, 1)
+        trial = SequentialTest(
+            {"m": Series("higher", 0.02, Samples(base=[100] * 4, head=[96] * 4), failed_before=True)}, 1
+        )
         for count in range(1, pairs + 1):
             trial.add({"m": (100, 100)}, count / pairs)
         return trial.finding, trial.metrics["m"].comparison().stands
@@ -198,7 +200,7 @@ def test_rounded_times_that_agree_by_chance_are_neither_slower_nor_faster():
 def test_a_head_that_is_far_slower_in_some_processes_is_followed_past_a_short_budget():
     times = np.random.default_rng(0).lognormal(0, 0.02, (43, 2, 20))
     times[2::3, 1, 0] *= 3
-    trial = Trial({str(index): Series("lower", 0.02) for index in range(20)})
+    trial = SequentialTest({str(index): Series("lower", 0.02) for index in range(20)})
     play(trial, times, budget=3)
     assert trial.metrics["0"].is_slower
 
@@ -213,7 +215,7 @@ def test_the_estimate_keeps_the_heads_own_slow_processes():
 def test_earlier_pairs_do_not_dilute_a_slowdown_that_has_grown():
     base, head = np.random.default_rng(0).lognormal(0, 0.02, (2, 32))
     earlier = Samples(base=tuple(base[:28]), head=tuple(head[:28] * 1.03))
-    trial = Trial({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
+    trial = SequentialTest({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
     play(trial, np.array([base[28:], head[28:] * 1.2]).T[:, :, None], budget=4)
     assert trial.metrics["0"].comparison().change == pytest.approx(0.2, abs=0.05)
 
@@ -226,6 +228,6 @@ def test_the_bar_for_a_hold_is_lower_for_one_metric_than_in_a_suite():
 
 def test_the_interval_of_a_slowdown_found_past_the_budget_is_as_narrow_as_its_pairs_allow():
     times = np.random.default_rng(0).lognormal(0, 0.05, (43, 2, 100)) * np.array([1, 2])[:, None]
-    trial = Trial({str(index): Series("lower", 0.02) for index in range(100)})
+    trial = SequentialTest({str(index): Series("lower", 0.02) for index in range(100)})
     play(trial, times, budget=3)
     assert max(each.comparison().high for each in trial.metrics.values()) < 1.5

@@ -8,8 +8,8 @@ from flask import g, request
 
 from pacegate.playground.github.faults import Fault, Race
 from pacegate.playground.github.organization import enrol_members, member_logins
-from pacegate_bot.github.cache import Recent
-from pacegate_bot.github.permissions import People
+from pacegate_bot.github.cache import ResponseCache
+from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.model.facts import Access
 from tests.contract.calls import Calls
 from tests.support.builders import Builders
@@ -162,4 +162,7 @@ def test_a_custom_role_built_on_triage_leaves_the_cache_alone(make_scene):
     for command in ("/lgtm", "/lgtm cancel", "/lgtm"):
         assert "Roles" not in operations(scene.requests_during(lambda said=command: scene.comment("tia", said)))
     assert "lgtm" in scene.labels
-    assert People(Recent(scene.stage.clock), Calls(scene).remote, 0).look_up("tia", afresh=True).access is Access.TRIAGE
+    assert (
+        Permissions(ResponseCache(scene.stage.clock), Calls(scene).remote, 0).look_up("tia", afresh=True).access
+        is Access.TRIAGE
+    )

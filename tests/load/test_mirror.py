@@ -6,7 +6,7 @@ import pytest
 
 from pacegate.playground.github.bare import Edit
 from pacegate_bot.git import mirror as mirror_module
-from pacegate_bot.git.conflict_cache import Footing, Footings
+from pacegate_bot.git.conflict_cache import ConflictCache, MergeCheck
 from pacegate_bot.git.mirror import Mirror
 from pacegate_bot.model.facts import Pull
 from pacegate_runner.git import Git, GitError
@@ -55,9 +55,9 @@ def test_a_footing_is_recalled_only_where_git_finds_the_same(tmp_path):
     chance = random.Random(0)
     start, *edits = committed(Git(tmp_path), [START, *(an_edit(chance) for _ in range(40))])
     mirror, recalled = Mirror(tmp_path, "", str), 0
-    footings = Footings(lambda _: mirror)
+    footings = ConflictCache(lambda _: mirror)
     for head in edits[:20]:
-        footing = Footing(tuple(mirror.changed_paths(start, head)))
+        footing = MergeCheck(tuple(mirror.changed_paths(start, head)))
         for base in edits[20:]:
             footings.note(REPOSITORY, Pull(head, "main", start), footing)
             if footings.recall(REPOSITORY, Pull(head, "main", base)):

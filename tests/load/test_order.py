@@ -7,8 +7,8 @@ import pytest
 
 from pacegate.playground.github.faults import Race
 from pacegate.playground.harness import ManualClock
-from pacegate_bot.github.errors import Paced
-from pacegate_bot.github.write_throttle import Pacer
+from pacegate_bot.github.errors import Throttled
+from pacegate_bot.github.write_throttle import WriteThrottle
 from pacegate_bot.store.webhook_inbox import BURST_REST
 
 
@@ -56,11 +56,11 @@ def test_routine_passes_wait_for_the_next_hour_and_leave_the_rest_of_the_limit_t
 
 
 def test_routine_writes_leave_half_of_each_minute_to_people():
-    pacer = Pacer(ManualClock())
+    pacer = WriteThrottle(ManualClock())
 
     def room(is_routine):
         count = 0
-        with suppress(Paced):
+        with suppress(Throttled):
             while True:
                 with pacer.turn(False, is_routine):
                     count += 1

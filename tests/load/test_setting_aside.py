@@ -3,7 +3,7 @@
 import pytest
 
 from pacegate_bot.git.mirror import Mirror
-from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.store.work_queue import LEASE
 from pacegate_runner.git import GitError
 from tests.support.scene import configured
@@ -91,7 +91,7 @@ def test_one_that_kills_the_worker_is_set_aside_too_and_tried_ever_more_rarely(s
     def die(_):
         raise SystemExit
 
-    monkeypatch.setattr(Pass, "run", die)
+    monkeypatch.setattr(Reconciler, "run", die)
     scene.comment("bo", "/lgtm", settle=False)
     scene.hub.hooks.deliver_all()
     deaths = 0

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from pacegate_bot.mail.smtp import Connection, Deferred, Rejected, ServerTrouble
+from pacegate_bot.mail.smtp import Connection, Deferred, MailRejected, ServerUnavailable
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.model.mail import Letter
+from pacegate_bot.model.mail import OutgoingMail
 from pacegate_bot.model.problems import InvalidFile
 from pacegate_bot.settings.config import INHERITED, read_config
 from pacegate_bot.settings.service import Settings, SettingsError, from_environment
@@ -14,7 +14,7 @@ from tests.support.lists import CONFIG
 from tests.support.smtp import mail_server
 
 WHOLE = {"SMTP_URL": "smtps://bot:hunter2@127.0.0.1", "MAIL_FROM": "git@example.test", "MAIL_ALLOW": "*=a@example.test"}
-LETTER = Letter("dev@lists.example.test", "<1@example.test>", b"Subject: Hi\r\n\r\nHi")
+LETTER = OutgoingMail("dev@lists.example.test", "<1@example.test>", b"Subject: Hi\r\n\r\nHi")
 
 
 def send(settings):
@@ -42,7 +42,7 @@ def test_neither_password_nor_mail_goes_to_a_server_that_is_not_proven(tmp_path,
     with mail_server(tmp_path, scheme, name) as server:
         settings = server.settings | changes
         settings["smtp_url"] = settings["smtp_url"].replace("+plaintext://", "://bot:word@")
-        with pytest.raises(ServerTrouble, match=cause):
+        with pytest.raises(ServerUnavailable, match=cause):
             send(settings)
         assert (server.logins, server.received) == ([], [])
 
@@ -50,13 +50,13 @@ def test_neither_password_nor_mail_goes_to_a_server_that_is_not_proven(tmp_path,
 @pytest.mark.parametrize(
     ("command", "answer", "outcome"),
     [
-        ("MAIL", "553 5.7.1 Not your address", ServerTrouble),
-        ("MAIL", "550 5.3.4 Too big", Rejected),
+        ("MAIL", "553 5.7.1 Not your address", ServerUnavailable),
+        ("MAIL", "550 5.3.4 Too big", MailRejected),
         ("RCPT", "553 5.7.1 <git@example.test>: Sender address rejected: not owned by user bot", Deferred),
         ("RCPT", "554 5.7.1 <dev@lists.example.test>: Relay access denied", Deferred),
-        ("RCPT", "550 5.1.1 Recipient address rejected: User unknown in relay recipient table", Rejected),
+        ("RCPT", "550 5.1.1 Recipient address rejected: User unknown in relay recipient table", MailRejected),
         ("DATA", "550 5.4.5 Daily sending limit exceeded", Deferred),
-        ("DATA", "554 5.7.1 No", Rejected),
+        ("DATA", "554 5.7.1 No", MailRejected),
     ],
 )
 def test_only_a_refusal_of_the_letter_itself_drops_it_and_the_next_one_goes(tmp_path, command, answer, outcome):

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from pacegate.playground.github.registration import key_pair
 from pacegate.playground.github.state import Refusal
 from pacegate_bot.github.errors import Unavailable
-from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.store.tables import subjects
 from pacegate_runner.protocol import API_ROOT, JobResult
 from tests.support.scene import config
@@ -66,7 +66,7 @@ def test_the_error_that_a_pass_leaves_in_the_database_has_no_secret(scene, monke
     def fail(_):
         raise Unavailable(f"sent ghs_{'a' * 40} and {scene.hub.hooks.secret}")
 
-    monkeypatch.setattr(Pass, "run", fail)
+    monkeypatch.setattr(Reconciler, "run", fail)
     scene.look_again()
     with scene.store.database.reading() as connection:
         stored = connection.scalar(select(subjects.c.last_error).filter_by(number=1))

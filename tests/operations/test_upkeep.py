@@ -10,7 +10,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select, text
 
-from pacegate_bot.reconciler.reconcile import Pass
+from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.store import backup, logs, migrations, restores, retention
 from pacegate_bot.store.database import Database, StoreError
 from pacegate_bot.store.jobs import Holder
@@ -110,9 +110,9 @@ def test_metrics_count_the_queues_and_a_late_sweep_of_served_repositories_only(m
 def test_a_pass_that_outlasts_the_stop_is_given_back(scene, monkeypatch):
     scene.comment("bo", "/hold", settle=False)
     scene.hub.hooks.deliver_all()
-    has_begun, may_go_on, run = threading.Event(), threading.Event(), Pass.run
+    has_begun, may_go_on, run = threading.Event(), threading.Event(), Reconciler.run
     with monkeypatch.context() as patch:
-        patch.setattr(Pass, "run", lambda self: (has_begun.set(), may_go_on.wait(), run(self)))
+        patch.setattr(Reconciler, "run", lambda self: (has_begun.set(), may_go_on.wait(), run(self)))
         (slow := threading.Thread(target=scene.stage.worker.pass_once)).start()
         has_begun.wait()
     scene.stage.worker.stop(patience=0)

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from pacegate.playground.github.conversation import Conversation
-from pacegate_bot.model.facts import Hint
+from pacegate_bot.model.facts import WebhookEvent
 
 pytestmark = pytest.mark.long
 
@@ -96,7 +96,7 @@ def test_a_push_does_not_cost_a_repository_its_place_among_late_sweeps(make_scen
     scene.tick(600)
     known.remember(replace(busy, id=busy.id + 1, full_name="playground/quiet"))
     scene.tick(60)
-    scene.store.intake.receive(Hint(busy, None, pushed_branch="main", default_branch="main"))
+    scene.store.intake.receive(WebhookEvent(busy, None, pushed_branch="main", default_branch="main"))
     assert known.claim_sweep().repository == busy
 
 

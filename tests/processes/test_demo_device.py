@@ -7,7 +7,7 @@ from pacegate.playground import sample_project
 from pacegate.playground.demo_device import choose_device
 from pacegate_runner.workspace import bubblewrap
 from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
-from tests.support.nvml import H100, Gpu, plug_in
+from tests.support.nvml import H100, FakeGpu, plug_in
 from tests.support.tools import require, write_files
 
 pytestmark = pytest.mark.long
@@ -44,7 +44,9 @@ def choose(tmp_path, monkeypatch):
 )
 def test_it_takes_an_idle_gpu_into_the_sandbox_or_says_why_not(choose, monkeypatch, second, tries_gpu, chosen, words):
     monkeypatch.setattr(sample_project, "BENCHMARK", COUNT_GPUS)
-    choice, said = choose([Gpu("GPU-a", minor=0, computing=(1,)), Gpu("GPU-b", **{"minor": 1} | second)], tries_gpu)
+    choice, said = choose(
+        [FakeGpu("GPU-a", minor=0, computing=(1,)), FakeGpu("GPU-b", **{"minor": 1} | second)], tries_gpu
+    )
 
     assert ([card.uuid for card in choice.cards], choice.rate) == (chosen, len(chosen))
     assert words in said if words else not said
@@ -52,7 +54,7 @@ def test_it_takes_an_idle_gpu_into_the_sandbox_or_says_why_not(choose, monkeypat
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that finds no GPU")
 def test_it_trains_on_the_cpu_where_torch_cannot_use_the_gpu(choose):
-    choice, said = choose([Gpu("GPU-a", minor=0)])
+    choice, said = choose([FakeGpu("GPU-a", minor=0)])
 
     assert (choice.device.kind, choice.rate > 0) == ("cpu", True)
     assert "finds no CUDA device" in said

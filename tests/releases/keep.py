@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from pacegate.playground.harness import open_stage
+from pacegate.playground.harness import open_harness
 from pacegate.playground.world import Setup
 from pacegate_bot.store import backup
 from pacegate_bot.web.app import create_app
@@ -61,7 +61,11 @@ def main():
     folder = Path(__file__).with_name(version("pacegate"))
     folder.mkdir()
     setup = Setup(PEOPLE, members=["zed"], files=OWNERS | configured(**SECTIONS))
-    with TemporaryDirectory() as scratch, open_stage(setup, Path(scratch)) as stage, mail_server(Path(scratch)) as smtp:
+    with (
+        TemporaryDirectory() as scratch,
+        open_harness(setup, Path(scratch)) as stage,
+        mail_server(Path(scratch)) as smtp,
+    ):
         pages = leave_work_of_every_kind(Scene(stage, run_jobs=False), smtp)
         client, database = create_app(stage.service).test_client(), stage.service.store.database
         answers = {path: client.get(path).json for path in (f"/api/v1{page}" for page in pages)}

@@ -8,7 +8,7 @@ from pacegate.local.repository import LocalRepository
 from pacegate_runner.git import Git
 from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace.checkout import Checkouts
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 from tests.support.tools import write_files
 
 # For each attribute: a file as it was stored before the attribute was set, as it is stored after, and as checked out.
@@ -46,7 +46,7 @@ def check_out(tmp_path, base, head, merge_onto=None):
     (scratch := tmp_path / "scratch").mkdir()
     repository = LocalRepository(scratch)
     commits = (repository.version(name).sha for name in (base, head))
-    checkouts = Checkouts(repository.remote, *commits, JobSpec(name="job"), Watch(print, 60))
+    checkouts = Checkouts(repository.remote, *commits, JobSpec(name="job"), Watchdog(print, 60))
     checkouts.base(scratch / "base")
     checkouts.head(scratch / "head", merge_onto)
     return Git(scratch / "base"), Git(scratch / "head")

@@ -11,7 +11,7 @@ from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate_runner.agent.client import Rejected, Unreachable
 from pacegate_runner.agent.log import LogStream
-from pacegate_runner.workspace.hardware import Card, visible_cards
+from pacegate_runner.workspace.hardware import Gpu, visible_cards
 from tests.support.probes import marked, new_mark
 from tests.support.scene import config
 from tests.support.tools import require
@@ -128,7 +128,7 @@ def test_a_flooded_log_keeps_its_start_and_end(build):
     ("visible", "expected"), [(None, "AB"), ("1", "B"), ("GPU-b,0", "BA"), ("", ""), ("-1", ""), ("0,7,1", "A")]
 )
 def test_the_device_is_what_cuda_would_show(visible, expected):
-    assert [card.name for card in visible_cards([Card("GPU-a1", "A"), Card("GPU-b2", "B")], visible)] == list(expected)
+    assert [card.name for card in visible_cards([Gpu("GPU-a1", "A"), Gpu("GPU-b2", "B")], visible)] == list(expected)
 
 
 def test_a_proxy_that_refuses_large_bodies_leaves_a_gap_in_the_log_and_no_more(make_scene, monkeypatch):

@@ -13,8 +13,8 @@ from pacegate.playground.github import render
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate_bot.github.fetches import Fetches
-from pacegate_runner.agent.resources import Provisions
-from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.agent.resources import JobResources
+from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.launchers.one_job import OneJob
 from pacegate_runner.protocol import API_ROOT
 from pacegate_runner.workspace.isolation import NO_ENGINE
@@ -157,9 +157,9 @@ def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_
     scene = private_scene(run_jobs=False, run="cat OWNERS")
     scene.open("ana")
     job = Relay(scene).job
-    provisions = Provisions(work_dir=tmp_path / "work", engine=NO_ENGINE)
-    place = {"server": scene.stage.url, "runner": "node", "claim": Claim(job.job_id, job.lease)}
-    orders = Orders(**place, ticket=job.ticket, gpus=0, provisions=provisions)
+    provisions = JobResources(work_dir=tmp_path / "work", engine=NO_ENGINE)
+    place = {"server": scene.stage.url, "runner": "node", "claim": ClaimedJob(job.job_id, job.lease)}
+    orders = Handoff(**place, ticket=job.ticket, gpus=0, provisions=provisions)
     OneJob(write_files(tmp_path, {"orders": orders.model_dump_json()}) / "orders").run()
     scene.settle()
 

@@ -15,10 +15,10 @@ from pacegate.playground.github.bare import Entry
 from pacegate_runner.protocol import BASE_ALONE, Benchmark, JobSpec
 from pacegate_runner.workspace import bubblewrap
 from pacegate_runner.workspace.folders import job_folder
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
-from pacegate_runner.workspace.process import JobProblem, Process, Watch
-from pacegate_runner.workspace.resource_limits import Ration
+from pacegate_runner.workspace.process import JobProblem, Process, Watchdog
+from pacegate_runner.workspace.resource_limits import ResourceLimits
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import ROOT, write_files
 from tests.support.waiting import eventually
@@ -39,7 +39,9 @@ def test_a_job_finds_only_what_it_is_granted(workshop, tmp_path, monkeypatch):
     probe = f"""set +e; exec 2>/dev/null; cat {files} {workshop.work_dir}/*/base/checkout/side
         grep -aho 'planted variable' /proc/$NEIGHBOUR/environ; touch {tmp_path}/written && echo wrote; exit 0"""
     keys = {"setup": f"if grep -q head side; then {probe}; fi", "benchmark": Benchmark(command="false")}
-    with Process(["tail", "-f", "/dev/null"], tmp_path, {"TOKEN": "planted variable"}, Watch(print, 60)) as neighbour:
+    with Process(
+        ["tail", "-f", "/dev/null"], tmp_path, {"TOKEN": "planted variable"}, Watchdog(print, 60)
+    ) as neighbour:
         keys["env"] = {"NEIGHBOUR": str(neighbour.family.root)}
         inside, outside = (set(workshop.run(sandboxed=each, **keys).lines) for each in (True, False))
 
@@ -187,8 +189,8 @@ signal.pause()"""
             raise JobProblem("seen")
         return looks[-1]
 
-    measure = Ration._exact_memory
-    monkeypatch.setattr(Ration, "_exact_memory", stop_after_a_look)
+    measure = ResourceLimits._exact_memory
+    monkeypatch.setattr(ResourceLimits, "_exact_memory", stop_after_a_look)
     assert workshop.run(f"python -c '{frugal}'").problem == "seen"
     assert 15 * MB < max(looks) < 40 * MB
 
@@ -196,7 +198,7 @@ signal.pause()"""
 def test_a_flood_costs_the_runner_no_more_than_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr("pacegate_runner.workspace.process.OUTPUT_LIMIT", MB)
     tracemalloc.start()
-    with Process(["head", "-c", "100M", "/dev/zero"], tmp_path, os.environ, Watch(len, 60), keep=True) as process:
+    with Process(["head", "-c", "100M", "/dev/zero"], tmp_path, os.environ, Watchdog(len, 60), keep=True) as process:
         process.wait()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -248,7 +250,7 @@ def test_a_job_has_the_device_files_of_its_own_gpus_only(workshop, tmp_path, mon
     """Plain files stand in for the driver's."""
     nodes = write_files(tmp_path / "dev", dict.fromkeys(["nvidiactl", "nvidia-uvm", "nvidia0", "nvidia1"], ""))
     monkeypatch.setattr(bubblewrap, "_DEVICES", nodes)
-    workshop.machine = replace(workshop.machine, cards=(Card("GPU-b", "H200", 1),))
+    workshop.machine = replace(workshop.machine, cards=(Gpu("GPU-b", "H200", 1),))
     assert workshop.run("echo /dev/nv* $CUDA_VISIBLE_DEVICES").lines == [
         "/dev/nvidia-uvm /dev/nvidia1 /dev/nvidiactl GPU-b"
     ]

@@ -9,11 +9,11 @@ from werkzeug import Request, Response
 
 from pacegate.playground.loopback import serving
 from pacegate_runner.protocol import JobSpec
-from pacegate_runner.workspace.container_engine import Engine, Image
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.container_engine import ContainerEngine, Image
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.isolation import Grants, Isolation
-from pacegate_runner.workspace.mounts import Mount, View
-from pacegate_runner.workspace.process import JobProblem, Stopped, Watch
+from pacegate_runner.workspace.mounts import Mount, Mounts
+from pacegate_runner.workspace.process import JobProblem, Stopped, Watchdog
 from tests.support.podman import BARE, EMPTY, WITH_PYTHON
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import write_files
@@ -101,21 +101,21 @@ def test_a_missing_image_is_the_jobs_problem_and_a_failing_registry_the_runners(
 )
 def test_a_name_is_never_a_flag_or_a_file(name):
     with pytest.raises(JobProblem, match="is not the name of an image"):
-        Engine("false", True, False).image(name, Watch(print, 60))
+        ContainerEngine("false", True, False).image(name, Watchdog(print, 60))
 
 
 @pytest.mark.parametrize(
     ("engine", "expected"),
     [
-        (Engine("podman", True, False), {"--device=nvidia.com/gpu=GPU-a", "--device=nvidia.com/gpu=GPU-b"}),
-        (Engine("docker", False, False), {'--gpus="device=GPU-a,GPU-b"', "--userns=host"}),
-        (Engine("docker", False, True), {"--user=0:0"}),
+        (ContainerEngine("podman", True, False), {"--device=nvidia.com/gpu=GPU-a", "--device=nvidia.com/gpu=GPU-b"}),
+        (ContainerEngine("docker", False, False), {'--gpus="device=GPU-a,GPU-b"', "--userns=host"}),
+        (ContainerEngine("docker", False, True), {"--user=0:0"}),
     ],
 )
 def test_each_engine_is_asked_for_the_jobs_gpus_in_its_own_words(engine, expected):
     def words(*cards):
-        view = View([Mount(Path("/a"), Path("/b"))], False, MB, cards)
+        view = Mounts([Mount(Path("/a"), Path("/b"))], False, MB, cards)
         return set(engine.command(Image("id", {}), "name", view, ["/bin/sh"]))
 
-    assert expected <= words(Card("GPU-a", "H200"), Card("GPU-b", "H200"))
+    assert expected <= words(Gpu("GPU-a", "H200"), Gpu("GPU-b", "H200"))
     assert "--env=NVIDIA_VISIBLE_DEVICES=void" in words()

@@ -12,8 +12,8 @@ from sqlalchemy import text
 from pacegate.playground.harness import ManualClock
 from pacegate_bot.model.builds import Commits
 from pacegate_bot.model.effects import Amend, CancelBuild, Comment, Relabel, RunJobs
-from pacegate_bot.model.facts import Access, Hint, Medium, Remark, Repository
-from pacegate_bot.model.ledger import Entry, Head, Ledger, Mark, Post
+from pacegate_bot.model.facts import Access, Medium, Repository, UserComment, WebhookEvent
+from pacegate_bot.model.ledger import CommandRecord, Head, Ledger, Mark, Post
 from pacegate_bot.store import logs
 from pacegate_bot.store.database import Database, LeaseLost, StoreError
 from pacegate_bot.store.jobs import Holder
@@ -45,7 +45,7 @@ def store(database_url, clock):
 
 
 def claimed(store, number=1):
-    store.intake.receive(Hint(REPOSITORY, number))
+    store.intake.receive(WebhookEvent(REPOSITORY, number))
     return store.work.claim()
 
 
@@ -88,10 +88,10 @@ def test_sqlite_is_durable(tmp_path):
 def test_an_event_during_a_pass_causes_exactly_one_more_after_a_rest(store, clock):
     first = claimed(store)
     for _ in range(3):
-        store.intake.receive(Hint(REPOSITORY, 1))
+        store.intake.receive(WebhookEvent(REPOSITORY, 1))
     assert store.work.claim() is None
     store.work.finish(first)
-    store.intake.receive(Hint(REPOSITORY, 1))
+    store.intake.receive(WebhookEvent(REPOSITORY, 1))
     assert store.work.claim() is None
     clock.now += BURST_REST
     store.work.finish(store.work.claim())
@@ -120,11 +120,11 @@ def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
 
 
 def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
-    remark = Remark(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
-    store.intake.receive(Hint(REPOSITORY, 1, remark=remark))
+    remark = UserComment(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
+    store.intake.receive(WebhookEvent(REPOSITORY, 1, remark=remark))
     ledger = Ledger(
         heads=(Head(1, "a" * 40, "main", clock(), 1),),
-        entries=(Entry("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
+        entries=(CommandRecord("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
         read_remarks=frozenset({"comment-1"}),
         label_marks={"size/s": Mark.OURS},
         quiet_since=clock(),
@@ -141,7 +141,7 @@ def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
 
 def test_racing_workers_each_get_different_work(store):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: store.intake.receive(Hint(REPOSITORY, number // 3)), range(120)))
+        list(pool.map(lambda number: store.intake.receive(WebhookEvent(REPOSITORY, number // 3)), range(120)))
         taken = pool.map(lambda _: [claim.number for claim in iter(store.work.claim, None)], range(4))
 
     assert sorted(number for numbers in taken for number in numbers) == list(range(40))
@@ -220,15 +220,15 @@ def test_sweeps_and_chores_are_claimed_once_an_interval(store, clock):
 
 
 def test_a_renamed_repository_keeps_its_work_and_installation(store):
-    store.intake.receive(Hint(REPOSITORY, 1))
-    store.intake.receive(Hint(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
+    store.intake.receive(WebhookEvent(REPOSITORY, 1))
+    store.intake.receive(WebhookEvent(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
 
     assert [claim.repository for claim in iter(store.work.claim, None)] == [replace(REPOSITORY, full_name="o/new")]
 
 
 def test_an_event_during_a_failing_pass_does_not_wait_out_the_backoff(store, clock):
     failing = claimed(store)
-    store.intake.receive(Hint(REPOSITORY, 1))
+    store.intake.receive(WebhookEvent(REPOSITORY, 1))
     store.work.postpone(failing, clock() + timedelta(minutes=15), "refused")
     clock.now += BURST_REST
     assert store.work.claim().attempts == 2
@@ -239,5 +239,5 @@ def test_racing_changes_to_many_repositories_do_not_deadlock(store):
         store.repositories.remember(replace(REPOSITORY, id=number))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: store.repositories.note_access_change("o"), range(30)))
-    store.intake.receive(Hint(replace(REPOSITORY, id=1), 1))
+    store.intake.receive(WebhookEvent(replace(REPOSITORY, id=1), 1))
     assert store.work.claim().access_epoch == 30

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import cache
 
-from pacegate.playground.harness import Stage
+from pacegate.playground.harness import Harness
 from pacegate_bot.store.jobs import Holder
 from pacegate_runner.git import Git
 from pacegate_runner.protocol import Assignment, Device, JobResult, LogChunk, Offer
@@ -22,7 +22,7 @@ def fails_on_bad_files(job: Assignment, files: Mapping[str, str]) -> JobResult:
 class Builders:
     """It merges by the files alone, with none of the service's code, so each file may be changed on one side only."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Harness) -> None:
         self._stage = stage
         self._token = stage.service.store.fleet.authenticate(stage.service.store.fleet.create_token("pretend")) or 0
         self._git = Git(

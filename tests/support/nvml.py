@@ -12,7 +12,7 @@ H100 = "NVIDIA H100 80GB HBM3"
 
 
 @dataclass
-class Gpu:
+class FakeGpu:
     """A field that is None is one that this model cannot report."""
 
     uuid: str
@@ -80,5 +80,5 @@ def at_start_up(folder):
 
 
 def fit_node(devices):
-    plug_in([Gpu("GPU-a", minor=0), Gpu("GPU-b", minor=1)])
+    plug_in([FakeGpu("GPU-a", minor=0), FakeGpu("GPU-b", minor=1)])
     bubblewrap._DEVICES = Path(devices)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import psutil
 
-from pacegate_runner.measure.benchmark_process import Player
+from pacegate_runner.measure.benchmark_process import BenchmarkProcess
 from pacegate_runner.protocol import Benchmark
 from tests.support.tools import ROOT
 
@@ -41,14 +41,14 @@ def new_mark():
 
 def check_that_the_gate_works(workshop, monkeypatch, **keys):
     """A loop of one thread must rally, and one with a daemon must be frozen with it."""
-    mark, states, turn = new_mark(), [], Player.turn
+    mark, states, turn = new_mark(), [], BenchmarkProcess.turn
 
     def watched_turn(player, name, *arguments):
         if name == "with-daemon":  # between turns, so both sides are waiting
             states.extend(each.status() for each in marked(mark))
         return turn(player, name, *arguments)
 
-    monkeypatch.setattr(Player, "turn", watched_turn)
+    monkeypatch.setattr(BenchmarkProcess, "turn", watched_turn)
     monkeypatch.setattr("pacegate_runner.measure.gate.FEWEST_PAIRS", 1)
     workshop.land({"bench.py": TURNS, "side": "base\n"})
     workshop.propose({"side": "head\n"})

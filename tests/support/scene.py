@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from pacegate.playground.fake_ci import Robots
+from pacegate.playground.fake_ci import FakeCI
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Fault
@@ -90,7 +90,7 @@ class Scene:
 
     def press_rerun(self, login, name):
         self.tick()
-        Robots(self.pull).press(Step(who=login, rerun_check=name), self.who(login))
+        FakeCI(self.pull).press(Step(who=login, rerun_check=name), self.who(login))
         self.settle()
 
     def comment(self, login, body, **options):

@@ -8,7 +8,7 @@ from pacegate_runner.protocol import JobResult, JobSpec
 from pacegate_runner.workspace.checkout import Checkouts, Remote
 from pacegate_runner.workspace.folders import job_folder
 from pacegate_runner.workspace.prepare import prepare_sides
-from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watchdog
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Workshop:
     def run(self, run=None, *, sandboxed=True, is_pull=True, variables=(), **keys):
         options = {name: keys.pop(name) for name in ("furnish",) if name in keys}
         spec, said = JobSpec(name="job", run=run, **keys), []
-        watch = Watch(said.append, spec.timeout_seconds)
+        watch = Watchdog(said.append, spec.timeout_seconds)
         isolation = self.machine.isolation if sandboxed else replace(self.machine.isolation, bubblewrap=None)
         machine = replace(self.machine, isolation=isolation)
         variables = {"PULL_BASE_REF": "main", "PULL_PULL_SHA": self.head, **spec.env, **dict(variables)}

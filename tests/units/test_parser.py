@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from pacegate_bot.commands.parser import find_calls
 from pacegate_bot.messages.markdown import code, fenced, plain, table
 from pacegate_bot.messages.status import status_of
-from pacegate_bot.model.verdicts import Need
+from pacegate_bot.model.verdicts import Requirement
 
 
 def calls(text):
@@ -128,13 +128,13 @@ def test_escaped_text_forms_no_command_mention_or_markup(text):
 
 @given(st.lists(st.text(min_size=1, max_size=80), min_size=1, max_size=30))
 def test_the_status_line_always_fits(wanted):
-    status = status_of([Need(what) for what in wanted])
+    status = status_of([Requirement(what) for what in wanted])
     assert status.state == "pending"
     assert len(status.description) <= 140
     assert max(status.description) <= "\uffff"
 
 
 def test_a_long_status_counts_what_it_leaves_out():
-    assert status_of([Need(f"job-{number} (queued)") for number in range(20)]).description.endswith(
+    assert status_of([Requirement(f"job-{number} (queued)") for number in range(20)]).description.endswith(
         "job-6 (queued), 13 more."
     )

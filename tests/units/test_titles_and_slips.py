@@ -3,7 +3,7 @@
 import pytest
 
 from pacegate_bot.commands.near_misses import meant
-from pacegate_bot.commands.parser import Call, find_calls
+from pacegate_bot.commands.parser import ParsedCommand, find_calls
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.features.review.work_in_progress import is_marked
 
@@ -54,5 +54,5 @@ def test_near_misses(typed, name):
 
 def test_the_bot_is_asked_for_help_only_at_the_end_of_a_line():
     assert list(find_calls("Hello @Pacegate, help!\n@pacegate help wanted here", {"pacegate"})) == [
-        Call("@pacegate help")
+        ParsedCommand("@pacegate help")
     ]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from pacegate_bot.commands.parser import MENTION, Call
+from pacegate_bot.commands.parser import MENTION, ParsedCommand
 from pacegate_bot.model.facts import Lookup
 
 CANCEL_WORD = r"cancel(?![\w-])"  # for a form; `cancel-token` is another word
@@ -28,7 +28,7 @@ class Command:
         words = self.usage.split()
         return " ".join(words[:2]) if words[0] == MENTION else words[0], *self.also
 
-    def argument_in(self, call: Call) -> str | None:
+    def argument_in(self, call: ParsedCommand) -> str | None:
         """None if the call is not this command."""
         for form in self.forms:
             if match := re.fullmatch(form, str(call), re.IGNORECASE):

@@ -20,7 +20,7 @@ _PHRASE = re.compile(
 
 
 @dataclass(frozen=True)
-class Call:
+class ParsedCommand:
     """`name` is `/lgtm` or `@pacegate add`, whichever letter case or name for the bot was used."""
 
     name: str
@@ -33,15 +33,17 @@ class Call:
         return f"{self.name} {self.argument}".strip()
 
 
-def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[Call]:
+def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
     if not _SIGN.search(markdown):
         return
     for line in visible_lines(markdown):
         if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
-            yield Call(slash[1].lower(), *(_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed)))
+            yield ParsedCommand(
+                slash[1].lower(), *(_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed))
+            )
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
-                yield Call(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
+                yield ParsedCommand(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
 
 
 def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
@@ -51,11 +53,11 @@ def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
     return bool(_SLASH.fullmatch(line)) or (rest != line and not re.search(r"\w", rest))
 
 
-def calls_at_margin(markdown: str) -> Iterator[Call]:
+def calls_at_margin(markdown: str) -> Iterator[ParsedCommand]:
     """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
     for line in lines_not_set_apart(markdown) if _SIGN.search(markdown) else ():
         if slash := _SLASH.fullmatch(line.rstrip()):
-            yield Call(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
+            yield ParsedCommand(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
 
 
 def _tidy(argument: str) -> str:

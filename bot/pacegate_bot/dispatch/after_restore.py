@@ -11,16 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pacegate_bot.dispatch.find_commands import Reading, Replay
+from pacegate_bot.dispatch.find_commands import CommentCommands, Replay
 from pacegate_bot.messages import replies
 from pacegate_bot.messages.build.report import reports_a_failure
 from pacegate_bot.messages.markdown import hidden_key
 from pacegate_bot.model.effects import CancelBuild, Comment, Effect, PromiseBackports, Reassign, Relabel, RunJobs, Sign
-from pacegate_bot.model.facts import EventKind, Medium, Remark, Snapshot
+from pacegate_bot.model.facts import EventKind, Medium, Snapshot, UserComment
 from pacegate_bot.model.labels import HOLD, folded
 from pacegate_bot.model.ledger import Ledger, Mark, post_key
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Order, Outcome
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Invocation, Outcome
 
 _WRITES = (EventKind.LABELED, EventKind.UNLABELED, EventKind.OTHER)
 
@@ -50,15 +50,15 @@ def unrecorded_events(snapshot: Snapshot, ledger: Ledger, known_until: datetime 
 
 
 def after_restore(
-    situation: Situation, readings: Sequence[Reading], restore: Restore | None
-) -> tuple[Situation, list[Reading]]:
+    situation: RuleContext, readings: Sequence[CommentCommands], restore: Restore | None
+) -> tuple[RuleContext, list[CommentCommands]]:
     """Marks the remarks from before the restore, and takes back the labels that the bot's rules set meanwhile."""
     if restore is None:
         return situation, list(readings)
     snapshot, ledger = situation.snapshot, situation.ledger
     traces = [*(each.edited_at or each.at for each, _ in _own_comments(snapshot)), *_own_events(snapshot)]
 
-    def marked(reading: Reading) -> Reading:
+    def marked(reading: CommentCommands) -> CommentCommands:
         if reading.remark.at > restore.at:
             return reading
         was_read = any(at >= reading.remark.at for at in traces)
@@ -72,7 +72,7 @@ def after_restore(
     return situation, list(map(marked, readings))
 
 
-def replayed(situation: Situation, order: Order, outcome: Outcome, replay: Replay) -> Outcome:
+def replayed(situation: RuleContext, order: Invocation, outcome: Outcome, replay: Replay) -> Outcome:
     """The outcome, without what may have been done already."""
     if replay is Replay.DONE:
         # A grant that counted then may not count now, since the time of its head is lost. That needs saying.
@@ -96,7 +96,7 @@ def _is_incidental(effect: Effect) -> bool:
     return effect == Relabel(remove=(HOLD,)) or (isinstance(effect, Reassign) and not effect.reports_refusal)
 
 
-def _own_comments(snapshot: Snapshot) -> Iterator[tuple[Remark, str]]:
+def _own_comments(snapshot: Snapshot) -> Iterator[tuple[UserComment, str]]:
     for remark in snapshot.remarks:
         if remark.author == snapshot.taken_by and remark.medium is Medium.COMMENT and (key := hidden_key(remark.body)):
             yield remark, key

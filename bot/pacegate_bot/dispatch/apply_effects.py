@@ -7,11 +7,11 @@ from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import CancelBuild, Effect, Reassign, Relabel, RequestReviews, Sign
 from pacegate_bot.model.labels import folded
 from pacegate_bot.model.ledger import Mark
-from pacegate_bot.model.waiting_on import Pin
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.waiting_on import WaitingOverride
+from pacegate_bot.rules.context import RuleContext
 
 
-def foreseeing(situation: Situation, effect: Effect, at: datetime) -> Situation:
+def foreseeing(situation: RuleContext, effect: Effect, at: datetime) -> RuleContext:
     snapshot, ledger = situation.snapshot, situation.ledger
     match effect:
         case Relabel(add, remove):
@@ -20,7 +20,7 @@ def foreseeing(situation: Situation, effect: Effect, at: datetime) -> Situation:
             snapshot = replace(snapshot, labels=frozenset({*kept, *add}))
             marks = {key: Mark.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
             labels = situation.config.turn_labels
-            pins = [Pin(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
+            pins = [WaitingOverride(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
             ledger = replace(ledger, label_marks=marks, pin=pins[-1] if pins else ledger.pin)
         case Sign(signer=signer):
             known = situation.authorship

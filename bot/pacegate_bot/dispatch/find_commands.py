@@ -8,10 +8,10 @@ from itertools import chain, islice
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.near_misses import meant
-from pacegate_bot.commands.parser import COMMAND_LIMIT, Call, calls_at_margin, find_calls
+from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, calls_at_margin, find_calls
 from pacegate_bot.dispatch.registry import REVIEW_BUTTONS, commands_in
 from pacegate_bot.messages import replies
-from pacegate_bot.model.facts import GHOST, Remark
+from pacegate_bot.model.facts import GHOST, UserComment
 from pacegate_bot.model.ledger import Ledger
 from pacegate_bot.settings.config import Config
 
@@ -20,9 +20,9 @@ _HINT_LIMIT = 3
 
 
 @dataclass(frozen=True)
-class Request:
+class MatchedCommand:
     command: Command
-    call: Call
+    call: ParsedCommand
     argument: str | None  # None if it is not written as the command is
     by_button: bool = False
     hint: str | None = None  # for something that only looks like the command
@@ -36,9 +36,9 @@ class Replay(Enum):
 
 
 @dataclass(frozen=True)
-class Reading:
-    remark: Remark
-    requests: tuple[Request, ...]
+class CommentCommands:
+    remark: UserComment
+    requests: tuple[MatchedCommand, ...]
     is_history: bool  # from before the bot's time: it enters the ledger, but sets nothing off
     replay: Replay | None = None
 
@@ -48,7 +48,7 @@ def arrival(known_since: datetime) -> datetime:
     return known_since - _LATE_WEBHOOK
 
 
-class Reader:
+class CommandFinder:
     def __init__(self, config: Config, bot_names: Collection[str]) -> None:
         self._commands = commands_in(config)
         self._by_name = {name: command for command in reversed(self._commands) for name in command.names}
@@ -56,8 +56,8 @@ class Reader:
         self._bot_names = {"pacegate", *bot_names, *config.mentions}
 
     def read_new(
-        self, delivered: Sequence[Remark], found: Sequence[Remark], ledger: Ledger, came_at: datetime
-    ) -> list[Reading]:
+        self, delivered: Sequence[UserComment], found: Sequence[UserComment], ledger: Ledger, came_at: datetime
+    ) -> list[CommentCommands]:
         """A webhook's copy of a remark wins over the snapshot's, which may have been edited since."""
         seen = set(ledger.read_remarks)
         readings = []
@@ -65,10 +65,10 @@ class Reader:
             if seen.isdisjoint({remark.key, remark.version_key}):
                 seen.add(remark.version_key)
                 is_history = index >= len(delivered) and remark.at < came_at
-                readings.append(Reading(remark, tuple(self._requests(remark)), is_history))
+                readings.append(CommentCommands(remark, tuple(self._requests(remark)), is_history))
         return sorted(readings, key=lambda reading: (reading.remark.at, reading.remark.id))
 
-    def _requests(self, remark: Remark) -> Iterator[Request]:
+    def _requests(self, remark: UserComment) -> Iterator[MatchedCommand]:
         if remark.author == GHOST:  # every deleted account has this name
             return
         pressed = (call for state, call in REVIEW_BUTTONS if state is remark.review_state)
@@ -81,20 +81,21 @@ class Reader:
             yield from known
             yield from islice(chain(self._near_misses(calls), self._swallowed(remark.body, calls)), _HINT_LIMIT)
 
-    def _known(self, calls: Iterable[Call]) -> Iterator[Request]:
+    def _known(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         for call in (each for each in calls if each.name in self._by_name):
-            tries = (Request(command, call, command.argument_in(call)) for command in self._commands)
+            tries = (MatchedCommand(command, call, command.argument_in(call)) for command in self._commands)
             yield next(
-                (each for each in tries if each.argument is not None), Request(self._by_name[call.name], call, None)
+                (each for each in tries if each.argument is not None),
+                MatchedCommand(self._by_name[call.name], call, None),
             )
 
-    def _near_misses(self, calls: Iterable[Call]) -> Iterator[Request]:
+    def _near_misses(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         """Other bots' commands are passed over in silence."""
         for call in {call.name: call for call in calls if call.name not in self._by_name}.values():
             if (name := meant(call.name, self._by_name)) and not self._ignores(name):
-                yield Request(self._by_name[name], call, None, hint=replies.near_miss(name))
+                yield MatchedCommand(self._by_name[name], call, None, hint=replies.near_miss(name))
 
-    def _swallowed(self, markdown: str, calls: Iterable[Call]) -> Iterator[Request]:
+    def _swallowed(self, markdown: str, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         obeyed = {call.name for call in calls}
         lost = (each for each in calls_at_margin(markdown) if each.name not in obeyed and not self._ignores(each.name))
         for request in self._known(dict.fromkeys(lost)):

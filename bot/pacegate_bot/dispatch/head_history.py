@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from pacegate_bot.model.facts import Event, EventKind, Pull, Push, Sighting, Snapshot
+from pacegate_bot.model.facts import Event, EventKind, HeadEvent, Pull, Push, Snapshot
 from pacegate_bot.model.ledger import Head
 
 # GitHub's reads can trail a push. After this long a snapshot is believed over the webhook.
@@ -11,7 +11,7 @@ LAG_ALLOWANCE = timedelta(seconds=30)
 _TIMELINE_DELAY = timedelta(seconds=5)  # an event may be stamped a little after its own webhook
 
 
-def follow(known: Sequence[Head], sightings: Sequence[Sighting], snapshot: Snapshot, pull: Pull) -> list[Head]:
+def follow(known: Sequence[Head], sightings: Sequence[HeadEvent], snapshot: Snapshot, pull: Pull) -> list[Head]:
     """The known heads, then those that webhooks reported since, ending with the snapshot's."""
     heads, taken_at = list(known), snapshot.taken_at
 
@@ -62,17 +62,17 @@ def pushes_since_opening(pushes: Sequence[Push], opened_at: datetime, sha: str) 
     return pushes_between(pushes, opened_with, sha) if opened_with else None
 
 
-def snapshot_lags(known: Sequence[Head], sightings: Sequence[Sighting], pull: Pull, now: datetime) -> bool:
+def snapshot_lags(known: Sequence[Head], sightings: Sequence[HeadEvent], pull: Pull, now: datetime) -> bool:
     """True while the snapshot shows a head from before a push that a webhook, or an earlier snapshot, has told of."""
     news = _news(known, sightings)
-    stays: list[Head | Sighting] = [*known, *news]
+    stays: list[Head | HeadEvent] = [*known, *news]
     if not stays or now - (news[-1].received_at if news else known[-1].first_seen) > LAG_ALLOWANCE:
         return False
     *earlier, newest = ((each.sha, each.base_ref) for each in stays)
     return (shown := (pull.head_sha, pull.base_ref)) != newest and shown in earlier
 
 
-def _news(known: Sequence[Head], sightings: Sequence[Sighting]) -> list[Sighting]:
+def _news(known: Sequence[Head], sightings: Sequence[HeadEvent]) -> list[HeadEvent]:
     """A webhook that is late or repeated tells of a time before the current head, and changes nothing."""
     fresh = (each for each in sightings if not known or each.at > known[-1].first_seen)
     return sorted(fresh, key=lambda each: (each.at, each.received_at))

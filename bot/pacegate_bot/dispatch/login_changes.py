@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pacegate_bot.model.facts import GHOST, Account, Remark, Snapshot
-from pacegate_bot.model.ledger import Entry, Head, Ledger
+from pacegate_bot.model.facts import GHOST, Account, Snapshot, UserComment
+from pacegate_bot.model.ledger import CommandRecord, Head, Ledger
 
 
 class Logins:
     """The newest login known for each account id in one conversation."""
 
-    def __init__(self, ledger: Ledger, delivered: Sequence[Remark], snapshot: Snapshot) -> None:
+    def __init__(self, ledger: Ledger, delivered: Sequence[UserComment], snapshot: Snapshot) -> None:
         self._ids = {each.key: each.author_id for each in snapshot.remarks}
-        written: list[Entry | Remark] = [*ledger.entries, *delivered, *snapshot.remarks]
+        written: list[CommandRecord | UserComment] = [*ledger.entries, *delivered, *snapshot.remarks]
         self._logins = {each.author_id: each.author for each in written if each.author_id}
         self._holders = {each.author: each.author_id for each in written if each.author_id}
 
@@ -23,7 +23,7 @@ class Logins:
         )
         return replace(ledger, entries=tuple(entries), heads=tuple(map(self._in_head, ledger.heads)))
 
-    def in_remark(self, remark: Remark) -> Remark:
+    def in_remark(self, remark: UserComment) -> UserComment:
         return replace(remark, author=self._now(remark.author, remark.author_id))
 
     def _in_head(self, head: Head) -> Head:

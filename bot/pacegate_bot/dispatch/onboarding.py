@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.dispatch.find_commands import CommentCommands
 from pacegate_bot.features.review.hold import lifted_under_another_bot
 from pacegate_bot.model.effects import CancelBuild, Effect
 from pacegate_bot.model.facts import Person
-from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.model.waiting_on import is_of_a_nudge
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 
-def settle_in(situation: Situation, readings: Sequence[Reading], came_at: datetime, was_pushed: bool) -> Situation:
+def settle_in(
+    situation: RuleContext, readings: Sequence[CommentCommands], came_at: datetime, was_pushed: bool
+) -> RuleContext:
     """Records whether the bot is quiet here. `came_at` is when its own time in the repository began."""
     snapshot, ledger = situation.snapshot, situation.ledger
     is_found_open = any(each.is_history and each.remark.key == snapshot.description.key for each in readings)
@@ -27,14 +29,14 @@ def settle_in(situation: Situation, readings: Sequence[Reading], came_at: dateti
     return replace(situation, ledger=replace(ledger, quiet_since=since, entries=entries), is_adopting=is_adopting)
 
 
-def _has_anyone_acted(situation: Situation, readings: Sequence[Reading], since: datetime) -> bool:
+def _has_anyone_acted(situation: RuleContext, readings: Sequence[CommentCommands], since: datetime) -> bool:
     actors = {each.actor for each in situation.snapshot.events if each.at > since} - {situation.bot_login}
     actors |= {each.remark.author for each in readings if not each.is_history}
     actors |= {each.author for each in situation.ledger.entries if each.at > since}  # as a /reopen, a pass ago
     return any(not Person(login).is_bot for login in actors)
 
 
-def hushed(verdict: Verdict) -> Verdict:
+def hushed(verdict: Decision) -> Decision:
     """What is left out is wanted again in every pass, so it happens once someone acts."""
     notices = {key: each and replace(each, only_if_posted=True) for key, each in verdict.notices.items()}
     rationed = {key: effect for key, effect in verdict.effects.items() if is_of_a_nudge(key)}

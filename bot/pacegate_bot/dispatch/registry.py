@@ -30,8 +30,8 @@ from pacegate_bot.features.review import (
     work_in_progress,
 )
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.verdicts import Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.config import Config
 
 _DESCRIBED = (
@@ -91,14 +91,14 @@ HANDLERS = {command.id: handler for feature in FEATURES for command, handler in 
 REVIEW_BUTTONS = tuple(button for feature in FEATURES for button in feature.review_buttons.items())
 
 
-def lookups_for_rules(situation: Situation) -> set[Lookup]:
+def lookups_for_rules(situation: RuleContext) -> set[Lookup]:
     if situation.snapshot.pull is None or not situation.snapshot.is_open:
         return set()
     return {lookup for feature in FEATURES if feature.looks_up and (lookup := feature.looks_up(situation))}
 
 
-def decide(situation: Situation) -> Verdict:
-    verdict, snapshot = Verdict(), situation.snapshot
+def decide(situation: RuleContext) -> Decision:
+    verdict, snapshot = Decision(), situation.snapshot
     for feature in FEATURES if snapshot.pull else ():
         if feature.rule and (snapshot.is_open or feature.rule_runs_when_closed):
             verdict |= feature.rule(situation)

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pacegate_bot.commands.parser import COMMAND_LIMIT
 from pacegate_bot.dispatch.after_restore import replayed
 from pacegate_bot.dispatch.apply_effects import foreseeing
-from pacegate_bot.dispatch.find_commands import Reading, Request
+from pacegate_bot.dispatch.find_commands import CommentCommands, MatchedCommand
 from pacegate_bot.dispatch.registry import HANDLERS
 from pacegate_bot.messages import replies
 from pacegate_bot.model.effects import Comment, Effect
-from pacegate_bot.model.facts import Remark
-from pacegate_bot.model.ledger import Entry
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Order, Outcome, refuse
+from pacegate_bot.model.facts import UserComment
+from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Invocation, Outcome, refuse
 
 
-def obey(situation: Situation, readings: Sequence[Reading]) -> tuple[Situation, dict[str, Effect]]:
+def run_commands(situation: RuleContext, readings: Sequence[CommentCommands]) -> tuple[RuleContext, dict[str, Effect]]:
     """The situation with the accepted commands in its ledger, and what they set off."""
     effects: dict[str, Effect] = {}
     for reading in readings:
@@ -26,7 +26,7 @@ def obey(situation: Situation, readings: Sequence[Reading]) -> tuple[Situation, 
     return replace(situation, ledger=replace(situation.ledger, read_remarks=read)), effects
 
 
-def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, Effect]]:
+def _obey(situation: RuleContext, reading: CommentCommands) -> tuple[RuleContext, dict[str, Effect]]:
     remark, requests = reading.remark, reading.requests
     person, reply_key = situation.person(remark.author), f"reply-{remark.version_key}"
     if sum(not request.by_button and not request.hint for request in requests) > COMMAND_LIMIT:
@@ -34,7 +34,7 @@ def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, 
     effects: dict[str, Effect] = {}
     answers, saw_head = [], _saw_head(situation, remark)
     for position, request in enumerate(requests):
-        order = Order(
+        order = Invocation(
             request.call, request.argument or "", person, remark, saw_head, request.by_button, reading.is_history
         )
         outcome = _outcome(situation, request, order)
@@ -51,14 +51,14 @@ def _obey(situation: Situation, reading: Reading) -> tuple[Situation, dict[str, 
     return situation, effects
 
 
-def _saw_head(situation: Situation, remark: Remark) -> bool:
+def _saw_head(situation: RuleContext, remark: UserComment) -> bool:
     if situation.snapshot.pull is None:
         return False
     head = situation.ledger.head
     return remark.at > head.first_seen and remark.reviewed_sha in (None, head.sha)
 
 
-def _outcome(situation: Situation, request: Request, order: Order) -> Outcome:
+def _outcome(situation: RuleContext, request: MatchedCommand, order: Invocation) -> Outcome:
     command = request.command
     if request.argument is None:
         return refuse(request.hint or replies.usage(command.usage))
@@ -70,10 +70,10 @@ def _outcome(situation: Situation, request: Request, order: Order) -> Outcome:
 
 
 def _with_entry(
-    situation: Situation, position: int, request: Request, order: Order, job_ids: tuple[int, ...]
-) -> Situation:
+    situation: RuleContext, position: int, request: MatchedCommand, order: Invocation, job_ids: tuple[int, ...]
+) -> RuleContext:
     ledger, remark = situation.ledger, order.remark
-    entry = Entry(
+    entry = CommandRecord(
         remark_key=remark.key,
         remark_id=remark.id,
         position=position,

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.dispatch.find_commands import CommentCommands
 from pacegate_bot.dispatch.head_history import LAG_ALLOWANCE
 from pacegate_bot.model.facts import Medium, Snapshot
 
 
-def trails_a_command(snapshot: Snapshot, readings: Sequence[Reading]) -> bool:
+def trails_a_command(snapshot: Snapshot, readings: Sequence[CommentCommands]) -> bool:
     """It may then lack what came before that command too: an earlier one, a push, or a reopening.
 
     A command that only blocks is safe to obey at once.

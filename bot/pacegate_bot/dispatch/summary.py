@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from pacegate_bot.model.builds import Job, Ruling
+from pacegate_bot.model.builds import Job, Waiver
 from pacegate_bot.model.facts import Status
-from pacegate_bot.model.summary import Lack, Ruled, Summary
-from pacegate_bot.model.verdicts import Need, Party, Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.summary import RequirementView, Summary, WaiverView
+from pacegate_bot.model.verdicts import Decision, Party, Requirement
+from pacegate_bot.rules.context import RuleContext
 
 
-def summary_of(situation: Situation, verdict: Verdict, status: Status) -> Summary:
+def summary_of(situation: RuleContext, verdict: Decision, status: Status) -> Summary:
     snapshot, pull, watch = situation.snapshot, situation.pull, verdict.watch
     return Summary(
         title=snapshot.title.replace("\0", ""),
@@ -26,9 +26,9 @@ def summary_of(situation: Situation, verdict: Verdict, status: Status) -> Summar
     )
 
 
-def _lacks(situation: Situation, needs: Iterable[Need]) -> tuple[Lack, ...]:
+def _lacks(situation: RuleContext, needs: Iterable[Requirement]) -> tuple[RequirementView, ...]:
     """Where a need is listed twice, the first knows best whose it is."""
-    unique: dict[str, Need] = {}
+    unique: dict[str, Requirement] = {}
     for need in needs:
         unique.setdefault(need.what, need)
     is_anyones = any(each.party is Party.MAINTAINERS and not each.people for each in unique.values())
@@ -37,22 +37,24 @@ def _lacks(situation: Situation, needs: Iterable[Need]) -> tuple[Lack, ...]:
         Party.MAINTAINERS: tuple(situation.suggest_reviewers()) if is_anyones else (),
     }
     return tuple(
-        Lack(each.what, each.is_failure, each.party.name.lower(), each.people or usual.get(each.party, ()), each.deed)
+        RequirementView(
+            each.what, each.is_failure, each.party.name.lower(), each.people or usual.get(each.party, ()), each.deed
+        )
         for each in unique.values()
     )
 
 
-def _ruled(situation: Situation) -> dict[int, Ruled]:
+def _ruled(situation: RuleContext) -> dict[int, WaiverView]:
     """Only the open head's builds are ruled on, so the others keep what was last found of them."""
     found = dict(situation.ledger.summary.ruled) if situation.ledger.summary else {}
     current = filter(situation.ledger.is_current, situation.builds) if situation.snapshot.is_open else ()
     for job in (job for build in current for job in build.jobs):
         found.pop(job.id, None)
-        if job.ruling not in (Ruling(), Ruling(edits_approved=True)):
+        if job.ruling not in (Waiver(), Waiver(edits_approved=True)):
             found[job.id] = _as_ruled(job)
     return found
 
 
-def _as_ruled(job: Job) -> Ruled:
+def _as_ruled(job: Job) -> WaiverView:
     edited = {each.name: each.threshold for each in job.metrics if each.name in job.ruling.threshold_edits}
-    return Ruled(job.state, job.ruling, edited)
+    return WaiverView(job.state, job.ruling, edited)

@@ -27,7 +27,7 @@ class Picked:
     conflicts: Sequence[str] = ()
 
 
-class Picker:
+class CherryPicker:
     """The same committer and the same branch give the same commits, on any worker."""
 
     def __init__(self, mirror: Mirror, committer: Signature) -> None:

@@ -19,7 +19,7 @@ _FOLDERS_LIMIT = 8_000_000  # characters
 
 
 @dataclass(frozen=True)
-class Footing:
+class MergeCheck:
     """How a pull request stands on its base."""
 
     paths: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class _Move:
     def size(self) -> int:
         return size_of((*self._changed, *self._changed_folders, *self._added_to))
 
-    def may_touch(self, footing: Footing, emptied_by_it: Callable[[], set[str]]) -> bool:
+    def may_touch(self, footing: MergeCheck, emptied_by_it: Callable[[], set[str]]) -> bool:
         """Also by a file in a folder's place, or a file in a folder that the other side has renamed."""
         paths, folders = {*footing.paths, *footing.conflicts}, _folders(footing.paths)
         return (
@@ -56,7 +56,7 @@ class _Move:
         )
 
 
-def _size_of_known(known: tuple[str, Footing]) -> int:
+def _size_of_known(known: tuple[str, MergeCheck]) -> int:
     return size_of((*known[1].paths, *known[1].conflicts))
 
 
@@ -64,7 +64,7 @@ def _size_of_emptied(emptied: tuple[Paths, set[str]]) -> int:
     return sum(map(size_of, emptied))
 
 
-class Footings:
+class ConflictCache:
     def __init__(self, mirror_of: Callable[[Repository], Mirror]) -> None:
         self._lock = Lock()
         self._mirror_of = mirror_of
@@ -79,13 +79,13 @@ class Footings:
         """The folders that these changes have removed. `paths` is returned too, so that the cache counts its key."""
         return paths, _folders(paths) - self._mirror_of(repository).folders(sha)
 
-    def note(self, repository: Repository, pull: Pull, footing: Footing) -> None:
+    def note(self, repository: Repository, pull: Pull, footing: MergeCheck) -> None:
         if sum(len(path) * path.count("/") for path in footing.paths) > _FOLDERS_LIMIT:
             return  # a deep path has many folders, each nearly as long as itself, and recalling would list them all
         with self._lock:
             self._known[repository.id, pull.head_sha] = pull.base_sha, footing
 
-    def recall(self, repository: Repository, pull: Pull) -> Footing | None:
+    def recall(self, repository: Repository, pull: Pull) -> MergeCheck | None:
         """None if it is not known, or the base has since moved near it."""
         with self._lock:
             known = self._known.get((repository.id, pull.head_sha))

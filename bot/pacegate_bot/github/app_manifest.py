@@ -17,7 +17,7 @@ _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API
 
 
 @dataclass(frozen=True)
-class Plan:
+class AppPlan:
     """The App that someone wants."""
 
     api_url: str

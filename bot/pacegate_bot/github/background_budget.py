@@ -13,7 +13,7 @@ _KEPT_AT_FIRST, _KEPT_AT_LAST = 0.5, 0.1
 _HOUR = timedelta(hours=1)
 
 
-class Allowances:
+class BackgroundBudget:
     """What is left comes from GitHub's own headers, so it takes in what passes and other workers have spent."""
 
     def __init__(self, clock: Clock) -> None:

@@ -8,7 +8,7 @@ from pacegate_bot.github.client import Remote
 from pacegate_bot.github.payloads import Node, login_of
 from pacegate_bot.github.queries import all_nodes, ask_repository, nodes_of
 from pacegate_bot.github.transport import Response
-from pacegate_bot.model.ci import OtherCI
+from pacegate_bot.model.ci import ExternalCI
 from pacegate_bot.model.facts import Blocker, Branch, BranchView
 
 _REOPENED_WITHIN = timedelta(minutes=15)  # by the issue's own pass, even if its webhook was lost
@@ -53,5 +53,5 @@ def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Calla
     return BranchView(ref["target"]["oid"], blockers) if ref else None
 
 
-def read_commit_checks(remote: Remote, sha: str) -> OtherCI:
+def read_commit_checks(remote: Remote, sha: str) -> ExternalCI:
     return read_other_ci(remote, sha)

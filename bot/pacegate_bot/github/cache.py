@@ -14,7 +14,7 @@ _LIFETIME = timedelta(minutes=5)
 Answer = TypeVar("Answer")
 
 
-class Recent:
+class ResponseCache:
     def __init__(self, clock: Clock) -> None:
         self._lock = Lock()
         self._cache = TTLCache[Hashable, Any](10_000, _LIFETIME.total_seconds(), timer=lambda: clock().timestamp())

@@ -11,7 +11,7 @@ from pacegate_bot.github.payloads import Node, login_of
 from pacegate_bot.github.queries import all_nodes, ask_repository
 from pacegate_bot.github.transport import CHECK_FIELDS, Withheld
 from pacegate_bot.messages.status import CONTEXT
-from pacegate_bot.model.ci import STATUS, OtherCI, Progress, Report, WorkflowRun
+from pacegate_bot.model.ci import STATUS, CheckResult, ExternalCI, Progress, WorkflowRun
 
 # A run for another event, such as a schedule or a comment, merely happens to be at the same commit.
 _EVENTS_OF_A_PULL = ("pull_request", "pull_request_target", "push")
@@ -28,7 +28,7 @@ def has_our_name(name: str) -> bool:
     return name.lower().partition("/")[0] == CONTEXT
 
 
-def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_gaps: Withheld = ()) -> OtherCI:
+def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_gaps: Withheld = ()) -> ExternalCI:
     commits, withheld = [first_page], list(its_gaps)
 
     def fetch(cursors: Mapping[str, str]) -> Node:
@@ -44,11 +44,11 @@ def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_
     commit, own = next(filter(None, commits)), remote.credentials.identity
     # The App behind a check may be private, which hides nothing else.
     if hidden := {path[-1] for path in withheld if not set(path).isdisjoint(CHECK_FIELDS)} - {"app"}:
-        return OtherCI(tuple(_statuses(commit, own)), withheld="Actions" if hidden == {"workflowRun"} else "Checks")
+        return ExternalCI(tuple(_statuses(commit, own)), withheld="Actions" if hidden == {"workflowRun"} else "Checks")
     return _other_ci(commit, nodes["contexts"], nodes["suites"], own)
 
 
-def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], own: Identity) -> OtherCI:
+def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], own: Identity) -> ExternalCI:
     all_runs = [each for each in contexts if "checkSuite" in each]
     check_runs = (each for each in all_runs if not _is_own_suite(each["checkSuite"], own))
     reports = [*map(_check_run, sorted(check_runs, key=lambda each: each["databaseId"])), *_statuses(commit, own)]
@@ -58,7 +58,7 @@ def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], ow
             runs[run.id] = run
     ours = frozenset(each["name"] for each in all_runs if _is_own_suite(each["checkSuite"], own))
     in_order = tuple(runs[each] for each in sorted(runs))
-    return OtherCI(tuple(reports), in_order, digest=digest(commit, suites, own), own_checks=ours)
+    return ExternalCI(tuple(reports), in_order, digest=digest(commit, suites, own), own_checks=ours)
 
 
 def digest(commit: Node, suites: Sequence[Node], own: Identity) -> str:
@@ -75,16 +75,16 @@ def _is_own_suite(suite: Node, own: Identity) -> bool:
     return own.is_app and (suite["app"] or {}).get("databaseId") == own.app_id
 
 
-def _statuses(commit: Node, own: Identity) -> Iterator[Report]:
+def _statuses(commit: Node, own: Identity) -> Iterator[CheckResult]:
     for status in commit["status"]["contexts"] if commit["status"] else ():
         name = status["context"]
         # Whoever set the bot's own status last, the bot is about to replace it.
         if name.lower() != CONTEXT and not (has_our_name(name) and login_of(status["creator"]) == own.login):
             is_by_an_app = login_of(status["creator"]).endswith("[bot]")
-            yield Report(STATUS, name, _PROGRESS.get(status["state"], Progress.FAILED), is_by_an_app=is_by_an_app)
+            yield CheckResult(STATUS, name, _PROGRESS.get(status["state"], Progress.FAILED), is_by_an_app=is_by_an_app)
 
 
-def _check_run(node: Node) -> Report:
+def _check_run(node: Node) -> CheckResult:
     suite = node["checkSuite"]
     run, app = _workflow_run(suite), suite["app"]
     maker = f"app-{app['databaseId']}" if app else suite["id"]  # a private App may be hidden
@@ -92,7 +92,7 @@ def _check_run(node: Node) -> Report:
     # A Re-run button resets the suite, and leaves the failed check run as it was.
     if progress.is_failure and suite["status"] == "QUEUED":
         progress = Progress.PENDING
-    return Report(run.origin if run else maker, node["name"], progress, run, app_id=app and app["databaseId"])
+    return CheckResult(run.origin if run else maker, node["name"], progress, run, app_id=app and app["databaseId"])
 
 
 def _workflow_run(suite: Node) -> WorkflowRun | None:

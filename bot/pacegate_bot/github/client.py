@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pacegate_bot.github.auth import AppCredentials, Credentials, TokenCredentials
-from pacegate_bot.github.background_budget import Allowances
+from pacegate_bot.github.background_budget import BackgroundBudget
 from pacegate_bot.github.payloads import repository_from
 from pacegate_bot.github.tokens import Sleep, TokenKeeper
 from pacegate_bot.github.transport import Response, Transport
-from pacegate_bot.github.write_throttle import Pacer
+from pacegate_bot.github.write_throttle import WriteThrottle
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.settings.service import Settings
@@ -33,8 +33,8 @@ class GitHub:
         """A command passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady` instead."""
         settings.require_credentials()
         self.transport = Transport(settings.github_url, clock)
-        self.pacers: dict[int | None, Pacer] = defaultdict(lambda: Pacer(clock))
-        self.allowances = Allowances(clock)
+        self.pacers: dict[int | None, WriteThrottle] = defaultdict(lambda: WriteThrottle(clock))
+        self.allowances = BackgroundBudget(clock)
         # Unless it polls, a token's repositories are those that send their webhooks.
         self.can_list = bool(settings.app_id) or settings.poll
         self.credentials: Credentials

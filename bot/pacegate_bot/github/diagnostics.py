@@ -31,7 +31,7 @@ class App:
 
 
 @dataclass(frozen=True)
-class Installation:
+class InstallationInfo:
     id: int
     account: str
     is_organization: bool
@@ -41,13 +41,13 @@ class Installation:
 
 
 @dataclass(frozen=True)
-class Webhook:
+class WebhookConfig:
     url: str
     has_secret: bool
 
 
 @dataclass(frozen=True)
-class Delivery:
+class PastDelivery:
     event: str
     at: datetime
     code: int
@@ -65,7 +65,7 @@ class Served:
     may_push: bool  # these are a person's rights; an App's are its installation's
 
 
-class Inspector:
+class GitHubDiagnostics:
     def __init__(self, github: GitHub, token: str | None) -> None:
         self._github = github
         self._token = token
@@ -93,9 +93,9 @@ class Inspector:
         scopes = response.headers.get("x-oauth-scopes")
         return response.data["login"], None if scopes is None else {each.strip() for each in scopes.split(",")}
 
-    def installations(self) -> list[Installation]:
+    def installations(self) -> list[InstallationInfo]:
         return [
-            Installation(
+            InstallationInfo(
                 each["id"],
                 _name(each["account"]),
                 each["account"].get("type") == "Organization",
@@ -106,19 +106,21 @@ class Inspector:
             for each in self._listed("/app/installations")
         ]
 
-    def webhook(self) -> Webhook | None:
+    def webhook(self) -> WebhookConfig | None:
         config = unless_missing(lambda: self._get("/app/hook/config").data) or {}
-        return Webhook(config["url"], bool(config.get("secret"))) if config.get("url") else None
+        return WebhookConfig(config["url"], bool(config.get("secret"))) if config.get("url") else None
 
-    def deliveries(self) -> list[Delivery]:
+    def deliveries(self) -> list[PastDelivery]:
         """The latest, newest first."""
         listed = self._get("/app/hook/deliveries", per_page=100).data
         return [
-            Delivery(each["event"], datetime.fromisoformat(each["delivered_at"]), each["status_code"], each["status"])
+            PastDelivery(
+                each["event"], datetime.fromisoformat(each["delivered_at"]), each["status_code"], each["status"]
+            )
             for each in listed
         ]
 
-    def repositories(self, installation: Installation) -> list[Served]:
+    def repositories(self, installation: InstallationInfo) -> list[Served]:
         listed = self._listed("/installation/repositories", installation.id, "repositories")
         return [_served(each, installation.id) for each in listed if not each.get("archived")]
 

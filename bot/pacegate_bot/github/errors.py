@@ -31,7 +31,7 @@ class RateLimited(GitHubError):
         self.until = until  # None where GitHub does not say
 
 
-class Paced(GitHubError):
+class Throttled(GitHubError):
     """Our own budget for writes is spent until `until`. Nothing was sent."""
 
     def __init__(self, until: datetime) -> None:

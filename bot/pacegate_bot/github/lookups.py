@@ -4,7 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Collection
 
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import unless_missing
 from pacegate_bot.github.payloads import Node
@@ -18,7 +18,7 @@ DEFAULTS_REPOSITORY = ".github"
 
 
 def look_up(
-    recent: Recent,
+    recent: ResponseCache,
     remote: Remote,
     wanted: Collection[Lookup],
     *,

@@ -9,7 +9,7 @@ from pacegate_bot.github.errors import unless_missing
 from pacegate_bot.github.payloads import login_of
 from pacegate_bot.github.webhooks import MalformedWebhook, Payload
 from pacegate_bot.model.facts import Medium
-from pacegate_bot.model.mail import InlineComment, Kind, News, Push, Topic, edit_key
+from pacegate_bot.model.mail import InlineComment, MailEvent, MailKind, MailPush, Topic, edit_key
 
 _MEDIA = {
     "issue_comment": Medium.COMMENT,
@@ -18,11 +18,11 @@ _MEDIA = {
 }
 _HUNK_LINES = 12
 _LINE_LIMIT = 2000  # characters
-_NEWS = TypeAdapter(News)
+_NEWS = TypeAdapter(MailEvent)
 _time = TypeAdapter[datetime](AwareDatetime).validate_python
 
 
-def read_news(event: str, payload: Payload, received_at: datetime) -> News | None:
+def read_news(event: str, payload: Payload, received_at: datetime) -> MailEvent | None:
     try:
         if event == "push":
             news = _of_a_branch(payload, received_at)
@@ -53,44 +53,46 @@ def _inline_comment(item: Payload) -> InlineComment:
     return InlineComment(item["path"], "\n".join(line[:_LINE_LIMIT] for line in lines), item["body"], item["html_url"])
 
 
-def _of_a_branch(payload: Payload, received_at: datetime) -> News | None:
+def _of_a_branch(payload: Payload, received_at: datetime) -> MailEvent | None:
     if not payload["ref"].startswith("refs/heads/"):
         return None
-    push = Push(payload["before"], payload["after"], branch=payload["ref"].removeprefix("refs/heads/"))
+    push = MailPush(payload["before"], payload["after"], branch=payload["ref"].removeprefix("refs/heads/"))
     url = payload["repository"]["html_url"]
-    return News(Kind.PUSHED, push.key, received_at, login_of(payload.get("sender")), url, push=push)
+    return MailEvent(MailKind.PUSHED, push.key, received_at, login_of(payload.get("sender")), url, push=push)
 
 
-def _of_a_topic(payload: Payload) -> News | None:
+def _of_a_topic(payload: Payload) -> MailEvent | None:
     subject, action = payload.get("pull_request") or payload["issue"], payload.get("action")
     if action not in ("opened", "closed", "reopened", "synchronize"):
         return None
     topic, actor, at = _topic(payload), login_of(payload["sender"]), _time(subject["updated_at"])
     if action == "opened":
         at, body = _time(subject["created_at"]), subject["body"] or ""
-        return News(Kind.OPENED, Kind.OPENED, at, topic.author, topic.url, topic, body, topic.author)
+        return MailEvent(MailKind.OPENED, MailKind.OPENED, at, topic.author, topic.url, topic, body, topic.author)
     if action == "synchronize":
-        push = Push(payload["before"], payload["after"], base_sha=subject["base"]["sha"])
-        return News(Kind.PUSHED, push.key, at, actor, topic.url, topic, push=push)
+        push = MailPush(payload["before"], payload["after"], base_sha=subject["base"]["sha"])
+        return MailEvent(MailKind.PUSHED, push.key, at, actor, topic.url, topic, push=push)
     if subject.get("merged"):
-        return News(Kind.MERGED, Kind.MERGED, at, actor, topic.url, topic)
-    return News(Kind(action), f"{action}-{at.timestamp():.0f}", at, actor, topic.url, topic)
+        return MailEvent(MailKind.MERGED, MailKind.MERGED, at, actor, topic.url, topic)
+    return MailEvent(MailKind(action), f"{action}-{at.timestamp():.0f}", at, actor, topic.url, topic)
 
 
-def _of_a_remark(medium: Medium, payload: Payload) -> News | None:
+def _of_a_remark(medium: Medium, payload: Payload) -> MailEvent | None:
     item, topic = payload["review" if medium is Medium.REVIEW else "comment"], _topic(payload)
     key, writer, body, url = f"{medium}-{item['id']}", login_of(item["user"]), item["body"] or "", item["html_url"]
     match medium, payload.get("action"):
         case Medium.COMMENT, "created":
-            return News(Kind.COMMENTED, key, _time(item["created_at"]), writer, url, topic, body, writer)
+            return MailEvent(MailKind.COMMENTED, key, _time(item["created_at"]), writer, url, topic, body, writer)
         case Medium.REVIEW, "submitted":
             at, state = _time(item["submitted_at"]), item["state"].lower()
-            return News(Kind.REVIEWED, key, at, writer, url, topic, body, writer, item["id"], state)
+            return MailEvent(MailKind.REVIEWED, key, at, writer, url, topic, body, writer, item["id"], state)
         case _, "edited" if earlier := (payload.get("changes") or {}).get("body"):
             if edit_key(key, earlier["from"] or "") == edit_key(key, body) or writer.endswith("[bot]"):
                 return None
             at = _time(item.get("updated_at") or payload["pull_request"]["updated_at"])
-            return News(Kind.EDITED, edit_key(key, body), at, login_of(payload["sender"]), url, topic, body, writer)
+            return MailEvent(
+                MailKind.EDITED, edit_key(key, body), at, login_of(payload["sender"]), url, topic, body, writer
+            )
     return None
 
 

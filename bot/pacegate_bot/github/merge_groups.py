@@ -7,7 +7,7 @@ from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import QueryFailed
 from pacegate_bot.github.queries import ask_repository, nodes_of
 from pacegate_bot.model.effects import SetQueued
-from pacegate_bot.model.merge_groups import QueueEntry
+from pacegate_bot.model.merge_groups import GitHubQueueEntry
 
 _BRANCH_ENDING = re.compile(r"/pr-(\d{1,9})-[0-9a-f]+\Z")
 
@@ -17,17 +17,17 @@ def pull_of(branch: str) -> int | None:
     return int(found[1]) if (found := _BRANCH_ENDING.search(branch)) else None
 
 
-def read_merge_queue(remote: Remote, number: int) -> list[QueueEntry]:
+def read_merge_queue(remote: Remote, number: int) -> list[GitHubQueueEntry]:
     """Of GitHub's own queue for that pull request's base branch, in order, the entries that have a commit."""
     queue = ask_repository(remote, "MergeQueue", {"number": number}).data["issueOrPullRequest"].get("mergeQueue")
     return [
-        QueueEntry(pull["number"], pull["headRefOid"], head["oid"], base["oid"])
+        GitHubQueueEntry(pull["number"], pull["headRefOid"], head["oid"], base["oid"])
         for each in sorted(nodes_of(queue and queue["entries"]), key=lambda each: each["position"])
         if (pull := each["pullRequest"]) and (head := each["headCommit"]) and (base := each["baseCommit"])
     ]
 
 
-class MergeQueue:
+class GitHubQueue:
     def __init__(self, remote: Remote, guard: Callable[[], None]) -> None:
         self._remote = remote
         self._guard = guard

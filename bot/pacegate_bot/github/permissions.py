@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import QueryFailed, Refused
 from pacegate_bot.github.roles import list_roles, read_role, read_roles
@@ -28,14 +28,14 @@ class Team:
     sample: frozenset[str] | None = None  # other members of a large one
 
 
-class People:
+class Permissions:
     """`epoch` counts the webhooks that changed someone's access; each makes older answers unreachable.
 
     A pass that reads afresh has an empty `recent`. It takes the samples of large teams from the worker's `shared` cache
     all the same, as nobody in a sample has granted anything.
     """
 
-    def __init__(self, recent: Recent, remote: Remote, epoch: int, shared: Recent | None = None) -> None:
+    def __init__(self, recent: ResponseCache, remote: Remote, epoch: int, shared: ResponseCache | None = None) -> None:
         self._recent = recent
         self._shared = shared or recent
         self._remote = remote
@@ -66,12 +66,12 @@ class People:
             return self._roles(self._recent, {*logins, *samples})
         return self._roles(self._shared, set(samples)) | self._roles(self._recent, set(logins))
 
-    def _roles(self, cache: Recent, logins: set[str]) -> dict[str, Access]:
+    def _roles(self, cache: ResponseCache, logins: set[str]) -> dict[str, Access]:
         kept = {login: cache.peek(("role", *self._key, login)) for login in sorted(filter(_is_a_person, logins))}
         missing = [login for login, role in kept.items() if role is None]
         return {login: role[0] for login, role in kept.items() if role} | self._read_roles(cache, missing)
 
-    def _read_roles(self, cache: Recent, logins: list[str]) -> dict[str, Access]:
+    def _read_roles(self, cache: ResponseCache, logins: list[str]) -> dict[str, Access]:
         try:
             found = read_roles(self._remote, logins)
         except QueryFailed:  # this server or this token has no such query
@@ -122,7 +122,7 @@ class People:
             self._keep(self._recent, ("member", *self._key, (team, login)), known[team, login])
         return known
 
-    def _keep(self, cache: Recent, key: Hashable, answer: Any) -> None:
+    def _keep(self, cache: ResponseCache, key: Hashable, answer: Any) -> None:
         if (before := cache.peek(key)) and before[0] != answer:
             self.has_met_a_change = True
         cache.put(key, answer)

@@ -30,7 +30,7 @@ class Listing:
     read_at: datetime  # on GitHub's clock
 
 
-class Changes:
+class ChangePoller:
     """An ETag holds only for the token that got it, so each process keeps its own, with what they stand for."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from pacegate_bot.github.payloads import Node, login_of
 from pacegate_bot.github.pulls import head_commit, whole_pull
 from pacegate_bot.github.queries import all_nodes, ask_repository, nodes_of
 from pacegate_bot.github.transport import Response
-from pacegate_bot.model.facts import Event, EventKind, Medium, Remark, ReviewState, Snapshot
+from pacegate_bot.model.facts import Event, EventKind, Medium, ReviewState, Snapshot, UserComment
 
 _EVENT_KINDS = {
     "LabeledEvent": EventKind.LABELED,
@@ -77,7 +77,7 @@ def is_open(remote: Remote, number: int) -> bool:
     return bool(unless_missing(lambda: read_snapshot(remote, number).is_open))
 
 
-def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> Iterator[Remark]:
+def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> Iterator[UserComment]:
     if review["state"] == "PENDING":  # a draft, which only the token's own person can see
         return
     yield _remark(
@@ -98,8 +98,8 @@ def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> It
         yield _remark(Medium.INLINE, comment, reviewed_sha=commit and commit["oid"])
 
 
-def _remark(medium: Medium, node: Node, **review: Any) -> Remark:
-    return Remark(
+def _remark(medium: Medium, node: Node, **review: Any) -> UserComment:
+    return UserComment(
         medium=medium,
         id=int(node.get("fullDatabaseId") or 0),
         author=login_of(node["author"]),

@@ -5,14 +5,14 @@ repository is allowed only if all those people can read it too. That covers whoe
 builds of branches and merge queues, which have no author.
 """
 
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.payloads import repository_from
 from pacegate_bot.model.facts import Repository
 
 
-def allowed_submodule(remote: Remote, recent: Recent, full_name: str, author: str) -> Repository | None:
+def allowed_submodule(remote: Remote, recent: ResponseCache, full_name: str, author: str) -> Repository | None:
     """The repository of that name, if a job of `remote` may fetch it. `author` is the pull request's, or empty."""
     try:
         found = remote.get(f"/repos/{full_name}").data
@@ -29,7 +29,7 @@ def allowed_submodule(remote: Remote, recent: Recent, full_name: str, author: st
         return None
 
 
-def _readers(remote: Remote, recent: Recent, repository: Repository) -> frozenset[str]:
+def _readers(remote: Remote, recent: ResponseCache, repository: Repository) -> frozenset[str]:
     """Including those who read it through a team or the organisation's base permission."""
     path = f"/repos/{repository.full_name}/collaborators"
     return recent.get(

@@ -13,26 +13,26 @@ from pacegate_bot.github.merge_groups import pull_of
 from pacegate_bot.github.payloads import Node
 from pacegate_bot.github.pulls import head_commit, outline
 from pacegate_bot.github.queries import all_nodes, ask_repository, each_page, nodes_of
-from pacegate_bot.model.ci import OtherCI
-from pacegate_bot.model.facts import Branch, Glance, Repository
+from pacegate_bot.model.ci import ExternalCI
+from pacegate_bot.model.facts import Branch, IssueSummary, Repository
 
 # Two connections, as one over both states can time out on a very large repository whatever its page size.
 _ENDED = ("closed", "merged")
 
 
 @dataclass(frozen=True)
-class Survey:
+class SweepResult:
     repository: Repository  # as it is now
     is_archived: bool
     branch: Branch | None  # the default one
-    glances: list[Glance]
+    glances: list[IssueSummary]
 
 
-def read_survey(remote: Remote, since: datetime) -> Survey:
-    return next(filter(None, survey_by_page(remote, since)))
+def read_sweep(remote: Remote, since: datetime) -> SweepResult:
+    return next(filter(None, read_sweep_by_page(remote, since)))
 
 
-def survey_by_page(remote: Remote, since: datetime) -> Iterator[Survey | None]:
+def read_sweep_by_page(remote: Remote, since: datetime) -> Iterator[SweepResult | None]:
     """Yields None between two pages, where the caller may pause, and at last the survey.
 
     That has a glance at every open pull request, and at the issues and closed ones that changed since then.
@@ -52,7 +52,7 @@ def survey_by_page(remote: Remote, since: datetime) -> Iterator[Survey | None]:
         return {**latest, **{name: _back_to(since, latest[name]) for name in _ENDED}}
 
     groups: dict[int | None, str] = {}
-    by_number: dict[int, Glance] = {}
+    by_number: dict[int, IssueSummary] = {}
     # Page by page, as the answers take many times the memory of what is kept of them.
     for page, has_more in each_page(fetch, ("pullRequests", *_ENDED, "issues", "refs")):
         groups |= {pull_of(node["name"]): node["target"]["oid"] for node in page.pop("refs", ())}
@@ -62,7 +62,7 @@ def survey_by_page(remote: Remote, since: datetime) -> Iterator[Survey | None]:
         if has_more:
             yield None
     glances = [replace(glance, merge_group=groups.get(number)) for number, glance in by_number.items()]
-    yield Survey(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
+    yield SweepResult(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
 
 
 def _back_to(since: datetime, page: Node) -> Node:
@@ -80,12 +80,12 @@ def _as_now(known: Repository, node: Node) -> Repository:
     return replace(known, full_name=node["nameWithOwner"], html_url=node["url"], clone_url=f"{node['url']}.git")
 
 
-def _glance(node: Node, own: Identity) -> Glance:
+def _glance(node: Node, own: Identity) -> IssueSummary:
     pull = outline(node) if "headRefOid" in node else None
     if pull and (commit := head_commit(node)) and commit["checkSuites"]:
         suites = nodes_of(commit["checkSuites"])
-        pull = replace(pull, ci=OtherCI(digest=digest(commit, suites, own)))
-    return Glance(node["number"], datetime.fromisoformat(node["updatedAt"]), pull)
+        pull = replace(pull, ci=ExternalCI(digest=digest(commit, suites, own)))
+    return IssueSummary(node["number"], datetime.fromisoformat(node["updatedAt"]), pull)
 
 
 def read_open_issues(remote: Remote) -> list[int]:

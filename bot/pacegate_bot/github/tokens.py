@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from pacegate_bot.github.errors import GitHubError, Paced, Refused
+from pacegate_bot.github.errors import GitHubError, Refused, Throttled
 from pacegate_bot.model.clock import Clock
 
 Answer = TypeVar("Answer")
@@ -27,7 +27,7 @@ _RETIRE_BEFORE = timedelta(minutes=15)  # long enough for a clone that starts wi
 _SIGNS_OF_LAG = (401, 403, 404)
 
 
-class TokenNotReady(Paced):
+class TokenNotReady(Throttled):
     """GitHub refused a token that it has just issued, and did nothing. Try again at `until`."""
 
     def __str__(self) -> str:

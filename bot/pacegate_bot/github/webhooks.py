@@ -17,7 +17,7 @@ from pacegate_bot.github.merge_groups import pull_of
 from pacegate_bot.github.payloads import account_of, login_of, repository_from
 from pacegate_bot.messages.markdown import code
 from pacegate_bot.messages.status import CONTEXT
-from pacegate_bot.model.facts import Hint, Medium, Push, Remark, ReviewState, Sighting
+from pacegate_bot.model.facts import HeadEvent, Medium, Push, ReviewState, UserComment, WebhookEvent
 from pacegate_bot.model.merge_groups import work_ref
 from pacegate_bot.settings.jobs import ALL_JOBS
 
@@ -37,7 +37,7 @@ _PROTECTION_EVENTS = {"branch_protection_configuration", "branch_protection_rule
 _INSTALLATION_EVENTS = {"installation", "installation_repositories"}
 _COMINGS_AND_GOINGS = {"repository": ("archived", "deleted", "transferred", "unarchived"), "organization": ("renamed",)}
 _CHECKS_OF_NO_JOB = ("dco", "owners")
-_HINT = TypeAdapter(Hint)
+_HINT = TypeAdapter(WebhookEvent)
 
 Payload = Mapping[str, Any]
 
@@ -49,7 +49,7 @@ class MalformedWebhook(Exception):
 @dataclass(frozen=True)
 class Delivery:
     payload: Payload
-    hint: Hint | None = None
+    hint: WebhookEvent | None = None
     access_changed_at: str | None = None  # the organisation, or the person who owns the repository
     installations_changed_at: str | None = None  # likewise
 
@@ -88,7 +88,7 @@ def _reinstalled_at(event: str, payload: Payload) -> str | None:
     return _owner(payload) if payload.get("action") in _COMINGS_AND_GOINGS.get(event, ()) else None
 
 
-def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Hint | None:
+def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> WebhookEvent | None:
     if (
         event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "merge_group", "push", "ping", "public", "repository"}
         or "repository" not in payload
@@ -136,11 +136,11 @@ def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]
     group = payload["merge_group"]
     if (number := pull_of(group["head_ref"])) is None:
         return {}
-    sighting = Sighting(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
+    sighting = HeadEvent(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
     return {"ref": work_ref(number), "sighting": vars(sighting) if payload["action"] == "checks_requested" else None}
 
 
-def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> Remark | None:
+def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> UserComment | None:
     """A Re-run button, as the command that it stands for."""
     check, job = payload[event], ALL_JOBS
     if event == "check_run":
@@ -151,10 +151,10 @@ def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime
     click_id = int.from_bytes(hashlib.sha256(delivery_id.encode(errors="replace") or to_json(payload)).digest()[:7])
     who, url = login_of(payload["sender"]), check.get("html_url") or ""
     command = "/check-cla" if job == "cla" else f"/test {code(job)}"
-    return Remark(Medium.BUTTON, click_id, who, command, received_at, url, reviewed_sha=check["head_sha"])
+    return UserComment(Medium.BUTTON, click_id, who, command, received_at, url, reviewed_sha=check["head_sha"])
 
 
-def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:
+def _remark(event: str, payload: Payload, subject: Payload) -> UserComment | None:
     """The text as first written. Edits and deletions carry none."""
     match event, payload.get("action"):
         case "issues" | "pull_request", "opened":
@@ -173,19 +173,21 @@ def _remark(event: str, payload: Payload, subject: Payload) -> Remark | None:
     return None
 
 
-def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: Any) -> Remark:
+def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: Any) -> UserComment:
     user, body, url = item["user"], item["body"] or "", item.get("html_url", "")
-    return Remark(medium, remark_id, login_of(user), body, _time(at), url, author_id=(user or {}).get("id"), **review)
+    return UserComment(
+        medium, remark_id, login_of(user), body, _time(at), url, author_id=(user or {}).get("id"), **review
+    )
 
 
-def _sighting(payload: Payload, received_at: datetime) -> Sighting | None:
+def _sighting(payload: Payload, received_at: datetime) -> HeadEvent | None:
     pull, action = payload["pull_request"], payload.get("action")
     if action not in ("opened", "reopened", "synchronize") and "base" not in (payload.get("changes") or {}):
         return None
     base, at = pull["base"], _time(pull["updated_at"])
     is_a_push = action == "synchronize"
     push = Push(payload["before"], payload["after"], account_of(payload["sender"]), at) if is_a_push else None
-    return Sighting(pull["head"]["sha"], base["ref"], at, received_at, base["sha"], push, action == "opened")
+    return HeadEvent(pull["head"]["sha"], base["ref"], at, received_at, base["sha"], push, action == "opened")
 
 
 def _time(text: str) -> datetime:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from pacegate_bot.github.errors import Paced
+from pacegate_bot.github.errors import Throttled
 from pacegate_bot.model.clock import Clock
 
 _WRITES_IN_A_PASS = 2
@@ -27,10 +27,10 @@ class _Window:
             if last := self._last_promises.get(is_routine):
                 free_at = max(free_at, last + self._length / limit * _WRITES_IN_A_PASS)
             self._last_promises[is_routine] = free_at
-            raise Paced(free_at)
+            raise Throttled(free_at)
 
 
-class Pacer:
+class WriteThrottle:
     """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
 
     def __init__(self, clock: Clock) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import Refused, unless_missing
-from pacegate_bot.github.merge_groups import MergeQueue
+from pacegate_bot.github.merge_groups import GitHubQueue
 from pacegate_bot.github.workflows import Workflows
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import Amend
@@ -47,7 +47,7 @@ class Writes:
         self._issue, self._pull = f"issues/{number}", f"pulls/{number}"
         self._guard = guard
         self.workflows = Workflows(remote, guard)
-        self.merge_queue = MergeQueue(remote, guard)
+        self.merge_queue = GitHubQueue(remote, guard)
 
     def add_labels(self, names: Sequence[str]) -> None:
         self._write("POST", f"{self._issue}/labels", {"labels": list(names)})

@@ -16,12 +16,22 @@ from pacegate_bot.mail.routing import recipients
 from pacegate_bot.mail.sender import is_allowed
 from pacegate_bot.model.facts import Branch, Repository, ReviewState, Snapshot
 from pacegate_bot.model.ledger import Head
-from pacegate_bot.model.mail import NO_COMMIT, Kind, Letter, News, Push, Pushed, Switch, Told, branch_thread
-from pacegate_bot.service.repo_contents import Source
-from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.model.mail import (
+    NO_COMMIT,
+    MailEvent,
+    MailKind,
+    MailPush,
+    OutgoingMail,
+    Pushed,
+    SentEvent,
+    Switch,
+    branch_thread,
+)
+from pacegate_bot.service.repo_contents import RepoSource
+from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.mail import MailConfig
 from pacegate_bot.settings.smtp import MailSettings
-from pacegate_bot.store.mail_events import Waiting
+from pacegate_bot.store.mail_events import PendingEvents
 from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.git import GitError
 
@@ -35,7 +45,7 @@ _ATTEMPTS_FOR_COMMITS = 5  # GitHub may have dropped them, which git cannot tell
 log = structlog.get_logger()
 
 
-class MailPass:
+class MailController:
     def __init__(self, service: Service, claim: Claim) -> None:
         self._service = service
         self._claim = claim
@@ -48,11 +58,11 @@ class MailPass:
         if ripe:
             self._write(ripe)
         if young := [each.stored_at + GATHERING for each in waiting if each not in ripe]:
-            raise LookAgain(max(min(young), self._service.clock() + timedelta(seconds=1)))
+            raise RetryLater(max(min(young), self._service.clock() + timedelta(seconds=1)))
 
-    def _ripe(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
+    def _ripe(self, waiting: Sequence[PendingEvents]) -> Iterator[PendingEvents]:
         """In the order of events. Within a second, an opening comes first, and a closing after its comment."""
-        rank = {Kind.OPENED: -1, Kind.CLOSED: 1, Kind.MERGED: 1, Kind.REOPENED: 1}
+        rank = {MailKind.OPENED: -1, MailKind.CLOSED: 1, MailKind.MERGED: 1, MailKind.REOPENED: 1}
         held_threads, now = set(), self._service.clock()
         for each in sorted(waiting, key=lambda each: (each.news.at, rank.get(each.news.kind, 0), each.id)):
             if now < each.stored_at + GATHERING:
@@ -60,19 +70,21 @@ class MailPass:
             if each.news.thread not in held_threads:
                 yield each
 
-    def _write(self, ripe: Sequence[Waiting]) -> None:
+    def _write(self, ripe: Sequence[PendingEvents]) -> None:
         service, settings = self._service, self._service.settings.mail
         source = service.contents.source(self._repository, self._claim.access_epoch)
         branch = read_default_branch(self._remote)
         config, switch = _standing(service, source, branch.sha if branch else None)
         if switch and not config:
             log.warning("mail waits until the config is repaired", repository=self._repository.full_name)
-            raise LookAgain(service.clock() + _REPAIR_PAUSE)
+            raise RetryLater(service.clock() + _REPAIR_PAUSE)
         for each in ripe:
             letters = self._letters(each.news, settings, config, branch) if settings and config and branch else []
             service.store.news.settle(self._claim, each, letters)
 
-    def _letters(self, news: News, settings: MailSettings, config: MailConfig, default: Branch) -> list[Letter]:
+    def _letters(
+        self, news: MailEvent, settings: MailSettings, config: MailConfig, default: Branch
+    ) -> list[OutgoingMail]:
         own_login = self._remote.credentials.identity.login
         wished = recipients(config, news, default_branch=default.name, own_login=own_login)
         if not (allowed := [each for each in wished if is_allowed(settings, self._repository, each)]):
@@ -85,7 +97,7 @@ class MailPass:
         text = say.text_of(news, inline, self._pushed(news.push, default) if news.push else None)
         return say.letters(self._repository, news, text, settings.sender, allowed)
 
-    def _pushed(self, push: Push, default: Branch) -> Pushed | None:
+    def _pushed(self, push: MailPush, default: Branch) -> Pushed | None:
         if push.after == NO_COMMIT:
             return None
         mirror, is_new = self._service.contents.mirror(self._repository), push.before == NO_COMMIT
@@ -109,7 +121,7 @@ class MailPass:
 
 
 def mend_topic(
-    service: Service, source: Source, snapshot: Snapshot, heads: Sequence[Head], restore: Restore | None
+    service: Service, source: RepoSource, snapshot: Snapshot, heads: Sequence[Head], restore: Restore | None
 ) -> None:
     """Part of every pass. It asks GitHub nothing."""
     if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
@@ -125,7 +137,7 @@ def mend_topic(
         )
 
 
-def mend_branch(service: Service, source: Source, branch: Branch | None) -> None:
+def mend_branch(service: Service, source: RepoSource, branch: Branch | None) -> None:
     """Part of every sweep, which sees the default branch's tip."""
     if not (service.settings.mail and branch):
         return
@@ -145,19 +157,19 @@ def _mend_other_branches(service: Service, repository: Repository, default_branc
     since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_REACH)
     for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
         if name != default_branch and made.at > since:
-            push, thread = Push(made.before, made.after, branch=name), branch_thread(name)
+            push, thread = MailPush(made.before, made.after, branch=name), branch_thread(name)
             told = service.store.news.told(repository, thread)
             if all(each.key != push.key for each in told):
-                news = News(Kind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
+                news = MailEvent(MailKind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
                 service.store.news.mend(repository, thread, told, [news], ())
 
 
-def _fill(service: Service, repository: Repository, thread: str, told: Sequence[Told], gaps: Gaps) -> None:
+def _fill(service: Service, repository: Repository, thread: str, told: Sequence[SentEvent], gaps: Gaps) -> None:
     if gaps.news or gaps.unspoken:
         service.store.news.mend(repository, thread, told, gaps.news, gaps.unspoken)
 
 
-def _standing(service: Service, source: Source, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
+def _standing(service: Service, source: RepoSource, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
     """Both if mail is on, and neither if it is off. A slip in the config leaves the switch as it was."""
     store, repository, policy = service.store.news, source.repository, service.contents.policy(source, default_sha)
     config, switch = policy.config.mail, store.switch(repository)

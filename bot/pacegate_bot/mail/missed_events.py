@@ -4,30 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from pacegate_bot.model.facts import Branch, Medium, Remark, Snapshot
+from pacegate_bot.model.facts import Branch, Medium, Snapshot, UserComment
 from pacegate_bot.model.ledger import Head
-from pacegate_bot.model.mail import STATES, Kind, News, Push, Switch, Told, Topic, edit_key
+from pacegate_bot.model.mail import STATES, MailEvent, MailKind, MailPush, SentEvent, Switch, Topic, edit_key
 
 REACH = timedelta(days=14)  # well within the time for which the store remembers what was told
 
 _LAG = timedelta(seconds=60)  # a snapshot can miss what happened just before it
-_KINDS = {Medium.DESCRIPTION: Kind.OPENED, Medium.COMMENT: Kind.COMMENTED, Medium.REVIEW: Kind.REVIEWED}
+_KINDS = {Medium.DESCRIPTION: MailKind.OPENED, Medium.COMMENT: MailKind.COMMENTED, Medium.REVIEW: MailKind.REVIEWED}
 
 
 @dataclass
 class Gaps:
-    news: list[News] = field(default_factory=list)
-    unspoken: list[Told] = field(default_factory=list)  # to remember without a mail
+    news: list[MailEvent] = field(default_factory=list)
+    unspoken: list[SentEvent] = field(default_factory=list)  # to remember without a mail
 
     def after(self, moment: datetime) -> "Gaps":
         """Mails only what is surely later. A push or a change of state is dated by when it was found."""
         later = [each for each in self.news if each.actor and each.at > moment]
         return Gaps(
-            later, self.unspoken + [Told(each.key, each.kind, each.at) for each in self.news if each not in later]
+            later, self.unspoken + [SentEvent(each.key, each.kind, each.at) for each in self.news if each not in later]
         )
 
 
-def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[Told], switch: Switch) -> Gaps:
+def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[SentEvent], switch: Switch) -> Gaps:
     pull, since = snapshot.pull, max(switch.since, snapshot.taken_at - REACH)
     base_ref = pull.base_ref if pull else ""
     topic = Topic(snapshot.number, pull is not None, snapshot.title, snapshot.author, snapshot.url, base_ref)
@@ -40,64 +40,66 @@ def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[Told
             if (first.key if first else _review_of(snapshot, remark)) in known:
                 gaps.news.append(edit)
             else:  # the list is about to get it in this very wording
-                gaps.unspoken.append(Told(edit.key, edit.kind, edit.at))
+                gaps.unspoken.append(SentEvent(edit.key, edit.kind, edit.at))
     if pull and len(heads) > 1 and heads[-1].first_seen > since and not _has_reached(told, heads[-1].sha):
-        push = Push(heads[-2].sha, heads[-1].sha, base_sha=pull.base_sha)
+        push = MailPush(heads[-2].sha, heads[-1].sha, base_sha=pull.base_sha)
         if push.before != push.after:
-            gaps.news.append(News(Kind.PUSHED, push.key, heads[-1].first_seen, None, topic.url, topic, push=push))
-    opened = [Told(each.key, each.kind, each.at) for each in gaps.news if each.kind is Kind.OPENED]
+            gaps.news.append(
+                MailEvent(MailKind.PUSHED, push.key, heads[-1].first_seen, None, topic.url, topic, push=push)
+            )
+    opened = [SentEvent(each.key, each.kind, each.at) for each in gaps.news if each.kind is MailKind.OPENED]
     # A snapshot does not say when it was closed, so it must have been seen open since mail was switched on.
     seen_since = switch.since - _LAG
     if states := [each for each in (*opened, *told) if each.kind in STATES and each.at >= seen_since]:
         gaps.news += _change_of_state(snapshot, topic, max(reversed(states), key=lambda each: each.at))
     else:
-        kind = Kind.OPENED if snapshot.is_open else Kind.CLOSED
-        gaps.unspoken.append(Told(f"found-{kind}-{seen_since.timestamp():.0f}", kind, seen_since))
+        kind = MailKind.OPENED if snapshot.is_open else MailKind.CLOSED
+        gaps.unspoken.append(SentEvent(f"found-{kind}-{seen_since.timestamp():.0f}", kind, seen_since))
     return gaps
 
 
-def gaps_in_branch(branch: Branch, url: str, told: Sequence[Told], switch: Switch, now: datetime) -> Gaps:
+def gaps_in_branch(branch: Branch, url: str, told: Sequence[SentEvent], switch: Switch, now: datetime) -> Gaps:
     recent = [each for each in told if each.at >= switch.tip_seen_at]
     if branch.sha == switch.tip or _has_reached(told, branch.sha):
         return Gaps()
-    push = Push(recent[-1].key.partition("..")[2] if recent else switch.tip, branch.sha, branch=branch.name)
-    return Gaps([News(Kind.PUSHED, push.key, now, None, url, push=push)])
+    push = MailPush(recent[-1].key.partition("..")[2] if recent else switch.tip, branch.sha, branch=branch.name)
+    return Gaps([MailEvent(MailKind.PUSHED, push.key, now, None, url, push=push)])
 
 
-def _has_reached(told: Sequence[Told], sha: str) -> bool:
+def _has_reached(told: Sequence[SentEvent], sha: str) -> bool:
     return any(each.key.endswith(f"..{sha}") for each in told)
 
 
-def _first_word(topic: Topic, remark: Remark) -> News | None:
+def _first_word(topic: Topic, remark: UserComment) -> MailEvent | None:
     """A comment on a line has none, since it comes with its review."""
     if (kind := _KINDS.get(remark.medium)) is None:
         return None
-    key, review_id = kind if kind is Kind.OPENED else remark.key, remark.id if kind is Kind.REVIEWED else None
+    key, review_id = kind if kind is MailKind.OPENED else remark.key, remark.id if kind is MailKind.REVIEWED else None
     who, state = remark.author, remark.review_state or ""
-    return News(kind, key, remark.at, who, remark.url, topic, remark.body, who, review_id, state)
+    return MailEvent(kind, key, remark.at, who, remark.url, topic, remark.body, who, review_id, state)
 
 
-def _edit(topic: Topic, remark: Remark, now: datetime) -> News | None:
+def _edit(topic: Topic, remark: UserComment, now: datetime) -> MailEvent | None:
     if not remark.edited or remark.medium is Medium.DESCRIPTION or remark.author.endswith("[bot]"):
         return None
-    return News(
-        Kind.EDITED, edit_key(remark.key, remark.body), now, None, remark.url, topic, remark.body, remark.author
+    return MailEvent(
+        MailKind.EDITED, edit_key(remark.key, remark.body), now, None, remark.url, topic, remark.body, remark.author
     )
 
 
-def _review_of(snapshot: Snapshot, inline: Remark) -> str:
+def _review_of(snapshot: Snapshot, inline: UserComment) -> str:
     """A snapshot lists each review just before its comments."""
     earlier = snapshot.remarks[: snapshot.remarks.index(inline)]
     return next(each.key for each in reversed(earlier) if each.medium is Medium.REVIEW)
 
 
-def _change_of_state(snapshot: Snapshot, topic: Topic, last: Told) -> Iterator[News]:
-    was_open, now = last.kind in (Kind.OPENED, Kind.REOPENED), snapshot.taken_at
-    may_lag = last.kind is not Kind.OPENED and now < last.at + _LAG
-    if was_open == snapshot.is_open or last.kind is Kind.MERGED or may_lag:
+def _change_of_state(snapshot: Snapshot, topic: Topic, last: SentEvent) -> Iterator[MailEvent]:
+    was_open, now = last.kind in (MailKind.OPENED, MailKind.REOPENED), snapshot.taken_at
+    may_lag = last.kind is not MailKind.OPENED and now < last.at + _LAG
+    if was_open == snapshot.is_open or last.kind is MailKind.MERGED or may_lag:
         return
     if snapshot.pull and snapshot.pull.is_merged:
-        yield News(Kind.MERGED, Kind.MERGED, now, None, topic.url, topic)
+        yield MailEvent(MailKind.MERGED, MailKind.MERGED, now, None, topic.url, topic)
     else:
-        kind = Kind.REOPENED if snapshot.is_open else Kind.CLOSED
-        yield News(kind, f"{kind}-after-{last.at.timestamp():.0f}", now, None, topic.url, topic)
+        kind = MailKind.REOPENED if snapshot.is_open else MailKind.CLOSED
+        yield MailEvent(kind, f"{kind}-after-{last.at.timestamp():.0f}", now, None, topic.url, topic)

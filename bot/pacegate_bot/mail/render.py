@@ -9,7 +9,7 @@ from email.message import Message
 from email.utils import format_datetime, formataddr
 
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.model.mail import NO_COMMIT, InlineComment, Kind, Letter, News, Push, Pushed, Topic
+from pacegate_bot.model.mail import NO_COMMIT, InlineComment, MailEvent, MailKind, MailPush, OutgoingMail, Pushed, Topic
 from pacegate_runner.figures import counted
 
 HIDDEN_KEY = re.compile(r"\n<!-- pacegate:[\w-]+ -->\s*\Z")
@@ -21,12 +21,14 @@ _VERDICTS = {"approved": "approved", "changes_requested": "requested changes to"
 _FOOTER = "-- \nThis is an automated message. To answer, follow the link to GitHub."
 
 
-def letters(repository: Repository, news: News, text: str, sender: str, recipients: Sequence[str]) -> list[Letter]:
+def letters(
+    repository: Repository, news: MailEvent, text: str, sender: str, recipients: Sequence[str]
+) -> list[OutgoingMail]:
     """The same news always has the same Message-ID, so an archive drops a copy that a crash made us send twice."""
-    domain, starts_thread = sender.partition("@")[2], news.topic is None or news.kind is Kind.OPENED
+    domain, starts_thread = sender.partition("@")[2], news.topic is None or news.kind is MailKind.OPENED
     root = f"<pacegate.{repository.id}.{news.thread}@{domain}>"
     digest = hashlib.sha256(f"{news.thread} {news.key}".encode()).hexdigest()[:24]
-    message_id = root if news.kind is Kind.OPENED else f"<pacegate.{repository.id}.{digest}@{domain}>"
+    message_id = root if news.kind is MailKind.OPENED else f"<pacegate.{repository.id}.{digest}@{domain}>"
     # The newer EmailMessage decodes what looks encoded in a title, line breaks included, and misplaces spaces.
     message = Message()
     message["From"] = formataddr((_line(f"{news.actor} (via GitHub)" if news.actor else "GitHub"), sender))
@@ -43,10 +45,10 @@ def letters(repository: Repository, news: News, text: str, sender: str, recipien
     charset.body_encoding = QP
     message.set_payload(f"{_bounded(text)}\n\n{_FOOTER}\n", charset)
     content = message.as_bytes(policy=message.policy.clone(linesep="\r\n", max_line_length=998))
-    return [Letter(recipient, message_id, content) for recipient in recipients]
+    return [OutgoingMail(recipient, message_id, content) for recipient in recipients]
 
 
-def text_of(news: News, inline: Sequence[InlineComment] = (), pushed: Pushed | None = None) -> str:
+def text_of(news: MailEvent, inline: Sequence[InlineComment] = (), pushed: Pushed | None = None) -> str:
     parts = [f"{_headline(news, pushed)}\n{_link(news)}", HIDDEN_KEY.sub("", news.body).rstrip()]
     parts += map(_inline, inline)
     if news.push and news.push.after != NO_COMMIT:
@@ -54,30 +56,30 @@ def text_of(news: News, inline: Sequence[InlineComment] = (), pushed: Pushed | N
     return "\n\n".join(filter(None, parts))
 
 
-def _subject(repository: Repository, news: News) -> str:
+def _subject(repository: Repository, news: MailEvent) -> str:
     if topic := news.topic:
         return f"[{'PR' if topic.is_pull else 'I'}] {topic.title} [{repository.name}]"
-    push = news.push or Push(NO_COMMIT, NO_COMMIT)
+    push = news.push or MailPush(NO_COMMIT, NO_COMMIT)
     return f"({repository.name}) branch {push.branch} {_fate(push)}: {_span(push)}"
 
 
-def _headline(news: News, pushed: Pushed | None) -> str:
+def _headline(news: MailEvent, pushed: Pushed | None) -> str:
     topic, who, is_forced = news.topic, news.actor, bool(pushed and pushed.dropped)
     what = _name(topic) if topic else f"the branch {news.push.branch if news.push else ''}"
     match news.kind:
-        case Kind.COMMENTED:
+        case MailKind.COMMENTED:
             return f"{who} commented on {what}:"
-        case Kind.REVIEWED:
+        case MailKind.REVIEWED:
             return f"{who} {_VERDICTS.get(news.review_state, 'reviewed')} {what}:"
-        case Kind.EDITED:
+        case MailKind.EDITED:
             whose = "their comment" if who == news.writer else f"a comment by {news.writer}"
             deed, what = "edited", f"{whose} on {what}"
-        case Kind.PUSHED if news.push:
+        case MailKind.PUSHED if news.push:
             deed = "force-pushed" if is_forced else _fate(news.push)
             what = f"the branch of {what}" if topic else what
         case _:
             deed = news.kind.value
-    into = f" into {topic.base_ref}" if topic and news.kind is Kind.MERGED else ""
+    into = f" into {topic.base_ref}" if topic and news.kind is MailKind.MERGED else ""
     return f"{who} {deed} {what}{into}:" if who else f"{what[0].upper()}{what[1:]} was {deed}{into}:"
 
 
@@ -85,15 +87,15 @@ def _name(topic: Topic) -> str:
     return f"{'pull request' if topic.is_pull else 'issue'} #{topic.number}"
 
 
-def _fate(push: Push) -> str:
+def _fate(push: MailPush) -> str:
     return "deleted" if push.after == NO_COMMIT else "created" if push.before == NO_COMMIT else "updated"
 
 
-def _span(push: Push) -> str:
+def _span(push: MailPush) -> str:
     return " -> ".join(sha[:10] for sha in (push.before, push.after) if sha != NO_COMMIT)
 
 
-def _link(news: News) -> str:
+def _link(news: MailEvent) -> str:
     if (push := news.push) is None or news.topic:
         return news.url
     if NO_COMMIT in (push.before, push.after):

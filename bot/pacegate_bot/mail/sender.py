@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import structlog
 
-from pacegate_bot.mail.smtp import Connection, Deferred, Rejected, ServerTrouble, Unexplained
+from pacegate_bot.mail.smtp import Connection, Deferred, MailRejected, ServerUnavailable, Unexplained
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers
 from pacegate_bot.service.service import Service, backoff
 from pacegate_bot.settings.smtp import MailSettings
 from pacegate_bot.store.database import LeaseLost
-from pacegate_bot.store.mail_outbox import HeldLetter
+from pacegate_bot.store.mail_outbox import LeasedMail
 
 _LETTERS_A_CONNECTION = 20  # servers limit this
 _FIRST_WAIT = timedelta(seconds=30)
@@ -30,7 +30,7 @@ def is_allowed(settings: MailSettings, repository: Repository, address: str) -> 
     return False
 
 
-class Postman:
+class MailSender:
     def __init__(self, service: Service, settings: MailSettings) -> None:
         self._settings = settings
         self._owners = service.settings.owner_patterns
@@ -54,7 +54,7 @@ class Postman:
                     break
         return True
 
-    def _send(self, connection: Connection, held: HeldLetter) -> None:
+    def _send(self, connection: Connection, held: LeasedMail) -> None:
         letter = held.letter
         about = {"repository": held.repository.full_name, "to": letter.recipient, "message_id": letter.message_id}
         try:
@@ -63,7 +63,7 @@ class Postman:
             if is_served and is_allowed(self._settings, held.repository, letter.recipient):
                 self._deliver(connection, held)
                 log.info("mail sent", **about)
-        except ServerTrouble as trouble:
+        except ServerUnavailable as trouble:
             self._troubles += 1
             self._rests_until = self._clock() + backoff(_FIRST_WAIT, self._troubles)
             log.error("the mail server cannot be used; mail waits", error=str(trouble), host=self._settings.server.host)
@@ -74,13 +74,13 @@ class Postman:
             self._troubles = 0
             self._letters.postpone(held, self._clock() + backoff(_FIRST_WAIT, held.attempts))
             return
-        except Rejected as rejection:
+        except MailRejected as rejection:
             log.error("the mail server refused a mail for good", error=str(rejection), **about)
         self._troubles = 0
         self._in_doubt.pop((letter.message_id, letter.recipient), None)
         self._letters.remove(held)
 
-    def _deliver(self, connection: Connection, held: HeldLetter) -> None:
+    def _deliver(self, connection: Connection, held: LeasedMail) -> None:
         """An unexplained refusal is final only if it comes again after the server has taken another letter."""
         key = held.letter.message_id, held.letter.recipient
         try:

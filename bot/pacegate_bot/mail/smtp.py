@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Callable
 from contextlib import suppress
 
-from pacegate_bot.model.mail import Letter
+from pacegate_bot.model.mail import OutgoingMail
 from pacegate_bot.settings.smtp import MailSettings, Security
 
 # Seconds for each answer, as RFC 5321 asks (4.5.3.2). A server may scan a letter before it answers, and would deliver
@@ -26,7 +26,7 @@ _MENDABLE = re.compile(
 )
 
 
-class ServerTrouble(Exception):
+class ServerUnavailable(Exception):
     """No letter can go just now."""
 
 
@@ -34,11 +34,11 @@ class Deferred(Exception):
     """This letter may go later."""
 
 
-class Rejected(Exception):
+class MailRejected(Exception):
     """This letter will never go."""
 
 
-class Unexplained(Rejected):
+class Unexplained(MailRejected):
     """The answer does not show whether the server objects to this letter, or to every letter from this sender."""
 
 
@@ -49,7 +49,7 @@ class Connection:
         self._settings = settings
         self._smtp: smtplib.SMTP | None = None
 
-    def send(self, letter: Letter, *, guard: Callable[[], None]) -> None:
+    def send(self, letter: OutgoingMail, *, guard: Callable[[], None]) -> None:
         """`guard` runs at the last moment before sending."""
         try:
             smtp = self._smtp or self._connect()
@@ -63,9 +63,9 @@ class Connection:
             raise _about_the_letter(refusal.smtp_code, refusal.smtp_error) from None
         except smtplib.SMTPResponseException as refusal:  # to our greeting, our login, or the sender with the size
             answer = _answer(refusal.smtp_code, refusal.smtp_error)
-            raise (Rejected if _TOO_LARGE.match(answer) else ServerTrouble)(answer) from None
+            raise (MailRejected if _TOO_LARGE.match(answer) else ServerUnavailable)(answer) from None
         except OSError as error:  # as smtplib's and ssl's errors are
-            raise ServerTrouble(str(error) or type(error).__name__) from None
+            raise ServerUnavailable(str(error) or type(error).__name__) from None
 
     def _connect(self) -> smtplib.SMTP:
         server, context = self._settings.server, ssl.create_default_context(cafile=self._settings.ca_file)
@@ -97,10 +97,10 @@ def _wait_at_most(smtp: smtplib.SMTP, seconds: float) -> None:
 def _about_the_letter(code: int, words: bytes | str) -> Exception:
     answer = _answer(code, words)
     if code in _ABOUT_US:
-        return ServerTrouble(answer)
+        return ServerUnavailable(answer)
     if not 500 <= code < 600 or _MENDABLE.search(answer):
         return Deferred(answer)
-    return Rejected(answer) if _TOO_LARGE.match(answer) or _NO_SUCH_RECIPIENT.match(answer) else Unexplained(answer)
+    return MailRejected(answer) if _TOO_LARGE.match(answer) or _NO_SUCH_RECIPIENT.match(answer) else Unexplained(answer)
 
 
 def _answer(code: int, words: bytes | str) -> str:

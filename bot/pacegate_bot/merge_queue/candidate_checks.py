@@ -9,14 +9,14 @@ from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.git.mirror import PushRefused
 from pacegate_bot.git.speculative_merge import chain
 from pacegate_bot.github.branches import read_commit_checks
-from pacegate_bot.merge_queue.context import Desk
+from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build, Commits, State
 from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.effects import Effect, RunJobs
-from pacegate_bot.model.merge_queue import Applicant, Code, Company, Trial
+from pacegate_bot.model.merge_queue import Batch, BatchGroup, MergeSpec, QueueEntry
 from pacegate_bot.model.retries import Retry
-from pacegate_bot.rules.job_graph import Pipeline
-from pacegate_bot.service.service import LookAgain
+from pacegate_bot.rules.job_graph import JobGraph
+from pacegate_bot.service.service import RetryLater
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.job_graph import on_branch
 from pacegate_bot.settings.merge import MergeConfig
@@ -25,7 +25,7 @@ CANDIDATES = "pacegate/queue/"  # before a branch's name, where outside CI finds
 
 
 @dataclass(frozen=True)
-class Finding:
+class CandidateStatus:
     """With nothing to wait for and no failure, it has passed."""
 
     waits_for: tuple[str, ...] = ()
@@ -35,69 +35,69 @@ class Finding:
     effects: dict[str, Effect] = field(default_factory=dict)
 
 
-class Trials:
-    def __init__(self, desk: Desk, config: Config, merging: MergeConfig, builds: Sequence[Build]) -> None:
+class CandidateChecks:
+    def __init__(self, desk: QueueContext, config: Config, merging: MergeConfig, builds: Sequence[Build]) -> None:
         self._desk = desk
         self._merging = merging
         self._builds = builds
         self._jobs = on_branch(config.all_jobs, desk.branch)
 
-    def judge(self, trial: Trial, members: Sequence[Applicant]) -> Finding:
+    def judge(self, trial: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
         ours = self._of_batch(trial, members) if len(members) > 1 else self._of_one(trial, members[0])
         if ours.failure or not self._merging.outside_checks:
             return ours
         outside = self._of_outside(trial)
         return outside if outside.failure else replace(ours, waits_for=ours.waits_for + outside.waits_for)
 
-    def _of_one(self, trial: Trial, member: Applicant) -> Finding:
+    def _of_one(self, trial: Batch, member: QueueEntry) -> CandidateStatus:
         """If its build fails, it leaves the line by itself."""
         if member.tested_on == trial.base_sha:
-            return Finding()
+            return CandidateStatus()
         passed = {proof.job for proof in member.proofs if proof.code == trial.code}
         waits_for = tuple(name for name in member.jobs if name not in passed) or ("its build",)
-        return Finding(waits_for, lacks_runner=member.lacks_runner)
+        return CandidateStatus(waits_for, lacks_runner=member.lacks_runner)
 
-    def _of_batch(self, trial: Trial, members: Sequence[Applicant]) -> Finding:
+    def _of_batch(self, trial: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
         if build := self._build_of(trial):
             required = [job for job in build.jobs if not job.spec.optional]
             if any(not job.state.is_active and job.state is not State.PASSED for job in required):
-                return Finding(failure=f"build {build.id} failed")
+                return CandidateStatus(failure=f"build {build.id} failed")
             waits_for = tuple(job.name for job in required if job.state.is_active)
             lacking = tuple(self._desk.lacks_runner(build))
-            return Finding(waits_for, lacks_runner=lacking, effects=Pipeline(self._jobs, [build]).moves())
+            return CandidateStatus(waits_for, lacks_runner=lacking, effects=JobGraph(self._jobs, [build]).moves())
         if not (missing := self._untested(trial, members)):
-            return Finding()
+            return CandidateStatus()
         commits = Commits(trial.heads[-1], self._desk.branch, trial.base_sha, batch=trial.heads, tree=trial.tree)
-        plan = Pipeline(self._jobs, ()).plan(
+        plan = JobGraph(self._jobs, ()).plan(
             [(name, "head") for name in missing], commits, trial.started_at, retries=True
         )
-        is_trusted = members[0].company is Company.INSIDERS
-        return Finding(
+        is_trusted = members[0].company is BatchGroup.INSIDERS
+        return CandidateStatus(
             tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
         )
 
-    def is_first_proven(self, trial: Trial, first: Applicant) -> bool:
+    def is_first_proven(self, trial: Batch, first: QueueEntry) -> bool:
         """Whether its own builds hold for the tree that the branch has once it alone is merged."""
-        alone = Code(trial.base_sha, (first.head_sha,))
+        alone = MergeSpec(trial.base_sha, (first.head_sha,))
         return not (self._merging.outside_checks or self._desk.unproven(first.jobs, first.proofs, self._jobs, alone))
 
-    def is_outdated(self, trial: Trial) -> bool:
+    def is_outdated(self, trial: Batch) -> bool:
         """Whether a job of a batch's build was redefined without a push, as the organisation's defaults can be."""
         build = self._build_of(trial) if len(trial.members) > 1 else None
         return build is not None and not all(is_as_defined(job.spec, self._jobs) for job in build.jobs)
 
-    def _build_of(self, trial: Trial) -> Build | None:
+    def _build_of(self, trial: Batch) -> Build | None:
         return next((each for each in self._builds if each.id > trial.after_build), None)
 
-    def _untested(self, trial: Trial, members: Sequence[Applicant]) -> list[str]:
+    def _untested(self, trial: Batch, members: Sequence[QueueEntry]) -> list[str]:
         proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]
         return self._desk.unproven((name for name in trial.jobs if name in self._jobs), proofs, self._jobs, trial.code)
 
-    def _of_outside(self, trial: Trial) -> Finding:
+    def _of_outside(self, trial: Batch) -> CandidateStatus:
         desk, names = self._desk, self._merging.outside_checks
         if trial.offered is None:
             if trial.retry and desk.service.clock() < trial.retry.at:
-                raise LookAgain(trial.retry.at)
+                raise RetryLater(trial.retry.at)
             merges = ((member, f"Try #{member.number} on {desk.branch}") for member in trial.members)
             sha = chain(desk.mirror, trial.base_sha, merges, desk.signature())
             desk.guard()
@@ -105,13 +105,13 @@ class Trials:
                 desk.mirror.push(sha, CANDIDATES + desk.branch, force=True)
             except PushRefused as refusal:
                 if (retry := Retry.after(trial.retry, refusal.reason, desk.service.clock())).is_exhausted:
-                    return Finding(failure=say.refused(refusal.reason), is_final=True)
+                    return CandidateStatus(failure=say.refused(refusal.reason), is_final=True)
                 desk.save(replace(desk.queue, trial=replace(trial, retry=retry)))
-                raise LookAgain(retry.at) from refusal
+                raise RetryLater(retry.at) from refusal
             desk.save(replace(desk.queue, trial=replace(trial, offered=sha, retry=None)))
-            return Finding(waits_for=names)
+            return CandidateStatus(waits_for=names)
         ci = read_commit_checks(desk.remote, trial.offered)
         progress = {name: progress_of(ci, name) for name in names}
         if failed := [name for name in names if progress[name].is_failure]:
-            return Finding(failure=say.failed_outside(failed, trial.offered))
-        return Finding(waits_for=tuple(name for name in names if progress[name] is not Progress.PASSED))
+            return CandidateStatus(failure=say.failed_outside(failed, trial.offered))
+        return CandidateStatus(waits_for=tuple(name for name in names if progress[name] is not Progress.PASSED))

@@ -9,13 +9,15 @@ from pacegate_bot.features.review.lgtm import givers
 from pacegate_bot.messages.skip_markers import without_skip_markers
 from pacegate_bot.model.commits import Commit
 from pacegate_bot.model.merge_queue import Method
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.merge import MergeConfig
 
 _ANY_TRAILER = re.compile(r"[\w-]+: \S.*")
 
 
-def message_of(situation: Situation, config: MergeConfig, method: Method, commits: Sequence[Commit]) -> tuple[str, str]:
+def message_of(
+    situation: RuleContext, config: MergeConfig, method: Method, commits: Sequence[Commit]
+) -> tuple[str, str]:
     """The title and the body. A squash keeps the sign-offs and the authors of the commits that it replaces."""
     snapshot = situation.snapshot
     fields = {

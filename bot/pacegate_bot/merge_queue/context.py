@@ -9,12 +9,12 @@ from pacegate_bot.features.ci.reusable_results import unproven
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.features.merge.queue_text import standing
 from pacegate_bot.github.branches import read_branch
-from pacegate_bot.github.permissions import People
+from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.commits import Signature
 from pacegate_bot.model.facts import Access, BranchView
-from pacegate_bot.model.merge_queue import QUEUE, Code, Handover, Proof, Queue
-from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.model.merge_queue import QUEUE, Handover, MergeSpec, PassedJob, Queue
+from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_bot.store.work_queue import Claim
@@ -25,7 +25,7 @@ LAG = timedelta(seconds=60)  # by which GitHub's reads may trail a merge
 PAUSE = timedelta(seconds=2)
 
 
-class Desk:
+class QueueContext:
     def __init__(self, service: Service, claim: Claim) -> None:
         self.service, self.claim = service, claim
         self.branch = (claim.ref or "").removeprefix(QUEUE)
@@ -52,7 +52,7 @@ class Desk:
         queue, now = self.queue, self.service.clock()
         view = read_branch(self.remote, self.branch, queue.blocker_label, self._is_trusted)
         if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
-            raise LookAgain(now + PAUSE)
+            raise RetryLater(now + PAUSE)
         merging = self.config_at(view.sha).merge if view else None
         if merging and merging.blocker_label != queue.blocker_label:
             self.save(replace(queue, blocker_label=merging.blocker_label))
@@ -61,7 +61,7 @@ class Desk:
 
     def _is_trusted(self, login: str) -> bool:
         """To end a freeze. An App's own issue is never reopened, so it counts as trusted here."""
-        person = People(self.service.recent, self.remote, self.claim.access_epoch).look_up(login, afresh=False)
+        person = Permissions(self.service.recent, self.remote, self.claim.access_epoch).look_up(login, afresh=False)
         is_own = login == self.remote.credentials.identity.login
         return person.access >= Access.WRITE or person.is_member or person.is_bot or is_own
 
@@ -70,7 +70,7 @@ class Desk:
         return contents.policy(contents.source(self.claim.repository, self.claim.access_epoch), sha).config
 
     def unproven(
-        self, names: Iterable[str], proofs: Sequence[Proof], jobs: Mapping[str, JobConfig], code: Code
+        self, names: Iterable[str], proofs: Sequence[PassedJob], jobs: Mapping[str, JobConfig], code: MergeSpec
     ) -> list[str]:
         """Those of the named jobs for which no proof holds for this code."""
         drift = self.service.contents.drift(self.claim.repository, (each.code for each in proofs), code)

@@ -15,13 +15,13 @@ from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.snapshot import is_open
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.merge_queue import ordering, speculation
-from pacegate_bot.merge_queue.candidate_checks import Finding, Trials
-from pacegate_bot.merge_queue.context import Desk
-from pacegate_bot.merge_queue.merger import Landing
+from pacegate_bot.merge_queue.candidate_checks import CandidateChecks, CandidateStatus
+from pacegate_bot.merge_queue.context import QueueContext
+from pacegate_bot.merge_queue.merger import Merger
 from pacegate_bot.merge_queue.speculator import Speculator
 from pacegate_bot.model.effects import CancelBuild, Effect
 from pacegate_bot.model.facts import BranchView
-from pacegate_bot.model.merge_queue import Applicant, Code, Queue, Trial
+from pacegate_bot.model.merge_queue import Batch, MergeSpec, Queue, QueueEntry
 from pacegate_bot.reconciler.issues import open_once
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.config import Config
@@ -33,10 +33,10 @@ _RECENT_BUILDS = 20
 _NO_ISSUE_TO_BE_HAD = (403, 410, 422)
 
 
-class QueuePass:
+class MergeQueueController:
     def __init__(self, service: Service, claim: Claim) -> None:
         self._service = service
-        self._desk = Desk(service, claim)
+        self._desk = QueueContext(service, claim)
         self._repository = claim.repository
         self._books = service.store.ledger_of(claim)
         self._ledger = self._books.load(_RECENT_BUILDS)
@@ -45,7 +45,7 @@ class QueuePass:
     def run(self) -> None:
         desk = self._desk
         if desk.queue.trial and desk.queue.trial.has_passed:
-            Landing(desk, desk.queue.trial).run()
+            Merger(desk, desk.queue.trial).run()
         view = desk.look_at_branch()
         self._follow_freeze(view)
         applicants = self._service.store.queues.applicants(self._repository, desk.branch)
@@ -61,14 +61,14 @@ class QueuePass:
         self._advance(ordering.without_stale_suspicion(queue, line), line, view.sha, config, config.merge)
 
     def _stranded(
-        self, queue: Queue, line: Sequence[Applicant], tip: str, config: Config
+        self, queue: Queue, line: Sequence[QueueEntry], tip: str, config: Config
     ) -> dict[int, tuple[str, ...]]:
-        def must_run(each: Applicant, names: Sequence[str]) -> list[str]:
-            return self._desk.unproven(names, each.proofs, config.all_jobs, Code(tip, (each.head_sha,)))
+        def must_run(each: QueueEntry, names: Sequence[str]) -> list[str]:
+            return self._desk.unproven(names, each.proofs, config.all_jobs, MergeSpec(tip, (each.head_sha,)))
 
         return missing_runners.passed_over(queue.trial, line, self._service.clock(), must_run)
 
-    def _tidied(self, queue: Queue, line: Sequence[Applicant], view: BranchView | None) -> Queue:
+    def _tidied(self, queue: Queue, line: Sequence[QueueEntry], view: BranchView | None) -> Queue:
         still_open = self._service.store.queues.still_open(self._repository, queue.aside) if queue.aside else ()
         blocker = ordering.blocker_of(self._desk.branch, view.blockers if view else ())
         return replace(
@@ -78,9 +78,11 @@ class QueuePass:
             blocked_by=(queue.freeze and queue.freeze.issue) or blocker,
         )
 
-    def _advance(self, queue: Queue, line: Sequence[Applicant], tip: str, config: Config, merging: MergeConfig) -> None:
+    def _advance(
+        self, queue: Queue, line: Sequence[QueueEntry], tip: str, config: Config, merging: MergeConfig
+    ) -> None:
         desk, trial, now = self._desk, queue.trial, self._service.clock()
-        trials = Trials(desk, config, merging, self._ledger.builds)
+        trials = CandidateChecks(desk, config, merging, self._ledger.builds)
         speculator = Speculator(desk, tip, config, merging, self._in_use, self._newest_build)
         stands = trial and trial.base_sha == tip and ordering.stands(trial, line, merging.largest_batch)
         if trial is None or not stands or trials.is_outdated(trial):
@@ -106,7 +108,9 @@ class QueuePass:
     def _newest_build(self) -> int:
         return self._ledger.builds[-1].id if self._ledger.builds else 0
 
-    def _concluded(self, trials: Trials, finding: Finding, line: Sequence[Applicant], merging: MergeConfig) -> Queue:
+    def _concluded(
+        self, trials: CandidateChecks, finding: CandidateStatus, line: Sequence[QueueEntry], merging: MergeConfig
+    ) -> Queue:
         queue = self._desk.queue
         assert queue.trial is not None
         if not (finding.failure or finding.waits_for):
@@ -118,7 +122,7 @@ class QueuePass:
             queue, queue.trial, line, reason, is_final=finding.is_final or not finding.failure
         )
 
-    def _new_trial(self, queue: Queue, line: Sequence[Applicant], tip: str, merging: MergeConfig) -> Trial | None:
+    def _new_trial(self, queue: Queue, line: Sequence[QueueEntry], tip: str, merging: MergeConfig) -> Batch | None:
         while chosen := ordering.next_up(queue, line, merging.largest_batch):
             members = compose(self._desk.mirror, tip, chosen)
             if members and members[0].number == chosen[0].number:
@@ -130,7 +134,7 @@ class QueuePass:
         numbers, old = [each.number for each in members], queue.trial
         # A base that keeps moving must not keep the queue busy with one pull request for ever.
         goes_on = old and old.base_sha != tip and (old.numbers[0], old.heads[0]) == (numbers[0], members[0].head_sha)
-        return Trial(
+        return Batch(
             base_sha=tip,
             members=tuple(members),
             jobs=tuple(dict.fromkeys(name for each in chosen if each.number in numbers for name in each.jobs)),

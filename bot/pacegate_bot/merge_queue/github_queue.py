@@ -6,10 +6,10 @@ from datetime import timedelta
 from functools import partial
 
 from pacegate_bot.dispatch.registry import decide
-from pacegate_bot.dispatch.run_commands import obey
-from pacegate_bot.features.merge.github_queue_checks import Group, Member, job_checks
+from pacegate_bot.dispatch.run_commands import run_commands
+from pacegate_bot.features.merge.github_queue_checks import Group, GroupMember, job_checks
 from pacegate_bot.features.merge.github_queue_text import GONE
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.merge_groups import read_merge_queue
 from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
@@ -18,14 +18,14 @@ from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Snapshot, Status
 from pacegate_bot.model.ledger import Post
-from pacegate_bot.model.merge_groups import QueueEntry, number_in, up_to, work_ref
+from pacegate_bot.model.merge_groups import GitHubQueueEntry, number_in, up_to, work_ref
 from pacegate_bot.model.verdicts import Check
 from pacegate_bot.reconciler.check_writer import CheckWriter
-from pacegate_bot.reconciler.load_context import Gatherer
+from pacegate_bot.reconciler.load_context import ContextLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
 from pacegate_bot.reconciler.posts import Posts, digest_of
 from pacegate_bot.rules.job_graph import cancellations
-from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
@@ -33,7 +33,7 @@ _LAG = timedelta(seconds=60)  # for which a group that a webhook announced is wa
 _LAG_PAUSE = timedelta(seconds=5)
 
 
-class GroupPass:
+class MergeGroupController:
     def __init__(self, service: Service, claim: Claim) -> None:
         self._service = service
         self._claim = claim
@@ -87,7 +87,7 @@ class GroupPass:
             group = Group([*group.members[:-1], replace(group.last, builds=self._ledger.builds)])
         return group
 
-    def _members(self, entries: Sequence[QueueEntry]) -> list[Member]:
+    def _members(self, entries: Sequence[GitHubQueueEntry]) -> list[GroupMember]:
         members = list(map(self._member, entries))
         start, tip = entries[0].parent_sha, members[0].situation.pull.base_sha
         mirror = self._service.contents.mirror(self._claim.repository)
@@ -96,7 +96,7 @@ class GroupPass:
             raise self._in_a_moment()  # it holds a pull request that has left the queue, and is about to be made anew
         return members
 
-    def _member(self, entry: QueueEntry) -> Member:
+    def _member(self, entry: GitHubQueueEntry) -> GroupMember:
         """Judged as its own pass would judge it, commands that are still unread included. Nothing of that is stored."""
         service, view = self._service, self._view(entry.number)
         books = service.store.ledger_of(view)
@@ -105,12 +105,14 @@ class GroupPass:
         if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
             raise self._in_a_moment()  # the queue has moved since it was read
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
-        situation, _ = obey(*Gatherer(service, view, self._source, snapshot, self._recent()).gather(ledger, inbox, own))
+        situation, _ = run_commands(
+            *ContextLoader(service, view, self._source, snapshot, self._recent()).gather(ledger, inbox, own)
+        )
         is_last = entry.number == self._number
         builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
         is_at_head = service.recent.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
         verdict = decide(situation)
-        return Member(entry, situation, verdict.needs, is_at_head, builds, verdict.checks)
+        return GroupMember(entry, situation, verdict.needs, is_at_head, builds, verdict.checks)
 
     def _view(self, number: int) -> Claim:
         if (view := self._groups.view_of(self._claim, number)) is None:
@@ -118,13 +120,13 @@ class GroupPass:
             raise self._in_a_moment()
         return view
 
-    def _recent(self) -> Recent:
+    def _recent(self) -> ResponseCache:
         """Once no job is left to wait for, a pass may turn the group green, so people's rights come from no cache."""
         jobs = (job for build in self._ledger.builds for job in build.jobs)
         is_waiting = any(job.state.is_active and not job.spec.optional for job in jobs)
-        return self._service.recent if is_waiting else Recent(self._service.clock)
+        return self._service.recent if is_waiting else ResponseCache(self._service.clock)
 
-    def _is_at_head(self, entry: QueueEntry) -> bool:
+    def _is_at_head(self, entry: GitHubQueueEntry) -> bool:
         """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""
         mirror = self._service.contents.mirror(self._claim.repository)
         mirror.fetch(entry.parent_sha, entry.head_sha, entry.sha)
@@ -133,8 +135,8 @@ class GroupPass:
             return True
         return mirror.trial_merge(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
 
-    def _in_a_moment(self) -> LookAgain:
-        return LookAgain(self._service.clock() + _LAG_PAUSE)
+    def _in_a_moment(self) -> RetryLater:
+        return RetryLater(self._service.clock() + _LAG_PAUSE)
 
     def _publish(self, snapshot: Snapshot, sha: str, status: Status | None, checks: Sequence[Check]) -> None:
         writes = Writes(self._remote, self._number, guard=lambda: self._service.store.work.renew(self._claim))

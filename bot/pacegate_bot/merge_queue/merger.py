@@ -1,7 +1,7 @@
 """Merges the members of a trial that has passed, each just after reading it afresh, and checks what landed.
 
-Only a success is believed. After a refusal or a lost answer, `Trial.called_at` stays set, and each later pass first
-looks whether the call took effect. If it did not, the call is repeated as `Trial.retry` allows. Since GitHub's reads
+Only a success is believed. After a refusal or a lost answer, `Batch.called_at` stays set, and each later pass first
+looks whether the call took effect. If it did not, the call is repeated as `Batch.retry` allows. Since GitHub's reads
 can trail a merge, the trial is not stopped until `LAG` after the last call.
 """
 
@@ -13,17 +13,17 @@ from typing import NoReturn
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.git.mirror import PushRefused
 from pacegate_bot.git.speculative_merge import chain
-from pacegate_bot.github.errors import Paced, RateLimited, Refused
+from pacegate_bot.github.errors import RateLimited, Refused, Throttled
 from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.merge_queue import ordering
 from pacegate_bot.merge_queue.commit_message import message_of
-from pacegate_bot.merge_queue.context import LAG, PAUSE, Desk
-from pacegate_bot.model.merge_queue import Applicant, Company, Freeze, Member, Queue, Trial
+from pacegate_bot.merge_queue.context import LAG, PAUSE, QueueContext
+from pacegate_bot.model.merge_queue import Batch, BatchGroup, BatchMember, Freeze, Queue, QueueEntry
 from pacegate_bot.model.retries import Retry
-from pacegate_bot.reconciler.reconcile import Pass
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.service.service import LookAgain
+from pacegate_bot.reconciler.reconcile import Reconciler
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.service.service import RetryLater
 from pacegate_bot.settings.merge import MergeConfig
 from pacegate_bot.store.database import LeaseLost, StoreError
 from pacegate_bot.store.work_queue import Claim
@@ -41,13 +41,13 @@ class _Stop(Exception):
 
 @dataclass(frozen=True)
 class _Ready:
-    applicant: Applicant
+    applicant: QueueEntry
     title: str
     body: str
 
 
-class Landing:
-    def __init__(self, desk: Desk, trial: Trial) -> None:
+class Merger:
+    def __init__(self, desk: QueueContext, trial: Batch) -> None:
         self._desk = desk
         self._service = desk.service
         self._trial = trial
@@ -60,7 +60,7 @@ class Landing:
             self._push_all() if self._merging.fast_forward else self._merge_each()
         except _Stop as stop:
             self._stop(stop)
-        except (LookAgain, LeaseLost, StoreError, RateLimited, Paced):
+        except (RetryLater, LeaseLost, StoreError, RateLimited, Throttled):
             raise
         except Exception as error:
             self._save(replace(self._trial, errors=self._trial.errors + 1))
@@ -86,7 +86,7 @@ class Landing:
                 raise _Stop(say.RACED)
             self._note_landed([member], tip)
 
-    def _merge(self, member: Member, claim: Claim) -> str:
+    def _merge(self, member: BatchMember, claim: Claim) -> str:
         """Returns the branch's tip once the member is merged."""
         with self._minding_a_lost_answer():
             situation, applicant = self._read(claim)
@@ -107,7 +107,7 @@ class Landing:
             except Refused as refusal:
                 self._note_refusal(refusal.reason)
 
-    def _outcome_of_call(self, member: Member) -> str | None:
+    def _outcome_of_call(self, member: BatchMember) -> str | None:
         """The tip that it left, if it merged. The branch can show that before the pull request does, or instead."""
         pull = read_snapshot(self._desk.remote, member.number).pull if self._trial.called_at else None
         if pull and pull.is_merged and pull.merge_commit:
@@ -124,13 +124,13 @@ class Landing:
         """The next pass comes at once, to see whether the call took effect."""
         now = self._service.clock()
         self._save(replace(self._trial, retry=Retry.after(self._trial.retry, reason, now)))
-        raise LookAgain(now)
+        raise RetryLater(now)
 
-    def _await_retry(self, member: Member) -> None:
+    def _await_retry(self, member: BatchMember) -> None:
         if (retry := self._trial.retry) and retry.is_exhausted:
             raise _Stop(say.refused(retry.reason), member.number)
         if retry and self._service.clock() < retry.at:
-            raise LookAgain(retry.at)
+            raise RetryLater(retry.at)
 
     @contextmanager
     def _minding_a_lost_answer(self) -> Iterator[None]:
@@ -140,7 +140,7 @@ class Landing:
         except _Stop:
             now = self._service.clock()
             if (called_at := self._trial.called_at) and now < called_at + LAG:
-                raise LookAgain(min(now + max(PAUSE, now - called_at), called_at + LAG)) from None
+                raise RetryLater(min(now + max(PAUSE, now - called_at), called_at + LAG)) from None
             raise
 
     def _push_all(self) -> None:
@@ -165,7 +165,7 @@ class Landing:
             self._note_refusal(refusal.reason)
         self._note_landed(list(trial.members), tip)
 
-    def _read_all(self, members: Sequence[Member]) -> list[_Ready]:
+    def _read_all(self, members: Sequence[BatchMember]) -> list[_Ready]:
         found = []
         for member in members:
             with self._leased(member) as claim:
@@ -173,20 +173,20 @@ class Landing:
         return found
 
     @contextmanager
-    def _leased(self, member: Member) -> Iterator[Claim]:
+    def _leased(self, member: BatchMember) -> Iterator[Claim]:
         work, self._at_hand = self._service.store.work, member
         if (claim := work.claim_one(self._desk.claim.repository, member.number)) is None:
-            raise LookAgain(self._service.clock() + PAUSE / 4)
+            raise RetryLater(self._service.clock() + PAUSE / 4)
         try:
             yield claim
         finally:
             work.postpone(claim, self._service.clock() + PAUSE)  # its own pass tidies up, whatever came of this one
 
-    def _read(self, claim: Claim) -> tuple[Situation, Applicant | None]:
+    def _read(self, claim: Claim) -> tuple[RuleContext, QueueEntry | None]:
         self._desk.guard()
-        return Pass(self._service, claim, afresh=True).run()
+        return Reconciler(self._service, claim, afresh=True).run()
 
-    def _ready(self, member: Member, situation: Situation, applicant: Applicant | None) -> _Ready:
+    def _ready(self, member: BatchMember, situation: RuleContext, applicant: QueueEntry | None) -> _Ready:
         trial, is_alone = self._trial, len(self._trial.members) == 1
         if applicant is None:
             # Or a worker's cache could put it back in line.
@@ -195,7 +195,7 @@ class Landing:
             raise _Stop(say.left(member.number))
         if not (applicant.tested_on == trial.base_sha if is_alone else set(applicant.jobs) <= set(trial.jobs)):
             raise _Stop(say.left(member.number))
-        if trial.lands_at_once and not is_alone and applicant.company is Company.NOBODY:
+        if trial.lands_at_once and not is_alone and applicant.company is BatchGroup.NOBODY:
             raise _Stop(say.left(member.number))
         self._desk.mirror.fetch(trial.tip, member.head_sha)
         commits = self._desk.mirror.commits(trial.tip, member.head_sha)
@@ -210,11 +210,11 @@ class Landing:
         if ordering.blocker_of(self._desk.branch, view.blockers):
             raise _Stop(say.FROZEN)
 
-    def _save(self, trial: Trial) -> None:
+    def _save(self, trial: Batch) -> None:
         self._trial = trial
         self._desk.save(replace(self._desk.queue, trial=trial))
 
-    def _note_landed(self, members: list[Member], tip: str) -> None:
+    def _note_landed(self, members: list[BatchMember], tip: str) -> None:
         old, numbers = self._trial, [each.number for each in members]
         self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, retry=None, errors=0)
         queue, now = self._desk.queue, self._service.clock()

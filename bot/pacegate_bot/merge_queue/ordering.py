@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pacegate_bot.model.facts import Blocker
-from pacegate_bot.model.merge_queue import Applicant, Aside, Company, Queue, Trial
+from pacegate_bot.model.merge_queue import Batch, BatchGroup, Ejection, Queue, QueueEntry
 
 
-def in_line(queue: Queue, applicants: Iterable[Applicant]) -> list[Applicant]:
-    def is_aside(each: Applicant) -> bool:
+def in_line(queue: Queue, applicants: Iterable[QueueEntry]) -> list[QueueEntry]:
+    def is_aside(each: QueueEntry) -> bool:
         return each.number in queue.aside and queue.aside[each.number].holds(each.head_sha, each.requeues)
 
     # One that was passed over for a while does not restart the speculations that began meanwhile.
@@ -30,7 +30,7 @@ def blocker_of(branch: str, blockers: Iterable[Blocker]) -> int | None:
     return None
 
 
-def stands(trial: Trial, line: Sequence[Applicant], largest_batch: int) -> bool:
+def stands(trial: Batch, line: Sequence[QueueEntry], largest_batch: int) -> bool:
     """Whether its members are still in line as they were."""
     waiting = {(each.number, each.head_sha): each for each in line}
     members = [waiting.get(each) for each in zip(trial.numbers, trial.heads, strict=True)]
@@ -39,20 +39,22 @@ def stands(trial: Trial, line: Sequence[Applicant], largest_batch: int) -> bool:
     return len(members) == 1 or fit_together([each for each in members if each], trial.jobs)
 
 
-def fit_together(members: Sequence[Applicant], jobs: Sequence[str]) -> bool:
+def fit_together(members: Sequence[QueueEntry], jobs: Sequence[str]) -> bool:
     companies = {each.company for each in members}
     return (
-        len(companies) == 1 and Company.NOBODY not in companies and all(set(each.jobs) <= set(jobs) for each in members)
+        len(companies) == 1
+        and BatchGroup.NOBODY not in companies
+        and all(set(each.jobs) <= set(jobs) for each in members)
     )
 
 
-def without_stale_suspicion(queue: Queue, line: Sequence[Applicant]) -> Queue:
+def without_stale_suspicion(queue: Queue, line: Sequence[QueueEntry]) -> Queue:
     """Once a suspect has left or changed, it may have been the one."""
     heads = {each.number: each.head_sha for each in line}
     return queue if queue.suspects.items() <= heads.items() else replace(queue, suspects={})
 
 
-def next_up(queue: Queue, line: Sequence[Applicant], size: int) -> list[Applicant]:
+def next_up(queue: Queue, line: Sequence[QueueEntry], size: int) -> list[QueueEntry]:
     """The first half of the suspects, unless something more urgent has come; or else a new batch."""
     if not line:
         return []
@@ -61,16 +63,16 @@ def next_up(queue: Queue, line: Sequence[Applicant], size: int) -> list[Applican
         line, size = suspects, min(size, max(len(suspects) // 2, 1))
     first = line[0]
     alike = [each for each in line if (each.company, each.priority) == (first.company, first.priority)]
-    return [first] if first.company is Company.NOBODY else alike[:size]
+    return [first] if first.company is BatchGroup.NOBODY else alike[:size]
 
 
-def after_failure(queue: Queue, trial: Trial, line: Sequence[Applicant], reason: str, *, is_final: bool) -> Queue:
+def after_failure(queue: Queue, trial: Batch, line: Sequence[QueueEntry], reason: str, *, is_final: bool) -> Queue:
     """A lone pull request is set aside once it has failed twice, with others or alone, or at once if `is_final`."""
     if len(trial.members) == 1 and (is_final or trial.numbers[0] in queue.suspects):
         return set_aside(queue, next(each for each in line if each.number == trial.numbers[0]), reason)
     return replace(queue, trial=None, suspects=dict(zip(trial.numbers, trial.heads, strict=True)))
 
 
-def set_aside(queue: Queue, applicant: Applicant, reason: str) -> Queue:
-    aside = Aside(applicant.head_sha, applicant.requeues, reason)
+def set_aside(queue: Queue, applicant: QueueEntry, reason: str) -> Queue:
+    aside = Ejection(applicant.head_sha, applicant.requeues, reason)
     return replace(queue, trial=None, aside={**queue.aside, applicant.number: aside})

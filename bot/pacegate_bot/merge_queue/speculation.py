@@ -7,14 +7,14 @@ from itertools import takewhile
 from pacegate_bot.features.ci.prior_samples import informed
 from pacegate_bot.model.builds import Build, Commits, Job, State
 from pacegate_bot.model.effects import RunJobs
-from pacegate_bot.model.merge_queue import Applicant, Queue, Speculation
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.model.merge_queue import Queue, QueueEntry, Speculation
+from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.rules.policy import Change
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
 
-def in_window(front: Applicant, line: Sequence[Applicant], size: int) -> list[Applicant]:
+def in_window(front: QueueEntry, line: Sequence[QueueEntry], size: int) -> list[QueueEntry]:
     """Those to test behind the front. The window ends before one that must wait for its turn."""
     behind = (each for each in line if each.number != front.number)
     return list(takewhile(lambda each: each.can_speculate, behind))[: size - 1] if front.can_speculate else []
@@ -36,7 +36,7 @@ def is_wanted(build: Build, queue: Queue) -> bool:
     return any(build_of(each, [build]) for each in queue.speculations)
 
 
-def will_fail(build: Build, applicant: Applicant) -> bool:
+def will_fail(build: Build, applicant: QueueEntry) -> bool:
     """A guess, by which those behind are tested without it. The verdict is given in its turn."""
 
     def counts(job: Job) -> bool:
@@ -51,7 +51,7 @@ def shows_a_slowdown(build: Build) -> bool:
 
 def launch(
     speculation: Speculation,
-    applicant: Applicant,
+    applicant: QueueEntry,
     branch: str,
     jobs: Mapping[str, JobConfig],
     earlier: Sequence[Build],
@@ -64,7 +64,7 @@ def launch(
     head = speculation.head_sha
     commits = Commits(head, branch, speculation.base_sha, applicant.patch, batch=(head,), tree=speculation.tree)
     settled = {*applicant.overridden, *applicant.jobs} - set(speculation.jobs)
-    pipeline = Pipeline(jobs, (), settled.__contains__)
+    pipeline = JobGraph(jobs, (), settled.__contains__)
 
     def prepared(spec: JobSpec) -> JobSpec:
         spec = informed(spec, earlier, commits, Change(), thorough=spec.name in applicant.accepted)

@@ -24,12 +24,12 @@ from pacegate_bot.git.speculative_merge import chain, future_tip
 from pacegate_bot.github.branches import read_commit_checks
 from pacegate_bot.merge_queue import speculation as rules
 from pacegate_bot.merge_queue.candidate_checks import CANDIDATES
-from pacegate_bot.merge_queue.context import Desk
+from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.effects import Effect, RunJobs
-from pacegate_bot.model.merge_queue import Applicant, Code, Handover, Member, Queue, Speculation, Trial
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.model.merge_queue import Batch, BatchMember, Handover, MergeSpec, Queue, QueueEntry, Speculation
+from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.job_graph import on_branch
 from pacegate_bot.settings.merge import MergeConfig
@@ -42,7 +42,13 @@ log = structlog.get_logger()
 
 class Speculator:
     def __init__(
-        self, desk: Desk, tip: str, config: Config, merging: MergeConfig, builds: Sequence[Build], newest_build: int
+        self,
+        desk: QueueContext,
+        tip: str,
+        config: Config,
+        merging: MergeConfig,
+        builds: Sequence[Build],
+        newest_build: int,
     ) -> None:
         self._desk = desk
         self._tip = tip
@@ -51,7 +57,7 @@ class Speculator:
         self._builds = builds
         self._newest_build = newest_build
 
-    def move_up(self, queue: Queue, line: Sequence[Applicant]) -> None:
+    def move_up(self, queue: Queue, line: Sequence[QueueEntry]) -> None:
         """Saves the queue without the speculations of those that have reached the front or left the line."""
         trial, kept, handovers = queue.trial, [], []
         waiting = {(each.number, each.head_sha) for each in line}
@@ -69,7 +75,7 @@ class Speculator:
                 kept.append(each)
         self._desk.save(replace(queue, trial=trial, speculations=tuple(kept)), handovers=handovers)
 
-    def follow(self, line: Sequence[Applicant]) -> dict[str, Effect]:
+    def follow(self, line: Sequence[QueueEntry]) -> dict[str, Effect]:
         """Brings the speculations into line with what is ahead of each, and returns the effects on their builds."""
         desk, queue = self._desk, self._desk.queue
         assert queue.trial is not None
@@ -92,7 +98,7 @@ class Speculator:
                 each = self._start(applicant, ahead, tree, slots.get(applicant.number) or next(free))
             found.append(each)
             if build := rules.build_of(each, self._builds):
-                effects |= Pipeline(self._jobs, [build], applicant.overridden.__contains__).moves()
+                effects |= JobGraph(self._jobs, [build], applicant.overridden.__contains__).moves()
             elif each.jobs:
                 effects[f"speculate-{each.number}"] = self._launch(each, applicant)
             if each.tree and not (build and self._is_doubtful(build, applicant)):
@@ -100,7 +106,7 @@ class Speculator:
         desk.save(replace(queue, speculations=tuple(found)))
         return effects
 
-    def _came_true(self, speculation: Speculation, trial: Trial) -> bool:
+    def _came_true(self, speculation: Speculation, trial: Batch) -> bool:
         is_same_tree = trial.heads == (speculation.head_sha,) and trial.tree == speculation.tree
         return is_same_tree and speculation.base_tree == self._desk.mirror.tree_of(self._tip)
 
@@ -112,7 +118,7 @@ class Speculator:
         is_missing = any(progress_of(ci, name) is Progress.MISSING for name in self._merging.outside_checks)
         return None if is_missing else speculation.offered
 
-    def _holds(self, speculation: Speculation, applicant: Applicant, ahead: Sequence[Applicant], tree: str) -> bool:
+    def _holds(self, speculation: Speculation, applicant: QueueEntry, ahead: Sequence[QueueEntry], tree: str) -> bool:
         build = rules.build_of(speculation, self._builds)
         return (
             (speculation.head_sha, speculation.base_tree) == (applicant.head_sha, tree)
@@ -121,12 +127,12 @@ class Speculator:
             and all(is_as_defined(job.spec, self._jobs) for job in (build.jobs if build else ()))
         )
 
-    def _is_doubtful(self, build: Build, applicant: Applicant) -> bool:
+    def _is_doubtful(self, build: Build, applicant: QueueEntry) -> bool:
         is_overdue = self._desk.service.clock() >= build.created_at + GRACE
         lacking = set(self._desk.lacks_runner(build) if is_overdue else ()).difference(applicant.overridden)
         return bool(lacking) or rules.will_fail(build, applicant)
 
-    def _start(self, applicant: Applicant, ahead: Sequence[Applicant], base_tree: str, slot: int) -> Speculation:
+    def _start(self, applicant: QueueEntry, ahead: Sequence[QueueEntry], base_tree: str, slot: int) -> Speculation:
         """One that cannot be built now gets no jobs, and is built in its turn."""
         mirror = self._desk.mirror
         idle = Speculation(
@@ -154,7 +160,7 @@ class Speculator:
             log.warning("not tested before its turn", subject=self._subject(applicant), error=str(error))
             return idle
 
-    def _jobs_for(self, speculation: Speculation, applicant: Applicant) -> tuple[str, ...]:
+    def _jobs_for(self, speculation: Speculation, applicant: QueueEntry) -> tuple[str, ...]:
         """Those that no earlier result covers. Pushes the base for them."""
         desk = self._desk
         if not (names := [name for name in applicant.jobs if name in self._jobs]):
@@ -162,7 +168,7 @@ class Speculator:
         if speculation.base_sha != self._tip:
             desk.guard()
             desk.mirror.push(speculation.base_sha, f"{desk.branch}/{speculation.slot}", force=True, under=BASES)
-        code = Code(speculation.base_sha, (applicant.head_sha,))
+        code = MergeSpec(speculation.base_sha, (applicant.head_sha,))
         due = tuple(desk.unproven(names, applicant.proofs, self._jobs, code))
         if applicant.is_trusted and not speculation.is_trusted:
             specs = self._launch(replace(speculation, jobs=due), applicant).specs
@@ -175,16 +181,19 @@ class Speculator:
         desk = self._desk
         if not self._merging.outside_checks:
             return None
-        merge = Member(speculation.number, speculation.head_sha, tree), f"Try #{speculation.number} on {desk.branch}"
+        merge = (
+            BatchMember(speculation.number, speculation.head_sha, tree),
+            f"Try #{speculation.number} on {desk.branch}",
+        )
         sha = chain(desk.mirror, speculation.base_sha, [merge], desk.signature())
         desk.guard()
         desk.mirror.push(sha, f"{CANDIDATES}{desk.branch}-ahead-{speculation.slot}", force=True)
         return sha
 
-    def _launch(self, speculation: Speculation, applicant: Applicant) -> RunJobs:
+    def _launch(self, speculation: Speculation, applicant: QueueEntry) -> RunJobs:
         desk = self._desk
         earlier = desk.service.store.queues.builds_of(desk.claim.repository, applicant.number)
         return rules.launch(speculation, applicant, desk.branch, self._jobs, earlier, desk.service.clock())
 
-    def _subject(self, applicant: Applicant) -> str:
+    def _subject(self, applicant: QueueEntry) -> str:
         return f"{self._desk.claim.repository.full_name}#{applicant.number}"

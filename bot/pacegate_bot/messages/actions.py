@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pacegate_bot.messages.markdown import bullets, code, link, paragraphs, plain, series
-from pacegate_bot.model.facts import GHOST, Person, Remark, Thread
-from pacegate_bot.model.verdicts import Need, Party
+from pacegate_bot.model.facts import GHOST, Person, Thread, UserComment
+from pacegate_bot.model.verdicts import Party, Requirement
 from pacegate_runner.figures import counted
 
 NO_LABELS = "this repository has no labels for whose turn it is."
@@ -40,7 +40,7 @@ def this_of(author: str, kind: str) -> str:
     return f"This {kind}" if author == GHOST or Person(author).is_bot else f"@{author}, this {kind}"
 
 
-def answer_review(review: Remark) -> str:
+def answer_review(review: UserComment) -> str:
     return f"make or discuss {link(f'the changes that {code(review.author)} asked for', review.url)}"
 
 
@@ -49,7 +49,7 @@ def answer_threads(threads: Sequence[Thread]) -> str:
     return f"answer the {'thread' if len(threads) == 1 else 'threads'} on {places}"
 
 
-def answer_question(question: Remark) -> str:
+def answer_question(question: UserComment) -> str:
     return f"answer {link('what the author asked', question.url)}"
 
 
@@ -69,7 +69,7 @@ def rebase(branch: str) -> str:
     return f"rebase it onto {code(branch)}"
 
 
-def deed_of(need: Need) -> str:
+def deed_of(need: Requirement) -> str:
     if need.party is Party.MACHINES:
         return f"see why it still waits for {code(need.what)}"
     return need.deed or f"see to what it needs: {plain(need.what)}"

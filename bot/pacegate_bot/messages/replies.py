@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.commands.parser import COMMAND_LIMIT, Call
+from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand
 from pacegate_bot.messages.markdown import bullets, code, commit
 
 SWALLOWED = (
@@ -24,7 +24,7 @@ def only_while_open(is_pull: bool) -> str:
     return f"this works only while the {'pull request' if is_pull else 'issue'} is open."
 
 
-def reply(login: str, answers: Sequence[tuple[Call, str]]) -> str:
+def reply(login: str, answers: Sequence[tuple[ParsedCommand, str]]) -> str:
     lines = [f"{code(call)}: {answer}" for call, answer in answers]
     return f"@{login}, about {lines[0]}" if len(lines) == 1 else f"@{login}, about your commands:\n\n{bullets(lines)}"
 

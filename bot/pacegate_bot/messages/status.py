@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pacegate_bot.model.facts import Status
-from pacegate_bot.model.verdicts import Need
+from pacegate_bot.model.verdicts import Requirement
 
 CONTEXT = "pacegate"
 SET_ASIDE = Status("error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why.")
@@ -11,7 +11,7 @@ SET_ASIDE = Status("error", "Set aside: Pacegate keeps failing here. It will try
 _LENGTH_LIMIT = 140
 
 
-def status_of(needs: Sequence[Need], in_queue: str | None = None) -> Status:
+def status_of(needs: Sequence[Requirement], in_queue: str | None = None) -> Status:
     if not needs:
         return Status("pending", description(in_queue)) if in_queue else Status("success", "Ready to merge.")
     wanted = list(dict.fromkeys(need.what for need in needs))

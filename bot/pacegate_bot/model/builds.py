@@ -60,7 +60,7 @@ class Flake:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Waiver:
     """What people have said and done that bears on a job's result."""
 
     override: Override | None = None
@@ -80,7 +80,7 @@ class Job:
     device: Device | None = None
     result: JobResult | None = None
     ended_at: datetime | None = None
-    ruling: Ruling = field(default_factory=Ruling)
+    ruling: Waiver = field(default_factory=Waiver)
     place: int | None = None  # in line; beyond the first few it is rounded
     waiting_for: str = ""  # on its runner; for a skipped job, the one that did not pass
     setbacks: tuple[str, ...] = ()  # why it had to start again

@@ -31,7 +31,7 @@ class WorkflowRun:
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckResult:
     """A check run or a status. It supersedes earlier ones of the same origin and name."""
 
     origin: str  # its workflow run's, or else its App, or STATUS
@@ -43,8 +43,8 @@ class Report:
 
 
 @dataclass(frozen=True)
-class OtherCI:
-    reports: tuple[Report, ...] = ()  # the oldest first
+class ExternalCI:
+    reports: tuple[CheckResult, ...] = ()  # the oldest first
     runs: tuple[WorkflowRun, ...] = ()  # the oldest first
     withheld: str | None = None  # a permission for want of which this is not the whole truth
     digest: str | None = None  # changes when they do, and is all that a sweep reads; None if it is unknown
@@ -67,7 +67,7 @@ class SeenCheck:
 
 
 @dataclass(frozen=True)
-class CheckNews:
+class CheckEvent:
     """A webhook's word that a check, a status or a workflow run has changed."""
 
     sha: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, IntEnum, StrEnum, auto
 
-from pacegate_bot.model.ci import CheckNews, OtherCI
+from pacegate_bot.model.ci import CheckEvent, ExternalCI
 from pacegate_bot.model.protection import Protection
 
 GHOST = "ghost"
@@ -115,7 +115,7 @@ class ReviewState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Remark:
+class UserComment:
     """Anything that a person wrote in the conversation."""
 
     medium: Medium
@@ -156,7 +156,7 @@ class Push:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class HeadEvent:
     """A webhook's word that a pull request had this head at `at`, on GitHub's clock."""
 
     sha: str
@@ -219,7 +219,7 @@ class Pull:
     requested_teams: int = 0
     unresolved_threads: tuple[Thread, ...] = ()
     is_by_a_contributor: bool = True  # as far as GitHub tells, the author has a commit or a role here
-    ci: OtherCI = field(default_factory=OtherCI)
+    ci: ExternalCI = field(default_factory=ExternalCI)
     review_decision: str | None = None  # GitHub's: approved, changes_requested or review_required
     is_merged: bool = False
     merge_commit: str | None = None  # the base branch's tip just after the merge
@@ -233,7 +233,7 @@ class Snapshot:
     author: str
     url: str
     labels: frozenset[str]
-    remarks: tuple[Remark, ...]
+    remarks: tuple[UserComment, ...]
     taken_at: datetime
     policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
     pull: Pull | None
@@ -247,7 +247,7 @@ class Snapshot:
     updated_at: datetime | None = None
 
     @property
-    def description(self) -> Remark:
+    def description(self) -> UserComment:
         return self.remarks[0]
 
     @property
@@ -257,7 +257,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Twin:
+class SameHeadPull:
     """Another open pull request with the same head, as of its last pass."""
 
     number: int
@@ -288,7 +288,7 @@ class BranchView:
 
 
 @dataclass(frozen=True)
-class Glance:
+class IssueSummary:
     """Just enough about a pull request or issue for a sweep to tell whether it changed."""
 
     number: int
@@ -298,16 +298,16 @@ class Glance:
 
 
 @dataclass(frozen=True)
-class Hint:
+class WebhookEvent:
     """Where a webhook says to look, with what it knows that a later snapshot may not."""
 
     repository: Repository
     number: int | None = None
     ref: str | None = None  # for work that has no number
-    remark: Remark | None = None
-    sighting: Sighting | None = None
+    remark: UserComment | None = None
+    sighting: HeadEvent | None = None
     pushed_branch: str | None = None
     default_branch: str | None = None
     passed_sha: str | None = None  # someone set our status to success there; any writer can
-    check: CheckNews | None = None
+    check: CheckEvent | None = None
     is_issue: bool = False  # an issue itself changed, which may freeze a branch or free it

@@ -9,7 +9,7 @@ EXACT_PLACES = 5  # a place further back is shown rounded
 
 
 @dataclass(frozen=True)
-class Waiting:
+class WaitingJob:
     job_id: int
     repository_id: int
     author: str
@@ -24,10 +24,10 @@ class Usage:
     last_turn: Mapping[tuple[int, str], int] = field(default_factory=dict)
 
 
-def fair_order(waiting: Iterable[Waiting], usage: Usage) -> list[Waiting]:
+def fair_order(waiting: Iterable[WaitingJob], usage: Usage) -> list[WaitingJob]:
     """Whoever has the fewest jobs running goes first, then whoever has gone longest without a turn."""
 
-    def in_turns(lines: Mapping[tuple[int, str], list[Waiting]]) -> list[Waiting]:
+    def in_turns(lines: Mapping[tuple[int, str], list[WaitingJob]]) -> list[WaitingJob]:
         ranks = {
             job: (usage.running[whose] + ahead, usage.last_turn.get(whose, 0), line[0].job_id)
             for whose, line in lines.items()
@@ -35,7 +35,7 @@ def fair_order(waiting: Iterable[Waiting], usage: Usage) -> list[Waiting]:
         }
         return sorted(ranks, key=ranks.__getitem__)
 
-    lines: dict[int, dict[tuple[int, str], list[Waiting]]] = defaultdict(lambda: defaultdict(list))
+    lines: dict[int, dict[tuple[int, str], list[WaitingJob]]] = defaultdict(lambda: defaultdict(list))
     for job in sorted(waiting, key=lambda each: each.job_id):
         lines[job.repository_id][job.repository_id, job.author].append(job)
     return in_turns({(repository, WHOLE_REPOSITORY): in_turns(authors) for repository, authors in lines.items()})

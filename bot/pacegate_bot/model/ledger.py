@@ -9,7 +9,7 @@ from pacegate_bot.model.builds import Build
 from pacegate_bot.model.ci import SeenCheck
 from pacegate_bot.model.facts import Access, Account
 from pacegate_bot.model.summary import Summary
-from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Pin, Watch
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind, PhaseStart, WaitingOverride
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CommandRecord:
     """A command that was accepted."""
 
     remark_key: str
@@ -86,7 +86,7 @@ class Mark(StrEnum):
 @dataclass(frozen=True)
 class Ledger:
     heads: tuple[Head, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[CommandRecord, ...] = ()
     read_remarks: frozenset[str] = frozenset()
     effect_keys: frozenset[str] = frozenset()
     lapsing_keys: frozenset[str] = frozenset()  # those of them whose writes still wait, and may lapse
@@ -96,8 +96,8 @@ class Ledger:
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
     seen_checks: tuple[SeenCheck, ...] = ()
     look_again_at: datetime | None = None  # when a wait runs out, of which no webhook will tell
-    watch: Watch | None = None
-    pin: Pin | None = None
+    watch: PhaseStart | None = None
+    pin: WaitingOverride | None = None
     nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
     nudges_granted: Mapping[NudgeKind, datetime] = field(default_factory=dict)
     awaits_signature: bool = False
@@ -120,10 +120,10 @@ class Ledger:
     def is_current(self, build: Build) -> bool:
         return (build.head_sha, build.base_ref) == (self.head.sha, self.head.base_ref)
 
-    def is_for_this_patch(self, entry: Entry) -> bool:
+    def is_for_this_patch(self, entry: CommandRecord) -> bool:
         return entry.head_serial is not None and entry.head_serial >= self.head.patch_since
 
-    def is_for_this_commit(self, entry: Entry) -> bool:
+    def is_for_this_commit(self, entry: CommandRecord) -> bool:
         """It was given during this stay, or one that ended only because the base was rewound."""
         since = self.head
         for earlier in reversed(self.heads[:-1]):
@@ -132,6 +132,6 @@ class Ledger:
             since = earlier
         return entry.head_serial is not None and entry.head_serial >= since.serial
 
-    def history(self, *commands: str) -> list[Entry]:
+    def history(self, *commands: str) -> list[CommandRecord]:
         """These commands in the order in which they were given, whatever order they arrived in."""
         return sorted((entry for entry in self.entries if entry.command in commands), key=lambda entry: entry.order)

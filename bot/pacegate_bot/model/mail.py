@@ -11,7 +11,7 @@ MAIL_WORK = "mail:"  # the ref under which a repository's news is turned into le
 NO_COMMIT = "0" * 40
 
 
-class Kind(StrEnum):
+class MailKind(StrEnum):
     OPENED = "opened"
     COMMENTED = "commented"
     EDITED = "edited"
@@ -22,7 +22,7 @@ class Kind(StrEnum):
     MERGED = "merged"
 
 
-STATES = (Kind.OPENED, Kind.CLOSED, Kind.REOPENED, Kind.MERGED)
+STATES = (MailKind.OPENED, MailKind.CLOSED, MailKind.REOPENED, MailKind.MERGED)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Topic:
 
 
 @dataclass(frozen=True)
-class Push:
+class MailPush:
     before: str
     after: str
     branch: str = ""  # for a push to one of the repository's own branches
@@ -50,10 +50,10 @@ class Push:
 
 
 @dataclass(frozen=True)
-class News:
+class MailEvent:
     """One thing that happened. Its key is the same whether a webhook tells of it or a pass finds it."""
 
-    kind: Kind
+    kind: MailKind
     key: str  # unique in its thread
     at: datetime
     actor: str | None  # a snapshot does not tell who pushed, edited or closed
@@ -63,7 +63,7 @@ class News:
     writer: str | None = None  # of the body
     review_id: int | None = None
     review_state: str = ""
-    push: Push | None = None
+    push: MailPush | None = None
 
     @property
     def thread(self) -> str:
@@ -71,11 +71,11 @@ class News:
 
 
 @dataclass(frozen=True)
-class Told:
+class SentEvent:
     """What is remembered of news, so that it is mailed once."""
 
     key: str
-    kind: Kind
+    kind: MailKind
     at: datetime
 
 
@@ -107,7 +107,7 @@ class Pushed:
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutgoingMail:
     """One mail for one address, so that a list which refuses it holds up no other."""
 
     recipient: str

@@ -31,7 +31,7 @@ def refusal_key(offer: str) -> str:
 
 
 @dataclass(frozen=True)
-class QueueEntry:
+class GitHubQueueEntry:
     """One for which GitHub has made the commit."""
 
     number: int
@@ -40,6 +40,6 @@ class QueueEntry:
     parent_sha: str  # the commit of the entry ahead, or else of the base branch
 
 
-def up_to(number: int, queue: Sequence[QueueEntry]) -> list[QueueEntry]:
+def up_to(number: int, queue: Sequence[GitHubQueueEntry]) -> list[GitHubQueueEntry]:
     """What that pull request's group holds, itself last. Empty if it has none."""
     return next((list(queue[: index + 1]) for index, each in enumerate(queue) if each.number == number), [])

@@ -18,7 +18,7 @@ def is_speculative(ref: str | None, batch: Sequence[str]) -> bool:
     return ref is not None and ref.startswith(QUEUE) and len(batch) == 1
 
 
-class Company(StrEnum):
+class BatchGroup(StrEnum):
     """With whom a pull request may share a batch."""
 
     INSIDERS = "insiders"
@@ -27,7 +27,7 @@ class Company(StrEnum):
 
 
 @dataclass(frozen=True)
-class Code:
+class MergeSpec:
     """These heads, merged onto that base in this order."""
 
     base_sha: str
@@ -42,30 +42,30 @@ class Difference:
     base: tuple[str, ...] = ()
 
 
-Drift = Mapping[Code, Difference]  # where git can tell
+Drift = Mapping[MergeSpec, Difference]  # where git can tell
 
 
 @dataclass(frozen=True)
-class Proof:
+class PassedJob:
     """A job has passed on some code."""
 
     job: str
     definition: str  # a digest
-    code: Code
+    code: MergeSpec
 
 
 @dataclass(frozen=True)
-class Applicant:
+class QueueEntry:
     """A pull request that lacks nothing but its turn."""
 
     number: int
     head_sha: str
     since: datetime
     priority: int = 0  # the highest goes first
-    company: Company = Company.NOBODY
+    company: BatchGroup = BatchGroup.NOBODY
     method: Method = "merge"
     jobs: tuple[str, ...] = ()  # that the tree which lands must have passed
-    proofs: tuple[Proof, ...] = ()
+    proofs: tuple[PassedJob, ...] = ()
     tested_on: str | None = None  # the base on which, having its turn alone, it has passed them
     requeues: int = 0
     patch: str = ""
@@ -78,18 +78,18 @@ class Applicant:
 
 
 @dataclass(frozen=True)
-class Member:
+class BatchMember:
     number: int
     head_sha: str
     tree: str  # once it and those before it are merged
 
 
 @dataclass(frozen=True)
-class Trial:
+class Batch:
     """Pull requests on their way onto the branch. A batch is built by the queue, and a lone one builds for itself."""
 
     base_sha: str
-    members: tuple[Member, ...]
+    members: tuple[BatchMember, ...]
     jobs: tuple[str, ...]
     started_at: datetime
     after_build: int = 0  # its own build is the queue's first that is newer
@@ -113,15 +113,15 @@ class Trial:
         return tuple(member.head_sha for member in self.members)
 
     @property
-    def code(self) -> Code:
-        return Code(self.base_sha, self.heads)
+    def code(self) -> MergeSpec:
+        return MergeSpec(self.base_sha, self.heads)
 
     @property
     def tree(self) -> str:
         return self.members[-1].tree
 
     @property
-    def now_landing(self) -> tuple[Member, ...]:
+    def now_landing(self) -> tuple[BatchMember, ...]:
         """No other member may turn green, or GitHub's auto-merge could take it out of order."""
         if not self.has_passed:
             return ()
@@ -160,7 +160,7 @@ class Handover:
 
 
 @dataclass(frozen=True)
-class Aside:
+class Ejection:
     """It holds until a push or a /requeue."""
 
     head_sha: str
@@ -185,11 +185,11 @@ class Freeze:
 @dataclass(frozen=True)
 class Queue:
     line: tuple[int, ...] = ()
-    trial: Trial | None = None
+    trial: Batch | None = None
     speculations: tuple[Speculation, ...] = ()  # behind the trial, in order
     stranded: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # passed over: these jobs have no runner
     suspects: Mapping[int, str] = field(default_factory=dict)  # the heads that are left of a trial that failed
-    aside: Mapping[int, Aside] = field(default_factory=dict)
+    aside: Mapping[int, Ejection] = field(default_factory=dict)
     freeze: Freeze | None = None
     blocked_by: int | None = None  # an issue
     blocker_label: str = "merge-blocker"
@@ -199,7 +199,7 @@ class Queue:
 
 
 @dataclass(frozen=True)
-class Turn:
+class QueuePosition:
     """A pull request is tried alone on the branch's tip."""
 
     tree: str

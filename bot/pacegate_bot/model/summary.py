@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from pacegate_bot.model.builds import Job, Ruling, State
+from pacegate_bot.model.builds import Job, State, Waiver
 from pacegate_bot.model.facts import Status
 from pacegate_bot.model.waiting_on import Phase
 from pacegate_runner.protocol import ThresholdCheck
 
 
 @dataclass(frozen=True)
-class Lack:
+class RequirementView:
     what: str
     is_failure: bool
     party: str
@@ -20,11 +20,11 @@ class Lack:
 
 
 @dataclass(frozen=True)
-class Ruled:
+class WaiverView:
     """What people's word has made of a job's stored result."""
 
     state: State
-    ruling: Ruling
+    ruling: Waiver
     thresholds: Mapping[str, ThresholdCheck | None]  # those that the pull request edits
 
     def applied_to(self, job: Job) -> Job:
@@ -47,6 +47,6 @@ class Summary:
     status: Status | None = None  # this and the next three while it is open
     phase: Phase | None = None
     since: datetime | None = None
-    needs: tuple[Lack, ...] = ()
+    needs: tuple[RequirementView, ...] = ()
     is_in_shadow: bool = False
-    ruled: Mapping[int, Ruled] = field(default_factory=dict)  # by job
+    ruled: Mapping[int, WaiverView] = field(default_factory=dict)  # by job

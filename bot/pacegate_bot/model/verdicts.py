@@ -6,9 +6,9 @@ from enum import Enum, IntEnum, auto
 
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import Effect
-from pacegate_bot.model.merge_queue import Applicant
+from pacegate_bot.model.merge_queue import QueueEntry
 from pacegate_bot.model.problems import Problem
-from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Pin, Watch
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind, PhaseStart, WaitingOverride
 
 
 class Party(Enum):
@@ -21,7 +21,7 @@ class Party(Enum):
 
 
 @dataclass(frozen=True)
-class Need:
+class Requirement:
     """Something that a pull request lacks, in few enough words to share a status line."""
 
     what: str
@@ -33,12 +33,12 @@ class Need:
     can_be_disputed: bool = False  # a failure, which the author's reply hands to the maintainers
 
 
-def from_author(what: str, deed: str, *, is_failure: bool = False) -> Need:
-    return Need(what, is_failure, party=Party.AUTHOR, deed=deed)
+def from_author(what: str, deed: str, *, is_failure: bool = False) -> Requirement:
+    return Requirement(what, is_failure, party=Party.AUTHOR, deed=deed)
 
 
 @dataclass(frozen=True)
-class Task:
+class ChecklistItem:
     """An item of the checklist."""
 
     title: str
@@ -46,7 +46,7 @@ class Task:
     is_authors: bool = True
 
 
-class Wish(IntEnum):
+class LabelIntent(IntEnum):
     """What a rule wants of a label. A label that the bot added goes again once no rule wants it.
 
     Where rules differ, the later of these wins.
@@ -58,7 +58,7 @@ class Wish(IntEnum):
     PRESENT = 4
 
     @classmethod
-    def exactly_if(cls, condition: object) -> "Wish":
+    def exactly_if(cls, condition: object) -> "LabelIntent":
         return cls.PRESENT if condition else cls.ABSENT
 
 
@@ -86,23 +86,23 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    needs: tuple[Need, ...] = ()
-    labels: Mapping[str, Wish] = field(default_factory=dict)
+class Decision:
+    needs: tuple[Requirement, ...] = ()
+    labels: Mapping[str, LabelIntent] = field(default_factory=dict)
     notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
     checks: tuple[Check, ...] = ()
     effects: Mapping[str, Effect] = field(default_factory=dict)  # a write happens once for each key
-    applicant: Applicant | None = None
+    applicant: QueueEntry | None = None
     in_queue: str | None = None  # where it stands, for the status, while that is all that it waits for
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[ChecklistItem, ...] = ()
     awaits_signature: bool = False
-    watch: Watch | None = None
-    pin: Pin | None = None
-    owed: tuple[Need, ...] = ()  # by whoever has the turn, be it needed for merging or only asked for
+    watch: PhaseStart | None = None
+    pin: WaitingOverride | None = None
+    owed: tuple[Requirement, ...] = ()  # by whoever has the turn, be it needed for merging or only asked for
     nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
 
-    def __or__(self, other: "Verdict") -> "Verdict":
-        return Verdict(
+    def __or__(self, other: "Decision") -> "Decision":
+        return Decision(
             needs=self.needs + other.needs,
             labels={
                 **self.labels,

@@ -18,7 +18,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True)
-class Pin:
+class WaitingOverride:
     """A phase that a person has set."""
 
     phase: Phase
@@ -27,7 +27,7 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Watch:
+class PhaseStart:
     """What no snapshot dates: a conflict or a failed check says nothing of when it began."""
 
     phase: Phase

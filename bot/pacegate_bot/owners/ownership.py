@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pacegate_bot.model.facts import Access, Roster
 from pacegate_bot.owners.files import OWNERS, Role, is_team
-from pacegate_bot.owners.tree import Claim, Lineage, OwnersTree
+from pacegate_bot.owners.tree import Lineage, OwnersRule, OwnersTree
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Resolver:
     def __init__(self, tree: OwnersTree, roster: Roster | None = None) -> None:
         self._tree = tree
         self._roster = roster
-        self._listings: dict[tuple[Claim, Role], _Listing] = {}
+        self._listings: dict[tuple[OwnersRule, Role], _Listing] = {}
 
-    def claims_that_count(self, lineage: Lineage, role: Role) -> tuple[list[Claim], bool]:
+    def claims_that_count(self, lineage: Lineage, role: Role) -> tuple[list[OwnersRule], bool]:
         """Those up to a `no_parent_owners` at which someone has been found, and whether there was one."""
         has_found = False
         for index, claim in enumerate(lineage.claims):
@@ -74,7 +74,7 @@ class Resolver:
         needed = self._needed(lineage, claims, levels) if role is Role.APPROVERS else 1
         return Ownership(levels, absent, None, needed, Access.WRITE if is_open else Access.ADMIN)
 
-    def _needed(self, lineage: Lineage, claims: list[Claim], levels: tuple[Level, ...]) -> int:
+    def _needed(self, lineage: Lineage, claims: list[OwnersRule], levels: tuple[Level, ...]) -> int:
         minimums = (max(each.min_approvers or 0 for each in claim.grants) for claim in claims if claim.grants)
         needed = next(filter(None, minimums), 1)
         if lineage.is_policy:  # never free, and a minimum that cannot be met must not stand in the way of its repair
@@ -85,7 +85,7 @@ class Resolver:
         is_free = nearest and nearest.frees_it and not any(_minimums_below(nearest, claims))
         return 0 if is_free else needed
 
-    def _listing(self, claim: Claim, role: Role) -> _Listing:
+    def _listing(self, claim: OwnersRule, role: Role) -> _Listing:
         if (claim, role) not in self._listings:
             names = {name for grant in claim.grants for name in grant.names[role]}
             if role is not Role.LABELS:
@@ -112,6 +112,6 @@ class Resolver:
         return frozenset(people), frozenset(absent)
 
 
-def _minimums_below(nearest: Claim, claims: list[Claim]) -> Iterator[int | None]:
+def _minimums_below(nearest: OwnersRule, claims: list[OwnersRule]) -> Iterator[int | None]:
     """A subfolder that asks for a number of approvers is not unowned."""
     return (grant.min_approvers for claim in claims[: claims.index(nearest)] for grant in claim.grants)

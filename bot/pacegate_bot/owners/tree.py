@@ -39,7 +39,7 @@ def is_policy_file(path: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Claim:
+class OwnersRule:
     """What one file says about a path."""
 
     file: OwnersFile
@@ -49,7 +49,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Lineage:
-    claims: tuple[Claim, ...] = ()  # nearest first
+    claims: tuple[OwnersRule, ...] = ()  # nearest first
     broken_by: str | None = None  # a file beyond those that cannot be read
     is_policy: bool = False
 
@@ -140,15 +140,15 @@ class OwnersTree:
         if self.codeowners:
             # A new file of this kind would take the place of CODEOWNERS, so it counts as an edit of it.
             grant = self.codeowners.grant_for(self.codeowners.file.path if names_owners(path) else path)
-            return Lineage((Claim(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
-        claims: list[Claim] = []
+            return Lineage((OwnersRule(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
+        claims: list[OwnersRule] = []
         for source, relative in _owners_paths_above(path):
             # A broken file is passed over for its own repair, which falls to the owners above it.
             if source in self.broken and path not in self.broken:
                 return Lineage(tuple(claims), source, is_policy)
             if file := self.files.get(source):
                 grants = (each for each in file.grants if not each.matcher or each.matcher.search(relative.encode()))
-                claims.append(Claim(file, tuple(grants), file.frees_subfolders and "/" in relative))
+                claims.append(OwnersRule(file, tuple(grants), file.frees_subfolders and "/" in relative))
         return Lineage(tuple(claims), is_policy=is_policy)
 
     def _is_unlike_its_neighbours(self, path: str) -> bool:

@@ -8,19 +8,19 @@ from typing import TypeVar
 from pacegate_bot.features.contributor import cla, dco
 from pacegate_bot.features.contributor.identities import LOOKUP_LIMIT, contributors, needs_lookup
 from pacegate_bot.github import authors
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote
 from pacegate_bot.model.cla import Attribution
 from pacegate_bot.model.facts import Account
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.cla_dco import ClaConfig
 from pacegate_bot.store.signers import Signers
 
 Answer = TypeVar("Answer")
 
 
-class AuthorshipGatherer:
-    def __init__(self, remote: Remote, recent: Recent, signers: Signers, epoch: int, *, afresh: bool) -> None:
+class AuthorshipLoader:
+    def __init__(self, remote: Remote, recent: ResponseCache, signers: Signers, epoch: int, *, afresh: bool) -> None:
         self._remote = remote
         self._recent = recent
         self._signers = signers
@@ -28,7 +28,7 @@ class AuthorshipGatherer:
         self._afresh = afresh
         self._attributions: dict[str, Attribution] = {}
 
-    def gather(self, situation: Situation) -> Situation:
+    def gather(self, situation: RuleContext) -> RuleContext:
         config, agreement = situation.config.cla, cla.agreement_of(situation)
         if agreement or dco.lacking(situation):
             situation = self._with_accounts(situation)
@@ -43,7 +43,7 @@ class AuthorshipGatherer:
         employees = frozenset(each.login for each in others if self._is_employee(config, each))
         return replace(situation, authorship=replace(situation.authorship, employees=employees))
 
-    def _with_accounts(self, situation: Situation) -> Situation:
+    def _with_accounts(self, situation: RuleContext) -> RuleContext:
         """The newest commit with each address is asked about."""
         shas = list(dict.fromkeys(needs_lookup(situation).values()))
         for sha in shas[:LOOKUP_LIMIT]:

@@ -7,7 +7,7 @@ from functools import partial
 
 from pacegate_bot.features.merge import cherry_pick_text as say
 from pacegate_bot.git.bounded import TooLarge
-from pacegate_bot.git.cherry_pick import Picker
+from pacegate_bot.git.cherry_pick import CherryPicker
 from pacegate_bot.git.mirror import Mirror, PushRefused
 from pacegate_bot.github.backports import Backports
 from pacegate_bot.github.client import Remote
@@ -100,7 +100,7 @@ class Backporter:
         snapshot = self._snapshot
         assert snapshot.pull is not None
         self._mirror.fetch(onto, snapshot.pull.head_sha, wish.merge_commit)
-        picker = Picker(self._mirror, Signature.of_account(snapshot.taken_by, wish.at))
+        picker = CherryPicker(self._mirror, Signature.of_account(snapshot.taken_by, wish.at))
         landed = picker.landed(snapshot.pull.head_sha, wish.merge_commit, partial(self._github.starts, snapshot.number))
         steps = picker.steps(landed)
         picked = picker.pick(landed, steps, f"{snapshot.title} (#{snapshot.number})", onto)

@@ -15,7 +15,7 @@ from pacegate_bot.reconciler.posts import Posts, digest_of
 _STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPED: "error", State.CANCELLED: "error"}
 
 
-class Place(Enum):
+class CheckLocation(Enum):
     """GitHub goes by the check run of a name that was created last, so one that is superseded is never made again."""
 
     SUPERSEDED = auto()
@@ -29,24 +29,24 @@ class CheckWriter:
         self._posts = posts
         self._is_app = is_app
 
-    def current(self, checks: Sequence[Check], pull: Pull | None = None) -> Iterator[tuple[Check, Place]]:
+    def current(self, checks: Sequence[Check], pull: Pull | None = None) -> Iterator[tuple[Check, CheckLocation]]:
         """Each run has a check run of its own, but the runs of one job on one commit share a status."""
         checks = [check for check in checks if self._is_app or not check.problems]  # a status cannot point at lines
         newest = {(check.sha, check.name): check for check in checks}
         for check in checks if self._is_app else newest.values():
             if newest[check.sha, check.name].key != check.key:
-                yield check, Place.SUPERSEDED
+                yield check, CheckLocation.SUPERSEDED
             else:
-                yield check, Place.ABSENT if pull and self._lacks(pull, check) else Place.NEWEST
+                yield check, CheckLocation.ABSENT if pull and self._lacks(pull, check) else CheckLocation.NEWEST
 
     def _lacks(self, pull: Pull, check: Check) -> bool:
         shown = pull.ci.own_checks if self._is_app else pull.statuses
         return check.sha == pull.head_sha and shown is not None and check.name not in shown
 
-    def write(self, check: Check, place: Place) -> None:
+    def write(self, check: Check, place: CheckLocation) -> None:
         key, digest = f"check:{check.key}", digest_of(check.state, check.title, check.summary, check.url)
         post = self._posts.get(key)
-        if post and post.digest == digest and place is not Place.ABSENT:
+        if post and post.digest == digest and place is not CheckLocation.ABSENT:
             return
         run_id = post.remote_id if post else None
         self._posts.save(key, Post(run_id))
@@ -54,7 +54,7 @@ class CheckWriter:
             state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
             status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
             self._writes.set_status(check.sha, check.name, status, check.url)
-        elif not (run_id and (self._update(run_id, check) or place is Place.SUPERSEDED)):
+        elif not (run_id and (self._update(run_id, check) or place is CheckLocation.SUPERSEDED)):
             self._posts.save(key, Post())
             run_id = self._create(check, may_exist=post is not None)
         self._posts.save(key, Post(run_id, digest))

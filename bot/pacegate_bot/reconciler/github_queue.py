@@ -14,7 +14,7 @@ from pacegate_bot.reconciler.retries import Retries
 
 
 @dataclass(frozen=True)
-class Queueing:
+class GitHubQueueWriter:
     writes: Writes
     posts: Posts
     retries: Retries

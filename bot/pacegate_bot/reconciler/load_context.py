@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from pacegate_bot.dispatch import head_history
-from pacegate_bot.dispatch.find_commands import Reader, Reading, arrival
+from pacegate_bot.dispatch.find_commands import CommandFinder, CommentCommands, arrival
 from pacegate_bot.dispatch.login_changes import Logins
 from pacegate_bot.dispatch.onboarding import settle_in
 from pacegate_bot.dispatch.registry import lookups_for_rules
@@ -14,42 +14,44 @@ from pacegate_bot.features.ci import external_status
 from pacegate_bot.features.ci.reusable_results import code_of
 from pacegate_bot.features.contributor import cla
 from pacegate_bot.features.general.freezes import is_a_freeze
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.lookups import look_up
-from pacegate_bot.github.permissions import People
+from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.github.signatures import read_is_signed
 from pacegate_bot.model.facts import Lookup, Medium, Person, Pull, Roster, Snapshot
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.model.merge_queue import Turn
+from pacegate_bot.model.merge_queue import QueuePosition
 from pacegate_bot.owners.areas import Coverage
-from pacegate_bot.reconciler.authorship import AuthorshipGatherer
+from pacegate_bot.reconciler.authorship import AuthorshipLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
 from pacegate_bot.reconciler.revisions import Revisions
 from pacegate_bot.reconciler.roster import involved, read_roster
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.policy import Change, Policy
-from pacegate_bot.service.repo_contents import Source
-from pacegate_bot.service.service import LookAgain, Service
+from pacegate_bot.service.repo_contents import RepoSource
+from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
 _LAG_PAUSE = timedelta(seconds=2)
 
 
-class Gatherer:
-    def __init__(self, service: Service, claim: Claim, source: Source, snapshot: Snapshot, recent: Recent) -> None:
+class ContextLoader:
+    def __init__(
+        self, service: Service, claim: Claim, source: RepoSource, snapshot: Snapshot, recent: ResponseCache
+    ) -> None:
         self._recent = recent
         self._service = service
         self._claim = claim
         self._source = source
         self._snapshot = snapshot
         self._remote = service.github.at(claim.repository, is_background=claim.is_routine)
-        self._people = People(recent, self._remote, claim.access_epoch, shared=service.recent)
+        self._people = Permissions(recent, self._remote, claim.access_epoch, shared=service.recent)
 
-    def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[Situation, list[Reading]]:
+    def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[RuleContext, list[CommentCommands]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
         if pull and head_history.snapshot_lags(stored.heads, inbox.sightings, pull, service.clock()):
-            raise LookAgain(service.clock() + _LAG_PAUSE)
+            raise RetryLater(service.clock() + _LAG_PAUSE)
         policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
         ledger = self._with_checks(self._with_heads(stored, inbox, pull, change), pull) if pull else stored
@@ -65,14 +67,14 @@ class Gatherer:
         delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
         delivered = list(map(logins.in_remark, delivered))
         came_at = arrival(self._claim.known_since)
-        reader = Reader(policy.config, [own.identity.login.removesuffix("[bot]")])
+        reader = CommandFinder(policy.config, [own.identity.login.removesuffix("[bot]")])
         readings = reader.read_new(delivered, found, ledger, came_at)
         if pull and not snapshot.is_open:  # its past is judged by its files, which are read once it is reopened
             readings = [each for each in readings if not each.is_history]
         if trails_a_command(snapshot, readings):
-            raise LookAgain(service.clock() + _LAG_PAUSE)
+            raise RetryLater(service.clock() + _LAG_PAUSE)
         people, roster = self._who_is_who(policy, change, ledger, readings)
-        situation = Situation(
+        situation = RuleContext(
             snapshot=snapshot,
             ledger=ledger,
             policy=policy,
@@ -91,10 +93,10 @@ class Gatherer:
         situation = self._with_authors(situation, readings) if pull and snapshot.is_open else situation
         return self._with_lookups(settle_in(situation, readings, came_at, was_pushed), readings), readings
 
-    def _with_authors(self, situation: Situation, readings: Sequence[Reading]) -> Situation:
+    def _with_authors(self, situation: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
         store, author = self._service.store, situation.author
         is_asked = any(request.command in cla.COMMANDS for each in readings for request in each.requests)
-        authorship = AuthorshipGatherer(
+        authorship = AuthorshipLoader(
             self._remote, self._recent, store.signers, self._claim.access_epoch, afresh=is_asked
         )
         is_new = not (situation.pull.is_by_a_contributor or situation.is_trusted(author) or author.is_bot)
@@ -102,20 +104,20 @@ class Gatherer:
         is_first = is_welcomed and not store.ledger_of(self._claim).has_earlier_pull(author.login)
         return replace(authorship.gather(situation), is_first_pull=is_first)
 
-    def _with_queue(self, situation: Situation) -> Situation:
+    def _with_queue(self, situation: RuleContext) -> RuleContext:
         repository, pull = self._claim.repository, situation.pull
         queue = self._service.store.queues.read(repository, pull.base_ref)
         now = self._service.clock()
         if now < queue.just_merged.get(self._claim.number, now):  # so it only reads as open
-            raise LookAgain(now + _LAG_PAUSE)
+            raise RetryLater(now + _LAG_PAUSE)
         trial, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
         if trial is None or (trial.numbers, trial.heads, trial.base_sha) != alone:
             return replace(situation, queue=queue)
         if trial.handed_build not in (None, *(each.id for each in situation.ledger.builds)):
-            raise LookAgain(now)  # the queue handed it over after the ledger was read
+            raise RetryLater(now)  # the queue handed it over after the ledger was read
         builds = filter(situation.ledger.is_current, situation.ledger.builds)
         drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
-        return replace(situation, queue=queue, turn=Turn(trial.tree, drift))
+        return replace(situation, queue=queue, turn=QueuePosition(trial.tree, drift))
 
     def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
         snapshot = self._snapshot
@@ -138,7 +140,7 @@ class Gatherer:
         return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
 
     def _who_is_who(
-        self, policy: Policy, change: Change, ledger: Ledger, readings: Sequence[Reading]
+        self, policy: Policy, change: Change, ledger: Ledger, readings: Sequence[CommentCommands]
     ) -> tuple[dict[str, Person], Roster]:
         """Whoever gives a command that turns on their rights is read afresh. The rest may come from the cache."""
         snapshot = self._snapshot
@@ -155,7 +157,7 @@ class Gatherer:
             self._service.store.work.note_access_change(self._claim.repository.owner)
         return people, roster
 
-    def _with_lookups(self, situation: Situation, readings: Sequence[Reading]) -> Situation:
+    def _with_lookups(self, situation: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
         requests = (request for each in readings if not each.is_history for request in each.requests)
         for_commands = {
             each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
@@ -173,7 +175,7 @@ class Gatherer:
             found = replace(found, is_signed=self._is_signed(situation))
         return replace(situation, lookups=found)
 
-    def _is_signed(self, situation: Situation) -> bool | None:
+    def _is_signed(self, situation: RuleContext) -> bool | None:
         """None where the merge itself might be unsigned: the bot's own push is, and an Enterprise Server's may be."""
         is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
         if is_enterprise_server or situation.merging is None or situation.merging.fast_forward:

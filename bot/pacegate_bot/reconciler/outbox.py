@@ -22,11 +22,11 @@ from pacegate_bot.model.effects import (
 )
 from pacegate_bot.model.ledger import Post
 from pacegate_bot.reconciler.backport import Backporter
-from pacegate_bot.reconciler.github_queue import Queueing
+from pacegate_bot.reconciler.github_queue import GitHubQueueWriter
 from pacegate_bot.reconciler.labels import Labeller
 from pacegate_bot.reconciler.posts import Posts, digest_of
 from pacegate_bot.reconciler.retries import Retries
-from pacegate_bot.service.service import LookAgain
+from pacegate_bot.service.service import RetryLater
 from pacegate_bot.store.ledgers import LedgerStore
 
 _STATE = "state"  # the record of the bot's last try to close or reopen, and of which write that was
@@ -41,7 +41,7 @@ class Outbox:
         labeller: Labeller,
         backporter: Backporter,
         is_open: bool,
-        queueing: Queueing,
+        queueing: GitHubQueueWriter,
         retries: Retries,
     ) -> None:
         self._writes = writes
@@ -59,7 +59,7 @@ class Outbox:
         for key, write in waiting:  # grows as answers are found
             try:
                 words = self._attempt(key, write)
-            except LookAgain as later:
+            except RetryLater as later:
                 self.due_at = min(later.at, self.due_at or later.at)
                 if isinstance(write, SetQueued):
                     continue  # nothing depends on it, and answers to commands should not wait for minutes

@@ -7,7 +7,7 @@ from datetime import datetime
 from pacegate_bot.github.auth import Identity
 from pacegate_bot.github.writes import shortened
 from pacegate_bot.messages.markdown import hidden_key
-from pacegate_bot.model.facts import Medium, Remark, Snapshot
+from pacegate_bot.model.facts import Medium, Snapshot, UserComment
 from pacegate_bot.model.ledger import Post, post_key
 
 
@@ -25,31 +25,31 @@ class OwnComments:
         self._posts = posts
         prefix = post_key("")
         self._keys = {post.remote_id: key.removeprefix(prefix) for key, post in posts.items() if key.startswith(prefix)}
-        self._copies: dict[str, list[Remark]] = defaultdict(list)
+        self._copies: dict[str, list[UserComment]] = defaultdict(list)
         for remark in sorted(snapshot.remarks, key=lambda each: (each.id not in self._keys, self._is_inherited(each))):
             if key := self._key_of(remark):
                 self._copies[key].append(remark)
 
-    def includes(self, remark: Remark) -> bool:
+    def includes(self, remark: UserComment) -> bool:
         """With a token the login may be a person's, whose own commands must still count."""
         return (self.identity.is_app and remark.author == self.identity.login) or self._key_of(remark) is not None
 
-    def find(self, key: str) -> Remark | None:
+    def find(self, key: str) -> UserComment | None:
         return next(iter(self._copies.get(key, ())), None)
 
-    def find_posted(self, key: str, body: str) -> Remark | None:
+    def find_posted(self, key: str, body: str) -> UserComment | None:
         """An inherited comment counts only with the same text: keys that hold a counter have been used again."""
         shown = self.find(key)
         is_other = shown and self._is_inherited(shown) and shown.body.replace("\r\n", "\n").strip() != body
         return None if is_other else shown
 
-    def doubles(self) -> list[Remark]:
+    def doubles(self) -> list[UserComment]:
         return [each for copies in self._copies.values() for each in copies[1:] if not self._is_inherited(each)]
 
-    def _is_inherited(self, remark: Remark) -> bool:
+    def _is_inherited(self, remark: UserComment) -> bool:
         return self._since is not None and remark.at <= self._since and remark.id not in self._keys
 
-    def _key_of(self, remark: Remark) -> str | None:
+    def _key_of(self, remark: UserComment) -> str | None:
         if remark.medium is not Medium.COMMENT:
             return None
         if remark.id in self._keys:

@@ -10,16 +10,16 @@ from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Pull, Snapshot, Status
 from pacegate_bot.model.ledger import Ledger, Post
-from pacegate_bot.model.verdicts import Notice, Verdict
+from pacegate_bot.model.verdicts import Decision, Notice
 from pacegate_bot.reconciler.backport import Backporter
 from pacegate_bot.reconciler.check_writer import CheckWriter
-from pacegate_bot.reconciler.github_queue import Queueing
+from pacegate_bot.reconciler.github_queue import GitHubQueueWriter
 from pacegate_bot.reconciler.labels import Labeller
 from pacegate_bot.reconciler.outbox import Outbox
 from pacegate_bot.reconciler.own_comments import OwnComments
 from pacegate_bot.reconciler.posts import Posts, digest_of
 from pacegate_bot.reconciler.retries import Retries
-from pacegate_bot.service.service import LookAgain
+from pacegate_bot.service.service import RetryLater
 from pacegate_bot.store.ledgers import LedgerStore
 
 
@@ -46,7 +46,7 @@ class Publisher:
         self._refusals: list[Refused] = []
 
     def publish(
-        self, verdict: Verdict, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
+        self, verdict: Decision, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
     ) -> None:
         """What gates a merge goes first. One refused write does not hold back the rest."""
         if self._snapshot.pull and self._snapshot.is_open and writes_status:
@@ -61,7 +61,7 @@ class Publisher:
                 self._checks.write(check, place)
         self._notices(verdict.notices, leading=True)
         writes, posts, retries, is_open = self._writes, self._posts, self._retries, self._snapshot.is_open
-        queueing = Queueing(writes, posts, retries, self._snapshot, not verdict.needs)
+        queueing = GitHubQueueWriter(writes, posts, retries, self._snapshot, not verdict.needs)
         outbox = Outbox(writes, self._books, posts, labeller, self._backporter, is_open, queueing, retries)
         self._refusals += outbox.empty()
         self._notices(verdict.notices, leading=False)
@@ -72,7 +72,7 @@ class Publisher:
         if refusal := next((each for each in self._refusals if not each.takes_no_comments), None):
             raise refusal
         if outbox.due_at:
-            raise LookAgain(outbox.due_at)
+            raise RetryLater(outbox.due_at)
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:

@@ -7,10 +7,10 @@ from functools import partial
 import structlog
 
 from pacegate_bot.dispatch.after_restore import after_restore
-from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.dispatch.find_commands import CommentCommands
 from pacegate_bot.dispatch.onboarding import hushed, unseen
 from pacegate_bot.dispatch.registry import decide
-from pacegate_bot.dispatch.run_commands import obey
+from pacegate_bot.dispatch.run_commands import run_commands
 from pacegate_bot.dispatch.summary import summary_of
 from pacegate_bot.features.labels.plan import plan_labels
 from pacegate_bot.features.lifecycle.stale import issue_key
@@ -19,7 +19,7 @@ from pacegate_bot.features.merge.github_queue_copies import is_a_strangers_copy
 from pacegate_bot.features.merge.same_head import holding_up, speaking_for
 from pacegate_bot.features.merge.same_head_text import twin_needs
 from pacegate_bot.features.merge.silent_changes import UNSETTLED, awaits_only_threads
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
@@ -27,13 +27,13 @@ from pacegate_bot.mail.controller import mend_topic
 from pacegate_bot.messages.status import status_of
 from pacegate_bot.model.effects import BuildChange, Effect, RunJobs
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.model.merge_queue import Applicant
-from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.merge_queue import QueueEntry
+from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.reconciler.backport import Backporter
-from pacegate_bot.reconciler.load_context import Gatherer
+from pacegate_bot.reconciler.load_context import ContextLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
 from pacegate_bot.reconciler.publish import Publisher
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
@@ -43,16 +43,16 @@ _ROUND_LIMIT = 100  # a skip passes down a chain of needs one round at a time
 log = structlog.get_logger()
 
 
-class Pass:
+class Reconciler:
     def __init__(self, service: Service, claim: Claim, *, afresh: bool = False) -> None:
         """With `afresh`, people's access and the branch's protection come from no cache."""
         self._service = service
-        self._recent = Recent(service.clock) if afresh else service.recent
+        self._recent = ResponseCache(service.clock) if afresh else service.recent
         self._claim = claim
         self._remote: Remote = service.github.at(claim.repository, is_background=claim.is_routine)
         self._books = service.store.ledger_of(claim)
 
-    def run(self) -> tuple[Situation, Applicant | None]:
+    def run(self) -> tuple[RuleContext, QueueEntry | None]:
         service, claim = self._service, self._claim
         inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
         snapshot = read_snapshot(self._remote, claim.number)
@@ -62,7 +62,7 @@ class Pass:
             snapshot, ledger.posts, identity, max(claim.known_since, restore.at) if restore else claim.known_since
         )
         source = service.contents.source(claim.repository, claim.access_epoch)
-        situation, readings = Gatherer(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
+        situation, readings = ContextLoader(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
         situation, readings = after_restore(as_backport(situation, inbox.remarks), readings, restore)
         mend_topic(service, source, snapshot, situation.ledger.heads, restore)
         is_shadow = situation.config.mode == "shadow"
@@ -97,9 +97,9 @@ class Pass:
         return situation, applicant
 
     def _decide(
-        self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
-    ) -> tuple[Situation, Verdict]:
-        situation, effects = obey(situation, readings)
+        self, situation: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
+    ) -> tuple[RuleContext, Decision]:
+        situation, effects = run_commands(situation, readings)
         for _ in range(_ROUND_LIMIT):
             verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
             effects |= verdict.effects
@@ -112,10 +112,10 @@ class Pass:
         raise RuntimeError("the rules keep starting or ending builds")
 
     def _decide_in_shadow(
-        self, situation: Situation, readings: Sequence[Reading], stored: Ledger, inbox: Inbox
-    ) -> tuple[Situation, Verdict]:
+        self, situation: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
+    ) -> tuple[RuleContext, Decision]:
         """The ledger is kept, so grants count once the bot is let loose. What it would do goes to the log alone."""
-        situation, effects = obey(situation, readings)
+        situation, effects = run_commands(situation, readings)
         verdict = decide(situation)
         effects |= {key: effect for key, effect in verdict.effects.items() if key not in stored.effect_keys}
         self._books.commit(stored, _noting(situation.ledger, replace(verdict, nudges={})), unseen(effects), inbox)
@@ -133,7 +133,7 @@ class Pass:
         return situation, verdict
 
 
-def _noting(ledger: Ledger, verdict: Verdict) -> Ledger:
+def _noting(ledger: Ledger, verdict: Decision) -> Ledger:
     """With what the rules need to know in the next pass."""
     return replace(
         ledger, watch=verdict.watch, pin=verdict.pin, nudges=verdict.nudges, awaits_signature=verdict.awaits_signature

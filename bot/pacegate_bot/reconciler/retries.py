@@ -6,13 +6,13 @@ from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.ledger import Post
 from pacegate_bot.model.retries import Retry
 from pacegate_bot.reconciler.posts import Posts
-from pacegate_bot.service.service import LookAgain
+from pacegate_bot.service.service import RetryLater
 
 _RETRY = TypeAdapter(Retry)
 
 
 class Retries:
-    """Its methods raise `LookAgain` while the write with that key has to wait."""
+    """Its methods raise `RetryLater` while the write with that key has to wait."""
 
     def __init__(self, posts: Posts, clock: Clock) -> None:
         self._posts = posts
@@ -20,14 +20,14 @@ class Retries:
 
     def await_turn(self, key: str) -> None:
         if (retry := self._of(key)) and self._clock() < retry.at:
-            raise LookAgain(retry.at)
+            raise RetryLater(retry.at)
 
     def note_refusal(self, key: str, reason: str) -> None:
         """Returns only if that was the last attempt."""
         retry = Retry.after(self._of(key), reason, self._clock())
         if not retry.is_exhausted:
             self._posts.save(f"retry:{key}", Post(digest=_RETRY.dump_json(retry).decode()))
-            raise LookAgain(retry.at)
+            raise RetryLater(retry.at)
 
     def _of(self, key: str) -> Retry | None:
         post = self._posts.get(f"retry:{key}")

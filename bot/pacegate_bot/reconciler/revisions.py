@@ -19,7 +19,7 @@ from pacegate_bot.git.mirror import Mirror
 from pacegate_bot.git.patches import Patch, edited_paths, has_landed, is_same, patch_on
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.pushes import read_pushes
-from pacegate_bot.model.facts import UNKNOWN_ACCOUNT, Account, Pull, Push, Sighting, Snapshot
+from pacegate_bot.model.facts import UNKNOWN_ACCOUNT, Account, HeadEvent, Pull, Push, Snapshot
 from pacegate_bot.model.ledger import Head, Revision
 from pacegate_bot.owners.tree import is_policy_file
 from pacegate_bot.rules.policy import Change
@@ -27,7 +27,7 @@ from pacegate_bot.rules.policy import Change
 
 class Revisions:
     def __init__(
-        self, remote: Remote, mirror: Mirror, snapshot: Snapshot, pull: Pull, sightings: Sequence[Sighting]
+        self, remote: Remote, mirror: Mirror, snapshot: Snapshot, pull: Pull, sightings: Sequence[HeadEvent]
     ) -> None:
         self._remote = remote
         self._mirror = mirror

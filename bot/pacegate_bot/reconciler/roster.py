@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from pacegate_bot.dispatch.find_commands import Reading
+from pacegate_bot.dispatch.find_commands import CommentCommands
 from pacegate_bot.features.review import assign
-from pacegate_bot.github.permissions import People, Team
+from pacegate_bot.github.permissions import Permissions, Team
 from pacegate_bot.model.facts import Access, Person, Roster, Snapshot
 from pacegate_bot.model.ledger import Ledger
 from pacegate_bot.owners.areas import names_claiming
@@ -19,7 +19,7 @@ _NEW_TEAM_LIMIT, _NEW_LOGIN_LIMIT, _WORD_LIMIT = 20, 500, 100
 _ENOUGH_OWNERS = 20  # with access, in the sample of a large team
 
 
-def involved(snapshot: Snapshot, ledger: Ledger, readings: Sequence[Reading]) -> set[str]:
+def involved(snapshot: Snapshot, ledger: Ledger, readings: Sequence[CommentCommands]) -> set[str]:
     """Everyone in the conversation whose role a rule may ask for."""
     requests = (request for each in readings for request in each.requests if request.command in assign.COMMANDS)
     words = (login for each in requests for login in assign.possible_logins(each.argument or ""))
@@ -34,7 +34,7 @@ def involved(snapshot: Snapshot, ledger: Ledger, readings: Sequence[Reading]) ->
 
 
 def read_roster(
-    source: People,
+    source: Permissions,
     policy: Policy,
     change: Change,
     logins: Collection[str],

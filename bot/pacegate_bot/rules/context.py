@@ -7,17 +7,17 @@ from functools import cached_property
 from pacegate_bot.messages.links import Links
 from pacegate_bot.model.builds import Build, Commits, Job, Override
 from pacegate_bot.model.cla import Authorship
-from pacegate_bot.model.facts import Access, Lookups, Person, Pull, Roster, Snapshot, Twin
+from pacegate_bot.model.facts import Access, Lookups, Person, Pull, Roster, SameHeadPull, Snapshot
 from pacegate_bot.model.labels import folded
-from pacegate_bot.model.ledger import Entry, Ledger
-from pacegate_bot.model.merge_queue import Queue, Turn
+from pacegate_bot.model.ledger import CommandRecord, Ledger
+from pacegate_bot.model.merge_queue import Queue, QueuePosition
 from pacegate_bot.owners.areas import Area, Coverage
 from pacegate_bot.owners.files import Role
 from pacegate_bot.owners.suggest import suggest
 from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, overrides, standing
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.rules.policy import Change, Policy
-from pacegate_bot.rules.waivers import Court
+from pacegate_bot.rules.waivers import Waivers
 from pacegate_bot.settings.builds import Occasion
 from pacegate_bot.settings.config import CONFIG_PATH, Config
 from pacegate_bot.settings.job_graph import family_of, on_branch
@@ -28,7 +28,7 @@ from pacegate_runner.protocol import Offer
 
 
 @dataclass(frozen=True)
-class Situation:
+class RuleContext:
     snapshot: Snapshot
     ledger: Ledger
     policy: Policy
@@ -42,10 +42,10 @@ class Situation:
     runners: tuple[Offer, ...] = ()
     is_adopting: bool = False  # until this pass, another bot looked after it
     queue: Queue = field(default_factory=Queue)  # of the base branch
-    turn: Turn | None = None
+    turn: QueuePosition | None = None
     authorship: Authorship = field(default_factory=Authorship)
     is_first_pull: bool = False  # of an author who is new to the repository
-    twins: Sequence[Twin] = ()
+    twins: Sequence[SameHeadPull] = ()
     copied_groups: Sequence[int] = ()  # the pull requests whose merge group's commit is this one's head
 
     @property
@@ -97,7 +97,7 @@ class Situation:
         return not expressions or any(regex.compiled(each).search(self.pull.base_ref) for each in expressions)
 
     @cached_property
-    def approvals(self) -> dict[str, list[Entry]]:
+    def approvals(self) -> dict[str, list[CommandRecord]]:
         return approvals(self.snapshot, self.ledger, self.config.approve)
 
     @cached_property
@@ -129,7 +129,7 @@ class Situation:
         return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
 
     @cached_property
-    def court(self) -> Court:
+    def court(self) -> Waivers:
         edits_approved = any(
             given[-1].head_serial == self.ledger.head.serial
             and self.config_area.can_approve(login, self.person(login).access)
@@ -137,7 +137,7 @@ class Situation:
             if given
         )
         acceptances = self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)
-        return Court(self.ledger, self.change, acceptances, edits_approved, self.override_of)
+        return Waivers(self.ledger, self.change, acceptances, edits_approved, self.override_of)
 
     @cached_property
     def builds(self) -> list[Build]:
@@ -145,9 +145,9 @@ class Situation:
         return [self.court.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
 
     @cached_property
-    def pipeline(self) -> Pipeline:
+    def pipeline(self) -> JobGraph:
         counting = [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
-        return Pipeline(self.jobs, counting, self.override_of)
+        return JobGraph(self.jobs, counting, self.override_of)
 
     @cached_property
     def current_jobs(self) -> dict[str, Job]:
@@ -165,5 +165,5 @@ class Situation:
                 return found[:3]
         return []
 
-    def standing(self, grant: str, cancel: str) -> list[Entry]:
+    def standing(self, grant: str, cancel: str) -> list[CommandRecord]:
         return standing(self.snapshot, self.ledger, [grant], [cancel])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from pacegate_bot.model.builds import Override
 from pacegate_bot.model.facts import ReviewState, Snapshot
-from pacegate_bot.model.ledger import Entry, Ledger
+from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.settings.review import ApproveConfig, LgtmConfig
 
 # The ids of the commands that more than one feature looks for.
@@ -18,7 +18,9 @@ CANCEL_JOBS_ID = "cancel"
 _NAME_AND_REASON = re.compile(r'(?:["“](?P<quoted>[^"”]+)["”]|(?P<word>\S*?))[:,]?(?: |$)(?P<reason>.*)')
 
 
-def standing(snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]) -> list[Entry]:
+def standing(
+    snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]
+) -> list[CommandRecord]:
     """Their history. Dismissing a review voids the grants in it, and in its author's earlier reviews."""
     reviews = [remark for remark in snapshot.remarks if remark.review_state]
     dismissed = {each.author: each.id for each in reviews if each.review_state is ReviewState.DISMISSED}
@@ -28,7 +30,7 @@ def standing(snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancel
     ]
 
 
-def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[Entry]) -> list[Entry]:
+def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[CommandRecord]) -> list[CommandRecord]:
     """A request for changes withdraws its author's earlier grants, and dismissing it does not bring them back.
 
     A dismissed review no longer shows what it was, so it counts as such a request unless it was seen as an approval.
@@ -41,28 +43,28 @@ def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[En
     )
     last = {each.author: each for each in objections}
 
-    def stands(entry: Entry) -> bool:
+    def stands(entry: CommandRecord) -> bool:
         review = last.get(entry.author)
         return review is None or entry.at > review.at or entry.remark_key == review.key
 
     return list(filter(stands, given))
 
 
-def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[Entry]:
+def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[CommandRecord]:
     """Those that have not been withdrawn, whichever patch they were for, oldest first."""
-    given: list[Entry] = []
+    given: list[CommandRecord] = []
     for entry in standing(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
         if config.review_acts_as_lgtm or not entry.by_button:
             given = [*given, entry] if entry.command == LGTM_ID else []
     return _since_last_objection(snapshot, ledger, given)
 
 
-def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict[str, list[Entry]]:
+def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict[str, list[CommandRecord]]:
     """For each person who has spoken, their approvals since they last withdrew, oldest first."""
     grants, cancels = {APPROVE_ID}, {APPROVE_CANCEL_ID}
     if config.lgtm_acts_as_approve:
         grants, cancels = grants | {LGTM_ID}, cancels | {LGTM_CANCEL_ID}
-    found: dict[str, list[Entry]] = {}
+    found: dict[str, list[CommandRecord]] = {}
     for entry in standing(snapshot, ledger, grants, cancels):
         if not entry.by_button or (entry.command in (APPROVE_ID, APPROVE_CANCEL_ID) and not config.ignore_review_state):
             found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []

@@ -14,7 +14,7 @@ Run = tuple[str, SideName]
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class JobGraph:
     """`builds` are those of one head, oldest first."""
 
     jobs: Mapping[str, JobConfig]

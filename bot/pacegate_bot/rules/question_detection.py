@@ -3,7 +3,7 @@
 import re
 
 from pacegate_bot.commands.visible import visible_lines
-from pacegate_bot.model.facts import Remark
+from pacegate_bot.model.facts import UserComment
 
 _QUESTION = re.compile(r"[?\uff1f](?![\w=&])")  # not an address's query
 _PLEA = re.compile(r"\bplease\b(?!,? (note|bear|wait|be patient|stay|hold|allow|give (me|us))\b)", re.IGNORECASE)
@@ -19,7 +19,7 @@ _ASSENT = re.compile(
 _MENTION = re.compile(r"(?<!\w)@([\w/-]+)")
 
 
-def _spoken(remark: Remark) -> str:
+def _spoken(remark: UserComment) -> str:
     return "\n".join(line.text for line in visible_lines(remark.body))
 
 
@@ -27,18 +27,18 @@ def _mentioned(text: str) -> set[str]:
     return {name.lower() for name in _MENTION.findall(text)}
 
 
-def is_a_question(remark: Remark) -> bool:
+def is_a_question(remark: UserComment) -> bool:
     return bool(_QUESTION.search(_spoken(remark)))
 
 
-def asks_only(remark: Remark, login: str) -> bool:
+def asks_only(remark: UserComment, login: str) -> bool:
     """Unlike "Confirmed.", "@bo, any idea?" or "A leak? I'll look"."""
     text = _spoken(remark)
     is_a_request = _QUESTION.search(text) or _PLEA.search(text)
     return bool(is_a_request) and not _AMONG_MAINTAINERS.search(text) and _mentioned(text) <= {login}
 
 
-def leaves_alone(remark: Remark, login: str) -> bool:
+def leaves_alone(remark: UserComment, login: str) -> bool:
     """In a thread, even "Typo." wants an answer. "OK, thanks!" and "@bo, what do you think?" do not."""
     rest, assents = _ASSENT.subn("", remark.body)
     text = _spoken(remark)

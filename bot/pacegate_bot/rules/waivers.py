@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pacegate_bot.model.builds import Build, Job, Override, Ruling, State, ThresholdEdit
-from pacegate_bot.model.ledger import Entry, Ledger
+from pacegate_bot.model.builds import Build, Job, Override, State, ThresholdEdit, Waiver
+from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.rules.policy import Change, Policy
 from pacegate_bot.settings.job_graph import family_of
 from pacegate_runner.devices import threshold_for
@@ -16,10 +16,10 @@ from pacegate_runner.verdict.thresholds import check_threshold
 
 
 @dataclass(frozen=True)
-class Court:
+class Waivers:
     ledger: Ledger
     change: Change
-    acceptances: Sequence[Entry]  # in order, with their cancels, which name no job
+    acceptances: Sequence[CommandRecord]  # in order, with their cancels, which name no job
     edits_approved: bool
     override_of: Callable[[str], Override | None]
 
@@ -54,7 +54,7 @@ class Court:
         is_good = result.problem is None and not any(
             each.misses_threshold or (each.slower and not acceptance) for each in metrics
         )
-        ruling = Ruling(
+        ruling = Waiver(
             accepted_by=acceptance.author if acceptance else None,
             reason=acceptance.argument if acceptance else "",
             threshold_edits=edits,
@@ -66,7 +66,7 @@ class Court:
             job, result=result, state=State.PASSED if is_good and not result.cut_short else State.FAILED, ruling=ruling
         )
 
-    def _acceptance(self, build: Build, job: Job) -> Entry | None:
+    def _acceptance(self, build: Build, job: Job) -> CommandRecord | None:
         for entry in reversed(self.acceptances if job.needs_acceptance else ()):
             if not entry.job_ids:
                 break
@@ -74,7 +74,7 @@ class Court:
                 return entry
         return None
 
-    def _shown(self, entry: Entry, build: Build, job: Job) -> Iterator[JobResult]:
+    def _shown(self, entry: CommandRecord, build: Build, job: Job) -> Iterator[JobResult]:
         for earlier in (each for each in self.ledger.builds if each.patch == build.patch):
             accepted = (each for each in earlier.jobs if each.id in entry.job_ids and each.name == job.name)
             yield from (each.result for each in accepted if each.result)

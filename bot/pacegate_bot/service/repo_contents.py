@@ -8,14 +8,14 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from pacegate_bot.git.caching import memoised, size_of
-from pacegate_bot.git.conflict_cache import Footing, Footings
+from pacegate_bot.git.conflict_cache import ConflictCache, MergeCheck
 from pacegate_bot.git.mirror import Mirror, TreeFile
 from pacegate_bot.git.speculative_merge import merged_tree
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import GitHub
 from pacegate_bot.github.lookups import DEFAULTS_REPOSITORY, organization_file
 from pacegate_bot.model.facts import Pull, Repository
-from pacegate_bot.model.merge_queue import Code, Difference, Drift
+from pacegate_bot.model.merge_queue import Difference, Drift, MergeSpec
 from pacegate_bot.owners.files import ALIASES
 from pacegate_bot.owners.tree import is_policy_file, names_owners
 from pacegate_bot.rules.generated_files import generated
@@ -28,7 +28,7 @@ _TEMPLATES = (".github/pull_request_template.md", "pull_request_template.md", "d
 
 
 @dataclass(frozen=True)
-class Source:
+class RepoSource:
     """A repository, with the files that it inherits from its organisation just now."""
 
     repository: Repository
@@ -53,8 +53,8 @@ class _PolicyFiles:
         return hash(self.digest)  # a sweep asks for each pull request, and there may be thousands of files
 
 
-class Contents:
-    def __init__(self, github: GitHub, recent: Recent, directory: Path) -> None:
+class RepoContents:
+    def __init__(self, github: GitHub, recent: ResponseCache, directory: Path) -> None:
         self._github = github
         self._recent = recent
         self._directory = directory
@@ -62,33 +62,33 @@ class Contents:
         self._policy_of = memoised(self._read_policy, 64, lambda policy: policy.owners.size)
         self._change = memoised(self._read_change, 1024, _size_of_change)
         self._merged_tree = lru_cache(1024)(self._merge)
-        self._footings = Footings(self.mirror)
+        self._footings = ConflictCache(self.mirror)
 
-    def source(self, repository: Repository, epoch: int) -> Source:
+    def source(self, repository: Repository, epoch: int) -> RepoSource:
         if repository.name == DEFAULTS_REPOSITORY:
-            return Source(repository, ())
+            return RepoSource(repository, ())
         inherited = []
         for path in (*CONFIG_PATHS, ALIASES):
             read = partial(organization_file, self._github.at(repository), path, SIZE_LIMIT)
             key = "defaults", repository.installation_id, repository.owner, epoch, path
             if (content := self._recent.get(key, read)) is not None:
                 inherited.append((INHERITED + path, content))
-        return Source(repository, tuple(inherited))
+        return RepoSource(repository, tuple(inherited))
 
-    def policy(self, source: Source, sha: str | None) -> Policy:
+    def policy(self, source: RepoSource, sha: str | None) -> Policy:
         return self._policy_of(source, self._policy_files(source.repository, sha) if sha else _PolicyFiles((), ()))
 
-    def governing(self, source: Source, sha: str | None, default_sha: str | None) -> Policy:
+    def governing(self, source: RepoSource, sha: str | None, default_sha: str | None) -> Policy:
         """The policy at `sha`, but in shadow mode if the default branch is: older branches have no config at all."""
         policy = self.policy(source, sha)
         if self.policy(source, default_sha).config.mode == "shadow":
             return replace(policy, config=policy.config.model_copy(update={"mode": "shadow"}))
         return policy
 
-    def base_key(self, source: Source, pull: Pull, default_sha: str | None, *, is_ready: bool) -> str:
+    def base_key(self, source: RepoSource, pull: Pull, default_sha: str | None, *, is_ready: bool) -> str:
         """Changes when the base branch has moved in a way that matters to an open pull request."""
         is_asked = is_ready or self._minds_conflicts(source, pull.base_sha)
-        footing = self._footings.recall(source.repository, pull) if is_asked else Footing()
+        footing = self._footings.recall(source.repository, pull) if is_asked else MergeCheck()
         change = footing or self.change(source, pull)
         facts = (
             self._policy_files(source.repository, pull.base_sha).digest,
@@ -100,12 +100,12 @@ class Contents:
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
-    def change(self, source: Source, pull: Pull) -> Change:
+    def change(self, source: RepoSource, pull: Pull) -> Change:
         change = self._change(source, pull.base_sha, pull.head_sha)
-        self._footings.note(source.repository, pull, Footing(change.paths, change.conflicts, change.merge_bases))
+        self._footings.note(source.repository, pull, MergeCheck(change.paths, change.conflicts, change.merge_bases))
         return change
 
-    def drift(self, repository: Repository, tested: Iterable[Code], landing: Code) -> Drift:
+    def drift(self, repository: Repository, tested: Iterable[MergeSpec], landing: MergeSpec) -> Drift:
         found, paths = {landing: Difference()}, self.mirror(repository).changed_paths
         for code in set(tested) - {landing}:
             with suppress(GitError):  # GitHub may have dropped a commit, which only means that a job runs again
@@ -125,7 +125,7 @@ class Contents:
         mirror.fetch(sha)
         return _PolicyFiles(mirror.files(sha, is_policy_file), (sha,))
 
-    def _read_policy(self, source: Source, found: _PolicyFiles) -> Policy:
+    def _read_policy(self, source: RepoSource, found: _PolicyFiles) -> Policy:
         files = dict(source.inherited)
         if found.files:
             mirror = self.mirror(source.repository)
@@ -133,7 +133,7 @@ class Contents:
             files |= mirror.read(found.files, SIZE_LIMIT)
         return read_policy(files, {file.path for file in found.files if file.is_symlink})
 
-    def _read_change(self, source: Source, base_sha: str, head_sha: str) -> Change:
+    def _read_change(self, source: RepoSource, base_sha: str, head_sha: str) -> Change:
         mirror = self.mirror(source.repository)
         mirror.fetch(base_sha, head_sha)
         starts = mirror.merge_bases(base_sha, head_sha)
@@ -169,10 +169,10 @@ class Contents:
             change = replace(change, size=sum(count for path, count in lines.items() if path not in left_out))
         return change
 
-    def _merge(self, repository: Repository, code: Code) -> str | None:
+    def _merge(self, repository: Repository, code: MergeSpec) -> str | None:
         return merged_tree(self.mirror(repository), code.base_sha, code.heads)
 
-    def _minds_conflicts(self, source: Source, base_sha: str) -> bool:
+    def _minds_conflicts(self, source: RepoSource, base_sha: str) -> bool:
         config = self.policy(source, base_sha).config
         return any((config.labels.needs_rebase, config.merge, config.turn_labels, config.reminders, config.stale))
 

@@ -31,7 +31,7 @@ _LONGEST_PASS = timedelta(minutes=5)  # from its snapshot to its last write
 log = structlog.get_logger()
 
 
-class Recovery:
+class RestoreDetector:
     def __init__(self, restores: Restores, clock: Clock, heartbeat_file: Path) -> None:
         self._restores = restores
         self._clock = clock

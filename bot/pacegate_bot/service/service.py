@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import GitHub
 from pacegate_bot.messages.links import Links
 from pacegate_bot.model.clock import Clock, system_clock
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.service.repo_contents import Contents
-from pacegate_bot.service.restore_detection import Recovery
+from pacegate_bot.service.repo_contents import RepoContents
+from pacegate_bot.service.restore_detection import RestoreDetector
 from pacegate_bot.settings.service import Settings
 from pacegate_bot.store.store import Store
 
@@ -19,7 +19,7 @@ def backoff(first: timedelta, attempts: int) -> timedelta:
     return min(first * (1 << min(attempts - 1, 12)), _LONGEST_BACKOFF)
 
 
-class LookAgain(Exception):
+class RetryLater(Exception):
     """A pass has done what it can for now."""
 
     def __init__(self, at: datetime) -> None:
@@ -33,9 +33,9 @@ class Service:
         self.clock = clock
         self.github = GitHub(settings, clock)
         self.store = Store(settings.database, clock, settings.owner_patterns)
-        self.recovery = Recovery(self.store.restores, clock, settings.data_dir / "heartbeat")
-        self.recent = Recent(clock)
-        self.contents = Contents(self.github, self.recent, settings.data_dir / "mirrors")
+        self.recovery = RestoreDetector(self.store.restores, clock, settings.data_dir / "heartbeat")
+        self.recent = ResponseCache(clock)
+        self.contents = RepoContents(self.github, self.recent, settings.data_dir / "mirrors")
 
     def links(self, repository: Repository) -> Links:
         settings = self.settings

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
-from pacegate_bot.model.mail import Kind
+from pacegate_bot.model.mail import MailKind
 from pacegate_bot.settings.schema import Section
 from pacegate_bot.settings.values import Items, Logins, as_list
 
@@ -36,7 +36,7 @@ class IssueRoutes(Section):
     closed: Addresses | None = None
     reopened: Addresses | None = None
 
-    def addresses(self, kind: Kind) -> tuple[str, ...]:
+    def addresses(self, kind: MailKind) -> tuple[str, ...]:
         given: tuple[str, ...] | None = getattr(self, kind, None)
         return self.to if given is None else given
 

@@ -46,12 +46,12 @@ class BadBackup(Exception):
 
 
 @dataclass(frozen=True)
-class Summary:
+class BackupSummary:
     rows: int
     made_at: datetime
 
 
-def write(database: Database, target: IO[bytes], now: datetime) -> Summary:
+def write(database: Database, target: IO[bytes], now: datetime) -> BackupSummary:
     """Of one moment, while others go on writing."""
     rows = 0
     with database.snapshot() as connection, gzip.GzipFile("", "wb", compresslevel=3, fileobj=target) as packed:
@@ -66,7 +66,7 @@ def write(database: Database, target: IO[bytes], now: datetime) -> Summary:
                 put(row)
                 rows += 1
         put({"rows": rows})
-    return Summary(rows, now)
+    return BackupSummary(rows, now)
 
 
 def _rows_of(connection: Connection, table: Table) -> Iterator[list[Any]]:
@@ -80,7 +80,7 @@ def _as_text(value: datetime | bytes) -> str:
     return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()
 
 
-def restore(database: Database, source: IO[bytes]) -> Summary:
+def restore(database: Database, source: IO[bytes]) -> BackupSummary:
     """All or nothing."""
     try:
         with gzip.GzipFile(fileobj=source, mode="rb") as lines, database.writing() as connection:
@@ -98,7 +98,7 @@ def restore(database: Database, source: IO[bytes]) -> Summary:
             restores.request(connection, made_at)
     except _BROKEN_STREAM as error:
         raise BadBackup(f"is damaged, or is not a backup of Pacegate: {error}") from None
-    return Summary(rows, made_at)
+    return BackupSummary(rows, made_at)
 
 
 def _read_header(line: bytes) -> tuple[str, datetime]:

@@ -23,7 +23,7 @@ _ATTEMPTS_OF_A_HICCUP = 3
 
 
 @dataclass(frozen=True)
-class Checkup:
+class StoreDiagnostics:
     kind: str
     has_worker: bool
     overdue: int
@@ -33,7 +33,7 @@ class Checkup:
     unfit_jobs: int  # queued, and for no runner that is online
 
 
-def check_up(url: str, now: datetime) -> Checkup | None:
+def check_up(url: str, now: datetime) -> StoreDiagnostics | None:
     """None if there is no database yet."""
     if _is_missing_file(url):
         return None
@@ -51,7 +51,7 @@ def check_up(url: str, now: datetime) -> Checkup | None:
             online = [Offer.model_validate(each) for each in offers]
             queued = select(jobs.c.demand, func.count()).where(jobs.c.state == State.QUEUED).group_by(jobs.c.demand)
             demands = [(Demand.model_validate_json(text), count) for text, count in connection.execute(queued)]
-            return Checkup(
+            return StoreDiagnostics(
                 kind="SQLite" if database.is_sqlite else "PostgreSQL",
                 has_worker=pulse is not None and pulse > now - SILENCE_LIMIT,
                 overdue=connection.execute(select(func.count()).select_from(overdue)).scalar_one(),

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
 
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, Waiting, fair_order, rounded_place
+from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, WaitingJob, fair_order, rounded_place
 from pacegate_bot.model.scopes import covers
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.runners import scoped_offers
@@ -27,16 +27,16 @@ _WILL_BORROW = (jobs.c.spec["side"].as_string() == "base") & _TWIN_IS_RUNNING
 _demand = lru_cache(1024)(Demand.model_validate_json)
 
 
-def candidates(connection: Connection, offer: Offer, is_served: ColumnElement[bool]) -> list[Waiting]:
+def candidates(connection: Connection, offer: Offer, is_served: ColumnElement[bool]) -> list[WaitingJob]:
     """The first job of each line that fits the runner, in the repositories that it serves, in the order due."""
     firsts = select(func.min(jobs.c.id), *_LINE).where(_IS_QUEUED).group_by(jobs.c.demand, *_LINE[:2])
-    waiting = [Waiting(*row) for row in connection.execute(firsts) if fits(_demand(row.demand), offer)]
+    waiting = [WaitingJob(*row) for row in connection.execute(firsts) if fits(_demand(row.demand), offer)]
     names = _names(connection, waiting, is_served)
     waiting = [job for job in waiting if job.repository_id in names]
     return fair_order(waiting, _usage(connection, waiting)) if len(waiting) > 1 else waiting
 
 
-def next_job(connection: Connection, due: Iterable[Waiting], offer: Offer, now: datetime) -> Row[Any] | None:
+def next_job(connection: Connection, due: Iterable[WaitingJob], offer: Offer, now: datetime) -> Row[Any] | None:
     """One runner, and no more, lets its GPUs fall idle for a large job that is due. Else small ones would starve it."""
     for first in due:
         oldest = select(jobs).where(_IS_QUEUED, *_in_line_of(first), ~_WILL_BORROW).order_by(jobs.c.id).limit(1)
@@ -48,7 +48,7 @@ def next_job(connection: Connection, due: Iterable[Waiting], offer: Offer, now: 
     return None
 
 
-def _in_line_of(job: Waiting) -> list[ColumnElement[bool]]:
+def _in_line_of(job: WaitingJob) -> list[ColumnElement[bool]]:
     return [column == getattr(job, column.name) for column in _LINE]
 
 
@@ -75,7 +75,7 @@ def note_turn(database: Database, connection: Connection, job: Row[Any]) -> None
 def moved_places(connection: Connection, is_served: ColumnElement[bool]) -> dict[int, int | None]:
     """By job, where it has changed. A job's place is among those that want any of the same runners."""
     rows = connection.execute(select(jobs.c.id, *_LINE, jobs.c.place).where(_IS_QUEUED)).all()
-    waiting = [Waiting(*row[:-1]) for row in rows]
+    waiting = [WaitingJob(*row[:-1]) for row in rows]
     online, names = scoped_offers(connection), _names(connection, waiting, is_served)
 
     @cache
@@ -94,14 +94,14 @@ def moved_places(connection: Connection, is_served: ColumnElement[bool]) -> dict
     return {row.id: places[row.id] for row in rows if places[row.id] != row.place}
 
 
-def _names(connection: Connection, waiting: Sequence[Waiting], is_served: ColumnElement[bool]) -> dict[int, str]:
+def _names(connection: Connection, waiting: Sequence[WaitingJob], is_served: ColumnElement[bool]) -> dict[int, str]:
     """Of those of their repositories that are served, by id."""
     theirs = repositories.c.id.in_({job.repository_id for job in waiting})
     rows = connection.execute(select(*repositories.c["id", "full_name"]).where(theirs, is_served)) if waiting else ()
     return {row.id: row.full_name for row in rows}
 
 
-def _usage(connection: Connection, waiting: Sequence[Waiting]) -> Usage:
+def _usage(connection: Connection, waiting: Sequence[WaitingJob]) -> Usage:
     running = Counter[tuple[int, str]]()
     counts = select(*_LINE[:2], func.count().label("jobs")).where(jobs.c.state == State.RUNNING).group_by(*_LINE[:2])
     for row in connection.execute(counts):

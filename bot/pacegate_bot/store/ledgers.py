@@ -10,10 +10,10 @@ from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, upda
 
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.effects import Effect, RunJobs, Sign, Write
-from pacegate_bot.model.facts import Access, Remark, Sighting, Snapshot, Twin
-from pacegate_bot.model.ledger import Entry, Head, Ledger, Mark, Post, Revision
+from pacegate_bot.model.facts import Access, HeadEvent, SameHeadPull, Snapshot, UserComment
+from pacegate_bot.model.ledger import CommandRecord, Head, Ledger, Mark, Post, Revision
 from pacegate_bot.model.summary import Summary
-from pacegate_bot.model.waiting_on import Pin, Watch
+from pacegate_bot.model.waiting_on import PhaseStart, WaitingOverride
 from pacegate_bot.store import builds, reminders, signers
 from pacegate_bot.store.database import Database, from_row
 from pacegate_bot.store.merge_groups import wake_groups
@@ -23,11 +23,11 @@ from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, hold, wake
 
 SUMMARY = TypeAdapter(Summary)
 
-_REMARK = TypeAdapter(Remark)
-_SIGHTING = TypeAdapter(Sighting)
+_REMARK = TypeAdapter(UserComment)
+_SIGHTING = TypeAdapter(HeadEvent)
 _REVISION = TypeAdapter(Revision)
-_WATCH = TypeAdapter(Watch)
-_PIN = TypeAdapter(Pin)
+_WATCH = TypeAdapter(PhaseStart)
+_PIN = TypeAdapter(WaitingOverride)
 _WRITE = TypeAdapter[Write](Write)
 
 
@@ -36,8 +36,8 @@ class Inbox:
     """What webhooks brought since the last pass."""
 
     ids: tuple[int, ...] = ()
-    remarks: tuple[Remark, ...] = ()
-    sightings: tuple[Sighting, ...] = ()
+    remarks: tuple[UserComment, ...] = ()
+    sightings: tuple[HeadEvent, ...] = ()
 
 
 def _columns(ledger: Ledger) -> dict[str, Any]:
@@ -87,7 +87,7 @@ class LedgerStore:
             return Ledger(
                 heads=tuple(map(head_from, self._rows(connection, heads))),
                 entries=tuple(
-                    from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+                    from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
                     for row in self._rows(connection, entries)
                 ),
                 read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
@@ -149,7 +149,7 @@ class LedgerStore:
         with self._database.writing() as connection:
             wake(connection, subjects.c.id == self._id, self._clock())
 
-    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[Twin]:
+    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[SameHeadPull]:
         """Returns the twins as they are now, and has them looked at if this is news to them."""
         if snapshot.pull and snapshot.pull.is_queued:
             with self._database.writing() as connection:
@@ -178,7 +178,7 @@ class LedgerStore:
             )
             return twins_of(connection, self._claim, sha)
 
-    def twins(self, sha: str) -> list[Twin]:
+    def twins(self, sha: str) -> list[SameHeadPull]:
         with self._database.reading() as connection:
             return twins_of(connection, self._claim, sha)
 

@@ -10,19 +10,19 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Branch, Repository
-from pacegate_bot.model.mail import MAIL_WORK, STATES, Kind, Letter, News, Switch, Told
+from pacegate_bot.model.mail import MAIL_WORK, STATES, MailEvent, MailKind, OutgoingMail, SentEvent, Switch
 from pacegate_bot.store.database import Database, from_row
 from pacegate_bot.store.tables import mail_letters, mail_news, mail_switches
 from pacegate_bot.store.work_queue import Claim, hold, mark
 
 _REMEMBERED = timedelta(days=30)
-_NEWS = TypeAdapter(News)
+_NEWS = TypeAdapter(MailEvent)
 
 
 @dataclass(frozen=True)
-class Waiting:
+class PendingEvents:
     id: int
-    news: News
+    news: MailEvent
     stored_at: datetime
 
 
@@ -30,22 +30,25 @@ def _in_thread(repository: Repository, thread: str) -> ColumnElement[bool]:
     return (mail_news.c.repository_id == repository.id) & (mail_news.c.thread == thread)
 
 
-def _columns(news: News) -> dict[str, Any]:
+def _columns(news: MailEvent) -> dict[str, Any]:
     return {"key": news.key, "kind": news.kind, "at": news.at, "news": _NEWS.dump_python(news, mode="json")}
 
 
-class NewsStore:
+class MailEventStore:
     """Whoever changes a repository's news first locks its row of mail work, so that they take turns."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
-    def hear(self, repository: Repository, news: News) -> None:
+    def hear(self, repository: Repository, news: MailEvent) -> None:
         """From a webhook, which knows more than a pass that found the same news first, and so takes its place."""
         here, is_same = _in_thread(repository, news.thread), mail_news.c.key == news.key
         could_be = is_same
-        if news.kind in (Kind.CLOSED, Kind.REOPENED):  # a pass cannot know their keys, only that they lie behind it
+        if news.kind in (
+            MailKind.CLOSED,
+            MailKind.REOPENED,
+        ):  # a pass cannot know their keys, only that they lie behind it
             could_be |= mail_news.c.is_mended & (mail_news.c.kind == news.kind) & (mail_news.c.at >= news.at)
         with self._database.writing() as connection:
             mark(self._database, connection, repository, MAIL_WORK, self._clock())
@@ -57,7 +60,12 @@ class NewsStore:
                 connection.execute(update(mail_news).where(mail_news.c.id == row.id).values(changes))
 
     def mend(
-        self, repository: Repository, thread: str, told: Sequence[Told], news: Sequence[News], unspoken: Sequence[Told]
+        self,
+        repository: Repository,
+        thread: str,
+        told: Sequence[SentEvent],
+        news: Sequence[MailEvent],
+        unspoken: Sequence[SentEvent],
     ) -> None:
         """`told` is what the gaps were found against. A change of state that was heard since then may be the same."""
         with self._database.writing() as connection:
@@ -74,20 +82,23 @@ class NewsStore:
         place = {"repository_id": repository.id, "thread": thread, "stored_at": self._clock()}
         connection.execute(self._database.upsert(mail_news).values(**place, **columns).on_conflict_do_nothing())
 
-    def told(self, repository: Repository, thread: str) -> list[Told]:
+    def told(self, repository: Repository, thread: str) -> list[SentEvent]:
         with self._database.reading() as connection:
             return self._told(connection, repository, thread)
 
-    def _told(self, connection: Connection, repository: Repository, thread: str) -> list[Told]:
+    def _told(self, connection: Connection, repository: Repository, thread: str) -> list[SentEvent]:
         rows = select(*mail_news.c["key", "kind", "at"]).where(_in_thread(repository, thread)).order_by(mail_news.c.id)
-        return [Told(row.key, Kind(row.kind), row.at) for row in connection.execute(rows)]
+        return [SentEvent(row.key, MailKind(row.kind), row.at) for row in connection.execute(rows)]
 
-    def waiting(self, repository: Repository) -> list[Waiting]:
+    def waiting(self, repository: Repository) -> list[PendingEvents]:
         rows = select(mail_news).where(mail_news.c.repository_id == repository.id, mail_news.c.news.is_not(None))
         with self._database.reading() as connection:
-            return [Waiting(row.id, _NEWS.validate_python(row.news), row.stored_at) for row in connection.execute(rows)]
+            return [
+                PendingEvents(row.id, _NEWS.validate_python(row.news), row.stored_at)
+                for row in connection.execute(rows)
+            ]
 
-    def settle(self, claim: Claim, waiting: Waiting, letters: Sequence[Letter]) -> None:
+    def settle(self, claim: Claim, waiting: PendingEvents, letters: Sequence[OutgoingMail]) -> None:
         """The news turns into its letters, which may be none, and only its key stays."""
         place = {"repository_id": claim.repository.id, "thread": waiting.news.thread, "due_at": self._clock()}
         with self._database.writing() as connection:

@@ -12,13 +12,13 @@ from pacegate_bot.model.builds import Build
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.effects import CancelBuild
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.model.merge_queue import QUEUE, Applicant, Handover, Queue
+from pacegate_bot.model.merge_queue import QUEUE, Handover, Queue, QueueEntry
 from pacegate_bot.store import builds
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.tables import applicants, queues, subjects
 from pacegate_bot.store.work_queue import Claim, hold, mark, number_of, wake
 
-_APPLICANT = TypeAdapter(Applicant)
+_APPLICANT = TypeAdapter(QueueEntry)
 _QUEUE = TypeAdapter(Queue)
 
 
@@ -33,7 +33,7 @@ class Queues:
         self._database = database
         self._clock = clock
 
-    def apply(self, claim: Claim, branch: str, applicant: Applicant | None) -> None:
+    def apply(self, claim: Claim, branch: str, applicant: QueueEntry | None) -> None:
         """Enters the claimed pull request or takes it out, and has the queue looked at if that is news."""
         own = applicants.c.subject_id == claim.subject_id
         with self._database.reading() as connection:
@@ -52,7 +52,7 @@ class Queues:
                 home = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
                 connection.execute(insert(applicants).values(details=to_jsonable_python(applicant), **home))
 
-    def applicants(self, repository: Repository, branch: str) -> list[Applicant]:
+    def applicants(self, repository: Repository, branch: str) -> list[QueueEntry]:
         waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
         waiting = waiting.join(subjects).where(subjects.c.open_head_sha.is_not(None))  # GitHub may have deleted one
         with self._database.reading() as connection:

@@ -28,7 +28,7 @@ Tally = Mapping[tuple[str, ...], float]  # by the repository's name, and then wh
 
 
 @dataclass(frozen=True)
-class Vitals:
+class ServiceMetrics:
     pass_lag: float  # seconds
     sweep_lag: float
     due_passes: Tally
@@ -41,7 +41,7 @@ class Vitals:
     rate_limits: Sequence[RateLimit]
 
 
-def read(database: Database, now: datetime, is_served: ColumnElement[bool]) -> Vitals:
+def read(database: Database, now: datetime, is_served: ColumnElement[bool]) -> ServiceMetrics:
     """Work that waits in a repository that is not served will never be done, and is no backlog."""
     is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= now)
     waits = subjects.c.due_at <= now, is_free, is_served
@@ -54,7 +54,7 @@ def read(database: Database, now: datetime, is_served: ColumnElement[bool]) -> V
     oldest_pass = select(func.min(subjects.c.due_at)).join_from(subjects, repositories).where(*waits, is_urgent)
     with database.snapshot() as connection:
         kinds = Counter[str](Offer.model_validate(offer).device.kind for offer in connection.scalars(online))
-        return Vitals(
+        return ServiceMetrics(
             pass_lag=_lag(connection, oldest_pass, now),
             sweep_lag=_lag(connection, select(func.min(repositories.c.sweep_due_at)).where(is_served), now),
             due_passes=_tally(connection, func.count(subjects.c.id), subjects.c.repository_id, *waits),

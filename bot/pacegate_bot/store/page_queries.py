@@ -10,7 +10,7 @@ from sqlalchemy import Select, func, select
 
 from pacegate_bot.model.builds import Build, State
 from pacegate_bot.model.facts import BRANCH, Access, Repository
-from pacegate_bot.model.ledger import Entry, Head
+from pacegate_bot.model.ledger import CommandRecord, Head
 from pacegate_bot.model.merge_queue import QUEUE, Queue
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.store import builds
@@ -24,23 +24,23 @@ _QUEUE = TypeAdapter(Queue)
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownRepository:
     repository: Repository
     access_epoch: int
 
 
 @dataclass(frozen=True)
-class Story:
+class PullHistory:
     summary: Summary
     heads: tuple[Head, ...]
-    entries: tuple[Entry, ...]
+    entries: tuple[CommandRecord, ...]
     builds: tuple[Build, ...]
     is_failing: bool  # its passes are, so all this may be out of date
     is_gone: bool  # from GitHub, so they have been given up
 
 
 @dataclass(frozen=True)
-class Online:
+class OnlineRunner:
     offer: Offer
     seen_at: datetime
     serves: Sequence[str]
@@ -58,11 +58,11 @@ class ActiveJob:
     offer: Offer | None
 
 
-class Overview:
+class PageQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def repositories(self, *, named: str | None = None, having: int | None = None) -> list[Known]:
+    def repositories(self, *, named: str | None = None, having: int | None = None) -> list[KnownRepository]:
         """Those that the App is installed on, by name. `having` is a build's id."""
         found = select(repositories).where(repositories.c.removed_at.is_(None))
         if named is not None:
@@ -72,7 +72,7 @@ class Overview:
             found = found.where(repositories.c.id.in_(home))
         with self._database.reading() as connection:
             rows = connection.execute(found.order_by(func.lower(repositories.c.full_name), repositories.c.id.desc()))
-            return [Known(from_row(Repository, row), row.access_epoch) for row in rows]
+            return [KnownRepository(from_row(Repository, row), row.access_epoch) for row in rows]
 
     def open_pulls(self, repository: Repository) -> dict[int, Summary]:
         found = _summaries(repository).where(subjects.c.open_head_sha > "")  # which can use the index, unlike NOT NULL
@@ -84,16 +84,19 @@ class Overview:
             row = connection.execute(_summaries(repository).filter_by(number=number)).first()
         return SUMMARY.validate_python(row.summary) if row else None
 
-    def story(self, repository: Repository, number: int, newest_builds: int) -> Story | None:
+    def story(self, repository: Repository, number: int, newest_builds: int) -> PullHistory | None:
         this = _summaries(repository).add_columns(*subjects.c["id", "last_error", "due_at"]).filter_by(number=number)
         with self._database.reading() as connection:
             if (subject := connection.execute(this).first()) is None:
                 return None
             commands = connection.execute(select(entries).filter_by(subject_id=subject.id)).all()
-            return Story(
+            return PullHistory(
                 SUMMARY.validate_python(subject.summary),
                 tuple(head_from(row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))),
-                tuple(from_row(Entry, row, access=Access(row.access), job_ids=tuple(row.job_ids)) for row in commands),
+                tuple(
+                    from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+                    for row in commands
+                ),
                 builds.load(connection, subject.id, newest_builds),
                 is_failing=subject.last_error is not None,
                 is_gone=subject.last_error is not None and subject.due_at is None,
@@ -119,11 +122,11 @@ class Overview:
             subject_id = connection.scalar(select(subjects.c.id).filter_by(repository_id=repository.id, number=number))
             return builds.load(connection, subject_id, count) if subject_id else ()
 
-    def runners(self) -> list[Online]:
+    def runners(self) -> list[OnlineRunner]:
         found = select(*runners.c["offer", "seen_at"], runner_tokens.c.repositories).join_from(runners, runner_tokens)
         with self._database.reading() as connection:
             return [
-                Online(Offer.model_validate(row.offer), row.seen_at, row.repositories)
+                OnlineRunner(Offer.model_validate(row.offer), row.seen_at, row.repositories)
                 for row in connection.execute(found)
             ]
 

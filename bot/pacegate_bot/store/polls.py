@@ -12,7 +12,7 @@ from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.polling import PollState
 from pacegate_bot.store.database import Database, from_row
-from pacegate_bot.store.repositories import Chores, Repositories, is_unpaused, outside_of
+from pacegate_bot.store.repositories import MaintenanceSchedule, Repositories, is_unpaused, outside_of
 from pacegate_bot.store.tables import chores, repositories
 
 LEASE = timedelta(minutes=1)  # also the wait after a poll that failed
@@ -32,7 +32,7 @@ class Polls:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._database = database
         self._clock = clock
-        self._chores = Chores(database, clock)
+        self._chores = MaintenanceSchedule(database, clock)
         self._is_served = known.is_served
 
     def claim(self, resting: Collection[int | None] = ()) -> Poll | None:

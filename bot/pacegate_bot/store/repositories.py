@@ -10,7 +10,7 @@ from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import spelt_out
 from pacegate_bot.store.database import Database, change_in_order, from_row
-from pacegate_bot.store.tables import Moment, chores, repositories
+from pacegate_bot.store.tables import UtcDateTime, chores, repositories
 
 SWEEP_INTERVAL = timedelta(minutes=5)
 
@@ -106,7 +106,7 @@ class Repositories:
         if sweep_now:  # one that is late already keeps its place in line
             due_at = repositories.c.sweep_due_at
             facts |= {
-                "sweep_due_at": case((due_at < now, due_at), else_=literal(now, Moment)),
+                "sweep_due_at": case((due_at < now, due_at), else_=literal(now, UtcDateTime)),
                 "has_unswept_push": True,
             }
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=facts))
@@ -152,7 +152,7 @@ class Repositories:
             connection.execute(this.values(swept_at=sweep.started_at))
 
 
-class Chores:
+class MaintenanceSchedule:
     """Work that belongs to no repository, done by whichever worker finds it due."""
 
     def __init__(self, database: Database, clock: Clock) -> None:

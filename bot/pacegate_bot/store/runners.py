@@ -45,7 +45,7 @@ def _no_such_token(name: str) -> StoreError:
     return StoreError(f"no valid token is named '{name}'; `pacegate token list` shows them")
 
 
-class Fleet:
+class RunnerStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock

@@ -6,18 +6,18 @@ from pacegate_bot.model.clock import Clock
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.jobs import Jobs
 from pacegate_bot.store.ledgers import LedgerStore
-from pacegate_bot.store.mail_events import NewsStore
-from pacegate_bot.store.mail_outbox import Letters
+from pacegate_bot.store.mail_events import MailEventStore
+from pacegate_bot.store.mail_outbox import MailOutbox
 from pacegate_bot.store.merge_groups import MergeGroups
 from pacegate_bot.store.merge_queues import Queues
 from pacegate_bot.store.polls import Polls
 from pacegate_bot.store.reminders import Nudges
-from pacegate_bot.store.repositories import Chores, Repositories
+from pacegate_bot.store.repositories import MaintenanceSchedule, Repositories
 from pacegate_bot.store.restores import Restores
-from pacegate_bot.store.runners import Fleet
+from pacegate_bot.store.runners import RunnerStore
 from pacegate_bot.store.signers import Signers
-from pacegate_bot.store.webhook_inbox import Intake
-from pacegate_bot.store.work_queue import Claim, Work
+from pacegate_bot.store.webhook_inbox import WebhookInbox
+from pacegate_bot.store.work_queue import Claim, WorkQueue
 
 
 class Store:
@@ -26,18 +26,18 @@ class Store:
         self.database = Database(url)
         self.repositories = Repositories(self.database, clock, owners)
         self.polls = Polls(self.database, clock, self.repositories)
-        self.chores = Chores(self.database, clock)
+        self.chores = MaintenanceSchedule(self.database, clock)
         self.restores = Restores(self.database)
-        self.work = Work(self.database, clock, self.repositories)
-        self.intake = Intake(self.database, clock, self.repositories)
+        self.work = WorkQueue(self.database, clock, self.repositories)
+        self.intake = WebhookInbox(self.database, clock, self.repositories)
         self.jobs = Jobs(self.database, clock, self.repositories)
         self.merge_groups = MergeGroups(self.database, clock)
         self.queues = Queues(self.database, clock)
         self.signers = Signers(self.database, clock)
         self.nudges = Nudges(self.database, clock)
-        self.fleet = Fleet(self.database, clock)
-        self.news = NewsStore(self.database, clock)
-        self.letters = Letters(self.database, clock)
+        self.fleet = RunnerStore(self.database, clock)
+        self.news = MailEventStore(self.database, clock)
+        self.letters = MailOutbox(self.database, clock)
 
     def ledger_of(self, claim: Claim) -> LedgerStore:
         return LedgerStore(self.database, self._clock, claim)

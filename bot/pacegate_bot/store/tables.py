@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC, which SQLite would hand back without its zone."""
 
     impl = DateTime(timezone=True)
@@ -74,16 +74,16 @@ repositories = Table(
     _required("owned_by_organization", Boolean),
     Column("installation_id", BigInteger),
     _counter("access_epoch"),
-    _required("known_since", Moment),
-    _required("swept_at", Moment),
-    _required("sweep_due_at", Moment, index=True),
+    _required("known_since", UtcDateTime),
+    _required("swept_at", UtcDateTime),
+    _required("sweep_due_at", UtcDateTime, index=True),
     _required("has_unswept_push", Boolean, default=False),  # to a base branch, as told by a webhook
-    Column("paused_until", Moment),
+    Column("paused_until", UtcDateTime),
     Column("poll_state", JSON(none_as_null=True)),
-    Column("removed_at", Moment),  # the App is no longer installed on it
+    Column("removed_at", UtcDateTime),  # the App is no longer installed on it
 )
 
-chores = Table("chores", metadata, Column("name", Text, primary_key=True), _required("due_at", Moment))
+chores = Table("chores", metadata, Column("name", Text, primary_key=True), _required("due_at", UtcDateTime))
 
 # One row for each pull request, issue, merge queue or merge group. It is also the unit of work.
 subjects = Table(
@@ -93,26 +93,26 @@ subjects = Table(
     _belongs_to("repository_id", "repositories"),
     _required("number", BigInteger),
     Column("ref", Text),  # of a merge queue or a merge group, whose number is negative
-    Column("due_at", Moment, index=True),
+    Column("due_at", UtcDateTime, index=True),
     _counter("marks"),
     Column("urgent_mark", Integer),  # the last of them that someone waits on. Without one, a pass is routine
-    Column("rests_until", Moment),  # after a burst of webhooks
+    Column("rests_until", UtcDateTime),  # after a burst of webhooks
     _counter("lease"),
-    Column("leased_until", Moment),
+    Column("leased_until", UtcDateTime),
     _counter("attempts"),
     Column("last_error", Text),
-    Column("looked_at", Moment),
+    Column("looked_at", UtcDateTime),
     Column("open_head_sha", Text),  # set while it is an open pull request
     Column("base_ref", Text),
     Column("policy_key", Text),
     _required("is_ready", Boolean, default=False),
-    Column("quiet_since", Moment),
+    Column("quiet_since", UtcDateTime),
     _required("label_marks", JSON, default=dict),
     Column("announced_sha", Text),  # a webhook's word of a new head, which a pass may not have recorded yet
     Column("bot_login", Text),  # lets a webhook be told from the bot's own doing without asking GitHub
     Column("seen_checks", JSON(none_as_null=True)),
     Column("checks_digest", Text),
-    Column("look_again_at", Moment),
+    Column("look_again_at", UtcDateTime),
     Column("author", Text),
     Column("summary", JSON(none_as_null=True)),  # of a pull request, for the pages
     Column("watch", JSON(none_as_null=True)),
@@ -140,7 +140,7 @@ heads = Table(
     Column("serial", Integer, primary_key=True),
     _required("sha", Text),
     _required("base_ref", Text),
-    _required("first_seen", Moment),
+    _required("first_seen", UtcDateTime),
     _required("patch_since", Integer),
     Column("revision", JSON(none_as_null=True)),
 )
@@ -164,7 +164,7 @@ entries = Table(
     _required("argument", Text),
     _required("author", Text),
     _required("access", Integer),
-    _required("at", Moment),
+    _required("at", UtcDateTime),
     _required("url", Text),
     Column("head_serial", Integer),
     _required("job_ids", JSON),
@@ -197,9 +197,9 @@ nudges = Table(
     _belongs_to("subject_id", "subjects", primary_key=True),
     Column("kind", Text, primary_key=True),
     _belongs_to("repository_id", "repositories"),
-    Column("due_at", Moment),
+    Column("due_at", UtcDateTime),
     _required("per_day", Integer),
-    Column("granted_at", Moment),
+    Column("granted_at", UtcDateTime),
     Index(None, "repository_id", "kind", "due_at"),
 )
 
@@ -215,7 +215,7 @@ signers = Table(
     _required("login", Text),
     _required("address", Text, index=True),
     _required("name", Text),
-    Column("signed_at", Moment),
+    Column("signed_at", UtcDateTime),
     _required("source", Text),
     UniqueConstraint("owner", "url", "key", "version"),
 )
@@ -231,7 +231,7 @@ builds = Table(
     _required("patch", Text),
     _required("batch", JSON),
     Column("tree", Text),
-    _required("created_at", Moment),
+    _required("created_at", UtcDateTime),
     Column("cancelled_because", Text),
 )
 
@@ -253,8 +253,8 @@ runner_tokens = Table(
     _serial(),
     _required("name", Text),
     _required("digest", Text, unique=True),
-    _required("created_at", Moment),
-    Column("revoked_at", Moment),
+    _required("created_at", UtcDateTime),
+    Column("revoked_at", UtcDateTime),
     _required("repositories", JSON, default=list),  # patterns for those that its runners serve; with none, all
 )
 
@@ -264,7 +264,7 @@ runners = Table(
     _belongs_to("token_id", "runner_tokens", primary_key=True),
     Column("instance", Text, primary_key=True),
     _required("offer", JSON),
-    _required("seen_at", Moment),
+    _required("seen_at", UtcDateTime),
 )
 
 jobs = Table(
@@ -281,10 +281,10 @@ jobs = Table(
     _required("demand", Text),
     Column("place", Integer),
     Column("held_by", Text),  # the runner that lets its GPUs fall idle for it
-    Column("held_until", Moment),
+    Column("held_until", UtcDateTime),
     _required("inputs", JSON, default=list),
     _counter("lease"),
-    Column("leased_until", Moment),
+    Column("leased_until", UtcDateTime),
     Column("token_id", BigInteger, ForeignKey("runner_tokens.id")),
     Column("ticket_digest", Text),
     Column("offer", JSON(none_as_null=True)),
@@ -292,10 +292,10 @@ jobs = Table(
     _counter("losses"),
     _required("setbacks", JSON, default=list),
     Column("result", JSON(none_as_null=True)),
-    Column("ended_at", Moment),
-    Column("artifacts_until", Moment),
-    Column("log_removed_at", Moment),
-    Column("metered_until", Moment),  # how far its time has been added to gpu_time
+    Column("ended_at", UtcDateTime),
+    Column("artifacts_until", UtcDateTime),
+    Column("log_removed_at", UtcDateTime),
+    Column("metered_until", UtcDateTime),  # how far its time has been added to gpu_time
     Column("borrowed_from", JSON(none_as_null=True)),
     Index(None, "state", "demand", "repository_id", "author", "id"),
 )
@@ -316,8 +316,8 @@ rate_limits = Table(
     Column("resource", Text, primary_key=True),
     _required("size", Integer),
     _required("remaining", Integer),
-    _required("resets_at", Moment),
-    _required("seen_at", Moment),
+    _required("resets_at", UtcDateTime),
+    _required("seen_at", UtcDateTime),
 )
 
 # When each repository, and each author within one, last had a job started. A repository's own row has no author.
@@ -349,7 +349,7 @@ points = Table(
     _belongs_to("series_id", "series", primary_key=True),
     Column("build_id", BigInteger, primary_key=True),
     _required("sha", Text),
-    _required("at", Moment),
+    _required("at", UtcDateTime),
     _required("value", Double),
     _required("low", Double),
     _required("high", Double),
@@ -364,7 +364,7 @@ file_pieces = Table(
     _belongs_to("job_id", "jobs", primary_key=True),
     Column("name", Text, primary_key=True),
     Column("start", BigInteger, primary_key=True),
-    _required("expires_at", Moment, index=True),
+    _required("expires_at", UtcDateTime, index=True),
     _required("content", LargeBinary),
 )
 
@@ -372,7 +372,7 @@ passed_tests = Table(
     "passed_tests",
     metadata,
     _belongs_to("job_id", "jobs", primary_key=True),
-    _required("at", Moment, index=True),
+    _required("at", UtcDateTime, index=True),
     _required("fingerprints", JSON),
 )
 
@@ -386,7 +386,7 @@ flakes = Table(
     _required("failed_in", BigInteger),
     _required("passed_in", BigInteger),
     Column("only_for", BigInteger),  # a stranger's pull request, whose own code may be the cause
-    _required("at", Moment),
+    _required("at", UtcDateTime),
     Index(None, "repository_id", "at"),
 )
 
@@ -404,9 +404,9 @@ mail_switches = Table(
     "mail_switches",
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
-    _required("since", Moment),
+    _required("since", UtcDateTime),
     _required("tip", Text),
-    _required("tip_seen_at", Moment),
+    _required("tip_seen_at", UtcDateTime),
 )
 
 mail_news = Table(
@@ -417,8 +417,8 @@ mail_news = Table(
     _required("thread", Text),
     _required("key", Text),
     _required("kind", Text),
-    _required("at", Moment),
-    _required("stored_at", Moment),
+    _required("at", UtcDateTime),
+    _required("stored_at", UtcDateTime),
     _required("is_mended", Boolean, default=False),  # found by a pass or a sweep, with no webhook so far
     Column("news", JSON(none_as_null=True)),  # emptied once its letters are written
     UniqueConstraint("repository_id", "thread", "key"),
@@ -434,7 +434,7 @@ mail_letters = Table(
     _required("recipient", Text),
     _required("message_id", Text),
     _required("content", LargeBinary),
-    _required("due_at", Moment, index=True),  # also the end of its lease
+    _required("due_at", UtcDateTime, index=True),  # also the end of its lease
     _counter("attempts"),
     Index(None, "repository_id", "thread", "recipient"),
 )

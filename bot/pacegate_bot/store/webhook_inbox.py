@@ -7,13 +7,13 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, bindparam, case, insert, literal, select, true, update
 
-from pacegate_bot.model.ci import CheckNews
+from pacegate_bot.model.ci import CheckEvent
 from pacegate_bot.model.clock import Clock
-from pacegate_bot.model.facts import Hint
+from pacegate_bot.model.facts import WebhookEvent
 from pacegate_bot.store.batches import Batches
 from pacegate_bot.store.database import Database, change_in_order
 from pacegate_bot.store.repositories import Repositories
-from pacegate_bot.store.tables import Moment, inbox, subjects
+from pacegate_bot.store.tables import UtcDateTime, inbox, subjects
 from pacegate_bot.store.work_queue import NOW, key_of, marked, marking, wake
 
 # A webhook during a pass may be one of many, so the next pass waits this long, and a burst costs few of them.
@@ -28,24 +28,24 @@ def _rest(now: ColumnElement[datetime], until: ColumnElement[datetime]) -> dict[
     return {"rests_until": case((subjects.c.leased_until > now, until), else_=subjects.c.rests_until)}
 
 
-def _news(hint: Hint) -> dict[str, Any]:
+def _news(hint: WebhookEvent) -> dict[str, Any]:
     return {"remark": to_jsonable_python(hint.remark), "sighting": to_jsonable_python(hint.sighting)}
 
 
-class Intake:
+class WebhookInbox:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._database = database
         self._clock = clock
         self._repositories = known
-        self._marking = marking(database.upsert, **_rest(NOW, bindparam("rest_ends", type_=Moment)))
+        self._marking = marking(database.upsert, **_rest(NOW, bindparam("rest_ends", type_=UtcDateTime)))
         self._batches = Batches(self._store)
 
-    def receive(self, hint: Hint) -> bool:
+    def receive(self, hint: WebhookEvent) -> bool:
         """Returns once it is committed: False if the repository is one that has been removed."""
         # PostgreSQL shares its flushes itself, and there a batch's row locks could cross another process's.
         return self._batches.submit(hint) if self._database.is_sqlite else self._store([hint])[0]
 
-    def _store(self, hints: Sequence[Hint]) -> list[bool]:
+    def _store(self, hints: Sequence[WebhookEvent]) -> list[bool]:
         with self._database.writing() as connection:
             now = self._clock()
             heard = [(each.repository, self._moves_a_base(connection, each)) for each in hints]
@@ -62,7 +62,7 @@ class Intake:
             self._hand_over(connection, hints, now)
         return [is_present[each] for each in heard]
 
-    def _hand_over(self, connection: Connection, hints: Sequence[Hint], now: datetime) -> None:
+    def _hand_over(self, connection: Connection, hints: Sequence[WebhookEvent], now: datetime) -> None:
         marks, announcements, deliveries = [], [], []
         for hint in hints:
             if (which := hint.ref or hint.number) is None:
@@ -78,14 +78,14 @@ class Intake:
             if rows:
                 connection.execute(statement, rows)
 
-    def _receive_check(self, connection: Connection, hint: Hint, news: CheckNews, now: datetime) -> None:
+    def _receive_check(self, connection: Connection, hint: WebhookEvent, news: CheckEvent, now: datetime) -> None:
         """The bot's own checks are no news, and only their Re-run buttons are its business."""
         here, is_open_there = subjects.c.repository_id == hint.repository.id, subjects.c.open_head_sha == news.sha
         is_foreign = subjects.c.bot_login.is_distinct_from(news.signed_by) if news.signed_by else true()
         # A check can report between the snapshot of a new head and the moment at which that head is recorded.
         is_about_to_be = (subjects.c.announced_sha == news.sha) & subjects.c.due_at.is_not(None)
-        moment = literal(now, Moment)
-        changes = marked(moment) | _rest(moment, literal(now + BURST_REST, Moment))
+        moment = literal(now, UtcDateTime)
+        changes = marked(moment) | _rest(moment, literal(now + BURST_REST, UtcDateTime))
         change_in_order(connection, subjects, here & (is_open_there | is_about_to_be) & is_foreign, changes)
         if hint.remark:
             clicked = list(connection.scalars(select(subjects.c.id).where(here, is_open_there, ~is_foreign)))
@@ -93,7 +93,7 @@ class Intake:
             for subject_id in clicked:
                 connection.execute(insert(inbox).values(subject_id=subject_id, **_news(hint)))
 
-    def _moves_a_base(self, connection: Connection, hint: Hint) -> bool:
+    def _moves_a_base(self, connection: Connection, hint: WebhookEvent) -> bool:
         if hint.pushed_branch is None or hint.pushed_branch == hint.default_branch:
             return hint.pushed_branch is not None
         targets = select(subjects.c.id).where(

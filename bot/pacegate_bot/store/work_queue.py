@@ -27,12 +27,12 @@ from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.store.database import Database, LeaseLost, Upsert, change_in_order, from_row
 from pacegate_bot.store.repositories import Repositories, is_unpaused, owned_by
-from pacegate_bot.store.tables import Moment, entries, repositories, subjects
+from pacegate_bot.store.tables import UtcDateTime, entries, repositories, subjects
 
 LEASE = timedelta(seconds=30)
 SEEN_CHECKS = TypeAdapter(tuple[SeenCheck, ...])
 
-NOW = bindparam("now", type_=Moment)  # of a statement that is built once, since building costs more than running
+NOW = bindparam("now", type_=UtcDateTime)  # of a statement that is built once, since building costs more than running
 
 _NEARBY = 100  # numbers back
 _NUMBERS_A_QUERY = 10_000
@@ -56,7 +56,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class LastLook:
+class LastReconciled:
     """What the last pass saw, for a sweep to compare with."""
 
     number: int
@@ -75,7 +75,7 @@ def marked(now: ColumnElement[datetime], *, is_routine: bool = False) -> dict[st
 
 
 def wake(connection: Connection, which: ColumnElement[bool], now: datetime, *, is_routine: bool = False) -> None:
-    change_in_order(connection, subjects, which, marked(literal(now, Moment), is_routine=is_routine))
+    change_in_order(connection, subjects, which, marked(literal(now, UtcDateTime), is_routine=is_routine))
 
 
 def number_of(ref: str) -> int:
@@ -131,7 +131,7 @@ def _next_free(is_served: ColumnElement[bool], *which: ColumnElement[bool]) -> S
     return found.where(*which, is_free, is_unpaused(NOW), is_served).order_by(is_routine, subjects.c.due_at).limit(1)
 
 
-class Work:
+class WorkQueue:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._database = database
         self._clock = clock
@@ -183,13 +183,15 @@ class Work:
         return from_row(Claim, row, repository=from_row(Repository, row), **counters)
 
     def renew(self, claim: Claim) -> None:
-        still_working = case((subjects.c.leased_until.is_not(None), literal(self._clock() + LEASE, Moment)))
+        still_working = case((subjects.c.leased_until.is_not(None), literal(self._clock() + LEASE, UtcDateTime)))
         with self._database.writing() as connection:
             hold(connection, claim, leased_until=still_working)
 
     def finish(self, claim: Claim) -> None:
         """An event that arrived during the pass leaves the row due."""
-        due_at = case((subjects.c.marks != claim.marks, literal(self._clock(), Moment)), else_=subjects.c.look_again_at)
+        due_at = case(
+            (subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)), else_=subjects.c.look_again_at
+        )
         is_awaited = (subjects.c.urgent_mark > claim.marks) | subjects.c.look_again_at.is_not(None)
         ending = {"due_at": due_at, "urgent_mark": case((is_awaited, subjects.c.marks))}
         with self._database.writing() as connection:
@@ -201,7 +203,8 @@ class Work:
         reason = error and error.replace("\0", "")
         with self._database.writing() as connection:
             due_at = case(
-                (subjects.c.marks != claim.marks, literal(self._clock(), Moment)), else_=literal(until, Moment)
+                (subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)),
+                else_=literal(until, UtcDateTime),
             )
             hold(connection, claim, due_at=due_at, leased_until=None, attempts=attempts, last_error=reason)
 
@@ -230,16 +233,18 @@ class Work:
         with self._database.writing() as connection:
             hold(connection, claim, due_at=None, leased_until=None, attempts=0, last_error=error, open_head_sha=None)
 
-    def last_looks(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastLook]:
+    def last_looks(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastReconciled]:
         """For these numbers, and for every pull request that was open."""
-        looks = select(*(subjects.c[each.name] for each in fields(LastLook))).filter_by(repository_id=repository.id)
+        looks = select(*(subjects.c[each.name] for each in fields(LastReconciled))).filter_by(
+            repository_id=repository.id
+        )
         with self._database.reading() as connection:
             found = {row.number: row for row in connection.execute(looks.where(subjects.c.open_head_sha.is_not(None)))}
             rest = [number for number in numbers if number not in found]
             for start in range(0, len(rest), _NUMBERS_A_QUERY):
                 some = looks.where(subjects.c.number.in_(rest[start : start + _NUMBERS_A_QUERY]))
                 found |= {row.number: row for row in connection.execute(some)}
-        return {number: LastLook(*row) for number, row in found.items()}
+        return {number: LastReconciled(*row) for number, row in found.items()}
 
     def checks_nearby(self, claim: Claim, base_ref: str) -> tuple[SeenCheck, ...]:
         """What the newest other pull request for that branch had, of those that had any checks."""

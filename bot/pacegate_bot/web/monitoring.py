@@ -14,7 +14,7 @@ from prometheus_client.exposition import choose_encoder
 from pacegate_bot.service.service import Service
 from pacegate_bot.store import metrics as vitals
 from pacegate_bot.store import migrations
-from pacegate_bot.store.metrics import Tally, Vitals
+from pacegate_bot.store.metrics import ServiceMetrics, Tally
 
 
 def routes(service: Service) -> Blueprint:
@@ -51,7 +51,7 @@ def _bears(token: str) -> bool:
 
 @dataclass(frozen=True)
 class _Scrape:
-    vitals: Vitals
+    vitals: ServiceMetrics
     now: datetime
     is_private: bool  # or else it gives totals, and names no repository, device or installation
 

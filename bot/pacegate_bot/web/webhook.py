@@ -10,10 +10,10 @@ from werkzeug.wsgi import get_input_stream
 
 from pacegate_bot.github.mail_events import read_news
 from pacegate_bot.github.webhooks import SIZE_LIMIT, Delivery, MalformedWebhook, is_signed, read_delivery
-from pacegate_bot.model.mail import News
+from pacegate_bot.model.mail import MailEvent
 from pacegate_bot.service.service import Service
 from pacegate_bot.web.failures import answer_to
-from pacegate_bot.worker.installations import DISCOVERY, Admission
+from pacegate_bot.worker.installations import DISCOVERY, InstallationFilter
 
 
 class Webhook:
@@ -23,7 +23,7 @@ class Webhook:
         self._service = service
         self._other_routes = other_routes
         self._secrets = service.settings.webhook_secrets
-        self._admission = Admission(service)
+        self._admission = InstallationFilter(service)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ.get("PATH_INFO") != "/webhook":
@@ -37,7 +37,7 @@ class Webhook:
         start_response(f"{status} {HTTPStatus(status).phrase}", headers)
         return [body]
 
-    def _read(self, environ: WSGIEnvironment) -> tuple[Delivery, News | None]:
+    def _read(self, environ: WSGIEnvironment) -> tuple[Delivery, MailEvent | None]:
         body, now = self._signed_body(environ), self._service.clock()
         event, delivery_id = environ.get("HTTP_X_GITHUB_EVENT", ""), environ.get("HTTP_X_GITHUB_DELIVERY", "")
         try:
@@ -59,7 +59,7 @@ class Webhook:
             abort(401, "X-Hub-Signature-256 is missing, or was not made with PACEGATE_WEBHOOK_SECRET")
         return body
 
-    def _take_in(self, delivery: Delivery, news: News | None) -> dict[str, str]:
+    def _take_in(self, delivery: Delivery, news: MailEvent | None) -> dict[str, str]:
         store, admission = self._service.store, self._admission
         if hint := delivery.hint:
             if not admission.admits(hint.repository):

@@ -19,7 +19,7 @@ from pacegate_bot.store.work_queue import Claim
 _RECENT_BUILDS = 200
 
 
-class BranchPass:
+class DefaultBranchController:
     def __init__(self, service: Service, claim: Claim) -> None:
         self._service = service
         self._claim = claim

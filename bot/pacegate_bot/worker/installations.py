@@ -33,7 +33,7 @@ class _Discovery:
     tokens: dict[int, TokenKeeper] = field(default_factory=dict)
 
 
-class Admission:
+class InstallationFilter:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._known = service.store.repositories

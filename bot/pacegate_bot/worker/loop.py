@@ -10,27 +10,27 @@ import structlog
 
 from pacegate_bot.git.bounded import TooLarge
 from pacegate_bot.github.background_budget import GRAPHQL, REST
-from pacegate_bot.github.errors import GitHubError, Paced, RateLimited, Refused
-from pacegate_bot.github.polling import Changes
+from pacegate_bot.github.errors import GitHubError, RateLimited, Refused, Throttled
+from pacegate_bot.github.polling import ChangePoller
 from pacegate_bot.github.query_time import FOR_ROUTINE_PASSES
-from pacegate_bot.mail.controller import MailPass
-from pacegate_bot.mail.sender import Postman
-from pacegate_bot.merge_queue.controller import QueuePass
-from pacegate_bot.merge_queue.github_queue import GroupPass
+from pacegate_bot.mail.controller import MailController
+from pacegate_bot.mail.sender import MailSender
+from pacegate_bot.merge_queue.controller import MergeQueueController
+from pacegate_bot.merge_queue.github_queue import MergeGroupController
 from pacegate_bot.messages.status import SET_ASIDE, too_large
 from pacegate_bot.model.facts import BRANCH, Repository, Status
 from pacegate_bot.model.mail import MAIL_WORK
 from pacegate_bot.model.merge_groups import WORK_PREFIX
 from pacegate_bot.model.merge_queue import QUEUE
-from pacegate_bot.reconciler.reconcile import Pass
-from pacegate_bot.service.service import LookAgain, Service, backoff
+from pacegate_bot.reconciler.reconcile import Reconciler
+from pacegate_bot.service.service import RetryLater, Service, backoff
 from pacegate_bot.settings.redaction import Redactor
 from pacegate_bot.settings.secrets import secrets_of
 from pacegate_bot.store import jobs, work_queue
 from pacegate_bot.store.database import LeaseLost, StoreError
 from pacegate_bot.store.work_queue import Claim
-from pacegate_bot.worker.default_branch import BranchPass
-from pacegate_bot.worker.installations import DISCOVERY, Admission
+from pacegate_bot.worker.default_branch import DefaultBranchController
+from pacegate_bot.worker.installations import DISCOVERY, InstallationFilter
 from pacegate_bot.worker.maintenance import keep_up
 from pacegate_bot.worker.poll import poll
 from pacegate_bot.worker.quarantine import PATIENCE, set_aside
@@ -44,14 +44,16 @@ _EXPECTED_ERRORS = (GitHubError, GitError, StoreError)
 log = structlog.get_logger()
 
 
-def _kind_of_pass(claim: Claim) -> type[Pass | BranchPass | GroupPass | QueuePass | MailPass]:
+def _kind_of_pass(
+    claim: Claim,
+) -> type[Reconciler | DefaultBranchController | MergeGroupController | MergeQueueController | MailController]:
     if claim.ref == MAIL_WORK:
-        return MailPass
+        return MailController
     if claim.ref and claim.ref.startswith(WORK_PREFIX):
-        return GroupPass
+        return MergeGroupController
     if claim.ref and claim.ref.startswith(QUEUE):
-        return QueuePass
-    return BranchPass if claim.number == BRANCH else Pass
+        return MergeQueueController
+    return DefaultBranchController if claim.number == BRANCH else Reconciler
 
 
 class Worker:
@@ -64,11 +66,11 @@ class Worker:
         self._threads: list[threading.Thread] = []
         # Runners could not reach a service that was down, so they get one lease's time to be heard again.
         self._grace_ends = service.clock() + jobs.LEASE
-        self._postman = Postman(service, mail) if (mail := service.settings.mail) else None
+        self._postman = MailSender(service, mail) if (mail := service.settings.mail) else None
         self._has_done_chores = False
-        self._admission = Admission(service)
+        self._admission = InstallationFilter(service)
         self._sweeper = Sweeper(service, self._admission)
-        self._changes = Changes()
+        self._changes = ChangePoller()
 
     def start(self) -> None:
         loops = [*[(self.pass_once, 0.1)] * _PASS_THREADS, (self.keep_house, 1.0), (self.sweep_once, 0.25)]
@@ -126,9 +128,9 @@ class Worker:
             _kind_of_pass(claim)(self._service, claim).run()
         except LeaseLost:
             raise
-        except LookAgain as later:
+        except RetryLater as later:
             queue.postpone(claim, later.at)
-        except Paced as paced:
+        except Throttled as paced:
             queue.postpone(claim, paced.until)
         except RateLimited as limit:
             queue.postpone(claim, self._pause(claim.repository, limit, claim.attempts), str(limit))
@@ -146,7 +148,7 @@ class Worker:
         """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
         queue, is_lasting = self._store.work, status or claim.attempts >= PATIENCE
         # A pass that came as far as writing has left a true status, whatever it could not write after that.
-        if is_lasting and _kind_of_pass(claim) is Pass and not queue.has_looked_since(claim):
+        if is_lasting and _kind_of_pass(claim) is Reconciler and not queue.has_looked_since(claim):
             with suppress(*_EXPECTED_ERRORS):
                 set_aside(self._service, claim, status or SET_ASIDE)
         queue.postpone(claim, self._service.clock() + backoff(timedelta(seconds=2), claim.attempts), error)
@@ -211,7 +213,7 @@ class Worker:
             yield
         except RateLimited as limit:
             self._pause(repository, limit, attempts=1)
-        except Paced as paced:  # such as by a new token that GitHub does not accept yet
+        except Throttled as paced:  # such as by a new token that GitHub does not accept yet
             self._store.repositories.sweep_within(repository, paced.until - self._service.clock())
         except Exception as error:
             self.report(failure, error, repository=repository.full_name)

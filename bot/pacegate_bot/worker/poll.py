@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from pacegate_bot.dispatch.find_commands import arrival
-from pacegate_bot.github.polling import LISTS, Changes
-from pacegate_bot.model.facts import Hint, Repository, Sighting
+from pacegate_bot.github.polling import LISTS, ChangePoller
+from pacegate_bot.model.facts import HeadEvent, Repository, WebhookEvent
 from pacegate_bot.model.polling import PollState, Update
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.polls import Poll
@@ -19,7 +19,7 @@ _LIVELY_FOR = timedelta(hours=1)
 _LEAST_GAP = timedelta(seconds=0.4)
 
 
-def poll(service: Service, changes: Changes, due: Poll) -> None:
+def poll(service: Service, changes: ChangePoller, due: Poll) -> None:
     repository, came_at = due.repository, arrival(due.known_since)
     remote = service.github.at(repository, is_background=True)
     before = due.state or PollState(service.clock() - _FIRST_REACH)
@@ -59,7 +59,9 @@ def _pass_on(service: Service, repository: Repository, news: Sequence[Update]) -
         look = looks.get(each.number)
         # The head was there by now, however long its pass must wait. A first pass can tell an earlier time itself.
         if each.head and look and look.open_head_sha and each.head != (look.open_head_sha, look.base_ref):
-            service.store.intake.receive(Hint(repository, each.number, sighting=Sighting(*each.head, each.at, now)))
+            service.store.intake.receive(
+                WebhookEvent(repository, each.number, sighting=HeadEvent(*each.head, each.at, now))
+            )
         else:
             work.mark(repository, [each.number])
     if any(each.is_issue for each in news):  # it may freeze a branch

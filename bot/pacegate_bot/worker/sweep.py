@@ -7,19 +7,19 @@ from datetime import timedelta
 from pacegate_bot.features.ci.postsubmit import has_branch_work
 from pacegate_bot.features.lifecycle.stale import issue_key
 from pacegate_bot.github.query_time import FOR_SWEEPS
-from pacegate_bot.github.sweep import Survey, read_open_issues, survey_by_page
+from pacegate_bot.github.sweep import SweepResult, read_open_issues, read_sweep_by_page
 from pacegate_bot.mail.controller import mend_branch
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.ci import SHORTEST_RETENTION
-from pacegate_bot.model.facts import BRANCH, Branch, Glance, Repository
+from pacegate_bot.model.facts import BRANCH, Branch, IssueSummary, Repository
 from pacegate_bot.model.merge_groups import work_ref
 from pacegate_bot.model.rate_limits import NO_INSTALLATION
-from pacegate_bot.service.repo_contents import Source
+from pacegate_bot.service.repo_contents import RepoSource
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.store.repositories import Sweep
-from pacegate_bot.store.work_queue import LastLook
-from pacegate_bot.worker.installations import Admission
+from pacegate_bot.store.work_queue import LastReconciled
+from pacegate_bot.worker.installations import InstallationFilter
 from pacegate_runner.git import GitError
 
 # A snapshot can miss what happened just before it, so anything that recent is looked at once more.
@@ -33,7 +33,7 @@ _OLD_ISSUES_AN_HOUR = 200
 @dataclass(frozen=True)
 class _Reading:
     due: Sweep  # as it was when the first page was read
-    pages: Iterator[Survey | None]
+    pages: Iterator[SweepResult | None]
 
 
 class Sweeper:
@@ -43,7 +43,7 @@ class Sweeper:
     finished a sweep meanwhile.
     """
 
-    def __init__(self, service: Service, admission: Admission) -> None:
+    def __init__(self, service: Service, admission: InstallationFilter) -> None:
         self._service = service
         self._admission = admission
         self._paused: dict[int, _Reading] = {}
@@ -56,7 +56,9 @@ class Sweeper:
         service, repository = self._service, due.repository
         reading = self._paused.pop(repository.id, None)
         if reading is None or (reading.due.repository, reading.due.since) != (repository, due.since):
-            reading = _Reading(due, survey_by_page(service.github.at(repository, is_background=True), due.since - _LAG))
+            reading = _Reading(
+                due, read_sweep_by_page(service.github.at(repository, is_background=True), due.since - _LAG)
+            )
         for survey in reading.pages:
             if survey:
                 _follow_up(service, self._admission, replace(due, started_at=reading.due.started_at), survey)
@@ -66,7 +68,7 @@ class Sweeper:
                 return
 
 
-def _follow_up(service: Service, admission: Admission, due: Sweep, survey: Survey) -> None:
+def _follow_up(service: Service, admission: InstallationFilter, due: Sweep, survey: SweepResult) -> None:
     repository, branch, seen = survey.repository, survey.branch, survey.glances
     if repository != due.repository:
         service.store.repositories.correct(repository)
@@ -106,13 +108,17 @@ def _meet_old_issues(service: Service, repository: Repository, config: Config) -
         service.store.work.mark(repository, unmet[:_OLD_ISSUES_AN_HOUR], is_routine=True)
 
 
-def _is_green(glance: Glance | None) -> bool:
+def _is_green(glance: IssueSummary | None) -> bool:
     status = glance.pull.statuses.get(CONTEXT) if glance and glance.pull else None
     return status is not None and status.state == "success"
 
 
 def _needs_a_pass(
-    service: Service, source: Source, branch: Branch | None, glance: Glance | None, look: LastLook | None
+    service: Service,
+    source: RepoSource,
+    branch: Branch | None,
+    glance: IssueSummary | None,
+    look: LastReconciled | None,
 ) -> bool:
     if look and look.due_at and (look.due_at > service.clock() or not _is_green(glance)):
         return False  # marking it again would cut its backoff short, and make it no more urgent

@@ -6,12 +6,12 @@ from pacegate.doctor.probe.context import DESCRIPTION, Probe
 from pacegate.doctor.probe.report import Differs
 from pacegate.doctor.probe.scratch import FILE, line_of
 from pacegate_bot.github.branches import read_commit_checks
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.queries import ask_repository, nodes_of
 from pacegate_bot.github.writes import TEXT_LIMIT
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.facts import EventKind, Lookup, Medium, Remark, Snapshot, Status
+from pacegate_bot.model.facts import EventKind, Lookup, Medium, Snapshot, Status, UserComment
 from pacegate_bot.model.problems import Problem
 from pacegate_bot.model.verdicts import Check
 
@@ -37,7 +37,7 @@ def comment(probe: Probe) -> str:
     writes = probe.writes
     comment_id = writes.post_comment(_COMMENT)
 
-    def own(seen: Snapshot) -> Remark | None:
+    def own(seen: Snapshot) -> UserComment | None:
         return next((each for each in seen.remarks if (each.medium, each.id) == (Medium.COMMENT, comment_id)), None)
 
     posted = own(probe.snapshot_until("the comment", own))
@@ -54,7 +54,7 @@ def comment(probe: Probe) -> str:
 
 
 def label(probe: Probe) -> str:
-    name, writes, recent = probe.scratch.label, probe.writes, Recent(probe.waiter.clock)
+    name, writes, recent = probe.scratch.label, probe.writes, ResponseCache(probe.waiter.clock)
 
     def is_listed() -> bool:
         return name in look_up(recent, probe.remote, [Lookup.LABELS], base_ref=None, epoch=0, labels_afresh=True).labels

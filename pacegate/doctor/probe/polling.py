@@ -5,9 +5,9 @@ from datetime import timedelta
 from pacegate.doctor.probe.context import Probe
 from pacegate.doctor.probe.meter import has_limit, spent_between
 from pacegate.doctor.probe.report import Differs, Measured
-from pacegate_bot.github.polling import LISTS, Changes
+from pacegate_bot.github.polling import LISTS, ChangePoller
 from pacegate_bot.github.snapshot import read_snapshot
-from pacegate_bot.github.sweep import read_survey
+from pacegate_bot.github.sweep import read_sweep
 from pacegate_bot.model.polling import Update
 from pacegate_bot.worker.poll import LIST_LAG
 
@@ -37,7 +37,7 @@ def _cost_of_no_news(probe: Probe, path: str) -> int | None:
 
 
 def lists(probe: Probe) -> str:
-    pull, changes = probe.pull, Changes()
+    pull, changes = probe.pull, ChangePoller()
     since = probe.snapshot_until("the pull request", bool).description.at
 
     def listed(which: str) -> Update | None:
@@ -59,7 +59,7 @@ def sweep(probe: Probe) -> str:
 
     def agrees() -> bool:
         seen = read_snapshot(probe.remote, number)
-        glances = read_survey(probe.remote, seen.taken_at - timedelta(minutes=1)).glances
+        glances = read_sweep(probe.remote, seen.taken_at - timedelta(minutes=1)).glances
         glance = next((each for each in glances if each.number == number), None)
         if not (glance and glance.pull and seen.pull):
             return False

@@ -10,7 +10,7 @@ from pacegate.doctor.probe.meter import Sample, has_limit
 from pacegate.doctor.probe.report import Differs, Measured, Untried
 from pacegate_bot.github.authors import read_attribution
 from pacegate_bot.github.branches import read_branch, read_commit_checks, read_default_branch
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.errors import QueryFailed
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.merge_groups import read_merge_queue
@@ -18,7 +18,7 @@ from pacegate_bot.github.protection import read_protection
 from pacegate_bot.github.roles import read_roles
 from pacegate_bot.github.signatures import read_is_signed
 from pacegate_bot.github.snapshot import read_snapshot
-from pacegate_bot.github.sweep import read_open_issues, read_survey
+from pacegate_bot.github.sweep import read_open_issues, read_sweep
 from pacegate_bot.model.facts import Lookup
 from pacegate_runner.figures import counted
 
@@ -48,7 +48,7 @@ def _memberships(probe: Probe) -> object:
 
 
 def _review_load(probe: Probe) -> object:
-    recent = Recent(probe.waiter.clock)
+    recent = ResponseCache(probe.waiter.clock)
     return look_up(recent, probe.remote, [Lookup.REVIEW_LOAD], base_ref=None, epoch=0, labels_afresh=False)
 
 
@@ -60,7 +60,7 @@ _QUERIES: dict[str, Callable[[Probe], object]] = {
     "OpenIssues": lambda probe: read_open_issues(probe.remote),
     "ReviewLoad": _review_load,
     "InlineComments": _inline_comments,
-    "Sweep": lambda probe: read_survey(probe.remote, probe.waiter.clock() - timedelta(hours=1)),
+    "Sweep": lambda probe: read_sweep(probe.remote, probe.waiter.clock() - timedelta(hours=1)),
     "Branch": lambda probe: read_default_branch(probe.remote),
     "BranchView": lambda probe: read_branch(probe.remote, probe.default_branch, probe.scratch.label, lambda _: True),
     "Roles": lambda probe: read_roles(probe.remote, _FULL_BATCH),

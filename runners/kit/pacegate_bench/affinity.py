@@ -9,7 +9,7 @@ from collections.abc import Callable
 _LINKS_OF_ONE_THREAD = 3  # a process's task folder has two of its own, and one for each thread
 
 
-class Seat:
+class Affinity:
     """The calling thread's place in the scheduler. Its files stay open, because it is asked in every turn."""
 
     def __init__(self) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import socket
 from collections.abc import Iterator
 
-from pacegate_bench.affinity import Seat
+from pacegate_bench.affinity import Affinity
 
 
-def strokes(baton: socket.socket, seat: Seat, steps: int, stroke: int, *, serves: bool) -> Iterator[int]:
+def strokes(baton: socket.socket, seat: Affinity, steps: int, stroke: int, *, serves: bool) -> Iterator[int]:
     """Yields a number of steps whenever it is this side's turn. It ends early if either side starts a thread or child,
     which only the runner could hold still."""
     core = seat.core()
@@ -25,7 +25,7 @@ def strokes(baton: socket.socket, seat: Seat, steps: int, stroke: int, *, serves
             _await_turn(baton, seat, core, hands_over=True)
 
 
-def _await_turn(baton: socket.socket, seat: Seat, core: int, *, hands_over: bool) -> bool:
+def _await_turn(baton: socket.socket, seat: Affinity, core: int, *, hands_over: bool) -> bool:
     """Both wait pinned to one core: another would be slow to wake, and may be running at another speed."""
     seat.pin(core)
     try:

@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import Any
 
 from pacegate_bench import handoff
-from pacegate_bench.affinity import Seat
+from pacegate_bench.affinity import Affinity
 from pacegate_bench.channel import Channel
 from pacegate_bench.hip_queues import HipQueues
 from pacegate_bench.jax_queues import JaxQueues
@@ -98,7 +98,7 @@ def _in_rounds(loop: _Loop, group: Any, count: int | None, seconds: float) -> It
 
 def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:
     profile = loop.probes.Profile() if profiles and loop.probes else None
-    with closing(Seat()) as seat:
+    with closing(Affinity()) as seat:
         while (asked := channel.exchange(news))["steps"]:
             seat.pin(asked["core"])
             seat.unpin()
@@ -110,7 +110,7 @@ def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: b
     channel.send({"operators": profile.finish() if profile else None})
 
 
-def _shares(asked: dict[str, Any], seat: Seat) -> Iterable[int]:
+def _shares(asked: dict[str, Any], seat: Affinity) -> Iterable[int]:
     if "baton" in asked:
         return handoff.strokes(asked["baton"], seat, asked["steps"], asked["stroke"], serves=asked["serves"])
     return [asked["steps"]]

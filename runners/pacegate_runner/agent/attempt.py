@@ -7,15 +7,15 @@ from pathlib import Path
 import structlog
 
 from pacegate_runner.agent.client import Client, JobGone, Rejected
-from pacegate_runner.agent.job import Work, secrets_for
-from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.agent.job import JobRun, secrets_for
+from pacegate_runner.agent.job_client import JobClient
 from pacegate_runner.agent.log import LogStream
 from pacegate_runner.masking import Masks
 from pacegate_runner.network.settings import PackageSettings
 from pacegate_runner.protocol import Assignment, JobResult
 from pacegate_runner.workspace.folders import job_folder
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import RunnerFault, Sleep, Stopped, Watch
+from pacegate_runner.workspace.process import RunnerFault, Sleep, Stopped, Watchdog
 
 log = structlog.get_logger()
 
@@ -38,7 +38,7 @@ class Attempt:
         self._sleep = sleep
         self._stop = threading.Event()
         self._hands_back = True
-        self._courier = Courier(client, job, self._stop)
+        self._courier = JobClient(client, job, self._stop)
         secrets = secrets_for(job, machine)
         passwords = machine.package_settings().passwords | PackageSettings(secrets).passwords
         self._masks = Masks([*secrets.values(), *passwords])
@@ -65,7 +65,7 @@ class Attempt:
 
     def _run(self) -> None:
         with LogStream(self._client, self._job, self._stop) as stream:
-            watch = Watch(
+            watch = Watchdog(
                 self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop, sleep=self._sleep
             )
             stream.waiting_for = lambda: watch.waiting_for
@@ -82,8 +82,8 @@ class Attempt:
         result = result.model_copy(update={"seconds": watch.elapsed, "log_tail": tail})
         self._courier.report(self._masks.hide_in(result), passed_tests)
 
-    def _work(self, watch: Watch) -> tuple[JobResult, Sequence[str]]:
-        work = Work(self._job, self._machine, self._courier, self._masks, watch)
+    def _work(self, watch: Watchdog) -> tuple[JobResult, Sequence[str]]:
+        work = JobRun(self._job, self._machine, self._courier, self._masks, watch)
         try:
             with job_folder(self._work_dir) as root:
                 return work.carry_out(root), work.passed_tests

@@ -27,7 +27,7 @@ from pacegate_runner.workspace.checkout import Relay
 _OUR_KINDS = ("application/json", "application/octet-stream")
 
 
-class Held(Protocol):
+class LeasedJob(Protocol):
     """A job under a lease, as an `Assignment` is."""
 
     @property
@@ -77,23 +77,23 @@ class Client:
         """A runner that a launcher started has the ticket as its token, and none in its assignment."""
         return Relay(self._root + path, job.ticket or self._token)
 
-    def send_log(self, job: Held, offset: int, text: str, waiting_for: str | None = None) -> None:
+    def send_log(self, job: LeasedJob, offset: int, text: str, waiting_for: str | None = None) -> None:
         chunk = LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=waiting_for and waiting_for[:200])
         self._post(f"/jobs/{job.job_id}/log", chunk)
 
-    def send_piece(self, job: Held, name: str, offset: int, content: bytes) -> None:
+    def send_piece(self, job: LeasedJob, name: str, offset: int, content: bytes) -> None:
         place = Piece(lease=job.lease, name=name, offset=offset)
         self._send(f"/jobs/{job.job_id}/files", content, "application/octet-stream", place.model_dump())
 
-    def input_piece(self, job: Held, needed_id: int, offset: int) -> bytes:
+    def input_piece(self, job: LeasedJob, needed_id: int, offset: int) -> bytes:
         """Empty at the end of the file."""
         return self._post(f"/jobs/{job.job_id}/input", InputPiece(lease=job.lease, job_id=needed_id, offset=offset))
 
-    def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+    def report(self, job: LeasedJob, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
         report = Report(lease=job.lease, result=result, passed_tests=tuple(passed_tests))
         self._post(f"/jobs/{job.job_id}/result", report)
 
-    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+    def release(self, job: LeasedJob, setback: str | None = None, *, is_preempted: bool = False) -> None:
         release = Release(lease=job.lease, setback=setback and setback[:500], is_preempted=is_preempted)
         self._post(f"/jobs/{job.job_id}/release", release)
 

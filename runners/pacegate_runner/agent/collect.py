@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from pacegate_runner.agent import files
-from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.agent.job_client import JobClient
 from pacegate_runner.figures import amount, counted, percent
 from pacegate_runner.formats.metric import UnreadableResult
 from pacegate_runner.masking import Masks
@@ -27,8 +27,8 @@ from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.process import JobProblem, RunnerFault
 
 
-class Harvest:
-    def __init__(self, spec: JobSpec, side: Side, courier: Courier, masks: Masks) -> None:
+class Collector:
+    def __init__(self, spec: JobSpec, side: Side, courier: JobClient, masks: Masks) -> None:
         self._spec = spec
         self._side = side
         self._courier = courier

@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from pacegate_runner.agent import files
-from pacegate_runner.agent.collect import Harvest
-from pacegate_runner.agent.job_client import Courier
+from pacegate_runner.agent.collect import Collector
+from pacegate_runner.agent.job_client import JobClient
 from pacegate_runner.masking import Masks
 from pacegate_runner.network.launch import policy_for
 from pacegate_runner.protocol import Assignment, JobResult
@@ -14,21 +14,21 @@ from pacegate_runner.workspace.checkout import Checkouts
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.prepare import prepare_sides
-from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watch
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watchdog
 
 
 def secrets_for(job: Assignment, machine: Machine) -> dict[str, str]:
     return {name: machine.secrets[name] for name in job.spec.secrets if job.spec.trusted and name in machine.secrets}
 
 
-class Work:
-    def __init__(self, job: Assignment, machine: Machine, courier: Courier, masks: Masks, watch: Watch) -> None:
+class JobRun:
+    def __init__(self, job: Assignment, machine: Machine, courier: JobClient, masks: Masks, watch: Watchdog) -> None:
         self._job, self._spec = job, job.spec
         self._machine = machine
         self._courier = courier
         self._masks = masks
         self._watch = watch
-        self._harvest: Harvest | None = None
+        self._harvest: Collector | None = None
 
     @property
     def passed_tests(self) -> Sequence[str]:
@@ -73,7 +73,7 @@ class Work:
     def _furnish(self, side: Side) -> None:
         if side.name == self._spec.side:
             source = self._job.source
-            self._harvest = Harvest(self._spec, side, self._courier, self._masks)
+            self._harvest = Collector(self._spec, side, self._courier, self._masks)
             self._harvest.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
         for wanted in (each for each in self._job.inputs if each.side == side.name):
             self._watch.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")

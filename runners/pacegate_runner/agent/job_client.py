@@ -20,7 +20,7 @@ RETRY_SECONDS = 3
 log = structlog.get_logger()
 
 
-class Courier:
+class JobClient:
     def __init__(self, client: Client, job: Assignment, stop: threading.Event) -> None:
         self._client = client
         self._job = job

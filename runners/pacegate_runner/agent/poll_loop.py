@@ -15,7 +15,7 @@ POLL_SECONDS = 0.25
 log = structlog.get_logger()
 
 
-class Taker(Protocol):
+class JobTaker(Protocol):
     """Takes jobs, which then run beside the loop."""
 
     def start_one(self) -> bool:
@@ -28,7 +28,7 @@ class Taker(Protocol):
         """Stops those jobs, and hands them back."""
 
 
-class Shift:
+class PollLoop:
     def __init__(self, drain_seconds: float = math.inf, clock: Callable[[], float] = time.monotonic) -> None:
         self._drain_seconds = drain_seconds
         self._clock = clock
@@ -38,7 +38,7 @@ class Shift:
         """The first call lets running jobs finish, and a second does not. It takes no lock, so a signal may call it."""
         self._ends_at = self._clock() + (self._drain_seconds if self._ends_at is None else 0)
 
-    def work(self, taker: Taker) -> None:
+    def work(self, taker: JobTaker) -> None:
         """Until it is wound down, or the service rejects the runner."""
         try:
             while self._ends_at is None:
@@ -51,7 +51,7 @@ class Shift:
             taker.leave()
 
     @staticmethod
-    def _take(taker: Taker) -> None:
+    def _take(taker: JobTaker) -> None:
         taker.tend()
         try:
             if not taker.start_one():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import structlog
 
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.health import others_on, sickness
 
 _CHECKUP_SECONDS = 5
@@ -12,33 +12,33 @@ _CHECKUP_SECONDS = 5
 log = structlog.get_logger()
 
 
-class Pool:
+class GpuPool:
     """The cards of one model, in the order of the bus. A job never gets two models."""
 
-    def __init__(self, cards: Sequence[Card], clock: Callable[[], float]) -> None:
+    def __init__(self, cards: Sequence[Gpu], clock: Callable[[], float]) -> None:
         self.cards = tuple(cards)
         self._clock = clock
-        self._checked: dict[Card, float] = {}
-        self._sickness: dict[Card, str | None] = {}
+        self._checked: dict[Gpu, float] = {}
+        self._sickness: dict[Gpu, str | None] = {}
 
     @classmethod
-    def by_model(cls, cards: Sequence[Card], clock: Callable[[], float]) -> list["Pool"]:
+    def by_model(cls, cards: Sequence[Gpu], clock: Callable[[], float]) -> list["GpuPool"]:
         """A machine without GPUs has one pool, which is empty."""
         models = dict.fromkeys(card.name for card in cards) or {"": None}
         return [cls([card for card in cards if card.name == model], clock) for model in models]
 
-    def sound(self, busy: Collection[Card]) -> list[Card]:
+    def sound(self, busy: Collection[Gpu]) -> list[Gpu]:
         """A busy card is left to its job, whose own load may be what heats it."""
         return [card for card in self.cards if card in busy or not self._is_sick(card)]
 
-    def choose(self, count: int, idle: Sequence[Card]) -> tuple[Card, ...]:
+    def choose(self, count: int, idle: Sequence[Gpu]) -> tuple[Gpu, ...]:
         """Neighbours, and where there are enough, none that a program outside Pacegate computes on."""
         quiet = [card for card in idle if not others_on(card)]
         places = [self.cards.index(card) for card in (quiet if len(quiet) >= count else idle)]
         rows = (places[start : start + count] for start in range(len(places) - count + 1))
         return tuple(self.cards[place] for place in min(rows, key=lambda row: _cost(row, places))) if count else ()
 
-    def _is_sick(self, card: Card) -> bool:
+    def _is_sick(self, card: Gpu) -> bool:
         now = self._clock()
         if card not in self._checked or now - self._checked[card] >= _CHECKUP_SECONDS:
             if (found := sickness(card)) != self._sickness.get(card):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.isolation import Grants, Isolation
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem
@@ -13,7 +13,7 @@ from pacegate_runner.workspace.python import MachinePython
 
 
 @dataclass(frozen=True)
-class Provisions:
+class JobResources:
     python: str | None = None
     pass_env: tuple[str, ...] = ()
     work_dir: Path | None = None
@@ -23,7 +23,7 @@ class Provisions:
     allow_unsandboxed: bool = False
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
-    def machine(self, cards: Sequence[Card]) -> Machine:
+    def machine(self, cards: Sequence[Gpu]) -> Machine:
         """Sets up the machine that this process runs on."""
         machine = Machine(
             MachinePython.find(self.python),

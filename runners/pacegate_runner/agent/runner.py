@@ -12,10 +12,10 @@ import structlog
 
 from pacegate_runner.agent.attempt import Attempt
 from pacegate_runner.agent.client import Client, JobGone, Rejected
-from pacegate_runner.agent.pool import Pool
+from pacegate_runner.agent.pool import GpuPool
 from pacegate_runner.figures import counted
 from pacegate_runner.protocol import Assignment, Offer
-from pacegate_runner.workspace.hardware import Card, device_of
+from pacegate_runner.workspace.hardware import Gpu, device_of
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import Sleep
 
@@ -52,9 +52,9 @@ class Runner:
                 runs_images=machine.isolation.engine is not None,
                 secrets=tuple(machine.secrets),
             )
-            for pool in Pool.by_model(machine.cards, clock)
+            for pool in GpuPool.by_model(machine.cards, clock)
         }
-        self._running: dict[Attempt, tuple[Card, ...]] = {}
+        self._running: dict[Attempt, tuple[Gpu, ...]] = {}
         self._threads: list[threading.Thread] = []
         self._claiming = threading.Lock()
         self._has_left = False
@@ -92,7 +92,7 @@ class Runner:
         with self._claiming:
             return None if self._has_left else next(filter(None, map(self._claim_for, self.offers)), None)
 
-    def _claim_for(self, pool: Pool) -> Attempt | None:
+    def _claim_for(self, pool: GpuPool) -> Attempt | None:
         running = self._running.copy().values()
         busy, has_room = {card for cards in running for card in cards}, len(running) < self._most_jobs
         offer, sound = self.offers[pool], pool.sound(busy)

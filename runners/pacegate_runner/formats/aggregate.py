@@ -27,7 +27,7 @@ class _Series:
     values: list[float] = field(default_factory=list)
 
 
-class Tally:
+class Aggregate:
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
         self._named = set(hints.named)

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field, ValidationError
 
-from pacegate_runner.formats.aggregate import Tally
+from pacegate_runner.formats.aggregate import Aggregate
 from pacegate_runner.formats.directions import direction
 from pacegate_runner.formats.entries import Entries, Sample
 from pacegate_runner.formats.logs import plain, records_after
@@ -35,7 +35,7 @@ def entries(log: str) -> Entries:
 
 def read(output: str) -> list[Metric]:
     """Only these lines, for a caller that wants every one of them to hold a finite value."""
-    tally = Tally(Hints())
+    tally = Aggregate(Hints())
     tally.add("Pacegate", entries(plain(output)))
     reading = tally.reading()
     for name, reason in reading.failed.items():

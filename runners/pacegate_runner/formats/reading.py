@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from pacegate_runner.formats import documents, logs, patterns, saved
 from pacegate_runner.formats.advice import UNKNOWN_FORMAT_FIX, unread_table
-from pacegate_runner.formats.aggregate import Tally
+from pacegate_runner.formats.aggregate import Aggregate
 from pacegate_runner.formats.files import text_of_file, text_of_stream
 from pacegate_runner.formats.metric import Hints, Reading, UnreadableResult
 from pacegate_runner.formats.registry import HINTED_FORMATS, JSON_FORMATS, LOG_FORMATS, NATIVE, XML_FORMATS
@@ -18,7 +18,7 @@ from pacegate_runner.formats.tools import asv, criterion, csv_table, pytest_cods
 
 def read_output(text: str, hints: Hints) -> Reading:
     """A process's merged stdout and stderr. If nothing in it is recognised, the reading is empty."""
-    tally, log = Tally(hints), logs.plain(text)
+    tally, log = Aggregate(hints), logs.plain(text)
     if hints.patterns:
         for pattern in hints.patterns:
             tally.add("pattern", patterns.entries(pattern, log))
@@ -91,7 +91,7 @@ def _read_folder(folder: Path, hints: Hints) -> Reading:
 
 def _read_saved(path: Path, hints: Hints) -> Reading:
     """asv and pytest-codspeed leave part of what a result means to its place among their files."""
-    text, tally = text_of_file(path), Tally(hints)
+    text, tally = text_of_file(path), Aggregate(hints)
     document = next(documents.json_in(text), None)
     if asv.recognises(document):
         tally.recognised(asv.NAME)
@@ -103,7 +103,7 @@ def _read_saved(path: Path, hints: Hints) -> Reading:
 
 
 def _read_criterion(files: list[Path], hints: Hints) -> Reading:
-    tally = Tally(hints)
+    tally = Aggregate(hints)
     for file in files:
         tally.add("criterion", criterion.saved_entries(file))
     return tally.reading()
@@ -127,7 +127,7 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
             documents.require_whole_lines(text)
             return reading
         raise
-    tally = Tally(hints)
+    tally = Aggregate(hints)
     (_add_xml if is_xml else _add_json)(tally, document)
     if not tally.formats:
         raise UnreadableResult(f"{'XML' if is_xml else 'JSON'} of no known format. {UNKNOWN_FORMAT_FIX}")
@@ -135,12 +135,12 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
 
 
 def _read_table(text: str, hints: Hints) -> Reading:
-    tally = Tally(hints)
+    tally = Aggregate(hints)
     tally.add(csv_table.NAME, csv_table.entries(text))
     return tally.reading()
 
 
-def _add_log(tally: Tally, log: str, hints: Hints) -> None:
+def _add_log(tally: Aggregate, log: str, hints: Hints) -> None:
     tally.add(NATIVE.name, NATIVE.entries(log))  # first, so that its names stay as the benchmark gave them
     for document in documents.json_in(log):
         _add_json(tally, document)
@@ -156,13 +156,13 @@ def _add_log(tally: Tally, log: str, hints: Hints) -> None:
         tally.add(csv_table.NAME, csv_table.printed_entries(log, hints))
 
 
-def _add_json(tally: Tally, document: Any) -> None:
+def _add_json(tally: Aggregate, document: Any) -> None:
     if found := next((each for each in JSON_FORMATS if each.recognises(document)), None):
         tally.recognised(found.name)
         tally.add(found.name, found.entries(document))
 
 
-def _add_xml(tally: Tally, root: Element) -> None:
+def _add_xml(tally: Aggregate, root: Element) -> None:
     if found := XML_FORMATS.get(root.tag):
         tally.recognised(found.name)
         tally.add(found.name, found.entries(root))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
-from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Device, JobSpec
 
 _SPARE_SECONDS = 600  # for starting up, waiting for a GPU and reporting, which the job's own limit leaves out
@@ -58,10 +58,10 @@ WITHOUT_GPUS = NodeKind(Device(kind="cpu", name="CPU"))
 
 
 @dataclass(frozen=True)
-class Request:
+class ClusterRequest:
     """One allocation, to be submitted."""
 
-    orders: Orders
+    orders: Handoff
     spec: JobSpec
     gpu_type: str
 
@@ -87,24 +87,24 @@ class Names:
         """Only the token that claimed a job can speak for it, so a launcher with another must leave it alone."""
         return cls(hashlib.sha256(f"{launcher}\n{token}".encode()).hexdigest()[:10])
 
-    def name(self, claim: Claim) -> str:
+    def name(self, claim: ClaimedJob) -> str:
         return f"pacegate-{self.owner}-{claim.job_id}-{claim.lease}"
 
-    def claim(self, name: str) -> Claim | None:
+    def claim(self, name: str) -> ClaimedJob | None:
         match = re.fullmatch(rf"pacegate-{self.owner}-(\d{{1,18}})-(\d{{1,9}})", name)
-        return Claim(int(match[1]), int(match[2])) if match else None
+        return ClaimedJob(int(match[1]), int(match[2])) if match else None
 
 
 class Cluster(Protocol):
     title: str
     names: Names
 
-    def submit(self, request: Request) -> None: ...
+    def submit(self, request: ClusterRequest) -> None: ...
 
-    def survey(self) -> dict[Claim, Standing]:
+    def survey(self) -> dict[ClaimedJob, Standing]:
         """Every allocation of this launcher of which anything is left."""
 
-    def remove(self, claim: Claim) -> None:
+    def remove(self, claim: ClaimedJob) -> None:
         """Cancels it and deletes what it left. Safe to repeat."""
 
 

@@ -13,20 +13,20 @@ from typing import TypeVar
 import structlog
 
 from pacegate_runner.agent.client import Client, JobGone, Rejected, Unreachable
-from pacegate_runner.agent.resources import Provisions
+from pacegate_runner.agent.resources import JobResources
 from pacegate_runner.devices import fits
 from pacegate_runner.launchers.cluster import (
     WITHOUT_GPUS,
     Alive,
     Cluster,
     ClusterError,
+    ClusterRequest,
     Failed,
     Lost,
     NodeKind,
-    Request,
     Standing,
 )
-from pacegate_runner.launchers.handoff import Claim, Orders
+from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Assignment, JobResult, Offer
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Launcher:
         client: Client,
         cluster: Cluster,
         offers: Mapping[NodeKind, Offer],
-        provisions: Provisions,
+        provisions: JobResources,
         *,
         server: str,
         jobs: int,
@@ -59,7 +59,7 @@ class Launcher:
         self._poll_seconds = poll_seconds
         self._clock = clock
         self._held = cluster.survey()
-        self._told: dict[Claim, Standing] = {}
+        self._told: dict[ClaimedJob, Standing] = {}
         self._next_survey = clock()
         self._next_renewal = -math.inf
         self._can_submit = True
@@ -99,9 +99,9 @@ class Launcher:
             self._client.claim(offer.model_copy(update={"free": 0}))
 
     def _submit(self, job: Assignment, kind: NodeKind) -> None:
-        spec, claim = job.spec, Claim(job.job_id, job.lease)
+        spec, claim = job.spec, ClaimedJob(job.job_id, job.lease)
         secrets = {name: value for name, value in self._provisions.secrets.items() if name in spec.demand.secrets}
-        orders = Orders(
+        orders = Handoff(
             server=self._server,
             runner=self._offers[kind].name,
             claim=claim,
@@ -112,7 +112,7 @@ class Launcher:
         )
         self._held[claim] = Alive(f"{self._cluster.title} to start it")
         try:
-            self._ask(partial(self._cluster.submit, Request(orders, spec, kind.gpu_type)))
+            self._ask(partial(self._cluster.submit, ClusterRequest(orders, spec, kind.gpu_type)))
             log.info("submitted", job=spec.name, build=job.build_id, allocation=self._cluster.names.name(claim))
         except ClusterError as error:
             # It may have been submitted all the same, so this lease is never used again.
@@ -131,7 +131,7 @@ class Launcher:
         untold = {claim: standing for claim, standing in self._held.items() if not isinstance(standing, Alive)}
         self._held, self._can_submit = {**vanished, **found, **untold}, True
 
-    def _follow(self, claim: Claim) -> None:
+    def _follow(self, claim: ClaimedJob) -> None:
         """Tells the service how the allocation stands, and removes it if either has done with the job."""
         with suppress(JobGone):
             match standing := self._held[claim]:
@@ -147,7 +147,7 @@ class Launcher:
                     self._client.report(claim, JobResult(problem=problem))
         self._remove(claim)
 
-    def _remove(self, claim: Claim) -> None:
+    def _remove(self, claim: ClaimedJob) -> None:
         del self._held[claim]
         self._told.pop(claim, None)
         try:

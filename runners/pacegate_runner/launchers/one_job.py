@@ -10,13 +10,13 @@ from pathlib import Path
 import structlog
 
 from pacegate_runner.agent.attempt import Attempt
-from pacegate_runner.agent.client import Client, Held, JobGone, Unreachable
+from pacegate_runner.agent.client import Client, JobGone, LeasedJob, Unreachable
 from pacegate_runner.agent.job_client import RETRY_SECONDS
 from pacegate_runner.agent.runner import refusal
 from pacegate_runner.launchers import slurm, torchrun
-from pacegate_runner.launchers.handoff import Orders
+from pacegate_runner.launchers.handoff import Handoff
 from pacegate_runner.protocol import Assignment, Device, JobResult
-from pacegate_runner.workspace.hardware import find_cards
+from pacegate_runner.workspace.hardware import find_gpus
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.process import JobProblem, Stopped
 
@@ -29,17 +29,17 @@ log = structlog.get_logger()
 class _SlowToBlame(Client):
     """A cluster that ends an allocation signals the job's processes too, and one may die before the runner hears."""
 
-    def __init__(self, orders: Orders, stop: threading.Event) -> None:
+    def __init__(self, orders: Handoff, stop: threading.Event) -> None:
         super().__init__(orders.server, orders.ticket)
         self._stop = stop
         self._runs_in_steps = orders.nodes > 1
 
-    def report(self, job: Held, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+    def report(self, job: LeasedJob, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
         if result.problem and self._is_being_ended():
             raise Stopped
         super().report(job, result, passed_tests)
 
-    def release(self, job: Held, setback: str | None = None, *, is_preempted: bool = False) -> None:
+    def release(self, job: LeasedJob, setback: str | None = None, *, is_preempted: bool = False) -> None:
         if not self._is_being_ended():
             super().release(job, setback, is_preempted=is_preempted)
 
@@ -51,7 +51,7 @@ class _SlowToBlame(Client):
 
 class OneJob:
     def __init__(self, path: Path) -> None:
-        self._orders = Orders.model_validate_json(path.read_bytes())
+        self._orders = Handoff.model_validate_json(path.read_bytes())
         with suppress(OSError):  # a Secret's volume is read-only
             path.unlink()
         self._name = f"{self._orders.runner} ({socket.gethostname()})"
@@ -82,7 +82,7 @@ class OneJob:
             hidden = (*provisions.grants.hidden, orders.shared_dir.parent)
             provisions = replace(provisions, grants=replace(provisions.grants, hidden=hidden))
         try:
-            machine = provisions.machine(find_cards(is_driver_expected=True)[: orders.gpus] if orders.gpus else ())
+            machine = provisions.machine(find_gpus(is_driver_expected=True)[: orders.gpus] if orders.gpus else ())
         except (JobProblem, OSError) as error:
             raise JobProblem(f"could not start: {error}") from error
         job = self._arrive(client, machine.device)

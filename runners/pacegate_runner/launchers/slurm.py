@@ -15,13 +15,13 @@ from pacegate_runner.launchers.cluster import (
     OUT_OF_MEMORY,
     Alive,
     ClusterError,
+    ClusterRequest,
     Lost,
     Names,
-    Request,
     Standing,
     last_line,
 )
-from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE, Claim
+from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE, ClaimedJob
 from pacegate_runner.workspace.folders import remove
 
 _LOG = "runner.log"
@@ -75,7 +75,7 @@ class Slurm:
         self._arguments = arguments
         shared_dir.mkdir(parents=True, exist_ok=True)
 
-    def submit(self, request: Request) -> None:
+    def submit(self, request: ClusterRequest) -> None:
         spec, folder = request.spec, self._folder(request.orders.claim)
         if spec.image and spec.nodes > 1:
             raise ClusterError("a job on several nodes cannot have an `image`")
@@ -97,7 +97,7 @@ class Slurm:
                 raise
             _run(*command, "--exclusive", script=script)  # the runner takes its GPUs from those that the node has
 
-    def survey(self) -> dict[Claim, Standing]:
+    def survey(self) -> dict[ClaimedJob, Standing]:
         folders = {folder.name for folder in self._shared_dir.glob("pacegate-*")}
         found: dict[str, Standing] = dict.fromkeys(folders, Lost("Slurm has no record of it"))
         for row in _queue("--me"):
@@ -106,11 +106,11 @@ class Slurm:
                 found[row.name] = self._standing(row)
         return {claim: standing for name, standing in found.items() if (claim := self.names.claim(name))}
 
-    def remove(self, claim: Claim) -> None:
+    def remove(self, claim: ClaimedJob) -> None:
         _run("scancel", "--quiet", f"--user={os.getuid()}", f"--name={self.names.name(claim)}")
         remove(self._folder(claim))
 
-    def _folder(self, claim: Claim) -> Path:
+    def _folder(self, claim: ClaimedJob) -> Path:
         return self._shared_dir / self.names.name(claim)
 
     def _standing(self, row: _Row) -> Standing:
@@ -141,13 +141,13 @@ def has_given_notice() -> bool:
     return False
 
 
-def _resources(request: Request) -> Iterator[str]:
+def _resources(request: ClusterRequest) -> Iterator[str]:
     yield from (f"--nodes={request.spec.nodes}", "--ntasks-per-node=1", f"--time={math.ceil(request.seconds / 60)}")
     if request.mebibytes:
         yield f"--mem={request.mebibytes}M"
 
 
-def _gpus(request: Request) -> Iterator[str]:
+def _gpus(request: ClusterRequest) -> Iterator[str]:
     if request.orders.gpus:
         yield "--gres=" + ":".join(filter(None, ("gpu", request.gpu_type, str(request.orders.gpus))))
 

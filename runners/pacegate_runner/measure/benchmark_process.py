@@ -34,7 +34,7 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Warmth:
+class WarmUp:
     workers: int
     asynchronous: bool
     in_torch: bool
@@ -52,11 +52,11 @@ class _Farewell:
     operators: dict[str, list[float]] | None
 
 
-_LOOP, _WARMTH, _TURN, _FAREWELL = TypeAdapter(Loop), TypeAdapter(Warmth), TypeAdapter(Turn), TypeAdapter(_Farewell)
+_LOOP, _WARMTH, _TURN, _FAREWELL = TypeAdapter(Loop), TypeAdapter(WarmUp), TypeAdapter(Turn), TypeAdapter(_Farewell)
 
 
 @dataclass
-class Record:
+class ProcessRecord:
     """What a run leaves behind."""
 
     status: int = 0
@@ -72,13 +72,13 @@ class LeftLoop(Exception):
     """The benchmark ended, or broke out of its loop, before it was told to."""
 
 
-class Player:
+class BenchmarkProcess:
     def __init__(
         self,
         side: Side,
         process: Process,
         listener: socket.socket,
-        record: Record,
+        record: ProcessRecord,
         stack: ExitStack,
         aliases: Mapping[str, str],
         log: PairLog,
@@ -117,7 +117,7 @@ class Player:
         self._process.await_output()
         self._log.end(self.side.name)
 
-    def warm_up(self, profile: bool) -> Warmth:
+    def warm_up(self, profile: bool) -> WarmUp:
         with self._awake():
             warmth = self._exchange({"profile": profile}, _WARMTH)
             self._process.family.find_strays()
@@ -134,7 +134,9 @@ class Player:
         """One thread that waits for its turn does nothing, so it need not be frozen."""
         return self._process.family.is_one_thread
 
-    def rally(self, other: "Player", name: str, steps: int, stroke: int, core: int | None) -> tuple[Turn, Turn]:
+    def rally(
+        self, other: "BenchmarkProcess", name: str, steps: int, stroke: int, core: int | None
+    ) -> tuple[Turn, Turn]:
         """Both do `steps`, `stroke` at a time, handing over directly. Either may stop short."""
         for player, baton in zip((self, other), socket.socketpair(), strict=True):
             with baton:
@@ -220,7 +222,7 @@ class Player:
 
 
 @contextmanager
-def playing(side: Side, benchmark: Benchmark, record: Record, log: PairLog) -> Iterator[Player]:
+def playing(side: Side, benchmark: Benchmark, record: ProcessRecord, log: PairLog) -> Iterator[BenchmarkProcess]:
     """Starts the benchmark. The record has its output once the block ends."""
     with ExitStack() as stack:
         # Not in the side's own folder, whose path may be longer than a socket's can be.
@@ -236,6 +238,6 @@ def playing(side: Side, benchmark: Benchmark, record: Record, log: PairLog) -> I
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
-                yield Player(side, process, listener, record, stack, benchmark.on(side.name).aliases, log)
+                yield BenchmarkProcess(side, process, listener, record, stack, benchmark.on(side.name).aliases, log)
         finally:
             record.output = process.output

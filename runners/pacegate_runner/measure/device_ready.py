@@ -9,15 +9,15 @@ from pathlib import Path
 from time import monotonic
 
 from pacegate_runner.figures import span
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.health import others_on, sickness
-from pacegate_runner.workspace.process import RunnerFault, Watch
+from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
 PATIENCE_SECONDS = 30 * 60  # then the job is better off on another runner
 
 
 @contextmanager
-def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
+def alone_on(cards: Sequence[Gpu], watch: Watchdog) -> Iterator[None]:
     """Waits for any other runner or `pacegate compare` that measures on the same device, and then for the device."""
     with ExitStack() as stack:
         for name in sorted(card.uuid for card in cards) or ["cpu"]:
@@ -34,19 +34,19 @@ def alone_on(cards: Sequence[Card], watch: Watch) -> Iterator[None]:
         yield
 
 
-def wait_until_fit(cards: Sequence[Card], watch: Watch) -> None:
+def wait_until_fit(cards: Sequence[Gpu], watch: Watchdog) -> None:
     """For the cards to be sound and idle. Call it while no process of the job is alive."""
     _wait(watch, lambda: next(filter(None, map(_unfit, cards)), None))
 
 
-def _unfit(card: Card) -> str | None:
+def _unfit(card: Gpu) -> str | None:
     fault = sickness(card)
     if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(card):
         fault = "is computing for someone else"
     return fault and f"{card.name} ({card.uuid[:12]}), which {fault}"
 
 
-def _wait(watch: Watch, obstacle: Callable[[], str | None]) -> None:
+def _wait(watch: Watchdog, obstacle: Callable[[], str | None]) -> None:
     deadline = monotonic() + PATIENCE_SECONDS
 
     def within_patience() -> str | None:

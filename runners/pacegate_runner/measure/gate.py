@@ -6,7 +6,7 @@ from pacegate_runner.figures import counted, percent, span
 from pacegate_runner.measure.device_ready import alone_on, wait_until_fit
 from pacegate_runner.measure.monitor import Monitor
 from pacegate_runner.measure.pairs import Pair, Pairs, Unmeasurable
-from pacegate_runner.measure.samples import Tally, judge_single_run, not_reported, unmatched_patterns, unreported
+from pacegate_runner.measure.samples import SampleSet, judge_single_run, not_reported, unmatched_patterns, unreported
 from pacegate_runner.protocol import METRICS_LIMIT, TAIL_LENGTH, Benchmark, JobResult, MetricResult
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
@@ -82,13 +82,13 @@ class Gate:
         )
         return self._incomplete(result, tally.retired, tally.why_retired)
 
-    def _within_budget(self) -> Tally:
+    def _within_budget(self) -> SampleSet:
         watch, started = self._watch, self._watch.elapsed
         # The job's time limit would throw every pair away, so the budget ends before it.
         budget = min(self._benchmark.budget_seconds, 0.9 * (watch.seconds - started))
         self._begin_pair()
         pair = self.pairs.next(None)
-        tally = Tally(self._benchmark, self._machine.device, pair)
+        tally = SampleSet(self._benchmark, self._machine.device, pair)
         is_typical = tally.compares and self.pairs.planner.side_by_side  # if not, the pair was played twice
         if is_typical and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
             advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
@@ -105,7 +105,7 @@ class Gate:
             self._begin_pair()
             pair = self.pairs.next(None if wants_all else tally.wanted)
 
-    def _past_budget(self, tally: Tally) -> None:
+    def _past_budget(self, tally: SampleSet) -> None:
         """Measures the suspects for as long as the job's time limit has room for another pair."""
         watch, selected_seconds = self._watch, 0.0  # of the last pair that ran selected benchmarks
         while not self.uses_whole_budget and (wanted := tally.wanted):
@@ -148,7 +148,7 @@ class Gate:
         wait_until_fit(self._machine.cards, self._watch)
         self._watch.say(f"Pair {self._count + 1}{detail}")
 
-    def _add(self, tally: Tally, pair: Pair, progress: float) -> None:
+    def _add(self, tally: SampleSet, pair: Pair, progress: float) -> None:
         self._count += 1
         tally.add(pair, progress, is_base_broken=self.pairs.base_problem is not None)
         if self.on_pair:

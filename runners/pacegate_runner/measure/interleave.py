@@ -5,11 +5,11 @@ import random
 import time
 from collections.abc import Sequence
 
-from pacegate_runner.measure.benchmark_process import Player, Turn
+from pacegate_runner.measure.benchmark_process import BenchmarkProcess, Turn
 from pacegate_runner.measure.pacing import Pacing
 
 
-def take_turns(players: Sequence[Player], name: str, pacing: Pacing) -> list[int]:
+def take_turns(players: Sequence[BenchmarkProcess], name: str, pacing: Pacing) -> list[int]:
     """Returns the steps of each turn."""
     schedule: list[int] = []
     core = None
@@ -27,7 +27,7 @@ def take_turns(players: Sequence[Player], name: str, pacing: Pacing) -> list[int
         pacing.note(steps, measured / len(players), switching / len(players), math.ceil(steps / stroke))
 
 
-def _in_turn(order: Sequence[Player], name: str, steps: int, core: int | None) -> list[Turn]:
+def _in_turn(order: Sequence[BenchmarkProcess], name: str, steps: int, core: int | None) -> list[Turn]:
     turns = []
     for player in order:
         # Cores differ in speed from moment to moment, so each turn starts where the one before it ended.
@@ -36,7 +36,7 @@ def _in_turn(order: Sequence[Player], name: str, steps: int, core: int | None) -
     return turns
 
 
-def _rally(order: Sequence[Player], name: str, steps: int, stroke: int, core: int | None) -> list[Turn]:
+def _rally(order: Sequence[BenchmarkProcess], name: str, steps: int, stroke: int, core: int | None) -> list[Turn]:
     first, second = order[0].rally(order[1], name, steps, stroke, core)
     behind = first.steps - second.steps  # if the rally was broken off
     return [first, second, *(_in_turn(order[1:], name, behind, second.core) if behind else ())]

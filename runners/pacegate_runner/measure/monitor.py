@@ -10,7 +10,7 @@ import psutil
 import pynvml
 
 from pacegate_runner.protocol import Conditions
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.health import others_on
 
 # NVML's reasons for lowering the clock. Reaching the power limit is left out, since any busy GPU does.
@@ -24,7 +24,7 @@ _SAMPLE_SECONDS = 1.0
 
 
 class Monitor:
-    def __init__(self, cards: Sequence[Card], own_containers: Callable[[], float] = float) -> None:
+    def __init__(self, cards: Sequence[Gpu], own_containers: Callable[[], float] = float) -> None:
         """`own_containers` gives the CPU seconds that the job has used outside this process's children."""
         self._foreign_seconds: Callable[[], float] = lambda: _foreign_cpu_seconds() - own_containers()
         self._cards = cards

@@ -13,7 +13,7 @@ _TELLING_STROKES = 8  # a rally of fewer says little about the cost of one
 
 
 @dataclass(frozen=True)
-class Portion:
+class LoopBudget:
     """How long one process spends in one loop: `seconds` and `steps` at least, but never beyond `limit` seconds."""
 
     seconds: float
@@ -21,12 +21,12 @@ class Portion:
     limit: float
 
 
-ONE_TURN = Portion(seconds=0, steps=0, limit=0)
+ONE_TURN = LoopBudget(seconds=0, steps=0, limit=0)
 
 
 @dataclass
 class Pacing:
-    portion: Portion
+    portion: LoopBudget
     count: int | None  # the loop's own, which overrides the portion
     shortest: int
     is_alone: bool

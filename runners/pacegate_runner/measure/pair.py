@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-from pacegate_runner.measure.benchmark_process import LeftLoop, Loop, Player, Record, Warmth, playing
+from pacegate_runner.measure.benchmark_process import BenchmarkProcess, LeftLoop, Loop, ProcessRecord, WarmUp, playing
 from pacegate_runner.measure.interleave import take_turns
-from pacegate_runner.measure.pacing import Pacing, Portion
+from pacegate_runner.measure.pacing import LoopBudget, Pacing
 from pacegate_runner.measure.pair_log import PairLog
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
@@ -18,17 +18,19 @@ _STEPS_FOR_A_WORKER = 200
 
 
 @dataclass(frozen=True)
-class Plan:
-    portions: Mapping[str, Portion]
-    other_loops: Portion
+class PairPlan:
+    portions: Mapping[str, LoopBudget]
+    other_loops: LoopBudget
     side_by_side: bool = True  # both are alive at once, and take turns
     starts_together: bool = False
     profiles: bool = False
 
 
 @dataclass
-class Played:
-    records: dict[str, Record] = field(default_factory=dict)  # by side; one that was cut short by a crash has none
+class PairResult:
+    records: dict[str, ProcessRecord] = field(
+        default_factory=dict
+    )  # by side; one that was cut short by a crash has none
     broken: str | None = None  # the side that crashed or broke out of a loop
     was_crowded: bool = False  # two processes were alive when it did
     loops_with_workers: set[str] = field(default_factory=set)
@@ -40,27 +42,27 @@ class _Crashed(Exception):
     pass
 
 
-def play_pair(sides: Sequence[Side], benchmark: Benchmark, plan: Plan) -> Played:
+def play_pair(sides: Sequence[Side], benchmark: Benchmark, plan: PairPlan) -> PairResult:
     """The sides start in the order given. A command that has no loop simply runs on one, then on the other."""
     return _Pair(benchmark, plan).play(sides)
 
 
 class _Pair:
-    def __init__(self, benchmark: Benchmark, plan: Plan) -> None:
+    def __init__(self, benchmark: Benchmark, plan: PairPlan) -> None:
         self._benchmark = benchmark
         self._plan = plan
-        self._played = Played()
+        self._played = PairResult()
         self._schedules: dict[str, list[int]] = {}  # each loop's steps, turn by turn, for a side that comes later
 
-    def play(self, sides: Sequence[Side]) -> Played:
+    def play(self, sides: Sequence[Side]) -> PairResult:
         for group in [sides] if self._plan.side_by_side else [[side] for side in sides]:
             if self._played.broken is None:
                 self._play_together(group)
         return self._played
 
     def _play_together(self, sides: Sequence[Side]) -> None:
-        records = {side.name: Record() for side in sides}
-        players: list[Player] = []
+        records = {side.name: ProcessRecord() for side in sides}
+        players: list[BenchmarkProcess] = []
         log = PairLog(sides[0].watch)
         with ExitStack() as stack:
             try:
@@ -81,12 +83,12 @@ class _Pair:
         complete = (each for each in players if each.side.name == self._played.broken or each.has_ended)
         self._played.records |= {player.side.name: player.record for player in complete}
 
-    def _advance(self, player: Player) -> None:
+    def _advance(self, player: BenchmarkProcess) -> None:
         player.advance()
         if player.record.status:
             raise _Crashed(player)
 
-    def _next_loop(self, waiting: list[Player]) -> None:
+    def _next_loop(self, waiting: list[BenchmarkProcess]) -> None:
         if len({player.loop for player in waiting}) > 1:
             # A loop was added or moved. One that the other side has done goes first, or else the head's.
             waiting = [max(waiting, key=lambda each: (_loop_of(each).name in self._schedules, each.side.name))]
@@ -107,7 +109,7 @@ class _Pair:
             player.leave(loop.name)
             self._advance(player)
 
-    def _measure(self, players: Sequence[Player], loop: Loop, warmth: Sequence[Warmth]) -> None:
+    def _measure(self, players: Sequence[BenchmarkProcess], loop: Loop, warmth: Sequence[WarmUp]) -> None:
         if loop.name in self._schedules:
             for steps in _capped(self._schedules[loop.name], loop.count):
                 players[0].turn(loop.name, steps)
@@ -131,6 +133,6 @@ def _capped(schedule: list[int], count: int | None) -> list[int]:
     return schedule if count is None or count == sum(schedule) else [count]
 
 
-def _loop_of(player: Player) -> Loop:
+def _loop_of(player: BenchmarkProcess) -> Loop:
     assert player.loop is not None
     return player.loop

@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable
 
-from pacegate_runner.workspace.process import OUTPUT_LIMIT, Watch
+from pacegate_runner.workspace.process import OUTPUT_LIMIT, Watchdog
 
 
 class PairLog:
     """The first side's output is logged as it comes. A side that starts meanwhile follows once the first has ended."""
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watchdog) -> None:
         self._watch = watch
         self._lock = threading.Lock()  # each process has a thread that reads its output
         self._shown: str | None = None

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pacegate_runner.formats.metric import Case, UnreadableResult
 from pacegate_runner.formats.units import is_speed
 from pacegate_runner.measure import results
-from pacegate_runner.measure.benchmark_process import Record
-from pacegate_runner.measure.pacing import ONE_TURN, Portion
-from pacegate_runner.measure.pair import Plan, Played, play_pair
+from pacegate_runner.measure.benchmark_process import ProcessRecord
+from pacegate_runner.measure.pacing import ONE_TURN, LoopBudget
+from pacegate_runner.measure.pair import PairPlan, PairResult, play_pair
 from pacegate_runner.measure.planner import Planner
 from pacegate_runner.measure.profiles import grown_operators
 from pacegate_runner.measure.results import Run
@@ -27,7 +27,7 @@ _NO_ROOM = re.compile(
 )
 _KILLED = (-9, 137)  # as by the kernel, for memory
 _FEW_STEPS = 100
-_PROFILED = Portion(seconds=0, steps=100, limit=5)
+_PROFILED = LoopBudget(seconds=0, steps=100, limit=5)
 
 
 class Unmeasurable(JobProblem):
@@ -79,10 +79,10 @@ class Pairs:
         played = self._play_until_it_fits(self._next_order(), loops)
         if played.broken == "base" and "head" not in played.records:  # whether the head works decides whose fault it is
             alone = self._play([self._head], replace(self.planner.plan(loops), starts_together=False))
-            played = Played(played.records | alone.records, alone.broken or "base")
+            played = PairResult(played.records | alone.records, alone.broken or "base")
         if played.broken == "head":
             record = played.records["head"]
-            too = "; it fails on the base too" if played.records.get("base", Record()).status else ""
+            too = "; it fails on the base too" if played.records.get("base", ProcessRecord()).status else ""
             raise Unmeasurable(_how_it_broke(record) + too, self._salvage(self._head, record), record.output)
         head = self._read(self._head, played.records["head"], {})
         base = self._read_base(played, head)
@@ -100,7 +100,9 @@ class Pairs:
     def next_selected(self, command: str, wanted: Collection[str]) -> Pair | None:
         """None if the command does not give what is wanted. No selection is offered after that."""
         played = self._play(self._next_order(), self.planner.plan(None), command)
-        base, head = (self._salvage(side, played.records.get(side.name, Record())) for side in (self._base, self._head))
+        base, head = (
+            self._salvage(side, played.records.get(side.name, ProcessRecord())) for side in (self._base, self._head)
+        )
         if played.broken or not set(wanted) <= base.keys() & head.keys():
             self._cases = {}
             self._head.watch.say("Selecting benchmarks did not work, so the whole command runs")
@@ -113,13 +115,15 @@ class Pairs:
         results.clear(self._benchmark, self._head)
         with self._head.start(self._benchmark.command, keep=True) as process:
             status, seconds = process.wait(), time.perf_counter() - process.started
-        record = Record(status, process.output, seconds)
+        record = ProcessRecord(status, process.output, seconds)
         if status:
             raise Unmeasurable(_how_it_broke(record), self._salvage(self._head, record), record.output)
         return self._read(self._head, record, {})
 
     def profile(self, loop: str) -> tuple[Operator, ...]:
-        plan = Plan({loop: _PROFILED}, ONE_TURN, self.planner.side_by_side, self.planner.starts_together, profiles=True)
+        plan = PairPlan(
+            {loop: _PROFILED}, ONE_TURN, self.planner.side_by_side, self.planner.starts_together, profiles=True
+        )
         played = play_pair((self._base, self._head), self._benchmark, plan)
         return () if played.broken else grown_operators(played.records["base"], played.records["head"], loop)
 
@@ -128,7 +132,7 @@ class Pairs:
         self._orders = self._orders or random.sample([(self._base, self._head), (self._head, self._base)], 2)
         return self._orders.pop()
 
-    def _play_until_it_fits(self, order: Sequence[Side], loops: Collection[str] | None) -> Played:
+    def _play_until_it_fits(self, order: Sequence[Side], loops: Collection[str] | None) -> PairResult:
         """Side by side, unless there is no room for two, or the base crashes in a turn and cuts the head short."""
         played = self._play(order, self.planner.plan(loops))
         if played.broken and self._lacked_room(played):
@@ -140,15 +144,15 @@ class Pairs:
         self.planner.side_by_side = self.planner.starts_together = False
         return self._play(order, self.planner.plan(loops))
 
-    def _play(self, order: Sequence[Side], plan: Plan, command: str | None = None) -> Played:
+    def _play(self, order: Sequence[Side], plan: PairPlan, command: str | None = None) -> PairResult:
         for side in order:
             results.clear(self._benchmark, side)
         return play_pair(order, self._benchmark.model_copy(update={"command": command} if command else {}), plan)
 
-    def _broken_base(self, record: Record, head: Run) -> Unmeasurable:
+    def _broken_base(self, record: ProcessRecord, head: Run) -> Unmeasurable:
         return Unmeasurable(self._base.blame(_how_it_broke(record)), head, record.output)
 
-    def _learn(self, played: Played, head: Run) -> None:
+    def _learn(self, played: PairResult, head: Run) -> None:
         records = played.records.values()
         turns = [turn for record in records for loop in record.turns.values() for turn in loop]
         own = sum(record.own_seconds for record in records)
@@ -171,17 +175,17 @@ class Pairs:
             self.notes[text] = None
             self._head.watch.say(text)
 
-    def _lacked_room(self, played: Played) -> bool:
+    def _lacked_room(self, played: PairResult) -> bool:
         record = played.records[str(played.broken)]
         return played.was_crowded and (record.status in _KILLED or bool(_NO_ROOM.search(record.output)))
 
-    def _salvage(self, side: Side, record: Record) -> Run:
+    def _salvage(self, side: Side, record: ProcessRecord) -> Run:
         try:
             return results.collect(self._benchmark, side, record).metrics
         except UnreadableResult:
             return {}
 
-    def _read_base(self, played: Played, head: Run) -> Run:
+    def _read_base(self, played: PairResult, head: Run) -> Run:
         record = played.records["base"]
         if played.broken:
             problem = self._broken_base(record, head)
@@ -193,7 +197,7 @@ class Pairs:
         self.base_problem = self.base_problem or problem
         return self._salvage(self._base, record)
 
-    def _read(self, side: Side, record: Record, head: Run) -> Run:
+    def _read(self, side: Side, record: ProcessRecord, head: Run) -> Run:
         try:
             run, failed, left_out, unwritten = results.collect(self._benchmark, side, record)
         except UnreadableResult as error:
@@ -221,7 +225,7 @@ def _only(wanted: Collection[str], *runs: Run) -> Pair:
     return Pair(base, head, is_whole=False)
 
 
-def _how_it_broke(record: Record) -> str:
+def _how_it_broke(record: ProcessRecord) -> str:
     if record.status:
         return f"the benchmark {ending(record.status)}"
     return "the benchmark left a pacegate_bench.steps loop early; give the loop a count instead"

@@ -6,8 +6,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection
 
-from pacegate_runner.measure.pacing import ONE_TURN, Portion
-from pacegate_runner.measure.pair import Plan, Played
+from pacegate_runner.measure.pacing import ONE_TURN, LoopBudget
+from pacegate_runner.measure.pair import PairPlan, PairResult
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.verdict.moments import Moments
 
@@ -35,7 +35,7 @@ class Planner:
         self._turn_noise: dict[str, Moments] = defaultdict(Moments)  # variance × seconds
         self._explained: dict[str, Moments] = defaultdict(Moments)  # the part of a pair's variance that turns explain
 
-    def learn(self, played: Played, start_up: float) -> None:
+    def learn(self, played: PairResult, start_up: float) -> None:
         self._start_up.add(start_up)
         base, head = played.records["base"].turns, played.records["head"].turns
         self.loops |= base.keys() | head.keys()
@@ -51,16 +51,16 @@ class Planner:
                 self._turn_noise[name].add(variance * before)
                 self._explained[name].add(variance)
 
-    def plan(self, wanted: Collection[str] | None) -> Plan:
+    def plan(self, wanted: Collection[str] | None) -> PairPlan:
         """`wanted` names the loops that still matter; the others get one turn, so that the script runs as usual."""
         live = [name for name in self.loops if wanted is None or name in wanted]
         usual, longest = (self._room(pairs, max(len(live), 1)) for pairs in (_ENOUGH_PAIRS, _PAIRS_IF_STEPS_ARE_SLOW))
         # A number of steps that varies keeps periodic work from being rounded down in every pair alike.
         steps = round(_STEPS * random.uniform(1, 1.25))
         portions = dict.fromkeys(self.loops, ONE_TURN)
-        portions |= {name: Portion(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
-        return Plan(
-            portions, Portion(min(_FIRST_SECONDS, usual), steps, longest), self.side_by_side, self.starts_together
+        portions |= {name: LoopBudget(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
+        return PairPlan(
+            portions, LoopBudget(min(_FIRST_SECONDS, usual), steps, longest), self.side_by_side, self.starts_together
         )
 
     def _room(self, pairs: int, live_loops: int) -> float:

@@ -1,13 +1,13 @@
 """Finds the few operators and kernels that explain a slowdown."""
 
-from pacegate_runner.measure.benchmark_process import Record
+from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.protocol import Operator
 
 _SHOWN = 5
 _NOTICEABLE = 0.005  # of a step's time
 
 
-def grown_operators(base: Record, head: Record, loop: str) -> tuple[Operator, ...]:
+def grown_operators(base: ProcessRecord, head: ProcessRecord, loop: str) -> tuple[Operator, ...]:
     """Those that are called more often come first, because counts are exact while times are noisy."""
     if loop not in base.operators or loop not in head.operators:
         return ()
@@ -32,6 +32,6 @@ def grown_operators(base: Record, head: Record, loop: str) -> tuple[Operator, ..
     return tuple(chosen)[:_SHOWN]
 
 
-def _for_each_step(record: Record, loop: str) -> dict[str, tuple[float, float]]:
+def _for_each_step(record: ProcessRecord, loop: str) -> dict[str, tuple[float, float]]:
     steps = sum(turn.steps for turn in record.turns[loop])
     return {name: (calls / steps, seconds / steps) for name, (calls, seconds) in record.operators[loop].items()}

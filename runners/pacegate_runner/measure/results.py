@@ -15,7 +15,7 @@ from pacegate_runner.formats.metric import Hints, Metric, Reading, UnreadableRes
 from pacegate_runner.formats.reading import joined, read_file, read_output
 from pacegate_runner.formats.tools import pytest_codspeed
 from pacegate_runner.formats.units import convert
-from pacegate_runner.measure.benchmark_process import Record
+from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.protocol import METRICS_LIMIT, Benchmark, Better
 from pacegate_runner.workspace import folders
 from pacegate_runner.workspace.environment import Side
@@ -46,7 +46,7 @@ def clear(benchmark: Benchmark, side: Side) -> None:
                 raise JobProblem(side.blame(problem)) from error
 
 
-def collect(benchmark: Benchmark, side: Side, record: Record) -> Collected:
+def collect(benchmark: Benchmark, side: Side, record: ProcessRecord) -> Collected:
     benchmark = benchmark.on(side.name)
     files = {pattern: folders.glob(side.checkout, pattern) for pattern in benchmark.results}
     unwritten = [pattern for pattern, paths in files.items() if not paths]

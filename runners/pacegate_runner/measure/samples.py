@@ -9,7 +9,7 @@ from pacegate_runner.measure.results import Run, in_unit
 from pacegate_runner.metric_patterns import is_pattern, matches
 from pacegate_runner.protocol import Benchmark, Device, MetricResult, Samples
 from pacegate_runner.verdict.judgement import Judgement
-from pacegate_runner.verdict.sequential_test import Trial
+from pacegate_runner.verdict.sequential_test import SequentialTest
 from pacegate_runner.verdict.series import Series, typical
 from pacegate_runner.verdict.thresholds import check_threshold, is_sure_miss
 
@@ -52,7 +52,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-class Tally:
+class SampleSet:
     """Every metric's samples so far, and what they say. The first pair decides which metrics there are."""
 
     def __init__(self, benchmark: Benchmark, device: Device, first: Pair) -> None:
@@ -73,7 +73,7 @@ class Tally:
         self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
         self._has_budget = True
         series = {name: self._series(metric) for name, metric in compared.items()}
-        self._trial = Trial(series, benchmark.evidence.builds, thorough=benchmark.thorough)
+        self._trial = SequentialTest(series, benchmark.evidence.builds, thorough=benchmark.thorough)
 
     def _series(self, metric: Metric) -> Series:
         limits, evidence = self._benchmark.limits(metric.name), self._benchmark.evidence

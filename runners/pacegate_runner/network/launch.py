@@ -28,7 +28,7 @@ from pacegate_runner.network.policy import Policy
 from pacegate_runner.network.settings import PROXY_PORT, PROXY_URL, PackageSettings
 from pacegate_runner.network.start import Start
 from pacegate_runner.workspace.mounts import INSIDE, Mount
-from pacegate_runner.workspace.process import RunnerFault, Watch
+from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
 _RENDEZVOUS, _AUTHORITIES = INSIDE / "proxy", INSIDE / "certificates.pem"
 _LOWEST_PORT = 1024  # that a job may listen on
@@ -83,7 +83,7 @@ def policy_for(settings: PackageSettings, allowed_hosts: Sequence[str]) -> Polic
 
 
 @contextmanager
-def proxy_for_sandbox(policy: Policy, root: Path, watch: Watch) -> Iterator[Link]:
+def proxy_for_sandbox(policy: Policy, root: Path, watch: Watchdog) -> Iterator[Link]:
     """What it mounts goes in `root`, the job's folder. Docker's daemon cannot see a /tmp that systemd made private."""
     origins = list(dict.fromkeys(index.origin for index in policy.indexes))
     # Some tools never use a proxy for loopback, so such an index gets the same address in the sandbox.
@@ -110,7 +110,7 @@ def proxy_for_sandbox(policy: Policy, root: Path, watch: Watch) -> Iterator[Link
 
 
 @contextmanager
-def proxy_for_git(policy: Policy, watch: Watch) -> Iterator[str]:
+def proxy_for_git(policy: Policy, watch: Watchdog) -> Iterator[str]:
     """For the runner's own git. Yields its address, with a login, since the machine's other users can connect too."""
     listener, login = socket.create_server(("127.0.0.1", 0)), f"git:{secrets.token_hex(16)}"
     url = f"http://{login}@127.0.0.1:{listener.getsockname()[1]}"
@@ -143,7 +143,7 @@ def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
 
 
 @contextmanager
-def _running(start: Start, listener: socket.socket, watch: Watch) -> Iterator[None]:
+def _running(start: Start, listener: socket.socket, watch: Watchdog) -> Iterator[None]:
     """Takes the listener over. What the proxy refused goes to the job's log at the end."""
     command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", __package__]
     with listener, TemporaryFile() as reports:
@@ -164,7 +164,7 @@ def _running(start: Start, listener: socket.socket, watch: Watch) -> Iterator[No
                     raise RunnerFault(f"the runner's proxy ended early, with status {status}")
 
 
-def _report(lines: Sequence[str], watch: Watch) -> None:
+def _report(lines: Sequence[str], watch: Watchdog) -> None:
     for line in lines:
         watch.say(line)
     if any(line.startswith("Refused") for line in lines):

@@ -19,7 +19,7 @@ def fewest_pairs(rate: float) -> int:
     return math.ceil(math.log(2 / rate, 4))
 
 
-class Allowance:
+class AlphaSpending:
     """The critical values of one one-sided test, for each look of one build.
 
     A third of the rate goes to the first looks, so that a large change ends a build at once. The share `late` is spent

@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 
 from pacegate_runner.protocol import MetricResult
-from pacegate_runner.verdict.alpha_spending import Allowance
+from pacegate_runner.verdict.alpha_spending import AlphaSpending
 from pacegate_runner.verdict.sequential_test import FALSE_ALARM_RATE
 
 # Whole machines drift by more than one sitting shows. The comparison catches the small slowdowns.
@@ -27,7 +27,7 @@ def calibrate(metric: MetricResult, metrics: int) -> Calibration:
     if metric.comparison is None or min(values) <= 0:
         return Calibration(None, None, threshold)
     logs = [math.log(head / base) for base, head in zip(metric.samples.base, metric.samples.head, strict=True)]
-    allowance, noise = Allowance(FALSE_ALARM_RATE / metrics, 0, late=0, past_budget=0), statistics.stdev(logs)
+    allowance, noise = AlphaSpending(FALSE_ALARM_RATE / metrics, 0, late=0, past_budget=0), statistics.stdev(logs)
     for pairs in range(1, len(logs) + 1):
         allowance.advance(pairs / len(logs))
     critical = allowance.critical(len(logs), last_share=1)

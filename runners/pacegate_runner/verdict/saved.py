@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pacegate_runner.protocol import Better, Finding, MetricResult, Samples
-from pacegate_runner.verdict.sequential_test import Trial
+from pacegate_runner.verdict.sequential_test import SequentialTest
 from pacegate_runner.verdict.series import Series, typical
 
 
@@ -16,7 +16,7 @@ class SavedMetric:
 
 def judge_saved(metrics: Mapping[str, SavedMetric], tolerance: float) -> tuple[Finding, int, list[MetricResult]]:
     """The verdict, the pairs that it took, and each metric. One with fewer pairs than the rest ends with its last."""
-    trial = Trial({name: Series(metric.better, tolerance) for name, metric in metrics.items()})
+    trial = SequentialTest({name: Series(metric.better, tolerance) for name, metric in metrics.items()})
     budget, pairs = max(len(metric.samples.base) for metric in metrics.values()), 0
     while pairs < budget and trial.wants_more:
         samples = {name: metric.samples for name, metric in metrics.items() if pairs < len(metric.samples.base)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pacegate_runner.protocol import Finding
-from pacegate_runner.verdict.alpha_spending import Allowance, share_of_build
+from pacegate_runner.verdict.alpha_spending import AlphaSpending, share_of_build
 from pacegate_runner.verdict.judgement import Judgement
 from pacegate_runner.verdict.last_look import is_beyond_any_noise, standing_out
 from pacegate_runner.verdict.outliers import OUTLIERS_SHARE, undisturbed_pairs
@@ -22,7 +22,7 @@ _HOLDS = 0.25
 _LAST_GAINS = 0.35
 
 
-class Trial:
+class SequentialTest:
     """Within the budget, every metric that is not settled wants pairs. Past it, only the suspects do: those that look
     slower and are not yet sure. Once a metric has failed, only suspects of a large loss do, so that the report names
     them too. While any suspect is measured, so are those that nearly are one, and those that look faster. `conclude`
@@ -43,9 +43,9 @@ class Trial:
         self._thorough = thorough
         self._share = share_of_build(earlier_builds)
         count = max(len(self._gated), 1)
-        self._alarms = Allowance(FALSE_ALARM_RATE / count, earlier_builds, late=0.12, past_budget=0.25)
-        self._gains = Allowance(FALSE_GAIN_RATE / count, earlier_builds, late=0.1, past_budget=0.1)
-        self._passes = Allowance(FALSE_PASS_RATE, earlier_builds, late=0.665, past_budget=0.001)
+        self._alarms = AlphaSpending(FALSE_ALARM_RATE / count, earlier_builds, late=0.12, past_budget=0.25)
+        self._gains = AlphaSpending(FALSE_GAIN_RATE / count, earlier_builds, late=0.1, past_budget=0.1)
+        self._passes = AlphaSpending(FALSE_PASS_RATE, earlier_builds, late=0.665, past_budget=0.001)
         self._past_budget: int | None = None  # pairs
 
     @property
@@ -95,7 +95,7 @@ class Trial:
                 self.metrics[name].find_faster()
         self.wanted = set()
 
-    def _may_be_rounding(self, name: str, allowance: Allowance) -> bool:
+    def _may_be_rounding(self, name: str, allowance: AlphaSpending) -> bool:
         """Rounded times agree by chance, as a machine's two speeds do, so a change of one step needs as many pairs."""
         series = self.metrics[name].series
         return len(series.losses) < allowance.first_look and series.is_within_rounding

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from pacegate_runner.workspace import seccomp
-from pacegate_runner.workspace.hardware import Card
-from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, View, runs_as_root
+from pacegate_runner.workspace.hardware import Gpu
+from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, Mounts, runs_as_root
 from pacegate_runner.workspace.process import RunnerFault
 
 _PROGRAMS = tuple(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"))
@@ -34,7 +34,7 @@ def system_paths() -> list[Path]:
     return [*_PROGRAMS, Path("/sys"), *(path for pattern in _SETTINGS for path in Path("/etc").glob(pattern))]
 
 
-def command(program: str, view: View, inner: Sequence[str]) -> list[str]:
+def command(program: str, view: Mounts, inner: Sequence[str]) -> list[str]:
     """`inner` is the first process of its namespace, so the kernel ends all others with it."""
     walls = ["--as-pid-1", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]
     walls += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--chdir", "/"]
@@ -53,7 +53,7 @@ def command(program: str, view: View, inner: Sequence[str]) -> list[str]:
     return [*start, *walls, *_files(program, view), *inner]
 
 
-def _files(program: str, view: View) -> Iterator[str]:
+def _files(program: str, view: Mounts) -> Iterator[str]:
     yield from ("--proc", "/proc", "--dev", "/dev")
     yield from ("--perms", "1777") * runs_as_root()
     yield from ("--size", str(view.shm_bytes)) * _knows(program, "--size")
@@ -70,7 +70,7 @@ def _files(program: str, view: View) -> Iterator[str]:
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # both are memory that nothing would count
 
 
-def _nodes(view: View) -> list[Path]:
+def _nodes(view: Mounts) -> list[Path]:
     if not view.cards:
         return []
     if not (_DEVICES / "nvidia-uvm").exists():  # CUDA has this done on its first use, but cannot from inside
@@ -83,7 +83,7 @@ def _nodes(view: View) -> list[Path]:
     return needed + [node for node in optional if node.exists()]
 
 
-def _node_of(card: Card) -> str:
+def _node_of(card: Gpu) -> str:
     if card.minor is None:
         raise RunnerFault(f"the driver does not say which device file is {card.uuid}, so the sandbox cannot show it")
     return f"nvidia{card.minor}"
@@ -100,7 +100,7 @@ def find() -> tuple[str | None, str]:
     if (program := shutil.which("bwrap")) is None:
         return None, "bubblewrap is not installed; install the package bubblewrap"
     mounts = [Mount(path, path) for path in _PROGRAMS if path.exists()]
-    view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+    view = Mounts(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
     try:
         trial = command(program, view, ["/bin/sh", "-c", ":"])
         done = subprocess.run(trial, env={}, capture_output=True, text=True, errors="replace", timeout=30)

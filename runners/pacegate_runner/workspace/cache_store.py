@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pacegate_runner.workspace.folders import remove, size_of
-from pacegate_runner.workspace.mirror import Mirror, locking
-from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.mirror import RunnerMirror, locking
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 
 _LAST = "end"  # tar does not always notice that an archive is cut short
 _DAY = 24 * 3600
@@ -26,8 +26,8 @@ def key(*facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-class Shelf:
-    def __init__(self, cache_dir: Path, size_limit: int, url: str, watch: Watch) -> None:
+class CacheStore:
+    def __init__(self, cache_dir: Path, size_limit: int, url: str, watch: Watchdog) -> None:
         self._folder = cache_dir.absolute() / f"repository-{key(url)}"
         self._size_limit = size_limit
         self._watch = watch
@@ -35,7 +35,7 @@ class Shelf:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise RunnerFault(f"the runner cannot use {cache_dir} for its caches: {error.strerror}") from error
-        self.mirror = Mirror(self._folder / "mirror.git", url, watch)
+        self.mirror = RunnerMirror(self._folder / "mirror.git", url, watch)
         self._tidy()
 
     def has(self, name: str) -> bool:

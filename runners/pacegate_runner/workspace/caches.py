@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from pacegate_runner.workspace.cache_store import Shelf, key
+from pacegate_runner.workspace.cache_store import CacheStore, key
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import has_link, is_folder, remove, walk
 from pacegate_runner.workspace.process import JobProblem
-from pacegate_runner.workspace.sandbox import Room
+from pacegate_runner.workspace.sandbox import NoSandbox
 
 
 class Caches:
-    def __init__(self, room: Room, url: str, branch: str) -> None:
+    def __init__(self, room: NoSandbox, url: str, branch: str) -> None:
         machine, spec = room.machine, room.spec
         spec = spec.model_copy(update={"cache": spec.cache or spec.read_only_cache})
         self._members = [_member(folder) for folder in spec.cache]
-        self.shelf: Shelf | None = None
+        self.shelf: CacheStore | None = None
         if machine.cache_dir and (room.is_sandbox or spec.trusted):
-            self.shelf = Shelf(machine.cache_dir, machine.cache_bytes, url, room.watch)
+            self.shelf = CacheStore(machine.cache_dir, machine.cache_bytes, url, room.watch)
         self._may_write = not spec.advisory  # whose commands are the pull request's, on both sides
         secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
         if not spec.trusted and machine.package_settings().passwords:

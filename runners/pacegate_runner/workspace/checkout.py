@@ -15,8 +15,8 @@ from pacegate_runner.network.indexes import Origin
 from pacegate_runner.network.launch import proxy_for_git
 from pacegate_runner.network.policy import Policy
 from pacegate_runner.protocol import JobSpec
-from pacegate_runner.workspace.mirror import FETCH, FETCH_LOCALLY, Mirror
-from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch, ending
+from pacegate_runner.workspace.mirror import FETCH, FETCH_LOCALLY, RunnerMirror
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog, ending
 
 _FETCH_ATTEMPTS = 3
 _NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
@@ -58,14 +58,14 @@ class Remote:
 
 
 class Checkouts:
-    def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watch) -> None:
+    def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watchdog) -> None:
         self.watch = watch
         self.url, self._objects, self._tags = remote.url, remote.local_objects, remote.local_tags
         self.base_sha, self._head_sha = base_sha, head_sha
         self.heads: tuple[str, ...] = (head_sha,)  # to merge, in this order
         self.tree: str | None = None  # that they must give
         self._spec = spec
-        self.mirror: Mirror | None = None
+        self.mirror: RunnerMirror | None = None
         self.policy: Policy | None = None  # for a stranger's change: the hosts that it may have the runner fetch from
         self._own_urls = [remote.url, *([remote.relay.url] if remote.relay else [])]
         self._fetched: Path | None = None

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pacegate_runner.workspace.mounts import Mount, View, job_user, runs_as_root
-from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.mounts import Mount, Mounts, job_user, runs_as_root
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 
 _NAME = re.compile(
     r"(?P<registry>(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+)(:\d+)?/|[a-z0-9-]+:\d+/)?"
@@ -34,12 +34,12 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Engine:
+class ContainerEngine:
     program: str
     is_podman: bool
     is_rootless: bool
 
-    def image(self, name: str, watch: Watch) -> Image:
+    def image(self, name: str, watch: Watchdog) -> Image:
         """Pulled only if the machine does not have it."""
         if not _NAME.fullmatch(name) or _TRANSPORT.match(name):
             raise JobProblem(f"{name!r} is not the name of an image; write it as REGISTRY/NAME:TAG")
@@ -60,7 +60,7 @@ class Engine:
         variables = (entry.partition("=") for entry in found["Config"].get("Env") or ())
         return Image(found["Id"], {name: value for name, _, value in variables})
 
-    def _pull(self, name: str, watch: Watch) -> None:
+    def _pull(self, name: str, watch: Watchdog) -> None:
         watch.say(f"Pulling {name}")
         source = f"docker://{name}" if self.is_podman else name
         pull = [self.program, "pull", "--quiet", "--", source]
@@ -71,7 +71,7 @@ class Engine:
         if status:
             raise RunnerFault(f"the runner could not pull {name}")
 
-    def command(self, image: Image, name: str, view: View, inner: Sequence[str], beside: str = "") -> list[str]:
+    def command(self, image: Image, name: str, view: Mounts, inner: Sequence[str], beside: str = "") -> list[str]:
         """`inner` is the container's first process. It limits the number of processes itself.
 
         `beside` names a running container whose network this one shares.
@@ -100,7 +100,7 @@ class Engine:
             return [user, *[f"--userns=container:{beside}" if beside else "--userns=keep-id"] * (not runs_as_root())]
         return ["--user=0:0"] if self.is_rootless else [user, "--userns=host"]
 
-    def _gpus(self, view: View) -> list[str]:
+    def _gpus(self, view: Mounts) -> list[str]:
         names = [card.uuid for card in view.cards]
         if names and not self.is_podman:
             return [f'--gpus="device={",".join(names)}"']
@@ -108,16 +108,16 @@ class Engine:
         return ["--env=NVIDIA_VISIBLE_DEVICES=void", *(f"--device=nvidia.com/gpu={name}" for name in names)]
 
 
-def engine_of(program: str) -> Engine:
+def engine_of(program: str) -> ContainerEngine:
     """Raises RunnerFault unless it has answered."""
     return _engine_at(shutil.which(program) or program)
 
 
 @cache
-def _engine_at(program: str) -> Engine:
+def _engine_at(program: str) -> ContainerEngine:
     is_podman = "podman" in _answer(program, "--version").lower()  # `docker` may be Podman under another name
     facts = _answer(program, "info", "--format", "{{.Host.Arch}}" if is_podman else "{{json .SecurityOptions}}")
-    return Engine(program, is_podman, not runs_as_root() if is_podman else "rootless" in facts)
+    return ContainerEngine(program, is_podman, not runs_as_root() if is_podman else "rootless" in facts)
 
 
 def client_environment() -> dict[str, str]:

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from pacegate_runner.workspace.folders import is_folder, read_plain, walk
 from pacegate_runner.workspace.project import Project, normalised
-from pacegate_runner.workspace.sandbox import Room
+from pacegate_runner.workspace.sandbox import NoSandbox
 
 _DEFINED = re.compile(rb"^(?:def |class )?(\w+) *[=(:]", re.MULTILINE)
 _STAMPED = "_version.py"  # which a build rewrites
@@ -28,7 +28,7 @@ class _Distribution:
 class Copy:
     """The module `name` as loaded from `file` by the side in `folder`. Paths are those that the job sees."""
 
-    def __init__(self, name: str, file: Path, project: Project, room: Room, folder: Path) -> None:
+    def __init__(self, name: str, file: Path, project: Project, room: NoSandbox, folder: Path) -> None:
         self._file, self._project, self._room, self._folder = file, project, room, folder
         self._top, *below = name.split(".")
         is_package = file.name.startswith("__init__.")

@@ -8,10 +8,10 @@ from pathlib import Path
 from pacegate_runner.protocol import BASE_ALONE, JobSpec
 from pacegate_runner.workspace.imports import Imports
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import JobProblem, Process, Watch, ending
+from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
-from pacegate_runner.workspace.resource_limits import Ration
-from pacegate_runner.workspace.sandbox import PARTS, Command, Room, open_room
+from pacegate_runner.workspace.resource_limits import ResourceLimits
+from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, SandboxCommand, open_room
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -29,8 +29,8 @@ class Side:
         root: Path,
         machine: Machine,
         variables: Mapping[str, str],
-        watch: Watch,
-        room: Room | None = None,
+        watch: Watchdog,
+        room: NoSandbox | None = None,
     ) -> None:
         self.name = name
         self.watch = watch
@@ -59,7 +59,7 @@ class Side:
             imports.watch()
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
         process = self._start(
-            Command(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log)
+            SandboxCommand(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log)
         )
         if imports:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
@@ -77,7 +77,7 @@ class Side:
 
     def set_up(self, command: str, withheld: Collection[str] = ()) -> None:
         """With the network, where the operator grants it, and without the variables that are `withheld`."""
-        setup = Command(self._room.shell(command), self._workdir, self._environment(withheld), is_setup=True)
+        setup = SandboxCommand(self._room.shell(command), self._workdir, self._environment(withheld), is_setup=True)
         self._finish("its setup", self._start(setup))
 
     def make_ready(self) -> None:
@@ -103,14 +103,14 @@ class Side:
 
     def _make_python(self) -> None:
         # From the root, so that no module of the checkout's is imported.
-        making = Command(self._room.layering(self.folder), Path("/"), self._room.environment() | self._places())
+        making = SandboxCommand(self._room.layering(self.folder), Path("/"), self._room.environment() | self._places())
         with self._room.start(self.folder, making) as process:
             if status := process.wait():
                 raise self._room.python_problem(f"Python {ending(status)} while it made the job's environment")
 
-    def _start(self, command: Command) -> Process:
+    def _start(self, command: SandboxCommand) -> Process:
         process = self._room.start(self.folder, command)
-        ration = Ration(process.family, self._room.memory_bytes, self.folder)
+        ration = ResourceLimits(process.family, self._room.memory_bytes, self.folder)
 
         def inspect() -> None:
             if overrun := ration.overrun():

@@ -17,17 +17,17 @@ from pacegate_runner.workspace.process import JobProblem
 
 
 @dataclass(frozen=True)
-class Card:
+class Gpu:
     uuid: str
     name: str
     minor: int | None = None  # the number in its device file's name, which need not be NVML's index
 
 
 _MOUNTED_DRIVER = Path("/usr/local/nvidia")
-_LOST = Card("", "")  # keeps its place, so that the others keep their numbers
+_LOST = Gpu("", "")  # keeps its place, so that the others keep their numbers
 
 
-def find_cards(*, is_driver_expected: bool = False) -> tuple[Card, ...]:
+def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
     """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible and "MIG-" in visible:
@@ -65,11 +65,11 @@ def _start_nvml() -> None:
         pynvml.nvmlInit()
 
 
-def _card(index: int) -> Card | None:
+def _card(index: int) -> Gpu | None:
     """None for one that this process may not open, which NVML counts and CUDA does not."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
-        return Card(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), _minor(handle))
+        return Gpu(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), _minor(handle))
     except pynvml.NVMLError as error:
         return None if error.value == pynvml.NVML_ERROR_NO_PERMISSION else _LOST
 
@@ -80,7 +80,7 @@ def _minor(handle: object) -> int | None:
     return None
 
 
-def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...]:
+def visible_cards(cards: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
     """As in CUDA, an entry is an index or the start of a UUID, and a bad one ends the list."""
     if visible is None:
         return tuple(cards)
@@ -93,7 +93,7 @@ def visible_cards(cards: Sequence[Card], visible: str | None) -> tuple[Card, ...
     return tuple(dict.fromkeys(chosen))
 
 
-def device_of(cards: Sequence[Card]) -> Device:
+def device_of(cards: Sequence[Gpu]) -> Device:
     if cards:
         return Device(kind="gpu", name=cards[0].name, count=len(cards))
     return Device(kind="cpu", name=_processor_name())

@@ -5,13 +5,13 @@ from typing import Any
 
 import pynvml
 
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 
 _LOST = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
 _COOL_CELSIUS = 60  # some laptops report a thermal slowdown whenever they are idle
 
 
-def sickness(card: Card) -> str | None:
+def sickness(card: Gpu) -> str | None:
     """What is wrong with the card, worded to follow "which"."""
     try:
         return next(_symptoms(pynvml.nvmlDeviceGetHandleByUUID(card.uuid)), None)
@@ -20,7 +20,7 @@ def sickness(card: Card) -> str | None:
         return "has fallen off the bus or needs a reset" if is_gone else None
 
 
-def others_on(card: Card) -> int:
+def others_on(card: Gpu) -> int:
     """How many processes compute on it. A desktop's do not count, though some are listed as computing and drawing."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByUUID(card.uuid)

@@ -11,7 +11,7 @@ from pacegate_runner.workspace.copies import Copy
 from pacegate_runner.workspace.folders import glob, is_folder, read_plain, write_plain
 from pacegate_runner.workspace.process import JobProblem
 from pacegate_runner.workspace.project import Project
-from pacegate_runner.workspace.sandbox import PARTS, Room
+from pacegate_runner.workspace.sandbox import PARTS, NoSandbox
 
 _WITNESS = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
@@ -45,7 +45,7 @@ class _Import:
 class Imports:
     """Both steps happen while none of the side's processes is alive, and so outside anything that is timed."""
 
-    def __init__(self, project: Project, room: Room, folder: Path) -> None:
+    def __init__(self, project: Project, room: NoSandbox, folder: Path) -> None:
         self._room, self._folder = room, folder.resolve()
         self._python = room.place(self._folder / "python")
         self.search_path = str(self._python / _OWN_FOLDER.name)  # belongs on the benchmark's PYTHONPATH

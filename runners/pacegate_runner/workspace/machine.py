@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pacegate_runner.network.settings import PackageSettings
 from pacegate_runner.protocol import Device
-from pacegate_runner.workspace.hardware import Card, device_of
+from pacegate_runner.workspace.hardware import Gpu, device_of
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.python import MachinePython
 
@@ -23,7 +23,7 @@ _CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # among those, su
 @dataclass(frozen=True)
 class Machine:
     python: MachinePython
-    cards: tuple[Card, ...]  # none on a machine that offers its CPU
+    cards: tuple[Gpu, ...]  # none on a machine that offers its CPU
     pass_env: tuple[str, ...] = ()
     working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
     isolation: Isolation = field(default_factory=Isolation)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pacegate_runner.workspace.folders import remove
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 
 Git = Callable[..., int]  # runs git in a folder, and gives its status
 
@@ -15,8 +15,8 @@ FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
 FETCH_LOCALLY = ("-c", "protocol.file.allow=always", *FETCH, "--tags")
 
 
-class Mirror:
-    def __init__(self, folder: Path, url: str, watch: Watch) -> None:
+class RunnerMirror:
+    def __init__(self, folder: Path, url: str, watch: Watchdog) -> None:
         self._folder, self._url, self._watch = folder, url, watch
 
     def fetch_into(self, checkout: Path, commits: Sequence[str], git: Git) -> bool:

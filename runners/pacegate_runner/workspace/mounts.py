@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pacegate_runner.workspace.folders import has_link
-from pacegate_runner.workspace.hardware import Card
+from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.process import JobProblem
 
 INSIDE = Path("/pacegate")  # the same for every job and side, so that what one has built works for another
@@ -23,11 +23,11 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class View:
+class Mounts:
     mounts: Sequence[Mount]
     has_network: bool
     shm_bytes: int
-    cards: Sequence[Card] = ()
+    cards: Sequence[Gpu] = ()
     is_strangers: bool = False
 
 

@@ -11,7 +11,7 @@ from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import remove
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, RunnerFault
-from pacegate_runner.workspace.sandbox import Room, open_room
+from pacegate_runner.workspace.sandbox import NoSandbox, open_room
 
 # What the base builds is kept for other pull requests, so it must not be led to this one's code.
 _OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
@@ -44,7 +44,7 @@ def prepare_sides(
 @dataclass(frozen=True)
 class _Preparation:
     checkouts: Checkouts
-    room: Room
+    room: NoSandbox
     caches: Caches
     root: Path
     variables: Mapping[str, str]

@@ -16,7 +16,7 @@ from types import TracebackType
 from typing import IO, Self
 
 from pacegate_runner.figures import span
-from pacegate_runner.workspace.process_tree import Family
+from pacegate_runner.workspace.process_tree import ProcessTree
 
 OUTPUT_LIMIT = 50 * 1024 * 1024
 
@@ -37,7 +37,7 @@ Sleep = Callable[[threading.Event, float], object]  # waits so many seconds, or 
 
 
 @dataclass
-class Watch:
+class Watchdog:
     """What every process of one job shares: the log, the time limit and the signal to stop."""
 
     log: Callable[[str], None]
@@ -102,7 +102,7 @@ class Process:
         arguments: Sequence[str],
         directory: Path,
         environment: Mapping[str, str],
-        watch: Watch,
+        watch: Watchdog,
         *,
         keep: bool = False,
         log: Callable[[str], None] | None = None,
@@ -110,7 +110,7 @@ class Process:
         """With `keep`, the output is also kept, for reading results from. `log` takes it in place of the job's log."""
         self._watch = watch
         self._log = log or watch.log
-        self.family = Family()
+        self.family = ProcessTree()
         self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
         # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
         self.review: Callable[[bool], None] = lambda has_succeeded: None

@@ -18,7 +18,7 @@ _PAGE = 4096
 _LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 
 
-class Family:
+class ProcessTree:
     """In a sandbox, every process descends from the keeper, which is no member itself.
 
     Outside one, a daemon leaves both its parent and its process group, but keeps the mark in its environment.

@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 from pacegate_runner.figures import amount
 from pacegate_runner.workspace.folders import is_in_memory, size_of
 from pacegate_runner.workspace.mounts import SHARED_MEMORY
-from pacegate_runner.workspace.process_tree import Family
+from pacegate_runner.workspace.process_tree import ProcessTree
 
 T = TypeVar("T")
 
@@ -39,10 +39,10 @@ class _Sparing(Generic[T]):
         return self._answer
 
 
-class Ration:
+class ResourceLimits:
     """Memory is what only swap could free: the processes' own, shared memory, and files that live in memory."""
 
-    def __init__(self, family: Family, memory_bytes: int | None, folder: Path) -> None:
+    def __init__(self, family: ProcessTree, memory_bytes: int | None, folder: Path) -> None:
         self._family = family
         self._limit = memory_bytes
         self._glance = _Sparing[dict[int, dict[str, int]]](self._read_statuses, {})

@@ -22,16 +22,16 @@ from pacegate_runner.workspace.mounts import (
     INSIDE,
     SCRATCHES,
     Mount,
-    View,
+    Mounts,
     job_user,
     make_mount_points,
     read_only_mounts,
     runs_as_root,
 )
-from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 from pacegate_runner.workspace.python import KIT, layering
 from pacegate_runner.workspace.redacted_files import with_copies
-from pacegate_runner.workspace.sandboxed_process import Contained, Launch, new_keeper, usable
+from pacegate_runner.workspace.sandboxed_process import Launch, SandboxedProcess, new_keeper, usable
 
 PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
 
@@ -49,7 +49,7 @@ _KIT_INSIDE = INSIDE / "kit"
 
 
 @dataclass(frozen=True)
-class Command:
+class SandboxCommand:
     arguments: Sequence[str]
     directory: Path  # as the job sees it
     environment: Mapping[str, str]
@@ -59,13 +59,13 @@ class Command:
     log: Callable[[str], None] | None = None  # in place of the job's
 
 
-class Room:
+class NoSandbox:
     """This one has no walls."""
 
     is_sandbox = False
     python_problem: type[JobProblem] = RunnerFault
 
-    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch) -> None:
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watchdog) -> None:
         self.machine, self.spec, self.watch = machine, spec, watch
         self.memory_bytes = min(filter(None, (spec.memory_bytes, machine.isolation.grants.memory_bytes)), default=None)
         if spec.memory_bytes and self.memory_bytes and self.memory_bytes < spec.memory_bytes:
@@ -105,7 +105,7 @@ class Room:
     def hand_over(self, folder: Path) -> None:
         """Once the runner has written all that it will to a side's folder."""
 
-    def start(self, folder: Path, command: Command) -> Process:
+    def start(self, folder: Path, command: SandboxCommand) -> Process:
         environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
         process = Process(
             command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
@@ -114,10 +114,10 @@ class Room:
         return process
 
 
-class _Sandbox(Room, ABC):
+class _Sandbox(NoSandbox, ABC):
     is_sandbox = True
 
-    def __init__(self, machine: Machine, spec: JobSpec, watch: Watch, root: Path, needs: Iterable[Path]) -> None:
+    def __init__(self, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path, needs: Iterable[Path]) -> None:
         super().__init__(machine, spec, watch)
         grants, inherited = machine.isolation.grants, machine.environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
@@ -160,12 +160,12 @@ class _Sandbox(Room, ABC):
             if done.returncode:
                 raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
 
-    def start(self, folder: Path, command: Command) -> Process:
+    def start(self, folder: Path, command: SandboxCommand) -> Process:
         make_mount_points(self._in_scratch, folder / "tmp")
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
         grants = self.machine.isolation.grants
         is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
-        view = View(
+        view = Mounts(
             [*self._mounts, *self._own_mounts(folder), *sockets.values()],
             has_network=is_online and self.spec.trusted,
             shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
@@ -180,7 +180,7 @@ class _Sandbox(Room, ABC):
                 link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watch))
                 view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
             launch = self._launch(view, new_keeper(), link)
-            process = Contained(
+            process = SandboxedProcess(
                 launch,
                 command.arguments,
                 command.directory,
@@ -203,11 +203,11 @@ class _Sandbox(Room, ABC):
         return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
 
     @abstractmethod
-    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch: ...
+    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch: ...
 
 
 class _Bubblewrap(_Sandbox):
-    def __init__(self, program: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+    def __init__(self, program: str, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path) -> None:
         super().__init__(machine, spec, watch, root, [*bubblewrap.system_paths(), *machine.python.paths()])
         self._program = program
         user, group = job_user()
@@ -217,7 +217,7 @@ class _Bubblewrap(_Sandbox):
             (root / name).chmod(0o644)
             self._mounts.append(Mount(root / name, Path("/etc", name)))
 
-    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch:
         inner = ["/bin/sh", "-c", f'{self._listening(link)} </dev/null && exec "$@"', "sh", *keeper] if link else keeper
         return Launch(keeper, bubblewrap.command(self._program, view, inner), {})
 
@@ -225,7 +225,7 @@ class _Bubblewrap(_Sandbox):
 class _Container(_Sandbox):
     python_problem = JobProblem
 
-    def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watch, root: Path) -> None:
+    def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path) -> None:
         if machine.isolation.engine is None:
             raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
         if spec.advisory and not spec.trusted:  # it could name, and then print, any image that the engine can get
@@ -247,7 +247,7 @@ class _Container(_Sandbox):
     def layering(self, folder: Path) -> list[str]:
         return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *layering(self.place(folder / "python"), None, {})]
 
-    def _launch(self, view: View, keeper: Sequence[str], link: Link | None) -> Launch:
+    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch:
         name = keeper[-1]
         arguments = self._engine.command(self._image, name, view, keeper)
         preparation = self._listening_beside(name, link) if link else ()
@@ -257,16 +257,16 @@ class _Container(_Sandbox):
         """A second container in the first one's network, with the machine's Python, since the image may have none."""
         programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
         mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *link.mounts]
-        view = View(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+        view = Mounts(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
         inner = ["/bin/sh", "-c", self._listening(link)]
         return self._engine.command(self._image, f"{name}-proxy", view, inner, beside=name)
 
 
-def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watch) -> Room:
+def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watchdog) -> NoSandbox:
     """`root` is the job's folder."""
     root.mkdir(parents=True, exist_ok=True)
     if spec.image is not None:
         return _Container(spec.image, machine, spec, watch, root)
     if program := machine.isolation.bubblewrap:
         return _Bubblewrap(program, machine, spec, watch, root)
-    return Room(machine, spec, watch)
+    return NoSandbox(machine, spec, watch)

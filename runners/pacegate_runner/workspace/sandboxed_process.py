@@ -21,7 +21,7 @@ from types import TracebackType
 
 import psutil
 
-from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watch
+from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 from pacegate_runner.workspace.resource_limits import TASK_LIMIT
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -54,7 +54,7 @@ class Launch:
     preparation: Sequence[str] = ()  # an engine's command to run once the keeper is there, before the job's
 
 
-class Contained(Process):
+class SandboxedProcess(Process):
     _INPUT = _ERRORS = subprocess.PIPE
 
     def __init__(
@@ -63,7 +63,7 @@ class Contained(Process):
         arguments: Sequence[str],
         directory: Path,
         environment: Mapping[str, str],
-        watch: Watch,
+        watch: Watchdog,
         *,
         keep: bool = False,
         log: Callable[[str], None] | None = None,

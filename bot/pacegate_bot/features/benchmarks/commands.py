@@ -9,8 +9,8 @@ from pacegate_bot.features.ci.requested_jobs import unsettled
 from pacegate_bot.features.ci.start_jobs import as_advice
 from pacegate_bot.messages.replies import ask_again
 from pacegate_bot.model.effects import Comment
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
 
 _WHO = "Approvers of `.github/pacegate.yaml`"
@@ -39,13 +39,13 @@ TRY = Command(
 )
 
 
-def _refusal(situation: Situation, order: Order) -> Outcome | None:
+def _refusal(situation: RuleContext, order: Invocation) -> Outcome | None:
     if situation.config_area.can_approve(order.person.login, order.person.access):
         return None
     return refuse(say.not_a_config_approver(sorted(situation.config_area.ownership.people)))
 
 
-def accept(situation: Situation, order: Order) -> Outcome:
+def accept(situation: RuleContext, order: Invocation) -> Outcome:
     if refusal := _refusal(situation, order):
         return refusal
     if not order.argument:
@@ -59,11 +59,11 @@ def accept(situation: Situation, order: Order) -> Outcome:
     return Outcome(effects=(record,), job_ids=tuple(job.id for job in slow))
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     return _refusal(situation, order) or Outcome()
 
 
-def try_proposed(situation: Situation, order: Order) -> Outcome:
+def try_proposed(situation: RuleContext, order: Invocation) -> Outcome:
     if refusal := _refusal(situation, order):
         return refusal
     if not may_run(situation):

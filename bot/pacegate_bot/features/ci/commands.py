@@ -15,8 +15,8 @@ from pacegate_bot.features.ci.requested_jobs import unsettled
 from pacegate_bot.features.ci.start_jobs import launch
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import CancelBuild
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 from pacegate_bot.settings.job_graph import family_of
 from pacegate_bot.settings.jobs import ALL_JOBS
@@ -62,7 +62,7 @@ CANCEL = Command(
 )
 
 
-def test(situation: Situation, order: Order) -> Outcome:
+def test(situation: RuleContext, order: Invocation) -> Outcome:
     if order.argument in ("", "?") and situation.jobs:
         return refuse(say.menu(situation.jobs, situation.config.builds))
     if obstacle := _obstacle(situation, order):
@@ -73,22 +73,22 @@ def test(situation: Situation, order: Order) -> Outcome:
     return _run(situation, names) if names else refuse(say.NONE_APPLIES)
 
 
-def test_all(situation: Situation, order: Order) -> Outcome:
+def test_all(situation: RuleContext, order: Invocation) -> Outcome:
     if obstacle := _obstacle(situation, order):
         return refuse(obstacle)
     names = situation.jobs_for("push")
     return _run(situation, names) if names else refuse(say.NONE_APPLIES)
 
 
-def retest(situation: Situation, order: Order) -> Outcome:
+def retest(situation: RuleContext, order: Invocation) -> Outcome:
     return _retest(situation, order, required_only=False)
 
 
-def retest_required(situation: Situation, order: Order) -> Outcome:
+def retest_required(situation: RuleContext, order: Invocation) -> Outcome:
     return _retest(situation, order, required_only=True)
 
 
-def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outcome:
+def _retest(situation: RuleContext, order: Invocation, *, required_only: bool) -> Outcome:
     gone = external.gone(situation)
     if obstacle := _obstacle(situation, order, needs_jobs=not (situation.pull.ci.runs or gone)):
         return refuse(obstacle)
@@ -101,7 +101,7 @@ def _retest(situation: Situation, order: Order, *, required_only: bool) -> Outco
     return outcome if names else refuse(say.NOTHING_FAILED if situation.jobs else NOTHING_TO_RERUN)
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     if not may_command(situation, order):
         return refuse(say.MAY_NOT_CANCEL)
     names, unknown = _named(situation, order.argument)
@@ -120,7 +120,7 @@ def cancel(situation: Situation, order: Order) -> Outcome:
     return Outcome(effects=tuple(effects), job_ids=tuple(job_id for each in effects for job_id in each.job_ids or ()))
 
 
-def _named(situation: Situation, argument: str) -> tuple[list[str], list[str]]:
+def _named(situation: RuleContext, argument: str) -> tuple[list[str], list[str]]:
     """The jobs that the words stand for, and the words that stand for none."""
     meanings: dict[str, list[str]] = {ALL_JOBS: situation.jobs_for("push")}
     for name, job in situation.jobs.items():
@@ -131,18 +131,18 @@ def _named(situation: Situation, argument: str) -> tuple[list[str], list[str]]:
     return list(names), [word for word in words if word not in meanings]
 
 
-def _not_passed(situation: Situation) -> list[str]:
+def _not_passed(situation: RuleContext) -> list[str]:
     ended_badly = (name for name, job in situation.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
     names = {*ended_badly, *called_off(situation), *never_run(situation, situation.jobs_for("push"))}
     names.update(unsettled(situation), to_run_again(situation))
     return [name for name in situation.jobs if name in names and not situation.override_of(name)]
 
 
-def may_command(situation: Situation, order: Order) -> bool:
+def may_command(situation: RuleContext, order: Invocation) -> bool:
     return situation.is_involved(order.person) or situation.is_trusted(order.person)
 
 
-def _obstacle(situation: Situation, order: Order, *, needs_jobs: bool = True) -> str | None:
+def _obstacle(situation: RuleContext, order: Invocation, *, needs_jobs: bool = True) -> str | None:
     if not may_command(situation, order):
         return say.MAY_NOT_TEST
     if situation.policy.config_problems:
@@ -152,7 +152,7 @@ def _obstacle(situation: Situation, order: Order, *, needs_jobs: bool = True) ->
     return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
 
 
-def _run(situation: Situation, names: Sequence[str]) -> Outcome:
+def _run(situation: RuleContext, names: Sequence[str]) -> Outcome:
     current = situation.current_jobs
     busy = [name for name in names if name in current and current[name].state.is_active]
     idle = [name for name in names if name not in busy]

@@ -3,23 +3,23 @@
 from collections.abc import Iterable
 
 from pacegate_bot.features.ci import external_text as say
-from pacegate_bot.features.ci.external_status import Standing, is_binding, standings
+from pacegate_bot.features.ci.external_status import ExternalState, is_binding, standings
 from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.messages import actions
 from pacegate_bot.model.ci import Progress, WorkflowRun
 from pacegate_bot.model.effects import Effect, RunToStart, StartWorkflows
-from pacegate_bot.model.verdicts import Need, Party, Verdict, from_author
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, Party, Requirement, from_author
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def names(situation: Situation) -> list[str]:
+def names(situation: RuleContext) -> list[str]:
     """Of all that counts, for /override."""
     counted = (each for each in standings(situation) if situation.config.checks.counts(each.names))
     return list(dict.fromkeys(name for each in counted for name in each.names))
 
 
-def reruns(situation: Situation, *, required_only: bool) -> tuple[Effect, ...]:
+def reruns(situation: RuleContext, *, required_only: bool) -> tuple[Effect, ...]:
     """What /retest does to workflows. It also tries again those that GitHub refused to release."""
     found = _unmet(situation) if required_only else standings(situation)
     failed = [each.run for each in found if each.run and each.progress.is_failure]
@@ -33,7 +33,7 @@ def _release_key(run: WorkflowRun) -> str:
     return f"release-workflow-{run.id}"
 
 
-def _start(situation: Situation, runs: Iterable[WorkflowRun], *, only_waiting: bool) -> StartWorkflows:
+def _start(situation: RuleContext, runs: Iterable[WorkflowRun], *, only_waiting: bool) -> StartWorkflows:
     pull = situation.pull
     with_failed_jobs = {each.run.id for each in pull.ci.reports if each.run and each.progress.is_failure}
     targets = tuple(RunToStart(run.id, run.name, run.id in with_failed_jobs) for run in runs)
@@ -42,37 +42,37 @@ def _start(situation: Situation, runs: Iterable[WorkflowRun], *, only_waiting: b
     )
 
 
-def _unmet(situation: Situation) -> list[Standing]:
+def _unmet(situation: RuleContext) -> list[ExternalState]:
     not_passed = (each for each in standings(situation) if each.progress is not Progress.PASSED)
     return [each for each in not_passed if is_binding(situation, each.names)]
 
 
-def need_of(name: str, progress: Progress) -> Need:
+def need_of(name: str, progress: Progress) -> Requirement:
     what = say.need(name, progress)
     if progress is Progress.FAILED:
-        return Need(what, True, party=Party.AUTHOR, deed=actions.fix(name), can_be_disputed=True)
+        return Requirement(what, True, party=Party.AUTHOR, deed=actions.fix(name), can_be_disputed=True)
     is_under_way = progress in (Progress.PENDING, Progress.MISSING)
-    return Need(what, progress.is_failure, party=Party.MACHINES if is_under_way else Party.MAINTAINERS)
+    return Requirement(what, progress.is_failure, party=Party.MACHINES if is_under_way else Party.MAINTAINERS)
 
 
-def need_of_gone(name: str, state: str, *, is_failure: bool = False) -> Need:
+def need_of_gone(name: str, state: str, *, is_failure: bool = False) -> Requirement:
     return from_author(say.need(name, state), say.run_anew(name), is_failure=is_failure)
 
 
-def gone(situation: Situation) -> list[str]:
+def gone(situation: RuleContext) -> list[str]:
     """The checks that hold it up, and that GitHub no longer has."""
     return list(dict.fromkeys(each.job_of or each.name for each in _unmet(situation) if each.is_gone))
 
 
-def _needs(situation: Situation) -> Iterable[Need]:
+def _needs(situation: RuleContext) -> Iterable[Requirement]:
     if (permission := situation.pull.ci.withheld) and not situation.config.checks.ignores_all:
-        yield Need(say.permission_needed(permission))
+        yield Requirement(say.permission_needed(permission))
     unmet = _unmet(situation)
     with_jobs = {each.job_of for each in unmet}
     # The line is short, so failures go first, and a workflow is not named beside its own jobs.
     for each in sorted(unmet, key=lambda each: not each.progress.is_failure):
         if each.failed_earlier:
-            yield Need(say.need(each.name, say.FAILED_EARLIER), party=Party.MACHINES)
+            yield Requirement(say.need(each.name, say.FAILED_EARLIER), party=Party.MACHINES)
         elif each.is_gone:
             if each.job_of or each.name not in with_jobs:
                 has_failed = each.progress is Progress.FAILED
@@ -81,11 +81,11 @@ def _needs(situation: Situation) -> Iterable[Need]:
             yield need_of(each.name, each.progress)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     is_ours_to_release = may_run(situation) and "/ok-to-test" not in situation.config.ignore_commands
     gated = [run for run in situation.pull.ci.runs if run.progress is Progress.GATED] if is_ours_to_release else []
     releases = {_release_key(run): _start(situation, [run], only_waiting=True) for run in gated}
-    return Verdict(needs=tuple(dict.fromkeys(_needs(situation))), effects=releases)
+    return Decision(needs=tuple(dict.fromkeys(_needs(situation))), effects=releases)
 
 
 FEATURE = Feature(rule=rule)

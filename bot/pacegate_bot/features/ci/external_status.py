@@ -9,17 +9,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from pacegate_bot.model.ci import SHORTEST_RETENTION, STATUS, OtherCI, Progress, Report, SeenCheck, WorkflowRun
+from pacegate_bot.model.ci import SHORTEST_RETENTION, STATUS, CheckResult, ExternalCI, Progress, SeenCheck, WorkflowRun
 from pacegate_bot.model.facts import Pull
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 # How long a new head waits for the checks that the last one had. A path filter may mean that they never come.
 GRACE = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
-class Standing:
+class ExternalState:
     """Of a check, or of a workflow as a whole."""
 
     name: str
@@ -35,42 +35,42 @@ class Standing:
         return (self.name, f"{self.job_of} / {self.name}", self.job_of) if self.job_of else (self.name,)
 
 
-def standings(situation: Situation) -> list[Standing]:
+def standings(situation: RuleContext) -> list[ExternalState]:
     """Those that the config ignores too."""
     ci = situation.pull.ci
     found = [*_checks(ci), *_vanished(situation)]
     found += _workflows(ci, found)
     named = {name.lower() for each in found for name in each.names}
     return found + [
-        Standing(name, Progress.MISSING) for name in situation.config.checks.required if name.lower() not in named
+        ExternalState(name, Progress.MISSING) for name in situation.config.checks.required if name.lower() not in named
     ]
 
 
-def is_binding(situation: Situation, names: Sequence[str]) -> bool:
+def is_binding(situation: RuleContext, names: Sequence[str]) -> bool:
     return situation.config.checks.counts(names) and not any(map(situation.override_of, names))
 
 
-def awaits_approval(situation: Situation) -> bool:
+def awaits_approval(situation: RuleContext) -> bool:
     """Whether a workflow that counts is held by GitHub until someone approves it."""
     gated = (run for run in situation.pull.ci.runs if run.progress is Progress.GATED)
     return any(is_binding(situation, [run.name]) for run in gated)
 
 
-def _newest_runs(ci: OtherCI) -> dict[str, WorkflowRun]:
+def _newest_runs(ci: ExternalCI) -> dict[str, WorkflowRun]:
     return {run.origin: run for run in ci.runs}
 
 
-def newest_reports(ci: OtherCI) -> list[Report]:
+def newest_reports(ci: ExternalCI) -> list[CheckResult]:
     return list({(each.origin, each.name): each for each in ci.reports}.values())
 
 
-def _made_way(report: Report, newest: Mapping[str, WorkflowRun]) -> bool:
+def _made_way(report: CheckResult, newest: Mapping[str, WorkflowRun]) -> bool:
     """It was cancelled for a newer run, whose jobs may have other names."""
     run = report.run
     return run is not None and report.progress is Progress.CANCELLED and run.id != newest[run.origin].id
 
 
-def _checks(ci: OtherCI) -> Iterator[Standing]:
+def _checks(ci: ExternalCI) -> Iterator[ExternalState]:
     newest, busy = _newest_runs(ci), {run.origin for run in ci.runs if run.progress is Progress.PENDING}
     for report in newest_reports(ci):
         run, progress = report.run, report.progress
@@ -78,10 +78,10 @@ def _checks(ci: OtherCI) -> Iterator[Standing]:
             continue
         if progress.is_failure and report.origin in busy:
             progress = Progress.PENDING  # it may be the result that a rerun is about to replace
-        yield Standing(report.name, progress, run.name if run else None, run)
+        yield ExternalState(report.name, progress, run.name if run else None, run)
 
 
-def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
+def _workflows(ci: ExternalCI, checks: Sequence[ExternalState]) -> list[ExternalState]:
     """An unfinished run may have jobs that are yet to show, and a run can fail without any job."""
     newest = _newest_runs(ci)
     explained = {each.run.id for each in checks if each.run and each.progress is not Progress.PASSED}
@@ -90,10 +90,10 @@ def _workflows(ci: OtherCI, checks: Sequence[Standing]) -> list[Standing]:
         is_the_last_word = run.id == newest[run.origin].id and run.id not in explained
         return run.progress in (Progress.PENDING, Progress.GATED) or is_the_last_word
 
-    return [Standing(run.name, run.progress, run=run) for run in ci.runs if has_a_say(run)]
+    return [ExternalState(run.name, run.progress, run=run) for run in ci.runs if has_a_say(run)]
 
 
-def _present(ci: OtherCI, sha: str, failed: Collection[tuple[str, str]] = ()) -> dict[tuple[str, str], SeenCheck]:
+def _present(ci: ExternalCI, sha: str, failed: Collection[tuple[str, str]] = ()) -> dict[tuple[str, str], SeenCheck]:
     """Those that had `failed` count as failed until they pass, so that starting one again sheds nothing."""
     runs = _newest_runs(ci)
     seen = [
@@ -120,7 +120,7 @@ def _outlasts(seen: SeenCheck, present: SeenCheck) -> bool:
     return seen.sha == present.sha and seen.progress not in (Progress.PASSED, None) and seen.run_id > present.run_id
 
 
-def _is_gone(check: SeenCheck, ci: OtherCI, now: datetime) -> bool:
+def _is_gone(check: SeenCheck, ci: ExternalCI, now: datetime) -> bool:
     """Of one that the head no longer shows: whether no rerun is about to bring it back."""
     runs = [run for run in ci.runs if run.origin == check.origin]
     if any(run.progress is Progress.PENDING for run in runs):
@@ -136,7 +136,7 @@ def _is_explained(check: SeenCheck, seen: Sequence[SeenCheck]) -> bool:
     return any(each.progress not in (Progress.PASSED, None) for each in jobs)
 
 
-def _vanished(situation: Situation) -> Iterator[Standing]:
+def _vanished(situation: RuleContext) -> Iterator[ExternalState]:
     ci, sha, seen = situation.pull.ci, situation.pull.head_sha, situation.ledger.seen_checks
     present, runs = _present(ci, sha), _newest_runs(ci)
     for check in seen:
@@ -144,12 +144,12 @@ def _vanished(situation: Situation) -> Iterator[Standing]:
             continue
         if check.sha != sha or ci.withheld or not _is_gone(check, ci, situation.snapshot.taken_at):
             failed_earlier = check.has_failed and check.sha != sha
-            yield Standing(check.name, Progress.MISSING, check.job_of, runs.get(check.origin), failed_earlier)
+            yield ExternalState(check.name, Progress.MISSING, check.job_of, runs.get(check.origin), failed_earlier)
         elif (progress := Progress.FAILED if check.has_failed else check.progress) and not _is_explained(check, seen):
-            yield Standing(check.name, progress, check.job_of, is_gone=True)
+            yield ExternalState(check.name, progress, check.job_of, is_gone=True)
 
 
-def is_gone(situation: Situation, name: str) -> bool:
+def is_gone(situation: RuleContext, name: str) -> bool:
     return any(each.is_gone and each.name.lower() == name.lower() for each in _vanished(situation))
 
 
@@ -177,7 +177,7 @@ def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: dat
     return tuple((expected | present | outlasting).values())
 
 
-def progress_of(ci: OtherCI, name: str) -> Progress:
+def progress_of(ci: ExternalCI, name: str) -> Progress:
     """Of all the checks and workflows that go by a name, on a commit that is no pull request's."""
     checks = list(_checks(ci))
     named = (each for each in checks + _workflows(ci, checks) if name.lower() in map(str.lower, each.names))

@@ -7,9 +7,9 @@ from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
-from pacegate_bot.model.verdicts import Need, Task, Verdict, Wish
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.verdicts import ChecklistItem, Decision, LabelIntent, Requirement
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 OK_TO_TEST_NEED = "/ok-to-test"
 
@@ -33,7 +33,7 @@ CANCEL = Command(
 )
 
 
-def may_run(situation: Situation) -> bool:
+def may_run(situation: RuleContext) -> bool:
     if situation.is_insiders_work:
         return True
     history, head = situation.standing(ALLOW.id, CANCEL.id), situation.ledger.head
@@ -43,11 +43,11 @@ def may_run(situation: Situation) -> bool:
     return is_for_it or _covers_later_commits(situation)
 
 
-def _covers_later_commits(situation: Situation) -> bool:
+def _covers_later_commits(situation: RuleContext) -> bool:
     return situation.config.builds.ok_to_test == "pull_request"
 
 
-def allow(situation: Situation, order: Order) -> Outcome:
+def allow(situation: RuleContext, order: Invocation) -> Outcome:
     sha, named = situation.pull.head_sha, order.argument.lower()
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
@@ -61,37 +61,37 @@ def allow(situation: Situation, order: Order) -> Outcome:
     return Outcome() if order.saw_head or named == sha or _covers_later_commits(situation) else refuse(ask_again(sha))
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
     return refuse(say.ALREADY_TRUSTED) if situation.is_insiders_work else Outcome()
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     is_allowed = may_run(situation)
     is_anothers = "/ok-to-test" in situation.config.ignore_commands
     holds_workflows = awaits_approval(situation) and not is_anothers
-    labels = {NEEDS_OK_TO_TEST: Wish.exactly_if(not is_allowed and (situation.jobs or holds_workflows))}
+    labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (situation.jobs or holds_workflows))}
     if not situation.is_insiders_work:
-        labels[OK_TO_TEST] = Wish.exactly_if(is_allowed)
+        labels[OK_TO_TEST] = LabelIntent.exactly_if(is_allowed)
     elif situation.ledger.history(ALLOW.id):
-        labels[OK_TO_TEST] = Wish.ONCE  # a workflow may wait for it, whoever the author is
+        labels[OK_TO_TEST] = LabelIntent.ONCE  # a workflow may wait for it, whoever the author is
     if is_anothers:
         labels = {}  # they are the other bot's
     waiting = [name for name in situation.jobs_for("push", "before_merge") if not situation.override_of(name)]
     if is_allowed or not (waiting or holds_workflows):
-        return Verdict(labels=labels)
+        return Decision(labels=labels)
     head, ledger = situation.ledger.head, situation.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = situation.suggest_reviewers()
     is_needed = holds_workflows or any(not situation.jobs[name].optional for name in waiting)
-    verdict = Verdict(needs=(Need(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
+    verdict = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
     if situation.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
-        return verdict | Verdict(
-            tasks=(Task(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
+        return verdict | Decision(
+            tasks=(ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
         )
     request = say.request(situation.author.login, head.sha, reviewers, is_first, bool(waiting))
-    return verdict | Verdict(effects={f"ok-to-test-{head.serial}": Comment(request)})
+    return verdict | Decision(effects={f"ok-to-test-{head.serial}": Comment(request)})
 
 
 FEATURE = Feature(commands={ALLOW: allow, CANCEL: cancel}, rule=rule)

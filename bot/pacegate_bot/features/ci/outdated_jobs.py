@@ -6,12 +6,12 @@ from pacegate_bot.features.ci.reusable_results import is_as_defined
 from pacegate_bot.messages.build import report as say
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import CancelBuild, Effect
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 _WAITING = State.QUEUED, State.BLOCKED
 
 
-def outdated(situation: Situation) -> list[str]:
+def outdated(situation: RuleContext) -> list[str]:
     """The jobs whose newest run says nothing of the job or the patch as they are now.
 
     The merge queue's builds are left out, since the queue decides for itself which results still hold.
@@ -22,7 +22,7 @@ def outdated(situation: Situation) -> list[str]:
     return [name for name, run in runs if name in situation.jobs and not run[0].tree and _is_outdated(situation, *run)]
 
 
-def _is_outdated(situation: Situation, build: Build, job: Job) -> bool:
+def _is_outdated(situation: RuleContext, build: Build, job: Job) -> bool:
     as_run = situation.pipeline.as_run(build)
     makers = situation.pipeline.makers_for([job.name])
     if not makers <= as_run.keys():
@@ -31,7 +31,7 @@ def _is_outdated(situation: Situation, build: Build, job: Job) -> bool:
     return build.patch != situation.change.patch or not all(is_as_defined(spec, situation.jobs) for spec in specs)
 
 
-def to_run_again(situation: Situation) -> list[str]:
+def to_run_again(situation: RuleContext) -> list[str]:
     """The required ones that have ended. A pass is left to a merge queue that will test the job anyway."""
     is_retested = situation.is_ours_to_merge and situation.merging is not None and situation.merging.retest
     in_queue = situation.jobs_for("push", "before_merge") if is_retested or situation.pull.is_queued else ()
@@ -44,17 +44,17 @@ def to_run_again(situation: Situation) -> list[str]:
     return list(filter(is_due, outdated(situation)))
 
 
-def with_makers(situation: Situation, names: Sequence[str]) -> list[str]:
+def with_makers(situation: RuleContext, names: Sequence[str]) -> list[str]:
     """Outputs of the old definition must not be used again."""
     return list(dict.fromkeys([*names, *sorted(situation.pipeline.makers_for(names))]))
 
 
-def not_yet_started(situation: Situation) -> list[str]:
+def not_yet_started(situation: RuleContext) -> list[str]:
     """The outdated jobs that still wait, perhaps for a runner that the old definition named by mistake."""
     return [name for name in outdated(situation) if situation.current_jobs[name].state in _WAITING]
 
 
-def withdrawals(situation: Situation) -> dict[str, Effect]:
+def withdrawals(situation: RuleContext) -> dict[str, Effect]:
     """Cancels those, and waiting jobs that the config no longer has."""
     if situation.policy.config_problems:
         return {}

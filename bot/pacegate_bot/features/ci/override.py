@@ -8,8 +8,8 @@ from pacegate_bot.model.builds import Override
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Access
 from pacegate_bot.rules import named_checks
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import OVERRIDE_CANCEL_ID, OVERRIDE_ID, OVERRIDE_STICKY_ID, name_and_reason
 from pacegate_bot.settings.job_graph import family_of
 
@@ -40,7 +40,7 @@ CANCEL = Command(
 )
 
 
-def _override(situation: Situation, order: Order, *, is_sticky: bool) -> Outcome:
+def _override(situation: RuleContext, order: Invocation, *, is_sticky: bool) -> Outcome:
     if order.person.access < Access.ADMIN:
         return refuse(say.ADMINS_ONLY)
     word, reason = name_and_reason(order.argument)
@@ -60,15 +60,15 @@ def _override(situation: Situation, order: Order, *, is_sticky: bool) -> Outcome
     return Outcome(effects=(Comment(record),))
 
 
-def override(situation: Situation, order: Order) -> Outcome:
+def override(situation: RuleContext, order: Invocation) -> Outcome:
     return _override(situation, order, is_sticky=False)
 
 
-def override_for_good(situation: Situation, order: Order) -> Outcome:
+def override_for_good(situation: RuleContext, order: Invocation) -> Outcome:
     return _override(situation, order, is_sticky=True)
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     return Outcome() if order.person.access >= Access.WRITE else refuse(say.WRITERS_ONLY)
 
 

@@ -10,7 +10,7 @@ from pacegate_bot.model.builds import Build, Commits, Job, State
 from pacegate_bot.model.effects import Effect, RunJobs
 from pacegate_bot.model.facts import Branch
 from pacegate_bot.model.history import Breakage
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.job_graph import on_branch
 from pacegate_bot.settings.jobs import JobConfig
@@ -88,12 +88,12 @@ class BranchJobs:
         """A commit is not compared with itself."""
         job, commits = self.jobs[name], Commits(sha, self.branch.name, reference)
         job = job.model_copy(update={"compare": job.compare and sha != reference})
-        specs = Pipeline(self.jobs | {name: job}, self._on(sha)).plan([(name, "head")], commits, self.now, retries=True)
+        specs = JobGraph(self.jobs | {name: job}, self._on(sha)).plan([(name, "head")], commits, self.now, retries=True)
         return RunJobs(commits, tuple(map(_for_the_branch, specs)))
 
     def moves(self) -> dict[str, Effect]:
         busy = {build.head_sha for build in self.builds if build.is_busy}
-        return {key: move for sha in busy for key, move in Pipeline(self.jobs, self._on(sha)).moves().items()}
+        return {key: move for sha in busy for key, move in JobGraph(self.jobs, self._on(sha)).moves().items()}
 
     def breakages(self) -> Iterator[Breakage]:
         """Of scheduled jobs, whose failure no pull request would show."""

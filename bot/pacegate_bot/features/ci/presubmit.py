@@ -11,18 +11,18 @@ from pacegate_bot.messages.build import report as say
 from pacegate_bot.messages.build.failures import is_all_older
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import CancelBuild, Effect
-from pacegate_bot.model.verdicts import Need, Party, Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, Party, Requirement
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.job_graph import JobGraph
 
 
-def never_run(situation: Situation, names: Sequence[str]) -> list[str]:
+def never_run(situation: RuleContext, names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in situation.current_jobs and not situation.override_of(name)]
 
 
-def called_off(situation: Situation) -> list[str]:
+def called_off(situation: RuleContext) -> list[str]:
     """Jobs whose newest run on this commit someone cancelled, and that have no result. They wait for a command."""
     ids = {job_id for entry in situation.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
     newest = {job.name: job for build in situation.pipeline.builds for job in build.jobs}
@@ -30,7 +30,7 @@ def called_off(situation: Situation) -> list[str]:
     return never_run(situation, names) + [name for name in to_run_again(situation) if name in names]
 
 
-def may_start(situation: Situation, name: str) -> bool:
+def may_start(situation: RuleContext, name: str) -> bool:
     """By itself, that is."""
     waits_for_ready = situation.pull.is_draft and not situation.jobs[name].drafts
     return (
@@ -38,7 +38,7 @@ def may_start(situation: Situation, name: str) -> bool:
     )
 
 
-def _due(situation: Situation) -> list[str]:
+def _due(situation: RuleContext) -> list[str]:
     again = [
         name
         for name, job in situation.current_jobs.items()
@@ -49,7 +49,7 @@ def _due(situation: Situation) -> list[str]:
     return list(dict.fromkeys(due + with_makers(situation, restarted)))
 
 
-def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
+def _reason_to_cancel(situation: RuleContext, build: Build) -> str | None:
     if not situation.snapshot.is_open:
         return say.CLOSED
     if not situation.ledger.is_current(build):
@@ -59,25 +59,25 @@ def _reason_to_cancel(situation: Situation, build: Build) -> str | None:
     return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not situation.is_insiders_work else None
 
 
-def _moves(situation: Situation) -> dict[str, Effect]:
+def _moves(situation: RuleContext) -> dict[str, Effect]:
     if effects := withdrawals(situation):
         return effects
     effects = situation.pipeline.moves()
     for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
-        effects |= Pipeline({}, [build]).moves()
+        effects |= JobGraph({}, [build]).moves()
     for build in situation.pipeline.builds:
         for job in (each for each in build.jobs if _is_worth_asking_the_base(situation, each)):
             effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job)
     return effects
 
 
-def _is_worth_asking_the_base(situation: Situation, job: Job) -> bool:
+def _is_worth_asking_the_base(situation: RuleContext, job: Job) -> bool:
     configured = situation.jobs.get(job.name)
     is_open_question = job.state is State.FAILED and job.failures and job.on_base is None
     return bool(is_open_question and configured and configured.check_base and situation.current_jobs[job.name] is job)
 
 
-def _needs(situation: Situation) -> Iterator[Need]:
+def _needs(situation: RuleContext) -> Iterator[Requirement]:
     cancelled, expected = called_off(situation), situation.jobs_for("push")
     earlier, outdated = unsettled(situation), to_run_again(situation)
     for name, configured in situation.jobs.items():
@@ -85,37 +85,39 @@ def _needs(situation: Situation) -> Iterator[Need]:
         if configured.optional or situation.override_of(name):
             continue
         if name in cancelled and (name in expected or name in earlier or name in outdated):
-            yield Need(f"{name} (cancelled)")
+            yield Requirement(f"{name} (cancelled)")
         elif job is None and name in expected:
-            yield Need(name, party=Party.NOBODY)
+            yield Requirement(name, party=Party.NOBODY)
         elif name in earlier:
             yield _for_want_of_a_rerun(earlier[name])
         elif job and job.state is State.PASSED and name in outdated:
-            yield Need(f"{name} (outdated, runs last)", job=name, party=Party.NOBODY)
+            yield Requirement(f"{name} (outdated, runs last)", job=name, party=Party.NOBODY)
         elif job and job.could_not_run:
-            yield Need(f"{name} (could not run)", job=name)
+            yield Requirement(f"{name} (could not run)", job=name)
         elif job and job.state is not State.PASSED:
             yield _for_want_of(job)
 
 
-def _for_want_of_a_rerun(job: Job) -> Need:
+def _for_want_of_a_rerun(job: Job) -> Requirement:
     has_failed = job.state is State.FAILED
     what = f"/test {job.name} ({'failed before the last push' if has_failed else 'did not finish'})"
-    return Need(what, has_failed, party=Party.AUTHOR, deed=actions.run_again(job.name), can_be_disputed=has_failed)
+    return Requirement(
+        what, has_failed, party=Party.AUTHOR, deed=actions.run_again(job.name), can_be_disputed=has_failed
+    )
 
 
-def _for_want_of(job: Job) -> Need:
+def _for_want_of(job: Job) -> Requirement:
     what, has_failed = f"{job.name} ({job.state})", job.state is State.FAILED
     if job.state.is_active:
-        return Need(what, job=job.name, party=Party.MACHINES)
+        return Requirement(what, job=job.name, party=Party.MACHINES)
     if job.is_the_bases_fault or is_all_older(job) or job.ruling.threshold_edits:  # the last wait for an approver
-        return Need(what, has_failed, job.name)
+        return Requirement(what, has_failed, job.name)
     if has_failed:
-        return Need(what, True, job.name, Party.AUTHOR, actions.fix(job.name), can_be_disputed=True)
-    return Need(what, job=job.name, party=Party.NOBODY)
+        return Requirement(what, True, job.name, Party.AUTHOR, actions.fix(job.name), can_be_disputed=True)
+    return Requirement(what, job=job.name, party=Party.NOBODY)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     effects: dict[str, Effect] = {
         f"cancel-{build.id}": CancelBuild(build.id, reason)
         for build in situation.ledger.builds
@@ -125,7 +127,7 @@ def rule(situation: Situation) -> Verdict:
         effects |= _moves(situation)
     if due := _due(situation):
         effects["automatic-jobs"] = launch(situation, due, by_command=False)
-    return Verdict(needs=tuple(_needs(situation)), effects=effects)
+    return Decision(needs=tuple(_needs(situation)), effects=effects)
 
 
 FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

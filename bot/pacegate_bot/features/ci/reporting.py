@@ -7,40 +7,40 @@ from pacegate_bot.messages.build import check_run
 from pacegate_bot.messages.build import report as say
 from pacegate_bot.model.builds import Build, State
 from pacegate_bot.model.effects import Comment, Effect, Fold
-from pacegate_bot.model.verdicts import Notice, Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, Notice
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner.devices import fits
 
 _ENDINGS = State.PASSED, State.FAILED, State.CANCELLED
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     builds = situation.builds
     words = _one_comment(situation) if situation.config.builds.comments == "one" else _comment_for_each(situation)
     notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
     runs = ((build, job) for build in builds for job in build.jobs)
     checks = tuple(check_run.job_check(str(job.first_id), build, job, situation.links) for build, job in runs)
-    return words | Verdict(notices=notices, checks=checks)
+    return words | Decision(notices=notices, checks=checks)
 
 
-def _still_counts(situation: Situation, build: Build) -> bool:
+def _still_counts(situation: RuleContext, build: Build) -> bool:
     return any(situation.current_jobs.get(job.name) is job for job in build.jobs)
 
 
-def _one_comment(situation: Situation) -> Verdict:
+def _one_comment(situation: RuleContext) -> Decision:
     if not situation.builds:
-        return Verdict()
+        return Decision()
     *earlier, newest = situation.builds
     others = [
         replace(build, jobs=tuple(job for job in build.jobs if situation.current_jobs.get(job.name) is job))
         for build in reversed(earlier)
         if _still_counts(situation, build)
     ]
-    return Verdict(notices={"builds": Notice(say.all_in_one([newest, *others], situation.links))})
+    return Decision(notices={"builds": Notice(say.all_in_one([newest, *others], situation.links))})
 
 
-def _comment_for_each(situation: Situation) -> Verdict:
+def _comment_for_each(situation: RuleContext) -> Decision:
     said, links = situation.ledger.effect_keys, situation.links
     effects: dict[str, Effect] = {}
     notices: dict[str, Notice] = {}
@@ -58,21 +58,21 @@ def _comment_for_each(situation: Situation) -> Verdict:
     for key in _outdated(situation):
         if key in said or key in effects:
             effects[f"fold-{key}"] = Fold(key)
-    return Verdict(effects=effects, notices=notices)
+    return Decision(effects=effects, notices=notices)
 
 
 def _key(build: Build, stage: str) -> str:
     return f"build-{build.id}-{stage}"
 
 
-def _outdated(situation: Situation) -> Iterator[str]:
+def _outdated(situation: RuleContext) -> Iterator[str]:
     for build in situation.builds[:-1]:
         is_advice = build.is_advisory and situation.ledger.is_current(build)
         if not (build.state.is_active or is_advice or _still_counts(situation, build)):
             yield from (_key(build, stage) for stage in ("started", *_ENDINGS))
 
 
-def _runner_notice(situation: Situation, build: Build) -> Notice:
+def _runner_notice(situation: RuleContext, build: Build) -> Notice:
     queued = (job for job in build.all_jobs if job.state is State.QUEUED)
     stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in situation.runners)]
     if stranded:

@@ -2,11 +2,11 @@
 
 from pacegate_bot.model.builds import Job, State
 from pacegate_bot.model.facts import Access
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 
 
-def unsettled(situation: Situation) -> dict[str, Job]:
+def unsettled(situation: RuleContext) -> dict[str, Job]:
     """The last run of each that has none on this head: it failed before a rebase, or was ended before its result.
 
     Only someone with write access can call such a job off, since a maintainer may have asked for it.
@@ -25,7 +25,7 @@ def unsettled(situation: Situation) -> dict[str, Job]:
     return {name: job for name, job in last.items() if job.state is not State.PASSED and job.id not in called_off}
 
 
-def _by_command_only(situation: Situation) -> set[str]:
+def _by_command_only(situation: RuleContext) -> set[str]:
     """The required jobs that have no run on this head, and that nothing else will start."""
     automatic = set(situation.jobs_for("push", "before_merge"))
     waiting = list(automatic)

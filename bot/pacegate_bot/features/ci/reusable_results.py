@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 
 from pacegate_bot.model.builds import Build, Job, State
-from pacegate_bot.model.merge_queue import Code, Drift, Proof
+from pacegate_bot.model.merge_queue import Drift, MergeSpec, PassedJob
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
@@ -21,20 +21,20 @@ def _definition(spec: JobSpec) -> str:
     return hashlib.sha256(as_stored.encode()).hexdigest()[:16]
 
 
-def code_of(build: Build) -> Code:
-    return Code(build.base_sha, build.batch or (build.head_sha,))
+def code_of(build: Build) -> MergeSpec:
+    return MergeSpec(build.base_sha, build.batch or (build.head_sha,))
 
 
-def proof_of(build: Build, job: Job) -> Proof:
+def proof_of(build: Build, job: Job) -> PassedJob:
     """What the job shows, if it passes."""
-    return Proof(job.name, _definition(job.spec), code_of(build))
+    return PassedJob(job.name, _definition(job.spec), code_of(build))
 
 
-def proofs_in(builds: Iterable[Build]) -> Iterator[Proof]:
+def proofs_in(builds: Iterable[Build]) -> Iterator[PassedJob]:
     return (proof_of(build, job) for build in builds for job in build.jobs if job.state is State.PASSED)
 
 
-def holds(proof: Proof, job: JobConfig, drift: Drift) -> bool:
+def holds(proof: PassedJob, job: JobConfig, drift: Drift) -> bool:
     """The job is defined as it was, and the tree is the same or differs only in files that its filters leave out.
 
     A benchmark judges the step from the base to the tree, so the same must be true of its base.
@@ -53,7 +53,9 @@ def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
     return _definition(spec) == _definition(now)
 
 
-def unproven(names: Iterable[str], proofs: Iterable[Proof], jobs: Mapping[str, JobConfig], drift: Drift) -> list[str]:
+def unproven(
+    names: Iterable[str], proofs: Iterable[PassedJob], jobs: Mapping[str, JobConfig], drift: Drift
+) -> list[str]:
     """Those of the named jobs for which no proof holds."""
     proven = {each.job for each in proofs if each.job in jobs and holds(each, jobs[each.job], drift)}
     return [name for name in names if name not in proven]

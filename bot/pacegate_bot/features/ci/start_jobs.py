@@ -6,13 +6,13 @@ from dataclasses import replace
 from pacegate_bot.features.ci.prior_samples import informed
 from pacegate_bot.model.builds import Build, Commits, Job
 from pacegate_bot.model.effects import RunJobs
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.job_graph import Pipeline
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
 
-def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> RunJobs:
+def launch(situation: RuleContext, names: Sequence[str], *, by_command: bool) -> RunJobs:
     pipeline, commits = situation.pipeline, situation.commits
     specs = pipeline.plan(pipeline.runs_for(names), commits, situation.snapshot.taken_at, retries=by_command)
 
@@ -24,7 +24,7 @@ def launch(situation: Situation, names: Sequence[str], *, by_command: bool) -> R
     return _effect(situation, commits, map(with_evidence, specs))
 
 
-def ask_the_base(situation: Situation, build: Build, job: Job) -> RunJobs:
+def ask_the_base(situation: RuleContext, build: Build, job: Job) -> RunJobs:
     """Within a build that exists, to learn whether a failure is older than the change."""
     pipeline = replace(situation.pipeline, builds=[each for each in situation.pipeline.builds if each.id <= build.id])
     _, *needs = pipeline.plan([(job.name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
@@ -32,11 +32,11 @@ def ask_the_base(situation: Situation, build: Build, job: Job) -> RunJobs:
     return _effect(situation, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
 
 
-def as_advice(situation: Situation, proposed: dict[str, JobConfig], name: str) -> RunJobs:
-    specs = Pipeline(proposed, ()).plan([(name, "head")], situation.commits, situation.snapshot.taken_at, retries=True)
+def as_advice(situation: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+    specs = JobGraph(proposed, ()).plan([(name, "head")], situation.commits, situation.snapshot.taken_at, retries=True)
     return _effect(situation, situation.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
 
 
-def _effect(situation: Situation, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
+def _effect(situation: RuleContext, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
     vetted = tuple(spec.vetted(situation.is_insiders_work) for spec in specs)
     return RunJobs(commits, vetted, situation.author.login, build_id)

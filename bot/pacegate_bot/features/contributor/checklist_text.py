@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import bullets, code, commit, fenced, link, paragraphs, plain, series
 from pacegate_bot.model.commits import Commit
-from pacegate_bot.model.verdicts import Task
+from pacegate_bot.model.verdicts import ChecklistItem
 from pacegate_bot.settings.checklist import TitleRule
 
 _SOMETHING = "**Checklist.** Here is what is left for you to do. This comment keeps itself up to date."
@@ -18,7 +18,7 @@ def welcome(login: str, own_words: str | None) -> str:
     return paragraphs(f"👋 Welcome, {code(login)}, and thank you for your first pull request here!", own_words)
 
 
-def checklist(greeting: str | None, tasks: Sequence[Task], tracked: Mapping[str, str]) -> str:
+def checklist(greeting: str | None, tasks: Sequence[ChecklistItem], tracked: Mapping[str, str]) -> str:
     undone = sorted((each for each in tasks if each.how), key=lambda each: not each.is_authors)
     done = " · ".join(each.title for each in tasks if not each.how)
     is_authors = any(each.is_authors for each in undone)

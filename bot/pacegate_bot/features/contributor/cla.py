@@ -12,9 +12,9 @@ from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.cla import Agreement, Signer
 from pacegate_bot.model.effects import Sign
 from pacegate_bot.model.facts import Account
-from pacegate_bot.model.verdicts import Need, Party, Task, Verdict, from_author
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.verdicts import ChecklistItem, Decision, Party, Requirement, from_author
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.named_checks import CLA, judged
 
 SIGN = Command(
@@ -38,12 +38,12 @@ CHECK = Command(
 COMMANDS = (SIGN, CHECK)
 
 
-def agreement_of(situation: Situation) -> Agreement | None:
+def agreement_of(situation: RuleContext) -> Agreement | None:
     config = situation.config.cla
     return config.agreement(situation.links.repository.owner) if config else None
 
 
-def sign(situation: Situation, order: Order) -> Outcome:
+def sign(situation: RuleContext, order: Invocation) -> Outcome:
     if (agreement := agreement_of(situation)) is None:
         return refuse(say.not_signed_here(situation.config.cla))
     if order.person.is_bot:
@@ -55,7 +55,7 @@ def sign(situation: Situation, order: Order) -> Outcome:
     return Outcome(answer=say.thanks(agreement), effects=(Sign(agreement, signer),))
 
 
-def check(situation: Situation, order: Order) -> Outcome:
+def check(situation: RuleContext, order: Invocation) -> Outcome:
     if agreement_of(situation) is None:
         return refuse(say.not_signed_here(situation.config.cla))
     return Outcome(answer=say.checked([each.name for each in uncovered(situation, contributors(situation))]))
@@ -68,11 +68,11 @@ def _is_theirs(signer: Signer, person: Contributor) -> bool:
     return signer.address in person.addresses
 
 
-def _signed_versions(situation: Situation, person: Contributor) -> set[str]:
+def _signed_versions(situation: RuleContext, person: Contributor) -> set[str]:
     return {each.version for each in situation.authorship.signers if _is_theirs(each, person)}
 
 
-def uncovered(situation: Situation, people: Iterable[Contributor]) -> list[Contributor]:
+def uncovered(situation: RuleContext, people: Iterable[Contributor]) -> list[Contributor]:
     config = situation.config.cla
 
     def is_covered(person: Contributor) -> bool:
@@ -91,7 +91,7 @@ def uncovered(situation: Situation, people: Iterable[Contributor]) -> list[Contr
     return [each for each in people if not is_covered(each)]
 
 
-def _by_signatures(situation: Situation, agreement: Agreement) -> Verdict:
+def _by_signatures(situation: RuleContext, agreement: Agreement) -> Decision:
     missing = uncovered(situation, contributors(situation))
     people = [
         say.Missing(each.name, each.sha, each.account is not None, bool(_signed_versions(situation, each)))
@@ -103,26 +103,30 @@ def _by_signatures(situation: Situation, agreement: Agreement) -> Verdict:
     if missing and all(each.account and situation.person(each.name).is_bot for each in missing):
         need = replace(need, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
-    return judged(situation, CLA, Task(say.TITLE, how), headline, need) | Verdict(awaits_signature=bool(missing))
+    return judged(situation, CLA, ChecklistItem(say.TITLE, how), headline, need) | Decision(
+        awaits_signature=bool(missing)
+    )
 
 
-def _by_status(situation: Situation, name: str) -> Verdict:
+def _by_status(situation: RuleContext, name: str) -> Decision:
     """A pull request's own workflows could report under any name."""
     theirs = (each for each in standings(situation) if not each.run or each.run.origin.endswith("_target"))
     found = [each.progress for each in theirs if name.lower() in map(str.lower, each.names)]
     progress = next((each for each in found or [Progress.MISSING] if each is not Progress.PASSED), Progress.PASSED)
     is_done = progress is Progress.PASSED or situation.override_of(name)
     party = Party.MACHINES if progress is Progress.MISSING else Party.AUTHOR  # some say "pending" for "not signed"
-    need = Need(external_text.need(name, progress), progress.is_failure, party=party, deed=say.outside_deed(name))
-    task = Task(say.TITLE, None if is_done else say.outside(name))
+    need = Requirement(
+        external_text.need(name, progress), progress.is_failure, party=party, deed=say.outside_deed(name)
+    )
+    task = ChecklistItem(say.TITLE, None if is_done else say.outside(name))
     return judged(situation, CLA, task, external_text.need(name, progress), need)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if agreement := agreement_of(situation):
         return _by_signatures(situation, agreement)
     config = situation.config.cla
-    return _by_status(situation, config.status) if config and config.status else Verdict()
+    return _by_status(situation, config.status) if config and config.status else Decision()
 
 
 FEATURE = Feature(commands={SIGN: sign, CHECK: check}, rule=rule)

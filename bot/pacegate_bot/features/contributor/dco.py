@@ -8,8 +8,8 @@ from pacegate_bot.features.contributor import dco_text as say
 from pacegate_bot.features.contributor.identities import account_at, as_named, is_same_address
 from pacegate_bot.features.contributor.trailers import SIGNED_OFF, Named, named, people_in
 from pacegate_bot.model.commits import Commit
-from pacegate_bot.model.verdicts import Task, Verdict, from_author
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import ChecklistItem, Decision, from_author
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.named_checks import DCO, judged
 from pacegate_bot.settings.cla_dco import DcoConfig
@@ -26,7 +26,7 @@ def _makers(commit: Commit) -> list[Named]:
     return [as_named(each) for each in (commit.author, commit.committer) if each]
 
 
-def _is_one_of(situation: Situation, person: Named, people: list[Named]) -> bool:
+def _is_one_of(situation: RuleContext, person: Named, people: list[Named]) -> bool:
     def plain(name: str) -> str:
         return " ".join(unicodedata.normalize("NFC", name).casefold().split()).strip(".,:;\"'")  # as git trims a name
 
@@ -34,17 +34,17 @@ def _is_one_of(situation: Situation, person: Named, people: list[Named]) -> bool
     return has_name and any(is_same_address(situation, person.address, each.address) for each in people)
 
 
-def _is_signed_off(situation: Situation, commit: Commit) -> bool:
+def _is_signed_off(situation: RuleContext, commit: Commit) -> bool:
     return any(_is_one_of(situation, each, _makers(commit)) for each in people_in(commit.message, SIGNED_OFF))
 
 
-def _is_exempt(situation: Situation, commit: Commit) -> bool:
+def _is_exempt(situation: RuleContext, commit: Commit) -> bool:
     """A merge, and an App's commit."""
     account = account_at(situation, as_named(commit.author).address)
     return len(commit.parents) > 1 or bool(account and situation.person(account.login).is_bot)
 
 
-def _remedied(situation: Situation, config: DcoConfig) -> Iterator[str]:
+def _remedied(situation: RuleContext, config: DcoConfig) -> Iterator[str]:
     commits = {each.sha: each for each in situation.change.commits}
     for remedy in commits.values():
         for statement in _REMEDY.finditer(remedy.message):
@@ -55,7 +55,7 @@ def _remedied(situation: Situation, config: DcoConfig) -> Iterator[str]:
                 yield commit.sha
 
 
-def lacking(situation: Situation) -> list[Commit]:
+def lacking(situation: RuleContext) -> list[Commit]:
     if (config := situation.config.dco) is None:
         return []
     remedied = set(_remedied(situation, config)) if config.remediation else set()
@@ -63,7 +63,7 @@ def lacking(situation: Situation) -> list[Commit]:
     return [each for each in commits if not _is_exempt(situation, each) and not _is_signed_off(situation, each)]
 
 
-def _rebase_start(situation: Situation, first: Commit) -> str | None:
+def _rebase_start(situation: RuleContext, first: Commit) -> str | None:
     """None if only the head lacks one. Past a merge of the base, a rebase must start from what was merged."""
     commits = situation.change.commits
     if first is commits[-1]:
@@ -74,15 +74,15 @@ def _rebase_start(situation: Situation, first: Commit) -> str | None:
     return next((sha for each in reversed(commits) for sha in reversed(each.parents) if sha not in own), "--root")
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if (config := situation.config.dco) is None:
-        return Verdict()
+        return Decision()
     commits, how = lacking(situation), None
     if commits:
         faults = [(each, list(map(str, people_in(each.message, SIGNED_OFF)))) for each in commits]
         how = say.explanation(faults, _rebase_start(situation, commits[0]), config.remediation)
     need = from_author(say.need(len(commits)), say.deed(len(commits)), is_failure=True)
-    return judged(situation, DCO, Task(say.TITLE, how), say.headline(len(commits)), need)
+    return judged(situation, DCO, ChecklistItem(say.TITLE, how), say.headline(len(commits)), need)
 
 
 FEATURE = Feature(rule=rule)

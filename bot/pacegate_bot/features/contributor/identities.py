@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pacegate_bot.features.contributor.trailers import CO_AUTHORED, Named, people_in
 from pacegate_bot.model.commits import Commit, Signature
 from pacegate_bot.model.facts import Account
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 LOOKUP_LIMIT = 100  # requests for one pull request, which anyone can fill with addresses
 
@@ -27,11 +27,11 @@ def as_named(signature: Signature) -> Named:
     return Named(signature.name.strip(), signature.address.strip().lower())
 
 
-def account_at(situation: Situation, address: str) -> Account | None:
+def account_at(situation: RuleContext, address: str) -> Account | None:
     return situation.authorship.accounts.get(address) or _spelt_out(situation, address)
 
 
-def _spelt_out(situation: Situation, address: str) -> Account | None:
+def _spelt_out(situation: RuleContext, address: str) -> Account | None:
     """GitLab and Hugging Face have such addresses too, where the same name is someone else's."""
     match = _NOREPLY.fullmatch(address)
     if not match or match[3] not in ("github.com", urlsplit(situation.links.repository.html_url).hostname):
@@ -39,24 +39,24 @@ def _spelt_out(situation: Situation, address: str) -> Account | None:
     return Account(match[2], int(match[1]) if match[1] else None)
 
 
-def is_same_address(situation: Situation, one: str, other: str) -> bool:
+def is_same_address(situation: RuleContext, one: str, other: str) -> bool:
     """Or two addresses of one account."""
     first, second = account_at(situation, one), account_at(situation, other)
     return bool(one) and (one == other or bool(first and second and first.is_same(second)))
 
 
-def _credited(situation: Situation) -> Iterator[tuple[Commit, Named]]:
+def _credited(situation: RuleContext) -> Iterator[tuple[Commit, Named]]:
     for commit in situation.change.commits:
         yield from ((commit, each) for each in (as_named(commit.author), *people_in(commit.message, CO_AUTHORED)))
 
 
-def needs_lookup(situation: Situation) -> dict[str, str]:
+def needs_lookup(situation: RuleContext) -> dict[str, str]:
     """Each address that does not spell out an account's id, with the newest commit that has it."""
     newest = {each.address: commit.sha for commit, each in _credited(situation) if each.address}
     return {each: sha for each, sha in newest.items() if not ((who := _spelt_out(situation, each)) and who.id)}
 
 
-def contributors(situation: Situation) -> list[Contributor]:
+def contributors(situation: RuleContext) -> list[Contributor]:
     """The opener first, and each account once."""
     opener = Account(situation.snapshot.author, situation.snapshot.description.author_id)
     found: dict[object, Contributor] = {opener: Contributor(opener, opener.login)}

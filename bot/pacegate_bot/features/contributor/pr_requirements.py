@@ -6,8 +6,8 @@ from functools import reduce
 
 from pacegate_bot.features.contributor import checklist_text as say
 from pacegate_bot.features.contributor import pr_template
-from pacegate_bot.model.verdicts import Task, Verdict, from_author
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import ChecklistItem, Decision, from_author
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.checklist import ChecklistConfig
 from pacegate_runner import regex
@@ -15,11 +15,11 @@ from pacegate_runner import regex
 _TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
 
 
-def _item(title: str, how: str | None, need: str, deed: str) -> Verdict:
-    return Verdict(tasks=(Task(title, how),), needs=(from_author(need, deed),) if how else ())
+def _item(title: str, how: str | None, need: str, deed: str) -> Decision:
+    return Decision(tasks=(ChecklistItem(title, how),), needs=(from_author(need, deed),) if how else ())
 
 
-def _boxes(situation: Situation, sections: Sequence[str]) -> str | None:
+def _boxes(situation: RuleContext, sections: Sequence[str]) -> str | None:
     body, template = situation.snapshot.description.body, situation.change.template
     found = {name: pr_template.boxes(pr_template.section(body, name) or "") for name in sections}
     if not sections and (pr_template.boxes(body) or pr_template.boxes(template)):
@@ -28,7 +28,7 @@ def _boxes(situation: Situation, sections: Sequence[str]) -> str | None:
     return say.boxes(unticked, deleted=[name for name, boxes in found.items() if not boxes])
 
 
-def _of_the_texts(situation: Situation, config: ChecklistConfig) -> Iterator[Verdict]:
+def _of_the_texts(situation: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
     body, template = situation.snapshot.description.body, situation.change.template
     if title := config.title:
         fits = regex.compiled(title.pattern).search(situation.snapshot.title)
@@ -40,7 +40,7 @@ def _of_the_texts(situation: Situation, config: ChecklistConfig) -> Iterator[Ver
         yield _item("Boxes", _boxes(situation, config.boxes), "its boxes ticked", "tick the description's boxes")
 
 
-def _of_the_commits(situation: Situation, config: ChecklistConfig) -> Iterator[Verdict]:
+def _of_the_commits(situation: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
     commits, branch = situation.change.commits, situation.pull.base_ref
     if config.no_fixups:
         fixups = [each for each in commits if each.subject.startswith(_TO_BE_SQUASHED)]
@@ -51,11 +51,11 @@ def _of_the_commits(situation: Situation, config: ChecklistConfig) -> Iterator[V
         yield _item("No merge commits", how, "no merge commits", "rebase, to drop the merge commits")
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if (config := situation.config.checklist) is None:
-        return Verdict()
+        return Decision()
     texts = () if situation.author.is_bot else _of_the_texts(situation, config)  # an App follows no template
-    return reduce(operator.or_, (*texts, *_of_the_commits(situation, config)), Verdict())
+    return reduce(operator.or_, (*texts, *_of_the_commits(situation, config)), Decision())
 
 
 FEATURE = Feature(rule=rule)

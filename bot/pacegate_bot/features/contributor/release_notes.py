@@ -6,9 +6,9 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.visible import HTML_COMMENT
 from pacegate_bot.features.contributor import release_notes_text as say
 from pacegate_bot.model.effects import Amend
-from pacegate_bot.model.verdicts import Notice, Verdict, Wish, from_author
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, from_author
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 NEEDED = "do-not-merge/release-note-label-needed"
 _NONE, _ACTION, _NOTE = "release-note-none", "release-note-action-required", "release-note"
@@ -36,7 +36,7 @@ def _block(text: str) -> re.Match[str] | None:
     return next((match for match in _BLOCK.finditer(text) if match["note"] is not None), None)
 
 
-def note_of(situation: Situation) -> str:
+def note_of(situation: RuleContext) -> str:
     block = _block(situation.snapshot.description.body)
     return HTML_COMMENT.sub("", block["note"]).strip() if block else ""
 
@@ -45,7 +45,7 @@ def _says_none(note: str) -> bool:
     return bool(re.fullmatch(r"\W*(none|no)\W*", note, re.IGNORECASE))
 
 
-def no_note(situation: Situation, order: Order) -> Outcome:
+def no_note(situation: RuleContext, order: Invocation) -> Outcome:
     if not situation.config.labels.release_notes:
         return refuse(say.NOT_ASKED_FOR)
     if order.person.login != situation.author.login and not situation.is_trusted(order.person):
@@ -53,7 +53,7 @@ def no_note(situation: Situation, order: Order) -> Outcome:
     return refuse(say.HAS_A_NOTE) if (note := note_of(situation)) and not _says_none(note) else Outcome()
 
 
-def edit(situation: Situation, order: Order) -> Outcome:
+def edit(situation: RuleContext, order: Invocation) -> Outcome:
     if not situation.config.labels.release_notes:
         return refuse(say.NOT_ASKED_FOR)
     if not situation.is_trusted(order.person):
@@ -67,9 +67,9 @@ def edit(situation: Situation, order: Order) -> Outcome:
     )
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if not situation.config.labels.release_notes:
-        return Verdict(notices={"release-note": None})
+        return Decision(notices={"release-note": None})
     note, is_deprecation = note_of(situation), situation.has_label("kind/deprecation")
     if note and not _says_none(note):
         label = _ACTION if "action required" in note.lower() else _NOTE
@@ -78,9 +78,12 @@ def rule(situation: Situation) -> Verdict:
     else:
         notices = {"release-note": Notice(say.missing(is_deprecation), task="Release note")}
         need = from_author("a release note", "add a release note to the description")
-        return Verdict(needs=(need,), labels={NEEDED: Wish.PRESENT}, notices=notices)
-    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), Wish.UNTRUE) | {NEEDED: Wish.ABSENT, label: Wish.PRESENT}
-    return Verdict(labels=labels, notices={"release-note": None})
+        return Decision(needs=(need,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
+    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE) | {
+        NEEDED: LabelIntent.ABSENT,
+        label: LabelIntent.PRESENT,
+    }
+    return Decision(labels=labels, notices={"release-note": None})
 
 
 FEATURE = Feature(commands={NO_NOTE: no_note, EDIT: edit}, rule=rule)

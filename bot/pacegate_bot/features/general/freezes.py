@@ -6,8 +6,8 @@ from pacegate_bot.features.general import issue_commands_text as say
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import EventKind, Snapshot
 from pacegate_bot.model.labels import folded
-from pacegate_bot.model.verdicts import Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import Config
 
@@ -20,21 +20,21 @@ def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
     return folded(config.merge.blocker_label) in map(folded, snapshot.labels)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     """GitHub lets anyone close an issue of their own, so a stranger who reported the trouble could end the freeze."""
     snapshot, author = situation.snapshot, situation.author
     closing = next((each for each in reversed(snapshot.events) if each.kind is EventKind.CLOSED), None)
     if not is_a_freeze(snapshot, situation.config) or closing is None or closing.actor != author.login:
-        return Verdict()
+        return Decision()
     if (
         situation.is_trusted(author)
         or author.is_bot
         or author.login == situation.bot_login
         or snapshot.taken_at - closing.at > _LONG_AGO
     ):
-        return Verdict()
+        return Decision()
     reopening = Amend(is_open=True, confirmation=say.FREEZE_STANDS, lapses=True)
-    return Verdict(effects={f"freeze-{closing.at.timestamp():.0f}": reopening})
+    return Decision(effects={f"freeze-{closing.at.timestamp():.0f}": reopening})
 
 
 FEATURE = Feature(closed_issue_rule=rule)

@@ -6,8 +6,8 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.parser import HELP as PHRASE
 from pacegate_bot.messages import help as say
 from pacegate_bot.model.effects import Comment
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome
 from pacegate_bot.settings.config import Config
 
 HELP = Command(
@@ -23,7 +23,7 @@ HELP = Command(
 
 
 def describing(commands_in: Callable[[Config], list[Command]]) -> Feature:
-    def explain(situation: Situation, order: Order) -> Outcome:
+    def explain(situation: RuleContext, order: Invocation) -> Outcome:
         text = say.answer(order.person.login, situation.config, commands_in(situation.config))
         return Outcome(effects=() if order.person.is_bot else (Comment(text),))
 

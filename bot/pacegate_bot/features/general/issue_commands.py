@@ -7,8 +7,8 @@ from pacegate_bot.features.general import issue_commands_text as say
 from pacegate_bot.features.general.freezes import is_a_freeze
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Access, Lookup
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _LONGEST_TITLE = 256  # GitHub's limit
 _NEGLECTED = ("stale", "rotten")
@@ -55,18 +55,18 @@ MILESTONE = Command(
 )
 
 
-def _is_involved(situation: Situation, order: Order) -> bool:
+def _is_involved(situation: RuleContext, order: Invocation) -> bool:
     return order.person.login == situation.author.login or order.person.access > Access.NONE
 
 
-def _is_neglected(situation: Situation, order: Order) -> bool:
+def _is_neglected(situation: RuleContext, order: Invocation) -> bool:
     """Anyone can set those labels, so whoever did may not go on to close it."""
     own = (entry.argument.lower() for entry in situation.ledger.entries if entry.author == order.person.login)
     has_labelled = any(stage in argument for argument in own for stage in _NEGLECTED)
     return not has_labelled and any(situation.has_label(f"lifecycle/{stage}") for stage in _NEGLECTED)
 
 
-def close(situation: Situation, order: Order) -> Outcome:
+def close(situation: RuleContext, order: Invocation) -> Outcome:
     if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
         return refuse(say.MAY_NOT_END_FREEZE)
     if not _is_involved(situation, order) and not _is_neglected(situation, order):
@@ -77,7 +77,7 @@ def close(situation: Situation, order: Order) -> Outcome:
     )
 
 
-def reopen(situation: Situation, order: Order) -> Outcome:
+def reopen(situation: RuleContext, order: Invocation) -> Outcome:
     if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
         return refuse(say.MAY_NOT_FREEZE)
     if not _is_involved(situation, order):
@@ -85,7 +85,7 @@ def reopen(situation: Situation, order: Order) -> Outcome:
     return Outcome(effects=(Amend(is_open=True, confirmation=say.reopened(order.person.login)),))
 
 
-def retitle(situation: Situation, order: Order) -> Outcome:
+def retitle(situation: RuleContext, order: Invocation) -> Outcome:
     title = order.call.typed
     if not situation.is_trusted(order.person):
         return refuse(say.MAY_NOT_RETITLE)
@@ -96,7 +96,7 @@ def retitle(situation: Situation, order: Order) -> Outcome:
     )
 
 
-def milestone(situation: Situation, order: Order) -> Outcome:
+def milestone(situation: RuleContext, order: Invocation) -> Outcome:
     maintainers, person, known = situation.config.milestones.maintainers, order.person, situation.lookups.milestones
     if not (situation.roster.is_among(person.login, maintainers) if maintainers else person.access >= Access.WRITE):
         return refuse(say.not_a_maintainer(maintainers))

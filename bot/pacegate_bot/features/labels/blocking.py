@@ -5,19 +5,19 @@ from pacegate_bot.features.labels.plan import plan_labels
 from pacegate_bot.model.effects import Comment, Effect
 from pacegate_bot.model.facts import EventKind, Person
 from pacegate_bot.model.labels import APPROVED, HOLD, LGTM, OK_TO_TEST, blocks_merging, folded
-from pacegate_bot.model.verdicts import Need, Verdict, Wish
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Requirement
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 _EXPLAINED = {EventKind.LABELED: (LGTM, APPROVED, OK_TO_TEST), EventKind.UNLABELED: (HOLD,)}
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     if situation.snapshot.pull is None:
-        return Verdict()
+        return Decision()
     plan = plan_labels(situation, verdict)
     # A rule that wants such a label also says what is needed.
-    explained = {folded(name) for name, wish in verdict.labels.items() if wish is Wish.PRESENT}
+    explained = {folded(name) for name, wish in verdict.labels.items() if wish is LabelIntent.PRESENT}
     blockers = sorted(name for name in plan.result if blocks_merging(name) and folded(name) not in explained)
     undone = {EventKind.LABELED: set(map(folded, plan.remove)), EventKind.UNLABELED: set(map(folded, plan.add))}
     latest = {folded(event.subject): event for event in situation.snapshot.events if event.kind in _EXPLAINED}
@@ -28,10 +28,10 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
         and name in undone[event.kind]
         and _is_a_persons_doing(situation, name, event.actor)
     }
-    return Verdict(needs=tuple(Need(f"{name} lifted") for name in blockers), effects=words)
+    return Decision(needs=tuple(Requirement(f"{name} lifted") for name in blockers), effects=words)
 
 
-def _is_a_persons_doing(situation: Situation, name: str, actor: str) -> bool:
+def _is_a_persons_doing(situation: RuleContext, name: str, actor: str) -> bool:
     if Person(actor).is_bot or actor == situation.bot_login or situation.is_adopting:
         return False
     # A grant's label that was true for a while has merely lapsed, and a hold that is new was never taken off.

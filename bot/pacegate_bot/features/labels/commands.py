@@ -10,8 +10,8 @@ from pacegate_bot.features.labels.permissions import gates, obstacle
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.model.labels import folded
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.settings.labels import FAMILIES, LabelsConfig
 
 _NAMES = "( (?P<argument>.*))?"
@@ -53,16 +53,16 @@ def own_families(config: LabelsConfig) -> list[Command]:
     return [_family_command(families)] if families else []
 
 
-def label(situation: Situation, order: Order) -> Outcome:
+def label(situation: RuleContext, order: Invocation) -> Outcome:
     return _add_or_remove(situation, order, _split(situation, order.argument, prefix=""))
 
 
-def family(situation: Situation, order: Order) -> Outcome:
+def family(situation: RuleContext, order: Invocation) -> Outcome:
     prefix = order.call.name.removeprefix("/").removeprefix("remove-") + "/"
     return _add_or_remove(situation, order, _split(situation, order.argument, prefix))
 
 
-def mention(situation: Situation, order: Order) -> Outcome:
+def mention(situation: RuleContext, order: Invocation) -> Outcome:
     names = _by_commas(order.argument)
     if not order.call.name.endswith("update"):
         return _add_or_remove(situation, order, names)
@@ -80,7 +80,7 @@ def _by_commas(text: str) -> list[str]:
     return [name for part in text.split(",") if (name := part.strip().strip("\"'"))]
 
 
-def _split(situation: Situation, text: str, prefix: str) -> list[str]:
+def _split(situation: RuleContext, text: str, prefix: str) -> list[str]:
     """`Feature request` is one label and `bug docs` are two; the repository's labels tell which is meant."""
     known = {folded(name) for name in situation.lookups.labels}
 
@@ -95,7 +95,7 @@ def _split(situation: Situation, text: str, prefix: str) -> list[str]:
     return names
 
 
-def _resolve(situation: Situation, order: Order, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
+def _resolve(situation: RuleContext, order: Invocation, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
     known = {folded(name): name for name in situation.lookups.labels}
     found, complaints = [], []
     for name in names:
@@ -113,7 +113,7 @@ def _nearest(name: str, settable: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*same_ending, *difflib.get_close_matches(name[:100], settable)]))[:3]
 
 
-def _add_or_remove(situation: Situation, order: Order, names: Sequence[str]) -> Outcome:
+def _add_or_remove(situation: RuleContext, order: Invocation, names: Sequence[str]) -> Outcome:
     if not names:
         return refuse(say.NONE_NAMED)
     found, complaints = _resolve(situation, order, names)

@@ -7,7 +7,7 @@ from pacegate_bot.features.labels import text as say
 from pacegate_bot.messages import actions
 from pacegate_bot.model.facts import Person
 from pacegate_bot.model.labels import blocks_merging, folded, is_grant
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 _FOR_INSIDERS = "triage/accepted"
 
@@ -16,7 +16,7 @@ def gates(name: str) -> bool:
     return is_grant(name) or blocks_merging(name)
 
 
-def restriction(situation: Situation, person: Person, name: str) -> str | None:
+def restriction(situation: RuleContext, person: Person, name: str) -> str | None:
     """Why this person may not change a label that others may."""
     merging = situation.config.merge
     if merging and _is_among(name, *merging.require_labels, *merging.block_labels):
@@ -34,7 +34,7 @@ def _is_among(name: str, *names: str) -> bool:
     return folded(name) in map(folded, names)
 
 
-def obstacle(situation: Situation, person: Person, name: str) -> str | None:
+def obstacle(situation: RuleContext, person: Person, name: str) -> str | None:
     """Why the general label commands will not change it for this person."""
     if gates(name):
         return say.gating(name)
@@ -44,7 +44,7 @@ def obstacle(situation: Situation, person: Person, name: str) -> str | None:
     return restriction(situation, person, name)
 
 
-def _restricted_to(situation: Situation, name: str) -> list[str] | None:
+def _restricted_to(situation: RuleContext, name: str) -> list[str] | None:
     found = [names for pattern, names in situation.config.labels.restricted.items() if _fits(name, [pattern])]
     return sorted({each for names in found for each in names}) if found else None
 

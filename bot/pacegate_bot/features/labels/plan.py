@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.labels import folded
 from pacegate_bot.model.ledger import Mark
-from pacegate_bot.model.verdicts import Verdict, Wish
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, LabelIntent
+from pacegate_bot.rules.context import RuleContext
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class LabelPlan:
     marks: Mapping[str, Mark]  # once it is carried out
 
 
-def plan_labels(situation: Situation, verdict: Verdict) -> LabelPlan:
+def plan_labels(situation: RuleContext, verdict: Decision) -> LabelPlan:
     labels, old_marks = situation.snapshot.labels, situation.ledger.label_marks
     if not situation.snapshot.is_open:
         return LabelPlan((), (), labels, old_marks)
@@ -31,16 +31,16 @@ def plan_labels(situation: Situation, verdict: Verdict) -> LabelPlan:
     taken_off = {folded(each.subject) for each in by_others if each.kind is EventKind.UNLABELED}
     add, marks = [], {}
     for key, (name, wish) in wishes.items():
-        if wish in (Wish.ABSENT, Wish.UNTRUE):
+        if wish in (LabelIntent.ABSENT, LabelIntent.UNTRUE):
             continue
         if key in present:
             marks[key] = Mark.OURS if key in ours else Mark.THEIRS
-        elif wish is Wish.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
+        elif wish is LabelIntent.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
             add.append(name)
             marks[key] = Mark.OURS
         else:  # without a trace of its removal, it may only be too new for the snapshot
             marks[key] = Mark.THEIRS if key in taken_off else old_marks[key]
-    forbidden = {key for key, (_, wish) in wishes.items() if wish is Wish.ABSENT}
+    forbidden = {key for key, (_, wish) in wishes.items() if wish is LabelIntent.ABSENT}
     unshown = (ours & old_marks.keys()) - taken_off
     unwanted = ((present.keys() & (ours | forbidden)) | unshown) - marks.keys()
     remove = sorted(present.get(key, key) for key in unwanted)

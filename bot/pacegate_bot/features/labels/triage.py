@@ -6,8 +6,8 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.labels import triage_text as say
 from pacegate_bot.features.labels.permissions import restriction
 from pacegate_bot.model.effects import Comment, Relabel
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _STAGES = ("active", "frozen", "stale", "rotten")
 _HELP_WANTED, _GOOD_FIRST = "help wanted", "good first issue"
@@ -37,7 +37,7 @@ GOOD_FIRST = _TriageCommand(
 )
 
 
-def lifecycle(situation: Situation, order: Order) -> Outcome:
+def lifecycle(situation: RuleContext, order: Invocation) -> Outcome:
     stage = order.argument.lower()
     name = f"lifecycle/{stage}"
     if _removes(order):
@@ -48,7 +48,7 @@ def lifecycle(situation: Situation, order: Order) -> Outcome:
     return _relabel(situation, order, Relabel(add=(name,), remove=tuple(others)))
 
 
-def invite(situation: Situation, order: Order) -> Outcome:
+def invite(situation: RuleContext, order: Invocation) -> Outcome:
     if situation.snapshot.pull:
         return refuse(say.ONLY_ON_ISSUES)
     is_for_newcomers = order.call.name.endswith("good-first-issue")
@@ -61,11 +61,11 @@ def invite(situation: Situation, order: Order) -> Outcome:
     return _relabel(situation, order, Relabel(add=names), *guidance)
 
 
-def _removes(order: Order) -> bool:
+def _removes(order: Invocation) -> bool:
     return order.call.name.startswith("/remove-")
 
 
-def _relabel(situation: Situation, order: Order, change: Relabel, *words: Comment) -> Outcome:
+def _relabel(situation: RuleContext, order: Invocation, change: Relabel, *words: Comment) -> Outcome:
     reasons = (restriction(situation, order.person, name) for name in (*change.add, *change.remove))
     return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *words))
 

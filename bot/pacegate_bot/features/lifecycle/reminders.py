@@ -8,10 +8,10 @@ from pacegate_bot.features.review.lgtm import givers
 from pacegate_bot.messages import actions as say
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import GHOST, Access
-from pacegate_bot.model.verdicts import Need, Party, Verdict
-from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Phase, Watch
+from pacegate_bot.model.verdicts import Decision, Party, Requirement
+from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Phase, PhaseStart
 from pacegate_bot.rules.activity import is_a_maintainer, last_activity, open_question
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 _KIND = NudgeKind.REMINDER
@@ -19,7 +19,7 @@ _MOST_PEOPLE = 3  # for one thing to do
 _LATE_NEWS = timedelta(hours=1)  # the author can ask about a failure before the bot has heard of it
 
 
-def _reviewers(situation: Situation) -> list[str]:
+def _reviewers(situation: RuleContext) -> list[str]:
     """Those who have taken it on or been asked, or else whom OWNERS suggests."""
     reviewed = {each.author for each in situation.snapshot.remarks if each.review_state}
     for people in (situation.snapshot.assignees | situation.pull.requested, reviewed):
@@ -28,7 +28,7 @@ def _reviewers(situation: Situation) -> list[str]:
     return situation.suggest_reviewers()
 
 
-def _mergers(situation: Situation) -> list[str]:
+def _mergers(situation: RuleContext) -> list[str]:
     approvers = sorted(login for login, given in situation.approvals.items() if given)
     for people in (approvers, [situation.author.login], sorted(givers(situation)), _reviewers(situation)):
         if found := [each for each in people if situation.person(each).access >= Access.WRITE]:
@@ -36,7 +36,9 @@ def _mergers(situation: Situation) -> list[str]:
     return []
 
 
-def _requests(situation: Situation, watch: Watch, owed: Sequence[Need]) -> dict[tuple[str, ...], list[str]]:
+def _requests(
+    situation: RuleContext, watch: PhaseStart, owed: Sequence[Requirement]
+) -> dict[tuple[str, ...], list[str]]:
     """What to ask of whom."""
     asked: list[tuple[Sequence[str], str]] = []
     phase, question = watch.phase, open_question(situation)
@@ -57,12 +59,12 @@ def _requests(situation: Situation, watch: Watch, owed: Sequence[Need]) -> dict[
     return requests
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     config, watch = situation.config.reminders, verdict.watch
     if not config or not watch or is_exempt(situation, config.exempt_labels):
-        return Verdict()
+        return Decision()
     if not (requests := _requests(situation, watch, verdict.owed)):
-        return Verdict()
+        return Decision()
 
     def has_the_turn(login: str) -> bool:
         """The other side's "any news?" does not put the reminder off."""
@@ -73,11 +75,13 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
     earlier = posted(situation, prefix)
     # A warning of staleness has said it all.
     if len(earlier) >= config.times or any(at > start for at in posted(situation, NudgeKind.STALE)):
-        return Verdict()
+        return Decision()
     due = not_before(situation, max([start, *earlier]) + config.after * 2 ** len(earlier))
     if key := key_if_granted(situation, _KIND, prefix, due):
-        return Verdict(effects={key: Comment(say.reminder(requests, situation.snapshot.taken_at - start), lapses=True)})
-    return Verdict(nudges={_KIND: Nudge(due, config.per_day)})
+        return Decision(
+            effects={key: Comment(say.reminder(requests, situation.snapshot.taken_at - start), lapses=True)}
+        )
+    return Decision(nudges={_KIND: Nudge(due, config.per_day)})
 
 
 FEATURE = Feature(last_rule=rule)

@@ -8,8 +8,8 @@ from pacegate_bot.messages import actions as say
 from pacegate_bot.model.ledger import post_key
 from pacegate_bot.model.waiting_on import NudgeKind
 from pacegate_bot.rules.activity import NEVER
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.settings.values import duration
 
 _LONGEST_SNOOZE = timedelta(days=365)
@@ -33,7 +33,7 @@ WAKE = Command(
 )
 
 
-def _obstacle(situation: Situation, order: Order) -> str | None:
+def _obstacle(situation: RuleContext, order: Invocation) -> str | None:
     if not situation.config.reminders and not situation.config.stale:
         return say.NOTHING_TO_SNOOZE
     return None if situation.is_involved(order.person) else say.MAY_NOT_SNOOZE
@@ -48,33 +48,33 @@ def _span(argument: str) -> timedelta | None:
     return span if timedelta(hours=1) <= span <= _LONGEST_SNOOZE else None  # `1m` is surely meant as a month
 
 
-def snooze(situation: Situation, order: Order) -> Outcome:
+def snooze(situation: RuleContext, order: Invocation) -> Outcome:
     if reason := _obstacle(situation, order):
         return refuse(reason)
     span = _span(order.argument)
     return Outcome(answer=say.snoozed(order.remark.at + span)) if span else refuse(say.HOW_LONG)
 
 
-def wake(situation: Situation, order: Order) -> Outcome:
+def wake(situation: RuleContext, order: Invocation) -> Outcome:
     return refuse(reason) if (reason := _obstacle(situation, order)) else Outcome()
 
 
-def not_before(situation: Situation, due: datetime) -> datetime:
+def not_before(situation: RuleContext, due: datetime) -> datetime:
     last = next(reversed(situation.ledger.history(SNOOZE.id, WAKE.id)), None)
     return max(due, last.at + (_span(last.argument) or timedelta(0))) if last else due
 
 
-def is_exempt(situation: Situation, labels: Iterable[str]) -> bool:
+def is_exempt(situation: RuleContext, labels: Iterable[str]) -> bool:
     """Under a broken config, nobody can tell what a pull request waits for."""
     return bool(situation.policy.config_problems) or any(map(situation.has_label, labels))
 
 
-def key_if_granted(situation: Situation, kind: NudgeKind, prefix: str, due: datetime) -> str | None:
+def key_if_granted(situation: RuleContext, kind: NudgeKind, prefix: str, due: datetime) -> str | None:
     granted = situation.ledger.nudges_granted.get(kind, NEVER)
     return f"{prefix}{granted.timestamp():.0f}" if granted >= due else None
 
 
-def posted(situation: Situation, prefix: str) -> list[datetime]:
+def posted(situation: RuleContext, prefix: str) -> list[datetime]:
     """When the comments with such keys went out. That of one since deleted is when it was granted."""
     times = {each.id: each.at for each in situation.snapshot.remarks}
     return sorted(

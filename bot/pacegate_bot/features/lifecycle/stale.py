@@ -9,7 +9,7 @@ from pacegate_bot.messages import actions as say
 from pacegate_bot.model.effects import Amend, Comment
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.labels import folded
-from pacegate_bot.model.verdicts import Verdict, Wish
+from pacegate_bot.model.verdicts import Decision, LabelIntent
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind
 from pacegate_bot.rules.activity import (
     NEVER,
@@ -20,7 +20,7 @@ from pacegate_bot.rules.activity import (
     last_words,
     open_question,
 )
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.question_detection import asks_only
 from pacegate_bot.settings.config import Config
@@ -35,7 +35,7 @@ def issue_key(config: Config) -> str:
     return hashlib.sha256(repr((config.stale, config.mode)).encode()).hexdigest() if is_on else ""
 
 
-def _issue_waits_since(situation: Situation, config: StaleConfig) -> datetime | None:
+def _issue_waits_since(situation: RuleContext, config: StaleConfig) -> datetime | None:
     """For its author. Whoever else supplies what was asked for passes the turn back too."""
     waiting = {folded(name) for name in config.waiting_labels if situation.has_label(name)}
     events = situation.snapshot.events
@@ -49,7 +49,7 @@ def _issue_waits_since(situation: Situation, config: StaleConfig) -> datetime | 
     return max((at for at in asked if at > answered_at), default=None)
 
 
-def _waits_since(situation: Situation, config: StaleConfig, verdict: Verdict) -> datetime | None:
+def _waits_since(situation: RuleContext, config: StaleConfig, verdict: Decision) -> datetime | None:
     snapshot = situation.snapshot
     if is_exempt(situation, config.all_exempt_labels) or is_a_freeze(situation.snapshot, situation.config):
         return None
@@ -62,9 +62,9 @@ def _waits_since(situation: Situation, config: StaleConfig, verdict: Verdict) ->
     return verdict.watch.since if verdict.watch and verdict.watch.phase.is_authors and not is_left_out else None
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     if not (config := situation.config.stale) or not (since := _waits_since(situation, config, verdict)):
-        return Verdict()
+        return Decision()
     snapshot, start = situation.snapshot, max(since, last_activity(situation))
     warning, farewell = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
     subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in verdict.owed])
@@ -72,15 +72,18 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
         due = not_before(situation, start + config.after)
         if key := key_if_granted(situation, _KIND, warning, due):
             grace = config.close_after if config.close else None
-            return Verdict(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
-        return Verdict(nudges={_KIND: Nudge(due, config.per_day)})
-    stale, due = Verdict(labels={config.label: Wish.PRESENT}), not_before(situation, warned[0] + config.close_after)
+            return Decision(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
+        return Decision(nudges={_KIND: Nudge(due, config.per_day)})
+    stale, due = (
+        Decision(labels={config.label: LabelIntent.PRESENT}),
+        not_before(situation, warned[0] + config.close_after),
+    )
     if not config.close:
         return stale
     if key := key_if_granted(situation, _KIND, farewell, due):
         closing = Amend(is_open=False, not_planned=snapshot.pull is None, lapses=True)
-        return stale | Verdict(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
-    return stale | Verdict(nudges={_KIND: Nudge(due, config.per_day)})
+        return stale | Decision(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
+    return stale | Decision(nudges={_KIND: Nudge(due, config.per_day)})
 
 
 FEATURE = Feature(last_rule=rule)

@@ -14,11 +14,11 @@ from pacegate_bot.features.review.work_in_progress import is_marked
 from pacegate_bot.messages import actions as say
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
-from pacegate_bot.model.verdicts import Need, Party, Verdict, Wish
-from pacegate_bot.model.waiting_on import Phase, Pin, Watch
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Party, Requirement
+from pacegate_bot.model.waiting_on import Phase, PhaseStart, WaitingOverride
 from pacegate_bot.rules.activity import NEVER, is_a_maintainer, is_a_person, last_reply, last_words
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 TURN = Command(
     id="turn",
@@ -29,7 +29,7 @@ TURN = Command(
 )
 
 
-def set_turn(situation: Situation, order: Order) -> Outcome:
+def set_turn(situation: RuleContext, order: Invocation) -> Outcome:
     if (labels := situation.config.turn_labels) is None:
         return refuse(say.NO_LABELS)
     name = labels.names[Phase(order.argument.lower())]
@@ -37,28 +37,32 @@ def set_turn(situation: Situation, order: Order) -> Outcome:
     return refuse(reason) if reason else Outcome(effects=(Relabel(add=(name,)),))
 
 
-def _failing_since(situation: Situation, needs: Sequence[Need]) -> datetime | None:
+def _failing_since(situation: RuleContext, needs: Sequence[Requirement]) -> datetime | None:
     if not any(each.can_be_disputed for each in needs):
         return None
     before, now = situation.ledger.watch and situation.ledger.watch.failing_since, situation.snapshot.taken_at
     return before if before and before >= situation.ledger.head.first_seen else now
 
 
-def _after_dispute(situation: Situation, needs: Sequence[Need], failing_since: datetime | None) -> list[Need]:
+def _after_dispute(
+    situation: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
+) -> list[Requirement]:
     """An author who answers a failure, with a question or a reason, waits for a maintainer's word."""
     answered_at = last_words(situation, lambda login: is_a_maintainer(situation, login))
     if failing_since is None or last_reply(situation) <= max(failing_since, answered_at):
         return list(needs)
-    return [Need(each.what, deed=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs]
+    return [
+        Requirement(each.what, deed=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs
+    ]
 
 
-def _due_now(needs: Sequence[Need]) -> list[Need]:
+def _due_now(needs: Sequence[Requirement]) -> list[Requirement]:
     """Catching up with the base is futile before the review is done, since the base moves on."""
     is_in_review = any(each.party is Party.MAINTAINERS for each in needs)
     return [each for each in needs if not (is_in_review and each.what == UP_TO_DATE)]
 
 
-def _derived(situation: Situation, verdict: Verdict, needs: Sequence[Need]) -> Phase:
+def _derived(situation: RuleContext, verdict: Decision, needs: Sequence[Requirement]) -> Phase:
     parties = {each.party for each in needs}
     if situation.pull.is_draft or is_marked(situation.snapshot.title):
         return Phase.WORK_IN_PROGRESS
@@ -70,7 +74,7 @@ def _derived(situation: Situation, verdict: Verdict, needs: Sequence[Need]) -> P
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 
-def _newest_pin(situation: Situation) -> Pin | None:
+def _newest_pin(situation: RuleContext) -> WaitingOverride | None:
     """A command's is in the ledger, and a label added by hand in the timeline. One since taken off says nothing."""
     labels, watch, pin = situation.config.turn_labels, situation.ledger.watch, situation.ledger.pin
     if labels is None:
@@ -80,11 +84,13 @@ def _newest_pin(situation: Situation) -> Pin | None:
         is_still_on = event.kind is EventKind.LABELED and situation.has_label(event.subject)
         phase = labels.phase_of(event.subject) if is_still_on else None
         if phase and is_a_person(situation, event.actor) and event.at > max(known_until, pin.at if pin else NEVER):
-            pin = Pin(phase, event.at)
+            pin = WaitingOverride(phase, event.at)
     return pin
 
 
-def _still_standing(situation: Situation, pin: Pin, derived: Phase, needs: Sequence[Need]) -> Pin | None:
+def _still_standing(
+    situation: RuleContext, pin: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
+) -> WaitingOverride | None:
     of_people = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
     facts = hashlib.sha256(repr((derived.value, of_people)).encode()).hexdigest()[:16]
     reviews = (
@@ -95,20 +101,20 @@ def _still_standing(situation: Situation, pin: Pin, derived: Phase, needs: Seque
     return None if has_news or pin.facts not in (None, facts) else replace(pin, facts=facts)
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     if situation.snapshot.pull is None:
-        return Verdict()
+        return Decision()
     before, failing_since = situation.ledger.watch, _failing_since(situation, verdict.needs)
     needs = _due_now([*_after_dispute(situation, verdict.needs, failing_since), *awaiting_an_answer(situation)])
     derived, newest = _derived(situation, verdict, needs), _newest_pin(situation)
     pin = newest and _still_standing(situation, newest, derived, needs)
     phase = pin.phase if pin else derived
     since = before.since if before and before.phase is phase else situation.snapshot.taken_at
-    watch = Watch(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
+    watch = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
     parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
     names = situation.config.turn_labels.names if situation.config.turn_labels else {}
-    return Verdict(
-        labels={name: Wish.exactly_if(name == names[phase]) for name in names.values()},
+    return Decision(
+        labels={name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()},
         watch=watch,
         pin=pin,
         owed=tuple(each for each in needs if each.party in parties),

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pacegate_bot.features.merge import blockers_text as say
-from pacegate_bot.model.verdicts import Notice, Verdict, Wish, from_author
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, from_author
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner import regex
 from pacegate_runner.globs import matching
@@ -12,7 +12,7 @@ from pacegate_runner.globs import matching
 LABEL = "do-not-merge/blocked-paths"
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     blockades, paths, found = situation.config.labels.blocked_paths, situation.change.paths, []
     for each in (each for each in blockades if situation.is_on_branch(each.branches)):
         blocked = _matching(each.paths, each.patterns, paths) - _matching(
@@ -20,9 +20,9 @@ def rule(situation: Situation) -> Verdict:
         )
         if blocked:
             found.append((sorted(blocked), each.explanation))
-    return Verdict(
+    return Decision(
         needs=(from_author("the blocked paths left alone", "take out the changes to blocked paths"),) if found else (),
-        labels={LABEL: Wish.exactly_if(found)} if blockades else {},
+        labels={LABEL: LabelIntent.exactly_if(found)} if blockades else {},
         notices={"blocked-paths": Notice(say.blocked_paths(found), task="Blocked paths") if found else None},
     )
 

@@ -13,22 +13,22 @@ from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.facts import Access, ReviewState
 from pacegate_bot.model.merge_queue import Method
 from pacegate_bot.model.protection import SIGNED, RequiredCheck, Rules
-from pacegate_bot.model.verdicts import Need, Party, from_author
+from pacegate_bot.model.verdicts import Party, Requirement, from_author
 from pacegate_bot.rules import named_checks
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 
 _OPINIONS = (ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED)
 
 
-def allowed_methods(situation: Situation) -> set[Method]:
+def allowed_methods(situation: RuleContext) -> set[Method]:
     protection = situation.lookups.protection
     return set(protection.methods.intersection(*(each.methods for each in protection.rules)))
 
 
-def needs(situation: Situation) -> list[Need]:
+def needs(situation: RuleContext) -> list[Requirement]:
     """All but the bot's own status, the method and GitHub's queue. Neither /override nor the config lifts any."""
     protection = situation.lookups.protection
-    found = [Need(external_text.permission_needed(protection.withheld))] if protection.withheld else []
+    found = [Requirement(external_text.permission_needed(protection.withheld))] if protection.withheld else []
     for rules in protection.rules:
         found += _of_the_branch(situation, rules)
         found += (need for check in rules.checks for need in _of_a_check(situation, rules, check))
@@ -37,29 +37,29 @@ def needs(situation: Situation) -> list[Need]:
     return list(dict.fromkeys(found))
 
 
-def _unjudged(rules: Rules, what: str) -> Iterator[Need]:
+def _unjudged(rules: Rules, what: str) -> Iterator[Requirement]:
     """Where GitHub holds the bot to a rule, its answer to the merge is the judgement."""
     if rules.can_bypass:
-        yield Need(say.unjudged(what))
+        yield Requirement(say.unjudged(what))
 
 
-def _of_another_rule(situation: Situation, rules: Rules, name: str) -> Iterator[Need]:
+def _of_another_rule(situation: RuleContext, rules: Rules, name: str) -> Iterator[Requirement]:
     if name != SIGNED or not rules.can_bypass or situation.lookups.is_signed is None:
         yield from _unjudged(rules, say.rule(name))
     elif not situation.lookups.is_signed:
         yield from_author(say.SIGNED_COMMITS, say.SIGN)
 
 
-def _of_the_branch(situation: Situation, rules: Rules) -> Iterator[Need]:
+def _of_the_branch(situation: RuleContext, rules: Rules) -> Iterator[Requirement]:
     if rules.is_locked:
-        yield Need(say.UNLOCKED)
+        yield Requirement(say.UNLOCKED)
     if rules.is_strict and rules.checks and situation.change.is_behind:  # without a check, the setting does nothing
         yield from_author(say.UP_TO_DATE, actions.rebase(situation.pull.base_ref))
     if rules.needs_resolved_threads and situation.pull.unresolved_threads:
-        yield Need(say.RESOLVED_THREADS)
+        yield Requirement(say.RESOLVED_THREADS)
 
 
-def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Iterator[Need]:
+def _of_a_check(situation: RuleContext, rules: Rules, check: RequiredCheck) -> Iterator[Requirement]:
     """A check run and a status that share the name must both pass."""
     ci, name = situation.pull.ci, check.name.lower()
     if name in (CONTEXT, *named_checks.check_names(situation.config)):  # their own rules say what they need
@@ -68,7 +68,7 @@ def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Ite
     if is_own := name.startswith(f"{CONTEXT}/"):
         results = [_progress_of(job)] if job else []
     elif ci.withheld:
-        yield Need(external_text.permission_needed(ci.withheld))
+        yield Requirement(external_text.permission_needed(ci.withheld))
         return
     else:
         reports = [each for each in newest_reports(ci) if each.name.lower() == name]
@@ -84,7 +84,7 @@ def _of_a_check(situation: Situation, rules: Rules, check: RequiredCheck) -> Ite
         if progress is not Progress.PASSED:
             need = need_of(check.name, progress)
             # Whose turn it is for one of the bot's own jobs, the rule for builds knows better.
-            yield Need(need.what, need.is_failure, job.name if job else None, Party.NOBODY) if is_own else need
+            yield Requirement(need.what, need.is_failure, job.name if job else None, Party.NOBODY) if is_own else need
 
 
 def _progress_of(job: Job) -> Progress:
@@ -94,23 +94,23 @@ def _progress_of(job: Job) -> Progress:
     return Progress.PASSED if job.state is State.PASSED or job.spec.optional else Progress.FAILED
 
 
-def _of_reviews(situation: Situation, rules: Rules) -> Iterator[Need]:
+def _of_reviews(situation: RuleContext, rules: Rules) -> Iterator[Requirement]:
     """GitHub's decision can be absent although reviews are required, so they are counted here too."""
     if rules.approvals is None:
         return
     opinions, decision = _writers_opinions(situation), situation.pull.review_decision
     missing = rules.approvals - opinions.count(ReviewState.APPROVED)
     if ReviewState.CHANGES_REQUESTED in opinions or decision == "changes_requested":
-        yield Need(say.NO_CHANGES_REQUESTED)
+        yield Requirement(say.NO_CHANGES_REQUESTED)
     elif missing > 0:
-        yield Need(say.approvals(missing))
+        yield Requirement(say.approvals(missing))
     elif decision == "review_required":
-        yield Need(say.REQUIRED_REVIEW)
+        yield Requirement(say.REQUIRED_REVIEW)
     elif decision is None:
         yield from (need for name in rules.special_reviews for need in _unjudged(rules, say.rule(name)))
 
 
-def _writers_opinions(situation: Situation) -> list[ReviewState | None]:
+def _writers_opinions(situation: RuleContext) -> list[ReviewState | None]:
     latest = {each.author: each.review_state for each in situation.snapshot.remarks if each.review_state in _OPINIONS}
     # An App is no collaborator, so only GitHub's decision tells whether its review counts.
     is_approved = situation.pull.review_decision == "approved"

@@ -9,11 +9,11 @@ from pacegate_bot.features.ci import ok_to_test
 from pacegate_bot.features.contributor import release_notes
 from pacegate_bot.features.merge import cherry_pick_text as say
 from pacegate_bot.model.effects import Backport, Comment, Effect, PromiseBackports
-from pacegate_bot.model.facts import Access, Remark
-from pacegate_bot.model.ledger import Entry
-from pacegate_bot.model.verdicts import Verdict
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.facts import Access, UserComment
+from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import APPROVE_CANCEL_ID
 
 _BRANCH_LIMIT = 10
@@ -49,7 +49,7 @@ def _branches(argument: str) -> list[str]:
     return list(dict.fromkeys(argument.replace(",", " ").split()))
 
 
-def pick(situation: Situation, order: Order) -> Outcome:
+def pick(situation: RuleContext, order: Invocation) -> Outcome:
     branches, pull = _branches(order.argument), situation.pull
     if order.is_history or situation.config.mode == "shadow":
         return Outcome(accepted=False)  # it was meant for another bot, and a later merge must not set it off
@@ -66,7 +66,7 @@ def pick(situation: Situation, order: Order) -> Outcome:
     return Outcome() if pull.is_merged else refuse(say.NOT_MERGED)
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     if not situation.is_trusted(order.person):
         return refuse(say.NOT_TRUSTED)
     named = _branches(order.argument)
@@ -75,13 +75,13 @@ def cancel(situation: Situation, order: Order) -> Outcome:
     return Outcome(answer=say.withdrawn(ended) if ended else say.NOTHING_TO_CANCEL)
 
 
-def _key(branch: str, entry: Entry) -> str:
+def _key(branch: str, entry: CommandRecord) -> str:
     return f"backport-{entry.remark_key}-{entry.position}-{_branches(entry.argument).index(branch)}"
 
 
-def _waiting(situation: Situation) -> dict[str, Entry]:
+def _waiting(situation: RuleContext) -> dict[str, CommandRecord]:
     """For each branch the newest request, unless it was withdrawn or has been acted on."""
-    asked: dict[str, Entry] = {}
+    asked: dict[str, CommandRecord] = {}
     for entry in situation.ledger.history(PICK.id, CANCEL.id):
         named = _branches(entry.argument)
         if entry.command == PICK.id:
@@ -91,22 +91,22 @@ def _waiting(situation: Situation) -> dict[str, Entry]:
     return {branch: each for branch, each in asked.items() if _key(branch, each) not in situation.ledger.effect_keys}
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     snapshot, pull = situation.snapshot, situation.pull
     if snapshot.is_open or not (waiting := _waiting(situation)):
-        return Verdict()
+        return Decision()
     if not pull.is_merged:
         newest = max(waiting.values(), key=lambda entry: entry.order)
-        return Verdict(effects={f"no-backport-{newest.remark_key}": Comment(say.closed_unmerged(list(waiting)))})
+        return Decision(effects={f"no-backport-{newest.remark_key}": Comment(say.closed_unmerged(list(waiting)))})
     note = release_notes.note_of(situation) or ("NONE" if situation.ledger.history(release_notes.NO_NOTE.id) else "")
     effects: dict[str, Effect] = {
         _key(branch, entry): Backport(branch, entry.author, snapshot.taken_at, pull.merge_commit or pull.head_sha, note)
         for branch, entry in waiting.items()
     }
-    return Verdict(effects=effects)
+    return Decision(effects=effects)
 
 
-def as_backport(situation: Situation, delivered: Sequence[Remark]) -> Situation:
+def as_backport(situation: RuleContext, delivered: Sequence[UserComment]) -> RuleContext:
     """On first sight of a backport of the bot's own, enters what its being the author does and does not mean.
 
     It approves nothing, though a token's person may own the files. The commit that it made may be built, as someone
@@ -125,7 +125,9 @@ def as_backport(situation: Situation, delivered: Sequence[Remark]) -> Situation:
         (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not situation.is_insiders_work
     ]
     entries = (
-        Entry(_ON_ARRIVAL, 0, position, command, argument, login, Access.NONE, description.at, snapshot.url, None)
+        CommandRecord(
+            _ON_ARRIVAL, 0, position, command, argument, login, Access.NONE, description.at, snapshot.url, None
+        )
         for position, (command, argument) in enumerate(commands)
     )
     return replace(situation, ledger=replace(ledger, entries=(*ledger.entries, *entries)))

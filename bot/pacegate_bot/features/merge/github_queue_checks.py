@@ -18,28 +18,28 @@ from pacegate_bot.messages.build.report import NOT_ALLOWED
 from pacegate_bot.messages.links import Links
 from pacegate_bot.model.builds import Build, Commits, Job, State
 from pacegate_bot.model.effects import Effect, RunJobs
-from pacegate_bot.model.merge_groups import QueueEntry
-from pacegate_bot.model.verdicts import Check, Need
+from pacegate_bot.model.merge_groups import GitHubQueueEntry
+from pacegate_bot.model.verdicts import Check, Requirement
 from pacegate_bot.rules import named_checks
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.job_graph import Pipeline, cancellations
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.job_graph import JobGraph, cancellations
 from pacegate_runner.protocol import JobSpec
 
 
 @dataclass(frozen=True)
-class Member:
+class GroupMember:
     """A pull request in the queue."""
 
-    entry: QueueEntry
-    situation: Situation
-    needs: tuple[Need, ...]
+    entry: GitHubQueueEntry
+    situation: RuleContext
+    needs: tuple[Requirement, ...]
     is_at_head: bool  # the entry's commit adds its current head to the parent, and nothing else
     builds: tuple[Build, ...]  # of all the groups that it has been last in
     checks: tuple[Check, ...]  # on its own head
 
     @property
-    def lacks(self) -> tuple[Need, ...]:
-        return self.needs if self.is_at_head else (Need(say.OTHER_HEAD),)
+    def lacks(self) -> tuple[Requirement, ...]:
+        return self.needs if self.is_at_head else (Requirement(say.OTHER_HEAD),)
 
     def calls_for(self, name: str) -> bool:
         return name in self.situation.jobs_for("push", "before_merge") and not self.situation.override_of(name)
@@ -47,14 +47,14 @@ class Member:
 
 @dataclass(frozen=True)
 class Group:
-    members: Sequence[Member]
+    members: Sequence[GroupMember]
 
     @property
-    def last(self) -> Member:
+    def last(self) -> GroupMember:
         return self.members[-1]
 
     @property
-    def _own(self) -> Situation:
+    def _own(self) -> RuleContext:
         return self.last.situation
 
     def moves(self) -> dict[str, Effect]:
@@ -66,12 +66,14 @@ class Group:
         due = [name for name in self._wanted if name not in self._jobs or name in unfinished]
         return self._pipeline.moves() | ({"jobs": self._launch(due)} if due else {})
 
-    def needs(self) -> list[Need]:
+    def needs(self) -> list[Requirement]:
         unready = [
-            Need(say.of_pull(each.entry.number, need), is_failure=True) for each in self.members for need in each.lacks
+            Requirement(say.of_pull(each.entry.number, need), is_failure=True)
+            for each in self.members
+            for need in each.lacks
         ]
         if self._policy_edits_ahead:
-            return unready + [Need(say.merged_first(number)) for number in self._policy_edits_ahead]
+            return unready + [Requirement(say.merged_first(number)) for number in self._policy_edits_ahead]
         return unready + [need for name in self._own.jobs for need in self._job_needs(name)]
 
     def checks(self) -> Iterator[Check]:
@@ -121,7 +123,7 @@ class Group:
             and any(each.calls_for(name) for each in ([self.last] if job.benchmark else self.members))
         ]
 
-    def _job_needs(self, name: str) -> Iterator[Need]:
+    def _job_needs(self, name: str) -> Iterator[Requirement]:
         """GitHub may merge a group although one ahead failed, so what no run here covers is asked of those ahead."""
         if self._own.jobs[name].optional:
             return
@@ -137,21 +139,21 @@ class Group:
     def _ahead(self) -> list["Group"]:
         return [Group(self.members[:count]) for count in range(1, len(self.members))]
 
-    def _own_need(self, name: str) -> Need | None:
+    def _own_need(self, name: str) -> Requirement | None:
         job = self._jobs.get(name)
         if job is None or job.ruling.is_unfinished:
-            return Need(name) if self._may_run else Need(f"{name} (may not run)", is_failure=True)
+            return Requirement(name) if self._may_run else Requirement(f"{name} (may not run)", is_failure=True)
         if lacking := without_runner([job], list(self._jobs.values()), self._own.runners):
-            return Need(a_runner_for(lacking[0]))
-        return None if job.state is State.PASSED else Need(f"{name} ({job.state})", is_failure=_has_failed(job))
+            return Requirement(a_runner_for(lacking[0]))
+        return None if job.state is State.PASSED else Requirement(f"{name} ({job.state})", is_failure=_has_failed(job))
 
     @cached_property
-    def _pipeline(self) -> Pipeline:
+    def _pipeline(self) -> JobGraph:
         """People rule on the pull request, so this commit's builds are judged as if they were of its head."""
         own, sha = self._own, self.last.entry.sha
         as_own = [replace(each, head_sha=own.pull.head_sha) for each in self.last.builds if each.head_sha == sha]
         judged = replace(own, ledger=replace(own.ledger, builds=(*own.ledger.builds, *as_own))).builds
-        return Pipeline(own.jobs, [replace(each, head_sha=sha) for each in judged[len(own.ledger.builds) :]])
+        return JobGraph(own.jobs, [replace(each, head_sha=sha) for each in judged[len(own.ledger.builds) :]])
 
     @cached_property
     def _jobs(self) -> dict[str, Job]:

@@ -12,33 +12,33 @@ from pacegate_bot.features.ci.external_status import newest_reports
 from pacegate_bot.features.merge import github_queue_text as say
 from pacegate_bot.model.effects import SetQueued
 from pacegate_bot.model.merge_groups import offer_key, refusal_key, wish_key
-from pacegate_bot.model.verdicts import Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 _ENTERED, _LEFT = "enqueue-", "dequeue-"
 
 
-def _is_for_githubs_queue(situation: Situation) -> bool:
+def _is_for_githubs_queue(situation: RuleContext) -> bool:
     return situation.merging is not None and situation.merging.queue == "github"
 
 
-def _turn(situation: Situation) -> int:
+def _turn(situation: RuleContext) -> int:
     return next(each for each in count() if f"{_LEFT}{each}" not in situation.ledger.effect_keys)
 
 
-def _has_done(situation: Situation, prefix: str) -> bool:
+def _has_done(situation: RuleContext, prefix: str) -> bool:
     return any(key.startswith(prefix) for key in situation.ledger.effect_keys)
 
 
-def _leave(situation: Situation) -> Verdict:
+def _leave(situation: RuleContext) -> Decision:
     pull, turn = situation.pull, _turn(situation)
     if not _has_done(situation, f"{_ENTERED}{turn}-"):
-        return Verdict()
-    return Verdict(effects={f"{_LEFT}{turn}": SetQueued(False, pull.node_id, pull.head_sha)})
+        return Decision()
+    return Decision(effects={f"{_LEFT}{turn}": SetQueued(False, pull.node_id, pull.head_sha)})
 
 
-def _conditions(situation: Situation) -> str:
+def _conditions(situation: RuleContext) -> str:
     """A digest of what GitHub's own rules may be waiting for."""
     pull = situation.pull
     reviews = [(each.id, each.review_state) for each in situation.snapshot.remarks if each.review_state]
@@ -48,7 +48,7 @@ def _conditions(situation: Situation) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def _next_offer(situation: Situation) -> str | None:
+def _next_offer(situation: RuleContext) -> str | None:
     """None once an offer of this head and turn has been taken, and while one is under way."""
     ledger, wish = situation.ledger, f"{_ENTERED}{_turn(situation)}-{situation.ledger.head.serial}"
     offers = [key for key in ledger.effect_keys if wish_key(key) == wish]
@@ -57,7 +57,7 @@ def _next_offer(situation: Situation) -> str | None:
     return offer_key(wish, _conditions(situation)) if all(refusal_key(key) in ledger.posts for key in offers) else None
 
 
-def _enter(situation: Situation) -> Verdict:
+def _enter(situation: RuleContext) -> Decision:
     pull = situation.pull
     # GitHub requires the same checks of a pull request as of its group.
     later = situation.jobs_for("before_merge")
@@ -67,18 +67,18 @@ def _enter(situation: Situation) -> Verdict:
         if name not in situation.current_jobs
     )
     offer = _next_offer(situation)
-    return Verdict(checks=checks, effects={offer: SetQueued(True, pull.node_id, pull.head_sha)} if offer else {})
+    return Decision(checks=checks, effects={offer: SetQueued(True, pull.node_id, pull.head_sha)} if offer else {})
 
 
-def while_open(situation: Situation, verdict: Verdict) -> Verdict:
+def while_open(situation: RuleContext, verdict: Decision) -> Decision:
     if not _is_for_githubs_queue(situation):
-        return Verdict()
+        return Decision()
     return _leave(situation) if verdict.needs or situation.pull.is_draft else _enter(situation)
 
 
-def once_closed(situation: Situation) -> Verdict:
+def once_closed(situation: RuleContext) -> Decision:
     may_be_reopened = not (situation.snapshot.is_open or situation.pull.is_merged)
-    return _leave(situation) if may_be_reopened and _is_for_githubs_queue(situation) else Verdict()
+    return _leave(situation) if may_be_reopened and _is_for_githubs_queue(situation) else Decision()
 
 
 FEATURE = Feature(rule=once_closed, rule_runs_when_closed=True, last_rule=while_open)

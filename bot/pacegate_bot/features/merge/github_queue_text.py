@@ -8,8 +8,8 @@ from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, seri
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Build, State
 from pacegate_bot.model.effects import SetQueued
-from pacegate_bot.model.merge_groups import QueueEntry
-from pacegate_bot.model.verdicts import Check, Need
+from pacegate_bot.model.merge_groups import GitHubQueueEntry
+from pacegate_bot.model.verdicts import Check, Requirement
 
 GONE = "GitHub's merge queue has dropped this merge group."
 NOT_CALLED_FOR = "Not called for by this change"
@@ -20,7 +20,7 @@ OTHER_HEAD = "a merge group that holds its current commit"
 _ONCE_MORE = "To queue it again, press **Merge when ready**."
 
 
-def of_pull(number: int, need: Need) -> str:
+def of_pull(number: int, need: Requirement) -> str:
     return f"{need.what} for #{number}"
 
 
@@ -41,12 +41,12 @@ def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
     return Check(f"no-run-{name}-{sha}", f"{CONTEXT}/{name}", sha, state, title, plain(title), None, passes)
 
 
-def not_ready(sha: str, needs: Sequence[Need]) -> str:
+def not_ready(sha: str, needs: Sequence[Requirement]) -> str:
     wanted = series(plain(need.what) for need in needs)
     return f"Its merge group {commit(sha)} fails, because this pull request needs {wanted}."
 
 
-def failed(build: Build, entries: Sequence[QueueEntry], links: Links) -> str:
+def failed(build: Build, entries: Sequence[GitHubQueueEntry], links: Links) -> str:
     ended = [job for job in build.jobs if not job.state.is_active and job.state is not State.CANCELLED]
     ahead = series(f"#{each.number}" for each in entries[:-1])
     slow = [job for job in ended if job.state is State.FAILED and job.needs_acceptance]

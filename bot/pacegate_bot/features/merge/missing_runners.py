@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pacegate_bot.model.builds import Job, State
-from pacegate_bot.model.merge_queue import Applicant, Queue, Trial
+from pacegate_bot.model.merge_queue import Batch, Queue, QueueEntry
 from pacegate_runner.devices import fits
 from pacegate_runner.protocol import Offer
 
@@ -32,10 +32,10 @@ def without_runner(awaited: Iterable[Job], jobs: Sequence[Job], runners: Sequenc
 
 
 def passed_over(
-    trial: Trial | None,
-    line: Sequence[Applicant],
+    trial: Batch | None,
+    line: Sequence[QueueEntry],
     now: datetime,
-    must_run: Callable[[Applicant, Sequence[str]], Sequence[str]],
+    must_run: Callable[[QueueEntry, Sequence[str]], Sequence[str]],
 ) -> dict[int, tuple[str, ...]]:
     """Each with the jobs that it lacks a runner for. `must_run` leaves out jobs whose earlier result still holds."""
     in_trial = trial.numbers if trial else ()
@@ -50,7 +50,7 @@ def passed_over(
     return found
 
 
-def singling_out(queue: Queue, batch: Sequence[Applicant], jobs: Sequence[str]) -> Queue:
+def singling_out(queue: Queue, batch: Sequence[QueueEntry], jobs: Sequence[str]) -> Queue:
     """Ends a batch that lacks a runner for these jobs. A member that calls for one is tried alone next."""
     first = next((each for each in batch if not set(each.jobs).isdisjoint(jobs)), batch[0])
     return replace(queue, trial=None, suspects={first.number: first.head_sha})

@@ -13,10 +13,10 @@ from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.features.merge.requirements import methods_asked
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import Comment
-from pacegate_bot.model.merge_queue import Applicant, Aside, Company, Turn
-from pacegate_bot.model.verdicts import Need, Verdict
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.merge_queue import BatchGroup, Ejection, QueueEntry, QueuePosition
+from pacegate_bot.model.verdicts import Decision, Requirement
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
 from pacegate_bot.rules.job_graph import cancellations
 from pacegate_bot.settings.merge import MergeConfig
@@ -30,36 +30,36 @@ REQUEUE = Command(
 )
 
 
-def requeue(situation: Situation, order: Order) -> Outcome:
+def requeue(situation: RuleContext, order: Invocation) -> Outcome:
     if not may_command(situation, order):
         return refuse(say.MAY_NOT_REQUEUE)
     return Outcome() if _aside(situation) else refuse(say.NOT_ASIDE)
 
 
-def _requeues(situation: Situation) -> int:
+def _requeues(situation: RuleContext) -> int:
     return len(situation.ledger.history(REQUEUE.id))
 
 
-def _aside(situation: Situation) -> Aside | None:
+def _aside(situation: RuleContext) -> Ejection | None:
     aside = situation.queue.aside.get(situation.snapshot.number)
     return aside if aside and aside.holds(situation.pull.head_sha, _requeues(situation)) else None
 
 
-def _is_binding(situation: Situation, name: str) -> bool:
+def _is_binding(situation: RuleContext, name: str) -> bool:
     """Whether a run of this job has to pass."""
     return name in situation.jobs and not situation.jobs[name].optional and not situation.override_of(name)
 
 
-def _required_jobs(situation: Situation) -> list[str]:
+def _required_jobs(situation: RuleContext) -> list[str]:
     return [name for name in situation.jobs_for("push", "before_merge") if _is_binding(situation, name)]
 
 
-def _is_tried_alone(situation: Situation) -> bool:
+def _is_tried_alone(situation: RuleContext) -> bool:
     trial = situation.queue.trial
     return trial is not None and (*trial.numbers, *trial.heads) == (situation.snapshot.number, situation.pull.head_sha)
 
 
-def _unconfirmed(situation: Situation) -> list[str]:
+def _unconfirmed(situation: RuleContext) -> list[str]:
     """A failure in the queue's own build is believed the second time, since the job may be flaky.
 
     A benchmark's verdict is believed at once: the gate has already measured until it was sure.
@@ -79,7 +79,7 @@ def _unconfirmed(situation: Situation) -> list[str]:
     return failed + skipped
 
 
-def _own_business(situation: Situation) -> list[str]:
+def _own_business(situation: RuleContext) -> list[str]:
     """The jobs for which it does not lose its place: those that the queue started, and in its turn, required ones."""
     is_alone, runs = _is_tried_alone(situation), situation.pipeline.current.values()
     required = _required_jobs(situation) if is_alone else []
@@ -87,7 +87,7 @@ def _own_business(situation: Situation) -> list[str]:
     return active + (_unconfirmed(situation) if is_alone else [])
 
 
-def _is_failing(situation: Situation) -> bool:
+def _is_failing(situation: RuleContext) -> bool:
     """In its turn, a job has failed on the tree that would land, and has not passed since."""
     trial, current = situation.queue.trial, situation.current_jobs
     runs = (job for build in situation.pipeline.builds if trial and build.tree == trial.tree for job in build.jobs)
@@ -95,7 +95,7 @@ def _is_failing(situation: Situation) -> bool:
     return any(name in current and current[name].state is not State.PASSED for name in failed)
 
 
-def _lacks_runner(situation: Situation, awaited: Collection[str | None]) -> list[str]:
+def _lacks_runner(situation: RuleContext, awaited: Collection[str | None]) -> list[str]:
     """A job that has been redefined since it was queued does not count, for its next turn runs it anew."""
     jobs = [job for name, job in situation.current_jobs.items() if name in awaited]
     on_base = (job for build in situation.pipeline.builds for job in build.base_jobs)
@@ -104,13 +104,13 @@ def _lacks_runner(situation: Situation, awaited: Collection[str | None]) -> list
     return [name for name in lacking if name not in redefined]
 
 
-def _can_be_combined(situation: Situation, config: MergeConfig) -> bool:
+def _can_be_combined(situation: RuleContext, config: MergeConfig) -> bool:
     """With others that have not landed. Those behind a change of policy must be judged by the new one."""
     is_strict = any(each.is_strict and each.checks for each in situation.lookups.protection.rules)
     return may_run(situation) and config.retest and not is_strict and not situation.change.merged
 
 
-def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> Company:
+def _company(situation: RuleContext, config: MergeConfig, jobs: Sequence[str]) -> BatchGroup:
     """It goes alone if a batch would judge it otherwise than it is judged alone, or would gain nothing."""
     change = situation.change
     of_this_patch = (job for build in situation.ledger.builds if build.patch == change.patch for job in build.jobs)
@@ -123,22 +123,22 @@ def _company(situation: Situation, config: MergeConfig, jobs: Sequence[str]) -> 
         or any(map(situation.override_of, situation.jobs))
         or any(job.needs_acceptance for job in of_this_patch)
     ):
-        return Company.NOBODY
-    return Company.INSIDERS if situation.is_insiders_work else Company.STRANGERS
+        return BatchGroup.NOBODY
+    return BatchGroup.INSIDERS if situation.is_insiders_work else BatchGroup.STRANGERS
 
 
-def _accepted(situation: Situation) -> list[str]:
+def _accepted(situation: RuleContext) -> list[str]:
     """The benchmarks whose results for this patch someone has accepted."""
     last = situation.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)[-1:]
     builds = (each for each in situation.ledger.builds if each.patch == situation.change.patch)
     return [job.name for build in builds for job in build.jobs if last and job.id in last[0].job_ids]
 
 
-def _applicant(situation: Situation, config: MergeConfig, needs: Sequence[Need]) -> Applicant:
+def _applicant(situation: RuleContext, config: MergeConfig, needs: Sequence[Requirement]) -> QueueEntry:
     jobs, runs = _required_jobs(situation), situation.pipeline.current
     company = _company(situation, config, jobs)
     ranks = (rank for rank, label in enumerate(reversed(config.priority_labels), 1) if situation.has_label(label))
-    return Applicant(
+    return QueueEntry(
         number=situation.snapshot.number,
         head_sha=situation.pull.head_sha,
         since=situation.snapshot.taken_at,
@@ -150,7 +150,7 @@ def _applicant(situation: Situation, config: MergeConfig, needs: Sequence[Need])
         requeues=_requeues(situation),
         patch=situation.change.patch,
         is_trusted=situation.is_insiders_work,
-        can_speculate=not config.batch and company is Company.NOBODY and _can_be_combined(situation, config),
+        can_speculate=not config.batch and company is BatchGroup.NOBODY and _can_be_combined(situation, config),
         overridden=tuple(filter(situation.override_of, situation.jobs)),
         accepted=tuple(_accepted(situation)),
         is_failing=_is_failing(situation) if _is_tried_alone(situation) else None,
@@ -159,8 +159,8 @@ def _applicant(situation: Situation, config: MergeConfig, needs: Sequence[Need])
 
 
 def _take_turn(
-    situation: Situation, config: MergeConfig, turn: Turn, applicant: Applicant, *, is_waiting: bool
-) -> Verdict:
+    situation: RuleContext, config: MergeConfig, turn: QueuePosition, applicant: QueueEntry, *, is_waiting: bool
+) -> Decision:
     runs = situation.pipeline.current
 
     def is_stale(build: Build, job: Job) -> bool:
@@ -170,33 +170,33 @@ def _take_turn(
         return is_retested and not holds(proof_of(build, job), situation.jobs[job.name], turn.drift)
 
     if futile := [build for build, job in runs.values() if job.state.is_active and is_stale(build, job)]:
-        return Verdict(effects=cancellations(futile, say.BASE_MOVED))
+        return Decision(effects=cancellations(futile, say.BASE_MOVED))
     stale = [name for name in applicant.jobs if name not in runs or is_stale(*runs[name])]
     if due := [name for name in dict.fromkeys(stale + _unconfirmed(situation)) if name in situation.jobs]:
         jobs = launch(situation, due, by_command=True)
-        return Verdict(effects={"queue-jobs": replace(jobs, commits=replace(jobs.commits, tree=turn.tree))})
-    return Verdict() if is_waiting else Verdict(applicant=replace(applicant, tested_on=situation.pull.base_sha))
+        return Decision(effects={"queue-jobs": replace(jobs, commits=replace(jobs.commits, tree=turn.tree))})
+    return Decision() if is_waiting else Decision(applicant=replace(applicant, tested_on=situation.pull.base_sha))
 
 
-def _set_aside(situation: Situation, aside: Aside) -> Verdict:
+def _set_aside(situation: RuleContext, aside: Ejection) -> Decision:
     ours = [build for build in situation.pipeline.builds if build.tree]
     word = {f"aside-{situation.ledger.head.serial}-{aside.requeues}": Comment(say.set_aside(aside.reason))}
-    need = Need(f"/requeue ({aside.reason})"[:110], is_failure=True)
-    return Verdict(needs=(need,), effects=word | cancellations(ours, say.SET_ASIDE))
+    need = Requirement(f"/requeue ({aside.reason})"[:110], is_failure=True)
+    return Decision(needs=(need,), effects=word | cancellations(ours, say.SET_ASIDE))
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     if situation.snapshot.pull is None or not situation.is_ours_to_merge or (config := situation.merging) is None:
-        return Verdict()
+        return Decision()
     if aside := _aside(situation):
         return _set_aside(situation, aside)
     excused = _own_business(situation)
     if any(need.job not in excused for need in verdict.needs):
-        return Verdict()
+        return Decision()
     applicant, branch = _applicant(situation, config, verdict.needs), situation.pull.base_ref
     stranded = (name for name in situation.queue.stranded.get(applicant.number, ()) if not situation.override_of(name))
-    joined = Verdict(
-        needs=tuple(Need(say.a_runner_for(name), deed=say.connect_a_runner(name)) for name in stranded),
+    joined = Decision(
+        needs=tuple(Requirement(say.a_runner_for(name), deed=say.connect_a_runner(name)) for name in stranded),
         applicant=applicant,
         in_queue=say.standing(situation.queue, applicant.number, branch, applicant.head_sha),
     )

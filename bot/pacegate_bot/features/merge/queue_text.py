@@ -6,7 +6,7 @@ from datetime import timedelta
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
 from pacegate_bot.model.fairness import EXACT_PLACES, rounded_place
-from pacegate_bot.model.merge_queue import Method, Queue, Trial
+from pacegate_bot.model.merge_queue import Batch, Method, Queue
 from pacegate_runner.figures import ordinal, span
 
 ONE_METHOD = "a single merge method label"
@@ -84,7 +84,7 @@ def left(number: int) -> str:
     return f"#{number} was no longer ready"
 
 
-def freeze(branch: str, trial: Trial, cause: str, links: Links) -> tuple[str, str]:
+def freeze(branch: str, trial: Batch, cause: str, links: Links) -> tuple[str, str]:
     """The title and the body of its issue. `trial.landed` has what was merged."""
     count = len(trial.landed)
     merged, rest = (

@@ -8,46 +8,46 @@ from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.messages import actions
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.model.merge_queue import Method
-from pacegate_bot.model.verdicts import Need, Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, Requirement
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.merge import MergeConfig
 
 
-def methods_asked(situation: Situation, config: MergeConfig) -> list[Method]:
+def methods_asked(situation: RuleContext, config: MergeConfig) -> list[Method]:
     labelled = {method for label, method in config.method_labels.items() if situation.has_label(label)}
     return sorted(labelled) or [config.method]
 
 
-def _of_labels(situation: Situation, config: MergeConfig) -> Iterator[Need]:
-    yield from (Need(f"the label {name}") for name in config.require_labels if not situation.has_label(name))
-    yield from (Need(f"{name} lifted") for name in config.block_labels if situation.has_label(name))
+def _of_labels(situation: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
+    yield from (Requirement(f"the label {name}") for name in config.require_labels if not situation.has_label(name))
+    yield from (Requirement(f"{name} lifted") for name in config.block_labels if situation.has_label(name))
 
 
-def _of_our_queue(situation: Situation, config: MergeConfig) -> Iterator[Need]:
+def _of_our_queue(situation: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
     pull, (method, *others) = situation.pull, methods_asked(situation, config)
     if others:
-        yield Need(say.ONE_METHOD)
+        yield Requirement(say.ONE_METHOD)
     elif method not in branch_protection.allowed_methods(situation):
-        yield Need(say.other_method(method))
+        yield Requirement(say.other_method(method))
     if pull.is_draft and not situation.config.labels.work_in_progress:
-        yield Need("to leave draft")
+        yield Requirement("to leave draft")
     if pull.is_stacked:
-        yield Need(say.STACKED)
+        yield Requirement(say.STACKED)
     if situation.lookups.protection.requires_queue:
-        yield Need(say.GITHUBS_QUEUE)
+        yield Requirement(say.GITHUBS_QUEUE)
     if config.outside_checks and not may_run(situation):
-        yield Need(OK_TO_TEST_NEED, deed=actions.ALLOW)
+        yield Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW)
     if situation.ledger.quiet_since:
-        yield Need(say.A_SIGN_OF_LIFE)
+        yield Requirement(say.A_SIGN_OF_LIFE)
     yield from branch_protection.needs(situation)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if (config := situation.merging) is None:
-        return Verdict()
+        return Decision()
     ours = _of_our_queue(situation, config) if situation.is_ours_to_merge else ()
-    return Verdict(needs=(*_of_labels(situation, config), *ours))
+    return Decision(needs=(*_of_labels(situation, config), *ours))
 
 
 FEATURE = Feature(rule=rule, looks_up=lambda situation: Lookup.PROTECTION if situation.is_ours_to_merge else None)

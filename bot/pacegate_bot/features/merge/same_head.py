@@ -9,28 +9,28 @@ from collections.abc import Sequence
 
 from pacegate_bot.features.merge import same_head_text as say
 from pacegate_bot.model.effects import Amend
-from pacegate_bot.model.facts import Twin
-from pacegate_bot.model.verdicts import Verdict
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.facts import SameHeadPull
+from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def holding_up(twins: Sequence[Twin], base_ref: str) -> list[int]:
+def holding_up(twins: Sequence[SameHeadPull], base_ref: str) -> list[int]:
     """Those for other base branches, where none is ready."""
     settled = {base_ref, *(each.base_ref for each in twins if each.is_ready)}
     return [each.number for each in twins if each.base_ref not in settled]
 
 
-def speaking_for(twins: Sequence[Twin], base_ref: str, number: int, is_ready: bool) -> list[int]:
+def speaking_for(twins: Sequence[SameHeadPull], base_ref: str, number: int, is_ready: bool) -> list[int]:
     """Those for the same base branch that write the status instead of this one: ready ones, the oldest first."""
     ready = (each.number for each in twins if each.base_ref == base_ref and each.is_ready)
     return [each for each in ready if not is_ready or each < number]
 
 
-def rule(situation: Situation, verdict: Verdict) -> Verdict:
+def rule(situation: RuleContext, verdict: Decision) -> Decision:
     snapshot = situation.snapshot
     if snapshot.pull is None or not verdict.needs or situation.is_insiders_work:
-        return Verdict()
+        return Decision()
     head = situation.ledger.head
     # Anyone can open a pull request from another's branch, and so have each of its heads as early as they do.
     is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not situation.author.is_bot
@@ -41,10 +41,10 @@ def rule(situation: Situation, verdict: Verdict) -> Verdict:
         if is_from_anothers_branch or each.since <= head.first_seen
     ]
     if not originals:
-        return Verdict()
+        return Decision()
     last_event = max((each.at for each in snapshot.events), default=head.first_seen)  # it may have been reopened
     closing = Amend(is_open=False, confirmation=say.closed(originals[0]), lapses=True)
-    return Verdict(effects={f"twin-{head.serial}-{last_event.timestamp():.0f}": closing})
+    return Decision(effects={f"twin-{head.serial}-{last_event.timestamp():.0f}": closing})
 
 
 FEATURE = Feature(last_rule=rule)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.model.verdicts import Need
+from pacegate_bot.model.verdicts import Requirement
 
 
-def twin_needs(numbers: Sequence[int]) -> list[Need]:
-    return [Need(f"#{number} ready too or closed (same commit)") for number in numbers]
+def twin_needs(numbers: Sequence[int]) -> list[Requirement]:
+    return [Requirement(f"#{number} ready too or closed (same commit)") for number in numbers]
 
 
 def closed(original: int) -> str:

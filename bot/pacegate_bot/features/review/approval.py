@@ -8,7 +8,7 @@ from datetime import datetime
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.commands.near_misses import is_nearly_cancel
-from pacegate_bot.commands.parser import Call
+from pacegate_bot.commands.parser import ParsedCommand
 from pacegate_bot.commands.visible import HTML_COMMENT
 from pacegate_bot.features.review import approval_text as say
 from pacegate_bot.features.review.approval_notice import ApprovalState, notice
@@ -18,13 +18,13 @@ from pacegate_bot.messages.replies import ask_again, no_conditions
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Access, Medium, ReviewState
 from pacegate_bot.model.labels import APPROVED
-from pacegate_bot.model.ledger import Entry
-from pacegate_bot.model.verdicts import Need, Notice, Verdict, Wish
+from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, Requirement
 from pacegate_bot.owners.areas import Area
 from pacegate_bot.owners.suggest import suggest
 from pacegate_bot.owners.tree import is_policy_file
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import APPROVE_CANCEL_ID, APPROVE_ID
 
 _NO_ISSUE = "no-issue"
@@ -49,7 +49,7 @@ CANCEL = Command(
 )
 
 
-def approve(situation: Situation, order: Order) -> Outcome:
+def approve(situation: RuleContext, order: Invocation) -> Outcome:
     login, areas = order.person.login, situation.coverage.areas()
     if is_nearly_cancel(order.argument.partition(" ")[0]):
         return refuse(say.MEANT_TO_CANCEL)
@@ -69,12 +69,12 @@ def approve(situation: Situation, order: Order) -> Outcome:
     return Outcome(answer=ask_again(situation.pull.head_sha) if leaves_some_out else None)
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     # Always entered: the approval that it withdraws may be on its way in a late webhook.
     return Outcome(answer=None if order.person.login in _approvers(situation) else say.NOTHING_TO_CANCEL)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     approvers, areas = _approvers(situation), _areas(situation)
     counting = sorted({login for area in areas for login in area.approved_by(approvers)})
     spoken = {login: given for login, given in _spoken(situation).items() if login in counting}
@@ -97,23 +97,23 @@ def rule(situation: Situation) -> Verdict:
     # What the author's own approval would cover, once they have seen what others pushed.
     with_author = _authors_own(situation) | approvers
     for_author = [area for area in pending if area.lacks(with_author) < area.lacks(approvers)]
-    asked = ask_author(situation, others_pushes(situation)) if for_author else Verdict()
+    asked = ask_author(situation, others_pushes(situation)) if for_author else Decision()
     is_for_others = not areas or any(area.lacks(with_author) for area in pending)
-    needs = [Need("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
-    needs += [Need("a linked issue")] * state.lacks_issue  # which an approver can waive
+    needs = [Requirement("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
+    needs += [Requirement("a linked issue")] * state.lacks_issue  # which an approver can waive
     return (
         _lapses(situation)
         | _outdated(situation, pending)
         | asked
-        | Verdict(
+        | Decision(
             needs=tuple(needs),
-            labels={APPROVED: Wish.exactly_if(not needs and not pending)},
+            labels={APPROVED: LabelIntent.exactly_if(not needs and not pending)},
             notices={"approval": Notice(notice(state, situation.links, situation.pull.base_ref), leads=True)},
         )
     )
 
 
-def _spoken(situation: Situation) -> dict[str, list[Entry]]:
+def _spoken(situation: RuleContext) -> dict[str, list[CommandRecord]]:
     resets, ledger = situation.config.approve.reset_on_push, situation.ledger
     return {
         login: given
@@ -122,35 +122,35 @@ def _spoken(situation: Situation) -> dict[str, list[Entry]]:
     }
 
 
-def _approvers(situation: Situation) -> dict[str, Access]:
+def _approvers(situation: RuleContext) -> dict[str, Access]:
     """Whose approval stands, with the access that they have now."""
     return _implicit(situation) | {login: situation.person(login).access for login in _spoken(situation)}
 
 
-def _implicit(situation: Situation) -> dict[str, Access]:
+def _implicit(situation: RuleContext) -> dict[str, Access]:
     return _authors_own(situation) if has_author_seen_all(situation) else {}
 
 
-def _authors_own(situation: Situation) -> dict[str, Access]:
+def _authors_own(situation: RuleContext) -> dict[str, Access]:
     """The approval that an author gives without saying so. An admin's right to unowned files takes a spoken one."""
     author, has_withdrawn = situation.author, situation.approvals.get(situation.author.login) == []
     is_given = situation.pusher == author and not situation.config.approve.require_self_approval and not has_withdrawn
     return {author.login: min(author.access, Access.WRITE)} if is_given else {}
 
 
-def _last_edits(situation: Situation) -> dict[str, int]:
+def _last_edits(situation: RuleContext) -> dict[str, int]:
     """For the config and the files that name owners, the serial of the head that last edited each."""
     heads = situation.ledger.heads
     return {path: head.serial for head in heads if head.revision for path in head.revision.policy_files}
 
 
-def _last_head_before(situation: Situation, remark_key: str, at: datetime) -> int:
+def _last_head_before(situation: RuleContext, remark_key: str, at: datetime) -> int:
     """The serial of the last head that was surely there when a comment was written. A review may be of an older one."""
     is_a_comment = remark_key.startswith(Medium.COMMENT)
     return max((each.serial for each in situation.ledger.heads if is_a_comment and each.first_seen < at), default=0)
 
 
-def _areas(situation: Situation) -> list[Area]:
+def _areas(situation: RuleContext) -> list[Area]:
     """The changed files by their owners, with those set apart that were edited after an approval of them."""
     edits, implicit = _last_edits(situation), _implicit(situation)
     seen = {
@@ -169,17 +169,17 @@ def _areas(situation: Situation) -> list[Area]:
     return found
 
 
-def _outdated(situation: Situation, pending: Sequence[Area]) -> Verdict:
+def _outdated(situation: RuleContext, pending: Sequence[Area]) -> Decision:
     """Whoever may not have seen any head was told so when they approved."""
     spoken = _spoken(situation)
     told = {login for area in pending for login in area.outdated if any(each.head_serial for each in spoken[login])}
     if not (paths := sorted(path for area in pending if area.outdated & told for path in area.paths)):
-        return Verdict()
+        return Decision()
     last_approval = max(each.remark_id for login in told for each in spoken[login])
-    return Verdict(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
+    return Decision(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
 
 
-def _lapses(situation: Situation) -> Verdict:
+def _lapses(situation: RuleContext) -> Decision:
     standing = _approvers(situation)
     lapsed = {
         login: given[-1].head_serial
@@ -187,13 +187,13 @@ def _lapses(situation: Situation) -> Verdict:
         if given and given[-1].head_serial and login not in standing
     }
     if not lapsed:
-        return Verdict()
+        return Decision()
     serial = max(lapsed.values())
     text = say.lapsed(sorted(login for login in lapsed if lapsed[login] == serial), situation.pull.head_sha)
-    return Verdict(effects={f"approval-lapsed-{serial}": Comment(text)})
+    return Decision(effects={f"approval-lapsed-{serial}": Comment(text)})
 
 
-def _issue(situation: Situation) -> str | None:
+def _issue(situation: RuleContext) -> str | None:
     """The first that the description names. A template's hidden example does not count."""
     owner = re.escape(situation.links.repository.owner)
     description = HTML_COMMENT.sub("", situation.snapshot.description.body)
@@ -203,7 +203,7 @@ def _issue(situation: Situation) -> str | None:
     return found[0] if found else None
 
 
-def _suggest(situation: Situation, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
+def _suggest(situation: RuleContext, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
     return suggest(areas, given=given, excluding={situation.author.login}, seed=situation.snapshot.number)
 
 
@@ -211,7 +211,7 @@ FEATURE = Feature(
     commands={APPROVE: approve, CANCEL: cancel},
     rule=rule,
     review_buttons={
-        ReviewState.APPROVED: Call("/approve"),
-        ReviewState.CHANGES_REQUESTED: Call("/approve", "cancel"),
+        ReviewState.APPROVED: ParsedCommand("/approve"),
+        ReviewState.CHANGES_REQUESTED: ParsedCommand("/approve", "cancel"),
     },
 )

@@ -5,8 +5,8 @@ import re
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.review import assign_text as say
 from pacegate_bot.model.effects import Reassign, RequestReviews
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.settings.values import login
 
 _MOST_NAMES = 15
@@ -45,7 +45,7 @@ def possible_logins(argument: str) -> list[str]:
     return [login(word) for word in _words(argument) if not word.startswith("@")]
 
 
-def _names(situation: Situation, order: Order) -> tuple[str, ...]:
+def _names(situation: RuleContext, order: Invocation) -> tuple[str, ...]:
     """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
     words = _words(order.argument)
     names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
@@ -55,14 +55,14 @@ def _names(situation: Situation, order: Order) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(login, words))) or (order.person.login,)
 
 
-def assign(situation: Situation, order: Order) -> Outcome:
+def assign(situation: RuleContext, order: Invocation) -> Outcome:
     logins = _names(situation, order)
     if strange := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
         return refuse(say.not_logins(strange, order.call.name))
     return Outcome(effects=(Reassign(add=logins) if order.call.name == "/assign" else Reassign(remove=logins),))
 
 
-def cc(situation: Situation, order: Order) -> Outcome:
+def cc(situation: RuleContext, order: Invocation) -> Outcome:
     if situation.snapshot.pull is None:
         return Outcome(accepted=False)  # on an issue it is only a mention, which has done its work
     names, owner = _names(situation, order), re.escape(situation.links.repository.owner.lower())

@@ -5,39 +5,41 @@ from datetime import datetime
 
 from pacegate_bot.features.review.lgtm import may_lgtm
 from pacegate_bot.messages import actions as say
-from pacegate_bot.model.facts import Remark, ReviewState, Thread
-from pacegate_bot.model.verdicts import Need, Party, Verdict, from_author
+from pacegate_bot.model.facts import ReviewState, Thread, UserComment
+from pacegate_bot.model.verdicts import Decision, Party, Requirement, from_author
 from pacegate_bot.rules.activity import is_a_maintainer, last_reply
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.grants import APPROVE_ID, LGTM_ID
 from pacegate_bot.rules.question_detection import leaves_alone
 from pacegate_runner.figures import counted
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     config, needs = situation.config.reviews, []
     if config.block_on_requested_changes and (objectors := tuple(sorted(_objections(situation)))):
-        needs.append(Need(f"the changes requested by {' and '.join(objectors)}", party=Party.NOBODY, people=objectors))
+        needs.append(
+            Requirement(f"the changes requested by {' and '.join(objectors)}", party=Party.NOBODY, people=objectors)
+        )
     if config.block_on_unresolved_threads and (threads := situation.pull.unresolved_threads):
-        needs.append(Need(f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE))
-    return Verdict(needs=tuple(needs))
+        needs.append(Requirement(f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE))
+    return Decision(needs=tuple(needs))
 
 
-def awaiting_an_answer(situation: Situation) -> Iterator[Need]:
+def awaiting_an_answer(situation: RuleContext) -> Iterator[Requirement]:
     """Whether or not they hold the pull request. A push or a reply passes the turn back."""
     head, replied_at = situation.ledger.head, last_reply(situation)
     for login, review in sorted(_objections(situation).items()):
         was_pushed = review.reviewed_sha != head.sha and head.first_seen > review.at
         if was_pushed or replied_at > review.at or login in situation.pull.requested:
-            yield Need(f"another review by {login}", deed=say.LOOK_AGAIN, people=(login,))
+            yield Requirement(f"another review by {login}", deed=say.LOOK_AGAIN, people=(login,))
         else:
             yield from_author(f"an answer to {login}", say.answer_review(review))
     if threads := [each for each in situation.pull.unresolved_threads if _is_unanswered(situation, each, replied_at)]:
         yield from_author("answers in threads", say.answer_threads(threads))
 
 
-def _is_unanswered(situation: Situation, thread: Thread, replied_at: datetime) -> bool:
+def _is_unanswered(situation: RuleContext, thread: Thread, replied_at: datetime) -> bool:
     """What a reviewer says along with their lgtm or approval asks for nothing."""
     grants = situation.ledger.history(LGTM_ID, APPROVE_ID)
     is_content = any(each.author == thread.author and each.at >= thread.at for each in grants)
@@ -48,7 +50,7 @@ def _is_unanswered(situation: Situation, thread: Thread, replied_at: datetime) -
     return not any(leaves_alone(each, situation.author.login) for each in said)
 
 
-def _objections(situation: Situation) -> dict[str, Remark]:
+def _objections(situation: RuleContext) -> dict[str, UserComment]:
     reviews = (each for each in situation.snapshot.remarks if each.review_state not in (None, ReviewState.COMMENTED))
     latest = {review.author: review for review in sorted(reviews, key=lambda each: (each.at, each.id))}
     return {
@@ -60,7 +62,7 @@ def _objections(situation: Situation) -> dict[str, Remark]:
     }
 
 
-def _is_withdrawn(situation: Situation, review: Remark) -> bool:
+def _is_withdrawn(situation: RuleContext, review: UserComment) -> bool:
     """GitHub has no way to withdraw but to approve, so a later /lgtm or /approve does too."""
     grants = situation.ledger.history(LGTM_ID, APPROVE_ID)
     return any(each.author == review.author and each.at > review.at for each in grants)

@@ -10,10 +10,10 @@ from pacegate_bot.messages.replies import no_conditions
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Access, EventKind
 from pacegate_bot.model.labels import HOLD, folded
-from pacegate_bot.model.ledger import Entry
-from pacegate_bot.model.verdicts import Need, Party, Verdict, Wish
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Party, Requirement
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _BY_LABEL = "label"
 
@@ -36,7 +36,7 @@ LIFT = Command(
 )
 
 
-def place(situation: Situation, order: Order) -> Outcome:
+def place(situation: RuleContext, order: Invocation) -> Outcome:
     if order.person.access is Access.NONE and order.person.login != situation.author.login:
         return refuse(say.MAY_NOT_HOLD)
     if order.is_history:  # then the label was the whole truth, and anyone could take it off
@@ -44,7 +44,7 @@ def place(situation: Situation, order: Order) -> Outcome:
     return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(order.argument) else None)
 
 
-def lift(situation: Situation, order: Order) -> Outcome:
+def lift(situation: RuleContext, order: Invocation) -> Outcome:
     if re.search(r"\w", order.argument):
         return refuse(no_conditions("/unhold"))
     login, held_by = order.person.login, holders(situation)
@@ -57,19 +57,19 @@ def lift(situation: Situation, order: Order) -> Outcome:
     return Outcome(answer=say.may_not_lift(held_by) if held_by or situation.has_label(HOLD) else say.NOT_HELD)
 
 
-def lifted_under_another_bot(situation: Situation) -> list[Entry]:
+def lifted_under_another_bot(situation: RuleContext) -> list[CommandRecord]:
     """While this bot only watched, taking the label off ended every hold. That is entered as a writer's /unhold."""
     if situation.snapshot.pull is None or HOLD in situation.ledger.label_marks:
         return []
     entered = {entry.at for entry in situation.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
     return [
-        Entry(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, situation.snapshot.url, None)
+        CommandRecord(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, situation.snapshot.url, None)
         for event in situation.snapshot.events
         if (event.kind, folded(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
     ]
 
 
-def holders(situation: Situation) -> list[str]:
+def holders(situation: RuleContext) -> list[str]:
     held_by: set[str] = set()
     for entry in situation.ledger.history(PLACE.id, LIFT.id):
         if entry.command == PLACE.id:
@@ -79,12 +79,14 @@ def holders(situation: Situation) -> list[str]:
     return sorted(held_by)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if not (held_by := holders(situation)):
-        return Verdict()
+        return Decision()
     party = Party.AUTHOR if held_by == [situation.author.login] else Party.MAINTAINERS
-    need = Need(f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by))
-    return Verdict(needs=(need,), labels={HOLD: Wish.PRESENT})
+    need = Requirement(
+        f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by)
+    )
+    return Decision(needs=(need,), labels={HOLD: LabelIntent.PRESENT})
 
 
 FEATURE = Feature(commands={PLACE: place, LIFT: lift}, rule=rule)

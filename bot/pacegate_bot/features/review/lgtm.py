@@ -1,7 +1,7 @@
 """/lgtm: a reviewer has read this very patch."""
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
-from pacegate_bot.commands.parser import Call
+from pacegate_bot.commands.parser import ParsedCommand
 from pacegate_bot.features.review import lgtm_text as say
 from pacegate_bot.features.review.pushers import ask_author, others_pushes
 from pacegate_bot.messages import actions
@@ -9,10 +9,10 @@ from pacegate_bot.messages.replies import ask_again
 from pacegate_bot.model.effects import Comment, Reassign
 from pacegate_bot.model.facts import GHOST, Access, Person, ReviewState
 from pacegate_bot.model.labels import LGTM
-from pacegate_bot.model.ledger import Entry
-from pacegate_bot.model.verdicts import Need, Verdict, Wish
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.verdicts import Decision, LabelIntent, Requirement
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import LGTM_CANCEL_ID, LGTM_ID, lgtms
 
 GIVE = Command(
@@ -34,7 +34,7 @@ CANCEL = Command(
 )
 
 
-def may_lgtm(situation: Situation, person: Person) -> bool:
+def may_lgtm(situation: RuleContext, person: Person) -> bool:
     is_collaborator, owners = person.access > Access.NONE, situation.coverage.owners
     areas = situation.coverage.areas()
     is_owner = person.login in owners or any(area.can_approve(person.login, person.access) for area in areas)
@@ -42,7 +42,7 @@ def may_lgtm(situation: Situation, person: Person) -> bool:
     return allowed[situation.config.lgtm.who] and person.login != situation.author.login
 
 
-def give(situation: Situation, order: Order) -> Outcome:
+def give(situation: RuleContext, order: Invocation) -> Outcome:
     login, config = order.person.login, situation.config.lgtm
     is_author = login == situation.author.login
     if is_author and not others_pushes(situation):
@@ -56,7 +56,7 @@ def give(situation: Situation, order: Order) -> Outcome:
     return Outcome(effects=(Reassign(add=(login,), reports_refusal=False),))
 
 
-def cancel(situation: Situation, order: Order) -> Outcome:
+def cancel(situation: RuleContext, order: Invocation) -> Outcome:
     login = order.person.login
     # A closed pull request's files are not read, so there any collaborator may.
     is_in_doubt = not situation.snapshot.is_open and order.person.access > Access.NONE
@@ -66,17 +66,17 @@ def cancel(situation: Situation, order: Order) -> Outcome:
     return refuse(say.cannot_cancel(situation.config.lgtm.who))
 
 
-def givers(situation: Situation) -> set[str]:
+def givers(situation: RuleContext) -> set[str]:
     """The reviewers whose lgtm counts."""
     return {entry.author for entry in _given(situation) if situation.ledger.is_for_this_patch(entry)}
 
 
-def _given(situation: Situation) -> list[Entry]:
+def _given(situation: RuleContext) -> list[CommandRecord]:
     given = lgtms(situation.snapshot, situation.ledger, situation.config.lgtm)
     return [entry for entry in given if may_lgtm(situation, situation.person(entry.author))]
 
 
-def _unreviewed_pushes(situation: Situation) -> dict[str, int]:
+def _unreviewed_pushes(situation: RuleContext) -> dict[str, int]:
     """Other people's pushes that lack the lgtm of enough people besides their maker. Here the author's counts."""
     author, config = situation.author.login, situation.config.lgtm
     authors = [each for each in lgtms(situation.snapshot, situation.ledger, config) if each.author == author]
@@ -91,30 +91,33 @@ def _unreviewed_pushes(situation: Situation) -> dict[str, int]:
     return {pusher: serial for pusher, serial in pushes.items() if count(pusher, serial) < config.required}
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     required, count = situation.config.lgtm.required, len(givers(situation))
     if count < required:
-        verdict = Verdict(needs=(Need(say.need(count, required), deed=actions.REVIEW),))
+        verdict = Decision(needs=(Requirement(say.need(count, required), deed=actions.REVIEW),))
     else:
-        verdict = ask_author(situation, pushes) if (pushes := _unreviewed_pushes(situation)) else Verdict()
-    verdict |= Verdict(labels={LGTM: Wish.exactly_if(count and not verdict.needs)})
+        verdict = ask_author(situation, pushes) if (pushes := _unreviewed_pushes(situation)) else Decision()
+    verdict |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not verdict.needs)})
     return verdict if count else verdict | _lapse(situation)
 
 
-def _lapse(situation: Situation) -> Verdict:
+def _lapse(situation: RuleContext) -> Decision:
     if not (given := _given(situation)):
-        return Verdict()
+        return Decision()
     head = situation.ledger.head
     reviewed = next(each for each in situation.ledger.heads if each.serial == given[-1].head_serial)
     lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
     new_base = head.base_ref if head.base_ref != reviewed.base_ref else None
     is_rewound = reviewed.sha == head.sha and reviewed.merge_base != head.merge_base
     text = say.lapsed(lapsed, reviewed.sha, head.sha, new_base, situation.links, is_rewound=is_rewound)
-    return Verdict(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
+    return Decision(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
 
 
 FEATURE = Feature(
     commands={GIVE: give, CANCEL: cancel},
     rule=rule,
-    review_buttons={ReviewState.APPROVED: Call("/lgtm"), ReviewState.CHANGES_REQUESTED: Call("/lgtm", "cancel")},
+    review_buttons={
+        ReviewState.APPROVED: ParsedCommand("/lgtm"),
+        ReviewState.CHANGES_REQUESTED: ParsedCommand("/lgtm", "cancel"),
+    },
 )

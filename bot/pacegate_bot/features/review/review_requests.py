@@ -7,11 +7,11 @@ from pacegate_bot.features.review.assign import CC
 from pacegate_bot.features.review.assign_text import NOBODY_LEFT_TO_ASK
 from pacegate_bot.model.effects import RequestReviews
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.verdicts import Verdict
+from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.owners.files import Role, is_team
 from pacegate_bot.owners.suggest import lot
-from pacegate_bot.rules.context import Situation
-from pacegate_bot.rules.feature import Feature, Order, Outcome, refuse
+from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _KEY = "review-requests"
 _GITHUBS_LIMIT = 15
@@ -27,13 +27,13 @@ AUTO_CC = Command(
 )
 
 
-def auto_cc(situation: Situation, order: Order) -> Outcome:
+def auto_cc(situation: RuleContext, order: Invocation) -> Outcome:
     if names := _choose(situation, max(situation.config.review_requests.count, 1)):
         return Outcome(effects=(RequestReviews(add=names),))
     return refuse(NOBODY_LEFT_TO_ASK)
 
 
-def _is_due(situation: Situation) -> bool:
+def _is_due(situation: RuleContext) -> bool:
     config, ledger = situation.config.review_requests, situation.ledger
     ignored = {name.removesuffix("[bot]") for name in config.ignore_authors}
     return (
@@ -46,16 +46,16 @@ def _is_due(situation: Situation) -> bool:
     )
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if not _is_due(situation):
-        return Verdict()
+        return Decision()
     description = situation.snapshot.description.key
     has_chosen = any(entry.remark_key == description for entry in situation.ledger.history(CC.id))
     names = _choose(situation, 0 if has_chosen else situation.config.review_requests.count)
-    return Verdict(effects={_KEY: RequestReviews(add=names, reports_refusal=False)})
+    return Decision(effects={_KEY: RequestReviews(add=names, reports_refusal=False)})
 
 
-def _choose(situation: Situation, count: int) -> tuple[str, ...]:
+def _choose(situation: RuleContext, count: int) -> tuple[str, ...]:
     """One reviewer for each owning directory, then more up to `count`, then the required ones."""
     config, asked = situation.config.review_requests, _already_asked(situation)
     load, seed = situation.lookups.review_load, situation.snapshot.number
@@ -81,7 +81,7 @@ def _choose(situation: Situation, count: int) -> tuple[str, ...]:
     return tuple(sorted({*chosen[: max(room, 0)], *required}))
 
 
-def _pools(situation: Situation) -> Iterator[frozenset[str]]:
+def _pools(situation: RuleContext) -> Iterator[frozenset[str]]:
     """The nearest reviewers, then all; then approvers likewise."""
     for role in (Role.REVIEWERS, *(() if situation.config.review_requests.exclude_approvers else (Role.APPROVERS,))):
         levels = (area.ownership.levels for area in situation.coverage.areas(role))
@@ -89,7 +89,7 @@ def _pools(situation: Situation) -> Iterator[frozenset[str]]:
         yield situation.coverage.everyone(role)
 
 
-def _already_asked(situation: Situation) -> set[str]:
+def _already_asked(situation: RuleContext) -> set[str]:
     """A request vanishes once it is answered, so those who have reviewed count too, unless they only passed by."""
     reviewers = {remark.author for remark in situation.snapshot.remarks if remark.review_state}
     return {*situation.pull.requested, *reviewers & situation.roster.access.keys()} - {situation.author.login}

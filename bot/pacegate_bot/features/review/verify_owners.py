@@ -4,17 +4,17 @@ from pacegate_bot.features.review import verify_owners_text as say
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.problems import Problem
-from pacegate_bot.model.verdicts import Check, Notice, Verdict, Wish, from_author
+from pacegate_bot.model.verdicts import Check, Decision, LabelIntent, Notice, from_author
 from pacegate_bot.owners import audit
 from pacegate_bot.owners.files import Role
 from pacegate_bot.owners.tree import OwnersTree
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 LABEL = "do-not-merge/invalid-owners-file"
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     after, paths, sha = situation.change.owners_after, set(situation.change.paths), situation.pull.head_sha
     before = situation.policy.owners
     # An edit of the aliases or the config can break a file that it does not touch.
@@ -23,13 +23,13 @@ def rule(situation: Situation) -> Verdict:
     warnings = [each for each in _new_warnings(situation, after) if each.path in paths] if after else []
     text = say.findings(errors, warnings, sha, situation.links)
     notice = Notice(text, task="OWNERS files" if errors else "") if text else None
-    verdict = Verdict(labels={LABEL: Wish.exactly_if(errors)}, notices={"owners": notice})
+    verdict = Decision(labels={LABEL: LabelIntent.exactly_if(errors)}, notices={"owners": notice})
     if not errors:
         return verdict
     name = f"{CONTEXT}/owners"
     check = Check(f"owners-{sha}", name, sha, State.FAILED, say.title(errors), text, None, problems=tuple(errors))
     need = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
-    return verdict | Verdict(needs=(need,), checks=(check,))
+    return verdict | Decision(needs=(need,), checks=(check,))
 
 
 def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
@@ -47,7 +47,7 @@ def _names_anyone(tree: OwnersTree) -> bool:
     return any(grant.names[Role.APPROVERS] for file in tree.files.values() for grant in file.grants)
 
 
-def _new_warnings(situation: Situation, after: OwnersTree) -> list[Problem]:
+def _new_warnings(situation: RuleContext, after: OwnersTree) -> list[Problem]:
     """Old faults are left to `pacegate owners audit`: whoever adds one name should not hear of twenty others."""
 
     def found_in(tree: OwnersTree) -> list[Problem]:

@@ -2,8 +2,8 @@
 
 import re
 
-from pacegate_bot.model.verdicts import Verdict, Wish, from_author
-from pacegate_bot.rules.context import Situation
+from pacegate_bot.model.verdicts import Decision, LabelIntent, from_author
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 LABEL = "do-not-merge/work-in-progress"
@@ -37,12 +37,12 @@ def _after_preamble(text: str) -> str:
     return _PREAMBLE.sub("", text, count=1)
 
 
-def rule(situation: Situation) -> Verdict:
+def rule(situation: RuleContext) -> Decision:
     if not situation.config.labels.work_in_progress:
-        return Verdict()
+        return Decision()
     needs = [from_author("to leave draft", "mark it ready for review")] * situation.pull.is_draft
     needs += [from_author("a title not marked WIP", "finish it")] * is_marked(situation.snapshot.title)
-    return Verdict(needs=tuple(needs), labels={LABEL: Wish.exactly_if(needs)})
+    return Decision(needs=tuple(needs), labels={LABEL: LabelIntent.exactly_if(needs)})
 
 
 FEATURE = Feature(rule=rule)

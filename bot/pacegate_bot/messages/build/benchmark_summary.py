@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pacegate_bot.messages.build.metric_rows import Row, Status
+from pacegate_bot.messages.build.metric_rows import Row, RowStatus
 from pacegate_bot.messages.build.quantities import amount, better, size, slowness, worse
 from pacegate_bot.messages.markdown import code, plain, series
 from pacegate_bot.model.builds import Job
@@ -21,7 +21,7 @@ def headlines(rows: Sequence[Row], branch: str) -> list[str]:
     gains = [
         f"🚀 {row.subject} is {size(row.metric, row.metric.change)} {better(row.metric)} than {code(branch)}."
         for row in own
-        if row.status is Status.FASTER
+        if row.status is RowStatus.FASTER
     ]
     return (failures + gains)[:_SENTENCE_LIMIT]
 
@@ -100,7 +100,7 @@ def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
         yield from _what_was_compared(job, result, rows, branch)
     else:
         yield f"{where}, {'once, ' if result.pairs < 2 else ''}with no comparison."
-    unclear = [row for row in rows if row.status is Status.INCONCLUSIVE and not row.is_repeat]
+    unclear = [row for row in rows if row.status is RowStatus.INCONCLUSIVE and not row.is_repeat]
     if result.passed:
         yield from _what_is_unclear(unclear)
     elif unclear and result.cut_short:
@@ -124,7 +124,7 @@ def _what_was_compared(job: Job, result: JobResult, rows: Sequence[Row], branch:
     limits = job.spec.benchmark.metrics.values() if job.spec.benchmark else ()
     if any(each.thresholds for each in limits) and not any(metric.threshold for metric in result.metrics):
         yield f"This device has no threshold for it, so the comparison with {code(branch)} decides."
-    uncompared = (row for row in rows if row.status is Status.NOT_COMPARED)
+    uncompared = (row for row in rows if row.status is RowStatus.NOT_COMPARED)
     if new := [plain(row.name) for row in uncompared if row.metric.name not in result.retired]:
         yield f"{code(branch)} does not report {series(new, 'or', limit=4)}, so that is not compared."
     if result.retired and not result.problem and not job.ruling.accepted_by:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from pacegate_bot.messages.build.metric_rows import Row, Status
+from pacegate_bot.messages.build.metric_rows import Row, RowStatus
 from pacegate_bot.messages.build.quantities import amount, change_with_interval, scale_of
 from pacegate_bot.messages.markdown import code, folded, paragraphs, plain, table
 from pacegate_bot.model.builds import Job
@@ -13,11 +13,11 @@ from pacegate_runner.verdict.thresholds import meets
 _SHORT_TABLE = 10
 _FOLDED_LENGTH = 40_000  # characters, which keeps the comment within GitHub's limit
 _MARKS = {
-    Status.SLOWER: "❌",
-    Status.HELD: "⛔",
-    Status.FASTER: "🚀",
-    Status.UNCHANGED: "✅",
-    Status.INCONCLUSIVE: "❔",
+    RowStatus.SLOWER: "❌",
+    RowStatus.HELD: "⛔",
+    RowStatus.FASTER: "🚀",
+    RowStatus.UNCHANGED: "✅",
+    RowStatus.INCONCLUSIVE: "❔",
 }
 
 

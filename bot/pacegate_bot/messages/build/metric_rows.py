@@ -16,7 +16,7 @@ _TIMES = ("real_time", "ns/op", "time")
 _SAME_SPEED = ("cpu_time", "items_per_second", "bytes_per_second", "MB/s", "thrpt")
 
 
-class Status(Enum):
+class RowStatus(Enum):
     """In the order of a report's count."""
 
     SLOWER = "slower"
@@ -29,24 +29,24 @@ class Status(Enum):
     NOT_JUDGED = "not judged"
 
 
-def status_of(metric: MetricResult) -> Status:
+def status_of(metric: MetricResult) -> RowStatus:
     comparison = metric.comparison
     if not metric.gated:
-        return Status.NOT_JUDGED
+        return RowStatus.NOT_JUDGED
     if comparison and metric.slower:
-        return Status.HELD if comparison.held or comparison.stands else Status.SLOWER
+        return RowStatus.HELD if comparison.held or comparison.stands else RowStatus.SLOWER
     if metric.misses_threshold:
-        return Status.MISSES_THRESHOLD
+        return RowStatus.MISSES_THRESHOLD
     if comparison is None:
-        return Status.NOT_COMPARED
+        return RowStatus.NOT_COMPARED
     if comparison.faster:
-        return Status.FASTER
-    return Status.UNCHANGED if comparison.finding is Finding.PASS else Status.INCONCLUSIVE
+        return RowStatus.FASTER
+    return RowStatus.UNCHANGED if comparison.finding is Finding.PASS else RowStatus.INCONCLUSIVE
 
 
 def importance(metric: MetricResult) -> tuple[int, float]:
     """Sorts what failed first, then what has a threshold, then what got faster; and among those, the largest first."""
-    is_faster = status_of(metric) is Status.FASTER
+    is_faster = status_of(metric) is RowStatus.FASTER
     rank = [metric.failed, bool(metric.threshold), is_faster, metric.gated, True].index(True)
     factor = math.inf if metric.slower and metric.change is None else slowness(metric, metric.change or 0)
     return rank, factor if is_faster and rank == 2 else -factor
@@ -60,12 +60,12 @@ class Row:
     is_repeat: bool  # it says again what its benchmark's time says
 
     @property
-    def status(self) -> Status:
+    def status(self) -> RowStatus:
         return status_of(self.metric)
 
     @property
     def is_notable(self) -> bool:
-        return self.metric.failed or bool(self.metric.threshold) or self.status is Status.FASTER
+        return self.metric.failed or bool(self.metric.threshold) or self.status is RowStatus.FASTER
 
     @property
     def label(self) -> str:
@@ -98,5 +98,5 @@ def count(rows: Sequence[Row]) -> str | None:
     gone = sum(len(result.retired) for result in {row.job.id: row.job.result for row in rows}.values() if result)
     if found.total() + gone < 2 or not any(row.metric.comparison for row in rows):
         return None
-    parts = [f"{found[status]:,} {status.value}" for status in Status if found[status]]
+    parts = [f"{found[status]:,} {status.value}" for status in RowStatus if found[status]]
     return f"**{', '.join(parts + [f'{gone:,} no longer measured'] * bool(gone))}**"

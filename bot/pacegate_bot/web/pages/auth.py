@@ -14,13 +14,13 @@ from flask import Blueprint, abort, make_response, redirect, render_template, re
 from werkzeug import Response
 
 from pacegate_bot.github import oauth
-from pacegate_bot.github.cache import Recent
+from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.errors import RateLimited, Refused
 from pacegate_bot.github.tokens import USUAL_LAG
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers
 from pacegate_bot.service.service import Service
-from pacegate_bot.store.page_queries import Known
+from pacegate_bot.store.page_queries import KnownRepository
 
 _LIFETIMES = {"pacegate_visitor": timedelta(hours=8), "pacegate_sign_in": timedelta(minutes=10)}
 _VISITOR, _SIGNING_IN = _LIFETIMES
@@ -36,14 +36,14 @@ class Visitor:
     login: str | None = None  # a program's is never asked for
 
 
-class Door:
+class SignIn:
     """A sign-in lives in an encrypted cookie, so any web process can honour it and none stores a person's token."""
 
     def __init__(self, service: Service, root: str) -> None:
         self._service = service
         self._settings = service.settings
         self._root = root
-        self._answers = Recent(service.clock)  # apart from the worker's, which strangers must not crowd out
+        self._answers = ResponseCache(service.clock)  # apart from the worker's, which strangers must not crowd out
         secret = (
             self._settings.client_secret.get_secret_value() if self._settings.client_secret else secrets.token_hex()
         )
@@ -54,7 +54,7 @@ class Door:
             return Visitor(given[1])
         return Visitor(*kept) if (kept := self._cookie(_VISITOR)) else None
 
-    def admits(self, known: Known) -> bool:
+    def admits(self, known: KnownRepository) -> bool:
         repository = known.repository
         if not covers(self._settings.owner_patterns, repository.full_name):
             return False
@@ -80,7 +80,7 @@ class Door:
     def ask_about_unknown(self, full_name: str) -> None:
         """Asks GitHub as for a private repository, so that neither an outage nor a rate limit shows which exist."""
         if _FULL_NAME.fullmatch(full_name):
-            self.admits(Known(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
+            self.admits(KnownRepository(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
 
     def add_routes(self, blueprint: Blueprint) -> None:
         blueprint.get("/auth/sign-in")(self.sign_in)

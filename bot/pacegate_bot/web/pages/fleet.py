@@ -4,7 +4,7 @@ from functools import cache
 
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.scopes import covers
-from pacegate_bot.store.page_queries import ActiveJob, Known, Online
+from pacegate_bot.store.page_queries import ActiveJob, KnownRepository, OnlineRunner
 from pacegate_bot.web.pages.site import Data, Site, about
 
 _JOBS = 300
@@ -36,7 +36,7 @@ def add_to(site: Site) -> None:
         }
 
 
-def _runner(online: Online) -> Data:
+def _runner(online: OnlineRunner) -> Data:
     offer = online.offer
     return {
         "name": offer.name,
@@ -48,7 +48,7 @@ def _runner(online: Online) -> Data:
     }
 
 
-def _job(job: ActiveJob, home: Known) -> Data:
+def _job(job: ActiveJob, home: KnownRepository) -> Data:
     return {
         "name": job.spec.name,
         "repository": about(home.repository),

@@ -7,9 +7,9 @@ from flask import abort
 
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.model.ledger import Entry, Head
+from pacegate_bot.model.ledger import CommandRecord, Head
 from pacegate_bot.model.summary import Summary
-from pacegate_bot.store.page_queries import Story
+from pacegate_bot.store.page_queries import PullHistory
 from pacegate_bot.web.pages.builds import in_brief, ruled
 from pacegate_bot.web.pages.site import NUMBER, REPOSITORY, Data, Site, about
 
@@ -54,7 +54,7 @@ def headline(repository: Repository, number: int, summary: Summary) -> Data:
     }
 
 
-def _record(repository: Repository, story: Story) -> list[Data]:
+def _record(repository: Repository, story: PullHistory) -> list[Data]:
     shas = {each.serial: each.sha for each in story.heads}
     # A review's button is entered as both an lgtm and an approval, which is one deed.
     commands = [each for each in story.entries if not (each.by_button and each.command.startswith("lgtm"))]
@@ -74,7 +74,7 @@ def _of_a_head(repository: Repository, head: Head) -> Data:
     }
 
 
-def _of_a_command(entry: Entry, shas: dict[int, str]) -> Data:
+def _of_a_command(entry: CommandRecord, shas: dict[int, str]) -> Data:
     return {
         "kind": "review" if entry.by_button else "command",
         "at": entry.at,

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.service.service import Service
-from pacegate_bot.store.page_queries import Known, Overview
-from pacegate_bot.web.pages.auth import Door
+from pacegate_bot.store.page_queries import KnownRepository, PageQueries
+from pacegate_bot.web.pages.auth import SignIn
 
 API = "/api/v1"
 REPOSITORY = "/repos/<owner>/<name>"
@@ -25,9 +25,9 @@ class Site:
         self.service = service
         self.blueprint = blueprint
         self.database = service.store.database
-        self.overview = Overview(self.database)
+        self.overview = PageQueries(self.database)
         self.root = urlsplit(service.settings.public_url or "").path  # a proxy may serve us below a path
-        self.door = Door(service, self.root)
+        self.door = SignIn(service, self.root)
 
     def page(self, path: str, template: str) -> Callable[[View], View]:
         def register(view: View) -> View:
@@ -55,7 +55,7 @@ class Site:
     def repository_of_build(self, build_id: int) -> Repository:
         return self._admitted(self.overview.repositories(having=build_id))
 
-    def _admitted(self, found: list[Known]) -> Repository:
+    def _admitted(self, found: list[KnownRepository]) -> Repository:
         """The only way to a repository. The refusal does not tell whether there is one."""
         if not found or not self.door.admits(found[0]):
             abort(404, "There is nothing here, or it belongs to a private repository that you cannot read.")

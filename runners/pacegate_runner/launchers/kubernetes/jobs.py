@@ -1,21 +1,21 @@
 """Submits, finds and removes a launcher's Jobs, and the Secrets that carry their orders."""
 
-from pacegate_runner.launchers.cluster import Alive, ClusterError, Lost, Names, Request, Standing
-from pacegate_runner.launchers.handoff import Claim
+from pacegate_runner.launchers.cluster import Alive, ClusterError, ClusterRequest, Lost, Names, Standing
+from pacegate_runner.launchers.handoff import ClaimedJob
 from pacegate_runner.launchers.kubernetes import manifests, pod_status
 from pacegate_runner.launchers.kubernetes.api import Api, Json
-from pacegate_runner.launchers.kubernetes.manifests import NAME_LABEL, OWNER_LABEL, Blueprint
+from pacegate_runner.launchers.kubernetes.manifests import NAME_LABEL, OWNER_LABEL, JobTemplate
 
 
 class Kubernetes:
     title = "Kubernetes"
 
-    def __init__(self, names: Names, api: Api, blueprint: Blueprint) -> None:
+    def __init__(self, names: Names, api: Api, blueprint: JobTemplate) -> None:
         self.names = names
         self._api = api
         self._blueprint = blueprint
 
-    def submit(self, request: Request) -> None:
+    def submit(self, request: ClusterRequest) -> None:
         spec, name = request.spec, self.names.name(request.orders.claim)
         if spec.image and spec.advisory and not spec.trusted and not request.orders.provisions.allow_unsandboxed:
             raise ClusterError("the runner works inside the job's image, so a stranger may not choose it")
@@ -25,7 +25,7 @@ class Kubernetes:
         owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"]}
         self._api.patch("secrets", name, {"metadata": {"ownerReferences": [owner]}})  # whoever deletes the Job
 
-    def survey(self) -> dict[Claim, Standing]:
+    def survey(self) -> dict[ClaimedJob, Standing]:
         # Pods before Jobs: by the time that a pod is gone, its Job says why.
         pods, jobs, secrets = map(self._own, ("pods", "jobs", "secrets"))
         found: dict[str, Standing] = dict.fromkeys(secrets, Lost("Kubernetes has no record of it"))
@@ -33,7 +33,7 @@ class Kubernetes:
             found[name] = pod_status.of_pod(pods[name]) if name in pods else self._without_pod(job)
         return {claim: each for name, each in found.items() if (claim := self.names.claim(name))}
 
-    def remove(self, claim: Claim) -> None:
+    def remove(self, claim: ClaimedJob) -> None:
         for kind in ("jobs", "secrets"):
             self._api.delete(kind, self.names.name(claim))
 

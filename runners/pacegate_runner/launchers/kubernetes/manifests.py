@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
-from pacegate_runner.launchers.cluster import ClusterError, Request
+from pacegate_runner.launchers.cluster import ClusterError, ClusterRequest
 from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE
 from pacegate_runner.launchers.kubernetes.api import Json
 from pacegate_runner.workspace.mounts import SHARED_MEMORY
@@ -72,14 +72,14 @@ def read_template(path: Path) -> Json:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class JobTemplate:
     """The operator's part of every pod."""
 
     runner_image: str
     template: Json = field(default_factory=dict)
     gpu_label: str = GPU_LABEL
 
-    def job(self, metadata: Json, request: Request) -> Json:
+    def job(self, metadata: Json, request: ClusterRequest) -> Json:
         template = deepcopy(self.template)
         _within(template, "metadata", "labels").update(metadata["labels"])
         self._fill(_within(template, "spec"), metadata["name"], request)
@@ -93,7 +93,7 @@ class Blueprint:
         }
         return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
 
-    def _fill(self, pod: Json, name: str, request: Request) -> None:
+    def _fill(self, pod: Json, name: str, request: ClusterRequest) -> None:
         pod |= {"restartPolicy": "Never", "activeDeadlineSeconds": request.seconds}  # from its start on a node
         pod |= {"automountServiceAccountToken": False, "enableServiceLinks": False}
         if not (runner := next((each for each in pod.get("containers", []) if each.get("name") == RUNNER), None)):
@@ -119,7 +119,7 @@ class Blueprint:
             alike = ("securityContext", "resources", "terminationMessagePolicy")  # so the same policies let it through
             _add(pod, "initContainers", copier | {key: runner[key] for key in alike if key in runner})
 
-    def _ask_for_resources(self, pod: Json, runner: Json, request: Request) -> None:
+    def _ask_for_resources(self, pod: Json, runner: Json, request: ClusterRequest) -> None:
         wanted = {"memory": f"{request.mebibytes}Mi"} if request.mebibytes else {}
         if request.orders.gpus:
             wanted["nvidia.com/gpu"] = str(request.orders.gpus)
@@ -130,7 +130,7 @@ class Blueprint:
             _within(runner, "resources", bound).update(wanted)
 
 
-def secret(metadata: Json, request: Request) -> Json:
+def secret(metadata: Json, request: ClusterRequest) -> Json:
     orders = request.orders.model_copy(update={"is_in_image": request.spec.image is not None})
     content = {"immutable": True, "stringData": {ORDERS_FILE: orders.model_dump_json()}}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, **content}
