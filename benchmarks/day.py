@@ -89,7 +89,7 @@ class Day:
         settings = environment_for(world) | {"PACEGATE_PUBLIC_URL": self._url}
         worker = stack.enter_context(child_process("worker", ["worker"], settings, folder, program=program))
         self._children = web, worker
-        self._runner = stack.enter_context(closing(Client(self._url, self.store.fleet.create_token("runner"))))
+        self._runner = stack.enter_context(closing(Client(self._url, self.store.runners.create_token("runner"))))
 
         self.spent: dict[str, Counter[datetime]] = {name: Counter() for name in _LIMITS}
         self.seen = Counter[str]()

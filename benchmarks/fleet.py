@@ -74,7 +74,7 @@ def start_up(trials: int) -> None:
     with installation({"clock": {"run": "date +began=%s.%N"}}, None) as (world, url, store, folder):
         delays, clones = [], []
         with runner_process(world, url, folder):
-            eventually(store.fleet.online, 60)
+            eventually(store.runners.online, 60)
             for job_id in range(1, trials + 2):
                 time.sleep(5 + random.random())  # until all is idle, at any point of the runner's polling
                 sent = open_pull(world, job_id)
@@ -160,7 +160,7 @@ def drain(runners: int, count: int, database_url: str | None) -> bool:
         for number in range(count // _JOBS_IN_A_BUILD):
             open_pull(world, number)
         eventually(lambda: in_state(State.QUEUED) == count, 300)
-        crowd, started = Crowd(url, store.fleet.create_token("crowd")), time.monotonic()
+        crowd, started = Crowd(url, store.runners.create_token("crowd")), time.monotonic()
         working = [pool.submit(crowd.run, number) for number in range(runners)]
         with suppress(TimeoutError):
             eventually(lambda: not in_state(State.QUEUED), 600)

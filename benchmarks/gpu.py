@@ -74,13 +74,13 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="scale down and use the CPU, even where there is a GPU")
     parser.add_argument("--seconds", type=float, help="the budget of each comparison; the time limits grow with it")
     arguments = parser.parse_args()
-    cards = () if arguments.cpu else find_gpus()[:1]
-    cases = [case for case in (ON_GPU if cards else ON_CPU) if case.name in (arguments.case or [case.name])]
+    gpus = () if arguments.cpu else find_gpus()[:1]
+    cases = [case for case in (ON_GPU if gpus else ON_CPU) if case.name in (arguments.case or [case.name])]
     if budget := arguments.seconds:
         cases = [replace(case, budget=budget, limit=case.limit * max(1, budget / case.budget)) for case in cases]
     unwind_on_stop_signal()
-    print(f"# The gate on {device_of(cards)}, in at most {span(sum(case.limit for case in cases))}", flush=True)
-    raise SystemExit(0 if run(cases, cards[0].uuid if cards else None) else 1)
+    print(f"# The gate on {device_of(gpus)}, in at most {span(sum(case.limit for case in cases))}", flush=True)
+    raise SystemExit(0 if run(cases, gpus[0].uuid if gpus else None) else 1)
 
 
 if __name__ == "__main__":

@@ -29,8 +29,8 @@ def _cpu_seconds() -> float:
 
 
 class Project:
-    def __init__(self, stage: Harness) -> None:
-        self.stage, self.world, self.traffic = stage, stage.world, Traffic(stage.world)
+    def __init__(self, harness: Harness) -> None:
+        self.harness, self.world, self.traffic = harness, harness.world, Traffic(harness.world)
         self.world.hub.faults.hourly_limit = 10**9
         self.maintainer = self.world.hub.account(MAINTAINERS[0])
         self.settle()
@@ -38,8 +38,8 @@ class Project:
         self.settle()
 
     def settle(self, seconds: float = 10) -> None:
-        self.stage.clock.now += timedelta(seconds=seconds)
-        self.stage.settle(run_jobs=False)
+        self.harness.clock.now += timedelta(seconds=seconds)
+        self.harness.settle(run_jobs=False)
         self.world.exchanges.clear()
 
     def cost(self, event: Callable[[], object], work: Callable[[], object]) -> tuple[float, int]:
@@ -57,15 +57,15 @@ class Project:
 
     def of_a_sweep(self) -> tuple[float, int]:
         def land() -> None:
-            self.world.branches.land(self.maintainer, Edit({"area0/news": str(self.stage.clock.now)}))
+            self.world.branches.land(self.maintainer, Edit({"area0/news": str(self.harness.clock.now)}))
 
-        return self.cost(land, self.stage.worker.sweep_once)
+        return self.cost(land, self.harness.worker.sweep_once)
 
     def of_a_comment(self) -> tuple[float, int]:
-        return self.cost(lambda: self.pull.comment(self.maintainer, "I see."), self.stage.worker.pass_once)
+        return self.cost(lambda: self.pull.comment(self.maintainer, "I see."), self.harness.worker.pass_once)
 
     def of_a_new_pull(self) -> tuple[float, int]:
-        return self.cost(self.traffic.open_one, self.stage.worker.pass_once)
+        return self.cost(self.traffic.open_one, self.harness.worker.pass_once)
 
     def add_open_pulls(self, count: int) -> None:
         for _ in range(count):
@@ -79,7 +79,7 @@ class Project:
         self.settle()
 
     def add_builds(self, count: int) -> None:
-        client = Client(self.stage.url, self.stage.service.store.fleet.create_token(f"runner{count}"))
+        client = Client(self.harness.url, self.harness.service.store.runners.create_token(f"runner{count}"))
         for _ in range(count):
             self._push(self.pull)
             self.settle(60)
@@ -89,17 +89,17 @@ class Project:
         client.close()
 
     def _push(self, pull: Conversation) -> None:
-        self.world.branches.push(author_of(pull), pull.pull, Edit({"area1/x": str(self.stage.clock.now)}))
+        self.world.branches.push(author_of(pull), pull.pull, Edit({"area1/x": str(self.harness.clock.now)}))
 
     def add_past(self, count: int) -> None:
         """So many commits, and as many pull requests that were closed."""
-        repository, now = self.world.repository, int(self.stage.clock.now.timestamp())
+        repository, now = self.world.repository, int(self.harness.clock.now.timestamp())
         git, header = Git(self.world.hub.bares[repository.full_name].directory), "commit refs/past\ncommitter a <a@b>"
         commits = [f"{header} {now - count + number} +0000\ndata 0\n" for number in range(count)]
         commits[0] += f"from {repository.branches['main']}\n"
         git.output("fast-import", "--quiet", "--force", given="".join(commits).encode())
         self.world.branches.move(self.maintainer, "main", git("rev-parse", "refs/past"))
-        with self.stage.service.store.database.writing() as connection:
+        with self.harness.service.store.database.writing() as connection:
             row = dict(connection.execute(select(subjects).filter_by(number=1)).one()._mapping)
             closed = {name: row[name] for name in row.keys() - {"id"}} | {"open_head_sha": None, "due_at": None}
             connection.execute(insert(subjects), [closed | {"number": count * 100 + each} for each in range(count)])
@@ -108,8 +108,8 @@ class Project:
 
 @contextmanager
 def new_project() -> Iterator[Project]:
-    with TemporaryDirectory() as folder, open_harness(PROJECT, Path(folder)) as stage:
-        yield Project(stage)
+    with TemporaryDirectory() as folder, open_harness(PROJECT, Path(folder)) as harness:
+        yield Project(harness)
 
 
 _Cost = Callable[[Project], tuple[float, int]]

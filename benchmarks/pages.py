@@ -50,9 +50,9 @@ def _add(connection: Connection, table: Table, rows: Iterable[Row]) -> None:
     connection.execute(insert(table), list(rows))
 
 
-def _grow(stage: Harness, start: int, stop: int) -> None:
+def _grow(harness: Harness, start: int, stop: int) -> None:
     """A fifth of the builds are the default branch's. The newest jobs wait, and the newest pulls are open."""
-    with stage.service.store.database.writing() as connection:
+    with harness.service.store.database.writing() as connection:
         (pull,), (branch,) = (_rows(connection, tables.subjects, number=each) for each in (1, BRANCH))
         (build,), jobs = _rows(connection, tables.builds, id=2), _rows(connection, tables.jobs, build_id=2)
         (point,) = _rows(connection, tables.points, build_id=1)
@@ -79,11 +79,11 @@ def _grow(stage: Harness, start: int, stop: int) -> None:
 
 
 @contextmanager
-def _web(stage: Harness) -> Iterator[str]:
+def _web(harness: Harness) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        environment = environment_for(stage.world) | {"DATABASE_URL": stage.settings.database}
+        environment = environment_for(harness.world) | {"DATABASE_URL": harness.settings.database}
         arguments = ["web", "--bind", f"fd://{listener.fileno()}"]
-        with child_process("web", arguments, environment, stage.directory, [listener.fileno()]):
+        with child_process("web", arguments, environment, harness.directory, [listener.fileno()]):
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
@@ -99,13 +99,15 @@ def _milliseconds(url: str) -> list[float]:
 def main(database_url: str | None = None) -> None:
     files = {"OWNERS": "approvers: [ana]", "result": _RESULT, ".github/pacegate.yaml": json.dumps(_CONFIG)}
     setup, found = Setup(people={"ana": "write", "bo": "write"}, files=files), []
-    with TemporaryDirectory() as folder, open_harness(setup, Path(folder), database_url) as stage:
-        stage.settle()
-        stage.world.branches.open_pull(stage.world.hub.account("bo"), Edit({"x": "1"}), "A change of the usual length")
-        stage.settle()
-        with _web(stage) as url:
+    with TemporaryDirectory() as folder, open_harness(setup, Path(folder), database_url) as harness:
+        harness.settle()
+        harness.world.branches.open_pull(
+            harness.world.hub.account("bo"), Edit({"x": "1"}), "A change of the usual length"
+        )
+        harness.settle()
+        with _web(harness) as url:
             for start, stop in zip((0, *SIZES), SIZES, strict=False):
-                _grow(stage, start, stop)
+                _grow(harness, start, stop)
                 found.append({path: _milliseconds(url + path) for path in PAGES})
     print(
         f"| Page | {SIZES[0]:,} builds | {SIZES[1]:,} builds | Ratio | Slowest of {REQUESTS} |\n|---|--:|--:|--:|--:|"

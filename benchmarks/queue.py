@@ -36,24 +36,24 @@ class Outcome:
 class Fleet:
     """Runners that take a job when they are free, and drop one that is cancelled."""
 
-    def __init__(self, stage: Harness) -> None:
-        self._stage = stage
-        self.builders = Builders(stage)
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self.builders = Builders(harness)
         self.running: list[tuple[Assignment, datetime]] = []
         self.time_used = timedelta(0)
 
     def step(self) -> None:
-        stage = self._stage
+        harness = self._harness
         while len(self.running) < _RUNNERS and (claimed := self.builders.claim()):
-            self.running.append((claimed, stage.clock() + _JOB_LENGTH))
-        stage.clock.now += _STEP
+            self.running.append((claimed, harness.clock() + _JOB_LENGTH))
+        harness.clock.now += _STEP
         self.time_used += _STEP * len(self.running)
         self.running = [(job, end) for job, end in self.running if self._goes_on(job, end)]
-        stage.settle(run_jobs=False)
+        harness.settle(run_jobs=False)
 
     def _goes_on(self, job: Assignment, end: datetime) -> bool:
         try:
-            if self._stage.clock() < end:
+            if self._harness.clock() < end:
                 self.builders.beat(job)
                 return True
             self.builders.finish(job)
@@ -66,25 +66,25 @@ def play(mode: str, seed: int) -> Outcome:
     config = {"jobs": {"e2e": {"run": "make", "level": "L2"}}, "merge": _MODES[mode], "lgtm": {"required": 0}}
     files = {"OWNERS": "approvers: [ana]", ".github/pacegate.yaml": json.dumps(config)}
     bad = random.Random(seed).sample(range(_PULLS), _BAD)
-    with TemporaryDirectory() as folder, open_harness(Setup({"ana": "write"}, files=files), Path(folder)) as stage:
-        world, ana = stage.world, stage.world.hub.account("ana")
+    with TemporaryDirectory() as folder, open_harness(Setup({"ana": "write"}, files=files), Path(folder)) as harness:
+        world, ana = harness.world, harness.world.hub.account("ana")
         blocker = Conversation.open_issue(world.hub, world.repository, ana, "Until all are ready")
         blocker.add_label(ana, "merge-blocker")
         pulls = []
         for index in range(_PULLS):
             name = f"{'bad' if index in bad else 'good'}{index}"
             pulls.append(world.branches.open_pull(ana, Edit({name: name}), name).pull)
-            stage.wait(timedelta(seconds=20), run_jobs=False)  # which keeps it within GitHub's limits on writes
+            harness.wait(timedelta(seconds=20), run_jobs=False)  # which keeps it within GitHub's limits on writes
         blocker.set_open(ana, False)
-        fleet, start = Fleet(stage), stage.clock()
-        stage.settle(run_jobs=False)
-        store = stage.service.store
+        fleet, start = Fleet(harness), harness.clock()
+        harness.settle(run_jobs=False)
+        store = harness.service.store
         (repository,) = store.repositories.present()
-        while store.queues.applicants(repository, "main") and stage.clock() < start + _PATIENCE:
+        while store.queues.applicants(repository, "main") and harness.clock() < start + _PATIENCE:
             fleet.step()
         if [pull.is_merged for pull in pulls] != [index not in bad for index in range(_PULLS)]:
             raise RuntimeError("the queue did not land exactly the good pull requests")
-        return Outcome(stage.clock() - start, len({job.build_id for job in fleet.builders.taken}), fleet.time_used)
+        return Outcome(harness.clock() - start, len({job.build_id for job in fleet.builders.taken}), fleet.time_used)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import Watchdog
 from pacegate_runner.workspace.python import MachinePython
-from pacegate_runner.workspace.sandbox import open_room
+from pacegate_runner.workspace.sandbox import open_sandbox
 
 ROUNDS = 4  # the rooms take turns, since the machine's own noise comes and goes
 SECONDS = 10
@@ -34,7 +34,7 @@ class Figures:
 def measure(machine: Machine, image: str | None, script: str, figures: Figures) -> None:
     spec, watch = JobSpec(name="same", image=image, memory_bytes=2**30), Watchdog(lambda text: None, 600)
     with job_folder(None) as root:
-        room = open_room(machine, spec, root, watch)
+        room = open_sandbox(machine, spec, root, watch)
         base, head = (Side(name, root, machine, {}, watch, room) for name in ("base", "head"))
         for side in (base, head):
             (side.checkout / "bench.py").write_text(script)

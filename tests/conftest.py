@@ -103,9 +103,9 @@ def make_scene(tmp_path, logged, no_disk_waits):
 
         def make(files=(), *, database_url=None, run_jobs=False, people=PEOPLE, **setup):
             world = Setup(people=people, files={**OWNERS, **dict(files)}, **setup)
-            stage = stack.enter_context(open_harness(world, tmp_path / f"stage{len(scenes)}", database_url))
-            stage.python = sys.executable
-            scenes.append(Scene(stage, run_jobs))
+            harness = stack.enter_context(open_harness(world, tmp_path / f"stage{len(scenes)}", database_url))
+            harness.python = sys.executable
+            scenes.append(Scene(harness, run_jobs))
             stack.callback(scenes[-1].close)
             return scenes[-1]
 

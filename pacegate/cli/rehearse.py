@@ -50,13 +50,13 @@ def rehearse(
         with (
             explained(JobProblem),
             TemporaryDirectory(prefix="pacegate-rehearsal-") as folder,
-            open_harness(setup_of(script, starting_files), Path(folder)) as stage,
+            open_harness(setup_of(script, starting_files), Path(folder)) as harness,
         ):
-            stage.python = python
+            harness.python = python
             if tag:
-                _tag_first_commit(stage.world, tag)
-            transcript = Transcript(console, stage.world.bot)
-            for played in Rehearsal(stage).play(script, has_other_files=repo is not None):
+                _tag_first_commit(harness.world, tag)
+            transcript = Transcript(console, harness.world.bot)
+            for played in Rehearsal(harness).play(script, has_other_files=repo is not None):
                 if as_json:
                     typer.echo(json.dumps(_record(file, played)))
                 else:

@@ -7,7 +7,7 @@ from pacegate_bot.github.client import Remote
 from pacegate_bot.github.diagnostics import Served, read_files, read_labels, read_required_checks
 from pacegate_bot.github.lookups import organization_file
 from pacegate_bot.messages.status import CONTEXT
-from pacegate_bot.model.labels import folded
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.permissions import MERGING, PUSHING, lacking
 from pacegate_bot.owners import audit
 from pacegate_bot.owners.codeowners import CODEOWNERS_PATHS
@@ -69,8 +69,8 @@ def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
     }
     if merge:
         named.update(merge.require_labels, merge.priority_labels, merge.method_labels)
-    existing = set(map(folded, read_labels(remote)))
-    if missing := sorted(name for name in named if "*" not in name and folded(name) not in existing):
+    existing = set(map(normalized, read_labels(remote)))
+    if missing := sorted(name for name in named if "*" not in name and normalized(name) not in existing):
         remedy = f"Create them at {remote.repository.html_url}/labels"
         yield warning("labels", f"the config or OWNERS names missing labels: {listed(missing)}", remedy)
     else:

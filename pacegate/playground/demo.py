@@ -51,7 +51,7 @@ def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = 
         front = Front(world, _PARTS, sample_project.visitors_commits(), is_open=False)
         world.site.register_blueprint(front.blueprint())
         service, front.pages_url = stack.enter_context(service_process(world, folder))
-        options, gpus = _sandbox_options(console, isolation), [card.uuid for card in choice.cards]
+        options, gpus = _sandbox_options(console, isolation), [card.uuid for card in choice.gpus]
         runner = stack.enter_context(runner_process(world, front.pages_url, folder, options=options, gpus=gpus))
         if tells:
             if serves:

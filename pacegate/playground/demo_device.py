@@ -22,19 +22,19 @@ _TRIAL_SECONDS = 300
 
 @dataclass(frozen=True)
 class Choice:
-    cards: tuple[Gpu, ...]  # one, or none for the CPU
+    gpus: tuple[Gpu, ...]  # one, or none for the CPU
     rate: float  # images a second
 
     @property
     def device(self) -> Device:
-        return device_of(self.cards)
+        return device_of(self.gpus)
 
 
 def choose_device(isolation: Isolation, folder: Path, say: Callable[[str], None], *, tries_gpu: bool) -> Choice:
     """Says why, if there is a GPU that it cannot use."""
     try:
-        if tries_gpu and (cards := _idle_card()):
-            return _trial(cards, isolation, folder)
+        if tries_gpu and (gpus := _idle_card()):
+            return _trial(gpus, isolation, folder)
     except JobProblem as problem:
         say(f"The demo uses the CPU instead of a GPU: {problem}")
     return _trial((), isolation, folder)
@@ -48,8 +48,8 @@ def _idle_card() -> tuple[Gpu, ...]:
     return tuple(card for card, fault in faults.items() if not fault)[:1]
 
 
-def _trial(cards: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice:
-    machine = Machine(MachinePython.find(sys.executable), cards, isolation=isolation)
+def _trial(gpus: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice:
+    machine = Machine(MachinePython.find(sys.executable), gpus, isolation=isolation)
     with TemporaryDirectory(dir=folder) as root:
         side = Side("head", Path(root), machine, {}, Watchdog(lambda text: None, _TRIAL_SECONDS))
         for name, text in sample_project.sources().items():
@@ -60,4 +60,4 @@ def _trial(cards: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice
     if status:
         last_line = process.output.strip().rpartition("\n")[2]
         raise JobProblem(f"the sample's benchmark {ending(status)} on {machine.device}: {last_line}")
-    return Choice(cards, native.read(process.output)[0].value)
+    return Choice(gpus, native.read(process.output)[0].value)

@@ -81,7 +81,7 @@ class Harness:
 
     @cached_property
     def runner(self) -> Runner:
-        client = self._stack.enter_context(closing(Client(self.url, self.service.store.fleet.create_token("local"))))
+        client = self._stack.enter_context(closing(Client(self.url, self.service.store.runners.create_token("local"))))
         machine = Machine(MachinePython.find(self.python), find_gpus(), isolation=self.isolation, secrets=self.secrets)
         return Runner(
             client,

@@ -49,21 +49,21 @@ def status_on(conversation: Conversation) -> CommitStatus | None:
 
 
 class Rehearsal:
-    def __init__(self, stage: Harness) -> None:
-        self._stage = stage
-        self._world = stage.world
-        self._cast = Actors(stage.world)
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self._world = harness.world
+        self._cast = Actors(harness.world)
         self._is_installed = True
         self._runs_jobs = True
 
     def play(self, script: Script, *, has_other_files: bool = False) -> Iterator[Played]:
-        self._stage.runner_labels = script.runner_labels
+        self._harness.runner_labels = script.runner_labels
         self._is_installed = script.installed
         self._runs_jobs = has_other_files or "jobs" in script.model_dump_json()  # an idle runner only costs time
         self._let_bot_work()
         overdue: list[Event] = []
         for number, step in enumerate(script.steps, start=1):
-            self._stage.clock.now += STEP_LENGTH
+            self._harness.clock.now += STEP_LENGTH
             with self._world.hub.hooks.held() as events:
                 refusal = self._act(number, step)
             self._let_bot_work(() if step.webhook else events)
@@ -92,13 +92,13 @@ class Rehearsal:
     def _let_bot_work(self, webhooks: Iterable[Event] = ()) -> None:
         if self._is_installed:
             self._world.hub.hooks.waiting += webhooks
-            self._stage.settle(run_jobs=self._runs_jobs)
+            self._harness.settle(run_jobs=self._runs_jobs)
 
     def _wait(self, span: timedelta) -> None:
         if self._is_installed:
-            self._stage.wait(span, run_jobs=self._runs_jobs)
+            self._harness.wait(span, run_jobs=self._runs_jobs)
         else:
-            self._stage.clock.now += span
+            self._harness.clock.now += span
 
     def _misses(self, expected: Expectation) -> list[str]:
         if (conversation := self._cast.conversation) is None:

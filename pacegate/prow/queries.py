@@ -16,7 +16,7 @@ from pacegate.prow.policies import protection_levels, requires_review
 from pacegate.prow.tide import wants
 from pacegate.prow.triggers import USUAL_DEFAULT_BRANCHES
 from pacegate_bot.features.merge.needs_rebase import LABEL as NEEDS_REBASE
-from pacegate_bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, folded
+from pacegate_bot.model.labels import APPROVED, LGTM, NEEDS_OK_TO_TEST, blocks_merging, normalized
 
 _UNDERSTOOD = ("orgs", "repos", "excludedrepos", "labels", "missinglabels", "includedbranches", "excludedbranches")
 
@@ -56,7 +56,9 @@ class Conditions:
 
     @property
     def labels(self) -> set[tuple[bool, str]]:
-        return {(True, folded(name)) for name in self.required} | {(False, folded(name)) for name in self.blocking}
+        return {(True, normalized(name)) for name in self.required} | {
+            (False, normalized(name)) for name in self.blocking
+        }
 
     def settings(self) -> dict[str, list[str]]:
         return {
@@ -146,8 +148,12 @@ def _conditions(draft: Draft, query: Node) -> Conditions:
     included, excluded = (frozenset(query[key].texts()) for key in ("includedBranches", "excludedBranches"))
     return Conditions(
         query,
-        [name for name in required if folded(name) not in (LGTM, APPROVED)],
-        [name for name in missing if not blocks_merging(name) and folded(name) not in (NEEDS_REBASE, NEEDS_OK_TO_TEST)],
+        [name for name in required if normalized(name) not in (LGTM, APPROVED)],
+        [
+            name
+            for name in missing
+            if not blocks_merging(name) and normalized(name) not in (NEEDS_REBASE, NEEDS_OK_TO_TEST)
+        ],
         BranchSet(included - excluded, False) if included else BranchSet(excluded, True),
     )
 

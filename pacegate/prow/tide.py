@@ -2,7 +2,7 @@
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
-from pacegate_bot.model.labels import APPROVED, LGTM, folded
+from pacegate_bot.model.labels import APPROVED, LGTM, normalized
 
 
 def lgtm(draft: Draft) -> None:
@@ -32,4 +32,4 @@ def _covers(draft: Draft, query: Node) -> bool:
 
 
 def wants(query: Node, label: str) -> bool:
-    return any(label in folded(either).split(",") for either in query["labels"].texts())
+    return any(label in normalized(either).split(",") for either in query["labels"].texts())

@@ -13,7 +13,7 @@ def test_a_test_that_fails_on_the_base_too_is_said_to_and_still_blocks(project):
     scene.open("ana")
     assert fleet.run() == ["unit", "unit@base"]
     (comment,) = scene.said("BUILD FAILED")
-    evidence = f"**Already broken on `main`** ([build 1]({scene.stage.url}/builds/1))"
+    evidence = f"**Already broken on `main`** ([build 1]({scene.harness.url}/builds/1))"
     assert f"- `b`: `new @bo`\n- `a`: `port 81 is taken` · {evidence}.\n\nPush a fix" in comment
 
     fleet.fails["unit"] = {"a": "it divides by zero"}

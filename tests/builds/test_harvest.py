@@ -30,7 +30,7 @@ def make_scene(make_scene):
 
     def make(*arguments, run_jobs=False):
         scene = make_scene(*arguments)
-        scene.stage.isolation, scene.run_jobs = Isolation.find(Grants(), NO_ENGINE), run_jobs
+        scene.harness.isolation, scene.run_jobs = Isolation.find(Grants(), NO_ENGINE), run_jobs
         return scene
 
     return make
@@ -94,15 +94,15 @@ def test_secrets_reach_trusted_jobs_only_and_are_shown_nowhere(make_scene):
     run = f'echo "$GREETING [$TOKEN] ${{#TOKEN}}"; echo "me:$TOKEN" | base64; {failing}; echo fine > kept; false'
     job = {"run": run, "secrets": "TOKEN", "env": {"GREETING": "hi"}, "junit": "j.xml", "artifacts": ["j.xml", "kept"]}
     scene = make_scene(config(job=job | {"check_base": False}))
-    scene.stage.secrets, scene.run_jobs = {"TOKEN": SECRET}, True
+    scene.harness.secrets, scene.run_jobs = {"TOKEN": SECRET}, True
     scene.open("ana")
 
     assert f"hi [***] {len(SECRET)}\n" in scene.log()
     assert base64.b64encode(f"me:{SECRET}".encode()).decode()[:20] not in scene.log()
     (comment,) = scene.said("- `t`: `***`")
     assert "was not kept: it holds a secret" in comment
-    assert SECRET not in comment + requests.get(f"{scene.stage.url}/builds/1").text
-    assert requests.get(f"{scene.stage.url}/builds/1/artifacts/1/kept").text == "fine\n"
+    assert SECRET not in comment + requests.get(f"{scene.harness.url}/builds/1").text
+    assert requests.get(f"{scene.harness.url}/builds/1/artifacts/1/kept").text == "fine\n"
 
     scene.open("zed")
     scene.comment("ana", "/ok-to-test")

@@ -106,7 +106,7 @@ def test_a_ticket_is_good_for_one_job_and_lease_and_setbacks_are_shown(project):
     scene.settle()
     assert titles(scene)[0] == "Waiting for Slurm: Resources"
 
-    with closing(Client(scene.stage.url, job.ticket)) as launched:
+    with closing(Client(scene.harness.url, job.ticket)) as launched:
         assert launched.arrive(job.job_id, job.lease, EIGHT).spec == job.spec
         with pytest.raises(Rejected, match="unknown or revoked"):
             launched.claim(fleet.offer)
@@ -134,8 +134,8 @@ def test_artifacts_are_downloads_until_the_stated_day(project, database_url):
     fleet.client.report(job, JobResult(artifacts=[Artifact(name=name, size=len(content))]))
     scene.settle()
 
-    url = f"{scene.stage.url}/builds/1/artifacts/1/out/%C3%A9%20%231.html"
-    until = scene.stage.clock() + scene.stage.settings.keep_artifacts
+    url = f"{scene.harness.url}/builds/1/artifacts/1/out/%C3%A9%20%231.html"
+    until = scene.harness.clock() + scene.harness.settings.keep_artifacts
     assert scene.said(f"kept until {until:%Y-%m-%d}: [`{name}`]({url}) (1,000 KB)")
     answer = requests.get(url)
     assert (answer.content, answer.headers["Content-Type"]) == (content, "application/octet-stream")

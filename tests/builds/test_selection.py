@@ -60,7 +60,7 @@ def test_the_branch_runs_nightly_jobs_at_night_and_opens_one_issue_for_a_failure
     assert [job.spec.name for job in fleet.taken] == ["warm"]
 
     def next_night():
-        scene.stage.clock.now += timedelta(days=1)
+        scene.harness.clock.now += timedelta(days=1)
         scene.settle()
         return fleet.run()
 

@@ -18,7 +18,7 @@ def read(event):
 
 class Calls:
     def __init__(self, scene):
-        self.scene, service = scene, scene.stage.service
+        self.scene, service = scene, scene.harness.service
         (repository,) = service.store.repositories.present()
         self.remote, self.mirror = service.github.at(repository), service.contents.mirror(repository)
 

@@ -66,7 +66,7 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
 
 
 def fold_a_comment(scene):
-    remote = scene.stage.service.github.at(read(scene.hub.hooks.delivered[-1][0]).hint.repository)
+    remote = scene.harness.service.github.at(read(scene.hub.hooks.delivered[-1][0]).hint.repository)
     Writes(remote, 1, guard=lambda: None).fold_comment(scene.pull.issue.comments[-1].id, None)
     assert scene.pull.issue.comments[-1].minimized_as == "OUTDATED"
 
@@ -129,7 +129,7 @@ def play_contributing(make_scene):
 
 def play_setting_up(scene):
     calls, hub = Calls(scene), scene.hub
-    inspector = GitHubDiagnostics(scene.stage.service.github, None)
+    inspector = GitHubDiagnostics(scene.harness.service.github, None)
     assert inspector.webhook().url == hub.hooks.url
     assert inspector.deliveries()[0].arrived
     calls.remote.get(f"/repos/{scene.world.repository.full_name}")
@@ -139,7 +139,7 @@ def play_setting_up(scene):
 
 def play_probing(make_scene):
     scene = make_scene(teams={"core": ["ana"]})
-    assert Site(scene.world, scene.stage.clock).probe().exit_status == 0
+    assert Site(scene.world, scene.harness.clock).probe().exit_status == 0
     return scene
 
 
@@ -167,12 +167,12 @@ def play_everything(make_scene):
     Conversation.open_issue(app.hub, app.world.repository, app.who("rita"), "Crash", "/kind bug")
     app.settle()
     del app.hub.hooks.delivered[-1][0].payload["installation"]  # as in a repository's own webhook
-    restarted = GitHub(app.stage.settings, app.stage.clock)
+    restarted = GitHub(app.harness.settings, app.harness.clock)
     restarted.credentials.token(read(app.hub.hooks.delivered[-1][0]).hint.repository)
 
     token = make_scene(config(unit={"run": "false"}), token_of="cy", members=["cy", "zed"], run_jobs=True)
     token.open("zed")
-    token.stage.configure(poll=True, owners="playground")
+    token.harness.configure(poll=True, owners="playground")
     token.wait(minutes=1)
     history = {".github/pacegate.yaml": "{jobs: {net: {benchmark: cat result}}, history: {when: merge}}"}
     branch = make_scene({**history, **reporting(rate=2)}, run_jobs=True)

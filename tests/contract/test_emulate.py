@@ -25,9 +25,9 @@ from pacegate_bot.github.lookups import organization_file
 from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Access
-from pacegate_bot.model.verdicts import Check
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.service import Settings
 from pacegate_bot.store.migrations import migrate
@@ -114,18 +114,18 @@ def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
     ana("POST", f"{REPO}/issues/1/comments", body="/hold")
 
     # The worker finds the pull request that the webhooks named, and gets as far as its first query.
-    claim = eventually(service.store.work.claim)
+    claim = eventually(service.store.work_queue.claim)
     assert (claim.repository.full_name, claim.repository.installation_id, claim.number) == ("acme/project", 100, 1)
-    eventually(lambda: [each.body for each in service.store.ledger_of(claim).inbox().remarks] == ["", "/hold"])
-    service.store.work.give_back(claim)
+    eventually(lambda: [each.body for each in service.store.ledger_of(claim).inbox().comments] == ["", "/hold"])
+    service.store.work_queue.give_back(claim)
     eventually(Worker(service).pass_once)  # a webhook that came during the claim holds the pass back
     assert any("/graphql: Not Found" in line.get("error", "") for line in logged)
 
     assert service.github.credentials.identity == Identity("pacegate[bot]", 7)
     assert [(each.id, each.owner) for each in service.github.installations()] == [(100, "acme")]
     remote = service.github.at(replace(claim.repository, installation_id=None))  # so that it is looked up
-    people = Permissions(service.recent, remote, 0)
-    assert [people.look_up(login, afresh=True).access for login in ("ana", "zed")] == [Access.ADMIN, Access.NONE]
+    people = Permissions(service.cache, remote, 0)
+    assert [people.look_up(login, bypass_cache=True).access for login in ("ana", "zed")] == [Access.ADMIN, Access.NONE]
     assert read_files(remote, ["OWNERS", "CODEOWNERS"]) == {"OWNERS": b"approvers: [ana]"}
     assert organization_file(remote, "OWNERS_ALIASES", 100) == b"aliases: {}"
     assert Backports(remote, lambda: None).tip("fix/x") == head

@@ -39,7 +39,7 @@ def open_twins(ours, theirs):
     theirs.world.branches.move(theirs.who("root"), "main", base)
     ours.tick()
     for each in (ours, theirs):
-        each.pull = each.world.branches.open_pull(each.who("ana"), Edit({"x": str(ours.stage.clock.now)}), "A twin")
+        each.pull = each.world.branches.open_pull(each.who("ana"), Edit({"x": str(ours.harness.clock.now)}), "A twin")
     assert ours.head == theirs.head
     ours.settle()
 
@@ -83,7 +83,7 @@ def test_twins_share_no_rights_grants_or_checks(make_scene):
 def test_base_runs_and_flaky_tests_are_not_lent(make_scene):
     ours = make_scene(config(unit={"run": "make"}), private=True)
     theirs, fleet = beside(ours), Fleet(ours)
-    ours.store.fleet.scope_token("any", ["playground"])
+    ours.store.runners.scope_token("any", ["playground"])
     open_twins(ours, theirs)
     fleet.fails = {"unit": [{"a": "timeout"}]}
     assert fleet.run() == ["unit", "unit@base"]
@@ -93,7 +93,7 @@ def test_base_runs_and_flaky_tests_are_not_lent(make_scene):
     ours.open("ana")
     assert (fleet.run(), len(ours.said("Flaky"))) == (["unit", "unit"], 1)
 
-    ours.store.fleet.scope_token("any", ["rival"])
+    ours.store.runners.scope_token("any", ["rival"])
     fleet.fails = {"unit": [{"a": "timeout"}]}
     assert fleet.run() == ["unit", "unit@base"]
     assert (len(theirs.said("BUILD FAILED")), theirs.said("Flaky")) == (1, [])
@@ -130,10 +130,10 @@ def test_defaults_that_were_given_away_no_longer_count(make_scene):
 
 def test_pages_and_a_runners_checkout_token_reach_one_repository(make_scene):
     ours = make_scene(config(unit={"run": "make"}), private=True)
-    theirs, site = beside(ours), ours.stage.url
+    theirs, site = beside(ours), ours.harness.url
     open_twins(ours, theirs)
     client, offer = ours.remote_runner("box")
-    ours.store.fleet.scope_token("box", ["rival"])
+    ours.store.runners.scope_token("box", ["rival"])
     job = client.claim(offer)
     assert (job.source.repository, client.claim(offer)) == ("rival/project", None)
     token = client.credentials(job).token

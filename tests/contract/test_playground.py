@@ -31,12 +31,12 @@ def call(scene, verb, path, token, **options):
 @pytest.fixture
 def token(scene):
     app = scene.hub.app
-    return scene.stage.service.github.credentials.installation_token(app.installations[app.owner].id)
+    return scene.harness.service.github.credentials.installation_token(app.installations[app.owner].id)
 
 
 def test_tokens_expire_and_an_installation_is_no_user(scene, token):
     assert call(scene, "GET", "/user", token).status_code == 403
-    scene.stage.clock.now += timedelta(hours=1)
+    scene.harness.clock.now += timedelta(hours=1)
     assert call(scene, "GET", f"{REPO}/labels", token).status_code == 401
 
 
@@ -342,10 +342,10 @@ def test_annotations_come_fifty_a_call_and_add_up(site):
 def rehearse(folder, text):
     """Yields each step once it is played, with the stand-in as it then stands."""
     script = load(Script, "script.yaml", text.encode())
-    with open_harness(setup_of(script, {}), folder) as stage:
-        for played in Rehearsal(stage).play(script):
+    with open_harness(setup_of(script, {}), folder) as harness:
+        for played in Rehearsal(harness).play(script):
             assert played.refusal is None
-            yield played, stage.world
+            yield played, harness.world
 
 
 def test_a_bot_that_is_not_installed_does_nothing_while_people_do_everything(tmp_path):

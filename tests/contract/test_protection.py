@@ -14,8 +14,8 @@ from pacegate.playground.script import Script
 from pacegate_bot.dispatch import registry
 from pacegate_bot.features.merge import branch_protection
 from pacegate_bot.github.lookups import look_up
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.schema import load
 from pacegate_runner.git import GitError
@@ -38,14 +38,14 @@ def needs(seen):
     return [need.what for need in branch_protection.needs(seen[-1])]
 
 
-def under(calls, situation, *rules):
+def under(calls, context, *rules):
     """The same pass, had the branch had these rules."""
     calls.scene.world.repository.protection[:] = rules
-    recent, remote = calls.scene.stage.service.recent, calls.remote
+    recent, remote = calls.scene.harness.service.cache, calls.remote
     found = look_up(
-        recent, remote, [Lookup.PROTECTION], base_ref="main", epoch=0, labels_afresh=False, protection_afresh=True
+        recent, remote, [Lookup.PROTECTION], base_ref="main", epoch=0, refresh_labels=False, protection_afresh=True
     )
-    return [replace(situation, lookups=found)]
+    return [replace(context, lookups=found)]
 
 
 @pytest.mark.parametrize("ruleset", [False, True])
@@ -181,8 +181,8 @@ def test_a_rehearsal_sets_protection_and_merges_by_hand(tmp_path):
       - {expect: {state: merged}}
     """
     script = load(Script, "script.yaml", text)
-    with open_harness(setup_of(script, {}), tmp_path) as stage:
-        played = list(Rehearsal(stage).play(script))
+    with open_harness(setup_of(script, {}), tmp_path) as harness:
+        played = list(Rehearsal(harness).play(script))
 
     assert [each.number for each in played if each.refusal] == [2, 5]
     assert (played[1].refusal, played[-1].misses) == ('Required status check "lint" is expected.', [])

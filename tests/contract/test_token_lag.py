@@ -47,7 +47,7 @@ def test_a_runner_whose_token_never_works_gives_up(make_scene):
     scene = make_scene(config(unit={"run": "true"}), private=True)
     scene.open("ana")
     lag(scene, 401, seconds=600)
-    scene.stage.settle(run_jobs=True)
+    scene.harness.settle(run_jobs=True)
 
     assert scene.said("BUILD COULD NOT RUN")
 
@@ -59,7 +59,7 @@ def test_the_service_keeps_its_token_and_answers_once_it_works(make_scene, logge
     scene.open("cy")
     lag(scene, status, seconds)
     before = len(tokens(scene, "write"))
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.comment("bo", "/lgtm")
     live(scene, 2 * seconds + 15)
 
@@ -71,7 +71,7 @@ def test_the_service_keeps_its_token_and_answers_once_it_works(make_scene, logge
 @pytest.mark.parametrize("status", [403, 404])
 def test_one_replicas_refusal_does_not_make_the_organisations_config_missing(make_scene, status):
     scene = make_scene(organization_files=config(unit={"run": "true"}), private=True)
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.fail(r"GET .*/\.github/contents/\.github/pacegate\.yaml", status=status, body={"message": "No"})
     scene.open("ana")
     live(scene, 12)
@@ -86,8 +86,8 @@ def test_a_refused_fetch_or_push_with_a_new_token_is_not_final(make_scene, statu
     sha = scene.land({"a": "b"}, settle=False)
     lag(scene, status)
     for step in (lambda mirror: mirror.fetch(sha), lambda mirror: mirror.push(sha, "copy", force=False)):
-        scene.stage.start_service()
-        mirror = scene.stage.service.contents.mirror(repository)
+        scene.harness.start_service()
+        mirror = scene.harness.service.contents.mirror(repository)
         with pytest.raises(TokenNotReady):
             step(mirror)
         scene.tick(3)
@@ -114,7 +114,7 @@ def test_repositories_are_found_and_removed_although_every_token_lags(make_scene
     hub.install(hub.app, other, [added])
     hub.app.repository_ids.remove(scene.world.repository.id)
     lag(scene, status)
-    scene.stage.start_service()
+    scene.harness.start_service()
     live(scene, 20)
 
     assert [each.full_name for each in scene.store.repositories.present()] == ["other/tools"]
@@ -128,7 +128,7 @@ def test_repositories_are_found_and_removed_although_every_token_lags(make_scene
 def test_a_command_line_tool_waits_for_the_token(make_scene, status):
     scene = make_scene(private=True, labels=["bug"])
     lag(scene, status)
-    github = GitHub(scene.stage.settings, scene.stage.clock, scene.stage.clock.sleep)
+    github = GitHub(scene.harness.settings, scene.harness.clock, scene.harness.clock.sleep)
     (repository,) = github.repositories_of(*github.installations())
 
     assert [each["name"] for each in github.at(repository).listed("labels")] == ["bug"]

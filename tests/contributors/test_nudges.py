@@ -67,13 +67,13 @@ def half_a_year():
 
 def test_six_months_of_fifty_pull_requests(tmp_path, logged, no_disk_waits, record_property):
     plan, script = half_a_year()
-    with open_harness(setup_of(script, {}), tmp_path) as stage:
-        start = stage.clock.now
-        assert [each.refusal for each in Rehearsal(stage).play(script) if each.refusal] == []
-    assert stage.clock.now - start > timedelta(days=183)
+    with open_harness(setup_of(script, {}), tmp_path) as harness:
+        start = harness.clock.now
+        assert [each.refusal for each in Rehearsal(harness).play(script) if each.refusal] == []
+    assert harness.clock.now - start > timedelta(days=183)
 
     all_reminders = []
-    for (story, roles), pull in zip(plan, stage.world.repository.issues.values(), strict=True):
+    for (story, roles), pull in zip(plan, harness.world.repository.issues.values(), strict=True):
         _, whose_turn, request = STORIES[story]
         reminders = [each for each in pull.comments if "`/snooze 2w`" in each.body]
         all_reminders += reminders
@@ -89,11 +89,11 @@ def test_six_months_of_fifty_pull_requests(tmp_path, logged, no_disk_waits, reco
         assert any("stale" in each.body for each in pull.comments) != pull.is_open, story
         assert sum(label.name.startswith("pr-") for label in pull.labels) == 1
     assert max(Counter(each.created_at.date() for each in all_reminders).values()) == 5
-    record_property("closed", sum(not each.is_open for each in stage.world.repository.issues.values()))
+    record_property("closed", sum(not each.is_open for each in harness.world.repository.issues.values()))
 
 
 def skip_ahead(scene, **span):
-    scene.stage.clock.now += timedelta(**span)
+    scene.harness.clock.now += timedelta(**span)
     scene.settle()
 
 

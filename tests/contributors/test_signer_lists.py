@@ -105,7 +105,7 @@ def test_any_text_is_read_or_refused(text):
 def test_the_commands_turn_a_pull_request_green_and_move_signers_between_owners(make_scene, tmp_path):
     scene = make_scene(configured(cla={"url": URL}))
     scene.open()
-    environment = {"DATABASE_URL": scene.stage.settings.database}
+    environment = {"DATABASE_URL": scene.harness.settings.database}
     (tmp_path / "bad.csv").write_text("login\nzed\ntwo words")
     (tmp_path / "good.csv").write_text("login,company\nzed,Acme\nZed,Acme")
 

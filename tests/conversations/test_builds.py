@@ -37,9 +37,9 @@ def test_the_comments_and_the_check_of_a_slow_build(scene):
     scene.settle()
 
     started, failed = scene.said("CI MESSAGE")
-    assert started.startswith(f"CI MESSAGE: [[1]({scene.stage.url}/builds/1)]: BUILD STARTED\n")
+    assert started.startswith(f"CI MESSAGE: [[1]({scene.harness.url}/builds/1)]: BUILD STARTED\n")
     assert failed.split("\n")[:7] == [
-        f"CI MESSAGE: [[1]({scene.stage.url}/builds/1)]: BUILD FAILED",
+        f"CI MESSAGE: [[1]({scene.harness.url}/builds/1)]: BUILD FAILED",
         "",
         "**resnet50 is 4.1% slower than `main`** on NVIDIA H200; the tolerance is 3%.",
         "",
@@ -145,7 +145,7 @@ def test_downtime_of_the_service_does_not_cost_a_runner_its_job(scene):
     scene.open("ana")
     job = runner.claim(offer)
     scene.tick(600)
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.settle()
     runner.report(job, throughput(4000, 0.001, Finding.PASS))
     scene.settle()
@@ -176,7 +176,7 @@ def test_a_revoked_token_is_refused_and_its_job_freed(scene):
     job = revoked.claim(revoked_offer)
     with pytest.raises(JobGone):
         other.report(job, JobResult())
-    scene.store.fleet.revoke_token("old")
+    scene.store.runners.revoke_token("old")
     scene.settle()
 
     with pytest.raises(Rejected, match="unknown or revoked"):

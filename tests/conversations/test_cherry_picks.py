@@ -53,7 +53,7 @@ def answer(scene, command, who="bo"):
     scene.hub.hooks.waiting.clear()
     scene.comment(who, command, settle=False)
     scene.hub.hooks.deliver_all()
-    scene.stage.worker.pass_once()
+    scene.harness.worker.pass_once()
     return "\n".join(scene.said()[before:])
 
 
@@ -181,7 +181,7 @@ def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
     assert "brings" not in answer(scene, "/cherry-pick v1")
     theirs = land(scene, "cherry-pick-1-to-v1", {"mine": "x"})
     land(scene, "v1", {"moved": "on"})
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.wait(seconds=5)
     (backport,) = backports(scene)
     assert (backport.head_sha, scene.said("brings")) == (theirs, [])
@@ -205,18 +205,18 @@ def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
 def test_a_refusal_is_an_answer_and_holds_up_nothing(make_scene):
     scene = make_scene({WORKFLOW: TAIL})
     scene.hub.app.permissions["contents"] = "read"
-    scene.stage.start_service()
+    scene.harness.start_service()
     land(scene, "v1", {WORKFLOW: f"{TAIL}name: v1\n"})
     propose(scene, Edit({WORKFLOW: f"on: push\n{TAIL}"}))
     merge(scene, settle=False)
     assert "needs write access to Contents" in answer(scene, "/cherry-pick v1")
 
     scene.hub.app.permissions |= {"contents": "write", "workflows": "read"}
-    scene.stage.start_service()
+    scene.harness.start_service()
     assert "needs write access to Workflows" in answer(scene, "/cherry-pick v1")
 
     scene.hub.app.permissions["workflows"] = "write"
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.fail("POST .*/pulls$", status=403, body={"message": "Resource not accessible by integration"})
     assert "Resource not accessible" in answer(scene, "/cherry-pick v1")
     assert "#2 brings this to `v1`" in answer(scene, "/cherry-pick v1")

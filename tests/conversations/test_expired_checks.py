@@ -139,7 +139,7 @@ def test_a_pass_that_github_requires_must_be_made_again(make_scene):
 @pytest.mark.parametrize("token_of", [None, "root"])
 def test_the_bots_own_checks_come_back_with_their_last_result(make_scene, token_of):
     scene = make_scene(config(unit={"run": "make"}), token_of=token_of)
-    builders, repository = Builders(scene.stage), scene.world.repository
+    builders, repository = Builders(scene.harness), scene.world.repository
     builders.run()
     scene.open("bo")
     builders.run()

@@ -73,7 +73,7 @@ def _paths(scene, **span):
 def test_a_rate_limit_pauses_the_whole_installation(scene, status, body, headers, seconds):
     scene.tick()
     if "reset" in headers:
-        reset = int(scene.stage.clock.now.timestamp()) + headers["reset"]
+        reset = int(scene.harness.clock.now.timestamp()) + headers["reset"]
         headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(reset)}
     scene.fail("POST /graphql", status=status, body=body, headers=headers)
     first = scene.pull
@@ -132,7 +132,7 @@ def test_an_overwritten_status_is_put_right(scene, is_lost):
     scene.wait(minutes=11)
     token = scene.hub.personal_token("bo")
     path = f"/repos/playground/project/statuses/{scene.head}"
-    scene.stage.service.github.transport.send("POST", path, token, {"context": "pacegate", "state": "success"})
+    scene.harness.service.github.transport.send("POST", path, token, {"context": "pacegate", "state": "success"})
     if is_lost:
         scene.hub.hooks.waiting.clear()
     scene.wait(minutes=6 if is_lost else 0.1)
@@ -146,9 +146,9 @@ def test_a_restart_without_the_mirrors_catches_up_on_downtime(make_scene, databa
     scene.comment("bo", "/lgtm")
     with scene.hub.hooks.held():
         scene.comment("ana", "/approve", settle=False)
-    shutil.rmtree(scene.stage.settings.data_dir / "mirrors")
+    shutil.rmtree(scene.harness.settings.data_dir / "mirrors")
     scene.tick(3600)
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.settle()
 
     assert scene.labels == {"lgtm", "approved"}

@@ -74,10 +74,10 @@ def test_assigning_and_what_github_silently_drops(scene):
 
 def test_without_a_public_address_nothing_links_to_the_service(make_scene):
     scene = make_scene(config(unit={"run": "true"}), run_jobs=True)
-    scene.stage.settings = scene.stage.settings.model_copy(update={"public_url": None})
-    scene.stage.start_service()
+    scene.harness.settings = scene.harness.settings.model_copy(update={"public_url": None})
+    scene.harness.start_service()
     scene.open("bo")
 
-    assert scene.said(scene.stage.url) == []
+    assert scene.said(scene.harness.url) == []
     assert scene.said("CI MESSAGE: [1]: BUILD PASSED")
     assert "A reviewer reads the change and comments `/lgtm`" in scene.said("APPROVALNOTIFIER")[0]

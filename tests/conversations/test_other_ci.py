@@ -6,9 +6,9 @@ from pacegate.playground.github.actions import Actions
 from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate_bot.dispatch import registry
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Comment, Fold
 from pacegate_bot.model.problems import InvalidFile
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import CONFIG_PATH, read_config
 from pacegate_bot.store.ledgers import LedgerStore
@@ -167,7 +167,7 @@ def test_a_release_is_for_trusted_code_only(make_scene):
     scene.fail("POST .*/approve")
     scene.comment("ana", "/ok-to-test", settle=False)
     scene.hub.hooks.deliver_all()
-    scene.stage.worker.pass_once()
+    scene.harness.worker.pass_once()
     scene.comment("ana", "/ok-to-test cancel")
     scene.wait(minutes=1)
     assert (scene.hub.faults.planned[0].times, run.attempt) == (0, 1)
@@ -226,7 +226,7 @@ def test_each_click_on_rerun_counts_once_and_only_for_its_commit(make_scene):
 
 def test_a_comment_is_folded_if_it_can_be_and_later_writes_never_wait(scene, monkeypatch):
     def carry_out(**effects):
-        feature = Feature(rule=lambda situation: Decision(effects=effects))
+        feature = Feature(rule=lambda context: Decision(effects=effects))
         monkeypatch.setattr(registry, "FEATURES", (feature,))
         scene.look_again()
 

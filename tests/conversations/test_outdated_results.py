@@ -16,7 +16,7 @@ def builds(scene):
 
 
 def keep_patch(scene, how):
-    scene.land({"README.md": str(scene.stage.clock.now)})
+    scene.land({"README.md": str(scene.harness.clock.now)})
     scene.act(getattr(scene.world.branches, how), "ana", scene.pull.issue)
 
 

@@ -26,9 +26,9 @@ def case(path):
 @pytest.mark.parametrize("path", [case(path) for path in SCRIPTS])
 def test_rehearsal(path, tmp_path, logged, no_disk_waits):
     script = load(Script, path.name, path.read_bytes())
-    with open_harness(setup_of(script, {}), tmp_path) as stage:
-        stage.python = sys.executable
-        for played in Rehearsal(stage).play(script):
+    with open_harness(setup_of(script, {}), tmp_path) as harness:
+        harness.python = sys.executable
+        for played in Rehearsal(harness).play(script):
             comments = [text.body for text in played.conversation.issue.comments] if played.conversation else []
             assert not played.misses, f"step {played.number}: " + "\n\n".join(comments)
             assert played.refusal is None

@@ -9,7 +9,7 @@ READY = "success", "Ready to merge."
 
 
 def push(scene, login, files=None, *, lost=False):
-    edit = Edit(files or {f"by-{login}": str(scene.stage.clock.now)})
+    edit = Edit(files or {f"by-{login}": str(scene.harness.clock.now)})
     scene.act(scene.world.branches.push, login, scene.pull.issue, edit, settle=not lost)
     if lost:
         scene.hub.hooks.waiting.clear()

@@ -53,8 +53,8 @@ def test_a_webhook_that_cannot_be_stored_is_not_acknowledged(scene):
 
 
 def test_the_notices_links_lead_to_every_command(scene):
-    assert f"[Commands]({scene.stage.url}/help#commands)" in scene.said()[0]
-    page = requests.get(f"{scene.stage.url}/help").text
+    assert f"[Commands]({scene.harness.url}/help#commands)" in scene.said()[0]
+    page = requests.get(f"{scene.harness.url}/help").text
 
     assert 'id="commands"' in page
     assert 'id="process"' in page
@@ -65,7 +65,7 @@ def test_the_notices_links_lead_to_every_command(scene):
 def test_a_build_page_shows_the_log_as_text_unless_it_is_private(make_scene, private, status):
     scene = make_scene(config(unit={"run": "echo '<script>'"}), private=private, run_jobs=True)
     scene.open("ana")
-    page = requests.get(f"{scene.stage.url}/builds/1")
+    page = requests.get(f"{scene.harness.url}/builds/1")
 
     assert page.status_code == status
     assert ("&lt;script&gt;" in page.text) is not private
@@ -74,7 +74,7 @@ def test_a_build_page_shows_the_log_as_text_unless_it_is_private(make_scene, pri
 
 def test_the_runner_api_explains_a_bad_call(make_scene):
     scene = make_scene()
-    url, token = f"{scene.stage.url}/api/v1/runner/claim", scene.store.fleet.create_token("one")
+    url, token = f"{scene.harness.url}/api/v1/runner/claim", scene.store.runners.create_token("one")
 
     assert requests.post(url, json={}).status_code == 401
     answer = requests.post(url, json={"instance": "a", "name": "b"}, headers={"Authorization": f"Bearer {token}"})

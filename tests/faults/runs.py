@@ -51,10 +51,10 @@ class Run:
 class CalmRun(Run):
     """In one process and one thread, where the bot works once everyone has come to a checkpoint."""
 
-    def __init__(self, stage, stories):
-        token = stage.service.store.fleet.create_token("light")
-        super().__init__(stage.world, stories, LightRunner(stage.world, lambda: nullcontext(stage), token))
-        self.stage, self.checkpoints = stage, {story.name: [] for story in stories}
+    def __init__(self, harness, stories):
+        token = harness.service.store.runners.create_token("light")
+        super().__init__(harness.world, stories, LightRunner(harness.world, lambda: nullcontext(harness), token))
+        self.harness, self.checkpoints = harness, {story.name: [] for story in stories}
 
     def has_caught_up(self, story):
         return False
@@ -65,7 +65,7 @@ class CalmRun(Run):
             self.runner.claim()
             while self.play_a_round():
                 self.world.hub.hooks.deliver_all()
-                self.stage.clock.now += _ROUND
+                self.harness.clock.now += _ROUND
             self._settle()
             for story in self.waiting:
                 self.checkpoints[story.name].append(self.view(story))
@@ -75,7 +75,7 @@ class CalmRun(Run):
 
     def _settle(self):
         """Time passes with each pass, or most would end in a wait for their turn to write."""
-        worker, store, clock = self.stage.worker, self.stage.service.store, self.stage.clock
+        worker, store, clock = self.harness.worker, self.harness.service.store, self.harness.clock
         for _ in range(2 * _PATIENCE):
             has_heard = self.world.hub.hooks.deliver_all() | worker.chores_once()
             while worker.pass_once():

@@ -29,8 +29,8 @@ def _seeds():
 
 @pytest.mark.parametrize("seed", _seeds())
 def test_faults_change_nothing_in_the_end(seed, tmp_path, logged, no_disk_waits, tell):
-    with open_harness(setup_for(seed), tmp_path / "calm") as stage:
-        checkpoints, end = CalmRun(stage, stories_for(seed, stage.world, **_SIZE)).play()
+    with open_harness(setup_for(seed), tmp_path / "calm") as harness:
+        checkpoints, end = CalmRun(harness, stories_for(seed, harness.world, **_SIZE)).play()
     for layout in ("sqlite", "postgresql"):
         play_with_faults(seed, layout, checkpoints, end, tmp_path / layout, tell)
 

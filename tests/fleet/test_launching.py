@@ -50,8 +50,8 @@ def launch(make_scene, tmp_path, monkeypatch):
     provisions = JobResources(python=sys.executable, engine=NO_ENGINE, work_dir=tmp_path)
     jobs = {"unit": {"run": "false"}, "train": {"run": "true", "runs_on": "H100"}}
     fleet = Fleet(make_scene, tmp_path, jobs)
-    with closing(Client(url := fleet.scene.stage.url, fleet.token)) as client:
-        options = {"jobs": 1, "poll_seconds": 0, "clock": lambda: fleet.scene.stage.clock.now.timestamp()}
+    with closing(Client(url := fleet.scene.harness.url, fleet.token)) as client:
+        options = {"jobs": 1, "poll_seconds": 0, "clock": lambda: fleet.scene.harness.clock.now.timestamp()}
         yield fleet, cluster, Launcher(client, cluster, offers, provisions, server=url, **options)
 
 
@@ -79,7 +79,7 @@ def test_a_launcher_rides_out_a_silent_cluster_and_never_doubles_a_job(launch, t
         fleet.scene.tick(40)
         assert launcher.tend() == 1
     assert fleet.check("unit").status == "in_progress"
-    assert len(fleet.scene.store.fleet.online()) == 2
+    assert len(fleet.scene.store.runners.online()) == 2
 
     cluster.is_down = False
     launcher.leave()

@@ -42,7 +42,7 @@ def start_runner(tmp_path):
     started = []
 
     def start(fleet, **options):
-        client = Client(fleet.scene.stage.url, fleet.token)
+        client = Client(fleet.scene.harness.url, fleet.token)
         machine = Machine(MachinePython.find(sys.executable), find_gpus())
         started.append((Runner(client, machine, name="box", work_dir=tmp_path, **options), client))
         return started[-1][0]
@@ -66,7 +66,7 @@ def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_pat
         return runner.start_one()
 
     assert [take(name) for name in ("full", "one", "four", "two", "small", "late")] == [0, 1, 1, 1, 1, 0]
-    assert sorted(str(offer.device) for offer in fleet.scene.store.fleet.online()) == [f"7 × {H100}", "NVIDIA L4"]
+    assert sorted(str(offer.device) for offer in fleet.scene.store.runners.online()) == [f"7 × {H100}", "NVIDIA L4"]
     cards = {}
     for name in ("one", "four", "two", "small"):
         fleet.pauses(name)

@@ -85,7 +85,7 @@ def test_an_acceptance_written_before_the_result_is_refused(make_scene):
     with scene.hub.hooks.held():
         scene.comment("cy", "/accept-perf whatever it is", settle=False)
     scene.tick()
-    scene.stage.runner.take_one()
+    scene.harness.runner.take_one()
     scene.settle()
 
     assert scene.said("the result is newer than your comment")

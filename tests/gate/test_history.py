@@ -58,15 +58,15 @@ def test_a_burst_of_merges_is_measured_once_and_results_are_listed_by_commit_and
     for rate in (101, 102, 103):
         tip = scene.land(reporting(rate=rate), settle=False)
     scene.settle()
-    done = pacegate("history", "--json", "playground/project", PACEGATE_DATA_DIR=str(scene.stage.settings.data_dir))
+    done = pacegate("history", "--json", "playground/project", PACEGATE_DATA_DIR=str(scene.harness.settings.data_dir))
 
     _, last = map(json.loads, done.stdout.splitlines())
-    assert (last["commit"], last["value"], last["device"]) == (tip, 103, str(scene.stage.runner.offer.device))
+    assert (last["commit"], last["value"], last["device"]) == (tip, 103, str(scene.harness.runner.offer.device))
     assert last["change"] == pytest.approx(0.03)
 
 
 def test_nightly_waits_for_the_night_and_a_pinned_reference_is_used(scene):
-    scene.stage.clock.now = scene.stage.clock.now.replace(hour=12) + timedelta(days=1)
+    scene.harness.clock.now = scene.harness.clock.now.replace(hour=12) + timedelta(days=1)
     pinned = scene.land(reporting(rate=200))
     before = len(measured(scene))
     scene.land({**settings(when="nightly", reference=pinned), **reporting(rate=150)})
@@ -82,7 +82,7 @@ def test_the_threshold_is_charted_and_fails_no_build_of_the_branch(make_scene):
     scene = make_scene(
         {**configured(jobs={"net": net}, history={"when": "merge"}), **reporting(rate=100)}, run_jobs=True
     )
-    found = requests.get(f"{scene.stage.url}/api/v1/repos/playground/project/history?job=net&metric=rate").json()
+    found = requests.get(f"{scene.harness.url}/api/v1/repos/playground/project/history?job=net&metric=rate").json()
 
     assert [(each["value"], each["threshold"], each["has_failed"]) for each in found["devices"][0]["points"]] == [
         (100, 120, False)

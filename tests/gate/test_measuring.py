@@ -341,8 +341,8 @@ def test_a_frozen_process_does_not_outlive_a_killed_runner():
 import os, pathlib
 from pacegate_runner.workspace.process import Process, Watch
 process = Process(["tail", "-f", "/dev/null"], pathlib.Path(), os.environ, Watch(print, 60))
-process.family.freeze()
-print(process.family.root, flush=True)
+process.tree.freeze()
+print(process.tree.root, flush=True)
 os.kill(os.getpid(), 9)
 """
     # This returns when the watchdog, which shares the pipe, has done its work.

@@ -126,7 +126,7 @@ def test_a_merge_that_git_has_no_room_for_says_so_until_the_branch_is_updated(ma
         "error",
         "Too large for Pacegate: git runs out of memory or time on it. Update the branch, or split it.",
     )
-    mirror = scene.stage.service.contents.mirror(scene.store.repositories.present()[0])
+    mirror = scene.harness.service.contents.mirror(scene.store.repositories.present()[0])
     assert mirror.trial_merge(base, scene.head)[1] == ["table"]
 
     scene.push({"table": "2\n", "other": "1"})
@@ -178,7 +178,7 @@ def test_owners_files_are_limited_together(make_scene):
 def test_a_push_that_is_too_large_to_list_is_mailed_without_its_lists(make_scene, tmp_path, monkeypatch):
     scene = make_scene({CONFIG: ROUTES})
     with mail_server(tmp_path) as smtp:
-        scene.stage.configure(**smtp.settings)
+        scene.harness.configure(**smtp.settings)
         scene.wait(minutes=5)
         monkeypatch.setattr(diffs, "PATH_LIMIT", 3)
         scene.land(dict.fromkeys("abcd", "1"))
@@ -199,5 +199,5 @@ def test_a_flood_of_long_comments_is_not_held_whole_and_stops_no_review(scene, m
     scene.comment("bo", flood + "\n/lgtm")
 
     assert scene.status == ("pending", "Needs /unhold (held by bo).")
-    snapshot = read_snapshot(scene.stage.service.github.at(scene.store.repositories.present()[0]), 1)
-    assert sum(len(each.body) for each in snapshot.remarks) < 100_000 + 75 * long_comments.KEPT
+    snapshot = read_snapshot(scene.harness.service.github.at(scene.store.repositories.present()[0]), 1)
+    assert sum(len(each.body) for each in snapshot.comments) < 100_000 + 75 * long_comments.KEPT

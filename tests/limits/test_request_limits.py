@@ -64,7 +64,7 @@ def test_a_webhook_may_have_25_mb(served):
 def test_a_job_may_report_5000_metrics_and_its_log_keeps_50_mb(served):
     scene, url = served
     scene.open("ana")
-    token = scene.store.fleet.create_token("box")
+    token = scene.store.runners.create_token("box")
 
     def report(result):
         body = b'{"lease": 1, "result": %s}' % result
@@ -94,7 +94,7 @@ def test_a_job_may_report_5000_metrics_and_its_log_keeps_50_mb(served):
         )
         assert report(b" " * 25 * MB) == TOO_LARGE
         client.report(job, JobResult(metrics=metrics[:-1]))
-    scene.stage.clock.now = max(scene.stage.clock.now, system_clock())  # which the web process goes by
+    scene.harness.clock.now = max(scene.harness.clock.now, system_clock())  # which the web process goes by
     scene.settle()
     assert scene.said("BUILD PASSED")
     assert len(requests.get(f"{url}/api/v1/builds/1").json()["jobs"][0]["metrics"]) == 5000

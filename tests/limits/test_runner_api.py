@@ -58,9 +58,9 @@ ABOUT_A_JOB = [name for name in CALLS if name != "claim"]
 
 class Api:
     def __init__(self, scene):
-        self.scene, self.app = scene, create_app(scene.stage.service)
+        self.scene, self.app = scene, create_app(scene.harness.service)
         self.http = self.app.test_client()
-        self.token = scene.store.fleet.create_token("own")
+        self.token = scene.store.runners.create_token("own")
 
     def call(self, route, job=None, body=None, token=None):
         body = self.body(route, job) if body is None else body
@@ -118,7 +118,7 @@ def every(status):
 def test_a_runner_can_touch_only_the_job_that_it_holds(api):
     routes = [rule for rule in api.app.url_map.iter_rules() if rule.rule.startswith(f"{API_ROOT}/")]
     assert sorted(rule.rule.rpartition("/")[2] for rule in routes if "/git/" not in rule.rule) == sorted(CALLS)
-    scene, fleet = api.scene, api.scene.store.fleet
+    scene, fleet = api.scene, api.scene.store.runners
     other, elsewhere = fleet.create_token("other"), fleet.create_token("elsewhere", ["playground/another"])
     assert api.claim(elsewhere) is None
     mine, theirs = api.claim(), api.claim(other)
@@ -178,7 +178,7 @@ def test_any_calls_in_any_order_are_served_or_refused(api):
 def report_everywhere(api, result, device):
     """On the pull request and on the branch. The job with tests fails, and the benchmark has no `problem`."""
     scene, taken = api.scene, []
-    scene.land({"moved": str(scene.stage.clock.now)}, settle=False)
+    scene.land({"moved": str(scene.harness.clock.now)}, settle=False)
     scene.push()
     while job := api.call("claim", body=OFFER | {"device": device}).get_json(silent=True):
         taken.append(job)

@@ -42,7 +42,7 @@ def costs(organization, size, role, is_by_team, batch):
     approver, reviewer = (member_logins(size)[-1] if is_by_team else "ana"), member_logins(size)[-2]
     jobs = {"unit": {"run": "make"}, "e2e": {"run": "make", "level": "L2"}}
     scene = organization(size, role, [TEAM if is_by_team else "ana"], jobs=jobs, merge={"batch": batch})
-    builders, pulls = Builders(scene.stage), []
+    builders, pulls = Builders(scene.harness), []
     builders.run()
     first_answer = scene.requests_during(lambda: pulls.append(scene.open("cy", {"0": "x"})))
     assert scene.said("APPROVALNOTIFIER")
@@ -89,7 +89,7 @@ def test_an_owners_file_costs_a_request_for_each_hundred_names(organization):
 def test_whoever_approved_is_read_afresh_before_the_merge(organization, approver, loses):
     jobs = {"e2e": {"run": "make", "level": "L2"}}
     scene = organization(3000, approvers=[TEAM], jobs=jobs, merge={}, lgtm={"required": 0})
-    builders = Builders(scene.stage)
+    builders = Builders(scene.harness)
     builders.run()
     scene.open("cy")
     scene.comment(approver, "/approve")
@@ -163,6 +163,6 @@ def test_a_custom_role_built_on_triage_leaves_the_cache_alone(make_scene):
         assert "Roles" not in operations(scene.requests_during(lambda said=command: scene.comment("tia", said)))
     assert "lgtm" in scene.labels
     assert (
-        Permissions(ResponseCache(scene.stage.clock), Calls(scene).remote, 0).look_up("tia", afresh=True).access
+        Permissions(ResponseCache(scene.harness.clock), Calls(scene).remote, 0).look_up("tia", bypass_cache=True).access
         is Access.TRIAGE
     )

@@ -82,11 +82,11 @@ def test_a_sweep_merges_only_what_a_push_came_near(make_scene, monkeypatch):
 
 @pytest.fixture
 def mirror(scene):
-    return scene.stage.service.contents.mirror(scene.store.repositories.present()[0])
+    return scene.harness.service.contents.mirror(scene.store.repositories.present()[0])
 
 
 def refs_of(scene):
-    return next((scene.stage.settings.data_dir / "mirrors").glob("*.git")) / "refs/seen"
+    return next((scene.harness.settings.data_dir / "mirrors").glob("*.git")) / "refs/seen"
 
 
 def test_a_mirror_forgets_the_commits_that_have_gone_longest_unused(scene, mirror, monkeypatch):

@@ -30,18 +30,18 @@ def backlog(make_scene):
 
 
 def test_a_command_is_answered_before_what_a_sweep_has_found(backlog):
-    backlog.stage.worker.sweep_once()
+    backlog.harness.worker.sweep_once()
     backlog.comment("bo", "/lgtm", settle=False)
 
     assert snapshots(backlog.requests_during(backlog.settle))[:4] == [4, 1, 2, 3]
 
 
 def test_routine_passes_wait_for_the_next_hour_and_leave_the_rest_of_the_limit_to_people(backlog):
-    clock = backlog.stage.clock
+    clock = backlog.harness.clock
     clock.now = clock.now.replace(minute=0, second=0) + timedelta(hours=1)
     backlog.hub.faults.hourly_limit = 20
     for _ in range(3):
-        backlog.stage.service.github.at(backlog.store.repositories.present()[0]).get("labels")
+        backlog.harness.service.github.at(backlog.store.repositories.present()[0]).get("labels")
     for _ in range(10):
         backlog.look_again()
     assert backlog.requests_during(backlog.settle) == []
@@ -81,7 +81,7 @@ def test_a_burst_that_outlasts_a_pass_makes_one_more(scene):
             chatter()
             scene.settle()
         scene.comment("zed", "/hold", settle=False)
-        scene.stage.clock.now += BURST_REST
+        scene.harness.clock.now += BURST_REST
         scene.settle()
 
     assert snapshots(scene.requests_during(burst)) == [1, 1, 1]  # the third follows the bot's own label

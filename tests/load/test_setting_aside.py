@@ -52,7 +52,7 @@ def test_a_green_status_does_not_outlive_a_hold_that_cannot_be_read(scene, unfet
     scene.comment("ana", "/lgtm\n/approve")
     assert scene.status[0] == "success"
     unfetchable.add(scene.head)
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.comment("bo", "/hold")
     a_few_minutes(scene)
 
@@ -65,7 +65,7 @@ def test_a_sweep_goes_past_a_pull_request_whose_commit_cannot_be_had(make_scene,
     scene.open()
     scene.wait(minutes=11)
     unfetchable.add(spoilt)
-    scene.stage.start_service()
+    scene.harness.start_service()
     with scene.hub.hooks.held():
         scene.comment("bo", "/lgtm")
     scene.wait(minutes=5)
@@ -96,9 +96,9 @@ def test_one_that_kills_the_worker_is_set_aside_too_and_tried_ever_more_rarely(s
     scene.hub.hooks.deliver_all()
     deaths = 0
     for _ in range(120):
-        scene.stage.clock.now += LEASE
+        scene.harness.clock.now += LEASE
         try:
-            scene.stage.worker.pass_once()
+            scene.harness.worker.pass_once()
         except SystemExit:
             deaths += 1
 

@@ -16,7 +16,7 @@ def mail_scene(make_scene, smtp):
 
     def make(config=ROUTES, files=(), settings=(), **setup):
         scene = make_scene({CONFIG: config, **dict(files)}, **setup)
-        scene.stage.configure(**smtp.settings | dict(settings))
+        scene.harness.configure(**smtp.settings | dict(settings))
         scene.wait(minutes=5)
         return scene
 

@@ -26,7 +26,7 @@ def test_an_outage_a_wrong_password_and_a_restart_lose_nothing(mail_scene, smtp,
     assert (smtp.take(), PASSWORD in repr(logged)) == ([], False)
 
     smtp.password = PASSWORD
-    scene.stage.configure(**smtp.settings)
+    scene.harness.configure(**smtp.settings)
     scene.wait(minutes=5)
     texts = [(mail["Subject"], mail.text.split("\n")[3]) for mail in smtp.take()]
     texts.remove(("[I] Another [project]", "It crashes."))
@@ -68,7 +68,7 @@ def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_sc
     scene.comment("bo", "written while it was allowed")
     scene.wait(seconds=10)
     smtp.is_down = False
-    scene.stage.configure(**smtp.settings | {"mail_allow": "*=dev@lists.example.test"})
+    scene.harness.configure(**smtp.settings | {"mail_allow": "*=dev@lists.example.test"})
     scene.wait(minutes=5)
     assert [mail.list for mail in smtp.take()] == ["dev"]
 
@@ -76,7 +76,7 @@ def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_sc
 @pytest.mark.long
 def test_two_workers_send_once_and_a_dead_ones_letter_goes_later(mail_scene, smtp, database_url):
     scene = mail_scene(database_url=database_url)
-    other, found_work = Worker(scene.stage.service), []
+    other, found_work = Worker(scene.harness.service), []
     smtp.while_receiving = lambda: found_work.append(other.mail_once())
     open_issue(scene, settle=False)
     scene.comment("bo", "one")
@@ -85,9 +85,9 @@ def test_two_workers_send_once_and_a_dead_ones_letter_goes_later(mail_scene, smt
 
     scene.comment("bo", "two")
     scene.tick()
-    while scene.stage.worker.pass_once():
+    while scene.harness.worker.pass_once():
         pass
-    abandoned = scene.store.letters.claim()
+    abandoned = scene.store.mail_outbox.claim()
     scene.wait(minutes=15)
     assert smtp.take() == []
     scene.wait(minutes=5)

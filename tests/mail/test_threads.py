@@ -169,7 +169,7 @@ def test_a_private_repository_needs_its_own_allowance_and_a_token_mails_its_pers
     assert smtp.connections == 0
     assert "PACEGATE_MAIL_ALLOW_PRIVATE" in errors(logged, "not allowed")[0]["remedy"]
 
-    scene.stage.configure(**smtp.settings, mail_allow_private="playground/project=dev@lists.example.test")
+    scene.harness.configure(**smtp.settings, mail_allow_private="playground/project=dev@lists.example.test")
     scene.open("ana")
     scene.comment("cy", "Speaking for myself.")
     scene.wait(seconds=10)
@@ -185,7 +185,7 @@ def test_on_an_enterprise_server_a_public_repository_needs_the_private_allowance
     assert smtp.connections == 0
     assert "PACEGATE_MAIL_ALLOW_PRIVATE" in errors(logged, "not allowed")[0]["remedy"]
 
-    scene.stage.configure(**smtp.settings, private_mode=False)
+    scene.harness.configure(**smtp.settings, private_mode=False)
     open_issue(scene, title="For everyone")
     scene.wait(seconds=10)
     assert len(smtp.take()) == 1
@@ -206,8 +206,8 @@ def test_nothing_from_a_time_without_mail_is_ever_mailed(make_scene, smtp):
 
     open_issue(scene)
     talk("before the operator")
-    assert scene.store.news.told(scene.store.repositories.present()[0], "1") == []
-    scene.stage.configure(**smtp.settings)
+    assert scene.store.mail_events.told(scene.store.repositories.present()[0], "1") == []
+    scene.harness.configure(**smtp.settings)
     scene.wait(minutes=5)
     talk("on")
     assert mailed() == ["on, unheard", "on"]
@@ -220,9 +220,9 @@ def test_nothing_from_a_time_without_mail_is_ever_mailed(make_scene, smtp):
         talk("on again")
         assert mailed() == ["on again, unheard", "on again"]
 
-    scene.stage.configure()
+    scene.harness.configure()
     talk("the operator's pause")
-    scene.stage.configure(**smtp.settings)
+    scene.harness.configure(**smtp.settings)
     scene.wait(minutes=5)
     scene.land({CONFIG: ROUTES.replace("issues", "isues")})
     talk("despite a slip")

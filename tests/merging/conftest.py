@@ -14,7 +14,7 @@ def project(make_scene):
     def make(jobs=JOBS, *, settings=(), files=(), setup=(), **merge):
         config = {"jobs": jobs, "merge": merge, "lgtm": {"required": 0}, **dict(settings)}
         scene = make_scene({".github/pacegate.yaml": json.dumps(config), **dict(files)}, **dict(setup))
-        builders = Builders(scene.stage)
+        builders = Builders(scene.harness)
         builders.run()
         return scene, builders
 

@@ -27,8 +27,8 @@ class Crash(BaseException):
 class MortalWorker:
     """It can die just before or after any write, to the database or to GitHub, and then makes no other."""
 
-    def __init__(self, stage, machine):
-        service = Service(stage.settings.model_copy(update={"data_dir": stage.directory / machine}), stage.clock)
+    def __init__(self, harness, machine):
+        service = Service(harness.settings.model_copy(update={"data_dir": harness.directory / machine}), harness.clock)
         self.database, self.worker, self.fuse = service.store.database, Worker(service), None
         self.delay = None  # what happens while a request that it has sent is on its way
         writing, send = self.database.writing, service.github.transport.send
@@ -80,7 +80,9 @@ class History(Play):
         super().__init__(chance, make_scene, draw_files(chance, {"merge": self.merge}, jobs), database_url=database_url)
         self.roughen()
         self.seen["histories with default settings"] += not self.merge
-        self.workers = [MortalWorker(self.scene.stage, machine) for machine in chance.choice(["aa", "aa", "aa", "ab"])]
+        self.workers = [
+            MortalWorker(self.scene.harness, machine) for machine in chance.choice(["aa", "aa", "aa", "ab"])
+        ]
         self.pulls = []
         self._is_nested = False
 

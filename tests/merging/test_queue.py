@@ -226,7 +226,7 @@ def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
 def test_a_real_runner_tests_the_very_tree_that_lands(project):
     scene, builders = project({"e2e": {"run": "git rev-parse HEAD^{tree}", "level": "L2"}}, method="squash", batch=8)
     pulls = line_up(scene, builders, "a", "b")
-    scene.stage.settle(run_jobs=True)
+    scene.harness.settle(run_jobs=True)
     assert merged(pulls) == [True, True]
     assert git(scene, "rev-parse", "main^{tree}") in scene.log()
 

@@ -258,7 +258,7 @@ def test_a_real_runner_builds_outputs_on_a_base_that_has_not_landed(project):
     make = {"run": "ls > listing", "outputs": "listing", "level": "L2"}
     scene, builders = project({"make": make, "e2e": {"run": "cat listing", "needs": "make", "level": "L2"}})
     pulls = line_up(scene, builders, *"ab")
-    scene.stage.settle(run_jobs=True)
+    scene.harness.settle(run_jobs=True)
     assert merged(pulls) == [True, True]
     assert sum("\na\nb\n" in scene.log(job) for job in range(1, 5)) == 1
     assert scene.log(5) == ""
@@ -270,7 +270,7 @@ def test_the_pages_show_a_speculative_build_for_what_it_is(project):
     line_up(scene, builders, *"ab")
 
     def get(path):
-        return requests.get(scene.stage.url + path)
+        return requests.get(scene.harness.url + path)
 
     (queue,) = get("/api/v1/repos/playground/project").json()["queues"]
     front, behind = queue["line"]

@@ -28,7 +28,7 @@ WAYS = "command", "copy", "copy without the data folder"
 class Backup:
     def __init__(self, scene):
         self.scene = scene
-        backup.write(scene.store.database, stream := io.BytesIO(), scene.stage.clock())
+        backup.write(scene.store.database, stream := io.BytesIO(), scene.harness.clock())
         self.file = stream.getvalue()
         with scene.store.database.reading() as connection:
             self.copy = sqlite3.connect(":memory:")
@@ -40,7 +40,7 @@ class Backup:
         scene.tick(60)
         with closing(self.copy):
             if way.startswith("copy"):
-                with closing(sqlite3.connect(scene.stage.settings.database.removeprefix("sqlite:///"))) as target:
+                with closing(sqlite3.connect(scene.harness.settings.database.removeprefix("sqlite:///"))) as target:
                     self.copy.backup(target)
             else:
                 with database.writing() as connection:
@@ -49,9 +49,9 @@ class Backup:
         if way == "command":
             backup.restore(database, io.BytesIO(self.file))
         if way != "copy":
-            (scene.stage.settings.data_dir / "heartbeat").unlink()
+            (scene.harness.settings.data_dir / "heartbeat").unlink()
         if restart:
-            scene.stage.start_service()
+            scene.harness.start_service()
         scene.tick(1)
         scene.settle()
         scene.wait(minutes=11)
@@ -142,7 +142,7 @@ def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path, 
     scene.act(pull.set_milestone, "ana", None)
     scene.store.database.close()
     postgres.client("pg_restore", "--clean", f"--dbname={database_url}", f"{tmp_path}/dump")
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.wait(minutes=5)
 
     assert (pull.issue.milestone, any(map(is_a_restore, logged))) == (None, True)
@@ -151,7 +151,7 @@ def test_a_restore_by_pg_restore_is_noticed(make_scene, database_url, tmp_path, 
 @pytest.mark.long
 def test_the_merge_queue_goes_on_from_what_has_landed_since_the_backup(make_scene):
     scene = make_scene(configured(jobs={"e2e": {"run": "make", "level": "L2"}}, merge={}, lgtm={"required": 0}))
-    builders = Builders(scene.stage)
+    builders = Builders(scene.harness)
     builders.run()
     pulls = line_up(scene, builders, *"abc")
     saved = Backup(scene)
@@ -252,8 +252,8 @@ def test_downtime_is_not_taken_for_a_restore(scene, logged):
         scene.tick(3600)
         scene.comment("ana", "/retitle While it was down", settle=False)
     scene.tick(60)
-    (scene.stage.settings.data_dir / "heartbeat").unlink()
-    scene.stage.start_service()
+    (scene.harness.settings.data_dir / "heartbeat").unlink()
+    scene.harness.start_service()
     scene.wait(minutes=5)
 
     assert (scene.pull.issue.title, list(filter(is_a_restore, logged))) == ("While it was down", [])
@@ -307,7 +307,7 @@ def test_after_the_loss_of_the_database_a_build_is_reported_under_a_number_that_
     scene = make_scene(config(unit={"run": "test ! -e broken"}), run_jobs=True)
     scene.open("ana")
     saved = backed_up(scene)
-    del scene.stage.runner  # whose token is lost too
+    del scene.harness.runner  # whose token is lost too
     saved.put_back("lost")
     scene.push({"broken": "1"})
 
@@ -336,7 +336,7 @@ def test_a_backport_that_was_abandoned_is_not_opened_again(make_scene):
 def test_no_mail_is_sent_twice_and_later_mail_is_sent(make_scene, tmp_path, way):
     scene = make_scene({CONFIG: ROUTES})
     with mail_server(tmp_path) as smtp:
-        scene.stage.configure(**smtp.settings)
+        scene.harness.configure(**smtp.settings)
         scene.wait(minutes=5)
         pulls = scene.open(), scene.open(files={"b": "b"})
         saved = backed_up(scene)

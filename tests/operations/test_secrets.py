@@ -35,11 +35,11 @@ def test_the_apps_key_is_changed_with_every_command_answered(scene, monkeypatch)
 
     monkeypatch.setattr(hub, "authenticate_app", with_any_key)
     assert is_obeyed("/hold")
-    scene.stage.configure(private_key=private_key)
+    scene.harness.configure(private_key=private_key)
     assert is_obeyed("/hold cancel")
     del on_github[0]
     assert is_obeyed("/hold")
-    scene.stage.configure()  # with the deleted key
+    scene.harness.configure()  # with the deleted key
     assert not is_obeyed("/hold cancel")
 
 
@@ -51,12 +51,12 @@ def test_a_runners_token_is_changed_with_no_job_run_twice(make_scene):
     new, new_offer = scene.remote_runner("new")
     second = new.claim(new_offer)
     old.report(first, JobResult())
-    spare = scene.store.fleet.create_token("spare")
+    spare = scene.store.runners.create_token("spare")
     for name in ("old", "spare"):
-        scene.store.fleet.revoke_token(name)
+        scene.store.runners.revoke_token(name)
 
-    refused = requests.post(f"{scene.stage.url}{API_ROOT}/claim", headers={"Authorization": f"Bearer {spare}"})
-    assert (refused.status_code, [each.name for each in scene.store.fleet.online()]) == (401, ["new"])
+    refused = requests.post(f"{scene.harness.url}{API_ROOT}/claim", headers={"Authorization": f"Bearer {spare}"})
+    assert (refused.status_code, [each.name for each in scene.store.runners.online()]) == (401, ["new"])
     new.report(second, JobResult())
     scene.settle()
     assert (new.claim(new_offer), len(scene.said("BUILD PASSED"))) == (None, 1)

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.long
 
 
 def scrape(scene, **headers):
-    answer = requests.get(f"{scene.stage.url}/metrics", headers=headers)
+    answer = requests.get(f"{scene.harness.url}/metrics", headers=headers)
     samples = (each for family in text_string_to_metric_families(answer.text) for each in family.samples)
     return {(each.name.removeprefix("pacegate_"), *each.labels.values()): each.value for each in samples}
 
@@ -66,8 +66,8 @@ def test_metrics_follow_the_work_and_old_logs_go(gpu_scene, monkeypatch):
     scene.store.jobs.finish(holder, JobResult())
     scene.fail("graphql", status=502)
     scene.settle()
-    scene.stage.configure(metrics_token="s3cret", keep_logs="2h")
-    assert requests.get(f"{scene.stage.url}/metrics", headers={"Authorization": "Bearer é"}).status_code == 401
+    scene.harness.configure(metrics_token="s3cret", keep_logs="2h")
+    assert requests.get(f"{scene.harness.url}/metrics", headers={"Authorization": "Bearer é"}).status_code == 401
     found = scrape(scene, Authorization="Bearer s3cret")
     assert found["gpu_seconds_total", "H200", "playground/project"] == 50
     assert found["passes_failing", "playground/project"] == 1
@@ -83,17 +83,17 @@ def test_metrics_follow_the_work_and_old_logs_go(gpu_scene, monkeypatch):
     scene.look_again()
     assert [conclusion for _, conclusion in scene.check_runs] == ["success"]
 
-    assert requests.get(f"{scene.stage.url}/readyz").status_code == 200
+    assert requests.get(f"{scene.harness.url}/readyz").status_code == 200
     with scene.store.database.writing() as connection:
         connection.execute(text("DELETE FROM alembic_version"))
-    assert requests.get(f"{scene.stage.url}/readyz").status_code == 503
+    assert requests.get(f"{scene.harness.url}/readyz").status_code == 503
 
 
 def test_metrics_count_the_queues_and_a_late_sweep_of_served_repositories_only(make_scene, tmp_path):
     scene = make_scene({CONFIG: ROUTES + "merge: {}\nlgtm: {required: 0}\njobs: {e2e: {run: make, level: L2}}"})
     with mail_server(tmp_path) as smtp:
         smtp.is_down = True
-        scene.stage.configure(**smtp.settings)
+        scene.harness.configure(**smtp.settings)
         scene.wait(minutes=5)
         scene.open("ana")
         scene.wait(minutes=5)
@@ -102,7 +102,7 @@ def test_metrics_count_the_queues_and_a_late_sweep_of_served_repositories_only(m
     assert (found["merge_queue_depth",], found["jobs", "queued"], found["sweep_lag_seconds",]) == (1, 1, 70)
     assert found["mail_queue_depth",] == letters > 0
 
-    scene.stage.configure(owners="others")
+    scene.harness.configure(owners="others")
     found = scrape(scene)
     assert (found["merge_queue_depth",], found.get(("jobs", "queued")), found["sweep_lag_seconds",]) == (0, None, 0)
 
@@ -113,14 +113,14 @@ def test_a_pass_that_outlasts_the_stop_is_given_back(scene, monkeypatch):
     has_begun, may_go_on, run = threading.Event(), threading.Event(), Reconciler.run
     with monkeypatch.context() as patch:
         patch.setattr(Reconciler, "run", lambda self: (has_begun.set(), may_go_on.wait(), run(self)))
-        (slow := threading.Thread(target=scene.stage.worker.pass_once)).start()
+        (slow := threading.Thread(target=scene.harness.worker.pass_once)).start()
         has_begun.wait()
-    scene.stage.worker.stop(patience=0)
+    scene.harness.worker.stop(patience=0)
     may_go_on.set()
     slow.join()
     assert "do-not-merge/hold" not in scene.labels
 
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.settle()  # with the clock standing still, so no lease has run out
     assert "do-not-merge/hold" in scene.labels
 
@@ -138,7 +138,7 @@ def test_a_conversation_goes_on_after_a_backup_has_been_to_sqlite_and_back(gpu_s
     restored = pacegate("restore", file, DATABASE_URL=f"sqlite:///{tmp_path}/other.db")
     assert restored.returncode == 0, restored.stderr
     with closing(Database(f"sqlite:///{tmp_path}/other.db")) as other:
-        backup.write(other, stream := io.BytesIO(), scene.stage.clock())
+        backup.write(other, stream := io.BytesIO(), scene.harness.clock())
 
     with database.writing() as connection:  # a new database, which a release has migrated
         metadata.drop_all(connection)
@@ -160,7 +160,7 @@ def test_a_conversation_goes_on_after_a_backup_has_been_to_sqlite_and_back(gpu_s
     after["chores"] = [row for row in after["chores"] if row.name != restores.REQUEST]
     assert after == before
 
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.store.jobs.finish(holder, JobResult())
     scene.comment("bo", "/hold")
     assert {"lgtm", "do-not-merge/hold"} <= scene.labels

@@ -20,7 +20,7 @@ def passes(command, base, tree):
 class Fleet:
     def __init__(self, scene, record):
         self._store, self._record = scene.store, record
-        self._token = self._store.fleet.authenticate(self._store.fleet.create_token("simulated"))
+        self._token = self._store.runners.authenticate(self._store.runners.create_token("simulated"))
         self.online = set(DEVICES)
         self.running, self.hung = [], []
 
@@ -30,7 +30,7 @@ class Fleet:
     def claim(self):
         for name in sorted(self.online):
             offer = Offer(instance=name, name=name, device=DEVICES[name], takes_strangers=True)
-            self._store.fleet.note_offer(self._token, offer)
+            self._store.runners.note_offer(self._token, offer)
             while job := self._store.jobs.claim(self._token, offer):
                 self.running.append(job)
 

@@ -32,7 +32,7 @@ def _engine(*arguments, **options):
 
 def _skip_the_network(scene, monkeypatch):
     """HTTP requests become calls of the same two applications, and git fetches from a path. Pushes stay as they are."""
-    applications = {scene.hub.url: scene.world.site, scene.stage.url: scene.stage._application}
+    applications = {scene.hub.url: scene.world.site, scene.harness.url: scene.harness._application}
 
     scene.world.site.config["PROPAGATE_EXCEPTIONS"] = True
 

@@ -25,7 +25,7 @@ def every_path(project):
         "build_id": project.build,
         "job_id": project.jobs["unit"],
     }
-    for rule in create_app(project.scene.stage.service).url_map.iter_rules():
+    for rule in create_app(project.scene.harness.service).url_map.iter_rules():
         if rule.endpoint.startswith("pages.") and not rule.rule.startswith("/auth/"):
             path = rule.rule.replace("<path:name>", "out/report.html")
             yield re.sub(r"<(?:.*?:)??(\w+)>", lambda match: str(values[match[1]]), path)
@@ -82,7 +82,7 @@ def test_access_ends_with_the_role_the_sign_in_or_the_operators_list(make_projec
 
     scene.tick(8 * 3600 + 60)
     assert get(project, path, bo).status_code == 404
-    scene.stage.configure(owners="others")
+    scene.harness.configure(owners="others")
     assert get(project, path, headers=bearer(project, "bo")).status_code == 404
 
 

@@ -16,7 +16,7 @@ PULL = "/repos/playground/project/pulls/1"
 
 def get(scene, path, login=None):
     headers = {"Authorization": f"Bearer {scene.hub.personal_token(login)}"} if login else {}
-    return requests.get(f"{scene.stage.url}/api/v1{path}", headers=headers)
+    return requests.get(f"{scene.harness.url}/api/v1{path}", headers=headers)
 
 
 def test_a_late_webhook_does_not_open_what_was_made_private(scene):

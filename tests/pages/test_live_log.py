@@ -13,7 +13,7 @@ def test_a_log_is_followed_by_its_job_and_only_under_its_own_build(make_scene, d
     scene.open("bo")
 
     def follow(build_id, job_id):
-        return requests.get(f"{scene.stage.url}/api/v1/builds/{build_id}/logs/{job_id}")
+        return requests.get(f"{scene.harness.url}/api/v1/builds/{build_id}/logs/{job_id}")
 
     running, ended = (follow(1, each.job_id).json() for each in (unit, lint))
     assert (running["state"], running["log"]["tail"]) == ("running", "collected 3 items")

@@ -21,7 +21,7 @@ FIELDS = Path(__file__).with_name("api_v1_fields.txt")
 
 
 def both(scene, path):
-    page, data = (requests.get(f"{scene.stage.url}{root}{path}") for root in ("", "/api/v1"))
+    page, data = (requests.get(f"{scene.harness.url}{root}{path}") for root in ("", "/api/v1"))
     assert (page.status_code, data.status_code) == (200, 200), path
     return " ".join(page.text.split()), data.json()
 
@@ -49,12 +49,12 @@ def test_the_json_keeps_its_fields_and_every_page_outlasts_a_backup(make_project
         FIELDS.read_text().split()
     )
 
-    backup.write(database, saved := io.BytesIO(), scene.stage.clock())
+    backup.write(database, saved := io.BytesIO(), scene.harness.clock())
     with database.writing() as connection:
         for table in reversed(metadata.sorted_tables):
             connection.execute(table.delete())
     backup.restore(database, io.BytesIO(saved.getvalue()))
-    scene.stage.start_service()
+    scene.harness.start_service()
     assert {name: both(scene, path)[1] for name, path in paths.items()} == before
 
 
@@ -89,10 +89,10 @@ def test_builds_in_every_state_and_pull_requests_that_have_ended(make_scene):
     scene.open("bo")
     del scene.world.repository.issues[2]
     scene.wait(hours=2)
-    gone = requests.get(f"{scene.stage.url}{HOME}/pulls/2")
+    gone = requests.get(f"{scene.harness.url}{HOME}/pulls/2")
     assert (gone.status_code, "no longer has" in gone.text) == (404, True)
 
-    scene.stage.configure(public_url=f"{scene.stage.url}/ci")
+    scene.harness.configure(public_url=f"{scene.harness.url}/ci")
     for path in (f"{HOME}?all=%00", f"{HOME}/pulls/1", "/builds/2", "/runners", "/help"):
         page = both(scene, path)[0]
         assert page.count('="/') == page.count('="/ci/') > 0, path
@@ -101,7 +101,7 @@ def test_builds_in_every_state_and_pull_requests_that_have_ended(make_scene):
 def test_a_merge_groups_build_is_not_shown_as_the_branchs(make_scene):
     scene = make_scene(configured(jobs={"unit": {"run": "make", "level": "L2"}}, lgtm={"required": 0}))
     scene.world.repository.queues["main"] = Queue(required=("pacegate",))
-    builders = Builders(scene.stage)
+    builders = Builders(scene.harness)
     scene.open("ana")
     builders.run()
     scene.act(MergeQueue(scene.hub, scene.world.repository).enqueue, "bo", scene.pull.issue)

@@ -31,10 +31,10 @@ def test_comments_link_to_the_pages_only_if_someone_can_open_them(make_scene):
     assert scene.said("BUILD")
     assert not scene.said("/builds/")
 
-    scene.stage.configure(private_mode=False)
+    scene.harness.configure(private_mode=False)
     scene.open("bo")
     assert scene.said("/builds/2")
-    assert requests.get(f"{scene.stage.url}/builds/2").ok
+    assert requests.get(f"{scene.harness.url}/builds/2").ok
 
 
 @pytest.mark.parametrize(

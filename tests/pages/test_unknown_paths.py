@@ -4,7 +4,7 @@ FROM_A_BROWSER = {"Accept": "text/html,application/xhtml+xml,application/xml;q=0
 
 
 def test_an_unknown_path_is_a_page_for_a_browser_and_json_for_a_program(make_scene):
-    url = make_scene().stage.url
+    url = make_scene().harness.url
 
     page = requests.get(f"{url}/repos/playground", headers=FROM_A_BROWSER)
     assert (page.status_code, "<h1>Not found</h1>" in page.text, 'href="/runners"' in page.text) == (404, True, True)

@@ -22,7 +22,7 @@ class Polled(Scene):
 def make_polled(make_scene):
     def make(*files, settings=(), **setup):
         scene = make_scene(*files, **setup)
-        scene.stage.switch_to_polling(**dict(settings))
-        return Polled(scene.stage, scene.run_jobs)
+        scene.harness.switch_to_polling(**dict(settings))
+        return Polled(scene.harness, scene.run_jobs)
 
     return make

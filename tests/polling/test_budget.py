@@ -16,7 +16,7 @@ MINUTES = int(os.environ.get("POLL_MINUTES", "10"))  # that are played, and scal
 
 
 def start_an_hour(scene):
-    scene.stage.clock.now = scene.stage.clock.now.replace(minute=0, second=0) + timedelta(hours=2)
+    scene.harness.clock.now = scene.harness.clock.now.replace(minute=0, second=0) + timedelta(hours=2)
     scene.world.exchanges.clear()
 
 
@@ -79,7 +79,7 @@ def test_with_webhooks_a_push_is_followed_up_on_what_is_green_while_routine_swee
     start_an_hour(scene)
     scene.hub.faults.hourly_limit = 1000
     for login in {login for login, _, _ in scene.hub.faults._used}:
-        scene.hub.faults.spend(login, "graphql", scene.stage.clock.now, cost=800)
+        scene.hub.faults.spend(login, "graphql", scene.harness.clock.now, cost=800)
     scene.settle()
     assert "/graphql" not in {each.path for each in scene.requests_during(lambda: scene.wait(minutes=10))}
 
@@ -96,7 +96,7 @@ def test_a_push_does_not_cost_a_repository_its_place_among_late_sweeps(make_scen
     scene.tick(600)
     known.remember(replace(busy, id=busy.id + 1, full_name="playground/quiet"))
     scene.tick(60)
-    scene.store.intake.receive(WebhookEvent(busy, None, pushed_branch="main", default_branch="main"))
+    scene.store.webhook_inbox.receive(WebhookEvent(busy, None, pushed_branch="main", default_branch="main"))
     assert known.claim_sweep().repository == busy
 
 
@@ -107,9 +107,9 @@ def test_a_service_that_turns_to_polling_does_not_go_over_its_past(make_scene):
     scene.wait(minutes=11)
     scene.tick(30 * 24 * 3600)
     scene.settle()
-    scene.stage.switch_to_polling()
+    scene.harness.switch_to_polling()
     scene.settle()
     (repository,) = scene.store.repositories.present()
-    (look,) = scene.store.work.last_looks(repository, [scene.pull.issue.number]).values()
+    (look,) = scene.store.work_queue.last_looks(repository, [scene.pull.issue.number]).values()
     assert any(each.path.endswith("/pulls") for each in scene.world.exchanges)
-    assert scene.stage.clock.now - look.looked_at > timedelta(days=29)
+    assert scene.harness.clock.now - look.looked_at > timedelta(days=29)

@@ -70,7 +70,7 @@ def test_a_slip_in_the_settings_is_named(monkeypatch, variables, complaint):
 @pytest.mark.long
 def test_patterns_match_alike_in_the_database(database_url, make_scene):
     names = ["acme/ml-a", "Acme/ML_b", "acme/mlxb", "acme-labs/ml-a", "beta/acme"]
-    store = Store(database_url, make_scene().stage.clock)
+    store = Store(database_url, make_scene().harness.clock)
     migrate(store.database)
     for number, name in enumerate(names):
         store.repositories.remember(Repository(number, name, "", "", False, True, None))
@@ -86,7 +86,7 @@ def test_patterns_match_alike_in_the_database(database_url, make_scene):
 @pytest.mark.parametrize("poll", [False, True], ids=["webhooks", "polling too"])
 def test_a_repository_that_is_not_listed_gets_no_row_and_no_request(make_scene, logged, poll):
     scene = make_scene()
-    scene.stage.configure(owners="playground/project", poll=poll)
+    scene.harness.configure(owners="playground/project", poll=poll)
     other = install_on(scene, "other")
     for title in ("One", "Two"):
         pull = scene.act(other.open_pull, "ana", Edit({title: ""}), title)
@@ -104,7 +104,7 @@ def test_a_repository_that_is_not_listed_gets_no_row_and_no_request(make_scene, 
 def test_a_shorter_list_stops_waiting_passes_jobs_and_mail_and_a_longer_one_brings_it_back(make_scene, tmp_path):
     with mail_server(tmp_path) as smtp:
         scene = make_scene({CONFIG: ROUTES + "\njobs: {unit: {run: make}}"})
-        scene.stage.configure(**smtp.settings)
+        scene.harness.configure(**smtp.settings)
         scene.wait(minutes=5)
         smtp.is_down = True
         scene.open("ana")
@@ -113,15 +113,15 @@ def test_a_shorter_list_stops_waiting_passes_jobs_and_mail_and_a_longer_one_brin
         scene.comment("bo", "/hold", settle=False)
         scene.hub.hooks.deliver_all()
 
-        scene.stage.configure(owners="acme", poll=True, **smtp.settings)
+        scene.harness.configure(owners="acme", poll=True, **smtp.settings)
         client, offer = scene.remote_runner("box")
-        assert (client.claim(offer), scene.stage.worker.pass_once()) == (None, False)
+        assert (client.claim(offer), scene.harness.worker.pass_once()) == (None, False)
         smtp.is_down = False
         scene.hub.announce_installation(scene.world.repository.owner)
         asked = scene.requests_during(lambda: (scene.comment("bo", "/lgtm"), scene.wait(minutes=15)))
         assert ({each.path for each in asked}, smtp.take()) == ({"/app/installations"}, [])
 
-    scene.stage.configure(owners="acme, playground")
+    scene.harness.configure(owners="acme, playground")
     scene.settle()
     assert (HOLD in scene.labels, client.claim(offer).spec.name) == (True, "unit")
 
@@ -130,7 +130,7 @@ def test_a_shorter_list_stops_waiting_passes_jobs_and_mail_and_a_longer_one_brin
 @pytest.mark.parametrize("token_of", [None, "cy"], ids=["app", "token"])
 def test_a_sweep_finds_it_private_renamed_archived_and_transferred(make_scene, token_of):
     scene = make_scene(token_of=token_of)
-    scene.stage.configure(owners="playground")
+    scene.harness.configure(owners="playground")
     scene.open()
     repository = scene.world.repository
     repository.private = True
@@ -194,8 +194,8 @@ def test_a_repository_that_slips_between_two_pages_stays(make_polled):
     scene.hub.faults.page_size = 1
     steps = (lambda: None, lambda: scene.hub.repositories.pop("playground/project"))  # before each of the two pages
     scene.hub.faults.races += [Race("GET /installation/repositories", step) for step in steps]
-    scene.store.chores.schedule(DISCOVERY)
-    scene.stage.worker.chores_once()
+    scene.store.maintenance.schedule(DISCOVERY)
+    scene.harness.worker.chores_once()
     assert ("playground/project" in scene.hub.repositories, rows(scene)["playground/second"].removed_at) == (
         False,
         None,
@@ -209,7 +209,7 @@ def test_a_runner_serves_only_its_tokens_repositories(make_scene):
     other = install_on(scene, "other", jobs)
 
     def token(*arguments):
-        return pacegate("token", *arguments, PACEGATE_DATA_DIR=str(scene.stage.settings.data_dir))
+        return pacegate("token", *arguments, PACEGATE_DATA_DIR=str(scene.harness.settings.data_dir))
 
     client, offer = scene.remote_runner("box")
     assert token("scope", "box", "--repository", "playground/oth*").stdout == "box serves playground/oth*.\n"
@@ -223,7 +223,7 @@ def test_a_runner_serves_only_its_tokens_repositories(make_scene):
     assert titles == ["Waiting for a runner", "Waiting for a runner: 1st in line"]
     assert (client.claim(offer).source.repository, client.claim(offer)) == ("playground/other", None)
 
-    scene.store.fleet.scope_token("box", [])
+    scene.store.runners.scope_token("box", [])
     scene.settle()
     assert scene.said("no longer waits")
     assert client.claim(offer).source.repository == "playground/project"
@@ -239,14 +239,14 @@ def test_a_runner_serves_only_its_tokens_repositories(make_scene):
 
 @pytest.mark.long
 def test_the_previous_secret_is_accepted_until_it_is_taken_away(make_scene):
-    stage = make_scene().stage
+    harness = make_scene().harness
 
     def answer(secret):
         signature = "sha256=" + hmac.new(secret, b"{}", hashlib.sha256).hexdigest()
         headers = {"X-Hub-Signature-256": signature, "X-GitHub-Event": "ping"}
-        return requests.post(f"{stage.url}/webhook", b"{}", headers=headers, timeout=10).status_code
+        return requests.post(f"{harness.url}/webhook", b"{}", headers=headers, timeout=10).status_code
 
-    stage.configure(webhook_secret="new", previous_webhook_secret="old")
+    harness.configure(webhook_secret="new", previous_webhook_secret="old")
     assert [answer(each) for each in (b"new", b"old", b"other", b"")] == [202, 202, 401, 401]
-    stage.configure(webhook_secret="new", previous_webhook_secret=" ")
+    harness.configure(webhook_secret="new", previous_webhook_secret=" ")
     assert [answer(each) for each in (b"new", b"old", b" ")] == [202, 401, 401]

@@ -25,7 +25,7 @@ def test_a_pull_request_is_built_and_reviewed(make_polled, token_of):
     scene.comment("ana", "/approve")
     assert scene.status == ("success", "Ready to merge.")
 
-    refusal = requests.post(f"{scene.stage.url}/webhook", json={}, timeout=10)
+    refusal = requests.post(f"{scene.harness.url}/webhook", json={}, timeout=10)
     assert (refusal.status_code, "takes no webhooks" in refusal.json()["error"]) == (403, True)
     assert scene.hub.hooks.delivered == []
 
@@ -43,7 +43,7 @@ def test_an_lgtm_counts_a_poll_after_a_push_and_never_sooner(make_polled):
 
     scene.push(settle=False)
     scene.tick(15)
-    assert scene.stage.worker.poll_once()  # the workers are busy, and the pass comes after the comment
+    assert scene.harness.worker.poll_once()  # the workers are busy, and the pass comes after the comment
     scene.comment("bo", "/lgtm")
     assert "lgtm" in scene.labels
 
@@ -90,9 +90,9 @@ def test_other_ci_and_a_moved_base_are_noticed_without_a_word_on_the_pull_reques
 def test_two_workers_share_the_polls_and_a_failed_one_loses_nothing(make_polled, database_url):
     scene = make_polled(database_url=database_url)
     scene.open()
-    other = Service(scene.stage.settings, scene.stage.clock)
+    other = Service(scene.harness.settings, scene.harness.clock)
     scene.tick(15)
-    assert (Worker(other).poll_once(), scene.stage.worker.poll_once()) == (True, False)
+    assert (Worker(other).poll_once(), scene.harness.worker.poll_once()) == (True, False)
     other.store.database.close()
 
     scene.act(scene.pull.set_open, "zed", False)  # so that no sweep finds it

@@ -25,7 +25,7 @@ def test_every_message_has_the_logs_end_and_links_only_to_what_opens(make_scene,
     files = {**sections, **reporting(rate=100), "kept": "<testsuite/>", "out": "fine"}
     scene = make_scene(files, run_jobs=True, private=is_private)
     if not is_private:
-        scene.stage.configure(public_url=None)
+        scene.harness.configure(public_url=None)
     scene.world.exchanges.clear()
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "v1")
 
@@ -50,7 +50,7 @@ def test_every_message_has_the_logs_end_and_links_only_to_what_opens(make_scene,
 
     written = json.dumps([each.sent for each in scene.world.exchanges if each.is_write and each.path != "/graphql"])
     targets = set(re.findall(r'(?:\]\(|"(?:details|target)_url": )([^)\s,]*)', written))
-    opens = (scene.hub.url, *[f"{scene.stage.url}/help#"] * is_private)
+    opens = (scene.hub.url, *[f"{scene.harness.url}/help#"] * is_private)
     assert targets
     assert [each for each in targets if not each.startswith(opens)] == []
     assert re.findall(r"\bNone\b", written) == []

@@ -48,7 +48,7 @@ def test_it_takes_an_idle_gpu_into_the_sandbox_or_says_why_not(choose, monkeypat
         [FakeGpu("GPU-a", minor=0, computing=(1,)), FakeGpu("GPU-b", **{"minor": 1} | second)], tries_gpu
     )
 
-    assert ([card.uuid for card in choice.cards], choice.rate) == (chosen, len(chosen))
+    assert ([card.uuid for card in choice.gpus], choice.rate) == (chosen, len(chosen))
     assert words in said if words else not said
 
 

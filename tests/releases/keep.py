@@ -34,7 +34,7 @@ SECTIONS = {
 
 
 def leave_work_of_every_kind(scene, smtp):
-    scene.stage.configure(**smtp.settings)
+    scene.harness.configure(**smtp.settings)
     scene.wait(minutes=5)
     smtp.is_down = True
     project = Project(scene)
@@ -63,17 +63,17 @@ def main():
     setup = Setup(PEOPLE, members=["zed"], files=OWNERS | configured(**SECTIONS))
     with (
         TemporaryDirectory() as scratch,
-        open_harness(setup, Path(scratch)) as stage,
+        open_harness(setup, Path(scratch)) as harness,
         mail_server(Path(scratch)) as smtp,
     ):
-        pages = leave_work_of_every_kind(Scene(stage, run_jobs=False), smtp)
-        client, database = create_app(stage.service).test_client(), stage.service.store.database
+        pages = leave_work_of_every_kind(Scene(harness, run_jobs=False), smtp)
+        client, database = create_app(harness.service).test_client(), harness.service.store.database
         answers = {path: client.get(path).json for path in (f"/api/v1{page}" for page in pages)}
-        kept = {"at": stage.clock.now.isoformat(), "public_url": stage.url, "answers": answers}
+        kept = {"at": harness.clock.now.isoformat(), "public_url": harness.url, "answers": answers}
         (folder / "answers.json").write_text(json.dumps(kept) + "\n")
-        backup.write(database, packed := io.BytesIO(), stage.clock.now)
+        backup.write(database, packed := io.BytesIO(), harness.clock.now)
         (folder / "backup.jsonl").write_bytes(gzip.decompress(packed.getvalue()))
-        with closing(sqlite3.connect(stage.settings.data_dir / "pacegate.db")) as connection:
+        with closing(sqlite3.connect(harness.settings.data_dir / "pacegate.db")) as connection:
             (folder / "sqlite.sql").write_text("\n".join(connection.iterdump()) + "\n")
 
 

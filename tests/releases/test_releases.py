@@ -106,15 +106,17 @@ def test_its_unfinished_work_can_be_taken_up(service):
     store, (repository,) = service.store, service.store.repositories.present()
     with store.database.reading() as connection:
         rows = connection.execute(select(subjects)).all()
-    books = {row.ref or row.number: store.ledger_of(store.work.claim_one(repository, row.number)) for row in rows}
-    ledgers = {which: each.load() for which, each in books.items()}
+    ledger_store = {
+        row.ref or row.number: store.ledger_of(store.work_queue.claim_one(repository, row.number)) for row in rows
+    }
+    ledgers = {which: each.load() for which, each in ledger_store.items()}
 
     assert [entry.command for entry in ledgers[2].entries if entry.author == "ana"] == ["lgtm", "approve"]
-    assert [remark.body for remark in books[3].inbox().remarks] == ["/hold"]
-    assert ["cannot lgtm" in write.body for write in books[3].waiting_writes().values()][-1]
+    assert [remark.body for remark in ledger_store[3].inbox().comments] == ["/hold"]
+    assert ["cannot lgtm" in write.body for write in ledger_store[3].waiting_writes().values()][-1]
     assert store.queues.read(repository, "main").trial.numbers == (2,)
     assert [each.number for each in store.queues.applicants(repository, "main")] == [2]
     assert MAIL_WORK in ledgers
     assert "says" in logs.read(store.database, 1)
-    token_id = store.fleet.authenticate(store.fleet.create_token("new"))
+    token_id = store.runners.authenticate(store.runners.create_token("new"))
     assert store.jobs.claim(token_id, Offer(instance="new", name="new", device=H200)) is not None

@@ -33,7 +33,7 @@ def test_a_job_sees_the_merge_at_exact_commits_though_the_base_moves_on(make_sce
     tested_base = scene.land({"from-base": ""})
     scene.comment("ana", "/ok-to-test")
     scene.land({"too-late": ""})
-    scene.stage.runner.take_one()
+    scene.harness.runner.take_one()
 
     assert f"parents={tested_base} {scene.head}\nOWNERS\nfrom-base\nfrom-pull\n» Passed" in scene.log()
 
@@ -58,7 +58,7 @@ def test_nothing_that_a_job_starts_outlives_it(build):
 
     assert scene.said("BUILD PASSED")
     assert marked(mark) == []
-    assert list(scene.stage.directory.glob("pacegate-*/")) == []
+    assert list(scene.harness.directory.glob("pacegate-*/")) == []
 
 
 def test_a_job_gets_the_kit_and_the_machines_packages_but_no_secrets(build, monkeypatch):
@@ -77,10 +77,10 @@ def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(m
     monkeypatch.setattr(LogStream, "write", lambda log, text: (write(log, text), text == "42\n" and started.set()))
     scene = make_scene(config(job={"run": f"echo $((6 * 7)); exec tail -qf /dev/null /{mark} 2>/dev/null"}))
     scene.open("ana")
-    working = threading.Thread(target=scene.stage.runner.take_one)
+    working = threading.Thread(target=scene.harness.runner.take_one)
     working.start()
     assert started.wait(60)
-    scene.push() if why == "push" else scene.stage.runner.leave()
+    scene.push() if why == "push" else scene.harness.runner.leave()
     working.join()
     scene.settle()
 
@@ -143,7 +143,7 @@ def test_a_proxys_own_page_ends_a_runner_only_if_the_service_never_answered(make
     scene = make_scene()
     (known, offer), (new, _) = scene.remote_runner("known"), scene.remote_runner("new")
     known.claim(offer)
-    scene.stage._application = Response("<h1>No such host</h1>", 404, mimetype="text/html")
+    scene.harness._application = Response("<h1>No such host</h1>", 404, mimetype="text/html")
 
     for client, error in ((known, Unreachable), (new, Rejected)):
         with pytest.raises(error, match="not as Pacegate does"):

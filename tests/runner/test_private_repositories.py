@@ -50,10 +50,10 @@ class Relay:
 
     def __init__(self, scene, scope=()):
         self.client, offer = scene.remote_runner("box")
-        scene.store.fleet.scope_token("box", scope)
+        scene.store.runners.scope_token("box", scope)
         self.job = self.client.claim(offer)
         self.credentials = self.client.credentials(self.job)
-        self.url = f"{scene.stage.url}{API_ROOT}{self.credentials.relay}playground"
+        self.url = f"{scene.harness.url}{API_ROOT}{self.credentials.relay}playground"
 
     def call(self, path, verb="GET", ticket=None, headers=(), **body):
         headers = {"Authorization": f"Bearer {ticket or self.job.ticket}", **dict(headers)}
@@ -146,7 +146,7 @@ def test_a_runner_gets_no_personal_token_cannot_write_and_loses_the_relay_with_t
 
     reads = [(f"project.git/{path}", "GET") for path in (REFERENCES, "info/lfs/objects/0/1")]
     reads += [(f"project.git/{path}", "POST") for path in ("git-upload-pack", "info/lfs/objects/batch")]
-    another_runners = scene.store.fleet.create_token("other")
+    another_runners = scene.store.runners.create_token("other")
     assert {relay.call(*each, ticket="wrong").status_code for each in reads} == {401}
     assert {relay.call(*each, ticket=another_runners).status_code for each in reads} == {409}
     relay.client.release(relay.job)
@@ -158,7 +158,7 @@ def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_
     scene.open("ana")
     job = Relay(scene).job
     provisions = JobResources(work_dir=tmp_path / "work", engine=NO_ENGINE)
-    place = {"server": scene.stage.url, "runner": "node", "claim": ClaimedJob(job.job_id, job.lease)}
+    place = {"server": scene.harness.url, "runner": "node", "claim": ClaimedJob(job.job_id, job.lease)}
     orders = Handoff(**place, ticket=job.ticket, gpus=0, provisions=provisions)
     OneJob(write_files(tmp_path, {"orders": orders.model_dump_json()}) / "orders").run()
     scene.settle()

@@ -27,7 +27,7 @@ def test_a_strangers_job_gets_code_submodules_and_large_files_but_no_token(make_
     oid = hashlib.sha256(content := b"real weights\n").hexdigest()
     scene.world.repository.large_files[oid] = content
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
-    scene.stage.start_service()
+    scene.harness.start_service()
     scene.open("zed", submodule(scene) | {".gitattributes": "weights filter=lfs -text\n", "weights": pointer})
     scene.comment("ana", "/ok-to-test")
 

@@ -11,10 +11,10 @@ def test_each_is_contained_and_the_next_job_runs(make_scene, sandboxing_machine,
     monkeypatch.setenv("PACEGATE_RUNNER_TOKEN", "pgr_planted")
     (tmp_path / "token").write_text("pgr_planted")
     scene, mark = make_scene(reporting(rate=100)), new_mark()
-    port = scene.stage.url.rpartition(":")[2]
+    port = scene.harness.url.rpartition(":")[2]
     jobs = {
         "token": {"run": f"grep -aqs 'pgr_plante[d]' {tmp_path}/token /proc/[0-9]*/environ"},
-        "database": {"run": f"test -e {scene.stage.settings.data_dir}"},
+        "database": {"run": f"test -e {scene.harness.settings.data_dir}"},
         "server": {"run": f": < /dev/tcp/127.0.0.1/{port}"},
         "sides": {"benchmark": f"test $(ls -d ../../*/checkout {tmp_path}/*/*/*/checkout | wc -l) -lt 2; cat result"},
         "child": {"run": daemon(mark)},
@@ -22,7 +22,7 @@ def test_each_is_contained_and_the_next_job_runs(make_scene, sandboxing_machine,
         "next": {"run": "true"},
     }
     scene.land(config(**jobs))
-    scene.stage.isolation, scene.run_jobs = sandboxing_machine.isolation, True
+    scene.harness.isolation, scene.run_jobs = sandboxing_machine.isolation, True
     scene.open("zed")
     scene.comment("ana", "/ok-to-test")
 

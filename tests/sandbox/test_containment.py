@@ -42,7 +42,7 @@ def test_a_job_finds_only_what_it_is_granted(workshop, tmp_path, monkeypatch):
     with Process(
         ["tail", "-f", "/dev/null"], tmp_path, {"TOKEN": "planted variable"}, Watchdog(print, 60)
     ) as neighbour:
-        keys["env"] = {"NEIGHBOUR": str(neighbour.family.root)}
+        keys["env"] = {"NEIGHBOUR": str(neighbour.tree.root)}
         inside, outside = (set(workshop.run(sandboxed=each, **keys).lines) for each in (True, False))
 
     found = {f"planted {name}" for name in (*planted, "variable")} | {"base", "wrote"}
@@ -250,7 +250,7 @@ def test_a_job_has_the_device_files_of_its_own_gpus_only(workshop, tmp_path, mon
     """Plain files stand in for the driver's."""
     nodes = write_files(tmp_path / "dev", dict.fromkeys(["nvidiactl", "nvidia-uvm", "nvidia0", "nvidia1"], ""))
     monkeypatch.setattr(bubblewrap, "_DEVICES", nodes)
-    workshop.machine = replace(workshop.machine, cards=(Gpu("GPU-b", "H200", 1),))
+    workshop.machine = replace(workshop.machine, gpus=(Gpu("GPU-b", "H200", 1),))
     assert workshop.run("echo /dev/nv* $CUDA_VISIBLE_DEVICES").lines == [
         "/dev/nvidia-uvm /dev/nvidia1 /dev/nvidiactl GPU-b"
     ]

@@ -64,7 +64,7 @@ def test_an_image_may_lack_bash_and_python_but_not_a_shell_and_its_memory_is_cap
 
 def test_no_container_outlives_a_job_that_is_stopped_or_a_killed_runner(workshop, podman):
     with pytest.raises(Stopped):  # while the engine is still starting it
-        workshop.run("true", image=BARE, furnish=lambda side: side.watch.stop.set())
+        workshop.run("true", image=BARE, furnish=lambda side: side.watchdog.stop.set())
     assert containers() == []
     assert kill_a_runner_in_mid_job(workshop, JobSpec(name="job", image=BARE)) == []
     assert containers() == []
@@ -113,8 +113,8 @@ def test_a_name_is_never_a_flag_or_a_file(name):
     ],
 )
 def test_each_engine_is_asked_for_the_jobs_gpus_in_its_own_words(engine, expected):
-    def words(*cards):
-        view = Mounts([Mount(Path("/a"), Path("/b"))], False, MB, cards)
+    def words(*gpus):
+        view = Mounts([Mount(Path("/a"), Path("/b"))], False, MB, gpus)
         return set(engine.command(Image("id", {}), "name", view, ["/bin/sh"]))
 
     assert expected <= words(Gpu("GPU-a", "H200"), Gpu("GPU-b", "H200"))

@@ -271,7 +271,7 @@ def test_a_trusted_job_gets_passwords_but_no_log_or_comment_shows_them(make_scen
     show = "echo $PIP_EXTRA_INDEX_URL $ftp_proxy pw; echo ${#ftp_proxy}; echo invented/pass'@'word | cat"
     job = {"run": "bash show.sh; echo ${MIRROR%@*}; false", "secrets": ["MIRROR"]}
     scene = make_scene({**config(unit=job), "show.sh": show})
-    scene.stage.secrets["MIRROR"], scene.run_jobs = "https://ci:invented-secret@c.example.test/", True
+    scene.harness.secrets["MIRROR"], scene.run_jobs = "https://ci:invented-secret@c.example.test/", True
     scene.open("ana")
 
     masked = "https://ci:***@a.example.test/ https://***@b.example.test/ ci***proxy.example.test:3128 pw\n29\n***\n"

@@ -78,7 +78,7 @@ def test_with_a_token_it_finds_stuck_work_and_jobs_that_nobody_runs(make_scene, 
     scene.comment("bo", "/hold")
     for _ in range(4):
         scene.wait(seconds=20)
-    found = examine(scene.world, DATABASE_URL=scene.stage.service.settings.database)
+    found = examine(scene.world, DATABASE_URL=scene.harness.service.settings.database)
     assert "a token of cy" in found["ok credentials"]
     assert "playground/project #1 keeps failing" in found["failure work"]
     assert "1 waiting job" in found["failure runners"]

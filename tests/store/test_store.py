@@ -45,21 +45,21 @@ def store(database_url, clock):
 
 
 def claimed(store, number=1):
-    store.intake.receive(WebhookEvent(REPOSITORY, number))
-    return store.work.claim()
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, number))
+    return store.work_queue.claim()
 
 
 def commit(store, claim, effects, new=Ledger()):  # noqa: B008
-    books = store.ledger_of(claim)
-    books.commit(Ledger(), new, effects, Inbox())
-    return books
+    ledger_store = store.ledger_of(claim)
+    ledger_store.commit(Ledger(), new, effects, Inbox())
+    return ledger_store
 
 
 def with_jobs(store, *specs):
     claim = claimed(store)
-    books = commit(store, claim, {"run": RunJobs(COMMITS, specs)})
-    store.work.finish(claim)
-    return books, store.fleet.authenticate(store.fleet.create_token("t"))
+    ledger_store = commit(store, claim, {"run": RunJobs(COMMITS, specs)})
+    store.work_queue.finish(claim)
+    return ledger_store, store.runners.authenticate(store.runners.create_token("t"))
 
 
 def test_migrations_make_the_schema_that_the_code_uses(store):
@@ -88,30 +88,30 @@ def test_sqlite_is_durable(tmp_path):
 def test_an_event_during_a_pass_causes_exactly_one_more_after_a_rest(store, clock):
     first = claimed(store)
     for _ in range(3):
-        store.intake.receive(WebhookEvent(REPOSITORY, 1))
-    assert store.work.claim() is None
-    store.work.finish(first)
-    store.intake.receive(WebhookEvent(REPOSITORY, 1))
-    assert store.work.claim() is None
+        store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
+    assert store.work_queue.claim() is None
+    store.work_queue.finish(first)
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
+    assert store.work_queue.claim() is None
     clock.now += BURST_REST
-    store.work.finish(store.work.claim())
-    assert store.work.claim() is None
+    store.work_queue.finish(store.work_queue.claim())
+    assert store.work_queue.claim() is None
 
 
 def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
     paused = claimed(store)
     clock.now += LEASE - timedelta(seconds=1)
-    store.work.renew(paused)
+    store.work_queue.renew(paused)
     clock.now += LEASE - timedelta(seconds=1)
-    assert store.work.claim() is None
+    assert store.work_queue.claim() is None
     clock.now += timedelta(seconds=1)
-    successor = store.work.claim()
+    successor = store.work_queue.claim()
 
     for late in (
         lambda: commit(store, paused, {"reply": Comment("hi"), "run": RunJobs(COMMITS, (JobSpec(name="a"),))}),
         lambda: store.ledger_of(paused).save_post("key", Post()),
-        lambda: store.work.renew(paused),
-        lambda: store.work.finish(paused),
+        lambda: store.work_queue.renew(paused),
+        lambda: store.work_queue.finish(paused),
     ):
         with pytest.raises(LeaseLost):
             late()
@@ -121,7 +121,7 @@ def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
 
 def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
     remark = UserComment(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
-    store.intake.receive(WebhookEvent(REPOSITORY, 1, remark=remark))
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1, remark=remark))
     ledger = Ledger(
         heads=(Head(1, "a" * 40, "main", clock(), 1),),
         entries=(CommandRecord("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
@@ -130,19 +130,19 @@ def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
         quiet_since=clock(),
     )
     writes = {"b": Relabel(add=("x",)), "a": Amend(milestone=0)}
-    books = commit(store, store.work.claim(), writes, ledger)
+    ledger_store = commit(store, store.work_queue.claim(), writes, ledger)
 
-    assert books.inbox().remarks == (remark,)
-    assert books.load() == replace(ledger, effect_keys={"a", "b"})
-    assert list(books.waiting_writes().items()) == list(writes.items())
-    books.finish_write("b", {})
-    assert list(books.waiting_writes()) == ["a"]
+    assert ledger_store.inbox().comments == (remark,)
+    assert ledger_store.load() == replace(ledger, effect_keys={"a", "b"})
+    assert list(ledger_store.waiting_writes().items()) == list(writes.items())
+    ledger_store.finish_write("b", {})
+    assert list(ledger_store.waiting_writes()) == ["a"]
 
 
 def test_racing_workers_each_get_different_work(store):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: store.intake.receive(WebhookEvent(REPOSITORY, number // 3)), range(120)))
-        taken = pool.map(lambda _: [claim.number for claim in iter(store.work.claim, None)], range(4))
+        list(pool.map(lambda number: store.webhook_inbox.receive(WebhookEvent(REPOSITORY, number // 3)), range(120)))
+        taken = pool.map(lambda _: [claim.number for claim in iter(store.work_queue.claim, None)], range(4))
 
     assert sorted(number for numbers in taken for number in numbers) == list(range(40))
 
@@ -159,25 +159,25 @@ def test_racing_runners_each_get_different_jobs_that_fit(store):
 
 
 def test_a_result_reported_twice_stands_once_and_outlasts_a_cancel(store):
-    books, token_id = with_jobs(store, JobSpec(name="a"))
+    ledger_store, token_id = with_jobs(store, JobSpec(name="a"))
     job = store.jobs.claim(token_id, OFFER)
     for result in (JobResult(problem="nul \0"), JobResult()):
         store.jobs.finish(Holder(job.job_id, job.lease, token_id), result)
-    commit(store, store.work.claim(), {"cancel": CancelBuild(job.build_id, "late")})
+    commit(store, store.work_queue.claim(), {"cancel": CancelBuild(job.build_id, "late")})
 
-    (build,) = books.load().builds
+    (build,) = ledger_store.load().builds
     assert (build.state, build.cancelled_because, build.jobs[0].result.problem) == ("failed", None, "nul \0")
 
 
 def test_an_abandoned_job_is_queued_again(store, clock):
     _, token_id = with_jobs(store, JobSpec(name="a"))
-    store.fleet.note_offer(token_id, OFFER)
+    store.runners.note_offer(token_id, OFFER)
     first = store.jobs.claim(token_id, OFFER)
     clock.now += timedelta(seconds=61)
     store.jobs.recover_abandoned()
-    store.fleet.forget_silent()
+    store.runners.forget_silent()
 
-    assert store.fleet.online() == ()
+    assert store.runners.online() == ()
     assert store.jobs.claim(token_id, OFFER).lease == first.lease + 1
     with pytest.raises(LeaseLost):
         store.jobs.beat(Holder(first.job_id, first.lease, token_id), LogChunk(lease=first.lease, offset=0, text=""))
@@ -213,25 +213,27 @@ def test_sweeps_and_chores_are_claimed_once_an_interval(store, clock):
     store.repositories.remember(REPOSITORY)
     for _ in range(2):
         assert store.repositories.claim_sweep().repository == REPOSITORY
-        assert store.chores.claim("tidy", timedelta(minutes=5))
+        assert store.maintenance.claim("tidy", timedelta(minutes=5))
         assert store.repositories.claim_sweep() is None
-        assert not store.chores.claim("tidy", timedelta(minutes=5))
+        assert not store.maintenance.claim("tidy", timedelta(minutes=5))
         clock.now += timedelta(minutes=5)
 
 
 def test_a_renamed_repository_keeps_its_work_and_installation(store):
-    store.intake.receive(WebhookEvent(REPOSITORY, 1))
-    store.intake.receive(WebhookEvent(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
+    store.webhook_inbox.receive(WebhookEvent(replace(REPOSITORY, full_name="o/new", installation_id=None), 1))
 
-    assert [claim.repository for claim in iter(store.work.claim, None)] == [replace(REPOSITORY, full_name="o/new")]
+    assert [claim.repository for claim in iter(store.work_queue.claim, None)] == [
+        replace(REPOSITORY, full_name="o/new")
+    ]
 
 
 def test_an_event_during_a_failing_pass_does_not_wait_out_the_backoff(store, clock):
     failing = claimed(store)
-    store.intake.receive(WebhookEvent(REPOSITORY, 1))
-    store.work.postpone(failing, clock() + timedelta(minutes=15), "refused")
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
+    store.work_queue.postpone(failing, clock() + timedelta(minutes=15), "refused")
     clock.now += BURST_REST
-    assert store.work.claim().attempts == 2
+    assert store.work_queue.claim().attempts == 2
 
 
 def test_racing_changes_to_many_repositories_do_not_deadlock(store):
@@ -239,5 +241,5 @@ def test_racing_changes_to_many_repositories_do_not_deadlock(store):
         store.repositories.remember(replace(REPOSITORY, id=number))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: store.repositories.note_access_change("o"), range(30)))
-    store.intake.receive(WebhookEvent(replace(REPOSITORY, id=1), 1))
-    assert store.work.claim().access_epoch == 30
+    store.webhook_inbox.receive(WebhookEvent(replace(REPOSITORY, id=1), 1))
+    assert store.work_queue.claim().access_epoch == 30

@@ -22,11 +22,13 @@ def fails_on_bad_files(job: Assignment, files: Mapping[str, str]) -> JobResult:
 class Builders:
     """It merges by the files alone, with none of the service's code, so each file may be changed on one side only."""
 
-    def __init__(self, stage: Harness) -> None:
-        self._stage = stage
-        self._token = stage.service.store.fleet.authenticate(stage.service.store.fleet.create_token("pretend")) or 0
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self._token = (
+            harness.service.store.runners.authenticate(harness.service.store.runners.create_token("pretend")) or 0
+        )
         self._git = Git(
-            stage.world.hub.directory / f"{stage.world.repository.full_name}.git", {"safe.bareRepository": "all"}
+            harness.world.hub.directory / f"{harness.world.repository.full_name}.git", {"safe.bareRepository": "all"}
         )
         self.files_at = cache(self._list)
         self._added = cache(self._find_added)
@@ -35,14 +37,14 @@ class Builders:
         self.passed: list[tuple[str, Files]] = []
 
     def claim(self) -> Assignment | None:
-        store = self._stage.service.store
-        store.fleet.note_offer(self._token, _OFFER)
+        store = self._harness.service.store
+        store.runners.note_offer(self._token, _OFFER)
         job = store.jobs.claim(self._token, _OFFER)
         self.taken += [job] if job else []
         return job
 
     def beat(self, job: Assignment) -> None:
-        self._stage.service.store.jobs.beat(self._holder(job), LogChunk(lease=job.lease, offset=0, text=""))
+        self._harness.service.store.jobs.beat(self._holder(job), LogChunk(lease=job.lease, offset=0, text=""))
 
     def finish(self, job: Assignment, result: JobResult | None = None) -> None:
         source = job.source
@@ -50,7 +52,7 @@ class Builders:
         for head in (source.batch or [source.head_sha]) if job.spec.side == "head" else ():
             files.update(self._added(source.base_sha, head))
         result = result or self.judge(job, files)
-        self._stage.service.store.jobs.finish(self._holder(job), result)
+        self._harness.service.store.jobs.finish(self._holder(job), result)
         self.passed += [(job.spec.name, frozenset(files.items()))] * result.passed
 
     def run(self) -> list[Assignment]:
@@ -59,8 +61,8 @@ class Builders:
         while jobs := list(iter(self.claim, None)):
             for job in jobs:
                 self.finish(job)
-            self._stage.clock.now += _JOB_LENGTH
-            self._stage.settle(run_jobs=False)
+            self._harness.clock.now += _JOB_LENGTH
+            self._harness.settle(run_jobs=False)
         return self.taken[before:]
 
     def _holder(self, job: Assignment) -> Holder:

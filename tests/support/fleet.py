@@ -31,12 +31,12 @@ class Fleet:
         self.scene = make_scene(config(**jobs) | dict(files))
         self.scene.open(author)
         assert self.scene.said("is broken") == []
-        self.token = self.scene.store.fleet.create_token("fleet")
+        self.token = self.scene.store.runners.create_token("fleet")
 
     @contextmanager
     def runner(self, *options, **variables):
         """`pacegate runner`, as a process."""
-        arguments = ["runner", f"--server={self.scene.stage.url}", f"--python={sys.executable}", *options]
+        arguments = ["runner", f"--server={self.scene.harness.url}", f"--python={sys.executable}", *options]
         arguments += [f"--mount={self.signs}", f"--work-dir={self.folder / 'work'}", "--secret=HF_TOKEN"]
         own = {"PACEGATE_RUNNER_TOKEN": self.token, "HF_TOKEN": SECRET, "XDG_CACHE_HOME": str(self.folder / "cache")}
         with child_process("runner", arguments, clean_environment(**own, **variables), self.folder) as child:
@@ -81,7 +81,7 @@ class Fleet:
 
         for _ in range(2):
             self.scene.tick(40)
-            self.until(lambda: lease_end() == self.scene.stage.clock.now + LEASE)
+            self.until(lambda: lease_end() == self.scene.harness.clock.now + LEASE)
         assert self.check(name).status == "in_progress"
 
     def secrets_in(self, text):

@@ -45,7 +45,7 @@ class Project:
     """A repository with something on every page, and markup in all that people and jobs can name."""
 
     def __init__(self, scene):
-        self.scene, self.url = scene, scene.stage.url
+        self.scene, self.url = scene, scene.harness.url
         self.client, self.offer = scene.remote_runner(
             "gpu-1", Device(kind="gpu", name=f"H200 {MARKUP}"), labels=(MARKUP,)
         )
@@ -78,11 +78,13 @@ class Project:
         self.scene.store.jobs.beat(self._holder(job), LogChunk(lease=job.lease, offset=offset, text=text))
 
     def _holder(self, job):
-        return Holder(job.job_id, job.lease, self.scene.store.fleet.authenticate_ticket(job.ticket, job.job_id))
+        return Holder(job.job_id, job.lease, self.scene.store.runners.authenticate_ticket(job.ticket, job.job_id))
 
     def _report_tests(self, job, failing):
         piece = Piece(lease=job.lease, name="out/report.html", offset=0)
-        self.scene.store.jobs.keep(self._holder(job), piece, MARKUP.encode(), self.scene.stage.settings.keep_artifacts)
+        self.scene.store.jobs.keep(
+            self._holder(job), piece, MARKUP.encode(), self.scene.harness.settings.keep_artifacts
+        )
         tests = (
             Tests(passed=2, failed=1, failures=[Failure(test=MARKUP, message=MARKUP)]) if failing else Tests(passed=3)
         )

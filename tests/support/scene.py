@@ -45,8 +45,8 @@ def is_idle(store):
 
 
 class Scene:
-    def __init__(self, stage, run_jobs):
-        self.stage, self.world, self.hub = stage, stage.world, stage.world.hub
+    def __init__(self, harness, run_jobs):
+        self.harness, self.world, self.hub = harness, harness.world, harness.world.hub
         self.run_jobs = run_jobs
         self.pull = None
         self._clients = []
@@ -60,16 +60,16 @@ class Scene:
         return self.hub.account(login)
 
     def tick(self, seconds=10):
-        self.stage.clock.now += timedelta(seconds=seconds)
+        self.harness.clock.now += timedelta(seconds=seconds)
 
     def settle(self):
-        self.stage.settle(run_jobs=self.run_jobs)
+        self.harness.settle(run_jobs=self.run_jobs)
 
     def is_idle(self):
         return is_idle(self.store)
 
     def wait(self, **span):
-        self.stage.wait(timedelta(**span), run_jobs=self.run_jobs)
+        self.harness.wait(timedelta(**span), run_jobs=self.run_jobs)
 
     def act(self, action, login, *arguments, settle=True, **options):
         self.tick()
@@ -97,7 +97,7 @@ class Scene:
         return self.act(self.pull.comment, login, body, **options)
 
     def push(self, files=None, **options):
-        edit = Edit(files or {"src/x.py": f"x = '{self.stage.clock.now}'"})
+        edit = Edit(files or {"src/x.py": f"x = '{self.harness.clock.now}'"})
         self.act(self.world.branches.push, self.pull.issue.author.login, self.pull.issue, edit, **options)
 
     def land(self, files, **options):
@@ -108,12 +108,12 @@ class Scene:
 
     def remote_runner(self, name, device=H200, labels=()):
         """A runner whose every call the test makes itself."""
-        self._clients.append(Client(self.stage.url, self.store.fleet.create_token(name)))
+        self._clients.append(Client(self.harness.url, self.store.runners.create_token(name)))
         return self._clients[-1], Offer(instance=name, name=name, device=device, labels=labels, takes_strangers=True)
 
     @property
     def store(self):
-        return self.stage.service.store
+        return self.harness.service.store
 
     @property
     def head(self):

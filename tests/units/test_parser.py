@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from pacegate_bot.commands.parser import find_calls
 from pacegate_bot.messages.markdown import code, fenced, plain, table
 from pacegate_bot.messages.status import status_of
-from pacegate_bot.model.verdicts import Requirement
+from pacegate_bot.model.decision import Requirement
 
 
 def calls(text):

@@ -17,7 +17,7 @@ from pacegate_bot.messages.build.report import reports_a_failure
 from pacegate_bot.messages.markdown import hidden_key
 from pacegate_bot.model.effects import CancelBuild, Comment, Effect, PromiseBackports, Reassign, Relabel, RunJobs, Sign
 from pacegate_bot.model.facts import EventKind, Medium, Snapshot, UserComment
-from pacegate_bot.model.labels import HOLD, folded
+from pacegate_bot.model.labels import HOLD, normalized
 from pacegate_bot.model.ledger import Ledger, Mark, post_key
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Invocation, Outcome
@@ -41,7 +41,7 @@ def unrecorded_comments(snapshot: Snapshot, ledger: Ledger) -> list[datetime]:
 
 def unrecorded_events(snapshot: Snapshot, ledger: Ledger, known_until: datetime | None) -> list[datetime]:
     """When an App acted after an unread remark, and later than any write that the database knows of."""
-    others = (each for each in snapshot.remarks if each.author != snapshot.taken_by)
+    others = (each for each in snapshot.comments if each.author != snapshot.taken_by)
     unread = [each.at for each in others if ledger.read_remarks.isdisjoint({each.key, each.version_key})]
     if not unread or snapshot.author == snapshot.taken_by:  # other passes label what the bot has opened
         return []
@@ -50,12 +50,12 @@ def unrecorded_events(snapshot: Snapshot, ledger: Ledger, known_until: datetime 
 
 
 def after_restore(
-    situation: RuleContext, readings: Sequence[CommentCommands], restore: Restore | None
+    context: RuleContext, readings: Sequence[CommentCommands], restore: Restore | None
 ) -> tuple[RuleContext, list[CommentCommands]]:
     """Marks the remarks from before the restore, and takes back the labels that the bot's rules set meanwhile."""
     if restore is None:
-        return situation, list(readings)
-    snapshot, ledger = situation.snapshot, situation.ledger
+        return context, list(readings)
+    snapshot, ledger = context.snapshot, context.ledger
     traces = [*(each.edited_at or each.at for each, _ in _own_comments(snapshot)), *_own_events(snapshot)]
 
     def marked(reading: CommentCommands) -> CommentCommands:
@@ -65,22 +65,22 @@ def after_restore(
         return replace(reading, replay=Replay.DONE if was_read else Replay.UNSURE)
 
     if restore.is_first_pass:
-        latest = {folded(each.subject): each.kind for each in snapshot.events if each.kind in _WRITES}
+        latest = {normalized(each.subject): each.kind for each in snapshot.events if each.kind in _WRITES}
         taken_off = {name: Mark.THEIRS for name, kind in latest.items() if kind is EventKind.UNLABELED}
         ledger = replace(ledger, label_marks={**taken_off, **ledger.label_marks})
-        situation = replace(situation, ledger=ledger, is_adopting=True)
-    return situation, list(map(marked, readings))
+        context = replace(context, ledger=ledger, is_adopting=True)
+    return context, list(map(marked, readings))
 
 
-def replayed(situation: RuleContext, order: Invocation, outcome: Outcome, replay: Replay) -> Outcome:
+def replayed(context: RuleContext, invocation: Invocation, outcome: Outcome, replay: Replay) -> Outcome:
     """The outcome, without what may have been done already."""
     if replay is Replay.DONE:
         # A grant that counted then may not count now, since the time of its head is lost. That needs saying.
-        has_lapsed = situation.snapshot.pull and outcome.answer == replies.ask_again(situation.pull.head_sha)
+        has_lapsed = context.snapshot.pull and outcome.answer == replies.ask_again(context.pull.head_sha)
         # An lgtm on this head has outlasted the restore, so a failure must too, and only the job can give it again.
-        has_failed = order.saw_head and any(
-            (each.edited_at or each.at) >= order.remark.at and reports_a_failure(each.body)
-            for each, _ in _own_comments(situation.snapshot)
+        has_failed = invocation.saw_head and any(
+            (each.edited_at or each.at) >= invocation.remark.at and reports_a_failure(each.body)
+            for each, _ in _own_comments(context.snapshot)
         )
         wanted = (Sign, CancelBuild, RunJobs) if has_failed else (Sign, CancelBuild)
         internal = tuple(each for each in outcome.effects if isinstance(each, wanted))
@@ -97,9 +97,13 @@ def _is_incidental(effect: Effect) -> bool:
 
 
 def _own_comments(snapshot: Snapshot) -> Iterator[tuple[UserComment, str]]:
-    for remark in snapshot.remarks:
-        if remark.author == snapshot.taken_by and remark.medium is Medium.COMMENT and (key := hidden_key(remark.body)):
-            yield remark, key
+    for comment in snapshot.comments:
+        if (
+            comment.author == snapshot.taken_by
+            and comment.medium is Medium.COMMENT
+            and (key := hidden_key(comment.body))
+        ):
+            yield comment, key
 
 
 def _own_events(snapshot: Snapshot) -> Iterator[datetime]:

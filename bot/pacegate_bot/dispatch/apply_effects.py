@@ -5,34 +5,34 @@ from datetime import datetime
 
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import CancelBuild, Effect, Reassign, Relabel, RequestReviews, Sign
-from pacegate_bot.model.labels import folded
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.ledger import Mark
 from pacegate_bot.model.waiting_on import WaitingOverride
 from pacegate_bot.rules.context import RuleContext
 
 
-def foreseeing(situation: RuleContext, effect: Effect, at: datetime) -> RuleContext:
-    snapshot, ledger = situation.snapshot, situation.ledger
+def foreseeing(context: RuleContext, effect: Effect, at: datetime) -> RuleContext:
+    snapshot, ledger = context.snapshot, context.ledger
     match effect:
         case Relabel(add, remove):
-            named = set(map(folded, (*add, *remove)))
-            kept = {name for name in snapshot.labels if folded(name) not in named}
+            named = set(map(normalized, (*add, *remove)))
+            kept = {name for name in snapshot.labels if normalized(name) not in named}
             snapshot = replace(snapshot, labels=frozenset({*kept, *add}))
             marks = {key: Mark.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
-            labels = situation.config.turn_labels
+            labels = context.config.turn_labels
             pins = [WaitingOverride(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
             ledger = replace(ledger, label_marks=marks, pin=pins[-1] if pins else ledger.pin)
         case Sign(signer=signer):
-            known = situation.authorship
-            return replace(situation, authorship=replace(known, signers=(*known.signers, signer)))
+            known = context.authorship
+            return replace(context, authorship=replace(known, signers=(*known.signers, signer)))
         case Reassign(add, remove):
             snapshot = replace(snapshot, assignees=snapshot.assignees.union(add).difference(remove))
         case RequestReviews(add, remove):
-            requested = situation.pull.requested.union(add).difference(remove)
-            snapshot = replace(snapshot, pull=replace(situation.pull, requested=requested))
+            requested = context.pull.requested.union(add).difference(remove)
+            snapshot = replace(snapshot, pull=replace(context.pull, requested=requested))
         case CancelBuild():
             ledger = replace(ledger, builds=tuple(_after(effect, build) for build in ledger.builds))
-    return replace(situation, snapshot=snapshot, ledger=ledger)
+    return replace(context, snapshot=snapshot, ledger=ledger)
 
 
 def _after(cancel: CancelBuild, build: Build) -> Build:

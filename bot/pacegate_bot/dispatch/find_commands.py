@@ -61,25 +61,25 @@ class CommandFinder:
         """A webhook's copy of a remark wins over the snapshot's, which may have been edited since."""
         seen = set(ledger.read_remarks)
         readings = []
-        for index, remark in enumerate((*delivered, *found)):
-            if seen.isdisjoint({remark.key, remark.version_key}):
-                seen.add(remark.version_key)
-                is_history = index >= len(delivered) and remark.at < came_at
-                readings.append(CommentCommands(remark, tuple(self._requests(remark)), is_history))
+        for index, comment in enumerate((*delivered, *found)):
+            if seen.isdisjoint({comment.key, comment.version_key}):
+                seen.add(comment.version_key)
+                is_history = index >= len(delivered) and comment.at < came_at
+                readings.append(CommentCommands(comment, tuple(self._requests(comment)), is_history))
         return sorted(readings, key=lambda reading: (reading.remark.at, reading.remark.id))
 
-    def _requests(self, remark: UserComment) -> Iterator[MatchedCommand]:
-        if remark.author == GHOST:  # every deleted account has this name
+    def _requests(self, comment: UserComment) -> Iterator[MatchedCommand]:
+        if comment.author == GHOST:  # every deleted account has this name
             return
-        pressed = (call for state, call in REVIEW_BUTTONS if state is remark.review_state)
+        pressed = (call for state, call in REVIEW_BUTTONS if state is comment.review_state)
         yield from (replace(request, by_button=True) for request in self._known(pressed))
-        calls = [call for call in find_calls(remark.body, self._bot_names) if not self._ignores(call.name)]
+        calls = [call for call in find_calls(comment.body, self._bot_names) if not self._ignores(call.name)]
         known = islice(self._known(calls), COMMAND_LIMIT + 1)
-        if remark.edited:  # anyone with write access can edit another person's words, so these grant nothing
+        if comment.edited:  # anyone with write access can edit another person's words, so these grant nothing
             yield from (each for each in known if each.command.only_blocks and each.argument is not None)
         else:
             yield from known
-            yield from islice(chain(self._near_misses(calls), self._swallowed(remark.body, calls)), _HINT_LIMIT)
+            yield from islice(chain(self._near_misses(calls), self._swallowed(comment.body, calls)), _HINT_LIMIT)
 
     def _known(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         for call in (each for each in calls if each.name in self._by_name):

@@ -11,7 +11,7 @@ LAG_ALLOWANCE = timedelta(seconds=30)
 _TIMELINE_DELAY = timedelta(seconds=5)  # an event may be stamped a little after its own webhook
 
 
-def follow(known: Sequence[Head], sightings: Sequence[HeadEvent], snapshot: Snapshot, pull: Pull) -> list[Head]:
+def follow(known: Sequence[Head], head_events: Sequence[HeadEvent], snapshot: Snapshot, pull: Pull) -> list[Head]:
     """The known heads, then those that webhooks reported since, ending with the snapshot's."""
     heads, taken_at = list(known), snapshot.taken_at
 
@@ -19,9 +19,9 @@ def follow(known: Sequence[Head], sightings: Sequence[HeadEvent], snapshot: Snap
         if anew or not heads or (heads[-1].sha, heads[-1].base_ref) != (sha, base_ref):
             heads.append(Head(len(heads) + 1, sha, base_ref, at, patch_since=len(heads) + 1))
 
-    for sighting in _news(known, sightings):
+    for head_event in _news(known, head_events):
         # Each of the two clocks could be the one that is behind, and too early would let a racing /lgtm count.
-        see(sighting.sha, sighting.base_ref, min(max(sighting.at, sighting.received_at), taken_at))
+        see(head_event.sha, head_event.base_ref, min(max(head_event.at, head_event.received_at), taken_at))
     if not heads:
         see(pull.head_sha, pull.base_ref, _surely_there_since(snapshot, pull))
     # With its webhooks lost, a trip to another commit or base and back shows only in the timeline.
@@ -38,7 +38,7 @@ def _surely_there_since(snapshot: Snapshot, pull: Pull) -> datetime:
     """For a pull request that is met late. A plain push has no time, but a force-push or a review of the head has."""
     last_move = next(reversed(_moves(snapshot)), None)
     unknown_until = last_move or (snapshot.events[0] if snapshot.has_older_events else None)
-    reviews = (each for each in snapshot.remarks if each.reviewed_sha == pull.head_sha)
+    reviews = (each for each in snapshot.comments if each.reviewed_sha == pull.head_sha)
     # A second earlier, so that a command in that very review counts as later.
     times = [each.at - timedelta(seconds=1) for each in reviews if not unknown_until or each.at > unknown_until.at]
     if last_move and (last_move.kind, last_move.subject) == (EventKind.FORCE_PUSHED, pull.head_sha):
@@ -62,9 +62,9 @@ def pushes_since_opening(pushes: Sequence[Push], opened_at: datetime, sha: str) 
     return pushes_between(pushes, opened_with, sha) if opened_with else None
 
 
-def snapshot_lags(known: Sequence[Head], sightings: Sequence[HeadEvent], pull: Pull, now: datetime) -> bool:
+def snapshot_lags(known: Sequence[Head], head_events: Sequence[HeadEvent], pull: Pull, now: datetime) -> bool:
     """True while the snapshot shows a head from before a push that a webhook, or an earlier snapshot, has told of."""
-    news = _news(known, sightings)
+    news = _news(known, head_events)
     stays: list[Head | HeadEvent] = [*known, *news]
     if not stays or now - (news[-1].received_at if news else known[-1].first_seen) > LAG_ALLOWANCE:
         return False
@@ -72,7 +72,7 @@ def snapshot_lags(known: Sequence[Head], sightings: Sequence[HeadEvent], pull: P
     return (shown := (pull.head_sha, pull.base_ref)) != newest and shown in earlier
 
 
-def _news(known: Sequence[Head], sightings: Sequence[HeadEvent]) -> list[HeadEvent]:
+def _news(known: Sequence[Head], head_events: Sequence[HeadEvent]) -> list[HeadEvent]:
     """A webhook that is late or repeated tells of a time before the current head, and changes nothing."""
-    fresh = (each for each in sightings if not known or each.at > known[-1].first_seen)
+    fresh = (each for each in head_events if not known or each.at > known[-1].first_seen)
     return sorted(fresh, key=lambda each: (each.at, each.received_at))

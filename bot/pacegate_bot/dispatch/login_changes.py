@@ -11,8 +11,8 @@ class Logins:
     """The newest login known for each account id in one conversation."""
 
     def __init__(self, ledger: Ledger, delivered: Sequence[UserComment], snapshot: Snapshot) -> None:
-        self._ids = {each.key: each.author_id for each in snapshot.remarks}
-        written: list[CommandRecord | UserComment] = [*ledger.entries, *delivered, *snapshot.remarks]
+        self._ids = {each.key: each.author_id for each in snapshot.comments}
+        written: list[CommandRecord | UserComment] = [*ledger.entries, *delivered, *snapshot.comments]
         self._logins = {each.author_id: each.author for each in written if each.author_id}
         self._holders = {each.author: each.author_id for each in written if each.author_id}
 
@@ -23,8 +23,8 @@ class Logins:
         )
         return replace(ledger, entries=tuple(entries), heads=tuple(map(self._in_head, ledger.heads)))
 
-    def in_remark(self, remark: UserComment) -> UserComment:
-        return replace(remark, author=self._now(remark.author, remark.author_id))
+    def in_remark(self, comment: UserComment) -> UserComment:
+        return replace(comment, author=self._now(comment.author, comment.author_id))
 
     def _in_head(self, head: Head) -> Head:
         if head.revision is None:

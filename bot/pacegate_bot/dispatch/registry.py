@@ -29,8 +29,8 @@ from pacegate_bot.features.review import (
     verify_owners,
     work_in_progress,
 )
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.config import Config
 
@@ -91,21 +91,21 @@ HANDLERS = {command.id: handler for feature in FEATURES for command, handler in 
 REVIEW_BUTTONS = tuple(button for feature in FEATURES for button in feature.review_buttons.items())
 
 
-def lookups_for_rules(situation: RuleContext) -> set[Lookup]:
-    if situation.snapshot.pull is None or not situation.snapshot.is_open:
+def lookups_for_rules(context: RuleContext) -> set[Lookup]:
+    if context.snapshot.pull is None or not context.snapshot.is_open:
         return set()
-    return {lookup for feature in FEATURES if feature.looks_up and (lookup := feature.looks_up(situation))}
+    return {lookup for feature in FEATURES if feature.looks_up and (lookup := feature.looks_up(context))}
 
 
-def decide(situation: RuleContext) -> Decision:
-    verdict, snapshot = Decision(), situation.snapshot
+def decide(context: RuleContext) -> Decision:
+    decision, snapshot = Decision(), context.snapshot
     for feature in FEATURES if snapshot.pull else ():
         if feature.rule and (snapshot.is_open or feature.rule_runs_when_closed):
-            verdict |= feature.rule(situation)
+            decision |= feature.rule(context)
     for feature in FEATURES if snapshot.is_open else ():
         if feature.last_rule:
-            verdict |= feature.last_rule(situation, verdict)
+            decision |= feature.last_rule(context, decision)
     for feature in () if snapshot.is_open or snapshot.pull else FEATURES:
         if feature.closed_issue_rule:
-            verdict |= feature.closed_issue_rule(situation)
-    return verdict
+            decision |= feature.closed_issue_rule(context)
+    return decision

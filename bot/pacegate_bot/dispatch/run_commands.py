@@ -16,76 +16,76 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Invocation, Outcome, refuse
 
 
-def run_commands(situation: RuleContext, readings: Sequence[CommentCommands]) -> tuple[RuleContext, dict[str, Effect]]:
+def run_commands(context: RuleContext, readings: Sequence[CommentCommands]) -> tuple[RuleContext, dict[str, Effect]]:
     """The situation with the accepted commands in its ledger, and what they set off."""
     effects: dict[str, Effect] = {}
     for reading in readings:
-        situation, set_off = _obey(situation, reading)
+        context, set_off = _obey(context, reading)
         effects |= {} if reading.is_history else set_off
-    read = situation.ledger.read_remarks | {reading.remark.version_key for reading in readings}
-    return replace(situation, ledger=replace(situation.ledger, read_remarks=read)), effects
+    read = context.ledger.read_remarks | {reading.remark.version_key for reading in readings}
+    return replace(context, ledger=replace(context.ledger, read_remarks=read)), effects
 
 
-def _obey(situation: RuleContext, reading: CommentCommands) -> tuple[RuleContext, dict[str, Effect]]:
-    remark, requests = reading.remark, reading.requests
-    person, reply_key = situation.person(remark.author), f"reply-{remark.version_key}"
+def _obey(context: RuleContext, reading: CommentCommands) -> tuple[RuleContext, dict[str, Effect]]:
+    comment, requests = reading.remark, reading.requests
+    person, reply_key = context.person(comment.author), f"reply-{comment.version_key}"
     if sum(not request.by_button and not request.hint for request in requests) > COMMAND_LIMIT:
-        return situation, {} if person.is_bot else {reply_key: Comment(replies.too_many_commands(remark.author))}
+        return context, {} if person.is_bot else {reply_key: Comment(replies.too_many_commands(comment.author))}
     effects: dict[str, Effect] = {}
-    answers, saw_head = [], _saw_head(situation, remark)
+    answers, saw_head = [], _saw_head(context, comment)
     for position, request in enumerate(requests):
-        order = Invocation(
-            request.call, request.argument or "", person, remark, saw_head, request.by_button, reading.is_history
+        invocation = Invocation(
+            request.call, request.argument or "", person, comment, saw_head, request.by_button, reading.is_history
         )
-        outcome = _outcome(situation, request, order)
-        outcome = replayed(situation, order, outcome, reading.replay) if reading.replay else outcome
+        outcome = _outcome(context, request, invocation)
+        outcome = replayed(context, invocation, outcome, reading.replay) if reading.replay else outcome
         if outcome.accepted:
-            situation = _with_entry(situation, position, request, order, outcome.job_ids)
+            context = _with_entry(context, position, request, invocation, outcome.job_ids)
         for index, effect in enumerate(() if reading.is_history else outcome.effects):
-            effects[f"{remark.key}-{position}-{index}"] = effect
-            situation = foreseeing(situation, effect, remark.at)
-        if outcome.answer and not request.by_button and not remark.edited:
+            effects[f"{comment.key}-{position}-{index}"] = effect
+            context = foreseeing(context, effect, comment.at)
+        if outcome.answer and not request.by_button and not comment.edited:
             answers.append((request.call, outcome.answer))
     if answers and not person.is_bot:  # answering another bot could start an endless exchange
-        effects[reply_key] = Comment(replies.reply(remark.author, answers))
-    return situation, effects
+        effects[reply_key] = Comment(replies.reply(comment.author, answers))
+    return context, effects
 
 
-def _saw_head(situation: RuleContext, remark: UserComment) -> bool:
-    if situation.snapshot.pull is None:
+def _saw_head(context: RuleContext, comment: UserComment) -> bool:
+    if context.snapshot.pull is None:
         return False
-    head = situation.ledger.head
-    return remark.at > head.first_seen and remark.reviewed_sha in (None, head.sha)
+    head = context.ledger.head
+    return comment.at > head.first_seen and comment.reviewed_sha in (None, head.sha)
 
 
-def _outcome(situation: RuleContext, request: MatchedCommand, order: Invocation) -> Outcome:
+def _outcome(context: RuleContext, request: MatchedCommand, invocation: Invocation) -> Outcome:
     command = request.command
     if request.argument is None:
         return refuse(request.hint or replies.usage(command.usage))
-    if situation.snapshot.pull is None and not command.on_issues:
+    if context.snapshot.pull is None and not command.on_issues:
         return refuse(replies.ONLY_ON_PULLS)
-    if not situation.snapshot.is_open and not command.when_closed:
-        return refuse(replies.only_while_open(is_pull=situation.snapshot.pull is not None))
-    return HANDLERS[command.id](situation, order)
+    if not context.snapshot.is_open and not command.when_closed:
+        return refuse(replies.only_while_open(is_pull=context.snapshot.pull is not None))
+    return HANDLERS[command.id](context, invocation)
 
 
 def _with_entry(
-    situation: RuleContext, position: int, request: MatchedCommand, order: Invocation, job_ids: tuple[int, ...]
+    context: RuleContext, position: int, request: MatchedCommand, invocation: Invocation, job_ids: tuple[int, ...]
 ) -> RuleContext:
-    ledger, remark = situation.ledger, order.remark
+    ledger, comment = context.ledger, invocation.remark
     entry = CommandRecord(
-        remark_key=remark.key,
-        remark_id=remark.id,
+        remark_key=comment.key,
+        remark_id=comment.id,
         position=position,
         command=request.command.id,
-        argument=order.argument,
-        author=order.person.login,
-        access=order.person.access,
-        at=remark.at,
-        url=remark.url,
-        head_serial=ledger.head.serial if order.saw_head else None,
+        argument=invocation.argument,
+        author=invocation.person.login,
+        access=invocation.person.access,
+        at=comment.at,
+        url=comment.url,
+        head_serial=ledger.head.serial if invocation.saw_head else None,
         job_ids=job_ids,
-        by_button=order.by_button,
-        author_id=remark.author_id,
+        by_button=invocation.by_button,
+        author_id=comment.author_id,
     )
-    return replace(situation, ledger=replace(ledger, entries=(*ledger.entries, entry)))
+    return replace(context, ledger=replace(ledger, entries=(*ledger.entries, entry)))

@@ -12,7 +12,7 @@ def trails_a_command(snapshot: Snapshot, readings: Sequence[CommentCommands]) ->
 
     A command that only blocks is safe to obey at once.
     """
-    shown = {each.key for each in snapshot.remarks}
+    shown = {each.key for each in snapshot.comments}
     since = max(snapshot.updated_at or snapshot.taken_at, snapshot.taken_at - LAG_ALLOWANCE)
     return any(
         each.remark.at > since and each.remark.key not in shown and each.remark.medium is not Medium.BUTTON

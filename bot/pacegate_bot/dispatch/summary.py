@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from pacegate_bot.model.builds import Job, Waiver
+from pacegate_bot.model.decision import Decision, Party, Requirement
 from pacegate_bot.model.facts import Status
 from pacegate_bot.model.summary import RequirementView, Summary, WaiverView
-from pacegate_bot.model.verdicts import Decision, Party, Requirement
 from pacegate_bot.rules.context import RuleContext
 
 
-def summary_of(situation: RuleContext, verdict: Decision, status: Status) -> Summary:
-    snapshot, pull, watch = situation.snapshot, situation.pull, verdict.watch
+def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summary:
+    snapshot, pull, watch = context.snapshot, context.pull, decision.watch
     return Summary(
         title=snapshot.title.replace("\0", ""),
         author=snapshot.author,
@@ -20,21 +20,21 @@ def summary_of(situation: RuleContext, verdict: Decision, status: Status) -> Sum
         status=status if snapshot.is_open else None,
         phase=watch.phase if watch else None,
         since=watch.since if watch else None,
-        needs=_lacks(situation, [*verdict.owed, *verdict.needs]) if snapshot.is_open else (),
-        is_in_shadow=situation.config.mode == "shadow",
-        ruled=_ruled(situation),
+        needs=_lacks(context, [*decision.owed, *decision.needs]) if snapshot.is_open else (),
+        is_in_shadow=context.config.mode == "shadow",
+        ruled=_ruled(context),
     )
 
 
-def _lacks(situation: RuleContext, needs: Iterable[Requirement]) -> tuple[RequirementView, ...]:
+def _lacks(context: RuleContext, needs: Iterable[Requirement]) -> tuple[RequirementView, ...]:
     """Where a need is listed twice, the first knows best whose it is."""
     unique: dict[str, Requirement] = {}
-    for need in needs:
-        unique.setdefault(need.what, need)
+    for requirement in needs:
+        unique.setdefault(requirement.what, requirement)
     is_anyones = any(each.party is Party.MAINTAINERS and not each.people for each in unique.values())
     usual = {
-        Party.AUTHOR: (situation.author.login,),
-        Party.MAINTAINERS: tuple(situation.suggest_reviewers()) if is_anyones else (),
+        Party.AUTHOR: (context.author.login,),
+        Party.MAINTAINERS: tuple(context.suggest_reviewers()) if is_anyones else (),
     }
     return tuple(
         RequirementView(
@@ -44,10 +44,10 @@ def _lacks(situation: RuleContext, needs: Iterable[Requirement]) -> tuple[Requir
     )
 
 
-def _ruled(situation: RuleContext) -> dict[int, WaiverView]:
+def _ruled(context: RuleContext) -> dict[int, WaiverView]:
     """Only the open head's builds are ruled on, so the others keep what was last found of them."""
-    found = dict(situation.ledger.summary.ruled) if situation.ledger.summary else {}
-    current = filter(situation.ledger.is_current, situation.builds) if situation.snapshot.is_open else ()
+    found = dict(context.ledger.summary.ruled) if context.ledger.summary else {}
+    current = filter(context.ledger.is_current, context.builds) if context.snapshot.is_open else ()
     for job in (job for build in current for job in build.jobs):
         found.pop(job.id, None)
         if job.ruling not in (Waiver(), Waiver(edits_approved=True)):

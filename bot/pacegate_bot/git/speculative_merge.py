@@ -10,32 +10,32 @@ from pacegate_bot.model.merge_queue import BatchMember, QueueEntry
 _SOME_TIME = datetime.fromtimestamp(0, UTC)
 
 
-def compose(mirror: Mirror, base_sha: str, applicants: Sequence[QueueEntry]) -> list[BatchMember]:
+def compose(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> list[BatchMember]:
     """Leaves out one that conflicts, that adds nothing to those before it, or that GitHub would merge otherwise."""
-    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    mirror.fetch(base_sha, *(each.head_sha for each in entries))
     members: list[BatchMember] = []
     tested = landed = base_sha  # a runner merges; a squash or a rebase gives the same tree another history
-    for each in applicants:
+    for each in entries:
         tree, conflicts = mirror.trial_merge(tested, each.head_sha)
         lands_alike = tested == landed or mirror.trial_merge(landed, each.head_sha) == (tree, [])
         if not conflicts and lands_alike and not (members and members[-1].tree == tree):
             members.append(BatchMember(each.number, each.head_sha, tree))
-            if each is not applicants[-1]:
+            if each is not entries[-1]:
                 tested = _commit(mirror, tree, [tested, each.head_sha])
                 landed = as_landed(mirror, landed, each, tree)
     return members
 
 
-def as_landed(mirror: Mirror, base_sha: str, applicant: QueueEntry, tree: str) -> str:
+def as_landed(mirror: Mirror, base_sha: str, entry: QueueEntry, tree: str) -> str:
     """A commit that stands for the branch's tip once the applicant is merged by its method."""
-    return _commit(mirror, tree, [base_sha, applicant.head_sha] if applicant.method == "merge" else [base_sha])
+    return _commit(mirror, tree, [base_sha, entry.head_sha] if entry.method == "merge" else [base_sha])
 
 
-def future_tip(mirror: Mirror, base_sha: str, applicants: Sequence[QueueEntry]) -> str | None:
+def future_tip(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> str | None:
     """The same for several, one after the other. None if one conflicts."""
-    mirror.fetch(base_sha, *(each.head_sha for each in applicants))
+    mirror.fetch(base_sha, *(each.head_sha for each in entries))
     tip = base_sha
-    for each in applicants:
+    for each in entries:
         tree, conflicts = mirror.trial_merge(tip, each.head_sha)
         if conflicts:
             return None

@@ -19,8 +19,8 @@ class ResponseCache:
         self._lock = Lock()
         self._cache = TTLCache[Hashable, Any](10_000, _LIFETIME.total_seconds(), timer=lambda: clock().timestamp())
 
-    def get(self, key: Hashable, read: Callable[[], Answer], *, afresh: bool = False) -> Answer:
-        kept: tuple[Answer] | None = None if afresh else self.peek(key)
+    def get(self, key: Hashable, read: Callable[[], Answer], *, bypass_cache: bool = False) -> Answer:
+        kept: tuple[Answer] | None = None if bypass_cache else self.peek(key)
         if kept is None:
             kept = (read(),)
             self.put(key, kept[0])

@@ -18,20 +18,20 @@ DEFAULTS_REPOSITORY = ".github"
 
 
 def look_up(
-    recent: ResponseCache,
+    cache: ResponseCache,
     remote: Remote,
     wanted: Collection[Lookup],
     *,
     base_ref: str | None,
     epoch: int,
-    labels_afresh: bool,
+    refresh_labels: bool,
     protection_afresh: bool = False,
 ) -> Lookups:
     """`epoch` counts the webhooks that changed someone's access or a branch's protection."""
 
     def protection(branch: str) -> Protection:
         key = "protection", remote.repository.id, epoch, branch
-        return recent.get(key, lambda: read_protection(remote, branch), afresh=protection_afresh)
+        return cache.get(key, lambda: read_protection(remote, branch), bypass_cache=protection_afresh)
 
     def labels() -> tuple[str, ...]:
         return tuple(label["name"] for label in remote.listed("labels"))
@@ -40,7 +40,9 @@ def look_up(
         return {each["title"]: each["number"] for each in remote.listed("milestones")}
 
     return Lookups(
-        recent.get(("labels", remote.repository.id), labels, afresh=labels_afresh) if Lookup.LABELS in wanted else (),
+        cache.get(("labels", remote.repository.id), labels, bypass_cache=refresh_labels)
+        if Lookup.LABELS in wanted
+        else (),
         milestones() if Lookup.MILESTONES in wanted else {},
         _review_load(remote) if Lookup.REVIEW_LOAD in wanted else {},
         protection(base_ref) if Lookup.PROTECTION in wanted and base_ref else Protection(),

@@ -32,13 +32,13 @@ class GitHubQueue:
         self._remote = remote
         self._guard = guard
 
-    def set_queued(self, wish: SetQueued) -> str | None:
+    def set_queued(self, intent: SetQueued) -> str | None:
         """Returns GitHub's reason if it refuses. Someone else may have got there first, which is no refusal."""
-        pull = {"pull": wish.node_id}
-        operation, variables = ("Enqueue", pull | {"sha": wish.head_sha}) if wish.is_queued else ("Dequeue", pull)
+        pull = {"pull": intent.node_id}
+        operation, variables = ("Enqueue", pull | {"sha": intent.head_sha}) if intent.is_queued else ("Dequeue", pull)
         try:
             self._remote.mutate(operation, variables, guard=self._guard)
         except QueryFailed as error:
-            if self._remote.graphql("IsQueued", pull).data["node"]["isInMergeQueue"] != wish.is_queued:
+            if self._remote.graphql("IsQueued", pull).data["node"]["isInMergeQueue"] != intent.is_queued:
                 return str(error)
         return None

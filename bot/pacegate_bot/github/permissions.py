@@ -31,40 +31,42 @@ class Team:
 class Permissions:
     """`epoch` counts the webhooks that changed someone's access; each makes older answers unreachable.
 
-    A pass that reads afresh has an empty `recent`. It takes the samples of large teams from the worker's `shared` cache
+    A pass that reads afresh has an empty `cache`. It takes the samples of large teams from the worker's `shared` cache
     all the same, as nobody in a sample has granted anything.
     """
 
-    def __init__(self, recent: ResponseCache, remote: Remote, epoch: int, shared: ResponseCache | None = None) -> None:
-        self._recent = recent
-        self._shared = shared or recent
+    def __init__(self, cache: ResponseCache, remote: Remote, epoch: int, shared: ResponseCache | None = None) -> None:
+        self._cache = cache
+        self._shared = shared or cache
         self._remote = remote
         self._key = remote.repository.id, remote.repository.owner, epoch
         self.has_met_a_change = False  # GitHub contradicted the cache, so a webhook was lost
 
-    def look_up(self, login: str, *, afresh: bool) -> Person:
-        return self._recent.get(("person", *self._key, login), partial(self._read_person, login), afresh=afresh)
+    def look_up(self, login: str, *, bypass_cache: bool) -> Person:
+        return self._cache.get(
+            ("person", *self._key, login), partial(self._read_person, login), bypass_cache=bypass_cache
+        )
 
     def _read_person(self, login: str) -> Person:
         """REST and GraphQL can differ for good on who merely reads, so each is compared only with its own answer."""
         if not _is_a_person(login):
             return Person(login)
         access, repository = read_role(self._remote, login), self._remote.repository
-        if (before := self._recent.peek(("person", *self._key, login))) and before[0].access != access:
+        if (before := self._cache.peek(("person", *self._key, login))) and before[0].access != access:
             self.has_met_a_change = True
         if access >= Access.WRITE:
-            self._keep(self._recent, ("role", *self._key, login), access)
+            self._keep(self._cache, ("role", *self._key, login), access)
             return Person(login, access)  # membership matters only to trust, which write access already gives
-        if (kept := self._recent.peek(("role", *self._key, login))) and kept[0] != access:
-            self._read_roles(self._recent, [login])
+        if (kept := self._cache.peek(("role", *self._key, login))) and kept[0] != access:
+            self._read_roles(self._cache, [login])
         membership = f"/orgs/{repository.owner}/members/{quote(login, safe='')}"
         return Person(login, access, repository.owned_by_organization and exists(self._remote, membership))
 
     def roles(self, logins: Iterable[str], samples: Iterable[str] = ()) -> dict[str, Access]:
         """Including NONE. Those in `samples` may come from the shared cache."""
-        if self._shared is self._recent:
-            return self._roles(self._recent, {*logins, *samples})
-        return self._roles(self._shared, set(samples)) | self._roles(self._recent, set(logins))
+        if self._shared is self._cache:
+            return self._roles(self._cache, {*logins, *samples})
+        return self._roles(self._shared, set(samples)) | self._roles(self._cache, set(logins))
 
     def _roles(self, cache: ResponseCache, logins: set[str]) -> dict[str, Access]:
         kept = {login: cache.peek(("role", *self._key, login)) for login in sorted(filter(_is_a_person, logins))}
@@ -83,7 +85,7 @@ class Permissions:
 
     def teams(self, names: Collection[str], logins: Collection[str], fresh: Collection[str]) -> dict[str, Team]:
         """Those that can be read. Whether `logins` are members is certain, and for `fresh` it comes from no cache."""
-        pages = {name: page for name in sorted(names) if (page := self._first_page(name, afresh=bool(fresh)))}
+        pages = {name: page for name in sorted(names) if (page := self._first_page(name, bypass_cache=bool(fresh)))}
         people = sorted(filter(_is_a_person, logins))
         wanted = [(name, login) for name, page in pages.items() if not page.is_whole for login in people]
         is_in = self._memberships(wanted, fresh)
@@ -98,28 +100,28 @@ class Permissions:
         """For a larger sample. It takes a request for each hundred."""
         return self._shared.get(("whole team", *self._key, team), partial(read_all_members, self._remote, team))
 
-    def _first_page(self, team: str, *, afresh: bool) -> TeamPage | None:
+    def _first_page(self, team: str, *, bypass_cache: bool) -> TeamPage | None:
         key = "team", *self._key, team
         shared: tuple[TeamPage | None] | None = self._shared.peek(key)
         if shared and shared[0] and not shared[0].is_whole:
             return shared[0]
-        kept: tuple[TeamPage | None] | None = self._recent.peek(key)
-        if kept and not afresh:
+        kept: tuple[TeamPage | None] | None = self._cache.peek(key)
+        if kept and not bypass_cache:
             return kept[0]
-        self._keep(self._recent, key, page := read_first_page(self._remote, team))
+        self._keep(self._cache, key, page := read_first_page(self._remote, team))
         if page and not page.is_whole:
             self._shared.put(key, page)
         return page
 
     def _memberships(self, wanted: list[Membership], fresh: Collection[str]) -> dict[Membership, bool]:
-        kept = {each: self._recent.peek(("member", *self._key, each)) for each in wanted}
+        kept = {each: self._cache.peek(("member", *self._key, each)) for each in wanted}
         known = {each: answer[0] for each, answer in kept.items() if answer and each[1] not in fresh}
         missing = [each for each in wanted if each not in known]
         settled = search_memberships(self._remote, missing)
         listed = {team: read_all_members(self._remote, team) for team in {t for t, _ in set(missing) - set(settled)}}
         for team, login in missing:
             known[team, login] = login in listed[team] if team in listed else settled[team, login]
-            self._keep(self._recent, ("member", *self._key, (team, login)), known[team, login])
+            self._keep(self._cache, ("member", *self._key, (team, login)), known[team, login])
         return known
 
     def _keep(self, cache: ResponseCache, key: Hashable, answer: Any) -> None:

@@ -54,7 +54,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         author=login_of(subject["author"]),
         url=subject["url"],
         labels=frozenset(label["name"] for label in nodes_of(subject["labels"])),
-        remarks=(
+        comments=(
             _remark(Medium.DESCRIPTION, subject),
             *(_remark(Medium.COMMENT, comment) for comment in nodes["comments"]),
             *(remark for review in nodes["reviews"] for remark in _review_remarks(remote, review, trimmer)),

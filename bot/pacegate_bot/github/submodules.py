@@ -12,7 +12,7 @@ from pacegate_bot.github.payloads import repository_from
 from pacegate_bot.model.facts import Repository
 
 
-def allowed_submodule(remote: Remote, recent: ResponseCache, full_name: str, author: str) -> Repository | None:
+def allowed_submodule(remote: Remote, cache: ResponseCache, full_name: str, author: str) -> Repository | None:
     """The repository of that name, if a job of `remote` may fetch it. `author` is the pull request's, or empty."""
     try:
         found = remote.get(f"/repos/{full_name}").data
@@ -23,15 +23,15 @@ def allowed_submodule(remote: Remote, recent: ResponseCache, full_name: str, aut
         # An internal repository is open to a whole enterprise, whose members GitHub does not list as collaborators.
         if not own["private"] or (own.get("visibility") == "internal" and found.get("visibility") != "internal"):
             return None
-        audience = _readers(remote, recent, remote.repository) | ({author.lower()} if author else set())
-        return other if audience <= _readers(remote, recent, other) else None
+        audience = _readers(remote, cache, remote.repository) | ({author.lower()} if author else set())
+        return other if audience <= _readers(remote, cache, other) else None
     except Refused:  # it does not exist, or the token may not list its collaborators
         return None
 
 
-def _readers(remote: Remote, recent: ResponseCache, repository: Repository) -> frozenset[str]:
+def _readers(remote: Remote, cache: ResponseCache, repository: Repository) -> frozenset[str]:
     """Including those who read it through a team or the organisation's base permission."""
     path = f"/repos/{repository.full_name}/collaborators"
-    return recent.get(
+    return cache.get(
         ("readers", repository.id), lambda: frozenset(each["login"].lower() for each in remote.listed(path))
     )

@@ -25,7 +25,7 @@ class SweepResult:
     repository: Repository  # as it is now
     is_archived: bool
     branch: Branch | None  # the default one
-    glances: list[IssueSummary]
+    summaries: list[IssueSummary]
 
 
 def read_sweep(remote: Remote, since: datetime) -> SweepResult:
@@ -61,15 +61,15 @@ def read_sweep_by_page(remote: Remote, since: datetime) -> Iterator[SweepResult 
             by_number |= {node["number"]: _glance(node, remote.credentials.identity) for node in new}
         if has_more:
             yield None
-    glances = [replace(glance, merge_group=groups.get(number)) for number, glance in by_number.items()]
-    yield SweepResult(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), glances)
+    summaries = [replace(summary, merge_group=groups.get(number)) for number, summary in by_number.items()]
+    yield SweepResult(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), summaries)
 
 
 def _back_to(since: datetime, page: Node) -> Node:
     """Pull requests cannot be asked for by time, so they come newest first, and the paging ends at an older one."""
-    recent = [each for each in nodes_of(page) if datetime.fromisoformat(each["updatedAt"]) >= since]
-    has_more = page["pageInfo"]["hasNextPage"] and len(recent) == len(nodes_of(page))
-    return {"nodes": recent, "pageInfo": page["pageInfo"] | {"hasNextPage": has_more}}
+    cache = [each for each in nodes_of(page) if datetime.fromisoformat(each["updatedAt"]) >= since]
+    has_more = page["pageInfo"]["hasNextPage"] and len(cache) == len(nodes_of(page))
+    return {"nodes": cache, "pageInfo": page["pageInfo"] | {"hasNextPage": has_more}}
 
 
 def _as_now(known: Repository, node: Node) -> Repository:

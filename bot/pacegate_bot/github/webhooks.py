@@ -106,15 +106,15 @@ def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime)
     if event not in _SUBJECT_EVENTS:
         return _HINT.validate_python(hint)
     subject = payload.get("pull_request") or payload["issue"]
-    remark = _remark(event, payload, subject)
-    sighting = _sighting(payload, received_at) if event == "pull_request" else None
+    comment = _remark(event, payload, subject)
+    head_event = _sighting(payload, received_at) if event == "pull_request" else None
     return _HINT.validate_python(
         {
             **hint,
             "number": subject["number"],
             "is_issue": event == "issues",
-            "remark": remark and vars(remark),
-            "sighting": sighting and asdict(sighting),
+            "remark": comment and vars(comment),
+            "sighting": head_event and asdict(head_event),
         }
     )
 
@@ -136,8 +136,8 @@ def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]
     group = payload["merge_group"]
     if (number := pull_of(group["head_ref"])) is None:
         return {}
-    sighting = HeadEvent(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
-    return {"ref": work_ref(number), "sighting": vars(sighting) if payload["action"] == "checks_requested" else None}
+    head_event = HeadEvent(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), received_at, received_at)
+    return {"ref": work_ref(number), "sighting": vars(head_event) if payload["action"] == "checks_requested" else None}
 
 
 def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> UserComment | None:

@@ -18,17 +18,17 @@ class Workflows:
         self._remote = remote
         self._guard = guard
 
-    def start(self, target: RunToStart, wish: StartWorkflows) -> None:
+    def start(self, target: RunToStart, intent: StartWorkflows) -> None:
         """It looks first, so a run that has started since, by hand or after a lost answer, is not started twice."""
         path = f"actions/runs/{target.id}"
         run = self._remote.get(path).data
         is_gated = run["conclusion"] == _GATED
-        has_restarted = datetime.fromisoformat(run["run_started_at"]) >= wish.seen_at
-        if not is_gated and (wish.only_waiting or has_restarted or run["status"] != "completed"):
+        has_restarted = datetime.fromisoformat(run["run_started_at"]) >= intent.seen_at
+        if not is_gated and (intent.only_waiting or has_restarted or run["status"] != "completed"):
             return
         # Anyone can put the same commit in a fork of their own, with a branch name and a title that nobody has read.
         owner = login_of(run["head_repository"]["owner"]) if run["head_repository"] else None
-        if owner not in (self._remote.repository.owner.lower(), wish.fork_owner):
+        if owner not in (self._remote.repository.owner.lower(), intent.fork_owner):
             raise Refused(403, "the run is for another fork that has the same commit")
         try:
             if is_gated:

@@ -10,11 +10,11 @@ from pacegate_bot.github.errors import Refused, unless_missing
 from pacegate_bot.github.merge_groups import GitHubQueue
 from pacegate_bot.github.workflows import Workflows
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Status
 from pacegate_bot.model.merge_queue import Method
 from pacegate_bot.model.problems import Problem
-from pacegate_bot.model.verdicts import Check
 
 TEXT_LIMIT = 64_000
 _ANNOTATION_LIMIT = 50

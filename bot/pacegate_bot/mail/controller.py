@@ -53,7 +53,7 @@ class MailController:
         self._remote = service.github.at(claim.repository)
 
     def run(self) -> None:
-        waiting = self._service.store.news.waiting(self._repository)
+        waiting = self._service.store.mail_events.waiting(self._repository)
         ripe = list(self._ripe(waiting))
         if ripe:
             self._write(ripe)
@@ -80,7 +80,7 @@ class MailController:
             raise RetryLater(service.clock() + _REPAIR_PAUSE)
         for each in ripe:
             letters = self._letters(each.news, settings, config, branch) if settings and config and branch else []
-            service.store.news.settle(self._claim, each, letters)
+            service.store.mail_events.settle(self._claim, each, letters)
 
     def _letters(
         self, news: MailEvent, settings: MailSettings, config: MailConfig, default: Branch
@@ -126,7 +126,7 @@ def mend_topic(
     """Part of every pass. It asks GitHub nothing."""
     if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
         thread = str(snapshot.number)
-        told = service.store.news.told(source.repository, thread)
+        told = service.store.mail_events.told(source.repository, thread)
         gaps = gaps_in_topic(snapshot, heads, told, switch)
         _fill(
             service,
@@ -146,10 +146,10 @@ def mend_branch(service: Service, source: RepoSource, branch: Branch | None) -> 
         _mend_other_branches(service, source.repository, branch.name, switch)
     if switch and switch.tip != branch.sha:
         repository, thread = source.repository, branch_thread(branch.name)
-        told = service.store.news.told(repository, thread)
+        told = service.store.mail_events.told(repository, thread)
         gaps = gaps_in_branch(branch, repository.html_url, told, switch, service.clock())
         _fill(service, repository, thread, told, gaps)
-        service.store.news.note_tip(repository, branch)
+        service.store.mail_events.note_tip(repository, branch)
 
 
 def _mend_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
@@ -158,20 +158,24 @@ def _mend_other_branches(service: Service, repository: Repository, default_branc
     for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
         if name != default_branch and made.at > since:
             push, thread = MailPush(made.before, made.after, branch=name), branch_thread(name)
-            told = service.store.news.told(repository, thread)
+            told = service.store.mail_events.told(repository, thread)
             if all(each.key != push.key for each in told):
                 news = MailEvent(MailKind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
-                service.store.news.mend(repository, thread, told, [news], ())
+                service.store.mail_events.mend(repository, thread, told, [news], ())
 
 
 def _fill(service: Service, repository: Repository, thread: str, told: Sequence[SentEvent], gaps: Gaps) -> None:
     if gaps.news or gaps.unspoken:
-        service.store.news.mend(repository, thread, told, gaps.news, gaps.unspoken)
+        service.store.mail_events.mend(repository, thread, told, gaps.news, gaps.unspoken)
 
 
 def _standing(service: Service, source: RepoSource, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
     """Both if mail is on, and neither if it is off. A slip in the config leaves the switch as it was."""
-    store, repository, policy = service.store.news, source.repository, service.contents.policy(source, default_sha)
+    store, repository, policy = (
+        service.store.mail_events,
+        source.repository,
+        service.contents.policy(source, default_sha),
+    )
     config, switch = policy.config.mail, store.switch(repository)
     is_shadow = policy.config.mode == "shadow"
     if config and default_sha and not is_shadow:

@@ -32,12 +32,12 @@ def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[Sent
     base_ref = pull.base_ref if pull else ""
     topic = Topic(snapshot.number, pull is not None, snapshot.title, snapshot.author, snapshot.url, base_ref)
     gaps, known = Gaps(), {each.key for each in told}
-    for remark in (each for each in snapshot.remarks if each.at >= since):
-        first = _first_word(topic, remark)
+    for comment in (each for each in snapshot.comments if each.at >= since):
+        first = _first_word(topic, comment)
         if first and first.key not in known:
             gaps.news.append(first)
-        if (edit := _edit(topic, remark, snapshot.taken_at)) and edit.key not in known:
-            if (first.key if first else _review_of(snapshot, remark)) in known:
+        if (edit := _edit(topic, comment, snapshot.taken_at)) and edit.key not in known:
+            if (first.key if first else _review_of(snapshot, comment)) in known:
                 gaps.news.append(edit)
             else:  # the list is about to get it in this very wording
                 gaps.unspoken.append(SentEvent(edit.key, edit.kind, edit.at))
@@ -59,10 +59,10 @@ def gaps_in_topic(snapshot: Snapshot, heads: Sequence[Head], told: Sequence[Sent
 
 
 def gaps_in_branch(branch: Branch, url: str, told: Sequence[SentEvent], switch: Switch, now: datetime) -> Gaps:
-    recent = [each for each in told if each.at >= switch.tip_seen_at]
+    cache = [each for each in told if each.at >= switch.tip_seen_at]
     if branch.sha == switch.tip or _has_reached(told, branch.sha):
         return Gaps()
-    push = MailPush(recent[-1].key.partition("..")[2] if recent else switch.tip, branch.sha, branch=branch.name)
+    push = MailPush(cache[-1].key.partition("..")[2] if cache else switch.tip, branch.sha, branch=branch.name)
     return Gaps([MailEvent(MailKind.PUSHED, push.key, now, None, url, push=push)])
 
 
@@ -70,26 +70,33 @@ def _has_reached(told: Sequence[SentEvent], sha: str) -> bool:
     return any(each.key.endswith(f"..{sha}") for each in told)
 
 
-def _first_word(topic: Topic, remark: UserComment) -> MailEvent | None:
+def _first_word(topic: Topic, comment: UserComment) -> MailEvent | None:
     """A comment on a line has none, since it comes with its review."""
-    if (kind := _KINDS.get(remark.medium)) is None:
+    if (kind := _KINDS.get(comment.medium)) is None:
         return None
-    key, review_id = kind if kind is MailKind.OPENED else remark.key, remark.id if kind is MailKind.REVIEWED else None
-    who, state = remark.author, remark.review_state or ""
-    return MailEvent(kind, key, remark.at, who, remark.url, topic, remark.body, who, review_id, state)
+    key, review_id = kind if kind is MailKind.OPENED else comment.key, comment.id if kind is MailKind.REVIEWED else None
+    who, state = comment.author, comment.review_state or ""
+    return MailEvent(kind, key, comment.at, who, comment.url, topic, comment.body, who, review_id, state)
 
 
-def _edit(topic: Topic, remark: UserComment, now: datetime) -> MailEvent | None:
-    if not remark.edited or remark.medium is Medium.DESCRIPTION or remark.author.endswith("[bot]"):
+def _edit(topic: Topic, comment: UserComment, now: datetime) -> MailEvent | None:
+    if not comment.edited or comment.medium is Medium.DESCRIPTION or comment.author.endswith("[bot]"):
         return None
     return MailEvent(
-        MailKind.EDITED, edit_key(remark.key, remark.body), now, None, remark.url, topic, remark.body, remark.author
+        MailKind.EDITED,
+        edit_key(comment.key, comment.body),
+        now,
+        None,
+        comment.url,
+        topic,
+        comment.body,
+        comment.author,
     )
 
 
 def _review_of(snapshot: Snapshot, inline: UserComment) -> str:
     """A snapshot lists each review just before its comments."""
-    earlier = snapshot.remarks[: snapshot.remarks.index(inline)]
+    earlier = snapshot.comments[: snapshot.comments.index(inline)]
     return next(each.key for each in reversed(earlier) if each.medium is Medium.REVIEW)
 
 

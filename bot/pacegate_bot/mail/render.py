@@ -73,14 +73,14 @@ def _headline(news: MailEvent, pushed: Pushed | None) -> str:
             return f"{who} {_VERDICTS.get(news.review_state, 'reviewed')} {what}:"
         case MailKind.EDITED:
             whose = "their comment" if who == news.writer else f"a comment by {news.writer}"
-            deed, what = "edited", f"{whose} on {what}"
+            action, what = "edited", f"{whose} on {what}"
         case MailKind.PUSHED if news.push:
-            deed = "force-pushed" if is_forced else _fate(news.push)
+            action = "force-pushed" if is_forced else _fate(news.push)
             what = f"the branch of {what}" if topic else what
         case _:
-            deed = news.kind.value
+            action = news.kind.value
     into = f" into {topic.base_ref}" if topic and news.kind is MailKind.MERGED else ""
-    return f"{who} {deed} {what}{into}:" if who else f"{what[0].upper()}{what[1:]} was {deed}{into}:"
+    return f"{who} {action} {what}{into}:" if who else f"{what[0].upper()}{what[1:]} was {action}{into}:"
 
 
 def _name(topic: Topic) -> str:

@@ -34,7 +34,7 @@ class MailSender:
     def __init__(self, service: Service, settings: MailSettings) -> None:
         self._settings = settings
         self._owners = service.settings.owner_patterns
-        self._letters = service.store.letters
+        self._letters = service.store.mail_outbox
         self._clock = service.clock
         # Trouble with the server stops all letters, or each would try a wrong password and get the account locked.
         self._troubles = 0
@@ -55,12 +55,12 @@ class MailSender:
         return True
 
     def _send(self, connection: Connection, held: LeasedMail) -> None:
-        letter = held.letter
-        about = {"repository": held.repository.full_name, "to": letter.recipient, "message_id": letter.message_id}
+        mail = held.letter
+        about = {"repository": held.repository.full_name, "to": mail.recipient, "message_id": mail.message_id}
         try:
             # The operator may have changed their mind since it was written, or the repository gone private.
             is_served = covers(self._owners, held.repository.full_name)
-            if is_served and is_allowed(self._settings, held.repository, letter.recipient):
+            if is_served and is_allowed(self._settings, held.repository, mail.recipient):
                 self._deliver(connection, held)
                 log.info("mail sent", **about)
         except ServerUnavailable as trouble:
@@ -77,7 +77,7 @@ class MailSender:
         except MailRejected as rejection:
             log.error("the mail server refused a mail for good", error=str(rejection), **about)
         self._troubles = 0
-        self._in_doubt.pop((letter.message_id, letter.recipient), None)
+        self._in_doubt.pop((mail.message_id, mail.recipient), None)
         self._letters.remove(held)
 
     def _deliver(self, connection: Connection, held: LeasedMail) -> None:

@@ -49,15 +49,15 @@ class Connection:
         self._settings = settings
         self._smtp: smtplib.SMTP | None = None
 
-    def send(self, letter: OutgoingMail, *, guard: Callable[[], None]) -> None:
+    def send(self, mail: OutgoingMail, *, guard: Callable[[], None]) -> None:
         """`guard` runs at the last moment before sending."""
         try:
             smtp = self._smtp or self._connect()
             guard()
             _wait_at_most(smtp, _SENDING_TIMEOUT)
-            smtp.sendmail(self._settings.sender, [letter.recipient], letter.content)
+            smtp.sendmail(self._settings.sender, [mail.recipient], mail.content)
         except smtplib.SMTPRecipientsRefused as refusal:
-            raise _about_the_letter(*refusal.recipients[letter.recipient]) from None
+            raise _about_the_letter(*refusal.recipients[mail.recipient]) from None
         except smtplib.SMTPDataError as refusal:
             self.close()  # where DATA itself was refused, smtplib leaves the transaction open
             raise _about_the_letter(refusal.smtp_code, refusal.smtp_error) from None

@@ -36,82 +36,84 @@ class CandidateStatus:
 
 
 class CandidateChecks:
-    def __init__(self, desk: QueueContext, config: Config, merging: MergeConfig, builds: Sequence[Build]) -> None:
-        self._desk = desk
+    def __init__(self, context: QueueContext, config: Config, merging: MergeConfig, builds: Sequence[Build]) -> None:
+        self._context = context
         self._merging = merging
         self._builds = builds
-        self._jobs = on_branch(config.all_jobs, desk.branch)
+        self._jobs = on_branch(config.all_jobs, context.branch)
 
-    def judge(self, trial: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
-        ours = self._of_batch(trial, members) if len(members) > 1 else self._of_one(trial, members[0])
+    def judge(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
+        ours = self._of_batch(batch, members) if len(members) > 1 else self._of_one(batch, members[0])
         if ours.failure or not self._merging.outside_checks:
             return ours
-        outside = self._of_outside(trial)
+        outside = self._of_outside(batch)
         return outside if outside.failure else replace(ours, waits_for=ours.waits_for + outside.waits_for)
 
-    def _of_one(self, trial: Batch, member: QueueEntry) -> CandidateStatus:
+    def _of_one(self, batch: Batch, member: QueueEntry) -> CandidateStatus:
         """If its build fails, it leaves the line by itself."""
-        if member.tested_on == trial.base_sha:
+        if member.tested_on == batch.base_sha:
             return CandidateStatus()
-        passed = {proof.job for proof in member.proofs if proof.code == trial.code}
+        passed = {proof.job for proof in member.proofs if proof.code == batch.code}
         waits_for = tuple(name for name in member.jobs if name not in passed) or ("its build",)
         return CandidateStatus(waits_for, lacks_runner=member.lacks_runner)
 
-    def _of_batch(self, trial: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
-        if build := self._build_of(trial):
+    def _of_batch(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
+        if build := self._build_of(batch):
             required = [job for job in build.jobs if not job.spec.optional]
             if any(not job.state.is_active and job.state is not State.PASSED for job in required):
                 return CandidateStatus(failure=f"build {build.id} failed")
             waits_for = tuple(job.name for job in required if job.state.is_active)
-            lacking = tuple(self._desk.lacks_runner(build))
+            lacking = tuple(self._context.lacks_runner(build))
             return CandidateStatus(waits_for, lacks_runner=lacking, effects=JobGraph(self._jobs, [build]).moves())
-        if not (missing := self._untested(trial, members)):
+        if not (missing := self._untested(batch, members)):
             return CandidateStatus()
-        commits = Commits(trial.heads[-1], self._desk.branch, trial.base_sha, batch=trial.heads, tree=trial.tree)
+        commits = Commits(batch.heads[-1], self._context.branch, batch.base_sha, batch=batch.heads, tree=batch.tree)
         plan = JobGraph(self._jobs, ()).plan(
-            [(name, "head") for name in missing], commits, trial.started_at, retries=True
+            [(name, "head") for name in missing], commits, batch.started_at, retries=True
         )
         is_trusted = members[0].company is BatchGroup.INSIDERS
         return CandidateStatus(
             tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
         )
 
-    def is_first_proven(self, trial: Batch, first: QueueEntry) -> bool:
+    def is_first_proven(self, batch: Batch, first: QueueEntry) -> bool:
         """Whether its own builds hold for the tree that the branch has once it alone is merged."""
-        alone = MergeSpec(trial.base_sha, (first.head_sha,))
-        return not (self._merging.outside_checks or self._desk.unproven(first.jobs, first.proofs, self._jobs, alone))
+        alone = MergeSpec(batch.base_sha, (first.head_sha,))
+        return not (self._merging.outside_checks or self._context.unproven(first.jobs, first.proofs, self._jobs, alone))
 
-    def is_outdated(self, trial: Batch) -> bool:
+    def is_outdated(self, batch: Batch) -> bool:
         """Whether a job of a batch's build was redefined without a push, as the organisation's defaults can be."""
-        build = self._build_of(trial) if len(trial.members) > 1 else None
+        build = self._build_of(batch) if len(batch.members) > 1 else None
         return build is not None and not all(is_as_defined(job.spec, self._jobs) for job in build.jobs)
 
-    def _build_of(self, trial: Batch) -> Build | None:
-        return next((each for each in self._builds if each.id > trial.after_build), None)
+    def _build_of(self, batch: Batch) -> Build | None:
+        return next((each for each in self._builds if each.id > batch.after_build), None)
 
-    def _untested(self, trial: Batch, members: Sequence[QueueEntry]) -> list[str]:
+    def _untested(self, batch: Batch, members: Sequence[QueueEntry]) -> list[str]:
         proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]
-        return self._desk.unproven((name for name in trial.jobs if name in self._jobs), proofs, self._jobs, trial.code)
+        return self._context.unproven(
+            (name for name in batch.jobs if name in self._jobs), proofs, self._jobs, batch.code
+        )
 
-    def _of_outside(self, trial: Batch) -> CandidateStatus:
-        desk, names = self._desk, self._merging.outside_checks
-        if trial.offered is None:
-            if trial.retry and desk.service.clock() < trial.retry.at:
-                raise RetryLater(trial.retry.at)
-            merges = ((member, f"Try #{member.number} on {desk.branch}") for member in trial.members)
-            sha = chain(desk.mirror, trial.base_sha, merges, desk.signature())
-            desk.guard()
+    def _of_outside(self, batch: Batch) -> CandidateStatus:
+        context, names = self._context, self._merging.outside_checks
+        if batch.offered is None:
+            if batch.retry and context.service.clock() < batch.retry.at:
+                raise RetryLater(batch.retry.at)
+            merges = ((member, f"Try #{member.number} on {context.branch}") for member in batch.members)
+            sha = chain(context.mirror, batch.base_sha, merges, context.signature())
+            context.guard()
             try:
-                desk.mirror.push(sha, CANDIDATES + desk.branch, force=True)
+                context.mirror.push(sha, CANDIDATES + context.branch, force=True)
             except PushRefused as refusal:
-                if (retry := Retry.after(trial.retry, refusal.reason, desk.service.clock())).is_exhausted:
+                if (retry := Retry.after(batch.retry, refusal.reason, context.service.clock())).is_exhausted:
                     return CandidateStatus(failure=say.refused(refusal.reason), is_final=True)
-                desk.save(replace(desk.queue, trial=replace(trial, retry=retry)))
+                context.save(replace(context.queue, trial=replace(batch, retry=retry)))
                 raise RetryLater(retry.at) from refusal
-            desk.save(replace(desk.queue, trial=replace(trial, offered=sha, retry=None)))
+            context.save(replace(context.queue, trial=replace(batch, offered=sha, retry=None)))
             return CandidateStatus(waits_for=names)
-        ci = read_commit_checks(desk.remote, trial.offered)
+        ci = read_commit_checks(context.remote, batch.offered)
         progress = {name: progress_of(ci, name) for name in names}
         if failed := [name for name in names if progress[name].is_failure]:
-            return CandidateStatus(failure=say.failed_outside(failed, trial.offered))
+            return CandidateStatus(failure=say.failed_outside(failed, batch.offered))
         return CandidateStatus(waits_for=tuple(name for name in names if progress[name] is not Progress.PASSED))

@@ -15,20 +15,18 @@ from pacegate_bot.settings.merge import MergeConfig
 _ANY_TRAILER = re.compile(r"[\w-]+: \S.*")
 
 
-def message_of(
-    situation: RuleContext, config: MergeConfig, method: Method, commits: Sequence[Commit]
-) -> tuple[str, str]:
+def message_of(context: RuleContext, config: MergeConfig, method: Method, commits: Sequence[Commit]) -> tuple[str, str]:
     """The title and the body. A squash keeps the sign-offs and the authors of the commits that it replaces."""
-    snapshot = situation.snapshot
+    snapshot = context.snapshot
     fields = {
         "title": snapshot.title,
         "number": snapshot.number,
         "body": HTML_COMMENT.sub("", snapshot.description.body).replace("\r\n", "\n").strip(),
         "author": snapshot.author,
-        "branch": situation.pull.base_ref,
+        "branch": context.pull.base_ref,
         "url": snapshot.url,
-        "reviewers": ", ".join(sorted(givers(situation))),
-        "approvers": ", ".join(sorted(login for login, given in situation.approvals.items() if given)),
+        "reviewers": ", ".join(sorted(givers(context))),
+        "approvers": ", ".join(sorted(login for login, given in context.approvals.items() if given)),
     }
     title, body = " ".join(config.title.format(**fields).split()), config.body.format(**fields).strip()
     body = _with_trailers(body, _credits(commits)) if method == "squash" else body

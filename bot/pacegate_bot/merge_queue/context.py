@@ -45,8 +45,8 @@ class QueueContext:
             self.service.store.queues.save(self.claim, queue, changed, handovers)
 
     def _news(self, queue: Queue, number: int) -> object:
-        trial = queue.trial if queue.trial and number in queue.trial.numbers else None
-        return standing(queue, number, self.branch), queue.aside.get(number), trial and trial.base_sha
+        batch = queue.trial if queue.trial and number in queue.trial.numbers else None
+        return standing(queue, number, self.branch), queue.aside.get(number), batch and batch.base_sha
 
     def look_at_branch(self) -> BranchView | None:
         queue, now = self.queue, self.service.clock()
@@ -61,7 +61,9 @@ class QueueContext:
 
     def _is_trusted(self, login: str) -> bool:
         """To end a freeze. An App's own issue is never reopened, so it counts as trusted here."""
-        person = Permissions(self.service.recent, self.remote, self.claim.access_epoch).look_up(login, afresh=False)
+        person = Permissions(self.service.cache, self.remote, self.claim.access_epoch).look_up(
+            login, bypass_cache=False
+        )
         is_own = login == self.remote.credentials.identity.login
         return person.access >= Access.WRITE or person.is_member or person.is_bot or is_own
 
@@ -86,10 +88,10 @@ class QueueContext:
 
     @cached_property
     def _runners(self) -> tuple[Offer, ...]:
-        return self.service.store.fleet.online(self.claim.repository)
+        return self.service.store.runners.online(self.claim.repository)
 
     def guard(self) -> None:
-        self.service.store.work.renew(self.claim)
+        self.service.store.work_queue.renew(self.claim)
 
     def signature(self) -> Signature:
         return Signature.of_account(self.remote.credentials.identity.login, self.service.clock())

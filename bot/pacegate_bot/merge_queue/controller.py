@@ -36,24 +36,24 @@ _NO_ISSUE_TO_BE_HAD = (403, 410, 422)
 class MergeQueueController:
     def __init__(self, service: Service, claim: Claim) -> None:
         self._service = service
-        self._desk = QueueContext(service, claim)
+        self._context = QueueContext(service, claim)
         self._repository = claim.repository
-        self._books = service.store.ledger_of(claim)
-        self._ledger = self._books.load(_RECENT_BUILDS)
-        self._in_use = service.store.queues.builds_in_use(claim.repository, self._desk.branch, self._desk.queue)
+        self._ledger_store = service.store.ledger_of(claim)
+        self._ledger = self._ledger_store.load(_RECENT_BUILDS)
+        self._in_use = service.store.queues.builds_in_use(claim.repository, self._context.branch, self._context.queue)
 
     def run(self) -> None:
-        desk = self._desk
-        if desk.queue.trial and desk.queue.trial.has_passed:
-            Merger(desk, desk.queue.trial).run()
-        view = desk.look_at_branch()
+        context = self._context
+        if context.queue.trial and context.queue.trial.has_passed:
+            Merger(context, context.queue.trial).run()
+        view = context.look_at_branch()
         self._follow_freeze(view)
-        applicants = self._service.store.queues.applicants(self._repository, desk.branch)
-        line = ordering.in_line(desk.queue, applicants)
-        queue = self._tidied(ordering.without_stale_suspicion(desk.queue, line), line, view)
-        config = desk.config_at(view.sha) if view else Config()
+        entries = self._service.store.queues.applicants(self._repository, context.branch)
+        line = ordering.in_line(context.queue, entries)
+        queue = self._tidied(ordering.without_stale_suspicion(context.queue, line), line, view)
+        config = context.config_at(view.sha) if view else Config()
         if view is None or config.merge is None or queue.blocked_by or queue.freeze:
-            desk.save(replace(queue, trial=None, speculations=(), stranded={}))
+            context.save(replace(queue, trial=None, speculations=(), stranded={}))
             self._commit({}, None)
             return
         queue = replace(queue, stranded=self._stranded(queue, line, view.sha, config))
@@ -64,13 +64,13 @@ class MergeQueueController:
         self, queue: Queue, line: Sequence[QueueEntry], tip: str, config: Config
     ) -> dict[int, tuple[str, ...]]:
         def must_run(each: QueueEntry, names: Sequence[str]) -> list[str]:
-            return self._desk.unproven(names, each.proofs, config.all_jobs, MergeSpec(tip, (each.head_sha,)))
+            return self._context.unproven(names, each.proofs, config.all_jobs, MergeSpec(tip, (each.head_sha,)))
 
         return missing_runners.passed_over(queue.trial, line, self._service.clock(), must_run)
 
     def _tidied(self, queue: Queue, line: Sequence[QueueEntry], view: BranchView | None) -> Queue:
         still_open = self._service.store.queues.still_open(self._repository, queue.aside) if queue.aside else ()
-        blocker = ordering.blocker_of(self._desk.branch, view.blockers if view else ())
+        blocker = ordering.blocker_of(self._context.branch, view.blockers if view else ())
         return replace(
             queue,
             line=tuple(each.number for each in line),
@@ -81,27 +81,27 @@ class MergeQueueController:
     def _advance(
         self, queue: Queue, line: Sequence[QueueEntry], tip: str, config: Config, merging: MergeConfig
     ) -> None:
-        desk, trial, now = self._desk, queue.trial, self._service.clock()
-        trials = CandidateChecks(desk, config, merging, self._ledger.builds)
-        speculator = Speculator(desk, tip, config, merging, self._in_use, self._newest_build)
-        stands = trial and trial.base_sha == tip and ordering.stands(trial, line, merging.largest_batch)
-        if trial is None or not stands or trials.is_outdated(trial):
-            trial = self._new_trial(queue, line, tip, merging)
-        speculator.move_up(replace(queue, trial=trial), line)
-        if (trial := desk.queue.trial) is None:
+        context, batch, now = self._context, queue.trial, self._service.clock()
+        trials = CandidateChecks(context, config, merging, self._ledger.builds)
+        speculator = Speculator(context, tip, config, merging, self._in_use, self._newest_build)
+        stands = batch and batch.base_sha == tip and ordering.stands(batch, line, merging.largest_batch)
+        if batch is None or not stands or trials.is_outdated(batch):
+            batch = self._new_trial(queue, line, tip, merging)
+        speculator.move_up(replace(queue, trial=batch), line)
+        if (batch := context.queue.trial) is None:
             self._commit({}, None)
             return
-        members = [each for each in line if each.number in trial.numbers]
-        finding = trials.judge(trial, members)
-        deadline, grace_ends = trial.started_at + merging.timeout, trial.started_at + missing_runners.GRACE
+        members = [each for each in line if each.number in batch.numbers]
+        finding = trials.judge(batch, members)
+        deadline, grace_ends = batch.started_at + merging.timeout, batch.started_at + missing_runners.GRACE
         if finding.lacks_runner and now >= grace_ends and len(members) > 1:
-            desk.save(missing_runners.singling_out(desk.queue, members, finding.lacks_runner))
+            context.save(missing_runners.singling_out(context.queue, members, finding.lacks_runner))
         elif finding.waits_for and now < deadline:
             wait_ends = min(deadline, grace_ends) if finding.lacks_runner and now < grace_ends else deadline
             self._commit(finding.effects | speculator.follow(line), wait_ends)
             return
         else:
-            desk.save(self._concluded(trials, finding, line, merging))
+            context.save(self._concluded(trials, finding, line, merging))
         self._commit({}, now)
 
     @property
@@ -111,7 +111,7 @@ class MergeQueueController:
     def _concluded(
         self, trials: CandidateChecks, finding: CandidateStatus, line: Sequence[QueueEntry], merging: MergeConfig
     ) -> Queue:
-        queue = self._desk.queue
+        queue = self._context.queue
         assert queue.trial is not None
         if not (finding.failure or finding.waits_for):
             first = next(each for each in line if each.number == queue.trial.numbers[0])
@@ -124,10 +124,10 @@ class MergeQueueController:
 
     def _new_trial(self, queue: Queue, line: Sequence[QueueEntry], tip: str, merging: MergeConfig) -> Batch | None:
         while chosen := ordering.next_up(queue, line, merging.largest_batch):
-            members = compose(self._desk.mirror, tip, chosen)
+            members = compose(self._context.mirror, tip, chosen)
             if members and members[0].number == chosen[0].number:
                 break
-            self._desk.save(self._desk.queue, chosen[0].number)  # it conflicts, which its own pass will tell it
+            self._context.save(self._context.queue, chosen[0].number)  # it conflicts, which its own pass will tell it
             line = [each for each in line if each is not chosen[0]]
         else:
             return None
@@ -143,29 +143,31 @@ class MergeQueueController:
         )
 
     def _commit(self, effects: dict[str, Effect], look_again_at: datetime | None) -> None:
-        queue, ledger = self._desk.queue, self._ledger
-        ours = (build for build in self._in_use if build.id not in self._desk.handed_over)
+        queue, ledger = self._context.queue, self._ledger
+        ours = (build for build in self._in_use if build.id not in self._context.handed_over)
         idle = (build for build in ours if build.is_busy and not speculation.is_wanted(build, queue))
         cancels: dict[str, Effect] = {f"cancel-{build.id}": CancelBuild(build.id, say.GIVEN_UP) for build in idle}
         if effects or cancels or look_again_at != ledger.look_again_at:
             again = self._service.clock() if effects else look_again_at  # a new job's needs may be at hand
-            self._books.commit(ledger, replace(ledger, look_again_at=again), cancels | effects, Inbox())
+            self._ledger_store.commit(ledger, replace(ledger, look_again_at=again), cancels | effects, Inbox())
 
     def _follow_freeze(self, view: BranchView | None) -> None:
         """Opens its issue, and ends it once that is closed. Where no issue can be opened, a push ends it."""
-        desk = self._desk
-        if (freeze := desk.queue.freeze) is None:
+        context = self._context
+        if (freeze := context.queue.freeze) is None:
             return
         if freeze.issue:
-            desk.save(desk.queue if is_open(desk.remote, freeze.issue) else replace(desk.queue, freeze=None))
+            context.save(
+                context.queue if is_open(context.remote, freeze.issue) else replace(context.queue, freeze=None)
+            )
             return
-        desk.save(replace(desk.queue, freeze=replace(freeze, is_attempted=True)))
-        writes, labels = Writes(desk.remote, desk.claim.number, desk.guard), [desk.queue.blocker_label]
+        context.save(replace(context.queue, freeze=replace(freeze, is_attempted=True)))
+        writes, labels = Writes(context.remote, context.claim.number, context.guard), [context.queue.blocker_label]
         try:
             issue = open_once(writes, [f"freeze-{freeze.tip}"], freeze.title, freeze.body, freeze.is_attempted, labels)
         except Refused as refusal:
             if refusal.status not in _NO_ISSUE_TO_BE_HAD:
                 raise
-            desk.save(desk.queue if view and view.sha == freeze.tip else replace(desk.queue, freeze=None))
+            context.save(context.queue if view and view.sha == freeze.tip else replace(context.queue, freeze=None))
         else:
-            desk.save(replace(desk.queue, freeze=replace(freeze, issue=issue)))
+            context.save(replace(context.queue, freeze=replace(freeze, issue=issue)))

@@ -15,11 +15,11 @@ from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.messages.status import CONTEXT, status_of
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Snapshot, Status
 from pacegate_bot.model.ledger import Post
 from pacegate_bot.model.merge_groups import GitHubQueueEntry, number_in, up_to, work_ref
-from pacegate_bot.model.verdicts import Check
 from pacegate_bot.reconciler.check_writer import CheckWriter
 from pacegate_bot.reconciler.load_context import ContextLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
@@ -41,14 +41,14 @@ class MergeGroupController:
         self._remote = service.github.at(claim.repository)
         self._source = service.contents.source(claim.repository, claim.access_epoch)
         self._groups = service.store.merge_groups
-        self._books = service.store.ledger_of(claim)
-        self._inbox, self._ledger = self._books.inbox(), self._books.load()
+        self._ledger_store = service.store.ledger_of(claim)
+        self._inbox, self._ledger = self._ledger_store.inbox(), self._ledger_store.load()
 
     def run(self) -> None:
         queue = read_merge_queue(self._remote, self._number)
         entries = up_to(self._number, queue)
         sha = entries[-1].sha if entries else ""
-        self._books.record_branch(sha)  # from here on, a pass over any pull request in the queue brings another
+        self._ledger_store.record_branch(sha)  # from here on, a pass over any pull request in the queue brings another
         self._leave_earlier_groups(sha)
         if not entries and not self._ledger.builds:
             return
@@ -68,28 +68,28 @@ class MergeGroupController:
             self._groups.tell(self._view(self._number), f"merge-group-{sha}", Comment(words))
         if status.state != "pending":  # those behind may be waiting for these results
             behind = (work_ref(each.number) for each in queue[len(entries) :])
-            self._service.store.work.mark(self._claim.repository, behind)
+            self._service.store.work_queue.mark(self._claim.repository, behind)
         self._publish(snapshot, sha, status, [*group.checks(), *cancelled])
 
     def _leave_earlier_groups(self, sha: str) -> None:
         """Ends their builds. GitHub's answers can trail its webhooks, so a new one is waited for."""
-        now, news = self._service.clock(), self._inbox.sightings[-1:]
+        now, news = self._service.clock(), self._inbox.head_events[-1:]
         is_awaited = any(each.sha != sha and now < each.received_at + _LAG for each in news)
         outdated = cancellations((build for build in self._ledger.builds if build.head_sha != sha), GONE)
         ledger = replace(self._ledger, look_again_at=now + _LAG_PAUSE if is_awaited else None)
-        self._books.commit(self._ledger, ledger, outdated, Inbox() if is_awaited else self._inbox)
-        self._ledger = self._books.load()
+        self._ledger_store.commit(self._ledger, ledger, outdated, Inbox() if is_awaited else self._inbox)
+        self._ledger = self._ledger_store.load()
 
     def _moved_on(self, group: Group) -> Group:
         while effects := group.moves():
-            self._books.commit(self._ledger, self._ledger, effects, Inbox())
-            self._ledger = self._books.load()
+            self._ledger_store.commit(self._ledger, self._ledger, effects, Inbox())
+            self._ledger = self._ledger_store.load()
             group = Group([*group.members[:-1], replace(group.last, builds=self._ledger.builds)])
         return group
 
     def _members(self, entries: Sequence[GitHubQueueEntry]) -> list[GroupMember]:
         members = list(map(self._member, entries))
-        start, tip = entries[0].parent_sha, members[0].situation.pull.base_sha
+        start, tip = entries[0].parent_sha, members[0].context.pull.base_sha
         mirror = self._service.contents.mirror(self._claim.repository)
         is_a_chain = [each.parent_sha for each in entries[1:]] == [each.sha for each in entries[:-1]]
         if not is_a_chain or (start != tip and mirror.merge_bases(start, tip) != [start]):
@@ -99,32 +99,32 @@ class MergeGroupController:
     def _member(self, entry: GitHubQueueEntry) -> GroupMember:
         """Judged as its own pass would judge it, commands that are still unread included. Nothing of that is stored."""
         service, view = self._service, self._view(entry.number)
-        books = service.store.ledger_of(view)
-        inbox, ledger = books.inbox(), books.load()
+        ledger_store = service.store.ledger_of(view)
+        inbox, ledger = ledger_store.inbox(), ledger_store.load()
         snapshot = read_snapshot(self._remote, entry.number)
         if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
             raise self._in_a_moment()  # the queue has moved since it was read
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
-        situation, _ = run_commands(
-            *ContextLoader(service, view, self._source, snapshot, self._recent()).gather(ledger, inbox, own)
+        context, _ = run_commands(
+            *ContextLoader(service, view, self._source, snapshot, self._cache()).gather(ledger, inbox, own)
         )
         is_last = entry.number == self._number
         builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
-        is_at_head = service.recent.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
-        verdict = decide(situation)
-        return GroupMember(entry, situation, verdict.needs, is_at_head, builds, verdict.checks)
+        is_at_head = service.cache.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
+        decision = decide(context)
+        return GroupMember(entry, context, decision.needs, is_at_head, builds, decision.checks)
 
     def _view(self, number: int) -> Claim:
         if (view := self._groups.view_of(self._claim, number)) is None:
-            self._service.store.work.mark(self._claim.repository, [number])
+            self._service.store.work_queue.mark(self._claim.repository, [number])
             raise self._in_a_moment()
         return view
 
-    def _recent(self) -> ResponseCache:
+    def _cache(self) -> ResponseCache:
         """Once no job is left to wait for, a pass may turn the group green, so people's rights come from no cache."""
         jobs = (job for build in self._ledger.builds for job in build.jobs)
         is_waiting = any(job.state.is_active and not job.spec.optional for job in jobs)
-        return self._service.recent if is_waiting else ResponseCache(self._service.clock)
+        return self._service.cache if is_waiting else ResponseCache(self._service.clock)
 
     def _is_at_head(self, entry: GitHubQueueEntry) -> bool:
         """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""
@@ -139,9 +139,9 @@ class MergeGroupController:
         return RetryLater(self._service.clock() + _LAG_PAUSE)
 
     def _publish(self, snapshot: Snapshot, sha: str, status: Status | None, checks: Sequence[Check]) -> None:
-        writes = Writes(self._remote, self._number, guard=lambda: self._service.store.work.renew(self._claim))
+        writes = Writes(self._remote, self._number, guard=lambda: self._service.store.work_queue.renew(self._claim))
         own = OwnComments(snapshot, {}, self._remote.credentials.identity)
-        posts = Posts(writes, self._books, own, self._ledger.posts)
+        posts = Posts(writes, self._ledger_store, own, self._ledger.posts)
         if status and posts.get("status") != (written := Post(digest=digest_of(sha, status))):
             posts.save("status", Post())
             writes.set_status(sha, CONTEXT, status)

@@ -47,13 +47,13 @@ class _Ready:
 
 
 class Merger:
-    def __init__(self, desk: QueueContext, trial: Batch) -> None:
-        self._desk = desk
-        self._service = desk.service
-        self._trial = trial
-        self._config = desk.config_at(trial.base_sha)
+    def __init__(self, context: QueueContext, batch: Batch) -> None:
+        self._context = context
+        self._service = context.service
+        self._batch = batch
+        self._config = context.config_at(batch.base_sha)
         self._merging = self._config.merge or MergeConfig()
-        self._at_hand = trial.members[0]
+        self._at_hand = batch.members[0]
 
     def run(self) -> None:
         try:
@@ -63,71 +63,71 @@ class Merger:
         except (RetryLater, LeaseLost, StoreError, RateLimited, Throttled):
             raise
         except Exception as error:
-            self._save(replace(self._trial, errors=self._trial.errors + 1))
-            if self._trial.errors < _ATTEMPTS:
+            self._save(replace(self._batch, errors=self._batch.errors + 1))
+            if self._batch.errors < _ATTEMPTS:
                 raise
             self._give_up(error)
 
     def _merge_each(self) -> None:
         """GitHub's merge call pins the head but not the base, so each result is checked afterwards."""
-        if not (self._trial.landed or self._trial.called_at):
-            self._read_all(self._trial.members[1:])  # which spares most batches an interruption
-        for member in self._trial.members[len(self._trial.landed) :]:
+        if not (self._batch.landed or self._batch.called_at):
+            self._read_all(self._batch.members[1:])  # which spares most batches an interruption
+        for member in self._batch.members[len(self._batch.landed) :]:
             self._at_hand = member
             if not (tip := self._outcome_of_call(member)):
                 with self._minding_a_lost_answer():
                     self._await_retry(member)
             with self._leased(member) as claim:
                 tip = tip or self._merge(member, claim)
-                self._service.store.queues.apply(claim, self._desk.branch, None)
-            self._desk.mirror.fetch(tip)
-            if self._desk.mirror.tree_of(tip) != member.tree:
-                self._trial = replace(self._trial, landed=(*self._trial.landed, tip))
+                self._service.store.queues.apply(claim, self._context.branch, None)
+            self._context.mirror.fetch(tip)
+            if self._context.mirror.tree_of(tip) != member.tree:
+                self._batch = replace(self._batch, landed=(*self._batch.landed, tip))
                 raise _Stop(say.RACED)
             self._note_landed([member], tip)
 
     def _merge(self, member: BatchMember, claim: Claim) -> str:
         """Returns the branch's tip once the member is merged."""
         with self._minding_a_lost_answer():
-            situation, applicant = self._read(claim)
-            pull = situation.pull
+            context, entry = self._read(claim)
+            pull = context.pull
             if pull.is_merged and pull.merge_commit and self._has_tree(pull.merge_commit, member.tree):
                 return pull.merge_commit  # as auto-merge does, once the status is green
-            ready = self._ready(member, situation, applicant)
+            ready = self._ready(member, context, entry)
             self._check_branch()
 
             def guard() -> None:
-                self._desk.guard()
-                self._service.store.work.renew(claim)
+                self._context.guard()
+                self._service.store.work_queue.renew(claim)
 
-            self._save(replace(self._trial, called_at=self._service.clock()))
+            self._save(replace(self._batch, called_at=self._service.clock()))
             try:
-                writes = Writes(self._desk.remote, member.number, guard)
+                writes = Writes(self._context.remote, member.number, guard)
                 return writes.merge(member.head_sha, ready.applicant.method, ready.title, ready.body)
             except Refused as refusal:
                 self._note_refusal(refusal.reason)
 
     def _outcome_of_call(self, member: BatchMember) -> str | None:
         """The tip that it left, if it merged. The branch can show that before the pull request does, or instead."""
-        pull = read_snapshot(self._desk.remote, member.number).pull if self._trial.called_at else None
+        pull = read_snapshot(self._context.remote, member.number).pull if self._batch.called_at else None
         if pull and pull.is_merged and pull.merge_commit:
             return pull.merge_commit
-        tip = pull.base_sha if pull and pull.base_ref == self._desk.branch else None
-        is_new = tip not in (self._trial.base_sha, *self._trial.landed)
+        tip = pull.base_sha if pull and pull.base_ref == self._context.branch else None
+        is_new = tip not in (self._batch.base_sha, *self._batch.landed)
         return tip if tip and is_new and self._has_tree(tip, member.tree) else None
 
     def _has_tree(self, sha: str, tree: str) -> bool:
-        self._desk.mirror.fetch(sha)
-        return self._desk.mirror.tree_of(sha) == tree
+        self._context.mirror.fetch(sha)
+        return self._context.mirror.tree_of(sha) == tree
 
     def _note_refusal(self, reason: str) -> NoReturn:
         """The next pass comes at once, to see whether the call took effect."""
         now = self._service.clock()
-        self._save(replace(self._trial, retry=Retry.after(self._trial.retry, reason, now)))
+        self._save(replace(self._batch, retry=Retry.after(self._batch.retry, reason, now)))
         raise RetryLater(now)
 
     def _await_retry(self, member: BatchMember) -> None:
-        if (retry := self._trial.retry) and retry.is_exhausted:
+        if (retry := self._batch.retry) and retry.is_exhausted:
             raise _Stop(say.refused(retry.reason), member.number)
         if retry and self._service.clock() < retry.at:
             raise RetryLater(retry.at)
@@ -139,31 +139,31 @@ class Merger:
             yield
         except _Stop:
             now = self._service.clock()
-            if (called_at := self._trial.called_at) and now < called_at + LAG:
+            if (called_at := self._batch.called_at) and now < called_at + LAG:
                 raise RetryLater(min(now + max(PAUSE, now - called_at), called_at + LAG)) from None
             raise
 
     def _push_all(self) -> None:
         """One push that is not forced, so the branch gets exactly the tested tree or stays as it is."""
-        desk, trial = self._desk, self._trial
-        if trial.called_at and (view := desk.look_at_branch()) and view.sha != trial.base_sha:
-            desk.mirror.fetch(view.sha, *trial.heads)
-            if any(desk.mirror.commits(view.sha, head) for head in trial.heads):
+        context, batch = self._context, self._batch
+        if batch.called_at and (view := context.look_at_branch()) and view.sha != batch.base_sha:
+            context.mirror.fetch(view.sha, *batch.heads)
+            if any(context.mirror.commits(view.sha, head) for head in batch.heads):
                 raise _Stop(say.MOVED)
-            self._note_landed(list(trial.members), view.sha)
+            self._note_landed(list(batch.members), view.sha)
             return
         with self._minding_a_lost_answer():
-            self._await_retry(trial.members[0])
-            messages = [f"{each.title}\n\n{each.body}" for each in self._read_all(trial.members)]
+            self._await_retry(batch.members[0])
+            messages = [f"{each.title}\n\n{each.body}" for each in self._read_all(batch.members)]
             self._check_branch()
-        tip = chain(desk.mirror, trial.base_sha, zip(trial.members, messages, strict=True), desk.signature())
-        self._save(replace(trial, called_at=self._service.clock()))
-        desk.guard()
+        tip = chain(context.mirror, batch.base_sha, zip(batch.members, messages, strict=True), context.signature())
+        self._save(replace(batch, called_at=self._service.clock()))
+        context.guard()
         try:
-            desk.mirror.push(tip, desk.branch, force=False)
+            context.mirror.push(tip, context.branch, force=False)
         except PushRefused as refusal:
             self._note_refusal(refusal.reason)
-        self._note_landed(list(trial.members), tip)
+        self._note_landed(list(batch.members), tip)
 
     def _read_all(self, members: Sequence[BatchMember]) -> list[_Ready]:
         found = []
@@ -174,8 +174,8 @@ class Merger:
 
     @contextmanager
     def _leased(self, member: BatchMember) -> Iterator[Claim]:
-        work, self._at_hand = self._service.store.work, member
-        if (claim := work.claim_one(self._desk.claim.repository, member.number)) is None:
+        work, self._at_hand = self._service.store.work_queue, member
+        if (claim := work.claim_one(self._context.claim.repository, member.number)) is None:
             raise RetryLater(self._service.clock() + PAUSE / 4)
         try:
             yield claim
@@ -183,76 +183,76 @@ class Merger:
             work.postpone(claim, self._service.clock() + PAUSE)  # its own pass tidies up, whatever came of this one
 
     def _read(self, claim: Claim) -> tuple[RuleContext, QueueEntry | None]:
-        self._desk.guard()
-        return Reconciler(self._service, claim, afresh=True).run()
+        self._context.guard()
+        return Reconciler(self._service, claim, bypass_cache=True).run()
 
-    def _ready(self, member: BatchMember, situation: RuleContext, applicant: QueueEntry | None) -> _Ready:
-        trial, is_alone = self._trial, len(self._trial.members) == 1
-        if applicant is None:
+    def _ready(self, member: BatchMember, context: RuleContext, entry: QueueEntry | None) -> _Ready:
+        batch, is_alone = self._batch, len(self._batch.members) == 1
+        if entry is None:
             # Or a worker's cache could put it back in line.
-            self._service.store.repositories.note_access_change(self._desk.claim.repository.owner)
-        if applicant is None or (applicant.head_sha, situation.pull.base_ref) != (member.head_sha, self._desk.branch):
+            self._service.store.repositories.note_access_change(self._context.claim.repository.owner)
+        if entry is None or (entry.head_sha, context.pull.base_ref) != (member.head_sha, self._context.branch):
             raise _Stop(say.left(member.number))
-        if not (applicant.tested_on == trial.base_sha if is_alone else set(applicant.jobs) <= set(trial.jobs)):
+        if not (entry.tested_on == batch.base_sha if is_alone else set(entry.jobs) <= set(batch.jobs)):
             raise _Stop(say.left(member.number))
-        if trial.lands_at_once and not is_alone and applicant.company is BatchGroup.NOBODY:
+        if batch.lands_at_once and not is_alone and entry.company is BatchGroup.NOBODY:
             raise _Stop(say.left(member.number))
-        self._desk.mirror.fetch(trial.tip, member.head_sha)
-        commits = self._desk.mirror.commits(trial.tip, member.head_sha)
-        if applicant.method == "rebase" and any(len(each.parents) > 1 for each in commits):
+        self._context.mirror.fetch(batch.tip, member.head_sha)
+        commits = self._context.mirror.commits(batch.tip, member.head_sha)
+        if entry.method == "rebase" and any(len(each.parents) > 1 for each in commits):
             raise _Stop(say.HAS_MERGE_COMMITS, member.number)
-        return _Ready(applicant, *message_of(situation, self._merging, applicant.method, commits))
+        return _Ready(entry, *message_of(context, self._merging, entry.method, commits))
 
     def _check_branch(self) -> None:
-        view = self._desk.look_at_branch()
-        if view is None or view.sha != self._trial.tip:
+        view = self._context.look_at_branch()
+        if view is None or view.sha != self._batch.tip:
             raise _Stop(say.MOVED)
-        if ordering.blocker_of(self._desk.branch, view.blockers):
+        if ordering.blocker_of(self._context.branch, view.blockers):
             raise _Stop(say.FROZEN)
 
-    def _save(self, trial: Batch) -> None:
-        self._trial = trial
-        self._desk.save(replace(self._desk.queue, trial=trial))
+    def _save(self, batch: Batch) -> None:
+        self._batch = batch
+        self._context.save(replace(self._context.queue, trial=batch))
 
     def _note_landed(self, members: list[BatchMember], tip: str) -> None:
-        old, numbers = self._trial, [each.number for each in members]
-        self._trial = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, retry=None, errors=0)
-        queue, now = self._desk.queue, self._service.clock()
+        old, numbers = self._batch, [each.number for each in members]
+        self._batch = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, retry=None, errors=0)
+        queue, now = self._context.queue, self._service.clock()
         just_merged = {number: until for number, until in queue.just_merged.items() if until > now}
         queue = replace(queue, just_merged=just_merged | dict.fromkeys(numbers, now + LAG))
         suspects = {number: head for number, head in queue.suspects.items() if number not in numbers}
-        trial = self._trial if len(self._trial.landed) < len(old.members) else None
-        self._desk.save(self._after_merging(replace(queue, trial=trial, suspects=suspects)), *numbers)
+        batch = self._batch if len(self._batch.landed) < len(old.members) else None
+        self._context.save(self._after_merging(replace(queue, trial=batch, suspects=suspects)), *numbers)
 
     def _after_merging(self, queue: Queue) -> Queue:
         """For a while, GitHub may still show one of the tips that the trial has left behind."""
-        trial = self._trial
-        left_behind = (trial.base_sha, *(tip for tip in trial.landed if tip != trial.tip))
+        batch = self._batch
+        left_behind = (batch.base_sha, *(tip for tip in batch.landed if tip != batch.tip))
         return replace(queue, outdated_tips=left_behind, merged_at=self._service.clock())
 
     def _give_up(self, error: Exception) -> None:
         """If the branch cannot be read either, the fault is not this pull request's, and the error stands."""
-        view = self._desk.look_at_branch()
-        if self._trial.called_at and view and view.sha != self._trial.tip:
+        view = self._context.look_at_branch()
+        if self._batch.called_at and view and view.sha != self._batch.tip:
             raise error  # our merge may be what moved it, which only the pull request can tell
         self._stop(_Stop(f"merging it kept failing: {error}"[:300], self._at_hand.number))
 
     def _stop(self, stop: _Stop) -> None:
-        desk, trial = self._desk, self._trial
-        queue = replace(desk.queue, trial=None)
-        waiting = self._service.store.queues.applicants(desk.claim.repository, desk.branch)
-        for applicant in (each for each in waiting if each.number == stop.to_set_aside):
-            queue = ordering.set_aside(queue, applicant, stop.cause)
-        if self._merging.retest and (trial.jobs or self._merging.outside_checks) and self._has_left_untested_tree():
-            freeze = Freeze(trial.tip, *say.freeze(desk.branch, trial, stop.cause, desk.links))
+        context, batch = self._context, self._batch
+        queue = replace(context.queue, trial=None)
+        waiting = self._service.store.queues.applicants(context.claim.repository, context.branch)
+        for entry in (each for each in waiting if each.number == stop.to_set_aside):
+            queue = ordering.set_aside(queue, entry, stop.cause)
+        if self._merging.retest and (batch.jobs or self._merging.outside_checks) and self._has_left_untested_tree():
+            freeze = Freeze(batch.tip, *say.freeze(context.branch, batch, stop.cause, context.links))
             queue = self._after_merging(replace(queue, freeze=freeze))
-        desk.save(queue)
+        context.save(queue)
 
     def _has_left_untested_tree(self) -> bool:
         """By the trees alone, whatever stopped the trial. Someone may have merged the rest of it by hand."""
-        trial = self._trial
-        tested = [trial.tree, *([trial.members[0].tree] if trial.is_first_proven else [])]
-        if not trial.landed or any(self._has_tree(trial.tip, tree) for tree in tested):
+        batch = self._batch
+        tested = [batch.tree, *([batch.members[0].tree] if batch.is_first_proven else [])]
+        if not batch.landed or any(self._has_tree(batch.tip, tree) for tree in tested):
             return False
-        view = self._desk.look_at_branch()
-        return not (view and view.sha != trial.base_sha and self._has_tree(view.sha, trial.tree))
+        view = self._context.look_at_branch()
+        return not (view and view.sha != batch.base_sha and self._has_tree(view.sha, batch.tree))

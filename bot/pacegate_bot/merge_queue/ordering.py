@@ -8,7 +8,7 @@ from pacegate_bot.model.facts import Blocker
 from pacegate_bot.model.merge_queue import Batch, BatchGroup, Ejection, Queue, QueueEntry
 
 
-def in_line(queue: Queue, applicants: Iterable[QueueEntry]) -> list[QueueEntry]:
+def in_line(queue: Queue, entries: Iterable[QueueEntry]) -> list[QueueEntry]:
     def is_aside(each: QueueEntry) -> bool:
         return each.number in queue.aside and queue.aside[each.number].holds(each.head_sha, each.requeues)
 
@@ -16,7 +16,7 @@ def in_line(queue: Queue, applicants: Iterable[QueueEntry]) -> list[QueueEntry]:
     front = queue.trial.numbers if queue.trial and queue.speculations else ()
     started = {number: place for place, number in enumerate((*front, *(each.number for each in queue.speculations)))}
     return sorted(
-        (each for each in applicants if not is_aside(each)),
+        (each for each in entries if not is_aside(each)),
         key=lambda each: (-each.priority, started.get(each.number, len(started)), each.since, each.number),
     )
 
@@ -30,13 +30,13 @@ def blocker_of(branch: str, blockers: Iterable[Blocker]) -> int | None:
     return None
 
 
-def stands(trial: Batch, line: Sequence[QueueEntry], largest_batch: int) -> bool:
+def stands(batch: Batch, line: Sequence[QueueEntry], largest_batch: int) -> bool:
     """Whether its members are still in line as they were."""
     waiting = {(each.number, each.head_sha): each for each in line}
-    members = [waiting.get(each) for each in zip(trial.numbers, trial.heads, strict=True)]
+    members = [waiting.get(each) for each in zip(batch.numbers, batch.heads, strict=True)]
     if not all(members) or len(members) > largest_batch:
         return False
-    return len(members) == 1 or fit_together([each for each in members if each], trial.jobs)
+    return len(members) == 1 or fit_together([each for each in members if each], batch.jobs)
 
 
 def fit_together(members: Sequence[QueueEntry], jobs: Sequence[str]) -> bool:
@@ -66,13 +66,13 @@ def next_up(queue: Queue, line: Sequence[QueueEntry], size: int) -> list[QueueEn
     return [first] if first.company is BatchGroup.NOBODY else alike[:size]
 
 
-def after_failure(queue: Queue, trial: Batch, line: Sequence[QueueEntry], reason: str, *, is_final: bool) -> Queue:
+def after_failure(queue: Queue, batch: Batch, line: Sequence[QueueEntry], reason: str, *, is_final: bool) -> Queue:
     """A lone pull request is set aside once it has failed twice, with others or alone, or at once if `is_final`."""
-    if len(trial.members) == 1 and (is_final or trial.numbers[0] in queue.suspects):
-        return set_aside(queue, next(each for each in line if each.number == trial.numbers[0]), reason)
-    return replace(queue, trial=None, suspects=dict(zip(trial.numbers, trial.heads, strict=True)))
+    if len(batch.members) == 1 and (is_final or batch.numbers[0] in queue.suspects):
+        return set_aside(queue, next(each for each in line if each.number == batch.numbers[0]), reason)
+    return replace(queue, trial=None, suspects=dict(zip(batch.numbers, batch.heads, strict=True)))
 
 
-def set_aside(queue: Queue, applicant: QueueEntry, reason: str) -> Queue:
-    aside = Ejection(applicant.head_sha, applicant.requeues, reason)
-    return replace(queue, trial=None, aside={**queue.aside, applicant.number: aside})
+def set_aside(queue: Queue, entry: QueueEntry, reason: str) -> Queue:
+    aside = Ejection(entry.head_sha, entry.requeues, reason)
+    return replace(queue, trial=None, aside={**queue.aside, entry.number: aside})

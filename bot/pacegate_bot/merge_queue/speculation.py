@@ -36,11 +36,11 @@ def is_wanted(build: Build, queue: Queue) -> bool:
     return any(build_of(each, [build]) for each in queue.speculations)
 
 
-def will_fail(build: Build, applicant: QueueEntry) -> bool:
+def will_fail(build: Build, entry: QueueEntry) -> bool:
     """A guess, by which those behind are tested without it. The verdict is given in its turn."""
 
     def counts(job: Job) -> bool:
-        return job.name in applicant.jobs and not (job.needs_acceptance and job.name in applicant.accepted)
+        return job.name in entry.jobs and not (job.needs_acceptance and job.name in entry.accepted)
 
     return any(job.state in (State.FAILED, State.SKIPPED) and counts(job) for job in build.jobs)
 
@@ -51,7 +51,7 @@ def shows_a_slowdown(build: Build) -> bool:
 
 def launch(
     speculation: Speculation,
-    applicant: QueueEntry,
+    entry: QueueEntry,
     branch: str,
     jobs: Mapping[str, JobConfig],
     earlier: Sequence[Build],
@@ -62,16 +62,16 @@ def launch(
     They have no author, so the scheduler gives all of a repository's speculative jobs the share of one person.
     """
     head = speculation.head_sha
-    commits = Commits(head, branch, speculation.base_sha, applicant.patch, batch=(head,), tree=speculation.tree)
-    settled = {*applicant.overridden, *applicant.jobs} - set(speculation.jobs)
-    pipeline = JobGraph(jobs, (), settled.__contains__)
+    commits = Commits(head, branch, speculation.base_sha, entry.patch, batch=(head,), tree=speculation.tree)
+    settled = {*entry.overridden, *entry.jobs} - set(speculation.jobs)
+    graph = JobGraph(jobs, (), settled.__contains__)
 
     def prepared(spec: JobSpec) -> JobSpec:
-        spec = informed(spec, earlier, commits, Change(), thorough=spec.name in applicant.accepted)
+        spec = informed(spec, earlier, commits, Change(), thorough=spec.name in entry.accepted)
         # Here the base side may hold a stranger's code too, so it is trusted no more than the head.
         return spec.model_copy(update={"trusted": speculation.is_trusted})
 
-    specs = pipeline.plan(pipeline.runs_for(speculation.jobs), commits, now, retries=True)
+    specs = graph.plan(graph.runs_for(speculation.jobs), commits, now, retries=True)
     return RunJobs(commits, tuple(map(prepared, specs)))
 
 

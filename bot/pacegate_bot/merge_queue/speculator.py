@@ -43,41 +43,41 @@ log = structlog.get_logger()
 class Speculator:
     def __init__(
         self,
-        desk: QueueContext,
+        context: QueueContext,
         tip: str,
         config: Config,
         merging: MergeConfig,
         builds: Sequence[Build],
         newest_build: int,
     ) -> None:
-        self._desk = desk
+        self._context = context
         self._tip = tip
-        self._jobs = on_branch(config.all_jobs, desk.branch)
+        self._jobs = on_branch(config.all_jobs, context.branch)
         self._merging = merging
         self._builds = builds
         self._newest_build = newest_build
 
     def move_up(self, queue: Queue, line: Sequence[QueueEntry]) -> None:
         """Saves the queue without the speculations of those that have reached the front or left the line."""
-        trial, kept, handovers = queue.trial, [], []
+        batch, kept, handovers = queue.trial, [], []
         waiting = {(each.number, each.head_sha) for each in line}
         for each in queue.speculations:
             build = rules.build_of(each, self._builds)
             if (each.number, each.head_sha) not in waiting:
                 if build and rules.shows_a_slowdown(build):  # or leaving and coming back would erase the evidence
                     handovers.append(Handover(build.id, each.number, each.base_sha, GIVEN_UP))
-            elif trial and each.number in trial.numbers:
-                if self._came_true(each, trial):
+            elif batch and each.number in batch.numbers:
+                if self._came_true(each, batch):
                     handovers += [Handover(build.id, each.number, self._tip)] if build else []
                     handed = build.id if build else None
-                    trial = replace(trial, slot=each.slot, handed_build=handed, offered=self._taken_up(each))
-            elif trial and len(trial.members) == 1:
+                    batch = replace(batch, slot=each.slot, handed_build=handed, offered=self._taken_up(each))
+            elif batch and len(batch.members) == 1:
                 kept.append(each)
-        self._desk.save(replace(queue, trial=trial, speculations=tuple(kept)), handovers=handovers)
+        self._context.save(replace(queue, trial=batch, speculations=tuple(kept)), handovers=handovers)
 
     def follow(self, line: Sequence[QueueEntry]) -> dict[str, Effect]:
         """Brings the speculations into line with what is ahead of each, and returns the effects on their builds."""
-        desk, queue = self._desk, self._desk.queue
+        context, queue = self._context, self._context.queue
         assert queue.trial is not None
         front = next(each for each in line if each.number == queue.trial.numbers[0])
         if front.is_failing is None:  # its own pass is about to say whether to build on it
@@ -88,112 +88,112 @@ class Speculator:
         free = (slot for slot in count(1) if slot != queue.trial.slot and slot not in slots.values())
         ahead, tree = [front], queue.trial.tree
         if window and (front.is_failing or front.number in queue.suspects):
-            ahead, tree = [], desk.mirror.tree_of(self._tip)
+            ahead, tree = [], context.mirror.tree_of(self._tip)
 
         found: list[Speculation] = []
         effects: dict[str, Effect] = {}
-        for applicant in window:
-            each = known.get(applicant.number)
-            if each is None or not self._holds(each, applicant, ahead, tree):
-                each = self._start(applicant, ahead, tree, slots.get(applicant.number) or next(free))
+        for entry in window:
+            each = known.get(entry.number)
+            if each is None or not self._holds(each, entry, ahead, tree):
+                each = self._start(entry, ahead, tree, slots.get(entry.number) or next(free))
             found.append(each)
             if build := rules.build_of(each, self._builds):
-                effects |= JobGraph(self._jobs, [build], applicant.overridden.__contains__).moves()
+                effects |= JobGraph(self._jobs, [build], entry.overridden.__contains__).moves()
             elif each.jobs:
-                effects[f"speculate-{each.number}"] = self._launch(each, applicant)
-            if each.tree and not (build and self._is_doubtful(build, applicant)):
-                ahead, tree = [*ahead, applicant], each.tree
-        desk.save(replace(queue, speculations=tuple(found)))
+                effects[f"speculate-{each.number}"] = self._launch(each, entry)
+            if each.tree and not (build and self._is_doubtful(build, entry)):
+                ahead, tree = [*ahead, entry], each.tree
+        context.save(replace(queue, speculations=tuple(found)))
         return effects
 
-    def _came_true(self, speculation: Speculation, trial: Batch) -> bool:
-        is_same_tree = trial.heads == (speculation.head_sha,) and trial.tree == speculation.tree
-        return is_same_tree and speculation.base_tree == self._desk.mirror.tree_of(self._tip)
+    def _came_true(self, speculation: Speculation, batch: Batch) -> bool:
+        is_same_tree = batch.heads == (speculation.head_sha,) and batch.tree == speculation.tree
+        return is_same_tree and speculation.base_tree == self._context.mirror.tree_of(self._tip)
 
     def _taken_up(self, speculation: Speculation) -> str | None:
         """Its commit for outside CI, unless some check does not run on the branch that it was pushed to."""
         if speculation.offered is None:
             return None
-        ci = read_commit_checks(self._desk.remote, speculation.offered)
+        ci = read_commit_checks(self._context.remote, speculation.offered)
         is_missing = any(progress_of(ci, name) is Progress.MISSING for name in self._merging.outside_checks)
         return None if is_missing else speculation.offered
 
-    def _holds(self, speculation: Speculation, applicant: QueueEntry, ahead: Sequence[QueueEntry], tree: str) -> bool:
+    def _holds(self, speculation: Speculation, entry: QueueEntry, ahead: Sequence[QueueEntry], tree: str) -> bool:
         build = rules.build_of(speculation, self._builds)
         return (
-            (speculation.head_sha, speculation.base_tree) == (applicant.head_sha, tree)
-            and (not speculation.is_trusted or all(each.is_trusted for each in (*ahead, applicant)))
+            (speculation.head_sha, speculation.base_tree) == (entry.head_sha, tree)
+            and (not speculation.is_trusted or all(each.is_trusted for each in (*ahead, entry)))
             and all(name in self._jobs for name in speculation.jobs)
             and all(is_as_defined(job.spec, self._jobs) for job in (build.jobs if build else ()))
         )
 
-    def _is_doubtful(self, build: Build, applicant: QueueEntry) -> bool:
-        is_overdue = self._desk.service.clock() >= build.created_at + GRACE
-        lacking = set(self._desk.lacks_runner(build) if is_overdue else ()).difference(applicant.overridden)
-        return bool(lacking) or rules.will_fail(build, applicant)
+    def _is_doubtful(self, build: Build, entry: QueueEntry) -> bool:
+        is_overdue = self._context.service.clock() >= build.created_at + GRACE
+        lacking = set(self._context.lacks_runner(build) if is_overdue else ()).difference(entry.overridden)
+        return bool(lacking) or rules.will_fail(build, entry)
 
-    def _start(self, applicant: QueueEntry, ahead: Sequence[QueueEntry], base_tree: str, slot: int) -> Speculation:
+    def _start(self, entry: QueueEntry, ahead: Sequence[QueueEntry], base_tree: str, slot: int) -> Speculation:
         """One that cannot be built now gets no jobs, and is built in its turn."""
-        mirror = self._desk.mirror
+        mirror = self._context.mirror
         idle = Speculation(
-            number=applicant.number,
-            head_sha=applicant.head_sha,
+            number=entry.number,
+            head_sha=entry.head_sha,
             base_sha=self._tip,
             base_tree=base_tree,
             tree=None,
             after=ahead[-1].number if ahead else None,
             slot=slot,
             after_build=self._newest_build,
-            is_trusted=all(each.is_trusted for each in (*ahead, applicant)),
+            is_trusted=all(each.is_trusted for each in (*ahead, entry)),
         )
         try:
-            mirror.fetch(applicant.head_sha)
+            mirror.fetch(entry.head_sha)
             base = future_tip(mirror, self._tip, ahead)
             if base is None or mirror.tree_of(base) != base_tree:
                 return idle
-            tree, conflicts = mirror.trial_merge(base, applicant.head_sha)
+            tree, conflicts = mirror.trial_merge(base, entry.head_sha)
             if conflicts:
                 return idle
             idle = replace(idle, base_sha=base, tree=tree)
-            return replace(idle, jobs=self._jobs_for(idle, applicant), offered=self._offer(idle, tree))
+            return replace(idle, jobs=self._jobs_for(idle, entry), offered=self._offer(idle, tree))
         except GitError as error:  # such as a refused push, which must not stop the front
-            log.warning("not tested before its turn", subject=self._subject(applicant), error=str(error))
+            log.warning("not tested before its turn", subject=self._subject(entry), error=str(error))
             return idle
 
-    def _jobs_for(self, speculation: Speculation, applicant: QueueEntry) -> tuple[str, ...]:
+    def _jobs_for(self, speculation: Speculation, entry: QueueEntry) -> tuple[str, ...]:
         """Those that no earlier result covers. Pushes the base for them."""
-        desk = self._desk
-        if not (names := [name for name in applicant.jobs if name in self._jobs]):
+        context = self._context
+        if not (names := [name for name in entry.jobs if name in self._jobs]):
             return ()
         if speculation.base_sha != self._tip:
-            desk.guard()
-            desk.mirror.push(speculation.base_sha, f"{desk.branch}/{speculation.slot}", force=True, under=BASES)
-        code = MergeSpec(speculation.base_sha, (applicant.head_sha,))
-        due = tuple(desk.unproven(names, applicant.proofs, self._jobs, code))
-        if applicant.is_trusted and not speculation.is_trusted:
-            specs = self._launch(replace(speculation, jobs=due), applicant).specs
-            if any(rules.needs_trust(spec) or not desk.has_runner(spec) for spec in specs):
+            context.guard()
+            context.mirror.push(speculation.base_sha, f"{context.branch}/{speculation.slot}", force=True, under=BASES)
+        code = MergeSpec(speculation.base_sha, (entry.head_sha,))
+        due = tuple(context.unproven(names, entry.proofs, self._jobs, code))
+        if entry.is_trusted and not speculation.is_trusted:
+            specs = self._launch(replace(speculation, jobs=due), entry).specs
+            if any(rules.needs_trust(spec) or not context.has_runner(spec) for spec in specs):
                 return ()
         return due
 
     def _offer(self, speculation: Speculation, tree: str) -> str | None:
         """Pushes its merge to a branch for outside CI."""
-        desk = self._desk
+        context = self._context
         if not self._merging.outside_checks:
             return None
         merge = (
             BatchMember(speculation.number, speculation.head_sha, tree),
-            f"Try #{speculation.number} on {desk.branch}",
+            f"Try #{speculation.number} on {context.branch}",
         )
-        sha = chain(desk.mirror, speculation.base_sha, [merge], desk.signature())
-        desk.guard()
-        desk.mirror.push(sha, f"{CANDIDATES}{desk.branch}-ahead-{speculation.slot}", force=True)
+        sha = chain(context.mirror, speculation.base_sha, [merge], context.signature())
+        context.guard()
+        context.mirror.push(sha, f"{CANDIDATES}{context.branch}-ahead-{speculation.slot}", force=True)
         return sha
 
-    def _launch(self, speculation: Speculation, applicant: QueueEntry) -> RunJobs:
-        desk = self._desk
-        earlier = desk.service.store.queues.builds_of(desk.claim.repository, applicant.number)
-        return rules.launch(speculation, applicant, desk.branch, self._jobs, earlier, desk.service.clock())
+    def _launch(self, speculation: Speculation, entry: QueueEntry) -> RunJobs:
+        context = self._context
+        earlier = context.service.store.queues.builds_of(context.claim.repository, entry.number)
+        return rules.launch(speculation, entry, context.branch, self._jobs, earlier, context.service.clock())
 
-    def _subject(self, applicant: QueueEntry) -> str:
-        return f"{self._desk.claim.repository.full_name}#{applicant.number}"
+    def _subject(self, entry: QueueEntry) -> str:
+        return f"{self._context.claim.repository.full_name}#{entry.number}"

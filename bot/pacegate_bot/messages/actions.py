@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pacegate_bot.messages.markdown import bullets, code, link, paragraphs, plain, series
+from pacegate_bot.model.decision import Party, Requirement
 from pacegate_bot.model.facts import GHOST, Person, Thread, UserComment
-from pacegate_bot.model.verdicts import Party, Requirement
 from pacegate_runner.figures import counted
 
 NO_LABELS = "this repository has no labels for whose turn it is."
@@ -69,10 +69,10 @@ def rebase(branch: str) -> str:
     return f"rebase it onto {code(branch)}"
 
 
-def deed_of(need: Requirement) -> str:
-    if need.party is Party.MACHINES:
-        return f"see why it still waits for {code(need.what)}"
-    return need.deed or f"see to what it needs: {plain(need.what)}"
+def deed_of(requirement: Requirement) -> str:
+    if requirement.party is Party.MACHINES:
+        return f"see why it still waits for {code(requirement.what)}"
+    return requirement.deed or f"see to what it needs: {plain(requirement.what)}"
 
 
 def snoozed(until: datetime) -> str:
@@ -84,14 +84,14 @@ def _time(span: timedelta) -> str:
     return counted(hours // 24, "day") if hours >= 24 else counted(hours, "hour")
 
 
-def _please(deeds: Sequence[str]) -> str:
-    unique = list(dict.fromkeys(deeds))
+def _please(actions: Sequence[str]) -> str:
+    unique = list(dict.fromkeys(actions))
     return f"please {unique[0]}." if len(unique) == 1 else f"please:\n\n{bullets(unique, 10)}"
 
 
 def reminder(requests: Mapping[tuple[str, ...], Sequence[str]], waited: timedelta) -> str:
     asked = (
-        f"{series((f'@{login}' for login in people), 'or')}, {_please(deeds)}" for people, deeds in requests.items()
+        f"{series((f'@{login}' for login in people), 'or')}, {_please(actions)}" for people, actions in requests.items()
     )
     return paragraphs(f"This pull request has been waiting for {_time(waited)}.", *asked, "`/snooze 2w` quiets me.")
 

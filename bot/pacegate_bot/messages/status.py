@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pacegate_bot.model.decision import Requirement
 from pacegate_bot.model.facts import Status
-from pacegate_bot.model.verdicts import Requirement
 
 CONTEXT = "pacegate"
 SET_ASIDE = Status("error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why.")
@@ -14,12 +14,12 @@ _LENGTH_LIMIT = 140
 def status_of(needs: Sequence[Requirement], in_queue: str | None = None) -> Status:
     if not needs:
         return Status("pending", description(in_queue)) if in_queue else Status("success", "Ready to merge.")
-    wanted = list(dict.fromkeys(need.what for need in needs))
+    wanted = list(dict.fromkeys(requirement.what for requirement in needs))
     for shown in range(len(wanted), 0, -1):
         rest = f", {len(wanted) - shown} more" if shown < len(wanted) else ""
         if len(line := f"Needs {', '.join(wanted[:shown])}{rest}.") <= _LENGTH_LIMIT:
             break
-    return Status("failure" if any(need.is_failure for need in needs) else "pending", description(line))
+    return Status("failure" if any(requirement.is_failure for requirement in needs) else "pending", description(line))
 
 
 def too_large(reason: str) -> Status:

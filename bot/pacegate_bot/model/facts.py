@@ -233,7 +233,7 @@ class Snapshot:
     author: str
     url: str
     labels: frozenset[str]
-    remarks: tuple[UserComment, ...]
+    comments: tuple[UserComment, ...]
     taken_at: datetime
     policy_sha: str | None  # the tip of the base branch, or for an issue of the default branch
     pull: Pull | None
@@ -248,7 +248,7 @@ class Snapshot:
 
     @property
     def description(self) -> UserComment:
-        return self.remarks[0]
+        return self.comments[0]
 
     @property
     def pusher(self) -> str:

@@ -16,9 +16,9 @@ def number_in(ref: str) -> int:
     return int(ref.removeprefix(WORK_PREFIX))
 
 
-def offer_key(wish: str, conditions: str) -> str:
+def offer_key(intent: str, conditions: str) -> str:
     """Of the effect that offers a pull request to the queue. One wish to be in it can take several offers."""
-    return f"{wish}{_OFFER}{conditions}"
+    return f"{intent}{_OFFER}{conditions}"
 
 
 def wish_key(offer: str) -> str:

@@ -20,37 +20,39 @@ Answer = TypeVar("Answer")
 
 
 class AuthorshipLoader:
-    def __init__(self, remote: Remote, recent: ResponseCache, signers: Signers, epoch: int, *, afresh: bool) -> None:
+    def __init__(
+        self, remote: Remote, cache: ResponseCache, signers: Signers, epoch: int, *, bypass_cache: bool
+    ) -> None:
         self._remote = remote
-        self._recent = recent
+        self._cache = cache
         self._signers = signers
         self._epoch = epoch
-        self._afresh = afresh
+        self._bypass_cache = bypass_cache
         self._attributions: dict[str, Attribution] = {}
 
-    def gather(self, situation: RuleContext) -> RuleContext:
-        config, agreement = situation.config.cla, cla.agreement_of(situation)
-        if agreement or dco.lacking(situation):
-            situation = self._with_accounts(situation)
+    def gather(self, context: RuleContext) -> RuleContext:
+        config, agreement = context.config.cla, cla.agreement_of(context)
+        if agreement or dco.lacking(context):
+            context = self._with_accounts(context)
         if not (config and agreement):
-            return situation
-        people = contributors(situation)
+            return context
+        people = contributors(context)
         accounts = [each.account for each in people if each.account]
         addresses = [address for each in people for address in each.addresses]
         signers = self._signers.among(agreement.owner, agreement.url, accounts, addresses)
-        situation = replace(situation, authorship=replace(situation.authorship, signers=tuple(signers)))
-        others = [each.account for each in cla.uncovered(situation, people) if each.account][:LOOKUP_LIMIT]
+        context = replace(context, authorship=replace(context.authorship, signers=tuple(signers)))
+        others = [each.account for each in cla.uncovered(context, people) if each.account][:LOOKUP_LIMIT]
         employees = frozenset(each.login for each in others if self._is_employee(config, each))
-        return replace(situation, authorship=replace(situation.authorship, employees=employees))
+        return replace(context, authorship=replace(context.authorship, employees=employees))
 
-    def _with_accounts(self, situation: RuleContext) -> RuleContext:
+    def _with_accounts(self, context: RuleContext) -> RuleContext:
         """The newest commit with each address is asked about."""
-        shas = list(dict.fromkeys(needs_lookup(situation).values()))
+        shas = list(dict.fromkeys(needs_lookup(context).values()))
         for sha in shas[:LOOKUP_LIMIT]:
             self._attributions[sha] = self._ask(("attribution", sha), partial(authors.read_attribution, sha=sha))
         accounts = {address: who for each in self._attributions.values() for address, who in each.accounts.items()}
-        found = replace(situation.authorship, accounts=accounts, were_all_looked_up=len(shas) <= LOOKUP_LIMIT)
-        return replace(situation, authorship=found)
+        found = replace(context.authorship, accounts=accounts, were_all_looked_up=len(shas) <= LOOKUP_LIMIT)
+        return replace(context, authorship=found)
 
     def _is_employee(self, config: ClaConfig, account: Account) -> bool:
         login = account.login
@@ -66,4 +68,4 @@ class AuthorshipLoader:
 
     def _ask(self, question: Hashable, read: Callable[[Remote], Answer]) -> Answer:
         key = self._remote.repository.id, self._epoch, question
-        return self._recent.get(key, partial(read, self._remote), afresh=self._afresh)
+        return self._cache.get(key, partial(read, self._remote), bypass_cache=self._bypass_cache)

@@ -41,16 +41,16 @@ class Backporter:
         self._snapshot = snapshot
         self._guard = guard
 
-    def promise(self, wish: PromiseBackports) -> str:
+    def promise(self, intent: PromiseBackports) -> str:
         try:
-            missing = [branch for branch in wish.branches if self._github.tip(branch) is None]
+            missing = [branch for branch in intent.branches if self._github.tip(branch) is None]
         except Refused:
             missing = []  # it is asked again after the merge
-        return say.promised(wish.asked_by, wish.branches, missing)
+        return say.promised(intent.asked_by, intent.branches, missing)
 
-    def backport(self, key: str, wish: Backport, posts: Posts, retries: Retries) -> str:
+    def backport(self, key: str, intent: Backport, posts: Posts, retries: Retries) -> str:
         try:
-            return say.opened(wish.asked_by, wish.branch, self._open(wish, posts))
+            return say.opened(intent.asked_by, intent.branch, self._open(intent, posts))
         except _NoBackport as reason:
             why = str(reason)
         except Refused as refusal:
@@ -61,28 +61,28 @@ class Backporter:
             why = say.TOO_LARGE
         except GitError as error:
             lacks = next((text for sign, text in _MISSING_PERMISSIONS.items() if re.search(sign, str(error))), None)
-            if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < wish.at + _PATIENCE:
+            if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < intent.at + _PATIENCE:
                 raise
             if not lacks and isinstance(error, PushRefused) and is_transient(error.reason):
                 retries.note_refusal(key, error.reason)
             why = say.lacking(lacks) if lacks else say.refused(str(error))
-        return say.not_picked(wish.asked_by, wish.branch, why)
+        return say.not_picked(intent.asked_by, intent.branch, why)
 
-    def _open(self, wish: Backport, posts: Posts) -> int:
+    def _open(self, intent: Backport, posts: Posts) -> int:
         number = self._snapshot.number
-        own_branch = f"cherry-pick-{number}-to-{wish.branch}"
+        own_branch = f"cherry-pick-{number}-to-{intent.branch}"
         earlier = self._github.newest_from(own_branch)
-        if earlier and earlier.opened_at >= wish.at:
+        if earlier and earlier.opened_at >= intent.at:
             return earlier.number  # an earlier attempt opened it
         if earlier and (earlier.is_open or earlier.is_merged):
             raise _NoBackport(say.exists(earlier.number, earlier.is_merged))
-        if (onto := self._github.tip(wish.branch)) is None:
+        if (onto := self._github.tip(intent.branch)) is None:
             raise _NoBackport(say.NO_SUCH_BRANCH)
         # Saved before the push: the commit, and the closed backport that it replaces.
         key, replaced = f"branch:{own_branch}", earlier.number if earlier else None
         record = posts.get(key) or Post()
         if (found := self._github.tip(own_branch)) is None:
-            made = self._pick(wish, onto)
+            made = self._pick(intent, onto)
             posts.save(key, Post(replaced, made))
             self._guard()
             self._mirror.push(made, own_branch, force=False)
@@ -93,21 +93,23 @@ class Backporter:
             self._mirror.fetch(onto, found)
             if all(each.sha != made for each in self._mirror.commits(onto, found)):
                 raise _NoBackport(say.in_the_way(own_branch))
-        description = say.description(number, wish.branch, wish.asked_by, wish.release_note, made)
-        return self._github.open(own_branch, wish.branch, say.title(wish.branch, self._snapshot.title), description)
+        description = say.description(number, intent.branch, intent.asked_by, intent.release_note, made)
+        return self._github.open(own_branch, intent.branch, say.title(intent.branch, self._snapshot.title), description)
 
-    def _pick(self, wish: Backport, onto: str) -> str:
+    def _pick(self, intent: Backport, onto: str) -> str:
         snapshot = self._snapshot
         assert snapshot.pull is not None
-        self._mirror.fetch(onto, snapshot.pull.head_sha, wish.merge_commit)
-        picker = CherryPicker(self._mirror, Signature.of_account(snapshot.taken_by, wish.at))
-        landed = picker.landed(snapshot.pull.head_sha, wish.merge_commit, partial(self._github.starts, snapshot.number))
+        self._mirror.fetch(onto, snapshot.pull.head_sha, intent.merge_commit)
+        picker = CherryPicker(self._mirror, Signature.of_account(snapshot.taken_by, intent.at))
+        landed = picker.landed(
+            snapshot.pull.head_sha, intent.merge_commit, partial(self._github.starts, snapshot.number)
+        )
         steps = picker.steps(landed)
         picked = picker.pick(landed, steps, f"{snapshot.title} (#{snapshot.number})", onto)
         if picked.conflicts:
             shas = [each.sha for each in steps or ()]
             applying = say.picking_each(shas) if shas else say.applying_whole(landed.before, landed.after)
-            raise _NoBackport(say.conflicts(picked.conflicts, snapshot.number, wish.branch, applying))
+            raise _NoBackport(say.conflicts(picked.conflicts, snapshot.number, intent.branch, applying))
         if picked.tip == onto:
             raise _NoBackport(say.THERE_ALREADY)
         return picked.tip

@@ -7,9 +7,9 @@ from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.messages.status import description
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.facts import Pull, Status
 from pacegate_bot.model.ledger import Post
-from pacegate_bot.model.verdicts import Check
 from pacegate_bot.reconciler.posts import Posts, digest_of
 
 _STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPED: "error", State.CANCELLED: "error"}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from pacegate_bot.features.merge.github_queue_text import refused
 from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.decision import Notice
 from pacegate_bot.model.effects import SetQueued
 from pacegate_bot.model.facts import Snapshot
 from pacegate_bot.model.ledger import Post
 from pacegate_bot.model.merge_groups import refusal_key, wish_key
-from pacegate_bot.model.verdicts import Notice
 from pacegate_bot.reconciler.posts import Posts
 from pacegate_bot.reconciler.retries import Retries
 
@@ -21,16 +21,16 @@ class GitHubQueueWriter:
     snapshot: Snapshot
     is_ready: bool
 
-    def obey(self, key: str, wish: SetQueued) -> None:
+    def obey(self, key: str, intent: SetQueued) -> None:
         """Raises `LookAgain` between attempts. A wish can be overtaken while it waits."""
         pull = self.snapshot.pull
-        if pull is None or not self.snapshot.is_open or wish.is_queued != self.is_ready:
+        if pull is None or not self.snapshot.is_open or intent.is_queued != self.is_ready:
             return
-        if wish.is_queued == pull.is_queued or (wish.is_queued and wish.head_sha != pull.head_sha):
+        if intent.is_queued == pull.is_queued or (intent.is_queued and intent.head_sha != pull.head_sha):
             return
         self.retries.await_turn(key)
-        if (reason := self.writes.merge_queue.set_queued(wish)) is None:
+        if (reason := self.writes.merge_queue.set_queued(intent)) is None:
             return
         self.retries.note_refusal(key, reason)
         self.posts.save(refusal_key(key), Post())
-        self.posts.keep_up(f"{wish_key(key)}-answer", Notice(refused(wish, reason)))
+        self.posts.keep_up(f"{wish_key(key)}-answer", Notice(refused(intent, reason)))

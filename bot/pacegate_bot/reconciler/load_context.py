@@ -38,29 +38,29 @@ _LAG_PAUSE = timedelta(seconds=2)
 
 class ContextLoader:
     def __init__(
-        self, service: Service, claim: Claim, source: RepoSource, snapshot: Snapshot, recent: ResponseCache
+        self, service: Service, claim: Claim, source: RepoSource, snapshot: Snapshot, cache: ResponseCache
     ) -> None:
-        self._recent = recent
+        self._cache = cache
         self._service = service
         self._claim = claim
         self._source = source
         self._snapshot = snapshot
         self._remote = service.github.at(claim.repository, is_background=claim.is_routine)
-        self._people = Permissions(recent, self._remote, claim.access_epoch, shared=service.recent)
+        self._people = Permissions(cache, self._remote, claim.access_epoch, shared=service.cache)
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[RuleContext, list[CommentCommands]]:
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
-        if pull and head_history.snapshot_lags(stored.heads, inbox.sightings, pull, service.clock()):
+        if pull and head_history.snapshot_lags(stored.heads, inbox.head_events, pull, service.clock()):
             raise RetryLater(service.clock() + _LAG_PAUSE)
         policy = service.contents.governing(self._source, snapshot.policy_sha, snapshot.default_sha)
         change = service.contents.change(self._source, pull) if pull and snapshot.is_open else Change()
         ledger = self._with_checks(self._with_heads(stored, inbox, pull, change), pull) if pull else stored
         if snapshot.is_open and ledger.awaits_a_pusher:
             ledger = replace(ledger, look_again_at=service.clock() + head_history.LAG_ALLOWANCE + _LAG_PAUSE)
-        logins = Logins(ledger, inbox.remarks, snapshot)
+        logins = Logins(ledger, inbox.comments, snapshot)
         ledger = logins.in_ledger(ledger)
         delivered, found = (
-            [each for each in copies if not own.includes(each)] for copies in (inbox.remarks, snapshot.remarks)
+            [each for each in copies if not own.includes(each)] for copies in (inbox.comments, snapshot.comments)
         )
         # A Re-run button belongs to its commit, and a push may have overtaken the click.
         head_sha = pull and pull.head_sha
@@ -74,7 +74,7 @@ class ContextLoader:
         if trails_a_command(snapshot, readings):
             raise RetryLater(service.clock() + _LAG_PAUSE)
         people, roster = self._who_is_who(policy, change, ledger, readings)
-        situation = RuleContext(
+        context = RuleContext(
             snapshot=snapshot,
             ledger=ledger,
             policy=policy,
@@ -84,47 +84,47 @@ class ContextLoader:
             people=people,
             roster=roster,
             coverage=Coverage(policy.owners, change.paths, roster),
-            runners=service.store.fleet.online(self._claim.repository),
+            runners=service.store.runners.online(self._claim.repository),
             twins=service.store.ledger_of(self._claim).twins(pull.head_sha) if pull and snapshot.is_open else (),
             copied_groups=service.store.merge_groups.at(self._claim.repository, pull.head_sha) if pull else (),
         )
-        was_pushed = bool(inbox.sightings) or 0 < len(stored.heads) < len(ledger.heads)
-        situation = self._with_queue(situation) if snapshot.is_open and situation.is_ours_to_merge else situation
-        situation = self._with_authors(situation, readings) if pull and snapshot.is_open else situation
-        return self._with_lookups(settle_in(situation, readings, came_at, was_pushed), readings), readings
+        was_pushed = bool(inbox.head_events) or 0 < len(stored.heads) < len(ledger.heads)
+        context = self._with_queue(context) if snapshot.is_open and context.is_ours_to_merge else context
+        context = self._with_authors(context, readings) if pull and snapshot.is_open else context
+        return self._with_lookups(settle_in(context, readings, came_at, was_pushed), readings), readings
 
-    def _with_authors(self, situation: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
-        store, author = self._service.store, situation.author
+    def _with_authors(self, context: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
+        store, author = self._service.store, context.author
         is_asked = any(request.command in cla.COMMANDS for each in readings for request in each.requests)
         authorship = AuthorshipLoader(
-            self._remote, self._recent, store.signers, self._claim.access_epoch, afresh=is_asked
+            self._remote, self._cache, store.signers, self._claim.access_epoch, bypass_cache=is_asked
         )
-        is_new = not (situation.pull.is_by_a_contributor or situation.is_trusted(author) or author.is_bot)
-        is_welcomed = is_new and bool(situation.config.welcome)
+        is_new = not (context.pull.is_by_a_contributor or context.is_trusted(author) or author.is_bot)
+        is_welcomed = is_new and bool(context.config.welcome)
         is_first = is_welcomed and not store.ledger_of(self._claim).has_earlier_pull(author.login)
-        return replace(authorship.gather(situation), is_first_pull=is_first)
+        return replace(authorship.gather(context), is_first_pull=is_first)
 
-    def _with_queue(self, situation: RuleContext) -> RuleContext:
-        repository, pull = self._claim.repository, situation.pull
+    def _with_queue(self, context: RuleContext) -> RuleContext:
+        repository, pull = self._claim.repository, context.pull
         queue = self._service.store.queues.read(repository, pull.base_ref)
         now = self._service.clock()
         if now < queue.just_merged.get(self._claim.number, now):  # so it only reads as open
             raise RetryLater(now + _LAG_PAUSE)
-        trial, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
-        if trial is None or (trial.numbers, trial.heads, trial.base_sha) != alone:
-            return replace(situation, queue=queue)
-        if trial.handed_build not in (None, *(each.id for each in situation.ledger.builds)):
+        batch, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
+        if batch is None or (batch.numbers, batch.heads, batch.base_sha) != alone:
+            return replace(context, queue=queue)
+        if batch.handed_build not in (None, *(each.id for each in context.ledger.builds)):
             raise RetryLater(now)  # the queue handed it over after the ledger was read
-        builds = filter(situation.ledger.is_current, situation.ledger.builds)
-        drift = self._service.contents.drift(repository, map(code_of, builds), trial.code)
-        return replace(situation, queue=queue, turn=QueuePosition(trial.tree, drift))
+        builds = filter(context.ledger.is_current, context.ledger.builds)
+        drift = self._service.contents.drift(repository, map(code_of, builds), batch.code)
+        return replace(context, queue=queue, turn=QueuePosition(batch.tree, drift))
 
     def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
         snapshot = self._snapshot
-        found = tuple(head_history.follow(ledger.heads, inbox.sightings, snapshot, pull))
+        found = tuple(head_history.follow(ledger.heads, inbox.head_events, snapshot, pull))
         if snapshot.is_open:
             mirror = self._service.contents.mirror(self._claim.repository)
-            found = Revisions(self._remote, mirror, snapshot, pull, inbox.sightings).completed(found, change)
+            found = Revisions(self._remote, mirror, snapshot, pull, inbox.head_events).completed(found, change)
         return replace(ledger, heads=found)
 
     def _with_checks(self, ledger: Ledger, pull: Pull) -> Ledger:
@@ -132,7 +132,7 @@ class ContextLoader:
         service, now, head, before = self._service, self._snapshot.taken_at, ledger.head, ledger.seen_checks
         pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
         if not before and now < pushed_at + external_status.GRACE:
-            before = service.store.work.checks_nearby(self._claim, pull.base_ref)
+            before = service.store.work_queue.checks_nearby(self._claim, pull.base_ref)
         seen = external_status.remembered(before, pull, ledger, now)
         is_in_grace = self._snapshot.is_open and now < head.first_seen + external_status.GRACE
         is_waiting = is_in_grace and any(each.sha != head.sha for each in seen)
@@ -151,35 +151,35 @@ class ContextLoader:
             return {}, Roster()
         fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
         logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
-        people = {login: self._people.look_up(login, afresh=login in fresh) for login in logins}
+        people = {login: self._people.look_up(login, bypass_cache=login in fresh) for login in logins}
         roster = read_roster(self._people, policy, change, involved(snapshot, ledger, readings), people, fresh)
         if self._people.has_met_a_change:  # a webhook was lost, so no worker's cache can be trusted
-            self._service.store.work.note_access_change(self._claim.repository.owner)
+            self._service.store.work_queue.note_access_change(self._claim.repository.owner)
         return people, roster
 
-    def _with_lookups(self, situation: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
+    def _with_lookups(self, context: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
         requests = (request for each in readings if not each.is_history for request in each.requests)
         for_commands = {
             each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
         }
-        wanted = for_commands | lookups_for_rules(situation)
+        wanted = for_commands | lookups_for_rules(context)
         found = look_up(
-            self._recent,
+            self._cache,
             self._remote,
             wanted,
             base_ref=self._snapshot.pull.base_ref if self._snapshot.pull else None,
             epoch=self._claim.access_epoch,
-            labels_afresh=Lookup.LABELS in for_commands,
+            refresh_labels=Lookup.LABELS in for_commands,
         )
         if found.protection.may_not_enforce_signatures:
-            found = replace(found, is_signed=self._is_signed(situation))
-        return replace(situation, lookups=found)
+            found = replace(found, is_signed=self._is_signed(context))
+        return replace(context, lookups=found)
 
-    def _is_signed(self, situation: RuleContext) -> bool | None:
+    def _is_signed(self, context: RuleContext) -> bool | None:
         """None where the merge itself might be unsigned: the bot's own push is, and an Enterprise Server's may be."""
         is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
-        if is_enterprise_server or situation.merging is None or situation.merging.fast_forward:
+        if is_enterprise_server or context.merging is None or context.merging.fast_forward:
             return None
-        number, head = self._claim.number, situation.ledger.head
+        number, head = self._claim.number, context.ledger.head
         key = "signed", self._claim.repository.id, number, head.sha, head.merge_base
-        return self._recent.get(key, lambda: read_is_signed(self._remote, number, head.sha))
+        return self._cache.get(key, lambda: read_is_signed(self._remote, number, head.sha))

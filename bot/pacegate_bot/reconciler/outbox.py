@@ -36,7 +36,7 @@ class Outbox:
     def __init__(
         self,
         writes: Writes,
-        books: LedgerStore,
+        ledger_store: LedgerStore,
         posts: Posts,
         labeller: Labeller,
         backporter: Backporter,
@@ -45,7 +45,7 @@ class Outbox:
         retries: Retries,
     ) -> None:
         self._writes = writes
-        self._books = books
+        self._ledger_store = ledger_store
         self._posts = posts
         self._labeller = labeller
         self._backporter = backporter
@@ -55,7 +55,7 @@ class Outbox:
         self.due_at: datetime | None = None  # of the first write that waits to be tried again
 
     def empty(self) -> list[Refused]:
-        waiting, refusals = list(self._books.waiting_writes().items()), []
+        waiting, refusals = list(self._ledger_store.waiting_writes().items()), []
         for key, write in waiting:  # grows as answers are found
             try:
                 words = self._attempt(key, write)
@@ -70,7 +70,7 @@ class Outbox:
                     break  # later writes wait, to keep their order
                 words = None
             answer: dict[str, Write] = {f"{key}-answer": Comment(words)} if words else {}
-            self._books.finish_write(key, answer)
+            self._ledger_store.finish_write(key, answer)
             waiting += answer.items()
         return refusals
 
@@ -118,19 +118,19 @@ class Outbox:
                 return self._backporter.backport(key, write, self._posts, self._retries)
         return None
 
-    def _start_workflows(self, wish: StartWorkflows) -> str | None:
+    def _start_workflows(self, intent: StartWorkflows) -> str | None:
         """No refusal holds up later writes: a run that is too old gets a 403, as a missing permission does."""
         reasons = {}
-        for run in wish.runs:
+        for run in intent.runs:
             try:
-                self._writes.workflows.start(run, wish)
+                self._writes.workflows.start(run, intent)
             except Refused as refusal:
                 reasons[run.name] = refusal.reason
-        self._books.look_again()  # no webhook tells of a run that is queued again
-        if not wish.only_waiting:
+        self._ledger_store.look_again()  # no webhook tells of a run that is queued again
+        if not intent.only_waiting:
             return not_rerun(reasons) if reasons else None
         for reason in reasons.values():  # once, however many of the commit's runs meet it
-            self._posts.comment_once(f"not-released-{digest_of(wish.sha, reason)}", not_released(wish.sha, reason))
+            self._posts.comment_once(f"not-released-{digest_of(intent.sha, reason)}", not_released(intent.sha, reason))
         return None
 
     def _amend(self, key: str, change: Amend) -> str | None:

@@ -26,13 +26,15 @@ class OwnComments:
         prefix = post_key("")
         self._keys = {post.remote_id: key.removeprefix(prefix) for key, post in posts.items() if key.startswith(prefix)}
         self._copies: dict[str, list[UserComment]] = defaultdict(list)
-        for remark in sorted(snapshot.remarks, key=lambda each: (each.id not in self._keys, self._is_inherited(each))):
-            if key := self._key_of(remark):
-                self._copies[key].append(remark)
+        for comment in sorted(
+            snapshot.comments, key=lambda each: (each.id not in self._keys, self._is_inherited(each))
+        ):
+            if key := self._key_of(comment):
+                self._copies[key].append(comment)
 
-    def includes(self, remark: UserComment) -> bool:
+    def includes(self, comment: UserComment) -> bool:
         """With a token the login may be a person's, whose own commands must still count."""
-        return (self.identity.is_app and remark.author == self.identity.login) or self._key_of(remark) is not None
+        return (self.identity.is_app and comment.author == self.identity.login) or self._key_of(comment) is not None
 
     def find(self, key: str) -> UserComment | None:
         return next(iter(self._copies.get(key, ())), None)
@@ -46,15 +48,15 @@ class OwnComments:
     def doubles(self) -> list[UserComment]:
         return [each for copies in self._copies.values() for each in copies[1:] if not self._is_inherited(each)]
 
-    def _is_inherited(self, remark: UserComment) -> bool:
-        return self._since is not None and remark.at <= self._since and remark.id not in self._keys
+    def _is_inherited(self, comment: UserComment) -> bool:
+        return self._since is not None and comment.at <= self._since and comment.id not in self._keys
 
-    def _key_of(self, remark: UserComment) -> str | None:
-        if remark.medium is not Medium.COMMENT:
+    def _key_of(self, comment: UserComment) -> str | None:
+        if comment.medium is not Medium.COMMENT:
             return None
-        if remark.id in self._keys:
-            return self._keys[remark.id]
+        if comment.id in self._keys:
+            return self._keys[comment.id]
         # A comment whose id we never learnt, because the answer was lost, shows by its author and key.
-        key = hidden_key(remark.body) if remark.author == self.identity.login else None
-        is_ours = self.identity.is_app or self._is_inherited(remark)
+        key = hidden_key(comment.body) if comment.author == self.identity.login else None
+        is_ours = self.identity.is_app or self._is_inherited(comment)
         return key if key and (is_ours or post_key(key) in self._posts) else None

@@ -7,8 +7,8 @@ import structlog
 
 from pacegate_bot.github.errors import QueryFailed, Refused
 from pacegate_bot.github.writes import Writes
+from pacegate_bot.model.decision import Notice
 from pacegate_bot.model.ledger import Post, post_key
-from pacegate_bot.model.verdicts import Notice
 from pacegate_bot.reconciler.own_comments import OwnComments, with_key
 from pacegate_bot.store.ledgers import LedgerStore
 
@@ -22,9 +22,9 @@ def digest_of(*parts: object) -> str:
 class Posts:
     """Before creating anything it stores the intent, so after a lost answer the next pass knows to look first."""
 
-    def __init__(self, writes: Writes, books: LedgerStore, own: OwnComments, posts: Mapping[str, Post]) -> None:
+    def __init__(self, writes: Writes, ledger_store: LedgerStore, own: OwnComments, posts: Mapping[str, Post]) -> None:
         self._writes = writes
-        self._books = books
+        self._ledger_store = ledger_store
         self._own = own
         self._posts = dict(posts)
 
@@ -33,7 +33,7 @@ class Posts:
 
     def save(self, key: str, post: Post) -> None:
         if self._posts.get(key) != post:
-            self._books.save_post(key, post)
+            self._ledger_store.save_post(key, post)
             self._posts[key] = post
 
     def is_shown(self, key: str) -> bool:

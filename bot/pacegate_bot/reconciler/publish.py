@@ -8,9 +8,9 @@ from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.clock import Clock
+from pacegate_bot.model.decision import Decision, Notice
 from pacegate_bot.model.facts import Pull, Snapshot, Status
 from pacegate_bot.model.ledger import Ledger, Post
-from pacegate_bot.model.verdicts import Decision, Notice
 from pacegate_bot.reconciler.backport import Backporter
 from pacegate_bot.reconciler.check_writer import CheckWriter
 from pacegate_bot.reconciler.github_queue import GitHubQueueWriter
@@ -27,7 +27,7 @@ class Publisher:
     def __init__(
         self,
         writes: Writes,
-        books: LedgerStore,
+        ledger_store: LedgerStore,
         snapshot: Snapshot,
         own: OwnComments,
         ledger: Ledger,
@@ -35,10 +35,10 @@ class Publisher:
         clock: Clock,
     ) -> None:
         self._writes = writes
-        self._books = books
+        self._ledger_store = ledger_store
         self._snapshot = snapshot
         self._own = own
-        self._posts = Posts(writes, books, own, ledger.posts)
+        self._posts = Posts(writes, ledger_store, own, ledger.posts)
         self._checks = CheckWriter(writes, self._posts, own.identity.is_app)
         self._backporter = backporter
         self._retries = Retries(self._posts, clock)
@@ -46,25 +46,25 @@ class Publisher:
         self._refusals: list[Refused] = []
 
     def publish(
-        self, verdict: Decision, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
+        self, decision: Decision, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
     ) -> None:
         """What gates a merge goes first. One refused write does not hold back the rest."""
         if self._snapshot.pull and self._snapshot.is_open and writes_status:
             with self._going_on():
                 self._status(self._snapshot.pull, status, page)
-        labeller = Labeller(self._writes, self._books, self._snapshot.labels, labels)
+        labeller = Labeller(self._writes, self._ledger_store, self._snapshot.labels, labels)
         with self._going_on():
             labeller.follow_plan(self._marks)
         head = self._snapshot.pull if self._snapshot.is_open else None
-        for check, place in self._checks.current(verdict.checks, head):
+        for check, place in self._checks.current(decision.checks, head):
             with self._going_on():
                 self._checks.write(check, place)
-        self._notices(verdict.notices, leading=True)
+        self._notices(decision.notices, leading=True)
         writes, posts, retries, is_open = self._writes, self._posts, self._retries, self._snapshot.is_open
-        queueing = GitHubQueueWriter(writes, posts, retries, self._snapshot, not verdict.needs)
-        outbox = Outbox(writes, self._books, posts, labeller, self._backporter, is_open, queueing, retries)
+        queueing = GitHubQueueWriter(writes, posts, retries, self._snapshot, not decision.needs)
+        outbox = Outbox(writes, self._ledger_store, posts, labeller, self._backporter, is_open, queueing, retries)
         self._refusals += outbox.empty()
-        self._notices(verdict.notices, leading=False)
+        self._notices(decision.notices, leading=False)
         for double in self._own.doubles():
             with self._going_on():
                 self._writes.delete_comment(double.id)

@@ -25,10 +25,10 @@ from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.mail.controller import mend_topic
 from pacegate_bot.messages.status import status_of
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import BuildChange, Effect, RunJobs
 from pacegate_bot.model.ledger import Ledger
 from pacegate_bot.model.merge_queue import QueueEntry
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.reconciler.backport import Backporter
 from pacegate_bot.reconciler.load_context import ContextLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
@@ -44,17 +44,20 @@ log = structlog.get_logger()
 
 
 class Reconciler:
-    def __init__(self, service: Service, claim: Claim, *, afresh: bool = False) -> None:
-        """With `afresh`, people's access and the branch's protection come from no cache."""
+    def __init__(self, service: Service, claim: Claim, *, bypass_cache: bool = False) -> None:
+        """With `bypass_cache`, people's access and the branch's protection come from no cache."""
         self._service = service
-        self._recent = ResponseCache(service.clock) if afresh else service.recent
+        self._cache = ResponseCache(service.clock) if bypass_cache else service.cache
         self._claim = claim
         self._remote: Remote = service.github.at(claim.repository, is_background=claim.is_routine)
-        self._books = service.store.ledger_of(claim)
+        self._ledger_store = service.store.ledger_of(claim)
 
     def run(self) -> tuple[RuleContext, QueueEntry | None]:
         service, claim = self._service, self._claim
-        inbox, ledger = self._books.inbox(), self._books.load()  # before the snapshot, which must be the newer
+        inbox, ledger = (
+            self._ledger_store.inbox(),
+            self._ledger_store.load(),
+        )  # before the snapshot, which must be the newer
         snapshot = read_snapshot(self._remote, claim.number)
         identity = self._remote.credentials.identity
         restore = service.recovery.for_pass(claim, snapshot, ledger, is_app=identity.is_app)
@@ -62,81 +65,85 @@ class Reconciler:
             snapshot, ledger.posts, identity, max(claim.known_since, restore.at) if restore else claim.known_since
         )
         source = service.contents.source(claim.repository, claim.access_epoch)
-        situation, readings = ContextLoader(service, claim, source, snapshot, self._recent).gather(ledger, inbox, own)
-        situation, readings = after_restore(as_backport(situation, inbox.remarks), readings, restore)
-        mend_topic(service, source, snapshot, situation.ledger.heads, restore)
-        is_shadow = situation.config.mode == "shadow"
-        situation, verdict = (self._decide_in_shadow if is_shadow else self._decide)(situation, readings, ledger, inbox)
+        context, readings = ContextLoader(service, claim, source, snapshot, self._cache).gather(ledger, inbox, own)
+        context, readings = after_restore(as_backport(context, inbox.comments), readings, restore)
+        mend_topic(service, source, snapshot, context.ledger.heads, restore)
+        is_shadow = context.config.mode == "shadow"
+        context, decision = (self._decide_in_shadow if is_shadow else self._decide)(context, readings, ledger, inbox)
 
-        is_ready, base_key = not verdict.needs, issue_key(situation.config)
+        is_ready, base_key = not decision.needs, issue_key(context.config)
         if snapshot.pull and snapshot.is_open:
             base_key = service.contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=is_ready)
-            base_key = UNSETTLED if awaits_only_threads(verdict.needs) else base_key
-        twins = self._books.record_look(snapshot, base_key, is_ready)
+            base_key = UNSETTLED if awaits_only_threads(decision.needs) else base_key
+        twins = self._ledger_store.record_look(snapshot, base_key, is_ready)
         base_ref = snapshot.pull and snapshot.pull.base_ref
         awaited = holding_up(twins, base_ref) if base_ref else []
         speakers = speaking_for(twins, base_ref, claim.number, is_ready) if base_ref else []
-        awaited += situation.copied_groups  # on a merge group's commit, its green would count as the group's
+        awaited += context.copied_groups  # on a merge group's commit, its green would count as the group's
         if speakers:  # an earlier pass of this one may have written over their status
-            service.store.work.mark(claim.repository, speakers)
-        applicant = None if is_shadow or awaited or speakers else verdict.applicant
+            service.store.work_queue.mark(claim.repository, speakers)
+        entry = None if is_shadow or awaited or speakers else decision.applicant
         if snapshot.pull:
-            service.store.queues.apply(claim, snapshot.pull.base_ref, applicant)
-        status = status_of([*verdict.needs, *twin_needs(awaited)], verdict.in_queue)
-        if snapshot.pull and (summary := summary_of(situation, verdict, status)) != ledger.summary:
-            self._books.save_summary(summary)
+            service.store.queues.apply(claim, snapshot.pull.base_ref, entry)
+        status = status_of([*decision.needs, *twin_needs(awaited)], decision.in_queue)
+        if snapshot.pull and (summary := summary_of(context, decision, status)) != ledger.summary:
+            self._ledger_store.save_summary(summary)
         if not is_shadow:
-            guard = partial(service.store.work.renew, claim)
+            guard = partial(service.store.work_queue.renew, claim)
             writes = Writes(self._remote, claim.number, guard)
             backporter = Backporter(self._remote, service.contents.mirror(claim.repository), snapshot, guard)
-            publisher = Publisher(writes, self._books, snapshot, own, situation.ledger, backporter, service.clock)
-            page, labels = situation.links.pull(claim.number), plan_labels(situation, verdict)
-            is_silent = is_a_strangers_copy(situation)  # its status and checks would replace the group's
-            shown = replace(verdict, checks=()) if is_silent else verdict
+            publisher = Publisher(writes, self._ledger_store, snapshot, own, context.ledger, backporter, service.clock)
+            page, labels = context.links.pull(claim.number), plan_labels(context, decision)
+            is_silent = is_a_strangers_copy(context)  # its status and checks would replace the group's
+            shown = replace(decision, checks=()) if is_silent else decision
             publisher.publish(shown, status, page, labels, writes_status=not (speakers or is_silent))
-        return situation, applicant
+        return context, entry
 
     def _decide(
-        self, situation: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
+        self, context: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
     ) -> tuple[RuleContext, Decision]:
-        situation, effects = run_commands(situation, readings)
+        context, effects = run_commands(context, readings)
         for _ in range(_ROUND_LIMIT):
-            verdict = hushed(decide(situation)) if situation.ledger.quiet_since else decide(situation)
-            effects |= verdict.effects
-            self._books.commit(stored, _noting(situation.ledger, verdict), effects, inbox)
+            decision = hushed(decide(context)) if context.ledger.quiet_since else decide(context)
+            effects |= decision.effects
+            self._ledger_store.commit(stored, _noting(context.ledger, decision), effects, inbox)
             if not any(isinstance(effect, BuildChange) for effect in effects.values()):
-                return situation, verdict
+                return context, decision
             # Builds were made or ended, which changes what there is to say.
-            stored, effects, inbox = self._books.load(), {}, Inbox()
-            situation = replace(situation, ledger=stored)
+            stored, effects, inbox = self._ledger_store.load(), {}, Inbox()
+            context = replace(context, ledger=stored)
         raise RuntimeError("the rules keep starting or ending builds")
 
     def _decide_in_shadow(
-        self, situation: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
+        self, context: RuleContext, readings: Sequence[CommentCommands], stored: Ledger, inbox: Inbox
     ) -> tuple[RuleContext, Decision]:
         """The ledger is kept, so grants count once the bot is let loose. What it would do goes to the log alone."""
-        situation, effects = run_commands(situation, readings)
-        verdict = decide(situation)
-        effects |= {key: effect for key, effect in verdict.effects.items() if key not in stored.effect_keys}
-        self._books.commit(stored, _noting(situation.ledger, replace(verdict, nudges={})), unseen(effects), inbox)
-        labels = plan_labels(situation, verdict)
+        context, effects = run_commands(context, readings)
+        decision = decide(context)
+        effects |= {key: effect for key, effect in decision.effects.items() if key not in stored.effect_keys}
+        self._ledger_store.commit(stored, _noting(context.ledger, replace(decision, nudges={})), unseen(effects), inbox)
+        labels = plan_labels(context, decision)
         log.info(
             "in shadow mode",
             subject=f"{self._claim.repository.full_name}#{self._claim.number}",
-            status=status_of(verdict.needs).description
-            if situation.snapshot.pull and situation.snapshot.is_open
+            status=status_of(decision.needs).description
+            if context.snapshot.pull and context.snapshot.is_open
             else None,
             would_add=list(labels.add),
             would_remove=list(labels.remove),
             would_do=[_in_brief(effect) for effect in effects.values()],
         )
-        return situation, verdict
+        return context, decision
 
 
-def _noting(ledger: Ledger, verdict: Decision) -> Ledger:
+def _noting(ledger: Ledger, decision: Decision) -> Ledger:
     """With what the rules need to know in the next pass."""
     return replace(
-        ledger, watch=verdict.watch, pin=verdict.pin, nudges=verdict.nudges, awaits_signature=verdict.awaits_signature
+        ledger,
+        watch=decision.watch,
+        pin=decision.pin,
+        nudges=decision.nudges,
+        awaits_signature=decision.awaits_signature,
     )
 
 

@@ -27,13 +27,13 @@ from pacegate_bot.rules.policy import Change
 
 class Revisions:
     def __init__(
-        self, remote: Remote, mirror: Mirror, snapshot: Snapshot, pull: Pull, sightings: Sequence[HeadEvent]
+        self, remote: Remote, mirror: Mirror, snapshot: Snapshot, pull: Pull, head_events: Sequence[HeadEvent]
     ) -> None:
         self._remote = remote
         self._mirror = mirror
         self._snapshot = snapshot
         self._pull = pull
-        self._sightings = sightings
+        self._head_events = head_events
 
     def completed(self, heads: Sequence[Head], change: Change) -> tuple[Head, ...]:
         """Each head with its revision, and one more if the base branch has changed the last one's patch."""
@@ -77,7 +77,7 @@ class Revisions:
     def _base_of(self, head: Head) -> str:
         """The base branch's tip, unless it has been rewound or replaced since the head was pushed."""
         pull = self._pull
-        told = (each.base_sha for each in self._sightings if (each.sha, each.base_ref) == (head.sha, head.base_ref))
+        told = (each.base_sha for each in self._head_events if (each.sha, each.base_ref) == (head.sha, head.base_ref))
         then = next(told, None) or (pull.synced_base_sha if head.sha == pull.head_sha else None)
         if then is None or then == pull.base_sha:
             return pull.base_sha
@@ -120,10 +120,10 @@ class Revisions:
         description = self._snapshot.description
         if old is None:
             is_as_opened = self._snapshot.updated_at == description.at or any(
-                each.is_opening and each.sha == new.sha for each in self._sightings
+                each.is_opening and each.sha == new.sha for each in self._head_events
             )
             return [] if is_as_opened else pushes_since_opening(self._activity, description.at, new.sha)
-        announced = [each.push for each in reversed(self._sightings) if each.push]
+        announced = [each.push for each in reversed(self._head_events) if each.push]
         pushes = pushes_between(announced, old.sha, new.sha)
         return pushes_between(self._activity, old.sha, new.sha) if pushes is None else pushes
 

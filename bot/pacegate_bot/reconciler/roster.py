@@ -24,7 +24,7 @@ def involved(snapshot: Snapshot, ledger: Ledger, readings: Sequence[CommentComma
     requests = (request for each in readings for request in each.requests if request.command in assign.COMMANDS)
     words = (login for each in requests for login in assign.possible_logins(each.argument or ""))
     return {
-        *(each.author for each in (*snapshot.remarks, *(each.remark for each in readings))),
+        *(each.author for each in (*snapshot.comments, *(each.remark for each in readings))),
         *(each.author for each in ledger.entries),
         *(each.actor for each in snapshot.events),
         *snapshot.assignees,

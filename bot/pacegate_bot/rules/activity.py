@@ -11,51 +11,51 @@ from pacegate_bot.rules.question_detection import is_a_question
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 
-def is_a_person(situation: RuleContext, login: str) -> bool:
-    return not situation.person(login).is_bot and login != situation.bot_login
+def is_a_person(context: RuleContext, login: str) -> bool:
+    return not context.person(login).is_bot and login != context.bot_login
 
 
-def is_a_maintainer(situation: RuleContext, login: str) -> bool:
+def is_a_maintainer(context: RuleContext, login: str) -> bool:
     """The author never is, on their own pull request."""
-    has_a_role = situation.person(login).access > Access.NONE or login in situation.coverage.owners
-    return has_a_role and login != situation.author.login and not situation.person(login).is_bot
+    has_a_role = context.person(login).access > Access.NONE or login in context.coverage.owners
+    return has_a_role and login != context.author.login and not context.person(login).is_bot
 
 
-def human_remarks(situation: RuleContext) -> Iterator[UserComment]:
+def human_remarks(context: RuleContext) -> Iterator[UserComment]:
     """With a token the bot has a person's login, so its comments are known by their ids."""
-    own = {post.remote_id for key, post in situation.ledger.posts.items() if key.startswith("comment:")}
-    for remark in situation.snapshot.remarks:
-        if not situation.person(remark.author).is_bot and not (remark.medium is Medium.COMMENT and remark.id in own):
-            yield remark
+    own = {post.remote_id for key, post in context.ledger.posts.items() if key.startswith("comment:")}
+    for comment in context.snapshot.comments:
+        if not context.person(comment.author).is_bot and not (comment.medium is Medium.COMMENT and comment.id in own):
+            yield comment
 
 
-def has_words(situation: RuleContext, remark: UserComment) -> bool:
+def has_words(context: RuleContext, comment: UserComment) -> bool:
     """Commands alone answer nothing."""
-    names = {"pacegate", situation.bot_login.removesuffix("[bot]"), *situation.config.mentions}
-    return any(line.strip() and not is_only_a_call(line, names) for line in remark.body.splitlines())
+    names = {"pacegate", context.bot_login.removesuffix("[bot]"), *context.config.mentions}
+    return any(line.strip() and not is_only_a_call(line, names) for line in comment.body.splitlines())
 
 
-def last_words(situation: RuleContext, is_by: Callable[[str], bool]) -> datetime:
-    theirs = (each for each in human_remarks(situation) if each.medium is not Medium.DESCRIPTION and is_by(each.author))
-    return max((each.at for each in theirs if has_words(situation, each)), default=NEVER)
+def last_words(context: RuleContext, is_by: Callable[[str], bool]) -> datetime:
+    theirs = (each for each in human_remarks(context) if each.medium is not Medium.DESCRIPTION and is_by(each.author))
+    return max((each.at for each in theirs if has_words(context, each)), default=NEVER)
 
 
-def last_reply(situation: RuleContext) -> datetime:
-    return last_words(situation, situation.author.login.__eq__)
+def last_reply(context: RuleContext) -> datetime:
+    return last_words(context, context.author.login.__eq__)
 
 
-def open_question(situation: RuleContext) -> UserComment | None:
+def open_question(context: RuleContext) -> UserComment | None:
     """The author's last words, if they ask something and no maintainer has spoken or set the turn since."""
-    remarks = [each for each in human_remarks(situation) if each.medium is not Medium.DESCRIPTION]
-    own = (each for each in remarks if each.author == situation.author.login and has_words(situation, each))
+    comments = [each for each in human_remarks(context) if each.medium is not Medium.DESCRIPTION]
+    own = (each for each in comments if each.author == context.author.login and has_words(context, each))
     last = max(own, key=lambda each: (each.at, each.id), default=None)
-    answers = [each.at for each in remarks if is_a_maintainer(situation, each.author)]
-    answers += [situation.ledger.pin.at] if situation.ledger.pin else []
+    answers = [each.at for each in comments if is_a_maintainer(context, each.author)]
+    answers += [context.ledger.pin.at] if context.ledger.pin else []
     return last if last and last.at > max(answers, default=NEVER) and is_a_question(last) else None
 
 
-def last_activity(situation: RuleContext, is_by: Callable[[str], bool] = lambda _: True) -> datetime:
+def last_activity(context: RuleContext, is_by: Callable[[str], bool] = lambda _: True) -> datetime:
     """A push is taken to be everyone's doing."""
-    times = [each.edited_at or each.at for each in human_remarks(situation) if is_by(each.author)]
-    times += [each.at for each in situation.snapshot.events if is_a_person(situation, each.actor) and is_by(each.actor)]
-    return max([situation.snapshot.description.at, *times, *(each.first_seen for each in situation.ledger.heads)])
+    times = [each.edited_at or each.at for each in human_remarks(context) if is_by(each.author)]
+    times += [each.at for each in context.snapshot.events if is_a_person(context, each.actor) and is_by(each.actor)]
+    return max([context.snapshot.description.at, *times, *(each.first_seen for each in context.ledger.heads)])

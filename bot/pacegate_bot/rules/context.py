@@ -8,7 +8,7 @@ from pacegate_bot.messages.links import Links
 from pacegate_bot.model.builds import Build, Commits, Job, Override
 from pacegate_bot.model.cla import Authorship
 from pacegate_bot.model.facts import Access, Lookups, Person, Pull, Roster, SameHeadPull, Snapshot
-from pacegate_bot.model.labels import folded
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.model.merge_queue import Queue, QueuePosition
 from pacegate_bot.owners.areas import Area, Coverage
@@ -90,7 +90,7 @@ class RuleContext:
         return self.merging is not None and self.merging.queue == "pacegate"
 
     def has_label(self, name: str) -> bool:
-        return folded(name) in map(folded, self.snapshot.labels)
+        return normalized(name) in map(normalized, self.snapshot.labels)
 
     def is_on_branch(self, expressions: Sequence[str]) -> bool:
         """No expression means any branch."""
@@ -129,7 +129,7 @@ class RuleContext:
         return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
 
     @cached_property
-    def court(self) -> Waivers:
+    def waivers(self) -> Waivers:
         edits_approved = any(
             given[-1].head_serial == self.ledger.head.serial
             and self.config_area.can_approve(login, self.person(login).access)
@@ -142,17 +142,17 @@ class RuleContext:
     @cached_property
     def builds(self) -> list[Build]:
         """The ledger's builds, with people's rulings applied to those of the current head."""
-        return [self.court.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
+        return [self.waivers.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
 
     @cached_property
-    def pipeline(self) -> JobGraph:
+    def job_graph(self) -> JobGraph:
         counting = [each for each in self.builds if self.ledger.is_current(each) and not each.is_advisory]
         return JobGraph(self.jobs, counting, self.override_of)
 
     @cached_property
     def current_jobs(self) -> dict[str, Job]:
         """The newest run of each job on the current head. A cancelled or advisory run does not count as one."""
-        return {name: job for name, (_, job) in self.pipeline.current.items()}
+        return {name: job for name, (_, job) in self.job_graph.current.items()}
 
     @property
     def commits(self) -> Commits:

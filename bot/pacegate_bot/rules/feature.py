@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.parser import ParsedCommand
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Effect
 from pacegate_bot.model.facts import Lookup, Person, ReviewState, UserComment
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.context import RuleContext
 
 

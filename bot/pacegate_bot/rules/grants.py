@@ -22,7 +22,7 @@ def standing(
     snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]
 ) -> list[CommandRecord]:
     """Their history. Dismissing a review voids the grants in it, and in its author's earlier reviews."""
-    reviews = [remark for remark in snapshot.remarks if remark.review_state]
+    reviews = [comment for comment in snapshot.comments if comment.review_state]
     dismissed = {each.author: each.id for each in reviews if each.review_state is ReviewState.DISMISSED}
     void = {each.key for each in reviews if each.id <= dismissed.get(each.author, 0)}
     return [
@@ -38,7 +38,7 @@ def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[Co
     approving = {each.remark_key for each in ledger.history(LGTM_ID, APPROVE_ID) if each.by_button}
     objections = (
         each
-        for each in snapshot.remarks
+        for each in snapshot.comments
         if each.review_state in (ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED) and each.key not in approving
     )
     last = {each.author: each for each in objections}

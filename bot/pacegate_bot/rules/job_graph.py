@@ -37,8 +37,8 @@ class JobGraph:
         specs: dict[Run, JobSpec] = {}
         compared = self.makers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
 
-        def is_at_hand(need: Run) -> bool:
-            if (found := self._newest(need)) is None:
+        def is_at_hand(requirement: Run) -> bool:
+            if (found := self._newest(requirement)) is None:
                 return False
             build, job = found
             if {job.spec.outputs, self.as_run(self.builds[-1])[job.name].outputs} != {self.jobs[job.name].outputs}:
@@ -58,9 +58,11 @@ class JobGraph:
             if run not in specs:
                 needs = tuple(each for each in self.jobs[name].needs if each in self.jobs)  # on this branch
                 specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side, "needs": needs})
-                for need in self._needs_of(spec, self.jobs):
-                    if not (is_at_hand_for_both(need[0]) if need[0] in compared else is_at_hand(need)):
-                        add(need)
+                for requirement in self._needs_of(spec, self.jobs):
+                    if not (
+                        is_at_hand_for_both(requirement[0]) if requirement[0] in compared else is_at_hand(requirement)
+                    ):
+                        add(requirement)
 
         for run in wanted:
             add(run)
@@ -72,7 +74,7 @@ class JobGraph:
 
     def deserves_another_go(self, job: Job) -> bool:
         """It was skipped, and the cause has gone since."""
-        newest = (self._newest(need) for need in self._needs_of(job.spec, self.jobs))
+        newest = (self._newest(requirement) for requirement in self._needs_of(job.spec, self.jobs))
         return job.state is State.SKIPPED and all(
             found and (_has_delivered(found[1]) or self.deserves_another_go(found[1])) for found in newest
         )

@@ -2,7 +2,7 @@
 
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.verdicts import Check, ChecklistItem, Decision, Requirement
+from pacegate_bot.model.decision import Check, ChecklistItem, Decision, Requirement
 from pacegate_bot.rules import named_checks_text as say
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.config import Config
@@ -18,11 +18,11 @@ def check_names(config: Config) -> list[str]:
     return [f"{CONTEXT}/{name}" for name in names(config)]
 
 
-def judged(situation: RuleContext, name: str, task: ChecklistItem, headline: str, need: Requirement) -> Decision:
-    """`need` counts while the task is undone."""
-    sha = situation.pull.head_sha
-    if task.how and (override := situation.override_of(name)):
+def judged(context: RuleContext, name: str, task: ChecklistItem, headline: str, requirement: Requirement) -> Decision:
+    """`requirement` counts while the task is undone."""
+    sha = context.pull.head_sha
+    if task.how and (override := context.override_of(name)):
         task, headline = ChecklistItem(task.title, None), say.overridden(override)
-    state = State.PASSED if task.how is None else State.FAILED if need.is_failure else State.QUEUED
+    state = State.PASSED if task.how is None else State.FAILED if requirement.is_failure else State.QUEUED
     check = Check(f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, task.how or say.NOTHING_TO_DO, None)
-    return Decision(needs=(need,) if task.how else (), checks=(check,), tasks=(task,))
+    return Decision(needs=(requirement,) if task.how else (), checks=(check,), tasks=(task,))

@@ -19,28 +19,28 @@ _ASSENT = re.compile(
 _MENTION = re.compile(r"(?<!\w)@([\w/-]+)")
 
 
-def _spoken(remark: UserComment) -> str:
-    return "\n".join(line.text for line in visible_lines(remark.body))
+def _spoken(comment: UserComment) -> str:
+    return "\n".join(line.text for line in visible_lines(comment.body))
 
 
 def _mentioned(text: str) -> set[str]:
     return {name.lower() for name in _MENTION.findall(text)}
 
 
-def is_a_question(remark: UserComment) -> bool:
-    return bool(_QUESTION.search(_spoken(remark)))
+def is_a_question(comment: UserComment) -> bool:
+    return bool(_QUESTION.search(_spoken(comment)))
 
 
-def asks_only(remark: UserComment, login: str) -> bool:
+def asks_only(comment: UserComment, login: str) -> bool:
     """Unlike "Confirmed.", "@bo, any idea?" or "A leak? I'll look"."""
-    text = _spoken(remark)
+    text = _spoken(comment)
     is_a_request = _QUESTION.search(text) or _PLEA.search(text)
     return bool(is_a_request) and not _AMONG_MAINTAINERS.search(text) and _mentioned(text) <= {login}
 
 
-def leaves_alone(remark: UserComment, login: str) -> bool:
+def leaves_alone(comment: UserComment, login: str) -> bool:
     """In a thread, even "Typo." wants an answer. "OK, thanks!" and "@bo, what do you think?" do not."""
-    rest, assents = _ASSENT.subn("", remark.body)
-    text = _spoken(remark)
+    rest, assents = _ASSENT.subn("", comment.body)
+    text = _spoken(comment)
     is_for_others = bool(_mentioned(text) and _QUESTION.search(text)) and login not in _mentioned(text)
     return is_for_others or (assents > 0 and not re.search(r"[\w?]", rest))

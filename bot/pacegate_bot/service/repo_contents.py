@@ -54,9 +54,9 @@ class _PolicyFiles:
 
 
 class RepoContents:
-    def __init__(self, github: GitHub, recent: ResponseCache, directory: Path) -> None:
+    def __init__(self, github: GitHub, cache: ResponseCache, directory: Path) -> None:
         self._github = github
-        self._recent = recent
+        self._cache = cache
         self._directory = directory
         self._policy_files = memoised(self._list_policy_files, 256, _PolicyFiles.size)
         self._policy_of = memoised(self._read_policy, 64, lambda policy: policy.owners.size)
@@ -71,7 +71,7 @@ class RepoContents:
         for path in (*CONFIG_PATHS, ALIASES):
             read = partial(organization_file, self._github.at(repository), path, SIZE_LIMIT)
             key = "defaults", repository.installation_id, repository.owner, epoch, path
-            if (content := self._recent.get(key, read)) is not None:
+            if (content := self._cache.get(key, read)) is not None:
                 inherited.append((INHERITED + path, content))
         return RepoSource(repository, tuple(inherited))
 

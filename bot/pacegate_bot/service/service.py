@@ -34,8 +34,8 @@ class Service:
         self.github = GitHub(settings, clock)
         self.store = Store(settings.database, clock, settings.owner_patterns)
         self.recovery = RestoreDetector(self.store.restores, clock, settings.data_dir / "heartbeat")
-        self.recent = ResponseCache(clock)
-        self.contents = RepoContents(self.github, self.recent, settings.data_dir / "mirrors")
+        self.cache = ResponseCache(clock)
+        self.contents = RepoContents(self.github, self.cache, settings.data_dir / "mirrors")
 
     def links(self, repository: Repository) -> Links:
         settings = self.settings

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
-from pacegate_bot.model.labels import folded
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.merge_queue import Method
 from pacegate_bot.settings.branches import Branches, is_among
 from pacegate_bot.settings.schema import Section
@@ -44,7 +44,7 @@ def _is_on(value: Any) -> bool:
 
 def _labels_in(value: Any) -> set[str]:
     names = as_list(value)
-    return {folded(each) for each in names if isinstance(each, str)} if isinstance(names, list) else set()
+    return {normalized(each) for each in names if isinstance(each, str)} if isinstance(names, list) else set()
 
 
 AnyMethod = Annotated[Method, AnyCase]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pacegate_bot.model.labels import blocks_merging, folded
+from pacegate_bot.model.labels import blocks_merging, normalized
 from pacegate_bot.model.waiting_on import Phase
 from pacegate_bot.settings.labels import Label
 from pacegate_bot.settings.schema import Section
@@ -37,7 +37,7 @@ class TurnLabels(Section):
         return {phase: getattr(self, phase.name.lower()) for phase in Phase}
 
     def phase_of(self, label: str) -> Phase | None:
-        return next((phase for phase, name in self.names.items() if folded(name) == folded(label)), None)
+        return next((phase for phase, name in self.names.items() if normalized(name) == normalized(label)), None)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -76,7 +76,7 @@ class StaleConfig(Section):
     @model_validator(mode="after")
     def _label_is_only_a_mark(self) -> Self:
         """Or adding it would end the staleness, which takes it off again."""
-        taken = map(folded, (*self.all_exempt_labels, *self.waiting_labels))
-        if blocks_merging(self.label) or folded(self.label) in taken:
+        taken = map(normalized, (*self.all_exempt_labels, *self.waiting_labels))
+        if blocks_merging(self.label) or normalized(self.label) in taken:
             raise ValueError(f"'{self.label}' already exempts, holds or says who is awaited; give 'label' another name")
         return self

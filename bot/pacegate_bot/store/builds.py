@@ -31,9 +31,9 @@ _OF_A_JOB = (
 def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now: datetime) -> None:
     """Jobs for the same commits share a build, and a job that is asked for twice runs once."""
     grouped: dict[tuple[Commits, str, int | None, bool], dict[tuple[str, str], JobSpec]] = defaultdict(dict)
-    for wish in wishes:
-        for spec in wish.specs:
-            grouped[wish.commits, wish.author, wish.build_id, spec.advisory][spec.name, spec.side] = spec
+    for intent in wishes:
+        for spec in intent.specs:
+            grouped[intent.commits, intent.author, intent.build_id, spec.advisory][spec.name, spec.side] = spec
     for (commits, author, build_id, _), specs in grouped.items():
         new = insert(builds).values(subject_id=claim.subject_id, created_at=now, **asdict(commits))
         new = new if build_id else new.values(**fresh_id(connection, builds))

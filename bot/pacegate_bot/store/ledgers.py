@@ -36,8 +36,8 @@ class Inbox:
     """What webhooks brought since the last pass."""
 
     ids: tuple[int, ...] = ()
-    remarks: tuple[UserComment, ...] = ()
-    sightings: tuple[HeadEvent, ...] = ()
+    comments: tuple[UserComment, ...] = ()
+    head_events: tuple[HeadEvent, ...] = ()
 
 
 def _columns(ledger: Ledger) -> dict[str, Any]:
@@ -75,8 +75,8 @@ class LedgerStore:
             rows = self._rows(connection, inbox)
         return Inbox(
             ids=tuple(row.id for row in rows),
-            remarks=tuple(_REMARK.validate_python(row.remark) for row in rows if row.remark),
-            sightings=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
+            comments=tuple(_REMARK.validate_python(row.remark) for row in rows if row.remark),
+            head_events=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
         )
 
     def load(self, newest_builds: int | None = None) -> Ledger:

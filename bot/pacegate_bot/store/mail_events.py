@@ -104,8 +104,8 @@ class MailEventStore:
         with self._database.writing() as connection:
             hold(connection, claim)
             connection.execute(update(mail_news).where(mail_news.c.id == waiting.id).values(news=None))
-            for letter in letters:
-                connection.execute(insert(mail_letters).values(**place, **asdict(letter)))
+            for mail in letters:
+                connection.execute(insert(mail_letters).values(**place, **asdict(mail)))
 
     def switch(self, repository: Repository) -> Switch | None:
         with self._database.reading() as connection:

@@ -24,8 +24,8 @@ class LeasedMail:
 
 def _row_of(held: LeasedMail) -> ColumnElement[bool]:
     """SQLite gives the id of a deleted row to the next."""
-    letter, columns = held.letter, mail_letters.c
-    return (columns.id == held.id) & (columns.message_id == letter.message_id) & (columns.recipient == letter.recipient)
+    mail, columns = held.letter, mail_letters.c
+    return (columns.id == held.id) & (columns.message_id == mail.message_id) & (columns.recipient == mail.recipient)
 
 
 class MailOutbox:

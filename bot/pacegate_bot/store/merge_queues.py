@@ -33,24 +33,24 @@ class Queues:
         self._database = database
         self._clock = clock
 
-    def apply(self, claim: Claim, branch: str, applicant: QueueEntry | None) -> None:
+    def apply(self, claim: Claim, branch: str, entry: QueueEntry | None) -> None:
         """Enters the claimed pull request or takes it out, and has the queue looked at if that is news."""
         own = applicants.c.subject_id == claim.subject_id
         with self._database.reading() as connection:
             row = connection.execute(select(applicants).where(own)).first()
         before = (row.branch, _APPLICANT.validate_python(row.details)) if row else None
-        if applicant and before and (before[0], before[1].head_sha) == (branch, applicant.head_sha):
-            applicant = replace(applicant, since=before[1].since)
-        if before == (now := (branch, applicant) if applicant else None):
+        if entry and before and (before[0], before[1].head_sha) == (branch, entry.head_sha):
+            entry = replace(entry, since=before[1].since)
+        if before == (now := (branch, entry) if entry else None):
             return
         with self._database.writing() as connection:
             for name in sorted({each[0] for each in (before, now) if each}):
                 mark(self._database, connection, claim.repository, QUEUE + name, self._clock())
             hold(connection, claim)
             connection.execute(delete(applicants).where(own))
-            if applicant:
+            if entry:
                 home = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
-                connection.execute(insert(applicants).values(details=to_jsonable_python(applicant), **home))
+                connection.execute(insert(applicants).values(details=to_jsonable_python(entry), **home))
 
     def applicants(self, repository: Repository, branch: str) -> list[QueueEntry]:
         waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)

@@ -74,10 +74,16 @@ class Repositories:
     def remember(self, repository: Repository) -> None:
         """One that comes back starts afresh, so that what was written while the bot was away sets nothing off."""
         now, was_removed = self._clock(), (repositories.c.id == repository.id) & repositories.c.removed_at.is_not(None)
-        afresh = {"removed_at": None, "known_since": now, "swept_at": now, "sweep_due_at": now, "paused_until": None}
+        bypass_cache = {
+            "removed_at": None,
+            "known_since": now,
+            "swept_at": now,
+            "sweep_due_at": now,
+            "paused_until": None,
+        }
         with self._database.writing() as connection:
             self._save(connection, repository, sweep_now=False)
-            connection.execute(update(repositories).where(was_removed).values(afresh))
+            connection.execute(update(repositories).where(was_removed).values(bypass_cache))
 
     def correct(self, repository: Repository) -> None:
         """Notes a new name or visibility of one that is known, and passes over any other."""

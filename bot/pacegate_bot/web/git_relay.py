@@ -130,7 +130,7 @@ def _allowed(service: Service, holder: Holder, full_name: str) -> Repository:
         if full_name.lower() == own.full_name.lower():
             return own
         if job.has_submodules or job.has_lfs:  # .lfsconfig may name another repository
-            other = allowed_submodule(service.github.at(own), service.recent, full_name, job.author)
+            other = allowed_submodule(service.github.at(own), service.cache, full_name, job.author)
             if other and (not other.private or (job.has_submodules and covers(job.scope, other.full_name))):
                 return other
     raise Forbidden(_NOT_ALLOWED.format(other=full_name, own=own.full_name))

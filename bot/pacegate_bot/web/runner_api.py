@@ -46,7 +46,7 @@ def _holder(job_id: int, message: Leased) -> Holder:
 
 def routes(service: Service) -> Blueprint:
     blueprint = Blueprint("runner_api", __name__, url_prefix=API_ROOT)
-    jobs, fleet = service.store.jobs, service.store.fleet
+    jobs, fleet = service.store.jobs, service.store.runners
 
     @blueprint.before_request
     def authenticate() -> None:

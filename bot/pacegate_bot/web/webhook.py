@@ -64,14 +64,14 @@ class Webhook:
         if hint := delivery.hint:
             if not admission.admits(hint.repository):
                 return {"status": "ignored", "reason": "PACEGATE_OWNERS does not list this repository"}
-            if not store.intake.receive(hint):
+            if not store.webhook_inbox.receive(hint):
                 admission.hear_from_removed(hint.repository)
             if news:
-                store.news.hear(hint.repository, news)
+                store.mail_events.hear(hint.repository, news)
             if hint.is_issue:  # it may freeze a branch
                 store.queues.wake_all(hint.repository)
         if delivery.access_changed_at and admission.admits_owner(delivery.access_changed_at):
-            store.work.note_access_change(delivery.access_changed_at)
+            store.work_queue.note_access_change(delivery.access_changed_at)
         if (owner := delivery.installations_changed_at) is not None and (not owner or admission.admits_owner(owner)):
-            store.chores.schedule(DISCOVERY)
+            store.maintenance.schedule(DISCOVERY)
         return {"status": "accepted"}

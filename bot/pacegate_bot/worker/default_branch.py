@@ -24,14 +24,14 @@ class DefaultBranchController:
         self._service = service
         self._claim = claim
         self._remote = service.github.at(claim.repository)
-        self._books = service.store.ledger_of(claim)
+        self._ledger_store = service.store.ledger_of(claim)
         self._links = service.links(claim.repository)
 
     def run(self) -> None:
-        ledger = self._books.load(_RECENT_BUILDS)
+        ledger = self._ledger_store.load(_RECENT_BUILDS)
         if (branch := read_default_branch(self._remote)) is None:
             return
-        self._books.record_branch(branch.sha)
+        self._ledger_store.record_branch(branch.sha)
         contents = self._service.contents
         config = contents.policy(contents.source(self._claim.repository, self._claim.access_epoch), branch.sha).config
         now = self._service.clock()
@@ -48,9 +48,9 @@ class DefaultBranchController:
             else:
                 night = None
             effects |= history.on_the_tip(due, self._closed_issues(history, ledger.posts)) if due else {}
-        self._books.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
+        self._ledger_store.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
         if effects:  # what a new job needs may be at hand already
-            self._books.look_again()
+            self._ledger_store.look_again()
 
     def _is_called_for(self, scheduled: BranchJobs, name: str) -> bool:
         """By its path filters. Where the changes cannot be listed, the job runs."""
@@ -87,9 +87,11 @@ class DefaultBranchController:
                 self._open_issue([key], *say.broken(each, self._links), posts)
 
     def _open_issue(self, keys: Sequence[str], title: str, body: str, posts: Mapping[str, Post]) -> None:
-        writes = Writes(self._remote, self._claim.number, guard=lambda: self._service.store.work.renew(self._claim))
+        writes = Writes(
+            self._remote, self._claim.number, guard=lambda: self._service.store.work_queue.renew(self._claim)
+        )
         for key in keys:
-            self._books.save_post(key, Post())
+            self._ledger_store.save_post(key, Post())
         number = open_once(writes, keys, title, body, is_attempted=any(key in posts for key in keys))
         for key in keys:
-            self._books.save_post(key, Post(number))
+            self._ledger_store.save_post(key, Post(number))

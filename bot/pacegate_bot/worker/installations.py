@@ -37,7 +37,7 @@ class InstallationFilter:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._known = service.store.repositories
-        self._chores = service.store.chores
+        self._chores = service.store.maintenance
         self._owners = service.settings.owner_patterns
         self._turned_away: set[str] = set()
         self._listed: set[int] = set()

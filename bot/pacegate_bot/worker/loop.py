@@ -66,7 +66,7 @@ class Worker:
         self._threads: list[threading.Thread] = []
         # Runners could not reach a service that was down, so they get one lease's time to be heard again.
         self._grace_ends = service.clock() + jobs.LEASE
-        self._postman = MailSender(service, mail) if (mail := service.settings.mail) else None
+        self._mail_sender = MailSender(service, mail) if (mail := service.settings.mail) else None
         self._has_done_chores = False
         self._admission = InstallationFilter(service)
         self._sweeper = Sweeper(service, self._admission)
@@ -74,7 +74,7 @@ class Worker:
 
     def start(self) -> None:
         loops = [*[(self.pass_once, 0.1)] * _PASS_THREADS, (self.keep_house, 1.0), (self.sweep_once, 0.25)]
-        loops += [(self.mail_once, 1.0)] if self._postman else []
+        loops += [(self.mail_once, 1.0)] if self._mail_sender else []
         loops += [(self.poll_once, 0.25)] if self._service.settings.poll else []
         for step, pause in [*loops, (self._renew_leases, work_queue.LEASE.total_seconds() / 4)]:
             self._threads.append(threading.Thread(target=self._repeat, args=(step, pause), daemon=True))
@@ -88,7 +88,7 @@ class Worker:
             thread.join(max(deadline - time.monotonic(), 0))
         for claim in list(self._held):
             with suppress(LeaseLost, StoreError):  # the lease then runs out by itself
-                self._store.work.give_back(claim)
+                self._store.work_queue.give_back(claim)
 
     def _repeat(self, step: Callable[[], bool], pause: float) -> None:
         while not self._stopping.is_set():
@@ -106,20 +106,20 @@ class Worker:
         """False if no pass was due."""
         allowances, query_time = self._service.github.allowances, self._service.github.transport.query_time
         resting = allowances.overdrawn(GRAPHQL) | allowances.overdrawn(REST) | query_time.over(FOR_ROUTINE_PASSES)
-        if (claim := self._store.work.claim(resting)) is None:
+        if (claim := self._store.work_queue.claim(resting)) is None:
             return False
         self._held.add(claim)
         try:
             self._attempt(claim)
         except LeaseLost:
             # A write that was already on its way may land after the new holder's, and no webhook tells of that.
-            self._store.work.mark(claim.repository, [claim.ref or claim.number])
+            self._store.work_queue.mark(claim.repository, [claim.ref or claim.number])
         finally:
             self._held.discard(claim)
         return True
 
     def _attempt(self, claim: Claim) -> None:
-        queue = self._store.work
+        queue = self._store.work_queue
         if claim.follows_a_crash and claim.attempts > PATIENCE:  # it may be what kills the worker, so it backs off too
             self._try_later(claim, "the worker died during its pass")
             return
@@ -146,7 +146,7 @@ class Worker:
 
     def _try_later(self, claim: Claim, error: str, status: Status | None = None) -> None:
         """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
-        queue, is_lasting = self._store.work, status or claim.attempts >= PATIENCE
+        queue, is_lasting = self._store.work_queue, status or claim.attempts >= PATIENCE
         # A pass that came as far as writing has left a true status, whatever it could not write after that.
         if is_lasting and _kind_of_pass(claim) is Reconciler and not queue.has_looked_since(claim):
             with suppress(*_EXPECTED_ERRORS):
@@ -161,7 +161,7 @@ class Worker:
 
     def mail_once(self) -> bool:
         """False if no mail was due."""
-        return self._postman is not None and self._postman.send_due()
+        return self._mail_sender is not None and self._mail_sender.send_due()
 
     def chores_once(self) -> bool:
         """False if no sweep was due."""
@@ -169,22 +169,23 @@ class Worker:
 
     def keep_house(self) -> bool:
         """Always False, as none of it is due again at once."""
-        chores = self._store.chores
+        chores = self._store.maintenance
         self._service.recovery.keep_up()
-        if not (self._postman or self._has_done_chores):
-            self._store.news.switch_off()  # or what happens from now on would be mailed once mail is set up again
+        if not (self._mail_sender or self._has_done_chores):
+            # Otherwise, what happens from now on would be mailed once mail is set up again.
+            self._store.mail_events.switch_off()
         if not self._has_done_chores:
             chores.schedule(DISCOVERY)  # the list of owners may have changed
         self._has_done_chores = True
         if self._service.clock() >= self._grace_ends:
             self._store.jobs.recover_abandoned()
-            self._store.fleet.forget_silent()
+            self._store.runners.forget_silent()
         if chores.claim("places", timedelta(seconds=20)):
             self._store.jobs.show_places()
         keep_up(self._service)
         if chores.claim("forgetting", timedelta(hours=1)):
             self._store.jobs.forget_old()
-            self._store.news.forget_old()
+            self._store.mail_events.forget_old()
         return False
 
     def sweep_once(self) -> bool:
@@ -224,5 +225,5 @@ class Worker:
         """A first clone can outlast a lease."""
         for claim in list(self._held):
             with suppress(LeaseLost):
-                self._store.work.renew(claim)
+                self._store.work_queue.renew(claim)
         return False

@@ -9,7 +9,7 @@ _RETENTION = "retention"
 
 
 def keep_up(service: Service) -> None:
-    database, chores = service.store.database, service.store.chores
+    database, chores = service.store.database, service.store.maintenance
     usage.note_rate_limits(database, service.github.transport.rate_limits.take_news())
     is_due = chores.claim(_RETENTION, timedelta(hours=1))
     if is_due and retention.remove_old(database, service.clock(), service.settings.keep_logs):

@@ -53,13 +53,13 @@ def _is_lively(state: PollState, now: datetime) -> bool:
 
 
 def _pass_on(service: Service, repository: Repository, news: Sequence[Update]) -> None:
-    work, now = service.store.work, service.clock()
+    work, now = service.store.work_queue, service.clock()
     looks = work.last_looks(repository, [each.number for each in news]) if news else {}
     for each in news:
         look = looks.get(each.number)
         # The head was there by now, however long its pass must wait. A first pass can tell an earlier time itself.
         if each.head and look and look.open_head_sha and each.head != (look.open_head_sha, look.base_ref):
-            service.store.intake.receive(
+            service.store.webhook_inbox.receive(
                 WebhookEvent(repository, each.number, sighting=HeadEvent(*each.head, each.at, now))
             )
         else:

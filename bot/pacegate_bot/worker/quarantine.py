@@ -27,16 +27,16 @@ def set_aside(service: Service, claim: Claim, status: Status = SET_ASIDE) -> Non
     branch = read_default_branch(remote)
     source = service.contents.source(claim.repository, claim.access_epoch)
     is_shadow = service.contents.policy(source, branch.sha if branch else None).config.mode == "shadow"
-    heads = store.work.set_aside(claim)
+    heads = store.work_queue.set_aside(claim)
     store.queues.apply(claim, "", None)
     with suppress(GitHubError):  # without a webhook, no record has the head that makes it fail
         if (snapshot := read_snapshot(remote, claim.number)).pull and snapshot.is_open:
             heads = sorted({*heads, snapshot.pull.head_sha})
     log.warning("set aside", subject=f"{claim.repository.full_name}#{claim.number}", attempts=claim.attempts)
 
-    books, written = store.ledger_of(claim), Post(digest=digest_of(*heads, status))
-    if heads and not is_shadow and books.load().posts.get("status") != written:
-        writes = Writes(remote, claim.number, partial(store.work.renew, claim))
+    ledger_store, written = store.ledger_of(claim), Post(digest=digest_of(*heads, status))
+    if heads and not is_shadow and ledger_store.load().posts.get("status") != written:
+        writes = Writes(remote, claim.number, partial(store.work_queue.renew, claim))
         for sha in heads:
             writes.set_status(sha, CONTEXT, status, service.links(claim.repository).pull(claim.number))
-        books.save_post("status", written)
+        ledger_store.save_post("status", written)

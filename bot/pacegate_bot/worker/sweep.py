@@ -69,7 +69,7 @@ class Sweeper:
 
 
 def _follow_up(service: Service, admission: InstallationFilter, due: Sweep, survey: SweepResult) -> None:
-    repository, branch, seen = survey.repository, survey.branch, survey.glances
+    repository, branch, seen = survey.repository, survey.branch, survey.summaries
     if repository != due.repository:
         service.store.repositories.correct(repository)
         admission.doubt(repository, is_gone=False)  # another owner has another installation
@@ -77,21 +77,21 @@ def _follow_up(service: Service, admission: InstallationFilter, due: Sweep, surv
         admission.remove(repository)
     if survey.is_archived or not admission.admits(repository):
         return
-    glances = {glance.number: glance for glance in seen}
-    looks = service.store.work.last_looks(repository, [*glances, BRANCH])
+    summaries = {summary.number: summary for summary in seen}
+    looks = service.store.work_queue.last_looks(repository, [*summaries, BRANCH])
     source = service.contents.source(repository, due.access_epoch)
     mend_branch(service, source, branch)
     config = service.contents.policy(source, branch.sha if branch else None).config
     branch_look = looks.pop(BRANCH, None)
     if branch and has_branch_work(config) and not (branch_look and branch_look.policy_key == branch.sha):
-        service.store.work.mark(repository, [BRANCH])
-    for number in sorted(glances.keys() | looks.keys()):
-        if _needs_a_pass(service, source, branch, glance := glances.get(number), looks.get(number)):
+        service.store.work_queue.mark(repository, [BRANCH])
+    for number in sorted(summaries.keys() | looks.keys()):
+        if _needs_a_pass(service, source, branch, summary := summaries.get(number), looks.get(number)):
             # A green status that may no longer be true cannot wait.
-            service.store.work.mark(repository, [number], is_routine=not _is_green(glance))
+            service.store.work_queue.mark(repository, [number], is_routine=not _is_green(summary))
     groups = {each.number: each.merge_group for each in seen if each.merge_group}
     changed = {number for number, _ in groups.items() ^ service.store.merge_groups.live(repository).items()}
-    service.store.work.mark(repository, map(work_ref, sorted(changed)))
+    service.store.work_queue.mark(repository, map(work_ref, sorted(changed)))
     service.store.queues.wake_all(repository)  # a base may have moved, or a blocker or a check changed unheard
     _meet_old_issues(service, repository, config)
     service.store.nudges.grant(repository)
@@ -100,16 +100,16 @@ def _follow_up(service: Service, admission: InstallationFilter, due: Sweep, surv
 
 def _meet_old_issues(service: Service, repository: Repository, config: Config) -> None:
     """An issue that nobody touches gets no pass, and those are the ones that go stale."""
-    if (key := issue_key(config)) and service.store.chores.claim(f"issues-{repository.id}", timedelta(hours=1)):
+    if (key := issue_key(config)) and service.store.maintenance.claim(f"issues-{repository.id}", timedelta(hours=1)):
         numbers = read_open_issues(service.github.at(repository, is_background=True))
-        looks = service.store.work.last_looks(repository, numbers)
+        looks = service.store.work_queue.last_looks(repository, numbers)
         met = {number for number, look in looks.items() if look.policy_key == key or look.due_at}
         unmet = [number for number in numbers if number not in met]
-        service.store.work.mark(repository, unmet[:_OLD_ISSUES_AN_HOUR], is_routine=True)
+        service.store.work_queue.mark(repository, unmet[:_OLD_ISSUES_AN_HOUR], is_routine=True)
 
 
-def _is_green(glance: IssueSummary | None) -> bool:
-    status = glance.pull.statuses.get(CONTEXT) if glance and glance.pull else None
+def _is_green(summary: IssueSummary | None) -> bool:
+    status = summary.pull.statuses.get(CONTEXT) if summary and summary.pull else None
     return status is not None and status.state == "success"
 
 
@@ -117,16 +117,16 @@ def _needs_a_pass(
     service: Service,
     source: RepoSource,
     branch: Branch | None,
-    glance: IssueSummary | None,
+    summary: IssueSummary | None,
     look: LastReconciled | None,
 ) -> bool:
-    if look and look.due_at and (look.due_at > service.clock() or not _is_green(glance)):
+    if look and look.due_at and (look.due_at > service.clock() or not _is_green(summary)):
         return False  # marking it again would cut its backoff short, and make it no more urgent
-    if glance is None or look is None or look.looked_at is None or glance.updated_at > look.looked_at - _LAG:
+    if summary is None or look is None or look.looked_at is None or summary.updated_at > look.looked_at - _LAG:
         return True
-    if (pull := glance.pull) is None:
+    if (pull := summary.pull) is None:
         return False
-    if _is_green(glance) and not look.is_ready:
+    if _is_green(summary) and not look.is_ready:
         return True
     if (look.is_ready or look.checks_digest is None) and look.looked_at < service.clock() - _RECHECK:
         return True

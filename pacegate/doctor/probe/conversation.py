@@ -11,9 +11,9 @@ from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.queries import ask_repository, nodes_of
 from pacegate_bot.github.writes import TEXT_LIMIT
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.facts import EventKind, Lookup, Medium, Snapshot, Status, UserComment
 from pacegate_bot.model.problems import Problem
-from pacegate_bot.model.verdicts import Check
 
 # Not the service's own name, whose green status could satisfy a branch's protection.
 _CONTEXT = "pacegate-probe"
@@ -38,7 +38,7 @@ def comment(probe: Probe) -> str:
     comment_id = writes.post_comment(_COMMENT)
 
     def own(seen: Snapshot) -> UserComment | None:
-        return next((each for each in seen.remarks if (each.medium, each.id) == (Medium.COMMENT, comment_id)), None)
+        return next((each for each in seen.comments if (each.medium, each.id) == (Medium.COMMENT, comment_id)), None)
 
     posted = own(probe.snapshot_until("the comment", own))
     if not posted or (posted.author, posted.body, posted.edited) != (probe.login, _COMMENT, False):
@@ -57,7 +57,9 @@ def label(probe: Probe) -> str:
     name, writes, recent = probe.scratch.label, probe.writes, ResponseCache(probe.waiter.clock)
 
     def is_listed() -> bool:
-        return name in look_up(recent, probe.remote, [Lookup.LABELS], base_ref=None, epoch=0, labels_afresh=True).labels
+        return (
+            name in look_up(recent, probe.remote, [Lookup.LABELS], base_ref=None, epoch=0, refresh_labels=True).labels
+        )
 
     def has_event(seen: Snapshot) -> bool:
         return (EventKind.LABELED, probe.login, name) in ((each.kind, each.actor, each.subject) for each in seen.events)
@@ -113,8 +115,8 @@ def review(probe: Probe) -> str:
     pull, inline = probe.pull, {"path": FILE, "line": line_of(0), "body": "An inline comment of the probe."}
     fields = {"commit_id": pull.head, "event": "COMMENT", "body": "A review of the probe.", "comments": [inline]}
     probe.remote.write("POST", f"pulls/{pull.number}/reviews", fields, guard=probe.waiter.guard)
-    seen = probe.snapshot_until("the review", lambda seen: Medium.INLINE in (each.medium for each in seen.remarks))
-    remarks = [each for each in seen.remarks if each.medium in (Medium.REVIEW, Medium.INLINE)]
+    seen = probe.snapshot_until("the review", lambda seen: Medium.INLINE in (each.medium for each in seen.comments))
+    remarks = [each for each in seen.comments if each.medium in (Medium.REVIEW, Medium.INLINE)]
     own = [each for each in remarks if each.body in (fields["body"], inline["body"])]
     probe.review_id = next((each.node_id for each in own if each.medium is Medium.REVIEW), None)
     if [each.reviewed_sha for each in own] != [pull.head] * 2:

@@ -59,8 +59,8 @@ def sweep(probe: Probe) -> str:
 
     def agrees() -> bool:
         seen = read_snapshot(probe.remote, number)
-        glances = read_sweep(probe.remote, seen.taken_at - timedelta(minutes=1)).glances
-        glance = next((each for each in glances if each.number == number), None)
+        summaries = read_sweep(probe.remote, seen.taken_at - timedelta(minutes=1)).summaries
+        glance = next((each for each in summaries if each.number == number), None)
         if not (glance and glance.pull and seen.pull):
             return False
         facts = [(each.head_sha, each.base_sha, each.statuses, each.ci.digest) for each in (glance.pull, seen.pull)]

@@ -49,7 +49,7 @@ def _memberships(probe: Probe) -> object:
 
 def _review_load(probe: Probe) -> object:
     recent = ResponseCache(probe.waiter.clock)
-    return look_up(recent, probe.remote, [Lookup.REVIEW_LOAD], base_ref=None, epoch=0, labels_afresh=False)
+    return look_up(recent, probe.remote, [Lookup.REVIEW_LOAD], base_ref=None, epoch=0, refresh_labels=False)
 
 
 _QUERIES: dict[str, Callable[[Probe], object]] = {

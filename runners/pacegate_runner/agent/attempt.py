@@ -38,7 +38,7 @@ class Attempt:
         self._sleep = sleep
         self._stop = threading.Event()
         self._hands_back = True
-        self._courier = JobClient(client, job, self._stop)
+        self._job_client = JobClient(client, job, self._stop)
         secrets = secrets_for(job, machine)
         passwords = machine.package_settings().passwords | PackageSettings(secrets).passwords
         self._masks = Masks([*secrets.values(), *passwords])
@@ -57,33 +57,33 @@ class Attempt:
             about.info("job ended")
         except RunnerFault as fault:
             about.warning("job handed back", reason=(reason := self._masks.hide(str(fault))))
-            self._courier.hand_back(reason)
+            self._job_client.hand_back(reason)
         except (JobGone, Stopped):
             about.info("job stopped")
             if self._hands_back:
-                self._courier.hand_back()
+                self._job_client.hand_back()
 
     def _run(self) -> None:
         with LogStream(self._client, self._job, self._stop) as stream:
-            watch = Watchdog(
+            watchdog = Watchdog(
                 self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop, sleep=self._sleep
             )
-            stream.waiting_for = lambda: watch.waiting_for
-            watch.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
+            stream.waiting_for = lambda: watchdog.waiting_for
+            watchdog.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
             try:
-                result, passed_tests = self._work(watch)
+                result, passed_tests = self._work(watchdog)
                 tail = (result.log_tail or stream.tail) if result.problem else ""
-                watch.say("Passed" if result.passed else f"Failed: {result.problem or 'see the results'}")
+                watchdog.say("Passed" if result.passed else f"Failed: {result.problem or 'see the results'}")
             except RunnerFault as fault:
-                watch.say(f"Could not run: {fault}")
-                self._courier.patiently(stream.flush)
+                watchdog.say(f"Could not run: {fault}")
+                self._job_client.with_retries(stream.flush)
                 raise
-        self._courier.patiently(stream.flush)
-        result = result.model_copy(update={"seconds": watch.elapsed, "log_tail": tail})
-        self._courier.report(self._masks.hide_in(result), passed_tests)
+        self._job_client.with_retries(stream.flush)
+        result = result.model_copy(update={"seconds": watchdog.elapsed, "log_tail": tail})
+        self._job_client.report(self._masks.hide_in(result), passed_tests)
 
-    def _work(self, watch: Watchdog) -> tuple[JobResult, Sequence[str]]:
-        work = JobRun(self._job, self._machine, self._courier, self._masks, watch)
+    def _work(self, watchdog: Watchdog) -> tuple[JobResult, Sequence[str]]:
+        work = JobRun(self._job, self._machine, self._job_client, self._masks, watchdog)
         try:
             with job_folder(self._work_dir) as root:
                 return work.carry_out(root), work.passed_tests

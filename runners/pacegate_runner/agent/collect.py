@@ -28,10 +28,10 @@ from pacegate_runner.workspace.process import JobProblem, RunnerFault
 
 
 class Collector:
-    def __init__(self, spec: JobSpec, side: Side, courier: JobClient, masks: Masks) -> None:
+    def __init__(self, spec: JobSpec, side: Side, job_client: JobClient, masks: Masks) -> None:
         self._spec = spec
         self._side = side
-        self._courier = courier
+        self._job_client = job_client
         self._masks = masks
         self._changed: Changed = {}
         self._notes: list[str] = []
@@ -44,7 +44,9 @@ class Collector:
             self._changed = changed_lines(self._side.checkout, merged_onto)
         reports = (*self._spec.junit, *(coverage.reports if coverage else ()))
         for name, path in files.plain_files(self._side.checkout, reports, in_folders=False).items():
-            self._side.watch.say(f"Removing {name}, which `junit` or `coverage` names as a report that is yet to come")
+            self._side.watchdog.say(
+                f"Removing {name}, which `junit` or `coverage` names as a report that is yet to come"
+            )
             path.unlink()
 
     def add_to(self, result: JobResult) -> JobResult:
@@ -93,18 +95,18 @@ class Collector:
                 return str(problem)
             except PermissionError as error:
                 return f"its output {Path(error.filename).name} cannot be read"
-            self._courier.upload(OUTPUTS, archive)
+            self._job_client.upload(OUTPUTS, archive)
         return None
 
     def _artifacts(self) -> tuple[Artifact, ...]:
         kept: list[Artifact] = []
-        room, left_out = ARTIFACTS_LIMIT, 0
+        sandbox, left_out = ARTIFACTS_LIMIT, 0
         for name, path in self._files(self._spec.artifacts, in_folders=True).items():
-            if path.stat().st_size > room or len(kept) == ARTIFACT_COUNT_LIMIT:
+            if path.stat().st_size > sandbox or len(kept) == ARTIFACT_COUNT_LIMIT:
                 left_out += 1
             elif artifact := self._keep(name, path):
                 kept.append(artifact)
-                room -= artifact.size
+                sandbox -= artifact.size
         if left_out:
             limit = f"{ARTIFACT_COUNT_LIMIT} files of {amount(ARTIFACTS_LIMIT)} in all"
             self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
@@ -118,7 +120,7 @@ class Collector:
                 raise ValueError("its name is too long or not printable")
             if self._masks.are_in(name.encode() + content):
                 raise ValueError("it holds a secret")
-            self._courier.upload(name, io.BytesIO(content))
+            self._job_client.upload(name, io.BytesIO(content))
         except (OSError, ValueError, RunnerFault) as error:
             self._note(f"The artifact {name[:100]!a} was not kept: {getattr(error, 'strerror', error)}.")
             return None
@@ -126,7 +128,7 @@ class Collector:
 
     def _note(self, text: str) -> None:
         self._notes.append(text)
-        self._side.watch.say(text)
+        self._side.watchdog.say(text)
 
 
 def _shortfall(wanted: CoverageSpec, found: LineCoverage | None) -> str | None:

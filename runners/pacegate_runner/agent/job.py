@@ -22,12 +22,14 @@ def secrets_for(job: Assignment, machine: Machine) -> dict[str, str]:
 
 
 class JobRun:
-    def __init__(self, job: Assignment, machine: Machine, courier: JobClient, masks: Masks, watch: Watchdog) -> None:
+    def __init__(
+        self, job: Assignment, machine: Machine, job_client: JobClient, masks: Masks, watchdog: Watchdog
+    ) -> None:
         self._job, self._spec = job, job.spec
         self._machine = machine
-        self._courier = courier
+        self._job_client = job_client
         self._masks = masks
-        self._watch = watch
+        self._watchdog = watchdog
         self._harvest: Collector | None = None
 
     @property
@@ -45,10 +47,10 @@ class JobRun:
         return self._harvest.add_to(result) if self._harvest else result
 
     def _run(self, root: Path) -> JobResult:
-        spec, source, watch = self._spec, self._job.source, self._watch
+        spec, source, watchdog = self._spec, self._job.source, self._watchdog
         if spec.nodes > 1 and not spec.trusted:
             raise JobProblem("a job on several nodes runs for trusted authors only")
-        checkouts = Checkouts(self._courier.origin(watch.check), source.base_sha, source.head_sha, spec, watch)
+        checkouts = Checkouts(self._job_client.origin(watchdog.check), source.base_sha, source.head_sha, spec, watchdog)
         checkouts.heads, checkouts.tree = source.batch or checkouts.heads, source.tree
         if not spec.trusted:
             checkouts.policy = policy_for(self._machine.package_settings(), self._machine.isolation.grants.hosts)
@@ -56,7 +58,7 @@ class JobRun:
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
         head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)
         if spec.benchmark is None:
-            watch.say(f"Running: {spec.run}")
+            watchdog.say(f"Running: {spec.run}")
             head.run("the command", spec.run or "")
             return JobResult()
 
@@ -73,12 +75,12 @@ class JobRun:
     def _furnish(self, side: Side) -> None:
         if side.name == self._spec.side:
             source = self._job.source
-            self._harvest = Collector(self._spec, side, self._courier, self._masks)
+            self._harvest = Collector(self._spec, side, self._job_client, self._masks)
             self._harvest.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
         for wanted in (each for each in self._job.inputs if each.side == side.name):
-            self._watch.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")
+            self._watchdog.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")
             with TemporaryFile(dir=side.checkout.parents[1]) as archive:
-                self._courier.download(wanted, archive)
+                self._job_client.download(wanted, archive)
                 files.unpack(archive, side.checkout)
 
 

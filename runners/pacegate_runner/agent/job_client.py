@@ -29,13 +29,13 @@ class JobClient:
     def origin(self, check_time: Callable[[], None]) -> Remote:
         """The job's repository, with what it takes to fetch it."""
         source = self._job.source
-        given = self.patiently(partial(self._client.credentials, self._job), check_time)
+        given = self.with_retries(partial(self._client.credentials, self._job), check_time)
         relay = self._client.relay(self._job, given.relay) if given.relay else None
         return Remote(source.clone_url, given.token, relay=relay)
 
     def download(self, wanted: Input, file: IO[bytes]) -> None:
         try:
-            while piece := self.patiently(partial(self._client.input_piece, self._job, wanted.job_id, file.tell())):
+            while piece := self.with_retries(partial(self._client.input_piece, self._job, wanted.job_id, file.tell())):
                 file.write(piece)
         except Rejected as error:
             raise RunnerFault(f"the outputs of {wanted.name} could not be fetched: {error}") from error
@@ -45,7 +45,7 @@ class JobClient:
         offset = 0
         try:
             while (piece := file.read(PIECE_SIZE)) or not offset:
-                self.patiently(partial(self._client.send_piece, self._job, name, offset, piece))
+                self.with_retries(partial(self._client.send_piece, self._job, name, offset, piece))
                 offset += PIECE_SIZE
         except Rejected as error:
             raise RunnerFault(f"the service did not take {name}: {error}") from error
@@ -54,7 +54,7 @@ class JobClient:
         refused = JobResult(problem="its result is too large for the service or its proxy")
         for message in ((result, passed_tests), (result, ()), (refused, ())):
             with suppress(TooLarge):
-                self.patiently(partial(self._client.report, self._job, *message))
+                self.with_retries(partial(self._client.report, self._job, *message))
                 break
 
     def hand_back(self, setback: str | None = None) -> None:
@@ -62,7 +62,7 @@ class JobClient:
         with suppress(JobGone, Unreachable):
             self._client.release(self._job, setback)
 
-    def patiently(self, call: Callable[[], T], between_tries: Callable[[], None] = lambda: None) -> T:
+    def with_retries(self, call: Callable[[], T], between_tries: Callable[[], None] = lambda: None) -> T:
         """An hour of GPU time is not thrown away because the service is restarting."""
         while True:
             try:

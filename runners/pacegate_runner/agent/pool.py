@@ -15,36 +15,36 @@ log = structlog.get_logger()
 class GpuPool:
     """The cards of one model, in the order of the bus. A job never gets two models."""
 
-    def __init__(self, cards: Sequence[Gpu], clock: Callable[[], float]) -> None:
-        self.cards = tuple(cards)
+    def __init__(self, gpus: Sequence[Gpu], clock: Callable[[], float]) -> None:
+        self.gpus = tuple(gpus)
         self._clock = clock
         self._checked: dict[Gpu, float] = {}
         self._sickness: dict[Gpu, str | None] = {}
 
     @classmethod
-    def by_model(cls, cards: Sequence[Gpu], clock: Callable[[], float]) -> list["GpuPool"]:
+    def by_model(cls, gpus: Sequence[Gpu], clock: Callable[[], float]) -> list["GpuPool"]:
         """A machine without GPUs has one pool, which is empty."""
-        models = dict.fromkeys(card.name for card in cards) or {"": None}
-        return [cls([card for card in cards if card.name == model], clock) for model in models]
+        models = dict.fromkeys(gpu.name for gpu in gpus) or {"": None}
+        return [cls([gpu for gpu in gpus if gpu.name == model], clock) for model in models]
 
     def sound(self, busy: Collection[Gpu]) -> list[Gpu]:
         """A busy card is left to its job, whose own load may be what heats it."""
-        return [card for card in self.cards if card in busy or not self._is_sick(card)]
+        return [gpu for gpu in self.gpus if gpu in busy or not self._is_sick(gpu)]
 
     def choose(self, count: int, idle: Sequence[Gpu]) -> tuple[Gpu, ...]:
         """Neighbours, and where there are enough, none that a program outside Pacegate computes on."""
-        quiet = [card for card in idle if not others_on(card)]
-        places = [self.cards.index(card) for card in (quiet if len(quiet) >= count else idle)]
+        quiet = [gpu for gpu in idle if not others_on(gpu)]
+        places = [self.gpus.index(gpu) for gpu in (quiet if len(quiet) >= count else idle)]
         rows = (places[start : start + count] for start in range(len(places) - count + 1))
-        return tuple(self.cards[place] for place in min(rows, key=lambda row: _cost(row, places))) if count else ()
+        return tuple(self.gpus[place] for place in min(rows, key=lambda row: _cost(row, places))) if count else ()
 
-    def _is_sick(self, card: Gpu) -> bool:
+    def _is_sick(self, gpu: Gpu) -> bool:
         now = self._clock()
-        if card not in self._checked or now - self._checked[card] >= _CHECKUP_SECONDS:
-            if (found := sickness(card)) != self._sickness.get(card):
-                log.warning(f"{card.uuid} {found}, and is not offered" if found else f"{card.uuid} is sound again")
-            self._checked[card], self._sickness[card] = now, found
-        return self._sickness[card] is not None
+        if gpu not in self._checked or now - self._checked[gpu] >= _CHECKUP_SECONDS:
+            if (found := sickness(gpu)) != self._sickness.get(gpu):
+                log.warning(f"{gpu.uuid} {found}, and is not offered" if found else f"{gpu.uuid} is sound again")
+            self._checked[gpu], self._sickness[gpu] = now, found
+        return self._sickness[gpu] is not None
 
 
 def _cost(row: Sequence[int], idle: Sequence[int]) -> list[int]:

@@ -23,11 +23,11 @@ class JobResources:
     allow_unsandboxed: bool = False
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
-    def machine(self, cards: Sequence[Gpu]) -> Machine:
+    def machine(self, gpus: Sequence[Gpu]) -> Machine:
         """Sets up the machine that this process runs on."""
         machine = Machine(
             MachinePython.find(self.python),
-            tuple(cards),
+            tuple(gpus),
             self.pass_env,
             isolation=Isolation.find(self.grants, self.engine),
             cache_dir=self.cache_dir,

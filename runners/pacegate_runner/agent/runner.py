@@ -41,18 +41,18 @@ class Runner:
         self._work_dir = work_dir
         self._sleep = sleep
         self._allow_unsandboxed = allow_unsandboxed
-        self._most_jobs = jobs or len(machine.cards) or 1
+        self._most_jobs = jobs or len(machine.gpus) or 1
         self.offers = {
             pool: Offer(
                 instance=uuid.uuid4().hex,
                 name=name,
-                device=device_of(pool.cards),
+                device=device_of(pool.gpus),
                 labels=tuple(labels),
                 takes_strangers=allow_unsandboxed or machine.isolation.bubblewrap is not None,
                 runs_images=machine.isolation.engine is not None,
                 secrets=tuple(machine.secrets),
             )
-            for pool in GpuPool.by_model(machine.cards, clock)
+            for pool in GpuPool.by_model(machine.gpus, clock)
         }
         self._running: dict[Attempt, tuple[Gpu, ...]] = {}
         self._threads: list[threading.Thread] = []
@@ -94,25 +94,23 @@ class Runner:
 
     def _claim_for(self, pool: GpuPool) -> Attempt | None:
         running = self._running.copy().values()
-        busy, has_room = {card for cards in running for card in cards}, len(running) < self._most_jobs
+        busy, has_room = {gpu for gpus in running for gpu in gpus}, len(running) < self._most_jobs
         offer, sound = self.offers[pool], pool.sound(busy)
-        idle = [card for card in sound if card not in busy and has_room]
-        if pool.cards:
+        idle = [gpu for gpu in sound if gpu not in busy and has_room]
+        if pool.gpus:
             offer = offer.model_copy(update={"device": device_of(sound), "free": len(idle)})
         # Cards that have no job to speak for them ask even when there is no room, so as to stay online.
-        asks = (idle or (sound and busy.isdisjoint(sound))) if pool.cards else has_room
+        asks = (idle or (sound and busy.isdisjoint(sound))) if pool.gpus else has_room
         if not asks or (job := self._client.claim(offer)) is None:
             return None
-        if reason := refusal(job, replace(self._machine, cards=tuple(idle)), self._allow_unsandboxed):
+        if reason := refusal(job, replace(self._machine, gpus=tuple(idle)), self._allow_unsandboxed):
             log.warning("job refused", job=job.spec.name, reason=reason)
             with suppress(JobGone):
                 self._client.release(job, f"{offer.name} {reason}")
             return None
-        cards = pool.choose(job.gpus, idle)
-        attempt = Attempt(
-            self._client, job, replace(self._machine, cards=cards), offer.name, self._work_dir, self._sleep
-        )
-        self._running[attempt] = cards
+        gpus = pool.choose(job.gpus, idle)
+        attempt = Attempt(self._client, job, replace(self._machine, gpus=gpus), offer.name, self._work_dir, self._sleep)
+        self._running[attempt] = gpus
         return attempt
 
     def _run(self, attempt: Attempt) -> None:
@@ -137,6 +135,6 @@ def refusal(job: Assignment, machine: Machine, allow_unsandboxed: bool, nodes: i
         return f"had no sandbox for a stranger's code: {machine.isolation.lack or 'none was set up'}"
     if spec.nodes > nodes:
         return f"had {counted(nodes, 'node')}, and the job needs {spec.nodes}"
-    if job.gpus > len(machine.cards):
-        return f"found {counted(len(machine.cards), 'GPU')} for a job that needs {job.gpus}"
+    if job.gpus > len(machine.gpus):
+        return f"found {counted(len(machine.gpus), 'GPU')} for a job that needs {job.gpus}"
     return None

@@ -110,17 +110,17 @@ class BenchmarkProcess:
                 self.loop = Loop(self._aliases.get(hello.name, hello.name), hello.count)
                 if self.loop.name in self.record.turns:
                     raise JobProblem(self.side.blame(f"two loops are named {self.loop.name}; give each its own name"))
-                self._process.family.find_strays()
+                self._process.tree.find_strays()
                 return
             self.record.status, self.has_ended = self._process.wait(), True
-        self._process.family.kill()
+        self._process.tree.kill()
         self._process.await_output()
         self._log.end(self.side.name)
 
     def warm_up(self, profile: bool) -> WarmUp:
         with self._awake():
             warmth = self._exchange({"profile": profile}, _WARMTH)
-            self._process.family.find_strays()
+            self._process.tree.find_strays()
         return warmth
 
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
@@ -132,7 +132,7 @@ class BenchmarkProcess:
     @property
     def can_rally(self) -> bool:
         """One thread that waits for its turn does nothing, so it need not be frozen."""
-        return self._process.family.is_one_thread
+        return self._process.tree.is_one_thread
 
     def rally(
         self, other: "BenchmarkProcess", name: str, steps: int, stroke: int, core: int | None
@@ -141,13 +141,13 @@ class BenchmarkProcess:
         for player, baton in zip((self, other), socket.socketpair(), strict=True):
             with baton:
                 player._send({"steps": steps, "stroke": stroke, "serves": player is self, "core": core}, baton)
-            player._process.family.thaw()
+            player._process.tree.thaw()
         playing = [self, other]
         while playing:
             for player in list(playing):
                 # Only briefly, since one that has left its loop would keep the other waiting.
                 if turn := player._poll(_TURN):
-                    player._process.family.freeze()
+                    player._process.tree.freeze()
                     player.record.turns[name].append(turn)
                     player.record.seconds += turn.seconds
                     playing.remove(player)
@@ -161,7 +161,7 @@ class BenchmarkProcess:
 
     @contextmanager
     def _awake(self, *, is_own: bool = True, then_freeze: bool = True) -> Iterator[None]:
-        self._process.family.thaw()
+        self._process.tree.thaw()
         started = time.perf_counter()
         try:
             yield
@@ -170,7 +170,7 @@ class BenchmarkProcess:
             self.record.seconds += spent
             self.record.own_seconds += spent if is_own else 0
         if then_freeze and self.loop:
-            self._process.family.freeze()
+            self._process.tree.freeze()
 
     def _exchange(self, message: dict[str, Any], answer: TypeAdapter[T]) -> T:
         self._send(message)
@@ -217,7 +217,7 @@ class BenchmarkProcess:
     def wind_down(self) -> None:
         """After it left its loop: lets it end by itself, so that its status and last words are known."""
         self._listener.close()
-        self._process.family.thaw()
+        self._process.tree.thaw()
         self.record.status = self._process.wait()
 
 

@@ -17,10 +17,10 @@ PATIENCE_SECONDS = 30 * 60  # then the job is better off on another runner
 
 
 @contextmanager
-def alone_on(cards: Sequence[Gpu], watch: Watchdog) -> Iterator[None]:
+def alone_on(gpus: Sequence[Gpu], watchdog: Watchdog) -> Iterator[None]:
     """Waits for any other runner or `pacegate compare` that measures on the same device, and then for the device."""
     with ExitStack() as stack:
-        for name in sorted(card.uuid for card in cards) or ["cpu"]:
+        for name in sorted(gpu.uuid for gpu in gpus) or ["cpu"]:
             # Not under TMPDIR, which cluster jobs on one machine do not share.
             path = Path(os.environ.get("PACEGATE_LOCK_DIR", "/tmp"), f"pacegate-{name}.lock")
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,24 +29,24 @@ def alone_on(cards: Sequence[Gpu], watch: Watchdog) -> Iterator[None]:
             stack.callback(os.close, descriptor)
             with suppress(PermissionError):
                 os.fchmod(descriptor, 0o644)  # whatever the umask, since other users lock it too
-            _wait(watch, partial(_lock_or_name_holder, descriptor, name))
-        wait_until_fit(cards, watch)
+            _wait(watchdog, partial(_lock_or_name_holder, descriptor, name))
+        wait_until_fit(gpus, watchdog)
         yield
 
 
-def wait_until_fit(cards: Sequence[Gpu], watch: Watchdog) -> None:
+def wait_until_fit(gpus: Sequence[Gpu], watchdog: Watchdog) -> None:
     """For the cards to be sound and idle. Call it while no process of the job is alive."""
-    _wait(watch, lambda: next(filter(None, map(_unfit, cards)), None))
+    _wait(watchdog, lambda: next(filter(None, map(_unfit, gpus)), None))
 
 
-def _unfit(card: Gpu) -> str | None:
-    fault = sickness(card)
-    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(card):
+def _unfit(gpu: Gpu) -> str | None:
+    fault = sickness(gpu)
+    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(gpu):
         fault = "is computing for someone else"
-    return fault and f"{card.name} ({card.uuid[:12]}), which {fault}"
+    return fault and f"{gpu.name} ({gpu.uuid[:12]}), which {fault}"
 
 
-def _wait(watch: Watchdog, obstacle: Callable[[], str | None]) -> None:
+def _wait(watchdog: Watchdog, obstacle: Callable[[], str | None]) -> None:
     deadline = monotonic() + PATIENCE_SECONDS
 
     def within_patience() -> str | None:
@@ -54,7 +54,7 @@ def _wait(watch: Watchdog, obstacle: Callable[[], str | None]) -> None:
             raise RunnerFault(f"it waited {span(PATIENCE_SECONDS)} for {what}")
         return what
 
-    watch.wait_while(within_patience)
+    watchdog.wait_while(within_patience)
 
 
 def _lock_or_name_holder(descriptor: int, name: str) -> str | None:

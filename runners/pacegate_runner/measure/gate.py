@@ -26,8 +26,8 @@ class Gate:
     def __init__(self, benchmark: Benchmark, base: Side, head: Side, machine: Machine) -> None:
         self._benchmark = benchmark
         self._machine = machine
-        self._watch = head.watch
-        self._monitor = Monitor(machine.cards, lambda: head.watch.engine_cpu_seconds)
+        self._watchdog = head.watchdog
+        self._monitor = Monitor(machine.gpus, lambda: head.watchdog.engine_cpu_seconds)
         self._count = 0  # of pairs
         self._pair_seconds = 0.0  # on average, within the budget
         self.pairs = Pairs(benchmark, base, head)
@@ -35,7 +35,7 @@ class Gate:
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
 
     def run(self) -> JobResult:
-        with alone_on(self._machine.cards, self._watch), self._monitor.watching():
+        with alone_on(self._machine.gpus, self._watchdog), self._monitor.watching():
             try:
                 has_base = self._benchmark.compares and self.pairs.base_problem is None
                 result = self._explained(self._compare()) if has_base else self._run_once()
@@ -64,15 +64,15 @@ class Gate:
         return JobResult(metrics=metrics)
 
     def _compare(self) -> JobResult:
-        started = self._watch.elapsed
+        started = self._watchdog.elapsed
         tally = self._within_budget()
         in_budget = self._count
         self._past_budget(tally)
         is_cut_short = tally.conclude()
-        spent, elapsed = self.pairs.spent, self._watch.elapsed - started
+        spent, elapsed = self.pairs.spent, self._watchdog.elapsed - started
         share = spent.measuring / (elapsed - spent.start_up)
         pairs = counted(self._count, "pair")
-        self._watch.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
+        self._watchdog.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
         result = JobResult(
             metrics=tally.results(),
             pairs=self._count,
@@ -83,19 +83,19 @@ class Gate:
         return self._incomplete(result, tally.retired, tally.why_retired)
 
     def _within_budget(self) -> SampleSet:
-        watch, started = self._watch, self._watch.elapsed
+        watchdog, started = self._watchdog, self._watchdog.elapsed
         # The job's time limit would throw every pair away, so the budget ends before it.
-        budget = min(self._benchmark.budget_seconds, 0.9 * (watch.seconds - started))
+        budget = min(self._benchmark.budget_seconds, 0.9 * (watchdog.seconds - started))
         self._begin_pair()
         pair = self.pairs.next(None)
         tally = SampleSet(self._benchmark, self._machine.device, pair)
         is_typical = tally.compares and self.pairs.planner.side_by_side  # if not, the pair was played twice
-        if is_typical and (watch.elapsed - started) * FEWEST_PAIRS > 1.2 * (watch.seconds - started):
+        if is_typical and (watchdog.elapsed - started) * FEWEST_PAIRS > 1.2 * (watchdog.seconds - started):
             advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
-            problem = f"a pair takes {span(watch.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
+            problem = f"a pair takes {span(watchdog.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
             raise Unmeasurable(problem, pair.head)
         while True:
-            count, elapsed = self._count + 1, watch.elapsed - started
+            count, elapsed = self._count + 1, watchdog.elapsed - started
             is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
             self._add(tally, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
             wants_all = self.uses_whole_budget or (tally.compares and count < FEWEST_PAIRS)
@@ -107,11 +107,11 @@ class Gate:
 
     def _past_budget(self, tally: SampleSet) -> None:
         """Measures the suspects for as long as the job's time limit has room for another pair."""
-        watch, selected_seconds = self._watch, 0.0  # of the last pair that ran selected benchmarks
+        watchdog, selected_seconds = self._watchdog, 0.0  # of the last pair that ran selected benchmarks
         while not self.uses_whole_budget and (wanted := tally.wanted):
-            began, command = watch.elapsed, self.pairs.selection(wanted)
+            began, command = watchdog.elapsed, self.pairs.selection(wanted)
             if not self._has_room_for(selected_seconds if command else self._pair_seconds):
-                watch.say("The job's time limit has no room for another pair")
+                watchdog.say("The job's time limit has no room for another pair")
                 return
             self._begin_pair(f", past the budget, for {counted(len(wanted), 'metric')}")
             if command is None:
@@ -123,30 +123,30 @@ class Gate:
                 return
             if pair:
                 self._add(tally, pair, 1)
-                selected_seconds = watch.elapsed - began
+                selected_seconds = watchdog.elapsed - began
 
     def _selected(self, command: str, wanted: Collection[str]) -> Pair | None:
         """It is tried even where a whole pair would not fit, and is then given up shortly before the time limit."""
-        watch, limit = self._watch, self._watch.seconds
+        watchdog, limit = self._watchdog, self._watchdog.seconds
         if self._has_room_for(self._pair_seconds):
             return self.pairs.next_selected(command, wanted)
-        watch.seconds = _USABLE * limit
+        watchdog.seconds = _USABLE * limit
         try:
             return self.pairs.next_selected(command, wanted)
         except JobProblem:
-            if watch.elapsed <= watch.seconds:
+            if watchdog.elapsed <= watchdog.seconds:
                 raise
             raise _OutOfTime from None
         finally:
-            watch.seconds = limit
+            watchdog.seconds = limit
 
     def _has_room_for(self, pair_seconds: float) -> bool:
-        return self._watch.elapsed + _SLOW_PAIR * pair_seconds < _USABLE * self._watch.seconds
+        return self._watchdog.elapsed + _SLOW_PAIR * pair_seconds < _USABLE * self._watchdog.seconds
 
     def _begin_pair(self, detail: str = "") -> None:
         self._monitor.look_for_others()
-        wait_until_fit(self._machine.cards, self._watch)
-        self._watch.say(f"Pair {self._count + 1}{detail}")
+        wait_until_fit(self._machine.gpus, self._watchdog)
+        self._watchdog.say(f"Pair {self._count + 1}{detail}")
 
     def _add(self, tally: SampleSet, pair: Pair, progress: float) -> None:
         self._count += 1
@@ -166,7 +166,7 @@ class Gate:
     def _explained(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
         if loop := next(slow, None):
-            self._watch.say(f"Profiling {loop} on both sides")
+            self._watchdog.say(f"Profiling {loop} on both sides")
             try:
                 return result.model_copy(update={"profile": self.pairs.profile(loop)})
             except JobProblem as problem:  # the verdict stands without its explanation

@@ -24,11 +24,11 @@ _SAMPLE_SECONDS = 1.0
 
 
 class Monitor:
-    def __init__(self, cards: Sequence[Gpu], own_containers: Callable[[], float] = float) -> None:
+    def __init__(self, gpus: Sequence[Gpu], own_containers: Callable[[], float] = float) -> None:
         """`own_containers` gives the CPU seconds that the job has used outside this process's children."""
         self._foreign_seconds: Callable[[], float] = lambda: _foreign_cpu_seconds() - own_containers()
-        self._cards = cards
-        self._handles = [pynvml.nvmlDeviceGetHandleByUUID(card.uuid) for card in cards]
+        self._gpus = gpus
+        self._handles = [pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid) for gpu in gpus]
         self._clocks: list[int] = []
         self._temperatures: list[int] = []
         self._reasons = 0
@@ -59,7 +59,7 @@ class Monitor:
 
     def look_for_others(self) -> None:
         """Between pairs, when none is ours: in a container, NVML's process ids are not the ones that we see."""
-        self._foreign_processes = max(self._foreign_processes, sum(map(others_on, self._cards)))
+        self._foreign_processes = max(self._foreign_processes, sum(map(others_on, self._gpus)))
 
     @property
     def conditions(self) -> Conditions:

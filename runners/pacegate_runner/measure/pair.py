@@ -63,7 +63,7 @@ class _Pair:
     def _play_together(self, sides: Sequence[Side]) -> None:
         records = {side.name: ProcessRecord() for side in sides}
         players: list[BenchmarkProcess] = []
-        log = PairLog(sides[0].watch)
+        log = PairLog(sides[0].watchdog)
         with ExitStack() as stack:
             try:
                 for side in sides:

@@ -9,8 +9,8 @@ from pacegate_runner.workspace.process import OUTPUT_LIMIT, Watchdog
 class PairLog:
     """The first side's output is logged as it comes. A side that starts meanwhile follows once the first has ended."""
 
-    def __init__(self, watch: Watchdog) -> None:
-        self._watch = watch
+    def __init__(self, watchdog: Watchdog) -> None:
+        self._watchdog = watchdog
         self._lock = threading.Lock()  # each process has a thread that reads its output
         self._shown: str | None = None
         self._held: dict[str, list[str]] = {}
@@ -35,13 +35,13 @@ class PairLog:
     def _write(self, side: str, text: str) -> None:
         with self._lock:
             if side not in self._held:
-                self._watch.log(text)
+                self._watchdog.log(text)
             elif self._held_length <= OUTPUT_LIMIT:  # beyond that the job fails
                 self._held[side].append(text)
                 self._held_length += len(text)
 
     def _show(self, side: str) -> None:
         self._shown = side
-        self._watch.say(f"On the {side}:")
+        self._watchdog.say(f"On the {side}:")
         for text in self._held.pop(side):
-            self._watch.log(text)
+            self._watchdog.log(text)

@@ -105,7 +105,7 @@ class Pairs:
         )
         if played.broken or not set(wanted) <= base.keys() & head.keys():
             self._cases = {}
-            self._head.watch.say("Selecting benchmarks did not work, so the whole command runs")
+            self._head.watchdog.say("Selecting benchmarks did not work, so the whole command runs")
             return None
         self._learn(played, head)
         return _only(wanted, base, head)
@@ -173,7 +173,7 @@ class Pairs:
     def _note(self, text: str) -> None:
         if text not in self.notes:
             self.notes[text] = None
-            self._head.watch.say(text)
+            self._head.watchdog.say(text)
 
     def _lacked_room(self, played: PairResult) -> bool:
         record = played.records[str(played.broken)]

@@ -83,7 +83,7 @@ def policy_for(settings: PackageSettings, allowed_hosts: Sequence[str]) -> Polic
 
 
 @contextmanager
-def proxy_for_sandbox(policy: Policy, root: Path, watch: Watchdog) -> Iterator[Link]:
+def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterator[Link]:
     """What it mounts goes in `root`, the job's folder. Docker's daemon cannot see a /tmp that systemd made private."""
     origins = list(dict.fromkeys(index.origin for index in policy.indexes))
     # Some tools never use a proxy for loopback, so such an index gets the same address in the sandbox.
@@ -105,17 +105,17 @@ def proxy_for_sandbox(policy: Policy, root: Path, watch: Watchdog) -> Iterator[L
         rendezvous = _listen_at(mounts[0].source)
         for mount in mounts:
             mount.source.chmod(0o666)  # the job may be another user; the folder keeps the rest out
-        with _running(Start(policy, rendezvous.fileno(), list(places.values()), certificate), rendezvous, watch):
+        with _running(Start(policy, rendezvous.fileno(), list(places.values()), certificate), rendezvous, watchdog):
             yield Link(mounts, listen, variables)
 
 
 @contextmanager
-def proxy_for_git(policy: Policy, watch: Watchdog) -> Iterator[str]:
+def proxy_for_git(policy: Policy, watchdog: Watchdog) -> Iterator[str]:
     """For the runner's own git. Yields its address, with a login, since the machine's other users can connect too."""
     listener, login = socket.create_server(("127.0.0.1", 0)), f"git:{secrets.token_hex(16)}"
     url = f"http://{login}@127.0.0.1:{listener.getsockname()[1]}"
     header = f"Basic {base64.b64encode(login.encode()).decode()}"
-    with _running(Start(replace(policy, indexes=()), listener.fileno(), login=header), listener, watch):
+    with _running(Start(replace(policy, indexes=()), listener.fileno(), login=header), listener, watchdog):
         yield url
 
 
@@ -143,7 +143,7 @@ def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
 
 
 @contextmanager
-def _running(start: Start, listener: socket.socket, watch: Watchdog) -> Iterator[None]:
+def _running(start: Start, listener: socket.socket, watchdog: Watchdog) -> Iterator[None]:
     """Takes the listener over. What the proxy refused goes to the job's log at the end."""
     command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", __package__]
     with listener, TemporaryFile() as reports:
@@ -159,15 +159,15 @@ def _running(start: Start, listener: socket.socket, watch: Watchdog) -> Iterator
                 status = process.poll()
                 process.kill()
                 reports.seek(0)
-                _report(reports.read().decode(errors="replace").splitlines(), watch)
-                if status is not None and not watch.stop.is_set():
+                _report(reports.read().decode(errors="replace").splitlines(), watchdog)
+                if status is not None and not watchdog.stop.is_set():
                     raise RunnerFault(f"the runner's proxy ended early, with status {status}")
 
 
-def _report(lines: Sequence[str], watch: Watchdog) -> None:
+def _report(lines: Sequence[str], watchdog: Watchdog) -> None:
     for line in lines:
-        watch.say(line)
+        watchdog.say(line)
     if any(line.startswith("Refused") for line in lines):
-        watch.say(
+        watchdog.say(
             "An untrusted job may reach public hosts, the runner's package indexes, and hosts given to --allow-host"
         )

@@ -71,22 +71,22 @@ def _files(program: str, view: Mounts) -> Iterator[str]:
 
 
 def _nodes(view: Mounts) -> list[Path]:
-    if not view.cards:
+    if not view.gpus:
         return []
     if not (_DEVICES / "nvidia-uvm").exists():  # CUDA has this done on its first use, but cannot from inside
         with suppress(OSError):
             subprocess.run(["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], check=False)
-    needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, view.cards))]
+    needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, view.gpus))]
     if missing := [str(node) for node in needed if not node.exists()]:
         raise RunnerFault(f"the runner has no {', '.join(missing)}; run any CUDA program on it once, as root")
     optional = [_DEVICES / name for name in ("nvidia-uvm-tools", *["infiniband"] * view.has_network)]
     return needed + [node for node in optional if node.exists()]
 
 
-def _node_of(card: Gpu) -> str:
-    if card.minor is None:
-        raise RunnerFault(f"the driver does not say which device file is {card.uuid}, so the sandbox cannot show it")
-    return f"nvidia{card.minor}"
+def _node_of(gpu: Gpu) -> str:
+    if gpu.minor is None:
+        raise RunnerFault(f"the driver does not say which device file is {gpu.uuid}, so the sandbox cannot show it")
+    return f"nvidia{gpu.minor}"
 
 
 @cache

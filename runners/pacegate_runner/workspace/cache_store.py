@@ -27,15 +27,15 @@ def key(*facts: object) -> str:
 
 
 class CacheStore:
-    def __init__(self, cache_dir: Path, size_limit: int, url: str, watch: Watchdog) -> None:
+    def __init__(self, cache_dir: Path, size_limit: int, url: str, watchdog: Watchdog) -> None:
         self._folder = cache_dir.absolute() / f"repository-{key(url)}"
         self._size_limit = size_limit
-        self._watch = watch
+        self._watchdog = watchdog
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise RunnerFault(f"the runner cannot use {cache_dir} for its caches: {error.strerror}") from error
-        self.mirror = RunnerMirror(self._folder / "mirror.git", url, watch)
+        self.mirror = RunnerMirror(self._folder / "mirror.git", url, watchdog)
         self._tidy()
 
     def has(self, name: str) -> bool:
@@ -47,11 +47,11 @@ class CacheStore:
         form = "--format=posix", "--sparse"  # builds go by exact times
         try:
             (folder / _LAST).touch()
-            with self._watch.off_the_clock():
+            with self._watchdog.off_the_clock():
                 if self._tar(folder, "--create", f"--file={partial}", *form, "--", *members, _LAST):
                     partial.replace(self._folder / name)
         except (JobProblem, OSError) as error:
-            self._watch.say(f"The cache was not saved: {error}")
+            self._watchdog.say(f"The cache was not saved: {error}")
         finally:
             partial.unlink(missing_ok=True)
         self._tidy()
@@ -78,7 +78,7 @@ class CacheStore:
         return is_whole
 
     def _tar(self, folder: Path, *arguments: str) -> bool:
-        with Process(["tar", *arguments], folder, {"PATH": os.environ.get("PATH", os.defpath)}, self._watch) as tar:
+        with Process(["tar", *arguments], folder, {"PATH": os.environ.get("PATH", os.defpath)}, self._watchdog) as tar:
             return tar.wait() == 0
 
     def _tidy(self) -> None:
@@ -88,17 +88,17 @@ class CacheStore:
             with suppress(OSError):  # another job is tidying too
                 if path.suffix in _LIFETIMES:
                     items.append((time.time() - path.stat().st_mtime, path))
-        room = self._size_limit
+        sandbox = self._size_limit
         for age, path in sorted(items):
             with suppress(OSError):
                 if age > _LIFETIMES[path.suffix]:
                     _discard(path)
                 elif path.suffix != ".partial":
                     size = size_of(path) if path.is_dir() else path.stat().st_size
-                    if size > room:
+                    if size > sandbox:
                         _discard(path)
                     else:
-                        room -= size
+                        sandbox -= size
 
 
 def _discard(path: Path) -> None:

@@ -14,41 +14,41 @@ from pacegate_runner.workspace.sandbox import NoSandbox
 
 
 class Caches:
-    def __init__(self, room: NoSandbox, url: str, branch: str) -> None:
-        machine, spec = room.machine, room.spec
+    def __init__(self, sandbox: NoSandbox, url: str, branch: str) -> None:
+        machine, spec = sandbox.machine, sandbox.spec
         spec = spec.model_copy(update={"cache": spec.cache or spec.read_only_cache})
         self._members = [_member(folder) for folder in spec.cache]
-        self.shelf: CacheStore | None = None
-        if machine.cache_dir and (room.is_sandbox or spec.trusted):
-            self.shelf = CacheStore(machine.cache_dir, machine.cache_bytes, url, room.watch)
+        self.cache_store: CacheStore | None = None
+        if machine.cache_dir and (sandbox.is_sandbox or spec.trusted):
+            self.cache_store = CacheStore(machine.cache_dir, machine.cache_bytes, url, sandbox.watchdog)
         self._may_write = not spec.advisory  # whose commands are the pull request's, on both sides
         secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
         if not spec.trusted and machine.package_settings().passwords:
             secrets = ("none of the passwords that trusted jobs get",)
-        kin = branch, spec.name, spec.cache, secrets, machine.device.name, room.identity()
+        kin = branch, spec.name, spec.cache, secrets, machine.device.name, sandbox.identity()
         self._folders = f"{key(kin)}.folders" if spec.cache else None
         self._may_write &= not spec.read_only_cache
 
     @property
     def lack_folders(self) -> bool:
         """And this job could supply them."""
-        return bool(self.shelf and self._folders and self._may_write and not self.shelf.has(self._folders))
+        return bool(self.cache_store and self._folders and self._may_write and not self.cache_store.has(self._folders))
 
     def lend_folders(self, sides: Sequence[Side]) -> None:
         """Starts all the sides with the same folders, or none of them."""
         copies = [side.folder / "unpacked" for side in sides]
-        if self.shelf and self._folders and self.shelf.unpack(self._folders, copies):
+        if self.cache_store and self._folders and self.cache_store.unpack(self._folders, copies):
             for side, copy in zip(sides, copies, strict=True):
-                side.watch.say(f"The {side.name} starts with the base branch's cache")
+                side.watchdog.say(f"The {side.name} starts with the base branch's cache")
                 _touch_files(side.checkout)
                 _move_what_is_missing(copy, side.folder)
                 remove(copy)
 
     def keep_folders(self, side: Side) -> None:
-        if self.shelf and self._folders and self._may_write:
+        if self.cache_store and self._folders and self._may_write:
             plain = [member for member in self._members if not has_link(side.folder, member)]
             present = [str(member) for member in plain if os.path.lexists(side.folder / member)]
-            self.shelf.store(self._folders, side.folder, present)
+            self.cache_store.store(self._folders, side.folder, present)
 
 
 def _member(folder: str) -> PurePath:

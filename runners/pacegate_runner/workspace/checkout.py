@@ -58,8 +58,8 @@ class Remote:
 
 
 class Checkouts:
-    def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watch: Watchdog) -> None:
-        self.watch = watch
+    def __init__(self, remote: Remote, base_sha: str, head_sha: str, spec: JobSpec, watchdog: Watchdog) -> None:
+        self.watchdog = watchdog
         self.url, self._objects, self._tags = remote.url, remote.local_objects, remote.local_tags
         self.base_sha, self._head_sha = base_sha, head_sha
         self.heads: tuple[str, ...] = (head_sha,)  # to merge, in this order
@@ -97,7 +97,7 @@ class Checkouts:
         self._finish(directory)
 
     def _start(self, directory: Path, sha: str) -> None:
-        self.watch.say(f"Checking out {sha}")
+        self.watchdog.say(f"Checking out {sha}")
         directory.mkdir(parents=True, exist_ok=True)
         self._git(directory, "init", "--quiet", "--template=")
         self._git(directory, "remote", "add", "origin", self.url)
@@ -123,7 +123,7 @@ class Checkouts:
         attributes.write_text(_NO_CONVERSIONS)
         self._check_out(directory, self.base_sha)
         for sha in self.heads:
-            self.watch.say(f"Merging {sha} onto {onto}")
+            self.watchdog.say(f"Merging {sha} onto {onto}")
             if self._status(directory, "merge", "--quiet", "--no-edit", "--no-ff", sha) != 0:
                 conflicts = _paths(directory, "diff", "--diff-filter=U")
                 where = f"; it conflicts in {', '.join(conflicts[:10])}" if conflicts else ""
@@ -147,7 +147,7 @@ class Checkouts:
 
     def _take_from_base(self, directory: Path, patterns: tuple[str, ...]) -> None:
         if paths := matching(patterns, _paths(directory, "diff", "--no-renames", self.base_sha, "HEAD")):
-            self.watch.say(f"Taking from the base: {', '.join(paths[:20])}")
+            self.watchdog.say(f"Taking from the base: {', '.join(paths[:20])}")
             restore = ("restore", f"--source={self.base_sha}", "--staged", "--worktree", "--")
             self._git(directory, "--literal-pathspecs", *restore, *paths)
 
@@ -164,7 +164,7 @@ class Checkouts:
         if self.policy is None:
             return self._git(directory, *update)
         allowed = (*self.policy.allowed_hosts, *(Origin.of(url).endpoint for url in self._own_urls))
-        with proxy_for_git(replace(self.policy, allowed_hosts=allowed), self.watch) as proxy:
+        with proxy_for_git(replace(self.policy, allowed_hosts=allowed), self.watchdog) as proxy:
             return self._git(directory, *update, config={"http.proxy": proxy, "http.proxyAuthMethod": "basic"})
 
     def _lfs_url(self, directory: Path) -> str:
@@ -180,15 +180,15 @@ class Checkouts:
         if config and "http.proxy" in config:  # the machine's exceptions would lead round it
             environment |= {"no_proxy": "", "NO_PROXY": ""}
         while True:
-            with Process(["git", *arguments], directory, environment, self.watch, keep=True) as process:
+            with Process(["git", *arguments], directory, environment, self.watchdog, keep=True) as process:
                 status = process.wait()
             if status == 0:
                 return status
             if _BUSY.search(process.output):
-                self.watch.pause(_BUSY_PAUSE_SECONDS)
+                self.watchdog.pause(_BUSY_PAUSE_SECONDS)
             elif self._may_recover(process.output) and (seconds := next(self._pauses, None)):
-                self.watch.say(f"GitHub refused or failed; trying again in {seconds} s")
-                self.watch.pause(seconds)
+                self.watchdog.say(f"GitHub refused or failed; trying again in {seconds} s")
+                self.watchdog.pause(seconds)
             else:
                 return status
 

@@ -39,7 +39,7 @@ class ContainerEngine:
     is_podman: bool
     is_rootless: bool
 
-    def image(self, name: str, watch: Watchdog) -> Image:
+    def image(self, name: str, watchdog: Watchdog) -> Image:
         """Pulled only if the machine does not have it."""
         if not _NAME.fullmatch(name) or _TRANSPORT.match(name):
             raise JobProblem(f"{name!r} is not the name of an image; write it as REGISTRY/NAME:TAG")
@@ -47,7 +47,7 @@ class ContainerEngine:
             _answer(self.program, "info")  # or an engine that is down would look like an image that is missing
             if name.startswith("localhost/"):  # Podman's word for an image that was made here
                 raise JobProblem(f"the runner has no image {name}")
-            self._pull(name, watch)
+            self._pull(name, watchdog)
             if (image := self._stored(name)) is None:
                 raise RunnerFault(f"{self.program} pulled {name}, but then did not have it")
         return image
@@ -60,11 +60,11 @@ class ContainerEngine:
         variables = (entry.partition("=") for entry in found["Config"].get("Env") or ())
         return Image(found["Id"], {name: value for name, _, value in variables})
 
-    def _pull(self, name: str, watch: Watchdog) -> None:
-        watch.say(f"Pulling {name}")
+    def _pull(self, name: str, watchdog: Watchdog) -> None:
+        watchdog.say(f"Pulling {name}")
         source = f"docker://{name}" if self.is_podman else name
         pull = [self.program, "pull", "--quiet", "--", source]
-        with Process(pull, Path("/"), client_environment(), watch, keep=True) as process:
+        with Process(pull, Path("/"), client_environment(), watchdog, keep=True) as process:
             status = process.wait()
         if status and _NO_SUCH_IMAGE.search(process.output):
             raise JobProblem(f"there is no image {name}, or the runner may not pull it")
@@ -101,7 +101,7 @@ class ContainerEngine:
         return ["--user=0:0"] if self.is_rootless else [user, "--userns=host"]
 
     def _gpus(self, view: Mounts) -> list[str]:
-        names = [card.uuid for card in view.cards]
+        names = [gpu.uuid for gpu in view.gpus]
         if names and not self.is_podman:
             return [f'--gpus="device={",".join(names)}"']
         # CUDA's images ask NVIDIA's runtime for all GPUs.

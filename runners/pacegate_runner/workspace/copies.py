@@ -28,13 +28,13 @@ class _Distribution:
 class Copy:
     """The module `name` as loaded from `file` by the side in `folder`. Paths are those that the job sees."""
 
-    def __init__(self, name: str, file: Path, project: Project, room: NoSandbox, folder: Path) -> None:
-        self._file, self._project, self._room, self._folder = file, project, room, folder
+    def __init__(self, name: str, file: Path, project: Project, sandbox: NoSandbox, folder: Path) -> None:
+        self._file, self._project, self._sandbox, self._folder = file, project, sandbox, folder
         self._top, *below = name.split(".")
         is_package = file.name.startswith("__init__.")
         self._path = file.parent if is_package else file
         self._site = self._path.parents[min(len(below), len(self._path.parents) - 1)] if self._path.parents else file
-        self._checkout = room.place(folder / "checkout")
+        self._checkout = sandbox.place(folder / "checkout")
         source = project.sources.get(self._top)
         self._source = source and source.joinpath(*below).with_suffix("" if is_package else ".py")
 
@@ -73,7 +73,7 @@ class Copy:
     @property
     def is_installed_for_the_side(self) -> bool:
         """Whether the side's Python finds it without being told where."""
-        return self._is_the_machines or self._path.is_relative_to(self._room.place(self._folder / "python"))
+        return self._is_the_machines or self._path.is_relative_to(self._sandbox.place(self._folder / "python"))
 
     def __str__(self) -> str:
         owner = self._distribution
@@ -98,11 +98,11 @@ class Copy:
 
     @property
     def _is_the_machines(self) -> bool:
-        return any(self._path.is_relative_to(Path(site).resolve()) for site in self._room.machine.python.sites)
+        return any(self._path.is_relative_to(Path(site).resolve()) for site in self._sandbox.machine.python.sites)
 
     @property
     def _is_in_working_tree(self) -> bool:
-        tree = self._room.machine.working_tree
+        tree = self._sandbox.machine.working_tree
         return bool(tree and self._path.is_relative_to(tree) and not self._path.is_relative_to(self._folder))
 
     def _is_in_other_side(self, path: Path | None) -> bool:
@@ -177,7 +177,7 @@ class Copy:
         return None
 
     def _on_machine(self, path: Path) -> Path | None:
-        return self._room.locate(self._folder, path)
+        return self._sandbox.locate(self._folder, path)
 
     def _read(self, path: Path) -> bytes | None:
         here = self._on_machine(path)

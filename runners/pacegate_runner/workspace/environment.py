@@ -11,7 +11,7 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
 from pacegate_runner.workspace.resource_limits import ResourceLimits
-from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, SandboxCommand, open_room
+from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, SandboxCommand, open_sandbox
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -29,15 +29,15 @@ class Side:
         root: Path,
         machine: Machine,
         variables: Mapping[str, str],
-        watch: Watchdog,
-        room: NoSandbox | None = None,
+        watchdog: Watchdog,
+        sandbox: NoSandbox | None = None,
     ) -> None:
         self.name = name
-        self.watch = watch
+        self.watchdog = watchdog
         self.folder = root / name
         self.checkout = self.folder / "checkout"
-        self._room = room or open_room(machine, JobSpec(name=name), root, watch)
-        self.inside = self._room.place(self.checkout)  # the checkout, as the job sees it
+        self._sandbox = sandbox or open_sandbox(machine, JobSpec(name=name), root, watchdog)
+        self.inside = self._sandbox.place(self.checkout)  # the checkout, as the job sees it
         self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
         self.setup_problem: str | None = None  # of a base, whose head may be its repair
         self._variables = variables
@@ -59,7 +59,9 @@ class Side:
             imports.watch()
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
         process = self._start(
-            SandboxCommand(self._room.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log)
+            SandboxCommand(
+                self._sandbox.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log
+            )
         )
         if imports:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
@@ -67,8 +69,8 @@ class Side:
 
     def note_project(self) -> None:
         """Learns what a benchmark has to load from the checkout. It must come before the first command."""
-        project = find_project(self.checkout, self._room.spec.workdir)
-        self._imports = Imports(project, self._room, self.folder) if project else None
+        project = find_project(self.checkout, self._sandbox.spec.workdir)
+        self._imports = Imports(project, self._sandbox, self.folder) if project else None
 
     def run(self, what: str, command: str) -> None:
         """`what` names the command in a failure."""
@@ -77,7 +79,7 @@ class Side:
 
     def set_up(self, command: str, withheld: Collection[str] = ()) -> None:
         """With the network, where the operator grants it, and without the variables that are `withheld`."""
-        setup = SandboxCommand(self._room.shell(command), self._workdir, self._environment(withheld), is_setup=True)
+        setup = SandboxCommand(self._sandbox.shell(command), self._workdir, self._environment(withheld), is_setup=True)
         self._finish("its setup", self._start(setup))
 
     def make_ready(self) -> None:
@@ -89,11 +91,11 @@ class Side:
 
     @cached_property
     def _workdir(self) -> Path:
-        named = self._room.spec.workdir
+        named = self._sandbox.spec.workdir
         checkout, workdir = (Path(os.path.realpath(path)) for path in (self.checkout, self.checkout / named))
         if not (workdir.is_relative_to(checkout) and workdir.is_dir()):
             raise JobProblem(self.blame(f"its workdir, {named}, is not a folder inside the checkout"))
-        self._room.hand_over(self.folder)
+        self._sandbox.hand_over(self.folder)
         if not self._has_python():
             self._make_python()
         return self.inside / workdir.relative_to(checkout)
@@ -103,17 +105,19 @@ class Side:
 
     def _make_python(self) -> None:
         # From the root, so that no module of the checkout's is imported.
-        making = SandboxCommand(self._room.layering(self.folder), Path("/"), self._room.environment() | self._places())
-        with self._room.start(self.folder, making) as process:
+        making = SandboxCommand(
+            self._sandbox.layering(self.folder), Path("/"), self._sandbox.environment() | self._places()
+        )
+        with self._sandbox.start(self.folder, making) as process:
             if status := process.wait():
-                raise self._room.python_problem(f"Python {ending(status)} while it made the job's environment")
+                raise self._sandbox.python_problem(f"Python {ending(status)} while it made the job's environment")
 
     def _start(self, command: SandboxCommand) -> Process:
-        process = self._room.start(self.folder, command)
-        ration = ResourceLimits(process.family, self._room.memory_bytes, self.folder)
+        process = self._sandbox.start(self.folder, command)
+        limits = ResourceLimits(process.tree, self._sandbox.memory_bytes, self.folder)
 
         def inspect() -> None:
-            if overrun := ration.overrun():
+            if overrun := limits.overrun():
                 raise JobProblem(self.blame(overrun))
 
         process.inspect = inspect
@@ -125,17 +129,19 @@ class Side:
                 raise JobProblem(self.blame(f"{what} {ending(status)}"))
 
     def _places(self) -> dict[str, str]:
-        return {name: str(self._room.place(self.folder / part)) for name, part in (("HOME", "home"), ("TMPDIR", "tmp"))}
+        return {
+            name: str(self._sandbox.place(self.folder / part)) for name, part in (("HOME", "home"), ("TMPDIR", "tmp"))
+        }
 
     def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
-        given = {"PATH": _USUAL_PATH, **self._room.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
-        kit = self._room.kit_path(self.folder)
+        given = {"PATH": _USUAL_PATH, **self._sandbox.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        kit = self._sandbox.kit_path(self.folder)
         given["PYTHONPATH"] = _joined(str(kit), given.get("PYTHONPATH", ""))  # for any Python
         own = {name: value for name, value in self._variables.items() if name not in withheld}
         own |= {name: _composed(name, own[name], given.get(name, "")) for name in _SEARCH_PATHS if name in own}
         environment = given | own | self._places()
         if self._has_python():
-            python = self._room.place(self.folder / "python")
+            python = self._sandbox.place(self.folder / "python")
             environment |= {"VIRTUAL_ENV": str(python), "PATH": _joined(str(python / "bin"), environment["PATH"])}
         return environment
 

@@ -34,7 +34,7 @@ def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
         raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
     try:
         _start_nvml()
-        cards = [card for index in range(pynvml.nvmlDeviceGetCount()) if (card := _card(index))]
+        gpus = [gpu for index in range(pynvml.nvmlDeviceGetCount()) if (gpu := _card(index))]
     except pynvml.NVMLError as error:
         if error.value == pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH and visible != "":
             raise JobProblem(
@@ -44,7 +44,7 @@ def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
         if is_driver_expected and visible != "":
             raise JobProblem(f"NVIDIA's driver cannot be used: {error}") from None
         return ()
-    return tuple(card for card in visible_cards(cards, visible) if card is not _LOST)
+    return tuple(gpu for gpu in visible_cards(gpus, visible) if gpu is not _LOST)
 
 
 def _start_nvml() -> None:
@@ -80,22 +80,22 @@ def _minor(handle: object) -> int | None:
     return None
 
 
-def visible_cards(cards: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
+def visible_cards(gpus: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
     """As in CUDA, an entry is an index or the start of a UUID, and a bad one ends the list."""
     if visible is None:
-        return tuple(cards)
+        return tuple(gpus)
     chosen = []
     for entry in (part.strip() for part in visible.split(",")):
-        named = (card for index, card in enumerate(cards) if entry == str(index) or card.uuid.startswith(entry or "?"))
-        if (card := next(named, None)) is None:
+        named = (gpu for index, gpu in enumerate(gpus) if entry == str(index) or gpu.uuid.startswith(entry or "?"))
+        if (gpu := next(named, None)) is None:
             break
-        chosen.append(card)
+        chosen.append(gpu)
     return tuple(dict.fromkeys(chosen))
 
 
-def device_of(cards: Sequence[Gpu]) -> Device:
-    if cards:
-        return Device(kind="gpu", name=cards[0].name, count=len(cards))
+def device_of(gpus: Sequence[Gpu]) -> Device:
+    if gpus:
+        return Device(kind="gpu", name=gpus[0].name, count=len(gpus))
     return Device(kind="cpu", name=_processor_name())
 
 

@@ -11,19 +11,19 @@ _LOST = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
 _COOL_CELSIUS = 60  # some laptops report a thermal slowdown whenever they are idle
 
 
-def sickness(card: Gpu) -> str | None:
+def sickness(gpu: Gpu) -> str | None:
     """What is wrong with the card, worded to follow "which"."""
     try:
-        return next(_symptoms(pynvml.nvmlDeviceGetHandleByUUID(card.uuid)), None)
+        return next(_symptoms(pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)), None)
     except pynvml.NVMLError as error:
         is_gone = error.value in (*_LOST, pynvml.NVML_ERROR_NOT_FOUND, pynvml.NVML_ERROR_UNKNOWN)
         return "has fallen off the bus or needs a reset" if is_gone else None
 
 
-def others_on(card: Gpu) -> int:
+def others_on(gpu: Gpu) -> int:
     """How many processes compute on it. A desktop's do not count, though some are listed as computing and drawing."""
     try:
-        handle = pynvml.nvmlDeviceGetHandleByUUID(card.uuid)
+        handle = pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)
         computing = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or ()
         drawing = _ask(pynvml.nvmlDeviceGetGraphicsRunningProcesses, handle) or ()
     except pynvml.NVMLError:

@@ -45,12 +45,12 @@ class _Import:
 class Imports:
     """Both steps happen while none of the side's processes is alive, and so outside anything that is timed."""
 
-    def __init__(self, project: Project, room: NoSandbox, folder: Path) -> None:
-        self._room, self._folder = room, folder.resolve()
-        self._python = room.place(self._folder / "python")
+    def __init__(self, project: Project, sandbox: NoSandbox, folder: Path) -> None:
+        self._sandbox, self._folder = sandbox, folder.resolve()
+        self._python = sandbox.place(self._folder / "python")
         self.search_path = str(self._python / _OWN_FOLDER.name)  # belongs on the benchmark's PYTHONPATH
         self._witness = f"{_WITNESS}\n\nwatch({project.import_names!a}, {f'{self.search_path}/{_LOG.name}'!a})\n"
-        self._copy = cache(lambda name, file: Copy(name, Path(file), project, room, self._folder))
+        self._copy = cache(lambda name, file: Copy(name, Path(file), project, sandbox, self._folder))
         self._runs = 0
 
     def watch(self) -> None:
@@ -96,7 +96,7 @@ class Imports:
             level = below
 
     def _logged(self) -> Iterator[_Import]:
-        checkout = self._room.place(self._folder / "checkout")
+        checkout = self._sandbox.place(self._folder / "checkout")
         for number, line in enumerate(os.fsdecode(read_plain(self._folder, _LOG) or b"").split("\0\n")):
             if len(fields := line.split("\0")) == 4 and all(map(str.isidentifier, fields[1].split("."))):
                 process, name, file, importer = fields

@@ -23,7 +23,7 @@ _CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # among those, su
 @dataclass(frozen=True)
 class Machine:
     python: MachinePython
-    cards: tuple[Gpu, ...]  # none on a machine that offers its CPU
+    gpus: tuple[Gpu, ...]  # none on a machine that offers its CPU
     pass_env: tuple[str, ...] = ()
     working_tree: Path | None = None  # a local checkout of the project, which the machine's Python may import from
     isolation: Isolation = field(default_factory=Isolation)
@@ -33,13 +33,13 @@ class Machine:
 
     @property
     def device(self) -> Device:
-        return device_of(self.cards)
+        return device_of(self.gpus)
 
     def environment(self) -> dict[str, str]:
         allowed = (_among_variables(_INHERITED) - _among_variables(_CREDENTIALS)) | _among_variables(self.pass_env)
         inherited = {name: os.environ[name] for name in sorted(allowed) if not name.startswith("PACEGATE_")}
-        cards = ",".join(card.uuid for card in self.cards)  # NVML and CUDA may number them differently
-        return inherited | {"CUDA_VISIBLE_DEVICES": cards, "PACEGATE_DEVICE": self.device.kind}
+        gpus = ",".join(gpu.uuid for gpu in self.gpus)  # NVML and CUDA may number them differently
+        return inherited | {"CUDA_VISIBLE_DEVICES": gpus, "PACEGATE_DEVICE": self.device.kind}
 
     def package_settings(self) -> PackageSettings:
         return PackageSettings(self.environment(), self.isolation.grants.mounts)

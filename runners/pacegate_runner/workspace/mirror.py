@@ -16,13 +16,13 @@ FETCH_LOCALLY = ("-c", "protocol.file.allow=always", *FETCH, "--tags")
 
 
 class RunnerMirror:
-    def __init__(self, folder: Path, url: str, watch: Watchdog) -> None:
-        self._folder, self._url, self._watch = folder, url, watch
+    def __init__(self, folder: Path, url: str, watchdog: Watchdog) -> None:
+        self._folder, self._url, self._watchdog = folder, url, watchdog
 
     def fetch_into(self, checkout: Path, commits: Sequence[str], git: Git) -> bool:
         """The checkout gets objects of its own, and only those of these commits and of the tags."""
         with locking(self._folder) as try_to_lock:
-            self._watch.wait_while(lambda: None if try_to_lock() else "another job's fetch of this repository")
+            self._watchdog.wait_while(lambda: None if try_to_lock() else "another job's fetch of this repository")
             if self._folder.exists() and any(self._relay(self._folder, checkout, commits, git) for _ in range(2)):
                 os.utime(self._folder)
                 return True

@@ -27,7 +27,7 @@ class Mounts:
     mounts: Sequence[Mount]
     has_network: bool
     shm_bytes: int
-    cards: Sequence[Gpu] = ()
+    gpus: Sequence[Gpu] = ()
     is_strangers: bool = False
 
 

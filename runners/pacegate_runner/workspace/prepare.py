@@ -11,7 +11,7 @@ from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import remove
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, RunnerFault
-from pacegate_runner.workspace.sandbox import NoSandbox, open_room
+from pacegate_runner.workspace.sandbox import NoSandbox, open_sandbox
 
 # What the base builds is kept for other pull requests, so it must not be led to this one's code.
 _OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
@@ -33,18 +33,18 @@ def prepare_sides(
 
     The base is set up afresh, right after the head, because an older set-up may have other dependencies.
     """
-    room = open_room(machine, spec, root, checkouts.watch)
+    sandbox = open_sandbox(machine, spec, root, checkouts.watchdog)
     branch = merge_onto or variables.get("PULL_BASE_REF", "")
-    caches = Caches(room, checkouts.url, branch)
-    checkouts.mirror = caches.shelf.mirror if caches.shelf else None
-    preparation = _Preparation(checkouts, room, caches, root, variables, furnish)
+    caches = Caches(sandbox, checkouts.url, branch)
+    checkouts.mirror = caches.cache_store.mirror if caches.cache_store else None
+    preparation = _Preparation(checkouts, sandbox, caches, root, variables, furnish)
     return (preparation.base_alone(), None) if spec.side == "base" else preparation.head_and_base(merge_onto)
 
 
 @dataclass(frozen=True)
 class _Preparation:
     checkouts: Checkouts
-    room: NoSandbox
+    sandbox: NoSandbox
     caches: Caches
     root: Path
     variables: Mapping[str, str]
@@ -57,7 +57,7 @@ class _Preparation:
         return base
 
     def head_and_base(self, merge_onto: str | None) -> tuple[Side, Side | None]:
-        spec, caches = self.room.spec, self.caches
+        spec, caches = self.sandbox.spec, self.caches
         # All checkouts come first, so that git never holds a token while the job's own code runs.
         head = self._side("head", self.root, self.variables)
         self.checkouts.head(head.checkout, merge_onto)
@@ -85,9 +85,9 @@ class _Preparation:
 
     def _fill_caches(self) -> None:
         """On a base of its own, whose failure is no concern of this job's."""
-        watch = self.room.watch
-        with watch.off_the_clock():
-            watch.say("The base branch has no cache yet, so the base is set up first")
+        watchdog = self.sandbox.watchdog
+        with watchdog.off_the_clock():
+            watchdog.say("The base branch has no cache yet, so the base is set up first")
             try:
                 base = self._lone_base(self.root / "filling")
                 self._set_up([base])
@@ -95,7 +95,7 @@ class _Preparation:
             except RunnerFault:
                 raise
             except JobProblem as problem:
-                watch.say(f"Going on without a cache: {problem}")
+                watchdog.say(f"Going on without a cache: {problem}")
             remove(self.root / "filling")
 
     def _lone_base(self, root: Path) -> Side:
@@ -105,16 +105,16 @@ class _Preparation:
         return base
 
     def _side(self, name: str, root: Path, variables: Mapping[str, str]) -> Side:
-        return Side(name, root, self.room.machine, variables, self.room.watch, self.room)
+        return Side(name, root, self.sandbox.machine, variables, self.sandbox.watchdog, self.sandbox)
 
     def _set_up(self, sides: Sequence[Side]) -> None:
         for side in sides:
-            if self.room.spec.benchmark:
+            if self.sandbox.spec.benchmark:
                 side.note_project()
             self.furnish(side)
         self.caches.lend_folders(sides)
         for side in sides:
             side.make_ready()
-            if setup := self.room.spec.setup:
-                side.watch.say(f"Setting up the {side.name}: {setup}")
+            if setup := self.sandbox.spec.setup:
+                side.watchdog.say(f"Setting up the {side.name}: {setup}")
                 side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())

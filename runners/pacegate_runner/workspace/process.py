@@ -102,15 +102,15 @@ class Process:
         arguments: Sequence[str],
         directory: Path,
         environment: Mapping[str, str],
-        watch: Watchdog,
+        watchdog: Watchdog,
         *,
         keep: bool = False,
         log: Callable[[str], None] | None = None,
     ) -> None:
         """With `keep`, the output is also kept, for reading results from. `log` takes it in place of the job's log."""
-        self._watch = watch
-        self._log = log or watch.log
-        self.family = ProcessTree()
+        self._watchdog = watchdog
+        self._log = log or watchdog.log
+        self.tree = ProcessTree()
         self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
         # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
         self.review: Callable[[bool], None] = lambda has_succeeded: None
@@ -122,7 +122,7 @@ class Process:
             self._popen = subprocess.Popen(
                 arguments,
                 cwd=directory,
-                env={**environment, **self.family.mark},
+                env={**environment, **self.tree.mark},
                 stdin=self._INPUT,
                 stdout=subprocess.PIPE,
                 stderr=self._ERRORS,
@@ -130,7 +130,7 @@ class Process:
             )
         except (OSError, ValueError) as error:
             raise JobProblem(f"the runner could not start {arguments[0]}: {error}") from error
-        self.family.root = self._popen.pid
+        self.tree.root = self._popen.pid
         self._exit, ended = os.pipe()  # closed when the process ends, which `select` can wait for beside a socket
         threading.Thread(target=self._close_at_exit, args=(ended,), daemon=True).start()
         self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), daemon=True)
@@ -155,7 +155,7 @@ class Process:
         return self._status
 
     def has_ended(self, *, within: float, unless_readable: Sequence[socket.socket] = ()) -> bool:
-        self._watch.check()
+        self._watchdog.check()
         self.inspect()
         return (
             self._exit in select.select([self._exit, *(each.fileno() for each in unless_readable)], [], [], within)[0]
@@ -172,7 +172,7 @@ class Process:
         return (self._kept or b"").decode(errors="replace")
 
     def _end(self) -> None:
-        self.family.kill()
+        self.tree.kill()
         self._popen.wait()
 
     def _await_status(self) -> int:

@@ -61,7 +61,7 @@ class ResourceLimits:
             return None
         # This counts a page once for each process that shares it, as a loader's workers do, but costs next to nothing.
         at_most = _total(statuses.values(), "RssAnon", "RssShmem", "VmSwap") * 1024 + self._shared_files()
-        if (room := self._limit - self._files()) < at_most and room < self._exact():
+        if (sandbox := self._limit - self._files()) < at_most and sandbox < self._exact():
             return f"it used more than its memory limit of {amount(self._limit)}"
         return None
 

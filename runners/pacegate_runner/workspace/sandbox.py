@@ -65,11 +65,11 @@ class NoSandbox:
     is_sandbox = False
     python_problem: type[JobProblem] = RunnerFault
 
-    def __init__(self, machine: Machine, spec: JobSpec, watch: Watchdog) -> None:
-        self.machine, self.spec, self.watch = machine, spec, watch
+    def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog) -> None:
+        self.machine, self.spec, self.watchdog = machine, spec, watchdog
         self.memory_bytes = min(filter(None, (spec.memory_bytes, machine.isolation.grants.memory_bytes)), default=None)
         if spec.memory_bytes and self.memory_bytes and self.memory_bytes < spec.memory_bytes:
-            watch.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
+            watchdog.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
 
     def identity(self) -> list[object]:
         """What was built in one room works in another with the same."""
@@ -108,17 +108,17 @@ class NoSandbox:
     def start(self, folder: Path, command: SandboxCommand) -> Process:
         environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
         process = Process(
-            command.arguments, command.directory, environment, self.watch, keep=command.keep, log=command.log
+            command.arguments, command.directory, environment, self.watchdog, keep=command.keep, log=command.log
         )
-        process.family.guard()
+        process.tree.guard()
         return process
 
 
 class _Sandbox(NoSandbox, ABC):
     is_sandbox = True
 
-    def __init__(self, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path, needs: Iterable[Path]) -> None:
-        super().__init__(machine, spec, watch)
+    def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path, needs: Iterable[Path]) -> None:
+        super().__init__(machine, spec, watchdog)
         grants, inherited = machine.isolation.grants, machine.environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
         shown = [Path(os.path.abspath(path)) for path in (*needs, *certificates, *grants.mounts)]  # noqa: PTH100
@@ -134,7 +134,7 @@ class _Sandbox(NoSandbox, ABC):
             self._mounts = with_copies(self._mounts, self._packages.public_files, root / "redacted")
         self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
         for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
-            watch.say(f"{mount} is the runner's own, so it is not mounted")
+            watchdog.say(f"{mount} is the runner's own, so it is not mounted")
 
     def place(self, part: Path) -> Path:
         return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
@@ -169,7 +169,7 @@ class _Sandbox(NoSandbox, ABC):
             [*self._mounts, *self._own_mounts(folder), *sockets.values()],
             has_network=is_online and self.spec.trusted,
             shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
-            cards=self.machine.cards,
+            gpus=self.machine.gpus,
             is_strangers=not self.spec.trusted,
         )
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
@@ -177,7 +177,7 @@ class _Sandbox(NoSandbox, ABC):
             link = None
             if is_online and self._packages:
                 policy = policy_for(self._packages, grants.hosts)
-                link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watch))
+                link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watchdog))
                 view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
             launch = self._launch(view, new_keeper(), link)
             process = SandboxedProcess(
@@ -185,7 +185,7 @@ class _Sandbox(NoSandbox, ABC):
                 command.arguments,
                 command.directory,
                 environment,
-                self.watch,
+                self.watchdog,
                 keep=command.keep,
                 log=command.log,
             )
@@ -207,8 +207,8 @@ class _Sandbox(NoSandbox, ABC):
 
 
 class _Bubblewrap(_Sandbox):
-    def __init__(self, program: str, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path) -> None:
-        super().__init__(machine, spec, watch, root, [*bubblewrap.system_paths(), *machine.python.paths()])
+    def __init__(self, program: str, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path) -> None:
+        super().__init__(machine, spec, watchdog, root, [*bubblewrap.system_paths(), *machine.python.paths()])
         self._program = program
         user, group = job_user()
         accounts = {"passwd": f"{_USER}:x:{user}:{group}::{INSIDE}/home:/bin/sh\n", "group": f"{_USER}:x:{group}:\n"}
@@ -225,14 +225,14 @@ class _Bubblewrap(_Sandbox):
 class _Container(_Sandbox):
     python_problem = JobProblem
 
-    def __init__(self, image: str, machine: Machine, spec: JobSpec, watch: Watchdog, root: Path) -> None:
+    def __init__(self, image: str, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path) -> None:
         if machine.isolation.engine is None:
             raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
         if spec.advisory and not spec.trusted:  # it could name, and then print, any image that the engine can get
             raise JobProblem("a job that a stranger's pull request defines may not have an image")
-        super().__init__(machine, spec, watch, root, ())
+        super().__init__(machine, spec, watchdog, root, ())
         self._engine = engine_of(machine.isolation.engine)
-        self._image = self._engine.image(image, watch)
+        self._image = self._engine.image(image, watchdog)
 
     def identity(self) -> list[object]:
         return [self._image.id]
@@ -262,11 +262,11 @@ class _Container(_Sandbox):
         return self._engine.command(self._image, f"{name}-proxy", view, inner, beside=name)
 
 
-def open_room(machine: Machine, spec: JobSpec, root: Path, watch: Watchdog) -> NoSandbox:
+def open_sandbox(machine: Machine, spec: JobSpec, root: Path, watchdog: Watchdog) -> NoSandbox:
     """`root` is the job's folder."""
     root.mkdir(parents=True, exist_ok=True)
     if spec.image is not None:
-        return _Container(spec.image, machine, spec, watch, root)
+        return _Container(spec.image, machine, spec, watchdog, root)
     if program := machine.isolation.bubblewrap:
-        return _Bubblewrap(program, machine, spec, watch, root)
-    return NoSandbox(machine, spec, watch)
+        return _Bubblewrap(program, machine, spec, watchdog, root)
+    return NoSandbox(machine, spec, watchdog)

@@ -63,7 +63,7 @@ class SandboxedProcess(Process):
         arguments: Sequence[str],
         directory: Path,
         environment: Mapping[str, str],
-        watch: Watchdog,
+        watchdog: Watchdog,
         *,
         keep: bool = False,
         log: Callable[[str], None] | None = None,
@@ -75,7 +75,7 @@ class SandboxedProcess(Process):
         self._remarks = ""
         script = _script(self._name, arguments, directory, environment)
         try:
-            super().__init__(launch.arguments, Path("/"), launch.environment, watch, keep=keep, log=log)
+            super().__init__(launch.arguments, Path("/"), launch.environment, watchdog, keep=keep, log=log)
         except JobProblem as problem:
             raise RunnerFault(str(problem)) from problem
         try:
@@ -96,7 +96,7 @@ class SandboxedProcess(Process):
     def _prepare(self) -> None:
         if arguments := self._launch.preparation:
             said: list[str] = []
-            with Process(arguments, Path("/"), self._launch.environment, self._watch, log=said.append) as process:
+            with Process(arguments, Path("/"), self._launch.environment, self._watchdog, log=said.append) as process:
                 status = process.wait()
             if status:
                 remarks = " ".join("".join(said).split())[-300:]
@@ -105,15 +105,15 @@ class SandboxedProcess(Process):
     def _meet_keeper(self) -> None:
         self._tell(f"echo {self._name} >&2\n")
         while not self._answered.wait(0.1):
-            self._watch.check()
+            self._watchdog.check()
         if not self._is_ready:
             if self._launch.removal and _NO_PROGRAM.search(self._remarks):
                 raise JobProblem("its image has no /bin/sh")
             raise RunnerFault(f"the runner could not start a sandbox: {' '.join(self._remarks.split())}")
-        self.family.find_keeper(self._launch.keeper)
-        if self.family.keeper is None:
+        self.tree.find_keeper(self._launch.keeper)
+        if self.tree.keeper is None:
             raise RunnerFault("the runner cannot see the sandbox's processes; an engine must run on the same machine")
-        self.family.guard(self._launch.removal)
+        self.tree.guard(self._launch.removal)
 
     def _tell(self, text: str) -> None:
         assert self._popen.stdin is not None
@@ -139,15 +139,15 @@ class SandboxedProcess(Process):
         return _as_signal(self._popen.wait()) or -signal.SIGKILL  # the keeper was ended, and so was the command
 
     def _count_cpu(self) -> None:
-        if self._launch.removal and self.family.keeper:
+        if self._launch.removal and self.tree.keeper:
             with suppress(psutil.Error):
-                times = self.family.keeper.cpu_times()
-                self._watch.engine_cpu_seconds += times.children_user + times.children_system
+                times = self.tree.keeper.cpu_times()
+                self._watchdog.engine_cpu_seconds += times.children_user + times.children_system
 
     def _end(self) -> None:
         assert self._popen.stdin is not None
-        if self.family.keeper:
-            self.family.kill()
+        if self.tree.keeper:
+            self.tree.kill()
         with suppress(BrokenPipeError):
             self._popen.stdin.close()  # a keeper that is yet to start will find nothing to do
         try:

@@ -39,51 +39,48 @@ TRY = Command(
 )
 
 
-def _refusal(situation: RuleContext, order: Invocation) -> Outcome | None:
-    if situation.config_area.can_approve(order.person.login, order.person.access):
+def _refusal(context: RuleContext, invocation: Invocation) -> Outcome | None:
+    if context.config_area.can_approve(invocation.person.login, invocation.person.access):
         return None
-    return refuse(say.not_a_config_approver(sorted(situation.config_area.ownership.people)))
+    return refuse(say.not_a_config_approver(sorted(context.config_area.ownership.people)))
 
 
-def accept(situation: RuleContext, order: Invocation) -> Outcome:
-    if refusal := _refusal(situation, order):
+def accept(context: RuleContext, invocation: Invocation) -> Outcome:
+    if refusal := _refusal(context, invocation):
         return refusal
-    if not order.argument:
+    if not invocation.argument:
         return refuse(say.NEEDS_A_REASON)
-    slow = [job for job in (unsettled(situation) | situation.current_jobs).values() if job.needs_acceptance]
+    slow = [job for job in (unsettled(context) | context.current_jobs).values() if job.needs_acceptance]
     if not slow:
         return refuse(say.NOTHING_TO_ACCEPT)
-    if not order.saw_head or any(job.ended_at and job.ended_at >= order.remark.at for job in slow):
+    if not invocation.saw_head or any(job.ended_at and job.ended_at >= invocation.remark.at for job in slow):
         return refuse(say.RESULT_IS_NEWER)
-    record = Comment(say.accepted(order.person.login, order.argument, slow))
+    record = Comment(say.accepted(invocation.person.login, invocation.argument, slow))
     return Outcome(effects=(record,), job_ids=tuple(job.id for job in slow))
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    return _refusal(situation, order) or Outcome()
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _refusal(context, invocation) or Outcome()
 
 
-def try_proposed(situation: RuleContext, order: Invocation) -> Outcome:
-    if refusal := _refusal(situation, order):
+def try_proposed(context: RuleContext, invocation: Invocation) -> Outcome:
+    if refusal := _refusal(context, invocation):
         return refusal
-    if not may_run(situation):
-        return refuse(not_allowed_yet(situation.pull.head_sha))
-    if not order.saw_head:
-        return refuse(ask_again(situation.pull.head_sha))
-    if (proposed := situation.change.proposed) is None or proposed.config_problems:
+    if not may_run(context):
+        return refuse(not_allowed_yet(context.pull.head_sha))
+    if not invocation.saw_head:
+        return refuse(ask_again(context.pull.head_sha))
+    if (proposed := context.change.proposed) is None or proposed.config_problems:
         return refuse(say.NO_VALID_PROPOSAL)
     jobs = proposed.config.all_jobs
-    if (name := next((name for name in jobs if name.lower() == order.argument.lower()), None)) is None:
-        return refuse(say.not_proposed(order.argument, list(jobs)))
+    if (name := next((name for name in jobs if name.lower() == invocation.argument.lower()), None)) is None:
+        return refuse(say.not_proposed(invocation.argument, list(jobs)))
     trials = (
-        job
-        for build in situation.builds
-        if build.is_advisory and situation.ledger.is_current(build)
-        for job in build.jobs
+        job for build in context.builds if build.is_advisory and context.ledger.is_current(build) for job in build.jobs
     )
     if any(job.name == name and job.state.is_active for job in trials):
         return refuse(already_running([name]))
-    return Outcome(effects=(as_advice(situation, jobs, name),))
+    return Outcome(effects=(as_advice(context, jobs, name),))
 
 
 FEATURE = Feature(commands={ACCEPT: accept, CANCEL: cancel, TRY: try_proposed})

@@ -62,68 +62,68 @@ CANCEL = Command(
 )
 
 
-def test(situation: RuleContext, order: Invocation) -> Outcome:
-    if order.argument in ("", "?") and situation.jobs:
-        return refuse(say.menu(situation.jobs, situation.config.builds))
-    if obstacle := _obstacle(situation, order):
+def test(context: RuleContext, invocation: Invocation) -> Outcome:
+    if invocation.argument in ("", "?") and context.jobs:
+        return refuse(say.menu(context.jobs, context.config.builds))
+    if obstacle := _obstacle(context, invocation):
         return refuse(obstacle)
-    names, unknown = _named(situation, order.argument)
+    names, unknown = _named(context, invocation.argument)
     if unknown:
-        return refuse(say.unknown_jobs(unknown, list(situation.jobs), situation.pull.base_ref, situation.config.jobs))
-    return _run(situation, names) if names else refuse(say.NONE_APPLIES)
+        return refuse(say.unknown_jobs(unknown, list(context.jobs), context.pull.base_ref, context.config.jobs))
+    return _run(context, names) if names else refuse(say.NONE_APPLIES)
 
 
-def test_all(situation: RuleContext, order: Invocation) -> Outcome:
-    if obstacle := _obstacle(situation, order):
+def test_all(context: RuleContext, invocation: Invocation) -> Outcome:
+    if obstacle := _obstacle(context, invocation):
         return refuse(obstacle)
-    names = situation.jobs_for("push")
-    return _run(situation, names) if names else refuse(say.NONE_APPLIES)
+    names = context.jobs_for("push")
+    return _run(context, names) if names else refuse(say.NONE_APPLIES)
 
 
-def retest(situation: RuleContext, order: Invocation) -> Outcome:
-    return _retest(situation, order, required_only=False)
+def retest(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _retest(context, invocation, required_only=False)
 
 
-def retest_required(situation: RuleContext, order: Invocation) -> Outcome:
-    return _retest(situation, order, required_only=True)
+def retest_required(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _retest(context, invocation, required_only=True)
 
 
-def _retest(situation: RuleContext, order: Invocation, *, required_only: bool) -> Outcome:
-    gone = external.gone(situation)
-    if obstacle := _obstacle(situation, order, needs_jobs=not (situation.pull.ci.runs or gone)):
+def _retest(context: RuleContext, invocation: Invocation, *, required_only: bool) -> Outcome:
+    gone = external.gone(context)
+    if obstacle := _obstacle(context, invocation, needs_jobs=not (context.pull.ci.runs or gone)):
         return refuse(obstacle)
-    names = [name for name in _not_passed(situation) if not (required_only and situation.jobs[name].optional)]
-    outcome, reruns = _run(situation, names), external.reruns(situation, required_only=required_only)
+    names = [name for name in _not_passed(context) if not (required_only and context.jobs[name].optional)]
+    outcome, reruns = _run(context, names), external.reruns(context, required_only=required_only)
     if reruns:
         return replace(outcome, accepted=True, effects=(*outcome.effects, *reruns))
     if gone and not names:
         return refuse(cannot_rerun(gone))
-    return outcome if names else refuse(say.NOTHING_FAILED if situation.jobs else NOTHING_TO_RERUN)
+    return outcome if names else refuse(say.NOTHING_FAILED if context.jobs else NOTHING_TO_RERUN)
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    if not may_command(situation, order):
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    if not may_command(context, invocation):
         return refuse(say.MAY_NOT_CANCEL)
-    names, unknown = _named(situation, order.argument)
+    names, unknown = _named(context, invocation.argument)
     if unknown:
-        return refuse(say.unknown_jobs(unknown, list(situation.jobs), situation.pull.base_ref, situation.config.jobs))
-    is_all, because = order.argument.lower() in ("", ALL_JOBS), say.cancelled_by(order.person.login)
+        return refuse(say.unknown_jobs(unknown, list(context.jobs), context.pull.base_ref, context.config.jobs))
+    is_all, because = invocation.argument.lower() in ("", ALL_JOBS), say.cancelled_by(invocation.person.login)
     effects = [
         CancelBuild(build.id, because, ids)
-        for build in situation.ledger.builds
+        for build in context.ledger.builds
         if build.tree is None  # the merge queue would start its own again
         if (ids := tuple(job.id for job in build.all_jobs if job.state.is_active and (is_all or job.name in names)))
     ]
     if not effects:
-        is_queues = any(build.tree and build.is_busy for build in situation.ledger.builds)
+        is_queues = any(build.tree and build.is_busy for build in context.ledger.builds)
         return refuse(say.THE_QUEUES if is_queues else say.NOTHING_TO_CANCEL)
     return Outcome(effects=tuple(effects), job_ids=tuple(job_id for each in effects for job_id in each.job_ids or ()))
 
 
-def _named(situation: RuleContext, argument: str) -> tuple[list[str], list[str]]:
+def _named(context: RuleContext, argument: str) -> tuple[list[str], list[str]]:
     """The jobs that the words stand for, and the words that stand for none."""
-    meanings: dict[str, list[str]] = {ALL_JOBS: situation.jobs_for("push")}
-    for name, job in situation.jobs.items():
+    meanings: dict[str, list[str]] = {ALL_JOBS: context.jobs_for("push")}
+    for name, job in context.jobs.items():
         for word in {name, family_of(name), job.level or name}:
             meanings.setdefault(word.lower(), []).append(name)
     words = [word.removeprefix("pacegate/") for word in argument.lower().replace(",", " ").split()]
@@ -131,35 +131,35 @@ def _named(situation: RuleContext, argument: str) -> tuple[list[str], list[str]]
     return list(names), [word for word in words if word not in meanings]
 
 
-def _not_passed(situation: RuleContext) -> list[str]:
-    ended_badly = (name for name, job in situation.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
-    names = {*ended_badly, *called_off(situation), *never_run(situation, situation.jobs_for("push"))}
-    names.update(unsettled(situation), to_run_again(situation))
-    return [name for name in situation.jobs if name in names and not situation.override_of(name)]
+def _not_passed(context: RuleContext) -> list[str]:
+    ended_badly = (name for name, job in context.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
+    names = {*ended_badly, *called_off(context), *never_run(context, context.jobs_for("push"))}
+    names.update(unsettled(context), to_run_again(context))
+    return [name for name in context.jobs if name in names and not context.override_of(name)]
 
 
-def may_command(situation: RuleContext, order: Invocation) -> bool:
-    return situation.is_involved(order.person) or situation.is_trusted(order.person)
+def may_command(context: RuleContext, invocation: Invocation) -> bool:
+    return context.is_involved(invocation.person) or context.is_trusted(invocation.person)
 
 
-def _obstacle(situation: RuleContext, order: Invocation, *, needs_jobs: bool = True) -> str | None:
-    if not may_command(situation, order):
+def _obstacle(context: RuleContext, invocation: Invocation, *, needs_jobs: bool = True) -> str | None:
+    if not may_command(context, invocation):
         return say.MAY_NOT_TEST
-    if situation.policy.config_problems:
+    if context.policy.config_problems:
         return say.CONFIG_BROKEN
-    if needs_jobs and not situation.jobs:
+    if needs_jobs and not context.jobs:
         return say.NO_JOBS
-    return None if may_run(situation) else not_allowed_yet(situation.pull.head_sha)
+    return None if may_run(context) else not_allowed_yet(context.pull.head_sha)
 
 
-def _run(situation: RuleContext, names: Sequence[str]) -> Outcome:
-    current = situation.current_jobs
+def _run(context: RuleContext, names: Sequence[str]) -> Outcome:
+    current = context.current_jobs
     busy = [name for name in names if name in current and current[name].state.is_active]
     idle = [name for name in names if name not in busy]
     return Outcome(
         accepted=bool(idle),
         answer=say.already_running(busy) if busy else None,
-        effects=(launch(situation, idle, by_command=True),) if idle else (),
+        effects=(launch(context, idle, by_command=True),) if idle else (),
     )
 
 

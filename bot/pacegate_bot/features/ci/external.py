@@ -7,44 +7,44 @@ from pacegate_bot.features.ci.external_status import ExternalState, is_binding, 
 from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.messages import actions
 from pacegate_bot.model.ci import Progress, WorkflowRun
+from pacegate_bot.model.decision import Decision, Party, Requirement, from_author
 from pacegate_bot.model.effects import Effect, RunToStart, StartWorkflows
-from pacegate_bot.model.verdicts import Decision, Party, Requirement, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def names(situation: RuleContext) -> list[str]:
+def names(context: RuleContext) -> list[str]:
     """Of all that counts, for /override."""
-    counted = (each for each in standings(situation) if situation.config.checks.counts(each.names))
+    counted = (each for each in standings(context) if context.config.checks.counts(each.names))
     return list(dict.fromkeys(name for each in counted for name in each.names))
 
 
-def reruns(situation: RuleContext, *, required_only: bool) -> tuple[Effect, ...]:
+def reruns(context: RuleContext, *, required_only: bool) -> tuple[Effect, ...]:
     """What /retest does to workflows. It also tries again those that GitHub refused to release."""
-    found = _unmet(situation) if required_only else standings(situation)
+    found = _unmet(context) if required_only else standings(context)
     failed = [each.run for each in found if each.run and each.progress.is_failure]
     gated = [each.run for each in found if each.run and each.progress is Progress.GATED]
-    refused = [run for run in gated if _release_key(run) in situation.ledger.effect_keys]
+    refused = [run for run in gated if _release_key(run) in context.ledger.effect_keys]
     runs = list(dict.fromkeys(failed + refused))
-    return (_start(situation, runs, only_waiting=False),) if runs else ()
+    return (_start(context, runs, only_waiting=False),) if runs else ()
 
 
 def _release_key(run: WorkflowRun) -> str:
     return f"release-workflow-{run.id}"
 
 
-def _start(situation: RuleContext, runs: Iterable[WorkflowRun], *, only_waiting: bool) -> StartWorkflows:
-    pull = situation.pull
+def _start(context: RuleContext, runs: Iterable[WorkflowRun], *, only_waiting: bool) -> StartWorkflows:
+    pull = context.pull
     with_failed_jobs = {each.run.id for each in pull.ci.reports if each.run and each.progress.is_failure}
     targets = tuple(RunToStart(run.id, run.name, run.id in with_failed_jobs) for run in runs)
     return StartWorkflows(
-        targets, pull.head_sha, pull.fork_owner, situation.snapshot.taken_at, only_waiting, lapses=only_waiting
+        targets, pull.head_sha, pull.fork_owner, context.snapshot.taken_at, only_waiting, lapses=only_waiting
     )
 
 
-def _unmet(situation: RuleContext) -> list[ExternalState]:
-    not_passed = (each for each in standings(situation) if each.progress is not Progress.PASSED)
-    return [each for each in not_passed if is_binding(situation, each.names)]
+def _unmet(context: RuleContext) -> list[ExternalState]:
+    not_passed = (each for each in standings(context) if each.progress is not Progress.PASSED)
+    return [each for each in not_passed if is_binding(context, each.names)]
 
 
 def need_of(name: str, progress: Progress) -> Requirement:
@@ -59,15 +59,15 @@ def need_of_gone(name: str, state: str, *, is_failure: bool = False) -> Requirem
     return from_author(say.need(name, state), say.run_anew(name), is_failure=is_failure)
 
 
-def gone(situation: RuleContext) -> list[str]:
+def gone(context: RuleContext) -> list[str]:
     """The checks that hold it up, and that GitHub no longer has."""
-    return list(dict.fromkeys(each.job_of or each.name for each in _unmet(situation) if each.is_gone))
+    return list(dict.fromkeys(each.job_of or each.name for each in _unmet(context) if each.is_gone))
 
 
-def _needs(situation: RuleContext) -> Iterable[Requirement]:
-    if (permission := situation.pull.ci.withheld) and not situation.config.checks.ignores_all:
+def _needs(context: RuleContext) -> Iterable[Requirement]:
+    if (permission := context.pull.ci.withheld) and not context.config.checks.ignores_all:
         yield Requirement(say.permission_needed(permission))
-    unmet = _unmet(situation)
+    unmet = _unmet(context)
     with_jobs = {each.job_of for each in unmet}
     # The line is short, so failures go first, and a workflow is not named beside its own jobs.
     for each in sorted(unmet, key=lambda each: not each.progress.is_failure):
@@ -81,11 +81,11 @@ def _needs(situation: RuleContext) -> Iterable[Requirement]:
             yield need_of(each.name, each.progress)
 
 
-def rule(situation: RuleContext) -> Decision:
-    is_ours_to_release = may_run(situation) and "/ok-to-test" not in situation.config.ignore_commands
-    gated = [run for run in situation.pull.ci.runs if run.progress is Progress.GATED] if is_ours_to_release else []
-    releases = {_release_key(run): _start(situation, [run], only_waiting=True) for run in gated}
-    return Decision(needs=tuple(dict.fromkeys(_needs(situation))), effects=releases)
+def rule(context: RuleContext) -> Decision:
+    is_ours_to_release = may_run(context) and "/ok-to-test" not in context.config.ignore_commands
+    gated = [run for run in context.pull.ci.runs if run.progress is Progress.GATED] if is_ours_to_release else []
+    releases = {_release_key(run): _start(context, [run], only_waiting=True) for run in gated}
+    return Decision(needs=tuple(dict.fromkeys(_needs(context))), effects=releases)
 
 
 FEATURE = Feature(rule=rule)

@@ -35,25 +35,25 @@ class ExternalState:
         return (self.name, f"{self.job_of} / {self.name}", self.job_of) if self.job_of else (self.name,)
 
 
-def standings(situation: RuleContext) -> list[ExternalState]:
+def standings(context: RuleContext) -> list[ExternalState]:
     """Those that the config ignores too."""
-    ci = situation.pull.ci
-    found = [*_checks(ci), *_vanished(situation)]
+    ci = context.pull.ci
+    found = [*_checks(ci), *_vanished(context)]
     found += _workflows(ci, found)
     named = {name.lower() for each in found for name in each.names}
     return found + [
-        ExternalState(name, Progress.MISSING) for name in situation.config.checks.required if name.lower() not in named
+        ExternalState(name, Progress.MISSING) for name in context.config.checks.required if name.lower() not in named
     ]
 
 
-def is_binding(situation: RuleContext, names: Sequence[str]) -> bool:
-    return situation.config.checks.counts(names) and not any(map(situation.override_of, names))
+def is_binding(context: RuleContext, names: Sequence[str]) -> bool:
+    return context.config.checks.counts(names) and not any(map(context.override_of, names))
 
 
-def awaits_approval(situation: RuleContext) -> bool:
+def awaits_approval(context: RuleContext) -> bool:
     """Whether a workflow that counts is held by GitHub until someone approves it."""
-    gated = (run for run in situation.pull.ci.runs if run.progress is Progress.GATED)
-    return any(is_binding(situation, [run.name]) for run in gated)
+    gated = (run for run in context.pull.ci.runs if run.progress is Progress.GATED)
+    return any(is_binding(context, [run.name]) for run in gated)
 
 
 def _newest_runs(ci: ExternalCI) -> dict[str, WorkflowRun]:
@@ -136,21 +136,21 @@ def _is_explained(check: SeenCheck, seen: Sequence[SeenCheck]) -> bool:
     return any(each.progress not in (Progress.PASSED, None) for each in jobs)
 
 
-def _vanished(situation: RuleContext) -> Iterator[ExternalState]:
-    ci, sha, seen = situation.pull.ci, situation.pull.head_sha, situation.ledger.seen_checks
+def _vanished(context: RuleContext) -> Iterator[ExternalState]:
+    ci, sha, seen = context.pull.ci, context.pull.head_sha, context.ledger.seen_checks
     present, runs = _present(ci, sha), _newest_runs(ci)
     for check in seen:
         if (shown := present.get(_identity(check))) and not _outlasts(check, shown):
             continue
-        if check.sha != sha or ci.withheld or not _is_gone(check, ci, situation.snapshot.taken_at):
+        if check.sha != sha or ci.withheld or not _is_gone(check, ci, context.snapshot.taken_at):
             failed_earlier = check.has_failed and check.sha != sha
             yield ExternalState(check.name, Progress.MISSING, check.job_of, runs.get(check.origin), failed_earlier)
         elif (progress := Progress.FAILED if check.has_failed else check.progress) and not _is_explained(check, seen):
             yield ExternalState(check.name, progress, check.job_of, is_gone=True)
 
 
-def is_gone(situation: RuleContext, name: str) -> bool:
-    return any(each.is_gone and each.name.lower() == name.lower() for each in _vanished(situation))
+def is_gone(context: RuleContext, name: str) -> bool:
+    return any(each.is_gone and each.name.lower() == name.lower() for each in _vanished(context))
 
 
 def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:

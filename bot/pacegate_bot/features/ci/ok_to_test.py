@@ -5,9 +5,9 @@ from pacegate_bot.features.ci import ok_to_test_text as say
 from pacegate_bot.features.ci.external_status import awaits_approval
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again
+from pacegate_bot.model.decision import ChecklistItem, Decision, LabelIntent, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
-from pacegate_bot.model.verdicts import ChecklistItem, Decision, LabelIntent, Requirement
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
@@ -33,65 +33,67 @@ CANCEL = Command(
 )
 
 
-def may_run(situation: RuleContext) -> bool:
-    if situation.is_insiders_work:
+def may_run(context: RuleContext) -> bool:
+    if context.is_insiders_work:
         return True
-    history, head = situation.standing(ALLOW.id, CANCEL.id), situation.ledger.head
+    history, head = context.standing(ALLOW.id, CANCEL.id), context.ledger.head
     if not history or (last := history[-1]).command != ALLOW.id:
         return False
-    is_for_it = situation.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
-    return is_for_it or _covers_later_commits(situation)
+    is_for_it = context.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
+    return is_for_it or _covers_later_commits(context)
 
 
-def _covers_later_commits(situation: RuleContext) -> bool:
-    return situation.config.builds.ok_to_test == "pull_request"
+def _covers_later_commits(context: RuleContext) -> bool:
+    return context.config.builds.ok_to_test == "pull_request"
 
 
-def allow(situation: RuleContext, order: Invocation) -> Outcome:
-    sha, named = situation.pull.head_sha, order.argument.lower()
-    if not situation.is_trusted(order.person):
+def allow(context: RuleContext, invocation: Invocation) -> Outcome:
+    sha, named = context.pull.head_sha, invocation.argument.lower()
+    if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
-    if situation.is_insiders_work:
+    if context.is_insiders_work:
         return Outcome()
     if not sha.startswith(named):
         return refuse(say.wrong_commit(sha))
     # Making a commit whose id starts like another's takes seconds.
-    if named and any(head.sha != sha and head.sha.startswith(named) for head in situation.ledger.heads):
+    if named and any(head.sha != sha and head.sha.startswith(named) for head in context.ledger.heads):
         return refuse(say.AMBIGUOUS)
-    return Outcome() if order.saw_head or named == sha or _covers_later_commits(situation) else refuse(ask_again(sha))
+    return (
+        Outcome() if invocation.saw_head or named == sha or _covers_later_commits(context) else refuse(ask_again(sha))
+    )
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    if not situation.is_trusted(order.person):
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
-    return refuse(say.ALREADY_TRUSTED) if situation.is_insiders_work else Outcome()
+    return refuse(say.ALREADY_TRUSTED) if context.is_insiders_work else Outcome()
 
 
-def rule(situation: RuleContext) -> Decision:
-    is_allowed = may_run(situation)
-    is_anothers = "/ok-to-test" in situation.config.ignore_commands
-    holds_workflows = awaits_approval(situation) and not is_anothers
-    labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (situation.jobs or holds_workflows))}
-    if not situation.is_insiders_work:
+def rule(context: RuleContext) -> Decision:
+    is_allowed = may_run(context)
+    is_anothers = "/ok-to-test" in context.config.ignore_commands
+    holds_workflows = awaits_approval(context) and not is_anothers
+    labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (context.jobs or holds_workflows))}
+    if not context.is_insiders_work:
         labels[OK_TO_TEST] = LabelIntent.exactly_if(is_allowed)
-    elif situation.ledger.history(ALLOW.id):
+    elif context.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = LabelIntent.ONCE  # a workflow may wait for it, whoever the author is
     if is_anothers:
         labels = {}  # they are the other bot's
-    waiting = [name for name in situation.jobs_for("push", "before_merge") if not situation.override_of(name)]
+    waiting = [name for name in context.jobs_for("push", "before_merge") if not context.override_of(name)]
     if is_allowed or not (waiting or holds_workflows):
         return Decision(labels=labels)
-    head, ledger = situation.ledger.head, situation.ledger
+    head, ledger = context.ledger.head, context.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
-    reviewers = situation.suggest_reviewers()
-    is_needed = holds_workflows or any(not situation.jobs[name].optional for name in waiting)
-    verdict = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
-    if situation.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
-        return verdict | Decision(
+    reviewers = context.suggest_reviewers()
+    is_needed = holds_workflows or any(not context.jobs[name].optional for name in waiting)
+    decision = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
+    if context.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
+        return decision | Decision(
             tasks=(ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
         )
-    request = say.request(situation.author.login, head.sha, reviewers, is_first, bool(waiting))
-    return verdict | Decision(effects={f"ok-to-test-{head.serial}": Comment(request)})
+    request = say.request(context.author.login, head.sha, reviewers, is_first, bool(waiting))
+    return decision | Decision(effects={f"ok-to-test-{head.serial}": Comment(request)})
 
 
 FEATURE = Feature(commands={ALLOW: allow, CANCEL: cancel}, rule=rule)

@@ -40,36 +40,36 @@ CANCEL = Command(
 )
 
 
-def _override(situation: RuleContext, order: Invocation, *, is_sticky: bool) -> Outcome:
-    if order.person.access < Access.ADMIN:
+def _override(context: RuleContext, invocation: Invocation, *, is_sticky: bool) -> Outcome:
+    if invocation.person.access < Access.ADMIN:
         return refuse(say.ADMINS_ONLY)
-    word, reason = name_and_reason(order.argument)
+    word, reason = name_and_reason(invocation.argument)
     names = [
-        *map(family_of, situation.jobs),
-        *situation.jobs,
-        *named_checks.names(situation.config),
-        *external.names(situation),
+        *map(family_of, context.jobs),
+        *context.jobs,
+        *named_checks.names(context.config),
+        *external.names(context),
     ]
     if (name := next((each for each in names if each.lower() == word), None)) is None:
         return refuse(say.unknown(word, list(dict.fromkeys(names))))
     if not reason:
         return refuse(say.needs_a_reason(name))
-    if not is_sticky and not order.saw_head:
-        return refuse(ask_again(situation.pull.head_sha))
-    record = say.record(name, Override(order.person.login, reason, is_sticky), situation.pull.head_sha)
+    if not is_sticky and not invocation.saw_head:
+        return refuse(ask_again(context.pull.head_sha))
+    record = say.record(name, Override(invocation.person.login, reason, is_sticky), context.pull.head_sha)
     return Outcome(effects=(Comment(record),))
 
 
-def override(situation: RuleContext, order: Invocation) -> Outcome:
-    return _override(situation, order, is_sticky=False)
+def override(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _override(context, invocation, is_sticky=False)
 
 
-def override_for_good(situation: RuleContext, order: Invocation) -> Outcome:
-    return _override(situation, order, is_sticky=True)
+def override_for_good(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _override(context, invocation, is_sticky=True)
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    return Outcome() if order.person.access >= Access.WRITE else refuse(say.WRITERS_ONLY)
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    return Outcome() if invocation.person.access >= Access.WRITE else refuse(say.WRITERS_ONLY)
 
 
 FEATURE = Feature(commands={OVERRIDE: override, STICKY: override_for_good, CANCEL: cancel})

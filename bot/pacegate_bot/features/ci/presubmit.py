@@ -10,79 +10,77 @@ from pacegate_bot.messages import actions
 from pacegate_bot.messages.build import report as say
 from pacegate_bot.messages.build.failures import is_all_older
 from pacegate_bot.model.builds import Build, Job, State
+from pacegate_bot.model.decision import Decision, Party, Requirement
 from pacegate_bot.model.effects import CancelBuild, Effect
-from pacegate_bot.model.verdicts import Decision, Party, Requirement
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 from pacegate_bot.rules.job_graph import JobGraph
 
 
-def never_run(situation: RuleContext, names: Sequence[str]) -> list[str]:
-    return [name for name in names if name not in situation.current_jobs and not situation.override_of(name)]
+def never_run(context: RuleContext, names: Sequence[str]) -> list[str]:
+    return [name for name in names if name not in context.current_jobs and not context.override_of(name)]
 
 
-def called_off(situation: RuleContext) -> list[str]:
+def called_off(context: RuleContext) -> list[str]:
     """Jobs whose newest run on this commit someone cancelled, and that have no result. They wait for a command."""
-    ids = {job_id for entry in situation.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
-    newest = {job.name: job for build in situation.pipeline.builds for job in build.jobs}
-    names = [name for name in situation.jobs if name in newest and newest[name].id in ids]
-    return never_run(situation, names) + [name for name in to_run_again(situation) if name in names]
+    ids = {job_id for entry in context.ledger.history(CANCEL_JOBS_ID) for job_id in entry.job_ids}
+    newest = {job.name: job for build in context.job_graph.builds for job in build.jobs}
+    names = [name for name in context.jobs if name in newest and newest[name].id in ids]
+    return never_run(context, names) + [name for name in to_run_again(context) if name in names]
 
 
-def may_start(situation: RuleContext, name: str) -> bool:
+def may_start(context: RuleContext, name: str) -> bool:
     """By itself, that is."""
-    waits_for_ready = situation.pull.is_draft and not situation.jobs[name].drafts
-    return (
-        situation.snapshot.is_open and may_run(situation) and not waits_for_ready and name not in called_off(situation)
-    )
+    waits_for_ready = context.pull.is_draft and not context.jobs[name].drafts
+    return context.snapshot.is_open and may_run(context) and not waits_for_ready and name not in called_off(context)
 
 
-def _due(situation: RuleContext) -> list[str]:
+def _due(context: RuleContext) -> list[str]:
     again = [
         name
-        for name, job in situation.current_jobs.items()
-        if name in situation.jobs and (job.ruling.is_unfinished or situation.pipeline.deserves_another_go(job))
+        for name, job in context.current_jobs.items()
+        if name in context.jobs and (job.ruling.is_unfinished or context.job_graph.deserves_another_go(job))
     ]
-    due = [name for name in never_run(situation, situation.jobs_for("push")) + again if may_start(situation, name)]
-    restarted = not_yet_started(situation) if may_run(situation) else []
-    return list(dict.fromkeys(due + with_makers(situation, restarted)))
+    due = [name for name in never_run(context, context.jobs_for("push")) + again if may_start(context, name)]
+    restarted = not_yet_started(context) if may_run(context) else []
+    return list(dict.fromkeys(due + with_makers(context, restarted)))
 
 
-def _reason_to_cancel(situation: RuleContext, build: Build) -> str | None:
-    if not situation.snapshot.is_open:
+def _reason_to_cancel(context: RuleContext, build: Build) -> str | None:
+    if not context.snapshot.is_open:
         return say.CLOSED
-    if not situation.ledger.is_current(build):
-        return say.superseded(situation.pull.head_sha, situation.pull.base_ref)
-    if not may_run(situation):
+    if not context.ledger.is_current(build):
+        return say.superseded(context.pull.head_sha, context.pull.base_ref)
+    if not may_run(context):
         return say.NOT_ALLOWED
-    return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not situation.is_insiders_work else None
+    return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not context.is_insiders_work else None
 
 
-def _moves(situation: RuleContext) -> dict[str, Effect]:
-    if effects := withdrawals(situation):
+def _moves(context: RuleContext) -> dict[str, Effect]:
+    if effects := withdrawals(context):
         return effects
-    effects = situation.pipeline.moves()
-    for build in (each for each in situation.builds if each.is_advisory and situation.ledger.is_current(each)):
+    effects = context.job_graph.moves()
+    for build in (each for each in context.builds if each.is_advisory and context.ledger.is_current(each)):
         effects |= JobGraph({}, [build]).moves()
-    for build in situation.pipeline.builds:
-        for job in (each for each in build.jobs if _is_worth_asking_the_base(situation, each)):
-            effects[f"base-for-{job.id}"] = ask_the_base(situation, build, job)
+    for build in context.job_graph.builds:
+        for job in (each for each in build.jobs if _is_worth_asking_the_base(context, each)):
+            effects[f"base-for-{job.id}"] = ask_the_base(context, build, job)
     return effects
 
 
-def _is_worth_asking_the_base(situation: RuleContext, job: Job) -> bool:
-    configured = situation.jobs.get(job.name)
+def _is_worth_asking_the_base(context: RuleContext, job: Job) -> bool:
+    configured = context.jobs.get(job.name)
     is_open_question = job.state is State.FAILED and job.failures and job.on_base is None
-    return bool(is_open_question and configured and configured.check_base and situation.current_jobs[job.name] is job)
+    return bool(is_open_question and configured and configured.check_base and context.current_jobs[job.name] is job)
 
 
-def _needs(situation: RuleContext) -> Iterator[Requirement]:
-    cancelled, expected = called_off(situation), situation.jobs_for("push")
-    earlier, outdated = unsettled(situation), to_run_again(situation)
-    for name, configured in situation.jobs.items():
-        job = situation.current_jobs.get(name)
-        if configured.optional or situation.override_of(name):
+def _needs(context: RuleContext) -> Iterator[Requirement]:
+    cancelled, expected = called_off(context), context.jobs_for("push")
+    earlier, outdated = unsettled(context), to_run_again(context)
+    for name, configured in context.jobs.items():
+        job = context.current_jobs.get(name)
+        if configured.optional or context.override_of(name):
             continue
         if name in cancelled and (name in expected or name in earlier or name in outdated):
             yield Requirement(f"{name} (cancelled)")
@@ -117,17 +115,17 @@ def _for_want_of(job: Job) -> Requirement:
     return Requirement(what, job=job.name, party=Party.NOBODY)
 
 
-def rule(situation: RuleContext) -> Decision:
+def rule(context: RuleContext) -> Decision:
     effects: dict[str, Effect] = {
         f"cancel-{build.id}": CancelBuild(build.id, reason)
-        for build in situation.ledger.builds
-        if build.is_busy and (reason := _reason_to_cancel(situation, build))
+        for build in context.ledger.builds
+        if build.is_busy and (reason := _reason_to_cancel(context, build))
     }
-    if situation.snapshot.is_open and may_run(situation):
-        effects |= _moves(situation)
-    if due := _due(situation):
-        effects["automatic-jobs"] = launch(situation, due, by_command=False)
-    return Decision(needs=tuple(_needs(situation)), effects=effects)
+    if context.snapshot.is_open and may_run(context):
+        effects |= _moves(context)
+    if due := _due(context):
+        effects["automatic-jobs"] = launch(context, due, by_command=False)
+    return Decision(needs=tuple(_needs(context)), effects=effects)
 
 
 FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

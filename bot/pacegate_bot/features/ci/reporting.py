@@ -6,8 +6,8 @@ from dataclasses import replace
 from pacegate_bot.messages.build import check_run
 from pacegate_bot.messages.build import report as say
 from pacegate_bot.model.builds import Build, State
+from pacegate_bot.model.decision import Decision, Notice
 from pacegate_bot.model.effects import Comment, Effect, Fold
-from pacegate_bot.model.verdicts import Decision, Notice
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner.devices import fits
@@ -15,47 +15,47 @@ from pacegate_runner.devices import fits
 _ENDINGS = State.PASSED, State.FAILED, State.CANCELLED
 
 
-def rule(situation: RuleContext) -> Decision:
-    builds = situation.builds
-    words = _one_comment(situation) if situation.config.builds.comments == "one" else _comment_for_each(situation)
-    notices = {f"build-{build.id}-runner": _runner_notice(situation, build) for build in builds}
+def rule(context: RuleContext) -> Decision:
+    builds = context.builds
+    words = _one_comment(context) if context.config.builds.comments == "one" else _comment_for_each(context)
+    notices = {f"build-{build.id}-runner": _runner_notice(context, build) for build in builds}
     runs = ((build, job) for build in builds for job in build.jobs)
-    checks = tuple(check_run.job_check(str(job.first_id), build, job, situation.links) for build, job in runs)
+    checks = tuple(check_run.job_check(str(job.first_id), build, job, context.links) for build, job in runs)
     return words | Decision(notices=notices, checks=checks)
 
 
-def _still_counts(situation: RuleContext, build: Build) -> bool:
-    return any(situation.current_jobs.get(job.name) is job for job in build.jobs)
+def _still_counts(context: RuleContext, build: Build) -> bool:
+    return any(context.current_jobs.get(job.name) is job for job in build.jobs)
 
 
-def _one_comment(situation: RuleContext) -> Decision:
-    if not situation.builds:
+def _one_comment(context: RuleContext) -> Decision:
+    if not context.builds:
         return Decision()
-    *earlier, newest = situation.builds
+    *earlier, newest = context.builds
     others = [
-        replace(build, jobs=tuple(job for job in build.jobs if situation.current_jobs.get(job.name) is job))
+        replace(build, jobs=tuple(job for job in build.jobs if context.current_jobs.get(job.name) is job))
         for build in reversed(earlier)
-        if _still_counts(situation, build)
+        if _still_counts(context, build)
     ]
-    return Decision(notices={"builds": Notice(say.all_in_one([newest, *others], situation.links))})
+    return Decision(notices={"builds": Notice(say.all_in_one([newest, *others], context.links))})
 
 
-def _comment_for_each(situation: RuleContext) -> Decision:
-    said, links = situation.ledger.effect_keys, situation.links
+def _comment_for_each(context: RuleContext) -> Decision:
+    said, links = context.ledger.effect_keys, context.links
     effects: dict[str, Effect] = {}
     notices: dict[str, Notice] = {}
-    for build in situation.builds:
+    for build in context.builds:
         if (key := _key(build, "started")) not in said:
             effects[key] = Comment(say.started(build, links))
         if build.state.is_active:
             continue
-        ending, counts = _key(build, build.state), _still_counts(situation, build)
+        ending, counts = _key(build, build.state), _still_counts(context, build)
         if ending in said and counts:  # the base's own result may come later
             notices[ending] = Notice(say.finished(build, links), only_if_posted=True)
         # A ruling can turn the result of a build that still counts, which is then said anew.
         elif ending not in said and (counts or said.isdisjoint(_key(build, state) for state in _ENDINGS)):
             effects[ending] = Comment(say.finished(build, links))
-    for key in _outdated(situation):
+    for key in _outdated(context):
         if key in said or key in effects:
             effects[f"fold-{key}"] = Fold(key)
     return Decision(effects=effects, notices=notices)
@@ -65,16 +65,16 @@ def _key(build: Build, stage: str) -> str:
     return f"build-{build.id}-{stage}"
 
 
-def _outdated(situation: RuleContext) -> Iterator[str]:
-    for build in situation.builds[:-1]:
-        is_advice = build.is_advisory and situation.ledger.is_current(build)
-        if not (build.state.is_active or is_advice or _still_counts(situation, build)):
+def _outdated(context: RuleContext) -> Iterator[str]:
+    for build in context.builds[:-1]:
+        is_advice = build.is_advisory and context.ledger.is_current(build)
+        if not (build.state.is_active or is_advice or _still_counts(context, build)):
             yield from (_key(build, stage) for stage in ("started", *_ENDINGS))
 
 
-def _runner_notice(situation: RuleContext, build: Build) -> Notice:
+def _runner_notice(context: RuleContext, build: Build) -> Notice:
     queued = (job for job in build.all_jobs if job.state is State.QUEUED)
-    stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in situation.runners)]
+    stranded = [job for job in queued if not any(fits(job.spec.demand, runner) for runner in context.runners)]
     if stranded:
         return Notice(check_run.no_runner(stranded))
     return Notice(check_run.no_longer_waiting(build), only_if_posted=True)

@@ -6,18 +6,18 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 
 
-def unsettled(situation: RuleContext) -> dict[str, Job]:
+def unsettled(context: RuleContext) -> dict[str, Job]:
     """The last run of each that has none on this head: it failed before a rebase, or was ended before its result.
 
     Only someone with write access can call such a job off, since a maintainer may have asked for it.
     """
-    ledger, head, shas = situation.ledger, situation.ledger.head, situation.ledger.shas_of_this_patch
+    ledger, head, shas = context.ledger, context.ledger.head, context.ledger.shas_of_this_patch
     builds = (each for each in ledger.builds if each.head_sha in shas and each.base_ref == head.base_ref)
     cancels = (each for each in ledger.history(CANCEL_JOBS_ID) if each.access >= Access.WRITE)
     called_off = {job_id for entry in cancels for job_id in entry.job_ids}
-    names = _by_command_only(situation)
+    names = _by_command_only(context)
     last: dict[str, Job] = {}
-    for build in (situation.court.rule_on(each) for each in builds if not each.is_advisory):
+    for build in (context.waivers.rule_on(each) for each in builds if not each.is_advisory):
         for job in (each for each in build.jobs if each.name in names):
             has_a_result = job.name in last and last[job.name].state is not State.CANCELLED
             if job.state is not State.CANCELLED or not has_a_result:
@@ -25,13 +25,13 @@ def unsettled(situation: RuleContext) -> dict[str, Job]:
     return {name: job for name, job in last.items() if job.state is not State.PASSED and job.id not in called_off}
 
 
-def _by_command_only(situation: RuleContext) -> set[str]:
+def _by_command_only(context: RuleContext) -> set[str]:
     """The required jobs that have no run on this head, and that nothing else will start."""
-    automatic = set(situation.jobs_for("push", "before_merge"))
+    automatic = set(context.jobs_for("push", "before_merge"))
     waiting = list(automatic)
     while waiting:
-        needs = {each for each in situation.jobs[waiting.pop()].needs if each in situation.jobs} - automatic
+        needs = {each for each in context.jobs[waiting.pop()].needs if each in context.jobs} - automatic
         automatic |= needs
         waiting += needs
-    required = (name for name, job in situation.jobs.items() if not job.optional and not situation.override_of(name))
-    return set(required) - automatic - situation.current_jobs.keys()
+    required = (name for name, job in context.jobs.items() if not job.optional and not context.override_of(name))
+    return set(required) - automatic - context.current_jobs.keys()

@@ -12,31 +12,31 @@ from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
 
-def launch(situation: RuleContext, names: Sequence[str], *, by_command: bool) -> RunJobs:
-    pipeline, commits = situation.pipeline, situation.commits
-    specs = pipeline.plan(pipeline.runs_for(names), commits, situation.snapshot.taken_at, retries=by_command)
+def launch(context: RuleContext, names: Sequence[str], *, by_command: bool) -> RunJobs:
+    graph, commits = context.job_graph, context.commits
+    specs = graph.plan(graph.runs_for(names), commits, context.snapshot.taken_at, retries=by_command)
 
     def with_evidence(spec: JobSpec) -> JobSpec:
-        last = situation.current_jobs.get(spec.name)
+        last = context.current_jobs.get(spec.name)
         is_unfinished = last is not None and last.ruling.is_unfinished
-        return informed(spec, situation.ledger.builds, commits, situation.change, is_unfinished)
+        return informed(spec, context.ledger.builds, commits, context.change, is_unfinished)
 
-    return _effect(situation, commits, map(with_evidence, specs))
+    return _effect(context, commits, map(with_evidence, specs))
 
 
-def ask_the_base(situation: RuleContext, build: Build, job: Job) -> RunJobs:
+def ask_the_base(context: RuleContext, build: Build, job: Job) -> RunJobs:
     """Within a build that exists, to learn whether a failure is older than the change."""
-    pipeline = replace(situation.pipeline, builds=[each for each in situation.pipeline.builds if each.id <= build.id])
-    _, *needs = pipeline.plan([(job.name, "base")], build.commits, situation.snapshot.taken_at, retries=False)
+    graph = replace(context.job_graph, builds=[each for each in context.job_graph.builds if each.id <= build.id])
+    _, *needs = graph.plan([(job.name, "base")], build.commits, context.snapshot.taken_at, retries=False)
     same = job.spec.model_copy(update={"side": "base"})  # as it failed, even if the config has changed since
-    return _effect(situation, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
+    return _effect(context, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
 
 
-def as_advice(situation: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
-    specs = JobGraph(proposed, ()).plan([(name, "head")], situation.commits, situation.snapshot.taken_at, retries=True)
-    return _effect(situation, situation.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
+def as_advice(context: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+    specs = JobGraph(proposed, ()).plan([(name, "head")], context.commits, context.snapshot.taken_at, retries=True)
+    return _effect(context, context.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
 
 
-def _effect(situation: RuleContext, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
-    vetted = tuple(spec.vetted(situation.is_insiders_work) for spec in specs)
-    return RunJobs(commits, vetted, situation.author.login, build_id)
+def _effect(context: RuleContext, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
+    vetted = tuple(spec.vetted(context.is_insiders_work) for spec in specs)
+    return RunJobs(commits, vetted, context.author.login, build_id)

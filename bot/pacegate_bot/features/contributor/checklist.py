@@ -4,7 +4,7 @@ import re
 
 from pacegate_bot.commands.visible import visible_lines
 from pacegate_bot.features.contributor import checklist_text as say
-from pacegate_bot.model.verdicts import ChecklistItem, Decision, Notice
+from pacegate_bot.model.decision import ChecklistItem, Decision, Notice
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
@@ -12,9 +12,9 @@ _KEY = "checklist"
 _TRACKER_KEY = re.compile(r"(?<![\w/-])([A-Za-z][A-Za-z0-9_]*)-(\d{1,9})(?!\w|[.-]\d)", re.ASCII)
 
 
-def _tracked(situation: RuleContext) -> dict[str, str]:
+def _tracked(context: RuleContext) -> dict[str, str]:
     """Each key with its address. UTF-8 looks like a key too, so only the configured projects count."""
-    trackers, snapshot = situation.config.trackers, situation.snapshot
+    trackers, snapshot = context.config.trackers, context.snapshot
     lines = [snapshot.title, *(each.text for each in visible_lines(snapshot.description.body))] if trackers else []
     keys = ((project.upper(), number) for line in lines for project, number in _TRACKER_KEY.findall(line))
     return {
@@ -24,16 +24,16 @@ def _tracked(situation: RuleContext) -> dict[str, str]:
     }
 
 
-def rule(situation: RuleContext, verdict: Decision) -> Decision:
-    if situation.snapshot.pull is None:
+def rule(context: RuleContext, decision: Decision) -> Decision:
+    if context.snapshot.pull is None:
         return Decision()
-    if not situation.config.has_checklist:
+    if not context.config.has_checklist:
         return Decision(notices={_KEY: None})
-    absorbed = {key: notice for key, notice in verdict.notices.items() if notice and notice.task}
-    tasks = [*verdict.tasks, *(ChecklistItem(notice.task, notice.body) for notice in absorbed.values())]
-    welcome = situation.config.welcome if situation.is_first_pull else None
-    greeting = say.welcome(situation.author.login, welcome.text) if welcome else None
-    tracked = _tracked(situation)
+    absorbed = {key: notice for key, notice in decision.notices.items() if notice and notice.task}
+    tasks = [*decision.tasks, *(ChecklistItem(notice.task, notice.body) for notice in absorbed.values())]
+    welcome = context.config.welcome if context.is_first_pull else None
+    greeting = say.welcome(context.author.login, welcome.text) if welcome else None
+    tracked = _tracked(context)
     has_news = greeting or tracked or any(each.how for each in tasks)
     notice = Notice(say.checklist(greeting, tasks, tracked), only_if_posted=not has_news, leads=True)
     return Decision(notices={**dict.fromkeys(absorbed), _KEY: notice})

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import bullets, code, commit, fenced, link, paragraphs, plain, series
 from pacegate_bot.model.commits import Commit
-from pacegate_bot.model.verdicts import ChecklistItem
+from pacegate_bot.model.decision import ChecklistItem
 from pacegate_bot.settings.checklist import TitleRule
 
 _SOMETHING = "**Checklist.** Here is what is left for you to do. This comment keeps itself up to date."

@@ -10,9 +10,9 @@ from pacegate_bot.features.contributor import cla_text as say
 from pacegate_bot.features.contributor.identities import Contributor, contributors
 from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.cla import Agreement, Signer
+from pacegate_bot.model.decision import ChecklistItem, Decision, Party, Requirement, from_author
 from pacegate_bot.model.effects import Sign
 from pacegate_bot.model.facts import Account
-from pacegate_bot.model.verdicts import ChecklistItem, Decision, Party, Requirement, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.named_checks import CLA, judged
@@ -38,27 +38,27 @@ CHECK = Command(
 COMMANDS = (SIGN, CHECK)
 
 
-def agreement_of(situation: RuleContext) -> Agreement | None:
-    config = situation.config.cla
-    return config.agreement(situation.links.repository.owner) if config else None
+def agreement_of(context: RuleContext) -> Agreement | None:
+    config = context.config.cla
+    return config.agreement(context.links.repository.owner) if config else None
 
 
-def sign(situation: RuleContext, order: Invocation) -> Outcome:
-    if (agreement := agreement_of(situation)) is None:
-        return refuse(say.not_signed_here(situation.config.cla))
-    if order.person.is_bot:
+def sign(context: RuleContext, invocation: Invocation) -> Outcome:
+    if (agreement := agreement_of(context)) is None:
+        return refuse(say.not_signed_here(context.config.cla))
+    if invocation.person.is_bot:
         return Outcome(accepted=False)
-    if order.argument.lower() != agreement.version:  # the text may have changed since they read it
+    if invocation.argument.lower() != agreement.version:  # the text may have changed since they read it
         return refuse(say.name_the_version(agreement))
-    remark = order.remark
-    signer = Signer(agreement.version, remark.author_id, remark.author, signed_at=remark.at, source=remark.url)
+    comment = invocation.remark
+    signer = Signer(agreement.version, comment.author_id, comment.author, signed_at=comment.at, source=comment.url)
     return Outcome(answer=say.thanks(agreement), effects=(Sign(agreement, signer),))
 
 
-def check(situation: RuleContext, order: Invocation) -> Outcome:
-    if agreement_of(situation) is None:
-        return refuse(say.not_signed_here(situation.config.cla))
-    return Outcome(answer=say.checked([each.name for each in uncovered(situation, contributors(situation))]))
+def check(context: RuleContext, invocation: Invocation) -> Outcome:
+    if agreement_of(context) is None:
+        return refuse(say.not_signed_here(context.config.cla))
+    return Outcome(answer=say.checked([each.name for each in uncovered(context, contributors(context))]))
 
 
 def _is_theirs(signer: Signer, person: Contributor) -> bool:
@@ -68,22 +68,22 @@ def _is_theirs(signer: Signer, person: Contributor) -> bool:
     return signer.address in person.addresses
 
 
-def _signed_versions(situation: RuleContext, person: Contributor) -> set[str]:
-    return {each.version for each in situation.authorship.signers if _is_theirs(each, person)}
+def _signed_versions(context: RuleContext, person: Contributor) -> set[str]:
+    return {each.version for each in context.authorship.signers if _is_theirs(each, person)}
 
 
-def uncovered(situation: RuleContext, people: Iterable[Contributor]) -> list[Contributor]:
-    config = situation.config.cla
+def uncovered(context: RuleContext, people: Iterable[Contributor]) -> list[Contributor]:
+    config = context.config.cla
 
     def is_covered(person: Contributor) -> bool:
         login = person.account.login if person.account else ""
-        is_this_bot = login == situation.bot_login and situation.person(login).is_bot
+        is_this_bot = login == context.bot_login and context.person(login).is_bot
         # Anyone can commit under an allowed address, so that never covers whoever opens the pull request.
         names = [login, *(person.addresses if person.sha else ())]
         return (
             config is None
-            or config.version in _signed_versions(situation, person)
-            or login in situation.authorship.employees
+            or config.version in _signed_versions(context, person)
+            or login in context.authorship.employees
             or any(map(config.allows, names))
             or is_this_bot
         )
@@ -91,42 +91,42 @@ def uncovered(situation: RuleContext, people: Iterable[Contributor]) -> list[Con
     return [each for each in people if not is_covered(each)]
 
 
-def _by_signatures(situation: RuleContext, agreement: Agreement) -> Decision:
-    missing = uncovered(situation, contributors(situation))
+def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
+    missing = uncovered(context, contributors(context))
     people = [
-        say.Missing(each.name, each.sha, each.account is not None, bool(_signed_versions(situation, each)))
+        say.Missing(each.name, each.sha, each.account is not None, bool(_signed_versions(context, each)))
         for each in missing
     ]
-    config, is_whole = situation.config.cla, situation.authorship.were_all_looked_up
-    how = say.explanation(agreement, config, people, situation.links, is_whole) if config and missing else None
-    need = from_author(say.need([each.name for each in missing]), say.deed(people), is_failure=True)
-    if missing and all(each.account and situation.person(each.name).is_bot for each in missing):
-        need = replace(need, party=Party.MAINTAINERS)
+    config, is_whole = context.config.cla, context.authorship.were_all_looked_up
+    how = say.explanation(agreement, config, people, context.links, is_whole) if config and missing else None
+    requirement = from_author(say.need([each.name for each in missing]), say.deed(people), is_failure=True)
+    if missing and all(each.account and context.person(each.name).is_bot for each in missing):
+        requirement = replace(requirement, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
-    return judged(situation, CLA, ChecklistItem(say.TITLE, how), headline, need) | Decision(
+    return judged(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement) | Decision(
         awaits_signature=bool(missing)
     )
 
 
-def _by_status(situation: RuleContext, name: str) -> Decision:
+def _by_status(context: RuleContext, name: str) -> Decision:
     """A pull request's own workflows could report under any name."""
-    theirs = (each for each in standings(situation) if not each.run or each.run.origin.endswith("_target"))
+    theirs = (each for each in standings(context) if not each.run or each.run.origin.endswith("_target"))
     found = [each.progress for each in theirs if name.lower() in map(str.lower, each.names)]
     progress = next((each for each in found or [Progress.MISSING] if each is not Progress.PASSED), Progress.PASSED)
-    is_done = progress is Progress.PASSED or situation.override_of(name)
+    is_done = progress is Progress.PASSED or context.override_of(name)
     party = Party.MACHINES if progress is Progress.MISSING else Party.AUTHOR  # some say "pending" for "not signed"
-    need = Requirement(
+    requirement = Requirement(
         external_text.need(name, progress), progress.is_failure, party=party, deed=say.outside_deed(name)
     )
     task = ChecklistItem(say.TITLE, None if is_done else say.outside(name))
-    return judged(situation, CLA, task, external_text.need(name, progress), need)
+    return judged(context, CLA, task, external_text.need(name, progress), requirement)
 
 
-def rule(situation: RuleContext) -> Decision:
-    if agreement := agreement_of(situation):
-        return _by_signatures(situation, agreement)
-    config = situation.config.cla
-    return _by_status(situation, config.status) if config and config.status else Decision()
+def rule(context: RuleContext) -> Decision:
+    if agreement := agreement_of(context):
+        return _by_signatures(context, agreement)
+    config = context.config.cla
+    return _by_status(context, config.status) if config and config.status else Decision()
 
 
 FEATURE = Feature(commands={SIGN: sign, CHECK: check}, rule=rule)

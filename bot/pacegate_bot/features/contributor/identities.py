@@ -27,41 +27,41 @@ def as_named(signature: Signature) -> Named:
     return Named(signature.name.strip(), signature.address.strip().lower())
 
 
-def account_at(situation: RuleContext, address: str) -> Account | None:
-    return situation.authorship.accounts.get(address) or _spelt_out(situation, address)
+def account_at(context: RuleContext, address: str) -> Account | None:
+    return context.authorship.accounts.get(address) or _spelt_out(context, address)
 
 
-def _spelt_out(situation: RuleContext, address: str) -> Account | None:
+def _spelt_out(context: RuleContext, address: str) -> Account | None:
     """GitLab and Hugging Face have such addresses too, where the same name is someone else's."""
     match = _NOREPLY.fullmatch(address)
-    if not match or match[3] not in ("github.com", urlsplit(situation.links.repository.html_url).hostname):
+    if not match or match[3] not in ("github.com", urlsplit(context.links.repository.html_url).hostname):
         return None
     return Account(match[2], int(match[1]) if match[1] else None)
 
 
-def is_same_address(situation: RuleContext, one: str, other: str) -> bool:
+def is_same_address(context: RuleContext, one: str, other: str) -> bool:
     """Or two addresses of one account."""
-    first, second = account_at(situation, one), account_at(situation, other)
+    first, second = account_at(context, one), account_at(context, other)
     return bool(one) and (one == other or bool(first and second and first.is_same(second)))
 
 
-def _credited(situation: RuleContext) -> Iterator[tuple[Commit, Named]]:
-    for commit in situation.change.commits:
+def _credited(context: RuleContext) -> Iterator[tuple[Commit, Named]]:
+    for commit in context.change.commits:
         yield from ((commit, each) for each in (as_named(commit.author), *people_in(commit.message, CO_AUTHORED)))
 
 
-def needs_lookup(situation: RuleContext) -> dict[str, str]:
+def needs_lookup(context: RuleContext) -> dict[str, str]:
     """Each address that does not spell out an account's id, with the newest commit that has it."""
-    newest = {each.address: commit.sha for commit, each in _credited(situation) if each.address}
-    return {each: sha for each, sha in newest.items() if not ((who := _spelt_out(situation, each)) and who.id)}
+    newest = {each.address: commit.sha for commit, each in _credited(context) if each.address}
+    return {each: sha for each, sha in newest.items() if not ((who := _spelt_out(context, each)) and who.id)}
 
 
-def contributors(situation: RuleContext) -> list[Contributor]:
+def contributors(context: RuleContext) -> list[Contributor]:
     """The opener first, and each account once."""
-    opener = Account(situation.snapshot.author, situation.snapshot.description.author_id)
+    opener = Account(context.snapshot.author, context.snapshot.description.author_id)
     found: dict[object, Contributor] = {opener: Contributor(opener, opener.login)}
-    for commit, each in _credited(situation):
-        account = account_at(situation, each.address)
+    for commit, each in _credited(context):
+        account = account_at(context, each.address)
         key = (opener if account.is_same(opener) else account.id or account.login) if account else each.address or each
         person = found.setdefault(key, Contributor(account, account.login if account else str(each), sha=commit.sha))
         person.addresses |= {each.address} - {""}

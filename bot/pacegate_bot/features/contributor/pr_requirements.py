@@ -6,7 +6,7 @@ from functools import reduce
 
 from pacegate_bot.features.contributor import checklist_text as say
 from pacegate_bot.features.contributor import pr_template
-from pacegate_bot.model.verdicts import ChecklistItem, Decision, from_author
+from pacegate_bot.model.decision import ChecklistItem, Decision, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.checklist import ChecklistConfig
@@ -15,12 +15,12 @@ from pacegate_runner import regex
 _TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
 
 
-def _item(title: str, how: str | None, need: str, deed: str) -> Decision:
-    return Decision(tasks=(ChecklistItem(title, how),), needs=(from_author(need, deed),) if how else ())
+def _item(title: str, how: str | None, requirement: str, action: str) -> Decision:
+    return Decision(tasks=(ChecklistItem(title, how),), needs=(from_author(requirement, action),) if how else ())
 
 
-def _boxes(situation: RuleContext, sections: Sequence[str]) -> str | None:
-    body, template = situation.snapshot.description.body, situation.change.template
+def _boxes(context: RuleContext, sections: Sequence[str]) -> str | None:
+    body, template = context.snapshot.description.body, context.change.template
     found = {name: pr_template.boxes(pr_template.section(body, name) or "") for name in sections}
     if not sections and (pr_template.boxes(body) or pr_template.boxes(template)):
         found = {"": pr_template.boxes(body)}
@@ -28,34 +28,34 @@ def _boxes(situation: RuleContext, sections: Sequence[str]) -> str | None:
     return say.boxes(unticked, deleted=[name for name, boxes in found.items() if not boxes])
 
 
-def _of_the_texts(situation: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
-    body, template = situation.snapshot.description.body, situation.change.template
+def _of_the_texts(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
+    body, template = context.snapshot.description.body, context.change.template
     if title := config.title:
-        fits = regex.compiled(title.pattern).search(situation.snapshot.title)
+        fits = regex.compiled(title.pattern).search(context.snapshot.title)
         yield _item("Title", None if fits else say.title(title), "another title", "change the title")
     if config.sections:
         empty = [name for name in config.sections if not pr_template.is_filled_in(body, template, name)]
         yield _item("Description", say.sections(empty), "a whole description", "fill in the description")
     if config.boxes is not None:
-        yield _item("Boxes", _boxes(situation, config.boxes), "its boxes ticked", "tick the description's boxes")
+        yield _item("Boxes", _boxes(context, config.boxes), "its boxes ticked", "tick the description's boxes")
 
 
-def _of_the_commits(situation: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
-    commits, branch = situation.change.commits, situation.pull.base_ref
+def _of_the_commits(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
+    commits, branch = context.change.commits, context.pull.base_ref
     if config.no_fixups:
         fixups = [each for each in commits if each.subject.startswith(_TO_BE_SQUASHED)]
-        how = say.fixups(fixups, branch, situation.links)
+        how = say.fixups(fixups, branch, context.links)
         yield _item("No fixup commits", how, "its fixups squashed", "squash the fixup commits")
     if config.no_merge_commits:
-        how = say.merges([each for each in commits if len(each.parents) > 1], branch, situation.links)
+        how = say.merges([each for each in commits if len(each.parents) > 1], branch, context.links)
         yield _item("No merge commits", how, "no merge commits", "rebase, to drop the merge commits")
 
 
-def rule(situation: RuleContext) -> Decision:
-    if (config := situation.config.checklist) is None:
+def rule(context: RuleContext) -> Decision:
+    if (config := context.config.checklist) is None:
         return Decision()
-    texts = () if situation.author.is_bot else _of_the_texts(situation, config)  # an App follows no template
-    return reduce(operator.or_, (*texts, *_of_the_commits(situation, config)), Decision())
+    texts = () if context.author.is_bot else _of_the_texts(context, config)  # an App follows no template
+    return reduce(operator.or_, (*texts, *_of_the_commits(context, config)), Decision())
 
 
 FEATURE = Feature(rule=rule)

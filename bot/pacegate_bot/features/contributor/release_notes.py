@@ -5,8 +5,8 @@ import re
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.visible import HTML_COMMENT
 from pacegate_bot.features.contributor import release_notes_text as say
+from pacegate_bot.model.decision import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.model.effects import Amend
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
@@ -36,8 +36,8 @@ def _block(text: str) -> re.Match[str] | None:
     return next((match for match in _BLOCK.finditer(text) if match["note"] is not None), None)
 
 
-def note_of(situation: RuleContext) -> str:
-    block = _block(situation.snapshot.description.body)
+def note_of(context: RuleContext) -> str:
+    block = _block(context.snapshot.description.body)
     return HTML_COMMENT.sub("", block["note"]).strip() if block else ""
 
 
@@ -45,40 +45,40 @@ def _says_none(note: str) -> bool:
     return bool(re.fullmatch(r"\W*(none|no)\W*", note, re.IGNORECASE))
 
 
-def no_note(situation: RuleContext, order: Invocation) -> Outcome:
-    if not situation.config.labels.release_notes:
+def no_note(context: RuleContext, invocation: Invocation) -> Outcome:
+    if not context.config.labels.release_notes:
         return refuse(say.NOT_ASKED_FOR)
-    if order.person.login != situation.author.login and not situation.is_trusted(order.person):
+    if invocation.person.login != context.author.login and not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_WAIVE)
-    return refuse(say.HAS_A_NOTE) if (note := note_of(situation)) and not _says_none(note) else Outcome()
+    return refuse(say.HAS_A_NOTE) if (note := note_of(context)) and not _says_none(note) else Outcome()
 
 
-def edit(situation: RuleContext, order: Invocation) -> Outcome:
-    if not situation.config.labels.release_notes:
+def edit(context: RuleContext, invocation: Invocation) -> Outcome:
+    if not context.config.labels.release_notes:
         return refuse(say.NOT_ASKED_FOR)
-    if not situation.is_trusted(order.person):
+    if not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_EDIT)
-    if (new := _block(order.remark.body)) is None or not new["note"].strip():
+    if (new := _block(invocation.remark.body)) is None or not new["note"].strip():
         return refuse(say.NEEDS_A_BLOCK)
-    body, block = situation.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
+    body, block = context.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
     old = _block(body)
     return Outcome(
         effects=(Amend(body=body[: old.start()] + block + body[old.end() :] if old else f"{body}\n\n{block}"),)
     )
 
 
-def rule(situation: RuleContext) -> Decision:
-    if not situation.config.labels.release_notes:
+def rule(context: RuleContext) -> Decision:
+    if not context.config.labels.release_notes:
         return Decision(notices={"release-note": None})
-    note, is_deprecation = note_of(situation), situation.has_label("kind/deprecation")
+    note, is_deprecation = note_of(context), context.has_label("kind/deprecation")
     if note and not _says_none(note):
         label = _ACTION if "action required" in note.lower() else _NOTE
-    elif (note or situation.ledger.history(NO_NOTE.id)) and not is_deprecation:
+    elif (note or context.ledger.history(NO_NOTE.id)) and not is_deprecation:
         label = _NONE
     else:
         notices = {"release-note": Notice(say.missing(is_deprecation), task="Release note")}
-        need = from_author("a release note", "add a release note to the description")
-        return Decision(needs=(need,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
+        requirement = from_author("a release note", "add a release note to the description")
+        return Decision(needs=(requirement,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
     labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE) | {
         NEEDED: LabelIntent.ABSENT,
         label: LabelIntent.PRESENT,

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from pacegate_bot.features.general import issue_commands_text as say
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import EventKind, Snapshot
-from pacegate_bot.model.labels import folded
-from pacegate_bot.model.verdicts import Decision
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import Config
@@ -17,19 +17,19 @@ _LONG_AGO = timedelta(days=1)  # a comment on an old issue must not bring its fr
 def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
     if config.merge is None or snapshot.pull:
         return False
-    return folded(config.merge.blocker_label) in map(folded, snapshot.labels)
+    return normalized(config.merge.blocker_label) in map(normalized, snapshot.labels)
 
 
-def rule(situation: RuleContext) -> Decision:
+def rule(context: RuleContext) -> Decision:
     """GitHub lets anyone close an issue of their own, so a stranger who reported the trouble could end the freeze."""
-    snapshot, author = situation.snapshot, situation.author
+    snapshot, author = context.snapshot, context.author
     closing = next((each for each in reversed(snapshot.events) if each.kind is EventKind.CLOSED), None)
-    if not is_a_freeze(snapshot, situation.config) or closing is None or closing.actor != author.login:
+    if not is_a_freeze(snapshot, context.config) or closing is None or closing.actor != author.login:
         return Decision()
     if (
-        situation.is_trusted(author)
+        context.is_trusted(author)
         or author.is_bot
-        or author.login == situation.bot_login
+        or author.login == context.bot_login
         or snapshot.taken_at - closing.at > _LONG_AGO
     ):
         return Decision()

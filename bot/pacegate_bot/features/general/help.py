@@ -23,8 +23,8 @@ HELP = Command(
 
 
 def describing(commands_in: Callable[[Config], list[Command]]) -> Feature:
-    def explain(situation: RuleContext, order: Invocation) -> Outcome:
-        text = say.answer(order.person.login, situation.config, commands_in(situation.config))
-        return Outcome(effects=() if order.person.is_bot else (Comment(text),))
+    def explain(context: RuleContext, invocation: Invocation) -> Outcome:
+        text = say.answer(invocation.person.login, context.config, commands_in(context.config))
+        return Outcome(effects=() if invocation.person.is_bot else (Comment(text),))
 
     return Feature(commands={HELP: explain})

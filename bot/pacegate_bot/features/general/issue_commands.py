@@ -55,39 +55,39 @@ MILESTONE = Command(
 )
 
 
-def _is_involved(situation: RuleContext, order: Invocation) -> bool:
-    return order.person.login == situation.author.login or order.person.access > Access.NONE
+def _is_involved(context: RuleContext, invocation: Invocation) -> bool:
+    return invocation.person.login == context.author.login or invocation.person.access > Access.NONE
 
 
-def _is_neglected(situation: RuleContext, order: Invocation) -> bool:
+def _is_neglected(context: RuleContext, invocation: Invocation) -> bool:
     """Anyone can set those labels, so whoever did may not go on to close it."""
-    own = (entry.argument.lower() for entry in situation.ledger.entries if entry.author == order.person.login)
+    own = (entry.argument.lower() for entry in context.ledger.entries if entry.author == invocation.person.login)
     has_labelled = any(stage in argument for argument in own for stage in _NEGLECTED)
-    return not has_labelled and any(situation.has_label(f"lifecycle/{stage}") for stage in _NEGLECTED)
+    return not has_labelled and any(context.has_label(f"lifecycle/{stage}") for stage in _NEGLECTED)
 
 
-def close(situation: RuleContext, order: Invocation) -> Outcome:
-    if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
+def close(context: RuleContext, invocation: Invocation) -> Outcome:
+    if is_a_freeze(context.snapshot, context.config) and not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_END_FREEZE)
-    if not _is_involved(situation, order) and not _is_neglected(situation, order):
+    if not _is_involved(context, invocation) and not _is_neglected(context, invocation):
         return refuse(say.MAY_NOT_CLOSE)
-    not_planned = bool(order.argument) and situation.snapshot.pull is None
+    not_planned = bool(invocation.argument) and context.snapshot.pull is None
     return Outcome(
-        effects=(Amend(is_open=False, not_planned=not_planned, confirmation=say.closed(order.person.login)),)
+        effects=(Amend(is_open=False, not_planned=not_planned, confirmation=say.closed(invocation.person.login)),)
     )
 
 
-def reopen(situation: RuleContext, order: Invocation) -> Outcome:
-    if is_a_freeze(situation.snapshot, situation.config) and not situation.is_trusted(order.person):
+def reopen(context: RuleContext, invocation: Invocation) -> Outcome:
+    if is_a_freeze(context.snapshot, context.config) and not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_FREEZE)
-    if not _is_involved(situation, order):
+    if not _is_involved(context, invocation):
         return refuse(say.MAY_NOT_REOPEN)
-    return Outcome(effects=(Amend(is_open=True, confirmation=say.reopened(order.person.login)),))
+    return Outcome(effects=(Amend(is_open=True, confirmation=say.reopened(invocation.person.login)),))
 
 
-def retitle(situation: RuleContext, order: Invocation) -> Outcome:
-    title = order.call.typed
-    if not situation.is_trusted(order.person):
+def retitle(context: RuleContext, invocation: Invocation) -> Outcome:
+    title = invocation.call.typed
+    if not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_RETITLE)
     if len(title) > _LONGEST_TITLE:
         return refuse(say.too_long(_LONGEST_TITLE))
@@ -96,12 +96,12 @@ def retitle(situation: RuleContext, order: Invocation) -> Outcome:
     )
 
 
-def milestone(situation: RuleContext, order: Invocation) -> Outcome:
-    maintainers, person, known = situation.config.milestones.maintainers, order.person, situation.lookups.milestones
-    if not (situation.roster.is_among(person.login, maintainers) if maintainers else person.access >= Access.WRITE):
+def milestone(context: RuleContext, invocation: Invocation) -> Outcome:
+    maintainers, person, known = context.config.milestones.maintainers, invocation.person, context.lookups.milestones
+    if not (context.roster.is_among(person.login, maintainers) if maintainers else person.access >= Access.WRITE):
         return refuse(say.not_a_maintainer(maintainers))
     any_case = {title.casefold(): number for title, number in known.items()} | {"clear": 0}
-    if (number := known.get(order.argument, any_case.get(order.argument.casefold()))) is None:
+    if (number := known.get(invocation.argument, any_case.get(invocation.argument.casefold()))) is None:
         return refuse(say.no_such_milestone(list(known)))
     return Outcome(effects=(Amend(milestone=number),))
 

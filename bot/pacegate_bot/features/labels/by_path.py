@@ -1,28 +1,28 @@
 """Labels that follow from the changed files, by OWNERS and by the config's path patterns."""
 
+from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.labels import folded, is_grant
-from pacegate_bot.model.verdicts import Decision, LabelIntent
+from pacegate_bot.model.labels import is_grant, normalized
 from pacegate_bot.owners.files import Role
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner.globs import matching
 
 
-def _from_owners(situation: RuleContext) -> set[str]:
-    listed = situation.coverage.everyone(Role.LABELS) if situation.config.labels.from_owners else ()
-    return {folded(name) for name in listed if not is_grant(name)}
+def _from_owners(context: RuleContext) -> set[str]:
+    listed = context.coverage.everyone(Role.LABELS) if context.config.labels.from_owners else ()
+    return {normalized(name) for name in listed if not is_grant(name)}
 
 
-def looks_up(situation: RuleContext) -> Lookup | None:
-    return Lookup.LABELS if _from_owners(situation) - set(map(folded, situation.snapshot.labels)) else None
+def looks_up(context: RuleContext) -> Lookup | None:
+    return Lookup.LABELS if _from_owners(context) - set(map(normalized, context.snapshot.labels)) else None
 
 
-def rule(situation: RuleContext) -> Decision:
+def rule(context: RuleContext) -> Decision:
     # OWNERS files outlive the labels that they name, and adding such a label would bring it back.
-    existing = {folded(name): name for name in (*situation.lookups.labels, *situation.snapshot.labels)}
-    names = [existing[key] for key in _from_owners(situation) & existing.keys()]
-    names += [name for name, globs in situation.config.labels.paths.items() if matching(globs, situation.change.paths)]
+    existing = {normalized(name): name for name in (*context.lookups.labels, *context.snapshot.labels)}
+    names = [existing[key] for key in _from_owners(context) & existing.keys()]
+    names += [name for name, globs in context.config.labels.paths.items() if matching(globs, context.change.paths)]
     return Decision(labels=dict.fromkeys(names, LabelIntent.ONCE))
 
 

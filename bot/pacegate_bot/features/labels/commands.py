@@ -9,7 +9,7 @@ from pacegate_bot.features.labels import text as say
 from pacegate_bot.features.labels.permissions import gates, obstacle
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Lookup
-from pacegate_bot.model.labels import folded
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.settings.labels import FAMILIES, LabelsConfig
@@ -53,25 +53,25 @@ def own_families(config: LabelsConfig) -> list[Command]:
     return [_family_command(families)] if families else []
 
 
-def label(situation: RuleContext, order: Invocation) -> Outcome:
-    return _add_or_remove(situation, order, _split(situation, order.argument, prefix=""))
+def label(context: RuleContext, invocation: Invocation) -> Outcome:
+    return _add_or_remove(context, invocation, _split(context, invocation.argument, prefix=""))
 
 
-def family(situation: RuleContext, order: Invocation) -> Outcome:
-    prefix = order.call.name.removeprefix("/").removeprefix("remove-") + "/"
-    return _add_or_remove(situation, order, _split(situation, order.argument, prefix))
+def family(context: RuleContext, invocation: Invocation) -> Outcome:
+    prefix = invocation.call.name.removeprefix("/").removeprefix("remove-") + "/"
+    return _add_or_remove(context, invocation, _split(context, invocation.argument, prefix))
 
 
-def mention(situation: RuleContext, order: Invocation) -> Outcome:
-    names = _by_commas(order.argument)
-    if not order.call.name.endswith("update"):
-        return _add_or_remove(situation, order, names)
-    wanted, complaints = _resolve(situation, order, names)
+def mention(context: RuleContext, invocation: Invocation) -> Outcome:
+    names = _by_commas(invocation.argument)
+    if not invocation.call.name.endswith("update"):
+        return _add_or_remove(context, invocation, names)
+    wanted, complaints = _resolve(context, invocation, names)
     if complaints:
         return refuse(say.in_one_answer([*complaints, say.NOTHING_CHANGED]))
     # Every other label is named, not only those present now: an earlier command may be about to add one.
     others = (
-        name for name in situation.lookups.labels if name not in wanted and not obstacle(situation, order.person, name)
+        name for name in context.lookups.labels if name not in wanted and not obstacle(context, invocation.person, name)
     )
     return Outcome(effects=(Relabel(add=wanted, remove=tuple(others)),))
 
@@ -80,31 +80,33 @@ def _by_commas(text: str) -> list[str]:
     return [name for part in text.split(",") if (name := part.strip().strip("\"'"))]
 
 
-def _split(situation: RuleContext, text: str, prefix: str) -> list[str]:
+def _split(context: RuleContext, text: str, prefix: str) -> list[str]:
     """`Feature request` is one label and `bug docs` are two; the repository's labels tell which is meant."""
-    known = {folded(name) for name in situation.lookups.labels}
+    known = {normalized(name) for name in context.lookups.labels}
 
     def full(name: str) -> str:
         return name if name.lower().startswith(prefix) else prefix + name
 
     names = []
-    for part in [text] if folded(full(text)) in known else _by_commas(text):
+    for part in [text] if normalized(full(text)) in known else _by_commas(text):
         words = [full(word) for word in part.split()]
-        is_list = folded(full(part)) not in known and (prefix or all(folded(word) in known for word in words))
+        is_list = normalized(full(part)) not in known and (prefix or all(normalized(word) in known for word in words))
         names += words if is_list else [full(part)]
     return names
 
 
-def _resolve(situation: RuleContext, order: Invocation, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
-    known = {folded(name): name for name in situation.lookups.labels}
+def _resolve(context: RuleContext, invocation: Invocation, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
+    known = {normalized(name): name for name in context.lookups.labels}
     found, complaints = [], []
     for name in names:
-        if folded(name) in known or gates(name):
-            reason = obstacle(situation, order.person, name)
-            complaints.append(reason) if reason else found.append(known[folded(name)])
+        if normalized(name) in known or gates(name):
+            reason = obstacle(context, invocation.person, name)
+            complaints.append(reason) if reason else found.append(known[normalized(name)])
         elif len(complaints) < say.COMPLAINT_LIMIT:
-            settable = [key for key in known if known[key] not in found and not obstacle(situation, order.person, key)]
-            complaints.append(say.unknown(name, [known[match] for match in _nearest(folded(name), settable)]))
+            settable = [
+                key for key in known if known[key] not in found and not obstacle(context, invocation.person, key)
+            ]
+            complaints.append(say.unknown(name, [known[match] for match in _nearest(normalized(name), settable)]))
     return tuple(dict.fromkeys(found)), complaints
 
 
@@ -113,12 +115,14 @@ def _nearest(name: str, settable: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*same_ending, *difflib.get_close_matches(name[:100], settable)]))[:3]
 
 
-def _add_or_remove(situation: RuleContext, order: Invocation, names: Sequence[str]) -> Outcome:
+def _add_or_remove(context: RuleContext, invocation: Invocation, names: Sequence[str]) -> Outcome:
     if not names:
         return refuse(say.NONE_NAMED)
-    found, complaints = _resolve(situation, order, names)
+    found, complaints = _resolve(context, invocation, names)
     change = (
-        Relabel(remove=found) if order.call.name.startswith(("/remove-", "@pacegate remove")) else Relabel(add=found)
+        Relabel(remove=found)
+        if invocation.call.name.startswith(("/remove-", "@pacegate remove"))
+        else Relabel(add=found)
     )
     answer = say.in_one_answer(complaints) if complaints else None
     return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else ())

@@ -1,12 +1,12 @@
 """`size/*`, by the lines changed in files that people write."""
 
-from pacegate_bot.model.verdicts import Decision, LabelIntent
+from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def rule(situation: RuleContext) -> Decision:
-    config, lines = situation.config.labels.size, situation.change.size
+def rule(context: RuleContext) -> Decision:
+    config, lines = context.config.labels.size, context.change.size
     if config is None or lines is None:
         return Decision()
     size = [name for name, least in config.bounds.items() if lines >= least][-1]

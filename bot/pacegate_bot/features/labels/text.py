@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pacegate_bot.messages.markdown import code, series
-from pacegate_bot.model.labels import APPROVED, HOLD, LGTM, NEEDS_OK_TO_TEST, OK_TO_TEST, folded
+from pacegate_bot.model.labels import APPROVED, HOLD, LGTM, NEEDS_OK_TO_TEST, OK_TO_TEST, normalized
 
 COMPLAINT_LIMIT = 10
 NONE_NAMED = "name at least one label."
@@ -23,7 +23,7 @@ def unknown(name: str, nearest: Sequence[str]) -> str:
 
 
 def gating(name: str) -> str:
-    instead = _INSTEAD.get(folded(name), "Someone with triage access can change it in GitHub's sidebar.")
+    instead = _INSTEAD.get(normalized(name), "Someone with triage access can change it in GitHub's sidebar.")
     return f"{code(name)} decides what may run or merge, so no label command changes it. {instead}"
 
 

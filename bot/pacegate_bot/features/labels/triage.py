@@ -37,36 +37,36 @@ GOOD_FIRST = _TriageCommand(
 )
 
 
-def lifecycle(situation: RuleContext, order: Invocation) -> Outcome:
-    stage = order.argument.lower()
+def lifecycle(context: RuleContext, invocation: Invocation) -> Outcome:
+    stage = invocation.argument.lower()
     name = f"lifecycle/{stage}"
-    if _removes(order):
-        return _relabel(situation, order, Relabel(remove=(name,)))
-    if stage == "frozen" and situation.snapshot.pull:
+    if _removes(invocation):
+        return _relabel(context, invocation, Relabel(remove=(name,)))
+    if stage == "frozen" and context.snapshot.pull:
         return refuse(say.PULLS_DO_NOT_FREEZE)
-    others = (other for each in _STAGES if each != stage and situation.has_label(other := f"lifecycle/{each}"))
-    return _relabel(situation, order, Relabel(add=(name,), remove=tuple(others)))
+    others = (other for each in _STAGES if each != stage and context.has_label(other := f"lifecycle/{each}"))
+    return _relabel(context, invocation, Relabel(add=(name,), remove=tuple(others)))
 
 
-def invite(situation: RuleContext, order: Invocation) -> Outcome:
-    if situation.snapshot.pull:
+def invite(context: RuleContext, invocation: Invocation) -> Outcome:
+    if context.snapshot.pull:
         return refuse(say.ONLY_ON_ISSUES)
-    is_for_newcomers = order.call.name.endswith("good-first-issue")
-    if _removes(order):
+    is_for_newcomers = invocation.call.name.endswith("good-first-issue")
+    if _removes(invocation):
         return _relabel(
-            situation, order, Relabel(remove=(_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED))
+            context, invocation, Relabel(remove=(_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED))
         )
     names = (_GOOD_FIRST, _HELP_WANTED) if is_for_newcomers else (_HELP_WANTED,)
-    guidance = () if situation.has_label(names[0]) else (Comment(say.invitation(is_for_newcomers)),)
-    return _relabel(situation, order, Relabel(add=names), *guidance)
+    guidance = () if context.has_label(names[0]) else (Comment(say.invitation(is_for_newcomers)),)
+    return _relabel(context, invocation, Relabel(add=names), *guidance)
 
 
-def _removes(order: Invocation) -> bool:
-    return order.call.name.startswith("/remove-")
+def _removes(invocation: Invocation) -> bool:
+    return invocation.call.name.startswith("/remove-")
 
 
-def _relabel(situation: RuleContext, order: Invocation, change: Relabel, *words: Comment) -> Outcome:
-    reasons = (restriction(situation, order.person, name) for name in (*change.add, *change.remove))
+def _relabel(context: RuleContext, invocation: Invocation, change: Relabel, *words: Comment) -> Outcome:
+    reasons = (restriction(context, invocation.person, name) for name in (*change.add, *change.remove))
     return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *words))
 
 

@@ -33,10 +33,10 @@ WAKE = Command(
 )
 
 
-def _obstacle(situation: RuleContext, order: Invocation) -> str | None:
-    if not situation.config.reminders and not situation.config.stale:
+def _obstacle(context: RuleContext, invocation: Invocation) -> str | None:
+    if not context.config.reminders and not context.config.stale:
         return say.NOTHING_TO_SNOOZE
-    return None if situation.is_involved(order.person) else say.MAY_NOT_SNOOZE
+    return None if context.is_involved(invocation.person) else say.MAY_NOT_SNOOZE
 
 
 def _span(argument: str) -> timedelta | None:
@@ -48,38 +48,38 @@ def _span(argument: str) -> timedelta | None:
     return span if timedelta(hours=1) <= span <= _LONGEST_SNOOZE else None  # `1m` is surely meant as a month
 
 
-def snooze(situation: RuleContext, order: Invocation) -> Outcome:
-    if reason := _obstacle(situation, order):
+def snooze(context: RuleContext, invocation: Invocation) -> Outcome:
+    if reason := _obstacle(context, invocation):
         return refuse(reason)
-    span = _span(order.argument)
-    return Outcome(answer=say.snoozed(order.remark.at + span)) if span else refuse(say.HOW_LONG)
+    span = _span(invocation.argument)
+    return Outcome(answer=say.snoozed(invocation.remark.at + span)) if span else refuse(say.HOW_LONG)
 
 
-def wake(situation: RuleContext, order: Invocation) -> Outcome:
-    return refuse(reason) if (reason := _obstacle(situation, order)) else Outcome()
+def wake(context: RuleContext, invocation: Invocation) -> Outcome:
+    return refuse(reason) if (reason := _obstacle(context, invocation)) else Outcome()
 
 
-def not_before(situation: RuleContext, due: datetime) -> datetime:
-    last = next(reversed(situation.ledger.history(SNOOZE.id, WAKE.id)), None)
+def not_before(context: RuleContext, due: datetime) -> datetime:
+    last = next(reversed(context.ledger.history(SNOOZE.id, WAKE.id)), None)
     return max(due, last.at + (_span(last.argument) or timedelta(0))) if last else due
 
 
-def is_exempt(situation: RuleContext, labels: Iterable[str]) -> bool:
+def is_exempt(context: RuleContext, labels: Iterable[str]) -> bool:
     """Under a broken config, nobody can tell what a pull request waits for."""
-    return bool(situation.policy.config_problems) or any(map(situation.has_label, labels))
+    return bool(context.policy.config_problems) or any(map(context.has_label, labels))
 
 
-def key_if_granted(situation: RuleContext, kind: NudgeKind, prefix: str, due: datetime) -> str | None:
-    granted = situation.ledger.nudges_granted.get(kind, NEVER)
+def key_if_granted(context: RuleContext, kind: NudgeKind, prefix: str, due: datetime) -> str | None:
+    granted = context.ledger.nudges_granted.get(kind, NEVER)
     return f"{prefix}{granted.timestamp():.0f}" if granted >= due else None
 
 
-def posted(situation: RuleContext, prefix: str) -> list[datetime]:
+def posted(context: RuleContext, prefix: str) -> list[datetime]:
     """When the comments with such keys went out. That of one since deleted is when it was granted."""
-    times = {each.id: each.at for each in situation.snapshot.remarks}
+    times = {each.id: each.at for each in context.snapshot.comments}
     return sorted(
         times.get(post.remote_id) or datetime.fromtimestamp(int(key.rpartition("-")[2]), UTC)
-        for key, post in situation.ledger.posts.items()
+        for key, post in context.ledger.posts.items()
         if key.startswith(post_key(prefix)) and post.remote_id
     )
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from pacegate_bot.features.general.freezes import is_a_freeze
 from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
 from pacegate_bot.messages import actions as say
+from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.model.effects import Amend, Comment
 from pacegate_bot.model.facts import EventKind
-from pacegate_bot.model.labels import folded
-from pacegate_bot.model.verdicts import Decision, LabelIntent
+from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind
 from pacegate_bot.rules.activity import (
     NEVER,
@@ -35,52 +35,52 @@ def issue_key(config: Config) -> str:
     return hashlib.sha256(repr((config.stale, config.mode)).encode()).hexdigest() if is_on else ""
 
 
-def _issue_waits_since(situation: RuleContext, config: StaleConfig) -> datetime | None:
+def _issue_waits_since(context: RuleContext, config: StaleConfig) -> datetime | None:
     """For its author. Whoever else supplies what was asked for passes the turn back too."""
-    waiting = {folded(name) for name in config.waiting_labels if situation.has_label(name)}
-    events = situation.snapshot.events
-    asked = [each.at for each in events if each.kind is EventKind.LABELED and folded(each.subject) in waiting]
-    spoken = (each for each in human_remarks(situation) if has_words(situation, each))
+    waiting = {normalized(name) for name in config.waiting_labels if context.has_label(name)}
+    events = context.snapshot.events
+    asked = [each.at for each in events if each.kind is EventKind.LABELED and normalized(each.subject) in waiting]
+    spoken = (each for each in human_remarks(context) if has_words(context, each))
     last = max(spoken, key=lambda each: (each.at, each.id), default=None)
-    if last and is_a_maintainer(situation, last.author) and asks_only(last, situation.author.login):
+    if last and is_a_maintainer(context, last.author) and asks_only(last, context.author.login):
         asked.append(last.at)
-    answered_at = last_words(situation, lambda login: not is_a_maintainer(situation, login))
-    answered_at = max(answered_at, situation.snapshot.description.edited_at or NEVER)
+    answered_at = last_words(context, lambda login: not is_a_maintainer(context, login))
+    answered_at = max(answered_at, context.snapshot.description.edited_at or NEVER)
     return max((at for at in asked if at > answered_at), default=None)
 
 
-def _waits_since(situation: RuleContext, config: StaleConfig, verdict: Decision) -> datetime | None:
-    snapshot = situation.snapshot
-    if is_exempt(situation, config.all_exempt_labels) or is_a_freeze(situation.snapshot, situation.config):
+def _waits_since(context: RuleContext, config: StaleConfig, decision: Decision) -> datetime | None:
+    snapshot = context.snapshot
+    if is_exempt(context, config.all_exempt_labels) or is_a_freeze(context.snapshot, context.config):
         return None
     if config.exempt_milestones and snapshot.has_milestone:
         return None
     if snapshot.pull is None:
         is_left_out = not config.issues or (config.exempt_assigned_issues and snapshot.assignees)
-        return None if is_left_out else _issue_waits_since(situation, config)
-    is_left_out = (config.exempt_drafts and snapshot.pull.is_draft) or open_question(situation) is not None
-    return verdict.watch.since if verdict.watch and verdict.watch.phase.is_authors and not is_left_out else None
+        return None if is_left_out else _issue_waits_since(context, config)
+    is_left_out = (config.exempt_drafts and snapshot.pull.is_draft) or open_question(context) is not None
+    return decision.watch.since if decision.watch and decision.watch.phase.is_authors and not is_left_out else None
 
 
-def rule(situation: RuleContext, verdict: Decision) -> Decision:
-    if not (config := situation.config.stale) or not (since := _waits_since(situation, config, verdict)):
+def rule(context: RuleContext, decision: Decision) -> Decision:
+    if not (config := context.config.stale) or not (since := _waits_since(context, config, decision)):
         return Decision()
-    snapshot, start = situation.snapshot, max(since, last_activity(situation))
+    snapshot, start = context.snapshot, max(since, last_activity(context))
     warning, farewell = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
-    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in verdict.owed])
-    if not (warned := posted(situation, warning)):
-        due = not_before(situation, start + config.after)
-        if key := key_if_granted(situation, _KIND, warning, due):
+    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in decision.owed])
+    if not (warned := posted(context, warning)):
+        due = not_before(context, start + config.after)
+        if key := key_if_granted(context, _KIND, warning, due):
             grace = config.close_after if config.close else None
             return Decision(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
         return Decision(nudges={_KIND: Nudge(due, config.per_day)})
     stale, due = (
         Decision(labels={config.label: LabelIntent.PRESENT}),
-        not_before(situation, warned[0] + config.close_after),
+        not_before(context, warned[0] + config.close_after),
     )
     if not config.close:
         return stale
-    if key := key_if_granted(situation, _KIND, farewell, due):
+    if key := key_if_granted(context, _KIND, farewell, due):
         closing = Amend(is_open=False, not_planned=snapshot.pull is None, lapses=True)
         return stale | Decision(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
     return stale | Decision(nudges={_KIND: Nudge(due, config.per_day)})

@@ -12,9 +12,9 @@ from pacegate_bot.features.merge.branch_protection_text import UP_TO_DATE
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
 from pacegate_bot.features.review.work_in_progress import is_marked
 from pacegate_bot.messages import actions as say
+from pacegate_bot.model.decision import Decision, LabelIntent, Party, Requirement
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Party, Requirement
 from pacegate_bot.model.waiting_on import Phase, PhaseStart, WaitingOverride
 from pacegate_bot.rules.activity import NEVER, is_a_maintainer, is_a_person, last_reply, last_words
 from pacegate_bot.rules.context import RuleContext
@@ -29,27 +29,27 @@ TURN = Command(
 )
 
 
-def set_turn(situation: RuleContext, order: Invocation) -> Outcome:
-    if (labels := situation.config.turn_labels) is None:
+def set_turn(context: RuleContext, invocation: Invocation) -> Outcome:
+    if (labels := context.config.turn_labels) is None:
         return refuse(say.NO_LABELS)
-    name = labels.names[Phase(order.argument.lower())]
-    reason = restriction(situation, order.person, name)
+    name = labels.names[Phase(invocation.argument.lower())]
+    reason = restriction(context, invocation.person, name)
     return refuse(reason) if reason else Outcome(effects=(Relabel(add=(name,)),))
 
 
-def _failing_since(situation: RuleContext, needs: Sequence[Requirement]) -> datetime | None:
+def _failing_since(context: RuleContext, needs: Sequence[Requirement]) -> datetime | None:
     if not any(each.can_be_disputed for each in needs):
         return None
-    before, now = situation.ledger.watch and situation.ledger.watch.failing_since, situation.snapshot.taken_at
-    return before if before and before >= situation.ledger.head.first_seen else now
+    before, now = context.ledger.watch and context.ledger.watch.failing_since, context.snapshot.taken_at
+    return before if before and before >= context.ledger.head.first_seen else now
 
 
 def _after_dispute(
-    situation: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
+    context: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
 ) -> list[Requirement]:
     """An author who answers a failure, with a question or a reason, waits for a maintainer's word."""
-    answered_at = last_words(situation, lambda login: is_a_maintainer(situation, login))
-    if failing_since is None or last_reply(situation) <= max(failing_since, answered_at):
+    answered_at = last_words(context, lambda login: is_a_maintainer(context, login))
+    if failing_since is None or last_reply(context) <= max(failing_since, answered_at):
         return list(needs)
     return [
         Requirement(each.what, deed=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs
@@ -62,11 +62,11 @@ def _due_now(needs: Sequence[Requirement]) -> list[Requirement]:
     return [each for each in needs if not (is_in_review and each.what == UP_TO_DATE)]
 
 
-def _derived(situation: RuleContext, verdict: Decision, needs: Sequence[Requirement]) -> Phase:
+def _derived(context: RuleContext, decision: Decision, needs: Sequence[Requirement]) -> Phase:
     parties = {each.party for each in needs}
-    if situation.pull.is_draft or is_marked(situation.snapshot.title):
+    if context.pull.is_draft or is_marked(context.snapshot.title):
         return Phase.WORK_IN_PROGRESS
-    if verdict.in_queue or situation.pull.is_queued or not needs:
+    if decision.in_queue or context.pull.is_queued or not needs:
         return Phase.MERGE
     if Party.AUTHOR in parties:
         return Phase.RESPONSE
@@ -74,45 +74,43 @@ def _derived(situation: RuleContext, verdict: Decision, needs: Sequence[Requirem
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 
-def _newest_pin(situation: RuleContext) -> WaitingOverride | None:
+def _newest_pin(context: RuleContext) -> WaitingOverride | None:
     """A command's is in the ledger, and a label added by hand in the timeline. One since taken off says nothing."""
-    labels, watch, pin = situation.config.turn_labels, situation.ledger.watch, situation.ledger.pin
+    labels, watch, pin = context.config.turn_labels, context.ledger.watch, context.ledger.pin
     if labels is None:
         return None
-    known_until = max(watch.since, watch.last_pin_at or NEVER) if watch else situation.snapshot.description.at
-    for event in () if situation.is_adopting else situation.snapshot.events:
-        is_still_on = event.kind is EventKind.LABELED and situation.has_label(event.subject)
+    known_until = max(watch.since, watch.last_pin_at or NEVER) if watch else context.snapshot.description.at
+    for event in () if context.is_adopting else context.snapshot.events:
+        is_still_on = event.kind is EventKind.LABELED and context.has_label(event.subject)
         phase = labels.phase_of(event.subject) if is_still_on else None
-        if phase and is_a_person(situation, event.actor) and event.at > max(known_until, pin.at if pin else NEVER):
+        if phase and is_a_person(context, event.actor) and event.at > max(known_until, pin.at if pin else NEVER):
             pin = WaitingOverride(phase, event.at)
     return pin
 
 
 def _still_standing(
-    situation: RuleContext, pin: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
+    context: RuleContext, pin: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
 ) -> WaitingOverride | None:
     of_people = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
     facts = hashlib.sha256(repr((derived.value, of_people)).encode()).hexdigest()[:16]
-    reviews = (
-        each.at for each in situation.snapshot.remarks if each.review_state and is_a_person(situation, each.author)
-    )
-    pushes = (each.first_seen for each in situation.ledger.heads[1:])
-    has_news = max([last_reply(situation), *reviews, *pushes]) > pin.at
+    reviews = (each.at for each in context.snapshot.comments if each.review_state and is_a_person(context, each.author))
+    pushes = (each.first_seen for each in context.ledger.heads[1:])
+    has_news = max([last_reply(context), *reviews, *pushes]) > pin.at
     return None if has_news or pin.facts not in (None, facts) else replace(pin, facts=facts)
 
 
-def rule(situation: RuleContext, verdict: Decision) -> Decision:
-    if situation.snapshot.pull is None:
+def rule(context: RuleContext, decision: Decision) -> Decision:
+    if context.snapshot.pull is None:
         return Decision()
-    before, failing_since = situation.ledger.watch, _failing_since(situation, verdict.needs)
-    needs = _due_now([*_after_dispute(situation, verdict.needs, failing_since), *awaiting_an_answer(situation)])
-    derived, newest = _derived(situation, verdict, needs), _newest_pin(situation)
-    pin = newest and _still_standing(situation, newest, derived, needs)
+    before, failing_since = context.ledger.watch, _failing_since(context, decision.needs)
+    needs = _due_now([*_after_dispute(context, decision.needs, failing_since), *awaiting_an_answer(context)])
+    derived, newest = _derived(context, decision, needs), _newest_pin(context)
+    pin = newest and _still_standing(context, newest, derived, needs)
     phase = pin.phase if pin else derived
-    since = before.since if before and before.phase is phase else situation.snapshot.taken_at
+    since = before.since if before and before.phase is phase else context.snapshot.taken_at
     watch = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
     parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
-    names = situation.config.turn_labels.names if situation.config.turn_labels else {}
+    names = context.config.turn_labels.names if context.config.turn_labels else {}
     return Decision(
         labels={name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()},
         watch=watch,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pacegate_bot.features.merge import blockers_text as say
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, from_author
+from pacegate_bot.model.decision import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner import regex
@@ -12,9 +12,9 @@ from pacegate_runner.globs import matching
 LABEL = "do-not-merge/blocked-paths"
 
 
-def rule(situation: RuleContext) -> Decision:
-    blockades, paths, found = situation.config.labels.blocked_paths, situation.change.paths, []
-    for each in (each for each in blockades if situation.is_on_branch(each.branches)):
+def rule(context: RuleContext) -> Decision:
+    blockades, paths, found = context.config.labels.blocked_paths, context.change.paths, []
+    for each in (each for each in blockades if context.is_on_branch(each.branches)):
         blocked = _matching(each.paths, each.patterns, paths) - _matching(
             each.except_paths, each.except_patterns, paths
         )

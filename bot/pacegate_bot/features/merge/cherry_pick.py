@@ -8,10 +8,10 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci import ok_to_test
 from pacegate_bot.features.contributor import release_notes
 from pacegate_bot.features.merge import cherry_pick_text as say
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Backport, Comment, Effect, PromiseBackports
 from pacegate_bot.model.facts import Access, UserComment
 from pacegate_bot.model.ledger import CommandRecord
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import APPROVE_CANCEL_ID
@@ -49,11 +49,11 @@ def _branches(argument: str) -> list[str]:
     return list(dict.fromkeys(argument.replace(",", " ").split()))
 
 
-def pick(situation: RuleContext, order: Invocation) -> Outcome:
-    branches, pull = _branches(order.argument), situation.pull
-    if order.is_history or situation.config.mode == "shadow":
+def pick(context: RuleContext, invocation: Invocation) -> Outcome:
+    branches, pull = _branches(invocation.argument), context.pull
+    if invocation.is_history or context.config.mode == "shadow":
         return Outcome(accepted=False)  # it was meant for another bot, and a later merge must not set it off
-    if not situation.is_trusted(order.person):
+    if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
     if len(branches) > _BRANCH_LIMIT:
         return refuse(say.too_many(_BRANCH_LIMIT))
@@ -61,16 +61,16 @@ def pick(situation: RuleContext, order: Invocation) -> Outcome:
         return refuse(say.bad_name(bad))
     if pull.base_ref in branches:
         return refuse(say.same_branch(pull.base_ref))
-    if situation.snapshot.is_open:
-        return Outcome(effects=(PromiseBackports(tuple(branches), order.person.login),))
+    if context.snapshot.is_open:
+        return Outcome(effects=(PromiseBackports(tuple(branches), invocation.person.login),))
     return Outcome() if pull.is_merged else refuse(say.NOT_MERGED)
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    if not situation.is_trusted(order.person):
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
-    named = _branches(order.argument)
-    ended = [branch for branch in _waiting(situation) if branch in named or not named]
+    named = _branches(invocation.argument)
+    ended = [branch for branch in _waiting(context) if branch in named or not named]
     # Always entered: the request that it withdraws may be on its way in a late webhook.
     return Outcome(answer=say.withdrawn(ended) if ended else say.NOTHING_TO_CANCEL)
 
@@ -79,26 +79,26 @@ def _key(branch: str, entry: CommandRecord) -> str:
     return f"backport-{entry.remark_key}-{entry.position}-{_branches(entry.argument).index(branch)}"
 
 
-def _waiting(situation: RuleContext) -> dict[str, CommandRecord]:
+def _waiting(context: RuleContext) -> dict[str, CommandRecord]:
     """For each branch the newest request, unless it was withdrawn or has been acted on."""
     asked: dict[str, CommandRecord] = {}
-    for entry in situation.ledger.history(PICK.id, CANCEL.id):
+    for entry in context.ledger.history(PICK.id, CANCEL.id):
         named = _branches(entry.argument)
         if entry.command == PICK.id:
             asked |= dict.fromkeys(named, entry)
         else:
             asked = {branch: each for branch, each in asked.items() if named and branch not in named}
-    return {branch: each for branch, each in asked.items() if _key(branch, each) not in situation.ledger.effect_keys}
+    return {branch: each for branch, each in asked.items() if _key(branch, each) not in context.ledger.effect_keys}
 
 
-def rule(situation: RuleContext) -> Decision:
-    snapshot, pull = situation.snapshot, situation.pull
-    if snapshot.is_open or not (waiting := _waiting(situation)):
+def rule(context: RuleContext) -> Decision:
+    snapshot, pull = context.snapshot, context.pull
+    if snapshot.is_open or not (waiting := _waiting(context)):
         return Decision()
     if not pull.is_merged:
         newest = max(waiting.values(), key=lambda entry: entry.order)
         return Decision(effects={f"no-backport-{newest.remark_key}": Comment(say.closed_unmerged(list(waiting)))})
-    note = release_notes.note_of(situation) or ("NONE" if situation.ledger.history(release_notes.NO_NOTE.id) else "")
+    note = release_notes.note_of(context) or ("NONE" if context.ledger.history(release_notes.NO_NOTE.id) else "")
     effects: dict[str, Effect] = {
         _key(branch, entry): Backport(branch, entry.author, snapshot.taken_at, pull.merge_commit or pull.head_sha, note)
         for branch, entry in waiting.items()
@@ -106,23 +106,23 @@ def rule(situation: RuleContext) -> Decision:
     return Decision(effects=effects)
 
 
-def as_backport(situation: RuleContext, delivered: Sequence[UserComment]) -> RuleContext:
+def as_backport(context: RuleContext, delivered: Sequence[UserComment]) -> RuleContext:
     """On first sight of a backport of the bot's own, enters what its being the author does and does not mean.
 
     It approves nothing, though a token's person may own the files. The commit that it made may be built, as someone
     trusted asked for it and its code is merged.
     """
-    snapshot, ledger, login = situation.snapshot, situation.ledger, situation.bot_login
+    snapshot, ledger, login = context.snapshot, context.ledger, context.bot_login
     if snapshot.pull is None or snapshot.author != login or any(e.remark_key == _ON_ARRIVAL for e in ledger.entries):
-        return situation
+        return context
     # A webhook has the description as it was first written.
     description = next((each for each in delivered if each.key == snapshot.description.key), snapshot.description)
     made = say.MADE_AS.findall(description.body)
     # Any writer can edit the description before the bot has seen it, but nobody can give it another branch.
     if not made and not (description.edited and _OWN_BRANCH.match(snapshot.pull.head_ref)):
-        return situation
+        return context
     commands = [(APPROVE_CANCEL_ID, "")] + [
-        (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not situation.is_insiders_work
+        (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not context.is_insiders_work
     ]
     entries = (
         CommandRecord(
@@ -130,7 +130,7 @@ def as_backport(situation: RuleContext, delivered: Sequence[UserComment]) -> Rul
         )
         for position, (command, argument) in enumerate(commands)
     )
-    return replace(situation, ledger=replace(ledger, entries=(*ledger.entries, *entries)))
+    return replace(context, ledger=replace(ledger, entries=(*ledger.entries, *entries)))
 
 
 FEATURE = Feature(commands={PICK: pick, CANCEL: cancel}, rule=rule, rule_runs_when_closed=True)

@@ -17,9 +17,9 @@ from pacegate_bot.messages.build.check_run import job_check, overridden
 from pacegate_bot.messages.build.report import NOT_ALLOWED
 from pacegate_bot.messages.links import Links
 from pacegate_bot.model.builds import Build, Commits, Job, State
+from pacegate_bot.model.decision import Check, Requirement
 from pacegate_bot.model.effects import Effect, RunJobs
 from pacegate_bot.model.merge_groups import GitHubQueueEntry
-from pacegate_bot.model.verdicts import Check, Requirement
 from pacegate_bot.rules import named_checks
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.job_graph import JobGraph, cancellations
@@ -31,7 +31,7 @@ class GroupMember:
     """A pull request in the queue."""
 
     entry: GitHubQueueEntry
-    situation: RuleContext
+    context: RuleContext
     needs: tuple[Requirement, ...]
     is_at_head: bool  # the entry's commit adds its current head to the parent, and nothing else
     builds: tuple[Build, ...]  # of all the groups that it has been last in
@@ -42,7 +42,7 @@ class GroupMember:
         return self.needs if self.is_at_head else (Requirement(say.OTHER_HEAD),)
 
     def calls_for(self, name: str) -> bool:
-        return name in self.situation.jobs_for("push", "before_merge") and not self.situation.override_of(name)
+        return name in self.context.jobs_for("push", "before_merge") and not self.context.override_of(name)
 
 
 @dataclass(frozen=True)
@@ -55,34 +55,34 @@ class Group:
 
     @property
     def _own(self) -> RuleContext:
-        return self.last.situation
+        return self.last.context
 
     def moves(self) -> dict[str, Effect]:
         if not self._may_run:
-            return cancellations(self._pipeline.builds, NOT_ALLOWED)
+            return cancellations(self._graph.builds, NOT_ALLOWED)
         if self._policy_edits_ahead:
             return {}
         unfinished = [name for name, job in self._jobs.items() if job.ruling.is_unfinished]
         due = [name for name in self._wanted if name not in self._jobs or name in unfinished]
-        return self._pipeline.moves() | ({"jobs": self._launch(due)} if due else {})
+        return self._graph.moves() | ({"jobs": self._launch(due)} if due else {})
 
     def needs(self) -> list[Requirement]:
         unready = [
-            Requirement(say.of_pull(each.entry.number, need), is_failure=True)
+            Requirement(say.of_pull(each.entry.number, requirement), is_failure=True)
             for each in self.members
-            for need in each.lacks
+            for requirement in each.lacks
         ]
         if self._policy_edits_ahead:
             return unready + [Requirement(say.merged_first(number)) for number in self._policy_edits_ahead]
-        return unready + [need for name in self._own.jobs for need in self._job_needs(name)]
+        return unready + [requirement for name in self._own.jobs for requirement in self._job_needs(name)]
 
     def checks(self) -> Iterator[Check]:
         """One for every job of the config, since there is no telling which of them GitHub waits for."""
         yield from self._legal_checks()
         if self._policy_edits_ahead:
             return
-        yield from job_checks(self._pipeline.builds, self._own.links)
-        have_run = {job.name for each in self._pipeline.builds for job in each.jobs}
+        yield from job_checks(self._graph.builds, self._own.links)
+        have_run = {job.name for each in self._graph.builds for job in each.jobs}
         for name in self._own.config.all_jobs.keys() - have_run:
             if name in self._wanted:
                 yield say.no_run(name, self.last.entry.sha, say.NOT_ALLOWED, passes=self._own.jobs[name].optional)
@@ -100,7 +100,7 @@ class Group:
 
     def explanation(self) -> str | None:
         """For the last pull request. Those ahead hear of their own faults from their own groups."""
-        for build in self._pipeline.builds:
+        for build in self._graph.builds:
             if any(self._jobs.get(job.name) is job and _has_failed(job) for job in build.jobs):
                 return say.failed(build, [each.entry for each in self.members], self._own.links)
         return say.not_ready(self.last.entry.sha, self.last.lacks) if self.last.lacks else None
@@ -108,11 +108,11 @@ class Group:
     @cached_property
     def _policy_edits_ahead(self) -> list[int]:
         """Until these have landed, the config and the owners that will govern this group are not the base branch's."""
-        return [each.entry.number for each in self.members[:-1] if each.situation.change.merged]
+        return [each.entry.number for each in self.members[:-1] if each.context.change.merged]
 
     @cached_property
     def _may_run(self) -> bool:
-        return all(each.is_at_head and may_run(each.situation) for each in self.members)
+        return all(each.is_at_head and may_run(each.context) for each in self.members)
 
     @cached_property
     def _wanted(self) -> list[str]:
@@ -130,8 +130,12 @@ class Group:
         for count in range(len(self.members), 0, -1):
             group = self if count == len(self.members) else self._ahead[count - 1]
             if name in group._wanted:
-                if need := group._own_need(name):
-                    yield need if group is self else replace(need, what=say.of_pull(group.last.entry.number, need))
+                if requirement := group._own_need(name):
+                    yield (
+                        requirement
+                        if group is self
+                        else replace(requirement, what=say.of_pull(group.last.entry.number, requirement))
+                    )
                 if not self._own.jobs[name].benchmark:
                     return
 
@@ -148,7 +152,7 @@ class Group:
         return None if job.state is State.PASSED else Requirement(f"{name} ({job.state})", is_failure=_has_failed(job))
 
     @cached_property
-    def _pipeline(self) -> JobGraph:
+    def _graph(self) -> JobGraph:
         """People rule on the pull request, so this commit's builds are judged as if they were of its head."""
         own, sha = self._own, self.last.entry.sha
         as_own = [replace(each, head_sha=own.pull.head_sha) for each in self.last.builds if each.head_sha == sha]
@@ -157,7 +161,7 @@ class Group:
 
     @cached_property
     def _jobs(self) -> dict[str, Job]:
-        return {name: job for name, (_, job) in self._pipeline.current.items()}
+        return {name: job for name, (_, job) in self._graph.current.items()}
 
     def _launch(self, names: Sequence[str]) -> RunJobs:
         own, entry = self._own, self.last.entry
@@ -168,12 +172,12 @@ class Group:
             is_excused = any(each.accepted_by or each.is_unfinished for each in earlier)
             return informed(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_excused)
 
-        specs = self._pipeline.plan(self._pipeline.runs_for(names), commits, own.snapshot.taken_at, retries=False)
+        specs = self._graph.plan(self._graph.runs_for(names), commits, own.snapshot.taken_at, retries=False)
         return RunJobs(commits, tuple(self._vetted(with_evidence(spec)) for spec in specs), own.author.login)
 
     def _vetted(self, spec: JobSpec) -> JobSpec:
         """A job's base side fills the branch's caches, which a parent that has not landed must not."""
-        insiders = [each.situation.is_insiders_work for each in self.members]
+        insiders = [each.context.is_insiders_work for each in self.members]
         spec = spec.on_an_unmerged_base() if len(self.members) > 1 else spec
         if all(insiders):
             return spec.model_copy(update={"trusted": True})

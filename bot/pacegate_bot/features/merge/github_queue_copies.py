@@ -5,22 +5,22 @@ if it left the pull request open, the group's green would pass for its own.
 """
 
 from pacegate_bot.features.merge import github_queue_text as say
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Amend
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def is_a_strangers_copy(situation: RuleContext) -> bool:
-    return bool(situation.copied_groups) and not situation.is_insiders_work
+def is_a_strangers_copy(context: RuleContext) -> bool:
+    return bool(context.copied_groups) and not context.is_insiders_work
 
 
-def rule(situation: RuleContext) -> Decision:
-    if not is_a_strangers_copy(situation):
+def rule(context: RuleContext) -> Decision:
+    if not is_a_strangers_copy(context):
         return Decision()
-    head = situation.ledger.head
-    last_event = max((each.at for each in situation.snapshot.events), default=head.first_seen)  # it may be a reopening
-    closing = Amend(is_open=False, confirmation=say.copy_closed(situation.copied_groups[0]), lapses=True)
+    head = context.ledger.head
+    last_event = max((each.at for each in context.snapshot.events), default=head.first_seen)  # it may be a reopening
+    closing = Amend(is_open=False, confirmation=say.copy_closed(context.copied_groups[0]), lapses=True)
     return Decision(effects={f"group-copy-{head.serial}-{last_event.timestamp():.0f}": closing})
 
 

@@ -7,9 +7,9 @@ from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Build, State
+from pacegate_bot.model.decision import Check, Requirement
 from pacegate_bot.model.effects import SetQueued
 from pacegate_bot.model.merge_groups import GitHubQueueEntry
-from pacegate_bot.model.verdicts import Check, Requirement
 
 GONE = "GitHub's merge queue has dropped this merge group."
 NOT_CALLED_FOR = "Not called for by this change"
@@ -20,8 +20,8 @@ OTHER_HEAD = "a merge group that holds its current commit"
 _ONCE_MORE = "To queue it again, press **Merge when ready**."
 
 
-def of_pull(number: int, need: Requirement) -> str:
-    return f"{need.what} for #{number}"
+def of_pull(number: int, requirement: Requirement) -> str:
+    return f"{requirement.what} for #{number}"
 
 
 def merged_first(number: int) -> str:
@@ -42,7 +42,7 @@ def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
 
 
 def not_ready(sha: str, needs: Sequence[Requirement]) -> str:
-    wanted = series(plain(need.what) for need in needs)
+    wanted = series(plain(requirement.what) for requirement in needs)
     return f"Its merge group {commit(sha)} fails, because this pull request needs {wanted}."
 
 
@@ -63,10 +63,10 @@ def failed(build: Build, entries: Sequence[GitHubQueueEntry], links: Links) -> s
     )
 
 
-def refused(wish: SetQueued, reason: str) -> str:
-    if wish.is_queued:
+def refused(intent: SetQueued, reason: str) -> str:
+    if intent.is_queued:
         return paragraphs(
-            f"GitHub refused to add {commit(wish.head_sha)} to its merge queue: {plain(reason, 500)}",
+            f"GitHub refused to add {commit(intent.head_sha)} to its merge queue: {plain(reason, 500)}",
             "I will try again when a review or a check changes. "
             "Someone with write access can also press **Merge when ready**.",
         )

@@ -32,14 +32,14 @@ def without_runner(awaited: Iterable[Job], jobs: Sequence[Job], runners: Sequenc
 
 
 def passed_over(
-    trial: Batch | None,
+    batch: Batch | None,
     line: Sequence[QueueEntry],
     now: datetime,
     must_run: Callable[[QueueEntry, Sequence[str]], Sequence[str]],
 ) -> dict[int, tuple[str, ...]]:
     """Each with the jobs that it lacks a runner for. `must_run` leaves out jobs whose earlier result still holds."""
-    in_trial = trial.numbers if trial else ()
-    in_grace = in_trial if trial and now < trial.started_at + GRACE else ()
+    in_trial = batch.numbers if batch else ()
+    in_grace = in_trial if batch and now < batch.started_at + GRACE else ()
     first = [each for each in line if each.lacks_runner and each.number not in in_grace]
     found = {each.number: each.lacks_runner for each in first}
     unserved = {(name, each.is_trusted) for each in first for name in each.lacks_runner}  # strangers need a sandbox

@@ -30,11 +30,11 @@ def other_method(method: Method) -> str:
 
 def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
     """None once it is being merged, for which the status must be green."""
-    trial = queue.trial
-    if trial and any(each.number == number and head_sha in (None, each.head_sha) for each in trial.now_landing):
+    batch = queue.trial
+    if batch and any(each.number == number and head_sha in (None, each.head_sha) for each in batch.now_landing):
         return None
-    if trial and number in trial.numbers:
-        others = [f"#{each}" for each in trial.numbers if each != number]
+    if batch and number in batch.numbers:
+        others = [f"#{each}" for each in batch.numbers if each != number]
         company = f" with {series(others, limit=7)}" if others else ""
         return f"In the merge queue: being tested{company} on {branch}."
     if queue.blocked_by or queue.freeze:
@@ -84,15 +84,15 @@ def left(number: int) -> str:
     return f"#{number} was no longer ready"
 
 
-def freeze(branch: str, trial: Batch, cause: str, links: Links) -> tuple[str, str]:
+def freeze(branch: str, batch: Batch, cause: str, links: Links) -> tuple[str, str]:
     """The title and the body of its issue. `trial.landed` has what was merged."""
-    count = len(trial.landed)
+    count = len(batch.landed)
     merged, rest = (
-        series((f"#{each}" for each in part), limit=100) for part in (trial.numbers[:count], trial.numbers[count:])
+        series((f"#{each}" for each in part), limit=100) for part in (batch.numbers[:count], batch.numbers[count:])
     )
-    changes = links.to_commits(trial.base_sha, trial.tip)
+    changes = links.to_commits(batch.base_sha, batch.tip)
     body = paragraphs(
-        f"{code(branch)} at {commit(trial.tip)} has a combination of files that no build has tested.",
+        f"{code(branch)} at {commit(batch.tip)} has a combination of files that no build has tested.",
         f"The merge queue merged {merged} ({changes}) and stopped{rest and f' before {rest}'}: {plain(cause, 500)}.",
         f"Nothing more is merged into {code(branch)} while this issue is open. Check the branch, revert if need be, "
         "and close the issue. Pull requests that are ready stay in the queue.",

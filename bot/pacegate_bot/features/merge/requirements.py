@@ -6,48 +6,48 @@ from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED, may_run
 from pacegate_bot.features.merge import branch_protection
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.messages import actions
+from pacegate_bot.model.decision import Decision, Requirement
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.model.merge_queue import Method
-from pacegate_bot.model.verdicts import Decision, Requirement
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.merge import MergeConfig
 
 
-def methods_asked(situation: RuleContext, config: MergeConfig) -> list[Method]:
-    labelled = {method for label, method in config.method_labels.items() if situation.has_label(label)}
+def methods_asked(context: RuleContext, config: MergeConfig) -> list[Method]:
+    labelled = {method for label, method in config.method_labels.items() if context.has_label(label)}
     return sorted(labelled) or [config.method]
 
 
-def _of_labels(situation: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
-    yield from (Requirement(f"the label {name}") for name in config.require_labels if not situation.has_label(name))
-    yield from (Requirement(f"{name} lifted") for name in config.block_labels if situation.has_label(name))
+def _of_labels(context: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
+    yield from (Requirement(f"the label {name}") for name in config.require_labels if not context.has_label(name))
+    yield from (Requirement(f"{name} lifted") for name in config.block_labels if context.has_label(name))
 
 
-def _of_our_queue(situation: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
-    pull, (method, *others) = situation.pull, methods_asked(situation, config)
+def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
+    pull, (method, *others) = context.pull, methods_asked(context, config)
     if others:
         yield Requirement(say.ONE_METHOD)
-    elif method not in branch_protection.allowed_methods(situation):
+    elif method not in branch_protection.allowed_methods(context):
         yield Requirement(say.other_method(method))
-    if pull.is_draft and not situation.config.labels.work_in_progress:
+    if pull.is_draft and not context.config.labels.work_in_progress:
         yield Requirement("to leave draft")
     if pull.is_stacked:
         yield Requirement(say.STACKED)
-    if situation.lookups.protection.requires_queue:
+    if context.lookups.protection.requires_queue:
         yield Requirement(say.GITHUBS_QUEUE)
-    if config.outside_checks and not may_run(situation):
+    if config.outside_checks and not may_run(context):
         yield Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW)
-    if situation.ledger.quiet_since:
+    if context.ledger.quiet_since:
         yield Requirement(say.A_SIGN_OF_LIFE)
-    yield from branch_protection.needs(situation)
+    yield from branch_protection.needs(context)
 
 
-def rule(situation: RuleContext) -> Decision:
-    if (config := situation.merging) is None:
+def rule(context: RuleContext) -> Decision:
+    if (config := context.merging) is None:
         return Decision()
-    ours = _of_our_queue(situation, config) if situation.is_ours_to_merge else ()
-    return Decision(needs=(*_of_labels(situation, config), *ours))
+    ours = _of_our_queue(context, config) if context.is_ours_to_merge else ()
+    return Decision(needs=(*_of_labels(context, config), *ours))
 
 
-FEATURE = Feature(rule=rule, looks_up=lambda situation: Lookup.PROTECTION if situation.is_ours_to_merge else None)
+FEATURE = Feature(rule=rule, looks_up=lambda context: Lookup.PROTECTION if context.is_ours_to_merge else None)

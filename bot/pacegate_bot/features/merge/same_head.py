@@ -8,9 +8,9 @@ for the others, and a stranger's copy is closed, or anyone could stall a pull re
 from collections.abc import Sequence
 
 from pacegate_bot.features.merge import same_head_text as say
+from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import SameHeadPull
-from pacegate_bot.model.verdicts import Decision
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
@@ -27,16 +27,16 @@ def speaking_for(twins: Sequence[SameHeadPull], base_ref: str, number: int, is_r
     return [each for each in ready if not is_ready or each < number]
 
 
-def rule(situation: RuleContext, verdict: Decision) -> Decision:
-    snapshot = situation.snapshot
-    if snapshot.pull is None or not verdict.needs or situation.is_insiders_work:
+def rule(context: RuleContext, decision: Decision) -> Decision:
+    snapshot = context.snapshot
+    if snapshot.pull is None or not decision.needs or context.is_insiders_work:
         return Decision()
-    head = situation.ledger.head
+    head = context.ledger.head
     # Anyone can open a pull request from another's branch, and so have each of its heads as early as they do.
-    is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not situation.author.is_bot
+    is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not context.author.is_bot
     originals = [
         each.number
-        for each in situation.twins
+        for each in context.twins
         if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
         if is_from_anothers_branch or each.since <= head.first_seen
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.model.verdicts import Requirement
+from pacegate_bot.model.decision import Requirement
 
 
 def twin_needs(numbers: Sequence[int]) -> list[Requirement]:

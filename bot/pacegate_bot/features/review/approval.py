@@ -15,11 +15,11 @@ from pacegate_bot.features.review.approval_notice import ApprovalState, notice
 from pacegate_bot.features.review.pushers import ask_author, has_author_seen_all, others_pushes
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again, no_conditions
+from pacegate_bot.model.decision import Decision, LabelIntent, Notice, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Access, Medium, ReviewState
 from pacegate_bot.model.labels import APPROVED
 from pacegate_bot.model.ledger import CommandRecord
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Notice, Requirement
 from pacegate_bot.owners.areas import Area
 from pacegate_bot.owners.suggest import suggest
 from pacegate_bot.owners.tree import is_policy_file
@@ -49,38 +49,38 @@ CANCEL = Command(
 )
 
 
-def approve(situation: RuleContext, order: Invocation) -> Outcome:
-    login, areas = order.person.login, situation.coverage.areas()
-    if is_nearly_cancel(order.argument.partition(" ")[0]):
+def approve(context: RuleContext, invocation: Invocation) -> Outcome:
+    login, areas = invocation.person.login, context.coverage.areas()
+    if is_nearly_cancel(invocation.argument.partition(" ")[0]):
         return refuse(say.MEANT_TO_CANCEL)
-    if order.argument.lower() not in ("", _NO_ISSUE):
+    if invocation.argument.lower() not in ("", _NO_ISSUE):
         return refuse(no_conditions("/approve"))
-    if not (own := [area for area in areas if area.can_approve(login, order.person.access)]):
+    if not (own := [area for area in areas if area.can_approve(login, invocation.person.access)]):
         # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
         is_in_doubt = any(area.ownership.broken_by for area in areas)
-        suggested = _suggest(situation, _areas(situation), _approvers(situation))
+        suggested = _suggest(context, _areas(context), _approvers(context))
         return Outcome(is_in_doubt, say.not_an_approver(login, areas, suggested))
-    if order.saw_head:
+    if invocation.saw_head:
         return Outcome()
-    if situation.config.approve.reset_on_push:
-        return refuse(ask_again(situation.pull.head_sha))
-    edits, seen = _last_edits(situation), _last_head_before(situation, order.remark.key, order.remark.at)
+    if context.config.approve.reset_on_push:
+        return refuse(ask_again(context.pull.head_sha))
+    edits, seen = _last_edits(context), _last_head_before(context, invocation.remark.key, invocation.remark.at)
     leaves_some_out = any(is_policy_file(path) and edits.get(path, 1) > seen for area in own for path in area.paths)
-    return Outcome(answer=ask_again(situation.pull.head_sha) if leaves_some_out else None)
+    return Outcome(answer=ask_again(context.pull.head_sha) if leaves_some_out else None)
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     # Always entered: the approval that it withdraws may be on its way in a late webhook.
-    return Outcome(answer=None if order.person.login in _approvers(situation) else say.NOTHING_TO_CANCEL)
+    return Outcome(answer=None if invocation.person.login in _approvers(context) else say.NOTHING_TO_CANCEL)
 
 
-def rule(situation: RuleContext) -> Decision:
-    approvers, areas = _approvers(situation), _areas(situation)
+def rule(context: RuleContext) -> Decision:
+    approvers, areas = _approvers(context), _areas(context)
     counting = sorted({login for area in areas for login in area.approved_by(approvers)})
-    spoken = {login: given for login, given in _spoken(situation).items() if login in counting}
+    spoken = {login: given for login, given in _spoken(context).items() if login in counting}
     pending = [area for area in areas if area.lacks(approvers)]
-    assignees = {login: situation.person(login).access for login in situation.snapshot.assignees - approvers.keys()}
-    assignees.pop(situation.author.login, None)
+    assignees = {login: context.person(login).access for login in context.snapshot.assignees - approvers.keys()}
+    assignees.pop(context.author.login, None)
     waivers = [login for login, given in spoken.items() if any(each.argument.lower() == _NO_ISSUE for each in given)]
     broken = sorted({area.ownership.broken_by for area in pending if area.ownership.broken_by})
     state = ApprovalState(
@@ -88,78 +88,78 @@ def rule(situation: RuleContext) -> Decision:
         approvers=approvers,
         urls={login: spoken[login][-1].url if login in spoken else None for login in counting},
         assigned=sorted({login for area in pending for login in area.approved_by(assignees)}),
-        suggested=_suggest(situation, areas, given=approvers | assignees),
-        problems=[problem for path in broken for problem in situation.policy.owners.broken[path]],
-        issue=_issue(situation),
+        suggested=_suggest(context, areas, given=approvers | assignees),
+        problems=[problem for path in broken for problem in context.policy.owners.broken[path]],
+        issue=_issue(context),
         waivers=waivers,
-        config=situation.config,
+        config=context.config,
     )
     # What the author's own approval would cover, once they have seen what others pushed.
-    with_author = _authors_own(situation) | approvers
+    with_author = _authors_own(context) | approvers
     for_author = [area for area in pending if area.lacks(with_author) < area.lacks(approvers)]
-    asked = ask_author(situation, others_pushes(situation)) if for_author else Decision()
+    asked = ask_author(context, others_pushes(context)) if for_author else Decision()
     is_for_others = not areas or any(area.lacks(with_author) for area in pending)
     needs = [Requirement("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
     needs += [Requirement("a linked issue")] * state.lacks_issue  # which an approver can waive
     return (
-        _lapses(situation)
-        | _outdated(situation, pending)
+        _lapses(context)
+        | _outdated(context, pending)
         | asked
         | Decision(
             needs=tuple(needs),
             labels={APPROVED: LabelIntent.exactly_if(not needs and not pending)},
-            notices={"approval": Notice(notice(state, situation.links, situation.pull.base_ref), leads=True)},
+            notices={"approval": Notice(notice(state, context.links, context.pull.base_ref), leads=True)},
         )
     )
 
 
-def _spoken(situation: RuleContext) -> dict[str, list[CommandRecord]]:
-    resets, ledger = situation.config.approve.reset_on_push, situation.ledger
+def _spoken(context: RuleContext) -> dict[str, list[CommandRecord]]:
+    resets, ledger = context.config.approve.reset_on_push, context.ledger
     return {
         login: given
-        for login, given in situation.approvals.items()
+        for login, given in context.approvals.items()
         if given and (not resets or any(map(ledger.is_for_this_patch, given)))
     }
 
 
-def _approvers(situation: RuleContext) -> dict[str, Access]:
+def _approvers(context: RuleContext) -> dict[str, Access]:
     """Whose approval stands, with the access that they have now."""
-    return _implicit(situation) | {login: situation.person(login).access for login in _spoken(situation)}
+    return _implicit(context) | {login: context.person(login).access for login in _spoken(context)}
 
 
-def _implicit(situation: RuleContext) -> dict[str, Access]:
-    return _authors_own(situation) if has_author_seen_all(situation) else {}
+def _implicit(context: RuleContext) -> dict[str, Access]:
+    return _authors_own(context) if has_author_seen_all(context) else {}
 
 
-def _authors_own(situation: RuleContext) -> dict[str, Access]:
+def _authors_own(context: RuleContext) -> dict[str, Access]:
     """The approval that an author gives without saying so. An admin's right to unowned files takes a spoken one."""
-    author, has_withdrawn = situation.author, situation.approvals.get(situation.author.login) == []
-    is_given = situation.pusher == author and not situation.config.approve.require_self_approval and not has_withdrawn
+    author, has_withdrawn = context.author, context.approvals.get(context.author.login) == []
+    is_given = context.pusher == author and not context.config.approve.require_self_approval and not has_withdrawn
     return {author.login: min(author.access, Access.WRITE)} if is_given else {}
 
 
-def _last_edits(situation: RuleContext) -> dict[str, int]:
+def _last_edits(context: RuleContext) -> dict[str, int]:
     """For the config and the files that name owners, the serial of the head that last edited each."""
-    heads = situation.ledger.heads
+    heads = context.ledger.heads
     return {path: head.serial for head in heads if head.revision for path in head.revision.policy_files}
 
 
-def _last_head_before(situation: RuleContext, remark_key: str, at: datetime) -> int:
+def _last_head_before(context: RuleContext, remark_key: str, at: datetime) -> int:
     """The serial of the last head that was surely there when a comment was written. A review may be of an older one."""
     is_a_comment = remark_key.startswith(Medium.COMMENT)
-    return max((each.serial for each in situation.ledger.heads if is_a_comment and each.first_seen < at), default=0)
+    return max((each.serial for each in context.ledger.heads if is_a_comment and each.first_seen < at), default=0)
 
 
-def _areas(situation: RuleContext) -> list[Area]:
+def _areas(context: RuleContext) -> list[Area]:
     """The changed files by their owners, with those set apart that were edited after an approval of them."""
-    edits, implicit = _last_edits(situation), _implicit(situation)
+    edits, implicit = _last_edits(context), _implicit(context)
     seen = {
-        login: max(each.head_serial or _last_head_before(situation, each.remark_key, each.at) for each in given)
-        for login, given in _spoken(situation).items()
+        login: max(each.head_serial or _last_head_before(context, each.remark_key, each.at) for each in given)
+        for login, given in _spoken(context).items()
     }
     found = []
-    for area in situation.coverage.areas():
-        speakers = area.approved_by({login: situation.person(login).access for login in seen})
+    for area in context.coverage.areas():
+        speakers = area.approved_by({login: context.person(login).access for login in seen})
         owners = set(speakers).difference(area.approved_by(implicit))
         paths: dict[frozenset[str], list[str]] = defaultdict(list)
         for path in area.paths:
@@ -169,9 +169,9 @@ def _areas(situation: RuleContext) -> list[Area]:
     return found
 
 
-def _outdated(situation: RuleContext, pending: Sequence[Area]) -> Decision:
+def _outdated(context: RuleContext, pending: Sequence[Area]) -> Decision:
     """Whoever may not have seen any head was told so when they approved."""
-    spoken = _spoken(situation)
+    spoken = _spoken(context)
     told = {login for area in pending for login in area.outdated if any(each.head_serial for each in spoken[login])}
     if not (paths := sorted(path for area in pending if area.outdated & told for path in area.paths)):
         return Decision()
@@ -179,32 +179,32 @@ def _outdated(situation: RuleContext, pending: Sequence[Area]) -> Decision:
     return Decision(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
 
 
-def _lapses(situation: RuleContext) -> Decision:
-    standing = _approvers(situation)
+def _lapses(context: RuleContext) -> Decision:
+    standing = _approvers(context)
     lapsed = {
         login: given[-1].head_serial
-        for login, given in situation.approvals.items()
+        for login, given in context.approvals.items()
         if given and given[-1].head_serial and login not in standing
     }
     if not lapsed:
         return Decision()
     serial = max(lapsed.values())
-    text = say.lapsed(sorted(login for login in lapsed if lapsed[login] == serial), situation.pull.head_sha)
+    text = say.lapsed(sorted(login for login in lapsed if lapsed[login] == serial), context.pull.head_sha)
     return Decision(effects={f"approval-lapsed-{serial}": Comment(text)})
 
 
-def _issue(situation: RuleContext) -> str | None:
+def _issue(context: RuleContext) -> str | None:
     """The first that the description names. A template's hidden example does not count."""
-    owner = re.escape(situation.links.repository.owner)
-    description = HTML_COMMENT.sub("", situation.snapshot.description.body)
+    owner = re.escape(context.links.repository.owner)
+    description = HTML_COMMENT.sub("", context.snapshot.description.body)
     found = re.search(
         rf"(?<![^\s(\[,:*])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b{owner}/[\w.-]+/issues/\d+", description, re.IGNORECASE
     )
     return found[0] if found else None
 
 
-def _suggest(situation: RuleContext, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
-    return suggest(areas, given=given, excluding={situation.author.login}, seed=situation.snapshot.number)
+def _suggest(context: RuleContext, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
+    return suggest(areas, given=given, excluding={context.author.login}, seed=context.snapshot.number)
 
 
 FEATURE = Feature(

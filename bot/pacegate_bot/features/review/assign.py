@@ -45,32 +45,34 @@ def possible_logins(argument: str) -> list[str]:
     return [login(word) for word in _words(argument) if not word.startswith("@")]
 
 
-def _names(situation: RuleContext, order: Invocation) -> tuple[str, ...]:
+def _names(context: RuleContext, invocation: Invocation) -> tuple[str, ...]:
     """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
-    words = _words(order.argument)
-    names = [word for word in words if word.startswith("@") or login(word) in situation.roster.access]
+    words = _words(invocation.argument)
+    names = [word for word in words if word.startswith("@") or login(word) in context.roster.access]
     others = [word.lower() for word in words if word not in names]
     if others and words[0].startswith("@") and (len(others) > 1 or others[0] in _FILLERS):
         words = names
-    return tuple(dict.fromkeys(map(login, words))) or (order.person.login,)
+    return tuple(dict.fromkeys(map(login, words))) or (invocation.person.login,)
 
 
-def assign(situation: RuleContext, order: Invocation) -> Outcome:
-    logins = _names(situation, order)
+def assign(context: RuleContext, invocation: Invocation) -> Outcome:
+    logins = _names(context, invocation)
     if strange := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
-        return refuse(say.not_logins(strange, order.call.name))
-    return Outcome(effects=(Reassign(add=logins) if order.call.name == "/assign" else Reassign(remove=logins),))
+        return refuse(say.not_logins(strange, invocation.call.name))
+    return Outcome(effects=(Reassign(add=logins) if invocation.call.name == "/assign" else Reassign(remove=logins),))
 
 
-def cc(situation: RuleContext, order: Invocation) -> Outcome:
-    if situation.snapshot.pull is None:
+def cc(context: RuleContext, invocation: Invocation) -> Outcome:
+    if context.snapshot.pull is None:
         return Outcome(accepted=False)  # on an issue it is only a mention, which has done its work
-    names, owner = _names(situation, order), re.escape(situation.links.repository.owner.lower())
+    names, owner = _names(context, invocation), re.escape(context.links.repository.owner.lower())
     if strange := [word for word in names if not re.fullmatch(rf"[\w-]{{1,39}}|{owner}/[\w.-]+", word, re.ASCII)]:
-        return refuse(say.not_logins(strange, order.call.name))
+        return refuse(say.not_logins(strange, invocation.call.name))
     if len(names) > _MOST_NAMES:
         return refuse(say.too_many(_MOST_NAMES))
-    return Outcome(effects=(RequestReviews(add=names) if order.call.name == "/cc" else RequestReviews(remove=names),))
+    return Outcome(
+        effects=(RequestReviews(add=names) if invocation.call.name == "/cc" else RequestReviews(remove=names),)
+    )
 
 
 FEATURE = Feature(commands={ASSIGN: assign, CC: cc})

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from pacegate_bot.features.review.lgtm import may_lgtm
 from pacegate_bot.messages import actions as say
+from pacegate_bot.model.decision import Decision, Party, Requirement, from_author
 from pacegate_bot.model.facts import ReviewState, Thread, UserComment
-from pacegate_bot.model.verdicts import Decision, Party, Requirement, from_author
 from pacegate_bot.rules.activity import is_a_maintainer, last_reply
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
@@ -15,56 +15,56 @@ from pacegate_bot.rules.question_detection import leaves_alone
 from pacegate_runner.figures import counted
 
 
-def rule(situation: RuleContext) -> Decision:
-    config, needs = situation.config.reviews, []
-    if config.block_on_requested_changes and (objectors := tuple(sorted(_objections(situation)))):
+def rule(context: RuleContext) -> Decision:
+    config, needs = context.config.reviews, []
+    if config.block_on_requested_changes and (objectors := tuple(sorted(_objections(context)))):
         needs.append(
             Requirement(f"the changes requested by {' and '.join(objectors)}", party=Party.NOBODY, people=objectors)
         )
-    if config.block_on_unresolved_threads and (threads := situation.pull.unresolved_threads):
+    if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
         needs.append(Requirement(f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE))
     return Decision(needs=tuple(needs))
 
 
-def awaiting_an_answer(situation: RuleContext) -> Iterator[Requirement]:
+def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:
     """Whether or not they hold the pull request. A push or a reply passes the turn back."""
-    head, replied_at = situation.ledger.head, last_reply(situation)
-    for login, review in sorted(_objections(situation).items()):
+    head, replied_at = context.ledger.head, last_reply(context)
+    for login, review in sorted(_objections(context).items()):
         was_pushed = review.reviewed_sha != head.sha and head.first_seen > review.at
-        if was_pushed or replied_at > review.at or login in situation.pull.requested:
+        if was_pushed or replied_at > review.at or login in context.pull.requested:
             yield Requirement(f"another review by {login}", deed=say.LOOK_AGAIN, people=(login,))
         else:
             yield from_author(f"an answer to {login}", say.answer_review(review))
-    if threads := [each for each in situation.pull.unresolved_threads if _is_unanswered(situation, each, replied_at)]:
+    if threads := [each for each in context.pull.unresolved_threads if _is_unanswered(context, each, replied_at)]:
         yield from_author("answers in threads", say.answer_threads(threads))
 
 
-def _is_unanswered(situation: RuleContext, thread: Thread, replied_at: datetime) -> bool:
+def _is_unanswered(context: RuleContext, thread: Thread, replied_at: datetime) -> bool:
     """What a reviewer says along with their lgtm or approval asks for nothing."""
-    grants = situation.ledger.history(LGTM_ID, APPROVE_ID)
+    grants = context.ledger.history(LGTM_ID, APPROVE_ID)
     is_content = any(each.author == thread.author and each.at >= thread.at for each in grants)
-    is_last_word = thread.at >= max(replied_at, situation.ledger.head.first_seen)
-    if not is_last_word or is_content or not is_a_maintainer(situation, thread.author):
+    is_last_word = thread.at >= max(replied_at, context.ledger.head.first_seen)
+    if not is_last_word or is_content or not is_a_maintainer(context, thread.author):
         return False
-    said = (each for each in situation.snapshot.remarks if each.url == thread.url)
-    return not any(leaves_alone(each, situation.author.login) for each in said)
+    said = (each for each in context.snapshot.comments if each.url == thread.url)
+    return not any(leaves_alone(each, context.author.login) for each in said)
 
 
-def _objections(situation: RuleContext) -> dict[str, UserComment]:
-    reviews = (each for each in situation.snapshot.remarks if each.review_state not in (None, ReviewState.COMMENTED))
+def _objections(context: RuleContext) -> dict[str, UserComment]:
+    reviews = (each for each in context.snapshot.comments if each.review_state not in (None, ReviewState.COMMENTED))
     latest = {review.author: review for review in sorted(reviews, key=lambda each: (each.at, each.id))}
     return {
         login: review
         for login, review in latest.items()
         if review.review_state is ReviewState.CHANGES_REQUESTED
-        and may_lgtm(situation, situation.person(login))
-        and not _is_withdrawn(situation, review)
+        and may_lgtm(context, context.person(login))
+        and not _is_withdrawn(context, review)
     }
 
 
-def _is_withdrawn(situation: RuleContext, review: UserComment) -> bool:
+def _is_withdrawn(context: RuleContext, review: UserComment) -> bool:
     """GitHub has no way to withdraw but to approve, so a later /lgtm or /approve does too."""
-    grants = situation.ledger.history(LGTM_ID, APPROVE_ID)
+    grants = context.ledger.history(LGTM_ID, APPROVE_ID)
     return any(each.author == review.author and each.at > review.at for each in grants)
 
 

@@ -7,11 +7,11 @@ from pacegate_bot.commands.near_misses import is_nearly_cancel
 from pacegate_bot.features.review import hold_text as say
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import no_conditions
+from pacegate_bot.model.decision import Decision, LabelIntent, Party, Requirement
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Access, EventKind
-from pacegate_bot.model.labels import HOLD, folded
+from pacegate_bot.model.labels import HOLD, normalized
 from pacegate_bot.model.ledger import CommandRecord
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Party, Requirement
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
@@ -36,42 +36,42 @@ LIFT = Command(
 )
 
 
-def place(situation: RuleContext, order: Invocation) -> Outcome:
-    if order.person.access is Access.NONE and order.person.login != situation.author.login:
+def place(context: RuleContext, invocation: Invocation) -> Outcome:
+    if invocation.person.access is Access.NONE and invocation.person.login != context.author.login:
         return refuse(say.MAY_NOT_HOLD)
-    if order.is_history:  # then the label was the whole truth, and anyone could take it off
-        return Outcome(accepted=situation.has_label(HOLD))
-    return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(order.argument) else None)
+    if invocation.is_history:  # then the label was the whole truth, and anyone could take it off
+        return Outcome(accepted=context.has_label(HOLD))
+    return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(invocation.argument) else None)
 
 
-def lift(situation: RuleContext, order: Invocation) -> Outcome:
-    if re.search(r"\w", order.argument):
+def lift(context: RuleContext, invocation: Invocation) -> Outcome:
+    if re.search(r"\w", invocation.argument):
         return refuse(no_conditions("/unhold"))
-    login, held_by = order.person.login, holders(situation)
-    if order.person.access >= Access.WRITE:
+    login, held_by = invocation.person.login, holders(context)
+    if invocation.person.access >= Access.WRITE:
         return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand
     if login in held_by:
         others = [each for each in held_by if each != login]
         return Outcome(answer=say.still_held(others) if others else None)
     # Entered all the same: the hold that it lifts may be on its way in a late webhook.
-    return Outcome(answer=say.may_not_lift(held_by) if held_by or situation.has_label(HOLD) else say.NOT_HELD)
+    return Outcome(answer=say.may_not_lift(held_by) if held_by or context.has_label(HOLD) else say.NOT_HELD)
 
 
-def lifted_under_another_bot(situation: RuleContext) -> list[CommandRecord]:
+def lifted_under_another_bot(context: RuleContext) -> list[CommandRecord]:
     """While this bot only watched, taking the label off ended every hold. That is entered as a writer's /unhold."""
-    if situation.snapshot.pull is None or HOLD in situation.ledger.label_marks:
+    if context.snapshot.pull is None or HOLD in context.ledger.label_marks:
         return []
-    entered = {entry.at for entry in situation.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
+    entered = {entry.at for entry in context.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
     return [
-        CommandRecord(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, situation.snapshot.url, None)
-        for event in situation.snapshot.events
-        if (event.kind, folded(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
+        CommandRecord(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, context.snapshot.url, None)
+        for event in context.snapshot.events
+        if (event.kind, normalized(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
     ]
 
 
-def holders(situation: RuleContext) -> list[str]:
+def holders(context: RuleContext) -> list[str]:
     held_by: set[str] = set()
-    for entry in situation.ledger.history(PLACE.id, LIFT.id):
+    for entry in context.ledger.history(PLACE.id, LIFT.id):
         if entry.command == PLACE.id:
             held_by.add(entry.author)
         else:
@@ -79,14 +79,14 @@ def holders(situation: RuleContext) -> list[str]:
     return sorted(held_by)
 
 
-def rule(situation: RuleContext) -> Decision:
-    if not (held_by := holders(situation)):
+def rule(context: RuleContext) -> Decision:
+    if not (held_by := holders(context)):
         return Decision()
-    party = Party.AUTHOR if held_by == [situation.author.login] else Party.MAINTAINERS
-    need = Requirement(
+    party = Party.AUTHOR if held_by == [context.author.login] else Party.MAINTAINERS
+    requirement = Requirement(
         f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by)
     )
-    return Decision(needs=(need,), labels={HOLD: LabelIntent.PRESENT})
+    return Decision(needs=(requirement,), labels={HOLD: LabelIntent.PRESENT})
 
 
 FEATURE = Feature(commands={PLACE: place, LIFT: lift}, rule=rule)

@@ -6,11 +6,11 @@ from pacegate_bot.features.review import lgtm_text as say
 from pacegate_bot.features.review.pushers import ask_author, others_pushes
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again
+from pacegate_bot.model.decision import Decision, LabelIntent, Requirement
 from pacegate_bot.model.effects import Comment, Reassign
 from pacegate_bot.model.facts import GHOST, Access, Person, ReviewState
 from pacegate_bot.model.labels import LGTM
 from pacegate_bot.model.ledger import CommandRecord
-from pacegate_bot.model.verdicts import Decision, LabelIntent, Requirement
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import LGTM_CANCEL_ID, LGTM_ID, lgtms
@@ -34,82 +34,82 @@ CANCEL = Command(
 )
 
 
-def may_lgtm(situation: RuleContext, person: Person) -> bool:
-    is_collaborator, owners = person.access > Access.NONE, situation.coverage.owners
-    areas = situation.coverage.areas()
+def may_lgtm(context: RuleContext, person: Person) -> bool:
+    is_collaborator, owners = person.access > Access.NONE, context.coverage.owners
+    areas = context.coverage.areas()
     is_owner = person.login in owners or any(area.can_approve(person.login, person.access) for area in areas)
     allowed = {"either": is_collaborator or is_owner, "collaborators": is_collaborator, "owners": is_owner}
-    return allowed[situation.config.lgtm.who] and person.login != situation.author.login
+    return allowed[context.config.lgtm.who] and person.login != context.author.login
 
 
-def give(situation: RuleContext, order: Invocation) -> Outcome:
-    login, config = order.person.login, situation.config.lgtm
-    is_author = login == situation.author.login
-    if is_author and not others_pushes(situation):
-        return refuse(say.own_pull(config.who, situation.suggest_reviewers()))
-    if not is_author and not may_lgtm(situation, order.person):
-        return refuse(say.may_not(config.who, situation.suggest_reviewers(besides=login)))
-    if not order.saw_head:
-        return refuse(ask_again(situation.pull.head_sha))
-    if is_author or login in situation.snapshot.assignees or (order.by_button and not config.review_acts_as_lgtm):
+def give(context: RuleContext, invocation: Invocation) -> Outcome:
+    login, config = invocation.person.login, context.config.lgtm
+    is_author = login == context.author.login
+    if is_author and not others_pushes(context):
+        return refuse(say.own_pull(config.who, context.suggest_reviewers()))
+    if not is_author and not may_lgtm(context, invocation.person):
+        return refuse(say.may_not(config.who, context.suggest_reviewers(besides=login)))
+    if not invocation.saw_head:
+        return refuse(ask_again(context.pull.head_sha))
+    if is_author or login in context.snapshot.assignees or (invocation.by_button and not config.review_acts_as_lgtm):
         return Outcome()
     return Outcome(effects=(Reassign(add=(login,), reports_refusal=False),))
 
 
-def cancel(situation: RuleContext, order: Invocation) -> Outcome:
-    login = order.person.login
+def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
+    login = invocation.person.login
     # A closed pull request's files are not read, so there any collaborator may.
-    is_in_doubt = not situation.snapshot.is_open and order.person.access > Access.NONE
-    has_given = any(entry.author == login for entry in situation.ledger.history(GIVE.id))
-    if login == situation.author.login or has_given or is_in_doubt or may_lgtm(situation, order.person):
+    is_in_doubt = not context.snapshot.is_open and invocation.person.access > Access.NONE
+    has_given = any(entry.author == login for entry in context.ledger.history(GIVE.id))
+    if login == context.author.login or has_given or is_in_doubt or may_lgtm(context, invocation.person):
         return Outcome()
-    return refuse(say.cannot_cancel(situation.config.lgtm.who))
+    return refuse(say.cannot_cancel(context.config.lgtm.who))
 
 
-def givers(situation: RuleContext) -> set[str]:
+def givers(context: RuleContext) -> set[str]:
     """The reviewers whose lgtm counts."""
-    return {entry.author for entry in _given(situation) if situation.ledger.is_for_this_patch(entry)}
+    return {entry.author for entry in _given(context) if context.ledger.is_for_this_patch(entry)}
 
 
-def _given(situation: RuleContext) -> list[CommandRecord]:
-    given = lgtms(situation.snapshot, situation.ledger, situation.config.lgtm)
-    return [entry for entry in given if may_lgtm(situation, situation.person(entry.author))]
+def _given(context: RuleContext) -> list[CommandRecord]:
+    given = lgtms(context.snapshot, context.ledger, context.config.lgtm)
+    return [entry for entry in given if may_lgtm(context, context.person(entry.author))]
 
 
-def _unreviewed_pushes(situation: RuleContext) -> dict[str, int]:
+def _unreviewed_pushes(context: RuleContext) -> dict[str, int]:
     """Other people's pushes that lack the lgtm of enough people besides their maker. Here the author's counts."""
-    author, config = situation.author.login, situation.config.lgtm
-    authors = [each for each in lgtms(situation.snapshot, situation.ledger, config) if each.author == author]
-    given = _given(situation) + authors
+    author, config = context.author.login, context.config.lgtm
+    authors = [each for each in lgtms(context.snapshot, context.ledger, config) if each.author == author]
+    given = _given(context) + authors
 
     def count(pusher: str, serial: int) -> int:
         reviewers = {each.author for each in given if (each.head_serial or 0) >= serial} - {pusher}
         could_be_one_of_them = pusher == GHOST and bool(reviewers - {author})
         return len(reviewers) - could_be_one_of_them
 
-    pushes = others_pushes(situation)
+    pushes = others_pushes(context)
     return {pusher: serial for pusher, serial in pushes.items() if count(pusher, serial) < config.required}
 
 
-def rule(situation: RuleContext) -> Decision:
-    required, count = situation.config.lgtm.required, len(givers(situation))
+def rule(context: RuleContext) -> Decision:
+    required, count = context.config.lgtm.required, len(givers(context))
     if count < required:
         verdict = Decision(needs=(Requirement(say.need(count, required), deed=actions.REVIEW),))
     else:
-        verdict = ask_author(situation, pushes) if (pushes := _unreviewed_pushes(situation)) else Decision()
+        verdict = ask_author(context, pushes) if (pushes := _unreviewed_pushes(context)) else Decision()
     verdict |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not verdict.needs)})
-    return verdict if count else verdict | _lapse(situation)
+    return verdict if count else verdict | _lapse(context)
 
 
-def _lapse(situation: RuleContext) -> Decision:
-    if not (given := _given(situation)):
+def _lapse(context: RuleContext) -> Decision:
+    if not (given := _given(context)):
         return Decision()
-    head = situation.ledger.head
-    reviewed = next(each for each in situation.ledger.heads if each.serial == given[-1].head_serial)
+    head = context.ledger.head
+    reviewed = next(each for each in context.ledger.heads if each.serial == given[-1].head_serial)
     lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
     new_base = head.base_ref if head.base_ref != reviewed.base_ref else None
     is_rewound = reviewed.sha == head.sha and reviewed.merge_base != head.merge_base
-    text = say.lapsed(lapsed, reviewed.sha, head.sha, new_base, situation.links, is_rewound=is_rewound)
+    text = say.lapsed(lapsed, reviewed.sha, head.sha, new_base, context.links, is_rewound=is_rewound)
     return Decision(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
 
 

@@ -3,8 +3,8 @@
 from pacegate_bot.features.review import verify_owners_text as say
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
+from pacegate_bot.model.decision import Check, Decision, LabelIntent, Notice, from_author
 from pacegate_bot.model.problems import Problem
-from pacegate_bot.model.verdicts import Check, Decision, LabelIntent, Notice, from_author
 from pacegate_bot.owners import audit
 from pacegate_bot.owners.files import Role
 from pacegate_bot.owners.tree import OwnersTree
@@ -14,22 +14,22 @@ from pacegate_bot.rules.feature import Feature
 LABEL = "do-not-merge/invalid-owners-file"
 
 
-def rule(situation: RuleContext) -> Decision:
-    after, paths, sha = situation.change.owners_after, set(situation.change.paths), situation.pull.head_sha
-    before = situation.policy.owners
+def rule(context: RuleContext) -> Decision:
+    after, paths, sha = context.change.owners_after, set(context.change.paths), context.pull.head_sha
+    before = context.policy.owners
     # An edit of the aliases or the config can break a file that it does not touch.
     old = {each for each in audit.errors(before) if each.path not in paths} if after else set()
     errors = [each for each in _errors(before, after) if each not in old] if after else []
-    warnings = [each for each in _new_warnings(situation, after) if each.path in paths] if after else []
-    text = say.findings(errors, warnings, sha, situation.links)
+    warnings = [each for each in _new_warnings(context, after) if each.path in paths] if after else []
+    text = say.findings(errors, warnings, sha, context.links)
     notice = Notice(text, task="OWNERS files" if errors else "") if text else None
     verdict = Decision(labels={LABEL: LabelIntent.exactly_if(errors)}, notices={"owners": notice})
     if not errors:
         return verdict
     name = f"{CONTEXT}/owners"
     check = Check(f"owners-{sha}", name, sha, State.FAILED, say.title(errors), text, None, problems=tuple(errors))
-    need = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
-    return verdict | Decision(needs=(need,), checks=(check,))
+    requirement = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
+    return verdict | Decision(needs=(requirement,), checks=(check,))
 
 
 def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
@@ -47,13 +47,13 @@ def _names_anyone(tree: OwnersTree) -> bool:
     return any(grant.names[Role.APPROVERS] for file in tree.files.values() for grant in file.grants)
 
 
-def _new_warnings(situation: RuleContext, after: OwnersTree) -> list[Problem]:
+def _new_warnings(context: RuleContext, after: OwnersTree) -> list[Problem]:
     """Old faults are left to `pacegate owners audit`: whoever adds one name should not hear of twenty others."""
 
     def found_in(tree: OwnersTree) -> list[Problem]:
-        return sorted({*audit.warnings(tree), *audit.names_that_do_not_count(tree, situation.roster)})
+        return sorted({*audit.warnings(tree), *audit.names_that_do_not_count(tree, context.roster)})
 
-    old = {(each.path, each.message) for each in found_in(situation.policy.owners)}
+    old = {(each.path, each.message) for each in found_in(context.policy.owners)}
     return [each for each in found_in(after) if (each.path, each.message) not in old]
 
 

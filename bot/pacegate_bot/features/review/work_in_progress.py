@@ -2,7 +2,7 @@
 
 import re
 
-from pacegate_bot.model.verdicts import Decision, LabelIntent, from_author
+from pacegate_bot.model.decision import Decision, LabelIntent, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
@@ -37,11 +37,11 @@ def _after_preamble(text: str) -> str:
     return _PREAMBLE.sub("", text, count=1)
 
 
-def rule(situation: RuleContext) -> Decision:
-    if not situation.config.labels.work_in_progress:
+def rule(context: RuleContext) -> Decision:
+    if not context.config.labels.work_in_progress:
         return Decision()
-    needs = [from_author("to leave draft", "mark it ready for review")] * situation.pull.is_draft
-    needs += [from_author("a title not marked WIP", "finish it")] * is_marked(situation.snapshot.title)
+    needs = [from_author("to leave draft", "mark it ready for review")] * context.pull.is_draft
+    needs += [from_author("a title not marked WIP", "finish it")] * is_marked(context.snapshot.title)
     return Decision(needs=tuple(needs), labels={LABEL: LabelIntent.exactly_if(needs)})
 
 

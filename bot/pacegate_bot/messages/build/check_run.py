@@ -9,8 +9,8 @@ from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, plain, series
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Build, Job, Override, State
+from pacegate_bot.model.decision import Check
 from pacegate_bot.model.fairness import EXACT_PLACES
-from pacegate_bot.model.verdicts import Check
 from pacegate_runner.figures import counted, ordinal, signed, span
 
 
@@ -91,7 +91,7 @@ def no_runner(jobs: Sequence[Job]) -> str:
             demand.secrets and f"needs the secret {series(map(code, demand.secrets))}",
             demand.is_strangers and "needs a sandbox",
         )
-        listed = "; ".join(wish for wish in wishes if wish)
+        listed = "; ".join(intent for intent in wishes if intent)
         return f"{code(job.name)} ({listed})" if listed else code(job.name)
 
     return (

@@ -72,7 +72,7 @@ class SignIn:
         try:
             can_read, again_at = self._answers.get(key, lambda: ask(now + USUAL_LAG))
             if not can_read and again_at and again_at <= now:  # the token may have been too new the first time
-                can_read, _ = self._answers.get(key, lambda: ask(None), afresh=True)
+                can_read, _ = self._answers.get(key, lambda: ask(None), bypass_cache=True)
             return can_read
         except RateLimited:
             return False  # anyone can spend their own limit, and another answer would tell them that it exists

@@ -33,8 +33,8 @@ class Requirement:
     can_be_disputed: bool = False  # a failure, which the author's reply hands to the maintainers
 
 
-def from_author(what: str, deed: str, *, is_failure: bool = False) -> Requirement:
-    return Requirement(what, is_failure, party=Party.AUTHOR, deed=deed)
+def from_author(what: str, action: str, *, is_failure: bool = False) -> Requirement:
+    return Requirement(what, is_failure, party=Party.AUTHOR, deed=action)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Decision:
             needs=self.needs + other.needs,
             labels={
                 **self.labels,
-                **{name: max(wish, self.labels.get(name, wish)) for name, wish in other.labels.items()},
+                **{name: max(intent, self.labels.get(name, intent)) for name, intent in other.labels.items()},
             },
             notices={**self.notices, **other.notices},
             checks=self.checks + other.checks,
