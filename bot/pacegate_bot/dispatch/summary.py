@@ -10,7 +10,7 @@ from pacegate_bot.rules.context import RuleContext
 
 
 def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summary:
-    snapshot, pull, watch = context.snapshot, context.pull, decision.watch
+    snapshot, pull, watch = context.snapshot, context.pull, decision.lifecycle.phase_start
     return Summary(
         title=snapshot.title.replace("\0", ""),
         author=snapshot.author,
@@ -20,7 +20,7 @@ def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summ
         status=status if snapshot.is_open else None,
         phase=watch.phase if watch else None,
         since=watch.since if watch else None,
-        needs=_lacks(context, [*decision.owed, *decision.needs]) if snapshot.is_open else (),
+        needs=_lacks(context, [*decision.lifecycle.owed, *decision.needs]) if snapshot.is_open else (),
         is_in_shadow=context.config.mode == "shadow",
         ruled=_ruled(context),
     )

@@ -86,20 +86,57 @@ class Check:
 
 
 @dataclass(frozen=True)
+class QueueDecision:
+    """The pull request's place in the merge queue."""
+
+    entry: QueueEntry | None = None  # None keeps it out of the queue
+    status: str | None = None  # its position in words, shown while it waits for nothing else
+
+    def __or__(self, other: "QueueDecision") -> "QueueDecision":
+        return QueueDecision(other.entry or self.entry, other.status or self.status)
+
+
+@dataclass(frozen=True)
+class ChecklistDecision:
+    """What the contributor's checklist shows."""
+
+    items: tuple[ChecklistItem, ...] = ()
+    awaits_signature: bool = False  # a new CLA signature makes the bot reconcile it again
+
+    def __or__(self, other: "ChecklistDecision") -> "ChecklistDecision":
+        return ChecklistDecision(self.items + other.items, self.awaits_signature or other.awaits_signature)
+
+
+@dataclass(frozen=True)
+class LifecycleDecision:
+    """Whom the pull request is waiting on, since when and for what, and when they are to be reminded."""
+
+    phase_start: PhaseStart | None = None
+    override: WaitingOverride | None = None
+    owed: tuple[Requirement, ...] = ()  # by those whom it waits on, whether or not merging requires it
+    nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
+
+    def __or__(self, other: "LifecycleDecision") -> "LifecycleDecision":
+        return LifecycleDecision(
+            phase_start=other.phase_start or self.phase_start,
+            override=other.override or self.override,
+            owed=self.owed + other.owed,
+            nudges={**self.nudges, **other.nudges},
+        )
+
+
+@dataclass(frozen=True)
 class Decision:
+    """The desired state of a pull request or issue. Each rule returns a part of it, and `|` combines the parts."""
+
     needs: tuple[Requirement, ...] = ()
     labels: Mapping[str, LabelIntent] = field(default_factory=dict)
     notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
     checks: tuple[Check, ...] = ()
     effects: Mapping[str, Effect] = field(default_factory=dict)  # a write happens once for each key
-    applicant: QueueEntry | None = None
-    in_queue: str | None = None  # where it stands, for the status, while that is all that it waits for
-    tasks: tuple[ChecklistItem, ...] = ()
-    awaits_signature: bool = False
-    watch: PhaseStart | None = None
-    pin: WaitingOverride | None = None
-    owed: tuple[Requirement, ...] = ()  # by whoever has the turn, be it needed for merging or only asked for
-    nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
+    queue: QueueDecision = QueueDecision()
+    checklist: ChecklistDecision = ChecklistDecision()
+    lifecycle: LifecycleDecision = field(default_factory=LifecycleDecision)
 
     def __or__(self, other: "Decision") -> "Decision":
         return Decision(
@@ -111,12 +148,7 @@ class Decision:
             notices={**self.notices, **other.notices},
             checks=self.checks + other.checks,
             effects={**self.effects, **other.effects},
-            applicant=other.applicant or self.applicant,
-            in_queue=other.in_queue or self.in_queue,
-            tasks=self.tasks + other.tasks,
-            awaits_signature=self.awaits_signature or other.awaits_signature,
-            watch=other.watch or self.watch,
-            pin=other.pin or self.pin,
-            owed=self.owed + other.owed,
-            nudges={**self.nudges, **other.nudges},
+            queue=self.queue | other.queue,
+            checklist=self.checklist | other.checklist,
+            lifecycle=self.lifecycle | other.lifecycle,
         )

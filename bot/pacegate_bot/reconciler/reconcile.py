@@ -82,10 +82,10 @@ class Reconciler:
         awaited += context.copied_groups  # on a merge group's commit, its green would count as the group's
         if speakers:  # an earlier pass of this one may have written over their status
             service.store.work_queue.mark(claim.repository, speakers)
-        entry = None if is_shadow or awaited or speakers else decision.applicant
+        entry = None if is_shadow or awaited or speakers else decision.queue.entry
         if snapshot.pull:
             service.store.queues.apply(claim, snapshot.pull.base_ref, entry)
-        status = status_of([*decision.needs, *twin_needs(awaited)], decision.in_queue)
+        status = status_of([*decision.needs, *twin_needs(awaited)], decision.queue.status)
         if snapshot.pull and (summary := summary_of(context, decision, status)) != ledger.summary:
             self._ledger_store.save_summary(summary)
         if not is_shadow:
@@ -121,7 +121,12 @@ class Reconciler:
         context, effects = run_commands(context, readings)
         decision = decide(context)
         effects |= {key: effect for key, effect in decision.effects.items() if key not in stored.effect_keys}
-        self._ledger_store.commit(stored, _noting(context.ledger, replace(decision, nudges={})), unseen(effects), inbox)
+        self._ledger_store.commit(
+            stored,
+            _noting(context.ledger, replace(decision, lifecycle=replace(decision.lifecycle, nudges={}))),
+            unseen(effects),
+            inbox,
+        )
         labels = plan_labels(context, decision)
         log.info(
             "in shadow mode",
@@ -140,10 +145,10 @@ def _noting(ledger: Ledger, decision: Decision) -> Ledger:
     """With what the rules need to know in the next pass."""
     return replace(
         ledger,
-        watch=decision.watch,
-        pin=decision.pin,
-        nudges=decision.nudges,
-        awaits_signature=decision.awaits_signature,
+        watch=decision.lifecycle.phase_start,
+        pin=decision.lifecycle.override,
+        nudges=decision.lifecycle.nudges,
+        awaits_signature=decision.checklist.awaits_signature,
     )
 
 

@@ -2,7 +2,7 @@
 
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.decision import Check, ChecklistItem, Decision, Requirement
+from pacegate_bot.model.decision import Check, ChecklistDecision, ChecklistItem, Decision, Requirement
 from pacegate_bot.rules import named_checks_text as say
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.config import Config
@@ -25,4 +25,6 @@ def judged(context: RuleContext, name: str, task: ChecklistItem, headline: str, 
         task, headline = ChecklistItem(task.title, None), say.overridden(override)
     state = State.PASSED if task.how is None else State.FAILED if requirement.is_failure else State.QUEUED
     check = Check(f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, task.how or say.NOTHING_TO_DO, None)
-    return Decision(needs=(requirement,) if task.how else (), checks=(check,), tasks=(task,))
+    return Decision(
+        needs=(requirement,) if task.how else (), checks=(check,), checklist=ChecklistDecision(items=(task,))
+    )

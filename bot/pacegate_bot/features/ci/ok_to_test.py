@@ -5,7 +5,7 @@ from pacegate_bot.features.ci import ok_to_test_text as say
 from pacegate_bot.features.ci.external_status import awaits_approval
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again
-from pacegate_bot.model.decision import ChecklistItem, Decision, LabelIntent, Requirement
+from pacegate_bot.model.decision import ChecklistDecision, ChecklistItem, Decision, LabelIntent, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
 from pacegate_bot.rules.context import RuleContext
@@ -90,7 +90,9 @@ def rule(context: RuleContext) -> Decision:
     decision = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
         return decision | Decision(
-            tasks=(ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
+            checklist=ChecklistDecision(
+                items=(ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
+            )
         )
     request = say.request(context.author.login, head.sha, reviewers, is_first, bool(waiting))
     return decision | Decision(effects={f"ok-to-test-{head.serial}": Comment(request)})

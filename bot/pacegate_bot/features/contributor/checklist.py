@@ -30,7 +30,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if not context.config.has_checklist:
         return Decision(notices={_KEY: None})
     absorbed = {key: notice for key, notice in decision.notices.items() if notice and notice.task}
-    tasks = [*decision.tasks, *(ChecklistItem(notice.task, notice.body) for notice in absorbed.values())]
+    tasks = [*decision.checklist.items, *(ChecklistItem(notice.task, notice.body) for notice in absorbed.values())]
     welcome = context.config.welcome if context.is_first_pull else None
     greeting = say.welcome(context.author.login, welcome.text) if welcome else None
     tracked = _tracked(context)

@@ -10,7 +10,7 @@ from pacegate_bot.features.contributor import cla_text as say
 from pacegate_bot.features.contributor.identities import Contributor, contributors
 from pacegate_bot.model.ci import Progress
 from pacegate_bot.model.cla import Agreement, Signer
-from pacegate_bot.model.decision import ChecklistItem, Decision, Party, Requirement, from_author
+from pacegate_bot.model.decision import ChecklistDecision, ChecklistItem, Decision, Party, Requirement, from_author
 from pacegate_bot.model.effects import Sign
 from pacegate_bot.model.facts import Account
 from pacegate_bot.rules.context import RuleContext
@@ -104,7 +104,7 @@ def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
         requirement = replace(requirement, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
     return judged(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement) | Decision(
-        awaits_signature=bool(missing)
+        checklist=ChecklistDecision(awaits_signature=bool(missing))
     )
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 from pacegate_bot.features.contributor import checklist_text as say
 from pacegate_bot.features.contributor import pr_template
-from pacegate_bot.model.decision import ChecklistItem, Decision, from_author
+from pacegate_bot.model.decision import ChecklistDecision, ChecklistItem, Decision, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.checklist import ChecklistConfig
@@ -16,7 +16,10 @@ _TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
 
 
 def _item(title: str, how: str | None, requirement: str, action: str) -> Decision:
-    return Decision(tasks=(ChecklistItem(title, how),), needs=(from_author(requirement, action),) if how else ())
+    return Decision(
+        needs=(from_author(requirement, action),) if how else (),
+        checklist=ChecklistDecision(items=(ChecklistItem(title, how),)),
+    )
 
 
 def _boxes(context: RuleContext, sections: Sequence[str]) -> str | None:

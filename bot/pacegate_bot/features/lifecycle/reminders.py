@@ -6,7 +6,7 @@ from datetime import timedelta
 from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
 from pacegate_bot.features.review.lgtm import givers
 from pacegate_bot.messages import actions as say
-from pacegate_bot.model.decision import Decision, Party, Requirement
+from pacegate_bot.model.decision import Decision, LifecycleDecision, Party, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import GHOST, Access
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind, Phase, PhaseStart
@@ -58,10 +58,10 @@ def _requests(context: RuleContext, watch: PhaseStart, owed: Sequence[Requiremen
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
-    config, watch = context.config.reminders, decision.watch
+    config, watch = context.config.reminders, decision.lifecycle.phase_start
     if not config or not watch or is_exempt(context, config.exempt_labels):
         return Decision()
-    if not (requests := _requests(context, watch, decision.owed)):
+    if not (requests := _requests(context, watch, decision.lifecycle.owed)):
         return Decision()
 
     def has_the_turn(login: str) -> bool:
@@ -77,7 +77,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     due = not_before(context, max([start, *earlier]) + config.after * 2 ** len(earlier))
     if key := key_if_granted(context, _KIND, prefix, due):
         return Decision(effects={key: Comment(say.reminder(requests, context.snapshot.taken_at - start), lapses=True)})
-    return Decision(nudges={_KIND: Nudge(due, config.per_day)})
+    return Decision(lifecycle=LifecycleDecision(nudges={_KIND: Nudge(due, config.per_day)}))
 
 
 FEATURE = Feature(last_rule=rule)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pacegate_bot.features.general.freezes import is_a_freeze
 from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
 from pacegate_bot.messages import actions as say
-from pacegate_bot.model.decision import Decision, LabelIntent
+from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision
 from pacegate_bot.model.effects import Amend, Comment
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.labels import normalized
@@ -59,7 +59,11 @@ def _waits_since(context: RuleContext, config: StaleConfig, decision: Decision) 
         is_left_out = not config.issues or (config.exempt_assigned_issues and snapshot.assignees)
         return None if is_left_out else _issue_waits_since(context, config)
     is_left_out = (config.exempt_drafts and snapshot.pull.is_draft) or open_question(context) is not None
-    return decision.watch.since if decision.watch and decision.watch.phase.is_authors and not is_left_out else None
+    return (
+        decision.lifecycle.phase_start.since
+        if decision.lifecycle.phase_start and decision.lifecycle.phase_start.phase.is_authors and not is_left_out
+        else None
+    )
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
@@ -67,13 +71,13 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         return Decision()
     snapshot, start = context.snapshot, max(since, last_activity(context))
     warning, farewell = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
-    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in decision.owed])
+    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in decision.lifecycle.owed])
     if not (warned := posted(context, warning)):
         due = not_before(context, start + config.after)
         if key := key_if_granted(context, _KIND, warning, due):
             grace = config.close_after if config.close else None
             return Decision(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
-        return Decision(nudges={_KIND: Nudge(due, config.per_day)})
+        return Decision(lifecycle=LifecycleDecision(nudges={_KIND: Nudge(due, config.per_day)}))
     stale, due = (
         Decision(labels={config.label: LabelIntent.PRESENT}),
         not_before(context, warned[0] + config.close_after),
@@ -83,7 +87,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if key := key_if_granted(context, _KIND, farewell, due):
         closing = Amend(is_open=False, not_planned=snapshot.pull is None, lapses=True)
         return stale | Decision(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
-    return stale | Decision(nudges={_KIND: Nudge(due, config.per_day)})
+    return stale | Decision(lifecycle=LifecycleDecision(nudges={_KIND: Nudge(due, config.per_day)}))
 
 
 FEATURE = Feature(last_rule=rule)

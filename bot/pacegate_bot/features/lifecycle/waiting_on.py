@@ -12,7 +12,7 @@ from pacegate_bot.features.merge.branch_protection_text import UP_TO_DATE
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
 from pacegate_bot.features.review.work_in_progress import is_marked
 from pacegate_bot.messages import actions as say
-from pacegate_bot.model.decision import Decision, LabelIntent, Party, Requirement
+from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision, Party, Requirement
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.waiting_on import Phase, PhaseStart, WaitingOverride
@@ -66,7 +66,7 @@ def _derived(context: RuleContext, decision: Decision, needs: Sequence[Requireme
     parties = {each.party for each in needs}
     if context.pull.is_draft or is_marked(context.snapshot.title):
         return Phase.WORK_IN_PROGRESS
-    if decision.in_queue or context.pull.is_queued or not needs:
+    if decision.queue.status or context.pull.is_queued or not needs:
         return Phase.MERGE
     if Party.AUTHOR in parties:
         return Phase.RESPONSE
@@ -113,9 +113,9 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     names = context.config.turn_labels.names if context.config.turn_labels else {}
     return Decision(
         labels={name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()},
-        watch=watch,
-        pin=pin,
-        owed=tuple(each for each in needs if each.party in parties),
+        lifecycle=LifecycleDecision(
+            phase_start=watch, override=pin, owed=tuple(each for each in needs if each.party in parties)
+        ),
     )
 
 

@@ -12,7 +12,7 @@ from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.features.merge.requirements import methods_asked
 from pacegate_bot.model.builds import Build, Job, State
-from pacegate_bot.model.decision import Decision, Requirement
+from pacegate_bot.model.decision import Decision, QueueDecision, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.merge_queue import BatchGroup, Ejection, QueueEntry, QueuePosition
 from pacegate_bot.rules.context import RuleContext
@@ -175,7 +175,11 @@ def _take_turn(
     if due := [name for name in dict.fromkeys(stale + _unconfirmed(context)) if name in context.jobs]:
         jobs = launch(context, due, by_command=True)
         return Decision(effects={"queue-jobs": replace(jobs, commits=replace(jobs.commits, tree=turn.tree))})
-    return Decision() if is_waiting else Decision(applicant=replace(entry, tested_on=context.pull.base_sha))
+    return (
+        Decision()
+        if is_waiting
+        else Decision(queue=QueueDecision(entry=replace(entry, tested_on=context.pull.base_sha)))
+    )
 
 
 def _set_aside(context: RuleContext, aside: Ejection) -> Decision:
@@ -197,8 +201,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     stranded = (name for name in context.queue.stranded.get(entry.number, ()) if not context.override_of(name))
     joined = Decision(
         needs=tuple(Requirement(say.a_runner_for(name), deed=say.connect_a_runner(name)) for name in stranded),
-        applicant=entry,
-        in_queue=say.standing(context.queue, entry.number, branch, entry.head_sha),
+        queue=QueueDecision(entry=entry, status=say.standing(context.queue, entry.number, branch, entry.head_sha)),
     )
     if context.turn is None or (entry.jobs and not may_run(context)):
         return joined
