@@ -14,7 +14,7 @@ demo: .venv/.runs
 	$(BIN)/pacegate demo $(if $(SERVE),--serve)
 
 test: .venv/.tests $(if $(LONG),.venv/.long-tests)
-	$(BIN)/python tests/contract/published.py
+	$(BIN)/python tests/system/contract/published.py
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(if $(LONG),,-m 'not long')
 
 lint: .venv/.tests

@@ -19,7 +19,7 @@ from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT, clean_environment, write_files
 
 CLI = typer.main.get_command(app)
-# The others need GitHub or run for ever. tests/setup follows the set-up page with those.
+# The others need GitHub or run for ever. tests/cli/setup follows the set-up page with those.
 OFFLINE = ("backup", "calibrate", "cla", "compare", "import", "judge", "owners", "rehearse", "restore", "token")
 RUN_ALONE = tuple(f"pacegate {name} " for name in OFFLINE)
 

@@ -55,6 +55,6 @@ def test_the_command_and_the_rule_answer_and_the_format_is_read(tmp_path):
 
     said = python("-m", "pacegate", "rehearse", *(path for path in files if path.startswith("tests/rehearsals/")))
     assert ("/reviewers" in said, "needs-changelog" in said) == (True, True)
-    assert "1 passed" in python("-m", "pytest", "--disable-plugin-autoload", "tests/formats")
+    assert "1 passed" in python("-m", "pytest", "--disable-plugin-autoload", "tests/runners/formats")
     assert '"for_changes_to"' in python("-m", "pacegate", "schema")
     python("-m", "ruff", "check", *(path for path in files if path.endswith(".py")))

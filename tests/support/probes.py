@@ -70,14 +70,14 @@ from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace.folders import job_folder
 from pacegate_runner.workspace.isolation import Grants, Isolation
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import Watch
+from pacegate_runner.workspace.process import Watchdog
 from pacegate_runner.workspace.python import MachinePython
-from pacegate_runner.workspace.sandbox import open_room
+from pacegate_runner.workspace.sandbox import open_sandbox
 from pacegate_runner.workspace.environment import Side
 machine = Machine(MachinePython.find(sys.executable), (), isolation=eval(sys.argv[1]))
-spec, watch = JobSpec.model_validate_json(sys.argv[2]), Watch(lambda text: print(text, end="", flush=True), 60)
+spec, watch = JobSpec.model_validate_json(sys.argv[2]), Watchdog(lambda text: print(text, end="", flush=True), 60)
 with job_folder(pathlib.Path(sys.argv[3])) as root:
-    Side("head", root, machine, {}, watch, open_room(machine, spec, root, watch)).run("it", spec.run)
+    Side("head", root, machine, {}, watch, open_sandbox(machine, spec, root, watch)).run("it", spec.run)
 """
 
 

@@ -1,4 +1,4 @@
-# tests/contributors/test_sign_off.py runs the command that is offered here.
+# tests/bot/features/contributor/test_dco.py runs the command that is offered here.
 people: {hal: none}
 files: {.github/pacegate.yaml: "dco: true"}
 steps:

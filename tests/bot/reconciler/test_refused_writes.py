@@ -1,0 +1,101 @@
+"""Offers to GitHub's merge queue, and other writes that happen once, when GitHub refuses them."""
+
+from datetime import timedelta
+
+import pytest
+
+from pacegate.playground.github.checks import Checks
+from pacegate.playground.github.merge_queue import MergeQueue
+from pacegate.playground.github.state import Queue
+from tests.bot.merge_queue.steps import let_pass
+from tests.support.scene import configured
+
+pytestmark = pytest.mark.long
+
+NO_NODE = {"status": 422, "body": {"message": "Could not resolve to a node with the global id of 'PR_1'."}}
+
+
+@pytest.fixture
+def scene(make_scene):
+    scene = make_scene(configured(merge={"queue": "github"}, lgtm={"required": 0}, checks={"ignore": ["lint", "docs"]}))
+    scene.world.repository.queues["main"] = Queue(required=("pacegate",))
+    return scene
+
+
+def is_queued(scene):
+    return scene.world.repository.queue_entry(scene.pull.issue) is not None
+
+
+def offers(scene):
+    return sum(each.path == "/graphql" and each.sent["operationName"] == "Enqueue" for each in scene.world.exchanges)
+
+
+def report(scene, name, state):
+    scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", scene.head, name, state)
+
+
+def test_it_is_offered_until_github_has_computed_and_commands_are_answered_meanwhile(scene):
+    scene.hub.roughness.mergeability_lag = timedelta(seconds=100)
+    scene.open("ana")
+    scene.comment("ana", "/assign bo")
+    assert (is_queued(scene), len(scene.pull.issue.assignees)) == (False, 1)
+    let_pass(scene, 150, 10)
+    assert (is_queued(scene), scene.said("refused")) == (True, [])
+
+
+def test_a_hold_ends_the_offers(scene):
+    scene.hub.roughness.mergeability_lag = timedelta(seconds=20)
+    scene.open("ana")
+    scene.comment("bo", "/hold")
+    let_pass(scene, 60, 20)
+    assert (is_queued(scene), offers(scene), scene.said("refused")) == (False, 1, [])
+
+
+def test_a_lasting_refusal_is_told_once_and_tried_again_when_a_check_changes(scene):
+    scene.world.repository.queues["main"].required += ("lint",)
+    scene.open("ana")
+    let_pass(scene, 720, 60)
+    assert offers(scene) == 9
+    report(scene, "docs", "success")
+    let_pass(scene, 720, 60)
+    (comment,) = scene.said("GitHub refused")
+    assert (offers(scene), "when a review or a check changes" in comment) == (18, True)
+
+    report(scene, "lint", "success")
+    assert is_queued(scene)
+    scene.act(MergeQueue(scene.hub, scene.world.repository).dequeue, "bo", scene.pull.issue)
+    report(scene, "docs", "failure")
+    assert not is_queued(scene)  # what a person removes stays out
+
+
+def test_it_is_tried_again_when_a_review_comes(scene):
+    queue = scene.world.repository.queues.pop("main")
+    scene.open("ana")
+    let_pass(scene, 60, 10)
+    scene.world.repository.queues["main"] = queue
+    scene.look_again()
+    assert (offers(scene), is_queued(scene), len(scene.said("GitHub refused"))) == (3, False, 1)
+    scene.act(scene.pull.review, "bo", "APPROVED", "")
+    assert is_queued(scene)
+
+
+@pytest.mark.parametrize("refusal", [NO_NODE, {"status": 404, "body": {"message": "Not Found"}}])
+def test_a_command_is_not_lost_to_a_server_that_lags(make_scene, refusal):
+    scene = make_scene()
+    scene.open("ana")
+    scene.fail("POST .*/assignees", **refusal)
+    scene.fail("PATCH .*/issues/1$", **refusal)
+    scene.fail("POST .*/requested_reviewers", **refusal)
+    scene.comment("ana", "/assign bo\n/retitle Better\n/cc cy")
+    let_pass(scene, 15)
+    assert "cy" in scene.pull.issue.requested
+    assert ([each.login for each in scene.pull.issue.assignees], scene.pull.issue.title) == (["bo"], "Better")
+
+
+def test_a_write_that_is_always_refused_stops_holding_up_the_next(make_scene):
+    scene = make_scene()
+    scene.open("ana")
+    scene.fail("POST .*/assignees", times=100, **NO_NODE)
+    scene.comment("ana", "/assign bo\n/retitle Better")
+    let_pass(scene, 600, 60)
+    assert (scene.pull.issue.title, scene.hub.faults.planned[0].times) == ("Better", 91)
