@@ -30,8 +30,9 @@ def set_aside(service: Service, claim: Claim, status: Status = SET_ASIDE) -> Non
     heads = store.work_queue.set_aside(claim)
     store.queues.apply(claim, "", None)
     with suppress(GitHubError):  # without a webhook, no record has the head that makes it fail
-        if (snapshot := read_snapshot(remote, claim.number)).pull and snapshot.is_open:
-            heads = sorted({*heads, snapshot.pull.head_sha})
+        snapshot = read_snapshot(remote, claim.number)
+        # Nothing would ever replace an error status on a closed pull request.
+        heads = sorted({*heads, snapshot.pull.head_sha}) if snapshot.pull and snapshot.is_open else []
     log.warning("set aside", subject=f"{claim.repository.full_name}#{claim.number}", attempts=claim.attempts)
 
     ledger_store, written = store.ledger_of(claim), Post(digest=digest_of(*heads, status))

@@ -59,6 +59,18 @@ def test_a_green_status_does_not_outlive_a_hold_that_cannot_be_read(scene, unfet
     assert scene.status == ASIDE
 
 
+def test_one_that_was_closed_meanwhile_keeps_its_last_status(scene, monkeypatch):
+    def fail(_):
+        raise GitError("the disk is full")
+
+    before = scene.status
+    monkeypatch.setattr(Reconciler, "run", fail)
+    scene.act(scene.pull.set_open, "zed", False)
+    a_few_minutes(scene)
+
+    assert scene.status == before
+
+
 def test_a_sweep_goes_past_a_pull_request_whose_commit_cannot_be_had(make_scene, unfetchable):
     scene = make_scene(configured(turn_labels=True))
     spoilt = scene.open().issue.head_sha
