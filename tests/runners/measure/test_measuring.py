@@ -339,8 +339,8 @@ def test_a_rate_of_zero_is_no_measurement(gate):
 def test_a_frozen_process_does_not_outlive_a_killed_runner():
     script = """
 import os, pathlib
-from pacegate_runner.workspace.process import Process, Watch
-process = Process(["tail", "-f", "/dev/null"], pathlib.Path(), os.environ, Watch(print, 60))
+from pacegate_runner.workspace.process import Process, Watchdog
+process = Process(["tail", "-f", "/dev/null"], pathlib.Path(), os.environ, Watchdog(print, 60))
 process.tree.freeze()
 print(process.tree.root, flush=True)
 os.kill(os.getpid(), 9)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from pacegate.playground.github.faults import Race
+from pacegate.playground.github.faults import HOURLY_LIMIT, Race
 from pacegate.playground.harness import ManualClock
 from pacegate_bot.github.errors import Throttled
 from pacegate_bot.github.write_throttle import WriteThrottle
@@ -51,6 +51,7 @@ def test_routine_passes_wait_for_the_next_hour_and_leave_the_rest_of_the_limit_t
     assert backlog.labels == {"lgtm"}
     assert "root" not in backlog.world.repository.issues[1].comments[0].body
 
+    backlog.hub.faults.hourly_limit = HOURLY_LIMIT  # sweeps alone would use up twenty
     backlog.wait(hours=1)
     assert "root" in backlog.world.repository.issues[1].comments[0].body
 

@@ -58,7 +58,6 @@ def test_only_others_checks_cost_a_pass_and_that_is_one_query(make_scene, token_
     actions(scene).report(run, {"build": "success"})
     checks(scene).suite_of(scene.hub.vendor("idle-app"), scene.head)
     scene.wait(minutes=11)
-    scene.look_again()  # which refills the cache of roles
     assert scene.status == READY
 
     events = [event for event, _ in scene.hub.hooks.delivered if event.name.startswith(("status", "check_"))]
@@ -67,7 +66,7 @@ def test_only_others_checks_cost_a_pass_and_that_is_one_query(make_scene, token_
     scene.hub.hooks.waiting += own
     assert scene.requests_during(scene.settle) == []
     scene.hub.hooks.waiting += events
-    assert operations(scene.requests_during(scene.settle)) == ["Snapshot"]
+    assert operations(scene.requests_during(scene.settle)) == ["Snapshot", "Roles"]  # the cache has expired
     assert set(operations(scene.requests_during(lambda: scene.wait(minutes=20)))) == {"Sweep"}
 
     # The token's person may run a CI of their own, and anyone may overwrite a job's status.
