@@ -1,4 +1,4 @@
-# The service, on a PostgreSQL of yours. The image is built from service.Containerfile. See docs/operations.md.
+# The service, on a PostgreSQL of yours. The image is built from service.Containerfile. See docs/operations/deployment.md.
 apiVersion: v1
 kind: Namespace
 metadata: {name: pacegate, labels: {pod-security.kubernetes.io/enforce: restricted}}

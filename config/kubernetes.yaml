@@ -1,4 +1,4 @@
-# A launcher in a namespace of its own. See docs/fleet.md.
+# A launcher in a namespace of its own. See docs/operations/runners.md.
 #   kubectl apply -f kubernetes.yaml
 #   kubectl -n pacegate-jobs create secret generic launcher --from-file=token=FILE
 apiVersion: v1

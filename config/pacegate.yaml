@@ -4,11 +4,11 @@
 mentions: [mxnet-label-bot]          # names it answers to, besides @pacegate and its own login
 trusted_bots: [dependabot]           # apps whose pull requests are built without /ok-to-test
 
-lgtm: {required: 1}                  # docs/review.md has the other switches of review
+lgtm: {required: 1}                  # docs/guides/review.md has the other switches of review
 approve: {reset_on_push: false}
 review_requests: {count: 2}
 
-labels:                              # docs/labels.md has the rest
+labels:                              # docs/guides/labels.md has the rest
   size: true
   needs_rebase: true
   paths: {area/docs: ["docs/**"]}
@@ -16,9 +16,9 @@ labels:                              # docs/labels.md has the rest
   restricted: {backport: [my-org/release-team]}
 
 builds: {levels: {L2: before_merge}, comments: each}
-checks: {ignore: ["codecov/*"]}      # other CI counts towards the status; docs/other-ci.md
+checks: {ignore: ["codecov/*"]}      # other CI counts towards the status; docs/guides/external-ci.md
 
-jobs:                                # docs/builds.md has the other keys
+jobs:                                # docs/guides/jobs.md has the other keys
   lint:
     setup: pip install ruff          # runs first, with the network, in the job's own Python environment
     run: ruff check
@@ -40,7 +40,7 @@ jobs:                                # docs/builds.md has the other keys
     shm: 8G
     run: torchrun --nproc-per-node 2 tests/distributed.py
 
-  resnet50:                          # docs/gate.md has the other keys of a benchmark
+  resnet50:                          # docs/guides/gate.md has the other keys of a benchmark
     runs_on: gpu                     # or cpu, a device such as H100 or 8xH100, a runner's --label, or a list
     needs: lint                      # no GPU time before it passes
     setup: pip install -e .          # runs once for the base and once for the pull request
@@ -53,13 +53,13 @@ jobs:                                # docs/builds.md has the other keys
 
 history: {when: nightly}             # measure the default branch too, and open an issue when it creeps
 
-merge: {method: squash}              # merge what is ready; docs/merging.md
+merge: {method: squash}              # merge what is ready; docs/guides/merging.md
 
-cla: {url: "https://example.com/cla", bots: [dependabot]}   # docs/cla.md
+cla: {url: "https://example.com/cla", bots: [dependabot]}   # docs/guides/cla.md
 dco: true
-welcome: true                        # docs/checklist.md
+welcome: true                        # docs/guides/checklist.md
 checklist: {sections: [Description], no_fixups: true}
-turn_labels: true                    # docs/turns.md
+turn_labels: true                    # docs/guides/waiting-and-reminders.md
 reminders: {after: 7d}
 stale: {after: 60d, close_after: 7d}
-mail: {pull_requests: dev@lists.example.com}                # docs/mail.md
+mail: {pull_requests: dev@lists.example.com}                # docs/guides/mail.md

@@ -70,7 +70,7 @@ def test_every_command_line_names_a_real_command_and_its_flags():
     ("page", "heading", "command"),
     [
         ("setup.md", "Option", ("setup",)),
-        ("fleet.md", "Option", ("runner",)),
+        ("runners.md", "Option", ("runner",)),
         ("prow-import.md", "Argument", ("import", "prow")),
     ],
 )

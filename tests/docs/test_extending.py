@@ -1,4 +1,4 @@
-"""docs/extending.md, followed in a copy of the project."""
+"""docs/development/extending.md, followed in a copy of the project."""
 
 import re
 import shutil

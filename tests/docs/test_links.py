@@ -20,4 +20,4 @@ def test_every_page_can_be_reached_from_one_at_the_root():
     while waiting:
         reached.add(name := waiting.pop())
         waiting += {link.partition("#")[0].rpartition("/")[2] for link in PAGES[name].links} & PAGES.keys() - reached
-    assert {name for name, page in PAGES.items() if page.path.parent.name == "docs"} - reached == set()
+    assert {name for name, page in PAGES.items() if "docs" in page.path.parts[-3:]} - reached == set()

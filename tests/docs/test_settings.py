@@ -72,7 +72,7 @@ def words_of(*pages):
 def test_each_config_key_is_on_a_page_that_the_index_names_for_its_section():
     index = PAGES["config.md"]
     documented = {
-        key: words_of(*(PAGES[name] for name in re.findall(r"\(([\w-]+\.md)", row["Meaning"]))) | {key}
+        key: words_of(*(PAGES[name] for name in re.findall(r"([\w-]+\.md)", row["Meaning"]))) | {key}
         for row in index.rows
         for key in spans_in(row.get("Top-level key", ""))
     }
@@ -86,7 +86,7 @@ def test_each_key_of_a_rehearsal_is_documented():
 
 # By page and column: the keys that it lists, and where in their file they stand.
 KEY_COLUMNS = [
-    *(("builds.md", "Job key", "jobs"), ("gate.md", "Job key", "jobs"), ("gate.md", "Metric key", "jobs.metrics")),
+    *(("jobs.md", "Job key", "jobs"), ("gate.md", "Job key", "jobs"), ("gate.md", "Metric key", "jobs.metrics")),
     *(("review.md", "Key", ""), ("owners.md", "Config key", ""), ("labels.md", "Key under `labels`", "labels")),
     *(("merging.md", "Key", "merge"), ("checklist.md", "Key", ""), ("results.md", "Key", "jobs")),
 ]

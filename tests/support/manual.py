@@ -72,6 +72,6 @@ def spans_in(cell):
     return re.findall(r"`([^`]+)`", cell)
 
 
-PAGES = {path.name: Page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
+PAGES = {path.name: Page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
 # All but the page whose examples are about what Pacegate does not have yet.
 REFERENCE = [page for page in PAGES.values() if page.name != "extending.md"]

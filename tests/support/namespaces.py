@@ -31,7 +31,9 @@ def in_own_namespaces(*programs, prepare=""):
     def decorate(test):
         def start_again_inside(request):
             for program in (*programs, "unshare", "setpriv", "ip"):
-                require(shutil.which(program, path=SEARCH_PATH), f"{Path(program).name}; see docs/fleet.md")
+                require(
+                    shutil.which(program, path=SEARCH_PATH), f"{Path(program).name}; see docs/operations/runners.md"
+                )
             trial = _run_inside("true")
             require(trial.returncode == 0, f"network namespaces, which this user may not make: {trial.stdout}")
             folders = request.getfixturevalue("tmp_path_factory")

@@ -1,4 +1,4 @@
-"""Every feature, in the order in which its needs, comments and commands are listed. docs/extending.md adds one."""
+"""Every feature, in the order in which its requirements, comments and commands are listed."""
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.benchmarks import commands

@@ -1,4 +1,4 @@
-"""docs/setup.md, followed command by command, with real processes and a real browser."""
+"""docs/operations/setup.md, followed command by command, with real processes and a real browser."""
 
 import os
 import re
@@ -58,7 +58,7 @@ def test_from_an_empty_directory_to_an_answered_lgtm_and_a_finished_build(tmp_pa
     with open_world(setup, tmp_path, system_clock) as world, ExitStack() as stack:
         hub, listener = world.hub, stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         hub.app, url = None, f"http://127.0.0.1:{listener.getsockname()[1]}"
-        text = (ROOT / "docs/setup.md").read_text().replace("acme", "playground")
+        text = (ROOT / "docs/operations/setup.md").read_text().replace("acme", "playground")
         text = re.sub(r"https://pacegate\.example\.org|http://127\.0\.0\.1:8000", url, text)
         with_webhooks, by_polling, serve, init, runner, doctor = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
         (home := tmp_path / "home").mkdir()

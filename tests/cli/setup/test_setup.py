@@ -37,7 +37,7 @@ def test_the_manifest_in_config_the_docs_and_the_webhook_follow_the_one_table(wo
     printed = setup("--org acme --public-url https://pacegate.example.org --merge --print-manifest").stdout
     assert printed == (ROOT / "config/app-manifest.json").read_text()
     rows = (f"| {each} | {each.purpose} | {', '.join(f'`{event}`' for event in each.events)} |" for each in EVERYTHING)
-    assert "\n".join(["|---|---|---|", *rows, "\n"]) in (ROOT / "docs/setup.md").read_text()
+    assert "\n".join(["|---|---|---|", *rows, "\n"]) in (ROOT / "docs/operations/setup.md").read_text()
     read = webhooks._SUBJECT_EVENTS | webhooks._CHECK_EVENTS | webhooks._ACCESS_EVENTS | webhooks._PROTECTION_EVENTS
     assert read <= set(events_of(EVERYTHING))
 

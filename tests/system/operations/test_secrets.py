@@ -1,4 +1,4 @@
-"""Changing secrets by the steps in docs/operations.md, and keeping them out of the database."""
+"""Changing secrets by the steps in docs/operations/deployment.md, and keeping them out of the database."""
 
 from contextlib import suppress
 

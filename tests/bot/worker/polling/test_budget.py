@@ -1,4 +1,4 @@
-"""What polling costs in an hour. docs/polling.md quotes what these print."""
+"""What polling costs in an hour. docs/operations/polling.md quotes what these print."""
 
 import os
 from collections import Counter
