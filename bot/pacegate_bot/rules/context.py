@@ -114,6 +114,10 @@ class RuleContext:
     def _affected_jobs(self) -> list[str]:
         return [name for name, job in self.jobs.items() if job.is_affected_by(self.change.paths)]
 
+    def is_required(self, name: str) -> bool:
+        """Whether a run of this job must pass: it is configured for this branch, not optional, and not overridden."""
+        return name in self.jobs and not self.jobs[name].optional and not self.override_of(name)
+
     def override_of(self, name: str) -> Override | None:
         """For a job, or a check of other CI."""
         family = family_of(name) if name in self.jobs else name

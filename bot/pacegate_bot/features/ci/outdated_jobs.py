@@ -38,8 +38,7 @@ def to_run_again(context: RuleContext) -> list[str]:
 
     def is_due(name: str) -> bool:
         state = context.current_jobs[name].state
-        is_required = not context.jobs[name].optional and not context.override_of(name)
-        return is_required and not state.is_active and not (state is State.PASSED and name in in_queue)
+        return context.is_required(name) and not state.is_active and not (state is State.PASSED and name in in_queue)
 
     return list(filter(is_due, outdated(context)))
 

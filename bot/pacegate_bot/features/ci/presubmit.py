@@ -78,10 +78,8 @@ def _is_worth_asking_the_base(context: RuleContext, job: Job) -> bool:
 def _needs(context: RuleContext) -> Iterator[Requirement]:
     cancelled, expected = called_off(context), context.jobs_for("push")
     earlier, outdated = unsettled(context), to_run_again(context)
-    for name, configured in context.jobs.items():
+    for name in filter(context.is_required, context.jobs):
         job = context.current_jobs.get(name)
-        if configured.optional or context.override_of(name):
-            continue
         if name in cancelled and (name in expected or name in earlier or name in outdated):
             yield Requirement(f"{name} (cancelled)")
         elif job is None and name in expected:

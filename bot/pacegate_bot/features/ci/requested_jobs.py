@@ -33,5 +33,4 @@ def _by_command_only(context: RuleContext) -> set[str]:
         needs = {each for each in context.jobs[waiting.pop()].needs if each in context.jobs} - automatic
         automatic |= needs
         waiting += needs
-    required = (name for name, job in context.jobs.items() if not job.optional and not context.override_of(name))
-    return set(required) - automatic - context.current_jobs.keys()
+    return set(filter(context.is_required, context.jobs)) - automatic - context.current_jobs.keys()
