@@ -101,13 +101,18 @@ class JobGraph:
 
     def makers_for(self, names: Iterable[str]) -> set[str]:
         """The jobs whose outputs these take, directly or through others."""
-        makers: set[str] = set()
+        return self.needed_by(names, only_with_outputs=True)
+
+    def needed_by(self, names: Iterable[str], *, only_with_outputs: bool = False) -> set[str]:
+        """The jobs that these list under `needs`, directly or through others."""
+        followed = {name for name, job in self.jobs.items() if job.outputs or not only_with_outputs}
+        found: set[str] = set()
         waiting = list(names)
         while waiting:
-            needs = {each for each in self.jobs[waiting.pop()].needs if each in self.jobs and self.jobs[each].outputs}
-            waiting += needs - makers
-            makers |= needs
-        return makers
+            needs = followed.intersection(self.jobs[waiting.pop()].needs) - found
+            waiting += needs
+            found |= needs
+        return found
 
     def as_run(self, build: Build) -> dict[str, JobSpec]:
         """A build goes on with the jobs as they were defined for it, whatever has happened to the config since."""

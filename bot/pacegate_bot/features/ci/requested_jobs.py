@@ -28,9 +28,5 @@ def unsettled(context: RuleContext) -> dict[str, Job]:
 def _by_command_only(context: RuleContext) -> set[str]:
     """The required jobs that have no run on this head, and that nothing else will start."""
     automatic = set(context.jobs_for("push", "before_merge"))
-    waiting = list(automatic)
-    while waiting:
-        needs = {each for each in context.jobs[waiting.pop()].needs if each in context.jobs} - automatic
-        automatic |= needs
-        waiting += needs
+    automatic |= context.job_graph.needed_by(automatic)
     return set(filter(context.is_required, context.jobs)) - automatic - context.current_jobs.keys()
