@@ -6,13 +6,14 @@ from datetime import timedelta
 from functools import cached_property
 
 from pacegate_bot.features.ci.reusable_results import unproven
+from pacegate_bot.features.general.freezes import may_end_freeze
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.features.merge.queue_text import standing
 from pacegate_bot.github.branches import read_branch
 from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.commits import Signature
-from pacegate_bot.model.facts import Access, BranchView
+from pacegate_bot.model.facts import BranchView
 from pacegate_bot.model.merge_queue import QUEUE, Handover, MergeSpec, PassedJob, Queue
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.config import Config
@@ -64,8 +65,7 @@ class QueueContext:
         person = Permissions(self.service.cache, self.remote, self.claim.access_epoch).look_up(
             login, bypass_cache=False
         )
-        is_own = login == self.remote.credentials.identity.login
-        return person.access >= Access.WRITE or person.is_member or person.is_bot or is_own
+        return may_end_freeze(person, self.remote.credentials.identity.login)
 
     def config_at(self, sha: str) -> Config:
         contents = self.service.contents

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pacegate_bot.features.general import issue_commands_text as say
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Amend
-from pacegate_bot.model.facts import EventKind, Snapshot
+from pacegate_bot.model.facts import Access, EventKind, Person, Snapshot
 from pacegate_bot.model.labels import normalized
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
@@ -20,18 +20,18 @@ def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
     return normalized(config.merge.blocker_label) in map(normalized, snapshot.labels)
 
 
+def may_end_freeze(author: Person, bot_login: str) -> bool:
+    """Whether the issue's author ends the freeze by closing it on GitHub. Apps do: their issues are never reopened."""
+    return author.access >= Access.WRITE or author.is_member or author.is_bot or author.login == bot_login
+
+
 def rule(context: RuleContext) -> Decision:
     """GitHub lets anyone close an issue of their own, so a stranger who reported the trouble could end the freeze."""
     snapshot, author = context.snapshot, context.author
     closing = next((each for each in reversed(snapshot.events) if each.kind is EventKind.CLOSED), None)
     if not is_a_freeze(snapshot, context.config) or closing is None or closing.actor != author.login:
         return Decision()
-    if (
-        context.is_trusted(author)
-        or author.is_bot
-        or author.login == context.bot_login
-        or snapshot.taken_at - closing.at > _LONG_AGO
-    ):
+    if may_end_freeze(author, context.bot_login) or snapshot.taken_at - closing.at > _LONG_AGO:
         return Decision()
     reopening = Amend(is_open=True, confirmation=say.FREEZE_STANDS, lapses=True)
     return Decision(effects={f"freeze-{closing.at.timestamp():.0f}": reopening})
