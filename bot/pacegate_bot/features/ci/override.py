@@ -1,8 +1,10 @@
 """/override: an admin's word that a pull request need not pass a job or a check."""
 
+from collections.abc import Sequence
+
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.features.ci import external
-from pacegate_bot.features.ci import override_text as say
+from pacegate_bot.messages.markdown import code, commit, plain, series
 from pacegate_bot.messages.replies import ask_again
 from pacegate_bot.model.builds import Override
 from pacegate_bot.model.effects import Comment
@@ -12,6 +14,9 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import OVERRIDE_CANCEL_ID, OVERRIDE_ID, OVERRIDE_STICKY_ID, name_and_reason
 from pacegate_bot.settings.job_graph import family_of
+
+_ADMINS_ONLY = "only an admin of the repository can override a job or a check."
+_WRITERS_ONLY = "only someone with write access can withdraw an override."
 
 _WHO = "Admins of the repository"
 
@@ -42,7 +47,7 @@ CANCEL = Command(
 
 def _override(context: RuleContext, invocation: Invocation, *, is_sticky: bool) -> Outcome:
     if invocation.person.access < Access.ADMIN:
-        return refuse(say.ADMINS_ONLY)
+        return refuse(_ADMINS_ONLY)
     word, reason = name_and_reason(invocation.argument)
     names = [
         *map(family_of, context.jobs),
@@ -51,12 +56,12 @@ def _override(context: RuleContext, invocation: Invocation, *, is_sticky: bool) 
         *external.names(context),
     ]
     if (name := next((each for each in names if each.lower() == word), None)) is None:
-        return refuse(say.unknown(word, list(dict.fromkeys(names))))
+        return refuse(_unknown_name(word, list(dict.fromkeys(names))))
     if not reason:
-        return refuse(say.needs_a_reason(name))
+        return refuse(_needs_a_reason(name))
     if not is_sticky and not invocation.saw_head:
         return refuse(ask_again(context.pull.head_sha))
-    record = say.record(name, Override(invocation.person.login, reason, is_sticky), context.pull.head_sha)
+    record = _announcement(name, Override(invocation.person.login, reason, is_sticky), context.pull.head_sha)
     return Outcome(effects=(Comment(record),))
 
 
@@ -69,7 +74,32 @@ def override_for_good(context: RuleContext, invocation: Invocation) -> Outcome:
 
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
-    return Outcome() if invocation.person.access >= Access.WRITE else refuse(say.WRITERS_ONLY)
+    return Outcome() if invocation.person.access >= Access.WRITE else refuse(_WRITERS_ONLY)
+
+
+def _typed(name: str) -> str:
+    return f'"{name}"' if " " in name else name
+
+
+def _unknown_name(word: str, names: Sequence[str]) -> str:
+    opening = f"there is no job or check {code(word)}" if word else "name a job or a check, and say why"
+    return f"{opening}. This commit has {series((code(_typed(name)) for name in names), limit=30) or 'none'}."
+
+
+def _needs_a_reason(name: str) -> str:
+    return f"say why, for the record, as in {code(f'/override {_typed(name)} its cluster is down')}."
+
+
+def _announcement(name: str, override: Override, sha: str) -> str:
+    lifetime = (
+        "for this pull request, later commits included"
+        if override.is_sticky
+        else f"for commit {commit(sha)}, however the base branch moves; a push ends it"
+    )
+    return (
+        f"For the record: {code(override.by)} overrides {code(name)} {lifetime}. `/override cancel` withdraws it. "
+        f"The reason: {plain(override.reason, 1000)}"
+    )
 
 
 FEATURE = Feature(commands={OVERRIDE: override, STICKY: override_for_good, CANCEL: cancel})

@@ -4,11 +4,19 @@ import re
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.visible import HTML_COMMENT
-from pacegate_bot.features.contributor import release_notes_text as say
+from pacegate_bot.messages.markdown import fenced, paragraphs
 from pacegate_bot.model.decision import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
+
+_NOT_ASKED_FOR = "this repository does not ask for release notes."
+_MAY_NOT_WAIVE = "only the author, people with write access and members of the organisation can say that."
+_MAY_NOT_EDIT = (
+    "only people with write access and members of the organisation can. The author can edit the description."
+)
+_HAS_A_NOTE = "the description has a release note. Change it to `NONE` if it is not needed."
+_NEEDS_A_BLOCK = "put the new note in the same comment, in a code block marked `release-note`."
 
 NEEDED = "do-not-merge/release-note-label-needed"
 _NONE, _ACTION, _NOTE = "release-note-none", "release-note-action-required", "release-note"
@@ -47,19 +55,19 @@ def _says_none(note: str) -> bool:
 
 def no_note(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.config.labels.release_notes:
-        return refuse(say.NOT_ASKED_FOR)
+        return refuse(_NOT_ASKED_FOR)
     if invocation.person.login != context.author.login and not context.is_trusted(invocation.person):
-        return refuse(say.MAY_NOT_WAIVE)
-    return refuse(say.HAS_A_NOTE) if (note := note_of(context)) and not _says_none(note) else Outcome()
+        return refuse(_MAY_NOT_WAIVE)
+    return refuse(_HAS_A_NOTE) if (note := note_of(context)) and not _says_none(note) else Outcome()
 
 
 def edit(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.config.labels.release_notes:
-        return refuse(say.NOT_ASKED_FOR)
+        return refuse(_NOT_ASKED_FOR)
     if not context.is_trusted(invocation.person):
-        return refuse(say.MAY_NOT_EDIT)
+        return refuse(_MAY_NOT_EDIT)
     if (new := _block(invocation.remark.body)) is None or not new["note"].strip():
-        return refuse(say.NEEDS_A_BLOCK)
+        return refuse(_NEEDS_A_BLOCK)
     body, block = context.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
     old = _block(body)
     return Outcome(
@@ -76,7 +84,7 @@ def rule(context: RuleContext) -> Decision:
     elif (note or context.ledger.history(NO_NOTE.id)) and not is_deprecation:
         label = _NONE
     else:
-        notices = {"release-note": Notice(say.missing(is_deprecation), task="Release note")}
+        notices = {"release-note": Notice(_request_note(is_deprecation), task="Release note")}
         requirement = from_author("a release note", "add a release note to the description")
         return Decision(needs=(requirement,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
     labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE) | {
@@ -84,6 +92,14 @@ def rule(context: RuleContext) -> Decision:
         label: LabelIntent.PRESENT,
     }
     return Decision(labels=labels, notices={"release-note": None})
+
+
+def _request_note(is_deprecation: bool) -> str:
+    return paragraphs(
+        "Please add a release note to the description, like this:",
+        fenced("```release-note\nWhat users will notice.\n```"),
+        "A deprecation always needs one." if is_deprecation else "If users will notice nothing, write `NONE` in it.",
+    )
 
 
 FEATURE = Feature(commands={NO_NOTE: no_note, EDIT: edit}, rule=rule)

@@ -1,10 +1,15 @@
 """A broken config holds every pull request but its repair, because the jobs that it requires are unknown."""
 
-from pacegate_bot.features.general import verify_config_text as say
+from collections.abc import Sequence
+
+from pacegate_bot.messages.markdown import code, fenced, paragraphs
 from pacegate_bot.model.decision import Decision, Notice, Requirement, from_author
+from pacegate_bot.model.problems import Problem
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
-from pacegate_bot.settings.config import INHERITED
+from pacegate_bot.settings.config import CONFIG_PATH, INHERITED
+
+_MENDED = f"✅ {code(CONFIG_PATH)} is valid now."
 
 
 def rule(context: RuleContext) -> Decision:
@@ -12,25 +17,65 @@ def rule(context: RuleContext) -> Decision:
     proposed = change.proposed.config_problems if change.proposed else ()
     if own := [each for each in proposed if not each.path.startswith(INHERITED)]:
         requirement = from_author("a valid config", "mend the config", is_failure=True)
-        return Decision(needs=(requirement,), notices={"config": Notice(say.broken_by_pull(own), task="Config")})
+        return Decision(needs=(requirement,), notices={"config": Notice(_broken_by_pull(own), task="Config")})
     merged = change.merged.config_problems if change.merged and change.proposed else ()
     if merged and not (on_base or proposed):
         requirement = from_author(
             "a valid config once merged", "update the branch and mend the config", is_failure=True
         )
-        notice = Notice(say.broken_by_merging(context.pull.base_ref, merged), task="Config")
+        notice = Notice(_broken_by_merging(context.pull.base_ref, merged), task="Config")
         return Decision(needs=(requirement,), notices={"config": notice})
     # A valid config that branched off before the break is no repair of it.
     is_repair = change.replaced and change.replaced.config_problems == on_base and not (proposed or merged)
     if (inherited := [each for each in (*on_base, *proposed) if each.path.startswith(INHERITED)]) and not is_repair:
-        return _held("the organisation's config repaired", say.broken_defaults(sorted(set(inherited))))
+        return _held("the organisation's config repaired", _broken_defaults(sorted(set(inherited))))
     if on_base and not is_repair:
-        return _held("the base branch's config repaired", say.broken_on_base(context.pull.base_ref, on_base))
-    return Decision(notices={"config": Notice(say.MENDED, only_if_posted=True)})
+        return _held("the base branch's config repaired", _broken_on_base(context.pull.base_ref, on_base))
+    return Decision(notices={"config": Notice(_MENDED, only_if_posted=True)})
 
 
 def _held(requirement: str, explanation: str) -> Decision:
     return Decision(needs=(Requirement(requirement, is_failure=True),), notices={"config": Notice(explanation)})
+
+
+def _listing(problems: Sequence[Problem]) -> str:
+    lines = [str(problem)[:300] for problem in problems[:50]]
+    return fenced("\n".join(lines + ([f"and {len(problems) - 50} more"] if len(problems) > 50 else [])))
+
+
+def _broken_on_base(branch: str, problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        f"⚠️ **{code(CONFIG_PATH)} on {code(branch)} is broken**, which is not this pull request's doing.",
+        _listing(problems),
+        "Until a pull request repairs it, no build starts and the `pacegate` status stays red. "
+        "Review commands still work. `pacegate check` shows the same errors in a checkout.",
+    )
+
+
+def _broken_defaults(problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        "⚠️ **The defaults in the organisation's `.github` repository are broken**, "
+        "which is not this pull request's doing.",
+        _listing(problems),
+        "Until they are repaired there, no build starts and the `pacegate` status stays red.",
+    )
+
+
+def _broken_by_pull(problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        f"⚠️ **This pull request's {code(CONFIG_PATH)} has errors.**",
+        _listing(problems),
+        "`pacegate check` shows the same errors in a checkout.",
+    )
+
+
+def _broken_by_merging(branch: str, problems: Sequence[Problem]) -> str:
+    return paragraphs(
+        f"⚠️ **This pull request's {code(CONFIG_PATH)} is valid, but would not be once it is merged.** "
+        f"The file has also changed on {code(branch)}, and the two edits do not fit together:",
+        _listing(problems),
+        f"Merge or rebase onto {code(branch)}, and `pacegate check` shows the same errors in your checkout.",
+    )
 
 
 FEATURE = Feature(rule=rule)

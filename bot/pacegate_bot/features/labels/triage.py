@@ -3,11 +3,13 @@
 from functools import partial
 
 from pacegate_bot.commands.declaration import Command
-from pacegate_bot.features.labels import triage_text as say
 from pacegate_bot.features.labels.permissions import restriction
 from pacegate_bot.model.effects import Comment, Relabel
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
+
+_PULLS_DO_NOT_FREEZE = "only an issue can be frozen. `/hold` keeps a pull request from merging."
+_ONLY_ON_ISSUES = "this invites contributors to an issue. For the list of commands, comment `@pacegate help`."
 
 _STAGES = ("active", "frozen", "stale", "rotten")
 _HELP_WANTED, _GOOD_FIRST = "help wanted", "good first issue"
@@ -43,21 +45,21 @@ def lifecycle(context: RuleContext, invocation: Invocation) -> Outcome:
     if _removes(invocation):
         return _relabel(context, invocation, Relabel(remove=(name,)))
     if stage == "frozen" and context.snapshot.pull:
-        return refuse(say.PULLS_DO_NOT_FREEZE)
+        return refuse(_PULLS_DO_NOT_FREEZE)
     others = (other for each in _STAGES if each != stage and context.has_label(other := f"lifecycle/{each}"))
     return _relabel(context, invocation, Relabel(add=(name,), remove=tuple(others)))
 
 
 def invite(context: RuleContext, invocation: Invocation) -> Outcome:
     if context.snapshot.pull:
-        return refuse(say.ONLY_ON_ISSUES)
+        return refuse(_ONLY_ON_ISSUES)
     is_for_newcomers = invocation.call.name.endswith("good-first-issue")
     if _removes(invocation):
         return _relabel(
             context, invocation, Relabel(remove=(_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED))
         )
     names = (_GOOD_FIRST, _HELP_WANTED) if is_for_newcomers else (_HELP_WANTED,)
-    guidance = () if context.has_label(names[0]) else (Comment(say.invitation(is_for_newcomers)),)
+    guidance = () if context.has_label(names[0]) else (Comment(_invitation(is_for_newcomers)),)
     return _relabel(context, invocation, Relabel(add=names), *guidance)
 
 
@@ -68,6 +70,15 @@ def _removes(invocation: Invocation) -> bool:
 def _relabel(context: RuleContext, invocation: Invocation, change: Relabel, *words: Comment) -> Outcome:
     reasons = (restriction(context, invocation.person, name) for name in (*change.add, *change.remove))
     return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *words))
+
+
+def _invitation(is_for_newcomers: bool) -> str:
+    who, undo = ("a first contribution", "good-first-issue") if is_for_newcomers else ("help from anyone", "help")
+    return (
+        f"This issue is open for {who}. To take it, comment `/assign`.\n\n"
+        "Please make sure that it says what is wanted, where to start and whom to ask. "
+        f"`/remove-{undo}` withdraws the invitation."
+    )
 
 
 FEATURE = Feature(commands={LIFECYCLE: lifecycle, HELP: invite, GOOD_FIRST: invite})

@@ -1,11 +1,12 @@
 """/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
 
 import re
+from collections.abc import Sequence
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.commands.near_misses import is_nearly_cancel
-from pacegate_bot.features.review import hold_text as say
 from pacegate_bot.messages import actions
+from pacegate_bot.messages.markdown import code, series
 from pacegate_bot.messages.replies import no_conditions
 from pacegate_bot.model.decision import Decision, LabelIntent, Party, Requirement
 from pacegate_bot.model.effects import Relabel
@@ -14,6 +15,10 @@ from pacegate_bot.model.labels import HOLD, normalized
 from pacegate_bot.model.ledger import CommandRecord
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
+
+_MAY_NOT_HOLD = "only the pull request's author or a collaborator can place a hold."
+_MEANT_TO_CANCEL = "this placed a hold. If you meant to lift one, comment `/unhold`."
+_NOT_HELD = "there is no hold to lift."
 
 _BY_LABEL = "label"
 
@@ -38,10 +43,10 @@ LIFT = Command(
 
 def place(context: RuleContext, invocation: Invocation) -> Outcome:
     if invocation.person.access is Access.NONE and invocation.person.login != context.author.login:
-        return refuse(say.MAY_NOT_HOLD)
+        return refuse(_MAY_NOT_HOLD)
     if invocation.is_history:  # then the label was the whole truth, and anyone could take it off
         return Outcome(accepted=context.has_label(HOLD))
-    return Outcome(answer=say.MEANT_TO_CANCEL if is_nearly_cancel(invocation.argument) else None)
+    return Outcome(answer=_MEANT_TO_CANCEL if is_nearly_cancel(invocation.argument) else None)
 
 
 def lift(context: RuleContext, invocation: Invocation) -> Outcome:
@@ -52,9 +57,9 @@ def lift(context: RuleContext, invocation: Invocation) -> Outcome:
         return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand
     if login in held_by:
         others = [each for each in held_by if each != login]
-        return Outcome(answer=say.still_held(others) if others else None)
+        return Outcome(answer=_still_held(others) if others else None)
     # Entered all the same: the hold that it lifts may be on its way in a late webhook.
-    return Outcome(answer=say.may_not_lift(held_by) if held_by or context.has_label(HOLD) else say.NOT_HELD)
+    return Outcome(answer=_may_not_lift(held_by) if held_by or context.has_label(HOLD) else _NOT_HELD)
 
 
 def lifted_under_another_bot(context: RuleContext) -> list[CommandRecord]:
@@ -87,6 +92,15 @@ def rule(context: RuleContext) -> Decision:
         f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by)
     )
     return Decision(needs=(requirement,), labels={HOLD: LabelIntent.PRESENT})
+
+
+def _may_not_lift(holders: Sequence[str]) -> str:
+    own = f"{series(map(code, holders))}, who placed this hold, or " if holders else ""
+    return f"only {own}someone with write access can lift {'it' if holders else 'this hold'}."
+
+
+def _still_held(holders: Sequence[str]) -> str:
+    return f"your hold is lifted, but that of {series(map(code, holders))} stands."
 
 
 FEATURE = Feature(commands={PLACE: place, LIFT: lift}, rule=rule)
