@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from pacegate_bot.features.labels import text as say
-from pacegate_bot.messages import actions
 from pacegate_bot.model.facts import Person
 from pacegate_bot.model.labels import blocks_merging, is_grant, normalized
 from pacegate_bot.rules.context import RuleContext
@@ -25,7 +24,7 @@ def restriction(context: RuleContext, person: Person, name: str) -> str | None:
         return None if context.roster.is_among(person.login, names) else say.restricted(name, names)
     turn_labels = context.config.turn_labels
     if turn_labels and turn_labels.phase_of(name) and not context.is_involved(person):
-        return actions.FOR_THOSE_INVOLVED  # it decides whether the pull request can go stale
+        return say.FOR_THOSE_INVOLVED  # it decides whether the pull request can go stale
     for_insiders = _FOR_INSIDERS, *((merging.blocker_label, *merging.priority_labels) if merging else ())
     return say.for_insiders(name) if _is_among(name, *for_insiders) and not context.is_trusted(person) else None
 

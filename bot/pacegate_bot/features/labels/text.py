@@ -8,6 +8,7 @@ from pacegate_bot.model.labels import APPROVED, HOLD, LGTM, NEEDS_OK_TO_TEST, OK
 COMPLAINT_LIMIT = 10
 NONE_NAMED = "name at least one label."
 NOTHING_CHANGED = "I changed no label."
+FOR_THOSE_INVOLVED = "only the author, collaborators and members of the organisation can say whose turn it is."
 _INSTEAD = {
     LGTM: "A reviewer can comment `/lgtm` or `/lgtm cancel`.",
     APPROVED: "An approver can comment `/approve` or `/approve cancel`.",

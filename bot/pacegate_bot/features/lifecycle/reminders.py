@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
 from pacegate_bot.features.review.lgtm import givers
-from pacegate_bot.messages import actions as say
+from pacegate_bot.messages import actions
 from pacegate_bot.model.decision import Decision, LifecycleDecision, Party, Requirement
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import GHOST, Access
@@ -49,7 +50,7 @@ def _requests(context: RuleContext, watch: PhaseStart, owed: Sequence[Requiremen
     elif phase in (Phase.REVIEW, Phase.TESTING):
         due = [each for each in owed if phase is Phase.TESTING or each.party is Party.MAINTAINERS]
         asked = [(each.people or _reviewers(context), say.deed_of(each)) for each in due]
-        asked = asked or [(_reviewers(context), say.REVIEW)]
+        asked = asked or [(_reviewers(context), actions.REVIEW)]
     requests: dict[tuple[str, ...], list[str]] = {}
     for people, action in asked:
         if named := [each for each in people if each != GHOST and not context.person(each).is_bot]:

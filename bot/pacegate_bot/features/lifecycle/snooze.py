@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
-from pacegate_bot.messages import actions as say
+from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.model.ledger import post_key
 from pacegate_bot.model.waiting_on import NudgeKind
 from pacegate_bot.rules.activity import NEVER

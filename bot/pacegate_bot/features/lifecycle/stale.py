@@ -4,8 +4,8 @@ import hashlib
 from datetime import datetime
 
 from pacegate_bot.features.general.freezes import is_a_freeze
+from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.features.lifecycle.snooze import is_exempt, key_if_granted, not_before, posted
-from pacegate_bot.messages import actions as say
 from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision
 from pacegate_bot.model.effects import Amend, Comment
 from pacegate_bot.model.facts import EventKind

@@ -8,10 +8,10 @@ from datetime import datetime
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED
 from pacegate_bot.features.labels.permissions import restriction
+from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.features.merge.branch_protection_text import UP_TO_DATE
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
 from pacegate_bot.features.review.work_in_progress import is_marked
-from pacegate_bot.messages import actions as say
 from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision, Party, Requirement
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
