@@ -53,7 +53,7 @@ def _is_a_sweep(exchange: Exchange) -> bool:
 
 
 def lgtm(world: World) -> tuple[float, list[Exchange], int]:
-    """The time to the label, the requests up to it, and their number once the bot is idle again."""
+    """Posts /lgtm. Returns the time to the label, the requests up to it, and their number once the bot is idle."""
     hub, pull = world.hub, new_pull(world)
     time.sleep(random.random() / 4)  # to any point of the worker's polling
     with hub.lock:
@@ -69,7 +69,7 @@ def lgtm(world: World) -> tuple[float, list[Exchange], int]:
 
 
 def bare(world: World, session: requests.Session, exchanges: Iterable[Exchange]) -> float:
-    """The same requests again, from a client that does nothing else."""
+    """Repeats the same requests from a client that does nothing else."""
     started = time.perf_counter()
     for each in exchanges:
         headers = {"Authorization": each.headers["Authorization"]}

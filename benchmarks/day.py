@@ -106,7 +106,7 @@ class Day:
                 self.advance_to(self.clock.now + MINUTE / 4)  # it may be waiting for a token, or for query time
 
     def advance_to(self, moment: datetime) -> None:
-        """The stand-in moves the clock too, by the time that queries take."""
+        """Moves the clock forward. The stand-in moves it too, by the time that queries take."""
         with self.world.hub.lock:
             self.clock.now = max(self.clock.now, moment)
 
@@ -137,7 +137,7 @@ class Day:
         return moment
 
     def _work_at_hand(self, quiet_for: float) -> tuple[bool, bool]:
-        """Whether any must be done at this moment, and whether any may be, if the rate limit allows."""
+        """Returns whether any work must be done now, and whether any may be if the rate limit allows."""
         now = self.clock.now
         with self.store.database.reading() as connection:
             home = connection.execute(select(repositories)).one()
@@ -176,7 +176,7 @@ class Day:
         return has_run
 
     def _take_stock(self) -> bool:
-        """False if the service has asked GitHub nothing since the last time."""
+        """Counts the requests since the last call, and returns whether there were any."""
         now, hub = self.clock.now, self.world.hub
         with hub.lock:
             exchanges, self.world.exchanges[:] = list(self.world.exchanges), []
@@ -219,7 +219,7 @@ class Day:
         return backlog, read.index(pull.issue.number)
 
     def megabytes(self) -> tuple[float, float]:
-        """Of gunicorn's two processes and the worker: resident, and with the pages that they share counted once."""
+        """The memory of gunicorn's two processes and the worker: resident, and with shared pages counted once."""
         for page in ("", f"repos/{self.world.repository.full_name}", "runners", "metrics"):
             requests.get(f"{self._url}/{page}", timeout=60).raise_for_status()
         web, worker = (psutil.Process(each.process.pid) for each in self._children)

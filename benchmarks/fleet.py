@@ -1,4 +1,4 @@
-"""How soon an idle runner starts a job, and whether a crowd of runners drains a long line without a slip.
+"""How soon an idle runner starts a job, and whether 200 runners drain a long queue without losing a job.
 
 Both use the real service as a process, against the stand-in GitHub.
 """
@@ -101,7 +101,7 @@ def _bare_clone(world: World, target: Path) -> float:
 
 
 class Crowd:
-    """Runners that take a second or so a job. Some hand theirs back, and some fall silent with it."""
+    """Simulated runners that take about a second a job. Some hand theirs back, and some stop responding."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url, self._token = url, token

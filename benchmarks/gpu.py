@@ -57,7 +57,7 @@ def _table(rows: Sequence[str]) -> str:
 
 
 def run(cases: Sequence[Case], gpu: str | None) -> bool:
-    """Whether all that was expected held. It takes no longer than the cases' limits together."""
+    """Runs the cases within their time limits, and returns whether all came out as expected."""
     started = deadline = time.monotonic()
     results = []
     with TemporaryDirectory(prefix="pacegate-gpu-") as folder:

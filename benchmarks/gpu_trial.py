@@ -54,7 +54,7 @@ class Trial:
         return self.folder / "repository"
 
     def _truth(self) -> tuple[int, float]:
-        """The amount of slowdown, and its size. This also fills the compilers' caches."""
+        """Measures the true slowdown, and returns its amount and size. This also fills the compilers' caches."""
         case = self.case
         arguments = [case.workload, case.amount, case.truth_seconds, *["--target", case.target] * bool(case.target)]
         command = [sys.executable, "-B", "-m", "workloads.truth", *map(str, arguments)]
@@ -85,7 +85,7 @@ class Trial:
         return compilers | on_cpu
 
     def _own_shared_memory(self) -> list[str]:
-        """What goes before a command that needs it."""
+        """The command prefix that gives a case its own /dev/shm, if it needs one."""
         if (size := self.case.shared_memory_bytes) is None:
             return []
         if not shutil.which("bwrap"):
@@ -93,7 +93,7 @@ class Trial:
         return ["bwrap", "--dev-bind", "/", "/", "--size", str(size), "--tmpfs", str(gpu_workloads.SHARED_MEMORY)]
 
     def _last_line(self, what: str, command: Sequence[str], **variables: str) -> str:
-        """Of its standard output. Files take the output, since a stray child could keep a pipe open."""
+        """Runs a command and returns its last line. It writes to files, since a stray child could keep a pipe open."""
         with TemporaryFile("w+", errors="replace") as output, TemporaryFile("w+", errors="replace") as errors:
             process = subprocess.Popen(
                 [*self._own_shared_memory(), *command],

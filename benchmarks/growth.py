@@ -24,7 +24,7 @@ _REPEATS = 9
 
 
 def _cpu_seconds() -> float:
-    """The stand-in answers from other threads, which do not count."""
+    """The CPU time of this thread and its children. The stand-in answers from other threads."""
     return time.thread_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
@@ -92,7 +92,7 @@ class Project:
         self.world.branches.push(author_of(pull), pull.pull, Edit({"area1/x": str(self.harness.clock.now)}))
 
     def add_past(self, count: int) -> None:
-        """So many commits, and as many pull requests that were closed."""
+        """Adds this many commits and closed pull requests."""
         repository, now = self.world.repository, int(self.harness.clock.now.timestamp())
         git, header = Git(self.world.hub.bares[repository.full_name].directory), "commit refs/past\ncommitter a <a@b>"
         commits = [f"{header} {now - count + number} +0000\ndata 0\n" for number in range(count)]

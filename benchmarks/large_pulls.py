@@ -1,4 +1,4 @@
-"""The peak memory of a real `pacegate serve`, and of the git that it runs, for a stranger's very large pull request."""
+"""The peak memory of a real `pacegate serve`, and of the git that it runs, for a very large pull request."""
 
 import json
 import re
@@ -50,7 +50,7 @@ CASES = {
 
 @dataclass
 class Peaks:
-    """In bytes. Git's processes are sampled every few milliseconds, each at its own high-water mark so far."""
+    """Peak memory in bytes. Git's processes are sampled every few milliseconds, each at its high-water mark."""
 
     service: psutil.Process
     git: int = 0

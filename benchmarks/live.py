@@ -128,7 +128,7 @@ def _come_and_go(seed: int) -> None:
 
 @contextmanager
 def neighbours() -> Iterator[None]:
-    """One for each core, copying memory for some seconds and then resting for some."""
+    """Runs a process on each core that copies memory in bursts."""
     processes = [
         multiprocessing.Process(target=_come_and_go, args=(core,), daemon=True) for core in os.sched_getaffinity(0)
     ]

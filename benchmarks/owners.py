@@ -22,7 +22,7 @@ _ROUNDS = 15
 
 
 def invented_paths(tree: OwnersTree, count: int) -> list[str]:
-    """In every owned directory and in new ones below them, a few files to a directory."""
+    """Makes up paths in every owned directory and in new ones below them, a few to a directory."""
     chance, folders = random.Random(count), [path.removesuffix("OWNERS") for path in tree.files]
     below = ["", *(f"part{index}/" for index in range(count // 1000))]
     endings = ".go", "_test.go", ".yaml", ".md", ".sh"
@@ -32,7 +32,7 @@ def invented_paths(tree: OwnersTree, count: int) -> list[str]:
 
 
 def milliseconds(tree: OwnersTree, roster: Roster, paths: Sequence[str]) -> float:
-    """All that a pass does with the owners, with nothing kept from an earlier round but the parsed files."""
+    """Times a reconcile's work on owners, with nothing cached but the parsed files."""
     started = time.perf_counter()
     names_claiming(tree, paths)
     areas = Coverage(tree, paths, roster).areas()

@@ -51,7 +51,7 @@ def _add(connection: Connection, table: Table, rows: Iterable[Row]) -> None:
 
 
 def _grow(harness: Harness, start: int, stop: int) -> None:
-    """A fifth of the builds are the default branch's. The newest jobs wait, and the newest pulls are open."""
+    """Fills the database. A fifth of the builds are the default branch's, and the newest jobs and pulls are open."""
     with harness.service.store.database.writing() as connection:
         (pull,), (branch,) = (_rows(connection, tables.subjects, number=each) for each in (1, BRANCH))
         (build,), jobs = _rows(connection, tables.builds, id=2), _rows(connection, tables.jobs, build_id=2)

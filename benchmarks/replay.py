@@ -21,7 +21,7 @@ SLOWED = "resnet50_train"
 
 
 def builds(noise: Noise, count: int, slowdown: float = 0, seed: int = 1) -> Iterator[Floats]:
-    """Each has the budget's pairs, and then as many as a suspect may take past it."""
+    """Draws builds, each with the budget's pairs and the extra ones that a slow-looking metric may take."""
     random, later = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     slowed = noise.metrics.index(SLOWED) if SLOWED in noise.metrics else 0
     for _ in range(count):

@@ -23,7 +23,7 @@ def _cpu_seconds() -> float:
 
 
 def measure(command: list[str], environment: dict[str, str]) -> tuple[float, float]:
-    """On the clock, and on the CPU, which is nearer to what an idle machine takes."""
+    """Returns the wall time and the CPU time, which is nearer to what an idle machine takes."""
     began, used = time.perf_counter(), _cpu_seconds()
     subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - began, _cpu_seconds() - used

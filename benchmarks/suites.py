@@ -24,7 +24,7 @@ def heavy_tailed(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
 
 
 def play(trial: SequentialTest, values: Floats, budget: int) -> int:
-    """Feeds it as the gate does, and returns the pairs used. `values` is indexed by pair, side and metric.
+    """Feeds the test as the gate does, and returns the pairs used. `values` is indexed by pair, side and metric.
 
     A metric is measured only while it is wanted, as with loops and with tools that can select benchmarks.
     """

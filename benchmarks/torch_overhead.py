@@ -22,7 +22,6 @@ from pacegate_runner.formats import native
 ON_CUDA = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if ON_CUDA else "cpu")
 BATCH, IMAGE_SIZE, TURN_SECONDS = (128, 224, 0.5) if ON_CUDA else (4, 64, 0.05)
-TARGET = 0.98
 
 
 def sync() -> None:
@@ -86,7 +85,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     if not ON_CUDA:
         torch.set_num_threads(1)
-    print(f"torch {torch.__version__} on {DEVICE}, batch {BATCH}, {IMAGE_SIZE} px; the target is {TARGET}\n")
+    print(f"torch {torch.__version__} on {DEVICE}, batch {BATCH}, {IMAGE_SIZE} px\n")
     print("| Workload | Kit / bare loop | 95% interval | Turns |\n|---|--:|--:|--:|")
     for name in BUILT_IN:
         for mode in ("train", "infer"):

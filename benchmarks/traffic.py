@@ -1,4 +1,4 @@
-"""What the people and the other CI of a large project do in a day, drawn at random."""
+"""What the people and the external CI of a large project do in a day, drawn at random."""
 
 import json
 import random
@@ -46,7 +46,7 @@ PROJECT = Setup(
 
 
 class Traffic:
-    """Each event is one act, and raises at least one webhook."""
+    """Generates events. Each is one action, and raises at least one webhook."""
 
     def __init__(self, world: World, seed: int = 0) -> None:
         self._world, self._hub, self._chance = world, world.hub, random.Random(seed)

@@ -18,7 +18,7 @@ def _refuse_nan(module: nn.Module, inputs: object, output: Tensor) -> None:
 
 
 def _add_checks(model: nn.Module, count: int) -> list[RemovableHandle]:
-    """A check costs a CPU so little that it may take several for each convolution."""
+    """Adds the NaN checks. On a CPU they are so cheap that each convolution may need several."""
     convolutions = itertools.cycle(each for each in model.modules() if isinstance(each, nn.Conv2d))
     return [each.register_forward_hook(_refuse_nan) for each in itertools.islice(convolutions, count)]
 

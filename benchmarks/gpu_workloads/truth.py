@@ -33,7 +33,7 @@ def _wait(result: object) -> None:
 
 
 def _change(step: Step, amount: int, seconds: float) -> float:
-    """In throughput: the median of as many rounds as start within `seconds`, which alternate in order."""
+    """The change in throughput: the median of the rounds that start within `seconds`, in alternating order."""
     deadline, changes = time.monotonic() + seconds, list[float]()
     while not changes or time.monotonic() < deadline:
         times = {each: _seconds(step, each) for each in sorted((0, amount), reverse=len(changes) % 2 == 1)}

@@ -27,7 +27,7 @@ START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 
 
 def next_due(database):
-    """When a worker will next find a pass or a sweep to do. None if the database cannot tell."""
+    """When a worker will next have something to do. None if the database is down."""
     waiting = select(*subjects.c["due_at", "leased_until", "rests_until"]).where(subjects.c.due_at.is_not(None))
     sweeping = select(func.min(repositories.c.sweep_due_at), func.max(repositories.c.paused_until))
     with suppress(StoreError), database.reading() as connection:
@@ -106,14 +106,14 @@ class Deployment:
 
     @contextmanager
     def front_door(self):
-        """The next web process that is up, as a load balancer would choose it, or None."""
+        """Yields the next web process that is up, as a load balancer would choose it, or None."""
         with self.calling:
             self._calls += 1
             listening = self.running("listens")
             yield listening[self._calls % len(listening)] if listening else None
 
     def deliver(self, event):
-        """Whether the webhook was acknowledged."""
+        """Delivers a webhook, and returns whether it was acknowledged."""
         hooks = self.world.hub.hooks
         with self.front_door() as node:
             if node is None:
@@ -147,7 +147,7 @@ class Deployment:
             node.check()
 
     def end_abandoned_transactions(self):
-        """PostgreSQL does so itself after the service's idle_in_transaction_session_timeout, but on the real clock."""
+        """Ends paused processes' transactions. PostgreSQL would too, but after a timeout on the real clock."""
         paused = [node.name for node in self.nodes if node.state == "paused"]
         if self.postgres and paused:
             ending = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ANY(%s)"

@@ -21,7 +21,7 @@ def _own_comments(world, issue):
 
 
 def _flaws(world, issue):
-    """What is wrong whatever the timing."""
+    """Yields what is wrong whatever the timing: duplicate comments, and builds with no ending."""
     keys = Counter(key for key, _ in _own_comments(world, issue))
     yield from (f"the comment {key} is there {count} times" for key, count in keys.items() if count > 1)
     for build in (key.removesuffix("started") for key in keys if re.fullmatch(r"build-\d+-started", key)):

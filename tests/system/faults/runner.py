@@ -24,7 +24,7 @@ class LightRunner:
         return bool(self.held)
 
     def finish(self):
-        """A result that cannot be reported is kept for the next time."""
+        """Reports its jobs. A result that cannot be reported is kept for the next call."""
         with suppress(Unreachable):
             while self.held:
                 with suppress(JobGone):

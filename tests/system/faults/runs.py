@@ -27,7 +27,7 @@ class Run:
         self.statuses = watch_statuses(world)
 
     def play_a_round(self):
-        """Whether anyone did anything."""
+        """Advances each story by a step, and returns whether anyone did anything."""
         has_moved = False
         for story in self.stories:
             with self.world.hub.lock:
@@ -49,7 +49,7 @@ class Run:
 
 
 class CalmRun(Run):
-    """In one process and one thread, where the bot works once everyone has come to a checkpoint."""
+    """The run without faults, in one thread. The bot works once everyone has reached a checkpoint."""
 
     def __init__(self, harness, stories):
         token = harness.service.store.runners.create_token("light")
@@ -74,7 +74,7 @@ class CalmRun(Run):
         return self.checkpoints, end
 
     def _settle(self):
-        """Time passes with each pass, or most would end in a wait for their turn to write."""
+        """Lets the bot finish. Time passes with each reconcile, or most would be stopped by the write throttle."""
         worker, store, clock = self.harness.worker, self.harness.service.store, self.harness.clock
         for _ in range(2 * _PATIENCE):
             has_heard = self.world.hub.hooks.deliver_all() | worker.chores_once()
@@ -90,7 +90,7 @@ class CalmRun(Run):
         raise NeverSettles
 
     def _check_against_the_stories(self, end):
-        """Or both runs could be wrong alike."""
+        """Checks the end state against the stories, since both runs could otherwise be wrong alike."""
         for story in self.stories:
             view = self.view(story)
             assert (view["state"], set(view["labels"]), view["flaws"]) == (story.state, story.labels, []), story.name
@@ -101,12 +101,12 @@ class CalmRun(Run):
 
 
 class FaultyRun(Run):
-    """The clock leaps only while the workers rest, so a slow machine changes the interleaving but not the verdict."""
+    """The run with faults. The clock jumps only while the workers are idle, so a slow machine cannot fail it."""
 
-    def __init__(self, deployment, saboteur, stories, checkpoints, end):
+    def __init__(self, deployment, injector, stories, checkpoints, end):
         token = RunnerStore(deployment.database, deployment.clock).create_token("light")
         super().__init__(deployment.world, stories, LightRunner(deployment.world, deployment.front_door, token))
-        self.deployment, self.saboteur, self.end = deployment, saboteur, end
+        self.deployment, self.injector, self.end = deployment, injector, end
         self.checkpoints = {name: list(views) for name, views in checkpoints.items()}
 
     def has_caught_up(self, story):
@@ -125,12 +125,12 @@ class FaultyRun(Run):
             assert idle_ticks < 2 * _PATIENCE, self._what_differs()
 
     def _tick(self, idle_ticks):
-        """People do not wait for the workers between rounds. Returns whether any story moved on."""
-        saboteur, has_moved = self.saboteur, False
-        saboteur.revive()
+        """Plays a few rounds, and only then waits for the workers. Returns whether a story moved on."""
+        injector, has_moved = self.injector, False
+        injector.revive()
         self.runner.finish()
         for _ in range(_ROUNDS_IN_A_TICK):
-            saboteur.begin_a_round(_ROUND)
+            injector.begin_a_round(_ROUND)
             has_moved |= self.play_a_round()
             self._deliver()
         self.runner.claim()
@@ -138,11 +138,11 @@ class FaultyRun(Run):
         while not has_moved and self._deliver():  # otherwise the bot hears of its own writes in the next tick
             self.deployment.settle()
         has_jobs = self.runner.claim()
-        saboteur.end_the_tick(is_busy=has_moved)
+        injector.end_the_tick(is_busy=has_moved)
         clock = self.deployment.clock
         with self.world.hub.lock:  # queries move the clock too
             clock.now += _REST
-        is_eventful = has_moved or has_jobs or saboteur.has_anything_down or (saboteur.lurks and idle_ticks < _LURKING)
+        is_eventful = has_moved or has_jobs or injector.has_anything_down or (injector.lurks and idle_ticks < _LURKING)
         if not is_eventful and (due_at := next_due(self.deployment.database)):
             with self.world.hub.lock:
                 clock.now = max(clock.now, due_at)
@@ -153,13 +153,13 @@ class FaultyRun(Run):
         with hub.lock:
             events = list(hub.hooks.waiting)
             hub.hooks.waiting.clear()
-        for event in self.saboteur.mangle(events):
+        for event in self.injector.mangle(events):
             if self.deployment.deliver(event) and event.name == "issue_comment":
                 self._delete_if_regretted(event.payload["comment"]["id"])
         return bool(events)
 
     def _delete_if_regretted(self, comment_id):
-        """Then no sweep can make up for a webhook that was acknowledged and lost."""
+        """Deletes a comment once its webhook is acknowledged, so that no sweep can make up for losing it."""
         with self.world.hub.lock:
             for story in self.stories:
                 for text in [each for each in story.regretted if each.id == comment_id]:
@@ -174,7 +174,7 @@ class FaultyRun(Run):
         ]
         ending = f"The end differs:\n{difference(self.end, self.view_of_all())}"
         logs = self.deployment.nodes[0].log.parent
-        return "\n\n".join([*(stuck or [ending]), f"Struck: {dict(self.saboteur.struck)}. The logs are in {logs}."])
+        return "\n\n".join([*(stuck or [ending]), f"Struck: {dict(self.injector.struck)}. The logs are in {logs}."])
 
 
 def _history(story):

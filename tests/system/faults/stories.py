@@ -42,7 +42,7 @@ def stories_for(seed, world, pulls, issues, length):
 
 
 class Story:
-    """Of an issue. `steps` yields after each deed, and CHECKPOINT where the bot must catch up first."""
+    """The story of an issue. `steps` yields after each action, and CHECKPOINT where the bot must catch up first."""
 
     def __init__(self, world, chance, place, length, fate):
         self.world, self.chance, self.length, self.fate = world, chance, length, fate
@@ -57,8 +57,8 @@ class Story:
         yield from [None] * self.begins_in
         yield from self._open()
         for _ in range(self.length):
-            deeds = self._deeds()
-            yield from self.chance.choices(list(deeds), deeds.values())[0]()
+            actions = self._actions()
+            yield from self.chance.choices(list(actions), actions.values())[0]()
         yield from self._end()
 
     def repeat_what_is_asked_for(self):
@@ -78,11 +78,11 @@ class Story:
         yield
 
     def _wait_for_the_bot(self):
-        """Once this is answered, all before it was read, even commands that undo each other."""
+        """Posts a command and waits for its answer, which proves that all earlier commands were read."""
         yield from self._say("rita", "/retitle Mine")
         yield CHECKPOINT
 
-    def _deeds(self):
+    def _actions(self):
         return {self._relabel: 4, self._get_an_answer: 2, self._retitle: 0.5, self._close_and_reopen: 1}
 
     def _open(self):
@@ -125,9 +125,9 @@ class Story:
 
 
 class PullStory(Story):
-    def _deeds(self):
+    def _actions(self):
         reviewing = {self._review: 4, self._approve: 2, self._hold: 2, self._push: 2}
-        return super()._deeds() | reviewing
+        return super()._actions() | reviewing
 
     def _open(self):
         self._is_head_known = False  # to the bot, for sure

@@ -12,8 +12,8 @@ import pytest
 from pacegate.playground.github.roughness import Roughness
 from pacegate.playground.harness import open_harness
 from tests.system.faults.deployment import open_deployment
+from tests.system.faults.injector import KINDS, FaultInjector
 from tests.system.faults.runs import CalmRun, FaultyRun
-from tests.system.faults.saboteur import KINDS, Saboteur
 from tests.system.faults.stories import setup_for, stories_for
 
 pytestmark = pytest.mark.long
@@ -40,8 +40,8 @@ def play_with_faults(seed, layout, checkpoints, end, folder, tell):
     setup = replace(setup_for(seed), roughness=Roughness.typical(seed, check_retention=timedelta(hours=1)))
     with open_deployment(layout, setup, folder) as deployment:
         stories = stories_for(seed, deployment.world, **_SIZE)
-        saboteur = Saboteur(f"{seed}/{layout}", deployment)
-        FaultyRun(deployment, saboteur, stories, checkpoints, end).play()
+        injector = FaultInjector(f"{seed}/{layout}", deployment)
+        FaultyRun(deployment, injector, stories, checkpoints, end).play()
 
     counts = {
         "checkpoints": sum(map(len, checkpoints.values())),
@@ -49,7 +49,7 @@ def play_with_faults(seed, layout, checkpoints, end, folder, tell):
         "grants asked for again": sum(len(story.repeated) for story in stories),
         "webhooks": len(deployment.world.hub.hooks.delivered),
         "requests": len(deployment.world.exchanges),
-        **{kind: saboteur.struck[kind] for kind in KINDS},
+        **{kind: injector.struck[kind] for kind in KINDS},
     }
     tell(f"seed {seed} on {layout}: " + ", ".join(f"{count} {what}" for what, count in counts.items()))
     assert [kind for kind in KINDS if not counts[kind]] == [], "these faults never struck"

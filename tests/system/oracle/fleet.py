@@ -35,7 +35,7 @@ class Fleet:
                 self.running.append(job)
 
     def switch(self, name):
-        """A runner that goes offline says no more about its jobs."""
+        """Takes a runner offline or online. An offline runner never reports its jobs."""
         self.online ^= {name}
         for jobs in (self.running, self.hung):
             jobs[:] = [job for job in jobs if job.spec.runs_on != (name,)]

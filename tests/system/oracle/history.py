@@ -21,11 +21,11 @@ STEPS = 10
 
 
 class Crash(BaseException):
-    """As `kill -9` is, it is nothing that the worker handles."""
+    """Stands for `kill -9`: the worker cannot catch it."""
 
 
 class MortalWorker:
-    """It can die just before or after any write, to the database or to GitHub, and then makes no other."""
+    """A worker that can crash just before or after any write to the database or to GitHub."""
 
     def __init__(self, harness, machine):
         service = Service(harness.settings.model_copy(update={"data_dir": harness.directory / machine}), harness.clock)
@@ -163,7 +163,7 @@ class History(Play):
         self.people.say(pull, "bo", "/hold")
 
     def _favour(self, pull):
-        """Often from whoever pushed last."""
+        """Gives an lgtm, often from whoever pushed last."""
         pushers = [each.who for each in self.record.actions if (each.what, each.number) == (PUSH, pull.issue.number)]
         self.people.say(pull, self.chance.choice([pushers[-1], pushers[-1], "dee", "cy"]), "/lgtm")
 
@@ -183,7 +183,7 @@ class History(Play):
     # The runners
 
     def _run_jobs(self, *_, reliably=False):
-        """Whether there were any."""
+        """Finishes some running jobs, and returns whether there were any."""
         self.fleet.claim()
         had_any = bool(running := self.fleet.running)
         while running and (reliably or self.chance.random() < 0.9):
@@ -234,7 +234,7 @@ class History(Play):
             self.seen["overtaken workers"] += 1
 
     def _hold_another(self):
-        """Not the one whose merge is on its way already, which nothing could stop."""
+        """Holds another pull request than the one that is being merged, which nothing could stop."""
         others = [each for each in self.pulls if each.issue.is_open and f"/{each.issue.number}/" not in request.path]
         if others:
             self._hold(self.chance.choice(others))
@@ -255,7 +255,7 @@ class History(Play):
                 return
 
     def _calm_down(self):
-        """Nothing more goes wrong. Under the default timeout there is too little time to outwait a stall."""
+        """Stops the faults, and lets the queue finish. Under the default timeout, hung jobs are restarted instead."""
         self.seen["502s after a merge"] = sum(each.after_acting and not each.times for each in self.hub.faults.planned)
         self.hub.faults.planned.clear()
         self.hub.faults.races.clear()
@@ -280,7 +280,7 @@ class History(Play):
         self._work(100)
 
     def _get_on(self):
-        """Whether there was a job to run."""
+        """Lets the workers and runners finish, and returns whether there was a job to run."""
         self._work(100)
         return self._run_jobs(reliably=True)
 

@@ -41,7 +41,7 @@ class People:
 
     @contextmanager
     def _acting(self, kind, login, what, pull=None, **more):
-        """What GitHub refuses has not happened."""
+        """Records an action, unless GitHub refuses it."""
         hooks = self.scene.hub.hooks
         try:
             with hooks.held() as events:
@@ -107,7 +107,7 @@ class People:
             self.branches.push(self.who(login), pull.issue, edit)
 
     def push_as_another(self, pull):
-        """Half of them put the author's name on the commit."""
+        """Pushes as someone other than the author. Half of these commits carry the author's name."""
         author = pull.issue.author.login
         login = self.chance.choice([each for each in PUSHERS if each != author])
         files = self.new_text(self.chance.choice([f"src{pull.issue.number}", f"fix{pull.issue.number}"])).files
@@ -133,7 +133,7 @@ class People:
                 self.branches.force_push(self.who(login), pull.issue, head)
 
     def update_branch(self, pull):
-        """GitHub offers it only when the base has moved."""
+        """Presses "Update branch", which GitHub offers only when the base has moved."""
         base, login = self.record.actions[-1].base, self._author_or_other(pull)
         if self.record.trees.fork_point(base, pull.issue.head_sha) == base:
             self.commit_directly()
@@ -190,7 +190,7 @@ class People:
                 action["text"] = pull.comment(self.who(login), words)
 
     def object(self, pull):
-        """Mostly someone who was in favour before."""
+        """Requests changes, mostly as someone who had approved."""
         in_favour = [each.who for each in self._own(pull) if each.what in ("/lgtm", "/approve", APPROVE)]
         self.say(pull, self.chance.choice([*in_favour[-2:] * 4, *ROLES]), REQUEST_CHANGES)
 

@@ -1,4 +1,4 @@
-"""What random conversations and merge histories share: the seeds, the cast, lagging reads, and how a stall is told."""
+"""What random conversations and merge histories share: seeds, people, stale reads, and detecting a stall."""
 
 import copy
 import os
@@ -42,7 +42,7 @@ class Play:
             self.end_lag()
 
     def lag(self, *_):
-        """For some seconds, GraphQL goes on showing the present. The manual promises to outwait 30."""
+        """Freezes what GraphQL shows for some seconds. The manual promises to cope with 30."""
         if not self.hub.faults.stale_until:
             self.hub.faults.stale[self.repository.id] = copy.deepcopy(self.repository)
             self.watch.stale_since = len(self.record.actions)
@@ -78,7 +78,7 @@ class Play:
         return status.description if (status := status_on(pull)) else ""
 
     def give(self, pull, word):
-        """Says the least that the manual calls for to meet one need."""
+        """Comments the least that the manual calls for to meet one requirement."""
         for login, words in self.promise(pull).owed().get(word, ()):
             self.tick(2)
             self.people.say(pull, login, words)

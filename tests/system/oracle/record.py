@@ -66,7 +66,7 @@ class Record:
         return all(event.delivery_id in delivered for event in action.webhooks)
 
     def story(self):
-        """For the message of a failed test."""
+        """The actions as text, for the message of a failed test."""
         lines = [f"the base: {self.trees.at(self.actions[0].base).files}"]
         for each in self.actions:
             remarks = ["no webhook"] * (not self.was_delivered(each)) + ["tampered with"] * each.is_tampered_with

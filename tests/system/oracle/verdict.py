@@ -60,7 +60,7 @@ class Moment:
         return [each for each in said if each.heads[self.number] == self.head]
 
     def runs(self, name):
-        """On any head that has had the patch since it last changed. The oldest is first."""
+        """The job's runs on any head that has had the current patch, oldest first."""
         heads = {each.heads.get(self.number) for each in self.actions[self.patch_since :]}
         found = (run for run in self.record.runs if run.name == name and heads.intersection(run.heads))
         return sorted(found, key=lambda run: run.job_id)
@@ -71,7 +71,7 @@ class Verdict(Moment):
         return action.what not in ("/hold", "/lgtm cancel", "/approve cancel") or self.record.was_delivered(action)
 
     def lacks(self):
-        """Each need that is not met, with the reason."""
+        """The unmet requirements, each with its reason."""
         unapproved = sorted(path for path in self.paths if not self._is_approved(path))
         is_invalid = any(map(is_policy, self.paths)) and self.merged and not self.merged.is_valid
         found = {
@@ -156,7 +156,7 @@ class Verdict(Moment):
 
 
 class Promise(Moment):
-    """Only what was said after `calm_since` is sure to count: from there on, nothing was lost, late or raced."""
+    """What the bot must grant. Only comments after `calm_since` count, since earlier ones may have been lost."""
 
     def __init__(self, record, number, calm_since):
         super().__init__(record, number)
@@ -173,7 +173,7 @@ class Promise(Moment):
         self.knows_pushers = all(each.index > calm_since for each in self.said(PUSH, by={*WRITERS, self.author})[1:])
 
     def owed(self):
-        """By the word with which the status must ask for it: who has yet to say what."""
+        """Who still has to comment what, keyed by the word with which the status must ask for it."""
         found = {
             "lgtm": [(login, "/lgtm") for login in self._missing_lgtms()],
             "approv": [(login, "/approve") for login in sorted(set(map(self._missing_approver, self.paths)) - {None})],
@@ -184,7 +184,7 @@ class Promise(Moment):
         return {word: remedies for word, remedies in found.items() if remedies}
 
     def awaited_jobs(self):
-        """Those that may hold it: the required ones, and others that are not optional and that someone asked for."""
+        """The jobs that may block it: the required ones, and requested ones that are not optional."""
         required = self.base.required_jobs(self.paths)
         return {
             name: job

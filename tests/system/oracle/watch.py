@@ -1,4 +1,4 @@
-"""Holds all that the bot does on the stand-in GitHub against the verdicts, at the moment when it does it."""
+"""Checks each label, green status and merge against the oracle, at the moment when the bot makes it."""
 
 import traceback
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Watch:
         scene.hub.emit = watched
 
     def require(self, holds, breach):
-        """A breach is kept for `check`, since it may be found in the stand-in's thread."""
+        """Records a breach for `check`. It cannot raise, since it may run in the stand-in's thread."""
         self.breaches += [] if holds else [f"{breach} (after action {len(self.record.actions) - 1})"]
 
     def check(self):
@@ -82,7 +82,7 @@ class Watch:
         self.require(any(name not in each for each in found), f"#{number} has `{name}` although {found[0].get(name)}")
 
     def at_rest(self, pull, since=None):
-        """Once the bot has nothing left to do. It may not know of the actions from `since` on."""
+        """Checks the labels and status once the bot is idle. It may not know of the actions from `since` on."""
         number = pull.issue.number
         for name in GRANTS.intersection(label.name for label in pull.issue.labels):
             unknown = self.record.actions[since:] if since else ()
@@ -120,7 +120,7 @@ class Watch:
         ]
 
     def check_landings(self):
-        """At the end, when the bot has had time to notice each tree that it did not mean to land."""
+        """Checks every merged tree. It runs at the end, when the bot has had time to notice an untested one."""
         merge = self.record.base.settings["merge"]
         frozen = {each.tip for each in self.landings if any(f"freeze-{each.tip}" in one.body for one in self.freezes())}
         self.require(len(frozen) == len(self.freezes()), "a freeze is doubled, or names no merge of the bot's")
@@ -153,7 +153,7 @@ class Watch:
         return False
 
     def _require_each_measured(self, landing, name):
-        """Or one pull request's speed-up could hide another's slowdown."""
+        """Requires a benchmark of each change alone, since one's speed-up could hide another's slowdown."""
         old, tips = landing.before.base, [landing.tip]
         if len(landing.numbers) > 1:
             tips = self.record.trees.git("rev-list", "--first-parent", "--reverse", f"{old}..{landing.tip}").split()

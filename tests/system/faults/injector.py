@@ -28,20 +28,20 @@ _WRITES = (*_COMMON[:3], "DELETE .*/labels/", r"PATCH .*/issues/\d", "PATCH .*/c
 _MERGE = "PUT .*/merge|POST .*/git-receive-pack"
 
 
-class Saboteur:
-    """Each spell is a generator that is resumed once a tick, so that several can overlap."""
+class FaultInjector:
+    """Injects faults. Each lasting fault is a generator that is resumed once a tick, so that several can overlap."""
 
     def __init__(self, seed, deployment):
         self.chance, self.deployment = random.Random(seed), deployment
         self.hub, self.clock, self.faults = deployment.world.hub, deployment.clock, deployment.world.hub.faults
-        self._struck, self._late, self._spells, self._past = Counter(), [], [], None
+        self._struck, self._late, self._outages, self._past = Counter(), [], [], None
         self._expired = set()
         self._stale_reads = Race("POST /graphql", self._count_a_stale_read, times=0)
         self.faults.races.append(self._stale_reads)
-        spells = [self._kill_a_worker, self._kill_a_web, self._pause, self._stop_the_database, self._go_down]
-        spells += [self._expire_tokens, self._exhaust_the_hour, self._slow_down]
-        self._to_come = [each() for each in self.chance.sample(spells, len(spells))]
-        self._to_come += [each() for each in self.chance.choices(spells[:4], k=4)]  # if the run lasts
+        outages = [self._kill_a_worker, self._kill_a_web, self._pause, self._stop_the_database, self._go_down]
+        outages += [self._expire_tokens, self._exhaust_the_hour, self._slow_down]
+        self._to_come = [each() for each in self.chance.sample(outages, len(outages))]
+        self._to_come += [each() for each in self.chance.choices(outages[:4], k=4)]  # if the run lasts
         self._lost_answers = [Fault(pattern, after_acting=True, times=0) for pattern in (*_WRITES, _MERGE)]
         self._answers_to_lose, self._has_an_outage_planned = 0, False
         self.faults.planned += self._lost_answers
@@ -62,17 +62,17 @@ class Saboteur:
 
     @property
     def lurks(self):
-        return bool(self._spells or self._late)
+        return bool(self._outages or self._late)
 
     @property
     def has_anything_down(self):
         return self.deployment.is_database_down or len(self.deployment.running()) < len(self.deployment.nodes)
 
     def end_the_tick(self, is_busy):
-        """New spells begin only while people are busy, since there is little to strike otherwise."""
-        if is_busy and self._to_come and len(self._spells) < 3:
-            self._spells.append(self._to_come.pop(0))
-        self._spells = [spell for spell in self._spells if next(spell, "over") != "over"]
+        """Advances the faults. New ones begin only while people are busy, since they would otherwise hit nothing."""
+        if is_busy and self._to_come and len(self._outages) < 3:
+            self._outages.append(self._to_come.pop(0))
+        self._outages = [outage for outage in self._outages if next(outage, "over") != "over"]
         with self.hub.lock:
             if is_busy:
                 self._lose_an_answer(self.chance.choice(self._lost_answers))
@@ -82,7 +82,7 @@ class Saboteur:
             self.faults.stale_until = self.clock() + _LONGEST_LAG
 
     def revive(self):
-        """As a supervisor would."""
+        """Restarts killed processes and resumes paused ones, as a supervisor would."""
         for node in self.deployment.nodes:
             if node.state == "dead" and not self.deployment.is_database_down and self.clock() > node.since:
                 self._start(node)
@@ -98,7 +98,7 @@ class Saboteur:
             node.close()
 
     def begin_a_round(self, span):
-        """In some ticks, replicas take turns to answer, and one shows GitHub as it was when the last tick ended."""
+        """Moves the clock. In some ticks, reads show GitHub as it was when the last tick ended."""
         with self.hub.lock:
             self.clock.now += span
             is_stale = self._past and self.chance.random() < 0.7
@@ -108,7 +108,7 @@ class Saboteur:
     # Webhooks and reads
 
     def mangle(self, events):
-        """The webhooks to deliver now."""
+        """Drops, repeats and delays webhooks, and returns those to deliver now."""
         arriving = [each for each in self._late if self.chance.random() < 0.4]
         self._late = [each for each in self._late if each not in arriving]
         now = []
@@ -151,7 +151,7 @@ class Saboteur:
     # Processes
 
     def _aim(self, pattern, action):
-        """At the process that has just sent such a request. GitHub goes on to carry it out."""
+        """Applies `action` to the next process that sends such a request. GitHub still carries the request out."""
 
         def strike():
             port = flask.request.environ["REMOTE_PORT"]
@@ -179,7 +179,7 @@ class Saboteur:
         yield self._aim(self.chance.choice(_COMMON), self._stop)
 
     def _kill_a_web(self):
-        """In the middle of a burst of webhooks, all of which it has had before."""
+        """Kills a web process during a burst of repeated webhooks."""
         while not (self.deployment.running("listens") and len(self.hub.hooks.delivered) > 1):
             yield
         node = self.chance.choice(self.deployment.running("listens"))
@@ -204,7 +204,7 @@ class Saboteur:
             self.clock.now += timedelta(minutes=self.chance.choice([3, 20, 200]))
 
     def _stop_the_database(self):
-        """In the middle of a pass. SQLite has no server, so there the disk takes no writes for a while."""
+        """Stops the database during a reconcile. SQLite has no server, so its disk refuses writes instead."""
         while self._has_an_outage_planned:
             yield
         folder, victims, self._has_an_outage_planned = self.deployment.postgres, [], True
