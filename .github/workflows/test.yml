@@ -14,8 +14,13 @@ concurrency:
 
 jobs:
   test:
+    name: ${{ matrix.long && 'long tests' || 'test' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        long: ["", "1"]
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     env:
       PIP_NO_CACHE_DIR: "1" # or the disk holds torch twice
     steps:
@@ -34,7 +39,7 @@ jobs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           bwrap --unshare-all --ro-bind / / true
 
-      - run: make test
+      - run: make test LONG=${{ matrix.long }}
 
       - run: make lint
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && !matrix.long }}
