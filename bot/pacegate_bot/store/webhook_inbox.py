@@ -1,6 +1,5 @@
 """Stores what webhooks tell. It is the service's hottest path, so its statements are built once."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, insert, liter
 from pacegate_bot.model.ci import CheckEvent
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import WebhookEvent
-from pacegate_bot.store.batches import Batches
 from pacegate_bot.store.database import Database, change_in_order
 from pacegate_bot.store.repositories import Repositories
 from pacegate_bot.store.tables import UtcDateTime, inbox, subjects
@@ -38,45 +36,28 @@ class WebhookInbox:
         self._clock = clock
         self._repositories = known
         self._marking = marking(database.upsert, **_rest(NOW, bindparam("rest_ends", type_=UtcDateTime)))
-        self._batches = Batches(self._store)
 
     def receive(self, hint: WebhookEvent) -> bool:
         """Returns once it is committed: False if the repository is one that has been removed."""
-        # PostgreSQL shares its flushes itself, and there a batch's row locks could cross another process's.
-        return self._batches.submit(hint) if self._database.is_sqlite else self._store([hint])[0]
-
-    def _store(self, hints: Sequence[WebhookEvent]) -> list[bool]:
         with self._database.writing() as connection:
-            now = self._clock()
-            heard = [(each.repository, self._moves_a_base(connection, each)) for each in hints]
-            is_present = {
-                (repository, has_moved): self._repositories.hear_in(connection, repository, sweep_now=has_moved)
-                for repository, has_moved in dict.fromkeys(heard)
-            }
-            for hint in hints:
-                if hint.passed_sha:
-                    there = subjects.c.repository_id == hint.repository.id
-                    wake(connection, there & (subjects.c.open_head_sha == hint.passed_sha) & ~subjects.c.is_ready, now)
-                if hint.check:
-                    self._receive_check(connection, hint, hint.check, now)
-            self._hand_over(connection, hints, now)
-        return [is_present[each] for each in heard]
+            now, base_moved = self._clock(), self._moves_a_base(connection, hint)
+            is_present = self._repositories.hear_in(connection, hint.repository, sweep_now=base_moved)
+            if hint.passed_sha:
+                there = subjects.c.repository_id == hint.repository.id
+                wake(connection, there & (subjects.c.open_head_sha == hint.passed_sha) & ~subjects.c.is_ready, now)
+            if hint.check:
+                self._receive_check(connection, hint, hint.check, now)
+            if (which := hint.ref or hint.number) is not None:
+                self._hand_over(connection, hint, key_of(hint.repository, which), now)
+        return is_present
 
-    def _hand_over(self, connection: Connection, hints: Sequence[WebhookEvent], now: datetime) -> None:
-        marks, announcements, deliveries = [], [], []
-        for hint in hints:
-            if (which := hint.ref or hint.number) is None:
-                continue
-            key = key_of(hint.repository, which)
-            marks.append(key | {"now": now, "rest_ends": now + BURST_REST})
-            row = {"home": hint.repository.id, "key": key["number"]}
-            if hint.sighting and not hint.ref:
-                announcements.append(row | {"announced_sha": hint.sighting.sha})
-            if hint.remark or hint.sighting:
-                deliveries.append(row | _news(hint))
-        for statement, rows in ((self._marking, marks), (_ANNOUNCE, announcements), (_DELIVER, deliveries)):
-            if rows:
-                connection.execute(statement, rows)
+    def _hand_over(self, connection: Connection, hint: WebhookEvent, key: dict[str, Any], now: datetime) -> None:
+        connection.execute(self._marking, key | {"now": now, "rest_ends": now + BURST_REST})
+        row = {"home": hint.repository.id, "key": key["number"]}
+        if hint.sighting and not hint.ref:
+            connection.execute(_ANNOUNCE, row | {"announced_sha": hint.sighting.sha})
+        if hint.remark or hint.sighting:
+            connection.execute(_DELIVER, row | _news(hint))
 
     def _receive_check(self, connection: Connection, hint: WebhookEvent, news: CheckEvent, now: datetime) -> None:
         """The bot's own checks are no news, and only their Re-run buttons are its business."""

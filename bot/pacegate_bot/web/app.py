@@ -1,14 +1,16 @@
 """The Flask application."""
 
+import structlog
 from flask import Flask, abort, request
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pacegate_bot.github.webhooks import SIZE_LIMIT
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.database import StoreError
-from pacegate_bot.web import monitoring, pages, runner_api
-from pacegate_bot.web.failures import answer_to
-from pacegate_bot.web.webhook import Webhook
+from pacegate_bot.web import monitoring, pages, runner_api, webhook
+
+log = structlog.get_logger()
 
 
 def create_app(service: Service) -> Flask:
@@ -23,9 +25,18 @@ def create_app(service: Service) -> Flask:
             if len(request.get_data()) > SIZE_LIMIT:
                 abort(413)
 
-    for part in (runner_api, monitoring, pages):
+    for part in (webhook, runner_api, monitoring, pages):
         app.register_blueprint(part.routes(service))
-    for failure in (HTTPException, StoreError):
-        app.register_error_handler(failure, answer_to)
-    app.wsgi_app = Webhook(service, app.wsgi_app)  # type: ignore[method-assign]
+    app.register_error_handler(HTTPException, _json_error)
+    app.register_error_handler(StoreError, _database_unavailable)
     return app
+
+
+def _json_error(error: HTTPException) -> ResponseReturnValue:
+    reason = "the request is over the limit of 25 MB" if error.code == 413 else error.description
+    return {"error": reason or error.name}, error.code or 500
+
+
+def _database_unavailable(error: StoreError) -> ResponseReturnValue:
+    log.error("the store is unavailable", error=str(error))
+    return {"error": "the database is unavailable; nothing was stored"}, 503

@@ -35,6 +35,13 @@ def test_a_missing_or_wrong_signature_gets_401(make_scene):
     assert post(scene, b"{}", event="star").status_code == 202
 
 
+def test_the_webhook_route_takes_only_post(make_scene):
+    url = make_scene().hub.hooks.url
+    for method in ("GET", "PUT", "OPTIONS"):
+        answer = requests.request(method, url)
+        assert (answer.status_code, list(answer.json())) == (405, ["error"])
+
+
 @pytest.mark.parametrize("body", [b"", b"{", b"payload=%5B", b"\xff", b'{"repository": 3}', b'{"repository": {}}'])
 def test_a_signed_but_malformed_body_gets_400_with_the_cause(make_scene, body):
     answer = post(make_scene(), body)
