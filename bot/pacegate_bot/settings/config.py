@@ -1,6 +1,6 @@
 """The repository's config, `.github/pacegate.yaml`."""
 
-import codecs
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -153,8 +153,7 @@ def _salvaged(content: bytes) -> Config:
 
 def _readable_sections(content: bytes) -> Iterator[tuple[str, Any]]:
     """If the whole is no YAML, each top-level key is read alone."""
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    text = content.decode(json.detect_encoding(content), errors="replace")
     for attempt in (text, *re.split(r"(?m)^(?=\w+:)", text)[:100]):
         with suppress(InvalidFile):
             sections = read_document(CONFIG_PATH, attempt.encode()).data

@@ -3,7 +3,7 @@
 Every scalar stays text, so the logins `no` and `007` survive; whoever reads the value decides its type.
 """
 
-import codecs
+import json
 import operator
 import re
 from collections.abc import Iterator
@@ -63,9 +63,8 @@ def read_document(path: str, content: bytes) -> Document:
 def decode(path: str, content: bytes) -> str:
     if len(content) > SIZE_LIMIT:
         raise InvalidFile([Problem(path, 1, "the file is over the limit of 1 MB")])
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return content.decode(json.detect_encoding(content))  # YAML 1.2 detects encodings as JSON does
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InvalidFile([Problem(path, line, "this line is not valid UTF-8; save the file as UTF-8")]) from None

@@ -26,7 +26,7 @@ def test_the_annotated_example_means_what_it_says():
     assert spec.benchmark.metrics["throughput"].tolerance == 0.03
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_files_as_windows_saves_them_read_the_same(encoding):
     assert read(EXAMPLE.replace("\n", "\r\n").encode(encoding)) == read(EXAMPLE)
 
