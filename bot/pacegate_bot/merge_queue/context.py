@@ -8,7 +8,6 @@ from functools import cached_property
 from pacegate_bot.features.ci.reusable_results import unproven
 from pacegate_bot.features.general.freezes import may_end_freeze
 from pacegate_bot.features.merge.missing_runners import without_runner
-from pacegate_bot.features.merge.queue_text import standing
 from pacegate_bot.github.branches import read_branch
 from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.model.builds import Build
@@ -47,7 +46,7 @@ class QueueContext:
 
     def _news(self, queue: Queue, number: int) -> object:
         batch = queue.trial if queue.trial and number in queue.trial.numbers else None
-        return standing(queue, number, self.branch), queue.aside.get(number), batch and batch.base_sha
+        return queue.position_of(number), queue.aside.get(number), batch and batch.base_sha
 
     def look_at_branch(self) -> BranchView | None:
         queue, now = self.queue, self.service.clock()

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Literal
 
+from pacegate_bot.model.fairness import rounded_place
 from pacegate_bot.model.retries import Retry
 
 Method = Literal["merge", "squash", "rebase"]
@@ -182,6 +183,27 @@ class Freeze:
     issue: int | None = None
 
 
+class Stage(Enum):
+    JOINING = auto()
+    WAITING = auto()
+    BISECTING = auto()
+    NO_RUNNER = auto()
+    FROZEN = auto()
+    SPECULATING = auto()
+    TESTING = auto()
+    MERGING = auto()
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a pull request is in the queue, in as much detail as its status shows."""
+
+    stage: Stage
+    place: int = 0  # counted from 1, and rounded beyond the first few
+    related: tuple[int, ...] = ()  # the rest of its batch, the pull request it is built on, or the blocking issue
+    jobs: tuple[str, ...] = ()  # those that have no runner
+
+
 @dataclass(frozen=True)
 class Queue:
     line: tuple[int, ...] = ()
@@ -196,6 +218,24 @@ class Queue:
     merged_at: datetime | None = None
     outdated_tips: tuple[str, ...] = ()  # GitHub may go on showing one of these for a moment after a merge
     just_merged: Mapping[int, datetime] = field(default_factory=dict)  # and these as open, until that time
+
+    def position_of(self, number: int, head_sha: str | None = None) -> Position:
+        """If `head_sha` is given, a merge or a speculative build of another head does not count."""
+        if (batch := self.trial) and number in batch.numbers:
+            if any(each.number == number and head_sha in (None, each.head_sha) for each in batch.now_landing):
+                return Position(Stage.MERGING)
+            return Position(Stage.TESTING, related=tuple(each for each in batch.numbers if each != number))
+        if self.blocked_by or self.freeze:
+            return Position(Stage.FROZEN, related=(self.blocked_by,) if self.blocked_by else ())
+        if jobs := self.stranded.get(number):
+            return Position(Stage.NO_RUNNER, jobs=jobs)
+        for each in self.speculations:
+            if each.number == number and head_sha in (None, each.head_sha) and (each.jobs or each.offered):
+                return Position(Stage.SPECULATING, related=(each.after,) if each.after else ())
+        if number not in self.line:
+            return Position(Stage.JOINING)
+        place = rounded_place(self.line.index(number) + 1)
+        return Position(Stage.BISECTING if number in self.suspects else Stage.WAITING, place)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
-from pacegate_bot.model.fairness import EXACT_PLACES, rounded_place
-from pacegate_bot.model.merge_queue import Batch, Method, Queue
+from pacegate_bot.model.fairness import EXACT_PLACES
+from pacegate_bot.model.merge_queue import Batch, Method, Queue, Stage
 from pacegate_runner.figures import ordinal, span
 
 ONE_METHOD = "a single merge method label"
@@ -30,27 +30,20 @@ def other_method(method: Method) -> str:
 
 def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
     """None once it is being merged, for which the status must be green."""
-    batch = queue.trial
-    if batch and any(each.number == number and head_sha in (None, each.head_sha) for each in batch.now_landing):
-        return None
-    if batch and number in batch.numbers:
-        others = [f"#{each}" for each in batch.numbers if each != number]
-        company = f" with {series(others, limit=7)}" if others else ""
-        return f"In the merge queue: being tested{company} on {branch}."
-    if queue.blocked_by or queue.freeze:
-        cause = f" by #{queue.blocked_by}" if queue.blocked_by else " until it is pushed to"
-        return f"In the merge queue: {branch} is frozen{cause}."
-    if jobs := queue.stranded.get(number):
-        return f"In the merge queue: passed over until a runner for {series(jobs, limit=3)} is online."
-    for each in queue.speculations:
-        if each.number == number and head_sha in (None, each.head_sha) and (each.jobs or each.offered):
-            base = f"top of #{each.after}" if each.after else branch
-            return f"In the merge queue: being tested before its turn, on {base}."
-    if number not in queue.line:
+    position = queue.position_of(number, head_sha)
+    related = series((f"#{each}" for each in position.related), limit=7)
+    place = ordinal(position.place) if position.place <= EXACT_PLACES else f"among the first {position.place:,}"
+    details = {
+        Stage.WAITING: place,
+        Stage.BISECTING: f"{place}; its batch failed, and is being split",
+        Stage.NO_RUNNER: f"passed over until a runner for {series(position.jobs, limit=3)} is online",
+        Stage.FROZEN: f"{branch} is frozen by {related}" if related else f"{branch} is frozen until it is pushed to",
+        Stage.SPECULATING: f"being tested before its turn, on {f'top of {related}' if related else branch}",
+        Stage.TESTING: f"being tested{related and f' with {related}'} on {branch}",
+    }
+    if position.stage is Stage.JOINING:
         return "Joining the merge queue."
-    place = rounded_place(queue.line.index(number) + 1)
-    where = ordinal(place) if place <= EXACT_PLACES else f"among the first {place:,}"
-    return f"In the merge queue: {where}{'; its batch failed, and is being split' if number in queue.suspects else ''}."
+    return None if position.stage is Stage.MERGING else f"In the merge queue: {details[position.stage]}."
 
 
 def a_runner_for(job: str) -> str:
