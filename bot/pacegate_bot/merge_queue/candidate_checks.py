@@ -98,7 +98,7 @@ class CandidateChecks:
     def _of_outside(self, batch: Batch) -> CandidateStatus:
         context, names = self._context, self._merging.outside_checks
         if batch.offered is None:
-            if batch.retry and context.service.clock() < batch.retry.at:
+            if batch.retry and context.clock() < batch.retry.at:
                 raise RetryLater(batch.retry.at)
             merges = ((member, f"Try #{member.number} on {context.branch}") for member in batch.members)
             sha = chain(context.mirror, batch.base_sha, merges, context.signature())
@@ -106,11 +106,11 @@ class CandidateChecks:
             try:
                 context.mirror.push(sha, CANDIDATES + context.branch, force=True)
             except PushRefused as refusal:
-                if (retry := Retry.after(batch.retry, refusal.reason, context.service.clock())).is_exhausted:
+                if (retry := Retry.after(batch.retry, refusal.reason, context.clock())).is_exhausted:
                     return CandidateStatus(failure=say.refused(refusal.reason), is_final=True)
-                context.save(replace(context.queue, trial=replace(batch, retry=retry)))
+                context.state.update_batch(retry=retry)
                 raise RetryLater(retry.at) from refusal
-            context.save(replace(context.queue, trial=replace(batch, offered=sha, retry=None)))
+            context.state.update_batch(offered=sha, retry=None)
             return CandidateStatus(waits_for=names)
         ci = read_commit_checks(context.remote, batch.offered)
         progress = {name: progress_of(ci, name) for name in names}

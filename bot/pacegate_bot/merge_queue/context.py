@@ -1,7 +1,6 @@
 """What a merge queue's pass has to hand: its stored state, its branch, and the mirror."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -10,10 +9,11 @@ from pacegate_bot.features.general.freezes import may_end_freeze
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.github.branches import read_branch
 from pacegate_bot.github.permissions import Permissions
+from pacegate_bot.merge_queue.state import LAG, QueueState
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.commits import Signature
 from pacegate_bot.model.facts import BranchView
-from pacegate_bot.model.merge_queue import QUEUE, Handover, MergeSpec, PassedJob, Queue
+from pacegate_bot.model.merge_queue import MergeSpec, PassedJob
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.jobs import JobConfig
@@ -21,60 +21,43 @@ from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.devices import fits
 from pacegate_runner.protocol import JobSpec, Offer
 
-LAG = timedelta(seconds=60)  # by which GitHub's reads may trail a merge
 PAUSE = timedelta(seconds=2)
 
 
 class QueueContext:
     def __init__(self, service: Service, claim: Claim) -> None:
-        self.service, self.claim = service, claim
-        self.branch = (claim.ref or "").removeprefix(QUEUE)
+        self.claim, self.clock, self.store = claim, service.clock, service.store
+        self._contents, self._cache = service.contents, service.cache
         self.remote = service.github.at(claim.repository)
         self.mirror = service.contents.mirror(claim.repository)
         self.links = service.links(claim.repository)
-        self.queue = service.store.queues.read(claim.repository, self.branch)
-        self.handed_over: set[int] = set()  # the builds that became their pull requests' in this pass
-
-    def save(self, queue: Queue, *also_concerned: int, handovers: Sequence[Handover] = ()) -> None:
-        old, self.queue = self.queue, queue
-        self.handed_over.update(each.build_id for each in handovers)
-        if old != queue or also_concerned:
-            numbers = {*old.line, *queue.line, *old.aside, *queue.aside}
-            changed = {number for number in numbers if self._news(old, number) != self._news(queue, number)}
-            changed.update(also_concerned, (each.number for each in handovers))
-            self.service.store.queues.save(self.claim, queue, changed, handovers)
-
-    def _news(self, queue: Queue, number: int) -> object:
-        batch = queue.trial if queue.trial and number in queue.trial.numbers else None
-        return queue.position_of(number), queue.aside.get(number), batch and batch.base_sha
+        self.state = QueueState(service.store.queues, claim, service.clock)
+        self.branch = self.state.branch
 
     def look_at_branch(self) -> BranchView | None:
-        queue, now = self.queue, self.service.clock()
+        queue, now = self.state.queue, self.clock()
         view = read_branch(self.remote, self.branch, queue.blocker_label, self._is_trusted)
         if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
             raise RetryLater(now + PAUSE)
         merging = self.config_at(view.sha).merge if view else None
         if merging and merging.blocker_label != queue.blocker_label:
-            self.save(replace(queue, blocker_label=merging.blocker_label))
+            self.state.set_blocker_label(merging.blocker_label)
             return self.look_at_branch()
         return view
 
     def _is_trusted(self, login: str) -> bool:
         """To end a freeze. An App's own issue is never reopened, so it counts as trusted here."""
-        person = Permissions(self.service.cache, self.remote, self.claim.access_epoch).look_up(
-            login, bypass_cache=False
-        )
+        person = Permissions(self._cache, self.remote, self.claim.access_epoch).look_up(login, bypass_cache=False)
         return may_end_freeze(person, self.remote.credentials.identity.login)
 
     def config_at(self, sha: str) -> Config:
-        contents = self.service.contents
-        return contents.policy(contents.source(self.claim.repository, self.claim.access_epoch), sha).config
+        return self._contents.policy(self._contents.source(self.claim.repository, self.claim.access_epoch), sha).config
 
     def unproven(
         self, names: Iterable[str], proofs: Sequence[PassedJob], jobs: Mapping[str, JobConfig], code: MergeSpec
     ) -> list[str]:
         """Those of the named jobs for which no proof holds for this code."""
-        drift = self.service.contents.drift(self.claim.repository, (each.code for each in proofs), code)
+        drift = self._contents.drift(self.claim.repository, (each.code for each in proofs), code)
         return unproven(names, proofs, jobs, drift)
 
     def lacks_runner(self, build: Build) -> list[str]:
@@ -87,10 +70,10 @@ class QueueContext:
 
     @cached_property
     def _runners(self) -> tuple[Offer, ...]:
-        return self.service.store.runners.online(self.claim.repository)
+        return self.store.runners.online(self.claim.repository)
 
     def guard(self) -> None:
-        self.service.store.work_queue.renew(self.claim)
+        self.store.work_queue.renew(self.claim)
 
     def signature(self) -> Signature:
-        return Signature.of_account(self.remote.credentials.identity.login, self.service.clock())
+        return Signature.of_account(self.remote.credentials.identity.login, self.clock())

@@ -23,6 +23,7 @@ from pacegate_bot.model.effects import CancelBuild, Effect
 from pacegate_bot.model.facts import BranchView
 from pacegate_bot.model.merge_queue import Batch, MergeSpec, Queue, QueueEntry
 from pacegate_bot.reconciler.issues import open_once
+from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.merge import MergeConfig
@@ -35,25 +36,25 @@ _NO_ISSUE_TO_BE_HAD = (403, 410, 422)
 
 class MergeQueueController:
     def __init__(self, service: Service, claim: Claim) -> None:
-        self._service = service
         self._context = QueueContext(service, claim)
-        self._repository = claim.repository
+        self._state = self._context.state
+        self._reconcile_pull = lambda pull: Reconciler(service, pull, bypass_cache=True).run()
         self._ledger_store = service.store.ledger_of(claim)
         self._ledger = self._ledger_store.load(_RECENT_BUILDS)
-        self._in_use = service.store.queues.builds_in_use(claim.repository, self._context.branch, self._context.queue)
+        self._in_use = service.store.queues.builds_in_use(claim.repository, self._context.branch, self._state.queue)
 
     def run(self) -> None:
         context = self._context
-        if context.queue.trial and context.queue.trial.has_passed:
-            Merger(context, context.queue.trial).run()
+        if self._state.queue.trial and self._state.queue.trial.has_passed:
+            Merger(context, self._reconcile_pull).run()
         view = context.look_at_branch()
         self._follow_freeze(view)
-        entries = self._service.store.queues.applicants(self._repository, context.branch)
-        line = ordering.in_line(context.queue, entries)
-        queue = self._tidied(ordering.without_stale_suspicion(context.queue, line), line, view)
+        entries = self._context.store.queues.applicants(self._context.claim.repository, context.branch)
+        line = ordering.in_line(self._state.queue, entries)
+        queue = self._tidied(ordering.without_stale_suspicion(self._state.queue, line), line, view)
         config = context.config_at(view.sha) if view else Config()
         if view is None or config.merge is None or queue.blocked_by or queue.freeze:
-            context.save(replace(queue, trial=None, speculations=(), stranded={}))
+            self._state.save(replace(queue, trial=None, speculations=(), stranded={}))
             self._commit({}, None)
             return
         queue = replace(queue, stranded=self._stranded(queue, line, view.sha, config))
@@ -66,10 +67,12 @@ class MergeQueueController:
         def must_run(each: QueueEntry, names: Sequence[str]) -> list[str]:
             return self._context.unproven(names, each.proofs, config.all_jobs, MergeSpec(tip, (each.head_sha,)))
 
-        return missing_runners.passed_over(queue.trial, line, self._service.clock(), must_run)
+        return missing_runners.passed_over(queue.trial, line, self._context.clock(), must_run)
 
     def _tidied(self, queue: Queue, line: Sequence[QueueEntry], view: BranchView | None) -> Queue:
-        still_open = self._service.store.queues.still_open(self._repository, queue.aside) if queue.aside else ()
+        still_open = (
+            self._context.store.queues.still_open(self._context.claim.repository, queue.aside) if queue.aside else ()
+        )
         blocker = ordering.blocker_of(self._context.branch, view.blockers if view else ())
         return replace(
             queue,
@@ -81,27 +84,30 @@ class MergeQueueController:
     def _advance(
         self, queue: Queue, line: Sequence[QueueEntry], tip: str, config: Config, merging: MergeConfig
     ) -> None:
-        context, batch, now = self._context, queue.trial, self._service.clock()
+        context, batch, now = self._context, queue.trial, self._context.clock()
         trials = CandidateChecks(context, config, merging, self._ledger.builds)
         speculator = Speculator(context, tip, config, merging, self._in_use, self._newest_build)
         stands = batch and batch.base_sha == tip and ordering.stands(batch, line, merging.largest_batch)
         if batch is None or not stands or trials.is_outdated(batch):
             batch = self._new_trial(queue, line, tip, merging)
-        speculator.move_up(replace(queue, trial=batch), line)
-        if (batch := context.queue.trial) is None:
+        queue, handovers = speculator.move_up(replace(queue, trial=batch), line)
+        self._state.save(queue, handovers=handovers)
+        if (batch := self._state.queue.trial) is None:
             self._commit({}, None)
             return
         members = [each for each in line if each.number in batch.numbers]
         finding = trials.judge(batch, members)
         deadline, grace_ends = batch.started_at + merging.timeout, batch.started_at + missing_runners.GRACE
         if finding.lacks_runner and now >= grace_ends and len(members) > 1:
-            context.save(missing_runners.singling_out(context.queue, members, finding.lacks_runner))
+            self._state.save(missing_runners.singling_out(self._state.queue, members, finding.lacks_runner))
         elif finding.waits_for and now < deadline:
             wait_ends = min(deadline, grace_ends) if finding.lacks_runner and now < grace_ends else deadline
-            self._commit(finding.effects | speculator.follow(line), wait_ends)
+            queue, effects = speculator.follow(self._state.queue, line)
+            self._state.save(queue)
+            self._commit(finding.effects | effects, wait_ends)
             return
         else:
-            context.save(self._concluded(trials, finding, line, merging))
+            self._state.save(self._concluded(trials, finding, line, merging))
         self._commit({}, now)
 
     @property
@@ -111,7 +117,7 @@ class MergeQueueController:
     def _concluded(
         self, trials: CandidateChecks, finding: CandidateStatus, line: Sequence[QueueEntry], merging: MergeConfig
     ) -> Queue:
-        queue = self._context.queue
+        queue = self._state.queue
         assert queue.trial is not None
         if not (finding.failure or finding.waits_for):
             first = next(each for each in line if each.number == queue.trial.numbers[0])
@@ -127,7 +133,7 @@ class MergeQueueController:
             members = compose(self._context.mirror, tip, chosen)
             if members and members[0].number == chosen[0].number:
                 break
-            self._context.save(self._context.queue, chosen[0].number)  # it conflicts, which its own pass will tell it
+            self._state.save(self._state.queue, chosen[0].number)  # it conflicts, which its own pass will tell it
             line = [each for each in line if each is not chosen[0]]
         else:
             return None
@@ -138,36 +144,38 @@ class MergeQueueController:
             base_sha=tip,
             members=tuple(members),
             jobs=tuple(dict.fromkeys(name for each in chosen if each.number in numbers for name in each.jobs)),
-            started_at=old.started_at if old and goes_on else self._service.clock(),
+            started_at=old.started_at if old and goes_on else self._context.clock(),
             after_build=self._newest_build,
         )
 
     def _commit(self, effects: dict[str, Effect], look_again_at: datetime | None) -> None:
-        queue, ledger = self._context.queue, self._ledger
-        ours = (build for build in self._in_use if build.id not in self._context.handed_over)
+        queue, ledger = self._state.queue, self._ledger
+        ours = (build for build in self._in_use if build.id not in self._state.handed_over)
         idle = (build for build in ours if build.is_busy and not speculation.is_wanted(build, queue))
         cancels: dict[str, Effect] = {f"cancel-{build.id}": CancelBuild(build.id, say.GIVEN_UP) for build in idle}
         if effects or cancels or look_again_at != ledger.look_again_at:
-            again = self._service.clock() if effects else look_again_at  # a new job's needs may be at hand
+            again = self._context.clock() if effects else look_again_at  # a new job's needs may be at hand
             self._ledger_store.commit(ledger, replace(ledger, look_again_at=again), cancels | effects, Inbox())
 
     def _follow_freeze(self, view: BranchView | None) -> None:
         """Opens its issue, and ends it once that is closed. Where no issue can be opened, a push ends it."""
         context = self._context
-        if (freeze := context.queue.freeze) is None:
+        if (freeze := self._state.queue.freeze) is None:
             return
         if freeze.issue:
-            context.save(
-                context.queue if is_open(context.remote, freeze.issue) else replace(context.queue, freeze=None)
+            self._state.save(
+                self._state.queue if is_open(context.remote, freeze.issue) else replace(self._state.queue, freeze=None)
             )
             return
-        context.save(replace(context.queue, freeze=replace(freeze, is_attempted=True)))
-        writes, labels = Writes(context.remote, context.claim.number, context.guard), [context.queue.blocker_label]
+        self._state.save(replace(self._state.queue, freeze=replace(freeze, is_attempted=True)))
+        writes, labels = Writes(context.remote, context.claim.number, context.guard), [self._state.queue.blocker_label]
         try:
             issue = open_once(writes, [f"freeze-{freeze.tip}"], freeze.title, freeze.body, freeze.is_attempted, labels)
         except Refused as refusal:
             if refusal.status not in _NO_ISSUE_TO_BE_HAD:
                 raise
-            context.save(context.queue if view and view.sha == freeze.tip else replace(context.queue, freeze=None))
+            self._state.save(
+                self._state.queue if view and view.sha == freeze.tip else replace(self._state.queue, freeze=None)
+            )
         else:
-            context.save(replace(context.queue, freeze=replace(freeze, issue=issue)))
+            self._state.save(replace(self._state.queue, freeze=replace(freeze, issue=issue)))

@@ -5,7 +5,7 @@ looks whether the call took effect. If it did not, the call is repeated as `Batc
 can trail a merge, the trial is not stopped until `LAG` after the last call.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NoReturn
@@ -18,10 +18,10 @@ from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.merge_queue import ordering
 from pacegate_bot.merge_queue.commit_message import message_of
-from pacegate_bot.merge_queue.context import LAG, PAUSE, QueueContext
-from pacegate_bot.model.merge_queue import Batch, BatchGroup, BatchMember, Freeze, Queue, QueueEntry
+from pacegate_bot.merge_queue.context import PAUSE, QueueContext
+from pacegate_bot.merge_queue.state import LAG
+from pacegate_bot.model.merge_queue import Batch, BatchGroup, BatchMember, Freeze, QueueEntry
 from pacegate_bot.model.retries import Retry
-from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.service.service import RetryLater
 from pacegate_bot.settings.merge import MergeConfig
@@ -31,12 +31,13 @@ from pacegate_bot.store.work_queue import Claim
 _ATTEMPTS = 8  # which the worker's backoff spreads over four minutes
 
 
+@dataclass
 class _Stop(Exception):
     """The rest of the trial must not land."""
 
-    def __init__(self, cause: str, to_set_aside: int | None = None) -> None:
-        self.cause = cause
-        self.to_set_aside = to_set_aside
+    cause: str
+    to_set_aside: int | None = None
+    raced_tip: str | None = None  # the result of a merge that gave an unexpected tree
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,12 @@ class _Ready:
 
 
 class Merger:
-    def __init__(self, context: QueueContext, batch: Batch) -> None:
-        self._context = context
-        self._service = context.service
-        self._batch = batch
-        self._config = context.config_at(batch.base_sha)
-        self._merging = self._config.merge or MergeConfig()
-        self._at_hand = batch.members[0]
+    def __init__(
+        self, context: QueueContext, reconcile: Callable[[Claim], tuple[RuleContext, QueueEntry | None]]
+    ) -> None:
+        self._context, self._state, self._reconcile = context, context.state, reconcile
+        self._merging = context.config_at(self._state.batch.base_sha).merge or MergeConfig()
+        self._at_hand = self._state.batch.members[0]
 
     def run(self) -> None:
         try:
@@ -63,28 +63,27 @@ class Merger:
         except (RetryLater, LeaseLost, StoreError, RateLimited, Throttled):
             raise
         except Exception as error:
-            self._save(replace(self._batch, errors=self._batch.errors + 1))
-            if self._batch.errors < _ATTEMPTS:
+            self._state.update_batch(errors=self._state.batch.errors + 1)
+            if self._state.batch.errors < _ATTEMPTS:
                 raise
             self._give_up(error)
 
     def _merge_each(self) -> None:
         """GitHub's merge call pins the head but not the base, so each result is checked afterwards."""
-        if not (self._batch.landed or self._batch.called_at):
-            self._read_all(self._batch.members[1:])  # which spares most batches an interruption
-        for member in self._batch.members[len(self._batch.landed) :]:
+        if not (self._state.batch.landed or self._state.batch.called_at):
+            self._read_all(self._state.batch.members[1:])  # which spares most batches an interruption
+        for member in self._state.batch.members[len(self._state.batch.landed) :]:
             self._at_hand = member
             if not (tip := self._outcome_of_call(member)):
                 with self._minding_a_lost_answer():
                     self._await_retry(member)
             with self._leased(member) as claim:
                 tip = tip or self._merge(member, claim)
-                self._service.store.queues.apply(claim, self._context.branch, None)
+                self._context.store.queues.apply(claim, self._context.branch, None)
             self._context.mirror.fetch(tip)
             if self._context.mirror.tree_of(tip) != member.tree:
-                self._batch = replace(self._batch, landed=(*self._batch.landed, tip))
-                raise _Stop(say.RACED)
-            self._note_landed([member], tip)
+                raise _Stop(say.RACED, raced_tip=tip)
+            self._state.record_merge([member.number], tip)
 
     def _merge(self, member: BatchMember, claim: Claim) -> str:
         """Returns the branch's tip once the member is merged."""
@@ -98,9 +97,9 @@ class Merger:
 
             def guard() -> None:
                 self._context.guard()
-                self._service.store.work_queue.renew(claim)
+                self._context.store.work_queue.renew(claim)
 
-            self._save(replace(self._batch, called_at=self._service.clock()))
+            self._state.update_batch(called_at=self._context.clock())
             try:
                 writes = Writes(self._context.remote, member.number, guard)
                 return writes.merge(member.head_sha, ready.applicant.method, ready.title, ready.body)
@@ -109,11 +108,11 @@ class Merger:
 
     def _outcome_of_call(self, member: BatchMember) -> str | None:
         """The tip that it left, if it merged. The branch can show that before the pull request does, or instead."""
-        pull = read_snapshot(self._context.remote, member.number).pull if self._batch.called_at else None
+        pull = read_snapshot(self._context.remote, member.number).pull if self._state.batch.called_at else None
         if pull and pull.is_merged and pull.merge_commit:
             return pull.merge_commit
         tip = pull.base_sha if pull and pull.base_ref == self._context.branch else None
-        is_new = tip not in (self._batch.base_sha, *self._batch.landed)
+        is_new = tip not in (self._state.batch.base_sha, *self._state.batch.landed)
         return tip if tip and is_new and self._has_tree(tip, member.tree) else None
 
     def _has_tree(self, sha: str, tree: str) -> bool:
@@ -122,14 +121,14 @@ class Merger:
 
     def _note_refusal(self, reason: str) -> NoReturn:
         """The next pass comes at once, to see whether the call took effect."""
-        now = self._service.clock()
-        self._save(replace(self._batch, retry=Retry.after(self._batch.retry, reason, now)))
+        now = self._context.clock()
+        self._state.update_batch(retry=Retry.after(self._state.batch.retry, reason, now))
         raise RetryLater(now)
 
     def _await_retry(self, member: BatchMember) -> None:
-        if (retry := self._batch.retry) and retry.is_exhausted:
+        if (retry := self._state.batch.retry) and retry.is_exhausted:
             raise _Stop(say.refused(retry.reason), member.number)
-        if retry and self._service.clock() < retry.at:
+        if retry and self._context.clock() < retry.at:
             raise RetryLater(retry.at)
 
     @contextmanager
@@ -138,32 +137,32 @@ class Merger:
         try:
             yield
         except _Stop:
-            now = self._service.clock()
-            if (called_at := self._batch.called_at) and now < called_at + LAG:
+            now = self._context.clock()
+            if (called_at := self._state.batch.called_at) and now < called_at + LAG:
                 raise RetryLater(min(now + max(PAUSE, now - called_at), called_at + LAG)) from None
             raise
 
     def _push_all(self) -> None:
         """One push that is not forced, so the branch gets exactly the tested tree or stays as it is."""
-        context, batch = self._context, self._batch
+        context, batch = self._context, self._state.batch
         if batch.called_at and (view := context.look_at_branch()) and view.sha != batch.base_sha:
             context.mirror.fetch(view.sha, *batch.heads)
             if any(context.mirror.commits(view.sha, head) for head in batch.heads):
                 raise _Stop(say.MOVED)
-            self._note_landed(list(batch.members), view.sha)
+            self._state.record_merge(batch.numbers, view.sha)
             return
         with self._minding_a_lost_answer():
             self._await_retry(batch.members[0])
             messages = [f"{each.title}\n\n{each.body}" for each in self._read_all(batch.members)]
             self._check_branch()
         tip = chain(context.mirror, batch.base_sha, zip(batch.members, messages, strict=True), context.signature())
-        self._save(replace(batch, called_at=self._service.clock()))
+        self._state.update_batch(called_at=self._context.clock())
         context.guard()
         try:
             context.mirror.push(tip, context.branch, force=False)
         except PushRefused as refusal:
             self._note_refusal(refusal.reason)
-        self._note_landed(list(batch.members), tip)
+        self._state.record_merge(batch.numbers, tip)
 
     def _read_all(self, members: Sequence[BatchMember]) -> list[_Ready]:
         found = []
@@ -174,23 +173,23 @@ class Merger:
 
     @contextmanager
     def _leased(self, member: BatchMember) -> Iterator[Claim]:
-        work, self._at_hand = self._service.store.work_queue, member
+        work, self._at_hand = self._context.store.work_queue, member
         if (claim := work.claim_one(self._context.claim.repository, member.number)) is None:
-            raise RetryLater(self._service.clock() + PAUSE / 4)
+            raise RetryLater(self._context.clock() + PAUSE / 4)
         try:
             yield claim
         finally:
-            work.postpone(claim, self._service.clock() + PAUSE)  # its own pass tidies up, whatever came of this one
+            work.postpone(claim, self._context.clock() + PAUSE)  # its own pass tidies up, whatever came of this one
 
     def _read(self, claim: Claim) -> tuple[RuleContext, QueueEntry | None]:
         self._context.guard()
-        return Reconciler(self._service, claim, bypass_cache=True).run()
+        return self._reconcile(claim)
 
     def _ready(self, member: BatchMember, context: RuleContext, entry: QueueEntry | None) -> _Ready:
-        batch, is_alone = self._batch, len(self._batch.members) == 1
+        batch, is_alone = self._state.batch, len(self._state.batch.members) == 1
         if entry is None:
             # Or a worker's cache could put it back in line.
-            self._service.store.repositories.note_access_change(self._context.claim.repository.owner)
+            self._context.store.repositories.note_access_change(self._context.claim.repository.owner)
         if entry is None or (entry.head_sha, context.pull.base_ref) != (member.head_sha, self._context.branch):
             raise _Stop(say.left(member.number))
         if not (entry.tested_on == batch.base_sha if is_alone else set(entry.jobs) <= set(batch.jobs)):
@@ -205,52 +204,29 @@ class Merger:
 
     def _check_branch(self) -> None:
         view = self._context.look_at_branch()
-        if view is None or view.sha != self._batch.tip:
+        if view is None or view.sha != self._state.batch.tip:
             raise _Stop(say.MOVED)
         if ordering.blocker_of(self._context.branch, view.blockers):
             raise _Stop(say.FROZEN)
 
-    def _save(self, batch: Batch) -> None:
-        self._batch = batch
-        self._context.save(replace(self._context.queue, trial=batch))
-
-    def _note_landed(self, members: list[BatchMember], tip: str) -> None:
-        old, numbers = self._batch, [each.number for each in members]
-        self._batch = replace(old, landed=(*old.landed, *[tip] * len(members)), called_at=None, retry=None, errors=0)
-        queue, now = self._context.queue, self._service.clock()
-        just_merged = {number: until for number, until in queue.just_merged.items() if until > now}
-        queue = replace(queue, just_merged=just_merged | dict.fromkeys(numbers, now + LAG))
-        suspects = {number: head for number, head in queue.suspects.items() if number not in numbers}
-        batch = self._batch if len(self._batch.landed) < len(old.members) else None
-        self._context.save(self._after_merging(replace(queue, trial=batch, suspects=suspects)), *numbers)
-
-    def _after_merging(self, queue: Queue) -> Queue:
-        """For a while, GitHub may still show one of the tips that the trial has left behind."""
-        batch = self._batch
-        left_behind = (batch.base_sha, *(tip for tip in batch.landed if tip != batch.tip))
-        return replace(queue, outdated_tips=left_behind, merged_at=self._service.clock())
-
     def _give_up(self, error: Exception) -> None:
         """If the branch cannot be read either, the fault is not this pull request's, and the error stands."""
         view = self._context.look_at_branch()
-        if self._batch.called_at and view and view.sha != self._batch.tip:
+        if self._state.batch.called_at and view and view.sha != self._state.batch.tip:
             raise error  # our merge may be what moved it, which only the pull request can tell
         self._stop(_Stop(f"merging it kept failing: {error}"[:300], self._at_hand.number))
 
     def _stop(self, stop: _Stop) -> None:
-        context, batch = self._context, self._batch
-        queue = replace(context.queue, trial=None)
-        waiting = self._service.store.queues.applicants(context.claim.repository, context.branch)
-        for entry in (each for each in waiting if each.number == stop.to_set_aside):
-            queue = ordering.set_aside(queue, entry, stop.cause)
-        if self._merging.retest and (batch.jobs or self._merging.outside_checks) and self._has_left_untested_tree():
+        context, batch, freeze = self._context, self._state.batch, None
+        batch = replace(batch, landed=(*batch.landed, stop.raced_tip)) if stop.raced_tip else batch
+        entries = context.store.queues.applicants(context.claim.repository, context.branch)
+        ejected = next((each for each in entries if each.number == stop.to_set_aside), None)
+        if self._merging.retest and (batch.jobs or self._merging.outside_checks) and self._left_untested_tree(batch):
             freeze = Freeze(batch.tip, *say.freeze(context.branch, batch, stop.cause, context.links))
-            queue = self._after_merging(replace(queue, freeze=freeze))
-        context.save(queue)
+        self._state.abort_batch(batch, stop.cause, ejected, freeze)
 
-    def _has_left_untested_tree(self) -> bool:
+    def _left_untested_tree(self, batch: Batch) -> bool:
         """By the trees alone, whatever stopped the trial. Someone may have merged the rest of it by hand."""
-        batch = self._batch
         tested = [batch.tree, *([batch.members[0].tree] if batch.is_first_proven else [])]
         if not batch.landed or any(self._has_tree(batch.tip, tree) for tree in tested):
             return False

@@ -57,8 +57,8 @@ class Speculator:
         self._builds = builds
         self._newest_build = newest_build
 
-    def move_up(self, queue: Queue, line: Sequence[QueueEntry]) -> None:
-        """Saves the queue without the speculations of those that have reached the front or left the line."""
+    def move_up(self, queue: Queue, line: Sequence[QueueEntry]) -> tuple[Queue, list[Handover]]:
+        """Returns the queue without the speculations of those that have reached the front or left the line."""
         batch, kept, handovers = queue.trial, [], []
         waiting = {(each.number, each.head_sha) for each in line}
         for each in queue.speculations:
@@ -73,22 +73,21 @@ class Speculator:
                     batch = replace(batch, slot=each.slot, handed_build=handed, offered=self._taken_up(each))
             elif batch and len(batch.members) == 1:
                 kept.append(each)
-        self._context.save(replace(queue, trial=batch, speculations=tuple(kept)), handovers=handovers)
+        return replace(queue, trial=batch, speculations=tuple(kept)), handovers
 
-    def follow(self, line: Sequence[QueueEntry]) -> dict[str, Effect]:
+    def follow(self, queue: Queue, line: Sequence[QueueEntry]) -> tuple[Queue, dict[str, Effect]]:
         """Brings the speculations into line with what is ahead of each, and returns the effects on their builds."""
-        context, queue = self._context, self._context.queue
         assert queue.trial is not None
         front = next(each for each in line if each.number == queue.trial.numbers[0])
         if front.is_failing is None:  # its own pass is about to say whether to build on it
-            return {}
+            return queue, {}
         window = rules.in_window(front, line, self._merging.window)
         known = {each.number: each for each in queue.speculations}
         slots = {each.number: known[each.number].slot for each in window if each.number in known}
         free = (slot for slot in count(1) if slot != queue.trial.slot and slot not in slots.values())
         ahead, tree = [front], queue.trial.tree
         if window and (front.is_failing or front.number in queue.suspects):
-            ahead, tree = [], context.mirror.tree_of(self._tip)
+            ahead, tree = [], self._context.mirror.tree_of(self._tip)
 
         found: list[Speculation] = []
         effects: dict[str, Effect] = {}
@@ -103,8 +102,7 @@ class Speculator:
                 effects[f"speculate-{each.number}"] = self._launch(each, entry)
             if each.tree and not (build and self._is_doubtful(build, entry)):
                 ahead, tree = [*ahead, entry], each.tree
-        context.save(replace(queue, speculations=tuple(found)))
-        return effects
+        return replace(queue, speculations=tuple(found)), effects
 
     def _came_true(self, speculation: Speculation, batch: Batch) -> bool:
         is_same_tree = batch.heads == (speculation.head_sha,) and batch.tree == speculation.tree
@@ -128,7 +126,7 @@ class Speculator:
         )
 
     def _is_doubtful(self, build: Build, entry: QueueEntry) -> bool:
-        is_overdue = self._context.service.clock() >= build.created_at + GRACE
+        is_overdue = self._context.clock() >= build.created_at + GRACE
         lacking = set(self._context.lacks_runner(build) if is_overdue else ()).difference(entry.overridden)
         return bool(lacking) or rules.will_fail(build, entry)
 
@@ -192,8 +190,8 @@ class Speculator:
 
     def _launch(self, speculation: Speculation, entry: QueueEntry) -> RunJobs:
         context = self._context
-        earlier = context.service.store.queues.builds_of(context.claim.repository, entry.number)
-        return rules.launch(speculation, entry, context.branch, self._jobs, earlier, context.service.clock())
+        earlier = context.store.queues.builds_of(context.claim.repository, entry.number)
+        return rules.launch(speculation, entry, context.branch, self._jobs, earlier, context.clock())
 
     def _subject(self, entry: QueueEntry) -> str:
         return f"{self._context.claim.repository.full_name}#{entry.number}"

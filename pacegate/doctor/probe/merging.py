@@ -11,7 +11,7 @@ from pacegate_bot.github.branches import read_branch
 from pacegate_bot.github.errors import Refused, Unavailable
 from pacegate_bot.github.protection import read_protection
 from pacegate_bot.github.snapshot import read_snapshot
-from pacegate_bot.merge_queue.context import LAG
+from pacegate_bot.merge_queue.state import LAG
 from pacegate_bot.model.merge_queue import Method
 from pacegate_bot.model.retries import Retry
 from pacegate_runner.figures import counted, span
