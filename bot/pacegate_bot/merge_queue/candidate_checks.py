@@ -7,7 +7,6 @@ from pacegate_bot.features.ci.external_status import progress_of
 from pacegate_bot.features.ci.reusable_results import is_as_defined, proofs_in
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.git.mirror import PushRefused
-from pacegate_bot.git.speculative_merge import chain
 from pacegate_bot.github.branches import read_commit_checks
 from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build, Commits, State
@@ -20,8 +19,6 @@ from pacegate_bot.service.service import RetryLater
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.job_graph import on_branch
 from pacegate_bot.settings.merge import MergeConfig
-
-CANDIDATES = "pacegate/queue/"  # before a branch's name, where outside CI finds what is about to land there
 
 
 @dataclass(frozen=True)
@@ -100,11 +97,8 @@ class CandidateChecks:
         if batch.offered is None:
             if batch.retry and context.clock() < batch.retry.at:
                 raise RetryLater(batch.retry.at)
-            merges = ((member, f"Try #{member.number} on {context.branch}") for member in batch.members)
-            sha = chain(context.mirror, batch.base_sha, merges, context.signature())
-            context.guard()
             try:
-                context.mirror.push(sha, CANDIDATES + context.branch, force=True)
+                sha = context.push_candidate(batch.base_sha, batch.members)
             except PushRefused as refusal:
                 if (retry := Retry.after(batch.retry, refusal.reason, context.clock())).is_exhausted:
                     return CandidateStatus(failure=say.refused(refusal.reason), is_final=True)

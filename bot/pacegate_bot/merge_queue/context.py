@@ -7,13 +7,14 @@ from functools import cached_property
 from pacegate_bot.features.ci.reusable_results import unproven
 from pacegate_bot.features.general.freezes import may_end_freeze
 from pacegate_bot.features.merge.missing_runners import without_runner
+from pacegate_bot.git.speculative_merge import chain
 from pacegate_bot.github.branches import read_branch
 from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.merge_queue.state import LAG, QueueState
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.commits import Signature
 from pacegate_bot.model.facts import BranchView
-from pacegate_bot.model.merge_queue import MergeSpec, PassedJob
+from pacegate_bot.model.merge_queue import BatchMember, MergeSpec, PassedJob
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.jobs import JobConfig
@@ -22,6 +23,7 @@ from pacegate_runner.devices import fits
 from pacegate_runner.protocol import JobSpec, Offer
 
 PAUSE = timedelta(seconds=2)
+_CANDIDATES = "pacegate/queue/"  # prefix of the branches on which external CI tests candidates
 
 
 class QueueContext:
@@ -71,6 +73,14 @@ class QueueContext:
     @cached_property
     def _runners(self) -> tuple[Offer, ...]:
         return self.store.runners.online(self.claim.repository)
+
+    def push_candidate(self, base_sha: str, members: Sequence[BatchMember], suffix: str = "") -> str:
+        """Merge the members onto the base, push the result to a branch for external CI, and return its SHA."""
+        merges = ((member, f"Try #{member.number} on {self.branch}") for member in members)
+        sha = chain(self.mirror, base_sha, merges, self.signature())
+        self.guard()
+        self.mirror.push(sha, f"{_CANDIDATES}{self.branch}{suffix}", force=True)
+        return sha
 
     def guard(self) -> None:
         self.store.work_queue.renew(self.claim)

@@ -20,10 +20,9 @@ from pacegate_bot.features.ci.external_status import progress_of
 from pacegate_bot.features.ci.reusable_results import is_as_defined
 from pacegate_bot.features.merge.missing_runners import GRACE
 from pacegate_bot.features.merge.queue_text import GIVEN_UP
-from pacegate_bot.git.speculative_merge import chain, future_tip
+from pacegate_bot.git.speculative_merge import future_tip
 from pacegate_bot.github.branches import read_commit_checks
 from pacegate_bot.merge_queue import speculation as rules
-from pacegate_bot.merge_queue.candidate_checks import CANDIDATES
 from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.ci import Progress
@@ -153,7 +152,10 @@ class Speculator:
             if conflicts:
                 return idle
             idle = replace(idle, base_sha=base, tree=tree)
-            return replace(idle, jobs=self._jobs_for(idle, entry), offered=self._offer(idle, tree))
+            jobs, member, offered = self._jobs_for(idle, entry), BatchMember(entry.number, entry.head_sha, tree), None
+            if self._merging.outside_checks:
+                offered = self._context.push_candidate(base, [member], f"-ahead-{slot}")
+            return replace(idle, jobs=jobs, offered=offered)
         except GitError as error:  # such as a refused push, which must not stop the front
             log.warning("not tested before its turn", subject=self._subject(entry), error=str(error))
             return idle
@@ -173,20 +175,6 @@ class Speculator:
             if any(rules.needs_trust(spec) or not context.has_runner(spec) for spec in specs):
                 return ()
         return due
-
-    def _offer(self, speculation: Speculation, tree: str) -> str | None:
-        """Pushes its merge to a branch for outside CI."""
-        context = self._context
-        if not self._merging.outside_checks:
-            return None
-        merge = (
-            BatchMember(speculation.number, speculation.head_sha, tree),
-            f"Try #{speculation.number} on {context.branch}",
-        )
-        sha = chain(context.mirror, speculation.base_sha, [merge], context.signature())
-        context.guard()
-        context.mirror.push(sha, f"{CANDIDATES}{context.branch}-ahead-{speculation.slot}", force=True)
-        return sha
 
     def _launch(self, speculation: Speculation, entry: QueueEntry) -> RunJobs:
         context = self._context

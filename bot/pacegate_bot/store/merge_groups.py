@@ -13,6 +13,7 @@ from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.merge_groups import WORK_PREFIX, number_in, work_ref
 from pacegate_bot.store import builds
 from pacegate_bot.store.database import Database
+from pacegate_bot.store.merge_queues import select_subject
 from pacegate_bot.store.tables import outbox, subjects
 from pacegate_bot.store.work_queue import Claim, mark, number_of, wake
 
@@ -43,13 +44,13 @@ class MergeGroups:
 
     def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
         with self._database.reading() as connection:
-            subject_id = _find(connection, repository, number_of(work_ref(number)))
+            subject_id = connection.scalar(select_subject(repository, number_of(work_ref(number))))
             return builds.load(connection, subject_id) if subject_id else ()
 
     def view_of(self, claim: Claim, number: int) -> Claim | None:
         """With which a pull request's ledger can be read, but not written: its lease is one that never comes."""
         with self._database.reading() as connection:
-            subject_id = _find(connection, claim.repository, number)
+            subject_id = connection.scalar(select_subject(claim.repository, number))
         return replace(claim, subject_id=subject_id, number=number, ref=None, lease=-1) if subject_id else None
 
     def tell(self, pull: Claim, key: str, comment: Comment) -> None:
@@ -60,8 +61,3 @@ class MergeGroups:
         with self._database.writing() as connection:
             if connection.execute(new.on_conflict_do_nothing().returning(outbox.c.id)).first():
                 mark(self._database, connection, pull.repository, pull.number, self._clock())
-
-
-def _find(connection: Connection, repository: Repository, number: int) -> int | None:
-    which = subjects.c.repository_id == repository.id, subjects.c.number == number
-    return connection.execute(select(subjects.c.id).where(*which)).scalar()

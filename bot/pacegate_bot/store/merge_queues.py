@@ -22,7 +22,7 @@ _APPLICANT = TypeAdapter(QueueEntry)
 _QUEUE = TypeAdapter(Queue)
 
 
-def _subject(repository: Repository, number: int) -> Select[Any]:
+def select_subject(repository: Repository, number: int) -> Select[Any]:
     return select(subjects.c.id).filter_by(repository_id=repository.id, number=number)
 
 
@@ -70,7 +70,7 @@ class Queues:
         new = self._database.upsert(queues).values(subject_id=claim.subject_id, state=state)
         with self._database.writing() as connection:
             for each in handovers:  # jobs are locked before subjects, as in a runner's transactions
-                pull = connection.execute(_subject(claim.repository, each.number)).scalar_one()
+                pull = connection.execute(select_subject(claim.repository, each.number)).scalar_one()
                 builds.hand_over(connection, each.build_id, pull, each.base_sha)
                 if each.ended_because:
                     builds.steer(connection, CancelBuild(each.build_id, each.ended_because))
@@ -82,12 +82,12 @@ class Queues:
     def builds_in_use(self, repository: Repository, branch: str, queue: Queue) -> tuple[Build, ...]:
         """The queue's own that are running, and any that a speculation may need."""
         with self._database.reading() as connection:
-            own = connection.execute(_subject(repository, number_of(QUEUE + branch))).scalar_one()
+            own = connection.execute(select_subject(repository, number_of(QUEUE + branch))).scalar_one()
             return builds.busy_or_on(connection, own, {each.base_sha for each in queue.speculations})
 
     def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
         with self._database.reading() as connection:
-            return builds.load(connection, connection.execute(_subject(repository, number)).scalar_one())
+            return builds.load(connection, connection.execute(select_subject(repository, number)).scalar_one())
 
     def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
         found = select(subjects.c.number).where(

@@ -5,8 +5,8 @@ if it left the pull request open, the group's green would pass for its own.
 """
 
 from pacegate_bot.features.merge import github_queue_text as say
+from pacegate_bot.features.merge.same_head import close_copy
 from pacegate_bot.model.decision import Decision
-from pacegate_bot.model.effects import Amend
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
@@ -18,10 +18,7 @@ def is_a_strangers_copy(context: RuleContext) -> bool:
 def rule(context: RuleContext) -> Decision:
     if not is_a_strangers_copy(context):
         return Decision()
-    head = context.ledger.head
-    last_event = max((each.at for each in context.snapshot.events), default=head.first_seen)  # it may be a reopening
-    closing = Amend(is_open=False, confirmation=say.copy_closed(context.copied_groups[0]), lapses=True)
-    return Decision(effects={f"group-copy-{head.serial}-{last_event.timestamp():.0f}": closing})
+    return close_copy(context, "group-copy", say.copy_closed(context.copied_groups[0]))
 
 
 FEATURE = Feature(rule=rule)

@@ -45,13 +45,8 @@ def _aside(context: RuleContext) -> Ejection | None:
     return aside if aside and aside.holds(context.pull.head_sha, _requeues(context)) else None
 
 
-def _is_binding(context: RuleContext, name: str) -> bool:
-    """Whether a run of this job has to pass."""
-    return name in context.jobs and not context.jobs[name].optional and not context.override_of(name)
-
-
 def _required_jobs(context: RuleContext) -> list[str]:
-    return [name for name in context.jobs_for("push", "before_merge") if _is_binding(context, name)]
+    return [name for name in context.jobs_for("push", "before_merge") if context.is_required(name)]
 
 
 def _is_tried_alone(context: RuleContext) -> bool:
@@ -72,10 +67,10 @@ def _unconfirmed(context: RuleContext) -> list[str]:
         is_sure = any(metric.slower or metric.misses_threshold for metric in job.metrics)
         return build.tree is not None and failures == 1 and not is_sure
 
-    failed = [name for name, (_, job) in runs.items() if job.state is State.FAILED and _is_binding(context, name)]
+    failed = [name for name, (_, job) in runs.items() if job.state is State.FAILED and context.is_required(name)]
     if not failed or not all(is_a_first_failure(*runs[name]) for name in failed):
         return []
-    skipped = [name for name, (_, job) in runs.items() if job.state is State.SKIPPED and _is_binding(context, name)]
+    skipped = [name for name, (_, job) in runs.items() if job.state is State.SKIPPED and context.is_required(name)]
     return failed + skipped
 
 
@@ -91,7 +86,7 @@ def _is_failing(context: RuleContext) -> bool:
     """In its turn, a job has failed on the tree that would land, and has not passed since."""
     batch, current = context.queue.trial, context.current_jobs
     runs = (job for build in context.job_graph.builds if batch and build.tree == batch.tree for job in build.jobs)
-    failed = (job.name for job in runs if job.state is State.FAILED and _is_binding(context, job.name))
+    failed = (job.name for job in runs if job.state is State.FAILED and context.is_required(job.name))
     return any(name in current and current[name].state is not State.PASSED for name in failed)
 
 
@@ -119,7 +114,7 @@ def _company(context: RuleContext, config: MergeConfig, jobs: Sequence[str]) -> 
     if (
         not (_can_be_combined(context, config) and (jobs or config.outside_checks))
         or not (config.batch or is_safe)
-        or any(_is_binding(context, name) for name in _own_business(context))
+        or any(context.is_required(name) for name in _own_business(context))
         or any(map(context.override_of, context.jobs))
         or any(job.needs_acceptance for job in of_this_patch)
     ):

@@ -40,11 +40,15 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
         if is_from_anothers_branch or each.since <= head.first_seen
     ]
-    if not originals:
-        return Decision()
-    last_event = max((each.at for each in snapshot.events), default=head.first_seen)  # it may have been reopened
-    closing = Amend(is_open=False, confirmation=say.closed(originals[0]), lapses=True)
-    return Decision(effects={f"twin-{head.serial}-{last_event.timestamp():.0f}": closing})
+    return close_copy(context, "twin", say.closed(originals[0])) if originals else Decision()
+
+
+def close_copy(context: RuleContext, key_prefix: str, comment: str) -> Decision:
+    """Close the pull request. The effect's key includes the last event, so that it is closed again if reopened."""
+    head = context.ledger.head
+    last_event = max((each.at for each in context.snapshot.events), default=head.first_seen)
+    closing = Amend(is_open=False, confirmation=comment, lapses=True)
+    return Decision(effects={f"{key_prefix}-{head.serial}-{last_event.timestamp():.0f}": closing})
 
 
 FEATURE = Feature(last_rule=rule)
