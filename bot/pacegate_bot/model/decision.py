@@ -20,6 +20,14 @@ class Party(Enum):
     NOBODY = auto()  # it follows from another
 
 
+class RequirementKind(Enum):
+    """Marks the few requirements that other rules must recognise, so that none compares their wording."""
+
+    OTHER = auto()
+    UP_TO_DATE = auto()
+    RESOLVED_THREADS = auto()
+
+
 @dataclass(frozen=True)
 class Requirement:
     """Something that a pull request lacks, in few enough words to share a status line."""
@@ -31,6 +39,7 @@ class Requirement:
     deed: str = ""  # what to do about it, in Markdown that follows "please"
     people: tuple[str, ...] = ()  # the maintainers who are asked, where it is not just any
     can_be_disputed: bool = False  # a failure, which the author's reply hands to the maintainers
+    kind: RequirementKind = RequirementKind.OTHER
 
 
 def from_author(what: str, action: str, *, is_failure: bool = False) -> Requirement:

@@ -9,10 +9,9 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED
 from pacegate_bot.features.labels.permissions import restriction
 from pacegate_bot.features.lifecycle import text as say
-from pacegate_bot.features.merge.branch_protection_text import UP_TO_DATE
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
 from pacegate_bot.features.review.work_in_progress import is_marked
-from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision, Party, Requirement
+from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision, Party, Requirement, RequirementKind
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.waiting_on import Phase, PhaseStart, WaitingOverride
@@ -59,7 +58,7 @@ def _after_dispute(
 def _due_now(needs: Sequence[Requirement]) -> list[Requirement]:
     """Catching up with the base is futile before the review is done, since the base moves on."""
     is_in_review = any(each.party is Party.MAINTAINERS for each in needs)
-    return [each for each in needs if not (is_in_review and each.what == UP_TO_DATE)]
+    return [each for each in needs if not (is_in_review and each.kind is RequirementKind.UP_TO_DATE)]
 
 
 def _derived(context: RuleContext, decision: Decision, needs: Sequence[Requirement]) -> Phase:

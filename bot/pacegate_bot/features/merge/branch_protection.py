@@ -1,6 +1,7 @@
 """GitHub's branch protection and rulesets, which the bot obeys even where GitHub would let it bypass them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pacegate_bot.features.ci import external_text
 from pacegate_bot.features.ci.external import need_of, need_of_gone
@@ -10,7 +11,7 @@ from pacegate_bot.messages import actions
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Job, State
 from pacegate_bot.model.ci import Progress
-from pacegate_bot.model.decision import Party, Requirement, from_author
+from pacegate_bot.model.decision import Party, Requirement, RequirementKind, from_author
 from pacegate_bot.model.facts import Access, ReviewState
 from pacegate_bot.model.merge_queue import Method
 from pacegate_bot.model.protection import SIGNED, RequiredCheck, Rules
@@ -54,9 +55,10 @@ def _of_the_branch(context: RuleContext, rules: Rules) -> Iterator[Requirement]:
     if rules.is_locked:
         yield Requirement(say.UNLOCKED)
     if rules.is_strict and rules.checks and context.change.is_behind:  # without a check, the setting does nothing
-        yield from_author(say.UP_TO_DATE, actions.rebase(context.pull.base_ref))
+        update = from_author(say.UP_TO_DATE, actions.rebase(context.pull.base_ref))
+        yield replace(update, kind=RequirementKind.UP_TO_DATE)
     if rules.needs_resolved_threads and context.pull.unresolved_threads:
-        yield Requirement(say.RESOLVED_THREADS)
+        yield Requirement(say.RESOLVED_THREADS, kind=RequirementKind.RESOLVED_THREADS)
 
 
 def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Iterator[Requirement]:

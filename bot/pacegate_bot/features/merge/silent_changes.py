@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.features.merge.branch_protection_text import RESOLVED_THREADS
-from pacegate_bot.messages.actions import RESOLVE
-from pacegate_bot.model.decision import Requirement
+from pacegate_bot.model.decision import Requirement, RequirementKind
 
 UNSETTLED = "unsettled"  # in place of the key that a sweep compares, so that each sweep asks for a pass
 
 
 def awaits_only_threads(needs: Sequence[Requirement]) -> bool:
     """Resolving a thread does not change the time at which a pull request was last updated."""
-    return bool(needs) and all(
-        requirement.what == RESOLVED_THREADS or requirement.deed == RESOLVE for requirement in needs
-    )
+    return bool(needs) and all(each.kind is RequirementKind.RESOLVED_THREADS for each in needs)

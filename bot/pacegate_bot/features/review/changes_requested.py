@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pacegate_bot.features.review.lgtm import may_lgtm
 from pacegate_bot.messages import actions as say
-from pacegate_bot.model.decision import Decision, Party, Requirement, from_author
+from pacegate_bot.model.decision import Decision, Party, Requirement, RequirementKind, from_author
 from pacegate_bot.model.facts import ReviewState, Thread, UserComment
 from pacegate_bot.rules.activity import is_a_maintainer, last_reply
 from pacegate_bot.rules.context import RuleContext
@@ -22,7 +22,11 @@ def rule(context: RuleContext) -> Decision:
             Requirement(f"the changes requested by {' and '.join(objectors)}", party=Party.NOBODY, people=objectors)
         )
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
-        needs.append(Requirement(f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE))
+        needs.append(
+            Requirement(
+                f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS
+            )
+        )
     return Decision(needs=tuple(needs))
 
 
