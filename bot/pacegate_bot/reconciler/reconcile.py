@@ -16,8 +16,7 @@ from pacegate_bot.features.labels.plan import plan_labels
 from pacegate_bot.features.lifecycle.stale import issue_key
 from pacegate_bot.features.merge.cherry_pick import as_backport
 from pacegate_bot.features.merge.github_queue_copies import is_a_strangers_copy
-from pacegate_bot.features.merge.same_head import holding_up, speaking_for
-from pacegate_bot.features.merge.same_head_text import twin_needs
+from pacegate_bot.features.merge.same_head import holding_up, speaking_for, twin_needs
 from pacegate_bot.features.merge.silent_changes import UNSETTLED, awaits_only_threads
 from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.client import Remote

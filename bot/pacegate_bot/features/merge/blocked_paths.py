@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.features.merge import blockers_text as say
+from pacegate_bot.messages.markdown import bullets, code, paragraphs
 from pacegate_bot.model.decision import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
@@ -19,11 +19,12 @@ def rule(context: RuleContext) -> Decision:
             each.except_paths, each.except_patterns, paths
         )
         if blocked:
-            found.append((sorted(blocked), each.explanation))
+            found.append(paragraphs(bullets([code(path) for path in sorted(blocked)], 10), each.explanation))
+    comment = paragraphs("⛔ This pull request cannot merge while it changes these blocked paths:", *found)
     return Decision(
         needs=(from_author("the blocked paths left alone", "take out the changes to blocked paths"),) if found else (),
         labels={LABEL: LabelIntent.exactly_if(found)} if blockades else {},
-        notices={"blocked-paths": Notice(say.blocked_paths(found), task="Blocked paths") if found else None},
+        notices={"blocked-paths": Notice(comment, task="Blocked paths") if found else None},
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pacegate_bot.features.ci import external_text
 from pacegate_bot.features.ci.external import need_of, need_of_gone
 from pacegate_bot.features.ci.external_status import is_gone, newest_reports
-from pacegate_bot.features.merge import branch_protection_text as say
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Job, State
@@ -41,24 +40,24 @@ def needs(context: RuleContext) -> list[Requirement]:
 def _unjudged(rules: Rules, what: str) -> Iterator[Requirement]:
     """Where GitHub holds the bot to a rule, its answer to the merge is the judgement."""
     if rules.can_bypass:
-        yield Requirement(say.unjudged(what))
+        yield Requirement(f"a merge by hand (the bot cannot judge, and could bypass, GitHub's {what})")
 
 
 def _of_another_rule(context: RuleContext, rules: Rules, name: str) -> Iterator[Requirement]:
     if name != SIGNED or not rules.can_bypass or context.lookups.is_signed is None:
-        yield from _unjudged(rules, say.rule(name))
+        yield from _unjudged(rules, f"rule '{name}'")
     elif not context.lookups.is_signed:
-        yield from_author(say.SIGNED_COMMITS, say.SIGN)
+        yield from_author("a verified signature on every commit", "sign the commits")
 
 
 def _of_the_branch(context: RuleContext, rules: Rules) -> Iterator[Requirement]:
     if rules.is_locked:
-        yield Requirement(say.UNLOCKED)
+        yield Requirement("its base branch to be unlocked")
     if rules.is_strict and rules.checks and context.change.is_behind:  # without a check, the setting does nothing
-        update = from_author(say.UP_TO_DATE, actions.rebase(context.pull.base_ref))
+        update = from_author("an update with its base branch", actions.rebase(context.pull.base_ref))
         yield replace(update, kind=RequirementKind.UP_TO_DATE)
     if rules.needs_resolved_threads and context.pull.unresolved_threads:
-        yield Requirement(say.RESOLVED_THREADS, kind=RequirementKind.RESOLVED_THREADS)
+        yield Requirement("its conversations resolved", kind=RequirementKind.RESOLVED_THREADS)
 
 
 def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Iterator[Requirement]:
@@ -77,7 +76,7 @@ def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Ite
         if check.app_id:
             reports = [each for each in reports if each.is_by_an_app and each.app_id in (None, check.app_id)]
             if reports and not any(each.app_id for each in reports):
-                yield from _unjudged(rules, say.source_of(check.name))
+                yield from _unjudged(rules, f"source for {check.name}")
         results = [each.progress for each in reports]
         if not results and is_gone(context, name):  # GitHub does not remember that it passed
             yield need_of_gone(check.name, external_text.REQUIRED_AND_GONE)
@@ -107,13 +106,13 @@ def _of_reviews(context: RuleContext, rules: Rules) -> Iterator[Requirement]:
     opinions, decision = _writers_opinions(context), context.pull.review_decision
     missing = rules.approvals - opinions.count(ReviewState.APPROVED)
     if ReviewState.CHANGES_REQUESTED in opinions or decision == "changes_requested":
-        yield Requirement(say.NO_CHANGES_REQUESTED)
+        yield Requirement("the requested changes approved")
     elif missing > 0:
-        yield Requirement(say.approvals(missing))
+        yield Requirement(f"{missing} more approving review{'s' * (missing > 1)} on GitHub")
     elif decision == "review_required":
-        yield Requirement(say.REQUIRED_REVIEW)
+        yield Requirement("the review that GitHub requires")
     elif decision is None:
-        yield from (requirement for name in rules.special_reviews for requirement in _unjudged(rules, say.rule(name)))
+        yield from (requirement for name in rules.special_reviews for requirement in _unjudged(rules, f"rule '{name}'"))
 
 
 def _writers_opinions(context: RuleContext) -> list[ReviewState | None]:

@@ -1,7 +1,7 @@
 """`needs-rebase`: the pull request conflicts with its base. Being merely behind is fine."""
 
-from pacegate_bot.features.merge import blockers_text as say
 from pacegate_bot.messages import actions
+from pacegate_bot.messages.markdown import bullets, code, paragraphs
 from pacegate_bot.model.decision import Decision, LabelIntent, Notice, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
@@ -15,9 +15,14 @@ def rule(context: RuleContext) -> Decision:
             labels={LABEL: LabelIntent.UNTRUE} if context.config.labels.needs_rebase else {}, notices={LABEL: None}
         )
     labels = {LABEL: LabelIntent.PRESENT} if context.config.labels.needs_rebase else {}
-    notice = Notice(say.conflict(context.author.login, context.pull.base_ref, paths), task="Conflicts")
+    branch = code(context.pull.base_ref)
+    comment = paragraphs(
+        f"{actions.this_of(context.author.login, 'pull request')} conflicts with {branch} in:",
+        bullets([code(path) for path in paths], 10),
+        f"Please rebase it or merge {branch} into it. This comment then goes away.",
+    )
     requirement = from_author("a rebase", actions.rebase(context.pull.base_ref))
-    return Decision(needs=(requirement,), labels=labels, notices={LABEL: notice})
+    return Decision(needs=(requirement,), labels=labels, notices={LABEL: Notice(comment, task="Conflicts")})
 
 
 FEATURE = Feature(rule=rule)

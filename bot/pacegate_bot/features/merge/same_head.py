@@ -7,8 +7,7 @@ for the others, and a stranger's copy is closed, or anyone could stall a pull re
 
 from collections.abc import Sequence
 
-from pacegate_bot.features.merge import same_head_text as say
-from pacegate_bot.model.decision import Decision
+from pacegate_bot.model.decision import Decision, Requirement
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import SameHeadPull
 from pacegate_bot.rules.context import RuleContext
@@ -27,6 +26,18 @@ def speaking_for(twins: Sequence[SameHeadPull], base_ref: str, number: int, is_r
     return [each for each in ready if not is_ready or each < number]
 
 
+def twin_needs(numbers: Sequence[int]) -> list[Requirement]:
+    return [Requirement(f"#{number} ready too or closed (same commit)") for number in numbers]
+
+
+def _closing_comment(original: int) -> str:
+    return (
+        f"I have closed this for now, because it has the same head commit as #{original}, which is ready to merge into "
+        "another branch. GitHub gives a commit only one status, so this pull request would hold that one up. "
+        f"Comment `/reopen` once #{original} is merged, or open a new pull request with a commit of your own."
+    )
+
+
 def rule(context: RuleContext, decision: Decision) -> Decision:
     snapshot = context.snapshot
     if snapshot.pull is None or not decision.needs or context.is_insiders_work:
@@ -40,7 +51,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
         if is_from_anothers_branch or each.since <= head.first_seen
     ]
-    return close_copy(context, "twin", say.closed(originals[0])) if originals else Decision()
+    return close_copy(context, "twin", _closing_comment(originals[0])) if originals else Decision()
 
 
 def close_copy(context: RuleContext, key_prefix: str, comment: str) -> Decision:
