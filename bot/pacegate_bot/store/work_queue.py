@@ -25,6 +25,7 @@ from sqlalchemy import (
 from pacegate_bot.model.ci import SeenCheck
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
+from pacegate_bot.model.work import WorkKind, kind_of
 from pacegate_bot.store.database import Database, LeaseLost, Upsert, change_in_order, from_row
 from pacegate_bot.store.repositories import Repositories, is_unpaused, owned_by
 from pacegate_bot.store.tables import UtcDateTime, entries, repositories, subjects
@@ -53,6 +54,10 @@ class Claim:
     looked_at: datetime | None = None  # when the last snapshot was taken
     is_routine: bool = False  # only a sweep or a reminder asked for it
     follows_a_crash: bool = False  # the last holder's lease ran out
+
+    @property
+    def kind(self) -> WorkKind:
+        return kind_of(self.number, self.ref)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import Protocol
 
 import structlog
 
@@ -18,10 +19,8 @@ from pacegate_bot.mail.sender import MailSender
 from pacegate_bot.merge_queue.controller import MergeQueueController
 from pacegate_bot.merge_queue.github_queue import MergeGroupController
 from pacegate_bot.messages.status import SET_ASIDE, too_large
-from pacegate_bot.model.facts import BRANCH, Repository, Status
-from pacegate_bot.model.mail import MAIL_WORK
-from pacegate_bot.model.merge_groups import WORK_PREFIX
-from pacegate_bot.model.merge_queue import QUEUE
+from pacegate_bot.model.facts import Repository, Status
+from pacegate_bot.model.work import WorkKind
 from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.service.service import RetryLater, Service, backoff
 from pacegate_bot.settings.redaction import Redactor
@@ -40,20 +39,19 @@ from pacegate_runner.git import GitError
 _PASS_THREADS = 4
 _ATTEMPTS_FOR_MISSING = 8  # a new pull request can read as missing for a while
 _EXPECTED_ERRORS = (GitHubError, GitError, StoreError)
+_CONTROLLERS: dict[WorkKind, Callable[[Service, Claim], "_Controller"]] = {
+    WorkKind.PULL_OR_ISSUE: Reconciler,
+    WorkKind.DEFAULT_BRANCH: DefaultBranchController,
+    WorkKind.MERGE_QUEUE: MergeQueueController,
+    WorkKind.MERGE_GROUP: MergeGroupController,
+    WorkKind.MAIL: MailController,
+}
 
 log = structlog.get_logger()
 
 
-def _kind_of_pass(
-    claim: Claim,
-) -> type[Reconciler | DefaultBranchController | MergeGroupController | MergeQueueController | MailController]:
-    if claim.ref == MAIL_WORK:
-        return MailController
-    if claim.ref and claim.ref.startswith(WORK_PREFIX):
-        return MergeGroupController
-    if claim.ref and claim.ref.startswith(QUEUE):
-        return MergeQueueController
-    return DefaultBranchController if claim.number == BRANCH else Reconciler
+class _Controller(Protocol):
+    def run(self) -> object: ...
 
 
 class Worker:
@@ -125,7 +123,7 @@ class Worker:
             return
         try:
             self._service.recovery.check()
-            _kind_of_pass(claim)(self._service, claim).run()
+            _CONTROLLERS[claim.kind](self._service, claim).run()
         except LeaseLost:
             raise
         except RetryLater as later:
@@ -148,7 +146,7 @@ class Worker:
         """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
         queue, is_lasting = self._store.work_queue, status or claim.attempts >= PATIENCE
         # A pass that came as far as writing has left a true status, whatever it could not write after that.
-        if is_lasting and _kind_of_pass(claim) is Reconciler and not queue.has_looked_since(claim):
+        if is_lasting and claim.kind is WorkKind.PULL_OR_ISSUE and not queue.has_looked_since(claim):
             with suppress(*_EXPECTED_ERRORS):
                 set_aside(self._service, claim, status or SET_ASIDE)
         queue.postpone(claim, self._service.clock() + backoff(timedelta(seconds=2), claim.attempts), error)

@@ -12,9 +12,10 @@ from pacegate_bot.messages.links import BuildLinks
 from pacegate_bot.messages.markdown import without_terminal_codes
 from pacegate_bot.model.builds import Build, Job, State, name_on_base
 from pacegate_bot.model.facts import BRANCH
-from pacegate_bot.model.merge_groups import WORK_PREFIX, number_in
+from pacegate_bot.model.merge_groups import number_in
 from pacegate_bot.model.merge_queue import is_speculative
 from pacegate_bot.model.summary import Summary
+from pacegate_bot.model.work import WorkKind, kind_of
 from pacegate_bot.store import builds, logs
 from pacegate_bot.web.pages.site import NUMBER, Data, Site, about
 from pacegate_runner.protocol import JobResult
@@ -60,13 +61,14 @@ def find_job(site: Site, build_id: int, job_id: int) -> Job:
 
 def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
     """What kind of build it is, and the pull request that it is for."""
-    if ref.startswith(WORK_PREFIX):
+    kind = kind_of(number, ref)
+    if kind is WorkKind.MERGE_GROUP:
         return "merge-group", number_in(ref)
     if is_speculative(ref, build.batch):
         return "speculative", None
-    if number > 0:
+    if kind is WorkKind.PULL_OR_ISSUE:
         return "pull", number
-    return "branch" if number == BRANCH else "batch", None
+    return "branch" if kind is WorkKind.DEFAULT_BRANCH else "batch", None
 
 
 def ruled(build: Build, summary: Summary | None) -> Build:
