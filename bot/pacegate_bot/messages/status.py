@@ -6,7 +6,7 @@ from pacegate_bot.model.decision import Requirement
 from pacegate_bot.model.facts import Status
 
 CONTEXT = "pacegate"
-SET_ASIDE = Status("error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why.")
+QUARANTINED = Status("error", "Quarantined: Pacegate keeps failing on this pull request. It will retry; see its log.")
 
 _LENGTH_LIMIT = 140
 

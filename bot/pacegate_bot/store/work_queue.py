@@ -219,7 +219,7 @@ class WorkQueue:
             looked_at = connection.scalar(select(subjects.c.looked_at).filter_by(id=claim.subject_id))
         return bool(looked_at != claim.looked_at)
 
-    def set_aside(self, claim: Claim) -> list[str]:
+    def quarantine(self, claim: Claim) -> list[str]:
         """Its retries become routine. Returns the commits that may be its head, if it may be an open pull request."""
         with self._database.writing() as connection:
             is_awaited = subjects.c.urgent_mark > claim.marks

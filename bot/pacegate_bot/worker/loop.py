@@ -18,7 +18,7 @@ from pacegate_bot.mail.controller import MailController
 from pacegate_bot.mail.sender import MailSender
 from pacegate_bot.merge_queue.controller import MergeQueueController
 from pacegate_bot.merge_queue.github_queue import MergeGroupController
-from pacegate_bot.messages.status import SET_ASIDE, too_large
+from pacegate_bot.messages.status import QUARANTINED, too_large
 from pacegate_bot.model.facts import Repository, Status
 from pacegate_bot.model.work import WorkKind
 from pacegate_bot.reconciler.reconcile import Reconciler
@@ -32,7 +32,7 @@ from pacegate_bot.worker.default_branch import DefaultBranchController
 from pacegate_bot.worker.installations import DISCOVERY, InstallationFilter
 from pacegate_bot.worker.maintenance import keep_up
 from pacegate_bot.worker.poll import poll
-from pacegate_bot.worker.quarantine import PATIENCE, set_aside
+from pacegate_bot.worker.quarantine import ATTEMPTS_BEFORE_QUARANTINE, quarantine
 from pacegate_bot.worker.sweep import Sweeper
 from pacegate_runner.git import GitError
 
@@ -118,7 +118,9 @@ class Worker:
 
     def _attempt(self, claim: Claim) -> None:
         queue = self._store.work_queue
-        if claim.follows_a_crash and claim.attempts > PATIENCE:  # it may be what kills the worker, so it backs off too
+        if (
+            claim.follows_a_crash and claim.attempts > ATTEMPTS_BEFORE_QUARANTINE
+        ):  # it may be what kills the worker, so it backs off too
             self._try_later(claim, "the worker died during its pass")
             return
         try:
@@ -144,11 +146,11 @@ class Worker:
 
     def _try_later(self, claim: Claim, error: str, status: Status | None = None) -> None:
         """A failure with a `status` of its own will not pass by itself, so it is shown at once."""
-        queue, is_lasting = self._store.work_queue, status or claim.attempts >= PATIENCE
+        queue, is_lasting = self._store.work_queue, status or claim.attempts >= ATTEMPTS_BEFORE_QUARANTINE
         # A pass that came as far as writing has left a true status, whatever it could not write after that.
         if is_lasting and claim.kind is WorkKind.PULL_OR_ISSUE and not queue.has_looked_since(claim):
             with suppress(*_EXPECTED_ERRORS):
-                set_aside(self._service, claim, status or SET_ASIDE)
+                quarantine(self._service, claim, status or QUARANTINED)
         queue.postpone(claim, self._service.clock() + backoff(timedelta(seconds=2), claim.attempts), error)
 
     def _pause(self, repository: Repository, limit: RateLimited, attempts: int) -> datetime:

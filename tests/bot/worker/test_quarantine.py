@@ -8,7 +8,7 @@ from pacegate_bot.store.work_queue import LEASE
 from pacegate_runner.git import GitError
 from tests.support.scene import configured
 
-ASIDE = "error", "Set aside: Pacegate keeps failing here. It will try again, and its log says why."
+QUARANTINED = "error", "Quarantined: Pacegate keeps failing on this pull request. It will retry; see its log."
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_it_says_so_once_while_others_are_swept_and_merged_and_then_it_recovers(
     other, spoilt = scene.open(files={"a": "a"}), scene.open(files={"b": "b"}, settle=False)
     unfetchable.add(scene.head)
     a_few_minutes(scene)
-    assert scene.status == ASIDE
+    assert scene.status == QUARANTINED
 
     with scene.hub.hooks.held():
         scene.act(other.comment, "ana", "/lgtm\n/approve")
@@ -56,7 +56,7 @@ def test_a_green_status_does_not_outlive_a_hold_that_cannot_be_read(scene, unfet
     scene.comment("bo", "/hold")
     a_few_minutes(scene)
 
-    assert scene.status == ASIDE
+    assert scene.status == QUARANTINED
 
 
 def test_one_that_was_closed_meanwhile_keeps_its_last_status(scene, monkeypatch):
@@ -86,7 +86,7 @@ def test_a_sweep_goes_past_a_pull_request_whose_commit_cannot_be_had(make_scene,
 
 
 @pytest.mark.parametrize("mode", ["outage", "shadow", "a refused label"])
-def test_nothing_is_set_aside_in(make_scene, unfetchable, mode):
+def test_nothing_is_quarantined_in(make_scene, unfetchable, mode):
     scene = make_scene(configured(mode="shadow") if mode == "shadow" else ())
     scene.open(body="/hold", settle=False)
     if mode == "shadow":
@@ -96,10 +96,10 @@ def test_nothing_is_set_aside_in(make_scene, unfetchable, mode):
     a_few_minutes(scene)
 
     assert not scene.is_idle()
-    assert scene.status != ASIDE
+    assert scene.status != QUARANTINED
 
 
-def test_one_that_kills_the_worker_is_set_aside_too_and_tried_ever_more_rarely(scene, monkeypatch):
+def test_one_that_kills_the_worker_is_quarantined_too_and_tried_ever_more_rarely(scene, monkeypatch):
     def die(_):
         raise SystemExit
 
@@ -114,5 +114,5 @@ def test_one_that_kills_the_worker_is_set_aside_too_and_tried_ever_more_rarely(s
         except SystemExit:
             deaths += 1
 
-    assert scene.status == ASIDE
+    assert scene.status == QUARANTINED
     assert 6 < deaths < 15
