@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from pacegate_bot.features.labels.plan import LabelPlan
+from pacegate_bot.dispatch.shared_head import Publication
+from pacegate_bot.features.labels.plan import plan_labels
 from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.clock import Clock
-from pacegate_bot.model.decision import Decision, Notice
-from pacegate_bot.model.facts import Pull, Snapshot, Status
-from pacegate_bot.model.ledger import Ledger, Post
+from pacegate_bot.model.decision import Notice
+from pacegate_bot.model.facts import Pull, Status
+from pacegate_bot.model.ledger import Post
 from pacegate_bot.reconciler.backport import Backporter
 from pacegate_bot.reconciler.check_writer import CheckWriter
 from pacegate_bot.reconciler.github_queue import GitHubQueueWriter
@@ -19,6 +20,7 @@ from pacegate_bot.reconciler.outbox import Outbox
 from pacegate_bot.reconciler.own_comments import OwnComments
 from pacegate_bot.reconciler.posts import Posts, digest_of
 from pacegate_bot.reconciler.retries import Retries
+from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.service.service import RetryLater
 from pacegate_bot.store.ledgers import LedgerStore
 
@@ -28,34 +30,32 @@ class Publisher:
         self,
         writes: Writes,
         ledger_store: LedgerStore,
-        snapshot: Snapshot,
+        context: RuleContext,
         own: OwnComments,
-        ledger: Ledger,
         backporter: Backporter,
         clock: Clock,
     ) -> None:
         self._writes = writes
         self._ledger_store = ledger_store
-        self._snapshot = snapshot
+        self._context = context
+        self._snapshot = context.snapshot
         self._own = own
-        self._posts = Posts(writes, ledger_store, own, ledger.posts)
+        self._posts = Posts(writes, ledger_store, own, context.ledger.posts)
         self._checks = CheckWriter(writes, self._posts, own.identity.is_app)
         self._backporter = backporter
         self._retries = Retries(self._posts, clock)
-        self._marks = ledger.label_marks
         self._refusals: list[Refused] = []
 
-    def publish(
-        self, decision: Decision, status: Status, page: str | None, labels: LabelPlan, *, writes_status: bool
-    ) -> None:
+    def publish(self, publication: Publication) -> None:
         """What gates a merge goes first. One refused write does not hold back the rest."""
-        if self._snapshot.pull and self._snapshot.is_open and writes_status:
-            with self._going_on():
-                self._status(self._snapshot.pull, status, page)
-        labeller = Labeller(self._writes, self._ledger_store, self._snapshot.labels, labels)
-        with self._going_on():
-            labeller.follow_plan(self._marks)
+        context, decision = self._context, publication.decision
         head = self._snapshot.pull if self._snapshot.is_open else None
+        if head and publication.writes_status:
+            with self._going_on():
+                self._status(head, publication.status, context.links.pull(self._snapshot.number))
+        labeller = Labeller(self._writes, self._ledger_store, self._snapshot.labels, plan_labels(context, decision))
+        with self._going_on():
+            labeller.follow_plan(context.ledger.label_marks)
         for check, place in self._checks.current(decision.checks, head):
             with self._going_on():
                 self._checks.write(check, place)
