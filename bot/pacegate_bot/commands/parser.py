@@ -33,6 +33,11 @@ class ParsedCommand:
         return f"{self.name} {self.argument}".strip()
 
 
+def names_of_bot(login: str, aliases: Collection[str]) -> set[str]:
+    """The names that address the bot after an `@`."""
+    return {"pacegate", login.removesuffix("[bot]"), *aliases}
+
+
 def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
     if not _SIGN.search(markdown):
         return

@@ -1,6 +1,6 @@
 """Finds the commands in new remarks. Each remark is read once, as it was first written."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.near_misses import meant
-from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, calls_at_margin, find_calls
+from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, calls_at_margin, find_calls, names_of_bot
 from pacegate_bot.dispatch.registry import REVIEW_BUTTONS, commands_in
 from pacegate_bot.messages import replies
 from pacegate_bot.model.facts import GHOST, UserComment
@@ -49,11 +49,11 @@ def arrival(known_since: datetime) -> datetime:
 
 
 class CommandFinder:
-    def __init__(self, config: Config, bot_names: Collection[str]) -> None:
+    def __init__(self, config: Config, bot_login: str) -> None:
         self._commands = commands_in(config)
         self._by_name = {name: command for command in reversed(self._commands) for name in command.names}
         self._ignores = config.ignore_commands.__contains__
-        self._bot_names = {"pacegate", *bot_names, *config.mentions}
+        self._bot_names = names_of_bot(bot_login, config.mentions)
 
     def read_new(
         self, delivered: Sequence[UserComment], found: Sequence[UserComment], ledger: Ledger, came_at: datetime

@@ -67,7 +67,7 @@ class ContextLoader:
         delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
         delivered = list(map(logins.in_remark, delivered))
         came_at = arrival(self._claim.known_since)
-        reader = CommandFinder(policy.config, [own.identity.login.removesuffix("[bot]")])
+        reader = CommandFinder(policy.config, own.identity.login)
         readings = reader.read_new(delivered, found, ledger, came_at)
         if pull and not snapshot.is_open:  # its past is judged by its files, which are read once it is reopened
             readings = [each for each in readings if not each.is_history]

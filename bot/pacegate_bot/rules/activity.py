@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from pacegate_bot.commands.parser import is_only_a_call
+from pacegate_bot.commands.parser import is_only_a_call, names_of_bot
 from pacegate_bot.model.facts import Access, Medium, UserComment
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.question_detection import is_a_question
@@ -31,7 +31,7 @@ def human_remarks(context: RuleContext) -> Iterator[UserComment]:
 
 def has_words(context: RuleContext, comment: UserComment) -> bool:
     """Commands alone answer nothing."""
-    names = {"pacegate", context.bot_login.removesuffix("[bot]"), *context.config.mentions}
+    names = names_of_bot(context.bot_login, context.config.mentions)
     return any(line.strip() and not is_only_a_call(line, names) for line in comment.body.splitlines())
 
 

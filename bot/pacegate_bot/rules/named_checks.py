@@ -3,7 +3,6 @@
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.decision import Check, ChecklistDecision, ChecklistItem, Decision, Requirement
-from pacegate_bot.rules import named_checks_text as say
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.settings.config import Config
 
@@ -22,9 +21,11 @@ def judged(context: RuleContext, name: str, task: ChecklistItem, headline: str, 
     """`requirement` counts while the task is undone."""
     sha = context.pull.head_sha
     if task.how and (override := context.override_of(name)):
-        task, headline = ChecklistItem(task.title, None), say.overridden(override)
+        task, headline = ChecklistItem(task.title, None), f"Overridden by {override.by}"
     state = State.PASSED if task.how is None else State.FAILED if requirement.is_failure else State.QUEUED
-    check = Check(f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, task.how or say.NOTHING_TO_DO, None)
+    check = Check(
+        f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, task.how or "There is nothing to do.", None
+    )
     return Decision(
         needs=(requirement,) if task.how else (), checks=(check,), checklist=ChecklistDecision(items=(task,))
     )
