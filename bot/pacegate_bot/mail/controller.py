@@ -31,7 +31,7 @@ from pacegate_bot.service.repo_contents import RepoSource
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.mail import MailConfig
 from pacegate_bot.settings.smtp import MailSettings
-from pacegate_bot.store.mail_events import PendingEvents
+from pacegate_bot.store.mail_events import MailEventStore, PendingEvents
 from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.git import GitError
 
@@ -125,16 +125,11 @@ def mend_topic(
 ) -> None:
     """Part of every pass. It asks GitHub nothing."""
     if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
-        thread = str(snapshot.number)
-        told = service.store.mail_events.told(source.repository, thread)
+        store, thread = service.store.mail_events, str(snapshot.number)
+        told = store.told(source.repository, thread)
         gaps = gaps_in_topic(snapshot, heads, told, switch)
-        _fill(
-            service,
-            source.repository,
-            thread,
-            told,
-            gaps.after(restore.at) if restore and restore.is_first_pass else gaps,
-        )
+        gaps = gaps.after(restore.at) if restore and restore.is_first_pass else gaps
+        _fill(store, source.repository, thread, told, gaps)
 
 
 def mend_branch(service: Service, source: RepoSource, branch: Branch | None) -> None:
@@ -148,7 +143,7 @@ def mend_branch(service: Service, source: RepoSource, branch: Branch | None) -> 
         repository, thread = source.repository, branch_thread(branch.name)
         told = service.store.mail_events.told(repository, thread)
         gaps = gaps_in_branch(branch, repository.html_url, told, switch, service.clock())
-        _fill(service, repository, thread, told, gaps)
+        _fill(service.store.mail_events, repository, thread, told, gaps)
         service.store.mail_events.note_tip(repository, branch)
 
 
@@ -164,18 +159,15 @@ def _mend_other_branches(service: Service, repository: Repository, default_branc
                 service.store.mail_events.mend(repository, thread, told, [news], ())
 
 
-def _fill(service: Service, repository: Repository, thread: str, told: Sequence[SentEvent], gaps: Gaps) -> None:
+def _fill(store: MailEventStore, repository: Repository, thread: str, told: Sequence[SentEvent], gaps: Gaps) -> None:
     if gaps.news or gaps.unspoken:
-        service.store.mail_events.mend(repository, thread, told, gaps.news, gaps.unspoken)
+        store.mend(repository, thread, told, gaps.news, gaps.unspoken)
 
 
 def _standing(service: Service, source: RepoSource, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
     """Both if mail is on, and neither if it is off. A slip in the config leaves the switch as it was."""
-    store, repository, policy = (
-        service.store.mail_events,
-        source.repository,
-        service.contents.policy(source, default_sha),
-    )
+    store, repository = service.store.mail_events, source.repository
+    policy = service.contents.policy(source, default_sha)
     config, switch = policy.config.mail, store.switch(repository)
     is_shadow = policy.config.mode == "shadow"
     if config and default_sha and not is_shadow:

@@ -1,17 +1,19 @@
 """Empties the mail's outbox. It needs nothing of GitHub and has its own thread, so neither waits for the other."""
 
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import timedelta
 
 import structlog
 
 from pacegate_bot.mail.smtp import Connection, Deferred, MailRejected, ServerUnavailable, Unexplained
+from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers
-from pacegate_bot.service.service import Service, backoff
+from pacegate_bot.service.service import backoff
 from pacegate_bot.settings.smtp import MailSettings
 from pacegate_bot.store.database import LeaseLost
-from pacegate_bot.store.mail_outbox import LeasedMail
+from pacegate_bot.store.mail_outbox import LeasedMail, MailOutbox
 
 _LETTERS_A_CONNECTION = 20  # servers limit this
 _FIRST_WAIT = timedelta(seconds=30)
@@ -31,14 +33,14 @@ def is_allowed(settings: MailSettings, repository: Repository, address: str) -> 
 
 
 class MailSender:
-    def __init__(self, service: Service, settings: MailSettings) -> None:
+    def __init__(self, outbox: MailOutbox, settings: MailSettings, owners: Sequence[str], clock: Clock) -> None:
         self._settings = settings
-        self._owners = service.settings.owner_patterns
-        self._letters = service.store.mail_outbox
-        self._clock = service.clock
+        self._owners = owners
+        self._letters = outbox
+        self._clock = clock
         # Trouble with the server stops all letters, or each would try a wrong password and get the account locked.
         self._troubles = 0
-        self._rests_until = service.clock()
+        self._rests_until = clock()
         # Letters that were refused without a clear reason, each with whether the server has taken another since.
         self._in_doubt: dict[tuple[str, str], bool] = {}
 

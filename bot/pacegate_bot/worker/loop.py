@@ -64,7 +64,8 @@ class Worker:
         self._threads: list[threading.Thread] = []
         # Runners could not reach a service that was down, so they get one lease's time to be heard again.
         self._grace_ends = service.clock() + jobs.LEASE
-        self._mail_sender = MailSender(service, mail) if (mail := service.settings.mail) else None
+        mail, owners = service.settings.mail, service.settings.owner_patterns
+        self._mail_sender = MailSender(service.store.mail_outbox, mail, owners, service.clock) if mail else None
         self._has_done_chores = False
         self._admission = InstallationFilter(service)
         self._sweeper = Sweeper(service, self._admission)

@@ -9,6 +9,7 @@ from pacegate_bot.model.facts import HeadEvent, Repository, WebhookEvent
 from pacegate_bot.model.polling import PollState, Update
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.polls import Poll
+from pacegate_bot.store.store import Store
 
 LIST_LAG = timedelta(minutes=5)  # how late a change may show in a list
 # Times are in whole seconds, and a snapshot can trail a list, so the next poll has what is this fresh read again.
@@ -32,7 +33,7 @@ def poll(service: Service, changes: ChangePoller, due: Poll) -> None:
             seen[key] = "fresh" if listing.read_at - each.at < _FRESH else each.digest
             if before.seen[key] != each.digest if key in before.seen else each.at >= since:
                 news[each.number] = each
-    _pass_on(service, repository, sorted(news.values(), key=lambda each: each.at))
+    _pass_on(service.store, repository, sorted(news.values(), key=lambda each: each.at), service.clock())
 
     # Asking an empty repository is never free, so it is left to the sweeps until it has other news.
     tip = changes.tip(remote) if before.tip or news or due.state is None else None
@@ -52,17 +53,15 @@ def _is_lively(state: PollState, now: datetime) -> bool:
     return state.stirred_at is not None and now - state.stirred_at < _LIVELY_FOR
 
 
-def _pass_on(service: Service, repository: Repository, news: Sequence[Update]) -> None:
-    work, now = service.store.work_queue, service.clock()
-    looks = work.last_looks(repository, [each.number for each in news]) if news else {}
+def _pass_on(store: Store, repository: Repository, news: Sequence[Update], now: datetime) -> None:
+    looks = store.work_queue.last_looks(repository, [each.number for each in news]) if news else {}
     for each in news:
         look = looks.get(each.number)
         # The head was there by now, however long its pass must wait. A first pass can tell an earlier time itself.
         if each.head and look and look.open_head_sha and each.head != (look.open_head_sha, look.base_ref):
-            service.store.webhook_inbox.receive(
-                WebhookEvent(repository, each.number, sighting=HeadEvent(*each.head, each.at, now))
-            )
+            head_event = HeadEvent(*each.head, each.at, now)
+            store.webhook_inbox.receive(WebhookEvent(repository, each.number, sighting=head_event))
         else:
-            work.mark(repository, [each.number])
+            store.work_queue.mark(repository, [each.number])
     if any(each.is_issue for each in news):  # it may freeze a branch
-        service.store.queues.wake_all(repository)
+        store.queues.wake_all(repository)

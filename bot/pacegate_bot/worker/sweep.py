@@ -1,8 +1,9 @@
 """Finds what changed without a webhook: lost deliveries, downtime, and new policy on a base branch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import partial
 
 from pacegate_bot.features.ci.postsubmit import has_branch_work
 from pacegate_bot.features.lifecycle.stale import issue_key
@@ -11,10 +12,9 @@ from pacegate_bot.github.sweep import SweepResult, read_open_issues, read_sweep_
 from pacegate_bot.mail.controller import mend_branch
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.ci import SHORTEST_RETENTION
-from pacegate_bot.model.facts import BRANCH, Branch, IssueSummary, Repository
+from pacegate_bot.model.facts import BRANCH, IssueSummary, Repository
 from pacegate_bot.model.merge_groups import work_ref
 from pacegate_bot.model.rate_limits import NO_INSTALLATION
-from pacegate_bot.service.repo_contents import RepoSource
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.store.repositories import Sweep
@@ -85,8 +85,9 @@ def _follow_up(service: Service, admission: InstallationFilter, due: Sweep, surv
     branch_look = looks.pop(BRANCH, None)
     if branch and has_branch_work(config) and not (branch_look and branch_look.policy_key == branch.sha):
         service.store.work_queue.mark(repository, [BRANCH])
+    base_key = partial(service.contents.base_key, source, default_sha=branch.sha if branch else None)
     for number in sorted(summaries.keys() | looks.keys()):
-        if _needs_a_pass(service, source, branch, summary := summaries.get(number), looks.get(number)):
+        if _needs_a_pass(summary := summaries.get(number), looks.get(number), base_key, service.clock()):
             # A green status that may no longer be true cannot wait.
             service.store.work_queue.mark(repository, [number], is_routine=not _is_green(summary))
     groups = {each.number: each.merge_group for each in seen if each.merge_group}
@@ -114,13 +115,9 @@ def _is_green(summary: IssueSummary | None) -> bool:
 
 
 def _needs_a_pass(
-    service: Service,
-    source: RepoSource,
-    branch: Branch | None,
-    summary: IssueSummary | None,
-    look: LastReconciled | None,
+    summary: IssueSummary | None, look: LastReconciled | None, base_key: Callable[..., str], now: datetime
 ) -> bool:
-    if look and look.due_at and (look.due_at > service.clock() or not _is_green(summary)):
+    if look and look.due_at and (look.due_at > now or not _is_green(summary)):
         return False  # marking it again would cut its backoff short, and make it no more urgent
     if summary is None or look is None or look.looked_at is None or summary.updated_at > look.looked_at - _LAG:
         return True
@@ -128,16 +125,15 @@ def _needs_a_pass(
         return False
     if _is_green(summary) and not look.is_ready:
         return True
-    if (look.is_ready or look.checks_digest is None) and look.looked_at < service.clock() - _RECHECK:
+    if (look.is_ready or look.checks_digest is None) and look.looked_at < now - _RECHECK:
         return True
-    if CONTEXT not in pull.statuses and look.looked_at < service.clock() - SHORTEST_RETENTION:
+    if CONTEXT not in pull.statuses and look.looked_at < now - SHORTEST_RETENTION:
         return True  # it has expired, and the bot's checks with it
     if pull.ci.digest and look.checks_digest not in (None, pull.ci.digest):
         return True
     if (pull.head_sha, pull.base_ref) != (look.open_head_sha, look.base_ref):
         return True
     try:
-        base_key = service.contents.base_key(source, pull, branch.sha if branch else None, is_ready=look.is_ready)
+        return base_key(pull, is_ready=look.is_ready) != look.policy_key
     except GitError:
         return True  # its own pass will report it, and the others must still be swept
-    return base_key != look.policy_key
