@@ -1,4 +1,8 @@
-"""Every feature, in the order in which its requirements, comments and commands are listed."""
+"""Lists every feature, and evaluates their rules.
+
+All plain rules run first. Then each `last_rule` runs in the order of the three lists, and sees the decision so far.
+The same order lists requirements in the status, and commands in the help.
+"""
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.benchmarks import commands
@@ -32,9 +36,11 @@ from pacegate_bot.features.review import (
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.rules.context import RuleContext
+from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import Config
 
-_DESCRIBED = (
+# Commands and conditions for merging. A new feature usually goes here.
+REQUIREMENTS = (
     cla.FEATURE,
     dco.FEATURE,
     pr_requirements.FEATURE,
@@ -64,12 +70,14 @@ _DESCRIBED = (
     commands.FEATURE,
     reporting.FEATURE,
     external.FEATURE,
-    required.FEATURE,  # from here on most have a last rule, which sees only those above it
+    required.FEATURE,
     requirements.FEATURE,
-    blocking.FEATURE,
-    before_merge.FEATURE,
-    queue_entry.FEATURE,  # these two after all that can add a need
-    github_queue_entry.FEATURE,
+    blocking.FEATURE,  # sees the blocking labels that the features above want
+)
+# These act once all of those requirements are met: they start the last jobs, and then join a merge queue.
+QUEUEING = (before_merge.FEATURE, queue_entry.FEATURE, github_queue_entry.FEATURE)
+# These react to the final requirements. Their last rules may add none, since it could no longer stop a merge.
+REPORTING = (
     same_head.FEATURE,
     github_queue_copies.FEATURE,
     checklist.FEATURE,
@@ -85,7 +93,7 @@ def commands_in(config: Config) -> list[Command]:
     return [*COMMANDS, *labels.own_families(config.labels)]
 
 
-FEATURES = (*_DESCRIBED, help.describing(commands_in))
+FEATURES = (*REQUIREMENTS, *QUEUEING, *REPORTING, help.describing(commands_in))
 COMMANDS = tuple(command for feature in FEATURES for command in feature.commands)
 HANDLERS = {command.id: handler for feature in FEATURES for command, handler in feature.commands.items()}
 REVIEW_BUTTONS = tuple(button for feature in FEATURES for button in feature.review_buttons.items())
@@ -102,10 +110,19 @@ def decide(context: RuleContext) -> Decision:
     for feature in FEATURES if snapshot.pull else ():
         if feature.rule and (snapshot.is_open or feature.rule_runs_when_closed):
             decision |= feature.rule(context)
-    for feature in FEATURES if snapshot.is_open else ():
-        if feature.last_rule:
-            decision |= feature.last_rule(context, decision)
+    if snapshot.is_open:
+        queued = _with_last_rules((*REQUIREMENTS, *QUEUEING), context, decision)
+        decision = _with_last_rules(REPORTING, context, queued)
+        if decision.needs != queued.needs:
+            raise RuntimeError("a reporting feature added a requirement; list it in REQUIREMENTS")
     for feature in () if snapshot.is_open or snapshot.pull else FEATURES:
         if feature.closed_issue_rule:
             decision |= feature.closed_issue_rule(context)
+    return decision
+
+
+def _with_last_rules(features: tuple[Feature, ...], context: RuleContext, decision: Decision) -> Decision:
+    for feature in features:
+        if feature.last_rule:
+            decision |= feature.last_rule(context, decision)
     return decision
