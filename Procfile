@@ -1,3 +1,3 @@
 release: pacegate migrate
-web: pacegate web
-worker: pacegate worker
+web: env MALLOC_ARENA_MAX=1 pacegate web
+worker: env MALLOC_ARENA_MAX=1 pacegate worker

@@ -85,8 +85,9 @@ class Day:
         self.store = Store(f"sqlite:///{folder}/service/pacegate.db", self.clock)
         migrate(self.store.database)
         program = pacegate_on(self.clock.path)
-        web, self._url = stack.enter_context(service_process(world, folder, command="web", program=program))
-        settings = environment_for(world) | {"PACEGATE_PUBLIC_URL": self._url}
+        heap = {"MALLOC_ARENA_MAX": "1"}  # as the Procfile and the files in config/ set it
+        web, self._url = stack.enter_context(service_process(world, folder, command="web", program=program, **heap))
+        settings = environment_for(world) | {"PACEGATE_PUBLIC_URL": self._url, **heap}
         worker = stack.enter_context(child_process("worker", ["worker"], settings, folder, program=program))
         self._children = web, worker
         self._runner = stack.enter_context(closing(Client(self._url, self.store.runners.create_token("runner"))))

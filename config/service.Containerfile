@@ -10,6 +10,8 @@ RUN pip install --no-cache-dir '/tmp/source[postgres]' && rm -rf /tmp/source \
     && useradd --uid 10001 --home-dir /data pacegate && install -d -o pacegate -m 700 /data
 USER 10001
 ENV PACEGATE_DATA_DIR=/data PORT=8000
+# One glibc heap for all threads. With a heap each, freed memory is seldom returned.
+ENV MALLOC_ARENA_MAX=1
 VOLUME /data
 EXPOSE 8000
 ENTRYPOINT ["pacegate"]

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from pacegate.allocator import share_one_heap
 from pacegate.cli.common import fail, on_stop_signal
 from pacegate.cli.preparation import prepare
 
@@ -29,7 +28,6 @@ def serve(bind: Bind = None, poll: Poll = False) -> None:
     """Run the whole service: migrate, then web and worker in one command."""
     from pacegate_bot.web.server import Server
 
-    share_one_heap()
     if poll:
         os.environ["PACEGATE_POLL"] = "true"
     settings = prepare(migrates=True, needs_secret=True)
@@ -42,7 +40,6 @@ def web(
     """Take webhooks and runners' calls, and serve the pages."""
     from pacegate_bot.web.server import Server
 
-    share_one_heap()
     settings = prepare(migrates=False, needs_secret=True)
     Server(settings, bind or settings.default_bind, processes=processes).run()
 
@@ -52,7 +49,6 @@ def worker() -> None:
     from pacegate_bot.service.service import Service
     from pacegate_bot.worker.loop import Worker
 
-    share_one_heap()
     running, stop = Worker(Service(prepare(migrates=False))), threading.Event()
     on_stop_signal(stop.set)
     running.start()
