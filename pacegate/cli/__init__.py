@@ -24,10 +24,8 @@ from pacegate.cli import (
     setup,
     tokens,
 )
-from pacegate.cli.overview import Overview
 
 app = typer.Typer(
-    cls=Overview,
     help="OWNERS review, CI on your own machines and a performance gate, for GitHub.",
     no_args_is_help=True,
     add_completion=False,
