@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from dateutil import parser as dates
 
@@ -32,7 +32,6 @@ _SYNONYMS = {
 _COLUMN_OF = {word: column for column, words in _SYNONYMS.items() for word in words.split()}
 _IDENTIFYING = {"login", "account_id", "email"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-_SPREADSHEETS_DAY_0 = datetime(1899, 12, 30, tzinfo=UTC)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
 _NOTHING = ("", "-", "n/a", "null", "none", "no", "false")
 _PROBLEM_LIMIT = 50
@@ -96,16 +95,14 @@ class SignerList:
     def _header(self, lines: list[str]) -> tuple[int, str, list[str]]:
         """It may come after a title, or Excel's `sep=` line."""
         for index, line in enumerate(lines[:10]):
-            splits = {
-                each: next(csv.reader([line[:10_000]], delimiter=each, skipinitialspace=True)) for each in ",;\t|"
-            }
-            delimiter = max(splits, key=lambda each: sum(map(bool, map(_column_of, splits[each]))))
-            columns = list(map(_column_of, splits[delimiter]))
+            delimiter = _delimiter(line[:10_000])
+            headings = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            columns = list(map(_column_of, headings))
             if _IDENTIFYING.isdisjoint(columns):
                 continue
             if twice := next((each for each in columns if each and columns.count(each) > 1), None):
                 raise self._refusal(index + 1, f"two columns would be read as '{twice}'; rename one")
-            self.unread_columns = [cell.strip() for cell in splits[delimiter] if cell.strip() and not _column_of(cell)]
+            self.unread_columns = [cell.strip() for cell in headings if cell.strip() and not _column_of(cell)]
             return index, delimiter, columns
         raise self._refusal(1, "expected a row of headings, with at least one of: login, account_id, email")
 
@@ -125,6 +122,15 @@ class SignerList:
         if "url" not in row:
             raise ValueError("say which text was signed, with --url or in a column 'url'")
         return web_page(row["url"]), signer
+
+
+def _delimiter(header: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]  # the comma comes last, since a heading may contain one
+    try:
+        return sniffer.sniff(header, "".join(sniffer.preferred)).delimiter
+    except csv.Error:  # a single column
+        return ","
 
 
 def _column_of(heading: str) -> str:
@@ -163,14 +169,11 @@ def _is_day_first(rows: Iterable[Row]) -> bool | None:
     """None unless the file's own dates tell."""
     found = [match for row in rows if (match := _DAY_AND_MONTH.match(row.get("signed_at", "")))]
     orders = {int(each[1]) > 12 for each in found if max(int(each[1]), int(each[3])) > 12}
-    orders |= {True for each in found if each[2] == "."}
     return orders.pop() if len(orders) == 1 else None
 
 
 def _moment(text: str, day_first: bool | None) -> datetime:
     """One without a zone is taken to be in UTC."""
-    if re.fullmatch(r"[34]\d{4}([.,]\d+)?", text):
-        return _SPREADSHEETS_DAY_0 + timedelta(days=float(text.replace(",", ".")))
     short = _DAY_AND_MONTH.match(text)
     if short and day_first is None and int(short[1]) != int(short[3]):
         raise ValueError(f"it is unclear which part of {text[:40]!r} is the day; add --day-first or --month-first")

@@ -35,7 +35,7 @@ def read(text, **options):
         ),
         (
             "Signers\r\rhandle\taccount id\temail\tname\tdate\r"
-            "https://github.com/zoe\t'1234567\tZ <zoe@example.com>\t{}\t45382",
+            "https://github.com/zoe\t'1234567\tZ <zoe@example.com>\t{}\t31 Mar 2024",
             "utf-16",
         ),
         (
@@ -67,6 +67,9 @@ def test_what_spreadsheets_save_is_read(tmp_path, text, encoding):
         ("email\na@x.com b@x.com", "expected one mail address"),
         ("login,date\na,03/04/2024", "--day-first or --month-first"),
         ("login,date\na,March", "expected a date"),
+        ("login,date\na,03.04.2024", "--day-first or --month-first"),
+        ("login,date\na,45382", "expected a date"),
+        ("login,date\na,45382.5", "expected a date"),
     ],
 )
 def test_a_fault_is_named_with_its_line(text, problem):
@@ -74,6 +77,11 @@ def test_a_fault_is_named_with_its_line(text, problem):
         read(text)
 
     assert problem in str(refusal.value.problems[0])
+
+
+@pytest.mark.parametrize("text", ["login;Team, if any\nzoe;a, b", '"Team; if any",login\n"a; b",zoe', '"login"\n"zoe"'])
+def test_a_heading_may_contain_another_delimiter(text):
+    assert [each.login for each in read(text)] == ["zoe"]
 
 
 def test_other_rows_or_a_flag_tell_the_day_from_the_month():
