@@ -33,6 +33,8 @@ _COLUMN_OF = {word: column for column, words in _SYNONYMS.items() for word in wo
 _IDENTIFYING = {"login", "account_id", "email"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}  # RFC 5322's
+_ZONES = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
 _NOTHING = ("", "-", "n/a", "null", "none", "no", "false")
 _PROBLEM_LIMIT = 50
 
@@ -179,11 +181,16 @@ def _moment(text: str, day_first: bool | None) -> datetime:
         raise ValueError(f"it is unclear which part of {text[:40]!r} is the day; add --day-first or --month-first")
     plain = re.sub(r"GMT(?=[+-])", "", text)  # which dateutil would read with the opposite sign
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="error", category=dates.UnknownTimezoneWarning):
             defaults = (datetime(year, year - 2000, year - 2000, tzinfo=UTC) for year in (2001, 2003))
-            one, other = (dates.parse(plain, default=each, dayfirst=bool(short and day_first)) for each in defaults)
+            one, other = (
+                dates.parse(plain, default=each, dayfirst=bool(short and day_first), tzinfos=_ZONES)
+                for each in defaults
+            )
         if one == other:  # otherwise a part is missing
             return one.astimezone(UTC)
+    except dates.UnknownTimezoneWarning:
+        raise ValueError(f"the time zone of {text[:60]!r} is unknown; replace it by an offset such as +01:00") from None
     except (ValueError, OverflowError):
         pass
     raise ValueError(f"expected a date such as 2024-03-31, found {text[:60]!r}")

@@ -68,6 +68,7 @@ def test_what_spreadsheets_save_is_read(tmp_path, text, encoding):
         ("login,date\na,03/04/2024", "--day-first or --month-first"),
         ("login,date\na,March", "expected a date"),
         ("login,date\na,03.04.2024", "--day-first or --month-first"),
+        ("login,date\na,2024-03-31 10:00 IST", "replace it by an offset"),
         ("login,date\na,45382", "expected a date"),
         ("login,date\na,45382.5", "expected a date"),
     ],
@@ -82,6 +83,10 @@ def test_a_fault_is_named_with_its_line(text, problem):
 @pytest.mark.parametrize("text", ["login;Team, if any\nzoe;a, b", '"Team; if any",login\n"a; b",zoe', '"login"\n"zoe"'])
 def test_a_heading_may_contain_another_delimiter(text):
     assert [each.login for each in read(text)] == ["zoe"]
+
+
+def test_a_named_time_zone_is_applied():
+    assert read("login,date\na,2024/03/30 5:00:00 PM PDT")[0].signed_at == ZOE.signed_at
 
 
 def test_other_rows_or_a_flag_tell_the_day_from_the_month():
