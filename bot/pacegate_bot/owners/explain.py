@@ -19,9 +19,8 @@ class Rights:
         return self.by_role[Role.APPROVERS].broken_by
 
     def as_json(self) -> dict[str, object]:
-        names = {
-            role.value: sorted(self.by_role[role].people) for role in (Role.APPROVERS, Role.REVIEWERS, Role.LABELS)
-        }
+        roles = Role.APPROVERS, Role.REVIEWERS, Role.LABELS
+        names = {role.value: sorted(self.by_role[role].people) for role in roles}
         return {**names, "needs_approval": self.by_role[Role.APPROVERS].needed > 0}
 
 
@@ -57,9 +56,8 @@ def _sources(tree: OwnersTree, lineage: Lineage, role: Role) -> Iterator[tuple[s
             for name, line in grant.names[role].items():
                 source = f"{claim.file.path}:{line}" + (f", for {grant.pattern}" if grant.pattern else "")
                 if role is not Role.LABELS and (alias := tree.aliases.get(name)):
-                    yield from (
-                        (each, f"{source}, as {name} ({alias.source}:{at})") for each, at in alias.members.items()
-                    )
+                    for member, member_line in alias.members.items():
+                        yield member, f"{source}, as {name} ({alias.source}:{member_line})"
                 else:
                     yield name, source
     if is_closed and len(claims) < len(lineage.claims):

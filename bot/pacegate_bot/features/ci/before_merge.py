@@ -18,10 +18,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
 def _outdated(context: RuleContext, decision: Decision) -> Decision:
     """Running these at once would rebuild every open pull request after each edit of a job."""
     due = [name for name in to_run_again(context) if may_start(context, name)]
-    lacks_more = any(
-        requirement.job not in due and not (requirement.job and requirement.party is Party.NOBODY)
-        for requirement in decision.needs
-    )
+    lacks_more = any(each.job not in due and not (each.job and each.party is Party.NOBODY) for each in decision.needs)
     if not due or lacks_more:
         return Decision()
     return Decision(effects={"outdated-jobs": launch(context, with_makers(context, due), by_command=False)})

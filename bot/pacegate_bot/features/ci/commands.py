@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci import commands_text as say
@@ -80,15 +81,7 @@ def test_all(context: RuleContext, invocation: Invocation) -> Outcome:
     return _run(context, names) if names else refuse(say.NONE_APPLIES)
 
 
-def retest(context: RuleContext, invocation: Invocation) -> Outcome:
-    return _retest(context, invocation, required_only=False)
-
-
-def retest_required(context: RuleContext, invocation: Invocation) -> Outcome:
-    return _retest(context, invocation, required_only=True)
-
-
-def _retest(context: RuleContext, invocation: Invocation, *, required_only: bool) -> Outcome:
+def retest(context: RuleContext, invocation: Invocation, *, required_only: bool = False) -> Outcome:
     gone = external.gone(context)
     if obstacle := _obstacle(context, invocation, needs_jobs=not (context.pull.ci.runs or gone)):
         return refuse(obstacle)
@@ -163,6 +156,7 @@ def _run(context: RuleContext, names: Sequence[str]) -> Outcome:
     )
 
 
+retest_required = partial(retest, required_only=True)
 FEATURE = Feature(
     commands={TEST: test, TEST_ALL: test_all, RETEST: retest, RETEST_REQUIRED: retest_required, CANCEL: cancel}
 )

@@ -41,9 +41,8 @@ def standings(context: RuleContext) -> list[ExternalState]:
     found = [*_checks(ci), *_vanished(context)]
     found += _workflows(ci, found)
     named = {name.lower() for each in found for name in each.names}
-    return found + [
-        ExternalState(name, Progress.MISSING) for name in context.config.checks.required if name.lower() not in named
-    ]
+    missing = (name for name in context.config.checks.required if name.lower() not in named)
+    return found + [ExternalState(name, Progress.MISSING) for name in missing]
 
 
 def is_binding(context: RuleContext, names: Sequence[str]) -> bool:

@@ -43,9 +43,7 @@ def not_released(sha: str, reason: str) -> str:
 
 def not_rerun(reasons: Mapping[str, str]) -> str:
     lines = [f"{code(name)}: {_explained(reason)}." for name, reason in reasons.items()]
-    return (
-        f"I could not rerun the workflow {lines[0]}" if len(lines) == 1 else f"I could not rerun:\n\n{bullets(lines)}"
-    )
+    return "I could not rerun" + (f" the workflow {lines[0]}" if len(lines) == 1 else f":\n\n{bullets(lines)}")
 
 
 def _explained(reason: str) -> str:

@@ -58,9 +58,8 @@ def allow(context: RuleContext, invocation: Invocation) -> Outcome:
     # Making a commit whose id starts like another's takes seconds.
     if named and any(head.sha != sha and head.sha.startswith(named) for head in context.ledger.heads):
         return refuse(say.AMBIGUOUS)
-    return (
-        Outcome() if invocation.saw_head or named == sha or _covers_later_commits(context) else refuse(ask_again(sha))
-    )
+    is_certain = invocation.saw_head or named == sha or _covers_later_commits(context)
+    return Outcome() if is_certain else refuse(ask_again(sha))
 
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
@@ -89,11 +88,8 @@ def rule(context: RuleContext) -> Decision:
     is_needed = holds_workflows or any(not context.jobs[name].optional for name in waiting)
     decision = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
-        return decision | Decision(
-            checklist=ChecklistDecision(
-                items=(ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False),)
-            )
-        )
+        item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)
+        return decision | Decision(checklist=ChecklistDecision(items=(item,)))
     request = say.request(context.author.login, head.sha, reviewers, is_first, bool(waiting))
     return decision | Decision(effects={f"ok-to-test-{head.serial}": Comment(request)})
 

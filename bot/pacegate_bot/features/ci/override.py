@@ -1,6 +1,7 @@
 """/override: an admin's word that a pull request need not pass a job or a check."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.features.ci import external
@@ -45,32 +46,20 @@ CANCEL = Command(
 )
 
 
-def _override(context: RuleContext, invocation: Invocation, *, is_sticky: bool) -> Outcome:
+def override(context: RuleContext, invocation: Invocation, *, is_sticky: bool = False) -> Outcome:
     if invocation.person.access < Access.ADMIN:
         return refuse(_ADMINS_ONLY)
     word, reason = name_and_reason(invocation.argument)
-    names = [
-        *map(family_of, context.jobs),
-        *context.jobs,
-        *named_checks.names(context.config),
-        *external.names(context),
-    ]
+    jobs = [*map(family_of, context.jobs), *context.jobs]
+    names = [*jobs, *named_checks.names(context.config), *external.names(context)]
     if (name := next((each for each in names if each.lower() == word), None)) is None:
         return refuse(_unknown_name(word, list(dict.fromkeys(names))))
     if not reason:
-        return refuse(_needs_a_reason(name))
+        return refuse(f"say why, for the record, as in {code(f'/override {_typed(name)} its cluster is down')}.")
     if not is_sticky and not invocation.saw_head:
         return refuse(ask_again(context.pull.head_sha))
     record = _announcement(name, Override(invocation.person.login, reason, is_sticky), context.pull.head_sha)
     return Outcome(effects=(Comment(record),))
-
-
-def override(context: RuleContext, invocation: Invocation) -> Outcome:
-    return _override(context, invocation, is_sticky=False)
-
-
-def override_for_good(context: RuleContext, invocation: Invocation) -> Outcome:
-    return _override(context, invocation, is_sticky=True)
 
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
@@ -86,20 +75,13 @@ def _unknown_name(word: str, names: Sequence[str]) -> str:
     return f"{opening}. This commit has {series((code(_typed(name)) for name in names), limit=30) or 'none'}."
 
 
-def _needs_a_reason(name: str) -> str:
-    return f"say why, for the record, as in {code(f'/override {_typed(name)} its cluster is down')}."
-
-
 def _announcement(name: str, override: Override, sha: str) -> str:
-    lifetime = (
-        "for this pull request, later commits included"
-        if override.is_sticky
-        else f"for commit {commit(sha)}, however the base branch moves; a push ends it"
-    )
+    for_one_commit = f"for commit {commit(sha)}, however the base branch moves; a push ends it"
+    lifetime = "for this pull request, later commits included" if override.is_sticky else for_one_commit
     return (
         f"For the record: {code(override.by)} overrides {code(name)} {lifetime}. `/override cancel` withdraws it. "
         f"The reason: {plain(override.reason, 1000)}"
     )
 
 
-FEATURE = Feature(commands={OVERRIDE: override, STICKY: override_for_good, CANCEL: cancel})
+FEATURE = Feature(commands={OVERRIDE: override, STICKY: partial(override, is_sticky=True), CANCEL: cancel})

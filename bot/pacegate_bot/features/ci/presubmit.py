@@ -97,9 +97,8 @@ def _needs(context: RuleContext) -> Iterator[Requirement]:
 def _for_want_of_a_rerun(job: Job) -> Requirement:
     has_failed = job.state is State.FAILED
     what = f"/test {job.name} ({'failed before the last push' if has_failed else 'did not finish'})"
-    return Requirement(
-        what, has_failed, party=Party.AUTHOR, deed=actions.run_again(job.name), can_be_disputed=has_failed
-    )
+    action = actions.run_again(job.name)
+    return Requirement(what, has_failed, party=Party.AUTHOR, deed=action, can_be_disputed=has_failed)
 
 
 def _for_want_of(job: Job) -> Requirement:

@@ -54,9 +54,8 @@ def fixups(commits: Sequence[Commit], branch: str, links: Links) -> str | None:
 
 
 def merges(commits: Sequence[Commit], branch: str, links: Links) -> str | None:
-    return _rebasing(
-        "Please rebase instead of merging, to drop these:", commits, "git rebase FETCH_HEAD", branch, links
-    )
+    request = "Please rebase instead of merging, to drop these:"
+    return _rebasing(request, commits, "git rebase FETCH_HEAD", branch, links)
 
 
 def _rebasing(request: str, commits: Sequence[Commit], rebase: str, branch: str, links: Links) -> str | None:

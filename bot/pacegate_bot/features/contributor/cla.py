@@ -103,9 +103,8 @@ def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
     if missing and all(each.account and context.person(each.name).is_bot for each in missing):
         requirement = replace(requirement, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
-    return judged(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement) | Decision(
-        checklist=ChecklistDecision(awaits_signature=bool(missing))
-    )
+    decision = judged(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement)
+    return decision | Decision(checklist=ChecklistDecision(awaits_signature=bool(missing)))
 
 
 def _by_status(context: RuleContext, name: str) -> Decision:
@@ -115,11 +114,10 @@ def _by_status(context: RuleContext, name: str) -> Decision:
     progress = next((each for each in found or [Progress.MISSING] if each is not Progress.PASSED), Progress.PASSED)
     is_done = progress is Progress.PASSED or context.override_of(name)
     party = Party.MACHINES if progress is Progress.MISSING else Party.AUTHOR  # some say "pending" for "not signed"
-    requirement = Requirement(
-        external_text.need(name, progress), progress.is_failure, party=party, deed=say.outside_deed(name)
-    )
+    what = external_text.need(name, progress)
+    requirement = Requirement(what, progress.is_failure, party=party, deed=say.outside_deed(name))
     task = ChecklistItem(say.TITLE, None if is_done else say.outside(name))
-    return judged(context, CLA, task, external_text.need(name, progress), requirement)
+    return judged(context, CLA, task, what, requirement)
 
 
 def rule(context: RuleContext) -> Decision:

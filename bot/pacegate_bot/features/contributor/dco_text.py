@@ -28,11 +28,8 @@ def headline(count: int) -> str:
 
 def explanation(faults: Sequence[tuple[Commit, Sequence[str]]], rebase_start: str | None, remediation: bool) -> str:
     """Each commit comes with the sign-offs that it has."""
-    repair = (
-        f"git rebase --signoff {rebase_start}"
-        if rebase_start
-        else "git commit --amend --no-edit --allow-empty --signoff"
-    )
+    amend = "git commit --amend --no-edit --allow-empty --signoff"
+    repair = f"git rebase --signoff {rebase_start}" if rebase_start else amend
     return paragraphs(
         "Each commit needs a `Signed-off-by` line, by which you certify "
         "[that you may contribute it](https://developercertificate.org). `git commit --signoff` adds one.",

@@ -16,10 +16,8 @@ _TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
 
 
 def _item(title: str, how: str | None, requirement: str, action: str) -> Decision:
-    return Decision(
-        needs=(from_author(requirement, action),) if how else (),
-        checklist=ChecklistDecision(items=(ChecklistItem(title, how),)),
-    )
+    needs = (from_author(requirement, action),) if how else ()
+    return Decision(needs=needs, checklist=ChecklistDecision(items=(ChecklistItem(title, how),)))
 
 
 def _boxes(context: RuleContext, sections: Sequence[str]) -> str | None:

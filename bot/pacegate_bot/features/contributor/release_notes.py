@@ -70,9 +70,8 @@ def edit(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(_NEEDS_A_BLOCK)
     body, block = context.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
     old = _block(body)
-    return Outcome(
-        effects=(Amend(body=body[: old.start()] + block + body[old.end() :] if old else f"{body}\n\n{block}"),)
-    )
+    edited = body[: old.start()] + block + body[old.end() :] if old else f"{body}\n\n{block}"
+    return Outcome(effects=(Amend(body=edited),))
 
 
 def rule(context: RuleContext) -> Decision:
@@ -87,10 +86,8 @@ def rule(context: RuleContext) -> Decision:
         notices = {"release-note": Notice(_request_note(is_deprecation), task="Release note")}
         requirement = from_author("a release note", "add a release note to the description")
         return Decision(needs=(requirement,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
-    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE) | {
-        NEEDED: LabelIntent.ABSENT,
-        label: LabelIntent.PRESENT,
-    }
+    labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE)
+    labels |= {NEEDED: LabelIntent.ABSENT, label: LabelIntent.PRESENT}
     return Decision(labels=labels, notices={"release-note": None})
 
 

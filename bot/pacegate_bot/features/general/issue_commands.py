@@ -5,6 +5,7 @@ import re
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.general import issue_commands_text as say
 from pacegate_bot.features.general.freezes import is_a_freeze
+from pacegate_bot.messages.markdown import code
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Access, Lookup
 from pacegate_bot.rules.context import RuleContext
@@ -72,9 +73,8 @@ def close(context: RuleContext, invocation: Invocation) -> Outcome:
     if not _is_involved(context, invocation) and not _is_neglected(context, invocation):
         return refuse(say.MAY_NOT_CLOSE)
     not_planned = bool(invocation.argument) and context.snapshot.pull is None
-    return Outcome(
-        effects=(Amend(is_open=False, not_planned=not_planned, confirmation=say.closed(invocation.person.login)),)
-    )
+    text = f"Closed, as {code(invocation.person.login)} asked. The author or a collaborator can `/reopen` it."
+    return Outcome(effects=(Amend(is_open=False, not_planned=not_planned, confirmation=text),))
 
 
 def reopen(context: RuleContext, invocation: Invocation) -> Outcome:
@@ -82,7 +82,7 @@ def reopen(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(say.MAY_NOT_FREEZE)
     if not _is_involved(context, invocation):
         return refuse(say.MAY_NOT_REOPEN)
-    return Outcome(effects=(Amend(is_open=True, confirmation=say.reopened(invocation.person.login)),))
+    return Outcome(effects=(Amend(is_open=True, confirmation=f"Reopened, as {code(invocation.person.login)} asked."),))
 
 
 def retitle(context: RuleContext, invocation: Invocation) -> Outcome:
@@ -90,10 +90,10 @@ def retitle(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_RETITLE)
     if len(title) > _LONGEST_TITLE:
-        return refuse(say.too_long(_LONGEST_TITLE))
-    return (
-        refuse(say.WOULD_CLOSE_AN_ISSUE) if _CLOSES_AN_ISSUE.search(title) else Outcome(effects=(Amend(title=title),))
-    )
+        return refuse(f"GitHub allows a title {_LONGEST_TITLE} characters.")
+    if _CLOSES_AN_ISSUE.search(title):
+        return refuse(say.WOULD_CLOSE_AN_ISSUE)
+    return Outcome(effects=(Amend(title=title),))
 
 
 def milestone(context: RuleContext, invocation: Invocation) -> Outcome:

@@ -16,18 +16,6 @@ MAY_NOT_RETITLE = "only people with write access and members of the organisation
 WOULD_CLOSE_AN_ISSUE = "such a title can close an issue by accident. Put those words in the description instead."
 
 
-def closed(login: str) -> str:
-    return f"Closed, as {code(login)} asked. The author or a collaborator can `/reopen` it."
-
-
-def reopened(login: str) -> str:
-    return f"Reopened, as {code(login)} asked."
-
-
-def too_long(limit: int) -> str:
-    return f"GitHub allows a title {limit} characters."
-
-
 def not_a_maintainer(maintainers: Sequence[str]) -> str:
     return f"only {series(map(code, maintainers), 'or') or 'people with write access'} can set the milestone."
 

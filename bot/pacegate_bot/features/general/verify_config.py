@@ -20,9 +20,7 @@ def rule(context: RuleContext) -> Decision:
         return Decision(needs=(requirement,), notices={"config": Notice(_broken_by_pull(own), task="Config")})
     merged = change.merged.config_problems if change.merged and change.proposed else ()
     if merged and not (on_base or proposed):
-        requirement = from_author(
-            "a valid config once merged", "update the branch and mend the config", is_failure=True
-        )
+        requirement = from_author("a valid config once merged", "update the branch and fix the config", is_failure=True)
         notice = Notice(_broken_by_merging(context.pull.base_ref, merged), task="Config")
         return Decision(needs=(requirement,), notices={"config": notice})
     # A valid config that branched off before the break is no repair of it.

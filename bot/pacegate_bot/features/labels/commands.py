@@ -96,16 +96,14 @@ def _split(context: RuleContext, text: str, prefix: str) -> list[str]:
 
 
 def _resolve(context: RuleContext, invocation: Invocation, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
-    known = {normalized(name): name for name in context.lookups.labels}
+    known, person = {normalized(name): name for name in context.lookups.labels}, invocation.person
     found, complaints = [], []
     for name in names:
         if normalized(name) in known or gates(name):
-            reason = obstacle(context, invocation.person, name)
+            reason = obstacle(context, person, name)
             complaints.append(reason) if reason else found.append(known[normalized(name)])
         elif len(complaints) < say.COMPLAINT_LIMIT:
-            settable = [
-                key for key in known if known[key] not in found and not obstacle(context, invocation.person, key)
-            ]
+            settable = [key for key in known if known[key] not in found and not obstacle(context, person, key)]
             complaints.append(say.unknown(name, [known[match] for match in _nearest(normalized(name), settable)]))
     return tuple(dict.fromkeys(found)), complaints
 
@@ -119,11 +117,8 @@ def _add_or_remove(context: RuleContext, invocation: Invocation, names: Sequence
     if not names:
         return refuse(say.NONE_NAMED)
     found, complaints = _resolve(context, invocation, names)
-    change = (
-        Relabel(remove=found)
-        if invocation.call.name.startswith(("/remove-", "@pacegate remove"))
-        else Relabel(add=found)
-    )
+    removes = invocation.call.name.startswith(("/remove-", "@pacegate remove"))
+    change = Relabel(remove=found) if removes else Relabel(add=found)
     answer = say.in_one_answer(complaints) if complaints else None
     return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else ())
 

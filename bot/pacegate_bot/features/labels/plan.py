@@ -23,9 +23,8 @@ def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
     if not context.snapshot.is_open:
         return LabelPlan((), (), labels, old_marks)
     present = {normalized(name): name for name in labels}
-    wishes = {
-        normalized(name): (name, intent) for name, intent in sorted(decision.labels.items(), key=lambda each: each[1])
-    }
+    weakest_first = sorted(decision.labels.items(), key=lambda each: each[1])
+    wishes = {normalized(name): (name, intent) for name, intent in weakest_first}
     ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
     if context.is_adopting:
         ours |= wishes.keys() - old_marks.keys()  # from the bot that this one replaces

@@ -10,9 +10,8 @@ def rule(context: RuleContext) -> Decision:
     if config is None or lines is None:
         return Decision()
     size = [name for name, least in config.bounds.items() if lines >= least][-1]
-    return Decision(
-        labels={f"size/{name}": LabelIntent.PRESENT if name == size else LabelIntent.UNTRUE for name in config.bounds}
-    )
+    labels = {f"size/{name}": LabelIntent.UNTRUE for name in config.bounds} | {f"size/{size}": LabelIntent.PRESENT}
+    return Decision(labels=labels)
 
 
 FEATURE = Feature(rule=rule)

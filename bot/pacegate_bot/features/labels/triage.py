@@ -55,9 +55,8 @@ def invite(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(_ONLY_ON_ISSUES)
     is_for_newcomers = invocation.call.name.endswith("good-first-issue")
     if _removes(invocation):
-        return _relabel(
-            context, invocation, Relabel(remove=(_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED))
-        )
+        removed = (_GOOD_FIRST,) if is_for_newcomers else (_GOOD_FIRST, _HELP_WANTED)
+        return _relabel(context, invocation, Relabel(remove=removed))
     names = (_GOOD_FIRST, _HELP_WANTED) if is_for_newcomers else (_HELP_WANTED,)
     guidance = () if context.has_label(names[0]) else (Comment(_invitation(is_for_newcomers)),)
     return _relabel(context, invocation, Relabel(add=names), *guidance)

@@ -59,11 +59,8 @@ def _waits_since(context: RuleContext, config: StaleConfig, decision: Decision) 
         is_left_out = not config.issues or (config.exempt_assigned_issues and snapshot.assignees)
         return None if is_left_out else _issue_waits_since(context, config)
     is_left_out = (config.exempt_drafts and snapshot.pull.is_draft) or open_question(context) is not None
-    return (
-        decision.lifecycle.phase_start.since
-        if decision.lifecycle.phase_start and decision.lifecycle.phase_start.phase.is_authors and not is_left_out
-        else None
-    )
+    start = decision.lifecycle.phase_start
+    return start.since if start and start.phase.is_authors and not is_left_out else None
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
@@ -78,10 +75,8 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
             grace = config.close_after if config.close else None
             return Decision(effects={key: Comment(say.warning(subject, snapshot.taken_at - start, grace), lapses=True)})
         return Decision(lifecycle=LifecycleDecision(nudges={_KIND: Nudge(due, config.per_day)}))
-    stale, due = (
-        Decision(labels={config.label: LabelIntent.PRESENT}),
-        not_before(context, warned[0] + config.close_after),
-    )
+    stale = Decision(labels={config.label: LabelIntent.PRESENT})
+    due = not_before(context, warned[0] + config.close_after)
     if not config.close:
         return stale
     if key := key_if_granted(context, _KIND, farewell, due):

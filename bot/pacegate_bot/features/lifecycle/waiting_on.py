@@ -110,12 +110,9 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     watch = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
     parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
     names = context.config.turn_labels.names if context.config.turn_labels else {}
-    return Decision(
-        labels={name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()},
-        lifecycle=LifecycleDecision(
-            phase_start=watch, override=pin, owed=tuple(each for each in needs if each.party in parties)
-        ),
-    )
+    labels = {name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()}
+    owed = tuple(each for each in needs if each.party in parties)
+    return Decision(labels=labels, lifecycle=LifecycleDecision(phase_start=watch, override=pin, owed=owed))
 
 
 FEATURE = Feature(commands={TURN: set_turn}, last_rule=rule)

@@ -10,10 +10,10 @@ from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.commands.near_misses import is_nearly_cancel
 from pacegate_bot.commands.parser import ParsedCommand
 from pacegate_bot.commands.visible import HTML_COMMENT
-from pacegate_bot.features.review import approval_text as say
-from pacegate_bot.features.review.approval_notice import ApprovalState, notice
+from pacegate_bot.features.review.approval_notice import ApprovalState, notice, stand_in
 from pacegate_bot.features.review.pushers import ask_author, has_author_seen_all, others_pushes
 from pacegate_bot.messages import actions
+from pacegate_bot.messages.markdown import code, commit, series
 from pacegate_bot.messages.replies import ask_again, no_conditions
 from pacegate_bot.model.decision import Decision, LabelIntent, Notice, Requirement
 from pacegate_bot.model.effects import Comment
@@ -26,6 +26,9 @@ from pacegate_bot.owners.tree import is_policy_file
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import APPROVE_CANCEL_ID, APPROVE_ID
+
+_MEANT_TO_CANCEL = "I could not tell whether you meant `/approve` or `/approve cancel`, so I did neither."
+_NOTHING_TO_CANCEL = "you have no approval here to withdraw, and only its giver can withdraw one."
 
 _NO_ISSUE = "no-issue"
 
@@ -52,14 +55,14 @@ CANCEL = Command(
 def approve(context: RuleContext, invocation: Invocation) -> Outcome:
     login, areas = invocation.person.login, context.coverage.areas()
     if is_nearly_cancel(invocation.argument.partition(" ")[0]):
-        return refuse(say.MEANT_TO_CANCEL)
+        return refuse(_MEANT_TO_CANCEL)
     if invocation.argument.lower() not in ("", _NO_ISSUE):
         return refuse(no_conditions("/approve"))
     if not (own := [area for area in areas if area.can_approve(login, invocation.person.access)]):
         # Otherwise it is not entered, or a later push could put that person's own files under a passing word.
         is_in_doubt = any(area.ownership.broken_by for area in areas)
         suggested = _suggest(context, _areas(context), _approvers(context))
-        return Outcome(is_in_doubt, say.not_an_approver(login, areas, suggested))
+        return Outcome(is_in_doubt, _not_an_approver(login, areas, suggested))
     if invocation.saw_head:
         return Outcome()
     if context.config.approve.reset_on_push:
@@ -71,7 +74,7 @@ def approve(context: RuleContext, invocation: Invocation) -> Outcome:
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     # Always entered: the approval that it withdraws may be on its way in a late webhook.
-    return Outcome(answer=None if invocation.person.login in _approvers(context) else say.NOTHING_TO_CANCEL)
+    return Outcome(answer=None if invocation.person.login in _approvers(context) else _NOTHING_TO_CANCEL)
 
 
 def rule(context: RuleContext) -> Decision:
@@ -101,16 +104,10 @@ def rule(context: RuleContext) -> Decision:
     is_for_others = not areas or any(area.lacks(with_author) for area in pending)
     needs = [Requirement("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * is_for_others
     needs += [Requirement("a linked issue")] * state.lacks_issue  # which an approver can waive
-    return (
-        _lapses(context)
-        | _outdated(context, pending)
-        | asked
-        | Decision(
-            needs=tuple(needs),
-            labels={APPROVED: LabelIntent.exactly_if(not needs and not pending)},
-            notices={"approval": Notice(notice(state, context.links, context.pull.base_ref), leads=True)},
-        )
-    )
+    labels = {APPROVED: LabelIntent.exactly_if(not needs and not pending)}
+    notices = {"approval": Notice(notice(state, context.links, context.pull.base_ref), leads=True)}
+    own = Decision(needs=tuple(needs), labels=labels, notices=notices)
+    return _lapses(context) | _outdated(context, pending) | asked | own
 
 
 def _spoken(context: RuleContext) -> dict[str, list[CommandRecord]]:
@@ -176,7 +173,11 @@ def _outdated(context: RuleContext, pending: Sequence[Area]) -> Decision:
     if not (paths := sorted(path for area in pending if area.outdated & told for path in area.paths)):
         return Decision()
     last_approval = max(each.remark_id for login in told for each in spoken[login])
-    return Decision(effects={f"approval-outdated-{last_approval}": Comment(say.outdated(sorted(told), paths))})
+    text = (
+        f"{series(map(code, paths), limit=6)} changed after {series(map(code, sorted(told)))} approved. "
+        "An approval does not cover later edits to the config or to who owns what, so that needs a new `/approve`."
+    )
+    return Decision(effects={f"approval-outdated-{last_approval}": Comment(text)})
 
 
 def _lapses(context: RuleContext) -> Decision:
@@ -189,7 +190,11 @@ def _lapses(context: RuleContext) -> Decision:
     if not lapsed:
         return Decision()
     serial = max(lapsed.values())
-    text = say.lapsed(sorted(login for login in lapsed if lapsed[login] == serial), context.pull.head_sha)
+    names = series(code(login) for login in sorted(lapsed) if lapsed[login] == serial)
+    text = (
+        f"The approval from {names} has lapsed, because the patch or its base has changed "
+        f"and this repository resets approvals then. Commit {commit(context.pull.head_sha)} needs a new `/approve`."
+    )
     return Decision(effects={f"approval-lapsed-{serial}": Comment(text)})
 
 
@@ -205,6 +210,20 @@ def _issue(context: RuleContext) -> str | None:
 
 def _suggest(context: RuleContext, areas: Sequence[Area], given: Mapping[str, Access]) -> list[str]:
     return suggest(areas, given=given, excluding={context.author.login}, seed=context.snapshot.number)
+
+
+def _not_an_approver(login: str, areas: Sequence[Area], suggested: Sequence[str]) -> str:
+    ownerships = [area.ownership for area in areas]
+    ask = f" Ask {series(map(code, suggested))}." if suggested else ""
+    if not any(each.needed for each in ownerships):
+        return "this pull request changes no file that needs approval."
+    if any(login in each.absent for each in ownerships):
+        return f"you are listed as an owner but have no access to this repository, which an admin can give you.{ask}"
+    if broken := sorted({each.broken_by for each in ownerships if each.broken_by}):
+        return f"{series(map(code, broken))} cannot be read, so nobody can approve the files below until that is fixed."
+    if any(each.people for each in ownerships):
+        return f"you are not an approver of any file that this pull request changes.{ask}"
+    return f"these files have no owner, so only {stand_in(min(each.stand_in for each in ownerships))} can approve them."
 
 
 FEATURE = Feature(

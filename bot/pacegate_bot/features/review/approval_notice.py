@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pacegate_bot.features.review.approval_text import stand_in
 from pacegate_bot.messages.help import process
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import bullets, code, folded, link, paragraphs, series
@@ -90,9 +89,7 @@ def _what_it_lacks(area: Area, state: ApprovalState) -> str:
     if not ownership.people:
         return f"{stand_in(ownership.stand_in)} approves"
     if len(ownership.people) < ownership.needed:
-        return (
-            f"asks for {ownership.needed} approvers and has only {len(ownership.people)}, so it must be changed first"
-        )
+        return f"asks for {ownership.needed} approvers but lists {len(ownership.people)}, so it must be changed first"
     nearest = ownership.levels[0].people - set(area.approved_by(state.approvers))
     asked = [*state.assigned, *state.suggested]
     names = [code(login) for login in sorted(nearest, key=lambda login: (login not in asked, login))]
@@ -108,10 +105,14 @@ def _what_it_lacks(area: Area, state: ApprovalState) -> str:
     return f"needs {count} of {series([*farther, *names, *above], limit=6)}"
 
 
+def stand_in(access: Access) -> str:
+    return "a repository admin" if access is Access.ADMIN else "someone with write access"
+
+
 def _paths(paths: Sequence[str]) -> str:
-    return (
-        series(map(code, paths)) if len(paths) <= 3 else f"{code(paths[0])} and {counted(len(paths) - 1, 'more file')}"
-    )
+    if len(paths) <= 3:
+        return series(map(code, paths))
+    return f"{code(paths[0])} and {counted(len(paths) - 1, 'more file')}"
 
 
 def _absent(state: ApprovalState) -> str | None:

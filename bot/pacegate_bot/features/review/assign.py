@@ -70,9 +70,8 @@ def cc(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(say.not_logins(strange, invocation.call.name))
     if len(names) > _MOST_NAMES:
         return refuse(say.too_many(_MOST_NAMES))
-    return Outcome(
-        effects=(RequestReviews(add=names) if invocation.call.name == "/cc" else RequestReviews(remove=names),)
-    )
+    change = RequestReviews(add=names) if invocation.call.name == "/cc" else RequestReviews(remove=names)
+    return Outcome(effects=(change,))
 
 
 FEATURE = Feature(commands={ASSIGN: assign, CC: cc})

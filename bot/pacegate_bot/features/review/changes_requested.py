@@ -18,9 +18,8 @@ from pacegate_runner.figures import counted
 def rule(context: RuleContext) -> Decision:
     config, needs = context.config.reviews, []
     if config.block_on_requested_changes and (objectors := tuple(sorted(_objections(context)))):
-        needs.append(
-            Requirement(f"the changes requested by {' and '.join(objectors)}", party=Party.NOBODY, people=objectors)
-        )
+        what = f"the changes requested by {' and '.join(objectors)}"
+        needs.append(Requirement(what, party=Party.NOBODY, people=objectors))
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
         needs.append(
             Requirement(

@@ -56,8 +56,8 @@ def lift(context: RuleContext, invocation: Invocation) -> Outcome:
     if invocation.person.access >= Access.WRITE:
         return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand
     if login in held_by:
-        others = [each for each in held_by if each != login]
-        return Outcome(answer=_still_held(others) if others else None)
+        others = series(code(each) for each in held_by if each != login)
+        return Outcome(answer=f"your hold is lifted, but that of {others} stands." if others else None)
     # Entered all the same: the hold that it lifts may be on its way in a late webhook.
     return Outcome(answer=_may_not_lift(held_by) if held_by or context.has_label(HOLD) else _NOT_HELD)
 
@@ -88,19 +88,14 @@ def rule(context: RuleContext) -> Decision:
     if not (held_by := holders(context)):
         return Decision()
     party = Party.AUTHOR if held_by == [context.author.login] else Party.MAINTAINERS
-    requirement = Requirement(
-        f"/unhold (held by {' and '.join(held_by)})", party=party, deed=actions.LIFT, people=tuple(held_by)
-    )
+    what = f"/unhold (held by {' and '.join(held_by)})"
+    requirement = Requirement(what, party=party, deed=actions.LIFT, people=tuple(held_by))
     return Decision(needs=(requirement,), labels={HOLD: LabelIntent.PRESENT})
 
 
 def _may_not_lift(holders: Sequence[str]) -> str:
     own = f"{series(map(code, holders))}, who placed this hold, or " if holders else ""
     return f"only {own}someone with write access can lift {'it' if holders else 'this hold'}."
-
-
-def _still_held(holders: Sequence[str]) -> str:
-    return f"your hold is lifted, but that of {series(map(code, holders))} stands."
 
 
 FEATURE = Feature(commands={PLACE: place, LIFT: lift}, rule=rule)

@@ -39,8 +39,8 @@ def rule(context: RuleContext) -> Decision:
     verdict = Decision(labels={LABEL: LabelIntent.exactly_if(errors)}, notices={"owners": notice})
     if not errors:
         return verdict
-    name = f"{CONTEXT}/owners"
-    check = Check(f"owners-{sha}", name, sha, State.FAILED, _check_title(errors), text, None, problems=tuple(errors))
+    name, title = f"{CONTEXT}/owners", f"{counted(len(errors), 'error')} in OWNERS files"
+    check = Check(f"owners-{sha}", name, sha, State.FAILED, title, text, None, problems=tuple(errors))
     requirement = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
     return verdict | Decision(needs=(requirement,), checks=(check,))
 
@@ -68,10 +68,6 @@ def _new_warnings(context: RuleContext, after: OwnersTree) -> list[Problem]:
 
     old = {(each.path, each.message) for each in found_in(context.policy.owners)}
     return [each for each in found_in(after) if (each.path, each.message) not in old]
-
-
-def _check_title(errors: Sequence[Problem]) -> str:
-    return f"{counted(len(errors), 'error')} in OWNERS files"
 
 
 def _report(errors: Sequence[Problem], warnings: Sequence[Problem], sha: str, links: Links) -> str:
