@@ -8,13 +8,13 @@ from pacegate_bot.model.facts import GHOST, Person, Thread, UserComment
 REVIEW = "review it, and `/lgtm` if it looks good"
 APPROVE = "`/approve` the files that you own, or say what is missing"
 ALLOW = "check that it is safe to run, and comment `/ok-to-test`"
-LOOK_AGAIN = "look again: the author has answered your request for changes"
+LOOK_AGAIN = "review it again: the author has answered your request for changes"
 RESOLVE = "resolve the threads that have been answered"
 LIFT = "`/unhold` it, if the reason for the hold is gone"
 
 
 def this_of(author: str, kind: str) -> str:
-    """Opens a sentence, with a mention of the author if that is a person."""
+    """Return the start of a sentence about a pull request or issue, mentioning its author if that is a person."""
     return f"This {kind}" if author == GHOST or Person(author).is_bot else f"@{author}, this {kind}"
 
 

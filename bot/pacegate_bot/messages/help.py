@@ -1,4 +1,4 @@
-"""The review process and the command reference, for the help page and the approval notice."""
+"""Describes the review process and lists the commands, for `@pacegate help`, the help page and the approval notice."""
 
 from collections.abc import Iterable
 
@@ -12,9 +12,9 @@ SYNTAX = (
 
 
 DEFAULTS = "These are the defaults. `@pacegate help` in a comment gives a repository's own rules and commands."
-BUILDS = "Builds start by themselves for the project's own people. For others, a maintainer comments `/ok-to-test`."
+BUILDS = "Builds start automatically for members and people with write access. Others need an `/ok-to-test`."
 
-_LASTING = "Approvals outlast pushes, except edits to OWNERS files and the config."
+_APPROVALS_KEPT = "Approvals survive pushes, but do not cover later edits to OWNERS files or the config."
 
 
 def process(config: Config) -> str:
@@ -22,10 +22,10 @@ def process(config: Config) -> str:
     reviewers = "A reviewer reads the change and comments" if required == 1 else f"{required} reviewers each comment"
     button = ["`/lgtm`"] * config.lgtm.review_acts_as_lgtm + ["`/approve`"] * (not approve.ignore_review_state)
     steps = (
-        required and f"{reviewers} `/lgtm`. It survives a rebase or squash, and lapses when the patch changes.",
+        required and f"{reviewers} `/lgtm`. Changing the diff removes the lgtm; a rebase or squash keeps it.",
         "For each changed file, one of its owners comments `/approve`"
         + (" or `/lgtm`. " if approve.lgtm_acts_as_approve else ". ")
-        + ("Approvals lapse when the patch changes." if approve.reset_on_push else _LASTING),
+        + ("Changing the diff removes approvals." if approve.reset_on_push else _APPROVALS_KEPT),
         "The `pacegate` status lists what is still missing, and turns green when nothing is.",
     )
     return paragraphs(

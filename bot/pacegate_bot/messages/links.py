@@ -1,4 +1,4 @@
-"""Where comments point. With no public address there are no links to the service, rather than dead ones."""
+"""Builds the URLs that comments link to, on GitHub and on the service's own pages."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -11,10 +11,12 @@ from pacegate_bot.settings.config import INHERITED
 
 @dataclass(frozen=True)
 class Links:
+    """The URLs for one repository. A link to the service is None if it has no public URL or does not serve the page."""
+
     repository: Repository
     public_url: str | None
-    has_sign_in: bool = False  # without which a private repository has no pages
-    private_mode: bool = False  # nor has a public one then
+    has_sign_in: bool = False  # a private repository has pages only with sign-in
+    private_mode: bool = False  # public repositories need sign-in too
 
     def file(self, branch: str, path: str, line: int | None = None) -> str:
         url = self.repository.html_url
@@ -27,11 +29,11 @@ class Links:
         return f"{self.repository.html_url.removesuffix(self.repository.full_name)}settings/emails"
 
     def to_commits(self, old: str, new: str) -> str:
-        """As Markdown."""
+        """Return a Markdown link to the commits between the two."""
         return link(code(f"{old[:7]}..{new[:7]}"), f"{self.repository.html_url}/compare/{old}...{new}")
 
     def difference(self, old: str, new: str) -> str:
-        """Tree against tree, which still makes sense after a force-push."""
+        """Return the URL of a two-dot diff, which compares the trees and so still works after a force-push."""
         return f"{self.repository.html_url}/compare/{old}..{new}"
 
     def help(self, topic: str) -> str | None:
@@ -53,13 +55,13 @@ class Links:
 
 @dataclass(frozen=True)
 class BuildLinks:
-    """For the report of one build."""
+    """The links in the report of one build."""
 
     links: Links
     build_id: int
 
     def to_build(self, build_id: int | None = None) -> str:
-        """As Markdown: this build, or another."""
+        """Return a Markdown link to this build, or to another."""
         return link(f"build {build_id or self.build_id}", self.links.build(build_id or self.build_id))
 
     def artifact(self, job: Job, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Puts other people's text into Markdown so that it stays text: no markup, no mention, no command."""
+"""Markdown helpers. `code`, `plain` and `fenced` escape untrusted text, so it adds no markup, mention or command."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -55,7 +55,7 @@ def folded(summary: str, body: str) -> str:
 
 
 def unfolded(markdown: str) -> str:
-    """For a reader that shows no HTML."""
+    """Remove the tags that `folded` adds, for output that cannot show HTML."""
     return re.sub(r"^<details><summary>(.*)</summary>$|^</details>$", r"\1", markdown, flags=re.MULTILINE)
 
 
@@ -69,6 +69,7 @@ def bullets(items: Sequence[str], limit: int = 50) -> str:
 
 
 def series(items: Iterable[str], conjunction: str = "and", limit: int = 8) -> str:
+    """Join items as "a, b and c", ending in "and N more" beyond the limit."""
     words = list(items)
     if len(words) > limit:
         words[limit - 1 :] = [f"{len(words) - limit + 1:,} more"]
@@ -80,6 +81,6 @@ def commit(sha: str) -> str:
 
 
 def hidden_key(comment: str) -> str | None:
-    """The key that the bot ends each of its comments with."""
+    """Return the key in the HTML comment that ends each of the bot's comments."""
     match = re.search(r"\n<!-- pacegate:([\w-]+) -->\s*\Z", comment)
     return match[1] if match else None

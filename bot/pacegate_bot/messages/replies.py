@@ -1,4 +1,4 @@
-"""Answers to commands, whatever the feature."""
+"""Replies that any command can get, such as a usage error or a request to repeat it."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def reply(login: str, answers: Sequence[tuple[ParsedCommand, str]]) -> str:
 
 
 def usage(form: str) -> str:
-    return f"I did nothing, because this is written {code(form)}, with nothing else on its line."
+    return f"I did nothing, because the syntax is {code(form)}, with nothing else on its line."
 
 
 def no_conditions(command: str) -> str:
@@ -45,7 +45,7 @@ def near_miss(name: str) -> str:
 
 
 def too_many_commands(login: str) -> str:
-    return f"@{login}, that is more than {COMMAND_LIMIT} commands in one comment, so I followed none of them."
+    return f"@{login}, that is more than {COMMAND_LIMIT} commands in one comment, so I ran none of them."
 
 
 def ask_again(sha: str) -> str:

@@ -1,4 +1,4 @@
-"""Keeps quoted text in a commit message from telling GitHub Actions to skip that commit's workflows."""
+"""Neutralises markers such as `[skip ci]` in text that the bot copies into a commit message, so that CI still runs."""
 
 import re
 
@@ -7,5 +7,5 @@ _TRAILER = re.compile(r"(skip-checks)\s*:\s*(true)", re.IGNORECASE)
 
 
 def without_skip_markers(text: str) -> str:
-    """The words stay, in a form that no CI reads: `(skip ci)` and `skip-checks (true)`."""
+    """Rewrite each marker to a form that CI ignores: `(skip ci)` and `skip-checks (true)`."""
     return _TRAILER.sub(r"\1 (\2)", _MARKER.sub(r"(\1)", text))

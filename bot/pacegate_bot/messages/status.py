@@ -1,4 +1,4 @@
-"""The one line of the `pacegate` status."""
+"""Renders the `pacegate` commit status: one line that lists the missing requirements."""
 
 from collections.abc import Sequence
 
@@ -27,6 +27,6 @@ def too_large(reason: str) -> Status:
 
 
 def description(text: str) -> str:
-    """GitHub refuses a longer description, and any character above U+FFFF."""
+    """Fit text to GitHub's limits for a status description: 140 characters, and none above U+FFFF."""
     line = "".join(character for character in text if ord(character) <= 0xFFFF).strip()
     return line if len(line) <= _LENGTH_LIMIT else line[: _LENGTH_LIMIT - 1] + "…"

@@ -1,4 +1,4 @@
-"""Changed files, grouped by who may approve or review them."""
+"""Groups changed files into areas that have the same owners, and counts the approvals that each still needs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ class Area:
 
     ownership: Ownership
     paths: tuple[str, ...]
-    outdated: frozenset[str] = frozenset()  # owners whose approval is older than an edit that it cannot cover
+    outdated: frozenset[str] = frozenset()  # owners who approved before the last edit of these policy files
 
     def can_approve(self, login: str, access: Access) -> bool:
         if self.ownership.broken_by:
@@ -30,12 +30,12 @@ class Area:
         return sorted(login for login in owners if login not in self.outdated)
 
     def lacks(self, approvers: Mapping[str, Access]) -> int:
-        """How many more approvers it needs."""
+        """Return how many more approvers the area needs."""
         return max(0, self.ownership.needed - len(self.approved_by(approvers)))
 
 
 class Coverage:
-    """The owners of some paths."""
+    """The owners of a set of paths, grouped into areas for each role."""
 
     def __init__(self, tree: OwnersTree, paths: Iterable[str], roster: Roster | None = None) -> None:
         self._lineages = tree.lineages(paths)
@@ -59,6 +59,6 @@ class Coverage:
 
 
 def names_claiming(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
-    """The logins and teams that must be looked up before these paths can be judged."""
+    """Return the logins and teams that OWNERS lists for these paths, whose access must be looked up."""
     claims = (claim for lineage in tree.lineages(paths) for claim in lineage.claims)
     return tree.names_in({grant for claim in claims for grant in claim.grants})

@@ -1,4 +1,4 @@
-"""What is wrong or risky in a commit's OWNERS files, beyond what stops them from being read."""
+"""Lints a commit's OWNERS files: errors, warnings, and names that grant nothing."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ def errors(tree: OwnersTree) -> list[Problem]:
     found = [problem for problems in tree.broken.values() for problem in problems]
     for file, grant in _grants(tree):
         found += (
-            Problem(file.path, line, f"'{label}' shows what people have granted, so OWNERS cannot add it")
+            Problem(file.path, line, f"'{label}' is set only by its command, so OWNERS cannot add it")
             for label, line in grant.names[Role.LABELS].items()
             if is_grant(label)
         )
@@ -43,7 +43,7 @@ def root_without_approvers(tree: OwnersTree) -> Problem | None:
 
 
 def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:
-    """Each login or team, with its file and line."""
+    """Yield each listed login or team, with its file and line."""
     for file, grant in _grants(tree):
         for role in PEOPLE:
             yield from ((name, file.path, line) for name, line in grant.names[role].items() if name not in tree.aliases)
@@ -61,7 +61,9 @@ def names_that_do_not_count(tree: OwnersTree, roster: Roster) -> Iterator[Proble
         elif "@" in name:
             yield Problem(path, line, f"'{name}' does not count, as the bot cannot tell whose address it is")
         elif name not in roster.access and tree.config.need_access:
-            yield Problem(path, line, f"'{name}' does not count: it is no alias, and has no access to this repository")
+            yield Problem(
+                path, line, f"'{name}' does not count: it is not an alias, and has no access to this repository"
+            )
 
 
 def _grants(tree: OwnersTree) -> Iterator[tuple[OwnersFile, Grant]]:

@@ -23,7 +23,7 @@ _PIECE = re.compile(r"(?<![^/])\*\*/|/\*\*$|\\.|.")
 class CodeOwners:
     file: OwnersFile
     hints: tuple[str, ...]  # for each line, some text that every path it matches must contain
-    _matchers: dict[str, Any] = field(default_factory=dict, compare=False)  # made when needed, as most never are
+    _matchers: dict[str, Any] = field(default_factory=dict, compare=False)  # compiled lazily: most are never used
 
     def grant_for(self, path: str) -> Grant | None:
         for hint, grant in zip(reversed(self.hints), reversed(self.file.grants), strict=True):
@@ -45,8 +45,8 @@ def parse_codeowners(path: str, content: bytes) -> CodeOwners:
         pattern, owners = words[0], [login(word.rstrip(",")) for word in words[1:]]
         if pattern.startswith("!"):
             problems.append(Problem(path, number, "GitHub has no ! patterns; list the path with no owner instead"))
-        elif strange := [owner for owner in owners if not _OWNER.fullmatch(owner)]:
-            problems.append(Problem(path, number, f"expected @login or @org/team, found {strange[0][:60]!r}"))
+        elif invalid := [owner for owner in owners if not _OWNER.fullmatch(owner)]:
+            problems.append(Problem(path, number, f"expected @login or @org/team, found {invalid[0][:60]!r}"))
         elif len(pattern) > _LONGEST_PATH:
             problems.append(Problem(path, number, "this pattern is too long"))
         else:
@@ -60,7 +60,7 @@ def parse_codeowners(path: str, content: bytes) -> CodeOwners:
 
 
 def _expression(pattern: str) -> str:
-    """As in .gitignore, except that brackets are plain characters and `docs/*` leaves out the subfolders of docs."""
+    """Translate a pattern to a regex. As in .gitignore, but brackets are literal and `docs/*` excludes subfolders."""
     body = pattern.strip("/")
     start = "^" if "/" in pattern.rstrip("/") or not body else "(?:^|/)"
     end = "" if not body else "/" if pattern.endswith("/") else "$" if pattern.endswith("/*") else "(?:/|$)"

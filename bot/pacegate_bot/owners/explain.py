@@ -1,4 +1,4 @@
-"""Where each right over one path comes from."""
+"""Explains who owns a path and which line of which file says so, for `pacegate owners`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def rights(tree: OwnersTree, path: str) -> Rights:
 
 
 def explanation(tree: OwnersTree, path: str, found: Rights) -> str:
-    lines = [f"{path}: {_verdict(found.by_role[Role.APPROVERS])}"]
+    lines = [f"{path}: {_summary(found.by_role[Role.APPROVERS])}"]
     for role in Role if not found.broken_by else ():
         if rows := list(_sources(tree, found.lineage, role)):
             width = max(len(name) for name, _ in rows)
@@ -38,7 +38,7 @@ def explanation(tree: OwnersTree, path: str, found: Rights) -> str:
     return "\n".join(lines)
 
 
-def _verdict(ownership: Ownership) -> str:
+def _summary(ownership: Ownership) -> str:
     if ownership.broken_by:
         return f"nobody can approve it, because {ownership.broken_by} cannot be read"
     if not ownership.needed:

@@ -1,4 +1,4 @@
-"""Parses OWNERS and OWNERS_ALIASES. Unknown keys are ignored, as other tools keep theirs in these files."""
+"""Parses OWNERS and OWNERS_ALIASES files. Unknown keys are ignored, because other tools keep their own in them."""
 
 import posixpath
 import re
@@ -37,11 +37,11 @@ PEOPLE = Role.APPROVERS, Role.REVIEWERS, Role.REQUIRED_REVIEWERS
 
 @dataclass(frozen=True, eq=False)
 class Grant:
-    """Names for the paths that match a pattern, or for every path."""
+    """The people and labels that a file lists for the paths matching one filter, or for every path."""
 
     names: Mapping[Role, Listed]
     pattern: str | None = None  # as written
-    matcher: Any = None  # a filter's: RE2, over bytes; none for one that matches everything
+    matcher: Any = None  # the filter, compiled by RE2 for bytes; None if it matches everything
     min_approvers: int | None = None
     min_approvers_line: int = 1
 
@@ -56,7 +56,7 @@ class OwnersFile:
 
 
 def is_owners_file(path: str) -> bool:
-    """Vendored code brings other projects' OWNERS files, which grant nothing here."""
+    """Whether the path is an OWNERS file that counts. Those in vendored code belong to other projects."""
     directory, name = posixpath.split(path)
     return name == OWNERS and not _IGNORED_DIRECTORY.search(directory)
 
@@ -106,6 +106,8 @@ _ABSENT: tuple[Place, Any] = (), None
 
 @dataclass
 class _Reader:
+    """Reads typed values from one YAML document, collecting errors and warnings with their lines."""
+
     document: Document
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
@@ -158,7 +160,7 @@ class _Reader:
         return labels
 
     def items(self, place: Place, value: Any, what: str) -> list[tuple[Place, Any]]:
-        """A lone value and the keys of `{a, b}` are lists too."""
+        """Return a list's items with their places. A single value, and the keys of `{a, b}`, also count as lists."""
         if isinstance(value, dict):
             if any(value.values()):
                 self.fail(place, f"expected a list of {what}")
@@ -204,4 +206,6 @@ class _Reader:
             raise InvalidFile(self.problems)
         self.warnings += self.document.repeated_keys
         if line := self.document.next_document_line:
-            self.warnings.append(Problem(self.document.path, line, "all from here on is ignored; remove the ---"))
+            self.warnings.append(
+                Problem(self.document.path, line, "everything from here on is ignored; remove the ---")
+            )

@@ -1,4 +1,4 @@
-"""Who holds a role for a path, once aliases and teams are expanded and those without access are left out."""
+"""Resolves who has a role for a path: expands aliases and teams, inherits, and drops people without access."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,11 +17,13 @@ class Level:
 
 @dataclass(frozen=True)
 class Ownership:
+    """Who has one role for a path, with a level for each OWNERS file that contributes."""
+
     levels: tuple[Level, ...] = ()  # nearest first
     absent: frozenset[str] = frozenset()  # listed, but without access, or a team that cannot be read
     broken_by: str | None = None  # a file that cannot be read, and that the answer depends on
     needed: int = 1  # approvers
-    stand_in: Access = Access.ADMIN  # who approves where nobody is named
+    stand_in: Access = Access.ADMIN  # the access needed to approve if nobody is listed
 
     @cached_property
     def people(self) -> frozenset[str]:
@@ -37,7 +39,7 @@ class Ownership:
 
 @dataclass(frozen=True)
 class _Listing:
-    """What one claim gives to one role."""
+    """The people whom one OWNERS file lists for one role."""
 
     level: Level
     absent: frozenset[str]
@@ -46,7 +48,7 @@ class _Listing:
 
 
 class Resolver:
-    """Without a roster, everyone who is listed counts and a team stays a name."""
+    """Turns a path's lineage into its ownership. Without a roster, all who are listed count and teams stay names."""
 
     def __init__(self, tree: OwnersTree, roster: Roster | None = None) -> None:
         self._tree = tree
@@ -54,7 +56,7 @@ class Resolver:
         self._listings: dict[tuple[OwnersRule, Role], _Listing] = {}
 
     def claims_that_count(self, lineage: Lineage, role: Role) -> tuple[list[OwnersRule], bool]:
-        """Those up to a `no_parent_owners` at which someone has been found, and whether there was one."""
+        """Return the rules up to the first `no_parent_owners` with anyone listed so far, and whether there was one."""
         has_found = False
         for index, claim in enumerate(lineage.claims):
             has_found = has_found or self._listing(claim, role).stops_inheritance
@@ -69,34 +71,34 @@ class Resolver:
         listings = [self._listing(claim, role) for claim in claims]
         levels = tuple(each.level for each in listings if each.level.people)
         absent = frozenset[str]().union(*(each.absent for each in listings))
-        # GitHub asks no more of a file that CODEOWNERS leaves out than of one in a repository without it.
-        is_open = not self._tree.has_owners_files and not self._tree.broken and not absent
+        # As on GitHub, any writer can approve a file that CODEOWNERS does not cover.
+        any_writer_approves = not self._tree.has_owners_files and not self._tree.broken and not absent
         needed = self._needed(lineage, claims, levels) if role is Role.APPROVERS else 1
-        return Ownership(levels, absent, None, needed, Access.WRITE if is_open else Access.ADMIN)
+        return Ownership(levels, absent, None, needed, Access.WRITE if any_writer_approves else Access.ADMIN)
 
     def _needed(self, lineage: Lineage, claims: list[OwnersRule], levels: tuple[Level, ...]) -> int:
         minimums = (max(each.min_approvers or 0 for each in claim.grants) for claim in claims if claim.grants)
         needed = next(filter(None, minimums), 1)
-        if lineage.is_policy:  # never free, and a minimum that cannot be met must not stand in the way of its repair
+        if lineage.is_policy:  # never auto-approved, and an impossible minimum must not block its own fix
             return min(needed, len({login for level in levels for login in level.people}) or 1)
-        # By who is listed, not by who counts: an owner's loss of access must not set their folder free.
+        # Go by who is listed, not who has access: an owner's loss of access must not auto-approve their folder.
         owning = (claim for claim in claims if self._listing(claim, Role.APPROVERS).names_anyone)
         nearest = next(owning, next((claim for claim in claims if claim.file.path == OWNERS), None))
-        is_free = nearest and nearest.frees_it and not any(_minimums_below(nearest, claims))
-        return 0 if is_free else needed
+        is_auto_approved = nearest and nearest.frees_it and not any(_minimums_below(nearest, claims))
+        return 0 if is_auto_approved else needed
 
     def _listing(self, claim: OwnersRule, role: Role) -> _Listing:
         if (claim, role) not in self._listings:
             names = {name for grant in claim.grants for name in grant.names[role]}
             if role is not Role.LABELS:
                 names = {member for name in names for member in self._tree.expanded(name)}
-            people, absent = self._sorted_out(names, role)
-            # Nobody knows who is in a team that cannot be read, so the parents do not step in for it.
+            people, absent = self._split_by_access(names, role)
+            # A team that cannot be read may have members, so the parents' owners do not replace it.
             stops = bool(people) or any(map(is_team, absent))
             self._listings[claim, role] = _Listing(Level(claim.file.path, people), absent, bool(names), stops)
         return self._listings[claim, role]
 
-    def _sorted_out(self, names: Iterable[str], role: Role) -> tuple[frozenset[str], frozenset[str]]:
+    def _split_by_access(self, names: Iterable[str], role: Role) -> tuple[frozenset[str], frozenset[str]]:
         if (roster := self._roster) is None or role is Role.LABELS:
             return frozenset(names), frozenset()
 
@@ -113,5 +115,5 @@ class Resolver:
 
 
 def _minimums_below(nearest: OwnersRule, claims: list[OwnersRule]) -> Iterator[int | None]:
-    """A subfolder that asks for a number of approvers is not unowned."""
+    """Yield the `min_approvers` of the files below `nearest`. A subfolder that sets one is not unowned."""
     return (grant.min_approvers for claim in claims[: claims.index(nearest)] for grant in claim.grants)

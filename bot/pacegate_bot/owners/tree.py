@@ -1,4 +1,8 @@
-"""All the files of one commit that name owners, and which of them speak for a path."""
+"""Loads all of a commit's ownership files, and finds those that apply to a path.
+
+A path's lineage is the chain of OWNERS files from its directory up to the root, each narrowed to the filters that
+match. A file that cannot be read fails closed: nobody can approve what depends on it, except the fix to that file.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
@@ -40,17 +44,19 @@ def is_policy_file(path: str) -> bool:
 
 @dataclass(frozen=True)
 class OwnersRule:
-    """What one file says about a path."""
+    """The entries of one file that match a path."""
 
     file: OwnersFile
     grants: tuple[Grant, ...]
-    frees_it: bool = False  # unless a nearer file names approvers
+    frees_it: bool = False  # auto_approve_unowned_subfolders applies, unless a nearer file lists approvers
 
 
 @dataclass(frozen=True)
 class Lineage:
+    """The chain of OWNERS files that apply to a path."""
+
     claims: tuple[OwnersRule, ...] = ()  # nearest first
-    broken_by: str | None = None  # a file beyond those that cannot be read
+    broken_by: str | None = None  # the next file up, if it cannot be read
     is_policy: bool = False
 
 
@@ -61,12 +67,12 @@ class Alias:
 
 
 class OwnersTree:
-    """OWNERS files if the commit has any, or else CODEOWNERS."""
+    """The parsed OWNERS files and aliases of one commit, or its CODEOWNERS if it has no OWNERS file."""
 
     def __init__(
         self, contents: Mapping[str, bytes], config: OwnersConfig | None = None, links: Collection[str] = ()
     ) -> None:
-        """`links` are those of the paths that are symbolic links."""
+        """`contents` maps each path to its bytes, and `links` lists the paths that are symbolic links."""
         self.config = config or OwnersConfig()
         self.size = _PARSED_PER_BYTE * sum(map(len, contents.values()))  # an estimate, for caches
         self.files: dict[str, OwnersFile] = {}
@@ -83,7 +89,7 @@ class OwnersTree:
         self.has_owners_files = bool(paths)
         aliases = [path for path in (INHERITED_ALIASES, ALIASES) if path in contents]  # the repository's own win
         for path in [*aliases, *paths] if paths else [path for path in CODEOWNERS_PATHS if path in contents][:1]:
-            if path in links:  # passing it over would hand its files to the owners above, or to any writer
+            if path in links:  # skipping it would hand its files to the owners above, or to any writer
                 self.broken[path] = (Problem(path, 1, _IS_A_LINK),)
                 continue
             try:
@@ -103,7 +109,7 @@ class OwnersTree:
             self.files[path] = parse_owners(path, content)
 
     def expanded(self, name: str) -> Iterable[str]:
-        """One level only: an alias within an alias is a login."""
+        """Expand an alias by one level. An alias inside an alias is read as a login."""
         return self.aliases[name].members if name in self.aliases else (name,)
 
     @cached_property
@@ -111,17 +117,17 @@ class OwnersTree:
         return set(filter(is_team, self.names_in(grant for file in self.files.values() for grant in file.grants)))
 
     def names_in(self, grants: Iterable[Grant]) -> set[str]:
-        """The logins and teams, with aliases expanded."""
+        """Return the logins and teams that these entries list, with aliases expanded."""
         names = {name for grant in grants for role in PEOPLE for name in grant.names[role]}
         return {member for name in names for member in self.expanded(name)}
 
     def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
-        """The paths, grouped. Those that have the same nearest file and match the same filters are traced once."""
+        """Group paths by lineage. Paths with the same nearest file and the same matching filters are traced once."""
         grouped: dict[Lineage, list[str]] = defaultdict(list)
         known: dict[Hashable, list[str]] = {}
         nearest_to, filters_above = cache(self._nearest_owned), cache(self._filters_above)
         for path in paths:
-            if self.codeowners or self._is_unlike_its_neighbours(path):
+            if self.codeowners or self._needs_own_lineage(path):
                 grouped[self.lineage(path)].append(path)
                 continue
             nearest = nearest_to(folder := path.rpartition("/")[0])
@@ -133,17 +139,17 @@ class OwnersTree:
 
     def lineage(self, path: str) -> Lineage:
         is_policy = is_policy_file(path)
-        # Any name might be an alias, and any line of CODEOWNERS the last to match, so nobody's right is certain.
+        # If one of these is broken, no path's owners are certain: any name may be an alias, any line the last match.
         for everywhere in (ALIASES, INHERITED_ALIASES, *CODEOWNERS_PATHS):
             if everywhere in self.broken:
                 return Lineage(broken_by=None if path in self.broken else everywhere, is_policy=is_policy)
         if self.codeowners:
-            # A new file of this kind would take the place of CODEOWNERS, so it counts as an edit of it.
+            # A new ownership file would replace CODEOWNERS, so it counts as an edit of CODEOWNERS.
             grant = self.codeowners.grant_for(self.codeowners.file.path if names_owners(path) else path)
             return Lineage((OwnersRule(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
         claims: list[OwnersRule] = []
         for source, relative in _owners_paths_above(path):
-            # A broken file is passed over for its own repair, which falls to the owners above it.
+            # The fix to a broken file is approved by the owners above it.
             if source in self.broken and path not in self.broken:
                 return Lineage(tuple(claims), source, is_policy)
             if file := self.files.get(source):
@@ -151,7 +157,7 @@ class OwnersTree:
                 claims.append(OwnersRule(file, tuple(grants), file.frees_subfolders and "/" in relative))
         return Lineage(tuple(claims), is_policy=is_policy)
 
-    def _is_unlike_its_neighbours(self, path: str) -> bool:
+    def _needs_own_lineage(self, path: str) -> bool:
         return self._has_owners(path) or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
 
     def _has_owners(self, folder: str) -> bool:
@@ -161,7 +167,7 @@ class OwnersTree:
         return next(filter(self._has_owners, (folder, *_folders_above(folder))), "")
 
     def _filters_above(self, folder: str) -> list[tuple[Any, int]]:
-        """Each with the place in a path from which it is searched."""
+        """Return each filter that applies in a folder, with the offset in a path at which its search starts."""
         starts = {f"{each}/{OWNERS}": len(each) + 1 for each in (folder, *_folders_above(folder)) if each} | {OWNERS: 0}
         files = (self.files[source] for source in starts if source in self.files)
         return [(grant.matcher, starts[file.path]) for file in files for grant in file.grants if grant.matcher]
@@ -174,7 +180,7 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def _owners_paths_above(path: str) -> Iterator[tuple[str, str]]:
-    """Each place where an OWNERS file could govern `path`, nearest first, with the path as seen from there."""
-    yield f"{path}/{OWNERS}", "."  # a file that replaces a directory answers to that directory's owners
+    """Yield each OWNERS path that could apply to `path`, nearest first, with `path` relative to it."""
+    yield f"{path}/{OWNERS}", "."  # a file that replaces a directory belongs to that directory's owners
     for folder in _folders_above(path):
         yield (f"{folder}/{OWNERS}", path[len(folder) + 1 :]) if folder else (OWNERS, path)

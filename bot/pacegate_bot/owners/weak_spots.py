@@ -1,4 +1,4 @@
-"""A whole repository's weak spots: paths that nobody owns, names that mean nobody, and people it cannot do without."""
+"""Audits a whole repository for unowned paths, unknown names, and paths that depend on one approver."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from pacegate_bot.owners.tree import OwnersTree
 from pacegate_bot.settings.schema import nearest
 from pacegate_runner.figures import counted
 
-# Without GitHub an undefined alias is just a login, unless it is named as groups are.
+# Offline, an undefined alias looks like a login, so it is recognised by a name that is typical of groups.
 _LIKE_A_GROUP = re.compile(
     r"^(sig|wg|team|committee)[-_]|(^|[-_])(approvers?|reviewers?|maintainers?|leads|owners|admins|chairs|team)($|[-_])"
 )
@@ -29,7 +29,7 @@ def survey(tree: OwnersTree, paths: Sequence[str], collaborators: Collection[str
         roster = Roster(dict.fromkeys([*collaborators, *teams], Access.READ), teams)
     return [
         *(("error", each) for each in audit.errors(tree)),
-        *sorted(_thinly_owned(tree, paths, roster), key=lambda each: (each[0] != "unowned", each[1])),
+        *sorted(_too_few_owners(tree, paths, roster), key=lambda each: (each[0] != "unowned", each[1])),
         *sorted(_unknown_names(tree, roster)),
         *(("warning", each) for each in audit.warnings(tree)),
     ]
@@ -42,12 +42,12 @@ def _unknown_names(tree: OwnersTree, roster: Roster | None) -> Iterator[Finding]
         meant = nearest(name, tree.aliases, cutoff=0.85)
         if tree.has_owners_files and (meant or _LIKE_A_GROUP.search(name)):
             hint = f"; did you mean '{meant}'?" if meant else ""
-            yield "undefined alias", Problem(path, line, f"'{name}' is no alias, so it is read as a login{hint}")
+            yield "undefined alias", Problem(path, line, f"'{name}' is not an alias, so it is read as a login{hint}")
         elif roster and tree.config.need_access:
             yield "no access", Problem(path, line, f"'{name}' is neither an alias nor a collaborator")
 
 
-def _thinly_owned(tree: OwnersTree, paths: Sequence[str], roster: Roster | None) -> Iterator[Finding]:
+def _too_few_owners(tree: OwnersTree, paths: Sequence[str], roster: Roster | None) -> Iterator[Finding]:
     groups: dict[tuple[str, str, frozenset[str]], list[str]] = defaultdict(list)
     for area in Coverage(tree, paths, roster).areas():
         ownership = area.ownership
@@ -59,11 +59,11 @@ def _thinly_owned(tree: OwnersTree, paths: Sequence[str], roster: Roster | None)
             groups["single point of failure", str(ownership.source), ownership.people] += area.paths
     for (kind, source, people), found in groups.items():
         whom = f"cannot be approved without {' and '.join(sorted(people))}" if people else "without an approver"
-        yield kind, Problem(source, 1, f"{counted(len(found), 'file')} {whom}: {_in_short(found, paths)}")
+        yield kind, Problem(source, 1, f"{counted(len(found), 'file')} {whom}: {_abbreviate(found, paths)}")
 
 
-def _in_short(found: Sequence[str], everything: Sequence[str]) -> str:
-    """A folder stands for its files if all of them are meant."""
+def _abbreviate(found: Sequence[str], everything: Sequence[str]) -> str:
+    """List the paths, writing a folder in place of its files if all of them are included."""
     mixed = {folder for path in set(everything).difference(found) for folder in _folders(path)}
     names = sorted({next((folder for folder in _folders(path) if folder not in mixed), path) for path in found})
     return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

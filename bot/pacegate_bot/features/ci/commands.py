@@ -1,4 +1,4 @@
-"""Starting and ending jobs by command."""
+"""/test, /retest and /cancel: start and cancel jobs from a comment."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from pacegate_bot.features.ci.external_text import NOTHING_TO_RERUN, cannot_reru
 from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
 from pacegate_bot.features.ci.outdated_jobs import to_run_again
-from pacegate_bot.features.ci.presubmit import called_off, never_run
+from pacegate_bot.features.ci.presubmit import cancelled_by_command, never_run
 from pacegate_bot.features.ci.requested_jobs import unsettled
 from pacegate_bot.features.ci.start_jobs import launch
 from pacegate_bot.model.builds import State
@@ -22,7 +22,7 @@ from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 from pacegate_bot.settings.job_graph import family_of
 from pacegate_bot.settings.jobs import ALL_JOBS
 
-_WHO = "The author, collaborators and members, once the commit may run"
+_WHO = "The author, collaborators and members, after any `/ok-to-test` that is needed"
 
 TEST = Command(
     id="test",
@@ -35,7 +35,7 @@ TEST = Command(
 TEST_ALL = Command(
     id="test-all",
     usage="/test all",
-    does="Runs all the jobs that a push would. Also `!build`.",
+    does="Runs every job that a push would start. Also `!build`.",
     who=_WHO,
     forms=("/test all", r"@pacegate run \[all\]", "!build"),
     also=("!build",),
@@ -43,21 +43,21 @@ TEST_ALL = Command(
 RETEST = Command(
     id="retest",
     usage="/retest",
-    does="Runs again the jobs and workflows that did not pass.",
+    does="Reruns the jobs and GitHub Actions workflows that did not pass.",
     who=_WHO,
     forms=("/retest",),
 )
 RETEST_REQUIRED = Command(
     id="retest-required",
     usage="/retest-required",
-    does="The same, without the optional ones.",
+    does="Like `/retest`, but leaves out optional jobs and workflows.",
     who=_WHO,
     forms=("/retest-required",),
 )
 CANCEL = Command(
     id=CANCEL_JOBS_ID,
     usage="/cancel [NAME…]",
-    does="Ends these jobs, or all. They wait for a command or a push.",
+    does="Cancels these jobs, or all jobs if you name none. A command or a push starts them again.",
     who="The author, collaborators and members",
     forms=("/cancel( (?P<argument>.*))?",),
 )
@@ -66,8 +66,8 @@ CANCEL = Command(
 def test(context: RuleContext, invocation: Invocation) -> Outcome:
     if invocation.argument in ("", "?") and context.jobs:
         return refuse(say.menu(context.jobs, context.config.builds))
-    if obstacle := _obstacle(context, invocation):
-        return refuse(obstacle)
+    if reason := _refusal_reason(context, invocation):
+        return refuse(reason)
     names, unknown = _named(context, invocation.argument)
     if unknown:
         return refuse(say.unknown_jobs(unknown, list(context.jobs), context.pull.base_ref, context.config.jobs))
@@ -75,22 +75,22 @@ def test(context: RuleContext, invocation: Invocation) -> Outcome:
 
 
 def test_all(context: RuleContext, invocation: Invocation) -> Outcome:
-    if obstacle := _obstacle(context, invocation):
-        return refuse(obstacle)
+    if reason := _refusal_reason(context, invocation):
+        return refuse(reason)
     names = context.jobs_for("push")
     return _run(context, names) if names else refuse(say.NONE_APPLIES)
 
 
 def retest(context: RuleContext, invocation: Invocation, *, required_only: bool = False) -> Outcome:
-    gone = external.gone(context)
-    if obstacle := _obstacle(context, invocation, needs_jobs=not (context.pull.ci.runs or gone)):
-        return refuse(obstacle)
+    expired = external.expired_checks(context)
+    if reason := _refusal_reason(context, invocation, needs_jobs=not (context.pull.ci.runs or expired)):
+        return refuse(reason)
     names = [name for name in _not_passed(context) if not (required_only and context.jobs[name].optional)]
     outcome, reruns = _run(context, names), external.reruns(context, required_only=required_only)
     if reruns:
         return replace(outcome, accepted=True, effects=(*outcome.effects, *reruns))
-    if gone and not names:
-        return refuse(cannot_rerun(gone))
+    if expired and not names:
+        return refuse(cannot_rerun(expired))
     return outcome if names else refuse(say.NOTHING_FAILED if context.jobs else NOTHING_TO_RERUN)
 
 
@@ -104,17 +104,17 @@ def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     effects = [
         CancelBuild(build.id, because, ids)
         for build in context.ledger.builds
-        if build.tree is None  # the merge queue would start its own again
+        if build.tree is None  # the merge queue would restart its own builds
         if (ids := tuple(job.id for job in build.all_jobs if job.state.is_active and (is_all or job.name in names)))
     ]
     if not effects:
-        is_queues = any(build.tree and build.is_busy for build in context.ledger.builds)
-        return refuse(say.THE_QUEUES if is_queues else say.NOTHING_TO_CANCEL)
+        is_in_queue = any(build.tree and build.is_busy for build in context.ledger.builds)
+        return refuse(say.QUEUE_BUILD if is_in_queue else say.NOTHING_TO_CANCEL)
     return Outcome(effects=tuple(effects), job_ids=tuple(job_id for each in effects for job_id in each.job_ids or ()))
 
 
 def _named(context: RuleContext, argument: str) -> tuple[list[str], list[str]]:
-    """The jobs that the words stand for, and the words that stand for none."""
+    """Resolve job, matrix and level names. Return the jobs, and the words that matched nothing."""
     meanings: dict[str, list[str]] = {ALL_JOBS: context.jobs_for("push")}
     for name, job in context.jobs.items():
         for word in {name, family_of(name), job.level or name}:
@@ -125,8 +125,8 @@ def _named(context: RuleContext, argument: str) -> tuple[list[str], list[str]]:
 
 
 def _not_passed(context: RuleContext) -> list[str]:
-    ended_badly = (name for name, job in context.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
-    names = {*ended_badly, *called_off(context), *never_run(context, context.jobs_for("push"))}
+    failed = (name for name, job in context.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
+    names = {*failed, *cancelled_by_command(context), *never_run(context, context.jobs_for("push"))}
     names.update(unsettled(context), to_run_again(context))
     return [name for name in context.jobs if name in names and not context.override_of(name)]
 
@@ -135,7 +135,7 @@ def may_command(context: RuleContext, invocation: Invocation) -> bool:
     return context.is_involved(invocation.person) or context.is_trusted(invocation.person)
 
 
-def _obstacle(context: RuleContext, invocation: Invocation, *, needs_jobs: bool = True) -> str | None:
+def _refusal_reason(context: RuleContext, invocation: Invocation, *, needs_jobs: bool = True) -> str | None:
     if not may_command(context, invocation):
         return say.MAY_NOT_TEST
     if context.policy.config_problems:

@@ -1,4 +1,4 @@
-"""Answers to /test, /retest and /cancel."""
+"""Replies to /test, /retest and /cancel."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,7 +11,7 @@ NO_JOBS = "the base branch's `.github/pacegate.yaml` defines no job for this bra
 NONE_APPLIES = "every job is skipped for these files. Name one to run it anyway."
 NOTHING_FAILED = "no job has failed on this commit. `/test all` runs them all again."
 NOTHING_TO_CANCEL = "no such job is running or waiting."
-THE_QUEUES = "this build is the merge queue's. `/hold` takes the pull request out of the queue."
+QUEUE_BUILD = "this build belongs to the merge queue. `/hold` takes the pull request out of the queue."
 _WHO = "the pull request's author, a collaborator or a member of the organisation"
 MAY_NOT_TEST = f"only {_WHO} can start builds."
 MAY_NOT_CANCEL = f"only {_WHO} can cancel builds."

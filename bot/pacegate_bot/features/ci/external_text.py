@@ -1,4 +1,4 @@
-"""Texts about GitHub Actions and outside checks."""
+"""Replies and status phrases about external CI."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,11 +15,11 @@ _NAME_LIMIT = 60
 _NO_PERMISSION = "not accessible by"
 
 
-def need(name: str, progress: str) -> str:
+def requirement(name: str, progress: str) -> str:
     return f"{name if len(name) <= _NAME_LIMIT else name[: _NAME_LIMIT - 1] + '…'} ({progress})"
 
 
-def run_anew(name: str) -> str:
+def push_to_rerun(name: str) -> str:
     return f"push a commit (an empty one will do) to run {code(name)} again, since GitHub no longer has its result"
 
 

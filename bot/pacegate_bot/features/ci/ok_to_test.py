@@ -1,4 +1,8 @@
-"""/ok-to-test: a stranger's code runs only once someone trusted has seen that very commit."""
+"""/ok-to-test: an untrusted pull request's code runs only after a trusted person has checked it.
+
+The grant covers one commit, unless `builds.ok_to_test` is `pull_request`. A push can race the comment, so the command
+is refused unless it was written after the bot first saw the head, or gives the head's full SHA.
+"""
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.features.ci import ok_to_test_text as say
@@ -18,14 +22,14 @@ _WHO = "People with write access and members"
 ALLOW = Command(
     id="ok-to-test",
     usage="/ok-to-test [SHA]",
-    does="Lets the current commit of a stranger's pull request run, on the runners and in waiting workflows.",
+    does="Allows jobs and waiting workflows to run on the current commit of an untrusted pull request.",
     who=_WHO,
     forms=("/ok-to-test( (?P<argument>[0-9a-f]{7,40}))?",),
 )
 CANCEL = Command(
     id="ok-to-test-cancel",
     usage="/ok-to-test cancel",
-    does="Withdraws that, and ends the build.",
+    does="Withdraws `/ok-to-test`, and cancels the build.",
     who=_WHO,
     forms=(rf"/ok-to-test {CANCEL_WORD}.*",),
     only_blocks=True,
@@ -39,8 +43,8 @@ def may_run(context: RuleContext) -> bool:
     history, head = context.standing(ALLOW.id, CANCEL.id), context.ledger.head
     if not history or (last := history[-1]).command != ALLOW.id:
         return False
-    is_for_it = context.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
-    return is_for_it or _covers_later_commits(context)
+    covers_head = context.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
+    return covers_head or _covers_later_commits(context)
 
 
 def _covers_later_commits(context: RuleContext) -> bool:
@@ -55,7 +59,7 @@ def allow(context: RuleContext, invocation: Invocation) -> Outcome:
         return Outcome()
     if not sha.startswith(named):
         return refuse(say.wrong_commit(sha))
-    # Making a commit whose id starts like another's takes seconds.
+    # A short SHA can be forged in seconds, so refuse one that also matches an earlier head.
     if named and any(head.sha != sha and head.sha.startswith(named) for head in context.ledger.heads):
         return refuse(say.AMBIGUOUS)
     is_certain = invocation.saw_head or named == sha or _covers_later_commits(context)
@@ -70,24 +74,24 @@ def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
 
 def rule(context: RuleContext) -> Decision:
     is_allowed = may_run(context)
-    is_anothers = "/ok-to-test" in context.config.ignore_commands
-    holds_workflows = awaits_approval(context) and not is_anothers
-    labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (context.jobs or holds_workflows))}
+    is_other_bots = "/ok-to-test" in context.config.ignore_commands
+    has_waiting_workflows = awaits_approval(context) and not is_other_bots
+    labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (context.jobs or has_waiting_workflows))}
     if not context.is_insiders_work:
         labels[OK_TO_TEST] = LabelIntent.exactly_if(is_allowed)
     elif context.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = LabelIntent.ONCE  # a workflow may wait for it, whoever the author is
-    if is_anothers:
-        labels = {}  # they are the other bot's
+    if is_other_bots:
+        labels = {}  # the other bot manages them
     waiting = [name for name in context.jobs_for("push", "before_merge") if not context.override_of(name)]
-    if is_allowed or not (waiting or holds_workflows):
+    if is_allowed or not (waiting or has_waiting_workflows):
         return Decision(labels=labels)
     head, ledger = context.ledger.head, context.ledger
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = context.suggest_reviewers()
-    is_needed = holds_workflows or any(not context.jobs[name].optional for name in waiting)
+    is_needed = has_waiting_workflows or any(not context.jobs[name].optional for name in waiting)
     decision = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
-    if context.config.has_checklist and not ledger.history(ALLOW.id):  # whoever gave it should hear of a new commit
+    if context.config.has_checklist and not ledger.history(ALLOW.id):  # after a first grant, use a comment
         item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)
         return decision | Decision(checklist=ChecklistDecision(items=(item,)))
     request = say.request(context.author.login, head.sha, reviewers, is_first, bool(waiting))

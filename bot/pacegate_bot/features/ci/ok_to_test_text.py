@@ -1,4 +1,4 @@
-"""Texts about /ok-to-test."""
+"""Replies to /ok-to-test, and the comment that asks for it."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,10 @@ _WHO = "someone with write access or a member of the organisation"
 
 TITLE = "Builds"
 NOT_TRUSTED = f"only {_WHO} can allow a pull request's code to run."
-AMBIGUOUS = "two commits of this pull request start like that. Please look again, and give the whole id."
-ALREADY_TRUSTED = "this author's pull requests are built without it, so there is nothing to allow or withdraw."
+AMBIGUOUS = "two commits of this pull request start with that prefix. Please check again, and give the full SHA."
+ALREADY_TRUSTED = (
+    "this author's pull requests are built without `/ok-to-test`, so there is nothing to allow or withdraw."
+)
 
 
 def not_allowed_yet(sha: str) -> str:
@@ -27,7 +29,7 @@ def _how_to_start(sha: str, reviewers: Sequence[str]) -> str:
 
 def wait(sha: str, reviewers: Sequence[str], has_jobs: bool) -> str:
     why = "Builds run on this project's own machines, so they" if has_jobs else "This project's workflows"
-    return f"{why} wait for a look.\n\n{_how_to_start(sha, reviewers)}"
+    return f"{why} wait until the change has been checked.\n\n{_how_to_start(sha, reviewers)}"
 
 
 def request(author: str, sha: str, reviewers: Sequence[str], is_first: bool, has_jobs: bool) -> str:

@@ -1,4 +1,4 @@
-"""Results and waiting jobs that a change on the base branch has made outdated, and running them again."""
+"""Finds job runs that a change on the base branch has outdated, by redefining the job or changing the patch."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,9 @@ _WAITING = State.QUEUED, State.BLOCKED
 
 
 def outdated(context: RuleContext) -> list[str]:
-    """The jobs whose newest run says nothing of the job or the patch as they are now.
+    """Return the jobs whose newest run used an older job definition or patch.
 
-    The merge queue's builds are left out, since the queue decides for itself which results still hold.
+    The merge queue's builds are left out, because the queue decides for itself which results it can reuse.
     """
     if context.policy.config_problems or not context.snapshot.is_open:
         return []
@@ -32,7 +32,7 @@ def _is_outdated(context: RuleContext, build: Build, job: Job) -> bool:
 
 
 def to_run_again(context: RuleContext) -> list[str]:
-    """The required ones that have ended. A pass is left to a merge queue that will test the job anyway."""
+    """Return the required, finished jobs that are outdated, except passed ones that a merge queue will test anyway."""
     is_retested = context.is_ours_to_merge and context.merging is not None and context.merging.retest
     in_queue = context.jobs_for("push", "before_merge") if is_retested or context.pull.is_queued else ()
 
@@ -44,17 +44,17 @@ def to_run_again(context: RuleContext) -> list[str]:
 
 
 def with_makers(context: RuleContext, names: Sequence[str]) -> list[str]:
-    """Outputs of the old definition must not be used again."""
+    """Add the jobs whose outputs these take, so that outputs of an old definition are not reused."""
     return list(dict.fromkeys([*names, *sorted(context.job_graph.makers_for(names))]))
 
 
 def not_yet_started(context: RuleContext) -> list[str]:
-    """The outdated jobs that still wait, perhaps for a runner that the old definition named by mistake."""
+    """Return the outdated jobs that are still waiting, perhaps for a runner that the old definition misnamed."""
     return [name for name in outdated(context) if context.current_jobs[name].state in _WAITING]
 
 
-def withdrawals(context: RuleContext) -> dict[str, Effect]:
-    """Cancels those, and waiting jobs that the config no longer has."""
+def cancel_outdated(context: RuleContext) -> dict[str, Effect]:
+    """Cancel the waiting jobs that are outdated, or that the config no longer has."""
     if context.policy.config_problems:
         return {}
     effects: dict[str, Effect] = {}

@@ -1,4 +1,4 @@
-"""/override: an admin's word that a pull request need not pass a job or a check."""
+"""/override: lets an admin waive a job or an external check for a pull request."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,14 +24,14 @@ _WHO = "Admins of the repository"
 OVERRIDE = Command(
     id=OVERRIDE_ID,
     usage="/override NAME REASON",
-    does="Lets this commit go without a job or a check, however the base moves. Quote a name that has spaces.",
+    does="Waives a job or check for the current commit, even if the base moves. Quote a name that has spaces.",
     who=_WHO,
     forms=(rf"/override( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
 STICKY = Command(
     id=OVERRIDE_STICKY_ID,
     usage="/override-sticky NAME REASON",
-    does="The same, for later commits too.",
+    does="Like `/override`, but also covers later commits.",
     who=_WHO,
     forms=(rf"/override-sticky( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
@@ -55,7 +55,7 @@ def override(context: RuleContext, invocation: Invocation, *, is_sticky: bool = 
     if (name := next((each for each in names if each.lower() == word), None)) is None:
         return refuse(_unknown_name(word, list(dict.fromkeys(names))))
     if not reason:
-        return refuse(f"say why, for the record, as in {code(f'/override {_typed(name)} its cluster is down')}.")
+        return refuse(f"give a reason, as in {code(f'/override {_typed(name)} its cluster is down')}.")
     if not is_sticky and not invocation.saw_head:
         return refuse(ask_again(context.pull.head_sha))
     record = _announcement(name, Override(invocation.person.login, reason, is_sticky), context.pull.head_sha)
@@ -71,12 +71,12 @@ def _typed(name: str) -> str:
 
 
 def _unknown_name(word: str, names: Sequence[str]) -> str:
-    opening = f"there is no job or check {code(word)}" if word else "name a job or a check, and say why"
+    opening = f"there is no job or check {code(word)}" if word else "name a job or a check, and give a reason"
     return f"{opening}. This commit has {series((code(_typed(name)) for name in names), limit=30) or 'none'}."
 
 
 def _announcement(name: str, override: Override, sha: str) -> str:
-    for_one_commit = f"for commit {commit(sha)}, however the base branch moves; a push ends it"
+    for_one_commit = f"for commit {commit(sha)}, even if the base branch moves; a push ends the override"
     lifetime = "for this pull request, later commits included" if override.is_sticky else for_one_commit
     return (
         f"For the record: {code(override.by)} overrides {code(name)} {lifetime}. `/override cancel` withdraws it. "

@@ -1,4 +1,4 @@
-"""What runs on the default branch, and when: after each merge, or at night."""
+"""Decides which jobs run on the default branch, after each merge or nightly, and finds those that are broken there."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ def _is_scheduled(job: JobConfig, config: Config) -> bool:
 
 @dataclass(frozen=True)
 class BranchJobs:
+    """The default branch's jobs and recent builds, from which its next runs follow."""
+
     branch: Branch
     config: Config
     builds: Sequence[Build]
@@ -45,7 +47,7 @@ class BranchJobs:
 
     @property
     def names(self) -> list[str]:
-        """The jobs that run here for their own sake."""
+        """The jobs that run on the branch in their own right, not because another job needs them."""
         has_history = self.config.history is not None
         return [
             name
@@ -58,7 +60,7 @@ class BranchJobs:
         return [(build, job) for build in self.builds for job in build.jobs if job.name == name]
 
     def behind(self) -> list[str]:
-        """A job has one run at a time, so a burst of merges is tested once, when the end of that run brings a pass."""
+        """Return the idle jobs that have not run on the tip. Runs never overlap, so a burst of merges runs once."""
         last = {name: runs[-1] for name in self.names if (runs := self.runs_of(name))}
         is_done = {
             name for name, (build, job) in last.items() if job.state.is_active or build.head_sha == self.branch.sha
@@ -66,10 +68,10 @@ class BranchJobs:
         return [name for name in self.names if name not in is_done]
 
     def filtered_since(self, name: str, *, is_history_cut: bool) -> str | None:
-        """The commit whose difference from the tip the job's path filters judge. None if it runs whatever changed.
+        """Return the commit to diff against the tip for the job's path filters, or None if the job runs regardless.
 
-        A job that is seldom called for outlasts the builds that a pass loads. It has then not run since the oldest
-        of them, so nothing called for it up to that one.
+        A reconcile loads only recent builds, and `is_history_cut` says that there are older ones. A job with no run
+        among them was not triggered up to the oldest, so the diff starts there.
         """
         job = self.jobs[name]
         if job.after_merge != "only" or not job.has_path_filter:
@@ -85,7 +87,7 @@ class BranchJobs:
         return bool(is_nightly) and not job.after_merge
 
     def run(self, name: str, sha: str, reference: str) -> RunJobs:
-        """A commit is not compared with itself."""
+        """Return the effect that runs a job on `sha`, compared with `reference` unless they are the same commit."""
         job, commits = self.jobs[name], Commits(sha, self.branch.name, reference)
         job = job.model_copy(update={"compare": job.compare and sha != reference})
         specs = JobGraph(self.jobs | {name: job}, self._on(sha)).plan([(name, "head")], commits, self.now, retries=True)
@@ -96,18 +98,18 @@ class BranchJobs:
         return {key: move for sha in busy for key, move in JobGraph(self.jobs, self._on(sha)).moves().items()}
 
     def breakages(self) -> Iterator[Breakage]:
-        """Of scheduled jobs, whose failure no pull request would show."""
+        """Yield the required scheduled jobs that are failing, which no pull request would show."""
         for name in (each for each in self.names if _is_scheduled(self.jobs[each], self.config)):
-            ended = [run for run in self.runs_of(name) if not run[1].state.is_active and not self._was_unlucky(*run)]
+            ended = [run for run in self.runs_of(name) if not run[1].state.is_active and not self._could_not_run(*run)]
             broken = list(takewhile(lambda run: _is_broken(run[1]), reversed(ended)))
             if broken and not self.jobs[name].optional:
                 yield Breakage(*broken[0], last_good=ended[-len(broken) - 1][0] if len(ended) > len(broken) else None)
 
-    def _was_unlucky(self, build: Build, job: Job) -> bool:
-        """It could not run, or was skipped for the sake of one that could not."""
+    def _could_not_run(self, build: Build, job: Job) -> bool:
+        """Whether the job could not run, or was skipped because a job that it needs could not."""
         causes = [each for home in self._on(build.head_sha) for each in home.jobs if each.name == job.waiting_for]
         return job.could_not_run or (
-            job.state is State.SKIPPED and any(self._was_unlucky(build, each) for each in causes)
+            job.state is State.SKIPPED and any(self._could_not_run(build, each) for each in causes)
         )
 
     def _on(self, sha: str) -> list[Build]:
@@ -119,7 +121,7 @@ def _is_broken(job: Job) -> bool:
 
 
 def _for_the_branch(spec: JobSpec) -> JobSpec:
-    """Thresholds are the pull requests' business, so here they are only drawn in the history's chart."""
+    """Mark a job as trusted, and chart its thresholds without enforcing them: they apply only to pull requests."""
     if benchmark := spec.benchmark:
         metrics = {
             name: each.model_copy(update={"thresholds": {}, "charted_thresholds": each.thresholds})

@@ -1,4 +1,4 @@
-"""What a benchmark job is told of its patch's earlier builds, so that running it again is no fresh roll of the dice."""
+"""Passes a benchmark job the samples from earlier builds of its patch, so that a rerun cannot pass by luck."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,8 +21,8 @@ def informed(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: C
     ]
     aliases = _renames(spec, change) | spec.benchmark.aliases
     own = tuple(name for name in aliases if name not in spec.benchmark.aliases)
-    news = {"evidence": _pooled(earlier, commits), "aliases": aliases, "head_aliases": own, "thorough": thorough}
-    return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update=news)})
+    update = {"evidence": _pooled(earlier, commits), "aliases": aliases, "head_aliases": own, "thorough": thorough}
+    return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update=update)})
 
 
 def _measured_alike(job: Job, spec: JobSpec) -> bool:
@@ -33,7 +33,7 @@ def _measured_alike(job: Job, spec: JobSpec) -> bool:
 
 
 def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
-    """Only a failure follows its patch to other commits. A pass could hide a slowdown that is new on those."""
+    """Pool the samples by metric. Only failures carry over to other commits, where a pass could hide a slowdown."""
     chains: dict[str, list[tuple[Build, MetricResult]]] = defaultdict(list)
 
     def still_counts(chain: list[tuple[Build, MetricResult]], now: Commits) -> bool:
@@ -58,7 +58,7 @@ def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
 
 
 def _renames(spec: JobSpec, change: Change) -> dict[str, str]:
-    """A pull request may rename a metric and say so in its config. It is judged under the old name's limits."""
+    """Map each metric that the pull request's config renames to its old name, whose limits still apply."""
     job = change.proposed.config.jobs.get(family_of(spec.name)) if change.proposed else None
     known = spec.benchmark.metrics if spec.benchmark else {}
     return {name: metric.was for name, metric in job.metrics.items() if metric.was and name not in known} if job else {}

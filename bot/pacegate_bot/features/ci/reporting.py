@@ -1,4 +1,4 @@
-"""Telling the pull request about its builds: comments, a check for each job, and a word when no runner fits."""
+"""Reports builds on the pull request: comments, a check for each job, and a notice when no runner fits a job."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,16 +12,16 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_runner.devices import fits
 
-_ENDINGS = State.PASSED, State.FAILED, State.CANCELLED
+_FINAL_STATES = State.PASSED, State.FAILED, State.CANCELLED
 
 
 def rule(context: RuleContext) -> Decision:
     builds = context.builds
-    words = _one_comment(context) if context.config.builds.comments == "one" else _comment_for_each(context)
+    comments = _one_comment(context) if context.config.builds.comments == "one" else _comment_for_each(context)
     notices = {f"build-{build.id}-runner": _runner_notice(context, build) for build in builds}
     runs = ((build, job) for build in builds for job in build.jobs)
     checks = tuple(check_run.job_check(str(job.first_id), build, job, context.links) for build, job in runs)
-    return words | Decision(notices=notices, checks=checks)
+    return comments | Decision(notices=notices, checks=checks)
 
 
 def _still_counts(context: RuleContext, build: Build) -> bool:
@@ -41,22 +41,22 @@ def _one_comment(context: RuleContext) -> Decision:
 
 
 def _comment_for_each(context: RuleContext) -> Decision:
-    said, links = context.ledger.effect_keys, context.links
+    posted, links = context.ledger.effect_keys, context.links
     effects: dict[str, Effect] = {}
     notices: dict[str, Notice] = {}
     for build in context.builds:
-        if (key := _key(build, "started")) not in said:
+        if (key := _key(build, "started")) not in posted:
             effects[key] = Comment(say.started(build, links))
         if build.state.is_active:
             continue
         ending, counts = _key(build, build.state), _still_counts(context, build)
-        if ending in said and counts:  # the base's own result may come later
+        if ending in posted and counts:  # the base's own result may come later
             notices[ending] = Notice(say.finished(build, links), only_if_posted=True)
-        # A ruling can turn the result of a build that still counts, which is then said anew.
-        elif ending not in said and (counts or said.isdisjoint(_key(build, state) for state in _ENDINGS)):
+        # A waiver can change the result of a build that still counts. The new result gets a new comment.
+        elif ending not in posted and (counts or posted.isdisjoint(_key(build, state) for state in _FINAL_STATES)):
             effects[ending] = Comment(say.finished(build, links))
     for key in _outdated(context):
-        if key in said or key in effects:
+        if key in posted or key in effects:
             effects[f"fold-{key}"] = Fold(key)
     return Decision(effects=effects, notices=notices)
 
@@ -69,7 +69,7 @@ def _outdated(context: RuleContext) -> Iterator[str]:
     for build in context.builds[:-1]:
         is_advice = build.is_advisory and context.ledger.is_current(build)
         if not (build.state.is_active or is_advice or _still_counts(context, build)):
-            yield from (_key(build, stage) for stage in ("started", *_ENDINGS))
+            yield from (_key(build, stage) for stage in ("started", *_FINAL_STATES))
 
 
 def _runner_notice(context: RuleContext, build: Build) -> Notice:

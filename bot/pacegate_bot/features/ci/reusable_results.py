@@ -1,4 +1,4 @@
-"""Which results still hold for a tree that is about to land."""
+"""Decides which passed jobs still apply to a merge candidate, so that the merge queue need not run them again."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from pacegate_bot.model.merge_queue import Drift, MergeSpec, PassedJob
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
-# These differ between the runs of one job, or do not change what a run shows.
+# Fields that differ between runs of one job, or that do not affect its result.
 _NOT_COMPARED = {
     **dict.fromkeys(("trusted", "side", "needs", "optional", "artifacts", "cache", "timeout_seconds"), True),
     "benchmark": {"evidence", "thorough", "aliases", "head_aliases"},
@@ -26,7 +26,7 @@ def code_of(build: Build) -> MergeSpec:
 
 
 def proof_of(build: Build, job: Job) -> PassedJob:
-    """What the job shows, if it passes."""
+    """Return the record of what the job tested, for use once it has passed."""
     return PassedJob(job.name, _definition(job.spec), code_of(build))
 
 
@@ -34,28 +34,29 @@ def proofs_in(builds: Iterable[Build]) -> Iterator[PassedJob]:
     return (proof_of(build, job) for build in builds for job in build.jobs if job.state is State.PASSED)
 
 
-def holds(proof: PassedJob, job: JobConfig, drift: Drift) -> bool:
-    """The job is defined as it was, and the tree is the same or differs only in files that its filters leave out.
+def holds(passed: PassedJob, job: JobConfig, drift: Drift) -> bool:
+    """Whether a pass can be reused: the job is unchanged, and the trees differ only in files that its filters exclude.
 
-    A benchmark judges the step from the base to the tree, so the same must be true of its base.
+    A benchmark compares the base with the tree, so the same must be true of its base.
     """
-    if proof.code not in drift or proof.definition != _definition(job.spec(proof.job)):
+    if passed.code not in drift or passed.definition != _definition(job.spec(passed.job)):
         return False
-    paths = drift[proof.code].merged + (drift[proof.code].base if job.benchmark else ())
+    paths = drift[passed.code].merged + (drift[passed.code].base if job.benchmark else ())
     return not paths or not job.is_affected_by(paths)
 
 
 def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
+    """Whether a run used the job's current definition."""
     if spec.name not in jobs:
         return False
     now = jobs[spec.name].spec(spec.name)
-    now = now.model_copy(update={"secrets": spec.secrets}) if spec.side == "base" else now  # it may have run without
+    now = now.model_copy(update={"secrets": spec.secrets}) if spec.side == "base" else now  # it may have had none
     return _definition(spec) == _definition(now)
 
 
 def unproven(
-    names: Iterable[str], proofs: Iterable[PassedJob], jobs: Mapping[str, JobConfig], drift: Drift
+    names: Iterable[str], passed_jobs: Iterable[PassedJob], jobs: Mapping[str, JobConfig], drift: Drift
 ) -> list[str]:
-    """Those of the named jobs for which no proof holds."""
-    proven = {each.job for each in proofs if each.job in jobs and holds(each, jobs[each.job], drift)}
-    return [name for name in names if name not in proven]
+    """Return those of the named jobs that have no reusable pass."""
+    reusable = {each.job for each in passed_jobs if each.job in jobs and holds(each, jobs[each.job], drift)}
+    return [name for name in names if name not in reusable]

@@ -1,4 +1,4 @@
-"""Turns the names of jobs into the effect that runs them on a pull request."""
+"""Builds the effects that run jobs on a pull request, together with the jobs that they need."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,23 +16,24 @@ def launch(context: RuleContext, names: Sequence[str], *, by_command: bool) -> R
     graph, commits = context.job_graph, context.commits
     specs = graph.plan(graph.runs_for(names), commits, context.snapshot.taken_at, retries=by_command)
 
-    def with_evidence(spec: JobSpec) -> JobSpec:
+    def with_samples(spec: JobSpec) -> JobSpec:
         last = context.current_jobs.get(spec.name)
         is_unfinished = last is not None and last.ruling.is_unfinished
         return informed(spec, context.ledger.builds, commits, context.change, is_unfinished)
 
-    return _effect(context, commits, map(with_evidence, specs))
+    return _effect(context, commits, map(with_samples, specs))
 
 
-def ask_the_base(context: RuleContext, build: Build, job: Job) -> RunJobs:
-    """Within a build that exists, to learn whether a failure is older than the change."""
+def run_on_base(context: RuleContext, build: Build, job: Job) -> RunJobs:
+    """Add a run of a failed job on the base to its build, to learn whether the failure predates the change."""
     graph = replace(context.job_graph, builds=[each for each in context.job_graph.builds if each.id <= build.id])
     _, *needs = graph.plan([(job.name, "base")], build.commits, context.snapshot.taken_at, retries=False)
-    same = job.spec.model_copy(update={"side": "base"})  # as it failed, even if the config has changed since
+    same = job.spec.model_copy(update={"side": "base"})  # the definition that failed, not the current one
     return _effect(context, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
 
 
 def as_advice(context: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+    """Run a job as the pull request's own config defines it. The result is advisory, and never blocks merging."""
     specs = JobGraph(proposed, ()).plan([(name, "head")], context.commits, context.snapshot.taken_at, retries=True)
     return _effect(context, context.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))
 

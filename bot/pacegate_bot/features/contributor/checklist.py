@@ -1,4 +1,4 @@
-"""One comment with all that the author must do, the welcome and the tracker's links."""
+"""Keeps one comment that lists what the author must do, with a welcome for newcomers and links to issue trackers."""
 
 import re
 
@@ -13,7 +13,7 @@ _TRACKER_KEY = re.compile(r"(?<![\w/-])([A-Za-z][A-Za-z0-9_]*)-(\d{1,9})(?!\w|[.
 
 
 def _tracked(context: RuleContext) -> dict[str, str]:
-    """Each key with its address. UTF-8 looks like a key too, so only the configured projects count."""
+    """Map each tracker key in the title or description to its URL. Only configured projects count: UTF-8 is no key."""
     trackers, snapshot = context.config.trackers, context.snapshot
     lines = [snapshot.title, *(each.text for each in visible_lines(snapshot.description.body))] if trackers else []
     keys = ((project.upper(), number) for line in lines for project, number in _TRACKER_KEY.findall(line))
@@ -34,8 +34,8 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     welcome = context.config.welcome if context.is_first_pull else None
     greeting = say.welcome(context.author.login, welcome.text) if welcome else None
     tracked = _tracked(context)
-    has_news = greeting or tracked or any(each.how for each in tasks)
-    notice = Notice(say.checklist(greeting, tasks, tracked), only_if_posted=not has_news, leads=True)
+    has_content = greeting or tracked or any(each.how for each in tasks)
+    notice = Notice(say.checklist(greeting, tasks, tracked), only_if_posted=not has_content, leads=True)
     return Decision(notices={**dict.fromkeys(absorbed), _KEY: notice})
 
 

@@ -1,4 +1,4 @@
-"""The checklist, and what it says of a title, a description and commits."""
+"""The checklist comment, and its instructions about the title, description and commits."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,13 @@ from pacegate_bot.model.commits import Commit
 from pacegate_bot.model.decision import ChecklistItem
 from pacegate_bot.settings.checklist import TitleRule
 
-_SOMETHING = "**Checklist.** Here is what is left for you to do. This comment keeps itself up to date."
+_SOMETHING = "**Checklist.** Here is what is left for you to do. I will keep this comment up to date."
 _NOTHING = "**Checklist.** Nothing on it is left for you to do."
 
 
-def welcome(login: str, own_words: str | None) -> str:
-    """The maintainers' words are their own Markdown."""
-    return paragraphs(f"👋 Welcome, {code(login)}, and thank you for your first pull request here!", own_words)
+def welcome(login: str, custom_text: str | None) -> str:
+    """Greet a first-time contributor. `custom_text` is Markdown from the maintainers, so it is not escaped."""
+    return paragraphs(f"👋 Welcome, {code(login)}, and thank you for your first pull request here!", custom_text)
 
 
 def checklist(greeting: str | None, tasks: Sequence[ChecklistItem], tracked: Mapping[str, str]) -> str:
@@ -41,7 +41,7 @@ def sections(empty: Sequence[str]) -> str | None:
 
 
 def boxes(unticked: Sequence[str], deleted: Sequence[str]) -> str | None:
-    """`deleted` are the sections that have lost their boxes; one with no name is the whole description."""
+    """Ask for boxes to be ticked, or restored in the `deleted` sections. An empty name means the whole description."""
     where = series(f"under **{plain(name)}**" if name else "in the description" for name in deleted)
     request = "Please tick these boxes in the description, or ~~strike out~~ those that do not apply:"
     listed = paragraphs(request, bullets([plain(text) for text in unticked], 10)) if unticked else None
@@ -50,7 +50,7 @@ def boxes(unticked: Sequence[str], deleted: Sequence[str]) -> str | None:
 
 def fixups(commits: Sequence[Commit], branch: str, links: Links) -> str | None:
     rebase = "git -c sequence.editor=: rebase --interactive --autosquash FETCH_HEAD"
-    return _rebasing("Please squash these into the commits that they mend:", commits, rebase, branch, links)
+    return _rebasing("Please squash these into the commits that they fix:", commits, rebase, branch, links)
 
 
 def merges(commits: Sequence[Commit], branch: str, links: Links) -> str | None:

@@ -1,11 +1,14 @@
-"""The contributor licence agreement: whoever opened the pull request or wrote any of it must be covered."""
+"""Requires a contributor licence agreement (CLA) from the person who opened a pull request and all who wrote it.
+
+The bot either collects signatures itself, with /sign-cla, or waits for the check of an external CLA service.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci import external_text
-from pacegate_bot.features.ci.external_status import standings
+from pacegate_bot.features.ci.external_status import external_states
 from pacegate_bot.features.contributor import cla_text as say
 from pacegate_bot.features.contributor.identities import Contributor, contributors
 from pacegate_bot.model.ci import Progress
@@ -30,7 +33,7 @@ SIGN = Command(
 CHECK = Command(
     id="check-cla",
     usage="/check-cla",
-    does="Asks GitHub again whose the commits' addresses are, and who belongs to a company that has signed.",
+    does="Checks the CLA again, after you have added an email address or shown your company on your account.",
     who="Anyone",
     forms=("/check-cla",),
     reads_access=False,
@@ -62,7 +65,7 @@ def check(context: RuleContext, invocation: Invocation) -> Outcome:
 
 
 def _is_theirs(signer: Signer, person: Contributor) -> bool:
-    """An account can list an address that is not its own, so a signature with an account stays that account's."""
+    """Whether a signature is this person's. Accounts are compared first: an account can list another's address."""
     if person.account and (signer.account_id or signer.login):
         return person.account.is_same(Account(signer.login, signer.account_id))
     return signer.address in person.addresses
@@ -99,7 +102,7 @@ def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
     ]
     config, is_whole = context.config.cla, context.authorship.were_all_looked_up
     how = say.explanation(agreement, config, people, context.links, is_whole) if config and missing else None
-    requirement = from_author(say.need([each.name for each in missing]), say.deed(people), is_failure=True)
+    requirement = from_author(say.requirement([each.name for each in missing]), say.action(people), is_failure=True)
     if missing and all(each.account and context.person(each.name).is_bot for each in missing):
         requirement = replace(requirement, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
@@ -108,15 +111,15 @@ def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
 
 
 def _by_status(context: RuleContext, name: str) -> Decision:
-    """A pull request's own workflows could report under any name."""
-    theirs = (each for each in standings(context) if not each.run or each.run.origin.endswith("_target"))
+    """Follow an external service's check. The pull request's own workflows are ignored: they could fake its name."""
+    theirs = (each for each in external_states(context) if not each.run or each.run.origin.endswith("_target"))
     found = [each.progress for each in theirs if name.lower() in map(str.lower, each.names)]
     progress = next((each for each in found or [Progress.MISSING] if each is not Progress.PASSED), Progress.PASSED)
     is_done = progress is Progress.PASSED or context.override_of(name)
     party = Party.MACHINES if progress is Progress.MISSING else Party.AUTHOR  # some say "pending" for "not signed"
-    what = external_text.need(name, progress)
-    requirement = Requirement(what, progress.is_failure, party=party, deed=say.outside_deed(name))
-    task = ChecklistItem(say.TITLE, None if is_done else say.outside(name))
+    what = external_text.requirement(name, progress)
+    requirement = Requirement(what, progress.is_failure, party=party, deed=say.external_action(name))
+    task = ChecklistItem(say.TITLE, None if is_done else say.external_instructions(name))
     return judged(context, CLA, task, what, requirement)
 
 

@@ -1,4 +1,4 @@
-"""Texts about the contributor licence agreement."""
+"""Replies and instructions about the contributor licence agreement."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,6 +13,8 @@ TITLE = "Contributor agreement"
 
 
 class Missing(NamedTuple):
+    """A contributor whom the CLA does not cover yet."""
+
     name: str
     sha: str | None  # a commit that names them, unless they opened the pull request
     has_account: bool
@@ -25,7 +27,7 @@ class Missing(NamedTuple):
 
 def not_signed_here(config: ClaConfig | None) -> str:
     if config and config.status:
-        return f"another service looks after the agreement here. Its check is {code(config.status)}."
+        return f"another service handles the agreement here. Its check is {code(config.status)}."
     return "this repository asks for no contributor agreement."
 
 
@@ -44,7 +46,7 @@ def checked(names: Sequence[str]) -> str:
     return f"still not covered: {series(map(code, names))}." if names else "everyone is covered."
 
 
-def need(names: Sequence[str]) -> str:
+def requirement(names: Sequence[str]) -> str:
     return f"the CLA ({series((name[:40] for name in names), limit=2)})"
 
 
@@ -52,15 +54,15 @@ def headline(names: Sequence[str]) -> str:
     return f"Not covered by the CLA: {series(names)}" if names else "Everyone is covered by the CLA"
 
 
-def deed(people: Sequence[Missing]) -> str:
-    return f"have {series(code(each.name) for each in people)} covered by the contributor agreement"
+def action(people: Sequence[Missing]) -> str:
+    return f"get {series(code(each.name) for each in people)} covered by the contributor agreement"
 
 
-def outside(status: str) -> str:
+def external_instructions(status: str) -> str:
     return f"This waits for the check {code(status)}. Its **Details** link says who must sign, and how."
 
 
-def outside_deed(status: str) -> str:
+def external_action(status: str) -> str:
     return f"see what the check {code(status)} asks for"
 
 

@@ -1,4 +1,4 @@
-"""The Developer Certificate of Origin: each commit is signed off, in itself or in a later one."""
+"""Requires a Developer Certificate of Origin (DCO) sign-off for each commit, in its own message or a later commit's."""
 
 import re
 import unicodedata
@@ -14,15 +14,15 @@ from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.named_checks import DCO, judged
 from pacegate_bot.settings.cla_dco import DcoConfig
 
-# The wording that other DCO checks know too.
-_REMEDY = re.compile(
+# The statement in a remediation commit, worded as other DCO checks expect it.
+_REMEDIATION = re.compile(
     r"^(?:On behalf of (?P<author>[^<\n]*<[^>\n]*>), )?I, (?P<speaker>[^<\n]*<[^>\n]*>), "
     r"hereby add my Signed-off-by to this commit: (?P<sha>[0-9a-f]{40,64})\b",
     re.IGNORECASE | re.MULTILINE,
 )
 
 
-def _makers(commit: Commit) -> list[Named]:
+def _author_and_committer(commit: Commit) -> list[Named]:
     return [as_named(each) for each in (commit.author, commit.committer) if each]
 
 
@@ -35,36 +35,38 @@ def _is_one_of(context: RuleContext, person: Named, people: list[Named]) -> bool
 
 
 def _is_signed_off(context: RuleContext, commit: Commit) -> bool:
-    return any(_is_one_of(context, each, _makers(commit)) for each in people_in(commit.message, SIGNED_OFF))
+    return any(
+        _is_one_of(context, each, _author_and_committer(commit)) for each in people_in(commit.message, SIGNED_OFF)
+    )
 
 
 def _is_exempt(context: RuleContext, commit: Commit) -> bool:
-    """A merge, and an App's commit."""
+    """Whether the commit needs no sign-off: it is a merge, or a GitHub App wrote it."""
     account = account_at(context, as_named(commit.author).address)
     return len(commit.parents) > 1 or bool(account and context.person(account.login).is_bot)
 
 
-def _remedied(context: RuleContext, config: DcoConfig) -> Iterator[str]:
+def _remediated(context: RuleContext, config: DcoConfig) -> Iterator[str]:
     commits = {each.sha: each for each in context.change.commits}
-    for remedy in commits.values():
-        for statement in _REMEDY.finditer(remedy.message):
-            speaker, commit = named(statement["speaker"]), commits.get(statement["sha"].lower())
-            author = named(statement["author"]) if statement["author"] and config.on_behalf else speaker
-            is_in_own_name = _is_one_of(context, speaker, _makers(remedy))
-            if commit and is_in_own_name and _is_one_of(context, author, _makers(commit)):
+    for remediation in commits.values():
+        for statement in _REMEDIATION.finditer(remediation.message):
+            signer, commit = named(statement["speaker"]), commits.get(statement["sha"].lower())
+            author = named(statement["author"]) if statement["author"] and config.on_behalf else signer
+            is_in_own_name = _is_one_of(context, signer, _author_and_committer(remediation))
+            if commit and is_in_own_name and _is_one_of(context, author, _author_and_committer(commit)):
                 yield commit.sha
 
 
 def lacking(context: RuleContext) -> list[Commit]:
     if (config := context.config.dco) is None:
         return []
-    remedied = set(_remedied(context, config)) if config.remediation else set()
-    commits = (each for each in context.change.commits if each.sha not in remedied)
+    remediated = set(_remediated(context, config)) if config.remediation else set()
+    commits = (each for each in context.change.commits if each.sha not in remediated)
     return [each for each in commits if not _is_exempt(context, each) and not _is_signed_off(context, each)]
 
 
 def _rebase_start(context: RuleContext, first: Commit) -> str | None:
-    """None if only the head lacks one. Past a merge of the base, a rebase must start from what was merged."""
+    """Return where `git rebase --signoff` must start, or None to amend. After a merge, that is the merged base."""
     commits = context.change.commits
     if first is commits[-1]:
         return None
@@ -79,9 +81,9 @@ def rule(context: RuleContext) -> Decision:
         return Decision()
     commits, how = lacking(context), None
     if commits:
-        faults = [(each, list(map(str, people_in(each.message, SIGNED_OFF)))) for each in commits]
-        how = say.explanation(faults, _rebase_start(context, commits[0]), config.remediation)
-    requirement = from_author(say.need(len(commits)), say.deed(len(commits)), is_failure=True)
+        unsigned = [(each, list(map(str, people_in(each.message, SIGNED_OFF)))) for each in commits]
+        how = say.explanation(unsigned, _rebase_start(context, commits[0]), config.remediation)
+    requirement = from_author(say.requirement(len(commits)), say.action(len(commits)), is_failure=True)
     return judged(context, DCO, ChecklistItem(say.TITLE, how), say.headline(len(commits)), requirement)
 
 

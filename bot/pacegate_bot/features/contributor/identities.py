@@ -1,4 +1,4 @@
-"""Who is who among a pull request's opener, authors and co-authors. The CLA and the sign-off both ask here."""
+"""Matches a pull request's opener, commit authors and co-authors to GitHub accounts, for the CLA and the DCO."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pacegate_bot.model.commits import Commit, Signature
 from pacegate_bot.model.facts import Account
 from pacegate_bot.rules.context import RuleContext
 
-LOOKUP_LIMIT = 100  # requests for one pull request, which anyone can fill with addresses
+LOOKUP_LIMIT = 100  # requests for each pull request, since anyone can fill one with addresses
 
 _NOREPLY = re.compile(r"(?:(\d{1,15})\+)?([\w-]+(?:\[bot\])?)@users\.noreply\.([\w.-]+)", re.ASCII)
 
@@ -28,11 +28,11 @@ def as_named(signature: Signature) -> Named:
 
 
 def account_at(context: RuleContext, address: str) -> Account | None:
-    return context.authorship.accounts.get(address) or _spelt_out(context, address)
+    return context.authorship.accounts.get(address) or _from_noreply(context, address)
 
 
-def _spelt_out(context: RuleContext, address: str) -> Account | None:
-    """GitLab and Hugging Face have such addresses too, where the same name is someone else's."""
+def _from_noreply(context: RuleContext, address: str) -> Account | None:
+    """Read the account from a GitHub noreply address. Those of GitLab or Hugging Face may name someone else."""
     match = _NOREPLY.fullmatch(address)
     if not match or match[3] not in ("github.com", urlsplit(context.links.repository.html_url).hostname):
         return None
@@ -40,7 +40,7 @@ def _spelt_out(context: RuleContext, address: str) -> Account | None:
 
 
 def is_same_address(context: RuleContext, one: str, other: str) -> bool:
-    """Or two addresses of one account."""
+    """Whether the addresses are equal, or belong to the same account."""
     first, second = account_at(context, one), account_at(context, other)
     return bool(one) and (one == other or bool(first and second and first.is_same(second)))
 
@@ -51,13 +51,13 @@ def _credited(context: RuleContext) -> Iterator[tuple[Commit, Named]]:
 
 
 def needs_lookup(context: RuleContext) -> dict[str, str]:
-    """Each address that does not spell out an account's id, with the newest commit that has it."""
+    """Map each address that contains no account id to the newest commit that uses it."""
     newest = {each.address: commit.sha for commit, each in _credited(context) if each.address}
-    return {each: sha for each, sha in newest.items() if not ((who := _spelt_out(context, each)) and who.id)}
+    return {each: sha for each, sha in newest.items() if not ((who := _from_noreply(context, each)) and who.id)}
 
 
 def contributors(context: RuleContext) -> list[Contributor]:
-    """The opener first, and each account once."""
+    """Return everyone who contributed, once each, starting with the person who opened the pull request."""
     opener = Account(context.snapshot.author, context.snapshot.description.author_id)
     found: dict[object, Contributor] = {opener: Contributor(opener, opener.login)}
     for commit, each in _credited(context):

@@ -1,4 +1,4 @@
-"""What the config asks of a pull request's title, description and commits."""
+"""Checks a pull request's title, description and commits against the config's `checklist` section."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -25,23 +25,23 @@ def _boxes(context: RuleContext, sections: Sequence[str]) -> str | None:
     found = {name: pr_template.boxes(pr_template.section(body, name) or "") for name in sections}
     if not sections and (pr_template.boxes(body) or pr_template.boxes(template)):
         found = {"": pr_template.boxes(body)}
-    unticked = [box.text for boxes in found.values() for box in boxes if not box.is_settled]
+    unticked = [box.text for boxes in found.values() for box in boxes if not box.is_done]
     return say.boxes(unticked, deleted=[name for name, boxes in found.items() if not boxes])
 
 
-def _of_the_texts(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
+def _text_items(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
     body, template = context.snapshot.description.body, context.change.template
     if title := config.title:
         fits = regex.compiled(title.pattern).search(context.snapshot.title)
-        yield _item("Title", None if fits else say.title(title), "another title", "change the title")
+        yield _item("Title", None if fits else say.title(title), "a valid title", "change the title")
     if config.sections:
         empty = [name for name in config.sections if not pr_template.is_filled_in(body, template, name)]
-        yield _item("Description", say.sections(empty), "a whole description", "fill in the description")
+        yield _item("Description", say.sections(empty), "a complete description", "fill in the description")
     if config.boxes is not None:
         yield _item("Boxes", _boxes(context, config.boxes), "its boxes ticked", "tick the description's boxes")
 
 
-def _of_the_commits(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
+def _commit_items(context: RuleContext, config: ChecklistConfig) -> Iterator[Decision]:
     commits, branch = context.change.commits, context.pull.base_ref
     if config.no_fixups:
         fixups = [each for each in commits if each.subject.startswith(_TO_BE_SQUASHED)]
@@ -55,8 +55,8 @@ def _of_the_commits(context: RuleContext, config: ChecklistConfig) -> Iterator[D
 def rule(context: RuleContext) -> Decision:
     if (config := context.config.checklist) is None:
         return Decision()
-    texts = () if context.author.is_bot else _of_the_texts(context, config)  # an App follows no template
-    return reduce(operator.or_, (*texts, *_of_the_commits(context, config)), Decision())
+    texts = () if context.author.is_bot else _text_items(context, config)  # an App follows no template
+    return reduce(operator.or_, (*texts, *_commit_items(context, config)), Decision())
 
 
 FEATURE = Feature(rule=rule)

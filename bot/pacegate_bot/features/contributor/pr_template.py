@@ -1,4 +1,4 @@
-"""Reads a pull request's description against the template that it was written in."""
+"""Finds the sections and checkboxes of a pull request's description, and compares them with the template's."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([ xX]{0,3})\]\s+(\S.*)")
 
 class Box(NamedTuple):
     text: str
-    is_settled: bool  # ticked, or struck through as not applying
+    is_done: bool  # ticked, or struck through as not applying
 
 
 class _Heading(NamedTuple):
@@ -25,7 +25,7 @@ class _Heading(NamedTuple):
     level: int
     line: int
     next_line: int
-    rest: str = ""  # on its own line
+    rest: str = ""  # the text that follows it on the same line
 
 
 def _plain(name: str) -> str:
@@ -44,7 +44,7 @@ def _headings(lines: list[str]) -> Iterator[_Heading]:
 
 
 def section(markdown: str, name: str) -> str | None:
-    """The text under a heading, its subsections included. Case, emoji and punctuation do not count in the name."""
+    """Return the text under a heading, with its subsections. Names match regardless of case, emoji and punctuation."""
     lines = re.split(r"\r\n|\r|\n", HTML_COMMENT.sub("", markdown))
     headings = list(_headings(lines))
     for index, heading in enumerate(headings):

@@ -1,4 +1,4 @@
-"""A `release-note` block in the description, and the label that says what is in it."""
+"""Requires a `release-note` block in the description and labels it, like Prow's release-note plugin."""
 
 import re
 
@@ -11,10 +11,8 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _NOT_ASKED_FOR = "this repository does not ask for release notes."
-_MAY_NOT_WAIVE = "only the author, people with write access and members of the organisation can say that."
-_MAY_NOT_EDIT = (
-    "only people with write access and members of the organisation can. The author can edit the description."
-)
+_MAY_NOT_WAIVE = "only the author, people with write access and members of the organisation can waive the note."
+_MAY_NOT_EDIT = "this needs write access or membership of the organisation. The author can edit the description."
 _HAS_A_NOTE = "the description has a release note. Change it to `NONE` if it is not needed."
 _NEEDS_A_BLOCK = "put the new note in the same comment, in a code block marked `release-note`."
 
@@ -25,14 +23,14 @@ _BLOCK = re.compile(rf"{HTML_COMMENT.pattern}|```release-note(?![\w-])(?P<note>.
 NO_NOTE = Command(
     id="release-note-none",
     usage="/release-note-none",
-    does="Says that no release note is needed, where they are asked for.",
+    does="Says that this change needs no release note, in a repository that requires them.",
     who="The author, people with write access and members",
     forms=("/release-note-none",),
 )
 EDIT = Command(
     id="release-note-edit",
     usage="/release-note-edit",
-    does="Puts the comment's `release-note` block into the description.",
+    does="Copies the `release-note` block of your comment into the description.",
     who="People with write access and members",
     forms=("/release-note-edit",),
     when_closed=True,
@@ -40,7 +38,7 @@ EDIT = Command(
 
 
 def _block(text: str) -> re.Match[str] | None:
-    """The first outside HTML comments, where a template keeps its example."""
+    """Find the first `release-note` block outside HTML comments, where a template keeps its example."""
     return next((match for match in _BLOCK.finditer(text) if match["note"] is not None), None)
 
 

@@ -1,4 +1,4 @@
-"""The lines of a commit's message that credit people."""
+"""Parses the Signed-off-by and Co-authored-by trailers of a commit message."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def named(text: str) -> Named:
 
 
 def trailers(message: str) -> list[tuple[str, str]]:
-    """Each key with its value, from any paragraph: a squash leaves them in the middle."""
+    """Return each trailer's key and value. Every paragraph is searched, because a squash leaves them in the middle."""
     found = filter(None, map(_TRAILER.match, message.split("\n")))
     return [(match[1].capitalize(), value) for match in found if (value := match[2].strip())]
 

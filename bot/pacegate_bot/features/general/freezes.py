@@ -1,4 +1,4 @@
-"""The issues that freeze merging, which only trusted people may end."""
+"""Recognises the issues that freeze merging, and reopens one that its untrusted author has closed."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import Config
 
-_LONG_AGO = timedelta(days=1)  # a comment on an old issue must not bring its freeze back
+_REOPEN_WITHIN = timedelta(days=1)  # a comment on an old issue must not bring its freeze back
 
 
 def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
@@ -26,14 +26,14 @@ def may_end_freeze(author: Person, bot_login: str) -> bool:
 
 
 def rule(context: RuleContext) -> Decision:
-    """GitHub lets anyone close an issue of their own, so a stranger who reported the trouble could end the freeze."""
+    """Reopen the freeze if needed. GitHub lets anyone close their own issue, including an untrusted reporter."""
     snapshot, author = context.snapshot, context.author
     closing = next((each for each in reversed(snapshot.events) if each.kind is EventKind.CLOSED), None)
     if not is_a_freeze(snapshot, context.config) or closing is None or closing.actor != author.login:
         return Decision()
-    if may_end_freeze(author, context.bot_login) or snapshot.taken_at - closing.at > _LONG_AGO:
+    if may_end_freeze(author, context.bot_login) or snapshot.taken_at - closing.at > _REOPEN_WITHIN:
         return Decision()
-    reopening = Amend(is_open=True, confirmation=say.FREEZE_STANDS, lapses=True)
+    reopening = Amend(is_open=True, confirmation=say.FREEZE_REOPENED, lapses=True)
     return Decision(effects={f"freeze-{closing.at.timestamp():.0f}": reopening})
 
 

@@ -1,4 +1,4 @@
-"""@pacegate help: this repository's review process and commands."""
+"""`@pacegate help`: replies with this repository's review process and commands."""
 
 from collections.abc import Callable
 
@@ -23,6 +23,8 @@ HELP = Command(
 
 
 def describing(commands_in: Callable[[Config], list[Command]]) -> Feature:
+    """Build the feature. The registry passes in `commands_in`, since importing the registry here would be a cycle."""
+
     def explain(context: RuleContext, invocation: Invocation) -> Outcome:
         text = say.answer(invocation.person.login, context.config, commands_in(context.config))
         return Outcome(effects=() if invocation.person.is_bot else (Comment(text),))

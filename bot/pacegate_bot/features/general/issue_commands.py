@@ -1,4 +1,4 @@
-"""/close, /reopen, /retitle and /milestone: what would otherwise take write access."""
+"""/close, /reopen, /retitle and /milestone, which let people without write access edit an issue or pull request."""
 
 import re
 
@@ -11,8 +11,8 @@ from pacegate_bot.model.facts import Access, Lookup
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
-_LONGEST_TITLE = 256  # GitHub's limit
-_NEGLECTED = ("stale", "rotten")
+_MAX_TITLE_LENGTH = 256  # GitHub's limit
+_STALE_STAGES = ("stale", "rotten")
 # A squash merge makes the title a commit's subject, where these words would close the issue.
 _CLOSES_AN_ISSUE = re.compile(
     r"\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+(([\w.-]+/[\w.-]+)?#\d|https?://\S+/issues/\d)", re.IGNORECASE
@@ -21,7 +21,7 @@ _CLOSES_AN_ISSUE = re.compile(
 CLOSE = Command(
     id="close",
     usage="/close [not-planned]",
-    does="Closes it. `not-planned` gives an issue that reason.",
+    does="Closes the issue or pull request. `not-planned` closes an issue as not planned.",
     who="The author and collaborators; anyone once it is stale or rotten",
     forms=("/close( (?P<argument>not-planned))?",),
     on_issues=True,
@@ -30,7 +30,7 @@ CLOSE = Command(
 REOPEN = Command(
     id="reopen",
     usage="/reopen",
-    does="Reopens it.",
+    does="Reopens the issue or pull request.",
     who="The author and collaborators",
     forms=("/reopen",),
     on_issues=True,
@@ -60,17 +60,17 @@ def _is_involved(context: RuleContext, invocation: Invocation) -> bool:
     return invocation.person.login == context.author.login or invocation.person.access > Access.NONE
 
 
-def _is_neglected(context: RuleContext, invocation: Invocation) -> bool:
-    """Anyone can set those labels, so whoever did may not go on to close it."""
+def _is_stale(context: RuleContext, invocation: Invocation) -> bool:
+    """Whether it is labelled stale or rotten, and not by this person: anyone can set those labels."""
     own = (entry.argument.lower() for entry in context.ledger.entries if entry.author == invocation.person.login)
-    has_labelled = any(stage in argument for argument in own for stage in _NEGLECTED)
-    return not has_labelled and any(context.has_label(f"lifecycle/{stage}") for stage in _NEGLECTED)
+    has_labelled = any(stage in argument for argument in own for stage in _STALE_STAGES)
+    return not has_labelled and any(context.has_label(f"lifecycle/{stage}") for stage in _STALE_STAGES)
 
 
 def close(context: RuleContext, invocation: Invocation) -> Outcome:
     if is_a_freeze(context.snapshot, context.config) and not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_END_FREEZE)
-    if not _is_involved(context, invocation) and not _is_neglected(context, invocation):
+    if not _is_involved(context, invocation) and not _is_stale(context, invocation):
         return refuse(say.MAY_NOT_CLOSE)
     not_planned = bool(invocation.argument) and context.snapshot.pull is None
     text = f"Closed, as {code(invocation.person.login)} asked. The author or a collaborator can `/reopen` it."
@@ -89,8 +89,8 @@ def retitle(context: RuleContext, invocation: Invocation) -> Outcome:
     title = invocation.call.typed
     if not context.is_trusted(invocation.person):
         return refuse(say.MAY_NOT_RETITLE)
-    if len(title) > _LONGEST_TITLE:
-        return refuse(f"GitHub allows a title {_LONGEST_TITLE} characters.")
+    if len(title) > _MAX_TITLE_LENGTH:
+        return refuse(f"a title can have at most {_MAX_TITLE_LENGTH} characters.")
     if _CLOSES_AN_ISSUE.search(title):
         return refuse(say.WOULD_CLOSE_AN_ISSUE)
     return Outcome(effects=(Amend(title=title),))

@@ -1,4 +1,4 @@
-"""Texts about /close, /reopen, /retitle and /milestone."""
+"""Replies to /close, /reopen, /retitle and /milestone, and to the closing of a freeze."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,11 @@ MAY_NOT_CLOSE = "only the author or a collaborator can close this, unless someon
 MAY_NOT_REOPEN = "only the author or a collaborator can reopen this."
 MAY_NOT_END_FREEZE = "this issue freezes merging, so only people with write access and members can close it."
 MAY_NOT_FREEZE = "this issue would freeze merging, so only people with write access and members can reopen it."
-FREEZE_STANDS = (
+FREEZE_REOPENED = (
     "I have reopened this, because it freezes merging. "
     "Someone with write access or a member can close it, or take the label off."
 )
-MAY_NOT_RETITLE = "only people with write access and members of the organisation can. The author can edit the title."
+MAY_NOT_RETITLE = "this needs write access or membership of the organisation. The author can edit the title."
 WOULD_CLOSE_AN_ISSUE = "such a title can close an issue by accident. Put those words in the description instead."
 
 

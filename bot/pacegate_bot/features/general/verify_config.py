@@ -1,4 +1,7 @@
-"""A broken config holds every pull request but its repair, because the jobs that it requires are unknown."""
+"""Blocks merging while the config is invalid in the pull request, after merging, or on the base branch.
+
+A broken base config leaves the required jobs unknown, so it blocks every pull request except the one that fixes it.
+"""
 
 from collections.abc import Sequence
 
@@ -9,30 +12,30 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import CONFIG_PATH, INHERITED
 
-_MENDED = f"✅ {code(CONFIG_PATH)} is valid now."
+_FIXED = f"✅ {code(CONFIG_PATH)} is valid now."
 
 
 def rule(context: RuleContext) -> Decision:
     change, on_base = context.change, context.policy.config_problems
     proposed = change.proposed.config_problems if change.proposed else ()
     if own := [each for each in proposed if not each.path.startswith(INHERITED)]:
-        requirement = from_author("a valid config", "mend the config", is_failure=True)
+        requirement = from_author("a valid config", "fix the config", is_failure=True)
         return Decision(needs=(requirement,), notices={"config": Notice(_broken_by_pull(own), task="Config")})
     merged = change.merged.config_problems if change.merged and change.proposed else ()
     if merged and not (on_base or proposed):
         requirement = from_author("a valid config once merged", "update the branch and fix the config", is_failure=True)
         notice = Notice(_broken_by_merging(context.pull.base_ref, merged), task="Config")
         return Decision(needs=(requirement,), notices={"config": notice})
-    # A valid config that branched off before the break is no repair of it.
+    # A pull request that branched before the config broke has a valid config, but does not fix it.
     is_repair = change.replaced and change.replaced.config_problems == on_base and not (proposed or merged)
     if (inherited := [each for each in (*on_base, *proposed) if each.path.startswith(INHERITED)]) and not is_repair:
-        return _held("the organisation's config repaired", _broken_defaults(sorted(set(inherited))))
+        return _blocked("the organisation's config repaired", _broken_defaults(sorted(set(inherited))))
     if on_base and not is_repair:
-        return _held("the base branch's config repaired", _broken_on_base(context.pull.base_ref, on_base))
-    return Decision(notices={"config": Notice(_MENDED, only_if_posted=True)})
+        return _blocked("the base branch's config repaired", _broken_on_base(context.pull.base_ref, on_base))
+    return Decision(notices={"config": Notice(_FIXED, only_if_posted=True)})
 
 
-def _held(requirement: str, explanation: str) -> Decision:
+def _blocked(requirement: str, explanation: str) -> Decision:
     return Decision(needs=(Requirement(requirement, is_failure=True),), notices={"config": Notice(explanation)})
 
 
@@ -43,7 +46,7 @@ def _listing(problems: Sequence[Problem]) -> str:
 
 def _broken_on_base(branch: str, problems: Sequence[Problem]) -> str:
     return paragraphs(
-        f"⚠️ **{code(CONFIG_PATH)} on {code(branch)} is broken**, which is not this pull request's doing.",
+        f"⚠️ **{code(CONFIG_PATH)} on {code(branch)} is broken**. This pull request did not cause that.",
         _listing(problems),
         "Until a pull request repairs it, no build starts and the `pacegate` status stays red. "
         "Review commands still work. `pacegate check` shows the same errors in a checkout.",
@@ -52,8 +55,8 @@ def _broken_on_base(branch: str, problems: Sequence[Problem]) -> str:
 
 def _broken_defaults(problems: Sequence[Problem]) -> str:
     return paragraphs(
-        "⚠️ **The defaults in the organisation's `.github` repository are broken**, "
-        "which is not this pull request's doing.",
+        "⚠️ **The defaults in the organisation's `.github` repository are broken**. "
+        "This pull request did not cause that.",
         _listing(problems),
         "Until they are repaired there, no build starts and the `pacegate` status stays red.",
     )

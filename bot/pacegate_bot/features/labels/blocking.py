@@ -1,4 +1,4 @@
-"""Labels that gate: any `do-not-merge…` blocks, and one changed by hand against the facts is put back with a word."""
+"""Blocks merging on any `do-not-merge…` label, and explains when the bot reverts a label that was changed by hand."""
 
 from pacegate_bot.features.labels import text as say
 from pacegate_bot.features.labels.plan import plan_labels
@@ -16,25 +16,25 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if context.snapshot.pull is None:
         return Decision()
     plan = plan_labels(context, decision)
-    # A rule that wants such a label also says what is needed.
+    # A rule that adds a blocking label reports its own requirement.
     explained = {normalized(name) for name, intent in decision.labels.items() if intent is LabelIntent.PRESENT}
     blockers = sorted(name for name in plan.result if blocks_merging(name) and normalized(name) not in explained)
     undone = {EventKind.LABELED: set(map(normalized, plan.remove)), EventKind.UNLABELED: set(map(normalized, plan.add))}
     latest = {normalized(event.subject): event for event in context.snapshot.events if event.kind in _EXPLAINED}
-    words: dict[str, Effect] = {
+    comments: dict[str, Effect] = {
         f"by-hand-{event.at.timestamp():.0f}-{name.replace('/', '-')}": Comment(say.put_back(event.actor, name))
         for name, event in latest.items()
         if name in _EXPLAINED[event.kind]
         and name in undone[event.kind]
-        and _is_a_persons_doing(context, name, event.actor)
+        and _was_changed_by_hand(context, name, event.actor)
     }
-    return Decision(needs=tuple(Requirement(f"{name} lifted") for name in blockers), effects=words)
+    return Decision(needs=tuple(Requirement(f"{name} lifted") for name in blockers), effects=comments)
 
 
-def _is_a_persons_doing(context: RuleContext, name: str, actor: str) -> bool:
+def _was_changed_by_hand(context: RuleContext, name: str, actor: str) -> bool:
     if Person(actor).is_bot or actor == context.bot_login or context.is_adopting:
         return False
-    # A grant's label that was true for a while has merely lapsed, and a hold that is new was never taken off.
+    # If the bot had set a grant's label, the grant just ended. If it had not set the hold label, the hold is new.
     return (name in context.ledger.label_marks) == (name == HOLD)
 
 

@@ -1,4 +1,4 @@
-"""Labels that follow from the changed files, by OWNERS and by the config's path patterns."""
+"""Adds labels for the changed files, from OWNERS files and from the config's path patterns."""
 
 from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.model.facts import Lookup
@@ -19,7 +19,7 @@ def looks_up(context: RuleContext) -> Lookup | None:
 
 
 def rule(context: RuleContext) -> Decision:
-    # OWNERS files outlive the labels that they name, and adding such a label would bring it back.
+    # Add only labels that exist: OWNERS may name a deleted one, and GitHub would create it again.
     existing = {normalized(name): name for name in (*context.lookups.labels, *context.snapshot.labels)}
     names = [existing[key] for key in _from_owners(context) & existing.keys()]
     names += [name for name, globs in context.config.labels.paths.items() if matching(globs, context.change.paths)]

@@ -1,4 +1,4 @@
-"""The general label commands."""
+"""Commands that add and remove labels: /label, families such as /kind and /area, and `@pacegate add`."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from functools import partial
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.labels import text as say
-from pacegate_bot.features.labels.permissions import gates, obstacle
+from pacegate_bot.features.labels.permissions import is_protected, refusal_reason
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.model.labels import normalized
@@ -34,7 +34,7 @@ def _family_command(families: Sequence[str]) -> Command:
 LABEL = _LabelCommand(
     id="label",
     usage="/label NAME, NAME",
-    does="Adds labels that the repository has. `/remove-label` removes them.",
+    does="Adds labels that already exist in the repository. `/remove-label` removes them.",
     forms=(f"/(remove-)?label{_NAMES}",),
     also=("/remove-label",),
 )
@@ -42,7 +42,7 @@ FAMILY = _family_command(FAMILIES)
 MENTION = _LabelCommand(
     id="label-mention",
     usage="@pacegate add [NAME, NAME]",
-    does="Adds labels, from anywhere in a line. `remove` removes them; `update` makes them the whole set.",
+    does="Adds labels, and works anywhere in a line. `remove` removes them, and `update` replaces all labels.",
     forms=(r"@pacegate (add|remove|update) \[(?P<argument>.*)\]",),
     also=("@pacegate remove", "@pacegate update"),
 )
@@ -63,32 +63,34 @@ def family(context: RuleContext, invocation: Invocation) -> Outcome:
 
 
 def mention(context: RuleContext, invocation: Invocation) -> Outcome:
-    names = _by_commas(invocation.argument)
+    names = _split_on_commas(invocation.argument)
     if not invocation.call.name.endswith("update"):
         return _add_or_remove(context, invocation, names)
-    wanted, complaints = _resolve(context, invocation, names)
-    if complaints:
-        return refuse(say.in_one_answer([*complaints, say.NOTHING_CHANGED]))
-    # Every other label is named, not only those present now: an earlier command may be about to add one.
+    wanted, errors = _resolve(context, invocation, names)
+    if errors:
+        return refuse(say.joined([*errors, say.NOTHING_CHANGED]))
+    # Remove every other label, present or not, because an earlier command may be about to add one.
     others = (
-        name for name in context.lookups.labels if name not in wanted and not obstacle(context, invocation.person, name)
+        name
+        for name in context.lookups.labels
+        if name not in wanted and not refusal_reason(context, invocation.person, name)
     )
     return Outcome(effects=(Relabel(add=wanted, remove=tuple(others)),))
 
 
-def _by_commas(text: str) -> list[str]:
+def _split_on_commas(text: str) -> list[str]:
     return [name for part in text.split(",") if (name := part.strip().strip("\"'"))]
 
 
 def _split(context: RuleContext, text: str, prefix: str) -> list[str]:
-    """`Feature request` is one label and `bug docs` are two; the repository's labels tell which is meant."""
+    """Split the argument into names. The repository's labels show that `Feature request` is one and `bug docs` two."""
     known = {normalized(name) for name in context.lookups.labels}
 
     def full(name: str) -> str:
         return name if name.lower().startswith(prefix) else prefix + name
 
     names = []
-    for part in [text] if normalized(full(text)) in known else _by_commas(text):
+    for part in [text] if normalized(full(text)) in known else _split_on_commas(text):
         words = [full(word) for word in part.split()]
         is_list = normalized(full(part)) not in known and (prefix or all(normalized(word) in known for word in words))
         names += words if is_list else [full(part)]
@@ -96,16 +98,17 @@ def _split(context: RuleContext, text: str, prefix: str) -> list[str]:
 
 
 def _resolve(context: RuleContext, invocation: Invocation, names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Return the labels that this person may change, as the repository spells them, and errors for the rest."""
     known, person = {normalized(name): name for name in context.lookups.labels}, invocation.person
-    found, complaints = [], []
+    found, errors = [], []
     for name in names:
-        if normalized(name) in known or gates(name):
-            reason = obstacle(context, person, name)
-            complaints.append(reason) if reason else found.append(known[normalized(name)])
-        elif len(complaints) < say.COMPLAINT_LIMIT:
-            settable = [key for key in known if known[key] not in found and not obstacle(context, person, key)]
-            complaints.append(say.unknown(name, [known[match] for match in _nearest(normalized(name), settable)]))
-    return tuple(dict.fromkeys(found)), complaints
+        if normalized(name) in known or is_protected(name):
+            reason = refusal_reason(context, person, name)
+            errors.append(reason) if reason else found.append(known[normalized(name)])
+        elif len(errors) < say.ERROR_LIMIT:
+            settable = [key for key in known if known[key] not in found and not refusal_reason(context, person, key)]
+            errors.append(say.unknown(name, [known[match] for match in _nearest(normalized(name), settable)]))
+    return tuple(dict.fromkeys(found)), errors
 
 
 def _nearest(name: str, settable: Sequence[str]) -> list[str]:
@@ -116,10 +119,10 @@ def _nearest(name: str, settable: Sequence[str]) -> list[str]:
 def _add_or_remove(context: RuleContext, invocation: Invocation, names: Sequence[str]) -> Outcome:
     if not names:
         return refuse(say.NONE_NAMED)
-    found, complaints = _resolve(context, invocation, names)
+    found, errors = _resolve(context, invocation, names)
     removes = invocation.call.name.startswith(("/remove-", "@pacegate remove"))
     change = Relabel(remove=found) if removes else Relabel(add=found)
-    answer = say.in_one_answer(complaints) if complaints else None
+    answer = say.joined(errors) if errors else None
     return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else ())
 
 

@@ -1,4 +1,8 @@
-"""Turns the rules' wishes for labels into changes. Unless a rule forbids a label, the bot removes only its own."""
+"""Turns the rules' label intents into labels to add and remove.
+
+The ledger marks each label as the bot's or a person's. When no rule wants a label any more, it is removed only if it is
+the bot's, unless a rule forbids it. A label with the intent ONCE is not added again after a person removes it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +19,7 @@ class LabelPlan:
     add: tuple[str, ...]
     remove: tuple[str, ...]
     result: frozenset[str]
-    marks: Mapping[str, Mark]  # once it is carried out
+    marks: Mapping[str, Mark]  # after the plan has been applied
 
 
 def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
@@ -24,14 +28,14 @@ def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
         return LabelPlan((), (), labels, old_marks)
     present = {normalized(name): name for name in labels}
     weakest_first = sorted(decision.labels.items(), key=lambda each: each[1])
-    wishes = {normalized(name): (name, intent) for name, intent in weakest_first}
+    intents = {normalized(name): (name, intent) for name, intent in weakest_first}
     ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
     if context.is_adopting:
-        ours |= wishes.keys() - old_marks.keys()  # from the bot that this one replaces
+        ours |= intents.keys() - old_marks.keys()  # take over the previous bot's labels
     by_others = (each for each in context.snapshot.events if each.actor != context.bot_login)
-    taken_off = {normalized(each.subject) for each in by_others if each.kind is EventKind.UNLABELED}
+    removed_by_others = {normalized(each.subject) for each in by_others if each.kind is EventKind.UNLABELED}
     add, marks = [], {}
-    for key, (name, intent) in wishes.items():
+    for key, (name, intent) in intents.items():
         if intent in (LabelIntent.ABSENT, LabelIntent.UNTRUE):
             continue
         if key in present:
@@ -39,10 +43,10 @@ def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
         elif intent is LabelIntent.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
             add.append(name)
             marks[key] = Mark.OURS
-        else:  # without a trace of its removal, it may only be too new for the snapshot
-            marks[key] = Mark.THEIRS if key in taken_off else old_marks[key]
-    forbidden = {key for key, (_, intent) in wishes.items() if intent is LabelIntent.ABSENT}
-    unshown = (ours & old_marks.keys()) - taken_off
-    unwanted = ((present.keys() & (ours | forbidden)) | unshown) - marks.keys()
+        else:  # if nobody removed it, it may just be too new for the snapshot
+            marks[key] = Mark.THEIRS if key in removed_by_others else old_marks[key]
+    forbidden = {key for key, (_, intent) in intents.items() if intent is LabelIntent.ABSENT}
+    not_yet_visible = (ours & old_marks.keys()) - removed_by_others
+    unwanted = ((present.keys() & (ours | forbidden)) | not_yet_visible) - marks.keys()
     remove = sorted(present.get(key, key) for key in unwanted)
     return LabelPlan(tuple(sorted(add)), tuple(remove), labels.difference(remove).union(add), marks)

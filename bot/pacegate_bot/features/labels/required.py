@@ -1,4 +1,4 @@
-"""`needs-kind` and the like: a label that stays until one that matches a pattern is added."""
+"""Adds a label such as `needs-kind` until a label matches its pattern, like Prow's require-matching-label."""
 
 from pacegate_bot.features.labels.plan import plan_labels
 from pacegate_bot.model.decision import Decision, LabelIntent, Notice, Requirement

@@ -1,4 +1,4 @@
-"""`size/*`, by the lines changed in files that people write."""
+"""Sets the `size/*` label from the number of changed lines, not counting generated files."""
 
 from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.rules.context import RuleContext

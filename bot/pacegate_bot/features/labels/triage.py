@@ -1,4 +1,4 @@
-"""/lifecycle, /help and /good-first-issue: labels with rules of their own."""
+"""The triage commands /lifecycle, /help and /good-first-issue, which set labels as Prow's do."""
 
 from functools import partial
 
@@ -9,7 +9,9 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _PULLS_DO_NOT_FREEZE = "only an issue can be frozen. `/hold` keeps a pull request from merging."
-_ONLY_ON_ISSUES = "this invites contributors to an issue. For the list of commands, comment `@pacegate help`."
+_ONLY_ON_ISSUES = (
+    "this works on issues only, where it invites contributors. For the list of commands, comment `@pacegate help`."
+)
 
 _STAGES = ("active", "frozen", "stale", "rotten")
 _HELP_WANTED, _GOOD_FIRST = "help wanted", "good first issue"
@@ -18,7 +20,7 @@ _TriageCommand = partial(Command, who="Anyone", on_issues=True, reads_access=Fal
 LIFECYCLE = _TriageCommand(
     id="lifecycle",
     usage="/lifecycle active|frozen|stale|rotten",
-    does="Sets the one `lifecycle/…` label. `/remove-lifecycle` removes it. A pull request cannot be frozen.",
+    does="Sets the `lifecycle/…` label, and `/remove-lifecycle` removes it. Only issues can be `frozen`.",
     forms=(f"/(remove-)?lifecycle (?P<argument>{'|'.join(_STAGES)})",),
     also=("/remove-lifecycle",),
     when_closed=True,
@@ -66,9 +68,9 @@ def _removes(invocation: Invocation) -> bool:
     return invocation.call.name.startswith("/remove-")
 
 
-def _relabel(context: RuleContext, invocation: Invocation, change: Relabel, *words: Comment) -> Outcome:
+def _relabel(context: RuleContext, invocation: Invocation, change: Relabel, *comments: Comment) -> Outcome:
     reasons = (restriction(context, invocation.person, name) for name in (*change.add, *change.remove))
-    return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *words))
+    return refuse(reason) if (reason := next(filter(None, reasons), None)) else Outcome(effects=(change, *comments))
 
 
 def _invitation(is_for_newcomers: bool) -> str:

@@ -1,4 +1,8 @@
-"""After a wait, one comment to whoever has the turn, with the thing to do. Each later wait is twice as long."""
+"""Reminds the people whom a pull request is waiting on, and says what they need to do.
+
+The clock starts when the phase began or when those people last acted, and each later wait is twice as long. When a
+reminder is due, the rule asks for a nudge, and comments only after a sweep has granted it: see snooze.py.
+"""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -16,12 +20,12 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 _KIND = NudgeKind.REMINDER
-_MOST_PEOPLE = 3  # for one thing to do
-_LATE_NEWS = timedelta(hours=1)  # the author can ask about a failure before the bot has heard of it
+_MAX_MENTIONS = 3  # for each request
+_RESULT_LAG = timedelta(hours=1)  # the author can ask about a failure before the bot has heard of it
 
 
 def _reviewers(context: RuleContext) -> list[str]:
-    """Those who have taken it on or been asked, or else whom OWNERS suggests."""
+    """Return the maintainers who are assigned, requested or have reviewed, or else those whom OWNERS suggests."""
     reviewed = {each.author for each in context.snapshot.comments if each.review_state}
     for people in (context.snapshot.assignees | context.pull.requested, reviewed):
         if found := sorted(each for each in people if is_a_maintainer(context, each)):
@@ -37,11 +41,13 @@ def _mergers(context: RuleContext) -> list[str]:
     return []
 
 
-def _requests(context: RuleContext, watch: PhaseStart, owed: Sequence[Requirement]) -> dict[tuple[str, ...], list[str]]:
-    """What to ask of whom."""
+def _requests(
+    context: RuleContext, phase_start: PhaseStart, owed: Sequence[Requirement]
+) -> dict[tuple[str, ...], list[str]]:
+    """Map each group of people to the actions that they are asked for."""
     asked: list[tuple[Sequence[str], str]] = []
-    phase, question = watch.phase, open_question(context)
-    if phase is Phase.RESPONSE and question and question.at >= watch.since - _LATE_NEWS:
+    phase, question = phase_start.phase, open_question(context)
+    if phase is Phase.RESPONSE and question and question.at >= phase_start.since - _RESULT_LAG:
         asked = [(_reviewers(context), say.answer_question(question))]
     elif phase is Phase.RESPONSE:
         asked = [([context.author.login], action) for action in [each.deed for each in owed] or [say.ANSWER]]
@@ -49,30 +55,30 @@ def _requests(context: RuleContext, watch: PhaseStart, owed: Sequence[Requiremen
         asked = [(_mergers(context), say.MERGE)]
     elif phase in (Phase.REVIEW, Phase.TESTING):
         due = [each for each in owed if phase is Phase.TESTING or each.party is Party.MAINTAINERS]
-        asked = [(each.people or _reviewers(context), say.deed_of(each)) for each in due]
+        asked = [(each.people or _reviewers(context), say.action_for(each)) for each in due]
         asked = asked or [(_reviewers(context), actions.REVIEW)]
     requests: dict[tuple[str, ...], list[str]] = {}
     for people, action in asked:
         if named := [each for each in people if each != GHOST and not context.person(each).is_bot]:
-            requests.setdefault(tuple(named[:_MOST_PEOPLE]), []).append(action)
+            requests.setdefault(tuple(named[:_MAX_MENTIONS]), []).append(action)
     return requests
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
-    config, watch = context.config.reminders, decision.lifecycle.phase_start
-    if not config or not watch or is_exempt(context, config.exempt_labels):
+    config, phase_start = context.config.reminders, decision.lifecycle.phase_start
+    if not config or not phase_start or is_exempt(context, config.exempt_labels):
         return Decision()
-    if not (requests := _requests(context, watch, decision.lifecycle.owed)):
+    if not (requests := _requests(context, phase_start, decision.lifecycle.owed)):
         return Decision()
 
-    def has_the_turn(login: str) -> bool:
-        """The other side's "any news?" does not put the reminder off."""
-        return login == context.author.login if watch.phase.is_authors else is_a_maintainer(context, login)
+    def is_waited_on(login: str) -> bool:
+        """Whether this person's activity restarts the clock. A ping from the other side does not."""
+        return login == context.author.login if phase_start.phase.is_authors else is_a_maintainer(context, login)
 
-    start = max(watch.since, last_activity(context, has_the_turn))
+    start = max(phase_start.since, last_activity(context, is_waited_on))
     prefix = f"{_KIND}-{start.timestamp():.0f}-"
     earlier = posted(context, prefix)
-    # A warning of staleness has said it all.
+    # No reminder follows a stale warning.
     if len(earlier) >= config.times or any(at > start for at in posted(context, NudgeKind.STALE)):
         return Decision()
     due = not_before(context, max([start, *earlier]) + config.after * 2 ** len(earlier))

@@ -1,4 +1,8 @@
-"""What has long waited for its author gets a warning, and is then closed. What waits for a maintainer never is."""
+"""Warns about, and then closes, a pull request or issue that has waited too long for its author.
+
+After `stale.after` without activity the bot posts a warning and adds the label, and `stale.close_after` later it
+closes. Any activity restarts the clock. Nothing that waits on a maintainer goes stale.
+"""
 
 import hashlib
 from datetime import datetime
@@ -30,18 +34,18 @@ _KIND = NudgeKind.STALE
 
 
 def issue_key(config: Config) -> str:
-    """Changes when the open issues need another look. Empty where they cannot go stale."""
+    """Return a digest of the stale settings, so that a change rechecks open issues. Empty if issues cannot go stale."""
     is_on = config.stale and config.stale.issues
     return hashlib.sha256(repr((config.stale, config.mode)).encode()).hexdigest() if is_on else ""
 
 
 def _issue_waits_since(context: RuleContext, config: StaleConfig) -> datetime | None:
-    """For its author. Whoever else supplies what was asked for passes the turn back too."""
+    """Return since when an issue has waited for its author. An answer from any non-maintainer ends the wait."""
     waiting = {normalized(name) for name in config.waiting_labels if context.has_label(name)}
     events = context.snapshot.events
     asked = [each.at for each in events if each.kind is EventKind.LABELED and normalized(each.subject) in waiting]
-    spoken = (each for each in human_remarks(context) if has_words(context, each))
-    last = max(spoken, key=lambda each: (each.at, each.id), default=None)
+    comments = (each for each in human_remarks(context) if has_words(context, each))
+    last = max(comments, key=lambda each: (each.at, each.id), default=None)
     if last and is_a_maintainer(context, last.author) and asks_only(last, context.author.login):
         asked.append(last.at)
     answered_at = last_words(context, lambda login: not is_a_maintainer(context, login))
@@ -67,7 +71,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if not (config := context.config.stale) or not (since := _waits_since(context, config, decision)):
         return Decision()
     snapshot, start = context.snapshot, max(since, last_activity(context))
-    warning, farewell = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
+    warning, closing_prefix = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
     subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in decision.lifecycle.owed])
     if not (warned := posted(context, warning)):
         due = not_before(context, start + config.after)
@@ -79,9 +83,9 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     due = not_before(context, warned[0] + config.close_after)
     if not config.close:
         return stale
-    if key := key_if_granted(context, _KIND, farewell, due):
+    if key := key_if_granted(context, _KIND, closing_prefix, due):
         closing = Amend(is_open=False, not_planned=snapshot.pull is None, lapses=True)
-        return stale | Decision(effects={key: Comment(say.farewell(subject), lapses=True), f"{key}-state": closing})
+        return stale | Decision(effects={key: Comment(say.closing(subject), lapses=True), f"{key}-state": closing})
     return stale | Decision(lifecycle=LifecycleDecision(nudges={_KIND: Nudge(due, config.per_day)}))
 
 

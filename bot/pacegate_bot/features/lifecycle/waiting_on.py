@@ -1,4 +1,9 @@
-"""Whose turn it is, derived from all that the other rules found, and the one label that says so."""
+"""Works out whom a pull request is waiting on, and shows it with one label.
+
+The phase follows from the other rules' requirements: work in progress, waiting for the author's response, testing,
+review or merge. `/turn`, or adding a phase's label, overrides it until the requirements change or there is a push, a
+review or a reply from the author. The start of the phase is stored, and reminders and stale warnings count from it.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -22,13 +27,13 @@ from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 TURN = Command(
     id="turn",
     usage="/turn " + "|".join(Phase),
-    does="Sets the label that says whose turn it is, until the facts next change. So does adding that label.",
+    does="Sets whom the pull request is waiting on, until its state changes. Adding the label does the same.",
     who="The author, collaborators and members",
     forms=(f"/turn (?P<argument>{'|'.join(Phase)})",),
 )
 
 
-def set_turn(context: RuleContext, invocation: Invocation) -> Outcome:
+def set_phase(context: RuleContext, invocation: Invocation) -> Outcome:
     if (labels := context.config.turn_labels) is None:
         return refuse(say.NO_LABELS)
     name = labels.names[Phase(invocation.argument.lower())]
@@ -46,7 +51,7 @@ def _failing_since(context: RuleContext, needs: Sequence[Requirement]) -> dateti
 def _after_dispute(
     context: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
 ) -> list[Requirement]:
-    """An author who answers a failure, with a question or a reason, waits for a maintainer's word."""
+    """Hand a failure to the maintainers once the author has commented on it, until one of them replies."""
     answered_at = last_words(context, lambda login: is_a_maintainer(context, login))
     if failing_since is None or last_reply(context) <= max(failing_since, answered_at):
         return list(needs)
@@ -56,12 +61,12 @@ def _after_dispute(
 
 
 def _due_now(needs: Sequence[Requirement]) -> list[Requirement]:
-    """Catching up with the base is futile before the review is done, since the base moves on."""
+    """Leave out "up to date with the base" during review, because the base will have moved again by its end."""
     is_in_review = any(each.party is Party.MAINTAINERS for each in needs)
     return [each for each in needs if not (is_in_review and each.kind is RequirementKind.UP_TO_DATE)]
 
 
-def _derived(context: RuleContext, decision: Decision, needs: Sequence[Requirement]) -> Phase:
+def _derived_phase(context: RuleContext, decision: Decision, needs: Sequence[Requirement]) -> Phase:
     parties = {each.party for each in needs}
     if context.pull.is_draft or is_marked(context.snapshot.title):
         return Phase.WORK_IN_PROGRESS
@@ -73,8 +78,8 @@ def _derived(context: RuleContext, decision: Decision, needs: Sequence[Requireme
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 
-def _newest_pin(context: RuleContext) -> WaitingOverride | None:
-    """A command's is in the ledger, and a label added by hand in the timeline. One since taken off says nothing."""
+def _newest_override(context: RuleContext) -> WaitingOverride | None:
+    """Return the latest override: a /turn from the ledger, or a label that was added by hand and is still there."""
     labels, watch, pin = context.config.turn_labels, context.ledger.watch, context.ledger.pin
     if labels is None:
         return None
@@ -87,15 +92,16 @@ def _newest_pin(context: RuleContext) -> WaitingOverride | None:
     return pin
 
 
-def _still_standing(
+def _if_still_valid(
     context: RuleContext, pin: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
 ) -> WaitingOverride | None:
-    of_people = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
-    facts = hashlib.sha256(repr((derived.value, of_people)).encode()).hexdigest()[:16]
+    """Return the override, with a digest of the state that it was set in, or None once that state has changed."""
+    human_requirements = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
+    facts = hashlib.sha256(repr((derived.value, human_requirements)).encode()).hexdigest()[:16]
     reviews = (each.at for each in context.snapshot.comments if each.review_state and is_a_person(context, each.author))
     pushes = (each.first_seen for each in context.ledger.heads[1:])
-    has_news = max([last_reply(context), *reviews, *pushes]) > pin.at
-    return None if has_news or pin.facts not in (None, facts) else replace(pin, facts=facts)
+    has_activity = max([last_reply(context), *reviews, *pushes]) > pin.at
+    return None if has_activity or pin.facts not in (None, facts) else replace(pin, facts=facts)
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
@@ -103,8 +109,8 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         return Decision()
     before, failing_since = context.ledger.watch, _failing_since(context, decision.needs)
     needs = _due_now([*_after_dispute(context, decision.needs, failing_since), *awaiting_an_answer(context)])
-    derived, newest = _derived(context, decision, needs), _newest_pin(context)
-    pin = newest and _still_standing(context, newest, derived, needs)
+    derived, newest = _derived_phase(context, decision, needs), _newest_override(context)
+    pin = newest and _if_still_valid(context, newest, derived, needs)
     phase = pin.phase if pin else derived
     since = before.since if before and before.phase is phase else context.snapshot.taken_at
     watch = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
@@ -115,4 +121,4 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     return Decision(labels=labels, lifecycle=LifecycleDecision(phase_start=watch, override=pin, owed=owed))
 
 
-FEATURE = Feature(commands={TURN: set_turn}, last_rule=rule)
+FEATURE = Feature(commands={TURN: set_phase}, last_rule=rule)

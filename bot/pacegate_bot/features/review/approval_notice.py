@@ -1,4 +1,4 @@
-"""The [APPROVALNOTIFIER] comment."""
+"""Renders the [APPROVALNOTIFIER] comment, which shows who has approved, which files are left and whom to ask."""
 
 import json
 from collections import defaultdict
@@ -18,9 +18,11 @@ from pacegate_runner.figures import counted
 
 @dataclass(frozen=True)
 class ApprovalState:
+    """What the approval rule found, for the comment to show."""
+
     areas: Sequence[Area]
     approvers: Mapping[str, Access]
-    urls: Mapping[str, str | None]  # of the approvals that count; the author's own needs no comment
+    urls: Mapping[str, str | None]  # of the approvals that count; None for the author's implicit one
     assigned: Sequence[str]  # assignees who could approve something that is left
     suggested: Sequence[str]
     problems: Sequence[Problem]
@@ -33,7 +35,7 @@ class ApprovalState:
         return bool(self.areas) and not any(area.lacks(self.approvers) for area in self.areas)
 
     @property
-    def lacks_issue(self) -> bool:
+    def needs_issue(self) -> bool:
         return self.config.approve.issue_required and not self.issue and not self.waivers
 
 
@@ -41,20 +43,20 @@ def notice(state: ApprovalState, links: Links, branch: str) -> str:
     approvers = [link(code(login), url) if url else f"{code(login)} (author)" for login, url in state.urls.items()]
     problems = [code(each) for each in state.problems]
     return paragraphs(
-        f"[APPROVALNOTIFIER] This PR is **{'' if state.is_covered and not state.lacks_issue else 'NOT '}APPROVED**",
+        f"[APPROVALNOTIFIER] This PR is **{'' if state.is_covered and not state.needs_issue else 'NOT '}APPROVED**",
         f"Approved by {series(approvers, limit=30)}." if approvers else None,
         _files(state, links, branch),
-        _absent(state),
+        _without_access(state),
         _whom_to_ask(state),
         _issue(state),
         "Fix these on the base branch first:\n" + bullets(problems, 10) if problems else None,
         _help(state.config, links),
-        f"<!-- META={json.dumps({'approvers': state.suggested}, separators=(',', ':'))} -->",  # as dashboards read it
+        f"<!-- META={json.dumps({'approvers': state.suggested}, separators=(',', ':'))} -->",  # Prow's format
     )
 
 
 def _files(state: ApprovalState, links: Links, branch: str) -> str:
-    """A line for each OWNERS file that governs the change, those that still need someone first."""
+    """List each OWNERS file that covers the change, starting with those that still need an approval."""
     if not state.areas:
         return "It changes no file, so there is nothing to approve."
     waiting: dict[tuple[str | None, str], list[str]] = defaultdict(list)
@@ -63,7 +65,7 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
         source = area.ownership.broken_by or area.ownership.source
         if area.lacks(state.approvers):
             edited = f" (edited since {series(map(code, sorted(area.outdated)))} approved)" if area.outdated else ""
-            waiting[source, _what_it_lacks(area, state) + edited] += area.paths
+            waiting[source, _what_is_missing(area, state) + edited] += area.paths
         else:
             done[source].update(area.approved_by(state.approvers))
 
@@ -71,7 +73,7 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
         return link(code(source), links.file(branch, source)) if source else "No owner"
 
     lines = sorted(
-        f"❌ {named(source)}, for {_paths(sorted(paths))}: {lack}" for (source, lack), paths in waiting.items()
+        f"❌ {named(source)}, for {_paths(sorted(paths))}: {missing}" for (source, missing), paths in waiting.items()
     )
     lines += sorted(
         f"✅ {named(source)}: "
@@ -82,12 +84,12 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
     return paragraphs("Each changed file needs an `/approve` from its owners:" if waiting else None, bullets(lines))
 
 
-def _what_it_lacks(area: Area, state: ApprovalState) -> str:
-    ownership, lacking = area.ownership, area.lacks(state.approvers)
+def _what_is_missing(area: Area, state: ApprovalState) -> str:
+    ownership, missing = area.ownership, area.lacks(state.approvers)
     if ownership.broken_by:
         return "cannot be read, so nobody can approve"
     if not ownership.people:
-        return f"{stand_in(ownership.stand_in)} approves"
+        return f"{fallback_approver(ownership.stand_in)} approves"
     if len(ownership.people) < ownership.needed:
         return f"asks for {ownership.needed} approvers but lists {len(ownership.people)}, so it must be changed first"
     nearest = ownership.levels[0].people - set(area.approved_by(state.approvers))
@@ -100,12 +102,12 @@ def _what_it_lacks(area: Area, state: ApprovalState) -> str:
     ]
     if ownership.needed == 1:
         return f"needs {series([*farther, *names], 'or', limit=6)}"
-    count = f"{lacking} more" if lacking < ownership.needed else str(lacking)
+    count = f"{missing} more" if missing < ownership.needed else str(missing)
     above = ["the owners above"] if ownership.people - nearest - {*asked, *state.approvers} else []
     return f"needs {count} of {series([*farther, *names, *above], limit=6)}"
 
 
-def stand_in(access: Access) -> str:
+def fallback_approver(access: Access) -> str:
     return "a repository admin" if access is Access.ADMIN else "someone with write access"
 
 
@@ -115,7 +117,7 @@ def _paths(paths: Sequence[str]) -> str:
     return f"{code(paths[0])} and {counted(len(paths) - 1, 'more file')}"
 
 
-def _absent(state: ApprovalState) -> str | None:
+def _without_access(state: ApprovalState) -> str | None:
     names = sorted({name for area in state.areas if area.lacks(state.approvers) for name in area.ownership.absent})
     teams = [code(name) for name in names if is_team(name)]
     people = [code(name) for name in names if not is_team(name)]
@@ -136,13 +138,13 @@ def _whom_to_ask(state: ApprovalState) -> str | None:
 
 
 def _issue(state: ApprovalState) -> str | None:
-    if state.lacks_issue:
+    if state.needs_issue:
         return "❌ The description must name an issue, as in `Fixes #123`, unless an approver says `/approve no-issue`."
     if not state.config.approve.issue_required:
         return None
     if state.issue:
         return f"Associated issue: {code(state.issue)}"
-    return f"No issue is needed, says {series(map(code, state.waivers))}."
+    return f"The need for a linked issue was waived by {series(map(code, state.waivers))}."
 
 
 def _help(config: Config, links: Links) -> str:

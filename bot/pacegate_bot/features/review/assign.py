@@ -1,4 +1,4 @@
-"""/assign and /cc: asking particular people."""
+"""/assign and /cc: assign people, and request reviews from them."""
 
 import re
 
@@ -9,13 +9,13 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.settings.values import login
 
-_MOST_NAMES = 15
+_MAX_REVIEWERS = 15
 _FILLERS = ("and", "&", "or", "please", "ptal", "fyi", "thanks")
 
 ASSIGN = Command(
     id="assign",
     usage="/assign [@LOGIN…]",
-    does="Assigns these people, or you. `/unassign` undoes it.",
+    does="Assigns these people, or you if you name nobody. `/unassign` undoes it.",
     who="Anyone",
     forms=("/(un)?assign( (?P<argument>.*))?",),
     also=("/unassign",),
@@ -26,7 +26,7 @@ ASSIGN = Command(
 CC = Command(
     id="cc",
     usage="/cc [@LOGIN… @ORG/TEAM…]",
-    does="Requests a review from these people and teams, or from you. `/uncc` undoes it.",
+    does="Requests a review from these people and teams, or from you if you name nobody. `/uncc` undoes it.",
     who="Anyone",
     forms=("/(un)?cc( (?P<argument>.*))?",),
     also=("/uncc",),
@@ -41,12 +41,12 @@ def _words(argument: str) -> list[str]:
 
 
 def possible_logins(argument: str) -> list[str]:
-    """The words without an @, each of which is a name if a collaborator has that login."""
+    """Return the words that have no @. They are looked up, to learn which are collaborators' logins."""
     return [login(word) for word in _words(argument) if not word.startswith("@")]
 
 
 def _names(context: RuleContext, invocation: Invocation) -> tuple[str, ...]:
-    """Several bare words that are no collaborator's login, after a name with an @, are prose: `@ana for the docs`."""
+    """Return the people named, or the commenter if there are none. Prose is ignored, as in `@ana for the docs`."""
     words = _words(invocation.argument)
     names = [word for word in words if word.startswith("@") or login(word) in context.roster.access]
     others = [word.lower() for word in words if word not in names]
@@ -57,19 +57,19 @@ def _names(context: RuleContext, invocation: Invocation) -> tuple[str, ...]:
 
 def assign(context: RuleContext, invocation: Invocation) -> Outcome:
     logins = _names(context, invocation)
-    if strange := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
-        return refuse(say.not_logins(strange, invocation.call.name))
+    if invalid := [word for word in logins if not re.fullmatch(r"[\w-]{1,39}", word, re.ASCII)]:
+        return refuse(say.not_logins(invalid, invocation.call.name))
     return Outcome(effects=(Reassign(add=logins) if invocation.call.name == "/assign" else Reassign(remove=logins),))
 
 
 def cc(context: RuleContext, invocation: Invocation) -> Outcome:
     if context.snapshot.pull is None:
-        return Outcome(accepted=False)  # on an issue it is only a mention, which has done its work
+        return Outcome(accepted=False)  # on an issue, the @-mention has already notified them
     names, owner = _names(context, invocation), re.escape(context.links.repository.owner.lower())
-    if strange := [word for word in names if not re.fullmatch(rf"[\w-]{{1,39}}|{owner}/[\w.-]+", word, re.ASCII)]:
-        return refuse(say.not_logins(strange, invocation.call.name))
-    if len(names) > _MOST_NAMES:
-        return refuse(say.too_many(_MOST_NAMES))
+    if invalid := [word for word in names if not re.fullmatch(rf"[\w-]{{1,39}}|{owner}/[\w.-]+", word, re.ASCII)]:
+        return refuse(say.not_logins(invalid, invocation.call.name))
+    if len(names) > _MAX_REVIEWERS:
+        return refuse(say.too_many(_MAX_REVIEWERS))
     change = RequestReviews(add=names) if invocation.call.name == "/cc" else RequestReviews(remove=names)
     return Outcome(effects=(change,))
 

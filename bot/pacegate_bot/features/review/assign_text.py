@@ -1,4 +1,4 @@
-"""Texts about /assign and /cc."""
+"""Replies to /assign, /cc and /auto-cc, and to GitHub's refusals of them."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ def not_logins(words: Sequence[str], command: str) -> str:
 
 
 def too_many(limit: int) -> str:
-    return f"GitHub takes at most {limit} reviewers, so I asked none of these."
+    return f"GitHub allows at most {limit} reviewers, so I requested none of these."
 
 
 def not_requested(names: Sequence[str]) -> str:
@@ -26,5 +26,5 @@ def not_requested(names: Sequence[str]) -> str:
 def not_assigned(logins: Sequence[str]) -> str:
     return (
         f"GitHub did not let me assign {series(map(code, logins))}. "
-        "It takes up to ten assignees, each a collaborator or someone who has commented here."
+        "It allows up to ten assignees, each a collaborator or someone who has commented here."
     )

@@ -1,4 +1,4 @@
-"""Requested changes and unresolved threads hold a pull request, whoever else has approved it."""
+"""Blocks merging on "changes requested" reviews and unresolved threads, even if others have approved."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -17,9 +17,9 @@ from pacegate_runner.figures import counted
 
 def rule(context: RuleContext) -> Decision:
     config, needs = context.config.reviews, []
-    if config.block_on_requested_changes and (objectors := tuple(sorted(_objections(context)))):
-        what = f"the changes requested by {' and '.join(objectors)}"
-        needs.append(Requirement(what, party=Party.NOBODY, people=objectors))
+    if config.block_on_requested_changes and (reviewers := tuple(sorted(_change_requests(context)))):
+        what = f"the changes requested by {' and '.join(reviewers)}"
+        needs.append(Requirement(what, party=Party.NOBODY, people=reviewers))
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
         needs.append(
             Requirement(
@@ -30,9 +30,9 @@ def rule(context: RuleContext) -> Decision:
 
 
 def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:
-    """Whether or not they hold the pull request. A push or a reply passes the turn back."""
+    """Yield who must respond to each review or thread, blocking or not. After a push or reply, the reviewer must."""
     head, replied_at = context.ledger.head, last_reply(context)
-    for login, review in sorted(_objections(context).items()):
+    for login, review in sorted(_change_requests(context).items()):
         was_pushed = review.reviewed_sha != head.sha and head.first_seen > review.at
         if was_pushed or replied_at > review.at or login in context.pull.requested:
             yield Requirement(f"another review by {login}", deed=say.LOOK_AGAIN, people=(login,))
@@ -43,17 +43,17 @@ def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:
 
 
 def _is_unanswered(context: RuleContext, thread: Thread, replied_at: datetime) -> bool:
-    """What a reviewer says along with their lgtm or approval asks for nothing."""
+    """Whether a maintainer's thread waits for the author. It does not once that maintainer has lgtm'd or approved."""
     grants = context.ledger.history(LGTM_ID, APPROVE_ID)
-    is_content = any(each.author == thread.author and each.at >= thread.at for each in grants)
-    is_last_word = thread.at >= max(replied_at, context.ledger.head.first_seen)
-    if not is_last_word or is_content or not is_a_maintainer(context, thread.author):
+    has_approved = any(each.author == thread.author and each.at >= thread.at for each in grants)
+    is_latest = thread.at >= max(replied_at, context.ledger.head.first_seen)
+    if not is_latest or has_approved or not is_a_maintainer(context, thread.author):
         return False
-    said = (each for each in context.snapshot.comments if each.url == thread.url)
-    return not any(leaves_alone(each, context.author.login) for each in said)
+    comments = (each for each in context.snapshot.comments if each.url == thread.url)
+    return not any(leaves_alone(each, context.author.login) for each in comments)
 
 
-def _objections(context: RuleContext) -> dict[str, UserComment]:
+def _change_requests(context: RuleContext) -> dict[str, UserComment]:
     reviews = (each for each in context.snapshot.comments if each.review_state not in (None, ReviewState.COMMENTED))
     latest = {review.author: review for review in sorted(reviews, key=lambda each: (each.at, each.id))}
     return {
@@ -66,7 +66,7 @@ def _objections(context: RuleContext) -> dict[str, UserComment]:
 
 
 def _is_withdrawn(context: RuleContext, review: UserComment) -> bool:
-    """GitHub has no way to withdraw but to approve, so a later /lgtm or /approve does too."""
+    """Whether the reviewer has since commented /lgtm or /approve, which withdraws the request as Approve does."""
     grants = context.ledger.history(LGTM_ID, APPROVE_ID)
     return any(each.author == review.author and each.at > review.at for each in grants)
 

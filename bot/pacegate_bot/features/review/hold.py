@@ -1,4 +1,7 @@
-"""/hold: keeps a pull request from merging until its holder, or someone with write access, says otherwise."""
+"""/hold and /unhold: block a merge until the holder, or someone with write access, lifts the hold.
+
+Holds are replayed from the ledger, one for each person. The label only shows them: removing it lifts no hold.
+"""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +28,7 @@ _BY_LABEL = "label"
 PLACE = Command(
     id="hold",
     usage="/hold [REASON]",
-    does="Keeps the pull request from merging, across pushes.",
+    does="Blocks merging until `/unhold`. A push does not lift the hold.",
     who="The author and collaborators",
     forms=(rf"/hold( (?P<argument>(?!{CANCEL_WORD}).*))?",),
     when_closed=True,
@@ -34,8 +37,8 @@ PLACE = Command(
 LIFT = Command(
     id="hold-cancel",
     usage="/unhold",
-    does="Lifts your hold, or with write access every hold. Also `/hold cancel` and `/remove-hold`.",
-    who="Its holder, and people with write access",
+    does="Lifts your hold, or every hold if you have write access. Also `/hold cancel` and `/remove-hold`.",
+    who="The person who placed it, and people with write access",
     forms=(rf"/hold {CANCEL_WORD}(?P<argument>.*)", "/(un|remove-)hold( (?P<argument>.*))?"),
     also=("/remove-hold",),
 )
@@ -44,7 +47,7 @@ LIFT = Command(
 def place(context: RuleContext, invocation: Invocation) -> Outcome:
     if invocation.person.access is Access.NONE and invocation.person.login != context.author.login:
         return refuse(_MAY_NOT_HOLD)
-    if invocation.is_history:  # then the label was the whole truth, and anyone could take it off
+    if invocation.is_history:  # under the previous bot only the label counted, and anyone could remove it
         return Outcome(accepted=context.has_label(HOLD))
     return Outcome(answer=_MEANT_TO_CANCEL if is_nearly_cancel(invocation.argument) else None)
 
@@ -54,23 +57,23 @@ def lift(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(no_conditions("/unhold"))
     login, held_by = invocation.person.login, holders(context)
     if invocation.person.access >= Access.WRITE:
-        return Outcome(effects=(Relabel(remove=(HOLD,)),))  # which may have been added by hand
+        return Outcome(effects=(Relabel(remove=(HOLD,)),))  # the label may have been added by hand
     if login in held_by:
         others = series(code(each) for each in held_by if each != login)
-        return Outcome(answer=f"your hold is lifted, but that of {others} stands." if others else None)
-    # Entered all the same: the hold that it lifts may be on its way in a late webhook.
+        return Outcome(answer=f"your hold is lifted, but it is still held by {others}." if others else None)
+    # Recorded anyway, because the hold that it lifts may still arrive in a late webhook.
     return Outcome(answer=_may_not_lift(held_by) if held_by or context.has_label(HOLD) else _NOT_HELD)
 
 
 def lifted_under_another_bot(context: RuleContext) -> list[CommandRecord]:
-    """While this bot only watched, taking the label off ended every hold. That is entered as a writer's /unhold."""
+    """Return an /unhold record for each removal of the label under the previous bot, where that lifted every hold."""
     if context.snapshot.pull is None or HOLD in context.ledger.label_marks:
         return []
-    entered = {entry.at for entry in context.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
+    recorded = {entry.at for entry in context.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
     return [
         CommandRecord(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, context.snapshot.url, None)
         for event in context.snapshot.events
-        if (event.kind, normalized(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in entered
+        if (event.kind, normalized(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in recorded
     ]
 
 

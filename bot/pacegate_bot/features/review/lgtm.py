@@ -1,4 +1,8 @@
-"""/lgtm: a reviewer has read this very patch."""
+"""/lgtm: a reviewer's statement that the current patch looks good.
+
+An lgtm belongs to the patch, not the commit: a rebase or squash keeps it, and a change to the diff removes it. A push
+by someone other than the author needs an lgtm from someone besides that pusher, and there the author's counts.
+"""
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.commands.parser import ParsedCommand
@@ -18,15 +22,15 @@ from pacegate_bot.rules.grants import LGTM_CANCEL_ID, LGTM_ID, lgtms
 GIVE = Command(
     id=LGTM_ID,
     usage="/lgtm",
-    does="Says that the change looks good, and assigns you. A push that alters the patch lapses it.",
-    who="Collaborators and the changed files' owners. The author, only for what others pushed",
+    does="Says that the change looks good, and assigns you. Changing the diff removes the lgtm; a rebase keeps it.",
+    who="Collaborators and the changed files' owners. The author can only lgtm what others pushed",
     forms=("/lgtm( (?P<argument>no-issue))?",),
 )
 CANCEL = Command(
     id=LGTM_CANCEL_ID,
     usage="/lgtm cancel",
     does="Withdraws every lgtm, whoever gave it. Also `/remove-lgtm`.",
-    who="Those who may lgtm, and the author",
+    who="Anyone who may lgtm, and the author",
     forms=(rf"/lgtm {CANCEL_WORD}.*", "/remove-lgtm( .*)?"),
     also=("/remove-lgtm",),
     only_blocks=True,
@@ -58,16 +62,16 @@ def give(context: RuleContext, invocation: Invocation) -> Outcome:
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     login = invocation.person.login
-    # A closed pull request's files are not read, so there any collaborator may.
-    is_in_doubt = not context.snapshot.is_open and invocation.person.access > Access.NONE
+    # A closed pull request's files are not read, so its owners are unknown and any collaborator may cancel.
+    may_be_owner = not context.snapshot.is_open and invocation.person.access > Access.NONE
     has_given = any(entry.author == login for entry in context.ledger.history(GIVE.id))
-    if login == context.author.login or has_given or is_in_doubt or may_lgtm(context, invocation.person):
+    if login == context.author.login or has_given or may_be_owner or may_lgtm(context, invocation.person):
         return Outcome()
     return refuse(say.cannot_cancel(context.config.lgtm.who))
 
 
 def givers(context: RuleContext) -> set[str]:
-    """The reviewers whose lgtm counts."""
+    """Return the reviewers whose lgtm counts for the current patch."""
     return {entry.author for entry in _given(context) if context.ledger.is_for_this_patch(entry)}
 
 
@@ -77,7 +81,7 @@ def _given(context: RuleContext) -> list[CommandRecord]:
 
 
 def _unreviewed_pushes(context: RuleContext) -> dict[str, int]:
-    """Other people's pushes that lack the lgtm of enough people besides their maker. Here the author's counts."""
+    """Return the other people's pushes that have too few lgtms, counting the author's but not the pusher's."""
     author, config = context.author.login, context.config.lgtm
     authors = [each for each in lgtms(context.snapshot, context.ledger, config) if each.author == author]
     given = _given(context) + authors
@@ -94,22 +98,22 @@ def _unreviewed_pushes(context: RuleContext) -> dict[str, int]:
 def rule(context: RuleContext) -> Decision:
     required, count = context.config.lgtm.required, len(givers(context))
     if count < required:
-        verdict = Decision(needs=(Requirement(say.need(count, required), deed=actions.REVIEW),))
+        decision = Decision(needs=(Requirement(say.requirement(count, required), deed=actions.REVIEW),))
     else:
-        verdict = ask_author(context, pushes) if (pushes := _unreviewed_pushes(context)) else Decision()
-    verdict |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not verdict.needs)})
-    return verdict if count else verdict | _lapse(context)
+        decision = ask_author(context, pushes) if (pushes := _unreviewed_pushes(context)) else Decision()
+    decision |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not decision.needs)})
+    return decision if count else decision | _announce_removal(context)
 
 
-def _lapse(context: RuleContext) -> Decision:
+def _announce_removal(context: RuleContext) -> Decision:
     if not (given := _given(context)):
         return Decision()
     head = context.ledger.head
     reviewed = next(each for each in context.ledger.heads if each.serial == given[-1].head_serial)
-    lapsed = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
+    reviewers = sorted({entry.author for entry in given if (entry.head_serial or 0) >= reviewed.patch_since})
     new_base = head.base_ref if head.base_ref != reviewed.base_ref else None
     is_rewound = reviewed.sha == head.sha and reviewed.merge_base != head.merge_base
-    text = say.lapsed(lapsed, reviewed.sha, head.sha, new_base, context.links, is_rewound=is_rewound)
+    text = say.removed(reviewers, reviewed.sha, head.sha, new_base, context.links, is_rewound=is_rewound)
     return Decision(effects={f"lgtm-lapsed-{reviewed.patch_since}": Comment(text)})
 
 

@@ -1,4 +1,4 @@
-"""Texts about /lgtm."""
+"""Replies and status phrases for /lgtm."""
 
 from collections.abc import Sequence
 
@@ -31,11 +31,11 @@ def cannot_cancel(who: str) -> str:
     return f"only those who can give an lgtm ({_WHO[who]}) and the pull request's author can withdraw one."
 
 
-def need(given: int, required: int) -> str:
+def requirement(given: int, required: int) -> str:
     return f"/lgtm ({given} of {required})" if required > 1 else "/lgtm"
 
 
-def need_on_pushes(author: str | None, pushers: Sequence[str]) -> str:
+def requirement_for_pushes(author: str | None, pushers: Sequence[str]) -> str:
     whose = "a push by an unknown person" if GHOST in pushers else f"what {' and '.join(pushers)} pushed"
     return f"/lgtm from {author or 'another reviewer'} on {whose}"
 
@@ -45,23 +45,21 @@ def pushed_by_others(author: str | None, pushers: Sequence[str], changes_url: st
         what = "GitHub does not tell me who made one of the pushes to this pull request"
     else:
         what = f"{series(map(code, pushers))} pushed to this pull request"
-    changes, why = link("the changes", changes_url), "Every change needs a second person to have seen it"
+    changes, why = link("the changes", changes_url), "Every change must be reviewed by a second person"
     if author is None:
         return f"{what}. {why}, so another reviewer must read {changes} and comment `/lgtm`."
     return f"@{author}, {what}. {why}, so please read {changes}, and comment `/lgtm` if you agree with them."
 
 
-def lapsed(
+def removed(
     givers: Sequence[str], old_sha: str, sha: str, new_base: str | None, links: Links, *, is_rewound: bool
 ) -> str:
     if new_base:
         reason = f"this pull request now targets {code(new_base)}"
     elif is_rewound:
-        reason = (
-            "the base branch has dropped commits that this pull request contains, and so they would come back with it"
-        )
+        reason = "the base branch has dropped commits that this pull request contains, and merging would restore them"
     elif old_sha == sha:
-        reason = "this pull request has been at another commit or base in between"
+        reason = "this pull request has since been at another commit or base"
     else:
         reason = f"{link('the patch has changed', links.difference(old_sha, sha))} and is now at {commit(sha)}"
-    return f"The lgtm from {series(map(code, givers))} has lapsed, because {reason}. It needs a new `/lgtm`."
+    return f"The lgtm from {series(map(code, givers))} no longer counts, because {reason}. It needs a new `/lgtm`."

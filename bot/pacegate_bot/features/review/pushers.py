@@ -1,4 +1,4 @@
-"""Pushes to a pull request by other people than its author, which the author has not necessarily seen."""
+"""Finds pushes to a pull request by people other than its author, and asks the author to review them."""
 
 from pacegate_bot.features.review import lgtm_text as say
 from pacegate_bot.model.decision import Decision, Requirement, from_author
@@ -9,7 +9,7 @@ from pacegate_bot.rules.grants import lgtms
 
 
 def others_pushes(context: RuleContext) -> dict[str, int]:
-    """Each such pusher, with the serial of the last head whose patch they changed. GHOST stands for an unknown one."""
+    """Map each other pusher to the serial of the last head whose patch they changed. GHOST is an unknown pusher."""
     author, owner = context.author.login, context.snapshot.pusher
     found = {} if owner == author else {owner: 1}
     for head in context.ledger.heads:
@@ -20,18 +20,18 @@ def others_pushes(context: RuleContext) -> dict[str, int]:
 
 
 def has_author_seen_all(context: RuleContext) -> bool:
-    """The author has made every push, or has given an lgtm since the last that someone else made."""
+    """Whether the author made every push, or has given an lgtm since the last push by someone else."""
     return max(others_pushes(context).values(), default=0) <= _seen_by_author(context)
 
 
 def _seen_by_author(context: RuleContext) -> int:
-    """The serial of the last head that has their lgtm, or 0."""
+    """Return the serial of the last head that has the author's lgtm, or 0."""
     given = lgtms(context.snapshot, context.ledger, context.config.lgtm)
     return max((each.head_serial or 0 for each in given if each.author == context.author.login), default=0)
 
 
 def _unseen_changes(context: RuleContext, pushes: dict[str, int]) -> str:
-    """A link to all that has changed since before the first of these people's pushes that the author has not seen."""
+    """Return a link to the diff that starts before the first of these pushes that the author has not seen."""
     heads = context.ledger.heads
     unseen = heads[_seen_by_author(context) :]
     theirs = (
@@ -44,12 +44,12 @@ def _unseen_changes(context: RuleContext, pushes: dict[str, int]) -> str:
 
 
 def ask_author(context: RuleContext, pushes: dict[str, int]) -> Decision:
-    """For an lgtm on these pushes. An author that is a bot or is gone cannot give one, so a reviewer is asked."""
+    """Ask the author to lgtm these pushes, or another reviewer if the author is a bot or a deleted account."""
     author, pushers = context.author, sorted(pushes)
     can_answer = not author.is_bot and author.login != GHOST
     text = say.pushed_by_others(author.login if can_answer else None, pushers, _unseen_changes(context, pushes))
-    what = say.need_on_pushes(author.login if can_answer else None, pushers)
+    what = say.requirement_for_pushes(author.login if can_answer else None, pushers)
     requirement = from_author(what, say.CHECK_PUSHES) if can_answer else Requirement(what, deed=say.CHECK_PUSHES)
-    if context.ledger.awaits_a_pusher:  # it may yet turn out to be the author
+    if context.ledger.awaits_a_pusher:  # the pusher may still turn out to be the author
         return Decision(needs=(requirement,))
     return Decision(needs=(requirement,), effects={f"others-push-{max(pushes.values())}": Comment(text)})

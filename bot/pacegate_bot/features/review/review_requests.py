@@ -1,4 +1,4 @@
-"""Requests reviews from the changed files' owners, once, counting those already asked and sparing the busy."""
+"""Requests reviews from the changed files' owners, once, preferring the least busy, like Prow's blunderbuss."""
 
 from collections.abc import Iterator
 
@@ -9,17 +9,17 @@ from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import RequestReviews
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.owners.files import Role, is_team
-from pacegate_bot.owners.suggest import lot
+from pacegate_bot.owners.suggest import tie_breaker
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _KEY = "review-requests"
-_GITHUBS_LIMIT = 15
+_GITHUB_LIMIT = 15
 
 AUTO_CC = Command(
     id="auto-cc",
     usage="/auto-cc",
-    does="Tops up the review requests from OWNERS.",
+    does="Requests reviews from people in OWNERS, if too few have been asked.",
     who="Anyone",
     forms=("/auto-cc",),
     looks_up=Lookup.REVIEW_LOAD,
@@ -56,7 +56,7 @@ def rule(context: RuleContext) -> Decision:
 
 
 def _choose(context: RuleContext, count: int) -> tuple[str, ...]:
-    """One reviewer for each owning directory, then more up to `count`, then the required ones."""
+    """Pick one reviewer for each owning directory, then more up to `count`, and add the required reviewers."""
     config, asked = context.config.review_requests, _already_asked(context)
     load, seed = context.lookups.review_load, context.snapshot.number
     available = context.roster.access.keys() - {context.author.login}
@@ -65,7 +65,7 @@ def _choose(context: RuleContext, count: int) -> tuple[str, ...]:
 
     def take_least_busy(pool: frozenset[str]) -> bool:
         free = pool & available - asked - set(chosen)
-        chosen.extend(sorted(free, key=lambda login: (load.get(login, 0), lot(seed, login)))[:1])
+        chosen.extend(sorted(free, key=lambda login: (load.get(login, 0), tie_breaker(seed, login)))[:1])
         return bool(free)
 
     areas = sorted(context.coverage.areas(Role.REVIEWERS), key=lambda area: -len(area.paths))
@@ -77,12 +77,12 @@ def _choose(context: RuleContext, count: int) -> tuple[str, ...]:
             pass
     required = context.coverage.everyone(Role.REQUIRED_REVIEWERS) - asked
     required = frozenset(name for name in required if is_team(name) or name in available)
-    room = min(config.max_count or _GITHUBS_LIMIT, _GITHUBS_LIMIT - len(required)) - taken
-    return tuple(sorted({*chosen[: max(room, 0)], *required}))
+    slots = min(config.max_count or _GITHUB_LIMIT, _GITHUB_LIMIT - len(required)) - taken
+    return tuple(sorted({*chosen[: max(slots, 0)], *required}))
 
 
 def _pools(context: RuleContext) -> Iterator[frozenset[str]]:
-    """The nearest reviewers, then all; then approvers likewise."""
+    """Yield candidates in order of preference: the nearest reviewers, all reviewers, then the same for approvers."""
     for role in (Role.REVIEWERS, *(() if context.config.review_requests.exclude_approvers else (Role.APPROVERS,))):
         levels = (area.ownership.levels for area in context.coverage.areas(role))
         yield frozenset().union(*(each[0].people for each in levels if each))
@@ -90,7 +90,7 @@ def _pools(context: RuleContext) -> Iterator[frozenset[str]]:
 
 
 def _already_asked(context: RuleContext) -> set[str]:
-    """A request vanishes once it is answered, so those who have reviewed count too, unless they only passed by."""
+    """Return who has been asked. GitHub drops an answered request, so collaborators who have reviewed count too."""
     reviewers = {comment.author for comment in context.snapshot.comments if comment.review_state}
     return {*context.pull.requested, *reviewers & context.roster.access.keys()} - {context.author.login}
 

@@ -1,4 +1,4 @@
-"""A pull request that edits who owns what is read by the loader that will read it after the merge."""
+"""Validates a pull request's edits to OWNERS files, with the same loader that will read them after the merge."""
 
 from collections.abc import Sequence
 
@@ -36,13 +36,13 @@ def rule(context: RuleContext) -> Decision:
     warnings = [each for each in _new_warnings(context, after) if each.path in paths] if after else []
     text = _report(errors, warnings, sha, context.links)
     notice = Notice(text, task="OWNERS files" if errors else "") if text else None
-    verdict = Decision(labels={LABEL: LabelIntent.exactly_if(errors)}, notices={"owners": notice})
+    decision = Decision(labels={LABEL: LabelIntent.exactly_if(errors)}, notices={"owners": notice})
     if not errors:
-        return verdict
+        return decision
     name, title = f"{CONTEXT}/owners", f"{counted(len(errors), 'error')} in OWNERS files"
     check = Check(f"owners-{sha}", name, sha, State.FAILED, title, text, None, problems=tuple(errors))
-    requirement = from_author("valid OWNERS files", "mend the OWNERS files", is_failure=True)
-    return verdict | Decision(needs=(requirement,), checks=(check,))
+    requirement = from_author("valid OWNERS files", "fix the OWNERS files", is_failure=True)
+    return decision | Decision(needs=(requirement,), checks=(check,))
 
 
 def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
@@ -51,7 +51,7 @@ def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
         return [*errors, *(Problem(path, 1, _REPLACES_CODEOWNERS) for path in after.files)]
     if _names_anyone(before) and not (after.has_owners_files or after.broken or _names_anyone(after)):
         return [*errors, *(Problem(path, 1, _LEAVES_NO_OWNERS) for path in before.files)]
-    # A root that has named nobody all along is not this pull request's doing.
+    # Do not blame this pull request if the root had no approver before it.
     was_owned = before.has_owners_files and not audit.root_without_approvers(before)
     return [*errors, lockout] if lockout and was_owned else errors
 
@@ -61,7 +61,7 @@ def _names_anyone(tree: OwnersTree) -> bool:
 
 
 def _new_warnings(context: RuleContext, after: OwnersTree) -> list[Problem]:
-    """Old faults are left to `pacegate owners audit`: whoever adds one name should not hear of twenty others."""
+    """Return the warnings that this pull request introduces. `pacegate owners audit` reports the existing ones."""
 
     def found_in(tree: OwnersTree) -> list[Problem]:
         return sorted({*audit.warnings(tree), *audit.names_that_do_not_count(tree, context.roster)})
@@ -82,7 +82,7 @@ def _report(errors: Sequence[Problem], warnings: Sequence[Problem], sha: str, li
         listing(
             "⚠️ **This pull request's OWNERS files have errors.** `pacegate check` shows them in a checkout.", errors
         ),
-        listing("ℹ️ These lines may not do what you mean, though they block nothing:", warnings),
+        listing("ℹ️ These lines may not do what you mean, but they do not block merging:", warnings),
     )
 
 
