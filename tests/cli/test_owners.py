@@ -58,8 +58,8 @@ def test_audit(run, tmp_path):
     assert result.stdout.splitlines() == [
         "OWNERS:1: unowned: 2 files without an approver: OWNERS_ALIASES, tools/",
         "vault/OWNERS:1: single point of failure: 2 files cannot be approved without vic: vault/",
-        "src/OWNERS:1: undefined alias: 'sig-gone' is no alias, so it is read as a login",
-        "src/net/OWNERS:4: undefined alias: 'leeads' is no alias, so it is read as a login; did you mean 'leads'?",
+        "src/OWNERS:1: undefined alias: 'sig-gone' is not an alias, so it is read as a login",
+        "src/net/OWNERS:4: undefined alias: 'leeads' is not an alias, so it is read as a login; did you mean 'leads'?",
     ]
     (logins := tmp_path / ".git/logins").parent.mkdir()
     logins.write_text("ana\r\n@Vic\r\n")

@@ -12,7 +12,7 @@ steps:
   - {who: cy, comment: /lgtm no-issue}
   - {expect: {labels: lgtm, no_labels: approved}}
   - {who: bo, comment: "/approve no-issue\n/approve"}
-  - {expect: {status: success, says: "No issue is needed, says `bo`"}}
+  - {expect: {status: success, says: "linked issue was waived by `bo`"}}
   - {who: bo, comment: /lgtm cancel}
   - {who: ana, comment: /approve}
   - {expect: {no_labels: [lgtm, approved]}}

@@ -19,7 +19,7 @@ steps:
   - {expect: {labels: approved, says: "This PR is **APPROVED**", never_says: NOT APPROVED}}
   - {who: zed, push: {files: {pkg/y.go: c}}}
   - {expect: {labels: approved}}
-  # A file moved out of a directory still answers to that directory's owners.
+  # A file moved out of a directory still needs that directory's owners.
   - {who: zed, push: {rename: {vault/key.py: pkg/key.py}}}
   - {who: ana, comment: /approve}
   - {expect: {no_labels: approved, says: "for `vault/key.py`: needs `vic`"}}

@@ -14,11 +14,11 @@ steps:
   - {who: zed, comment: /remove-lgtm}
   - {expect: {no_labels: lgtm}}
   - {who: rita, inline: /lgtm}
-  - {expect: {labels: lgtm, never_says: lapsed}}
+  - {expect: {labels: lgtm, never_says: no longer counts}}
   - {who: bo, land: {files: {README.md: hi}}}
   - {expect: {labels: lgtm}}
   - {who: zed, push: {files: {src/x.py: "x = 2"}}}
-  - {expect: {no_labels: lgtm, says: "The lgtm from `rita` has lapsed"}}
+  - {expect: {no_labels: lgtm, says: "The lgtm from `rita` no longer counts"}}
   - {who: bo, review: comment, comment: /lgtm}
   - {who: ana, comment: /approve}
   - {expect: {labels: [lgtm, approved], status: success}}
@@ -31,4 +31,4 @@ steps:
   - {who: zed, reopen: true}
   - {expect: {says: only while the pull request is open, no_labels: lgtm}}
   - {who: bo, comment: "/lgtm once the tests pass\n/other-bot"}
-  - {expect: {says: "this is written `/lgtm`, with nothing else", no_labels: lgtm, never_says: other-bot}}
+  - {expect: {says: "the syntax is `/lgtm`, with nothing else", no_labels: lgtm, never_says: other-bot}}

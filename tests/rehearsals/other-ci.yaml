@@ -12,7 +12,7 @@ steps:
   - {workflow: {name: Nightly, jobs: {soak: pending}}}
   - {workflow: {name: Triage, event: issue_comment, jobs: {sort: failure}}}
   - {expect: {status: success}}
-  # A check and a status of one name, and a stranger to the bot that uses its names.
+  # A check and a status of one name, and another App that uses the bot's names.
   - {check: {cla: timed_out, pacegate: pending}}
   - {status: {pacegate/unit: error}}
   - {expect: {status: failure, needs: [cla (failed), pacegate (pending), pacegate/unit (failed)]}}
@@ -22,7 +22,7 @@ steps:
   - {wait: 5m}
   - {expect: {status: pending, needs: Needs cla (pending).}}
   - {check: {cla: success}}
-  # A new run replaces a cancelled one. One workflow's job does not speak for another's of the same name.
+  # A new run replaces a cancelled one. One workflow's job does not replace another's of the same name.
   - {workflow: {name: CI, jobs: {test: cancelled, "${{ matrix.os }}": cancelled}}}
   - {expect: {status: failure, needs: test (cancelled)}}
   - {workflow: {name: CI, event: push, jobs: {test: failure}}}
@@ -30,7 +30,7 @@ steps:
   - {expect: {status: failure, needs: Needs test (failed).}}
   - {workflow: {name: CI, event: push, jobs: {test: success}}}
   - {expect: {status: success}}
-  # The sweep finds what a lost webhook would have told.
+  # The sweep finds what a lost webhook would have reported.
   - {wait: 10m}
   - {workflow: {name: Docs, conclusion: startup_failure}, webhook: lost}
   - {expect: {status: success}}

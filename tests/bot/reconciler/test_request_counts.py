@@ -31,7 +31,7 @@ def test_it_is_still_one_request_with_everything_for_contributors_on(make_scene)
     scene = make_scene(configured(**sections))
     scene.open()
     scene.act(scene.pull.review, "bo", "COMMENTED", inline=["Why?"])
-    assert scene.status[1].startswith("Needs the CLA (zed), a sign-off on 1 commit, a whole description")
+    assert scene.status[1].startswith("Needs the CLA (zed), a sign-off on 1 commit, a complete description")
 
     assert [each.sent["operationName"] for each in scene.requests_during(scene.look_again)] == ["Snapshot"]
 

@@ -7,7 +7,7 @@ steps:
   - {who: zed, open: {title: Fix, files: {a: "1"}}}
   - {expect: {labels: [pr-awaiting-review], needs: /ok-to-test}}
   - {who: yan, comment: /label pr-awaiting-response}
-  - {expect: {labels: [pr-awaiting-review], no_labels: [pr-awaiting-response], last_says: whose turn}}
+  - {expect: {labels: [pr-awaiting-review], no_labels: [pr-awaiting-response], last_says: whom this is waiting on}}
   - {who: ana, comment: "What is this for?\n/turn response"}
   - {wait: 20m}
   - {expect: {labels: [pr-awaiting-response], no_labels: [pr-awaiting-review]}}

@@ -16,7 +16,7 @@ steps:
   - {who: bo, inline: "Why?"}
   - {who: zed, comment: /snooze 2w}
   - {wait: 13d}
-  - {expect: {comments: 4, last_says: I will keep quiet}}
+  - {expect: {comments: 4, last_says: I will send no reminders}}
   - {wait: 2d}
   - {expect: {comments: 5, last_says: "@zed, please answer the thread on [`a`]"}}
   - {who: "tidy[bot]", comment: Coverage is fine.}

@@ -1,4 +1,4 @@
-# Mending a typo under a command ran CI again.
+# Fixing a typo under a command ran CI again.
 people: {ana: write}
 files:
   .github/pacegate.yaml: "{mentions: [mxnet-bot], jobs: {clang: {run: 'true', manual: true}}}"

@@ -6,7 +6,7 @@ steps:
   - {who: bo, push: {files: {x: rewritten}}}
   - {expect: {labels: approved}}
   - {who: ana, land: {files: {.github/pacegate.yaml: "{approve: {reset_on_push: true}, lgtm: {required: 0}}"}}}
-  - {expect: {no_labels: approved, last_says: "The approval from `ana` has lapsed"}}
+  - {expect: {no_labels: approved, last_says: "The approval from `ana` no longer counts"}}
   - {who: ana, comment: /approve}
   - {who: bo, rebase: true}
   - {expect: {labels: approved, status: success}}

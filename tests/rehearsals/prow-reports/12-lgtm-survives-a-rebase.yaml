@@ -9,10 +9,10 @@ steps:
   - {who: bo, squash: true}
   - {who: ana, land: {files: {z.py: z}}}
   - {who: bo, merge_base: true}
-  - {expect: {labels: lgtm, never_says: lapsed}}
+  - {expect: {labels: lgtm, never_says: no longer counts}}
   # The same line in another place is another patch.
   - {who: bo, push: {files: {x.py: "new\na\nB\nB\nc\nd\ne\n"}}}
-  - {expect: {no_labels: lgtm, last_says: ["lgtm from `ana` has lapsed", "the patch has changed"]}}
+  - {expect: {no_labels: lgtm, last_says: ["lgtm from `ana` no longer counts", "the patch has changed"]}}
   - {who: ana, comment: /lgtm}
   - {who: bo, push: {files: {y.py: "y \n"}}}
   - {expect: {no_labels: lgtm, comments: 3}}

@@ -3,7 +3,7 @@ files: {OWNERS: "approvers: [ana]"}
 steps:
   - {who: zed, open: {files: {x: a}}}
   - {who: ana, comment: /lgtm thanks}
-  - {expect: {no_labels: lgtm, last_says: "this is written `/lgtm`, with nothing else on its line"}}
+  - {expect: {no_labels: lgtm, last_says: "the syntax is `/lgtm`, with nothing else on its line"}}
   - {who: ana, comment: /aprove}
   - {expect: {no_labels: approved, last_says: "Did you mean `/approve`?"}}
   - {who: ana, comment: "/usr/bin/python\n/gemini review\n/rebase\n/tmp\n/tests\n/kinda bug"}

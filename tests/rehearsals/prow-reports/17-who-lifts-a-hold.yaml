@@ -8,7 +8,7 @@ steps:
   - {who: ana, comment: /hold until the release}
   - {who: zed, comment: /unhold}
   - {who: yan, comment: "/hold\n/hold cancel"}
-  - {expect: {labels: do-not-merge/hold, needs: held by ana, says: "only `ana`, who placed", last_says: stands}}
+  - {expect: {labels: do-not-merge/hold, needs: held by ana, says: "only `ana`, who placed", last_says: still held by}}
   - {who: tia, unlabel: do-not-merge/hold}
   - {expect: {labels: do-not-merge/hold, status: pending, last_says: "@tia, I have put"}}
   - {who: ana, comment: /remove-hold}

@@ -7,11 +7,11 @@ steps:
   - {who: bo, open: {files: {e2e.sh: "exit 1"}}}
   - {who: bo, comment: /override e2e it is mine}
   - {who: ana, comment: "/override e2e\n/override e3e a typo"}
-  - {expect: {says: [only an admin, "say why, for the record", "no job or check `e3e`"], status: failure}}
+  - {expect: {says: [only an admin, "give a reason", "no job or check `e3e`"], status: failure}}
   - {who: ana, comment: /override e2e its cluster is down}
   - {who: ana, land: {files: {README.md: moved}}}
   - {who: bo, comment: /retest}
-  - {expect: {says: "however the base branch moves; a push ends it", never_says: "[[2]", status: success}}
+  - {expect: {says: "even if the base branch moves; a push ends the override", never_says: "[[2]", status: success}}
   - {who: bo, push: {files: {e2e.sh: "exit 2"}}}
   - {expect: {says: status 2, status: failure}}
   - {who: ana, comment: "/override-sticky e2e: down all week"}

@@ -23,7 +23,7 @@ STORIES = {
     "changes made": (
         [("reviewer", {"review": "request_changes"}), ("author", {"push": {"files": {"{path}": "2"}}})],
         {"reviewer", "approver"},
-        "look again",
+        "review it again",
     ),
     "open thread": ([("reviewer", {"inline": "Why?"})], {"author"}, "answer the thread"),
     "answered": (

@@ -133,7 +133,7 @@ def test_a_request_waits_for_the_merge_and_each_branch_gets_its_answer(make_scen
     many = " ".join(map(str, range(11)))
     said = answer(scene, "\n".join(f"/cherry-pick {each}" for each in [*bad, "v2 main", many, "", "cancel"]))
     assert said.count("is not a plain branch name") == len(bad)
-    assert all(each in said for each in ("own base", "at most 10", "this is written", "no such cherry-pick"))
+    assert all(each in said for each in ("own base", "at most 10", "the syntax is", "no such cherry-pick"))
 
     said = answer(scene, "/cherry-pick v1 v2 has it's typo")
     assert "once this is merged" in said

@@ -24,7 +24,7 @@ def take_part(page, url):
         expect(page.locator(".comment", has_text=words)).to_have_count(count, timeout=_PATIENCE)
 
     page.goto(url)
-    wait_for("wait for a look")
+    wait_for("wait until the change has been checked")
     assert "<!--" not in page.inner_text("main")
     say("zed", f"/lgtm\n{MARKUP}")
     wait_for("about /lgtm")
