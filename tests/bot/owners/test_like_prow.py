@@ -1,4 +1,4 @@
-"""Prow's own answers, for six real trees, thirty generated ones and its oddities."""
+"""Compares OWNERS resolution with Prow's own answers, for six real trees, thirty generated ones and its oddities."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.support.owners import tree
 from tests.support.tools import shared_data
 
 # Where Pacegate differs on purpose, each with the oddities that show it.
-MENDED = {
+FIXED = {
     "a file that cannot be read blocks its paths, instead of being passed over": {
         "dropped_file_tab",
         "filter_unanchored_relative",
@@ -78,13 +78,13 @@ def test_real_projects(real_cases):
         assert answers(owners, case) == prows_answers(case)
 
 
-def test_oddities_differ_only_where_a_flaw_is_mended():
+def test_oddities_differ_only_where_a_flaw_is_fixed():
     cases = with_own_trees("oddities.jsonl")
     differing = {case["id"] for owners, case in cases if answers(owners, case) != prows_answers(case)}
-    assert differing == set().union(*MENDED.values())
+    assert differing == set().union(*FIXED.values())
 
 
-def mended_flaw(texts, owners, path):
+def fixed_flaw(texts, owners, path):
     lineage = owners.lineage(path)
     if lineage.broken_by or path in owners.broken:
         return "depends on a filter that is no RE2"
@@ -94,13 +94,13 @@ def mended_flaw(texts, owners, path):
     return "is an OWNERS file or at the root" if is_freed_by_prow and (lineage.is_policy or "/" not in path) else None
 
 
-def test_generated_trees_differ_only_where_a_flaw_is_mended():
+def test_generated_trees_differ_only_where_a_flaw_is_fixed():
     cases, reasons = with_own_trees("synthetic.jsonl"), set()
     assert len(cases) == 450
     for owners, case in cases:
         assert not owners.broken or "invalid_regexp" in case["features"]
         ours, prows = answers(owners, case), prows_answers(case)
-        flaws = {path: mended_flaw(case["tree"], owners, path) for path in case["files"]}
+        flaws = {path: fixed_flaw(case["tree"], owners, path) for path in case["files"]}
         reasons |= {flaws[path] for path in {*ours.pop("unapproved_files")} ^ {*prows.pop("unapproved_files")}}
         assert ours == prows or any(str(flaw).startswith("depends") for flaw in flaws.values())
     assert reasons == {

@@ -170,12 +170,12 @@ def test_suggestions_are_the_fewest_who_cover_all_that_can_be_and_never_the_auth
     }
     areas = Coverage(tree(texts), [f"{folder}x" for folder in FOLDERS]).areas()
 
-    def lacking(people):
+    def missing(people):
         return [area.lacks(dict.fromkeys([*approved, *people], Access.READ)) for area in areas]
 
     suggested = suggest(areas, given=dict.fromkeys(approved, Access.READ), excluding={"p"}, seed=seed)
 
     assert "p" not in suggested
-    assert lacking(suggested) == lacking("qrstuv")
+    assert missing(suggested) == missing("qrstuv")
     smaller = itertools.combinations("qrstuv", len(suggested) - 1) if suggested else ()
-    assert all(lacking(people) != lacking(suggested) for people in smaller)
+    assert all(missing(people) != missing(suggested) for people in smaller)

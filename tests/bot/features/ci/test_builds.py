@@ -1,4 +1,4 @@
-"""A build's life, with the test playing the runners."""
+"""A build from start to finish, with the test playing the runners."""
 
 import pytest
 
@@ -184,7 +184,7 @@ def test_a_revoked_token_is_refused_and_its_job_freed(scene):
     assert other.claim(other_offer).job_id == job.job_id
 
 
-def test_a_whole_commit_id_allows_it_even_in_the_second_of_its_push(scene):
+def test_a_full_sha_allows_it_even_in_the_second_of_its_push(scene):
     scene.open("zed")
     for argument, starts in ((lambda: scene.head[:7], 0), (lambda: scene.head, 1)):
         scene.push(settle=False)

@@ -73,7 +73,7 @@ def test_a_failure_stays_one_through_a_rebase_until_ci_passes(make_scene):
     assert scene.status == READY
 
 
-def test_one_that_never_finished_names_the_way_out(make_scene):
+def test_one_that_never_finished_says_how_to_rerun_it(make_scene):
     scene = reviewed(make_scene())
     report(scene, "lint", "pending")
     expire(scene)
@@ -102,7 +102,7 @@ def test_a_failed_run_that_is_restarted_cancelled_and_deleted_still_counts(make_
     assert scene.status == ("failure", "Needs build (failed, then expired: push again, or /override).")
 
 
-def test_a_failure_that_is_ignored_holds_nothing_once_it_has_expired(make_scene):
+def test_a_failure_that_is_ignored_blocks_nothing_once_it_has_expired(make_scene):
     scene = reviewed(make_scene(configured(checks={"ignore": ["flaky"]})))
     run_workflow(scene, build="success", flaky="failure")
     assert scene.status == READY

@@ -1,4 +1,4 @@
-"""Other CI where a rehearsal cannot reach: tokens, permissions, faults, races and request counts."""
+"""External CI in cases that a rehearsal cannot express: tokens, permissions, faults, races and request counts."""
 
 import pytest
 
@@ -51,7 +51,7 @@ def operations(requests):
 
 
 @pytest.mark.parametrize("token_of", [None, "cy"], ids=["app", "token"])
-def test_only_others_checks_cost_a_pass_and_that_is_one_query(make_scene, token_of):
+def test_only_others_checks_cost_a_reconcile_and_that_is_one_query(make_scene, token_of):
     scene = reviewed(make_scene(config(unit={"run": "true"}), run_jobs=True, token_of=token_of), "zed")
     run = start(scene)
     scene.comment("ana", "/ok-to-test")
@@ -148,7 +148,7 @@ def test_a_missing_permission_is_named_and_never_green(make_scene):
     assert [run.suite.status for run in runs] == ["queued", "queued"]
 
 
-def test_a_release_is_for_trusted_code_only(make_scene):
+def test_waiting_workflows_are_started_for_trusted_code_only(make_scene):
     scene = make_scene({CONFIG_PATH: "{mode: shadow, trusted_bots: [tidy]}"})
     first = scene.open("tidy[bot]")
     run = start(scene)
@@ -177,7 +177,7 @@ def test_a_release_is_for_trusted_code_only(make_scene):
 
 def test_a_check_that_reports_while_a_new_head_is_being_read_is_not_missed(make_scene, monkeypatch, database_url):
     scene = reviewed(make_scene({CONFIG_PATH: "lgtm: {required: 0}"}, database_url=database_url))
-    scene.comment("ana", "/lgtm cancel")  # or the removal of its label would bring another pass
+    scene.comment("ana", "/lgtm cancel")  # otherwise removing its label would cause another reconcile
     record_look = LedgerStore.record_look
 
     def interrupted(*arguments):
@@ -219,7 +219,7 @@ def test_each_click_on_rerun_counts_once_and_only_for_its_commit(make_scene):
 
     scene.hub.hooks.waiting += click()
     scene.hub.hooks.deliver_all()
-    # The push comes before the click's pass, and calls for no job.
+    # The push comes before the click's reconcile, and calls for no job.
     scene.act(scene.world.branches.push, "bo", scene.pull.issue, Edit({"README.md": "hi"}, delete=["src/x.py"]))
     assert builds_after([]) == 3
 

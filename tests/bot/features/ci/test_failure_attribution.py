@@ -1,4 +1,4 @@
-"""A failure is called older than the change, or flaky, on evidence alone."""
+"""A failure is reported as pre-existing or flaky only when there is evidence for it."""
 
 import json
 
@@ -7,7 +7,7 @@ from tests.support.scene import config
 from tests.support.tools import pacegate
 
 
-def test_a_test_that_fails_on_the_base_too_is_said_to_and_still_blocks(project):
+def test_a_test_that_fails_on_the_base_too_is_reported_as_such_and_still_blocks(project):
     scene, fleet = project({"unit": {}})
     fleet.fails = {"unit": {"a": "port 81 is taken", "b": "new @bo"}, "unit@base": {"a": "port 80 is taken"}}
     scene.open("ana")
@@ -69,7 +69,7 @@ def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
 
 
 def test_nothing_is_excused_on_an_exit_code_another_commit_or_another_device(project):
-    """Report 12 among the peers': real failures were called flaky."""
+    """Other bots have been reported to call real failures flaky."""
     scene, fleet = project({"unit": {}, "lint": {}})
     fleet.fails = {"unit": [{"a": "x"}], "lint": [True, None, None, True], "lint@base": True}
     scene.open("ana")
@@ -87,7 +87,7 @@ def test_nothing_is_excused_on_an_exit_code_another_commit_or_another_device(pro
     assert scene.status == ("failure", "Needs /lgtm, unit (failed), lint (failed).")
 
 
-def test_what_is_flaky_in_a_strangers_change_excuses_no_other(project):
+def test_what_is_flaky_in_an_untrusted_change_excuses_no_other(project):
     scene, fleet = project({"unit": {"check_base": False}})
     fleet.fails = {"unit": [{"a": "x"}, None, {"a": "x"}]}
     scene.open("zed")

@@ -1,4 +1,4 @@
-"""Who gets a runner, and what a runner may do with the job that it holds."""
+"""Who gets a runner, and what a runner may do with the job that it has leased."""
 
 from collections import Counter
 from contextlib import closing
@@ -83,7 +83,7 @@ def test_what_fits_a_runner_and_how_many_gpus_it_takes(demand, offered, gpus):
     assert (gpus_for(demand, offer) if fits(demand, offer) else None) == gpus
 
 
-def test_a_strangers_job_waits_for_a_sandbox_and_is_not_trusted(project):
+def test_an_untrusted_job_waits_for_a_sandbox_and_is_not_trusted(project):
     scene, fleet = project({"unit": {"secrets": "HF_TOKEN", "coverage": "c.xml"}})
     bare = fleet.offer.model_copy(update={"instance": "bare", "takes_strangers": False})
     scene.wait(minutes=2)
@@ -98,7 +98,7 @@ def test_a_strangers_job_waits_for_a_sandbox_and_is_not_trusted(project):
     assert scene.said("`unit` ran without its secrets")
 
 
-def test_a_ticket_is_good_for_one_job_and_lease_and_setbacks_are_shown(project):
+def test_a_ticket_is_valid_for_one_job_and_lease_and_failed_attempts_are_shown(project):
     scene, fleet = project({"unit": {}, "other": {}})
     scene.open("ana")
     job, other = fleet.client.claim(fleet.offer), fleet.client.claim(fleet.offer)

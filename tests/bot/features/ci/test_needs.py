@@ -1,4 +1,4 @@
-"""Jobs that wait for others, and take their outputs."""
+"""Jobs that wait for others through `needs`, and take their outputs."""
 
 from datetime import timedelta
 

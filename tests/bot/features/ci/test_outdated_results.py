@@ -21,7 +21,7 @@ def keep_patch(scene, how):
 
 
 @pytest.mark.parametrize("how", ["merge_base", "rebase", "squash"])
-def test_a_failed_manual_job_outlasts_a_push_that_keeps_the_lgtm(make_scene, how):
+def test_a_failed_manual_job_survives_a_push_that_keeps_the_lgtm(make_scene, how):
     scene = make_scene(MANUAL, run_jobs=True)
     scene.open("ana", {"bad": "x"})
     scene.comment("bo", "/lgtm\n/test soak")
@@ -35,7 +35,7 @@ def test_a_failed_manual_job_outlasts_a_push_that_keeps_the_lgtm(make_scene, how
 
 
 @pytest.mark.parametrize("how", ["push", "close"])
-def test_a_manual_job_is_not_shed_by_ending_it_before_its_result(make_scene, how):
+def test_a_manual_job_is_still_required_if_cancelled_before_its_result(make_scene, how):
     scene = make_scene(MANUAL)
     scene.open("ana")
     scene.comment("bo", "/lgtm\n/test soak")
@@ -66,7 +66,7 @@ def test_a_manual_benchmarks_slowdown_can_be_accepted_after_a_rebase(make_scene)
 
 
 @pytest.mark.parametrize("is_started_again", [False, True])
-def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_passes(make_scene, is_started_again):
+def test_a_failed_check_of_external_ci_survives_a_rebase_until_it_passes(make_scene, is_started_again):
     scene = make_scene()
     scene.open("ana")
 
@@ -86,7 +86,7 @@ def test_a_failed_check_of_other_ci_outlasts_a_rebase_until_it_passes(make_scene
 
 
 @pytest.mark.parametrize("merge", [None, {"retest": False}])
-def test_a_pass_of_an_old_definition_runs_again_once_nothing_else_is_lacking(make_scene, merge):
+def test_a_pass_of_an_old_definition_runs_again_once_no_other_requirement_is_missing(make_scene, merge):
     def defined(run):
         return configured(jobs={"unit": {"run": run}}, merge=merge)
 
@@ -125,7 +125,7 @@ def test_an_edit_that_changes_no_result_runs_nothing_again(make_scene):
 
 
 @pytest.mark.parametrize("manual", [False, True])
-def test_a_job_that_waits_for_a_misspelt_runner_starts_again_when_that_is_mended(make_scene, manual):
+def test_a_job_that_waits_for_a_misspelt_runner_starts_again_when_that_is_fixed(make_scene, manual):
     scene = make_scene(config(unit={"run": "true", "runs_on": "cpuu", "manual": manual}), run_jobs=True)
     scene.open("ana")
     scene.comment("bo", "/lgtm\n/test unit")

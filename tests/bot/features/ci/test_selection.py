@@ -154,7 +154,7 @@ def test_older_comments_are_folded_once_nothing_in_them_counts(project):
     assert hidden() == [True] * 4 + [False]
 
 
-def test_one_comment_can_tell_of_every_build(project):
+def test_one_comment_can_report_every_build(project):
     scene, fleet = project({"lint": {}, "unit": {}}, builds={"comments": "one"})
     fleet.fails = {"lint": True, "unit": [True]}
     scene.open("ana")

@@ -1,4 +1,4 @@
-"""The commands that the bot offers are run as they stand."""
+"""The commands that the bot offers are run exactly as written."""
 
 import pytest
 from hypothesis import given
@@ -14,7 +14,7 @@ def commits(count, options=""):
     return f'for n in $(seq {count}); do git commit -q --allow-empty {options} -m "Step $n"; done; git push -q'
 
 
-def verdict(scene):
+def dco_check(scene):
     run = scene.check("pacegate/dco")
     return run.conclusion, run.output["title"]
 
@@ -28,10 +28,10 @@ def scene(make_scene):
 
 @long
 def test_amending_repairs_the_head(scene, clone_of):
-    assert verdict(scene) == ("failure", "No valid sign-off on 1 commit")
+    assert dco_check(scene) == ("failure", "No valid sign-off on 1 commit")
     clone_of(scene).follow_advice("--amend")
 
-    assert verdict(scene) == ("success", "Every commit is signed off")
+    assert dco_check(scene) == ("success", "Every commit is signed off")
     assert "sign-off" not in scene.status[1]
 
 
@@ -42,10 +42,10 @@ def test_commits_past_githubs_250_are_checked(scene, clone_of):
     clone.run(commits(260, "--signoff"))
     clone.run(commits(1))
     clone.push_with(commits(1, "--signoff"))
-    assert verdict(scene) == ("failure", "No valid sign-off on 1 commit")
+    assert dco_check(scene) == ("failure", "No valid sign-off on 1 commit")
 
     clone.follow_advice("git rebase --signoff")
-    assert verdict(scene)[0] == "success"
+    assert dco_check(scene)[0] == "success"
 
 
 @long
@@ -54,11 +54,11 @@ def test_the_repair_works_past_a_merge_and_leaves_the_bases_commits_alone(scene,
     landed = scene.land({"README.md": "hi"})
     scene.act(scene.world.branches.merge_base, "zed", scene.pull.issue)
     scene.push({"src/y.py": "y"})
-    assert verdict(scene)[1] == "No valid sign-off on 2 commits"
+    assert dco_check(scene)[1] == "No valid sign-off on 2 commits"
     clone = clone_of(scene)
     clone.follow_advice(advice)
 
-    assert verdict(scene)[0] == "success"
+    assert dco_check(scene)[0] == "success"
     assert clone.run(f"git merge-base HEAD {landed}") == landed
 
 
@@ -69,10 +69,10 @@ def test_a_remediation_needs_no_force_push_whatever_the_name(scene, clone_of):
     before = scene.head
     clone.become("Zoë", "zoe@work.example")
     clone.follow_advice("I, Zoë")
-    assert verdict(scene)[1] == "No valid sign-off on 1 commit"  # the first, which has another author
+    assert dco_check(scene)[1] == "No valid sign-off on 1 commit"  # the first, which has another author
     clone.follow_advice("I, zed")
 
-    assert verdict(scene)[0] == "success"
+    assert dco_check(scene)[0] == "success"
     assert clone.run(f"git merge-base HEAD {before}") == before
     assert not (clone.folder / "oops").exists()
 
@@ -95,7 +95,7 @@ def test_someone_else_signs_off_only_where_the_config_lets_them(make_scene, clon
     statement = f"{opening}, hereby add my Signed-off-by to this commit: {scene.head}"
     clone.push_with(f"git commit -q --allow-empty --signoff -m Remedy -m '{statement}'; git push -q")
 
-    assert verdict(scene)[0] == conclusion
+    assert dco_check(scene)[0] == conclusion
 
 
 @long
@@ -107,7 +107,7 @@ def test_two_addresses_of_one_account_are_one_person(make_scene, clone_of):
     sign_off = f"Signed-off-by: zed <{scene.who('zed').id}+old-name@users.noreply.github.com>"
     clone.push_with(f"git commit -q --amend --reset-author -m Fix -m '{sign_off}'; git push -qf")
 
-    assert verdict(scene)[0] == "success"
+    assert dco_check(scene)[0] == "success"
 
 
 @long

@@ -25,7 +25,7 @@ def test_false_switches_off_what_is_inherited():
     assert (checklist.title, checklist.sections, checklist.boxes) == (None, (), None)
 
 
-def test_a_text_of_its_own_replaces_the_organisations_outside_service():
+def test_a_text_of_its_own_replaces_the_organisations_external_service():
     assert under_the_organisation("cla: {url: 'https://example.com/cla'}").cla.agreement("acme").version == "1"
 
 
@@ -41,6 +41,6 @@ def test_a_text_of_its_own_replaces_the_organisations_outside_service():
         ("cla: true", "give the 'url'"),
     ],
 )
-def test_slips_are_refused(own, advice):
+def test_invalid_settings_are_refused(own, advice):
     with pytest.raises(InvalidFile, match=advice):
         under_the_organisation(own)

@@ -1,4 +1,4 @@
-"""Reminders and staleness over months, and when GitHub is away."""
+"""Reminders and staleness over months, and during GitHub outages."""
 
 import json
 import random
@@ -16,7 +16,7 @@ from tests.support.scene import configured
 pytestmark = pytest.mark.long
 
 AREAS = {"core": ("ana", "bo"), "docs": ("cy", "di")}  # the approver and the reviewer
-# What happens after a pull request is opened, whose turn that makes it, and what they should hear.
+# What happens after a pull request is opened, whom it then waits on, and what they should be told.
 STORIES = {
     "unreviewed": ([], {"reviewer", "approver"}, "review it"),
     "changes requested": ([("reviewer", {"review": "request_changes"})], {"author"}, "make or discuss"),
@@ -53,8 +53,8 @@ def half_a_year():
         )
         plan.append((story, roles))
         steps.append({"who": roles["author"], "open": {"title": story, "files": {path: "1"}}})
-        for role, deed in STORIES[story][0]:
-            steps.append(json.loads(json.dumps(deed).replace("{path}", path)) | ({"who": roles[role]} if role else {}))
+        for role, step in STORIES[story][0]:
+            steps.append(json.loads(json.dumps(step).replace("{path}", path)) | ({"who": roles[role]} if role else {}))
         steps += [{"wait": "15d"}] * (number % 10 == 0)
     people = {login: "write" for pair in AREAS.values() for login in pair} | {
         each["author"]: "none" for _, each in plan
@@ -160,7 +160,7 @@ def test_the_grace_runs_from_when_the_warning_was_really_posted(make_scene):
     assert scene.pull.issue.state == "closed"
 
 
-def test_the_clock_starts_when_the_turn_passes_however_old_the_pull_request(make_scene):
+def test_the_clock_starts_when_the_phase_changes_however_old_the_pull_request(make_scene):
     scene = make_scene(configured(stale=True, labels={"needs_rebase": True}))
     scene.open()
     skip_ahead(scene, days=300)
@@ -172,7 +172,7 @@ def test_the_clock_starts_when_the_turn_passes_however_old_the_pull_request(make
     assert "please rebase it onto `main`" in scene.said("stale")[0]
 
 
-def test_a_job_that_is_broken_on_the_base_too_is_not_the_authors_turn(make_scene):
+def test_a_job_that_is_broken_on_the_base_too_does_not_wait_on_the_author(make_scene):
     failing = (
         "echo '<testsuite><testcase name=\"t\"><failure/></testcase></testsuite>' > r.xml; exit 1 # --junitxml=r.xml"
     )
@@ -229,7 +229,7 @@ def test_an_issue_that_is_answered_by_editing_its_description_is_not_stale(make_
     assert scene.said() == []
 
 
-def test_a_conflict_is_the_authors_turn_without_the_label_for_it(make_scene):
+def test_a_conflict_waits_on_the_author_without_the_label_for_it(make_scene):
     scene = make_scene(configured(turn_labels=True))
     scene.open()
     scene.land({"src/x.py": "x = 2"})

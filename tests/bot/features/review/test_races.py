@@ -1,4 +1,4 @@
-"""Grants against pushes, with webhooks late, repeated or out of order and reads that lag."""
+"""Races between grants and pushes, with webhooks late, repeated or out of order and reads that lag."""
 
 import copy
 from contextlib import nullcontext
@@ -49,7 +49,7 @@ def test_returning_to_a_reviewed_commit_needs_a_new_lgtm(scene):
     assert scene.labels == set()
 
 
-def test_a_new_base_branch_lapses_the_lgtm(scene):
+def test_a_new_base_branch_removes_the_lgtm(scene):
     scene.land({"old": "1"}, branch="release")
     scene.comment("bo", "/lgtm")
     scene.act(scene.world.branches.retarget, "zed", scene.pull.issue, "release")
@@ -100,7 +100,7 @@ def test_a_dismissed_review_grants_nothing(scene):
     assert scene.labels == set()
 
 
-def test_access_is_read_afresh_for_a_grant(scene):
+def test_access_bypasses_the_cache_for_a_grant(scene):
     scene.comment("bo", "/lgtm\n/lgtm cancel")
     del scene.world.repository.roles["bo"]
     scene.comment("bo", "/lgtm")
@@ -159,7 +159,7 @@ def test_dismissing_a_review_voids_its_authors_earlier_one_too(scene):
     assert scene.labels == {"approved"}
 
 
-def test_a_maintainer_who_opens_a_strangers_branch_lends_it_no_trust(make_scene):
+def test_a_maintainer_who_opens_an_untrusted_branch_lends_it_no_trust(make_scene):
     scene = make_scene(config(unit={"run": "true"}))
     scene.open("ana", pusher=scene.who("zed"))
 
@@ -167,7 +167,7 @@ def test_a_maintainer_who_opens_a_strangers_branch_lends_it_no_trust(make_scene)
     assert scene.status == ("pending", "Needs /lgtm, /approve, /ok-to-test, unit.")
 
 
-def test_commands_from_before_the_bots_time_set_nothing_off(make_scene):
+def test_commands_from_before_the_bots_time_trigger_nothing(make_scene):
     scene = make_scene(labels=["bug"])
     scene.tick(-86400)
     with scene.hub.hooks.held():

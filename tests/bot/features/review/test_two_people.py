@@ -55,7 +55,7 @@ def test_a_third_persons_lgtm_covers_a_fix_up(make_scene):
 
 
 @pytest.mark.long
-def test_each_required_lgtm_is_anothers_than_the_pushers(make_scene):
+def test_each_required_lgtm_must_be_from_someone_besides_the_pusher(make_scene):
     scene = make_scene(configured(lgtm={"required": 2}))
     scene.open("cy")
     push(scene, "ana")
@@ -79,7 +79,7 @@ def test_an_approver_does_not_approve_what_another_pushed_to_their_pull_request(
 
 
 @pytest.mark.long
-def test_a_push_before_the_bots_first_look_is_still_its_makers(make_scene):
+def test_a_push_before_the_bots_first_look_is_still_attributed_to_its_pusher(make_scene):
     scene = make_scene()
     scene.open("ana", settle=False)
     push(scene, "bo", lost=True)
@@ -179,7 +179,7 @@ def test_the_author_is_not_asked_about_their_own_push_while_githubs_record_trail
 
 
 @pytest.mark.long
-def test_a_bots_pull_request_that_a_reviewer_mends_needs_another_reviewer(make_scene):
+def test_a_bots_pull_request_that_a_reviewer_fixes_needs_another_reviewer(make_scene):
     scene = make_scene()
     scene.open("tidy[bot]")
     push(scene, "ana")
@@ -227,7 +227,7 @@ def test_a_new_login_neither_disowns_a_push_nor_loses_a_hold(make_scene):
     ],
     ids=lambda edit: next(iter(edit)),
 )
-def test_an_approval_outlasts_fixes_but_not_edits_to_who_decides(make_scene, edit):
+def test_an_approval_survives_fixes_but_not_edits_to_policy_files(make_scene, edit):
     scene = make_scene()
     scene.open("cy")
     scene.comment("ana", "/approve")
@@ -285,7 +285,7 @@ def test_dismissing_a_request_for_changes_brings_nothing_back(make_scene, is_see
     "dropped", [{"key.env": "oops"}, {"src/x.py": "oops\n\n\n\n\n\n\n\nx = 0"}], ids=["new", "same"]
 )
 @pytest.mark.parametrize("then_squashed", [False, True])
-def test_a_rewound_base_lapses_the_lgtm(make_scene, dropped, then_squashed):
+def test_a_rewound_base_removes_the_lgtm(make_scene, dropped, then_squashed):
     scene = make_scene({"src/x.py": "\n\n\n\n\n\n\n\nx = 0"})
     before = scene.world.repository.branches["main"]
     scene.land(dropped)
@@ -301,7 +301,7 @@ def test_a_rewound_base_lapses_the_lgtm(make_scene, dropped, then_squashed):
 
 
 @pytest.mark.long
-def test_what_was_given_for_the_commit_outlasts_a_rewound_base(make_scene):
+def test_what_was_given_for_the_commit_survives_a_rewound_base(make_scene):
     scene = make_scene(configured(jobs={"unit": {"run": "true"}, "gpu": {"run": "false"}}), run_jobs=True)
     before = scene.world.repository.branches["main"]
     scene.land({"dropped": "x"})

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.long
 READY = "success", "Ready to merge."
 
 
-def open_twin(scene, login, base):
+def open_same_head(scene, login, base):
     branches, head = scene.world.branches, scene.head
     if not scene.world.repository.grants(scene.who(login), "write"):
         fork = branches._fork(scene.who(login))
@@ -23,18 +23,18 @@ def test_a_copy_of_the_head_does_not_keep_a_pull_request_from_merging(make_scene
     scene = make_scene(configured(merge={}))
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "release")
     scene.open("ana")
-    twin = open_twin(scene, "zed", base)
+    copy = open_same_head(scene, "zed", base)
     scene.comment("bo", "/lgtm")
     assert scene.pull.issue.is_merged
-    assert base == "main" or (twin.issue.state, "same head commit" in twin.issue.comments[-1].body) == ("closed", True)
+    assert base == "main" or (copy.issue.state, "same head commit" in copy.issue.comments[-1].body) == ("closed", True)
 
 
 def test_a_copy_for_the_same_base_does_not_write_over_the_status(make_scene):
     scene = make_scene()
     scene.open("ana")
     scene.comment("bo", "/lgtm")
-    twin = open_twin(scene, "zed", "main")
-    scene.act(twin.comment, "zed", "/hold")
+    copy = open_same_head(scene, "zed", "main")
+    scene.act(copy.comment, "zed", "/hold")
     assert scene.status == READY
     scene.act(scene.pull.set_open, "ana", False)
     assert scene.status[0] == "pending"
@@ -45,28 +45,28 @@ def test_a_copy_for_another_base_is_closed_each_time(make_scene):
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "release")
     scene.open("ana")
     scene.comment("bo", "/lgtm")
-    twin = open_twin(scene, "zed", "release")
+    copy = open_same_head(scene, "zed", "release")
     for _ in range(2):
-        assert (twin.issue.is_open, scene.status) == (False, READY)
-        scene.act(twin.set_open, "zed", True)
+        assert (copy.issue.is_open, scene.status) == (False, READY)
+        scene.act(copy.set_open, "zed", True)
 
 
-def test_a_strangers_pull_request_from_the_same_branch_is_closed_though_it_came_first(make_scene):
+def test_an_untrusted_pull_request_from_the_same_branch_is_closed_though_it_came_first(make_scene):
     scene = make_scene()
     branches = scene.world.branches
     scene.act(branches.land, "root", Edit({"v": "1"}), "release")
     sha = scene.act(branches.land, "ana", Edit({"x": "1"}), "fix")
-    twin = scene.act(branches.open_pull, "zed", sha, "A copy", base="release", pusher=scene.who("ana"), branch="fix")
+    copy = scene.act(branches.open_pull, "zed", sha, "A copy", base="release", pusher=scene.who("ana"), branch="fix")
     scene.pull = scene.act(branches.propose, "ana", "fix", "main", "A fix", "")
     scene.comment("bo", "/lgtm")
-    assert (twin.issue.is_open, scene.status) == (False, READY)
+    assert (copy.issue.is_open, scene.status) == (False, READY)
 
 
 def test_a_contributors_own_pull_request_is_not_closed_for_a_maintainers_copy(make_scene):
     scene = make_scene()
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "release")
     original = scene.open("zed")
-    scene.pull = open_twin(scene, "ana", "release")
+    scene.pull = open_same_head(scene, "ana", "release")
     scene.comment("bo", "/lgtm")
     assert original.issue.is_open
     assert scene.status == ("pending", "Needs #1 ready too or closed (same commit).")
@@ -74,7 +74,7 @@ def test_a_contributors_own_pull_request_is_not_closed_for_a_maintainers_copy(ma
 
 @pytest.fixture
 def frozen(make_scene, request):
-    """A stranger has reported trouble, a maintainer has made that a freeze, and a pull request waits."""
+    """An untrusted user has reported a problem, a maintainer has made that issue a freeze, and a pull request waits."""
     scene = make_scene(configured(merge={}), labels=["merge-blocker", "lifecycle/stale"])
     scene.act(scene.hub.set_role, "root", scene.world.repository, scene.who("zed"), request.param)
     issue = scene.open_issue("zed", "The release is broken")
