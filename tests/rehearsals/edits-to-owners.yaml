@@ -5,6 +5,6 @@ steps:
   - {expect: {no_labels: [approved, do-not-merge/invalid-owners-file], says: "#L4): 'zed' does not count"}}
   - {expect: {never_says: "'old' does not count"}}
   - {who: zed, push: {files: {OWNERS: "reviewers: [ana]\nlabels: [approved]"}}}
-  - {expect: {status: failure, no_labels: approved, says: [the root names no approver, "#L2): 'approved' shows"]}}
+  - {expect: {status: failure, no_labels: approved, says: [the root names no approver, "#L2): 'approved' is set only"]}}
   - {who: zed, push: {delete: OWNERS, files: {pkg/OWNERS: "maintainers: [ana]"}}}
   - {expect: {status: failure, says: [the root names no approver, "'maintainers' is ignored"]}}
