@@ -1,4 +1,5 @@
 import gc
+import inspect
 import itertools
 import sys
 from collections import Counter, defaultdict
@@ -48,13 +49,24 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def quick_servers():
-    """Each scene has two Flask applications of its own, and makes hundreds of requests to them."""
-    build = Rule._compile_builder
+def lazy_url_builders():
+    """Make Werkzeug compile a route's URL builder on use, which saves 5 to 6% of a conversation test's CPU time.
+
+    Each scene creates two Flask applications, and few of their URLs are ever built. This patches a private method.
+    """
+    build = getattr(Rule, "_compile_builder", None)
+    if build is None or list(inspect.signature(build).parameters) != ["self", "append_unknown"]:
+        pytest.exit("Werkzeug's Rule._compile_builder has changed. Delete lazy_url_builders from tests/conftest.py.", 1)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             Rule, "_compile_builder", lambda rule, *how: lambda *call, **values: build(rule, *how)(*call, **values)
         )
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment():
+    with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PACEGATE_SETTINGS_FILE", "/dev/null")  # never the settings of a real installation
         patch.setenv("no_proxy", "127.0.0.1")
         yield
