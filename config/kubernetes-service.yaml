@@ -19,7 +19,7 @@ spec:
       volumes: [{name: data, emptyDir: {}}, {name: tmp, emptyDir: {}}]
       initContainers:
         - &web
-          name: migrate  # pods that start together take turns
+          name: migrate  # concurrent migrations wait for each other
           image: YOUR-SERVICE-IMAGE
           args: [migrate]
           envFrom: [{secretRef: {name: pacegate}}]
@@ -32,7 +32,7 @@ spec:
           args: [web]
           ports: [{name: http, containerPort: 8000}]
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}
-          livenessProbe: {tcpSocket: {port: http}, initialDelaySeconds: 30}  # a restart would not mend the database
+          livenessProbe: {tcpSocket: {port: http}, initialDelaySeconds: 30}  # a restart would not fix the database
           lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}  # until the Service has stopped sending requests
 ---
 apiVersion: apps/v1
@@ -51,7 +51,7 @@ spec:
       volumes: [{name: data, emptyDir: {}}, {name: tmp, emptyDir: {}}]
       initContainers:
         - &worker
-          name: migrate  # pods that start together take turns
+          name: migrate  # concurrent migrations wait for each other
           image: YOUR-SERVICE-IMAGE
           args: [migrate]
           envFrom: [{secretRef: {name: pacegate}}]

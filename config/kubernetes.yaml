@@ -34,7 +34,7 @@ spec:
     metadata: {labels: {app: pacegate-launcher}}
     spec:
       serviceAccountName: launcher
-      terminationGracePeriodSeconds: 5  # it is killed while it drains, and the next one adopts its jobs
+      terminationGracePeriodSeconds: 5  # no need to drain: the next launcher adopts the jobs
       containers:
         - name: launcher
           image: YOUR-RUNNER-IMAGE  # built from runner.Containerfile

@@ -1,7 +1,7 @@
 # An example of .github/pacegate.yaml. Every key is optional, and so is the file.
 # Pacegate reads it from the tip of a pull request's base branch. Check it with `pacegate check`.
 
-mentions: [mxnet-label-bot]          # names it answers to, besides @pacegate and its own login
+mentions: [mxnet-label-bot]          # names that the bot answers to, besides @pacegate and its own login
 trusted_bots: [dependabot]           # apps whose pull requests are built without /ok-to-test
 
 lgtm: {required: 1}                  # docs/guides/review.md has the other switches of review
@@ -16,7 +16,7 @@ labels:                              # docs/guides/labels.md has the rest
   restricted: {backport: [my-org/release-team]}
 
 builds: {levels: {L2: before_merge}, comments: each}
-checks: {ignore: ["codecov/*"]}      # other CI counts towards the status; docs/guides/external-ci.md
+checks: {ignore: ["codecov/*"]}      # external CI counts towards the status; docs/guides/external-ci.md
 
 jobs:                                # docs/guides/jobs.md has the other keys
   lint:
@@ -34,7 +34,7 @@ jobs:                                # docs/guides/jobs.md has the other keys
     skip_if_only_changed: ["docs/**", "**/*.md"]
 
   multi-gpu:
-    level: L2                        # once the pull request lacks nothing else
+    level: L2                        # once the pull request meets every other requirement
     matrix: [2xH100, 2xA100]
     image: pytorch/pytorch
     shm: 8G
@@ -45,13 +45,13 @@ jobs:                                # docs/guides/jobs.md has the other keys
     needs: lint                      # no GPU time before it passes
     setup: pip install -e .          # runs once for the base and once for the pull request
     benchmark: python -m pacegate_bench.torch train --model mynet.models:resnet50 --batch 128
-    budget: 5m                       # how long to go on measuring while the answer is unclear
+    budget: 5m                       # how long to keep measuring while there is no verdict
     metrics:
       throughput:
         threshold: {H100: 3600, H200: 3800}   # images/s, by the runner's device; or one number for all
         tolerance: 3%                         # against the base, measured in the same build; 2% if not given
 
-history: {when: nightly}             # measure the default branch too, and open an issue when it creeps
+history: {when: nightly}             # measure the default branch too, and open an issue if it slows down
 
 merge: {method: squash}              # merge what is ready; docs/guides/merging.md
 

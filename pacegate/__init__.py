@@ -1,1 +1,1 @@
-"""The command line and the playground."""
+"""The `pacegate` command line, and the tools behind it: setup, doctor, the Prow import and the playground."""

@@ -1,4 +1,4 @@
-"""One log on standard error, for Pacegate, gunicorn and the libraries alike: JSON lines, or text for a person."""
+"""Sends the logs of Pacegate, gunicorn and the libraries to stderr, as JSON lines or text, with secrets redacted."""
 
 import logging
 import sys
@@ -13,15 +13,15 @@ from structlog.typing import Processor
 from pacegate_bot.settings.redaction import Redactor
 
 
-class _Unfailing:
-    """A log on a full disk loses lines. It must not also end the thread that was reporting that very trouble."""
+class _BestEffortStream:
+    """A stream that drops a line when the write fails, so that a full disk does not kill the thread that logs."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def write(self, line: str) -> None:
         with suppress(OSError):
-            self._stream.write(line)  # in one write, so processes' lines do not mix
+            self._stream.write(line)  # a single write, so that lines of different processes do not interleave
             self._stream.flush()
 
     def flush(self) -> None:
@@ -34,7 +34,7 @@ def start(level: int, *, as_json: bool, secrets: Iterable[str]) -> None:
         structlog.processors.JSONRenderer() if as_json else structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())
     )
     steps: list[Processor] = [
-        structlog.processors.format_exc_info,  # as plain text: the renderer's own traceback shows local variables
+        structlog.processors.format_exc_info,  # as plain text, since the renderer would show local variables
         lambda _logger, _level, line: redactor.fields(line),
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
@@ -43,14 +43,14 @@ def start(level: int, *, as_json: bool, secrets: Iterable[str]) -> None:
     structlog.configure(
         processors=steps,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(cast(TextIO, _Unfailing(sys.stderr))),
+        logger_factory=structlog.WriteLoggerFactory(cast(TextIO, _BestEffortStream(sys.stderr))),
     )
-    _take_in_libraries(steps)
+    _capture_library_logs(steps)
     sys.excepthook = _log_crash
     threading.excepthook = lambda crash: _log_crash(crash.exc_type, crash.exc_value, crash.exc_traceback)
 
 
-def _take_in_libraries(steps: list[Processor]) -> None:
+def _capture_library_logs(steps: list[Processor]) -> None:
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()
     handler.setFormatter(
@@ -60,7 +60,7 @@ def _take_in_libraries(steps: list[Processor]) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    logging.raiseExceptions = False  # a record that cannot be formatted would be printed as it is
+    logging.raiseExceptions = False  # logging would print an unformattable record without redaction
 
 
 def _log_crash(*exc_info: Any) -> None:

@@ -1,4 +1,4 @@
-"""The config and OWNERS files of a folder, read as the service reads a commit's."""
+"""Reads the config and OWNERS files from a local folder, in the way that the service reads them from a commit."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,12 @@ from pacegate_bot.settings.yaml_loader import SIZE_LIMIT
 @dataclass(frozen=True)
 class Folder:
     policy: Policy
-    paths: list[str]
-    policy_files: int
+    paths: list[str]  # every file in the folder
+    policy_files: int  # how many config, OWNERS and alias files were read
 
 
 def read_folder(root: Path, defaults: Path | None = None) -> Folder:
-    """`defaults` is a checkout of the organisation's .github repository."""
+    """Read the policy in `root`. `defaults` is a checkout of the organisation's .github repository."""
     paths = paths_in(root)
     found = list(filter(is_policy_file, paths))
     links = {path for path in found if (root / path).is_symlink()}

@@ -1,4 +1,4 @@
-"""The files of a folder as they would be committed, whether or not it is a git checkout."""
+"""Lists the files in a folder that git would commit, whether or not the folder is a checkout."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 def paths_in(root: Path) -> list[str]:
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     done = subprocess.run(listing, cwd=root, capture_output=True)
-    # Git lists nothing for a folder that is no checkout, or that an enclosing checkout ignores.
+    # Git lists nothing if the folder is not in a checkout, or if the enclosing checkout ignores it.
     found = [root / name for name in os.fsdecode(done.stdout).split("\0") if name] or [
         path for path in root.rglob("*") if ".git" not in path.relative_to(root).parts
     ]

@@ -26,19 +26,19 @@ _numbers = itertools.count()
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in items:  # a conversation is long on PostgreSQL, which the store's own tests also meet
+    for item in items:  # on PostgreSQL, conversations are long tests; the store's own tests cover it quickly
         if ("make_scene" in item.fixturenames and "postgresql" in item.name) or "browser" in item.fixturenames:
             item.add_marker("long")
 
 
 def pytest_collection_finish():
-    """Or each full collection of garbage would walk through torch and all else that the tests import."""
+    """Keep full garbage collections from walking through torch and everything else that the tests import."""
     gc.freeze()
     gc.set_threshold(50_000)
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Adds up what the random tests drew, so that a run shows what it has covered."""
+    """Print totals of the cases that the randomized tests drew, to show what a run covered."""
     totals = defaultdict(Counter)
     for report in terminalreporter.getreports("passed"):
         if drawn := dict(report.user_properties).get("drawn"):
@@ -90,13 +90,13 @@ def database_url(request, tmp_path):
 
 @pytest.fixture(autouse=True)
 def own_device_lock(tmp_path, monkeypatch):
-    """Or a test's benchmark would wait for any other on this machine."""
+    """Give each test its own lock folder, so that its benchmarks do not wait for others on this machine."""
     monkeypatch.setenv("PACEGATE_LOCK_DIR", str(tmp_path))
 
 
 @pytest.fixture
 def logged():
-    """Fails a test in which the service or the runner met an error that it does not expect."""
+    """Capture the log, and fail the test if the service or the runner logged an unexpected exception."""
     with capture_logs() as lines:
         yield lines
     assert [line for line in lines if line.get("exc_info")] == []
@@ -104,7 +104,7 @@ def logged():
 
 @pytest.fixture
 def no_disk_waits(monkeypatch):
-    """A conversation commits hundreds of times, and none of them meets a power cut."""
+    """Turn off SQLite's fsync, since a conversation commits hundreds of times."""
     monkeypatch.setattr(database, "_PRAGMAS", (*database._PRAGMAS, "synchronous=OFF"))
 
 
@@ -115,7 +115,7 @@ def make_scene(tmp_path, logged, no_disk_waits):
 
         def make(files=(), *, database_url=None, run_jobs=False, people=PEOPLE, **setup):
             world = Setup(people=people, files={**OWNERS, **dict(files)}, **setup)
-            harness = stack.enter_context(open_harness(world, tmp_path / f"stage{len(scenes)}", database_url))
+            harness = stack.enter_context(open_harness(world, tmp_path / f"scene{len(scenes)}", database_url))
             harness.python = sys.executable
             scenes.append(Scene(harness, run_jobs))
             stack.callback(scenes[-1].close)
@@ -129,7 +129,7 @@ def make_scene(tmp_path, logged, no_disk_waits):
 
 @pytest.fixture
 def scene(make_scene):
-    """A stranger's pull request, just opened."""
+    """A scene in which an untrusted author has just opened a pull request."""
     scene = make_scene(labels=["bug", "docs", "kind/bug"])
     scene.open()
     return scene
@@ -143,14 +143,14 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Fails a test in which a script failed, a dialog opened, or the page reached for another host."""
-    troubles = []
+    """A browser page. Fails the test if a script fails, a dialog opens, or another host is requested."""
+    errors = []
     with browser.new_context() as context:
         page = context.new_page()
-        page.on("pageerror", troubles.append)
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", errors.append)
+        page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
         context.route(
-            lambda url: "://127.0.0.1:" not in url, lambda route: (troubles.append(route.request.url), route.abort())
+            lambda url: "://127.0.0.1:" not in url, lambda route: (errors.append(route.request.url), route.abort())
         )
         yield page
-    assert troubles == []
+    assert errors == []

@@ -36,7 +36,7 @@ app = typer.Typer(
 @app.callback()
 def _before_any_command() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 loses a symbol, not the output
+        sys.stdout.reconfigure(errors="replace")  # print ? for a symbol that the terminal lacks, rather than crash
 
 
 for first_step in (setup.setup, init.init, doctor.doctor):
@@ -44,7 +44,7 @@ for first_step in (setup.setup, init.init, doctor.doctor):
 for command in (demo.demo, check.check, init.schema, rehearse.rehearse):
     app.command(rich_help_panel="For a repository")(command)
 for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
-    app.command(rich_help_panel="The gate, without a server")(tool)
+    app.command(rich_help_panel="Benchmarks, without a server")(tool)
 for operation in (
     service.serve,
     service.web,

@@ -1,4 +1,4 @@
-"""pacegate backup and pacegate restore."""
+"""`pacegate backup` and `pacegate restore`: copy the service's database to and from a file."""
 
 import os
 import sys
@@ -16,17 +16,17 @@ _STREAM = Path("-")
 
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")]) -> None:
-    """Save the whole database, while the service runs."""
+    """Back up the whole database. The service can keep running."""
     from pacegate_bot.model.clock import system_clock
     from pacegate_bot.store.backup import write
 
     if file == _STREAM and sys.stdout.isatty():
-        fail("A backup is not for a terminal; send it to a file or a pipe.")
+        fail("Refusing to write a backup to a terminal; redirect it to a file or a pipe.")
     if file != _STREAM and os.path.lexists(file):
         fail(f"{file} exists; choose another name.")
     unwind_on_stop_signal()
     try:
-        with service_database() as database, _written(file) as target:
+        with service_database() as database, _atomic_output(file) as target:
             saved = write(database, target, system_clock())
     except OSError as error:
         fail(f"Cannot write {file}: {error.strerror}")
@@ -34,8 +34,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file, or - for stand
 
 
 @contextmanager
-def _written(file: Path) -> Iterator[IO[bytes]]:
-    """Only its owner can read it, and it gets its name once it is whole and on the disk."""
+def _atomic_output(file: Path) -> Iterator[IO[bytes]]:
+    """Open `file` for an atomic write: it is readable only by its owner, and appears once it is fully on disk."""
     from tempfile import TemporaryDirectory
 
     if file == _STREAM:
@@ -52,7 +52,7 @@ def _written(file: Path) -> Iterator[IO[bytes]]:
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup, or - for standard input.")]) -> None:
-    """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
+    """Restore a backup into an empty database. It can move data between SQLite and PostgreSQL."""
     from pacegate_bot.store import backup as saved
     from pacegate_bot.store.database import Database, StoreError
 

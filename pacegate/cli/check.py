@@ -1,4 +1,4 @@
-"""pacegate check."""
+"""`pacegate check`: validates a checkout's config and OWNERS files."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,9 +13,7 @@ Defaults = Annotated[
         metavar="DIR", exists=True, file_okay=False, help="A checkout of the organisation's .github repository."
     ),
 ]
-_UNSEEN_PUSHES = (
-    "with no lgtm required, a push after /approve is ready to merge unseen; approve.reset_on_push stops that"
-)
+_UNSEEN_PUSHES = "no lgtm is required, so a push after /approve can merge unreviewed; set approve.reset_on_push"
 
 
 def check(

@@ -1,4 +1,4 @@
-"""pacegate cla: the list of those who have signed a contributor agreement."""
+"""`pacegate cla`: imports and exports the signers of a contributor license agreement."""
 
 import sys
 from collections import defaultdict
@@ -10,26 +10,26 @@ import typer
 from pacegate.cli.common import fail
 from pacegate.cli.preparation import service_database
 
-app = typer.Typer(help="Import and export CLA signers as CSV, where the service's database is.", no_args_is_help=True)
+app = typer.Typer(help="Import and export CLA signers as CSV. Needs the service's database.", no_args_is_help=True)
 
-Owner = Annotated[str, typer.Option(help="The organisation or person whose repositories the signatures are for.")]
+Owner = Annotated[str, typer.Option(help="The organisation or user whose repositories the signatures cover.")]
 
 
 def _owner(name: str) -> str:
     if "/" in name:
-        fail(f"--owner: signatures hold for all of an owner's repositories, so give only {name.partition('/')[0]}")
+        fail(f"--owner: signatures apply to all of an owner's repositories, so give only {name.partition('/')[0]}")
     return name.lower()
 
 
 @app.command("import")
 def import_signers(
-    file: Path,
+    file: Annotated[Path, typer.Argument(help="A CSV file with a row of headings.")],
     owner: Owner,
     url: Annotated[str | None, typer.Option(help="The config's cla.url, for rows that have none.")] = None,
     version: Annotated[str, typer.Option(help="The version that was signed, for rows that have none.")] = "1",
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2024.")] = None,
 ) -> None:
-    """Add the signers in FILE: all of them, or with any fault none. Those on record stay as they are."""
+    """Add the signers in FILE. If any row is invalid, none is added. Existing signatures are kept."""
     from pacegate.signer_lists import SignerList
     from pacegate_bot.model.clock import system_clock
     from pacegate_bot.model.problems import InvalidFile
@@ -53,22 +53,21 @@ def import_signers(
         for (text, signed), signers in by_agreement.items():
             new = Signers(database, system_clock).add(_owner(owner), text, signers)
             typer.echo(f"Version {signed} of {text}: {new:,} new, {len(signers) - new:,} already on record.")
-    for is_so, note in (
-        (not found.signed, "The file lists no signer."),
-        (found.revoked, f"Left out as revoked: {found.revoked:,}."),
-        (found.unread_columns, f"Columns that were not read: {', '.join(map(repr, found.unread_columns))}."),
-    ):
-        if is_so:
-            typer.echo(note)
+    if not found.signed:
+        typer.echo("The file lists no signer.")
+    if found.revoked:
+        typer.echo(f"Skipped as revoked: {found.revoked:,}.")
+    if found.unread_columns:
+        typer.echo(f"Columns that were not read: {', '.join(map(repr, found.unread_columns))}.")
 
 
 @app.command()
 def export(owner: Owner) -> None:
-    """Print every signature, of every text and version."""
+    """Print an owner's signatures as CSV, for all agreements and versions."""
     from pacegate.signer_lists import as_csv
     from pacegate_bot.model.clock import system_clock
     from pacegate_bot.store.signers import Signers
 
     with service_database() as database:
         text = as_csv(Signers(database, system_clock).of(_owner(owner)))
-    sys.stdout.buffer.write(text.encode("utf-8-sig"))  # Excel needs the mark to read names as UTF-8
+    sys.stdout.buffer.write(text.encode("utf-8-sig"))  # Excel needs the byte order mark to read UTF-8

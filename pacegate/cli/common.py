@@ -1,4 +1,4 @@
-"""What the subcommands share: how they fail, log and stop."""
+"""Helpers that the subcommands share: error exits, logging and stop signals."""
 
 import logging
 import os
@@ -27,7 +27,7 @@ def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
 
 @contextmanager
 def explained(*kinds: type[Exception]) -> Iterator[None]:
-    """These errors carry a message for people, and need no traceback."""
+    """Exit with status 2 on these exceptions, printing their message without a traceback."""
     try:
         yield
     except kinds as error:
@@ -35,7 +35,7 @@ def explained(*kinds: type[Exception]) -> Iterator[None]:
 
 
 def start_logging(level: int = logging.INFO, log_format: str | None = None, secrets: Iterable[str] = ()) -> None:
-    """Unless told otherwise, a terminal gets text and anything else JSON."""
+    """Set up logging. The default format is text on a terminal, and JSON elsewhere."""
     from pacegate import log_lines
 
     chosen = log_format or os.environ.get("PACEGATE_LOG_FORMAT") or ("text" if sys.stderr.isatty() else "json")
@@ -51,5 +51,5 @@ def on_stop_signal(stop: Callable[[], object]) -> None:
 
 
 def unwind_on_stop_signal() -> None:
-    """So that `with` blocks end their processes and remove their folders."""
+    """Turn a stop signal into `SystemExit`, so that `with` blocks stop their processes and remove their folders."""
     on_stop_signal(lambda: sys.exit(130))

@@ -1,4 +1,4 @@
-"""pacegate demo."""
+"""`pacegate demo`: runs the scripted demo of `playground/demo.py`."""
 
 import importlib.util
 import subprocess
@@ -12,13 +12,11 @@ from pacegate.cli.common import fail, unwind_on_stop_signal
 
 
 def demo(
-    serve: Annotated[
-        bool, typer.Option("--serve", help="Stay up afterwards, for you to take part in a browser.")
-    ] = False,
-    skip_story: Annotated[bool, typer.Option("--skip-story", help="Go straight to the browser.")] = False,
-    cpu: Annotated[bool, typer.Option("--cpu", help="Use the CPU even where there is a GPU.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Keep running, so that you can try it in a browser.")] = False,
+    skip_story: Annotated[bool, typer.Option("--skip-story", help="Like --serve, without the scripted part.")] = False,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Use the CPU even if there is a GPU.")] = False,
 ) -> None:
-    """Play a pull request from opened to merged: the real service and a real runner, against a stand-in GitHub."""
+    """Follow a pull request from opening to merge, with the real service and runner and a stand-in GitHub."""
     if importlib.util.find_spec("torch") is None:
         fail("The demo trains a small network, so it needs Pacegate's 'torch' extra: pip install '.[torch]'")
 
@@ -33,6 +31,6 @@ def demo(
     console.width = min(console.width, 110) if console.is_terminal else 110
     try:
         with TemporaryDirectory(prefix="pacegate-demo-") as folder:
-            play(console, Path(folder), serves=serve or skip_story, tells=not skip_story, tries_gpu=not cpu)
+            play(console, Path(folder), serves=serve or skip_story, plays_story=not skip_story, tries_gpu=not cpu)
     except (DemoFailed, ChildFailed, JobProblem, subprocess.CalledProcessError) as error:
         fail(error, status=1)

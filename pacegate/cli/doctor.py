@@ -1,4 +1,4 @@
-"""pacegate doctor."""
+"""`pacegate doctor`: runs the checks in `pacegate/doctor`, and prints their findings."""
 
 import json
 import re
@@ -18,18 +18,18 @@ _MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "failure": ("FAI
 
 def doctor(
     repositories: Annotated[
-        list[str] | None, typer.Argument(metavar="[OWNER/NAME]...", help="Default: those that are served.")
+        list[str] | None, typer.Argument(metavar="[OWNER/NAME]...", help="Default: those that the service serves.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
     probe: Annotated[
         str | None,
-        typer.Option(metavar="OWNER/NAME", help="Instead, play pull requests on this scratch repository. It writes."),
+        typer.Option(metavar="OWNER/NAME", help="Instead, test GitHub by writing to this scratch repository."),
     ] = None,
     confirm: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="The probe's repository again, so that it does not ask.")
+        str | None, typer.Option(metavar="OWNER/NAME", help="Repeat the --probe repository to skip the prompt.")
     ] = None,
 ) -> None:
-    """Check the service, the App and the repositories, and say how to mend each fault. Exits 1 on a failure."""
+    """Check the service, the App and the repositories, and say how to fix each problem. Exits 1 on a failure."""
     from pacegate.doctor.run_checks import examine
     from pacegate_bot.model.clock import system_clock
     from pacegate_runner.figures import counted
@@ -39,10 +39,10 @@ def doctor(
             fail(f"expected a repository as OWNER/NAME, found {name!r}")
     if probe is not None:
         if repositories:
-            fail("--probe takes one repository, and no others beside it")
+            fail("--probe cannot be combined with other repositories")
         probe_repository(probe, confirm, as_json=as_json)
     if confirm is not None:
-        fail("--confirm goes with --probe")
+        fail("--confirm requires --probe")
     findings: list[Diagnosis] = []
     for finding in examine(repositories or (), system_clock):
         if not as_json:
@@ -61,7 +61,7 @@ def _show(finding: "Diagnosis", last_repository: str | None) -> None:
     if finding.repository != last_repository:
         typer.secho(f"\n{finding.repository}" if finding.repository else "", bold=True)
     mark, colour = _MARKS[finding.status]
-    message = "".join(each if each.isprintable() else " " for each in finding.message)  # it may quote others' files
+    message = "".join(each if each.isprintable() else " " for each in finding.message)  # may quote untrusted files
     typer.echo(f"{typer.style(f'{mark:<6}', fg=colour)}{finding.check:<16}{message}")
     if finding.remedy:
         typer.echo(f"{'':<22}→ {finding.remedy}")

@@ -1,23 +1,23 @@
-"""pacegate import."""
+"""`pacegate import prow`: converts Prow's configuration, using `pacegate/prow`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pacegate.cli.common import explained, fail
+
 if TYPE_CHECKING:
     from pacegate.prow.draft import Draft
 
-app = typer.Typer(help="Turn another bot's settings into a config.", no_args_is_help=True)
+app = typer.Typer(help="Convert another bot's settings into a Pacegate config.", no_args_is_help=True)
 
 
 @app.command()
 def prow(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", exists=True, help="Prow's files, or folders of them. Default: this folder."
-        ),
+        typer.Argument(metavar="[PATH]...", exists=True, help="Prow's files or folders. Default: this folder."),
     ] = None,
     repo: Annotated[
         str | None, typer.Option(metavar="ORG/NAME", help="The repository, or ORG for an organisation's defaults.")
@@ -25,8 +25,7 @@ def prow(
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write the config to.")] = None,
     shadow: Annotated[bool, typer.Option("--shadow", help="Start the config with `mode: shadow`.")] = False,
 ) -> None:
-    """Print the config that matches Prow's settings, and list what it does not carry."""
-    from pacegate.cli.common import explained
+    """Convert Prow's settings into a config, and list those that could not be carried over."""
     from pacegate.prow.files import NothingToImport, read_files
     from pacegate.prow.registry import convert
     from pacegate.prow.render import config_text, note_lines
@@ -46,7 +45,6 @@ def prow(
 
 
 def _write_new(path: Path, text: str) -> None:
-    from pacegate.cli.common import fail
 
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -63,9 +61,9 @@ def _next_steps(draft: "Draft", output: Path | None, shadow: bool) -> list[str]:
     home = f"{target.org}/.github" if target.is_org else target.name or "the repository"
     steps = [f"{f'Wrote {output}. ' if output else ''}Commit the config as {CONFIG_PATH} in {home}."]
     if not shadow:
-        steps.append("For a first try beside Prow, add `mode: shadow` to it, as --shadow does.")
+        steps.append("To try it alongside Prow first, add `mode: shadow` to it, as --shadow does.")
     if target.repo and draft.plugins is not None:
-        steps.append(f"It is complete: if {target.org}/.github has a config too, add `inherit: false`.")
+        steps.append(f"It needs no defaults: if {target.org}/.github has a config too, add `inherit: false`.")
     if not draft.is_off("trigger") and not draft.settings.get("jobs"):
         steps.append("While Prow runs the jobs, add `ignore_commands: [/test, /retest, /ok-to-test]`.")
     return steps

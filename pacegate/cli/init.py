@@ -1,4 +1,4 @@
-"""pacegate init, and pacegate schema."""
+"""`pacegate init` and `pacegate schema`: write a repository's first files, and the config's JSON Schema."""
 
 import sys
 from pathlib import Path
@@ -10,12 +10,14 @@ from pacegate.cli.common import explained, fail
 
 
 def init(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", exists=True, file_okay=False)] = Path(),
+    directory: Annotated[
+        Path, typer.Argument(metavar="[DIR]", exists=True, file_okay=False, help="The repository.")
+    ] = Path(),
     approver: Annotated[
-        list[str] | None, typer.Option(metavar="LOGIN", help="Repeatable. Default: the main authors in git's history.")
+        list[str] | None, typer.Option(metavar="LOGIN", help="An approver. Repeatable. Default: git's main authors.")
     ] = None,
 ) -> None:
-    """Write a starter OWNERS file and config from what the repository holds. Overwrites nothing."""
+    """Write a starter OWNERS file and config, based on the repository's files and history. Never overwrites."""
     from pacegate.policy_files import read_folder
     from pacegate.starter.files import draft, needs_owners
     from pacegate.starter.people import LOGIN, find_people
@@ -24,7 +26,7 @@ def init(
 
     if not (directory / ".git").exists():
         for top in (each for each in directory.resolve().parents if (each / ".git").exists()):
-            typer.echo(f"warning: this is inside the repository {top}, whose config is read only at its top", err=True)
+            typer.echo(f"warning: this is inside the repository {top}, whose config belongs at its root", err=True)
     with explained(OSError):
         folder, people = read_folder(directory), find_people(directory)
         project, owners, given = Project(directory, folder.paths), folder.policy.owners, " ".join(approver or ())
@@ -37,9 +39,7 @@ def init(
         starter = draft(project, people, owners, list(dict.fromkeys(approvers)) or people.approvers)
         written = [path for path, (text, why) in starter.files.items() if _write_new(directory, path, text, why)]
     if approvers and OWNERS not in written:
-        typer.echo(
-            f"warning: the file of owners is kept as it is, so add {', '.join(approvers)} to it yourself", err=True
-        )
+        typer.echo(f"warning: the owners file exists, so add {', '.join(approvers)} to it yourself", err=True)
     for note in starter.notes:
         typer.echo(note)
     typer.echo("\nNext: read them, and commit them to the default branch." if written else "Nothing was written.")

@@ -1,4 +1,4 @@
-"""pacegate owners who, and pacegate owners audit."""
+"""`pacegate owners who` and `pacegate owners audit`: queries on a checkout's OWNERS files."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import typer
 from pacegate.cli.check import Defaults
 from pacegate.cli.common import explained, fail
 
-app = typer.Typer(help="Ask the OWNERS files.", no_args_is_help=True)
+app = typer.Typer(help="Query and audit the OWNERS files.", no_args_is_help=True)
 
 Root = Annotated[Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="The repository.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -19,12 +19,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 @app.command()
 def who(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH…", help="From the root. They need not exist.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH…", help="Relative to the root; need not exist.")],
     root: Root = Path(),
     as_json: AsJson = False,
     defaults: Defaults = None,
 ) -> None:
-    """Who approves and reviews each path, and why. Exits 1 if that depends on a file that cannot be read."""
+    """Show who can approve and review each path, and why. Exits 1 if that depends on an invalid OWNERS file."""
     from pacegate.policy_files import read_folder
     from pacegate_bot.owners.explain import explanation, rights
 
@@ -52,7 +52,7 @@ def audit(
     as_json: AsJson = False,
     collaborators: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="The logins that have access, one a line."),
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Logins with access, one per line."),
     ] = None,
     defaults: Defaults = None,
 ) -> None:
@@ -71,7 +71,6 @@ def audit(
     if as_json:
         typer.echo(json.dumps([{"kind": kind, **vars(problem)} for kind, problem in findings]))
     else:
-        typer.echo(
-            "\n".join(f"{each.path}:{each.line}: {kind}: {each.message}" for kind, each in findings) or "Nothing found."
-        )
+        lines = (f"{each.path}:{each.line}: {kind}: {each.message}" for kind, each in findings)
+        typer.echo("\n".join(lines) or "Nothing found.")
     raise typer.Exit(1 if findings else 0)

@@ -1,4 +1,4 @@
-"""Reads the service's settings and opens its database, so that a mistake in either stops a command at once."""
+"""Startup for the commands that use the service's settings and database. A mistake in either stops them at once."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def service_settings() -> "Settings":
-    """Also starts the log, which must know their secrets."""
+    """Read the settings from the environment, and start logging with their secrets redacted."""
     from pacegate_bot.settings.secrets import secrets_of
     from pacegate_bot.settings.service import SettingsError, from_environment
 
@@ -24,8 +24,8 @@ def service_settings() -> "Settings":
     return settings
 
 
-def _with_room_for_mirrors(settings: "Settings") -> "Settings":
-    """A platform may have no home to write in. With the database elsewhere, any folder will do."""
+def _with_writable_data_dir(settings: "Settings") -> "Settings":
+    """Check that the data folder is writable. Fall back to a temporary one if it would hold only git mirrors."""
     import atexit
     import shutil
     import tempfile
@@ -36,9 +36,9 @@ def _with_room_for_mirrors(settings: "Settings") -> "Settings":
     except OSError as error:
         if "data_dir" in settings.model_fields_set or not settings.database_url:
             fail(f"PACEGATE_DATA_DIR: cannot write in {settings.data_dir}: {error.strerror}")
-        folder, maker = Path(tempfile.mkdtemp(prefix="pacegate-")), os.getpid()
-        # Forked processes share the folder, so only its maker removes it.
-        atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == maker else None)
+        folder, creator = Path(tempfile.mkdtemp(prefix="pacegate-")), os.getpid()
+        # Forked processes share the folder, so only the process that created it removes it.
+        atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == creator else None)
         return settings.model_copy(update={"data_dir": folder})
     return settings
 
@@ -60,12 +60,12 @@ def prepare(*, migrates: bool, needs_github: bool = True, needs_secret: bool = F
         database = Database(settings.database)
         (migrations.migrate if migrates else migrations.require_current)(database)
         database.close()
-    return _with_room_for_mirrors(settings) if needs_github else settings
+    return _with_writable_data_dir(settings) if needs_github else settings
 
 
 @contextmanager
 def service_database() -> Iterator["Database"]:
-    """For a command that needs the service's records, but not GitHub."""
+    """Open the service's database, for a command that needs no GitHub credentials."""
     from pacegate_bot.store.database import Database, StoreError
 
     settings = prepare(migrates=False, needs_github=False)

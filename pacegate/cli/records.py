@@ -1,4 +1,4 @@
-"""pacegate history and pacegate flaky: a repository's records, from the service's database."""
+"""`pacegate history` and `pacegate flaky`: print a repository's records from the service's database."""
 
 import json
 from collections.abc import Callable
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from pacegate_bot.store.database import Database
 
 Records = TypeVar("Records")
-Repository = Annotated[str, typer.Argument(metavar="OWNER/NAME")]
+Repository = Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The repository.")]
 AsJsonLines = Annotated[bool, typer.Option("--json", help="Print each line as JSON.")]
 
 
 def _read(records_of: Callable[["Database", str], Records | None], repository: str) -> Records:
     with service_database() as database:
         found = records_of(database, repository)
-    return fail(f"The service knows no repository {repository}.") if found is None else found
+    return fail(f"The service has no record of the repository {repository}.") if found is None else found
 
 
 def history(repository: Repository, as_json: AsJsonLines = False) -> None:

@@ -1,4 +1,4 @@
-"""pacegate rehearse."""
+"""`pacegate rehearse`: plays rehearsal scripts against the stand-in GitHub."""
 
 import json
 import logging
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 
 def rehearse(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE…", exists=True, dir_okay=False, help="The scripts.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE…", exists=True, dir_okay=False, help="YAML scripts.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each step.")] = False,
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", exists=True, file_okay=False, help="Start from this folder's files.")
     ] = None,
     python: Python = None,
 ) -> None:
-    """Play scripted conversations against the real engine. Exits 1 on a missed expectation, 2 on a bad script."""
+    """Play scripted conversations against a stand-in GitHub. Exits 1 on a missed expectation, 2 on a bad script."""
     from rich.console import Console
 
     from pacegate.playground.harness import open_harness
@@ -82,7 +82,7 @@ def _entries(root: Path) -> dict[str, "Entry"]:
 
 
 def _nearest_tag(root: Path) -> str | None:
-    """The tag from which setuptools-scm and its like would take the project's version."""
+    """Return the tag from which tools such as setuptools-scm would derive the project's version."""
     describe = ["git", "describe", "--tags", "--abbrev=0", "--match=*[0-9]*"]
     return os.fsdecode(subprocess.run(describe, cwd=root, capture_output=True).stdout).strip() or None
 

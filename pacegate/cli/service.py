@@ -1,4 +1,4 @@
-"""serve, web, worker and migrate."""
+"""`pacegate serve`, `web`, `worker` and `migrate`: the commands that run the service."""
 
 import os
 import re
@@ -19,13 +19,13 @@ def _checked_bind(address: str | None) -> str | None:
     return address
 
 
-_DEFAULT_BIND = "Default: 0.0.0.0:$PORT if PORT is set, else 127.0.0.1:8000."
+_DEFAULT_BIND = "Where to listen. Default: 0.0.0.0:$PORT if PORT is set, else 127.0.0.1:8000."
 Bind = Annotated[str | None, typer.Option(metavar="HOST:PORT", callback=_checked_bind, help=_DEFAULT_BIND)]
-Poll = Annotated[bool, typer.Option("--poll", help="Ask GitHub for news, on a machine that its webhooks cannot reach.")]
+Poll = Annotated[bool, typer.Option("--poll", help="Poll GitHub for changes, instead of receiving webhooks.")]
 
 
 def serve(bind: Bind = None, poll: Poll = False) -> None:
-    """Run the whole service: migrate, then web and worker in one command."""
+    """Run the whole service: migrate the database, then start the web server and the worker."""
     from pacegate_bot.web.server import Server
 
     if poll:
@@ -35,9 +35,10 @@ def serve(bind: Bind = None, poll: Poll = False) -> None:
 
 
 def web(
-    bind: Bind = None, processes: Annotated[int, typer.Option(min=1, envvar="WEB_CONCURRENCY", help="Of gunicorn.")] = 1
+    bind: Bind = None,
+    processes: Annotated[int, typer.Option(min=1, envvar="WEB_CONCURRENCY", help="Number of gunicorn workers.")] = 1,
 ) -> None:
-    """Take webhooks and runners' calls, and serve the pages."""
+    """Run only the web server: webhooks, the runner API and the pages."""
     from pacegate_bot.web.server import Server
 
     settings = prepare(migrates=False, needs_secret=True)
@@ -45,7 +46,7 @@ def web(
 
 
 def worker() -> None:
-    """Act on pull requests and issues."""
+    """Run only the worker, which reconciles pull requests and issues."""
     from pacegate_bot.service.service import Service
     from pacegate_bot.worker.loop import Worker
 

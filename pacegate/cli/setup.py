@@ -1,4 +1,4 @@
-"""pacegate setup."""
+"""`pacegate setup`: asks for the App's options, runs the flow of `pacegate/setup`, and prints the next steps."""
 
 import json
 import os
@@ -17,33 +17,34 @@ if TYPE_CHECKING:
     from pacegate.setup.flow import Registration
     from pacegate_bot.github.app_manifest import AppPlan, NewApp
 
-Word = str | None
+OptStr = str | None
 
-_PUBLIC_URL = "Where GitHub and people will reach the service. Without it, the service polls."
+_PUBLIC_URL = "The service's public address. Without one, the service polls GitHub."
 _PUBLIC = "Make the App public, so that outside collaborators can sign in to the pages."
-_CODE = "Finish a run that was cut short, with the code in the address that GitHub sent the browser to."
+_CODE = "Finish an interrupted setup, with the code in the URL that GitHub redirected to."
 
 
 def setup(
-    org: Annotated[Word, typer.Option(metavar="NAME", help="The organisation that owns the repositories.")] = None,
-    user: Annotated[Word, typer.Option(metavar="LOGIN", help="Or your login, if they are your own.")] = None,
-    public_url: Annotated[Word, typer.Option(metavar="URL", envvar="PACEGATE_PUBLIC_URL", help=_PUBLIC_URL)] = None,
-    poll: Annotated[bool, typer.Option("--poll", help="People can reach that address, but GitHub cannot.")] = False,
-    merge: Annotated[bool, typer.Option("--merge", help="Let the App merge and cherry-pick, so write code.")] = False,
+    org: Annotated[OptStr, typer.Option(metavar="NAME", help="The organisation that owns the repositories.")] = None,
+    user: Annotated[OptStr, typer.Option(metavar="LOGIN", help="Your login, for personal repositories.")] = None,
+    public_url: Annotated[OptStr, typer.Option(metavar="URL", envvar="PACEGATE_PUBLIC_URL", help=_PUBLIC_URL)] = None,
+    poll: Annotated[bool, typer.Option("--poll", help="Poll, if GitHub cannot reach the public URL.")] = False,
+    merge: Annotated[bool, typer.Option("--merge", help="Grant write access, to merge and cherry-pick.")] = False,
     public: Annotated[bool, typer.Option("--public", help=_PUBLIC)] = False,
     github: Annotated[
-        Word, typer.Option(metavar="HOST", help="An Enterprise Server. Default: PACEGATE_GITHUB_URL, or github.com.")
+        OptStr,
+        typer.Option(metavar="HOST", help="Enterprise Server. Default: PACEGATE_GITHUB_URL, or github.com."),
     ] = None,
-    name: Annotated[Word, typer.Option(metavar="TEXT", help="The App's name. Default: pacegate-OWNER.")] = None,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="Of its page; 0 is any free one.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page, where there is a desktop.")] = True,
-    code: Annotated[Word, typer.Option("--code", metavar="CODE", help=_CODE)] = None,
+    name: Annotated[OptStr, typer.Option(metavar="TEXT", help="The App's name. Default: pacegate-OWNER.")] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The setup page's port; 0 picks one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the setup page in a browser, if there is a desktop.")] = True,
+    code: Annotated[OptStr, typer.Option("--code", metavar="CODE", help=_CODE)] = None,
     print_manifest: Annotated[bool, typer.Option("--print-manifest", help="Only print the App's manifest.")] = False,
 ) -> None:
     """Create the GitHub App, and store its secrets where the other commands find them."""
-    from pacegate.setup.addresses import is_beyond_reach, public_address
+    from pacegate.setup.addresses import is_unreachable, public_address
     from pacegate.setup.flow import Registration, SetupError
-    from pacegate.setup.save_credentials import require_room
+    from pacegate.setup.save_credentials import require_writable
     from pacegate_bot.github.app_manifest import LONGEST_NAME, AppPlan
     from pacegate_bot.settings import settings_file
     from pacegate_bot.settings.service import SettingsError
@@ -51,14 +52,14 @@ def setup(
     path, api_url = settings_file.location().absolute(), _api_url(github)
     if not print_manifest:
         with explained(SettingsError):
-            require_room(path)
+            require_writable(path)
     if not org and not user and sys.stdin.isatty() and sys.stdout.isatty():
-        org, user, public_url, merge = _interview(public_url, merge)
+        org, user, public_url, merge = _prompt_for_options(public_url, merge)
     owner = _owner(org, user)
     if name and len(name) > LONGEST_NAME:
         fail(f"--name: GitHub allows {LONGEST_NAME} characters, and this has {len(name)}")
     public_url = parsed("--public-url", public_address, public_url) if public_url else None
-    if public_url and not poll and (poll := is_beyond_reach(public_url, api_url)):
+    if public_url and not poll and (poll := is_unreachable(public_url, api_url)):
         typer.echo(f"GitHub cannot reach {public_url}, so the service will poll.", err=True)
     name = name or f"pacegate-{owner}"[:LONGEST_NAME]
     plan = AppPlan(
@@ -67,13 +68,13 @@ def setup(
     if print_manifest:
         typer.echo(json.dumps(plan.manifest(), indent=2))
         return
-    # Only with --code: a token that merely happens to be in the environment may be for another server.
+    # Send a token only with --code, since one that happens to be in the environment may be for another server.
     registration = Registration(plan, path, os.environ.get("PACEGATE_GITHUB_TOKEN", "").strip() if code else None)
     if not code:
         _through_a_browser(registration, port, opens=browser)
     with explained(SetupError):
-        app, kept_at = registration.outcome or registration.complete(code or "")
-    _say_what_is_next(plan, app, kept_at, path)
+        app, saved_at = registration.outcome or registration.complete(code or "")
+    _print_next_steps(plan, app, saved_at, path)
 
 
 def _api_url(github: str | None) -> str:
@@ -85,17 +86,17 @@ def _api_url(github: str | None) -> str:
     return parsed("PACEGATE_GITHUB_URL", web_address, os.environ.get("PACEGATE_GITHUB_URL") or GITHUB_COM)
 
 
-def _interview(public_url: Word, merge: bool) -> tuple[Word, Word, Word, bool]:
+def _prompt_for_options(public_url: OptStr, merge: bool) -> tuple[OptStr, OptStr, OptStr, bool]:
     owner = typer.prompt("Which account on GitHub owns the repositories?").strip()
     org, user = (owner, None) if typer.confirm(f"Is {owner} an organisation?", default=True) else (None, owner)
     where = "At which address can GitHub reach this service? Leave it empty to poll"
     public_url = public_url or typer.prompt(where, default="", show_default=False).strip()
-    return org, user, public_url, merge or typer.confirm("May it merge, for which it needs to write code?")
+    return org, user, public_url, merge or typer.confirm("Should it merge pull requests? That needs write access.")
 
 
-def _owner(org: Word, user: Word) -> str:
+def _owner(org: OptStr, user: OptStr) -> str:
     if bool(org) == bool(user):
-        fail("Say whose repositories these are: either --org NAME for an organisation, or --user LOGIN for your own.")
+        fail("Name the repositories' owner: either --org NAME for an organisation, or --user LOGIN for yourself.")
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,38}", owner := (org or user or "").removeprefix("@"), re.ASCII):
         fail(f"{'--org' if org else '--user'}: expected the name in github.com/NAME, found {owner!r}")
     return owner
@@ -104,7 +105,7 @@ def _owner(org: Word, user: Word) -> str:
 def _through_a_browser(registration: "Registration", port: int, *, opens: bool) -> None:
     import webbrowser
 
-    from pacegate.setup.flow import offered
+    from pacegate.setup.flow import serve_setup_page
 
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -112,7 +113,7 @@ def _through_a_browser(registration: "Registration", port: int, *, opens: bool) 
         fail(f"--port: {port} cannot be used ({os.strerror(error.errno or 0)}); leave it out for any free one")
     port = listener.getsockname()[1]
     has_desktop = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    with listener, offered(registration, listener, lambda problem: typer.echo(problem, err=True)) as address:
+    with listener, serve_setup_page(registration, listener, lambda problem: typer.echo(problem, err=True)) as address:
         typer.echo(f"Open this page to create the App for {registration.plan.owner}:\n\n    {address}\n")
         if not has_desktop or "SSH_CONNECTION" in os.environ:
             typer.echo("If your browser is on another machine, first run this there:\n")
@@ -122,21 +123,21 @@ def _through_a_browser(registration: "Registration", port: int, *, opens: bool) 
         typer.echo("Waiting for GitHub. Ctrl-C stops.")
 
 
-def _say_what_is_next(plan: "AppPlan", app: "NewApp", kept_at: Path, path: Path) -> None:
+def _print_next_steps(plan: "AppPlan", app: "NewApp", saved_at: Path, path: Path) -> None:
     from pacegate_bot.github.app_manifest import install_url
 
-    typer.echo(f"\nCreated {app.slug}. Its secrets are in {kept_at}, which only you can read.")
+    typer.echo(f"\nCreated {app.slug}. Its secrets are in {saved_at}, which only you can read.")
     if app.owner.lower() != plan.owner.lower():
         typer.echo(f"It belongs to {app.owner}, who was signed in, and not to {plan.owner}.")
     steps = {
         "Choose its repositories": install_url(app.page),
         "Start the service": "pacegate serve",
         "In a checkout, add OWNERS": "pacegate init",
-        "Check it all": "pacegate doctor",
+        "Check the installation": "pacegate doctor",
     }
-    if kept_at != path:
-        typer.echo(f"They could not be put in {path}, which is where Pacegate looks.")
-        steps = {"Move the secrets": shlex.join(["mv", "-i", str(kept_at), str(path)])} | steps
+    if saved_at != path:
+        typer.echo(f"They could not be saved to {path}, which is where Pacegate looks.")
+        steps = {"Move the secrets": shlex.join(["mv", "-i", str(saved_at), str(path)])} | steps
     typer.echo("\nNext:")
     for number, (step, how) in enumerate(steps.items(), start=1):
         typer.echo(f"  {number}. {step:<27}{how}")
@@ -144,8 +145,8 @@ def _say_what_is_next(plan: "AppPlan", app: "NewApp", kept_at: Path, path: Path)
         who = f"members of {app.owner}" if plan.is_organization else app.owner
         typer.echo(f"\nOnly {who} can sign in to the pages, until you make the App public on its Advanced page.")
     if plan.webhook_url:
-        typer.echo(f"\nThe service listens on 127.0.0.1:8000. Have a proxy pass {plan.public_url} on to that.")
+        typer.echo(f"\nThe service listens on 127.0.0.1:8000. Forward {plan.public_url} to it with a proxy.")
     else:
         typer.echo("\nThe service will poll GitHub, so nothing has to reach this machine.")
-    if kept_at != path:
+    if saved_at != path:
         raise typer.Exit(1)

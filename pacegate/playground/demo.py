@@ -30,7 +30,9 @@ class DemoFailed(Exception):
     pass
 
 
-def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = True, tries_gpu: bool = True) -> None:
+def play(
+    console: Console, folder: Path, *, serves: bool = False, plays_story: bool = True, tries_gpu: bool = True
+) -> None:
     started = time.monotonic()
     console.print("Measuring how fast this machine trains the sample network…")
     isolation = Isolation.find(Grants(), NO_ENGINE)
@@ -53,7 +55,7 @@ def play(console: Console, folder: Path, *, serves: bool = False, tells: bool = 
         service, front.pages_url = stack.enter_context(service_process(world, folder))
         options, gpus = _sandbox_options(console, isolation), [card.uuid for card in choice.gpus]
         runner = stack.enter_context(runner_process(world, front.pages_url, folder, options=options, gpus=gpus))
-        if tells:
+        if plays_story:
             if serves:
                 console.print(f"Watch it in a browser at {world.hub.url}", soft_wrap=True)
             _Story(console, world, [service, runner]).tell()

@@ -1,1 +1,1 @@
-"""`pacegate setup`: creates the GitHub App, and keeps its secrets."""
+"""`pacegate setup`: creates the GitHub App from a manifest, and saves its secrets."""

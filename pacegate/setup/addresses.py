@@ -1,4 +1,4 @@
-"""Reads the addresses that people give for GitHub and for the service."""
+"""Normalizes the addresses that the user gives for GitHub and for the service."""
 
 import ipaddress
 import re
@@ -14,7 +14,7 @@ def _with_scheme(text: str) -> str:
 
 
 def api_root(text: str) -> str:
-    """From a host, a site's address or the root itself."""
+    """Return GitHub's API root, given a host name, the site's URL or the root itself."""
     parts = urlsplit(url := _with_scheme(text))
     host = (parts.hostname or "").removeprefix("www.").removeprefix("api.")
     if host == "github.com" or host.endswith(".ghe.com"):
@@ -26,8 +26,8 @@ def public_address(text: str) -> str:
     return _with_scheme(text).removesuffix("/webhook")
 
 
-def is_beyond_reach(public_url: str, api_url: str) -> bool:
-    """Surely so. An Enterprise Server may share a private network with the service."""
+def is_unreachable(public_url: str, api_url: str) -> bool:
+    """Whether GitHub certainly cannot reach the URL. An Enterprise Server might, on a shared private network."""
     host = urlsplit(public_url).hostname or ""
     try:
         is_private = not ipaddress.ip_address(host).is_global

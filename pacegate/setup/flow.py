@@ -1,4 +1,8 @@
-"""The page on loopback that sends a browser to GitHub with the manifest, and meets it when it comes back."""
+"""GitHub's App manifest flow, served from a temporary page on loopback.
+
+The page posts the manifest to GitHub, where the user confirms it. GitHub redirects the browser back with a single-use
+code, which `Registration` exchanges for the App's secrets.
+"""
 
 import hmac
 import json
@@ -13,7 +17,7 @@ from typing import Any
 from flask import Flask, Response, make_response, render_template, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from pacegate.setup.save_credentials import keep, settings_text
+from pacegate.setup.save_credentials import save_secrets, settings_text
 from pacegate_bot.github.app_manifest import AppPlan, NewApp, convert, install_url
 from pacegate_bot.github.errors import GitHubError
 
@@ -21,11 +25,11 @@ _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Fr
 
 
 class SetupError(Exception):
-    """Nothing is lost, and the same code can be tried again."""
+    """Fetching or saving the secrets failed. Nothing is lost, and the same code can be tried again."""
 
 
 class Registration:
-    """Trades GitHub's code for the secrets, and holds them until they are on a disk."""
+    """Exchanges GitHub's code for the App's secrets, and keeps them in memory until they are saved."""
 
     def __init__(self, plan: AppPlan, path: Path, token: str | None = None) -> None:
         self.plan = plan
@@ -33,13 +37,13 @@ class Registration:
         self.path = path
         self.outcome: tuple[NewApp, Path] | None = None
         self._app: NewApp | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def complete(self, code: str) -> tuple[NewApp, Path]:
-        with self._turn:
+        with self._lock:
             try:
                 self._app = app = self._app or convert(self.plan.api_url, code, self._token)
-                self.outcome = self.outcome or (app, keep(self.path, settings_text(self.plan, app)))
+                self.outcome = self.outcome or (app, save_secrets(self.path, settings_text(self.plan, app)))
             except GitHubError as error:
                 raise SetupError(f"The App's secrets could not be fetched: {error}.") from None
             except OSError as error:
@@ -47,12 +51,12 @@ class Registration:
             return self.outcome
 
 
-class _Silent(WSGIRequestHandler):
+class _SilentHandler(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: Any) -> None:
-        """A request's line holds the code."""
+        """Log nothing, since a request's URL contains the code."""
 
 
-def _site(registration: Registration, state: str, done: threading.Event, tell: Callable[[str], None]) -> Flask:
+def _site(registration: Registration, state: str, done: threading.Event, on_error: Callable[[str], None]) -> Flask:
     site, plan = Flask(__name__), registration.plan
 
     def page(status: int = 200, **facts: object) -> Response:
@@ -60,7 +64,7 @@ def _site(registration: Registration, state: str, done: threading.Event, tell: C
 
     @site.before_request
     def require_state() -> Response | None:
-        """Or any page in the browser, or any other user of this machine, could slip in an App of their own."""
+        """Reject requests without this run's `state`, so that no web page or local user can substitute an App."""
         if hmac.compare_digest(request.args.get("state", "").encode(), state.encode()):
             return None
         return page(403, problem="This address is not from this run of pacegate setup. Open the one that it printed.")
@@ -74,8 +78,8 @@ def _site(registration: Registration, state: str, done: threading.Event, tell: C
     def created() -> Response:
         try:
             app, path = registration.complete(request.args["code"])
-        except SetupError as setback:
-            tell(problem := f"{setback} Leave pacegate setup running, and reload the page to try again.")
+        except SetupError as error:
+            on_error(problem := f"{error} Leave pacegate setup running, and reload the page to try again.")
             return page(503, problem=problem)
         response = page(app=app, path=path, install_url=install_url(app.page))
         response.call_on_close(done.set)
@@ -85,11 +89,13 @@ def _site(registration: Registration, state: str, done: threading.Event, tell: C
 
 
 @contextmanager
-def offered(registration: Registration, listener: socket.socket, tell: Callable[[str], None]) -> Iterator[str]:
-    """Yields the page's address. The block ends once a browser has come back, and the secrets are kept."""
+def serve_setup_page(
+    registration: Registration, listener: socket.socket, on_error: Callable[[str], None]
+) -> Iterator[str]:
+    """Serve the page and yield its URL. Leaving the block waits until the browser is back and the secrets are saved."""
     state, done, (host, port) = secrets.token_urlsafe(16), threading.Event(), listener.getsockname()
-    site = _site(registration, state, done, tell)
-    server = make_server(host, port, site, threaded=True, request_handler=_Silent, fd=listener.fileno())
+    site = _site(registration, state, done, on_error)
+    server = make_server(host, port, site, threaded=True, request_handler=_SilentHandler, fd=listener.fileno())
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield f"http://{host}:{port}/?state={state}"

@@ -1,4 +1,4 @@
-"""Stores the App's secrets. GitHub hands them over once, so a write that fails must not lose them."""
+"""Saves the App's secrets in the settings file. GitHub returns them only once, so a failed write must not lose them."""
 
 import os
 import tempfile
@@ -26,8 +26,8 @@ def settings_text(plan: AppPlan, app: NewApp) -> str:
     return f"# Pacegate's settings, with the secrets of {app.page}\n{settings_file.as_text(variables)}"
 
 
-def require_room(path: Path) -> None:
-    """Before there is an App whose secrets would have nowhere to go."""
+def require_writable(path: Path) -> None:
+    """Raise unless a new settings file can be written at `path`. Called before the App is created."""
     if os.path.lexists(path):
         raise SettingsError(
             f"{path} exists already, and may hold the only copy of an App's secrets. `pacegate doctor` checks it.\n"
@@ -35,20 +35,20 @@ def require_room(path: Path) -> None:
         )
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _write_privately(path.parent, "A trial.").unlink()
+        _write_privately(path.parent, "A test.").unlink()
     except OSError as error:
         hint = f"Name another file in {settings_file.VARIABLE}."
         raise SettingsError(f"Nothing can be written in {path.parent}: {error.strerror}. {hint}") from None
 
 
-def keep(path: Path, text: str) -> Path:
-    """Returns where it is: at `path`, or failing that under a name of its own. Raises OSError if it is nowhere."""
+def save_secrets(path: Path, text: str) -> Path:
+    """Save `text` at `path`, or failing that in a temporary file, and return where. Raises OSError if both fail."""
     try:
         draft = _write_privately(path.parent, text)
     except OSError:
         return _write_privately(None, text)
     try:
-        path.hardlink_to(draft)  # appears whole, and unlike a rename replaces nothing
+        path.hardlink_to(draft)  # atomic, and unlike a rename it never overwrites
     except OSError:
         return draft
     with suppress(OSError):

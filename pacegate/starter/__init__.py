@@ -1,1 +1,1 @@
-"""`pacegate init`: a first OWNERS file and config, from what a repository already holds."""
+"""`pacegate init`: drafts a first OWNERS file and config from a repository's files and history."""

@@ -1,4 +1,4 @@
-"""The text of the starter files, and what there is to say about them."""
+"""Builds the text of the starter files, and the notes that `pacegate init` prints about them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,11 @@ SCHEMA_PATH = ".github/pacegate.schema.json"
 _SCHEMA_LINE = "# yaml-language-server: $schema=./pacegate.schema.json\n"
 _HEAD = "# Pacegate reads this from a pull request's base branch. Every key is optional; `pacegate check` checks it.\n"
 _ALONE = """
-# One person cannot /lgtm their own change, so none is asked for. Remove these two when someone joins.
+# You cannot /lgtm your own change, so none is required. Remove these two lines when someone joins.
 lgtm: {required: 0}
-approve: {reset_on_push: true}  # a stranger's push needs your /approve again
+approve: {reset_on_push: true}  # a contributor's push needs your /approve again
 """
-_NO_HISTORY = "No commit tells who works here. If you work alone, add `lgtm: {required: 0}` to the config."
+_NO_HISTORY = "There are no commits to find the authors in. If you work alone, add `lgtm: {required: 0}` to the config."
 _NO_LOGIN = """\
 No GitHub login was found, so put yours in OWNERS. Until it names one, only the repository's admins approve,
 and even their own pull requests need an /approve."""
@@ -51,7 +51,7 @@ class Starter:
 
 
 def needs_owners(project: Project, owners: OwnersTree) -> bool:
-    """An OWNERS file would turn CODEOWNERS off."""
+    """Whether to write a root OWNERS file. Not if the project uses CODEOWNERS, which an OWNERS file would disable."""
     return OWNERS not in project.paths and (owners.has_owners_files or not (owners.files or owners.broken))
 
 
@@ -66,9 +66,9 @@ def draft(project: Project, people: People, owners: OwnersTree, approvers: Seque
     if existing := [path for path in CONFIG_PATHS if path in project.paths]:
         starter.notes.append(f"{existing[0]} exists, and stays as it is.")
     elif not _add_import(starter, project):
-        is_alone = people.is_one and len(named) <= 1 and not any(map(is_team, named)) and bool(named or people.authors)
+        is_alone = people.is_solo and len(named) <= 1 and not any(map(is_team, named)) and bool(named or people.authors)
         _add_config(starter, project, is_alone=is_alone)
-        if people.is_one and not (people.authors or named):
+        if people.is_solo and not (people.authors or named):
             starter.notes.append(_NO_HISTORY)
     if CONFIG_PATH in starter.files:
         starter.files[SCHEMA_PATH] = config_schema(), "completion and checks in editors"
@@ -83,7 +83,7 @@ def _add_owners(starter: Starter, people: People, approvers: Sequence[str]) -> N
         f"approvers: [{', '.join(map(_scalar, approvers))}]  # may /approve",
         f"reviewers: [{', '.join(map(_scalar, reviewers))}]  # are asked to review",
     ]
-    if unknown := [each.name for each in people.authors[:5] if not each.login and not (people.is_one and approvers)]:
+    if unknown := [each.name for each in people.authors[:5] if not each.login and not (people.is_solo and approvers)]:
         lines.append(f"# Git knows no login for: {''.join(filter(str.isprintable, ', '.join(unknown)))}")
     starter.files[OWNERS] = "\n".join([*lines, ""]), f"approvers: {', '.join(approvers) or 'none yet'}"
     if not approvers:
@@ -93,7 +93,7 @@ def _add_owners(starter: Starter, people: People, approvers: Sequence[str]) -> N
 
 
 def _add_import(starter: Starter, project: Project) -> bool:
-    """False if the project has none of Prow's files."""
+    """Add a config imported from Prow's files. Returns False if the project has none that can be imported."""
     files = None
     try:
         files = read_files([project.root])
@@ -101,12 +101,12 @@ def _add_import(starter: Starter, project: Project) -> bool:
         imported = convert(files, choose(files, origin.name if origin else None))
     except (InvalidFile, NothingToImport) as error:
         if files or isinstance(error, InvalidFile):
-            starter.notes.append("Some files here look like Prow's. `pacegate import prow` makes a config of those.")
+            starter.notes.append("Some files here look like Prow's. `pacegate import prow` converts them.")
         return False
     notes = note_lines(imported.not_carried, imported.changed)
     text = config_text(imported.target.name, imported.settings | {"mode": "shadow"}, notes)
     starter.files[CONFIG_PATH] = _SCHEMA_LINE + text, "imported from Prow's files"
-    starter.notes.append("The config lists what was not carried. With its `mode: shadow`, the bot writes nothing yet.")
+    starter.notes.append("The config lists what was not carried over. With `mode: shadow`, the bot writes nothing yet.")
     return True
 
 
@@ -114,7 +114,7 @@ def _add_config(starter: Starter, project: Project, *, is_alone: bool) -> None:
     workflows = project.find(r"^\.github/workflows/[^/]+\.ya?ml$", r"\bpull_request\b")
     in_actions = "\n".join(map(project.text, workflows))
     jobs = find_jobs(project)
-    own = [job for job in jobs if job.measures or not re.search(job.tool, in_actions)]
+    own = [job for job in jobs if job.is_benchmark or not re.search(job.tool, in_actions)]
     lines = ["", "jobs:  # each runs on a `pacegate runner`; only `setup` has the network"]
     for job in jobs:
         if job in own:
@@ -125,16 +125,16 @@ def _add_config(starter: Starter, project: Project, *, is_alone: bool) -> None:
     summary = f"jobs: {', '.join(job.name for job in own)}" if own else "no jobs yet"
     starter.files[CONFIG_PATH] = text, summary + "; one person, so no lgtm is needed" * is_alone
     if workflows:
-        starter.notes.append("Your GitHub Actions checks count towards the status `pacegate` as they are.")
+        starter.notes.append("Your GitHub Actions checks already count towards the `pacegate` status.")
 
 
 def _job_lines(job: Job) -> Iterator[str]:
     yield f"  {job.name}:"
-    keys = {"setup": job.setup, "benchmark" if job.measures else "run": job.command, "results": job.results}
+    keys = {"setup": job.setup, "benchmark" if job.is_benchmark else "run": job.command, "results": job.results}
     yield from (f"    {key}: {_scalar(value)}" for key, value in keys.items() if value)
-    if job.measures:
+    if job.is_benchmark:
         yield "    tolerance: 2%  # how much slower than the base a pull request may be"
-        yield "    if_base_misses: warn  # a threshold that the base misses too fails nobody"
+        yield "    if_base_misses: warn  # only warn if the base misses a threshold too"
 
 
 def _scalar(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The tests and benchmarks that a project's files suggest. Only `setup` has the network, so it fetches all."""
+"""Detects a project's test and benchmark jobs. Only `setup` has network access, so it downloads everything."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pacegate.starter.python import python_jobs
 def find_jobs(project: Project) -> list[Job]:
     jobs = [job for ecosystem in (python_jobs, _node, _rust, _go, _java, _cmake) for job in ecosystem(project)]
     target = re.search(r"^(test|check) *:(?!=)", project.text("Makefile"), re.MULTILINE)
-    if target and all(each.measures for each in jobs):
+    if target and all(each.is_benchmark for each in jobs):
         jobs.insert(0, Job(target[1], f"make {target[1]}", rf"make {target[1]}"))
     return list({job.name.lower(): job for job in jobs}.values())
 
@@ -26,14 +26,14 @@ def _rust(project: Project) -> Iterator[Job]:
     if "Cargo.toml" in project.paths:
         yield Job("cargo", "cargo test --offline", r"cargo (test|nextest)", "cargo fetch")
         if project.find(r"(^|/)Cargo\.toml$", r"\bcriterion\b"):
-            yield Job("criterion", "cargo bench --offline", "", "cargo bench --no-run", measures=True)
+            yield Job("criterion", "cargo bench --offline", "", "cargo bench --no-run", is_benchmark=True)
 
 
 def _go(project: Project) -> Iterator[Job]:
     if "go.mod" in project.paths:
         yield Job("go", "go test ./...", r"\bgo test|gotestsum", "go mod download")
         if project.find(r"_test\.go$", r"^func Benchmark"):
-            yield Job("go-bench", "go test -run='^$' -bench=. ./...", "", "go mod download", measures=True)
+            yield Job("go-bench", "go test -run='^$' -bench=. ./...", "", "go mod download", is_benchmark=True)
 
 
 def _java(project: Project) -> Iterator[Job]:
@@ -50,4 +50,4 @@ def _cmake(project: Project) -> Iterator[Job]:
         yield Job("ctest", "ctest --test-dir build --output-on-failure", r"\bctest\b", build)
     linked = re.search(r"target_link_libraries\(\s*(\w+)[^)]*benchmark::", project.text("CMakeLists.txt"))
     if linked:
-        yield Job("google-benchmark", f"build/{linked[1]} --benchmark_format=json", "", build, measures=True)
+        yield Job("google-benchmark", f"build/{linked[1]} --benchmark_format=json", "", build, is_benchmark=True)

@@ -1,4 +1,4 @@
-"""Who works on a project, by its git history."""
+"""Picks a project's likely approvers and reviewers from its git history."""
 
 import re
 import subprocess
@@ -26,20 +26,20 @@ class Author:
 @dataclass(frozen=True)
 class People:
     authors: list[Author]  # the most active first
-    is_whole: bool  # a shallow clone hides most of them
-    own_login: str | None  # of whoever runs this
-    owner: str | None  # of the remote, if an author goes by that name; otherwise it may be an organisation
+    has_full_history: bool  # false in a shallow clone, which hides most authors
+    own_login: str | None  # the login of the user who runs the command
+    owner: str | None  # the remote's owner, if an author has that name; otherwise it may be an organisation
 
     @property
-    def is_one(self) -> bool:
-        return self.is_whole and len(self.authors) <= 1
+    def is_solo(self) -> bool:
+        return self.has_full_history and len(self.authors) <= 1
 
     @property
     def approvers(self) -> list[str]:
-        """Up to three who each made a tenth of the commits. Approval is a right, so a passer-by does not get it."""
+        """Up to three authors with at least a tenth of the commits each, so that no passer-by gets to approve."""
         total = sum(each.commits for each in self.authors)
         main = [each.login for each in self.authors if each.login and each.commits * 10 >= total][:3]
-        return main or list(filter(None, [self.own_login or (self.owner if self.is_one else None)]))
+        return main or list(filter(None, [self.own_login or (self.owner if self.is_solo else None)]))
 
     @property
     def reviewers(self) -> list[str]:
@@ -48,12 +48,11 @@ class People:
 
 def find_people(root: Path) -> People:
     def git(*arguments: str) -> str:
-        return (
-            subprocess.run(["git", *arguments], cwd=root, capture_output=True).stdout.decode(errors="replace").strip()
-        )
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True)
+        return done.stdout.decode(errors="replace").strip()
 
     def login_at(address: str) -> str | None:
-        """Other sites have such addresses too, where the same name is someone else's."""
+        """Extract the login from a noreply address of GitHub or the remote. Other sites' logins are other people."""
         match = _NOREPLY.fullmatch(address)
         return match[1] if match and match[2] in ("github.com", *hosts) else None
 
@@ -75,8 +74,8 @@ def find_people(root: Path) -> People:
     authors = [Author(name, logins.get(name), count) for name, count in commits.most_common()]
     owner = _login_in(origin.org) if (origin := origin_of(root)) else None
     nicknames = {*(each.partition("@")[0] for each in names), *(each.name.lower().replace(" ", "") for each in authors)}
-    is_whole = git("rev-parse", "--is-shallow-repository") != "true"
-    return People(authors, is_whole, own_login, owner if owner in nicknames else None)
+    has_full_history = git("rev-parse", "--is-shallow-repository") != "true"
+    return People(authors, has_full_history, own_login, owner if owner in nicknames else None)
 
 
 def _login_in(text: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A project's files, and a job that they suggest."""
+"""`Project`, for searching a checkout's files, and `Job`, a job detected in them."""
 
 import re
 from collections.abc import Sequence
@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_OTHERS = re.compile(r"(^|/)(vendor|node_modules|third_party|testdata|\.?venv)/")
-_MOST_FILES, _MOST_BYTES = 500, 200_000
+_VENDORED = re.compile(r"(^|/)(vendor|node_modules|third_party|testdata|\.?venv)/")
+_MAX_FILES, _MAX_BYTES = 500, 200_000
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
     command: str
-    tool: str  # an expression that finds the same work in a workflow
+    tool: str  # a regex that finds the same tool in an Actions workflow
     setup: str | None = None
-    measures: bool = False
+    is_benchmark: bool = False
     results: str | None = None
 
 
@@ -29,10 +29,10 @@ class Project:
         with suppress(OSError):
             if (self.root / path).is_file():
                 with (self.root / path).open("rb") as file:
-                    return file.read(_MOST_BYTES).decode(errors="replace")
+                    return file.read(_MAX_BYTES).decode(errors="replace")
         return ""
 
-    def find(self, name: str, holding: str = "") -> list[str]:
-        """Both are regular expressions."""
-        named = [path for path in self.paths if re.search(name, path) and not _OTHERS.search(path)][:_MOST_FILES]
-        return [path for path in named if not holding or re.search(holding, self.text(path), re.MULTILINE)]
+    def find(self, name: str, containing: str = "") -> list[str]:
+        """Return the paths that match the regex `name` and whose text matches the regex `containing`."""
+        named = [path for path in self.paths if re.search(name, path) and not _VENDORED.search(path)][:_MAX_FILES]
+        return [path for path in named if not containing or re.search(containing, self.text(path), re.MULTILINE)]

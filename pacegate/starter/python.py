@@ -1,4 +1,4 @@
-"""The jobs of a Python project: pytest, pytest-benchmark, pytest-codspeed, asv and `pacegate_bench` scripts."""
+"""Detects a Python project's jobs: pytest, pytest-benchmark, pytest-codspeed, asv and `pacegate_bench` scripts."""
 
 import json
 import re
@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from pacegate.starter.project import Job, Project
-from pacegate.starter.requirements import BENCHMARKS, TESTS, installation
+from pacegate.starter.requirements import BENCHMARKS, TESTS, install_commands
 
 _TEST_FILES = r"(^|/)(tests?_[^/]*|[^/]*_test)\.py$"
 _TAKES_BENCHMARK = r"def test\w*\([^)]*\bbenchmark\b"
 _PYTEST_SETTINGS = r"^(pyproject\.toml|setup\.cfg|tox\.ini|pytest\.(ini|toml))$"
-# By default it takes 4 s for each benchmark. The gate's pairs of runs do more against noise than long runs do.
+# CodSpeed's default is 4 s a benchmark. The gate handles noise better with many short pairs than with long runs.
 _CODSPEED = "--codspeed --codspeed-mode=walltime --codspeed-warmup-time=0.02 --codspeed-max-time=0.1"
 _ASV_MACHINE = "--machine pacegate"  # the host's name differs between `setup` and a sandbox without the network
 _JSON_STRING = r'("(?:\\.|[^"\\])*")'
@@ -24,7 +24,9 @@ def python_jobs(project: Project) -> Iterator[Job]:
     for script in project.find(r"(?i)(bench|perf|train).*\.py$", r"^(import|from) pacegate_bench\b")[:3]:
         name = re.sub(r"[^\w-]", "-", PurePosixPath(script).stem, flags=re.ASCII)[:50]
         name = name if name.startswith("bench") else f"bench-{name}"
-        yield Job(name, f"python {shlex.quote(script)}", "", installation(project, [TESTS, BENCHMARKS]), measures=True)
+        yield Job(
+            name, f"python {shlex.quote(script)}", "", install_commands(project, [TESTS, BENCHMARKS]), is_benchmark=True
+        )
 
 
 def _pytest(project: Project) -> Iterator[Job]:
@@ -34,31 +36,31 @@ def _pytest(project: Project) -> Iterator[Job]:
     tools = ("pytest", plugin) if timed else ("pytest",)
     if project.find(_TEST_FILES):
         skip = " --benchmark-skip" * ("pytest-benchmark" in tools)
-        setup = installation(project, [TESTS], tools)
+        setup = install_commands(project, [TESTS], tools)
         yield Job("pytest", f"python -m pytest --junitxml=report.xml{skip}", r"pytest|\b[tn]ox\b|unittest", setup)
     if timed:
         no_coverage = ["--no-cov"] if project.find(_PYTEST_SETTINGS, r"(?s)addopts\s*=[^\[]*?\[?[^\[]*?--cov\b") else []
         folders = sorted({PurePosixPath(path).parent for path in timed})  # which `testpaths` may leave out
         outermost = [str(folder) for folder in folders if not set(folder.parents) & set(folders)]
-        rest, setup = shlex.join([*no_coverage, *outermost]), installation(project, [TESTS, BENCHMARKS], tools)
+        rest, setup = shlex.join([*no_coverage, *outermost]), install_commands(project, [TESTS, BENCHMARKS], tools)
         if plugin == "pytest-codspeed":
-            yield Job(plugin, f"python -m pytest {_CODSPEED} {rest}", "", setup, measures=True)
+            yield Job(plugin, f"python -m pytest {_CODSPEED} {rest}", "", setup, is_benchmark=True)
         else:
             command = f"python -m pytest --benchmark-only --benchmark-json=bench.json {rest}"
-            yield Job(plugin, command, "", setup, measures=True, results="bench.json")
+            yield Job(plugin, command, "", setup, is_benchmark=True, results="bench.json")
 
 
 def _asv(project: Project) -> Iterator[Job]:
     for path in sorted(project.find(r"(^|/)asv\.conf\.jsonc?$"), key=len)[:1]:
-        install = installation(project, [BENCHMARKS], ["asv", *_asv_requirements(project.text(path))])
+        install = install_commands(project, [BENCHMARKS], ["asv", *_asv_requirements(project.text(path))])
         config = f" --config {shlex.quote(path)}" * ("/" in path)
-        command = f"COLUMNS=200 asv run -E existing {_ASV_MACHINE} --show-stderr{config}"  # or it cuts names short
-        yield Job("asv", command, "", f"{install} && asv machine --yes {_ASV_MACHINE}", measures=True)
+        command = f"COLUMNS=200 asv run -E existing {_ASV_MACHINE} --show-stderr{config}"  # COLUMNS keeps names whole
+        yield Job("asv", command, "", f"{install} && asv machine --yes {_ASV_MACHINE}", is_benchmark=True)
 
 
 def _asv_requirements(settings: str) -> list[str]:
-    """The packages in its matrix, which asv does not install into an existing environment."""
-    for unwanted in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):  # it allows comments and trailing commas
+    """Return the packages in asv's `matrix`, which asv does not install into an existing environment."""
+    for unwanted in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):  # asv allows comments and trailing commas
         settings = re.sub(f"{_JSON_STRING}|{unwanted}", lambda found: found[1] or "", settings, flags=re.DOTALL)
     try:
         matrix = json.loads(settings)["matrix"]

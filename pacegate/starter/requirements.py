@@ -1,4 +1,4 @@
-"""The pip commands that install a Python project, and what its tests or benchmarks require."""
+"""Builds the pip commands that install a Python project, with its test or benchmark requirements."""
 
 import re
 import shlex
@@ -12,15 +12,16 @@ from pacegate.starter.project import Project
 TESTS = ("test", "tests", "testing", "pytest")
 BENCHMARKS = ("benchmark", "benchmarks", "benchmarking", "bench", "asv", "codspeed")
 
-_DEVELOPMENT = ("dev", "develop", "development")  # which brings linters too, so it is the last resort
+_DEVELOPMENT = ("dev", "develop", "development")  # a last resort, since it installs linters too
 _RUNTIME = r"^requirements(/(base|default|common|main|runtime))?\.txt$"
 _PIP_WITH_GROUPS = "pip>=25.1"
 
 
-def installation(project: Project, purposes: Sequence[Sequence[str]], tools: Iterable[str] = ()) -> str | None:
-    """Each purpose is the names that its file, extra or group may have.
+def install_commands(project: Project, purposes: Sequence[Sequence[str]], tools: Iterable[str] = ()) -> str | None:
+    """Return the pip commands. Each purpose lists the names that its requirements file, extra or group may have.
 
-    The checkout comes last, so that no requirement puts a release in its place, and apart, since a file may pin hashes.
+    The checkout is installed last, so that no requirement replaces it with a release, and in a separate command,
+    since a requirements file may pin hashes.
     """
     found = [_named(project, names) for names in purposes]
     if TESTS in purposes and not any(found[purposes.index(TESTS)]):
@@ -35,7 +36,7 @@ def installation(project: Project, purposes: Sequence[Sequence[str]], tools: Ite
 
 
 def _named(project: Project, names: Sequence[str]) -> tuple[list[str], list[str], list[str], list[str]]:
-    """The requirements files, dependency groups and extras with such a name, and the packages of Poetry's groups."""
+    """Find the requirements files, dependency groups, extras and Poetry groups' packages with one of these names."""
     name, declared = f"({'|'.join(names)})", _pyproject(project)
     beside = rf"(\.[^/]+/|ci/|requirements/)?(requirements[-_.]{name}|{name}[-_]requirements)"
     files = project.find(rf"^({beside}|requirements/{name}|{name}/requirements)\.txt$")
@@ -65,7 +66,7 @@ def _pyproject(project: Project) -> dict[str, Any]:
 
 
 def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
-    """Empty if there is no such table."""
+    """Return the nested TOML table at `keys`, or an empty one."""
     for key in keys:
         document = inner if isinstance(inner := document.get(key), dict) else {}
     return document

@@ -172,7 +172,7 @@ def test_what_could_not_be_told_or_done_is_said(start, tmp_path):
 
 def examples():
     yield (ROOT / "config/pacegate.yaml").read_text()
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
         yield from re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
     for script in (ROOT / "config/rehearsal.yaml", *(ROOT / "tests/rehearsals").rglob("*.yaml")):
         yield from configs_in(read_document(script.name, script.read_bytes()).data)

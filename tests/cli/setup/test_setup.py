@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from pacegate.cli import app
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
 from pacegate.playground.world import Setup, open_world
-from pacegate.setup.addresses import api_root, is_beyond_reach
-from pacegate.setup.save_credentials import keep
+from pacegate.setup.addresses import api_root, is_unreachable
+from pacegate.setup.save_credentials import save_secrets
 from pacegate_bot.github import webhooks
 from pacegate_bot.model.permissions import EVERYTHING, events_of
 from pacegate_bot.settings.service import SettingsError, from_environment
@@ -69,7 +69,7 @@ def test_secrets_that_cannot_go_where_they_belong_are_kept_privately_elsewhere(t
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     (taken := tmp_path / "settings.env").write_text("earlier")
     for path in (taken, tmp_path / "gone/settings.env"):
-        kept = keep(path, "secret")
+        kept = save_secrets(path, "secret")
         assert (kept != path, kept.read_text(), kept.stat().st_mode & 0o777) == (True, "secret", 0o600)
     assert taken.read_text() == "earlier"
 
@@ -97,4 +97,4 @@ def test_addresses_are_read_as_people_give_them():
     public, own = "https://api.github.com", "https://git.example.org/api/v3"
     assert [api_root(each) for each in ("github.com", "git.example.org", f"{own}/")] == [public, own, own]
     cases = ("http://localhost:8000", public), ("http://10.0.0.1", public), ("http://10.0.0.1", own), (own, public)
-    assert [is_beyond_reach(*each) for each in cases] == [True, True, False, False]
+    assert [is_unreachable(*each) for each in cases] == [True, True, False, False]
