@@ -1,1 +1,1 @@
-"""Finding commands in text, and what a command declares about itself."""
+"""Parses commands out of Markdown, and defines how a command is declared."""

@@ -1,4 +1,4 @@
-"""What a command declares about itself. The parser, the refusals and the help page all read this."""
+"""`Command`: a command's syntax and help text. The parser, the usage replies and the help page all read it."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pacegate_bot.commands.parser import MENTION, ParsedCommand
 from pacegate_bot.model.facts import Lookup
 
-CANCEL_WORD = r"cancel(?![\w-])"  # for a form; `cancel-token` is another word
+CANCEL_WORD = r"cancel(?![\w-])"  # for use in `forms`; it does not match `cancel-token`
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,13 @@ class Command:
     usage: str
     does: str
     who: str
-    forms: tuple[str, ...]  # patterns for the whole call; a group named `argument` is passed on
-    also: tuple[str, ...] = ()  # its names besides the one in `usage`
+    forms: tuple[str, ...]  # regular expressions for the whole command; the group `argument` goes to the handler
+    also: tuple[str, ...] = ()  # aliases of the name in `usage`
     on_issues: bool = False
-    when_closed: bool = False  # every withdrawal is, or reopening would bring back what was withdrawn
-    only_blocks: bool = False  # so it counts even in a text that was edited before the bot saw it
+    when_closed: bool = False  # set it for every cancel, or reopening would bring the grant back
+    only_blocks: bool = False  # it grants nothing, so it counts even in an edited comment
     looks_up: Lookup | None = None
-    reads_access: bool = True  # its author's permissions and teams are read afresh, not from the cache
+    reads_access: bool = True  # fetch its author's permissions and teams again, bypassing the cache
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -29,7 +29,7 @@ class Command:
         return " ".join(words[:2]) if words[0] == MENTION else words[0], *self.also
 
     def argument_in(self, call: ParsedCommand) -> str | None:
-        """None if the call is not this command."""
+        """Return the argument, or None if the text matches none of this command's forms."""
         for form in self.forms:
             if match := re.fullmatch(form, str(call), re.IGNORECASE):
                 return match.groupdict().get("argument") or ""

@@ -1,17 +1,18 @@
-"""Tells a slip of the finger from another bot's command or a path, which must get no answer."""
+"""Recognises typos of commands, and tells them from other bots' commands and file paths, which get no reply."""
 
 import difflib
 import re
 from collections.abc import Collection, Iterator
 
 # Shorter names are one letter away from ordinary words: /close and /clone, /hold and /old, /test and /tests.
-_LONG_ENOUGH_FOR_ANY_SLIP = 6
-_LIKE_NO_WORD = ("lgtm",)
+_MIN_LENGTH_FOR_ANY_TYPO = 6
+_UNLIKE_ANY_WORD = ("lgtm",)
 
 
 def meant(typed: str, names: Collection[str]) -> str | None:
+    """The command that `typed` is a typo of, if any."""
     word = _letters(typed)
-    close = (name for name in names if name.startswith("/") and _is_a_slip_for(word, _letters(name)))
+    close = (name for name in names if name.startswith("/") and _is_typo_of(word, _letters(name)))
     return min(close, key=lambda name: _letters(name) != word, default=None)
 
 
@@ -23,12 +24,12 @@ def _letters(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name)
 
 
-def _is_a_slip_for(word: str, name: str) -> bool:
+def _is_typo_of(word: str, name: str) -> bool:
     if abs(len(word) - len(name)) > 1:
         return False
     if word == name or word in _swapped_or_doubled(name):
         return True
-    if len(name) < _LONG_ENOUGH_FOR_ANY_SLIP and name not in _LIKE_NO_WORD:
+    if len(name) < _MIN_LENGTH_FOR_ANY_TYPO and name not in _UNLIKE_ANY_WORD:
         return False
     shorter, longer = sorted((word, name), key=len)
     if len(shorter) == len(longer):

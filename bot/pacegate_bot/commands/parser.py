@@ -1,4 +1,4 @@
-"""The one parser: finds `/name argument` lines, `!build`, and `@pacegate verb [a, b]` phrases."""
+"""Parses commands: `/name argument` lines, `!build`, and `@pacegate verb [a, b]` phrases."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -10,9 +10,9 @@ COMMAND_LIMIT = 50
 MENTION = "@pacegate"
 HELP = f"{MENTION} help"
 
-# A closing mark is taken as part of the name, so that `/lgtm!` is a near miss and not silence.
+# Trailing punctuation is taken as part of the name, so that `/lgtm!` gets a hint instead of being ignored.
 _SLASH = re.compile(r"(/[a-z][a-z0-9_-]*[.,:;!]*|!build)(?:\s.*)?", re.IGNORECASE | re.ASCII)
-_SIGN = re.compile("[/@]|!b", re.IGNORECASE)
+_MAY_HAVE_COMMAND = re.compile("[/@]|!b", re.IGNORECASE)
 _ADDRESS = r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+"
 _PHRASE = re.compile(
     _ADDRESS + r"(?:([a-z]+)(?:(?<=run) ci)?\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE
@@ -21,7 +21,7 @@ _PHRASE = re.compile(
 
 @dataclass(frozen=True)
 class ParsedCommand:
-    """`name` is `/lgtm` or `@pacegate add`, whichever letter case or name for the bot was used."""
+    """A command as found in text. `name` is normalised, as in `/lgtm` or `@pacegate add`."""
 
     name: str
     argument: str = ""
@@ -39,28 +39,27 @@ def names_of_bot(login: str, aliases: Collection[str]) -> set[str]:
 
 
 def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
-    if not _SIGN.search(markdown):
+    if not _MAY_HAVE_COMMAND.search(markdown):
         return
     for line in visible_lines(markdown):
         if line.at_margin and (slash := _SLASH.fullmatch(line.text)):
-            yield ParsedCommand(
-                slash[1].lower(), *(_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed))
-            )
+            argument, typed = (_tidy(each.removeprefix(slash[1])) for each in (line.with_code, line.typed))
+            yield ParsedCommand(slash[1].lower(), argument, typed)
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
                 yield ParsedCommand(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
 
 
 def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
-    """Whether a line says nothing to a person. Any bot's slash command counts, unlike a path such as /usr/bin."""
+    """Whether a line holds only commands. Any bot's slash command counts, but not a path such as /usr/bin."""
     line = line.strip()
     rest = _PHRASE.sub(lambda phrase: "" if phrase[1].lower() in bot_names else phrase[0], line)
     return bool(_SLASH.fullmatch(line)) or (rest != line and not re.search(r"\w", rest))
 
 
 def calls_at_margin(markdown: str) -> Iterator[ParsedCommand]:
-    """Every line that looks like a command and is not hidden on purpose, whether or not Markdown leaves it visible."""
-    for line in lines_not_set_apart(markdown) if _SIGN.search(markdown) else ():
+    """Every line that looks like a command outside code and HTML comments, even if Markdown hides it."""
+    for line in lines_not_set_apart(markdown) if _MAY_HAVE_COMMAND.search(markdown) else ():
         if slash := _SLASH.fullmatch(line.rstrip()):
             yield ParsedCommand(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
 

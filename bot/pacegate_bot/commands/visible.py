@@ -1,4 +1,4 @@
-"""The lines of a Markdown text that its author says in their own voice: not code, quotes or HTML comments."""
+"""Extracts the lines of a Markdown text that can hold commands: those outside code, quotes and HTML comments."""
 
 import re
 from collections.abc import Iterator
@@ -41,12 +41,12 @@ def visible_lines(markdown: str) -> Iterator[Line]:
         elif block.type == "inline" and block.map and not quote_depth:
             first_words = {re.split(r"[\s<`]", line, maxsplit=1)[0] for line in source[slice(*block.map)]}
             tokens = block.children or []
-            spoken = [_spoken(token, html) for token in tokens]
+            visible = [_visible_text(token, html) for token in tokens]
             quoted = [
-                token.content if token.type == "code_inline" else said
-                for token, said in zip(tokens, spoken, strict=True)
+                token.content if token.type == "code_inline" else text
+                for token, text in zip(tokens, visible, strict=True)
             ]
-            texts, with_codes = "".join(spoken).split("\n"), "".join(quoted).split("\n")
+            texts, with_codes = "".join(visible).split("\n"), "".join(quoted).split("\n")
             # Code or a comment that spans lines joins them, and then the source's lines are not these.
             sources = source[slice(*block.map)] if block.map[1] - block.map[0] == len(texts) else with_codes
             for text, with_code, typed in zip(texts, with_codes, sources, strict=True):
@@ -56,7 +56,7 @@ def visible_lines(markdown: str) -> Iterator[Line]:
 
 
 def lines_not_set_apart(markdown: str) -> Iterator[str]:
-    """The source's lines, less those in code blocks, HTML comments and quoting elements."""
+    """The source lines outside code blocks, HTML comments and HTML quoting elements."""
     source = _LINE_END.split(markdown)
     for block in _MARKDOWN.parse(markdown):
         if block.type in ("fence", "code_block") and block.map:
@@ -69,7 +69,7 @@ def lines_not_set_apart(markdown: str) -> Iterator[str]:
 
 
 def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:
-    """Markdown takes what is right under a tag, such as a pasted picture's, as HTML too, but GitHub shows it."""
+    """Commands directly below a tag, such as a pasted image's. Markdown parses them as HTML; GitHub shows them."""
     is_clear = True
     for line in block.split("\n"):
         is_command = line.startswith("/") and not {"<", "`"} & set(line)
@@ -79,7 +79,7 @@ def _lines_under_tags(block: str, html: "_OpenHtml") -> Iterator[str]:
         html.follow(line)
 
 
-def _spoken(token: Token, html: "_OpenHtml") -> str:
+def _visible_text(token: Token, html: "_OpenHtml") -> str:
     if token.type == "html_inline":
         if not _SHOWN_AS_TEXT.match(token.content):
             html.follow(token.content)
@@ -94,7 +94,7 @@ def _spoken(token: Token, html: "_OpenHtml") -> str:
 
 
 class _OpenHtml:
-    """Follows raw HTML, where a comment or a quoting element can stay open across paragraphs."""
+    """Tracks raw HTML, in which a comment or a quoting element can stay open across paragraphs."""
 
     def __init__(self) -> None:
         self._in_comment = False

@@ -1,4 +1,4 @@
-"""Lets the rules see what a command is about to change, so that they do not undo or repeat it."""
+"""Applies a command's pending effects to the context, so that the rules neither undo nor repeat them."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -11,7 +11,7 @@ from pacegate_bot.model.waiting_on import WaitingOverride
 from pacegate_bot.rules.context import RuleContext
 
 
-def foreseeing(context: RuleContext, effect: Effect, at: datetime) -> RuleContext:
+def apply_effect(context: RuleContext, effect: Effect, at: datetime) -> RuleContext:
     snapshot, ledger = context.snapshot, context.ledger
     match effect:
         case Relabel(add, remove):
@@ -20,8 +20,8 @@ def foreseeing(context: RuleContext, effect: Effect, at: datetime) -> RuleContex
             snapshot = replace(snapshot, labels=frozenset({*kept, *add}))
             marks = {key: Mark.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
             labels = context.config.turn_labels
-            pins = [WaitingOverride(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
-            ledger = replace(ledger, label_marks=marks, pin=pins[-1] if pins else ledger.pin)
+            overrides = [WaitingOverride(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
+            ledger = replace(ledger, label_marks=marks, pin=overrides[-1] if overrides else ledger.pin)
         case Sign(signer=signer):
             known = context.authorship
             return replace(context, authorship=replace(known, signers=(*known.signers, signer)))
@@ -31,11 +31,11 @@ def foreseeing(context: RuleContext, effect: Effect, at: datetime) -> RuleContex
             requested = context.pull.requested.union(add).difference(remove)
             snapshot = replace(snapshot, pull=replace(context.pull, requested=requested))
         case CancelBuild():
-            ledger = replace(ledger, builds=tuple(_after(effect, build) for build in ledger.builds))
+            ledger = replace(ledger, builds=tuple(_with_cancelled(effect, build) for build in ledger.builds))
     return replace(context, snapshot=snapshot, ledger=ledger)
 
 
-def _after(cancel: CancelBuild, build: Build) -> Build:
+def _with_cancelled(cancel: CancelBuild, build: Build) -> Build:
     def ended(jobs: tuple[Job, ...]) -> tuple[Job, ...]:
         return tuple(replace(job, state=State.CANCELLED) if job.id in (cancel.job_ids or ()) else job for job in jobs)
 

@@ -1,4 +1,4 @@
-"""Finds the commands in new remarks. Each remark is read once, as it was first written."""
+"""Finds the commands in new comments. Each comment is read once, as it was first written."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from pacegate_bot.model.facts import GHOST, UserComment
 from pacegate_bot.model.ledger import Ledger
 from pacegate_bot.settings.config import Config
 
-_LATE_WEBHOOK = timedelta(minutes=1)  # the first webhook from a repository tells of something a little earlier
+_LATE_WEBHOOK = timedelta(minutes=1)  # a repository's first webhook reports something slightly earlier
 _HINT_LIMIT = 3
 
 
@@ -23,28 +23,30 @@ _HINT_LIMIT = 3
 class MatchedCommand:
     command: Command
     call: ParsedCommand
-    argument: str | None  # None if it is not written as the command is
+    argument: str | None  # None if the command is malformed
     by_button: bool = False
-    hint: str | None = None  # for something that only looks like the command
+    hint: str | None = None  # the reply to something that only looks like the command
 
 
 class Replay(Enum):
-    """Of a remark whose record a restore may have lost."""
+    """Whether the bot had read a comment whose record a restore may have lost."""
 
-    DONE = auto()  # the bot had read it
+    DONE = auto()
     UNSURE = auto()
 
 
 @dataclass(frozen=True)
 class CommentCommands:
-    remark: UserComment
-    requests: tuple[MatchedCommand, ...]
-    is_history: bool  # from before the bot's time: it enters the ledger, but sets nothing off
+    """An unread comment, with the commands in it."""
+
+    comment: UserComment
+    commands: tuple[MatchedCommand, ...]
+    is_history: bool  # it predates the installation: it enters the ledger, but has no effects
     replay: Replay | None = None
 
 
 def arrival(known_since: datetime) -> datetime:
-    """When the bot's time in a repository began."""
+    """The time from which the bot acts on a repository's comments."""
     return known_since - _LATE_WEBHOOK
 
 
@@ -56,30 +58,31 @@ class CommandFinder:
         self._bot_names = names_of_bot(bot_login, config.mentions)
 
     def read_new(
-        self, delivered: Sequence[UserComment], found: Sequence[UserComment], ledger: Ledger, came_at: datetime
+        self, delivered: Sequence[UserComment], found: Sequence[UserComment], ledger: Ledger, installed_at: datetime
     ) -> list[CommentCommands]:
-        """A webhook's copy of a remark wins over the snapshot's, which may have been edited since."""
+        """Parse the unread comments, oldest first. A webhook's copy wins over the snapshot's, which may be edited."""
         seen = set(ledger.read_remarks)
-        readings = []
+        new_comments = []
         for index, comment in enumerate((*delivered, *found)):
             if seen.isdisjoint({comment.key, comment.version_key}):
                 seen.add(comment.version_key)
-                is_history = index >= len(delivered) and comment.at < came_at
-                readings.append(CommentCommands(comment, tuple(self._requests(comment)), is_history))
-        return sorted(readings, key=lambda reading: (reading.remark.at, reading.remark.id))
+                is_history = index >= len(delivered) and comment.at < installed_at
+                new_comments.append(CommentCommands(comment, tuple(self._commands_in(comment)), is_history))
+        return sorted(new_comments, key=lambda unread: (unread.comment.at, unread.comment.id))
 
-    def _requests(self, comment: UserComment) -> Iterator[MatchedCommand]:
+    def _commands_in(self, comment: UserComment) -> Iterator[MatchedCommand]:
         if comment.author == GHOST:  # every deleted account has this name
             return
         pressed = (call for state, call in REVIEW_BUTTONS if state is comment.review_state)
-        yield from (replace(request, by_button=True) for request in self._known(pressed))
+        yield from (replace(matched, by_button=True) for matched in self._known(pressed))
         calls = [call for call in find_calls(comment.body, self._bot_names) if not self._ignores(call.name)]
         known = islice(self._known(calls), COMMAND_LIMIT + 1)
-        if comment.edited:  # anyone with write access can edit another person's words, so these grant nothing
+        if comment.edited:  # any writer can edit another person's comment, so it grants nothing
             yield from (each for each in known if each.command.only_blocks and each.argument is not None)
         else:
             yield from known
-            yield from islice(chain(self._near_misses(calls), self._swallowed(comment.body, calls)), _HINT_LIMIT)
+            hints = chain(self._near_misses(calls), self._hidden_by_markdown(comment.body, calls))
+            yield from islice(hints, _HINT_LIMIT)
 
     def _known(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         for call in (each for each in calls if each.name in self._by_name):
@@ -90,14 +93,15 @@ class CommandFinder:
             )
 
     def _near_misses(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
-        """Other bots' commands are passed over in silence."""
+        """Hints for mistyped commands. Other bots' commands get no reply."""
         for call in {call.name: call for call in calls if call.name not in self._by_name}.values():
             if (name := meant(call.name, self._by_name)) and not self._ignores(name):
                 yield MatchedCommand(self._by_name[name], call, None, hint=replies.near_miss(name))
 
-    def _swallowed(self, markdown: str, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
-        obeyed = {call.name for call in calls}
-        lost = (each for each in calls_at_margin(markdown) if each.name not in obeyed and not self._ignores(each.name))
-        for request in self._known(dict.fromkeys(lost)):
-            if request.argument is not None:
-                yield replace(request, argument=None, hint=replies.SWALLOWED)
+    def _hidden_by_markdown(self, markdown: str, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
+        """Hints for commands that Markdown hid by accident, such as on the line after a quote."""
+        found = {call.name for call in calls}
+        lost = (each for each in calls_at_margin(markdown) if each.name not in found and not self._ignores(each.name))
+        for matched in self._known(dict.fromkeys(lost)):
+            if matched.argument is not None:
+                yield replace(matched, argument=None, hint=replies.SWALLOWED)

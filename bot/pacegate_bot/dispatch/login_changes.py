@@ -1,4 +1,4 @@
-"""Follows accounts through a change of login, so that a hold, an lgtm or a push stays its maker's."""
+"""Follows accounts through a change of login, so that a hold, an lgtm or a push stays with the same person."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,22 +18,22 @@ class Logins:
 
     def in_ledger(self, ledger: Ledger) -> Ledger:
         entries = (
-            replace(each, author=self._now(each.author, each.author_id or self._ids.get(each.remark_key)))
+            replace(each, author=self._current_login(each.author, each.author_id or self._ids.get(each.remark_key)))
             for each in ledger.entries
         )
         return replace(ledger, entries=tuple(entries), heads=tuple(map(self._in_head, ledger.heads)))
 
-    def in_remark(self, comment: UserComment) -> UserComment:
-        return replace(comment, author=self._now(comment.author, comment.author_id))
+    def in_comment(self, comment: UserComment) -> UserComment:
+        return replace(comment, author=self._current_login(comment.author, comment.author_id))
 
     def _in_head(self, head: Head) -> Head:
         if head.revision is None:
             return head
-        pushers = tuple(Account(self._now(each.login, each.id), each.id) for each in head.revision.pushers)
+        pushers = tuple(Account(self._current_login(each.login, each.id), each.id) for each in head.revision.pushers)
         return replace(head, revision=replace(head.revision, pushers=pushers))
 
-    def _now(self, login: str, account_id: int | None) -> str:
-        """Nobody's, if the account's last known login is now another account's."""
+    def _current_login(self, login: str, account_id: int | None) -> str:
+        """The account's current login, or `ghost` if its last known login now belongs to another account."""
         if account_id is None:
             return login
         login = self._logins.get(account_id, login)

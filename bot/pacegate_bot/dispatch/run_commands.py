@@ -1,11 +1,11 @@
-"""Turns the commands in new remarks into ledger entries and effects."""
+"""Runs the handlers of new commands, which gives ledger entries, effects and replies."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pacegate_bot.commands.parser import COMMAND_LIMIT
 from pacegate_bot.dispatch.after_restore import replayed
-from pacegate_bot.dispatch.apply_effects import foreseeing
+from pacegate_bot.dispatch.apply_effects import apply_effect
 from pacegate_bot.dispatch.find_commands import CommentCommands, MatchedCommand
 from pacegate_bot.dispatch.registry import HANDLERS
 from pacegate_bot.messages import replies
@@ -16,36 +16,36 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Invocation, Outcome, refuse
 
 
-def run_commands(context: RuleContext, readings: Sequence[CommentCommands]) -> tuple[RuleContext, dict[str, Effect]]:
-    """The situation with the accepted commands in its ledger, and what they set off."""
+def run_commands(context: RuleContext, comments: Sequence[CommentCommands]) -> tuple[RuleContext, dict[str, Effect]]:
+    """Return the context with the accepted commands in its ledger, and their effects by key."""
     effects: dict[str, Effect] = {}
-    for reading in readings:
-        context, set_off = _obey(context, reading)
-        effects |= {} if reading.is_history else set_off
-    read = context.ledger.read_remarks | {reading.remark.version_key for reading in readings}
+    for unread in comments:
+        context, caused = _run_comment(context, unread)
+        effects |= {} if unread.is_history else caused
+    read = context.ledger.read_remarks | {unread.comment.version_key for unread in comments}
     return replace(context, ledger=replace(context.ledger, read_remarks=read)), effects
 
 
-def _obey(context: RuleContext, reading: CommentCommands) -> tuple[RuleContext, dict[str, Effect]]:
-    comment, requests = reading.remark, reading.requests
+def _run_comment(context: RuleContext, unread: CommentCommands) -> tuple[RuleContext, dict[str, Effect]]:
+    comment, commands = unread.comment, unread.commands
     person, reply_key = context.person(comment.author), f"reply-{comment.version_key}"
-    if sum(not request.by_button and not request.hint for request in requests) > COMMAND_LIMIT:
+    if sum(not matched.by_button and not matched.hint for matched in commands) > COMMAND_LIMIT:
         return context, {} if person.is_bot else {reply_key: Comment(replies.too_many_commands(comment.author))}
     effects: dict[str, Effect] = {}
     answers, saw_head = [], _saw_head(context, comment)
-    for position, request in enumerate(requests):
+    for position, matched in enumerate(commands):
         invocation = Invocation(
-            request.call, request.argument or "", person, comment, saw_head, request.by_button, reading.is_history
+            matched.call, matched.argument or "", person, comment, saw_head, matched.by_button, unread.is_history
         )
-        outcome = _outcome(context, request, invocation)
-        outcome = replayed(context, invocation, outcome, reading.replay) if reading.replay else outcome
+        outcome = _outcome(context, matched, invocation)
+        outcome = replayed(context, invocation, outcome, unread.replay) if unread.replay else outcome
         if outcome.accepted:
-            context = _with_entry(context, position, request, invocation, outcome.job_ids)
-        for index, effect in enumerate(() if reading.is_history else outcome.effects):
+            context = _with_entry(context, position, matched, invocation, outcome.job_ids)
+        for index, effect in enumerate(() if unread.is_history else outcome.effects):
             effects[f"{comment.key}-{position}-{index}"] = effect
-            context = foreseeing(context, effect, comment.at)
-        if outcome.answer and not request.by_button and not comment.edited:
-            answers.append((request.call, outcome.answer))
+            context = apply_effect(context, effect, comment.at)
+        if outcome.answer and not matched.by_button and not comment.edited:
+            answers.append((matched.call, outcome.answer))
     if answers and not person.is_bot:  # answering another bot could start an endless exchange
         effects[reply_key] = Comment(replies.reply(comment.author, answers))
     return context, effects
@@ -58,10 +58,10 @@ def _saw_head(context: RuleContext, comment: UserComment) -> bool:
     return comment.at > head.first_seen and comment.reviewed_sha in (None, head.sha)
 
 
-def _outcome(context: RuleContext, request: MatchedCommand, invocation: Invocation) -> Outcome:
-    command = request.command
-    if request.argument is None:
-        return refuse(request.hint or replies.usage(command.usage))
+def _outcome(context: RuleContext, matched: MatchedCommand, invocation: Invocation) -> Outcome:
+    command = matched.command
+    if matched.argument is None:
+        return refuse(matched.hint or replies.usage(command.usage))
     if context.snapshot.pull is None and not command.on_issues:
         return refuse(replies.ONLY_ON_PULLS)
     if not context.snapshot.is_open and not command.when_closed:
@@ -70,14 +70,14 @@ def _outcome(context: RuleContext, request: MatchedCommand, invocation: Invocati
 
 
 def _with_entry(
-    context: RuleContext, position: int, request: MatchedCommand, invocation: Invocation, job_ids: tuple[int, ...]
+    context: RuleContext, position: int, matched: MatchedCommand, invocation: Invocation, job_ids: tuple[int, ...]
 ) -> RuleContext:
     ledger, comment = context.ledger, invocation.remark
     entry = CommandRecord(
         remark_key=comment.key,
         remark_id=comment.id,
         position=position,
-        command=request.command.id,
+        command=matched.command.id,
         argument=invocation.argument,
         author=invocation.person.login,
         access=invocation.person.access,

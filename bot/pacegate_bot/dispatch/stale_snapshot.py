@@ -1,4 +1,4 @@
-"""Tells a snapshot that is older than a command which a webhook has brought."""
+"""Detects a snapshot that is older than a command that a webhook delivered."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,15 @@ from pacegate_bot.dispatch.head_history import LAG_ALLOWANCE
 from pacegate_bot.model.facts import Medium, Snapshot
 
 
-def trails_a_command(snapshot: Snapshot, readings: Sequence[CommentCommands]) -> bool:
-    """It may then lack what came before that command too: an earlier one, a push, or a reopening.
+def lags_a_command(snapshot: Snapshot, new_comments: Sequence[CommentCommands]) -> bool:
+    """Whether a recent command is missing from the snapshot. A command that only blocks is safe to run anyway.
 
-    A command that only blocks is safe to obey at once.
+    Such a snapshot may also miss what came before the command: an earlier command, a push, or a reopening.
     """
     shown = {each.key for each in snapshot.comments}
     since = max(snapshot.updated_at or snapshot.taken_at, snapshot.taken_at - LAG_ALLOWANCE)
     return any(
-        each.remark.at > since and each.remark.key not in shown and each.remark.medium is not Medium.BUTTON
-        for each in readings
-        if not all(request.command.only_blocks for request in each.requests)
+        each.comment.at > since and each.comment.key not in shown and each.comment.medium is not Medium.BUTTON
+        for each in new_comments
+        if not all(matched.command.only_blocks for matched in each.commands)
     )

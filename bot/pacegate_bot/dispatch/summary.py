@@ -1,4 +1,4 @@
-"""Sums a verdict up for the pages."""
+"""Builds the `Summary` of a decision, which is stored for the web pages."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from pacegate_bot.rules.context import RuleContext
 
 
 def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summary:
-    snapshot, pull, watch = context.snapshot, context.pull, decision.lifecycle.phase_start
+    snapshot, pull, start = context.snapshot, context.pull, decision.lifecycle.phase_start
     return Summary(
         title=snapshot.title.replace("\0", ""),
         author=snapshot.author,
@@ -18,18 +18,18 @@ def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summ
         head_sha=pull.head_sha,
         base_ref=pull.base_ref,
         status=status if snapshot.is_open else None,
-        phase=watch.phase if watch else None,
-        since=watch.since if watch else None,
-        needs=_lacks(context, [*decision.lifecycle.owed, *decision.needs]) if snapshot.is_open else (),
+        phase=start.phase if start else None,
+        since=start.since if start else None,
+        needs=_requirement_views(context, [*decision.lifecycle.owed, *decision.needs]) if snapshot.is_open else (),
         is_in_shadow=context.config.mode == "shadow",
-        ruled=_ruled(context),
+        ruled=_waiver_views(context),
     )
 
 
-def _lacks(context: RuleContext, needs: Iterable[Requirement]) -> tuple[RequirementView, ...]:
-    """Where a need is listed twice, the first knows best whose it is."""
+def _requirement_views(context: RuleContext, requirements: Iterable[Requirement]) -> tuple[RequirementView, ...]:
+    """List each requirement once, with who must act on it. The first of two duplicates is the more specific."""
     unique: dict[str, Requirement] = {}
-    for requirement in needs:
+    for requirement in requirements:
         unique.setdefault(requirement.what, requirement)
     is_anyones = any(each.party is Party.MAINTAINERS and not each.people for each in unique.values())
     usual = {
@@ -44,17 +44,17 @@ def _lacks(context: RuleContext, needs: Iterable[Requirement]) -> tuple[Requirem
     )
 
 
-def _ruled(context: RuleContext) -> dict[int, WaiverView]:
-    """Only the open head's builds are ruled on, so the others keep what was last found of them."""
+def _waiver_views(context: RuleContext) -> dict[int, WaiverView]:
+    """The waivers by job id. Only the open head's are recomputed; other builds keep what was last stored."""
     found = dict(context.ledger.summary.ruled) if context.ledger.summary else {}
     current = filter(context.ledger.is_current, context.builds) if context.snapshot.is_open else ()
     for job in (job for build in current for job in build.jobs):
         found.pop(job.id, None)
         if job.ruling not in (Waiver(), Waiver(edits_approved=True)):
-            found[job.id] = _as_ruled(job)
+            found[job.id] = _waiver_view(job)
     return found
 
 
-def _as_ruled(job: Job) -> WaiverView:
+def _waiver_view(job: Job) -> WaiverView:
     edited = {each.name: each.threshold for each in job.metrics if each.name in job.ruling.threshold_edits}
     return WaiverView(job.state, job.ruling, edited)

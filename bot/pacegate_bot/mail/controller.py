@@ -1,4 +1,8 @@
-"""Turns a repository's news into letters, by its default branch's config, and mends what lost webhooks left out."""
+"""Turns a repository's mail events into outgoing mail, and recovers the events whose webhooks were lost.
+
+Webhooks, reconciles and sweeps store events. This controller routes them by the default branch's config and renders
+them into the mail outbox, which `sender.py` empties.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -11,7 +15,7 @@ from pacegate_bot.github.branches import read_default_branch
 from pacegate_bot.github.mail_events import read_inline_comments
 from pacegate_bot.github.pushes import read_branch_pushes
 from pacegate_bot.mail import render as say
-from pacegate_bot.mail.missed_events import Gaps, gaps_in_branch, gaps_in_topic
+from pacegate_bot.mail.missed_events import MissedEvents, missed_in_branch, missed_in_topic
 from pacegate_bot.mail.routing import recipients
 from pacegate_bot.mail.sender import is_allowed
 from pacegate_bot.model.facts import Branch, Repository, ReviewState, Snapshot
@@ -35,11 +39,11 @@ from pacegate_bot.store.mail_events import MailEventStore, PendingEvents
 from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.git import GitError
 
-# Webhooks overtake each other, and the pass that one causes may find an earlier one that was lost.
-GATHERING = timedelta(seconds=10)
+# Events wait this long: webhooks arrive out of order, and a reconcile may yet find an earlier one that was lost.
+_SETTLE_TIME = timedelta(seconds=10)
 
-_BRANCH_REACH = timedelta(days=1)
-_REPAIR_PAUSE = timedelta(minutes=5)
+_BRANCH_LOOKBACK = timedelta(days=1)
+_INVALID_CONFIG_PAUSE = timedelta(minutes=5)
 _ATTEMPTS_FOR_COMMITS = 5  # GitHub may have dropped them, which git cannot tell from an outage
 
 log = structlog.get_logger()
@@ -54,48 +58,48 @@ class MailController:
 
     def run(self) -> None:
         waiting = self._service.store.mail_events.waiting(self._repository)
-        ripe = list(self._ripe(waiting))
-        if ripe:
-            self._write(ripe)
-        if young := [each.stored_at + GATHERING for each in waiting if each not in ripe]:
-            raise RetryLater(max(min(young), self._service.clock() + timedelta(seconds=1)))
+        due = list(self._due(waiting))
+        if due:
+            self._write(due)
+        if later := [each.stored_at + _SETTLE_TIME for each in waiting if each not in due]:
+            raise RetryLater(max(min(later), self._service.clock() + timedelta(seconds=1)))
 
-    def _ripe(self, waiting: Sequence[PendingEvents]) -> Iterator[PendingEvents]:
-        """In the order of events. Within a second, an opening comes first, and a closing after its comment."""
+    def _due(self, waiting: Sequence[PendingEvents]) -> Iterator[PendingEvents]:
+        """Yield the events that are due, in order. Within one second, an opening is first and a closing last."""
         rank = {MailKind.OPENED: -1, MailKind.CLOSED: 1, MailKind.MERGED: 1, MailKind.REOPENED: 1}
-        held_threads, now = set(), self._service.clock()
+        waiting_threads, now = set(), self._service.clock()
         for each in sorted(waiting, key=lambda each: (each.news.at, rank.get(each.news.kind, 0), each.id)):
-            if now < each.stored_at + GATHERING:
-                held_threads.add(each.news.thread)
-            if each.news.thread not in held_threads:
+            if now < each.stored_at + _SETTLE_TIME:
+                waiting_threads.add(each.news.thread)
+            if each.news.thread not in waiting_threads:
                 yield each
 
-    def _write(self, ripe: Sequence[PendingEvents]) -> None:
+    def _write(self, due: Sequence[PendingEvents]) -> None:
         service, settings = self._service, self._service.settings.mail
         source = service.contents.source(self._repository, self._claim.access_epoch)
         branch = read_default_branch(self._remote)
-        config, switch = _standing(service, source, branch.sha if branch else None)
+        config, switch = _sync_switch(service, source, branch.sha if branch else None)
         if switch and not config:
-            log.warning("mail waits until the config is repaired", repository=self._repository.full_name)
-            raise RetryLater(service.clock() + _REPAIR_PAUSE)
-        for each in ripe:
-            letters = self._letters(each.news, settings, config, branch) if settings and config and branch else []
-            service.store.mail_events.settle(self._claim, each, letters)
+            log.warning("mail waits until the config is fixed", repository=self._repository.full_name)
+            raise RetryLater(service.clock() + _INVALID_CONFIG_PAUSE)
+        for each in due:
+            mails = self._mails(each.news, settings, config, branch) if settings and config and branch else []
+            service.store.mail_events.settle(self._claim, each, mails)
 
-    def _letters(
-        self, news: MailEvent, settings: MailSettings, config: MailConfig, default: Branch
+    def _mails(
+        self, event: MailEvent, settings: MailSettings, config: MailConfig, default: Branch
     ) -> list[OutgoingMail]:
         own_login = self._remote.credentials.identity.login
-        wished = recipients(config, news, default_branch=default.name, own_login=own_login)
-        if not (allowed := [each for each in wished if is_allowed(settings, self._repository, each)]):
+        configured = recipients(config, event, default_branch=default.name, own_login=own_login)
+        if not (allowed := [each for each in configured if is_allowed(settings, self._repository, each)]):
             return []
         inline = []
-        if news.topic and news.review_id:
-            inline = read_inline_comments(self._remote, news.topic.number, news.review_id)
-            if not (inline or news.body.strip()) and news.review_state == ReviewState.COMMENTED:
+        if event.topic and event.review_id:
+            inline = read_inline_comments(self._remote, event.topic.number, event.review_id)
+            if not (inline or event.body.strip()) and event.review_state == ReviewState.COMMENTED:
                 return []
-        text = say.text_of(news, inline, self._pushed(news.push, default) if news.push else None)
-        return say.letters(self._repository, news, text, settings.sender, allowed)
+        text = say.text_of(event, inline, self._pushed(event.push, default) if event.push else None)
+        return say.mails(self._repository, event, text, settings.sender, allowed)
 
     def _pushed(self, push: MailPush, default: Branch) -> Pushed | None:
         if push.after == NO_COMMIT:
@@ -120,52 +124,56 @@ class MailController:
             return None
 
 
-def mend_topic(
+def recover_topic_events(
     service: Service, source: RepoSource, snapshot: Snapshot, heads: Sequence[Head], restore: Restore | None
 ) -> None:
-    """Part of every pass. It asks GitHub nothing."""
-    if service.settings.mail and (switch := _standing(service, source, snapshot.default_sha)[1]):
+    """Store the mail events that a reconcile's snapshot shows were missed. It makes no request to GitHub."""
+    if service.settings.mail and (switch := _sync_switch(service, source, snapshot.default_sha)[1]):
         store, thread = service.store.mail_events, str(snapshot.number)
-        told = store.told(source.repository, thread)
-        gaps = gaps_in_topic(snapshot, heads, told, switch)
-        gaps = gaps.after(restore.at) if restore and restore.is_first_pass else gaps
-        _fill(store, source.repository, thread, told, gaps)
+        sent = store.told(source.repository, thread)
+        missed = missed_in_topic(snapshot, heads, sent, switch)
+        missed = missed.after(restore.at) if restore and restore.is_first_reconcile else missed
+        _store_missed(store, source.repository, thread, sent, missed)
 
 
-def mend_branch(service: Service, source: RepoSource, branch: Branch | None) -> None:
-    """Part of every sweep, which sees the default branch's tip."""
+def recover_branch_events(service: Service, source: RepoSource, branch: Branch | None) -> None:
+    """Store the pushes that a sweep shows were missed."""
     if not (service.settings.mail and branch):
         return
-    config, switch = _standing(service, source, branch.sha)
+    config, switch = _sync_switch(service, source, branch.sha)
     if config and switch and config.commits.to:
-        _mend_other_branches(service, source.repository, branch.name, switch)
+        _recover_other_branches(service, source.repository, branch.name, switch)
     if switch and switch.tip != branch.sha:
         repository, thread = source.repository, branch_thread(branch.name)
-        told = service.store.mail_events.told(repository, thread)
-        gaps = gaps_in_branch(branch, repository.html_url, told, switch, service.clock())
-        _fill(service.store.mail_events, repository, thread, told, gaps)
+        sent = service.store.mail_events.told(repository, thread)
+        missed = missed_in_branch(branch, repository.html_url, sent, switch, service.clock())
+        _store_missed(service.store.mail_events, repository, thread, sent, missed)
         service.store.mail_events.note_tip(repository, branch)
 
 
-def _mend_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
+def _recover_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
     restored_at = service.recovery.check().restored_at
-    since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_REACH)
+    since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_LOOKBACK)
     for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
         if name != default_branch and made.at > since:
             push, thread = MailPush(made.before, made.after, branch=name), branch_thread(name)
-            told = service.store.mail_events.told(repository, thread)
-            if all(each.key != push.key for each in told):
-                news = MailEvent(MailKind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
-                service.store.mail_events.mend(repository, thread, told, [news], ())
+            sent = service.store.mail_events.told(repository, thread)
+            if all(each.key != push.key for each in sent):
+                event = MailEvent(MailKind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
+                service.store.mail_events.mend(repository, thread, sent, [event], ())
 
 
-def _fill(store: MailEventStore, repository: Repository, thread: str, told: Sequence[SentEvent], gaps: Gaps) -> None:
-    if gaps.news or gaps.unspoken:
-        store.mend(repository, thread, told, gaps.news, gaps.unspoken)
+def _store_missed(
+    store: MailEventStore, repository: Repository, thread: str, sent: Sequence[SentEvent], missed: MissedEvents
+) -> None:
+    if missed.events or missed.unmailed:
+        store.mend(repository, thread, sent, missed.events, missed.unmailed)
 
 
-def _standing(service: Service, source: RepoSource, default_sha: str | None) -> tuple[MailConfig | None, Switch | None]:
-    """Both if mail is on, and neither if it is off. A slip in the config leaves the switch as it was."""
+def _sync_switch(
+    service: Service, source: RepoSource, default_sha: str | None
+) -> tuple[MailConfig | None, Switch | None]:
+    """Sync the stored switch with the config, and return both. An invalid config leaves the switch unchanged."""
     store, repository = service.store.mail_events, source.repository
     policy = service.contents.policy(source, default_sha)
     config, switch = policy.config.mail, store.switch(repository)

@@ -1,4 +1,4 @@
-"""The mails that a list gets: plain text, with the subjects and senders that Apache's archives show."""
+"""Renders mail events as plain-text mail, with subjects and senders in the style of Apache's lists."""
 
 import hashlib
 import re
@@ -17,69 +17,67 @@ HIDDEN_KEY = re.compile(r"\n<!-- pacegate:[\w-]+ -->\s*\Z")
 _LISTED = 50  # commits, and files
 _TEXT_LIMIT = 200_000  # characters; lists commonly refuse a megabyte
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_VERDICTS = {"approved": "approved", "changes_requested": "requested changes to"}
+_REVIEW_VERBS = {"approved": "approved", "changes_requested": "requested changes to"}
 _FOOTER = "-- \nThis is an automated message. To answer, follow the link to GitHub."
 
 
-def letters(
-    repository: Repository, news: MailEvent, text: str, sender: str, recipients: Sequence[str]
-) -> list[OutgoingMail]:
-    """The same news always has the same Message-ID, so an archive drops a copy that a crash made us send twice."""
-    domain, starts_thread = sender.partition("@")[2], news.topic is None or news.kind is MailKind.OPENED
-    root = f"<pacegate.{repository.id}.{news.thread}@{domain}>"
-    digest = hashlib.sha256(f"{news.thread} {news.key}".encode()).hexdigest()[:24]
-    message_id = root if news.kind is MailKind.OPENED else f"<pacegate.{repository.id}.{digest}@{domain}>"
+def mails(repository: Repository, event: MailEvent, text: str, sender: str, to: Sequence[str]) -> list[OutgoingMail]:
+    """Build a mail for each recipient. The Message-ID is stable, so archives drop a copy resent after a crash."""
+    domain, starts_thread = sender.partition("@")[2], event.topic is None or event.kind is MailKind.OPENED
+    root = f"<pacegate.{repository.id}.{event.thread}@{domain}>"
+    digest = hashlib.sha256(f"{event.thread} {event.key}".encode()).hexdigest()[:24]
+    message_id = root if event.kind is MailKind.OPENED else f"<pacegate.{repository.id}.{digest}@{domain}>"
     # The newer EmailMessage decodes what looks encoded in a title, line breaks included, and misplaces spaces.
     message = Message()
-    message["From"] = formataddr((_line(f"{news.actor} (via GitHub)" if news.actor else "GitHub"), sender))
-    message["To"] = ", ".join(recipients)
-    message["Subject"] = _encoded(("" if starts_thread else "Re: ") + _subject(repository, news))
-    message["Date"] = format_datetime(news.at)
+    message["From"] = formataddr((_line(f"{event.actor} (via GitHub)" if event.actor else "GitHub"), sender))
+    message["To"] = ", ".join(to)
+    message["Subject"] = _encoded(("" if starts_thread else "Re: ") + _subject(repository, event))
+    message["Date"] = format_datetime(event.at)
     message["Message-ID"] = message_id
     if not starts_thread:
         message["In-Reply-To"] = message["References"] = root
     message["Auto-Submitted"] = "auto-generated"
     message["X-Pacegate-Repository"] = _line(repository.full_name)
-    message["X-Pacegate-Kind"] = news.kind.value
+    message["X-Pacegate-Kind"] = event.kind.value
     charset = Charset("utf-8")
     charset.body_encoding = QP
-    message.set_payload(f"{_bounded(text)}\n\n{_FOOTER}\n", charset)
+    message.set_payload(f"{_safe_body(text)}\n\n{_FOOTER}\n", charset)
     content = message.as_bytes(policy=message.policy.clone(linesep="\r\n", max_line_length=998))
-    return [OutgoingMail(recipient, message_id, content) for recipient in recipients]
+    return [OutgoingMail(recipient, message_id, content) for recipient in to]
 
 
-def text_of(news: MailEvent, inline: Sequence[InlineComment] = (), pushed: Pushed | None = None) -> str:
-    parts = [f"{_headline(news, pushed)}\n{_link(news)}", HIDDEN_KEY.sub("", news.body).rstrip()]
+def text_of(event: MailEvent, inline: Sequence[InlineComment] = (), pushed: Pushed | None = None) -> str:
+    parts = [f"{_headline(event, pushed)}\n{_link(event)}", HIDDEN_KEY.sub("", event.body).rstrip()]
     parts += map(_inline, inline)
-    if news.push and news.push.after != NO_COMMIT:
+    if event.push and event.push.after != NO_COMMIT:
         parts += _commits(pushed) if pushed else ["GitHub no longer has these commits, so they cannot be listed."]
     return "\n\n".join(filter(None, parts))
 
 
-def _subject(repository: Repository, news: MailEvent) -> str:
-    if topic := news.topic:
+def _subject(repository: Repository, event: MailEvent) -> str:
+    if topic := event.topic:
         return f"[{'PR' if topic.is_pull else 'I'}] {topic.title} [{repository.name}]"
-    push = news.push or MailPush(NO_COMMIT, NO_COMMIT)
-    return f"({repository.name}) branch {push.branch} {_fate(push)}: {_span(push)}"
+    push = event.push or MailPush(NO_COMMIT, NO_COMMIT)
+    return f"({repository.name}) branch {push.branch} {_push_verb(push)}: {_span(push)}"
 
 
-def _headline(news: MailEvent, pushed: Pushed | None) -> str:
-    topic, who, is_forced = news.topic, news.actor, bool(pushed and pushed.dropped)
-    what = _name(topic) if topic else f"the branch {news.push.branch if news.push else ''}"
-    match news.kind:
+def _headline(event: MailEvent, pushed: Pushed | None) -> str:
+    topic, who, is_forced = event.topic, event.actor, bool(pushed and pushed.dropped)
+    what = _name(topic) if topic else f"the branch {event.push.branch if event.push else ''}"
+    match event.kind:
         case MailKind.COMMENTED:
             return f"{who} commented on {what}:"
         case MailKind.REVIEWED:
-            return f"{who} {_VERDICTS.get(news.review_state, 'reviewed')} {what}:"
+            return f"{who} {_REVIEW_VERBS.get(event.review_state, 'reviewed')} {what}:"
         case MailKind.EDITED:
-            whose = "their comment" if who == news.writer else f"a comment by {news.writer}"
+            whose = "their comment" if who == event.writer else f"a comment by {event.writer}"
             action, what = "edited", f"{whose} on {what}"
-        case MailKind.PUSHED if news.push:
-            action = "force-pushed" if is_forced else _fate(news.push)
+        case MailKind.PUSHED if event.push:
+            action = "force-pushed" if is_forced else _push_verb(event.push)
             what = f"the branch of {what}" if topic else what
         case _:
-            action = news.kind.value
-    into = f" into {topic.base_ref}" if topic and news.kind is MailKind.MERGED else ""
+            action = event.kind.value
+    into = f" into {topic.base_ref}" if topic and event.kind is MailKind.MERGED else ""
     return f"{who} {action} {what}{into}:" if who else f"{what[0].upper()}{what[1:]} was {action}{into}:"
 
 
@@ -87,7 +85,7 @@ def _name(topic: Topic) -> str:
     return f"{'pull request' if topic.is_pull else 'issue'} #{topic.number}"
 
 
-def _fate(push: MailPush) -> str:
+def _push_verb(push: MailPush) -> str:
     return "deleted" if push.after == NO_COMMIT else "created" if push.before == NO_COMMIT else "updated"
 
 
@@ -95,12 +93,12 @@ def _span(push: MailPush) -> str:
     return " -> ".join(sha[:10] for sha in (push.before, push.after) if sha != NO_COMMIT)
 
 
-def _link(news: MailEvent) -> str:
-    if (push := news.push) is None or news.topic:
-        return news.url
+def _link(event: MailEvent) -> str:
+    if (push := event.push) is None or event.topic:
+        return event.url
     if NO_COMMIT in (push.before, push.after):
-        return f"{news.url}/commit/{push.before if push.after == NO_COMMIT else push.after}"
-    return f"{news.url}/compare/{push.before[:12]}...{push.after[:12]}"
+        return f"{event.url}/commit/{push.before if push.after == NO_COMMIT else push.after}"
+    return f"{event.url}/compare/{push.before[:12]}...{push.after[:12]}"
 
 
 def _inline(comment: InlineComment) -> str:
@@ -127,13 +125,13 @@ def _line(text: str) -> str:
 
 
 def _encoded(subject: str) -> str:
-    """A title that only looks encoded is encoded too, or a reader would decode it."""
+    """Encode a subject. One that only looks encoded is encoded too, or a mail client would decode it."""
     line = _line(subject)
     charset = "us-ascii" if line.isascii() and "=?" not in line else "utf-8"
     return Header(line, charset, header_name="Subject").encode()
 
 
-def _bounded(text: str) -> str:
-    """Control characters would reach the terminals of those who read mail in one."""
+def _safe_body(text: str) -> str:
+    """Truncate the text, and replace control characters, which could reach a reader's terminal."""
     text = _CONTROLS.sub("\ufffd", re.sub(r"\r\n?", "\n", text))
     return text if len(text) <= _TEXT_LIMIT else f"{text[:_TEXT_LIMIT]}\n\n[The rest is on GitHub.]"

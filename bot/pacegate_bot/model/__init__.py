@@ -1,1 +1,1 @@
-"""The frozen types that the rest of the service speaks."""
+"""The immutable types that the rest of the service shares. It imports no other layer of the service."""

@@ -1,4 +1,4 @@
-"""Builds and their jobs, as the ledger knows them."""
+"""Builds, their jobs, and the waivers that apply to a job's result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from enum import StrEnum
 from pacegate_runner.protocol import Device, Failure, JobResult, JobSpec, MetricResult
 
 OUTPUTS_KEPT = timedelta(days=3)
-REUSED_WITHIN = timedelta(days=1)  # which leaves the job that takes the outputs two days in which to start
+REUSED_WITHIN = timedelta(days=1)  # this leaves the job that uses the outputs two days in which to start
 _ON = " on "  # no job's own name has a space
 
 
@@ -27,7 +27,7 @@ class State(StrEnum):
     RUNNING = "running"
     PASSED = "passed"
     FAILED = "failed"
-    SKIPPED = "skipped"  # since one of those did not
+    SKIPPED = "skipped"  # because a job that it needs did not pass
     CANCELLED = "cancelled"
 
     @property
@@ -61,15 +61,15 @@ class Flake:
 
 @dataclass(frozen=True)
 class Waiver:
-    """What people have said and done that bears on a job's result."""
+    """The overrides, acceptances and config edits that affect a job's result."""
 
     override: Override | None = None
     accepted_by: str | None = None
     reason: str = ""
     threshold_edits: Mapping[str, ThresholdEdit] = field(default_factory=dict)  # by metric
     edits_approved: bool = False
-    is_unfinished: bool = False  # its failure is excused, but that cut other metrics short, so it runs again
-    edited_files: tuple[str, ...] = ()  # the benchmark's own
+    is_unfinished: bool = False  # its failure is waived, but cut other metrics short, so it runs again
+    edited_files: tuple[str, ...] = ()  # the benchmark's own files that the pull request changes
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,15 @@ class Job:
     device: Device | None = None
     result: JobResult | None = None
     ended_at: datetime | None = None
-    ruling: Waiver = field(default_factory=Waiver)
-    place: int | None = None  # in line; beyond the first few it is rounded
-    waiting_for: str = ""  # on its runner; for a skipped job, the one that did not pass
-    setbacks: tuple[str, ...] = ()  # why it had to start again
+    ruling: Waiver = field(default_factory=Waiver)  # the waivers that were applied to it
+    place: int | None = None  # its position among waiting jobs, rounded beyond the first few
+    waiting_for: str = ""  # what its runner waits for; for a skipped job, the job that did not pass
+    setbacks: tuple[str, ...] = ()  # the reason for each restart
     artifacts_until: datetime | None = None
-    borrowed_from: tuple[int, int] | None = None  # the build and job that had run the base already
-    first_try: "Job | None" = None  # which failed only in tests that are known to be flaky
+    borrowed_from: tuple[int, int] | None = None  # the build and job whose run of the base is reused
+    first_try: "Job | None" = None  # an earlier attempt that failed only in known flaky tests
     on_base: "Job | None" = None
-    flakes: Mapping[str, Flake] = field(default_factory=dict)  # those of its failing tests that are known
+    flakes: Mapping[str, Flake] = field(default_factory=dict)  # its failing tests that are known to be flaky
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -96,12 +96,12 @@ class Job:
 
     @property
     def failed_tests(self) -> int:
-        """There may be more than `failures` names."""
+        """The number of failed tests, which may exceed those listed in `failures`."""
         return self.result.tests.failed if self.result and self.result.tests else 0
 
     @property
     def first_id(self) -> int:
-        """A second try goes on in the first one's check."""
+        """The first attempt's id. A retry reports in the same check."""
         return (self.first_try or self).id
 
     @property
@@ -117,7 +117,7 @@ class Job:
 
     @property
     def needs_acceptance(self) -> bool:
-        """It shows something that only `/accept-perf` lets pass."""
+        """Whether the result can pass only with `/accept-perf`."""
         return self.result is not None and (self.result.is_incomplete or any(each.slower for each in self.metrics))
 
     @property
@@ -150,7 +150,7 @@ class Build(Commits):
     id: int
     created_at: datetime
     jobs: tuple[Job, ...]
-    base_jobs: tuple[Job, ...] = ()  # they serve the others, and decide nothing themselves
+    base_jobs: tuple[Job, ...] = ()  # runs on the base that other jobs use; they decide nothing
     cancelled_because: str | None = None
 
     @property
@@ -171,12 +171,12 @@ class Build(Commits):
 
     @property
     def could_not_run(self) -> bool:
-        """It did not pass, and only runners are at fault: the other jobs passed, or waited in vain for these."""
+        """Whether the build failed only through runner faults: the other jobs passed, or were skipped for these."""
         failed = [job for job in self.jobs if job.state is State.FAILED and not job.spec.optional]
-        causes = [job for job in self.all_jobs if job.state is State.FAILED and self._held_up_others(job)]
+        causes = [job for job in self.all_jobs if job.state is State.FAILED and self._caused_skips(job)]
         return self.state is State.FAILED and {job.could_not_run for job in failed + causes} == {True}
 
-    def _held_up_others(self, job: Job) -> bool:
+    def _caused_skips(self, job: Job) -> bool:
         name = job.name if job.spec.side == "head" else name_on_base(job.name, self.base_ref)
         return any(each.state is State.SKIPPED and each.waiting_for == name for each in self.all_jobs)
 
@@ -186,6 +186,5 @@ class Build(Commits):
             return State.RUNNING
         if any(job.state is State.CANCELLED for job in self.jobs):
             return State.CANCELLED
-        return (
-            State.PASSED if all(job.state is State.PASSED or job.spec.optional for job in self.jobs) else State.FAILED
-        )
+        has_passed = all(job.state is State.PASSED or job.spec.optional for job in self.jobs)
+        return State.PASSED if has_passed else State.FAILED

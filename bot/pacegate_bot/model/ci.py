@@ -1,11 +1,11 @@
-"""What CI other than our own has told of a commit: workflow runs, check runs and statuses."""
+"""External CI's results for a commit: workflow runs, check runs and statuses."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 STATUS = "status"  # the origin of every status
-SHORTEST_RETENTION = timedelta(days=1)  # that a repository can choose for its checks and statuses
+SHORTEST_RETENTION = timedelta(days=1)  # the least for which a repository can keep its checks and statuses
 
 
 class Progress(StrEnum):
@@ -39,21 +39,21 @@ class CheckResult:
     progress: Progress
     run: WorkflowRun | None = None
     is_by_an_app: bool = True
-    app_id: int | None = None  # which a status does not tell, nor a private App's check run
+    app_id: int | None = None  # unknown for a status, and for a private App's check run
 
 
 @dataclass(frozen=True)
 class ExternalCI:
     reports: tuple[CheckResult, ...] = ()  # the oldest first
     runs: tuple[WorkflowRun, ...] = ()  # the oldest first
-    withheld: str | None = None  # a permission for want of which this is not the whole truth
-    digest: str | None = None  # changes when they do, and is all that a sweep reads; None if it is unknown
+    withheld: str | None = None  # a missing permission that makes these lists incomplete
+    digest: str | None = None  # of the results, and all that a sweep reads; None if unknown
     own_checks: frozenset[str] | None = None  # the names of the bot's own check runs; None if they are unknown
 
 
 @dataclass(frozen=True)
 class SeenCheck:
-    """A check or a workflow that was once there, and so is expected."""
+    """A check or workflow that was seen before, and so is expected again."""
 
     sha: str
     origin: str
@@ -68,7 +68,7 @@ class SeenCheck:
 
 @dataclass(frozen=True)
 class CheckEvent:
-    """A webhook's word that a check, a status or a workflow run has changed."""
+    """A webhook's report that a check, a status or a workflow run has changed."""
 
     sha: str
-    signed_by: str | None = None  # its maker's login, unless it cannot be the bot's own
+    signed_by: str | None = None  # its creator's login, unless it cannot be the bot's own

@@ -16,7 +16,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Signer:
-    """One who signed by comment has an id. An imported one has an id, a login or an address."""
+    """A CLA signature. One made by comment has an account id; an imported one has an id, a login or an address."""
 
     version: str
     account_id: int | None = None
@@ -24,20 +24,20 @@ class Signer:
     address: str = ""
     name: str = ""
     signed_at: datetime | None = None
-    source: str = ""  # the comment's address, or the imported file's name
+    source: str = ""  # the comment's URL, or the imported file's name
 
 
 @dataclass(frozen=True)
 class Attribution:
-    """What GitHub knows of one commit's people."""
+    """The GitHub accounts behind one commit."""
 
     accounts: Mapping[str, Account]  # by address; an account may list an address that it has not verified
-    signed_by: tuple[Account, str] | None  # a valid signature's maker and address, which is a verified one
+    signed_by: tuple[Account, str] | None  # the signer and verified address of a valid commit signature
 
 
 @dataclass(frozen=True)
 class Authorship:
     accounts: Mapping[str, Account] = field(default_factory=dict)  # by the commits' addresses, where GitHub knows one
-    signers: tuple[Signer, ...] = ()  # those who may be among them, of any version
-    employees: frozenset[str] = frozenset()  # whom a company's agreement covers
+    signers: tuple[Signer, ...] = ()  # signatures, of any version, that may be these contributors'
+    employees: frozenset[str] = frozenset()  # logins that a corporate agreement covers
     were_all_looked_up: bool = True

@@ -1,4 +1,4 @@
-"""Time is passed in, so that rehearsals and tests can move it."""
+"""The clock. It is injected, so that rehearsals and tests can move it."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""What a rule wants to be true."""
+"""`Decision`, the desired state that a rule returns, and its parts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,12 +12,12 @@ from pacegate_bot.model.waiting_on import Nudge, NudgeKind, PhaseStart, WaitingO
 
 
 class Party(Enum):
-    """Who has to act for a need to be met."""
+    """Who must act to meet a requirement."""
 
     AUTHOR = auto()
     MAINTAINERS = auto()
     MACHINES = auto()
-    NOBODY = auto()  # it follows from another
+    NOBODY = auto()  # it follows from another requirement
 
 
 class RequirementKind(Enum):
@@ -30,15 +30,15 @@ class RequirementKind(Enum):
 
 @dataclass(frozen=True)
 class Requirement:
-    """Something that a pull request lacks, in few enough words to share a status line."""
+    """Something that a pull request needs before it merges. `what` is short, as it shares the status line."""
 
     what: str
     is_failure: bool = False
-    job: str | None = None  # if all that it lacks is a pass of this one
-    party: Party = Party.MAINTAINERS  # when in doubt, since only what waits for its author is ever closed
+    job: str | None = None  # set if it only waits for this job to pass
+    party: Party = Party.MAINTAINERS  # the safe default: only waiting on the author leads to closing
     deed: str = ""  # what to do about it, in Markdown that follows "please"
-    people: tuple[str, ...] = ()  # the maintainers who are asked, where it is not just any
-    can_be_disputed: bool = False  # a failure, which the author's reply hands to the maintainers
+    people: tuple[str, ...] = ()  # the maintainers who should act, if not just any
+    can_be_disputed: bool = False  # a failure; if the author replies, it waits on the maintainers
     kind: RequirementKind = RequirementKind.OTHER
 
 
@@ -48,22 +48,17 @@ def from_author(what: str, action: str, *, is_failure: bool = False) -> Requirem
 
 @dataclass(frozen=True)
 class ChecklistItem:
-    """An item of the checklist."""
-
     title: str
     how: str | None  # None once it is done
     is_authors: bool = True
 
 
 class LabelIntent(IntEnum):
-    """What a rule wants of a label. A label that the bot added goes again once no rule wants it.
+    """What a rule wants for a label; the highest value wins. The bot removes its labels once none is wanted."""
 
-    Where rules differ, the later of these wins.
-    """
-
-    UNTRUE = 1  # it goes if this bot added it, or the one that it replaces may have
-    ONCE = 2  # a person may remove it
-    ABSENT = 3  # whoever added it
+    UNTRUE = 1  # remove it if this bot added it, or the bot that it replaces may have
+    ONCE = 2  # add it once; a person may remove it
+    ABSENT = 3  # remove it, whoever added it
     PRESENT = 4
 
     @classmethod
@@ -73,17 +68,17 @@ class LabelIntent(IntEnum):
 
 @dataclass(frozen=True)
 class Notice:
-    """A comment that is kept up to date. One that is `only_if_posted` replaces an earlier text or stays unsaid."""
+    """A comment that is edited in place. With `only_if_posted`, it updates an existing one and creates none."""
 
     body: str
     only_if_posted: bool = False
-    leads: bool = False  # comes before the pass's other comments
-    task: str = ""  # its title in the checklist, which takes its place where there is one
+    leads: bool = False  # posted before the reconcile's other comments
+    task: str = ""  # its title in the checklist, which replaces it if the repository has one
 
 
 @dataclass(frozen=True)
 class Check:
-    key: str  # tells it from the pull request's other checks
+    key: str  # unique among the pull request's checks
     name: str
     sha: str
     state: State
@@ -122,7 +117,7 @@ class LifecycleDecision:
 
     phase_start: PhaseStart | None = None
     override: WaitingOverride | None = None
-    owed: tuple[Requirement, ...] = ()  # by those whom it waits on, whether or not merging requires it
+    owed: tuple[Requirement, ...] = ()  # what those people should do, whether or not merging requires it
     nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
 
     def __or__(self, other: "LifecycleDecision") -> "LifecycleDecision":

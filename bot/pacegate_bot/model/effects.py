@@ -1,4 +1,4 @@
-"""Things that happen once. They are stored with the command that caused them, then carried out."""
+"""Effects: actions that happen once. Each is stored with the command or decision that caused it, then performed."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,9 +11,9 @@ from pacegate_runner.protocol import Input, JobSpec
 
 @dataclass(frozen=True, kw_only=True)
 class Lapsable:
-    """While a write waits for GitHub to answer, trust can be withdrawn, and a silent author can speak."""
+    """A write that can become unwanted while it waits: trust may be withdrawn, or a silent author may reply."""
 
-    lapses: bool = False  # it is dropped unless its rule goes on wanting it until it is made
+    lapses: bool = False  # drop it if its rule stops asking for it before it is made
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Reassign:
 
 @dataclass(frozen=True)
 class RequestReviews:
-    """From people, and from teams as org/slug."""
+    """Adds or removes review requests, for logins and for teams as org/slug."""
 
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class RequestReviews:
 
 @dataclass(frozen=True)
 class Amend(Lapsable):
-    """Changes the fields that are given."""
+    """Edits a pull request or issue. Fields that are None stay unchanged."""
 
     is_open: bool | None = None
     not_planned: bool = False
@@ -69,13 +69,13 @@ class RunToStart:
 
 @dataclass(frozen=True)
 class StartWorkflows(Lapsable):
-    """Runs of GitHub Actions that waited for approval, or had failed, at `seen_at`."""
+    """Starts the GitHub Actions runs that were waiting for approval, or had failed, at `seen_at`."""
 
     runs: tuple[RunToStart, ...]
     sha: str
     fork_owner: str | None
     seen_at: datetime
-    only_waiting: bool  # it releases them, and reruns none
+    only_waiting: bool  # approve waiting runs, and rerun none
     kind: Literal["start-workflows"] = "start-workflows"
 
 
@@ -89,7 +89,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class PromiseBackports:
-    """Acknowledges a request from before the merge, and says which of its branches do not exist."""
+    """Acknowledges a `/cherry-pick` before the merge, and says which of its branches do not exist."""
 
     branches: tuple[str, ...]
     asked_by: str
@@ -98,7 +98,7 @@ class PromiseBackports:
 
 @dataclass(frozen=True)
 class Backport:
-    """Opens a pull request that brings a merged one to `branch`."""
+    """Opens a pull request that cherry-picks a merged one onto `branch`."""
 
     branch: str
     asked_by: str
@@ -110,7 +110,7 @@ class Backport:
 
 @dataclass(frozen=True)
 class SetQueued:
-    """In GitHub's own merge queue."""
+    """Adds a pull request to GitHub's own merge queue, or removes it."""
 
     is_queued: bool
     node_id: str
@@ -122,8 +122,8 @@ class SetQueued:
 class RunJobs:
     commits: Commits
     specs: tuple[JobSpec, ...]
-    author: str = ""  # whose turn on the runners they use up
-    build_id: int | None = None  # to join, instead of making a new one
+    author: str = ""  # whose fair share of the runners they use
+    build_id: int | None = None  # an existing build to add them to
 
 
 @dataclass(frozen=True)
@@ -151,17 +151,7 @@ class Sign:
     signer: Signer
 
 
-Write = (
-    Comment
-    | Relabel
-    | Reassign
-    | RequestReviews
-    | Amend
-    | StartWorkflows
-    | Fold
-    | PromiseBackports
-    | Backport
-    | SetQueued
-)
+_Edit = Relabel | Reassign | RequestReviews | Amend  # of the pull request or issue itself
+Write = _Edit | Comment | Fold | StartWorkflows | PromiseBackports | Backport | SetQueued  # these go to the outbox
 BuildChange = RunJobs | Unblock | Skip | CancelBuild
 Effect = Write | BuildChange | Sign

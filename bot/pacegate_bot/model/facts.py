@@ -1,4 +1,4 @@
-"""What GitHub says about a pull request or issue at one moment."""
+"""Facts read from GitHub: repositories, people, comments, webhook events, and the `Snapshot` that rules evaluate."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from pacegate_bot.model.ci import CheckEvent, ExternalCI
 from pacegate_bot.model.protection import Protection
 
 GHOST = "ghost"
-BRANCH = 0  # the number under which the default branch is worked on, as pull requests are under theirs
+BRANCH = 0  # the default branch's number in the work queue
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Access(IntEnum):
 @dataclass(frozen=True)
 class Account:
     login: str
-    id: int | None = None  # it outlasts a rename, after which anyone may take the login
+    id: int | None = None  # it survives a rename, after which anyone may take the login
 
     def is_same(self, other: "Account") -> bool:
         return self.id == other.id if self.id and other.id else self.login == other.login
@@ -55,7 +55,7 @@ UNKNOWN_ACCOUNT = Account(GHOST)
 
 @dataclass(frozen=True)
 class Person:
-    """Logins are lower case throughout the service, and a bot's ends in `[bot]`."""
+    """A user and their role. Logins are lower case throughout the service, and a bot's ends in `[bot]`."""
 
     login: str
     access: Access = Access.NONE
@@ -68,14 +68,14 @@ class Person:
 
 @dataclass(frozen=True)
 class Roster:
-    """The collaborators among the owners and those in the conversation, and the teams that matter and could be read.
+    """The roles of the relevant owners and participants, and the members of the relevant teams that are readable.
 
-    Of a large team it has a sample, and all members who are in the conversation.
+    For a large team it holds a sample, plus every member who takes part in the conversation.
     """
 
     access: Mapping[str, Access] = field(default_factory=dict)
     teams: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by org/slug
-    unchecked: frozenset[str] = frozenset()  # names that a pull request adds, beyond those that are looked up
+    unchecked: frozenset[str] = frozenset()  # added to OWNERS by the pull request, beyond the lookup limit
 
     def is_among(self, login: str, names: Iterable[str]) -> bool:
         return any(login == name or login in self.teams.get(name, ()) for name in names)
@@ -96,7 +96,7 @@ class Lookups:
     milestones: Mapping[str, int] = field(default_factory=dict)  # the open ones' numbers, by title
     review_load: Mapping[str, int] = field(default_factory=dict)  # pending requests, by login
     protection: Protection = field(default_factory=Protection)  # of the pull request's base
-    is_signed: bool | None = None  # whether GitHub has verified all its commits; read only where a rule turns on that
+    is_signed: bool | None = None  # whether GitHub has verified all its commits; read only if a rule needs it
 
 
 class Medium(StrEnum):
@@ -104,7 +104,7 @@ class Medium(StrEnum):
     COMMENT = "comment"
     REVIEW = "review"
     INLINE = "inline"
-    BUTTON = "button"  # a check's Re-run, which stands for a command and exists only in its webhook
+    BUTTON = "button"  # a check's Re-run button, which acts as a command and exists only in its webhook
 
 
 class ReviewState(StrEnum):
@@ -116,7 +116,7 @@ class ReviewState(StrEnum):
 
 @dataclass(frozen=True)
 class UserComment:
-    """Anything that a person wrote in the conversation."""
+    """A description, comment, review or inline comment."""
 
     medium: Medium
     id: int
@@ -126,7 +126,7 @@ class UserComment:
     url: str
     review_state: ReviewState | None = None
     reviewed_sha: str | None = None
-    node_id: str | None = None  # by which GraphQL knows it
+    node_id: str | None = None  # its GraphQL id
     author_id: int | None = None
     edited_at: datetime | None = None
 
@@ -157,14 +157,14 @@ class Push:
 
 @dataclass(frozen=True)
 class HeadEvent:
-    """A webhook's word that a pull request had this head at `at`, on GitHub's clock."""
+    """A webhook's report that a pull request had this head at `at`, on GitHub's clock."""
 
     sha: str
     base_ref: str
     at: datetime
     received_at: datetime
     base_sha: str | None = None
-    push: Push | None = None  # if that is what the webhook tells of
+    push: Push | None = None  # if the webhook reports a push
     is_opening: bool = False
 
 
@@ -185,7 +185,7 @@ class EventKind(Enum):
 
 @dataclass(frozen=True)
 class Event:
-    """Something other than writing that was done to a pull request or issue."""
+    """A timeline event other than a comment, such as a label change or a force-push."""
 
     kind: EventKind
     actor: str
@@ -195,7 +195,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Thread:
-    """An unresolved one, by its last comment."""
+    """An unresolved review thread, described by its last comment."""
 
     path: str
     author: str
@@ -213,12 +213,12 @@ class Pull:
     synced_base_sha: str | None = None  # the base branch's tip at about the time of the last push
     fork_owner: str | None = None
     is_draft: bool = False
-    node_id: str = ""  # by which GraphQL knows it
+    node_id: str = ""  # its GraphQL id
     is_queued: bool = False  # in GitHub's own merge queue
     requested: frozenset[str] = frozenset()  # whose review is awaited
     requested_teams: int = 0
     unresolved_threads: tuple[Thread, ...] = ()
-    is_by_a_contributor: bool = True  # as far as GitHub tells, the author has a commit or a role here
+    is_by_a_contributor: bool = True  # GitHub says that the author has a commit or a role here
     ci: ExternalCI = field(default_factory=ExternalCI)
     review_decision: str | None = None  # GitHub's: approved, changes_requested or review_required
     is_merged: bool = False
@@ -252,13 +252,13 @@ class Snapshot:
 
     @property
     def pusher(self) -> str:
-        """Whose branch it is. Anyone can open a pull request from someone else's fork."""
+        """The owner of the head branch. Anyone can open a pull request from someone else's fork."""
         return (self.pull and self.pull.fork_owner) or self.author
 
 
 @dataclass(frozen=True)
 class SameHeadPull:
-    """Another open pull request with the same head, as of its last pass."""
+    """Another open pull request with the same head, as of its last reconcile."""
 
     number: int
     base_ref: str
@@ -299,13 +299,13 @@ class IssueSummary:
 
 @dataclass(frozen=True)
 class WebhookEvent:
-    """Where a webhook says to look, with what it knows that a later snapshot may not."""
+    """What a webhook says to reconcile, with the details that a later snapshot may no longer show."""
 
     repository: Repository
     number: int | None = None
     ref: str | None = None  # for work that has no number
-    remark: UserComment | None = None
-    sighting: HeadEvent | None = None
+    remark: UserComment | None = None  # the comment as first written
+    sighting: HeadEvent | None = None  # the head at the time of the webhook
     pushed_branch: str | None = None
     default_branch: str | None = None
     passed_sha: str | None = None  # someone set our status to success there; any writer can

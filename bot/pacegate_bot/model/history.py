@@ -1,4 +1,4 @@
-"""A branch's results over time, and what they show."""
+"""Benchmark results on the default branch over time, and the creep and breakages found in them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,7 +22,7 @@ class Point:
     sha: str
     at: datetime
     value: float
-    low: float  # these two are the noise: the least and the most of the build's processes
+    low: float  # `low` and `high` show the noise: the range over the build's processes
     high: float
     reference: float | None  # the reference commit's value, in the same build
     threshold: float | None

@@ -8,12 +8,12 @@ HOLD = "do-not-merge/hold"
 
 
 def normalized(name: str) -> str:
-    """GitHub ignores letter case in a label's name."""
+    """The form in which labels are compared. GitHub ignores letter case in their names."""
     return " ".join(name.casefold().split())
 
 
 def is_grant(name: str) -> bool:
-    """Such a label only shows what the ledger says."""
+    """Whether a label only mirrors a grant in the ledger."""
     return normalized(name) in (LGTM, APPROVED, OK_TO_TEST, NEEDS_OK_TO_TEST)
 
 

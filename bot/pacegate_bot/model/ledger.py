@@ -1,4 +1,4 @@
-"""What a snapshot cannot tell: when heads appeared, which commands were given, and what the bot did."""
+"""The ledger: what a snapshot cannot show. When heads appeared, which commands were given, and what the bot did."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,20 +19,20 @@ class Revision:
     merge_base: str | None  # unknown if GitHub had dropped the commits
     pushers: tuple[Account, ...] = ()  # who changed the patch; nobody, if it was only rebased
     policy_files: tuple[str, ...] = ()  # the config and OWNERS files whose part of the patch changed
-    is_final: bool = True  # False while GitHub may yet tell who pushed
+    is_final: bool = True  # False while GitHub may still report who pushed
     updaters: tuple[Account, ...] = ()  # who, other than the author, pushed and kept the patch
 
 
 @dataclass(frozen=True)
 class Head:
-    """One stay of a commit at the tip of a pull request. Returning to it, or a rewound base, starts a new stay."""
+    """One period in which a commit was the head. Returning to it, or a rewound base, starts a new period."""
 
     serial: int
     sha: str
     base_ref: str
     first_seen: datetime
     patch_since: int  # the serial of the head that this one is a mere rebase or squash of, or else its own
-    revision: Revision | None = None  # known once the pull request has had a pass while open
+    revision: Revision | None = None  # known once the pull request has been reconciled while open
 
     @property
     def merge_base(self) -> str | None:
@@ -43,7 +43,7 @@ class Head:
 class CommandRecord:
     """A command that was accepted."""
 
-    remark_key: str
+    remark_key: str  # this and `remark_id` identify the comment that held it
     remark_id: int
     position: int
     command: str
@@ -52,9 +52,9 @@ class CommandRecord:
     access: Access
     at: datetime
     url: str
-    head_serial: int | None  # None unless it was surely given while that head was in view
+    head_serial: int | None  # the head that it was certainly given on, or else None
     job_ids: tuple[int, ...] = ()
-    by_button: bool = False  # a review's verdict, which stands for this command where the config says so
+    by_button: bool = False  # given as a review's state, which acts as this command if configured
     author_id: int | None = None
 
     @property
@@ -71,12 +71,12 @@ class Post:
 
 
 def post_key(key: str) -> str:
-    """Of the comment that a notice or an effect with this key posts."""
+    """The key in `Ledger.posts` of the comment that a notice or an effect with this key posts."""
     return f"comment:{key}"
 
 
 class Mark(StrEnum):
-    """The bot's part in a label that a rule wants."""
+    """Who is responsible for a label that a rule wants."""
 
     ADDING = "adding"
     OURS = "ours"
@@ -87,17 +87,17 @@ class Mark(StrEnum):
 class Ledger:
     heads: tuple[Head, ...] = ()
     entries: tuple[CommandRecord, ...] = ()
-    read_remarks: frozenset[str] = frozenset()
+    read_remarks: frozenset[str] = frozenset()  # the version keys of the comments that have been parsed
     effect_keys: frozenset[str] = frozenset()
-    lapsing_keys: frozenset[str] = frozenset()  # those of them whose writes still wait, and may lapse
+    lapsing_keys: frozenset[str] = frozenset()  # the effects whose writes still wait, and may be dropped
     posts: Mapping[str, Post] = field(default_factory=dict)
     builds: tuple[Build, ...] = ()
-    label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by folded name
+    label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by normalized name
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
     seen_checks: tuple[SeenCheck, ...] = ()
-    look_again_at: datetime | None = None  # when a wait runs out, of which no webhook will tell
-    watch: PhaseStart | None = None
-    pin: WaitingOverride | None = None
+    look_again_at: datetime | None = None  # when to reconcile again without a webhook
+    watch: PhaseStart | None = None  # whom it is waiting on, and since when
+    pin: WaitingOverride | None = None  # the last /turn
     nudges: Mapping[NudgeKind, Nudge] = field(default_factory=dict)
     nudges_granted: Mapping[NudgeKind, datetime] = field(default_factory=dict)
     awaits_signature: bool = False
@@ -114,7 +114,7 @@ class Ledger:
 
     @property
     def awaits_a_pusher(self) -> bool:
-        """GitHub has not told who made a recent push, but may yet."""
+        """Whether GitHub may still report who made a recent push."""
         return any(each.revision and not each.revision.is_final for each in self.heads)
 
     def is_current(self, build: Build) -> bool:
@@ -124,7 +124,7 @@ class Ledger:
         return entry.head_serial is not None and entry.head_serial >= self.head.patch_since
 
     def is_for_this_commit(self, entry: CommandRecord) -> bool:
-        """It was given during this stay, or one that ended only because the base was rewound."""
+        """Whether a command was given on this head, or on the same commit before the base was rewound."""
         since = self.head
         for earlier in reversed(self.heads[:-1]):
             if (earlier.sha, earlier.base_ref) != (since.sha, since.base_ref) or earlier.merge_base == since.merge_base:

@@ -1,4 +1,4 @@
-"""What a mailing list is told, on its way from GitHub to the mail server."""
+"""The types of mail to mailing lists, from an event on GitHub to an outgoing mail."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from pacegate_bot.model.commits import Commit
 
-MAIL_WORK = "mail:"  # the ref under which a repository's news is turned into letters
+MAIL_WORK = "mail:"  # the work queue ref under which a repository's mail events are rendered
 NO_COMMIT = "0" * 40
 
 
@@ -51,12 +51,12 @@ class MailPush:
 
 @dataclass(frozen=True)
 class MailEvent:
-    """One thing that happened. Its key is the same whether a webhook tells of it or a pass finds it."""
+    """Something to mail. Its key is the same whether a webhook reports it or a reconcile finds it."""
 
     kind: MailKind
     key: str  # unique in its thread
     at: datetime
-    actor: str | None  # a snapshot does not tell who pushed, edited or closed
+    actor: str | None  # a snapshot does not show who pushed, edited or closed
     url: str
     topic: Topic | None = None
     body: str = ""
@@ -72,7 +72,7 @@ class MailEvent:
 
 @dataclass(frozen=True)
 class SentEvent:
-    """What is remembered of news, so that it is mailed once."""
+    """The record of an event, kept so that it is mailed only once."""
 
     key: str
     kind: MailKind
@@ -81,7 +81,7 @@ class SentEvent:
 
 @dataclass(frozen=True)
 class Switch:
-    """A repository has had mail on since then, and its default branch was last seen at `tip`."""
+    """Records that a repository has had mail on since `since`, and where its default branch was last seen."""
 
     since: datetime
     tip: str
@@ -91,14 +91,14 @@ class Switch:
 @dataclass(frozen=True)
 class InlineComment:
     path: str
-    hunk: str  # it ends at the line that is meant
+    hunk: str  # it ends at the line that is commented on
     body: str
     url: str
 
 
 @dataclass(frozen=True)
 class Pushed:
-    """What git says of a push."""
+    """A push's commits and files, from git."""
 
     added: tuple[Commit, ...]
     dropped: int
@@ -108,7 +108,7 @@ class Pushed:
 
 @dataclass(frozen=True)
 class OutgoingMail:
-    """One mail for one address, so that a list which refuses it holds up no other."""
+    """One mail for one address, so that a list that refuses it delays no other."""
 
     recipient: str
     message_id: str
@@ -119,6 +119,6 @@ def branch_thread(branch: str) -> str:
     return f"refs/heads/{branch}"
 
 
-def edit_key(remark_key: str, body: str) -> str:
-    """By its wording, since a snapshot does not tell one edit from the next in any other way."""
-    return f"{remark_key}-{hashlib.sha256(' '.join(body.split()).encode(errors='replace')).hexdigest()[:16]}"
+def edit_key(comment_key: str, body: str) -> str:
+    """The key of an edit: a digest of the new text, since a snapshot cannot tell edits apart otherwise."""
+    return f"{comment_key}-{hashlib.sha256(' '.join(body.split()).encode(errors='replace')).hexdigest()[:16]}"

@@ -1,4 +1,4 @@
-"""What the App asks of GitHub. The manifest, `pacegate doctor` and the set-up page all follow this table."""
+"""The GitHub permissions that the App needs. The manifest, `pacegate doctor` and the setup page read this table."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Permission:
     level: Literal["read", "write"]
     title: str  # as on the App's settings page
     purpose: str
-    events: tuple[str, ...] = ()  # that GitHub offers only with it
+    events: tuple[str, ...] = ()  # the webhook events that require it
 
     def __str__(self) -> str:
         return f"{self.title}: {self.level}"

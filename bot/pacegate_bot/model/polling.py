@@ -1,4 +1,4 @@
-"""What polls see, and what one leaves for the next."""
+"""What a poll reads, and the state that it stores for the next one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,4 +21,4 @@ class PollState:
     read_at: datetime  # on GitHub's clock
     seen: Mapping[str, str] = field(default_factory=dict)  # digests, by list and number
     tip: str | None = None  # of the default branch
-    stirred_at: datetime | None = None  # when there last was news
+    stirred_at: datetime | None = None  # when a poll last found a change

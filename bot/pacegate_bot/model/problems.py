@@ -1,4 +1,4 @@
-"""A fault in a file that someone wrote."""
+"""Errors in a config or OWNERS file, each with its path and line."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What GitHub says, with each answer, of the requests that it will still take."""
+"""GitHub's rate limit, as reported in the headers of each response."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The operator's lists of repositories."""
+"""Parses and matches the operator's repository patterns, such as those in PACEGATE_OWNERS."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ _PATTERN = re.compile(r"[A-Za-z0-9*_-]+(/[A-Za-z0-9*._-]+)?")
 
 
 def read_patterns(texts: Iterable[str]) -> tuple[str, ...]:
-    """Each text holds one or more, with commas between."""
+    """Parse and validate comma-separated patterns."""
     patterns = [each.strip() for text in texts for each in text.split(",")]
     for each in patterns:
         if not _PATTERN.fullmatch(each):
@@ -21,7 +21,7 @@ def spelt_out(pattern: str) -> str:
 
 
 def covers(patterns: Sequence[str], full_name: str) -> bool:
-    """Each pattern is OWNER or OWNER/NAME, where `*` stands for any text. With none, all are covered."""
+    """Whether a pattern, OWNER or OWNER/NAME with `*` wildcards, matches. An empty list matches everything."""
     return not patterns or any(fnmatchcase(full_name.lower(), spelt_out(each)) for each in patterns)
 
 

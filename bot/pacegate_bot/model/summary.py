@@ -1,4 +1,4 @@
-"""What the last pass found of a pull request, kept for the pages, which ask GitHub nothing."""
+"""The stored result of a pull request's last reconcile. The web pages show it without calling GitHub."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -16,15 +16,15 @@ class RequirementView:
     is_failure: bool
     party: str
     people: tuple[str, ...]
-    deed: str
+    deed: str  # the action to take
 
 
 @dataclass(frozen=True)
 class WaiverView:
-    """What people's word has made of a job's stored result."""
+    """A job's state and thresholds after waivers."""
 
     state: State
-    ruling: Waiver
+    ruling: Waiver  # the waivers that were applied
     thresholds: Mapping[str, ThresholdCheck | None]  # those that the pull request edits
 
     def applied_to(self, job: Job) -> Job:
@@ -49,4 +49,4 @@ class Summary:
     since: datetime | None = None
     needs: tuple[RequirementView, ...] = ()
     is_in_shadow: bool = False
-    ruled: Mapping[int, WaiverView] = field(default_factory=dict)  # by job
+    ruled: Mapping[int, WaiverView] = field(default_factory=dict)  # waivers, by job id

@@ -1,4 +1,4 @@
-"""Whose turn it is on a pull request, and since when."""
+"""Whom a pull request is waiting on, and since when."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,12 +23,12 @@ class WaitingOverride:
 
     phase: Phase
     at: datetime
-    facts: str | None = None  # as they were then; None until a pass has seen them
+    facts: str | None = None  # the pull request's state at that time; None until it is reconciled
 
 
 @dataclass(frozen=True)
 class PhaseStart:
-    """What no snapshot dates: a conflict or a failed check says nothing of when it began."""
+    """When the current phase began. It is stored because GitHub does not say when a conflict or a failure began."""
 
     phase: Phase
     since: datetime
@@ -37,7 +37,7 @@ class PhaseStart:
 
 
 class NudgeKind(StrEnum):
-    """Also how the keys of its effects start."""
+    """The kinds of unprompted comment. The value also starts the keys of their effects."""
 
     REMINDER = "reminder"
     STALE = "stale"
@@ -45,11 +45,11 @@ class NudgeKind(StrEnum):
 
 @dataclass(frozen=True)
 class Nudge:
-    """A rule's request to speak up unasked at a time. A sweep grants it, within the repository's daily number."""
+    """A rule's request to post an unprompted comment at `at`. A sweep allows it, within a daily limit."""
 
     at: datetime
     per_day: int
 
 
-def is_of_a_nudge(effect_key: str) -> bool:
+def is_nudge_key(effect_key: str) -> bool:
     return effect_key.partition("-")[0] in tuple(NudgeKind)

@@ -1,7 +1,7 @@
-"""Collects what the CLA and the sign-off need to know of a pull request's people, with as few requests as will do."""
+"""Looks up who wrote a pull request's commits, for the CLA and the DCO, in as few requests as possible."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -19,16 +19,14 @@ from pacegate_bot.store.signers import Signers
 Answer = TypeVar("Answer")
 
 
+@dataclass
 class AuthorshipLoader:
-    def __init__(
-        self, remote: Remote, cache: ResponseCache, signers: Signers, epoch: int, *, bypass_cache: bool
-    ) -> None:
-        self._remote = remote
-        self._cache = cache
-        self._signers = signers
-        self._epoch = epoch
-        self._bypass_cache = bypass_cache
-        self._attributions: dict[str, Attribution] = {}
+    remote: Remote
+    cache: ResponseCache
+    signers: Signers
+    epoch: int
+    bypass_cache: bool
+    _attributions: dict[str, Attribution] = field(default_factory=dict)
 
     def gather(self, context: RuleContext) -> RuleContext:
         config, agreement = context.config.cla, cla.agreement_of(context)
@@ -39,17 +37,17 @@ class AuthorshipLoader:
         people = contributors(context)
         accounts = [each.account for each in people if each.account]
         addresses = [address for each in people for address in each.addresses]
-        signers = self._signers.among(agreement.owner, agreement.url, accounts, addresses)
+        signers = self.signers.among(agreement.owner, agreement.url, accounts, addresses)
         context = replace(context, authorship=replace(context.authorship, signers=tuple(signers)))
         others = [each.account for each in cla.uncovered(context, people) if each.account][:LOOKUP_LIMIT]
         employees = frozenset(each.login for each in others if self._is_employee(config, each))
         return replace(context, authorship=replace(context.authorship, employees=employees))
 
     def _with_accounts(self, context: RuleContext) -> RuleContext:
-        """The newest commit with each address is asked about."""
+        """Map commit addresses to GitHub accounts, by asking about the newest commit with each address."""
         shas = list(dict.fromkeys(needs_lookup(context).values()))
         for sha in shas[:LOOKUP_LIMIT]:
-            self._attributions[sha] = self._ask(("attribution", sha), partial(authors.read_attribution, sha=sha))
+            self._attributions[sha] = self._cached(("attribution", sha), partial(authors.read_attribution, sha=sha))
         accounts = {address: who for each in self._attributions.values() for address, who in each.accounts.items()}
         found = replace(context.authorship, accounts=accounts, were_all_looked_up=len(shas) <= LOOKUP_LIMIT)
         return replace(context, authorship=found)
@@ -57,15 +55,15 @@ class AuthorshipLoader:
     def _is_employee(self, config: ClaConfig, account: Account) -> bool:
         login = account.login
         for name in config.organizations:
-            if self._ask(("member", name, login), partial(authors.is_member, organization=name, login=login)):
+            if self._cached(("member", name, login), partial(authors.is_member, organization=name, login=login)):
                 return True
         if not config.domains:
             return False
-        seals = (each.signed_by for each in self._attributions.values() if each.signed_by)
-        verified = [address for signer, address in seals if signer.is_same(account)]
-        verified.append(self._ask(("public address", login), partial(authors.public_address, login=login)))
+        signatures = (each.signed_by for each in self._attributions.values() if each.signed_by)
+        verified = [address for signer, address in signatures if signer.is_same(account)]
+        verified.append(self._cached(("public address", login), partial(authors.public_address, login=login)))
         return any(address.rpartition("@")[2] in config.domains for address in verified)
 
-    def _ask(self, question: Hashable, read: Callable[[Remote], Answer]) -> Answer:
-        key = self._remote.repository.id, self._epoch, question
-        return self._cache.get(key, partial(read, self._remote), bypass_cache=self._bypass_cache)
+    def _cached(self, query: Hashable, read: Callable[[Remote], Answer]) -> Answer:
+        key = self.remote.repository.id, self.epoch, query
+        return self.cache.get(key, partial(read, self.remote), bypass_cache=self.bypass_cache)

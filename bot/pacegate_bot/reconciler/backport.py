@@ -1,4 +1,4 @@
-"""Makes backports. Each step looks before it writes, so it can be repeated after a crash at any point."""
+"""Opens the backports that `/cherry-pick` asks for. Each step checks before it writes, so a crash can be retried."""
 
 import re
 from collections.abc import Callable
@@ -21,19 +21,19 @@ from pacegate_bot.reconciler.posts import Posts
 from pacegate_bot.reconciler.retries import Retries
 from pacegate_runner.git import GitError
 
-_PATIENCE = timedelta(hours=1)  # with an error of git's that may pass
-_MISSING_PERMISSIONS = {
+_RETRY_GIT_FOR = timedelta(hours=1)  # how long a git error that may be transient is retried
+_PERMISSION_ERRORS = {
     r"refusing to allow .* workflow": say.NO_WORKFLOWS,
     r"returned error: 403": say.NO_CONTENTS,
 }
 
 
 class _NoBackport(Exception):
-    """With the reason, for whoever asked."""
+    """The backport cannot be made. The message tells the requester why."""
 
 
 class Backporter:
-    """Its methods return the answer to post. A refusal is one too, so that it holds up no later write."""
+    """Runs backport effects, and returns the comment to post. A failure is a comment too, so it blocks no write."""
 
     def __init__(self, remote: Remote, mirror: Mirror, snapshot: Snapshot, guard: Callable[[], None]) -> None:
         self._github = Backports(remote, guard)
@@ -45,7 +45,7 @@ class Backporter:
         try:
             missing = [branch for branch in intent.branches if self._github.tip(branch) is None]
         except Refused:
-            missing = []  # it is asked again after the merge
+            missing = []  # the branches are checked again after the merge
         return say.promised(intent.asked_by, intent.branches, missing)
 
     def backport(self, key: str, intent: Backport, posts: Posts, retries: Retries) -> str:
@@ -60,12 +60,16 @@ class Backporter:
         except TooLarge:
             why = say.TOO_LARGE
         except GitError as error:
-            lacks = next((text for sign, text in _MISSING_PERMISSIONS.items() if re.search(sign, str(error))), None)
-            if not lacks and "[remote rejected]" not in str(error) and self._snapshot.taken_at < intent.at + _PATIENCE:
+            missing = next((text for regex, text in _PERMISSION_ERRORS.items() if re.search(regex, str(error))), None)
+            if (
+                not missing
+                and "[remote rejected]" not in str(error)
+                and self._snapshot.taken_at < intent.at + _RETRY_GIT_FOR
+            ):
                 raise
-            if not lacks and isinstance(error, PushRefused) and is_transient(error.reason):
+            if not missing and isinstance(error, PushRefused) and is_transient(error.reason):
                 retries.note_refusal(key, error.reason)
-            why = say.lacking(lacks) if lacks else say.refused(str(error))
+            why = say.lacking(missing) if missing else say.refused(str(error))
         return say.not_picked(intent.asked_by, intent.branch, why)
 
     def _open(self, intent: Backport, posts: Posts) -> int:
@@ -78,7 +82,7 @@ class Backporter:
             raise _NoBackport(say.exists(earlier.number, earlier.is_merged))
         if (onto := self._github.tip(intent.branch)) is None:
             raise _NoBackport(say.NO_SUCH_BRANCH)
-        # Saved before the push: the commit, and the closed backport that it replaces.
+        # This record is saved before the push. It holds the commit, and the closed backport that it replaces.
         key, replaced = f"branch:{own_branch}", earlier.number if earlier else None
         record = posts.get(key) or Post()
         if (found := self._github.tip(own_branch)) is None:
@@ -88,7 +92,7 @@ class Backporter:
             self._mirror.push(made, own_branch, force=False)
         elif replaced and replaced != record.remote_id:
             raise _NoBackport(say.was_closed(replaced, own_branch))
-        else:  # it stays as it is, with whatever a person has added
+        else:  # reuse our branch unchanged, with any commits that a person has added
             made = record.digest or ""
             self._mirror.fetch(onto, found)
             if all(each.sha != made for each in self._mirror.commits(onto, found)):
@@ -101,9 +105,8 @@ class Backporter:
         assert snapshot.pull is not None
         self._mirror.fetch(onto, snapshot.pull.head_sha, intent.merge_commit)
         picker = CherryPicker(self._mirror, Signature.of_account(snapshot.taken_by, intent.at))
-        landed = picker.landed(
-            snapshot.pull.head_sha, intent.merge_commit, partial(self._github.starts, snapshot.number)
-        )
+        starts = partial(self._github.starts, snapshot.number)
+        landed = picker.landed(snapshot.pull.head_sha, intent.merge_commit, starts)
         steps = picker.steps(landed)
         picked = picker.pick(landed, steps, f"{snapshot.title} (#{snapshot.number})", onto)
         if picked.conflicts:

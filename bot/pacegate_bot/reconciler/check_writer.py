@@ -1,4 +1,4 @@
-"""Writes the bot's own checks: as check runs for an App, and as statuses for a token."""
+"""Writes the bot's own checks: as check runs for an App, and as commit statuses for a token."""
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
@@ -16,11 +16,11 @@ _STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPE
 
 
 class CheckLocation(Enum):
-    """GitHub goes by the check run of a name that was created last, so one that is superseded is never made again."""
+    """A check's place among those of its name. GitHub uses the newest, so a superseded one is never recreated."""
 
     SUPERSEDED = auto()
     NEWEST = auto()
-    ABSENT = auto()  # the newest, and the snapshot shows none of its name: it has expired, or the snapshot lags
+    ABSENT = auto()  # the newest, but missing from the snapshot: it has expired, or the snapshot lags
 
 
 class CheckWriter:
@@ -30,23 +30,23 @@ class CheckWriter:
         self._is_app = is_app
 
     def current(self, checks: Sequence[Check], pull: Pull | None = None) -> Iterator[tuple[Check, CheckLocation]]:
-        """Each run has a check run of its own, but the runs of one job on one commit share a status."""
+        """Yield the checks to write. Each run has its own check run, but runs of one job on a commit share a status."""
         checks = [check for check in checks if self._is_app or not check.problems]  # a status cannot point at lines
         newest = {(check.sha, check.name): check for check in checks}
         for check in checks if self._is_app else newest.values():
             if newest[check.sha, check.name].key != check.key:
                 yield check, CheckLocation.SUPERSEDED
             else:
-                yield check, CheckLocation.ABSENT if pull and self._lacks(pull, check) else CheckLocation.NEWEST
+                yield check, CheckLocation.ABSENT if pull and self._is_missing(pull, check) else CheckLocation.NEWEST
 
-    def _lacks(self, pull: Pull, check: Check) -> bool:
+    def _is_missing(self, pull: Pull, check: Check) -> bool:
         shown = pull.ci.own_checks if self._is_app else pull.statuses
         return check.sha == pull.head_sha and shown is not None and check.name not in shown
 
-    def write(self, check: Check, place: CheckLocation) -> None:
+    def write(self, check: Check, location: CheckLocation) -> None:
         key, digest = f"check:{check.key}", digest_of(check.state, check.title, check.summary, check.url)
         post = self._posts.get(key)
-        if post and post.digest == digest and place is not CheckLocation.ABSENT:
+        if post and post.digest == digest and location is not CheckLocation.ABSENT:
             return
         run_id = post.remote_id if post else None
         self._posts.save(key, Post(run_id))
@@ -54,7 +54,7 @@ class CheckWriter:
             state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
             status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
             self._writes.set_status(check.sha, check.name, status, check.url)
-        elif not (run_id and (self._update(run_id, check) or place is CheckLocation.SUPERSEDED)):
+        elif not (run_id and (self._update(run_id, check) or location is CheckLocation.SUPERSEDED)):
             self._posts.save(key, Post())
             run_id = self._create(check, may_exist=post is not None)
         self._posts.save(key, Post(run_id, digest))
@@ -66,7 +66,7 @@ class CheckWriter:
         return self._writes.create_check_run(check)
 
     def _update(self, run_id: int, check: Check) -> bool:
-        """False if the check run is gone."""
+        """Update a check run. Return False if it no longer exists."""
         try:
             self._writes.update_check_run(run_id, check)
         except Refused as refusal:

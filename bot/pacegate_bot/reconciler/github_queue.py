@@ -1,4 +1,4 @@
-"""Carries out the wish that a pull request be in GitHub's merge queue, or out of it."""
+"""Adds a pull request to GitHub's own merge queue, or removes it."""
 
 from dataclasses import dataclass
 
@@ -21,16 +21,16 @@ class GitHubQueueWriter:
     snapshot: Snapshot
     is_ready: bool
 
-    def obey(self, key: str, intent: SetQueued) -> None:
-        """Raises `LookAgain` between attempts. A wish can be overtaken while it waits."""
+    def apply(self, key: str, intent: SetQueued) -> None:
+        """Make the change unless it has become outdated while it waited. Raise `RetryLater` between attempts."""
         pull = self.snapshot.pull
         if pull is None or not self.snapshot.is_open or intent.is_queued != self.is_ready:
             return
         if intent.is_queued == pull.is_queued or (intent.is_queued and intent.head_sha != pull.head_sha):
             return
-        self.retries.await_turn(key)
+        self.retries.wait_until_due(key)
         if (reason := self.writes.merge_queue.set_queued(intent)) is None:
             return
         self.retries.note_refusal(key, reason)
         self.posts.save(refusal_key(key), Post())
-        self.posts.keep_up(f"{wish_key(key)}-answer", Notice(refused(intent, reason)))
+        self.posts.upsert_notice(f"{wish_key(key)}-answer", Notice(refused(intent, reason)))

@@ -1,4 +1,4 @@
-"""Changes labels, and records which of them are the bot's own."""
+"""Adds and removes labels, and records which of them the bot added."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,34 +9,33 @@ from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.ledger import Mark
 from pacegate_bot.store.ledgers import LedgerStore
 
-_FEW = 10  # `update` names every other label of the repository, which are too many to try
+_MAX_BLIND_REMOVALS = 10  # `@pacegate update` removes every other label of the repository, too many to try one by one
 
 
 class Labeller:
-    """A snapshot can trail the bot's own last write, so it is not trusted to show that a change is needless."""
+    """Writes one reconcile's label changes, even if they look needless: a snapshot can predate our last write."""
 
     def __init__(self, writes: Writes, ledger_store: LedgerStore, labels: Iterable[str], plan: LabelPlan) -> None:
         self._writes = writes
         self._ledger_store = ledger_store
         self._shown = set(map(normalized, labels))
-        self._written: dict[str, bool] = {}  # in this pass: whether each is there now
+        self._written: dict[str, bool] = {}  # changed in this reconcile: whether each label is now present
         self._plan = plan
 
     def follow_plan(self, marks: Mapping[str, Mark]) -> None:
         plan = self._plan
         if plan.add:
-            self._ledger_store.save_label_marks(
-                {**marks, **plan.marks, **dict.fromkeys(map(normalized, plan.add), Mark.ADDING)}
-            )
+            adding = dict.fromkeys(map(normalized, plan.add), Mark.ADDING)
+            self._ledger_store.save_label_marks({**marks, **plan.marks, **adding})
         self._change(plan.add, plan.remove)
         if plan.add or plan.marks != marks:
             self._ledger_store.save_label_marks(plan.marks)
 
-    def obey(self, command: Relabel) -> None:
-        """A command does not change a label that the rules would change straight back."""
+    def apply(self, command: Relabel) -> None:
+        """Apply a label command, except for changes that the rules would undo at once."""
         kept, dropped = set(map(normalized, self._plan.add)), set(map(normalized, self._plan.remove))
         remove = [name for name in command.remove if normalized(name) not in kept]
-        if len(remove) > _FEW:
+        if len(remove) > _MAX_BLIND_REMOVALS:
             remove = [name for name in remove if normalized(name) in self._shown or normalized(name) in self._written]
         self._change((name for name in command.add if normalized(name) not in dropped), remove)
 

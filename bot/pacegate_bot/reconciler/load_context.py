@@ -1,4 +1,4 @@
-"""Collects all that the rules may know, around one snapshot."""
+"""Builds the `RuleContext` for one snapshot from the ledger, git, the database and further GitHub lookups."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +7,9 @@ from datetime import timedelta
 from pacegate_bot.dispatch import head_history
 from pacegate_bot.dispatch.find_commands import CommandFinder, CommentCommands, arrival
 from pacegate_bot.dispatch.login_changes import Logins
-from pacegate_bot.dispatch.onboarding import settle_in
+from pacegate_bot.dispatch.onboarding import with_quiet_state
 from pacegate_bot.dispatch.registry import lookups_for_rules
-from pacegate_bot.dispatch.stale_snapshot import trails_a_command
+from pacegate_bot.dispatch.stale_snapshot import lags_a_command
 from pacegate_bot.features.ci import external_status
 from pacegate_bot.features.ci.reusable_results import code_of
 from pacegate_bot.features.contributor import cla
@@ -49,6 +49,7 @@ class ContextLoader:
         self._people = Permissions(cache, self._remote, claim.access_epoch, shared=service.cache)
 
     def gather(self, stored: Ledger, inbox: Inbox, own: OwnComments) -> tuple[RuleContext, list[CommentCommands]]:
+        """Return the context and the unread comments. Raise `RetryLater` while the snapshot lags behind a webhook."""
         service, snapshot, pull = self._service, self._snapshot, self._snapshot.pull
         if pull and head_history.snapshot_lags(stored.heads, inbox.head_events, pull, service.clock()):
             raise RetryLater(service.clock() + _LAG_PAUSE)
@@ -59,21 +60,20 @@ class ContextLoader:
             ledger = replace(ledger, look_again_at=service.clock() + head_history.LAG_ALLOWANCE + _LAG_PAUSE)
         logins = Logins(ledger, inbox.comments, snapshot)
         ledger = logins.in_ledger(ledger)
-        delivered, found = (
-            [each for each in copies if not own.includes(each)] for copies in (inbox.comments, snapshot.comments)
-        )
+        delivered = [each for each in inbox.comments if not own.includes(each)]
+        found = [each for each in snapshot.comments if not own.includes(each)]
         # A Re-run button belongs to its commit, and a push may have overtaken the click.
         head_sha = pull and pull.head_sha
         delivered = [each for each in delivered if each.medium is not Medium.BUTTON or each.reviewed_sha == head_sha]
-        delivered = list(map(logins.in_remark, delivered))
-        came_at = arrival(self._claim.known_since)
-        reader = CommandFinder(policy.config, own.identity.login)
-        readings = reader.read_new(delivered, found, ledger, came_at)
-        if pull and not snapshot.is_open:  # its past is judged by its files, which are read once it is reopened
-            readings = [each for each in readings if not each.is_history]
-        if trails_a_command(snapshot, readings):
+        delivered = list(map(logins.in_comment, delivered))
+        installed_at = arrival(self._claim.known_since)
+        finder = CommandFinder(policy.config, own.identity.login)
+        new_comments = finder.read_new(delivered, found, ledger, installed_at)
+        if pull and not snapshot.is_open:  # old commands depend on its files, which are read when it is reopened
+            new_comments = [each for each in new_comments if not each.is_history]
+        if lags_a_command(snapshot, new_comments):
             raise RetryLater(service.clock() + _LAG_PAUSE)
-        people, roster = self._who_is_who(policy, change, ledger, readings)
+        people, roster = self._load_people(policy, change, ledger, new_comments)
         context = RuleContext(
             snapshot=snapshot,
             ledger=ledger,
@@ -90,15 +90,15 @@ class ContextLoader:
         )
         was_pushed = bool(inbox.head_events) or 0 < len(stored.heads) < len(ledger.heads)
         context = self._with_queue(context) if snapshot.is_open and context.is_ours_to_merge else context
-        context = self._with_authors(context, readings) if pull and snapshot.is_open else context
-        return self._with_lookups(settle_in(context, readings, came_at, was_pushed), readings), readings
+        context = self._with_authors(context, new_comments) if pull and snapshot.is_open else context
+        return self._with_lookups(
+            with_quiet_state(context, new_comments, installed_at, was_pushed), new_comments
+        ), new_comments
 
-    def _with_authors(self, context: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
+    def _with_authors(self, context: RuleContext, new_comments: Sequence[CommentCommands]) -> RuleContext:
         store, author = self._service.store, context.author
-        is_asked = any(request.command in cla.COMMANDS for each in readings for request in each.requests)
-        authorship = AuthorshipLoader(
-            self._remote, self._cache, store.signers, self._claim.access_epoch, bypass_cache=is_asked
-        )
+        is_asked = any(matched.command in cla.COMMANDS for each in new_comments for matched in each.commands)
+        authorship = AuthorshipLoader(self._remote, self._cache, store.signers, self._claim.access_epoch, is_asked)
         is_new = not (context.pull.is_by_a_contributor or context.is_trusted(author) or author.is_bot)
         is_welcomed = is_new and bool(context.config.welcome)
         is_first = is_welcomed and not store.ledger_of(self._claim).has_earlier_pull(author.login)
@@ -108,13 +108,13 @@ class ContextLoader:
         repository, pull = self._claim.repository, context.pull
         queue = self._service.store.queues.read(repository, pull.base_ref)
         now = self._service.clock()
-        if now < queue.just_merged.get(self._claim.number, now):  # so it only reads as open
+        if now < queue.just_merged.get(self._claim.number, now):  # it has merged, though GitHub still shows it open
             raise RetryLater(now + _LAG_PAUSE)
         batch, alone = queue.trial, ((self._claim.number,), (pull.head_sha,), pull.base_sha)
         if batch is None or (batch.numbers, batch.heads, batch.base_sha) != alone:
             return replace(context, queue=queue)
         if batch.handed_build not in (None, *(each.id for each in context.ledger.builds)):
-            raise RetryLater(now)  # the queue handed it over after the ledger was read
+            raise RetryLater(now)  # the queue handed this build over after the ledger was read
         builds = filter(context.ledger.is_current, context.ledger.builds)
         drift = self._service.contents.drift(repository, map(code_of, builds), batch.code)
         return replace(context, queue=queue, turn=QueuePosition(batch.tree, drift))
@@ -128,7 +128,7 @@ class ContextLoader:
         return replace(ledger, heads=found)
 
     def _with_checks(self, ledger: Ledger, pull: Pull) -> Ledger:
-        """A new pull request has no earlier head to tell which checks will come, so another's stands in."""
+        """Record which external checks to expect. A new pull request borrows the list from a recent one."""
         service, now, head, before = self._service, self._snapshot.taken_at, ledger.head, ledger.seen_checks
         pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
         if not before and now < pushed_at + external_status.GRACE:
@@ -139,29 +139,28 @@ class ContextLoader:
         wait_ends = service.clock() + (head.first_seen + external_status.GRACE - now)  # from GitHub's clock to ours
         return replace(ledger, seen_checks=seen, look_again_at=wait_ends if is_waiting else None)
 
-    def _who_is_who(
-        self, policy: Policy, change: Change, ledger: Ledger, readings: Sequence[CommentCommands]
+    def _load_people(
+        self, policy: Policy, change: Change, ledger: Ledger, new_comments: Sequence[CommentCommands]
     ) -> tuple[dict[str, Person], Roster]:
-        """Whoever gives a command that turns on their rights is read afresh. The rest may come from the cache."""
+        """Look up people's permissions. The cache is bypassed for anyone whose new command depends on them."""
         snapshot = self._snapshot
-        speakers = {each.remark.author for each in readings if each.requests}
+        commanders = {each.comment.author for each in new_comments if each.commands}
         is_watched = snapshot.pull or (policy.config.stale and policy.config.stale.issues)
         is_an_ended_freeze = not snapshot.is_open and is_a_freeze(snapshot, policy.config)
-        if not (speakers or (is_watched and snapshot.is_open) or is_an_ended_freeze):
+        if not (commanders or (is_watched and snapshot.is_open) or is_an_ended_freeze):
             return {}, Roster()
-        fresh = {each.remark.author for each in readings if any(one.command.reads_access for one in each.requests)}
-        logins = speakers | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
+        fresh = {each.comment.author for each in new_comments if any(one.command.reads_access for one in each.commands)}
+        logins = commanders | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
         people = {login: self._people.look_up(login, bypass_cache=login in fresh) for login in logins}
-        roster = read_roster(self._people, policy, change, involved(snapshot, ledger, readings), people, fresh)
-        if self._people.has_met_a_change:  # a webhook was lost, so no worker's cache can be trusted
+        roster = read_roster(self._people, policy, change, involved(snapshot, ledger, new_comments), people, fresh)
+        if self._people.has_met_a_change:  # a webhook was lost, so invalidate every worker's cache
             self._service.store.work_queue.note_access_change(self._claim.repository.owner)
         return people, roster
 
-    def _with_lookups(self, context: RuleContext, readings: Sequence[CommentCommands]) -> RuleContext:
-        requests = (request for each in readings if not each.is_history for request in each.requests)
-        for_commands = {
-            each.command.looks_up for each in requests if each.command.looks_up and each.argument is not None
-        }
+    def _with_lookups(self, context: RuleContext, new_comments: Sequence[CommentCommands]) -> RuleContext:
+        commands = (matched for each in new_comments if not each.is_history for matched in each.commands)
+        well_formed = (each.command for each in commands if each.argument is not None)
+        for_commands = {each.looks_up for each in well_formed if each.looks_up}
         wanted = for_commands | lookups_for_rules(context)
         found = look_up(
             self._cache,
@@ -176,7 +175,7 @@ class ContextLoader:
         return replace(context, lookups=found)
 
     def _is_signed(self, context: RuleContext) -> bool | None:
-        """None where the merge itself might be unsigned: the bot's own push is, and an Enterprise Server's may be."""
+        """Whether all commits are signed. None if the merge might not be: a fast-forward, or on Enterprise Server."""
         is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
         if is_enterprise_server or context.merging is None or context.merging.fast_forward:
             return None

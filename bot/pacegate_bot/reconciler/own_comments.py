@@ -1,4 +1,4 @@
-"""Tells the bot's own comments from everyone else's, by stored id or by the hidden key that ends each."""
+"""Identifies the bot's own comments, by their stored ids or by the hidden key at the end of each."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,36 +16,36 @@ def with_key(body: str, key: str) -> str:
 
 
 class OwnComments:
+    """The bot's comments in a snapshot, by key. An unrecorded one up to `since` is inherited from a lost database."""
+
     def __init__(
         self, snapshot: Snapshot, posts: Mapping[str, Post], identity: Identity, since: datetime | None = None
     ) -> None:
-        """Up to `since`, the bot may have posted comments whose record was lost with a database."""
         self._since = since
         self.identity = identity
         self._posts = posts
         prefix = post_key("")
         self._keys = {post.remote_id: key.removeprefix(prefix) for key, post in posts.items() if key.startswith(prefix)}
         self._copies: dict[str, list[UserComment]] = defaultdict(list)
-        for comment in sorted(
-            snapshot.comments, key=lambda each: (each.id not in self._keys, self._is_inherited(each))
-        ):
+        recorded_first = sorted(snapshot.comments, key=lambda c: (c.id not in self._keys, self._is_inherited(c)))
+        for comment in recorded_first:
             if key := self._key_of(comment):
                 self._copies[key].append(comment)
 
     def includes(self, comment: UserComment) -> bool:
-        """With a token the login may be a person's, whose own commands must still count."""
+        """Whether the bot wrote this comment. With a token, the login may be a person's, whose commands still count."""
         return (self.identity.is_app and comment.author == self.identity.login) or self._key_of(comment) is not None
 
     def find(self, key: str) -> UserComment | None:
         return next(iter(self._copies.get(key, ())), None)
 
     def find_posted(self, key: str, body: str) -> UserComment | None:
-        """An inherited comment counts only with the same text: keys that hold a counter have been used again."""
+        """Find a comment by key. An inherited one must also match `body`, because counters in keys have restarted."""
         shown = self.find(key)
         is_other = shown and self._is_inherited(shown) and shown.body.replace("\r\n", "\n").strip() != body
         return None if is_other else shown
 
-    def doubles(self) -> list[UserComment]:
+    def duplicates(self) -> list[UserComment]:
         return [each for copies in self._copies.values() for each in copies[1:] if not self._is_inherited(each)]
 
     def _is_inherited(self, comment: UserComment) -> bool:
@@ -56,7 +56,7 @@ class OwnComments:
             return None
         if comment.id in self._keys:
             return self._keys[comment.id]
-        # A comment whose id we never learnt, because the answer was lost, shows by its author and key.
+        # If the response to posting it was lost, only its author and hidden key identify it.
         key = hidden_key(comment.body) if comment.author == self.identity.login else None
         is_ours = self.identity.is_app or self._is_inherited(comment)
         return key if key and (is_ours or post_key(key) in self._posts) else None

@@ -1,4 +1,4 @@
-"""The bot's comments, and its record of what it has posted."""
+"""Posts, edits and deletes the bot's comments, and keeps the record of what it has posted."""
 
 import hashlib
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ def digest_of(*parts: object) -> str:
 
 
 class Posts:
-    """Before creating anything it stores the intent, so after a lost answer the next pass knows to look first."""
+    """Stores its intent before it creates anything, so that after a lost response the next reconcile looks first."""
 
     def __init__(self, writes: Writes, ledger_store: LedgerStore, own: OwnComments, posts: Mapping[str, Post]) -> None:
         self._writes = writes
@@ -46,24 +46,23 @@ class Posts:
             self._post(key, with_key(body, key))
 
     def withdraw(self, key: str) -> None:
-        shown = self._own.find(key)
-        if comment_id := shown.id if shown else self._posts.get(post_key(key), Post()).remote_id:
+        if comment_id := self._comment_id(key):
             self._writes.delete_comment(comment_id)
             self.save(post_key(key), Post())
 
     def fold(self, key: str) -> None:
-        """Only tidiness is at stake, so a comment that is gone or may not be hidden is left at that."""
+        """Hide a comment as outdated. This is cosmetic, so failures are only logged."""
         shown = self._own.find(key)
-        if comment_id := shown.id if shown else self._posts.get(post_key(key), Post()).remote_id:
+        if comment_id := self._comment_id(key):
             try:
                 self._writes.fold_comment(comment_id, shown.node_id if shown else None)
             except (Refused, QueryFailed) as error:
-                log.info("a comment could not be folded", comment=comment_id, error=str(error))
+                log.info("a comment could not be hidden", comment=comment_id, error=str(error))
 
-    def keep_up(self, key: str, notice: Notice) -> None:
+    def upsert_notice(self, key: str, notice: Notice) -> None:
+        """Create the notice's comment, or edit it in place."""
         body, post, shown = with_key(notice.body, key), self._posts.get(post_key(key)), self._own.find(key)
-        digest = digest_of(body)
-        comment_id = shown.id if shown else post.remote_id if post else None
+        digest, comment_id = digest_of(body), self._comment_id(key)
         is_shown = shown is not None and shown.body.replace("\r\n", "\n").strip() == body
         is_current = is_shown and (post is None or post.digest in (None, digest))
         if is_current or (comment_id and self._edit(key, comment_id, body)):
@@ -71,8 +70,11 @@ class Posts:
         elif not notice.only_if_posted:
             self._post(key, body)
 
+    def _comment_id(self, key: str) -> int | None:
+        return shown.id if (shown := self._own.find(key)) else self._posts.get(post_key(key), Post()).remote_id
+
     def _edit(self, key: str, comment_id: int, body: str) -> bool:
-        """False if the comment was deleted. Its absence from a snapshot does not prove that."""
+        """Edit a comment. Return False if it was deleted, which its absence from a snapshot does not prove."""
         try:
             self._writes.edit_comment(comment_id, body)
         except Refused as refusal:

@@ -1,4 +1,4 @@
-"""Writes to GitHub whatever differs from a verdict."""
+"""Writes a decision to GitHub: the status, labels, checks and comments that differ, and the outbox."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -47,42 +47,42 @@ class Publisher:
         self._refusals: list[Refused] = []
 
     def publish(self, publication: Publication) -> None:
-        """What gates a merge goes first. One refused write does not hold back the rest."""
+        """Write everything, starting with what gates a merge. A refused write does not stop the others."""
         context, decision = self._context, publication.decision
         head = self._snapshot.pull if self._snapshot.is_open else None
         if head and publication.writes_status:
-            with self._going_on():
+            with self._collecting_refusals():
                 self._status(head, publication.status, context.links.pull(self._snapshot.number))
         labeller = Labeller(self._writes, self._ledger_store, self._snapshot.labels, plan_labels(context, decision))
-        with self._going_on():
+        with self._collecting_refusals():
             labeller.follow_plan(context.ledger.label_marks)
-        for check, place in self._checks.current(decision.checks, head):
-            with self._going_on():
-                self._checks.write(check, place)
+        for check, location in self._checks.current(decision.checks, head):
+            with self._collecting_refusals():
+                self._checks.write(check, location)
         self._notices(decision.notices, leading=True)
         writes, posts, retries, is_open = self._writes, self._posts, self._retries, self._snapshot.is_open
-        queueing = GitHubQueueWriter(writes, posts, retries, self._snapshot, not decision.needs)
-        outbox = Outbox(writes, self._ledger_store, posts, labeller, self._backporter, is_open, queueing, retries)
-        self._refusals += outbox.empty()
+        github_queue = GitHubQueueWriter(writes, posts, retries, self._snapshot, not decision.needs)
+        outbox = Outbox(writes, self._ledger_store, posts, labeller, self._backporter, is_open, github_queue, retries)
+        self._refusals += outbox.flush()
         self._notices(decision.notices, leading=False)
-        for double in self._own.doubles():
-            with self._going_on():
-                self._writes.delete_comment(double.id)
-        # A locked conversation takes no comments, and that is no reason to try again.
+        for duplicate in self._own.duplicates():
+            with self._collecting_refusals():
+                self._writes.delete_comment(duplicate.id)
+        # A locked conversation refuses comments, and retrying would not help.
         if refusal := next((each for each in self._refusals if not each.takes_no_comments), None):
             raise refusal
         if outbox.due_at:
             raise RetryLater(outbox.due_at)
 
     @contextmanager
-    def _going_on(self) -> Iterator[None]:
+    def _collecting_refusals(self) -> Iterator[None]:
         try:
             yield
         except Refused as refusal:
             self._refusals.append(refusal)
 
     def _status(self, pull: Pull, status: Status, page: str | None) -> None:
-        # The snapshot shows if someone overwrote it; the digest covers a snapshot older than our last write.
+        # The snapshot reveals an overwritten status. The digest covers a snapshot older than our last write.
         written = Post(digest=digest_of(pull.head_sha, status.state, status.description))
         if pull.statuses.get(CONTEXT) != status or self._posts.get("status") != written:
             self._posts.save("status", Post())
@@ -92,5 +92,5 @@ class Publisher:
     def _notices(self, notices: Mapping[str, Notice | None], *, leading: bool) -> None:
         for key, notice in notices.items():
             if bool(notice and notice.leads) == leading:
-                with self._going_on():
-                    self._posts.keep_up(key, notice) if notice else self._posts.withdraw(key)
+                with self._collecting_refusals():
+                    self._posts.upsert_notice(key, notice) if notice else self._posts.withdraw(key)

@@ -15,7 +15,7 @@ import structlog
 
 from pacegate_bot.dispatch.after_restore import after_restore
 from pacegate_bot.dispatch.find_commands import CommentCommands
-from pacegate_bot.dispatch.onboarding import hushed, unseen
+from pacegate_bot.dispatch.onboarding import invisible, quieted
 from pacegate_bot.dispatch.registry import decide
 from pacegate_bot.dispatch.run_commands import run_commands
 from pacegate_bot.dispatch.shared_head import Publication, publication_of
@@ -27,7 +27,7 @@ from pacegate_bot.features.merge.silent_changes import UNSETTLED, awaits_only_th
 from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.github.writes import Writes
-from pacegate_bot.mail.controller import mend_topic
+from pacegate_bot.mail.controller import recover_topic_events
 from pacegate_bot.messages.status import status_of
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import BuildChange, Effect, RunJobs
@@ -43,7 +43,7 @@ from pacegate_bot.service.service import Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
-_ROUND_LIMIT = 100  # a skip passes down a chain of needs one round at a time
+_ROUND_LIMIT = 100  # a skip moves down a chain of `needs` by one job a round
 
 log = structlog.get_logger()
 
@@ -82,13 +82,13 @@ class Reconciler:
         service, claim, identity = self._service, self._claim, self._remote.credentials.identity
         inbox, stored = self._ledger_store.inbox(), self._ledger_store.load()
         snapshot = read_snapshot(self._remote, claim.number)  # last, so that it is newer than both
-        restore = service.recovery.for_pass(claim, snapshot, stored, is_app=identity.is_app)
+        restore = service.recovery.last_restore(claim, snapshot, stored, is_app=identity.is_app)
         recorded_since = max(claim.known_since, restore.at) if restore else claim.known_since
         own = OwnComments(snapshot, stored.posts, identity, recorded_since)
         source = service.contents.source(claim.repository, claim.access_epoch)
         context, new_comments = ContextLoader(service, claim, source, snapshot, self._cache).gather(stored, inbox, own)
         context, new_comments = after_restore(as_backport(context, inbox.comments), new_comments, restore)
-        mend_topic(service, source, snapshot, context.ledger.heads, restore)
+        recover_topic_events(service, source, snapshot, context.ledger.heads, restore)
         return _Loaded(context, new_comments, stored, inbox, own, source)
 
     def _evaluate(self, loaded: _Loaded) -> tuple[RuleContext, Decision]:
@@ -96,7 +96,7 @@ class Reconciler:
         stored, inbox = loaded.stored, loaded.inbox
         context, effects = run_commands(loaded.context, loaded.new_comments)
         for _ in range(_ROUND_LIMIT):
-            decision = hushed(decide(context)) if context.ledger.quiet_since else decide(context)
+            decision = quieted(decide(context)) if context.ledger.quiet_since else decide(context)
             effects |= decision.effects
             self._ledger_store.commit(stored, _with_decision(context.ledger, decision), effects, inbox)
             if not any(isinstance(effect, BuildChange) for effect in effects.values()):
@@ -111,7 +111,7 @@ class Reconciler:
         decision, snapshot = decide(context), context.snapshot
         effects |= {key: effect for key, effect in decision.effects.items() if key not in loaded.stored.effect_keys}
         ledger = replace(_with_decision(context.ledger, decision), nudges={})
-        self._ledger_store.commit(loaded.stored, ledger, unseen(effects), loaded.inbox)
+        self._ledger_store.commit(loaded.stored, ledger, invisible(effects), loaded.inbox)
         labels = plan_labels(context, decision)
         log.info(
             "in shadow mode",

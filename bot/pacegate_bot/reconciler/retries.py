@@ -1,4 +1,4 @@
-"""Counts the refusals of a pull request's outbox writes, in its record of posts."""
+"""Schedules the retries of outbox writes that GitHub refused. The counts are stored with the pull request's posts."""
 
 from pydantic import TypeAdapter
 
@@ -12,18 +12,18 @@ _RETRY = TypeAdapter(Retry)
 
 
 class Retries:
-    """Its methods raise `RetryLater` while the write with that key has to wait."""
+    """Both methods raise `RetryLater` while the write with that key must wait."""
 
     def __init__(self, posts: Posts, clock: Clock) -> None:
         self._posts = posts
         self._clock = clock
 
-    def await_turn(self, key: str) -> None:
+    def wait_until_due(self, key: str) -> None:
         if (retry := self._of(key)) and self._clock() < retry.at:
             raise RetryLater(retry.at)
 
     def note_refusal(self, key: str, reason: str) -> None:
-        """Returns only if that was the last attempt."""
+        """Record a refusal. Return normally only if no attempt is left."""
         retry = Retry.after(self._of(key), reason, self._clock())
         if not retry.is_exhausted:
             self._posts.save(f"retry:{key}", Post(digest=_RETRY.dump_json(retry).decode()))

@@ -1,6 +1,6 @@
-"""Decides whose access and whose membership of teams a pass needs, and reads them."""
+"""Builds the `Roster`: picks the people and teams that a reconcile needs, and reads their roles and members."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 from pacegate_bot.dispatch.find_commands import CommentCommands
@@ -14,17 +14,17 @@ from pacegate_bot.owners.files import is_team
 from pacegate_bot.rules.policy import Change, Policy
 from pacegate_bot.settings.config import CONFIG_PATH
 
-# How many a stranger can make the bot look up: names that they add to OWNERS, and words after /assign or /cc.
+# Limits on the lookups that an untrusted author can cause: names added to OWNERS, and words after /assign or /cc.
 _NEW_TEAM_LIMIT, _NEW_LOGIN_LIMIT, _WORD_LIMIT = 20, 500, 100
-_ENOUGH_OWNERS = 20  # with access, in the sample of a large team
+_ENOUGH_OWNERS = 20  # a large team is read whole if its sample has fewer members with access
 
 
-def involved(snapshot: Snapshot, ledger: Ledger, readings: Sequence[CommentCommands]) -> set[str]:
+def involved(snapshot: Snapshot, ledger: Ledger, new_comments: Sequence[CommentCommands]) -> set[str]:
     """Everyone in the conversation whose role a rule may ask for."""
-    requests = (request for each in readings for request in each.requests if request.command in assign.COMMANDS)
-    words = (login for each in requests for login in assign.possible_logins(each.argument or ""))
+    commands = (matched for each in new_comments for matched in each.commands if matched.command in assign.COMMANDS)
+    words = (login for each in commands for login in assign.possible_logins(each.argument or ""))
     return {
-        *(each.author for each in (*snapshot.comments, *(each.remark for each in readings))),
+        *(each.author for each in (*snapshot.comments, *(each.comment for each in new_comments))),
         *(each.author for each in ledger.entries),
         *(each.actor for each in snapshot.events),
         *snapshot.assignees,
@@ -41,7 +41,7 @@ def read_roster(
     people: Mapping[str, Person],
     fresh: Collection[str],
 ) -> Roster:
-    """For `logins` and the changed files' owners. `people` have been looked up already, and `fresh` just now."""
+    """Read the roster for `logins` and the changed files' owners. `people` are already known, `fresh` uncached."""
     owners = names_claiming(policy.owners, [*change.paths, CONFIG_PATH])
     added = sorted(_added_names(policy, change) - owners)
     new_teams, new_logins = [*filter(is_team, added)], [name for name in added if not is_team(name)]
@@ -64,18 +64,14 @@ def read_roster(
 
 
 def _poorly_sampled(teams: Mapping[str, Team], roles: Mapping[str, Access]) -> Iterator[str]:
-    """A team that seemed to have no owners, or too few, would hand its files to the owners above or to the admins."""
-
-    def with_access(logins: Iterable[str]) -> int:
-        return sum(bool(roles.get(login)) for login in logins)
-
-    return (
-        name for name, team in teams.items() if team.sample is not None and with_access(team.sample) < _ENOUGH_OWNERS
-    )
+    """Teams whose sample has too few owners. Their files could wrongly fall to parent owners or to admins."""
+    for name, team in teams.items():
+        if team.sample is not None and sum(bool(roles.get(login)) for login in team.sample) < _ENOUGH_OWNERS:
+            yield name
 
 
 def _added_names(policy: Policy, change: Change) -> set[str]:
-    """Those that the pull request adds to some file, which it is told about if they do not count."""
+    """The names that the pull request adds to owners files. The author is warned about invalid ones."""
     if change.owners_after is None:
         return set()
     before, after = (

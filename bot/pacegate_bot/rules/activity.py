@@ -1,4 +1,4 @@
-"""When people last spoke or acted. What bots do, this one included, is no activity."""
+"""Finds when people last commented or acted. Bots, including this one, do not count."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -16,13 +16,13 @@ def is_a_person(context: RuleContext, login: str) -> bool:
 
 
 def is_a_maintainer(context: RuleContext, login: str) -> bool:
-    """The author never is, on their own pull request."""
+    """Whether someone is a collaborator or an owner of the changed files, and not the author."""
     has_a_role = context.person(login).access > Access.NONE or login in context.coverage.owners
     return has_a_role and login != context.author.login and not context.person(login).is_bot
 
 
 def human_remarks(context: RuleContext) -> Iterator[UserComment]:
-    """With a token the bot has a person's login, so its comments are known by their ids."""
+    """The comments that people wrote. With a token the bot has a person's login, so its own are known by id."""
     own = {post.remote_id for key, post in context.ledger.posts.items() if key.startswith("comment:")}
     for comment in context.snapshot.comments:
         if not context.person(comment.author).is_bot and not (comment.medium is Medium.COMMENT and comment.id in own):
@@ -30,7 +30,7 @@ def human_remarks(context: RuleContext) -> Iterator[UserComment]:
 
 
 def has_words(context: RuleContext, comment: UserComment) -> bool:
-    """Commands alone answer nothing."""
+    """Whether a comment contains anything besides commands."""
     names = names_of_bot(context.bot_login, context.config.mentions)
     return any(line.strip() and not is_only_a_call(line, names) for line in comment.body.splitlines())
 
@@ -45,7 +45,7 @@ def last_reply(context: RuleContext) -> datetime:
 
 
 def open_question(context: RuleContext) -> UserComment | None:
-    """The author's last words, if they ask something and no maintainer has spoken or set the turn since."""
+    """The author's last comment, if it is a question and no maintainer has replied or used /turn since."""
     comments = [each for each in human_remarks(context) if each.medium is not Medium.DESCRIPTION]
     own = (each for each in comments if each.author == context.author.login and has_words(context, each))
     last = max(own, key=lambda each: (each.at, each.id), default=None)
@@ -55,7 +55,7 @@ def open_question(context: RuleContext) -> UserComment | None:
 
 
 def last_activity(context: RuleContext, is_by: Callable[[str], bool] = lambda _: True) -> datetime:
-    """A push is taken to be everyone's doing."""
+    """The time of the last comment or event by a matching person, or of the last push by anyone."""
     times = [each.edited_at or each.at for each in human_remarks(context) if is_by(each.author)]
     times += [each.at for each in context.snapshot.events if is_a_person(context, each.actor) and is_by(each.actor)]
     return max([context.snapshot.description.at, *times, *(each.first_seen for each in context.ledger.heads)])

@@ -1,4 +1,4 @@
-"""All that a rule may know."""
+"""`RuleContext`: the input of every rule and command handler. It is loaded beforehand, so rules do no I/O."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,12 +40,12 @@ class RuleContext:
     coverage: Coverage  # of the changed files
     lookups: Lookups = field(default_factory=Lookups)
     runners: tuple[Offer, ...] = ()
-    is_adopting: bool = False  # until this pass, another bot looked after it
+    is_adopting: bool = False  # another bot managed it until this reconcile
     queue: Queue = field(default_factory=Queue)  # of the base branch
-    turn: QueuePosition | None = None
+    turn: QueuePosition | None = None  # set while the merge queue tests this pull request alone
     authorship: Authorship = field(default_factory=Authorship)
     is_first_pull: bool = False  # of an author who is new to the repository
-    twins: Sequence[SameHeadPull] = ()
+    twins: Sequence[SameHeadPull] = ()  # other open pull requests with the same head
     copied_groups: Sequence[int] = ()  # the pull requests whose merge group's commit is this one's head
 
     @property
@@ -86,14 +86,14 @@ class RuleContext:
 
     @property
     def is_ours_to_merge(self) -> bool:
-        """By Pacegate's own queue, not GitHub's."""
+        """Whether Pacegate's merge queue merges this pull request, rather than GitHub's."""
         return self.merging is not None and self.merging.queue == "pacegate"
 
     def has_label(self, name: str) -> bool:
         return normalized(name) in map(normalized, self.snapshot.labels)
 
     def is_on_branch(self, expressions: Sequence[str]) -> bool:
-        """No expression means any branch."""
+        """Whether the base branch matches one of the expressions. An empty list matches any branch."""
         return not expressions or any(regex.compiled(each).search(self.pull.base_ref) for each in expressions)
 
     @cached_property
@@ -102,12 +102,12 @@ class RuleContext:
 
     @cached_property
     def jobs(self) -> dict[str, JobConfig]:
-        """Those that the config has for pull requests to this base branch."""
+        """The jobs that are configured for pull requests to this base branch."""
         jobs = on_branch(self.config.all_jobs, self.pull.base_ref)
         return {name: job for name, job in jobs.items() if job.after_merge != "only"}
 
     def jobs_for(self, *occasions: Occasion) -> list[str]:
-        """Those that the changed files call for."""
+        """The jobs that run on these occasions and whose path filters match the changed files."""
         return [name for name in self._affected_jobs if self.jobs[name].occasion(self.config.builds) in occasions]
 
     @cached_property
@@ -119,7 +119,7 @@ class RuleContext:
         return name in self.jobs and not self.jobs[name].optional and not self.override_of(name)
 
     def override_of(self, name: str) -> Override | None:
-        """For a job, or a check of other CI."""
+        """The `/override` in force for a job or an external check."""
         family = family_of(name) if name in self.jobs else name
         return self._overrides.get(name.lower()) or self._overrides.get(family.lower())
 
@@ -129,7 +129,7 @@ class RuleContext:
 
     @cached_property
     def config_area(self) -> Area:
-        """Whoever approves the config has the last word on the gate."""
+        """The owners of the config file, who have the final say on the gate."""
         return Coverage(self.policy.owners, [CONFIG_PATH], self.roster).areas()[0]
 
     @cached_property
@@ -145,7 +145,7 @@ class RuleContext:
 
     @cached_property
     def builds(self) -> list[Build]:
-        """The ledger's builds, with people's rulings applied to those of the current head."""
+        """The ledger's builds, with waivers applied to those of the current head."""
         return [self.waivers.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What a feature module declares: its commands with their handlers, and its rule."""
+"""What a feature module declares: its commands with their handlers, and its rules."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -26,12 +26,12 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Outcome:
-    """An accepted command enters the ledger. Either way, `answer` is said to whoever gave it."""
+    """A handler's result. An accepted command enters the ledger. Either way, `answer` is posted as a reply."""
 
     accepted: bool = True
     answer: str | None = None
     effects: tuple[Effect, ...] = ()
-    job_ids: tuple[int, ...] = ()  # the results that the command is about, for its entry
+    job_ids: tuple[int, ...] = ()  # the jobs that the command is about, stored in its ledger entry
 
 
 def refuse(answer: str) -> Outcome:
@@ -47,9 +47,7 @@ class Feature:
     commands: Mapping[Command, Handler] = field(default_factory=dict)
     rule: Callable[[RuleContext], Decision] | None = None  # runs on open pull requests
     rule_runs_when_closed: bool = False
-    last_rule: LastRule | None = None  # also on open issues, given the verdict of all rules and of earlier last rules
+    last_rule: LastRule | None = None  # runs after all rules, given the decision so far; also on open issues
     closed_issue_rule: Callable[[RuleContext], Decision] | None = None
-    looks_up: Callable[[RuleContext], Lookup | None] | None = None  # for its rule
-    review_buttons: Mapping[ReviewState, ParsedCommand] = field(
-        default_factory=dict
-    )  # GitHub's buttons that act as commands
+    looks_up: Callable[[RuleContext], Lookup | None] | None = None  # an extra GitHub lookup that its rule needs
+    review_buttons: Mapping[ReviewState, ParsedCommand] = field(default_factory=dict)  # reviews that act as commands

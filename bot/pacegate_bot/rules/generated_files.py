@@ -1,4 +1,4 @@
-"""Which files are generated, by .gitattributes and by Prow's .generated_files."""
+"""Finds the generated files in a change, from .gitattributes and Prow's .generated_files."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,7 +7,7 @@ from pacegate_runner.globs import is_valid, matching
 
 _ATTRIBUTE = re.compile(r"([-!]?)linguist-generated(?:=(\w+))?")
 
-Read = Callable[[str], str]  # a file of the base branch, or no text if there is none
+Read = Callable[[str], str]  # reads a file on the base branch, and returns "" if it is missing
 
 
 def generated(paths: Collection[str], read: Read) -> set[str]:

@@ -1,4 +1,4 @@
-"""Replays the ledger's grants and withdrawals, to find whose word stands."""
+"""Replays the ledger's commands to find the lgtms, approvals and overrides that are still in force."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -21,7 +21,10 @@ _NAME_AND_REASON = re.compile(r'(?:["“](?P<quoted>[^"”]+)["”]|(?P<word>\S*
 def standing(
     snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]
 ) -> list[CommandRecord]:
-    """Their history. Dismissing a review voids the grants in it, and in its author's earlier reviews."""
+    """Return the grant and cancel commands, oldest first.
+
+    Grants made in a dismissed review, or in an earlier review by the same person, are left out.
+    """
     reviews = [comment for comment in snapshot.comments if comment.review_state]
     dismissed = {each.author: each.id for each in reviews if each.review_state is ReviewState.DISMISSED}
     void = {each.key for each in reviews if each.id <= dismissed.get(each.author, 0)}
@@ -30,37 +33,37 @@ def standing(
     ]
 
 
-def _since_last_objection(snapshot: Snapshot, ledger: Ledger, given: Iterable[CommandRecord]) -> list[CommandRecord]:
-    """A request for changes withdraws its author's earlier grants, and dismissing it does not bring them back.
+def _since_changes_requested(snapshot: Snapshot, ledger: Ledger, given: Iterable[CommandRecord]) -> list[CommandRecord]:
+    """Drop the grants that precede their author's last request for changes, even a dismissed one.
 
     A dismissed review no longer shows what it was, so it counts as such a request unless it was seen as an approval.
     """
     approving = {each.remark_key for each in ledger.history(LGTM_ID, APPROVE_ID) if each.by_button}
-    objections = (
+    change_requests = (
         each
         for each in snapshot.comments
         if each.review_state in (ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED) and each.key not in approving
     )
-    last = {each.author: each for each in objections}
+    last = {each.author: each for each in change_requests}
 
-    def stands(entry: CommandRecord) -> bool:
+    def is_in_force(entry: CommandRecord) -> bool:
         review = last.get(entry.author)
         return review is None or entry.at > review.at or entry.remark_key == review.key
 
-    return list(filter(stands, given))
+    return list(filter(is_in_force, given))
 
 
 def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[CommandRecord]:
-    """Those that have not been withdrawn, whichever patch they were for, oldest first."""
+    """The lgtms that have not been withdrawn, for any patch, oldest first."""
     given: list[CommandRecord] = []
     for entry in standing(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
         if config.review_acts_as_lgtm or not entry.by_button:
             given = [*given, entry] if entry.command == LGTM_ID else []
-    return _since_last_objection(snapshot, ledger, given)
+    return _since_changes_requested(snapshot, ledger, given)
 
 
 def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict[str, list[CommandRecord]]:
-    """For each person who has spoken, their approvals since they last withdrew, oldest first."""
+    """For each person who has approved or cancelled, their approvals since their last cancel, oldest first."""
     grants, cancels = {APPROVE_ID}, {APPROVE_CANCEL_ID}
     if config.lgtm_acts_as_approve:
         grants, cancels = grants | {LGTM_ID}, cancels | {LGTM_CANCEL_ID}
@@ -70,7 +73,7 @@ def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict
             found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []
     if config.ignore_review_state:
         return found
-    return {login: _since_last_objection(snapshot, ledger, given) for login, given in found.items()}
+    return {login: _since_changes_requested(snapshot, ledger, given) for login, given in found.items()}
 
 
 def name_and_reason(argument: str) -> tuple[str, str]:
@@ -80,7 +83,7 @@ def name_and_reason(argument: str) -> tuple[str, str]:
 
 
 def overrides(snapshot: Snapshot, ledger: Ledger, is_admin: Callable[[str], bool]) -> dict[str, Override]:
-    """By the name of the job or check, in lower case."""
+    """The overrides in force, by the lower-case name of the job or check."""
     found: dict[str, Override] = {}
     for entry in standing(snapshot, ledger, [OVERRIDE_ID, OVERRIDE_STICKY_ID], [OVERRIDE_CANCEL_ID]):
         is_sticky = entry.command == OVERRIDE_STICKY_ID

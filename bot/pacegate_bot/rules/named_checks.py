@@ -1,4 +1,4 @@
-"""What the CLA and the sign-off have in common: a check of their own, which an admin can override."""
+"""Builds the `pacegate/cla` and `pacegate/dco` checks, which an admin can `/override`."""
 
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import State
@@ -17,15 +17,13 @@ def check_names(config: Config) -> list[str]:
     return [f"{CONTEXT}/{name}" for name in names(config)]
 
 
-def judged(context: RuleContext, name: str, task: ChecklistItem, headline: str, requirement: Requirement) -> Decision:
-    """`requirement` counts while the task is undone."""
+def judged(context: RuleContext, name: str, item: ChecklistItem, headline: str, requirement: Requirement) -> Decision:
+    """Return the check and its checklist item, and `requirement` until the item is done or overridden."""
     sha = context.pull.head_sha
-    if task.how and (override := context.override_of(name)):
-        task, headline = ChecklistItem(task.title, None), f"Overridden by {override.by}"
-    state = State.PASSED if task.how is None else State.FAILED if requirement.is_failure else State.QUEUED
-    check = Check(
-        f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, task.how or "There is nothing to do.", None
-    )
-    return Decision(
-        needs=(requirement,) if task.how else (), checks=(check,), checklist=ChecklistDecision(items=(task,))
-    )
+    if item.how and (override := context.override_of(name)):
+        item, headline = ChecklistItem(item.title, None), f"Overridden by {override.by}"
+    state = State.PASSED if item.how is None else State.FAILED if requirement.is_failure else State.QUEUED
+    summary = item.how or "There is nothing to do."
+    check = Check(f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, summary, None)
+    unmet = (requirement,) if item.how else ()
+    return Decision(needs=unmet, checks=(check,), checklist=ChecklistDecision(items=(item,)))

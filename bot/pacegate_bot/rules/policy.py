@@ -1,4 +1,4 @@
-"""The config and the owners at one commit."""
+"""`Policy`, the config and OWNERS files at one commit; and `Change`, what a pull request does to the files."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pacegate_bot.settings.config import INHERITED, Config, read_config, salvage
 
 @dataclass(frozen=True)
 class Policy:
-    """Of a config that has problems, the sound sections count."""
+    """The parsed config and owners. If the config has problems, its valid sections still apply."""
 
     config: Config
     config_problems: tuple[Problem, ...]
@@ -19,7 +19,7 @@ class Policy:
 
 
 def read_policy(files: Mapping[str, bytes], links: Collection[str] = ()) -> Policy:
-    """Of the paths in `links`, `files` has the name of the symbolic link's target, which is no valid config."""
+    """Parse the policy files. For a symbolic link in `links`, `files` holds its target's name, which is invalid."""
     problems: tuple[Problem, ...] = ()
     try:
         config = read_config(files)
@@ -31,17 +31,17 @@ def read_policy(files: Mapping[str, bytes], links: Collection[str] = ()) -> Poli
 
 @dataclass(frozen=True)
 class Change:
-    """What a pull request does to the files. A renamed file is listed under both of its paths."""
+    """A pull request's diff, and facts derived from it. A renamed file is listed under both of its paths."""
 
     paths: tuple[str, ...] = ()
-    proposed: Policy | None = None  # these two only if it edits the config: the policy at its head,
-    replaced: Policy | None = None  # and where it branched off
-    merged: Policy | None = None  # as it will be once merged, if it edits the config or who owns what
-    patch: str = ""  # the same for any rebase that changes the same lines in the same way
+    proposed: Policy | None = None  # if it edits the config: the policy at its head
+    replaced: Policy | None = None  # if it edits the config: the policy at the merge base
+    merged: Policy | None = None  # if it edits the config or the owners: the policy after the merge
+    patch: str = ""  # a digest of the diff, which a clean rebase keeps
     merge_bases: tuple[str, ...] = ()
     is_behind: bool = False  # the head does not contain the base branch's tip
-    owners_after: OwnersTree | None = None  # only if it edits who owns what
-    size: int | None = None  # these two only where the config asks: the lines changed in files that people write,
-    conflicts: tuple[str, ...] = ()  # and the files that cannot be merged
-    commits: tuple[Commit, ...] = ()  # likewise: all of them, oldest first,
-    template: str = ""  # and the base branch's template for descriptions
+    owners_after: OwnersTree | None = None  # only if it changes the owners
+    size: int | None = None  # lines changed, without generated files; this and the rest are read only if configured
+    conflicts: tuple[str, ...] = ()  # files with merge conflicts
+    commits: tuple[Commit, ...] = ()  # oldest first
+    template: str = ""  # the base branch's pull request template

@@ -1,17 +1,17 @@
-"""Whether a comment asks someone for something. In doubt, it asks nothing of the author, who could be closed for it."""
+"""Guesses whether a comment asks for something. In doubt it says no, since silence can get an issue closed."""
 
 import re
 
 from pacegate_bot.commands.visible import visible_lines
 from pacegate_bot.model.facts import UserComment
 
-_QUESTION = re.compile(r"[?\uff1f](?![\w=&])")  # not an address's query
-_PLEA = re.compile(r"\bplease\b(?!,? (note|bear|wait|be patient|stay|hold|allow|give (me|us))\b)", re.IGNORECASE)
+_QUESTION = re.compile(r"[?\uff1f](?![\w=&])")  # not a URL's query
+_PLEASE = re.compile(r"\bplease\b(?!,? (note|bear|wait|be patient|stay|hold|allow|give (me|us))\b)", re.IGNORECASE)
 _AMONG_MAINTAINERS = re.compile(
     r"\b((I|we)(['\u2019]ll| will)|(should|shall|can|could|do) we|let me(?! know)|(any|some)(one|body))\b",
     re.IGNORECASE,
 )
-_ASSENT = re.compile(
+_AGREEMENT = re.compile(
     r"\b(thanks?( you)?|thx|ok(ay)?|lgtm|sgtm|(looks|sounds) good|makes sense|fair enough|got it|i see|ah|agreed"
     r"|great|nice|perfect|done|fixed|resolved)\b|\+1",
     re.IGNORECASE,
@@ -19,7 +19,7 @@ _ASSENT = re.compile(
 _MENTION = re.compile(r"(?<!\w)@([\w/-]+)")
 
 
-def _spoken(comment: UserComment) -> str:
+def _visible_text(comment: UserComment) -> str:
     return "\n".join(line.text for line in visible_lines(comment.body))
 
 
@@ -28,19 +28,19 @@ def _mentioned(text: str) -> set[str]:
 
 
 def is_a_question(comment: UserComment) -> bool:
-    return bool(_QUESTION.search(_spoken(comment)))
+    return bool(_QUESTION.search(_visible_text(comment)))
 
 
 def asks_only(comment: UserComment, login: str) -> bool:
-    """Unlike "Confirmed.", "@bo, any idea?" or "A leak? I'll look"."""
-    text = _spoken(comment)
-    is_a_request = _QUESTION.search(text) or _PLEA.search(text)
+    """Whether a comment asks `login` alone for something, unlike "Confirmed." or "A leak? I'll look"."""
+    text = _visible_text(comment)
+    is_a_request = _QUESTION.search(text) or _PLEASE.search(text)
     return bool(is_a_request) and not _AMONG_MAINTAINERS.search(text) and _mentioned(text) <= {login}
 
 
 def leaves_alone(comment: UserComment, login: str) -> bool:
-    """In a thread, even "Typo." wants an answer. "OK, thanks!" and "@bo, what do you think?" do not."""
-    rest, assents = _ASSENT.subn("", comment.body)
-    text = _spoken(comment)
+    """Whether a thread's comment needs no answer from `login`: "OK, thanks!" or "@bo, why?", but not "Typo."."""
+    rest, agreements = _AGREEMENT.subn("", comment.body)
+    text = _visible_text(comment)
     is_for_others = bool(_mentioned(text) and _QUESTION.search(text)) and login not in _mentioned(text)
-    return is_for_others or (assents > 0 and not re.search(r"[\w?]", rest))
+    return is_for_others or (agreements > 0 and not re.search(r"[\w?]", rest))

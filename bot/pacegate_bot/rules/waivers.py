@@ -1,4 +1,4 @@
-"""Applies people's word to a stored result: an accepted slowdown, an approved threshold, or an override."""
+"""Applies waivers to stored job results: `/accept-perf`, an approved threshold change, or `/override`."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -17,23 +17,25 @@ from pacegate_runner.verdict.thresholds import check_threshold
 
 @dataclass(frozen=True)
 class Waivers:
+    """Recomputes job states from the waivers in force. The stored results never change."""
+
     ledger: Ledger
     change: Change
-    acceptances: Sequence[CommandRecord]  # in order, with their cancels, which name no job
+    acceptances: Sequence[CommandRecord]  # oldest first; a cancel is an entry that names no job
     edits_approved: bool
     override_of: Callable[[str], Override | None]
 
     def rule_on(self, build: Build) -> Build:
         if build.is_advisory:
             return build
-        return replace(build, jobs=tuple(self._overridden(self._rule_on(build, job)) for job in build.jobs))
+        return replace(build, jobs=tuple(self._overridden(self._apply_to_job(build, job)) for job in build.jobs))
 
     def _overridden(self, job: Job) -> Job:
         if job.state in (State.FAILED, State.SKIPPED) and (override := self.override_of(job.name)):
             return replace(job, state=State.PASSED, ruling=replace(job.ruling, override=override, is_unfinished=False))
         return job
 
-    def _rule_on(self, build: Build, job: Job) -> Job:
+    def _apply_to_job(self, build: Build, job: Job) -> Job:
         if job.result is None or job.device is None or (benchmark := job.spec.benchmark) is None:
             return job
         metrics, edits = [], {}
@@ -51,36 +53,36 @@ class Waivers:
         result = job.result.model_copy(update={"metrics": tuple(metrics)})
         acceptance = self._acceptance(build, job)
         result = result.accepted() if acceptance else result
-        is_good = result.problem is None and not any(
-            each.misses_threshold or (each.slower and not acceptance) for each in metrics
-        )
-        ruling = Waiver(
+        has_failure = any(each.misses_threshold or (each.slower and not acceptance) for each in metrics)
+        is_good = result.problem is None and not has_failure
+        waiver = Waiver(
             accepted_by=acceptance.author if acceptance else None,
             reason=acceptance.argument if acceptance else "",
             threshold_edits=edits,
             edits_approved=self.edits_approved,
             is_unfinished=is_good and result.cut_short,
-            edited_files=_own_files(benchmark, self.change.paths),
+            edited_files=_benchmark_files(benchmark, self.change.paths),
         )
-        return replace(
-            job, result=result, state=State.PASSED if is_good and not result.cut_short else State.FAILED, ruling=ruling
-        )
+        state = State.PASSED if is_good and not result.cut_short else State.FAILED
+        return replace(job, result=result, state=state, ruling=waiver)
 
     def _acceptance(self, build: Build, job: Job) -> CommandRecord | None:
         for entry in reversed(self.acceptances if job.needs_acceptance else ()):
             if not entry.job_ids:
                 break
-            if job.result and any(_covers(shown, job.result) for shown in self._shown(entry, build, job)):
+            if job.result and any(_covers(shown, job.result) for shown in self._accepted_results(entry, build, job)):
                 return entry
         return None
 
-    def _shown(self, entry: CommandRecord, build: Build, job: Job) -> Iterator[JobResult]:
+    def _accepted_results(self, entry: CommandRecord, build: Build, job: Job) -> Iterator[JobResult]:
+        """The results of this job, for the same patch, that an `/accept-perf` named."""
         for earlier in (each for each in self.ledger.builds if each.patch == build.patch):
             accepted = (each for each in earlier.jobs if each.id in entry.job_ids and each.name == job.name)
             yield from (each.result for each in accepted if each.result)
 
 
 def _covers(shown: JobResult, result: JobResult) -> bool:
+    """Whether accepting the result `shown` also accepts `result`, which must be no worse in any way."""
     slower = {metric.name: metric for metric in shown.metrics if metric.slower}
     uncompared = {metric.name for metric in result.metrics if not metric.comparison and result.repairs_base}
     return (
@@ -99,7 +101,7 @@ def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
 
 
 def _thresholds(policy: Policy | None, job: Job, metric: MetricResult) -> dict[str, float] | None:
-    """None where the config does not have the job, or cannot be read."""
+    """A metric's thresholds by device, or None if there is no such config or it does not have the job."""
     if policy is None or (configured := policy.config.jobs.get(family_of(job.name))) is None:
         return None
     renamed = {each.was: each for each in configured.metrics.values() if each.was}
@@ -107,8 +109,8 @@ def _thresholds(policy: Policy | None, job: Job, metric: MetricResult) -> dict[s
     return entry.threshold if entry else {}
 
 
-def _own_files(benchmark: Benchmark, changed: Sequence[str]) -> tuple[str, ...]:
-    """The harness, and any script or module that the command names."""
+def _benchmark_files(benchmark: Benchmark, changed: Sequence[str]) -> tuple[str, ...]:
+    """The changed files that belong to the benchmark: its harness, and any script or module in its command."""
     named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", benchmark.command)}
     for module in re.findall(r"-m\s+([\w.]+)", benchmark.command):
         named |= {module.replace(".", "/") + ending for ending in (".py", "/__main__.py")}

@@ -1,4 +1,4 @@
-"""What commits contain: policy and changes, from git mirrors, cached by commit."""
+"""Reads policy (the config and OWNERS) and pull request diffs from local git mirrors, and caches them by commit."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -29,7 +29,7 @@ _TEMPLATES = (".github/pull_request_template.md", "pull_request_template.md", "d
 
 @dataclass(frozen=True)
 class RepoSource:
-    """A repository, with the files that it inherits from its organisation just now."""
+    """A repository, with the files that it currently inherits from its organisation."""
 
     repository: Repository
     inherited: tuple[tuple[str, bytes], ...]
@@ -37,7 +37,7 @@ class RepoSource:
 
 @dataclass(frozen=True)
 class _PolicyFiles:
-    """Equal for commits with the same files, so a base branch that moves is not parsed again."""
+    """A commit's policy files, as a cache key. It ignores the commit, so unchanged files are parsed only once."""
 
     files: tuple[TreeFile, ...]
     shas: tuple[str, ...] = field(compare=False)
@@ -50,7 +50,7 @@ class _PolicyFiles:
         return size_of(text for file in self.files for text in (file.path, file.blob))
 
     def __hash__(self) -> int:
-        return hash(self.digest)  # a sweep asks for each pull request, and there may be thousands of files
+        return hash(self.digest)  # cached: a sweep hashes this for each pull request, over thousands of files
 
 
 class RepoContents:
@@ -62,7 +62,7 @@ class RepoContents:
         self._policy_of = memoised(self._read_policy, 64, lambda policy: policy.owners.size)
         self._change = memoised(self._read_change, 1024, _size_of_change)
         self._merged_tree = lru_cache(1024)(self._merge)
-        self._footings = ConflictCache(self.mirror)
+        self._conflict_cache = ConflictCache(self.mirror)
 
     def source(self, repository: Repository, epoch: int) -> RepoSource:
         if repository.name == DEFAULTS_REPOSITORY:
@@ -79,17 +79,17 @@ class RepoContents:
         return self._policy_of(source, self._policy_files(source.repository, sha) if sha else _PolicyFiles((), ()))
 
     def governing(self, source: RepoSource, sha: str | None, default_sha: str | None) -> Policy:
-        """The policy at `sha`, but in shadow mode if the default branch is: older branches have no config at all."""
+        """The policy at `sha`, in shadow mode if the default branch is, since older branches may have no config."""
         policy = self.policy(source, sha)
         if self.policy(source, default_sha).config.mode == "shadow":
             return replace(policy, config=policy.config.model_copy(update={"mode": "shadow"}))
         return policy
 
     def base_key(self, source: RepoSource, pull: Pull, default_sha: str | None, *, is_ready: bool) -> str:
-        """Changes when the base branch has moved in a way that matters to an open pull request."""
-        is_asked = is_ready or self._minds_conflicts(source, pull.base_sha)
-        footing = self._footings.recall(source.repository, pull) if is_asked else MergeCheck()
-        change = footing or self.change(source, pull)
+        """A digest that changes when the base branch moves in a way that affects this open pull request."""
+        needs_conflicts = is_ready or self._tracks_conflicts(source, pull.base_sha)
+        cached = self._conflict_cache.recall(source.repository, pull) if needs_conflicts else MergeCheck()
+        change = cached or self.change(source, pull)
         facts = (
             self._policy_files(source.repository, pull.base_sha).digest,
             source.inherited,
@@ -102,10 +102,12 @@ class RepoContents:
 
     def change(self, source: RepoSource, pull: Pull) -> Change:
         change = self._change(source, pull.base_sha, pull.head_sha)
-        self._footings.note(source.repository, pull, MergeCheck(change.paths, change.conflicts, change.merge_bases))
+        merge_check = MergeCheck(change.paths, change.conflicts, change.merge_bases)
+        self._conflict_cache.note(source.repository, pull, merge_check)
         return change
 
     def drift(self, repository: Repository, tested: Iterable[MergeSpec], landing: MergeSpec) -> Drift:
+        """For each tested merge, list the files in which it differs from the one about to land."""
         found, paths = {landing: Difference()}, self.mirror(repository).changed_paths
         for code in set(tested) - {landing}:
             with suppress(GitError):  # GitHub may have dropped a commit, which only means that a job runs again
@@ -146,7 +148,7 @@ class RepoContents:
         paths = tuple(sorted(changed))
         patch = mirror.patch_identity(starts[0], head_sha)
         change = Change(paths, patch=patch, merge_bases=tuple(starts), is_behind=starts != [base_sha])
-        if self._minds_conflicts(source, base_sha):
+        if self._tracks_conflicts(source, base_sha):
             change = replace(change, conflicts=tuple(conflicts))
         if any(path in CONFIG_PATHS for path in paths):
             change = replace(change, proposed=self.policy(source, head_sha), replaced=self.policy(source, starts[0]))
@@ -154,13 +156,13 @@ class RepoContents:
         if any(map(is_policy_file, paths)):
             files = _PolicyFiles(_merged_policy_files(mirror, tree, conflicts, head_sha), (base_sha, head_sha))
             change = replace(change, merged=(merged := self._policy_of(source, files)))
-            is_read_otherwise = (merged.config.owners, merged.config.inherit) != (config.owners, config.inherit)
-            if is_read_otherwise or any(map(names_owners, paths)):
+            changes_owners_settings = (merged.config.owners, merged.config.inherit) != (config.owners, config.inherit)
+            if changes_owners_settings or any(map(names_owners, paths)):
                 change = replace(change, owners_after=merged.owners)
         if config.cla or config.dco or config.checklist:
             change = replace(change, commits=tuple(mirror.commits(base_sha, head_sha)))
         elif config.merge:
-            mirror.commits(base_sha, head_sha)  # merging reads them, so too many must stop it before the queue
+            mirror.commits(base_sha, head_sha)  # raises if there are too many to merge, before it joins the queue
         if config.checklist:
             change = replace(change, template=_text(mirror, base_sha, lambda path: path.lower() in _TEMPLATES))
         if config.labels.size:
@@ -172,7 +174,7 @@ class RepoContents:
     def _merge(self, repository: Repository, code: MergeSpec) -> str | None:
         return merged_tree(self.mirror(repository), code.base_sha, code.heads)
 
-    def _minds_conflicts(self, source: RepoSource, base_sha: str) -> bool:
+    def _tracks_conflicts(self, source: RepoSource, base_sha: str) -> bool:
         config = self.policy(source, base_sha).config
         return any((config.labels.needs_rebase, config.merge, config.turn_labels, config.reminders, config.stale))
 
@@ -184,12 +186,12 @@ def _size_of_change(change: Change) -> int:
 
 
 def _merged_policy_files(mirror: Mirror, tree: str, conflicts: list[str], head_sha: str) -> tuple[TreeFile, ...]:
-    """As they will be after the merge. Of a file that conflicts, the pull request's own version."""
+    """The policy files as they will be after the merge. A conflicting file is taken from the pull request."""
     clean = mirror.files(tree, lambda path: is_policy_file(path) and path not in conflicts)
     return clean + mirror.files(head_sha, lambda path: is_policy_file(path) and path in conflicts)
 
 
 def _text(mirror: Mirror, sha: str, is_wanted: Callable[[str], bool]) -> str:
-    """Of the first such file."""
+    """The text of the first matching file, or "" if there is none."""
     contents = mirror.read(found[:1], SIZE_LIMIT).values() if (found := mirror.files(sha, is_wanted)) else ()
     return b"".join(contents).decode("utf-8-sig", errors="replace")

@@ -1,4 +1,4 @@
-"""The service's parts, put together once for each process."""
+"""`Service`: the settings, clock, GitHub client, store and caches, created once for each process."""
 
 from datetime import datetime, timedelta
 
@@ -20,7 +20,7 @@ def backoff(first: timedelta, attempts: int) -> timedelta:
 
 
 class RetryLater(Exception):
-    """A pass has done what it can for now."""
+    """Raised to stop the claimed work and run it again at `at`. It does not count as a failure."""
 
     def __init__(self, at: datetime) -> None:
         super().__init__(at)

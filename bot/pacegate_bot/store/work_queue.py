@@ -1,4 +1,10 @@
-"""The queue of passes: one leased row for each pull request or issue, so a burst of events is one pass."""
+"""The work queue: one leased row for each pull request, issue, default branch, merge queue, merge group or mailer.
+
+An event *marks* a row: it increments `marks` and makes the row due, so a burst of events costs one reconcile. A worker
+*claims* a due row by incrementing `lease`. Each of its commits checks that counter, so a worker whose lease was taken
+over changes nothing. If `marks` has moved when it finishes, an event arrived meanwhile and the row stays due. Rows that
+only sweeps or reminders have marked are *routine*, and are claimed last.
+"""
 
 import hashlib
 from collections.abc import Collection, Iterable
@@ -8,19 +14,7 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    Select,
-    bindparam,
-    case,
-    func,
-    literal,
-    or_,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, case, func, literal, select, update
 
 from pacegate_bot.model.ci import SeenCheck
 from pacegate_bot.model.clock import Clock
@@ -33,11 +27,13 @@ from pacegate_bot.store.tables import UtcDateTime, entries, repositories, subjec
 LEASE = timedelta(seconds=30)
 SEEN_CHECKS = TypeAdapter(tuple[SeenCheck, ...])
 
-NOW = bindparam("now", type_=UtcDateTime)  # of a statement that is built once, since building costs more than running
+NOW = bindparam("now", type_=UtcDateTime)  # lets a statement be built once, which costs more than running it
 
-_NEARBY = 100  # numbers back
-_NUMBERS_A_QUERY = 10_000
-_HELD = update(subjects).where(subjects.c.id == bindparam("held_id"), subjects.c.lease == bindparam("held_lease"))
+_NEARBY = 100  # how many pull request numbers back `checks_nearby` looks
+_NUMBERS_PER_QUERY = 10_000
+_UPDATE_IF_LEASED = update(subjects).where(
+    subjects.c.id == bindparam("held_id"), subjects.c.lease == bindparam("held_lease")
+)
 
 
 @dataclass(frozen=True)
@@ -47,13 +43,13 @@ class Claim:
     number: int
     lease: int
     marks: int
-    attempts: int  # failed or unfinished passes since the last good one, this one included
+    attempts: int  # failed or unfinished runs since the last good one, including this one
     access_epoch: int
     known_since: datetime  # when the service first heard of the repository
     ref: str | None = None
     looked_at: datetime | None = None  # when the last snapshot was taken
     is_routine: bool = False  # only a sweep or a reminder asked for it
-    follows_a_crash: bool = False  # the last holder's lease ran out
+    follows_a_crash: bool = False  # the previous worker's lease expired
 
     @property
     def kind(self) -> WorkKind:
@@ -62,7 +58,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class LastReconciled:
-    """What the last pass saw, for a sweep to compare with."""
+    """What the last reconcile saw, for a sweep to compare with."""
 
     number: int
     due_at: datetime | None
@@ -84,7 +80,7 @@ def wake(connection: Connection, which: ColumnElement[bool], now: datetime, *, i
 
 
 def number_of(ref: str) -> int:
-    """For work that GitHub gives no number. It is negative, so that it is no pull request's."""
+    """Hash a ref into the `number` column. The result is negative, so it cannot collide with a pull request's."""
     return -1 - int.from_bytes(hashlib.sha256(ref.encode()).digest()[:7])
 
 
@@ -94,7 +90,7 @@ def key_of(repository: Repository, which: int | str) -> dict[str, Any]:
 
 
 def marking(upsert: Upsert, *, is_routine: bool = False, **more: Any) -> Executable:
-    """Makes a row due, or makes a due row. It takes a `key_of` and `now`."""
+    """Build the upsert that schedules a row. Its parameters are those of `key_of`, and `now`."""
     new = upsert(subjects).values(due_at=NOW, urgent_mark=None if is_routine else 0)
     changes = marked(NOW, is_routine=is_routine) | more
     return new.on_conflict_do_update(index_elements=["repository_id", "number"], set_=changes)
@@ -116,15 +112,15 @@ def mark(
 
 
 def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
-    """Changes the claimed row, or raises if the lease has passed on. Every commit of a pass goes through here."""
+    """Update the claimed row, or raise `LeaseLost`. Every transaction of claimed work calls this."""
     computed = {name: changes.pop(name) for name, value in list(changes.items()) if isinstance(value, ColumnElement)}
     values = {"held_id": claim.subject_id, "held_lease": claim.lease, "lease": claim.lease, **changes}
-    if connection.execute(_HELD.values(computed) if computed else _HELD, values).rowcount != 1:
+    if connection.execute(_UPDATE_IF_LEASED.values(computed) if computed else _UPDATE_IF_LEASED, values).rowcount != 1:
         raise LeaseLost(f"{claim.repository.full_name}#{claim.number}")
 
 
 def _next_free(is_served: ColumnElement[bool], *which: ColumnElement[bool]) -> Select[Any]:
-    is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= NOW)
+    is_free = subjects.c.leased_until.is_(None) | (subjects.c.leased_until <= NOW)
     is_routine = subjects.c.urgent_mark.is_(None)
     found = select(
         repositories,
@@ -144,13 +140,13 @@ class WorkQueue:
         self._next_due = _next_free(
             known.is_served,
             subjects.c.due_at <= NOW,
-            or_(subjects.c.rests_until.is_(None), subjects.c.rests_until <= NOW),
+            subjects.c.rests_until.is_(None) | (subjects.c.rests_until <= NOW),
             subjects.c.urgent_mark.is_not(None)
-            | func.coalesce(repositories.c.installation_id, 0).not_in(bindparam("resting", expanding=True)),
+            | func.coalesce(repositories.c.installation_id, 0).not_in(bindparam("over_budget", expanding=True)),
         )
 
     def note_access_change(self, owner: str) -> None:
-        """Each of the owner's pull requests that has had a command may rest on a right that has just been lost."""
+        """Invalidate cached permissions, and reschedule the owner's pull requests that may depend on a lost one."""
         self._repositories.note_access_change(owner)
         is_open = subjects.c.repository_id.in_(owned_by(owner)) & subjects.c.open_head_sha.is_not(None)
         has_commands = ~subjects.c.is_ready & subjects.c.id.in_(select(entries.c.subject_id))
@@ -163,12 +159,12 @@ class WorkQueue:
             with self._database.writing() as connection:
                 mark(self._database, connection, repository, number, self._clock(), is_routine=is_routine)
 
-    def claim(self, resting: Collection[int | None] = ()) -> Claim | None:
-        """Routine passes go last, and not at all for the installations that are `resting`."""
-        return self._claim(self._next_due, resting=[each or 0 for each in resting])
+    def claim(self, over_budget: Collection[int | None] = ()) -> Claim | None:
+        """Lease the next due row. Routine work goes last, and is skipped for the installations in `over_budget`."""
+        return self._claim(self._next_due, over_budget=[each or 0 for each in over_budget])
 
     def claim_one(self, repository: Repository, number: int) -> Claim | None:
-        """Whether it is due or not. None while another worker has it."""
+        """Lease a row whether or not it is due. Return None while another worker has it."""
         this = subjects.c.repository_id == repository.id, subjects.c.number == number
         claim = self._claim(_next_free(self._repositories.is_served, *this))
         return claim and replace(claim, is_routine=False)
@@ -193,34 +189,32 @@ class WorkQueue:
             hold(connection, claim, leased_until=still_working)
 
     def finish(self, claim: Claim) -> None:
-        """An event that arrived during the pass leaves the row due."""
-        due_at = case(
-            (subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)), else_=subjects.c.look_again_at
-        )
+        """Release the row after a success. An event that arrived meanwhile leaves it due."""
+        due_at = self._due_at(claim, otherwise=subjects.c.look_again_at)
         is_awaited = (subjects.c.urgent_mark > claim.marks) | subjects.c.look_again_at.is_not(None)
         ending = {"due_at": due_at, "urgent_mark": case((is_awaited, subjects.c.marks))}
         with self._database.writing() as connection:
             hold(connection, claim, **ending, leased_until=None, attempts=0, last_error=None)
 
     def postpone(self, claim: Claim, until: datetime, error: str | None = None) -> None:
-        """Only an error counts as an attempt. An event that arrived during the pass does not wait."""
+        """Release the row until `until`, or now if an event arrived meanwhile. Only an error counts as an attempt."""
         attempts = claim.attempts if error else claim.attempts - 1
         reason = error and error.replace("\0", "")
+        due_at = self._due_at(claim, otherwise=literal(until, UtcDateTime))
         with self._database.writing() as connection:
-            due_at = case(
-                (subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)),
-                else_=literal(until, UtcDateTime),
-            )
             hold(connection, claim, due_at=due_at, leased_until=None, attempts=attempts, last_error=reason)
 
-    def has_looked_since(self, claim: Claim) -> bool:
-        """Whether the claimed pass came as far as its verdict."""
+    def _due_at(self, claim: Claim, otherwise: ColumnElement[datetime]) -> ColumnElement[datetime]:
+        return case((subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)), else_=otherwise)
+
+    def has_recorded(self, claim: Claim) -> bool:
+        """Whether the claimed reconcile got as far as recording its decision."""
         with self._database.reading() as connection:
             looked_at = connection.scalar(select(subjects.c.looked_at).filter_by(id=claim.subject_id))
         return bool(looked_at != claim.looked_at)
 
     def quarantine(self, claim: Claim) -> list[str]:
-        """Its retries become routine. Returns the commits that may be its head, if it may be an open pull request."""
+        """Make the row's retries routine. Return its possible head commits, if it may be an open pull request."""
         with self._database.writing() as connection:
             is_awaited = subjects.c.urgent_mark > claim.marks
             hold(connection, claim, is_ready=False, urgent_mark=case((is_awaited, subjects.c.marks)))
@@ -229,30 +223,29 @@ class WorkQueue:
         return sorted({row.open_head_sha, row.announced_sha} - {None}) if may_be_open else []
 
     def give_back(self, claim: Claim) -> None:
-        """Another worker may start at once, and the unfinished pass can no longer commit or write."""
+        """Release unfinished work. Another worker may start at once, and this one can no longer commit or write."""
         with self._database.writing() as connection:
             hold(connection, claim, lease=claim.lease + 1, leased_until=None, attempts=claim.attempts - 1)
 
     def give_up(self, claim: Claim, error: str) -> None:
-        """For a subject that GitHub no longer has. A new webhook would revive it."""
+        """Stop retrying something that GitHub no longer has. A new webhook would schedule it again."""
         with self._database.writing() as connection:
             hold(connection, claim, due_at=None, leased_until=None, attempts=0, last_error=error, open_head_sha=None)
 
-    def last_looks(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastReconciled]:
-        """For these numbers, and for every pull request that was open."""
-        looks = select(*(subjects.c[each.name] for each in fields(LastReconciled))).filter_by(
-            repository_id=repository.id
-        )
+    def last_reconciled(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastReconciled]:
+        """What was last reconciled for these numbers, and for every pull request that was open."""
+        columns = (subjects.c[each.name] for each in fields(LastReconciled))
+        query = select(*columns).filter_by(repository_id=repository.id)
         with self._database.reading() as connection:
-            found = {row.number: row for row in connection.execute(looks.where(subjects.c.open_head_sha.is_not(None)))}
+            found = {row.number: row for row in connection.execute(query.where(subjects.c.open_head_sha.is_not(None)))}
             rest = [number for number in numbers if number not in found]
-            for start in range(0, len(rest), _NUMBERS_A_QUERY):
-                some = looks.where(subjects.c.number.in_(rest[start : start + _NUMBERS_A_QUERY]))
+            for start in range(0, len(rest), _NUMBERS_PER_QUERY):
+                some = query.where(subjects.c.number.in_(rest[start : start + _NUMBERS_PER_QUERY]))
                 found |= {row.number: row for row in connection.execute(some)}
         return {number: LastReconciled(*row) for number, row in found.items()}
 
     def checks_nearby(self, claim: Claim, base_ref: str) -> tuple[SeenCheck, ...]:
-        """What the newest other pull request for that branch had, of those that had any checks."""
+        """The external checks of the newest other pull request for that branch that had any."""
         others = select(subjects.c.seen_checks).where(
             subjects.c.repository_id == claim.repository.id,
             subjects.c.number > claim.number - _NEARBY,
@@ -261,6 +254,5 @@ class WorkQueue:
             subjects.c.seen_checks.is_not(None),
         )
         with self._database.reading() as connection:
-            return SEEN_CHECKS.validate_python(
-                connection.scalar(others.order_by(subjects.c.number.desc()).limit(1)) or ()
-            )
+            newest = connection.scalar(others.order_by(subjects.c.number.desc()).limit(1))
+        return SEEN_CHECKS.validate_python(newest or ())

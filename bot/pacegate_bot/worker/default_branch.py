@@ -1,7 +1,8 @@
-"""The pass over a repository's default branch: run its jobs on the tip, and report creep and failures."""
+"""Reconciles the default branch: runs postsubmit jobs on its tip, and opens issues for creep and failures."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pacegate_bot.features.benchmarks import history_text as say
 from pacegate_bot.features.benchmarks.history import History, issue_key
@@ -42,18 +43,18 @@ class DefaultBranchController:
             self._report_creep(history, ledger.posts)
             self._report_breakages(scheduled, ledger.posts)
             effects |= history.confirmations()
-            due = [name for name in scheduled.behind() if name not in effects and self._is_called_for(scheduled, name)]
+            due = [name for name in scheduled.behind() if name not in effects and self._is_affected(scheduled, name)]
             if any(map(scheduled.waits_for_night, due)) and (night := ledger.look_again_at or night_after(now)) > now:
                 due = [name for name in due if not scheduled.waits_for_night(name)]
             else:
                 night = None
             effects |= history.on_the_tip(due, self._closed_issues(history, ledger.posts)) if due else {}
         self._ledger_store.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
-        if effects:  # what a new job needs may be at hand already
+        if effects:  # a new job's needs may have passed already
             self._ledger_store.look_again()
 
-    def _is_called_for(self, scheduled: BranchJobs, name: str) -> bool:
-        """By its path filters. Where the changes cannot be listed, the job runs."""
+    def _is_affected(self, scheduled: BranchJobs, name: str) -> bool:
+        """Whether the job's path filters match the new commits. If the changes cannot be listed, the job runs."""
         since = scheduled.filtered_since(name, is_history_cut=len(scheduled.builds) >= _RECENT_BUILDS)
         mirror, tip = self._service.contents.mirror(self._claim.repository), scheduled.branch.sha
         if since is None or not mirror.can_fetch(since, tip):
@@ -65,16 +66,12 @@ class DefaultBranchController:
 
     def _closed_issues(self, history: History, posts: Mapping[str, Post]) -> set[str]:
         keys = (issue_key(each.name, each.runs[-1][0].base_sha) for each in history.timelines() if each.runs)
-        return {
-            key for key in keys if (number := posts.get(key, Post()).remote_id) and not is_open(self._remote, number)
-        }
+        numbers = {key: posts.get(key, Post()).remote_id for key in keys}
+        return {key for key, number in numbers.items() if number and not is_open(self._remote, number)}
 
     def _report_creep(self, history: History, posts: Mapping[str, Post]) -> None:
-        found = {
-            issue_key(each.job.name, each.build.base_sha): each
-            for line in history.timelines()
-            if (each := line.creep())
-        }
+        detected = filter(None, (timeline.creep() for timeline in history.timelines()))
+        found = {issue_key(each.job.name, each.build.base_sha): each for each in detected}
         if creeps := {key: each for key, each in found.items() if not posts.get(key, Post()).remote_id}:
             configured = history.scheduled.config.history
             is_pinned = bool(configured and configured.reference)
@@ -87,9 +84,7 @@ class DefaultBranchController:
                 self._open_issue([key], *say.broken(each, self._links), posts)
 
     def _open_issue(self, keys: Sequence[str], title: str, body: str, posts: Mapping[str, Post]) -> None:
-        writes = Writes(
-            self._remote, self._claim.number, guard=lambda: self._service.store.work_queue.renew(self._claim)
-        )
+        writes = Writes(self._remote, self._claim.number, partial(self._service.store.work_queue.renew, self._claim))
         for key in keys:
             self._ledger_store.save_post(key, Post())
         number = open_once(writes, keys, title, body, is_attempted=any(key in posts for key in keys))

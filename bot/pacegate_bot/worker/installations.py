@@ -1,4 +1,4 @@
-"""Which repositories the service works for: those that GitHub lets it into, as far as PACEGATE_OWNERS covers them."""
+"""Tracks which repositories are served: those that the App is installed on and that PACEGATE_OWNERS allows."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ from pacegate_bot.service.service import Service
 DISCOVERY = "discovery"
 
 _DISCOVERY_INTERVAL = timedelta(hours=1)
-_A_PAGE_WHEN_POLLING = timedelta(minutes=1)  # of a hundred repositories
+_INTERVAL_WHEN_POLLING = timedelta(minutes=1)  # for each page of a hundred repositories
 _RETRY = timedelta(minutes=5)
 
 log = structlog.get_logger()
@@ -23,9 +23,9 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class _Discovery:
-    """One listing of all installations. If a token lags, it is repeated with the same tokens.
+    """One listing of all installations. If a new token is not accepted yet, it is retried with the same tokens.
 
-    It can remove only the repositories that were known before those tokens were issued, which may not see later ones.
+    It may remove only the repositories that were known before the tokens were issued, as they may not see later ones.
     """
 
     started_at: datetime
@@ -37,50 +37,50 @@ class InstallationFilter:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._known = service.store.repositories
-        self._chores = service.store.maintenance
+        self._tasks = service.store.maintenance
         self._owners = service.settings.owner_patterns
-        self._turned_away: set[str] = set()
+        self._rejected: set[str] = set()
         self._listed: set[int] = set()
         self._unfinished: _Discovery | None = None
 
     def admits_owner(self, owner: str) -> bool:
-        return covers_some_of(self._owners, owner) or self._turn_away(owner)
+        return covers_some_of(self._owners, owner) or self._reject(owner)
 
     def admits(self, repository: Repository) -> bool:
         if covers(self._owners, repository.full_name):
             return True
-        self._known.correct(repository)  # it may be one that is served under an earlier name
-        return self.admits_owner(repository.owner) and self._turn_away(repository.full_name)
+        self._known.correct(repository)  # it may be a served repository that was renamed
+        return self.admits_owner(repository.owner) and self._reject(repository.full_name)
 
-    def _turn_away(self, name: str) -> bool:
-        if name.lower() not in self._turned_away:
-            self._turned_away.add(name.lower())
+    def _reject(self, name: str) -> bool:
+        if name.lower() not in self._rejected:
+            self._rejected.add(name.lower())
             log.warning("not served, since PACEGATE_OWNERS does not list it", name=name)
         return False
 
     def hear_from_removed(self, repository: Repository) -> None:
-        """Its webhook may just be late, so GitHub is asked. A token's next sweep asks."""
+        """Handle a webhook from a removed repository. It may be late, so discovery or the next sweep checks."""
         if self._service.github.can_list:
-            self._ask_again(repository)
+            self._schedule_discovery(repository)
         else:
             self._known.remember(repository)
 
-    def doubt(self, repository: Repository, *, is_gone: bool) -> None:
-        """GitHub has refused a look at it. An App can tell a removal from a new name, or a token that is too old."""
+    def recheck(self, repository: Repository, *, is_gone: bool) -> None:
+        """Handle a refusal to read a repository. An App can tell a removal from a rename or an outdated token."""
         if self._service.github.can_list:
             self._renew_token(repository)
-            self._ask_again(repository)
+            self._schedule_discovery(repository)
         elif is_gone:
             self.remove(repository)
 
     def _renew_token(self, repository: Repository) -> None:
-        """It may not reach a repository that was added after it was made."""
+        """Drop the cached token, which may not cover a repository that was added after it was issued."""
         if repository.installation_id is not None:
             self._service.github.credentials.forget_token(repository)
 
-    def _ask_again(self, repository: Repository) -> None:
-        if self._chores.claim(f"doubt-{repository.id}", _RETRY):
-            self._chores.schedule(DISCOVERY)
+    def _schedule_discovery(self, repository: Repository) -> None:
+        if self._tasks.claim(f"doubt-{repository.id}", _RETRY):
+            self._tasks.schedule(DISCOVERY)
 
     def remove(self, repository: Repository) -> None:
         self._known.remove(repository)
@@ -90,29 +90,29 @@ class InstallationFilter:
     def discover_if_due(self) -> None:
         interval = _DISCOVERY_INTERVAL
         if self._service.settings.poll:
-            interval = min(interval, _A_PAGE_WHEN_POLLING * (1 + self._known.count() // 100))
-        if not self._chores.claim(DISCOVERY, interval):
+            interval = min(interval, _INTERVAL_WHEN_POLLING * (1 + self._known.count() // 100))
+        if not self._tasks.claim(DISCOVERY, interval):
             return
         now, discovery, self._unfinished = self._service.clock(), self._unfinished, None
         if discovery is None or now - discovery.started_at > 2 * LONGEST_LAG:
             discovery = _Discovery(now, frozenset(each.id for each in self._known.present()))
         try:
             if not self._discover(discovery):
-                self._chores.schedule(DISCOVERY, min(interval, _RETRY))
+                self._tasks.schedule(DISCOVERY, min(interval, _RETRY))
         except TokenNotReady as lag:
             self._unfinished = discovery
-            self._chores.schedule(DISCOVERY, lag.until - self._service.clock())
+            self._tasks.schedule(DISCOVERY, lag.until - self._service.clock())
 
     def _discover(self, discovery: _Discovery) -> bool:
-        """False if some list could not be had. Its repositories then stay as they are."""
+        """Sync the served repositories with GitHub. Return False if a listing failed; its repositories are kept."""
         unlisted = {each.id: each for each in self._known.present() if each.id in discovery.known}
         if not self._service.github.can_list:
             unlisted = {each.id: each for each in unlisted.values() if not covers(self._owners, each.full_name)}
         try:
-            failed = self._strike_off(unlisted, discovery)
-            # A list that shrinks between two of its pages skips an entry, so it takes two lists to remove one.
+            failed = self._list_all(unlisted, discovery)
+            # A list that shrinks between two pages skips an entry, so removal takes two listings.
             if any(each.installation_id not in failed for each in unlisted.values()):
-                failed |= self._strike_off(unlisted, discovery)
+                failed |= self._list_all(unlisted, discovery)
         except TokenNotReady:
             raise
         except GitHubError as error:
@@ -123,14 +123,14 @@ class InstallationFilter:
                 self.remove(repository)
         return not failed
 
-    def _strike_off(self, unlisted: dict[int, Repository], discovery: _Discovery) -> set[int | None]:
-        """Takes in all that GitHub lists. Returns the installations whose lists could not be had."""
+    def _list_all(self, unlisted: dict[int, Repository], discovery: _Discovery) -> set[int | None]:
+        """Register all that GitHub lists, and drop it from `unlisted`. Return the installations that failed."""
         failed: set[int | None] = set()
         lag = None
         for installation in self._service.github.installations():
             try:
                 if not installation.owner or self.admits_owner(installation.owner):
-                    self._take_in(installation, unlisted, discovery)
+                    self._register(installation, unlisted, discovery)
             except TokenNotReady as error:
                 lag = error  # the other installations' tokens can lag at the same time
             except GitHubError as error:
@@ -140,7 +140,7 @@ class InstallationFilter:
             raise lag
         return failed
 
-    def _take_in(self, installation: Installation, unlisted: dict[int, Repository], discovery: _Discovery) -> None:
+    def _register(self, installation: Installation, unlisted: dict[int, Repository], discovery: _Discovery) -> None:
         for repository in filter(self.admits, self._service.github.repositories_of(installation, discovery.tokens)):
             if repository.id not in self._listed:
                 self._listed.add(repository.id)

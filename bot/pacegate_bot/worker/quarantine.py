@@ -1,4 +1,4 @@
-"""A pull request whose passes keep failing: it says so, is not merged, and waits behind all other work."""
+"""Quarantines a pull request that keeps failing: it gets an error status, cannot merge, and is retried last."""
 
 from contextlib import suppress
 from functools import partial
@@ -16,20 +16,20 @@ from pacegate_bot.reconciler.posts import digest_of
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.work_queue import Claim
 
-ATTEMPTS_BEFORE_QUARANTINE = 6  # attempts, which the worker's backoff spreads over a minute
+ATTEMPTS_BEFORE_QUARANTINE = 6  # the worker's backoff spreads these over a minute
 
 log = structlog.get_logger()
 
 
 def quarantine(service: Service, claim: Claim, status: Status = QUARANTINED) -> None:
-    """Raises if the repository cannot be read either, since the fault is then not this pull request's."""
+    """Quarantine the claimed pull request. Raise if the repository is unreadable too: the fault is then wider."""
     store, remote = service.store, service.github.at(claim.repository)
     branch = read_default_branch(remote)
     source = service.contents.source(claim.repository, claim.access_epoch)
     is_shadow = service.contents.policy(source, branch.sha if branch else None).config.mode == "shadow"
     heads = store.work_queue.quarantine(claim)
     store.queues.apply(claim, "", None)
-    with suppress(GitHubError):  # without a webhook, no record has the head that makes it fail
+    with suppress(GitHubError):  # if a webhook was lost, only GitHub knows the failing head
         snapshot = read_snapshot(remote, claim.number)
         # Nothing would ever replace an error status on a closed pull request.
         heads = sorted({*heads, snapshot.pull.head_sha}) if snapshot.pull and snapshot.is_open else []

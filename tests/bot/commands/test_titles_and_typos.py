@@ -1,4 +1,4 @@
-"""What people type: titles that ask for patience, and commands that nearly are."""
+"""Titles that mark work in progress, and mistyped commands."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Adoption, shadow mode and the organisation's defaults, where a rehearsal cannot tell."""
+"""Pull requests that predate the bot, shadow mode and the organisation's defaults: what a rehearsal cannot check."""
 
 import pytest
 
@@ -42,7 +42,7 @@ def retarget(scene):
         ([review, lgtm, retarget], False),
     ],
 )
-def test_an_lgtm_from_before_the_bots_time_counts_only_if_it_surely_came_after_the_last_push(
+def test_an_lgtm_from_before_the_installation_counts_only_if_it_certainly_came_after_the_last_push(
     make_scene, deeds, is_sure
 ):
     scene = make_scene()
@@ -59,7 +59,7 @@ def test_an_lgtm_from_before_the_bots_time_counts_only_if_it_surely_came_after_t
     assert scene.said() == []
 
 
-def test_a_trip_to_another_commit_and_back_lapses_the_lgtm_even_if_no_webhook_tells_of_it(scene):
+def test_a_trip_to_another_commit_and_back_removes_the_lgtm_even_without_a_webhook(scene):
     reviewed = scene.head
     with scene.hub.hooks.held():
         push(scene)
@@ -87,7 +87,7 @@ def test_shadow_mode_writes_nothing_and_logs_what_it_would_do(make_scene, logged
     assert "title='New'" in decided["would_do"][0]
 
 
-def test_broken_defaults_hold_every_pull_request_until_they_are_repaired(make_scene):
+def test_broken_defaults_block_every_pull_request_until_they_are_fixed(make_scene):
     scene = make_scene(organization_files={CONFIG: "lgtm: {requird: 2}"})
     scene.open(files={CONFIG: "mentions: [x]"})
     assert scene.status[0] == "failure"
@@ -109,7 +109,7 @@ def test_a_broken_job_does_not_loosen_the_rules_of_review(make_scene, jobs):
     assert (scene.labels, scene.status[0]) == (set(), "failure")
 
 
-def test_a_team_that_the_bot_may_not_see_does_not_stop_the_pass(make_scene):
+def test_a_team_that_the_bot_may_not_see_does_not_stop_the_reconcile(make_scene):
     scene = make_scene(teams={"core": ["ana"]})
     scene.open()
     scene.act(scene.pull.request_reviews, "bo", teams=["core"])

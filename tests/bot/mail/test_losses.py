@@ -1,4 +1,4 @@
-"""Nothing is lost or doubled, whatever GitHub, the mail server and the workers do."""
+"""No mail is lost or duplicated, whatever GitHub, the mail server and the workers do."""
 
 import pytest
 from sqlalchemy import select
@@ -18,7 +18,7 @@ def test_an_outage_a_wrong_password_and_a_restart_lose_nothing(mail_scene, smtp,
         scene.comment("bo", words)
     open_issue(scene, title="Another")
     scene.wait(minutes=5)
-    assert smtp.connections == 2  # one for each rest, not one for each mail
+    assert smtp.connections == 2  # one for each pause, not one for each mail
 
     smtp.is_down, smtp.password = False, "changed"
     scene.wait(minutes=5)
@@ -34,7 +34,7 @@ def test_an_outage_a_wrong_password_and_a_restart_lose_nothing(mail_scene, smtp,
 
 
 @pytest.mark.long
-def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_scene, smtp, logged):
+def test_a_refusal_delays_no_other_mail_and_a_deferral_only_its_thread(mail_scene, smtp, logged):
     lists = "[gone@lists.example.test, grey@lists.example.test, dev@lists.example.test]"
     scene = mail_scene(f"mail: {{issues: {lists}}}")
     smtp.answers = {
@@ -54,14 +54,14 @@ def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_sc
         return [[mail.text.split("\n")[3] for mail in mails if mail.list == name] for name in ("dev", "grey")]
 
     assert arrived() == [["It crashes.", "elsewhere"], []]
-    refusals = {(line["to"].partition("@")[0], line["error"]) for line in errors(logged, "for good")}
+    refusals = {(line["to"].partition("@")[0], line["error"]) for line in errors(logged, "permanently")}
     assert refusals == {("gone", "550 5.1.1 No such list")}
     smtp.answers = {"pills": "554 5.7.1 Spam"}
     scene.wait(minutes=5)
     open_issue(scene, body="elsewhere")  # shows that the server still takes mail from this sender
     scene.wait(minutes=10)
     dev, grey = ([words for words in each if words != "elsewhere"] for each in arrived())
-    assert [line["error"] for line in errors(logged, "for good")].count("554 5.7.1 Spam") >= 2
+    assert [line["error"] for line in errors(logged, "permanently")].count("554 5.7.1 Spam") >= 2
     assert (dev, grey) == (["slow", "last"], ["It crashes.", "slow", "last"])
 
     smtp.is_down = True
@@ -74,7 +74,7 @@ def test_a_refusal_holds_up_no_other_mail_and_a_deferral_only_its_thread(mail_sc
 
 
 @pytest.mark.long
-def test_two_workers_send_once_and_a_dead_ones_letter_goes_later(mail_scene, smtp, database_url):
+def test_two_workers_send_once_and_a_dead_workers_mail_goes_later(mail_scene, smtp, database_url):
     scene = mail_scene(database_url=database_url)
     other, found_work = Worker(scene.harness.service), []
     smtp.while_receiving = lambda: found_work.append(other.mail_once())
@@ -107,11 +107,11 @@ def test_two_workers_send_once_and_a_dead_ones_letter_goes_later(mail_scene, smt
 
 
 @pytest.mark.long
-def test_lost_webhooks_are_mended_and_late_ones_mail_nothing_more(mail_scene, smtp):
+def test_lost_webhooks_are_recovered_and_late_ones_mail_nothing_more(mail_scene, smtp):
     scene = mail_scene(ROUTES)
     lost = []
 
-    def unheard(action, login, *arguments, **options):
+    def without_webhook(action, login, *arguments, **options):
         with scene.hub.hooks.held() as events:
             result = scene.act(action, login, *arguments, settle=False, **options)
         lost.extend(events)
@@ -120,18 +120,18 @@ def test_lost_webhooks_are_mended_and_late_ones_mail_nothing_more(mail_scene, sm
         return result
 
     branches = scene.world.branches
-    pull = scene.pull = unheard(branches.open_pull, "zed", Edit({"x": "1\n"}), "A change")
-    unheard(pull.edit, "bo", unheard(pull.comment, "bo", "Hm."), "Hmm.")
-    unheard(pull.review, "ana", "APPROVED", inline=["Nice."])
-    unheard(branches.push, "zed", pull.issue, Edit({"x": "2\n"}))
+    pull = scene.pull = without_webhook(branches.open_pull, "zed", Edit({"x": "1\n"}), "A change")
+    without_webhook(pull.edit, "bo", without_webhook(pull.comment, "bo", "Hm."), "Hmm.")
+    without_webhook(pull.review, "ana", "APPROVED", inline=["Nice."])
+    without_webhook(branches.push, "zed", pull.issue, Edit({"x": "2\n"}))
     scene.wait(minutes=5)
     scene.look_again()  # warms the caches
     assert [each.path for each in scene.requests_during(scene.look_again)] == ["/graphql"]
-    unheard(pull.set_open, "zed", False)
-    unheard(pull.set_open, "zed", True)
-    unheard(scene.world.merges.merge, "ana", pull.issue, "merge")
+    without_webhook(pull.set_open, "zed", False)
+    without_webhook(pull.set_open, "zed", True)
+    without_webhook(scene.world.merges.merge, "ana", pull.issue, "merge")
     scene.wait(minutes=10)
-    unheard(pull.comment, "bo", "Thanks.")
+    without_webhook(pull.comment, "bo", "Thanks.")
 
     mails = smtp.take()
     assert [mail.headline for mail in mails if mail.list == "commits"] == ["The branch main was updated:"]
@@ -166,14 +166,14 @@ def test_a_push_to_another_branch_is_mailed_once_whether_or_not_its_webhook_come
     assert smtp.take() == []
 
 
-def test_mail_waits_for_github_and_for_webhooks_that_were_overtaken(mail_scene, smtp):
+def test_mail_waits_for_github_and_for_webhooks_that_arrive_out_of_order(mail_scene, smtp):
     scene = mail_scene()
     with scene.hub.hooks.held() as events:
         issue = open_issue(scene, settle=False)
         scene.comment("bo", "Fixed.", settle=False)
         issue.set_open(scene.who("bo"), False)
     scene.hub.hooks.deliver(events[1])
-    scene.settle()  # its pass finds the other two
+    scene.settle()  # its reconcile finds the other two
     scene.hub.hooks.waiting.extend([events[2], events[0]])
     scene.settle()
     scene.fail("POST /graphql")

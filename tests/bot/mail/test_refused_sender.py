@@ -27,10 +27,10 @@ def test_the_mail_waits_even_while_other_mail_goes(mail_scene, smtp, logged, ans
     smtp.answers = {}
     scene.wait(minutes=20)
     assert ["It crashes." in mail.text for mail in smtp.take()] == [True]
-    assert errors(logged, "for good") == []
+    assert errors(logged, "permanently") == []
 
 
-def test_no_mail_is_lost_while_all_is_refused_in_unknown_words(mail_scene, smtp):
+def test_no_mail_is_lost_while_all_is_refused_for_an_unknown_reason(mail_scene, smtp):
     scene = mail_scene()
     open_issue(scene, body="Before")
     scene.wait(seconds=10)

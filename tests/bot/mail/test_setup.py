@@ -1,4 +1,4 @@
-"""The operator's settings, the connection that they give, and the repository's config."""
+"""The operator's mail settings, the SMTP connection, and the repository's mail config."""
 
 from contextlib import closing
 
@@ -38,7 +38,7 @@ def test_each_scheme_delivers(tmp_path, scheme):
         ("smtp+plaintext", "127.0.0.1", {}, "STARTTLS extension not supported"),
     ],
 )
-def test_neither_password_nor_mail_goes_to_a_server_that_is_not_proven(tmp_path, scheme, name, changes, cause):
+def test_neither_password_nor_mail_goes_to_a_server_that_is_not_verified(tmp_path, scheme, name, changes, cause):
     with mail_server(tmp_path, scheme, name) as server:
         settings = server.settings | changes
         settings["smtp_url"] = settings["smtp_url"].replace("+plaintext://", "://bot:word@")
@@ -59,7 +59,7 @@ def test_neither_password_nor_mail_goes_to_a_server_that_is_not_proven(tmp_path,
         ("DATA", "554 5.7.1 No", MailRejected),
     ],
 )
-def test_only_a_refusal_of_the_letter_itself_drops_it_and_the_next_one_goes(tmp_path, command, answer, outcome):
+def test_only_a_refusal_of_the_mail_itself_drops_it_and_the_next_one_goes(tmp_path, command, answer, outcome):
     with (
         mail_server(tmp_path, "smtp+plaintext") as server,
         closing(Connection(Settings.model_validate(server.settings).mail)) as connection,
@@ -98,7 +98,7 @@ def test_a_bad_setting_is_named_and_the_password_is_not(monkeypatch, name, value
     assert "hunter2" not in str(caught.value)
 
 
-def test_an_allowance_holds_for_its_repositories_only():
+def test_an_allowlist_entry_applies_to_its_repositories_only():
     given = {name.lower(): value for name, value in WHOLE.items()}
     mail = Settings.model_validate(given | {"mail_allow": "Acme = *@acme.test;\n b/app-*=Dev@b.test"}).mail
 
@@ -111,7 +111,7 @@ def test_an_allowance_holds_for_its_repositories_only():
     assert allowed("acme-fan/any") == allowed("b/other") == allowed("acme/any", private=True) == []
 
 
-def test_the_config_names_each_slip_and_builds_on_the_organisations():
+def test_the_config_names_each_mistake_and_builds_on_the_organisations():
     text = (
         b"mail:\n  commits: a%b.test@acme.test\n  issues:\n    merged: x@acme.test\n  pull_requests: a@b.test, c@b.test"
     )

@@ -89,7 +89,7 @@ def test_a_title_is_text_and_adds_no_header(mail_scene, smtp):
 
 
 @pytest.mark.long
-def test_kinds_go_their_own_ways_and_only_where_the_operator_allows(mail_scene, smtp, logged):
+def test_kinds_are_routed_separately_and_only_where_the_operator_allows(mail_scene, smtp, logged):
     config = """
     mail:
       pull_requests:
@@ -129,7 +129,7 @@ def test_kinds_go_their_own_ways_and_only_where_the_operator_allows(mail_scene, 
 
 
 @pytest.mark.long
-def test_rebases_and_the_lives_of_branches(mail_scene, smtp):
+def test_rebases_and_branch_creation_and_deletion(mail_scene, smtp):
     scene = mail_scene(
         "mail: {pull_requests: dev@lists.example.test, commits: {to: c@lists.example.test, branches: v*}}"
     )
@@ -162,7 +162,7 @@ def test_rebases_and_the_lives_of_branches(mail_scene, smtp):
 
 
 @pytest.mark.long
-def test_a_private_repository_needs_its_own_allowance_and_a_token_mails_its_person_only(mail_scene, smtp, logged):
+def test_a_private_repository_needs_its_own_allowlist_and_a_token_mails_its_person_only(mail_scene, smtp, logged):
     scene = mail_scene(private=True, token_of="cy")
     open_issue(scene, title="Secret")
     scene.wait(seconds=10)
@@ -178,7 +178,7 @@ def test_a_private_repository_needs_its_own_allowance_and_a_token_mails_its_pers
 
 
 @pytest.mark.long
-def test_on_an_enterprise_server_a_public_repository_needs_the_private_allowance(mail_scene, smtp, logged):
+def test_on_an_enterprise_server_a_public_repository_needs_the_private_allowlist(mail_scene, smtp, logged):
     scene = mail_scene(enterprise=True)
     open_issue(scene, title="For employees")
     scene.wait(seconds=10)

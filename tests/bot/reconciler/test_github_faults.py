@@ -1,4 +1,4 @@
-"""GitHub fails, and the bot neither doubles nor loses anything."""
+"""When GitHub fails, the bot neither duplicates nor loses a write."""
 
 import copy
 import shutil
@@ -25,7 +25,7 @@ def test_a_502_on_a_comment_posts_it_once(make_scene, token_of, after_acting):
     assert [len(scene.said(words)) for words in ("", "NOT APPROVED", "cannot lgtm")] == [2, 1, 1]
 
 
-def test_a_double_made_behind_a_stale_read_is_removed(scene):
+def test_a_duplicate_posted_after_a_stale_read_is_removed(scene):
     scene.comment("zed", "/lgtm", settle=False)
     scene.hub.faults.stale[scene.world.repository.id] = copy.deepcopy(scene.world.repository)
     scene.fail("POST .*/comments", after_acting=True)
@@ -87,7 +87,7 @@ def test_a_rate_limit_pauses_the_whole_installation(scene, status, body, headers
     assert scene.said("NOT APPROVED")
 
 
-def test_partial_graphql_data_is_no_snapshot(scene):
+def test_partial_graphql_data_is_not_used_as_a_snapshot(scene):
     scene.fail("POST /graphql", status=200, body={"data": {"repository": None}, "errors": [{"message": "oops"}]})
     assert not any(each.is_write for each in scene.requests_during(lambda: scene.comment("bo", "/lgtm")))
     scene.wait(seconds=5)
@@ -128,7 +128,7 @@ def test_a_flood_of_replies_is_paced_under_githubs_limit(scene):
 
 
 @pytest.mark.parametrize("is_lost", [False, True])
-def test_an_overwritten_status_is_put_right(scene, is_lost):
+def test_an_overwritten_status_is_restored(scene, is_lost):
     scene.wait(minutes=11)
     token = scene.hub.personal_token("bo")
     path = f"/repos/playground/project/statuses/{scene.head}"
@@ -163,7 +163,7 @@ def test_a_deleted_pull_request_is_given_up(scene):
     assert scene.is_idle()
 
 
-def test_those_who_wait_for_a_turn_to_write_are_not_all_woken_at_once():
+def test_throttled_writers_are_not_all_woken_at_once():
     pacer, promises = WriteThrottle(clock := ManualClock()), []
     for _ in range(120):
         try:

@@ -1,4 +1,4 @@
-"""Offers to GitHub's merge queue, and other writes that happen once, when GitHub refuses them."""
+"""Requests to join GitHub's merge queue, and other outbox writes, when GitHub refuses them."""
 
 from datetime import timedelta
 
@@ -26,7 +26,7 @@ def is_queued(scene):
     return scene.world.repository.queue_entry(scene.pull.issue) is not None
 
 
-def offers(scene):
+def enqueue_attempts(scene):
     return sum(each.path == "/graphql" and each.sent["operationName"] == "Enqueue" for each in scene.world.exchanges)
 
 
@@ -34,7 +34,7 @@ def report(scene, name, state):
     scene.act(Checks(scene.hub, scene.world.repository).set_status, "cy", scene.head, name, state)
 
 
-def test_it_is_offered_until_github_has_computed_and_commands_are_answered_meanwhile(scene):
+def test_enqueueing_is_retried_until_github_knows_mergeability_and_commands_are_answered_meanwhile(scene):
     scene.hub.roughness.mergeability_lag = timedelta(seconds=100)
     scene.open("ana")
     scene.comment("ana", "/assign bo")
@@ -43,23 +43,23 @@ def test_it_is_offered_until_github_has_computed_and_commands_are_answered_meanw
     assert (is_queued(scene), scene.said("refused")) == (True, [])
 
 
-def test_a_hold_ends_the_offers(scene):
+def test_a_hold_ends_the_attempts(scene):
     scene.hub.roughness.mergeability_lag = timedelta(seconds=20)
     scene.open("ana")
     scene.comment("bo", "/hold")
     let_pass(scene, 60, 20)
-    assert (is_queued(scene), offers(scene), scene.said("refused")) == (False, 1, [])
+    assert (is_queued(scene), enqueue_attempts(scene), scene.said("refused")) == (False, 1, [])
 
 
-def test_a_lasting_refusal_is_told_once_and_tried_again_when_a_check_changes(scene):
+def test_a_persistent_refusal_is_reported_once_and_retried_when_a_check_changes(scene):
     scene.world.repository.queues["main"].required += ("lint",)
     scene.open("ana")
     let_pass(scene, 720, 60)
-    assert offers(scene) == 9
+    assert enqueue_attempts(scene) == 9
     report(scene, "docs", "success")
     let_pass(scene, 720, 60)
     (comment,) = scene.said("GitHub refused")
-    assert (offers(scene), "when a review or a check changes" in comment) == (18, True)
+    assert (enqueue_attempts(scene), "when a review or a check changes" in comment) == (18, True)
 
     report(scene, "lint", "success")
     assert is_queued(scene)
@@ -68,13 +68,13 @@ def test_a_lasting_refusal_is_told_once_and_tried_again_when_a_check_changes(sce
     assert not is_queued(scene)  # what a person removes stays out
 
 
-def test_it_is_tried_again_when_a_review_comes(scene):
+def test_enqueueing_is_retried_when_a_review_comes(scene):
     queue = scene.world.repository.queues.pop("main")
     scene.open("ana")
     let_pass(scene, 60, 10)
     scene.world.repository.queues["main"] = queue
     scene.look_again()
-    assert (offers(scene), is_queued(scene), len(scene.said("GitHub refused"))) == (3, False, 1)
+    assert (enqueue_attempts(scene), is_queued(scene), len(scene.said("GitHub refused"))) == (3, False, 1)
     scene.act(scene.pull.review, "bo", "APPROVED", "")
     assert is_queued(scene)
 
@@ -92,7 +92,7 @@ def test_a_command_is_not_lost_to_a_server_that_lags(make_scene, refusal):
     assert ([each.login for each in scene.pull.issue.assignees], scene.pull.issue.title) == (["bo"], "Better")
 
 
-def test_a_write_that_is_always_refused_stops_holding_up_the_next(make_scene):
+def test_a_write_that_is_always_refused_stops_blocking_the_next(make_scene):
     scene = make_scene()
     scene.open("ana")
     scene.fail("POST .*/assignees", times=100, **NO_NODE)

@@ -1,4 +1,4 @@
-"""What a pass costs, and that the bot comes to rest."""
+"""How many requests a reconcile makes, and that the bot's own writes start no loop."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.support.scene import config, configured
 
 
 @pytest.mark.parametrize("token_of", [None, "cy"], ids=["app", "token"])
-def test_a_pass_with_nothing_to_change_makes_one_request_and_no_write(make_scene, token_of):
+def test_a_reconcile_with_nothing_to_change_makes_one_request_and_no_write(make_scene, token_of):
     scene = make_scene(config(unit={"run": "true"}), run_jobs=True, token_of=token_of)
     scene.open()
     for body in ("/ok-to-test", "/lgtm", "/approve"):
@@ -36,8 +36,8 @@ def test_it_is_still_one_request_with_everything_for_contributors_on(make_scene)
     assert [each.sent["operationName"] for each in scene.requests_during(scene.look_again)] == ["Snapshot"]
 
 
-def test_a_label_that_a_person_adds_during_a_pass_is_kept(make_scene):
-    """Report 8 on the peers: a labeller that writes the whole set erases what it had not read."""
+def test_a_label_that_a_person_adds_during_a_reconcile_is_kept(make_scene):
+    """A labeller that writes the whole set would erase a label that it had not read."""
     scene = make_scene(configured(turn_labels=True, labels={"paths": {"docs": "docs/**"}}))
     scene.open(files={"docs/x.md": "x"}, title="WIP: Docs")
     scene.hub.faults.races.append(Race(r"DELETE .*/labels/", lambda: scene.pull.add_label(scene.who("bo"), "urgent")))
@@ -46,7 +46,7 @@ def test_a_label_that_a_person_adds_during_a_pass_is_kept(make_scene):
     assert scene.labels == {"docs", "urgent", "pr-awaiting-review"}
 
 
-def test_the_bots_own_writes_cause_one_more_look_and_no_loop(scene):
+def test_the_bots_own_writes_cause_one_more_reconcile_and_no_loop(scene):
     requests = scene.requests_during(lambda: scene.comment("bo", "/lgtm"))
 
     assert [each.path.split("/")[4] if each.path != "/graphql" else "snapshot" for each in requests] == [
@@ -60,7 +60,7 @@ def test_the_bots_own_writes_cause_one_more_look_and_no_loop(scene):
     assert scene.is_idle()
 
 
-def test_a_burst_of_events_is_one_pass(scene):
+def test_a_burst_of_events_is_one_reconcile(scene):
     for number in range(50):
         scene.pull.comment(scene.who("zed"), f"thought {number}")
 

@@ -1,4 +1,4 @@
-"""One pull request that always fails must be seen to, and hold up no other."""
+"""A pull request that always fails gets an error status, and blocks no other."""
 
 import pytest
 
@@ -16,12 +16,12 @@ def unfetchable(monkeypatch):
     """Commits that GitHub will not hand over."""
     commits, fetch = set(), Mirror.fetch
 
-    def fetch_unless_spoilt(mirror, *shas):
+    def fetch_unless_broken(mirror, *shas):
         if commits.intersection(shas):
             raise GitError("upload-pack: not our ref")
         fetch(mirror, *shas)
 
-    monkeypatch.setattr(Mirror, "fetch", fetch_unless_spoilt)
+    monkeypatch.setattr(Mirror, "fetch", fetch_unless_broken)
     return commits
 
 
@@ -30,9 +30,9 @@ def a_few_minutes(scene):
         scene.wait(seconds=33)
 
 
-def test_it_says_so_once_while_others_are_swept_and_merged_and_then_it_recovers(make_scene, unfetchable):
+def test_it_gets_one_error_status_while_others_are_swept_and_merged_and_then_it_recovers(make_scene, unfetchable):
     scene = make_scene(configured(merge={}))
-    other, spoilt = scene.open(files={"a": "a"}), scene.open(files={"b": "b"}, settle=False)
+    other, broken = scene.open(files={"a": "a"}), scene.open(files={"b": "b"}, settle=False)
     unfetchable.add(scene.head)
     a_few_minutes(scene)
     assert scene.status == QUARANTINED
@@ -45,7 +45,7 @@ def test_it_says_so_once_while_others_are_swept_and_merged_and_then_it_recovers(
 
     unfetchable.clear()
     scene.wait(minutes=15)
-    assert (scene.pull, scene.status) == (spoilt, ("pending", "Needs /lgtm, /approve."))
+    assert (scene.pull, scene.status) == (broken, ("pending", "Needs /lgtm, /approve."))
 
 
 def test_a_green_status_does_not_outlive_a_hold_that_cannot_be_read(scene, unfetchable):
@@ -71,12 +71,12 @@ def test_one_that_was_closed_meanwhile_keeps_its_last_status(scene, monkeypatch)
     assert scene.status == before
 
 
-def test_a_sweep_goes_past_a_pull_request_whose_commit_cannot_be_had(make_scene, unfetchable):
+def test_a_sweep_goes_past_a_pull_request_whose_commit_cannot_be_fetched(make_scene, unfetchable):
     scene = make_scene(configured(turn_labels=True))
-    spoilt = scene.open().issue.head_sha
+    broken = scene.open().issue.head_sha
     scene.open()
     scene.wait(minutes=11)
-    unfetchable.add(spoilt)
+    unfetchable.add(broken)
     scene.harness.start_service()
     with scene.hub.hooks.held():
         scene.comment("bo", "/lgtm")
@@ -99,7 +99,7 @@ def test_nothing_is_quarantined_in(make_scene, unfetchable, mode):
     assert scene.status != QUARANTINED
 
 
-def test_one_that_kills_the_worker_is_quarantined_too_and_tried_ever_more_rarely(scene, monkeypatch):
+def test_one_that_kills_the_worker_is_quarantined_too_and_retried_with_backoff(scene, monkeypatch):
     def die(_):
         raise SystemExit
 

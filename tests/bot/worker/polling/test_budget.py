@@ -47,10 +47,10 @@ def test_the_requests_of_an_hour(make_polled, is_busy, most_rest, most_graphql):
     assert (spent["rest"] <= most_rest, spent["graphql"] <= most_graphql) == (True, True), spent
 
 
-def test_too_many_repositories_are_polled_less_often_and_passes_keep_their_share(make_polled):
+def test_too_many_repositories_are_polled_less_often_and_reconciles_keep_their_share(make_polled):
     scene = make_polled(settings={"poll_every": "2m"})
     hub, restless = scene.hub, []
-    for number in range(5):  # empty ones, whose lists change all the time without any news
+    for number in range(5):  # empty ones, whose lists change all the time with nothing to reconcile
         repository = hub.create_repository(scene.world.repository.owner, f"other-{number}")
         hub.app.repository_ids.add(repository.id)
         restless.append(Conversation.open_issue(hub, repository, scene.who("rita"), "Old").issue)
@@ -72,7 +72,7 @@ def test_too_many_repositories_are_polled_less_often_and_passes_keep_their_share
     assert min(polls.values()) > 0, polls  # nor do they stop
 
 
-def test_with_webhooks_a_push_is_followed_up_on_what_is_green_while_routine_sweeps_rest(make_scene):
+def test_with_webhooks_a_push_is_followed_up_on_what_is_green_while_routine_sweeps_are_paused(make_scene):
     scene = make_scene()
     scene.open("ana")
     scene.comment("bo", "/lgtm")
@@ -100,7 +100,7 @@ def test_a_push_does_not_cost_a_repository_its_place_among_late_sweeps(make_scen
     assert known.claim_sweep().repository == busy
 
 
-def test_a_service_that_turns_to_polling_does_not_go_over_its_past(make_scene):
+def test_a_service_that_switches_to_polling_does_not_reconcile_its_history(make_scene):
     scene = make_scene()
     scene.open()
     scene.act(scene.pull.set_open, "zed", False)

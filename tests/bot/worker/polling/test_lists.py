@@ -60,7 +60,7 @@ def in_repositories(exchanges):
         ({"POLL": "true", "GITHUB_TOKEN": "t"}, "needs PACEGATE_OWNERS"),
     ],
 )
-def test_a_slip_in_the_settings_is_named(monkeypatch, variables, complaint):
+def test_a_mistake_in_the_settings_is_named(monkeypatch, variables, complaint):
     for name, value in variables.items():
         monkeypatch.setenv(f"PACEGATE_{name}", value)
     with pytest.raises(SettingsError, match=complaint):
@@ -101,7 +101,7 @@ def test_a_repository_that_is_not_listed_gets_no_row_and_no_request(make_scene, 
 
 
 @pytest.mark.long
-def test_a_shorter_list_stops_waiting_passes_jobs_and_mail_and_a_longer_one_brings_it_back(make_scene, tmp_path):
+def test_a_shorter_list_stops_waiting_reconciles_jobs_and_mail_and_a_longer_one_brings_it_back(make_scene, tmp_path):
     with mail_server(tmp_path) as smtp:
         scene = make_scene({CONFIG: ROUTES + "\njobs: {unit: {run: make}}"})
         scene.harness.configure(**smtp.settings)
@@ -174,11 +174,11 @@ def test_polling_follows_installing_removing_and_deleting(make_polled):
     scene.hub.app.repository_ids.add(scene.world.repository.id)
     scene.rounds(4)
     scene.comment("bo", "/hold")
-    assert (HOLD in scene.labels, scene.pull.issue.is_open) == (True, True)  # what was said meanwhile sets nothing off
+    assert (HOLD in scene.labels, scene.pull.issue.is_open) == (True, True)  # comments made meanwhile have no effects
 
 
 @pytest.mark.long
-def test_a_list_that_cannot_be_had_removes_nothing(make_polled):
+def test_a_failed_listing_removes_nothing(make_polled):
     scene = make_polled()
     for path in ("/app/installations$", "/installation/repositories"):
         scene.fail(f"GET {path}")
@@ -187,7 +187,7 @@ def test_a_list_that_cannot_be_had_removes_nothing(make_polled):
 
 
 @pytest.mark.long
-def test_a_repository_that_slips_between_two_pages_stays(make_polled):
+def test_a_repository_that_is_skipped_between_two_pages_stays(make_polled):
     scene = make_polled()
     install_on(scene, "second")
     scene.rounds(5)

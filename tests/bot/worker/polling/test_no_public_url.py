@@ -1,4 +1,4 @@
-"""Where nobody can open the service's pages, what it writes on GitHub must do by itself."""
+"""Without a public URL, what the service writes on GitHub must be enough by itself."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""With no webhook at all, a poll or two brings what one would have told."""
+"""Without webhooks, one or two polls find everything that a webhook would have reported."""
 
 import pytest
 import requests
@@ -43,12 +43,12 @@ def test_an_lgtm_counts_a_poll_after_a_push_and_never_sooner(make_polled):
 
     scene.push(settle=False)
     scene.tick(15)
-    assert scene.harness.worker.poll_once()  # the workers are busy, and the pass comes after the comment
+    assert scene.harness.worker.poll_once()  # the workers are busy, and the reconcile comes after the comment
     scene.comment("bo", "/lgtm")
     assert "lgtm" in scene.labels
 
 
-def test_issues_closed_pull_requests_reviews_and_bursts_are_all_heard(make_polled):
+def test_issues_closed_pull_requests_reviews_and_bursts_are_all_found(make_polled):
     scene = make_polled(labels=["bug", "docs"])
     scene.open()
     scene.act(scene.pull.review, "ana", "APPROVED")
@@ -73,7 +73,7 @@ def test_issues_closed_pull_requests_reviews_and_bursts_are_all_heard(make_polle
     assert [[label.name for label in each.issue.labels] for each in issues] == [["bug"]] * 5
 
 
-def test_other_ci_and_a_moved_base_are_noticed_without_a_word_on_the_pull_request(make_polled):
+def test_external_ci_and_a_moved_base_are_noticed_without_an_update_to_the_pull_request(make_polled):
     scene = make_polled(configured(lgtm={"required": 0}, checks={"required": ["ci"]}))
     scene.open("ana")
     scene.rounds(6)
