@@ -8,42 +8,32 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
-from pacegate.cli import app
-from pacegate_bot.dispatch.registry import COMMANDS
-from pacegate_bot.messages.help import command_table
 from pacegate_runner.formats.metric import Hints
 from pacegate_runner.formats.reading import read_output
-from tests.support.manual import PAGES, REFERENCE, spans_in
+from tests.docs.generate import CLI, GENERATED, subcommands
+from tests.support.manual import PAGES, REFERENCE
 from tests.support.tools import ROOT, clean_environment, write_files
 
-CLI = typer.main.get_command(app)
-# The others need GitHub or run for ever. tests/cli/setup follows the set-up page with those.
+# The other commands need GitHub or never exit. tests/cli/setup runs those.
 OFFLINE = ("backup", "calibrate", "cla", "compare", "import", "judge", "owners", "rehearse", "restore", "token")
 RUN_ALONE = tuple(f"pacegate {name} " for name in OFFLINE)
 
 
-def test_the_command_reference_is_the_command_table():
-    rows = [line for line in PAGES["review.md"].text.splitlines() if re.match(r"\| `[/@]", line)]
-    assert rows == command_table(COMMANDS).splitlines()[2:]
-
-
-def commands_below(group, above=()):
-    for name, command in group.commands.items():
-        path = (*above, name)
-        yield from commands_below(command, path) if hasattr(command, "commands") else [(path, command)]
+@pytest.mark.parametrize("page", GENERATED, ids=lambda page: page.name)
+def test_a_generated_page_is_current(page):
+    assert page.read_text() == GENERATED[page](), "run `python -m tests.docs.generate`"
 
 
 def flags_of(command):
     return {"--help", *(flag for each in command.params for flag in (*each.opts, *each.secondary_opts))}
 
 
-SUBCOMMANDS = dict(commands_below(CLI))
+SUBCOMMANDS = dict(subcommands(CLI))
 
 
 def calls_on(page):
-    """What follows `pacegate` on each line of a shell block, and in the prose."""
+    """Yield the arguments of each `pacegate` call in the page's shell blocks and prose."""
     lines = [line for block in page.blocks("sh", "console", "") for line in block.splitlines()]
     for text in lines + page.spans:
         if call := re.search(r"(?:^|\$ |\$\(|=\S* |or: )pacegate ([a-z-].*?)(?:\)| +#| > | -- |$)", text):
@@ -54,7 +44,7 @@ def faults_in(words):
     path = next((path for path in SUBCOMMANDS if tuple(words[: len(path)]) == path), None)
     if path is None:
         return [] if words == ["--help"] or (len(words) == 1 and words[0] in CLI.commands) else ["no such command"]
-    flags = (word.partition("=")[0] for word in words if word.startswith("--"))
+    flags = (word.partition("=")[0] for word in words if re.match(r"--\w", word))
     return [flag for flag in flags if flag not in flags_of(SUBCOMMANDS[path])]
 
 
@@ -62,23 +52,15 @@ def test_every_command_line_names_a_real_command_and_its_flags():
     calls = [(page.name, words) for page in PAGES.values() for words in calls_on(page)]
     assert len(calls) > 60
     assert [(name, words, faults) for name, words in calls if (faults := faults_in(words))] == []
-    named = {tuple(words[:length]) for _, words in calls for length in (1, 2)}
-    assert [path for path, command in SUBCOMMANDS.items() if path not in named and not command.hidden] == []
 
 
-@pytest.mark.parametrize(
-    ("page", "heading", "command"),
-    [
-        ("setup.md", "Option", ("setup",)),
-        ("runners.md", "Option", ("runner",)),
-        ("prow-import.md", "Argument", ("import", "prow")),
-    ],
-)
-def test_a_table_of_options_lists_only_its_commands_own(page, heading, command):
-    spans = (span for row in PAGES[page].rows for span in spans_in(row.get(heading, "")))
-    flags = {span.split()[0] for span in spans if span.startswith("--")}
-    assert flags
-    assert flags - flags_of(SUBCOMMANDS[command]) == set()
+def test_the_command_line_reference_has_every_option_under_its_command():
+    sections = PAGES["command-line.md"].text.split("\n## `pacegate ")[1:]
+    commands = [(path, command) for path, command in SUBCOMMANDS.items() if not command.hidden]
+    for section, (path, command) in zip(sections, commands, strict=True):
+        assert section.startswith(" ".join(path))
+        flags = {flag for flag in flags_of(command) if flag.startswith("--")}
+        assert flags - set(re.findall(r"--[\w-]+", section)) == {"--help"}
 
 
 PROJECT = {
@@ -95,7 +77,7 @@ PROJECT = {
 
 @pytest.fixture
 def shell(tmp_path):
-    """In a checkout that has the files which the examples name."""
+    """Run a shell script in a checkout that has the files that the examples name."""
     project = write_files(tmp_path / "project", PROJECT)
     write_files(tmp_path, {"prow-config/plugins.yaml": "plugins: {acme/rocket: {plugins: [approve, lgtm]}}"})
     environment = clean_environment(
@@ -114,14 +96,15 @@ def shell(tmp_path):
     return run
 
 
-# What an example takes for granted.
+# Set-up and clean-up that some examples assume.
 BEFORE = {"pacegate restore": "rm -r $PACEGATE_DATA_DIR", "pacegate import": "mv .github/pacegate.yaml kept.yaml"}
 AFTER = {"pacegate import": "mv kept.yaml .github/pacegate.yaml"}
 
 
 @pytest.mark.long
 def test_the_command_lines_that_need_no_github_run(shell):
-    lines = (line for page in REFERENCE for block in page.blocks("sh") for line in block.splitlines())
+    pages = (page for page in REFERENCE if page.name != "tutorial.md")  # test_tutorial.py runs that one
+    lines = (line for page in pages for block in page.blocks("sh") for line in block.splitlines())
     examples = dict.fromkeys(line.partition("  #")[0].strip() for line in lines if line.startswith(RUN_ALONE))
     script = ["pacegate migrate"]
     for line in examples:
@@ -145,7 +128,7 @@ def test_what_a_console_example_shows_is_what_is_printed(shell):
 
 @pytest.mark.long
 def test_the_benchmark_example_reports_its_metrics():
-    (example,) = (block for page in REFERENCE for block in page.blocks("python"))
+    (example,) = PAGES["writing-benchmarks.md"].blocks("python")
     script = f"def train_step(): ...\ndef evaluate(): return 76.1\n{example}"
     environment = clean_environment(PYTHONPATH=str(ROOT / "runners/kit"))
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)

@@ -1,4 +1,4 @@
-"""The manual holds together."""
+"""The manual's links work, and reach every page."""
 
 from tests.support.manual import PAGES
 

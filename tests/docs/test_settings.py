@@ -4,42 +4,47 @@ import re
 import shlex
 from typing import get_args
 
-import pytest
+from pydantic import TypeAdapter
+from pydantic_core import PydanticUndefined
 
 from pacegate.playground.script import Script
 from pacegate_bot.model.problems import InvalidFile
+from pacegate_bot.owners.files import parse_owners
 from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_bot.settings.schema import Section, load
 from pacegate_bot.settings.service import from_environment, variables
+from pacegate_bot.settings.yaml_loader import read_document
 from pacegate_runner.launchers.kubernetes.manifests import read_template
 from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT
 
-# Between a runner and the processes of its jobs.
+# A runner sets these for its jobs' processes, so the manual does not list them.
 INTERNAL_VARIABLES = {"PACEGATE_HARNESS_PACKAGES", "PACEGATE_PROCESS", "PACEGATE_TURNS"}
 
 
-def keys_of(kind, above=()):
-    """The path of every key, less the names that people choose, such as a job's."""
+def fields_of(kind, above=()):
+    """Yield each key's path and its field. Paths omit the names that users choose, such as a job's."""
     if isinstance(kind, type) and issubclass(kind, Section):
         for name, field in kind.model_fields.items():
-            yield (path := (*above, field.alias or name))
-            yield from keys_of(field.annotation, path)
+            yield (path := (*above, field.alias or name)), field
+            yield from fields_of(field.annotation, path)
     for part in get_args(kind):
-        yield from keys_of(part, above)
+        yield from fields_of(part, above)
 
 
-CONFIG_KEYS, SCRIPT_KEYS = set(keys_of(Config)), set(keys_of(Script))
+CONFIG_KEYS, SCRIPT_KEYS = dict(fields_of(Config)), dict(fields_of(Script))
 
 
 def read_example(page, text, folder):
-    """A fragment is completed to the kind of file that it is from."""
+    """Validate an example as the kind of file that it comes from, completing a fragment first."""
     first = re.search(r"^(\w+):", text, re.MULTILINE)[1]
     if first == "spec":
         (folder / "pod.yaml").write_text(text)
         read_template(folder / "pod.yaml")
-    elif page.name == "rehearsals.md":
+    elif first == "approvers":
+        assert not parse_owners("OWNERS", text.encode()).warnings
+    elif page.name == "rehearsals.md" or first == "people":
         load(Script, page.name, (text if "steps:" in text else f"{text}steps: []").encode())
     elif first in JobConfig.model_fields and first not in Config.model_fields:
         load(JobConfig, page.name, f"{text}benchmark: bench".encode())
@@ -69,56 +74,45 @@ def words_of(*pages):
     return {word for page in pages for text in page.spans + page.blocks("yaml") for word in re.findall(r"\w+", text)}
 
 
-def test_each_config_key_is_on_a_page_that_the_index_names_for_its_section():
-    index = PAGES["config.md"]
-    documented = {
-        key: words_of(*(PAGES[name] for name in re.findall(r"([\w-]+\.md)", row["Meaning"]))) | {key}
-        for row in index.rows
-        for key in spans_in(row.get("Top-level key", ""))
-    }
-    assert documented.keys() == Config.model_fields.keys()
-    assert sorted(".".join(path) for path in CONFIG_KEYS if path[-1] not in documented[path[0]]) == []
+def reference_rows():
+    """Yield the key paths and the default values in each row of the config reference."""
+    for row in PAGES["config.md"].rows:
+        heading, cell = next(iter(row.items()))
+        names = (".".join([*spans_in(heading), key]) for key in spans_in(cell))
+        paths = [tuple(part for part in name.split(".") if not part.isupper()) for name in names]
+        yield paths, spans_in(row.get("Default", ""))
+
+
+def test_the_config_reference_has_exactly_the_schemas_keys():
+    listed = [path for paths, _ in reference_rows() for path in paths]
+    assert len(listed) == len(set(listed))
+    assert {path[:length] for path in listed for length in range(1, len(path) + 1)} == CONFIG_KEYS.keys()
+
+
+def test_the_config_reference_has_the_schemas_defaults():
+    for paths, defaults in reference_rows():
+        for path, text in zip(paths, defaults * len(paths) if len(defaults) == 1 else defaults, strict=bool(defaults)):
+            field = CONFIG_KEYS[path]
+            value = read_document("config.md", f"key: {text}".encode()).data["key"]
+            assert TypeAdapter(field.rebuild_annotation()).validate_python(value) == field.default, path
+        if not defaults:
+            assert all(CONFIG_KEYS[path].default in (None, (), {}, PydanticUndefined) for path in paths), paths
 
 
 def test_each_key_of_a_rehearsal_is_documented():
     assert {path[-1] for path in SCRIPT_KEYS} - words_of(PAGES["rehearsals.md"]) == set()
 
 
-# By page and column: the keys that it lists, and where in their file they stand.
-KEY_COLUMNS = [
-    *(("jobs.md", "Job key", "jobs"), ("gate.md", "Job key", "jobs"), ("gate.md", "Metric key", "jobs.metrics")),
-    *(("review.md", "Key", ""), ("owners.md", "Config key", ""), ("labels.md", "Key under `labels`", "labels")),
-    *(("merging.md", "Key", "merge"), ("checklist.md", "Key", ""), ("results.md", "Key", "jobs")),
-]
-
-
-def listed_keys(page, *headings):
-    cells = (row[heading] for row in PAGES[page].rows for heading in headings if heading in row)
-    return [key[0] for cell in cells for span in spans_in(cell) if (key := re.match(r"\.?\w[\w.]*", span))]
-
-
-def is_among(key, paths, below=""):
-    return any(
-        f".{'.'.join(path)}".endswith(f".{key.lstrip('.')}") and ".".join(path).startswith(below) for path in paths
-    )
-
-
-@pytest.mark.parametrize(("page", "heading", "below"), KEY_COLUMNS)
-def test_each_config_key_in_a_table_exists(page, heading, below):
-    keys = listed_keys(page, heading)
-    assert keys
-    assert [key for key in keys if not is_among(key, CONFIG_KEYS, below)] == []
-
-
 def test_each_rehearsal_key_in_a_table_exists():
-    keys = listed_keys("rehearsals.md", "Key", "Step, with `who`", "Step, without `who`")
+    headings = ("Key", "Step, with `who`", "Step, without `who`")
+    spans = (span for row in PAGES["rehearsals.md"].rows for each in headings for span in spans_in(row.get(each, "")))
+    keys = {re.match(r"\w+", span)[0] for span in spans}
     assert len(keys) > 60
-    values = ["request_changes"]  # listed beside its key
-    assert [key for key in keys if not is_among(key, SCRIPT_KEYS) and key not in values] == []
+    assert keys - {path[-1] for path in SCRIPT_KEYS} == {"request_changes"}  # a value, listed beside its key
 
 
 def test_each_dotted_key_in_the_prose_exists():
-    is_dotted = re.compile(rf"({'|'.join(Config.model_fields)})(\.\w+)+").match
+    is_dotted = re.compile(rf"({'|'.join(Config.model_fields)})(\.[a-z_]+)+").match
     prows = {span for row in PAGES["prow-import.md"].rows for span in spans_in(row.get("Prow", ""))}
     found = {key[0] for page in REFERENCE for span in page.spans if span not in prows and (key := is_dotted(span))}
     assert len(found) > 20

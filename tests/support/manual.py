@@ -1,4 +1,4 @@
-"""The manual's pages, taken apart as a Markdown reader sees them."""
+"""The manual's pages, parsed into code blocks, links, anchors and table rows."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Page:
 
     @property
     def spans(self):
-        """What stands between backticks."""
+        """The text of each inline code span."""
         return [each.content for each in self._inline if each.type == "code_inline"]
 
     @property
@@ -46,14 +46,14 @@ class Page:
 
     @property
     def anchors(self):
-        """As GitHub makes them: a heading that is repeated gets a number."""
+        """The headings' anchors, as GitHub makes them. A repeated heading gets a number."""
         headings = (self._tokens[index + 1] for index, each in enumerate(self._tokens) if each.type == "heading_open")
         slugs = [re.sub(r"[^\w -]", "", each.content.lower()).replace(" ", "-") for each in headings]
         return {f"{slug}-{n}" if (n := slugs[:index].count(slug)) else slug for index, slug in enumerate(slugs)}
 
     @cached_property
     def rows(self):
-        """Of all its tables: each cell's Markdown, by its column's heading."""
+        """The rows of all its tables, each mapping a column's heading to the cell's Markdown."""
         rows, headings, cells = [], None, None
         for token in self._tokens:
             if token.type == "table_open":
@@ -73,5 +73,5 @@ def spans_in(cell):
 
 
 PAGES = {path.name: Page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
-# All but the page whose examples are about what Pacegate does not have yet.
+# The pages whose examples must work today. extending.md's examples add features that do not exist.
 REFERENCE = [page for page in PAGES.values() if page.name != "extending.md"]
