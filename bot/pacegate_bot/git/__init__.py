@@ -1,1 +1,1 @@
-"""Disposable bare mirrors, read without a checkout."""
+"""Git operations on disposable bare mirrors of repositories. Nothing here uses a checkout."""

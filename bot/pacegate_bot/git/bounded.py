@@ -1,4 +1,4 @@
-"""Runs git on objects that anyone may have written, with limits on its memory, its CPU time and its output."""
+"""Runs git on untrusted objects, with limits on its memory, CPU time and output."""
 
 import os
 import re
@@ -16,16 +16,16 @@ from pacegate_runner.git import GitError, environment
 MB = 2**20
 MEMORY_LIMIT = 192 * MB
 CPU_LIMIT = 300  # seconds
-OUTPUT_LIMIT = 16 * MB  # for an answer that is kept whole
+OUTPUT_LIMIT = 16 * MB  # for output that is held in memory
 
 _OUT_OF_MEMORY = re.compile(r"out of memory|cannot allocate memory", re.IGNORECASE)
-_KEPT_OF_ERRORS = 4096
+_STDERR_LIMIT = 4096
 
 
 class TooLarge(GitError):
-    """A limit was reached, so trying again with the same commits cannot help.
+    """Git reached a limit, so retrying with the same commits cannot help.
 
-    Its message is written for a pull request's author: it names the limit and what to do.
+    The message is for the pull request's author: it names the limit and what to do.
     """
 
 
@@ -37,7 +37,7 @@ class BoundedGit:
 
     @contextmanager
     def stream(self, *arguments: str, given: bytes = b"", also_fine: int = 0) -> Iterator[IO[bytes]]:
-        """Yields git's output, which the caller must read to its end. An exception in the caller ends git."""
+        """Yield git's output, which the caller must read to the end. An exception in the caller kills git."""
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
             source.write(given)
             source.seek(0)
@@ -59,22 +59,22 @@ class BoundedGit:
                 except BaseException:
                     process.kill()
                     raise
-            errors.seek(max(errors.seek(0, os.SEEK_END) - _KEPT_OF_ERRORS, 0))
-            complaint = errors.read().decode(errors="replace").strip()
-        if process.returncode == -signal.SIGXCPU or _OUT_OF_MEMORY.search(complaint):
+            errors.seek(max(errors.seek(0, os.SEEK_END) - _STDERR_LIMIT, 0))
+            message = errors.read().decode(errors="replace").strip()
+        if process.returncode == -signal.SIGXCPU or _OUT_OF_MEMORY.search(message):
             raise TooLarge("git runs out of memory or time on it. Update the branch, or split it")
         if process.returncode not in (0, also_fine):
-            raise GitError(f"git {arguments[0]}: {complaint[-500:]}")
+            raise GitError(f"git {arguments[0]}: {message[-500:]}")
 
     def output(self, *arguments: str, given: bytes = b"", also_fine: int = 0, too_much: str = "") -> bytes:
-        """The whole output. `too_much` is the message for one over the limit."""
+        """Return git's whole output. `too_much` is the error message for an output over the limit."""
         with self.stream(*arguments, given=given, also_fine=also_fine) as stream:
             if len(output := stream.read(OUTPUT_LIMIT + 1)) > OUTPUT_LIMIT:
                 raise TooLarge(too_much or f"its files' names take over {OUTPUT_LIMIT // MB} MB. Split it")
         return output
 
     def _limits(self) -> str:
-        """Shell commands, because Python cannot safely set a child's limits in a program with threads."""
+        """Return shell commands that set the limits. A threaded Python program cannot safely set them itself."""
         memory = f"ulimit -d {self.memory_limit // 1024};" if self.memory_limit else ""
         return f"{{ {memory} ulimit -c 0; ulimit -S -t {CPU_LIMIT}; }} 2>/dev/null"
 

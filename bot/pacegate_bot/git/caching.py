@@ -1,4 +1,4 @@
-"""Caches for what is read from commits, limited by the size of their entries as well as by their number."""
+"""LRU caches for data read from commits, limited by both the total size and the number of their entries."""
 
 from collections.abc import Callable, Iterable
 from threading import Lock
@@ -16,12 +16,12 @@ _STRING_OVERHEAD = 60
 
 
 def size_of(texts: Iterable[str]) -> int:
-    """About how many bytes these strings take."""
+    """Estimate the bytes that these strings take."""
     return sum(len(text) + _STRING_OVERHEAD for text in texts)
 
 
 def sized_cache(entries: int, size: Callable[[Value], int]) -> LRUCache[Any, Value]:
-    """Holds that many small values, or fewer large ones. Even the largest is kept, until another needs its room."""
+    """Return a cache for `entries` small values, or fewer large ones. No value is too large to be cached."""
     return LRUCache(_BUDGET, getsizeof=lambda value: min(max(size(value), _BUDGET // entries), _BUDGET * 3 // 4))
 
 

@@ -1,4 +1,4 @@
-"""Finds what a merged pull request put on its base, and replays that on another branch without a checkout."""
+"""Finds the commits that a merged pull request added to its base, and replays them on another branch."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -23,19 +23,19 @@ class Landed:
 
 @dataclass(frozen=True)
 class Picked:
-    tip: str  # the branch's own, if there was nothing to add
+    tip: str  # the branch's old tip if there was nothing to add
     conflicts: Sequence[str] = ()
 
 
 class CherryPicker:
-    """The same committer and the same branch give the same commits, on any worker."""
+    """Cherry-picks without a checkout. The same committer and branch give the same commits on any worker."""
 
     def __init__(self, mirror: Mirror, committer: Signature) -> None:
         self._mirror = mirror
         self._committer = committer
 
     def landed(self, head: str, merge_commit: str, starts: Callable[[], Collection[str]]) -> Landed:
-        """GitHub does not say how it was merged. `starts` gives the base's commits that the pull request built on."""
+        """Work out what the merge added; GitHub does not say how it merged. `starts` gives the possible merge bases."""
         mirror = self._mirror
         added = {each.sha: each for each in mirror.commits(head, merge_commit)}
         if originals := mirror.commits(merge_commit, head):
@@ -49,7 +49,7 @@ class CherryPicker:
         return min(candidates, key=lambda each: len(each.commits))
 
     def steps(self, landed: Landed) -> list[Commit] | None:
-        """The commits that are no merges. None if they do not add up to it, as when a merge settled a conflict."""
+        """Return the non-merge commits, or None if they differ from the change, as when a merge resolved a conflict."""
         steps = [each for each in landed.commits if len(each.parents) == 1]
         if [each.parents[0] for each in steps] + [landed.after] == [landed.before] + [each.sha for each in steps]:
             return steps
@@ -58,7 +58,7 @@ class CherryPicker:
         return steps if is_whole else None
 
     def pick(self, landed: Landed, steps: Sequence[Commit] | None, subject: str, onto: str) -> Picked:
-        """Without `steps`, as one commit with that subject."""
+        """Replay `steps` on top of `onto`. Without steps, apply the change as one commit with this subject."""
         tree = self._mirror.tree_of(onto)
         is_inherited = self._mirror.merge_bases(onto, landed.after) == [landed.after]
         if is_inherited or self._apply(landed.before, landed.after, tree) == (tree, []):
@@ -72,28 +72,31 @@ class CherryPicker:
             if conflicts:
                 return Picked(onto, conflicts)
             if new_tree != tree:
-                tip, tree = self._mirror.commit(new_tree, [tip], _noted(step), step.author, self._committer), new_tree
+                tip, tree = (
+                    self._mirror.commit(new_tree, [tip], _message_with_origin(step), step.author, self._committer),
+                    new_tree,
+                )
         return Picked(tip)
 
     def _apply(self, before: str, after: str, tree: str) -> tuple[str, list[str]]:
-        """Git 2.38 cannot be told a merge base, so the tree is grafted onto `before` to make it one."""
+        """Apply a change to a tree. Git 2.38 cannot be given a merge base, so the tree is grafted onto `before`."""
         graft = self._mirror.commit(tree, [before], "Graft", self._committer, self._committer)
         return self._mirror.trial_merge(graft, after)
 
 
 def _rewritten(added: dict[str, Commit], last: str, originals: Sequence[Commit]) -> tuple[Commit, ...]:
-    """A squash's one commit, or a rebase's copies, which keep their originals' authors, dates and subjects."""
-    unmatched = [_mark(each) for each in originals]
+    """Find a squash's single commit, or a rebase's copies, which keep their originals' authors, dates and subjects."""
+    unmatched = [_fingerprint(each) for each in originals]
     copies: list[Commit] = []
     commit = added.get(last)
-    while commit and len(commit.parents) == 1 and (mark := _mark(commit)) in unmatched:
-        unmatched.remove(mark)
+    while commit and len(commit.parents) == 1 and (fingerprint := _fingerprint(commit)) in unmatched:
+        unmatched.remove(fingerprint)
         copies.insert(0, commit)
         commit = added.get(commit.parents[0])
     return tuple(copies or [added[last]])
 
 
-def _mark(commit: Commit) -> tuple[Signature, list[str]]:
+def _fingerprint(commit: Commit) -> tuple[Signature, list[str]]:
     return commit.author, commit.message.strip().partition("\n")[0].split()
 
 
@@ -110,8 +113,8 @@ def _credits(commits: Sequence[Commit], written: Sequence[Commit], author: Signa
     yield from (f"Co-authored-by: {each.author.person}" for each in written if each.author.address != author.address)
 
 
-def _noted(commit: Commit) -> str:
-    """As `git cherry-pick -x` has it: a blank line after trailers would make them plain text."""
+def _message_with_origin(commit: Commit) -> str:
+    """Append "(cherry picked from ...)" as `git cherry-pick -x` does, with no blank line to break the trailers."""
     message = without_skip_markers(commit.message.strip())
     above, _, ending = message.rpartition("\n\n")
     gap = "\n" if above and (_CREDIT.search(ending) or all(map(_TRAILER.match, ending.split("\n")))) else "\n\n"

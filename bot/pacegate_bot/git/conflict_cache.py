@@ -1,6 +1,7 @@
-"""Spares a sweep the trial merge of each open pull request after each push to its base.
+"""Caches merge conflicts, so that a sweep need not merge every open pull request after each push to its base.
 
-It only tells a sweep where to look. A pass always merges for real.
+A result stays valid while the base's new commits change nothing near the pull request's files. It only tells a sweep
+which pull requests to reconcile; a reconcile always does the real merge.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,7 +21,7 @@ _FOLDERS_LIMIT = 8_000_000  # characters
 
 @dataclass(frozen=True)
 class MergeCheck:
-    """How a pull request stands on its base."""
+    """The result of merging a pull request with its base."""
 
     paths: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
@@ -31,7 +32,7 @@ def _folders(paths: Iterable[str]) -> set[str]:
     return {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-1]}
 
 
-class _Move:
+class _BaseMove:
     """What a base branch's new commits have changed."""
 
     def __init__(self, mirror: Mirror, old: str, new: str) -> None:
@@ -45,9 +46,9 @@ class _Move:
     def size(self) -> int:
         return size_of((*self._changed, *self._changed_folders, *self._added_to))
 
-    def may_touch(self, footing: MergeCheck, emptied_by_it: Callable[[], set[str]]) -> bool:
-        """Also by a file in a folder's place, or a file in a folder that the other side has renamed."""
-        paths, folders = {*footing.paths, *footing.conflicts}, _folders(footing.paths)
+    def may_touch(self, check: MergeCheck, emptied_by_it: Callable[[], set[str]]) -> bool:
+        """Whether the move may change the result: by path, by a file replacing a folder, or by a renamed folder."""
+        paths, folders = {*check.paths, *check.conflicts}, _folders(check.paths)
         return (
             not self._is_forward
             or any(path in self._changed or path in self._changed_folders for path in paths)
@@ -69,32 +70,32 @@ class ConflictCache:
         self._lock = Lock()
         self._mirror_of = mirror_of
         self._known = sized_cache(_PULLS_REMEMBERED, _size_of_known)
-        self._move = memoised(self._read_move, 64, _Move.size)
+        self._move = memoised(self._read_move, 64, _BaseMove.size)
         self._emptied = memoised(self._read_emptied, _PULLS_REMEMBERED, _size_of_emptied)
 
-    def _read_move(self, repository: Repository, old: str, new: str) -> _Move:
-        return _Move(self._mirror_of(repository), old, new)
+    def _read_move(self, repository: Repository, old: str, new: str) -> _BaseMove:
+        return _BaseMove(self._mirror_of(repository), old, new)
 
     def _read_emptied(self, repository: Repository, sha: str, paths: Paths) -> tuple[Paths, set[str]]:
-        """The folders that these changes have removed. `paths` is returned too, so that the cache counts its key."""
+        """Return the folders that these changes removed, along with `paths` so that the cache counts its key's size."""
         return paths, _folders(paths) - self._mirror_of(repository).folders(sha)
 
-    def note(self, repository: Repository, pull: Pull, footing: MergeCheck) -> None:
-        if sum(len(path) * path.count("/") for path in footing.paths) > _FOLDERS_LIMIT:
-            return  # a deep path has many folders, each nearly as long as itself, and recalling would list them all
+    def note(self, repository: Repository, pull: Pull, check: MergeCheck) -> None:
+        if sum(len(path) * path.count("/") for path in check.paths) > _FOLDERS_LIMIT:
+            return  # too costly to look up: a deep path has many folders, each nearly as long as the path
         with self._lock:
-            self._known[repository.id, pull.head_sha] = pull.base_sha, footing
+            self._known[repository.id, pull.head_sha] = pull.base_sha, check
 
     def recall(self, repository: Repository, pull: Pull) -> MergeCheck | None:
-        """None if it is not known, or the base has since moved near it."""
+        """Return the cached result, or None if there is none or the base has since changed near its files."""
         with self._lock:
             known = self._known.get((repository.id, pull.head_sha))
         if known is None:
             return None
-        base_sha, footing = known
+        base_sha, check = known
         if base_sha != pull.base_sha:
             move = self._move(repository, base_sha, pull.base_sha)
-            if move.may_touch(footing, lambda: self._emptied(repository, pull.head_sha, footing.paths)[1]):
+            if move.may_touch(check, lambda: self._emptied(repository, pull.head_sha, check.paths)[1]):
                 return None
-            self.note(repository, pull, footing)
-        return footing
+            self.note(repository, pull, check)
+        return check

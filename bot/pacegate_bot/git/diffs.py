@@ -19,18 +19,18 @@ from pacegate_bot.git.bounded import MB, BoundedGit, TooLarge, fields
 LARGE_FILE = 4 * MB
 PATH_LIMIT = 100_000
 
-_LARGE_FILE_LIMIT = 1000  # each is an argument of git's
+_LARGE_FILE_LIMIT = 1000  # each becomes an argument to git
 _NO_CONTENTS = (b"000000", b"160000")  # the modes of an absent file and of a submodule
-_BINARY_PROBE = 8000  # git calls a file binary if there is a NUL in so many bytes
+_BINARY_PROBE = 8000  # git calls a file binary if its first bytes contain a NUL
 _BUCKETS = 2**16
-# An index line changes with the rest of its file; for a binary file it is all that there is.
+# Hunk headers and index lines, which a rebase changes. A binary file's index line is kept: it is the whole diff.
 _POSITIONS = re.compile(rb"^(?:@@|index ).*\n(?!Binary files)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
 class _ChangedFile:
     path: bytes
-    record: bytes  # git's, with both modes and both object ids
+    record: bytes  # git's raw diff record, with both modes and both object ids
 
     @property
     def blobs(self) -> tuple[bytes | None, bytes | None]:
@@ -50,9 +50,9 @@ class Diff:
         return fields(output)
 
     def identity(self) -> str:
-        """A digest of the lines added and removed, whitespace included, but not of where they are or what is near.
+        """Hash the added and removed lines, including whitespace but ignoring their positions and context.
 
-        A large file counts by its contents before and after, as a binary file does.
+        A large file is hashed by its contents before and after, as a binary file is.
         """
         digest = hashlib.sha256()
         with self._git.stream(*self._of_small_files("-p", "--unified=0", "--no-renames", "--full-index")) as diff:
@@ -60,12 +60,12 @@ class Diff:
                 if lines.startswith(b"index ", lines.rfind(b"\n", 0, -1) + 1):  # the next line decides if it stays
                     lines += diff.readline()
                 digest.update(_POSITIONS.sub(b"", lines))
-        for file in self._left_out:
+        for file in self._excluded:
             digest.update(b"\0%s\0%s" % (file.record, file.path))
         return digest.hexdigest()
 
     def changed_lines(self) -> dict[str, int]:
-        """Added and removed, by the file's new path. A moved file counts only what changed in it, as on GitHub."""
+        """Count added and removed lines, by new path. A moved file counts only what changed in it, as on GitHub."""
         rows = iter(fields(self._git.output(*self._of_small_files("-z", "-M", "--numstat"))))
         lines = {}
         for row in rows:
@@ -73,20 +73,20 @@ class Diff:
             if not path:  # a rename, whose two paths follow
                 _, path = next(rows), next(rows)
             lines[path] = int(added) + int(removed) if added != "-" else 0
-        pairs = [file.blobs for file in self._left_out]
+        pairs = [file.blobs for file in self._excluded]
         moved = {old for old, new in pairs if not new} & {new for old, new in pairs if not old}
-        for file, (old, new) in zip(self._left_out, pairs, strict=True):
+        for file, (old, new) in zip(self._excluded, pairs, strict=True):
             is_same = old == new or (not (old and new) and (old or new) in moved)
             lines[file.path.decode(errors="replace")] = 0 if is_same else self._differing_lines(old, new)
         return lines
 
     def _of_small_files(self, *options: str) -> list[str]:
-        excluded = (f":(exclude,literal){os.fsdecode(file.path)}" for file in self._left_out)
+        excluded = (f":(exclude,literal){os.fsdecode(file.path)}" for file in self._excluded)
         return ["diff-tree", "-r", *options, *self._ends, "--", *excluded]
 
     @cached_property
-    def _left_out(self) -> list[_ChangedFile]:
-        """The large files, and the files in a folder that takes the place of one, which its pathspec matches too."""
+    def _excluded(self) -> list[_ChangedFile]:
+        """The files excluded from git's diffs: large ones, and those in a folder that replaces one (same pathspec)."""
         parts = self._git.output("diff-tree", "-r", "-z", "--no-renames", "--raw", *self._ends).split(b"\0")[:-1]
         _check_count(len(parts) // 2)
         files = list(map(_ChangedFile, parts[1::2], parts[::2]))
@@ -101,21 +101,21 @@ class Diff:
         return found
 
     def _differing_lines(self, old: bytes | None, new: bytes | None) -> int:
-        """Counts the lines that one version has and the other lacks, wherever they are. 0 if either is binary.
+        """Count the lines that only one version has, wherever they are. Return 0 if either version is binary.
 
-        Two versions' lines are tallied by a hash of fixed width, which can only count too few.
+        Lines are counted in a fixed number of hash buckets, so collisions can only make the result too low.
         """
-        tally, is_binary = Counter[int](), False
-        # A packed version is rebuilt whole from the one that it is a delta of. GitHub's limit on a file bounds both.
+        counts, is_binary = Counter[int](), False
+        # Git rebuilds a deltified blob in memory. GitHub's file size limit bounds that, so ours is lifted.
         git = replace(self._git, memory_limit=None)
-        for blob, enter in ((old, tally.update), (new, tally.subtract)):
+        for blob, add_counts in ((old, counts.update), (new, counts.subtract)):
             if blob:
                 with git.stream("cat-file", "blob", blob.decode()) as contents:
                     start = contents.read(_BINARY_PROBE)
                     is_binary |= b"\0" in start
                     chunks = chain([start], iter(partial(contents.read, MB // 4), b""))
-                    enter(_tally_lines(chunks) if old and new else {0: _count_lines(chunks)})
-        return 0 if is_binary else sum(map(abs, tally.values()))
+                    add_counts(_bucket_lines(chunks) if old and new else {0: _count_lines(chunks)})
+        return 0 if is_binary else sum(map(abs, counts.values()))
 
 
 def _count_lines(chunks: Iterable[bytes]) -> int:
@@ -125,15 +125,15 @@ def _count_lines(chunks: Iterable[bytes]) -> int:
     return count + (chunk[-1:] not in b"\n")
 
 
-def _tally_lines(chunks: Iterable[bytes]) -> Counter[int]:
-    """A line may be as long as its file, so its hash is carried from one chunk to the next."""
-    tally, carried, chunk = Counter[int](), 0, b""
+def _bucket_lines(chunks: Iterable[bytes]) -> Counter[int]:
+    """Count lines per hash bucket. A line may be as long as its file, so its hash is carried across chunks."""
+    counts, carried, chunk = Counter[int](), 0, b""
     for chunk in chunks:
         first, *others = chunk.split(b"\n")
         *ended, carried = zlib.crc32(first, carried), *map(zlib.crc32, others)
-        tally.update([each % _BUCKETS for each in ended])
-    tally[carried % _BUCKETS] += chunk[-1:] not in b"\n"
-    return tally
+        counts.update([each % _BUCKETS for each in ended])
+    counts[carried % _BUCKETS] += chunk[-1:] not in b"\n"
+    return counts
 
 
 def _check_count(paths: int) -> None:

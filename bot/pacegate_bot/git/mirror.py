@@ -1,4 +1,4 @@
-"""A bare copy of one repository. It holds nothing that GitHub lacks, so it may be deleted at any time."""
+"""A local bare mirror of one repository. Everything in it can be fetched or rebuilt, so it may be deleted any time."""
 
 import fcntl
 import os
@@ -18,7 +18,7 @@ KEPT_COMMITS = 1500
 
 _SYMLINK = "120000"
 _READ_LIMIT = 8 * MB
-# Fetching, packing and pushing cannot be given a memory limit, since they need room for an index of all the objects.
+# Fetching, packing and pushing cannot be given a memory limit, since they hold an index of all the objects.
 # With these settings they stream a large file, and hold two versions of one only where it arrives as a delta.
 _CONFIG = {
     "safe.bareRepository": "all",
@@ -66,21 +66,21 @@ class Mirror:
         self._bounded = BoundedGit(directory, _CONFIG)
 
     def fetch(self, *shas: str) -> None:
-        if all(map(self._renew, shas)):  # the usual case, which needs no process
+        if all(map(self._touch, shas)):  # the usual case, which needs no process
             return
         self._directory.mkdir(parents=True, exist_ok=True)
         with self._directory.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             try:
-                self._fetch([sha for sha in dict.fromkeys(shas) if not self._renew(sha)])
+                self._fetch([sha for sha in dict.fromkeys(shas) if not self._touch(sha)])
             except GitError:
-                # A git that was killed leaves its locks, which would fail every later try as well.
+                # A killed git leaves lock files behind, which would fail every later fetch too.
                 for left in (*self._directory.glob("*.lock"), *self._directory.glob("refs/seen/*.lock")):
                     left.unlink(missing_ok=True)
                 raise
 
     def can_fetch(self, *shas: str) -> bool:
-        """Fetches commits that GitHub may have dropped, and says whether it still had them."""
+        """Fetch commits that GitHub may have dropped, and return whether it still had them."""
         try:
             self.fetch(*shas)
         except GitError as error:
@@ -89,8 +89,8 @@ class Mirror:
             return False
         return True
 
-    def _renew(self, sha: str) -> bool:
-        """Whether it is here. A ref is written only after all its objects, and its file's time tells its last use."""
+    def _touch(self, sha: str) -> bool:
+        """Whether the commit is here; if so, mark it as used. Git writes a ref only after all its objects."""
         now = time.time_ns()  # the file system's own clock ticks too coarsely to order two uses
         try:
             os.utime(self._directory / _ref(sha), ns=(now, now))
@@ -108,14 +108,14 @@ class Mirror:
             self._git("gc", "--auto", "--quiet")
 
     def _forget_unused(self) -> None:
-        """Each fetch reads every ref, and keeps all that they lead to."""
+        """Delete the least recently used refs, since each fetch reads every ref and keeps all that they reach."""
         refs = list((self._directory / "refs/seen").iterdir())
         if len(refs) > 2 * KEPT_COMMITS:
             for ref in sorted(refs, key=lambda each: each.stat().st_mtime_ns)[:-KEPT_COMMITS]:
                 ref.unlink()
 
     def push(self, sha: str, branch: str, *, force: bool, under: str = "refs/heads") -> None:
-        """Without force it only moves the branch forward, which no other push can race."""
+        """Push a commit. Without `force` it must be a fast-forward, so it cannot overwrite a racing push."""
         try:
             self._call_server("push", "--quiet", "--", self._url, f"{'+' * force}{sha}:{under}/{branch}")
         except GitError as error:
@@ -133,31 +133,24 @@ class Mirror:
             raise
 
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Signature, committer: Signature) -> str:
-        """The same arguments give the same commit, on any worker."""
-        headers = [
-            f"tree {tree}",
-            *(f"parent {each}" for each in parents),
-            f"author {author}",
-            f"committer {committer}",
-        ]
+        """Create a commit and return its SHA. The same arguments give the same commit on any worker."""
+        headers = [f"tree {tree}", *(f"parent {sha}" for sha in parents), f"author {author}", f"committer {committer}"]
         text = "\n".join([*headers, "", message.replace("\0", "").strip(), ""])
         stored = self._git.output("hash-object", "-t", "commit", "-w", "--stdin", given=text.encode(errors="replace"))
         return stored.decode().strip()
 
     def commits(self, start: str, end: str) -> list[Commit]:
-        """Those that `end` has and `start` lacks, oldest first."""
+        """Return the commits in `start..end`, oldest first."""
         layout = "--format=%H%x00%P%x00%B%x00%an%x00%ae%x00%aI%x00%cn%x00%ce%x00%cI"
         too_much = f"its commits' messages and authors take over {OUTPUT_LIMIT // MB} MB. Squash them"
-        log = self._bounded.output(
-            "log", "-z", "--reverse", "--topo-order", layout, f"{start}..{end}", too_much=too_much
-        )
+        arguments = "-z", "--reverse", "--topo-order", layout, f"{start}..{end}"
+        log = self._bounded.output("log", *arguments, too_much=too_much)
         return [
             Commit(sha, tuple(parents.split()), _signature(*people[:3]), message, _signature(*people[3:]))
             for sha, parents, message, *people in zip(*[iter(fields(log))] * 9, strict=True)
         ]
 
     def count_commits(self, start: str, end: str) -> int:
-        """How many `end` has and `start` lacks."""
         return int(self._bounded.output("rev-list", "--count", f"{start}..{end}"))
 
     def files(self, sha: str, wanted: Callable[[str], bool]) -> tuple[TreeFile, ...]:
@@ -172,7 +165,7 @@ class Mirror:
         return tuple(found)
 
     def read(self, files: Sequence[TreeFile], limit: int) -> dict[str, bytes]:
-        """A file over the limit is not loaded; it reads as `limit + 1` blanks, which its parser will refuse."""
+        """Read the files. One over the limit is not loaded; it reads as `limit + 1` spaces, which parsers reject."""
         sizes = self._bounded.output("cat-file", "--batch-check=%(objectsize)", given=_lines(files)).split()
         small = [(file, int(size)) for file, size in zip(files, sizes, strict=True) if int(size) <= limit]
         if sum(size for _, size in small) > _READ_LIMIT:
@@ -185,9 +178,8 @@ class Mirror:
         return contents
 
     def merge_bases(self, base_sha: str, head_sha: str) -> list[str]:
-        return self._bounded.output("merge-base", "--all", base_sha, head_sha, also_fine=1).decode().split() or [
-            base_sha
-        ]
+        found = self._bounded.output("merge-base", "--all", base_sha, head_sha, also_fine=1).decode().split()
+        return found or [base_sha]
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self._bounded.output("merge-base", older, newer, also_fine=1).decode().strip() == older
@@ -199,7 +191,7 @@ class Mirror:
         return Diff(self._bounded, start, end).changed_lines()
 
     def patch_identity(self, start: str, end: str) -> str:
-        """A patch beyond git's limits has the identity of its two commits, and so is like no other."""
+        """Hash a patch. One beyond git's limits is identified by its two commits, and so matches no other."""
         try:
             return Diff(self._bounded, start, end).identity()
         except TooLarge:
@@ -209,7 +201,7 @@ class Mirror:
         return set(fields(self._bounded.output("ls-tree", "-r", "-d", "-z", "--name-only", sha)))
 
     def merge(self, one: str, other: str) -> tuple[str, list[str]]:
-        """The tree that merging them gives, and the files in which they conflict. Raises if git's limits forbid it."""
+        """Return the merged tree and the conflicting files. Raise `TooLarge` if the merge exceeds git's limits."""
         arguments = "--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"
         tree, *conflicts = fields(self._bounded.output("merge-tree", *arguments, one, other, also_fine=1))
         return tree, conflicts
@@ -221,16 +213,15 @@ class Mirror:
         except TooLarge:
             start = self.merge_bases(one, other)[0]
             theirs = self.changed_paths(start, other)
-            return self.tree_of(one), sorted(set(self.changed_paths(start, one)).intersection(theirs)) or theirs or [
-                "."
-            ]
+            both = sorted(set(self.changed_paths(start, one)).intersection(theirs))
+            return self.tree_of(one), both or theirs or ["."]
 
     def tree_of(self, sha: str) -> str:
         return self._bounded.output("rev-parse", f"{sha}^{{tree}}").decode().strip()
 
 
 def _signature(name: str, address: str, date: str) -> Signature:
-    """A commit's date is whatever its maker wrote."""
+    """Parse a signature. A commit's date is whatever its author wrote, so it may be invalid."""
     try:
         return Signature(name, address, datetime.fromisoformat(date))
     except ValueError:

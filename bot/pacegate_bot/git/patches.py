@@ -1,4 +1,4 @@
-"""Compares two versions of a pull request's patch."""
+"""Compares two versions of a pull request's patch, to tell a rebase from a real edit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ class Patch:
 
 
 def patch_on(mirror: Mirror, base_sha: str, head_sha: str, earlier_start: str | None = None) -> Patch:
-    """What a head adds to a base branch.
+    """Return the patch that a head adds to a base branch.
 
-    `earlier_start` is the merge base that the head had before. It is kept if the branch has since dropped that commit,
-    so that the result is never more than the head used to add.
+    `earlier_start` is the head's previous merge base. It is kept if the branch has since dropped that commit, so that
+    the patch never grows because the branch was rewound.
     """
     starts = mirror.merge_bases(base_sha, head_sha)
     if earlier_start and (earlier_start in starts or not mirror.is_ancestor(earlier_start, starts[0])):
@@ -28,7 +28,7 @@ def patch_on(mirror: Mirror, base_sha: str, head_sha: str, earlier_start: str | 
 
 
 def is_same(mirror: Mirror, old: Patch, new: Patch) -> bool:
-    """Whether the new patch is what a rebase, a squash or a merge of the base makes of the old one."""
+    """Whether the new patch is just the old one after a rebase, a squash or a merge of the base."""
     if mirror.patch_identity(old.start, old.end) != mirror.patch_identity(new.start, new.end):
         return False
     # The same lines could have been put in another place, which only redoing the rebase shows.
@@ -41,7 +41,7 @@ def has_landed(mirror: Mirror, sha: str, base_sha: str) -> bool:
 
 
 def edited_paths(mirror: Mirror, old: Patch, new: Patch, otherwise: Iterable[str]) -> set[str]:
-    """The files in which the new patch differs from a rebase of the old one, or `otherwise` beyond git's limits."""
+    """Return the files where the new patch differs from the old one rebased, or `otherwise` beyond git's limits."""
     try:
         rebased, conflicts = mirror.merge(old.end, new.start)
         dropped_by_base = [] if mirror.is_ancestor(old.start, new.start) else mirror.changed_paths(old.start, new.start)

@@ -1,4 +1,4 @@
-"""Merges pull requests onto a branch's tip in the mirror, to learn which trees would land."""
+"""Merges pull requests onto a branch's tip in the mirror, to compute the merge queue's candidates."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -7,14 +7,14 @@ from pacegate_bot.git.mirror import Mirror
 from pacegate_bot.model.commits import Signature
 from pacegate_bot.model.merge_queue import BatchMember, QueueEntry
 
-_SOME_TIME = datetime.fromtimestamp(0, UTC)
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def compose(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> list[BatchMember]:
-    """Leaves out one that conflicts, that adds nothing to those before it, or that GitHub would merge otherwise."""
+    """Return a batch's members, without entries that conflict, add nothing, or would merge differently on GitHub."""
     mirror.fetch(base_sha, *(each.head_sha for each in entries))
     members: list[BatchMember] = []
-    tested = landed = base_sha  # a runner merges; a squash or a rebase gives the same tree another history
+    tested = landed = base_sha  # a runner always merges, but a squash or a rebase gives the branch another history
     for each in entries:
         tree, conflicts = mirror.trial_merge(tested, each.head_sha)
         lands_alike = tested == landed or mirror.trial_merge(landed, each.head_sha) == (tree, [])
@@ -27,12 +27,12 @@ def compose(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> lis
 
 
 def as_landed(mirror: Mirror, base_sha: str, entry: QueueEntry, tree: str) -> str:
-    """A commit that stands for the branch's tip once the applicant is merged by its method."""
+    """Make a commit that represents the branch's tip after the entry is merged with its merge method."""
     return _commit(mirror, tree, [base_sha, entry.head_sha] if entry.method == "merge" else [base_sha])
 
 
 def future_tip(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> str | None:
-    """The same for several, one after the other. None if one conflicts."""
+    """Make a commit that represents the branch's tip after all the entries are merged. None if one conflicts."""
     mirror.fetch(base_sha, *(each.head_sha for each in entries))
     tip = base_sha
     for each in entries:
@@ -44,7 +44,7 @@ def future_tip(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> 
 
 
 def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | None:
-    """None if they conflict."""
+    """Return the tree that merging the heads in order gives, or None if they conflict."""
     mirror.fetch(base_sha, *heads)
     tip = base_sha
     for head in heads[:-1]:
@@ -56,16 +56,16 @@ def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | No
     return None if conflicts else tree
 
 
-def chain(mirror: Mirror, base_sha: str, merges: Iterable[tuple[BatchMember, str]], maker: Signature) -> str:
-    """A merge commit with its message for each member, in order. Returns the last."""
+def chain(mirror: Mirror, base_sha: str, merges: Iterable[tuple[BatchMember, str]], committer: Signature) -> str:
+    """Make a merge commit with the given message for each member in order, and return the last."""
     tip = base_sha
     for member, message in merges:
         mirror.fetch(base_sha, member.head_sha)
-        mirror.trial_merge(tip, member.head_sha)  # another worker's mirror may be the one that has the tree
-        tip = mirror.commit(member.tree, [tip, member.head_sha], message, maker, maker)
+        mirror.trial_merge(tip, member.head_sha)  # creates the tree, which may exist only in another worker's mirror
+        tip = mirror.commit(member.tree, [tip, member.head_sha], message, committer, committer)
     return tip
 
 
 def _commit(mirror: Mirror, tree: str, parents: Sequence[str]) -> str:
-    nobody = Signature("Pacegate", "pacegate@localhost", _SOME_TIME)
-    return mirror.commit(tree, parents, "A trial", nobody, nobody)
+    nobody = Signature("Pacegate", "pacegate@localhost", _EPOCH)
+    return mirror.commit(tree, parents, "Speculative merge", nobody, nobody)

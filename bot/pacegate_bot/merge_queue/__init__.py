@@ -1,1 +1,1 @@
-"""The merge queue of each base branch, and the bot's part in GitHub's own merge queue."""
+"""Pacegate's merge queue (start at `controller`), and its checks for GitHub's own merge queue (`github_queue`)."""

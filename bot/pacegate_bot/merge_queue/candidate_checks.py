@@ -1,4 +1,8 @@
-"""How a trial stands: its own build or its lone member's, and outside CI on its commit."""
+"""Reports whether the candidate at the front of the queue has passed its jobs and its external CI.
+
+The queue builds a batch of several pull requests itself. A single one is built by its own reconciler, which reports the
+result in its `QueueEntry`. For external CI, the candidate is pushed to a branch and that commit's checks are read.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -23,11 +27,11 @@ from pacegate_bot.settings.merge import MergeConfig
 
 @dataclass(frozen=True)
 class CandidateStatus:
-    """With nothing to wait for and no failure, it has passed."""
+    """A candidate's test result so far. It has passed when it has no failure and nothing to wait for."""
 
     waits_for: tuple[str, ...] = ()
     failure: str | None = None
-    is_final: bool = False  # trying again would not help
+    is_final: bool = False  # retrying would not help
     lacks_runner: tuple[str, ...] = ()
     effects: dict[str, Effect] = field(default_factory=dict)
 
@@ -39,47 +43,49 @@ class CandidateChecks:
         self._builds = builds
         self._jobs = on_branch(config.all_jobs, context.branch)
 
-    def judge(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
-        ours = self._of_batch(batch, members) if len(members) > 1 else self._of_one(batch, members[0])
+    def status(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
+        ours = self._batch_status(batch, members) if len(members) > 1 else self._single_status(batch, members[0])
         if ours.failure or not self._merging.outside_checks:
             return ours
-        outside = self._of_outside(batch)
-        return outside if outside.failure else replace(ours, waits_for=ours.waits_for + outside.waits_for)
+        external = self._external_status(batch)
+        return external if external.failure else replace(ours, waits_for=ours.waits_for + external.waits_for)
 
-    def _of_one(self, batch: Batch, member: QueueEntry) -> CandidateStatus:
-        """If its build fails, it leaves the line by itself."""
+    def _single_status(self, batch: Batch, member: QueueEntry) -> CandidateStatus:
+        """Never reports a failure: a pull request whose own build fails withdraws its entry."""
         if member.tested_on == batch.base_sha:
             return CandidateStatus()
-        passed = {proof.job for proof in member.proofs if proof.code == batch.code}
+        passed = {run.job for run in member.proofs if run.code == batch.code}
         waits_for = tuple(name for name in member.jobs if name not in passed) or ("its build",)
         return CandidateStatus(waits_for, lacks_runner=member.lacks_runner)
 
-    def _of_batch(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
+    def _batch_status(self, batch: Batch, members: Sequence[QueueEntry]) -> CandidateStatus:
         if build := self._build_of(batch):
             required = [job for job in build.jobs if not job.spec.optional]
             if any(not job.state.is_active and job.state is not State.PASSED for job in required):
                 return CandidateStatus(failure=f"build {build.id} failed")
             waits_for = tuple(job.name for job in required if job.state.is_active)
-            lacking = tuple(self._context.lacks_runner(build))
-            return CandidateStatus(waits_for, lacks_runner=lacking, effects=JobGraph(self._jobs, [build]).moves())
+            unserved = tuple(self._context.lacks_runner(build))
+            return CandidateStatus(waits_for, lacks_runner=unserved, effects=JobGraph(self._jobs, [build]).moves())
         if not (missing := self._untested(batch, members)):
             return CandidateStatus()
         commits = Commits(batch.heads[-1], self._context.branch, batch.base_sha, batch=batch.heads, tree=batch.tree)
         plan = JobGraph(self._jobs, ()).plan(
             [(name, "head") for name in missing], commits, batch.started_at, retries=True
         )
-        is_trusted = members[0].company is BatchGroup.INSIDERS
+        is_trusted = members[0].company is BatchGroup.TRUSTED
         return CandidateStatus(
             tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
         )
 
-    def is_first_proven(self, batch: Batch, first: QueueEntry) -> bool:
-        """Whether its own builds hold for the tree that the branch has once it alone is merged."""
+    def is_first_tested(self, batch: Batch, first: QueueEntry) -> bool:
+        """Whether the first member's own builds have tested the tree that merging only that member gives."""
         alone = MergeSpec(batch.base_sha, (first.head_sha,))
-        return not (self._merging.outside_checks or self._context.unproven(first.jobs, first.proofs, self._jobs, alone))
+        return not (
+            self._merging.outside_checks or self._context.untested_jobs(first.jobs, first.proofs, self._jobs, alone)
+        )
 
     def is_outdated(self, batch: Batch) -> bool:
-        """Whether a job of a batch's build was redefined without a push, as the organisation's defaults can be."""
+        """Whether a job in the batch's build was redefined without a push, as by the organisation's defaults."""
         build = self._build_of(batch) if len(batch.members) > 1 else None
         return build is not None and not all(is_as_defined(job.spec, self._jobs) for job in build.jobs)
 
@@ -87,12 +93,12 @@ class CandidateChecks:
         return next((each for each in self._builds if each.id > batch.after_build), None)
 
     def _untested(self, batch: Batch, members: Sequence[QueueEntry]) -> list[str]:
-        proofs = [*(proof for each in members for proof in each.proofs), *proofs_in(self._builds[-3:])]
-        return self._context.unproven(
-            (name for name in batch.jobs if name in self._jobs), proofs, self._jobs, batch.code
+        passed_jobs = [*(run for each in members for run in each.proofs), *proofs_in(self._builds[-3:])]
+        return self._context.untested_jobs(
+            (name for name in batch.jobs if name in self._jobs), passed_jobs, self._jobs, batch.code
         )
 
-    def _of_outside(self, batch: Batch) -> CandidateStatus:
+    def _external_status(self, batch: Batch) -> CandidateStatus:
         context, names = self._context, self._merging.outside_checks
         if batch.offered is None:
             if batch.retry and context.clock() < batch.retry.at:
@@ -109,5 +115,5 @@ class CandidateChecks:
         ci = read_commit_checks(context.remote, batch.offered)
         progress = {name: progress_of(ci, name) for name in names}
         if failed := [name for name in names if progress[name].is_failure]:
-            return CandidateStatus(failure=say.failed_outside(failed, batch.offered))
+            return CandidateStatus(failure=say.external_ci_failed(failed, batch.offered))
         return CandidateStatus(waits_for=tuple(name for name in names if progress[name] is not Progress.PASSED))

@@ -1,4 +1,4 @@
-"""The message of the commit that a merge or a squash makes."""
+"""Writes the message of a merge commit or a squash commit, from the templates in the config."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _ANY_TRAILER = re.compile(r"[\w-]+: \S.*")
 
 
 def message_of(context: RuleContext, config: MergeConfig, method: Method, commits: Sequence[Commit]) -> tuple[str, str]:
-    """The title and the body. A squash keeps the sign-offs and the authors of the commits that it replaces."""
+    """Return the title and the body. A squash keeps the sign-offs and authors of the commits that it replaces."""
     snapshot = context.snapshot
     fields = {
         "title": snapshot.title,
@@ -43,10 +43,10 @@ def _credits(commits: Sequence[Commit]) -> list[str]:
 
 
 def _with_trailers(body: str, credits: Sequence[str]) -> str:
-    """Git reads trailers in the last paragraph only."""
+    """Add the credits to the body's last paragraph, which is the only place where git reads trailers."""
     text, _, last = body.rpartition("\n\n")
-    has_some = all(map(_ANY_TRAILER.fullmatch, last.split("\n")))
-    text, present = (text, last.split("\n")) if has_some else (body, [])
+    has_trailers = all(map(_ANY_TRAILER.fullmatch, last.split("\n")))
+    text, present = (text, last.split("\n")) if has_trailers else (body, [])
     unique: dict[str, str] = {}
     for line in (*present, *credits):
         unique.setdefault(line.lower(), line)

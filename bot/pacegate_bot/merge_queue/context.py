@@ -1,4 +1,4 @@
-"""What a merge queue's pass has to hand: its stored state, its branch, and the mirror."""
+"""What the parts of the merge queue share during one reconcile: its state, and access to GitHub, git and the store."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -14,7 +14,7 @@ from pacegate_bot.merge_queue.state import LAG, QueueState
 from pacegate_bot.model.builds import Build
 from pacegate_bot.model.commits import Signature
 from pacegate_bot.model.facts import BranchView
-from pacegate_bot.model.merge_queue import BatchMember, MergeSpec, PassedJob
+from pacegate_bot.model.merge_queue import BatchMember, MergeSpec, PassedJob, QueueEntry
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.config import Config
 from pacegate_bot.settings.jobs import JobConfig
@@ -36,7 +36,11 @@ class QueueContext:
         self.state = QueueState(service.store.queues, claim, service.clock)
         self.branch = self.state.branch
 
-    def look_at_branch(self) -> BranchView | None:
+    def entries(self) -> list[QueueEntry]:
+        return self.store.queues.applicants(self.claim.repository, self.branch)
+
+    def read_branch_tip(self) -> BranchView | None:
+        """Read the branch's tip and blocking issues. Retry later if GitHub still shows a tip from before our merge."""
         queue, now = self.state.queue, self.clock()
         view = read_branch(self.remote, self.branch, queue.blocker_label, self._is_trusted)
         if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
@@ -44,7 +48,7 @@ class QueueContext:
         merging = self.config_at(view.sha).merge if view else None
         if merging and merging.blocker_label != queue.blocker_label:
             self.state.set_blocker_label(merging.blocker_label)
-            return self.look_at_branch()
+            return self.read_branch_tip()
         return view
 
     def _is_trusted(self, login: str) -> bool:
@@ -55,15 +59,15 @@ class QueueContext:
     def config_at(self, sha: str) -> Config:
         return self._contents.policy(self._contents.source(self.claim.repository, self.claim.access_epoch), sha).config
 
-    def unproven(
-        self, names: Iterable[str], proofs: Sequence[PassedJob], jobs: Mapping[str, JobConfig], code: MergeSpec
+    def untested_jobs(
+        self, names: Iterable[str], passed: Sequence[PassedJob], jobs: Mapping[str, JobConfig], code: MergeSpec
     ) -> list[str]:
-        """Those of the named jobs for which no proof holds for this code."""
-        drift = self._contents.drift(self.claim.repository, (each.code for each in proofs), code)
-        return unproven(names, proofs, jobs, drift)
+        """Return the named jobs that have no passed run which is valid for this code."""
+        drift = self._contents.drift(self.claim.repository, (each.code for each in passed), code)
+        return unproven(names, passed, jobs, drift)
 
     def lacks_runner(self, build: Build) -> list[str]:
-        """Its required jobs that wait for a runner, while none that fits is online."""
+        """Return the build's required jobs that are queued while no online runner fits them."""
         required = [job for job in build.jobs if not job.spec.optional]
         return without_runner(required, build.all_jobs, self._runners)
 
@@ -83,6 +87,7 @@ class QueueContext:
         return sha
 
     def guard(self) -> None:
+        """Renew the queue's lease. Called before each write, so that a worker which lost the lease stops."""
         self.store.work_queue.renew(self.claim)
 
     def signature(self) -> Signature:

@@ -1,4 +1,8 @@
-"""The pass over the merge group in which one pull request is last, in GitHub's own merge queue."""
+"""Reconciles one merge group of GitHub's own merge queue: runs its jobs, and writes its status and checks.
+
+A group is identified by its last pull request. Every pull request in it is evaluated again, so a late `/hold` fails the
+group. The decisions themselves are in `features.merge.github_queue_checks`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +33,7 @@ from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
-_LAG = timedelta(seconds=60)  # for which a group that a webhook announced is waited for
+_LAG = timedelta(seconds=60)  # how long to wait for a group that a webhook announced
 _LAG_PAUSE = timedelta(seconds=5)
 
 
@@ -48,8 +52,8 @@ class MergeGroupController:
         queue = read_merge_queue(self._remote, self._number)
         entries = up_to(self._number, queue)
         sha = entries[-1].sha if entries else ""
-        self._ledger_store.record_branch(sha)  # from here on, a pass over any pull request in the queue brings another
-        self._leave_earlier_groups(sha)
+        self._ledger_store.record_branch(sha)  # from now on, reconciling any queued pull request wakes this group
+        self._cancel_earlier_groups(sha)
         if not entries and not self._ledger.builds:
             return
         snapshot = read_snapshot(self._remote, self._number)
@@ -62,25 +66,25 @@ class MergeGroupController:
         if not entries:
             self._publish(snapshot, sha, None, cancelled)
             return
-        group = self._moved_on(Group(self._members(entries)))
-        status = status_of(group.needs())
-        if words := group.explanation():
-            self._groups.tell(self._view(self._number), f"merge-group-{sha}", Comment(words))
+        group = self._advance_jobs(Group(self._members(entries)))
+        status = status_of(group.requirements())
+        if comment := group.explanation():
+            self._groups.add_comment(self._read_only_claim(self._number), f"merge-group-{sha}", Comment(comment))
         if status.state != "pending":  # those behind may be waiting for these results
             behind = (work_ref(each.number) for each in queue[len(entries) :])
             self._service.store.work_queue.mark(self._claim.repository, behind)
         self._publish(snapshot, sha, status, [*group.checks(), *cancelled])
 
-    def _leave_earlier_groups(self, sha: str) -> None:
-        """Ends their builds. GitHub's answers can trail its webhooks, so a new one is waited for."""
-        now, news = self._service.clock(), self._inbox.head_events[-1:]
-        is_awaited = any(each.sha != sha and now < each.received_at + _LAG for each in news)
+    def _cancel_earlier_groups(self, sha: str) -> None:
+        """Cancel earlier groups' builds. If a webhook announced a group that the API does not show yet, look again."""
+        now, events = self._service.clock(), self._inbox.head_events[-1:]
+        is_awaited = any(each.sha != sha and now < each.received_at + _LAG for each in events)
         outdated = cancellations((build for build in self._ledger.builds if build.head_sha != sha), GONE)
         ledger = replace(self._ledger, look_again_at=now + _LAG_PAUSE if is_awaited else None)
         self._ledger_store.commit(self._ledger, ledger, outdated, Inbox() if is_awaited else self._inbox)
         self._ledger = self._ledger_store.load()
 
-    def _moved_on(self, group: Group) -> Group:
+    def _advance_jobs(self, group: Group) -> Group:
         while effects := group.moves():
             self._ledger_store.commit(self._ledger, self._ledger, effects, Inbox())
             self._ledger = self._ledger_store.load()
@@ -93,41 +97,41 @@ class MergeGroupController:
         mirror = self._service.contents.mirror(self._claim.repository)
         is_a_chain = [each.parent_sha for each in entries[1:]] == [each.sha for each in entries[:-1]]
         if not is_a_chain or (start != tip and mirror.merge_bases(start, tip) != [start]):
-            raise self._in_a_moment()  # it holds a pull request that has left the queue, and is about to be made anew
+            raise self._retry_soon()  # it contains a pull request that left the queue, so GitHub will rebuild it
         return members
 
     def _member(self, entry: GitHubQueueEntry) -> GroupMember:
-        """Judged as its own pass would judge it, commands that are still unread included. Nothing of that is stored."""
-        service, view = self._service, self._view(entry.number)
-        ledger_store = service.store.ledger_of(view)
+        """Evaluate a pull request as its own reconcile would, unprocessed commands included, but store nothing."""
+        service, claim = self._service, self._read_only_claim(entry.number)
+        ledger_store = service.store.ledger_of(claim)
         inbox, ledger = ledger_store.inbox(), ledger_store.load()
         snapshot = read_snapshot(self._remote, entry.number)
         if snapshot.pull is None or not snapshot.is_open or snapshot.pull.head_sha != entry.head_sha:
-            raise self._in_a_moment()  # the queue has moved since it was read
+            raise self._retry_soon()  # the queue has moved since it was read
         own = OwnComments(snapshot, ledger.posts, self._remote.credentials.identity)
         context, _ = run_commands(
-            *ContextLoader(service, view, self._source, snapshot, self._cache()).gather(ledger, inbox, own)
+            *ContextLoader(service, claim, self._source, snapshot, self._cache()).gather(ledger, inbox, own)
         )
         is_last = entry.number == self._number
-        builds = self._ledger.builds if is_last else self._groups.builds_of(view.repository, entry.number)
-        is_at_head = service.cache.get(("at head", view.repository.id, entry), partial(self._is_at_head, entry))
+        builds = self._ledger.builds if is_last else self._groups.builds_of(claim.repository, entry.number)
+        is_at_head = service.cache.get(("at head", claim.repository.id, entry), partial(self._is_at_head, entry))
         decision = decide(context)
         return GroupMember(entry, context, decision.needs, is_at_head, builds, decision.checks)
 
-    def _view(self, number: int) -> Claim:
-        if (view := self._groups.view_of(self._claim, number)) is None:
+    def _read_only_claim(self, number: int) -> Claim:
+        if (claim := self._groups.read_only_claim(self._claim, number)) is None:
             self._service.store.work_queue.mark(self._claim.repository, [number])
-            raise self._in_a_moment()
-        return view
+            raise self._retry_soon()
+        return claim
 
     def _cache(self) -> ResponseCache:
-        """Once no job is left to wait for, a pass may turn the group green, so people's rights come from no cache."""
+        """Bypass the permission cache once no required job is active, since this reconcile may turn the group green."""
         jobs = (job for build in self._ledger.builds for job in build.jobs)
         is_waiting = any(job.state.is_active and not job.spec.optional for job in jobs)
         return self._service.cache if is_waiting else ResponseCache(self._service.clock)
 
     def _is_at_head(self, entry: GitHubQueueEntry) -> bool:
-        """GitHub does not say which head it took. A merge commit does; of a squash or a rebase, the files do."""
+        """Whether the entry has the current head. GitHub does not say, so compare parents, or else the trees."""
         mirror = self._service.contents.mirror(self._claim.repository)
         mirror.fetch(entry.parent_sha, entry.head_sha, entry.sha)
         added = mirror.commits(entry.parent_sha, entry.sha)
@@ -135,7 +139,7 @@ class MergeGroupController:
             return True
         return mirror.trial_merge(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
 
-    def _in_a_moment(self) -> RetryLater:
+    def _retry_soon(self) -> RetryLater:
         return RetryLater(self._service.clock() + _LAG_PAUSE)
 
     def _publish(self, snapshot: Snapshot, sha: str, status: Status | None, checks: Sequence[Check]) -> None:

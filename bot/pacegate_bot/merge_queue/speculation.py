@@ -1,4 +1,4 @@
-"""Decisions about speculative builds: who gets one, what it runs and with which trust, and what its result predicts."""
+"""Pure decisions about speculative builds: who gets one, which jobs it runs, and what its result predicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -14,30 +14,27 @@ from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import JobSpec
 
 
-def in_window(front: QueueEntry, line: Sequence[QueueEntry], size: int) -> list[QueueEntry]:
-    """Those to test behind the front. The window ends before one that must wait for its turn."""
-    behind = (each for each in line if each.number != front.number)
+def in_window(front: QueueEntry, queued: Sequence[QueueEntry], size: int) -> list[QueueEntry]:
+    """Return the entries to build behind the front. The window ends at the first that cannot be built speculatively."""
+    behind = (each for each in queued if each.number != front.number)
     return list(takewhile(lambda each: each.can_speculate, behind))[: size - 1] if front.can_speculate else []
 
 
 def build_of(speculation: Speculation, builds: Iterable[Build]) -> Build | None:
     newer = (each for each in builds if each.id > speculation.after_build)
-    return next((each for each in newer if (each.batch, each.base_sha) == _code(speculation)), None)
-
-
-def _code(speculation: Speculation) -> tuple[tuple[str, ...], str]:
-    return (speculation.head_sha,), speculation.base_sha
+    commits = (speculation.head_sha,), speculation.base_sha
+    return next((each for each in newer if (each.batch, each.base_sha) == commits), None)
 
 
 def is_wanted(build: Build, queue: Queue) -> bool:
-    """Whether one of the queue's own builds still serves its batch or a speculation."""
+    """Whether one of the queue's own builds is still needed by the batch or by a speculation."""
     if queue.trial and len(queue.trial.members) > 1:
         return build.id > queue.trial.after_build
     return any(build_of(each, [build]) for each in queue.speculations)
 
 
 def will_fail(build: Build, entry: QueueEntry) -> bool:
-    """A guess, by which those behind are tested without it. The verdict is given in its turn."""
+    """Predict whether the entry will fail at the front. If so, those behind it are built without it."""
 
     def counts(job: Job) -> bool:
         return job.name in entry.jobs and not (job.needs_acceptance and job.name in entry.accepted)
@@ -57,9 +54,9 @@ def launch(
     earlier: Sequence[Build],
     now: datetime,
 ) -> RunJobs:
-    """Its jobs, with the evidence of the pull request's `earlier` builds.
+    """Plan a speculative build, reusing the benchmark samples of the pull request's `earlier` builds.
 
-    They have no author, so the scheduler gives all of a repository's speculative jobs the share of one person.
+    The jobs have no author, so the scheduler gives all of a repository's speculative jobs the share of one person.
     """
     head = speculation.head_sha
     commits = Commits(head, branch, speculation.base_sha, entry.patch, batch=(head,), tree=speculation.tree)
@@ -68,7 +65,7 @@ def launch(
 
     def prepared(spec: JobSpec) -> JobSpec:
         spec = informed(spec, earlier, commits, Change(), thorough=spec.name in entry.accepted)
-        # Here the base side may hold a stranger's code too, so it is trusted no more than the head.
+        # The base side may contain untrusted code too, so it is trusted no more than the head.
         return spec.model_copy(update={"trusted": speculation.is_trusted})
 
     specs = graph.plan(graph.runs_for(speculation.jobs), commits, now, retries=True)
@@ -76,5 +73,5 @@ def launch(
 
 
 def needs_trust(spec: JobSpec) -> bool:
-    """Whether running it as a stranger's job would be no test of a trusted author's change."""
+    """Whether the job uses something that untrusted jobs do not get, so that an untrusted run would prove nothing."""
     return bool(spec.secrets) or spec.nodes > 1

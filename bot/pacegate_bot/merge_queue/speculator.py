@@ -1,13 +1,13 @@
-"""Tests the pull requests behind the front of a merge queue before their turn, each on top of those ahead.
+"""Runs speculative builds: tests the pull requests behind the front of the queue, each on top of those ahead of it.
 
-With A at the front, B is built on a commit that stands for the branch once A has landed, C on one that also has B, and
-so on. That commit is the build's base, so a benchmark measures one pull request's change. One that is failing,
-conflicts or lacks a runner keeps its place, and those behind it are built without it. Whenever the tree ahead of a
-speculation changes, it starts again.
+With A at the front, B is built on a commit that represents the branch after A's merge, C on one that also has B, and so
+on. That commit is the build's base, so a benchmark measures one pull request's change. A pull request that fails,
+conflicts or has no runner keeps its position, and those behind it are built without it. A speculative build restarts
+whenever the tree ahead of it changes.
 
-A speculative build belongs to the queue, so it causes no comment, check or blame: its failure may be the fault of one
-ahead. Once its base has become the branch's tree, it is handed over to its pull request, whose own pass judges and
-reports it like any other build.
+The build belongs to the queue and posts no comment or check, because a failure may be the fault of a pull request
+ahead. Once the branch has the tree of its base, the build is handed over to its pull request, which evaluates and
+reports it like any other.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ import structlog
 from pacegate_bot.features.ci.external_status import progress_of
 from pacegate_bot.features.ci.reusable_results import is_as_defined
 from pacegate_bot.features.merge.missing_runners import GRACE
-from pacegate_bot.features.merge.queue_text import GIVEN_UP
+from pacegate_bot.features.merge.queue_text import BUILD_NOT_NEEDED
 from pacegate_bot.git.speculative_merge import future_tip
 from pacegate_bot.github.branches import read_commit_checks
 from pacegate_bot.merge_queue import speculation as rules
@@ -34,7 +34,7 @@ from pacegate_bot.settings.job_graph import on_branch
 from pacegate_bot.settings.merge import MergeConfig
 from pacegate_runner.git import GitError
 
-BASES = "refs/pacegate/queue"  # where runners fetch speculative bases. These are no branches, so they start no CI
+BASES = "refs/pacegate/queue"  # runners fetch speculative bases here; these are not branches, so they start no CI
 
 log = structlog.get_logger()
 
@@ -56,31 +56,33 @@ class Speculator:
         self._builds = builds
         self._newest_build = newest_build
 
-    def move_up(self, queue: Queue, line: Sequence[QueueEntry]) -> tuple[Queue, list[Handover]]:
-        """Returns the queue without the speculations of those that have reached the front or left the line."""
+    def hand_over(self, queue: Queue, queued: Sequence[QueueEntry]) -> tuple[Queue, list[Handover]]:
+        """Drop the speculations of entries that reached the front or left, and return the builds to hand over."""
         batch, kept, handovers = queue.trial, [], []
-        waiting = {(each.number, each.head_sha) for each in line}
+        heads = {(each.number, each.head_sha) for each in queued}
         for each in queue.speculations:
             build = rules.build_of(each, self._builds)
-            if (each.number, each.head_sha) not in waiting:
-                if build and rules.shows_a_slowdown(build):  # or leaving and coming back would erase the evidence
-                    handovers.append(Handover(build.id, each.number, each.base_sha, GIVEN_UP))
+            if (each.number, each.head_sha) not in heads:
+                if build and rules.shows_a_slowdown(build):  # or leaving and rejoining would erase the slowdown
+                    handovers.append(Handover(build.id, each.number, each.base_sha, BUILD_NOT_NEEDED))
             elif batch and each.number in batch.numbers:
-                if self._came_true(each, batch):
+                if self._matches_front(each, batch):
                     handovers += [Handover(build.id, each.number, self._tip)] if build else []
                     handed = build.id if build else None
-                    batch = replace(batch, slot=each.slot, handed_build=handed, offered=self._taken_up(each))
+                    batch = replace(
+                        batch, slot=each.slot, handed_build=handed, offered=self._reusable_external_commit(each)
+                    )
             elif batch and len(batch.members) == 1:
                 kept.append(each)
         return replace(queue, trial=batch, speculations=tuple(kept)), handovers
 
-    def follow(self, queue: Queue, line: Sequence[QueueEntry]) -> tuple[Queue, dict[str, Effect]]:
-        """Brings the speculations into line with what is ahead of each, and returns the effects on their builds."""
+    def update(self, queue: Queue, queued: Sequence[QueueEntry]) -> tuple[Queue, dict[str, Effect]]:
+        """Start or restart the speculations to match what is ahead of each. Return the queue and the build effects."""
         assert queue.trial is not None
-        front = next(each for each in line if each.number == queue.trial.numbers[0])
-        if front.is_failing is None:  # its own pass is about to say whether to build on it
+        front = next(each for each in queued if each.number == queue.trial.numbers[0])
+        if front.is_failing is None:  # its own reconcile has yet to say whether to build on it
             return queue, {}
-        window = rules.in_window(front, line, self._merging.window)
+        window = rules.in_window(front, queued, self._merging.window)
         known = {each.number: each for each in queue.speculations}
         slots = {each.number: known[each.number].slot for each in window if each.number in known}
         free = (slot for slot in count(1) if slot != queue.trial.slot and slot not in slots.values())
@@ -92,30 +94,30 @@ class Speculator:
         effects: dict[str, Effect] = {}
         for entry in window:
             each = known.get(entry.number)
-            if each is None or not self._holds(each, entry, ahead, tree):
+            if each is None or not self._is_current(each, entry, ahead, tree):
                 each = self._start(entry, ahead, tree, slots.get(entry.number) or next(free))
             found.append(each)
             if build := rules.build_of(each, self._builds):
                 effects |= JobGraph(self._jobs, [build], entry.overridden.__contains__).moves()
             elif each.jobs:
                 effects[f"speculate-{each.number}"] = self._launch(each, entry)
-            if each.tree and not (build and self._is_doubtful(build, entry)):
+            if each.tree and not (build and self._is_unlikely_to_merge(build, entry)):
                 ahead, tree = [*ahead, entry], each.tree
         return replace(queue, speculations=tuple(found)), effects
 
-    def _came_true(self, speculation: Speculation, batch: Batch) -> bool:
+    def _matches_front(self, speculation: Speculation, batch: Batch) -> bool:
         is_same_tree = batch.heads == (speculation.head_sha,) and batch.tree == speculation.tree
         return is_same_tree and speculation.base_tree == self._context.mirror.tree_of(self._tip)
 
-    def _taken_up(self, speculation: Speculation) -> str | None:
-        """Its commit for outside CI, unless some check does not run on the branch that it was pushed to."""
+    def _reusable_external_commit(self, speculation: Speculation) -> str | None:
+        """Return the commit that external CI is testing, unless a check does not run on speculative branches."""
         if speculation.offered is None:
             return None
         ci = read_commit_checks(self._context.remote, speculation.offered)
         is_missing = any(progress_of(ci, name) is Progress.MISSING for name in self._merging.outside_checks)
         return None if is_missing else speculation.offered
 
-    def _holds(self, speculation: Speculation, entry: QueueEntry, ahead: Sequence[QueueEntry], tree: str) -> bool:
+    def _is_current(self, speculation: Speculation, entry: QueueEntry, ahead: Sequence[QueueEntry], tree: str) -> bool:
         build = rules.build_of(speculation, self._builds)
         return (
             (speculation.head_sha, speculation.base_tree) == (entry.head_sha, tree)
@@ -124,13 +126,13 @@ class Speculator:
             and all(is_as_defined(job.spec, self._jobs) for job in (build.jobs if build else ()))
         )
 
-    def _is_doubtful(self, build: Build, entry: QueueEntry) -> bool:
+    def _is_unlikely_to_merge(self, build: Build, entry: QueueEntry) -> bool:
         is_overdue = self._context.clock() >= build.created_at + GRACE
-        lacking = set(self._context.lacks_runner(build) if is_overdue else ()).difference(entry.overridden)
-        return bool(lacking) or rules.will_fail(build, entry)
+        unserved = set(self._context.lacks_runner(build) if is_overdue else ()).difference(entry.overridden)
+        return bool(unserved) or rules.will_fail(build, entry)
 
     def _start(self, entry: QueueEntry, ahead: Sequence[QueueEntry], base_tree: str, slot: int) -> Speculation:
-        """One that cannot be built now gets no jobs, and is built in its turn."""
+        """Create a speculation. If it cannot be built now it gets no jobs, and is built when it reaches the front."""
         mirror = self._context.mirror
         idle = Speculation(
             number=entry.number,
@@ -157,11 +159,12 @@ class Speculator:
                 offered = self._context.push_candidate(base, [member], f"-ahead-{slot}")
             return replace(idle, jobs=jobs, offered=offered)
         except GitError as error:  # such as a refused push, which must not stop the front
-            log.warning("not tested before its turn", subject=self._subject(entry), error=str(error))
+            subject = f"{self._context.claim.repository.full_name}#{entry.number}"
+            log.warning("could not start a speculative build", subject=subject, error=str(error))
             return idle
 
     def _jobs_for(self, speculation: Speculation, entry: QueueEntry) -> tuple[str, ...]:
-        """Those that no earlier result covers. Pushes the base for them."""
+        """Return the jobs that no earlier result covers, and push their base so that runners can fetch it."""
         context = self._context
         if not (names := [name for name in entry.jobs if name in self._jobs]):
             return ()
@@ -169,7 +172,7 @@ class Speculator:
             context.guard()
             context.mirror.push(speculation.base_sha, f"{context.branch}/{speculation.slot}", force=True, under=BASES)
         code = MergeSpec(speculation.base_sha, (entry.head_sha,))
-        due = tuple(context.unproven(names, entry.proofs, self._jobs, code))
+        due = tuple(context.untested_jobs(names, entry.proofs, self._jobs, code))
         if entry.is_trusted and not speculation.is_trusted:
             specs = self._launch(replace(speculation, jobs=due), entry).specs
             if any(rules.needs_trust(spec) or not context.has_runner(spec) for spec in specs):
@@ -180,6 +183,3 @@ class Speculator:
         context = self._context
         earlier = context.store.queues.builds_of(context.claim.repository, entry.number)
         return rules.launch(speculation, entry, context.branch, self._jobs, earlier, context.clock())
-
-    def _subject(self, entry: QueueEntry) -> str:
-        return f"{self._context.claim.repository.full_name}#{entry.number}"

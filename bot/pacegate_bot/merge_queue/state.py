@@ -62,7 +62,7 @@ class QueueState:
 
     def abort_batch(self, batch: Batch, reason: str, eject: QueueEntry | None, freeze: Freeze | None) -> None:
         """End a batch that passed but cannot be merged in full."""
-        queue = ordering.set_aside(self._queue, eject, reason) if eject else replace(self._queue, trial=None)
+        queue = ordering.eject(self._queue, eject, reason) if eject else replace(self._queue, trial=None)
         self.save(self._with_outdated_tips(replace(queue, freeze=freeze), batch) if freeze else queue)
 
     def _with_outdated_tips(self, queue: Queue, batch: Batch) -> Queue:

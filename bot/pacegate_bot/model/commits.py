@@ -1,4 +1,4 @@
-"""Git's commits."""
+"""Git commits, with their authors and committers."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Signature:
         return f"{name} <{address}>"
 
     def __str__(self) -> str:
-        """As a commit's header has it."""
+        """Format it as in a commit's header."""
         return f"{self.person} {max(int(self.at.timestamp()), 0)} {self.at:%z}"
 
 

@@ -1,14 +1,14 @@
-"""GitHub's own merge queue. Each pull request in it gets a commit, its merge group, on top of those ahead of it."""
+"""Types and keys for GitHub's own merge queue, which tests each pull request in a merge group with those ahead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 WORK_PREFIX = "group:"
-_OFFER = "-given-"
+_SEPARATOR = "-given-"
 
 
 def work_ref(number: int) -> str:
-    """All the groups that one pull request is ever last in are worked on under one ref, and share their evidence."""
+    """Return the work queue's ref for all groups that end in this pull request. They share benchmark samples."""
     return f"{WORK_PREFIX}{number}"
 
 
@@ -17,29 +17,29 @@ def number_in(ref: str) -> int:
 
 
 def offer_key(intent: str, conditions: str) -> str:
-    """Of the effect that offers a pull request to the queue. One wish to be in it can take several offers."""
-    return f"{intent}{_OFFER}{conditions}"
+    """Return the effect key of one attempt to enqueue a pull request. One intent can take several attempts."""
+    return f"{intent}{_SEPARATOR}{conditions}"
 
 
-def wish_key(offer: str) -> str:
-    return offer.partition(_OFFER)[0]
+def wish_key(attempt: str) -> str:
+    return attempt.partition(_SEPARATOR)[0]
 
 
-def refusal_key(offer: str) -> str:
-    """Of the record that GitHub has refused every attempt at that offer."""
-    return f"refused:{offer}"
+def refusal_key(attempt: str) -> str:
+    """Return the key under which GitHub's final refusal of that attempt is recorded."""
+    return f"refused:{attempt}"
 
 
 @dataclass(frozen=True)
 class GitHubQueueEntry:
-    """One for which GitHub has made the commit."""
+    """A pull request in GitHub's merge queue for which GitHub has made the merge group's commit."""
 
     number: int
-    head_sha: str  # the pull request's, now
+    head_sha: str  # the pull request's current head
     sha: str
     parent_sha: str  # the commit of the entry ahead, or else of the base branch
 
 
 def up_to(number: int, queue: Sequence[GitHubQueueEntry]) -> list[GitHubQueueEntry]:
-    """What that pull request's group holds, itself last. Empty if it has none."""
+    """Return the entries in this pull request's merge group, itself last, or none if it has no group."""
     return next((list(queue[: index + 1]) for index, each in enumerate(queue) if each.number == number), [])

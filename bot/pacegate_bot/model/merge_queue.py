@@ -1,4 +1,7 @@
-"""What a merge queue and its pull requests say to each other. Each writes only its own part."""
+"""The merge queue's data. Each pull request writes only its `QueueEntry`, and the controller only the `Queue`.
+
+Both are stored as JSON whose keys are the field names, so renaming a field needs a migration.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,25 +14,25 @@ from pacegate_bot.model.retries import Retry
 
 Method = Literal["merge", "squash", "rebase"]
 
-QUEUE = "queue:"  # before a branch's name, the ref under which its queue is worked on
+QUEUE = "queue:"  # prefix of a queue's ref in the work queue; the branch's name follows
 
 
 def is_speculative(ref: str | None, batch: Sequence[str]) -> bool:
-    """Of a build, by the ref of the work that it belongs to. A queue's other builds are batches of two or more."""
+    """Whether a build is speculative, given its owner's ref. A queue's other builds are batches of two or more."""
     return ref is not None and ref.startswith(QUEUE) and len(batch) == 1
 
 
 class BatchGroup(StrEnum):
-    """With whom a pull request may share a batch."""
+    """Which pull requests may share a batch: those in the same group, except for `ALONE`."""
 
-    INSIDERS = "insiders"
-    STRANGERS = "strangers"
-    NOBODY = "nobody"
+    TRUSTED = "insiders"
+    UNTRUSTED = "strangers"
+    ALONE = "nobody"
 
 
 @dataclass(frozen=True)
 class MergeSpec:
-    """These heads, merged onto that base in this order."""
+    """The code that results from merging these heads onto the base, in order."""
 
     base_sha: str
     heads: tuple[str, ...]
@@ -37,44 +40,44 @@ class MergeSpec:
 
 @dataclass(frozen=True)
 class Difference:
-    """The paths in which tested code differs from what is to land: once merged, and in the base."""
+    """The paths in which tested code differs from the candidate: in the merged tree, and in the base."""
 
     merged: tuple[str, ...] = ()
     base: tuple[str, ...] = ()
 
 
-Drift = Mapping[MergeSpec, Difference]  # where git can tell
+Drift = Mapping[MergeSpec, Difference]  # code that git cannot compare is left out
 
 
 @dataclass(frozen=True)
 class PassedJob:
-    """A job has passed on some code."""
+    """A record that a job passed on some code."""
 
     job: str
-    definition: str  # a digest
+    definition: str  # a digest of the job's configuration
     code: MergeSpec
 
 
 @dataclass(frozen=True)
 class QueueEntry:
-    """A pull request that lacks nothing but its turn."""
+    """A pull request that is ready to merge, as its reconciler describes it to the queue."""
 
     number: int
     head_sha: str
     since: datetime
     priority: int = 0  # the highest goes first
-    company: BatchGroup = BatchGroup.NOBODY
+    company: BatchGroup = BatchGroup.ALONE  # whom it may share a batch with
     method: Method = "merge"
-    jobs: tuple[str, ...] = ()  # that the tree which lands must have passed
-    proofs: tuple[PassedJob, ...] = ()
-    tested_on: str | None = None  # the base on which, having its turn alone, it has passed them
+    jobs: tuple[str, ...] = ()  # the jobs that its candidate must pass
+    proofs: tuple[PassedJob, ...] = ()  # those of them that have passed so far
+    tested_on: str | None = None  # the base on which it passed them, while alone at the front
     requeues: int = 0
     patch: str = ""
     is_trusted: bool = False
-    can_speculate: bool = False  # it may be tested on top of others before they land, and they on top of it
-    overridden: tuple[str, ...] = ()  # jobs
-    accepted: tuple[str, ...] = ()  # the benchmarks in which a slowdown of this patch is accepted
-    is_failing: bool | None = None  # so that a job is on its second try; None until it has seen that it has its turn
+    can_speculate: bool = False  # it may be built on top of unmerged pull requests, and they on top of it
+    overridden: tuple[str, ...] = ()  # job names
+    accepted: tuple[str, ...] = ()  # the benchmarks in which this patch's slowdown is accepted
+    is_failing: bool | None = None  # a job is being retried; None until its reconcile has seen it at the front
     lacks_runner: tuple[str, ...] = ()  # the jobs that it waits for and that no online runner fits
 
 
@@ -82,27 +85,27 @@ class QueueEntry:
 class BatchMember:
     number: int
     head_sha: str
-    tree: str  # once it and those before it are merged
+    tree: str  # after merging it and the members before it
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Pull requests on their way onto the branch. A batch is built by the queue, and a lone one builds for itself."""
+    """The pull requests at the front of the queue, which are tested and merged together. Often there is only one."""
 
     base_sha: str
     members: tuple[BatchMember, ...]
     jobs: tuple[str, ...]
     started_at: datetime
-    after_build: int = 0  # its own build is the queue's first that is newer
-    offered: str | None = None  # the commit that outside CI was given
+    after_build: int = 0  # its build is the queue's first with a higher id
+    offered: str | None = None  # the commit pushed for external CI
     has_passed: bool = False
     lands_at_once: bool = False
-    is_first_proven: bool = False  # by its own builds, so that stopping after it leaves a tested tree
+    is_first_proven: bool = False  # the first member's tree is tested, so stopping after it freezes nothing
     errors: int = 0  # since the last merge
     landed: tuple[str, ...] = ()  # the branch's tip after each member that is merged
-    called_at: datetime | None = None  # of a merge whose outcome is not known yet
-    retry: Retry | None = None  # of its merge or push, which GitHub has refused
-    slot: int | None = None  # these two are taken over from its speculation
+    called_at: datetime | None = None  # the time of a merge call whose outcome is not known yet
+    retry: Retry | None = None  # set after GitHub refused its merge or push
+    slot: int | None = None  # this and `handed_build` come from its speculation
     handed_build: int | None = None
 
     @property
@@ -122,8 +125,8 @@ class Batch:
         return self.members[-1].tree
 
     @property
-    def now_landing(self) -> tuple[BatchMember, ...]:
-        """No other member may turn green, or GitHub's auto-merge could take it out of order."""
+    def being_merged(self) -> tuple[BatchMember, ...]:
+        """The members being merged. No other may turn green, or GitHub's auto-merge could merge it out of order."""
         if not self.has_passed:
             return ()
         return self.members if self.lands_at_once else self.members[len(self.landed) :][:1]
@@ -135,24 +138,24 @@ class Batch:
 
 @dataclass(frozen=True)
 class Speculation:
-    """A pull request that is tested before its turn, on the tree that the branch will have if those ahead land."""
+    """A test of a queued pull request on the tree that the branch will have if those ahead of it merge."""
 
     number: int
     head_sha: str
-    base_sha: str  # the branch's tip, or a commit that stands for a future one
+    base_sha: str  # the branch's tip, or a commit that represents a future tip
     base_tree: str
     tree: str | None  # None if it conflicts with that base
     after: int | None  # the last pull request in that base
-    slot: int  # names its refs on GitHub, which are used again and again
-    after_build: int  # its build is the queue's first for these commits that is newer
-    jobs: tuple[str, ...] = ()  # that it runs
-    is_trusted: bool = False  # and so is all in its base
-    offered: str | None = None  # the commit that outside CI was given
+    slot: int  # numbers its refs on GitHub, which are reused
+    after_build: int  # its build is the queue's first for these commits with a higher id
+    jobs: tuple[str, ...] = ()  # the jobs to run
+    is_trusted: bool = False  # it and every pull request in its base are trusted
+    offered: str | None = None  # the commit pushed for external CI
 
 
 @dataclass(frozen=True)
 class Handover:
-    """A speculative build becomes its pull request's own, as a build on this base."""
+    """Transfers a speculative build to its pull request, as a build on this base."""
 
     build_id: int
     number: int
@@ -162,24 +165,24 @@ class Handover:
 
 @dataclass(frozen=True)
 class Ejection:
-    """It holds until a push or a /requeue."""
+    """Records why a pull request was removed from the queue. A push or `/requeue` clears it."""
 
     head_sha: str
     requeues: int
     reason: str
 
-    def holds(self, head_sha: str, requeues: int) -> bool:
+    def applies_to(self, head_sha: str, requeues: int) -> bool:
         return (self.head_sha, self.requeues) == (head_sha, requeues)
 
 
 @dataclass(frozen=True)
 class Freeze:
-    """The branch has a tree that was not tested."""
+    """Records that the branch has an untested tree, with the issue that reports it."""
 
     tip: str
     title: str
     body: str
-    is_attempted: bool = False  # to open its issue
+    is_attempted: bool = False  # opening the issue was tried, so look for it before trying again
     issue: int | None = None
 
 
@@ -206,23 +209,25 @@ class Position:
 
 @dataclass(frozen=True)
 class Queue:
-    line: tuple[int, ...] = ()
-    trial: Batch | None = None
-    speculations: tuple[Speculation, ...] = ()  # behind the trial, in order
-    stranded: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # passed over: these jobs have no runner
-    suspects: Mapping[int, str] = field(default_factory=dict)  # the heads that are left of a trial that failed
-    aside: Mapping[int, Ejection] = field(default_factory=dict)
+    """The controller's stored state for one base branch."""
+
+    line: tuple[int, ...] = ()  # the queued pull requests, in order
+    trial: Batch | None = None  # the batch being tested or merged
+    speculations: tuple[Speculation, ...] = ()  # those behind the batch, in order
+    stranded: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # skipped: these jobs have no runner
+    suspects: Mapping[int, str] = field(default_factory=dict)  # the heads being bisected, by pull request
+    aside: Mapping[int, Ejection] = field(default_factory=dict)  # the ejected pull requests
     freeze: Freeze | None = None
-    blocked_by: int | None = None  # an issue
+    blocked_by: int | None = None  # the issue that freezes the branch
     blocker_label: str = "merge-blocker"
     merged_at: datetime | None = None
-    outdated_tips: tuple[str, ...] = ()  # GitHub may go on showing one of these for a moment after a merge
-    just_merged: Mapping[int, datetime] = field(default_factory=dict)  # and these as open, until that time
+    outdated_tips: tuple[str, ...] = ()  # GitHub may still show one of these just after a merge
+    just_merged: Mapping[int, datetime] = field(default_factory=dict)  # GitHub may show these as open until then
 
     def position_of(self, number: int, head_sha: str | None = None) -> Position:
         """If `head_sha` is given, a merge or a speculative build of another head does not count."""
         if (batch := self.trial) and number in batch.numbers:
-            if any(each.number == number and head_sha in (None, each.head_sha) for each in batch.now_landing):
+            if any(each.number == number and head_sha in (None, each.head_sha) for each in batch.being_merged):
                 return Position(Stage.MERGING)
             return Position(Stage.TESTING, related=tuple(each for each in batch.numbers if each != number))
         if self.blocked_by or self.freeze:
@@ -240,7 +245,7 @@ class Queue:
 
 @dataclass(frozen=True)
 class QueuePosition:
-    """A pull request is tried alone on the branch's tip."""
+    """The candidate of a pull request that is alone at the front, and how it differs from what was tested before."""
 
     tree: str
     drift: Drift

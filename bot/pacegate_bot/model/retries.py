@@ -1,14 +1,13 @@
-"""When a write that GitHub has refused is tried again.
+"""The retry policy for writes that GitHub refuses.
 
-The rule for every write: neither a refusal nor a 5xx proves that nothing happened, and a refusal may pass.
+Neither a refusal nor a 5xx proves that nothing happened, and a refusal may be temporary. So:
 
-- A write that states what should be true (a status, a check, a label, an edited comment) is made again by each pass
-  until GitHub shows it.
-- A write that must not happen twice (a merge, a push to a branch, a new comment, issue or pull request, a rerun) is
-  preceded, from the second attempt on, by a look at whether the first took effect.
-- Where giving up costs someone something, the write gets a bounded number of attempts first.
+- An idempotent write (a status, check, label or comment edit) is repeated by each reconcile until GitHub shows it.
+- Before repeating a write that must happen only once (a merge, a push, a rerun, or a new comment, issue or pull
+  request), the bot checks whether the earlier attempt took effect.
+- A write whose failure would cost someone something gets a bounded number of attempts before the bot gives up.
 
-GitHub's words only choose that number. What happened is always read from the repository.
+GitHub's error message only selects the number of attempts. What happened is always read from the repository.
 """
 
 from dataclasses import dataclass
@@ -40,11 +39,11 @@ def is_transient(reason: str) -> bool:
 
 @dataclass(frozen=True)
 class Retry:
-    """The refusals that one write has met in a row."""
+    """Counts the consecutive refusals of one write, and says when to try it again."""
 
-    reason: str  # of the last
+    reason: str  # of the last refusal
     refusals: int
-    at: datetime  # before which it is not sent again
+    at: datetime  # the earliest time for the next attempt
 
     @classmethod
     def after(cls, earlier: "Retry | None", reason: str, now: datetime) -> "Retry":

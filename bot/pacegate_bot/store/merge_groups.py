@@ -1,4 +1,4 @@
-"""What the pass over a merge group reads of other work, and leaves for it."""
+"""Stores what is known of GitHub's merge groups, and gives their controller access to other subjects' rows."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -19,7 +19,7 @@ from pacegate_bot.store.work_queue import Claim, mark, number_of, wake
 
 
 def _are_live(repository: Repository) -> ColumnElement[bool]:
-    """The key of a group's row is its commit, and empty once it has none."""
+    """Match the groups that still exist. A group's `policy_key` holds its commit, and is empty once it has none."""
     is_a_group = subjects.c.ref.startswith(WORK_PREFIX)
     return (subjects.c.repository_id == repository.id) & is_a_group & (subjects.c.policy_key != "")
 
@@ -34,7 +34,7 @@ class MergeGroups:
         self._clock = clock
 
     def live(self, repository: Repository) -> dict[int, str]:
-        """The commit that the last pass saw, by pull request."""
+        """Return each group's commit as of its last reconcile, by pull request."""
         with self._database.reading() as connection:
             rows = connection.execute(select(*subjects.c["ref", "policy_key"]).where(_are_live(repository)))
             return {number_in(row.ref): row.policy_key for row in rows}
@@ -47,14 +47,14 @@ class MergeGroups:
             subject_id = connection.scalar(select_subject(repository, number_of(work_ref(number))))
             return builds.load(connection, subject_id) if subject_id else ()
 
-    def view_of(self, claim: Claim, number: int) -> Claim | None:
-        """With which a pull request's ledger can be read, but not written: its lease is one that never comes."""
+    def read_only_claim(self, claim: Claim, number: int) -> Claim | None:
+        """Return a claim that can read a pull request's ledger. Its lease is never valid, so it cannot write."""
         with self._database.reading() as connection:
             subject_id = connection.scalar(select_subject(claim.repository, number))
         return replace(claim, subject_id=subject_id, number=number, ref=None, lease=-1) if subject_id else None
 
-    def tell(self, pull: Claim, key: str, comment: Comment) -> None:
-        """Once for each key. The pull request's own pass posts it, and so knows it for the bot's."""
+    def add_comment(self, pull: Claim, key: str, comment: Comment) -> None:
+        """Put a comment in a pull request's outbox, once per key. Its own reconcile posts and records it."""
         new = self._database.upsert(outbox).values(
             subject_id=pull.subject_id, key=key, write=to_jsonable_python(comment)
         )

@@ -1,4 +1,4 @@
-"""Merge queues, and the pull requests that wait in them."""
+"""Stores each merge queue's state, and the entries of the pull requests in it (the `applicants` table)."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from pacegate_bot.store.database import Database
 from pacegate_bot.store.tables import applicants, queues, subjects
 from pacegate_bot.store.work_queue import Claim, hold, mark, number_of, wake
 
-_APPLICANT = TypeAdapter(QueueEntry)
+_ENTRY = TypeAdapter(QueueEntry)
 _QUEUE = TypeAdapter(Queue)
 
 
@@ -27,18 +27,18 @@ def select_subject(repository: Repository, number: int) -> Select[Any]:
 
 
 class Queues:
-    """A queue's row is always locked before its pull requests'."""
+    """Reads and writes merge queues. To avoid deadlocks, a queue's row is always locked before its pull requests'."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
     def apply(self, claim: Claim, branch: str, entry: QueueEntry | None) -> None:
-        """Enters the claimed pull request or takes it out, and has the queue looked at if that is news."""
+        """Store the claimed pull request's entry, or delete it if None. Wake the queue if that changes anything."""
         own = applicants.c.subject_id == claim.subject_id
         with self._database.reading() as connection:
             row = connection.execute(select(applicants).where(own)).first()
-        before = (row.branch, _APPLICANT.validate_python(row.details)) if row else None
+        before = (row.branch, _ENTRY.validate_python(row.details)) if row else None
         if entry and before and (before[0], before[1].head_sha) == (branch, entry.head_sha):
             entry = replace(entry, since=before[1].since)
         if before == (now := (branch, entry) if entry else None):
@@ -49,14 +49,14 @@ class Queues:
             hold(connection, claim)
             connection.execute(delete(applicants).where(own))
             if entry:
-                home = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
-                connection.execute(insert(applicants).values(details=to_jsonable_python(entry), **home))
+                columns = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
+                connection.execute(insert(applicants).values(details=to_jsonable_python(entry), **columns))
 
     def applicants(self, repository: Repository, branch: str) -> list[QueueEntry]:
         waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
         waiting = waiting.join(subjects).where(subjects.c.open_head_sha.is_not(None))  # GitHub may have deleted one
         with self._database.reading() as connection:
-            return list(map(_APPLICANT.validate_python, connection.scalars(waiting)))
+            return list(map(_ENTRY.validate_python, connection.scalars(waiting)))
 
     def read(self, repository: Repository, branch: str) -> Queue:
         named = subjects.c.repository_id == repository.id, subjects.c.number == number_of(QUEUE + branch)
@@ -64,8 +64,8 @@ class Queues:
             state = connection.scalar(select(queues.c.state).join_from(queues, subjects).where(*named))
         return _QUEUE.validate_python(state) if state else Queue()
 
-    def save(self, claim: Claim, queue: Queue, concerned: Collection[int], handovers: Sequence[Handover] = ()) -> None:
-        """`concerned` are the pull requests to look at."""
+    def save(self, claim: Claim, queue: Queue, to_wake: Collection[int], handovers: Sequence[Handover] = ()) -> None:
+        """Store the queue, hand builds over, and wake the given pull requests, all in one transaction."""
         state = to_jsonable_python(queue)
         new = self._database.upsert(queues).values(subject_id=claim.subject_id, state=state)
         with self._database.writing() as connection:
@@ -74,13 +74,13 @@ class Queues:
                 builds.hand_over(connection, each.build_id, pull, each.base_sha)
                 if each.ended_because:
                     builds.steer(connection, CancelBuild(each.build_id, each.ended_because))
-            hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # by which checks find it
+            hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # so check events find it
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
             here = subjects.c.repository_id == claim.repository.id
-            wake(connection, here & subjects.c.number.in_(concerned), self._clock())
+            wake(connection, here & subjects.c.number.in_(to_wake), self._clock())
 
     def builds_in_use(self, repository: Repository, branch: str, queue: Queue) -> tuple[Build, ...]:
-        """The queue's own that are running, and any that a speculation may need."""
+        """Return the queue's own builds that are running, and any that a speculation may need."""
         with self._database.reading() as connection:
             own = connection.execute(select_subject(repository, number_of(QUEUE + branch))).scalar_one()
             return builds.busy_or_on(connection, own, {each.base_sha for each in queue.speculations})
@@ -97,7 +97,7 @@ class Queues:
             return set(connection.scalars(found.where(subjects.c.open_head_sha.is_not(None))))
 
     def wake_all(self, repository: Repository) -> None:
-        """Those in which someone waits."""
+        """Schedule a reconcile of each queue that has an entry."""
         waited_for = select(applicants.c.branch).where(applicants.c.repository_id == repository.id).distinct()
         with self._database.reading() as connection:
             branches = sorted(connection.scalars(waited_for))

@@ -1,4 +1,4 @@
-"""What the merge queue's tests do and look at."""
+"""Helpers that the merge queue's tests share."""
 
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
@@ -6,20 +6,20 @@ from pacegate.playground.rehearsal import status_on
 from pacegate_runner.git import Git
 
 
-def line_up(scene, builders, *changes, then=None):
-    """All are ready at once, behind a blocker that is then closed."""
+def enqueue_all(scene, builders, *changes, then=None):
+    """Queue the changes together: open them while the branch is frozen, then unfreeze it."""
     blocker = scene.act(lambda who: Conversation.open_issue(scene.hub, scene.world.repository, who, "Stop", ""), "root")
     scene.act(blocker.add_label, "root", "merge-blocker")
     pulls = [scene.open("ana", {name: name} if isinstance(name, str) else name) for name in changes]
     if then:
         then(pulls)
     builders.run()
-    assert {says(pull) for pull in pulls} == {f"In the merge queue: main is frozen by #{blocker.issue.number}."}
+    assert {status_text(pull) for pull in pulls} == {f"In the merge queue: main is frozen by #{blocker.issue.number}."}
     scene.act(blocker.set_open, "root", False)
     return pulls
 
 
-def says(pull):
+def status_text(pull):
     return status_on(pull).description
 
 
@@ -44,7 +44,7 @@ def git(scene, *arguments):
     return Git(scene.hub.directory / "playground/project.git", {"safe.bareRepository": "all"})(*arguments)
 
 
-def let_pass(scene, seconds, step=5):
-    """In steps, so that each retry comes when it is due."""
+def advance_clock(scene, seconds, step=5):
+    """Advance the clock in steps, so that each retry comes when it is due."""
     for _ in range(0, seconds, step):
         scene.wait(seconds=step)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pacegate.playground.github.bare import Edit
-from tests.bot.merge_queue.steps import git, line_up, merged, sizes
+from tests.bot.merge_queue.steps import enqueue_all, git, merged, sizes
 
 pytestmark = pytest.mark.long
 
@@ -27,7 +27,7 @@ def test_each_member_of_a_batch_has_its_own_change_picked_and_no_other(project, 
                 scene.act(pull.add_label, "root", label, settle=False)
             scene.act(pull.comment, "bo", "/cherry-pick v1")
 
-    pulls = line_up(scene, builders, *names, then=ask)
+    pulls = enqueue_all(scene, builders, *names, then=ask)
     assert sizes(builders.run()) == [len(pulls)]
     scene.wait(seconds=5)
     assert all(merged(pulls))

@@ -85,7 +85,7 @@ def finish_jobs(scene, **results):
     return jobs
 
 
-def test_peer_report_3_every_required_check_reaches_the_merge_group(queued):
+def test_every_required_check_reaches_the_merge_group(queued):
     unit, docs = {"run": "test ! -e one -o ! -e two", "level": "L2"}, {"run": "false", "run_if_changed": "docs/**"}
     queue = queued(
         {"jobs": {"unit": unit, "docs": docs}, "builds": {"levels": {"L2": "before_merge"}}},
@@ -106,7 +106,7 @@ def test_peer_report_3_every_required_check_reaches_the_merge_group(queued):
     assert not queue.said(one, "merge group")
 
 
-def test_a_hold_fails_a_group_that_was_green_and_those_behind_it_even_unread(queued):
+def test_a_hold_fails_a_group_that_was_green_and_those_behind_it_even_before_it_is_processed(queued):
     queue = queued({}, token_of="root")
     scene, one, two = queue.scene, queue.ready("cy", ONE), queue.ready("cy", TWO)
     queue.enqueue(one, two)
@@ -125,7 +125,7 @@ def test_a_hold_fails_a_group_that_was_green_and_those_behind_it_even_unread(que
     assert (queue.numbers, states, queue.status(two)[1]) == ([2], ["failure"], "Needs /lgtm for #2.")
 
 
-def test_a_strangers_code_stays_untrusted_and_runs_only_at_the_commit_that_may(queued):
+def test_untrusted_code_stays_untrusted_and_runs_only_at_the_allowed_commit(queued):
     queue = queued({"jobs": {"unit": {"run": "make", "cache": "build"}}}, squashes=True)
     scene, strangers, insiders = queue.scene, queue.ready("zed", ONE, "/ok-to-test"), queue.ready("cy", TWO)
     assert [job.spec.trusted for job in finish_jobs(scene)] == [False, True]
@@ -144,11 +144,11 @@ def test_a_strangers_code_stays_untrusted_and_runs_only_at_the_commit_that_may(q
     scene.act(queue.github.dequeue, "bo", insiders.issue, settle=False)
     queue.enqueue(insiders)
     assert queue.checks(insiders) == {"pacegate": "failure", "pacegate/unit": "cancelled"}
-    assert "a merge group that holds its current commit for #1" in queue.status(insiders)[1]
+    assert "a merge group that contains its current commit for #1" in queue.status(insiders)[1]
     assert [job.source.number for job in finish_jobs(scene)] == [1]
 
 
-def test_lost_and_early_webhooks_are_made_up_for_and_a_dropped_group_stops_running(queued):
+def test_lost_and_early_webhooks_are_tolerated_and_a_dropped_group_stops_running(queued):
     queue = queued({"jobs": {"unit": {"run": "make"}}})
     scene, pull = queue.scene, queue.ready("cy", ONE)
     assert len(finish_jobs(scene)) == 1
@@ -176,7 +176,7 @@ def test_lost_and_early_webhooks_are_made_up_for_and_a_dropped_group_stops_runni
     assert (queue.github.results_on(second)["pacegate/unit"], finish_jobs(scene)) == ("cancelled", [])
 
 
-def test_an_override_and_an_accepted_slowdown_serve_their_own_pull_request_alone(queued):
+def test_an_override_and_an_accepted_slowdown_apply_only_to_their_own_pull_request(queued):
     queue = queued({"jobs": {"net": {"benchmark": "measure"}, "unit": {"run": "make"}}})
     scene, bad = queue.scene, {"net": SLOWER, "unit": JobResult(problem="it broke")}
     excused = scene.open("cy", ONE)
@@ -191,7 +191,7 @@ def test_an_override_and_an_accepted_slowdown_serve_their_own_pull_request_alone
     assert queue.status(other) == ("failure", "Needs net (failed), unit (failed).")
 
 
-def test_a_slowdown_that_only_the_queue_sees_stands_and_is_not_carried_in_by_the_next(queued):
+def test_a_slowdown_that_only_the_queue_sees_also_fails_the_group_behind(queued):
     queue = queued({"jobs": {"net": {"benchmark": "measure", "run_if_changed": "one"}}}, only_last_must_pass=True)
     scene, slow, innocent = queue.scene, queue.ready("cy", ONE), queue.ready("cy", TWO)
     finish_jobs(scene)
@@ -261,7 +261,7 @@ def test_required_and_blocking_labels_decide_who_is_queued_and_which_group_passe
     assert len(finish_jobs(scene)) == 1  # the first group's was cancelled
     assert queue.status(pull)[0] == "success"
 
-    with scene.hub.hooks.held() as events:  # so that only a new group's own pass can see it
+    with scene.hub.hooks.held() as events:  # so that only a new group's own reconcile can see it
         scene.act(pull.remove_label, "root", "ship", settle=False)
         scene.act(queue.github.dequeue, "bo", pull.issue, settle=False)
         queue.enqueue(pull, settle=False)
@@ -287,7 +287,7 @@ def test_a_ready_pull_request_whose_head_is_a_groups_commit_does_not_turn_the_gr
     assert queue.status(pull) == ("pending", "Needs #1 ready too or closed (same commit).")
 
 
-def test_a_stranger_cannot_stall_a_group_with_a_copy_of_its_commit(queued):
+def test_an_untrusted_author_cannot_stall_a_group_with_a_copy_of_its_commit(queued):
     queue = queued({"dco": True}, required=("pacegate", "pacegate/dco"))
     scene, pull = queue.scene, queue.ready("cy", ONE)
     scene.comment("root", "/override dco by mail")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.merge_queue.steps import line_up, merged, says
+from tests.bot.merge_queue.steps import enqueue_all, merged, status_text
 from tests.bot.merge_queue.test_github_queue import Queued, finish_jobs
 
 PATH = ".github/pacegate.yaml"
@@ -25,9 +25,9 @@ def edits(more):
 def test_the_queue_does_not_land_the_second(project):
     start, *both = edits("merge: {}\n")
     scene, builders = project(files=start)
-    pulls = line_up(scene, builders, *both, "other")
+    pulls = enqueue_all(scene, builders, *both, "other")
     builders.run()
-    assert (merged(pulls), says(pulls[1])) == ([True, False, True], INVALID)
+    assert (merged(pulls), status_text(pulls[1])) == ([True, False, True], INVALID)
     assert any("do not fit together" in text.body and "lint" in text.body for text in pulls[1].issue.comments)
 
 
@@ -46,7 +46,7 @@ def test_without_a_queue_or_a_webhook_the_status_turns_red_when_the_base_moves(p
 
 
 @pytest.mark.long
-def test_an_alias_may_not_be_emptied_once_the_root_has_come_to_rest_on_it(project):
+def test_an_alias_may_not_be_emptied_once_the_root_owners_depend_on_it(project):
     scene, _ = project({}, files={"OWNERS_ALIASES": "aliases: {leads: [ana]}"})
     scene.open("ana", {"OWNERS_ALIASES": "aliases: {leads: []}"}, body="/hold")
     scene.land({"OWNERS": "approvers: [leads]"})
@@ -65,4 +65,4 @@ def test_in_githubs_queue_a_group_waits_for_the_edit_ahead_and_is_then_judged_by
     for _ in range(2):
         queue.advance()
         finish_jobs(scene)
-    assert (merged([first, other, second]), says(second), queue.numbers) == ([True, True, False], INVALID, [])
+    assert (merged([first, other, second]), status_text(second), queue.numbers) == ([True, True, False], INVALID, [])

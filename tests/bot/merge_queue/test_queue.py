@@ -8,15 +8,15 @@ from pacegate.playground.github.faults import Race
 from pacegate.playground.github.state import Rules
 from pacegate.playground.rehearsal import status_on
 from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
-from tests.bot.merge_queue.steps import freezes, git, line_up, merged, report, says, sizes
+from tests.bot.merge_queue.steps import enqueue_all, freezes, git, merged, report, sizes, status_text
 
 
 @pytest.mark.long
-def test_a_batch_is_built_once_and_each_status_shows_its_place(project, database_url):
+def test_a_batch_is_built_once_and_each_status_shows_its_position(project, database_url):
     scene, builders = project(batch=3, priority_labels="urgent", setup={"database_url": database_url})
-    pulls = line_up(scene, builders, *"abcde")
+    pulls = enqueue_all(scene, builders, *"abcde")
     scene.act(pulls[4].add_label, "root", "urgent")
-    assert [says(pull).removeprefix("In the merge queue: ") for pull in pulls[2:]] == [
+    assert [status_text(pull).removeprefix("In the merge queue: ") for pull in pulls[2:]] == [
         *("being tested with #2 and #3 on main.", "5th.", "1st.")
     ]
     assert [(job.spec.name, job.source.number) for job in builders.run()] == [
@@ -28,25 +28,24 @@ def test_a_batch_is_built_once_and_each_status_shows_its_place(project, database
     assert freezes(scene) == []
 
 
-def test_a_failing_batch_is_split_and_its_culprit_leaves_with_the_evidence(project):
+def test_a_failing_batch_is_bisected_and_the_culprit_leaves_with_a_report(project):
     scene, builders = project({"e2e": {"run": "make", "level": "L2"}}, batch=8)
-    pulls = line_up(scene, builders, "a", "b", "bad", "d", "e")
+    pulls = enqueue_all(scene, builders, "a", "b", "bad", "d", "e")
     assert sizes(builders.run()) == [5, 2, 1, 1, 2]
     assert merged(pulls) == [True, True, False, True, True]
-    assert says(pulls[2]) == "Needs e2e (failed)."
+    assert status_text(pulls[2]) == "Needs e2e (failed)."
     assert sum("**e2e failed:** it is broken" in text.body for text in pulls[2].issue.comments) == 2
 
 
 @pytest.mark.long
 def test_two_that_each_pass_and_fail_together_do_not_jam_it(project):
-    """Report 26 about Prow."""
     scene, builders = project(
         {"unit": {"run": "make", "needs": "old"}, "old": {"run": "make", "branches": "v1"}}, batch=8
     )
     builders.judge = lambda job, files: JobResult(
         problem="no old name" if {"renames", "calls"} <= files.keys() else None
     )
-    pulls = line_up(scene, builders, "renames", "calls", "other")
+    pulls = enqueue_all(scene, builders, "renames", "calls", "other")
     assert sizes(builders.run()) == [3, 1, 1, 1]
     assert merged(pulls) == [True, False, True]
 
@@ -65,12 +64,12 @@ def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project
         )
 
     builders.judge = measure
-    pulls = line_up(scene, builders, "a1.5", "b1.5", "c9")
+    pulls = enqueue_all(scene, builders, "a1.5", "b1.5", "c9")
     builders.run()
     assert merged(pulls) == [True, True, False]
 
     # Its failure follows the patch, so a rebase does not let it slip into a batch.
-    others = line_up(scene, builders, "d0", "e0")
+    others = enqueue_all(scene, builders, "d0", "e0")
     scene.act(scene.world.branches.rebase, "ana", pulls[2].issue)
     jobs = builders.run()
     assert (sizes(jobs), jobs[1].spec.benchmark.evidence.failed) == ([2, 1], ("rate",))
@@ -80,7 +79,7 @@ def test_a_batch_has_one_tolerance_so_small_slowdowns_land_after_a_split(project
 
 @pytest.mark.parametrize(("retest", "again"), [(True, ["unit"]), (False, [])])
 def test_results_are_reused_where_the_base_changed_nothing_for_the_job_or_by_choice(project, retest, again):
-    """Report 27 about Prow: a long job started again whenever something else landed."""
+    """Without reuse, a long job would start again whenever something else merged."""
     scene, builders = project({"unit": {"run": "make", "skip_if_only_changed": "docs/**"}}, retest=retest)
     for landed, expected in (("docs/x", []), ("code", again)):
         scene.open("ana", {f"{landed}-too".replace("/", ""): ""}, body="/hold")
@@ -91,15 +90,14 @@ def test_results_are_reused_where_the_base_changed_nothing_for_the_job_or_by_cho
         assert scene.pull.issue.is_merged
 
 
-def test_one_that_github_refuses_or_that_conflicts_is_set_aside_and_the_rest_land(project):
-    """Report 25 about Prow."""
+def test_a_refused_or_conflicting_pull_request_leaves_the_queue_and_the_rest_merge(project):
     scene, builders = project({}, method="squash")
     scene.fail("PUT .*/pulls/2/merge", status=405, body={"message": "All comments must be resolved."}, times=3)
-    pulls = line_up(scene, builders, "a", {"same": "one"}, {"same": "two"}, "d")
+    pulls = enqueue_all(scene, builders, "a", {"same": "one"}, {"same": "two"}, "d")
     scene.wait(minutes=25)
     assert merged(pulls) == [False, True, False, True]
-    assert says(pulls[0]) == "Needs /requeue (GitHub refused: All comments must be resolved)."
-    assert says(pulls[2]) == "Needs a rebase."
+    assert status_text(pulls[0]) == "Needs /requeue (GitHub refused: All comments must be resolved)."
+    assert status_text(pulls[2]) == "Needs a rebase."
     assert sum(each.path.endswith("/2/merge") for each in scene.world.exchanges) == 3
 
     scene.act(pulls[0].comment, "zed", "/requeue")
@@ -110,9 +108,9 @@ def test_one_that_github_refuses_or_that_conflicts_is_set_aside_and_the_rest_lan
 
 @pytest.mark.parametrize("what", ["hold", "role", "push"])
 @pytest.mark.long
-def test_what_no_webhook_told_is_found_just_before_merging(project, what):
+def test_a_change_whose_webhook_was_lost_is_found_just_before_merging(project, what):
     scene, builders = project()
-    pulls = line_up(scene, builders, "a", "b")
+    pulls = enqueue_all(scene, builders, "a", "b")
     with scene.hub.hooks.held():
         if what == "hold":
             scene.act(pulls[1].comment, "bo", "/hold", settle=False)
@@ -124,11 +122,13 @@ def test_what_no_webhook_told_is_found_just_before_merging(project, what):
     assert (merged(pulls), freezes(scene)) == ([what != "role", False], [])
 
 
-@pytest.mark.parametrize(("race", "cause"), [("base", "the merge gave other files"), ("hold", "was no longer ready")])
+@pytest.mark.parametrize(
+    ("race", "cause"), [("base", "the merge gave a different tree"), ("hold", "was no longer ready")]
+)
 @pytest.mark.long
 def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, race, cause):
     scene, builders = project(batch=8)
-    pulls = line_up(scene, builders, "a", "b", "c")
+    pulls = enqueue_all(scene, builders, "a", "b", "c")
     actions = {
         "base": lambda: scene.world.branches.land(scene.who("root"), Edit({"direct": ""})),
         "hold": lambda: pulls[1].comment(scene.who("bo"), "/hold"),
@@ -141,7 +141,7 @@ def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, 
     (issue,) = freezes(scene)
     assert cause in issue.body
     assert merged(pulls) == [True, False, False]
-    assert says(pulls[2]) == f"In the merge queue: main is frozen by #{issue.number}."
+    assert status_text(pulls[2]) == f"In the merge queue: main is frozen by #{issue.number}."
     scene.act(Conversation(scene.hub, scene.world.repository, issue).set_open, "root", False)
     builders.run()
     assert merged(pulls) == [True, race == "base", True]
@@ -150,7 +150,7 @@ def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, 
 @pytest.mark.long
 def test_with_fast_forward_a_racing_push_lands_nothing_untested(project):
     scene, builders = project(fast_forward=True)
-    pulls = line_up(scene, builders, "a", "b")
+    pulls = enqueue_all(scene, builders, "a", "b")
     race = Race("POST .*/git-receive-pack", lambda: scene.world.branches.land(scene.who("root"), Edit({"direct": ""})))
     scene.hub.faults.races.append(race)
     assert sizes(builders.run()) == [2, 2]
@@ -159,9 +159,9 @@ def test_with_fast_forward_a_racing_push_lands_nothing_untested(project):
 
 
 @pytest.mark.long
-def test_a_lost_answer_merges_once_and_goes_on(project):
+def test_a_lost_response_causes_no_second_merge(project):
     scene, builders = project(method="rebase")
-    pulls = line_up(scene, builders, "a", "b")
+    pulls = enqueue_all(scene, builders, "a", "b")
     scene.fail("PUT .*/merge", after_acting=True)
     builders.run()
     scene.wait(seconds=5)
@@ -169,8 +169,7 @@ def test_a_lost_answer_merges_once_and_goes_on(project):
     assert sum(each.path.endswith("/merge") for each in scene.world.exchanges) == 2
 
 
-def test_a_squash_has_the_templates_words_and_keeps_sign_offs_and_co_authors(project):
-    """Report 28 about Prow."""
+def test_a_squash_uses_the_template_and_keeps_sign_offs_and_co_authors(project):
     template = {"body": "{body}\n\nReviewed-by: {reviewers}", "method_labels": {"squash": "squash"}}
     scene, _ = project({}, settings={"lgtm": {"required": 1}}, **template)
     signed = "wip\n\nSigned-off-by: Ana <ana@example.org>\nco-authored-by: Di <di@example.org>"
@@ -209,9 +208,9 @@ def test_labels_add_conditions_that_no_command_can_change(project):
 
 
 @pytest.mark.long
-def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
+def test_untrusted_pull_requests_are_batched_apart_and_stay_untrusted(project):
     scene, builders = project({"e2e": {"run": "make", "level": "L2"}}, batch=8)
-    pulls = line_up(scene, builders, "a", "b")
+    pulls = enqueue_all(scene, builders, "a", "b")
     for name in "cd":
         pulls.append(scene.open("zed", {name: ""}))
         scene.comment("ana", "/ok-to-test\n/approve")
@@ -225,14 +224,13 @@ def test_strangers_share_no_batch_with_insiders_and_stay_untrusted(project):
 @pytest.mark.long
 def test_a_real_runner_tests_the_very_tree_that_lands(project):
     scene, builders = project({"e2e": {"run": "git rev-parse HEAD^{tree}", "level": "L2"}}, method="squash", batch=8)
-    pulls = line_up(scene, builders, "a", "b")
+    pulls = enqueue_all(scene, builders, "a", "b")
     scene.harness.settle(run_jobs=True)
     assert merged(pulls) == [True, True]
     assert git(scene, "rev-parse", "main^{tree}") in scene.log()
 
 
-def test_githubs_required_checks_hold_although_the_app_could_bypass_them(project):
-    """Report 24 about Prow."""
+def test_githubs_required_checks_apply_although_the_app_could_bypass_them(project):
     rules = Rules(checks={"lint": None, "pacegate": None}, bypass=["pacegate[bot]"], ruleset=True)
     scene, _ = project({}, settings={"checks": {"ignore": "lint"}}, setup={"protection": [rules]})
     scene.open("ana")
@@ -243,9 +241,9 @@ def test_githubs_required_checks_hold_although_the_app_could_bypass_them(project
 
 
 @pytest.mark.long
-def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(project):
+def test_external_ci_tests_the_candidate_and_gets_no_code_that_may_not_run(project):
     scene, builders = project({"extra": {"run": "make", "optional": True}}, outside_checks="ci")
-    pulls = line_up(scene, builders, "a", "bad")
+    pulls = enqueue_all(scene, builders, "a", "bad")
     scene.open("zed", {"c": ""})
     scene.comment("ana", "/approve")
     for _ in range(3):
@@ -254,14 +252,14 @@ def test_outside_ci_judges_what_will_land_and_gets_no_code_that_may_not_run(proj
         report(scene, sha, "ci", "failure" if "bad" in dict(builders.files_at(sha)) else "success")
 
     assert merged(pulls) == [True, False]
-    assert says(pulls[1]).startswith("Needs /requeue (ci failed on ")
+    assert status_text(pulls[1]).startswith("Needs /requeue (ci failed on ")
     assert scene.status == ("pending", "Needs /ok-to-test.")
 
 
 @pytest.mark.long
 def test_only_the_next_member_is_green_and_stopping_on_a_tested_tree_freezes_nothing(project):
     scene, builders = project({"unit": {"run": "make"}}, batch=8)
-    pulls, states = line_up(scene, builders, "a", "b"), []
+    pulls, states = enqueue_all(scene, builders, "a", "b"), []
 
     def interrupt():
         states.extend(status_on(pull).state for pull in pulls)

@@ -9,7 +9,7 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.faults import Race
 from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.state import Rules
-from tests.bot.merge_queue.steps import freezes, git, let_pass, line_up, merged, report, says
+from tests.bot.merge_queue.steps import advance_clock, enqueue_all, freezes, git, merged, report, status_text
 
 pytestmark = pytest.mark.long
 
@@ -31,28 +31,28 @@ def refusals_of_merges(scene):
 
 def test_a_batch_lands_whole_while_github_keeps_computing(project):
     scene, builders = project(LAST, batch=8, setup={"protection": [Rules(checks={"pacegate": None})]})
-    pulls = line_up(scene, builders, *"abc")
+    pulls = enqueue_all(scene, builders, *"abc")
     scene.hub.roughness.mergeability_lag = timedelta(seconds=8)
     builders.run()
-    let_pass(scene, 60)
+    advance_clock(scene, 60)
     assert (merged(pulls), freezes(scene)) == ([True] * 3, [])
     assert 'Required status check "pacegate" is expected.' in refusals_of_merges(scene)
     assert calls(scene, pulls[1]) == [405, 405, 200]
 
 
-def test_words_that_nobody_has_seen_before_are_retried_too(project):
+def test_an_unknown_refusal_is_retried_too(project):
     scene, builders = project(LAST, batch=8)
-    pulls = line_up(scene, builders, *"abc")
+    pulls = enqueue_all(scene, builders, *"abc")
     refuse(scene, pulls[1], "Not just now")
     builders.run()
     assert calls(scene, pulls[1]) == [405]
-    let_pass(scene, 5)
+    advance_clock(scene, 5)
     assert (merged(pulls), freezes(scene)) == ([True] * 3, [])
 
 
-def test_a_merge_that_landed_counts_whatever_the_answer(project):
+def test_a_merge_that_landed_counts_whatever_the_response(project):
     scene, builders = project(LAST, batch=8, method="squash")
-    pulls = line_up(scene, builders, *"abc")
+    pulls = enqueue_all(scene, builders, *"abc")
     scene.hub.roughness.refused_after_merging = 1
     builders.run()
     assert (merged(pulls), freezes(scene)) == ([True] * 3, [])
@@ -61,43 +61,43 @@ def test_a_merge_that_landed_counts_whatever_the_answer(project):
 
 def test_the_last_attempt_may_be_the_one_that_landed_and_reads_may_trail_it(project):
     scene, builders = project(LAST, batch=8)
-    pulls, repository = line_up(scene, builders, *"ab"), scene.world.repository
+    pulls, repository = enqueue_all(scene, builders, *"ab"), scene.world.repository
     refuse(scene, pulls[1], "No", times=2)
     refuse(scene, pulls[1], "No", after_acting=True)
     builders.run()
-    let_pass(scene, 10)
+    advance_clock(scene, 10)
     scene.hub.faults.stale[repository.id] = copy.deepcopy(repository)
-    let_pass(scene, 30)
+    advance_clock(scene, 30)
     scene.hub.faults.stale.clear()
-    let_pass(scene, 90, 30)
-    assert (merged(pulls), freezes(scene), scene.said("set aside")) == ([True, True], [], [])
+    advance_clock(scene, 90, 30)
+    assert (merged(pulls), freezes(scene), scene.said("ejected")) == ([True, True], [], [])
 
 
-def test_retries_end_in_the_way_out_and_freeze_only_the_tree_that_is_untested(project):
+def test_exhausted_retries_eject_the_member_and_freeze_the_untested_tree(project):
     scene, builders = project(LAST, batch=8)
-    pulls = line_up(scene, builders, *"ab")
+    pulls = enqueue_all(scene, builders, *"ab")
     refuse(scene, pulls[1], NOT_MERGEABLE, times=100)
     builders.run()
-    let_pass(scene, 300, 20)
+    advance_clock(scene, 300, 20)
     assert freezes(scene) == []
-    let_pass(scene, 180, 20)
+    advance_clock(scene, 180, 20)
     assert (merged(pulls), len(freezes(scene)), len(calls(scene, pulls[1]))) == ([True, False], 1, 9)
-    assert says(pulls[1]) == f"Needs /requeue (GitHub refused: {NOT_MERGEABLE})."
+    assert status_text(pulls[1]) == f"Needs /requeue (GitHub refused: {NOT_MERGEABLE})."
 
 
 def test_a_hold_during_the_retries_is_obeyed(project):
     scene, builders = project({})
     scene.fail("PUT .*/merge", status=405, body={"message": NOT_MERGEABLE})
-    pulls = line_up(scene, builders, *"ab")
+    pulls = enqueue_all(scene, builders, *"ab")
     pulls[0].comment(scene.who("bo"), "/hold")
-    let_pass(scene, 70, 10)
+    advance_clock(scene, 70, 10)
     assert (merged(pulls), calls(scene, pulls[0])) == ([False, True], [405])
 
 
 @pytest.mark.parametrize("by_hand", [[1], [2, 1]])
 def test_members_that_someone_else_merges_into_the_tested_tree_freeze_nothing(project, by_hand):
     scene, builders = project(LAST, batch=8)
-    pulls = line_up(scene, builders, *"abc")
+    pulls = enqueue_all(scene, builders, *"abc")
 
     def merge_by_hand():
         for index in by_hand:
@@ -108,36 +108,36 @@ def test_members_that_someone_else_merges_into_the_tested_tree_freeze_nothing(pr
 
     scene.hub.faults.races.append(Race("PUT .*/merge", after_the_first))
     builders.run()
-    let_pass(scene, 70, 10)
+    advance_clock(scene, 70, 10)
     assert (merged(pulls), freezes(scene)) == ([True] * 3, [])
 
 
 @pytest.mark.parametrize("how", [{"status": 403}, {"status": 403, "after_acting": True}, {"after_acting": True}])
-def test_a_fast_forward_lands_once_after_a_refusal_or_a_lost_answer(project, how):
+def test_a_fast_forward_lands_once_after_a_refusal_or_a_lost_response(project, how):
     scene, builders = project(LAST, fast_forward=True)
-    pulls, before = line_up(scene, builders, *"ab"), git(scene, "rev-parse", "main")
+    pulls, before = enqueue_all(scene, builders, *"ab"), git(scene, "rev-parse", "main")
     scene.fail("POST .*/git-receive-pack", **how)
     builders.run()
-    let_pass(scene, 10)
-    assert (scene.hub.faults.planned[0].times, merged(pulls), scene.said("set aside")) == (0, [True, True], [])
+    advance_clock(scene, 10)
+    assert (scene.hub.faults.planned[0].times, merged(pulls), scene.said("ejected")) == (0, [True, True], [])
     assert len(git(scene, "rev-list", "--first-parent", f"{before}..main").split()) == 2
 
 
-def test_a_refused_push_for_outside_ci_is_made_again(project):
+def test_a_refused_push_for_external_ci_is_made_again(project):
     scene, _ = project({}, outside_checks="ci")
     scene.fail("POST .*/git-receive-pack", status=403)
     scene.open("ana")
     assert "pacegate/queue/main" not in scene.world.repository.branches
-    let_pass(scene, 5)
+    advance_clock(scene, 5)
     report(scene, scene.world.repository.branches["pacegate/queue/main"], "ci", "success")
     assert scene.pull.issue.is_merged
 
 
-def test_a_backport_outlasts_a_branch_that_github_does_not_show_yet(project):
+def test_a_backport_waits_for_a_branch_that_github_does_not_show_yet(project):
     scene, _ = project({}, branches="main")
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "v1")
     scene.open("ana")
     scene.fail("POST .*/pulls$", status=404, body={"message": "Not Found"})
     scene.comment("bo", "/cherry-pick v1")
-    let_pass(scene, 70, 10)
+    advance_clock(scene, 70, 10)
     assert [each.base_ref for each in scene.world.repository.open_pulls()] == ["v1"]

@@ -7,7 +7,7 @@ import pytest
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.merge_queue import MergeQueue
 from pacegate.playground.github.state import Queue
-from tests.bot.merge_queue.steps import let_pass
+from tests.bot.merge_queue.steps import advance_clock
 from tests.support.scene import configured
 
 pytestmark = pytest.mark.long
@@ -39,7 +39,7 @@ def test_enqueueing_is_retried_until_github_knows_mergeability_and_commands_are_
     scene.open("ana")
     scene.comment("ana", "/assign bo")
     assert (is_queued(scene), len(scene.pull.issue.assignees)) == (False, 1)
-    let_pass(scene, 150, 10)
+    advance_clock(scene, 150, 10)
     assert (is_queued(scene), scene.said("refused")) == (True, [])
 
 
@@ -47,17 +47,17 @@ def test_a_hold_ends_the_attempts(scene):
     scene.hub.roughness.mergeability_lag = timedelta(seconds=20)
     scene.open("ana")
     scene.comment("bo", "/hold")
-    let_pass(scene, 60, 20)
+    advance_clock(scene, 60, 20)
     assert (is_queued(scene), enqueue_attempts(scene), scene.said("refused")) == (False, 1, [])
 
 
 def test_a_persistent_refusal_is_reported_once_and_retried_when_a_check_changes(scene):
     scene.world.repository.queues["main"].required += ("lint",)
     scene.open("ana")
-    let_pass(scene, 720, 60)
+    advance_clock(scene, 720, 60)
     assert enqueue_attempts(scene) == 9
     report(scene, "docs", "success")
-    let_pass(scene, 720, 60)
+    advance_clock(scene, 720, 60)
     (comment,) = scene.said("GitHub refused")
     assert (enqueue_attempts(scene), "when a review or a check changes" in comment) == (18, True)
 
@@ -71,7 +71,7 @@ def test_a_persistent_refusal_is_reported_once_and_retried_when_a_check_changes(
 def test_enqueueing_is_retried_when_a_review_comes(scene):
     queue = scene.world.repository.queues.pop("main")
     scene.open("ana")
-    let_pass(scene, 60, 10)
+    advance_clock(scene, 60, 10)
     scene.world.repository.queues["main"] = queue
     scene.look_again()
     assert (enqueue_attempts(scene), is_queued(scene), len(scene.said("GitHub refused"))) == (3, False, 1)
@@ -87,7 +87,7 @@ def test_a_command_is_not_lost_to_a_server_that_lags(make_scene, refusal):
     scene.fail("PATCH .*/issues/1$", **refusal)
     scene.fail("POST .*/requested_reviewers", **refusal)
     scene.comment("ana", "/assign bo\n/retitle Better\n/cc cy")
-    let_pass(scene, 15)
+    advance_clock(scene, 15)
     assert "cy" in scene.pull.issue.requested
     assert ([each.login for each in scene.pull.issue.assignees], scene.pull.issue.title) == (["bo"], "Better")
 
@@ -97,5 +97,5 @@ def test_a_write_that_is_always_refused_stops_blocking_the_next(make_scene):
     scene.open("ana")
     scene.fail("POST .*/assignees", times=100, **NO_NODE)
     scene.comment("ana", "/assign bo\n/retitle Better")
-    let_pass(scene, 600, 60)
+    advance_clock(scene, 600, 60)
     assert (scene.pull.issue.title, scene.hub.faults.planned[0].times) == ("Better", 91)

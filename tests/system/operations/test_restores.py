@@ -12,7 +12,7 @@ from pacegate.playground.github.conversation import Conversation
 from pacegate_bot.store import backup
 from pacegate_bot.store.tables import metadata
 from pacegate_runner.git import Git
-from tests.bot.merge_queue.steps import freezes, line_up, merged
+from tests.bot.merge_queue.steps import enqueue_all, freezes, merged
 from tests.support import postgres
 from tests.support.builders import Builders
 from tests.support.lists import CONFIG, ROUTES
@@ -153,7 +153,7 @@ def test_the_merge_queue_goes_on_from_what_has_landed_since_the_backup(make_scen
     scene = make_scene(configured(jobs={"e2e": {"run": "make", "level": "L2"}}, merge={}, lgtm={"required": 0}))
     builders = Builders(scene.harness)
     builders.run()
-    pulls = line_up(scene, builders, *"abc")
+    pulls = enqueue_all(scene, builders, *"abc")
     saved = Backup(scene)
     scene.act(pulls[1].comment, "bo", "/hold")
     builders.run()

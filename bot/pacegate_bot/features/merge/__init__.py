@@ -1,1 +1,1 @@
-"""When a pull request may merge and joins a merge queue, and cherry-picks."""
+"""Rules about merging: what a pull request needs first, how it joins either merge queue, and cherry-picks."""

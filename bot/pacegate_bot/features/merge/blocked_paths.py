@@ -1,4 +1,4 @@
-"""Paths that the config closes to change."""
+"""Blocks a pull request that changes paths listed in `labels.blocked_paths`, as Prow's blockade plugin does."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,8 @@ LABEL = "do-not-merge/blocked-paths"
 def rule(context: RuleContext) -> Decision:
     blockades, paths, found = context.config.labels.blocked_paths, context.change.paths, []
     for each in (each for each in blockades if context.is_on_branch(each.branches)):
-        blocked = _matching(each.paths, each.patterns, paths) - _matching(
-            each.except_paths, each.except_patterns, paths
-        )
-        if blocked:
+        exempt = _matching(each.except_paths, each.except_patterns, paths)
+        if blocked := _matching(each.paths, each.patterns, paths) - exempt:
             found.append(paragraphs(bullets([code(path) for path in sorted(blocked)], 10), each.explanation))
     comment = paragraphs("⛔ This pull request cannot merge while it changes these blocked paths:", *found)
     return Decision(

@@ -1,4 +1,4 @@
-"""GitHub's branch protection and rulesets, which the bot obeys even where GitHub would let it bypass them."""
+"""Turns GitHub's branch protection and rulesets into requirements. The bot obeys them even if it could bypass them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from pacegate_bot.model.protection import SIGNED, RequiredCheck, Rules
 from pacegate_bot.rules import named_checks
 from pacegate_bot.rules.context import RuleContext
 
-_OPINIONS = (ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED)
+_REVIEW_STATES = (ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED)
 
 
 def allowed_methods(context: RuleContext) -> set[Method]:
@@ -26,7 +26,7 @@ def allowed_methods(context: RuleContext) -> set[Method]:
 
 
 def needs(context: RuleContext) -> list[Requirement]:
-    """All but the bot's own status, the method and GitHub's queue. Neither /override nor the config lifts any."""
+    """Return the unmet rules, which no /override or config waives. The merge method and queue are checked elsewhere."""
     protection = context.lookups.protection
     found = [Requirement(external_text.permission_needed(protection.withheld))] if protection.withheld else []
     for rules in protection.rules:
@@ -37,15 +37,15 @@ def needs(context: RuleContext) -> list[Requirement]:
     return list(dict.fromkeys(found))
 
 
-def _unjudged(rules: Rules, what: str) -> Iterator[Requirement]:
-    """Where GitHub holds the bot to a rule, its answer to the merge is the judgement."""
+def _cannot_evaluate(rules: Rules, what: str) -> Iterator[Requirement]:
+    """Handle a rule that the bot cannot evaluate. If GitHub enforces it on the bot, the merge call decides."""
     if rules.can_bypass:
         yield Requirement(f"a merge by hand (the bot cannot judge, and could bypass, GitHub's {what})")
 
 
 def _of_another_rule(context: RuleContext, rules: Rules, name: str) -> Iterator[Requirement]:
     if name != SIGNED or not rules.can_bypass or context.lookups.is_signed is None:
-        yield from _unjudged(rules, f"rule '{name}'")
+        yield from _cannot_evaluate(rules, f"rule '{name}'")
     elif not context.lookups.is_signed:
         yield from_author("a verified signature on every commit", "sign the commits")
 
@@ -61,9 +61,9 @@ def _of_the_branch(context: RuleContext, rules: Rules) -> Iterator[Requirement]:
 
 
 def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Iterator[Requirement]:
-    """A check run and a status that share the name must both pass."""
+    """Evaluate one required check. A check run and a status that share its name must both pass."""
     ci, name = context.pull.ci, check.name.lower()
-    if name in (CONTEXT, *named_checks.check_names(context.config)):  # their own rules say what they need
+    if name in (CONTEXT, *named_checks.check_names(context.config)):  # their own rules report these
         return
     job = next((each for key, each in context.current_jobs.items() if f"{CONTEXT}/{key.lower()}" == name), None)
     if is_own := name.startswith(f"{CONTEXT}/"):
@@ -76,7 +76,7 @@ def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Ite
         if check.app_id:
             reports = [each for each in reports if each.is_by_an_app and each.app_id in (None, check.app_id)]
             if reports and not any(each.app_id for each in reports):
-                yield from _unjudged(rules, f"source for {check.name}")
+                yield from _cannot_evaluate(rules, f"source for {check.name}")
         results = [each.progress for each in reports]
         if not results and is_gone(context, name):  # GitHub does not remember that it passed
             yield need_of_gone(check.name, external_text.REQUIRED_AND_GONE)
@@ -84,40 +84,41 @@ def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Ite
     for progress in results or [Progress.MISSING]:
         if progress is not Progress.PASSED:
             requirement = need_of(check.name, progress)
-            # Whose turn it is for one of the bot's own jobs, the rule for builds knows better.
-            yield (
-                Requirement(requirement.what, requirement.is_failure, job.name if job else None, Party.NOBODY)
-                if is_own
-                else requirement
-            )
+            # For the bot's own jobs, the presubmit rule says whom the pull request is waiting on.
+            own = Requirement(requirement.what, requirement.is_failure, job.name if job else None, Party.NOBODY)
+            yield own if is_own else requirement
 
 
 def _progress_of(job: Job) -> Progress:
-    """As its check shows it: an optional job's is neutral when it fails."""
+    """Return the job's state as its check shows it. An optional job's failure is neutral, so it counts as passed."""
     if job.state.is_active:
         return Progress.PENDING
     return Progress.PASSED if job.state is State.PASSED or job.spec.optional else Progress.FAILED
 
 
 def _of_reviews(context: RuleContext, rules: Rules) -> Iterator[Requirement]:
-    """GitHub's decision can be absent although reviews are required, so they are counted here too."""
+    """Evaluate required reviews. GitHub's review decision can be missing, so reviews are also counted here."""
     if rules.approvals is None:
         return
-    opinions, decision = _writers_opinions(context), context.pull.review_decision
-    missing = rules.approvals - opinions.count(ReviewState.APPROVED)
-    if ReviewState.CHANGES_REQUESTED in opinions or decision == "changes_requested":
+    reviews, decision = _latest_reviews_by_writers(context), context.pull.review_decision
+    missing = rules.approvals - reviews.count(ReviewState.APPROVED)
+    if ReviewState.CHANGES_REQUESTED in reviews or decision == "changes_requested":
         yield Requirement("the requested changes approved")
     elif missing > 0:
         yield Requirement(f"{missing} more approving review{'s' * (missing > 1)} on GitHub")
     elif decision == "review_required":
         yield Requirement("the review that GitHub requires")
     elif decision is None:
-        yield from (requirement for name in rules.special_reviews for requirement in _unjudged(rules, f"rule '{name}'"))
+        yield from (
+            requirement for name in rules.special_reviews for requirement in _cannot_evaluate(rules, f"rule '{name}'")
+        )
 
 
-def _writers_opinions(context: RuleContext) -> list[ReviewState | None]:
-    latest = {each.author: each.review_state for each in context.snapshot.comments if each.review_state in _OPINIONS}
-    # An App is no collaborator, so only GitHub's decision tells whether its review counts.
+def _latest_reviews_by_writers(context: RuleContext) -> list[ReviewState | None]:
+    latest = {
+        each.author: each.review_state for each in context.snapshot.comments if each.review_state in _REVIEW_STATES
+    }
+    # An App is not a collaborator, so only GitHub's decision shows whether its review counts.
     is_approved = context.pull.review_decision == "approved"
     people = map(context.person, latest)
     return [latest[each.login] for each in people if each.access >= Access.WRITE or (each.is_bot and is_approved)]

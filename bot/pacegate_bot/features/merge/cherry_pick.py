@@ -1,4 +1,4 @@
-"""/cherry-pick: once a pull request is merged, a backport to each branch that was asked for."""
+"""/cherry-pick: once a pull request is merged, requests a backport to each named branch (see `reconciler.backport`)."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ PICK = Command(
 CANCEL = Command(
     id="cherry-pick-cancel",
     usage="/cherry-pick cancel [BRANCH…]",
-    does="Withdraws the cherry-picks that wait for the merge, or those to these branches.",
+    does="Cancels the cherry-picks that are waiting for the merge: all, or those to these branches.",
     who=_WHO,
     forms=("/cherry-?pick cancel( (?P<argument>.*))?",),
     only_blocks=True,
@@ -52,7 +52,7 @@ def _branches(argument: str) -> list[str]:
 def pick(context: RuleContext, invocation: Invocation) -> Outcome:
     branches, pull = _branches(invocation.argument), context.pull
     if invocation.is_history or context.config.mode == "shadow":
-        return Outcome(accepted=False)  # it was meant for another bot, and a later merge must not set it off
+        return Outcome(accepted=False)  # it was meant for another bot, and a later merge must not trigger it
     if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
     if len(branches) > _BRANCH_LIMIT:
@@ -70,8 +70,8 @@ def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
     named = _branches(invocation.argument)
-    ended = [branch for branch in _waiting(context) if branch in named or not named]
-    # Always entered: the request that it withdraws may be on its way in a late webhook.
+    ended = [branch for branch in _pending_requests(context) if branch in named or not named]
+    # Always recorded, because the request that it cancels may still arrive in a late webhook.
     return Outcome(answer=say.withdrawn(ended) if ended else say.NOTHING_TO_CANCEL)
 
 
@@ -79,8 +79,8 @@ def _key(branch: str, entry: CommandRecord) -> str:
     return f"backport-{entry.remark_key}-{entry.position}-{_branches(entry.argument).index(branch)}"
 
 
-def _waiting(context: RuleContext) -> dict[str, CommandRecord]:
-    """For each branch the newest request, unless it was withdrawn or has been acted on."""
+def _pending_requests(context: RuleContext) -> dict[str, CommandRecord]:
+    """Return the newest request for each branch, unless it was cancelled or has been carried out."""
     asked: dict[str, CommandRecord] = {}
     for entry in context.ledger.history(PICK.id, CANCEL.id):
         named = _branches(entry.argument)
@@ -93,7 +93,7 @@ def _waiting(context: RuleContext) -> dict[str, CommandRecord]:
 
 def rule(context: RuleContext) -> Decision:
     snapshot, pull = context.snapshot, context.pull
-    if snapshot.is_open or not (waiting := _waiting(context)):
+    if snapshot.is_open or not (waiting := _pending_requests(context)):
         return Decision()
     if not pull.is_merged:
         newest = max(waiting.values(), key=lambda entry: entry.order)
@@ -107,10 +107,10 @@ def rule(context: RuleContext) -> Decision:
 
 
 def as_backport(context: RuleContext, delivered: Sequence[UserComment]) -> RuleContext:
-    """On first sight of a backport of the bot's own, enters what its being the author does and does not mean.
+    """Record two implicit commands when the bot first sees a backport that it opened itself.
 
-    It approves nothing, though a token's person may own the files. The commit that it made may be built, as someone
-    trusted asked for it and its code is merged.
+    One cancels the author's implicit approval, since the account behind a token may own the files. The other allows
+    jobs on the commit that the bot made, since a trusted person asked for it and its code is already merged.
     """
     snapshot, ledger, login = context.snapshot, context.ledger, context.bot_login
     if snapshot.pull is None or snapshot.author != login or any(e.remark_key == _ON_ARRIVAL for e in ledger.entries):
@@ -118,7 +118,7 @@ def as_backport(context: RuleContext, delivered: Sequence[UserComment]) -> RuleC
     # A webhook has the description as it was first written.
     description = next((each for each in delivered if each.key == snapshot.description.key), snapshot.description)
     made = say.MADE_AS.findall(description.body)
-    # Any writer can edit the description before the bot has seen it, but nobody can give it another branch.
+    # Anyone with write access can edit the description before the bot sees it, but nobody can change the branch.
     if not made and not (description.edited and _OWN_BRANCH.match(snapshot.pull.head_ref)):
         return context
     commands = [(APPROVE_CANCEL_ID, "")] + [

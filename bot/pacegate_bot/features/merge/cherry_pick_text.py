@@ -1,4 +1,4 @@
-"""Texts about /cherry-pick, and a backport's title and description."""
+"""Replies to /cherry-pick, and the title and description of a backport."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from pacegate_bot.messages.markdown import bullets, code, fenced, paragraphs, se
 
 NOT_TRUSTED = "only people with write access and members of the organisation can."
 NOT_MERGED = "this pull request was closed without being merged, so there is nothing to cherry-pick."
-NOTHING_TO_CANCEL = "no such cherry-pick is waiting. A backport that is open already can be closed."
+NOTHING_TO_CANCEL = "no such cherry-pick is pending. If its backport is already open, close that instead."
 NO_SUCH_BRANCH = "There is no such branch."
 TOO_LARGE = "The change, or the history since its branch began, is too large for me. Please pick it by hand."
 THERE_ALREADY = "It has this change already."
@@ -20,7 +20,7 @@ MADE_AS = re.compile(r"<!-- pacegate:backport ([0-9a-f]+) -->")
 _LONGEST_TITLE = 256  # GitHub's limit
 _LONGEST_NOTE = 10_000
 _CLOSING_WORD = re.compile(r"\b(close[sd]?|fix(e[sd])?|resolve[sd]?)(?=:?\s*(gh-|\S{0,200}(#|/issues/))\d)", re.I)
-_JOINED = "\\g<0>\u2060"  # with a character that nobody sees, and that GitHub does not read past
+_JOINED = "\\g<0>\u2060"  # appends an invisible word joiner, which stops GitHub from parsing the word
 
 
 def _branches(names: Sequence[str]) -> str:
@@ -75,11 +75,11 @@ def was_closed(number: int, own_branch: str) -> str:
 
 
 def in_the_way(own_branch: str) -> str:
-    return f"The branch {code(own_branch)} holds someone else's commits. Rename or delete it, and repeat the command."
+    return f"The branch {code(own_branch)} has someone else's commits. Rename or delete it, and repeat the command."
 
 
 def refused(reason: str) -> str:
-    return paragraphs("Repeat the command once this is put right:", fenced(reason))
+    return paragraphs("Repeat the command once this is fixed:", fenced(reason))
 
 
 def lacking(permission: str) -> str:
@@ -107,18 +107,18 @@ def applying_whole(before: str, after: str) -> str:
     return f"git diff --binary {before} {after} | git apply --3way\n# Settle the conflicts, then: git commit --all"
 
 
-def _closing_nothing(text: str) -> str:
-    """A merge can put a title or a description into a commit, where these words count even in code."""
+def _without_closing_keywords(text: str) -> str:
+    """Break up keywords such as "fixes #1". A merge can copy them into a commit, where they count even in code."""
     return _CLOSING_WORD.sub(_JOINED, text)
 
 
 def title(branch: str, original: str) -> str:
-    return re.sub(r"(?<!\w)@", _JOINED, _closing_nothing(f"[{branch}] {original}"))[:_LONGEST_TITLE]
+    return re.sub(r"(?<!\w)@", _JOINED, _without_closing_keywords(f"[{branch}] {original}"))[:_LONGEST_TITLE]
 
 
 def description(number: int, branch: str, asked_by: str, release_note: str, sha: str) -> str:
-    """Of the original's words only the release note is here, in a block that it cannot end."""
-    note = re.sub("`{3,}", "``", _closing_nothing(release_note[:_LONGEST_NOTE]))
+    """Write a backport's description. It quotes only the release note, in a code block that the note cannot close."""
+    note = re.sub("`{3,}", "``", _without_closing_keywords(release_note[:_LONGEST_NOTE]))
     return paragraphs(
         f"A cherry-pick of #{number} to {code(branch)}, as {code(asked_by)} asked.",
         note and f"```release-note\n{note}\n```",

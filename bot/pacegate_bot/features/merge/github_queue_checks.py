@@ -1,7 +1,7 @@
-"""What runs on the commit of a merge group, and what its checks say.
+"""Decides which jobs run on a merge group of GitHub's merge queue, and what its status and checks say.
 
-A build compares that commit with its parent, which holds all that is ahead in the queue. So a benchmark measures the
-last pull request alone, against one tolerance, and only that one's overrides and accepted slowdowns count.
+A build compares the group's commit with its parent, which contains everything ahead in the queue. So a benchmark
+measures only the last pull request, against one tolerance, and only that one's waivers count.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,20 +28,20 @@ from pacegate_runner.protocol import JobSpec
 
 @dataclass(frozen=True)
 class GroupMember:
-    """A pull request in the queue."""
+    """One pull request in a merge group, with the result of evaluating its rules."""
 
     entry: GitHubQueueEntry
     context: RuleContext
-    needs: tuple[Requirement, ...]
+    requirements: tuple[Requirement, ...]
     is_at_head: bool  # the entry's commit adds its current head to the parent, and nothing else
-    builds: tuple[Build, ...]  # of all the groups that it has been last in
+    builds: tuple[Build, ...]  # of every group that ended in this pull request
     checks: tuple[Check, ...]  # on its own head
 
     @property
-    def lacks(self) -> tuple[Requirement, ...]:
-        return self.needs if self.is_at_head else (Requirement(say.OTHER_HEAD),)
+    def unmet(self) -> tuple[Requirement, ...]:
+        return self.requirements if self.is_at_head else (Requirement(say.OTHER_HEAD),)
 
-    def calls_for(self, name: str) -> bool:
+    def requires(self, name: str) -> bool:
         return name in self.context.jobs_for("push", "before_merge") and not self.context.override_of(name)
 
 
@@ -66,19 +66,19 @@ class Group:
         due = [name for name in self._wanted if name not in self._jobs or name in unfinished]
         return self._graph.moves() | ({"jobs": self._launch(due)} if due else {})
 
-    def needs(self) -> list[Requirement]:
+    def requirements(self) -> list[Requirement]:
         unready = [
             Requirement(say.of_pull(each.entry.number, requirement), is_failure=True)
             for each in self.members
-            for requirement in each.lacks
+            for requirement in each.unmet
         ]
         if self._policy_edits_ahead:
             return unready + [Requirement(say.merged_first(number)) for number in self._policy_edits_ahead]
-        return unready + [requirement for name in self._own.jobs for requirement in self._job_needs(name)]
+        return unready + [requirement for name in self._own.jobs for requirement in self._job_requirements(name)]
 
     def checks(self) -> Iterator[Check]:
-        """One for every job of the config, since there is no telling which of them GitHub waits for."""
-        yield from self._legal_checks()
+        """Yield a check for every job in the config, since the bot cannot tell which of them GitHub requires."""
+        yield from self._cla_and_dco_checks()
         if self._policy_edits_ahead:
             return
         yield from job_checks(self._graph.builds, self._own.links)
@@ -88,10 +88,10 @@ class Group:
                 yield say.no_run(name, self.last.entry.sha, say.NOT_ALLOWED, passes=self._own.jobs[name].optional)
             else:
                 override = self._own.override_of(name)
-                yield say.no_run(name, self.last.entry.sha, overridden(override) if override else say.NOT_CALLED_FOR)
+                yield say.no_run(name, self.last.entry.sha, overridden(override) if override else say.NOT_NEEDED)
 
-    def _legal_checks(self) -> Iterator[Check]:
-        """They are about the pull requests' own commits, not those that GitHub makes for the queue."""
+    def _cla_and_dco_checks(self) -> Iterator[Check]:
+        """Copy the members' worst CLA and DCO checks. Those cover their own commits, not the ones GitHub makes."""
         sha = self.last.entry.sha
         for name in named_checks.check_names(self._own.config):
             found = [check for each in self.members for check in each.checks if check.name == name]
@@ -99,15 +99,15 @@ class Group:
                 yield replace(worst, key=f"{name}-{sha}", sha=sha)
 
     def explanation(self) -> str | None:
-        """For the last pull request. Those ahead hear of their own faults from their own groups."""
+        """Return a failure comment for the last pull request. Those ahead get theirs from their own groups."""
         for build in self._graph.builds:
             if any(self._jobs.get(job.name) is job and _has_failed(job) for job in build.jobs):
                 return say.failed(build, [each.entry for each in self.members], self._own.links)
-        return say.not_ready(self.last.entry.sha, self.last.lacks) if self.last.lacks else None
+        return say.not_ready(self.last.entry.sha, self.last.unmet) if self.last.unmet else None
 
     @cached_property
     def _policy_edits_ahead(self) -> list[int]:
-        """Until these have landed, the config and the owners that will govern this group are not the base branch's."""
+        """The pull requests ahead that edit the config or OWNERS. This group's policy is unknown until they merge."""
         return [each.entry.number for each in self.members[:-1] if each.context.change.merged]
 
     @cached_property
@@ -120,22 +120,19 @@ class Group:
             name
             for name, job in self._own.jobs.items()
             if not self._own.override_of(name)
-            and any(each.calls_for(name) for each in ([self.last] if job.benchmark else self.members))
+            and any(each.requires(name) for each in ([self.last] if job.benchmark else self.members))
         ]
 
-    def _job_needs(self, name: str) -> Iterator[Requirement]:
-        """GitHub may merge a group although one ahead failed, so what no run here covers is asked of those ahead."""
+    def _job_requirements(self, name: str) -> Iterator[Requirement]:
+        """Yield a job's requirements, including runs of groups ahead: GitHub may merge this group even if they fail."""
         if self._own.jobs[name].optional:
             return
         for count in range(len(self.members), 0, -1):
             group = self if count == len(self.members) else self._ahead[count - 1]
             if name in group._wanted:
-                if requirement := group._own_need(name):
-                    yield (
-                        requirement
-                        if group is self
-                        else replace(requirement, what=say.of_pull(group.last.entry.number, requirement))
-                    )
+                if requirement := group._own_requirement(name):
+                    what = requirement.what if group is self else say.of_pull(group.last.entry.number, requirement)
+                    yield replace(requirement, what=what)
                 if not self._own.jobs[name].benchmark:
                     return
 
@@ -143,21 +140,21 @@ class Group:
     def _ahead(self) -> list["Group"]:
         return [Group(self.members[:count]) for count in range(1, len(self.members))]
 
-    def _own_need(self, name: str) -> Requirement | None:
+    def _own_requirement(self, name: str) -> Requirement | None:
         job = self._jobs.get(name)
         if job is None or job.ruling.is_unfinished:
             return Requirement(name) if self._may_run else Requirement(f"{name} (may not run)", is_failure=True)
-        if lacking := without_runner([job], list(self._jobs.values()), self._own.runners):
-            return Requirement(a_runner_for(lacking[0]))
+        if unserved := without_runner([job], list(self._jobs.values()), self._own.runners):
+            return Requirement(a_runner_for(unserved[0]))
         return None if job.state is State.PASSED else Requirement(f"{name} ({job.state})", is_failure=_has_failed(job))
 
     @cached_property
     def _graph(self) -> JobGraph:
-        """People rule on the pull request, so this commit's builds are judged as if they were of its head."""
+        """This commit's builds, evaluated as if they were of the pull request's head so that its waivers apply."""
         own, sha = self._own, self.last.entry.sha
         as_own = [replace(each, head_sha=own.pull.head_sha) for each in self.last.builds if each.head_sha == sha]
-        judged = replace(own, ledger=replace(own.ledger, builds=(*own.ledger.builds, *as_own))).builds
-        return JobGraph(own.jobs, [replace(each, head_sha=sha) for each in judged[len(own.ledger.builds) :]])
+        with_waivers = replace(own, ledger=replace(own.ledger, builds=(*own.ledger.builds, *as_own))).builds
+        return JobGraph(own.jobs, [replace(each, head_sha=sha) for each in with_waivers[len(own.ledger.builds) :]])
 
     @cached_property
     def _jobs(self) -> dict[str, Job]:
@@ -167,21 +164,21 @@ class Group:
         own, entry = self._own, self.last.entry
         commits = Commits(entry.sha, own.pull.base_ref, entry.parent_sha, own.change.patch, batch=(entry.sha,))
 
-        def with_evidence(spec: JobSpec) -> JobSpec:
+        def with_prior_samples(spec: JobSpec) -> JobSpec:
             earlier = (jobs[spec.name].ruling for jobs in (own.current_jobs, self._jobs) if spec.name in jobs)
-            is_excused = any(each.accepted_by or each.is_unfinished for each in earlier)
-            return informed(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_excused)
+            is_waived = any(each.accepted_by or each.is_unfinished for each in earlier)
+            return informed(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_waived)
 
         specs = self._graph.plan(self._graph.runs_for(names), commits, own.snapshot.taken_at, retries=False)
-        return RunJobs(commits, tuple(self._vetted(with_evidence(spec)) for spec in specs), own.author.login)
+        return RunJobs(commits, tuple(self._with_trust(with_prior_samples(spec)) for spec in specs), own.author.login)
 
-    def _vetted(self, spec: JobSpec) -> JobSpec:
-        """A job's base side fills the branch's caches, which a parent that has not landed must not."""
-        insiders = [each.context.is_insiders_work for each in self.members]
+    def _with_trust(self, spec: JobSpec) -> JobSpec:
+        """Set a job's trust. Its base side fills the branch's caches, which an unmerged parent must not do."""
+        trusted = [each.context.is_insiders_work for each in self.members]
         spec = spec.on_an_unmerged_base() if len(self.members) > 1 else spec
-        if all(insiders):
+        if all(trusted):
             return spec.model_copy(update={"trusted": True})
-        if spec.side == "base" and all(insiders[:-1]):
+        if spec.side == "base" and all(trusted[:-1]):
             return spec.model_copy(update={"trusted": True, "secrets": ()})
         return spec
 
@@ -191,7 +188,7 @@ def _has_failed(job: Job) -> bool:
 
 
 def job_checks(builds: Iterable[Build], links: Links) -> list[Check]:
-    """A job's runs on one commit share a check, or GitHub would drop the group for a run that is being repeated."""
+    """Return one check per job and commit. With one per run, GitHub would drop the group for a run being retried."""
     checks: dict[tuple[str, str], Check] = {}
     for build in builds:
         for job in build.jobs:

@@ -1,7 +1,7 @@
-"""Closes a stranger's pull request whose head is a merge group's commit.
+"""Closes an untrusted pull request whose head is a merge group's commit.
 
-GitHub gives a commit one status. If the bot wrote this pull request's there, anyone could stall GitHub's merge queue;
-if it left the pull request open, the group's green would pass for its own.
+GitHub gives a commit one status. If the bot wrote this pull request's status there, anyone could stall GitHub's merge
+queue. If it left the pull request open, the group's green status would count as the pull request's own.
 """
 
 from pacegate_bot.features.merge import github_queue_text as say

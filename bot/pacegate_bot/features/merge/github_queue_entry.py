@@ -1,8 +1,8 @@
-"""With `merge: {queue: github}`, a pull request is in GitHub's merge queue while it is ready.
+"""With `merge: {queue: github}`, keeps a pull request in GitHub's merge queue for as long as it is ready.
 
-An effect happens once for its key, so what GitHub or a person has removed stays out until it is ready anew. The keys
-count the turns: one ends whenever a pull request that was queued stops being ready, is closed, or becomes a draft.
-Within a turn, an offer that GitHub has refused is followed by another once the reviews or the checks have changed.
+An effect happens once per key, so a pull request that GitHub or a person removed stays out until it becomes ready
+again. The keys count rounds: a round ends when a queued pull request stops being ready, is closed or becomes a draft.
+If GitHub refuses to enqueue it, another attempt follows in the same round once its reviews or checks change.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ def _is_for_githubs_queue(context: RuleContext) -> bool:
     return context.merging is not None and context.merging.queue == "github"
 
 
-def _turn(context: RuleContext) -> int:
+def _round(context: RuleContext) -> int:
     return next(each for each in count() if f"{_LEFT}{each}" not in context.ledger.effect_keys)
 
 
@@ -32,14 +32,14 @@ def _has_done(context: RuleContext, prefix: str) -> bool:
 
 
 def _leave(context: RuleContext) -> Decision:
-    pull, turn = context.pull, _turn(context)
-    if not _has_done(context, f"{_ENTERED}{turn}-"):
+    pull, round_number = context.pull, _round(context)
+    if not _has_done(context, f"{_ENTERED}{round_number}-"):
         return Decision()
-    return Decision(effects={f"{_LEFT}{turn}": SetQueued(False, pull.node_id, pull.head_sha)})
+    return Decision(effects={f"{_LEFT}{round_number}": SetQueued(False, pull.node_id, pull.head_sha)})
 
 
 def _conditions(context: RuleContext) -> str:
-    """A digest of what GitHub's own rules may be waiting for."""
+    """Return a digest of the reviews and checks that GitHub's own rules may be waiting for."""
     pull = context.pull
     reviews = [(each.id, each.review_state) for each in context.snapshot.comments if each.review_state]
     checks = sorted((each.origin, each.name, each.progress) for each in newest_reports(pull.ci))
@@ -48,15 +48,15 @@ def _conditions(context: RuleContext) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def _next_offer(context: RuleContext) -> str | None:
-    """None once an offer of this head and turn has been taken, and while one is under way."""
-    ledger, intent = context.ledger, f"{_ENTERED}{_turn(context)}-{context.ledger.head.serial}"
-    offers = [key for key in ledger.effect_keys if wish_key(key) == intent]
-    if context.pull.is_queued and not offers and _has_done(context, _ENTERED):
-        return (
-            f"{intent}-meanwhile"  # that entry is from before, and once GitHub drops it the wish must still be unspent
-        )
-    return offer_key(intent, _conditions(context)) if all(refusal_key(key) in ledger.posts for key in offers) else None
+def _next_attempt(context: RuleContext) -> str | None:
+    """Return the next attempt's key, or None if an attempt for this head and round succeeded or is in progress."""
+    ledger, intent = context.ledger, f"{_ENTERED}{_round(context)}-{context.ledger.head.serial}"
+    attempts = [key for key in ledger.effect_keys if wish_key(key) == intent]
+    if context.pull.is_queued and not attempts and _has_done(context, _ENTERED):
+        return f"{intent}-meanwhile"  # an older entry is queued; keep the intent unused for when GitHub drops it
+    return (
+        offer_key(intent, _conditions(context)) if all(refusal_key(key) in ledger.posts for key in attempts) else None
+    )
 
 
 def _enter(context: RuleContext) -> Decision:
@@ -64,12 +64,12 @@ def _enter(context: RuleContext) -> Decision:
     # GitHub requires the same checks of a pull request as of its group.
     later = context.jobs_for("before_merge")
     checks = tuple(
-        say.no_run(name, pull.head_sha, say.LEFT_TO_THE_GROUP if name in later else say.NOT_CALLED_FOR)
+        say.no_run(name, pull.head_sha, say.RUNS_IN_QUEUE if name in later else say.NOT_NEEDED)
         for name in context.config.all_jobs
         if name not in context.current_jobs
     )
-    offer = _next_offer(context)
-    return Decision(checks=checks, effects={offer: SetQueued(True, pull.node_id, pull.head_sha)} if offer else {})
+    attempt = _next_attempt(context)
+    return Decision(checks=checks, effects={attempt: SetQueued(True, pull.node_id, pull.head_sha)} if attempt else {})
 
 
 def while_open(context: RuleContext, decision: Decision) -> Decision:

@@ -1,4 +1,4 @@
-"""What is said of GitHub's own merge queue."""
+"""Messages about GitHub's own merge queue."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,12 @@ from pacegate_bot.model.effects import SetQueued
 from pacegate_bot.model.merge_groups import GitHubQueueEntry
 
 GONE = "GitHub's merge queue has dropped this merge group."
-NOT_CALLED_FOR = "Not called for by this change"
-LEFT_TO_THE_GROUP = "Left to the merge queue"
-NOT_ALLOWED = "Not run, because this commit holds code that may not run"
-OTHER_HEAD = "a merge group that holds its current commit"
+NOT_NEEDED = "Not needed for this change"
+RUNS_IN_QUEUE = "Runs in the merge queue"
+NOT_ALLOWED = "Not run, because this commit contains code that is not allowed to run"
+OTHER_HEAD = "a merge group that contains its current commit"
 
-_ONCE_MORE = "To queue it again, press **Merge when ready**."
+_HOW_TO_REQUEUE = "To queue it again, press **Merge when ready**."
 
 
 def of_pull(number: int, requirement: Requirement) -> str:
@@ -36,13 +36,13 @@ def copy_closed(number: int) -> str:
 
 
 def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:
-    """For a job that does not run on that commit, and whose check may be required all the same."""
+    """Return the check of a job that does not run on this commit, since GitHub may require the check anyway."""
     state = State.PASSED if passes else State.SKIPPED
     return Check(f"no-run-{name}-{sha}", f"{CONTEXT}/{name}", sha, state, title, plain(title), None, passes)
 
 
-def not_ready(sha: str, needs: Sequence[Requirement]) -> str:
-    wanted = series(plain(requirement.what) for requirement in needs)
+def not_ready(sha: str, requirements: Sequence[Requirement]) -> str:
+    wanted = series(plain(requirement.what) for requirement in requirements)
     return f"Its merge group {commit(sha)} fails, because this pull request needs {wanted}."
 
 
@@ -59,7 +59,9 @@ def failed(build: Build, entries: Sequence[GitHubQueueEntry], links: Links) -> s
         f"Once `/test {slow[0].name}` shows the same here, an approver can `/accept-perf REASON`."
         if slow
         else None,
-        _ONCE_MORE if build.could_not_run else f"Push a fix, or an admin can `/override NAME REASON`. {_ONCE_MORE}",
+        _HOW_TO_REQUEUE
+        if build.could_not_run
+        else f"Push a fix, or an admin can `/override NAME REASON`. {_HOW_TO_REQUEUE}",
     )
 
 

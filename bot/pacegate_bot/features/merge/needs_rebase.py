@@ -1,4 +1,4 @@
-"""`needs-rebase`: the pull request conflicts with its base. Being merely behind is fine."""
+"""Labels and blocks a pull request that conflicts with its base (`needs-rebase`). Merely being behind is fine."""
 
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.markdown import bullets, code, paragraphs

@@ -1,4 +1,4 @@
-"""Texts of the merge queue. A reason is plain text, since a status shows it too."""
+"""Messages of Pacegate's merge queue. The reasons for an ejection are plain text, because a status shows them too."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,16 +12,16 @@ from pacegate_runner.figures import ordinal, span
 ONE_METHOD = "a single merge method label"
 STACKED = "merging by hand (it is in a stack)"
 GITHUBS_QUEUE = "merge.queue: github (the branch requires it)"
-A_SIGN_OF_LIFE = "any comment (it is older than the bot)"
+ANY_COMMENT = "any comment (it is older than the bot)"
 MAY_NOT_REQUEUE = "only the pull request's author, a collaborator or a member of the organisation can do that."
-NOT_ASIDE = "this pull request is not set aside. It joins the merge queue by itself once its status lists no need."
+NOT_EJECTED = "this pull request was not ejected. It joins the merge queue automatically once it is ready."
 BASE_MOVED = "The base branch has moved, so the merge queue starts again from there."
-SET_ASIDE = "The merge queue has gone on without this pull request."
-GIVEN_UP = "The merge queue no longer needs this build."
+EJECTED = "This pull request was ejected from the merge queue."
+BUILD_NOT_NEEDED = "The merge queue no longer needs this build."
 HAS_MERGE_COMMITS = "it has merge commits, which a rebase would drop"
 FROZEN = "an issue froze the branch"
 MOVED = "something else was pushed to the branch"
-RACED = "the merge gave other files than were tested, most likely because of a push a moment before it"
+RACED = "the merge gave a different tree from the one tested, most likely because of a push just before it"
 
 
 def other_method(method: Method) -> str:
@@ -29,16 +29,16 @@ def other_method(method: Method) -> str:
 
 
 def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
-    """None once it is being merged, for which the status must be green."""
+    """Describe a pull request's position for its status. None while it is being merged, when that must be green."""
     position = queue.position_of(number, head_sha)
     related = series((f"#{each}" for each in position.related), limit=7)
     place = ordinal(position.place) if position.place <= EXACT_PLACES else f"among the first {position.place:,}"
     details = {
         Stage.WAITING: place,
-        Stage.BISECTING: f"{place}; its batch failed, and is being split",
-        Stage.NO_RUNNER: f"passed over until a runner for {series(position.jobs, limit=3)} is online",
+        Stage.BISECTING: f"{place}; its batch failed, and is being bisected",
+        Stage.NO_RUNNER: f"skipped until a runner for {series(position.jobs, limit=3)} is online",
         Stage.FROZEN: f"{branch} is frozen by {related}" if related else f"{branch} is frozen until it is pushed to",
-        Stage.SPECULATING: f"being tested before its turn, on {f'top of {related}' if related else branch}",
+        Stage.SPECULATING: f"being tested speculatively, on {f'top of {related}' if related else branch}",
         Stage.TESTING: f"being tested{related and f' with {related}'} on {branch}",
     }
     if position.stage is Stage.JOINING:
@@ -54,18 +54,18 @@ def connect_a_runner(job: str) -> str:
     return f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
 
 
-def set_aside(reason: str) -> str:
+def ejected(reason: str) -> str:
     return (
-        f"This pull request is set aside, and the merge queue goes on without it: {plain(reason, 500)}.\n\n"
-        "Push a change, or comment `/requeue` once the cause is gone."
+        f"This pull request was ejected from the merge queue: {plain(reason, 500)}.\n\n"
+        "Push a change, or comment `/requeue` once the cause is fixed."
     )
 
 
-def hung(waiting_for: Sequence[str], limit: timedelta) -> str:
+def timed_out(waiting_for: Sequence[str], limit: timedelta) -> str:
     return f"{series(waiting_for) or 'its build'} did not finish within {span(limit.total_seconds())}"
 
 
-def failed_outside(names: Sequence[str], sha: str) -> str:
+def external_ci_failed(names: Sequence[str], sha: str) -> str:
     return f"{series(names)} failed on {sha[:7]}, its merge with the base"
 
 
@@ -73,12 +73,12 @@ def refused(reason: str) -> str:
     return f"GitHub refused: {reason.strip().rstrip('.')}"
 
 
-def left(number: int) -> str:
+def no_longer_ready(number: int) -> str:
     return f"#{number} was no longer ready"
 
 
 def freeze(branch: str, batch: Batch, cause: str, links: Links) -> tuple[str, str]:
-    """The title and the body of its issue. `trial.landed` has what was merged."""
+    """Return the title and the body of the issue that freezes the branch."""
     count = len(batch.landed)
     merged, rest = (
         series((f"#{each}" for each in part), limit=100) for part in (batch.numbers[:count], batch.numbers[count:])

@@ -1,4 +1,4 @@
-"""What a pull request must have before the bot merges it, beyond review and builds."""
+"""Requirements for merging, beyond review and jobs: labels, an allowed merge method, and branch protection."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Require
     if config.outside_checks and not may_run(context):
         yield Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW)
     if context.ledger.quiet_since:
-        yield Requirement(say.A_SIGN_OF_LIFE)
+        yield Requirement(say.ANY_COMMENT)
     yield from branch_protection.needs(context)
 
 

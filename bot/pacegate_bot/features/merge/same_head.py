@@ -1,8 +1,8 @@
-"""Open pull requests that have the same head. GitHub attaches a status to a commit, so it shows them one.
+"""Handles open pull requests that have the same head commit. GitHub attaches statuses to commits, so they share one.
 
-With the same base branch they are the same change, so one that is ready speaks for all. With another base branch they
-are not: a green status would let a change that was reviewed under lax OWNERS into a strict branch. There each waits
-for the others, and a stranger's copy is closed, or anyone could stall a pull request by copying it.
+With the same base branch they are the same change, so one that is ready writes the status for all. With different base
+branches, a green status would let a change that was reviewed under lax OWNERS into a strict branch, so each waits for
+the others. An untrusted copy is closed, or anyone could stall a pull request by copying it.
 """
 
 from collections.abc import Sequence
@@ -14,15 +14,15 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def holding_up(twins: Sequence[SameHeadPull], base_ref: str) -> list[int]:
-    """Those for other base branches, where none is ready."""
-    settled = {base_ref, *(each.base_ref for each in twins if each.is_ready)}
-    return [each.number for each in twins if each.base_ref not in settled]
+def holding_up(others: Sequence[SameHeadPull], base_ref: str) -> list[int]:
+    """Return the same-head pull requests to wait for: those for other base branches where none is ready."""
+    ready_branches = {base_ref, *(each.base_ref for each in others if each.is_ready)}
+    return [each.number for each in others if each.base_ref not in ready_branches]
 
 
-def speaking_for(twins: Sequence[SameHeadPull], base_ref: str, number: int, is_ready: bool) -> list[int]:
-    """Those for the same base branch that write the status instead of this one: ready ones, the oldest first."""
-    ready = (each.number for each in twins if each.base_ref == base_ref and each.is_ready)
+def speaking_for(others: Sequence[SameHeadPull], base_ref: str, number: int, is_ready: bool) -> list[int]:
+    """Return the ready pull requests for the same base that write the status instead of this one. The oldest wins."""
+    ready = (each.number for each in others if each.base_ref == base_ref and each.is_ready)
     return [each for each in ready if not is_ready or each < number]
 
 
@@ -33,7 +33,7 @@ def twin_needs(numbers: Sequence[int]) -> list[Requirement]:
 def _closing_comment(original: int) -> str:
     return (
         f"I have closed this for now, because it has the same head commit as #{original}, which is ready to merge into "
-        "another branch. GitHub gives a commit only one status, so this pull request would hold that one up. "
+        "another branch. GitHub gives a commit only one status, so this pull request would block that one. "
         f"Comment `/reopen` once #{original} is merged, or open a new pull request with a commit of your own."
     )
 
@@ -43,7 +43,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if snapshot.pull is None or not decision.needs or context.is_insiders_work:
         return Decision()
     head = context.ledger.head
-    # Anyone can open a pull request from another's branch, and so have each of its heads as early as they do.
+    # Anyone can open a pull request from someone else's branch, and so get each head as early as its author.
     is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not context.author.is_bot
     originals = [
         each.number

@@ -11,7 +11,7 @@ BOT = "pacegate[bot]"
 SHOWN_AND_NOT = pytest.mark.parametrize("is_told", [True, False], ids=["told", "not told"])
 
 
-def outwait_retries(scene):
+def wait_out_retries(scene):
     for _ in range(6):
         scene.wait(seconds=15)
 
@@ -40,9 +40,9 @@ def test_a_ruleset_that_lets_only_the_app_update_the_branch_lets_it_merge(opened
 
 
 @SHOWN_AND_NOT
-def test_restricted_updates_hold_an_app_that_is_not_on_the_list(opened_under, is_told):
+def test_restricted_updates_block_an_app_that_is_not_on_the_list(opened_under, is_told):
     scene = opened_under(Rules(ruleset=True, locked=True, bypass=[ADMINS]), is_told=is_told)
-    outwait_retries(scene)
+    wait_out_retries(scene)
     assert not scene.pull.issue.is_merged
     assert "to be unlocked" in scene.status[1] if is_told else scene.said("Cannot update this protected ref")
 
@@ -57,14 +57,14 @@ def test_restricted_updates_hold_an_app_that_is_not_on_the_list(opened_under, is
         ("cy", ["cy"], True),
     ],
 )
-def test_a_token_passes_restricted_updates_by_name_and_not_for_being_an_admins(opened_under, token_of, bypass, merges):
+def test_a_token_bypasses_restricted_updates_only_if_listed_not_as_an_admin(opened_under, token_of, bypass, merges):
     scene = opened_under(Rules(ruleset=True, locked=True, bypass=bypass), token_of=token_of)
     assert scene.pull.issue.is_merged == merges
     assert merges or "to be unlocked" in scene.status[1]
 
 
 @pytest.mark.parametrize(("others", "merges"), [([], True), ([{"actor_type": "RepositoryRole", "actor_id": 5}], False)])
-def test_a_listed_team_is_taken_for_the_tokens_only_where_no_role_is_listed(make_scene, others, merges):
+def test_a_listed_team_is_assumed_to_include_the_token_only_where_no_role_is_listed(make_scene, others, merges):
     rules = Rules(ruleset=True, locked=True, bypass=["root"])
     scene = make_scene(configured(merge={}, lgtm={"required": 0}), protection=[rules], token_of="root")
     ruleset = {"current_user_can_bypass": "always", "bypass_actors": [{"actor_type": "Team", "actor_id": 1}, *others]}
@@ -73,7 +73,7 @@ def test_a_listed_team_is_taken_for_the_tokens_only_where_no_role_is_listed(make
     assert scene.pull.issue.is_merged == merges
 
 
-def test_a_locked_branch_holds_an_app_that_could_bypass_it(opened_under):
+def test_a_locked_branch_blocks_an_app_that_could_bypass_it(opened_under):
     scene = opened_under(Rules(locked=True, bypass=[BOT]))
     assert (scene.pull.issue.is_merged, scene.status[1]) == (False, "Needs its base branch to be unlocked.")
 
@@ -100,6 +100,6 @@ def test_a_merge_commit_that_might_be_unsigned_is_left_to_a_person(opened_under,
 @pytest.mark.parametrize("binds_admins", [True, False])
 def test_classic_protection_that_binds_admins_is_left_to_github(opened_under, binds_admins):
     scene = opened_under(Rules(deployments=["live"], enforce_admins=binds_admins), is_told=False)
-    outwait_retries(scene)
+    wait_out_retries(scene)
     assert not scene.pull.issue.is_merged
     assert scene.said("live deployment") if binds_admins else "a merge by hand" in scene.status[1]

@@ -43,12 +43,12 @@ def backports(scene):
     return [each for each in scene.world.repository.issues.values() if each.head_ref.startswith("cherry-pick-")]
 
 
-def turn_to(scene, pull):
+def switch_to(scene, pull):
     scene.pull = Conversation(scene.hub, scene.world.repository, pull)
 
 
 def answer(scene, command, who="bo"):
-    """What the one pass that it causes says. Other webhooks would cause passes that only take time."""
+    """Comment, and return the replies of that one reconcile. Other webhooks would only cost time."""
     before = len(scene.said())
     scene.hub.hooks.waiting.clear()
     scene.comment(who, command, settle=False)
@@ -105,7 +105,7 @@ def test_a_branch_with_a_history_of_its_own_gets_its_backport(make_scene):
     assert changed(scene, *backports(scene)) == ["a"]
 
 
-def test_a_conflict_that_was_settled_in_a_merge_is_picked_as_it_landed(make_scene):
+def test_a_conflict_that_was_resolved_in_a_merge_is_picked_as_it_landed(make_scene):
     scene = make_scene({"f": "0\n"})
     propose(scene, Edit({"f": "mine\n"}, message=SIGNED), Edit({"b": "b"}))
     tip, bare = land(scene, "main", {"f": "theirs\n"}), scene.hub.bares[scene.world.repository.full_name]
@@ -170,7 +170,7 @@ def test_a_request_waits_for_the_merge_and_each_branch_gets_its_answer(make_scen
     assert "#3 brings this to `v1`" in answer(scene, "Any news?")
 
 
-def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
+def test_lost_responses_open_no_duplicate_and_overwrite_nothing(make_scene):
     scene = make_scene()
     for branch in ("v1", "v2", "v3"):
         land(scene, branch, {"v": branch})
@@ -193,16 +193,16 @@ def test_lost_answers_make_no_double_and_overwrite_nothing(make_scene):
     race = Race("POST .*/git-receive-pack", lambda: pushed.append(land(scene, "cherry-pick-1-to-v2", {"mine": "x"})))
     scene.hub.faults.races.append(race)
     assert "cannot lock ref" in answer(scene, "/cherry-pick v2")
-    assert "holds someone else's commits" in answer(scene, "/cherry-pick v2")
+    assert "has someone else's commits" in answer(scene, "/cherry-pick v2")
     assert [scene.world.repository.branches["cherry-pick-1-to-v2"]] == pushed
 
     scene.fail("POST .*/git-receive-pack", times=2)
     assert answer(scene, "/cherry-pick v3") == ""
     scene.tick(3600)
-    assert "Repeat the command once this is put right" in answer(scene, "Any news?")
+    assert "Repeat the command once this is fixed" in answer(scene, "Any news?")
 
 
-def test_a_refusal_is_an_answer_and_holds_up_nothing(make_scene):
+def test_a_refusal_is_reported_and_blocks_nothing(make_scene):
     scene = make_scene({WORKFLOW: TAIL})
     scene.hub.app.permissions["contents"] = "read"
     scene.harness.start_service()
@@ -232,7 +232,7 @@ def test_a_backport_carries_only_text_and_only_the_bots_commit_is_built_unasked(
     scene.comment("bo", "/cherry-pick v1")
 
     (backport,) = backports(scene)
-    turn_to(scene, backport)
+    switch_to(scene, backport)
     assert backport.title.startswith("[v1] Fixes\u2060 #7 for @\u2060ana")
     assert backport.body.partition("\n\n<!--")[0] == (
         "A cherry-pick of #1 to `v1`, as `bo` asked.\n\n```release-note\nFaster; fixes\u2060 #7\n``\n/approve\n```"
@@ -256,14 +256,14 @@ def test_a_sweep_finds_a_command_on_a_merged_pull_request(make_scene):
     assert len(backports(scene)) == 1
 
 
-def test_a_tokens_person_does_not_approve_the_backport_by_being_its_author(make_scene):
+def test_a_tokens_account_does_not_approve_the_backport_by_being_its_author(make_scene):
     scene = make_scene(config(unit={"run": "true"}), token_of="ana")
     land(scene, "v1", {"v": "1"})
     scene.open("ana", body="/cherry-pick v1")
     assert scene.labels == {"approved"}
     merge(scene)
 
-    turn_to(scene, *backports(scene))
+    switch_to(scene, *backports(scene))
     scene.act(scene.pull.edit, "bo", scene.pull.issue, "Rewritten")
     assert scene.labels == set()
     assert "pacegate/unit" in scene.world.repository.latest_statuses(scene.head)
@@ -271,20 +271,20 @@ def test_a_tokens_person_does_not_approve_the_backport_by_being_its_author(make_
     assert scene.labels == {"approved"}
 
 
-def test_nor_does_that_person_if_the_description_is_rewritten_before_the_bot_has_seen_it(make_scene):
+def test_a_tokens_account_does_not_approve_a_backport_whose_description_was_edited_first(make_scene):
     scene = make_scene(token_of="ana")
     land(scene, "v1", {"v": "1"})
     scene.open("ana")
     merge(scene)
     answer(scene, "/cherry-pick v1")
-    turn_to(scene, *backports(scene))
+    switch_to(scene, *backports(scene))
     scene.hub.hooks.waiting.clear()
     scene.act(scene.pull.edit, "bo", scene.pull.issue, "Rewritten")
 
     assert scene.status == ("pending", "Needs /lgtm, /approve.")
 
 
-def test_commands_from_shadow_mode_or_before_the_bots_time_never_act(make_scene):
+def test_commands_from_shadow_mode_or_before_installation_never_act(make_scene):
     scene = make_scene()
     land(scene, "v1", {"v": "1"})
     scene.tick(-3600)
