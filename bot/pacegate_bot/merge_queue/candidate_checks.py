@@ -69,20 +69,15 @@ class CandidateChecks:
         if not (missing := self._untested(batch, members)):
             return CandidateStatus()
         commits = Commits(batch.heads[-1], self._context.branch, batch.base_sha, batch=batch.heads, tree=batch.tree)
-        plan = JobGraph(self._jobs, ()).plan(
-            [(name, "head") for name in missing], commits, batch.started_at, retries=True
-        )
-        is_trusted = members[0].company is BatchGroup.TRUSTED
-        return CandidateStatus(
-            tuple(missing), effects={"batch": RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))}
-        )
+        graph, is_trusted = JobGraph(self._jobs, ()), members[0].company is BatchGroup.TRUSTED
+        plan = graph.plan([(name, "head") for name in missing], commits, batch.started_at, retries=True)
+        run = RunJobs(commits, tuple(each.vetted(is_trusted) for each in plan))
+        return CandidateStatus(tuple(missing), effects={"batch": run})
 
     def is_first_tested(self, batch: Batch, first: QueueEntry) -> bool:
         """Whether the first member's own builds have tested the tree that merging only that member gives."""
-        alone = MergeSpec(batch.base_sha, (first.head_sha,))
-        return not (
-            self._merging.outside_checks or self._context.untested_jobs(first.jobs, first.proofs, self._jobs, alone)
-        )
+        context, alone = self._context, MergeSpec(batch.base_sha, (first.head_sha,))
+        return not (self._merging.outside_checks or context.untested_jobs(first.jobs, first.proofs, self._jobs, alone))
 
     def is_outdated(self, batch: Batch) -> bool:
         """Whether a job in the batch's build was redefined without a push, as by the organisation's defaults."""
@@ -94,9 +89,8 @@ class CandidateChecks:
 
     def _untested(self, batch: Batch, members: Sequence[QueueEntry]) -> list[str]:
         passed_jobs = [*(run for each in members for run in each.proofs), *proofs_in(self._builds[-3:])]
-        return self._context.untested_jobs(
-            (name for name in batch.jobs if name in self._jobs), passed_jobs, self._jobs, batch.code
-        )
+        names = (name for name in batch.jobs if name in self._jobs)
+        return self._context.untested_jobs(names, passed_jobs, self._jobs, batch.code)
 
     def _external_status(self, batch: Batch) -> CandidateStatus:
         context, names = self._context, self._merging.outside_checks

@@ -42,7 +42,7 @@ class QueueContext:
     def read_branch_tip(self) -> BranchView | None:
         """Read the branch's tip and blocking issues. Retry later if GitHub still shows a tip from before our merge."""
         queue, now = self.state.queue, self.clock()
-        view = read_branch(self.remote, self.branch, queue.blocker_label, self._is_trusted)
+        view = read_branch(self.remote, self.branch, queue.blocker_label, self._may_end_freeze)
         if view and view.sha in queue.outdated_tips and queue.merged_at and now < queue.merged_at + LAG:
             raise RetryLater(now + PAUSE)
         merging = self.config_at(view.sha).merge if view else None
@@ -51,8 +51,8 @@ class QueueContext:
             return self.read_branch_tip()
         return view
 
-    def _is_trusted(self, login: str) -> bool:
-        """To end a freeze. An App's own issue is never reopened, so it counts as trusted here."""
+    def _may_end_freeze(self, login: str) -> bool:
+        """Whether this account may end a freeze by closing its issue. The bot itself may."""
         person = Permissions(self._cache, self.remote, self.claim.access_epoch).look_up(login, bypass_cache=False)
         return may_end_freeze(person, self.remote.credentials.identity.login)
 

@@ -90,9 +90,7 @@ class Queues:
             return builds.load(connection, connection.execute(select_subject(repository, number)).scalar_one())
 
     def still_open(self, repository: Repository, numbers: Collection[int]) -> set[int]:
-        found = select(subjects.c.number).where(
-            subjects.c.repository_id == repository.id, subjects.c.number.in_(numbers)
-        )
+        found = select(subjects.c.number).filter_by(repository_id=repository.id).where(subjects.c.number.in_(numbers))
         with self._database.reading() as connection:
             return set(connection.scalars(found.where(subjects.c.open_head_sha.is_not(None))))
 

@@ -8,6 +8,7 @@ from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci import ok_to_test
 from pacegate_bot.features.contributor import release_notes
 from pacegate_bot.features.merge import cherry_pick_text as say
+from pacegate_bot.messages.markdown import code
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Backport, Comment, Effect, PromiseBackports
 from pacegate_bot.model.facts import Access, UserComment
@@ -56,14 +57,14 @@ def pick(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
     if len(branches) > _BRANCH_LIMIT:
-        return refuse(say.too_many(_BRANCH_LIMIT))
+        return refuse(f"I did nothing, because one command takes at most {_BRANCH_LIMIT} branches.")
     if bad := next(filter(_NOT_A_BRANCH.search, branches), None):
-        return refuse(say.bad_name(bad))
+        return refuse(f"I did nothing, because {code(bad)} is not a plain branch name.")
     if pull.base_ref in branches:
-        return refuse(say.same_branch(pull.base_ref))
+        return refuse(f"I did nothing, because {code(pull.base_ref)} is this pull request's own base.")
     if context.snapshot.is_open:
         return Outcome(effects=(PromiseBackports(tuple(branches), invocation.person.login),))
-    return Outcome() if pull.is_merged else refuse(say.NOT_MERGED)
+    return Outcome() if pull.is_merged else refuse("this was closed unmerged, so there is nothing to cherry-pick.")
 
 
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pacegate_bot.messages.markdown import bullets, code, fenced, paragraphs, series
 
 NOT_TRUSTED = "only people with write access and members of the organisation can."
-NOT_MERGED = "this pull request was closed without being merged, so there is nothing to cherry-pick."
 NOTHING_TO_CANCEL = "no such cherry-pick is pending. If its backport is already open, close that instead."
 NO_SUCH_BRANCH = "There is no such branch."
 TOO_LARGE = "The change, or the history since its branch began, is too large for me. Please pick it by hand."
@@ -25,18 +24,6 @@ _JOINED = "\\g<0>\u2060"  # appends an invisible word joiner, which stops GitHub
 
 def _branches(names: Sequence[str]) -> str:
     return series(map(code, names), limit=20)
-
-
-def bad_name(name: str) -> str:
-    return f"I did nothing, because {code(name)} is not a plain branch name."
-
-
-def too_many(limit: int) -> str:
-    return f"I did nothing, because one command takes at most {limit} branches."
-
-
-def same_branch(branch: str) -> str:
-    return f"I did nothing, because {code(branch)} is this pull request's own base."
 
 
 def withdrawn(branches: Sequence[str]) -> str:

@@ -39,7 +39,9 @@ class GroupMember:
 
     @property
     def unmet(self) -> tuple[Requirement, ...]:
-        return self.requirements if self.is_at_head else (Requirement(say.OTHER_HEAD),)
+        return (
+            self.requirements if self.is_at_head else (Requirement("a merge group that contains its current commit"),)
+        )
 
     def requires(self, name: str) -> bool:
         return name in self.context.jobs_for("push", "before_merge") and not self.context.override_of(name)
@@ -72,8 +74,8 @@ class Group:
             for each in self.members
             for requirement in each.unmet
         ]
-        if self._policy_edits_ahead:
-            return unready + [Requirement(say.merged_first(number)) for number in self._policy_edits_ahead]
+        if edits := self._policy_edits_ahead:
+            return unready + [Requirement(f"#{each} merged first (it edits the config or OWNERS)") for each in edits]
         return unready + [requirement for name in self._own.jobs for requirement in self._job_requirements(name)]
 
     def checks(self) -> Iterator[Check]:

@@ -4,7 +4,6 @@ GitHub gives a commit one status. If the bot wrote this pull request's status th
 queue. If it left the pull request open, the group's green status would count as the pull request's own.
 """
 
-from pacegate_bot.features.merge import github_queue_text as say
 from pacegate_bot.features.merge.same_head import close_copy
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.rules.context import RuleContext
@@ -18,7 +17,12 @@ def is_a_strangers_copy(context: RuleContext) -> bool:
 def rule(context: RuleContext) -> Decision:
     if not is_a_strangers_copy(context):
         return Decision()
-    return close_copy(context, "group-copy", say.copy_closed(context.copied_groups[0]))
+    comment = (
+        "I have closed this, because its head is the commit that GitHub's merge queue is testing for "
+        f"#{context.copied_groups[0]}, and GitHub gives a commit only one status. "
+        "Please open a new pull request with a commit of your own."
+    )
+    return close_copy(context, "group-copy", comment)
 
 
 FEATURE = Feature(rule=rule)

@@ -15,24 +15,12 @@ GONE = "GitHub's merge queue has dropped this merge group."
 NOT_NEEDED = "Not needed for this change"
 RUNS_IN_QUEUE = "Runs in the merge queue"
 NOT_ALLOWED = "Not run, because this commit contains code that is not allowed to run"
-OTHER_HEAD = "a merge group that contains its current commit"
 
 _HOW_TO_REQUEUE = "To queue it again, press **Merge when ready**."
 
 
 def of_pull(number: int, requirement: Requirement) -> str:
     return f"{requirement.what} for #{number}"
-
-
-def merged_first(number: int) -> str:
-    return f"#{number} merged first (it edits the config or OWNERS)"
-
-
-def copy_closed(number: int) -> str:
-    return (
-        f"I have closed this, because its head is the commit that GitHub's merge queue is testing for #{number}, "
-        "and GitHub gives a commit only one status. Please open a new pull request with a commit of your own."
-    )
 
 
 def no_run(name: str, sha: str, title: str, *, passes: bool = True) -> Check:

@@ -36,8 +36,10 @@ REQUEUE = Command(
 
 def requeue(context: RuleContext, invocation: Invocation) -> Outcome:
     if not may_command(context, invocation):
-        return refuse(say.MAY_NOT_REQUEUE)
-    return Outcome() if _ejection(context) else refuse(say.NOT_EJECTED)
+        return refuse("only the pull request's author, a collaborator or a member of the organisation can do that.")
+    if not _ejection(context):
+        return refuse("this pull request was not ejected. It joins the merge queue automatically once it is ready.")
+    return Outcome()
 
 
 def _requeues(context: RuleContext) -> int:
@@ -79,7 +81,7 @@ def _jobs_to_retry(context: RuleContext) -> list[str]:
 
 
 def _jobs_that_keep_position(context: RuleContext) -> list[str]:
-    """Return the unfinished jobs that do not cost it its position: the queue's own, and at the front, required ones."""
+    """Return the unfinished jobs that it may have while queued: the queue's own and, at the front, required ones."""
     is_alone, runs = _is_alone_at_front(context), context.job_graph.current.values()
     required = _required_jobs(context) if is_alone else []
     active = [job.name for build, job in runs if job.state.is_active and (build.tree or job.name in required)]
@@ -169,7 +171,7 @@ def _build_candidate(
         return is_retested and not holds(proof_of(build, job), context.jobs[job.name], candidate.drift)
 
     if outdated := [build for build, job in runs.values() if job.state.is_active and is_stale(build, job)]:
-        return Decision(effects=cancellations(outdated, say.BASE_MOVED))
+        return Decision(effects=cancellations(outdated, "The base branch has moved, so the merge queue starts again."))
     stale = [name for name in entry.jobs if name not in runs or is_stale(*runs[name])]
     if due := [name for name in dict.fromkeys(stale + _jobs_to_retry(context)) if name in context.jobs]:
         jobs = launch(context, due, by_command=True)
@@ -182,7 +184,7 @@ def _report_ejection(context: RuleContext, ejection: Ejection) -> Decision:
     ours = [build for build in context.job_graph.builds if build.tree]
     comment = {f"aside-{context.ledger.head.serial}-{ejection.requeues}": Comment(say.ejected(ejection.reason))}
     requirement = Requirement(f"/requeue ({ejection.reason})"[:110], is_failure=True)
-    return Decision(needs=(requirement,), effects=comment | cancellations(ours, say.EJECTED))
+    return Decision(needs=(requirement,), effects=comment | cancellations(ours, "It was ejected from the merge queue."))
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:

@@ -6,26 +6,14 @@ from datetime import timedelta
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
 from pacegate_bot.model.fairness import EXACT_PLACES
-from pacegate_bot.model.merge_queue import Batch, Method, Queue, Stage
+from pacegate_bot.model.merge_queue import Batch, Queue, Stage
 from pacegate_runner.figures import ordinal, span
 
-ONE_METHOD = "a single merge method label"
-STACKED = "merging by hand (it is in a stack)"
-GITHUBS_QUEUE = "merge.queue: github (the branch requires it)"
-ANY_COMMENT = "any comment (it is older than the bot)"
-MAY_NOT_REQUEUE = "only the pull request's author, a collaborator or a member of the organisation can do that."
-NOT_EJECTED = "this pull request was not ejected. It joins the merge queue automatically once it is ready."
-BASE_MOVED = "The base branch has moved, so the merge queue starts again from there."
-EJECTED = "This pull request was ejected from the merge queue."
 BUILD_NOT_NEEDED = "The merge queue no longer needs this build."
 HAS_MERGE_COMMITS = "it has merge commits, which a rebase would drop"
 FROZEN = "an issue froze the branch"
 MOVED = "something else was pushed to the branch"
 RACED = "the merge gave a different tree from the one tested, most likely because of a push just before it"
-
-
-def other_method(method: Method) -> str:
-    return f"a merge method that GitHub allows (not {method})"
 
 
 def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:

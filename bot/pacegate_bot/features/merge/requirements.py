@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED, may_run
 from pacegate_bot.features.merge import branch_protection
-from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.messages import actions
 from pacegate_bot.model.decision import Decision, Requirement
 from pacegate_bot.model.facts import Lookup
@@ -27,19 +26,19 @@ def _of_labels(context: RuleContext, config: MergeConfig) -> Iterator[Requiremen
 def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
     pull, (method, *others) = context.pull, methods_asked(context, config)
     if others:
-        yield Requirement(say.ONE_METHOD)
+        yield Requirement("a single merge method label")
     elif method not in branch_protection.allowed_methods(context):
-        yield Requirement(say.other_method(method))
+        yield Requirement(f"a merge method that GitHub allows (not {method})")
     if pull.is_draft and not context.config.labels.work_in_progress:
         yield Requirement("to leave draft")
     if pull.is_stacked:
-        yield Requirement(say.STACKED)
+        yield Requirement("merging by hand (it is in a stack)")
     if context.lookups.protection.requires_queue:
-        yield Requirement(say.GITHUBS_QUEUE)
+        yield Requirement("merge.queue: github (the branch requires it)")
     if config.outside_checks and not may_run(context):
         yield Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW)
     if context.ledger.quiet_since:
-        yield Requirement(say.ANY_COMMENT)
+        yield Requirement("any comment (it is older than the bot)")
     yield from branch_protection.needs(context)
 
 
