@@ -106,8 +106,7 @@ def test_a_refused_or_conflicting_pull_request_leaves_the_queue_and_the_rest_mer
     assert pulls[0].issue.is_merged
 
 
-@pytest.mark.parametrize("what", ["hold", "role", "push"])
-@pytest.mark.long
+@pytest.mark.parametrize("what", ["hold", *(pytest.param(each, marks=pytest.mark.long) for each in ("role", "push"))])
 def test_a_change_whose_webhook_was_lost_is_found_just_before_merging(project, what):
     scene, builders = project()
     pulls = enqueue_all(scene, builders, "a", "b")
@@ -123,9 +122,9 @@ def test_a_change_whose_webhook_was_lost_is_found_just_before_merging(project, w
 
 
 @pytest.mark.parametrize(
-    ("race", "cause"), [("base", "the merge gave a different tree"), ("hold", "was no longer ready")]
+    ("race", "cause"),
+    [("base", "the merge gave a different tree"), pytest.param("hold", "was no longer ready", marks=pytest.mark.long)],
 )
-@pytest.mark.long
 def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, race, cause):
     scene, builders = project(batch=8)
     pulls = enqueue_all(scene, builders, "a", "b", "c")

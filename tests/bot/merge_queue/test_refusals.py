@@ -11,8 +11,6 @@ from pacegate.playground.github.merges import Merges
 from pacegate.playground.github.state import Rules
 from tests.bot.merge_queue.steps import advance_clock, enqueue_all, freezes, git, merged, report, status_text
 
-pytestmark = pytest.mark.long
-
 LAST = {"e2e": {"run": "make", "level": "L2"}}  # so only the whole batch's tree is tested
 NOT_MERGEABLE = "Pull Request is not mergeable"
 
@@ -29,6 +27,7 @@ def refusals_of_merges(scene):
     return {each.answer["message"] for each in scene.world.exchanges if each.status == 405}
 
 
+@pytest.mark.long
 def test_a_batch_lands_whole_while_github_keeps_computing(project):
     scene, builders = project(LAST, batch=8, setup={"protection": [Rules(checks={"pacegate": None})]})
     pulls = enqueue_all(scene, builders, *"abc")
@@ -50,6 +49,7 @@ def test_an_unknown_refusal_is_retried_too(project):
     assert (merged(pulls), freezes(scene)) == ([True] * 3, [])
 
 
+@pytest.mark.long
 def test_a_merge_that_landed_counts_whatever_the_response(project):
     scene, builders = project(LAST, batch=8, method="squash")
     pulls = enqueue_all(scene, builders, *"abc")
@@ -59,6 +59,7 @@ def test_a_merge_that_landed_counts_whatever_the_response(project):
     assert [calls(scene, pull) for pull in pulls] == [[405]] * 3
 
 
+@pytest.mark.long
 def test_the_last_attempt_may_be_the_one_that_landed_and_reads_may_trail_it(project):
     scene, builders = project(LAST, batch=8)
     pulls, repository = enqueue_all(scene, builders, *"ab"), scene.world.repository
@@ -73,6 +74,7 @@ def test_the_last_attempt_may_be_the_one_that_landed_and_reads_may_trail_it(proj
     assert (merged(pulls), freezes(scene), scene.said("ejected")) == ([True, True], [], [])
 
 
+@pytest.mark.long
 def test_exhausted_retries_eject_the_member_and_freeze_the_untested_tree(project):
     scene, builders = project(LAST, batch=8)
     pulls = enqueue_all(scene, builders, *"ab")
@@ -85,6 +87,7 @@ def test_exhausted_retries_eject_the_member_and_freeze_the_untested_tree(project
     assert status_text(pulls[1]) == f"Needs /requeue (GitHub refused: {NOT_MERGEABLE})."
 
 
+@pytest.mark.long
 def test_a_hold_during_the_retries_is_obeyed(project):
     scene, builders = project({})
     scene.fail("PUT .*/merge", status=405, body={"message": NOT_MERGEABLE})
@@ -95,6 +98,7 @@ def test_a_hold_during_the_retries_is_obeyed(project):
 
 
 @pytest.mark.parametrize("by_hand", [[1], [2, 1]])
+@pytest.mark.long
 def test_members_that_someone_else_merges_into_the_tested_tree_freeze_nothing(project, by_hand):
     scene, builders = project(LAST, batch=8)
     pulls = enqueue_all(scene, builders, *"abc")
@@ -113,6 +117,7 @@ def test_members_that_someone_else_merges_into_the_tested_tree_freeze_nothing(pr
 
 
 @pytest.mark.parametrize("how", [{"status": 403}, {"status": 403, "after_acting": True}, {"after_acting": True}])
+@pytest.mark.long
 def test_a_fast_forward_lands_once_after_a_refusal_or_a_lost_response(project, how):
     scene, builders = project(LAST, fast_forward=True)
     pulls, before = enqueue_all(scene, builders, *"ab"), git(scene, "rev-parse", "main")
@@ -123,6 +128,7 @@ def test_a_fast_forward_lands_once_after_a_refusal_or_a_lost_response(project, h
     assert len(git(scene, "rev-list", "--first-parent", f"{before}..main").split()) == 2
 
 
+@pytest.mark.long
 def test_a_refused_push_for_external_ci_is_made_again(project):
     scene, _ = project({}, outside_checks="ci")
     scene.fail("POST .*/git-receive-pack", status=403)
@@ -133,6 +139,7 @@ def test_a_refused_push_for_external_ci_is_made_again(project):
     assert scene.pull.issue.is_merged
 
 
+@pytest.mark.long
 def test_a_backport_waits_for_a_branch_that_github_does_not_show_yet(project):
     scene, _ = project({}, branches="main")
     scene.act(scene.world.branches.land, "root", Edit({"v": "1"}), "v1")

@@ -51,8 +51,9 @@ def measure_with(builders):
     builders.judge = measure
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize(
+    "method", ["merge", *(pytest.param(each, marks=pytest.mark.long) for each in ("squash", "rebase"))]
+)
 def test_each_is_built_once_on_top_of_those_ahead_within_the_window(project, method, database_url):
     scene, builders = project(E2E, method=method, window=3, setup={"database_url": database_url})
     pulls = enqueue_all(scene, builders, *"abcd")
