@@ -80,7 +80,7 @@ def play(mode: str, seed: int) -> Outcome:
         harness.settle(run_jobs=False)
         store = harness.service.store
         (repository,) = store.repositories.present()
-        while store.queues.applicants(repository, "main") and harness.clock() < start + _PATIENCE:
+        while store.queues.entries(repository, "main") and harness.clock() < start + _PATIENCE:
             fleet.step()
         if [pull.is_merged for pull in pulls] != [index not in bad for index in range(_PULLS)]:
             raise RuntimeError("the queue did not land exactly the good pull requests")

@@ -115,7 +115,7 @@ def test_its_unfinished_work_can_be_taken_up(service):
     assert [remark.body for remark in ledger_store[3].inbox().comments] == ["/hold"]
     assert ["cannot lgtm" in write.body for write in ledger_store[3].waiting_writes().values()][-1]
     assert store.queues.read(repository, "main").trial.numbers == (2,)
-    assert [each.number for each in store.queues.applicants(repository, "main")] == [2]
+    assert [each.number for each in store.queues.entries(repository, "main")] == [2]
     assert MAIL_WORK in ledgers
     assert "says" in logs.read(store.database, 1)
     token_id = store.runners.authenticate(store.runners.create_token("new"))

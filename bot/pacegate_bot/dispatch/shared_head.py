@@ -6,8 +6,8 @@ GitHub keeps one status for a commit, which other pull requests or a merge group
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pacegate_bot.features.merge.github_queue_copies import is_a_strangers_copy
-from pacegate_bot.features.merge.same_head import holding_up, speaking_for, twin_needs
+from pacegate_bot.features.merge.github_queue_copies import is_untrusted_copy
+from pacegate_bot.features.merge.same_head import blocking_pulls, same_head_requirements, status_writers
 from pacegate_bot.messages.status import status_of
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.facts import SameHeadPull, Status
@@ -26,13 +26,13 @@ class Publication:
 
 def publication_of(context: RuleContext, decision: Decision, same_head: Sequence[SameHeadPull]) -> Publication:
     pull, number = context.snapshot.pull, context.snapshot.number
-    writers = speaking_for(same_head, pull.base_ref, number, not decision.needs) if pull else []
+    writers = status_writers(same_head, pull.base_ref, number, not decision.needs) if pull else []
     # On a merge group's commit, this pull request's green status would count as the group's.
-    blockers = [*(holding_up(same_head, pull.base_ref) if pull else ()), *context.copied_groups]
-    is_silent = is_a_strangers_copy(context)  # its status and checks would replace the group's
+    blockers = [*(blocking_pulls(same_head, pull.base_ref) if pull else ()), *context.copied_groups]
+    is_silent = is_untrusted_copy(context)  # its status and checks would replace the group's
     return Publication(
         decision=replace(decision, checks=()) if is_silent else decision,
-        status=status_of([*decision.needs, *twin_needs(blockers)], decision.queue.status),
+        status=status_of([*decision.needs, *same_head_requirements(blockers)], decision.queue.status),
         writes_status=not (writers or is_silent),
         status_writers=writers,
         queue_entry=None if context.config.mode == "shadow" or blockers or writers else decision.queue.entry,

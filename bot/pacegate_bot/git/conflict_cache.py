@@ -61,17 +61,13 @@ def _size_of_known(known: tuple[str, MergeCheck]) -> int:
     return size_of((*known[1].paths, *known[1].conflicts))
 
 
-def _size_of_emptied(emptied: tuple[Paths, set[str]]) -> int:
-    return sum(map(size_of, emptied))
-
-
 class ConflictCache:
     def __init__(self, mirror_of: Callable[[Repository], Mirror]) -> None:
         self._lock = Lock()
         self._mirror_of = mirror_of
         self._known = sized_cache(_PULLS_REMEMBERED, _size_of_known)
         self._move = memoised(self._read_move, 64, _BaseMove.size)
-        self._emptied = memoised(self._read_emptied, _PULLS_REMEMBERED, _size_of_emptied)
+        self._emptied = memoised(self._read_emptied, _PULLS_REMEMBERED, lambda found: sum(map(size_of, found)))
 
     def _read_move(self, repository: Repository, old: str, new: str) -> _BaseMove:
         return _BaseMove(self._mirror_of(repository), old, new)

@@ -37,7 +37,7 @@ class QueueContext:
         self.branch = self.state.branch
 
     def entries(self) -> list[QueueEntry]:
-        return self.store.queues.applicants(self.claim.repository, self.branch)
+        return self.store.queues.entries(self.claim.repository, self.branch)
 
     def read_branch_tip(self) -> BranchView | None:
         """Read the branch's tip and blocking issues. Retry later if GitHub still shows a tip from before our merge."""

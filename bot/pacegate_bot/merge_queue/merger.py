@@ -32,7 +32,7 @@ from pacegate_bot.store.database import LeaseLost, StoreError
 from pacegate_bot.store.work_queue import Claim
 
 _ATTEMPTS = 8  # the worker's backoff spreads these over four minutes
-_Reconciled = tuple[RuleContext, QueueEntry | None]
+_Reconcile = Callable[[Claim], tuple[RuleContext, QueueEntry | None]]  # bypasses caches
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class _MergeRequest:
 
 
 class Merger:
-    def __init__(self, context: QueueContext, reconcile: Callable[[Claim], _Reconciled]) -> None:
+    def __init__(self, context: QueueContext, reconcile: _Reconcile) -> None:
         self._context, self._state, self._reconcile = context, context.state, reconcile
         self._merging = context.config_at(self._state.batch.base_sha).merge or MergeConfig()
         self._current = self._state.batch.members[0]
@@ -89,7 +89,7 @@ class Merger:
     def _merge(self, member: BatchMember, claim: Claim) -> str:
         """Merge one member, and return the branch's new tip."""
         with self._allowing_for_lag():
-            context, entry = self._reconcile_member(claim)
+            context, entry = self._reconcile(claim)
             pull = context.pull
             if pull.is_merged and pull.merge_commit and self._has_tree(pull.merge_commit, member.tree):
                 return pull.merge_commit  # GitHub's auto-merge got there first
@@ -169,7 +169,7 @@ class Merger:
         found = []
         for member in members:
             with self._leased(member) as claim:
-                found.append(self._prepare(member, *self._reconcile_member(claim)))
+                found.append(self._prepare(member, *self._reconcile(claim)))
         return found
 
     @contextmanager
@@ -178,13 +178,10 @@ class Merger:
         if (claim := work.claim_one(self._context.claim.repository, member.number)) is None:
             raise RetryLater(self._context.clock() + PAUSE / 4)
         try:
+            self._context.guard()
             yield claim
         finally:
             work.postpone(claim, self._context.clock() + PAUSE)  # its own reconcile follows, whatever happened
-
-    def _reconcile_member(self, claim: Claim) -> _Reconciled:
-        self._context.guard()
-        return self._reconcile(claim)
 
     def _prepare(self, member: BatchMember, context: RuleContext, entry: QueueEntry | None) -> _MergeRequest:
         batch, is_alone = self._state.batch, len(self._state.batch.members) == 1
@@ -193,9 +190,8 @@ class Merger:
             self._context.store.repositories.note_access_change(self._context.claim.repository.owner)
         if entry is None or (entry.head_sha, context.pull.base_ref) != (member.head_sha, self._context.branch):
             raise _Abort(say.no_longer_ready(member.number))
-        if not (entry.tested_on == batch.base_sha if is_alone else set(entry.jobs) <= set(batch.jobs)):
-            raise _Abort(say.no_longer_ready(member.number))
-        if batch.lands_at_once and not is_alone and entry.company is BatchGroup.ALONE:
+        is_tested = entry.tested_on == batch.base_sha if is_alone else set(entry.jobs) <= set(batch.jobs)
+        if not is_tested or (batch.lands_at_once and not is_alone and entry.company is BatchGroup.ALONE):
             raise _Abort(say.no_longer_ready(member.number))
         self._context.mirror.fetch(batch.tip, member.head_sha)
         commits = self._context.mirror.commits(batch.tip, member.head_sha)

@@ -39,15 +39,11 @@ def blocking_issue(branch: str, blockers: Iterable[Blocker]) -> int | None:
 def is_still_valid(batch: Batch, queued: Sequence[QueueEntry], largest_batch: int) -> bool:
     """Whether the batch's members are still queued with the same heads, and may still share a batch."""
     by_head = {(each.number, each.head_sha): each for each in queued}
-    members = [by_head.get(each) for each in zip(batch.numbers, batch.heads, strict=True)]
-    if not all(members) or len(members) > largest_batch:
+    members = [by_head[key] for key in zip(batch.numbers, batch.heads, strict=True) if key in by_head]
+    if len(members) != len(batch.members) or len(members) > largest_batch:
         return False
-    return len(members) == 1 or can_share_batch([each for each in members if each], batch.jobs)
-
-
-def can_share_batch(members: Sequence[QueueEntry], jobs: Sequence[str]) -> bool:
-    groups = {each.company for each in members}
-    return len(groups) == 1 and BatchGroup.ALONE not in groups and all(set(each.jobs) <= set(jobs) for each in members)
+    groups, jobs = {each.company for each in members}, {name for each in members for name in each.jobs}
+    return len(members) == 1 or (len(groups) == 1 and BatchGroup.ALONE not in groups and jobs <= set(batch.jobs))
 
 
 def without_stale_suspects(queue: Queue, queued: Sequence[QueueEntry]) -> Queue:

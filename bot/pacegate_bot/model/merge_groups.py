@@ -16,12 +16,12 @@ def number_in(ref: str) -> int:
     return int(ref.removeprefix(WORK_PREFIX))
 
 
-def offer_key(intent: str, conditions: str) -> str:
+def attempt_key(intent: str, conditions: str) -> str:
     """Return the effect key of one attempt to enqueue a pull request. One intent can take several attempts."""
     return f"{intent}{_SEPARATOR}{conditions}"
 
 
-def wish_key(attempt: str) -> str:
+def intent_key(attempt: str) -> str:
     return attempt.partition(_SEPARATOR)[0]
 
 

@@ -69,7 +69,7 @@ class Backporter:
                 raise
             if not missing and isinstance(error, PushRefused) and is_transient(error.reason):
                 retries.note_refusal(key, error.reason)
-            why = say.lacking(missing) if missing else say.refused(str(error))
+            why = say.missing_permission(missing) if missing else say.refused(str(error))
         return say.not_picked(intent.asked_by, intent.branch, why)
 
     def _open(self, intent: Backport, posts: Posts) -> int:
@@ -96,7 +96,7 @@ class Backporter:
             made = record.digest or ""
             self._mirror.fetch(onto, found)
             if all(each.sha != made for each in self._mirror.commits(onto, found)):
-                raise _NoBackport(say.in_the_way(own_branch))
+                raise _NoBackport(say.branch_is_taken(own_branch))
         description = say.description(number, intent.branch, intent.asked_by, intent.release_note, made)
         return self._github.open(own_branch, intent.branch, say.title(intent.branch, self._snapshot.title), description)
 

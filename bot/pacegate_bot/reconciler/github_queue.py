@@ -8,7 +8,7 @@ from pacegate_bot.model.decision import Notice
 from pacegate_bot.model.effects import SetQueued
 from pacegate_bot.model.facts import Snapshot
 from pacegate_bot.model.ledger import Post
-from pacegate_bot.model.merge_groups import refusal_key, wish_key
+from pacegate_bot.model.merge_groups import intent_key, refusal_key
 from pacegate_bot.reconciler.posts import Posts
 from pacegate_bot.reconciler.retries import Retries
 
@@ -33,4 +33,4 @@ class GitHubQueueWriter:
             return
         self.retries.note_refusal(key, reason)
         self.posts.save(refusal_key(key), Post())
-        self.posts.upsert_notice(f"{wish_key(key)}-answer", Notice(refused(intent, reason)))
+        self.posts.upsert_notice(f"{intent_key(key)}-answer", Notice(refused(intent, reason)))

@@ -17,7 +17,7 @@ from pacegate_bot.model.waiting_on import PhaseStart, WaitingOverride
 from pacegate_bot.store import builds, reminders, signers
 from pacegate_bot.store.database import Database, from_row
 from pacegate_bot.store.merge_groups import wake_groups
-from pacegate_bot.store.same_head import twins_of
+from pacegate_bot.store.same_head import same_head_pulls
 from pacegate_bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
 from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, hold, wake
 
@@ -176,11 +176,11 @@ class LedgerStore:
                 author=snapshot.author,
                 checks_digest=snapshot.pull and snapshot.pull.ci.digest,
             )
-            return twins_of(connection, self._claim, sha)
+            return same_head_pulls(connection, self._claim, sha)
 
     def twins(self, sha: str) -> list[SameHeadPull]:
         with self._database.reading() as connection:
-            return twins_of(connection, self._claim, sha)
+            return same_head_pulls(connection, self._claim, sha)
 
     def record_branch(self, sha: str) -> None:
         with self._database.writing() as connection:

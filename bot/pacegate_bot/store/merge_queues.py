@@ -52,7 +52,7 @@ class Queues:
                 columns = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
                 connection.execute(insert(applicants).values(details=to_jsonable_python(entry), **columns))
 
-    def applicants(self, repository: Repository, branch: str) -> list[QueueEntry]:
+    def entries(self, repository: Repository, branch: str) -> list[QueueEntry]:
         waiting = select(applicants.c.details).filter_by(repository_id=repository.id, branch=branch)
         waiting = waiting.join(subjects).where(subjects.c.open_head_sha.is_not(None))  # GitHub may have deleted one
         with self._database.reading() as connection:

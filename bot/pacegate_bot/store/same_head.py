@@ -7,7 +7,7 @@ from pacegate_bot.store.tables import heads, subjects
 from pacegate_bot.store.work_queue import Claim
 
 
-def twins_of(connection: Connection, claim: Claim, sha: str | None) -> list[SameHeadPull]:
+def same_head_pulls(connection: Connection, claim: Claim, sha: str | None) -> list[SameHeadPull]:
     since = select(func.max(heads.c.first_seen)).where(heads.c.subject_id == subjects.c.id).scalar_subquery()
     found = select(subjects.c.number, subjects.c.base_ref, subjects.c.author, subjects.c.is_ready, since).where(
         subjects.c.repository_id == claim.repository.id,

@@ -61,7 +61,7 @@ def was_closed(number: int, own_branch: str) -> str:
     return f"#{number} was one, and is closed. Reopen it, or delete {code(own_branch)} and repeat the command."
 
 
-def in_the_way(own_branch: str) -> str:
+def branch_is_taken(own_branch: str) -> str:
     return f"The branch {code(own_branch)} has someone else's commits. Rename or delete it, and repeat the command."
 
 
@@ -69,7 +69,7 @@ def refused(reason: str) -> str:
     return paragraphs("Repeat the command once this is fixed:", fenced(reason))
 
 
-def lacking(permission: str) -> str:
+def missing_permission(permission: str) -> str:
     return f"{permission} Repeat the command once that is granted."
 
 

@@ -10,12 +10,12 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def is_a_strangers_copy(context: RuleContext) -> bool:
+def is_untrusted_copy(context: RuleContext) -> bool:
     return bool(context.copied_groups) and not context.is_insiders_work
 
 
 def rule(context: RuleContext) -> Decision:
-    if not is_a_strangers_copy(context):
+    if not is_untrusted_copy(context):
         return Decision()
     comment = (
         "I have closed this, because its head is the commit that GitHub's merge queue is testing for "

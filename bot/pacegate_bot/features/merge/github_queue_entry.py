@@ -12,7 +12,7 @@ from pacegate_bot.features.ci.external_status import newest_reports
 from pacegate_bot.features.merge import github_queue_text as say
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import SetQueued
-from pacegate_bot.model.merge_groups import offer_key, refusal_key, wish_key
+from pacegate_bot.model.merge_groups import attempt_key, intent_key, refusal_key
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
@@ -51,11 +51,11 @@ def _conditions(context: RuleContext) -> str:
 def _next_attempt(context: RuleContext) -> str | None:
     """Return the next attempt's key, or None if an attempt for this head and round succeeded or is in progress."""
     ledger, intent = context.ledger, f"{_ENTERED}{_round(context)}-{context.ledger.head.serial}"
-    attempts = [key for key in ledger.effect_keys if wish_key(key) == intent]
+    attempts = [key for key in ledger.effect_keys if intent_key(key) == intent]
     if context.pull.is_queued and not attempts and _has_done(context, _ENTERED):
         return f"{intent}-meanwhile"  # an older entry is queued; keep the intent unused for when GitHub drops it
     return (
-        offer_key(intent, _conditions(context)) if all(refusal_key(key) in ledger.posts for key in attempts) else None
+        attempt_key(intent, _conditions(context)) if all(refusal_key(key) in ledger.posts for key in attempts) else None
     )
 
 

@@ -197,10 +197,8 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         return Decision()
     entry, branch = _entry(context, config, decision.needs), context.pull.base_ref
     unserved = (name for name in context.queue.stranded.get(entry.number, ()) if not context.override_of(name))
-    joined = Decision(
-        needs=tuple(Requirement(say.a_runner_for(name), deed=say.connect_a_runner(name)) for name in unserved),
-        queue=QueueDecision(entry=entry, status=say.standing(context.queue, entry.number, branch, entry.head_sha)),
-    )
+    status = say.describe_position(context.queue, entry.number, branch, entry.head_sha)
+    joined = Decision(needs=tuple(map(say.runner_requirement, unserved)), queue=QueueDecision(entry, status))
     if context.turn is None or (entry.jobs and not may_run(context)):
         return joined
     return joined | _build_candidate(context, config, context.turn, entry, is_waiting=bool(decision.needs))

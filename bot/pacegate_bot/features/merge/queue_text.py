@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
+from pacegate_bot.model.decision import Requirement
 from pacegate_bot.model.fairness import EXACT_PLACES
 from pacegate_bot.model.merge_queue import Batch, Queue, Stage
 from pacegate_runner.figures import ordinal, span
@@ -16,7 +17,7 @@ MOVED = "something else was pushed to the branch"
 RACED = "the merge gave a different tree from the one tested, most likely because of a push just before it"
 
 
-def standing(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
+def describe_position(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
     """Describe a pull request's position for its status. None while it is being merged, when that must be green."""
     position = queue.position_of(number, head_sha)
     related = series((f"#{each}" for each in position.related), limit=7)
@@ -38,8 +39,9 @@ def a_runner_for(job: str) -> str:
     return f"a runner for {job} (or an admin's /override {job} REASON)"
 
 
-def connect_a_runner(job: str) -> str:
-    return f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
+def runner_requirement(job: str) -> Requirement:
+    action = f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
+    return Requirement(a_runner_for(job), deed=action)
 
 
 def ejected(reason: str) -> str:

@@ -14,19 +14,19 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 
 
-def holding_up(others: Sequence[SameHeadPull], base_ref: str) -> list[int]:
+def blocking_pulls(others: Sequence[SameHeadPull], base_ref: str) -> list[int]:
     """Return the same-head pull requests to wait for: those for other base branches where none is ready."""
     ready_branches = {base_ref, *(each.base_ref for each in others if each.is_ready)}
     return [each.number for each in others if each.base_ref not in ready_branches]
 
 
-def speaking_for(others: Sequence[SameHeadPull], base_ref: str, number: int, is_ready: bool) -> list[int]:
+def status_writers(others: Sequence[SameHeadPull], base_ref: str, number: int, is_ready: bool) -> list[int]:
     """Return the ready pull requests for the same base that write the status instead of this one. The oldest wins."""
     ready = (each.number for each in others if each.base_ref == base_ref and each.is_ready)
     return [each for each in ready if not is_ready or each < number]
 
 
-def twin_needs(numbers: Sequence[int]) -> list[Requirement]:
+def same_head_requirements(numbers: Sequence[int]) -> list[Requirement]:
     return [Requirement(f"#{number} ready too or closed (same commit)") for number in numbers]
 
 

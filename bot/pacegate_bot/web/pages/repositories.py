@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from flask import request
 
-from pacegate_bot.features.merge.queue_text import standing
+from pacegate_bot.features.merge.queue_text import describe_position
 from pacegate_bot.merge_queue.speculation import build_of
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.merge_queue import QUEUE, Queue
@@ -75,7 +75,10 @@ def _queue(site: Site, repository: Repository, branch: str, queue: Queue, pulls:
         "build": next((in_brief(each) for each in builds if trial and each.id > trial.after_build), None),
         "line": [
             headline(repository, number, pulls[number])
-            | {"standing": standing(queue, number, branch) or "Being merged.", "build": speculative.get(number)}
+            | {
+                "standing": describe_position(queue, number, branch) or "Being merged.",
+                "build": speculative.get(number),
+            }
             for number in waiting
         ],
         "set_aside": [
