@@ -1,4 +1,4 @@
-"""pacegate runner, on a machine or in front of a cluster, and the command that a launcher submits."""
+"""The options of `pacegate runner`, and `pacegate one-job`, which a launcher runs on a cluster's node."""
 
 import os
 import socket
@@ -161,12 +161,12 @@ def _refuse_misplaced_options(context: typer.Context) -> None:
 
 
 def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Do the job that a launcher left orders for."""
+    """Run the one job in a launcher's handoff file."""
     from pacegate_runner.agent.client import Rejected, Unreachable
     from pacegate_runner.launchers.one_job import OneJob
     from pacegate_runner.network.settings import PackageSettings
 
-    # A launcher may quote its last line on the pull request.
+    # Mask passwords, since a launcher may quote the last line of this log on the pull request.
     start_logging(log_format="text", secrets=PackageSettings(os.environ).passwords)
     # Last, so that in a job's image it supplies only what the image lacks, such as git.
     os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])

@@ -1,4 +1,4 @@
-"""Makes a runner or a launcher from the options of `pacegate runner`, and says what it will take."""
+"""Validates the options of `pacegate runner`, and builds a runner or a launcher from them."""
 
 import math
 import os
@@ -32,7 +32,7 @@ PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
 
 _TOKEN_VARIABLE = "PACEGATE_RUNNER_TOKEN"
 _LAUNCHERS_JOBS = 10
-_LONGEST_POLL_SECONDS = 20  # each survey is followed by the heartbeats
+_LONGEST_POLL_SECONDS = 20  # heartbeats are sent after each poll
 
 log = structlog.get_logger()
 
@@ -56,7 +56,7 @@ class Identity:
 
 
 def take_token(file: Path | None) -> str:
-    """This and the secrets leave the environment, so that nothing that the runner starts inherits them."""
+    """Read the runner's token and remove it from the environment, so that no child process inherits it."""
     given = os.environ.pop(_TOKEN_VARIABLE, "")
     token = (_read("--token-file", file) if file else given).strip()
     if not re.fullmatch(r"[!-~]*", token):
@@ -92,7 +92,7 @@ def allowed_hosts(hosts: Sequence[str]) -> tuple[str, ...]:
 
 
 def private_files(token_file: Path | None, secrets: Iterable[str]) -> tuple[Path, ...]:
-    """The service's settings are among them, as it may share this machine."""
+    """Return the files to hide from jobs: the token, the secrets, and the settings of a service on this machine."""
     settings = settings_file.location()
     files = [token_file, settings if os.access(settings, os.R_OK) and settings.is_file() else None]
     files += [Path(file) for each in secrets if (file := each.partition("=@")[2])]

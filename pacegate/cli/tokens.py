@@ -1,4 +1,4 @@
-"""pacegate token: the tokens with which runners authenticate."""
+"""`pacegate token`: creates, scopes, lists and revokes the tokens with which runners authenticate."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

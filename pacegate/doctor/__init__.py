@@ -1,1 +1,1 @@
-"""`pacegate doctor`: looks an installation over, and gives a remedy for each fault."""
+"""`pacegate doctor`: checks an installation, and gives a remedy for each fault. Start reading at run_checks.py."""

@@ -1,4 +1,4 @@
-"""The checks of the App itself: its permissions, installations, events and deliveries."""
+"""Doctor's checks of the GitHub App: its permissions, installations, events and webhook deliveries."""
 
 from collections.abc import Iterator, Sequence
 
@@ -68,7 +68,7 @@ def check_webhook(inspector: GitHubDiagnostics, app: App, settings: Settings) ->
 
 
 def _judge(deliveries: Sequence[PastDelivery], url: str, page: str) -> Diagnosis:
-    """By the latest. A new App's first few go out before there is a service to take them."""
+    """Check the latest delivery. A new App's first events are ignored, since they precede the service's start."""
     if not deliveries or all(each.event in _BEFORE_THE_START and each.code not in (202, 401) for each in deliveries):
         return warning("deliveries", "none has arrived yet", "With the service running, comment on an issue or push.")
     latest, lost = deliveries[0], sum(not each.arrived for each in deliveries)

@@ -1,4 +1,4 @@
-"""Why a request failed, for a person. The HTTP library's own text is a nest of pools, retries and objects."""
+"""Explains a failed HTTP request in a few words, instead of the library's nested exception text."""
 
 import socket
 import ssl

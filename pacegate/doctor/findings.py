@@ -1,4 +1,4 @@
-"""What a check finds."""
+"""The result of one doctor check, with a constructor for each status."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def listed(things: Iterable[object]) -> str:
 
 
 def guarded(check: str, findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
-    """So that one refusal by GitHub does not end the other checks."""
+    """Turn a GitHub error into a failure of this check, so that the other checks still run."""
     try:
         yield from findings
     except GitHubError as error:

@@ -1,4 +1,4 @@
-"""The checks that need no GitHub: the settings file, the database, the service and its runners."""
+"""Doctor's checks that need no GitHub: the settings file, the database, the service and its runners."""
 
 from collections.abc import Iterator
 
@@ -67,7 +67,7 @@ def check_runners(checkup: StoreDiagnostics) -> Iterator[Diagnosis]:
 
 
 def check_sandbox(checkup: StoreDiagnostics | None) -> Iterator[Diagnosis]:
-    """The runners' word counts, since they may be on other machines."""
+    """Check that untrusted jobs can run, from the online runners' offers, or else by trying bubblewrap here."""
     online = checkup.online if checkup else []
     if bare := sorted({each.name for each in online if not each.takes_strangers}):
         remedy = (

@@ -1,4 +1,4 @@
-"""The checks of one repository, by its default branch."""
+"""Doctor's checks of one repository: its config, OWNERS, labels, runners and required status check."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -30,7 +30,7 @@ def check_repository(
     online: Sequence[Offer],
     is_fine_grained: bool = False,
 ) -> Iterator[Diagnosis]:
-    """A token has neither `app_id` nor `granted`."""
+    """Check one repository. With a token instead of an App, `app_id` and `granted` are None."""
     if granted is None and not served.may_push:
         yield failure("permissions", "the token's account cannot write here", "Give that account write access.")
     files = read_files(remote, (*CONFIG_PATHS, OWNERS, ALIASES, *CODEOWNERS_PATHS))
@@ -59,7 +59,7 @@ def check_repository(
 
 
 def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
-    """The bot's own labels come into being on first use. Those that commands and OWNERS add must exist."""
+    """Check that the labels which the config and OWNERS name exist. The bot creates its own on first use."""
     labels, merge = policy.config.labels, policy.config.merge
     grants = (grant for file in policy.owners.files.values() for grant in file.grants if labels.from_owners)
     named = {

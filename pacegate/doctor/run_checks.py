@@ -1,4 +1,4 @@
-"""Runs the checks in order. Each goes as far as it can without those that failed."""
+"""Runs doctor's checks in order. A failure skips only the checks that depend on it."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from pacegate_bot.store.database import StoreError
 from pacegate_bot.store.diagnostics import StoreDiagnostics, check_up
 from pacegate_runner.git import GitError
 
-_MOST_REPOSITORIES = 20  # each takes a dozen requests of the service's own allowance
+_MOST_REPOSITORIES = 20  # each costs a dozen requests of the service's rate limit
 
 
 def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> Iterator[Diagnosis]:

@@ -1,4 +1,4 @@
-"""Matching the names that people write, such as `H100` or `8xH100`, against a device."""
+"""Matches jobs to runners, and device names such as `H100` or `8xH100` to devices."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ def _words(text: str) -> list[str]:
 
 
 def _specificity(key: str, device: Device) -> tuple[bool, int] | None:
-    """How closely `key` describes the device, or None if it does not. Whole words only: H200 is not GH200."""
+    """Rank how closely `key` describes the device; None if it does not. Whole words must match: H200 is not GH200."""
     if key == ANY_DEVICE:
         return False, -1
     counted = _COUNTED.fullmatch(key.strip())
@@ -29,7 +29,7 @@ def _specificity(key: str, device: Device) -> tuple[bool, int] | None:
 
 
 def threshold_for(thresholds: Mapping[str, float], device: Device) -> float | None:
-    """The value under the key that describes the device most closely."""
+    """Return the threshold whose key describes the device most closely."""
     ranks = {key: rank for key in thresholds if (rank := _specificity(key, device)) is not None}
     return thresholds[max(ranks, key=ranks.__getitem__)] if ranks else None
 

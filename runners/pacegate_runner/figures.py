@@ -1,4 +1,4 @@
-"""Numbers as people read them, the same in logs and in comments."""
+"""Formats numbers, durations and sizes for logs and comments, and parses sizes."""
 
 import math
 import re
@@ -7,7 +7,7 @@ _POWERS = "kmgt"
 
 
 def figure(value: float) -> str:
-    """Four significant digits, more where the whole part needs them."""
+    """Format a number with four significant digits, or more if its integer part has more."""
     if value == 0:
         return "0"
     magnitude = math.floor(math.log10(abs(value)))
@@ -22,7 +22,7 @@ def percent(fraction: float) -> str:
 
 
 def signed(fraction: float) -> str:
-    """A change in percentage points, with a true minus sign."""
+    """Format a fraction as a signed percentage, with a Unicode minus and no percent sign."""
     return f"{fraction * 100:+,.1f}".replace("-", "−")
 
 
@@ -41,7 +41,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def size(text: str) -> int:
-    """Bytes from `512M`, `8g` or `1.5 GiB`. Every unit is a power of 1,024, as with Docker and Slurm."""
+    """Parse `512M`, `8g` or `1.5 GiB` into bytes. Units are powers of 1,024, as in Docker and Slurm."""
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([kmgt])i?b?", text.strip().lower(), re.ASCII)
     if not match or float(match[1]) == 0:
         raise ValueError(f"expected a size such as 512M or 8G, found {text[:60]!r}")

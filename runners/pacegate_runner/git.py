@@ -34,7 +34,7 @@ class GitError(Exception):
 
 
 def environment(config: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
-    """Settings travel in the environment, so a token is in neither a file nor a command line."""
+    """Return the environment for git. It carries the config, so that a token is in no file and on no command line."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
     variables = _authorities() | variables
     variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
@@ -50,7 +50,7 @@ def environment(config: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
 
 
 def _authorities() -> dict[str, str]:
-    """Has git trust the certificate authorities that the API's requests trust, beside those of the system's folder."""
+    """Return the variables that make git trust REQUESTS_CA_BUNDLE, in addition to the system's CA folder."""
     if not (bundle := os.environ.get("REQUESTS_CA_BUNDLE")):
         return {}
     if (path := Path(bundle).absolute()).is_dir():
@@ -60,7 +60,7 @@ def _authorities() -> dict[str, str]:
 
 
 def authorisation(url: str, token: str | None) -> dict[str, str]:
-    """Config that sends the token to the host of `url` and to no other."""
+    """Return the git config that sends the token to the host of `url` and to no other."""
     if token is None:
         return {}
     parts = urlsplit(url)

@@ -1,4 +1,4 @@
-"""Keeps secrets out of what a job shows. It guards against slips, not against a job that means to leak one."""
+"""Masks secrets in a job's log and results. This prevents accidents; it cannot stop a job that means to leak one."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ MessageT = TypeVar("MessageT", bound=Message)
 
 MASK = "***"
 
-_TELLING_LINE = 8  # characters; a shorter line of a longer secret, such as `}`, gives nothing away
+_TELLING_LINE = 8  # characters; shorter lines of a multi-line secret, such as `}`, are not masked
 
 
 class Masks:
@@ -26,9 +26,9 @@ class Masks:
         return self._pattern.sub(MASK, text) if self._forms else text
 
     def hide_in(self, message: MessageT) -> MessageT:
-        """In all its texts, however deep. Words from a fixed list, such as a verdict, are no one's secret.
+        """Mask every string in a message, recursively, except `Literal` fields, which must stay valid.
 
-        The stray bytes of a file's name are replaced too, as JSON cannot hold them.
+        Undecodable bytes from file names are replaced too, because JSON cannot hold them.
         """
 
         def hidden(value: Any) -> Any:
@@ -47,7 +47,7 @@ class Masks:
         return any(form.encode(errors="replace") in content for form in self._forms)
 
     def streaming(self, write: Callable[[str], None]) -> Callable[[str], None]:
-        """Holds back an ending that may be the start of a secret, until more comes."""
+        """Wrap `write` so that it masks a stream. A tail that may start a secret is buffered until more text comes."""
         held, lock = "", threading.Lock()
 
         def write_masked(text: str) -> None:
@@ -73,7 +73,7 @@ def _forms(secret: str) -> Iterator[str]:
     raw = secret.encode(errors="replace")
     yield from (secret, json.dumps(secret)[1:-1], quote(raw, safe=""))
     yield from (line.strip() for line in secret.splitlines() if len(line.strip()) >= _TELLING_LINE)
-    # As in an Authorization header, where what comes before shifts the encoding.
+    # Base64 at each of the three alignments, since in an Authorization header the user name shifts the encoding.
     for shift in range(3) if len(raw) >= _TELLING_LINE else ():
         aligned = raw[shift:]
         yield base64.b64encode(aligned[: len(aligned) // 3 * 3]).decode()

@@ -1,4 +1,4 @@
-"""The keys of a job's `metrics`: names, or patterns in which `*` and `?` match and brackets are literal."""
+"""Matches metric names to the keys of a job's `metrics`. In a key, `*` and `?` are wildcards; brackets are literal."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -16,6 +16,6 @@ def matches(key: str, name: str) -> bool:
 
 
 def entry_for(name: str, entries: Mapping[str, T]) -> T | None:
-    """The entry of that exact name, or else that of the longest pattern that matches; among equals, the first."""
+    """Return the entry with that exact name, or else the one with the longest matching pattern; the first on a tie."""
     key = name if name in entries else max((key for key in entries if matches(key, name)), key=len, default=None)
     return None if key is None else entries[key]

@@ -1,4 +1,8 @@
-"""What the service and a runner say to each other. Unknown fields are ignored, so either side may be newer."""
+"""The JSON messages between the service and its runners.
+
+A runner posts an Offer and gets an Assignment, streams LogChunks, and ends with a Report or a Release. Unknown fields
+are ignored, so either side may be newer. Never rename a field: "stranger" in a name means untrusted.
+"""
 
 import hashlib
 from enum import StrEnum
@@ -10,29 +14,29 @@ from pacegate_runner.metric_patterns import entry_for
 
 API_ROOT = "/api/v1/runner"
 LOG_LIMIT = 50 * 1024 * 1024
-TAIL_LENGTH = 4000  # of a failed job's log, in its result
+TAIL_LENGTH = 4000  # characters from the end of a failed job's log that its result includes
 METRICS_LIMIT = 5000
 FAILURES_LIMIT = 100  # failing tests that a result names
 TEST_NAME_LIMIT = 500
-PIECE_SIZE = 768 * 1024  # of a file on its way; proxies allow 1 MB by default
+PIECE_SIZE = 768 * 1024  # bytes of a file per request; proxies allow 1 MB by default
 ARTIFACTS_LIMIT = 100 * 1024 * 1024  # for one job, as are the next two
 ARTIFACT_COUNT_LIMIT = 200
 OUTPUTS_LIMIT = 2 * 1024**3
 OUTPUTS = "/outputs"  # the file that holds a job's outputs; no artifact's name starts with a slash
 DEFAULT_TOLERANCE = 0.02
-BASE_ALONE = "on the base alone, without this change, "  # opens a problem that is not the head's
+BASE_ALONE = "on the base alone, without this change, "  # the prefix of a problem that the base has
 
 T = TypeVar("T")
 Better = Literal["higher", "lower"]
 SideName = Literal["base", "head"]
 Count = Annotated[int, Field(ge=0, le=2**53)]  # as far as a float or JavaScript can count
 AtLeastOne = Annotated[int, Field(ge=1, le=2**53)]
-# One fault is enough to name, where there may be millions.
+# A tuple whose validation stops at the first error, since there could be millions.
 Many = Annotated[tuple[T, ...], FailFast()]
 
 
 def _cut_to(length: int) -> AfterValidator:
-    """For a text that a job wrote. Masking a secret may lengthen it, which is no reason to refuse a result."""
+    """Truncate text from a job instead of rejecting the result. Masking a secret can make text longer."""
     return AfterValidator(lambda text: text[:length])
 
 
@@ -55,7 +59,7 @@ class Device(Message):
 
 
 class Offer(Message):
-    """A runner asking for work."""
+    """A runner's request for a job, which describes what it can run."""
 
     instance: str = Field(min_length=1, max_length=64, pattern=r"^[\w-]+$")
     name: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$")
@@ -63,7 +67,7 @@ class Offer(Message):
     labels: Words = ()
     free: Count | None = None  # idle GPUs; None if all are, and 0 asks for no job at all
     nodes: AtLeastOne = 1
-    takes_strangers: bool = False
+    takes_strangers: bool = False  # whether it runs untrusted jobs
     runs_images: bool = False
     secrets: Words = ()  # their names
 
@@ -75,7 +79,7 @@ class Demand(Message):
     gpus: int | None = None  # on each node; None takes one where there are any
     nodes: int = 1
     has_image: bool = False
-    is_strangers: bool = False
+    is_strangers: bool = False  # whether the job is untrusted
     secrets: tuple[str, ...] = ()
 
 
@@ -90,26 +94,26 @@ class Pattern(Message):
 
 
 class Limits(Message):
-    """What one metric is held to. Thresholds are keyed by device; `*` stands for any."""
+    """The gate's settings for one metric. Thresholds are keyed by device; `*` matches any."""
 
     thresholds: dict[str, float] = {}
     tolerance: float = DEFAULT_TOLERANCE
     if_base_misses: Literal["fail", "warn"] = "fail"
     better: Better | None = None
     unit: str | None = None  # of the thresholds; results are converted to it
-    charted_thresholds: dict[str, float] = {}  # in a branch's build, where they decide nothing
-    gate: bool = True  # if not, the metric is shown and never judged
+    charted_thresholds: dict[str, float] = {}  # for a branch's build: shown in charts, never enforced
+    gate: bool = True  # if false, the metric is reported but cannot fail
 
 
 class Samples(Message):
-    """One value for each process, in pair order."""
+    """One value per process for each side, in pair order."""
 
     base: Many[float] = ()
     head: Many[float] = ()
 
 
 class Evidence(Message):
-    """What earlier builds of the same patch found."""
+    """The samples and the failed metrics from earlier builds of the same patch."""
 
     builds: int = 0
     samples: dict[str, Samples] = {}
@@ -121,19 +125,19 @@ class Benchmark(Message):
     metrics: dict[str, Limits] = {}  # by name, or by a pattern of names
     other_metrics: Limits = Limits()
     budget_seconds: float = 300
-    compares: bool = True  # if not, the head runs once
-    thorough: bool = False  # settles every metric, even once one has failed
-    may_retire: bool = False  # on a branch, where a metric that is gone was accepted with its pull request
+    compares: bool = True  # if false, only the head runs, once
+    thorough: bool = False  # keep measuring until every metric is decided, even after one fails
+    may_retire: bool = False  # for a branch's build: a removed metric was already accepted on its pull request
     results: tuple[str, ...] = ()
     patterns: tuple[Pattern, ...] = ()
     wall_time: bool = False
-    aliases: dict[str, str] = {}  # a name that may be reported, and the name that it stands for
-    head_aliases: tuple[str, ...] = ()  # those of them that the pull request gives, which rename nothing on the base
+    aliases: dict[str, str] = {}  # maps a reported name to the metric's name
+    head_aliases: tuple[str, ...] = ()  # the aliases that the pull request adds, which do not apply to the base
     harness: tuple[str, ...] = ()
     evidence: Evidence = Evidence()
 
     def on(self, side: str) -> Self:
-        """As that side's results are read."""
+        """Return these settings with only the aliases that apply to that side."""
         aliases = {old: new for old, new in self.aliases.items() if side == "head" or old not in self.head_aliases}
         return self.model_copy(update={"aliases": aliases})
 
@@ -141,7 +145,7 @@ class Benchmark(Message):
         return entry_for(metric, self.metrics)
 
     def limits(self, metric: str) -> Limits:
-        """Its `better` is a last resort, unless it comes from the metric's own entry."""
+        """Return the metric's own settings, or the defaults. The defaults' `better` is only a fallback."""
         return self.configured(metric) or self.other_metrics
 
 
@@ -164,7 +168,7 @@ class JobSpec(Message):
     lfs: bool = False
     advisory: bool = False  # defined by the pull request, so its result decides nothing
     optional: bool = False
-    trusted: bool = False  # all its code is a trusted author's, or on a branch
+    trusted: bool = False  # all its code comes from a trusted author or from a branch
     side: SideName = "head"  # a job with `run` may be asked of the base alone
     needs: tuple[str, ...] = ()
     gpus: int | None = None
@@ -176,21 +180,21 @@ class JobSpec(Message):
     shm_bytes: int | None = None
     memory_bytes: int | None = None
     cache: tuple[str, ...] = ()  # folders, below the checkout or `~/`
-    read_only_cache: tuple[str, ...] = ()  # in its place. A runner that does not know this field uses no cache
+    read_only_cache: tuple[str, ...] = ()  # replaces `cache`. An older runner ignores it, and so uses no cache
     outputs: tuple[str, ...] = ()  # these and the reports are patterns below the checkout
     artifacts: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()
     coverage: CoverageSpec | None = None
 
     def vetted(self, is_head_trusted: bool) -> Self:
-        """The base is the project's own code, but beside a stranger's head it runs as that does: without secrets."""
+        """Set `trusted`. For an untrusted head, only a base-only job is trusted, and it gets no secrets."""
         if is_head_trusted:
             return self.model_copy(update={"trusted": True})
         is_our_own = self.side == "base" and not self.advisory
         return self.model_copy(update={"trusted": True, "secrets": ()}) if is_our_own else self
 
     def on_an_unmerged_base(self) -> Self:
-        """Such a base may start from the branch's cache, but must not fill it."""
+        """Make the cache read-only, for a speculative build, whose base has commits that are not merged yet."""
         return self.model_copy(update={"cache": (), "read_only_cache": self.cache})
 
     @property
@@ -219,8 +223,8 @@ class Source(Message):
     base_ref: str
     base_sha: str
     head_sha: str
-    batch: tuple[str, ...] = ()  # of a merge queue: the heads to merge onto the base in this order, the last as above
-    tree: str | None = None  # what merging must give, where the service will land it
+    batch: tuple[str, ...] = ()  # the merge queue's heads to merge onto the base, in order; the last is `head_sha`
+    tree: str | None = None  # the tree that merging must give, if the service is going to merge it
 
     @property
     def is_merged_onto_base(self) -> bool:
@@ -243,38 +247,38 @@ class Assignment(Message):
     source: Source
     inputs: tuple[Input, ...] = ()
     gpus: int = 0  # on each node
-    ticket: str = Field(default="", repr=False)  # stands for the runner's token in calls about this job and lease
+    ticket: str = Field(default="", repr=False)  # a token that is valid only for calls about this job and lease
 
 
 class Leased(Message):
-    """A call about a job, refused once the lease has passed to someone else."""
+    """The base of every call about a job. The service refuses it if the job has since been leased again."""
 
     lease: int = Field(ge=0, lt=2**31)
 
 
 class LogChunk(Leased):
-    """Also the heartbeat. The offset counts bytes of UTF-8, which makes sending a chunk twice harmless."""
+    """A piece of the log, and the heartbeat. The offset counts UTF-8 bytes, so resending a chunk is harmless."""
 
     offset: int = Field(ge=0, lt=2**62)
     text: str
-    waiting_for: str | None = Field(default=None, max_length=200)  # "" once the wait is over; None says nothing new
+    waiting_for: str | None = Field(default=None, max_length=200)  # "" ends the wait; None changes nothing
 
 
 class Arrival(Leased):
-    """From the runner that a launcher started: the device that the job really got."""
+    """The first call of a runner that a launcher started. It reports the device that the job really got."""
 
     device: Device
 
 
 class Release(Leased):
-    """Hands a job back. A setback is shown to people, and a job may have only so many."""
+    """Returns a job to the queue. `setback` is the reason shown to users; after too many the job fails."""
 
     setback: str | None = Field(default=None, max_length=500)
     is_preempted: bool = False
 
 
 class Piece(Leased):
-    """Where some bytes belong in an artifact or in the outputs."""
+    """The position of an uploaded piece within an artifact or the outputs."""
 
     name: FileName
     offset: int = Field(ge=0, le=OUTPUTS_LIMIT)
@@ -289,7 +293,7 @@ class Credentials(Message):
     """How to fetch the repository: from GitHub with a token, or through the service with the job's ticket."""
 
     token: str | None
-    relay: str | None = None  # a path below the API's root that stands for the root of GitHub's site
+    relay: str | None = None  # the path, below API_ROOT, at which the service relays git requests to GitHub
 
 
 class Finding(StrEnum):
@@ -299,7 +303,7 @@ class Finding(StrEnum):
 
 
 class Comparison(Message):
-    """Head against base. `change` is head/base − 1, within `low` and `high`; they are None where they are unbounded."""
+    """Head against base. `change` is head/base − 1, with the interval `low` to `high`; None means unbounded."""
 
     finding: Finding
     base: float
@@ -308,9 +312,9 @@ class Comparison(Message):
     high: float | None
     tolerance: float
     pairs: Count = 0  # earlier builds' included
-    stands: bool = False  # failed only because an earlier build did, and nothing has cleared it
-    held: bool = False  # failed because it looks plainly slower, and no time was left to make sure
-    faster: bool = False  # surely better, and by more than the tolerance at the best estimate
+    stands: bool = False  # failed only because an earlier build failed, and this one did not clear that
+    held: bool = False  # failed because it looks clearly slower, and time ran out before that was confirmed
+    faster: bool = False  # significantly better, and the point estimate exceeds the tolerance
     outliers: Count = 0  # pairs with a disturbed process, which the estimate leaves out
 
 
@@ -348,12 +352,12 @@ class MetricResult(Message):
         return self.comparison.change if self.comparison else None
 
     def loss(self, change: float) -> float:
-        """A change, signed so that more is worse."""
+        """Return a change with its sign set so that positive is worse."""
         return -change if self.better == "higher" else change
 
     @property
     def worst_loss(self) -> float | None:
-        """The largest loss that the comparison has not ruled out."""
+        """The worse end of the confidence interval, as a loss."""
         if self.comparison is None:
             return None
         bound = self.comparison.low if self.better == "higher" else self.comparison.high
@@ -361,7 +365,7 @@ class MetricResult(Message):
 
 
 class Operator(Message):
-    """An operator or kernel in the profile, for each step of the benchmark."""
+    """An operator or kernel in the profile, with its calls and time per benchmark step."""
 
     name: str
     base_calls: float
@@ -371,7 +375,7 @@ class Operator(Message):
 
 
 class Conditions(Message):
-    """How the machine was while measuring."""
+    """The state of the machine during the measurement."""
 
     clock_mhz: tuple[Count, Count] | None = None  # the lowest and highest under load
     celsius: int | None = None  # the highest
@@ -386,7 +390,7 @@ class Failure(Message):
 
 
 class Tests(Message):
-    """What a job's JUnit reports say."""
+    """A summary of a job's JUnit reports."""
 
     passed: Count = 0
     failed: Count = 0
@@ -406,7 +410,7 @@ class Lines(Message):
 class LineCoverage(Message):
     total: Lines
     patch: Lines | None = None  # None if the change adds no line that is measured
-    missed: Many[str] = Field(default=(), max_length=20)  # the patch's, as `path:3-5, 9`
+    missed: Many[str] = Field(default=(), max_length=20)  # the patch's uncovered lines, as `path:3-5, 9`
 
 
 class Artifact(Message):
@@ -415,7 +419,7 @@ class Artifact(Message):
 
 
 class JobResult(Message):
-    """`problem` says why the job could not run or measure; the metrics say how a benchmark did."""
+    """The result of a job. `problem` says why it could not run or measure; `metrics` has a benchmark's verdicts."""
 
     problem: str | None = None
     is_runners_fault: bool = False
@@ -424,14 +428,14 @@ class JobResult(Message):
     coverage: LineCoverage | None = None
     artifacts: Many[Artifact] = Field(default=(), max_length=ARTIFACT_COUNT_LIMIT)
     metrics: Many[MetricResult] = Field(default=(), max_length=METRICS_LIMIT)
-    # If either of these is set, `problem` says no more than they do, and the other metrics were compared.
+    # If either of these two is set, `problem` only describes it, and the other metrics were still compared.
     retired: Many[str] = Field(default=(), max_length=METRICS_LIMIT)  # metrics that the head no longer measures
     repairs_base: bool = False  # the benchmark fails on the base, wholly or in part, and works on the head
     pairs: Count = 0
     pairs_past_budget: Count = 0
     seconds: float = 0
-    cut_short: bool = False  # a failure ended it while other metrics were still open
-    measuring: float | None = None  # the share of the time, outside the benchmark's own start-up
+    cut_short: bool = False  # a failure ended it while other metrics were undecided
+    measuring: float | None = None  # the share of time spent measuring, not counting the benchmark's start-up
     notes: Many[str] = ()
     profile: Many[Operator] = ()
     conditions: Conditions = Conditions()
@@ -442,7 +446,7 @@ class JobResult(Message):
 
     @property
     def is_incomplete(self) -> bool:
-        """The head worked, but not all could be compared with the base. People can accept that."""
+        """Whether the head worked, but some metrics could not be compared with the base. A waiver can accept that."""
         return bool(self.retired) or self.repairs_base
 
     def accepted(self) -> Self:

@@ -1,4 +1,4 @@
-"""Users' regular expressions. RE2 runs them in linear time, and is the dialect of OWNERS filters."""
+"""Compiles users' regular expressions with RE2, which runs in linear time and is the dialect of OWNERS filters."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ _QUIET.log_errors = False
 
 
 class BadExpression(ValueError):
-    """Its text is RE2's own account of the cause."""
+    """An invalid regular expression. The message is RE2's."""
 
 
 def compiled(expression: str | bytes) -> Any:

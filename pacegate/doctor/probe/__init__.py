@@ -1,1 +1,1 @@
-"""`pacegate doctor --probe`: plays pull requests on a scratch repository, and compares GitHub with our assumptions."""
+"""`pacegate doctor --probe`: opens pull requests in a scratch repository to test our assumptions about GitHub."""

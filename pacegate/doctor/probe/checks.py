@@ -1,4 +1,4 @@
-"""The probe's checks in order, each with what a difference would do to the service."""
+"""The probe's checks, in the order in which they run, each with what would break if GitHub behaved differently."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ CHECKS = (
     Check("fast-forward", merging.fast_forward, "With merge.fast_forward, merged pull requests stay open."),
 )
 
-# What one credential cannot settle in minutes on a scratch repository.
+# What the probe cannot check in minutes, with one credential, in a scratch repository.
 OUT_OF_REACH = {
     "webhooks": "they go to the service; `pacegate doctor` shows how the latest went",
     "GitHub's merge queue": "needs a branch that requires it",

@@ -1,4 +1,4 @@
-"""Removes what the probe made. It asks GitHub what exists, since a write whose answer was lost may have happened."""
+"""Removes what the probe created. It asks GitHub what exists, since a write whose response was lost may have worked."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,7 +17,7 @@ _PAUSES = (1, 2, 10)
 
 
 def clean_up(probe: Probe, report: Report) -> None:
-    """Works in rounds, so that one failure holds up nothing else. It does not heed a request to stop."""
+    """Clean up in up to three rounds, so that one failure blocks nothing else. A request to stop is ignored."""
     numbers = {each.branch: each.number for each in probe.opened}
     for pause in _PAUSES:
         probe.waiter.sleep(pause)
@@ -28,7 +28,7 @@ def clean_up(probe: Probe, report: Report) -> None:
 
 
 def _round(probe: Probe, numbers: dict[str, int]) -> Iterator[str]:
-    """Yields what is left. Pull requests close first, while their base branch still puts a service in shadow mode."""
+    """Yield what could not be removed. Pull requests close first, while their base still sets shadow mode."""
     scratch = probe.scratch
 
     def attempt(what: str, action: Callable[[], object]) -> Iterator[str]:
@@ -48,7 +48,7 @@ def _round(probe: Probe, numbers: dict[str, int]) -> Iterator[str]:
 
 
 def _delete_refs(probe: Probe) -> list[str]:
-    """Returns those that the repository still has afterwards."""
+    """Delete the probe's refs, and return those that remain."""
     scratch, reasons = probe.scratch, {}
     for ref in sorted(scratch.refs(), key=lambda each: each.endswith(scratch.base)):
         try:

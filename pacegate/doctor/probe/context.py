@@ -1,4 +1,4 @@
-"""What the probe's checks share."""
+"""The clients, state and helpers that the probe's checks share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from pacegate_bot.settings.service import Settings
 from pacegate_runner.git import GitError
 
 NOBODY = "pacegate-probe--nobody"  # no login has two hyphens in a row
-UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)  # what an answer of another shape raises
+UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)  # raised by a response of an unexpected shape
 DESCRIPTION = "Opened by `pacegate doctor --probe`, which closes or merges it within minutes. It needs no review."
 
 
@@ -46,7 +46,7 @@ class Merge:
 
 @dataclass
 class Probe:
-    """The fields with defaults are what earlier checks leave for later ones."""
+    """The context of one probe run. Earlier checks fill in the fields with defaults, for later ones."""
 
     settings: Settings
     github: GitHub
@@ -73,7 +73,7 @@ class Probe:
 
     @property
     def pull(self) -> OwnPull:
-        """The first one, on which all but the merges is played."""
+        """The probe's first pull request, which all checks but the merges use."""
         if not (self.opened and self.opened[0].node_id):
             raise Untried("needs the probe's pull request")
         return self.opened[0]
@@ -98,7 +98,7 @@ class Probe:
         self.scratch.mirror.push(sha, branch, force=force, under=under)
 
     def open_pull(self, section: int) -> OwnPull:
-        """Opens one that edits a section of the file, from a branch of its own into the probe's base branch."""
+        """Open a pull request into the probe's base branch that edits one section of its file."""
         head, branch = self.scratch.commit(self.start, {section: "changed"}), f"{self.scratch.prefix}/change-{section}"
         self.push(head, branch)
         self.waiter.until("a pushed branch", lambda: self.branches.tip(branch) == head)
@@ -124,7 +124,7 @@ class Probe:
         return self.waiter.until(what, read, within)
 
     def quote(self, error: Exception) -> str:
-        """An error's text, fit for the report."""
+        """Return an error's text, redacted for the report."""
         if isinstance(error, Refused):
             return f"HTTP {error.status} “{self.redactor(error.reason)}”"
         if isinstance(error, PushRefused):

@@ -15,7 +15,7 @@ from pacegate_bot.model.decision import Check
 from pacegate_bot.model.facts import EventKind, Lookup, Medium, Snapshot, Status, UserComment
 from pacegate_bot.model.problems import Problem
 
-# Not the service's own name, whose green status could satisfy a branch's protection.
+# Not the service's own context: a green status under that name could satisfy branch protection.
 _CONTEXT = "pacegate-probe"
 _COMMENT = "<!-- pacegate-probe -->\nA comment of the probe, with `code` and ✓."
 _DESCRIPTION_LIMIT = 140
@@ -111,7 +111,7 @@ def other_ci(probe: Probe) -> str:
 
 
 def review(probe: Probe) -> str:
-    """The service writes no reviews. This one is there to be read."""
+    """Post a review and check how it reads back. The service itself only reads reviews."""
     pull, inline = probe.pull, {"path": FILE, "line": line_of(0), "body": "An inline comment of the probe."}
     fields = {"commit_id": pull.head, "event": "COMMENT", "body": "A review of the probe.", "comments": [inline]}
     probe.remote.write("POST", f"pulls/{pull.number}/reviews", fields, guard=probe.waiter.guard)

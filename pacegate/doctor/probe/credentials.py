@@ -1,4 +1,4 @@
-"""Checks of what the credential can do and see. Only the read-only token's push is a write, and that must fail."""
+"""Checks of what the credential can do and see. The only write is a push with a read-only token, which must fail."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -13,7 +13,7 @@ from pacegate_bot.merge_queue.speculator import BASES
 from pacegate_runner.figures import span
 from pacegate_runner.git import ACCESS_REFUSED, GitError
 
-TOKEN_PATIENCE = timedelta(seconds=30)  # a runner's; the service itself waits longer
+TOKEN_PATIENCE = timedelta(seconds=30)  # as long as a runner waits; the service waits longer
 
 
 def is_access_refused(error: Exception) -> bool:
@@ -61,7 +61,7 @@ def read_only_token(probe: Probe) -> str:
 
 
 def private_mode(probe: Probe) -> str:
-    """Where the service takes a repository for public, its pages show that repository's logs to anyone."""
+    """Check that a repository that looks public is readable without signing in. Our pages show its logs to anyone."""
     repository = probe.remote.repository
     if probe.settings.restricts(repository):
         raise Untried("the service treats this repository as private, so nothing depends on it")

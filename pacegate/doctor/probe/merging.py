@@ -1,4 +1,4 @@
-"""Checks of merging, all into the probe's own base branch."""
+"""The probe's checks of merging. All merges go into the probe's own base branch."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -18,11 +18,11 @@ from pacegate_runner.figures import counted, span
 
 _SECTIONS = (1, 2, 3)  # of the probe's file, one for each pull request that is merged
 _HEAD_MOVED = 409
-_LONGEST_RETRIES = timedelta(hours=1)  # the service's own patience ends them long before
+_LONGEST_RETRIES = timedelta(hours=1)  # an upper bound; the service's retry policy ends them much sooner
 
 
 def _patience(reason: str) -> float:
-    """The seconds for which the service goes on retrying a merge that is refused in these words."""
+    """Return for how many seconds the service retries a merge that is refused with this reason."""
     start = last_attempt = datetime.fromtimestamp(0, UTC)
     retry = Retry.after(None, reason, start)
     while not retry.is_exhausted:
@@ -38,11 +38,11 @@ class _Call:
     seconds: float = 0
     refusal: Refused | None = None  # the last, if the pull request was not merged
     failures: list[str] = field(default_factory=list)
-    is_answer_wrong: bool = False  # it landed, and GitHub answered with a failure
+    is_answer_wrong: bool = False  # it merged, although GitHub responded with an error
 
 
 def _merge(probe: Probe, pull: OwnPull, sha: str, method: Method) -> _Call:
-    """After a failure it reads whether the merge landed, and retries for as long as the service, but more often."""
+    """Merge, retrying for as long as the service would, but more often. After an error, check whether it merged."""
     call, failure = _Call(), None
     for call.seconds in probe.waiter.attempts(_LONGEST_RETRIES):
         try:
@@ -140,7 +140,7 @@ def after_merging(probe: Probe) -> str:
 
 
 def fast_forward(probe: Probe) -> str:
-    """As with `merge.fast_forward`: the service pushes the merge commit itself."""
+    """Check that pushing a merge commit, as `merge.fast_forward` does, marks the pull request as merged."""
     pull, scratch, tip = probe.pull, probe.scratch, _tip(probe)
     if not read_snapshot(probe.remote, pull.number).is_open:
         raise Untried("needs the probe's first pull request to be open")

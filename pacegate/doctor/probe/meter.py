@@ -1,4 +1,4 @@
-"""The service's view of a repository, with the time and cost of each GraphQL operation recorded."""
+"""A GitHub client for one repository that records the time and rate-limit cost of each GraphQL operation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -22,12 +22,12 @@ class Sample:
 
     @property
     def has_timed_out(self) -> bool:
-        """Also if a retry with smaller pages then gave an answer."""
+        """Whether GitHub timed out, even if a retry with smaller pages then succeeded."""
         return self.seconds >= TIMED_OUT_AFTER
 
 
 def spent_between(earlier: Response | None, later: Response | None) -> int | None:
-    """Points of the hourly limit, including what others spent meanwhile. None if the headers do not tell."""
+    """Return the rate-limit points spent between two responses, by anyone. None if the headers do not say."""
     if not (earlier and later and has_limit(earlier) and has_limit(later)):
         return None
     spent = int(earlier.headers["x-ratelimit-remaining"]) - int(later.headers["x-ratelimit-remaining"])
@@ -48,7 +48,7 @@ class MeteredRemote(Remote):
         self._redactor = redactor
 
     def timeouts(self) -> Counter[str]:
-        """So far, by operation."""
+        """Count the timeouts so far, by operation."""
         return Counter(name for name, samples in self.samples.items() for each in samples if each.has_timed_out)
 
     def get(self, path: str, query: dict[str, Any] | None = None, etag: str = "") -> Response:
@@ -57,7 +57,7 @@ class MeteredRemote(Remote):
         return response
 
     def graphql(self, operation: str, variables: Mapping[str, Any]) -> Response:
-        """Asks again after a timeout, as the service would in its next pass. The probe's mutations can be repeated."""
+        """Retry after a timeout, as the service's next reconcile would. The probe's mutations are safe to repeat."""
         for _ in range(_RETRIES):
             try:
                 return self._measured(operation, variables)

@@ -1,4 +1,4 @@
-"""Checks that GraphQL, which the service asks about many people at once, agrees with REST. They only read."""
+"""Read-only checks that GraphQL's batched lookups of roles and team members agree with the REST API."""
 
 from pacegate.doctor.probe.context import NOBODY, Probe
 from pacegate.doctor.probe.report import Differs, Measured, Untried
@@ -46,7 +46,7 @@ def teams(probe: Probe) -> str:
 
 
 def _team_with_members(probe: Probe) -> tuple[str, frozenset[str]]:
-    """Its name as org/slug, and the first page of its members."""
+    """Return a team that has members, as org/slug, and the first page of its members."""
     repository = probe.remote.repository
     if not repository.owned_by_organization:
         raise Untried("needs a repository of an organisation")

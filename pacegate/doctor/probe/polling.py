@@ -1,4 +1,4 @@
-"""Checks of how the service finds news without webhooks: conditional requests, lists and the sweep."""
+"""Checks of how the service finds changes without webhooks: conditional requests, lists and the sweep."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from pacegate_bot.github.sweep import read_sweep
 from pacegate_bot.model.polling import Update
 from pacegate_bot.worker.poll import LIST_LAG
 
-_TRIES = 5  # news may change a list, and a running service spends from the same limit
+_TRIES = 5  # a list may change meanwhile, and a running service shares the rate limit
 
 
 def etags(probe: Probe) -> str:
@@ -29,7 +29,7 @@ def _cost_of_no_news(probe: Probe, path: str) -> int | None:
         if again.is_unchanged:
             if not has_limit(first):
                 return None
-            # A 304 need not carry the limit's headers, so the next full answer tells too.
+            # A 304 may lack the rate-limit headers, so also compare with the next full response.
             if spent_between(first, again) == 0 or spent_between(first, probe.remote.get(path, query)) == 1:
                 return 0
             fault = "counts a 304 against the hourly limit"

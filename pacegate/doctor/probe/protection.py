@@ -54,7 +54,7 @@ def _length(count: int | None) -> str:
 
 
 def rulesets_on(probe: Probe, branch: str) -> list[int]:
-    """The ids of the rulesets that cover the branch, which need not exist."""
+    """Return the ids of the rulesets that cover a branch. The branch need not exist."""
     try:
         return sorted({each["ruleset_id"] for each in probe.remote.listed(f"rules/branches/{quote(branch, safe='')}")})
     except Refused as refusal:

@@ -63,7 +63,7 @@ def pusher(probe: Probe) -> str:
 
 
 def fork_pusher(probe: Probe) -> str:
-    """Only reads. A person's push cannot be made here, so it takes an open pull request that is already there."""
+    """Check that a fork's activity names the pusher. It only reads, so it needs an existing pull request."""
     own, pulls = probe.remote.repository.full_name, probe.remote.get("pulls", {"per_page": 100}).data
     from_forks = (each for each in pulls if each["head"]["repo"] and each["head"]["repo"]["full_name"] != own)
     if (pull := next(from_forks, None)) is None:

@@ -22,13 +22,13 @@ from pacegate_bot.github.sweep import read_open_issues, read_sweep
 from pacegate_bot.model.facts import Lookup
 from pacegate_runner.figures import counted
 
-_TRIES = 5  # a running service spends from the same limit, so the lowest cost counts
+_TRIES = 5  # a running service shares the rate limit, so the lowest cost counts
 _ASSUMED_POINTS = 1
 _FULL_BATCH = [f"{NOBODY}-{each}" for each in range(100)]  # as many logins as the service puts in one query
 
 
 def operations() -> list[tuple[str, str]]:
-    """The kind and name of each."""
+    """Return the kind and name of each operation in queries.graphql."""
     document = files("pacegate_bot.github").joinpath("queries.graphql").read_text()
     return re.findall(r"^(query|mutation) (\w+)", document, re.MULTILINE)
 
@@ -40,7 +40,7 @@ def _inline_comments(probe: Probe) -> object:
 
 
 def _memberships(probe: Probe) -> object:
-    """Of teams that do not exist, which cost as much. The check `teams` tries a real one."""
+    """Query teams that do not exist, which cost as much as real ones. The `teams` check tries a real one."""
     if not probe.remote.repository.owned_by_organization:
         raise Untried("needs a repository of an organisation")
     names = {"organization": probe.remote.repository.owner, "team": _FULL_BATCH, "login": _FULL_BATCH}
@@ -101,7 +101,7 @@ def query(name: str, probe: Probe) -> str:
 def mutation(name: str, probe: Probe) -> str:
     if name == "Fold":
         comment_id = probe.writes.post_comment("A comment of the probe, to be folded.")
-        read_default_branch(probe.remote)  # its answer tells what is left of the limit before
+        read_default_branch(probe.remote)  # gives the rate-limit baseline for the mutation's cost
         probe.writes.fold_comment(comment_id, None)
         return Measured(_figures(probe, name, _lowest_cost(probe.remote.samples[name])))
     if name not in _REFUSED_MUTATIONS:

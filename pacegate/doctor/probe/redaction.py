@@ -18,7 +18,7 @@ _PATTERNS = (
 
 
 class Redactor:
-    """Removes what has a known shape, and every name that it was told of or saw in an answer."""
+    """Masks text that looks like a secret or an address, and every name given to `hide` or seen by `learn`."""
 
     def __init__(self) -> None:
         self._names: set[str] = set()
@@ -27,7 +27,7 @@ class Redactor:
         self._names.update(name.lower().removesuffix("[bot]") for name in names if name)
 
     def learn(self, answer: Any) -> None:
-        """Hides each login in an answer."""
+        """Remember each login and slug in a response, to hide it later."""
         if isinstance(answer, Mapping):
             self.hide(*(answer[key] for key in ("login", "slug") if isinstance(answer.get(key), str)))
             answer = list(answer.values())

@@ -24,15 +24,15 @@ class Differs(Exception):
 
 
 class Untried(Exception):
-    """This repository or credential gives no way to make the check."""
+    """The check cannot run with this repository or credential."""
 
 
 class Obstructed(Exception):
-    """The repository's settings keep the probe from making a check that the others need."""
+    """The repository's settings block a check on which the others depend."""
 
 
 class CannotStart(Exception):
-    """The probe has written nothing. The message is for the operator alone, and may name the repository."""
+    """The probe could not start, and wrote nothing. The message is not redacted, and may name the repository."""
 
 
 class Measured(str):
@@ -44,7 +44,7 @@ class Result:
     check: str
     status: Status
     message: str
-    effect: str | None = None  # of a difference on the service
+    effect: str | None = None  # what the difference would break in the service
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Runs the probe: makes sure that it may start, runs the checks, and cleans up whatever happens."""
+"""Runs the probe: verifies the scratch repository, runs the checks, and always cleans up."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -30,7 +30,7 @@ from pacegate_runner.git import GitError
 
 
 def run_probe(settings: Settings, name: str, prefix: str, waiter: Waiter, on_check: Callable[[str], None]) -> Report:
-    """Raises `CannotStart` or `Interrupted` only before the first write."""
+    """Run all checks and return the report. `CannotStart` and `Interrupted` are raised only before the first write."""
     with TemporaryDirectory(prefix="pacegate-probe-") as directory:
         try:
             probe = _prepare(settings, name, prefix, waiter, Path(directory))
@@ -116,7 +116,7 @@ def _find(github: GitHub, name: str) -> tuple[Repository, Node]:
 
 
 def _wait_for_git(probe: Probe) -> None:
-    """An App's token is new, and may reach git's server later than the API."""
+    """Wait until git accepts the token. An App's new token may reach the git server later than the API."""
     for waited in probe.waiter.attempts(LONGEST_LAG):
         try:
             probe.scratch.refs()

@@ -26,10 +26,10 @@ def line_of(section: int) -> int:
 
 
 class Scratch:
-    """Every name starts with `prefix`, which is new for each run.
+    """Creates and deletes the probe's git objects. Every name starts with `prefix`, which is new for each run.
 
-    The commits share no history with the repository's. So they have no workflows to run and no OWNERS to notify, and
-    their config puts a running Pacegate in shadow mode for the pull requests between them.
+    The commits share no history with the repository, so they trigger no workflows and notify no OWNERS. Their config
+    puts a running Pacegate in shadow mode for the probe's pull requests.
     """
 
     def __init__(self, remote: Remote, directory: Path, clock: Clock, prefix: str) -> None:
@@ -52,7 +52,7 @@ class Scratch:
         return self._remote.credentials.token(self._remote.repository)
 
     def commit(self, parent: str | None, edits: Mapping[int, str]) -> str:
-        """Sets the first line of some sections of one file. Edits of different sections merge without a conflict."""
+        """Commit new first lines for some sections of the file. Edits of different sections merge without conflict."""
         lines = [f"line {number}" for number in range(1, line_of(_SECTIONS))]
         lines = self._git("show", f"{parent}:{FILE}").splitlines() if parent else lines
         for section, text in edits.items():
@@ -70,13 +70,13 @@ class Scratch:
         return self.mirror.commit(tree, parents, f"A commit of {self.prefix}", maker, maker)
 
     def git_as(self, token: str | None, command: str, *arguments: str) -> str:
-        """Runs a git command against the repository."""
+        """Run a git command against the scratch repository, with this token."""
         url = self._remote.repository.clone_url
         git = Git(self._git.directory, {**self._git.config, **authorisation(url, token)}, _GIT_TIMEOUT)
         return git(command, "--", url, *arguments)
 
     def refs(self) -> dict[str, str]:
-        """Those of this run that the repository has now, with their commits."""
+        """Return this run's refs that now exist in the repository, with their commits."""
         starts = tuple(f"{under}/{self.prefix}/" for under in ("refs/heads", BASES))
         listed = map(str.split, self.git_as(self.token(), "ls-remote", *(f"{each}*" for each in starts)).splitlines())
         return {ref: sha for sha, ref in listed if ref.startswith(starts)}

@@ -1,4 +1,4 @@
-"""Waits for GitHub to show something, on a clock that is passed in."""
+"""Polls until GitHub shows an expected change, and records the delay. The clock is injected."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Interrupted(BaseException):
 
 @dataclass
 class Waiter:
-    """A stop takes effect between requests, so that no write is still under way when the cleanup starts."""
+    """Does the probe's waiting. A stop takes effect between requests, so no write is in flight during cleanup."""
 
     clock: Clock
     sleep: Callable[[float], None]
@@ -34,7 +34,7 @@ class Waiter:
             raise Interrupted
 
     def attempts(self, within: timedelta) -> Iterator[float]:
-        """Yields the seconds since the first attempt, which is 0 only for that one. The last is at `within`."""
+        """Yield the seconds elapsed before each attempt: 0 for the first, and `within` for the last."""
         start, waited, limit = self.clock(), 0.0, within.total_seconds()
         while True:
             self.guard()
@@ -45,7 +45,7 @@ class Waiter:
             waited = (self.clock() - start).total_seconds()
 
     def until(self, what: str, read: Callable[[], T | None], within: timedelta = LAG_ALLOWANCE) -> T:
-        """Returns the first true value that `read` gives. `within` is how long the service would wait."""
+        """Return the first truthy result of `read`. Raises `Differs` after `within`, the time the service would wait."""
         outage = None
         for waited in self.attempts(within):
             try:

@@ -1,1 +1,1 @@
-"""The runner: claims a job, checks it out, runs it and reports."""
+"""The runner agent: claims jobs from the service, runs them and reports. Start reading at runner.py."""

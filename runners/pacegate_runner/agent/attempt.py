@@ -1,4 +1,4 @@
-"""One attempt at a job that this runner holds: run it, and report it or hand it back."""
+"""One attempt at a leased job: runs it with a masked, streamed log, then reports the result or releases the job."""
 
 import threading
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Attempt:
         self._masks = Masks([*secrets.values(), *passwords])
 
     def stop(self, *, hand_back: bool = True) -> None:
-        """From any thread. A job that a launcher holds is the launcher's to hand back, since it knows the reason."""
+        """Stop the job, from any thread. Under a launcher `release` is false: the launcher knows why, and releases."""
         self._hands_back = hand_back
         self._stop.set()
 

@@ -1,4 +1,4 @@
-"""The runner's calls to the service."""
+"""The HTTP client for the service's runner API. It makes each call once; job_client.py adds the retries."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _OUR_KINDS = ("application/json", "application/octet-stream")
 
 
 class LeasedJob(Protocol):
-    """A job under a lease, as an `Assignment` is."""
+    """Identifies a job and its lease. `Assignment` and `ClaimedJob` both fit."""
 
     @property
     def job_id(self) -> int: ...
@@ -38,15 +38,15 @@ class LeasedJob(Protocol):
 
 
 class Unreachable(Exception):
-    """The service gave no usable answer. Every call may be repeated."""
+    """The service gave no usable response. Any call is safe to retry."""
 
 
 class Rejected(Exception):
-    """The service will refuse this call however often it is made."""
+    """The service refused the call, and a retry would not help."""
 
 
 class TooLarge(Rejected):
-    """For the service, or for a proxy in front of it."""
+    """The request is too large for the service, or for a proxy in front of it."""
 
 
 class JobGone(Exception):
@@ -74,7 +74,7 @@ class Client:
         return Credentials.model_validate_json(self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease)))
 
     def relay(self, job: Assignment, path: str) -> Relay:
-        """A runner that a launcher started has the ticket as its token, and none in its assignment."""
+        """Return the job's git relay. For a runner that a launcher started, the token is already the job's ticket."""
         return Relay(self._root + path, job.ticket or self._token)
 
     def send_log(self, job: LeasedJob, offset: int, text: str, waiting_for: str | None = None) -> None:
@@ -86,7 +86,7 @@ class Client:
         self._send(f"/jobs/{job.job_id}/files", content, "application/octet-stream", place.model_dump())
 
     def input_piece(self, job: LeasedJob, needed_id: int, offset: int) -> bytes:
-        """Empty at the end of the file."""
+        """Download one piece of another job's outputs. The piece is empty at the end of the file."""
         return self._post(f"/jobs/{job.job_id}/input", InputPiece(lease=job.lease, job_id=needed_id, offset=offset))
 
     def report(self, job: LeasedJob, result: JobResult, passed_tests: Sequence[str] = ()) -> None:

@@ -1,4 +1,4 @@
-"""Takes from a job's checkout what it left there: reports, artifacts and outputs."""
+"""Collects what a job left in its checkout: JUnit and coverage reports, artifacts, and outputs for later jobs."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -38,7 +38,7 @@ class Collector:
         self.passed_tests: Sequence[str] = ()
 
     def prepare(self, merged_onto: str | None) -> None:
-        """Before any of the job's code runs. A report that was committed must not pass for this run's."""
+        """Note the changed lines and delete committed reports, which could pass for this run's. Call before the job."""
         coverage = self._spec.coverage
         if coverage and merged_onto:
             self._changed = changed_lines(self._side.checkout, merged_onto)
@@ -50,7 +50,7 @@ class Collector:
             path.unlink()
 
     def add_to(self, result: JobResult) -> JobResult:
-        """Once all of the job's processes have ended."""
+        """Return the result with what was collected. Call it after all of the job's processes have ended."""
         spec, problem, tests = self._spec, result.problem, TestReports()
         has_tests = self._read(spec.junit, tests.read, is_expected=problem is None)
         if tests.summary.failed and problem is None:
@@ -76,7 +76,7 @@ class Collector:
             return {}
 
     def _read(self, patterns: Sequence[str], read: Callable[[Path], None], *, is_expected: bool) -> bool:
-        """Whether there were reports, and all could be read."""
+        """Read each matching report. Return whether there was any, and all were readable."""
         found, notes = self._files(patterns, in_folders=False), len(self._notes)
         if patterns and not found and is_expected:
             self._note(f"It wrote no file {' or '.join(patterns)}.")
@@ -113,7 +113,7 @@ class Collector:
         return tuple(kept)
 
     def _keep(self, name: str, path: Path) -> Artifact | None:
-        """Losing an artifact is no reason to lose the result."""
+        """Upload one artifact. A failure only adds a note, so that the job's result is not lost."""
         try:
             content = path.read_bytes()
             if len(name) > 500 or not name.isprintable():

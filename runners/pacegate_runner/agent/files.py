@@ -18,7 +18,7 @@ _UNPACKED_LIMIT = 10 * OUTPUTS_LIMIT
 
 
 def plain_files(checkout: Path, patterns: Iterable[str], *, in_folders: bool = True) -> dict[str, Path]:
-    """By their paths in the checkout. With `in_folders`, a folder stands for all that is in it."""
+    """Return the matching regular files by relative path. With `in_folders`, a folder matches all files in it."""
     found = (each for pattern in patterns for each in _matches(checkout, pattern, in_folders).items())
     return {path.relative_to(checkout).as_posix(): path for path, status in found if stat.S_ISREG(status.st_mode)}
 
@@ -53,7 +53,7 @@ def pack(checkout: Path, patterns: Sequence[str], file: IO[bytes]) -> None:
 
 
 def unpack(file: IO[bytes], checkout: Path) -> None:
-    """Not `extractall`: the checkout may have a link where the archive has a folder."""
+    """Unpack outputs into a checkout. `extractall` is unsafe: the checkout may have a symlink in place of a folder."""
     now, size = time.time(), 0
     with tarfile.open(fileobj=file, mode="r|gz") as archive:
         for member in archive:
@@ -76,7 +76,7 @@ def _restore(archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path, now:
         with path.open("xb") as target:
             shutil.copyfileobj(content, target)
         path.chmod(0o755 if member.mode & 0o100 else 0o644)
-        os.utime(path, (now, now))  # newer than the checkout and none newer than another, so make rebuilds nothing
+        os.utime(path, (now, now))  # all equal, and newer than the checkout, so that make rebuilds nothing
 
 
 def _make_folder(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Carries out one job in a folder of its own."""
+"""Runs one job in its folder: prepares the sides, runs the command or the gate, and collects the results."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -37,7 +37,7 @@ class JobRun:
         return self._harvest.passed_tests if self._harvest else ()
 
     def carry_out(self, root: Path) -> JobResult:
-        """Raises `RunnerFault` if the job should be tried again."""
+        """Run the job and return its result. Raises `RunnerFault` if it should be retried."""
         try:
             result = self._run(root)
         except RunnerFault:
@@ -62,7 +62,7 @@ class JobRun:
             head.run("the command", spec.run or "")
             return JobResult()
 
-        from pacegate_runner.measure.gate import Gate  # brings in SciPy
+        from pacegate_runner.measure.gate import Gate  # a late import, since it loads SciPy
 
         return Gate(spec.benchmark, base or head, head, self._machine).run()
 
@@ -85,7 +85,7 @@ class JobRun:
 
 
 def _variables(job: Assignment) -> dict[str, str]:
-    """Named as Prow names them, so that scripts carry over."""
+    """Return the job's standard variables. They have Prow's names, so that scripts carry over."""
     source = job.source
     owner, _, name = source.repository.partition("/")
     pull = (

@@ -1,4 +1,4 @@
-"""One job's calls to the service, repeated until they get through."""
+"""One job's calls to the service, retried until they succeed or the job is stopped."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ class JobClient:
         self._stop = stop
 
     def origin(self, check_time: Callable[[], None]) -> Remote:
-        """The job's repository, with what it takes to fetch it."""
+        """Return the job's repository, with the credentials to fetch it."""
         source = self._job.source
         given = self.with_retries(partial(self._client.credentials, self._job), check_time)
         relay = self._client.relay(self._job, given.relay) if given.relay else None
@@ -58,12 +58,12 @@ class JobClient:
                 break
 
     def hand_back(self, setback: str | None = None) -> None:
-        """If this does not get through, the lease runs out."""
+        """Return the job to the queue. This is tried only once: if it fails, the lease expires anyway."""
         with suppress(JobGone, Unreachable):
             self._client.release(self._job, setback)
 
     def with_retries(self, call: Callable[[], T], between_tries: Callable[[], None] = lambda: None) -> T:
-        """An hour of GPU time is not thrown away because the service is restarting."""
+        """Retry `call` every 3 s until the service answers or the job is stopped, so a restart loses no result."""
         while True:
             try:
                 return call()

@@ -1,4 +1,4 @@
-"""Streams a job's output to the service. Each send is also the heartbeat that keeps the job's lease."""
+"""Streams a job's output to the service. Each send is also the heartbeat that renews the job's lease."""
 
 import threading
 from collections import deque
@@ -15,15 +15,15 @@ _SEND_INTERVAL = 1.0
 
 
 class LogStream:
-    """Sets `stop` when the service says that the job is no longer this runner's."""
+    """Buffers the log and sends it every second. It sets `stop` if the service says that the lease is lost."""
 
     def __init__(self, client: Client, job: Assignment, stop: threading.Event) -> None:
         self._client = client
         self._job = job
         self._stop = stop
         self._lock = threading.Lock()
-        self._start: deque[tuple[int, bytes]] = deque()  # unsent pieces of the log's first half, by offset
-        self._end: deque[tuple[int, bytes]] = deque()  # and of the rest, which a flood pushes out
+        self._start: deque[tuple[int, bytes]] = deque()  # unsent (offset, bytes) in the first half of LOG_LIMIT
+        self._end: deque[tuple[int, bytes]] = deque()  # the same for the rest; on overflow the oldest are dropped
         self._sending: tuple[int, bytes] | None = None
         self._size = 0
         self._closing = threading.Event()
@@ -55,7 +55,7 @@ class LogStream:
             self.tail = (self.tail + text)[-TAIL_LENGTH:]
 
     def flush(self) -> None:
-        """Sends at least once. A chunk that fails is kept, and is the first to be sent next time."""
+        """Send all buffered text, or an empty heartbeat. A chunk that fails is sent first the next time."""
         with self._one_flush:
             while True:
                 self._sending = offset, content = self._sending or self._take()

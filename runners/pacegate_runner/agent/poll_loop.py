@@ -1,4 +1,4 @@
-"""The loop that runners and launchers share, and how it ends."""
+"""The main loop of runners and launchers: polls for jobs until a stop signal, and then drains."""
 
 import math
 import time
@@ -16,16 +16,16 @@ log = structlog.get_logger()
 
 
 class JobTaker(Protocol):
-    """Takes jobs, which then run beside the loop."""
+    """A Runner or a Launcher. Its jobs run in the background while the loop continues."""
 
     def start_one(self) -> bool:
-        """False if there is no room, or no job fitted."""
+        """Claim and start one job. Return False if there is no capacity, or no job fits."""
 
     def tend(self) -> int:
-        """Looks after the jobs that it has, and counts them."""
+        """Check on the running jobs, and return how many there are."""
 
     def leave(self) -> None:
-        """Stops those jobs, and hands them back."""
+        """Stop the running jobs, and return them to the queue."""
 
 
 class PollLoop:
@@ -35,11 +35,11 @@ class PollLoop:
         self._ends_at: float | None = None
 
     def wind_down(self) -> None:
-        """The first call lets running jobs finish, and a second does not. It takes no lock, so a signal may call it."""
+        """Stop taking jobs. A second call also stops the running ones. It takes no lock, so it is signal-safe."""
         self._ends_at = self._clock() + (self._drain_seconds if self._ends_at is None else 0)
 
     def work(self, taker: JobTaker) -> None:
-        """Until it is wound down, or the service rejects the runner."""
+        """Run until draining has finished, or the service rejects the runner."""
         try:
             while self._ends_at is None:
                 self._take(taker)

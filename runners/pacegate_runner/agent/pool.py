@@ -1,4 +1,4 @@
-"""Shares out a machine's GPUs among jobs."""
+"""Allocates a machine's healthy GPUs to jobs."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -13,7 +13,7 @@ log = structlog.get_logger()
 
 
 class GpuPool:
-    """The cards of one model, in the order of the bus. A job never gets two models."""
+    """The machine's GPUs of one model, in bus order. A job never gets GPUs of two models."""
 
     def __init__(self, gpus: Sequence[Gpu], clock: Callable[[], float]) -> None:
         self.gpus = tuple(gpus)
@@ -23,16 +23,16 @@ class GpuPool:
 
     @classmethod
     def by_model(cls, gpus: Sequence[Gpu], clock: Callable[[], float]) -> list["GpuPool"]:
-        """A machine without GPUs has one pool, which is empty."""
+        """Return one pool per GPU model. A machine without GPUs gets one empty pool."""
         models = dict.fromkeys(gpu.name for gpu in gpus) or {"": None}
         return [cls([gpu for gpu in gpus if gpu.name == model], clock) for model in models]
 
     def sound(self, busy: Collection[Gpu]) -> list[Gpu]:
-        """A busy card is left to its job, whose own load may be what heats it."""
+        """Return the healthy GPUs. Busy ones are not checked, since a job's own load may be what heats them."""
         return [gpu for gpu in self.gpus if gpu in busy or not self._is_sick(gpu)]
 
     def choose(self, count: int, idle: Sequence[Gpu]) -> tuple[Gpu, ...]:
-        """Neighbours, and where there are enough, none that a program outside Pacegate computes on."""
+        """Choose adjacent idle GPUs, avoiding those that other programs are using if enough remain."""
         quiet = [gpu for gpu in idle if not others_on(gpu)]
         places = [self.gpus.index(gpu) for gpu in (quiet if len(quiet) >= count else idle)]
         rows = (places[start : start + count] for start in range(len(places) - count + 1))
@@ -48,8 +48,8 @@ class GpuPool:
 
 
 def _cost(row: Sequence[int], idle: Sequence[int]) -> list[int]:
-    """Cards hang on switches and processors in twos, fours and eights. So the smallest such group that holds the row
-    is best, and among equals the one whose surroundings are already taken, which keeps large groups whole."""
+    """Rank a choice of GPUs, which share switches and CPUs in groups of 2, 4 and 8. The smallest group that holds the
+    row is best. On a tie, the row with the fewest idle neighbours wins, which keeps large groups free."""
     level = (row[0] ^ row[-1]).bit_length()
     around = range(level + 1, max(idle).bit_length() + 1)
     return [level, *(sum(place >> wider == row[0] >> wider for place in idle) for wider in around)]

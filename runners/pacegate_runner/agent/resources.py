@@ -1,4 +1,4 @@
-"""What the operator provides to jobs, on this machine or on a cluster's nodes."""
+"""The runner options that say what jobs may use, on this machine or on a cluster's nodes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class JobResources:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def machine(self, gpus: Sequence[Gpu]) -> Machine:
-        """Sets up the machine that this process runs on."""
+        """Inspect the machine that this process runs on, and check that its folders are writable."""
         machine = Machine(
             MachinePython.find(self.python),
             tuple(gpus),
@@ -40,7 +40,7 @@ class JobResources:
 
 
 def _make_and_try(folder: Path, use: str) -> None:
-    """Or the runner would take one job after another, and fail each."""
+    """Create a folder and check at start-up that it is writable, or the runner would claim and fail every job."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()

@@ -1,4 +1,4 @@
-"""Takes jobs on this machine: as many at once as it has GPUs for."""
+"""The runner: offers this machine to the service, and runs each job in a thread, as many as it has GPUs for."""
 
 import threading
 import time
@@ -61,11 +61,11 @@ class Runner:
 
     @property
     def offer(self) -> Offer:
-        """The first, on a machine with GPUs of several models."""
+        """The runner's offer, or the first one on a machine with several GPU models."""
         return next(iter(self.offers.values()))
 
     def take_one(self) -> bool:
-        """Runs one job to its end. False if none fitted."""
+        """Claim one job and run it to its end. Return False if none fits."""
         if attempt := self._claim():
             self._run(attempt)
         return attempt is not None
@@ -99,7 +99,7 @@ class Runner:
         idle = [gpu for gpu in sound if gpu not in busy and has_room]
         if pool.gpus:
             offer = offer.model_copy(update={"device": device_of(sound), "free": len(idle)})
-        # Cards that have no job to speak for them ask even when there is no room, so as to stay online.
+        # A pool with no running job has no heartbeat, so it sends an offer even at capacity, to stay online.
         asks = (idle or (sound and busy.isdisjoint(sound))) if pool.gpus else has_room
         if not asks or (job := self._client.claim(offer)) is None:
             return None
@@ -122,12 +122,12 @@ class Runner:
     def _run_beside_others(self, attempt: Attempt) -> None:
         try:
             self._run(attempt)
-        except Rejected as error:  # if it is the runner that is rejected, its next claim says so
+        except Rejected as error:  # if the runner itself is rejected, its next claim fails too
             log.error("the service rejected a call about a job", error=str(error))
 
 
 def refusal(job: Assignment, machine: Machine, allow_unsandboxed: bool, nodes: int = 1) -> str | None:
-    """Why the machine must not run the job, whatever the service thinks. Worded to follow the machine's name."""
+    """Return why this machine must not run an assigned job, worded to follow the runner's name. None if it may."""
     spec = job.spec
     if not spec.trusted and spec.nodes > 1:
         return "refused to run a stranger's code on several nodes"

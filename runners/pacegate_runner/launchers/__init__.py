@@ -1,1 +1,1 @@
-"""Launchers: claim jobs as a runner does, and have a cluster start a runner for each."""
+"""Launchers: claim jobs as a runner does, and have Slurm or Kubernetes start a one-job runner for each."""

@@ -1,4 +1,4 @@
-"""What a launcher asks of a cluster, and what it hears back."""
+"""The interface between a launcher and its cluster, and the states of an allocation (a Slurm or Kubernetes job)."""
 
 import hashlib
 import re
@@ -8,12 +8,12 @@ from typing import Protocol
 from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Device, JobSpec
 
-_SPARE_SECONDS = 600  # for starting up, waiting for a GPU and reporting, which the job's own limit leaves out
+_SPARE_SECONDS = 600  # added to the job's timeout, for start-up, waiting for a GPU and reporting
 _RUNNERS_BYTES = 512 * 1024**2
 
 
 class ClusterError(Exception):
-    """The cluster refused, or gave no answer."""
+    """The cluster refused a request, or did not respond."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Alive:
 
 @dataclass(frozen=True)
 class Lost:
-    """Through no fault of the job, which is tried again. The setback is shown to people."""
+    """The allocation ended through no fault of the job, which is retried. `setback` is the reason shown to users."""
 
     setback: str
     is_preempted: bool = False
@@ -41,7 +41,7 @@ OUT_OF_MEMORY = Failed("it used more memory than the cluster gave it; raise the 
 
 @dataclass(frozen=True)
 class NodeKind:
-    """What a launcher offers. `gpu_type` is the cluster's own word for the device; without one, any GPU will do."""
+    """A kind of node that a launcher offers. `gpu_type` is the cluster's name for the GPU; if empty, any will do."""
 
     device: Device
     gpu_type: str = ""
@@ -59,7 +59,7 @@ WITHOUT_GPUS = NodeKind(Device(kind="cpu", name="CPU"))
 
 @dataclass(frozen=True)
 class ClusterRequest:
-    """One allocation, to be submitted."""
+    """A request for one allocation."""
 
     orders: Handoff
     spec: JobSpec
@@ -71,20 +71,20 @@ class ClusterRequest:
 
     @property
     def mebibytes(self) -> int | None:
-        """On each node. The job's cap is for one side, and a comparison keeps two alive, beside the runner."""
+        """The memory to request per node: the job's limit for each side that runs, plus the runner's own."""
         caps = [cap for cap in (self.spec.memory_bytes, self.orders.provisions.grants.memory_bytes) if cap]
         return (min(caps) * (2 if self.spec.compares else 1) + _RUNNERS_BYTES) // 1024**2 if caps else None
 
 
 @dataclass(frozen=True)
 class Names:
-    """An allocation's name holds all that a launcher needs in order to adopt it after a restart."""
+    """Names a launcher's allocations. A name holds all that is needed to adopt the allocation after a restart."""
 
     owner: str
 
     @classmethod
     def of(cls, launcher: str, token: str) -> "Names":
-        """Only the token that claimed a job can speak for it, so a launcher with another must leave it alone."""
+        """Derive the owner from the token too, since only the token that claimed a job may report on it."""
         return cls(hashlib.sha256(f"{launcher}\n{token}".encode()).hexdigest()[:10])
 
     def name(self, claim: ClaimedJob) -> str:
@@ -102,10 +102,10 @@ class Cluster(Protocol):
     def submit(self, request: ClusterRequest) -> None: ...
 
     def survey(self) -> dict[ClaimedJob, Standing]:
-        """Every allocation of this launcher of which anything is left."""
+        """Return the state of every allocation of this launcher that has not been removed."""
 
     def remove(self, claim: ClaimedJob) -> None:
-        """Cancels it and deletes what it left. Safe to repeat."""
+        """Cancel an allocation and delete its files. Safe to repeat."""
 
 
 def last_line(log: str) -> str:

@@ -1,4 +1,4 @@
-"""What a launcher leaves for the runner that it starts."""
+"""The JSON file in which a launcher passes a job to the runner that it starts. Their versions may differ."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ class ClaimedJob:
 
 
 class Handoff(BaseModel):
-    """They hold the job's ticket and its secrets, so they travel only where the launcher's user alone can read."""
+    """The file's contents. They include the job's ticket and secrets, so only the launcher's user may read it."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -27,7 +27,7 @@ class Handoff(BaseModel):
     claim: ClaimedJob
     ticket: str = Field(repr=False)
     gpus: int
-    provisions: JobResources
+    provisions: JobResources  # the operator's options; the field keeps its name for older runner images
     nodes: int = 1
-    shared_dir: Path | None = None  # which every node sees
+    shared_dir: Path | None = None  # a folder that every node can read and write
     is_in_image: bool = False  # the cluster has started the runner inside the job's image

@@ -1,4 +1,9 @@
-"""Holds the leases of jobs while a cluster runs them. It keeps nothing that it could not find again in the cluster."""
+"""The launcher: claims jobs, submits them to a cluster, and renews their leases while they wait and run.
+
+On each poll it reads its allocations from the cluster. An Alive one gets a heartbeat, a Lost one has its job released
+for a retry, and a Failed one is reported as the job's result. An allocation is removed once it or its job has ended.
+The launcher stores nothing: after a restart it adopts its allocations by their names.
+"""
 
 import itertools
 import math
@@ -94,7 +99,7 @@ class Launcher:
             self._remove(claim)
 
     def _stay_online(self) -> None:
-        """Or pull requests would be told that no runner has those GPUs. With none free, no job is given."""
+        """At capacity, send offers with no free GPUs, or pull requests would be told that no such runner is online."""
         for offer in self._offers.values() if len(self._held) >= self._most_jobs else ():
             self._client.claim(offer.model_copy(update={"free": 0}))
 
@@ -115,9 +120,9 @@ class Launcher:
             self._ask(partial(self._cluster.submit, ClusterRequest(orders, spec, kind.gpu_type)))
             log.info("submitted", job=spec.name, build=job.build_id, allocation=self._cluster.names.name(claim))
         except ClusterError as error:
-            # It may have been submitted all the same, so this lease is never used again.
+            # The submission may have gone through despite the error, so this lease is never reused.
             self._held[claim] = Lost(f"{self._cluster.title} did not accept it: {error}")
-            self._can_submit = False  # until the next survey, which gives other runners a chance
+            self._can_submit = False  # until the next poll, so that other runners can claim the job
         self._follow(claim)
 
     def _survey(self) -> None:
@@ -125,18 +130,18 @@ class Launcher:
             found = self._ask(self._cluster.survey)
         except ClusterError as error:
             log.warning(f"{self._cluster.title} does not answer", error=str(error))
-            self._can_submit = False  # the jobs may well be running, so their leases are kept up
+            self._can_submit = False  # the jobs may still be running, so their leases are renewed
             return
         vanished = dict.fromkeys(self._held, Lost(f"it disappeared from {self._cluster.title}"))
         untold = {claim: standing for claim, standing in self._held.items() if not isinstance(standing, Alive)}
         self._held, self._can_submit = {**vanished, **found, **untold}, True
 
     def _follow(self, claim: ClaimedJob) -> None:
-        """Tells the service how the allocation stands, and removes it if either has done with the job."""
+        """Report an allocation's state to the service, and remove it if it or its job has ended."""
         with suppress(JobGone):
             match standing := self._held[claim]:
                 case Alive(waiting_for):
-                    # Only news, since the runner in the allocation may be waiting for something of its own.
+                    # Send the reason only when it changes, since the allocation's runner may report its own.
                     self._client.send_log(claim, 0, "", None if self._told.get(claim) == standing else waiting_for)
                     self._told[claim] = standing
                     return
@@ -152,11 +157,11 @@ class Launcher:
         self._told.pop(claim, None)
         try:
             self._ask(partial(self._cluster.remove, claim))
-        except ClusterError as error:  # the next survey finds it again
+        except ClusterError as error:  # the next poll finds it again
             log.warning("not removed yet", allocation=self._cluster.names.name(claim), error=str(error))
 
     def _ask(self, call: Callable[[], T]) -> T:
-        """However long the cluster takes, the leases are kept up. A queued job has no runner to do that."""
+        """Call the cluster, and renew the leases while it takes its time. A pending job has no runner to do that."""
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(call)
             while not wait([answer], timeout=0.1).done:
@@ -166,7 +171,7 @@ class Launcher:
 
     def _renew_leases(self) -> None:
         self._next_renewal = self._clock() + _RENEWAL_SECONDS
-        with suppress(Rejected, Unreachable):  # which the next call meets too
+        with suppress(Rejected, Unreachable):  # the next call reports the same error
             for claim in self._held:
                 with suppress(JobGone):
                     self._client.send_log(claim, 0, "")

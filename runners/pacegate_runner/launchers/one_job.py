@@ -1,4 +1,4 @@
-"""The runner that a launcher starts: it does the one job in its orders, and ends."""
+"""`pacegate one-job`: the runner that a launcher starts on a node. It runs the job in its handoff file, and exits."""
 
 import socket
 import threading
@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 
 class _SlowToBlame(Client):
-    """A cluster that ends an allocation signals the job's processes too, and one may die before the runner hears."""
+    """Waits 2 s before it reports a failure: pre-emption can kill the job's processes before it signals the runner."""
 
     def __init__(self, orders: Handoff, stop: threading.Event) -> None:
         super().__init__(orders.server, orders.ticket)
@@ -59,13 +59,13 @@ class OneJob:
         self._attempt: Attempt | None = None
 
     def stop(self) -> None:
-        """The launcher hands the job back, since it can ask the cluster why."""
+        """Stop the job without releasing it. The launcher does that, since it can ask the cluster for the reason."""
         self._stop.set()
         if self._attempt:
             self._attempt.stop(hand_back=False)
 
     def run(self) -> bool:
-        """False if it was stopped."""
+        """Run the job. Return False if it was stopped."""
         with closing(_SlowToBlame(self._orders, self._stop)) as client, suppress(JobGone, Stopped):
             try:
                 self._attempt = self._prepare(client)
@@ -78,7 +78,7 @@ class OneJob:
 
     def _prepare(self, client: Client) -> Attempt:
         orders, provisions = self._orders, self._orders.provisions
-        if orders.shared_dir:  # other jobs' orders lie beside it, and a mount may hold them all
+        if orders.shared_dir:  # hide its parent, which has other jobs' handoff files and may be inside a mount
             hidden = (*provisions.grants.hidden, orders.shared_dir.parent)
             provisions = replace(provisions, grants=replace(provisions.grants, hidden=hidden))
         try:

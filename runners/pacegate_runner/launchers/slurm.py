@@ -1,4 +1,4 @@
-"""A Slurm batch job for each build job. Each has a private folder, on a file system that the nodes share."""
+"""The Slurm launcher: one batch job for each Pacegate job, with a private folder on a shared file system."""
 
 import math
 import os
@@ -26,8 +26,8 @@ from pacegate_runner.workspace.folders import remove
 
 _LOG = "runner.log"
 _PATIENCE_SECONDS = 60
-# sbatch hands its variables to the job, where those of an allocation that the launcher is in would mislead srun.
-# A user's own defaults could hide jobs from squeue, make scancel ask, or make sbatch wait for the job's end.
+# Variables that Slurm's commands do not inherit. Those of an enclosing allocation would mislead the job's srun, and a
+# user's defaults could hide jobs from squeue, make scancel prompt, or make sbatch block.
 _WITHHELD = re.compile(
     "PACEGATE_(?!LOCK_DIR|SHARED_GPU)|SLURM_(?!CONF|CLUSTERS|JWT|SACK)|SQUEUE_|SINFO_|SCANCEL_|SBATCH_(WAIT$|ARRAY_INX)"
 )
@@ -45,9 +45,9 @@ _ENDINGS: dict[str, Standing | None] = {
     "FAILED": None,
 }
 _PAUSED = ("SUSPENDED", "STOPPED")
-_SET_ASIDE = ("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")  # until someone releases it
+_SET_ASIDE = ("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")  # held until someone releases it
 _MOVED = "REVOKED"  # to another cluster of a federation, where it has a row of its own
-# Slurm accepts such a job, and then keeps it pending for ever. Other limits give way when other jobs end.
+# Reasons for which a job stays pending for ever. Other limits clear when other jobs end.
 _HOPELESS = re.compile(
     "PartitionTimeLimit|BadConstraints|DependencyNeverSatisfied|launch.failed"
     "|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin|Max.*Per(Job|Node|Limit)"
@@ -115,12 +115,12 @@ class Slurm:
 
     def _standing(self, row: _Row) -> Standing:
         if row.state in _PAUSED or (row.has_notice and row.state in _ENDINGS):
-            return _PREEMPTED  # a suspended job would hold on to its GPUs' memory, and time the pause as work
+            return _PREEMPTED  # a suspended job would keep its GPU memory, and the pause would be timed
         if row.state in _ENDINGS:
             return _ENDINGS[row.state] or Lost(f"its runner ended without a result, and {self._last_words(row.name)}")
         if row.state in _SET_ASIDE:
             return Lost(f"Slurm set it aside ({row.state})")
-        # With several partitions, the reason may be that of one alone.
+        # With several partitions, the reason may apply to only one of them.
         if row.state == "PENDING" and "," not in row.partitions and _HOPELESS.search(row.reason):
             return Lost(f"Slurm would never have started it ({row.reason})")
         if row.state in ("PENDING", "CONFIGURING"):
@@ -135,7 +135,7 @@ class Slurm:
 
 
 def has_given_notice() -> bool:
-    """Whether the allocation that this process is in is being pre-empted. A grace time begins by ending its steps."""
+    """Whether this process's allocation is being pre-empted. Slurm ends the job's steps when the grace time starts."""
     with suppress(ClusterError):
         return any(row.has_notice for row in _queue(f"--jobs={os.environ['SLURM_JOB_ID']}"))
     return False
@@ -153,12 +153,12 @@ def _gpus(request: ClusterRequest) -> Iterator[str]:
 
 
 def _counts_gpus() -> bool:
-    """False on a cluster that gives out whole nodes, and has no generic resource for their GPUs."""
+    """Whether the cluster has GPUs as a generic resource. One that only allocates whole nodes does not."""
     return "gpu" in _run("sinfo", "--all", "--noheader", "--format=%G")
 
 
 def _queue(which: str) -> list[_Row]:
-    """Ended jobs stay listed for some minutes, so no accounting database is needed."""
+    """List jobs with squeue. Ended jobs stay listed for some minutes, so no accounting database is needed."""
     listing = _run(
         "squeue",
         which,

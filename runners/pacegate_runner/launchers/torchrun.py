@@ -1,4 +1,4 @@
-"""Spreads a job's command over the nodes of the Slurm allocation that this process runs in."""
+"""Wraps a job's command in srun and torchrun, to run it on every node of the current Slurm allocation."""
 
 import os
 import shlex
@@ -6,11 +6,11 @@ import socket
 
 from pacegate_runner.protocol import JobSpec
 
-_PORTS = range(20000, 30000)  # below those that Linux hands out by itself
+_PORTS = range(20000, 30000)  # below Linux's ephemeral ports
 
 
 def on_every_node(spec: JobSpec, gpus: int) -> JobSpec:
-    """One rank for each GPU, or for each node where there are none. `setup` still runs once, in the shared folder."""
+    """Return the job with one rank per GPU, or per node without GPUs. `setup` still runs once, in the shared folder."""
     if spec.benchmark:
         command = _spread(spec.benchmark.command, spec.nodes, gpus)
         return spec.model_copy(update={"benchmark": spec.benchmark.model_copy(update={"command": command})})

@@ -1,1 +1,1 @@
-"""The network of a stranger's job: a filtering proxy, and the operator's package settings without their passwords."""
+"""Network access for untrusted jobs: a filtering proxy, and the operator's package settings without passwords."""

@@ -1,4 +1,4 @@
-"""The proxy's process. It takes its settings from standard input, and ends when that closes."""
+"""The entry point of the proxy's process. It reads its settings from stdin, and exits when stdin closes."""
 
 import os
 import pickle

@@ -1,4 +1,4 @@
-"""Which addresses and names belong to the public internet."""
+"""Decides whether an address or a host name belongs to the public internet."""
 
 import ipaddress
 import socket
@@ -18,7 +18,7 @@ _PRIVATE_DOMAINS = ("localhost", "local", "localdomain", "internal", "intranet",
 
 
 def is_public(address: Address, own_subnets: Iterable[Subnet] = ()) -> bool:
-    """`own_subnets` are the machine's, which are private even where their addresses are global, as on a campus."""
+    """Whether an address is public. The machine's `own_subnets` never are, even with global addresses."""
     if any(address in subnet for subnet in (*own_subnets, *_NOT_PUBLIC)):
         return False
     if isinstance(address, IPv6Address):
@@ -31,7 +31,7 @@ def is_public(address: Address, own_subnets: Iterable[Subnet] = ()) -> bool:
 
 
 def own_subnets() -> list[Subnet]:
-    """Those of the machine's interfaces. An IPv6 address from DHCP has no prefix, so its /64 is taken."""
+    """Return the subnets of the machine's interfaces. An IPv6 address from DHCP has no prefix, so its /64 is used."""
     subnets = []
     for entry in (each for entries in psutil.net_if_addrs().values() for each in entries):
         if entry.family in (socket.AF_INET, socket.AF_INET6):
@@ -42,7 +42,7 @@ def own_subnets() -> list[Subnet]:
 
 
 def resolve(host: str) -> list[Address]:
-    """Empty if the machine does not know the name."""
+    """Return the addresses of a host, or none if the name does not resolve."""
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -51,13 +51,13 @@ def resolve(host: str) -> list[Address]:
 
 
 def may_be_public(name: str) -> bool:
-    """For a name that only the operator's proxy can resolve. A last label of digits is an address in disguise."""
+    """Guess whether a name that only the operator's proxy can resolve is public. A numeric name is an address."""
     *labels, last = name.rstrip(".").split(".")
     return bool(labels) and last[:1].isalpha() and last not in _PRIVATE_DOMAINS
 
 
 def loopback_of(host: str) -> str | None:
-    """The loopback address that the host stands for on any machine."""
+    """Return the loopback address that a host name always means, or None if it is not loopback."""
     try:
         return host if ipaddress.ip_address(host).is_loopback else None
     except ValueError:

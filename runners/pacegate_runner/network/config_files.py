@@ -1,4 +1,4 @@
-"""Package managers' config files that a job can see, and the settings in them."""
+"""Finds and parses the package managers' config files that a job can see."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ _ASSIGNMENT = re.compile(r"""\s*(?://\S+?:(?=\w+\s*=))?["']?[@\w.:-]+?["']?\s*(?
 
 
 def read_all(mounts: Iterable[Path], variables: Mapping[str, str]) -> dict[Path, str]:
-    """The text of each, by its real path."""
+    """Return the text of each config file, by its real path."""
     found = [Path(value) for name, value in variables.items() if name.lower() in _VARIABLES or name == _NETRC_VARIABLE]
     for shown in (*mounts, *_SYSTEM_FOLDERS):
         # Tried by name, since a mount may be a data set with millions of files.
@@ -36,10 +36,10 @@ def is_netrc(text: str) -> bool:
 
 
 def settings_in(text: str) -> Iterator[tuple[str, str, str]]:
-    """For each line: its key, with its section before it; the text before its value; and the rest.
+    """Yield for each line its key, prefixed with its section; the text before its value; and the rest.
 
-    One reading serves INI, TOML, YAML and npmrc, as only addresses and passwords matter. A line without a key goes on
-    with the one before it, and a comment's key is empty.
+    One loose parser serves INI, TOML, YAML and npmrc, since only URLs and passwords matter. A line without a key
+    continues the previous one, and a comment has an empty key.
     """
     section = key = ""
     for line in text.splitlines(keepends=True):

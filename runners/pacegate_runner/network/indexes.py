@@ -1,4 +1,4 @@
-"""The operator's package indexes, and which requests count as reading from one."""
+"""The operator's package indexes, and which request paths count as downloads from one."""
 
 import html
 import re
@@ -12,7 +12,7 @@ _HOST = re.compile(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}")
 _LISTING = re.compile(r"(\+?simple|index|[^/]*\.(html?|txt))/$")
 _LINK = re.compile(r"""(?:href=|"(?:url|tarball)":\s*)["']([^"'#]+)""")
 _PACKAGE = re.compile(r"\.(whl|zip|tgz|tar\.\w+|conda|crate)$")
-# Below an npm registry's root, these show the account and its tokens. The second is Artifactory's.
+# Paths below an npm registry's root that expose the account and its tokens. The second is Artifactory's.
 _ACCOUNT_API = re.compile(r"/*(-/|auth/+(?!-/)[^/])", re.IGNORECASE)
 _LINK_LIMIT = 200_000
 
@@ -24,7 +24,7 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, url: str) -> Self:
-        """Raises ValueError unless it is an HTTP or HTTPS address with a plain host."""
+        """Parse a URL. Raises ValueError unless it is HTTP or HTTPS with a plain host."""
         parts = urlsplit(url)
         if parts.scheme not in _PORTS or not _HOST.fullmatch(parts.hostname or ""):
             raise ValueError("it is not an HTTP address")
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
 
     @property
     def authority(self) -> str:
-        """As in a Host header."""
+        """The value of a Host header for this origin."""
         return self.endpoint.removesuffix(f":{_PORTS[self.scheme]}")
 
     def __str__(self) -> str:
@@ -56,12 +56,12 @@ class Index:
 
     @property
     def root(self) -> str:
-        """Where its files usually are: beside its listing, as `/pypi/packages/` is beside `/pypi/simple/`."""
+        """The path above both the listing and the files: `/pypi/` for `/pypi/simple/` and `/pypi/packages/`."""
         above, _, last = self.path[:-1].rpartition("/")
         return f"{above}/" if _LISTING.fullmatch(f"{last}/") else self.path
 
     def without_login(self, text: str) -> str:
-        """For the index's own answers, whose links may carry the login."""
+        """Remove the login from the links in one of the index's responses."""
         text = re.sub(rf"(?<=://)[^\s/\"'<>]*@(?={re.escape(self.origin.host)})", "", text) if self.has_login else text
         return text.replace(self.token_path, "") if self.token_path else text
 
@@ -106,6 +106,6 @@ class Catalogue:
 
 
 def _is_plain(path: str) -> bool:
-    """No server could read it as leading upwards, even one that decodes it twice."""
+    """Whether no server could read the path as a traversal upwards, even by decoding it twice."""
     decoded = unquote(path)
     return not re.search(r"/\.[./]|[\\%;#\x00-\x1f]", decoded)

@@ -1,6 +1,6 @@
 """Starts the proxy for one command.
 
-The proxy is a process of its own, so that a job's downloads take neither the runner's descriptors nor its interpreter.
+The proxy is a separate process, so that a job's downloads use neither the runner's file descriptors nor its GIL.
 A sandbox has no network but its own loopback. A short script opens listening sockets there before the job's command
 starts, and hands them to the proxy over a Unix socket. The proxy accepts inside the sandbox and connects outside it.
 """
@@ -60,7 +60,7 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END
 
 @dataclass(frozen=True)
 class Link:
-    """What a sandbox needs to use the proxy."""
+    """The mounts, start-up script and variables with which a sandbox uses the proxy."""
 
     mounts: Sequence[Mount]
     listen: Sequence[str]  # arguments for a Python in the sandbox's network, to run before the command
@@ -84,7 +84,7 @@ def policy_for(settings: PackageSettings, allowed_hosts: Sequence[str]) -> Polic
 
 @contextmanager
 def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterator[Link]:
-    """What it mounts goes in `root`, the job's folder. Docker's daemon cannot see a /tmp that systemd made private."""
+    """Run a proxy for a sandbox. Its files go in the job's folder, `root`: Docker cannot see a private /tmp."""
     origins = list(dict.fromkeys(index.origin for index in policy.indexes))
     # Some tools never use a proxy for loopback, so such an index gets the same address in the sandbox.
     local = {(address, each.port): each for each in origins if (address := loopback_of(each.host))}
@@ -111,7 +111,7 @@ def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterato
 
 @contextmanager
 def proxy_for_git(policy: Policy, watchdog: Watchdog) -> Iterator[str]:
-    """For the runner's own git. Yields its address, with a login, since the machine's other users can connect too."""
+    """Run a proxy for the runner's own git, and yield its URL. It has a password, as other users can connect too."""
     listener, login = socket.create_server(("127.0.0.1", 0)), f"git:{secrets.token_hex(16)}"
     url = f"http://{login}@127.0.0.1:{listener.getsockname()[1]}"
     header = f"Basic {base64.b64encode(login.encode()).decode()}"
@@ -120,7 +120,7 @@ def proxy_for_git(policy: Policy, watchdog: Watchdog) -> Iterator[str]:
 
 
 def _listen_at(path: Path) -> socket.socket:
-    """By way of its folder's descriptor, since the path may be longer than a socket's address can be."""
+    """Listen on a Unix socket, through its folder's descriptor, since the path may be too long for an address."""
     folder = os.open(path.parent, os.O_DIRECTORY)
     try:
         return socket.create_server(f"/proc/self/fd/{folder}/{path.name}", family=socket.AF_UNIX)
@@ -129,7 +129,7 @@ def _listen_at(path: Path) -> socket.socket:
 
 
 def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
-    """A new authority's certificate, and one that it has signed for these hosts, with its key."""
+    """Create a CA and a server certificate for these hosts. Return the CA's certificate, and the server's with key."""
     import trustme  # slow to import, and most jobs need none
 
     authority = trustme.CA(organization_name="Pacegate", organization_unit_name="Proxy for one job")
@@ -144,7 +144,7 @@ def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
 
 @contextmanager
 def _running(start: Start, listener: socket.socket, watchdog: Watchdog) -> Iterator[None]:
-    """Takes the listener over. What the proxy refused goes to the job's log at the end."""
+    """Run the proxy's process, which takes over `listener`. Afterwards, write what it refused to the job's log."""
     command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", __package__]
     with listener, TemporaryFile() as reports:
         pipes = {"stdin": subprocess.PIPE, "stdout": reports, "stderr": subprocess.DEVNULL}

@@ -1,4 +1,4 @@
-"""Where a stranger's job may connect, and by which way."""
+"""Decides where an untrusted job may connect, and whether directly or through the operator's proxy."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,14 +13,14 @@ _WEB_PORTS = (80, 443)
 
 
 class Refusal(Exception):
-    """Why the proxy does not pass a request on, worded to follow its address."""
+    """Why the proxy refuses a request, worded to follow the host's name."""
 
 
 @dataclass(frozen=True)
 class Route:
     origin: Origin
-    addresses: Sequence[str] = ()  # the very ones that were checked, so that a second DNS answer changes nothing
-    proxy: str | None = field(default=None, repr=False)  # the operator's, in their place
+    addresses: Sequence[str] = ()  # exactly those that were checked, which defeats DNS rebinding
+    proxy: str | None = field(default=None, repr=False)  # the operator's proxy, used instead of `addresses`
 
     @property
     def has_proxy_login(self) -> bool:
@@ -37,7 +37,7 @@ class Policy:
     unverified_hosts: frozenset[str] = frozenset()
 
     def route(self, origin: Origin, *, is_for_index: bool = False) -> Route:
-        """Raises Refusal. A private name is refused in the same words as an unknown one."""
+        """Return how to reach an origin, or raise Refusal. Private and unknown names get the same message."""
         found, proxy = addresses.resolve(origin.host), self._proxy_for(origin)
         if not (is_for_index or _is_among(origin, self.allowed_hosts)):
             subnets = addresses.own_subnets()
@@ -49,7 +49,7 @@ class Policy:
         return Route(origin, proxy=proxy) if proxy else Route(origin, [str(each) for each in found])
 
     def is_known_to_be_open(self, origin: Origin) -> bool:
-        """Whether the job may have all of this host without the operator's proxy deciding what its name means."""
+        """Whether the job may use this whole host, judged by our own DNS lookup and not the operator's proxy's."""
         found, subnets = addresses.resolve(origin.host), addresses.own_subnets()
         is_public = bool(found) and all(addresses.is_public(each, subnets) for each in found)
         return _is_among(origin, self.allowed_hosts) or (is_public and origin.port in _WEB_PORTS)

@@ -1,7 +1,7 @@
 """An HTTP proxy that lets a job reach the public internet and read the operator's package indexes.
 
-A public host gets a plain tunnel. For an index that has a login or a private address, the proxy ends the job's TLS
-itself, with a certificate that only this job trusts. It then passes on only reads of that index, and adds the login.
+A public host gets a plain tunnel. For an index that has a login or a private address, the proxy terminates TLS itself,
+with a certificate that only this job trusts. It then forwards only downloads from that index, and adds the login.
 """
 
 import hmac
@@ -28,7 +28,7 @@ _CONNECTION_LIMIT = 400  # each takes two of a process's usual 1,024 descriptors
 _BLOCK_SIZE = 256 * 1024
 _SMALL_PAGE, _PAGE_LIMIT = 256 * 1024, 32 * 2**20
 _HOP_BY_HOP = ("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "host", "expect")
-# No other header of the job's goes with the operator's login, since one could change the method or the path.
+# The only request headers that are forwarded with the operator's login. Others could override the method or the path.
 _FOR_AN_INDEX = ("accept", "cache-control", "if-modified-since", "if-none-match", "if-range", "range", "user-agent")
 _FROM_AN_INDEX = (
     *("accept-ranges", "age", "cache-control", "content-encoding", "content-length", "content-range", "content-type"),
@@ -40,16 +40,16 @@ class Proxy:
     def __init__(
         self, policy: Policy, tls: ssl.SSLContext | None, report: Callable[[str], None], login: str | None = None
     ) -> None:
-        """`tls` has the certificate for the indexes' names. `login` is the Proxy-Authorization to insist on."""
+        """`tls` has the certificate for the indexes' hosts. `login` is the Proxy-Authorization value to require."""
         self.policy, self.report, self.login = policy, report, login
         self.catalogue = Catalogue(policy.indexes)
         self.upstream = Upstream(policy)
-        self.large_pages = threading.Semaphore(4)  # in memory at once, which the job's own limit does not count
+        self.large_pages = threading.Semaphore(4)  # caps buffering, which the job's memory limit does not count
         self._tls = tls
         self._room = threading.Semaphore(_CONNECTION_LIMIT)
 
     def serve(self, listener: socket.socket, origin: Origin | None = None) -> None:
-        """For ever. With `origin`, the listener stands for that index, which is on the machine's loopback."""
+        """Accept connections for ever. With `origin`, the listener stands in for that index on the host's loopback."""
         while self._room.acquire():
             connection, _ = listener.accept()
             threading.Thread(target=self._serve_one, args=(connection, origin), daemon=True).start()
@@ -70,7 +70,7 @@ class Proxy:
 
 
 class _Exchange(BaseHTTPRequestHandler):
-    """The requests on one connection. With an origin, the client believes that it speaks to that server."""
+    """Handles the requests on one connection. With an origin, the client thinks that it is talking to that server."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -109,7 +109,7 @@ class _Exchange(BaseHTTPRequestHandler):
     do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _handle  # noqa: N815
 
     def _destination(self) -> tuple[Origin, str]:
-        # With two lengths, the operator's proxy could take a body for a request, or a request's login for a body.
+        # Prevent request smuggling: with two lengths, the operator's proxy could split the stream differently.
         length, *others = self.headers.get_all("Content-Length", ["0"])
         if others or not length.isdecimal():
             raise ValueError
@@ -142,7 +142,7 @@ class _Exchange(BaseHTTPRequestHandler):
                 raise Refusal("is open only for downloads from its package index") from None
             raise
         headers = _unfolded(each for each in self.headers.items() if _is_end_to_end(each[0]))
-        headers |= {"Connection": "close"} if body else {}  # so that a body which is left unread is no next request
+        headers |= {"Connection": "close"} if body else {}  # so an unread body is never parsed as a request
         with proxy.upstream.request(route, self.command, target, headers, body) as answer:
             kept = [each for each in answer.headers.items() if _is_end_to_end(each[0])]
             if route.has_proxy_login and answer.status >= HTTPStatus.BAD_REQUEST:
@@ -168,14 +168,14 @@ class _Exchange(BaseHTTPRequestHandler):
             return self._pass_on(answer, list(kept.items()))
 
     def _pass_on_error(self, answer: urllib3.BaseHTTPResponse, headers: list[tuple[str, str]]) -> None:
-        """Without its page, which may quote the request with the login that was added to it."""
+        """Forward an error without its body, which may quote the login that the proxy added."""
         kept = [each for each in headers if not each[0].lower().startswith("content-")]
         self._start_answer(answer.status, [*kept, ("Content-Length", "0")])
 
     def _pass_on_page(
         self, index: Index, target: str, answer: urllib3.BaseHTTPResponse, headers: dict[str, str]
     ) -> None:
-        """Reads a listing whole, to learn its links and to take the login out of them."""
+        """Forward an index page, after recording its links and removing the login from them."""
         start = answer.read(_SMALL_PAGE)
         with self._proxy.large_pages if len(start) == _SMALL_PAGE else nullcontext():
             start += answer.read(_PAGE_LIMIT - len(start))
@@ -199,7 +199,7 @@ class _Exchange(BaseHTTPRequestHandler):
         return iter(partial(stream.read, _BLOCK_SIZE), b"")
 
     def _pass_on(self, answer: urllib3.BaseHTTPResponse, headers: list[tuple[str, str]], start: bytes = b"") -> None:
-        """A body of unknown length goes in chunks, so that the client notices if it breaks off."""
+        """Stream a response. A body of unknown length is chunked, so that the client can detect truncation."""
         is_chunked = _has_body(self.command, answer) and "content-length" not in answer.headers
         self._start_answer(answer.status, headers + [("Transfer-Encoding", "chunked")] * is_chunked)
         block = start or answer.read(_BLOCK_SIZE)
@@ -230,7 +230,7 @@ def _is_end_to_end(header: str) -> bool:
 
 
 def _unfolded(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """A folded line could hide another header."""
+    """Unfold header values, since a folded line could hide another header."""
     return {name: " ".join(value.split()) for name, value in headers}
 
 
@@ -239,14 +239,14 @@ def _has_body(verb: str, answer: urllib3.BaseHTTPResponse) -> bool:
 
 
 def _splice(one: socket.socket, other: socket.socket) -> None:
-    """Copies both ways until either end closes. One thread does both, since a TLS socket cannot be shared."""
+    """Copy data both ways until either end closes. It uses one thread, since a TLS socket is not thread-safe."""
     peers, poller = {one.fileno(): (one, other), other.fileno(): (other, one)}, select.poll()
     for each in (one, other):
         each.settimeout(SILENCE_SECONDS)
         poller.register(each, select.POLLIN)
     while events := poller.poll(SILENCE_SECONDS * 1000):
         for source, sink in (peers[descriptor] for descriptor, _ in events):
-            source.setblocking(False)  # what has come may be TLS's own, with nothing for us
+            source.setblocking(False)  # the data may be a TLS record with no payload
             try:
                 block = source.recv(_BLOCK_SIZE)
             except (BlockingIOError, ssl.SSLWantReadError):

@@ -13,7 +13,7 @@ from pacegate_runner.network.indexes import Index, Origin
 
 PROXY_PORT = 31280  # on the job's own loopback
 PROXY_URL = f"http://127.0.0.1:{PROXY_PORT}"
-PLACEHOLDER = "withheld"  # for a password that a tool insists on having, and that the proxy replaces
+PLACEHOLDER = "withheld"  # replaces a password that a tool requires; the proxy sends the real one
 
 _URL = re.compile(
     r"""(?P<scheme>[a-z][a-z0-9]*)://(?:(?P<login>[^\s/]*)@)?(?P<host>(?:\[[0-9a-f:.]+\])?[^\s/"',|<>\]]*)"""
@@ -34,7 +34,7 @@ _TELLING_LENGTH = 8  # a shorter password, such as `ci`, would mask ordinary wor
 
 
 class PackageSettings:
-    """What the variables that jobs inherit, and the config files among the mounts, say about getting packages."""
+    """The package settings in the variables that jobs inherit and in the config files that they can see."""
 
     def __init__(self, variables: Mapping[str, str], mounts: Iterable[Path] = ()) -> None:
         self.indexes: list[Index] = []
@@ -50,13 +50,13 @@ class PackageSettings:
         read = {name: self._read_variable(name, value) for name, value in sorted(variables.items(), reverse=True)}
         texts = config_files.read_all(mounts, variables)
         copies = {path: self._read_file(text) for path, text in texts.items()}
-        # The same without passwords, for a stranger's job. The files are only those that differ.
+        # Password-free versions for untrusted jobs. Only the files that differ are listed.
         self.public_variables = {name: value for name, value in read.items() if value is not None}
         self.public_files = {path: copy for path, copy in copies.items() if copy != texts[path]}
         self.indexes = [each if each.has_login else self._with_login(each) for each in self.indexes]
 
     def _read_variable(self, name: str, value: str) -> str | None:
-        """Returns what a stranger's job gets in its place."""
+        """Record a variable's settings. Return its value for untrusted jobs, or None to withhold it."""
         key = name.lower()
         self._logins[key.removeprefix("npm_config_").removeprefix("cargo_")] = value
         if key.endswith("_proxy"):
@@ -68,7 +68,7 @@ class PackageSettings:
         return self._read_value(key.removeprefix("cargo_"), value, has_indexes=bool(_PACKAGE_VARIABLE.fullmatch(key)))
 
     def _read_file(self, text: str) -> str:
-        """Returns what a stranger's job gets in its place."""
+        """Record a config file's settings, and return its text for untrusted jobs."""
         if config_files.is_netrc(text):
             self._read_netrc(text)
             return ""
@@ -96,7 +96,7 @@ class PackageSettings:
             self._netrc.setdefault(host.lower(), _basic(entry.get("login", ""), entry.get("password", "")))
 
     def _read_proxy(self, scheme: str, value: str) -> None:
-        """The standard variables come first, and of them those in lower case. A tool's own setting is a last resort."""
+        """Record a proxy. Lower-case standard variables win over upper-case ones, and those over a tool's setting."""
         if scheme == "no":
             self.proxies.setdefault("no", value)
         elif value:
@@ -105,7 +105,7 @@ class PackageSettings:
             self.proxies.setdefault(scheme, url)
 
     def _read_value(self, key: str, value: str, *, has_indexes: bool) -> str:
-        """Returns it without the logins in its addresses."""
+        """Record a value's indexes and passwords, and return it without the logins in its URLs."""
         if _UNVERIFIED_KEY.fullmatch(key):
             self.unverified_hosts.update(re.findall(r"[\w.:-]+", value.lower()))
         elif _AUTHORITIES_KEY.fullmatch(key):
@@ -134,7 +134,7 @@ class PackageSettings:
             self._names[index] = name
 
     def _note_login(self, login: str) -> None:
-        """A token may stand in the user's place, alone or before a dummy password."""
+        """Record the secrets in `user:password`. The user may be a token, alone or with a dummy password."""
         user, _, password = login.partition(":")
         for secret in (password, *[user] * (not password or len(user) >= 20)):
             self._note_password(secret)
@@ -147,7 +147,7 @@ class PackageSettings:
             self.passwords.add(password)
 
     def _with_login(self, index: Index) -> Index:
-        """Looks where Cargo, uv, npm and netrc keep an index's login apart from its address."""
+        """Add the login that Cargo, uv, npm or netrc stores separately from the index's URL."""
         name, logins = self._names[index], self._logins
         if password := logins.get(f"uv_index_{name}_password"):
             return replace(index, authorization=_basic(logins.get(f"uv_index_{name}_username", ""), password))
@@ -174,7 +174,7 @@ def _is_a_tools_proxy(key: str) -> bool:
 
 
 def _index_name(key: str, before: str) -> str:
-    """From uv's `NAME=URL` or Cargo's `registries.NAME.index`. npm's default index is `registry`."""
+    """Return an index's name, from uv's `NAME=URL` or Cargo's `registries.NAME.index`. npm's default is `registry`."""
     key = re.sub(r"[.-]", "_", key.lower())
     if named := re.search(r"([\w.-]+)=$", before) or re.fullmatch(r"registries_(\w+)_index", key):
         return re.sub(r"[.-]", "_", named[1].lower())

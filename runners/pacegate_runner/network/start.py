@@ -1,4 +1,4 @@
-"""What the runner tells the proxy's process. It is apart from the rest, so that this process imports little."""
+"""The settings that the runner sends to the proxy's process. A separate module keeps that process's imports few."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The proxy's own connections: to a checked address, or through the operator's proxy."""
+"""The proxy's outgoing connections: to an address that the policy checked, or through the operator's proxy."""
 
 import http.client
 import socket
@@ -27,7 +27,7 @@ class Upstream:
         self._pool = lru_cache(_POOL_LIMIT)(self._make_pool)
 
     def connect(self, route: Route) -> socket.socket:
-        """A TCP connection to the route's origin."""
+        """Open a TCP connection to the route's origin."""
         if route.proxy:
             return self._tunnel(route.origin, route.proxy)
         failure = OSError("it has no address")
@@ -41,7 +41,7 @@ class Upstream:
     def request(
         self, route: Route, verb: str, target: str, headers: Mapping[str, str], body: Iterable[bytes] | None
     ) -> urllib3.BaseHTTPResponse:
-        """The answer is a stream, as it came. It is the job that follows a redirect, through the proxy again."""
+        """Send a request and return the undecoded response stream. The job follows redirects, through the proxy."""
         origin, failure = route.origin, None
         for address in route.addresses or [""] * bool(route.proxy):
             try:

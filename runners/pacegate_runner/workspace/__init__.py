@@ -1,1 +1,1 @@
-"""Where a job runs: checkouts, their Python environments, and their processes."""
+"""Where a job runs: its checkouts, Python environments, sandbox and processes. Start reading at prepare.py."""

@@ -1,4 +1,4 @@
-"""bubblewrap: its command line for a view, and why it may not work on a machine."""
+"""Builds the bubblewrap command line for a sandbox, and diagnoses why bubblewrap does not work on a machine."""
 
 import shutil
 import subprocess
@@ -13,7 +13,7 @@ from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, Mount
 from pacegate_runner.workspace.process import RunnerFault
 
 _PROGRAMS = tuple(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"))
-# By name, because the rest of /etc may hold passwords that every user can read, as pip.conf often does.
+# The entries of /etc that jobs see. The rest is hidden: it may hold world-readable passwords, as pip.conf often does.
 _SETTINGS = """
     alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release *-release debian_version
     hosts host.conf gai.conf nsswitch.conf resolv.conf protocols services mime.types
@@ -26,7 +26,7 @@ _ROOT = Path("/")
 
 
 def program_paths() -> list[Path]:
-    """The machine's programs and the libraries that they load."""
+    """Return the paths of the machine's programs and of the libraries that they load."""
     return [*_PROGRAMS, Path("/etc/ld.so.cache")]
 
 
@@ -35,13 +35,13 @@ def system_paths() -> list[Path]:
 
 
 def command(program: str, view: Mounts, inner: Sequence[str]) -> list[str]:
-    """`inner` is the first process of its namespace, so the kernel ends all others with it."""
+    """Return the command that runs `inner` in a sandbox as PID 1, so that all other processes there end with it."""
     walls = ["--as-pid-1", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]
     walls += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--chdir", "/"]
     if not view.has_network:
-        walls += ["--unshare-net", "--unshare-uts", "--hostname", "localhost"]  # a name that ranks can look up
+        walls += ["--unshare-net", "--unshare-uts", "--hostname", "localhost"]  # a hostname that ranks can resolve
     if runs_as_root():
-        # Only root can mount what lies under root's home, so the change of user comes last.
+        # Switch to `nobody` last, because only root can mount paths under root's home.
         walls += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
         user = f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all", "--bounding-set=-all"
         inner = ["setpriv", *user, "--pdeathsig=KILL", *inner]
@@ -64,16 +64,16 @@ def _files(program: str, view: Mounts) -> Iterator[str]:
     for link in links:
         yield from ("--symlink", str(link.readlink()), str(link))
     for mount in sorted(view.mounts, key=lambda mount: mount.target):
-        if not any(mount.target.parts[:2] == link.parts for link in links):  # shown under its real name too
-            yield from ("--dir", str(mount.target.parent))  # or only the runner's user could pass through it
+        if not any(mount.target.parts[:2] == link.parts for link in links):  # otherwise it is also mounted at its real path
+            yield from ("--dir", str(mount.target.parent))  # or only the runner's user could traverse it
             yield from ("--bind" if mount.is_writable else "--ro-bind", str(mount.source), str(mount.target))
-    yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # both are memory that nothing would count
+    yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # tmpfs, which the memory limit would not count
 
 
 def _nodes(view: Mounts) -> list[Path]:
     if not view.gpus:
         return []
-    if not (_DEVICES / "nvidia-uvm").exists():  # CUDA has this done on its first use, but cannot from inside
+    if not (_DEVICES / "nvidia-uvm").exists():  # CUDA creates it on first use, but cannot in a sandbox
         with suppress(OSError):
             subprocess.run(["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], check=False)
     needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, view.gpus))]
@@ -91,12 +91,12 @@ def _node_of(gpu: Gpu) -> str:
 
 @cache
 def _knows(program: str, option: str) -> bool:
-    """Ubuntu 22.04's is too old for some."""
+    """Whether this bubblewrap supports an option. The version in Ubuntu 22.04 lacks some."""
     return option in subprocess.run([program, "--help"], capture_output=True, text=True).stdout
 
 
 def find() -> tuple[str | None, str]:
-    """The program, if a sandbox like a job's starts; or else why not, with the remedy."""
+    """Try to start a sandbox. Return the path of bwrap if that works, or else None and the reason, with a remedy."""
     if (program := shutil.which("bwrap")) is None:
         return None, "bubblewrap is not installed; install the package bubblewrap"
     mounts = [Mount(path, path) for path in _PROGRAMS if path.exists()]

@@ -1,6 +1,6 @@
-"""The runner's cache folder: a shelf for each repository, with its mirror and its archives.
+"""The runner's cache on disk: one folder per repository, with its git mirror and archives of jobs' `cache` folders.
 
-An archive is one file, so it is replaced atomically and read without a lock. tar stores links and pipes unopened.
+An archive is one file, so it is replaced atomically and read without a lock. tar never opens a link or a pipe.
 """
 
 import hashlib
@@ -16,9 +16,9 @@ from pacegate_runner.workspace.folders import remove, size_of
 from pacegate_runner.workspace.mirror import RunnerMirror, locking
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 
-_LAST = "end"  # tar does not always notice that an archive is cut short
+_LAST = "end"  # the last file of each archive; tar does not always notice truncation
 _DAY = 24 * 3600
-# Version 0.1.0 kept a base's whole set-up, and such archives are only removed.
+# How long each kind of entry is kept. Only version 0.1.0 wrote `.setup` archives.
 _LIFETIMES = {".setup": 0, ".folders": 7 * _DAY, ".git": 30 * _DAY, ".partial": _DAY}
 
 
@@ -42,9 +42,9 @@ class CacheStore:
         return (self._folder / name).exists()
 
     def store(self, name: str, folder: Path, members: Sequence[str]) -> None:
-        """Takes none of the job's time, and never fails it."""
+        """Archive `members` of a folder. This does not count against the job's time limit, and never fails the job."""
         partial = self._folder / f"{uuid.uuid4().hex}.partial"
-        form = "--format=posix", "--sparse"  # builds go by exact times
+        form = "--format=posix", "--sparse"  # build tools compare exact timestamps
         try:
             (folder / _LAST).touch()
             with self._watchdog.off_the_clock():
@@ -57,12 +57,12 @@ class CacheStore:
         self._tidy()
 
     def unpack(self, name: str, folders: Sequence[Path]) -> bool:
-        """Fills each of these new folders from one version of the archive. A damaged archive is thrown away."""
+        """Extract an archive into each of these new folders. Return False if it is missing, or damaged and deleted."""
         try:
             archive = (self._folder / name).open("rb")
         except FileNotFoundError:
             return False
-        with archive:  # by its descriptor, since another job may replace it between two folders
+        with archive:  # read by descriptor: another job may replace the file between two extractions
             if all(self._extract(f"/proc/{os.getpid()}/fd/{archive.fileno()}", folder) for folder in folders):
                 return True
         (self._folder / name).unlink(missing_ok=True)
@@ -82,10 +82,10 @@ class CacheStore:
             return tar.wait() == 0
 
     def _tidy(self) -> None:
-        """Over all shelves: what is too old goes, and then the oldest until the rest fits."""
+        """Delete the expired entries of all repositories, and then the oldest ones until the rest fit the limit."""
         items = []
         for path in self._folder.parent.glob("repository-*/*"):
-            with suppress(OSError):  # another job is tidying too
+            with suppress(OSError):  # another job may be evicting too
                 if path.suffix in _LIFETIMES:
                     items.append((time.time() - path.stat().st_mtime, path))
         sandbox = self._size_limit

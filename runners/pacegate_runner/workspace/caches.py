@@ -1,4 +1,7 @@
-"""What a job may take from the caches and leave in them. Only the base's code ever writes."""
+"""Decides which cached folders a job starts with, and whether it may save them.
+
+Only the base branch's code writes to the cache, so a pull request cannot poison later builds.
+"""
 
 import os
 import time
@@ -21,21 +24,21 @@ class Caches:
         self.cache_store: CacheStore | None = None
         if machine.cache_dir and (sandbox.is_sandbox or spec.trusted):
             self.cache_store = CacheStore(machine.cache_dir, machine.cache_bytes, url, sandbox.watchdog)
-        self._may_write = not spec.advisory  # whose commands are the pull request's, on both sides
-        secrets = spec.demand.secrets  # a stranger's job has none, so it never gets the key of one that had
+        # An advisory job runs the pull request's commands on both sides, so even its base must not write.
+        self._may_write = not spec.advisory and not spec.read_only_cache
+        secrets = spec.demand.secrets  # none for an untrusted job, so it never shares a key with a job that had some
         if not spec.trusted and machine.package_settings().passwords:
-            secrets = ("none of the passwords that trusted jobs get",)
+            secrets = ("none of the passwords that trusted jobs get",)  # part of the key: do not reword
         kin = branch, spec.name, spec.cache, secrets, machine.device.name, sandbox.identity()
         self._folders = f"{key(kin)}.folders" if spec.cache else None
-        self._may_write &= not spec.read_only_cache
 
     @property
     def lack_folders(self) -> bool:
-        """And this job could supply them."""
+        """Whether the cache has no folders for this job yet, and the job may write them."""
         return bool(self.cache_store and self._folders and self._may_write and not self.cache_store.has(self._folders))
 
     def lend_folders(self, sides: Sequence[Side]) -> None:
-        """Starts all the sides with the same folders, or none of them."""
+        """Restore the cached folders into all the sides, or into none, so that they start equal."""
         copies = [side.folder / "unpacked" for side in sides]
         if self.cache_store and self._folders and self.cache_store.unpack(self._folders, copies):
             for side, copy in zip(sides, copies, strict=True):
@@ -52,7 +55,7 @@ class Caches:
 
 
 def _member(folder: str) -> PurePath:
-    """Where a cached folder is in a side's own."""
+    """Return the path of a `cache` entry, relative to a side's folder."""
     part, below = ("home", folder[2:]) if folder.startswith("~/") else ("checkout", folder)
     if PurePath(below).is_absolute() or ".." in PurePath(below).parts:
         raise JobProblem(f"its cache, {folder}, is neither below the checkout nor below ~/")
@@ -60,14 +63,14 @@ def _member(folder: str) -> PurePath:
 
 
 def _touch_files(checkout: Path) -> None:
-    """The cache may have been built since the checkout was made, and make would take the base's build as up to date."""
+    """Make the sources newer than the cache, or make could take the base's build products as up to date."""
     now = time.time()
     for entry in walk(checkout):
         os.utime(entry, (now, now), follow_symlinks=False)
 
 
 def _move_what_is_missing(source: Path, target: Path) -> None:
-    """What the side has already stays, and no link of either's is followed."""
+    """Merge `source` into `target`, keeping the files that `target` already has. No symlink is followed."""
     for path in list(source.iterdir()):
         place = target / path.name
         with suppress(PermissionError):

@@ -1,4 +1,4 @@
-"""Checks out the base and the head at exact commits."""
+"""Checks out a job's base and head at exact commits, with submodules and LFS files, and merges the head if asked."""
 
 import os
 import re
@@ -23,12 +23,12 @@ _NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
 _BUSY = re.compile(r"(returned error:|HTTP) 429")
 _BUSY_PAUSE_SECONDS = 2.0
 _SERVER_FAILED = re.compile(r"(returned error:|HTTP) 5\d\d")
-_RETRY_PAUSES = (1, 2, 4, 8, 15)  # seconds, for a whole job. GitHub can refuse a new token for some seconds
+_RETRY_PAUSES = (1, 2, 4, 8, 15)  # seconds, shared by a whole job. GitHub can briefly refuse a new token
 
 
 @dataclass(frozen=True)
 class Relay:
-    """The service's address for fetching what is on GitHub's site, and the ticket that it takes."""
+    """The service's git relay, which fetches from GitHub for the runner, and the job's ticket to authenticate with."""
 
     url: str
     ticket: str = field(repr=False)
@@ -38,12 +38,12 @@ class Relay:
 class Remote:
     url: str
     token: str | None = field(default=None, repr=False)
-    local_objects: tuple[Path, ...] = ()  # object folders on this machine that hold the commits already
-    local_tags: Mapping[str, str] = field(default_factory=dict)  # among those objects, by the full name of each
+    local_objects: tuple[Path, ...] = ()  # git object folders on this machine that already have the commits
+    local_tags: Mapping[str, str] = field(default_factory=dict)  # object ids in those folders, by full tag name
     relay: Relay | None = None
 
     def git_config(self) -> dict[str, str | Sequence[str]]:
-        """Sends git's requests for this site, submodules' included, where they must go and with the right login."""
+        """Return the git config that routes and authenticates all requests to this host, those of submodules too."""
         if not (parts := urlsplit(self.url)).hostname:
             return {}
         site = f"{parts.scheme}://{parts.netloc}/"
@@ -62,11 +62,11 @@ class Checkouts:
         self.watchdog = watchdog
         self.url, self._objects, self._tags = remote.url, remote.local_objects, remote.local_tags
         self.base_sha, self._head_sha = base_sha, head_sha
-        self.heads: tuple[str, ...] = (head_sha,)  # to merge, in this order
-        self.tree: str | None = None  # that they must give
+        self.heads: tuple[str, ...] = (head_sha,)  # the commits to merge, in order
+        self.tree: str | None = None  # the tree that merging them must give
         self._spec = spec
         self.mirror: RunnerMirror | None = None
-        self.policy: Policy | None = None  # for a stranger's change: the hosts that it may have the runner fetch from
+        self.policy: Policy | None = None  # for an untrusted change: the hosts that git may fetch from
         self._own_urls = [remote.url, *([remote.relay.url] if remote.relay else [])]
         self._fetched: Path | None = None
         self._has_token = remote.token is not None
@@ -84,7 +84,7 @@ class Checkouts:
             self._merge(directory, merge_onto)
         else:
             self._check_out(directory, self._head_sha)
-        # The service merges without a checkout, and so without the merge drivers that .gitattributes may name.
+        # The service merges without a checkout, so it ignores merge drivers in .gitattributes and may get another tree.
         if self.tree and self.tree != git.Git(directory)("rev-parse", "HEAD^{tree}"):
             raise JobProblem(f"merging it onto {merge_onto} gives other files here than it would there; rebase it")
         if self._spec.benchmark and self._spec.benchmark.harness:
@@ -114,9 +114,9 @@ class Checkouts:
         self._git(directory, "checkout", "--quiet", "--detach", sha)
 
     def _merge(self, directory: Path, onto: str) -> None:
-        """Merges the files as they are stored, and then writes them out as .gitattributes asks.
+        """Merge with git's content conversions off, and then check the result out as .gitattributes asks.
 
-        A file that git would convert on its way back in looks edited in a fresh checkout, and git refuses to merge it.
+        With them on, a file that is not stored normalised looks modified, and git refuses to merge it.
         """
         attributes = directory / ".git/info/attributes"
         attributes.parent.mkdir(exist_ok=True)
@@ -168,16 +168,16 @@ class Checkouts:
             return self._git(directory, *update, config={"http.proxy": proxy, "http.proxyAuthMethod": "basic"})
 
     def _lfs_url(self, directory: Path) -> str:
-        """The base's LFS server, whatever the change's own .lfsconfig says."""
+        """Return the LFS server that the base configures. The change's own .lfsconfig is ignored."""
         for key in ("lfs.url", "remote.origin.lfsurl"):
             with suppress(git.GitError):
                 return git.Git(directory)("config", f"--blob={self.base_sha}:.lfsconfig", key)
         return f"{self.url}/info/lfs"
 
     def _status(self, directory: Path, *arguments: str, config: Mapping[str, str] | None = None) -> int:
-        """Runs git, and again for as long as the server says that it is busy, or a few times if it may recover."""
+        """Run git and return its exit status. Retry for as long as it is rate limited, and a few times on a 5xx."""
         environment = git.environment({**self._config, **(config or {})})
-        if config and "http.proxy" in config:  # the machine's exceptions would lead round it
+        if config and "http.proxy" in config:  # an inherited no_proxy would bypass the proxy
             environment |= {"no_proxy": "", "NO_PROXY": ""}
         while True:
             with Process(["git", *arguments], directory, environment, self.watchdog, keep=True) as process:

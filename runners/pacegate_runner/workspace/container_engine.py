@@ -1,4 +1,4 @@
-"""Podman and Docker: finding one, getting an image, and the command line for a view."""
+"""Podman and Docker: detects the engine, pulls images, and builds the command line that runs a container."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ _NAME = re.compile(
     r"[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?",
     re.ASCII,
 )
-# To Podman, `dir:x` or `oci:x` is a file on this machine.
+# Podman reads a name such as `dir:x` or `oci:x` as a path on this machine, so these prefixes are refused.
 _TRANSPORT = re.compile(r"(dir|oci|sif|docker|atomic|ostree|tarball|containers-storage|\w+-(archive|daemon)):")
 # Both engines copy the machine's values of these into every container, passwords included.
 _PROXY_VARIABLES = [case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all") for case in (str, str.upper)]
@@ -40,12 +40,12 @@ class ContainerEngine:
     is_rootless: bool
 
     def image(self, name: str, watchdog: Watchdog) -> Image:
-        """Pulled only if the machine does not have it."""
+        """Return the image, pulling it if the machine does not have it."""
         if not _NAME.fullmatch(name) or _TRANSPORT.match(name):
             raise JobProblem(f"{name!r} is not the name of an image; write it as REGISTRY/NAME:TAG")
         if (image := self._stored(name)) is None:
             _answer(self.program, "info")  # or an engine that is down would look like an image that is missing
-            if name.startswith("localhost/"):  # Podman's word for an image that was made here
+            if name.startswith("localhost/"):  # Podman's prefix for a locally built image
                 raise JobProblem(f"the runner has no image {name}")
             self._pull(name, watchdog)
             if (image := self._stored(name)) is None:
@@ -72,7 +72,7 @@ class ContainerEngine:
             raise RunnerFault(f"the runner could not pull {name}")
 
     def command(self, image: Image, name: str, view: Mounts, inner: Sequence[str], beside: str = "") -> list[str]:
-        """`inner` is the container's first process. It limits the number of processes itself.
+        """Return the command that runs `inner` as a container's PID 1. `inner` sets the process limit itself.
 
         `beside` names a running container whose network this one shares.
         """
@@ -94,7 +94,7 @@ class ContainerEngine:
         return [self.program, "rm", "--force", "--volumes", name]
 
     def _user(self, beside: str) -> list[str]:
-        """Whoever is the runner's user outside, so that the runner can freeze the job and remove its files."""
+        """Return the options that run the job as the runner's user, who can then pause it and delete its files."""
         user = "--user={}:{}".format(*job_user())
         if self.is_podman:
             return [user, *[f"--userns=container:{beside}" if beside else "--userns=keep-id"] * (not runs_as_root())]
@@ -104,12 +104,12 @@ class ContainerEngine:
         names = [gpu.uuid for gpu in view.gpus]
         if names and not self.is_podman:
             return [f'--gpus="device={",".join(names)}"']
-        # CUDA's images ask NVIDIA's runtime for all GPUs.
+        # CUDA images set this variable to request all GPUs from NVIDIA's runtime.
         return ["--env=NVIDIA_VISIBLE_DEVICES=void", *(f"--device=nvidia.com/gpu={name}" for name in names)]
 
 
 def engine_of(program: str) -> ContainerEngine:
-    """Raises RunnerFault unless it has answered."""
+    """Return the engine that a program is. Raises RunnerFault if it does not respond."""
     return _engine_at(shutil.which(program) or program)
 
 

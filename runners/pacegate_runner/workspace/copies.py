@@ -1,4 +1,4 @@
-"""Tells whether a module that a benchmark imported is of the project, and whether it was made from its checkout."""
+"""Works out where an imported module came from: whether it is the project under test, and built from this side."""
 
 import hashlib
 import json
@@ -15,18 +15,18 @@ from pacegate_runner.workspace.project import Project, normalised
 from pacegate_runner.workspace.sandbox import NoSandbox
 
 _DEFINED = re.compile(rb"^(?:def |class )?(\w+) *[=(:]", re.MULTILINE)
-_STAMPED = "_version.py"  # which a build rewrites
+_STAMPED = "_version.py"  # builds rewrite this file, so it is not compared
 
 
 @dataclass(frozen=True)
 class _Distribution:
     name: str
     version: str
-    url: str | None  # what it was installed from, unless it was asked for by name
+    url: str | None  # the source of the install; None if it was installed by name
 
 
 class Copy:
-    """The module `name` as loaded from `file` by the side in `folder`. Paths are those that the job sees."""
+    """The module `name`, which the side in `folder` loaded from `file`. Paths are as the job sees them."""
 
     def __init__(self, name: str, file: Path, project: Project, sandbox: NoSandbox, folder: Path) -> None:
         self._file, self._project, self._sandbox, self._folder = file, project, sandbox, folder
@@ -40,7 +40,7 @@ class Copy:
 
     @cached_property
     def is_surely_the_project(self) -> bool:
-        """By the name that the checkout declares."""
+        """Whether the module or its distribution has a name that the checkout declares."""
         names, owner = self._project.distributions, self._distribution
         if normalised(self._top) in names or (owner and normalised(owner.name) in names):
             return True
@@ -49,7 +49,7 @@ class Copy:
 
     @cached_property
     def may_be_the_project(self) -> bool:
-        """By a name that a subfolder declares, or by its likeness. A vendored package looks the same."""
+        """Whether a subfolder declares its name, or it resembles the sources. A vendored package matches too."""
         owner = self._distribution
         if self._project.parts & {normalised(self._top), normalised(owner.name) if owner else None}:
             return True
@@ -60,19 +60,19 @@ class Copy:
         here = self._on_machine(self._path)
         if self._file.is_relative_to(self._checkout) and not self._distribution:
             is_committed = str(self._file.relative_to(self._checkout)) in self._project.files
-            if is_committed or not self._files:  # which a zip file has none of
+            if is_committed or not self._files:  # no files are listed inside a zip
                 return True
         if not self._files or not here or self._is_from_elsewhere:
             return False
         if self._was_built_here(here):
-            # A build may rewrite sources, but not into what they were at another commit.
+            # A build may rewrite sources, but a file that equals an earlier commit's version is stale.
             return not any(_blob_id(content) in self._project.past_blobs for content in self._differences())
         is_compiled = any(path.suffix == ".so" for path in self._files)
         return not is_compiled and bool(self._source) and next(self._differences(), None) is None
 
     @property
     def is_installed_for_the_side(self) -> bool:
-        """Whether the side's Python finds it without being told where."""
+        """Whether the side's Python finds it without PYTHONPATH or the current folder."""
         return self._is_the_machines or self._path.is_relative_to(self._sandbox.place(self._folder / "python"))
 
     def __str__(self) -> str:
@@ -114,7 +114,7 @@ class Copy:
         return Path(unquote(url.removeprefix("file://"))) if url and url.startswith("file:///") else None
 
     def _was_built_here(self, here: Path) -> bool:
-        """Whether it comes from files that this job made, or was given by a job that it needs."""
+        """Whether it comes from files that this job built, or received from a job that it `needs`."""
         owner = self._distribution
         if not owner:
             return here.is_relative_to(self._folder)
@@ -134,7 +134,7 @@ class Copy:
         return True
 
     def _differences(self) -> Iterator[bytes]:
-        """The contents of those of its files that the checkout has in another version."""
+        """Yield the contents of the module's files that differ from the same files in the checkout."""
         for path in self._files if self._source else ():
             if path.name != _STAMPED and str(source := PurePath(self._source or "", path)) in self._project.files:
                 theirs, ours = self._read(self._path / path), read_plain(self._folder / "checkout", source)
@@ -142,7 +142,7 @@ class Copy:
                     yield theirs or b""
 
     def _resembles_the_source(self) -> bool:
-        """Whether half of the modules and top-level names of each are the other's too."""
+        """Whether the module and the checkout's sources share at least half of their files and top-level names."""
         if not (self._source and self._files):
             return False
         first = "" if self._source.suffix else "__init__.py"
@@ -156,7 +156,7 @@ class Copy:
 
     @cached_property
     def _files(self) -> list[PurePath]:
-        """Relative to the package, or the one empty path for a single module. None are listed if it is out of reach."""
+        """The package's files, relative to it. One empty path for a single module; none if they cannot be read."""
         if (here := self._on_machine(self._path)) is None:
             return []
         if not is_folder(here):
@@ -194,7 +194,7 @@ def _blob_id(content: bytes) -> str:
 
 
 def _public(url: str) -> str:
-    """Without a password or a signed query."""
+    """Return a URL without its password or query string, either of which may be secret."""
     with suppress(ValueError):
         parts = urlsplit(url)
         return unquote(parts.path) if parts.scheme == "file" else f"{parts.scheme}://{parts.hostname}{parts.path}"

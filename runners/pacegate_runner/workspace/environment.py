@@ -1,4 +1,4 @@
-"""One version of the code, with a checkout, home, caches and Python environment of its own."""
+"""A side of a job (the base or the head): its folders and environment variables, and how its commands start."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -18,9 +18,10 @@ _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Side:
-    """`name` is `base` or `head`. They are equally long, so paths and environments are too, which timing can feel.
+    """One version of the code, with its own checkout, home, temporary folder and Python environment.
 
-    The runner may write to `checkout` until the first command starts. From then on its contents are the job's.
+    `name` is `base` or `head`. Both have four letters, because the length of paths and variables can affect timings.
+    The runner may write to `checkout` only until the first command starts. After that its contents are untrusted.
     """
 
     def __init__(
@@ -38,8 +39,8 @@ class Side:
         self.checkout = self.folder / "checkout"
         self._sandbox = sandbox or open_sandbox(machine, JobSpec(name=name), root, watchdog)
         self.inside = self._sandbox.place(self.checkout)  # the checkout, as the job sees it
-        self.after_run: Callable[[], None] = lambda: None  # once `run` has succeeded
-        self.setup_problem: str | None = None  # of a base, whose head may be its repair
+        self.after_run: Callable[[], None] = lambda: None  # called after `run` succeeds
+        self.setup_problem: str | None = None  # why the base's setup failed; the head may be the fix
         self._variables = variables
         self._imports: Imports | None = None
         for part in PARTS:
@@ -53,7 +54,7 @@ class Side:
         sockets: Mapping[str, Path] | None = None,
         log: Callable[[str], None] | None = None,
     ) -> Process:
-        """`keep` is for a benchmark. Leaving its process's block raises if it loaded another copy of the project."""
+        """Start a command. `keep` marks a benchmark: its output is kept, and its imports are checked when it ends."""
         workdir, environment, imports = self._workdir, self._environment(), self._imports if keep else None
         if imports:
             imports.watch()
@@ -68,22 +69,22 @@ class Side:
         return process
 
     def note_project(self) -> None:
-        """Learns what a benchmark has to load from the checkout. It must come before the first command."""
+        """Record which packages a benchmark must import from the checkout. Call it before the first command."""
         project = find_project(self.checkout, self._sandbox.spec.workdir)
         self._imports = Imports(project, self._sandbox, self.folder) if project else None
 
     def run(self, what: str, command: str) -> None:
-        """`what` names the command in a failure."""
+        """Run a command, and raise JobProblem if it fails. `what` names it in the message."""
         self._finish(what, self.start(command))
         self.after_run()
 
     def set_up(self, command: str, withheld: Collection[str] = ()) -> None:
-        """With the network, where the operator grants it, and without the variables that are `withheld`."""
+        """Run the job's `setup`, without the `withheld` variables. It has the network if the operator allows that."""
         setup = SandboxCommand(self._sandbox.shell(command), self._workdir, self._environment(withheld), is_setup=True)
         self._finish("its setup", self._start(setup))
 
     def make_ready(self) -> None:
-        """Does what the first command would otherwise have to wait for."""
+        """Build the Python environment now, so that the first command does not wait for it."""
         _ = self._workdir
 
     def blame(self, text: str) -> str:
@@ -104,7 +105,7 @@ class Side:
         return os.path.lexists(self.folder / "python/pyvenv.cfg")
 
     def _make_python(self) -> None:
-        # From the root, so that no module of the checkout's is imported.
+        # Run from /, so that no module of the checkout is imported.
         making = SandboxCommand(
             self._sandbox.layering(self.folder), Path("/"), self._sandbox.environment() | self._places()
         )
@@ -147,7 +148,7 @@ class Side:
 
 
 def _composed(name: str, own: str, given: str) -> str:
-    """A job's search path goes before the machine's, unless it says where with `$PATH`."""
+    """Prepend a job's search path to the machine's, or insert the machine's where the job wrote `$PATH`."""
     entries, marks = own.split(os.pathsep), (f"${name}", f"${{{name}}}")
     if not any(entry in marks for entry in entries):
         entries.append(marks[0])

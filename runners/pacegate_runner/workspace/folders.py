@@ -1,4 +1,4 @@
-"""Handles folders in which a job's code has run, and may have left links, pipes, mazes and locked doors."""
+"""File operations that are safe where a job has run, and may have left symlinks, pipes or unreadable folders."""
 
 import os
 import shlex
@@ -12,15 +12,15 @@ from tempfile import mkdtemp
 
 import psutil
 
-_REMOVE = "rm -rf -- {0} 2>/dev/null || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"  # neither follows a link in it
+_REMOVE = "rm -rf -- {0} 2>/dev/null || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"  # follows no symlink inside
 _READ_LIMIT = 16 * 2**20
 
 
 @contextmanager
 def job_folder(work_dir: Path | None) -> Iterator[Path]:
-    """A private folder that is removed at the end, even if this process is killed."""
+    """Yield a private temporary folder. A helper process deletes it afterwards, even if this process is killed."""
     folder = Path(mkdtemp(prefix="pacegate-", dir=work_dir)).absolute()
-    # After a kill there is no line to read, and the job's processes need a moment to end.
+    # If the runner is killed, `read` fails, and the script gives the job's processes a moment to end.
     script = "read -r line || sleep 0.5; " + _REMOVE.format(shlex.quote(str(folder)))
     sweeper = subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
     try:
@@ -36,19 +36,19 @@ def remove(folder: Path) -> None:
 
 
 def has_link(folder: Path, relative: PurePath) -> bool:
-    """Whether a link is on the way from the folder to the path, or is the path itself."""
+    """Whether any component of `relative`, including the last, is a symlink."""
     return any(os.path.islink(folder / step) for step in (*reversed(relative.parents[:-1]), relative))  # noqa: PTH114
 
 
 def is_folder(path: Path) -> bool:
-    """And no link to one."""
+    """Whether the path is a real folder, and not a symlink to one."""
     with suppress(OSError):
         return stat.S_ISDIR(path.lstat().st_mode)
     return False
 
 
 def read_plain(folder: Path, relative: PurePath) -> bytes | None:
-    """The start of a plain file that is behind no link, or None if there is none."""
+    """Read up to 16 MB of a regular file. Return None if there is none, or if its path has a symlink."""
     with suppress(OSError):
         if not has_link(folder, relative) and (folder / relative).is_file():
             with (folder / relative).open("rb") as file:
@@ -57,7 +57,7 @@ def read_plain(folder: Path, relative: PurePath) -> bytes | None:
 
 
 def write_plain(folder: Path, relative: PurePath, content: bytes, mode: int = 0o644) -> bool:
-    """Puts a new file in the place of whatever has its name. False if a link or a locked folder is in the way."""
+    """Replace whatever is at the path with a new file. Return False if a symlink or a permission prevents it."""
     with suppress(OSError):
         if not has_link(folder, relative.parent):
             (folder / relative).unlink(missing_ok=True)
@@ -69,7 +69,7 @@ def write_plain(folder: Path, relative: PurePath, content: bytes, mode: int = 0o
 
 
 def glob(folder: Path, pattern: str) -> list[Path]:
-    """Like `Path.glob`, but never goes through a link or out of the folder. A match may itself be a link."""
+    """Like `Path.glob`, but never follows a symlink or leaves the folder. A match may itself be a symlink."""
     found, parts = [folder], PurePath(pattern).parts
     for part in parts:
         folders = [path for path in found if path == folder or is_folder(path)]
@@ -82,7 +82,7 @@ def glob(folder: Path, pattern: str) -> list[Path]:
 
 
 def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Everything below, as far as it can be read."""
+    """Yield every entry below the folder, without following symlinks. Unreadable folders are skipped."""
     pending = [folder]
     while pending:
         for entry in _entries(pending.pop()):
@@ -92,7 +92,7 @@ def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def size_of(folder: Path) -> int:
-    """`du` cannot be led astray by a job that is still running."""
+    """Return the disk usage in bytes. It runs `du`, which is safe while a job is still changing the folder."""
     counted = subprocess.run(["du", "-sk", "--", folder], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     return int(counted.stdout.partition(b"\t")[0] or 0) * 1024
 

@@ -1,4 +1,4 @@
-"""Finds out what this machine computes on."""
+"""Detects this machine's GPUs, through NVML, and its CPU model."""
 
 import ctypes
 import os
@@ -20,15 +20,15 @@ from pacegate_runner.workspace.process import JobProblem
 class Gpu:
     uuid: str
     name: str
-    minor: int | None = None  # the number in its device file's name, which need not be NVML's index
+    minor: int | None = None  # the N of /dev/nvidiaN, which can differ from NVML's index
 
 
 _MOUNTED_DRIVER = Path("/usr/local/nvidia")
-_LOST = Gpu("", "")  # keeps its place, so that the others keep their numbers
+_LOST = Gpu("", "")  # stands in for a failed GPU, so that the others keep their indexes
 
 
 def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
-    """The GPUs that CUDA would show a job. NVML stays initialised, for watching them later."""
+    """Return the GPUs that CUDA would show a job. NVML stays initialised, for later health checks."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible and "MIG-" in visible:
         raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
@@ -48,7 +48,7 @@ def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
 
 
 def _start_nvml() -> None:
-    """Also finds a driver that is mounted off the loader's path, as on GKE, and puts it on the path of jobs."""
+    """Initialise NVML. A driver that is mounted outside the library path, as on GKE, is added to jobs' paths."""
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
@@ -66,7 +66,7 @@ def _start_nvml() -> None:
 
 
 def _card(index: int) -> Gpu | None:
-    """None for one that this process may not open, which NVML counts and CUDA does not."""
+    """Return the GPU at an NVML index, or None if this process may not open it; CUDA skips such a GPU too."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         return Gpu(pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), _minor(handle))
@@ -81,7 +81,7 @@ def _minor(handle: object) -> int | None:
 
 
 def visible_cards(gpus: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
-    """As in CUDA, an entry is an index or the start of a UUID, and a bad one ends the list."""
+    """Apply CUDA_VISIBLE_DEVICES as CUDA does: entries are indexes or UUID prefixes, and a bad one ends the list."""
     if visible is None:
         return tuple(gpus)
     chosen = []

@@ -1,4 +1,4 @@
-"""Asks NVML whether a GPU is sound, and whether someone else is using it."""
+"""Asks NVML whether a GPU is healthy, and whether other processes are using it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +12,7 @@ _COOL_CELSIUS = 60  # some laptops report a thermal slowdown whenever they are i
 
 
 def sickness(gpu: Gpu) -> str | None:
-    """What is wrong with the card, worded to follow "which"."""
+    """Return what is wrong with the GPU, worded to follow "which", or None if it is healthy."""
     try:
         return next(_symptoms(pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)), None)
     except pynvml.NVMLError as error:
@@ -21,7 +21,7 @@ def sickness(gpu: Gpu) -> str | None:
 
 
 def others_on(gpu: Gpu) -> int:
-    """How many processes compute on it. A desktop's do not count, though some are listed as computing and drawing."""
+    """Count the compute processes on the GPU. One that also does graphics belongs to a desktop, and is ignored."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)
         computing = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or ()
@@ -33,7 +33,7 @@ def others_on(gpu: Gpu) -> int:
 
 def _symptoms(handle: object) -> Iterator[str]:
     in_mig_mode, _ = _ask(pynvml.nvmlDeviceGetMigMode, handle) or (False, False)
-    if in_mig_mode:  # CUDA would give a job one slice, whose speed would pass for the whole card's
+    if in_mig_mode:  # a job would get one slice, whose speed would be reported as the whole GPU's
         yield "is split into MIG slices"
     if _ask(pynvml.nvmlDeviceGetComputeMode, handle) == pynvml.NVML_COMPUTEMODE_PROHIBITED:
         yield "is set to refuse all computing"
@@ -56,7 +56,7 @@ def _symptoms(handle: object) -> Iterator[str]:
 
 
 def _ask(question: Callable[..., Any], *arguments: object) -> Any:
-    """None where this model, driver or user cannot tell."""
+    """Call an NVML function. Return None if this GPU, driver or user does not support it."""
     try:
         return question(*arguments)
     except pynvml.NVMLError as error:

@@ -1,6 +1,6 @@
-"""Copied into the Pythons that a benchmark may start, where it logs from which files the project is imported.
+"""An import hook that logs the file from which each of the project's packages is loaded, for import_check.py.
 
-It runs only while a module is being looked up, and needs only the standard library of Python 3.7.
+It is copied into every Python that a benchmark may start, so it needs only the standard library of Python 3.7.
 """
 
 from __future__ import annotations
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 
 class _Witness:
-    """An import hook that finds what the hooks after it find."""
+    """Delegates each lookup to the other import hooks, and logs the result. It runs only during an import."""
 
     def __init__(self, names: list[str], log: str) -> None:
         self._names = frozenset(names)
         self._unseen = set(names)
         self._log = log
-        self._sought: set[str] = set()  # another hook may ask all hooks in its turn
+        self._sought: set[str] = set()  # guards against recursion: another hook may call all hooks too
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         self.note_missed()
@@ -43,7 +43,7 @@ class _Witness:
             self._sought.discard(name)
 
     def note_missed(self) -> None:
-        """Logs what was imported before this hook was there, or by one before it, as pytest's plugins are."""
+        """Log modules that were imported before this hook was installed, or by a hook ahead of it, as in pytest."""
         for name in self._unseen & sys.modules.keys():
             self._unseen.discard(name)
             file = _file_of(name)
@@ -63,7 +63,7 @@ class _Witness:
 
 
 def _file_of(name: str) -> object:
-    """Of a module that is imported. A plain attribute access would make a lazy module load."""
+    """Return an imported module's `__file__`. A plain attribute access would make a lazy module load."""
     try:
         return object.__getattribute__(sys.modules.get(name), "__file__")
     except AttributeError:
@@ -71,7 +71,7 @@ def _file_of(name: str) -> object:
 
 
 def _importer(frame: FrameType | None) -> str | None:
-    """The file that asks for the module. Empty for `-c` and `-m`, and None if it only asks whether there is one."""
+    """Return the file that imports the module: "" for `-c` and `-m`, and None for a lookup that loads nothing."""
     loads = False
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _IMPORT_SYSTEM:
         loads = loads or frame.f_code.co_name in ("_find_and_load", "_get_module_details")

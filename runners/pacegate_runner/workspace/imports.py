@@ -1,4 +1,8 @@
-"""Fails a benchmark that imported another copy of the project than its side's."""
+"""Fails a benchmark that imported a copy of the project other than its side's, such as a release from PyPI.
+
+Both sides would then measure the same code, and any regression would pass. Before each run, import_logger.py is
+installed in the side's Pythons. Afterwards each import in its log is classified by module_origin.py.
+"""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +21,7 @@ _WITNESS = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
 _LOG = _OWN_FOLDER / "imports"
 _START = "import sys; sys.version_info >= (3, 7) and __import__('_pacegate_witness')\n"
-# For a Python whose packages are out of reach. It hides that Python's own module of this name, so it goes on to that.
+# Starts the logger in a Python whose site-packages we cannot write, and then runs the sitecustomize that it shadows.
 _SITECUSTOMIZE = f"""{_START}
 import os
 here, module = os.path.dirname(__file__), sys.modules.pop(__name__)
@@ -29,21 +33,21 @@ except ImportError:
 finally:
     sys.path[:0] = [here]
 """
-_SEARCHES = 2  # for environments: those that `setup` made, and then those that the first run made
+_SEARCHES = 2  # look for environments before the first two runs, since `setup` or the first run may create them
 _SEARCH_DEPTH = 6
 
 
 @dataclass(frozen=True)
 class _Import:
-    number: int  # in the order of time
+    number: int  # its position in the log
     process: str
     name: str
     copy: Copy
-    is_direct: bool  # asked for by the checkout's code or the command itself, and not by an installed package
+    is_direct: bool  # imported by the checkout's code or the command itself, not by an installed package
 
 
 class Imports:
-    """Both steps happen while none of the side's processes is alive, and so outside anything that is timed."""
+    """The import check of one side. `watch` and `check` run while it has no process, so they are never timed."""
 
     def __init__(self, project: Project, sandbox: NoSandbox, folder: Path) -> None:
         self._sandbox, self._folder = sandbox, folder.resolve()
@@ -54,7 +58,7 @@ class Imports:
         self._runs = 0
 
     def watch(self) -> None:
-        """Has every Python that can be reached log the next run's imports."""
+        """Install the logger in every Python of the side that can be found, and clear the log for the next run."""
         self._runs += 1
         if self._runs == 1:
             with suppress(OSError):
@@ -67,7 +71,7 @@ class Imports:
             raise JobProblem(f"it left no place for {self.search_path}/{_LOG.name}, where its imports are logged")
 
     def check(self, *, has_succeeded: bool) -> None:
-        """A run that failed may have ended before it came to the side's copy, so its harness's imports do not count."""
+        """Raise JobProblem if the run used another copy. After a failed run, only direct imports count."""
         imports = list(self._logged())
         own = [each for each in imports if each.copy.is_the_sides_own]
         for other in (each for each in imports if not each.copy.is_the_sides_own):
@@ -83,7 +87,7 @@ class Imports:
             write_plain(self._folder, site / starter, text.encode())
 
     def _sites(self) -> Iterator[Path]:
-        """The package folders of the side's Python environment, and of any that tox, asv, uv or conda made for it."""
+        """Yield the site-packages of the side's environment, and of any that tox, asv, uv or conda created in it."""
         level = [self._folder / part for part in PARTS]
         for _ in range(_SEARCH_DEPTH + 1):
             below = []
@@ -105,10 +109,10 @@ class Imports:
 
 
 def _is_in_place_of(other: _Import, own: list[_Import]) -> bool:
-    """Whether an import was of the project, and stood in for the side's copy.
+    """Whether `other` is a copy of the project that was used instead of the side's own.
 
-    A harness may use another copy, as long as the side's is loaded too. But `python -c` finds the side's copy in the
-    current folder, so that a command began with it does not excuse a later script that falls back on an installed one.
+    A harness may import another copy, provided that the side's is loaded too. But an earlier `python -c`, which finds
+    the side's copy in the current folder, does not excuse a later script that falls back on an installed one.
     """
     if not other.copy.is_surely_the_project:
         return not own and other.copy.may_be_the_project

@@ -1,4 +1,4 @@
-"""What keeps a job away from the machine, and what the operator lets through."""
+"""Which sandbox programs work on this machine, and what the operator lets sandboxed jobs use."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,25 +18,27 @@ _THE_SANDBOXS_OWN = (INSIDE, *SCRATCHES, SHARED_MEMORY, Path("/proc"))
 
 @dataclass(frozen=True)
 class Grants:
+    """The runner's --mount, --network, --allow-host and --memory. Launchers send it as JSON: keep the field names."""
+
     mounts: tuple[Path, ...] = ()  # read-only, at their own paths
     network: Network = "setup"
-    hosts: tuple[str, ...] = ()  # private ones that strangers' jobs may reach too, each HOST or HOST:PORT
-    memory_bytes: int | None = None  # the most that a job may ask for, and what it gets unasked
-    hidden: tuple[Path, ...] = ()  # such as the token's file: out of sight even inside a mount or a system folder
+    hosts: tuple[str, ...] = ()  # private hosts that untrusted jobs may also reach, as HOST or HOST:PORT
+    memory_bytes: int | None = None  # the default memory limit of a job, and the most that it may ask for
+    hidden: tuple[Path, ...] = ()  # such as the token file; hidden even inside a mount or a system folder
 
 
 @dataclass(frozen=True)
 class Isolation:
-    """The default isolates nothing."""
+    """The sandbox programs that work here. With the defaults there are none, and jobs run on the host."""
 
     grants: Grants = field(default_factory=Grants)
     bubblewrap: str | None = None
     engine: str | None = None  # Podman or Docker
-    lack: str = ""  # why there is no bubblewrap
+    lack: str = ""  # why bubblewrap cannot be used
 
     @classmethod
     def find(cls, grants: Grants, engine: str | None = None) -> "Isolation":
-        """Tries each program. An engine that is named must work; `none` asks for none."""
+        """Detect bubblewrap and a container engine. An engine that is named must work; `none` turns containers off."""
         for mount in grants.mounts:
             _check(mount)
         program, lack = bubblewrap.find()

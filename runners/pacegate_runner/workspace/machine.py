@@ -1,4 +1,4 @@
-"""What this machine gives a job."""
+"""What this machine provides to a job: Python, GPUs, sandbox, cache, secrets and environment variables."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -12,12 +12,12 @@ from pacegate_runner.workspace.hardware import Gpu, device_of
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.python import MachinePython
 
-# What a job inherits from the runner. All else is withheld, since it may be a secret.
+# The variables that a job inherits from the runner. All others are withheld, since they may be secret.
 _INHERITED = (
     *("PATH", "TZ", "USER", "LD_LIBRARY_PATH", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "PIP_*", "*_proxy", "*_PROXY"),
     *("CUDA_*", "NVIDIA_*", "NCCL_*", "OMP_*", "MKL_*", "OPENBLAS_*"),
 )
-_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # among those, such as NVIDIA_API_KEY
+_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # withheld even if they match above, as NVIDIA_API_KEY does
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A repository's commits, kept between jobs so that each fetches only what is new."""
+"""The runner's bare mirror of a repository, kept between jobs so that each fetches only new commits."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from pacegate_runner.workspace.folders import remove
 from pacegate_runner.workspace.process import Watchdog
 
-Git = Callable[..., int]  # runs git in a folder, and gives its status
+Git = Callable[..., int]  # runs git in a folder, and returns its exit status
 
 FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
 FETCH_LOCALLY = ("-c", "protocol.file.allow=always", *FETCH, "--tags")
@@ -20,13 +20,13 @@ class RunnerMirror:
         self._folder, self._url, self._watchdog = folder, url, watchdog
 
     def fetch_into(self, checkout: Path, commits: Sequence[str], git: Git) -> bool:
-        """The checkout gets objects of its own, and only those of these commits and of the tags."""
+        """Update the mirror, and copy only these commits and the tags into the checkout. Return whether that worked."""
         with locking(self._folder) as try_to_lock:
             self._watchdog.wait_while(lambda: None if try_to_lock() else "another job's fetch of this repository")
             if self._folder.exists() and any(self._relay(self._folder, checkout, commits, git) for _ in range(2)):
                 os.utime(self._folder)
                 return True
-            # It may be damaged, or the network may be down. So it stays until a new one has worked.
+            # The mirror is missing or damaged, or the network is down. Replace it only once a new one has worked.
             fresh = self._folder.with_suffix(".partial")
             remove(fresh)
             git(self._folder.parent, "init", "--quiet", "--bare", "--template=", str(fresh))
@@ -38,7 +38,7 @@ class RunnerMirror:
             return True
 
     def _relay(self, mirror: Path, checkout: Path, commits: Sequence[str], git: Git) -> bool:
-        # References tell the server what is here already. Named so, there are never more than a few hundred.
+        # Refs tell the server which commits we have. Naming them by two hex digits bounds their number.
         kept = (f"+{commit}:refs/recent/{place}/{commit[:2]}" for place, commit in enumerate(commits))
         inside = mirror.parent, f"--git-dir={mirror}"
         if git(*inside, *FETCH, "--prune", self._url, "+refs/tags/*:refs/tags/*", *kept):
@@ -49,7 +49,7 @@ class RunnerMirror:
 
 @contextmanager
 def locking(mirror: Path) -> Iterator[Callable[[], bool]]:
-    """Gives a function that tries to take the mirror for the rest of the block."""
+    """Yield a function that tries to lock the mirror without blocking. The lock lasts until the block ends."""
     with mirror.with_suffix(".lock").open("a") as lock:
 
         def try_to_lock() -> bool:

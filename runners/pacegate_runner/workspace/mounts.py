@@ -1,4 +1,4 @@
-"""What one command sees of the machine, whichever program builds the walls."""
+"""What a sandboxed command sees of the machine, described independently of bubblewrap, Podman and Docker."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +9,8 @@ from pacegate_runner.workspace.folders import has_link
 from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.process import JobProblem
 
-INSIDE = Path("/pacegate")  # the same for every job and side, so that what one has built works for another
-SCRATCHES = (Path("/tmp"), Path("/var/tmp"))  # one folder; Podman would put memory at both that nothing counts
+INSIDE = Path("/pacegate")  # the same path for every job and side, so that build products can be reused
+SCRATCHES = (Path("/tmp"), Path("/var/tmp"))  # both mount one folder, or Podman would add an unlimited tmpfs
 SHARED_MEMORY = Path("/dev/shm")
 NOBODY = 65534
 
@@ -32,7 +32,7 @@ class Mounts:
 
 
 def runs_as_root() -> bool:
-    """Then jobs run as nobody: even with no capabilities, root would own every secret that it can see."""
+    """Whether the runner is root. Jobs then run as `nobody`, since root owns secret files even without capabilities."""
     return os.geteuid() == 0
 
 
@@ -41,7 +41,7 @@ def job_user() -> tuple[int, int]:
 
 
 def read_only_mounts(shown: Iterable[Path], hidden: Iterable[Path], blanks: Path) -> list[Mount]:
-    """Shows each path under its own name and its real one. Blanks, made in `blanks`, cover what is hidden in them."""
+    """Mount each `shown` path at its own name and its real one. Empty stand-ins in `blanks` cover `hidden` paths."""
     sources = {name: path.resolve() for path in shown if os.path.exists(path) for name in (path, path.resolve())}  # noqa: PTH110
     private = [path.resolve() for path in hidden if os.path.exists(path)]  # noqa: PTH110
     covered = {
@@ -63,14 +63,14 @@ def read_only_mounts(shown: Iterable[Path], hidden: Iterable[Path], blanks: Path
 
 
 def _blank(blank: Path, target: Path, real: Mapping[Path, Path]) -> Path:
-    """An empty file or folder, but for places on which to mount what is shown further down."""
+    """Create an empty stand-in for a hidden path, with mount points for any paths below it that are shown."""
     for below in (each for each in real if each.is_relative_to(target)):
         _make(blank / below.relative_to(target), is_folder=real[below].is_dir())
     return blank
 
 
 def make_mount_points(mounts: Iterable[Mount], scratch: Path) -> None:
-    """Those in the job's own /tmp, where an earlier command may have left a link, and an engine would leave root's."""
+    """Create the mount points inside the job's /tmp. An engine would follow a symlink there, or create them as root."""
     for mount in mounts:
         for below in (mount.target.relative_to(each) for each in SCRATCHES if mount.target.is_relative_to(each)):
             if has_link(scratch, below):
@@ -82,7 +82,7 @@ def make_mount_points(mounts: Iterable[Mount], scratch: Path) -> None:
 
 
 def _make(path: Path, *, is_folder: bool) -> None:
-    """Open to the job's user, whatever the runner's umask."""
+    """Create a file or folder, with its parents, that the job's user can read whatever the runner's umask."""
     if not path.exists():
         _make(path.parent, is_folder=True)
         path.mkdir() if is_folder else path.touch()

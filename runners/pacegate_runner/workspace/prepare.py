@@ -1,4 +1,4 @@
-"""Makes the sides that a job needs: checked out and set up."""
+"""Prepares the sides of a job: checks them out, restores the cache, runs `setup` and saves the cache."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, RunnerFault
 from pacegate_runner.workspace.sandbox import NoSandbox, open_sandbox
 
-# What the base builds is kept for other pull requests, so it must not be led to this one's code.
+# Withheld from the base, whose build is cached for other pull requests and so must not fetch this one's code.
 _OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
 
 
@@ -26,12 +26,12 @@ def prepare_sides(
     merge_onto: str | None,
     furnish: Callable[[Side], None] = lambda side: None,
 ) -> tuple[Side, Side | None]:
-    """The head, and the base if the job compares; or the base alone, if the job is asked of that.
+    """Return the head, with the base if the job compares. For a job that runs on the base only, return that instead.
 
-    `merge_onto` is the base's name, if the head is to be merged. `furnish` is given each side once it is checked out,
+    `merge_onto` is the base branch's name, if the head is to be merged. `after_checkout` is called with each side
     before any of the job's code has run there.
 
-    The base is set up afresh, right after the head, because an older set-up may have other dependencies.
+    The base is set up anew right after the head, because an older setup may have installed other dependencies.
     """
     sandbox = open_sandbox(machine, spec, root, checkouts.watchdog)
     branch = merge_onto or variables.get("PULL_BASE_REF", "")
@@ -84,7 +84,7 @@ class _Preparation:
         return head, base
 
     def _fill_caches(self) -> None:
-        """On a base of its own, whose failure is no concern of this job's."""
+        """Set up a separate base just to fill the cache. If that fails, the job continues without one."""
         watchdog = self.sandbox.watchdog
         with watchdog.off_the_clock():
             watchdog.say("The base branch has no cache yet, so the base is set up first")

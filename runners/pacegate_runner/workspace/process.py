@@ -1,4 +1,4 @@
-"""Runs a job's commands: output goes to the log, and nothing that a command starts outlives it."""
+"""Runs a job's commands under its time limit. Output goes to the log, and no child process outlives its command."""
 
 import codecs
 import os
@@ -22,15 +22,15 @@ OUTPUT_LIMIT = 50 * 1024 * 1024
 
 
 class JobProblem(Exception):
-    """Why a job could not run or measure, worded to follow "failed:"."""
+    """Why a job could not run or measure. The message is worded to follow "failed:"."""
 
 
 class RunnerFault(JobProblem):
-    """A problem that the job's code cannot have caused, so the job is tried again."""
+    """A problem that the job's code cannot have caused, so the job is retried."""
 
 
 class Stopped(Exception):
-    """The job was called off, and has no result."""
+    """The job was cancelled or the runner is stopping, so there is no result."""
 
 
 Sleep = Callable[[threading.Event, float], object]  # waits so many seconds, or until the event is set
@@ -38,14 +38,14 @@ Sleep = Callable[[threading.Event, float], object]  # waits so many seconds, or 
 
 @dataclass
 class Watchdog:
-    """What every process of one job shares: the log, the time limit and the signal to stop."""
+    """The log, the time limit and the stop signal that all processes of one job share."""
 
     log: Callable[[str], None]
     seconds: float
     stop: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
     waiting_for: str = ""
-    engine_cpu_seconds: float = 0  # used in containers, which do not count as this process's children
+    engine_cpu_seconds: float = 0  # used in containers, whose processes are not this one's children
     sleep: Sleep = field(default_factory=lambda: threading.Event.wait)
 
     @property
@@ -60,7 +60,7 @@ class Watchdog:
         self.check()
 
     def wait_while(self, obstacle: Callable[[], str | None], pause: float = 0.2) -> None:
-        """`obstacle` names what the job waits for, which people are shown. The time limit does not run meanwhile."""
+        """Wait, with the time limit paused, until `obstacle` returns None. Its text is shown as the reason."""
         while what := obstacle():
             if what != self.waiting_for:
                 self.waiting_for = what
@@ -73,7 +73,7 @@ class Watchdog:
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
-        """For work done for later jobs' sake. It has a time limit of the same length, and uses none of the job's."""
+        """Give the block a separate time limit of the same length, for work that benefits later jobs."""
         elapsed, self.started = self.elapsed, time.monotonic()
         try:
             yield
@@ -107,17 +107,17 @@ class Process:
         keep: bool = False,
         log: Callable[[str], None] | None = None,
     ) -> None:
-        """With `keep`, the output is also kept, for reading results from. `log` takes it in place of the job's log."""
+        """Start the command. `keep` also keeps its output, for `output`. `log` replaces the job's log."""
         self._watchdog = watchdog
         self._log = log or watchdog.log
         self.tree = ProcessTree()
-        self.inspect: Callable[[], None] = lambda: None  # called often while it is waited for, and may raise
-        # Called once all its processes are gone, with whether it had ended by itself with status 0. It may raise.
+        self.inspect: Callable[[], None] = lambda: None  # called often during a wait; may raise
+        # Called after all its processes have ended, with whether the command exited with status 0. It may raise.
         self.review: Callable[[bool], None] = lambda has_succeeded: None
         self._kept = bytearray() if keep else None
         self._status = 0
         self._size = 0
-        self.asked = self.started = time.perf_counter()  # a sandbox is built in between
+        self.asked = self.started = time.perf_counter()  # a sandbox starts between these two times
         try:
             self._popen = subprocess.Popen(
                 arguments,
@@ -131,7 +131,7 @@ class Process:
         except (OSError, ValueError) as error:
             raise JobProblem(f"the runner could not start {arguments[0]}: {error}") from error
         self.tree.root = self._popen.pid
-        self._exit, ended = os.pipe()  # closed when the process ends, which `select` can wait for beside a socket
+        self._exit, ended = os.pipe()  # closed at exit, so that `select` can wait for that and for sockets
         threading.Thread(target=self._close_at_exit, args=(ended,), daemon=True).start()
         self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), daemon=True)
         self._reader.start()
@@ -162,7 +162,7 @@ class Process:
         )
 
     def await_output(self) -> None:
-        """Once it has been ended: until all that it printed is in the log."""
+        """Wait until all output of the ended process is in the log."""
         self._reader.join(timeout=5)
 
     @property

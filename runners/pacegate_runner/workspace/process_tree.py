@@ -1,4 +1,4 @@
-"""A process with all its descendants, to freeze, thaw and kill as one."""
+"""A process and all its descendants, which are paused, resumed and killed together."""
 
 import os
 import shlex
@@ -19,9 +19,10 @@ _LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 
 
 class ProcessTree:
-    """In a sandbox, every process descends from the keeper, which is no member itself.
+    """Finds, pauses and kills the processes of one command.
 
-    Outside one, a daemon leaves both its parent and its process group, but keeps the mark in its environment.
+    In a sandbox they all descend from its init process, which is not itself a member. Without one, a daemon can leave
+    its parent and its process group, so it is recognised by a marker in its environment.
     """
 
     def __init__(self) -> None:
@@ -34,14 +35,14 @@ class ProcessTree:
         self._watchdog: subprocess.Popen[bytes] | None = None
 
     def find_keeper(self, command: Sequence[str]) -> None:
-        """By its command line, since a container's first process is no descendant of the engine's client."""
+        """Find the sandbox's init by its command line. In a container it does not descend from the engine's client."""
         for pid in self._younger():
             with suppress(psutil.Error):
                 if (process := psutil.Process(pid)).cmdline() == list(command):
                     self.keeper = process
 
     def find_strays(self) -> None:
-        """Reads the environment of every process that is younger than the family."""
+        """Find the daemons that left the tree, by looking for the marker in every process that started since."""
         self._strays = []
         for pid in () if self.keeper else self._younger():
             with suppress(psutil.Error):
@@ -49,7 +50,7 @@ class ProcessTree:
                     self._strays.append(process)
 
     def members(self) -> set[int]:
-        """Of a family that is running, so one that is just being born or orphaned may be missed."""
+        """Return the members' pids. The tree is running, so a process that is being forked or orphaned may be missed."""
         found, generation = set[int](), self._eldest()
         while generation:
             found |= generation
@@ -57,7 +58,7 @@ class ProcessTree:
         return found
 
     def guard(self, removal: Sequence[str] = ()) -> None:
-        """Ends the family if this process is killed, and then runs `removal`. Nothing else would free its GPU."""
+        """Start a helper that kills the tree and runs `removal` if the runner dies, so that the GPU is freed."""
         if self._watchdog is None:
             script = f"read -r; kill -KILL -- {self.keeper.pid if self.keeper else -self.root}; {shlex.join(removal)}"
             self._watchdog = subprocess.Popen(
@@ -66,11 +67,11 @@ class ProcessTree:
 
     @property
     def is_one_thread(self) -> bool:
-        """Ask only while it is frozen."""
+        """Whether the tree is a single thread. Valid only while it is frozen."""
         return len(self._frozen) == 1 and len(_of_each_thread(min(self._frozen), "stat")) == 1
 
     def freeze(self, patience: float = 10) -> None:
-        """Returns once every thread is seen to have stopped. Only then is a process's list of children final."""
+        """Stop the tree one generation at a time. A process's children are known only once all its threads stop."""
         self.guard()
         deadline = time.monotonic() + patience
         generation = self._eldest()
@@ -80,7 +81,7 @@ class ProcessTree:
             # A thread that waits for the disk stops only when that ends, and uses no CPU until then.
             while not all(map(_is_at_rest, generation)) and time.monotonic() < deadline:
                 time.sleep(0.00002)
-            parents = [*generation, self.keeper.pid] if self.keeper else generation  # it may have adopted more
+            parents = [*generation, self.keeper.pid] if self.keeper else generation  # init may have adopted orphans
             generation = {child for pid in parents for child in _children(pid)} - self._frozen
 
     def thaw(self) -> None:
@@ -88,7 +89,7 @@ class ProcessTree:
         self._frozen = set()
 
     def kill(self, patience: float = 60) -> None:
-        """In a sandbox it returns once all are gone, so that nothing changes the files that are read next."""
+        """Kill all members. In a sandbox, wait until they are gone, so that none changes the files read next."""
         if self.keeper:
             deadline = time.monotonic() + patience
             with suppress(psutil.Error):
@@ -119,7 +120,7 @@ def _signal(pids: Iterable[int], number: int) -> None:
 
 
 def _of_each_thread(pid: int, file: str) -> list[bytes]:
-    """Plain system calls, because this runs several times in each turn."""
+    """Read one /proc file for each thread. It uses raw system calls, because it runs several times in each turn."""
     contents = []
     try:
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208

@@ -1,4 +1,4 @@
-"""Finds the Python project in a checkout: its distributions' names, and what can be imported from it."""
+"""Finds the Python project in a checkout: its distribution names and import names, for the import check."""
 
 import configparser
 import re
@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from pacegate_runner.git import Git
 from pacegate_runner.workspace.folders import read_plain
 
-# Folders that hold others' code or what only goes with the project. As import names, unrelated projects share them.
+# Folders of vendored code, tests and tools. Unrelated projects share these import names, so they are ignored.
 _BESIDE_THE_PROJECT = re.compile(
     r"\..*|_*(vendor(ed)?|(third|3rd)[-_]?party|extern(als?)?|deps|subprojects|node_modules|site-packages|v?env"
     r"|tests?|testing|testdata|fixtures|bench(es|marks?)?|docs?|examples?|samples?|demos?|scripts?|tools?|utils?"
@@ -28,18 +28,18 @@ _HISTORY_COMMITS = 2000
 
 @dataclass(frozen=True)
 class Project:
-    """The names of distributions are normalised."""
+    """The Python project in a checkout. Distribution names are normalised."""
 
     distributions: frozenset[str]  # declared at the checkout's root, or else in the job's workdir
-    parts: frozenset[str]  # declared in other folders, where none is declared in those
+    parts: frozenset[str]  # declared in subfolders; only if `distributions` is empty
     sources: Mapping[str, PurePath]  # the folder or file of each top-level import name
-    files: frozenset[str]  # all that are committed
-    past_blobs: frozenset[str]  # git's ids of the versions that files have had
+    files: frozenset[str]  # all committed files
+    past_blobs: frozenset[str]  # git blob ids of the files' versions in recent history
     found_at: float
 
     @property
     def import_names(self) -> list[str]:
-        """A compiled module has no source of its name, and is mostly named as its distribution."""
+        """The names to watch. Distribution names are included for compiled modules, which have no .py source."""
         return sorted({*self.sources, *self.distributions, *self.parts} - sys.stdlib_module_names)
 
     @property
@@ -52,14 +52,14 @@ def normalised(name: str) -> str:
 
 
 def find_project(checkout: Path, workdir: str) -> Project | None:
-    """None if there is no Python in it. This starts git, so it must come before any of the job's code."""
+    """Return the checkout's project, or None if it has no Python. This runs git, so call it before any job code."""
     git = Git(checkout)
     files = git.output("ls-files", "-z").decode(errors="surrogateescape").split("\0")[:-1]
     paths = [PurePath(name) for name in files if name.endswith((".py", *_MANIFESTS))]
     tops = PurePath(), PurePath(workdir)
     declared = {
         path.parent: normalised(name)
-        for path in sorted(paths, key=lambda path: path.name, reverse=True)  # pyproject.toml has the last word
+        for path in sorted(paths, key=lambda path: path.name, reverse=True)  # pyproject.toml comes last, and wins
         if path.name in _MANIFESTS and not _is_beside(path.parent, ()) and (name := _declared_name(checkout, path))
     }
     main = {declared[top] for top in tops if top in declared}
@@ -89,7 +89,7 @@ def _declared_name(checkout: Path, manifest: PurePath) -> str | None:
 def _sources(
     modules: list[PurePath], homes: list[PurePath], declared: Collection[str]
 ) -> Iterator[tuple[str, PurePath]]:
-    """The deepest come first, so that of two with one name, the one nearer the root counts."""
+    """Yield each import name with its path, deepest first, so that in a dict the one nearest the root wins."""
     packages = {path.parent for path in modules if path.name == "__init__.py"} - {PurePath()}
     roots = {home / folder for home in homes for folder in _SOURCE_FOLDERS}
     found = {package for package in packages if packages.isdisjoint(package.parents)}

@@ -1,4 +1,4 @@
-"""The machine's Python, on which each side's own environment is layered so that torch is not installed again."""
+"""The machine's Python. Each side's virtual environment is layered on it, so that torch is not installed again."""
 
 import importlib.util
 import json
@@ -13,11 +13,11 @@ from pathlib import Path
 
 from pacegate_runner.workspace.process import JobProblem
 
-KIT = Path(str(files("pacegate_bench")))  # the package's folder, which every job is given
+KIT = Path(str(files("pacegate_bench")))  # the folder of pacegate_bench, which every job can import
 
 _SITE_HOOK = Path(__file__).with_name("venv_site_hook.py").read_text()
 _BUILDER = Path(__file__).with_name("venv_builder.py").read_text()
-# What an interpreter needs of its prefix. The rest may be a home, a project, or a pip.conf with a password.
+# The parts of a prefix that Python needs. The rest may be a home folder, a project, or a pip.conf with a password.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "compiler_compat", "nvvm", "targets")
 
 
@@ -32,7 +32,7 @@ class MachinePython:
 
     @classmethod
     def find(cls, chosen: str | None) -> "MachinePython":
-        """By default python3 on PATH, or Pacegate's own Python where only that one has torch."""
+        """Describe the chosen Python. The default is python3 on PATH, or Pacegate's own if only that one has torch."""
         executable = shutil.which(chosen or "python3") or chosen or sys.executable
         try:
             found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _BUILDER).splitlines()[-1]))
@@ -43,11 +43,11 @@ class MachinePython:
         return found
 
     def paths(self) -> list[Path]:
-        """What a sandbox must show for it to run."""
+        """Return the paths that a sandbox must mount for this Python to run."""
         found = [Path(folder) for folder in (*self.sites, *self.script_folders)]
         for prefix in map(Path, self.prefixes):
             found += [*(prefix / part for part in _PARTS), *prefix.glob("*-conda-linux-*")]
-            if prefix not in (Path.home(), Path.home() / ".local"):  # where programs keep the user's passwords
+            if prefix not in (Path.home(), Path.home() / ".local"):  # whose `share` may hold the user's passwords
                 found.append(prefix / "share")
         step = Path(self.executable)
         while step.is_symlink():
@@ -56,14 +56,14 @@ class MachinePython:
         return [*found, step]
 
     def fingerprint(self) -> list[object]:
-        """Changes when a package is installed or removed."""
+        """Return a value that changes when a package is installed or removed."""
         return [self.executable, *(path.stat().st_mtime for path in map(Path, self.sites) if path.exists())]
 
 
 def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, str]) -> list[str]:
-    """Arguments that have a Python make a side's environment. Without `python`, it describes itself.
+    """Return the arguments that make a Python create a side's environment, on top of `python` or else of itself.
 
-    `moved` maps folders that the machine imports from to those that this side must use instead.
+    `moved` maps folders on the machine's import path to the folders that this side must import from instead.
     """
     order = {"python": python and asdict(python), "moved": moved}
     return ["-s", "-c", _BUILDER, str(directory), _SITE_HOOK, json.dumps(order)]
@@ -71,7 +71,7 @@ def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, 
 
 def _python(executable: str, *arguments: str) -> str:
     try:
-        # From the root, so that no module in the current folder is imported.
+        # Run from /, so that no module in the current folder is imported.
         return subprocess.run([executable, *arguments], capture_output=True, text=True, check=True, cwd="/").stdout
     except OSError as error:
         raise JobProblem(f"the runner cannot start Python as {executable}: {error.strerror}") from error

@@ -1,4 +1,4 @@
-"""Shows a stranger's job copies of config files that have no passwords, in place of the real ones."""
+"""Mounts password-free copies over the package managers' config files, for untrusted jobs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from pacegate_runner.workspace.mounts import Mount
 
 
 def with_copies(mounts: Sequence[Mount], copies: Mapping[Path, str], folder: Path) -> list[Mount]:
-    """`copies` has the text for each real path. A copy, made in `folder`, goes wherever the mounts show its file."""
+    """Return `mounts` plus a copy over each file, wherever it is visible. `copies` maps real paths to new text."""
     by_target = {mount.target: mount for mount in mounts}
     for number, (path, text) in enumerate(copies.items()):
         folder.mkdir(exist_ok=True)

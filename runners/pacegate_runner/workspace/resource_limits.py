@@ -1,6 +1,7 @@
-"""Holds a command to its memory and its number of processes by watching them.
+"""The memory limit and the process limit of a job's sandbox. They also apply to jobs that run without one.
 
-A limit on address space would break CUDA, which reserves far more than it uses, and a control group takes privileges.
+Both are enforced by polling /proc. A limit on address space would break CUDA, which reserves far more than it uses,
+and a cgroup needs privileges.
 """
 
 import os
@@ -25,10 +26,10 @@ _FIELD = re.compile(r"^(\w+):\s+(\d+)", re.MULTILINE)
 
 
 class _Sparing(Generic[T]):
-    """Repeats its last answer for long enough that finding out takes a small share of the time."""
+    """Caches a function's result for long enough that calling it takes at most 1% of the time."""
 
     def __init__(self, find: Callable[[], T], answer: T, cost: Callable[[], float] = time.thread_time) -> None:
-        """By default the cost is not told by the clock, which a job could stretch by keeping the machine busy."""
+        """The default `cost` is CPU time, because a job could inflate wall time by keeping the machine busy."""
         self._find, self._answer, self._cost, self._due = find, answer, cost, 0.0
 
     def __call__(self) -> T:
@@ -40,7 +41,7 @@ class _Sparing(Generic[T]):
 
 
 class ResourceLimits:
-    """Memory is what only swap could free: the processes' own, shared memory, and files that live in memory."""
+    """Checks one command's usage. Memory is what only swap could free: anonymous and shared pages, and tmpfs files."""
 
     def __init__(self, family: ProcessTree, memory_bytes: int | None, folder: Path) -> None:
         self._family = family
@@ -59,7 +60,7 @@ class ResourceLimits:
             return f"it had more than the limit of {TASK_LIMIT:,} processes and threads"
         if self._limit is None:
             return None
-        # This counts a page once for each process that shares it, as a loader's workers do, but costs next to nothing.
+        # A cheap upper bound: it counts a shared page once per process, as with a data loader's workers.
         at_most = _total(statuses.values(), "RssAnon", "RssShmem", "VmSwap") * 1024 + self._shared_files()
         if (sandbox := self._limit - self._files()) < at_most and sandbox < self._exact():
             return f"it used more than its memory limit of {amount(self._limit)}"

@@ -1,4 +1,4 @@
-"""Where a job's commands run: in the open, in bubblewrap, or in the job's image."""
+"""Sandboxes: run a job's commands in bubblewrap, in a container of the job's image, or directly on the host."""
 
 import os
 import shlex
@@ -55,8 +55,8 @@ class SandboxCommand:
     environment: Mapping[str, str]
     is_setup: bool = False
     keep: bool = False
-    sockets: Mapping[str, Path] = field(default_factory=dict)  # of the runner's, by the variable that names each
-    log: Callable[[str], None] | None = None  # in place of the job's
+    sockets: Mapping[str, Path] = field(default_factory=dict)  # Unix sockets to expose, by the variable for each path
+    log: Callable[[str], None] | None = None  # replaces the job's log
 
 
 class NoSandbox:
@@ -72,22 +72,22 @@ class NoSandbox:
             watchdog.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
 
     def identity(self) -> list[object]:
-        """What was built in one room works in another with the same."""
+        """Return this sandbox's part of the cache key. Build products can be reused where it is equal."""
         return [type(self).__name__, *self.machine.python.fingerprint()]
 
     def place(self, part: Path) -> Path:
-        """Where the job sees a part of its side's folder."""
+        """Return the path at which the job sees one of the `PARTS` of its side's folder."""
         return part
 
     def kit_path(self, folder: Path) -> Path:
-        """A folder for PYTHONPATH that holds only `pacegate_bench`, and none of the packages installed beside it."""
+        """Return a folder for PYTHONPATH that holds `pacegate_bench`, without the packages installed beside it."""
         (folder / "kit").mkdir(exist_ok=True)
         with suppress(FileExistsError):
             (folder / "kit" / KIT.name).symlink_to(KIT)
         return folder / "kit"
 
     def locate(self, folder: Path, seen: Path) -> Path | None:
-        """Where the runner can read what the side in `folder` sees at a path. None if it cannot, or must not."""
+        """Translate a path that the side in `folder` sees into a host path. None if the runner must not read it."""
         return seen
 
     def environment(self) -> dict[str, str]:
@@ -97,13 +97,13 @@ class NoSandbox:
         return [*_BASH, command]
 
     def layering(self, folder: Path) -> list[str]:
-        """The program that makes a side's Python environment."""
+        """Return the command that creates a side's Python environment."""
         tree, python = self.machine.working_tree, self.machine.python
         moved = {str(tree): str(self.place(folder / "checkout"))} if tree else {}
         return [python.executable, *layering(self.place(folder / "python"), python, moved)]
 
     def hand_over(self, folder: Path) -> None:
-        """Once the runner has written all that it will to a side's folder."""
+        """Give the job's user a side's folder, once the runner has finished writing to it."""
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
         environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
@@ -123,8 +123,8 @@ class _Sandbox(NoSandbox, ABC):
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if inherited.get(name)]
         shown = [Path(os.path.abspath(path)) for path in (*needs, *certificates, *grants.mounts)]  # noqa: PTH100
         if machine.cache_dir:
-            with suppress(OSError):  # which the shelf reports
-                machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only what exists can be blanked out
+            with suppress(OSError):  # CacheStore reports the error
+                machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only an existing folder can be hidden
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
         self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, _KIT_INSIDE / KIT.name)]
@@ -193,12 +193,12 @@ class _Sandbox(NoSandbox, ABC):
             return process
 
     def _listening(self, link: Link) -> str:
-        """The shell command that has the machine's Python open the proxy's sockets."""
+        """Return the shell command that opens the proxy's sockets in the sandbox, using the machine's Python."""
         libraries = shlex.quote(os.environ.get("LD_LIBRARY_PATH", ""))
         return f"LD_LIBRARY_PATH={libraries} {shlex.join([self.machine.python.executable, *link.listen])}"
 
     def _own_mounts(self, folder: Path) -> list[Mount]:
-        """Part by part, so that the job cannot put a link in the place of one."""
+        """Mount each part of the side's folder separately, so that the job cannot replace one with a symlink."""
         parts = [Mount(folder / part, self.place(folder / part), is_writable=True) for part in PARTS]
         return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
 
@@ -254,7 +254,7 @@ class _Container(_Sandbox):
         return Launch(keeper, arguments, client_environment(), self._engine.removal(name), preparation)
 
     def _listening_beside(self, name: str, link: Link) -> list[str]:
-        """A second container in the first one's network, with the machine's Python, since the image may have none."""
+        """Return the command for a sidecar that opens the proxy's sockets, since the image may have no Python."""
         programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
         mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *link.mounts]
         view = Mounts(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
@@ -263,7 +263,7 @@ class _Container(_Sandbox):
 
 
 def open_sandbox(machine: Machine, spec: JobSpec, root: Path, watchdog: Watchdog) -> NoSandbox:
-    """`root` is the job's folder."""
+    """Choose the sandbox for a job. `root` is the job's folder."""
     root.mkdir(parents=True, exist_ok=True)
     if spec.image is not None:
         return _Container(spec.image, machine, spec, watchdog, root)

@@ -1,8 +1,8 @@
-"""A command in a sandbox or a container.
+"""Runs one command in bubblewrap or a container, through a plain shell that is the sandbox's init process (PID 1).
 
-The first process there is the keeper, a plain shell. It reads the command and its variables from standard input, so
-they are on no command line and cannot act on the programs that build the walls. The job's output goes to standard
-output, which leaves standard error to those programs and to the keeper's two reports: that it is ready, and the status.
+The shell reads the command and its variables from stdin, so they appear on no command line and cannot affect bwrap or
+the container engine. The job's output goes to stdout. That leaves stderr for those programs' errors and for the two
+lines that the shell prints: its name when it is ready, and its name with the exit status when the command ends.
 """
 
 import os
@@ -29,7 +29,7 @@ _SIGNALLED = 128  # what a shell adds to the number of a signal
 _NO_PROGRAM = re.compile(r"/bin/sh\W.*(no such file|not found)", re.I)
 _PATIENCE = 30
 
-# The kernel's cap is a backstop for the runner's own. Shells differ in its letter.
+# The ulimit is a backstop for the runner's own process limit. Its flag is -u in bash and -p in dash.
 _SCRIPT = """{{
   {{ ulimit -u {tasks} || ulimit -p {tasks}; echo 1000 >/proc/self/oom_score_adj; }} 2>/dev/null
   (exec </dev/null 2>&1; cd {directory} || exit; export {variables}; exec {program})
@@ -39,19 +39,19 @@ _SCRIPT = """{{
 
 
 def new_keeper() -> list[str]:
-    """Its last word names it."""
+    """Return the command line of an init shell. Its last argument is a unique name."""
     return ["/bin/sh", "-s", f"pacegate-{uuid.uuid4().hex}"]
 
 
 @dataclass(frozen=True)
 class Launch:
-    """How to get a keeper behind walls."""
+    """The commands that start a sandbox around an init shell, and remove it."""
 
     keeper: Sequence[str]
     arguments: Sequence[str]
     environment: Mapping[str, str]
-    removal: Sequence[str] = ()  # has an engine forget the container
-    preparation: Sequence[str] = ()  # an engine's command to run once the keeper is there, before the job's
+    removal: Sequence[str] = ()  # the command that removes the container
+    preparation: Sequence[str] = ()  # a command to run after init has started, before the job's command
 
 
 class SandboxedProcess(Process):
@@ -69,7 +69,7 @@ class SandboxedProcess(Process):
         log: Callable[[str], None] | None = None,
     ) -> None:
         self._launch, self._name = launch, launch.keeper[-1]
-        self.services = ExitStack()  # what runs outside for the command's sake, and ends with it
+        self.services = ExitStack()  # helpers outside the sandbox, such as the proxy, that end with the command
         self._answered = threading.Event()
         self._is_ready = False
         self._remarks = ""
@@ -122,7 +122,7 @@ class SandboxedProcess(Process):
             self._popen.stdin.flush()
 
     def _await_status(self) -> int:
-        """Taken from the keeper, because a container's removal would count as the command's time."""
+        """Read the exit status from init. Waiting for the engine would add the container's removal to the timing."""
         assert self._popen.stderr is not None
         with self._popen.stderr as reports:
             while line := reports.readline(1000).decode(errors="replace"):
@@ -133,10 +133,10 @@ class SandboxedProcess(Process):
                     self._answered.set()
                 else:
                     self._count_cpu()
-                    # `exit 139` and a crash have one status, but the shell remarks only on the crash.
+                    # `exit 139` and a segfault have the same status, but the shell prints a message only for the crash.
                     return _as_signal(int(report[1])) if self._remarks else int(report[1])
         self._answered.set()
-        return _as_signal(self._popen.wait()) or -signal.SIGKILL  # the keeper was ended, and so was the command
+        return _as_signal(self._popen.wait()) or -signal.SIGKILL  # init was killed, and the command with it
 
     def _count_cpu(self) -> None:
         if self._launch.removal and self.tree.keeper:
@@ -149,7 +149,7 @@ class SandboxedProcess(Process):
         if self.tree.keeper:
             self.tree.kill()
         with suppress(BrokenPipeError):
-            self._popen.stdin.close()  # a keeper that is yet to start will find nothing to do
+            self._popen.stdin.close()  # an init that has not started yet will exit at once
         try:
             is_tidy = self._popen.wait(_PATIENCE) in (0, _SIGNALLED + signal.SIGKILL)
         except subprocess.TimeoutExpired:
@@ -176,7 +176,7 @@ def _script(name: str, arguments: Sequence[str], directory: Path, environment: M
 
 
 def usable(environment: Mapping[str, str]) -> dict[str, str]:
-    """Less what no shell passes on, such as bash's exported functions."""
+    """Drop the variables whose names a shell cannot export, such as bash's exported functions."""
     return {name: value for name, value in environment.items() if _VARIABLE_NAME.fullmatch(name)}
 
 

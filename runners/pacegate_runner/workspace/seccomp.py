@@ -1,7 +1,7 @@
-"""The system call filter for a stranger's job in bubblewrap.
+"""The seccomp filter for untrusted jobs in bubblewrap.
 
-It closes what namespaces leave shared with the machine: the kernel's keyrings, where some sites keep Kerberos tickets,
-and vsock, which leads to a virtual machine's host. io_uring is closed too, as it can open a socket past the filter.
+It blocks what namespaces still share with the host: the kernel's keyrings, where some sites keep Kerberos tickets, and
+vsock, which reaches a virtual machine's host. It also blocks io_uring, which can open a socket without a system call.
 """
 
 import errno
@@ -35,7 +35,7 @@ _ABIS = {
 
 @cache
 def filter_file() -> Path | None:
-    """Where a child of this process can read the filter. None on an architecture that it does not know."""
+    """Return a path from which child processes can read the compiled filter, or None on an unknown architecture."""
     if not (abis := _ABIS.get(platform.machine())):
         return None
     with TemporaryFile() as file:  # Pythons that are built for an old glibc, as conda's are, have no memfd_create
@@ -45,7 +45,7 @@ def filter_file() -> Path | None:
 
 
 def _steps_for(abi: _Abi) -> list[bytes]:
-    """They decide every call of that ABI, and pass on to the next steps for another."""
+    """Return the BPF instructions that decide all calls of one ABI. Other ABIs fall through to the next ones."""
     deny = _step(_RETURN, _DENY)
     rules = [_step(_LOAD, _NUMBER), _step(_JUMP_IF_AT_LEAST, _X32, skip_if_not=1), deny]
     for number in (*abi.denied, _IO_URING_SETUP):

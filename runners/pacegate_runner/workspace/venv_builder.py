@@ -1,4 +1,7 @@
-"""Run by the machine's Python or an image's, however old: describes it, or makes a side's environment on top of it."""
+"""A script that describes the Python that runs it, or creates a side's virtual environment on top of that Python.
+
+It runs in the machine's Python or an image's, which may be old, so it imports nothing from Pacegate.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +37,7 @@ def describe() -> dict[str, Any]:
 
 
 def make(directory: Path, layer: str, order: dict[str, Any]) -> None:
-    """`layer` is the text of venv_site_hook.py."""
+    """Create the environment in `directory`. `site_hook` is the source of venv_site_hook.py."""
     import venv
 
     python = order["python"] or describe()
@@ -55,7 +58,7 @@ def _has(module: str) -> bool:
 
 
 def _adopt(script: Path, bin_folder: Path) -> None:
-    """The machine's `pip` or `pytest` would run in the machine's Python, and never see this side's packages."""
+    """Wrap one of the machine's scripts, such as `pip` or `pytest`, so that it runs in this side's Python."""
     shim = bin_folder / script.name
     try:
         with script.open("rb") as file:
@@ -70,7 +73,7 @@ def _adopt(script: Path, bin_folder: Path) -> None:
 
 
 def _adopt_asv(bin_folder: Path) -> None:
-    """An asv that has a Python of its own, as from pipx, would take that one for the `existing` environment."""
+    """Wrap an asv that has its own Python, as from pipx, so that its `existing` environment is this side's."""
     shim, script = bin_folder / "asv", shutil.which("asv")
     if script and not shim.exists() and (packages := _packages_of_asv(Path(script).resolve())):
         words = {"packages": packages, "python": str(bin_folder / "python"), "script": script}
@@ -79,7 +82,7 @@ def _adopt_asv(bin_folder: Path) -> None:
 
 
 def _packages_of_asv(script: Path) -> str | None:
-    """Asks the Python on the script's first line, or else the one beside it, as pyenv has it."""
+    """Find asv's site-packages by asking the Python in its shebang, or else the one beside it, as with pyenv."""
     question = "import importlib.util as u; print(u.find_spec('asv').submodule_search_locations[0])"
     with suppress(OSError, subprocess.CalledProcessError):
         with script.open(errors="replace") as file:

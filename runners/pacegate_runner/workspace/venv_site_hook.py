@@ -1,4 +1,4 @@
-"""Copied into a side's Python environment, where it puts the machine's packages under the side's own at start-up."""
+"""A start-up hook, copied into each side's environment, that adds the machine's packages after the side's own."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def apply(folders: list[str], moved: dict[str, str]) -> None:
 
 
 def _redirect(old: str, new: str, spared: tuple[str, ...]) -> None:
-    """Or else a project that is installed editable on the machine would be measured against itself."""
+    """Rewrite import paths from `old` to `new`, or an editable install would give both sides the same code."""
 
     def within(path: str, folder: str) -> bool:
         return (path + "/").startswith(folder + "/")

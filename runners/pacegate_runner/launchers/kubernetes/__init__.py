@@ -1,1 +1,1 @@
-"""A Kubernetes Job for each build job."""
+"""The Kubernetes launcher, which submits one Kubernetes Job for each Pacegate job."""

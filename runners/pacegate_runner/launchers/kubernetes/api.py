@@ -1,4 +1,4 @@
-"""One namespace of the Kubernetes API, as plain JSON. The official client only finds and refreshes the credentials."""
+"""A plain JSON client for one Kubernetes namespace. The official library only loads and refreshes credentials."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 10
 
 
 class _KnownAs(HTTPAdapter):
-    """For a server whose certificate has another name than its address: kubeconfig's `tls-server-name`."""
+    """Verifies the server's certificate against kubeconfig's `tls-server-name` instead of its address."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class _KnownAs(HTTPAdapter):
 
 class Api:
     def __init__(self, namespace: str | None = None) -> None:
-        """By KUBECONFIG, or else by the service account of the pod that this is in, or else by ~/.kube/config."""
+        """Load credentials from KUBECONFIG, or else from this pod's service account, or else from ~/.kube/config."""
         try:
             from kubernetes import client, config
         except ImportError:

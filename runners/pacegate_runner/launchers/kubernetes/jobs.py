@@ -1,4 +1,4 @@
-"""Submits, finds and removes a launcher's Jobs, and the Secrets that carry their orders."""
+"""Submits, lists and removes a launcher's Kubernetes Jobs, and the Secrets that carry their handoff files."""
 
 from pacegate_runner.launchers.cluster import Alive, ClusterError, ClusterRequest, Lost, Names, Standing
 from pacegate_runner.launchers.handoff import ClaimedJob
@@ -23,10 +23,10 @@ class Kubernetes:
         self._api.create("secrets", manifests.secret(metadata, request))
         job = self._api.create("jobs", self._blueprint.job(metadata, request))
         owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"]}
-        self._api.patch("secrets", name, {"metadata": {"ownerReferences": [owner]}})  # whoever deletes the Job
+        self._api.patch("secrets", name, {"metadata": {"ownerReferences": [owner]}})  # deleted along with the Job
 
     def survey(self) -> dict[ClaimedJob, Standing]:
-        # Pods before Jobs: by the time that a pod is gone, its Job says why.
+        # List pods before Jobs: once a pod is gone, its Job already says why.
         pods, jobs, secrets = map(self._own, ("pods", "jobs", "secrets"))
         found: dict[str, Standing] = dict.fromkeys(secrets, Lost("Kubernetes has no record of it"))
         for name, job in jobs.items():

@@ -1,4 +1,4 @@
-"""The Job and the Secret that are made for a build job."""
+"""Builds the manifests of the Kubernetes Job and Secret for one job, from the operator's pod template."""
 
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE
 from pacegate_runner.launchers.kubernetes.api import Json
 from pacegate_runner.workspace.mounts import SHARED_MEMORY
 
-RUNNER = "runner"  # the container
+RUNNER = "runner"  # the name of the runner's container
 OWNER_LABEL = "pacegate-launcher"
 NAME_LABEL = "pacegate-allocation"
 GPU_LABEL = "nvidia.com/gpu.product"
-_PREFIX = "/opt/pacegate"  # in the runner image: a Python with Pacegate, and git, that need nothing else but libc
+_PREFIX = "/opt/pacegate"  # in the runner image: Python, Pacegate and git, which need only libc
 _ORDERS = "/run/pacegate"
-_KEPT_SECONDS = 24 * 3600  # for a launcher that never comes back
+_KEPT_SECONDS = 24 * 3600  # after this Kubernetes deletes a finished Job, in case the launcher is gone
 
 _Mapping = dict[str, JsonValue] | None
 _Mappings = list[dict[str, JsonValue]] | None
@@ -48,7 +48,7 @@ class _Metadata(BaseModel):
 
 
 class _Template(BaseModel):
-    """The parts that a job's pod adds to. The API server checks the rest."""
+    """Validates the parts of a pod template that the launcher adds to. The API server checks the rest."""
 
     metadata: _Metadata | None = None
     spec: _Spec
@@ -73,7 +73,7 @@ def read_template(path: Path) -> Json:
 
 @dataclass(frozen=True)
 class JobTemplate:
-    """The operator's part of every pod."""
+    """The operator's settings for every pod, from which each Job's manifest is built."""
 
     runner_image: str
     template: Json = field(default_factory=dict)
@@ -137,7 +137,7 @@ def secret(metadata: Json, request: ClusterRequest) -> Json:
 
 
 def _share_memory(pod: Json, runner: Json, size: int | None) -> None:
-    """A pod's own 64 MB are too few for a data loader or NCCL. Without a size, its memory limit is the bound."""
+    """Mount a larger /dev/shm, as 64 MB is too little for data loaders and NCCL. The pod's memory limit caps it."""
     if size or all(each.get("mountPath") != str(SHARED_MEMORY) for each in runner["volumeMounts"]):
         memory = {"medium": "Memory"} | ({"sizeLimit": str(size)} if size else {})
         _mount(pod, runner, "pacegate-shm", str(SHARED_MEMORY), {"emptyDir": memory})

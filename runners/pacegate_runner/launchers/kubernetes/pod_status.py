@@ -1,4 +1,4 @@
-"""Reads how a job stands from what Kubernetes says of its pod."""
+"""Translates the status of a Kubernetes pod or Job into the state of an allocation: Alive, Lost or Failed."""
 
 from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Standing, last_line
 from pacegate_runner.launchers.kubernetes.api import Json
@@ -30,7 +30,7 @@ def of_pod(pod: Json) -> Standing:
     if status["phase"] == "Failed" and "reason" in status:  # its deadline, or a limit on its storage
         return Lost(f"its node ended it ({status['reason']}): {status.get('message', '')}")
     containers = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
-    containers.sort(key=lambda each: each["name"] != RUNNER)  # its end ends the sidecars too
+    containers.sort(key=lambda each: each["name"] != RUNNER)  # the runner first, since its exit also ends the sidecars
     if trouble := next(filter(None, map(_trouble, containers)), None):
         return trouble
     if any(each["name"] == RUNNER and "running" in each["state"] for each in containers):
@@ -41,7 +41,7 @@ def of_pod(pod: Json) -> Standing:
 
 
 def of_job_without_pod(job: Json) -> Standing | None:
-    """None if it has not had one yet."""
+    """Return the state of a Job that has no pod, or None if it is still waiting for its first."""
     if failure := _condition(job, "Failed") or _condition(job, "FailureTarget"):
         return _DISRUPTED if failure.get("reason") == "PodFailurePolicy" else _DELETED
     if _condition(job, "Complete"):
