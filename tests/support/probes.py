@@ -1,4 +1,4 @@
-"""What the tests of bubblewrap and of Podman both ask of a job."""
+"""Checks that the bubblewrap and Podman tests share."""
 
 import subprocess
 import sys
@@ -40,7 +40,7 @@ def new_mark():
 
 
 def check_that_the_gate_works(workshop, monkeypatch, **keys):
-    """A loop of one thread must rally, and one with a daemon must be frozen with it."""
+    """A single-threaded loop must take turns unpaused, and one with a daemon must be frozen with the daemon."""
     mark, states, turn = new_mark(), [], BenchmarkProcess.turn
 
     def watched_turn(player, name, *arguments):

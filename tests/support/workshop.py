@@ -1,4 +1,4 @@
-"""Jobs on a machine of the test's choosing, from a stand-in GitHub, with no service in between."""
+"""Runs jobs from a stand-in GitHub directly on a Machine, without the service."""
 
 from dataclasses import dataclass, replace
 

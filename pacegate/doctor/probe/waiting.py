@@ -45,7 +45,7 @@ class Waiter:
             waited = (self.clock() - start).total_seconds()
 
     def until(self, what: str, read: Callable[[], T | None], within: timedelta = LAG_ALLOWANCE) -> T:
-        """Return the first truthy result of `read`. Raises `Differs` after `within`, the time the service would wait."""
+        """Return the first truthy result of `read`. Raises `Differs` after `within`, the service's own limit."""
         outage = None
         for waited in self.attempts(within):
             try:

@@ -64,7 +64,7 @@ def _files(program: str, view: Mounts) -> Iterator[str]:
     for link in links:
         yield from ("--symlink", str(link.readlink()), str(link))
     for mount in sorted(view.mounts, key=lambda mount: mount.target):
-        if not any(mount.target.parts[:2] == link.parts for link in links):  # otherwise it is also mounted at its real path
+        if not any(mount.target.parts[:2] == link.parts for link in links):  # also mounted at its real path
             yield from ("--dir", str(mount.target.parent))  # or only the runner's user could traverse it
             yield from ("--bind" if mount.is_writable else "--ro-bind", str(mount.source), str(mount.target))
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # tmpfs, which the memory limit would not count

@@ -17,7 +17,7 @@ _INHERITED = (
     *("PATH", "TZ", "USER", "LD_LIBRARY_PATH", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "PIP_*", "*_proxy", "*_PROXY"),
     *("CUDA_*", "NVIDIA_*", "NCCL_*", "OMP_*", "MKL_*", "OPENBLAS_*"),
 )
-_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # withheld even if they match above, as NVIDIA_API_KEY does
+_CREDENTIALS = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")  # always withheld, such as NVIDIA_API_KEY
 
 
 @dataclass(frozen=True)

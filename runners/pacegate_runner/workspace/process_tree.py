@@ -50,7 +50,7 @@ class ProcessTree:
                     self._strays.append(process)
 
     def members(self) -> set[int]:
-        """Return the members' pids. The tree is running, so a process that is being forked or orphaned may be missed."""
+        """Return the members' pids. The tree is running, so one that is being forked or orphaned may be missed."""
         found, generation = set[int](), self._eldest()
         while generation:
             found |= generation

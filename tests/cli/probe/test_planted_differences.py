@@ -1,4 +1,4 @@
-"""For each assumption that the probe checks, a stand-in that breaks it, and the words in which the probe says so."""
+"""For each assumption that the probe checks: a stand-in that breaks it, and the message that the probe must give."""
 
 import json
 from datetime import timedelta
@@ -37,7 +37,7 @@ def refusing(pattern, status, message="No"):
 
 
 def ignoring(pattern):
-    """It answers that it did."""
+    """Makes the stand-in report success for a request without acting on it."""
     return refusing(pattern, 200)
 
 

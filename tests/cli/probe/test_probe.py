@@ -199,7 +199,7 @@ def test_it_tells_which_bypass_fields_are_left_out(make_site, token_of, words):
 
 @pytest.mark.parametrize(("is_prompt", "only"), [(True, None), (False, None), (False, TO_A_COMMENT)])
 def test_a_running_service_leaves_the_probes_pull_requests_alone(make_scene, is_prompt, only):
-    """Also one that first sees them merged or closed, when their base branch and its config are gone."""
+    """This includes a service that first sees them merged or closed, after their base branch and config are gone."""
     scene = make_scene(configured(jobs={"unit": {"run": "true"}}, merge={}, welcome="Hello"))
     site = Site(scene.world, scene.harness.clock)
     before, served = site.state(), []

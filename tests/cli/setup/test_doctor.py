@@ -1,4 +1,4 @@
-"""Each fault that the doctor knows, made in the playground."""
+"""Each fault that doctor detects, reproduced against the stand-in GitHub."""
 
 import json
 

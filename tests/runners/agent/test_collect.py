@@ -1,4 +1,4 @@
-"""What a real runner takes from a job and hands to the next: reports, outputs, artifacts, and no secret."""
+"""What a real runner collects from a job (reports, outputs and artifacts), and that it masks secrets in them."""
 
 import base64
 import io

@@ -230,7 +230,7 @@ def test_a_drain_ends_at_its_timeout():
     taker = NeverDone()
     shift = PollLoop(drain_seconds=60, clock=lambda: taker.now)
     shift.work(taker)
-    assert taker.left_at == 120  # wound down at 40, and this is the first look after 100
+    assert taker.left_at == 120  # draining began at 40, and this is the first poll after 100
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What Slurm and Kubernetes document, and a test cluster cannot be made to say."""
+"""Documented Slurm and Kubernetes responses that a test cluster cannot be made to give."""
 
 import json
 import ssl
@@ -22,7 +22,7 @@ NAME = Names("test").name(ClaimedJob(1, 1))
 
 @pytest.fixture
 def survey(tmp_path, monkeypatch):
-    """With a shell command in the place of squeue."""
+    """Lists the allocations, with a shell command in place of squeue."""
 
     def run(command):
         (write_files(tmp_path, {"squeue": f"#!/bin/sh\n{command}"}) / "squeue").chmod(0o755)

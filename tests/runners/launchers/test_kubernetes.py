@@ -1,4 +1,4 @@
-"""The launcher against a real API server and Job controller. Starting them is dear, so one test has several acts."""
+"""The launcher against a real API server and Job controller. They start slowly, so one test has several stages."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""What a real cluster cannot be made to do on cue, with a cluster that only keeps a list."""
+"""Launcher failures that a real cluster cannot produce on demand, tested with an in-memory cluster."""
 
 import sys
 import threading

@@ -1,4 +1,4 @@
-"""The launcher against a real Slurm. Starting it is dear, so one test has several acts."""
+"""The launcher against a real Slurm. It starts slowly, so one test has several stages."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""A stranger's jobs misbehave one after another on one runner, from the pull request to its checks."""
+"""Untrusted jobs that misbehave one after another on one runner, tested from the pull request to its checks."""
 
 import pytest
 

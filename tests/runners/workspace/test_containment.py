@@ -27,7 +27,7 @@ MB = 2**20
 
 
 def test_a_job_finds_only_what_it_is_granted(workshop, tmp_path, monkeypatch):
-    """All of it lies in a granted folder, which is the hardest case."""
+    """Every private path is inside a mounted folder, which is the hardest case."""
     planted = ("token", "home/.netrc", "cache/mirror", "service/pacegate.db", "home/data/granted", "granted")
     write_files(tmp_path, {name: f"planted {name}\n" for name in planted})
     tmp_path.chmod(0o755)

@@ -1,4 +1,4 @@
-"""What a stranger's job reaches, and which passwords it gets.
+"""What an untrusted job can reach, and which passwords it gets.
 
 Every server is the test's own. Any address but loopback exists only in a network namespace that the test has made.
 """

@@ -1,4 +1,4 @@
-"""What the proxy passes between a job and the operator's proxy. That one is the test's own, and answers by itself."""
+"""What the proxy forwards between a job and the operator's proxy, which is a local fake here."""
 
 import socket
 import threading
