@@ -44,54 +44,54 @@ def _option(panel: str | None, metavar: str | None, text: str, *names: str, **ru
 def runner(
     context: typer.Context,
     server: Annotated[str, _option(None, "URL", "The service's address.")],
-    token_file: Annotated[Path | None, _option(None, "FILE", "Default: the variable PACEGATE_RUNNER_TOKEN.")] = None,
-    name: Annotated[str | None, _option(None, "TEXT", "Default: the host's name, or slurm, or kubernetes.")] = None,
+    token_file: Annotated[Path | None, _option(None, "FILE", "The token. Default: $PACEGATE_RUNNER_TOKEN.")] = None,
+    name: Annotated[str | None, _option(None, "TEXT", "Its name. Default: hostname, slurm or kubernetes.")] = None,
     label: Annotated[Words, _option(None, "WORD", "A word that jobs may ask for in runs_on. Repeatable.")] = None,
     cpu: Annotated[bool, _option(None, None, "Offer the CPU, and hide the GPUs from jobs.", "--cpu")] = False,
     jobs: Annotated[
-        int | None, _option(None, "N", "Jobs at once. Default: one a GPU, 1 on a CPU, 10 on a cluster.", min=1)
+        int | None, _option(None, "N", "Concurrent jobs. Default: one per GPU, 1 on a CPU, 10 on a cluster.", min=1)
     ] = None,
     drain_timeout: Annotated[
         str | None, _option(None, "TIME", "After SIGTERM, how long jobs may take to finish. Default: no limit.")
     ] = None,
     python: Python = None,
-    work_dir: Annotated[Path | None, _option(None, "DIR", "Default: the temporary folder.", file_okay=False)] = None,
+    work_dir: Annotated[Path | None, _option(None, "DIR", "For checkouts. Default: $TMPDIR.", file_okay=False)] = None,
     cache_dir: Annotated[
         Path | None, _option(None, "DIR", "For git mirrors and caches. Default: ~/.cache/pacegate.", file_okay=False)
     ] = None,
     mount: Annotated[list[Path] | None, _option(_SANDBOX, "PATH", "A path that jobs may read. Repeatable.")] = None,
     network: Annotated[Network, _option(_SANDBOX, None, "When jobs have the network.")] = Network.SETUP,
     allow_host: Annotated[
-        Words, _option(_SANDBOX, "HOST[:PORT]", "A private host that strangers' jobs may reach too. Repeatable.")
+        Words, _option(_SANDBOX, "HOST[:PORT]", "A private host that untrusted jobs may also reach. Repeatable.")
     ] = None,
-    memory: Annotated[str | None, _option(_SANDBOX, "SIZE", "The most that a job gets, such as 64G.")] = None,
+    memory: Annotated[str | None, _option(_SANDBOX, "SIZE", "The memory limit of a job, such as 64G.")] = None,
     containers: Annotated[
-        Engine | None, _option(_SANDBOX, None, "What runs images. Default: one that works; on Slurm, none.")
+        Engine | None, _option(_SANDBOX, None, "The container engine. Default: detected; on Slurm, none.")
     ] = None,
     pass_env: Annotated[Words, _option(_SANDBOX, "NAME", "A variable to give jobs. Repeatable.")] = None,
     secret: Annotated[
-        Words, _option(_SANDBOX, "NAME[=@FILE]", "A variable or file for trusted jobs that name it. Repeatable.")
+        Words, _option(_SANDBOX, "NAME[=@FILE]", "A secret for trusted jobs that list it. Repeatable.")
     ] = None,
     allow_unsandboxed: Annotated[
-        bool, _option(_SANDBOX, None, "Take strangers' jobs even without a sandbox.", "--allow-unsandboxed")
+        bool, _option(_SANDBOX, None, "Take untrusted jobs even without a sandbox.", "--allow-unsandboxed")
     ] = False,
     gpus: Annotated[
         Words, _option(_CLUSTER, "8xNAME[=TYPE]", "A kind of node to offer, and its GPU type. Repeatable.")
     ] = None,
     sandboxed_nodes: Annotated[
-        bool, _option(_CLUSTER, None, "Bubblewrap works there, so take strangers' jobs.", "--sandboxed-nodes")
+        bool, _option(_CLUSTER, None, "Take untrusted jobs: the nodes have bubblewrap.", "--sandboxed-nodes")
     ] = False,
     poll: Annotated[str, _option(_CLUSTER, "TIME", "How often to ask the cluster about its jobs.")] = "5s",
     slurm: Annotated[bool, _option(_SLURM, None, "Submit each job to Slurm.", "--slurm")] = False,
-    sbatch: Annotated[Words, _option(_SLURM, "ARGS", "More for sbatch: '-p gpu -A ml'. Repeatable.")] = None,
+    sbatch: Annotated[Words, _option(_SLURM, "ARGS", "Options for sbatch, as '-p gpu -A ml'. Repeatable.")] = None,
     nodes: Annotated[int, _option(_SLURM, "N", "The most nodes that one job may have.", min=1)] = 1,
     shared_dir: Annotated[
-        Path | None, _option(_SLURM, "DIR", "One that the nodes see too. Default: ~/.local/state/pacegate.")
+        Path | None, _option(_SLURM, "DIR", "A folder shared with the nodes. Default: ~/.local/state/pacegate.")
     ] = None,
     kubernetes: Annotated[bool, _option(_KUBERNETES, None, "Submit each job to Kubernetes.", "--kubernetes")] = False,
-    runner_image: Annotated[str | None, _option(_KUBERNETES, "IMAGE", "Has Pacegate in /opt/pacegate.")] = None,
+    runner_image: Annotated[str | None, _option(_KUBERNETES, "IMAGE", "With Pacegate in /opt/pacegate.")] = None,
     namespace: Annotated[str | None, _option(_KUBERNETES, "NAME", "Default: the context's, or the pod's own.")] = None,
-    pod_template: Annotated[Path | None, _option(_KUBERNETES, "FILE", "A Pod that each job's pod builds on.")] = None,
+    pod_template: Annotated[Path | None, _option(_KUBERNETES, "FILE", "A Pod manifest to base jobs' pods on.")] = None,
     gpu_label: Annotated[
         str | None, _option(_KUBERNETES, "KEY", "The node label for a GPU's type. Default: nvidia.com/gpu.product.")
     ] = None,
@@ -111,7 +111,7 @@ def runner(
         name=name or ("slurm" if slurm else "kubernetes" if kubernetes else socket.gethostname()),
         labels=tuple(label or ()),
     )
-    provisions = JobResources(
+    resources = JobResources(
         python=python,
         pass_env=setup.passed_variables(pass_env or ()),
         work_dir=work_dir and work_dir.absolute(),
@@ -127,10 +127,10 @@ def runner(
         allow_unsandboxed=allow_unsandboxed,
         secrets=setup.take_secrets(secret or ()),
     )
-    start_logging(secrets=[identity.token, *provisions.secrets.values(), *PackageSettings(os.environ).passwords])
+    start_logging(secrets=[identity.token, *resources.secrets.values(), *PackageSettings(os.environ).passwords])
     with explained(*setup.PROBLEMS):
         if not slurm and not kubernetes:
-            return setup.work(setup.local_runner(identity, provisions, cpu=cpu, jobs=jobs), drain_seconds)
+            return setup.work(setup.local_runner(identity, resources, cpu=cpu, jobs=jobs), drain_seconds)
         if slurm:
             cluster = setup.slurm(identity, shared_dir, sbatch or ())
         else:
@@ -141,10 +141,10 @@ def runner(
             cpu=cpu,
             nodes=nodes,
             takes_strangers=sandboxed_nodes or allow_unsandboxed,
-            runs_images=kubernetes or provisions.engine != NO_ENGINE,
-            secrets=tuple(provisions.secrets),
+            runs_images=kubernetes or resources.engine != NO_ENGINE,
+            secrets=tuple(resources.secrets),
         )
-        launcher = setup.launcher(identity, provisions, cluster, offers, jobs, poll)
+        launcher = setup.launcher(identity, resources, cluster, offers, jobs, poll)
         return setup.work(launcher, drain_seconds)
 
 
@@ -174,4 +174,4 @@ def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
         job = OneJob(orders)
         on_stop_signal(lambda: threading.Thread(target=job.stop).start())  # this thread may hold a lock that it needs
         if not job.run():
-            fail("It was told to stop", 143)
+            fail("Stopped by a signal", 143)

@@ -31,7 +31,7 @@ from pacegate_runner.workspace.process import JobProblem
 PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
 
 _TOKEN_VARIABLE = "PACEGATE_RUNNER_TOKEN"
-_LAUNCHERS_JOBS = 10
+_DEFAULT_CLUSTER_JOBS = 10
 _LONGEST_POLL_SECONDS = 20  # heartbeats are sent after each poll
 
 log = structlog.get_logger()
@@ -105,21 +105,23 @@ def drain_seconds(text: str | None) -> float:
     return 0 if text in ("0", "0s") else parsed("--drain-timeout", duration, text).total_seconds()
 
 
-def local_runner(identity: Identity, provisions: JobResources, *, cpu: bool, jobs: int | None) -> Runner:
-    cache_dir = provisions.cache_dir or _own_folder("XDG_CACHE_HOME", ".cache")
-    machine = replace(provisions, cache_dir=cache_dir).machine(() if cpu else find_gpus())
+def local_runner(identity: Identity, resources: JobResources, *, cpu: bool, jobs: int | None) -> Runner:
+    cache_dir = resources.cache_dir or _own_folder("XDG_CACHE_HOME", ".cache")
+    machine = replace(resources, cache_dir=cache_dir).machine(() if cpu else find_gpus())
     runner = Runner(
         Client(identity.server, identity.token),
         machine,
         name=identity.name,
         labels=identity.labels,
-        work_dir=provisions.work_dir,
-        allow_unsandboxed=provisions.allow_unsandboxed,
+        work_dir=resources.work_dir,
+        allow_unsandboxed=resources.allow_unsandboxed,
         jobs=jobs,
     )
     _announce(runner.offers.values(), python=machine.python.executable)
     if not machine.isolation.bubblewrap:
-        takes = "strangers' jobs too, as allowed" if provisions.allow_unsandboxed else "only trusted authors' jobs"
+        takes = (
+            "untrusted jobs too (--allow-unsandboxed)" if resources.allow_unsandboxed else "only trusted authors' jobs"
+        )
         log.warning(f"there is no sandbox, and it takes {takes}", why=machine.isolation.lack)
     return runner
 
@@ -134,8 +136,8 @@ def kubernetes(
 ) -> Cluster:
     if not image:
         fail("--kubernetes needs --runner-image: an image that has Pacegate in /opt/pacegate")
-    blueprint = JobTemplate(image, read_template(template) if template else {}, gpu_label or GPU_LABEL)
-    return Kubernetes(identity.names, Api(namespace), blueprint)
+    job_template = JobTemplate(image, read_template(template) if template else {}, gpu_label or GPU_LABEL)
+    return Kubernetes(identity.names, Api(namespace), job_template)
 
 
 def offers(identity: Identity, gpus: Sequence[str], *, cpu: bool, **terms: Any) -> dict[NodeKind, Offer]:
@@ -149,7 +151,7 @@ def offers(identity: Identity, gpus: Sequence[str], *, cpu: bool, **terms: Any) 
 
 def launcher(
     identity: Identity,
-    provisions: JobResources,
+    resources: JobResources,
     cluster: Cluster,
     offered: Mapping[NodeKind, Offer],
     jobs: int | None,
@@ -157,8 +159,8 @@ def launcher(
 ) -> Launcher:
     if (seconds := parsed("--poll", duration, poll).total_seconds()) > _LONGEST_POLL_SECONDS:
         fail(f"--poll must be at most {_LONGEST_POLL_SECONDS}s, or the jobs' leases would run out")
-    client, most = Client(identity.server, identity.token), jobs or _LAUNCHERS_JOBS
-    made = Launcher(client, cluster, offered, provisions, server=identity.server, jobs=most, poll_seconds=seconds)
+    client, most = Client(identity.server, identity.token), jobs or _DEFAULT_CLUSTER_JOBS
+    made = Launcher(client, cluster, offered, resources, server=identity.server, jobs=most, poll_seconds=seconds)
     _announce(offered.values(), cluster=cluster.title)
     if not any(offer.takes_strangers for offer in offered.values()):
         log.warning("it takes only trusted authors' jobs; pass --sandboxed-nodes if bubblewrap works on the nodes")
@@ -166,9 +168,9 @@ def launcher(
 
 
 def work(taker: JobTaker, seconds_to_drain: float) -> None:
-    shift = PollLoop(seconds_to_drain)
-    on_stop_signal(shift.wind_down)
-    shift.work(taker)
+    poll_loop = PollLoop(seconds_to_drain)
+    on_stop_signal(poll_loop.drain)
+    poll_loop.work(taker)
 
 
 def _announce(offered: Iterable[Offer], **more: str) -> None:

@@ -12,7 +12,7 @@ from pacegate.cli.preparation import service_database
 if TYPE_CHECKING:
     from pacegate_bot.store.runners import RunnerStore
 
-app = typer.Typer(help="Manage runner tokens, where the service's database is.", no_args_is_help=True)
+app = typer.Typer(help="Manage runner tokens. Needs access to the service's database.", no_args_is_help=True)
 
 Patterns = Annotated[
     list[str] | None,
@@ -31,7 +31,7 @@ def _in_words(patterns: Sequence[str]) -> str:
 
 
 @contextmanager
-def _fleet() -> Iterator["RunnerStore"]:
+def _runner_store() -> Iterator["RunnerStore"]:
     from pacegate_bot.model.clock import system_clock
     from pacegate_bot.store.runners import RunnerStore
 
@@ -43,8 +43,8 @@ def _fleet() -> Iterator["RunnerStore"]:
 def create(name: str, patterns: Patterns = None) -> None:
     """Print a new token. It is shown only this once; any number of runners may share it."""
     repositories = _read(patterns)
-    with _fleet() as fleet:
-        typer.echo(fleet.create_token(name, repositories))
+    with _runner_store() as store:
+        typer.echo(store.create_token(name, repositories))
 
 
 @app.command()
@@ -57,16 +57,16 @@ def scope(
     if everything == bool(patterns):
         fail("Give either --repository PATTERN or --all.")
     repositories = _read(patterns)
-    with _fleet() as fleet:
-        fleet.scope_token(name, repositories)
+    with _runner_store() as store:
+        store.scope_token(name, repositories)
     typer.echo(f"{name} serves {_in_words(repositories)}.")
 
 
 @app.command("list")
 def list_tokens() -> None:
     """List the tokens by name."""
-    with _fleet() as fleet:
-        for token in fleet.tokens():
+    with _runner_store() as store:
+        for token in store.tokens():
             state = f"revoked {token.revoked_at:%Y-%m-%d}" if token.revoked_at else "valid"
             typer.echo(f"{token.name}\tcreated {token.created_at:%Y-%m-%d}\t{state}\t{_in_words(token.repositories)}")
 
@@ -74,6 +74,6 @@ def list_tokens() -> None:
 @app.command()
 def revoke(name: str) -> None:
     """Refuse this token from now on, and give its runners' jobs to others."""
-    with _fleet() as fleet:
-        fleet.revoke_token(name)
+    with _runner_store() as store:
+        store.revoke_token(name)
     typer.echo(f"Revoked {name}.")

@@ -20,7 +20,7 @@ def check_app(app: App, settings: Settings) -> Iterator[Diagnosis]:
     page = page_of(app, settings)
     yield ok("credentials", f"the App {app.slug}, of {app.owner}")
     if settings.client_id and app.client_id and settings.client_id != app.client_id:
-        yield failure("credentials", "PACEGATE_CLIENT_ID is another App's", f"Set it to {app.client_id}.")
+        yield failure("credentials", "PACEGATE_CLIENT_ID belongs to another App", f"Set it to {app.client_id}.")
     if missing := lacking(needed(for_organization=app.owned_by_organization, merges=False), app.permissions):
         yield failure("permissions", f"the App lacks {listed(missing)}", f"Grant that at {page}/permissions")
     else:
@@ -48,32 +48,32 @@ def check_installations(app: App, installations: Sequence[InstallationInfo], set
             yield ok("installation", f"on {each.account}, with the permissions accepted")
 
 
-def check_webhook(inspector: GitHubDiagnostics, app: App, settings: Settings) -> Iterator[Diagnosis]:
+def check_webhook(diagnostics: GitHubDiagnostics, app: App, settings: Settings) -> Iterator[Diagnosis]:
     page, wanted = page_of(app, settings), settings.public_url and f"{settings.public_url}/webhook"
     if settings.poll:
         yield skipped("events", "the service polls, and needs no webhook")
         return
-    if (webhook := inspector.webhook()) is None:
+    if (webhook := diagnostics.webhook()) is None:
         yield failure("events", "the App has no webhook", f"Turn it on at {page}, or set PACEGATE_POLL=true.")
         return
     if missing := sorted(set(events_of(each for each in EVERYTHING if each.is_in(app.permissions))) - set(app.events)):
         yield failure("events", f"the App is not subscribed to {listed(missing)}", f"Subscribe at {page}/permissions")
     else:
-        yield ok("events", "subscribed to all that its permissions call for")
+        yield ok("events", "subscribed to all events that its permissions allow")
     if not webhook.has_secret:
         yield failure("webhook", "it has no secret, so it is refused", f"Enter PACEGATE_WEBHOOK_SECRET at {page}")
     if wanted and webhook.url != wanted:
         yield warning("webhook", f"it goes to {webhook.url}", f"Unless that is a relay, enter {wanted} at {page}")
-    yield _judge(inspector.deliveries(), webhook.url, page)
+    yield _check_deliveries(diagnostics.deliveries(), webhook.url, page)
 
 
-def _judge(deliveries: Sequence[PastDelivery], url: str, page: str) -> Diagnosis:
+def _check_deliveries(deliveries: Sequence[PastDelivery], url: str, page: str) -> Diagnosis:
     """Check the latest delivery. A new App's first events are ignored, since they precede the service's start."""
     if not deliveries or all(each.event in _BEFORE_THE_START and each.code not in (202, 401) for each in deliveries):
         return warning("deliveries", "none has arrived yet", "With the service running, comment on an issue or push.")
     latest, lost = deliveries[0], sum(not each.arrived for each in deliveries)
     if latest.arrived:
-        earlier = f"; {lost} of the last {len(deliveries)} did not, which sweeps make up for" if lost else ""
+        earlier = f"; {lost} of the last {len(deliveries)} did not, but sweeps find those changes" if lost else ""
         return ok("deliveries", f"the latest arrived at {latest.at:%Y-%m-%d %H:%M} UTC{earlier}")
     remedies = {
         401: f"The secrets differ. Enter the value of PACEGATE_WEBHOOK_SECRET at {page}",

@@ -42,4 +42,4 @@ def guarded(check: str, findings: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
     try:
         yield from findings
     except GitHubError as error:
-        yield failure(check, f"GitHub did not tell: {in_words(error)}", "Mend any failure above, and run this again.")
+        yield failure(check, f"GitHub's API failed: {in_words(error)}", "Fix any failure above, and run this again.")

@@ -27,19 +27,19 @@ def check_settings_file() -> Iterator[Diagnosis]:
     known = {name.lower() for name in variables()}
     for name in sorted(settings_file.read().keys() - variables()):
         if match := nearest(name, known, cutoff=0.9):
-            yield warning("settings", f"{name} in that file is no setting", f"Did you mean {match.upper()}?")
+            yield warning("settings", f"{name} in that file is not a setting", f"Did you mean {match.upper()}?")
 
 
-def check_work(checkup: StoreDiagnostics) -> Iterator[Diagnosis]:
-    yield ok("database", f"{checkup.kind}, with the current schema")
-    if not checkup.has_worker:
-        yield failure("worker", "none has used this database for a minute", "Start `pacegate serve`.")
-    elif checkup.overdue:
-        late = f"the work on {counted(checkup.overdue, 'pull request')} is over ten minutes late"
+def check_work(store: StoreDiagnostics) -> Iterator[Diagnosis]:
+    yield ok("database", f"{store.kind}, with the current schema")
+    if not store.has_worker:
+        yield failure("worker", "no worker has used this database in the last minute", "Start `pacegate serve`.")
+    elif store.overdue:
+        late = f"the work on {counted(store.overdue, 'pull request')} is over ten minutes late"
         yield warning("worker", late, "Read the service's log. If it is only busy, add a `pacegate worker`.")
     else:
         yield ok("worker", "running, and up to date")
-    for where, error in checkup.failing[:5]:
+    for where, error in store.failing[:5]:
         remedy = "It is tried again by itself once the cause is gone. The service's log has more."
         yield failure("work", f"{where} keeps failing: {error[:300]}", remedy)
 
@@ -57,26 +57,26 @@ def check_address(settings: Settings) -> Iterator[Diagnosis]:
     yield warning("address", f"{settings.public_url} {fault}", remedy) if fault else ok("address", settings.public_url)
 
 
-def check_runners(checkup: StoreDiagnostics) -> Iterator[Diagnosis]:
-    online = listed(sorted({f"{each.name} ({each.device})" for each in checkup.online}))
-    if checkup.unfit_jobs:
-        waiting = f"{counted(checkup.unfit_jobs, 'waiting job')} can run on none of those online: {online or 'nobody'}"
+def check_runners(store: StoreDiagnostics) -> Iterator[Diagnosis]:
+    online = listed(sorted({f"{each.name} ({each.device})" for each in store.online}))
+    if store.unfit_jobs:
+        waiting = f"{counted(store.unfit_jobs, 'waiting job')} can run on none of those online: {online or 'nobody'}"
         yield failure("runners", waiting, f"{_START_A_RUNNER} Each job's check says what it asks for.")
     else:
-        yield ok("runners", online) if online else warning("runners", "none is online to run jobs", _START_A_RUNNER)
+        yield ok("runners", online) if online else warning("runners", "no runner is online", _START_A_RUNNER)
 
 
-def check_sandbox(checkup: StoreDiagnostics | None) -> Iterator[Diagnosis]:
+def check_sandbox(store: StoreDiagnostics | None) -> Iterator[Diagnosis]:
     """Check that untrusted jobs can run, from the online runners' offers, or else by trying bubblewrap here."""
-    online = checkup.online if checkup else []
+    online = store.online if store else []
     if bare := sorted({each.name for each in online if not each.takes_strangers}):
         remedy = (
-            "Install bubblewrap there; the runner says at its start what it lacks. On a cluster: --sandboxed-nodes."
+            "Install bubblewrap there; the runner logs at start-up what is missing. On a cluster: --sandboxed-nodes."
         )
-        yield warning("sandbox", f"strangers' jobs are refused by {listed(bare)}", remedy)
+        yield warning("sandbox", f"untrusted jobs are refused by {listed(bare)}", remedy)
     elif online:
-        yield ok("sandbox", "every runner takes strangers' jobs")
-    elif lack := bubblewrap.find()[1]:
-        yield warning("sandbox", "a runner on this machine would refuse strangers' jobs", f"{lack}.")
+        yield ok("sandbox", "every runner takes untrusted jobs")
+    elif problem := bubblewrap.find()[1]:
+        yield warning("sandbox", "a runner on this machine would refuse untrusted jobs", f"{problem}.")
     else:
         yield ok("sandbox", "bubblewrap works on this machine")

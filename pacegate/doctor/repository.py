@@ -44,16 +44,16 @@ def check_repository(
     else:
         yield ok("config", f"valid, with {counted(len(config.all_jobs), 'job')}")
     if is_fine_grained and served.repository.private and not config.checks.ignores_all:
-        remedy = 'Use an App or a classic token, or do without other CI: `checks: {ignore: ["*"]}`.'
+        remedy = 'Use an App or a classic token, or ignore external CI: `checks: {ignore: ["*"]}`.'
         yield failure("permissions", "a fine-grained token cannot read checks here, so nothing turns green", remedy)
     if granted is not None and config.merge and config.merge.queue == "pacegate" and (gap := lacking(MERGING, granted)):
         remedy = "Grant that on the App's Permissions page, and accept it for the installation."
-        yield (failure if PUSHING in gap else warning)("permissions", f"merging takes {listed(gap)}", remedy)
+        yield (failure if PUSHING in gap else warning)("permissions", f"merging needs {listed(gap)}", remedy)
     demands = {
         name: job.spec(name).model_copy(update={"trusted": True}).demand for name, job in config.all_jobs.items()
     }
     if online and (unfit := [name for name, each in demands.items() if not any(fits(each, one) for one in online)]):
-        yield warning("runners", f"none that is online fits {listed(unfit)}", "Start one that does, or edit `runs_on`.")
+        yield warning("runners", f"no online runner fits {listed(unfit)}", "Start one that does, or edit `runs_on`.")
     yield from guarded("labels", _check_labels(remote, policy))
     yield from guarded(_REQUIRED, _check_required(remote, served.default_branch, config, app_id))
 

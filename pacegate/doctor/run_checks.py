@@ -29,23 +29,23 @@ def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> It
         yield from machine.check_settings_file()
         settings = from_environment()
     except SettingsError as error:
-        yield failure("settings", str(error), "Correct that. No other check can run before.")
+        yield failure("settings", str(error), "Correct that first. The other checks depend on it.")
         return
     try:
         require_recent_git()
     except GitError as error:
         yield failure("git", str(error), "Install a newer git.")
-    checkup = None
+    store = None
     try:
-        if checkup := check_up(settings.database, clock()):
-            yield from machine.check_work(checkup)
+        if store := check_up(settings.database, clock()):
+            yield from machine.check_work(store)
         else:
             yield failure("database", "there is none yet", "`pacegate serve` creates it.")
     except StoreError as error:
-        yield failure("database", str(error), "See to that, or correct DATABASE_URL or PACEGATE_DATA_DIR.")
+        yield failure("database", str(error), "Fix that, or correct DATABASE_URL or PACEGATE_DATA_DIR.")
     yield from machine.check_address(settings)
-    yield from machine.check_runners(checkup) if checkup else [skipped("runners", "only the database knows them")]
-    yield from machine.check_sandbox(checkup)
+    yield from machine.check_runners(store) if store else [skipped("runners", "only the database knows them")]
+    yield from machine.check_sandbox(store)
     try:
         settings.require_credentials()
     except SettingsError as error:
@@ -57,15 +57,15 @@ def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> It
         yield failure("webhook", "the service has no secret for it", str(error))
     github = GitHub(settings, clock, sleep)
     token = settings.github_token and settings.github_token.get_secret_value().strip()
-    yield from _OnGitHub(settings, github, GitHubDiagnostics(github, token or None), checkup, named).findings()
+    yield from _OnGitHub(settings, github, GitHubDiagnostics(github, token or None), store, named).findings()
 
 
 @dataclass(frozen=True)
 class _OnGitHub:
     settings: Settings
     github: GitHub
-    inspector: GitHubDiagnostics
-    checkup: StoreDiagnostics | None
+    diagnostics: GitHubDiagnostics
+    store: StoreDiagnostics | None
     named: Sequence[str]
 
     def findings(self) -> Iterator[Diagnosis]:
@@ -80,22 +80,22 @@ class _OnGitHub:
             yield failure("credentials", f"{self.settings.github_url} cannot be asked: {in_words(error)}", remedy)
 
     def _as_an_app(self) -> Iterator[Diagnosis]:
-        app = self.inspector.app()
+        app = self.diagnostics.app()
         yield from check_app(app, self.settings)
-        yield from guarded("events", check_webhook(self.inspector, app, self.settings))
+        yield from guarded("events", check_webhook(self.diagnostics, app, self.settings))
         yield from guarded("installation", self._installed(app))
 
     def _installed(self, app: App) -> Iterator[Diagnosis]:
-        installations, owners = self.inspector.installations(), self.settings.owner_patterns
+        installations, owners = self.diagnostics.installations(), self.settings.owner_patterns
         yield from check_installations(app, installations, self.settings)
         found = {
             served.repository.full_name.lower(): (served, each.permissions)
             for each in installations
             if not each.is_suspended and covers_some_of(owners, each.account)
-            for served in self.inspector.repositories(each)
+            for served in self.diagnostics.repositories(each)
             if covers(owners, served.repository.full_name)
         }
-        yield from _how_many(len(found), self.named)
+        yield from _check_count(len(found), self.named)
         for name in self.named or sorted(found)[:_MOST_REPOSITORIES]:
             if name.lower() in found:
                 yield from self._of(*found[name.lower()], app_id=app.id)
@@ -105,18 +105,18 @@ class _OnGitHub:
                 )
 
     def _with_a_token(self) -> Iterator[Diagnosis]:
-        login, scopes = self.inspector.user()
+        login, scopes = self.diagnostics.user()
         yield ok("credentials", f"a token of {login}")
         yield from _check_scopes(scopes) if scopes is not None else ()
         if not self.settings.poll:
             remedy = "Look at Settings, Webhooks, Recent Deliveries in the repository or the organisation."
             yield skipped("events", "only an App's events and deliveries are checked", remedy)
         spelt_out = (each for each in self.settings.owner_patterns if "/" in each and "*" not in each)
-        known = sorted({name.lower() for name in (*spelt_out, *(self.checkup.known if self.checkup else ()))})
-        yield from _how_many(len(known), self.named)
+        known = sorted({name.lower() for name in (*spelt_out, *(self.store.known if self.store else ()))})
+        yield from _check_count(len(known), self.named)
         for name in self.named or known[:_MOST_REPOSITORIES]:
             try:
-                yield from self._of(self.inspector.repository(name), is_fine_grained=scopes is None)
+                yield from self._of(self.diagnostics.repository(name), is_fine_grained=scopes is None)
             except Refused as refusal:
                 yield failure("permissions", f"{name}: {refusal.reason}", "Check the name, and the token's access.")
 
@@ -127,7 +127,7 @@ class _OnGitHub:
         app_id: int | None = None,
         is_fine_grained: bool = False,
     ) -> Iterator[Diagnosis]:
-        remote, online = self.github.at(served.repository), self.checkup.online if self.checkup else ()
+        remote, online = self.github.at(served.repository), self.store.online if self.store else ()
         for finding in guarded("config", check_repository(remote, served, app_id, granted, online, is_fine_grained)):
             yield replace(finding, repository=served.repository.full_name)
 
@@ -142,7 +142,7 @@ def _check_scopes(scopes: set[str]) -> Iterator[Diagnosis]:
         yield warning("permissions", "it cannot merge a change to .github/workflows", remedy)
 
 
-def _how_many(count: int, named: Sequence[str]) -> Iterator[Diagnosis]:
+def _check_count(count: int, named: Sequence[str]) -> Iterator[Diagnosis]:
     remedy = "`pacegate doctor OWNER/NAME` checks one by name."
     if not named and count > _MOST_REPOSITORIES:
         yield skipped("repositories", f"only {_MOST_REPOSITORIES} of {count} are checked", remedy)

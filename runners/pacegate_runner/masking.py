@@ -14,7 +14,7 @@ MessageT = TypeVar("MessageT", bound=Message)
 
 MASK = "***"
 
-_TELLING_LINE = 8  # characters; shorter lines of a multi-line secret, such as `}`, are not masked
+_SHORTEST_MASKED = 8  # characters; shorter lines of a multi-line secret, such as `}`, are not masked
 
 
 class Masks:
@@ -72,8 +72,8 @@ def _forms(secret: str) -> Iterator[str]:
     secret = secret.strip()
     raw = secret.encode(errors="replace")
     yield from (secret, json.dumps(secret)[1:-1], quote(raw, safe=""))
-    yield from (line.strip() for line in secret.splitlines() if len(line.strip()) >= _TELLING_LINE)
+    yield from (line.strip() for line in secret.splitlines() if len(line.strip()) >= _SHORTEST_MASKED)
     # Base64 at each of the three alignments, since in an Authorization header the user name shifts the encoding.
-    for shift in range(3) if len(raw) >= _TELLING_LINE else ():
+    for shift in range(3) if len(raw) >= _SHORTEST_MASKED else ():
         aligned = raw[shift:]
         yield base64.b64encode(aligned[: len(aligned) // 3 * 3]).decode()

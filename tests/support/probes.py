@@ -58,7 +58,7 @@ def check_that_the_gate_works(workshop, monkeypatch, **keys):
     assert done.problem is None, done.log
     assert {each.name: round(each.change, 6) for each in done.result.metrics} == {"alone": -0.5, "with-daemon": 0}
     sides = [line.split()[2] for line in sorted(done.lines) if line.startswith("step ")]
-    assert sum(one != other for one, other in pairwise(sides)) > 25, "there was no rally"
+    assert sum(one != other for one, other in pairwise(sides)) > 25, "the sides did not take turns"
     assert set(states) == {"stopped"}
     assert len(states) == 4 * 6 * done.result.pairs  # two benchmarks and two daemons, before each of six turns
     assert marked(mark) == []

@@ -53,14 +53,14 @@ class Workshop:
         return Remote(self.url, local_objects=() if fetches else (objects,))
 
     def run(self, run=None, *, sandboxed=True, is_pull=True, variables=(), **keys):
-        options = {name: keys.pop(name) for name in ("furnish",) if name in keys}
+        options = {name: keys.pop(name) for name in ("after_checkout",) if name in keys}
         spec, said = JobSpec(name="job", run=run, **keys), []
-        watch = Watchdog(said.append, spec.timeout_seconds)
+        watchdog = Watchdog(said.append, spec.timeout_seconds)
         isolation = self.machine.isolation if sandboxed else replace(self.machine.isolation, bubblewrap=None)
         machine = replace(self.machine, isolation=isolation)
         variables = {"PULL_BASE_REF": "main", "PULL_PULL_SHA": self.head, **spec.env, **dict(variables)}
         with job_folder(self.work_dir) as root:
-            checkouts = Checkouts(self._remote(spec), self.base, self.head, spec, watch)
+            checkouts = Checkouts(self._remote(spec), self.base, self.head, spec, watchdog)
             try:
                 onto = "main" if is_pull else None
                 first, base = prepare_sides(checkouts, spec, root, machine, variables, onto, **options)

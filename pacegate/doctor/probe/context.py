@@ -108,18 +108,22 @@ class Probe:
         pull.node_id = self.pull_until("a new pull request", lambda seen: seen.head_sha == head, pull).node_id
         return pull
 
-    def snapshot_until(self, what: str, holds: Callable[[Snapshot], object]) -> Snapshot:
+    def snapshot_until(self, what: str, condition: Callable[[Snapshot], object]) -> Snapshot:
         number = self.pull.number
-        return self.waiter.until(what, lambda: seen if holds(seen := read_snapshot(self.remote, number)) else None)
+        return self.waiter.until(what, lambda: seen if condition(seen := read_snapshot(self.remote, number)) else None)
 
     def pull_until(
-        self, what: str, holds: Callable[[Pull], object], pull: OwnPull | None = None, within: timedelta = LAG_ALLOWANCE
+        self,
+        what: str,
+        condition: Callable[[Pull], object],
+        pull: OwnPull | None = None,
+        within: timedelta = LAG_ALLOWANCE,
     ) -> Pull:
         number = (pull or self.pull).number
 
         def read() -> Pull | None:
             seen = read_snapshot(self.remote, number).pull
-            return seen if seen and holds(seen) else None
+            return seen if seen and condition(seen) else None
 
         return self.waiter.until(what, read, within)
 

@@ -54,12 +54,10 @@ def comment(probe: Probe) -> str:
 
 
 def label(probe: Probe) -> str:
-    name, writes, recent = probe.scratch.label, probe.writes, ResponseCache(probe.waiter.clock)
+    name, writes, cache = probe.scratch.label, probe.writes, ResponseCache(probe.waiter.clock)
 
     def is_listed() -> bool:
-        return (
-            name in look_up(recent, probe.remote, [Lookup.LABELS], base_ref=None, epoch=0, refresh_labels=True).labels
-        )
+        return name in look_up(cache, probe.remote, [Lookup.LABELS], base_ref=None, epoch=0, refresh_labels=True).labels
 
     def has_event(seen: Snapshot) -> bool:
         return (EventKind.LABELED, probe.login, name) in ((each.kind, each.actor, each.subject) for each in seen.events)
@@ -104,7 +102,7 @@ def check_run(probe: Probe) -> str:
     return "created with an annotation, found by its external id, completed, and recognised as the App's own"
 
 
-def other_ci(probe: Probe) -> str:
+def external_ci(probe: Probe) -> str:
     if withheld := read_commit_checks(probe.remote, probe.pull.head).withheld:
         raise Differs(f"GitHub hides a commit's checks from this credential, which lacks the permission {withheld}")
     return "a commit's checks are readable"
@@ -116,8 +114,8 @@ def review(probe: Probe) -> str:
     fields = {"commit_id": pull.head, "event": "COMMENT", "body": "A review of the probe.", "comments": [inline]}
     probe.remote.write("POST", f"pulls/{pull.number}/reviews", fields, guard=probe.waiter.guard)
     seen = probe.snapshot_until("the review", lambda seen: Medium.INLINE in (each.medium for each in seen.comments))
-    remarks = [each for each in seen.comments if each.medium in (Medium.REVIEW, Medium.INLINE)]
-    own = [each for each in remarks if each.body in (fields["body"], inline["body"])]
+    comments = [each for each in seen.comments if each.medium in (Medium.REVIEW, Medium.INLINE)]
+    own = [each for each in comments if each.body in (fields["body"], inline["body"])]
     probe.review_id = next((each.node_id for each in own if each.medium is Medium.REVIEW), None)
     if [each.reviewed_sha for each in own] != [pull.head] * 2:
         raise Differs("the review or its inline comment does not name the commit that was reviewed")

@@ -13,7 +13,7 @@ from pacegate_bot.merge_queue.speculator import BASES
 from pacegate_runner.figures import span
 from pacegate_runner.git import ACCESS_REFUSED, GitError
 
-TOKEN_PATIENCE = timedelta(seconds=30)  # as long as a runner waits; the service waits longer
+TOKEN_TIMEOUT = timedelta(seconds=30)  # as long as a runner waits; the service waits longer
 
 
 def is_access_refused(error: Exception) -> bool:
@@ -35,7 +35,7 @@ def _new_token(probe: Probe, use: Callable[[str], object]) -> tuple[str, str]:
     probe.require_app()
     token, last = probe.remote.credentials.checkout_token(probe.remote.repository) or "", ""
     probe.redactor.hide(token)
-    for waited in probe.waiter.attempts(TOKEN_PATIENCE):
+    for waited in probe.waiter.attempts(TOKEN_TIMEOUT):
         try:
             use(token)
         except (Refused, GitError) as error:
@@ -44,7 +44,7 @@ def _new_token(probe: Probe, use: Callable[[str], object]) -> tuple[str, str]:
             last = probe.quote(error)
         else:
             return token, Measured(f"works after {waited:.1f} s; until then {last}") if waited else "works at once"
-    raise Differs(f"still refused after {span(TOKEN_PATIENCE.total_seconds())}: {last}")
+    raise Differs(f"still refused after {span(TOKEN_TIMEOUT.total_seconds())}: {last}")
 
 
 def read_only_token(probe: Probe) -> str:

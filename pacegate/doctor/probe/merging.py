@@ -21,7 +21,7 @@ _HEAD_MOVED = 409
 _LONGEST_RETRIES = timedelta(hours=1)  # an upper bound; the service's retry policy ends them much sooner
 
 
-def _patience(reason: str) -> float:
+def _retry_seconds(reason: str) -> float:
     """Return for how many seconds the service retries a merge that is refused with this reason."""
     start = last_attempt = datetime.fromtimestamp(0, UTC)
     retry = Retry.after(None, reason, start)
@@ -56,7 +56,7 @@ def _merge(probe: Probe, pull: OwnPull, sha: str, method: Method) -> _Call:
             call.tip, call.is_answer_wrong = seen.merge_commit, True
             return call
         is_pinned = isinstance(failure, Refused) and failure.status == _HEAD_MOVED and sha != pull.head
-        if is_pinned or call.seconds >= _patience(str(failure)):
+        if is_pinned or call.seconds >= _retry_seconds(str(failure)):
             break
     if isinstance(failure, Unavailable):
         raise failure

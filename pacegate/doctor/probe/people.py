@@ -21,10 +21,10 @@ def access(probe: Probe) -> str:
     try:
         roles = read_roles(probe.remote, [*writers, NOBODY])
     except QueryFailed as error:
-        return Measured(f"GraphQL tells no roles, so Pacegate lists every collaborator instead: {probe.quote(error)}")
+        return Measured(f"GraphQL returns no roles, so Pacegate lists every collaborator instead: {probe.quote(error)}")
     if roles != writers | {NOBODY: Access.NONE}:
         raise Differs("GraphQL gives other roles than REST")
-    return f"REST and GraphQL agree on {counted(len(writers), 'collaborator')}, and on a login that is nobody's"
+    return f"REST and GraphQL agree on {counted(len(writers), 'collaborator')}, and on a nonexistent login"
 
 
 def _listed_role(permissions: dict[str, bool]) -> Access:
@@ -42,7 +42,7 @@ def teams(probe: Probe) -> str:
             f"the search of a team's members leaves {unsettled} of {len(wanted)} logins open, "
             "so Pacegate lists large teams instead, a hundred members a request"
         )
-    return f"a search finds {counted(len(members), 'member')} of a team, as listed, and no login that is nobody's"
+    return f"a search finds {counted(len(members), 'member')} of a team, as listed, and not a nonexistent login"
 
 
 def _team_with_members(probe: Probe) -> tuple[str, frozenset[str]]:

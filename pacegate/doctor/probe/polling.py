@@ -15,13 +15,13 @@ _TRIES = 5  # a list may change meanwhile, and a running service shares the rate
 
 
 def etags(probe: Probe) -> str:
-    costs = [_cost_of_no_news(probe, path) for path in (*LISTS, "commits")]
+    costs = [_cost_when_unchanged(probe, path) for path in (*LISTS, "commits")]
     if None in costs:
-        return Measured("an unchanged list answers 304; the server tells of no rate limit")
+        return Measured("an unchanged list answers 304; the server reports no rate limit")
     return "an unchanged list answers 304, which costs nothing of the hourly limit"
 
 
-def _cost_of_no_news(probe: Probe, path: str) -> int | None:
+def _cost_when_unchanged(probe: Probe, path: str) -> int | None:
     query, fault = {"per_page": 1}, "never answers 304 to its own ETag"
     for _ in range(_TRIES):
         first = probe.remote.get(path, query)
@@ -60,11 +60,11 @@ def sweep(probe: Probe) -> str:
     def agrees() -> bool:
         seen = read_snapshot(probe.remote, number)
         summaries = read_sweep(probe.remote, seen.taken_at - timedelta(minutes=1)).summaries
-        glance = next((each for each in summaries if each.number == number), None)
-        if not (glance and glance.pull and seen.pull):
+        summary = next((each for each in summaries if each.number == number), None)
+        if not (summary and summary.pull and seen.pull):
             return False
-        facts = [(each.head_sha, each.base_sha, each.statuses, each.ci.digest) for each in (glance.pull, seen.pull)]
-        return facts[0] == facts[1] and glance.updated_at == seen.updated_at
+        facts = [(each.head_sha, each.base_sha, each.statuses, each.ci.digest) for each in (summary.pull, seen.pull)]
+        return facts[0] == facts[1] and summary.updated_at == seen.updated_at
 
     probe.waiter.until("the same head, checks and time as in a snapshot", agrees)
     return "a sweep and a snapshot agree on the pull request"

@@ -48,8 +48,8 @@ def _memberships(probe: Probe) -> object:
 
 
 def _review_load(probe: Probe) -> object:
-    recent = ResponseCache(probe.waiter.clock)
-    return look_up(recent, probe.remote, [Lookup.REVIEW_LOAD], base_ref=None, epoch=0, refresh_labels=False)
+    cache = ResponseCache(probe.waiter.clock)
+    return look_up(cache, probe.remote, [Lookup.REVIEW_LOAD], base_ref=None, epoch=0, refresh_labels=False)
 
 
 _QUERIES: dict[str, Callable[[Probe], object]] = {
@@ -125,4 +125,4 @@ def _lowest_cost(samples: list[Sample]) -> int | None:
 
 
 def _figures(probe: Probe, name: str, points: int | None) -> str:
-    return f"{counted(points, 'point') if points else 'cost not told'}, {_time(probe, name)}"
+    return f"{counted(points, 'point') if points else 'cost not reported'}, {_time(probe, name)}"

@@ -64,25 +64,25 @@ class Report:
 
     def text(self) -> str:
         rows = [line for each in self.results for line in _row(each)]
-        ending = [line for each in (*self._remains(), self._verdict()) for line in _wrapped("", each)]
+        ending = [line for each in (*self._cleanup_lines(), self._summary()) for line in _wrapped("", each)]
         return "\n".join([self.setting, "", *rows, "", *ending])
 
-    def _remains(self) -> list[str]:
+    def _cleanup_lines(self) -> list[str]:
         lines = [f"NOT CLEANED UP, remove by hand: {each}" for each in self.to_remove]
         lines = lines or ["Cleaned up: none of the probe's branches, refs or labels is left."]
         if numbers := ", ".join(f"#{each}" for each in self.kept_pulls):
             lines.append(f"Kept with their commits and checks, since GitHub cannot delete pull requests: {numbers}.")
         return lines
 
-    def _verdict(self) -> str:
+    def _summary(self) -> str:
         count = Counter(each.status for each in self.results)
-        tally = f"{count['ok']} ok, {count['measured']} measured, {count['untried']} not tried"
-        tally += f", {counted(count['error'], 'error')}" if count["error"] else ""
+        totals = f"{count['ok']} ok, {count['measured']} measured, {count['untried']} not tried"
+        totals += f", {counted(count['error'], 'error')}" if count["error"] else ""
         if count["differs"]:
-            return f"{counted(count['differs'], 'difference')} that would break Pacegate ({tally})."
+            return f"{counted(count['differs'], 'difference')} that would break Pacegate ({totals})."
         if self.is_interrupted or count["error"]:
-            return f"Incomplete, so run it again ({tally})."
-        return f"No difference that would break Pacegate ({tally})."
+            return f"Incomplete, so run it again ({totals})."
+        return f"No difference that would break Pacegate ({totals})."
 
 
 def _row(result: Result) -> list[str]:

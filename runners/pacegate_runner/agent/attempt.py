@@ -37,15 +37,15 @@ class Attempt:
         self._work_dir = work_dir
         self._sleep = sleep
         self._stop = threading.Event()
-        self._hands_back = True
+        self._should_release = True
         self._job_client = JobClient(client, job, self._stop)
         secrets = secrets_for(job, machine)
         passwords = machine.package_settings().passwords | PackageSettings(secrets).passwords
         self._masks = Masks([*secrets.values(), *passwords])
 
-    def stop(self, *, hand_back: bool = True) -> None:
+    def stop(self, *, release: bool = True) -> None:
         """Stop the job, from any thread. Under a launcher `release` is false: the launcher knows why, and releases."""
-        self._hands_back = hand_back
+        self._should_release = release
         self._stop.set()
 
     def run(self) -> None:
@@ -57,11 +57,11 @@ class Attempt:
             about.info("job ended")
         except RunnerFault as fault:
             about.warning("job handed back", reason=(reason := self._masks.hide(str(fault))))
-            self._job_client.hand_back(reason)
+            self._job_client.release(reason)
         except (JobGone, Stopped):
             about.info("job stopped")
-            if self._hands_back:
-                self._job_client.hand_back()
+            if self._should_release:
+                self._job_client.release()
 
     def _run(self) -> None:
         with LogStream(self._client, self._job, self._stop) as stream:
@@ -86,7 +86,7 @@ class Attempt:
         work = JobRun(self._job, self._machine, self._job_client, self._masks, watchdog)
         try:
             with job_folder(self._work_dir) as root:
-                return work.carry_out(root), work.passed_tests
+                return work.run(root), work.passed_tests
         except (JobGone, Rejected, Stopped, RunnerFault):
             raise
         except Exception as error:

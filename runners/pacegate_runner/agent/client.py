@@ -60,7 +60,7 @@ class Client:
         self._session = requests.Session()
         self._session.auth = lambda request: request  # or a login in ~/.netrc would replace the token
         self._has_answered = False
-        self._one_at_a_time = threading.Lock()
+        self._lock = threading.Lock()
 
     def claim(self, offer: Offer) -> Assignment | None:
         answer = self._post("/claim", offer)
@@ -106,7 +106,7 @@ class Client:
     def _send(self, path: str, body: bytes, kind: str, query: Mapping[str, str | int] | None = None) -> bytes:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
         try:
-            with self._one_at_a_time:
+            with self._lock:
                 response = self._session.post(self._root + path, body, params=query, headers=headers, timeout=20)
         except requests.RequestException as error:
             raise Unreachable(str(error)) from error
@@ -129,4 +129,4 @@ def _explanation(response: requests.Response) -> str:
     try:
         return str(response.json()["error"])
     except (ValueError, KeyError, TypeError):
-        return f"{response.url} answered {response.status_code}, and not as Pacegate does"
+        return f"{response.url} answered {response.status_code}, which is not a Pacegate response"

@@ -45,7 +45,7 @@ class Collector:
         reports = (*self._spec.junit, *(coverage.reports if coverage else ()))
         for name, path in files.plain_files(self._side.checkout, reports, in_folders=False).items():
             self._side.watchdog.say(
-                f"Removing {name}, which `junit` or `coverage` names as a report that is yet to come"
+                f"Removing {name}, which `junit` or `coverage` names as a report that the job must write"
             )
             path.unlink()
 
@@ -54,12 +54,14 @@ class Collector:
         spec, problem, tests = self._spec, result.problem, TestReports()
         has_tests = self._read(spec.junit, tests.read, is_expected=problem is None)
         if tests.summary.failed and problem is None:
-            self._note(f"Its report has {counted(tests.summary.failed, 'failure')}, but the exit status of 0 decides.")
+            self._note(
+                f"Its report has {counted(tests.summary.failed, 'failure')}, but it exited with status 0, so it passes."
+            )
         coverage = self._coverage(spec.coverage) if spec.coverage and problem is None else None
         if spec.coverage and problem is None and self._side.name == "head":
-            problem = _shortfall(spec.coverage, coverage)
+            problem = _coverage_problem(spec.coverage, coverage)
         if spec.outputs and problem is None:
-            problem = self._hand_on()
+            problem = self._upload_outputs()
         self.passed_tests = tests.passed
         found = {"tests": tests.summary if has_tests else None, "coverage": coverage, "artifacts": self._artifacts()}
         return result.model_copy(update=found | {"problem": problem, "notes": (*result.notes, *self._notes)})
@@ -72,7 +74,7 @@ class Collector:
         try:
             return files.plain_files(self._side.checkout, patterns, in_folders=in_folders)
         except JobProblem as problem:
-            self._note(f"Nothing was taken, as {problem}.")
+            self._note(f"Nothing was collected, as {problem}.")
             return {}
 
     def _read(self, patterns: Sequence[str], read: Callable[[Path], None], *, is_expected: bool) -> bool:
@@ -87,7 +89,7 @@ class Collector:
                 self._note(f"{name} cannot be read: {error.strerror if isinstance(error, OSError) else error}.")
         return bool(found) and len(self._notes) == notes
 
-    def _hand_on(self) -> str | None:
+    def _upload_outputs(self) -> str | None:
         with TemporaryFile(dir=self._side.checkout.parents[1]) as archive:
             try:
                 files.pack(self._side.checkout, self._spec.outputs, archive)
@@ -100,13 +102,13 @@ class Collector:
 
     def _artifacts(self) -> tuple[Artifact, ...]:
         kept: list[Artifact] = []
-        sandbox, left_out = ARTIFACTS_LIMIT, 0
+        remaining, left_out = ARTIFACTS_LIMIT, 0
         for name, path in self._files(self._spec.artifacts, in_folders=True).items():
-            if path.stat().st_size > sandbox or len(kept) == ARTIFACT_COUNT_LIMIT:
+            if path.stat().st_size > remaining or len(kept) == ARTIFACT_COUNT_LIMIT:
                 left_out += 1
             elif artifact := self._keep(name, path):
                 kept.append(artifact)
-                sandbox -= artifact.size
+                remaining -= artifact.size
         if left_out:
             limit = f"{ARTIFACT_COUNT_LIMIT} files of {amount(ARTIFACTS_LIMIT)} in all"
             self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
@@ -131,7 +133,7 @@ class Collector:
         self._side.watchdog.say(text)
 
 
-def _shortfall(wanted: CoverageSpec, found: LineCoverage | None) -> str | None:
+def _coverage_problem(wanted: CoverageSpec, found: LineCoverage | None) -> str | None:
     if found is None:
         has_floor = wanted.floor or wanted.patch_floor
         return "its coverage has a floor, but there is no report that can be read" if has_floor else None

@@ -30,13 +30,13 @@ class JobRun:
         self._job_client = job_client
         self._masks = masks
         self._watchdog = watchdog
-        self._harvest: Collector | None = None
+        self._collector: Collector | None = None
 
     @property
     def passed_tests(self) -> Sequence[str]:
-        return self._harvest.passed_tests if self._harvest else ()
+        return self._collector.passed_tests if self._collector else ()
 
-    def carry_out(self, root: Path) -> JobResult:
+    def run(self, root: Path) -> JobResult:
         """Run the job and return its result. Raises `RunnerFault` if it should be retried."""
         try:
             result = self._run(root)
@@ -44,7 +44,7 @@ class JobRun:
             raise
         except JobProblem as problem:
             result = JobResult(problem=str(problem))
-        return self._harvest.add_to(result) if self._harvest else result
+        return self._collector.add_to(result) if self._collector else result
 
     def _run(self, root: Path) -> JobResult:
         spec, source, watchdog = self._spec, self._job.source, self._watchdog
@@ -56,7 +56,7 @@ class JobRun:
             checkouts.policy = policy_for(self._machine.package_settings(), self._machine.isolation.grants.hosts)
         onto = source.base_ref if source.is_merged_onto_base else None
         variables = {**spec.env, **_variables(self._job), **self._secrets()}
-        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._furnish)
+        head, base = prepare_sides(checkouts, spec, root, self._machine, variables, onto, self._after_checkout)
         if spec.benchmark is None:
             watchdog.say(f"Running: {spec.run}")
             head.run("the command", spec.run or "")
@@ -69,14 +69,14 @@ class JobRun:
     def _secrets(self) -> Mapping[str, str]:
         given = secrets_for(self._job, self._machine)
         if self._spec.trusted and (missing := set(self._spec.secrets) - given.keys()):
-            raise RunnerFault(f"its runner lacks the secret {', '.join(sorted(missing))}")
+            raise RunnerFault(f"its runner does not have the secret {', '.join(sorted(missing))}")
         return given
 
-    def _furnish(self, side: Side) -> None:
+    def _after_checkout(self, side: Side) -> None:
         if side.name == self._spec.side:
             source = self._job.source
-            self._harvest = Collector(self._spec, side, self._job_client, self._masks)
-            self._harvest.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
+            self._collector = Collector(self._spec, side, self._job_client, self._masks)
+            self._collector.prepare(source.base_sha if source.is_merged_onto_base and side.name == "head" else None)
         for wanted in (each for each in self._job.inputs if each.side == side.name):
             self._watchdog.say(f"Unpacking the outputs of {wanted.name} on the {side.name}")
             with TemporaryFile(dir=side.checkout.parents[1]) as archive:

@@ -57,7 +57,7 @@ class JobClient:
                 self.with_retries(partial(self._client.report, self._job, *message))
                 break
 
-    def hand_back(self, setback: str | None = None) -> None:
+    def release(self, setback: str | None = None) -> None:
         """Return the job to the queue. This is tried only once: if it fails, the lease expires anyway."""
         with suppress(JobGone, Unreachable):
             self._client.release(self._job, setback)

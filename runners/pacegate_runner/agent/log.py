@@ -28,7 +28,7 @@ class LogStream:
         self._size = 0
         self._closing = threading.Event()
         self._sender = threading.Thread(target=self._keep_sending, daemon=True)
-        self._one_flush = threading.Lock()
+        self._flush_lock = threading.Lock()
         self.tail = ""
         self.waiting_for: Callable[[], str] = str
         self.refusal: Exception | None = None
@@ -56,7 +56,7 @@ class LogStream:
 
     def flush(self) -> None:
         """Send all buffered text, or an empty heartbeat. A chunk that fails is sent first the next time."""
-        with self._one_flush:
+        with self._flush_lock:
             while True:
                 self._sending = offset, content = self._sending or self._take()
                 with suppress(TooLarge):  # the log then shows a gap

@@ -21,10 +21,10 @@ class JobTaker(Protocol):
     def start_one(self) -> bool:
         """Claim and start one job. Return False if there is no capacity, or no job fits."""
 
-    def tend(self) -> int:
+    def check_jobs(self) -> int:
         """Check on the running jobs, and return how many there are."""
 
-    def leave(self) -> None:
+    def stop_jobs(self) -> None:
         """Stop the running jobs, and return them to the queue."""
 
 
@@ -34,7 +34,7 @@ class PollLoop:
         self._clock = clock
         self._ends_at: float | None = None
 
-    def wind_down(self) -> None:
+    def drain(self) -> None:
         """Stop taking jobs. A second call also stops the running ones. It takes no lock, so it is signal-safe."""
         self._ends_at = self._clock() + (self._drain_seconds if self._ends_at is None else 0)
 
@@ -43,16 +43,16 @@ class PollLoop:
         try:
             while self._ends_at is None:
                 self._take(taker)
-            if running := taker.tend():
+            if running := taker.check_jobs():
                 log.info("draining: no new job is taken, and a second signal hands the rest back", running=running)
-            while self._clock() < self._ends_at and taker.tend():
+            while self._clock() < self._ends_at and taker.check_jobs():
                 time.sleep(POLL_SECONDS)
         finally:
-            taker.leave()
+            taker.stop_jobs()
 
     @staticmethod
     def _take(taker: JobTaker) -> None:
-        taker.tend()
+        taker.check_jobs()
         try:
             if not taker.start_one():
                 time.sleep(POLL_SECONDS)

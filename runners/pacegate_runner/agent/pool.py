@@ -7,7 +7,7 @@ import structlog
 from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.health import others_on, sickness
 
-_CHECKUP_SECONDS = 5
+_HEALTH_CHECK_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -19,7 +19,7 @@ class GpuPool:
         self.gpus = tuple(gpus)
         self._clock = clock
         self._checked: dict[Gpu, float] = {}
-        self._sickness: dict[Gpu, str | None] = {}
+        self._faults: dict[Gpu, str | None] = {}
 
     @classmethod
     def by_model(cls, gpus: Sequence[Gpu], clock: Callable[[], float]) -> list["GpuPool"]:
@@ -27,9 +27,9 @@ class GpuPool:
         models = dict.fromkeys(gpu.name for gpu in gpus) or {"": None}
         return [cls([gpu for gpu in gpus if gpu.name == model], clock) for model in models]
 
-    def sound(self, busy: Collection[Gpu]) -> list[Gpu]:
+    def healthy(self, busy: Collection[Gpu]) -> list[Gpu]:
         """Return the healthy GPUs. Busy ones are not checked, since a job's own load may be what heats them."""
-        return [gpu for gpu in self.gpus if gpu in busy or not self._is_sick(gpu)]
+        return [gpu for gpu in self.gpus if gpu in busy or not self._is_faulty(gpu)]
 
     def choose(self, count: int, idle: Sequence[Gpu]) -> tuple[Gpu, ...]:
         """Choose adjacent idle GPUs, avoiding those that other programs are using if enough remain."""
@@ -38,13 +38,13 @@ class GpuPool:
         rows = (places[start : start + count] for start in range(len(places) - count + 1))
         return tuple(self.gpus[place] for place in min(rows, key=lambda row: _cost(row, places))) if count else ()
 
-    def _is_sick(self, gpu: Gpu) -> bool:
+    def _is_faulty(self, gpu: Gpu) -> bool:
         now = self._clock()
-        if gpu not in self._checked or now - self._checked[gpu] >= _CHECKUP_SECONDS:
-            if (found := sickness(gpu)) != self._sickness.get(gpu):
-                log.warning(f"{gpu.uuid} {found}, and is not offered" if found else f"{gpu.uuid} is sound again")
-            self._checked[gpu], self._sickness[gpu] = now, found
-        return self._sickness[gpu] is not None
+        if gpu not in self._checked or now - self._checked[gpu] >= _HEALTH_CHECK_SECONDS:
+            if (found := sickness(gpu)) != self._faults.get(gpu):
+                log.warning(f"{gpu.uuid} {found}, and is not offered" if found else f"{gpu.uuid} is healthy again")
+            self._checked[gpu], self._faults[gpu] = now, found
+        return self._faults[gpu] is not None
 
 
 def _cost(row: Sequence[int], idle: Sequence[int]) -> list[int]:

@@ -35,11 +35,11 @@ class JobResources:
         )
         for folder, use in ((self.work_dir, "checkouts (--work-dir)"), (self.cache_dir, "its caches (--cache-dir)")):
             if folder:
-                _make_and_try(folder, use)
+                _require_writable(folder, use)
         return machine
 
 
-def _make_and_try(folder: Path, use: str) -> None:
+def _require_writable(folder: Path, use: str) -> None:
     """Create a folder and check at start-up that it is writable, or the runner would claim and fail every job."""
     try:
         folder.mkdir(parents=True, exist_ok=True)

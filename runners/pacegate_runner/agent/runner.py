@@ -41,7 +41,7 @@ class Runner:
         self._work_dir = work_dir
         self._sleep = sleep
         self._allow_unsandboxed = allow_unsandboxed
-        self._most_jobs = jobs or len(machine.gpus) or 1
+        self._max_jobs = jobs or len(machine.gpus) or 1
         self.offers = {
             pool: Offer(
                 instance=uuid.uuid4().hex,
@@ -57,7 +57,7 @@ class Runner:
         self._running: dict[Attempt, tuple[Gpu, ...]] = {}
         self._threads: list[threading.Thread] = []
         self._claiming = threading.Lock()
-        self._has_left = False
+        self._is_stopping = False
 
     @property
     def offer(self) -> Offer:
@@ -72,17 +72,17 @@ class Runner:
 
     def start_one(self) -> bool:
         if attempt := self._claim():
-            self._threads.append(threading.Thread(target=self._run_beside_others, args=(attempt,)))
+            self._threads.append(threading.Thread(target=self._run_in_thread, args=(attempt,)))
             self._threads[-1].start()
         return attempt is not None
 
-    def tend(self) -> int:
+    def check_jobs(self) -> int:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         return len(self._threads)
 
-    def leave(self) -> None:
+    def stop_jobs(self) -> None:
         with self._claiming:
-            self._has_left = True
+            self._is_stopping = True
         for attempt in self._running.copy():
             attempt.stop()
         for thread in self._threads:
@@ -90,17 +90,17 @@ class Runner:
 
     def _claim(self) -> Attempt | None:
         with self._claiming:
-            return None if self._has_left else next(filter(None, map(self._claim_for, self.offers)), None)
+            return None if self._is_stopping else next(filter(None, map(self._claim_for, self.offers)), None)
 
     def _claim_for(self, pool: GpuPool) -> Attempt | None:
         running = self._running.copy().values()
-        busy, has_room = {gpu for gpus in running for gpu in gpus}, len(running) < self._most_jobs
-        offer, sound = self.offers[pool], pool.sound(busy)
-        idle = [gpu for gpu in sound if gpu not in busy and has_room]
+        busy, has_capacity = {gpu for gpus in running for gpu in gpus}, len(running) < self._max_jobs
+        offer, healthy = self.offers[pool], pool.healthy(busy)
+        idle = [gpu for gpu in healthy if gpu not in busy and has_capacity]
         if pool.gpus:
-            offer = offer.model_copy(update={"device": device_of(sound), "free": len(idle)})
+            offer = offer.model_copy(update={"device": device_of(healthy), "free": len(idle)})
         # A pool with no running job has no heartbeat, so it sends an offer even at capacity, to stay online.
-        asks = (idle or (sound and busy.isdisjoint(sound))) if pool.gpus else has_room
+        asks = (idle or (healthy and busy.isdisjoint(healthy))) if pool.gpus else has_capacity
         if not asks or (job := self._client.claim(offer)) is None:
             return None
         if reason := refusal(job, replace(self._machine, gpus=tuple(idle)), self._allow_unsandboxed):
@@ -119,7 +119,7 @@ class Runner:
         finally:
             del self._running[attempt]
 
-    def _run_beside_others(self, attempt: Attempt) -> None:
+    def _run_in_thread(self, attempt: Attempt) -> None:
         try:
             self._run(attempt)
         except Rejected as error:  # if the runner itself is rejected, its next claim fails too
@@ -130,9 +130,9 @@ def refusal(job: Assignment, machine: Machine, allow_unsandboxed: bool, nodes: i
     """Return why this machine must not run an assigned job, worded to follow the runner's name. None if it may."""
     spec = job.spec
     if not spec.trusted and spec.nodes > 1:
-        return "refused to run a stranger's code on several nodes"
+        return "refused to run untrusted code on several nodes"
     if not spec.trusted and not allow_unsandboxed and machine.isolation.bubblewrap is None:
-        return f"had no sandbox for a stranger's code: {machine.isolation.lack or 'none was set up'}"
+        return f"had no sandbox for untrusted code: {machine.isolation.lack or 'none was set up'}"
     if spec.nodes > nodes:
         return f"had {counted(nodes, 'node')}, and the job needs {spec.nodes}"
     if job.gpus > len(machine.gpus):

@@ -9,7 +9,7 @@ from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Device, JobSpec
 
 _SPARE_SECONDS = 600  # added to the job's timeout, for start-up, waiting for a GPU and reporting
-_RUNNERS_BYTES = 512 * 1024**2
+_RUNNER_OVERHEAD_BYTES = 512 * 1024**2
 
 
 class ClusterError(Exception):
@@ -34,7 +34,7 @@ class Failed:
     problem: str
 
 
-Standing = Alive | Lost | Failed
+AllocationState = Alive | Lost | Failed
 
 OUT_OF_MEMORY = Failed("it used more memory than the cluster gave it; raise the job's `memory`")
 
@@ -61,7 +61,7 @@ WITHOUT_GPUS = NodeKind(Device(kind="cpu", name="CPU"))
 class ClusterRequest:
     """A request for one allocation."""
 
-    orders: Handoff
+    handoff: Handoff
     spec: JobSpec
     gpu_type: str
 
@@ -72,8 +72,8 @@ class ClusterRequest:
     @property
     def mebibytes(self) -> int | None:
         """The memory to request per node: the job's limit for each side that runs, plus the runner's own."""
-        caps = [cap for cap in (self.spec.memory_bytes, self.orders.provisions.grants.memory_bytes) if cap]
-        return (min(caps) * (2 if self.spec.compares else 1) + _RUNNERS_BYTES) // 1024**2 if caps else None
+        caps = [cap for cap in (self.spec.memory_bytes, self.handoff.provisions.grants.memory_bytes) if cap]
+        return (min(caps) * (2 if self.spec.compares else 1) + _RUNNER_OVERHEAD_BYTES) // 1024**2 if caps else None
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Cluster(Protocol):
 
     def submit(self, request: ClusterRequest) -> None: ...
 
-    def survey(self) -> dict[ClaimedJob, Standing]:
+    def allocations(self) -> dict[ClaimedJob, AllocationState]:
         """Return the state of every allocation of this launcher that has not been removed."""
 
     def remove(self, claim: ClaimedJob) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pacegate_runner.agent.resources import JobResources
 
-ORDERS_FILE = "orders.json"
+HANDOFF_FILE = "orders.json"
 COMMAND = ("-m", "pacegate", "one-job")
 
 

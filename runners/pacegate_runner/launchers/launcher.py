@@ -23,13 +23,13 @@ from pacegate_runner.devices import fits
 from pacegate_runner.launchers.cluster import (
     WITHOUT_GPUS,
     Alive,
+    AllocationState,
     Cluster,
     ClusterError,
     ClusterRequest,
     Failed,
     Lost,
     NodeKind,
-    Standing,
 )
 from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Assignment, JobResult, Offer
@@ -47,7 +47,7 @@ class Launcher:
         client: Client,
         cluster: Cluster,
         offers: Mapping[NodeKind, Offer],
-        provisions: JobResources,
+        resources: JobResources,
         *,
         server: str,
         jobs: int,
@@ -57,42 +57,42 @@ class Launcher:
         self._client = client
         self._cluster = cluster
         self._offers = offers
-        self._turns = itertools.cycle(offers)
-        self._provisions = provisions
+        self._kinds = itertools.cycle(offers)
+        self._resources = resources
         self._server = server
-        self._most_jobs = jobs
+        self._max_jobs = jobs
         self._poll_seconds = poll_seconds
         self._clock = clock
-        self._held = cluster.survey()
-        self._told: dict[ClaimedJob, Standing] = {}
-        self._next_survey = clock()
+        self._held = cluster.allocations()
+        self._reported: dict[ClaimedJob, AllocationState] = {}
+        self._next_poll = clock()
         self._next_renewal = -math.inf
         self._can_submit = True
         if self._held:
             log.info("adopted", allocations=[cluster.names.name(claim) for claim in self._held])
 
     def start_one(self) -> bool:
-        if not self._can_submit or len(self._held) >= self._most_jobs:
+        if not self._can_submit or len(self._held) >= self._max_jobs:
             return False
         for _ in self._offers:
-            kind = next(self._turns)
+            kind = next(self._kinds)
             if job := self._client.claim(self._offers[kind]):
                 needs_no_gpu = WITHOUT_GPUS in self._offers and fits(job.spec.demand, self._offers[WITHOUT_GPUS])
                 self._submit(job.model_copy(update={"gpus": 0}) if needs_no_gpu else job, kind)
                 return True
         return False
 
-    def tend(self) -> int:
-        if self._clock() >= self._next_survey:
-            self._survey()
-            self._next_survey = self._clock() + self._poll_seconds
+    def check_jobs(self) -> int:
+        if self._clock() >= self._next_poll:
+            self._poll()
+            self._next_poll = self._clock() + self._poll_seconds
             with suppress(Unreachable):
                 for claim in list(self._held):
                     self._follow(claim)
                 self._stay_online()
         return len(self._held)
 
-    def leave(self) -> None:
+    def stop_jobs(self) -> None:
         for claim in list(self._held):
             with suppress(JobGone, Rejected, Unreachable):
                 self._client.release(claim)
@@ -100,24 +100,24 @@ class Launcher:
 
     def _stay_online(self) -> None:
         """At capacity, send offers with no free GPUs, or pull requests would be told that no such runner is online."""
-        for offer in self._offers.values() if len(self._held) >= self._most_jobs else ():
+        for offer in self._offers.values() if len(self._held) >= self._max_jobs else ():
             self._client.claim(offer.model_copy(update={"free": 0}))
 
     def _submit(self, job: Assignment, kind: NodeKind) -> None:
         spec, claim = job.spec, ClaimedJob(job.job_id, job.lease)
-        secrets = {name: value for name, value in self._provisions.secrets.items() if name in spec.demand.secrets}
-        orders = Handoff(
+        secrets = {name: value for name, value in self._resources.secrets.items() if name in spec.demand.secrets}
+        handoff = Handoff(
             server=self._server,
             runner=self._offers[kind].name,
             claim=claim,
             ticket=job.ticket,
             gpus=job.gpus,
             nodes=spec.nodes,
-            provisions=replace(self._provisions, secrets=secrets),
+            provisions=replace(self._resources, secrets=secrets),
         )
         self._held[claim] = Alive(f"{self._cluster.title} to start it")
         try:
-            self._ask(partial(self._cluster.submit, ClusterRequest(orders, spec, kind.gpu_type)))
+            self._ask(partial(self._cluster.submit, ClusterRequest(handoff, spec, kind.gpu_type)))
             log.info("submitted", job=spec.name, build=job.build_id, allocation=self._cluster.names.name(claim))
         except ClusterError as error:
             # The submission may have gone through despite the error, so this lease is never reused.
@@ -125,25 +125,25 @@ class Launcher:
             self._can_submit = False  # until the next poll, so that other runners can claim the job
         self._follow(claim)
 
-    def _survey(self) -> None:
+    def _poll(self) -> None:
         try:
-            found = self._ask(self._cluster.survey)
+            found = self._ask(self._cluster.allocations)
         except ClusterError as error:
             log.warning(f"{self._cluster.title} does not answer", error=str(error))
             self._can_submit = False  # the jobs may still be running, so their leases are renewed
             return
         vanished = dict.fromkeys(self._held, Lost(f"it disappeared from {self._cluster.title}"))
-        untold = {claim: standing for claim, standing in self._held.items() if not isinstance(standing, Alive)}
-        self._held, self._can_submit = {**vanished, **found, **untold}, True
+        unreported = {claim: state for claim, state in self._held.items() if not isinstance(state, Alive)}
+        self._held, self._can_submit = {**vanished, **found, **unreported}, True
 
     def _follow(self, claim: ClaimedJob) -> None:
         """Report an allocation's state to the service, and remove it if it or its job has ended."""
         with suppress(JobGone):
-            match standing := self._held[claim]:
+            match state := self._held[claim]:
                 case Alive(waiting_for):
                     # Send the reason only when it changes, since the allocation's runner may report its own.
-                    self._client.send_log(claim, 0, "", None if self._told.get(claim) == standing else waiting_for)
-                    self._told[claim] = standing
+                    self._client.send_log(claim, 0, "", None if self._reported.get(claim) == state else waiting_for)
+                    self._reported[claim] = state
                     return
                 case Lost(setback, is_preempted):
                     self._client.release(claim, setback, is_preempted=is_preempted)
@@ -154,7 +154,7 @@ class Launcher:
 
     def _remove(self, claim: ClaimedJob) -> None:
         del self._held[claim]
-        self._told.pop(claim, None)
+        self._reported.pop(claim, None)
         try:
             self._ask(partial(self._cluster.remove, claim))
         except ClusterError as error:  # the next poll finds it again

@@ -26,13 +26,13 @@ _DOUBT_SECONDS = 2.0
 log = structlog.get_logger()
 
 
-class _SlowToBlame(Client):
+class _PreemptionAwareClient(Client):
     """Waits 2 s before it reports a failure: pre-emption can kill the job's processes before it signals the runner."""
 
-    def __init__(self, orders: Handoff, stop: threading.Event) -> None:
-        super().__init__(orders.server, orders.ticket)
+    def __init__(self, handoff: Handoff, stop: threading.Event) -> None:
+        super().__init__(handoff.server, handoff.ticket)
         self._stop = stop
-        self._runs_in_steps = orders.nodes > 1
+        self._runs_in_steps = handoff.nodes > 1
 
     def report(self, job: LeasedJob, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
         if result.problem and self._is_being_ended():
@@ -44,17 +44,17 @@ class _SlowToBlame(Client):
             super().release(job, setback, is_preempted=is_preempted)
 
     def _is_being_ended(self) -> bool:
-        if self._runs_in_steps and slurm.has_given_notice():
+        if self._runs_in_steps and slurm.is_being_preempted():
             self._stop.set()
         return self._stop.wait(_DOUBT_SECONDS)
 
 
 class OneJob:
     def __init__(self, path: Path) -> None:
-        self._orders = Handoff.model_validate_json(path.read_bytes())
+        self._handoff = Handoff.model_validate_json(path.read_bytes())
         with suppress(OSError):  # a Secret's volume is read-only
             path.unlink()
-        self._name = f"{self._orders.runner} ({socket.gethostname()})"
+        self._name = f"{self._handoff.runner} ({socket.gethostname()})"
         self._stop = threading.Event()
         self._attempt: Attempt | None = None
 
@@ -62,45 +62,45 @@ class OneJob:
         """Stop the job without releasing it. The launcher does that, since it can ask the cluster for the reason."""
         self._stop.set()
         if self._attempt:
-            self._attempt.stop(hand_back=False)
+            self._attempt.stop(release=False)
 
     def run(self) -> bool:
         """Run the job. Return False if it was stopped."""
-        with closing(_SlowToBlame(self._orders, self._stop)) as client, suppress(JobGone, Stopped):
+        with closing(_PreemptionAwareClient(self._handoff, self._stop)) as client, suppress(JobGone, Stopped):
             try:
                 self._attempt = self._prepare(client)
             except (JobProblem, OSError) as problem:
                 log.warning("job refused", reason=str(problem))
-                client.release(self._orders.claim, f"{self._name} {problem}")
+                client.release(self._handoff.claim, f"{self._name} {problem}")
             if self._attempt and not self._stop.is_set():
                 self._attempt.run()
         return not self._stop.is_set()
 
     def _prepare(self, client: Client) -> Attempt:
-        orders, provisions = self._orders, self._orders.provisions
-        if orders.shared_dir:  # hide its parent, which has other jobs' handoff files and may be inside a mount
-            hidden = (*provisions.grants.hidden, orders.shared_dir.parent)
-            provisions = replace(provisions, grants=replace(provisions.grants, hidden=hidden))
+        handoff, resources = self._handoff, self._handoff.provisions
+        if handoff.shared_dir:  # hide its parent, which has other jobs' handoff files and may be inside a mount
+            hidden = (*resources.grants.hidden, handoff.shared_dir.parent)
+            resources = replace(resources, grants=replace(resources.grants, hidden=hidden))
         try:
-            machine = provisions.machine(find_gpus(is_driver_expected=True)[: orders.gpus] if orders.gpus else ())
+            machine = resources.machine(find_gpus(is_driver_expected=True)[: handoff.gpus] if handoff.gpus else ())
         except (JobProblem, OSError) as error:
             raise JobProblem(f"could not start: {error}") from error
         job = self._arrive(client, machine.device)
-        job = job.model_copy(update={"gpus": orders.gpus})
-        if reason := refusal(job, machine, provisions.allow_unsandboxed, orders.nodes):
+        job = job.model_copy(update={"gpus": handoff.gpus})
+        if reason := refusal(job, machine, resources.allow_unsandboxed, handoff.nodes):
             raise JobProblem(reason)
-        spec, work_dir = job.spec, provisions.work_dir
-        if orders.is_in_image:
+        spec, work_dir = job.spec, resources.work_dir
+        if handoff.is_in_image:
             spec = spec.model_copy(update={"image": None})
             machine = replace(machine, pass_env=("*",)) if spec.trusted else machine  # for the image's own variables
-        if orders.nodes > 1:
-            spec, work_dir = torchrun.on_every_node(spec, orders.gpus), orders.shared_dir
+        if handoff.nodes > 1:
+            spec, work_dir = torchrun.on_every_node(spec, handoff.gpus), handoff.shared_dir
             # srun must reach Slurm and the other nodes, which no sandbox would let it.
             machine = replace(machine, isolation=Isolation(), pass_env=(*machine.pass_env, "SLURM_*"))
         return Attempt(client, job.model_copy(update={"spec": spec}), machine, self._name, work_dir)
 
     def _arrive(self, client: Client, device: Device) -> Assignment:
-        claim = self._orders.claim
+        claim = self._handoff.claim
         for _ in range(_ARRIVAL_ATTEMPTS):
             with suppress(Unreachable):
                 return client.arrive(claim.job_id, claim.lease, device)

@@ -10,13 +10,13 @@ import warnings
 from tempfile import TemporaryFile
 
 from pacegate_runner.network.proxy import Proxy
-from pacegate_runner.network.start import Start
+from pacegate_runner.network.start import ProxySettings
 
 _REPORT_LIMIT = 20
 
 
 def main() -> None:
-    start: Start = pickle.load(sys.stdin.buffer)
+    settings: ProxySettings = pickle.load(sys.stdin.buffer)
     reported: set[str] = set()
 
     def report(line: str) -> None:
@@ -25,18 +25,18 @@ def main() -> None:
             os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
 
     warnings.simplefilter("ignore")  # about hosts that the operator has chosen not to verify
-    proxy = Proxy(start.policy, _tls(start.certificate) if start.certificate else None, report, start.login)
-    threading.Thread(target=_serve, args=(proxy, start), daemon=True).start()
+    proxy = Proxy(settings.policy, _tls(settings.certificate) if settings.certificate else None, report, settings.login)
+    threading.Thread(target=_serve, args=(proxy, settings), daemon=True).start()
     sys.stdin.buffer.read()
 
 
-def _serve(proxy: Proxy, start: Start) -> None:
-    listeners = [socket.socket(fileno=start.descriptor)]
+def _serve(proxy: Proxy, settings: ProxySettings) -> None:
+    listeners = [socket.socket(fileno=settings.descriptor)]
     if listeners[0].family == socket.AF_UNIX:
         with listeners[0] as rendezvous, rendezvous.accept()[0] as sandbox:
-            descriptors = socket.recv_fds(sandbox, 1, 1 + len(start.on_loopback))[1]
+            descriptors = socket.recv_fds(sandbox, 1, 1 + len(settings.on_loopback))[1]
         listeners = [socket.socket(fileno=each) for each in descriptors]
-    for listener, origin in zip(listeners, [None, *start.on_loopback], strict=True):
+    for listener, origin in zip(listeners, [None, *settings.on_loopback], strict=True):
         threading.Thread(target=proxy.serve, args=(listener, origin), daemon=True).start()
 
 

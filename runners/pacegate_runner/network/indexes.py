@@ -66,7 +66,7 @@ class Index:
         return text.replace(self.token_path, "") if self.token_path else text
 
 
-class Catalogue:
+class IndexMatcher:
     """Finds the index that a path belongs to.
 
     An index's host often serves more, such as other teams' packages or an API that shows the account's keys. So a path
@@ -100,8 +100,8 @@ class Catalogue:
             origin, path = Origin.of(url), urlsplit(url).path
         except ValueError:
             return
-        is_news = origin == index.origin and not path.startswith(index.root)
-        if is_news and _PACKAGE.search(path) and len(self._linked) < _LINK_LIMIT:
+        is_outside_root = origin == index.origin and not path.startswith(index.root)
+        if is_outside_root and _PACKAGE.search(path) and len(self._linked) < _LINK_LIMIT:
             self._linked[origin, unquote(path)] = index
 
 

@@ -26,7 +26,7 @@ import requests
 from pacegate_runner.network.addresses import loopback_of
 from pacegate_runner.network.policy import Policy
 from pacegate_runner.network.settings import PROXY_PORT, PROXY_URL, PackageSettings
-from pacegate_runner.network.start import Start
+from pacegate_runner.network.start import ProxySettings
 from pacegate_runner.workspace.mounts import INSIDE, Mount
 from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
@@ -59,7 +59,7 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END
 
 
 @dataclass(frozen=True)
-class Link:
+class ProxyAccess:
     """The mounts, start-up script and variables with which a sandbox uses the proxy."""
 
     mounts: Sequence[Mount]
@@ -83,7 +83,7 @@ def policy_for(settings: PackageSettings, allowed_hosts: Sequence[str]) -> Polic
 
 
 @contextmanager
-def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterator[Link]:
+def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterator[ProxyAccess]:
     """Run a proxy for a sandbox. Its files go in the job's folder, `root`: Docker cannot see a private /tmp."""
     origins = list(dict.fromkeys(index.origin for index in policy.indexes))
     # Some tools never use a proxy for loopback, so such an index gets the same address in the sandbox.
@@ -105,8 +105,10 @@ def proxy_for_sandbox(policy: Policy, root: Path, watchdog: Watchdog) -> Iterato
         rendezvous = _listen_at(mounts[0].source)
         for mount in mounts:
             mount.source.chmod(0o666)  # the job may be another user; the folder keeps the rest out
-        with _running(Start(policy, rendezvous.fileno(), list(places.values()), certificate), rendezvous, watchdog):
-            yield Link(mounts, listen, variables)
+        with _running(
+            ProxySettings(policy, rendezvous.fileno(), list(places.values()), certificate), rendezvous, watchdog
+        ):
+            yield ProxyAccess(mounts, listen, variables)
 
 
 @contextmanager
@@ -115,7 +117,7 @@ def proxy_for_git(policy: Policy, watchdog: Watchdog) -> Iterator[str]:
     listener, login = socket.create_server(("127.0.0.1", 0)), f"git:{secrets.token_hex(16)}"
     url = f"http://{login}@127.0.0.1:{listener.getsockname()[1]}"
     header = f"Basic {base64.b64encode(login.encode()).decode()}"
-    with _running(Start(replace(policy, indexes=()), listener.fileno(), login=header), listener, watchdog):
+    with _running(ProxySettings(replace(policy, indexes=()), listener.fileno(), login=header), listener, watchdog):
         yield url
 
 
@@ -143,16 +145,16 @@ def _issue_certificate(hosts: Sequence[str]) -> tuple[str, bytes]:
 
 
 @contextmanager
-def _running(start: Start, listener: socket.socket, watchdog: Watchdog) -> Iterator[None]:
+def _running(settings: ProxySettings, listener: socket.socket, watchdog: Watchdog) -> Iterator[None]:
     """Run the proxy's process, which takes over `listener`. Afterwards, write what it refused to the job's log."""
     command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", __package__]
     with listener, TemporaryFile() as reports:
         pipes = {"stdin": subprocess.PIPE, "stdout": reports, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, pass_fds=[start.descriptor], start_new_session=True, **pipes) as process:  # type: ignore[call-overload]
+        with subprocess.Popen(command, pass_fds=[settings.descriptor], start_new_session=True, **pipes) as process:  # type: ignore[call-overload]
             listener.close()
             try:
                 with suppress(BrokenPipeError):
-                    process.stdin.write(pickle.dumps(start))
+                    process.stdin.write(pickle.dumps(settings))
                     process.stdin.flush()
                 yield
             finally:

@@ -20,7 +20,7 @@ import urllib3
 from werkzeug.serving import DechunkedInput
 from werkzeug.wsgi import LimitedStream
 
-from pacegate_runner.network.indexes import Catalogue, Index, Origin
+from pacegate_runner.network.indexes import Index, IndexMatcher, Origin
 from pacegate_runner.network.policy import Policy, Refusal
 from pacegate_runner.network.upstream import FAILURES, SILENCE_SECONDS, Upstream
 
@@ -42,15 +42,15 @@ class Proxy:
     ) -> None:
         """`tls` has the certificate for the indexes' hosts. `login` is the Proxy-Authorization value to require."""
         self.policy, self.report, self.login = policy, report, login
-        self.catalogue = Catalogue(policy.indexes)
+        self.matcher = IndexMatcher(policy.indexes)
         self.upstream = Upstream(policy)
         self.large_pages = threading.Semaphore(4)  # caps buffering, which the job's memory limit does not count
         self._tls = tls
-        self._room = threading.Semaphore(_CONNECTION_LIMIT)
+        self._connection_slots = threading.Semaphore(_CONNECTION_LIMIT)
 
     def serve(self, listener: socket.socket, origin: Origin | None = None) -> None:
         """Accept connections for ever. With `origin`, the listener stands in for that index on the host's loopback."""
-        while self._room.acquire():
+        while self._connection_slots.acquire():
             connection, _ = listener.accept()
             threading.Thread(target=self._serve_one, args=(connection, origin), daemon=True).start()
 
@@ -66,7 +66,7 @@ class Proxy:
                 connection.settimeout(SILENCE_SECONDS)
                 self.answer(connection, origin)
         finally:
-            self._room.release()
+            self._connection_slots.release()
 
 
 class _Exchange(BaseHTTPRequestHandler):
@@ -87,7 +87,7 @@ class _Exchange(BaseHTTPRequestHandler):
         self._has_answered = False
         shown = self.headers.get("Proxy-Authorization", "").encode()
         if self._proxy.login and not self._origin and not hmac.compare_digest(shown, self._proxy.login.encode()):
-            return self._fail(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, "This proxy takes a login")
+            return self._fail(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, "This proxy requires a login")
         try:
             origin, target = self._destination()
         except ValueError:
@@ -101,7 +101,7 @@ class _Exchange(BaseHTTPRequestHandler):
             if self._has_answered:
                 raise
             text = f"Could not reach {origin.endpoint}: {error}"
-            for index in self._proxy.catalogue.at(origin.host, origin.port):
+            for index in self._proxy.matcher.at(origin.host, origin.port):
                 text = index.without_login(text)
             self._proxy.report(text)
             return self._fail(HTTPStatus.BAD_GATEWAY, text)
@@ -121,7 +121,7 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def _connect(self, origin: Origin) -> None:
         proxy, self.close_connection = self._proxy, True
-        indexes = proxy.catalogue.at(origin.host, origin.port)
+        indexes = proxy.matcher.at(origin.host, origin.port)
         if indexes and (any(each.has_login for each in indexes) or not proxy.policy.is_known_to_be_open(origin)):
             self._start_answer(HTTPStatus.OK, [])
             proxy.answer(self.connection.dup(), indexes[0].origin)
@@ -133,12 +133,12 @@ class _Exchange(BaseHTTPRequestHandler):
     def _forward(self, origin: Origin, target: str) -> None:
         proxy, body = self._proxy, self._body()
         is_read = self.command in ("GET", "HEAD") and body is None
-        if is_read and (index := proxy.catalogue.find(origin, target)):
+        if is_read and (index := proxy.matcher.find(origin, target)):
             return self._read_index(index, target)
         try:
             route = proxy.policy.route(origin)
         except Refusal:
-            if proxy.catalogue.at(origin.host, origin.port):
+            if proxy.matcher.at(origin.host, origin.port):
                 raise Refusal("is open only for downloads from its package index") from None
             raise
         headers = _unfolded(each for each in self.headers.items() if _is_end_to_end(each[0]))
@@ -158,7 +158,7 @@ class _Exchange(BaseHTTPRequestHandler):
             kept = {name.lower(): value for name, value in answer.headers.items() if name.lower() in _FROM_AN_INDEX}
             if "location" in kept:
                 kept["location"] = index.without_login(kept["location"])
-                proxy.catalogue.note_link(index, target, kept["location"])
+                proxy.matcher.note_link(index, target, kept["location"])
             if (index.has_login or route.has_proxy_login) and answer.status >= HTTPStatus.BAD_REQUEST:
                 return self._pass_on_error(answer, list(kept.items()))
             is_text = any(kind in kept.get("content-type", "") for kind in ("html", "json"))
@@ -181,7 +181,7 @@ class _Exchange(BaseHTTPRequestHandler):
             start += answer.read(_PAGE_LIMIT - len(start))
             if len(start) == _PAGE_LIMIT:  # no list of links, but perhaps a conda channel's repodata
                 return self._pass_on(answer, list(headers.items()), start)
-            self._proxy.catalogue.note_page(index, target, page := index.without_login(start.decode("latin-1")))
+            self._proxy.matcher.note_page(index, target, page := index.without_login(start.decode("latin-1")))
             self._start_answer(answer.status, list((headers | {"content-length": str(len(page))}).items()))
             self.wfile.write(page.encode("latin-1"))
             return None

@@ -30,7 +30,7 @@ _NPM_LOGIN = re.compile(r"(?://(?P<place>\S+):|npm_?)?(?P<kind>_?authtoken|_auth
 _UNVERIFIED_KEY = re.compile(r".*(trusted|insecure)[_-]host", re.IGNORECASE)
 _AUTHORITIES_KEY = re.compile(r".*([._]cert|cert_file|ca_bundle|ca_certs|cafile|cainfo|ssl_verify)", re.IGNORECASE)
 _NETRC_ENTRY = re.compile(r"\b(?:machine\s+(\S+)|default)((?:\s+(?:login|account|password)\s+(?:\"[^\"]*\"|\S+))+)")
-_TELLING_LENGTH = 8  # a shorter password, such as `ci`, would mask ordinary words
+_SHORTEST_MASKED = 8  # a shorter password, such as `ci`, would mask ordinary words
 
 
 class PackageSettings:
@@ -139,11 +139,11 @@ class PackageSettings:
         for secret in (password, *[user] * (not password or len(user) >= 20)):
             self._note_password(secret)
             self._note_password(unquote(secret))
-        if 0 < len(password) < _TELLING_LENGTH:
+        if 0 < len(password) < _SHORTEST_MASKED:
             self.passwords.add(f":{password}@")
 
     def _note_password(self, password: str) -> None:
-        if len(password) >= _TELLING_LENGTH:
+        if len(password) >= _SHORTEST_MASKED:
             self.passwords.add(password)
 
     def _with_login(self, index: Index) -> Index:

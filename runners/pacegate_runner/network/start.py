@@ -8,7 +8,7 @@ from pacegate_runner.network.policy import Policy
 
 
 @dataclass(frozen=True)
-class Start:
+class ProxySettings:
     policy: Policy
     descriptor: int  # of a listening socket: the proxy's own, or a Unix socket on which the sandbox's will arrive
     on_loopback: Sequence[Origin] = ()  # indexes that have a listener each, after the proxy's

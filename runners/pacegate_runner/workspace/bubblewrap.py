@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pacegate_runner.workspace import seccomp
 from pacegate_runner.workspace.hardware import Gpu
-from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, Mounts, runs_as_root
+from pacegate_runner.workspace.mounts import NOBODY, SHARED_MEMORY, Mount, SandboxConfig, runs_as_root
 from pacegate_runner.workspace.process import RunnerFault
 
 _PROGRAMS = tuple(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"))
@@ -34,52 +34,52 @@ def system_paths() -> list[Path]:
     return [*_PROGRAMS, Path("/sys"), *(path for pattern in _SETTINGS for path in Path("/etc").glob(pattern))]
 
 
-def command(program: str, view: Mounts, inner: Sequence[str]) -> list[str]:
+def command(program: str, config: SandboxConfig, inner: Sequence[str]) -> list[str]:
     """Return the command that runs `inner` in a sandbox as PID 1, so that all other processes there end with it."""
-    walls = ["--as-pid-1", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]
-    walls += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--chdir", "/"]
-    if not view.has_network:
-        walls += ["--unshare-net", "--unshare-uts", "--hostname", "localhost"]  # a hostname that ranks can resolve
+    options = ["--as-pid-1", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"]
+    options += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--chdir", "/"]
+    if not config.has_network:
+        options += ["--unshare-net", "--unshare-uts", "--hostname", "localhost"]  # a hostname that ranks can resolve
     if runs_as_root():
         # Switch to `nobody` last, because only root can mount paths under root's home.
-        walls += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
+        options += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
         user = f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all", "--bounding-set=-all"
         inner = ["setpriv", *user, "--pdeathsig=KILL", *inner]
     else:
-        walls += ["--unshare-user", *["--disable-userns"] * _knows(program, "--disable-userns")]
+        options += ["--unshare-user", *["--disable-userns"] * _supports(program, "--disable-userns")]
     start = [program]
-    if view.is_strangers and (rules := seccomp.filter_file()):
+    if config.is_untrusted and (rules := seccomp.filter_file()):
         start = ["/bin/sh", "-c", 'exec "$@" 9<"$0"', str(rules), program, "--seccomp", "9"]
-    return [*start, *walls, *_files(program, view), *inner]
+    return [*start, *options, *_files(program, config), *inner]
 
 
-def _files(program: str, view: Mounts) -> Iterator[str]:
+def _files(program: str, config: SandboxConfig) -> Iterator[str]:
     yield from ("--proc", "/proc", "--dev", "/dev")
     yield from ("--perms", "1777") * runs_as_root()
-    yield from ("--size", str(view.shm_bytes)) * _knows(program, "--size")
+    yield from ("--size", str(config.shm_bytes)) * _supports(program, "--size")
     yield from ("--tmpfs", str(SHARED_MEMORY))
-    for node in _nodes(view):
+    for node in _nodes(config):
         yield from ("--dev-bind", str(node), str(Path("/dev", node.name)))
     links = [path for path in _PROGRAMS if path.is_symlink()]
     for link in links:
         yield from ("--symlink", str(link.readlink()), str(link))
-    for mount in sorted(view.mounts, key=lambda mount: mount.target):
+    for mount in sorted(config.mounts, key=lambda mount: mount.target):
         if not any(mount.target.parts[:2] == link.parts for link in links):  # also mounted at its real path
             yield from ("--dir", str(mount.target.parent))  # or only the runner's user could traverse it
             yield from ("--bind" if mount.is_writable else "--ro-bind", str(mount.source), str(mount.target))
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")  # tmpfs, which the memory limit would not count
 
 
-def _nodes(view: Mounts) -> list[Path]:
-    if not view.gpus:
+def _nodes(config: SandboxConfig) -> list[Path]:
+    if not config.gpus:
         return []
     if not (_DEVICES / "nvidia-uvm").exists():  # CUDA creates it on first use, but cannot in a sandbox
         with suppress(OSError):
             subprocess.run(["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], check=False)
-    needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, view.gpus))]
+    needed = [_DEVICES / name for name in ("nvidiactl", "nvidia-uvm", *map(_node_of, config.gpus))]
     if missing := [str(node) for node in needed if not node.exists()]:
         raise RunnerFault(f"the runner has no {', '.join(missing)}; run any CUDA program on it once, as root")
-    optional = [_DEVICES / name for name in ("nvidia-uvm-tools", *["infiniband"] * view.has_network)]
+    optional = [_DEVICES / name for name in ("nvidia-uvm-tools", *["infiniband"] * config.has_network)]
     return needed + [node for node in optional if node.exists()]
 
 
@@ -90,7 +90,7 @@ def _node_of(gpu: Gpu) -> str:
 
 
 @cache
-def _knows(program: str, option: str) -> bool:
+def _supports(program: str, option: str) -> bool:
     """Whether this bubblewrap supports an option. The version in Ubuntu 22.04 lacks some."""
     return option in subprocess.run([program, "--help"], capture_output=True, text=True).stdout
 
@@ -100,20 +100,20 @@ def find() -> tuple[str | None, str]:
     if (program := shutil.which("bwrap")) is None:
         return None, "bubblewrap is not installed; install the package bubblewrap"
     mounts = [Mount(path, path) for path in _PROGRAMS if path.exists()]
-    view = Mounts(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
+    config = SandboxConfig(mounts, has_network=False, shm_bytes=2**20, is_untrusted=True)
     try:
-        trial = command(program, view, ["/bin/sh", "-c", ":"])
-        done = subprocess.run(trial, env={}, capture_output=True, text=True, errors="replace", timeout=30)
+        test_command = command(program, config, ["/bin/sh", "-c", ":"])
+        done = subprocess.run(test_command, env={}, capture_output=True, text=True, errors="replace", timeout=30)
     except (OSError, subprocess.TimeoutExpired) as error:
         return None, f"{program} does not run ({error}); install the package bubblewrap again"
     if done.returncode == 0:
         return program, ""
-    complaint = " ".join(done.stderr.split())[:200]
-    return None, f"bubblewrap cannot make a sandbox ({complaint}); {_remedy(complaint)}"
+    stderr = " ".join(done.stderr.split())[:200]
+    return None, f"bubblewrap cannot make a sandbox ({stderr}); {_remedy(stderr)}"
 
 
-def _remedy(complaint: str) -> str:
-    if "Unknown option" in complaint or "setpriv" in complaint:
+def _remedy(stderr: str) -> str:
+    if "Unknown option" in stderr or "setpriv" in stderr:
         return "run the runner as an ordinary user, or install bubblewrap 0.5 and util-linux 2.33 or newer"
     if any((_ROOT / mark).exists() for mark in (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io")):
         return (

@@ -36,7 +36,7 @@ class CacheStore:
         except OSError as error:
             raise RunnerFault(f"the runner cannot use {cache_dir} for its caches: {error.strerror}") from error
         self.mirror = RunnerMirror(self._folder / "mirror.git", url, watchdog)
-        self._tidy()
+        self._evict()
 
     def has(self, name: str) -> bool:
         return (self._folder / name).exists()
@@ -47,14 +47,14 @@ class CacheStore:
         form = "--format=posix", "--sparse"  # build tools compare exact timestamps
         try:
             (folder / _LAST).touch()
-            with self._watchdog.off_the_clock():
+            with self._watchdog.separate_time_limit():
                 if self._tar(folder, "--create", f"--file={partial}", *form, "--", *members, _LAST):
                     partial.replace(self._folder / name)
         except (JobProblem, OSError) as error:
             self._watchdog.say(f"The cache was not saved: {error}")
         finally:
             partial.unlink(missing_ok=True)
-        self._tidy()
+        self._evict()
 
     def unpack(self, name: str, folders: Sequence[Path]) -> bool:
         """Extract an archive into each of these new folders. Return False if it is missing, or damaged and deleted."""
@@ -81,24 +81,24 @@ class CacheStore:
         with Process(["tar", *arguments], folder, {"PATH": os.environ.get("PATH", os.defpath)}, self._watchdog) as tar:
             return tar.wait() == 0
 
-    def _tidy(self) -> None:
+    def _evict(self) -> None:
         """Delete the expired entries of all repositories, and then the oldest ones until the rest fit the limit."""
         items = []
         for path in self._folder.parent.glob("repository-*/*"):
             with suppress(OSError):  # another job may be evicting too
                 if path.suffix in _LIFETIMES:
                     items.append((time.time() - path.stat().st_mtime, path))
-        sandbox = self._size_limit
+        remaining = self._size_limit
         for age, path in sorted(items):
             with suppress(OSError):
                 if age > _LIFETIMES[path.suffix]:
                     _discard(path)
                 elif path.suffix != ".partial":
                     size = size_of(path) if path.is_dir() else path.stat().st_size
-                    if size > sandbox:
+                    if size > remaining:
                         _discard(path)
                     else:
-                        sandbox -= size
+                        remaining -= size
 
 
 def _discard(path: Path) -> None:

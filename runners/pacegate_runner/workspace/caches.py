@@ -29,15 +29,15 @@ class Caches:
         secrets = spec.demand.secrets  # none for an untrusted job, so it never shares a key with a job that had some
         if not spec.trusted and machine.package_settings().passwords:
             secrets = ("none of the passwords that trusted jobs get",)  # part of the key: do not reword
-        kin = branch, spec.name, spec.cache, secrets, machine.device.name, sandbox.identity()
-        self._folders = f"{key(kin)}.folders" if spec.cache else None
+        key_parts = branch, spec.name, spec.cache, secrets, machine.device.name, sandbox.identity()
+        self._folders = f"{key(key_parts)}.folders" if spec.cache else None
 
     @property
-    def lack_folders(self) -> bool:
+    def needs_filling(self) -> bool:
         """Whether the cache has no folders for this job yet, and the job may write them."""
         return bool(self.cache_store and self._folders and self._may_write and not self.cache_store.has(self._folders))
 
-    def lend_folders(self, sides: Sequence[Side]) -> None:
+    def restore(self, sides: Sequence[Side]) -> None:
         """Restore the cached folders into all the sides, or into none, so that they start equal."""
         copies = [side.folder / "unpacked" for side in sides]
         if self.cache_store and self._folders and self.cache_store.unpack(self._folders, copies):
@@ -47,7 +47,7 @@ class Caches:
                 _move_what_is_missing(copy, side.folder)
                 remove(copy)
 
-    def keep_folders(self, side: Side) -> None:
+    def save(self, side: Side) -> None:
         if self.cache_store and self._folders and self._may_write:
             plain = [member for member in self._members if not has_link(side.folder, member)]
             present = [str(member) for member in plain if os.path.lexists(side.folder / member)]

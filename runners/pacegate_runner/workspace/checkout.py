@@ -86,7 +86,9 @@ class Checkouts:
             self._check_out(directory, self._head_sha)
         # The service merges without a checkout, so it ignores merge drivers in .gitattributes and may get another tree.
         if self.tree and self.tree != git.Git(directory)("rev-parse", "HEAD^{tree}"):
-            raise JobProblem(f"merging it onto {merge_onto} gives other files here than it would there; rebase it")
+            raise JobProblem(
+                f"merging it onto {merge_onto} gives a different tree on the runner than on the service; rebase it"
+            )
         if self._spec.benchmark and self._spec.benchmark.harness:
             self._take_from_base(directory, self._spec.benchmark.harness)
         self._finish(directory)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pacegate_runner.workspace.mounts import Mount, Mounts, job_user, runs_as_root
+from pacegate_runner.workspace.mounts import Mount, SandboxConfig, job_user, runs_as_root
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 
 _NAME = re.compile(
@@ -44,7 +44,7 @@ class ContainerEngine:
         if not _NAME.fullmatch(name) or _TRANSPORT.match(name):
             raise JobProblem(f"{name!r} is not the name of an image; write it as REGISTRY/NAME:TAG")
         if (image := self._stored(name)) is None:
-            _answer(self.program, "info")  # or an engine that is down would look like an image that is missing
+            _run(self.program, "info")  # or an engine that is down would look like an image that is missing
             if name.startswith("localhost/"):  # Podman's prefix for a locally built image
                 raise JobProblem(f"the runner has no image {name}")
             self._pull(name, watchdog)
@@ -54,7 +54,7 @@ class ContainerEngine:
 
     def _stored(self, name: str) -> Image | None:
         try:
-            (found,) = json.loads(_answer(self.program, "image", "inspect", "--", name))
+            (found,) = json.loads(_run(self.program, "image", "inspect", "--", name))
         except RunnerFault:
             return None
         variables = (entry.partition("=") for entry in found["Config"].get("Env") or ())
@@ -71,22 +71,24 @@ class ContainerEngine:
         if status:
             raise RunnerFault(f"the runner could not pull {name}")
 
-    def command(self, image: Image, name: str, view: Mounts, inner: Sequence[str], beside: str = "") -> list[str]:
+    def command(
+        self, image: Image, name: str, config: SandboxConfig, inner: Sequence[str], beside: str = ""
+    ) -> list[str]:
         """Return the command that runs `inner` as a container's PID 1. `inner` sets the process limit itself.
 
         `beside` names a running container whose network this one shares.
         """
-        network = ["--network=host"] if view.has_network else ["--network=none", "--hostname=localhost"]
+        network = ["--network=host"] if config.has_network else ["--network=none", "--hostname=localhost"]
         life = f"--name={name}", "--rm", "--interactive", "--stop-timeout=0", "--pull=never", "--log-driver=none"
-        walls = "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"
+        options = "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"
         return [
-            *(self.program, "run", *life, *walls, "--no-healthcheck", "--init=false", "--pids-limit=-1"),
-            *("--ipc=private", f"--shm-size={view.shm_bytes}", "--tmpfs=/run:size=16m", "--workdir=/"),
+            *(self.program, "run", *life, *options, "--no-healthcheck", "--init=false", "--pids-limit=-1"),
+            *("--ipc=private", f"--shm-size={config.shm_bytes}", "--tmpfs=/run:size=16m", "--workdir=/"),
             *([f"--network=container:{beside}"] if beside else network),
-            *(f"--env={name}=" for name in _PROXY_VARIABLES if view.is_strangers),
+            *(f"--env={name}=" for name in _PROXY_VARIABLES if config.is_untrusted),
             *self._user(beside),
-            *self._gpus(view),
-            *map(_mount_option, view.mounts),
+            *self._gpus(config),
+            *map(_mount_option, config.mounts),
             *(f"--entrypoint={inner[0]}", image.id, *inner[1:]),
         ]
 
@@ -100,8 +102,8 @@ class ContainerEngine:
             return [user, *[f"--userns=container:{beside}" if beside else "--userns=keep-id"] * (not runs_as_root())]
         return ["--user=0:0"] if self.is_rootless else [user, "--userns=host"]
 
-    def _gpus(self, view: Mounts) -> list[str]:
-        names = [gpu.uuid for gpu in view.gpus]
+    def _gpus(self, config: SandboxConfig) -> list[str]:
+        names = [gpu.uuid for gpu in config.gpus]
         if names and not self.is_podman:
             return [f'--gpus="device={",".join(names)}"']
         # CUDA images set this variable to request all GPUs from NVIDIA's runtime.
@@ -115,8 +117,8 @@ def engine_of(program: str) -> ContainerEngine:
 
 @cache
 def _engine_at(program: str) -> ContainerEngine:
-    is_podman = "podman" in _answer(program, "--version").lower()  # `docker` may be Podman under another name
-    facts = _answer(program, "info", "--format", "{{.Host.Arch}}" if is_podman else "{{json .SecurityOptions}}")
+    is_podman = "podman" in _run(program, "--version").lower()  # `docker` may be Podman under another name
+    facts = _run(program, "info", "--format", "{{.Host.Arch}}" if is_podman else "{{json .SecurityOptions}}")
     return ContainerEngine(program, is_podman, not runs_as_root() if is_podman else "rootless" in facts)
 
 
@@ -124,7 +126,7 @@ def client_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("PACEGATE_")}
 
 
-def _answer(program: str, *arguments: str) -> str:
+def _run(program: str, *arguments: str) -> str:
     try:
         done = subprocess.run(
             [program, *arguments], env=client_environment(), capture_output=True, text=True, timeout=60

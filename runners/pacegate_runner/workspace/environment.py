@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pacegate_runner.protocol import BASE_ALONE, JobSpec
-from pacegate_runner.workspace.imports import Imports
+from pacegate_runner.workspace.import_check import ImportCheck
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
@@ -42,7 +42,7 @@ class Side:
         self.after_run: Callable[[], None] = lambda: None  # called after `run` succeeds
         self.setup_problem: str | None = None  # why the base's setup failed; the head may be the fix
         self._variables = variables
-        self._imports: Imports | None = None
+        self._imports: ImportCheck | None = None
         for part in PARTS:
             (self.folder / part).mkdir(parents=True)
 
@@ -68,10 +68,10 @@ class Side:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
         return process
 
-    def note_project(self) -> None:
+    def enable_import_check(self) -> None:
         """Record which packages a benchmark must import from the checkout. Call it before the first command."""
         project = find_project(self.checkout, self._sandbox.spec.workdir)
-        self._imports = Imports(project, self._sandbox, self.folder) if project else None
+        self._imports = ImportCheck(project, self._sandbox, self.folder) if project else None
 
     def run(self, what: str, command: str) -> None:
         """Run a command, and raise JobProblem if it fails. `what` names it in the message."""
@@ -96,7 +96,7 @@ class Side:
         checkout, workdir = (Path(os.path.realpath(path)) for path in (self.checkout, self.checkout / named))
         if not (workdir.is_relative_to(checkout) and workdir.is_dir()):
             raise JobProblem(self.blame(f"its workdir, {named}, is not a folder inside the checkout"))
-        self._sandbox.hand_over(self.folder)
+        self._sandbox.chown_to_job_user(self.folder)
         if not self._has_python():
             self._make_python()
         return self.inside / workdir.relative_to(checkout)
@@ -107,11 +107,11 @@ class Side:
     def _make_python(self) -> None:
         # Run from /, so that no module of the checkout is imported.
         making = SandboxCommand(
-            self._sandbox.layering(self.folder), Path("/"), self._sandbox.environment() | self._places()
+            self._sandbox.venv_command(self.folder), Path("/"), self._sandbox.environment() | self._places()
         )
         with self._sandbox.start(self.folder, making) as process:
             if status := process.wait():
-                raise self._sandbox.python_problem(f"Python {ending(status)} while it made the job's environment")
+                raise self._sandbox.venv_error(f"Python {ending(status)} while it made the job's environment")
 
     def _start(self, command: SandboxCommand) -> Process:
         process = self._sandbox.start(self.folder, command)

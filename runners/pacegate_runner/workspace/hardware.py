@@ -34,7 +34,7 @@ def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
         raise JobProblem("CUDA_VISIBLE_DEVICES names a MIG device; Pacegate works with whole GPUs only")
     try:
         _start_nvml()
-        gpus = [gpu for index in range(pynvml.nvmlDeviceGetCount()) if (gpu := _card(index))]
+        gpus = [gpu for index in range(pynvml.nvmlDeviceGetCount()) if (gpu := _gpu_at(index))]
     except pynvml.NVMLError as error:
         if error.value == pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH and visible != "":
             raise JobProblem(
@@ -44,7 +44,7 @@ def find_gpus(*, is_driver_expected: bool = False) -> tuple[Gpu, ...]:
         if is_driver_expected and visible != "":
             raise JobProblem(f"NVIDIA's driver cannot be used: {error}") from None
         return ()
-    return tuple(gpu for gpu in visible_cards(gpus, visible) if gpu is not _LOST)
+    return tuple(gpu for gpu in visible_gpus(gpus, visible) if gpu is not _LOST)
 
 
 def _start_nvml() -> None:
@@ -65,7 +65,7 @@ def _start_nvml() -> None:
         pynvml.nvmlInit()
 
 
-def _card(index: int) -> Gpu | None:
+def _gpu_at(index: int) -> Gpu | None:
     """Return the GPU at an NVML index, or None if this process may not open it; CUDA skips such a GPU too."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
@@ -80,7 +80,7 @@ def _minor(handle: object) -> int | None:
     return None
 
 
-def visible_cards(gpus: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
+def visible_gpus(gpus: Sequence[Gpu], visible: str | None) -> tuple[Gpu, ...]:
     """Apply CUDA_VISIBLE_DEVICES as CUDA does: entries are indexes or UUID prefixes, and a bad one ends the list."""
     if visible is None:
         return tuple(gpus)

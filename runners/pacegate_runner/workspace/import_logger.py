@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from types import FrameType, ModuleType
 
 
-class _Witness:
+class _ImportLogger:
     """Delegates each lookup to the other import hooks, and logs the result. It runs only during an import."""
 
     def __init__(self, names: list[str], log: str) -> None:
@@ -85,6 +85,6 @@ _IMPORT_SYSTEM = ("importlib", "_frozen_importlib", "_frozen_importlib_external"
 
 
 def watch(names: list[str], log: str) -> None:
-    witness = _Witness(names, log)
-    sys.meta_path.insert(0, witness)
-    witness.note_missed()
+    logger = _ImportLogger(names, log)
+    sys.meta_path.insert(0, logger)
+    logger.note_missed()

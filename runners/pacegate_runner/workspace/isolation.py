@@ -13,7 +13,7 @@ Network = Literal["never", "setup", "always"]
 
 NO_ENGINE = "none"
 _ENGINES = ("podman", "docker")
-_THE_SANDBOXS_OWN = (INSIDE, *SCRATCHES, SHARED_MEMORY, Path("/proc"))
+_RESERVED_PATHS = (INSIDE, *SCRATCHES, SHARED_MEMORY, Path("/proc"))
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Isolation:
 
 def _check(mount: Path) -> None:
     if not mount.exists():
-        raise JobProblem(f"{mount} cannot be shown to jobs, because it does not exist")
-    if mount.absolute().is_relative_to(INSIDE) or any(own.is_relative_to(mount.resolve()) for own in _THE_SANDBOXS_OWN):
-        raise JobProblem(f"{mount} cannot be shown to jobs, which have their own; name another folder")
+        raise JobProblem(f"{mount} cannot be mounted, because it does not exist")
+    if mount.absolute().is_relative_to(INSIDE) or any(own.is_relative_to(mount.resolve()) for own in _RESERVED_PATHS):
+        raise JobProblem(f"{mount} cannot be mounted, because jobs have their own; name another folder")
 
 
 def _working_engine(choice: str | None) -> str | None:

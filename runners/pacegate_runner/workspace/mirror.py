@@ -23,21 +23,23 @@ class RunnerMirror:
         """Update the mirror, and copy only these commits and the tags into the checkout. Return whether that worked."""
         with locking(self._folder) as try_to_lock:
             self._watchdog.wait_while(lambda: None if try_to_lock() else "another job's fetch of this repository")
-            if self._folder.exists() and any(self._relay(self._folder, checkout, commits, git) for _ in range(2)):
+            if self._folder.exists() and any(
+                self._fetch_through(self._folder, checkout, commits, git) for _ in range(2)
+            ):
                 os.utime(self._folder)
                 return True
             # The mirror is missing or damaged, or the network is down. Replace it only once a new one has worked.
             fresh = self._folder.with_suffix(".partial")
             remove(fresh)
             git(self._folder.parent, "init", "--quiet", "--bare", "--template=", str(fresh))
-            if not any(self._relay(fresh, checkout, commits, git) for _ in range(2)):
+            if not any(self._fetch_through(fresh, checkout, commits, git) for _ in range(2)):
                 remove(fresh)
                 return False
             remove(self._folder)
             fresh.rename(self._folder)
             return True
 
-    def _relay(self, mirror: Path, checkout: Path, commits: Sequence[str], git: Git) -> bool:
+    def _fetch_through(self, mirror: Path, checkout: Path, commits: Sequence[str], git: Git) -> bool:
         # Refs tell the server which commits we have. Naming them by two hex digits bounds their number.
         kept = (f"+{commit}:refs/recent/{place}/{commit[:2]}" for place, commit in enumerate(commits))
         inside = mirror.parent, f"--git-dir={mirror}"

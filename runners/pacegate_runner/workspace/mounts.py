@@ -23,12 +23,12 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Mounts:
+class SandboxConfig:
     mounts: Sequence[Mount]
     has_network: bool
     shm_bytes: int
     gpus: Sequence[Gpu] = ()
-    is_strangers: bool = False
+    is_untrusted: bool = False
 
 
 def runs_as_root() -> bool:

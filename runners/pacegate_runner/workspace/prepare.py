@@ -14,7 +14,7 @@ from pacegate_runner.workspace.process import JobProblem, RunnerFault
 from pacegate_runner.workspace.sandbox import NoSandbox, open_sandbox
 
 # Withheld from the base, whose build is cached for other pull requests and so must not fetch this one's code.
-_OF_THE_PULL_REQUEST = ("PULL_NUMBER", "PULL_PULL_SHA")
+_PULL_VARIABLES = ("PULL_NUMBER", "PULL_PULL_SHA")
 
 
 def prepare_sides(
@@ -24,7 +24,7 @@ def prepare_sides(
     machine: Machine,
     variables: Mapping[str, str],
     merge_onto: str | None,
-    furnish: Callable[[Side], None] = lambda side: None,
+    after_checkout: Callable[[Side], None] = lambda side: None,
 ) -> tuple[Side, Side | None]:
     """Return the head, with the base if the job compares. For a job that runs on the base only, return that instead.
 
@@ -37,7 +37,7 @@ def prepare_sides(
     branch = merge_onto or variables.get("PULL_BASE_REF", "")
     caches = Caches(sandbox, checkouts.url, branch)
     checkouts.mirror = caches.cache_store.mirror if caches.cache_store else None
-    preparation = _Preparation(checkouts, sandbox, caches, root, variables, furnish)
+    preparation = _Preparation(checkouts, sandbox, caches, root, variables, after_checkout)
     return (preparation.base_alone(), None) if spec.side == "base" else preparation.head_and_base(merge_onto)
 
 
@@ -48,12 +48,12 @@ class _Preparation:
     caches: Caches
     root: Path
     variables: Mapping[str, str]
-    furnish: Callable[[Side], None]
+    after_checkout: Callable[[Side], None]
 
     def base_alone(self) -> Side:
         base = self._lone_base(self.root)
         self._set_up([base])
-        base.after_run = lambda: self.caches.keep_folders(base)
+        base.after_run = lambda: self.caches.save(base)
         return base
 
     def head_and_base(self, merge_onto: str | None) -> tuple[Side, Side | None]:
@@ -64,7 +64,7 @@ class _Preparation:
         base = self._side("base", self.root, self.variables) if spec.compares else None
         if base:
             self.checkouts.base(base.checkout)
-        if merge_onto and spec.setup and caches.lack_folders:
+        if merge_onto and spec.setup and caches.needs_filling:
             self._fill_caches()
 
         try:
@@ -75,31 +75,31 @@ class _Preparation:
             base.setup_problem = str(problem)
             return head, base
         if merge_onto and base:
-            caches.keep_folders(base)
+            caches.save(base)
         elif merge_onto is None and spec.trusted:  # the head is the branch itself, and a base is some earlier commit
             if spec.benchmark:
-                caches.keep_folders(head)
+                caches.save(head)
             else:
-                head.after_run = lambda: caches.keep_folders(head)
+                head.after_run = lambda: caches.save(head)
         return head, base
 
     def _fill_caches(self) -> None:
         """Set up a separate base just to fill the cache. If that fails, the job continues without one."""
         watchdog = self.sandbox.watchdog
-        with watchdog.off_the_clock():
+        with watchdog.separate_time_limit():
             watchdog.say("The base branch has no cache yet, so the base is set up first")
             try:
                 base = self._lone_base(self.root / "filling")
                 self._set_up([base])
-                self.caches.keep_folders(base)
+                self.caches.save(base)
             except RunnerFault:
                 raise
             except JobProblem as problem:
-                watchdog.say(f"Going on without a cache: {problem}")
+                watchdog.say(f"Continuing without a cache: {problem}")
             remove(self.root / "filling")
 
     def _lone_base(self, root: Path) -> Side:
-        variables = {name: value for name, value in self.variables.items() if name not in _OF_THE_PULL_REQUEST}
+        variables = {name: value for name, value in self.variables.items() if name not in _PULL_VARIABLES}
         base = self._side("base", root, variables)
         self.checkouts.base(base.checkout)
         return base
@@ -110,11 +110,11 @@ class _Preparation:
     def _set_up(self, sides: Sequence[Side]) -> None:
         for side in sides:
             if self.sandbox.spec.benchmark:
-                side.note_project()
-            self.furnish(side)
-        self.caches.lend_folders(sides)
+                side.enable_import_check()
+            self.after_checkout(side)
+        self.caches.restore(sides)
         for side in sides:
             side.make_ready()
             if setup := self.sandbox.spec.setup:
                 side.watchdog.say(f"Setting up the {side.name}: {setup}")
-                side.set_up(setup, withheld=_OF_THE_PULL_REQUEST if side.name == "base" else ())
+                side.set_up(setup, withheld=_PULL_VARIABLES if side.name == "base" else ())

@@ -72,7 +72,7 @@ class Watchdog:
         self.waiting_for = ""
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    def separate_time_limit(self) -> Iterator[None]:
         """Give the block a separate time limit of the same length, for work that benefits later jobs."""
         elapsed, self.started = self.elapsed, time.monotonic()
         try:

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 _VARIABLE = "PACEGATE_PROCESS"
-_AT_REST = b"TtZX"
+_STOPPED_STATES = b"TtZX"
 _PAGE = 4096
 _LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 
@@ -28,30 +28,30 @@ class ProcessTree:
     def __init__(self) -> None:
         self.mark = {_VARIABLE: uuid.uuid4().hex}
         self.root = 0
-        self.keeper: psutil.Process | None = None
-        self._older = set(psutil.pids())
-        self._strays: list[psutil.Process] = []
+        self.init: psutil.Process | None = None
+        self._earlier_pids = set(psutil.pids())
+        self._daemons: list[psutil.Process] = []
         self._frozen: set[int] = set()
-        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._guard: subprocess.Popen[bytes] | None = None
 
-    def find_keeper(self, command: Sequence[str]) -> None:
+    def find_init(self, command: Sequence[str]) -> None:
         """Find the sandbox's init by its command line. In a container it does not descend from the engine's client."""
-        for pid in self._younger():
+        for pid in self._new_pids():
             with suppress(psutil.Error):
                 if (process := psutil.Process(pid)).cmdline() == list(command):
-                    self.keeper = process
+                    self.init = process
 
     def find_strays(self) -> None:
         """Find the daemons that left the tree, by looking for the marker in every process that started since."""
-        self._strays = []
-        for pid in () if self.keeper else self._younger():
+        self._daemons = []
+        for pid in () if self.init else self._new_pids():
             with suppress(psutil.Error):
                 if (process := psutil.Process(pid)).environ().get(_VARIABLE) == self.mark[_VARIABLE]:
-                    self._strays.append(process)
+                    self._daemons.append(process)
 
     def members(self) -> set[int]:
         """Return the members' pids. The tree is running, so one that is being forked or orphaned may be missed."""
-        found, generation = set[int](), self._eldest()
+        found, generation = set[int](), self._roots()
         while generation:
             found |= generation
             generation = {child for pid in generation for child in _children(pid)} - found
@@ -59,9 +59,9 @@ class ProcessTree:
 
     def guard(self, removal: Sequence[str] = ()) -> None:
         """Start a helper that kills the tree and runs `removal` if the runner dies, so that the GPU is freed."""
-        if self._watchdog is None:
-            script = f"read -r; kill -KILL -- {self.keeper.pid if self.keeper else -self.root}; {shlex.join(removal)}"
-            self._watchdog = subprocess.Popen(
+        if self._guard is None:
+            script = f"read -r; kill -KILL -- {self.init.pid if self.init else -self.root}; {shlex.join(removal)}"
+            self._guard = subprocess.Popen(
                 ["bash", "-c", script], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
             )
 
@@ -70,47 +70,47 @@ class ProcessTree:
         """Whether the tree is a single thread. Valid only while it is frozen."""
         return len(self._frozen) == 1 and len(_of_each_thread(min(self._frozen), "stat")) == 1
 
-    def freeze(self, patience: float = 10) -> None:
+    def freeze(self, timeout: float = 10) -> None:
         """Stop the tree one generation at a time. A process's children are known only once all its threads stop."""
         self.guard()
-        deadline = time.monotonic() + patience
-        generation = self._eldest()
+        deadline = time.monotonic() + timeout
+        generation = self._roots()
         while generation:
             _signal(generation, signal.SIGSTOP)
             self._frozen |= generation
             # A thread that waits for the disk stops only when that ends, and uses no CPU until then.
-            while not all(map(_is_at_rest, generation)) and time.monotonic() < deadline:
+            while not all(map(_is_stopped, generation)) and time.monotonic() < deadline:
                 time.sleep(0.00002)
-            parents = [*generation, self.keeper.pid] if self.keeper else generation  # init may have adopted orphans
+            parents = [*generation, self.init.pid] if self.init else generation  # init may have adopted orphans
             generation = {child for pid in parents for child in _children(pid)} - self._frozen
 
     def thaw(self) -> None:
         _signal(self._frozen, signal.SIGCONT)
         self._frozen = set()
 
-    def kill(self, patience: float = 60) -> None:
+    def kill(self, timeout: float = 60) -> None:
         """Kill all members. In a sandbox, wait until they are gone, so that none changes the files read next."""
-        if self.keeper:
-            deadline = time.monotonic() + patience
+        if self.init:
+            deadline = time.monotonic() + timeout
             with suppress(psutil.Error):
-                self.keeper.kill()
-                while self.keeper.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                self.init.kill()
+                while self.init.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                     time.sleep(0.0005)
         else:
             self.find_strays()
-            _signal([-self.root, *self._frozen, *(stray.pid for stray in self._strays)], signal.SIGKILL)
-        if self._watchdog:
-            self._watchdog.kill()
-            self._watchdog.communicate()
-            self._watchdog = None
+            _signal([-self.root, *self._frozen, *(daemon.pid for daemon in self._daemons)], signal.SIGKILL)
+        if self._guard:
+            self._guard.kill()
+            self._guard.communicate()
+            self._guard = None
 
-    def _younger(self) -> set[int]:
-        return set(psutil.pids()) - self._older - {self.root}
+    def _new_pids(self) -> set[int]:
+        return set(psutil.pids()) - self._earlier_pids - {self.root}
 
-    def _eldest(self) -> set[int]:
-        if self.keeper:
-            return set(_children(self.keeper.pid))
-        return {self.root, *(stray.pid for stray in self._strays if stray.is_running())}
+    def _roots(self) -> set[int]:
+        if self.init:
+            return set(_children(self.init.pid))
+        return {self.root, *(daemon.pid for daemon in self._daemons if daemon.is_running())}
 
 
 def _signal(pids: Iterable[int], number: int) -> None:
@@ -138,8 +138,8 @@ def _of_each_thread(pid: int, file: str) -> list[bytes]:
     return contents
 
 
-def _is_at_rest(pid: int) -> bool:
-    return all(status.rpartition(b") ")[2][:1] in _AT_REST for status in _of_each_thread(pid, "stat"))
+def _is_stopped(pid: int) -> bool:
+    return all(status.rpartition(b") ")[2][:1] in _STOPPED_STATES for status in _of_each_thread(pid, "stat"))
 
 
 def _children(pid: int) -> list[int]:

@@ -14,7 +14,7 @@ from pacegate_runner.git import Git
 from pacegate_runner.workspace.folders import read_plain
 
 # Folders of vendored code, tests and tools. Unrelated projects share these import names, so they are ignored.
-_BESIDE_THE_PROJECT = re.compile(
+_NOT_THE_PROJECT = re.compile(
     r"\..*|_*(vendor(ed)?|(third|3rd)[-_]?party|extern(als?)?|deps|subprojects|node_modules|site-packages|v?env"
     r"|tests?|testing|testdata|fixtures|bench(es|marks?)?|docs?|examples?|samples?|demos?|scripts?|tools?|utils?"
     r"|setup|conftest|noxfile|tasks|build)",
@@ -60,7 +60,7 @@ def find_project(checkout: Path, workdir: str) -> Project | None:
     declared = {
         path.parent: normalised(name)
         for path in sorted(paths, key=lambda path: path.name, reverse=True)  # pyproject.toml comes last, and wins
-        if path.name in _MANIFESTS and not _is_beside(path.parent, ()) and (name := _declared_name(checkout, path))
+        if path.name in _MANIFESTS and not _is_ignored(path.parent, ()) and (name := _declared_name(checkout, path))
     }
     main = {declared[top] for top in tops if top in declared}
     parts = set() if main else set(declared.values())
@@ -98,10 +98,10 @@ def _sources(
         if (
             path.stem.isidentifier()
             and path.name not in _SOURCE_FOLDERS
-            and not _is_beside(path.with_suffix(""), declared)
+            and not _is_ignored(path.with_suffix(""), declared)
         ):
             yield path.stem, path
 
 
-def _is_beside(path: PurePath, declared: Collection[str]) -> bool:
-    return any(_BESIDE_THE_PROJECT.fullmatch(part) and normalised(part) not in declared for part in path.parts)
+def _is_ignored(path: PurePath, declared: Collection[str]) -> bool:
+    return any(_NOT_THE_PROJECT.fullmatch(part) and normalised(part) not in declared for part in path.parts)

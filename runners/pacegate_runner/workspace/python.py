@@ -37,7 +37,7 @@ class MachinePython:
         try:
             found = cls(**json.loads(_python(str(Path(executable).absolute()), "-c", _BUILDER).splitlines()[-1]))
         except (IndexError, TypeError, ValueError):
-            raise JobProblem(f"{executable} does not answer as Python does") from None
+            raise JobProblem(f"{executable} does not behave like Python") from None
         if chosen is None and not found.has_torch and importlib.util.find_spec("torch"):
             return cls.find(sys.executable)
         return found
@@ -60,13 +60,13 @@ class MachinePython:
         return [self.executable, *(path.stat().st_mtime for path in map(Path, self.sites) if path.exists())]
 
 
-def layering(directory: Path, python: MachinePython | None, moved: Mapping[str, str]) -> list[str]:
+def venv_arguments(directory: Path, python: MachinePython | None, moved: Mapping[str, str]) -> list[str]:
     """Return the arguments that make a Python create a side's environment, on top of `python` or else of itself.
 
     `moved` maps folders on the machine's import path to the folders that this side must import from instead.
     """
-    order = {"python": python and asdict(python), "moved": moved}
-    return ["-s", "-c", _BUILDER, str(directory), _SITE_HOOK, json.dumps(order)]
+    options = {"python": python and asdict(python), "moved": moved}
+    return ["-s", "-c", _BUILDER, str(directory), _SITE_HOOK, json.dumps(options)]
 
 
 def _python(executable: str, *arguments: str) -> str:

@@ -25,35 +25,35 @@ _SHARE_OF_TIME = 0.01
 _FIELD = re.compile(r"^(\w+):\s+(\d+)", re.MULTILINE)
 
 
-class _Sparing(Generic[T]):
+class _Throttled(Generic[T]):
     """Caches a function's result for long enough that calling it takes at most 1% of the time."""
 
-    def __init__(self, find: Callable[[], T], answer: T, cost: Callable[[], float] = time.thread_time) -> None:
+    def __init__(self, find: Callable[[], T], value: T, cost: Callable[[], float] = time.thread_time) -> None:
         """The default `cost` is CPU time, because a job could inflate wall time by keeping the machine busy."""
-        self._find, self._answer, self._cost, self._due = find, answer, cost, 0.0
+        self._find, self._value, self._cost, self._due = find, value, cost, 0.0
 
     def __call__(self) -> T:
         if (now := time.monotonic()) >= self._due:
             began = self._cost()
-            self._answer = self._find()
+            self._value = self._find()
             self._due = now + max(_PAUSE_SECONDS, (self._cost() - began) / _SHARE_OF_TIME)
-        return self._answer
+        return self._value
 
 
 class ResourceLimits:
     """Checks one command's usage. Memory is what only swap could free: anonymous and shared pages, and tmpfs files."""
 
-    def __init__(self, family: ProcessTree, memory_bytes: int | None, folder: Path) -> None:
-        self._family = family
+    def __init__(self, tree: ProcessTree, memory_bytes: int | None, folder: Path) -> None:
+        self._tree = tree
         self._limit = memory_bytes
-        self._glance = _Sparing[dict[int, dict[str, int]]](self._read_statuses, {})
-        self._exact = _Sparing(self._exact_memory, 0)
+        self._statuses = _Throttled[dict[int, dict[str, int]]](self._read_statuses, {})
+        self._exact = _Throttled(self._exact_memory, 0)
         counts_files = memory_bytes is not None and is_in_memory(folder)
-        self._files = _Sparing(lambda: size_of(folder) if counts_files else 0, 0, cost=time.monotonic)
+        self._files = _Throttled(lambda: size_of(folder) if counts_files else 0, 0, cost=time.monotonic)
         self._seen: object = None
 
     def overrun(self) -> str | None:
-        if (statuses := self._glance()) is self._seen:
+        if (statuses := self._statuses()) is self._seen:
             return None
         self._seen = statuses
         if _total(statuses.values(), "Threads") > TASK_LIMIT:
@@ -62,25 +62,25 @@ class ResourceLimits:
             return None
         # A cheap upper bound: it counts a shared page once per process, as with a data loader's workers.
         at_most = _total(statuses.values(), "RssAnon", "RssShmem", "VmSwap") * 1024 + self._shared_files()
-        if (sandbox := self._limit - self._files()) < at_most and sandbox < self._exact():
+        if (available := self._limit - self._files()) < at_most and available < self._exact():
             return f"it used more than its memory limit of {amount(self._limit)}"
         return None
 
     def _read_statuses(self) -> dict[int, dict[str, int]]:
-        return {pid: _fields(pid, "status") for pid in self._family.members()}
+        return {pid: _fields(pid, "status") for pid in self._tree.members()}
 
     def _exact_memory(self) -> int:
         own = shared = 0
-        for pid, status in self._glance().items():
+        for pid, status in self._statuses().items():
             shares = _fields(pid, "smaps_rollup")
             own += shares.get("Pss_Anon", status.get("RssAnon", 0)) + shares.get("SwapPss", status.get("VmSwap", 0))
             shared += shares.get("Pss_Shmem", status.get("RssShmem", 0))
         return own * 1024 + max(shared * 1024, self._shared_files())  # a file that is mapped shows in both
 
     def _shared_files(self) -> int:
-        if self._family.keeper:
+        if self._tree.init:
             with suppress(OSError):
-                usage = os.statvfs(f"/proc/{self._family.keeper.pid}/root{SHARED_MEMORY}")
+                usage = os.statvfs(f"/proc/{self._tree.init.pid}/root{SHARED_MEMORY}")
                 return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
         return 0
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from pacegate_runner.figures import amount
-from pacegate_runner.network.launch import Link, policy_for, proxy_for_sandbox
+from pacegate_runner.network.launch import ProxyAccess, policy_for, proxy_for_sandbox
 from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace import bubblewrap
 from pacegate_runner.workspace.container_engine import client_environment, engine_of
@@ -22,16 +22,16 @@ from pacegate_runner.workspace.mounts import (
     INSIDE,
     SCRATCHES,
     Mount,
-    Mounts,
+    SandboxConfig,
     job_user,
     make_mount_points,
     read_only_mounts,
     runs_as_root,
 )
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
-from pacegate_runner.workspace.python import KIT, layering
+from pacegate_runner.workspace.python import KIT, venv_arguments
 from pacegate_runner.workspace.redacted_files import with_copies
-from pacegate_runner.workspace.sandboxed_process import Launch, SandboxedProcess, new_keeper, usable
+from pacegate_runner.workspace.sandboxed_process import Launch, SandboxedProcess, new_init_command, usable
 
 PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
 
@@ -43,7 +43,7 @@ for python in python3 python; do command -v $python >/dev/null && exec $python "
 echo "» The image has no Python"
 """
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
-_THE_MACHINES_OWN = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
+_HOST_ONLY_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
 _USER = "pacegate"
 _KIT_INSIDE = INSIDE / "kit"
 
@@ -63,7 +63,7 @@ class NoSandbox:
     """This one has no walls."""
 
     is_sandbox = False
-    python_problem: type[JobProblem] = RunnerFault
+    venv_error: type[JobProblem] = RunnerFault
 
     def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog) -> None:
         self.machine, self.spec, self.watchdog = machine, spec, watchdog
@@ -96,13 +96,13 @@ class NoSandbox:
     def shell(self, command: str) -> list[str]:
         return [*_BASH, command]
 
-    def layering(self, folder: Path) -> list[str]:
+    def venv_command(self, folder: Path) -> list[str]:
         """Return the command that creates a side's Python environment."""
         tree, python = self.machine.working_tree, self.machine.python
         moved = {str(tree): str(self.place(folder / "checkout"))} if tree else {}
-        return [python.executable, *layering(self.place(folder / "python"), python, moved)]
+        return [python.executable, *venv_arguments(self.place(folder / "python"), python, moved)]
 
-    def hand_over(self, folder: Path) -> None:
+    def chown_to_job_user(self, folder: Path) -> None:
         """Give the job's user a side's folder, once the runner has finished writing to it."""
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
@@ -134,7 +134,7 @@ class _Sandbox(NoSandbox, ABC):
             self._mounts = with_copies(self._mounts, self._packages.public_files, root / "redacted")
         self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
         for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
-            watchdog.say(f"{mount} is the runner's own, so it is not mounted")
+            watchdog.say(f"{mount} is private to the runner, so it is not mounted")
 
     def place(self, part: Path) -> Path:
         return SCRATCHES[0] if part.name == "tmp" else INSIDE / part.name
@@ -153,7 +153,7 @@ class _Sandbox(NoSandbox, ABC):
         inherited = self._packages.public_variables if self._packages else super().environment()
         return usable(inherited) | {"USER": _USER}
 
-    def hand_over(self, folder: Path) -> None:
+    def chown_to_job_user(self, folder: Path) -> None:
         if runs_as_root():
             owner = "{}:{}".format(*job_user())
             done = subprocess.run(["chown", "-hRP", owner, "--", *PARTS], cwd=folder, capture_output=True, text=True)
@@ -165,21 +165,24 @@ class _Sandbox(NoSandbox, ABC):
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
         grants = self.machine.isolation.grants
         is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
-        view = Mounts(
+        config = SandboxConfig(
             [*self._mounts, *self._own_mounts(folder), *sockets.values()],
             has_network=is_online and self.spec.trusted,
             shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
             gpus=self.machine.gpus,
-            is_strangers=not self.spec.trusted,
+            is_untrusted=not self.spec.trusted,
         )
         environment = {**command.environment, **{name: str(mount.target) for name, mount in sockets.items()}}
         with ExitStack() as services:
-            link = None
+            proxy = None
             if is_online and self._packages:
                 policy = policy_for(self._packages, grants.hosts)
-                link = services.enter_context(proxy_for_sandbox(policy, self._root, self.watchdog))
-                view, environment = replace(view, mounts=[*view.mounts, *link.mounts]), link.environment(environment)
-            launch = self._launch(view, new_keeper(), link)
+                proxy = services.enter_context(proxy_for_sandbox(policy, self._root, self.watchdog))
+                config, environment = (
+                    replace(config, mounts=[*config.mounts, *proxy.mounts]),
+                    proxy.environment(environment),
+                )
+            launch = self._launch(config, new_init_command(), proxy)
             process = SandboxedProcess(
                 launch,
                 command.arguments,
@@ -192,10 +195,10 @@ class _Sandbox(NoSandbox, ABC):
             process.services = services.pop_all()
             return process
 
-    def _listening(self, link: Link) -> str:
+    def _listening(self, proxy: ProxyAccess) -> str:
         """Return the shell command that opens the proxy's sockets in the sandbox, using the machine's Python."""
         libraries = shlex.quote(os.environ.get("LD_LIBRARY_PATH", ""))
-        return f"LD_LIBRARY_PATH={libraries} {shlex.join([self.machine.python.executable, *link.listen])}"
+        return f"LD_LIBRARY_PATH={libraries} {shlex.join([self.machine.python.executable, *proxy.listen])}"
 
     def _own_mounts(self, folder: Path) -> list[Mount]:
         """Mount each part of the side's folder separately, so that the job cannot replace one with a symlink."""
@@ -203,7 +206,7 @@ class _Sandbox(NoSandbox, ABC):
         return [*parts, Mount(folder / "tmp", SCRATCHES[1], is_writable=True)]
 
     @abstractmethod
-    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch: ...
+    def _launch(self, config: SandboxConfig, init: Sequence[str], proxy: ProxyAccess | None) -> Launch: ...
 
 
 class _Bubblewrap(_Sandbox):
@@ -217,19 +220,19 @@ class _Bubblewrap(_Sandbox):
             (root / name).chmod(0o644)
             self._mounts.append(Mount(root / name, Path("/etc", name)))
 
-    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch:
-        inner = ["/bin/sh", "-c", f'{self._listening(link)} </dev/null && exec "$@"', "sh", *keeper] if link else keeper
-        return Launch(keeper, bubblewrap.command(self._program, view, inner), {})
+    def _launch(self, config: SandboxConfig, init: Sequence[str], proxy: ProxyAccess | None) -> Launch:
+        inner = ["/bin/sh", "-c", f'{self._listening(proxy)} </dev/null && exec "$@"', "sh", *init] if proxy else init
+        return Launch(init, bubblewrap.command(self._program, config, inner), {})
 
 
 class _Container(_Sandbox):
-    python_problem = JobProblem
+    venv_error = JobProblem
 
     def __init__(self, image: str, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path) -> None:
         if machine.isolation.engine is None:
             raise RunnerFault("the runner has neither Podman nor Docker to run an image in")
         if spec.advisory and not spec.trusted:  # it could name, and then print, any image that the engine can get
-            raise JobProblem("a job that a stranger's pull request defines may not have an image")
+            raise JobProblem("a job that an untrusted pull request defines may not have an image")
         super().__init__(machine, spec, watchdog, root, ())
         self._engine = engine_of(machine.isolation.engine)
         self._image = self._engine.image(image, watchdog)
@@ -238,28 +241,28 @@ class _Container(_Sandbox):
         return [self._image.id]
 
     def environment(self) -> dict[str, str]:
-        inherited = {name: value for name, value in super().environment().items() if name not in _THE_MACHINES_OWN}
+        inherited = {name: value for name, value in super().environment().items() if name not in _HOST_ONLY_VARIABLES}
         return usable(self._image.environment) | inherited
 
     def shell(self, command: str) -> list[str]:
         return ["/bin/sh", "-c", _BASH_OR_SH, "sh", command]
 
-    def layering(self, folder: Path) -> list[str]:
-        return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *layering(self.place(folder / "python"), None, {})]
+    def venv_command(self, folder: Path) -> list[str]:
+        return ["/bin/sh", "-c", _ANY_PYTHON, "sh", *venv_arguments(self.place(folder / "python"), None, {})]
 
-    def _launch(self, view: Mounts, keeper: Sequence[str], link: Link | None) -> Launch:
-        name = keeper[-1]
-        arguments = self._engine.command(self._image, name, view, keeper)
-        preparation = self._listening_beside(name, link) if link else ()
-        return Launch(keeper, arguments, client_environment(), self._engine.removal(name), preparation)
+    def _launch(self, config: SandboxConfig, init: Sequence[str], proxy: ProxyAccess | None) -> Launch:
+        name = init[-1]
+        arguments = self._engine.command(self._image, name, config, init)
+        preparation = self._listening_beside(name, proxy) if proxy else ()
+        return Launch(init, arguments, client_environment(), self._engine.removal(name), preparation)
 
-    def _listening_beside(self, name: str, link: Link) -> list[str]:
+    def _listening_beside(self, name: str, proxy: ProxyAccess) -> list[str]:
         """Return the command for a sidecar that opens the proxy's sockets, since the image may have no Python."""
         programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
-        mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *link.mounts]
-        view = Mounts(mounts, has_network=False, shm_bytes=2**20, is_strangers=True)
-        inner = ["/bin/sh", "-c", self._listening(link)]
-        return self._engine.command(self._image, f"{name}-proxy", view, inner, beside=name)
+        mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *proxy.mounts]
+        config = SandboxConfig(mounts, has_network=False, shm_bytes=2**20, is_untrusted=True)
+        inner = ["/bin/sh", "-c", self._listening(proxy)]
+        return self._engine.command(self._image, f"{name}-proxy", config, inner, beside=name)
 
 
 def open_sandbox(machine: Machine, spec: JobSpec, root: Path, watchdog: Watchdog) -> NoSandbox:

@@ -27,7 +27,7 @@ from pacegate_runner.workspace.resource_limits import TASK_LIMIT
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _SIGNALLED = 128  # what a shell adds to the number of a signal
 _NO_PROGRAM = re.compile(r"/bin/sh\W.*(no such file|not found)", re.I)
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
 
 # The ulimit is a backstop for the runner's own process limit. Its flag is -u in bash and -p in dash.
 _SCRIPT = """{{
@@ -38,7 +38,7 @@ _SCRIPT = """{{
 """
 
 
-def new_keeper() -> list[str]:
+def new_init_command() -> list[str]:
     """Return the command line of an init shell. Its last argument is a unique name."""
     return ["/bin/sh", "-s", f"pacegate-{uuid.uuid4().hex}"]
 
@@ -47,7 +47,7 @@ def new_keeper() -> list[str]:
 class Launch:
     """The commands that start a sandbox around an init shell, and remove it."""
 
-    keeper: Sequence[str]
+    init: Sequence[str]
     arguments: Sequence[str]
     environment: Mapping[str, str]
     removal: Sequence[str] = ()  # the command that removes the container
@@ -68,21 +68,21 @@ class SandboxedProcess(Process):
         keep: bool = False,
         log: Callable[[str], None] | None = None,
     ) -> None:
-        self._launch, self._name = launch, launch.keeper[-1]
+        self._launch, self._name = launch, launch.init[-1]
         self.services = ExitStack()  # helpers outside the sandbox, such as the proxy, that end with the command
         self._answered = threading.Event()
         self._is_ready = False
-        self._remarks = ""
+        self._stderr = ""
         script = _script(self._name, arguments, directory, environment)
         try:
             super().__init__(launch.arguments, Path("/"), launch.environment, watchdog, keep=keep, log=log)
         except JobProblem as problem:
             raise RunnerFault(str(problem)) from problem
         try:
-            self._meet_keeper()
+            self._await_init()
             self._prepare()
             self.started = time.perf_counter()
-            self._tell(script)
+            self._send(script)
         except BaseException:
             self.__exit__(None, None, None)
             raise
@@ -99,23 +99,23 @@ class SandboxedProcess(Process):
             with Process(arguments, Path("/"), self._launch.environment, self._watchdog, log=said.append) as process:
                 status = process.wait()
             if status:
-                remarks = " ".join("".join(said).split())[-300:]
-                raise RunnerFault(f"the runner could not connect the container to its proxy: {remarks}")
+                errors = " ".join("".join(said).split())[-300:]
+                raise RunnerFault(f"the runner could not connect the container to its proxy: {errors}")
 
-    def _meet_keeper(self) -> None:
-        self._tell(f"echo {self._name} >&2\n")
+    def _await_init(self) -> None:
+        self._send(f"echo {self._name} >&2\n")
         while not self._answered.wait(0.1):
             self._watchdog.check()
         if not self._is_ready:
-            if self._launch.removal and _NO_PROGRAM.search(self._remarks):
+            if self._launch.removal and _NO_PROGRAM.search(self._stderr):
                 raise JobProblem("its image has no /bin/sh")
-            raise RunnerFault(f"the runner could not start a sandbox: {' '.join(self._remarks.split())}")
-        self.tree.find_keeper(self._launch.keeper)
-        if self.tree.keeper is None:
+            raise RunnerFault(f"the runner could not start a sandbox: {' '.join(self._stderr.split())}")
+        self.tree.find_init(self._launch.init)
+        if self.tree.init is None:
             raise RunnerFault("the runner cannot see the sandbox's processes; an engine must run on the same machine")
         self.tree.guard(self._launch.removal)
 
-    def _tell(self, text: str) -> None:
+    def _send(self, text: str) -> None:
         assert self._popen.stdin is not None
         with suppress(BrokenPipeError):
             self._popen.stdin.write(os.fsencode(text))
@@ -127,38 +127,38 @@ class SandboxedProcess(Process):
         with self._popen.stderr as reports:
             while line := reports.readline(1000).decode(errors="replace"):
                 if not (report := re.fullmatch(rf"{self._name}(?: (\d+))?\n", line)):
-                    self._remarks = (self._remarks + line)[-500:]
+                    self._stderr = (self._stderr + line)[-500:]
                 elif report[1] is None:
-                    self._is_ready, self._remarks = True, ""
+                    self._is_ready, self._stderr = True, ""
                     self._answered.set()
                 else:
                     self._count_cpu()
                     # `exit 139` and a segfault have the same status, but the shell prints a message only for the crash.
-                    return _as_signal(int(report[1])) if self._remarks else int(report[1])
+                    return _as_signal(int(report[1])) if self._stderr else int(report[1])
         self._answered.set()
         return _as_signal(self._popen.wait()) or -signal.SIGKILL  # init was killed, and the command with it
 
     def _count_cpu(self) -> None:
-        if self._launch.removal and self.tree.keeper:
+        if self._launch.removal and self.tree.init:
             with suppress(psutil.Error):
-                times = self.tree.keeper.cpu_times()
+                times = self.tree.init.cpu_times()
                 self._watchdog.engine_cpu_seconds += times.children_user + times.children_system
 
     def _end(self) -> None:
         assert self._popen.stdin is not None
-        if self.tree.keeper:
+        if self.tree.init:
             self.tree.kill()
         with suppress(BrokenPipeError):
             self._popen.stdin.close()  # an init that has not started yet will exit at once
         try:
-            is_tidy = self._popen.wait(_PATIENCE) in (0, _SIGNALLED + signal.SIGKILL)
+            is_tidy = self._popen.wait(_TIMEOUT_SECONDS) in (0, _SIGNALLED + signal.SIGKILL)
         except subprocess.TimeoutExpired:
             self._popen.kill()
             is_tidy = False
         if self._launch.removal and not is_tidy:
             with suppress(OSError, subprocess.TimeoutExpired):
                 removal, environment = self._launch.removal, self._launch.environment
-                subprocess.run(removal, env=environment, capture_output=True, timeout=_PATIENCE)
+                subprocess.run(removal, env=environment, capture_output=True, timeout=_TIMEOUT_SECONDS)
 
 
 def _script(name: str, arguments: Sequence[str], directory: Path, environment: Mapping[str, str]) -> str:

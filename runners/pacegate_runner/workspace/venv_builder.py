@@ -36,28 +36,28 @@ def describe() -> dict[str, Any]:
     }
 
 
-def make(directory: Path, layer: str, order: dict[str, Any]) -> None:
+def make(directory: Path, site_hook: str, options: dict[str, Any]) -> None:
     """Create the environment in `directory`. `site_hook` is the source of venv_site_hook.py."""
     import venv
 
-    python = order["python"] or describe()
+    python = options["python"] or describe()
     venv.create(str(directory), symlinks=True, with_pip=not python["has_pip"] and _has("ensurepip"))
     packages = next(directory.glob("lib/*/site-packages"))
-    (packages / "_pacegate_layer.py").write_text(layer)
-    arguments = python["sites"], order["moved"]
+    (packages / "_pacegate_layer.py").write_text(site_hook)
+    arguments = python["sites"], options["moved"]
     # Named to sort last, after the .pth files that the side's own editable installs write.
     (packages / "~pacegate.pth").write_text(f"import _pacegate_layer; _pacegate_layer.apply(*{arguments!a})\n")
     for folder in python["script_folders"]:
         for script in Path(folder).glob("*"):
-            _adopt(script, directory / "bin")
-    _adopt_asv(directory / "bin")
+            _wrap_script(script, directory / "bin")
+    _wrap_asv(directory / "bin")
 
 
 def _has(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
 
 
-def _adopt(script: Path, bin_folder: Path) -> None:
+def _wrap_script(script: Path, bin_folder: Path) -> None:
     """Wrap one of the machine's scripts, such as `pip` or `pytest`, so that it runs in this side's Python."""
     shim = bin_folder / script.name
     try:
@@ -72,7 +72,7 @@ def _adopt(script: Path, bin_folder: Path) -> None:
         shim.chmod(0o755)
 
 
-def _adopt_asv(bin_folder: Path) -> None:
+def _wrap_asv(bin_folder: Path) -> None:
     """Wrap an asv that has its own Python, as from pipx, so that its `existing` environment is this side's."""
     shim, script = bin_folder / "asv", shutil.which("asv")
     if script and not shim.exists() and (packages := _packages_of_asv(Path(script).resolve())):

@@ -239,7 +239,7 @@ PLANTED = [
     ("check run", rewriting("GET .*/check-runs", "external_id", ""), "external id did not show"),
     ("check run", ignoring("PATCH .*/check-runs/"), "result did not show"),
     ("check run", rewriting("Checks", "app", None), "another App's"),
-    ("other CI", no_checks_permission, "permission Checks"),
+    ("external CI", no_checks_permission, "permission Checks"),
     ("ETags", etags_are_ignored, "pulls never answers 304"),
     ("ETags", a_304_counts, "counts a 304"),
     ("lists", rewriting("GET .*/pulls$", "sha", ANOTHER_COMMIT), "list of pull requests did not show within 5 min"),

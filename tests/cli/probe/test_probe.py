@@ -72,7 +72,7 @@ def test_what_the_service_copes_with_is_measured_and_passes(make_site):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_it_passes_on_a_bad_day_with_timeouts(make_site, seed):
+def test_it_passes_despite_timeouts(make_site, seed):
     site = make_site(roughness=replace(Roughness.typical(seed), query_timeouts=0.08))
     before = site.state()
 
@@ -141,7 +141,7 @@ def test_a_query_that_the_service_can_do_without_may_fail(make_site):
 @pytest.mark.parametrize(
     ("setup", "words"), [({"teams": {"alumni": []}}, "a team with members"), ({"token_of": "cy"}, "may read")]
 )
-def test_teams_that_are_empty_or_hidden_are_no_pass(make_site, setup, words):
+def test_teams_that_are_empty_or_hidden_do_not_pass(make_site, setup, words):
     site = make_site(**setup)
     site.hub.members.discard(("playground", "cy"))
 
@@ -172,13 +172,13 @@ def test_a_server_without_rate_limits_passes(make_site):
     measured = with_status(site.probe(["ETags", "query Branch"]), "measured")
 
     assert "no rate limit" in measured["ETags"]
-    assert measured["query Branch"].startswith("cost not told")
+    assert measured["query Branch"].startswith("cost not reported")
 
 
 @pytest.mark.parametrize(
     ("bypass", "classic", "ruleset"), [([], "binds", "is never"), (["pacegate[bot]"], "is null", "is always")]
 )
-def test_it_tells_what_github_says_about_bypassing(make_site, bypass, classic, ruleset):
+def test_it_reports_what_github_says_about_bypassing(make_site, bypass, classic, ruleset):
     site = make_site(protection=[Rules(bypass=bypass), Rules(ruleset=True, bypass=bypass)])
 
     measured = with_status(site.probe(["classic protection", "rulesets"]), "measured")
@@ -188,7 +188,7 @@ def test_it_tells_what_github_says_about_bypassing(make_site, bypass, classic, r
 
 
 @pytest.mark.parametrize(("token_of", "words"), [(None, "is not given"), ("root", "lists 1")])
-def test_it_tells_which_bypass_fields_are_left_out(make_site, token_of, words):
+def test_it_reports_which_bypass_fields_are_left_out(make_site, token_of, words):
     site = make_site(token_of=token_of, protection=[Rules(ruleset=True, bypass=["ana"])])
     site.hub.faults.tells_of_bypass = False
 
@@ -246,7 +246,7 @@ def test_the_report_has_no_secret_and_no_name(make_site):
         assert [each for each in (*private, "127.0.0.1", "\x1b") if each in text.lower()] == []
 
 
-def test_a_failure_of_git_is_told_without_the_servers_address(make_site):
+def test_a_failure_of_git_is_reported_without_the_servers_address(make_site):
     site = make_site()
     site.fail("git-receive-pack", 500)
 
@@ -303,7 +303,7 @@ def test_an_answer_that_the_cleanup_cannot_read_holds_up_nothing_else(make_site)
     assert (list(site.repository.branches), list(site.repository.labels)) == (["main"], ["bug"])
 
 
-def test_a_branch_that_classic_protection_keeps_is_named_and_no_pass(make_site):
+def test_a_branch_that_classic_protection_keeps_is_named_and_fails(make_site):
     report = make_site(protection=[Rules("pacegate-probe/*/*")]).probe()
 
     assert "protection covers the probe's branches" in with_status(report, "error")["branch"]

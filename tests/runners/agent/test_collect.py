@@ -79,7 +79,7 @@ def test_each_side_of_a_benchmark_gets_what_its_own_compile_made(make_scene):
     assert scene.said("**net is 20% slower than `main`**")
 
 
-def test_no_file_that_a_job_leaves_troubles_its_runner(make_scene):
+def test_no_file_that_a_job_leaves_crashes_its_runner(make_scene):
     maze = "import os\nfor _ in range(1100): os.mkdir('deep'); os.chdir('deep')"
     job = {"run": "python maze.py; touch $'\\xff.xml'", "junit": "*.xml", "artifacts": "deep", "outputs": "deep"}
     scene = make_scene({**config(unit=job), "maze.py": maze}, run_jobs=True)
@@ -141,7 +141,7 @@ def test_no_link_leads_out_of_a_checkout_on_the_way_out_or_in(tmp_path):
         files.unpack(io.BytesIO(archive.getvalue()), target)
 
 
-def test_a_namesake_that_passes_hides_no_failure_and_a_reported_retry_is_evidence(tmp_path):
+def test_a_passing_test_of_the_same_name_hides_no_failure_and_a_reported_retry_is_evidence(tmp_path):
     cases = """<testsuite name="s"><testcase name="twin"><failure>why</failure></testcase><testcase name="twin"/>
         <testcase name="retried"><flakyFailure/></testcase><testcase name="off"><skipped/></testcase></testsuite>"""
     write_files(tmp_path, {"good": cases, "cut": cases[:50], "other": "<html/>"})

@@ -11,7 +11,7 @@ from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate_runner.agent.client import Rejected, Unreachable
 from pacegate_runner.agent.log import LogStream
-from pacegate_runner.workspace.hardware import Gpu, visible_cards
+from pacegate_runner.workspace.hardware import Gpu, visible_gpus
 from tests.support.probes import marked, new_mark
 from tests.support.scene import config
 from tests.support.tools import require
@@ -72,7 +72,7 @@ def test_a_job_gets_the_kit_and_the_machines_packages_but_no_secrets(build, monk
 
 
 @pytest.mark.parametrize("why", ["push", "leave"])
-def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(make_scene, monkeypatch, why):
+def test_a_running_job_is_stopped_by_a_push_or_released_by_a_stopping_runner(make_scene, monkeypatch, why):
     mark, started, write = new_mark(), threading.Event(), LogStream.write
     monkeypatch.setattr(LogStream, "write", lambda log, text: (write(log, text), text == "42\n" and started.set()))
     scene = make_scene(config(job={"run": f"echo $((6 * 7)); exec tail -qf /dev/null /{mark} 2>/dev/null"}))
@@ -80,7 +80,7 @@ def test_a_running_job_is_stopped_by_a_push_or_handed_back_by_a_leaving_runner(m
     working = threading.Thread(target=scene.harness.runner.take_one)
     working.start()
     assert started.wait(60)
-    scene.push() if why == "push" else scene.harness.runner.leave()
+    scene.push() if why == "push" else scene.harness.runner.stop_jobs()
     working.join()
     scene.settle()
 
@@ -128,7 +128,7 @@ def test_a_flooded_log_keeps_its_start_and_end(build):
     ("visible", "expected"), [(None, "AB"), ("1", "B"), ("GPU-b,0", "BA"), ("", ""), ("-1", ""), ("0,7,1", "A")]
 )
 def test_the_device_is_what_cuda_would_show(visible, expected):
-    assert [card.name for card in visible_cards([Gpu("GPU-a1", "A"), Gpu("GPU-b2", "B")], visible)] == list(expected)
+    assert [gpu.name for gpu in visible_gpus([Gpu("GPU-a1", "A"), Gpu("GPU-b2", "B")], visible)] == list(expected)
 
 
 def test_a_proxy_that_refuses_large_bodies_leaves_a_gap_in_the_log_and_no_more(make_scene, monkeypatch):

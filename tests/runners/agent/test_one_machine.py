@@ -27,7 +27,7 @@ from tests.support.scene import reporting
 
 pytestmark = pytest.mark.long
 
-SAYS_ITS_CARDS = "echo cards=$CUDA_VISIBLE_DEVICES && pause"
+PRINTS_ITS_GPUS = "echo gpus=$CUDA_VISIBLE_DEVICES && pause"
 
 
 @pytest.fixture
@@ -50,14 +50,16 @@ def start_runner(tmp_path):
     yield start
     for runner, client in started:
         with closing(client):
-            runner.leave()
+            runner.stop_jobs()
 
 
-def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_path, gpus, start_runner):
+def test_each_job_gets_healthy_adjacent_gpus_of_one_model(make_scene, tmp_path, gpus, start_runner):
     gpus += [FakeGpu("GPU-L4", "NVIDIA L4"), FakeGpu("GPU-gone", is_lost=True)]
     gpus[1].ecc_errors = 2
     asks = {"one": "H100", "four": "4xH100", "two": "2xH100", "late": "H100", "small": "gpu", "full": "8xH100"}
-    fleet = Fleet(make_scene, tmp_path, {name: {"run": SAYS_ITS_CARDS, "runs_on": each} for name, each in asks.items()})
+    fleet = Fleet(
+        make_scene, tmp_path, {name: {"run": PRINTS_ITS_GPUS, "runs_on": each} for name, each in asks.items()}
+    )
     now = [0.0]
     runner = start_runner(fleet, clock=lambda: now[0])
 
@@ -67,17 +69,17 @@ def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_pat
 
     assert [take(name) for name in ("full", "one", "four", "two", "small", "late")] == [0, 1, 1, 1, 1, 0]
     assert sorted(str(offer.device) for offer in fleet.scene.store.runners.online()) == [f"7 × {H100}", "NVIDIA L4"]
-    cards = {}
+    visible = {}
     for name in ("one", "four", "two", "small"):
         fleet.pauses(name)
-        cards[name] = re.findall(r"GPU-(\w+)", fleet.log(name))
-    assert cards == {"one": ["0"], "four": ["4", "5", "6", "7"], "two": ["2", "3"], "small": ["L4"]}
+        visible[name] = re.findall(r"GPU-(\w+)", fleet.log(name))
+    assert visible == {"one": ["0"], "four": ["4", "5", "6", "7"], "two": ["2", "3"], "small": ["L4"]}
 
     gpus[1].ecc_errors, now[0] = 0, 5  # it was reset
-    assert not runner.start_one()  # the job for all eight is due, so the card stays idle
-    for name in cards:
+    assert not runner.start_one()  # the job for all eight is due, so the gpu stays idle
+    for name in visible:
         fleet.finish(name)
-    fleet.until(lambda: not runner.tend())
+    fleet.until(lambda: not runner.check_jobs())
     assert runner.start_one()
     fleet.shows("full", f"8 × {H100}")
 
@@ -95,13 +97,13 @@ def test_each_job_gets_sound_neighbouring_cards_of_one_model(make_scene, tmp_pat
         (2, "01", "0", "01"),
     ],
 )
-def test_cards_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_use, expected):
+def test_gpus_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_use, expected):
     for place in in_use:
         gpus[int(place)].computing = (4242,)
-    cards = find_gpus()
-    chosen = GpuPool(cards, clock=float).choose(count, [cards[int(place)] for place in idle])
+    visible = find_gpus()
+    chosen = GpuPool(visible, clock=float).choose(count, [visible[int(place)] for place in idle])
 
-    assert "".join(card.uuid[-1] for card in chosen) == expected
+    assert "".join(gpu.uuid[-1] for gpu in chosen) == expected
 
 
 @pytest.mark.parametrize(
@@ -122,15 +124,15 @@ def test_cards_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_
         ({"ecc_errors": None, "remapped_rows": None}, None),
     ],
 )
-def test_what_makes_a_card_sick(gpus, state, expected):
+def test_what_makes_a_gpu_unhealthy(gpus, state, expected):
     vars(gpus[0]).update(state)
     assert sickness(Gpu("GPU-0", H100)) == expected
 
 
-def test_cards_are_numbered_without_those_that_are_denied_and_named_once(gpus, monkeypatch):
+def test_gpus_are_numbered_without_those_that_are_denied_and_named_once(gpus, monkeypatch):
     gpus[0].is_denied = gpus[1].is_denied = True
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,0")
-    assert [card.uuid for card in find_gpus()] == ["GPU-2", "GPU-3"]
+    assert [gpu.uuid for gpu in find_gpus()] == ["GPU-2", "GPU-3"]
 
 
 def test_a_half_upgraded_driver_does_not_pass_for_a_machine_without_gpus(gpus, monkeypatch):
@@ -162,19 +164,19 @@ def test_a_benchmark_waits_for_its_gpu_but_not_for_a_desktop(make_scene, tmp_pat
 
 def test_a_long_wait_is_the_runners_fault_unless_the_gpu_may_be_shared(tmp_path, gpus, monkeypatch):
     monkeypatch.setattr(device_ready, "monotonic", iter(range(0, 10**6, 1000)).__next__)
-    gpus[0].computing, cards, watch = (4242,), find_gpus()[:1], Watchdog(lambda text: None, 60)
+    gpus[0].computing, visible, watchdog = (4242,), find_gpus()[:1], Watchdog(lambda text: None, 60)
     with pytest.raises(RunnerFault, match=r"waited 30 min for .*computing for someone else"):
-        device_ready.wait_until_fit(cards, watch)
+        device_ready.wait_until_fit(visible, watchdog)
 
     monkeypatch.setenv("PACEGATE_SHARED_GPU", "1")
-    with device_ready.alone_on(cards, watch), (tmp_path / "pacegate-GPU-0.lock").open() as lock:
+    with device_ready.alone_on(visible, watchdog), (tmp_path / "pacegate-GPU-0.lock").open() as lock:
         with pytest.raises(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        with pytest.raises(RunnerFault, match="another benchmark on GPU-0"), device_ready.alone_on(cards, watch):
-            pytest.fail("two benchmarks on one card")
+        with pytest.raises(RunnerFault, match="another benchmark on GPU-0"), device_ready.alone_on(visible, watchdog):
+            pytest.fail("two benchmarks on one gpu")
 
 
-def test_without_a_sandbox_a_strangers_job_is_neither_asked_for_nor_run(make_scene, tmp_path, start_runner):
+def test_without_a_sandbox_an_untrusted_job_is_neither_asked_for_nor_run(make_scene, tmp_path, start_runner):
     fleet = Fleet(make_scene, tmp_path, {"unit": {"run": "echo ran", "manual": False}}, author="zed")
     fleet.scene.comment("ana", "/ok-to-test")
     runner = start_runner(fleet)
@@ -183,14 +185,14 @@ def test_without_a_sandbox_a_strangers_job_is_neither_asked_for_nor_run(make_sce
     # As if the service had overlooked what the runner said.
     runner.offers = {pool: each.model_copy(update={"takes_strangers": True}) for pool, each in runner.offers.items()}
     assert not runner.take_one()
-    fleet.shows("unit", "box had no sandbox for a stranger's code")
+    fleet.shows("unit", "box had no sandbox for untrusted code")
     assert fleet.log("unit") == ""
 
     assert start_runner(fleet, allow_unsandboxed=True).take_one()
     fleet.shows("unit", "success")
 
 
-def test_one_signal_drains_a_runner_and_a_second_hands_its_jobs_back(make_scene, tmp_path):
+def test_one_signal_drains_a_runner_and_a_second_releases_its_jobs(make_scene, tmp_path):
     first = {"run": "echo length=${#HF_TOKEN} && pause", "secrets": ["HF_TOKEN"]}
     fleet = Fleet(make_scene, tmp_path, {"first": first, "second": {"run": "pause"}, "third": {"run": "true"}})
     fleet.start("first", "second")
@@ -217,19 +219,19 @@ def test_a_drain_ends_at_its_timeout():
         now, left_at = 0, None
 
         def start_one(self):
-            shift.wind_down()
+            poll_loop.drain()
             return True
 
-        def tend(self):
+        def check_jobs(self):
             self.now += 40
             return 1
 
-        def leave(self):
+        def stop_jobs(self):
             self.left_at = self.now
 
     taker = NeverDone()
-    shift = PollLoop(drain_seconds=60, clock=lambda: taker.now)
-    shift.work(taker)
+    poll_loop = PollLoop(drain_seconds=60, clock=lambda: taker.now)
+    poll_loop.work(taker)
     assert taker.left_at == 120  # draining began at 40, and this is the first poll after 100
 
 

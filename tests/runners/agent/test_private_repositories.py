@@ -108,8 +108,8 @@ def test_an_internal_repository_has_readers_who_are_not_listed(private_scene, mo
     scene.open("cy", submodule(scene, EVERYONE))
     relay, internal = Relay(scene), {"project"}
 
-    def with_visibility(view):
-        found = shown(view)
+    def with_visibility(config):
+        found = shown(config)
         return found | {"visibility": "internal" if found["name"] in internal else "private"}
 
     monkeypatch.setattr(render.View, "repository", with_visibility)
@@ -159,8 +159,8 @@ def test_a_runner_that_a_launcher_started_fetches_with_its_ticket_alone(private_
     job = Relay(scene).job
     provisions = JobResources(work_dir=tmp_path / "work", engine=NO_ENGINE)
     place = {"server": scene.harness.url, "runner": "node", "claim": ClaimedJob(job.job_id, job.lease)}
-    orders = Handoff(**place, ticket=job.ticket, gpus=0, provisions=provisions)
-    OneJob(write_files(tmp_path, {"orders": orders.model_dump_json()}) / "orders").run()
+    handoff = Handoff(**place, ticket=job.ticket, gpus=0, provisions=provisions)
+    OneJob(write_files(tmp_path, {"orders": handoff.model_dump_json()}) / "orders").run()
     scene.settle()
 
     assert scene.said("BUILD PASSED"), scene.log()

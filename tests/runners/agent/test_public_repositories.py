@@ -16,7 +16,7 @@ either_identity = pytest.mark.parametrize("token_of", [None, "root"], ids=["App"
 
 @either_identity
 @pytest.mark.parametrize("switch", ["refuses_anonymous_git", "private_mode"])
-def test_a_strangers_job_gets_code_submodules_and_large_files_but_no_token(make_scene, token_of, switch):
+def test_an_untrusted_job_gets_code_submodules_and_large_files_but_no_token(make_scene, token_of, switch):
     require(shutil.which("git-lfs"), "git-lfs")
     run = "grep real weights && cat lib/x && env && cat .git/config .git/modules/lib/config"
     inherited = config(unit={"run": run, "submodules": True, "lfs": True})

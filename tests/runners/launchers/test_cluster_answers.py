@@ -21,13 +21,13 @@ NAME = Names("test").name(ClaimedJob(1, 1))
 
 
 @pytest.fixture
-def survey(tmp_path, monkeypatch):
+def allocations(tmp_path, monkeypatch):
     """Lists the allocations, with a shell command in place of squeue."""
 
     def run(command):
         (write_files(tmp_path, {"squeue": f"#!/bin/sh\n{command}"}) / "squeue").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-        return Slurm(Names("test"), tmp_path).survey()[ClaimedJob(1, 1)]
+        return Slurm(Names("test"), tmp_path).allocations()[ClaimedJob(1, 1)]
 
     return run
 
@@ -36,7 +36,7 @@ def survey(tmp_path, monkeypatch):
     ("rows", "expected"),
     [
         (["STOPPED|None"], Lost("Slurm pre-empted it", is_preempted=True)),
-        (["RESV_DEL_HOLD|ReservationDeleted"], Lost("Slurm set it aside (RESV_DEL_HOLD)")),
+        (["RESV_DEL_HOLD|ReservationDeleted"], Lost("Slurm put it on hold (RESV_DEL_HOLD)")),
         (["PENDING|Priority", "REVOKED|None"], Alive("Slurm to start it (Priority)")),
         *(
             ([f"PENDING|{reason}"], Lost(f"Slurm would never have started it ({reason})"))
@@ -48,15 +48,17 @@ def survey(tmp_path, monkeypatch):
         ),
     ],
 )
-def test_slurms_states_and_reasons(survey, rows, expected):
-    assert survey("\n".join(f"echo '{NAME}|{row}|gpu|N/A'" for row in rows)) == expected
+def test_slurms_states_and_reasons(allocations, rows, expected):
+    assert allocations("\n".join(f"echo '{NAME}|{row}|gpu|N/A'" for row in rows)) == expected
 
 
-def test_the_allocation_that_a_launcher_is_in_is_kept_from_slurms_commands(survey, monkeypatch):
+def test_the_allocation_that_a_launcher_is_in_is_kept_from_slurms_commands(allocations, monkeypatch):
     for name in ("SLURM_MEM_PER_CPU", "SBATCH_WAIT", "SLURM_CONF", "SBATCH_ACCOUNT"):
         monkeypatch.setenv(name, name)
     said = "$SLURM_MEM_PER_CPU$SBATCH_WAIT$SLURM_CONF $SBATCH_ACCOUNT"
-    assert survey(f'echo "{NAME}|PENDING|{said}|gpu|N/A"') == Alive("Slurm to start it (SLURM_CONF SBATCH_ACCOUNT)")
+    assert allocations(f'echo "{NAME}|PENDING|{said}|gpu|N/A"') == Alive(
+        "Slurm to start it (SLURM_CONF SBATCH_ACCOUNT)"
+    )
 
 
 @pytest.mark.long

@@ -22,7 +22,7 @@ spec:
 """
 JOBS = {
     "unit": {
-        "run": "echo cards=$CUDA_VISIBLE_DEVICES length=${#HF_TOKEN} in=$IMAGE && pause",
+        "run": "echo gpus=$CUDA_VISIBLE_DEVICES length=${#HF_TOKEN} in=$IMAGE && pause",
         "runs_on": "H100",
         "gpus": 2,
         "memory": "1G",
@@ -37,7 +37,7 @@ JOBS = {
 
 
 @in_own_namespaces(*PROGRAMS)
-def test_builds_pass_through_kubernetes_whatever_befalls_them(make_scene, tmp_path, monkeypatch):
+def test_builds_pass_through_kubernetes_despite_failures(make_scene, tmp_path, monkeypatch):
     fleet = Fleet(make_scene, tmp_path, JOBS)
     options = ["--kubernetes", f"--runner-image={RUNNER_IMAGE}", "--cpu", "--gpus=8xH100=NVIDIA-H100", "--jobs=1"]
     options += [f"--pod-template={write_files(tmp_path, {'pod.yaml': TEMPLATE}) / 'pod.yaml'}", "--poll=0.3s"]
@@ -87,9 +87,9 @@ def the_pod_asks_for_what_the_job_needs(fleet, cluster):
     assert [each["mountPath"] for each in runner["volumeMounts"]] == ["/run/pacegate", "/dev/shm", "/opt/pacegate"]
 
     (secret,), (job,) = cluster.plane.all("secrets"), cluster.plane.all("jobs")
-    orders = base64.b64decode(secret["data"]["orders.json"]).decode()
-    assert SECRET in orders
-    assert fleet.token not in orders
+    handoff = base64.b64decode(secret["data"]["orders.json"]).decode()
+    assert SECRET in handoff
+    assert fleet.token not in handoff
     assert fleet.secrets_in(json.dumps([job, pod])) == []
     assert secret["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"]
     return pod
@@ -109,7 +109,7 @@ def the_next_launcher_adopts_the_job(fleet, cluster, pod):
 def an_evicted_job_starts_again_and_passes(fleet, cluster, pod, launcher):
     sandbox = cluster.kubelet.start(pod)
     fleet.pauses("unit")
-    assert f"cards=GPU-a,GPU-b length={len(SECRET)} in=team/torch:2" in fleet.log("unit")
+    assert f"gpus=GPU-a,GPU-b length={len(SECRET)} in=team/torch:2" in fleet.log("unit")
 
     launcher.suspend()  # so that the pod is gone before it looks
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name_of(pod)}}

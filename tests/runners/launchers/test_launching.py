@@ -23,21 +23,21 @@ class Listed:
     title, names = "The cluster", Names("test")
 
     def __init__(self):
-        self.standings, self.requests, self.is_down = {}, [], False
+        self.states, self.requests, self.is_down = {}, [], False
 
     def submit(self, request):
         self.requests.append(request)
-        self.standings[request.orders.claim] = Alive()
-        self.survey()  # it takes the job even when its answer is lost
+        self.states[request.handoff.claim] = Alive()
+        self.allocations()  # it takes the job even when its answer is lost
 
-    def survey(self):
+    def allocations(self):
         if self.is_down:
             raise ClusterError("timed out")
-        return dict(self.standings)
+        return dict(self.states)
 
     def remove(self, claim):
-        self.survey()
-        self.standings.pop(claim, None)
+        self.allocations()
+        self.states.pop(claim, None)
 
 
 @pytest.fixture
@@ -56,44 +56,44 @@ def launch(make_scene, tmp_path, monkeypatch):
 
 
 def runner_for(request, folder):
-    return OneJob(write_files(folder, {"orders.json": request.orders.model_dump_json()}) / "orders.json")
+    return OneJob(write_files(folder, {"orders.json": request.handoff.model_dump_json()}) / "orders.json")
 
 
-def test_a_launcher_rides_out_a_silent_cluster_and_never_doubles_a_job(launch, tmp_path):
+def test_a_launcher_survives_an_unresponsive_cluster_and_never_doubles_a_job(launch, tmp_path):
     fleet, cluster, launcher = launch
     fleet.start("unit")
     cluster.is_down = True
     assert launcher.start_one()
     fleet.shows("unit", "The cluster did not accept it: timed out")
-    assert (launcher.tend(), launcher.start_one()) == (0, False)
+    assert (launcher.check_jobs(), launcher.start_one()) == (0, False)
 
-    (stray,), cluster.is_down = cluster.requests, False
-    assert stray.orders.gpus == 0  # though it was the offer of GPUs that got it
-    assert runner_for(stray, tmp_path).run()
+    (daemon_process,), cluster.is_down = cluster.requests, False
+    assert daemon_process.handoff.gpus == 0  # though it was the offer of GPUs that got it
+    assert runner_for(daemon_process, tmp_path).run()
     assert fleet.log("unit") == ""
-    assert (launcher.tend(), cluster.standings) == (0, {})
+    assert (launcher.check_jobs(), cluster.states) == (0, {})
 
     assert launcher.start_one()
     cluster.is_down = True
     for _ in range(2):
         fleet.scene.tick(40)
-        assert launcher.tend() == 1
+        assert launcher.check_jobs() == 1
     assert fleet.check("unit").status == "in_progress"
     assert len(fleet.scene.store.runners.online()) == 2
 
     cluster.is_down = False
-    launcher.leave()
-    assert (fleet.check("unit").status, cluster.standings) == ("queued", {})
+    launcher.stop_jobs()
+    assert (fleet.check("unit").status, cluster.states) == ("queued", {})
 
-    launcher.tend()
+    launcher.check_jobs()
     assert launcher.start_one()
-    cluster.standings.clear()
-    launcher.tend()
+    cluster.states.clear()
+    launcher.check_jobs()
     fleet.shows("unit", "again: it disappeared from The cluster")
 
     assert launcher.start_one()
-    cluster.standings[cluster.requests[-1].orders.claim] = OUT_OF_MEMORY
-    launcher.tend()
+    cluster.states[cluster.requests[-1].handoff.claim] = OUT_OF_MEMORY
+    launcher.check_jobs()
     fleet.shows("unit", "Failed: it used more memory")
 
 
@@ -101,15 +101,15 @@ def test_a_launcher_rides_out_a_silent_cluster_and_never_doubles_a_job(launch, t
 def test_a_queued_job_keeps_its_lease_while_the_cluster_hangs(launch):
     fleet, cluster, launcher = launch
     fleet.start("unit")
-    survey = cluster.survey
+    allocations = cluster.allocations
 
     def hanging():
         fleet.outlasts_its_lease("unit")
-        return survey()
+        return allocations()
 
-    cluster.survey = hanging  # and with it, submitting
+    cluster.allocations = hanging  # and with it, submitting
     assert launcher.start_one()
-    assert (launcher.tend(), len(cluster.requests)) == (1, 1)
+    assert (launcher.check_jobs(), len(cluster.requests)) == (1, 1)
 
 
 @pytest.mark.long
@@ -120,14 +120,14 @@ def test_a_login_in_netrc_does_not_replace_the_token(launch, monkeypatch, tmp_pa
     assert launcher.start_one()
 
 
-def test_a_node_that_lacks_a_sandbox_or_a_gpu_hands_the_job_back(launch, tmp_path, monkeypatch):
+def test_a_node_that_lacks_a_sandbox_or_a_gpu_releases_the_job(launch, tmp_path, monkeypatch):
     fleet, cluster, launcher = launch
     monkeypatch.setattr(bubblewrap, "find", lambda: (None, "user namespaces are off"))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
     def run_on_a_node(name):
         fleet.start(name)
-        launcher.tend()
+        launcher.check_jobs()
         assert launcher.start_one()
         runner_for(cluster.requests[-1], tmp_path).run()
         assert fleet.log(name) == ""
@@ -139,7 +139,7 @@ def test_a_node_that_lacks_a_sandbox_or_a_gpu_hands_the_job_back(launch, tmp_pat
     fleet.scene.open("zed")
     fleet.scene.comment("ana", "/ok-to-test")
     run_on_a_node("unit")
-    fleet.shows("unit", "had no sandbox for a stranger's code: user namespaces are off")
+    fleet.shows("unit", "had no sandbox for untrusted code: user namespaces are off")
 
 
 def test_a_command_that_dies_just_before_its_runner_is_told_to_stop_is_not_blamed(launch, tmp_path, monkeypatch):

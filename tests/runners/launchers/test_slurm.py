@@ -36,7 +36,7 @@ print(f"{os.environ['SLURMD_NODENAME']} has the weights {model[1].weight.sum().i
 """
 JOBS = {
     "unit": {
-        "run": "echo cards=$CUDA_VISIBLE_DEVICES length=${#HF_TOKEN} && pause",
+        "run": "echo gpus=$CUDA_VISIBLE_DEVICES length=${#HF_TOKEN} && pause",
         "runs_on": "H100",
         "gpus": 2,
         "memory": "1G",
@@ -57,7 +57,7 @@ JOBS = {
 
 
 @in_own_namespaces(*PROGRAMS)
-def test_builds_pass_through_slurm_whatever_befalls_them(make_scene, tmp_path, monkeypatch):
+def test_builds_pass_through_slurm_despite_failures(make_scene, tmp_path, monkeypatch):
     fleet = Fleet(make_scene, tmp_path, JOBS, {"train.py": TRAINING})
     driver = write_files(tmp_path / "driver", {"sitecustomize.py": nvml.at_start_up(tmp_path)})
 
@@ -107,17 +107,17 @@ def the_next_launcher_adopts_the_allocation(fleet):
     for wanted in ("gpu:h100:2", "MinMemoryNode=1.50G", "TimeLimit=00:30:00", "Comment=for CI", "Requeue=0"):
         assert wanted in described
 
-    (orders,) = fleet.folder.glob("shared/*/orders.json")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (orders.parent, orders)] == [0o700, 0o600]
-    assert SECRET in orders.read_text()
-    assert fleet.token not in orders.read_text()
+    (handoff,) = fleet.folder.glob("shared/*/orders.json")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (handoff.parent, handoff)] == [0o700, 0o600]
+    assert SECRET in handoff.read_text()
+    assert fleet.token not in handoff.read_text()
     assert fleet.secrets_in(described + slurm("scontrol", "write", "batch_script", allocation, "-")) == []
     fleet.outlasts_its_lease("unit")
 
 
 def a_preempted_job_starts_again_and_passes(fleet):
     fleet.pauses("unit")
-    assert f"cards=GPU-a,GPU-b length={len(SECRET)}" in fleet.log("unit")
+    assert f"gpus=GPU-a,GPU-b length={len(SECRET)}" in fleet.log("unit")
     assert list(fleet.folder.glob("shared/*/orders.json")) == []
     (runner,) = (each for each in psutil.process_iter() if "one-job" in each.cmdline())
     assert fleet.secrets_in(str([runner.cmdline(), runner.environ()])) == []

@@ -32,16 +32,16 @@ FIND = """
 import os, pathlib, sys
 from pacegate_runner.workspace import hardware
 hardware._MOUNTED_DRIVER = pathlib.Path(sys.argv[1])
-print(*(card.uuid for card in hardware.find_cards()), os.environ.get("LD_LIBRARY_PATH"))
+print(*(gpu.uuid for gpu in hardware.find_gpus()), os.environ.get("LD_LIBRARY_PATH"))
 """
 
 
 @in_own_namespaces(*PROGRAMS)
 def test_a_gpu_job_gets_a_whole_node_where_slurm_counts_no_gpus(tmp_path, monkeypatch):
-    orders = Handoff(server="", runner="node", claim=ClaimedJob(1, 1), ticket="", gpus=1, provisions=JobResources())
+    handoff = Handoff(server="", runner="node", claim=ClaimedJob(1, 1), ticket="", gpus=1, provisions=JobResources())
     with slurm_cluster(monkeypatch, has_gres=False):
         cluster = Slurm(Names("0" * 8), tmp_path, ["--hold"])
-        cluster.submit(ClusterRequest(orders, JobSpec(name="train", run="true"), "h100"))
+        cluster.submit(ClusterRequest(handoff, JobSpec(name="train", run="true"), "h100"))
 
         assert slurm("squeue", "--noheader", "--format=%h").split() == ["NO"]  # it shares its node with no other job
 

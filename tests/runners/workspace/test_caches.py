@@ -27,7 +27,7 @@ def kept(cache, kind):
     return sorted(cache.glob(f"*/*.{kind}"))
 
 
-def test_the_mirror_is_shared_at_once_fetches_only_what_is_new_and_heals(workshop, cache):
+def test_the_mirror_is_shared_at_once_fetches_only_what_is_new_and_recovers_from_damage(workshop, cache):
     alone = "git fsck --full --no-dangling; git log --oneline | wc -l; find .git -links +1 -type f -o -name alternates"
     with ThreadPoolExecutor() as pool:
         assert [done.lines for done in pool.map(workshop.run, [alone] * 2)] == [["3"], ["3"]]
@@ -76,7 +76,7 @@ def test_a_job_on_a_base_that_has_not_landed_reads_the_cache_and_never_writes_it
     assert [workshop.run(READ, side="base", **job).lines for _ in range(2)] == [["base base base base"]] * 2
 
 
-def test_a_stranger_gets_nothing_made_with_secrets_and_writes_nothing_unsandboxed(workshop, cache):
+def test_an_untrusted_job_gets_nothing_made_with_secrets_and_writes_nothing_unsandboxed(workshop, cache):
     job = {"setup": "mkdir -p build; echo made with ${KEY:-nothing} >>build/by", "secrets": ("KEY",), **FOLDERS}
     assert workshop.run("cat build/by", sandboxed=False, **job).lines == ["made with nothing"]
     assert not cache.exists()
@@ -92,7 +92,7 @@ def test_no_link_leads_a_cache_out_of_a_side_and_a_failing_base_is_no_failure(wo
     (outside / "token").write_text("planted")
     job = {"cache": ("build", "link/token")}
     done = workshop.run("true", setup="grep -q head side", **job)
-    assert (done.problem, "Going on without a cache" in done.log, kept(cache, "folders")) == (None, True, [])
+    assert (done.problem, "Continuing without a cache" in done.log, kept(cache, "folders")) == (None, True, [])
 
     workshop.run(f"mkdir build; mkfifo build/pipe; ln -s {outside} link", side="base", **job)
     assert b"planted" not in kept(cache, "folders")[0].read_bytes()
@@ -147,7 +147,7 @@ def test_an_archive_that_is_cut_short_old_or_a_former_versions_is_thrown_away(wo
     assert kept(cache, "folders") + kept(cache, "setup") == []
 
 
-def test_the_oldest_goes_when_the_caches_are_full(workshop, cache):
+def test_the_oldest_entry_is_evicted_when_the_caches_are_full(workshop, cache):
     workshop.machine = replace(workshop.machine, cache_bytes=3 * 2**20)
     workshop.run("head -c 2M /dev/urandom >old", side="base", cache=("old",))
     (old,) = kept(cache, "folders")

@@ -57,7 +57,7 @@ def test_a_key_is_not_inherited_for_being_named_like_a_setting(sandboxing_machin
     assert "NVIDIA_API_KEY" in replace(sandboxing_machine, pass_env=("NVIDIA_API_KEY",)).environment()
 
 
-def test_a_job_has_no_powers_and_little_of_the_system(workshop, tmp_path):
+def test_a_job_has_no_capabilities_and_little_of_the_system(workshop, tmp_path):
     write_files(tmp_path / "data", {"roots": "root's\n"}).joinpath("roots").chmod(0o600)
     workshop.grant(mounts=(tmp_path / "data",))
     python = workshop.machine.python.paths()  # the folders on the way to it are there, with nothing else in them
@@ -92,7 +92,7 @@ def test_a_trusted_job_has_the_network_as_granted_and_ranks_can_always_meet(work
             assert workshop.run(probe, setup=probe).lines == ["refused", "refused"]
 
 
-def test_a_stranger_has_no_keyring_vsock_or_io_uring(workshop):
+def test_an_untrusted_job_has_no_keyring_vsock_or_io_uring(workshop):
     """Each call has arguments that the kernel rejects, so it does nothing even where it is let through."""
     keyctl = {"x86_64": 250, "aarch64": 219}.get(platform.machine()) or pytest.skip("no filter on this architecture")
     calls = f"""import ctypes, socket
@@ -100,11 +100,11 @@ libc = ctypes.CDLL(None, use_errno=True)
 calls = (libc.syscall, {keyctl}, 999), (libc.syscall, 425, 0, None), (libc.socket, socket.AF_VSOCK, 99, 0)
 for call, *arguments in calls:
     print(call(*arguments), ctypes.get_errno())"""
-    strangers, trusted = (
+    untrusted, trusted = (
         workshop.run('python -c "$CALLS"', env={"CALLS": calls}, trusted=each) for each in (False, True)
     )
 
-    assert strangers.lines == [f"-1 {errno.ENOSYS}"] * 3
+    assert untrusted.lines == [f"-1 {errno.ENOSYS}"] * 3
     assert trusted.lines[2] == f"-1 {errno.EINVAL}"
 
 
@@ -185,7 +185,7 @@ signal.pause()"""
 
     def stop_after_a_look(self):
         looks.append(measure(self))
-        if len(self._glance()) == 4:
+        if len(self._statuses()) == 4:
             raise JobProblem("seen")
         return looks[-1]
 
@@ -208,12 +208,12 @@ def test_a_flood_costs_the_runner_no_more_than_the_limit(tmp_path, monkeypatch):
         _ = process.output
 
 
-def test_a_flood_of_the_keepers_own_channel_ends_with_the_job(workshop):
+def test_a_flood_of_the_init_shells_stderr_ends_with_the_job(workshop):
     done = workshop.run("head -c 3M /dev/zero >/proc/1/fd/2 || true; echo >/proc/1/fd/2 || true; echo over; exit 3")
     assert (done.problem, done.lines[-1]) == ("the command exited with status 3", "over")
 
 
-def test_the_gate_rallies_and_freezes_through_the_walls(workshop, monkeypatch):
+def test_the_gate_interleaves_in_bubblewrap(workshop, monkeypatch):
     check_that_the_gate_works(workshop, monkeypatch)
 
 

@@ -12,7 +12,7 @@ from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace.container_engine import ContainerEngine, Image
 from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.isolation import Grants, Isolation
-from pacegate_runner.workspace.mounts import Mount, Mounts
+from pacegate_runner.workspace.mounts import Mount, SandboxConfig
 from pacegate_runner.workspace.process import JobProblem, Stopped, Watchdog
 from tests.support.podman import BARE, EMPTY, WITH_PYTHON
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
@@ -27,7 +27,7 @@ def containers():
     return subprocess.run(["podman", "ps", "--all", "--quiet"], capture_output=True, check=True).stdout.split()
 
 
-def test_a_job_in_an_image_lives_by_the_sandboxs_rules(workshop, podman, tmp_path):
+def test_a_job_in_an_image_follows_the_sandboxs_rules(workshop, podman, tmp_path):
     data = write_files(tmp_path / "data, 2:1", {"set": "granted\n", "token": "planted\n"})
     workshop.grant(mounts=(data,), hidden=(data / "token",))
     mark = new_mark()
@@ -47,7 +47,7 @@ def test_a_job_in_an_image_lives_by_the_sandboxs_rules(workshop, podman, tmp_pat
     assert (marked(mark), containers()) == ([], [])
 
 
-def test_the_gate_rallies_and_freezes_in_an_image(workshop, podman, monkeypatch):
+def test_the_gate_interleaves_in_an_image(workshop, podman, monkeypatch):
     check_that_the_gate_works(workshop, monkeypatch, image=WITH_PYTHON)
 
 
@@ -64,7 +64,7 @@ def test_an_image_may_lack_bash_and_python_but_not_a_shell_and_its_memory_is_cap
 
 def test_no_container_outlives_a_job_that_is_stopped_or_a_killed_runner(workshop, podman):
     with pytest.raises(Stopped):  # while the engine is still starting it
-        workshop.run("true", image=BARE, furnish=lambda side: side.watchdog.stop.set())
+        workshop.run("true", image=BARE, after_checkout=lambda side: side.watchdog.stop.set())
     assert containers() == []
     assert kill_a_runner_in_mid_job(workshop, JobSpec(name="job", image=BARE)) == []
     assert containers() == []
@@ -112,10 +112,10 @@ def test_a_name_is_never_a_flag_or_a_file(name):
         (ContainerEngine("docker", False, True), {"--user=0:0"}),
     ],
 )
-def test_each_engine_is_asked_for_the_jobs_gpus_in_its_own_words(engine, expected):
+def test_each_engine_is_asked_for_the_jobs_gpus_with_its_own_options(engine, expected):
     def words(*gpus):
-        view = Mounts([Mount(Path("/a"), Path("/b"))], False, MB, gpus)
-        return set(engine.command(Image("id", {}), "name", view, ["/bin/sh"]))
+        config = SandboxConfig([Mount(Path("/a"), Path("/b"))], False, MB, gpus)
+        return set(engine.command(Image("id", {}), "name", config, ["/bin/sh"]))
 
     assert expected <= words(Gpu("GPU-a", "H200"), Gpu("GPU-b", "H200"))
     assert "--env=NVIDIA_VISIBLE_DEVICES=void" in words()

@@ -69,7 +69,9 @@ def probe(workshop, urls, **keys):
 
 @pytest.mark.long
 @in_own_namespaces("bwrap", prepare=NETWORK)
-def test_a_stranger_reaches_public_hosts_and_those_that_are_allowed_and_no_others(workshop, tmp_path, monkeypatch):
+def test_an_untrusted_job_reaches_public_hosts_and_those_that_are_allowed_and_no_others(
+    workshop, tmp_path, monkeypatch
+):
     certificates = Certificates(tmp_path, "public.example.org")
     monkeypatch.setenv("SSL_CERT_FILE", str(certificates.file))
     private = ("127.0.0.1", "10.1.2.3", "169.254.169.254", CAMPUS, "::1", "fd00::5")
@@ -145,7 +147,7 @@ def test_the_operators_proxy_is_used_with_its_password_and_not_for_private_hosts
         assert len(proxy.seen) == 2
 
 
-def test_a_stranger_installs_from_an_index_on_loopback_and_reaches_no_other_socket(workshop, monkeypatch):
+def test_an_untrusted_job_installs_from_an_index_on_loopback_and_reaches_no_other_socket(workshop, monkeypatch):
     name = f"\\0pacegate-{uuid.uuid4().hex}"
     abstract = f"""python -c 'import socket as s; print(s.socket(s.AF_UNIX).connect_ex("{name}") == 0)'"""
     with (
@@ -209,7 +211,7 @@ def test_mounted_config_files_work_without_their_passwords(workshop, tmp_path, m
 
 
 @pytest.mark.long
-def test_a_strangers_container_has_the_same_network_and_no_password_from_the_engine(workshop, podman, monkeypatch):
+def test_an_untrusted_container_has_the_same_network_and_no_password_from_the_engine(workshop, podman, monkeypatch):
     with listening(index(BASIC)) as packages, listening(site("private")) as other:
         monkeypatch.setenv("PIP_INDEX_URL", f"http://{LOGIN}@127.0.0.1:{packages.port}/team/simple")
         monkeypatch.setenv("ftp_proxy", f"http://{LOGIN}@127.0.0.1:{other.port}")
@@ -226,13 +228,13 @@ def test_a_strangers_container_has_the_same_network_and_no_password_from_the_eng
 
 
 @pytest.mark.long
-def test_a_stranger_does_not_choose_an_image(workshop, podman):
+def test_an_untrusted_job_does_not_choose_an_image(workshop, podman):
     assert workshop.run("true", image=BARE, advisory=True, trusted=True).problem is None
     assert "may not have an image" in workshop.run("true", image=BARE, advisory=True).problem
 
 
 @pytest.mark.long
-def test_a_cache_that_was_made_with_a_password_is_not_lent_to_a_stranger(workshop, tmp_path, monkeypatch):
+def test_a_cache_that_was_made_with_a_password_is_not_restored_for_an_untrusted_job(workshop, tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", f"https://{LOGIN}@index.example.test/simple")
     workshop.machine = replace(workshop.machine, cache_dir=tmp_path / "cache")
     keys = {"setup": "mkdir -p kept; echo $PIP_INDEX_URL >>kept/log", "cache": ("kept",)}
@@ -281,7 +283,7 @@ def test_a_trusted_job_gets_passwords_but_no_log_or_comment_shows_them(make_scen
 
 
 @pytest.mark.parametrize(("author", "is_reached"), [("ana", True), ("zed", False)])
-def test_the_runner_fetches_no_strangers_submodule_from_a_private_host(make_scene, monkeypatch, author, is_reached):
+def test_the_runner_fetches_no_untrusted_submodule_from_a_private_host(make_scene, monkeypatch, author, is_reached):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     scene = make_scene(config(unit={"run": "true", "submodules": True}), run_jobs=True)
     library = scene.hub.create_repository(scene.world.repository.owner, "lib")
@@ -299,7 +301,7 @@ def test_the_runner_fetches_no_strangers_submodule_from_a_private_host(make_scen
 
 @pytest.mark.parametrize(("author", "is_reached"), [("ana", True), ("rita", False)])
 @pytest.mark.long
-def test_a_stranger_does_not_choose_the_lfs_server(make_scene, author, is_reached):
+def test_an_untrusted_job_does_not_choose_the_lfs_server(make_scene, author, is_reached):
     require(shutil.which("git-lfs"), "git-lfs")
     jobs = config(unit={"run": "grep real weights", "lfs": True})
     scene = make_scene(jobs, run_jobs=True, private=True, token_of="root")

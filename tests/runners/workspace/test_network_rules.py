@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from pacegate.cli import app
 from pacegate_runner.network import addresses
-from pacegate_runner.network.indexes import Catalogue, Index, Origin
+from pacegate_runner.network.indexes import Index, IndexMatcher, Origin
 from pacegate_runner.network.policy import Policy, Refusal
 from pacegate_runner.network.settings import PROXY_URL, PackageSettings
 from tests.support.tools import write_files
@@ -131,9 +131,9 @@ def test_other_passwords_are_withheld_and_open_no_host(tmp_path):
 
 
 def test_a_path_belongs_to_an_index_below_its_root_or_once_its_listing_links_to_it():
-    catalogue = Catalogue([index := Index(ORIGIN, "/team/+simple/", BASIC)])
-    catalogue.note_page(index, "/team/+simple/a/", '<a href="../../../root/a%2B1.whl#sha256=0"> <a href="/keys">')
-    catalogue.note_page(index, "/team/a/description", '<a href="/other/b.whl">')
+    matcher = IndexMatcher([index := Index(ORIGIN, "/team/+simple/", BASIC)])
+    matcher.note_page(index, "/team/+simple/a/", '<a href="../../../root/a%2B1.whl#sha256=0"> <a href="/keys">')
+    matcher.note_page(index, "/team/a/description", '<a href="/other/b.whl">')
     inside = ["/team/+f/a.whl", "/team/@scope%2fname", "/root/a+1.whl", "/root/a%2B1.whl.metadata"]
     outside = [
         "/keys",
@@ -148,5 +148,5 @@ def test_a_path_belongs_to_an_index_below_its_root_or_once_its_listing_links_to_
     inside += ["/team/auth", "/team/auth/-/auth-1.tgz"]
     outside += ["/team/-/npm/v1/tokens", "/team/auth/scope", "/team//%61uth/scope", "/team/./auth/scope"]
 
-    assert [each for each in inside + outside if catalogue.find(ORIGIN, each)] == inside
-    assert catalogue.find(ORIGIN._replace(scheme="http"), inside[0]) is None
+    assert [each for each in inside + outside if matcher.find(ORIGIN, each)] == inside
+    assert matcher.find(ORIGIN._replace(scheme="http"), inside[0]) is None

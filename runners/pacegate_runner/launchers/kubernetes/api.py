@@ -14,10 +14,10 @@ Json = dict[str, Any]
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _GROUPS = {"jobs": "apis/batch/v1"}
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
-class _KnownAs(HTTPAdapter):
+class _ServerNameAdapter(HTTPAdapter):
     """Verifies the server's certificate against kubeconfig's `tls-server-name` instead of its address."""
 
     def __init__(self, name: str) -> None:
@@ -50,7 +50,7 @@ class Api:
         self._session = requests.Session()
         self._session.auth = self._authorise  # and not by ~/.netrc
         if self._settings.tls_server_name:
-            self._session.mount("https://", _KnownAs(self._settings.tls_server_name))
+            self._session.mount("https://", _ServerNameAdapter(self._settings.tls_server_name))
 
     def find(self, kind: str, **selectors: str) -> list[Json]:
         return list(self.call("GET", kind, params=selectors)["items"])
@@ -74,7 +74,7 @@ class Api:
                 verify=settings.verify_ssl and (settings.ssl_ca_cert or True),
                 cert=settings.cert_file and (settings.cert_file, settings.key_file),
                 proxies=dict.fromkeys(("http", "https"), settings.proxy) if settings.proxy else None,
-                timeout=_PATIENCE_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
                 **content,
             )
             answer: Json = response.json()

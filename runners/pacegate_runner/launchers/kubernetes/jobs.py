@@ -1,6 +1,6 @@
 """Submits, lists and removes a launcher's Kubernetes Jobs, and the Secrets that carry their handoff files."""
 
-from pacegate_runner.launchers.cluster import Alive, ClusterError, ClusterRequest, Lost, Names, Standing
+from pacegate_runner.launchers.cluster import Alive, AllocationState, ClusterError, ClusterRequest, Lost, Names
 from pacegate_runner.launchers.handoff import ClaimedJob
 from pacegate_runner.launchers.kubernetes import manifests, pod_status
 from pacegate_runner.launchers.kubernetes.api import Api, Json
@@ -10,25 +10,25 @@ from pacegate_runner.launchers.kubernetes.manifests import NAME_LABEL, OWNER_LAB
 class Kubernetes:
     title = "Kubernetes"
 
-    def __init__(self, names: Names, api: Api, blueprint: JobTemplate) -> None:
+    def __init__(self, names: Names, api: Api, template: JobTemplate) -> None:
         self.names = names
         self._api = api
-        self._blueprint = blueprint
+        self._template = template
 
     def submit(self, request: ClusterRequest) -> None:
-        spec, name = request.spec, self.names.name(request.orders.claim)
-        if spec.image and spec.advisory and not spec.trusted and not request.orders.provisions.allow_unsandboxed:
-            raise ClusterError("the runner works inside the job's image, so a stranger may not choose it")
+        spec, name = request.spec, self.names.name(request.handoff.claim)
+        if spec.image and spec.advisory and not spec.trusted and not request.handoff.provisions.allow_unsandboxed:
+            raise ClusterError("the runner works inside the job's image, so an untrusted job may not choose it")
         metadata = {"name": name, "labels": {OWNER_LABEL: self.names.owner, NAME_LABEL: name}}
         self._api.create("secrets", manifests.secret(metadata, request))
-        job = self._api.create("jobs", self._blueprint.job(metadata, request))
+        job = self._api.create("jobs", self._template.job(metadata, request))
         owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"]}
         self._api.patch("secrets", name, {"metadata": {"ownerReferences": [owner]}})  # deleted along with the Job
 
-    def survey(self) -> dict[ClaimedJob, Standing]:
+    def allocations(self) -> dict[ClaimedJob, AllocationState]:
         # List pods before Jobs: once a pod is gone, its Job already says why.
         pods, jobs, secrets = map(self._own, ("pods", "jobs", "secrets"))
-        found: dict[str, Standing] = dict.fromkeys(secrets, Lost("Kubernetes has no record of it"))
+        found: dict[str, AllocationState] = dict.fromkeys(secrets, Lost("Kubernetes has no record of it"))
         for name, job in jobs.items():
             found[name] = pod_status.of_pod(pods[name]) if name in pods else self._without_pod(job)
         return {claim: each for name, each in found.items() if (claim := self.names.claim(name))}
@@ -41,7 +41,7 @@ class Kubernetes:
         items = self._api.find(kind, labelSelector=f"{OWNER_LABEL}={self.names.owner},{NAME_LABEL}")
         return {item["metadata"]["labels"][NAME_LABEL]: item for item in items}
 
-    def _without_pod(self, job: Json) -> Standing:
+    def _without_pod(self, job: Json) -> AllocationState:
         if known := pod_status.of_job_without_pod(job):
             return known
         about = f"involvedObject.uid={job['metadata']['uid']},reason=FailedCreate"

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from pacegate_runner.launchers.cluster import ClusterError, ClusterRequest
-from pacegate_runner.launchers.handoff import COMMAND, ORDERS_FILE
+from pacegate_runner.launchers.handoff import COMMAND, HANDOFF_FILE
 from pacegate_runner.launchers.kubernetes.api import Json
 from pacegate_runner.workspace.mounts import SHARED_MEMORY
 
@@ -17,7 +17,7 @@ OWNER_LABEL = "pacegate-launcher"
 NAME_LABEL = "pacegate-allocation"
 GPU_LABEL = "nvidia.com/gpu.product"
 _PREFIX = "/opt/pacegate"  # in the runner image: Python, Pacegate and git, which need only libc
-_ORDERS = "/run/pacegate"
+_HANDOFF_FOLDER = "/run/pacegate"
 _KEPT_SECONDS = 24 * 3600  # after this Kubernetes deletes a finished Job, in case the launcher is gone
 
 _Mapping = dict[str, JsonValue] | None
@@ -101,12 +101,12 @@ class JobTemplate:
         runner |= {
             "image": request.spec.image or self.runner_image,
             # -I, because the image's PYTHONPATH and PYTHONHOME are for its own Python.
-            "command": [f"{_PREFIX}/bin/python", "-I", *COMMAND, f"{_ORDERS}/{ORDERS_FILE}"],
+            "command": [f"{_PREFIX}/bin/python", "-I", *COMMAND, f"{_HANDOFF_FOLDER}/{HANDOFF_FILE}"],
             "args": [],
             "terminationMessagePolicy": "FallbackToLogsOnError",
         }
         self._ask_for_resources(pod, runner, request)
-        _mount(pod, runner, "pacegate-orders", _ORDERS, {"secret": {"secretName": name}})
+        _mount(pod, runner, "pacegate-orders", _HANDOFF_FOLDER, {"secret": {"secretName": name}})
         _share_memory(pod, runner, request.spec.shm_bytes)
         if request.spec.image:
             _mount(pod, runner, "pacegate", _PREFIX, {"emptyDir": {}})
@@ -121,8 +121,8 @@ class JobTemplate:
 
     def _ask_for_resources(self, pod: Json, runner: Json, request: ClusterRequest) -> None:
         wanted = {"memory": f"{request.mebibytes}Mi"} if request.mebibytes else {}
-        if request.orders.gpus:
-            wanted["nvidia.com/gpu"] = str(request.orders.gpus)
+        if request.handoff.gpus:
+            wanted["nvidia.com/gpu"] = str(request.handoff.gpus)
             _within(pod, "nodeSelector").update({self.gpu_label: request.gpu_type} if request.gpu_type else {})
         else:  # CUDA images ask for all of a node's GPUs, and get them where the pod asks for none
             _add(runner, "env", {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
@@ -131,8 +131,8 @@ class JobTemplate:
 
 
 def secret(metadata: Json, request: ClusterRequest) -> Json:
-    orders = request.orders.model_copy(update={"is_in_image": request.spec.image is not None})
-    content = {"immutable": True, "stringData": {ORDERS_FILE: orders.model_dump_json()}}
+    handoff = request.handoff.model_copy(update={"is_in_image": request.spec.image is not None})
+    content = {"immutable": True, "stringData": {HANDOFF_FILE: handoff.model_dump_json()}}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, **content}
 
 

@@ -1,6 +1,6 @@
 """Translates the status of a Kubernetes pod or Job into the state of an allocation: Alive, Lost or Failed."""
 
-from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Standing, last_line
+from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, AllocationState, Lost, last_line
 from pacegate_runner.launchers.kubernetes.api import Json
 from pacegate_runner.launchers.kubernetes.manifests import RUNNER
 
@@ -8,7 +8,9 @@ _NODE_FAILED = Lost("its Kubernetes node failed")
 _DISRUPTIONS = {
     "PreemptionByScheduler": Lost("Kubernetes pre-empted it", is_preempted=True),
     "EvictionByEvictionAPI": Lost("its pod was evicted, as when a node is drained", is_preempted=True),
-    "TerminationByKubelet": Lost("its node evicted it, to shut down or for want of room", is_preempted=True),
+    "TerminationByKubelet": Lost(
+        "its node evicted it, to shut down or because it ran out of resources", is_preempted=True
+    ),
     "DeletionByTaintManager": _NODE_FAILED,
     "DeletionByPodGC": _NODE_FAILED,
 }
@@ -21,7 +23,7 @@ _NO_IMAGE = (
 _NO_CONTAINER = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 
 
-def of_pod(pod: Json) -> Standing:
+def of_pod(pod: Json) -> AllocationState:
     status = pod["status"]
     if disruption := _condition(pod, "DisruptionTarget"):
         return _DISRUPTIONS.get(disruption.get("reason", ""), _DISRUPTED)
@@ -31,8 +33,8 @@ def of_pod(pod: Json) -> Standing:
         return Lost(f"its node ended it ({status['reason']}): {status.get('message', '')}")
     containers = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
     containers.sort(key=lambda each: each["name"] != RUNNER)  # the runner first, since its exit also ends the sidecars
-    if trouble := next(filter(None, map(_trouble, containers)), None):
-        return trouble
+    if failure := next(filter(None, map(_container_failure, containers)), None):
+        return failure
     if any(each["name"] == RUNNER and "running" in each["state"] for each in containers):
         return Alive()
     if unscheduled := _condition(pod, "PodScheduled", "False"):
@@ -40,7 +42,7 @@ def of_pod(pod: Json) -> Standing:
     return Alive("its pod to start" if pod["spec"].get("nodeName") else "a Kubernetes node")
 
 
-def of_job_without_pod(job: Json) -> Standing | None:
+def of_job_without_pod(job: Json) -> AllocationState | None:
     """Return the state of a Job that has no pod, or None if it is still waiting for its first."""
     if failure := _condition(job, "Failed") or _condition(job, "FailureTarget"):
         return _DISRUPTED if failure.get("reason") == "PodFailurePolicy" else _DELETED
@@ -49,13 +51,13 @@ def of_job_without_pod(job: Json) -> Standing | None:
     return Alive("Kubernetes to admit it") if job["spec"].get("suspend") else None
 
 
-def of_job_that_was_denied_a_pod(why: str) -> Standing:
+def of_job_that_was_denied_a_pod(why: str) -> AllocationState:
     if "exceeded quota" in why:
-        return Alive(f"room in the namespace's quota ({why.partition('exceeded quota: ')[2]})")
+        return Alive(f"free quota in the namespace ({why.partition('exceeded quota: ')[2]})")
     return Lost(f"Kubernetes did not accept its pod: {why}")
 
 
-def _trouble(container: Json) -> Standing | None:
+def _container_failure(container: Json) -> AllocationState | None:
     waiting, ended = container["state"].get("waiting", {}), container["state"].get("terminated")
     if waiting.get("reason") in _NO_IMAGE:
         return Lost(f"the image {container['image']} could not be pulled: {waiting.get('message', waiting['reason'])}")

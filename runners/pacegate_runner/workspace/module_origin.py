@@ -25,7 +25,7 @@ class _Distribution:
     url: str | None  # the source of the install; None if it was installed by name
 
 
-class Copy:
+class ImportedModule:
     """The module `name`, which the side in `folder` loaded from `file`. Paths are as the job sees them."""
 
     def __init__(self, name: str, file: Path, project: Project, sandbox: NoSandbox, folder: Path) -> None:
@@ -56,7 +56,7 @@ class Copy:
         return not (owner and self._project.distributions) and self._resembles_the_source()
 
     @cached_property
-    def is_the_sides_own(self) -> bool:
+    def is_own_copy(self) -> bool:
         here = self._on_machine(self._path)
         if self._file.is_relative_to(self._checkout) and not self._distribution:
             is_committed = str(self._file.relative_to(self._checkout)) in self._project.files
