@@ -24,9 +24,8 @@ def check_app(app: App, settings: Settings) -> Iterator[Diagnosis]:
     if missing := lacking(needed(for_organization=app.owned_by_organization, merges=False), app.permissions):
         yield failure("permissions", f"the App lacks {listed(missing)}", f"Grant that at {page}/permissions")
     else:
-        yield ok(
-            "permissions", f"enough to review{', build and merge' if PUSHING.is_in(app.permissions) else ' and build'}"
-        )
+        tasks = "review, build and merge" if PUSHING.is_in(app.permissions) else "review and build"
+        yield ok("permissions", f"enough to {tasks}")
     if unused := sorted(app.permissions.keys() - {each.name for each in EVERYTHING}):
         yield warning("permissions", f"Pacegate never uses {listed(unused)}", f"Withdraw that at {page}/permissions")
 

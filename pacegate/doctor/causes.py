@@ -12,10 +12,7 @@ _WORDS = (
     (requests.exceptions.ProxyError, "the proxy cannot be reached, or refuses"),
     (socket.gaierror, "its name is unknown to this machine"),
     (ConnectionRefusedError, "nothing listens there"),
-    (
-        ssl.SSLCertVerificationError,
-        "this machine does not trust its certificate; REQUESTS_CA_BUNDLE can name its authority",
-    ),
+    (ssl.SSLCertVerificationError, "this machine does not trust its certificate; REQUESTS_CA_BUNDLE can name its CA"),
     (ssl.SSLError, "it does not speak TLS as expected"),
     (TimeoutError, "it did not answer in time"),
     (requests.RequestException, "the connection failed"),

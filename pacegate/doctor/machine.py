@@ -70,9 +70,7 @@ def check_sandbox(store: StoreDiagnostics | None) -> Iterator[Diagnosis]:
     """Check that untrusted jobs can run, from the online runners' offers, or else by trying bubblewrap here."""
     online = store.online if store else []
     if bare := sorted({each.name for each in online if not each.takes_strangers}):
-        remedy = (
-            "Install bubblewrap there; the runner logs at start-up what is missing. On a cluster: --sandboxed-nodes."
-        )
+        remedy = "Install bubblewrap there; the runner logs what is missing. On a cluster: --sandboxed-nodes."
         yield warning("sandbox", f"untrusted jobs are refused by {listed(bare)}", remedy)
     elif online:
         yield ok("sandbox", "every runner takes untrusted jobs")

@@ -49,9 +49,7 @@ def check_repository(
     if granted is not None and config.merge and config.merge.queue == "pacegate" and (gap := lacking(MERGING, granted)):
         remedy = "Grant that on the App's Permissions page, and accept it for the installation."
         yield (failure if PUSHING in gap else warning)("permissions", f"merging needs {listed(gap)}", remedy)
-    demands = {
-        name: job.spec(name).model_copy(update={"trusted": True}).demand for name, job in config.all_jobs.items()
-    }
+    demands = {name: job.spec(name).vetted(True).demand for name, job in config.all_jobs.items()}
     if online and (unfit := [name for name, each in demands.items() if not any(fits(each, one) for one in online)]):
         yield warning("runners", f"no online runner fits {listed(unfit)}", "Start one that does, or edit `runs_on`.")
     yield from guarded("labels", _check_labels(remote, policy))
@@ -62,11 +60,8 @@ def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
     """Check that the labels which the config and OWNERS name exist. The bot creates its own on first use."""
     labels, merge = policy.config.labels, policy.config.merge
     grants = (grant for file in policy.owners.files.values() for grant in file.grants if labels.from_owners)
-    named = {
-        *(labels.allowed or ()),
-        *labels.restricted,
-        *(name for each in grants for name in each.names[Role.LABELS]),
-    }
+    named = {*(labels.allowed or ()), *labels.restricted}
+    named.update(name for each in grants for name in each.names[Role.LABELS])
     if merge:
         named.update(merge.require_labels, merge.priority_labels, merge.method_labels)
     existing = set(map(normalized, read_labels(remote)))
@@ -80,9 +75,8 @@ def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
 def _check_required(remote: Remote, branch: str, config: Config, app_id: int | None) -> Iterator[Diagnosis]:
     pins = {each.app_id for each in read_required_checks(remote, branch) if each.name.lower() == CONTEXT}
     source = "the App" if app_id else "any source"
-    remedy = (
-        f"Require `{CONTEXT}` from {source} in a ruleset or protection: {remote.repository.html_url}/settings/branches"
-    )
+    page = f"{remote.repository.html_url}/settings/branches"
+    remedy = f"Require `{CONTEXT}` from {source} in a ruleset or protection: {page}"
     if config.mode == "shadow":
         stuck = failure(_REQUIRED, f"`{CONTEXT}` is required, but shadow mode never sets it", "Remove `mode: shadow`.")
         yield stuck if pins else ok(_REQUIRED, "none, as suits shadow mode")

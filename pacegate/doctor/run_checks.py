@@ -100,9 +100,8 @@ class _OnGitHub:
             if name.lower() in found:
                 yield from self._of(*found[name.lower()], app_id=app.id)
             else:
-                yield failure(
-                    "installation", f"{name} is not served", "Add it to the installation, and to PACEGATE_OWNERS."
-                )
+                remedy = "Add it to the installation, and to PACEGATE_OWNERS."
+                yield failure("installation", f"{name} is not served", remedy)
 
     def _with_a_token(self) -> Iterator[Diagnosis]:
         login, scopes = self.diagnostics.user()

@@ -30,9 +30,8 @@ def span(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
-    parts = [
-        f"{amount} {unit}" for amount, unit in ((days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")) if amount
-    ]
+    units = {"d": days, "h": hours, "min": minutes, "s": rest}
+    parts = [f"{count} {unit}" for unit, count in units.items() if count]
     return " ".join(parts[:2]) or "under 1 s"
 
 

@@ -38,9 +38,8 @@ class Masks:
                 return tuple(map(hidden, value))
             return self.hide(value).encode(errors="replace").decode() if type(value) is str else value
 
-        free = (
-            name for name, field in type(message).model_fields.items() if get_origin(field.annotation) is not Literal
-        )
+        fields = type(message).model_fields
+        free = (name for name, field in fields.items() if get_origin(field.annotation) is not Literal)
         return message.model_copy(update={name: hidden(getattr(message, name)) for name in free})
 
     def are_in(self, content: bytes) -> bool:

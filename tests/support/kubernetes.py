@@ -156,13 +156,13 @@ class Kubelet:
         return "--bind", folder
 
     def _run(self, container, volumes):
-        view = ["--dev-bind", "/", "/", "--tmpfs", "/run", "--tmpfs", "/opt", "--chdir", "/"]
+        mounts = ["--dev-bind", "/", "/", "--tmpfs", "/run", "--tmpfs", "/opt", "--chdir", "/"]
         for folder in Path("/opt").glob("*/"):  # this machine's Python may be there
-            view += ["--ro-bind", folder, folder]
+            mounts += ["--ro-bind", folder, folder]
         if container["image"] == RUNNER_IMAGE:
-            view += ["--ro-bind", self._prefix, "/opt/pacegate"]
+            mounts += ["--ro-bind", self._prefix, "/opt/pacegate"]
         for mount in container["volumeMounts"]:
-            view += [*volumes[mount["name"]], mount["mountPath"]]
+            mounts += [*volumes[mount["name"]], mount["mountPath"]]
         variables = {"PATH": "/usr/bin:/bin", "IMAGE": container["image"]}
         variables |= {each["name"]: each["value"] for each in container.get("env", [])}
-        return subprocess.Popen(["bwrap", *view, *container["command"]], env=variables)
+        return subprocess.Popen(["bwrap", *mounts, *container["command"]], env=variables)

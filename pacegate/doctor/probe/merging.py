@@ -94,9 +94,7 @@ def merges(probe: Probe) -> str:
     for pull, method in zip(pulls, cycle(_methods(probe))):
         call = _merge(probe, pull, pull.head, method)
         if call.tip is None:
-            raise Differs(
-                f"a clean merge by the method {method} was refused for {span(call.seconds)}: {call.failures[-1]}"
-            )
+            raise Differs(f"a clean merge ({method}) was refused for {span(call.seconds)}: {call.failures[-1]}")
         probe.merges.append(Merge(pull, method, tip, call.tip))
         tip, wait = call.tip, f"after {call.seconds:.1f} s" if call.seconds else "at once"
         said.append(f"{method} {wait}" + (" (it landed, but was answered as failed)" if call.is_answer_wrong else ""))

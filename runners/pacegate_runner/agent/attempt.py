@@ -65,9 +65,8 @@ class Attempt:
 
     def _run(self) -> None:
         with LogStream(self._client, self._job, self._stop) as stream:
-            watchdog = Watchdog(
-                self._masks.streaming(stream.write), self._job.spec.timeout_seconds, self._stop, sleep=self._sleep
-            )
+            write = self._masks.streaming(stream.write)
+            watchdog = Watchdog(write, self._job.spec.timeout_seconds, self._stop, sleep=self._sleep)
             stream.waiting_for = lambda: watchdog.waiting_for
             watchdog.say(f"{self._job.spec.name} on {self._runner}, {self._machine.device}")
             try:

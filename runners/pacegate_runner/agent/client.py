@@ -6,22 +6,8 @@ from typing import Protocol
 
 import requests
 
-from pacegate_runner.protocol import (
-    API_ROOT,
-    Arrival,
-    Assignment,
-    Credentials,
-    Device,
-    InputPiece,
-    JobResult,
-    Leased,
-    LogChunk,
-    Message,
-    Offer,
-    Piece,
-    Release,
-    Report,
-)
+from pacegate_runner import protocol
+from pacegate_runner.protocol import API_ROOT, Assignment, Credentials, Device, JobResult, Message, Offer
 from pacegate_runner.workspace.checkout import Relay
 
 _OUR_KINDS = ("application/json", "application/octet-stream")
@@ -67,34 +53,37 @@ class Client:
         return Assignment.model_validate_json(answer) if answer else None
 
     def arrive(self, job_id: int, lease: int, device: Device) -> Assignment:
-        answer = self._post(f"/jobs/{job_id}/arrival", Arrival(lease=lease, device=device))
+        answer = self._post(f"/jobs/{job_id}/arrival", protocol.Arrival(lease=lease, device=device))
         return Assignment.model_validate_json(answer)
 
     def credentials(self, job: Assignment) -> Credentials:
-        return Credentials.model_validate_json(self._post(f"/jobs/{job.job_id}/credentials", Leased(lease=job.lease)))
+        answer = self._post(f"/jobs/{job.job_id}/credentials", protocol.Leased(lease=job.lease))
+        return Credentials.model_validate_json(answer)
 
     def relay(self, job: Assignment, path: str) -> Relay:
         """Return the job's git relay. For a runner that a launcher started, the token is already the job's ticket."""
         return Relay(self._root + path, job.ticket or self._token)
 
     def send_log(self, job: LeasedJob, offset: int, text: str, waiting_for: str | None = None) -> None:
-        chunk = LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=waiting_for and waiting_for[:200])
+        reason = waiting_for and waiting_for[:200]
+        chunk = protocol.LogChunk(lease=job.lease, offset=offset, text=text, waiting_for=reason)
         self._post(f"/jobs/{job.job_id}/log", chunk)
 
     def send_piece(self, job: LeasedJob, name: str, offset: int, content: bytes) -> None:
-        place = Piece(lease=job.lease, name=name, offset=offset)
+        place = protocol.Piece(lease=job.lease, name=name, offset=offset)
         self._send(f"/jobs/{job.job_id}/files", content, "application/octet-stream", place.model_dump())
 
     def input_piece(self, job: LeasedJob, needed_id: int, offset: int) -> bytes:
         """Download one piece of another job's outputs. The piece is empty at the end of the file."""
-        return self._post(f"/jobs/{job.job_id}/input", InputPiece(lease=job.lease, job_id=needed_id, offset=offset))
+        piece = protocol.InputPiece(lease=job.lease, job_id=needed_id, offset=offset)
+        return self._post(f"/jobs/{job.job_id}/input", piece)
 
     def report(self, job: LeasedJob, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
-        report = Report(lease=job.lease, result=result, passed_tests=tuple(passed_tests))
+        report = protocol.Report(lease=job.lease, result=result, passed_tests=tuple(passed_tests))
         self._post(f"/jobs/{job.job_id}/result", report)
 
     def release(self, job: LeasedJob, setback: str | None = None, *, is_preempted: bool = False) -> None:
-        release = Release(lease=job.lease, setback=setback and setback[:500], is_preempted=is_preempted)
+        release = protocol.Release(lease=job.lease, setback=setback and setback[:500], is_preempted=is_preempted)
         self._post(f"/jobs/{job.job_id}/release", release)
 
     def close(self) -> None:

@@ -5,22 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from pacegate_runner import protocol
 from pacegate_runner.agent import files
 from pacegate_runner.agent.job_client import JobClient
 from pacegate_runner.figures import amount, counted, percent
 from pacegate_runner.formats.metric import UnreadableResult
 from pacegate_runner.masking import Masks
-from pacegate_runner.protocol import (
-    ARTIFACT_COUNT_LIMIT,
-    ARTIFACTS_LIMIT,
-    OUTPUTS,
-    Artifact,
-    CoverageSpec,
-    JobResult,
-    JobSpec,
-    LineCoverage,
-    Lines,
-)
+from pacegate_runner.protocol import Artifact, CoverageSpec, JobResult, JobSpec, LineCoverage, Lines
 from pacegate_runner.reports.coverage import Changed, CoverageReports, changed_lines
 from pacegate_runner.reports.tests import TestReports
 from pacegate_runner.workspace.environment import Side
@@ -44,9 +35,7 @@ class Collector:
             self._changed = changed_lines(self._side.checkout, merged_onto)
         reports = (*self._spec.junit, *(coverage.reports if coverage else ()))
         for name, path in files.plain_files(self._side.checkout, reports, in_folders=False).items():
-            self._side.watchdog.say(
-                f"Removing {name}, which `junit` or `coverage` names as a report that the job must write"
-            )
+            self._side.watchdog.say(f"Removing {name}: `junit` or `coverage` names it, so the job must write it")
             path.unlink()
 
     def add_to(self, result: JobResult) -> JobResult:
@@ -97,20 +86,20 @@ class Collector:
                 return str(problem)
             except PermissionError as error:
                 return f"its output {Path(error.filename).name} cannot be read"
-            self._job_client.upload(OUTPUTS, archive)
+            self._job_client.upload(protocol.OUTPUTS, archive)
         return None
 
     def _artifacts(self) -> tuple[Artifact, ...]:
         kept: list[Artifact] = []
-        remaining, left_out = ARTIFACTS_LIMIT, 0
+        remaining, left_out = protocol.ARTIFACTS_LIMIT, 0
         for name, path in self._files(self._spec.artifacts, in_folders=True).items():
-            if path.stat().st_size > remaining or len(kept) == ARTIFACT_COUNT_LIMIT:
+            if path.stat().st_size > remaining or len(kept) == protocol.ARTIFACT_COUNT_LIMIT:
                 left_out += 1
             elif artifact := self._keep(name, path):
                 kept.append(artifact)
                 remaining -= artifact.size
         if left_out:
-            limit = f"{ARTIFACT_COUNT_LIMIT} files of {amount(ARTIFACTS_LIMIT)} in all"
+            limit = f"{protocol.ARTIFACT_COUNT_LIMIT} files of {amount(protocol.ARTIFACTS_LIMIT)} in all"
             self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
         return tuple(kept)
 

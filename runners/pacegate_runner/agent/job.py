@@ -88,11 +88,8 @@ def _variables(job: Assignment) -> dict[str, str]:
     """Return the job's standard variables. They have Prow's names, so that scripts carry over."""
     source = job.source
     owner, _, name = source.repository.partition("/")
-    pull = (
-        {"PULL_NUMBER": str(source.number), "PULL_PULL_SHA": source.head_sha}
-        if source.number and job.spec.side == "head"
-        else {}
-    )
+    is_pull = source.number and job.spec.side == "head"
+    pull = {"PULL_NUMBER": str(source.number), "PULL_PULL_SHA": source.head_sha} if is_pull else {}
     return pull | {
         "CI": "true",
         "JOB_NAME": job.spec.name,

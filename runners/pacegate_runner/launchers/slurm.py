@@ -11,16 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pacegate_runner.launchers.cluster import (
-    OUT_OF_MEMORY,
-    Alive,
-    AllocationState,
-    ClusterError,
-    ClusterRequest,
-    Lost,
-    Names,
-    last_line,
-)
+from pacegate_runner.launchers import cluster
+from pacegate_runner.launchers.cluster import Alive, AllocationState, ClusterError, ClusterRequest, Lost, Names
 from pacegate_runner.launchers.handoff import COMMAND, HANDOFF_FILE, ClaimedJob
 from pacegate_runner.workspace.folders import remove
 
@@ -40,7 +32,7 @@ _ENDINGS: dict[str, AllocationState | None] = {
     "TIMEOUT": Lost("its Slurm allocation ran out of time"),
     "DEADLINE": Lost("Slurm could not start it before its deadline"),
     "CANCELLED": Lost("someone cancelled it in Slurm"),
-    "OUT_OF_MEMORY": OUT_OF_MEMORY,
+    "OUT_OF_MEMORY": cluster.OUT_OF_MEMORY,
     "COMPLETED": None,  # the runner's log says more
     "FAILED": None,
 }
@@ -79,12 +71,11 @@ class Slurm:
         spec, folder = request.spec, self._folder(request.handoff.claim)
         if spec.image and spec.nodes > 1:
             raise ClusterError("a job on several nodes cannot have an `image`")
+        handoff = request.handoff.model_copy(update={"shared_dir": folder})
         try:
             folder.mkdir(mode=0o700)
             (folder / HANDOFF_FILE).touch(mode=0o600)
-            (folder / HANDOFF_FILE).write_text(
-                request.handoff.model_copy(update={"shared_dir": folder}).model_dump_json()
-            )
+            (folder / HANDOFF_FILE).write_text(handoff.model_dump_json())
         except OSError as error:
             raise ClusterError(f"its handoff file could not be written: {error}") from error
         own = [f"--job-name={folder.name}", f"--chdir={folder}", f"--output={_LOG}", "--no-requeue"]
@@ -131,7 +122,8 @@ class Slurm:
 
     def _last_log_line(self, name: str) -> str:
         try:
-            return f"said: {last_line((self._shared_dir / name / _LOG).read_text(errors='replace')) or 'nothing'}"
+            log = (self._shared_dir / name / _LOG).read_text(errors="replace")
+            return f"said: {cluster.last_line(log) or 'nothing'}"
         except OSError:
             return "left no log; the nodes may not share the launcher's --shared-dir"
 
@@ -161,14 +153,8 @@ def _counts_gpus() -> bool:
 
 def _queue(which: str) -> list[_Row]:
     """List jobs with squeue. Ended jobs stay listed for some minutes, so no accounting database is needed."""
-    listing = _run(
-        "squeue",
-        which,
-        "--all",
-        "--states=all",
-        "--noheader",
-        "--Format=Name:|,State:|,Reason:|,Partition:|,PreemptTime:",
-    )
+    columns = "--Format=Name:|,State:|,Reason:|,Partition:|,PreemptTime:"
+    listing = _run("squeue", which, "--all", "--states=all", "--noheader", columns)
     rows = (line.split("|") for line in listing.splitlines())
     return [_Row(*row) for row in rows if len(row) == len(_Row._fields)]
 

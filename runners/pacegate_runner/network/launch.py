@@ -40,10 +40,7 @@ proxy = socket.socket(socket.AF_UNIX)
 proxy.connect(sys.argv[1])
 socket.send_fds(proxy, [b"."], [each.fileno() for each in listeners])
 """
-_PROXY_VARIABLES = (
-    *("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"),
-    *("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"),
-)
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 _AUTHORITY_VARIABLES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CONDA_SSL_VERIFY"),
     *("MAMBA_SSL_VERIFY", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO"),
@@ -170,6 +167,4 @@ def _report(lines: Sequence[str], watchdog: Watchdog) -> None:
     for line in lines:
         watchdog.say(line)
     if any(line.startswith("Refused") for line in lines):
-        watchdog.say(
-            "An untrusted job may reach public hosts, the runner's package indexes, and hosts given to --allow-host"
-        )
+        watchdog.say("An untrusted job may reach public hosts, the runner's indexes, and hosts given to --allow-host")

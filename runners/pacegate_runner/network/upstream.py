@@ -84,12 +84,10 @@ class Upstream:
         return context
 
     def _tunnel(self, origin: Origin, proxy: str) -> socket.socket:
-        place = _origin_of_proxy(proxy)
-        client = http.client.HTTPConnection(place.host, place.port, timeout=CONNECT_SECONDS)
-        if place.scheme == "https":
-            client = http.client.HTTPSConnection(
-                place.host, place.port, timeout=CONNECT_SECONDS, context=self._tls(True)
-            )
+        scheme, host, port = _origin_of_proxy(proxy)
+        client = http.client.HTTPConnection(host, port, timeout=CONNECT_SECONDS)
+        if scheme == "https":
+            client = http.client.HTTPSConnection(host, port, timeout=CONNECT_SECONDS, context=self._tls(True))
         try:
             client.request("CONNECT", origin.endpoint, headers={"Host": origin.endpoint, **_login(proxy)})
             connection: socket.socket = client.sock

@@ -129,7 +129,6 @@ def _remedy(stderr: str) -> str:
 
 
 def _kernel_setting(name: str) -> str | None:
-    try:
+    with suppress(OSError):
         return (_ROOT / "proc/sys" / name.replace(".", "/")).read_text().strip()
-    except OSError:
-        return None
+    return None

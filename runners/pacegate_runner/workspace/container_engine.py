@@ -127,10 +127,9 @@ def client_environment() -> dict[str, str]:
 
 
 def _run(program: str, *arguments: str) -> str:
+    command = [program, *arguments]
     try:
-        done = subprocess.run(
-            [program, *arguments], env=client_environment(), capture_output=True, text=True, timeout=60
-        )
+        done = subprocess.run(command, env=client_environment(), capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise RunnerFault(f"the runner cannot use {program}: {error}") from error
     if done.returncode:

@@ -11,7 +11,8 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
 from pacegate_runner.workspace.resource_limits import ResourceLimits
-from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, SandboxCommand, open_sandbox
+from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, open_sandbox
+from pacegate_runner.workspace.sandboxed_process import SandboxCommand
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -59,10 +60,9 @@ class Side:
         if imports:
             imports.watch()
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
+        arguments = self._sandbox.shell(command)
         process = self._start(
-            SandboxCommand(
-                self._sandbox.shell(command), workdir, environment, keep=keep, sockets=sockets or {}, log=log
-            )
+            SandboxCommand(arguments, workdir, environment, keep=keep, sockets=sockets or {}, log=log)
         )
         if imports:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
@@ -106,10 +106,8 @@ class Side:
 
     def _make_python(self) -> None:
         # Run from /, so that no module of the checkout is imported.
-        making = SandboxCommand(
-            self._sandbox.venv_command(self.folder), Path("/"), self._sandbox.environment() | self._places()
-        )
-        with self._sandbox.start(self.folder, making) as process:
+        arguments, environment = self._sandbox.venv_command(self.folder), self._sandbox.environment() | self._places()
+        with self._sandbox.start(self.folder, SandboxCommand(arguments, Path("/"), environment)) as process:
             if status := process.wait():
                 raise self._sandbox.venv_error(f"Python {ending(status)} while it made the job's environment")
 
@@ -130,9 +128,8 @@ class Side:
                 raise JobProblem(self.blame(f"{what} {ending(status)}"))
 
     def _places(self) -> dict[str, str]:
-        return {
-            name: str(self._sandbox.place(self.folder / part)) for name, part in (("HOME", "home"), ("TMPDIR", "tmp"))
-        }
+        parts = {"HOME": "home", "TMPDIR": "tmp"}
+        return {name: str(self._sandbox.place(self.folder / part)) for name, part in parts.items()}
 
     def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
         given = {"PATH": _USUAL_PATH, **self._sandbox.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}

@@ -59,9 +59,8 @@ def _start_nvml() -> None:
         except OSError:
             raise error from None
         for variable, folder in (("LD_LIBRARY_PATH", "lib64"), ("PATH", "bin")):
-            os.environ[variable] = os.pathsep.join(
-                filter(None, (os.environ.get(variable), str(_MOUNTED_DRIVER / folder)))
-            )
+            entries = (os.environ.get(variable), str(_MOUNTED_DRIVER / folder))
+            os.environ[variable] = os.pathsep.join(filter(None, entries))
         pynvml.nvmlInit()
 
 

@@ -69,6 +69,21 @@ def _blank(blank: Path, target: Path, real: Mapping[Path, Path]) -> Path:
     return blank
 
 
+def with_redacted_files(mounts: Sequence[Mount], copies: Mapping[Path, str], folder: Path) -> list[Mount]:
+    """Add a password-free copy over each config file, wherever it is visible. `copies` has the text by real path."""
+    by_target = {mount.target: mount for mount in mounts}
+    for number, (path, text) in enumerate(copies.items()):
+        folder.mkdir(exist_ok=True)
+        (copy := folder / str(number)).write_text(text, errors="surrogateescape")
+        copy.chmod(0o644)
+        for mount in (each for each in mounts if path.is_relative_to(each.source)):
+            target = mount.target / path.relative_to(mount.source)
+            innermost = max(each.target for each in mounts if target.is_relative_to(each.target))
+            if innermost == mount.target:  # or it is blanked out
+                by_target[target] = Mount(copy, target)
+    return list(by_target.values())
+
+
 def make_mount_points(mounts: Iterable[Mount], scratch: Path) -> None:
     """Create the mount points inside the job's /tmp. An engine would follow a symlink there, or create them as root."""
     for mount in mounts:

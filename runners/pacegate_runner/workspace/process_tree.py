@@ -122,7 +122,7 @@ def _signal(pids: Iterable[int], number: int) -> None:
 def _of_each_thread(pid: int, file: str) -> list[bytes]:
     """Read one /proc file for each thread. It uses raw system calls, because it runs several times in each turn."""
     contents = []
-    try:
+    with suppress(OSError):  # it may have ended
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
             with suppress(OSError):
                 descriptor = os.open(f"/proc/{pid}/task/{thread}/{file}", os.O_RDONLY)
@@ -133,8 +133,6 @@ def _of_each_thread(pid: int, file: str) -> list[bytes]:
                     contents.append(content)
                 finally:
                     os.close(descriptor)
-    except OSError:
-        pass  # it has ended
     return contents
 
 

@@ -95,11 +95,8 @@ def _sources(
     found = {package for package in packages if packages.isdisjoint(package.parents)}
     found |= {step for path in modules for step in (path, *path.parents[:-1]) if step.parent in roots}
     for path in sorted(found, key=lambda path: (-len(path.parts), path)):
-        if (
-            path.stem.isidentifier()
-            and path.name not in _SOURCE_FOLDERS
-            and not _is_ignored(path.with_suffix(""), declared)
-        ):
+        is_importable = path.stem.isidentifier() and path.name not in _SOURCE_FOLDERS
+        if is_importable and not _is_ignored(path.with_suffix(""), declared):
             yield path.stem, path
 
 

@@ -76,6 +76,5 @@ def _python(executable: str, *arguments: str) -> str:
     except OSError as error:
         raise JobProblem(f"the runner cannot start Python as {executable}: {error.strerror}") from error
     except subprocess.CalledProcessError as error:
-        raise JobProblem(
-            f"the runner's {executable} failed: {(error.stderr or error.stdout).strip()[-300:]}"
-        ) from error
+        output = (error.stderr or error.stdout).strip()[-300:]
+        raise JobProblem(f"the runner's {executable} failed: {output}") from error

@@ -4,9 +4,9 @@ import os
 import shlex
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -14,24 +14,14 @@ import psutil
 from pacegate_runner.figures import amount
 from pacegate_runner.network.launch import ProxyAccess, policy_for, proxy_for_sandbox
 from pacegate_runner.protocol import JobSpec
-from pacegate_runner.workspace import bubblewrap
+from pacegate_runner.workspace import bubblewrap, mounts
 from pacegate_runner.workspace.container_engine import client_environment, engine_of
 from pacegate_runner.workspace.folders import has_link
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.mounts import (
-    INSIDE,
-    SCRATCHES,
-    Mount,
-    SandboxConfig,
-    job_user,
-    make_mount_points,
-    read_only_mounts,
-    runs_as_root,
-)
+from pacegate_runner.workspace.mounts import INSIDE, SCRATCHES, Mount, SandboxConfig, job_user, runs_as_root
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 from pacegate_runner.workspace.python import KIT, venv_arguments
-from pacegate_runner.workspace.redacted_files import with_copies
-from pacegate_runner.workspace.sandboxed_process import Launch, SandboxedProcess, new_init_command, usable
+from pacegate_runner.workspace.sandboxed_process import Launch, SandboxCommand, SandboxedProcess, new_init, usable
 
 PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
 
@@ -46,17 +36,6 @@ _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 _HOST_ONLY_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_DIR", "CUDA_HOME", "CUDA_PATH")
 _USER = "pacegate"
 _KIT_INSIDE = INSIDE / "kit"
-
-
-@dataclass(frozen=True)
-class SandboxCommand:
-    arguments: Sequence[str]
-    directory: Path  # as the job sees it
-    environment: Mapping[str, str]
-    is_setup: bool = False
-    keep: bool = False
-    sockets: Mapping[str, Path] = field(default_factory=dict)  # Unix sockets to expose, by the variable for each path
-    log: Callable[[str], None] | None = None  # replaces the job's log
 
 
 class NoSandbox:
@@ -127,11 +106,12 @@ class _Sandbox(NoSandbox, ABC):
                 machine.cache_dir.mkdir(parents=True, exist_ok=True)  # only an existing folder can be hidden
         kept_data = [Path(path) for path in (machine.cache_dir, os.environ.get("PACEGATE_DATA_DIR")) if path]
         hidden = [Path.home(), root.parent, *kept_data, *grants.hidden]
-        self._mounts = [*read_only_mounts(shown, hidden, root / "blanks"), Mount(KIT, _KIT_INSIDE / KIT.name)]
+        self._mounts = mounts.read_only_mounts(shown, hidden, root / "blanks")
+        self._mounts.append(Mount(KIT, _KIT_INSIDE / KIT.name))
         self._hidden, self._root = hidden, root
         self._packages = None if spec.trusted else machine.package_settings()
         if self._packages:
-            self._mounts = with_copies(self._mounts, self._packages.public_files, root / "redacted")
+            self._mounts = mounts.with_redacted_files(self._mounts, self._packages.public_files, root / "redacted")
         self._in_scratch = [each for each in self._mounts if any(map(each.target.is_relative_to, SCRATCHES))]
         for mount in {path.resolve() for path in grants.mounts} & {path.resolve() for path in hidden}:
             watchdog.say(f"{mount} is private to the runner, so it is not mounted")
@@ -161,7 +141,7 @@ class _Sandbox(NoSandbox, ABC):
                 raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
-        make_mount_points(self._in_scratch, folder / "tmp")
+        mounts.make_mount_points(self._in_scratch, folder / "tmp")
         sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
         grants = self.machine.isolation.grants
         is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
@@ -182,16 +162,8 @@ class _Sandbox(NoSandbox, ABC):
                     replace(config, mounts=[*config.mounts, *proxy.mounts]),
                     proxy.environment(environment),
                 )
-            launch = self._launch(config, new_init_command(), proxy)
-            process = SandboxedProcess(
-                launch,
-                command.arguments,
-                command.directory,
-                environment,
-                self.watchdog,
-                keep=command.keep,
-                log=command.log,
-            )
+            launch = self._launch(config, new_init(), proxy)
+            process = SandboxedProcess(launch, replace(command, environment=environment), self.watchdog)
             process.services = services.pop_all()
             return process
 
@@ -259,8 +231,8 @@ class _Container(_Sandbox):
     def _listening_beside(self, name: str, proxy: ProxyAccess) -> list[str]:
         """Return the command for a sidecar that opens the proxy's sockets, since the image may have no Python."""
         programs = [*bubblewrap.program_paths(), *self.machine.python.paths()]
-        mounts = [*read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *proxy.mounts]
-        config = SandboxConfig(mounts, has_network=False, shm_bytes=2**20, is_untrusted=True)
+        shown = [*mounts.read_only_mounts(programs, self._hidden, self._root / "python-blanks"), *proxy.mounts]
+        config = SandboxConfig(shown, has_network=False, shm_bytes=2**20, is_untrusted=True)
         inner = ["/bin/sh", "-c", self._listening(proxy)]
         return self._engine.command(self._image, f"{name}-proxy", config, inner, beside=name)
 

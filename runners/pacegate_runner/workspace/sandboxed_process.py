@@ -15,9 +15,8 @@ import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import TracebackType
 
 import psutil
 
@@ -38,9 +37,20 @@ _SCRIPT = """{{
 """
 
 
-def new_init_command() -> list[str]:
+def new_init() -> list[str]:
     """Return the command line of an init shell. Its last argument is a unique name."""
     return ["/bin/sh", "-s", f"pacegate-{uuid.uuid4().hex}"]
+
+
+@dataclass(frozen=True)
+class SandboxCommand:
+    arguments: Sequence[str]
+    directory: Path  # as the job sees it
+    environment: Mapping[str, str]
+    is_setup: bool = False
+    keep: bool = False
+    sockets: Mapping[str, Path] = field(default_factory=dict)  # Unix sockets to expose, by the variable for each path
+    log: Callable[[str], None] | None = None  # replaces the job's log
 
 
 @dataclass(frozen=True)
@@ -57,25 +67,17 @@ class Launch:
 class SandboxedProcess(Process):
     _INPUT = _ERRORS = subprocess.PIPE
 
-    def __init__(
-        self,
-        launch: Launch,
-        arguments: Sequence[str],
-        directory: Path,
-        environment: Mapping[str, str],
-        watchdog: Watchdog,
-        *,
-        keep: bool = False,
-        log: Callable[[str], None] | None = None,
-    ) -> None:
+    def __init__(self, launch: Launch, command: SandboxCommand, watchdog: Watchdog) -> None:
         self._launch, self._name = launch, launch.init[-1]
         self.services = ExitStack()  # helpers outside the sandbox, such as the proxy, that end with the command
         self._answered = threading.Event()
         self._is_ready = False
         self._stderr = ""
-        script = _script(self._name, arguments, directory, environment)
+        script = _script(self._name, command)
         try:
-            super().__init__(launch.arguments, Path("/"), launch.environment, watchdog, keep=keep, log=log)
+            super().__init__(
+                launch.arguments, Path("/"), launch.environment, watchdog, keep=command.keep, log=command.log
+            )
         except JobProblem as problem:
             raise RunnerFault(str(problem)) from problem
         try:
@@ -87,9 +89,7 @@ class SandboxedProcess(Process):
             self.__exit__(None, None, None)
             raise
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
         with self.services:
             super().__exit__(kind, error, trace)
 
@@ -161,16 +161,17 @@ class SandboxedProcess(Process):
                 subprocess.run(removal, env=environment, capture_output=True, timeout=_TIMEOUT_SECONDS)
 
 
-def _script(name: str, arguments: Sequence[str], directory: Path, environment: Mapping[str, str]) -> str:
+def _script(name: str, command: SandboxCommand) -> str:
+    environment = command.environment
     if odd := [key for key, value in environment.items() if not _VARIABLE_NAME.fullmatch(key) or "\0" in value]:
         raise JobProblem(f"the variable {odd[0]!r} has a name or a value that a shell cannot take")
-    if any("\0" in word for word in arguments):
+    if any("\0" in word for word in command.arguments):
         raise JobProblem("its command has a null byte in it")
     return _SCRIPT.format(
         tasks=2 * TASK_LIMIT,
-        directory=shlex.quote(str(directory)),
+        directory=shlex.quote(str(command.directory)),
         variables=shlex.join(f"{key}={value}" for key, value in environment.items()),
-        program=shlex.join(arguments),
+        program=shlex.join(command.arguments),
         name=name,
     )
 

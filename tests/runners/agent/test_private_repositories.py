@@ -108,8 +108,8 @@ def test_an_internal_repository_has_readers_who_are_not_listed(private_scene, mo
     scene.open("cy", submodule(scene, EVERYONE))
     relay, internal = Relay(scene), {"project"}
 
-    def with_visibility(config):
-        found = shown(config)
+    def with_visibility(view):
+        found = shown(view)
         return found | {"visibility": "internal" if found["name"] in internal else "private"}
 
     monkeypatch.setattr(render.View, "repository", with_visibility)
