@@ -13,11 +13,11 @@ from pacegate_runner.workspace.cache_store import CacheStore, key
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import has_link, is_folder, remove, walk
 from pacegate_runner.workspace.process import JobProblem
-from pacegate_runner.workspace.sandbox import NoSandbox
+from pacegate_runner.workspace.sandbox import Sandbox
 
 
 class Caches:
-    def __init__(self, sandbox: NoSandbox, url: str, branch: str) -> None:
+    def __init__(self, sandbox: Sandbox, url: str, branch: str) -> None:
         machine, spec = sandbox.machine, sandbox.spec
         spec = spec.model_copy(update={"cache": spec.cache or spec.read_only_cache})
         self._members = [_member(folder) for folder in spec.cache]

@@ -11,7 +11,7 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
 from pacegate_runner.workspace.resource_limits import ResourceLimits
-from pacegate_runner.workspace.sandbox import PARTS, NoSandbox, open_sandbox
+from pacegate_runner.workspace.sandbox import PARTS, Sandbox, open_sandbox
 from pacegate_runner.workspace.sandboxed_process import SandboxCommand
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
@@ -32,7 +32,7 @@ class Side:
         machine: Machine,
         variables: Mapping[str, str],
         watchdog: Watchdog,
-        sandbox: NoSandbox | None = None,
+        sandbox: Sandbox | None = None,
     ) -> None:
         self.name = name
         self.watchdog = watchdog

@@ -15,7 +15,7 @@ from pacegate_runner.workspace.folders import glob, is_folder, read_plain, write
 from pacegate_runner.workspace.module_origin import ImportedModule
 from pacegate_runner.workspace.process import JobProblem
 from pacegate_runner.workspace.project import Project
-from pacegate_runner.workspace.sandbox import PARTS, NoSandbox
+from pacegate_runner.workspace.sandbox import PARTS, Sandbox
 
 _LOGGER_SOURCE = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
@@ -49,7 +49,7 @@ class _Import:
 class ImportCheck:
     """The import check of one side. `watch` and `check` run while it has no process, so they are never timed."""
 
-    def __init__(self, project: Project, sandbox: NoSandbox, folder: Path) -> None:
+    def __init__(self, project: Project, sandbox: Sandbox, folder: Path) -> None:
         self._sandbox, self._folder = sandbox, folder.resolve()
         self._python = sandbox.place(self._folder / "python")
         self.search_path = str(self._python / _OWN_FOLDER.name)  # belongs on the benchmark's PYTHONPATH

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from pacegate_runner.workspace.folders import is_folder, read_plain, walk
 from pacegate_runner.workspace.project import Project, normalised
-from pacegate_runner.workspace.sandbox import NoSandbox
+from pacegate_runner.workspace.sandbox import Sandbox
 
 _DEFINED = re.compile(rb"^(?:def |class )?(\w+) *[=(:]", re.MULTILINE)
 _STAMPED = "_version.py"  # builds rewrite this file, so it is not compared
@@ -28,7 +28,7 @@ class _Distribution:
 class ImportedModule:
     """The module `name`, which the side in `folder` loaded from `file`. Paths are as the job sees them."""
 
-    def __init__(self, name: str, file: Path, project: Project, sandbox: NoSandbox, folder: Path) -> None:
+    def __init__(self, name: str, file: Path, project: Project, sandbox: Sandbox, folder: Path) -> None:
         self._file, self._project, self._sandbox, self._folder = file, project, sandbox, folder
         self._top, *below = name.split(".")
         is_package = file.name.startswith("__init__.")

@@ -11,7 +11,7 @@ from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.folders import remove
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, RunnerFault
-from pacegate_runner.workspace.sandbox import NoSandbox, open_sandbox
+from pacegate_runner.workspace.sandbox import Sandbox, open_sandbox
 
 # Withheld from the base, whose build is cached for other pull requests and so must not fetch this one's code.
 _PULL_VARIABLES = ("PULL_NUMBER", "PULL_PULL_SHA")
@@ -44,7 +44,7 @@ def prepare_sides(
 @dataclass(frozen=True)
 class _Preparation:
     checkouts: Checkouts
-    sandbox: NoSandbox
+    sandbox: Sandbox
     caches: Caches
     root: Path
     variables: Mapping[str, str]

@@ -38,11 +38,12 @@ _USER = "pacegate"
 _KIT_INSIDE = INSIDE / "kit"
 
 
-class NoSandbox:
-    """This one has no walls."""
+class Sandbox(ABC):
+    """Where one job's commands run. Both sides share it, and `open_sandbox` chooses the subclass."""
 
-    is_sandbox = False
+    is_sandbox = True
     venv_error: type[JobProblem] = RunnerFault
+    _cache_name: str  # in the keys of runners' caches, so a new value discards them
 
     def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog) -> None:
         self.machine, self.spec, self.watchdog = machine, spec, watchdog
@@ -52,22 +53,7 @@ class NoSandbox:
 
     def identity(self) -> list[object]:
         """Return this sandbox's part of the cache key. Build products can be reused where it is equal."""
-        return [type(self).__name__, *self.machine.python.fingerprint()]
-
-    def place(self, part: Path) -> Path:
-        """Return the path at which the job sees one of the `PARTS` of its side's folder."""
-        return part
-
-    def kit_path(self, folder: Path) -> Path:
-        """Return a folder for PYTHONPATH that holds `pacegate_bench`, without the packages installed beside it."""
-        (folder / "kit").mkdir(exist_ok=True)
-        with suppress(FileExistsError):
-            (folder / "kit" / KIT.name).symlink_to(KIT)
-        return folder / "kit"
-
-    def locate(self, folder: Path, seen: Path) -> Path | None:
-        """Translate a path that the side in `folder` sees into a host path. None if the runner must not read it."""
-        return seen
+        return [self._cache_name, *self.machine.python.fingerprint()]
 
     def environment(self) -> dict[str, str]:
         return self.machine.environment()
@@ -83,6 +69,45 @@ class NoSandbox:
 
     def chown_to_job_user(self, folder: Path) -> None:
         """Give the job's user a side's folder, once the runner has finished writing to it."""
+        if self.is_sandbox and runs_as_root():
+            owner = "{}:{}".format(*job_user())
+            done = subprocess.run(["chown", "-hRP", owner, "--", *PARTS], cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
+
+    @abstractmethod
+    def place(self, part: Path) -> Path:
+        """Return the path at which the job sees one of the `PARTS` of its side's folder."""
+
+    @abstractmethod
+    def kit_path(self, folder: Path) -> Path:
+        """Return a folder for PYTHONPATH that holds `pacegate_bench`, without the packages installed beside it."""
+
+    @abstractmethod
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        """Translate a path that the side in `folder` sees into a host path. None if the runner must not read it."""
+
+    @abstractmethod
+    def start(self, folder: Path, command: SandboxCommand) -> Process: ...
+
+
+class NoSandbox(Sandbox):
+    """Runs commands directly on the host."""
+
+    is_sandbox = False
+    _cache_name = "Room"
+
+    def place(self, part: Path) -> Path:
+        return part
+
+    def kit_path(self, folder: Path) -> Path:
+        (folder / "kit").mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / "kit" / KIT.name).symlink_to(KIT)
+        return folder / "kit"
+
+    def locate(self, folder: Path, seen: Path) -> Path | None:
+        return seen
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
         environment = {**command.environment, **{name: str(path) for name, path in command.sockets.items()}}
@@ -93,8 +118,8 @@ class NoSandbox:
         return process
 
 
-class _Sandbox(NoSandbox, ABC):
-    is_sandbox = True
+class _Isolated(Sandbox):
+    """What bubblewrap and containers share: the mounts, hidden paths, and the proxy for untrusted jobs."""
 
     def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path, needs: Iterable[Path]) -> None:
         super().__init__(machine, spec, watchdog)
@@ -132,13 +157,6 @@ class _Sandbox(NoSandbox, ABC):
     def environment(self) -> dict[str, str]:
         inherited = self._packages.public_variables if self._packages else super().environment()
         return usable(inherited) | {"USER": _USER}
-
-    def chown_to_job_user(self, folder: Path) -> None:
-        if runs_as_root():
-            owner = "{}:{}".format(*job_user())
-            done = subprocess.run(["chown", "-hRP", owner, "--", *PARTS], cwd=folder, capture_output=True, text=True)
-            if done.returncode:
-                raise RunnerFault(f"the runner could not give the job its files: {done.stderr.strip()[-300:]}")
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
         mounts.make_mount_points(self._in_scratch, folder / "tmp")
@@ -181,7 +199,9 @@ class _Sandbox(NoSandbox, ABC):
     def _launch(self, config: SandboxConfig, init: Sequence[str], proxy: ProxyAccess | None) -> Launch: ...
 
 
-class _Bubblewrap(_Sandbox):
+class _Bubblewrap(_Isolated):
+    _cache_name = "_Bubblewrap"
+
     def __init__(self, program: str, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path) -> None:
         super().__init__(machine, spec, watchdog, root, [*bubblewrap.system_paths(), *machine.python.paths()])
         self._program = program
@@ -197,7 +217,7 @@ class _Bubblewrap(_Sandbox):
         return Launch(init, bubblewrap.command(self._program, config, inner), {})
 
 
-class _Container(_Sandbox):
+class _Container(_Isolated):
     venv_error = JobProblem
 
     def __init__(self, image: str, machine: Machine, spec: JobSpec, watchdog: Watchdog, root: Path) -> None:
@@ -237,7 +257,7 @@ class _Container(_Sandbox):
         return self._engine.command(self._image, f"{name}-proxy", config, inner, beside=name)
 
 
-def open_sandbox(machine: Machine, spec: JobSpec, root: Path, watchdog: Watchdog) -> NoSandbox:
+def open_sandbox(machine: Machine, spec: JobSpec, root: Path, watchdog: Watchdog) -> Sandbox:
     """Choose the sandbox for a job. `root` is the job's folder."""
     root.mkdir(parents=True, exist_ok=True)
     if spec.image is not None:

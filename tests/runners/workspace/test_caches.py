@@ -11,6 +11,7 @@ import pytest
 from pacegate.playground.github.bare import Entry
 from pacegate_runner.git import Git
 from pacegate_runner.protocol import Benchmark
+from pacegate_runner.workspace.cache_store import key
 
 NOTE = "mkdir -p build ~/.cache; cat side | tee -a build/by >>~/.cache/by"
 READ = "cat build/by ~/.cache/by 2>/dev/null | xargs"
@@ -48,6 +49,14 @@ def test_the_mirror_is_shared_at_once_fetches_only_what_is_new_and_recovers_from
     result = workshop.run("true").result
     assert (result.is_runners_fault, result.problem) == (True, f"the runner could not fetch {workshop.url}")
     assert (kept(cache, "git"), kept(cache, "partial")) == ([mirror], [])
+
+
+@pytest.mark.parametrize(("sandboxed", "name"), [(True, "_Bubblewrap"), (False, "Room")])
+def test_an_archive_has_the_key_that_earlier_runners_gave_it(workshop, cache, sandboxed, name):
+    workshop.run("true", is_pull=False, trusted=True, sandboxed=sandboxed, **FOLDERS)
+    machine = workshop.machine
+    parts = "main", "job", FOLDERS["cache"], (), machine.device.name, [name, *machine.python.fingerprint()]
+    assert [path.stem for path in kept(cache, "folders")] == [key(parts)]
 
 
 def test_a_cache_folder_inside_a_mount_is_hidden_from_the_job_that_makes_it(workshop, cache, tmp_path):
