@@ -7,6 +7,7 @@ from typing import Protocol
 
 from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
 from pacegate_runner.protocol import Device, JobSpec
+from pacegate_runner.workspace.sandbox_limits import memory_limit
 
 _SPARE_SECONDS = 600  # added to the job's timeout, for start-up, waiting for a GPU and reporting
 _RUNNER_OVERHEAD_BYTES = 512 * 1024**2
@@ -72,8 +73,8 @@ class ClusterRequest:
     @property
     def mebibytes(self) -> int | None:
         """The memory to request per node: the job's limit for each side that runs, plus the runner's own."""
-        caps = [cap for cap in (self.spec.memory_bytes, self.handoff.provisions.grants.memory_bytes) if cap]
-        return (min(caps) * (2 if self.spec.compares else 1) + _RUNNER_OVERHEAD_BYTES) // 1024**2 if caps else None
+        limit = memory_limit(self.spec.memory_bytes, self.handoff.provisions.grants.memory_bytes)
+        return (limit * (2 if self.spec.compares else 1) + _RUNNER_OVERHEAD_BYTES) // 1024**2 if limit else None
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pacegate_runner.workspace.import_check import ImportCheck
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
-from pacegate_runner.workspace.resource_limits import ResourceLimits
 from pacegate_runner.workspace.sandbox import PARTS, Sandbox, open_sandbox
+from pacegate_runner.workspace.sandbox_limits import SandboxLimits
 from pacegate_runner.workspace.sandboxed_process import SandboxCommand
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
@@ -113,11 +113,11 @@ class Side:
 
     def _start(self, command: SandboxCommand) -> Process:
         process = self._sandbox.start(self.folder, command)
-        limits = ResourceLimits(process.tree, self._sandbox.memory_bytes, self.folder)
+        limits = SandboxLimits(process.tree, self._sandbox.memory_limit, self.folder)
 
         def inspect() -> None:
-            if overrun := limits.overrun():
-                raise JobProblem(self.blame(overrun))
+            if problem := limits.exceeded():
+                raise JobProblem(self.blame(problem))
 
         process.inspect = inspect
         return process

@@ -21,6 +21,7 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.mounts import INSIDE, SCRATCHES, Mount, SandboxConfig, job_user, runs_as_root
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
 from pacegate_runner.workspace.python import KIT, venv_arguments
+from pacegate_runner.workspace.sandbox_limits import memory_limit
 from pacegate_runner.workspace.sandboxed_process import Launch, SandboxCommand, SandboxedProcess, new_init, usable
 
 PARTS = ("checkout", "home", "python", "tmp")  # of a side's folder
@@ -47,9 +48,9 @@ class Sandbox(ABC):
 
     def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog) -> None:
         self.machine, self.spec, self.watchdog = machine, spec, watchdog
-        self.memory_bytes = min(filter(None, (spec.memory_bytes, machine.isolation.grants.memory_bytes)), default=None)
-        if spec.memory_bytes and self.memory_bytes and self.memory_bytes < spec.memory_bytes:
-            watchdog.say(f"This runner allows {amount(self.memory_bytes)} of memory, less than the job asks for")
+        self.memory_limit = memory_limit(spec.memory_bytes, machine.isolation.grants.memory_bytes)
+        if spec.memory_bytes and self.memory_limit and self.memory_limit < spec.memory_bytes:
+            watchdog.say(f"This runner allows {amount(self.memory_limit)} of memory, less than the job asks for")
 
     def identity(self) -> list[object]:
         """Return this sandbox's part of the cache key. Build products can be reused where it is equal."""
@@ -166,7 +167,7 @@ class _Isolated(Sandbox):
         config = SandboxConfig(
             [*self._mounts, *self._own_mounts(folder), *sockets.values()],
             has_network=is_online and self.spec.trusted,
-            shm_bytes=self.spec.shm_bytes or self.memory_bytes or psutil.virtual_memory().total // 2,
+            shm_bytes=self.spec.shm_bytes or self.memory_limit or psutil.virtual_memory().total // 2,
             gpus=self.machine.gpus,
             is_untrusted=not self.spec.trusted,
         )

@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog
-from pacegate_runner.workspace.resource_limits import TASK_LIMIT
+from pacegate_runner.workspace.sandbox_limits import PROCESS_LIMIT
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _SIGNALLED = 128  # what a shell adds to the number of a signal
@@ -168,7 +168,7 @@ def _script(name: str, command: SandboxCommand) -> str:
     if any("\0" in word for word in command.arguments):
         raise JobProblem("its command has a null byte in it")
     return _SCRIPT.format(
-        tasks=2 * TASK_LIMIT,
+        tasks=2 * PROCESS_LIMIT,
         directory=shlex.quote(str(command.directory)),
         variables=shlex.join(f"{key}={value}" for key, value in environment.items()),
         program=shlex.join(command.arguments),

@@ -18,7 +18,7 @@ from pacegate_runner.workspace.folders import job_folder
 from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog
-from pacegate_runner.workspace.resource_limits import ResourceLimits
+from pacegate_runner.workspace.sandbox_limits import SandboxLimits
 from tests.support.probes import check_that_the_gate_works, daemon, kill_a_runner_in_mid_job, marked, new_mark
 from tests.support.tools import ROOT, write_files
 from tests.support.waiting import eventually
@@ -164,7 +164,7 @@ def test_a_jobs_folder_goes_even_when_a_cluster_signals_every_process(tmp_path):
 
 
 def test_memory_and_processes_are_capped_and_the_next_job_runs(workshop, monkeypatch):
-    monkeypatch.setattr("pacegate_runner.workspace.resource_limits._PAUSE_SECONDS", 0)
+    monkeypatch.setattr("pacegate_runner.workspace.sandbox_limits._PAUSE_SECONDS", 0)
     workshop.grant(memory_bytes=40 * MB)
     too_much, forever = "it used more than its memory limit of 40 MB", "tail -f /dev/null"
     hoard = "python -c 'import signal; hoard = b\"x\" * 50 * 2**20; signal.pause()'"
@@ -172,7 +172,7 @@ def test_memory_and_processes_are_capped_and_the_next_job_runs(workshop, monkeyp
     assert (done.problem, "This runner allows 40 MB of memory" in done.log) == (too_much, True)
     assert workshop.run(f"head -c 45M /dev/zero >/dev/shm/x; {forever}", shm_bytes=99 * MB).problem == too_much
 
-    monkeypatch.setattr("pacegate_runner.workspace.resource_limits.TASK_LIMIT", 10)
+    monkeypatch.setattr("pacegate_runner.workspace.sandbox_limits.PROCESS_LIMIT", 10)
     done = workshop.run(f"for each in $(seq 11); do {forever} & done; wait")
     assert done.problem == "it had more than the limit of 10 processes and threads"
 
@@ -189,8 +189,8 @@ signal.pause()"""
             raise JobProblem("seen")
         return looks[-1]
 
-    measure = ResourceLimits._exact_memory
-    monkeypatch.setattr(ResourceLimits, "_exact_memory", stop_after_a_look)
+    measure = SandboxLimits._exact_memory
+    monkeypatch.setattr(SandboxLimits, "_exact_memory", stop_after_a_look)
     assert workshop.run(f"python -c '{frugal}'").problem == "seen"
     assert 15 * MB < max(looks) < 40 * MB
 

@@ -19,10 +19,15 @@ from pacegate_runner.workspace.process_tree import ProcessTree
 
 T = TypeVar("T")
 
-TASK_LIMIT = 16384  # processes and threads
+PROCESS_LIMIT = 16384  # threads count too
 _PAUSE_SECONDS = 0.25
 _SHARE_OF_TIME = 0.01
 _FIELD = re.compile(r"^(\w+):\s+(\d+)", re.MULTILINE)
+
+
+def memory_limit(of_job: int | None, of_runner: int | None) -> int | None:
+    """Return a sandbox's limit in bytes: the lower of the job's `memory` and the runner's --memory."""
+    return min(filter(None, (of_job, of_runner)), default=None)
 
 
 class _Throttled(Generic[T]):
@@ -40,30 +45,30 @@ class _Throttled(Generic[T]):
         return self._value
 
 
-class ResourceLimits:
+class SandboxLimits:
     """Checks one command's usage. Memory is what only swap could free: anonymous and shared pages, and tmpfs files."""
 
     def __init__(self, tree: ProcessTree, memory_bytes: int | None, folder: Path) -> None:
         self._tree = tree
-        self._limit = memory_bytes
+        self._memory_limit = memory_bytes
         self._statuses = _Throttled[dict[int, dict[str, int]]](self._read_statuses, {})
         self._exact = _Throttled(self._exact_memory, 0)
         counts_files = memory_bytes is not None and is_in_memory(folder)
         self._files = _Throttled(lambda: size_of(folder) if counts_files else 0, 0, cost=time.monotonic)
         self._seen: object = None
 
-    def overrun(self) -> str | None:
+    def exceeded(self) -> str | None:
         if (statuses := self._statuses()) is self._seen:
             return None
         self._seen = statuses
-        if _total(statuses.values(), "Threads") > TASK_LIMIT:
-            return f"it had more than the limit of {TASK_LIMIT:,} processes and threads"
-        if self._limit is None:
+        if _total(statuses.values(), "Threads") > PROCESS_LIMIT:
+            return f"it had more than the limit of {PROCESS_LIMIT:,} processes and threads"
+        if self._memory_limit is None:
             return None
         # A cheap upper bound: it counts a shared page once per process, as with a data loader's workers.
         at_most = _total(statuses.values(), "RssAnon", "RssShmem", "VmSwap") * 1024 + self._shared_files()
-        if (available := self._limit - self._files()) < at_most and available < self._exact():
-            return f"it used more than its memory limit of {amount(self._limit)}"
+        if (available := self._memory_limit - self._files()) < at_most and available < self._exact():
+            return f"it used more than its memory limit of {amount(self._memory_limit)}"
         return None
 
     def _read_statuses(self) -> dict[int, dict[str, int]]:
