@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from dataclasses import dataclass
 
 import requests
 
@@ -13,14 +13,13 @@ from pacegate_runner.workspace.checkout import Relay
 _OUR_KINDS = ("application/json", "application/octet-stream")
 
 
-class LeasedJob(Protocol):
-    """Identifies a job and its lease. `Assignment` and `ClaimedJob` both fit."""
+@dataclass(frozen=True)
+class ClaimedJob:
+    job_id: int
+    lease: int
 
-    @property
-    def job_id(self) -> int: ...
 
-    @property
-    def lease(self) -> int: ...
+LeasedJob = Assignment | ClaimedJob
 
 
 class Unreachable(Exception):

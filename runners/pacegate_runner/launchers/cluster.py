@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
-from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
+from pacegate_runner.agent.client import ClaimedJob
+from pacegate_runner.launchers.handoff import Handoff
 from pacegate_runner.protocol import Device, JobSpec
 from pacegate_runner.workspace.sandbox_limits import memory_limit
 

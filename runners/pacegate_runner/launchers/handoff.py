@@ -1,20 +1,14 @@
 """The JSON file in which a launcher passes a job to the runner that it starts. Their versions may differ."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.agent.resources import JobResources
 
 HANDOFF_FILE = "orders.json"
 COMMAND = ("-m", "pacegate", "one-job")
-
-
-@dataclass(frozen=True)
-class ClaimedJob:
-    job_id: int
-    lease: int
 
 
 class Handoff(BaseModel):

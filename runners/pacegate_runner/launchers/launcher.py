@@ -17,7 +17,7 @@ from typing import TypeVar
 
 import structlog
 
-from pacegate_runner.agent.client import Client, JobGone, Rejected, Unreachable
+from pacegate_runner.agent.client import ClaimedJob, Client, JobGone, Rejected, Unreachable
 from pacegate_runner.agent.resources import JobResources
 from pacegate_runner.devices import fits
 from pacegate_runner.launchers.cluster import (
@@ -31,7 +31,7 @@ from pacegate_runner.launchers.cluster import (
     Lost,
     NodeKind,
 )
-from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
+from pacegate_runner.launchers.handoff import Handoff
 from pacegate_runner.protocol import Assignment, JobResult, Offer
 
 T = TypeVar("T")

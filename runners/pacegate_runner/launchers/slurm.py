@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.launchers import cluster
 from pacegate_runner.launchers.cluster import Alive, AllocationState, ClusterError, ClusterRequest, Lost, Names
-from pacegate_runner.launchers.handoff import COMMAND, HANDOFF_FILE, ClaimedJob
+from pacegate_runner.launchers.handoff import COMMAND, HANDOFF_FILE
 from pacegate_runner.workspace.folders import remove
 
 _LOG = "runner.log"

@@ -19,6 +19,7 @@ from pacegate_runner.workspace.mirror import FETCH, FETCH_LOCALLY, RunnerMirror
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog, ending
 
 _FETCH_ATTEMPTS = 3
+_GIT_CONFIG = {"advice.detachedHead": "false", "user.name": "Pacegate", "user.email": "pacegate@localhost"}
 _NO_CONVERSIONS = "* -text -eol -ident -filter !working-tree-encoding\n"
 _BUSY = re.compile(r"(returned error:|HTTP) 429")
 _BUSY_PAUSE_SECONDS = 2.0
@@ -71,12 +72,7 @@ class Checkouts:
         self._fetched: Path | None = None
         self._has_token = remote.token is not None
         self._pauses = iter(_RETRY_PAUSES)
-        self._config = {
-            **remote.git_config(),
-            "advice.detachedHead": "false",
-            "user.name": "Pacegate",
-            "user.email": "pacegate@localhost",
-        }
+        self._config = {**remote.git_config(), **_GIT_CONFIG}
 
     def head(self, directory: Path, merge_onto: str | None) -> None:
         self._start(directory, self.base_sha if merge_onto else self._head_sha)

@@ -58,9 +58,8 @@ def _working_engine(choice: str | None) -> str | None:
     for program in [choice] if choice else _ENGINES:
         try:
             engine_of(program)
+            return program
         except RunnerFault:
             if choice:
                 raise
-        else:
-            return program
     return None

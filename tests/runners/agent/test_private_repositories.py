@@ -13,8 +13,9 @@ from pacegate.playground.github import render
 from pacegate.playground.github.bare import Edit, Entry
 from pacegate.playground.github.branches import Branches
 from pacegate_bot.github.fetches import Fetches
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.agent.resources import JobResources
-from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
+from pacegate_runner.launchers.handoff import Handoff
 from pacegate_runner.launchers.one_job import OneJob
 from pacegate_runner.protocol import API_ROOT
 from pacegate_runner.workspace.isolation import NO_ENGINE

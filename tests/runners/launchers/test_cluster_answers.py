@@ -10,8 +10,8 @@ import trustme
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.launchers.cluster import OUT_OF_MEMORY, Alive, Lost, Names
-from pacegate_runner.launchers.handoff import ClaimedJob
 from pacegate_runner.launchers.kubernetes import pod_status
 from pacegate_runner.launchers.kubernetes.api import Api
 from pacegate_runner.launchers.slurm import Slurm

@@ -7,9 +7,10 @@ import sys
 import pynvml
 import pytest
 
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.agent.resources import JobResources
 from pacegate_runner.launchers.cluster import ClusterRequest, Names
-from pacegate_runner.launchers.handoff import ClaimedJob, Handoff
+from pacegate_runner.launchers.handoff import Handoff
 from pacegate_runner.launchers.slurm import Slurm
 from pacegate_runner.protocol import JobSpec
 from pacegate_runner.workspace import hardware

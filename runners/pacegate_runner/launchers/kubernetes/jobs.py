@@ -1,7 +1,7 @@
 """Submits, lists and removes a launcher's Kubernetes Jobs, and the Secrets that carry their handoff files."""
 
+from pacegate_runner.agent.client import ClaimedJob
 from pacegate_runner.launchers.cluster import Alive, AllocationState, ClusterError, ClusterRequest, Lost, Names
-from pacegate_runner.launchers.handoff import ClaimedJob
 from pacegate_runner.launchers.kubernetes import manifests, pod_status
 from pacegate_runner.launchers.kubernetes.api import Api, Json
 from pacegate_runner.launchers.kubernetes.manifests import NAME_LABEL, OWNER_LABEL, JobTemplate
