@@ -1,10 +1,12 @@
 """The `pacegate` command, as a real process."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
-from tests.support.tools import ROOT, pacegate, write_files
+from tests.support.tools import ROOT, clean_environment, pacegate, write_files
 
 pytestmark = pytest.mark.long
 
@@ -37,6 +39,22 @@ def test_check_passes_the_examples_beside_folders_named_like_ours(tmp_path):
     )
 
     assert (done.returncode, done.stdout) == (0, "No errors in 2 files.\n")
+
+
+@pytest.mark.parametrize("init_files", [(), ("bot/__init__.py", "runners/__init__.py")])
+def test_a_project_with_its_own_bot_and_runners_can_run_check_and_import_both(tmp_path, init_files):
+    files = {"OWNERS": "approvers: [ana]", "bot/owners.py": "NAME = 'own'", "runners/train.py": "STEPS = 3"}
+    write_files(tmp_path, files | dict.fromkeys(init_files, ""))
+
+    def python(*arguments):
+        options = {"cwd": tmp_path, "env": clean_environment(PYTHONPATH="."), "text": True}
+        return subprocess.check_output([sys.executable, *arguments], **options)
+
+    assert python("-m", "pacegate", "check") == "No errors in 1 file.\n"
+    script = (
+        "import pacegate.cli, pacegate_bench, bot.owners, runners.train; print(bot.owners.NAME, runners.train.STEPS)"
+    )
+    assert python("-c", script) == "own 3\n"
 
 
 SCRIPT = """\

@@ -22,7 +22,8 @@ def apply(folders: list[str], moved: dict[str, str]) -> None:
     if harness := os.environ.get("PACEGATE_HARNESS_PACKAGES"):  # of an asv that is installed in another Python
         site.addsitedir(harness)
     for old, new in moved.items():
-        _redirect(old, new, spared=(*folders, sys.base_prefix, sys.prefix))
+        # The environment's parent is the side's folder, which has the kit too.
+        _redirect(old, new, spared=(*folders, sys.base_prefix, os.path.dirname(sys.prefix)))  # noqa: PTH120
 
 
 def _redirect(old: str, new: str, spared: tuple[str, ...]) -> None:

@@ -218,3 +218,19 @@ def test_a_copy_outside_the_side_is_named_in_an_image(measure, podman):
     copy = "import os; os.mkdir('/dev/shm/toylib'); open('/dev/shm/toylib/__init__.py', 'w').write('COST = 1')"
     command = f'python -c "{copy}"; PYTHONPATH=/dev/shm {RUN}'
     assert "toylib from /dev/shm/toylib" in measure(command, image=WITH_PYTHON)
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+@pytest.mark.parametrize("init_files", [(), ("bot/__init__.py", "runners/__init__.py")])
+def test_a_projects_own_bot_and_runners_are_measured_in_a_python_that_has_pacegate(workshop, init_files, sandboxed):
+    script = "import bot.work, runners.train, pacegate_bench; "
+    script += "pacegate_bench.report('step', bot.work.A * runners.train.B, unit='ms', better='lower')"
+    workshop.land({"bot/work.py": "A = 1", "runners/train.py": "B = 3", **dict.fromkeys(init_files, "")})
+    workshop.propose({"bot/work.py": "A = 5"})
+    done = workshop.run(benchmark=Benchmark(command=f'python -c "{script}"', compares=False), sandboxed=sandboxed)
+    assert (done.problem, [metric.head for metric in done.result.metrics]) == (None, [15])
+
+
+def test_a_job_has_the_kit_when_its_folder_is_inside_the_working_tree(workshop, machine):
+    workshop.machine = replace(workshop.machine, working_tree=workshop.work_dir)
+    assert workshop.run("python -c 'import pacegate_bench'", sandboxed=False).problem is None
