@@ -53,7 +53,7 @@ def test_an_apps_faults_each_come_with_a_remedy(tmp_path, examine):
         world.repository.protection.append(Rules(checks={"pacegate": None}))
         found = examine(world, "playground/project", "playground/other")
         assert "lacks Checks: write" in found["failure permissions"]
-        assert "merging takes Contents: write" in found["failure permissions"]
+        assert "merging needs Contents: write" in found["failure permissions"]
         assert "never uses secrets" in found["warning permissions"]
         assert "has not accepted Contents: write" in found["failure installation"]
         assert "playground/other is not served" in found["failure installation"]

@@ -146,5 +146,5 @@ def test_a_proxys_own_page_ends_a_runner_only_if_the_service_never_answered(make
     scene.harness._application = Response("<h1>No such host</h1>", 404, mimetype="text/html")
 
     for client, error in ((known, Unreachable), (new, Rejected)):
-        with pytest.raises(error, match="not as Pacegate does"):
+        with pytest.raises(error, match="not a Pacegate response"):
             client.claim(offer)

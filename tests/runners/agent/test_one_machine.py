@@ -243,7 +243,7 @@ def test_a_drain_ends_at_its_timeout():
         ("--secret KEY=hunter2", "never a value"),
         ("--secret NO_SUCH_VARIABLE", "--secret NO_SUCH_VARIABLE: the variable holds no text"),
         ("--secret KEY=@nowhere", "nowhere cannot be read"),
-        ("--containers none --mount nowhere", "nowhere cannot be shown to jobs"),
+        ("--containers none --mount nowhere", "nowhere cannot be mounted"),
         ("--containers none --cache-dir job.yaml/x", "job.yaml/x cannot be used for its caches"),
         ("--containers none --work-dir /proc", "/proc cannot be used for checkouts"),
         ("--pass-env KEY=hunter2", "--pass-env takes a variable's name"),

@@ -293,6 +293,6 @@ def test_a_sandbox_that_does_not_start_is_the_runners_fault(workshop, tmp_path):
     result = workshop.run("true").result
     assert (result.is_runners_fault, "could not start a sandbox" in result.problem) == (True, True)
 
-    for mount, reason in (("/", "which have their own"), (tmp_path / "absent", "does not exist")):
+    for mount, reason in (("/", "jobs have their own"), (tmp_path / "absent", "does not exist")):
         with pytest.raises(JobProblem, match=reason):
             Isolation.find(Grants(mounts=(tmp_path / mount,)), NO_ENGINE)
