@@ -53,7 +53,7 @@ def measure(machine: Machine, image: str | None, script: str, figures: Figures) 
 def main(image: str | None = None) -> None:
     python, found = MachinePython.find(sys.executable), Isolation.find(Grants(), None if image else NO_ENGINE)
     if found.bubblewrap is None:
-        sys.exit(found.lack)
+        sys.exit(found.why_unavailable)
     rooms: dict[str, tuple[Isolation, str | None]] = {"none": (Isolation(), None), "bubblewrap": (found, None)}
     if image:
         rooms[str(found.engine)] = found, image

@@ -122,7 +122,7 @@ def local_runner(identity: Identity, resources: JobResources, *, cpu: bool, jobs
         takes = (
             "untrusted jobs too (--allow-unsandboxed)" if resources.allow_unsandboxed else "only trusted authors' jobs"
         )
-        log.warning(f"there is no sandbox, and it takes {takes}", why=machine.isolation.lack)
+        log.warning(f"there is no sandbox, and it takes {takes}", why=machine.isolation.why_unavailable)
     return runner
 
 

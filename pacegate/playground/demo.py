@@ -83,7 +83,7 @@ def _sandbox_options(console: Console, isolation: Isolation) -> list[str]:
     if isolation.bubblewrap:
         console.print("Jobs run in a bubblewrap sandbox.")
         return []
-    console.print(f"Jobs run with --allow-unsandboxed, because {isolation.lack}.", markup=False)
+    console.print(f"Jobs run with --allow-unsandboxed, because {isolation.why_unavailable}.", markup=False)
     return ["--allow-unsandboxed"]
 
 

@@ -132,7 +132,7 @@ def refusal(job: Assignment, machine: Machine, allow_unsandboxed: bool, nodes: i
     if not spec.trusted and spec.nodes > 1:
         return "refused to run untrusted code on several nodes"
     if not spec.trusted and not allow_unsandboxed and machine.isolation.bubblewrap is None:
-        return f"had no sandbox for untrusted code: {machine.isolation.lack or 'none was set up'}"
+        return f"had no sandbox for untrusted code: {machine.isolation.why_unavailable or 'none was set up'}"
     if spec.nodes > nodes:
         return f"had {counted(nodes, 'node')}, and the job needs {spec.nodes}"
     if job.gpus > len(machine.gpus):

@@ -34,15 +34,15 @@ class Isolation:
     grants: Grants = field(default_factory=Grants)
     bubblewrap: str | None = None
     engine: str | None = None  # Podman or Docker
-    lack: str = ""  # why bubblewrap cannot be used
+    why_unavailable: str = ""  # why bubblewrap cannot be used
 
     @classmethod
     def find(cls, grants: Grants, engine: str | None = None) -> "Isolation":
         """Detect bubblewrap and a container engine. An engine that is named must work; `none` turns containers off."""
         for mount in grants.mounts:
             _check(mount)
-        program, lack = bubblewrap.find()
-        return cls(grants, program, _working_engine(engine), lack)
+        program, reason = bubblewrap.find()
+        return cls(grants, program, _working_engine(engine), reason)
 
 
 def _check(mount: Path) -> None:

@@ -15,7 +15,7 @@ from tests.support.workshop import Workshop
 @pytest.fixture(scope="session")
 def sandboxing_machine():
     isolation = Isolation.find(Grants(), NO_ENGINE)
-    require(isolation.bubblewrap, f"bubblewrap ({isolation.lack})")
+    require(isolation.bubblewrap, f"bubblewrap ({isolation.why_unavailable})")
     return Machine(MachinePython.find(sys.executable), (), isolation=isolation)
 
 

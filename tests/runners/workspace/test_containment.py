@@ -284,8 +284,8 @@ def test_a_bubblewrap_that_fails_is_explained(tmp_path, monkeypatch, machine, re
     write_files(tmp_path, {"bwrap": "#!/bin/sh\necho bwrap: not permitted >&2; exit 1"}).joinpath("bwrap").chmod(0o755)
     found = Isolation.find(Grants())
     assert (found.bubblewrap, found.engine) == (None, None)
-    assert "(bwrap: not permitted)" in found.lack
-    assert remedy in found.lack
+    assert "(bwrap: not permitted)" in found.why_unavailable
+    assert remedy in found.why_unavailable
 
 
 def test_a_sandbox_that_does_not_start_is_the_runners_fault(workshop, tmp_path):
