@@ -1,1 +1,1 @@
-"""The only code that knows GitHub."""
+"""The GitHub adapter: every REST and GraphQL request, and the parsing of webhooks. Start with `client`."""

@@ -1,4 +1,4 @@
-"""GitHub's manifest flow: what a browser posts to create the App, and the one answer that holds its secrets."""
+"""Creates a GitHub App by the manifest flow: builds the form for the browser, and exchanges the code for secrets."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,7 @@ _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API
 
 @dataclass(frozen=True)
 class AppPlan:
-    """The App that someone wants."""
+    """The settings of the App to be created."""
 
     api_url: str
     owner: str
@@ -27,7 +27,7 @@ class AppPlan:
     public_url: str | None
     polls: bool
     merges: bool
-    is_public: bool = False  # anyone may sign in to it, and install it
+    is_public: bool = False  # anyone may sign in with it, and install it
 
     @property
     def permissions(self) -> tuple[Permission, ...]:
@@ -77,11 +77,11 @@ def install_url(app_page: str) -> str:
 
 
 def convert(api_url: str, code: str, token: str | None = None) -> NewApp:
-    """A code works once, within an hour. It takes no credentials, so `token` goes only to a server that wants some."""
+    """Exchanges a code, valid once and for an hour, for the App. `token` is sent only if the server demands one."""
     url = f"{api_url}/app-manifests/{quote(code, safe='')}/conversions"
 
     def post(extra: dict[str, str]) -> requests.Response:
-        try:  # `auth` keeps the login of ~/.netrc out of it
+        try:  # `auth` stops requests from sending credentials from ~/.netrc
             return requests.post(url, headers=_HEADERS | extra, auth=lambda request: request, timeout=30)
         except requests.exceptions.SSLError:
             advice = "for a private certificate authority, set REQUESTS_CA_BUNDLE and finish with --code"
@@ -93,7 +93,9 @@ def convert(api_url: str, code: str, token: str | None = None) -> NewApp:
     if response.status_code in (401, 403) and token:
         response = post({"Authorization": f"Bearer {token}"})
     if response.status_code in (401, 403):
-        advice = "If that lasts, finish with --code, and a personal token in PACEGATE_GITHUB_TOKEN for that one command"
+        advice = (
+            "If this persists, finish with --code, and a personal token in PACEGATE_GITHUB_TOKEN for that one command"
+        )
         raise Refused(response.status_code, f"{api_url} refused the request. {advice}")
     if response.status_code in (404, 422):
         raise Refused(response.status_code, "GitHub does not know this code; it was used, or is over an hour old")

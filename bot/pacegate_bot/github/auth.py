@@ -1,4 +1,4 @@
-"""The two ways of being someone on GitHub: as an App, or with a person's token."""
+"""Authenticates to GitHub, either as an App with installation tokens or with a personal access token."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,11 +28,11 @@ class Identity:
 
 
 class _NotInstalled(Refused):
-    """GitHub issues no token for an installation, since there is none with that id."""
+    """The installation does not exist, so GitHub issued no token for it."""
 
 
 class Credentials(Protocol):
-    needs_relay: bool  # it has no token weak enough for a runner, so the service relays the runner's fetches
+    needs_relay: bool  # there is no read-only token to give a runner, so the service relays its fetches
 
     @property
     def identity(self) -> Identity: ...
@@ -43,12 +43,12 @@ class Credentials(Protocol):
         """Calls `send` with the token, more than once if a refusal may be the token's fault."""
 
     def suspect_lag(self, repository: Repository, token: str) -> None:
-        """Raises `TokenNotReady` if git's server may have refused this token only for being new."""
+        """Raises `TokenNotReady` if the git server may have refused this token only because it is new."""
 
     def forget_token(self, repository: Repository) -> None: ...
 
     def checkout_token(self, repository: Repository) -> str | None:
-        """A token that can only read this repository, if there can be one."""
+        """Returns a token that can only read this repository, or None if one cannot be issued."""
 
 
 class TokenCredentials:
@@ -75,13 +75,13 @@ class TokenCredentials:
         return send(self._token)  # GitHub now and then refuses a valid token
 
     def suspect_lag(self, repository: Repository, token: str) -> None:
-        """It is older than the service."""
+        """Does nothing: a personal token was issued before the service started."""
 
     def forget_token(self, repository: Repository) -> None:
-        """There is no other to turn to."""
+        """Does nothing: there is no other token."""
 
     def checkout_token(self, repository: Repository) -> None:
-        """A personal token cannot be narrowed."""
+        """Returns None: a personal token cannot be restricted to one repository."""
 
 
 class AppCredentials:
@@ -93,7 +93,7 @@ class AppCredentials:
         self._private_key = load_key(private_key)
         self._clock = clock
         self._sleep = sleep
-        self._keepers: dict[int, TokenKeeper] = {}  # by installation
+        self._managers: dict[int, TokenKeeper] = {}  # by installation
         self._installations: dict[int, int] = {}  # by repository
 
     @cached_property
@@ -107,60 +107,60 @@ class AppCredentials:
         return jwt.encode({"iss": self._app_id, "iat": now - 60, "exp": now + 480}, self._private_key, "RS256")
 
     def token(self, repository: Repository) -> str:
-        return self._keeper_for(repository).current().text
+        return self._manager_for(repository).current().text
 
     def use_token(self, repository: Repository, send: Callable[[str], Answer]) -> Answer:
         try:
-            return self._keeper_for(repository).use(send)
+            return self._manager_for(repository).use(send)
         except _NotInstalled:
             if repository.installation_id is not None:
                 raise
-        self.forget_token(repository)  # the App may have been installed anew, under another id
-        return self._keeper_for(repository).use(send)
+        self.forget_token(repository)  # the App may have been reinstalled under another id
+        return self._manager_for(repository).use(send)
 
     def suspect_lag(self, repository: Repository, token: str) -> None:
-        self._keeper_for(repository).suspect_lag(token)
+        self._manager_for(repository).suspect_lag(token)
 
     def installation_token(self, installation_id: int) -> str:
-        return self.keeper(installation_id).current().text
+        return self.token_manager(installation_id).current().text
 
     def forget_token(self, repository: Repository) -> None:
-        self.keeper(self._installation_of(repository)).forget()
+        self.token_manager(self._installation_of(repository)).forget()
         if repository.installation_id is None:
             self._installations.pop(repository.id, None)
 
     def checkout_token(self, repository: Repository) -> str:
-        narrowing = {"repository_ids": [repository.id], "permissions": {"contents": "read"}}
-        return self._mint(self._installation_of(repository), narrowing).text
+        scope = {"repository_ids": [repository.id], "permissions": {"contents": "read"}}
+        return self._mint(self._installation_of(repository), scope).text
 
-    def keeper(self, installation_id: int) -> TokenKeeper:
-        """Of the token that the service itself uses there."""
-        if (keeper := self._keepers.get(installation_id)) is None:
-            keeper = self._keep(lambda: self._mint(installation_id, None))
-            keeper.on_change = lambda token: self._transport.rate_limits.follow(token, installation_id)
-        return self._keepers.setdefault(installation_id, keeper)
+    def token_manager(self, installation_id: int) -> TokenKeeper:
+        """Returns the manager of the service's own token for an installation."""
+        if (manager := self._managers.get(installation_id)) is None:
+            manager = self._new_manager(lambda: self._mint(installation_id, None))
+            manager.on_change = lambda token: self._transport.rate_limits.follow(token, installation_id)
+        return self._managers.setdefault(installation_id, manager)
 
-    def listing_keeper(self, installation_id: int) -> TokenKeeper:
-        """Of a new token that can only list the installation's repositories."""
-        return self._keep(lambda: self._mint(installation_id, {"permissions": {"metadata": "read"}}))
+    def listing_manager(self, installation_id: int) -> TokenKeeper:
+        """Returns a manager for a new token that can only list the installation's repositories."""
+        return self._new_manager(lambda: self._mint(installation_id, {"permissions": {"metadata": "read"}}))
 
-    def _keep(self, issue: Callable[[], Token]) -> TokenKeeper:
+    def _new_manager(self, issue: Callable[[], Token]) -> TokenKeeper:
         def try_out(token: str) -> None:
             self._transport.send("GET", "/installation/repositories", token, query={"per_page": 1})
 
         return TokenKeeper(issue, try_out, self._clock, self._sleep)
 
-    def _keeper_for(self, repository: Repository) -> TokenKeeper:
-        keeper = self.keeper(installation_id := self._installation_of(repository))
+    def _manager_for(self, repository: Repository) -> TokenKeeper:
+        manager = self.token_manager(installation_id := self._installation_of(repository))
         if self._installations.get(repository.id, installation_id) != installation_id:
-            keeper.forget()  # its token may not reach a repository that has been transferred since
+            manager.forget()  # its token may not reach a repository that has been transferred since
         self._installations[repository.id] = installation_id
-        return keeper
+        return manager
 
-    def _mint(self, installation_id: int, narrowing: dict[str, Any] | None) -> Token:
+    def _mint(self, installation_id: int, scope: dict[str, Any] | None) -> Token:
         path = f"/app/installations/{installation_id}/access_tokens"
         try:
-            response = self._transport.send("POST", path, self.app_token(), narrowing)
+            response = self._transport.send("POST", path, self.app_token(), scope)
         except Refused as refusal:
             if refusal.is_missing:
                 raise _NotInstalled(refusal.status, refusal.reason, f"POST {path}") from None
@@ -169,7 +169,7 @@ class AppCredentials:
         return Token(response.data["token"], now := self._clock(), now + lifetime)
 
     def _installation_of(self, repository: Repository) -> int:
-        """A repository's own webhook, unlike the App's, does not name the installation."""
+        """Returns the installation's id. It is looked up if unknown: a repository-level webhook does not name it."""
         if repository.installation_id is not None:
             return repository.installation_id
         if repository.id not in self._installations:

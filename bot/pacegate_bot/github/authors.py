@@ -1,4 +1,4 @@
-"""Whose accounts are behind a commit's addresses, and which company a person belongs to."""
+"""Reads the accounts behind a commit, and their organisations and addresses, for the CLA and DCO checks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,14 +13,16 @@ from pacegate_bot.model.facts import Account
 
 
 def read_attribution(remote: Remote, sha: str) -> Attribution:
-    """GitHub counts co-authors among a commit's authors."""
+    """Returns the accounts of a commit's authors and co-authors, and of its signer if the signature is valid."""
     if (commit := ask_repository(remote, "Attribution", {"sha": sha}).data["object"]) is None:
         raise Unavailable(f"GitHub does not show the commit {sha} yet")
     known = (each for each in nodes_of(commit["authors"]) if each["email"] and each["user"])
-    seal = commit["signature"]
+    signature = commit["signature"]
     return Attribution(
         {each["email"].lower(): _account(each["user"]) for each in known},
-        (_account(seal["signer"]), seal["email"].lower()) if seal and seal["isValid"] and seal["signer"] else None,
+        (_account(signature["signer"]), signature["email"].lower())
+        if signature and signature["isValid"] and signature["signer"]
+        else None,
     )
 
 
@@ -29,17 +31,17 @@ def _account(user: Mapping[str, Any]) -> Account:
 
 
 def is_member(remote: Remote, organization: str, login: str) -> bool:
-    """Of another organisation, only the members who say so in public can be seen."""
+    """Whether `login` is in an organisation. Only public members are visible, unless it owns this repository."""
     if organization == remote.repository.owner.lower():
         return exists(remote, f"/orgs/{organization}/members/{quote(login, safe='')}")
     try:
         return exists(remote, f"/orgs/{organization}/public_members/{quote(login, safe='')}")
     except Refused as refusal:
-        if refusal.status != 403:  # its IP allow list shuts out any request with a token, even for what is public
+        if refusal.status != 403:  # an IP allow list refuses any request with a token, even for public data
             raise
         return False
 
 
 def public_address(remote: Remote, login: str) -> str:
-    """A profile can show only a verified address."""
+    """Returns the mail address on a user's profile, or "". GitHub shows only verified addresses there."""
     return str(unless_missing(lambda: remote.get(f"/users/{quote(login, safe='')}").data["email"]) or "").lower()

@@ -1,4 +1,4 @@
-"""What a backport asks of GitHub: branches, a pull request's commits, and pull requests of the bot's own."""
+"""The GitHub requests for a backport: reading branches and commits, and opening the new pull request."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _LISTED_COMMITS = 250  # GitHub lists no more
 
 
 @dataclass(frozen=True)
-class Proposal:
+class BackportPull:
     number: int
     is_open: bool
     is_merged: bool
@@ -29,22 +29,22 @@ class Backports:
         return unless_missing(lambda: str(self._remote.get(path).data["object"]["sha"]))
 
     def starts(self, number: int) -> set[str]:
-        """The commits outside a pull request on which its own are built."""
+        """Returns the commits that a pull request is based on: its commits' parents that are not part of it."""
         commits = {each["sha"]: each["parents"] for each in self._remote.listed(f"pulls/{number}/commits")}
         starts = {parent["sha"] for parents in commits.values() for parent in parents} - commits.keys()
         if not starts or len(commits) >= _LISTED_COMMITS:
             raise Refused(422, "it does not list all the commits of this pull request")
         return starts
 
-    def newest_from(self, branch: str) -> Proposal | None:
+    def newest_from(self, branch: str) -> BackportPull | None:
         head = f"{self._remote.repository.owner}:{branch}"
         if (pull := next(self._remote.listed("pulls", head=head, state="all"), None)) is None:
             return None
         opened_at = datetime.fromisoformat(pull["created_at"])
-        return Proposal(pull["number"], pull["state"] == "open", bool(pull["merged_at"]), opened_at)
+        return BackportPull(pull["number"], pull["state"] == "open", bool(pull["merged_at"]), opened_at)
 
     def open(self, head: str, base: str, title: str, body: str) -> int:
-        """GitHub refuses a second open one from the same branch, so a list that lags makes no double."""
+        """Opens a pull request and returns its number. If one is already open from `head`, returns that one's."""
         fields = {"head": head, "base": base, "title": title, "body": body}
         try:
             return int(self._remote.write("POST", "pulls", fields, guard=self._guard).data["number"])

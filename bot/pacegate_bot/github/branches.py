@@ -1,4 +1,4 @@
-"""Reads a branch: which is the default one, its tip, and the issues that may freeze it."""
+"""Reads a repository's default branch, a branch's tip, and the issues that freeze it."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ from pacegate_bot.github.transport import Response
 from pacegate_bot.model.ci import ExternalCI
 from pacegate_bot.model.facts import Blocker, Branch, BranchView
 
-_REOPENED_WITHIN = timedelta(minutes=15)  # by the issue's own pass, even if its webhook was lost
+_REOPENED_WITHIN = timedelta(minutes=15)  # time for the bot to reopen a blocker, even if its webhook was lost
 
 
 def read_default_branch(remote: Remote) -> Branch | None:
@@ -24,7 +24,7 @@ def default_branch(repository: Node) -> Branch | None:
 
 
 def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Callable[[str], bool]) -> BranchView | None:
-    """None if the branch is gone. One request, unless over a hundred issues have the label."""
+    """Returns a branch's tip and blocker issues, or None if it is gone. Takes one request per 100 issues."""
     pages: list[Response] = []
 
     def fetch(cursors: Mapping[str, str]) -> Node:
@@ -33,7 +33,7 @@ def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Calla
         page: Node = pages[-1].data
         return page
 
-    def by_a_stranger(issue: Node, kind: str, since: datetime | None = None) -> bool:
+    def by_untrusted_author(issue: Node, kind: str, since: datetime | None = None) -> bool:
         """Whether the last event of this kind was by the issue's author, who is not trusted."""
         events = [each for each in nodes_of(issue["timelineItems"]) if each["__typename"] == kind]
         if not events or (since and datetime.fromisoformat(events[-1]["createdAt"]) < since):
@@ -43,10 +43,10 @@ def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Calla
 
     issues, last = all_nodes(fetch, ("issues",))["issues"], pages[-1]
     closed, recently = nodes_of(last.data["closed"]), last.date - _REOPENED_WITHIN
-    to_be_reopened = [each for each in closed if by_a_stranger(each, "ClosedEvent", recently)]
-    # A title can name the branches that are frozen, so a stranger's edit of it does not count.
+    to_be_reopened = [each for each in closed if by_untrusted_author(each, "ClosedEvent", recently)]
+    # A title can name the branches to freeze, so an untrusted author's edit of it is ignored.
     blockers = tuple(
-        Blocker(each["number"], "" if by_a_stranger(each, "RenamedTitleEvent") else each["title"])
+        Blocker(each["number"], "" if by_untrusted_author(each, "RenamedTitleEvent") else each["title"])
         for each in (*issues, *to_be_reopened)
     )
     ref = last.data["ref"]

@@ -1,4 +1,4 @@
-"""Answers from GitHub that are kept for five minutes."""
+"""A thread-safe cache that keeps GitHub's responses for five minutes."""
 
 from collections.abc import Callable, Hashable
 from datetime import timedelta
@@ -20,17 +20,17 @@ class ResponseCache:
         self._cache = TTLCache[Hashable, Any](10_000, _LIFETIME.total_seconds(), timer=lambda: clock().timestamp())
 
     def get(self, key: Hashable, read: Callable[[], Answer], *, bypass_cache: bool = False) -> Answer:
-        kept: tuple[Answer] | None = None if bypass_cache else self.peek(key)
-        if kept is None:
-            kept = (read(),)
-            self.put(key, kept[0])
-        return kept[0]
+        cached: tuple[Answer] | None = None if bypass_cache else self.peek(key)
+        if cached is None:
+            cached = (read(),)
+            self.put(key, cached[0])
+        return cached[0]
 
     def peek(self, key: Hashable) -> tuple[Any] | None:
-        """The answer in a tuple, since it may itself be None."""
+        """Returns the cached value in a tuple, since it may itself be None. Returns None on a miss."""
         with self._lock:
-            kept: tuple[Any] | None = self._cache.get(key)
-        return kept
+            cached: tuple[Any] | None = self._cache.get(key)
+        return cached
 
     def put(self, key: Hashable, answer: object) -> None:
         with self._lock:

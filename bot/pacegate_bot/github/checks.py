@@ -1,4 +1,4 @@
-"""Reads other CI on a commit, leaving out what the bot itself has written there."""
+"""Reads a commit's external CI: the check runs, statuses and workflow runs that Pacegate did not write."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,12 +24,15 @@ _PROGRESS = {
 
 
 def has_our_name(name: str) -> bool:
-    """Anyone can use it, so it does not prove whose a check is."""
+    """Whether a check is named `pacegate` or `pacegate/…`. Anyone can use those names, so this proves nothing."""
     return name.lower().partition("/")[0] == CONTEXT
 
 
-def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_gaps: Withheld = ()) -> ExternalCI:
-    commits, withheld = [first_page], list(its_gaps)
+def read_other_ci(
+    remote: Remote, sha: str, first_page: Node | None = None, first_withheld: Withheld = ()
+) -> ExternalCI:
+    """Reads all pages. A caller that has the first passes it, with the fields that GitHub withheld from it."""
+    commits, withheld = [first_page], list(first_withheld)
 
     def fetch(cursors: Mapping[str, str]) -> Node:
         if cursors or commits[0] is None:
@@ -42,13 +45,13 @@ def read_other_ci(remote: Remote, sha: str, first_page: Node | None = None, its_
 
     nodes = all_nodes(fetch, ("contexts", "suites"))
     commit, own = next(filter(None, commits)), remote.credentials.identity
-    # The App behind a check may be private, which hides nothing else.
+    # A withheld `app` only means that the check's App is private; the rest is still usable.
     if hidden := {path[-1] for path in withheld if not set(path).isdisjoint(CHECK_FIELDS)} - {"app"}:
         return ExternalCI(tuple(_statuses(commit, own)), withheld="Actions" if hidden == {"workflowRun"} else "Checks")
-    return _other_ci(commit, nodes["contexts"], nodes["suites"], own)
+    return _external_ci(commit, nodes["contexts"], nodes["suites"], own)
 
 
-def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], own: Identity) -> ExternalCI:
+def _external_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], own: Identity) -> ExternalCI:
     all_runs = [each for each in contexts if "checkSuite" in each]
     check_runs = (each for each in all_runs if not _is_own_suite(each["checkSuite"], own))
     reports = [*map(_check_run, sorted(check_runs, key=lambda each: each["databaseId"])), *_statuses(commit, own)]
@@ -62,7 +65,7 @@ def _other_ci(commit: Node, contexts: Sequence[Node], suites: Sequence[Node], ow
 
 
 def digest(commit: Node, suites: Sequence[Node], own: Identity) -> str:
-    """A suite changes with its check runs, so a sweep need not list those."""
+    """Hashes external CI, so that a sweep can detect changes. A suite changes whenever its check runs do."""
     newest = (each for each in suites[-_SUITES_IN_A_SWEEP:] if not _is_own_suite(each, own))
     facts = [
         sorted((each["id"], each["status"], each["conclusion"] or "", each["updatedAt"]) for each in newest),
@@ -78,7 +81,7 @@ def _is_own_suite(suite: Node, own: Identity) -> bool:
 def _statuses(commit: Node, own: Identity) -> Iterator[CheckResult]:
     for status in commit["status"]["contexts"] if commit["status"] else ():
         name = status["context"]
-        # Whoever set the bot's own status last, the bot is about to replace it.
+        # The `pacegate` status is skipped whoever set it, since the bot is about to replace it.
         if name.lower() != CONTEXT and not (has_our_name(name) and login_of(status["creator"]) == own.login):
             is_by_an_app = login_of(status["creator"]).endswith("[bot]")
             yield CheckResult(STATUS, name, _PROGRESS.get(status["state"], Progress.FAILED), is_by_an_app=is_by_an_app)
@@ -87,16 +90,16 @@ def _statuses(commit: Node, own: Identity) -> Iterator[CheckResult]:
 def _check_run(node: Node) -> CheckResult:
     suite = node["checkSuite"]
     run, app = _workflow_run(suite), suite["app"]
-    maker = f"app-{app['databaseId']}" if app else suite["id"]  # a private App may be hidden
+    source = f"app-{app['databaseId']}" if app else suite["id"]  # a private App may be hidden
     progress = _progress(node)
     # A Re-run button resets the suite, and leaves the failed check run as it was.
     if progress.is_failure and suite["status"] == "QUEUED":
         progress = Progress.PENDING
-    return CheckResult(run.origin if run else maker, node["name"], progress, run, app_id=app and app["databaseId"])
+    return CheckResult(run.origin if run else source, node["name"], progress, run, app_id=app and app["databaseId"])
 
 
 def _workflow_run(suite: Node) -> WorkflowRun | None:
-    """An App's suite is no guide by itself: one that the App never uses stays queued for ever."""
+    """Returns a suite's Actions run, if any. Other suites are ignored: an App's unused suite stays queued forever."""
     if (run := suite["workflowRun"]) is None:
         return None
     progress = Progress.GATED if suite["conclusion"] == "ACTION_REQUIRED" else _progress(suite)

@@ -1,4 +1,7 @@
-"""The service's connection to GitHub, and its view of one repository."""
+"""The GitHub client. `GitHub` holds the credentials and rate-limit state; `Remote` sends one repository's requests.
+
+Other modules of this package take a `Remote`. It picks the token, throttles writes, and sends through `Transport`.
+"""
 
 import itertools
 from collections import defaultdict
@@ -20,22 +23,22 @@ from pacegate_bot.settings.service import Settings
 
 @dataclass(frozen=True)
 class Installation:
-    """A person's token counts as one, with no id and no one owner."""
+    """An installation of the App. A personal token counts as one installation, with no id and no owner."""
 
     id: int | None = None
     owner: str | None = None
 
 
 class GitHub:
-    """Making one sends no request, so the service starts while GitHub is down."""
+    """One per process. Creating it sends no request, so the service can start while GitHub is down."""
 
     def __init__(self, settings: Settings, clock: Clock, sleep: Sleep | None = None) -> None:
-        """A command passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady` instead."""
+        """The command line passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady`."""
         settings.require_credentials()
         self.transport = Transport(settings.github_url, clock)
-        self.pacers: dict[int | None, WriteThrottle] = defaultdict(lambda: WriteThrottle(clock))
-        self.allowances = BackgroundBudget(clock)
-        # Unless it polls, a token's repositories are those that send their webhooks.
+        self.write_throttles: dict[int | None, WriteThrottle] = defaultdict(lambda: WriteThrottle(clock))
+        self.background_budget = BackgroundBudget(clock)
+        # With a personal token and no polling, repositories are known only from their webhooks.
         self.can_list = bool(settings.app_id) or settings.poll
         self.credentials: Credentials
         if settings.app_id and settings.private_key:
@@ -46,7 +49,7 @@ class GitHub:
             self.credentials = TokenCredentials(self.transport, self._personal_token)
 
     def at(self, repository: Repository, *, is_background: bool = False) -> "Remote":
-        """Requests in the background, those of polls, sweeps and routine passes, draw on the allowance."""
+        """Returns a repository's client. Polls, sweeps and routine reconciles set `is_background`, and are budgeted."""
         return Remote(self, repository, is_background=is_background)
 
     def installations(self) -> list[Installation]:
@@ -58,15 +61,15 @@ class GitHub:
     def repositories_of(
         self, installation: Installation, tokens: dict[int, TokenKeeper] | None = None
     ) -> list[Repository]:
-        """Those that can be written to. `tokens` keeps the token of this call for a repeat of it."""
+        """Lists an installation's writable repositories. `tokens` saves the listing token for a retry."""
         if isinstance(app := self.credentials, AppCredentials) and installation.id is not None:
             # A new token, since GitHub does not promise that an older one sees a repository that was added since.
-            keeper = ({} if tokens is None else tokens).setdefault(installation.id, app.listing_keeper(installation.id))
-            listed = iter(
-                keeper.use(lambda token: [*self._listed("/installation/repositories", token, "repositories")])
+            manager = ({} if tokens is None else tokens).setdefault(
+                installation.id, app.listing_manager(installation.id)
             )
+            listed = manager.use(lambda token: [*self._listed("/installation/repositories", token, "repositories")])
         else:
-            listed = (each for each in self._listed("/user/repos", self._personal_token) if each["permissions"]["push"])
+            listed = [each for each in self._listed("/user/repos", self._personal_token) if each["permissions"]["push"]]
         return [repository_from(each, installation.id) for each in listed if not each.get("archived")]
 
     def _listed(self, path: str, token: str, key: str | None = None) -> Iterator[Any]:
@@ -74,7 +77,7 @@ class GitHub:
 
 
 class Remote:
-    """Paths that do not start with a slash are below `/repos/OWNER/NAME/`."""
+    """The client for one repository. A path without a leading slash is relative to `/repos/OWNER/NAME/`."""
 
     def __init__(self, github: GitHub, repository: Repository, *, is_background: bool = False) -> None:
         self._github = github
@@ -92,18 +95,18 @@ class Remote:
         return self._authorised(lambda token: self._github.transport.graphql(token, operation, variables))
 
     def write(self, verb: str, path: str, body: Any, *, guard: Callable[[], None]) -> Response:
-        """`guard` runs at the last moment before sending, after any wait for a turn."""
-        with self._turn(is_new_comment=verb == "POST" and path.endswith("/comments")):
+        """Sends a throttled write. `guard` runs just before sending, after any wait, and raises to cancel it."""
+        with self._write_slot(is_new_comment=verb == "POST" and path.endswith("/comments")):
             guard()
             return self._send(verb, path, body)
 
     def mutate(self, operation: str, variables: Mapping[str, Any], *, guard: Callable[[], None]) -> Response:
-        with self._turn(is_new_comment=False):
+        with self._write_slot(is_new_comment=False):
             guard()
             return self.graphql(operation, variables)
 
-    def _turn(self, *, is_new_comment: bool) -> AbstractContextManager[None]:
-        return self._github.pacers[self.repository.installation_id].turn(is_new_comment, self._is_background)
+    def _write_slot(self, *, is_new_comment: bool) -> AbstractContextManager[None]:
+        return self._github.write_throttles[self.repository.installation_id].slot(is_new_comment, self._is_background)
 
     def _send(
         self, verb: str, path: str, body: Any = None, query: dict[str, Any] | None = None, etag: str = ""
@@ -114,7 +117,7 @@ class Remote:
     def _authorised(self, send: Callable[[str], Response]) -> Response:
         response = self.credentials.use_token(self.repository, send)
         if self._is_background:
-            self._github.allowances.note(self.repository.installation_id, response)
+            self._github.background_budget.note(self.repository.installation_id, response)
         return response
 
 

@@ -1,4 +1,4 @@
-"""Reads how the App and its repositories are set up on GitHub, for `pacegate doctor`. It changes nothing."""
+"""Read-only requests about the App's and its repositories' setup, for `pacegate doctor`."""
 
 import base64
 from collections.abc import Iterable, Iterator, Mapping
@@ -62,7 +62,7 @@ class PastDelivery:
 class Served:
     repository: Repository
     default_branch: str
-    may_push: bool  # these are a person's rights; an App's are its installation's
+    may_push: bool  # for a personal token only; an App has its installation's permissions
 
 
 class GitHubDiagnostics:
@@ -76,7 +76,7 @@ class GitHubDiagnostics:
 
         if not isinstance(app := self._github.credentials, AppCredentials):
             return send(self._token or "")
-        return app.keeper(installation).use(send) if installation else send(app.app_token())
+        return app.token_manager(installation).use(send) if installation else send(app.app_token())
 
     def _listed(self, path: str, installation: int | None = None, key: str | None = None) -> Iterator[Any]:
         return pages(lambda query: self._get(path, installation, **query), key)
@@ -88,7 +88,7 @@ class GitHubDiagnostics:
         return App(app["id"], app["slug"], *owner, app["html_url"], app.get("client_id"), *rights)
 
     def user(self) -> tuple[str, set[str] | None]:
-        """With a classic token's scopes. Those of a fine-grained one cannot be read."""
+        """Returns the token's login and scopes. The scopes are None for a fine-grained token, which hides them."""
         response = self._get("/user")
         scopes = response.headers.get("x-oauth-scopes")
         return response.data["login"], None if scopes is None else {each.strip() for each in scopes.split(",")}
@@ -111,7 +111,7 @@ class GitHubDiagnostics:
         return WebhookConfig(config["url"], bool(config.get("secret"))) if config.get("url") else None
 
     def deliveries(self) -> list[PastDelivery]:
-        """The latest, newest first."""
+        """Returns the last 100 webhook deliveries, newest first."""
         listed = self._get("/app/hook/deliveries", per_page=100).data
         return [
             PastDelivery(
@@ -122,23 +122,23 @@ class GitHubDiagnostics:
 
     def repositories(self, installation: InstallationInfo) -> list[Served]:
         listed = self._listed("/installation/repositories", installation.id, "repositories")
-        return [_served(each, installation.id) for each in listed if not each.get("archived")]
+        return [_repository_info(each, installation.id) for each in listed if not each.get("archived")]
 
     def repository(self, full_name: str) -> Served:
-        return _served(self._get(f"/repos/{full_name}").data, None)
+        return _repository_info(self._get(f"/repos/{full_name}").data, None)
 
 
 def _name(account: Mapping[str, Any]) -> str:
     return str(account.get("login") or account["slug"])  # an enterprise has only the latter
 
 
-def _served(payload: Mapping[str, Any], installation: int | None) -> Served:
+def _repository_info(payload: Mapping[str, Any], installation: int | None) -> Served:
     may_push = bool(payload.get("permissions", {}).get("push"))
     return Served(repository_from(payload, installation), payload["default_branch"], may_push)
 
 
 def read_files(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:
-    """Those that the default branch has, without the clone that the service makes."""
+    """Reads those of `paths` that exist on the default branch, through the API and without a clone."""
     found = {path: remote_file(remote, f"contents/{path}") for path in paths}
     readable = {path: file for path, file in found.items() if file and file["encoding"] == "base64"}
     return {path: base64.b64decode(file["content"]) for path, file in readable.items()}
@@ -149,7 +149,7 @@ def read_labels(remote: Remote) -> list[str]:
 
 
 def read_required_checks(remote: Remote, branch: str) -> list[RequiredCheck]:
-    """Of classic protection and of rulesets. Unlike the rest of protection, they need no Administration permission."""
+    """Reads the checks that classic protection and rulesets require. This needs no Administration permission."""
     path = quote(branch, safe="")
     classic = remote.get(f"branches/{path}").data["protection"].get("required_status_checks") or {}
     listed = [] if classic.get("enforcement_level") == "off" else list(classic.get("checks", ()))

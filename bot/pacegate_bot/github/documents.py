@@ -19,7 +19,7 @@ _PAGE_SIZES = {
     name: {variable: int(size) for variable, size in re.findall(r"\$(\w+): Int = (\d+)", text)}
     for name, text in _QUERIES.items()
 }
-# Naming a field that a server lacks, or that the token has no scope for, fails the whole document.
+# A field that the server or the token's scopes do not allow fails the whole document, so such parts are cut out.
 _SHARED = re.sub("|".join(map(re.escape, _REPEATING.values())), "", _TEXT)
 _SHARED_ON_OLDER_SERVERS = re.sub(r".*# not on every server\n", "", _SHARED)
 

@@ -1,4 +1,4 @@
-"""The ways in which a request to GitHub fails, by what the caller should do next."""
+"""The errors of a request to GitHub, classified by what the caller should do next."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -16,15 +16,15 @@ class GitHubError(Exception):
 
 
 class Unavailable(GitHubError):
-    """No usable answer. A write may or may not have happened, so read before writing again."""
+    """GitHub gave no usable response. A write may or may not have happened, so read before writing again."""
 
 
 class QueryFailed(Unavailable):
-    """GraphQL answered, with errors."""
+    """A GraphQL response contained errors."""
 
 
 class RateLimited(GitHubError):
-    """GitHub wants no request from this installation before `until`."""
+    """GitHub's rate limit was reached. The installation must send nothing before `until`."""
 
     def __init__(self, until: datetime | None) -> None:
         super().__init__("GitHub's rate limit was reached")
@@ -32,7 +32,7 @@ class RateLimited(GitHubError):
 
 
 class Throttled(GitHubError):
-    """Our own budget for writes is spent until `until`. Nothing was sent."""
+    """The bot's own write limit was reached. Nothing was sent; retry at `until`."""
 
     def __init__(self, until: datetime) -> None:
         super().__init__(f"writes are paced until {until:%H:%M:%S} UTC")
@@ -53,22 +53,22 @@ class Refused(GitHubError):
 
     @property
     def is_not_offered(self) -> bool:
-        """By this server, or on this plan."""
+        """Whether this server or this plan does not have the feature."""
         return self.is_missing or self.reason.startswith("Upgrade to")
 
     @property
     def takes_no_comments(self) -> bool:
-        """An App cannot comment in a locked conversation, whatever its permissions."""
+        """Whether the conversation is locked or full. No permission lets an App comment on a locked one."""
         return self.status == 403 and any(words in self.reason for words in _NO_MORE_COMMENTS)
 
     @property
     def may_be_lag(self) -> bool:
-        """For a moment, GitHub's servers can disagree on whether something new exists."""
+        """Whether this may be replication lag: GitHub's servers can briefly disagree on whether something exists."""
         return self.status == 404 or is_transient(self.reason)
 
     @property
     def is_final(self) -> bool:
-        """Whether nothing that a person grants would change it, as a missing permission can be granted."""
+        """Whether the refusal is permanent. A missing permission is not, since someone can grant it."""
         return self.is_missing or self.status == 422 or self.takes_no_comments
 
 

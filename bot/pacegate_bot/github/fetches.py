@@ -15,7 +15,7 @@ _TIMEOUTS = (15, 300)  # to connect, and between two reads while GitHub packs a 
 
 
 class Fetches:
-    """Each answer is a stream, which the caller must close."""
+    """Fetches from one repository. Responses are streamed, and the caller must close them."""
 
     def __init__(self, repository: Repository, token: str) -> None:
         self._url = repository.clone_url
@@ -24,11 +24,11 @@ class Fetches:
     def references(self, headers: Mapping[str, str]) -> requests.Response:
         return self._send("GET", f"{self._url}/info/refs?service=git-upload-pack", headers)
 
-    def pack(self, wishes: bytes, headers: Mapping[str, str]) -> requests.Response:
-        return self._send("POST", f"{self._url}/git-upload-pack", headers, data=wishes)
+    def pack(self, request_body: bytes, headers: Mapping[str, str]) -> requests.Response:
+        return self._send("POST", f"{self._url}/git-upload-pack", headers, data=request_body)
 
     def locate_large_files(self, objects: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """The objects of the LFS batch API's answer, each with a download action or an error."""
+        """Calls the LFS batch API. Each returned object has a download action or an error."""
         batch = {"operation": "download", "transfers": ["basic"], "objects": objects}
         headers = {"Accept": LFS_JSON, "Content-Type": LFS_JSON}
         with self._send("POST", f"{self._url}/info/lfs/objects/batch", headers, json=batch) as answer:

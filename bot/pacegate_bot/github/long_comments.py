@@ -1,4 +1,4 @@
-"""Keeps a snapshot from holding all the text of a conversation that someone has flooded with long comments."""
+"""Limits a snapshot's memory when a conversation has been flooded with long comments."""
 
 import sys
 
@@ -17,14 +17,14 @@ class CommentTrimmer:
 
     def __init__(self, own_login: str) -> None:
         self._own_login = own_login
-        self._room = BUDGET
+        self._bytes_left = BUDGET
 
     def trimmed(self, parent: Node) -> Node:
         """Changes, in place, the comments and reviews on one page of a pull request, an issue or a review."""
         for node in (*nodes_of(parent.get("comments")), *nodes_of(parent.get("reviews"))):
             body = node["body"]
-            self._room -= sys.getsizeof(body)
-            if self._room < 0 and len(body) > KEPT and login_of(node["author"]) != self._own_login:
+            self._bytes_left -= sys.getsizeof(body)
+            if self._bytes_left < 0 and len(body) > KEPT and login_of(node["author"]) != self._own_login:
                 node["body"] = body[: body.rfind("\n", 0, KEPT) + 1]  # type: ignore[index]
             self.trimmed(node)
         return parent

@@ -1,4 +1,4 @@
-"""Facts beyond the snapshot that only some passes need."""
+"""Reads what only some reconciles need: labels, milestones, review load, protection and organisation defaults."""
 
 import base64
 from collections import Counter
@@ -27,7 +27,7 @@ def look_up(
     refresh_labels: bool,
     protection_afresh: bool = False,
 ) -> Lookups:
-    """`epoch` counts the webhooks that changed someone's access or a branch's protection."""
+    """Reads the `wanted` lookups. `epoch` is part of the cache key, and rises when access or protection changes."""
 
     def protection(branch: str) -> Protection:
         key = "protection", remote.repository.id, epoch, branch
@@ -39,10 +39,9 @@ def look_up(
     def milestones() -> dict[str, int]:
         return {each["title"]: each["number"] for each in remote.listed("milestones")}
 
+    labels_key = "labels", remote.repository.id
     return Lookups(
-        cache.get(("labels", remote.repository.id), labels, bypass_cache=refresh_labels)
-        if Lookup.LABELS in wanted
-        else (),
+        cache.get(labels_key, labels, bypass_cache=refresh_labels) if Lookup.LABELS in wanted else (),
         milestones() if Lookup.MILESTONES in wanted else {},
         _review_load(remote) if Lookup.REVIEW_LOAD in wanted else {},
         protection(base_ref) if Lookup.PROTECTION in wanted and base_ref else Protection(),
@@ -50,13 +49,13 @@ def look_up(
 
 
 def _review_load(remote: Remote) -> Counter[str]:
-    """Over the newest hundred open pull requests. A request on an older one is hardly anyone's work any more."""
+    """Counts each person's review requests on the newest 100 open pull requests. Older requests are rarely active."""
     pulls = nodes_of(ask_repository(remote, "ReviewLoad", {}).data["pullRequests"])
     return Counter(name for pull in pulls for name in requested(pull))
 
 
 def organization_file(remote: Remote, path: str, limit: int) -> bytes | None:
-    """From the owner's `.github` repository. One over the limit reads as `limit + 1` blanks, as in a mirror."""
+    """Reads a file of the owner's `.github` repository. An oversized one is `limit + 1` spaces, as in a mirror."""
     folder = f"/repos/{remote.repository.owner}/{DEFAULTS_REPOSITORY}/contents/"
     found = remote_file(remote, folder + path)
     # A repository that was renamed or given to another owner still answers to its old name.

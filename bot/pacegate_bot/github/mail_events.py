@@ -1,4 +1,4 @@
-"""Takes from a webhook what a mailing list would want to hear, and reads the rest of a review."""
+"""Turns a webhook into a `MailEvent` for the mailing lists, and fetches a review's inline comments."""
 
 from datetime import datetime
 
@@ -18,33 +18,33 @@ _MEDIA = {
 }
 _HUNK_LINES = 12
 _LINE_LIMIT = 2000  # characters
-_NEWS = TypeAdapter(MailEvent)
+_MAIL_EVENT = TypeAdapter(MailEvent)
 _time = TypeAdapter[datetime](AwareDatetime).validate_python
 
 
 def read_news(event: str, payload: Payload, received_at: datetime) -> MailEvent | None:
     try:
         if event == "push":
-            news = _of_a_branch(payload, received_at)
+            mail_event = _push_event(payload, received_at)
         elif event in ("issues", "pull_request"):
-            news = _of_a_topic(payload)
+            mail_event = _issue_event(payload)
         else:
-            news = _of_a_remark(_MEDIA[event], payload) if event in _MEDIA else None
-        # Checked now, because what cannot be read back would hold up the repository's mail.
-        return news and _NEWS.validate_json(_NEWS.dump_json(news, warnings=False))
+            mail_event = _comment_event(_MEDIA[event], payload) if event in _MEDIA else None
+        # Validate by a round trip now: a stored event that cannot be loaded would block the repository's mail.
+        return mail_event and _MAIL_EVENT.validate_json(_MAIL_EVENT.dump_json(mail_event, warnings=False))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise MalformedWebhook(f"this {event} event has a field that is missing or wrong: {error}") from None
 
 
 def read_inline_comments(remote: Remote, number: int, review_id: int) -> list[InlineComment]:
-    """A review's webhook has none of them, and theirs come in any order, or not at all."""
+    """Fetches a review's inline comments. Its webhook omits them, and their own webhooks are unordered or missing."""
     path = f"pulls/{number}/reviews/{review_id}/comments"
     by_id = unless_missing(lambda: {each["id"]: _inline_comment(each) for each in remote.listed(path)}) or {}
     return [by_id[key] for key in sorted(by_id)]
 
 
 def _inline_comment(item: Payload) -> InlineComment:
-    """A hunk runs from its start to the commented line, so in a new file it can be most of the file."""
+    """Keeps only the end of a long hunk, which in a new file can be most of the file."""
     hunk = (item["diff_hunk"] or "").replace("\r\n", "\n")
     if hunk.count("\n") > _HUNK_LINES + 1:
         lines = [hunk[: hunk.index("\n")], "[...]", *hunk.rsplit("\n", _HUNK_LINES)[1:]]
@@ -53,7 +53,7 @@ def _inline_comment(item: Payload) -> InlineComment:
     return InlineComment(item["path"], "\n".join(line[:_LINE_LIMIT] for line in lines), item["body"], item["html_url"])
 
 
-def _of_a_branch(payload: Payload, received_at: datetime) -> MailEvent | None:
+def _push_event(payload: Payload, received_at: datetime) -> MailEvent | None:
     if not payload["ref"].startswith("refs/heads/"):
         return None
     push = MailPush(payload["before"], payload["after"], branch=payload["ref"].removeprefix("refs/heads/"))
@@ -61,7 +61,7 @@ def _of_a_branch(payload: Payload, received_at: datetime) -> MailEvent | None:
     return MailEvent(MailKind.PUSHED, push.key, received_at, login_of(payload.get("sender")), url, push=push)
 
 
-def _of_a_topic(payload: Payload) -> MailEvent | None:
+def _issue_event(payload: Payload) -> MailEvent | None:
     subject, action = payload.get("pull_request") or payload["issue"], payload.get("action")
     if action not in ("opened", "closed", "reopened", "synchronize"):
         return None
@@ -77,7 +77,7 @@ def _of_a_topic(payload: Payload) -> MailEvent | None:
     return MailEvent(MailKind(action), f"{action}-{at.timestamp():.0f}", at, actor, topic.url, topic)
 
 
-def _of_a_remark(medium: Medium, payload: Payload) -> MailEvent | None:
+def _comment_event(medium: Medium, payload: Payload) -> MailEvent | None:
     item, topic = payload["review" if medium is Medium.REVIEW else "comment"], _topic(payload)
     key, writer, body, url = f"{medium}-{item['id']}", login_of(item["user"]), item["body"] or "", item["html_url"]
     match medium, payload.get("action"):
@@ -90,9 +90,8 @@ def _of_a_remark(medium: Medium, payload: Payload) -> MailEvent | None:
             if edit_key(key, earlier["from"] or "") == edit_key(key, body) or writer.endswith("[bot]"):
                 return None
             at = _time(item.get("updated_at") or payload["pull_request"]["updated_at"])
-            return MailEvent(
-                MailKind.EDITED, edit_key(key, body), at, login_of(payload["sender"]), url, topic, body, writer
-            )
+            editor = login_of(payload["sender"])
+            return MailEvent(MailKind.EDITED, edit_key(key, body), at, editor, url, topic, body, writer)
     return None
 
 

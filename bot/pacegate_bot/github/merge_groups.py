@@ -1,4 +1,4 @@
-"""GitHub's own merge queue: what is in it, the names of its branches, and putting a pull request in or out."""
+"""GitHub's own merge queue: reads its entries, parses its branch names, and enqueues or dequeues a pull request."""
 
 import re
 from collections.abc import Callable
@@ -13,12 +13,12 @@ _BRANCH_ENDING = re.compile(r"/pr-(\d{1,9})-[0-9a-f]+\Z")
 
 
 def pull_of(branch: str) -> int | None:
-    """The last pull request in the group that is at `gh-readonly-queue/BASE/pr-NUMBER-PARENT`."""
+    """Returns NUMBER from a branch `gh-readonly-queue/BASE/pr-NUMBER-PARENT`: the group's last pull request."""
     return int(found[1]) if (found := _BRANCH_ENDING.search(branch)) else None
 
 
 def read_merge_queue(remote: Remote, number: int) -> list[GitHubQueueEntry]:
-    """Of GitHub's own queue for that pull request's base branch, in order, the entries that have a commit."""
+    """Returns, in order, the entries with a commit in GitHub's queue for that pull request's base branch."""
     queue = ask_repository(remote, "MergeQueue", {"number": number}).data["issueOrPullRequest"].get("mergeQueue")
     return [
         GitHubQueueEntry(pull["number"], pull["headRefOid"], head["oid"], base["oid"])
@@ -33,7 +33,7 @@ class GitHubQueue:
         self._guard = guard
 
     def set_queued(self, intent: SetQueued) -> str | None:
-        """Returns GitHub's reason if it refuses. Someone else may have got there first, which is no refusal."""
+        """Enqueues or dequeues. Returns GitHub's reason if it refuses, unless someone else already made the change."""
         pull = {"pull": intent.node_id}
         operation, variables = ("Enqueue", pull | {"sha": intent.head_sha}) if intent.is_queued else ("Dequeue", pull)
         try:

@@ -1,4 +1,4 @@
-"""People who sign in to the pages. What they may read is asked with their own token, and of their own rate limit."""
+"""OAuth sign-in for the pages. A visitor's access is checked with their own token, on their own rate limit."""
 
 from urllib.parse import urlencode
 
@@ -35,10 +35,10 @@ def login_of(transport: Transport, token: str) -> str:
 
 
 def can_read(transport: Transport, token: str, repository: Repository) -> bool:
-    """Its files, which logs quote. A token can see that a repository exists without that."""
+    """Whether the token can read the repository's files, which logs quote. Seeing its metadata is not enough."""
     path = f"/repos/{repository.full_name}"
     try:
         transport.send("GET", f"{path}/contents/", token)
-        return bool(transport.send("GET", path, token).data["id"] == repository.id)  # its name may be another's by now
+        return bool(transport.send("GET", path, token).data["id"] == repository.id)  # the name may have been reused
     except Refused:
         return False

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from pacegate_bot.model.clock import Clock
 
 _MOST_HALVINGS = 6  # from 100 to 1
-_MOST_ON_SUSPICION = 3  # or a sweep after an outage would take a request for each pull request
+_MOST_IF_UNCERTAIN = 3  # if an outage may be the cause; more would make a sweep take a request per pull request
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(minutes=10), timedelta(hours=8)
 _QUICK_SECONDS = 2  # doubling two nested pages makes four times the work, and the limit is ten seconds
 
@@ -38,10 +38,10 @@ class PageSizes:
             return shrunk.halvings if (shrunk := self._shrunk.get(query)) else 0
 
     def note_failure(self, query: Hashable, *, is_certain: bool) -> bool:
-        """`is_certain` if it is known to have been too heavy. False if its pages get no smaller."""
+        """Halves the query's pages, or returns False at the limit. `is_certain` means it was surely too heavy."""
         with self._lock:
             before = self._shrunk.get(query, _Shrunk(0, self._clock()))
-            shrinks = before.halvings < (_MOST_HALVINGS if is_certain else _MOST_ON_SUSPICION)
+            shrinks = before.halvings < (_MOST_HALVINGS if is_certain else _MOST_IF_UNCERTAIN)
             wait = min(2 * before.wait, _LONGEST_WAIT) if before.has_grown and is_certain else before.wait
             self._shrunk[query] = _Shrunk(before.halvings + shrinks, self._clock(), wait)
         return shrinks

@@ -1,4 +1,4 @@
-"""Reads the objects that several answers and webhooks share."""
+"""Parses the repository and account objects that appear in many API responses and webhooks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,14 +21,14 @@ def repository_from(payload: Node, installation_id: int | None) -> Repository:
 
 
 def account_of(user: Node | None) -> Account:
-    """From a REST answer or a webhook."""
+    """Parses a user of a REST response or a webhook."""
     return UNKNOWN_ACCOUNT if user is None or (login := login_of(user)) == GHOST else Account(login, user["id"])
 
 
 def login_of(account: Node | None) -> str:
-    """GraphQL drops a bot's suffix, and Copilot has none anywhere, which would let either pass for a person."""
+    """Returns a lower-case login, with `[bot]` for every bot. GraphQL omits that suffix, and Copilot never has it."""
     kind = account and (account.get("__typename") or account.get("type"))
-    if account is None or kind == "Mannequin":  # what an import leaves of someone elsewhere, under their name there
+    if account is None or kind == "Mannequin":  # a placeholder from an import, named after a user of another site
         return GHOST
     login: str = account["login"].lower()
     return f"{login.removesuffix('[bot]')}[bot]" if kind == "Bot" else login

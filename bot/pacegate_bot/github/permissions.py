@@ -1,8 +1,8 @@
-"""Who has which access to a repository and who is in its teams, cached by login.
+"""Reads and caches people's roles in a repository, and their team memberships.
 
-Only the people that a pass asks about are read, so the cost does not grow with the organisation. A team of more than
-one page is represented by its first page, from which reviewers are chosen, and by those of the asked-about people who
-are in it.
+Only the logins that a reconcile asks about are read, so the cost does not grow with the organisation. A team of more
+than one page is represented by a sample (its first page, from which reviewers are chosen) and by those of the requested
+logins who are members.
 """
 
 import re
@@ -29,10 +29,10 @@ class Team:
 
 
 class Permissions:
-    """`epoch` counts the webhooks that changed someone's access; each makes older answers unreachable.
+    """Looks up roles and teams. Cache keys include `epoch`, which rises with each webhook that changes access.
 
-    A pass that reads afresh has an empty `cache`. It takes the samples of large teams from the worker's `shared` cache
-    all the same, as nobody in a sample has granted anything.
+    A reconcile that bypasses the cache passes an empty `cache`. Samples of large teams still come from the worker's
+    `shared` cache, which is safe because nobody in a sample has given a grant.
     """
 
     def __init__(self, cache: ResponseCache, remote: Remote, epoch: int, shared: ResponseCache | None = None) -> None:
@@ -43,35 +43,34 @@ class Permissions:
         self.has_met_a_change = False  # GitHub contradicted the cache, so a webhook was lost
 
     def look_up(self, login: str, *, bypass_cache: bool) -> Person:
-        return self._cache.get(
-            ("person", *self._key, login), partial(self._read_person, login), bypass_cache=bypass_cache
-        )
+        key = "person", *self._key, login
+        return self._cache.get(key, partial(self._read_person, login), bypass_cache=bypass_cache)
 
     def _read_person(self, login: str) -> Person:
-        """REST and GraphQL can differ for good on who merely reads, so each is compared only with its own answer."""
+        """Reads a role by REST. REST and GraphQL can disagree on read access, so each is compared only with itself."""
         if not _is_a_person(login):
             return Person(login)
         access, repository = read_role(self._remote, login), self._remote.repository
         if (before := self._cache.peek(("person", *self._key, login))) and before[0].access != access:
             self.has_met_a_change = True
         if access >= Access.WRITE:
-            self._keep(self._cache, ("role", *self._key, login), access)
+            self._store(self._cache, ("role", *self._key, login), access)
             return Person(login, access)  # membership matters only to trust, which write access already gives
-        if (kept := self._cache.peek(("role", *self._key, login))) and kept[0] != access:
+        if (cached := self._cache.peek(("role", *self._key, login))) and cached[0] != access:
             self._read_roles(self._cache, [login])
         membership = f"/orgs/{repository.owner}/members/{quote(login, safe='')}"
         return Person(login, access, repository.owned_by_organization and exists(self._remote, membership))
 
     def roles(self, logins: Iterable[str], samples: Iterable[str] = ()) -> dict[str, Access]:
-        """Including NONE. Those in `samples` may come from the shared cache."""
+        """Returns each login's role, including NONE. Those in `samples` may come from the shared cache."""
         if self._shared is self._cache:
             return self._roles(self._cache, {*logins, *samples})
         return self._roles(self._shared, set(samples)) | self._roles(self._cache, set(logins))
 
     def _roles(self, cache: ResponseCache, logins: set[str]) -> dict[str, Access]:
-        kept = {login: cache.peek(("role", *self._key, login)) for login in sorted(filter(_is_a_person, logins))}
-        missing = [login for login, role in kept.items() if role is None]
-        return {login: role[0] for login, role in kept.items() if role} | self._read_roles(cache, missing)
+        cached = {login: cache.peek(("role", *self._key, login)) for login in sorted(filter(_is_a_person, logins))}
+        missing = [login for login, role in cached.items() if role is None]
+        return {login: role[0] for login, role in cached.items() if role} | self._read_roles(cache, missing)
 
     def _read_roles(self, cache: ResponseCache, logins: list[str]) -> dict[str, Access]:
         try:
@@ -80,11 +79,11 @@ class Permissions:
             listed = list_roles(self._remote)
             found = {login: listed.get(login, Access.NONE) for login in logins}
         for login, role in found.items():
-            self._keep(cache, ("role", *self._key, login), role)
+            self._store(cache, ("role", *self._key, login), role)
         return found
 
     def teams(self, names: Collection[str], logins: Collection[str], fresh: Collection[str]) -> dict[str, Team]:
-        """Those that can be read. Whether `logins` are members is certain, and for `fresh` it comes from no cache."""
+        """Returns the teams that can be read. Membership is exact for `logins`, and bypasses the cache for `fresh`."""
         pages = {name: page for name in sorted(names) if (page := self._first_page(name, bypass_cache=bool(fresh)))}
         people = sorted(filter(_is_a_person, logins))
         wanted = [(name, login) for name, page in pages.items() if not page.is_whole for login in people]
@@ -97,7 +96,7 @@ class Permissions:
         }
 
     def all_members(self, team: str) -> frozenset[str]:
-        """For a larger sample. It takes a request for each hundred."""
+        """Returns all of a team's members, for a larger sample. It takes one request per 100."""
         return self._shared.get(("whole team", *self._key, team), partial(read_all_members, self._remote, team))
 
     def _first_page(self, team: str, *, bypass_cache: bool) -> TeamPage | None:
@@ -105,26 +104,26 @@ class Permissions:
         shared: tuple[TeamPage | None] | None = self._shared.peek(key)
         if shared and shared[0] and not shared[0].is_whole:
             return shared[0]
-        kept: tuple[TeamPage | None] | None = self._cache.peek(key)
-        if kept and not bypass_cache:
-            return kept[0]
-        self._keep(self._cache, key, page := read_first_page(self._remote, team))
+        cached: tuple[TeamPage | None] | None = self._cache.peek(key)
+        if cached and not bypass_cache:
+            return cached[0]
+        self._store(self._cache, key, page := read_first_page(self._remote, team))
         if page and not page.is_whole:
             self._shared.put(key, page)
         return page
 
     def _memberships(self, wanted: list[Membership], fresh: Collection[str]) -> dict[Membership, bool]:
-        kept = {each: self._cache.peek(("member", *self._key, each)) for each in wanted}
-        known = {each: answer[0] for each, answer in kept.items() if answer and each[1] not in fresh}
+        cached = {each: self._cache.peek(("member", *self._key, each)) for each in wanted}
+        known = {each: answer[0] for each, answer in cached.items() if answer and each[1] not in fresh}
         missing = [each for each in wanted if each not in known]
         settled = search_memberships(self._remote, missing)
         listed = {team: read_all_members(self._remote, team) for team in {t for t, _ in set(missing) - set(settled)}}
         for team, login in missing:
             known[team, login] = login in listed[team] if team in listed else settled[team, login]
-            self._keep(self._cache, ("member", *self._key, (team, login)), known[team, login])
+            self._store(self._cache, ("member", *self._key, (team, login)), known[team, login])
         return known
 
-    def _keep(self, cache: ResponseCache, key: Hashable, answer: Any) -> None:
+    def _store(self, cache: ResponseCache, key: Hashable, answer: Any) -> None:
         if (before := cache.peek(key)) and before[0] != answer:
             self.has_met_a_change = True
         cache.put(key, answer)

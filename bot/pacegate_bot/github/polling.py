@@ -1,4 +1,4 @@
-"""What a poll reads: the lists whose first page changes with any news. They are free for as long as it does not."""
+"""Polls issues, pull requests and the default branch with ETags, so that an unchanged list costs no rate limit."""
 
 import hashlib
 import itertools
@@ -14,7 +14,7 @@ from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import Refused
 from pacegate_bot.model.polling import Update
 
-# Issues list pull requests too, but without their heads, and a review may leave them as they were.
+# The issues list has pull requests too, but without their heads, and a review may not update them there.
 LISTS = ("issues", "pulls")
 
 _NEWEST_FIRST = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
@@ -31,14 +31,14 @@ class Listing:
 
 
 class ChangePoller:
-    """An ETag holds only for the token that got it, so each process keeps its own, with what they stand for."""
+    """Keeps each list's ETag and parsed value in memory, since an ETag is valid only for the token that got it."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._kept = LRUCache[tuple[int, str, int], tuple[str, Any]](50_000)
+        self._cached = LRUCache[tuple[int, str, int], tuple[str, Any]](50_000)
 
     def updated(self, remote: Remote, which: str, since: datetime) -> Listing:
-        """One of the lists, from its start to at least as far back as `since`."""
+        """Reads one of `LISTS`, newest first, back to at least `since`."""
         updates: list[Update] = []
         for page in itertools.count(1):
             try:
@@ -53,7 +53,7 @@ class ChangePoller:
         return Listing(updates, read_at)
 
     def tip(self, remote: Remote) -> str | None:
-        """Of the default branch."""
+        """Returns the default branch's head commit, or None if the repository is empty."""
         try:
             return self._read(remote, "commits", {"per_page": 1, "page": 1}, lambda data, _: str(data[0]["sha"]))[0]
         except Refused as refusal:
@@ -66,11 +66,11 @@ class ChangePoller:
     ) -> tuple[T, datetime]:
         key = remote.repository.id, path, query["page"]
         with self._lock:
-            etag, value = self._kept.get(key, ("", None))
+            etag, value = self._cached.get(key, ("", None))
         response = remote.get(path, query, etag)
         answer: T = value if response.is_unchanged else reduce(response.data, response.has_next_page)
         with self._lock:
-            self._kept[key] = response.headers.get("etag", etag), answer
+            self._cached[key] = response.headers.get("etag", etag), answer
         return answer, response.date
 
 

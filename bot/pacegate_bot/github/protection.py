@@ -20,9 +20,9 @@ _METHOD_SETTINGS: dict[Method, str] = {
 _LINEAR = "required_linear_history"
 _RULED_OUT_BY = {_LINEAR: "merge", SIGNED: "rebase"}  # GitHub cannot sign the commits that it rebases
 _ROLES = ("RepositoryRole", "OrganizationAdmin", "EnterpriseOwner", "EnterpriseRole")  # on a bypass list
-_JUDGED = {_LINEAR, "merge_queue", "pull_request", "required_status_checks", "update"}
-_NO_BAR_TO_A_MERGE = {"branch_name_pattern", "copilot_code_review", "creation", "deletion", "non_fast_forward"}
-# From a ruleset's name for each to classic protection's.
+_EVALUATED = {_LINEAR, "merge_queue", "pull_request", "required_status_checks", "update"}
+_NEVER_BLOCK_A_MERGE = {"branch_name_pattern", "copilot_code_review", "creation", "deletion", "non_fast_forward"}
+# Maps a ruleset's parameter to the field of classic protection.
 _SPECIAL_REVIEWS = {
     "require_code_owner_review": "requiresCodeOwnerReviews",
     "require_last_push_approval": "requireLastPushApproval",
@@ -73,7 +73,7 @@ def _classic(rule: Node, enforced_on_us: Node | None, summary: Node) -> Rules:
         needs_resolved_threads=rule["requiresConversationResolution"],
         methods=_methods_under(types),
         is_locked=rule["lockBranch"],
-        unjudged=_unjudged(types),
+        unjudged=_unevaluated(types),
     )
 
 
@@ -95,16 +95,16 @@ def _rulesets(remote: Remote, path: str, *, is_admin: bool) -> Iterator[Rules]:
             methods=_methods_under([*parameters]).intersection(reviews.get("allowed_merge_methods", ANY_METHOD)),
             is_locked="update" in parameters and not (can_bypass and is_by_name),
             requires_queue="merge_queue" in parameters,
-            unjudged=_unjudged([*parameters]),
+            unjudged=_unevaluated([*parameters]),
         )
 
 
 def _bypass(remote: Remote, ruleset_id: int, *, is_admin: bool) -> tuple[bool, bool]:
-    """Whether the bot may be able to bypass a ruleset, and whether that would be by name and not merely by a role.
+    """Returns whether the bot may be able to bypass a ruleset, and whether by name rather than by a role.
 
     "Restrict updates" with the bot named on the bypass list reserves merging for the bot. With only the admins on it,
-    it is a freeze, which holds even if the bot has an admin's token. GitHub shows the list only to those who may edit
-    it, and may not tell an App whether it can bypass. A merge is then the test: GitHub refuses it if the App cannot.
+    it is a freeze, which applies even if the bot has an admin's token. GitHub shows the list only to those who may edit
+    it, and may not tell an App whether it can bypass. The bot then tries the merge, which GitHub refuses if it cannot.
     """
     try:
         ruleset = remote.get(f"rulesets/{ruleset_id}").data
@@ -121,7 +121,7 @@ def _bypass(remote: Remote, ruleset_id: int, *, is_admin: bool) -> tuple[bool, b
 
 
 def _names_the_account(remote: Remote, actors: Sequence[Node]) -> bool:
-    """Of a token that can bypass: whether a list names its account. A team counts only where no role could be why."""
+    """Whether a bypass list names the token's user. A team counts only if no role could explain the bypass."""
     kinds = {each["actor_type"] for each in actors}
     if "Team" in kinds and kinds.isdisjoint(_ROLES):
         return True
@@ -138,6 +138,6 @@ def _methods_under(types: Sequence[str]) -> frozenset[Method]:
     return ANY_METHOD.difference(map(_RULED_OUT_BY.get, types))
 
 
-def _unjudged(types: Sequence[str]) -> tuple[str, ...]:
-    """Also any type that GitHub adds later."""
-    return tuple(each for each in types if each not in _JUDGED | _NO_BAR_TO_A_MERGE)
+def _unevaluated(types: Sequence[str]) -> tuple[str, ...]:
+    """Returns the rule types that Pacegate does not evaluate, including any that GitHub adds later."""
+    return tuple(each for each in types if each not in _EVALUATED | _NEVER_BLOCK_A_MERGE)

@@ -1,4 +1,4 @@
-"""Reads a pull request's own facts from its node."""
+"""Builds a `Pull` from a pull request's GraphQL node."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,12 +17,12 @@ def head_commit(pull: Node) -> Node | None:
 
 
 def outline(node: Node) -> Pull:
-    """As much as a sweep asks for."""
+    """Builds a `Pull` from the few fields that a sweep queries."""
     status = (head_commit(node) or {}).get("status")
     return Pull(
         head_sha=node["headRefOid"],
         base_ref=node["baseRefName"],
-        # baseRefOid can trail the branch; it serves only once the branch is gone.
+        # baseRefOid can lag behind the branch, so it is used only once the branch is gone.
         base_sha=node["baseRef"]["target"]["oid"] if node["baseRef"] else node["baseRefOid"],
         fork_owner=login_of(node["headRepositoryOwner"]) if node.get("isCrossRepository") else None,
         statuses={
@@ -57,7 +57,7 @@ def whole_pull(node: Node, threads: Sequence[Node]) -> Pull:
 
 
 def _reviewers(pull: Node) -> list[Node]:
-    """A team that the bot may not see comes as null."""
+    """Returns the requested reviewers. GitHub gives null for a team that the bot may not see."""
     return [request["requestedReviewer"] or {"__typename": "Team"} for request in nodes_of(pull["reviewRequests"])]
 
 

@@ -1,4 +1,4 @@
-"""Reads a repository's activity, which tells of the pushes whose webhooks did not arrive."""
+"""Reads pushes from a repository's activity log, to recover those whose webhooks were lost."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ _HEADS = "refs/heads/"
 
 
 def read_pushes(remote: Remote, number: int) -> list[Push]:
-    """To a pull request's branch. There are none for a fork that is deleted, or private and closed to the bot."""
+    """Returns the pushes to a pull request's branch, or none if its fork is deleted or hidden from the bot."""
     head = remote.get(f"pulls/{number}").data["head"]
     if head["repo"] is None:
         return []
@@ -20,7 +20,7 @@ def read_pushes(remote: Remote, number: int) -> list[Push]:
 
 
 def read_branch_pushes(remote: Remote) -> list[tuple[str, Push]]:
-    """To any of the repository's own branches, each with the branch's name."""
+    """Returns the recent pushes to the repository's own branches, each with the branch's name."""
     activity = _activity(remote, remote.repository.full_name)
     return [(each["ref"].removeprefix(_HEADS), _push(each)) for each in activity if each["ref"].startswith(_HEADS)]
 

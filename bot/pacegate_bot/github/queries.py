@@ -1,4 +1,4 @@
-"""Asks the queries of queries.graphql about a repository, and pages through their connections."""
+"""Runs the queries of queries.graphql on a repository, and pages through their connections."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ def ask_repository(remote: Remote, operation: str, variables: Mapping[str, Any])
 
 
 def nodes_of(connection: Node | None) -> list[Node]:
-    """By the schema, most connections and any of their nodes can be null."""
+    """Returns a connection's nodes, without nulls. The schema lets most connections and any node be null."""
     return [each for each in (connection or {}).get("nodes") or () if each]
 
 
@@ -42,7 +42,7 @@ def each_page(fetch: Fetch, names: Sequence[str]) -> Iterator[tuple[dict[str, li
 
 
 def ask_about_each(items: Sequence[Item], ask: Callable[[Sequence[Item]], Node]) -> Iterator[tuple[Item, Node | None]]:
-    """For a query with a repeated field, which answers for as many of the items as fit. `ask` returns its parent."""
+    """Runs a query with a repeated `each` field until all items are answered. `ask` returns that field's parent."""
     while items:
         parent = ask(items)
         if not (count := sum(name.startswith("each") for name in parent)):

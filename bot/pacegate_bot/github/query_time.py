@@ -9,8 +9,8 @@ from threading import Lock
 
 from pacegate_bot.model.clock import Clock
 
-# The seconds in the last minute, of all queries together, at which each kind of work waits. Sweeps get more, or a
-# backlog of routine passes would keep them from finding the commands whose webhooks were lost.
+# Each kind of work waits once all queries together took this many seconds in the last minute. Sweeps get more, or a
+# backlog of routine reconciles would keep them from finding the commands whose webhooks were lost.
 FOR_ROUTINE_PASSES, FOR_SWEEPS = 20, 30
 
 _WINDOW = timedelta(minutes=1)
@@ -28,7 +28,7 @@ class QueryTime:
             self._spent[installation_id].append((self._clock(), seconds))
 
     def over(self, budget: float) -> set[int | None]:
-        """The installations that have used so many seconds in the last minute. A person's token is 0."""
+        """Returns the installations whose queries took `budget` seconds in the last minute. A personal token's is 0."""
         with self._lock:
             self._forget_old()
             return {which for which, spent in self._spent.items() if sum(seconds for _, seconds in spent) >= budget}

@@ -31,7 +31,7 @@ def read_role(remote: Remote, login: str) -> Access:
 
 
 def read_roles(remote: Remote, logins: Sequence[str]) -> dict[str, Access]:
-    """One request for each hundred."""
+    """Reads many people's roles by GraphQL, in one request per 100."""
     roles = dict.fromkeys(logins, Access.NONE)
     for login, found in ask_about_each(logins, lambda rest: ask_repository(remote, "Roles", {"login": [*rest]}).data):
         for edge in filter(None, (found or {}).get("edges") or ()):
@@ -41,10 +41,10 @@ def read_roles(remote: Remote, logins: Sequence[str]) -> dict[str, Access]:
 
 
 def list_roles(remote: Remote) -> dict[str, Access]:
-    """Of all collaborators. Under a base permission that is the whole organisation, at a request for each hundred."""
+    """Lists all collaborators' roles, 100 a request. With a base permission, that is the whole organisation."""
     return {each["login"].lower(): _highest(each["permissions"]) for each in remote.listed("collaborators")}
 
 
 def _highest(permissions: Mapping[str, Any]) -> Access:
-    """Not by `role_name`, which may be a role that the organisation made up."""
+    """Derives the role from `permissions`, since `role_name` may be a custom role."""
     return next((access for name, access in _PERMISSIONS.items() if permissions.get(name)), Access.READ)

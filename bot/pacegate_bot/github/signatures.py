@@ -1,4 +1,4 @@
-"""Reads whether a pull request's commits are signed, for a rule that GitHub may not hold the bot to."""
+"""Reads whether a pull request's commits are signed, since GitHub may exempt the bot from requiring that."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Reads a pull request or issue, in one query unless it has more than a page of remarks, threads or checks."""
+"""Reads a pull request or issue into a `Snapshot`: one query, plus one per extra page of comments or checks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -36,7 +36,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     nodes = all_nodes(fetch, ("comments", "reviews", "reviewThreads"))
     repository, taken_at = answers[0].data, answers[0].date
     subject, name = repository["issueOrPullRequest"], repository["nameWithOwner"]
-    # The pass would judge it by the earlier owner's defaults, teams and signatures. A sweep learns the new name.
+    # The reconcile would use the previous owner's defaults, teams and signatures. A sweep records the new name.
     if name.partition("/")[0].lower() != remote.repository.owner.lower():
         raise Unavailable(f"{remote.repository.full_name} has moved to {name}")
     if any(later.data["issueOrPullRequest"].get("headRefOid") != subject.get("headRefOid") for later in answers):
@@ -55,9 +55,9 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
         url=subject["url"],
         labels=frozenset(label["name"] for label in nodes_of(subject["labels"])),
         comments=(
-            _remark(Medium.DESCRIPTION, subject),
-            *(_remark(Medium.COMMENT, comment) for comment in nodes["comments"]),
-            *(remark for review in nodes["reviews"] for remark in _review_remarks(remote, review, trimmer)),
+            _comment(Medium.DESCRIPTION, subject),
+            *(_comment(Medium.COMMENT, comment) for comment in nodes["comments"]),
+            *(each for review in nodes["reviews"] for each in _review_comments(remote, review, trimmer)),
         ),
         taken_at=taken_at,
         policy_sha=policy_ref["target"]["oid"] if policy_ref else None,
@@ -77,10 +77,10 @@ def is_open(remote: Remote, number: int) -> bool:
     return bool(unless_missing(lambda: read_snapshot(remote, number).is_open))
 
 
-def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> Iterator[UserComment]:
-    if review["state"] == "PENDING":  # a draft, which only the token's own person can see
+def _review_comments(remote: Remote, review: Node, trimmer: CommentTrimmer) -> Iterator[UserComment]:
+    if review["state"] == "PENDING":  # a draft, visible only to the token's own user
         return
-    yield _remark(
+    yield _comment(
         Medium.REVIEW,
         {**review, "createdAt": review["submittedAt"] or review["createdAt"]},
         review_state=ReviewState(review["state"].lower()),
@@ -95,10 +95,10 @@ def _review_remarks(remote: Remote, review: Node, trimmer: CommentTrimmer) -> It
     for comment in all_nodes(fetch, ("comments",))["comments"]:
         # A reply carries the commit of its thread, which says nothing of what its author saw.
         commit = None if comment["replyTo"] else comment["originalCommit"]
-        yield _remark(Medium.INLINE, comment, reviewed_sha=commit and commit["oid"])
+        yield _comment(Medium.INLINE, comment, reviewed_sha=commit and commit["oid"])
 
 
-def _remark(medium: Medium, node: Node, **review: Any) -> UserComment:
+def _comment(medium: Medium, node: Node, **review: Any) -> UserComment:
     return UserComment(
         medium=medium,
         id=int(node.get("fullDatabaseId") or 0),

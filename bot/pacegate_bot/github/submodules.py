@@ -30,8 +30,7 @@ def allowed_submodule(remote: Remote, cache: ResponseCache, full_name: str, auth
 
 
 def _readers(remote: Remote, cache: ResponseCache, repository: Repository) -> frozenset[str]:
-    """Including those who read it through a team or the organisation's base permission."""
+    """Returns everyone who can read a repository, including through a team or the base permission."""
     path = f"/repos/{repository.full_name}/collaborators"
-    return cache.get(
-        ("readers", repository.id), lambda: frozenset(each["login"].lower() for each in remote.listed(path))
-    )
+    key = "readers", repository.id
+    return cache.get(key, lambda: frozenset(each["login"].lower() for each in remote.listed(path)))

@@ -1,4 +1,4 @@
-"""What a sweep reads: the repository as it is now, and a glance at all that is open in it."""
+"""Reads what a sweep needs: the repository's current state, and a summary of its pull requests and issues."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -33,9 +33,9 @@ def read_sweep(remote: Remote, since: datetime) -> SweepResult:
 
 
 def read_sweep_by_page(remote: Remote, since: datetime) -> Iterator[SweepResult | None]:
-    """Yields None between two pages, where the caller may pause, and at last the survey.
+    """Yields None between pages, where the caller may pause, and finally the result.
 
-    That has a glance at every open pull request, and at the issues and closed ones that changed since then.
+    The result summarises every open pull request, and the issues and closed pull requests updated since `since`.
     """
     latest: Node = {}
     has_failed = False
@@ -53,34 +53,34 @@ def read_sweep_by_page(remote: Remote, since: datetime) -> Iterator[SweepResult 
 
     groups: dict[int | None, str] = {}
     by_number: dict[int, IssueSummary] = {}
-    # Page by page, as the answers take many times the memory of what is kept of them.
+    # Reduce each page as it arrives: the responses take many times the memory of their summaries.
     for page, has_more in each_page(fetch, ("pullRequests", *_ENDED, "issues", "refs")):
         groups |= {pull_of(node["name"]): node["target"]["oid"] for node in page.pop("refs", ())}
         for name, nodes in page.items():
             new = (node for node in nodes if name not in _ENDED or node["number"] not in by_number)
-            by_number |= {node["number"]: _glance(node, remote.credentials.identity) for node in new}
+            by_number |= {node["number"]: _summary(node, remote.credentials.identity) for node in new}
         if has_more:
             yield None
     summaries = [replace(summary, merge_group=groups.get(number)) for number, summary in by_number.items()]
-    yield SweepResult(_as_now(remote.repository, latest), latest["isArchived"], default_branch(latest), summaries)
+    yield SweepResult(_refreshed(remote.repository, latest), latest["isArchived"], default_branch(latest), summaries)
 
 
 def _back_to(since: datetime, page: Node) -> Node:
-    """Pull requests cannot be asked for by time, so they come newest first, and the paging ends at an older one."""
-    cache = [each for each in nodes_of(page) if datetime.fromisoformat(each["updatedAt"]) >= since]
-    has_more = page["pageInfo"]["hasNextPage"] and len(cache) == len(nodes_of(page))
-    return {"nodes": cache, "pageInfo": page["pageInfo"] | {"hasNextPage": has_more}}
+    """Ends the paging at the first pull request older than `since`. GraphQL can sort them by time, not filter."""
+    recent = [each for each in nodes_of(page) if datetime.fromisoformat(each["updatedAt"]) >= since]
+    has_more = page["pageInfo"]["hasNextPage"] and len(recent) == len(nodes_of(page))
+    return {"nodes": recent, "pageInfo": page["pageInfo"] | {"hasNextPage": has_more}}
 
 
-def _as_now(known: Repository, node: Node) -> Repository:
-    """GitHub answers to a repository's earlier names too."""
+def _refreshed(known: Repository, node: Node) -> Repository:
+    """Updates a repository's name and visibility from the response. GitHub also answers to its earlier names."""
     known = replace(known, private=node["isPrivate"], owned_by_organization=node["isInOrganization"])
     if node["nameWithOwner"] == known.full_name:
         return known
     return replace(known, full_name=node["nameWithOwner"], html_url=node["url"], clone_url=f"{node['url']}.git")
 
 
-def _glance(node: Node, own: Identity) -> IssueSummary:
+def _summary(node: Node, own: Identity) -> IssueSummary:
     pull = outline(node) if "headRefOid" in node else None
     if pull and (commit := head_commit(node)) and commit["checkSuites"]:
         suites = nodes_of(commit["checkSuites"])

@@ -18,7 +18,7 @@ class TeamPage:
 
 
 def read_first_page(remote: Remote, team: str) -> TeamPage | None:
-    """None if it cannot be read. Another organisation's team is never asked for."""
+    """Reads a team's first 100 members. Returns None if it is unreadable or belongs to another organisation."""
     organization, _, slug = team.partition("/")
     if organization != remote.repository.owner.lower() or not slug.strip("."):
         return None
@@ -41,7 +41,7 @@ def _members_path(team: str) -> str:
 
 
 def search_memberships(remote: Remote, wanted: Sequence[Membership]) -> dict[Membership, bool]:
-    """Leaves out those that GraphQL does not settle, which is all of them if the token may not use it for teams."""
+    """Checks memberships by GraphQL. Omits those it cannot decide: all, if the token may not query teams."""
 
     def ask(rest: Sequence[Membership]) -> Node:
         lists = {"team": [team.partition("/")[2] for team, _ in rest], "login": [login for _, login in rest]}

@@ -1,8 +1,8 @@
-"""Keeps an installation token, and tells a refusal from the lag of a token that GitHub has only just issued.
+"""Issues and renews an installation token, and handles GitHub's lag in accepting a new one.
 
 A new token takes some seconds to reach all of GitHub's replicas. Until then a request may get 401, or the 403 or 404
 that otherwise means "forbidden" or "missing". Replacing the token would only start the wait again, so it is kept, and
-the caller is told when to come back. To make that rare, the next token is issued while the last one is still in use.
+the caller is told when to retry. To make that rare, the next token is issued while the last one is still in use.
 """
 
 import threading
@@ -71,7 +71,7 @@ class TokenKeeper:
             if not usable:
                 usable.append(self._issue())
             elif len(usable) == 1 and usable[0].expires_at - now < _RENEW_BEFORE:
-                with suppress(GitHubError):  # the one in hand still serves
+                with suppress(GitHubError):  # the current token is still valid
                     usable.append(self._issue())
             if usable[0] is not self._token:
                 self.on_change(usable[0].text)
@@ -79,13 +79,13 @@ class TokenKeeper:
             return usable[0]
 
     def forget(self, only: Token | None = None) -> None:
-        """With `only`, nothing is forgotten if another thread has replaced that token already."""
+        """Drops the tokens. With `only`, does nothing if another thread has already replaced that token."""
         with self._lock:
             if only is None or only is self._token:
                 self._token = self._next = None
 
     def use(self, send: Callable[[str], Answer]) -> Answer:
-        """Calls `send` with a token, and again where that may help. That is safe, since a refusal did nothing."""
+        """Calls `send` with a token, retrying if the token may be why it was refused. A refused call did nothing."""
         while True:
             try:
                 return self._use(send)
@@ -108,11 +108,11 @@ class TokenKeeper:
         except Refused as refusal:
             if refusal.status != 401:
                 raise
-        self.forget(token)  # it was revoked before its time
+        self.forget(token)  # it was revoked before it expired
         return self._send(self.current(), send)
 
     def _send(self, token: Token, send: Callable[[str], Answer]) -> Answer:
-        """A new token's 403 or 404 is believed if the token works, has shown no lag, and gets that answer twice."""
+        """Calls `send`. A new token's 403 or 404 is final only if it repeats, and the token works and never lagged."""
         is_new = token.is_new(self._clock())
         for is_first_try in (True, False):
             try:

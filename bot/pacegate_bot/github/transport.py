@@ -1,4 +1,4 @@
-"""One request to GitHub through PyGithub, with its retries and sleeps off and its failures classified."""
+"""Sends one REST or GraphQL request through PyGithub, with its retries off, and raises failures as `errors`."""
 
 import json
 import re
@@ -30,8 +30,8 @@ _SLOW_DOWN = ("rate limit", "abuse detection", "submitted too quickly")
 _TOO_HEAVY = ("resource limits", "resource_limits", "max_node_limit", "timeout", "timedout", "your request in time")
 _ABOUT_A_NAME = ("NOT_FOUND", "FORBIDDEN")
 TIMED_OUT_AFTER = 9  # seconds; GitHub ends a query after ten
-_LONGEST_QUERY = 15  # what goes beyond that was not GitHub's time
-_RETRIES_WITH_SMALLER_PAGES = 2  # each may take ten seconds, so further ones are left to the pass's own retry
+_LONGEST_QUERY = 15  # seconds; any longer was spent in the network, not by GitHub
+_RETRIES_WITH_SMALLER_PAGES = 2  # each may take ten seconds, so more are left to the reconcile's retry
 _SUBJECT_VARIABLES = ("owner", "name", "number", "sha", "review", "organization")
 
 Withheld = tuple[tuple[str | int, ...], ...]  # the paths of the fields that GraphQL would not show
@@ -82,7 +82,7 @@ class Transport:
     def send(
         self, verb: str, path: str, token: str, body: Any = None, query: dict[str, Any] | None = None, etag: str = ""
     ) -> Response:
-        """While an earlier answer's `etag` holds, the answer is empty and costs nothing of the hourly limit."""
+        """Sends a REST request. If `etag` still matches, the response is an empty 304 that costs no rate limit."""
         response = self._exchange(verb, path, token, body, query, etag)
         if response.status == 307:
             return self.send(verb, self._moved(path, response), token, body, query, etag)
@@ -116,7 +116,7 @@ class Transport:
         raise Unavailable(f"{request}: {reason} (HTTP {status})") if status >= 500 else Refused(status, reason, request)
 
     def _moved(self, path: str, response: Response) -> str:
-        """Under a repository's earlier name, GitHub sends a write on to its id. PyGithub follows only for reads."""
+        """Returns the path that a write to a renamed repository is redirected to. PyGithub follows only reads."""
         location, named = response.headers.get("location", ""), _REPOSITORY.match(path)
         by_id = re.match(rf"{re.escape(self._api_url.rstrip('/'))}(/repositories/\d+)([^?]*)", location)
         if not (named and by_id and unquote(by_id[2]) == unquote(path[named.end() :])):
@@ -124,12 +124,12 @@ class Transport:
         return by_id[1] + path[named.end() :]
 
     def graphql(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
-        """A partial answer is no answer: GitHub sends errors, rate limits too, with status 200."""
+        """Runs an operation of queries.graphql. It raises on a partial result: errors come with status 200."""
         is_older = self._is_older_server
         response = self._checked(self._query(token, operation, variables), f"POST {self._requester.graphql_url}")
         answer = response.data if isinstance(response.data, dict) else {}
         reported = answer.get("errors") or ()
-        if not (errors := [each for each in reported if not _is_bearable(each)]):
+        if not (errors := [each for each in reported if not _is_tolerable(each)]):
             if not answer.get("data"):
                 raise Unavailable(f"GitHub's answer to the query {operation} is empty")
             return replace(response, data=answer["data"], withheld=tuple(tuple(each["path"]) for each in reported))
@@ -143,9 +143,9 @@ class Transport:
         raise Refused(404, message) if kinds == {"NOT_FOUND"} else QueryFailed(message)
 
     def _query(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
-        """Halves the pages of a query that is too heavy and asks again.
+        """Sends a query, and retries with halved page sizes if it is too heavy.
 
-        A quick 502 or 504 with no explanation may as well be an outage, so it only makes the next attempt smaller.
+        A quick 502 or 504 with no explanation may equally be an outage, so it only makes the next attempt smaller.
         """
         key = operation, *map(variables.get, _SUBJECT_VARIABLES)
         for _ in range(1 + _RETRIES_WITH_SMALLER_PAGES):
@@ -185,12 +185,12 @@ class Transport:
         return RateLimited(self._clock() + max(wait, timedelta(seconds=1)))
 
 
-def _is_bearable(error: Mapping[str, Any]) -> bool:
-    """Whether the rest of the answer can be used without the field that this error is about.
+def _is_tolerable(error: Mapping[str, Any]) -> bool:
+    """Whether the rest of the response is usable without the field that this error is about.
 
-    A team that was asked to review takes the members permission to see, and checks and protection take theirs. A fork's
-    organisation may shut the token out by SAML or an IP allow list; its owner then reads as a deleted account, whom
-    nobody trusts. A login that a repeated field asks about may be nobody's.
+    Requested teams, checks and protection each need a permission that the bot may not have. A fork's organisation may
+    block the token by SAML or an IP allow list; its owner then reads as a deleted account, which is untrusted. A login
+    in a repeated field may not exist.
     """
     path, kind = error.get("path") or (), error.get("type")
     if kind == "NOT_FOUND" and path and re.fullmatch(r"each\d+", str(path[-1])):
@@ -201,7 +201,7 @@ def _is_bearable(error: Mapping[str, Any]) -> bool:
 
 
 def _says_too_heavy(answer: Any) -> bool:
-    """Errors of other types can quote a name that has any words in it."""
+    """Whether a response says that the query was too costly. Errors that may quote a user-chosen name are ignored."""
     if not isinstance(answer, dict):
         return False
     errors = (each for each in answer.get("errors") or () if isinstance(each, dict))
@@ -210,7 +210,7 @@ def _says_too_heavy(answer: Any) -> bool:
 
 
 def _reason(answer: Any) -> str:
-    """A mere "Validation Failed" tells nothing without the errors that come with it."""
+    """Joins a response's message and its errors, since "Validation Failed" alone explains nothing."""
     if not isinstance(answer, dict):
         return "no explanation"
     details = (

@@ -1,4 +1,4 @@
-"""Checks a webhook's signature, and takes from it where to look."""
+"""Verifies a webhook's signature, and parses it into a `WebhookEvent` that says what to reconcile."""
 
 import hashlib
 import hmac
@@ -32,12 +32,13 @@ _SUBJECT_EVENTS = {
     "pull_request_review_thread",
 }
 _CHECK_EVENTS = {"status", "check_run", "check_suite", "workflow_run"}
+_REPOSITORY_EVENTS = {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "merge_group", "push", "ping", "public", "repository"}
 _ACCESS_EVENTS = {"member", "membership", "organization", "team", "team_add"}
 _PROTECTION_EVENTS = {"branch_protection_configuration", "branch_protection_rule", "repository_ruleset"}
 _INSTALLATION_EVENTS = {"installation", "installation_repositories"}
-_COMINGS_AND_GOINGS = {"repository": ("archived", "deleted", "transferred", "unarchived"), "organization": ("renamed",)}
+_ADDING_OR_REMOVING = {"repository": ("archived", "deleted", "transferred", "unarchived"), "organization": ("renamed",)}
 _CHECKS_OF_NO_JOB = ("dco", "owners")
-_HINT = TypeAdapter(WebhookEvent)
+_EVENT = TypeAdapter(WebhookEvent)
 
 Payload = Mapping[str, Any]
 
@@ -48,10 +49,12 @@ class MalformedWebhook(Exception):
 
 @dataclass(frozen=True)
 class Delivery:
+    """A parsed webhook. `event` is None unless it concerns one repository."""
+
     payload: Payload
-    hint: WebhookEvent | None = None
-    access_changed_at: str | None = None  # the organisation, or the person who owns the repository
-    installations_changed_at: str | None = None  # likewise
+    event: WebhookEvent | None = None
+    access_changed_at: str | None = None  # the organisation or user where access changed
+    installations_changed_at: str | None = None  # the organisation or user whose repositories were added or removed
 
 
 def is_signed(secret: bytes, body: bytes, signature: str | None) -> bool:
@@ -66,13 +69,13 @@ def read_delivery(event: str, delivery_id: str, body: bytes, received_at: dateti
     except (KeyError, ValueError):
         raise MalformedWebhook("the body is neither a JSON object nor a form with one in 'payload'") from None
     try:
-        hint = _hint(event, delivery_id, payload, received_at)
+        parsed = _parse_event(event, delivery_id, payload, received_at)
         # The organisation's defaults and aliases say who may do what, too.
-        has_new_defaults = bool(hint and hint.default_branch and hint.repository.name == DEFAULTS_REPOSITORY)
+        has_new_defaults = bool(parsed and parsed.default_branch and parsed.repository.name == DEFAULTS_REPOSITORY)
         owner = _owner(payload) if event in _ACCESS_EVENTS | _PROTECTION_EVENTS or has_new_defaults else None
-        return Delivery(payload, hint, owner, _reinstalled_at(event, payload))
+        return Delivery(payload, parsed, owner, _reinstalled_at(event, payload))
     except KeyError as error:
-        raise MalformedWebhook(f"this {event} event lacks the field {error}") from None
+        raise MalformedWebhook(f"this {event} event is missing the field {error}") from None
     except (AttributeError, TypeError, ValueError) as error:
         raise MalformedWebhook(f"this {event} event has a field of the wrong kind: {error}") from None
 
@@ -82,57 +85,47 @@ def _owner(payload: Payload) -> str:
 
 
 def _reinstalled_at(event: str, payload: Payload) -> str | None:
-    """Whose repositories may have come or gone. An enterprise has no login, so it stands for anyone."""
+    """Returns the owner whose repositories may have been added or removed. "" means any: an enterprise has no login."""
     if event in _INSTALLATION_EVENTS:
         return str((payload["installation"].get("account") or {}).get("login", ""))
-    return _owner(payload) if payload.get("action") in _COMINGS_AND_GOINGS.get(event, ()) else None
+    return _owner(payload) if payload.get("action") in _ADDING_OR_REMOVING.get(event, ()) else None
 
 
-def _hint(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> WebhookEvent | None:
-    if (
-        event not in {*_SUBJECT_EVENTS, *_CHECK_EVENTS, "merge_group", "push", "ping", "public", "repository"}
-        or "repository" not in payload
-    ):
+def _parse_event(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> WebhookEvent | None:
+    if event not in _REPOSITORY_EVENTS or "repository" not in payload:
         return None
     installation = payload.get("installation")
-    hint = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
+    fields = {"repository": vars(repository_from(payload["repository"], installation["id"] if installation else None))}
     if event == "push" and payload["ref"].startswith("refs/heads/"):
         pushed, default = payload["ref"].removeprefix("refs/heads/"), payload["repository"].get("default_branch")
-        return _HINT.validate_python({**hint, "pushed_branch": pushed, "default_branch": default})
+        return _EVENT.validate_python({**fields, "pushed_branch": pushed, "default_branch": default})
     if event in _CHECK_EVENTS:
-        return _HINT.validate_python(hint | _of_a_check(event, delivery_id, payload, received_at))
+        return _EVENT.validate_python(fields | _check_fields(event, delivery_id, payload, received_at))
     if event == "merge_group":
-        return _HINT.validate_python(hint | _of_a_merge_group(payload, received_at))
+        return _EVENT.validate_python(fields | _merge_group_fields(payload, received_at))
     if event not in _SUBJECT_EVENTS:
-        return _HINT.validate_python(hint)
+        return _EVENT.validate_python(fields)
     subject = payload.get("pull_request") or payload["issue"]
-    comment = _remark(event, payload, subject)
-    head_event = _sighting(payload, received_at) if event == "pull_request" else None
-    return _HINT.validate_python(
-        {
-            **hint,
-            "number": subject["number"],
-            "is_issue": event == "issues",
-            "remark": comment and vars(comment),
-            "sighting": head_event and asdict(head_event),
-        }
-    )
+    comment = _comment(event, payload, subject)
+    head_event = _head_event(payload, received_at) if event == "pull_request" else None
+    details = {"remark": comment and vars(comment), "sighting": head_event and asdict(head_event)}
+    return _EVENT.validate_python({**fields, **details, "number": subject["number"], "is_issue": event == "issues"})
 
 
-def _of_a_check(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
-    """Only the commit tells whose it is: these events list no pull request from a fork."""
+def _check_fields(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> dict[str, Any]:
+    """Parses a check event. It is matched by commit, since these events do not list pull requests from forks."""
     if event == "status":
         sha, name = payload["sha"], payload["context"]
         signed_by = login_of(payload["sender"]) if has_our_name(name) else None
-        is_a_pass = (name.lower(), payload["state"]) == (CONTEXT, "success")
-        return {"check": {"sha": sha, "signed_by": signed_by}, "passed_sha": sha if is_a_pass else None}
+        is_success = (name.lower(), payload["state"]) == (CONTEXT, "success")
+        return {"check": {"sha": sha, "signed_by": signed_by}, "passed_sha": sha if is_success else None}
     slug = (payload[event].get("app") or {}).get("slug")
     click = _click(event, delivery_id, payload, received_at) if payload.get("action") == "rerequested" else None
-    news = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
-    return {"check": news, "remark": click and vars(click)}
+    check = {"sha": payload[event]["head_sha"], "signed_by": f"{slug.lower()}[bot]" if slug else None}
+    return {"check": check, "remark": click and vars(click)}
 
 
-def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]:
+def _merge_group_fields(payload: Payload, received_at: datetime) -> dict[str, Any]:
     group = payload["merge_group"]
     if (number := pull_of(group["head_ref"])) is None:
         return {}
@@ -141,7 +134,7 @@ def _of_a_merge_group(payload: Payload, received_at: datetime) -> dict[str, Any]
 
 
 def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime) -> UserComment | None:
-    """A Re-run button, as the command that it stands for."""
+    """Translates a click on a check's Re-run button into the equivalent command."""
     check, job = payload[event], ALL_JOBS
     if event == "check_run":
         job = check["name"].removeprefix(f"{CONTEXT}/")
@@ -154,8 +147,8 @@ def _click(event: str, delivery_id: str, payload: Payload, received_at: datetime
     return UserComment(Medium.BUTTON, click_id, who, command, received_at, url, reviewed_sha=check["head_sha"])
 
 
-def _remark(event: str, payload: Payload, subject: Payload) -> UserComment | None:
-    """The text as first written. Edits and deletions carry none."""
+def _comment(event: str, payload: Payload, subject: Payload) -> UserComment | None:
+    """Returns a new comment, review or description as first written. Edits and deletions give None."""
     match event, payload.get("action"):
         case "issues" | "pull_request", "opened":
             return _written(Medium.DESCRIPTION, 0, subject, subject["created_at"])
@@ -173,14 +166,14 @@ def _remark(event: str, payload: Payload, subject: Payload) -> UserComment | Non
     return None
 
 
-def _written(medium: Medium, remark_id: int, item: Payload, at: str, **review: Any) -> UserComment:
+def _written(medium: Medium, comment_id: int, item: Payload, at: str, **review: Any) -> UserComment:
     user, body, url = item["user"], item["body"] or "", item.get("html_url", "")
     return UserComment(
-        medium, remark_id, login_of(user), body, _time(at), url, author_id=(user or {}).get("id"), **review
+        medium, comment_id, login_of(user), body, _time(at), url, author_id=(user or {}).get("id"), **review
     )
 
 
-def _sighting(payload: Payload, received_at: datetime) -> HeadEvent | None:
+def _head_event(payload: Payload, received_at: datetime) -> HeadEvent | None:
     pull, action = payload["pull_request"], payload.get("action")
     if action not in ("opened", "reopened", "synchronize") and "base" not in (payload.get("changes") or {}):
         return None

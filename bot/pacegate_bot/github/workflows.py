@@ -1,4 +1,4 @@
-"""Starts runs of GitHub Actions: those that wait for approval, and those that failed."""
+"""Starts GitHub Actions runs: approves those that wait for approval, and reruns those that failed."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -19,7 +19,7 @@ class Workflows:
         self._guard = guard
 
     def start(self, target: RunToStart, intent: StartWorkflows) -> None:
-        """It looks first, so a run that has started since, by hand or after a lost answer, is not started twice."""
+        """Starts a run, unless it has started since `intent` was made, by hand or by a request whose reply was lost."""
         path = f"actions/runs/{target.id}"
         run = self._remote.get(path).data
         is_gated = run["conclusion"] == _GATED

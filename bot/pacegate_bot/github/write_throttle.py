@@ -1,4 +1,4 @@
-"""Keeps an installation's writes under GitHub's secondary limits, which no header shows."""
+"""Keeps an installation's writes under GitHub's secondary rate limits, which no response header reports."""
 
 import threading
 from collections import deque
@@ -9,29 +9,32 @@ from datetime import datetime, timedelta
 from pacegate_bot.github.errors import Throttled
 from pacegate_bot.model.clock import Clock
 
-_WRITES_IN_A_PASS = 2
+_WRITES_PER_RECONCILE = 2
 
 
 class _Window:
     def __init__(self, limit: int, length: timedelta) -> None:
         self.times: deque[datetime] = deque(maxlen=limit)
         self._length = length
-        # Routine writes stop at half of it, so that there is always room to answer people.
+        # Routine writes stop at half the limit, which leaves the rest for replies to people.
         self._limits = {False: limit, True: limit // 2}
-        self._last_promises: dict[bool, datetime] = {}
+        self._last_retry_at: dict[bool, datetime] = {}
 
     def check(self, now: datetime, is_routine: bool) -> None:
         limit = self._limits[is_routine]
         if len(self.times) >= limit and now < (free_at := self.times[-limit] + self._length):
-            # Each who waits gets a later time, or all would wake, and read, for every slot that comes free.
-            if last := self._last_promises.get(is_routine):
-                free_at = max(free_at, last + self._length / limit * _WRITES_IN_A_PASS)
-            self._last_promises[is_routine] = free_at
+            # Stagger the retry times, or every waiting reconcile would wake and re-read for each free slot.
+            if last := self._last_retry_at.get(is_routine):
+                free_at = max(free_at, last + self._length / limit * _WRITES_PER_RECONCILE)
+            self._last_retry_at[is_routine] = free_at
             raise Throttled(free_at)
 
 
 class WriteThrottle:
-    """GitHub does not say which writes create content, so all count by the minute, and comments by the hour."""
+    """Sends one write at a time: at most 80 a minute, and 500 new comments an hour. Beyond that, raises `Throttled`.
+
+    GitHub does not say which writes "create content", so all of them count towards the limit per minute.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -40,7 +43,7 @@ class WriteThrottle:
         self._comments = _Window(500, timedelta(hours=1))
 
     @contextmanager
-    def turn(self, is_new_comment: bool, is_routine: bool = False) -> Iterator[None]:
+    def slot(self, is_new_comment: bool, is_routine: bool = False) -> Iterator[None]:
         windows = [self._writes, self._comments] if is_new_comment else [self._writes]
         with self._one_at_a_time:
             now = self._clock()

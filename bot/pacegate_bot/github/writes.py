@@ -25,7 +25,7 @@ _CHECK_STATES = {
     State.RUNNING: {"status": "in_progress"},
     State.PASSED: {"status": "completed", "conclusion": "success"},
     State.FAILED: {"status": "completed", "conclusion": "failure"},
-    # Not "skipped", which branch protection would take for a pass.
+    # Not "skipped", which branch protection would count as passed.
     State.SKIPPED: {"status": "completed", "conclusion": "cancelled"},
     State.CANCELLED: {"status": "completed", "conclusion": "cancelled"},
 }
@@ -40,7 +40,7 @@ def shortened(text: str) -> str:
 
 
 class Writes:
-    """`guard` runs before each write, and raises if this worker may no longer make it."""
+    """The writes to one pull request or issue. `guard` runs before each, and raises if the worker lost its lease."""
 
     def __init__(self, remote: Remote, number: int, guard: Callable[[], None]) -> None:
         self._remote = remote
@@ -56,7 +56,7 @@ class Writes:
         self._delete(f"{self._issue}/labels/{quote(name, safe='')}")
 
     def assign(self, logins: Sequence[str]) -> list[str]:
-        """Returns those whom GitHub silently left out."""
+        """Assigns people, and returns the logins that GitHub silently ignored."""
         issue = self._write("POST", f"{self._issue}/assignees", {"assignees": list(logins)})
         assigned = {user["login"].lower() for user in issue["assignees"]}
         return [login for login in logins if login not in assigned]
@@ -65,7 +65,7 @@ class Writes:
         self._write("DELETE", f"{self._issue}/assignees", {"assignees": list(logins)})
 
     def request_reviews(self, names: Sequence[str]) -> list[str]:
-        """Returns those whom GitHub refused. One such fails a whole call, so each is then tried alone."""
+        """Returns the names that GitHub refused. One bad name fails the whole call, so each is then tried alone."""
         try:
             self._write("POST", f"{self._pull}/requested_reviewers", _reviewers(names))
         except Refused as refusal:
@@ -106,12 +106,11 @@ class Writes:
         return str(self._write("PUT", f"{self._pull}/merge", {"sha": sha, "merge_method": method, **message})["sha"])
 
     def open_issue(self, title: str, body: str, labels: Sequence[str] = ()) -> int:
-        return int(
-            self._write("POST", "issues", {"title": title[:250], "body": body, "labels": list(labels)})["number"]
-        )
+        fields = {"title": title[:250], "body": body, "labels": list(labels)}
+        return int(self._write("POST", "issues", fields)["number"])
 
     def find_own_issue(self, containing: str) -> int | None:
-        """Among the newest, as it is asked just after an attempt to open one."""
+        """Searches the bot's newest 100 issues, to learn whether a recent attempt to open one succeeded."""
         own = self._remote.listed("issues", creator=self._remote.credentials.identity.login, state="all")
         return next((int(each["number"]) for each in islice(own, 100) if containing in (each["body"] or "")), None)
 
@@ -155,9 +154,5 @@ def _annotation(problem: Problem) -> dict[str, Any]:
 def _check_fields(check: Check) -> dict[str, Any]:
     output = {"title": check.title[:250], "summary": shortened(check.summary)}
     advice = {"conclusion": "neutral"} if check.is_advisory and not check.state.is_active else {}
-    return {
-        **_CHECK_STATES[check.state],
-        **advice,
-        "output": output,
-        **({"details_url": check.url} if check.url else {}),
-    }
+    link = {"details_url": check.url} if check.url else {}
+    return {**_CHECK_STATES[check.state], **advice, "output": output, **link}

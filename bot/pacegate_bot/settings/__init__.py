@@ -1,1 +1,1 @@
-"""The service's settings and the repository's config."""
+"""The repository's config (start with `config`) and the operator's settings (start with `service`)."""

@@ -1,4 +1,4 @@
-"""The keys of a job that measures."""
+"""The config keys of a benchmark job: its command, metrics, tolerances and thresholds."""
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
@@ -49,7 +49,7 @@ class MetricConfig(Section):
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
         for key in given.keys() & {"take", "skip"} if "pattern" not in given else ():
-            yield (key,), "this only means something beside 'pattern'"
+            yield (key,), "this has no effect without 'pattern'"
         for key in given.keys() & {"threshold", "tolerance"} if _is_off(given.get("gate")) else ():
             yield (key,), "a metric with 'gate: false' is never judged, so remove one of the two"
 
@@ -84,11 +84,9 @@ class BenchmarkConfig(Section):
             compares=self.compare,
             results=self.results,
             patterns=tuple(
-                Pattern(
-                    name=name, expression=metric.pattern, unit=metric.unit or "", take=metric.take, skip=metric.skip
-                )
-                for name, metric in self.metrics.items()
-                if metric.pattern
+                Pattern(name=name, expression=each.pattern, unit=each.unit or "", take=each.take, skip=each.skip)
+                for name, each in self.metrics.items()
+                if each.pattern
             ),
             wall_time=self.wall_time,
             aliases={metric.was: name for name, metric in self.metrics.items() if metric.was},

@@ -1,4 +1,4 @@
-"""Branches, as the config names them: by regular expressions for their whole names."""
+"""Branch filters in the config: regular expressions that must match a branch's whole name."""
 
 import re
 from collections.abc import Iterable
@@ -18,8 +18,8 @@ def _branch(expression: str) -> str:
     if expression.startswith("refs/heads/"):
         raise ValueError("name the branch without refs/heads/")
     if _WILDCARD.search(expression):
-        mended = _WILDCARD.sub(lambda found: found[0].replace("*", ".*"), expression)
-        raise ValueError(f"this is a regular expression, not a wildcard; write {mended}")
+        corrected = _WILDCARD.sub(lambda found: found[0].replace("*", ".*"), expression)
+        raise ValueError(f"this is a regular expression, not a wildcard; write {corrected}")
     return expression
 
 

@@ -1,4 +1,4 @@
-"""The `builds` section of the config."""
+"""The `builds` section of the config: when each level of jobs runs, and how builds are reported."""
 
 from typing import Annotated, Any, Literal
 

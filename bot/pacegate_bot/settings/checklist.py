@@ -61,7 +61,7 @@ class WelcomeConfig(Section):
 class ChecklistConfig(Section):
     title: Annotated[TitleRule | None, BeforeValidator(_title)] = None
     sections: Annotated[Items, BeforeValidator(_sections)] = ()
-    boxes: Annotated[Items | None, BeforeValidator(_boxes)] = None  # their sections; with none, the whole description
+    boxes: Annotated[Items | None, BeforeValidator(_boxes)] = None  # sections to check; () means all
     no_fixups: bool = False
     no_merge_commits: bool = False
 

@@ -1,4 +1,4 @@
-"""The `checks` section of the config: which of other CI's checks count."""
+"""The `checks` section of the config: which checks of external CI are required or ignored."""
 
 import re
 from collections.abc import Collection
@@ -17,14 +17,14 @@ _WAIT_FOR_US = ("tide",)
 def _exact_names(names: tuple[str, ...]) -> tuple[str, ...]:
     for name in names:
         if "*" in name:
-            raise ValueError(f"'{name}' cannot be awaited; a required check is named in full, without *")
+            raise ValueError(f"'{name}' has a wildcard; name a required check in full, without *")
         if name.lower().partition("/")[0] == "pacegate":
-            raise ValueError(f"'{name}' is Pacegate's own; this list is for other CI")
+            raise ValueError(f"'{name}' is Pacegate's own; this list is for external CI")
     return names
 
 
 def _matches(pattern: str, name: str) -> bool:
-    """Only * is special, since jobs' names are full of brackets."""
+    """Matches a check's name, ignoring case. Only * is a wildcard, since job names often contain brackets."""
     return fnmatchcase(name.lower(), re.sub(r"[?[]", r"[\g<0>]", pattern.lower()))
 
 
@@ -37,7 +37,7 @@ class ChecksConfig(Section):
         return "*" in self.ignore
 
     def counts(self, names: Collection[str]) -> bool:
-        """For a check that goes by all these names."""
+        """Whether a check affects merging. `names` are all the names that this one check is known by."""
         if any(wanted.lower() == name.lower() for wanted in self.required for name in names):
             return True
         return not any(_matches(pattern, name) for pattern in (*self.ignore, *_WAIT_FOR_US) for name in names)

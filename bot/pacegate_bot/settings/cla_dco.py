@@ -13,7 +13,7 @@ from pacegate_bot.settings.yaml_loader import Place
 
 
 def checked_version(text: str) -> str:
-    """One word, since signers type it."""
+    """Validates an agreement's version. It must be one word, since signers type it."""
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", text, re.ASCII):
         raise ValueError(f"expected one short word, such as 2 or 2026-01, found {text[:60]!r}")
     return text.lower()
@@ -32,25 +32,25 @@ def _login_or_address(text: str) -> str:
 
 
 class ClaConfig(Section):
-    url: WebPage | None = None  # of the text
+    url: WebPage | None = None  # of the agreement's text
     version: Annotated[Text, AfterValidator(checked_version)] = "1"
     organizations: Logins = ()
     domains: Annotated[tuple[Annotated[Text, AfterValidator(_domain)], ...], BeforeValidator(as_list)] = ()
     allow: Annotated[tuple[Annotated[Text, AfterValidator(_login_or_address)], ...], BeforeValidator(as_list)] = ()
     bots: Logins = ()  # Apps, with or without their [bot]
-    status: Text | None = None  # of an outside service, which then decides alone
+    status: Text | None = None  # the status of an external CLA service, which then decides alone
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
         if "url" not in given and "status" not in given:
-            yield (), "give the 'url' of the agreement's text, or the 'status' that an outside CLA service reports"
+            yield (), "give the 'url' of the agreement's text, or the 'status' that an external CLA service reports"
         for key in ("version", "organizations", "domains", "allow", "bots") if "status" in given else ():
             if key in given:
-                yield (key,), "with 'status' the outside service decides who is covered, so this would do nothing"
+                yield (key,), "with 'status' the external service decides who is covered, so this would do nothing"
 
     @model_validator(mode="after")
     def _url_replaces_status(self) -> Self:
-        """Or an organisation's outside service would go on deciding for a repository with a text of its own."""
+        """Makes a repository's own `url` override a `status` inherited from the organisation."""
         if self.url:
             self.model_fields_set.add("status")
         return self
@@ -59,10 +59,10 @@ class ClaConfig(Section):
         return Agreement(owner.lower(), self.url, self.version) if self.url and not self.status else None
 
     def allows(self, name: str) -> bool:
-        """A login or an address. Anyone can take a listed App's bare name as their login, so that does not count."""
+        """Whether a login or address is exempt. An App matches only with `[bot]`: anyone can register its bare name."""
         return name in self.allow or any(name == f"{each.removesuffix('[bot]')}[bot]" for each in self.bots)
 
 
 class DcoConfig(Section):
     remediation: bool = True
-    on_behalf: bool = False  # of another author, in a remediation commit
+    on_behalf: bool = False  # a remediation commit may sign off for another author

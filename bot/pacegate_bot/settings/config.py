@@ -1,4 +1,4 @@
-"""The repository's config, `.github/pacegate.yaml`."""
+"""The repository's config, `.github/pacegate.yaml`: its top-level keys, and reading it over the organisation's."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from pacegate_bot.model.problems import InvalidFile, Problem
+from pacegate_bot.settings import review
 from pacegate_bot.settings.builds import BuildsConfig
 from pacegate_bot.settings.checklist import ChecklistConfig, Trackers, Welcome
 from pacegate_bot.settings.checks import ChecksConfig
@@ -23,14 +24,6 @@ from pacegate_bot.settings.mail import MailConfig
 from pacegate_bot.settings.merge import MergeConfig
 from pacegate_bot.settings.patterns import Patterns
 from pacegate_bot.settings.reminders import RemindersConfig, StaleConfig, TurnLabels
-from pacegate_bot.settings.review import (
-    ApproveConfig,
-    LgtmConfig,
-    MilestonesConfig,
-    OwnersConfig,
-    ReviewRequestsConfig,
-    ReviewsConfig,
-)
 from pacegate_bot.settings.schema import Section, load, overlaid
 from pacegate_bot.settings.values import AnyCase, Commands, Logins, Switch
 from pacegate_bot.settings.yaml_loader import Place, read_document
@@ -40,7 +33,7 @@ _MISNAMED_PATH = ".github/pacegate.yml"
 CONFIG_PATHS = (CONFIG_PATH, _MISNAMED_PATH)
 _FAULTS_SHOWN = 20
 _NEVER_SALVAGED = ("jobs", "merge", "history")
-INHERITED = "(organisation) "  # marks a file of the organisation's .github repository among a repository's own
+INHERITED = "(organisation) "  # prefixes the paths of files from the organisation's .github repository
 
 
 class Config(Section):
@@ -49,12 +42,12 @@ class Config(Section):
     mentions: Logins = ()
     trusted_bots: Logins = ()
     ignore_commands: Commands = ()
-    owners: OwnersConfig = OwnersConfig()
-    approve: ApproveConfig = ApproveConfig()
-    lgtm: LgtmConfig = LgtmConfig()
-    reviews: ReviewsConfig = ReviewsConfig()
-    review_requests: ReviewRequestsConfig = ReviewRequestsConfig()
-    milestones: MilestonesConfig = MilestonesConfig()
+    owners: review.OwnersConfig = review.OwnersConfig()
+    approve: review.ApproveConfig = review.ApproveConfig()
+    lgtm: review.LgtmConfig = review.LgtmConfig()
+    reviews: review.ReviewsConfig = review.ReviewsConfig()
+    review_requests: review.ReviewRequestsConfig = review.ReviewRequestsConfig()
+    milestones: review.MilestonesConfig = review.MilestonesConfig()
     checks: ChecksConfig = ChecksConfig()
     labels: LabelsConfig = LabelsConfig()
     jobs: dict[JobName, JobConfig] = {}
@@ -80,7 +73,7 @@ class Config(Section):
 
     @property
     def all_jobs(self) -> dict[str, JobConfig]:
-        """With a job for each device of a matrix."""
+        """The jobs, with each matrix expanded into one job per device."""
         return expanded(self.jobs)
 
     @property
@@ -97,10 +90,10 @@ class Config(Section):
 
 
 def read_config(files: Mapping[str, bytes]) -> Config:
-    """From a repository's files by path. Having no config is fine; one that would be overlooked is not."""
+    """Reads the config from files by path, or raises `InvalidFile`. No config is valid; a misnamed one is not."""
     own = _read(files, "")
     config = overlaid(_read(files, INHERITED), own) if own.inherit else own
-    # Only now, since a job may need one of the organisation's.
+    # `needs` is checked after merging, since a job may need one that the organisation defines.
     problems, document = [], cache(lambda path: read_document(path, files[path]))
     for name, keys, fault in islice(_faults_among(config.jobs), _FAULTS_SHOWN):
         path, place = CONFIG_PATH if name in own.jobs else INHERITED + CONFIG_PATH, ("jobs", name, *keys)
@@ -111,9 +104,9 @@ def read_config(files: Mapping[str, bytes]) -> Config:
 
 
 def salvaged_config(files: Mapping[str, bytes]) -> Config:
-    """The sections of a broken config that are sound, so that review goes on by the project's own rules.
+    """Returns the valid sections of an invalid config, so that review continues under the project's own rules.
 
-    It has no jobs, since which are missing is unknown, and merges nothing. A slip in the file never ends shadow mode.
+    The result has no jobs, since some may be missing, and no merge queue. A mistake in the file never ends shadow mode.
     """
     inherited, own = (
         _salvaged(files.get(prefix + CONFIG_PATH) or files.get(prefix + _MISNAMED_PATH, b""))
@@ -123,7 +116,7 @@ def salvaged_config(files: Mapping[str, bytes]) -> Config:
 
 
 def _faults_among(jobs: Mapping[str, JobConfig]) -> Iterator[tuple[str, tuple[str, ...], str]]:
-    """Each with its job's name, and the key within that job if it has one."""
+    """Yields errors that involve several jobs, as the job's name, the key within it (if any) and the message."""
     names = [name for name, job in jobs.items() for _ in job.matrix or [name]]
     if len(names) > JOB_LIMIT:
         yield names[JOB_LIMIT], (), f"there are more than the limit of {JOB_LIMIT:,} jobs, counting each of a matrix"
@@ -152,7 +145,7 @@ def _salvaged(content: bytes) -> Config:
 
 
 def _readable_sections(content: bytes) -> Iterator[tuple[str, Any]]:
-    """If the whole is no YAML, each top-level key is read alone."""
+    """Yields the top-level sections that parse, trying the whole file and then each section alone."""
     text = content.decode(json.detect_encoding(content), errors="replace")
     for attempt in (text, *re.split(r"(?m)^(?=\w+:)", text)[:100]):
         with suppress(InvalidFile):

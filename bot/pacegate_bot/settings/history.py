@@ -1,4 +1,4 @@
-"""The `history` section of the config."""
+"""The `history` section of the config: when the default branch is benchmarked, and against which commit."""
 
 import re
 from typing import Annotated, Literal

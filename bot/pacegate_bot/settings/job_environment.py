@@ -1,4 +1,4 @@
-"""The keys of a job that say where and with what it runs."""
+"""The config keys for a job's environment: runner, GPUs, image, variables, secrets, memory and caches."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,13 @@ from pacegate_bot.settings.schema import Section
 from pacegate_bot.settings.values import Items, Size, Text, Texts, as_list
 from pacegate_bot.settings.yaml_loader import Place
 
-_THE_RUNNERS = re.compile(r"PACEGATE_.*|HOME|TMPDIR|VIRTUAL_ENV|(CUDA|NVIDIA)_VISIBLE_DEVICES")
+_SET_BY_THE_RUNNER = re.compile(r"PACEGATE_.*|HOME|TMPDIR|VIRTUAL_ENV|(CUDA|NVIDIA)_VISIBLE_DEVICES")
 
 
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w{0,127}", name, re.ASCII):
         raise ValueError("a variable's name is letters, digits and underscores")
-    if _THE_RUNNERS.fullmatch(name):
+    if _SET_BY_THE_RUNNER.fullmatch(name):
         raise ValueError(f"the runner sets {name} itself")
     return name
 

@@ -1,4 +1,4 @@
-"""How a config's jobs relate: a matrix is a job for each device, and `needs` puts them in order."""
+"""Expands each job's `matrix` into one job per device, and validates the dependencies in `needs`."""
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -8,13 +8,13 @@ from pacegate_bot.settings.schema import nearest
 
 
 def family_of(name: str) -> str:
-    """`resnet50` for `resnet50/H100`."""
+    """Returns a job's name without its matrix device: `resnet50` for `resnet50/H100`."""
     return name.partition("/")[0]
 
 
 def expanded(jobs: Mapping[str, JobConfig]) -> dict[str, JobConfig]:
     def needed(name: str, device: str | None) -> list[str]:
-        """Of a matrix, the job for the same device where there is one, and else all."""
+        """Resolves a name in `needs`. For a matrix, that is the job for the same device, or else all its jobs."""
         matrix = jobs[name].matrix if name in jobs else ()
         return [f"{name}/{each}" for each in ([device] if device in matrix else matrix)] or [name]
 
@@ -35,7 +35,7 @@ def on_branch(jobs: Mapping[str, JobConfig], branch: str) -> dict[str, JobConfig
 
 
 def faults_in_needs(jobs: Mapping[str, JobConfig]) -> Iterator[tuple[str, str]]:
-    """Each with the name of the job whose `needs` has it."""
+    """Yields a job's name and an error message for each unknown dependency, and for a cycle."""
     every = expanded(jobs)
     for name, job in jobs.items():
         for need in (each for each in job.needs if each not in jobs and each not in every):
@@ -44,5 +44,5 @@ def faults_in_needs(jobs: Mapping[str, JobConfig]) -> Iterator[tuple[str, str]]:
     try:
         TopologicalSorter({name: job.needs for name, job in every.items()}).prepare()
     except CycleError as error:
-        circle = error.args[1][::-1]
-        yield family_of(circle[0]), f"these jobs wait for each other: {' → '.join(circle)}"
+        cycle = error.args[1][::-1]
+        yield family_of(cycle[0]), f"these jobs wait for each other: {' → '.join(cycle)}"

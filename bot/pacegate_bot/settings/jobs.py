@@ -21,14 +21,14 @@ ALL_JOBS = "all"
 JOB_LIMIT = 1000
 
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
-_KEPT_WORDS = (ALL_JOBS, "cancel", "cla", "dco", "owners", *map(str.lower, DEFAULT_LEVELS))
+_RESERVED_NAMES = (ALL_JOBS, "cancel", "cla", "dco", "owners", *map(str.lower, DEFAULT_LEVELS))
 _JUNIT_OPTION = re.compile(r"""--junit-?xml[= ]["']?(?:\./)?(\w[\w./-]*)(?=["'\s;&|]|$)""")
 
 
 def _job_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError("a job's name is up to 64 letters, digits, dots, dashes and underscores")
-    if name.lower() in _KEPT_WORDS:
+    if name.lower() in _RESERVED_NAMES:
         raise ValueError(f"'{name}' means something else in commands or checks; choose another name")
     return name
 
@@ -135,7 +135,7 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
             junit=self.junit or self._junit_in_command(),
             coverage=coverage
             and CoverageSpec(reports=coverage.report, floor=coverage.floor, patch_floor=coverage.patch_floor),
-            **{key: getattr(self, key) for key in _AS_THEY_ARE},
+            **{key: getattr(self, key) for key in _COPIED_TO_SPEC},
         )
 
     def _junit_in_command(self) -> tuple[str, ...]:
@@ -143,7 +143,7 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
         return tuple(dict.fromkeys(path if self.workdir == "." else f"{self.workdir}/{path}" for path in named))
 
 
-_AS_THEY_ARE = (
+_COPIED_TO_SPEC = (
     *("runs_on", "setup", "run", "submodules", "lfs", "optional", "needs", "outputs", "artifacts"),
     *("gpus", "nodes", "image", "workdir", "env", "secrets", "cache"),
 )

@@ -1,4 +1,4 @@
-"""The config as a JSON Schema, for editors. It describes what people write, not what the models make of it."""
+"""Generates the config's JSON Schema, for editors. It describes the YAML as written, shorthands included."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -47,7 +47,7 @@ _TEXT, _SWITCH, _OFF = _ref("text"), _ref("switch"), {"enum": [False, "no", "off
 _SIMPLE: dict[Any, Schema] = {str: _TEXT, bool: _SWITCH, float: _ref("number")}
 _UNNAMED = {AnyCase.func: "any_case", get_args(Size)[1].func: "size", get_args(Trackers)[1].func: "off"}
 
-# What each validator that runs before a field's own accepts, by its name, given what the field itself does.
+# Maps a `BeforeValidator`, by its function's name, to a function that adds its shorthand to a field's schema.
 _SHORTHANDS: dict[str, Callable[[Schema], Schema]] = {
     "duration": lambda _: _ref("duration"),
     "size": lambda _: _ref("size"),
@@ -71,7 +71,7 @@ def config_schema() -> str:
 
 
 def _laid_out(node: Any, indent: str = "", name: str = "") -> str:
-    """A line for each key of the config, since projects commit a copy."""
+    """Formats the schema with one line per config key, so that a committed copy has readable diffs."""
     if not isinstance(node, dict) or (name not in ("properties", "definitions") and "properties" not in node):
         return json.dumps(node)
     inner = f"{indent} "
@@ -81,7 +81,7 @@ def _laid_out(node: Any, indent: str = "", name: str = "") -> str:
 
 def _section(model: type[Section], sections: dict[str, Schema]) -> Schema:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    properties = {name: _noted(_of(each.annotation, sections), each.metadata) for name, each in fields.items()}
+    properties = {name: _annotated(_of(each.annotation, sections), each.metadata) for name, each in fields.items()}
     required = [name for name, each in fields.items() if each.is_required()]
     schema = {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
     return schema | ({"required": required} if required else {})
@@ -90,7 +90,7 @@ def _section(model: type[Section], sections: dict[str, Schema]) -> Schema:
 def _of(kind: Any, sections: dict[str, Schema]) -> Schema:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Annotated:
-        return _noted(_of(parts[0], sections), parts[1:])
+        return _annotated(_of(parts[0], sections), parts[1:])
     if origin in (Union, UnionType):
         choices = [_of(each, sections) for each in parts if each is not NoneType]
         return _either(*choices) if choices[1:] else choices[0]
@@ -110,10 +110,10 @@ def _of(kind: Any, sections: dict[str, Schema]) -> Schema:
     return _SIMPLE.get(kind, _TEXT)
 
 
-def _noted(schema: Schema, notes: Iterable[Any]) -> Schema:
+def _annotated(schema: Schema, notes: Iterable[Any]) -> Schema:
     for note in notes:
         if isinstance(note, FieldInfo):
-            schema = _noted(schema, note.metadata)
+            schema = _annotated(schema, note.metadata)
         elif isinstance(note, BeforeValidator):
             if shorthand := _SHORTHANDS.get(_UNNAMED.get(note.func) or note.func.__name__):
                 schema = shorthand(schema)

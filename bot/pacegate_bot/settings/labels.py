@@ -39,7 +39,7 @@ Label = Annotated[Text, AfterValidator(_label)]
 
 
 class SizeConfig(Section):
-    """The fewest changed lines of each size."""
+    """The minimum number of changed lines for each size label."""
 
     s: int = Field(10, ge=1)
     m: int = 30

@@ -1,4 +1,4 @@
-"""The `mail` section of the config: which lists hear of what."""
+"""The `mail` section of the config: which events are mailed to which lists."""
 
 import re
 from typing import Annotated, Any
@@ -27,7 +27,7 @@ def _spelt_out(value: Any) -> Any:
 
 
 class IssueRoutes(Section):
-    """A kind that is not given goes where `to` says."""
+    """The recipients of each kind of event. A kind that is not listed goes to `to`."""
 
     to: Addresses = ()
     opened: Addresses | None = None
@@ -56,4 +56,4 @@ class MailConfig(Section):
     pull_requests: Annotated[PullRoutes, BeforeValidator(_spelt_out)] = PullRoutes()
     issues: Annotated[IssueRoutes, BeforeValidator(_spelt_out)] = IssueRoutes()
     commits: Annotated[CommitRoutes, BeforeValidator(_spelt_out)] = CommitRoutes(to=())
-    bots: Logins = ()  # that are mailed like people
+    bots: Logins = ()  # bots whose activity is mailed, as people's is

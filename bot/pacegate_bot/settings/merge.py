@@ -22,7 +22,7 @@ def _template(text: str) -> str:
     try:
         parts = list(string.Formatter().parse(text))
     except ValueError:
-        raise ValueError("a brace has no partner; write {{ and }} for the braces themselves") from None
+        raise ValueError("a brace is unmatched; write {{ and }} for literal braces") from None
     for _, name, layout, conversion in parts:
         if name is not None and (name not in TEMPLATE_FIELDS or layout or conversion):
             raise ValueError(f"'{{{name}}}' is none of {', '.join(f'{{{each}}}' for each in TEMPLATE_FIELDS)}")
@@ -81,11 +81,11 @@ class MergeConfig(Section):
             yield ("block_labels",), f"'{min(both)}' is required too, so nothing could merge"
         has_a_method = str(given.get("method", "merge")).lower() != "merge" or given.get("method_labels")
         if _is_on(given.get("fast_forward")) and has_a_method:
-            yield ("fast_forward",), "this lands the very commits that were tested, so the method is always merge"
+            yield ("fast_forward",), "this merges exactly the commits that were tested, so the method is always merge"
 
     @property
     def largest_batch(self) -> int:
-        """Unless `batch` is set, pull requests share a build only where they land in one step."""
+        """The most pull requests in one build: `batch`, or else `window` with `fast_forward`, or else 1."""
         return self.batch or (self.window if self.fast_forward else 1)
 
     def is_for_branch(self, branch: str) -> bool:

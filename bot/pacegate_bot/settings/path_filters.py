@@ -18,7 +18,7 @@ class PathRegex(Section):
 
 
 def _one_form(value: Any, info: ValidationInfo) -> Globs | PathRegex:
-    """Chooses the form first, since a union would report the errors of both."""
+    """Validates globs or a regex. The form is chosen first, since a union would report the errors of both."""
     if isinstance(value, dict):
         return PathRegex.model_validate(value, context=info.context)
     return _GLOBS.validate_python(value, context=info.context)
@@ -28,7 +28,7 @@ PathFilter = Annotated[Globs | PathRegex, PlainValidator(_one_form)]
 
 
 def selected(by: PathFilter, paths: Iterable[str]) -> list[str]:
-    """An expression may match anywhere in a path."""
+    """Returns the paths that match the filter. A regular expression may match anywhere in a path."""
     if isinstance(by, PathRegex):
         return list(filter(regex.compiled(by.regex).search, paths))
     return matching(by, paths)

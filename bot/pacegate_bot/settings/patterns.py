@@ -1,4 +1,4 @@
-"""Checks a file's regular expressions and globs. A short one can be costly, so they share a budget."""
+"""Validates a file's regular expressions and globs, and limits their total cost. Even a short one can be costly."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ from pacegate_runner import regex
 from pacegate_runner.globs import is_valid
 
 _BUDGET = 500_000  # RE2's instructions; a plain character takes one, and \pL over a thousand
-_EACH = 100  # what any pattern costs besides
+_EACH = 100  # the fixed cost of each pattern
 _GLOB_CHARACTER = 5
 
 
 class Patterns:
-    """Those of one file. Its methods raise ValueError."""
+    """The pattern budget of one file. Its methods raise ValueError for an invalid pattern or an exhausted budget."""
 
     def __init__(self) -> None:
         self._left = _BUDGET

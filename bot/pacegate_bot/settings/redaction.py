@@ -1,4 +1,4 @@
-"""Keeps secrets out of the log and stored errors: the process's own by their value, and all others by their shape."""
+"""Hides secrets in logs and stored errors: the service's own by value, and others by pattern."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from pacegate_runner.masking import MASK, Masks
 _SHORTEST = 4  # characters; hiding a shorter secret wherever it occurs would only garble the log
 _TOKEN_PREFIX = r"(?:gh[oprsu]|github_pat|pg[jr])_"
 _SECRET_NAME = r"(?:password|secret|token|private_key|authorization|cookie)"
-# What the first group matches stays.
+# The first group of each pattern is kept, and the rest of the match is masked.
 _SHAPES = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
@@ -42,7 +42,7 @@ class Redactor:
         }
 
     def _value(self, value: Any) -> Any:
-        """Any other object becomes text here, or the renderer would print its repr unseen."""
+        """Redacts one value. Other objects are turned into text here, or their repr would be logged unredacted."""
         if value is None or isinstance(value, int | float):
             return value
         if isinstance(value, Mapping):

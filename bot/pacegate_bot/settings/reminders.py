@@ -45,7 +45,7 @@ class TurnLabels(Section):
             if self.phase_of(name) is not phase:
                 raise ValueError(f"'{name}' is the name of two of these labels")
             if blocks_merging(name):
-                raise ValueError(f"'{name}' would hold the pull request, and these labels only describe it")
+                raise ValueError(f"'{name}' would block merging; these labels only show who is being waited on")
         return self
 
 
@@ -63,7 +63,7 @@ class StaleConfig(Section):
     label: Label = "lifecycle/stale"
     per_day: PerDay = 20
     issues: bool = True
-    waiting_labels: Items = ("needs-info", "triage/needs-information")  # they make an issue its author's turn
+    waiting_labels: Items = ("needs-info", "triage/needs-information")  # an issue with one waits on its author
     exempt_labels: Items = ()
     exempt_drafts: bool = False
     exempt_milestones: bool = True
@@ -74,9 +74,11 @@ class StaleConfig(Section):
         return (*_ALWAYS_EXEMPT, *self.exempt_labels)
 
     @model_validator(mode="after")
-    def _label_is_only_a_mark(self) -> Self:
-        """Or adding it would end the staleness, which takes it off again."""
+    def _label_has_no_other_meaning(self) -> Self:
+        """Rejects a stale label with another meaning: adding it would end the staleness, and so remove it again."""
         taken = map(normalized, (*self.all_exempt_labels, *self.waiting_labels))
         if blocks_merging(self.label) or normalized(self.label) in taken:
-            raise ValueError(f"'{self.label}' already exempts, holds or says who is awaited; give 'label' another name")
+            raise ValueError(
+                f"'{self.label}' is already an exempt, blocking or waiting label; give 'label' another name"
+            )
         return self

@@ -43,4 +43,4 @@ class ReviewRequestsConfig(Section):
 
 
 class MilestonesConfig(Section):
-    maintainers: Names = ()  # with none, everyone with write access
+    maintainers: Names = ()  # empty means everyone with write access

@@ -30,13 +30,13 @@ _EXPECTED = {
 
 
 class Section(BaseModel):
-    """A mapping with known keys. A key with no value counts as absent."""
+    """The base of every config section: a mapping with known keys. A key with no value counts as absent."""
 
     model_config = ConfigDict(frozen=True)
 
     @classmethod
     def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
-        """Faults between keys. They are found on the raw mapping so that other errors do not hide them."""
+        """Yields errors that involve several keys. It reads the raw mapping, so that other errors cannot hide them."""
         return iter(())
 
     @model_validator(mode="wrap")
@@ -75,7 +75,7 @@ def load(model: type[SectionT], path: str, content: bytes) -> SectionT:
         for detail in error.errors():
             place = tuple(part for part in detail["loc"] if part != "[key]")
             problem = document.problem(place, _locate(place) + _explain(detail))
-            if problem.line not in cut_lines:  # what is left of a cut value is beside the point
+            if problem.line not in cut_lines:  # a value cut off by a # is already reported
                 problems.append(problem)
     if problems:
         raise InvalidFile(problems)
@@ -83,7 +83,7 @@ def load(model: type[SectionT], path: str, content: bytes) -> SectionT:
 
 
 def overlaid(under: SectionT, over: SectionT) -> SectionT:
-    """Sections are merged key by key and mappings entry by entry. Anything else that `over` gives replaces."""
+    """Returns `over` on top of `under`. Sections and mappings merge key by key; other values are replaced."""
 
     def merged(old: Any, new: Any) -> Any:
         if isinstance(old, Section) and isinstance(new, Section):

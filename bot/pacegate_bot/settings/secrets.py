@@ -1,4 +1,4 @@
-"""The values in the service's settings that no log may show."""
+"""Lists the secret values in the service's settings, so that logs can hide them."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,6 @@ def secrets_of(settings: Settings) -> Iterator[str]:
         if not name.endswith("_url"):
             yield text
             continue
-        # The rest of an address helps whoever reads of its failure.
+        # Only a URL's password is hidden, since the rest helps to diagnose a failure.
         for password in (*re.findall(r"://[^/:]*:(.+)@", text), *re.findall(r"password=([^&]+)", text)):
             yield from (password, unquote(password))

@@ -17,7 +17,7 @@ from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import read_patterns
 from pacegate_bot.settings import settings_file
 from pacegate_bot.settings.settings_file import SettingsError as SettingsError
-from pacegate_bot.settings.smtp import MailSettings, checked_ca_file, checked_sender, read_allowances, read_server
+from pacegate_bot.settings.smtp import MailSettings, checked_ca_file, checked_sender, read_allow_list, read_server
 from pacegate_bot.settings.values import duration
 
 GITHUB_COM = "https://api.github.com"
@@ -31,13 +31,13 @@ def web_address(url: str) -> str:
 
 
 def site_of(api_url: str) -> str:
-    """Where people, rather than programs, go."""
+    """Returns the URL of GitHub's website, given that of its API."""
     return api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
 
 
 @cache
 def load_key(pem: str) -> RSAPrivateKey:
-    """Cached, because checking an RSA key takes a tenth of a second."""
+    """Parses an App's private key. Cached, because validating an RSA key takes a tenth of a second."""
     key = load_pem_private_key(pem.encode(), password=None)
     if not isinstance(key, RSAPrivateKey):
         raise TypeError("a GitHub App's key is an RSA key")
@@ -53,8 +53,8 @@ def _smtp_url(url: SecretStr) -> SecretStr:
     return url
 
 
-def _allowances(text: str) -> str:
-    return text if read_allowances(text) else ""
+def _allow_list(text: str) -> str:
+    return text if read_allow_list(text) else ""
 
 
 def _patterns(text: str) -> str:
@@ -69,7 +69,7 @@ def _poll_interval(span: timedelta) -> timedelta:
 
 Span = Annotated[timedelta, BeforeValidator(_span)]
 WebAddress = Annotated[str, AfterValidator(web_address)]
-Allowances = Annotated[str, AfterValidator(_allowances)]
+AllowList = Annotated[str, AfterValidator(_allow_list)]
 
 
 class Settings(BaseSettings):
@@ -88,7 +88,7 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     github_token: SecretStr | None = None
     github_url: WebAddress = GITHUB_COM
-    private_mode: bool | None = None  # public repositories take a sign-in too; by default everywhere but on github.com
+    private_mode: bool | None = None  # public repositories need a sign-in too; the default except on github.com
     public_url: WebAddress | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/pacegate")
     keep_artifacts: Span = timedelta(days=14)
@@ -96,8 +96,8 @@ class Settings(BaseSettings):
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
     smtp_ca_file: Annotated[Path, AfterValidator(checked_ca_file)] | None = None
     mail_from: Annotated[str, AfterValidator(checked_sender)] | None = None
-    mail_allow: Allowances = ""
-    mail_allow_private: Allowances = ""
+    mail_allow: AllowList = ""
+    mail_allow_private: AllowList = ""
     database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
     port: int | None = Field(default=None, ge=1, le=65535, validation_alias="PORT")
 
@@ -106,7 +106,7 @@ class Settings(BaseSettings):
     def _read_key(cls, given: SecretStr | None) -> SecretStr | None:
         if given is None:
             return None
-        # Platforms that allow one line a variable carry a key with \n spelt out.
+        # On platforms that allow only one line per variable, the key has a literal \n for each line break.
         text = given.get_secret_value().replace("\\n", "\n")
         try:
             pem = text if "-----BEGIN" in text else Path(text).expanduser().read_text()
@@ -129,11 +129,11 @@ class Settings(BaseSettings):
 
     @property
     def is_in_private_mode(self) -> bool:
-        """On another server, "public" may mean only those who have an account there."""
+        """Whether public repositories need a sign-in. On Enterprise, "public" may mean only the server's users."""
         return self.github_url.lower() != GITHUB_COM if self.private_mode is None else self.private_mode
 
     def restricts(self, repository: Repository) -> bool:
-        """Whether the repository is closed to the world."""
+        """Whether the repository's pages and checkouts need authentication."""
         return repository.private or self.is_in_private_mode
 
     @property
@@ -146,7 +146,7 @@ class Settings(BaseSettings):
 
     @property
     def default_bind(self) -> str:
-        """A platform that sets PORT reaches the service from outside its container."""
+        """The address to listen on: all interfaces if a hosting platform has set PORT, or else loopback."""
         return f"0.0.0.0:{self.port}" if self.port else "127.0.0.1:8000"
 
     @cached_property
@@ -155,10 +155,8 @@ class Settings(BaseSettings):
         allowed = self.mail_allow or self.mail_allow_private
         if self.smtp_url and self.mail_from and allowed:
             server = read_server(self.smtp_url.get_secret_value())
-            for_public, for_private = map(read_allowances, (self.mail_allow, self.mail_allow_private))
-            return MailSettings(
-                server, self.smtp_ca_file, self.mail_from, for_public, for_private, self.is_in_private_mode
-            )
+            public, private = map(read_allow_list, (self.mail_allow, self.mail_allow_private))
+            return MailSettings(server, self.smtp_ca_file, self.mail_from, public, private, self.is_in_private_mode)
         given = {
             "PACEGATE_SMTP_URL": self.smtp_url,
             "PACEGATE_MAIL_FROM": self.mail_from,
@@ -171,10 +169,9 @@ class Settings(BaseSettings):
 
     @property
     def webhook_secrets(self) -> list[bytes]:
-        """The previous one counts only beside a present one."""
-        given = (
-            each.get_secret_value() if each else "" for each in (self.webhook_secret, self.previous_webhook_secret)
-        )
+        """The accepted webhook secrets. The previous secret is accepted only if a current one is set."""
+        secrets = self.webhook_secret, self.previous_webhook_secret
+        given = (each.get_secret_value() if each else "" for each in secrets)
         return [each.encode() for each in takewhile(str.strip, given)]
 
     def require_webhook_secret(self) -> None:
@@ -201,18 +198,18 @@ class Settings(BaseSettings):
 
 
 def from_environment() -> Settings:
-    """The settings file fills in what the environment leaves out."""
-    filed = _left_to(settings_file.read())
-    given: dict[str, Any] = {_key(name): value for name, value in filed.items()}
+    """Reads the settings from the environment, and from the settings file for variables that are not set."""
+    from_file = _not_overridden(settings_file.read())
+    given: dict[str, Any] = {_key(name): value for name, value in from_file.items()}
     try:
         settings = Settings(**given)
     except ValidationError as error:
         faults = (
             (_variable(str(each["loc"][0])), each["msg"].removeprefix("Value error, ")) for each in error.errors()
         )
-        lines = (f"{name}{f' in {settings_file.location()}' * (name in filed)}: {fault}" for name, fault in faults)
+        lines = (f"{name}{f' in {settings_file.location()}' * (name in from_file)}: {fault}" for name, fault in faults)
         raise SettingsError("\n".join(lines)) from None
-    _ = settings.mail  # so that half a setup stops the service at its start
+    _ = settings.mail  # raises now if mail is only partly set up
     return settings
 
 
@@ -220,14 +217,14 @@ def variables() -> set[str]:
     return {_variable(str(field.validation_alias or name)) for name, field in Settings.model_fields.items()}
 
 
-def _left_to(filed: dict[str, str]) -> dict[str, str]:
-    """An App and a token exclude each other, so one in the environment also overrules the other in the file."""
+def _not_overridden(from_file: dict[str, str]) -> dict[str, str]:
+    """Returns the file's variables that apply. An App in the environment overrides a token here, and vice versa."""
     overruled = {name for name, value in os.environ.items() if value}
     if os.environ.get("PACEGATE_GITHUB_TOKEN"):
         overruled |= {"PACEGATE_APP_ID", "PACEGATE_PRIVATE_KEY"}
     if os.environ.get("PACEGATE_APP_ID"):
         overruled.add("PACEGATE_GITHUB_TOKEN")
-    return {name: filed[name] for name in filed.keys() & variables() - overruled}
+    return {name: from_file[name] for name in from_file.keys() & variables() - overruled}
 
 
 def _variable(key: str) -> str:

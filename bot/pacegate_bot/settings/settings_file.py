@@ -1,4 +1,4 @@
-"""The file of variables that stands in for an environment. It is also a valid EnvironmentFile for systemd."""
+"""Reads and formats the settings file of NAME=value lines. It is also a valid EnvironmentFile for systemd."""
 
 import io
 import os
@@ -25,7 +25,7 @@ def is_present() -> bool:
 
 
 def read() -> dict[str, str]:
-    """Having none is fine, unless one was named."""
+    """Returns the file's variables. A missing file is an error only if PACEGATE_SETTINGS_FILE names it."""
     if not is_present() and not os.environ.get(VARIABLE):
         return {}
     try:
@@ -41,6 +41,6 @@ def read() -> dict[str, str]:
 
 
 def as_text(variables: Mapping[str, str]) -> str:
-    """One line each. In single quotes systemd, a shell and `read` all leave a key's \\n as it is."""
+    """Formats one variable per line, in single quotes so that systemd, a shell and `read` all keep a key's \\n."""
     escaped = {name: value.strip().replace("\r", "").replace("\n", "\\n") for name, value in variables.items()}
     return "".join(f"{name}='{value}'\n" for name, value in escaped.items())

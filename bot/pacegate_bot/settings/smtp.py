@@ -1,4 +1,4 @@
-"""The operator's side of mail: the server, the sender, and who may be mailed."""
+"""The operator's mail settings: the SMTP server, the sender, and which addresses each repository may mail."""
 
 import re
 import ssl
@@ -13,7 +13,7 @@ from pacegate_bot.settings.mail import ADDRESS
 
 
 class Security(Enum):
-    """By the scheme of the URL."""
+    """How the connection is encrypted. The values are URL schemes."""
 
     TLS = "smtps"
     STARTTLS = "smtp"
@@ -21,7 +21,7 @@ class Security(Enum):
 
 
 _PORTS = {Security.TLS: 465, Security.STARTTLS: 587, Security.NONE: 25}
-_ALLOWANCE = re.compile(r"([\w*-]+)(?:/([\w.*-]+))?=([\w.+'*-]+@[\w.*-]+)", re.ASCII)
+_ALLOW_RULE = re.compile(r"([\w*-]+)(?:/([\w.*-]+))?=([\w.+'*-]+@[\w.*-]+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class SmtpServer:
 
 
 @dataclass(frozen=True)
-class Allowance:
-    """Both are patterns, in lower case."""
+class AllowRule:
+    """One entry of an allow list: lower-case glob patterns for repositories, and for the addresses they may mail."""
 
     repositories: str
     addresses: str
@@ -49,20 +49,20 @@ class MailSettings:
     server: SmtpServer
     ca_file: Path | None
     sender: str
-    for_public: tuple[Allowance, ...]
-    for_private: tuple[Allowance, ...]
+    for_public: tuple[AllowRule, ...]
+    for_private: tuple[AllowRule, ...]
     private_mode: bool = False
 
     def is_private(self, repository: Repository) -> bool:
         return repository.private or self.private_mode
 
     def allows(self, repository: Repository, address: str) -> bool:
-        allowances = self.for_private if self.is_private(repository) else self.for_public
-        return any(each.covers(repository, address) for each in allowances)
+        rules = self.for_private if self.is_private(repository) else self.for_public
+        return any(each.covers(repository, address) for each in rules)
 
 
 def read_server(url: str) -> SmtpServer:
-    """No error repeats any part of the URL, which holds a password."""
+    """Parses PACEGATE_SMTP_URL. Errors never quote it, since it contains a password."""
     try:
         parts = urlsplit(url.strip())
         security, host, port = Security(parts.scheme), parts.hostname, parts.port
@@ -82,12 +82,12 @@ def read_server(url: str) -> SmtpServer:
     return SmtpServer(security, host, port or _PORTS[security], user, password)
 
 
-def read_allowances(text: str) -> tuple[Allowance, ...]:
+def read_allow_list(text: str) -> tuple[AllowRule, ...]:
     found = []
     for entry in re.findall(r"[^\s,;]+", re.sub(r"\s*=\s*", "=", text.lower())):
-        if not (match := _ALLOWANCE.fullmatch(entry)):
+        if not (match := _ALLOW_RULE.fullmatch(entry)):
             raise ValueError(f"expected entries such as acme/app=dev@acme.org or acme=*@acme.org, found {entry!r}")
-        found.append(Allowance(f"{match[1]}/{match[2] or '*'}", match[3]))
+        found.append(AllowRule(f"{match[1]}/{match[2] or '*'}", match[3]))
     return tuple(found)
 
 

@@ -26,7 +26,7 @@ def duration(value: Any) -> timedelta:
 
 
 def share(value: Any) -> float:
-    """A percentage that may be the whole."""
+    """Parses a percentage up to and including 100%."""
     return 1.0 if re.fullmatch(r"100(\.0*)?\s*%", str(value).strip()) else percentage(value)
 
 
@@ -59,7 +59,7 @@ def _one_or_a_list(value: Any) -> Any:
 
 
 def one_name_or_a_list(value: Any) -> Any:
-    """A name that matches nothing would show nowhere, so even `a,b` is not taken for one."""
+    """Accepts one name or a list. `a,b` is rejected, since as one name it would silently match nothing."""
     if isinstance(value, str) and re.search(r",(?!\d*\})", value):
         raise ValueError(f"put brackets around a list, as in [{value[:60]}], and quotes around one item with a comma")
     return as_list(value)
@@ -84,11 +84,8 @@ def _valid_globs(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, 
 def inside_checkout(patterns: tuple[str, ...]) -> tuple[str, ...]:
     paths = [PurePosixPath(pattern) for pattern in patterns]
     for path in paths:
-        if (
-            path.is_absolute()
-            or not path.parts
-            or any(part == ".." or ("**" in part and part != "**") for part in path.parts)
-        ):
+        has_bad_part = any(part == ".." or ("**" in part and part != "**") for part in path.parts)
+        if path.is_absolute() or not path.parts or has_bad_part:
             raise ValueError(
                 f"expected a path inside the checkout, such as out/result.json or out/**/*.json, found '{path}'"
             )
@@ -107,7 +104,7 @@ def is_true(value: Any) -> bool:
 
 
 def _switch(value: Any) -> Any:
-    """`true` stands for a section's defaults."""
+    """Reads `true` as a section with its defaults, and `false` as no section."""
     return ({} if is_true(value) else None) if isinstance(value, str | bool) else value
 
 

@@ -1,4 +1,4 @@
-"""Reads YAML that people wrote, remembering the line of everything in it.
+"""Reads user-written YAML with size limits, and records the line of every key and item for error messages.
 
 Every scalar stays text, so the logins `no` and `007` survive; whoever reads the value decides its type.
 """
@@ -26,7 +26,7 @@ _NO_TAGS = "put quotes around a value that starts with !"
 _NULLS = {"", "~", "null", "Null", "NULL"}
 # Text copied from a web page has no-break spaces where YAML needs plain ones.
 _PASTED_SPACES = re.compile(r"(?:^|[:,-])[ \xa0]+", re.MULTILINE)
-# YAML reserves a leading @ for nothing, and people write @login. So the parser sees a private-use character instead.
+# YAML forbids a leading @, but people write @login. The parser gets this private-use character instead.
 _AT = "\U0010fffd"
 # To YAML these are comments: the end of `title: Merge #{number}`, or of `welcome: Please read #12`.
 _CUT_OFF = re.compile(r"[ \t]+#(?:(\{)|\d)")
@@ -43,7 +43,7 @@ class Document:
     next_document_line: int | None = None
 
     def problem(self, place: Place, message: str) -> Problem:
-        """A problem on the line of `place`, or of the nearest thing around it."""
+        """Returns a problem on the line of `place`, or of its nearest ancestor."""
         while place and place not in self.lines:
             place = place[:-1]
         return Problem(self.path, self.lines.get(place, 1), message)

@@ -1,1 +1,1 @@
-"""The only code that knows SQL."""
+"""The database adapter: all SQL, for SQLite and PostgreSQL. Start with `store` and `tables`."""

@@ -1,8 +1,8 @@
-"""The whole database as one stream, which SQLite and PostgreSQL write and read alike.
+"""Backs up and restores the whole database, in one format for SQLite and PostgreSQL.
 
-It is gzipped JSON lines: a header that names the schema's revision; for each table, parents first, an object with its
-columns and then an array for each row; and a last object with the number of rows. Restoring builds the schema of that
-revision, fills it, and migrates it, so a later version needs to know nothing of an earlier one's tables.
+A backup is gzipped JSON lines: a header that names the schema's revision; for each table, parents first, an object with
+its columns and then an array for each row; and a last object with the number of rows. Restoring builds the schema of
+that revision, fills it, and migrates it, so a later version needs to know nothing of an earlier one's tables.
 """
 
 import base64
@@ -42,7 +42,7 @@ _BROKEN_STREAM = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
 class BadBackup(Exception):
-    """Its message follows the file's name."""
+    """The backup cannot be restored. The message is worded to follow the file's name."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class BackupSummary:
 
 
 def write(database: Database, target: IO[bytes], now: datetime) -> BackupSummary:
-    """Of one moment, while others go on writing."""
+    """Writes a consistent snapshot of the database, without blocking writers."""
     rows = 0
     with database.snapshot() as connection, gzip.GzipFile("", "wb", compresslevel=3, fileobj=target) as packed:
 
@@ -70,7 +70,7 @@ def write(database: Database, target: IO[bytes], now: datetime) -> BackupSummary
 
 
 def _rows_of(connection: Connection, table: Table) -> Iterator[list[Any]]:
-    # JSON travels as its text, which tells JSON's null from SQL's.
+    # JSON is saved as text, to distinguish JSON's null from SQL's NULL.
     columns = (cast(column, Text) if isinstance(column.type, JSON) else column for column in table.columns)
     at_once = 16 if any(isinstance(column.type, LargeBinary) for column in table.columns) else 200
     yield from map(list, connection.execute(select(*columns).execution_options(yield_per=at_once)))
@@ -81,18 +81,18 @@ def _as_text(value: datetime | bytes) -> str:
 
 
 def restore(database: Database, source: IO[bytes]) -> BackupSummary:
-    """All or nothing."""
+    """Restores into an empty database, in one transaction."""
     try:
         with gzip.GzipFile(fileobj=source, mode="rb") as lines, database.writing() as connection:
             allow_pauses(connection)
             revision, made_at = _read_header(lines.readline(1000))
-            migrations.take_turn(connection)
-            _make_room(connection)
+            migrations.lock(connection)
+            _drop_empty_tables(connection)
             migrations.upgrade(connection, revision)
             try:
                 rows = _fill(connection, lines)
             except (ValueError, LookupError, TypeError, StatementError) as error:
-                deque(lines, maxlen=0)  # the checksum comes last, and tells a damaged file from any other cause
+                deque(lines, maxlen=0)  # read on to the checksum, so that a damaged file is reported as such
                 raise BadBackup(f"does not fit this database: {getattr(error, 'orig', None) or repr(error)}") from None
             migrations.upgrade(connection)
             restores.request(connection, made_at)
@@ -119,8 +119,8 @@ def _tables_in(connection: Connection) -> MetaData:
     return found
 
 
-def _make_room(connection: Connection) -> None:
-    """A platform migrates at each release, so empty tables may be there, and of a later schema than the backup's."""
+def _drop_empty_tables(connection: Connection) -> None:
+    """Drops Pacegate's empty tables, which a deployment may have migrated past the backup's schema. Raises on data."""
     found = _tables_in(connection)
     for table in found.sorted_tables:
         if table.name != migrations.VERSION_TABLE and connection.scalar(select(literal(1)).select_from(table).limit(1)):
@@ -170,7 +170,7 @@ class _Loader:
             self._flush()
 
     def finish(self) -> None:
-        """SQLite goes on after the highest id by itself, and PostgreSQL must be told."""
+        """Inserts the remaining rows, and advances PostgreSQL's id sequence. SQLite needs no such step."""
         self._flush()
         if self._is_postgres and (serial := self._table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(self._table.name, serial.name)

@@ -1,4 +1,8 @@
-"""A job runs on a base commit once, and every pull request on that commit borrows the result, but not outputs."""
+"""Shares a job's run on a base commit between all pull requests on that commit.
+
+Jobs with the same `identity` run the same spec on the same code. A new base job copies the result of a recent one, and
+waiting ones get it when that one finishes. Jobs with outputs are never shared.
+"""
 
 import hashlib
 from datetime import datetime
@@ -13,25 +17,25 @@ from pacegate_runner.protocol import JobResult, JobSpec
 
 
 def identity(repository: Repository, commits: Commits, spec: JobSpec, *, is_branch: bool) -> str:
-    """A branch's own build has that of a base run on its commit, and so saves one."""
+    """Hashes a job's repository, code and spec. A postsubmit job equals a base job on its commit, which reuses it."""
     code = commits.head_sha if is_branch else f"{commits.batch or commits.head_sha} onto {commits.base_sha}"
-    if spec.side == "base":  # one with outputs has no twin in another pull request to wait for
+    if spec.side == "base":  # with outputs it is never shared, so it must not wait for another's
         code = f"the base of {code}" if spec.outputs else commits.base_sha
     what = repository.id, code, spec.model_dump_json(exclude={"side"})
     return hashlib.sha256(repr(what).encode()).hexdigest()[:32]
 
 
 def finished(connection: Connection, identity: str, now: datetime) -> dict[str, Any]:
-    """What a new base job copies from an earlier one, if there is one."""
+    """Returns the columns that a new base job copies from a recent identical job, or {} if there is none."""
     is_recent = jobs.c.ended_at > now - REUSED_WITHIN
     earlier = select(jobs).where(jobs.c.identity == identity, is_recent, jobs.c.borrowed_from.is_(None))
     row = connection.execute(earlier.order_by(jobs.c.id.desc()).limit(1)).first()
-    return _copy_of(row) if row and _is_worth_lending(row) else {}
+    return _copy_of(row) if row and _is_reusable(row) else {}
 
 
-def lend(connection: Connection, row: Row[Any]) -> list[int]:
-    """Settles the base jobs that waited to do what this one has done. Returns their builds."""
-    if not _is_worth_lending(row):
+def share_result(connection: Connection, row: Row[Any]) -> list[int]:
+    """Copies a finished job's result to the identical base jobs that are waiting. Returns their builds' ids."""
+    if not _is_reusable(row):
         return []
     waiting = select(jobs.c.id).where(
         jobs.c.identity == row.identity,
@@ -43,8 +47,8 @@ def lend(connection: Connection, row: Row[Any]) -> list[int]:
     return list(connection.scalars(settled.returning(jobs.c.build_id))) if ids else []
 
 
-def _is_worth_lending(row: Row[Any]) -> bool:
-    """Outputs hold the dependencies of their day, not the head's. A failure that names no test may be the machine's."""
+def _is_reusable(row: Row[Any]) -> bool:
+    """Excludes jobs with outputs, which may be outdated, and failures that name no test: the machine may be why."""
     result = JobResult.model_validate(row.result)
     return not row.spec["outputs"] and (result.passed or bool(result.tests and result.tests.failed))
 

@@ -1,4 +1,4 @@
-"""Builds from the pull request's side: making, steering and reading them."""
+"""Creates, changes and loads builds, for the reconciler and the pages. The runner's side is in `jobs`."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -22,22 +22,22 @@ from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.protocol import JobResult, JobSpec, Offer
 
 _IS_ACTIVE = jobs.c.state.in_([state for state in State if state.is_active])
-_OF_A_JOB = (
+_JOB_COLUMNS = (
     *("repository_id", "spec", "state", "offer", "result", "ended_at"),
     *("place", "waiting_for", "setbacks", "artifacts_until", "borrowed_from"),
 )
 
 
-def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now: datetime) -> None:
-    """Jobs for the same commits share a build, and a job that is asked for twice runs once."""
+def create(connection: Connection, claim: Claim, intents: Iterable[RunJobs], now: datetime) -> None:
+    """Inserts the requested jobs. Jobs for the same commits share a build, and duplicates run once."""
     grouped: dict[tuple[Commits, str, int | None, bool], dict[tuple[str, str], JobSpec]] = defaultdict(dict)
-    for intent in wishes:
+    for intent in intents:
         for spec in intent.specs:
             grouped[intent.commits, intent.author, intent.build_id, spec.advisory][spec.name, spec.side] = spec
     for (commits, author, build_id, _), specs in grouped.items():
         new = insert(builds).values(subject_id=claim.subject_id, created_at=now, **asdict(commits))
         new = new if build_id else new.values(**fresh_id(connection, builds))
-        home = {
+        parents = {
             "build_id": build_id or connection.execute(new.returning(builds.c.id)).scalar_one(),
             "repository_id": claim.repository.id,
             "author": author,
@@ -51,11 +51,11 @@ def create(connection: Connection, claim: Claim, wishes: Iterable[RunJobs], now:
                 "state": State.BLOCKED if spec.needs else State.QUEUED,
             }
             borrowed = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
-            connection.execute(insert(jobs).values(home | row | borrowed | fresh_id(connection, jobs)))
+            connection.execute(insert(jobs).values(parents | row | borrowed | fresh_id(connection, jobs)))
 
 
 def _without_nul(value: Any) -> Any:
-    """PostgreSQL stores JSON that has one, and then fails any query that looks inside, such as a runner's claim."""
+    """Replaces NULs. PostgreSQL accepts them in JSON, but then fails every query that looks inside that JSON."""
     if isinstance(value, dict):
         return {_without_nul(key): _without_nul(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -64,12 +64,12 @@ def _without_nul(value: Any) -> Any:
 
 
 def steer(connection: Connection, effect: Effect) -> None:
-    """Carries out an effect on jobs that exist."""
+    """Applies an effect that unblocks, skips or cancels existing jobs. Other effects are ignored."""
     match effect:
         case Unblock(job_id, inputs):
             _end_block(connection, job_id, state=State.QUEUED, inputs=to_jsonable_python(inputs))
-        case Skip(job_id, for_want_of):
-            _end_block(connection, job_id, state=State.SKIPPED, waiting_for=for_want_of)
+        case Skip(job_id, missing):
+            _end_block(connection, job_id, state=State.SKIPPED, waiting_for=missing)
         case CancelBuild(build_id, because, job_ids):
             which = (jobs.c.build_id == build_id) & _IS_ACTIVE
             which = which if job_ids is None else which & jobs.c.id.in_(job_ids)
@@ -87,14 +87,14 @@ def load(connection: Connection, subject_id: int, newest: int | None = None) -> 
 
 
 def busy_or_on(connection: Connection, subject_id: int, base_shas: Collection[str]) -> tuple[Build, ...]:
-    """However old: the subject's builds that have not ended, and those on one of these bases."""
+    """Loads the subject's builds, of any age, that are still active or are on one of these base commits."""
     is_own = builds.c.subject_id == subject_id
     busy = select(jobs.c.build_id).where(_IS_ACTIVE).correlate(None)
     return _load(connection, is_own & (builds.c.id.in_(busy) | builds.c.base_sha.in_(base_shas)))
 
 
 def hand_over(connection: Connection, build_id: int, subject_id: int, base_sha: str) -> None:
-    """Makes a speculative build its pull request's own."""
+    """Moves a speculative build from the merge queue to its pull request."""
     # With its jobs locked, a runner's report either comes first or wakes the new owner.
     change_in_order(connection, jobs, jobs.c.build_id == build_id, {"build_id": build_id})
     changes = {"subject_id": subject_id, "base_sha": base_sha, "batch": []}
@@ -111,16 +111,16 @@ def history(database: Database, full_name: str) -> tuple[Build, ...] | None:
 
 
 def find(database: Database, build_id: int) -> tuple[Repository, int, Build] | None:
-    """A build with its repository and the number of its pull request."""
-    home = select(repositories, subjects.c.number).select_from(builds.join(subjects).join(repositories))
+    """Returns a build's repository, its subject's number, and the build."""
+    parents = select(repositories, subjects.c.number).select_from(builds.join(subjects).join(repositories))
     with database.reading() as connection:
-        if (row := connection.execute(home.where(builds.c.id == build_id)).first()) is None:
+        if (row := connection.execute(parents.where(builds.c.id == build_id)).first()) is None:
             return None
         return from_row(Repository, row), row.number, _load(connection, builds.c.id == build_id)[0]
 
 
 def runs_like(database: Database, build_id: int, job_id: int) -> Build | None:
-    """The build with only the runs that share this job's name, which is all that following its log needs."""
+    """Loads a build with only the jobs that have this job's name, which is enough to follow its log."""
     own = jobs.alias()
     name = select(own.c.spec["name"].as_string()).where(own.c.id == job_id).scalar_subquery()
     is_alike = (builds.c.id == build_id) & (jobs.c.spec["name"].as_string() == name)
@@ -129,8 +129,8 @@ def runs_like(database: Database, build_id: int, job_id: int) -> Build | None:
 
 
 def _load(connection: Connection, which: ColumnElement[bool]) -> tuple[Build, ...]:
-    """`which` picks builds of one pull request or branch."""
-    query = select(builds, jobs.c.id.label("job_id"), *jobs.c[_OF_A_JOB]).join_from(builds, jobs).where(which)
+    """Loads the builds that `which` selects. They must all belong to one subject."""
+    query = select(builds, jobs.c.id.label("job_id"), *jobs.c[_JOB_COLUMNS]).join_from(builds, jobs).where(which)
     rows = connection.execute(query.order_by(builds.c.id, jobs.c.id)).all()
     by_build = (list(group) for _, group in groupby(rows, key=lambda row: row.id))
     groups = [(group[0], list(map(_job, group))) for group in by_build]

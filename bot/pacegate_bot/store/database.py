@@ -1,4 +1,4 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Database connections and transactions, which behave alike on SQLite and PostgreSQL."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,17 +14,17 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError
 T = TypeVar("T")
 Upsert = Callable[[Table], sqlite.Insert | postgresql.Insert]
 
-# Each connection has a cache of its own, 2 MB by default, which any other's write empties.
+# The page cache is kept small: each connection has its own, 2 MB by default, and any other's write empties it.
 _PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-256"
 _POSTGRES_DEFAULTS = {"connect_timeout": "8"}  # within the ten seconds that GitHub gives a webhook
 
 
 class StoreError(Exception):
-    """The database cannot be used, for now or as it is set up."""
+    """The database is unavailable or misconfigured."""
 
 
 class LeaseLost(Exception):
-    """The work has passed to someone else, or was called off."""
+    """The lease on this work has passed to another worker or runner, or the work was cancelled."""
 
 
 class Database:
@@ -35,8 +35,8 @@ class Database:
             raise StoreError("DATABASE_URL is not an address such as postgresql://user:password@host/name") from None
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.upsert: Upsert = sqlite.insert if self.is_sqlite else postgresql.insert
-        # Threads take turns here, because SQLite's own wait for its write lock polls slowly.
-        self._write_turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        # Threads queue on this lock, because SQLite polls slowly while it waits for its own write lock.
+        self._write_lock: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
             if address.database in (None, "", ":memory:"):
                 raise StoreError("DATABASE_URL must name a file; a database in memory would lose every webhook")
@@ -66,14 +66,14 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._write_turn, self.reading() as connection, connection.begin():
+        with self._write_lock, self.reading() as connection, connection.begin():
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """All its queries see the same moment, and no writer waits for it."""
+        """Opens a read transaction whose queries all see the same state. It blocks no writer."""
         with self.reading() as connection:
             connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             allow_pauses(connection)
@@ -94,19 +94,19 @@ def _prepare_sqlite(connection: Any, _: Any) -> None:
 
 
 def _prepare_postgres(connection: Any, _: Any) -> None:
-    """A process that freezes inside a transaction would keep its row locks, and so its leases, for ever."""
+    """Ends idle transactions, or a frozen process would keep its row locks, and so its leases, forever."""
     connection.execute("SET idle_in_transaction_session_timeout = '30s'")
     connection.commit()
 
 
 def allow_pauses(connection: Connection) -> None:
-    """For a transaction that works on files between its statements."""
+    """Lifts the idle timeout, for a transaction that reads or writes files between its statements."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def change_in_order(connection: Connection, table: Table, which: ColumnElement[bool], changes: dict[str, Any]) -> bool:
-    """Locks the rows in one order first, so that two transactions cannot wait for each other. False if none matched."""
+    """Updates rows after locking them in id order, which prevents deadlocks. Returns False if none matched."""
     locking = select(table.c.id).where(which).order_by(table.c.id).with_for_update(key_share=True)
     if ids := list(connection.scalars(locking)):
         connection.execute(update(table).where(table.c.id.in_(ids)).values(changes))

@@ -1,4 +1,4 @@
-"""What the database tells of the service's state, for `pacegate doctor`. It changes nothing."""
+"""Read-only queries about the service's health, for `pacegate doctor`."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from pacegate_bot.store.tables import chores, jobs, repositories, runners, subje
 from pacegate_runner.devices import fits
 from pacegate_runner.protocol import Demand, Offer
 
-_PULSE = "places"  # the chore that every worker does most often
-_PATIENCE = timedelta(minutes=10)
-_ATTEMPTS_OF_A_HICCUP = 3
+_HEARTBEAT_TASK = "places"  # the most frequent maintenance task, which shows that a worker is alive
+_OVERDUE_AFTER = timedelta(minutes=10)
+_TOLERATED_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -30,34 +30,33 @@ class StoreDiagnostics:
     failing: list[tuple[str, str]]  # where, and the last error
     known: list[str]  # repositories
     online: list[Offer]
-    unfit_jobs: int  # queued, and for no runner that is online
+    unfit_jobs: int  # queued jobs that no online runner can take
 
 
 def check_up(url: str, now: datetime) -> StoreDiagnostics | None:
-    """None if there is no database yet."""
+    """Returns the diagnostics, or None if there is no database yet."""
     if _is_missing_file(url):
         return None
     with closing(Database(url)) as database:
         migrations.require_current(database)
         with database.reading() as connection:
-            pulse = connection.scalar(select(chores.c.due_at).where(chores.c.name == _PULSE))
+            heartbeat = connection.scalar(select(chores.c.due_at).where(chores.c.name == _HEARTBEAT_TASK))
             is_served = repositories.c.removed_at.is_(None)
             work = select(repositories.c.full_name, subjects.c.number, subjects.c.ref, subjects.c.last_error)
             work = work.join_from(subjects, repositories).where(is_served).order_by(subjects.c.id)
             is_urgent = subjects.c.urgent_mark.is_not(None)
-            overdue = work.where(subjects.c.due_at < now - _PATIENCE, is_urgent, is_unpaused(now)).subquery()
-            failing = connection.execute(work.where(subjects.c.attempts > _ATTEMPTS_OF_A_HICCUP))
+            overdue = work.where(subjects.c.due_at < now - _OVERDUE_AFTER, is_urgent, is_unpaused(now)).subquery()
+            failing = connection.execute(work.where(subjects.c.attempts > _TOLERATED_ATTEMPTS))
             offers = connection.scalars(select(runners.c.offer).where(runners.c.seen_at > now - SILENCE_LIMIT))
             online = [Offer.model_validate(each) for each in offers]
             queued = select(jobs.c.demand, func.count()).where(jobs.c.state == State.QUEUED).group_by(jobs.c.demand)
             demands = [(Demand.model_validate_json(text), count) for text, count in connection.execute(queued)]
+            failures = [(f"{name} {ref or f'#{number}'}", error or "no error") for name, number, ref, error in failing]
             return StoreDiagnostics(
                 kind="SQLite" if database.is_sqlite else "PostgreSQL",
-                has_worker=pulse is not None and pulse > now - SILENCE_LIMIT,
+                has_worker=heartbeat is not None and heartbeat > now - SILENCE_LIMIT,
                 overdue=connection.execute(select(func.count()).select_from(overdue)).scalar_one(),
-                failing=[
-                    (f"{name} {ref or f'#{number}'}", error or "no error") for name, number, ref, error in failing
-                ],
+                failing=failures,
                 known=list(connection.scalars(select(repositories.c.full_name).where(is_served))),
                 online=online,
                 unfit_jobs=sum(count for demand, count in demands if not any(fits(demand, each) for each in online)),
@@ -65,7 +64,7 @@ def check_up(url: str, now: datetime) -> StoreDiagnostics | None:
 
 
 def _is_missing_file(url: str) -> bool:
-    """Connecting would make it."""
+    """Whether the URL names a SQLite file that does not exist. Connecting would create it."""
     try:
         address = make_url(url)
         is_a_file = address.get_backend_name() == "sqlite" and address.database not in (None, "", ":memory:")

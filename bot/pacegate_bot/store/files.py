@@ -1,4 +1,4 @@
-"""Artifacts and outputs, in pieces, until they expire."""
+"""Stores jobs' artifacts and outputs in fixed-size pieces, until they expire."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -31,7 +31,7 @@ def add(database: Database, connection: Connection, job_id: int, piece: Piece, c
 
 
 def piece_at(database: Database, job_id: int, name: str, offset: int) -> bytes | None:
-    """Empty past the file's end, and None if there is no such file."""
+    """Returns the piece at `offset`: empty past the file's end, and None if there is no such file."""
     this_file = file_pieces.c.job_id == job_id, file_pieces.c.name == name
     with database.reading() as connection:
         if connection.scalar(select(file_pieces.c.start).where(*this_file, file_pieces.c.start == 0)) is None:
@@ -51,7 +51,7 @@ def discard(connection: Connection, job_id: int) -> None:
 
 
 def discard_one_expired(database: Database, now: datetime) -> bool:
-    """A file at a time, so that other writers get their turn. False if none was left."""
+    """Deletes one expired file, so that the write lock is held briefly. Returns False if there was none."""
     expired = select(*file_pieces.c["job_id", "name"]).where(file_pieces.c.expires_at <= now).limit(1)
     with database.writing() as connection:
         if file := connection.execute(expired).first():

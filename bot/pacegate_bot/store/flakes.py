@@ -1,4 +1,4 @@
-"""Tests that have both failed and passed on the same code and the same kind of device."""
+"""Records flaky tests: those that both failed and passed on the same code and the same kind of device."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -14,11 +14,11 @@ from pacegate_runner.protocol import JobResult, JobSpec, Offer, Tests, fingerpri
 
 MEMORY = timedelta(days=30)
 
-_JOBS_EXPLAINED = 100  # the newest of one pull request, which keeps the query within what a database takes
+_JOBS_CHECKED = 100  # of a pull request's failed jobs, newest first; this bounds the query's size
 
 
 def learn(database: Database, connection: Connection, job: Row[Any], passed: Sequence[str], now: datetime) -> None:
-    """From a job that has just ended."""
+    """Records the flakes found by comparing a finished job with identical runs, and with its own retries."""
     if passed:
         connection.execute(insert(passed_tests).values(job_id=job.id, at=now, fingerprints=list(passed)))
     alike = select(jobs, builds.c.subject_id, passed_tests.c.fingerprints).select_from(
@@ -27,19 +27,13 @@ def learn(database: Database, connection: Connection, job: Row[Any], passed: Seq
     have_run = jobs.c.identity == job.identity, jobs.c.result.is_not(None), jobs.c.borrowed_from.is_(None)
     runs = [run for run in connection.execute(alike.where(*have_run)) if _device(run) == _device(job)]
     spec, this = JobSpec.model_validate(job.spec), next(run for run in runs if run.id == job.id)
-    shared = {
-        "repository_id": job.repository_id,
-        "job": spec.name,
-        "only_for": None if spec.trusted else this.subject_id,
-    }
+    only_for = None if spec.trusted else this.subject_id
+    shared = {"repository_id": job.repository_id, "job": spec.name, "only_for": only_for, "at": now}
     for failing, test, passing in _contradictions(this, runs):
-        flake = {
-            "failed_job_id": failing.id,
-            "test": test,
-            "failed_in": failing.build_id,
-            "passed_in": passing.build_id,
-        }
-        connection.execute(database.upsert(flakes).values(at=now, **shared, **flake).on_conflict_do_nothing())
+        flake = dict(
+            shared, failed_job_id=failing.id, test=test, failed_in=failing.build_id, passed_in=passing.build_id
+        )
+        connection.execute(database.upsert(flakes).values(flake).on_conflict_do_nothing())
 
 
 def _contradictions(this: Row[Any], runs: Iterable[Row[Any]]) -> Iterator[tuple[Row[Any], str, Row[Any]]]:
@@ -63,9 +57,9 @@ def _device(run: Row[Any]) -> str:
 def known(
     connection: Connection, repository_id: int, subject_id: int, failed: Sequence[Job]
 ) -> dict[int, dict[str, Flake]]:
-    """For each job's id, those of its failing tests that are flaky."""
-    tests = {failure.test for job in failed[-_JOBS_EXPLAINED:] for failure in job.failures}
-    found = _tally(connection, repository_id, flakes.c.test.in_(tests), _counts_for(subject_id))
+    """Returns, by job id, those of each job's failing tests that are known to be flaky."""
+    tests = {failure.test for job in failed[-_JOBS_CHECKED:] for failure in job.failures}
+    found = _count(connection, repository_id, flakes.c.test.in_(tests), _counts_for(subject_id))
     return {
         job.id: {each.test: found[job.name, each.test] for each in job.failures if (job.name, each.test) in found}
         for job in failed
@@ -73,16 +67,16 @@ def known(
 
 
 def ranking(database: Database, full_name: str) -> list[Flake] | None:
-    """None if the repository is unknown."""
+    """Returns a repository's flaky tests by its name, or None if it is unknown."""
     with database.reading() as connection:
         repository_id = id_of(connection, full_name)
     return None if repository_id is None else ranking_of(database, repository_id)
 
 
 def ranking_of(database: Database, repository_id: int) -> list[Flake]:
-    """The worst first."""
+    """Returns a repository's flaky tests, the most frequent first."""
     with database.reading() as connection:
-        found = _tally(connection, repository_id, flakes.c.only_for.is_(None))
+        found = _count(connection, repository_id, flakes.c.only_for.is_(None))
     return sorted(found.values(), key=lambda each: (-each.count, each.job, each.test))
 
 
@@ -95,7 +89,7 @@ def _counts_for(subject_id: int) -> ColumnElement[bool]:
     return or_(flakes.c.only_for.is_(None), flakes.c.only_for == subject_id)
 
 
-def _tally(connection: Connection, repository_id: int, *which: ColumnElement[bool]) -> dict[tuple[str, str], Flake]:
+def _count(connection: Connection, repository_id: int, *which: ColumnElement[bool]) -> dict[tuple[str, str], Flake]:
     found: dict[tuple[str, str], Flake] = {}
     query = select(flakes).where(flakes.c.repository_id == repository_id, *which).order_by(flakes.c.failed_job_id)
     for row in connection.execute(query):

@@ -1,4 +1,9 @@
-"""The line of queued jobs: which one a runner gets, and where each stands."""
+"""Picks a runner's next job, and computes each queued job's position.
+
+Queued jobs form one first-in, first-out queue per repository, author and demand (the runner that they need).
+`model.fairness` orders the heads of those queues. If the next job needs more GPUs than a runner has free, one runner
+reserves it and takes nothing else until it fits. Otherwise small jobs would starve it.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,19 +22,19 @@ from pacegate_bot.store.tables import jobs, repositories, turns
 from pacegate_runner.devices import fits, gpus_for
 from pacegate_runner.protocol import Demand, Offer
 
-_HOLD = timedelta(seconds=60)
+_RESERVATION = timedelta(seconds=60)
 _IS_QUEUED = jobs.c.state == State.QUEUED
-_LINE = jobs.c["repository_id", "author", "demand"]
-_TWINS = jobs.alias()
-_TWIN_IS_RUNNING = select(_TWINS).where(_TWINS.c.identity == jobs.c.identity, _TWINS.c.state == State.RUNNING).exists()
-_WILL_BORROW = (jobs.c.spec["side"].as_string() == "base") & _TWIN_IS_RUNNING
+_QUEUE_KEY = jobs.c["repository_id", "author", "demand"]
+_OTHER = jobs.alias()
+_SAME_IS_RUNNING = select(_OTHER).where(_OTHER.c.identity == jobs.c.identity, _OTHER.c.state == State.RUNNING).exists()
+_WILL_REUSE = (jobs.c.spec["side"].as_string() == "base") & _SAME_IS_RUNNING
 
 _demand = lru_cache(1024)(Demand.model_validate_json)
 
 
 def candidates(connection: Connection, offer: Offer, is_served: ColumnElement[bool]) -> list[WaitingJob]:
-    """The first job of each line that fits the runner, in the repositories that it serves, in the order due."""
-    firsts = select(func.min(jobs.c.id), *_LINE).where(_IS_QUEUED).group_by(jobs.c.demand, *_LINE[:2])
+    """Returns the head of each queue that this runner fits and serves, in fair order."""
+    firsts = select(func.min(jobs.c.id), *_QUEUE_KEY).where(_IS_QUEUED).group_by(jobs.c.demand, *_QUEUE_KEY[:2])
     waiting = [WaitingJob(*row) for row in connection.execute(firsts) if fits(_demand(row.demand), offer)]
     names = _names(connection, waiting, is_served)
     waiting = [job for job in waiting if job.repository_id in names]
@@ -37,65 +42,63 @@ def candidates(connection: Connection, offer: Offer, is_served: ColumnElement[bo
 
 
 def next_job(connection: Connection, due: Iterable[WaitingJob], offer: Offer, now: datetime) -> Row[Any] | None:
-    """One runner, and no more, lets its GPUs fall idle for a large job that is due. Else small ones would starve it."""
+    """Locks and returns the first candidate that can start now. None if there is none, or the runner reserves one."""
     for first in due:
-        oldest = select(jobs).where(_IS_QUEUED, *_in_line_of(first), ~_WILL_BORROW).order_by(jobs.c.id).limit(1)
+        oldest = select(jobs).where(_IS_QUEUED, *_same_queue(first), ~_WILL_REUSE).order_by(jobs.c.id).limit(1)
         if job := connection.execute(oldest.with_for_update(of=jobs, key_share=True, skip_locked=True)).first():
             if offer.free is None or gpus_for(_demand(job.demand), offer) <= offer.free:
                 return job
-            if _holds_for(connection, job, offer, now):
+            if _reserve(connection, job, offer, now):
                 return None
     return None
 
 
-def _in_line_of(job: WaitingJob) -> list[ColumnElement[bool]]:
-    return [column == getattr(job, column.name) for column in _LINE]
+def _same_queue(job: WaitingJob) -> list[ColumnElement[bool]]:
+    return [column == getattr(job, column.name) for column in _QUEUE_KEY]
 
 
-def _holds_for(connection: Connection, job: Row[Any], offer: Offer, now: datetime) -> bool:
+def _reserve(connection: Connection, job: Row[Any], offer: Offer, now: datetime) -> bool:
+    """Takes or renews this runner's reservation of a job. Returns False if another runner has it."""
     remaining = job.held_until - now if job.held_until else timedelta(0)
     if remaining > timedelta(0) and job.held_by != offer.instance:
         return False
-    if remaining < _HOLD / 2:
-        connection.execute(
-            update(jobs).where(jobs.c.id == job.id).values(held_by=offer.instance, held_until=now + _HOLD)
-        )
+    if remaining < _RESERVATION / 2:
+        reserved = {"held_by": offer.instance, "held_until": now + _RESERVATION}
+        connection.execute(update(jobs).where(jobs.c.id == job.id).values(reserved))
     return True
 
 
-def note_turn(database: Database, connection: Connection, job: Row[Any]) -> None:
+def record_start(database: Database, connection: Connection, job: Row[Any]) -> None:
     serial = (connection.scalar(select(func.max(turns.c.serial))) or 0) + 1
     for author in (WHOLE_REPOSITORY, job.author):
         new = database.upsert(turns).values(repository_id=job.repository_id, author=author, serial=serial)
-        connection.execute(
-            new.on_conflict_do_update(index_elements=["repository_id", "author"], set_={"serial": serial})
-        )
+        connection.execute(new.on_conflict_do_update(index_elements=turns.primary_key, set_={"serial": serial}))
 
 
-def moved_places(connection: Connection, is_served: ColumnElement[bool]) -> dict[int, int | None]:
-    """By job, where it has changed. A job's place is among those that want any of the same runners."""
-    rows = connection.execute(select(jobs.c.id, *_LINE, jobs.c.place).where(_IS_QUEUED)).all()
+def changed_positions(connection: Connection, is_served: ColumnElement[bool]) -> dict[int, int | None]:
+    """Returns the positions that changed, by job id. A position counts only jobs that compete for the same runners."""
+    rows = connection.execute(select(jobs.c.id, *_QUEUE_KEY, jobs.c.place).where(_IS_QUEUED)).all()
     waiting = [WaitingJob(*row[:-1]) for row in rows]
     online, names = scoped_offers(connection), _names(connection, waiting, is_served)
 
     @cache
-    def takers(repository_id: int, demand: str) -> frozenset[int]:
+    def runners_for(repository_id: int, demand: str) -> frozenset[int]:
         return frozenset(
             index
             for index, (offer, patterns) in enumerate(online)
             if repository_id in names and covers(patterns, names[repository_id]) and fits(_demand(demand), offer)
         )
 
-    seen, places = Counter[frozenset[int]](), {}
+    seen, positions = Counter[frozenset[int]](), {}
     for job in fair_order(waiting, _usage(connection, waiting)) if waiting else ():
-        own = takers(job.repository_id, job.demand)
+        own = runners_for(job.repository_id, job.demand)
         seen[own] += 1
-        places[job.job_id] = rounded_place(sum(count for others, count in seen.items() if others & own)) or None
-    return {row.id: places[row.id] for row in rows if places[row.id] != row.place}
+        positions[job.job_id] = rounded_place(sum(count for others, count in seen.items() if others & own)) or None
+    return {row.id: positions[row.id] for row in rows if positions[row.id] != row.place}
 
 
 def _names(connection: Connection, waiting: Sequence[WaitingJob], is_served: ColumnElement[bool]) -> dict[int, str]:
-    """Of those of their repositories that are served, by id."""
+    """Returns the names, by id, of these jobs' repositories that are served."""
     theirs = repositories.c.id.in_({job.repository_id for job in waiting})
     rows = connection.execute(select(*repositories.c["id", "full_name"]).where(theirs, is_served)) if waiting else ()
     return {row.id: row.full_name for row in rows}
@@ -103,7 +106,11 @@ def _names(connection: Connection, waiting: Sequence[WaitingJob], is_served: Col
 
 def _usage(connection: Connection, waiting: Sequence[WaitingJob]) -> Usage:
     running = Counter[tuple[int, str]]()
-    counts = select(*_LINE[:2], func.count().label("jobs")).where(jobs.c.state == State.RUNNING).group_by(*_LINE[:2])
+    counts = (
+        select(*_QUEUE_KEY[:2], func.count().label("jobs"))
+        .where(jobs.c.state == State.RUNNING)
+        .group_by(*_QUEUE_KEY[:2])
+    )
     for row in connection.execute(counts):
         running.update({(row.repository_id, author): row.jobs for author in (row.author, WHOLE_REPOSITORY)})
     whose = {(job.repository_id, author) for job in waiting for author in (job.author, WHOLE_REPOSITORY)}

@@ -1,4 +1,9 @@
-"""Jobs from the runner's side: leasing one, keeping it, and ending it."""
+"""The runner's side of a job: claiming it, renewing its lease, and storing its result.
+
+A claim moves a job from QUEUED to RUNNING and increments its lease counter. Every later call must present that counter,
+so a runner that lost the job can change nothing. Log chunks renew the lease, and a result ends the job. If the lease
+expires or the runner releases it, the job is queued again, or fails at LOSS_LIMIT or SETBACK_LIMIT.
+"""
 
 import secrets
 from collections.abc import Iterable, Sequence
@@ -34,32 +39,32 @@ from pacegate_runner.protocol import (
 )
 
 LEASE = timedelta(seconds=60)
-LOSS_LIMIT = 3
-SETBACK_LIMIT = 10  # pre-emptions included
+LOSS_LIMIT = 3  # runs that ended because the runner failed
+SETBACK_LIMIT = 10  # interrupted runs of any kind, pre-emptions included
 
 _QUEUED_AGAIN = {
     "state": State.QUEUED,
     "waiting_for": "",
     **dict.fromkeys(("leased_until", "token_id", "ticket_digest", "offer", "place", "artifacts_until")),
 }
-_WITH_HOME = jobs.join(builds).join(subjects).join(repositories, subjects.c.repository_id == repositories.c.id)
+_WITH_REPOSITORY = jobs.join(builds).join(subjects).join(repositories, subjects.c.repository_id == repositories.c.id)
 
 
 @dataclass(frozen=True)
 class Holder:
-    """A runner's claim to a job, which every call about that job must prove."""
+    """Identifies a runner's lease on a job. Every call about that job must match it."""
 
     job_id: int
     lease: int
     token_id: int
 
     @property
-    def names_job(self) -> ColumnElement[bool]:
+    def matches(self) -> ColumnElement[bool]:
         return and_(jobs.c.id == self.job_id, jobs.c.lease == self.lease, jobs.c.token_id == self.token_id)
 
     @property
-    def holds_job(self) -> ColumnElement[bool]:
-        return and_(self.names_job, jobs.c.state == State.RUNNING)
+    def is_current(self) -> ColumnElement[bool]:
+        return and_(self.matches, jobs.c.state == State.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Jobs:
         with self._database.writing() as connection:
             if (job := job_scheduler.next_job(connection, due, offer, now)) is None:
                 return None
-            job_scheduler.note_turn(self._database, connection, job)
+            job_scheduler.record_start(self._database, connection, job)
             given = offer.model_copy(update={"device": share_of(JobSpec.model_validate(job.spec).demand, offer)})
             job = self._change(
                 connection,
@@ -107,32 +112,30 @@ class Jobs:
 
     def arrive(self, holder: Holder, device: Device) -> Assignment:
         with self._database.writing() as connection:
-            offer = _held(connection, holder).offer | {"device": device.model_dump()}
-            job = self._change(connection, holder.holds_job, offer=offer, waiting_for="")
+            offer = _locked(connection, holder).offer | {"device": device.model_dump()}
+            job = self._change(connection, holder.is_current, offer=offer, waiting_for="")
             return _assignment(connection, job)
 
     def beat(self, holder: Holder, chunk: LogChunk) -> None:
         now = self._clock()
-        renewal = update(jobs).where(holder.holds_job).values(leased_until=now + LEASE)
+        renewal = update(jobs).where(holder.is_current).values(leased_until=now + LEASE)
         with self._database.writing() as connection:
             if (job := connection.execute(renewal.returning(jobs.c.offer, jobs.c.waiting_for)).first()) is None:
                 raise LeaseLost(f"job {holder.job_id}")
             this_runner = and_(runners.c.token_id == holder.token_id, runners.c.instance == job.offer["instance"])
             connection.execute(update(runners).where(this_runner).values(seen_at=now))
             logs.append(connection, holder.job_id, chunk)
-            if (
-                chunk.waiting_for is not None
-                and (waiting_for := chunk.waiting_for.replace("\0", "")) != job.waiting_for
-            ):
-                self._change(connection, holder.holds_job, waiting_for=waiting_for)
+            waiting_for = chunk.waiting_for and chunk.waiting_for.replace("\0", "")
+            if waiting_for not in (None, job.waiting_for):
+                self._change(connection, holder.is_current, waiting_for=waiting_for)
             usage.meter(self._database, connection, holder.job_id, now)
 
     def checkout_of(self, holder: Holder) -> Checkout:
         columns = select(repositories, jobs.c.spec, jobs.c.author, runner_tokens.c.repositories.label("scope"))
-        with_token = _WITH_HOME.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
-        home = columns.select_from(with_token).where(holder.holds_job, self._is_served)
+        with_token = _WITH_REPOSITORY.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
+        query = columns.select_from(with_token).where(holder.is_current, self._is_served)
         with self._database.reading() as connection:
-            row = connection.execute(home).first()
+            row = connection.execute(query).first()
         if row is None:
             raise LeaseLost(f"job {holder.job_id}")
         spec = JobSpec.model_validate(row.spec)
@@ -141,15 +144,15 @@ class Jobs:
     def keep(self, holder: Holder, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
         until = self._clock() + (OUTPUTS_KEPT if piece.name == OUTPUTS else artifacts_for)
         with self._database.writing() as connection:
-            job = _held(connection, holder)
+            job = _locked(connection, holder)
             if piece.name != OUTPUTS and job.artifacts_until is None:
-                connection.execute(update(jobs).where(holder.holds_job).values(artifacts_until=until))
+                connection.execute(update(jobs).where(holder.is_current).values(artifacts_until=until))
             files.add(self._database, connection, holder.job_id, piece, content, until)
 
     def input_for(self, holder: Holder, wanted: InputPiece) -> bytes | None:
-        """None unless those outputs are this job's to read, and are still kept."""
+        """Returns a piece of another job's outputs, or None unless they are among this job's inputs and still kept."""
         with self._database.reading() as connection:
-            inputs = connection.scalar(select(jobs.c.inputs).where(holder.holds_job))
+            inputs = connection.scalar(select(jobs.c.inputs).where(holder.is_current))
         if inputs is None:
             raise LeaseLost(f"job {holder.job_id}")
         is_allowed = any(each["job_id"] == wanted.job_id for each in inputs)
@@ -158,36 +161,36 @@ class Jobs:
     def finish(self, holder: Holder, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
         now = self._clock()
         with self._database.writing() as connection:
-            if connection.execute(select(jobs.c.id).where(holder.names_job, jobs.c.result.is_not(None))).first():
+            if connection.execute(select(jobs.c.id).where(holder.matches, jobs.c.result.is_not(None))).first():
                 return  # a runner that never got our answer reports again
-            job = connection.execute(
-                update(jobs).where(holder.holds_job).values(_ended(result, now)).returning(jobs)
-            ).first()
-            if job is None:
+            ending = update(jobs).where(holder.is_current).values(_ended(result, now)).returning(jobs)
+            if (job := connection.execute(ending).first()) is None:
                 raise LeaseLost(f"job {holder.job_id}")
             series.record(self._database, connection, job, result)
             if result.tests:
                 flakes.learn(self._database, connection, job, passed_tests, now)
                 _retry_if_flaky(connection, job, result)
-            self._wake(connection, [job.build_id, *base_runs.lend(connection, job)])
+            self._wake(connection, [job.build_id, *base_runs.share_result(connection, job)])
             usage.meter(self._database, connection, holder.job_id, now)
 
     def release(self, holder: Holder, release: Release) -> None:
         with self._database.writing() as connection:
-            self._set_back(connection, _held(connection, holder), release.setback, is_loss=not release.is_preempted)
+            self._requeue_or_fail(
+                connection, _locked(connection, holder), release.setback, is_loss=not release.is_preempted
+            )
 
     def recover_abandoned(self) -> None:
-        """Gives the jobs of silent runners to others."""
+        """Queues again the jobs whose leases have expired."""
         abandoned = select(jobs).where(jobs.c.state == State.RUNNING, jobs.c.leased_until <= self._clock()).limit(1)
         while True:
             with self._database.writing() as connection:
                 if not (job := connection.execute(abandoned.with_for_update(key_share=True, skip_locked=True)).first()):
                     return
-                self._set_back(connection, job, "its runner stopped answering", is_loss=True)
+                self._requeue_or_fail(connection, job, "its runner stopped answering", is_loss=True)
 
     def show_places(self) -> None:
         with self._database.reading() as connection:
-            moved = job_scheduler.moved_places(connection, self._is_served)
+            moved = job_scheduler.changed_positions(connection, self._is_served)
         for job_id, place in moved.items():
             with self._database.writing() as connection:
                 self._change(connection, jobs.c.id == job_id, place=place)
@@ -198,31 +201,30 @@ class Jobs:
         with self._database.writing() as connection:
             flakes.forget_old(connection, self._clock())
 
-    def _set_back(self, connection: Connection, job: Row[Any], setback: str | None, *, is_loss: bool) -> None:
-        """A job that keeps losing runners may be what kills them, so it is given up in the end."""
+    def _requeue_or_fail(self, connection: Connection, job: Row[Any], setback: str | None, *, is_loss: bool) -> None:
+        """Queues an interrupted job again. At the limits it fails instead, since it may be what crashes its runners."""
         setbacks = [*job.setbacks, setback] if setback else job.setbacks
-        losses, fate = job.losses + bool(setback and is_loss), _QUEUED_AGAIN
+        losses, outcome = job.losses + bool(setback and is_loss), _QUEUED_AGAIN
         if setback and (losses >= LOSS_LIMIT or len(setbacks) >= SETBACK_LIMIT):
             problem = f"it was started {len(setbacks)} times, and the last time {setback}"
-            fate = _ended(JobResult(problem=problem, is_runners_fault=True), self._clock())
+            outcome = _ended(JobResult(problem=problem, is_runners_fault=True), self._clock())
         files.discard(connection, job.id)
-        self._change(connection, jobs.c.id == job.id, losses=losses, setbacks=setbacks, **fate)
+        self._change(connection, jobs.c.id == job.id, losses=losses, setbacks=setbacks, **outcome)
 
     def _change(self, connection: Connection, which: ColumnElement[bool], **changes: Any) -> Row[Any]:
-        """Changes one job, and has its pull request looked at."""
+        """Updates one job, and schedules a reconcile of its subject."""
         job = connection.execute(update(jobs).where(which).values(changes).returning(jobs)).one()
         self._wake(connection, [job.build_id])
         return job
 
     def _wake(self, connection: Connection, build_ids: Iterable[int]) -> None:
-        homes = select(builds.c.subject_id).where(builds.c.id.in_(build_ids))
-        wake(connection, subjects.c.id.in_(homes), self._clock())
+        subject_ids = select(builds.c.subject_id).where(builds.c.id.in_(build_ids))
+        wake(connection, subjects.c.id.in_(subject_ids), self._clock())
 
 
-def _held(connection: Connection, holder: Holder) -> Row[Any]:
-    if (
-        job := connection.execute(select(jobs).where(holder.holds_job).with_for_update(key_share=True)).first()
-    ) is None:
+def _locked(connection: Connection, holder: Holder) -> Row[Any]:
+    locking = select(jobs).where(holder.is_current).with_for_update(key_share=True)
+    if (job := connection.execute(locking).first()) is None:
         raise LeaseLost(f"job {holder.job_id}")
     return job
 
@@ -233,24 +235,22 @@ def _ended(result: JobResult, now: datetime) -> dict[str, Any]:
 
 
 def _retry_if_flaky(connection: Connection, row: Row[Any], result: JobResult) -> None:
-    """Once, in the same build, and only if every test that failed is known to be flaky."""
+    """Queues a failed job once more in the same build, if every test that failed is known to be flaky."""
     job = Job(row.id, JobSpec.model_validate(row.spec), State(row.state), result=result)
     if job.state is not State.FAILED or job.spec.side == "base" or not job.failures:
         return
     subject_id = connection.execute(select(builds.c.subject_id).where(builds.c.id == row.build_id)).scalar_one()
     known = flakes.known(connection, row.repository_id, subject_id, [job])[job.id]
-    tries = connection.scalar(
-        select(func.count()).where(jobs.c.build_id == row.build_id, jobs.c.identity == row.identity)
-    )
-    if len(known) == job.failed_tests and tries == 1:
+    tries = select(func.count()).where(jobs.c.build_id == row.build_id, jobs.c.identity == row.identity)
+    if len(known) == job.failed_tests and connection.scalar(tries) == 1:
         same = ("build_id", "spec", "identity", "repository_id", "author", "demand", "inputs")
         connection.execute(insert(jobs).values({name: row._mapping[name] for name in same} | {"state": State.QUEUED}))
 
 
 def _assignment(connection: Connection, job: Row[Any]) -> Assignment:
     spec = JobSpec.model_validate(job.spec)
-    home = select(subjects.c.ref, builds.c.batch).join_from(builds, subjects).where(builds.c.id == job.build_id)
-    if spec.cache and is_speculative(*connection.execute(home).one()):
+    query = select(subjects.c.ref, builds.c.batch).join_from(builds, subjects).where(builds.c.id == job.build_id)
+    if spec.cache and is_speculative(*connection.execute(query).one()):
         spec = spec.on_an_unmerged_base()
     return Assignment(
         job_id=job.id,
@@ -270,5 +270,5 @@ def _source(connection: Connection, job_id: int) -> Source:
         subjects.c.number,
         *builds.c["base_ref", "base_sha", "head_sha", "batch", "tree"],
     )
-    row = connection.execute(columns.select_from(_WITH_HOME).where(jobs.c.id == job_id)).one()
+    row = connection.execute(columns.select_from(_WITH_REPOSITORY).where(jobs.c.id == job_id)).one()
     return Source.model_validate({**row._mapping, "number": row.number if row.number > BRANCH else None})

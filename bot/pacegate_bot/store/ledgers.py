@@ -23,17 +23,17 @@ from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, hold, wake
 
 SUMMARY = TypeAdapter(Summary)
 
-_REMARK = TypeAdapter(UserComment)
-_SIGHTING = TypeAdapter(HeadEvent)
+_COMMENT = TypeAdapter(UserComment)
+_HEAD_EVENT = TypeAdapter(HeadEvent)
 _REVISION = TypeAdapter(Revision)
-_WATCH = TypeAdapter(PhaseStart)
-_PIN = TypeAdapter(WaitingOverride)
+_PHASE_START = TypeAdapter(PhaseStart)
+_WAITING_OVERRIDE = TypeAdapter(WaitingOverride)
 _WRITE = TypeAdapter[Write](Write)
 
 
 @dataclass(frozen=True)
 class Inbox:
-    """What webhooks brought since the last pass."""
+    """The comments and head changes that webhooks delivered since the last reconcile."""
 
     ids: tuple[int, ...] = ()
     comments: tuple[UserComment, ...] = ()
@@ -57,12 +57,16 @@ def head_from(row: Row[Any]) -> Head:
     return from_row(Head, row, revision=row.revision and _REVISION.validate_python(row.revision))
 
 
+def command_from(row: Row[Any]) -> CommandRecord:
+    return from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+
+
 def _head_columns(head: Head) -> dict[str, Any]:
     return asdict(head) | {"revision": to_jsonable_python(head.revision)}
 
 
 class LedgerStore:
-    """Each write checks the lease in its own transaction, so a worker that was overtaken changes nothing."""
+    """One claimed subject's ledger. Each write checks the lease, so a worker that has lost it changes nothing."""
 
     def __init__(self, database: Database, clock: Clock, claim: Claim) -> None:
         self._database = database
@@ -75,8 +79,8 @@ class LedgerStore:
             rows = self._rows(connection, inbox)
         return Inbox(
             ids=tuple(row.id for row in rows),
-            comments=tuple(_REMARK.validate_python(row.remark) for row in rows if row.remark),
-            head_events=tuple(_SIGHTING.validate_python(row.sighting) for row in rows if row.sighting),
+            comments=tuple(_COMMENT.validate_python(row.remark) for row in rows if row.remark),
+            head_events=tuple(_HEAD_EVENT.validate_python(row.sighting) for row in rows if row.sighting),
         )
 
     def load(self, newest_builds: int | None = None) -> Ledger:
@@ -86,10 +90,7 @@ class LedgerStore:
             effects = self._rows(connection, outbox)
             return Ledger(
                 heads=tuple(map(head_from, self._rows(connection, heads))),
-                entries=tuple(
-                    from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
-                    for row in self._rows(connection, entries)
-                ),
+                entries=tuple(map(command_from, self._rows(connection, entries))),
                 read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
                 effect_keys=frozenset(row.key for row in effects),
                 lapsing_keys=frozenset(row.key for row in effects if row.write and row.write.get("lapses")),
@@ -99,8 +100,8 @@ class LedgerStore:
                 quiet_since=subject.quiet_since,
                 seen_checks=SEEN_CHECKS.validate_python(subject.seen_checks or ()),
                 look_again_at=subject.look_again_at,
-                watch=subject.watch and _WATCH.validate_python(subject.watch),
-                pin=subject.pin and _PIN.validate_python(subject.pin),
+                watch=subject.watch and _PHASE_START.validate_python(subject.watch),
+                pin=subject.pin and _WAITING_OVERRIDE.validate_python(subject.pin),
                 nudges=asked,
                 nudges_granted=granted,
                 awaits_signature=subject.awaits_signature,
@@ -108,7 +109,7 @@ class LedgerStore:
             )
 
     def commit(self, old: Ledger, new: Ledger, effects: Mapping[str, Effect], read: Inbox) -> None:
-        """Stores what `new` adds to `old` together with its effects: a command is never entered without them."""
+        """Stores what `new` adds to `old`, and its effects, in one transaction: no command is recorded without them."""
         with self._database.writing() as connection:
             # Jobs are locked before their subject here, as in a runner's transactions.
             for effect in effects.values():
@@ -123,19 +124,18 @@ class LedgerStore:
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
             writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
             self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})
-            builds.create(
-                connection, self._claim, (each for each in effects.values() if isinstance(each, RunJobs)), self._clock()
-            )
+            runs = [each for each in effects.values() if isinstance(each, RunJobs)]
+            builds.create(connection, self._claim, runs, self._clock())
             connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
             if old.nudges != new.nudges:
                 reminders.ask(self._database, connection, self._claim, new.nudges)
-            if lapsed := old.lapsing_keys - effects.keys():
-                connection.execute(delete(outbox).where(outbox.c.subject_id == self._id, outbox.c.key.in_(lapsed)))
+            if obsolete := old.lapsing_keys - effects.keys():
+                connection.execute(delete(outbox).where(outbox.c.subject_id == self._id, outbox.c.key.in_(obsolete)))
 
     def _sign(self, connection: Connection, signings: Sequence[Sign]) -> None:
         for each in signings:
             owner = each.agreement.owner
-            # This row too, so that all are locked in one order.
+            # Include this subject, so that all the rows are locked in one order.
             wake(connection, signers.awaiting(owner, self._clock()) | (subjects.c.id == self._id), self._clock())
             signers.record(self._database, connection, owner, each.agreement.url, [each.signer])
 
@@ -150,7 +150,7 @@ class LedgerStore:
             wake(connection, subjects.c.id == self._id, self._clock())
 
     def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[SameHeadPull]:
-        """Returns the twins as they are now, and has them looked at if this is news to them."""
+        """Saves what a reconcile saw. Returns the same-head pull requests, and wakes them if that affects them."""
         if snapshot.pull and snapshot.pull.is_queued:
             with self._database.writing() as connection:
                 wake_groups(connection, self._claim.repository, self._clock())
@@ -160,10 +160,10 @@ class LedgerStore:
         with self._database.writing() as connection:
             before = connection.execute(select(subjects).where(is_this)).one()
             if (before.open_head_sha, before.base_ref, before.is_ready) != (sha, base_ref, is_ready):
-                twins = in_repository & ~is_this & subjects.c.open_head_sha.in_([before.open_head_sha, sha])
-                locked = select(subjects.c.id).where(or_(is_this, twins)).order_by(subjects.c.id)
+                same_head = in_repository & ~is_this & subjects.c.open_head_sha.in_([before.open_head_sha, sha])
+                locked = select(subjects.c.id).where(or_(is_this, same_head)).order_by(subjects.c.id)
                 connection.execute(locked.with_for_update(key_share=True))
-                wake(connection, twins, self._clock())
+                wake(connection, same_head, self._clock())
             hold(
                 connection,
                 self._claim,
@@ -214,9 +214,8 @@ class LedgerStore:
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id", "key"], set_=asdict(post)))
 
     def _enqueue(self, connection: Connection, writes: Mapping[str, Write]) -> None:
-        self._append(
-            connection, outbox, [{"key": key, "write": to_jsonable_python(each)} for key, each in writes.items()]
-        )
+        rows = [{"key": key, "write": to_jsonable_python(each)} for key, each in writes.items()]
+        self._append(connection, outbox, rows)
 
     def _rows(self, connection: Connection, table: Table) -> Sequence[Row[Any]]:
         own = select(table).where(table.c.subject_id == self._id)

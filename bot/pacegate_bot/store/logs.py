@@ -1,4 +1,4 @@
-"""Job logs. One that outgrows the limit keeps its start and its end."""
+"""Stores job logs in chunks. A log over the size limit keeps its start and its end."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,7 +10,7 @@ from pacegate_bot.store.tables import jobs, log_chunks
 from pacegate_runner.protocol import LOG_LIMIT, LogChunk
 
 _END = log_chunks.c.start + func.length(log_chunks.c.content)
-_PLACE = tuple_(log_chunks.c.lease, log_chunks.c.start)
+_POSITION = tuple_(log_chunks.c.lease, log_chunks.c.start)
 _AT_ONCE = 64
 _INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
 
@@ -35,7 +35,7 @@ def read(database: Database, job_id: int) -> str:
 
 
 def pieces(database: Database, job_id: int) -> Iterator[bytes]:
-    """The whole log. No connection is held while the caller deals with a piece."""
+    """Yields the whole log. No connection is held between pieces, so a slow reader is harmless."""
     return _pieces_from(database, job_id, (0, 0), is_whole=True)
 
 
@@ -57,17 +57,17 @@ def tail(database: Database, job_id: int, limit_bytes: int) -> tuple[str, bool]:
 
 
 def removed_at(database: Database, job_id: int) -> datetime | None:
-    """Tells a log that was removed for its age from one that was always empty."""
+    """Returns when retention deleted the log, which distinguishes it from a log that was always empty."""
     with database.reading() as connection:
         return connection.execute(select(jobs.c.log_removed_at).where(jobs.c.id == job_id)).scalar()
 
 
-def _pieces_from(database: Database, job_id: int, place: tuple[int, int], *, is_whole: bool) -> Iterator[bytes]:
-    in_order = select(log_chunks).where(log_chunks.c.job_id == job_id).order_by(*_PLACE.clauses).limit(_AT_ONCE)
-    lease, end = (None, 0) if is_whole else place
+def _pieces_from(database: Database, job_id: int, position: tuple[int, int], *, is_whole: bool) -> Iterator[bytes]:
+    in_order = select(log_chunks).where(log_chunks.c.job_id == job_id).order_by(*_POSITION.clauses).limit(_AT_ONCE)
+    lease, end = (None, 0) if is_whole else position
     while True:
         with database.reading() as connection:
-            chunks = connection.execute(in_order.where(_PLACE >= place)).all()  # noqa: SIM300
+            chunks = connection.execute(in_order.where(_POSITION >= position)).all()  # noqa: SIM300
         for chunk in chunks:
             if chunk.lease != lease:
                 if lease is not None:
@@ -77,6 +77,6 @@ def _pieces_from(database: Database, job_id: int, place: tuple[int, int], *, is_
                 yield f"\n[{chunk.start - end:,} bytes left out]\n".encode()
             yield chunk.content
             end = chunk.start + len(chunk.content)
-            place = chunk.lease, end
+            position = chunk.lease, end
         if len(chunks) < _AT_ONCE:
             return

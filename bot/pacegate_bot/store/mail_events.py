@@ -1,4 +1,8 @@
-"""News that waits to be turned into letters, and the keys of what has been."""
+"""Stores mail events until they are rendered, and then their keys, so that nothing is mailed twice.
+
+An event arrives by webhook, or is inferred by a reconcile or sweep that finds it missing (`is_mended`). The two can
+race. The webhook's version has more detail and replaces the inferred one, but is not mailed if that one already was.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,13 +20,13 @@ from pacegate_bot.store.tables import mail_letters, mail_news, mail_switches
 from pacegate_bot.store.work_queue import Claim, hold, mark
 
 _REMEMBERED = timedelta(days=30)
-_NEWS = TypeAdapter(MailEvent)
+_EVENT = TypeAdapter(MailEvent)
 
 
 @dataclass(frozen=True)
 class PendingEvents:
     id: int
-    news: MailEvent
+    event: MailEvent
     stored_at: datetime
 
 
@@ -30,52 +34,49 @@ def _in_thread(repository: Repository, thread: str) -> ColumnElement[bool]:
     return (mail_news.c.repository_id == repository.id) & (mail_news.c.thread == thread)
 
 
-def _columns(news: MailEvent) -> dict[str, Any]:
-    return {"key": news.key, "kind": news.kind, "at": news.at, "news": _NEWS.dump_python(news, mode="json")}
+def _columns(event: MailEvent) -> dict[str, Any]:
+    return {"key": event.key, "kind": event.kind, "at": event.at, "news": _EVENT.dump_python(event, mode="json")}
 
 
 class MailEventStore:
-    """Whoever changes a repository's news first locks its row of mail work, so that they take turns."""
+    """Writers that add events to be mailed first lock the repository's mail subject, which serialises them."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
-    def hear(self, repository: Repository, news: MailEvent) -> None:
-        """From a webhook, which knows more than a pass that found the same news first, and so takes its place."""
-        here, is_same = _in_thread(repository, news.thread), mail_news.c.key == news.key
+    def hear(self, repository: Repository, event: MailEvent) -> None:
+        """Stores an event from a webhook, replacing the same event if it was inferred earlier."""
+        here, is_same = _in_thread(repository, event.thread), mail_news.c.key == event.key
         could_be = is_same
-        if news.kind in (
-            MailKind.CLOSED,
-            MailKind.REOPENED,
-        ):  # a pass cannot know their keys, only that they lie behind it
-            could_be |= mail_news.c.is_mended & (mail_news.c.kind == news.kind) & (mail_news.c.at >= news.at)
+        if event.kind in (MailKind.CLOSED, MailKind.REOPENED):  # an inferred one has another key and a later time
+            could_be |= mail_news.c.is_mended & (mail_news.c.kind == event.kind) & (mail_news.c.at >= event.at)
         with self._database.writing() as connection:
             mark(self._database, connection, repository, MAIL_WORK, self._clock())
             earlier = select(mail_news).where(here, could_be).order_by(is_same.desc(), mail_news.c.at)
             if (row := connection.execute(earlier).first()) is None:
-                self._add(connection, repository, news.thread, _columns(news))
+                self._add(connection, repository, event.thread, _columns(event))
             elif row.is_mended:
-                changes = _columns(news) | {"is_mended": False} | ({} if row.news else {"news": None})
+                changes = _columns(event) | {"is_mended": False} | ({} if row.news else {"news": None})
                 connection.execute(update(mail_news).where(mail_news.c.id == row.id).values(changes))
 
     def mend(
         self,
         repository: Repository,
         thread: str,
-        told: Sequence[SentEvent],
-        news: Sequence[MailEvent],
-        unspoken: Sequence[SentEvent],
+        known: Sequence[SentEvent],
+        events: Sequence[MailEvent],
+        unmailed: Sequence[SentEvent],
     ) -> None:
-        """`told` is what the gaps were found against. A change of state that was heard since then may be the same."""
+        """Stores inferred events, and the keys of `unmailed`. Skips state changes stored since `known` was read."""
         with self._database.writing() as connection:
-            if news:
+            if events:
                 mark(self._database, connection, repository, MAIL_WORK, self._clock())
-            heard = {each.kind for each in set(self._told(connection, repository, thread)) - set(told)}
-            for each in news:
-                if each.kind not in heard.intersection(STATES):
+            arrived = {each.kind for each in set(self._known(connection, repository, thread)) - set(known)}
+            for each in events:
+                if each.kind not in arrived.intersection(STATES):
                     self._add(connection, repository, thread, _columns(each) | {"is_mended": True})
-            for silent in unspoken:
+            for silent in unmailed:
                 self._add(connection, repository, thread, asdict(silent))
 
     def _add(self, connection: Connection, repository: Repository, thread: str, columns: dict[str, Any]) -> None:
@@ -84,27 +85,25 @@ class MailEventStore:
 
     def told(self, repository: Repository, thread: str) -> list[SentEvent]:
         with self._database.reading() as connection:
-            return self._told(connection, repository, thread)
+            return self._known(connection, repository, thread)
 
-    def _told(self, connection: Connection, repository: Repository, thread: str) -> list[SentEvent]:
+    def _known(self, connection: Connection, repository: Repository, thread: str) -> list[SentEvent]:
         rows = select(*mail_news.c["key", "kind", "at"]).where(_in_thread(repository, thread)).order_by(mail_news.c.id)
         return [SentEvent(row.key, MailKind(row.kind), row.at) for row in connection.execute(rows)]
 
     def waiting(self, repository: Repository) -> list[PendingEvents]:
         rows = select(mail_news).where(mail_news.c.repository_id == repository.id, mail_news.c.news.is_not(None))
         with self._database.reading() as connection:
-            return [
-                PendingEvents(row.id, _NEWS.validate_python(row.news), row.stored_at)
-                for row in connection.execute(rows)
-            ]
+            found = connection.execute(rows)
+            return [PendingEvents(row.id, _EVENT.validate_python(row.news), row.stored_at) for row in found]
 
-    def settle(self, claim: Claim, waiting: PendingEvents, letters: Sequence[OutgoingMail]) -> None:
-        """The news turns into its letters, which may be none, and only its key stays."""
-        place = {"repository_id": claim.repository.id, "thread": waiting.news.thread, "due_at": self._clock()}
+    def settle(self, claim: Claim, waiting: PendingEvents, mails: Sequence[OutgoingMail]) -> None:
+        """Replaces a pending event with its outgoing mails, if any. Only its key remains."""
+        place = {"repository_id": claim.repository.id, "thread": waiting.event.thread, "due_at": self._clock()}
         with self._database.writing() as connection:
             hold(connection, claim)
             connection.execute(update(mail_news).where(mail_news.c.id == waiting.id).values(news=None))
-            for mail in letters:
+            for mail in mails:
                 connection.execute(insert(mail_letters).values(**place, **asdict(mail)))
 
     def switch(self, repository: Repository) -> Switch | None:
@@ -127,13 +126,13 @@ class MailEventStore:
             connection.execute(this.values(tip=branch.sha, tip_seen_at=self._clock()))
 
     def switch_off(self, repository: Repository | None = None) -> None:
-        """Without a repository, for all."""
+        """Records that mail is off for a repository, or for all if none is given."""
         which = [mail_switches.c.repository_id == repository.id] if repository else []
         with self._database.writing() as connection:
             connection.execute(delete(mail_switches).where(*which))
 
     def forget_old(self) -> None:
-        """Whether a pull request or issue was last open or closed is kept, since it may lie still for years."""
+        """Deletes old events, except opens and closes: a pull request or issue can be idle for years."""
         is_old = mail_news.c.stored_at < self._clock() - _REMEMBERED
         with self._database.writing() as connection:
             connection.execute(delete(mail_news).where(is_old, mail_news.c.kind.not_in(STATES)))

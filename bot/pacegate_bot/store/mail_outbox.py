@@ -1,4 +1,7 @@
-"""The mail's outbox. A letter stays until the server has taken it, or has refused it for good."""
+"""The outgoing mail queue. A mail stays until the SMTP server accepts it or rejects it permanently.
+
+A sender leases a mail by moving its `due_at` forward. If the sender dies, the mail becomes due again.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,14 +21,14 @@ LEASE = timedelta(minutes=20)  # twice the longest wait for an answer of the ser
 class LeasedMail:
     id: int
     repository: Repository
-    letter: OutgoingMail
+    mail: OutgoingMail
     attempts: int  # this one included; also the lease's counter
 
 
-def _row_of(held: LeasedMail) -> ColumnElement[bool]:
-    """SQLite gives the id of a deleted row to the next."""
-    mail, columns = held.letter, mail_letters.c
-    return (columns.id == held.id) & (columns.message_id == mail.message_id) & (columns.recipient == mail.recipient)
+def _row_of(leased: LeasedMail) -> ColumnElement[bool]:
+    """Matches a leased mail's row. The id alone is not enough, since SQLite reuses the ids of deleted rows."""
+    mail, columns = leased.mail, mail_letters.c
+    return (columns.id == leased.id) & (columns.message_id == mail.message_id) & (columns.recipient == mail.recipient)
 
 
 class MailOutbox:
@@ -34,17 +37,17 @@ class MailOutbox:
         self._clock = clock
 
     def claim(self) -> LeasedMail | None:
-        """Only the first of those that wait for one thread and one address, which keeps the thread's order."""
+        """Leases the next due mail. Only the oldest for each thread and recipient is eligible, to keep the order."""
         now, earlier = self._clock(), mail_letters.alias()
-        in_line = (earlier.c[name] == mail_letters.c[name] for name in ("repository_id", "thread", "recipient"))
+        same_thread = (earlier.c[name] == mail_letters.c[name] for name in ("repository_id", "thread", "recipient"))
         due = (
             select(
                 repositories,
-                mail_letters.c.id.label("letter_id"),
+                mail_letters.c.id.label("mail_id"),
                 *mail_letters.c["recipient", "message_id", "content", "attempts"],
             )
             .join_from(mail_letters, repositories)
-            .where(mail_letters.c.due_at <= now, ~exists().where(*in_line, earlier.c.id < mail_letters.c.id))
+            .where(mail_letters.c.due_at <= now, ~exists().where(*same_thread, earlier.c.id < mail_letters.c.id))
             .order_by(mail_letters.c.due_at, mail_letters.c.id)
             .limit(1)
         )
@@ -54,20 +57,20 @@ class MailOutbox:
         with self._database.writing() as connection:
             if (row := connection.execute(due.with_for_update(of=mail_letters, skip_locked=True)).first()) is None:
                 return None
-            held = LeasedMail(row.letter_id, from_row(Repository, row), from_row(OutgoingMail, row), row.attempts + 1)
-            taken = update(mail_letters).where(_row_of(held))
-            connection.execute(taken.values(attempts=held.attempts, due_at=now + LEASE))
-        return held
+            leased = LeasedMail(row.mail_id, from_row(Repository, row), from_row(OutgoingMail, row), row.attempts + 1)
+            taken = update(mail_letters).where(_row_of(leased))
+            connection.execute(taken.values(attempts=leased.attempts, due_at=now + LEASE))
+        return leased
 
-    def renew(self, held: LeasedMail) -> None:
-        self.postpone(held, self._clock() + LEASE)
+    def renew(self, leased: LeasedMail) -> None:
+        self.postpone(leased, self._clock() + LEASE)
 
-    def postpone(self, held: LeasedMail, until: datetime) -> None:
-        still_held = update(mail_letters).where(_row_of(held), mail_letters.c.attempts == held.attempts)
+    def postpone(self, leased: LeasedMail, until: datetime) -> None:
+        still_leased = update(mail_letters).where(_row_of(leased), mail_letters.c.attempts == leased.attempts)
         with self._database.writing() as connection:
-            if connection.execute(still_held.values(due_at=until)).rowcount != 1:
-                raise LeaseLost(held.letter.message_id)
+            if connection.execute(still_leased.values(due_at=until)).rowcount != 1:
+                raise LeaseLost(leased.mail.message_id)
 
-    def remove(self, held: LeasedMail) -> None:
+    def remove(self, leased: LeasedMail) -> None:
         with self._database.writing() as connection:
-            connection.execute(delete(mail_letters).where(_row_of(held)))
+            connection.execute(delete(mail_letters).where(_row_of(leased)))

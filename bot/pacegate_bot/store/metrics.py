@@ -1,4 +1,4 @@
-"""How the service is doing, for monitoring. It is read from the database, so every process gives the same answer."""
+"""Reads the figures for /metrics from the database, so that every process reports the same values."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,25 +24,25 @@ from pacegate_bot.store.tables import (
 )
 from pacegate_runner.protocol import Offer
 
-Tally = Mapping[tuple[str, ...], float]  # by the repository's name, and then whatever else tells its figures apart
+Counts = Mapping[tuple[str, ...], float]  # keyed by the repository's name, then by any further labels
 
 
 @dataclass(frozen=True)
 class ServiceMetrics:
-    pass_lag: float  # seconds
+    reconcile_lag: float  # seconds
     sweep_lag: float
-    due_passes: Tally
-    failing_passes: Tally
-    jobs: Tally  # and by state
-    merge_queue: Tally
-    mail_queue: Tally
-    gpu_seconds: Tally  # and by device
+    due: Counts
+    failing: Counts
+    jobs: Counts  # and by state
+    merge_queue: Counts
+    mail_queue: Counts
+    gpu_seconds: Counts  # and by device
     runners: Mapping[str, int]  # by the kind of device
     rate_limits: Sequence[RateLimit]
 
 
 def read(database: Database, now: datetime, is_served: ColumnElement[bool]) -> ServiceMetrics:
-    """Work that waits in a repository that is not served will never be done, and is no backlog."""
+    """Reads all the figures. Work in a repository that is not served will never run, so it is not counted."""
     is_free = or_(subjects.c.leased_until.is_(None), subjects.c.leased_until <= now)
     waits = subjects.c.due_at <= now, is_free, is_served
     fails = subjects.c.due_at.is_not(None), subjects.c.last_error.is_not(None), is_served
@@ -50,21 +50,20 @@ def read(database: Database, now: datetime, is_served: ColumnElement[bool]) -> S
     open_pulls = select(subjects.c.id).where(subjects.c.open_head_sha.is_not(None))
     is_open = applicants.c.subject_id.in_(open_pulls) & is_served
     online = select(runners.c.offer).where(runners.c.seen_at > now - SILENCE_LIMIT)
-    is_urgent = subjects.c.urgent_mark.is_not(None)  # routine passes wait for the rate limit by design
-    oldest_pass = select(func.min(subjects.c.due_at)).join_from(subjects, repositories).where(*waits, is_urgent)
+    is_urgent = subjects.c.urgent_mark.is_not(None)  # routine reconciles wait for the rate limit by design
+    oldest_due = select(func.min(subjects.c.due_at)).join_from(subjects, repositories).where(*waits, is_urgent)
+    seconds = func.sum(gpu_time.c.seconds)
     with database.snapshot() as connection:
         kinds = Counter[str](Offer.model_validate(offer).device.kind for offer in connection.scalars(online))
         return ServiceMetrics(
-            pass_lag=_lag(connection, oldest_pass, now),
+            reconcile_lag=_lag(connection, oldest_due, now),
             sweep_lag=_lag(connection, select(func.min(repositories.c.sweep_due_at)).where(is_served), now),
-            due_passes=_tally(connection, func.count(subjects.c.id), subjects.c.repository_id, *waits),
-            failing_passes=_tally(connection, func.count(subjects.c.id), subjects.c.repository_id, *fails),
-            jobs=_tally(connection, func.count(jobs.c.id), jobs.c.repository_id, is_active, by=[jobs.c.state]),
-            merge_queue=_tally(connection, func.count(applicants.c.subject_id), applicants.c.repository_id, is_open),
-            mail_queue=_tally(connection, func.count(mail_letters.c.id), mail_letters.c.repository_id),
-            gpu_seconds=_tally(
-                connection, func.sum(gpu_time.c.seconds), gpu_time.c.repository_id, by=[gpu_time.c.device]
-            ),
+            due=_counts(connection, func.count(subjects.c.id), subjects.c.repository_id, *waits),
+            failing=_counts(connection, func.count(subjects.c.id), subjects.c.repository_id, *fails),
+            jobs=_counts(connection, func.count(jobs.c.id), jobs.c.repository_id, is_active, by=[jobs.c.state]),
+            merge_queue=_counts(connection, func.count(applicants.c.subject_id), applicants.c.repository_id, is_open),
+            mail_queue=_counts(connection, func.count(mail_letters.c.id), mail_letters.c.repository_id),
+            gpu_seconds=_counts(connection, seconds, gpu_time.c.repository_id, by=[gpu_time.c.device]),
             runners={kind: kinds[kind] for kind in ("cpu", "gpu")},
             rate_limits=[from_row(RateLimit, row) for row in connection.execute(select(rate_limits))],
         )
@@ -75,13 +74,13 @@ def _lag(connection: Connection, earliest: Select[Any], now: datetime) -> float:
     return max((now - due_at).total_seconds(), 0)
 
 
-def _tally(
+def _counts(
     connection: Connection,
     figure: ColumnElement[Any],
     repository_id: ColumnElement[int],
     *which: ColumnElement[bool],
     by: Sequence[ColumnElement[str]] = (),
-) -> Tally:
+) -> Counts:
     keys = repositories.c.full_name, *by
     query = select(figure, *keys).where(repositories.c.id == repository_id, *which).group_by(*keys)
     return {tuple(key): value for value, *key in connection.execute(query)}

@@ -1,4 +1,4 @@
-"""What the pages read. None of it grows with the number of builds that are stored."""
+"""The queries behind the web pages. None gets slower as more builds are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from pydantic import TypeAdapter
 from sqlalchemy import Select, func, select
 
 from pacegate_bot.model.builds import Build, State
-from pacegate_bot.model.facts import BRANCH, Access, Repository
+from pacegate_bot.model.facts import BRANCH, Repository
 from pacegate_bot.model.ledger import CommandRecord, Head
 from pacegate_bot.model.merge_queue import QUEUE, Queue
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.store import builds
 from pacegate_bot.store.database import Database, from_row
-from pacegate_bot.store.ledgers import SUMMARY, head_from
+from pacegate_bot.store.ledgers import SUMMARY, command_from, head_from
 from pacegate_bot.store.tables import builds as build_rows
 from pacegate_bot.store.tables import entries, heads, jobs, queues, repositories, runner_tokens, runners, subjects
 from pacegate_runner.protocol import JobSpec, Offer
@@ -35,8 +35,8 @@ class PullHistory:
     heads: tuple[Head, ...]
     entries: tuple[CommandRecord, ...]
     builds: tuple[Build, ...]
-    is_failing: bool  # its passes are, so all this may be out of date
-    is_gone: bool  # from GitHub, so they have been given up
+    is_failing: bool  # its reconciles fail, so this may be out of date
+    is_gone: bool  # GitHub no longer has it, so reconciling has stopped
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class PageQueries:
         self._database = database
 
     def repositories(self, *, named: str | None = None, having: int | None = None) -> list[KnownRepository]:
-        """Those that the App is installed on, by name. `having` is a build's id."""
+        """Returns the installed repositories, sorted by name. `having` selects the one with that build id."""
         found = select(repositories).where(repositories.c.removed_at.is_(None))
         if named is not None:
             found = found.where(func.lower(repositories.c.full_name) == named.lower())
         if having is not None:
-            home = select(subjects.c.repository_id).join_from(build_rows, subjects).where(build_rows.c.id == having)
-            found = found.where(repositories.c.id.in_(home))
+            owner = select(subjects.c.repository_id).join_from(build_rows, subjects).where(build_rows.c.id == having)
+            found = found.where(repositories.c.id.in_(owner))
         with self._database.reading() as connection:
             rows = connection.execute(found.order_by(func.lower(repositories.c.full_name), repositories.c.id.desc()))
             return [KnownRepository(from_row(Repository, row), row.access_epoch) for row in rows]
@@ -84,7 +84,7 @@ class PageQueries:
             row = connection.execute(_summaries(repository).filter_by(number=number)).first()
         return SUMMARY.validate_python(row.summary) if row else None
 
-    def story(self, repository: Repository, number: int, newest_builds: int) -> PullHistory | None:
+    def pull_history(self, repository: Repository, number: int, newest_builds: int) -> PullHistory | None:
         this = _summaries(repository).add_columns(*subjects.c["id", "last_error", "due_at"]).filter_by(number=number)
         with self._database.reading() as connection:
             if (subject := connection.execute(this).first()) is None:
@@ -93,25 +93,18 @@ class PageQueries:
             return PullHistory(
                 SUMMARY.validate_python(subject.summary),
                 tuple(head_from(row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))),
-                tuple(
-                    from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
-                    for row in commands
-                ),
+                tuple(map(command_from, commands)),
                 builds.load(connection, subject.id, newest_builds),
                 is_failing=subject.last_error is not None,
                 is_gone=subject.last_error is not None and subject.due_at is None,
             )
 
     def ref_of(self, repository: Repository, number: int) -> str | None:
-        """That of a merge queue or a merge group."""
-        with self._database.reading() as connection:
-            ref: str | None = connection.scalar(
-                select(subjects.c.ref).filter_by(repository_id=repository.id, number=number)
-            )
-        return ref
+        """Returns the ref of the merge queue or merge group with this subject number."""
+        return self._database.scalar(select(subjects.c.ref).filter_by(repository_id=repository.id, number=number))
 
     def queues(self, repository: Repository) -> dict[str, Queue]:
-        """By branch."""
+        """Returns the repository's merge queues, by branch."""
         found = select(subjects.c.ref, queues.c.state).join_from(queues, subjects)
         with self._database.reading() as connection:
             rows = connection.execute(found.where(subjects.c.repository_id == repository.id, subjects.c.number < 0))
@@ -125,13 +118,11 @@ class PageQueries:
     def runners(self) -> list[OnlineRunner]:
         found = select(*runners.c["offer", "seen_at"], runner_tokens.c.repositories).join_from(runners, runner_tokens)
         with self._database.reading() as connection:
-            return [
-                OnlineRunner(Offer.model_validate(row.offer), row.seen_at, row.repositories)
-                for row in connection.execute(found)
-            ]
+            rows = connection.execute(found)
+            return [OnlineRunner(Offer.model_validate(row.offer), row.seen_at, row.repositories) for row in rows]
 
     def active_jobs(self, state: State, limit: int) -> list[ActiveJob]:
-        """The oldest."""
+        """Returns the oldest `limit` jobs in a state."""
         found = select(
             *jobs.c["repository_id", "build_id", "spec", "place", "offer"], subjects.c.number, build_rows.c.created_at
         ).select_from(jobs.join(build_rows).join(subjects))

@@ -1,4 +1,4 @@
-"""When each repository is next polled, and what its last poll saw."""
+"""Schedules each repository's next poll, and stores what its last poll saw."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -32,17 +32,17 @@ class Polls:
     def __init__(self, database: Database, clock: Clock, known: Repositories) -> None:
         self._database = database
         self._clock = clock
-        self._chores = MaintenanceSchedule(database, clock)
+        self._schedule = MaintenanceSchedule(database, clock)
         self._is_served = known.is_served
 
-    def claim(self, resting: Collection[int | None] = ()) -> Poll | None:
-        """The one that has waited longest, outside the installations that are `resting`. One worker gets it."""
-        now, turn = self._clock(), chores.c.name == _PREFIX + cast(repositories.c.id, Text)
+    def claim(self, paused: Collection[int | None] = ()) -> Poll | None:
+        """Leases the most overdue poll to one worker, skipping the installations in `paused`."""
+        now, is_its_task = self._clock(), chores.c.name == _PREFIX + cast(repositories.c.id, Text)
         due = (
             select(repositories.c.id)
-            .outerjoin(chores, turn)
+            .outerjoin(chores, is_its_task)
             .where(or_(chores.c.due_at.is_(None), chores.c.due_at <= now))
-            .where(self._is_served, is_unpaused(now), outside_of(resting))
+            .where(self._is_served, is_unpaused(now), outside_of(paused))
             .order_by(chores.c.due_at.nulls_first(), repositories.c.id)
             .limit(1)
         )
@@ -50,7 +50,7 @@ class Polls:
             with self._database.reading() as connection:
                 if (repository_id := connection.scalar(due)) is None:
                     return None
-            if self._chores.claim(f"{_PREFIX}{repository_id}", LEASE):
+            if self._schedule.claim(f"{_PREFIX}{repository_id}", LEASE):
                 break
         with self._database.reading() as connection:
             row = connection.execute(select(repositories).filter_by(id=repository_id)).one()
@@ -60,10 +60,10 @@ class Polls:
         this = update(repositories).filter_by(id=poll.repository.id)
         with self._database.writing() as connection:
             connection.execute(this.values(poll_state=to_jsonable_python(state)))
-        self._chores.schedule(f"{_PREFIX}{poll.repository.id}", next_in)
+        self._schedule.schedule(f"{_PREFIX}{poll.repository.id}", next_in)
 
     def sharing_limit_with(self, repository: Repository) -> int:
-        """How many repositories are polled on its rate limit, itself included."""
+        """Counts the repositories that are polled on this one's rate limit, including itself."""
         same = repositories.c.installation_id.is_not_distinct_from(repository.installation_id)
         with self._database.reading() as connection:
             return connection.execute(select(func.count()).where(same, self._is_served)).scalar_one()

@@ -1,4 +1,8 @@
-"""Rations what the bot says unasked: reminders, warnings and closings. The longest overdue go first."""
+"""Limits how many reminders, stale warnings and closings a repository gets per day.
+
+A reconcile requests a nudge for a given time. A sweep grants those that are due, oldest first, up to the daily limit,
+and wakes their subjects to post them.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -16,7 +20,7 @@ _DAY = timedelta(days=1)
 
 
 def load(connection: Connection, subject_id: int) -> tuple[dict[NudgeKind, Nudge], dict[NudgeKind, datetime]]:
-    """Those that are asked for, and when each kind was last granted."""
+    """Returns a subject's requested nudges, and when each kind was last granted."""
     rows = connection.execute(select(nudges).filter_by(subject_id=subject_id)).all()
     return (
         {NudgeKind(row.kind): Nudge(row.due_at, row.per_day) for row in rows if row.due_at},
@@ -53,7 +57,7 @@ class Nudges:
             chosen = [row.subject_id for row in connection.execute(due.limit(max(first.per_day - spent, 0)))]
         if chosen:
             with self._database.writing() as connection:
-                # First, as a pass locks its subject first.
+                # Lock the subjects first, in the same order as a reconcile does.
                 wake(connection, subjects.c.id.in_(chosen), now, is_routine=True)
                 still_due = update(nudges).where(these, nudges.c.subject_id.in_(chosen), nudges.c.due_at <= now)
                 connection.execute(still_due.values(due_at=None, granted_at=now))

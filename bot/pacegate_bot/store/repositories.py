@@ -1,4 +1,4 @@
-"""The repositories that the service knows, and when each is next swept."""
+"""Stores the known repositories, and schedules their sweeps and the service's maintenance tasks."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -15,7 +15,7 @@ from pacegate_bot.store.tables import UtcDateTime, chores, repositories
 SWEEP_INTERVAL = timedelta(minutes=5)
 
 _BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
-# An owner's repositories share what is cached of the owner, so none may come to an epoch that another has left.
+# Epochs come from one global sequence. An owner's repositories share cache keys, so an epoch must never be reused.
 _LAST_EPOCH = select(func.coalesce(func.max(repositories.alias().c.access_epoch), 0)).scalar_subquery()
 
 
@@ -36,7 +36,7 @@ def outside_of(installations: Collection[int | None]) -> ColumnElement[bool]:
 
 
 def covered_by(patterns: Sequence[str]) -> ColumnElement[bool]:
-    """As `scopes.covers`, in SQL."""
+    """Matches the repositories that these patterns cover. It is `scopes.covers` in SQL."""
     likes = (spelt_out(each).replace("_", "!_").replace("*", "%") for each in patterns)
     return or_(*(func.lower(repositories.c.full_name).like(each, escape="!") for each in likes)) if patterns else true()
 
@@ -46,7 +46,7 @@ def owned_by(owner: str) -> Select[int]:
 
 
 def id_of(connection: Connection, full_name: str) -> int | None:
-    """A name can pass from a deleted repository to a new one."""
+    """Returns the id for a name, preferring an installed repository: a deleted one's name can be reused."""
     named = select(repositories.c.id).where(func.lower(repositories.c.full_name) == full_name.lower())
     return connection.execute(named.order_by(repositories.c.removed_at.desc().nulls_first())).scalar()
 
@@ -55,7 +55,7 @@ class Repositories:
     def __init__(self, database: Database, clock: Clock, owners: Sequence[str] = ()) -> None:
         self._database = database
         self._clock = clock
-        # Whoever takes work asks this, so a shorter list of owners holds at once, and for work that is waiting.
+        # Every claim filters by this, so removing an owner from the list also stops work that is already queued.
         self.is_served = repositories.c.removed_at.is_(None) & covered_by(owners)
 
     def present(self) -> list[Repository]:
@@ -68,33 +68,27 @@ class Repositories:
             return connection.execute(select(func.count()).where(self.is_served)).scalar_one()
 
     def remove(self, repository: Repository) -> None:
-        """Its records stay, for the day that it comes back."""
+        """Marks a repository as uninstalled. Its records stay, in case it is installed again."""
         self._change_many(repositories.c.id == repository.id, removed_at=self._clock(), poll_state=None)
 
     def remember(self, repository: Repository) -> None:
-        """One that comes back starts afresh, so that what was written while the bot was away sets nothing off."""
+        """Saves a repository. A reinstalled one counts as new, so that comments made in between trigger nothing."""
         now, was_removed = self._clock(), (repositories.c.id == repository.id) & repositories.c.removed_at.is_not(None)
-        bypass_cache = {
-            "removed_at": None,
-            "known_since": now,
-            "swept_at": now,
-            "sweep_due_at": now,
-            "paused_until": None,
-        }
+        reset = {"removed_at": None, "known_since": now, "swept_at": now, "sweep_due_at": now, "paused_until": None}
         with self._database.writing() as connection:
             self._save(connection, repository, sweep_now=False)
-            connection.execute(update(repositories).where(was_removed).values(bypass_cache))
+            connection.execute(update(repositories).where(was_removed).values(reset))
 
     def correct(self, repository: Repository) -> None:
-        """Notes a new name or visibility of one that is known, and passes over any other."""
+        """Updates a known repository's name or visibility. An unknown repository is ignored."""
         with self._database.reading() as connection:
             row = connection.execute(_BY_ID, {"id": repository.id}).first()
         if row and from_row(Repository, row) != repository:
             with self._database.writing() as connection:
                 self._save(connection, repository, sweep_now=False)
 
-    def hear_in(self, connection: Connection, repository: Repository, *, sweep_now: bool) -> bool:
-        """False for one that has been removed."""
+    def save_from_webhook(self, connection: Connection, repository: Repository, *, sweep_now: bool) -> bool:
+        """Saves the repository that a webhook names, if it changed. Returns False if it is marked as uninstalled."""
         row = connection.execute(_BY_ID, {"id": repository.id}).first()
         if row and row.private and not repository.private:  # the webhook may be late, so a sweep asks GitHub
             repository, sweep_now = replace(repository, private=True), True
@@ -109,22 +103,18 @@ class Repositories:
         insert = self._database.upsert(repositories).values(**facts, **at_first)
         facts["installation_id"] = func.coalesce(insert.excluded.installation_id, repositories.c.installation_id)
         del facts["id"]  # setting a key would lock out the new subjects that refer to it, which can deadlock
-        if sweep_now:  # one that is late already keeps its place in line
-            due_at = repositories.c.sweep_due_at
-            facts |= {
-                "sweep_due_at": case((due_at < now, due_at), else_=literal(now, UtcDateTime)),
-                "has_unswept_push": True,
-            }
+        if sweep_now:  # a sweep that is already overdue keeps its earlier time
+            old = repositories.c.sweep_due_at
+            facts |= {"sweep_due_at": case((old < now, old), else_=literal(now, UtcDateTime)), "has_unswept_push": True}
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=facts))
 
     def note_access_change(self, owner: str) -> None:
         self._change_many(repositories.c.id.in_(owned_by(owner)), access_epoch=_LAST_EPOCH + 1)
 
     def pause(self, repository: Repository, until: datetime) -> None:
-        """A rate limit belongs to the installation, so it pauses all of its repositories, for every worker."""
-        self._change_many(
-            repositories.c.installation_id.is_not_distinct_from(repository.installation_id), paused_until=until
-        )
+        """Pauses all repositories of this one's installation, for every worker, since they share a rate limit."""
+        same = repositories.c.installation_id.is_not_distinct_from(repository.installation_id)
+        self._change_many(same, paused_until=until)
 
     def _change_many(self, which: ColumnElement[bool], **changes: object) -> None:
         with self._database.writing() as connection:
@@ -136,10 +126,10 @@ class Repositories:
         with self._database.writing() as connection:
             connection.execute(update(repositories).where(this).values(sweep_due_at=latest))
 
-    def claim_sweep(self, resting: Collection[int | None] = ()) -> Sweep | None:
-        """Moving the due time on is the lease: a sweep that dies is simply done at the next one."""
-        # Only a sweep follows a push up, with new policy and the branch's build, so that one rests no more than a pass.
-        now, may_go = self._clock(), outside_of(resting) | repositories.c.has_unswept_push
+    def claim_sweep(self, paused: Collection[int | None] = ()) -> Sweep | None:
+        """Claims the most overdue sweep by moving its due time forward. If it dies, the next one covers for it."""
+        # A sweep after a push loads the new policy and starts the branch's build, so the budget does not delay it.
+        now, may_go = self._clock(), outside_of(paused) | repositories.c.has_unswept_push
         due = select(repositories).where(repositories.c.sweep_due_at <= now, is_unpaused(now))
         due = due.where(self.is_served, may_go).order_by(repositories.c.sweep_due_at).limit(1)
         with self._database.reading() as connection:
@@ -159,7 +149,7 @@ class Repositories:
 
 
 class MaintenanceSchedule:
-    """Work that belongs to no repository, done by whichever worker finds it due."""
+    """Schedules named periodic tasks. Each is run by the first worker that finds it due."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database

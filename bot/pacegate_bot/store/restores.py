@@ -1,6 +1,6 @@
-"""Records that the database was put back to an earlier state, and drops what that has made unsafe.
+"""Records that the database was restored from a backup, and discards pending work that is no longer safe.
 
-The records are rows of `chores`, each a name with a time.
+The records are rows of the `chores` table, each a name with a time.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ HEARTBEAT = "heartbeat"
 REQUEST = "restore-request"
 
 _RESTORED = "restored"
-_IDS_A_SECOND = {builds.name: 1, jobs.name: 20}  # more than the lost time can have used
+_IDS_A_SECOND = {builds.name: 1, jobs.name: 20}  # more than can have been used between the backup and the restore
 _EDITS = (Amend.kind, Reassign.kind, Relabel.kind, RequestReviews.kind)
 _SKIP = "skip-ids-of-"  # with a table's name, until that table gets its next row
 
@@ -25,21 +25,21 @@ _SKIP = "skip-ids-of-"  # with a table's name, until that table gets its next ro
 @dataclass(frozen=True)
 class Records:
     restored_at: datetime | None
-    heartbeat: datetime | None  # a worker's last
+    heartbeat: datetime | None  # the last time that a worker was alive
     is_requested: bool  # `pacegate restore` has run, and no worker has since
 
 
 def request(connection: Connection, made_at: datetime) -> None:
-    """Leaves the rest to the first worker, because the old service may run on until the new one starts."""
+    """Marks a restore for the first worker to complete, because the old service may run until the new one starts."""
     connection.execute(delete(chores).where(chores.c.name == REQUEST))
     connection.execute(insert(chores).values(name=REQUEST, due_at=made_at))
 
 
 def fresh_id(connection: Connection, table: Table) -> dict[str, int]:
-    """The id for a new build or job if it is the first since a restore, or else nothing, so that the database chooses.
+    """Returns an explicit id for the first build or job after a restore, or else {} so that the database chooses.
 
-    Comments link to the builds that the restore lost, and a runner may still report one of their jobs. So their ids are
-    skipped.
+    The id skips those that the lost builds and jobs may have had: comments link to them, and a runner may still report
+    one.
     """
     taken = delete(chores).where(chores.c.name == _SKIP + table.name).returning(chores.c.due_at)
     if (restored_at := connection.scalar(taken)) is None:
@@ -68,7 +68,7 @@ class Restores:
             self._advance(connection, HEARTBEAT, now)
 
     def note(self, restored_at: datetime) -> None:
-        """Mail starts afresh, as when it is switched on, since GitHub does not show what the lost time has mailed."""
+        """Records a restore. Mail restarts as if just enabled, since there is no record of what was sent meanwhile."""
         with self._database.writing() as connection:
             for name in (_RESTORED, *(_SKIP + table for table in _IDS_A_SECOND)):
                 self._advance(connection, name, restored_at)
@@ -78,7 +78,7 @@ class Restores:
             connection.execute(update(mail_news).where(is_waiting).values(news=None))
 
     def drop_waiting_edits(self, claim: Claim) -> None:
-        """For writes that waited when the backup was made: they may have been made since, and undone by a person."""
+        """Drops edits that were pending in the backup. They may have been made since, and undone by a person."""
         own = outbox.c.subject_id == claim.subject_id
         with self._database.writing() as connection:
             hold(connection, claim)
@@ -88,6 +88,5 @@ class Restores:
 
     def _advance(self, connection: Connection, name: str, at: datetime) -> None:
         new = self._database.upsert(chores).values(name=name, due_at=at)
-        connection.execute(
-            new.on_conflict_do_update(index_elements=["name"], set_={"due_at": at}, where=chores.c.due_at < at)
-        )
+        is_later = chores.c.due_at < at
+        connection.execute(new.on_conflict_do_update(index_elements=["name"], set_={"due_at": at}, where=is_later))

@@ -1,4 +1,4 @@
-"""Removes what is only kept for people to read, a little at a time, so that other writers get their turn."""
+"""Deletes old job logs and rate-limit readings, in small transactions so that other writers are not blocked."""
 
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ _RATE_LIMITS_KEPT = timedelta(days=1)  # an installation that is silent for so l
 
 
 def remove_old(database: Database, now: datetime, keep_logs: timedelta) -> bool:
-    """True if more may be left."""
+    """Deletes one batch. Returns True if more may be left."""
     with database.writing() as connection:
         connection.execute(delete(rate_limits).where(rate_limits.c.seen_at < now - _RATE_LIMITS_KEPT))
     job_ids = _with_old_logs(database, now, keep_logs)
@@ -24,22 +24,22 @@ def remove_old(database: Database, now: datetime, keep_logs: timedelta) -> bool:
 
 
 def _with_old_logs(database: Database, now: datetime, keep_logs: timedelta) -> list[int]:
-    # A cancelled job has no end of its own.
-    last_heard = func.coalesce(jobs.c.ended_at, jobs.c.metered_until, builds.c.created_at)
+    # A cancelled job has no `ended_at`.
+    last_active = func.coalesce(jobs.c.ended_at, jobs.c.metered_until, builds.c.created_at)
     old = select(jobs.c.id).join_from(jobs, builds)
     old = old.where(
         builds.c.created_at <= now - keep_logs,
         exists().where(log_chunks.c.job_id == jobs.c.id),
         jobs.c.state.in_([state for state in State if not state.is_active]),
-        last_heard <= now - keep_logs,
+        last_active <= now - keep_logs,
     )
     with database.reading() as connection:
         return list(connection.scalars(old.limit(_LOGS_AT_ONCE)))
 
 
 def _remove_log(database: Database, job_id: int, now: datetime) -> None:
-    own, place = log_chunks.c.job_id == job_id, log_chunks.c["lease", "start"]
-    some = delete(log_chunks).where(own, tuple_(*place).in_(select(*place).where(own).limit(_CHUNKS_AT_ONCE)))
+    own, position = log_chunks.c.job_id == job_id, log_chunks.c["lease", "start"]
+    some = delete(log_chunks).where(own, tuple_(*position).in_(select(*position).where(own).limit(_CHUNKS_AT_ONCE)))
     noted = update(jobs).where(jobs.c.id == job_id, jobs.c.log_removed_at.is_(None)).values(log_removed_at=now)
     while True:
         with database.writing() as connection:

@@ -1,4 +1,4 @@
-"""Runner tokens, and the runners that are online."""
+"""Stores runner tokens, and tracks which runners are online."""
 
 import hashlib
 import secrets
@@ -51,7 +51,7 @@ class RunnerStore:
         self._clock = clock
 
     def create_token(self, name: str, repositories: Sequence[str] = ()) -> str:
-        """Only a digest is stored, so the token cannot be shown again."""
+        """Creates and returns a token. Only its digest is stored, so it cannot be shown again."""
         token = f"pgr_{secrets.token_urlsafe(32)}"
         with self._database.writing() as connection:
             if connection.execute(select(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)).first():
@@ -61,7 +61,7 @@ class RunnerStore:
         return token
 
     def scope_token(self, name: str, repositories: Sequence[str]) -> None:
-        """From its runners' next claim on. A job that is running goes on."""
+        """Sets the repositories that a token serves, from the next claim on. Running jobs continue."""
         named = update(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID)
         with self._database.writing() as connection:
             if not connection.execute(named.values(repositories=list(repositories))).rowcount:
@@ -69,7 +69,7 @@ class RunnerStore:
             self._wake_waiting(connection)
 
     def revoke_token(self, name: str) -> None:
-        """Its runners are refused from now on, and their jobs are free for others."""
+        """Revokes a token. Its runners are refused from now on, and their jobs' leases expire at once."""
         now = self._clock()
         revocation = update(runner_tokens).where(runner_tokens.c.name == name, _IS_VALID).values(revoked_at=now)
         with self._database.writing() as connection:
@@ -86,24 +86,16 @@ class RunnerStore:
 
     def authenticate(self, token: str) -> int | None:
         matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == digest(token), _IS_VALID)
-        with self._database.reading() as connection:
-            token_id: int | None = connection.scalar(matching)
-        return token_id
+        return self._database.scalar(matching)
 
     def authenticate_ticket(self, ticket: str, job_id: int) -> int | None:
-        """The token that holds the job, if the ticket is that of its present lease."""
+        """Returns the id of the token that leased the job, if `ticket` belongs to the current lease."""
         holding = select(jobs.c.token_id).join_from(jobs, runner_tokens).where(_IS_VALID)
-        with self._database.reading() as connection:
-            token_id: int | None = connection.scalar(
-                holding.where(jobs.c.id == job_id, jobs.c.ticket_digest == digest(ticket))
-            )
-        return token_id
+        return self._database.scalar(holding.where(jobs.c.id == job_id, jobs.c.ticket_digest == digest(ticket)))
 
     def note_offer(self, token_id: int, offer: Offer) -> None:
         now = self._clock()
-        last_seen = select(runners.c.seen_at).where(
-            runners.c.token_id == token_id, runners.c.instance == offer.instance
-        )
+        last_seen = select(runners.c.seen_at).filter_by(token_id=token_id, instance=offer.instance)
         with self._database.reading() as connection:
             seen_at = connection.scalar(last_seen)
         if seen_at and now - seen_at < SILENCE_LIMIT / 6:
@@ -129,6 +121,6 @@ class RunnerStore:
             self._wake_waiting(connection)
 
     def _wake_waiting(self, connection: Connection) -> None:
-        """Whether a runner fits their jobs may have changed."""
+        """Schedules a reconcile of every subject with queued jobs, since the runners that fit them may have changed."""
         waiting = select(builds.c.subject_id).join_from(jobs, builds).where(jobs.c.state == State.QUEUED)
         wake(connection, subjects.c.id.in_(waiting), self._clock())

@@ -1,4 +1,4 @@
-"""The default branch's benchmark results, by metric and device."""
+"""Stores the default branch's benchmark history: one series of points per job, metric and device."""
 
 from dataclasses import asdict
 from typing import Any
@@ -16,7 +16,7 @@ _LONGEST_NAME = 200  # PostgreSQL limits an index's entries
 
 
 def record(database: Database, connection: Connection, job: Row[Any], result: JobResult) -> None:
-    """From a job that has just ended."""
+    """Adds a point for each metric of a finished job, if it ran on the default branch."""
     of_the_branch = select(builds).join(subjects).where(builds.c.id == job.build_id, subjects.c.number == BRANCH)
     if not result.metrics or result.problem or (build := connection.execute(of_the_branch).first()) is None:
         return
@@ -39,21 +39,20 @@ def record(database: Database, connection: Connection, job: Row[Any], result: Jo
             metric.failed,
         )
         series_id = connection.execute(either.returning(series.c.id)).scalar_one()
-        connection.execute(
-            database.upsert(points).values(series_id=series_id, **asdict(point)).on_conflict_do_nothing()
-        )
+        new_point = database.upsert(points).values(series_id=series_id, **asdict(point))
+        connection.execute(new_point.on_conflict_do_nothing())
 
 
 def of(database: Database, repository_id: int, **named: str) -> list[Series]:
-    found = (
-        select(series).filter_by(repository_id=repository_id, **named).order_by(*series.c["job", "metric", "device"])
-    )
+    found = select(series).filter_by(repository_id=repository_id, **named)
     with database.reading() as connection:
-        return [from_row(Series, row) for row in connection.execute(found)]
+        return [
+            from_row(Series, row) for row in connection.execute(found.order_by(*series.c["job", "metric", "device"]))
+        ]
 
 
 def newest(database: Database, series_id: int, count: int, before: int | None = None) -> list[Point]:
-    """Oldest first. `before` is a build's id."""
+    """Returns the newest `count` points, oldest first. `before` is a build id, for paging."""
     found = select(points).filter_by(series_id=series_id).order_by(points.c.build_id.desc()).limit(count)
     with database.reading() as connection:
         rows = connection.execute(found.where(points.c.build_id < before) if before else found).all()

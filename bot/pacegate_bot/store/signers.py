@@ -1,4 +1,4 @@
-"""Who has signed which contributor agreement."""
+"""Stores who has signed which contributor licence agreement."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
@@ -22,14 +22,14 @@ def _key(signer: Signer) -> str:
 
 
 def record(database: Database, connection: Connection, owner: str, url: str, new: Iterable[Signer]) -> int:
-    """Returns how many were not on record. One that is keeps its first time."""
+    """Adds signers, and returns how many were new. An existing signature keeps its original time."""
     rows = ({"owner": owner, "url": url, "key": _key(each), **asdict(each)} for each in new)
     inserts = (database.upsert(signers).values(row).on_conflict_do_nothing().returning(signers.c.id) for row in rows)
     return sum(connection.execute(each).first() is not None for each in inserts)
 
 
 def awaiting(owner: str, now: datetime) -> ColumnElement[bool]:
-    """A pull request whose pass is under way has not yet said that it waits."""
+    """Matches the pull requests that wait for a signature, or are being reconciled and may be about to."""
     may_wait = subjects.c.awaits_signature | (subjects.c.leased_until > now)
     return subjects.c.repository_id.in_(owned_by(owner)) & may_wait
 
@@ -47,7 +47,7 @@ class Signers:
         return count
 
     def among(self, owner: str, url: str, accounts: Collection[Account], addresses: Collection[str]) -> list[Signer]:
-        """Of any version."""
+        """Returns the signatures, of any version of the agreement, by these accounts or addresses."""
         keys = [key for each in accounts for key in (f"#{each.id}", each.login)]
         of_this_text = select(signers).filter_by(owner=owner, url=url)
         queries = (
@@ -55,13 +55,11 @@ class Signers:
             for column, names in ((signers.c.key, keys), (signers.c.address, list(addresses)))
             for start in range(0, len(names), _NAMES_A_QUERY)
         )
-        with self._database.reading() as connection:
-            return list(
-                {row.id: from_row(Signer, row) for each in queries for row in connection.execute(each)}.values()
-            )
+        found = {row.id: from_row(Signer, row) for each in queries for row in self._database.rows(each)}
+        return list(found.values())
 
     def of(self, owner: str) -> list[tuple[str, Signer]]:
-        """Each with the address of the text that they signed."""
+        """Returns all of an owner's signers, each with the URL of the agreement that they signed."""
         with self._database.reading() as connection:
             rows = connection.execute(select(signers).filter_by(owner=owner).order_by(signers.c.id))
             return [(row.url, from_row(Signer, row)) for row in rows]

@@ -1,4 +1,4 @@
-"""The parts of the store, on one database."""
+"""`Store`, the service's entry point to the database. Each attribute covers one subject."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""The schema. Changing it takes a new migration, and a test holds the two together."""
+"""The database schema. A change needs a new migration; a test checks that the two agree.
+
+Table and column names are also the backup format, so some keep older words. A comment says what those hold.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -25,7 +28,7 @@ from sqlalchemy import (
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """A time in UTC, which SQLite would hand back without its zone."""
+    """A timestamp that is always read and written in UTC. SQLite would return it without a zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -66,7 +69,7 @@ def _belongs_to(name: str, table: str, **options: Any) -> Column[int]:
 repositories = Table(
     "repositories",
     metadata,
-    Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's, which outlasts a rename
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's id, which survives a rename
     _required("full_name", Text),
     _required("clone_url", Text),
     _required("html_url", Text),
@@ -77,12 +80,13 @@ repositories = Table(
     _required("known_since", UtcDateTime),
     _required("swept_at", UtcDateTime),
     _required("sweep_due_at", UtcDateTime, index=True),
-    _required("has_unswept_push", Boolean, default=False),  # to a base branch, as told by a webhook
+    _required("has_unswept_push", Boolean, default=False),  # a webhook reported a push to a base branch
     Column("paused_until", UtcDateTime),
     Column("poll_state", JSON(none_as_null=True)),
     Column("removed_at", UtcDateTime),  # the App is no longer installed on it
 )
 
+# When each maintenance task and poll is next due, and the records of `restores`.
 chores = Table("chores", metadata, Column("name", Text, primary_key=True), _required("due_at", UtcDateTime))
 
 # One row for each pull request, issue, merge queue or merge group. It is also the unit of work.
@@ -94,9 +98,9 @@ subjects = Table(
     _required("number", BigInteger),
     Column("ref", Text),  # of a merge queue or a merge group, whose number is negative
     Column("due_at", UtcDateTime, index=True),
-    _counter("marks"),
-    Column("urgent_mark", Integer),  # the last of them that someone waits on. Without one, a pass is routine
-    Column("rests_until", UtcDateTime),  # after a burst of webhooks
+    _counter("marks"),  # how many reconciles have been requested
+    Column("urgent_mark", Integer),  # the last request that someone waits on; NULL makes a reconcile routine
+    Column("rests_until", UtcDateTime),  # delays the next reconcile during a burst of webhooks
     _counter("lease"),
     Column("leased_until", UtcDateTime),
     _counter("attempts"),
@@ -108,15 +112,15 @@ subjects = Table(
     _required("is_ready", Boolean, default=False),
     Column("quiet_since", UtcDateTime),
     _required("label_marks", JSON, default=dict),
-    Column("announced_sha", Text),  # a webhook's word of a new head, which a pass may not have recorded yet
-    Column("bot_login", Text),  # lets a webhook be told from the bot's own doing without asking GitHub
+    Column("announced_sha", Text),  # a new head from a webhook, which a reconcile may not have recorded yet
+    Column("bot_login", Text),  # identifies webhooks that the bot caused, without a request to GitHub
     Column("seen_checks", JSON(none_as_null=True)),
     Column("checks_digest", Text),
     Column("look_again_at", UtcDateTime),
     Column("author", Text),
     Column("summary", JSON(none_as_null=True)),  # of a pull request, for the pages
-    Column("watch", JSON(none_as_null=True)),
-    Column("pin", JSON(none_as_null=True)),
+    Column("watch", JSON(none_as_null=True)),  # a PhaseStart
+    Column("pin", JSON(none_as_null=True)),  # a WaitingOverride
     _required("awaits_signature", Boolean, default=False),
     UniqueConstraint("repository_id", "number"),
     Index(None, "repository_id", "open_head_sha"),
@@ -129,8 +133,8 @@ inbox = Table(
     metadata,
     _serial(),
     _belongs_to("subject_id", "subjects", index=True),
-    Column("remark", JSON(none_as_null=True)),
-    Column("sighting", JSON(none_as_null=True)),
+    Column("remark", JSON(none_as_null=True)),  # a UserComment
+    Column("sighting", JSON(none_as_null=True)),  # a HeadEvent
 )
 
 heads = Table(
@@ -145,14 +149,14 @@ heads = Table(
     Column("revision", JSON(none_as_null=True)),
 )
 
-read_remarks = Table(
+read_remarks = Table(  # the comments that have been scanned for commands
     "read_remarks",
     metadata,
     _belongs_to("subject_id", "subjects", primary_key=True),
     Column("key", Text, primary_key=True),
 )
 
-entries = Table(
+entries = Table(  # the ledger's commands; "remark" is the comment that contained one
     "entries",
     metadata,
     _serial(),
@@ -182,7 +186,7 @@ outbox = Table(
     UniqueConstraint("subject_id", "key"),
 )
 
-posts = Table(
+posts = Table(  # the comments and checks that the bot has written
     "posts",
     metadata,
     _belongs_to("subject_id", "subjects", primary_key=True),
@@ -191,7 +195,7 @@ posts = Table(
     Column("digest", Text),
 )
 
-nudges = Table(
+nudges = Table(  # requested reminders and stale actions
     "nudges",
     metadata,
     _belongs_to("subject_id", "subjects", primary_key=True),
@@ -210,7 +214,7 @@ signers = Table(
     _required("owner", Text),
     _required("url", Text),
     _required("version", Text),
-    _required("key", Text),  # the surest of the next three that it has
+    _required("key", Text),  # the first of the next three columns that is set
     Column("account_id", BigInteger),
     _required("login", Text),
     _required("address", Text, index=True),
@@ -237,7 +241,7 @@ builds = Table(
 
 queues = Table("queues", metadata, _belongs_to("subject_id", "subjects", primary_key=True), _required("state", JSON))
 
-applicants = Table(
+applicants = Table(  # merge queue entries
     "applicants",
     metadata,
     _belongs_to("subject_id", "subjects", primary_key=True),
@@ -275,12 +279,12 @@ jobs = Table(
     _required("spec", JSON),
     _required("identity", Text, index=True),  # the same where the same job runs on the same code
     _required("state", Text),
-    # Its line: these three are copied here, so that finding the next job reads one index.
+    # These three identify its queue. They are copied here, so that finding the next job reads one index.
     _belongs_to("repository_id", "repositories"),
     _required("author", Text),
     _required("demand", Text),
-    Column("place", Integer),
-    Column("held_by", Text),  # the runner that lets its GPUs fall idle for it
+    Column("place", Integer),  # its position in the queue, as last shown
+    Column("held_by", Text),  # the runner that has reserved it, and is waiting for enough free GPUs
     Column("held_until", UtcDateTime),
     _required("inputs", JSON, default=list),
     _counter("lease"),
@@ -290,13 +294,13 @@ jobs = Table(
     Column("offer", JSON(none_as_null=True)),
     _required("waiting_for", Text, default=""),
     _counter("losses"),
-    _required("setbacks", JSON, default=list),
+    _required("setbacks", JSON, default=list),  # why each earlier run was interrupted
     Column("result", JSON(none_as_null=True)),
     Column("ended_at", UtcDateTime),
     Column("artifacts_until", UtcDateTime),
     Column("log_removed_at", UtcDateTime),
     Column("metered_until", UtcDateTime),  # how far its time has been added to gpu_time
-    Column("borrowed_from", JSON(none_as_null=True)),
+    Column("borrowed_from", JSON(none_as_null=True)),  # the build and job whose result it reuses
     Index(None, "state", "demand", "repository_id", "author", "id"),
 )
 
@@ -308,7 +312,7 @@ gpu_time = Table(
     _required("seconds", Double),
 )
 
-# What GitHub last said of each rate limit. A token belongs to no installation, and has the id 0.
+# The last reading of each rate limit. A personal token has the installation id 0.
 rate_limits = Table(
     "rate_limits",
     metadata,
@@ -320,7 +324,7 @@ rate_limits = Table(
     _required("seen_at", UtcDateTime),
 )
 
-# When each repository, and each author within one, last had a job started. A repository's own row has no author.
+# For fair scheduling: the order in which each repository, and each author in it, last had a job started.
 turns = Table(
     "turns",
     metadata,
@@ -385,7 +389,7 @@ flakes = Table(
     _required("job", Text),
     _required("failed_in", BigInteger),
     _required("passed_in", BigInteger),
-    Column("only_for", BigInteger),  # a stranger's pull request, whose own code may be the cause
+    Column("only_for", BigInteger),  # the only subject it applies to: an untrusted pull request may be the cause
     _required("at", UtcDateTime),
     Index(None, "repository_id", "at"),
 )
@@ -409,7 +413,7 @@ mail_switches = Table(
     _required("tip_seen_at", UtcDateTime),
 )
 
-mail_news = Table(
+mail_news = Table(  # mail events
     "mail_news",
     metadata,
     _serial(),
@@ -419,13 +423,13 @@ mail_news = Table(
     _required("kind", Text),
     _required("at", UtcDateTime),
     _required("stored_at", UtcDateTime),
-    _required("is_mended", Boolean, default=False),  # found by a pass or a sweep, with no webhook so far
-    Column("news", JSON(none_as_null=True)),  # emptied once its letters are written
+    _required("is_mended", Boolean, default=False),  # inferred by a reconcile or sweep; no webhook so far
+    Column("news", JSON(none_as_null=True)),  # the MailEvent; emptied once its mails are queued
     UniqueConstraint("repository_id", "thread", "key"),
     Index(None, "repository_id", sqlite_where=text("news IS NOT NULL"), postgresql_where=text("news IS NOT NULL")),
 )
 
-mail_letters = Table(
+mail_letters = Table(  # outgoing mail
     "mail_letters",
     metadata,
     _serial(),

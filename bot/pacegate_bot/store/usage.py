@@ -1,4 +1,4 @@
-"""What the service has used up, GPU time and GitHub's requests, where every process can read it."""
+"""Records the GPU time and GitHub rate limit that the service has used, for /metrics."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from pacegate_runner.protocol import Demand, Offer
 
 
 def meter(database: Database, connection: Connection, job_id: int, now: datetime) -> None:
-    """Adds a job's time since its runner's last call, except while it waits for a cluster or a busy card.
+    """Adds a job's GPU time since its runner's last call, unless it is waiting for a cluster or a busy GPU.
 
     Call it last in a transaction: many jobs share the row, so whoever has locked it must wait for nothing else.
     """
@@ -34,7 +34,7 @@ def meter(database: Database, connection: Connection, job_id: int, now: datetime
 
 
 def note_rate_limits(database: Database, limits: Sequence[RateLimit]) -> None:
-    """Of several workers' readings, the latest stays."""
+    """Stores rate-limit readings. If several workers report the same limit, the latest reading wins."""
     for limit in limits:
         new = database.upsert(rate_limits).values(asdict(limit))
         is_later = rate_limits.c.seen_at <= limit.seen_at

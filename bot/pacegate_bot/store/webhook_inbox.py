@@ -1,4 +1,7 @@
-"""Stores what webhooks tell. It is the service's hottest path, so its statements are built once."""
+"""Stores a webhook: schedules a reconcile of its subject, and saves any comment or new head in the inbox.
+
+The inbox keeps what a later snapshot cannot show, such as a comment's text before an edit.
+"""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -14,7 +17,7 @@ from pacegate_bot.store.repositories import Repositories
 from pacegate_bot.store.tables import UtcDateTime, inbox, subjects
 from pacegate_bot.store.work_queue import NOW, key_of, marked, marking, wake
 
-# A webhook during a pass may be one of many, so the next pass waits this long, and a burst costs few of them.
+# A webhook during a reconcile delays the next one by this long, so that a burst of them causes few reconciles.
 BURST_REST = timedelta(seconds=2)
 
 _IS_KEYED = (subjects.c.repository_id == bindparam("home")) & (subjects.c.number == bindparam("key"))
@@ -22,12 +25,12 @@ _DELIVER = insert(inbox).values(subject_id=select(subjects.c.id).where(_IS_KEYED
 _ANNOUNCE = update(subjects).where(_IS_KEYED)
 
 
-def _rest(now: ColumnElement[datetime], until: ColumnElement[datetime]) -> dict[str, Any]:
+def _delayed(now: ColumnElement[datetime], until: ColumnElement[datetime]) -> dict[str, Any]:
     return {"rests_until": case((subjects.c.leased_until > now, until), else_=subjects.c.rests_until)}
 
 
-def _news(hint: WebhookEvent) -> dict[str, Any]:
-    return {"remark": to_jsonable_python(hint.remark), "sighting": to_jsonable_python(hint.sighting)}
+def _inbox_columns(event: WebhookEvent) -> dict[str, Any]:
+    return {"remark": to_jsonable_python(event.remark), "sighting": to_jsonable_python(event.sighting)}
 
 
 class WebhookInbox:
@@ -35,51 +38,53 @@ class WebhookInbox:
         self._database = database
         self._clock = clock
         self._repositories = known
-        self._marking = marking(database.upsert, **_rest(NOW, bindparam("rest_ends", type_=UtcDateTime)))
+        self._marking = marking(database.upsert, **_delayed(NOW, bindparam("rest_ends", type_=UtcDateTime)))
 
-    def receive(self, hint: WebhookEvent) -> bool:
-        """Returns once it is committed: False if the repository is one that has been removed."""
+    def receive(self, event: WebhookEvent) -> bool:
+        """Commits the event. Returns False if its repository is marked as uninstalled."""
         with self._database.writing() as connection:
-            now, base_moved = self._clock(), self._moves_a_base(connection, hint)
-            is_present = self._repositories.hear_in(connection, hint.repository, sweep_now=base_moved)
-            if hint.passed_sha:
-                there = subjects.c.repository_id == hint.repository.id
-                wake(connection, there & (subjects.c.open_head_sha == hint.passed_sha) & ~subjects.c.is_ready, now)
-            if hint.check:
-                self._receive_check(connection, hint, hint.check, now)
-            if (which := hint.ref or hint.number) is not None:
-                self._hand_over(connection, hint, key_of(hint.repository, which), now)
+            now, base_moved = self._clock(), self._moves_a_base(connection, event)
+            is_present = self._repositories.save_from_webhook(connection, event.repository, sweep_now=base_moved)
+            if event.passed_sha:
+                there = subjects.c.repository_id == event.repository.id
+                wake(connection, there & (subjects.c.open_head_sha == event.passed_sha) & ~subjects.c.is_ready, now)
+            if event.check:
+                self._receive_check(connection, event, event.check, now)
+            if (which := event.ref or event.number) is not None:
+                self._store_for_subject(connection, event, key_of(event.repository, which), now)
         return is_present
 
-    def _hand_over(self, connection: Connection, hint: WebhookEvent, key: dict[str, Any], now: datetime) -> None:
+    def _store_for_subject(
+        self, connection: Connection, event: WebhookEvent, key: dict[str, Any], now: datetime
+    ) -> None:
         connection.execute(self._marking, key | {"now": now, "rest_ends": now + BURST_REST})
-        row = {"home": hint.repository.id, "key": key["number"]}
-        if hint.sighting and not hint.ref:
-            connection.execute(_ANNOUNCE, row | {"announced_sha": hint.sighting.sha})
-        if hint.remark or hint.sighting:
-            connection.execute(_DELIVER, row | _news(hint))
+        row = {"home": event.repository.id, "key": key["number"]}
+        if event.sighting and not event.ref:
+            connection.execute(_ANNOUNCE, row | {"announced_sha": event.sighting.sha})
+        if event.remark or event.sighting:
+            connection.execute(_DELIVER, row | _inbox_columns(event))
 
-    def _receive_check(self, connection: Connection, hint: WebhookEvent, news: CheckEvent, now: datetime) -> None:
-        """The bot's own checks are no news, and only their Re-run buttons are its business."""
-        here, is_open_there = subjects.c.repository_id == hint.repository.id, subjects.c.open_head_sha == news.sha
-        is_foreign = subjects.c.bot_login.is_distinct_from(news.signed_by) if news.signed_by else true()
+    def _receive_check(self, connection: Connection, event: WebhookEvent, check: CheckEvent, now: datetime) -> None:
+        """Wakes the pull requests at a check's commit. For the bot's own checks, only a Re-run click does that."""
+        here, is_open_there = subjects.c.repository_id == event.repository.id, subjects.c.open_head_sha == check.sha
+        is_external = subjects.c.bot_login.is_distinct_from(check.signed_by) if check.signed_by else true()
         # A check can report between the snapshot of a new head and the moment at which that head is recorded.
-        is_about_to_be = (subjects.c.announced_sha == news.sha) & subjects.c.due_at.is_not(None)
+        is_about_to_be = (subjects.c.announced_sha == check.sha) & subjects.c.due_at.is_not(None)
         moment = literal(now, UtcDateTime)
-        changes = marked(moment) | _rest(moment, literal(now + BURST_REST, UtcDateTime))
-        change_in_order(connection, subjects, here & (is_open_there | is_about_to_be) & is_foreign, changes)
-        if hint.remark:
-            clicked = list(connection.scalars(select(subjects.c.id).where(here, is_open_there, ~is_foreign)))
+        changes = marked(moment) | _delayed(moment, literal(now + BURST_REST, UtcDateTime))
+        change_in_order(connection, subjects, here & (is_open_there | is_about_to_be) & is_external, changes)
+        if event.remark:
+            clicked = list(connection.scalars(select(subjects.c.id).where(here, is_open_there, ~is_external)))
             wake(connection, subjects.c.id.in_(clicked), now)
             for subject_id in clicked:
-                connection.execute(insert(inbox).values(subject_id=subject_id, **_news(hint)))
+                connection.execute(insert(inbox).values(subject_id=subject_id, **_inbox_columns(event)))
 
-    def _moves_a_base(self, connection: Connection, hint: WebhookEvent) -> bool:
-        if hint.pushed_branch is None or hint.pushed_branch == hint.default_branch:
-            return hint.pushed_branch is not None
+    def _moves_a_base(self, connection: Connection, event: WebhookEvent) -> bool:
+        if event.pushed_branch is None or event.pushed_branch == event.default_branch:
+            return event.pushed_branch is not None
         targets = select(subjects.c.id).where(
-            subjects.c.repository_id == hint.repository.id,
+            subjects.c.repository_id == event.repository.id,
             subjects.c.open_head_sha.is_not(None),
-            subjects.c.base_ref == hint.pushed_branch,
+            subjects.c.base_ref == event.pushed_branch,
         )
         return connection.execute(targets.limit(1)).first() is not None

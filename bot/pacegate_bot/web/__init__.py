@@ -1,1 +1,1 @@
-"""The webhook, the runner API and the pages."""
+"""The web process: the webhook, the runner API, monitoring and the pages. Start with `app`."""

@@ -1,4 +1,4 @@
-"""The Flask application."""
+"""Builds the Flask application from its blueprints. Errors outside the pages are returned as JSON."""
 
 import structlog
 from flask import Flask, abort, request
@@ -18,8 +18,8 @@ def create_app(service: Service) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = SIZE_LIMIT
 
     @app.before_request
-    def refuse_too_many_chunks() -> None:
-        """Werkzeug would cut a body of unstated length at the limit, and say nothing."""
+    def limit_chunked_body() -> None:
+        """Rejects an oversized chunked body, which Werkzeug would silently truncate at the limit."""
         if request.content_length is None and request.method == "POST":
             request.max_content_length = SIZE_LIMIT + 1
             if len(request.get_data()) > SIZE_LIMIT:

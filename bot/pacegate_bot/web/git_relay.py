@@ -52,7 +52,7 @@ class _Batch(BaseModel):
 
 
 def address(holder: Holder) -> str:
-    """Where a job's relay is, below the runner API's root."""
+    """Returns the path of a job's relay, relative to the runner API's root."""
     return f"/jobs/{holder.job_id}/git/{holder.lease}/"
 
 
@@ -89,18 +89,18 @@ def routes(service: Service) -> Blueprint:
         return _text(502, f"GitHub did not answer Pacegate: {error}\n")
 
     @blueprint.get(f"{_REPOSITORY}/info/refs")
-    def references(**place: Any) -> Response:
+    def references(**route: Any) -> Response:
         if request.args.get("service") != "git-upload-pack":
             raise Forbidden("Pacegate relays only fetches.\n")
-        return relayed(lambda: fetches_for(**place).references(_git_headers()))
+        return relayed(lambda: fetches_for(**route).references(_git_headers()))
 
     @blueprint.post(f"{_REPOSITORY}/git-upload-pack")
-    def pack(**place: Any) -> Response:
-        return relayed(lambda: fetches_for(**place).pack(request.get_data(), _git_headers()))
+    def pack(**route: Any) -> Response:
+        return relayed(lambda: fetches_for(**route).pack(request.get_data(), _git_headers()))
 
     @blueprint.post(f"{_REPOSITORY}/info/lfs/objects/batch")
-    def large_files(**place: Any) -> ResponseReturnValue:
-        fetches = fetches_for(**place)
+    def large_files(**route: Any) -> ResponseReturnValue:
+        fetches = fetches_for(**route)
         try:
             batch = _Batch.model_validate_json(request.get_data())
         except ValidationError:
@@ -109,9 +109,9 @@ def routes(service: Service) -> Blueprint:
         return {"objects": [_for_the_runner(fetches, each) for each in located]}, {"Content-Type": LFS_JSON}
 
     @blueprint.get(f"{_REPOSITORY}/info/lfs/objects/<name:oid>/<int:size>")
-    def large_file(oid: str, size: int, **place: Any) -> Response:
+    def large_file(oid: str, size: int, **route: Any) -> Response:
         def download() -> requests.Response:
-            fetches = fetches_for(**place)
+            fetches = fetches_for(**route)
             located = fetches.locate_large_files([{"oid": oid, "size": size}])
             if not located or (action := _download_action(located[0])) is None:
                 abort(404)
@@ -123,7 +123,7 @@ def routes(service: Service) -> Blueprint:
 
 
 def _allowed(service: Service, holder: Holder, full_name: str) -> Repository:
-    """The repository of that name, if the job may fetch it. A missing one is refused in the same words."""
+    """Returns the named repository if the job may fetch it. A missing one gets the same 403 as a forbidden one."""
     job = service.store.jobs.checkout_of(holder)
     own = job.repository
     if service.github.credentials.needs_relay:
@@ -137,7 +137,7 @@ def _allowed(service: Service, holder: Holder, full_name: str) -> Repository:
 
 
 def _for_the_runner(fetches: Fetches, located: dict[str, Any]) -> dict[str, Any]:
-    """A download that takes credentials gets an address below the clone URL, which the runner maps to this relay."""
+    """Rewrites an LFS object for the runner. A download that needs credentials is routed through this relay."""
     if (action := _download_action(located)) and not fetches.is_self_contained(action):
         action = {"href": f"{g.clone_url}/info/lfs/objects/{located['oid']}/{located['size']}"}
     outcome = {"authenticated": True, "actions": {"download": action}} if action else {"error": located.get("error")}
@@ -150,7 +150,7 @@ def _download_action(located: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _limit_stalls() -> None:
-    """The web server would wait for ever on a runner that has stopped reading, and that transfer keep its thread."""
+    """Sets a socket timeout, or a runner that stops reading would occupy a server thread forever."""
     if connection := request.environ.get("gunicorn.socket") or request.environ.get("werkzeug.socket"):
         connection.settimeout(_STALL_SECONDS)
 
@@ -160,5 +160,5 @@ def _git_headers() -> dict[str, str]:
 
 
 def _text(status: int, text: str, headers: dict[str, str] | None = None) -> Response:
-    """Plain text, which git prints."""
+    """Builds a plain-text response, which git prints to the job's log."""
     return Response(text, status, headers, mimetype="text/plain")

@@ -1,4 +1,4 @@
-"""What runners call. Each call carries a token, and each about a job also its lease."""
+"""The HTTP API that runners call. Each call carries a token, and each call about a job also carries its lease."""
 
 from typing import TypeVar
 
@@ -13,26 +13,14 @@ from pacegate_bot.store.files import BadPiece
 from pacegate_bot.store.jobs import Holder
 from pacegate_bot.store.runners import TICKET_PREFIX
 from pacegate_bot.web import git_relay
-from pacegate_runner.protocol import (
-    API_ROOT,
-    Arrival,
-    Credentials,
-    InputPiece,
-    Leased,
-    LogChunk,
-    Message,
-    Offer,
-    Piece,
-    Release,
-    Report,
-)
+from pacegate_runner import protocol
 
-MessageT = TypeVar("MessageT", bound=Message)
+MessageT = TypeVar("MessageT", bound=protocol.Message)
 _JOB = "/jobs/<int(max=9223372036854775807):job_id>"
 _DONE = "", 204
 
 
-def _sent(kind: type[MessageT], *, in_query: bool = False) -> MessageT:
+def _parsed(kind: type[MessageT], *, in_query: bool = False) -> MessageT:
     try:
         return kind.model_validate(request.args.to_dict()) if in_query else kind.model_validate_json(request.get_data())
     except ValidationError as error:
@@ -40,12 +28,12 @@ def _sent(kind: type[MessageT], *, in_query: bool = False) -> MessageT:
         abort(400, "; ".join(f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in faults))
 
 
-def _holder(job_id: int, message: Leased) -> Holder:
+def _holder(job_id: int, message: protocol.Leased) -> Holder:
     return Holder(job_id, message.lease, g.token_id)
 
 
 def routes(service: Service) -> Blueprint:
-    blueprint = Blueprint("runner_api", __name__, url_prefix=API_ROOT)
+    blueprint = Blueprint("runner_api", __name__, url_prefix=protocol.API_ROOT)
     jobs, fleet = service.store.jobs, service.store.runners
 
     @blueprint.before_request
@@ -66,39 +54,39 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.post("/claim")
     def claim() -> ResponseReturnValue:
-        offer = _sent(Offer)
+        offer = _parsed(protocol.Offer)
         fleet.note_offer(g.token_id, offer)
         assignment = jobs.claim(g.token_id, offer)
         return assignment.model_dump(mode="json") if assignment else _DONE
 
     @blueprint.post(f"{_JOB}/arrival")
     def arrival(job_id: int) -> ResponseReturnValue:
-        arrived = _sent(Arrival)
+        arrived = _parsed(protocol.Arrival)
         return jobs.arrive(_holder(job_id, arrived), arrived.device).model_dump(mode="json")
 
     @blueprint.post(f"{_JOB}/credentials")
     def credentials(job_id: int) -> ResponseReturnValue:
-        holder = _holder(job_id, _sent(Leased))
+        holder = _holder(job_id, _parsed(protocol.Leased))
         repository = jobs.checkout_of(holder).repository
         if service.github.credentials.needs_relay:
-            return Credentials(token=None, relay=git_relay.address(holder)).model_dump()
+            return protocol.Credentials(token=None, relay=git_relay.address(holder)).model_dump()
         try:
             token = service.github.credentials.checkout_token(repository)
         except GitHubError as error:
             if service.settings.restricts(repository):
                 abort(503, f"GitHub gave no token for the checkout: {error}")
             token = None  # an anonymous fetch may work while the API is down
-        return Credentials(token=token).model_dump()
+        return protocol.Credentials(token=token).model_dump()
 
     @blueprint.post(f"{_JOB}/log")
     def log(job_id: int) -> ResponseReturnValue:
-        chunk = _sent(LogChunk)
+        chunk = _parsed(protocol.LogChunk)
         jobs.beat(_holder(job_id, chunk), chunk)
         return _DONE
 
     @blueprint.post(f"{_JOB}/files")
     def files(job_id: int) -> ResponseReturnValue:
-        piece = _sent(Piece, in_query=True)
+        piece = _parsed(protocol.Piece, in_query=True)
         try:
             jobs.keep(_holder(job_id, piece), piece, request.get_data(), service.settings.keep_artifacts)
         except BadPiece as error:
@@ -107,20 +95,20 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.post(f"{_JOB}/input")
     def input_piece(job_id: int) -> ResponseReturnValue:
-        wanted = _sent(InputPiece)
+        wanted = _parsed(protocol.InputPiece)
         if (content := jobs.input_for(_holder(job_id, wanted), wanted)) is None:
             abort(404, "those outputs are no longer kept, or are not among this job's inputs")
         return content, {"Content-Type": "application/octet-stream"}
 
     @blueprint.post(f"{_JOB}/result")
     def result(job_id: int) -> ResponseReturnValue:
-        report = _sent(Report)
+        report = _parsed(protocol.Report)
         jobs.finish(_holder(job_id, report), report.result, report.passed_tests)
         return _DONE
 
     @blueprint.post(f"{_JOB}/release")
     def release(job_id: int) -> ResponseReturnValue:
-        released = _sent(Release)
+        released = _parsed(protocol.Release)
         jobs.release(_holder(job_id, released), released)
         return _DONE
 

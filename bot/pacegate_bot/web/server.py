@@ -16,7 +16,7 @@ from pacegate_bot.worker.loop import Worker
 
 
 class _SharedLog(Logger):  # type: ignore[misc]
-    """Hands gunicorn's lines to the process's own log, which formats them and hides secrets."""
+    """Sends gunicorn's log lines to the process's own logger, which formats them and hides secrets."""
 
     def setup(self, cfg: Any) -> None:
         super().setup(cfg)
@@ -25,7 +25,7 @@ class _SharedLog(Logger):  # type: ignore[misc]
 
 
 class Server(BaseApplication):  # type: ignore[misc]
-    """Everything is made after gunicorn forks, because connections do not survive a fork.
+    """The gunicorn application. The service is created after the fork, because connections do not survive one.
 
     The worker's threads live in gunicorn's child, which gunicorn restarts if it dies.
     """
@@ -46,7 +46,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_exit": self._wait_for_worker,
         }
         super().__init__()
-        gc.freeze()  # or a child's collections would make it copy the pages that it shares with this process
+        gc.freeze()  # keeps a child's garbage collector from copying the memory pages shared with this process
 
     def load_config(self) -> None:
         for name, value in self._options.items():
@@ -59,11 +59,11 @@ class Server(BaseApplication):  # type: ignore[misc]
             worker.start()
             self._stopper = threading.Thread(target=worker.stop)
         application = create_app(service)
-        gc.freeze()  # or each full collection would walk all the libraries, and hold a request up for 0.2 s
+        gc.freeze()  # otherwise each full collection walks every library, and delays a request by 0.2 s
         return application
 
     def _stop_worker_on_sigterm(self, child: Any) -> None:
-        """Passes end beside the last requests, not after them: a slow download may use up all the time there is."""
+        """Stops the worker while the last requests finish, since a slow download may use the whole grace period."""
 
         def stop_both(*signalled: Any) -> None:
             child.handle_exit(*signalled)

@@ -12,7 +12,7 @@ from pacegate_bot.worker.installations import DISCOVERY, InstallationFilter
 
 def routes(service: Service) -> Blueprint:
     blueprint = Blueprint("webhook", __name__)
-    secrets, admission = service.settings.webhook_secrets, InstallationFilter(service)
+    secrets, installations = service.settings.webhook_secrets, InstallationFilter(service)
 
     @blueprint.post("/webhook", provide_automatic_options=False)
     def receive() -> ResponseReturnValue:
@@ -24,29 +24,29 @@ def routes(service: Service) -> Blueprint:
         event = headers.get("X-GitHub-Event", "")
         try:
             delivery = read_delivery(event, headers.get("X-GitHub-Delivery", ""), body, now)
-            mail_event = read_news(event, delivery.payload, now) if delivery.hint and service.settings.mail else None
+            mail_event = read_news(event, delivery.payload, now) if delivery.event and service.settings.mail else None
         except MalformedWebhook as error:
             abort(400, str(error))
-        return _store(service, admission, delivery, mail_event), 202
+        return _store(service, installations, delivery, mail_event), 202
 
     return blueprint
 
 
 def _store(
-    service: Service, admission: InstallationFilter, delivery: Delivery, mail_event: MailEvent | None
+    service: Service, installations: InstallationFilter, delivery: Delivery, mail_event: MailEvent | None
 ) -> dict[str, str]:
     store = service.store
-    if hint := delivery.hint:
-        if not admission.admits(hint.repository):
+    if event := delivery.event:
+        if not installations.admits(event.repository):
             return {"status": "ignored", "reason": "PACEGATE_OWNERS does not list this repository"}
-        if not store.webhook_inbox.receive(hint):
-            admission.hear_from_removed(hint.repository)
+        if not store.webhook_inbox.receive(event):
+            installations.hear_from_removed(event.repository)
         if mail_event:
-            store.mail_events.hear(hint.repository, mail_event)
-        if hint.is_issue:  # it may freeze a branch
-            store.queues.wake_all(hint.repository)
-    if delivery.access_changed_at and admission.admits_owner(delivery.access_changed_at):
+            store.mail_events.hear(event.repository, mail_event)
+        if event.is_issue:  # it may freeze a branch
+            store.queues.wake_all(event.repository)
+    if delivery.access_changed_at and installations.admits_owner(delivery.access_changed_at):
         store.work_queue.note_access_change(delivery.access_changed_at)
-    if (owner := delivery.installations_changed_at) is not None and (not owner or admission.admits_owner(owner)):
+    if (owner := delivery.installations_changed_at) is not None and (not owner or installations.admits_owner(owner)):
         store.maintenance.schedule(DISCOVERY)
     return {"status": "accepted"}

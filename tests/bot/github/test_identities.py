@@ -1,4 +1,4 @@
-"""As an App, with a person's token, and on GitHub Enterprise."""
+"""The bot as an App, with a personal token, and on GitHub Enterprise."""
 
 from tests.support.scene import config
 

@@ -1,4 +1,4 @@
-"""Slips in the `merge` section that would otherwise be read as something else."""
+"""Mistakes in the `merge` section that would otherwise be silently misread."""
 
 import pytest
 
@@ -24,13 +24,13 @@ pytestmark = pytest.mark.long
         ("blocker_label: stop\n  queue: github", "merge.blocker_label: this has no effect"),
     ],
 )
-def test_a_slip_is_named_at_its_line(lines, cause):
+def test_a_mistake_is_reported_at_its_line(lines, cause):
     [error] = errors(f"merge:\n  {lines}")
     assert error.startswith("2: ")
     assert cause in error
 
 
-def test_what_only_looks_like_one_is_read():
+def test_valid_values_that_resemble_mistakes_are_read():
     text = r"""merge:
       branches: 'v\d{1,2}\.\d*|release-.*|[a-z-]*'
       block_labels: ["no, not yet"]

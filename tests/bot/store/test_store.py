@@ -1,4 +1,4 @@
-"""Each test runs on SQLite and on a real PostgreSQL."""
+"""The store's migrations, leases, races and logs. Each test runs on SQLite and on a real PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -85,7 +85,7 @@ def test_sqlite_is_durable(tmp_path):
         assert [connection.scalar(text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == ["wal", 2]
 
 
-def test_an_event_during_a_pass_causes_exactly_one_more_after_a_rest(store, clock):
+def test_an_event_during_a_reconcile_causes_exactly_one_more_after_a_delay(store, clock):
     first = claimed(store)
     for _ in range(3):
         store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
@@ -120,8 +120,8 @@ def test_a_worker_paused_past_its_lease_can_change_nothing(store, clock):
 
 
 def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
-    remark = UserComment(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
-    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1, remark=remark))
+    comment = UserComment(Medium.COMMENT, 2**40, "ana", "nul \0 and 😀", clock(), "url")
+    store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1, remark=comment))
     ledger = Ledger(
         heads=(Head(1, "a" * 40, "main", clock(), 1),),
         entries=(CommandRecord("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
@@ -132,7 +132,7 @@ def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
     writes = {"b": Relabel(add=("x",)), "a": Amend(milestone=0)}
     ledger_store = commit(store, store.work_queue.claim(), writes, ledger)
 
-    assert ledger_store.inbox().comments == (remark,)
+    assert ledger_store.inbox().comments == (comment,)
     assert ledger_store.load() == replace(ledger, effect_keys={"a", "b"})
     assert list(ledger_store.waiting_writes().items()) == list(writes.items())
     ledger_store.finish_write("b", {})
@@ -158,7 +158,7 @@ def test_racing_runners_each_get_different_jobs_that_fit(store):
     )
 
 
-def test_a_result_reported_twice_stands_once_and_outlasts_a_cancel(store):
+def test_a_result_reported_twice_is_stored_once_and_survives_a_cancel(store):
     ledger_store, token_id = with_jobs(store, JobSpec(name="a"))
     job = store.jobs.claim(token_id, OFFER)
     for result in (JobResult(problem="nul \0"), JobResult()):
@@ -209,7 +209,7 @@ def test_a_logs_tail_is_the_end_of_what_reading_it_whole_gives(store, monkeypatc
         assert logs.tail(store.database, 1, limit) == (end, limit < len(whole))
 
 
-def test_sweeps_and_chores_are_claimed_once_an_interval(store, clock):
+def test_sweeps_and_maintenance_are_claimed_once_an_interval(store, clock):
     store.repositories.remember(REPOSITORY)
     for _ in range(2):
         assert store.repositories.claim_sweep().repository == REPOSITORY
@@ -228,7 +228,7 @@ def test_a_renamed_repository_keeps_its_work_and_installation(store):
     ]
 
 
-def test_an_event_during_a_failing_pass_does_not_wait_out_the_backoff(store, clock):
+def test_an_event_during_a_failing_reconcile_does_not_wait_out_the_backoff(store, clock):
     failing = claimed(store)
     store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
     store.work_queue.postpone(failing, clock() + timedelta(minutes=15), "refused")

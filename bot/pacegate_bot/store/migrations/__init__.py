@@ -1,4 +1,4 @@
-"""Brings a database to this version's schema, through Alembic, which is large and so is loaded only to migrate."""
+"""Migrates a database to this version's schema. Alembic is large, so it is imported only to migrate."""
 
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,7 @@ _LOCK_KEY = 0x70616365
 
 @cache
 def revisions() -> tuple[str, ...]:
-    """Those that this version knows, the newest first. A migration's file starts with its revision."""
+    """Returns the revisions that this version knows, newest first. Each is the prefix of a migration's file name."""
     return tuple(sorted((path.name.partition("_")[0] for path in _FOLDER.glob("versions/[0-9]*.py")), reverse=True))
 
 
@@ -32,8 +32,8 @@ def _is_current(connection: Connection) -> bool:
     return found == revisions()[0]
 
 
-def take_turn(connection: Connection) -> None:
-    """Several nodes may start at once. On SQLite, writing is a turn already."""
+def lock(connection: Connection) -> None:
+    """Takes the migration lock, since several nodes may start at once. On SQLite the write lock does that."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_KEY})")
 
@@ -50,7 +50,7 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
 
 def migrate(database: Database) -> None:
     with database.writing() as connection:
-        take_turn(connection)
+        lock(connection)
         if not _is_current(connection):
             upgrade(connection)
 
@@ -62,6 +62,6 @@ def require_current(database: Database) -> None:
 
 
 def is_behind(database: Database) -> bool:
-    """A newer schema is not: during an upgrade, the old processes serve until the new ones are ready."""
+    """Whether the schema is missing or older. A newer one is accepted, so old processes serve during an upgrade."""
     with database.reading() as connection:
         return revision_of(connection) in (None, *revisions()[1:])

@@ -1,4 +1,4 @@
-"""The pages, and the same data as JSON. They are read from the database alone, and need no script."""
+"""The web pages, and the same data as JSON. Their content comes from the database, and needs no JavaScript."""
 
 from typing import Any
 
@@ -23,20 +23,20 @@ _HEADERS = {
 def routes(service: Service) -> Blueprint:
     blueprint = Blueprint("pages", __name__)
     site = Site(service, blueprint)
-    site.door.add_routes(blueprint)
+    site.auth.add_routes(blueprint)
     for part in (repositories, pulls, builds, downloads, benchmarks, fleet, help):
         part.add_to(site)
     for name, function in filters.table(service.clock).items():
         blueprint.add_app_template_filter(function, name)
 
     @blueprint.app_context_processor
-    def frame() -> dict[str, Any]:
+    def common_context() -> dict[str, Any]:
         here = "/" if request.path.startswith("/auth/") else request.full_path.removesuffix("?")
-        visitor, has_sign_in = site.door.visitor(), service.settings.has_sign_in
+        visitor, has_sign_in = site.auth.visitor(), service.settings.has_sign_in
         return {"root": site.root, "here": here, "visitor": visitor, "has_sign_in": has_sign_in}
 
     @blueprint.after_request
-    def guard(response: Response) -> Response:
+    def add_security_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
 
@@ -46,16 +46,16 @@ def routes(service: Service) -> Blueprint:
 
     @blueprint.app_errorhandler(NotFound)
     def not_found(error: NotFound) -> ResponseReturnValue:
-        """A path that no route has belongs to no blueprint, so only `Accept` tells a browser from a program."""
+        """Answers 404 as HTML or JSON. An unknown path belongs to no blueprint, so `Accept` decides."""
         if request.blueprint == blueprint.name:
             return refusal(error)
         if request.accept_mimetypes.best != "text/html":
             return {"error": error.description}, 404
-        return guard(make_response(_error(error.name, "There is no such page.", 404)))
+        return add_security_headers(make_response(_error(error.name, "There is no such page.", 404)))
 
     @blueprint.errorhandler(GitHubError)
-    def github_is_away(_: GitHubError) -> ResponseReturnValue:
-        return _error("Please try again", "GitHub did not answer, so it is unknown what you may see.", 503)
+    def github_unavailable(_: GitHubError) -> ResponseReturnValue:
+        return _error("Please try again", "GitHub did not answer, so your access could not be checked.", 503)
 
     return blueprint
 

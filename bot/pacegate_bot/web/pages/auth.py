@@ -1,4 +1,4 @@
-"""Who is looking, and which repositories they may see."""
+"""Signs visitors in with GitHub, and decides which repositories they may see."""
 
 import base64
 import hashlib
@@ -33,28 +33,27 @@ _OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,1000}")  # //host and /\host le
 @dataclass(frozen=True)
 class Visitor:
     token: str
-    login: str | None = None  # a program's is never asked for
+    login: str | None = None  # None for an API client, whose login is not looked up
 
 
 class SignIn:
-    """A sign-in lives in an encrypted cookie, so any web process can honour it and none stores a person's token."""
+    """Keeps a visitor's token in an encrypted cookie, so any web process can serve them and none stores the token."""
 
     def __init__(self, service: Service, root: str) -> None:
         self._service = service
         self._settings = service.settings
         self._root = root
-        self._answers = ResponseCache(service.clock)  # apart from the worker's, which strangers must not crowd out
-        secret = (
-            self._settings.client_secret.get_secret_value() if self._settings.client_secret else secrets.token_hex()
-        )
+        self._answers = ResponseCache(service.clock)  # separate, so that visitors cannot evict the worker's entries
+        given = self._settings.client_secret
+        secret = given.get_secret_value() if given else secrets.token_hex()
         self._cipher = Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"cookies {secret}".encode()).digest()))
 
     def visitor(self) -> Visitor | None:
         if given := _TOKEN.fullmatch(request.headers.get("Authorization", "")):
             return Visitor(given[1])
-        return Visitor(*kept) if (kept := self._cookie(_VISITOR)) else None
+        return Visitor(*saved) if (saved := self._cookie(_VISITOR)) else None
 
-    def admits(self, known: KnownRepository) -> bool:
+    def may_see(self, known: KnownRepository) -> bool:
         repository = known.repository
         if not covers(self._settings.owner_patterns, repository.full_name):
             return False
@@ -75,64 +74,63 @@ class SignIn:
                 can_read, _ = self._answers.get(key, lambda: ask(None), bypass_cache=True)
             return can_read
         except RateLimited:
-            return False  # anyone can spend their own limit, and another answer would tell them that it exists
+            return False  # anyone can exhaust their own limit, and an error would reveal that the repository exists
 
     def ask_about_unknown(self, full_name: str) -> None:
-        """Asks GitHub as for a private repository, so that neither an outage nor a rate limit shows which exist."""
+        """Queries GitHub as for a private repository, so that an outage or a rate limit cannot reveal which exist."""
         if _FULL_NAME.fullmatch(full_name):
-            self.admits(KnownRepository(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
+            self.may_see(KnownRepository(Repository(0, full_name, "", "", True, False, None), access_epoch=0))
 
     def add_routes(self, blueprint: Blueprint) -> None:
         blueprint.get("/auth/sign-in")(self.sign_in)
-        blueprint.get(oauth.CALLBACK_PATH)(self.come_back)
+        blueprint.get(oauth.CALLBACK_PATH)(self.callback)
         blueprint.post("/auth/sign-out")(self.sign_out)
 
     def sign_in(self) -> Response:
         if not self._settings.has_sign_in:
-            abort(404, "Nobody can sign in here: the service has no public address, client id or client secret.")
+            abort(404, "Sign-in is not set up: the service has no public address, client id or client secret.")
         state, wanted = secrets.token_urlsafe(), request.args.get("next", "")
         response = redirect(oauth.sign_in_url(self._settings, state))
-        return self._keep(response, _SIGNING_IN, [state, wanted if _OWN_PATH.fullmatch(wanted) else "/"])
+        return self._set_cookie(response, _SIGNING_IN, [state, wanted if _OWN_PATH.fullmatch(wanted) else "/"])
 
-    def come_back(self) -> Response:
-        state, wanted, *kept = self._cookie(_SIGNING_IN) or ("", "/")
+    def callback(self) -> Response:
+        state, wanted, *saved = self._cookie(_SIGNING_IN) or ("", "/")
         if not state or not secrets.compare_digest(state.encode(), request.args.get("state", "").encode()):
             abort(400, "This sign-in did not start in this browser, or took too long. Please sign in again.")
         if "code" not in request.args:
             abort(403, "GitHub did not sign you in.")
         try:
-            token = kept[0] if kept else oauth.token_for(self._settings, request.args["code"])
+            token = saved[0] if saved else oauth.token_for(self._settings, request.args["code"])
         except Refused as refusal:
             abort(403, f"GitHub did not sign you in: {refusal.reason}.")
         try:
             login = oauth.login_of(self._service.github.transport, token)
         except Refused:
-            # The token may be too new. The code is spent, so the token waits in the cookie while the page reloads.
+            # The token may be too new. The code works only once, so keep the token in the cookie and reload the page.
             page = render_template("error.html", title="Signing you in", words=_NOT_YET, status=503)
             waiting = make_response(page, 503, {"Refresh": "3", "Retry-After": "3"})
-            return waiting if kept else self._keep(waiting, _SIGNING_IN, [state, wanted, token])
-        response = self._keep(redirect(self._root + wanted), _SIGNING_IN, None)
-        return self._keep(response, _VISITOR, [token, login])
+            return waiting if saved else self._set_cookie(waiting, _SIGNING_IN, [state, wanted, token])
+        response = self._set_cookie(redirect(self._root + wanted), _SIGNING_IN, None)
+        return self._set_cookie(response, _VISITOR, [token, login])
 
     def sign_out(self) -> Response:
-        return self._keep(redirect(f"{self._root}/", 303), _VISITOR, None)
+        return self._set_cookie(redirect(f"{self._root}/", 303), _VISITOR, None)
 
-    def _keep(self, response: Response, name: str, content: list[str] | None) -> Response:
-        sealed = (
-            self._cipher.encrypt_at_time(json.dumps({name: content}).encode(), self._now()).decode() if content else ""
-        )
+    def _set_cookie(self, response: Response, name: str, content: list[str] | None) -> Response:
+        plain = json.dumps({name: content}).encode()
+        encrypted = self._cipher.encrypt_at_time(plain, self._now()).decode() if content else ""
         is_secure = (self._settings.public_url or "").startswith("https:")
         lifetime = _LIFETIMES[name] if content else 0
         response.set_cookie(
-            name, sealed, lifetime, path=f"{self._root}/", secure=is_secure, httponly=True, samesite="Lax"
+            name, encrypted, lifetime, path=f"{self._root}/", secure=is_secure, httponly=True, samesite="Lax"
         )
         return response
 
     def _cookie(self, name: str) -> Any:
-        """Its name is sealed with it, so that one cookie cannot be passed off as the other."""
-        sealed, seconds = request.cookies.get(name, "").encode(), int(_LIFETIMES[name].total_seconds())
+        """Decrypts a cookie. Its name is encrypted with it, so that one cookie cannot be passed off as the other."""
+        encrypted, seconds = request.cookies.get(name, "").encode(), int(_LIFETIMES[name].total_seconds())
         try:
-            return json.loads(self._cipher.decrypt_at_time(sealed, seconds, self._now())).get(name)
+            return json.loads(self._cipher.decrypt_at_time(encrypted, seconds, self._now())).get(name)
         except InvalidToken:
             return None
 

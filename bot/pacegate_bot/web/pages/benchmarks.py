@@ -1,4 +1,4 @@
-"""The default branch's benchmarks, and each one's history by device."""
+"""The pages that list the default branch's benchmarks, and chart each one's history by device."""
 
 from flask import abort, request
 
@@ -28,11 +28,11 @@ def add_to(site: Site) -> None:
         if not (found := series.of(site.database, repository.id, **named)):
             abort(404, "The default branch has no results for this job and metric.")
         before = min(max(request.args.get("before", 0, int), 0), _BIGGEST_ID)
-        devices = [_on_a_device(site, repository, each, before) for each in found]
+        devices = [_device_history(site, repository, each, before) for each in found]
         return {"repository": about(repository), **named, "devices": [each for each in devices if each["points"]]}
 
 
-def _on_a_device(site: Site, repository: Repository, which: Series, before: int) -> Data:
+def _device_history(site: Site, repository: Repository, which: Series, before: int) -> Data:
     found = series.newest(site.database, which.id, _POINTS + 1, before)
     points = found[-_POINTS:]
     return {

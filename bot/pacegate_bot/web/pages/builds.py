@@ -30,9 +30,9 @@ def add_to(site: Site) -> None:
     def build(build_id: int) -> Data:
         repository = site.repository_of_build(build_id)
         _, number, found = builds.find(site.database, build_id) or abort(404)
-        kind, pull_number = _origin(number, site.overview.ref_of(repository, number) or "", found)
-        summary = site.overview.summary(repository, pull_number) if pull_number else None
-        found = ruled(found, summary)
+        kind, pull_number = _origin(number, site.queries.ref_of(repository, number) or "", found)
+        summary = site.queries.summary(repository, pull_number) if pull_number else None
+        found = with_waivers(found, summary)
         base = found.base_sha[:7] if number == BRANCH else found.base_ref
         links = site.service.links(repository).within(found)
         return in_brief(found) | {
@@ -60,7 +60,7 @@ def find_job(site: Site, build_id: int, job_id: int) -> Job:
 
 
 def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
-    """What kind of build it is, and the pull request that it is for."""
+    """Returns the kind of build, and the number of its pull request if it has one."""
     kind = kind_of(number, ref)
     if kind is WorkKind.MERGE_GROUP:
         return "merge-group", number_in(ref)
@@ -71,11 +71,10 @@ def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
     return "branch" if kind is WorkKind.DEFAULT_BRANCH else "batch", None
 
 
-def ruled(build: Build, summary: Summary | None) -> Build:
-    rulings = summary.ruled if summary else {}
-    return replace(
-        build, jobs=tuple(rulings[job.id].applied_to(job) if job.id in rulings else job for job in build.jobs)
-    )
+def with_waivers(build: Build, summary: Summary | None) -> Build:
+    waivers = summary.ruled if summary else {}
+    jobs = (waivers[job.id].applied_to(job) if job.id in waivers else job for job in build.jobs)
+    return replace(build, jobs=tuple(jobs))
 
 
 def in_brief(build: Build) -> Data:
@@ -92,7 +91,7 @@ def in_brief(build: Build) -> Data:
 
 
 def _runs(build: Build, base: str) -> list[tuple[str, Job]]:
-    """What failed comes first."""
+    """Returns all of a build's runs with their labels: failed jobs first, then first tries, then base jobs."""
     runs = [(job.name, job) for job in sorted(build.jobs, key=lambda job: job.state is not State.FAILED)]
     runs += [(f"{job.name}, first try", job.first_try) for job in build.jobs if job.first_try]
     return runs + [(name_on_base(job.name, base), job) for job in build.base_jobs]
@@ -123,7 +122,7 @@ def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Da
 
 
 def _report(job: Job, base: str, links: BuildLinks) -> str:
-    """As in the comment, less what the page shows in full."""
+    """Renders a job's report as in the comment, without the parts that the page shows in full."""
     if not job.result or not (job.metrics or job.failures or job.result.coverage):
         return ""
     bare = replace(job, result=job.result.model_copy(update={"profile": (), "artifacts": ()}))

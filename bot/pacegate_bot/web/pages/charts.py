@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its area, so that it fits any width while its text stays readable."""
+"""Lays out charts. Coordinates are percentages, so that a chart fits any width while its text stays readable."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from pacegate_runner.figures import figure
 
 _TICKS = 4
 _SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"))
-_NEAR = 0.25  # of the values; a threshold further off would flatten them, and is only named
+_NEAR = 0.25  # a threshold further from the values than this share would flatten them, so it is not drawn
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Chart:
         return value is not None and self.low <= value <= self.high
 
     def label(self, tick: float) -> str:
-        """Short enough for the margin."""
+        """Formats a tick, with a suffix such as M to fit the margin."""
         largest = max(abs(self.low), abs(self.high))
         unit, suffix = next((each for each in _SUFFIXES if each[0] <= largest < 1e15), (1, ""))
         return figure(tick / unit) + suffix

@@ -1,4 +1,4 @@
-"""A job's whole log, its samples and its artifacts."""
+"""The downloads of a job: its whole log, its samples as CSV, and its artifacts."""
 
 from collections.abc import Iterable
 from urllib.parse import quote
@@ -18,9 +18,7 @@ def add_to(site: Site) -> None:
     @site.blueprint.get(f"{BUILD}/samples/{JOB}.csv")
     def samples(build_id: int, job_id: int) -> Response:
         job = find_job(site, build_id, job_id)
-        from pacegate_runner.verdict.samples_csv import (
-            write_samples,  # it brings NumPy, which the service is spared otherwise
-        )
+        from pacegate_runner.verdict.samples_csv import write_samples  # imported late, since it loads NumPy
 
         return _download([write_samples(job.metrics).encode()], f"build-{build_id}-{job.name}.csv", "text/csv")
 
@@ -34,6 +32,6 @@ def add_to(site: Site) -> None:
 
 
 def _download(content: Iterable[bytes], name: str, kind: str) -> Response:
-    """Never shown: a job's HTML must not be a page of this origin."""
+    """Builds an attachment. It is never shown inline, since a job's HTML must not run on this origin."""
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
     return Response(content, mimetype=kind, headers={"Content-Disposition": disposition})

@@ -1,4 +1,4 @@
-"""How templates show times, numbers, charts and the bot's own Markdown."""
+"""The Jinja filters that format times, numbers, charts and the bot's own Markdown."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")  # escap
 
 
 def as_html(markdown: str) -> str:
-    """The page allows no inline style, and a table that scrolls must take the keyboard's focus."""
+    """Renders Markdown. Inline styles become classes, for the CSP, and tables scroll and take keyboard focus."""
     html: str = _MARKDOWN.render(markdown).replace(' style="text-align:right"', ' class="number"')
     return html.replace("<table>", '<div class="scrolls" tabindex="0"><table>').replace("</table>", "</table></div>")
 

@@ -1,4 +1,4 @@
-"""The runners, and the jobs that run or wait. A visitor sees those that concern repositories they may see."""
+"""The runners page: online runners, and running and queued jobs, for the repositories that the visitor may see."""
 
 from functools import cache
 
@@ -14,21 +14,20 @@ _TRIES = 20  # private repositories asked about for one runner, since each costs
 def add_to(site: Site) -> None:
     @site.page("/runners", "runners.html")
     def runners() -> Data:
-        known = {each.repository.id: each for each in site.overview.repositories()}
+        known = {each.repository.id: each for each in site.queries.repositories()}
         public_first = sorted(known.values(), key=lambda each: each.repository.private)
-        admits = cache(site.door.admits)
+        may_see = cache(site.auth.may_see)
 
         @cache
         def is_shown(patterns: tuple[str, ...]) -> bool:
-            return any(
-                map(admits, [each for each in public_first if covers(patterns, each.repository.full_name)][:_TRIES])
-            )
+            served = [each for each in public_first if covers(patterns, each.repository.full_name)]
+            return any(map(may_see, served[:_TRIES]))
 
         def jobs(state: State) -> list[Data]:
-            found = (each for each in site.overview.active_jobs(state, _JOBS) if each.repository_id in known)
-            return [_job(each, known[each.repository_id]) for each in found if admits(known[each.repository_id])]
+            found = (each for each in site.queries.active_jobs(state, _JOBS) if each.repository_id in known)
+            return [_job(each, known[each.repository_id]) for each in found if may_see(known[each.repository_id])]
 
-        online = sorted(site.overview.runners(), key=lambda each: each.offer.name)
+        online = sorted(site.queries.runners(), key=lambda each: each.offer.name)
         return {
             "runners": [_runner(each) for each in online if is_shown(tuple(each.serves))],
             "running": jobs(State.RUNNING),
@@ -48,10 +47,10 @@ def _runner(online: OnlineRunner) -> Data:
     }
 
 
-def _job(job: ActiveJob, home: KnownRepository) -> Data:
+def _job(job: ActiveJob, known: KnownRepository) -> Data:
     return {
         "name": job.spec.name,
-        "repository": about(home.repository),
+        "repository": about(known.repository),
         "pull_number": job.number if job.number > 0 else None,
         "build_id": job.build_id,
         "created_at": job.created_at,

@@ -1,4 +1,4 @@
-"""The review process and the command reference, which comments link to."""
+"""The help page, which the bot's comments link to: the review process and the command reference."""
 
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.messages import help as texts

@@ -1,4 +1,4 @@
-"""A pull request: each thing that it needs, who can give it, and who did what."""
+"""A pull request's page: its missing requirements, who can meet them, its builds, and its history."""
 
 import re
 from dataclasses import asdict
@@ -10,11 +10,11 @@ from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.ledger import CommandRecord, Head
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.store.page_queries import PullHistory
-from pacegate_bot.web.pages.builds import in_brief, ruled
+from pacegate_bot.web.pages.builds import in_brief, with_waivers
 from pacegate_bot.web.pages.site import NUMBER, REPOSITORY, Data, Site, about
 
 _BUILDS = 50
-# The ledger has a command's id. These are its words, up to where its arguments start.
+# Maps a command's id, which the ledger stores, to the command as typed, without its arguments.
 _WORDS = {each.id: re.sub(r" (?!cancel$).*", "", each.usage) for each in COMMANDS}
 _WORDS |= dict.fromkeys(("label", "label-family", "label-mention"), "labels:")
 
@@ -23,19 +23,19 @@ def add_to(site: Site) -> None:
     @site.page(f"{REPOSITORY}/pulls/<{NUMBER}:number>", "pull.html")
     def pull(owner: str, name: str, number: int) -> Data:
         repository = site.repository(owner, name)
-        if (story := site.overview.story(repository, number, _BUILDS)) is None:
+        if (history := site.queries.history(repository, number, _BUILDS)) is None:
             abort(404, "Pacegate has not seen this pull request.")
-        if story.is_gone:
+        if history.is_gone:
             abort(404, "GitHub no longer has this pull request.")
-        summary = story.summary
+        summary = history.summary
         return headline(repository, number, summary) | {
             "repository": about(repository),
             "head_sha": summary.head_sha,
             "is_in_shadow": summary.is_in_shadow,
-            "is_out_of_date": story.is_failing,
+            "is_out_of_date": history.is_failing,
             "needs": [asdict(each) for each in summary.needs],
-            "builds": [in_brief(ruled(each, summary)) for each in reversed(story.builds)],
-            "record": _record(repository, story),
+            "builds": [in_brief(with_waivers(each, summary)) for each in reversed(history.builds)],
+            "record": _timeline(repository, history),
         }
 
 
@@ -54,16 +54,18 @@ def headline(repository: Repository, number: int, summary: Summary) -> Data:
     }
 
 
-def _record(repository: Repository, story: PullHistory) -> list[Data]:
-    shas = {each.serial: each.sha for each in story.heads}
-    # A review's button is entered as both an lgtm and an approval, which is one deed.
-    commands = [each for each in story.entries if not (each.by_button and each.command.startswith("lgtm"))]
+def _timeline(repository: Repository, history: PullHistory) -> list[Data]:
+    shas = {each.serial: each.sha for each in history.heads}
+    # A GitHub review is recorded as both an lgtm and an approval. Show it once.
+    commands = [each for each in history.entries if not (each.by_button and each.command.startswith("lgtm"))]
     commands.sort(key=lambda each: each.order)
-    events = [_of_a_head(repository, each) for each in story.heads] + [_of_a_command(each, shas) for each in commands]
+    events = [_head_event(repository, each) for each in history.heads] + [
+        _command_event(each, shas) for each in commands
+    ]
     return sorted(events, key=lambda each: each["at"])
 
 
-def _of_a_head(repository: Repository, head: Head) -> Data:
+def _head_event(repository: Repository, head: Head) -> Data:
     return {
         "kind": "commit",
         "at": head.first_seen,
@@ -74,7 +76,7 @@ def _of_a_head(repository: Repository, head: Head) -> Data:
     }
 
 
-def _of_a_command(entry: CommandRecord, shas: dict[int, str]) -> Data:
+def _command_event(entry: CommandRecord, shas: dict[int, str]) -> Data:
     return {
         "kind": "review" if entry.by_button else "command",
         "at": entry.at,

@@ -21,13 +21,15 @@ View = Callable[..., Data]
 
 
 class Site:
+    """Registers views, and resolves a request's repository only if the visitor may see it."""
+
     def __init__(self, service: Service, blueprint: Blueprint) -> None:
         self.service = service
         self.blueprint = blueprint
         self.database = service.store.database
-        self.overview = PageQueries(self.database)
+        self.queries = PageQueries(self.database)
         self.root = urlsplit(service.settings.public_url or "").path  # a proxy may serve us below a path
-        self.door = SignIn(service, self.root)
+        self.auth = SignIn(service, self.root)
 
     def page(self, path: str, template: str) -> Callable[[View], View]:
         def register(view: View) -> View:
@@ -48,16 +50,16 @@ class Site:
 
     def repository(self, owner: str, name: str) -> Repository:
         full_name = f"{owner}/{name}".replace("\0", "")
-        if not (found := self.overview.repositories(named=full_name)):
-            self.door.ask_about_unknown(full_name)
-        return self._admitted(found)
+        if not (found := self.queries.repositories(named=full_name)):
+            self.auth.ask_about_unknown(full_name)
+        return self._visible(found)
 
     def repository_of_build(self, build_id: int) -> Repository:
-        return self._admitted(self.overview.repositories(having=build_id))
+        return self._visible(self.queries.repositories(having=build_id))
 
-    def _admitted(self, found: list[KnownRepository]) -> Repository:
-        """The only way to a repository. The refusal does not tell whether there is one."""
-        if not found or not self.door.admits(found[0]):
+    def _visible(self, found: list[KnownRepository]) -> Repository:
+        """Returns the repository if the visitor may see it. The 404 does not reveal whether it exists."""
+        if not found or not self.auth.may_see(found[0]):
             abort(404, "There is nothing here, or it belongs to a private repository that you cannot read.")
         return found[0].repository
 

@@ -1,4 +1,4 @@
-// Follows the logs of unfinished jobs, and shows the page anew when one starts or ends. All else works without scripts.
+// Follows the logs of unfinished jobs, and reloads the page when one starts or ends. All else works without scripts.
 const PAUSE = 2000;
 
 async function follow(section) {

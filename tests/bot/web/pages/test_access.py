@@ -1,4 +1,4 @@
-"""Who gets what, on every route that there is."""
+"""Access control, on every route of the pages."""
 
 import re
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -46,19 +46,19 @@ def bearer(project, login):
     return {"Authorization": f"Bearer {project.scene.hub.personal_token(login)}"}
 
 
-def test_a_private_repository_is_refused_to_strangers_on_every_route(make_project, database_url):
+def test_a_private_repository_is_refused_to_outsiders_on_every_route(make_project, database_url):
     project = make_project(private=True, database_url=database_url)
     project.scene.open("cy", {"waits": "1"})
     project.scene.who("yan")
-    strangers = [{}, {"session": signed_in(project, "yan")}, {"headers": bearer(project, "zed")}]
-    strangers += [{"headers": {"Authorization": "Bearer guess"}}, {"cookies": {"pacegate_visitor": "forged"}}]
+    outsiders = [{}, {"session": signed_in(project, "yan")}, {"headers": bearer(project, "zed")}]
+    outsiders += [{"headers": {"Authorization": "Bearer guess"}}, {"cookies": {"pacegate_visitor": "forged"}}]
     readers = [{"session": signed_in(project, "rita")}, {"headers": bearer(project, "rita")}]
     unknown = get(project, "/api/v1/repos/playground/nothing").text
     paths = list(every_path(project))
     assert len(paths) >= 22
 
     for path in paths:
-        for how in strangers:
+        for how in outsiders:
             answer = get(project, path, **how)
             assert answer.status_code == (200 if path in FOR_EVERYONE else 404), path
             assert "alert" not in re.sub(r'href="/auth/sign-in[^"]*"', "", answer.text), path
@@ -88,12 +88,12 @@ def test_access_ends_with_the_role_the_sign_in_or_the_operators_list(make_projec
 
 def test_no_answer_and_no_request_tells_a_private_name_from_an_unknown_one(make_project):
     project = make_project(private=True)
-    scene, stranger = project.scene, bearer(project, "zed")
+    scene, outsider = project.scene, bearer(project, "zed")
 
     def asked(name):
         answers = []
         path = f"/api/v1/repos/playground/{name}"
-        requests_made = scene.requests_during(lambda: answers.append(get(project, path, headers=stranger)))
+        requests_made = scene.requests_during(lambda: answers.append(get(project, path, headers=outsider)))
         return answers[0].status_code, answers[0].text, len(requests_made)
 
     scene.fail("GET .*/contents/$", times=2)

@@ -1,4 +1,4 @@
-"""A repository's privacy holds while it is hidden, renamed and removed."""
+"""A private repository stays hidden when it is made private, renamed or removed on GitHub."""
 
 import shutil
 

@@ -70,7 +70,7 @@ def test_the_keyboard_leads_from_the_front_page_to_a_commit(make_project, page):
     assert page.url == f"{project.scene.hub.url}/playground/project/commit/{project.commits[1]}"
 
 
-def test_a_pull_request_shows_its_needs_and_record_and_a_build_its_evidence(make_project, page):
+def test_a_pull_request_shows_its_requirements_and_history_and_a_build_its_results(make_project, page):
     project = make_project()
     scene = project.scene
     page.goto(status_on(scene.pull).target_url)
@@ -100,7 +100,7 @@ def test_a_pull_request_shows_its_needs_and_record_and_a_build_its_evidence(make
     assert MARKUP in page.inner_text("body")
 
 
-def test_a_log_grows_while_its_job_runs_and_the_queue_and_the_line_are_shown(make_project, page):
+def test_a_log_grows_while_its_job_runs_and_the_merge_queue_and_waiting_jobs_are_shown(make_project, page):
     project = make_project()
     scene = project.scene
     scene.open("cy", {"other": "1"}, "Second")
@@ -108,7 +108,7 @@ def test_a_log_grows_while_its_job_runs_and_the_queue_and_the_line_are_shown(mak
     scene.wait(seconds=30)
     page.goto(f"{project.url}/runners")
     expect(page.locator("#running li")).to_contain_text(f"on {MARKUP}")
-    expect(page.locator("#waiting li")).to_contain_text("place 1 in line")
+    expect(page.locator("#waiting li")).to_contain_text("position 1 in the queue")
 
     page.locator("#running a").click()
     section = page.locator(f"#job-{job.job_id}")

@@ -1,4 +1,4 @@
-"""A visitor's token can lag too."""
+"""Signing in while GitHub does not accept the visitor's new token yet."""
 
 from datetime import timedelta
 

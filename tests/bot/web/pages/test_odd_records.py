@@ -1,4 +1,4 @@
-"""The pages tell the truth of whatever is stored, and their JSON keeps its fields."""
+"""The pages show unusual stored records correctly, and their JSON keeps its fields."""
 
 import io
 from pathlib import Path
