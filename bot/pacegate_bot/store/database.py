@@ -1,7 +1,7 @@
 """Database connections and transactions, which behave alike on SQLite and PostgreSQL."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Connection, Row, Table, create_engine, event, make_url, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError
+from sqlalchemy.sql import Executable, Select
+
+from pacegate_bot.model.clock import Clock
 
 T = TypeVar("T")
 Upsert = Callable[[Table], sqlite.Insert | postgresql.Insert]
@@ -28,6 +31,8 @@ class LeaseLost(Exception):
 
 
 class Database:
+    """The connection pool. `rows`, `first`, `scalar` and `write` each run one statement in its own transaction."""
+
     def __init__(self, url: str) -> None:
         try:
             address = make_url(url)
@@ -79,12 +84,33 @@ class Database:
             allow_pauses(connection)
             yield connection
 
-    def check(self) -> None:
+    def rows(self, query: Executable) -> Sequence[Row[Any]]:
         with self.reading() as connection:
-            connection.exec_driver_sql("SELECT 1")
+            return connection.execute(query).all()
+
+    def first(self, query: Executable) -> Row[Any] | None:
+        with self.reading() as connection:
+            return connection.execute(query).first()
+
+    def scalar(self, query: Select[T]) -> T | None:
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def write(self, statement: Executable) -> None:
+        with self.writing() as connection:
+            connection.execute(statement)
+
+    def check(self) -> None:
+        self.scalar(select(1))
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+class StorePart:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
 
 
 def _prepare_sqlite(connection: Any, _: Any) -> None:

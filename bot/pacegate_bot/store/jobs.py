@@ -134,8 +134,7 @@ class Jobs:
         columns = select(repositories, jobs.c.spec, jobs.c.author, runner_tokens.c.repositories.label("scope"))
         with_token = _WITH_REPOSITORY.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
         query = columns.select_from(with_token).where(holder.is_current, self._is_served)
-        with self._database.reading() as connection:
-            row = connection.execute(query).first()
+        row = self._database.first(query)
         if row is None:
             raise LeaseLost(f"job {holder.job_id}")
         spec = JobSpec.model_validate(row.spec)
@@ -151,8 +150,7 @@ class Jobs:
 
     def input_for(self, holder: Holder, wanted: InputPiece) -> bytes | None:
         """Returns a piece of another job's outputs, or None unless they are among this job's inputs and still kept."""
-        with self._database.reading() as connection:
-            inputs = connection.scalar(select(jobs.c.inputs).where(holder.is_current))
+        inputs = self._database.scalar(select(jobs.c.inputs).where(holder.is_current))
         if inputs is None:
             raise LeaseLost(f"job {holder.job_id}")
         is_allowed = any(each["job_id"] == wanted.job_id for each in inputs)

@@ -142,8 +142,7 @@ class LedgerStore:
     def has_earlier_pull(self, author: str) -> bool:
         earlier = select(subjects.c.id).filter_by(repository_id=self._claim.repository.id, author=author)
         earlier = earlier.where(subjects.c.number < self._claim.number, subjects.c.base_ref.is_not(None))
-        with self._database.reading() as connection:
-            return connection.execute(earlier.limit(1)).first() is not None
+        return self._database.first(earlier.limit(1)) is not None
 
     def look_again(self) -> None:
         with self._database.writing() as connection:
@@ -196,9 +195,8 @@ class LedgerStore:
 
     def waiting_writes(self) -> dict[str, Write]:
         waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))
-        with self._database.reading() as connection:
-            rows = connection.execute(waiting.order_by(outbox.c.id))
-            return {row.key: _WRITE.validate_python(row.write) for row in rows}
+        rows = self._database.rows(waiting.order_by(outbox.c.id))
+        return {row.key: _WRITE.validate_python(row.write) for row in rows}
 
     def finish_write(self, key: str, follow_up: Mapping[str, Write]) -> None:
         this = update(outbox).where(outbox.c.subject_id == self._id, outbox.c.key == key)

@@ -58,16 +58,14 @@ def tail(database: Database, job_id: int, limit_bytes: int) -> tuple[str, bool]:
 
 def removed_at(database: Database, job_id: int) -> datetime | None:
     """Returns when retention deleted the log, which distinguishes it from a log that was always empty."""
-    with database.reading() as connection:
-        return connection.execute(select(jobs.c.log_removed_at).where(jobs.c.id == job_id)).scalar()
+    return database.scalar(select(jobs.c.log_removed_at).where(jobs.c.id == job_id))
 
 
 def _pieces_from(database: Database, job_id: int, position: tuple[int, int], *, is_whole: bool) -> Iterator[bytes]:
     in_order = select(log_chunks).where(log_chunks.c.job_id == job_id).order_by(*_POSITION.clauses).limit(_AT_ONCE)
     lease, end = (None, 0) if is_whole else position
     while True:
-        with database.reading() as connection:
-            chunks = connection.execute(in_order.where(_POSITION >= position)).all()  # noqa: SIM300
+        chunks = database.rows(in_order.where(_POSITION >= position))  # noqa: SIM300
         for chunk in chunks:
             if chunk.lease != lease:
                 if lease is not None:

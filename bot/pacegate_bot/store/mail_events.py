@@ -12,10 +12,9 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Branch, Repository
 from pacegate_bot.model.mail import MAIL_WORK, STATES, MailEvent, MailKind, OutgoingMail, SentEvent, Switch
-from pacegate_bot.store.database import Database, from_row
+from pacegate_bot.store.database import StorePart, from_row
 from pacegate_bot.store.tables import mail_letters, mail_news, mail_switches
 from pacegate_bot.store.work_queue import Claim, hold, mark
 
@@ -38,12 +37,8 @@ def _columns(event: MailEvent) -> dict[str, Any]:
     return {"key": event.key, "kind": event.kind, "at": event.at, "news": _EVENT.dump_python(event, mode="json")}
 
 
-class MailEventStore:
+class MailEventStore(StorePart):
     """Writers that add events to be mailed first lock the repository's mail subject, which serialises them."""
-
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
 
     def hear(self, repository: Repository, event: MailEvent) -> None:
         """Stores an event from a webhook, replacing the same event if it was inferred earlier."""
@@ -93,9 +88,8 @@ class MailEventStore:
 
     def waiting(self, repository: Repository) -> list[PendingEvents]:
         rows = select(mail_news).where(mail_news.c.repository_id == repository.id, mail_news.c.news.is_not(None))
-        with self._database.reading() as connection:
-            found = connection.execute(rows)
-            return [PendingEvents(row.id, _EVENT.validate_python(row.news), row.stored_at) for row in found]
+        found = self._database.rows(rows)
+        return [PendingEvents(row.id, _EVENT.validate_python(row.news), row.stored_at) for row in found]
 
     def settle(self, claim: Claim, waiting: PendingEvents, mails: Sequence[OutgoingMail]) -> None:
         """Replaces a pending event with its outgoing mails, if any. Only its key remains."""
@@ -107,29 +101,23 @@ class MailEventStore:
                 connection.execute(insert(mail_letters).values(**place, **asdict(mail)))
 
     def switch(self, repository: Repository) -> Switch | None:
-        with self._database.reading() as connection:
-            row = connection.execute(
-                select(mail_switches).where(mail_switches.c.repository_id == repository.id)
-            ).first()
+        row = self._database.first(select(mail_switches).where(mail_switches.c.repository_id == repository.id))
         return from_row(Switch, row) if row else None
 
     def switch_on(self, repository: Repository, tip: str) -> Switch:
         switch = Switch(self._clock(), tip, self._clock())
         new = self._database.upsert(mail_switches).values(repository_id=repository.id, **asdict(switch))
-        with self._database.writing() as connection:
-            connection.execute(new.on_conflict_do_nothing())
+        self._database.write(new.on_conflict_do_nothing())
         return switch
 
     def note_tip(self, repository: Repository, branch: Branch) -> None:
         this = update(mail_switches).where(mail_switches.c.repository_id == repository.id)
-        with self._database.writing() as connection:
-            connection.execute(this.values(tip=branch.sha, tip_seen_at=self._clock()))
+        self._database.write(this.values(tip=branch.sha, tip_seen_at=self._clock()))
 
     def switch_off(self, repository: Repository | None = None) -> None:
         """Records that mail is off for a repository, or for all if none is given."""
         which = [mail_switches.c.repository_id == repository.id] if repository else []
-        with self._database.writing() as connection:
-            connection.execute(delete(mail_switches).where(*which))
+        self._database.write(delete(mail_switches).where(*which))
 
     def forget_old(self) -> None:
         """Deletes old events, except opens and closes: a pull request or issue can be idle for years."""

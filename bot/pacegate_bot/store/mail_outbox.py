@@ -8,10 +8,9 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, delete, exists, select, update
 
-from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.mail import OutgoingMail
-from pacegate_bot.store.database import Database, LeaseLost, from_row
+from pacegate_bot.store.database import LeaseLost, StorePart, from_row
 from pacegate_bot.store.tables import mail_letters, repositories
 
 LEASE = timedelta(minutes=20)  # twice the longest wait for an answer of the server
@@ -31,11 +30,7 @@ def _row_of(leased: LeasedMail) -> ColumnElement[bool]:
     return (columns.id == leased.id) & (columns.message_id == mail.message_id) & (columns.recipient == mail.recipient)
 
 
-class MailOutbox:
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
-
+class MailOutbox(StorePart):
     def claim(self) -> LeasedMail | None:
         """Leases the next due mail. Only the oldest for each thread and recipient is eligible, to keep the order."""
         now, earlier = self._clock(), mail_letters.alias()
@@ -51,9 +46,8 @@ class MailOutbox:
             .order_by(mail_letters.c.due_at, mail_letters.c.id)
             .limit(1)
         )
-        with self._database.reading() as connection:
-            if connection.execute(due).first() is None:
-                return None
+        if self._database.first(due) is None:
+            return None
         with self._database.writing() as connection:
             if (row := connection.execute(due.with_for_update(of=mail_letters, skip_locked=True)).first()) is None:
                 return None
@@ -72,5 +66,4 @@ class MailOutbox:
                 raise LeaseLost(leased.mail.message_id)
 
     def remove(self, leased: LeasedMail) -> None:
-        with self._database.writing() as connection:
-            connection.execute(delete(mail_letters).where(_row_of(leased)))
+        self._database.write(delete(mail_letters).where(_row_of(leased)))

@@ -70,18 +70,15 @@ class PageQueries:
         if having is not None:
             owner = select(subjects.c.repository_id).join_from(build_rows, subjects).where(build_rows.c.id == having)
             found = found.where(repositories.c.id.in_(owner))
-        with self._database.reading() as connection:
-            rows = connection.execute(found.order_by(func.lower(repositories.c.full_name), repositories.c.id.desc()))
-            return [KnownRepository(from_row(Repository, row), row.access_epoch) for row in rows]
+        rows = self._database.rows(found.order_by(func.lower(repositories.c.full_name), repositories.c.id.desc()))
+        return [KnownRepository(from_row(Repository, row), row.access_epoch) for row in rows]
 
     def open_pulls(self, repository: Repository) -> dict[int, Summary]:
         found = _summaries(repository).where(subjects.c.open_head_sha > "")  # which can use the index, unlike NOT NULL
-        with self._database.reading() as connection:
-            return {row.number: SUMMARY.validate_python(row.summary) for row in connection.execute(found)}
+        return {row.number: SUMMARY.validate_python(row.summary) for row in self._database.rows(found)}
 
     def summary(self, repository: Repository, number: int) -> Summary | None:
-        with self._database.reading() as connection:
-            row = connection.execute(_summaries(repository).filter_by(number=number)).first()
+        row = self._database.first(_summaries(repository).filter_by(number=number))
         return SUMMARY.validate_python(row.summary) if row else None
 
     def pull_history(self, repository: Repository, number: int, newest_builds: int) -> PullHistory | None:
@@ -106,9 +103,8 @@ class PageQueries:
     def queues(self, repository: Repository) -> dict[str, Queue]:
         """Returns the repository's merge queues, by branch."""
         found = select(subjects.c.ref, queues.c.state).join_from(queues, subjects)
-        with self._database.reading() as connection:
-            rows = connection.execute(found.where(subjects.c.repository_id == repository.id, subjects.c.number < 0))
-            return {row.ref.removeprefix(QUEUE): _QUEUE.validate_python(row.state) for row in rows}
+        rows = self._database.rows(found.where(subjects.c.repository_id == repository.id, subjects.c.number < 0))
+        return {row.ref.removeprefix(QUEUE): _QUEUE.validate_python(row.state) for row in rows}
 
     def newest_builds(self, repository: Repository, count: int, number: int = BRANCH) -> tuple[Build, ...]:
         with self._database.reading() as connection:
@@ -117,9 +113,8 @@ class PageQueries:
 
     def runners(self) -> list[OnlineRunner]:
         found = select(*runners.c["offer", "seen_at"], runner_tokens.c.repositories).join_from(runners, runner_tokens)
-        with self._database.reading() as connection:
-            rows = connection.execute(found)
-            return [OnlineRunner(Offer.model_validate(row.offer), row.seen_at, row.repositories) for row in rows]
+        rows = self._database.rows(found)
+        return [OnlineRunner(Offer.model_validate(row.offer), row.seen_at, row.repositories) for row in rows]
 
     def active_jobs(self, state: State, limit: int) -> list[ActiveJob]:
         """Returns the oldest `limit` jobs in a state."""

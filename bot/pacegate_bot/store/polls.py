@@ -47,9 +47,8 @@ class Polls:
             .limit(1)
         )
         while True:
-            with self._database.reading() as connection:
-                if (repository_id := connection.scalar(due)) is None:
-                    return None
+            if (repository_id := self._database.scalar(due)) is None:
+                return None
             if self._schedule.claim(f"{_PREFIX}{repository_id}", LEASE):
                 break
         with self._database.reading() as connection:
@@ -58,8 +57,7 @@ class Polls:
 
     def finish(self, poll: Poll, state: PollState, next_in: timedelta) -> None:
         this = update(repositories).filter_by(id=poll.repository.id)
-        with self._database.writing() as connection:
-            connection.execute(this.values(poll_state=to_jsonable_python(state)))
+        self._database.write(this.values(poll_state=to_jsonable_python(state)))
         self._schedule.schedule(f"{_PREFIX}{poll.repository.id}", next_in)
 
     def sharing_limit_with(self, repository: Repository) -> int:

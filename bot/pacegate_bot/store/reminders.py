@@ -9,10 +9,9 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, select, update
 
-from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind
-from pacegate_bot.store.database import Database
+from pacegate_bot.store.database import Database, StorePart
 from pacegate_bot.store.tables import nudges, subjects
 from pacegate_bot.store.work_queue import Claim, wake
 
@@ -38,11 +37,7 @@ def ask(database: Database, connection: Connection, claim: Claim, wanted: Mappin
         connection.execute(new.on_conflict_do_update(index_elements=["subject_id", "kind"], set_=request))
 
 
-class Nudges:
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
-
+class Nudges(StorePart):
     def grant(self, repository: Repository) -> None:
         for kind in NudgeKind:
             self._grant(repository, kind, self._clock())

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func,
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import spelt_out
-from pacegate_bot.store.database import Database, change_in_order, from_row
+from pacegate_bot.store.database import Database, StorePart, change_in_order, from_row
 from pacegate_bot.store.tables import UtcDateTime, chores, repositories
 
 SWEEP_INTERVAL = timedelta(minutes=5)
@@ -59,9 +59,8 @@ class Repositories:
         self.is_served = repositories.c.removed_at.is_(None) & covered_by(owners)
 
     def present(self) -> list[Repository]:
-        with self._database.reading() as connection:
-            rows = connection.execute(select(repositories).where(repositories.c.removed_at.is_(None)))
-            return [from_row(Repository, row) for row in rows]
+        rows = self._database.rows(select(repositories).where(repositories.c.removed_at.is_(None)))
+        return [from_row(Repository, row) for row in rows]
 
     def count(self) -> int:
         with self._database.reading() as connection:
@@ -123,8 +122,7 @@ class Repositories:
     def sweep_within(self, repository: Repository, span: timedelta) -> None:
         latest = self._clock() + span
         this = (repositories.c.id == repository.id) & (repositories.c.sweep_due_at > latest)
-        with self._database.writing() as connection:
-            connection.execute(update(repositories).where(this).values(sweep_due_at=latest))
+        self._database.write(update(repositories).where(this).values(sweep_due_at=latest))
 
     def claim_sweep(self, paused: Collection[int | None] = ()) -> Sweep | None:
         """Claims the most overdue sweep by moving its due time forward. If it dies, the next one covers for it."""
@@ -132,9 +130,8 @@ class Repositories:
         now, may_go = self._clock(), outside_of(paused) | repositories.c.has_unswept_push
         due = select(repositories).where(repositories.c.sweep_due_at <= now, is_unpaused(now))
         due = due.where(self.is_served, may_go).order_by(repositories.c.sweep_due_at).limit(1)
-        with self._database.reading() as connection:
-            if connection.execute(due).first() is None:
-                return None
+        if self._database.first(due) is None:
+            return None
         with self._database.writing() as connection:
             if (row := connection.execute(due.with_for_update(skip_locked=True)).first()) is None:
                 return None
@@ -144,21 +141,15 @@ class Repositories:
 
     def finish_sweep(self, sweep: Sweep) -> None:
         this = update(repositories).where(repositories.c.id == sweep.repository.id)
-        with self._database.writing() as connection:
-            connection.execute(this.values(swept_at=sweep.started_at))
+        self._database.write(this.values(swept_at=sweep.started_at))
 
 
-class MaintenanceSchedule:
+class MaintenanceSchedule(StorePart):
     """Schedules named periodic tasks. Each is run by the first worker that finds it due."""
-
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
 
     def claim(self, name: str, interval: timedelta) -> bool:
         now = self._clock()
-        with self._database.reading() as connection:
-            due_at = connection.scalar(select(chores.c.due_at).where(chores.c.name == name))
+        due_at = self._database.scalar(select(chores.c.due_at).where(chores.c.name == name))
         return (due_at is None or due_at <= now) and self._set(name, now + interval, only_if=chores.c.due_at <= now)
 
     def schedule(self, name: str, delay: timedelta = timedelta(0)) -> None:

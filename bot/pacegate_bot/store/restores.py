@@ -59,8 +59,7 @@ class Restores:
 
     def read(self) -> Records:
         wanted = select(chores.c.name, chores.c.due_at).where(chores.c.name.in_([_RESTORED, HEARTBEAT, REQUEST]))
-        with self._database.reading() as connection:
-            times = {row.name: row.due_at for row in connection.execute(wanted)}
+        times = {row.name: row.due_at for row in self._database.rows(wanted)}
         return Records(times.get(_RESTORED), times.get(HEARTBEAT), REQUEST in times)
 
     def beat(self, now: datetime) -> None:

@@ -15,8 +15,7 @@ _RATE_LIMITS_KEPT = timedelta(days=1)  # an installation that is silent for so l
 
 def remove_old(database: Database, now: datetime, keep_logs: timedelta) -> bool:
     """Deletes one batch. Returns True if more may be left."""
-    with database.writing() as connection:
-        connection.execute(delete(rate_limits).where(rate_limits.c.seen_at < now - _RATE_LIMITS_KEPT))
+    database.write(delete(rate_limits).where(rate_limits.c.seen_at < now - _RATE_LIMITS_KEPT))
     job_ids = _with_old_logs(database, now, keep_logs)
     for job_id in job_ids:
         _remove_log(database, job_id, now)

@@ -9,10 +9,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers
-from pacegate_bot.store.database import Database, StoreError, from_row
+from pacegate_bot.store.database import StoreError, StorePart, from_row
 from pacegate_bot.store.tables import builds, jobs, runner_tokens, runners, subjects
 from pacegate_bot.store.work_queue import wake
 from pacegate_runner.protocol import Offer
@@ -45,11 +44,7 @@ def _no_such_token(name: str) -> StoreError:
     return StoreError(f"no valid token is named '{name}'; `pacegate token list` shows them")
 
 
-class RunnerStore:
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
-
+class RunnerStore(StorePart):
     def create_token(self, name: str, repositories: Sequence[str] = ()) -> str:
         """Creates and returns a token. Only its digest is stored, so it cannot be shown again."""
         token = f"pgr_{secrets.token_urlsafe(32)}"
@@ -80,9 +75,8 @@ class RunnerStore:
             self._remove(connection, runners.c.token_id.in_(ids))
 
     def tokens(self) -> list[TokenRecord]:
-        with self._database.reading() as connection:
-            rows = connection.execute(select(runner_tokens).order_by(runner_tokens.c.id))
-            return [from_row(TokenRecord, row) for row in rows]
+        rows = self._database.rows(select(runner_tokens).order_by(runner_tokens.c.id))
+        return [from_row(TokenRecord, row) for row in rows]
 
     def authenticate(self, token: str) -> int | None:
         matching = select(runner_tokens.c.id).where(runner_tokens.c.digest == digest(token), _IS_VALID)
@@ -96,8 +90,7 @@ class RunnerStore:
     def note_offer(self, token_id: int, offer: Offer) -> None:
         now = self._clock()
         last_seen = select(runners.c.seen_at).filter_by(token_id=token_id, instance=offer.instance)
-        with self._database.reading() as connection:
-            seen_at = connection.scalar(last_seen)
+        seen_at = self._database.scalar(last_seen)
         if seen_at and now - seen_at < SILENCE_LIMIT / 6:
             return  # most polls write nothing
         state = {"offer": offer.model_dump(mode="json"), "seen_at": now}

@@ -45,15 +45,11 @@ def record(database: Database, connection: Connection, job: Row[Any], result: Jo
 
 def of(database: Database, repository_id: int, **named: str) -> list[Series]:
     found = select(series).filter_by(repository_id=repository_id, **named)
-    with database.reading() as connection:
-        return [
-            from_row(Series, row) for row in connection.execute(found.order_by(*series.c["job", "metric", "device"]))
-        ]
+    return [from_row(Series, row) for row in database.rows(found.order_by(*series.c["job", "metric", "device"]))]
 
 
 def newest(database: Database, series_id: int, count: int, before: int | None = None) -> list[Point]:
     """Returns the newest `count` points, oldest first. `before` is a build id, for paging."""
     found = select(points).filter_by(series_id=series_id).order_by(points.c.build_id.desc()).limit(count)
-    with database.reading() as connection:
-        rows = connection.execute(found.where(points.c.build_id < before) if before else found).all()
+    rows = database.rows(found.where(points.c.build_id < before) if before else found)
     return [from_row(Point, row) for row in reversed(rows)]

@@ -7,9 +7,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, select
 
 from pacegate_bot.model.cla import Signer
-from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Account
-from pacegate_bot.store.database import Database, from_row
+from pacegate_bot.store.database import Database, StorePart, from_row
 from pacegate_bot.store.repositories import owned_by
 from pacegate_bot.store.tables import signers, subjects
 from pacegate_bot.store.work_queue import wake
@@ -34,11 +33,7 @@ def awaiting(owner: str, now: datetime) -> ColumnElement[bool]:
     return subjects.c.repository_id.in_(owned_by(owner)) & may_wait
 
 
-class Signers:
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database = database
-        self._clock = clock
-
+class Signers(StorePart):
     def add(self, owner: str, url: str, new: Iterable[Signer]) -> int:
         with self._database.writing() as connection:
             count = record(self._database, connection, owner, url, new)
@@ -60,6 +55,5 @@ class Signers:
 
     def of(self, owner: str) -> list[tuple[str, Signer]]:
         """Returns all of an owner's signers, each with the URL of the agreement that they signed."""
-        with self._database.reading() as connection:
-            rows = connection.execute(select(signers).filter_by(owner=owner).order_by(signers.c.id))
-            return [(row.url, from_row(Signer, row)) for row in rows]
+        rows = self._database.rows(select(signers).filter_by(owner=owner).order_by(signers.c.id))
+        return [(row.url, from_row(Signer, row)) for row in rows]

@@ -39,5 +39,4 @@ def note_rate_limits(database: Database, limits: Sequence[RateLimit]) -> None:
         new = database.upsert(rate_limits).values(asdict(limit))
         is_later = rate_limits.c.seen_at <= limit.seen_at
         either = new.on_conflict_do_update(index_elements=rate_limits.primary_key, set_=asdict(limit), where=is_later)
-        with database.writing() as connection:
-            connection.execute(either)
+        database.write(either)
