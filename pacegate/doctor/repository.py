@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pacegate.doctor.findings import Diagnosis, failure, guarded, listed, ok, warning
 from pacegate_bot.github.client import Remote
-from pacegate_bot.github.diagnostics import Served, read_files, read_labels, read_required_checks
+from pacegate_bot.github.diagnostics import RepositoryInfo, read_files, read_labels, read_required_checks
 from pacegate_bot.github.lookups import organization_file
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.labels import normalized
@@ -24,7 +24,7 @@ _REQUIRED = "required check"
 
 def check_repository(
     remote: Remote,
-    served: Served,
+    served: RepositoryInfo,
     app_id: int | None,
     granted: Mapping[str, str] | None,
     online: Sequence[Offer],

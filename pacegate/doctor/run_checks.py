@@ -11,14 +11,14 @@ from pacegate.doctor.findings import Diagnosis, failure, guarded, listed, ok, sk
 from pacegate.doctor.repository import check_repository
 from pacegate_bot.git.mirror import require_recent_git
 from pacegate_bot.github.client import GitHub
-from pacegate_bot.github.diagnostics import App, GitHubDiagnostics, Served
+from pacegate_bot.github.diagnostics import App, GitHubDiagnostics, RepositoryInfo
 from pacegate_bot.github.errors import GitHubError, Refused
 from pacegate_bot.github.tokens import Sleep
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.scopes import covers, covers_some_of
 from pacegate_bot.settings.service import Settings, SettingsError, from_environment
 from pacegate_bot.store.database import StoreError
-from pacegate_bot.store.diagnostics import StoreDiagnostics, check_up
+from pacegate_bot.store.diagnostics import StoreDiagnostics, diagnose
 from pacegate_runner.git import GitError
 
 _MOST_REPOSITORIES = 20  # each costs a dozen requests of the service's rate limit
@@ -37,7 +37,7 @@ def examine(named: Sequence[str], clock: Clock, sleep: Sleep = time.sleep) -> It
         yield failure("git", str(error), "Install a newer git.")
     store = None
     try:
-        if store := check_up(settings.database, clock()):
+        if store := diagnose(settings.database, clock()):
             yield from machine.check_work(store)
         else:
             yield failure("database", "there is none yet", "`pacegate serve` creates it.")
@@ -121,7 +121,7 @@ class _OnGitHub:
 
     def _of(
         self,
-        served: Served,
+        served: RepositoryInfo,
         granted: Mapping[str, str] | None = None,
         app_id: int | None = None,
         is_fine_grained: bool = False,

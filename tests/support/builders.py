@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cache
 
 from pacegate.playground.harness import Harness
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_runner.git import Git
 from pacegate_runner.protocol import Assignment, Device, JobResult, LogChunk, Offer
 
@@ -65,8 +65,8 @@ class Builders:
             self._harness.settle(run_jobs=False)
         return self.taken[before:]
 
-    def _holder(self, job: Assignment) -> Holder:
-        return Holder(job.job_id, job.lease, self._token)
+    def _holder(self, job: Assignment) -> JobLease:
+        return JobLease(job.job_id, job.lease, self._token)
 
     def _list(self, sha: str) -> Files:
         rows = (row.partition("\t") for row in self._git("ls-tree", "-r", sha).splitlines())

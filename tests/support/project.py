@@ -1,6 +1,6 @@
 from urllib.parse import urlencode
 
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_runner.protocol import (
     Artifact,
     Comparison,
@@ -78,7 +78,7 @@ class Project:
         self.scene.store.jobs.beat(self._holder(job), LogChunk(lease=job.lease, offset=offset, text=text))
 
     def _holder(self, job):
-        return Holder(job.job_id, job.lease, self.scene.store.runners.authenticate_ticket(job.ticket, job.job_id))
+        return JobLease(job.job_id, job.lease, self.scene.store.runners.authenticate_ticket(job.ticket, job.job_id))
 
     def _report_tests(self, job, failing):
         piece = Piece(lease=job.lease, name="out/report.html", offset=0)

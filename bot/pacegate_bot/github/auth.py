@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import jwt
 
 from pacegate_bot.github.errors import Refused
-from pacegate_bot.github.tokens import Answer, Sleep, Token, TokenKeeper
+from pacegate_bot.github.tokens import Answer, Sleep, Token, TokenManager
 from pacegate_bot.github.transport import Transport
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
@@ -93,7 +93,7 @@ class AppCredentials:
         self._private_key = load_key(private_key)
         self._clock = clock
         self._sleep = sleep
-        self._managers: dict[int, TokenKeeper] = {}  # by installation
+        self._managers: dict[int, TokenManager] = {}  # by installation
         self._installations: dict[int, int] = {}  # by repository
 
     @cached_property
@@ -133,24 +133,24 @@ class AppCredentials:
         scope = {"repository_ids": [repository.id], "permissions": {"contents": "read"}}
         return self._mint(self._installation_of(repository), scope).text
 
-    def token_manager(self, installation_id: int) -> TokenKeeper:
+    def token_manager(self, installation_id: int) -> TokenManager:
         """Returns the manager of the service's own token for an installation."""
         if (manager := self._managers.get(installation_id)) is None:
             manager = self._new_manager(lambda: self._mint(installation_id, None))
             manager.on_change = lambda token: self._transport.rate_limits.follow(token, installation_id)
         return self._managers.setdefault(installation_id, manager)
 
-    def listing_manager(self, installation_id: int) -> TokenKeeper:
+    def listing_manager(self, installation_id: int) -> TokenManager:
         """Returns a manager for a new token that can only list the installation's repositories."""
         return self._new_manager(lambda: self._mint(installation_id, {"permissions": {"metadata": "read"}}))
 
-    def _new_manager(self, issue: Callable[[], Token]) -> TokenKeeper:
+    def _new_manager(self, issue: Callable[[], Token]) -> TokenManager:
         def try_out(token: str) -> None:
             self._transport.send("GET", "/installation/repositories", token, query={"per_page": 1})
 
-        return TokenKeeper(issue, try_out, self._clock, self._sleep)
+        return TokenManager(issue, try_out, self._clock, self._sleep)
 
-    def _manager_for(self, repository: Repository) -> TokenKeeper:
+    def _manager_for(self, repository: Repository) -> TokenManager:
         manager = self.token_manager(installation_id := self._installation_of(repository))
         if self._installations.get(repository.id, installation_id) != installation_id:
             manager.forget()  # its token may not reach a repository that has been transferred since

@@ -33,7 +33,7 @@ class BackgroundBudget:
         with self._lock:
             self._paused_until[installation_id, resource] = self._clock() + time_left - lasts_for
 
-    def overdrawn(self, resource: str) -> set[int | None]:
+    def over_budget(self, resource: str) -> set[int | None]:
         """Returns the installations whose background work must wait."""
         now = self._clock()
         with self._lock:

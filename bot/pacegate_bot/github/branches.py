@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
-from pacegate_bot.github.checks import read_other_ci
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.payloads import Node, login_of
 from pacegate_bot.github.queries import all_nodes, ask_repository, nodes_of
 from pacegate_bot.github.transport import Response
-from pacegate_bot.model.ci import ExternalCI
 from pacegate_bot.model.facts import Blocker, Branch, BranchView
 
 _REOPENED_WITHIN = timedelta(minutes=15)  # time for the bot to reopen a blocker, even if its webhook was lost
@@ -51,7 +49,3 @@ def read_branch(remote: Remote, name: str, blocker_label: str, is_trusted: Calla
     )
     ref = last.data["ref"]
     return BranchView(ref["target"]["oid"], blockers) if ref else None
-
-
-def read_commit_checks(remote: Remote, sha: str) -> ExternalCI:
-    return read_other_ci(remote, sha)

@@ -28,7 +28,7 @@ def has_our_name(name: str) -> bool:
     return name.lower().partition("/")[0] == CONTEXT
 
 
-def read_other_ci(
+def read_external_ci(
     remote: Remote, sha: str, first_page: Node | None = None, first_withheld: Withheld = ()
 ) -> ExternalCI:
     """Reads all pages. A caller that has the first passes it, with the fields that GitHub withheld from it."""

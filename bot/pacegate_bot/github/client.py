@@ -13,7 +13,7 @@ from typing import Any
 from pacegate_bot.github.auth import AppCredentials, Credentials, TokenCredentials
 from pacegate_bot.github.background_budget import BackgroundBudget
 from pacegate_bot.github.payloads import repository_from
-from pacegate_bot.github.tokens import Sleep, TokenKeeper
+from pacegate_bot.github.tokens import Sleep, TokenManager
 from pacegate_bot.github.transport import Response, Transport
 from pacegate_bot.github.write_throttle import WriteThrottle
 from pacegate_bot.model.clock import Clock
@@ -59,7 +59,7 @@ class GitHub:
         return [Installation(each["id"], (each.get("account") or {}).get("login")) for each in active]
 
     def repositories_of(
-        self, installation: Installation, tokens: dict[int, TokenKeeper] | None = None
+        self, installation: Installation, tokens: dict[int, TokenManager] | None = None
     ) -> list[Repository]:
         """Lists an installation's writable repositories. `tokens` saves the listing token for a retry."""
         if isinstance(app := self.credentials, AppCredentials) and installation.id is not None:

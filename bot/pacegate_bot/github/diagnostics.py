@@ -59,7 +59,7 @@ class PastDelivery:
 
 
 @dataclass(frozen=True)
-class Served:
+class RepositoryInfo:
     repository: Repository
     default_branch: str
     may_push: bool  # for a personal token only; an App has its installation's permissions
@@ -120,11 +120,11 @@ class GitHubDiagnostics:
             for each in listed
         ]
 
-    def repositories(self, installation: InstallationInfo) -> list[Served]:
+    def repositories(self, installation: InstallationInfo) -> list[RepositoryInfo]:
         listed = self._listed("/installation/repositories", installation.id, "repositories")
         return [_repository_info(each, installation.id) for each in listed if not each.get("archived")]
 
-    def repository(self, full_name: str) -> Served:
+    def repository(self, full_name: str) -> RepositoryInfo:
         return _repository_info(self._get(f"/repos/{full_name}").data, None)
 
 
@@ -132,9 +132,9 @@ def _name(account: Mapping[str, Any]) -> str:
     return str(account.get("login") or account["slug"])  # an enterprise has only the latter
 
 
-def _repository_info(payload: Mapping[str, Any], installation: int | None) -> Served:
+def _repository_info(payload: Mapping[str, Any], installation: int | None) -> RepositoryInfo:
     may_push = bool(payload.get("permissions", {}).get("push"))
-    return Served(repository_from(payload, installation), payload["default_branch"], may_push)
+    return RepositoryInfo(repository_from(payload, installation), payload["default_branch"], may_push)
 
 
 def read_files(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:

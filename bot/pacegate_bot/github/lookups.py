@@ -25,13 +25,13 @@ def look_up(
     base_ref: str | None,
     epoch: int,
     refresh_labels: bool,
-    protection_afresh: bool = False,
+    refresh_protection: bool = False,
 ) -> Lookups:
     """Reads the `wanted` lookups. `epoch` is part of the cache key, and rises when access or protection changes."""
 
     def protection(branch: str) -> Protection:
         key = "protection", remote.repository.id, epoch, branch
-        return cache.get(key, lambda: read_protection(remote, branch), bypass_cache=protection_afresh)
+        return cache.get(key, lambda: read_protection(remote, branch), bypass_cache=refresh_protection)
 
     def labels() -> tuple[str, ...]:
         return tuple(label["name"] for label in remote.listed("labels"))

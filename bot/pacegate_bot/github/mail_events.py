@@ -22,7 +22,7 @@ _MAIL_EVENT = TypeAdapter(MailEvent)
 _time = TypeAdapter[datetime](AwareDatetime).validate_python
 
 
-def read_news(event: str, payload: Payload, received_at: datetime) -> MailEvent | None:
+def read_mail_event(event: str, payload: Payload, received_at: datetime) -> MailEvent | None:
     try:
         if event == "push":
             mail_event = _push_event(payload, received_at)

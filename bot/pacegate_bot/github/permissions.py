@@ -40,7 +40,7 @@ class Permissions:
         self._shared = shared or cache
         self._remote = remote
         self._key = remote.repository.id, remote.repository.owner, epoch
-        self.has_met_a_change = False  # GitHub contradicted the cache, so a webhook was lost
+        self.found_stale_entry = False  # GitHub contradicted the cache, so a webhook was lost
 
     def look_up(self, login: str, *, bypass_cache: bool) -> Person:
         key = "person", *self._key, login
@@ -52,7 +52,7 @@ class Permissions:
             return Person(login)
         access, repository = read_role(self._remote, login), self._remote.repository
         if (before := self._cache.peek(("person", *self._key, login))) and before[0].access != access:
-            self.has_met_a_change = True
+            self.found_stale_entry = True
         if access >= Access.WRITE:
             self._store(self._cache, ("role", *self._key, login), access)
             return Person(login, access)  # membership matters only to trust, which write access already gives
@@ -125,7 +125,7 @@ class Permissions:
 
     def _store(self, cache: ResponseCache, key: Hashable, answer: Any) -> None:
         if (before := cache.peek(key)) and before[0] != answer:
-            self.has_met_a_change = True
+            self.found_stale_entry = True
         cache.put(key, answer)
 
 

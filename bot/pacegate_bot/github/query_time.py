@@ -11,7 +11,7 @@ from pacegate_bot.model.clock import Clock
 
 # Each kind of work waits once all queries together took this many seconds in the last minute. Sweeps get more, or a
 # backlog of routine reconciles would keep them from finding the commands whose webhooks were lost.
-FOR_ROUTINE_PASSES, FOR_SWEEPS = 20, 30
+FOR_ROUTINE_RECONCILES, FOR_SWEEPS = 20, 30
 
 _WINDOW = timedelta(minutes=1)
 

@@ -36,7 +36,7 @@ class RateLimitWatch:
         with self._lock:
             self._updates[installation_id, resource] = limit
 
-    def take_news(self) -> list[RateLimit]:
+    def take_updates(self) -> list[RateLimit]:
         with self._lock:
             updates, self._updates = self._updates, {}
         return list(updates.values())

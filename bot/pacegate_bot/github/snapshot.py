@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pacegate_bot.github.checks import read_other_ci
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import Unavailable, unless_missing
 from pacegate_bot.github.long_comments import CommentTrimmer
@@ -46,7 +46,7 @@ def read_snapshot(remote: Remote, number: int) -> Snapshot:
     pull, timeline = None, subject.get("timelineItems") or subject["issueEvents"]
     if subject["__typename"] == "PullRequest":
         # The snapshot has the first page of checks, unless the last commit that it lists is not the head.
-        ci = read_other_ci(remote, subject["headRefOid"], head_commit(subject), answers[0].withheld)
+        ci = read_external_ci(remote, subject["headRefOid"], head_commit(subject), answers[0].withheld)
         pull = replace(whole_pull(subject, nodes["reviewThreads"]), ci=ci)
     return Snapshot(
         number=number,

@@ -50,7 +50,7 @@ class Token:
         return now < self.new_until
 
 
-class TokenKeeper:
+class TokenManager:
     def __init__(
         self, issue: Callable[[], Token], try_out: Callable[[str], object], clock: Clock, sleep: Sleep | None
     ) -> None:

@@ -35,7 +35,7 @@ from pacegate_bot.service.repo_contents import RepoSource
 from pacegate_bot.service.service import RetryLater, Service
 from pacegate_bot.settings.mail import MailConfig
 from pacegate_bot.settings.smtp import MailSettings
-from pacegate_bot.store.mail_events import MailEventStore, PendingEvents
+from pacegate_bot.store.mail_events import MailEventStore, PendingEvent
 from pacegate_bot.store.work_queue import Claim
 from pacegate_runner.git import GitError
 
@@ -64,17 +64,17 @@ class MailController:
         if later := [each.stored_at + _SETTLE_TIME for each in waiting if each not in due]:
             raise RetryLater(max(min(later), self._service.clock() + timedelta(seconds=1)))
 
-    def _due(self, waiting: Sequence[PendingEvents]) -> Iterator[PendingEvents]:
+    def _due(self, waiting: Sequence[PendingEvent]) -> Iterator[PendingEvent]:
         """Yield the events that are due, in order. Within one second, an opening is first and a closing last."""
         rank = {MailKind.OPENED: -1, MailKind.CLOSED: 1, MailKind.MERGED: 1, MailKind.REOPENED: 1}
         waiting_threads, now = set(), self._service.clock()
-        for each in sorted(waiting, key=lambda each: (each.news.at, rank.get(each.news.kind, 0), each.id)):
+        for each in sorted(waiting, key=lambda each: (each.event.at, rank.get(each.event.kind, 0), each.id)):
             if now < each.stored_at + _SETTLE_TIME:
-                waiting_threads.add(each.news.thread)
-            if each.news.thread not in waiting_threads:
+                waiting_threads.add(each.event.thread)
+            if each.event.thread not in waiting_threads:
                 yield each
 
-    def _write(self, due: Sequence[PendingEvents]) -> None:
+    def _write(self, due: Sequence[PendingEvent]) -> None:
         service, settings = self._service, self._service.settings.mail
         source = service.contents.source(self._repository, self._claim.access_epoch)
         branch = read_default_branch(self._remote)
@@ -83,8 +83,8 @@ class MailController:
             log.warning("mail waits until the config is fixed", repository=self._repository.full_name)
             raise RetryLater(service.clock() + _INVALID_CONFIG_PAUSE)
         for each in due:
-            mails = self._mails(each.news, settings, config, branch) if settings and config and branch else []
-            service.store.mail_events.settle(self._claim, each, mails)
+            mails = self._mails(each.event, settings, config, branch) if settings and config and branch else []
+            service.store.mail_events.queue_mails(self._claim, each, mails)
 
     def _mails(
         self, event: MailEvent, settings: MailSettings, config: MailConfig, default: Branch
@@ -130,7 +130,7 @@ def recover_topic_events(
     """Store the mail events that a reconcile's snapshot shows were missed. It makes no request to GitHub."""
     if service.settings.mail and (switch := _sync_switch(service, source, snapshot.default_sha)[1]):
         store, thread = service.store.mail_events, str(snapshot.number)
-        sent = store.told(source.repository, thread)
+        sent = store.known(source.repository, thread)
         missed = missed_in_topic(snapshot, heads, sent, switch)
         missed = missed.after(restore.at) if restore and restore.is_first_reconcile else missed
         _store_missed(store, source.repository, thread, sent, missed)
@@ -145,7 +145,7 @@ def recover_branch_events(service: Service, source: RepoSource, branch: Branch |
         _recover_other_branches(service, source.repository, branch.name, switch)
     if switch and switch.tip != branch.sha:
         repository, thread = source.repository, branch_thread(branch.name)
-        sent = service.store.mail_events.told(repository, thread)
+        sent = service.store.mail_events.known(repository, thread)
         missed = missed_in_branch(branch, repository.html_url, sent, switch, service.clock())
         _store_missed(service.store.mail_events, repository, thread, sent, missed)
         service.store.mail_events.note_tip(repository, branch)
@@ -157,17 +157,17 @@ def _recover_other_branches(service: Service, repository: Repository, default_br
     for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
         if name != default_branch and made.at > since:
             push, thread = MailPush(made.before, made.after, branch=name), branch_thread(name)
-            sent = service.store.mail_events.told(repository, thread)
+            sent = service.store.mail_events.known(repository, thread)
             if all(each.key != push.key for each in sent):
                 event = MailEvent(MailKind.PUSHED, push.key, made.at, made.by.login, repository.html_url, push=push)
-                service.store.mail_events.mend(repository, thread, sent, [event], ())
+                service.store.mail_events.add_missed(repository, thread, sent, [event], ())
 
 
 def _store_missed(
     store: MailEventStore, repository: Repository, thread: str, sent: Sequence[SentEvent], missed: MissedEvents
 ) -> None:
     if missed.events or missed.unmailed:
-        store.mend(repository, thread, sent, missed.events, missed.unmailed)
+        store.add_missed(repository, thread, sent, missed.events, missed.unmailed)
 
 
 def _sync_switch(

@@ -57,7 +57,7 @@ class MailSender:
         return True
 
     def _send(self, connection: Connection, leased: LeasedMail) -> None:
-        mail = leased.letter
+        mail = leased.mail
         about = {"repository": leased.repository.full_name, "to": mail.recipient, "message_id": mail.message_id}
         try:
             # The allowlist may have changed since it was rendered, or the repository may have gone private.
@@ -84,9 +84,9 @@ class MailSender:
 
     def _deliver(self, connection: Connection, leased: LeasedMail) -> None:
         """Send one mail. An unexplained refusal is final only if it recurs after the server accepts another mail."""
-        key = leased.letter.message_id, leased.letter.recipient
+        key = leased.mail.message_id, leased.mail.recipient
         try:
-            connection.send(leased.letter, guard=lambda: self._outbox.renew(leased))
+            connection.send(leased.mail, guard=lambda: self._outbox.renew(leased))
         except Unexplained as refusal:
             if self._unexplained.setdefault(key, False) or leased.attempts >= _MAX_UNEXPLAINED:
                 raise

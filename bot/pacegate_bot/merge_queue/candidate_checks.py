@@ -11,7 +11,7 @@ from pacegate_bot.features.ci.external_status import progress_of
 from pacegate_bot.features.ci.reusable_results import is_as_defined, proofs_in
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.git.mirror import PushRefused
-from pacegate_bot.github.branches import read_commit_checks
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build, Commits, State
 from pacegate_bot.model.ci import Progress
@@ -106,7 +106,7 @@ class CandidateChecks:
                 raise RetryLater(retry.at) from refusal
             context.state.update_batch(offered=sha, retry=None)
             return CandidateStatus(waits_for=names)
-        ci = read_commit_checks(context.remote, batch.offered)
+        ci = read_external_ci(context.remote, batch.offered)
         progress = {name: progress_of(ci, name) for name in names}
         if failed := [name for name in names if progress[name].is_failure]:
             return CandidateStatus(failure=say.external_ci_failed(failed, batch.offered))

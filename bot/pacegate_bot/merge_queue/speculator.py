@@ -21,7 +21,7 @@ from pacegate_bot.features.ci.reusable_results import is_as_defined
 from pacegate_bot.features.merge.missing_runners import GRACE
 from pacegate_bot.features.merge.queue_text import BUILD_NOT_NEEDED
 from pacegate_bot.git.speculative_merge import future_tip
-from pacegate_bot.github.branches import read_commit_checks
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.merge_queue import speculation as rules
 from pacegate_bot.merge_queue.context import QueueContext
 from pacegate_bot.model.builds import Build
@@ -113,7 +113,7 @@ class Speculator:
         """Return the commit that external CI is testing, unless a check does not run on speculative branches."""
         if speculation.offered is None:
             return None
-        ci = read_commit_checks(self._context.remote, speculation.offered)
+        ci = read_external_ci(self._context.remote, speculation.offered)
         is_missing = any(progress_of(ci, name) is Progress.MISSING for name in self._merging.outside_checks)
         return None if is_missing else speculation.offered
 

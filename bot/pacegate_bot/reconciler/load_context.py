@@ -85,7 +85,9 @@ class ContextLoader:
             roster=roster,
             coverage=Coverage(policy.owners, change.paths, roster),
             runners=service.store.runners.online(self._claim.repository),
-            twins=service.store.ledger_of(self._claim).twins(pull.head_sha) if pull and snapshot.is_open else (),
+            twins=service.store.ledger_of(self._claim).same_head_pulls(pull.head_sha)
+            if pull and snapshot.is_open
+            else (),
             copied_groups=service.store.merge_groups.at(self._claim.repository, pull.head_sha) if pull else (),
         )
         was_pushed = bool(inbox.head_events) or 0 < len(stored.heads) < len(ledger.heads)
@@ -153,7 +155,7 @@ class ContextLoader:
         logins = commanders | ({snapshot.author, snapshot.pusher} if snapshot.pull or is_an_ended_freeze else set())
         people = {login: self._people.look_up(login, bypass_cache=login in fresh) for login in logins}
         roster = read_roster(self._people, policy, change, involved(snapshot, ledger, new_comments), people, fresh)
-        if self._people.has_met_a_change:  # a webhook was lost, so invalidate every worker's cache
+        if self._people.found_stale_entry:  # a webhook was lost, so invalidate every worker's cache
             self._service.store.work_queue.note_access_change(self._claim.repository.owner)
         return people, roster
 

@@ -126,7 +126,7 @@ class Reconciler:
     def _record(self, loaded: _Loaded, context: RuleContext, decision: Decision) -> Publication:
         store, snapshot = self._service.store, context.snapshot
         key = _sweep_key(self._service.contents, loaded.source, context, decision)
-        same_head = self._ledger_store.record_look(snapshot, key, not decision.needs)
+        same_head = self._ledger_store.record_reconcile(snapshot, key, not decision.needs)
         publication = publication_of(context, decision, same_head)
         # An earlier reconcile of this pull request may have overwritten their status.
         store.work_queue.mark(self._claim.repository, publication.status_writers)

@@ -18,7 +18,7 @@ from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, ov
 from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.rules.policy import Change, Policy
 from pacegate_bot.rules.waivers import Waivers
-from pacegate_bot.settings.builds import Occasion
+from pacegate_bot.settings.builds import Trigger
 from pacegate_bot.settings.config import CONFIG_PATH, Config
 from pacegate_bot.settings.job_graph import family_of, on_branch
 from pacegate_bot.settings.jobs import JobConfig
@@ -106,9 +106,9 @@ class RuleContext:
         jobs = on_branch(self.config.all_jobs, self.pull.base_ref)
         return {name: job for name, job in jobs.items() if job.after_merge != "only"}
 
-    def jobs_for(self, *occasions: Occasion) -> list[str]:
+    def jobs_for(self, *occasions: Trigger) -> list[str]:
         """The jobs that run on these occasions and whose path filters match the changed files."""
-        return [name for name in self._affected_jobs if self.jobs[name].occasion(self.config.builds) in occasions]
+        return [name for name in self._affected_jobs if self.jobs[name].trigger(self.config.builds) in occasions]
 
     @cached_property
     def _affected_jobs(self) -> list[str]:

@@ -22,7 +22,7 @@ from pacegate_bot.dispatch.find_commands import arrival
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Snapshot
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.store.restores import Records, Restores
+from pacegate_bot.store.restores import Restores, RestoreState
 from pacegate_bot.store.work_queue import Claim
 
 _HEARTBEAT_INTERVAL = timedelta(seconds=10)
@@ -40,7 +40,7 @@ class RestoreDetector:
         self._has_checked = False
         self._heartbeat_at_start: datetime | None = None
 
-    def check(self) -> Records:
+    def check(self) -> RestoreState:
         """Record a restore that was requested or that the heartbeat shows. Call it before any reconcile or sweep."""
         on_disk = self._heartbeat_on_disk()  # first, since it is written last
         records = self._restores.read()

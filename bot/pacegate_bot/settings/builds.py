@@ -13,12 +13,12 @@ def _upper(value: Any) -> Any:
 
 
 Level = Annotated[Literal["L0", "L1", "L2", "L3"], BeforeValidator(_upper)]
-Occasion = Annotated[Literal["push", "before_merge", "nightly", "command"], AnyCase]
+Trigger = Annotated[Literal["push", "before_merge", "nightly", "command"], AnyCase]
 
-DEFAULT_LEVELS: dict[Level, Occasion] = {"L0": "push", "L1": "push", "L2": "before_merge", "L3": "nightly"}
+DEFAULT_LEVELS: dict[Level, Trigger] = {"L0": "push", "L1": "push", "L2": "before_merge", "L3": "nightly"}
 
 
 class BuildsConfig(Section):
-    levels: dict[Level, Occasion] = {}
+    levels: dict[Level, Trigger] = {}
     ok_to_test: Annotated[Literal["commit", "pull_request"], AnyCase] = "commit"
     comments: Annotated[Literal["each", "one"], AnyCase] = "each"

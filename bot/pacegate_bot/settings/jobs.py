@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from pacegate_bot.settings.benchmarks import BenchmarkConfig
 from pacegate_bot.settings.branches import Branches, is_among
-from pacegate_bot.settings.builds import DEFAULT_LEVELS, BuildsConfig, Level, Occasion
+from pacegate_bot.settings.builds import DEFAULT_LEVELS, BuildsConfig, Level, Trigger
 from pacegate_bot.settings.job_environment import EnvironmentConfig
 from pacegate_bot.settings.path_filters import PathFilter, selected
 from pacegate_bot.settings.schema import Section
@@ -105,7 +105,7 @@ class JobConfig(BenchmarkConfig, EnvironmentConfig):
             for key in given.keys() & {"outputs", "junit", "coverage", "check_base"}:
                 yield (key,), "this is for a job with 'run'; this one has 'benchmark'"
 
-    def occasion(self, builds: BuildsConfig) -> Occasion:
+    def trigger(self, builds: BuildsConfig) -> Trigger:
         if self.manual:
             return "command"
         return builds.levels.get(self.level, DEFAULT_LEVELS[self.level]) if self.level else "push"

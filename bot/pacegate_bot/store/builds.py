@@ -63,7 +63,7 @@ def _without_nul(value: Any) -> Any:
     return value.replace("\0", "\N{REPLACEMENT CHARACTER}") if isinstance(value, str) else value
 
 
-def steer(connection: Connection, effect: Effect) -> None:
+def apply_effect(connection: Connection, effect: Effect) -> None:
     """Applies an effect that unblocks, skips or cancels existing jobs. Other effects are ignored."""
     match effect:
         case Unblock(job_id, inputs):
@@ -86,14 +86,14 @@ def load(connection: Connection, subject_id: int, newest: int | None = None) -> 
     return _load(connection, builds.c.id.in_(own))
 
 
-def busy_or_on(connection: Connection, subject_id: int, base_shas: Collection[str]) -> tuple[Build, ...]:
+def active_or_on_bases(connection: Connection, subject_id: int, base_shas: Collection[str]) -> tuple[Build, ...]:
     """Loads the subject's builds, of any age, that are still active or are on one of these base commits."""
     is_own = builds.c.subject_id == subject_id
     busy = select(jobs.c.build_id).where(_IS_ACTIVE).correlate(None)
     return _load(connection, is_own & (builds.c.id.in_(busy) | builds.c.base_sha.in_(base_shas)))
 
 
-def hand_over(connection: Connection, build_id: int, subject_id: int, base_sha: str) -> None:
+def move_to_pull(connection: Connection, build_id: int, subject_id: int, base_sha: str) -> None:
     """Moves a speculative build from the merge queue to its pull request."""
     # With its jobs locked, a runner's report either comes first or wakes the new owner.
     change_in_order(connection, jobs, jobs.c.build_id == build_id, {"build_id": build_id})

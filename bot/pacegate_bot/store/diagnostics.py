@@ -33,7 +33,7 @@ class StoreDiagnostics:
     unfit_jobs: int  # queued jobs that no online runner can take
 
 
-def check_up(url: str, now: datetime) -> StoreDiagnostics | None:
+def diagnose(url: str, now: datetime) -> StoreDiagnostics | None:
     """Returns the diagnostics, or None if there is no database yet."""
     if _is_missing_file(url):
         return None

@@ -51,16 +51,16 @@ _WITH_REPOSITORY = jobs.join(builds).join(subjects).join(repositories, subjects.
 
 
 @dataclass(frozen=True)
-class Holder:
+class JobLease:
     """Identifies a runner's lease on a job. Every call about that job must match it."""
 
     job_id: int
-    lease: int
+    counter: int
     token_id: int
 
     @property
     def matches(self) -> ColumnElement[bool]:
-        return and_(jobs.c.id == self.job_id, jobs.c.lease == self.lease, jobs.c.token_id == self.token_id)
+        return and_(jobs.c.id == self.job_id, jobs.c.lease == self.counter, jobs.c.token_id == self.token_id)
 
     @property
     def is_current(self) -> ColumnElement[bool]:
@@ -110,71 +110,71 @@ class Jobs:
             )
             return _assignment(connection, job).model_copy(update={"ticket": ticket})
 
-    def arrive(self, holder: Holder, device: Device) -> Assignment:
+    def arrive(self, lease: JobLease, device: Device) -> Assignment:
         with self._database.writing() as connection:
-            offer = _locked(connection, holder).offer | {"device": device.model_dump()}
-            job = self._change(connection, holder.is_current, offer=offer, waiting_for="")
+            offer = _locked(connection, lease).offer | {"device": device.model_dump()}
+            job = self._change(connection, lease.is_current, offer=offer, waiting_for="")
             return _assignment(connection, job)
 
-    def beat(self, holder: Holder, chunk: LogChunk) -> None:
+    def beat(self, lease: JobLease, chunk: LogChunk) -> None:
         now = self._clock()
-        renewal = update(jobs).where(holder.is_current).values(leased_until=now + LEASE)
+        renewal = update(jobs).where(lease.is_current).values(leased_until=now + LEASE)
         with self._database.writing() as connection:
             if (job := connection.execute(renewal.returning(jobs.c.offer, jobs.c.waiting_for)).first()) is None:
-                raise LeaseLost(f"job {holder.job_id}")
-            this_runner = and_(runners.c.token_id == holder.token_id, runners.c.instance == job.offer["instance"])
+                raise LeaseLost(f"job {lease.job_id}")
+            this_runner = and_(runners.c.token_id == lease.token_id, runners.c.instance == job.offer["instance"])
             connection.execute(update(runners).where(this_runner).values(seen_at=now))
-            logs.append(connection, holder.job_id, chunk)
+            logs.append(connection, lease.job_id, chunk)
             waiting_for = chunk.waiting_for and chunk.waiting_for.replace("\0", "")
             if waiting_for not in (None, job.waiting_for):
-                self._change(connection, holder.is_current, waiting_for=waiting_for)
-            usage.meter(self._database, connection, holder.job_id, now)
+                self._change(connection, lease.is_current, waiting_for=waiting_for)
+            usage.meter(self._database, connection, lease.job_id, now)
 
-    def checkout_of(self, holder: Holder) -> Checkout:
+    def checkout_of(self, lease: JobLease) -> Checkout:
         columns = select(repositories, jobs.c.spec, jobs.c.author, runner_tokens.c.repositories.label("scope"))
         with_token = _WITH_REPOSITORY.join(runner_tokens, jobs.c.token_id == runner_tokens.c.id)
-        query = columns.select_from(with_token).where(holder.is_current, self._is_served)
+        query = columns.select_from(with_token).where(lease.is_current, self._is_served)
         row = self._database.first(query)
         if row is None:
-            raise LeaseLost(f"job {holder.job_id}")
+            raise LeaseLost(f"job {lease.job_id}")
         spec = JobSpec.model_validate(row.spec)
         return Checkout(from_row(Repository, row), spec.submodules, spec.lfs, row.author, row.scope)
 
-    def keep(self, holder: Holder, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
+    def keep(self, lease: JobLease, piece: Piece, content: bytes, artifacts_for: timedelta) -> None:
         until = self._clock() + (OUTPUTS_KEPT if piece.name == OUTPUTS else artifacts_for)
         with self._database.writing() as connection:
-            job = _locked(connection, holder)
+            job = _locked(connection, lease)
             if piece.name != OUTPUTS and job.artifacts_until is None:
-                connection.execute(update(jobs).where(holder.is_current).values(artifacts_until=until))
-            files.add(self._database, connection, holder.job_id, piece, content, until)
+                connection.execute(update(jobs).where(lease.is_current).values(artifacts_until=until))
+            files.add(self._database, connection, lease.job_id, piece, content, until)
 
-    def input_for(self, holder: Holder, wanted: InputPiece) -> bytes | None:
+    def input_for(self, lease: JobLease, wanted: InputPiece) -> bytes | None:
         """Returns a piece of another job's outputs, or None unless they are among this job's inputs and still kept."""
-        inputs = self._database.scalar(select(jobs.c.inputs).where(holder.is_current))
+        inputs = self._database.scalar(select(jobs.c.inputs).where(lease.is_current))
         if inputs is None:
-            raise LeaseLost(f"job {holder.job_id}")
+            raise LeaseLost(f"job {lease.job_id}")
         is_allowed = any(each["job_id"] == wanted.job_id for each in inputs)
         return files.piece_at(self._database, wanted.job_id, OUTPUTS, wanted.offset) if is_allowed else None
 
-    def finish(self, holder: Holder, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+    def finish(self, lease: JobLease, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
         now = self._clock()
         with self._database.writing() as connection:
-            if connection.execute(select(jobs.c.id).where(holder.matches, jobs.c.result.is_not(None))).first():
+            if connection.execute(select(jobs.c.id).where(lease.matches, jobs.c.result.is_not(None))).first():
                 return  # a runner that never got our answer reports again
-            ending = update(jobs).where(holder.is_current).values(_ended(result, now)).returning(jobs)
+            ending = update(jobs).where(lease.is_current).values(_ended(result, now)).returning(jobs)
             if (job := connection.execute(ending).first()) is None:
-                raise LeaseLost(f"job {holder.job_id}")
+                raise LeaseLost(f"job {lease.job_id}")
             series.record(self._database, connection, job, result)
             if result.tests:
                 flakes.learn(self._database, connection, job, passed_tests, now)
                 _retry_if_flaky(connection, job, result)
             self._wake(connection, [job.build_id, *base_runs.share_result(connection, job)])
-            usage.meter(self._database, connection, holder.job_id, now)
+            usage.meter(self._database, connection, lease.job_id, now)
 
-    def release(self, holder: Holder, release: Release) -> None:
+    def release(self, lease: JobLease, release: Release) -> None:
         with self._database.writing() as connection:
             self._requeue_or_fail(
-                connection, _locked(connection, holder), release.setback, is_loss=not release.is_preempted
+                connection, _locked(connection, lease), release.setback, is_loss=not release.is_preempted
             )
 
     def recover_abandoned(self) -> None:
@@ -186,7 +186,7 @@ class Jobs:
                     return
                 self._requeue_or_fail(connection, job, "its runner stopped answering", is_loss=True)
 
-    def show_places(self) -> None:
+    def update_positions(self) -> None:
         with self._database.reading() as connection:
             moved = job_scheduler.changed_positions(connection, self._is_served)
         for job_id, place in moved.items():
@@ -220,10 +220,10 @@ class Jobs:
         wake(connection, subjects.c.id.in_(subject_ids), self._clock())
 
 
-def _locked(connection: Connection, holder: Holder) -> Row[Any]:
-    locking = select(jobs).where(holder.is_current).with_for_update(key_share=True)
+def _locked(connection: Connection, lease: JobLease) -> Row[Any]:
+    locking = select(jobs).where(lease.is_current).with_for_update(key_share=True)
     if (job := connection.execute(locking).first()) is None:
-        raise LeaseLost(f"job {holder.job_id}")
+        raise LeaseLost(f"job {lease.job_id}")
     return job
 
 

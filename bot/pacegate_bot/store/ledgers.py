@@ -113,7 +113,7 @@ class LedgerStore:
         with self._database.writing() as connection:
             # Jobs are locked before their subject here, as in a runner's transactions.
             for effect in effects.values():
-                builds.steer(connection, effect)
+                builds.apply_effect(connection, effect)
             self._sign(connection, [each for each in effects.values() if isinstance(each, Sign)])
             hold(connection, self._claim, **_columns(new))
             for head in (now for then, now in zip(old.heads, new.heads, strict=False) if then != now):
@@ -148,7 +148,7 @@ class LedgerStore:
         with self._database.writing() as connection:
             wake(connection, subjects.c.id == self._id, self._clock())
 
-    def record_look(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[SameHeadPull]:
+    def record_reconcile(self, snapshot: Snapshot, policy_key: str, is_ready: bool) -> list[SameHeadPull]:
         """Saves what a reconcile saw. Returns the same-head pull requests, and wakes them if that affects them."""
         if snapshot.pull and snapshot.pull.is_queued:
             with self._database.writing() as connection:
@@ -177,7 +177,7 @@ class LedgerStore:
             )
             return same_head_pulls(connection, self._claim, sha)
 
-    def twins(self, sha: str) -> list[SameHeadPull]:
+    def same_head_pulls(self, sha: str) -> list[SameHeadPull]:
         with self._database.reading() as connection:
             return same_head_pulls(connection, self._claim, sha)
 

@@ -23,7 +23,7 @@ _EVENT = TypeAdapter(MailEvent)
 
 
 @dataclass(frozen=True)
-class PendingEvents:
+class PendingEvent:
     id: int
     event: MailEvent
     stored_at: datetime
@@ -40,7 +40,7 @@ def _columns(event: MailEvent) -> dict[str, Any]:
 class MailEventStore(StorePart):
     """Writers that add events to be mailed first lock the repository's mail subject, which serialises them."""
 
-    def hear(self, repository: Repository, event: MailEvent) -> None:
+    def add_from_webhook(self, repository: Repository, event: MailEvent) -> None:
         """Stores an event from a webhook, replacing the same event if it was inferred earlier."""
         here, is_same = _in_thread(repository, event.thread), mail_news.c.key == event.key
         could_be = is_same
@@ -55,7 +55,7 @@ class MailEventStore(StorePart):
                 changes = _columns(event) | {"is_mended": False} | ({} if row.news else {"news": None})
                 connection.execute(update(mail_news).where(mail_news.c.id == row.id).values(changes))
 
-    def mend(
+    def add_missed(
         self,
         repository: Repository,
         thread: str,
@@ -78,7 +78,7 @@ class MailEventStore(StorePart):
         place = {"repository_id": repository.id, "thread": thread, "stored_at": self._clock()}
         connection.execute(self._database.upsert(mail_news).values(**place, **columns).on_conflict_do_nothing())
 
-    def told(self, repository: Repository, thread: str) -> list[SentEvent]:
+    def known(self, repository: Repository, thread: str) -> list[SentEvent]:
         with self._database.reading() as connection:
             return self._known(connection, repository, thread)
 
@@ -86,12 +86,12 @@ class MailEventStore(StorePart):
         rows = select(*mail_news.c["key", "kind", "at"]).where(_in_thread(repository, thread)).order_by(mail_news.c.id)
         return [SentEvent(row.key, MailKind(row.kind), row.at) for row in connection.execute(rows)]
 
-    def waiting(self, repository: Repository) -> list[PendingEvents]:
+    def waiting(self, repository: Repository) -> list[PendingEvent]:
         rows = select(mail_news).where(mail_news.c.repository_id == repository.id, mail_news.c.news.is_not(None))
         found = self._database.rows(rows)
-        return [PendingEvents(row.id, _EVENT.validate_python(row.news), row.stored_at) for row in found]
+        return [PendingEvent(row.id, _EVENT.validate_python(row.news), row.stored_at) for row in found]
 
-    def settle(self, claim: Claim, waiting: PendingEvents, mails: Sequence[OutgoingMail]) -> None:
+    def queue_mails(self, claim: Claim, waiting: PendingEvent, mails: Sequence[OutgoingMail]) -> None:
         """Replaces a pending event with its outgoing mails, if any. Only its key remains."""
         place = {"repository_id": claim.repository.id, "thread": waiting.event.thread, "due_at": self._clock()}
         with self._database.writing() as connection:

@@ -71,9 +71,9 @@ class Queues:
         with self._database.writing() as connection:
             for each in handovers:  # jobs are locked before subjects, as in a runner's transactions
                 pull = connection.execute(select_subject(claim.repository, each.number)).scalar_one()
-                builds.hand_over(connection, each.build_id, pull, each.base_sha)
+                builds.move_to_pull(connection, each.build_id, pull, each.base_sha)
                 if each.ended_because:
-                    builds.steer(connection, CancelBuild(each.build_id, each.ended_because))
+                    builds.apply_effect(connection, CancelBuild(each.build_id, each.ended_because))
             hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # so check events find it
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
             here = subjects.c.repository_id == claim.repository.id
@@ -83,7 +83,7 @@ class Queues:
         """Return the queue's own builds that are running, and any that a speculation may need."""
         with self._database.reading() as connection:
             own = connection.execute(select_subject(repository, number_of(QUEUE + branch))).scalar_one()
-            return builds.busy_or_on(connection, own, {each.base_sha for each in queue.speculations})
+            return builds.active_or_on_bases(connection, own, {each.base_sha for each in queue.speculations})
 
     def builds_of(self, repository: Repository, number: int) -> tuple[Build, ...]:
         with self._database.reading() as connection:

@@ -23,7 +23,7 @@ _SKIP = "skip-ids-of-"  # with a table's name, until that table gets its next ro
 
 
 @dataclass(frozen=True)
-class Records:
+class RestoreState:
     restored_at: datetime | None
     heartbeat: datetime | None  # the last time that a worker was alive
     is_requested: bool  # `pacegate restore` has run, and no worker has since
@@ -57,10 +57,10 @@ class Restores:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def read(self) -> Records:
+    def read(self) -> RestoreState:
         wanted = select(chores.c.name, chores.c.due_at).where(chores.c.name.in_([_RESTORED, HEARTBEAT, REQUEST]))
         times = {row.name: row.due_at for row in self._database.rows(wanted)}
-        return Records(times.get(_RESTORED), times.get(HEARTBEAT), REQUEST in times)
+        return RestoreState(times.get(_RESTORED), times.get(HEARTBEAT), REQUEST in times)
 
     def beat(self, now: datetime) -> None:
         with self._database.writing() as connection:

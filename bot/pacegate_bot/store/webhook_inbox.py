@@ -18,7 +18,7 @@ from pacegate_bot.store.tables import UtcDateTime, inbox, subjects
 from pacegate_bot.store.work_queue import NOW, key_of, marked, marking, wake
 
 # A webhook during a reconcile delays the next one by this long, so that a burst of them causes few reconciles.
-BURST_REST = timedelta(seconds=2)
+BURST_DELAY = timedelta(seconds=2)
 
 _IS_KEYED = (subjects.c.repository_id == bindparam("home")) & (subjects.c.number == bindparam("key"))
 _DELIVER = insert(inbox).values(subject_id=select(subjects.c.id).where(_IS_KEYED).scalar_subquery())
@@ -57,7 +57,7 @@ class WebhookInbox:
     def _store_for_subject(
         self, connection: Connection, event: WebhookEvent, key: dict[str, Any], now: datetime
     ) -> None:
-        connection.execute(self._marking, key | {"now": now, "rest_ends": now + BURST_REST})
+        connection.execute(self._marking, key | {"now": now, "rest_ends": now + BURST_DELAY})
         row = {"home": event.repository.id, "key": key["number"]}
         if event.sighting and not event.ref:
             connection.execute(_ANNOUNCE, row | {"announced_sha": event.sighting.sha})
@@ -71,7 +71,7 @@ class WebhookInbox:
         # A check can report between the snapshot of a new head and the moment at which that head is recorded.
         is_about_to_be = (subjects.c.announced_sha == check.sha) & subjects.c.due_at.is_not(None)
         moment = literal(now, UtcDateTime)
-        changes = marked(moment) | _delayed(moment, literal(now + BURST_REST, UtcDateTime))
+        changes = marked(moment) | _delayed(moment, literal(now + BURST_DELAY, UtcDateTime))
         change_in_order(connection, subjects, here & (is_open_there | is_about_to_be) & is_external, changes)
         if event.remark:
             clicked = list(connection.scalars(select(subjects.c.id).where(here, is_open_there, ~is_external)))

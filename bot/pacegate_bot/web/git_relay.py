@@ -21,7 +21,7 @@ from pacegate_bot.github.submodules import allowed_submodule
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers
 from pacegate_bot.service.service import Service
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 
 STREAM_LIMIT = 8  # half of a web process's threads, so that heartbeats and webhooks always find one
 
@@ -51,9 +51,9 @@ class _Batch(BaseModel):
     objects: list[_LargeFile] = Field(max_length=1000)
 
 
-def address(holder: Holder) -> str:
+def address(lease: JobLease) -> str:
     """Returns the path of a job's relay, relative to the runner API's root."""
-    return f"/jobs/{holder.job_id}/git/{holder.lease}/"
+    return f"/jobs/{lease.job_id}/git/{lease.counter}/"
 
 
 def routes(service: Service) -> Blueprint:
@@ -62,7 +62,7 @@ def routes(service: Service) -> Blueprint:
     streams = BoundedSemaphore(STREAM_LIMIT)
 
     def fetches_for(job_id: int, lease: int, owner: str, name: str) -> Fetches:
-        repository = _allowed(service, Holder(job_id, lease, g.token_id), f"{owner}/{name.removesuffix('.git')}")
+        repository = _allowed(service, JobLease(job_id, lease, g.token_id), f"{owner}/{name.removesuffix('.git')}")
         g.clone_url = repository.clone_url
         return Fetches(repository, service.github.credentials.token(repository))
 
@@ -122,9 +122,9 @@ def routes(service: Service) -> Blueprint:
     return blueprint
 
 
-def _allowed(service: Service, holder: Holder, full_name: str) -> Repository:
+def _allowed(service: Service, lease: JobLease, full_name: str) -> Repository:
     """Returns the named repository if the job may fetch it. A missing one gets the same 403 as a forbidden one."""
-    job = service.store.jobs.checkout_of(holder)
+    job = service.store.jobs.checkout_of(lease)
     own = job.repository
     if service.github.credentials.needs_relay:
         if full_name.lower() == own.full_name.lower():

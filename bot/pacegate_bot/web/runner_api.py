@@ -10,7 +10,7 @@ from pacegate_bot.github.errors import GitHubError
 from pacegate_bot.service.service import Service
 from pacegate_bot.store.database import LeaseLost
 from pacegate_bot.store.files import BadPiece
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_bot.store.runners import TICKET_PREFIX
 from pacegate_bot.web import git_relay
 from pacegate_runner import protocol
@@ -28,8 +28,8 @@ def _parsed(kind: type[MessageT], *, in_query: bool = False) -> MessageT:
         abort(400, "; ".join(f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in faults))
 
 
-def _holder(job_id: int, message: protocol.Leased) -> Holder:
-    return Holder(job_id, message.lease, g.token_id)
+def _lease(job_id: int, message: protocol.Leased) -> JobLease:
+    return JobLease(job_id, message.lease, g.token_id)
 
 
 def routes(service: Service) -> Blueprint:
@@ -62,14 +62,14 @@ def routes(service: Service) -> Blueprint:
     @blueprint.post(f"{_JOB}/arrival")
     def arrival(job_id: int) -> ResponseReturnValue:
         arrived = _parsed(protocol.Arrival)
-        return jobs.arrive(_holder(job_id, arrived), arrived.device).model_dump(mode="json")
+        return jobs.arrive(_lease(job_id, arrived), arrived.device).model_dump(mode="json")
 
     @blueprint.post(f"{_JOB}/credentials")
     def credentials(job_id: int) -> ResponseReturnValue:
-        holder = _holder(job_id, _parsed(protocol.Leased))
-        repository = jobs.checkout_of(holder).repository
+        lease = _lease(job_id, _parsed(protocol.Leased))
+        repository = jobs.checkout_of(lease).repository
         if service.github.credentials.needs_relay:
-            return protocol.Credentials(token=None, relay=git_relay.address(holder)).model_dump()
+            return protocol.Credentials(token=None, relay=git_relay.address(lease)).model_dump()
         try:
             token = service.github.credentials.checkout_token(repository)
         except GitHubError as error:
@@ -81,14 +81,14 @@ def routes(service: Service) -> Blueprint:
     @blueprint.post(f"{_JOB}/log")
     def log(job_id: int) -> ResponseReturnValue:
         chunk = _parsed(protocol.LogChunk)
-        jobs.beat(_holder(job_id, chunk), chunk)
+        jobs.beat(_lease(job_id, chunk), chunk)
         return _DONE
 
     @blueprint.post(f"{_JOB}/files")
     def files(job_id: int) -> ResponseReturnValue:
         piece = _parsed(protocol.Piece, in_query=True)
         try:
-            jobs.keep(_holder(job_id, piece), piece, request.get_data(), service.settings.keep_artifacts)
+            jobs.keep(_lease(job_id, piece), piece, request.get_data(), service.settings.keep_artifacts)
         except BadPiece as error:
             abort(400, str(error))
         return _DONE
@@ -96,20 +96,20 @@ def routes(service: Service) -> Blueprint:
     @blueprint.post(f"{_JOB}/input")
     def input_piece(job_id: int) -> ResponseReturnValue:
         wanted = _parsed(protocol.InputPiece)
-        if (content := jobs.input_for(_holder(job_id, wanted), wanted)) is None:
+        if (content := jobs.input_for(_lease(job_id, wanted), wanted)) is None:
             abort(404, "those outputs are no longer kept, or are not among this job's inputs")
         return content, {"Content-Type": "application/octet-stream"}
 
     @blueprint.post(f"{_JOB}/result")
     def result(job_id: int) -> ResponseReturnValue:
         report = _parsed(protocol.Report)
-        jobs.finish(_holder(job_id, report), report.result, report.passed_tests)
+        jobs.finish(_lease(job_id, report), report.result, report.passed_tests)
         return _DONE
 
     @blueprint.post(f"{_JOB}/release")
     def release(job_id: int) -> ResponseReturnValue:
         released = _parsed(protocol.Release)
-        jobs.release(_holder(job_id, released), released)
+        jobs.release(_lease(job_id, released), released)
         return _DONE
 
     blueprint.register_blueprint(git_relay.routes(service))

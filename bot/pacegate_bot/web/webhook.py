@@ -3,7 +3,7 @@
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
-from pacegate_bot.github.mail_events import read_news
+from pacegate_bot.github.mail_events import read_mail_event
 from pacegate_bot.github.webhooks import Delivery, MalformedWebhook, is_signed, read_delivery
 from pacegate_bot.model.mail import MailEvent
 from pacegate_bot.service.service import Service
@@ -24,7 +24,9 @@ def routes(service: Service) -> Blueprint:
         event = headers.get("X-GitHub-Event", "")
         try:
             delivery = read_delivery(event, headers.get("X-GitHub-Delivery", ""), body, now)
-            mail_event = read_news(event, delivery.payload, now) if delivery.event and service.settings.mail else None
+            mail_event = (
+                read_mail_event(event, delivery.payload, now) if delivery.event and service.settings.mail else None
+            )
         except MalformedWebhook as error:
             abort(400, str(error))
         return _store(service, installations, delivery, mail_event), 202
@@ -42,7 +44,7 @@ def _store(
         if not store.webhook_inbox.receive(event):
             installations.hear_from_removed(event.repository)
         if mail_event:
-            store.mail_events.hear(event.repository, mail_event)
+            store.mail_events.add_from_webhook(event.repository, mail_event)
         if event.is_issue:  # it may freeze a branch
             store.queues.wake_all(event.repository)
     if delivery.access_changed_at and installations.admits_owner(delivery.access_changed_at):

@@ -7,7 +7,7 @@ import structlog
 
 from pacegate_bot.github.client import Installation
 from pacegate_bot.github.errors import GitHubError
-from pacegate_bot.github.tokens import LONGEST_LAG, TokenKeeper, TokenNotReady
+from pacegate_bot.github.tokens import LONGEST_LAG, TokenManager, TokenNotReady
 from pacegate_bot.model.facts import Repository
 from pacegate_bot.model.scopes import covers, covers_some_of
 from pacegate_bot.service.service import Service
@@ -30,7 +30,7 @@ class _Discovery:
 
     started_at: datetime
     known: frozenset[int]
-    tokens: dict[int, TokenKeeper] = field(default_factory=dict)
+    tokens: dict[int, TokenManager] = field(default_factory=dict)
 
 
 class InstallationFilter:

@@ -17,7 +17,7 @@ from pacegate_bot.git.bounded import TooLarge
 from pacegate_bot.github.background_budget import GRAPHQL, REST
 from pacegate_bot.github.errors import GitHubError, RateLimited, Refused, Throttled
 from pacegate_bot.github.polling import ChangePoller
-from pacegate_bot.github.query_time import FOR_ROUTINE_PASSES
+from pacegate_bot.github.query_time import FOR_ROUTINE_RECONCILES
 from pacegate_bot.mail.controller import MailController
 from pacegate_bot.mail.sender import MailSender
 from pacegate_bot.merge_queue.controller import MergeQueueController
@@ -106,8 +106,8 @@ class Worker:
 
     def pass_once(self) -> bool:
         """Claim and run one piece of work. Return False if none was due."""
-        allowances, query_time = self._service.github.allowances, self._service.github.transport.query_time
-        over_budget = allowances.overdrawn(GRAPHQL) | allowances.overdrawn(REST) | query_time.over(FOR_ROUTINE_PASSES)
+        budget, query_time = self._service.github.background_budget, self._service.github.transport.query_time
+        over_budget = budget.over_budget(GRAPHQL) | budget.over_budget(REST) | query_time.over(FOR_ROUTINE_RECONCILES)
         if (claim := self._store.work_queue.claim(over_budget)) is None:
             return False
         self._claims.add(claim)
@@ -172,7 +172,7 @@ class Worker:
     def sweep_once(self) -> bool:
         """Run one sweep, if any is due. It has its own thread, as a large repository's first sweep takes minutes."""
         self._installations.discover_if_due()
-        over_budget = self._service.github.allowances.overdrawn(GRAPHQL) | self._sweeper.out_of_time()
+        over_budget = self._service.github.background_budget.over_budget(GRAPHQL) | self._sweeper.out_of_time()
         if (due := self._store.repositories.claim_sweep(over_budget)) is None:
             return False
         with self._handling_errors(due.repository, "a sweep failed"):
@@ -182,7 +182,7 @@ class Worker:
 
     def poll_once(self) -> bool:
         """Run one poll. Return False if none was due."""
-        over_budget = self._service.github.allowances.overdrawn(REST)
+        over_budget = self._service.github.background_budget.over_budget(REST)
         if not self._service.settings.poll or (due := self._store.polls.claim(over_budget)) is None:
             return False
         with self._handling_errors(due.repository, "a poll failed"):

@@ -29,8 +29,8 @@ class Maintenance:
             store.jobs.recover_abandoned()
             store.runners.forget_silent()
         if tasks.claim("places", timedelta(seconds=20)):
-            store.jobs.show_places()
-        usage.note_rate_limits(store.database, service.github.transport.rate_limits.take_news())
+            store.jobs.update_positions()
+        usage.note_rate_limits(store.database, service.github.transport.rate_limits.take_updates())
         is_due = tasks.claim(_RETENTION, timedelta(hours=1))
         if is_due and retention.remove_old(store.database, service.clock(), service.settings.keep_logs):
             tasks.schedule(_RETENTION)  # a backlog goes in batches, so that it delays no other task

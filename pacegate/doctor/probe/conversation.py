@@ -5,8 +5,8 @@ from dataclasses import replace
 from pacegate.doctor.probe.context import DESCRIPTION, Probe
 from pacegate.doctor.probe.report import Differs
 from pacegate.doctor.probe.scratch import FILE, line_of
-from pacegate_bot.github.branches import read_commit_checks
 from pacegate_bot.github.cache import ResponseCache
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.queries import ask_repository, nodes_of
 from pacegate_bot.github.writes import TEXT_LIMIT
@@ -97,13 +97,13 @@ def check_run(probe: Probe) -> str:
     probe.waiter.until("the check run under its external id", lambda: writes.find_check_run(check) == run_id)
     writes.update_check_run(run_id, replace(check, state=State.PASSED))
     probe.waiter.until("the check run's result", has_passed)
-    if any(each.name == check.name for each in read_commit_checks(probe.remote, head).reports):
+    if any(each.name == check.name for each in read_external_ci(probe.remote, head).reports):
         raise Differs("the App's own check run reads as another App's")
     return "created with an annotation, found by its external id, completed, and recognised as the App's own"
 
 
 def external_ci(probe: Probe) -> str:
-    if withheld := read_commit_checks(probe.remote, probe.pull.head).withheld:
+    if withheld := read_external_ci(probe.remote, probe.pull.head).withheld:
         raise Differs(f"GitHub hides a commit's checks from this credential, which lacks the permission {withheld}")
     return "a commit's checks are readable"
 

@@ -9,8 +9,9 @@ from pacegate.doctor.probe.context import NOBODY, Probe
 from pacegate.doctor.probe.meter import Sample, has_limit
 from pacegate.doctor.probe.report import Differs, Measured, Untried
 from pacegate_bot.github.authors import read_attribution
-from pacegate_bot.github.branches import read_branch, read_commit_checks, read_default_branch
+from pacegate_bot.github.branches import read_branch, read_default_branch
 from pacegate_bot.github.cache import ResponseCache
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.github.errors import QueryFailed
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.merge_groups import read_merge_queue
@@ -54,7 +55,7 @@ def _review_load(probe: Probe) -> object:
 
 _QUERIES: dict[str, Callable[[Probe], object]] = {
     "Snapshot": lambda probe: read_snapshot(probe.remote, probe.pull.number),
-    "Checks": lambda probe: read_commit_checks(probe.remote, probe.pull.head),
+    "Checks": lambda probe: read_external_ci(probe.remote, probe.pull.head),
     "Attribution": lambda probe: read_attribution(probe.remote, probe.pull.head),
     "Signatures": lambda probe: read_is_signed(probe.remote, probe.pull.number, probe.pull.head),
     "OpenIssues": lambda probe: read_open_issues(probe.remote),

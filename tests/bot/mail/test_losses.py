@@ -91,7 +91,7 @@ def test_two_workers_send_once_and_a_dead_workers_mail_goes_later(mail_scene, sm
     scene.wait(minutes=15)
     assert smtp.take() == []
     scene.wait(minutes=5)
-    assert [mail["Message-ID"] for mail in smtp.take()] == [abandoned.letter.message_id]
+    assert [mail["Message-ID"] for mail in smtp.take()] == [abandoned.mail.message_id]
 
     def kept():
         with scene.store.database.reading() as connection:

@@ -206,7 +206,7 @@ def test_nothing_from_a_time_without_mail_is_ever_mailed(make_scene, smtp):
 
     open_issue(scene)
     talk("before the operator")
-    assert scene.store.mail_events.told(scene.store.repositories.present()[0], "1") == []
+    assert scene.store.mail_events.known(scene.store.repositories.present()[0], "1") == []
     scene.harness.configure(**smtp.settings)
     scene.wait(minutes=5)
     talk("on")

@@ -281,4 +281,4 @@ def test_the_pages_show_a_speculative_build_for_what_it_is(project):
     assert behind["standing"].endswith("speculatively, on top of #2.")
     assert f'{behind["build"]["path"]}">Build' in get("/repos/playground/project").text
     assert get(f"/api/v1{behind['build']['path']}").json()["kind"] == "speculative"
-    assert "before its turn" in get(behind["build"]["path"]).text
+    assert "speculative build" in get(behind["build"]["path"]).text

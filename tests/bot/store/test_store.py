@@ -16,12 +16,12 @@ from pacegate_bot.model.facts import Access, Medium, Repository, UserComment, We
 from pacegate_bot.model.ledger import CommandRecord, Head, Ledger, Mark, Post
 from pacegate_bot.store import logs
 from pacegate_bot.store.database import Database, LeaseLost, StoreError
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.migrations import migrate, require_current
 from pacegate_bot.store.store import Store
 from pacegate_bot.store.tables import metadata
-from pacegate_bot.store.webhook_inbox import BURST_REST
+from pacegate_bot.store.webhook_inbox import BURST_DELAY
 from pacegate_bot.store.work_queue import LEASE
 from pacegate_runner.protocol import JobResult, JobSpec, LogChunk, Offer
 from tests.support.scene import H200
@@ -93,7 +93,7 @@ def test_an_event_during_a_reconcile_causes_exactly_one_more_after_a_delay(store
     store.work_queue.finish(first)
     store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
     assert store.work_queue.claim() is None
-    clock.now += BURST_REST
+    clock.now += BURST_DELAY
     store.work_queue.finish(store.work_queue.claim())
     assert store.work_queue.claim() is None
 
@@ -162,7 +162,7 @@ def test_a_result_reported_twice_is_stored_once_and_survives_a_cancel(store):
     ledger_store, token_id = with_jobs(store, JobSpec(name="a"))
     job = store.jobs.claim(token_id, OFFER)
     for result in (JobResult(problem="nul \0"), JobResult()):
-        store.jobs.finish(Holder(job.job_id, job.lease, token_id), result)
+        store.jobs.finish(JobLease(job.job_id, job.lease, token_id), result)
     commit(store, store.work_queue.claim(), {"cancel": CancelBuild(job.build_id, "late")})
 
     (build,) = ledger_store.load().builds
@@ -180,7 +180,7 @@ def test_an_abandoned_job_is_queued_again(store, clock):
     assert store.runners.online() == ()
     assert store.jobs.claim(token_id, OFFER).lease == first.lease + 1
     with pytest.raises(LeaseLost):
-        store.jobs.beat(Holder(first.job_id, first.lease, token_id), LogChunk(lease=first.lease, offset=0, text=""))
+        store.jobs.beat(JobLease(first.job_id, first.lease, token_id), LogChunk(lease=first.lease, offset=0, text=""))
 
 
 def test_a_log_over_the_limit_keeps_its_start_and_end(store):
@@ -232,7 +232,7 @@ def test_an_event_during_a_failing_reconcile_does_not_wait_out_the_backoff(store
     failing = claimed(store)
     store.webhook_inbox.receive(WebhookEvent(REPOSITORY, 1))
     store.work_queue.postpone(failing, clock() + timedelta(minutes=15), "refused")
-    clock.now += BURST_REST
+    clock.now += BURST_DELAY
     assert store.work_queue.claim().attempts == 2
 
 

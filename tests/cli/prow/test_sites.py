@@ -92,7 +92,7 @@ def test_a_manual_job_that_branch_protection_requires_runs_before_a_merge():
     repository = {"branches": {"main": {"require_manually_triggered_jobs": True}}}
     jobs = [job("e2e"), job("old", branches=["^v1$"]), job("extra", optional=True)]
     config = loaded(site(jobs, **{"branch-protection": {"orgs": {"a": {"repos": {"b": repository}}}}}))
-    assert [each.occasion(config.builds) for each in config.jobs.values()] == ["before_merge", "command", "command"]
+    assert [each.trigger(config.builds) for each in config.jobs.values()] == ["before_merge", "command", "command"]
 
 
 @pytest.mark.parametrize("queries", [[QUERY, BOT], [BOT, QUERY]])

@@ -25,7 +25,7 @@ from pacegate.playground.github.state import Queue, Rules
 from pacegate_bot.github.app_manifest import convert
 from pacegate_bot.github.client import GitHub
 from pacegate_bot.github.diagnostics import GitHubDiagnostics
-from pacegate_bot.github.mail_events import read_inline_comments, read_news
+from pacegate_bot.github.mail_events import read_inline_comments, read_mail_event
 from pacegate_bot.github.protection import read_protection
 from pacegate_bot.github.transport import API_VERSION
 from pacegate_bot.github.writes import Writes
@@ -66,7 +66,7 @@ def test_the_playgrounds_graphql_schema_is_a_part_of_githubs():
 
 
 def fold_a_comment(scene):
-    remote = scene.harness.service.github.at(read(scene.hub.hooks.delivered[-1][0]).hint.repository)
+    remote = scene.harness.service.github.at(read(scene.hub.hooks.delivered[-1][0]).event.repository)
     Writes(remote, 1, guard=lambda: None).fold_comment(scene.pull.issue.comments[-1].id, None)
     assert scene.pull.issue.comments[-1].minimized_as == "OUTDATED"
 
@@ -168,7 +168,7 @@ def play_everything(make_scene):
     app.settle()
     del app.hub.hooks.delivered[-1][0].payload["installation"]  # as in a repository's own webhook
     restarted = GitHub(app.harness.settings, app.harness.clock)
-    restarted.credentials.token(read(app.hub.hooks.delivered[-1][0]).hint.repository)
+    restarted.credentials.token(read(app.hub.hooks.delivered[-1][0]).event.repository)
 
     token = make_scene(config(unit={"run": "false"}), token_of="cy", members=["cy", "zed"], run_jobs=True)
     token.open("zed")
@@ -280,7 +280,7 @@ def test_every_published_example_webhook_is_accepted(make_scene):
 
 
 def test_published_examples_are_read_for_mail():
-    found = [read_news(event.name, event.payload, datetime.now(UTC)) for event in examples()]
+    found = [read_mail_event(event.name, event.payload, datetime.now(UTC)) for event in examples()]
 
     told = {(news.kind, news.topic and news.topic.is_pull) for news in found if news}
     assert told >= {(kind, True) for kind in ("opened", "reviewed", "pushed", "closed", "reopened")}
@@ -289,7 +289,7 @@ def test_published_examples_are_read_for_mail():
 
 def test_published_examples_of_checks_are_read_for_their_commit():
     for event in examples("status", "check_run", "check_suite", "workflow_run"):
-        hint, payload = read(event).hint, event.payload
+        hint, payload = read(event).event, event.payload
         assert hint.check.sha == (payload["sha"] if event.name == "status" else payload[event.name]["head_sha"])
         is_for_all = (event.name, payload.get("action")) == ("check_suite", "rerequested")
         assert (hint.remark and hint.remark.body) == ("/test `all`" if is_for_all else None)
@@ -309,7 +309,7 @@ def test_published_examples_are_read_for_who_wrote_what_and_where(name, action, 
     events = list(examples(name))
     assert action in {event.payload["action"] for event in events}
     for event in events:
-        hint, payload = read(event).hint, event.payload
+        hint, payload = read(event).event, event.payload
         assert (hint.repository.id, hint.number) == (payload["repository"]["id"], payload[subject]["number"])
         expected = (payload[text]["user"]["login"].lower(), payload[text]["body"] or "")
         assert (hint.remark and (hint.remark.author, hint.remark.body)) == (

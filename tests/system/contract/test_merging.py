@@ -6,7 +6,8 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.faults import Race
-from pacegate_bot.github.branches import read_branch, read_commit_checks
+from pacegate_bot.github.branches import read_branch
+from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.github.snapshot import read_snapshot
 from pacegate_bot.model.facts import Blocker, BranchView
 from pacegate_runner.git import GitError
@@ -87,16 +88,14 @@ def test_a_branch_is_read_with_its_blockers_in_one_request(make_scene):
     pull, tip = calls.open({"a": ""}), repository.branches["main"]
     writes = calls.writes(pull)
     writes.add_labels(["Blocker"])
-    assert not read(scene.hub.hooks.waiting[-1]).hint.is_issue
+    assert not read(scene.hub.hooks.waiting[-1]).event.is_issue
     frozen, over, _ = (writes.open_issue("Red", "", labels) for labels in (["blocker"], ["blocker"], ["bug"]))
     Conversation(scene.hub, repository, repository.issues[over]).set_open(scene.who("ana"), False)
-    assert read(scene.hub.hooks.waiting[-1]).hint.is_issue
+    assert read(scene.hub.hooks.waiting[-1]).event.is_issue
 
     assert read_branch(calls.remote, "main", "blocker", bool) == BranchView(tip, (Blocker(frozen, "Red"),))
     assert len(scene.requests_during(lambda: read_branch(calls.remote, "main", "blocker", bool))) == 1
     assert read_branch(calls.remote, "gone", "blocker", bool) is None
     Checks(scene.hub, repository).set_status(scene.who("ana"), tip, "docs", "failure")
-    assert [(each.name, each.progress) for each in read_commit_checks(calls.remote, tip).reports] == [
-        ("docs", "failed")
-    ]
+    assert [(each.name, each.progress) for each in read_external_ci(calls.remote, tip).reports] == [("docs", "failed")]
     assert not read_snapshot(calls.remote, pull.number).pull.is_stacked  # Enterprise Server has no such field

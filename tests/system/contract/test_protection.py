@@ -43,7 +43,7 @@ def under(calls, context, *rules):
     calls.scene.world.repository.protection[:] = rules
     recent, remote = calls.scene.harness.service.cache, calls.remote
     found = look_up(
-        recent, remote, [Lookup.PROTECTION], base_ref="main", epoch=0, refresh_labels=False, protection_afresh=True
+        recent, remote, [Lookup.PROTECTION], base_ref="main", epoch=0, refresh_labels=False, refresh_protection=True
     )
     return [replace(context, lookups=found)]
 

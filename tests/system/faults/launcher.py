@@ -8,7 +8,7 @@ import threading
 from functools import partialmethod
 
 from pacegate.cli import app
-from pacegate_bot.github.query_time import FOR_ROUTINE_PASSES
+from pacegate_bot.github.query_time import FOR_ROUTINE_RECONCILES
 from pacegate_bot.service.service import Service
 from pacegate_bot.worker.loop import Worker
 from tests.support.shared_clock import SharedClock
@@ -63,7 +63,9 @@ def _count_steps(activity):
                 with lock:
                     activity.fruitful += found_work
                     activity.rounds += rounds
-                    activity.is_throttled = bool(worker._service.github.transport.query_time.over(FOR_ROUTINE_PASSES))
+                    activity.is_throttled = bool(
+                        worker._service.github.transport.query_time.over(FOR_ROUTINE_RECONCILES)
+                    )
                     activity.under_way -= 1
 
         return run

@@ -9,7 +9,7 @@ from pacegate.playground.github.faults import HOURLY_LIMIT, Race
 from pacegate.playground.harness import ManualClock
 from pacegate_bot.github.errors import Throttled
 from pacegate_bot.github.write_throttle import WriteThrottle
-from pacegate_bot.store.webhook_inbox import BURST_REST
+from pacegate_bot.store.webhook_inbox import BURST_DELAY
 
 
 def snapshots(requests):
@@ -82,7 +82,7 @@ def test_a_burst_that_outlasts_a_pass_makes_one_more(scene):
             chatter()
             scene.settle()
         scene.comment("zed", "/hold", settle=False)
-        scene.harness.clock.now += BURST_REST
+        scene.harness.clock.now += BURST_DELAY
         scene.settle()
 
     assert snapshots(scene.requests_during(burst)) == [1, 1, 1]  # the third follows the bot's own label

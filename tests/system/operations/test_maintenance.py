@@ -13,7 +13,7 @@ from sqlalchemy import select, text
 from pacegate_bot.reconciler.reconcile import Reconciler
 from pacegate_bot.store import backup, logs, migrations, restores, retention
 from pacegate_bot.store.database import Database, StoreError
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_bot.store.tables import metadata
 from pacegate_runner.protocol import Device, JobResult, LogChunk
 from tests.support.lists import CONFIG, ROUTES
@@ -35,7 +35,7 @@ def running_job(scene):
     scene.open("ana")
     client, offer = scene.remote_runner("box", Device(kind="gpu", name="H200", count=8))
     job = client.claim(offer)
-    holder = Holder(job.job_id, job.lease, token_id=1)
+    holder = JobLease(job.job_id, job.lease, token_id=1)
     for line in range(5):
         scene.tick(4)
         scene.store.jobs.beat(holder, LogChunk(lease=job.lease, offset=line * 3, text=f"{line}\0\n"))

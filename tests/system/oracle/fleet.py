@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pacegate_bot.store.database import LeaseLost
-from pacegate_bot.store.jobs import Holder
+from pacegate_bot.store.jobs import JobLease
 from pacegate_runner.protocol import Device, JobResult, LogChunk, Offer
 from tests.system.oracle.record import Run
 
@@ -58,4 +58,4 @@ class Fleet:
             self._record.runs.append(run)
 
     def _holder(self, job):
-        return Holder(job.job_id, job.lease, self._token)
+        return JobLease(job.job_id, job.lease, self._token)

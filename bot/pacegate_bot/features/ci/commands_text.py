@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pacegate_bot.messages.markdown import code, series
-from pacegate_bot.settings.builds import BuildsConfig, Occasion
+from pacegate_bot.settings.builds import BuildsConfig, Trigger
 from pacegate_bot.settings.jobs import JobConfig
 
 CONFIG_BROKEN = "no job can run while the base branch's config is broken."
@@ -16,7 +16,7 @@ _WHO = "the pull request's author, a collaborator or a member of the organisatio
 MAY_NOT_TEST = f"only {_WHO} can start builds."
 MAY_NOT_CANCEL = f"only {_WHO} can cancel builds."
 
-_OCCASIONS: dict[Occasion, str] = {
+_OCCASIONS: dict[Trigger, str] = {
     "push": "On each push",
     "before_merge": "Last, before merging",
     "nightly": "Nightly, and here by command",
@@ -31,7 +31,7 @@ def menu(jobs: Mapping[str, JobConfig], builds: BuildsConfig) -> str:
         return f"{code(name)} ({', '.join(marks)})" if marks else code(name)
 
     groups = {
-        words: [entry(name, job) for name, job in jobs.items() if job.occasion(builds) == occasion]
+        words: [entry(name, job) for name, job in jobs.items() if job.trigger(builds) == occasion]
         for occasion, words in _OCCASIONS.items()
     }
     lines = [f"  - {words}: {series(entries, limit=100)}" for words, entries in groups.items() if entries]

@@ -29,7 +29,7 @@ def has_branch_work(config: Config) -> bool:
 
 
 def _is_scheduled(job: JobConfig, config: Config) -> bool:
-    return bool(job.after_merge) or job.occasion(config.builds) == "nightly"
+    return bool(job.after_merge) or job.trigger(config.builds) == "nightly"
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class BranchJobs:
             name
             for name, job in self.jobs.items()
             if _is_scheduled(job, self.config)
-            or (has_history and job.benchmark and job.occasion(self.config.builds) != "command")
+            or (has_history and job.benchmark and job.trigger(self.config.builds) != "command")
         ]
 
     def runs_of(self, name: str) -> list[tuple[Build, Job]]:
@@ -83,7 +83,7 @@ class BranchJobs:
 
     def waits_for_night(self, name: str) -> bool:
         job, history = self.jobs[name], self.config.history
-        is_nightly = job.occasion(self.config.builds) == "nightly" or (history and history.when == "nightly")
+        is_nightly = job.trigger(self.config.builds) == "nightly" or (history and history.when == "nightly")
         return bool(is_nightly) and not job.after_merge
 
     def run(self, name: str, sha: str, reference: str) -> RunJobs:

@@ -23,7 +23,7 @@ def add_to(site: Site) -> None:
     @site.page(f"{REPOSITORY}/pulls/<{NUMBER}:number>", "pull.html")
     def pull(owner: str, name: str, number: int) -> Data:
         repository = site.repository(owner, name)
-        if (history := site.queries.history(repository, number, _BUILDS)) is None:
+        if (history := site.queries.pull_history(repository, number, _BUILDS)) is None:
             abort(404, "Pacegate has not seen this pull request.")
         if history.is_gone:
             abort(404, "GitHub no longer has this pull request.")

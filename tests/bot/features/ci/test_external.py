@@ -12,7 +12,7 @@ from pacegate_bot.model.problems import InvalidFile
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import CONFIG_PATH, read_config
 from pacegate_bot.store.ledgers import LedgerStore
-from pacegate_bot.store.webhook_inbox import BURST_REST
+from pacegate_bot.store.webhook_inbox import BURST_DELAY
 from tests.support.scene import config
 
 READY = ("success", "Ready to merge.")
@@ -178,17 +178,17 @@ def test_waiting_workflows_are_started_for_trusted_code_only(make_scene):
 def test_a_check_that_reports_while_a_new_head_is_being_read_is_not_missed(make_scene, monkeypatch, database_url):
     scene = reviewed(make_scene({CONFIG_PATH: "lgtm: {required: 0}"}, database_url=database_url))
     scene.comment("ana", "/lgtm cancel")  # otherwise removing its label would cause another reconcile
-    record_look = LedgerStore.record_look
+    record_reconcile = LedgerStore.record_reconcile
 
     def interrupted(*arguments):
-        monkeypatch.setattr(LedgerStore, "record_look", record_look)
+        monkeypatch.setattr(LedgerStore, "record_reconcile", record_reconcile)
         checks(scene).set_status(scene.who("ci[bot]"), scene.head, "jenkins", "failure")
         scene.hub.hooks.deliver_all()
-        return record_look(*arguments)
+        return record_reconcile(*arguments)
 
-    monkeypatch.setattr(LedgerStore, "record_look", interrupted)
+    monkeypatch.setattr(LedgerStore, "record_reconcile", interrupted)
     scene.push()
-    scene.wait(seconds=BURST_REST.seconds)
+    scene.wait(seconds=BURST_DELAY.seconds)
     assert scene.status == ("failure", "Needs jenkins (failed).")
 
 
