@@ -279,7 +279,7 @@ def test_the_base_alone_is_run_without_the_head(workshop):
 def test_a_bubblewrap_that_fails_is_explained(tmp_path, monkeypatch, machine, remedy):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(bubblewrap, "_ROOT", write_files(tmp_path, machine))
-    assert "install the package bubblewrap" in Isolation.find(Grants()).lack
+    assert "install the package bubblewrap" in Isolation.find(Grants()).why_unavailable
 
     write_files(tmp_path, {"bwrap": "#!/bin/sh\necho bwrap: not permitted >&2; exit 1"}).joinpath("bwrap").chmod(0o755)
     found = Isolation.find(Grants())
