@@ -1,1 +1,1 @@
-"""A stand-in GitHub, and the real service played against it."""
+"""A stand-in GitHub, and the harness that runs the real service against it for the demo, rehearsals and tests."""

@@ -1,10 +1,10 @@
-"""Does on the stand-in GitHub what a script's people do."""
+"""Carries out a rehearsal's steps on the stand-in GitHub, as the people in the script."""
 
 from pacegate.playground.fake_ci import FakeCI
 from pacegate.playground.github.bare import Edit, usual_identity
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, Refusal, Review, Text
-from pacegate.playground.script import Commit, Landing, NewIssue, NewPull, Reply, Rewording, Step
+from pacegate.playground.script import Commit, Landing, NewIssue, NewPull, Reply, Step, TextEdit
 from pacegate.playground.world import World
 
 _REVIEW_STATES = {"approve": "APPROVED", "request_changes": "CHANGES_REQUESTED", "comment": "COMMENTED"}
@@ -18,21 +18,21 @@ def _edit(commit: Commit, who: Account, default_message: str = "Change files") -
 
 
 class Actors:
-    """Steps act on the pull request or issue that was opened last, or that a step has turned to since."""
+    """Performs steps on the current pull request or issue: the last one opened, or the last chosen by `about`."""
 
     def __init__(self, world: World) -> None:
         self.conversation: Conversation | None = None
         self._world = world
         self._written: dict[int, tuple[Conversation, Text]] = {}
 
-    def turn_to(self, step_number: int) -> None:
+    def select(self, step_number: int) -> None:
         self.conversation = self._written[step_number][0] if step_number in self._written else None
 
     def act(self, number: int, step: Step, login: str) -> None:
         who = self._person(login)
         if text := self._write(step, who):
             self._written[number] = self._current, text
-        # A step does one thing, and each of these passes over the steps that are not its own.
+        # A step has exactly one action, and each of these methods ignores the actions of the others.
         for attempt in (self._revisit, self._use_git, self._manage, self._change_access):
             attempt(step, who)
 
@@ -49,8 +49,8 @@ class Actors:
             case Step(issue=NewIssue(title=title, body=body)):
                 self.conversation = Conversation.open_issue(world.hub, world.repository, who, title, body)
                 return self.conversation.issue
-            case Step(review=str(verdict)):
-                return self._current.review(who, _REVIEW_STATES[verdict], step.comment or "")
+            case Step(review=str(state)):
+                return self._current.review(who, _REVIEW_STATES[state], step.comment or "")
             case Step(inline=str(body)):
                 return self._current.review(who, "COMMENTED", inline=[body]).comments[0]
             case Step(comment=str(body)):
@@ -65,7 +65,7 @@ class Actors:
             raise Refusal(404, f"step {target} wrote nothing")
         conversation, text = self._written[target]
         match step:
-            case Step(edit=Rewording(to=body)):
+            case Step(edit=TextEdit(to=body)):
                 conversation.edit(who, text, body)
             case Step(reply=Reply(says=body)):
                 conversation.reply(who, text, body)

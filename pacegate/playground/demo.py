@@ -1,4 +1,4 @@
-"""The whole story, on the real clock: a pull request that slows training is caught, fixed, approved and merged."""
+"""The demo, in real time: a pull request that slows training is caught, fixed, approved and merged."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -21,9 +21,9 @@ from pacegate_bot.model.clock import system_clock
 from pacegate_runner.figures import figure, span
 from pacegate_runner.workspace.isolation import NO_ENGINE, Grants, Isolation
 
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 _PROGRESS_SECONDS = 10
-_PARTS = {"zed": "a newcomer, who wrote it", "bo": "a reviewer", "ana": "an approver and admin"}
+_PEOPLE = {"zed": "a newcomer, who wrote it", "bo": "a reviewer", "ana": "an approver and admin"}
 
 
 class DemoFailed(Exception):
@@ -50,28 +50,28 @@ def play(
     console.print("Starting a stand-in GitHub, the service and a runner…")
     with ExitStack() as stack:
         world = stack.enter_context(open_world(setup, folder, system_clock))
-        front = Front(world, _PARTS, sample_project.visitors_commits(), is_open=False)
+        front = Front(world, _PEOPLE, sample_project.visitors_commits(), is_open=False)
         world.site.register_blueprint(front.blueprint())
         service, front.pages_url = stack.enter_context(service_process(world, folder))
-        options, gpus = _sandbox_options(console, isolation), [card.uuid for card in choice.gpus]
+        options, gpus = _sandbox_options(console, isolation), [gpu.uuid for gpu in choice.gpus]
         runner = stack.enter_context(runner_process(world, front.pages_url, folder, options=options, gpus=gpus))
         if plays_story:
             if serves:
                 console.print(f"Watch it in a browser at {world.hub.url}", soft_wrap=True)
-            _Story(console, world, [service, runner]).tell()
-            console.print(
-                f"\nDone in {span(time.monotonic() - started)}. Every number above was measured on this machine."
-            )
+            _Story(console, world, [service, runner]).play()
+            console.print(f"\nDone in {span(time.monotonic() - started)}. Every number was measured on this machine.")
         if serves:
-            _stay_up(console, front, [service, runner])
+            _serve_forever(console, front, [service, runner])
 
 
-def _stay_up(console: Console, front: Front, children: Sequence[Child]) -> NoReturn:
+def _serve_forever(console: Console, front: Front, children: Sequence[Child]) -> NoReturn:
     hub = front.world.hub
     with hub.lock:
         front.open_pull()
         front.is_open = True
-    console.print(f"\nYour turn: a new pull request is open at {hub.url}\nCtrl-C ends the playground.", soft_wrap=True)
+    console.print(
+        f"\nTry it yourself: a new pull request is open at {hub.url}\nCtrl-C ends the playground.", soft_wrap=True
+    )
     while True:
         hub.hooks.deliver_all()
         for child in children:
@@ -95,10 +95,10 @@ class _Story:
         self._transcript = Transcript(console, world.bot)
         self._pull: Conversation
 
-    def tell(self) -> None:
+    def play(self) -> None:
         hub, branches = self._world.hub, self._world.branches
         slow, fixed = sample_project.slow_commit(), sample_project.fixed_commit()
-        self._transcript.deed("zed", f"is new to the project, and opens a pull request: {slow.message}")
+        self._transcript.action("zed", f"is new to the project, and opens a pull request: {slow.message}")
         with hub.lock:
             self._pull = branches.open_pull(hub.account("zed"), slow, slow.message)
         self._await("the first answers", lambda: self._said("NOT APPROVED") and self._said("/ok-to-test`."))
@@ -107,7 +107,7 @@ class _Story:
         self._await("the label", lambda: self._has_label("Feature request"))
         self._build(1, ends_with="BUILD FAILED")
 
-        self._transcript.deed("zed", f"pushes a fix: {fixed.message}")
+        self._transcript.action("zed", f"pushes a fix: {fixed.message}")
         with hub.lock:
             branches.push(hub.account("zed"), self._pull.pull, fixed)
         self._await("the request for /ok-to-test", lambda: self._said("new commit"))
@@ -117,7 +117,7 @@ class _Story:
         self._await("the lgtm label", lambda: self._has_label("lgtm"))
         self._comment("ana", "/approve")
         self._await("the merge", lambda: self._pull.pull.is_merged)
-        self._transcript.deed(self._world.bot.login, "merges the pull request")
+        self._transcript.action(self._world.bot.login, "merges the pull request")
 
     def _build(self, number: int, ends_with: str) -> None:
         self._comment("bo", "/ok-to-test")
@@ -126,8 +126,8 @@ class _Story:
             raise DemoFailed(f"Build {number} should have ended with {ends_with}.")
 
     def _comment(self, login: str, body: str) -> None:
-        time.sleep(1.1)  # GitHub's times have whole seconds, and a grant must be later than the commit it is for
-        self._transcript.deed(login, f"comments: {body}")
+        time.sleep(1.1)  # GitHub's times are in whole seconds, and a grant must be later than its commit
+        self._transcript.action(login, f"comments: {body}")
         with self._world.hub.lock:
             self._pull.comment(self._world.hub.account(login), body)
 
@@ -149,11 +149,10 @@ class _Story:
             for child in self._children:
                 child.check()
             waited = time.monotonic() - started
-            if waited > _PATIENCE_SECONDS:
-                raise self._children[0].failure(f"did not bring {what}")
+            if waited > _TIMEOUT_SECONDS:
+                raise self._children[0].failure(f"did not produce {what}")
             if waited // _PROGRESS_SECONDS > reports:
                 reports += 1
-                self._console.print(
-                    f"  … {span(waited)}: {status.description if status else what}", style="dim", markup=False
-                )
+                progress = f"  … {span(waited)}: {status.description if status else what}"
+                self._console.print(progress, style="dim", markup=False)
             time.sleep(0.1)

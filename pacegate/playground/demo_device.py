@@ -1,4 +1,4 @@
-"""Chooses the demo's device: a GPU on which the sample project trains as a job would, or else the CPU."""
+"""Chooses the demo's device: an idle GPU on which the sample benchmark works, or else the CPU."""
 
 import sys
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Watchdog, ending
 from pacegate_runner.workspace.python import MachinePython
 
-_TRIAL_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -31,27 +31,27 @@ class Choice:
 
 
 def choose_device(isolation: Isolation, folder: Path, say: Callable[[str], None], *, tries_gpu: bool) -> Choice:
-    """Says why, if there is a GPU that it cannot use."""
+    """Measure the sample benchmark on a GPU if possible. If one exists but cannot be used, `say` gets the reason."""
     try:
-        if tries_gpu and (gpus := _idle_card()):
-            return _trial(gpus, isolation, folder)
+        if tries_gpu and (gpus := _idle_gpu()):
+            return _measure(gpus, isolation, folder)
     except JobProblem as problem:
         say(f"The demo uses the CPU instead of a GPU: {problem}")
-    return _trial((), isolation, folder)
+    return _measure((), isolation, folder)
 
 
-def _idle_card() -> tuple[Gpu, ...]:
-    """The gate would wait for one that is unsound or busy."""
-    faults = {card: sickness(card) or (others_on(card) and "is computing for someone else") for card in find_gpus()}
+def _idle_gpu() -> tuple[Gpu, ...]:
+    """Return one healthy, idle GPU, or none if the machine has none. The gate would wait for any other."""
+    faults = {gpu: sickness(gpu) or (others_on(gpu) and "is in use by another process") for gpu in find_gpus()}
     if faults and all(faults.values()):
-        raise JobProblem("; ".join(f"{card.name} {fault}" for card, fault in faults.items()))
-    return tuple(card for card, fault in faults.items() if not fault)[:1]
+        raise JobProblem("; ".join(f"{gpu.name} {fault}" for gpu, fault in faults.items()))
+    return tuple(gpu for gpu, fault in faults.items() if not fault)[:1]
 
 
-def _trial(gpus: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice:
+def _measure(gpus: tuple[Gpu, ...], isolation: Isolation, folder: Path) -> Choice:
     machine = Machine(MachinePython.find(sys.executable), gpus, isolation=isolation)
     with TemporaryDirectory(dir=folder) as root:
-        side = Side("head", Path(root), machine, {}, Watchdog(lambda text: None, _TRIAL_SECONDS))
+        side = Side("head", Path(root), machine, {}, Watchdog(lambda text: None, _TIMEOUT_SECONDS))
         for name, text in sample_project.sources().items():
             (side.checkout / name).parent.mkdir(exist_ok=True)
             (side.checkout / name).write_text(text)

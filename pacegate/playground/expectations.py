@@ -1,4 +1,4 @@
-"""Holds a conversation to what a script expects of it."""
+"""Checks a pull request or issue against a rehearsal's `expect` step, and describes each mismatch."""
 
 from collections.abc import Iterable, Iterator
 
@@ -46,18 +46,15 @@ def _in_status(expected: Expectation, status: CommitStatus | None) -> Iterator[s
     state, description = (status.state, status.description or "") if status else ("absent", "")
     if expected.status not in (None, state):
         yield f"the status is {state}, not {expected.status}"
-    yield from (
-        f"the status says '{description}', without '{each}'" for each in expected.needs if each not in description
-    )
-    yield from (
-        f"the status says '{description}', with '{each}'" for each in expected.never_needs if each in description
-    )
+    says = f"the status says '{description}'"
+    yield from (f"{says}, without '{each}'" for each in expected.needs if each not in description)
+    yield from (f"{says}, with '{each}'" for each in expected.never_needs if each in description)
 
 
-def _in_ci(expected: Expectation, robots: FakeCI | None) -> Iterator[str]:
+def _in_ci(expected: Expectation, ci: FakeCI | None) -> Iterator[str]:
     for kind, wanted, found in (
-        ("workflow", expected.workflows, robots.workflow_states() if robots else {}),
-        ("check", expected.checks, robots.check_states() if robots else {}),
+        ("workflow", expected.workflows, ci.workflow_states() if ci else {}),
+        ("check", expected.checks, ci.check_states() if ci else {}),
     ):
         for name, state in wanted.items():
             if (actual := found.get(name, "absent")) != state:

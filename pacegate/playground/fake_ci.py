@@ -1,16 +1,16 @@
-"""Plays the other CI of a script: workflows, an App's check runs and statuses, and the buttons that people press."""
+"""Simulates external CI for a rehearsal: workflows, an App's check runs and statuses, and their buttons on GitHub."""
 
 from pacegate.playground.github.actions import GATED, Actions
 from pacegate.playground.github.checks import Checks
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import Account, CheckRun, Refusal, WorkflowRun
-from pacegate.playground.script import ALL_CHECKS, Step, WorkflowNews
+from pacegate.playground.script import ALL_CHECKS, Step, WorkflowReport
 
 _VENDOR = "outside-ci"
 
 
 class FakeCI:
-    """They act on the head of one pull request."""
+    """The external CI on the head of one pull request."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._hub, self._repository, self._pull = conversation.hub, conversation.repository, conversation.pull
@@ -46,20 +46,20 @@ class FakeCI:
         return {name: run.conclusion or "pending" for name, run in self._check_runs().items()}
 
     def _workflows(self) -> dict[str, WorkflowRun]:
-        """The newest run of each."""
+        """Return the newest run of each workflow."""
         return {run.name: run for run in self._repository.workflow_runs(self._pull.head_sha)}
 
     def _check_runs(self) -> dict[str, CheckRun]:
-        """The newest of each name."""
+        """Return the newest check run of each name."""
         return {run.name: run for run in self._repository.check_runs if run.head_sha == self._pull.head_sha}
 
-    def _report_workflow(self, news: WorkflowNews) -> None:
+    def _report_workflow(self, report: WorkflowReport) -> None:
         runs = self._repository.workflow_runs(self._pull.head_sha)
-        run = next((each for each in reversed(runs) if (each.name, each.event) == (news.name, news.event)), None)
+        run = next((each for each in reversed(runs) if (each.name, each.event) == (report.name, report.event)), None)
         if run is None or run.suite.conclusion not in (None, GATED):
-            run = self._actions.start(self._pull, news.name, news.event)
-        if news.jobs or news.conclusion:
-            self._actions.report(run, news.jobs, news.conclusion)
+            run = self._actions.start(self._pull, report.name, report.event)
+        if report.jobs or report.conclusion:
+            self._actions.report(run, report.jobs, report.conclusion)
 
     def _rerun_check(self, name: str, who: Account) -> None:
         runs = self._check_runs()

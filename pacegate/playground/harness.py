@@ -1,4 +1,4 @@
-"""The real service and a real runner against the stand-in GitHub, in one process, on a clock that is moved by hand."""
+"""Runs the real service and a real runner against the stand-in GitHub, in one process, on a manual clock."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _STOPS_IN_A_WAIT = 24
 
 
 class NeverSettles(Exception):
-    """The bot keeps finding work, which means that its own writes set it off."""
+    """The bot never runs out of work, which means that its own writes keep triggering it."""
 
 
 class ManualClock:
@@ -45,6 +45,8 @@ class ManualClock:
 
 
 class Harness:
+    """A service, a runner and a stand-in GitHub. Nothing happens until `settle` or `wait` is called."""
+
     def __init__(self, setup: Setup, directory: Path, stack: ExitStack, database_url: str | None) -> None:
         self.clock = ManualClock()
         self.directory = directory
@@ -61,18 +63,18 @@ class Harness:
         self.configure()
 
     def configure(self, **settings: Any) -> None:
-        """Restarts the service with these settings beside the playground's own."""
+        """Restart the service with these settings on top of the playground's own."""
         self.settings = Settings.model_validate(self._given | settings)
         self.start_service()
 
     def switch_to_polling(self, **settings: Any) -> None:
-        """From now on GitHub sends no webhooks, and the service has no secret for any."""
+        """Stop GitHub's webhooks, and restart the service in polling mode without a webhook secret."""
         self.world.hub.hooks.url = None
         self._given |= {"poll": True, "webhook_secret": None}
         self.configure(**settings)
 
     def start_service(self) -> None:
-        """Also a restart: only the database and the mirrors are kept."""
+        """Start or restart the service. Only the database and the git mirrors survive a restart."""
         self.service = Service(self.settings, self.clock)
         self._stack.callback(self.service.store.database.close)
         migrate(self.service.store.database)
@@ -94,24 +96,24 @@ class Harness:
         )
 
     def settle(self, *, run_jobs: bool = True) -> None:
-        """Delivers, sweeps, polls, passes and runs jobs until nothing is left to do at this moment."""
+        """Deliver webhooks, sweep, poll, reconcile and run jobs until nothing is left to do at the current time."""
         hooks, worker = self.world.hub.hooks, self.worker
         for _ in range(_ROUND_LIMIT):
-            # The runner asks first, so that it is online when a pass looks for one that fits.
+            # The runner goes first, so that it is online when a reconcile looks for a matching runner.
             has_run = run_jobs and self.runner.take_one()
-            has_heard = hooks.deliver_all() | worker.chores_once() | worker.poll_once()
-            if not (has_run | has_heard | self._passes() | worker.mail_once()):
+            has_events = hooks.deliver_all() | worker.chores_once() | worker.poll_once()
+            if not (has_run | has_events | self._reconcile_all() | worker.mail_once()):
                 return
         raise NeverSettles
 
     def wait(self, span: timedelta, *, run_jobs: bool = True) -> None:
-        """Stops at each sweep; a long wait stops at evenly spaced ones."""
+        """Advance the clock, and settle at each sweep interval. A long wait settles at fewer, evenly spaced times."""
         stops = min(math.ceil(span / SWEEP_INTERVAL), _STOPS_IN_A_WAIT)
         for _ in range(stops):
             self.clock.now += span / stops
             self.settle(run_jobs=run_jobs)
 
-    def _passes(self) -> bool:
+    def _reconcile_all(self) -> bool:
         return sum(1 for _ in zip(range(_ROUND_LIMIT), iter(self.worker.pass_once, False), strict=False)) > 0
 
 

@@ -16,7 +16,7 @@ class _Handler(WSGIRequestHandler):
 
 @contextmanager
 def serving(application: Any, *, socket_file: str | None = None) -> Iterator[str]:
-    """Yields the address. With `socket_file` it listens there instead."""
+    """Serve the application and yield its URL. With `socket_file`, it listens on that Unix socket."""
     host = f"unix://{socket_file}" if socket_file else "127.0.0.1"
     server = make_server(host, 0, application, threaded=True, request_handler=_Handler)
     thread = threading.Thread(target=socketserver.BaseServer.serve_forever, args=(server, 0.02), daemon=True)

@@ -1,4 +1,4 @@
-"""The service and a runner as real processes, started as an operator would start them."""
+"""Starts the service and runners as real child processes, as an operator would, against the stand-in GitHub."""
 
 import os
 import socket
@@ -35,7 +35,7 @@ class Child:
 
 
 def environment_for(world: World) -> dict[str, str]:
-    """Without the caller's own settings, which could point at a real installation."""
+    """Return a child's environment, without the caller's Pacegate settings, which could name a real installation."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("PACEGATE_", "DATABASE_URL"))}
     kept["PACEGATE_SETTINGS_FILE"] = os.devnull
     return kept | {f"PACEGATE_{name.upper()}": value for name, value in world.settings.items()}
@@ -55,7 +55,7 @@ def child_process(
     with log.open("ab") as output:
         process = subprocess.Popen(
             [*program, *arguments],
-            env={"PACEGATE_LOG_FORMAT": "text", **environment},  # a failure shows its end to a person
+            env={"PACEGATE_LOG_FORMAT": "text", **environment},  # `Child.failure` shows the log's tail
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -76,7 +76,7 @@ def child_process(
 def service_process(
     world: World, folder: Path, *, command: str = "serve", program: Sequence[str] = PACEGATE, **variables: str
 ) -> Iterator[tuple[Child, str]]:
-    """Yields once it answers, with its address. Handing it a bound socket leaves no race for a free port."""
+    """Start the service, and yield it with its URL once it answers. It inherits a bound socket, to avoid a race."""
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     environment = environment_for(world) | {"PACEGATE_PUBLIC_URL": url, **variables}
@@ -95,13 +95,13 @@ def service_process(
 def runner_process(
     world: World, url: str, folder: Path, name: str = "runner", options: Sequence[str] = (), gpus: Sequence[str] = ()
 ) -> Iterator[Child]:
-    """A runner that offers the GPUs with these UUIDs, or else the CPU."""
+    """Start a runner that offers the GPUs with these UUIDs, or else the CPU."""
     environment = environment_for(world)
     token = subprocess.run(
         [*PACEGATE, "token", "create", name], env=environment, capture_output=True, text=True, check=True
     )
     environment = {key: value for key, value in environment.items() if not key.startswith("PACEGATE_")}
-    if lock_folder := os.environ.get("PACEGATE_LOCK_DIR"):  # or it would not wait for the machine's other benchmarks
+    if lock_folder := os.environ.get("PACEGATE_LOCK_DIR"):  # shared with the machine's other benchmarks
         environment["PACEGATE_LOCK_DIR"] = lock_folder
     if gpus:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)

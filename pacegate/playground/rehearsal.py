@@ -1,4 +1,4 @@
-"""Plays a script on a stage, a step at a time."""
+"""Plays a rehearsal script on a `Harness`, one step at a time, and lets the bot settle after each."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Played:
     number: int
     step: Step
     conversation: Conversation | None
-    refusal: str | None  # why GitHub did not let the person do it
+    refusal: str | None  # GitHub's reason, if it rejected the step
     misses: list[str]
 
 
@@ -52,7 +52,7 @@ class Rehearsal:
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
         self._world = harness.world
-        self._cast = Actors(harness.world)
+        self._actors = Actors(harness.world)
         self._is_installed = True
         self._runs_jobs = True
 
@@ -73,18 +73,18 @@ class Rehearsal:
             if overdue:
                 self._let_bot_work(overdue)
             overdue = events if step.webhook == "late" and self._is_installed else []
-            yield Played(number, step, self._cast.conversation, refusal, missed)
+            yield Played(number, step, self._actors.conversation, refusal, missed)
 
     def _act(self, number: int, step: Step) -> str | None:
-        """Returns GitHub's reason if it refuses."""
+        """Perform the step, and return GitHub's reason if it is rejected."""
         if step.about:
-            self._cast.turn_to(step.about)
+            self._actors.select(step.about)
         if step.install:
             self._is_installed = True
             self._world.hub.announce_installation(self._world.repository.owner)
         elif step.who or step.is_report:
             try:
-                self._cast.act(number, step, step.who) if step.who else self._cast.report(step)
+                self._actors.act(number, step, step.who) if step.who else self._actors.report(step)
             except Refusal as refusal:
                 return str(refusal)
         return None
@@ -101,6 +101,6 @@ class Rehearsal:
             self._harness.clock.now += span
 
     def _misses(self, expected: Expectation) -> list[str]:
-        if (conversation := self._cast.conversation) is None:
+        if (conversation := self._actors.conversation) is None:
             return ["GitHub refused to open the pull request"]
         return list(misses(expected, conversation, status_on(conversation), self._world.bot))

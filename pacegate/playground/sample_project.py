@@ -57,7 +57,7 @@ def fixed_commit() -> Edit:
 
 
 def visitors_commits() -> dict[str, Callable[[], Edit]]:
-    """Each is numbered, so that it changes something even where the same one was merged before."""
+    """Return the commits that a visitor can push. Each is numbered, so that it changes something even if repeated."""
     numbers = itertools.count(1)
 
     def numbered(edit: Edit) -> Edit:

@@ -1,4 +1,4 @@
-"""The format of a rehearsal."""
+"""The schema of a rehearsal script: its people and files, then steps that each act, wait or check an expectation."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -88,7 +88,7 @@ class NewPull(Commit, NewIssue):
     base: Branch = DEFAULT_BRANCH
 
 
-class Rewording(Section):
+class TextEdit(Section):
     step: int
     to: str
 
@@ -98,7 +98,7 @@ class Reply(Section):
     says: str
 
 
-class WorkflowNews(Section):
+class WorkflowReport(Section):
     name: Text
     event: Text = "pull_request"
     jobs: dict[Text, Result] = {}
@@ -156,7 +156,7 @@ class Expectation(Section):
 
 
 _REPORTS = ("workflow", "check", "status")
-_UNSIGNED = ("wait", "expect", "install", *_REPORTS)
+_NEED_NO_ACTOR = ("wait", "expect", "install", *_REPORTS)
 _OPENERS = ("open", "issue")
 _NEED_NO_CONVERSATION = {"land", "wait", "install", "role", "join", "leave", "delete_account"}
 _WRITING = ({*_OPENERS, "comment", "review", "inline"}, "in which someone wrote something")
@@ -194,7 +194,7 @@ class Step(Section):
     ready: bool = False
     label: Text | None = None
     unlabel: Text | None = None
-    edit: Rewording | None = None
+    edit: TextEdit | None = None
     erase: int | None = None
     dismiss: int | None = None
     resolve: int | None = None
@@ -204,7 +204,7 @@ class Step(Section):
     join: Text | None = None
     leave: Text | None = None
     delete_account: bool = False
-    workflow: WorkflowNews | None = None
+    workflow: WorkflowReport | None = None
     check: dict[Text, Result] | None = None
     status: dict[Text, Literal["pending", "success", "failure", "error"]] | None = None
     approve_workflows: bool = False
@@ -216,7 +216,7 @@ class Step(Section):
 
     @classmethod
     def actions_in(cls, given: Mapping[str, Any]) -> list[str]:
-        """A review's text is its `comment`, which is then no action of its own."""
+        """Return the step's action keys. With `review`, `comment` is the review's text and not a second action."""
         extras = {"who", "webhook", "about", *(["comment"] if "review" in given else [])}
         return [key for key in given if key in cls.model_fields and key not in extras]
 
@@ -225,12 +225,12 @@ class Step(Section):
         actions = cls.actions_in(given)
         if len(actions) != 1:
             yield (), f"a step does exactly one thing; this one has {' and '.join(actions) or 'none'}"
-        elif actions[0] not in _UNSIGNED and "who" not in given:
+        elif actions[0] not in _NEED_NO_ACTOR and "who" not in given:
             yield (), f"say who does this, as in {{who: ana, {actions[0]}: …}}"
         elif actions == ["install"] and "who" in given:
-            yield ("who",), "nobody in particular installs the bot; write {install: true}"
+            yield ("who",), "`install` takes no `who`; write {install: true}"
         elif actions[0] in _REPORTS and "who" in given:
-            yield ("who",), f"other CI reports by itself; write {{{actions[0]}: …}}"
+            yield ("who",), f"external CI needs no `who`; write {{{actions[0]}: …}}"
 
     @property
     def is_report(self) -> bool:

@@ -1,4 +1,4 @@
-"""Prints a conversation in the terminal as it unfolds."""
+"""Prints the steps of a demo or rehearsal in the terminal, with the bot's comments, labels and status."""
 
 import re
 from collections.abc import Mapping
@@ -24,50 +24,47 @@ class Transcript:
         self._console = console
         self._bot = bot
         self._bodies: dict[int, str] = {}
-        self._standings: dict[int, Text] = {}
+        self._summaries: dict[int, Text] = {}
 
-    def deed(self, who: str, what: str) -> None:
+    def action(self, who: str, what: str) -> None:
         self._console.print()
         self._console.print(Text.assemble((who, "bold cyan"), " ", what))
 
     def step(self, played: Played) -> None:
         step = played.step
         if step.who or step.is_report:
-            self.deed(
-                f"{played.number}. {step.who or 'Other CI'}",
-                describe(step) + (f" (webhook {step.webhook})" if step.webhook else ""),
-            )
+            webhook = f" (webhook {step.webhook})" if step.webhook else ""
+            self.action(f"{played.number}. {step.who or 'External CI'}", describe(step) + webhook)
         elif step.install:
-            self.deed(f"{played.number}.", "the bot is installed")
+            self.action(f"{played.number}.", "the bot is installed")
         elif step.wait:
-            self.deed(f"{played.number}.", f"{span(step.wait.total_seconds())} go by")
+            self.action(f"{played.number}.", f"{span(step.wait.total_seconds())} go by")
         else:
-            self.deed(f"{played.number}.", "✗ not as expected" if played.misses else "✓ as expected")
+            self.action(f"{played.number}.", "✗ not as expected" if played.misses else "✓ as expected")
         if played.conversation:
             self.catch_up(played.conversation)
 
     def catch_up(self, conversation: Conversation) -> None:
         """Prints the bot's new and edited comments, then the labels, people and status if they changed."""
         self.comments(conversation)
-        standing = Text("  labels: ", "dim")
-        standing.append(", ".join(sorted(label.name for label in conversation.issue.labels)) or "none")
+        summary = Text("  labels: ", "dim")
+        summary.append(", ".join(sorted(label.name for label in conversation.issue.labels)) or "none")
         for name, value in _details(conversation.issue).items():
             if value:
-                standing.append(f"\n  {name}: {value}")
+                summary.append(f"\n  {name}: {value}")
         if status := status_on(conversation):
-            standing.append("\n  status: ").append(
-                f"{status.state}, {status.description}", _STATUS_COLOURS[status.state]
-            )
-        if self._standings.get(conversation.issue.id) != standing:
-            self._standings[conversation.issue.id] = standing
-            self._console.print(standing)
+            summary.append("\n  status: ")
+            summary.append(f"{status.state}, {status.description}", _STATUS_COLOURS[status.state])
+        if self._summaries.get(conversation.issue.id) != summary:
+            self._summaries[conversation.issue.id] = summary
+            self._console.print(summary)
 
     def comments(self, conversation: Conversation) -> None:
         for text in list(conversation.issue.comments):
             if text.author == self._bot and self._bodies.get(text.id) != text.body:
                 title = f"{self._bot.login} {'edits its comment' if text.id in self._bodies else 'comments'}"
                 self._bodies[text.id] = text.body
-                # The playground's addresses end with this program, so only a link's words are shown.
+                # Links into the playground die with this process, so only their text is shown.
                 markdown = Markdown(unfolded(_LINK.sub(r"\1", text.body.rpartition("\n<!--")[0])))
                 self._console.print(Panel(markdown, title=Text(title), title_align="left", border_style="dim"))
 
@@ -98,10 +95,10 @@ def describe(step: Step) -> str:
         return f"opens a {'draft ' if pull.draft else ''}pull request{onto}: {pull.title}\n{pull.body}".strip()
     if issue := step.issue:
         return f"opens an issue: {issue.title}\n{issue.body}".strip()
-    if news := step.workflow:
-        return f"runs the workflow {news.name} ({news.conclusion or _results(news.jobs) or 'no job yet'})"
+    if report := step.workflow:
+        return f"runs the workflow {report.name} ({report.conclusion or _results(report.jobs) or 'no job yet'})"
     roles = ", ".join(f"{login} to {role}" for login, role in (step.role or {}).items())
-    deeds = (
+    actions = (
         (step.review, f"reviews ({step.review}) {step.comment or ''}".strip()),
         (step.comment, f"comments: {step.comment}"),
         (step.inline, f"comments on a line: {step.inline}"),
@@ -135,4 +132,4 @@ def describe(step: Step) -> str:
         (step.rerun_check, f"presses Re-run for {step.rerun_check}"),
         (step.delete_account, "deletes their account"),
     )
-    return next((str(words) for is_done, words in deeds if is_done), "does nothing")
+    return next((str(words) for is_done, words in actions if is_done), "does nothing")

@@ -29,6 +29,8 @@ ORGANIZATION = "playground"
 
 @dataclass(frozen=True)
 class Setup:
+    """What the stand-in GitHub starts with: people, files, settings and protection."""
+
     people: Mapping[str, str] = field(default_factory=dict)  # login to role
     members: Sequence[str] = ()
     labels: Sequence[str] = ()
@@ -50,6 +52,8 @@ class Setup:
 
 @dataclass(frozen=True)
 class World:
+    """A running stand-in GitHub, with its one repository and the bot's account."""
+
     hub: Hub
     repository: Repository
     branches: Branches
@@ -110,7 +114,7 @@ def open_world(
             "github_url": hub.api_url,
             "data_dir": str(directory / "service"),
         }
-        if not setup.enterprise:  # it stands for github.com, at another address
+        if not setup.enterprise:  # it stands in for github.com, though at another address
             settings["private_mode"] = "false"
         if setup.token_of:
             bot = hub.account(setup.token_of)

@@ -1,4 +1,4 @@
-"""A job's `extra_refs`: the other repositories that Prow clones beside the job's own, under one GOPATH."""
+"""Converts a job's `extra_refs`: the other repositories that Prow clones next to the job's own, under one GOPATH."""
 
 import posixpath
 import shlex
@@ -10,35 +10,37 @@ from pacegate.prow.script import Script
 
 
 def obstacles(job: Job) -> Iterator[str]:
-    """Why `setup` cannot clone them."""
+    """Yield the reasons why `setup` cannot clone the job's `extra_refs`."""
     for ref in job.node["extra_refs"].entries():
         if not job.is_decorated:
             yield "it is not decorated, so it clones other repositories in its own way"
         if not (ref["org"] and ref["repo"] and ref["base_ref"]) or ref["base_sha"] or ref["pulls"]:
-            yield "it needs other repositories, and not each at a branch or a tag"
+            yield "it needs other repositories, not all of them at a branch or tag"
         if not _address(ref).startswith("https://"):
-            yield f"it needs {_address(ref)}, and a job has no login for that"
+            yield f"it needs {_address(ref)}, and a job has no credentials for that"
 
 
-def lay_out(job: Job, script: Script) -> None:
-    """Clones in `setup`, which has the network, and starts `run` in the folder where Prow starts it.
+def add_extra_refs(job: Job, script: Script) -> None:
+    """Clone the repositories in `setup`, which has network access, and start `run` in the folder that Prow would.
 
-    The job's own checkout is copied into place, since `../other` from a link would lead elsewhere.
+    The job's own checkout is copied into place, since `../other` would resolve wrongly from a symlink.
     """
     if not (refs := job.node["extra_refs"].entries()):
         return
     if not job.draft.target.repo and not job.node["path_alias"]:
-        own = '"$HOME/go/src/github.com/$REPO_OWNER/$REPO_NAME"'  # a lone .prow.yaml does not say whose it is
+        own = '"$HOME/go/src/github.com/$REPO_OWNER/$REPO_NAME"'  # a lone .prow.yaml does not name its repository
     else:
         own = _folder(job.node["path_alias"].text() or f"github.com/{job.repository}")
     job.what["setup"] = "\n".join(map(_clone, refs))
     start = next((_folder_of(ref) for ref in refs if ref["workdir"].flag()), own)
     script.move_gopath()
     script.run_first(f"mkdir -p {own}", f"cp -a . {own}", f"cd {start}")
-    job.warn(job.node["extra_refs"], "setup clones its extra_refs under $HOME/go, with the image's git and no login")
+    job.warn(
+        job.node["extra_refs"], "setup clones its extra_refs under $HOME/go, with the image's git and no credentials"
+    )
     for ref in refs:
         for each in ref.unread("workdir", "auxiliary"):
-            job.leave(each, f"carried without its {each.dotted.partition('extra_refs.')[2]} in extra_refs; see setup")
+            job.skip(each, f"carried without its {each.dotted.partition('extra_refs.')[2]} in extra_refs; see setup")
 
 
 def _clone(ref: Node) -> str:

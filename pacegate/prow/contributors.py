@@ -1,9 +1,9 @@
-"""Prow's plugins for the sign-off, the CLA, the welcome and merge commits."""
+"""Converts Prow's dco, cla, welcome and mergecommitblocker plugins."""
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
 
-# The labels by which these plugins speak to Tide. Pacegate's status says the same, and it sets none of them.
+# The labels that these plugins set for Tide. Pacegate sets none of them, since its status has the same effect.
 LABELS_OF = {"dco": ("dco-signoff: yes", "dco-signoff: no"), "cla": ("cncf-cla: yes", "cncf-cla: no")}
 
 
@@ -11,7 +11,7 @@ def dco(draft: Draft, plugin: Node) -> None:
     draft.put(plugin, ("dco",), True)
     draft.warn(plugin, "the sign-off must be the commit's author's or committer's, and its check is pacegate/dco")
     for entry in draft.target.values_in(*draft.files.sections("dco")):
-        draft.leave_rest(entry)
+        draft.skip_unread(entry)
 
 
 def cla(draft: Draft, plugin: Node) -> None:
@@ -20,7 +20,7 @@ def cla(draft: Draft, plugin: Node) -> None:
 
 def welcome(draft: Draft, plugin: Node) -> None:
     draft.put(plugin, ("welcome",), True)
-    draft.leave_rest(draft.entry("welcome"), {"message_template": "write your own words as the value of welcome"})
+    draft.skip_unread(draft.entry("welcome"), {"message_template": "write your own words as the value of welcome"})
 
 
 def no_merge_commits(draft: Draft, plugin: Node) -> None:

@@ -1,4 +1,4 @@
-"""The config being written, and the notes that go with it."""
+"""`Draft`: the config that an import is building, with its notes on what was skipped or changed."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -17,17 +17,21 @@ _NO_COUNTERPART = "Pacegate has no such setting; do without it, or leave this pl
 
 @dataclass
 class Draft:
+    """The config so far. Each step calls `put` to set a key, `skip` to list a setting as not carried, or `warn`."""
+
     files: Files
     target: Target
-    plugins: dict[str, Node] | None  # those enabled, each with the line that says so; None if no file tells
+    plugins: dict[str, Node] | None  # the enabled ones, each with the node that enables it; None if unknown
     settings: dict[str, Any] = field(default_factory=dict)
     not_carried: list[Problem] = field(default_factory=list)
     changed: list[Problem] = field(default_factory=list)
-    merge_obstacles: list[tuple[Node, str]] = field(default_factory=list)  # what Tide awaits and Pacegate would not
-    branches_with_checks: list[Node] = field(default_factory=list)  # whose own checks the config does not await
+    merge_obstacles: list[tuple[Node, str]] = field(default_factory=list)  # what Tide requires and Pacegate would not
+    branches_with_checks: list[Node] = field(
+        default_factory=list
+    )  # branches with required checks that the config lacks
 
     def put(self, source: Node, place: tuple[str, ...], value: Any) -> bool:
-        """Sets a key unless that changes nothing. A value that the config would refuse is listed instead."""
+        """Set a key, unless that changes nothing. If the config rejects the value, list it and return False."""
         before = _part(self.settings, place[:2])  # checking only this part keeps an import of many jobs quick
         after = deepcopy(before)
         _set(after, place, value)
@@ -35,17 +39,17 @@ class Draft:
             if _loaded(after) != _loaded(before):
                 _set(self.settings, place, value)
         except InvalidFile as error:
-            self.leave(source, f"Pacegate refuses this value ({error.problems[0].message}); adjust it and add it")
+            self.skip(source, f"Pacegate rejects this value ({error.problems[0].message}); adjust it and add it")
             return False
         return True
 
-    def leave(self, source: Node, message: str) -> None:
+    def skip(self, source: Node, message: str) -> None:
         self.not_carried.append(source.problem(message))
 
-    def leave_rest(self, entry: Node, advice: Mapping[str, str] | None = None, needless: tuple[str, ...] = ()) -> None:
-        """Lists each key of the entry that was not read."""
-        for each in entry.unread(*needless):
-            self.leave(each, f"{each.dotted}: {(advice or {}).get(each.key, _NO_COUNTERPART)}")
+    def skip_unread(self, entry: Node, advice: Mapping[str, str] | None = None, ignored: tuple[str, ...] = ()) -> None:
+        """List each unread key of the entry as not carried."""
+        for each in entry.unread(*ignored):
+            self.skip(each, f"{each.dotted}: {(advice or {}).get(each.key, _NO_COUNTERPART)}")
 
     def warn(self, source: Node, message: str) -> None:
         self.changed.append(source.problem(message))

@@ -1,4 +1,4 @@
-"""Finds Prow's files and tells what each one is by its content."""
+"""Finds Prow's files, and classifies each by its content."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,22 +22,22 @@ _PROW_WORDS = (
     r"\b(approve|lgtm|trigger|blunderbuss|wip|hold|trusted_(apps|org)|only_org_members|skip_collaborators"
     r"|(additional|restricted)_labels)\b|\bpreset-"
 )
-_OTHER_PEOPLES_FOLDERS = {"testdata", "vendor", "node_modules"}
+_VENDORED_FOLDERS = {"testdata", "vendor", "node_modules"}
 
 
 class NothingToImport(Exception):
-    """Its text says what to give the command instead."""
+    """There is nothing to import. The message says which arguments to give instead."""
 
 
 @dataclass
 class Files:
     central: list[Node] = field(default_factory=list)  # plugins.yaml, config.yaml and job files, however split
     in_repo: list[Node] = field(default_factory=list)  # .prow.yaml, or the files in .prow/
-    passed_over: list[Problem] = field(default_factory=list)
-    may_lack_conditions: bool = False  # something passed over may hold what a merge must await
+    skipped: list[Problem] = field(default_factory=list)
+    may_lack_conditions: bool = False  # a skipped file may contain merge requirements
 
-    def pass_over(self, problem: Problem, *, may_hold_conditions: bool = True) -> None:
-        self.passed_over.append(problem)
+    def skip_file(self, problem: Problem, *, may_hold_conditions: bool = True) -> None:
+        self.skipped.append(problem)
         self.may_lack_conditions |= may_hold_conditions
 
     def sections(self, key: str) -> list[Node]:
@@ -47,7 +47,7 @@ class Files:
         return [entry for section in self.sections(key) for entry in section.entries()]
 
     def section(self, key: str) -> Node:
-        """A section that cannot be split between files."""
+        """Return a section that only one file may define."""
         first, *others = self.sections(key) or [Node(Document(""))]
         for other in others:
             other.refuse(f"also set in {first.document.path}; name the files of one Prow installation")
@@ -59,25 +59,25 @@ def read_files(paths: Sequence[Path]) -> Files:
     for path, was_named in _candidates(paths):
         with path.open("rb") as file:
             content = file.read(SIZE_LIMIT + 1)
-        text = _roughly(content)
+        text = _rough_text(content)
         is_manifest = mentions_config_map(text) and not _looks_like_prow(text)
         if not was_named and not _looks_like_prow(text, indented=is_manifest):
             continue
         if not was_named and len(content) > SIZE_LIMIT:  # likely generated jobs, which should not stop this import
             problem = Problem(str(path), 1, "the file is over 1 MB; split it and import again")
-            files.pass_over(problem, may_hold_conditions=not _has_only_jobs_that_gate_nothing(path))
+            files.skip_file(problem, may_hold_conditions=not _has_only_non_gating_jobs(path))
         elif is_manifest:
             _add_manifest(files, path, content, was_named)
         else:
             _add(files, path, content)
     if not files.central and not files.in_repo:
-        lines = [f"Found none of Prow's files in {', '.join(map(str, paths))}.", *map(str, files.passed_over)]
+        lines = [f"Found none of Prow's files in {', '.join(map(str, paths))}.", *map(str, files.skipped)]
         raise NothingToImport("\n".join([*lines, "Name its plugins.yaml, config.yaml, job files or .prow.yaml."]))
     return files
 
 
 def _candidates(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether it was named rather than found in a folder."""
+    """Yield each file once, with whether it was named on the command line rather than found in a folder."""
     seen = set()
     named = [(path, True) for path in paths if not path.is_dir()]
     found = [(path, False) for folder in paths if folder.is_dir() for path in _yaml_files(folder)]
@@ -90,12 +90,12 @@ def _candidates(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
 def _yaml_files(folder: Path) -> Iterator[Path]:
     for name in map(Path, paths_in(folder)):
         is_yaml = name.suffix.lower() in (".yaml", ".yml") and (folder / name).is_file()
-        if is_yaml and name.name != "pacegate.yaml" and _OTHER_PEOPLES_FOLDERS.isdisjoint(name.parts):
+        if is_yaml and name.name != "pacegate.yaml" and _VENDORED_FOLDERS.isdisjoint(name.parts):
             yield folder / name
 
 
-def _roughly(content: bytes) -> str:
-    """Enough of the text to find keys in, whatever its encoding."""
+def _rough_text(content: bytes) -> str:
+    """Decode just well enough to search for keys, whatever the encoding."""
     return content.decode("ascii", errors="ignore").replace("\0", "")
 
 
@@ -104,14 +104,14 @@ def _keys(text: str, *, indented: bool = False) -> set[str]:
 
 
 def _looks_like_prow(text: str, *, indented: bool = False) -> bool:
-    """Judged before parsing: a folder's Helm templates are not YAML, yet a broken file of Prow's must be reported."""
+    """Guess from the raw text, so that Helm templates are ignored but a Prow file with broken YAML is reported."""
     keys = _keys(text, indented=indented)
     return not keys.isdisjoint(_OWN_KEYS) or (not keys.isdisjoint(_COMMON_KEYS) and bool(re.search(_PROW_WORDS, text)))
 
 
-def _has_only_jobs_that_gate_nothing(path: Path) -> bool:
+def _has_only_non_gating_jobs(path: Path) -> bool:
     with path.open("rb") as file:
-        return all(_keys(_roughly(line)) <= {"periodics", "postsubmits"} for line in file)
+        return all(_keys(_rough_text(line)) <= {"periodics", "postsubmits"} for line in file)
 
 
 def _add_manifest(files: Files, path: Path, content: bytes, was_named: bool) -> None:
@@ -121,7 +121,7 @@ def _add_manifest(files: Files, path: Path, content: bytes, was_named: bool) -> 
         if was_named:
             raise
         message = "this ConfigMap is not YAML; if it is a template of Prow's files, import what it renders"
-        files.pass_over(Problem(str(path), error.problems[0].line, message))
+        files.skip_file(Problem(str(path), error.problems[0].line, message))
         return
     entries = [each for one in maps for each in one["data"].fields() if isinstance(each.value, str)]
     ours = [each for each in entries if each.key == "plugins.yaml" or _looks_like_prow(each.text())]
@@ -129,7 +129,7 @@ def _add_manifest(files: Files, path: Path, content: bytes, was_named: bool) -> 
     for each in ours:
         _add(files, path, embedded(each))
     for each in packed:
-        files.pass_over(each.problem(f"{each.dotted}: take this file out of the ConfigMap, unpacked, and name it too"))
+        files.skip_file(each.problem(f"{each.dotted}: take this file out of the ConfigMap, unpacked, and name it too"))
     if was_named and not ours and not packed:
         raise InvalidFile([Problem(str(path), 1, "not one of Prow's files, and no ConfigMap in it holds one")])
 
@@ -141,10 +141,10 @@ def _add(files: Files, path: Path, content: bytes) -> None:
         root.refuse("not one of Prow's files: expected a ConfigMap, or a top-level key such as plugins or presubmits")
     if document.next_document_line:
         message = "only a file's first YAML document is read; move this one to a file of its own"
-        files.pass_over(Problem(str(path), document.next_document_line, message))
-    # Central files list jobs under a repository's name; a repository's own file has no need to.
+        files.skip_file(Problem(str(path), document.next_document_line, message))
+    # Central files group jobs by repository, while a repository's own file has plain lists.
     is_in_repo = any(isinstance(root[kind].value, list) for kind in ("presubmits", "postsubmits"))
     if is_in_repo and path.name == ".prow.yaml" and path.with_name(".prow").is_dir():
-        files.pass_over(root.problem("Prow reads the .prow folder instead of this file; import that folder"))
+        files.skip_file(root.problem("Prow reads the .prow folder instead of this file; import that folder"))
     else:
         (files.in_repo if is_in_repo else files.central).append(root)

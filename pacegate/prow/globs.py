@@ -1,20 +1,19 @@
-"""Translates Prow's regular expressions, which match anywhere, into our patterns, where those say exactly the same.
+"""Translates Prow's unanchored RE2 expressions into glob patterns, where an exactly equivalent pattern exists.
 
-The expression is multiplied out into alternatives such as `^docs/.*`, and each becomes one pattern. Each expression
-must be valid RE2.
+An expression is expanded into alternatives such as `^docs/.*`, and each becomes one pattern.
 """
 
 import re
 from collections import deque
 from itertools import product
 
-_MOST_PATTERNS = 50
-_MOST_TOKENS = 500
+_MAX_PATTERNS = 50
+_MAX_TOKENS = 500
 # In an alternative, % stands for any text, * for any text within one name, and ~ for any number of slashes. None of
 # them is accepted as a literal.
 _MEANINGS = {".*": "%", "[^/]*": "*", "/*": "~", r"\/*": "~"}
 _TOKEN = re.compile(r"\.\*|\[\^/\]\*|\\?/\*|\(\?:|\\.|.", re.DOTALL)
-# With no | outside a group, so that its anchors hold for all of it.
+# An expression with no | outside a group, so that its anchors apply to all of it.
 _PLAIN = re.compile(r"(\^?)(?![*+?])((?:[\w/.*+?-]|\\[.dw/-]|\([\w/.|-]+\))+)(\$?)")
 _REPEATED_CHARACTER = re.compile(r"\\.|\[(?:\\.|[^\\])+?\]|([\w/-])\*")
 
@@ -24,28 +23,28 @@ class _Untranslatable(Exception):
 
 
 def as_path_filter(expression: str) -> list[str] | dict[str, str]:
-    """The value of a job's key that selects the paths in which the expression is found."""
+    """Return the job's path filter for an expression: globs if possible, and otherwise `{regex: …}`."""
     is_padded = expression != expression.strip()  # the config trims its values
     return as_globs(expression) or {"regex": f"(?:{expression})" if is_padded else expression}
 
 
 def as_globs(expression: str) -> list[str] | None:
-    """For paths, as in .gitignore.
+    """Return equivalent .gitignore-style path patterns, or None if there are none.
 
-    Only an expression for how paths begin has equal patterns. One for how they end has none, because a pattern that
-    matches a folder covers all that is in it: `*.md` would let `notes.md/main.go` skip its tests.
+    Only an expression that matches a path's start has any. A pattern that matches a folder covers everything in it,
+    so `*.md` is no substitute for a suffix match: it would let `notes.md/main.go` skip its tests.
     """
     try:
-        globs = list(dict.fromkeys(map(_glob, _multiplied_out(expression))))
+        globs = list(dict.fromkeys(map(_glob, _expand(expression))))
     except _Untranslatable:
         return None
     return [glob[1:] if "/" in glob[1:] else glob for glob in globs]  # an inner slash anchors a pattern already
 
 
 def as_name_patterns(expression: str) -> list[str] | None:
-    """For names in which only * is special."""
+    """Return equivalent patterns for check names, in which only * is special, or None if there are none."""
     try:
-        names = [_whole(alternative) for alternative in _multiplied_out(expression)]
+        names = [_whole(alternative) for alternative in _expand(expression)]
     except _Untranslatable:
         return None
     if any("*" in name or "~" in name or not name for name in names):
@@ -54,8 +53,8 @@ def as_name_patterns(expression: str) -> list[str] | None:
 
 
 def as_whole_name(expression: str) -> str:
-    """An expression for a branch that matches in full the names in which this one is found."""
-    # The config takes `release-*` for a mistaken wildcard. Prow reads it as an expression, and so must we.
+    """Rewrite an unanchored branch expression as one that must match the whole name."""
+    # The config rejects `release-*` as a mistaken wildcard, so a repeated character is put in a group.
     expression = _REPEATED_CHARACTER.sub(lambda found: f"(?:{found[1]})*" if found[1] else found[0], expression)
     if not (plain := _PLAIN.fullmatch(expression)):
         return f".*(?:{expression}).*"
@@ -65,13 +64,13 @@ def as_whole_name(expression: str) -> str:
 
 
 def as_literal(name: str) -> str:
-    """An expression that matches this name alone."""
+    """Return an expression that matches only this name."""
     return re.escape(name).replace(r"\-", "-")
 
 
-def _multiplied_out(expression: str) -> list[str]:
+def _expand(expression: str) -> list[str]:
     tokens = deque(_TOKEN.findall(expression))
-    if len(tokens) > _MOST_TOKENS or tokens.count("(") + tokens.count("(?:") > _MOST_PATTERNS:
+    if len(tokens) > _MAX_TOKENS or tokens.count("(") + tokens.count("(?:") > _MAX_PATTERNS:
         raise _Untranslatable
     return _alternatives(tokens)
 
@@ -88,7 +87,7 @@ def _alternatives(tokens: deque[str]) -> list[str]:
             tokens.popleft()
             choices = ["", *choices]
         growing = [start + end for start, end in product(growing, choices)]
-        if len(finished) + len(growing) > _MOST_PATTERNS:
+        if len(finished) + len(growing) > _MAX_PATTERNS:
             raise _Untranslatable
     return finished + growing
 
@@ -102,7 +101,7 @@ def _meaning(token: str) -> str:
 
 
 def _whole(alternative: str) -> str:
-    """Without its anchors, and with % where it has none."""
+    """Remove an alternative's anchors, and put % at each end that had none."""
     text = alternative[1:] if alternative.startswith("^") else f"%{alternative}"
     text = text[:-1] if text.endswith("$") else f"{text}%"
     if "^" in text or "$" in text:
@@ -111,8 +110,8 @@ def _whole(alternative: str) -> str:
 
 
 def _glob(alternative: str) -> str:
-    """A pattern anchored with a leading slash."""
-    # What may match nothing at an open end adds no condition.
+    """Convert one alternative into a pattern that is anchored with a leading slash."""
+    # Trailing wildcards add no condition, since they can match the empty string.
     if not (prefix := re.fullmatch(r"\^([^$^%~]*?)[%~*]*", alternative)):
         raise _Untranslatable
     *folders, start = re.sub(r"\*+", "*", prefix[1]).split("/")

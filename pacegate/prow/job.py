@@ -1,4 +1,4 @@
-"""One of Prow's jobs on its way into the config."""
+"""`Job`: one Prow job, and the config keys that have been derived from it so far."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from pacegate.prow.node import Node
 from pacegate_bot.settings.jobs import JobConfig, JobName
 
 _NAME = TypeAdapter(JobName)
-_BARE = JobConfig(run="true")
+_DEFAULT_JOB = JobConfig(run="true")
 _LONGEST_STEM = 48  # leaves room for a suffix
 
 
@@ -22,8 +22,8 @@ class Job:
     node: Node
     kind: str  # presubmit or postsubmit
     what: dict[str, Any] = field(default_factory=dict)  # the keys that say what runs, and where
-    when: dict[str, Any] = field(default_factory=dict)
-    name: str | None = None  # in the config, once it is there
+    when: dict[str, Any] = field(default_factory=dict)  # the keys that say when it runs
+    name: str | None = None  # its name in the config; None until it is added
 
     @property
     def title(self) -> str:
@@ -31,12 +31,12 @@ class Job:
 
     @property
     def context(self) -> str:
-        """The name of its status in Prow."""
+        """The name of the status that Prow posts for it."""
         return self.node["context"].text() or self.node["name"].text()
 
     @property
     def repository(self) -> str:
-        """ORG/NAME in the letter case that its file has."""
+        """ORG/NAME, in the letter case of Prow's file."""
         return str(self.node.place[1]) if len(self.node.place) > 2 else self.draft.target.name
 
     @property
@@ -45,22 +45,25 @@ class Job:
         return switch is not None and switch.flag()
 
     def accepts(self, source: Node, key: str, value: Any) -> bool:
-        """A value that the config would refuse is listed, so that the job can go on without it."""
+        """Whether the config accepts the value. If not, it is listed, and the job is imported without it."""
         try:
-            JobConfig.model_validate({"run": _BARE.run, key: value})
+            JobConfig.model_validate({"run": _DEFAULT_JOB.run, key: value})
         except ValidationError as error:
             cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            self.leave(source, f"Pacegate refuses this for {key} ({cause}); adjust it and add it")
+            self.skip(source, f"Pacegate rejects this for {key} ({cause}); adjust it and add it")
             return False
         return True
 
     def put(self, source: Node, key: str, value: Any) -> None:
-        """Sets a key unless it is the default."""
-        if self.accepts(source, key, value) and JobConfig.model_validate({"run": _BARE.run, key: value}) != _BARE:
+        """Set a key, unless the value is the default."""
+        if (
+            self.accepts(source, key, value)
+            and JobConfig.model_validate({"run": _DEFAULT_JOB.run, key: value}) != _DEFAULT_JOB
+        ):
             self.what[key] = value
 
-    def leave(self, source: Node, message: str) -> None:
-        self.draft.leave(source, f"{self.title}: {message}")
+    def skip(self, source: Node, message: str) -> None:
+        self.draft.skip(source, f"{self.title}: {message}")
 
     def warn(self, source: Node, message: str) -> None:
         self.draft.warn(source, f"{self.title}: {message}")

@@ -1,4 +1,4 @@
-"""Finds the repository's jobs, in the central files and in its own."""
+"""Finds the repository's jobs, in the central files and in its .prow.yaml, and converts each one."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pacegate.prow.node import Node
 from pacegate.prow.scope import origin_of
 from pacegate.prow.triggers import postsubmit, presubmit
 
-_RUNNERS = (
+_RUNNER_DIFFERENCES = (
     "jobs run for 1h unless timeout says otherwise, and with submodules only if submodules is true",
     "an image is read-only, and run has no network unless the runner has --network always; download in setup",
     "each job reports as the check pacegate/NAME; update the required checks in branch protection",
@@ -26,14 +26,14 @@ def jobs(draft: Draft) -> None:
         postsubmit(job, presets, presubmits)
     contexts(draft, presubmits)
     if first := next((job for job in presubmits + postsubmits if job.name), None):
-        for message in _RUNNERS:
+        for message in _RUNNER_DIFFERENCES:
             draft.warn(first.node, message)
     for node in draft.files.entries("periodics"):
         checkouts = [f"{each['org'].text()}/{each['repo'].text()}".lower() for each in node["extra_refs"].entries()]
         if draft.target.name in checkouts:
-            draft.leave(node, f"periodic {node['name'].text()}: leave it to Prow, or make it a nightly job (level L3)")
+            draft.skip(node, f"periodic {node['name'].text()}: leave it to Prow, or make it a nightly job (level L3)")
     for each in (each for file in own_files for each in file.unread("prow_ignored")):
-        draft.leave(each, f"{each.key}: not a key of .prow.yaml; check its spelling")
+        draft.skip(each, f"{each.key}: not a key of .prow.yaml; check its spelling")
 
 
 def _jobs(draft: Draft, own_files: list[Node], kind: str) -> list[Job]:
@@ -43,7 +43,7 @@ def _jobs(draft: Draft, own_files: list[Node], kind: str) -> list[Job]:
 
 
 def _is_read(draft: Draft, file: Node) -> bool:
-    """A repository's own file does not say whose it is, and the one that holds Prow's config often has one too."""
+    """Whether an in-repo job file belongs to the target. The repository with Prow's config often has its own."""
     section = draft.files.section("in_repo_config")
     switches = draft.target.values_in(section["enabled"])
     checkout = origin_of(Path(file.document.path).parent)
@@ -55,5 +55,5 @@ def _is_read(draft: Draft, file: Node) -> bool:
         reason = "in_repo_config is off, so Prow does not run these jobs; to have them, import this file alone"
     else:
         return True
-    draft.leave(file, reason)
+    draft.skip(file, reason)
     return False

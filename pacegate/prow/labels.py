@@ -1,4 +1,4 @@
-"""Prow's plugins that set labels."""
+"""Converts Prow's plugins that set labels."""
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.globs import as_literal
@@ -13,16 +13,16 @@ def label(draft: Draft, plugin: Node) -> None:
     draft.put(plugin, ("labels", "allowed"), list(dict.fromkeys(allowed)))
     for each in additional:
         if each.text().lower().startswith("do-not-merge"):
-            draft.warn(each, f"{each.text()} holds the pacegate status; set and remove it on GitHub, or use /hold")
+            draft.warn(each, f"{each.text()} blocks the pacegate status; set and remove it on GitHub, or use /hold")
 
     lists = draft.target.values_in(*(section["restricted_labels"] for section in sections))
     rules = {rule["label"].text().lower(): rule for each in lists for rule in each.entries()}  # the narrowest wins
     for rule in rules.values():
         teams = [f"{draft.target.org}/{team}" for team in rule["allowed_teams"].texts()]
         draft.put(rule, ("labels", "restricted", rule["label"].text()), rule["allowed_users"].texts() + teams)
-        draft.leave_rest(rule, {"assign_on": "a label assigns nobody; use /assign"})
+        draft.skip_unread(rule, {"assign_on": "a label assigns nobody; use /assign"})
     for section in sections:
-        draft.leave_rest(section)
+        draft.skip_unread(section)
 
 
 def no_label(draft: Draft, plugins: Node) -> None:
@@ -35,7 +35,7 @@ def size(draft: Draft, plugin: Node) -> None:
     bounds = {key: section[key].number() for key in defaults if section[key].number() not in (0, defaults[key])}
     if not bounds or not draft.put(section, ("labels", "size"), bounds):
         draft.put(plugin, ("labels", "size"), True)
-    draft.leave_rest(section)
+    draft.skip_unread(section)
 
 
 def no_owners_label(draft: Draft, plugins: Node) -> None:
@@ -52,7 +52,9 @@ def needs_rebase(draft: Draft, plugin: Node) -> None:
 
 def release_note(draft: Draft, plugin: Node) -> None:
     draft.put(plugin, ("labels", "release_notes"), True)
-    draft.leave_rest(draft.files.section("release_note"), {"guidelines_url": "link it from your pull request template"})
+    draft.skip_unread(
+        draft.files.section("release_note"), {"guidelines_url": "link it from your pull request template"}
+    )
 
 
 def blockade(draft: Draft, plugin: Node) -> None:
@@ -68,11 +70,11 @@ def blockade(draft: Draft, plugin: Node) -> None:
             ours: dict[str, object] = {key: value for key, value in keys.items() if value}
             if draft.put(entry, ("labels", "blocked_paths"), [*carried, ours]):
                 carried.append(ours)
-            draft.leave_rest(entry)
+            draft.skip_unread(entry)
 
 
 def require_matching_label(draft: Draft, plugin: Node) -> None:
-    """Prow may have several rules for one missing label, where the config has one."""
+    """Convert the rules, merging those for the same missing label, since the config has one entry for each."""
     by_label: dict[str, list[Node]] = {}
     for rule in draft.files.entries("require_matching_label"):
         if rule["org"].text().lower() == draft.target.org and rule["repo"].text().lower() in ("", draft.target.repo):
@@ -80,7 +82,7 @@ def require_matching_label(draft: Draft, plugin: Node) -> None:
                 rule.refuse("set prs or issues to true")
             rules = by_label.setdefault(name := rule["missing_label"].text(), [])
             if rules and rule["regexp"].expression() != rules[0]["regexp"].text():
-                draft.leave(rule, f"a second pattern for {name}; give this rule a label of its own in labels.required")
+                draft.skip(rule, f"a second pattern for {name}; give this rule a label of its own in labels.required")
             else:
                 rules.append(rule)
     for name, rules in by_label.items():
@@ -100,7 +102,7 @@ def _required_label(draft: Draft, name: str, rules: list[Node]) -> None:
     for rule, its_own in zip(rules, comments, strict=True):
         if comment and its_own != comment:
             draft.warn(rule, f"{name} has one comment for all its rules; check that its text suits this one")
-        draft.leave_rest(rule, {"grace_period": "the label is added at once, and removed when one matches"})
+        draft.skip_unread(rule, {"grace_period": "the label is added at once, and removed when one matches"})
 
 
 def _exactly(branch: str) -> str:

@@ -1,10 +1,10 @@
-"""What the files hold besides plugins, Tide and jobs."""
+"""Reports what Prow's files contain besides plugins, Tide and jobs, including unknown keys."""
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
 from pacegate.prow.scope import names_in
 
-# These are carried or listed with their plugin, and do nothing without it.
+# Sections that configure a plugin. They are converted or listed with it, and have no effect without it.
 _OF_PLUGINS = (
     "approve", "blockades", "blunderbuss", "branch_cleaner", "bugzilla", "cat", "cherry_pick_approved",
     "cherry_pick_unapproved", "config_updater", "dco", "golint", "goose", "heart", "help", "invalid_commit_msg", "jira",
@@ -12,7 +12,7 @@ _OF_PLUGINS = (
     "repo_milestone", "require_matching_label", "retitle", "rifle", "sigmention", "size", "slack", "triggers",
     "welcome",
 )  # fmt: skip
-# These run Prow itself, or only hold anchors.
+# Sections that configure Prow's own deployment, or only hold YAML anchors.
 _OF_THE_SERVICE = (
     "config_version_sha", "deck", "decorate_all_jobs", "default_job_timeout", "disabled_clusters", "gangway", "gerrit",
     "github", "github_reporter", "horologium", "in_repo_config", "jenkins_operators", "log_level", "managed_webhooks",
@@ -22,17 +22,17 @@ _OF_THE_SERVICE = (
 
 
 def other_sections(draft: Draft) -> None:
-    """Runs last, when whatever is unread is unknown."""
+    """List the remaining sections. This runs last, so any key that is still unread is unknown."""
     for section in draft.files.sections("branch-protection"):
         if (own := section["orgs"][draft.target.org]) or section["protect"].flag():
             message = "branch-protection: GitHub keeps what Prow last set; edit it there from now on"
-            draft.leave(own["repos"][draft.target.repo] or own or section, message)
+            draft.skip(own["repos"][draft.target.repo] or own or section, message)
     for each in draft.target.values_in(*draft.files.sections("slack_reporter_configs"))[-1:]:
-        draft.leave(each, "slack_reporter_configs: have GitHub's app for Slack follow the repository")
+        draft.skip(each, "slack_reporter_configs: have GitHub's app for Slack follow the repository")
     unknown = [each for file in draft.files.central for each in file.unread(*_OF_PLUGINS, *_OF_THE_SERVICE)]
     unknown += [each for entry in _plugin_entries(draft) for each in entry.unread("plugins")]
     for each in unknown:
-        draft.leave(each, f"{each.dotted}: not a key that the import knows; check its spelling")
+        draft.skip(each, f"{each.dotted}: not a key that the import knows; check its spelling")
 
 
 def without_plugins(draft: Draft) -> None:
@@ -49,7 +49,7 @@ def repositories_of_the_organisation(draft: Draft) -> None:
         mentions += [(f"{draft.target.org}/{each.text().lower()}", each) for each in entry["excluded_repos"].entries()]
     for name, mention in dict(reversed(mentions)).items():
         if name.startswith(f"{draft.target.org}/"):
-            draft.leave(mention, f"{name} has settings of its own; import them with --repo {name}")
+            draft.skip(mention, f"{name} has settings of its own; import them with --repo {name}")
 
 
 def _plugin_entries(draft: Draft) -> list[Node]:

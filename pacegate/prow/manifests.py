@@ -1,4 +1,4 @@
-"""Takes Prow's files out of the ConfigMaps of a Kubernetes manifest."""
+"""Extracts Prow's files from the ConfigMaps of a Kubernetes manifest."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def mentions_config_map(text: str) -> bool:
 
 
 def config_maps(path: str, content: bytes) -> Iterator[Node]:
-    """Those that are documents of the file, or items of a `List` as kubectl prints it."""
+    """Yield the ConfigMaps that are documents of the file, or items of a `List` as kubectl prints it."""
     lines_before = 0
     for part in _DOCUMENT_START.split(decode(path, content)):
         if mentions_config_map(part):
@@ -28,5 +28,5 @@ def config_maps(path: str, content: bytes) -> Iterator[Node]:
 
 
 def embedded(entry: Node) -> bytes:
-    """A ConfigMap's file, padded so that the lines of a `|` block keep the numbers that they have in the manifest."""
+    """Return a ConfigMap's file, padded so that a `|` block's lines keep their line numbers in the manifest."""
     return ("\n" * entry.problem("").line + entry.text()).encode()

@@ -1,4 +1,4 @@
-"""Tide's merging. It is carried only where Pacegate would ask all that Tide does of a pull request."""
+"""Converts Tide's settings into `merge`. Merging stays off unless Pacegate would require all that Tide does."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pacegate.prow import tide
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
-from pacegate.prow.queries import Conditions, choose, leave_others, obstacles
+from pacegate.prow.queries import Conditions, choose, obstacles, skip_others
 from pacegate.prow.templates import as_template
 
 _LARGEST_BATCH = 100
 _BY_REPOSITORY = ("merge_method", "merge_commit_template", "batch_size_limit", "prioritize_existing_batches")
-_NEEDLESS = (
+_IGNORED = (
     "context_options", "github_merge_blocks_policy", "sync_period", "status_update_period", "max_goroutines",
     "target_url", "target_urls", "pr_status_base_url", "pr_status_base_urls",
 )  # fmt: skip
@@ -24,13 +24,13 @@ _CHANGES = (
 
 
 def merging(draft: Draft) -> None:
-    """Runs after the jobs and the checks, which have obstacles of their own."""
+    """Set `merge`, or list why not. Runs after the jobs and checks are converted, since they can add obstacles."""
     if not (queries := tide.queries_for_target(draft)):
         return
     sections = draft.files.sections("tide")
     if draft.target.is_org:
         reason = "defaults would turn it on whatever a repository's jobs and queries; import each with --repo ORG/NAME"
-        _leave_off(draft, sections, [(queries[0], reason)])
+        _disable_merging(draft, sections, [(queries[0], reason)])
         return
     chosen = choose(draft, queries)
     reasons = [] if chosen else [each for query in queries for each in obstacles(draft, query)]
@@ -38,21 +38,21 @@ def merging(draft: Draft) -> None:
     if draft.files.may_lack_conditions:
         reasons.append((queries[0], "a file was not read in full, and may hold required jobs"))
     if chosen and not reasons:
-        reasons += _essentials(draft, sections, chosen)
+        reasons += _required_settings(draft, sections, chosen)
     if reasons or not chosen:
-        _leave_off(draft, sections, reasons)
+        _disable_merging(draft, sections, reasons)
         return
-    leave_others(draft, queries, chosen)
+    skip_others(draft, queries, chosen)
     _method_labels(draft, sections)
     _templates(draft, sections)
     _batch(draft, sections)
     _priority(draft, sections)
     _warn(draft, chosen)
-    _leave_rest(draft, sections, "the queue has no such setting; do without it")
+    _skip_unread(draft, sections, "the queue has no such setting; do without it")
 
 
-def _essentials(draft: Draft, sections: list[Node], chosen: Conditions) -> Iterator[tuple[Node, str]]:
-    """Sets what no merge may go without, and yields what it cannot set."""
+def _required_settings(draft: Draft, sections: list[Node], chosen: Conditions) -> Iterator[tuple[Node, str]]:
+    """Set the keys without which merging would be unsafe, and yield those that cannot be set."""
     draft.put(chosen.query, ("merge",), {})
     settings: list[tuple[Node, str, object]] = [(chosen.query, *each) for each in chosen.settings().items()]
     methods, of_branches = _methods(draft, sections)
@@ -67,7 +67,7 @@ def _essentials(draft: Draft, sections: list[Node], chosen: Conditions) -> Itera
 
 
 def _methods(draft: Draft, sections: list[Node]) -> tuple[list[Node], list[Node]]:
-    """Those for the whole repository, widest first, and those for some of its branches."""
+    """Return the merge methods for the whole repository, widest first, and those for single branches."""
     target, mappings = draft.target, _given(sections, "merge_method")
     found = []
     for own in (each[target.org] for each in mappings):
@@ -90,23 +90,23 @@ def _templates(draft: Draft, sections: list[Node]) -> None:
             if template := as_template(entry[key].text()):
                 draft.put(entry[key], ("merge", key), template)
             elif entry[key]:
-                draft.leave(entry[key], f"{entry[key].dotted}: more than Pacegate's fields can say; write merge.{key}")
-        draft.leave_rest(entry)
+                draft.skip(
+                    entry[key], f"{entry[key].dotted}: Pacegate's templates cannot express it; write merge.{key}"
+                )
+        draft.skip_unread(entry)
 
 
 def _batch(draft: Draft, sections: list[Node]) -> None:
-    """In Tide, 0 is no limit and less is no batches.
+    """Convert `batch_size_limit`, in which 0 means no limit and a negative number means no batches.
 
-    A limit becomes `window`, not `batch`, which would land untested trees and let a speed-up hide a slowdown.
+    A limit becomes `window`, not `batch`, which would merge untested trees and let a speed-up hide a slowdown.
     """
     for limit in draft.target.values_in(*_given(sections, "batch_size_limit"))[-1:]:
         if re.fullmatch(r"-[0-9]+", limit.text()):
             draft.put(limit, ("merge", "batch"), 1)
             continue
         size = min(limit.number() or _LARGEST_BATCH, _LARGEST_BATCH)
-        draft.warn(
-            limit, f"up to {size} pull requests are tested at once, each in a build of its own; `batch` shares one"
-        )
+        draft.warn(limit, f"up to {size} pull requests are tested at once, each in its own build; `batch` shares one")
         draft.put(limit, ("merge", "window"), size)
 
 
@@ -115,7 +115,7 @@ def _priority(draft: Draft, sections: list[Node]) -> None:
     for group in (group for each in _given(sections, "priority") for group in each.entries()):
         names = group["labels"].texts()
         if len(names) != 1 or "," in names[0]:
-            draft.leave(group, "tide.priority: a rank in merge.priority_labels is one label; choose one for this group")
+            draft.skip(group, "tide.priority: a rank in merge.priority_labels is one label; choose one for this group")
         elif draft.put(group, ("merge", "priority_labels"), [*carried, *names]):
             carried += names
 
@@ -131,20 +131,20 @@ def _warn(draft: Draft, chosen: Conditions) -> None:
             draft.warn(source, f"no command can set or remove what is in merge.{key} ({names}); {by_hand}")
 
 
-def _leave_off(draft: Draft, sections: list[Node], reasons: list[tuple[Node, str]]) -> None:
+def _disable_merging(draft: Draft, sections: list[Node], reasons: list[tuple[Node, str]]) -> None:
     draft.settings.pop("merge", None)
     for source, reason in reasons:
-        draft.leave(source, f"merging is left off: {reason}")
+        draft.skip(source, f"merging is left off: {reason}")
     for query in tide.queries_for_target(draft):
-        draft.leave(query, "Tide query: leave merging to Tide, or write the merge section by hand")
+        draft.skip(query, "Tide query: leave merging to Tide, or write the merge section by hand")
     read = [each for key in ("merge_method", "blocker_label") for each in _given(sections, key)]
-    _leave_rest(draft, sections, "merging is left off", *read)
+    _skip_unread(draft, sections, "merging is left off", *read)
 
 
-def _leave_rest(draft: Draft, sections: list[Node], advice: str, *also: Node) -> None:
-    for setting in [*also, *(each for section in sections for each in section.unread(*_NEEDLESS))]:
+def _skip_unread(draft: Draft, sections: list[Node], advice: str, *also: Node) -> None:
+    for setting in [*also, *(each for section in sections for each in section.unread(*_IGNORED))]:
         for each in _for_target(draft, setting):
-            draft.leave(each, f"{each.dotted}: {advice}")
+            draft.skip(each, f"{each.dotted}: {advice}")
 
 
 def _for_target(draft: Draft, setting: Node) -> list[Node]:

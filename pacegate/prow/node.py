@@ -1,4 +1,4 @@
-"""A value in one of Prow's files that knows its line, and which of its keys were read."""
+"""`Node`: a value in one of Prow's YAML files, which knows its line and records which of its keys were read."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _OFF = ("false", "False", "FALSE", "no", "off")
 
 @dataclass(eq=False)
 class Node:
-    """An absent value reads as empty, as it does in Go. One of the wrong type raises `InvalidFile`."""
+    """A YAML value. A missing one reads as empty, as in Go, and one of the wrong type raises `InvalidFile`."""
 
     document: Document
     value: Any = None
@@ -27,7 +27,7 @@ class Node:
         return self.value not in (None, "", [], {})
 
     def __getitem__(self, key: str) -> "Node":
-        """Prow matches a key in any letter case."""
+        """Return the value of a key, ignoring letter case as Prow does, and mark it as read."""
         if (folded := key.lower()) not in self._read:
             spelling, value = self._by_folded_key.get(folded, (key, None))
             self._read[folded] = Node(self.document, value, (*self.place, spelling))
@@ -39,7 +39,7 @@ class Node:
 
     @property
     def is_set(self) -> bool:
-        """To anything but an empty value or false."""
+        """Whether the value is neither empty nor false."""
         return bool(self) and self.value not in _OFF
 
     @property
@@ -53,10 +53,10 @@ class Node:
     def fields(self) -> list["Node"]:
         return [self[key] for key in self._by_folded_key]
 
-    def unread(self, *needless: str) -> Iterator["Node"]:
-        """The keys that nobody asked for, so that even one we have never heard of gets listed."""
+    def unread(self, *ignored: str) -> Iterator["Node"]:
+        """Yield the set keys that no step has read, so that even unknown ones are reported."""
         for key in self._by_folded_key:
-            if key not in self._read and key not in needless and self[key].is_set:
+            if key not in self._read and key not in ignored and self[key].is_set:
                 yield self[key]
 
     def entries(self) -> list["Node"]:

@@ -1,4 +1,4 @@
-"""Which plugins are enabled, and what is said of those that need no function of their own."""
+"""Finds the enabled plugins, and builds the steps for those that need only a note."""
 
 from collections.abc import Callable
 
@@ -34,12 +34,12 @@ def cherry_picks(draft: Draft, plugin: Node) -> None:
 
 
 def instead(advice: str) -> Step:
-    return lambda draft, plugin: draft.leave(plugin, f"plugin {plugin.text()} and its settings: {advice}")
+    return lambda draft, plugin: draft.skip(plugin, f"plugin {plugin.text()} and its settings: {advice}")
 
 
-def settings_left(key: str) -> Step:
-    """For a plugin that is built in, and has settings only in Prow."""
-    return lambda draft, _: draft.leave_rest(draft.files.section(key))
+def skip_settings(key: str) -> Step:
+    """Return a step that lists the settings of a plugin which Pacegate has built in, without any settings."""
+    return lambda draft, _: draft.skip_unread(draft.files.section(key))
 
 
 def answered_anyway(commands: str) -> Step:

@@ -1,4 +1,4 @@
-"""What a job runs, and with what: its pod, as the keys of a job."""
+"""Converts a job's pod into the keys that say what it runs: command, image, environment, resources and timeout."""
 
 import math
 import re
@@ -12,8 +12,8 @@ from pacegate.prow.script import PROWS_GOPATH, Script, missing_variables
 _GPU = "nvidia.com/gpu"
 _BY_HAND = "leave it to Prow, or add it to jobs if"
 _DECIMAL_UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
-# They only tell Prow to make the checkout that a runner always makes, or name the status, which is ours to name.
-_NEEDLESS = ("decorate", "clone_uri", "clone_depth", "skip_fetch_head", "skip_submodules", "context")
+# Keys that need no conversion: a runner always makes the checkout, and Pacegate names the status itself.
+_IGNORED = ("decorate", "clone_uri", "clone_depth", "skip_fetch_head", "skip_submodules", "context")
 
 
 def obstacles(job: Job) -> Iterator[str]:
@@ -33,7 +33,7 @@ def obstacles(job: Job) -> Iterator[str]:
 
 
 def pod(job: Job, presets: list[Node]) -> None:
-    """Comes after the keys that say when the job runs, since it lists whatever is still unread."""
+    """Convert the pod. Call it after the triggers are converted, since it lists every key that is still unread."""
     container = job.node["spec"]["containers"].entries()[0]
     presets = [preset for preset in presets if _selects(preset, job.node)]
     _command(job, container, [each for owner in (container, *presets) for each in owner["env"].entries()])
@@ -44,7 +44,7 @@ def pod(job: Job, presets: list[Node]) -> None:
     _memory(job, container["resources"]["limits"]["memory"])
     _timeout(job)
     if lost := ", ".join(dict.fromkeys(_other_settings(job.node, container, presets))):
-        job.leave(job.node, f"carried without its {lost}; provide what it needs on the runners, or in setup")
+        job.skip(job.node, f"carried without its {lost}; provide what it needs on the runners, or in setup")
 
 
 def _selects(preset: Node, job: Node) -> bool:
@@ -60,26 +60,26 @@ def _command(job: Job, container: Node, variables: list[Node]) -> None:
         if secret:
             script.add_secret(name)
             wait = f"it waits for a runner with --secret {name} ({secret['key'].text()} in {secret['name'].text()})"
-            job.warn(container, f"{wait}; a stranger's commit runs without it, even after /ok-to-test")
+            job.warn(container, f"{wait}; an untrusted commit runs without it, even after /ok-to-test")
         elif each["valueFrom"]:
             absent.append(name)
         else:
             script.add_variable(name, each["value"].text())
-    checkouts.lay_out(job, script)
+    checkouts.add_extra_refs(job, script)
     job.what["run"] = run = script.running(container["command"].texts() + container["args"].texts())
     job.put(container, "env", script.env)
     job.put(container, "secrets", script.secrets)
     if any(PROWS_GOPATH in text for text in (run, *script.env.values())):
-        job.leave(container, f"it names {PROWS_GOPATH}, which a job here does not have; use paths from where it starts")
+        job.skip(container, f"it names {PROWS_GOPATH}, which a job here does not have; use paths from where it starts")
     if absent := absent + missing_variables(run):
-        job.leave(container, f"{', '.join(absent)} will not be set; add each to env, or do without")
+        job.skip(container, f"{', '.join(absent)} will not be set; add each to env, or do without")
 
 
 def _folder(job: Job, folder: Node) -> None:
     if not folder:
         return
     if job.is_decorated:
-        job.leave(folder, "Prow starts a decorated job in the checkout's root, whatever workingDir says; see workdir")
+        job.skip(folder, "Prow starts a decorated job in the checkout's root, whatever workingDir says; see workdir")
     else:
         job.put(folder, "workdir", folder.text())
         if "workdir" in job.what:
@@ -95,13 +95,13 @@ def _gpus(job: Job, resources: Node) -> None:
 
 
 def _memory(job: Job, limit: Node) -> None:
-    """Kubernetes's G is a power of 1,000, and ours one of 1,024, like its Gi."""
+    """Convert a memory limit. Kubernetes's G is a power of 1,000, while the config's is one of 1,024, like Gi."""
     if match := re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)([kMGT]?)", limit.text()):
         job.put(limit, "memory", f"{math.ceil(float(match[1]) * _DECIMAL_UNITS[match[2]] / 2**20)}Mi")
     elif limit.text().endswith("i"):
         job.put(limit, "memory", limit.text())
     elif limit:
-        job.leave(limit, f"its memory limit, {limit.text()}, is in an unusual form; set memory to a size such as 8G")
+        job.skip(limit, f"its memory limit, {limit.text()}, is in an unusual form; set memory to a size such as 8G")
 
 
 def _timeout(job: Job) -> None:
@@ -126,4 +126,4 @@ def _other_settings(job: Node, container: Node, presets: list[Node]) -> Iterator
     yield from (f"label {each.key}" for each in job["labels"].fields() if each.key not in selecting)
     if job["cluster"]:
         yield "cluster"
-    yield from (each.key for each in job.unread("name", *_NEEDLESS))
+    yield from (each.key for each in job.unread("name", *_IGNORED))

@@ -1,4 +1,4 @@
-"""Chooses which of a repository's Tide queries `merge` stands for.
+"""Chooses which of a repository's Tide queries becomes the `merge` section.
 
 Tide merges a pull request that meets any one query, and `merge` has one set of conditions. Leaving a query out can
 only merge less, so one that `merge` cannot express is listed and does not turn merging off. The chosen query is the
@@ -23,7 +23,7 @@ _UNDERSTOOD = ("orgs", "repos", "excludedrepos", "labels", "missinglabels", "inc
 
 @dataclass(frozen=True)
 class BranchSet:
-    """These names, or all but these."""
+    """A set of branches: these names or, if inverted, all but these."""
 
     names: frozenset[str]
     is_inverted: bool
@@ -47,7 +47,7 @@ class BranchSet:
 
 @dataclass(frozen=True)
 class Conditions:
-    """What `merge` asks, without the labels that Pacegate's own rules stand for."""
+    """The conditions for `merge`, without the labels that Pacegate's own requirements replace."""
 
     query: Node
     required: list[str]
@@ -56,9 +56,8 @@ class Conditions:
 
     @property
     def labels(self) -> set[tuple[bool, str]]:
-        return {(True, normalized(name)) for name in self.required} | {
-            (False, normalized(name)) for name in self.blocking
-        }
+        required = {(True, normalized(name)) for name in self.required}
+        return required | {(False, normalized(name)) for name in self.blocking}
 
     def settings(self) -> dict[str, list[str]]:
         return {
@@ -69,7 +68,7 @@ class Conditions:
 
 
 def choose(draft: Draft, queries: list[Node]) -> Conditions | None:
-    """None if `merge` can express none of them."""
+    """Return the conditions of the best query, or None if `merge` cannot express any."""
     whole = (_conditions(draft, query) for query in queries if not any(obstacles(draft, query)))
     usable = [replace(each, branches=each.branches - _stricter_branches(draft, each.query)) for each in whole]
     if not usable:
@@ -82,28 +81,28 @@ def choose(draft: Draft, queries: list[Node]) -> Conditions | None:
     return Conditions(best.query, best.required, best.blocking, branches)
 
 
-def leave_others(draft: Draft, queries: list[Node], chosen: Conditions) -> None:
-    """Lists each query that lets Tide merge a pull request which Pacegate will not."""
+def skip_others(draft: Draft, queries: list[Node], chosen: Conditions) -> None:
+    """List each query that lets Tide merge a pull request which Pacegate would not."""
     for query in queries:
         own = _conditions(draft, query)
         lost = own.branches - chosen.branches
         reason = next((reason for _, reason in obstacles(draft, query)), None)
         if author := query["author"].text():
-            draft.leave(query, f"Tide query for {author}: its pull requests need the same review as anyone's")
+            draft.skip(query, f"Tide query for {author}: its pull requests need the same review as anyone's")
             continue
         if lost:
             why = reason or "the labels, checks or protection there differ from those that are carried"
             where = "its other branches" if lost.is_inverted else ", ".join(sorted(lost.names))
-            draft.leave(query, f"Tide query: merging is left off on {where}, as {why}; set merge in the config there")
+            draft.skip(query, f"Tide query: merging is left off on {where}, as {why}; set merge in the config there")
         if own.branches != lost and not own.labels >= chosen.labels:
-            draft.leave(query, "Tide query: merge has one set of conditions, which its pull requests must meet too")
+            draft.skip(query, "Tide query: merge has one set of conditions, which its pull requests must meet too")
         if not reason and query["reviewApprovedRequired"].flag():
             left = "reviewApprovedRequired is left to GitHub; check that the protection there asks for a review"
             draft.warn(query["reviewApprovedRequired"], f"{left}, or pull requests will merge without one")
 
 
 def obstacles(draft: Draft, query: Node) -> Iterator[tuple[Node, str]]:
-    """Why `merge` cannot ask all that the query does."""
+    """Yield the reasons why `merge` cannot require all that the query does."""
     if not _conditions(draft, query).branches - _stricter_branches(draft, query):
         yield query, "each branch of this Tide query is excluded, or has checks or protection of its own"
     for each in query["labels"].entries():
@@ -131,7 +130,7 @@ def _is_review_enforced(draft: Draft) -> bool:
 
 
 def _stricter_branches(draft: Draft, query: Node) -> BranchSet:
-    """The branches on which Tide would ask more than Pacegate."""
+    """Return the branches on which Tide would require more than Pacegate."""
     branches = list(draft.branches_with_checks)
     if query["reviewApprovedRequired"].flag():
         levels = protection_levels(draft)
@@ -146,20 +145,17 @@ def _conditions(draft: Draft, query: Node) -> Conditions:
         for key in ("labels", "missingLabels")
     )
     included, excluded = (frozenset(query[key].texts()) for key in ("includedBranches", "excludedBranches"))
+    built_in = (NEEDS_REBASE, NEEDS_OK_TO_TEST)
     return Conditions(
         query,
         [name for name in required if normalized(name) not in (LGTM, APPROVED)],
-        [
-            name
-            for name in missing
-            if not blocks_merging(name) and normalized(name) not in (NEEDS_REBASE, NEEDS_OK_TO_TEST)
-        ],
+        [name for name in missing if not blocks_merging(name) and normalized(name) not in built_in],
         BranchSet(included - excluded, False) if included else BranchSet(excluded, True),
     )
 
 
 def _rank(each: Conditions) -> tuple[bool, bool, int, int]:
-    """First one for the default branch, then one that asks for a review, and then the one that asks least else."""
+    """Sort key: prefer a query for the default branch, then one that requires review, then the fewest labels."""
     is_for_default = any(name in each.branches for name in USUAL_DEFAULT_BRANCHES)
     is_reviewed = wants(each.query, LGTM) or wants(each.query, APPROVED)
     return not is_for_default, not is_reviewed, len(each.required), len(each.blocking)

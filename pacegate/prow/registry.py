@@ -1,4 +1,4 @@
-"""What becomes of each part of Prow. A new counterpart is one function, and its row here."""
+"""Maps each Prow plugin to the step that converts it, and runs the import. A new plugin needs a function and a row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pacegate.prow import contributors, jobs, labels, leftovers, merging, review, tide
 from pacegate.prow.draft import Draft
 from pacegate.prow.files import Files
-from pacegate.prow.plugins import Step, answered_anyway, cherry_picks, enabled_plugins, instead, nothing, settings_left
+from pacegate.prow.plugins import Step, answered_anyway, cherry_picks, enabled_plugins, instead, nothing, skip_settings
 from pacegate.prow.scope import Target
 
 
 @dataclass(frozen=True)
 class Plugin:
-    on: Step = nothing
-    off: Step = nothing  # for what Pacegate does unless told not to
+    on: Step = nothing  # runs if the plugin is enabled
+    off: Step = nothing  # runs if it is not, for what Pacegate does by default
 
 
-def _holds_merges(label: str) -> Step:
+def _sets_blocking_label(label: str) -> Step:
     return instead(f"Pacegate obeys {label} but never sets it; keep the plugin on, or such pull requests will merge")
 
 
@@ -30,8 +30,8 @@ PLUGINS = {
     "assign": Plugin(off=answered_anyway("/assign and /cc")),
     "hold": Plugin(off=answered_anyway("/hold")),
     "lifecycle": Plugin(off=answered_anyway("/close, /reopen and /lifecycle")),
-    "retitle": Plugin(settings_left("retitle"), answered_anyway("/retitle")),
-    "help": Plugin(settings_left("help"), answered_anyway("/help and /good-first-issue")),
+    "retitle": Plugin(skip_settings("retitle"), answered_anyway("/retitle")),
+    "help": Plugin(skip_settings("help"), answered_anyway("/help and /good-first-issue")),
     "label": Plugin(labels.label, labels.no_label),
     "owners-label": Plugin(off=labels.no_owners_label),
     "wip": Plugin(off=labels.no_wip),
@@ -46,12 +46,12 @@ PLUGINS = {
     "dco": Plugin(contributors.dco),
     "cla": Plugin(contributors.cla),
     "welcome": Plugin(contributors.welcome),
-    "skip": Plugin(instead("an optional job's failure holds nothing, so there is no need to skip it")),
+    "skip": Plugin(instead("an optional job's failure blocks nothing, so there is no need to skip it")),
     "mergecommitblocker": Plugin(contributors.no_merge_commits),
     "branchcleaner": Plugin(instead("have GitHub delete head branches, in the repository's settings")),
     "transfer-issue": Plugin(instead("transfer issues on GitHub")),
-    "invalidcommitmsg": Plugin(_holds_merges("do-not-merge/invalid-commit-message")),
-    "cherry-pick-unapproved": Plugin(_holds_merges("do-not-merge/cherry-pick-not-approved")),
+    "invalidcommitmsg": Plugin(_sets_blocking_label("do-not-merge/invalid-commit-message")),
+    "cherry-pick-unapproved": Plugin(_sets_blocking_label("do-not-merge/cherry-pick-not-approved")),
     "rifle": Plugin(instead("set review_requests.count to have reviewers chosen from OWNERS")),
 }
 _ANY_OTHER = Plugin(instead("Pacegate has no counterpart; leave it to Prow, or do without"))
@@ -70,16 +70,16 @@ BESIDES_PLUGINS: tuple[Callable[[Draft], None], ...] = (
 
 
 def convert(files: Files, target: Target) -> Draft:
-    draft = Draft(files, target, enabled_plugins(files, target), not_carried=list(files.passed_over))
+    draft = Draft(files, target, enabled_plugins(files, target), not_carried=list(files.skipped))
     if draft.plugins is not None:
         sections = files.sections("plugins")
-        the_list = (target.values_in(*sections) or sections)[-1]
+        plugin_list = (target.values_in(*sections) or sections)[-1]
         for name in {**PLUGINS, **draft.plugins}:
             plugin = PLUGINS.get(name, _ANY_OTHER)
             if name in draft.plugins:
                 plugin.on(draft, draft.plugins[name])
             else:
-                plugin.off(draft, the_list)
+                plugin.off(draft, plugin_list)
     for step in BESIDES_PLUGINS:
         step(draft)
     return draft

@@ -1,4 +1,4 @@
-"""Writes the config and its notes as text."""
+"""Renders the imported config and its notes as YAML text."""
 
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from pacegate_bot.model.problems import Problem
 from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
 from pacegate_bot.settings.yaml_loader import SIZE_LIMIT
 
-_MOST_NOTE_BYTES = SIZE_LIMIT // 10  # comments count towards the limit on the file
+_MAX_NOTE_BYTES = SIZE_LIMIT // 10  # comments count towards the limit on the file
 _WRAPPER = textwrap.TextWrapper(118, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False)
 
 
@@ -55,9 +55,9 @@ def note_lines(not_carried: Iterable[Problem], changed: Iterable[Problem]) -> li
 
 
 def config_text(name: str, settings: Mapping[str, Any], notes: list[str]) -> str:
-    """Raises `InvalidFile` rather than return a config that the bot would not read."""
+    """Render the config with its notes as a header comment. Raises `InvalidFile` if the bot could not read it."""
     title = _printable(f"Imported from Prow's settings for {name}." if name else "Imported from Prow's settings.")
-    if len("\n".join(notes).encode()) > _MOST_NOTE_BYTES:
+    if len("\n".join(notes).encode()) > _MAX_NOTE_BYTES:
         notes = ["What was not carried is too long to list here. The import prints it on standard error."]
     lines = "\n".join(map(_WRAPPER.fill, [title, "", *notes])).rstrip().splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
@@ -67,5 +67,5 @@ def config_text(name: str, settings: Mapping[str, Any], notes: list[str]) -> str
 
 
 def _printable(text: str) -> str:
-    """A line break in a job's name must not end the comment that quotes it."""
+    """Escape control characters, so that a line break in a job's name cannot end the comment that quotes it."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

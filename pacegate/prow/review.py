@@ -1,4 +1,4 @@
-"""Prow's settings for approval, lgtm, OWNERS, review requests and trust."""
+"""Converts Prow's settings for approval, lgtm, OWNERS, review requests and trust."""
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
@@ -10,7 +10,7 @@ def approve(draft: Draft, plugin: Node) -> None:
     entry = draft.entry("approve")
     for key in ("require_self_approval", "ignore_review_state", "lgtm_acts_as_approve", "issue_required"):
         draft.put(entry[key], ("approve", key), entry[key].flag())
-    draft.leave_rest(entry, {"commandHelpLink": _OWN_TEXT, "pr_process_link": _OWN_TEXT})
+    draft.skip_unread(entry, {"commandHelpLink": _OWN_TEXT, "pr_process_link": _OWN_TEXT})
     draft.warn(plugin, "the approved and lgtm labels only show what people said; adding one by hand grants nothing")
 
 
@@ -22,9 +22,9 @@ def lgtm(draft: Draft, plugin: Node) -> None:
     entry = draft.entry("lgtm")
     draft.put(entry, ("lgtm", "review_acts_as_lgtm"), entry["review_acts_as_lgtm"].flag())
     if not entry["store_tree_hash"].flag():
-        draft.warn(plugin, "an lgtm outlasts a rebase or squash that leaves the patch as it was")
-    sticky = "a push that changes the patch lapses an lgtm, whoever the author is; ask for /lgtm again"
-    draft.leave_rest(entry, {"trusted_team_for_sticky_lgtm": sticky})
+        draft.warn(plugin, "an lgtm survives a rebase or squash that leaves the diff unchanged")
+    sticky = "a push that changes the diff removes an lgtm, whoever the author is; ask for /lgtm again"
+    draft.skip_unread(entry, {"trusted_team_for_sticky_lgtm": sticky})
 
 
 def no_lgtm(draft: Draft, plugins: Node) -> None:
@@ -41,13 +41,11 @@ def blunderbuss(draft: Draft, plugin: Node) -> None:
         ("ignore_authors", "ignore_authors", section["ignore_authors"].texts()),
     ):
         draft.put(section[theirs], ("review_requests", ours), value)
-    draft.leave_rest(
-        section,
-        {
-            "use_status_availability": "people whose status is busy are asked too; they can /uncc",
-            "wait_for_status": "reviews are requested at once; review_requests.ignore_drafts waits for a ready one",
-        },
-    )
+    advice = {
+        "use_status_availability": "people whose status is busy are asked too; they can /uncc",
+        "wait_for_status": "reviews are requested at once; review_requests.ignore_drafts waits for a ready one",
+    }
+    draft.skip_unread(section, advice)
 
 
 def no_blunderbuss(draft: Draft, plugins: Node) -> None:
@@ -59,30 +57,25 @@ def trigger(draft: Draft, plugin: Node) -> None:
     draft.put(entry["trusted_apps"], ("trusted_bots",), entry["trusted_apps"].texts())
     if (switch := entry["ignore_ok_to_test"]).flag():
         draft.put(switch, ("ignore_commands",), ["/ok-to-test"])
-        draft.warn(switch, "without /ok-to-test nobody can start a stranger's jobs, not even with /test")
+        draft.warn(switch, "without /ok-to-test nobody can start an untrusted author's jobs, not even with /test")
     else:
-        # Prow's way lets code that nobody has seen onto the runners, which is not for an import to choose.
-        once = "/ok-to-test covers one commit, so a stranger's next push needs another"
-        draft.warn(plugin, f"{once}; for Prow's way, set builds.ok_to_test to pull_request")
+        # Prow's behaviour lets unreviewed code onto the runners, so an import does not turn it on.
+        once = "/ok-to-test covers one commit, so an untrusted author's next push needs another"
+        draft.warn(plugin, f"{once}; for Prow's behaviour, set builds.ok_to_test to pull_request")
     if not entry["trigger_github_workflows"].flag():
         draft.warn(plugin, "Pacegate also approves and reruns Actions workflows, as with trigger_github_workflows")
     if entry["trusted_org"].text().lower() not in ("", draft.target.org):
-        draft.leave(entry["trusted_org"], "triggers.trusted_org: give its members write access, or use /ok-to-test")
-    draft.leave_rest(
-        entry,
-        {
-            "only_org_members": "everyone with write access is trusted too; check who has it",
-            "join_org_url": _OWN_TEXT,
-        },
-    )
+        draft.skip(entry["trusted_org"], "triggers.trusted_org: give its members write access, or use /ok-to-test")
+    advice = {"only_org_members": "everyone with write access is trusted too; check who has it"}
+    draft.skip_unread(entry, advice | {"join_org_url": _OWN_TEXT})
 
 
 def override(draft: Draft, plugin: Node) -> None:
     draft.warn(plugin, "/override takes one name and a reason, and /override cancel withdraws every override")
     section, admins = draft.files.section("override"), "only the repository's admins may /override"
     for teams in draft.target.values_in(section["allowed_github_teams"]):
-        draft.leave(teams, f"{teams.dotted}: {admins}")
-    draft.leave_rest(section, {"allow_top_level_owners": admins})
+        draft.skip(teams, f"{teams.dotted}: {admins}")
+    draft.skip_unread(section, {"allow_top_level_owners": admins})
 
 
 def milestone(draft: Draft, plugin: Node) -> None:
@@ -90,7 +83,7 @@ def milestone(draft: Draft, plugin: Node) -> None:
     entries = [each[scope] for scope in (draft.target.name, "") for each in sections if each[scope]]
     if entries and (team := entries[0]["maintainers_team"]):
         draft.put(team, ("milestones", "maintainers"), [f"{draft.target.org}/{team.text()}"])
-        draft.leave_rest(entries[0], needless=("maintainers_id", "maintainers_friendly_name"))  # the same team
+        draft.skip_unread(entries[0], ignored=("maintainers_id", "maintainers_friendly_name"))  # the same team
     else:
         message = "no maintainers_team is named, so everyone with write access may /milestone"
         draft.warn(entries[0] if entries else plugin, f"{message}; set milestones.maintainers to [ORG/TEAM]")
@@ -99,23 +92,21 @@ def milestone(draft: Draft, plugin: Node) -> None:
 def verify_owners(draft: Draft, plugin: Node) -> None:
     denied = draft.files.section("owners")["labels_denylist"]
     if others := [name for name in denied.texts() if name not in ("approved", "lgtm")]:
-        draft.leave(
-            denied, f"owners.labels_denylist: OWNERS files may name {', '.join(others)}; watch for it in review"
-        )
+        draft.skip(denied, f"owners.labels_denylist: OWNERS files may name {', '.join(others)}; watch for it in review")
 
 
 def owners(draft: Draft) -> None:
-    """These hold whichever plugins are enabled."""
+    """Convert the `owners` section, which applies whichever plugins are enabled."""
     section = draft.files.section("owners")
-    if draft.target.is_in(skip := section["skip_collaborators"]):
-        draft.put(skip, ("owners", "need_access"), False)
-        draft.put(skip, ("lgtm", "who"), "owners")
+    if draft.target.is_in(exempt := section["skip_collaborators"]):
+        draft.put(exempt, ("owners", "need_access"), False)
+        draft.put(exempt, ("lgtm", "who"), "owners")
     if draft.target.is_in(markdown := section["mdyamlrepos"]):
-        draft.leave(markdown, "owners.mdyamlrepos: Markdown headers name no owners; move them to filters in OWNERS")
+        draft.skip(markdown, "owners.mdyamlrepos: Markdown headers name no owners; move them to filters in OWNERS")
     for names in draft.target.values_in(section["filenames"])[-1:]:
         if {names["owners"].text(), names["owners_aliases"].text()} - {"", "OWNERS", "OWNERS_ALIASES"}:
-            draft.leave(names, "owners.filenames: rename the files to OWNERS and OWNERS_ALIASES")
-    draft.leave_rest(section, needless=("labels_denylist",))  # a setting of verify-owners
+            draft.skip(names, "owners.filenames: rename the files to OWNERS and OWNERS_ALIASES")
+    draft.skip_unread(section, ignored=("labels_denylist",))  # a setting of verify-owners
 
 
 def ignored_directories(draft: Draft) -> None:
@@ -124,12 +115,12 @@ def ignored_directories(draft: Draft) -> None:
     expressions = dict.fromkeys(expression for each in lists for expression in each.expressions())
     draft.put(section, ("owners", "ignored_directories"), list(expressions))
     built_in = "OWNERS files in .git, _output and deep in vendor are never read; move them"
-    draft.leave_rest(section, {"ignore_preconfigured_defaults": built_in})
+    draft.skip_unread(section, {"ignore_preconfigured_defaults": built_in})
 
 
 def status(draft: Draft) -> None:
     if draft.plugins:
         plugin = next(iter(draft.plugins.values()))
-        blocks = "a request for changes holds the pacegate status"
-        draft.warn(plugin, f"{blocks}; for Prow's way, set reviews.block_on_requested_changes to false")
-        draft.warn(plugin, "any label that starts with do-not-merge holds the pacegate status")
+        blocks = "a request for changes blocks the pacegate status"
+        draft.warn(plugin, f"{blocks}; for Prow's behaviour, set reviews.block_on_requested_changes to false")
+        draft.warn(plugin, "any label that starts with do-not-merge blocks the pacegate status")

@@ -1,4 +1,4 @@
-"""Which repository is imported, and which of Prow's entries apply to it."""
+"""Chooses the repository to import, and selects the entries of Prow's files that apply to it."""
 
 import re
 import subprocess
@@ -11,12 +11,12 @@ from pacegate.prow.node import Node
 from pacegate_bot.settings.schema import nearest
 from pacegate_bot.settings.yaml_loader import Document
 
-_MOST_CHOICES = 30
+_MAX_CHOICES = 30
 
 
 @dataclass(frozen=True)
 class Target:
-    """`org/repo`, an organisation alone, or no name at all for a lone .prow.yaml. In lower case."""
+    """What is being imported, in lower case: `org/repo`, an organisation, or "" for a lone .prow.yaml."""
 
     name: str
 
@@ -34,18 +34,18 @@ class Target:
 
     @property
     def scopes(self) -> list[str]:
-        """Widest first."""
+        """The names under which its settings can appear, widest first."""
         return [self.org, self.name] if self.repo else [self.org]
 
     def is_in(self, names: Node) -> bool:
         return any(name.lower() in self.scopes for name in names.texts())
 
     def values_in(self, *mappings: Node) -> list[Node]:
-        """From mappings whose keys are `*`, organisations and repositories. Widest first."""
+        """Return its values in mappings that are keyed by `*`, organisation and repository, widest first."""
         return [each[scope] for scope in ("*", *self.scopes) for each in mappings if each[scope]]
 
     def entry_in(self, entries: list[Node]) -> Node:
-        """Entries with `repos` do not add up: the first for the repository wins, or else the first for its owner."""
+        """Return the first entry whose `repos` names the repository, or else its owner. Prow does not merge them."""
         for scope in reversed(self.scopes):
             for entry in entries:
                 if scope in map(str.lower, entry["repos"].texts()):
@@ -75,7 +75,7 @@ def choose(files: Files, wanted: str | None) -> Target:
 
 
 def names_in(files: Files) -> Iterator[tuple[str, Node]]:
-    """Each mention of an organisation or a repository."""
+    """Yield each mention of an organisation or a repository."""
     for key in ("plugins", "external_plugins", "presubmits", "postsubmits"):
         for section in files.sections(key):
             yield from ((each.key.lower(), each) for each in section.fields() if each.key)
@@ -93,5 +93,5 @@ def origin_of(folder: Path) -> Target | None:
 
 def _choices(named: Iterable[str]) -> str:
     names = sorted(named, key=lambda name: "/" in name)
-    more = [f"and {len(names) - _MOST_CHOICES} more"] if len(names) > _MOST_CHOICES else []
-    return "\n  ".join(["The files name:", *names[:_MOST_CHOICES], *more])
+    more = [f"and {len(names) - _MAX_CHOICES} more"] if len(names) > _MAX_CHOICES else []
+    return "\n  ".join(["The files name:", *names[:_MAX_CHOICES], *more])

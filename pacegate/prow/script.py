@@ -1,4 +1,4 @@
-"""Writes a container's command and variables as a shell script, and the `env` that goes with it."""
+"""Converts a container's command and variables into a shell script and a job's `env`."""
 
 import re
 import shlex
@@ -30,7 +30,7 @@ class Script:
         self._known.add(name)
 
     def add_variable(self, name: str, value: str) -> None:
-        """`env` is literal and has no order, so a value that uses or replaces another is left to the shell."""
+        """Add a variable to `env`, or to the script if it uses or replaces another, since `env` is literal."""
         pieces = _EXPANSION.split(value)
         if (name, value) == ("GOPATH", PROWS_GOPATH):
             self.move_gopath()
@@ -41,7 +41,7 @@ class Script:
         self._known.add(name)
 
     def move_gopath(self) -> None:
-        """To the job's home, since it cannot write where Prow has it."""
+        """Point GOPATH into the job's home, since Prow's location is not writable."""
         if self._prelude[-1:] != [_GOPATH]:
             self._prelude.append(_GOPATH)
         self._known.add("GOPATH")
@@ -54,12 +54,12 @@ class Script:
 
 
 def missing_variables(text: str) -> list[str]:
-    """Those that the script uses and only Prow sets."""
+    """Return the variables that the script uses and only Prow sets."""
     return sorted(_ONLY_IN_PROW.intersection(re.findall(r"\$\{?(\w+)", text)))
 
 
 def _quoted(word: str, known: Collection[str]) -> str:
-    """Kubernetes turns $$ into $, and $(NAME) into that variable if there is one. All else is literal."""
+    """Quote a word for the shell. As in Kubernetes, $$ becomes $, and $(NAME) expands if NAME is defined."""
     done, literal = "", ""
     for piece in _EXPANSION.split(word):
         if _is_reference(piece, known):

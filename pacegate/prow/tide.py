@@ -1,4 +1,4 @@
-"""Tide's queries: which of them are for the repository, and what review they ask for."""
+"""Finds the Tide queries that apply to the repository, and whether they require an lgtm."""
 
 from pacegate.prow.draft import Draft
 from pacegate.prow.node import Node
@@ -6,12 +6,12 @@ from pacegate_bot.model.labels import APPROVED, LGTM, normalized
 
 
 def lgtm(draft: Draft) -> None:
-    """The queries tell whether a pull request needs an lgtm, whoever merges it."""
+    """Set `lgtm.required` from the queries. This applies even if merging stays off."""
     sections = draft.files.sections("tide")
-    everyones = [query for section in sections for query in section["queries"].entries()]
+    all_queries = [query for section in sections for query in section["queries"].entries()]
     queries = queries_for_target(draft)
     # Queries for single repositories say nothing of their organisation's defaults.
-    deciding = queries if draft.target.is_org else everyones
+    deciding = queries if draft.target.is_org else all_queries
     if deciding and not draft.is_off("lgtm") and not any(wants(query, LGTM) for query in queries):
         draft.put(deciding[0], ("lgtm", "required"), 0)
         draft.warn((queries or deciding)[0], "no Tide query asks for lgtm here, so lgtm.required is 0; 1 asks for one")

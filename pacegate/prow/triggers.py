@@ -1,4 +1,4 @@
-"""When a presubmit or a postsubmit runs."""
+"""Converts the triggers of a presubmit or postsubmit, which say when it runs, and adds the job to the config."""
 
 from pacegate.prow.globs import as_path_filter, as_whole_name
 from pacegate.prow.job import Job
@@ -15,7 +15,7 @@ _INSTEAD = "leave it to Prow, or make it an Actions workflow on push"
 def presubmit(job: Job, presets: list[Node]) -> None:
     node = job.node
     if reason := next(obstacles(job), None):
-        job.leave(node, reason)
+        job.skip(node, reason)
         return
     filters = _filters(node)
     always_runs, is_unreported = node["always_run"].flag(), node["skip_report"].flag()
@@ -42,14 +42,14 @@ def presubmit(job: Job, presets: list[Node]) -> None:
 
 
 def is_optional(job: Node) -> bool:
-    """Tide requires a job with run_before_merge regardless."""
+    """Whether Tide merges without the job. It always requires one with `run_before_merge`."""
     return any([job["optional"].flag(), job["skip_report"].flag()]) and not job["run_before_merge"].flag()
 
 
 def postsubmit(job: Job, presets: list[Node], presubmits: list[Job]) -> None:
     node = job.node
     if reason := next(obstacles(job), None) or _not_after_each_merge(node):
-        job.leave(node, reason)
+        job.skip(node, reason)
         return
     job.when["after_merge"] = "only"
     if filters := _filters(node):
@@ -59,10 +59,10 @@ def postsubmit(job: Job, presets: list[Node], presubmits: list[Job]) -> None:
     _branches(job)
     pod(job, presets)
     job.warn(node, "it runs on the default branch alone, not on other branches or tags, and once for a burst of merges")
-    for twin in [] if filters else presubmits:  # after_merge: true runs a job whatever changed
-        if twin.name and twin.what == job.what and _default_branches(twin.node) & _default_branches(node):
-            job.draft.put(node, ("jobs", twin.name, "after_merge"), True)
-            job.warn(node, f"it is the same job as {twin.name}, which has after_merge in its place")
+    for same_job in [] if filters else presubmits:  # after_merge: true runs a job whatever changed
+        if same_job.name and same_job.what == job.what and _default_branches(same_job.node) & _default_branches(node):
+            job.draft.put(node, ("jobs", same_job.name, "after_merge"), True)
+            job.warn(node, f"it is the same job as {same_job.name}, which has after_merge in its place")
             return
     job.add_to_config()
 
@@ -87,7 +87,7 @@ def _runs_on(job: Node, branch: str) -> bool:
 
 
 def _is_required_though_manual(job: Job) -> bool:
-    """On any of its branches."""
+    """Whether branch protection requires manually triggered jobs on any of the job's branches."""
     levels = protection_levels(job.draft)
     branches = [each for level in levels for each in level["branches"].fields() if _runs_on(job.node, each.key)]
     key = "require_manually_triggered_jobs"

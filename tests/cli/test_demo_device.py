@@ -38,7 +38,7 @@ def choose(tmp_path, monkeypatch):
     [
         ({}, True, ["GPU-b"], ""),
         ({}, False, [], ""),
-        ({"ecc_errors": 1}, True, [], f"{H100} is computing for someone else; {H100} has uncorrected ECC errors"),
+        ({"ecc_errors": 1}, True, [], f"{H100} is in use by another process; {H100} has uncorrected ECC errors"),
         ({"minor": 7}, True, [], "the runner has no"),
     ],
 )
@@ -48,7 +48,7 @@ def test_it_takes_an_idle_gpu_into_the_sandbox_or_says_why_not(choose, monkeypat
         [FakeGpu("GPU-a", minor=0, computing=(1,)), FakeGpu("GPU-b", **{"minor": 1} | second)], tries_gpu
     )
 
-    assert ([card.uuid for card in choice.gpus], choice.rate) == (chosen, len(chosen))
+    assert ([gpu.uuid for gpu in choice.gpus], choice.rate) == (chosen, len(chosen))
     assert words in said if words else not said
 
 

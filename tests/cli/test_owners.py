@@ -68,6 +68,6 @@ def test_audit(run, tmp_path):
     assert "cannot be approved without ana: src/" in found
 
 
-def test_a_sound_tree_passes_the_audit(run):
+def test_a_valid_tree_passes_the_audit(run):
     result = run("audit", files={"OWNERS": "approvers: [ana, bo]"})
     assert (result.exit_code, result.stdout) == (0, "Nothing found.\n")

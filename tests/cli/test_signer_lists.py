@@ -73,7 +73,7 @@ def test_what_spreadsheets_save_is_read(tmp_path, text, encoding):
         ("login,date\na,45382.5", "expected a date"),
     ],
 )
-def test_a_fault_is_named_with_its_line(text, problem):
+def test_an_error_names_its_line(text, problem):
     with pytest.raises(InvalidFile) as refusal:
         read(text)
 
@@ -89,7 +89,7 @@ def test_a_named_time_zone_is_applied():
     assert read("login,date\na,2024/03/30 5:00:00 PM PDT")[0].signed_at == ZOE.signed_at
 
 
-def test_other_rows_or_a_flag_tell_the_day_from_the_month():
+def test_other_rows_or_a_flag_decide_the_date_order():
     assert read("login,date\na,03/04/2024\nb,13/04/2024")[0].signed_at.month == 4
     assert read("login,date\na,03/04/2024", day_first=False)[0].signed_at.month == 3
 

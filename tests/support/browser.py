@@ -1,4 +1,4 @@
-"""A real Chromium."""
+"""Starts a real Chromium through Playwright."""
 
 import shutil
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""A runner that runs nothing: it passes or fails a job by the files that the job would see."""
+"""`Builders`: a fake runner that executes nothing, and passes or fails a job by the files that it would see."""
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -20,7 +20,7 @@ def fails_on_bad_files(job: Assignment, files: Mapping[str, str]) -> JobResult:
 
 
 class Builders:
-    """It merges by the files alone, with none of the service's code, so each file may be changed on one side only."""
+    """Claims and finishes jobs. It merges by file, without the service's code, so only one side may change a file."""
 
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
@@ -56,7 +56,7 @@ class Builders:
         self.passed += [(job.spec.name, frozenset(files.items()))] * result.passed
 
     def run(self) -> list[Assignment]:
-        """Until there is no job and the bot is idle. Returns the jobs."""
+        """Finish jobs until none is left and the bot is idle, and return them."""
         before = len(self.taken)
         while jobs := list(iter(self.claim, None)):
             for job in jobs:

@@ -1,4 +1,4 @@
-"""A pull request whose jobs are taken by runners that work beside the test."""
+"""`Fleet`: a pull request whose jobs are taken by real runner processes, running alongside the test."""
 
 import sys
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ SECRET = "hunter2-hunter2"
 
 
 class Fleet:
-    """Every job is manual. One whose command ends in `&& pause` waits there until the test lets it `finish`."""
+    """Every job is manual. One whose command ends in `&& pause` waits there until the test calls `finish`."""
 
     def __init__(self, make_scene, folder, jobs, files=(), author="ana"):
         self.folder = folder
@@ -35,7 +35,7 @@ class Fleet:
 
     @contextmanager
     def runner(self, *options, **variables):
-        """`pacegate runner`, as a process."""
+        """Start `pacegate runner` as a child process."""
         arguments = ["runner", f"--server={self.scene.harness.url}", f"--python={sys.executable}", *options]
         arguments += [f"--mount={self.signs}", f"--work-dir={self.folder / 'work'}", "--secret=HF_TOKEN"]
         own = {"PACEGATE_RUNNER_TOKEN": self.token, "HF_TOKEN": SECRET, "XDG_CACHE_HOME": str(self.folder / "cache")}
@@ -50,7 +50,7 @@ class Fleet:
         self.shows(name, "success")
 
     def check(self, name):
-        """What GitHub shows of the job."""
+        """Return the job's newest check run on GitHub."""
         self.scene.settle()
         *_, run = (run for run in self.scene.world.repository.check_runs if run.name == f"pacegate/{name}")
         return run
@@ -72,7 +72,7 @@ class Fleet:
         self.until(lambda: "\npaused\n" in self.log(name), lambda: self.log(name))
 
     def outlasts_its_lease(self, name):
-        """The service's clock moves on by more than a lease, with time for a heartbeat in between."""
+        """Advance the clock by more than a lease, with a heartbeat in between, and assert that the job still runs."""
         number = self.number(name)
 
         def lease_end():

@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane of the test's own. It has no node, so the test plays scheduler and kubelet."""
+"""A real, private Kubernetes control plane. It has no node, so the test acts as scheduler and kubelet."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ _ADMIN = "the-admins-token"
 
 
 class ControlPlane:
-    """The API, as an admin."""
+    """A client of the Kubernetes API, with an admin's rights."""
 
     def __init__(self, root):
         self.root = root
@@ -68,7 +68,7 @@ class ControlPlane:
 
 @contextmanager
 def control_plane(root, monkeypatch):
-    """With config/kubernetes.yaml applied. KUBECONFIG has the rights that it gives the launcher, and no more."""
+    """Start a control plane with config/kubernetes.yaml applied. KUBECONFIG has only the launcher's rights."""
     key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
     )
@@ -131,7 +131,7 @@ class Kubelet:
         self.report(pod, phase=phase, containerStatuses=[container | {"state": state}])
 
     def start(self, pod):
-        """Returns the runner's process."""
+        """Bind and start a pod, and return the runner's process."""
         name = pod["metadata"]["name"]
         binding = {"metadata": {"name": name}, "target": {"kind": "Node", "name": "node1"}}
         self._plane.call("POST", f"pods/{name}/binding", binding)
@@ -142,7 +142,7 @@ class Kubelet:
         return self._run(pod["spec"]["containers"][-1], volumes)
 
     def end(self, pod, process):
-        """Waits for the runner, says how it ended, and lets a pod that was deleted go."""
+        """Wait for the runner, report its exit status, and finish deleting the pod."""
         status = process.wait(timeout=120)
         self.report_container(pod, "Failed" if status else "Succeeded", terminated={"exitCode": status})
         self._plane.call("DELETE", f"pods/{pod['metadata']['name']}?gracePeriodSeconds=0")

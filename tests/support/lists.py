@@ -1,4 +1,4 @@
-"""What the tests of mail share."""
+"""Helpers for the tests of mailing lists."""
 
 from pacegate.playground.github.conversation import Conversation
 

@@ -1,6 +1,6 @@
-"""Runs a test where it has a network and processes of its own.
+"""Runs a test in its own network and process namespaces.
 
-Slurm and torchrun listen on every address. There they find only loopback, with every port free, and all end together.
+Slurm and torchrun listen on every address. Inside, they find only loopback with every port free, and all exit together.
 """
 
 import os
@@ -26,7 +26,7 @@ SEARCH_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
 
 
 def in_own_namespaces(*programs, prepare=""):
-    """A second pytest runs the test, if those programs are installed, after the script `prepare` in a new folder."""
+    """Decorate a test to run in a second pytest, if the programs are installed, after the script `prepare`."""
 
     def decorate(test):
         def start_again_inside(request):
@@ -34,8 +34,8 @@ def in_own_namespaces(*programs, prepare=""):
                 require(
                     shutil.which(program, path=SEARCH_PATH), f"{Path(program).name}; see docs/operations/runners.md"
                 )
-            trial = _run_inside("true")
-            require(trial.returncode == 0, f"network namespaces, which this user may not make: {trial.stdout}")
+            attempt = _run_inside("true")
+            require(attempt.returncode == 0, f"network namespaces, which this user may not make: {attempt.stdout}")
             folders = request.getfixturevalue("tmp_path_factory")
             folder = folders.mktemp("inside")
             options = ["-q", "-pno:cacheprovider", "--disable-plugin-autoload", "--tb=short", f"--basetemp={folder}"]

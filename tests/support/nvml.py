@@ -13,7 +13,7 @@ H100 = "NVIDIA H100 80GB HBM3"
 
 @dataclass
 class FakeGpu:
-    """A field that is None is one that this model cannot report."""
+    """A GPU for `plug_in`. A field is None if the model cannot report it."""
 
     uuid: str
     name: str = H100
@@ -71,7 +71,7 @@ def plug_in(gpus, replace=setattr):
 
 
 def at_start_up(folder):
-    """A line for sitecustomize.py or a .pth file, which gives the runner that a launcher starts two GPUs."""
+    """Return a line for sitecustomize.py or a .pth file that gives a launcher's runner two fake GPUs."""
     (folder / "dev").mkdir(parents=True)
     for name in ("nvidiactl", "nvidia-uvm", "nvidia0", "nvidia1"):
         (folder / "dev" / name).touch()

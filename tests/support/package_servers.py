@@ -1,4 +1,4 @@
-"""Servers for a job's `setup` to talk to: a package index with a password, a plain site, and an operator's proxy."""
+"""Servers for a job's `setup` to talk to: a package index with a password, a plain site, and a forward proxy."""
 
 import base64
 import io
@@ -23,7 +23,7 @@ WHEEL = "tiny-1.0-py3-none-any.whl"
 
 
 def forget_the_machines_settings(monkeypatch):
-    """So that no test reaches this machine's own index or proxy."""
+    """Remove pip and proxy settings, so that no test reaches this machine's own index or proxy."""
     for name in list(os.environ):
         if name.startswith("PIP_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
@@ -41,7 +41,7 @@ class Certificates:
 
 @contextmanager
 def listening(answer, host="127.0.0.1", port=0, certificates=None):
-    """`answer` takes the request's handler, and returns a status, headers and a body. Yields the server."""
+    """Yield a running server. `answer` takes the request's handler, and returns a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -76,7 +76,7 @@ def listening(answer, host="127.0.0.1", port=0, certificates=None):
 
 
 def site(text):
-    """It redirects `/to/URL`, and adds what is posted to its text."""
+    """Return a handler that serves `text` followed by the request's body, and redirects `/to/URL`."""
 
     def answer(request):
         if request.path.startswith("/to/"):
@@ -87,7 +87,7 @@ def site(text):
 
 
 def index(*accepted):
-    """Has the package `tiny` for pip and npm, with its files outside the listings' folders, and a page of keys."""
+    """Return a handler for an index with the package `tiny`, for pip and npm, and some private files."""
 
     def answer(request):
         if accepted and request.headers.get("Authorization") not in accepted:
@@ -111,7 +111,7 @@ def index(*accepted):
 
 
 def forward_proxy(addresses):
-    """Takes the same login as the index. It alone knows the names in `addresses`, each of a port on loopback."""
+    """Return a proxy handler with the index's login. Only it can resolve `addresses`, each to a loopback port."""
 
     def answer(request):
         if request.headers.get("Proxy-Authorization") != BASIC:

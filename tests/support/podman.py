@@ -1,4 +1,4 @@
-"""A real Podman with storage of its own, and images that are made from this machine's programs."""
+"""A real Podman with private storage, and images that are built from this machine's programs."""
 
 import os
 import re
@@ -27,7 +27,7 @@ for module in list(sys.modules.values()):
 
 @contextmanager
 def own_podman():
-    """Gives the variables that lead Podman there."""
+    """Set up the storage and images, and yield the environment variables that make Podman use them."""
     require(shutil.which("podman"), "Podman")
     with TemporaryDirectory(dir="/tmp") as name:  # Podman refuses a long path
         variables = _configure(Path(name))
@@ -45,8 +45,8 @@ def own_podman():
                     for file in sorted(files):
                         tar.add(file)
                 podman("import", f"--change={path}", "--change=ENV FROM_IMAGE=yes", archive, image)
-            trial = podman("run", "--rm", "--pull=never", "--network=none", BARE, "/bin/sh", "-c", ":")
-            require(trial.returncode == 0, f"a Podman that can run containers ({trial.stderr.strip()})")
+            attempt = podman("run", "--rm", "--pull=never", "--network=none", BARE, "/bin/sh", "-c", ":")
+            require(attempt.returncode == 0, f"a Podman that can run containers ({attempt.stderr.strip()})")
             yield variables
         finally:
             podman("rmi", "--all", "--force")
@@ -80,7 +80,7 @@ def _configure(folder):
 
 
 def _python(executable):
-    """With no more of its library than the runner and the tests import, since Podman is slow to take in a file."""
+    """List Python's files, with only the modules that the runner and tests import, since Podman imports slowly."""
     listing = subprocess.run([executable, "-I", "-c", _LIST_LIBRARY], capture_output=True, text=True, check=True)
     files = {path for path in map(Path, listing.stdout.splitlines()) if path.exists()}
     programs = [executable, Path(shutil.which("bash")), *(path for path in files if path.suffix == ".so")]

@@ -1,4 +1,4 @@
-"""A real PostgreSQL of the tests' own, on a private socket."""
+"""A real, temporary PostgreSQL server on a private Unix socket."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _USER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as 
 
 @contextmanager
 def postgres_server():
-    """Yields the folder of its socket."""
+    """Start a server, and yield the folder of its socket."""
     require(_initdb(), "PostgreSQL's server programs")
     with tempfile.TemporaryDirectory(prefix="pacegate-pg-") as folder:
         if _USER:
@@ -34,7 +34,7 @@ def start(folder):
 
 
 def crash(folder):
-    """With no checkpoint, so the next start recovers from the log."""
+    """Stop the server without a checkpoint, so that the next start recovers from the log."""
     _run(folder, "pg_ctl", "stop", "--wait", "--mode=immediate")
 
 

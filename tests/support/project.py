@@ -42,7 +42,7 @@ def rate(head, name=MARKUP):
 
 
 class Project:
-    """A repository with something on every page, and markup in all that people and jobs can name."""
+    """A repository with content on every page, and HTML markup in every name that people and jobs control."""
 
     def __init__(self, scene):
         self.scene, self.url = scene, scene.harness.url

@@ -1,4 +1,4 @@
-"""A conversation on one pull request, for what a rehearsal script cannot say: faults, races and request counts."""
+"""`Scene`: a conversation on one pull request, for what a rehearsal cannot express: faults, races, request counts."""
 
 import json
 from datetime import timedelta
@@ -38,7 +38,7 @@ def reporting(**values):
 
 
 def is_idle(store):
-    """No pass is due, now or later."""
+    """Whether no reconcile is due, now or later."""
     due = select(subjects.c.id).join(repositories).where(subjects.c.due_at.is_not(None), store.repositories.is_served)
     with store.database.reading() as connection:
         return connection.execute(due).first() is None
@@ -107,7 +107,7 @@ class Scene:
         self.hub.faults.planned.append(Fault(pattern, **how))
 
     def remote_runner(self, name, device=H200, labels=()):
-        """A runner whose every call the test makes itself."""
+        """Return a client and an offer, for a runner whose calls the test makes itself."""
         self._clients.append(Client(self.harness.url, self.store.runners.create_token(name)))
         return self._clients[-1], Offer(instance=name, name=name, device=device, labels=labels, takes_strangers=True)
 
@@ -149,6 +149,6 @@ class Scene:
         return self.world.exchanges[before:]
 
     def look_again(self):
-        """A webhook that brings no news."""
+        """Trigger a reconcile, with a webhook that changes nothing."""
         self.pull.announce(self.who("root"), "edited", changes={})
         self.settle()

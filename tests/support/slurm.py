@@ -53,7 +53,7 @@ def slurm(*command):
 
 @contextmanager
 def slurm_cluster(monkeypatch, has_gres=True):
-    """Slurm's commands reach it from the moment that it yields."""
+    """Start a cluster, and point Slurm's commands at it. Yields a function that reads its logs."""
     with ExitStack() as stack:
         # Not under pytest's folder, because munged wants a socket that everyone can reach.
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pacegate-slurm-")))

@@ -52,7 +52,7 @@ class MailServer:
         }
 
     def take(self):
-        """The mails since the last call, as a mail reader parses them."""
+        """Return the mails received since the last call, as a mail reader parses them."""
         envelopes, self.received = self.received, []
         mails = [email.message_from_bytes(each.content, policy=email.policy.default) for each in envelopes]
         for mail, envelope in zip(mails, envelopes, strict=True):

@@ -1,4 +1,4 @@
-"""Programs and files that some tests need."""
+"""Helpers for the programs, data and files that tests need."""
 
 import os
 import subprocess
@@ -44,5 +44,5 @@ def write_files(root, files):
 
 
 def long_where(is_present):
-    """Elsewhere it takes no time, and is skipped by name."""
+    """Mark a test as long only where its tool is present. Elsewhere it is skipped, which the quick run shows."""
     return [pytest.mark.long] if is_present else []

@@ -2,12 +2,12 @@
 
 import time
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def eventually(condition, explain=lambda: "", pause=0.2):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Poll the condition, and return its first true value."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, explain()
         time.sleep(pause)

@@ -1,4 +1,4 @@
-"""The stand-in GitHub's face in a browser, where a visitor takes each person's part."""
+"""The stand-in GitHub's web pages, for `pacegate demo --serve`. A visitor can comment and push as any of the people."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -31,10 +31,10 @@ def _rendered(body: str) -> Markup:
 @dataclass
 class Front:
     world: World
-    people: Mapping[str, str]  # each login's part. The first opens the pull requests
-    commits: Mapping[str, Callable[[], Edit]]  # by the words on their buttons. The first starts a pull request
+    people: Mapping[str, str]  # each login's description; the first opens the pull requests
+    commits: Mapping[str, Callable[[], Edit]]  # by button label; the first starts a pull request
     pages_url: str = ""
-    is_open: bool = True  # to visitors' deeds, rather than only to their eyes
+    is_open: bool = True  # whether visitors can act, or only watch
     _pushes: dict[int, list[dict[str, Any]]] = field(default_factory=dict)
 
     def open_pull(self) -> Conversation:
@@ -88,7 +88,7 @@ class Front:
         )
 
     def _act(self, number: int) -> ResponseReturnValue:
-        """A pushed commit is run on this machine, so another site's form must not be obeyed."""
+        """Handle the form. Cross-site posts are rejected, since a pushed commit runs on this machine."""
         if urlsplit(request.origin or "").netloc != urlsplit(self.world.hub.url).netloc or not self.is_open:
             abort(403)
         conversation, form = self._find(number), request.form

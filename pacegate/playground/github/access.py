@@ -1,4 +1,4 @@
-"""The App, its installations, and what a token reaches."""
+"""The App, its installations and tokens, and what each token may access."""
 
 import secrets
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _EVENTS_BY_PERMISSION = {
     "pull_requests": "pull_request pull_request_review pull_request_review_comment pull_request_review_thread",
     "statuses": "status",
 }
-# What an App can subscribe to, each with the permission that this takes.
+# The events that an App can subscribe to, each with the permission that it requires.
 EVENTS = {event: permission for permission, events in _EVENTS_BY_PERMISSION.items() for event in events.split()}
 
 
@@ -29,7 +29,7 @@ EVENTS = {event: permission for permission, events in _EVENTS_BY_PERMISSION.item
 class Installation:
     id: int
     account: Account
-    accepted: dict[str, str] | None = None  # its permissions, while it has not accepted a change of the App's
+    accepted: dict[str, str] | None = None  # its permissions, until it accepts the App's new ones
     suspended_at: datetime | None = None
 
 
@@ -53,8 +53,8 @@ class App:
     def granted(self, installation: Installation) -> dict[str, str]:
         return self.permissions if installation.accepted is None else installation.accepted
 
-    def hears(self, event: str) -> bool:
-        return event in self.events or event not in EVENTS  # the rest come unasked
+    def is_subscribed(self, event: str) -> bool:
+        return event in self.events or event not in EVENTS  # other events need no subscription
 
     @property
     def client_id(self) -> str:
@@ -67,20 +67,20 @@ class App:
 
 @dataclass(frozen=True)
 class Token:
-    """An installation's token has permissions and an end; a person's has the rights of its person."""
+    """An access token. An installation's has permissions and an expiry time; a personal one has its user's rights."""
 
     account: Account
     permissions: dict[str, str] | None = None
     repository_ids: frozenset[int] = frozenset()
     expires_at: datetime | None = None
     installed_on: Account | None = None
-    works_from: datetime | None = None  # an installation's token can lag, and so can one from a sign-in
+    works_from: datetime | None = None  # a new installation or sign-in token is rejected until then
     scopes: tuple[str, ...] | None = None  # of a classic token
     is_fine_grained: bool = False
 
     @property
-    def spender(self) -> str:
-        """Each installation has rate limits of its own."""
+    def rate_limit_key(self) -> str:
+        """The key for rate limits, which each installation has separately."""
         return f"{self.account.login} on {self.installed_on.login}" if self.installed_on else self.account.login
 
     def is_for(self, repository: Repository) -> bool:

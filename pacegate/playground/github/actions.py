@@ -1,4 +1,4 @@
-"""GitHub Actions. Nothing really runs: a script or a test says when a workflow starts, and how its jobs go."""
+"""GitHub Actions. Nothing really runs: a script or a test starts a workflow and reports its jobs' results."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Actions:
     repository: Repository
 
     def start(self, pull: Pull, name: str, event: str = "pull_request") -> WorkflowRun:
-        """An outsider's run waits for approval, which shows as a run that has ended without any job."""
+        """Start a run. An outsider's waits for approval, which GitHub shows as a completed run with no jobs."""
         hub, repository = self.hub, self.repository
         suite = self._checks.open_suite(hub.vendor("github-actions"), pull.head_sha)
         workflow_id = repository.workflows.setdefault(name, hub.new_id())
@@ -34,7 +34,7 @@ class Actions:
         return run
 
     def report(self, run: WorkflowRun, jobs: Mapping[str, str], conclusion: str | None = None) -> None:
-        """The run ends with its last known job, or at once if it is given a `conclusion`."""
+        """Report job results. The run completes with its last known job, or at once if given a `conclusion`."""
         if run.suite.conclusion:
             raise Refusal(409, f"{run.name} {'waits for approval' if run.suite.conclusion == GATED else 'has ended'}")
         for name, result in jobs.items():
@@ -51,7 +51,7 @@ class Actions:
         self._queue(run)
 
     def rerun(self, who: Account, run: WorkflowRun, *, failed_only: bool) -> None:
-        """Rerunning all of it also releases a run that waits for approval."""
+        """Rerun a workflow. Rerunning all jobs also releases a run that waits for approval."""
         self.repository.require(who, "write")
         jobs = self.repository.latest_check_runs(run.suite)
         again = {name for name, job in jobs.items() if not failed_only or job.conclusion not in PASSING}
@@ -78,7 +78,7 @@ class Actions:
         return is_member or self.repository.grants(person, "write")
 
     def _queue(self, run: WorkflowRun) -> None:
-        """No webhook tells of it before a job starts."""
+        """Queue a new attempt. No webhook is sent until a job starts."""
         run.attempt, run.started_at = run.attempt + 1, self.hub.now()
         self._checks.set_progress(run.suite, None, "queued")
 

@@ -1,4 +1,4 @@
-"""A real bare git repository."""
+"""`Bare`: the real bare git repository behind each of the stand-in's repositories."""
 
 import os
 import re
@@ -25,7 +25,7 @@ GIT_ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Entry:
-    """A file that is not plain: executable (100755), a link (120000) or a submodule's commit id (160000)."""
+    """A file with its git mode: plain, executable (100755), a link (120000) or a submodule's commit id (160000)."""
 
     mode: str
     content: bytes
@@ -38,7 +38,7 @@ class Edit:
     delete: Sequence[str] = ()
     message: str = "Change files"
     is_signed: bool = False
-    identity: str | None = None  # "Name <address>" in the git settings of whoever commits, if not the usual
+    identity: str | None = None  # the committer's "Name <address>", if not the default
 
 
 @dataclass(frozen=True)
@@ -109,21 +109,21 @@ class Bare:
         _git(self.directory, "unpack-objects", "-q", given=pack)
 
     def commit_tree(self, tree: str, parents: Sequence[str], message: str, author: str, seconds: int) -> str:
-        """As GitHub itself commits."""
+        """Create a commit with GitHub as its committer."""
         headers = [f"tree {tree}", *(f"parent {each}" for each in parents)]
         headers += [f"author {_person(author, seconds)}", f"committer {_person('GitHub', seconds)}"]
         text = "\n".join([*headers, "", message.strip(), ""])
         return _git(self.directory, "hash-object", "-t", "commit", "-w", "--stdin", given=text.encode())
 
     def merged_tree(self, one: str, other: str) -> str | None:
-        """None if they conflict."""
+        """Return the tree of a merge, or None if it conflicts."""
         try:
             return _git(self.directory, "merge-tree", "--write-tree", one, other)
         except Refusal:
             return None
 
     def authors(self, sha: str) -> list[str]:
-        """Their addresses, co-authors' too."""
+        """Return the addresses of the commit's author and co-authors."""
         people = _git(self.directory, "log", "-1", "--format=<%ae>%n%(trailers:key=Co-authored-by,valueonly)", sha)
         return re.findall(r"<([^<>]*)>", people)
 
@@ -137,7 +137,7 @@ class Bare:
         return _git(self.directory, "log", "--reverse", "--format=* %B", f"{start}..{end}")
 
     def rebased(self, branch: str, onto: str, *, always: bool = False) -> str:
-        """With `always`, the commits are new ones even if they were on top of `onto` already."""
+        """Rebase and return the new tip. With `always`, the commits are rewritten even if they are up to date."""
         with self._checked_out(branch) as folder:
             _git(folder, "rebase", "--quiet", *["--force-rebase"] * always, onto)
             return _git(folder, "rev-parse", "HEAD")
@@ -159,35 +159,35 @@ class Bare:
         return _git(self.directory, "rev-list", *options, f"{start}..{end}").split()
 
     def ancestry(self, tip: str) -> list[str]:
-        """Newest first."""
+        """Return the tip and its ancestors, newest first."""
         return _git(self.directory, "rev-list", tip).split()
 
     def changed_paths(self, base: str, head: str) -> list[str]:
         return _git(self.directory, "diff", "--name-only", "--no-renames", "-z", f"{base}...{head}").split("\0")[:-1]
 
     def changed_lines(self, base: str, head: str) -> tuple[int, int]:
-        """Added and removed."""
+        """Return the numbers of lines added and removed."""
         summary = _git(self.directory, "diff", "--shortstat", f"{base}...{head}")
         added, removed = (re.search(rf"(\d+) {word}", summary) for word in ("insertion", "deletion"))
         return int(added[1]) if added else 0, int(removed[1]) if removed else 0
 
     def workflows(self, commit: str) -> set[tuple[str, str]]:
-        """Each file's path and blob."""
+        """Return the path and blob id of each workflow file."""
         rows = _git(self.directory, "ls-tree", "-z", commit, ".github/workflows/").split("\0")[:-1]
         return {(path, details.split()[2]) for details, _, path in (row.partition("\t") for row in rows)}
 
     def parents(self, start: str, end: str) -> dict[str, list[str]]:
-        """Of each commit that `end` has and `start` lacks, oldest first."""
+        """Return the parents of each commit in `start..end`, oldest first."""
         rows = _git(self.directory, "rev-list", "--parents", "--reverse", f"{start}..{end}").splitlines()
         return {sha: parents for sha, *parents in map(str.split, rows)}
 
-    def bringing_in(self, commit: str, tip: str) -> str:
-        """The oldest of the tip's first parents that contains the commit."""
+    def first_containing(self, commit: str, tip: str) -> str:
+        """Return the oldest commit in the tip's first-parent history that contains `commit`."""
         line = _git(self.directory, "rev-list", "--first-parent", "--reverse", tip, "--not", f"{commit}^@").split()
         return next(each for each in line if self.is_ancestor(commit, each))
 
     def find(self, commit: str, path: str) -> Found | None:
-        """Follows links that stay inside the repository."""
+        """Look a path up in a commit, following links that stay inside the repository."""
         answer = _run(self.directory, "cat-file", "--batch", "--follow-symlinks", given=f"{commit}:{path}".encode())
         header, _, content = answer.partition(b"\n")
         match header.decode().split():
@@ -196,18 +196,18 @@ class Bare:
         return None
 
     def listing(self, tree: str) -> dict[str, str]:
-        """From each name in a folder to its type."""
+        """Map each name in a tree to its type."""
         rows = (row.partition("\t") for row in _git(self.directory, "ls-tree", "-z", tree).split("\0") if row)
         return {name: details.split()[1] for details, _, name in rows}
 
     def tips(self, *, within: str | None = None, under: str = "refs/heads") -> dict[str, str]:
-        """From each ref's name, less its first two parts, to its commit. `within` keeps that commit's ancestors."""
+        """Map each ref's short name to its commit. With `within`, only refs that are ancestors of that commit."""
         only = [f"--merged={within}"] if within else []
         rows = _git(self.directory, "for-each-ref", "--format=%(refname:strip=2) %(objectname)", *only, under)
         return dict(row.split() for row in rows.splitlines())
 
     def point(self, branch: str, sha: str) -> None:
-        """Forty zeros delete the branch."""
+        """Move a branch, or delete it if `sha` is all zeros."""
         self.set_ref(f"refs/heads/{branch}", sha)
 
     def set_ref(self, ref: str, sha: str) -> None:

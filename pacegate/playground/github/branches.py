@@ -1,4 +1,4 @@
-"""What people do with git: land on a branch, fork, open a pull request, push, rebase, squash and merge."""
+"""Git operations by people: commit to a branch, fork, open a pull request, push, rebase, squash and merge."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Branches:
     repository: Repository
 
     def land(self, who: Account, edit: Edit, branch: str = DEFAULT_BRANCH) -> str:
-        """A new branch starts from the default one."""
+        """Commit directly to a branch. A new branch starts from the default one."""
         branches = self.repository.branches
         sha = self._commit(self._bare, branch, branches.get(branch) or branches.get(DEFAULT_BRANCH), edit, who)
         try:
@@ -27,15 +27,15 @@ class Branches:
         return sha
 
     def move(self, who: Account, branch: str, sha: str, *, merging: Pull | None = None) -> None:
-        """Sets a branch, or with NO_COMMIT deletes it, with all that follows for pull requests to it and from it."""
+        """Move a branch, or delete it with NO_COMMIT, and update the pull requests to it and from it."""
         repository, is_deleted = self.repository, sha == NO_COMMIT
         self._bare.point(branch, sha)
         self._log(repository, who, branch, sha)
         before = repository.branches.pop(branch, NO_COMMIT)
         if not is_deleted:
             repository.branches[branch] = sha
-        news = {"before": before, "after": sha, "created": before == NO_COMMIT, "deleted": is_deleted}
-        self.hub.emit(repository, "push", who, ref=f"refs/heads/{branch}", **news)
+        fields = {"before": before, "after": sha, "created": before == NO_COMMIT, "deleted": is_deleted}
+        self.hub.emit(repository, "push", who, ref=f"refs/heads/{branch}", **fields)
         pulls = repository.open_pulls()
         reached = self._bare.tips(within=sha, under="refs/pull").values() if pulls and not is_deleted else ()
         for pull in pulls:
@@ -48,7 +48,7 @@ class Branches:
             elif pull is merging:
                 conversation.mark_merged(who, sha)
             elif pull.base_ref == branch and pull.head_sha in reached:
-                conversation.mark_merged(who, self._bare.bringing_in(pull.head_sha, sha))
+                conversation.mark_merged(who, self._bare.first_containing(pull.head_sha, sha))
 
     def open_pull(
         self,
@@ -61,7 +61,7 @@ class Branches:
         draft: bool = False,
         branch: str | None = None,
     ) -> Conversation:
-        """From a new commit, or from the id of one that exists. Without write access it comes from a fork."""
+        """Open a pull request from a new commit, or an existing one's id. Without write access, it uses a fork."""
         pusher = pusher or who
         # An App cannot fork, so it always works on a branch of the repository.
         is_at_home = self.repository.grants(pusher, "write") or pusher.type == "Bot"
@@ -96,7 +96,7 @@ class Branches:
     def propose(
         self, who: Account, head: str, base: str, title: str, body: str, *, draft: bool = False
     ) -> Conversation:
-        """Through the API, from a branch that the repository has."""
+        """Open a pull request as the API does, from an existing branch of the repository."""
         repository, tips = self.repository, self.repository.branches
         title, body = checked_title(title), checked_body(body, may_be_empty=True)
         if head not in tips or base not in tips:
@@ -116,7 +116,7 @@ class Branches:
         self.force_push(who, pull, bare.rebased(pull.head_sha, tip))
 
     def squash(self, who: Account, pull: Pull) -> None:
-        """The same tree, as one commit on the merge base."""
+        """Replace the pull request's commits by one with the same tree, on the merge base."""
         bare, tip = self._fetch_base(who, pull)
         self.force_push(who, pull, bare.squashed(pull.head_sha, tip, f"{pull.title}\n\nSquashes {pull.head_sha}."))
 
@@ -126,7 +126,7 @@ class Branches:
         self.force_push(who, pull, bare.merged(pull.head_sha, tip, f"Merge {pull.base_ref} into {pull.head_ref}"))
 
     def force_push(self, who: Account, pull: Pull, sha: str) -> None:
-        """The timeline shows it only if it is no fast-forward."""
+        """Move the pull request's head. The timeline gets an event only if this is not a fast-forward."""
         bare = self._home(who, pull)
         bare.point(pull.head_ref, sha)
         self._log(self.hub.named(pull.head_repository) or self.repository, who, pull.head_ref, sha)
@@ -168,7 +168,7 @@ class Branches:
         return self.repository.branches[branch]
 
     def _fetch_base(self, who: Account, pull: Pull) -> tuple[Bare, str]:
-        """Brings the base branch's tip to where the pull request's branch lives, and returns both."""
+        """Fetch the base's tip into the repository of the head branch, and return that repository and the tip."""
         bare, tip = self._home(who, pull), self._tip(pull.base_ref)
         self._share(self._bare, bare, tip, f"refs/heads/{pull.base_ref}")
         return bare, tip

@@ -1,4 +1,4 @@
-"""What CI tells of a commit: statuses, and check runs in their suites."""
+"""CI results on a commit: statuses, and check runs in their suites."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Checks:
         return status
 
     def suite_of(self, vendor: Vendor, sha: str) -> CheckSuite:
-        """An App has one for each commit. It stays queued for ever if the App never adds a run."""
+        """Return the App's one suite for the commit, creating it if needed. It stays queued until it gets a run."""
         found = (each for each in self.repository.check_suites if (each.vendor, each.head_sha) == (vendor, sha))
         return next(found, None) or self.open_suite(vendor, sha)
 
@@ -45,7 +45,7 @@ class Checks:
         return self.repository.check_suites[-1]
 
     def report(self, suite: CheckSuite, name: str, result: str) -> None:
-        """`result` is `pending` or a conclusion. It goes to the unfinished run of that name, or else to a new one."""
+        """Set `pending` or a conclusion on the unfinished run of that name, or else on a new run."""
         run = self.repository.latest_check_runs(suite).get(name)
         if run is None or run.conclusion:
             run = CheckRun(self.hub.new_id(), suite, name, f"{self.hub.url}/apps/{suite.vendor.slug}")
@@ -53,18 +53,18 @@ class Checks:
         self.save(run)
 
     def save(self, run: CheckRun) -> None:
-        """No webhook tells of a run that goes from queued to in progress."""
+        """Store a run and send its webhooks. None is sent when a run goes from queued to in progress."""
         suite = run.suite
         if run not in self.repository.check_runs:
             self.repository.check_runs.append(run)
             self._announce_run(suite.vendor.account, run, "created")
         if run.conclusion:
             self._announce_run(suite.vendor.account, run, "completed")
-        if suite.workflow_run is None:  # Actions knows of jobs that are yet to come, and ends its suites itself
+        if suite.workflow_run is None:  # Actions completes its own suites, since more jobs may follow
             self.set_progress(suite, self.conclusion_of(suite))
 
     def conclusion_of(self, suite: CheckSuite) -> str | None:
-        """The worst of its runs', or None while one is unfinished."""
+        """Return the worst conclusion of the suite's runs, or None while one is unfinished."""
         conclusions = [run.conclusion for run in self.repository.latest_check_runs(suite).values()]
         if not conclusions or None in conclusions:
             return None
@@ -77,16 +77,16 @@ class Checks:
             self._announce_suite(suite.vendor.account, suite, "completed")
 
     def press_rerun(self, who: Account, suite: CheckSuite, run: CheckRun | None = None) -> None:
-        """The button of one run, or of them all. It resets the suite, and leaves the rest to the App."""
+        """Press Re-run for one run or for the suite. This resets the suite, and the App must do the rest."""
         self.repository.require(who, "write")
         if run and not run.conclusion:
             raise Refusal(422, "only a check that has finished has a Re-run button")
-        if self.hub.app and self.hub.app.id == suite.vendor.id:  # only the suite's own App hears of it
+        if self.hub.app and self.hub.app.id == suite.vendor.id:  # only the suite's own App gets the webhook
             self._announce_run(who, run, "rerequested") if run else self._announce_suite(who, suite, "rerequested")
         self.set_progress(suite, None, "queued")
 
     def pulls_at(self, sha: str) -> list[render.Json]:
-        """As webhooks list them, which is without those from forks."""
+        """List the pull requests at a commit as webhooks do, which omits those from forks."""
         at_home = (each for each in self.repository.open_pulls() if each.head_repository == self.repository.full_name)
         return [{"id": each.id, "number": each.number} for each in at_home if each.head_sha == sha]
 

@@ -1,4 +1,4 @@
-"""What can be done to an issue or pull request, by a person in the browser or by a token through REST."""
+"""`Conversation`: the operations on one issue or pull request, for people in a browser and for REST alike."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Conversation:
         self.issue.timeline.append(TimelineEvent(self.hub.new_id(), kind, who, self.hub.now(), label, commit))
 
     def comment(self, who: Account, body: str) -> Text:
-        if self.issue.is_locked and not self.repository.grants(who, "write"):  # which no App has
+        if self.issue.is_locked and not self.repository.grants(who, "write"):  # an App never has that role
             raise Refusal(403, "Unable to create comment because issue is locked.")
         text = Text(self.hub.new_id(), who, checked_body(body), self.hub.now())
         self.issue.comments.append(text)
@@ -106,7 +106,7 @@ class Conversation:
         home.remove(text)
 
     def reply(self, who: Account, thread: Text, body: str) -> Text:
-        """GitHub makes a review of it."""
+        """Reply in a review thread. GitHub records the reply as a new review."""
         if thread not in self.pull.threads:
             raise Refusal(404, "only a comment on a line that still exists has a thread")
         return self.review(who, "COMMENTED", inline=[body], thread=thread).comments[0]
@@ -120,7 +120,7 @@ class Conversation:
         commit: str = "",
         thread: Text | None = None,
     ) -> Review:
-        """Comments on lines go to the changed files in turn."""
+        """Submit a review. Inline comments are spread over the changed files."""
         pull, now = self.pull, self.hub.now()
         if who == pull.author and state != "COMMENTED":
             raise Refusal(422, "Can not approve or request changes on your own pull request")
@@ -145,7 +145,7 @@ class Conversation:
         self._announce_text(who, review, "dismissed")
 
     def set_resolved(self, who: Account, thread: Text, is_resolved: bool) -> None:
-        """Leaves the pull request's `updated_at` alone, so only the webhook or the threads themselves tell of it."""
+        """Resolve or unresolve a thread. As on GitHub, this does not change the pull request's `updated_at`."""
         pull, view = self.pull, self._view
         self.require_author_or(who, pull, "write")
         if thread not in pull.threads:
@@ -163,7 +163,7 @@ class Conversation:
         )
 
     def request_reviews(self, who: Account, logins: Iterable[str] = (), teams: Iterable[str] = ()) -> None:
-        """One name that cannot be asked fails them all. Teams are named by their slugs."""
+        """Request reviews from logins and team slugs. One invalid name fails the whole request."""
         pull = self.pull
         self.repository.require(who, "triage")
         reviewers = self._reviewers(logins, teams)
@@ -201,7 +201,7 @@ class Conversation:
         self.announce(who, "unlabeled", label=render.label(label))
 
     def assign(self, who: Account, login: str) -> None:
-        """Someone who cannot be assigned is dropped without a word."""
+        """Assign someone. A login that cannot be assigned is silently ignored."""
         issue, person = self.issue, self.hub.accounts.get(login.lower())
         if person is None or person in issue.assignees or len(issue.assignees) >= _ASSIGNEE_LIMIT:
             return
@@ -267,7 +267,7 @@ class Conversation:
             self.repository.require(who, role)
 
     def _reviewers(self, logins: Iterable[str], teams: Iterable[str]) -> dict[str, render.Json]:
-        """From each one's name in `Pull.requested` to how a webhook names them."""
+        """Map each reviewer's name in `Pull.requested` to the webhook fields that identify them."""
         organization, reviewers = self.repository.owner.login.lower(), {}
         for login in logins:
             person = self.hub.accounts.get(login.lower())

@@ -1,4 +1,4 @@
-"""Switches for the ways in which GitHub misbehaves, and its rate limits."""
+"""Faults that a test can inject into the stand-in GitHub, and its rate limits."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ QUERY_SECONDS_A_MINUTE = 60
 
 @dataclass
 class Fault:
-    """Answers requests whose `VERB /path` matches. With `after_acting`, the request has taken effect."""
+    """An error response for requests whose `VERB /path` matches. With `after_acting`, the request takes effect."""
 
     pattern: str
     status: int = 502
@@ -28,7 +28,7 @@ class Fault:
 
 @dataclass
 class Race:
-    """Something that happens once a request whose `VERB /path` matches has arrived, and before it is handled."""
+    """An action that runs after a request whose `VERB /path` matches has arrived, and before it is handled."""
 
     pattern: str
     action: Callable[[], object]
@@ -50,25 +50,25 @@ class Faults:
     planned: list[Fault] = field(default_factory=list)
     races: list[Race] = field(default_factory=list)
     stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
-    stale_until: datetime | None = None  # when they end by themselves
+    stale_until: datetime | None = None  # when GraphQL catches up
     page_size: int = 100
     hourly_limit: int = HOURLY_LIMIT
     query_seconds_a_minute: float = QUERY_SECONDS_A_MINUTE
-    lists_head_last: bool = True  # among a pull request's commits, which can trail its head
-    reruns_hide_jobs: bool = True  # until they start again; otherwise their old results stay beside the new
+    lists_head_last: bool = True  # if not, a pull request's commit list lags behind its head
+    reruns_hide_jobs: bool = True  # if not, a rerun's old results stay visible beside the new
     guarded_organizations: set[str] = field(default_factory=set)  # GraphQL answers FORBIDDEN for them as a fork's owner
     custom_roles: dict[str, str] = field(default_factory=dict)  # by login, a role built on the one they have
-    tells_of_bypass: bool = True  # otherwise `current_user_can_bypass` is left out, and `refUpdateRule` is null
+    reports_bypass: bool = True  # if not, `current_user_can_bypass` is omitted and `refUpdateRule` is null
     _used: Counter[tuple[str, str, int]] = field(default_factory=Counter)
     _queries: dict[str, list[tuple[datetime, float]]] = field(default_factory=lambda: defaultdict(list))
 
     def as_shown(self, repository: Repository, now: datetime) -> Repository:
-        """The state of it that GraphQL shows."""
+        """Return the repository as GraphQL shows it, which may be stale."""
         has_caught_up = self.stale_until is not None and now > self.stale_until
         return repository if has_caught_up else self.stale.get(repository.id, repository)
 
     def spend(self, login: str, resource: str, now: datetime, cost: int = 1) -> dict[str, str]:
-        """Counts a request, and returns the headers that tell what is left."""
+        """Count a request against the hourly limit, and return the rate-limit headers."""
         hour = int(now.timestamp()) // 3600
         self._used[login, resource, hour] += cost
         used = self._used[login, resource, hour]
@@ -83,7 +83,7 @@ class Faults:
         return headers
 
     def spend_on_query(self, login: str, now: datetime, seconds: float) -> None:
-        """Counts its CPU time, or refuses it if the last minute's is used up."""
+        """Count a query's CPU time, or reject it if the last minute's allowance is used up."""
         if not seconds:
             return
         recent = self._queries[login] = [each for each in self._queries[login] if each[0] > now - timedelta(minutes=1)]

@@ -21,13 +21,13 @@ def _token() -> Token | None:
     return hub().authenticate(password) if password else None
 
 
-def _who_are_you() -> Refusal:
+def _unauthorized() -> Refusal:
     return Refusal(401, "Authentication required", {"WWW-Authenticate": 'Basic realm="GitHub"'})
 
 
 def _pushes(owner: str, name: str) -> Pushes:
     if (token := _token()) is None:
-        raise _who_are_you()
+        raise _unauthorized()
     repository = _readable(owner, name)
     if not token.permits(repository, "contents", "write"):
         raise Refusal(403, "Write access to repository not granted.")
@@ -38,12 +38,12 @@ def _pushes(owner: str, name: str) -> Pushes:
 def _readable(owner: str, name: str) -> Repository:
     token = _token()
     if token is None and hub().roughness.refuses_anonymous_git:
-        raise _who_are_you()
+        raise _unauthorized()
     try:
         repository = hub().visible_repository(token, f"{owner}/{name}")
     except Refusal:
         if token is None:
-            raise _who_are_you() from None
+            raise _unauthorized() from None
         raise
     if repository.private and token and token.permissions is not None and "contents" not in token.permissions:
         raise Refusal(403, "Resource not accessible by integration")

@@ -1,4 +1,4 @@
-"""Signed webhooks. They wait in a queue, so that a test can lose, repeat or reorder them."""
+"""Delivers signed webhooks. They wait in a queue, so that a test can lose, repeat or reorder them."""
 
 import hashlib
 import hmac
@@ -33,7 +33,7 @@ class Hooks:
 
     @contextmanager
     def held(self) -> Iterator[list[Event]]:
-        """Takes the events of the block out of the queue. They are lost unless put back."""
+        """Keep the events raised in the block out of the queue. They are lost unless the caller puts them back."""
         queue, events = self.waiting, list[Event]()
         self.waiting = deque()
         try:
@@ -43,14 +43,14 @@ class Hooks:
             self.waiting = queue
 
     def deliver_all(self) -> bool:
-        """False if none was waiting."""
+        """Deliver every queued event, and return whether there were any."""
         had_any = bool(self.waiting)
         while self.waiting:
             self.deliver(self.waiting.popleft())
         return had_any
 
     def deliver(self, event: Event) -> None:
-        """GitHub never tries a failed delivery again."""
+        """Deliver one event. As on GitHub, a failed delivery is never retried."""
         if self.url is None:
             return
         text = json.dumps(event.payload)

@@ -1,4 +1,4 @@
-"""The site as a whole: accounts, teams, repositories, the App and tokens."""
+"""`Hub`: all the state of the stand-in GitHub, such as accounts, teams, repositories, the App and tokens."""
 
 import itertools
 import secrets
@@ -54,11 +54,11 @@ class Hub:
         self.public_addresses: dict[Account, str] = {}
         self.teams: dict[tuple[str, str], set[str]] = {}  # organisation and slug to logins, all in lower case
         self.repositories: dict[str, Repository] = {}
-        self.former_names: dict[str, Repository] = {}  # in lower case; each holds until another takes the name
+        self.former_names: dict[str, Repository] = {}  # in lower case; each redirects until the name is reused
         self.bares: dict[str, Bare] = {}
         self.tokens: dict[str, Token] = {}
-        self.sign_in_codes: dict[str, tuple[Account, datetime]] = {}  # each with its end
-        self.manifest_codes: dict[str, tuple[str, datetime]] = {}  # each with the App's private key, and its end
+        self.sign_in_codes: dict[str, tuple[Account, datetime]] = {}  # each with its expiry time
+        self.manifest_codes: dict[str, tuple[str, datetime]] = {}  # each with the App's private key and its expiry time
         self.signed: set[str] = set()  # the commits that count as having a verified signature
         self.app: App | None = None
         self.clock = clock
@@ -81,7 +81,7 @@ class Hub:
         return next(self._large_ids)
 
     def account(self, login: str, kind: str = "User") -> Account:
-        """Made on first use."""
+        """Return the account, creating it on first use."""
         if login.lower() not in self.accounts:
             kind = "Bot" if login.endswith("[bot]") else kind
             self.accounts[login.lower()] = Account(next(self._small_ids), login, kind)
@@ -101,7 +101,7 @@ class Hub:
         return Vendor(account.id, account)
 
     def rename_account(self, who: Account, login: str) -> None:
-        """All that the account wrote and may do follows it. No webhook tells of it."""
+        """Rename an account, which keeps its content and access. No webhook is sent."""
         old, new = who.login.lower(), login.lower()
         object.__setattr__(who, "login", login)  # every record of the account holds this one object
         self.accounts[new] = self.accounts.pop(old)
@@ -112,7 +112,7 @@ class Hub:
             repository.roles[new] = repository.roles.pop(old)
 
     def delete_account(self, who: Account) -> None:
-        """No webhook tells of it."""
+        """Delete an account and its forks. No webhook is sent."""
         login = who.login.lower()
         del self.accounts[login]
         self.tokens = {text: token for text, token in self.tokens.items() if token.account != who}
@@ -128,7 +128,7 @@ class Hub:
                 shutil.rmtree(self.bares.pop(repository.full_name).directory)
 
     def set_role(self, who: Account, repository: Repository, person: Account, role: str) -> None:
-        """The role `none` removes a collaborator, who then loses their assignments too."""
+        """Change a collaborator's role. `none` removes them, along with their assignments."""
         repository.require(who, "admin")
         if (before := repository.role(person)) == role:
             return
@@ -143,7 +143,7 @@ class Hub:
         self.emit(repository, "member", who, member=render.account(person), **fields)
 
     def set_team_member(self, who: Account, organization: Account, slug: str, is_member: bool) -> None:
-        """Whoever joins a team joins its organisation, and stays in that on leaving the team."""
+        """Add or remove a team member. Joining also makes them an organisation member, which leaving keeps."""
         login, team = who.login.lower(), self.teams.get((organization.login.lower(), slug.lower()))
         if team is None:
             raise not_found()
@@ -167,7 +167,7 @@ class Hub:
         return repository
 
     def move(self, who: Account, repository: Repository, owner: Account, name: str) -> None:
-        """Renames or transfers it. An installation that the new owner has is taken to cover it."""
+        """Rename or transfer a repository. The new owner's installation, if any, is assumed to cover it."""
         old_name, is_transfer = repository.full_name, owner != repository.owner
         self.former_names[old_name.lower()] = self.repositories.pop(old_name.lower())
         repository.owner, repository.name = owner, name
@@ -207,7 +207,7 @@ class Hub:
         return self._issue("ghp", Token(self.account(login), scopes=tuple(scopes)))
 
     def fine_grained_token(self, login: str) -> str:
-        """With every permission that such a token can have."""
+        """Issue a fine-grained token with every permission that such a token can have."""
         return self._issue("github_pat", Token(self.account(login), is_fine_grained=True))
 
     def sign_in_token(self, who: Account) -> str:
@@ -255,7 +255,7 @@ class Hub:
         return self.repositories.get(full_name.lower()) or self.former_names.get(full_name.lower())
 
     def visible_repository(self, token: Token | None, full_name: str) -> Repository:
-        """A private repository is hidden, not forbidden."""
+        """Return the repository, or raise 404 (never 403) if the token cannot see it."""
         if (repository := self.named(full_name)) is None or not self.shows(token, repository):
             raise not_found()
         return repository
@@ -275,5 +275,5 @@ class Hub:
         payload["sender"] = render.account(sender)
         if installation:
             payload["installation"] = {"id": installation.id}
-        if self.app is None or self.app.hears(name):
+        if self.app is None or self.app.is_subscribed(name):
             self.hooks.waiting.append(Event(name, payload, raised_at=self.now()))

@@ -1,4 +1,4 @@
-"""GitHub's own merge queue. GitHub takes its time to act on checks and pushes; here that is `advance`."""
+"""GitHub's own merge queue. GitHub reacts to checks and pushes after a delay; here a test calls `advance`."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class MergeQueue:
     branch: str = DEFAULT_BRANCH
 
     def request(self, who: Account, pull: Pull, sha: str | None = None) -> None:
-        """Enqueues through the API, which does not wait for GitHub to catch up."""
+        """Enqueue as the API does, which fails while mergeability is still being computed."""
         Mergeability(self.hub, self.repository, pull).check_enqueue()
         self.enqueue(who, pull, sha)
 
@@ -52,10 +52,10 @@ class MergeQueue:
         self._make_groups()
 
     def advance(self) -> None:
-        """Drops what was closed or pushed to, merges what has passed, and drops a failure that is at the front."""
+        """Drop closed or pushed-to entries, merge those that passed, and drop a failed entry at the front."""
         queue = self._queue
         for entry in [each for each in queue.entries if not each.pull.is_open or each.pull.head_sha != each.head_sha]:
-            self._remove(self._robot, entry, "MANUAL")
+            self._remove(self._bot, entry, "MANUAL")
         self._make_groups()
         outcomes = [self._outcome(entry) for entry in queue.entries]
         passed = [
@@ -64,15 +64,15 @@ class MergeQueue:
             if all(outcomes[count - 1 if queue.only_last_must_pass else 0 : count])
         ]
         for entry in queue.entries[: max(passed, default=0)]:
-            Branches(self.hub, self.repository).move(self._robot, self.branch, entry.group_sha, merging=entry.pull)
-            self._remove(self._robot, entry, "MERGE")
+            Branches(self.hub, self.repository).move(self._bot, self.branch, entry.group_sha, merging=entry.pull)
+            self._remove(self._bot, entry, "MERGE")
         may_be_saved = queue.only_last_must_pass and None in outcomes
         if queue.entries and self._outcome(queue.entries[0]) is False and not may_be_saved:
-            self._remove(self._robot, queue.entries[0], "CI_FAILURE")
+            self._remove(self._bot, queue.entries[0], "CI_FAILURE")
         self._make_groups()
 
     def results_on(self, sha: str) -> dict[str, str]:
-        """The newest status or check run of each name."""
+        """Return the newest status or check result of each name."""
         runs = {run.name: run.conclusion or "pending" for run in self.repository.check_runs if run.head_sha == sha}
         return runs | {name: status.state for name, status in self.repository.latest_statuses(sha).items()}
 
@@ -83,7 +83,7 @@ class MergeQueue:
         return self.repository.queues[self.branch]
 
     @property
-    def _robot(self) -> Account:
+    def _bot(self) -> Account:
         return self.hub.account("github-merge-queue[bot]")
 
     def _results(self, sha: str) -> dict[str, str]:
@@ -91,18 +91,18 @@ class MergeQueue:
         return {name: found.get(name, "pending") for name in self._queue.required}
 
     def _outcome(self, entry: QueueEntry) -> bool | None:
-        """None while no required check has failed, and one is awaited."""
+        """Whether the entry's group passed. None while a required check is pending and none has failed."""
         unmet = set(self._results(entry.group_sha).values()) - set(PASSING)
         return None if unmet == {"pending"} else not unmet
 
     def _make_groups(self) -> None:
-        """Each on top of the one ahead, and anew whenever that has changed."""
+        """Build each entry's merge group on top of the one ahead, and rebuild it whenever that one changes."""
         bare, parent = self.hub.bares[self.repository.full_name], self.repository.branches[self.branch]
         for entry in list(self._queue.entries):
             if entry.base_sha != parent:
                 self._destroy(entry, "invalidated")
                 if (tree := bare.merged_tree(parent, entry.head_sha)) is None:
-                    self._remove(self._robot, entry, "MERGE_CONFLICT")
+                    self._remove(self._bot, entry, "MERGE_CONFLICT")
                     continue
                 parents = [parent] if self._queue.squashes else [parent, entry.head_sha]
                 message, seconds = f"{entry.pull.title} (#{entry.pull.number})", int(self.hub.now().timestamp())
@@ -123,7 +123,7 @@ class MergeQueue:
     def _announce(self, entry: QueueEntry, tip: str, **fields: str) -> None:
         """Sets the group's branch to `tip`, and sends the webhook."""
         branch = f"gh-readonly-queue/{self.branch}/pr-{entry.pull.number}-{entry.base_sha}"
-        Branches(self.hub, self.repository).move(self._robot, branch, tip)
+        Branches(self.hub, self.repository).move(self._bot, branch, tip)
         refs = {"head_ref": f"refs/heads/{branch}", "base_ref": f"refs/heads/{self.branch}"}
         group = {"head_sha": entry.group_sha, "base_sha": entry.base_sha, **refs}
-        self.hub.emit(self.repository, "merge_group", self._robot, merge_group=group, **fields)
+        self.hub.emit(self.repository, "merge_group", self._bot, merge_group=group, **fields)

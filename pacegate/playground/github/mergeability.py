@@ -1,6 +1,6 @@
-"""Whether GitHub has caught up with a pull request. Until it has, the API refuses to merge or enqueue it.
+"""The delay before GitHub knows whether a pull request can merge. Until then, the API refuses to merge or enqueue it.
 
-A person's button waits for that, so only the API's callers meet these refusals.
+The button on the page waits out the delay, so only API callers see these errors.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Mergeability:
 
     @property
     def is_unknown(self) -> bool:
-        """It is computed again after each move of the head or the base."""
+        """Whether GitHub is still computing mergeability, as it does after each move of the head or the base."""
         pull, home = self.pull, self.hub.named(self.pull.head_repository) or self.repository
         moves = (_moved_at(self.repository, pull.base_ref), _moved_at(home, pull.head_ref), pull.created_at)
         return pull.is_open and any(map(self._is_recent, moves))

@@ -1,4 +1,4 @@
-"""The merge button, and the call that stands for it."""
+"""Merges a pull request, for the merge button and the merge API."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Merges:
         title: str | None = None,
         message: str | None = None,
     ) -> str:
-        """Returns the base branch's new tip. `sha` pins the head; nothing pins the base."""
+        """Merge, and return the base branch's new tip. `sha` pins the head; nothing pins the base."""
         self.repository.require(who, "write")
         self._check(pull, method, sha)
         Protection(self.hub, self.repository).check_merge(who, pull, method)

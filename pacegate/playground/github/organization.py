@@ -1,4 +1,4 @@
-"""The many members of a large organisation, who have access to its repositories by the base permission alone."""
+"""Simulates a large organisation, whose many members can access its repositories through the base permission."""
 
 from pacegate.playground.github.hub import Hub
 
@@ -11,7 +11,7 @@ def _login(number: int) -> str:
     return f"member{number:04}"
 
 
-def enrol_members(hub: Hub) -> None:
+def add_default_readers(hub: Hub) -> None:
     """Gives each organisation's repository the `default_readers` that it does not have yet."""
     count, role = hub.roughness.default_readers, hub.roughness.base_permission
     for repository in hub.repositories.values():

@@ -1,4 +1,4 @@
-"""Classic branch protection and rulesets, as they bear on merges and pushes."""
+"""Enforces classic branch protection and rulesets on merges and pushes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -83,13 +83,13 @@ class Protection:
             yield f"Missing successful active {rules.deployments[0]} deployment."  # nothing deploys here
 
     def _against_conversation(self, rules: Rules, pull: Pull) -> Iterator[str]:
-        if objection := Reviews(self.hub, self.repository, pull).objection(rules):
-            yield objection
+        if blocking_reason := Reviews(self.hub, self.repository, pull).blocking_reason(rules):
+            yield blocking_reason
         if rules.resolved_conversations and any(thread.id not in pull.resolved for thread in pull.threads):
             yield "A conversation must be resolved before this pull request can be merged."
 
     def _results(self, sha: str, name: str, only_from: Account | None) -> list[str]:
-        """Of the status of that name, and of each App's newest check run."""
+        """Return the results for a name: its status, and each App's newest check run."""
         repository = self.repository
         runs = (each for each in repository.check_runs if (each.head_sha, each.name) == (sha, name))
         found = list({run.suite.vendor.account: run.conclusion or "pending" for run in runs}.items())

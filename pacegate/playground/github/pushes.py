@@ -1,4 +1,4 @@
-"""The receiving end of `git push`. Git's own would move the refs before GitHub's rules had a say."""
+"""The server side of `git push`. It replaces git's own, which would move refs before protection is checked."""
 
 import io
 from collections.abc import Iterator
@@ -29,10 +29,10 @@ class Pushes:
     token: Token
 
     def receive(self, sent: bytes) -> bytes:
-        """Takes the commands and the pack, and returns the report."""
+        """Handle a push's commands and pack, and return the status report."""
         stream = io.BytesIO(sent)
         commands = [line for line in _lines(stream) if not line.startswith("shallow ")]
-        if not commands:  # before a large push, git asks with an empty one
+        if not commands:  # git probes with an empty request before a large push
             return b""
         if pack := stream.read():
             self.hub.bares[self.repository.full_name].unpack(pack)
@@ -48,7 +48,7 @@ class Pushes:
         return f"ok {ref}"
 
     def _update(self, old: str, new: str, ref: str) -> None:
-        """It is git's client that refuses what is no fast-forward; the server only checks that `old` still holds."""
+        """Update one ref. The client rejects a non-fast-forward; the server only checks that it is still at `old`."""
         if (branch := ref.removeprefix("refs/heads/")) == ref:
             self._update_other(new, ref)
             return
@@ -62,7 +62,7 @@ class Pushes:
         Branches(self.hub, self.repository).move(self.token.account, branch, new)
 
     def _update_other(self, new: str, ref: str) -> None:
-        """A ref that is neither a branch nor a tag is only stored: no protection applies, and no event is sent."""
+        """Store a ref that is not a branch. No protection applies, and no webhook is sent."""
         if ref.startswith("refs/pull/"):
             raise Refusal(422, "deny updating a hidden ref")
         if ref.startswith("refs/tags/"):
@@ -72,8 +72,8 @@ class Pushes:
         self.hub.bares[self.repository.full_name].set_ref(ref, new)
 
     def _check_workflows(self, sha: str) -> None:
-        """A workflow file that some branch has already, just as it is, needs no permission."""
+        """Reject new or changed workflow files. One that some branch already has, unchanged, needs no permission."""
         bare = self.hub.bares[self.repository.full_name]
         if new := bare.workflows(sha).difference(*map(bare.workflows, bare.tips().values())):
-            deed = f"create or update workflow `{min(new)[0]}`"
-            raise Refusal(403, f"refusing to allow a GitHub App to {deed} without `workflows` permission")
+            action = f"create or update workflow `{min(new)[0]}`"
+            raise Refusal(403, f"refusing to allow a GitHub App to {action} without `workflows` permission")

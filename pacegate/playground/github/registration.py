@@ -1,4 +1,4 @@
-"""The pages on which a person creates an App from a manifest, and installs it. A new App replaces the site's one."""
+"""GitHub's pages for creating an App from a manifest and installing it. A new App replaces the previous one."""
 
 import json
 import re
@@ -38,7 +38,7 @@ def key_pair() -> tuple[str, str]:
 
 
 def _managed(owner: Account | None) -> Account:
-    """Here every member of an organisation may manage its Apps."""
+    """Return the owner if the visitor may manage its Apps, which here any member may."""
     if not belongs_to(owner, visitor()) or owner is None:
         raise not_found()
     return owner

@@ -1,4 +1,4 @@
-"""The JSON of REST answers and webhooks. It has a subset of GitHub's fields, and none of its own."""
+"""Renders the JSON of REST responses and webhooks, with a subset of GitHub's fields and no others."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -86,7 +86,7 @@ def _app(vendor: Vendor) -> Json:
 
 @dataclass(frozen=True)
 class View:
-    """Renders what needs a repository's address."""
+    """Renders the objects that contain a repository's URL."""
 
     site_url: str
     repo: Repository
@@ -130,7 +130,7 @@ class View:
         }
 
     def whole_pull(self, pull: Pull) -> Json:
-        """Lists, and the webhooks of reviews, do not tell whether it is merged."""
+        """Render a pull request with `merged`, which lists and review webhooks omit."""
         return self.pull(pull) | {"merged": pull.is_merged}
 
     def comment(self, issue: Issue, text: Text, anchor: str = "issuecomment-") -> Json:

@@ -1,4 +1,4 @@
-"""Removes statuses, checks and workflow runs once they are older than `check_retention`. No webhook tells of it."""
+"""Removes statuses, checks and workflow runs once they are older than `check_retention`. No webhook is sent."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from pacegate.playground.github.state import Repository
 class Retention:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._oldest: datetime | None = None  # nothing that is kept is older, which spares most requests the search
+        self._oldest: datetime | None = None  # the oldest kept time, so that most requests skip the search
 
     def enforce(self) -> None:
         if (retention := self._hub.roughness.check_retention) is None:
@@ -21,7 +21,7 @@ class Retention:
 
 
 def _expire(repository: Repository, until: datetime) -> list[datetime]:
-    """A suite goes with its runs, counted from its last change. Returns the times of all that is left."""
+    """Remove what is no newer than `until`, and return the times of the rest. Runs expire with their suite."""
     for statuses in repository.statuses.values():
         statuses[:] = [each for each in statuses if each.created_at > until]
     repository.check_suites = [each for each in repository.check_suites if each.updated_at > until]

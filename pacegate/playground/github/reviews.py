@@ -1,4 +1,4 @@
-"""Whether a pull request's reviews meet a branch's rules."""
+"""Decides whether a pull request's reviews satisfy a branch's protection rules."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Reviews:
     repository: Repository
     pull: Pull
 
-    def objection(self, rules: Rules) -> str | None:
+    def blocking_reason(self, rules: Rules) -> str | None:
         if not rules.needs_pull_request:
             return None
         approvers, wanted = self._writers("APPROVED"), rules.approvals or 0
@@ -31,20 +31,20 @@ class Reviews:
         return None
 
     def decision(self) -> str | None:
-        """GitHub has none unless some number of approvals is required."""
+        """Return GraphQL's `reviewDecision`, which is null unless approvals are required."""
         all_rules = self.repository.rules_for(self.pull.base_ref)
         if not any(each.approvals for each in all_rules):
             return None
         if self._writers("CHANGES_REQUESTED"):
             return "CHANGES_REQUESTED"
-        return "REVIEW_REQUIRED" if any(map(self.objection, all_rules)) else "APPROVED"
+        return "REVIEW_REQUIRED" if any(map(self.blocking_reason, all_rules)) else "APPROVED"
 
     def _writers(self, state: str) -> set[str]:
         latest = {each.author: each.state for each in self.pull.reviews if each.author and each.state != "COMMENTED"}
         return {who.login.lower() for who in latest if latest[who] == state and self.repository.grants(who, "write")}
 
     def _code_owners(self) -> Iterator[set[str]]:
-        """Of each changed file. The last line that matches decides."""
+        """Yield the code owners of each changed file. The last matching line decides."""
         bare, base = self.hub.bares[self.repository.full_name], self.repository.branches[self.pull.base_ref]
         found = next(filter(None, (bare.find(base, path) for path in _CODEOWNERS)), None)
         lines = [line.partition("#")[0].split() for line in found.content.decode().splitlines()] if found else []

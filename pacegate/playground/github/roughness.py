@@ -23,7 +23,7 @@ class Roughness:
 
     @classmethod
     def typical(cls, seed: int = 0, check_retention: timedelta = timedelta(days=1)) -> Self:
-        """What the simulations run with: a bad day in a large organisation. A snapshot takes about 0.4 s.
+        """Return the simulations' settings: a bad day in a large organisation, where a snapshot takes about 0.4 s.
 
         A day is the shortest retention that GitHub offers. A simulation that ends sooner passes a shorter one.
         """

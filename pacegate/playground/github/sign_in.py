@@ -1,4 +1,4 @@
-"""Signing in to an App with a GitHub account. A cookie says who is at the browser; nobody has a password here."""
+"""GitHub's OAuth sign-in to an App. A cookie identifies the browser's user, and there are no passwords."""
 
 import secrets
 from datetime import timedelta
@@ -27,7 +27,7 @@ def belongs_to(owner: Account | None, who: Account) -> bool:
 
 @routes.get("/login/oauth/authorize")
 def authorize() -> ResponseReturnValue:
-    """As for someone who has authorised the App before, and so is not asked."""
+    """Redirect back with a code, without a consent page, as for a user who has authorised the App before."""
     if (app := hub().app) is None or request.args.get("client_id") != app.client_id:
         raise not_found()
     if (callback := request.args.get("redirect_uri") or next(iter(app.callback_urls), "")) not in app.callback_urls:
@@ -40,7 +40,7 @@ def authorize() -> ResponseReturnValue:
 
 @routes.post("/login/oauth/access_token")
 def access_token() -> ResponseReturnValue:
-    """Errors come with status 200, and the answer is a form unless JSON is asked for."""
+    """Exchange a code for a token. Errors have status 200, and the response is a form unless JSON is accepted."""
     app, sent = hub().app, request.get_json(silent=True) or request.values
     if app is None or (sent.get("client_id"), sent.get("client_secret")) != (app.client_id, app.client_secret):
         answer = {"error": "incorrect_client_credentials"}

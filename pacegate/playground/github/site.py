@@ -1,4 +1,4 @@
-"""Puts REST, GraphQL and git behind one address, with a record of every API request."""
+"""The stand-in's Flask app: REST, GraphQL and git at one address, with injected faults and a record of API requests."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from pacegate.playground.github import git_http, graph, registration, rest, sign
 from pacegate.playground.github.faults import Fault, take
 from pacegate.playground.github.graph import timing
 from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.organization import enrol_members
+from pacegate.playground.github.organization import add_default_readers
 from pacegate.playground.github.rest.common import caller
 from pacegate.playground.github.retention import Retention
 from pacegate.playground.github.state import Refusal
@@ -33,8 +33,8 @@ class Exchange:
     status: int
     answer: Any
     is_known_route: bool
-    points: int  # of the hourly limit
-    seconds: float = 0.0  # that a query took
+    points: int  # charged against the hourly limit
+    seconds: float = 0.0  # how long a GraphQL query took
 
     @property
     def is_write(self) -> bool:
@@ -63,7 +63,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
                 raise
             return {"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]}, refusal.headers
         needed = graph.seconds_of(hub, sent)
-        hub.faults.spend_on_query(token.spender, hub.now(), seconds := min(needed, timing.TIME_LIMIT))
+        hub.faults.spend_on_query(token.rate_limit_key, hub.now(), seconds := min(needed, timing.TIME_LIMIT))
         has_timed_out = needed > timing.TIME_LIMIT
         answer = hub.roughness.chance.choice(timing.TIMEOUTS) if has_timed_out else graph.answer(hub, token, sent)
         g.seconds = seconds
@@ -78,7 +78,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
         g.arrived_at = hub.clock()  # before the lock, so that the times of concurrent queries overlap
         hub.lock.acquire()
         retention.enforce()
-        enrol_members(hub)
+        add_default_readers(hub)
         request_line = f"{request.method} {request.path}"
         g.headers, g.fault = {}, take(hub.faults.planned, request_line)
         if race := take(hub.faults.races, request_line):
@@ -114,7 +114,7 @@ def create_site(hub: Hub, record: list[Exchange]) -> Flask:
 
 
 def _also_by_id(hub: Hub, application: WSGIApplication) -> WSGIApplication:
-    """Serves `/repositories/ID`, where the redirects of an earlier name lead, as `/repos/OWNER/NAME`."""
+    """Serve `/repositories/ID`, which a renamed repository redirects to, as `/repos/OWNER/NAME`."""
 
     def by_name(found: re.Match[str]) -> str:
         names = (each.full_name for each in list(hub.repositories.values()) if each.id == int(found[2]))

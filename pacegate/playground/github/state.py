@@ -1,4 +1,4 @@
-"""The one state behind REST, GraphQL, git and webhooks."""
+"""The stand-in GitHub's data model, which REST, GraphQL, git and webhooks all share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ NOT_ACCESSIBLE = "Resource not accessible by integration"
 
 
 class Refusal(Exception):
-    """What GitHub answers instead of doing something."""
+    """An HTTP error with which GitHub rejects an operation."""
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
@@ -56,7 +56,7 @@ class TimelineEvent:
     actor: Account | None  # None once the account is deleted
     created_at: datetime
     label: Label | None = None
-    commit: str | None = None  # where a force-push led
+    commit: str | None = None  # the new head, for a force-push
 
 
 @dataclass
@@ -67,8 +67,8 @@ class Text:
     created_at: datetime
     edited_at: datetime | None = None
     minimized_as: str | None = None  # why it is hidden, such as OUTDATED
-    path: str = ""  # these two for a comment on a line: its file,
-    reply_to: int | None = None  # and the comment that began its thread
+    path: str = ""  # the file of an inline comment
+    reply_to: int | None = None  # the first comment of an inline comment's thread
 
 
 @dataclass(kw_only=True)
@@ -105,7 +105,7 @@ class Issue(Text):
         return [self, *self.comments]
 
     def forget(self, person: Account) -> None:
-        """What a deleted account wrote and did stays, without a name."""
+        """Anonymize what a deleted account wrote and did."""
         for text in self.texts():
             if text.author == person:
                 text.author = None
@@ -122,7 +122,7 @@ class Pull(Issue):
     head_ref: str
     head_sha: str
     base_ref: str
-    base_sha: str  # as of the last push to the pull request, so it can trail the branch
+    base_sha: str  # as of the last push to the pull request, so it can lag behind the branch
     is_draft: bool = False
     stack: int | None = None  # the number of the stack of pull requests that it is in
     reviews: list[Review] = field(default_factory=list)
@@ -135,7 +135,7 @@ class Pull(Issue):
 
     @property
     def threads(self) -> list[Text]:
-        """By their first comments."""
+        """The first comment of each review thread."""
         return [text for text in self.inline_comments if text.reply_to is None]
 
     def texts(self) -> list[Text]:
@@ -162,7 +162,7 @@ class CommitStatus:
 
 @dataclass(frozen=True)
 class Vendor:
-    """An App, as the maker of checks."""
+    """An App that creates checks."""
 
     id: int
     account: Account
@@ -185,7 +185,7 @@ class CheckSuite:
 
 @dataclass(eq=False)
 class WorkflowRun:
-    """Its status and conclusion are its suite's."""
+    """A run of an Actions workflow. Its status and conclusion are stored in its suite."""
 
     id: int
     suite: CheckSuite
@@ -250,8 +250,8 @@ class QueueEntry:
     id: int
     pull: Pull
     head_sha: str  # as it was queued
-    base_sha: str = ""  # these two once it has a merge group: the group's parent,
-    group_sha: str = ""  # and its commit
+    base_sha: str = ""  # the parent of its merge group, once it has one
+    group_sha: str = ""  # the merge group's commit
 
 
 @dataclass
@@ -315,7 +315,7 @@ class Repository:
             raise Refusal(403, f"{account.login} needs {role} access to do that")
 
     def classic_rules(self, branch: str) -> Rules | None:
-        """Only one applies: that with the branch's very name, or else the oldest."""
+        """Return the one classic rule that applies: that with the branch's exact name, or else the oldest match."""
         fitting = [each for each in self.protection if not each.ruleset and each.covers(branch)]
         return min(fitting, key=lambda each: each.branch != branch, default=None)
 

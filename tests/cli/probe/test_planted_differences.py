@@ -139,7 +139,7 @@ def etags_are_ignored(site):
 def a_304_counts(site):
     def charge(response):
         if response.status_code == 304:
-            response.headers.update(site.hub.faults.spend(g.token.spender, "core", site.hub.now()))
+            response.headers.update(site.hub.faults.spend(g.token.rate_limit_key, "core", site.hub.now()))
 
     site.after("GET", charge)
 
@@ -155,8 +155,8 @@ def whole_activity_is_empty(site):
 def costly(operation):
     def plant(site):
         def charge(response):
-            spender = site.hub.tokens[request.headers["Authorization"].split()[-1]].spender
-            response.headers.update(site.hub.faults.spend(spender, "graphql", site.hub.now(), 2))
+            rate_limit_key = site.hub.tokens[request.headers["Authorization"].split()[-1]].rate_limit_key
+            response.headers.update(site.hub.faults.spend(rate_limit_key, "graphql", site.hub.now(), 2))
 
         site.after(f" {operation}$", charge)
 
@@ -166,8 +166,8 @@ def costly(operation):
 def full_batches_cost_more(site):
     def charge(response):
         if "login99" in request.json["variables"]:
-            spender = site.hub.tokens[request.headers["Authorization"].split()[-1]].spender
-            response.headers.update(site.hub.faults.spend(spender, "graphql", site.hub.now()))
+            rate_limit_key = site.hub.tokens[request.headers["Authorization"].split()[-1]].rate_limit_key
+            response.headers.update(site.hub.faults.spend(rate_limit_key, "graphql", site.hub.now()))
 
     site.after(" Roles$", charge)
 

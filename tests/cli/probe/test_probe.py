@@ -190,7 +190,7 @@ def test_it_reports_what_github_says_about_bypassing(make_site, bypass, classic,
 @pytest.mark.parametrize(("token_of", "words"), [(None, "is not given"), ("root", "lists 1")])
 def test_it_reports_which_bypass_fields_are_left_out(make_site, token_of, words):
     site = make_site(token_of=token_of, protection=[Rules(ruleset=True, bypass=["ana"])])
-    site.hub.faults.tells_of_bypass = False
+    site.hub.faults.reports_bypass = False
 
     said = with_status(site.probe(["rulesets"]), "measured")["rulesets"]
 

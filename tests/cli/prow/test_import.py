@@ -236,7 +236,7 @@ def test_the_jobs_of_the_repository_that_holds_prows_config_stay_its_own():
     assert ".prow.yaml:1: these jobs are in a checkout of acme/infra" in result.stderr
 
 
-def test_a_folders_other_files_are_passed_over_and_a_prow_folder_replaces_the_file():
+def test_a_folders_other_files_are_skipped_and_a_prow_folder_replaces_the_file():
     others = {"mkdocs.yml": "plugins: [search]\nx: !ENV y", "chart.yaml": "{{- if .a }}", "testdata/p.yaml": PLUGINS}
     result = imported(others | in_repo() | {".prow/any.yml": in_repo(name="lint")[".prow.yaml"].encode("utf-16")})
     assert config_of(result) == {"jobs": {"lint": {"run": "make"}}}
@@ -307,7 +307,7 @@ def test_a_name_that_cannot_stay_is_changed_and_the_config_passes_the_check():
     assert read_folder(Path(), None).policy.config.jobs.keys() == config_of(result)["jobs"].keys()
 
 
-def test_a_pod_becomes_keys_and_a_value_that_is_refused_costs_only_itself():
+def test_a_pod_becomes_keys_and_a_value_that_is_rejected_is_left_out():
     env = [
         {"name": "HOME", "value": "/root"},
         {"name": "WORD", "value": "null"},
@@ -434,7 +434,7 @@ def test_tides_batch_limit_does_not_switch_batches_on(limit, window):
     result = site(tide={"queries": [QUERY], "batch_size_limit": {"*": limit}})
 
     assert config_of(result)["merge"] == {"window": window}
-    assert "each in a build of its own" in result.stderr
+    assert "each in its own build" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -27,11 +27,11 @@ def loaded(result):
 
 
 @pytest.mark.parametrize(
-    ("own", "everyones", "is_carried"),
+    ("own", "for_all_jobs", "is_carried"),
     [({"decorate": True}, False, True), ({}, True, True), ({"decorate": False}, True, False), ({}, False, False)],
 )
-def test_args_alone_are_the_command_of_a_decorated_job(own, everyones, is_carried):
-    result = site([job("verify", ARGS, always_run=True, **own)], decorate_all_jobs=everyones)
+def test_args_alone_are_the_command_of_a_decorated_job(own, for_all_jobs, is_carried):
+    result = site([job("verify", ARGS, always_run=True, **own)], decorate_all_jobs=for_all_jobs)
     assert config_of(result) == ({"jobs": {"verify": {"run": "runner make verify"}}} if is_carried else {})
     assert ("the image's entrypoint" in result.stderr) != is_carried
 
@@ -268,7 +268,7 @@ def test_kubectls_list_is_read_and_a_compressed_file_in_it_stops_merging():
         (STARTER.replace("- yuks", "- [yuks]"), "starter.yaml:11: plugins.acme.plugins: expected text"),
     ],
 )
-def test_a_fault_in_a_manifest_is_named(content, message):
+def test_an_error_in_a_manifest_is_reported(content, message):
     result = imported({"starter.yaml": content}, "--repo", "acme/rocket", "starter.yaml")
     assert result.exit_code == 2
     assert message in result.stderr

@@ -140,7 +140,7 @@ def test_asv_runs_in_the_jobs_python_with_what_its_matrix_lists(start):
     assert job.benchmark.endswith("asv run -E existing --machine pacegate --show-stderr --config perf/asv.conf.json")
 
 
-def test_pytest_codspeed_is_told_from_pytest_benchmark(start):
+def test_pytest_codspeed_is_distinguished_from_pytest_benchmark(start):
     files = {
         "requirements/test.txt": "pytest-codspeed==5",
         "pytest.ini": "[pytest]\naddopts = --cov",
@@ -154,7 +154,7 @@ def test_pytest_codspeed_is_told_from_pytest_benchmark(start):
     assert re.fullmatch(r"python -m pytest --codspeed .*walltime.* --no-cov bench", jobs["pytest-codspeed"].benchmark)
 
 
-def test_prows_files_are_imported_in_shadow_mode_and_unknown_logins_are_said(start):
+def test_prows_files_are_imported_in_shadow_mode_and_unknown_logins_are_reported(start):
     prow = "presubmits: [{name: unit, always_run: true, spec: {containers: [{image: go, command: [make]}]}}]"
     config, _, said = start({".prow.yaml": prow}, "Cy <cy@example.test>")
     assert (config.mode, list(config.jobs)) == ("shadow", ["unit"])
@@ -162,7 +162,7 @@ def test_prows_files_are_imported_in_shadow_mode_and_unknown_logins_are_said(sta
 
 
 @pytest.mark.long
-def test_what_could_not_be_told_or_done_is_said(start, tmp_path):
+def test_init_reports_what_it_could_not_determine_or_write(start, tmp_path):
     config, _, said = start({})
     assert (config.lgtm.required, "`lgtm: {required: 0}`" in said) == (1, True)
     assert "OWNERS exists, but names no approver" in start({})[2]

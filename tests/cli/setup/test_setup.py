@@ -1,4 +1,4 @@
-"""The App's manifest, the keeping of its secrets, and the settings file."""
+"""The App's manifest, the saving of its secrets, and the settings file."""
 
 import json
 import os
@@ -65,7 +65,7 @@ def test_a_persons_app_is_finished_by_its_code_once_and_never_overwritten(world,
         assert (refused.exit_code, complaint in refused.stderr) == (2, True)
 
 
-def test_secrets_that_cannot_go_where_they_belong_are_kept_privately_elsewhere(tmp_path, monkeypatch):
+def test_secrets_that_cannot_go_where_they_belong_are_saved_privately_elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     (taken := tmp_path / "settings.env").write_text("earlier")
     for path in (taken, tmp_path / "gone/settings.env"):
@@ -74,7 +74,7 @@ def test_secrets_that_cannot_go_where_they_belong_are_kept_privately_elsewhere(t
     assert taken.read_text() == "earlier"
 
 
-def test_the_environment_wins_over_the_file_and_faults_name_their_place(tmp_path, monkeypatch):
+def test_the_environment_wins_over_the_file_and_errors_name_their_source(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {"XDG_CONFIG_HOME": str(tmp_path), "HOME": str(tmp_path), "PORT": "2"})
     (file := tmp_path / "pacegate/settings.env").parent.mkdir()
     file.write_text("# Mine\nPORT=1\nDATABASE_URL='postgres://a:$b@/c'\nPACEGATE_APP_ID=7\nHTTPS_PROXY=x\n")

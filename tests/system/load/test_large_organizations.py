@@ -7,7 +7,7 @@ import pytest
 from flask import g, request
 
 from pacegate.playground.github.faults import Fault, Race
-from pacegate.playground.github.organization import enrol_members, member_logins
+from pacegate.playground.github.organization import add_default_readers, member_logins
 from pacegate_bot.github.cache import ResponseCache
 from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.model.facts import Access
@@ -26,7 +26,7 @@ def organization(make_scene):
         owners = {"OWNERS": json.dumps({"approvers": approvers})}
         scene = make_scene(owners | configured(**sections), teams={"everyone": []}, members=["cy"])
         scene.hub.roughness.default_readers, scene.hub.roughness.base_permission = size, role
-        enrol_members(scene.hub)
+        add_default_readers(scene.hub)
         scene.hub.teams["playground", "everyone"] |= set(member_logins(size))
         return scene
 

@@ -1,4 +1,4 @@
-// Shows what the bot does as it happens, and leaves the form alone.
+// Refreshes the conversation every second, without touching the comment form.
 let shown = document.querySelector("#conversation").outerHTML;
 
 for (;;) {
@@ -6,7 +6,7 @@ for (;;) {
   const html = document.hidden ? "" : await fetch(location.pathname).then((answer) => answer.text()).catch(() => "");
   const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("#conversation");
   const old = document.querySelector("#conversation");
-  if (fresh && fresh.dataset.takesPart !== old.dataset.takesPart) location.assign("/");
+  if (fresh && fresh.dataset.interactive !== old.dataset.interactive) location.assign("/");
   else if (fresh && fresh.outerHTML !== shown) {
     shown = fresh.outerHTML;
     old.replaceWith(fresh);

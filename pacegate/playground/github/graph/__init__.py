@@ -1,4 +1,4 @@
-"""The GraphQL endpoint: real execution of the schema over the hub's state."""
+"""The stand-in's GraphQL endpoint, which executes queries against the hub's state with graphql-core."""
 
 import math
 from functools import cache
@@ -24,7 +24,7 @@ from pacegate.playground.github.graph.root import Root
 from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.render import Json
 
-# GitHub lets one name have two types in two fragments, and `gh` counts on that.
+# GitHub allows one name to have two types in two fragments, and `gh` relies on that.
 _RULES = [each for each in specified_rules if each is not OverlappingFieldsCanBeMergedRule]
 
 
@@ -58,7 +58,7 @@ def cost_of(hub: Hub, sent: Json) -> int:
 
 
 def seconds_of(hub: Hub, sent: Json) -> float:
-    """How long it would take with no time limit."""
+    """Return how long the query would take without a time limit."""
     roughness = hub.roughness
     if roughness.query_timeouts and roughness.chance.random() < roughness.query_timeouts:
         return math.inf
@@ -72,7 +72,7 @@ def seconds_of(hub: Hub, sent: Json) -> float:
 
 
 def answer(hub: Hub, token: Token, sent: Json) -> Json:
-    """Errors come with status 200, beside whatever data could be read."""
+    """Execute a query. As on GitHub, errors come with status 200, along with any data that could be read."""
     try:
         document = _checked(sent["query"], hub.enterprise)
     except GraphQLError as error:

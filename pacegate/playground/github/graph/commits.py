@@ -1,24 +1,17 @@
-"""Branches and commits, with their protection, checks and authors."""
+"""GraphQL nodes for branches and commits, with their protection, checks and authors."""
 
 from functools import partial
 from typing import Any
 
 from pacegate.playground.github.graph.nodes import Nodes, actor, forbidden
 from pacegate.playground.github.render import Json, node_id, timestamp
-from pacegate.playground.github.state import (
-    Account,
-    CheckRun,
-    CheckSuite,
-    CommitStatus,
-    Pull,
-    Rules,
-)
+from pacegate.playground.github.state import Account, CheckRun, CheckSuite, CommitStatus, Pull, Rules
 
 _EVENTS_SHOWN_ON_PULLS = ("push", "pull_request", "pull_request_review", "pull_request_target", "deployment")
 
 
 def _user(who: Account | None) -> Json | None:
-    """Where the schema can only name a User, a bot keeps its suffix."""
+    """Render an account as a User. Unlike in `actor`, a bot's login keeps its `[bot]` suffix."""
     return {"login": who.login, "databaseId": who.id, "id": node_id(who)} if who else None
 
 
@@ -54,7 +47,7 @@ class CommitNodes(Nodes):
         return {"name": branch, "target": self._commit(sha), **self._protection(branch)} if sha else None
 
     def _protection(self, branch: str) -> Json:
-        """Classic protection only: the whole of it for an administrator, and for anyone what is enforced on them."""
+        """Render classic protection: all of it for an administrator, and for anyone else what is enforced on them."""
         repository, token = self.view.repo, self.token
         if (rules := repository.classic_rules(branch)) is None:
             return {}
@@ -65,12 +58,12 @@ class CommitNodes(Nodes):
                 raise forbidden()
             return fields if token.permissions is not None or repository.grants(token.account, "admin") else None
 
-        is_told = self.hub.faults.tells_of_bypass and not repository.may_bypass(token.account, rules)
-        enforced = fields if is_told else None
+        is_reported = self.hub.faults.reports_bypass and not repository.may_bypass(token.account, rules)
+        enforced = fields if is_reported else None
         return {"branchProtectionRule": whole, "refUpdateRule": enforced}
 
     def _refs(self, info: Any, **arguments: Any) -> Json:
-        """Their names come without the prefix."""
+        """List the branches under a prefix, which is removed from their names."""
         prefix = arguments.pop("refPrefix").removeprefix("refs/heads/")
         names = sorted(name for name in self.view.repo.branches if name.startswith(prefix))
 

@@ -1,4 +1,4 @@
-"""A repository, with its issues, pull requests and merge queues."""
+"""GraphQL nodes for a repository, with its issues, pull requests and merge queues."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -30,7 +30,7 @@ from pacegate.playground.github.state import (
 
 
 def _item_type(event: TimelineEvent) -> str:
-    """LabeledEvent is asked for as LABELED_EVENT."""
+    """Return the event's name in `itemTypes`, such as LABELED_EVENT for LabeledEvent."""
     return re.sub(r"\B(?=[A-Z])", "_", event.kind).upper()
 
 
@@ -159,7 +159,7 @@ class Graph(CommitNodes, PeopleNodes):
         }
 
     def _commits(self, pull: Pull, info: Any, **paging: Any) -> Json:
-        """From the end, it lists only the last."""
+        """List a pull request's commits. With `last`, only the final one is listed."""
         bare = self.hub.bares[self.view.repo.full_name]
         if "first" in paging:
             shas = reversed(bare.commits(pull.base_sha, pull.head_sha))
@@ -224,7 +224,7 @@ class Graph(CommitNodes, PeopleNodes):
         }
 
     def _association(self, who: Account | None) -> str:
-        """An App is often told NONE where a person is told FIRST_TIME_CONTRIBUTOR."""
+        """Return `authorAssociation`. An App often gets NONE where a person would get FIRST_TIME_CONTRIBUTOR."""
         if who and (self.view.repo.owner.login.lower(), who.login.lower()) in self.hub.members:
             return "MEMBER"
         if who and self.view.repo.grants(who, "read"):

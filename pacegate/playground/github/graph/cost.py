@@ -1,4 +1,4 @@
-"""The size of a query in points of the hourly limit and in nodes. GitHub counts as if every page were full."""
+"""Computes a query's cost, in rate-limit points and in nodes. GitHub counts as if every page were full."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ from graphql import (
 
 
 def points(document: DocumentNode, operation_name: str | None, variables: Mapping[str, Any]) -> int:
-    """A connection is fetched once, and all that is below it once for each of its nodes."""
+    """Return the rate-limit points. A connection is fetched once, and all that is below it once for each node."""
     fetches = _total(document, operation_name, variables, lambda size, below: 1 + size * below)
     return max(1, (fetches + 50) // 100)
 
@@ -32,7 +32,7 @@ def _total(
     variables: Mapping[str, Any],
     of_connection: Callable[[int, int], int],
 ) -> int:
-    """Sums over the connections. `of_connection` takes a page size, and the total for one node of the page."""
+    """Sum over the query's connections. `of_connection` takes a page size, and the total for one of its nodes."""
     if (operation := get_operation_ast(document, operation_name)) is None:
         return 0
     fragments = {each.name.value: each for each in document.definitions if isinstance(each, FragmentDefinitionNode)}

@@ -1,4 +1,4 @@
-"""What all nodes need: errors, actors, permissions and pages."""
+"""Helpers for all GraphQL nodes: errors, actors, permissions and pagination."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ def forbidden() -> GraphQLError:
 
 
 def guarded_by(organization: Account) -> GraphQLError:
-    """For an object of an organisation whose IP allow list or SAML shuts the token out."""
+    """Return the error for an organisation whose IP allow list or SAML policy rejects the token."""
     message = f"The `{organization.login}` organization has an IP allow list enabled, and this address is not on it."
     return GraphQLError(message, extensions={"type": "FORBIDDEN"})
 
@@ -32,7 +32,7 @@ def actor(who: Account | None) -> Json | None:
     return {"__typename": who.type, "login": who.login.removesuffix("[bot]"), "databaseId": who.id, "id": node_id(who)}
 
 
-class _Placed(NamedTuple):
+class _Numbered(NamedTuple):
     id: int
     item: Any
 
@@ -44,7 +44,7 @@ class Nodes:
     hub: Hub
 
     def _needing(self, permission: str, resolve: Callable[..., Json | None]) -> Callable[..., Json | None]:
-        """Without the permission, the field of a private repository is null, with an error beside the data."""
+        """Wrap a resolver so that, in a private repository, it gives null and an error without the permission."""
 
         def guarded(info: Any, **arguments: Any) -> Json | None:
             if self.view.repo.private and not self.token.permits(self.view.repo, permission, "read"):
@@ -54,8 +54,8 @@ class Nodes:
         return guarded
 
     def _listing(self, items: Iterable[Any], node: Callable[[Any], Json], size: int = 0) -> Callable[..., Json]:
-        """A connection whose cursor is a place in the list, and not an id."""
-        placed = [_Placed(*each) for each in enumerate(items, start=1)]
+        """Return a connection whose cursors are positions in the list, rather than ids."""
+        placed = [_Numbered(*each) for each in enumerate(items, start=1)]
         return self._connection(placed, lambda each: node(each.item), size)
 
     def _connection(self, items: Iterable[Any], node: Callable[[Any], Json], size: int = 0) -> Callable[..., Json]:
@@ -71,7 +71,7 @@ def page_of(
     last: int | None = None,
     after: str | None = None,
 ) -> Json:
-    """One page of a connection over items that have ids. Going forwards, it holds at most `size`."""
+    """Return one page of a connection over items that have ids. Going forwards, it has at most `size`."""
     if not 1 <= (asked := first or last or 0) <= 100:
         raise GraphQLError(f"`first` or `last` must be from 1 to 100 on the `{info.field_name}` connection.")
     ordered = sorted(items, key=lambda item: item.id)

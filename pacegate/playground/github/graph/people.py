@@ -1,4 +1,4 @@
-"""Collaborators and teams."""
+"""GraphQL nodes for collaborators and teams."""
 
 from typing import Any
 
@@ -17,9 +17,8 @@ class PeopleNodes(Nodes):
         asked = hub.accounts.values() if login is None else filter(None, [hub.accounts.get(login.lower())])
         people = [each for each in asked if each.type == "User" and repository.grants(each, "read")]
         if affiliation == "OUTSIDE":
-            people = [
-                each for each in people if (repository.owner.login.lower(), each.login.lower()) not in hub.members
-            ]
+            organization = repository.owner.login.lower()
+            people = [each for each in people if (organization, each.login.lower()) not in hub.members]
 
         def edge(person: Account) -> Json:
             return {"node": actor(person), "permission": repository.role(person).upper()}
@@ -42,7 +41,7 @@ def organization_node(hub: Hub, token: Token, organization: Account) -> Json:
             return None
 
         def members(info: Any, query: str = "", membership: str = "ALL", **paging: Any) -> Json:
-            """`query` is a search, which also finds longer logins. No team here has child teams."""
+            """List the members. `query` is a substring search, and no team here has child teams."""
             found = [hub.account(login) for login in logins if query.lower() in login]
             return page_of(found, lambda person: actor(person) or {}, hub.faults.page_size, info, **paging)
 

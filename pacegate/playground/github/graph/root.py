@@ -1,4 +1,4 @@
-"""Where queries start, and the mutations."""
+"""The root of the GraphQL schema: the top-level queries and the mutations."""
 
 # ruff: noqa: N802
 
@@ -27,7 +27,7 @@ Found = TypeVar("Found", bound=Repository | Text | Label)
 
 
 @contextmanager
-def _acting() -> Iterator[None]:
+def _refusals_as_errors() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -35,7 +35,7 @@ def _acting() -> Iterator[None]:
         raise GraphQLError(str(refusal), extensions={"type": kind}) from None
 
 
-def _holding(repository: Repository, text: Text) -> Issue:
+def _issue_containing(repository: Repository, text: Text) -> Issue:
     return next(issue for issue in repository.issues.values() if any(each is text for each in issue.texts()))
 
 
@@ -61,15 +61,15 @@ class Root:
         return organization_node(self.hub, self.token, account)
 
     def node(self, _: Any, id: str) -> Json:
-        """A pull request, an issue or a review."""
+        """Look up a pull request, an issue or a review by its global id."""
         repository, text = self._find(id, _texts)
-        graph, issue = self._graph(repository), _holding(repository, text)
+        graph, issue = self._graph(repository), _issue_containing(repository, text)
         return graph.review(issue, text) if isinstance(text, Review) else graph.issue(issue)
 
     def createPullRequest(self, _: Any, input: Json) -> Json:
         repository, _ = self._find(input["repositoryId"], lambda each: [each])
         self._require(repository, "pull_requests")
-        with _acting():
+        with _refusals_as_errors():
             words = input["title"], input.get("body", "")
             opened = Branches(self.hub, repository).propose(
                 self.token.account, input["headRefName"], input["baseRefName"], *words, draft=input.get("draft", False)
@@ -78,13 +78,13 @@ class Root:
 
     def addComment(self, _: Any, input: Json) -> Json:
         conversation = self._conversation(input["subjectId"])
-        with _acting():
+        with _refusals_as_errors():
             text = conversation.comment(self.token.account, input["body"])
         return {"commentEdge": {"node": self._graph(conversation.repository).comment(conversation.issue, text)}}
 
     def addPullRequestReview(self, _: Any, input: Json) -> Json:
         conversation = self._conversation(input["pullRequestId"])
-        with _acting():
+        with _refusals_as_errors():
             conversation.review(self.token.account, _REVIEW_STATES[input["event"]], input.get("body", ""))
         return {}
 
@@ -94,15 +94,15 @@ class Root:
             _, label = self._find(
                 label_id, lambda each: each.labels.values() if each is conversation.repository else ()
             )
-            with _acting():
+            with _refusals_as_errors():
                 conversation.add_label(self.token.account, label.name)
         return {}
 
     def minimizeComment(self, _: Any, input: Json) -> Json:
-        """No webhook tells of it."""
+        """Hide a comment. No webhook is sent."""
         repository, text = self._find(input["subjectId"], _texts)
-        self._conversation(node_id(_holding(repository, text)))
-        with _acting():
+        self._conversation(node_id(_issue_containing(repository, text)))
+        with _refusals_as_errors():
             repository.require(self.token.account, "write")
         text.minimized_as = input["classifier"]
         return {}
@@ -115,13 +115,13 @@ class Root:
 
     def _queueing(self, wanted: str, act: Callable[[MergeQueue, Account, Pull], None]) -> Json:
         conversation = self._conversation(wanted, "contents")
-        with _acting():
+        with _refusals_as_errors():
             pull = conversation.pull
             act(MergeQueue(self.hub, conversation.repository, pull.base_ref), self.token.account, pull)
         return {}
 
     def _conversation(self, wanted: str, permission: str = "") -> Conversation:
-        """One that the token may write to."""
+        """Find an issue or pull request by id, and require that the token may write to it."""
         repository, issue = self._find(wanted, lambda each: each.issues.values())
         self._require(repository, permission or ("pull_requests" if isinstance(issue, Pull) else "issues"))
         return Conversation(self.hub, repository, issue)

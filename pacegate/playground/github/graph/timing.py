@@ -1,4 +1,4 @@
-"""How GitHub ends a query that takes too long."""
+"""GitHub's time limit for a GraphQL query, and the responses that it gives when one is exceeded."""
 
 from pacegate.playground.github.render import Json
 
@@ -8,7 +8,7 @@ _TOO_LATE = "We couldn't respond to your request in time. Sorry about that. Plea
 _WENT_WRONG = "Something went wrong while executing your query. This may be the result of a timeout."
 _TOO_MUCH = {"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Resource limits for this query exceeded."}
 
-# Each with its status.
+# Pairs of a body and a status.
 TIMEOUTS: tuple[tuple[Json | str, int], ...] = (
     ("<html><head><title>502 Bad Gateway</title></head></html>", 502),
     ({"message": _TOO_LATE}, 504),

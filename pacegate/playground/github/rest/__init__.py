@@ -1,4 +1,4 @@
-"""The REST routes, a module for each subject."""
+"""The stand-in's REST API, with a module of routes for each subject."""
 
 from flask import Blueprint
 

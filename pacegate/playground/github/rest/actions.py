@@ -1,4 +1,4 @@
-"""Workflow runs: reading one, approving it, and running it again."""
+"""REST routes to read, approve and rerun a workflow run."""
 
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue

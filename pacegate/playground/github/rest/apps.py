@@ -1,4 +1,4 @@
-"""An App, its webhook, its installation and its tokens."""
+"""REST routes for the App, its webhook, its installations and its tokens."""
 
 from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
@@ -34,7 +34,7 @@ def app_itself() -> ResponseReturnValue:
 
 @routes.post("/app-manifests/<code>/conversions")
 def convert_manifest(code: str) -> ResponseReturnValue:
-    """It takes no credentials, and works once."""
+    """Exchange a manifest's code for the App's secrets. It needs no credentials, and works once."""
     app, found = hub().app, hub().manifest_codes.pop(code, None)
     if app is None or found is None or found[1] <= hub().now():
         raise not_found()
@@ -52,14 +52,14 @@ def hook_config() -> ResponseReturnValue:
 
 
 def _outcome(status: int | None) -> str:
-    return (
-        "failed to connect to host" if status is None else "OK" if status < 300 else f"Invalid HTTP Response: {status}"
-    )
+    if status is None:
+        return "failed to connect to host"
+    return "OK" if status < 300 else f"Invalid HTTP Response: {status}"
 
 
 @routes.get("/app/hook/deliveries")
 def deliveries() -> ResponseReturnValue:
-    """The first page, newest first."""
+    """List the first page of deliveries, newest first."""
     _app()
     listed = [
         {

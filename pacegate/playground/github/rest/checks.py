@@ -1,4 +1,4 @@
-"""Commit statuses and check runs."""
+"""REST routes for commit statuses and check runs."""
 
 from typing import Any
 

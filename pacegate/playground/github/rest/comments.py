@@ -1,4 +1,4 @@
-"""Comments on issues and pull requests."""
+"""REST routes for comments on issues and pull requests."""
 
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue
@@ -30,7 +30,7 @@ def _comment(owner: str, name: str, comment_id: int, level: str = "write") -> tu
 @routes.post(f"{ISSUE}/comments")
 def post_comment(owner: str, name: str, number: int) -> ResponseReturnValue:
     conversation = conversation_at(owner, name, number)
-    hub().faults.spend_on_content(g.token.spender, hub().now())
+    hub().faults.spend_on_content(g.token.rate_limit_key, hub().now())
     text = conversation.comment(g.token.account, required("body"))
     return hub().view(conversation.repository).comment(conversation.issue, text), 201
 

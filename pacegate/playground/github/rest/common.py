@@ -1,4 +1,4 @@
-"""What every route needs: who is calling, what they may touch, what they sent, and pages."""
+"""Helpers for all REST routes: authentication, permissions, request bodies and pagination."""
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
@@ -31,14 +31,14 @@ def bearer() -> str:
 
 def caller(resource: str = "core", cost: int = 1) -> Token:
     token = hub().authenticate(bearer(), is_graphql=resource == "graphql")
-    g.headers = hub().faults.spend(token.spender, resource, hub().now(), cost)
+    g.headers = hub().faults.spend(token.rate_limit_key, resource, hub().now(), cost)
     if token.scopes is not None:
         g.headers |= {"X-OAuth-Scopes": ", ".join(token.scopes)}
     return token
 
 
 def visible_at(owner: str, name: str) -> Repository:
-    """Under an earlier name, the caller is sent on to the repository's id."""
+    """Authenticate the caller and return the repository. A former name redirects to the repository's id."""
     g.token = caller()
     repository = hub().visible_repository(g.token, f"{owner}/{name}")
     if repository.full_name.lower() != f"{owner}/{name}".lower():

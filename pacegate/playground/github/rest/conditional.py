@@ -1,4 +1,4 @@
-"""ETags, for the lists that a client polls."""
+"""Conditional requests with ETags, for the lists that a client polls."""
 
 import hashlib
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from pacegate.playground.github.rest.common import bearer, hub
 
 
 def conditional(route: Callable[..., ResponseReturnValue]) -> Callable[..., Response]:
-    """An ETag holds only for the token that got it. A 304 is not counted against the hourly limit."""
+    """Add ETags to a route. One is valid only for the token that got it, and a 304 costs no rate limit."""
 
     @wraps(route)
     def answer(**arguments: Any) -> Response:
@@ -20,7 +20,7 @@ def conditional(route: Callable[..., ResponseReturnValue]) -> Callable[..., Resp
         etag = f'W/"{hashlib.sha256(bearer().encode() + response.get_data()).hexdigest()}"'
         if request.headers.get("If-None-Match") == etag:
             response = Response(status=304)
-            g.headers = hub().faults.spend(hub().authenticate(bearer()).spender, "core", hub().now(), cost=-1)
+            g.headers = hub().faults.spend(hub().authenticate(bearer()).rate_limit_key, "core", hub().now(), cost=-1)
         response.headers["ETag"] = etag
         return response
 

@@ -1,4 +1,4 @@
-"""Files, read without a clone."""
+"""The REST route that reads files without a clone."""
 
 import base64
 

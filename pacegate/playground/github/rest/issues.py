@@ -1,4 +1,4 @@
-"""Issues and pull requests: their state, labels, milestones, assignees and reviewers."""
+"""REST routes for the state, labels, milestones, assignees and reviewers of issues and pull requests."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -56,7 +56,7 @@ def issues(owner: str, name: str) -> ResponseReturnValue:
 def open_issue(owner: str, name: str) -> ResponseReturnValue:
     repository = repository_at(owner, name, "issues", "write")
     opened = Conversation.open_issue(hub(), repository, g.token.account, required("title"), sent().get("body", ""))
-    # From a person without write access, labels are dropped without a word.
+    # Labels from a person without write access are silently dropped.
     if g.token.permissions is not None or repository.grants(g.token.account, "write"):
         for label in sent().get("labels", ()):
             opened.add_label(g.token.account, label)
@@ -64,7 +64,7 @@ def open_issue(owner: str, name: str) -> ResponseReturnValue:
 
 
 def _check_update(repository: Repository, changes: dict[str, Any]) -> None:
-    """One bad field fails the whole request."""
+    """Validate every field first, since one bad field fails the whole request."""
     for field, allowed in (("state", ("open", "closed")), ("state_reason", _STATE_REASONS)):
         if field in changes and changes[field] not in allowed:
             raise Refusal(422, f"Validation Failed: {field} is not included in the list")
@@ -85,7 +85,7 @@ def update_issue(owner: str, name: str, number: int) -> ResponseReturnValue:
         conversation.retitle(who, str(changes["title"]))
     if (body := changes.get("body", issue.body) or "") != issue.body:
         conversation.edit(who, issue, body)
-    # From a person without write access, a milestone is dropped without a word.
+    # A milestone from a person without write access is silently dropped.
     if "milestone" in changes and (g.token.permissions is not None or repository.grants(who, "write")):
         conversation.set_milestone(who, repository.milestones.get(changes["milestone"]))
     if "state" in changes:

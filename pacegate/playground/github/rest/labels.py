@@ -1,4 +1,4 @@
-"""Deleting one of a repository's labels."""
+"""The REST route that deletes one of a repository's labels."""
 
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue
@@ -11,7 +11,7 @@ routes = Blueprint("labels", __name__)
 
 @routes.delete(f"{REPO}/labels/<path:label>")
 def delete_label(owner: str, name: str, label: str) -> ResponseReturnValue:
-    """It also comes off every issue and pull request."""
+    """Delete a label, and remove it from every issue and pull request."""
     repository = repository_at(owner, name, "issues", "write")
     repository.require(g.token.account, "write")
     if (deleted := repository.labels.pop(label.lower(), None)) is None:

@@ -1,4 +1,4 @@
-"""Merging a pull request."""
+"""The REST route that merges a pull request."""
 
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue

@@ -1,4 +1,4 @@
-"""Who is who: the caller, members, teams and collaborators."""
+"""REST routes for users, organisation members, teams and collaborators."""
 
 from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
@@ -10,7 +10,7 @@ from pacegate.playground.github.state import Account, Refusal, Repository, not_f
 
 routes = Blueprint("people", __name__)
 
-# The least role that has each permission.
+# The lowest role that has each permission.
 _ROLE_WITH = {"pull": "read", "triage": "triage", "push": "write", "maintain": "admin", "admin": "admin"}
 
 

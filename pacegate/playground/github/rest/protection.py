@@ -1,4 +1,4 @@
-"""What REST tells of a branch's protection without the Administration permission."""
+"""REST routes that show a branch's protection without the Administration permission."""
 
 from collections.abc import Iterator
 
@@ -72,10 +72,10 @@ def ruleset(owner: str, name: str, number: int) -> ResponseReturnValue:
     if rules is None or not rules.ruleset:
         raise not_found()
     found: Json = {"id": number, "enforcement": "active", "rules": list(_listed(rules))}
-    if hub().faults.tells_of_bypass:
+    if hub().faults.reports_bypass:
         found["current_user_can_bypass"] = "always" if repository.may_bypass(g.token.account, rules) else "never"
     is_admin = g.token.permissions is None and repository.grants(g.token.account, "admin")
-    if is_admin or (g.token.permissions or {}).get("administration") == "write":  # only who may edit it sees the list
+    if is_admin or (g.token.permissions or {}).get("administration") == "write":  # only those who may edit it
         found["bypass_actors"] = [_actor(name) | {"bypass_mode": "always"} for name in rules.bypass]
     return found
 

@@ -1,4 +1,4 @@
-"""Opening a pull request from a branch of the repository, and what is read on the way there."""
+"""REST routes to list, read and open pull requests, and to read refs, commits and branch activity."""
 
 from difflib import unified_diff
 from functools import lru_cache
@@ -112,7 +112,7 @@ def commits(owner: str, name: str, number: int) -> ResponseReturnValue:
 
 @routes.get(f"{REPO}/pulls/<int:number>/reviews/<int:review_id>/comments")
 def review_comments(owner: str, name: str, number: int, review_id: int) -> ResponseReturnValue:
-    """The playground's people name no line: their comments are at the end of their file's first hunk."""
+    """List a review's inline comments. The stand-in puts each at the end of its file's first hunk."""
     repository = repository_at(owner, name, "pull_requests")
     pull, bare = repository.issues.get(number), hub().bares[repository.full_name]
     if not isinstance(pull, Pull) or not (review := next((one for one in pull.reviews if one.id == review_id), None)):

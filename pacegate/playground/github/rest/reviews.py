@@ -1,4 +1,4 @@
-"""Submitting a review."""
+"""The REST route that submits a review."""
 
 from flask import Blueprint, g
 from flask.typing import ResponseReturnValue
@@ -14,7 +14,7 @@ _STATES = {"APPROVE": "APPROVED", "COMMENT": "COMMENTED", "REQUEST_CHANGES": "CH
 
 @routes.post(f"{REPO}/pulls/<int:number>/reviews")
 def submit_review(owner: str, name: str, number: int) -> ResponseReturnValue:
-    """The playground has no pending reviews, and puts inline comments on the changed files in turn."""
+    """Submit a review. The stand-in has no pending reviews, and spreads inline comments over the changed files."""
     conversation, fields = conversation_at(owner, name, number), sent()
     if (state := _STATES.get(required("event"))) is None:
         raise Refusal(422, "Validation Failed: event is not included in the list")

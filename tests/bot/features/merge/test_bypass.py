@@ -22,7 +22,7 @@ def opened_under(make_scene):
 
     def open_one(rules, *, is_told=True, is_signed=False, merge=(), **setup):
         scene = make_scene(configured(merge=dict(merge), lgtm={"required": 0}), protection=[rules], **setup)
-        scene.hub.faults.tells_of_bypass = is_told
+        scene.hub.faults.reports_bypass = is_told
         scene.open("ana", settle=False)
         if is_signed:
             scene.hub.signed.add(scene.head)

@@ -61,7 +61,7 @@ def test_a_visitor_takes_each_part_and_follows_the_links(page, tmp_path):
     command, environment = [*PACEGATE, "demo", "--serve", "--skip-story"], clean_environment(TMPDIR=str(tmp_path))
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            take_part(page, next(line for line in demo.stdout if "Your turn" in line).split()[-1])
+            take_part(page, next(line for line in demo.stdout if "Try it yourself" in line).split()[-1])
         finally:
             demo.send_signal(signal.SIGTERM)
 
