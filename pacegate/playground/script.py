@@ -27,28 +27,20 @@ def _checked_login(login: str) -> str:
     return login
 
 
-def _checked_branch(name: str) -> str:
-    if not re.fullmatch(r"\w[\w+-]*([./][\w+-]+)*", name):
-        raise ValueError("expected a branch's name, such as release/1.2")
-    return name
+def _matching(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.DOTALL):
+            raise ValueError(f"expected {expected}")
+        return text
 
-
-def _checked_identity(text: str) -> str:
-    if not re.fullmatch(r"[^<>\n]+ <[^<>\n]*>", text):
-        raise ValueError("expected a name and an address, such as Ana Lee <ana@example.com>")
-    return text
-
-
-def _numbered(path: str) -> str:
-    if "{n}" not in path:
-        raise ValueError('expected {n} in the path, such as "gen/{n}.txt"')
-    return path
+    return AfterValidator(check)
 
 
 RepositoryPath = Annotated[str, AfterValidator(_inside_repository)]
 Files = dict[RepositoryPath, Annotated[str, BeforeValidator(lambda content: content or "")]]
 Name = Annotated[str, AfterValidator(_checked_login)]
-Branch = Annotated[str, AfterValidator(_checked_branch)]
+Branch = Annotated[str, _matching(r"\w[\w+-]*([./][\w+-]+)*", "a branch's name, such as release/1.2")]
+Identity = Annotated[Text, _matching(r"[^<>\n]+ <[^<>\n]*>", "a name and an address, as in Ana <ana@example.com>")]
 Role = Literal["admin", "write", "triage", "read", "none"]
 Result = Literal["pending", "success", "failure", "neutral", "skipped", "cancelled", "timed_out"]
 Team = Annotated[tuple[Name, ...], BeforeValidator(lambda logins: as_list(logins or ()))]
@@ -57,7 +49,7 @@ Methods = Annotated[tuple[Method, ...], BeforeValidator(as_list), Field(min_leng
 
 class Generated(Section):
     count: Annotated[int, Field(ge=1, le=100_000)]
-    path: Annotated[RepositoryPath, AfterValidator(_numbered)] = "gen/{n}.txt"
+    path: Annotated[RepositoryPath, _matching(r".*\{n\}.*", '{n} in the path, such as "gen/{n}.txt"')] = "gen/{n}.txt"
 
     def files(self) -> dict[str, str]:
         return {self.path.replace("{n}", str(n)): f"{n}\n" for n in range(1, self.count + 1)}
@@ -71,7 +63,7 @@ class Commit(Section):
     message: str | None = None
     signed: bool = False
     sign_off: bool = False
-    identity: Annotated[Text, AfterValidator(_checked_identity)] | None = None
+    identity: Identity | None = None
 
 
 class Landing(Commit):

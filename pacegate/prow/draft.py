@@ -7,10 +7,9 @@ from typing import Any
 
 from pacegate.prow.files import Files
 from pacegate.prow.node import Node
-from pacegate.prow.render import as_files, as_yaml
+from pacegate.prow.render import as_yaml, load
 from pacegate.prow.scope import Target
 from pacegate_bot.model.problems import InvalidFile, Problem
-from pacegate_bot.settings.config import Config, read_config
 
 _NO_COUNTERPART = "Pacegate has no such setting; do without it, or leave this plugin to Prow"
 
@@ -36,7 +35,7 @@ class Draft:
         after = deepcopy(before)
         _set(after, place, value)
         try:
-            if _loaded(after) != _loaded(before):
+            if load(as_yaml(after)) != load(as_yaml(before)):
                 _set(self.settings, place, value)
         except InvalidFile as error:
             self.skip(source, f"Pacegate rejects this value ({error.problems[0].message}); adjust it and add it")
@@ -59,10 +58,6 @@ class Draft:
 
     def is_off(self, plugin: str) -> bool:
         return self.plugins is not None and plugin not in self.plugins
-
-
-def _loaded(settings: dict[str, Any]) -> Config:
-    return read_config(as_files(as_yaml(settings)))
 
 
 def _part(settings: dict[str, Any], place: tuple[str, ...]) -> dict[str, Any]:

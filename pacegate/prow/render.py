@@ -42,8 +42,8 @@ def as_yaml(settings: Mapping[str, Any]) -> str:
     )
 
 
-def as_files(text: str) -> dict[str, bytes]:
-    return {CONFIG_PATH: text.encode()}
+def load(text: str) -> Config:
+    return read_config({CONFIG_PATH: text.encode()})
 
 
 def note_lines(not_carried: Iterable[Problem], changed: Iterable[Problem]) -> list[str]:
@@ -62,7 +62,7 @@ def config_text(name: str, settings: Mapping[str, Any], notes: list[str]) -> str
     lines = "\n".join(map(_WRAPPER.fill, [title, "", *notes])).rstrip().splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     text = f"{comment}\n{as_yaml(settings)}" if settings else comment
-    read_config(as_files(text))
+    load(text)
     return text
 
 

@@ -1,13 +1,12 @@
 """GitHub Actions. Nothing really runs: a script or a test starts a workflow and reports its jobs' results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 
 from pacegate.playground.github import render
 from pacegate.playground.github.checks import Checks
-from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import PASSING, Account, Pull, Refusal, Repository, WorkflowRun
+from pacegate.playground.github.operations import RepositoryOperations
+from pacegate.playground.github.state import PASSING, Account, Pull, Refusal, WorkflowRun
 
 GATED = "action_required"
 
@@ -16,11 +15,7 @@ _RERUN_LIMIT = 50
 _GATED_EVENTS = ("pull_request", "pull_request_review")  # the others run the base branch's workflow file
 
 
-@dataclass(frozen=True)
-class Actions:
-    hub: Hub
-    repository: Repository
-
+class Actions(RepositoryOperations):
     def start(self, pull: Pull, name: str, event: str = "pull_request") -> WorkflowRun:
         """Start a run. An outsider's waits for approval, which GitHub shows as a completed run with no jobs."""
         hub, repository = self.hub, self.repository

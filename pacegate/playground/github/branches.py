@@ -1,19 +1,13 @@
 """Git operations by people: commit to a branch, fork, open a pull request, push, rebase, squash and merge."""
 
-from dataclasses import dataclass
-
 from pacegate.playground.github.bare import Bare, Edit
 from pacegate.playground.github.conversation import Conversation, checked_body, checked_title
-from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.protection import Protection
 from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Account, Activity, Pull, Refusal, Repository
 
 
-@dataclass(frozen=True)
-class Branches:
-    hub: Hub
-    repository: Repository
-
+class Branches(RepositoryOperations):
     def land(self, who: Account, edit: Edit, branch: str = DEFAULT_BRANCH) -> str:
         """Commit directly to a branch. A new branch starts from the default one."""
         branches = self.repository.branches
@@ -151,10 +145,6 @@ class Branches:
         pull.base_ref, pull.base_sha = base, self._tip(base)
         conversation.record(who, "BaseRefChangedEvent")
         conversation.announce(who, "edited", changes=changes)
-
-    @property
-    def _bare(self) -> Bare:
-        return self.hub.bares[self.repository.full_name]
 
     def _log(self, home: Repository, who: Account, branch: str, sha: str) -> None:
         before = next((each.after for each in reversed(home.activity) if each.branch == branch), NO_COMMIT)

@@ -1,26 +1,11 @@
 """CI results on a commit: statuses, and check runs in their suites."""
 
-from dataclasses import dataclass
-
 from pacegate.playground.github import render
-from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import (
-    PASSING,
-    Account,
-    CheckRun,
-    CheckSuite,
-    CommitStatus,
-    Refusal,
-    Repository,
-    Vendor,
-)
+from pacegate.playground.github.operations import RepositoryOperations
+from pacegate.playground.github.state import PASSING, Account, CheckRun, CheckSuite, CommitStatus, Refusal, Vendor
 
 
-@dataclass(frozen=True)
-class Checks:
-    hub: Hub
-    repository: Repository
-
+class Checks(RepositoryOperations):
     def set_status(
         self, who: Account, sha: str, context: str, state: str, description: str | None = None, url: str | None = None
     ) -> CommitStatus:

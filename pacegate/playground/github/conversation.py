@@ -7,6 +7,7 @@ from typing import Any
 
 from pacegate.playground.github import render
 from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.state import (
     Account,
     Issue,
@@ -46,9 +47,7 @@ def checked_body(body: str, *, may_be_empty: bool = False) -> str:
 
 
 @dataclass(frozen=True)
-class Conversation:
-    hub: Hub
-    repository: Repository
+class Conversation(RepositoryOperations):
     issue: Issue
 
     @classmethod
@@ -125,8 +124,7 @@ class Conversation:
         if who == pull.author and state != "COMMENTED":
             raise Refusal(422, "Can not approve or request changes on your own pull request")
         review = Review(self.hub.new_id(), who, body, now, state=state, commit=commit or pull.head_sha)
-        bare = self.hub.bares[self.repository.full_name]
-        paths = cycle(bare.changed_paths(pull.base_sha, review.commit) if inline else ())
+        paths = cycle(self._bare.changed_paths(pull.base_sha, review.commit) if inline else ())
         for each in inline:
             path, reply_to = (thread.path, thread.id) if thread else (next(paths, ""), None)
             review.comments.append(Text(self.hub.new_id(), who, checked_body(each), now, path=path, reply_to=reply_to))

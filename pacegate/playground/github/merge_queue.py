@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pacegate.playground.github.branches import Branches
 from pacegate.playground.github.conversation import Conversation
-from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.mergeability import Mergeability
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.state import (
     DEFAULT_BRANCH,
     NO_COMMIT,
@@ -15,14 +15,11 @@ from pacegate.playground.github.state import (
     Queue,
     QueueEntry,
     Refusal,
-    Repository,
 )
 
 
 @dataclass(frozen=True)
-class MergeQueue:
-    hub: Hub
-    repository: Repository
+class MergeQueue(RepositoryOperations):
     branch: str = DEFAULT_BRANCH
 
     def request(self, who: Account, pull: Pull, sha: str | None = None) -> None:
@@ -97,7 +94,7 @@ class MergeQueue:
 
     def _make_groups(self) -> None:
         """Build each entry's merge group on top of the one ahead, and rebuild it whenever that one changes."""
-        bare, parent = self.hub.bares[self.repository.full_name], self.repository.branches[self.branch]
+        bare, parent = self._bare, self.repository.branches[self.branch]
         for entry in list(self._queue.entries):
             if entry.base_sha != parent:
                 self._destroy(entry, "invalidated")

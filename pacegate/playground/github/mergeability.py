@@ -6,7 +6,7 @@ The button on the page waits out the delay, so only API callers see these errors
 from dataclasses import dataclass
 from datetime import datetime
 
-from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.state import Pull, Refusal, Repository
 
 NOT_MERGEABLE = "Pull Request is not mergeable"
@@ -15,9 +15,7 @@ BASE_MODIFIED = "Base branch was modified. Review and try the merge again."
 
 
 @dataclass(frozen=True)
-class Mergeability:
-    hub: Hub
-    repository: Repository
+class Mergeability(RepositoryOperations):
     pull: Pull
 
     @property

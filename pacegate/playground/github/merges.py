@@ -1,22 +1,15 @@
 """Merges a pull request, for the merge button and the merge API."""
 
-from dataclasses import dataclass
-
-from pacegate.playground.github.bare import Bare
 from pacegate.playground.github.branches import Branches
-from pacegate.playground.github.hub import Hub
 from pacegate.playground.github.mergeability import NOT_MERGEABLE
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.protection import Protection
-from pacegate.playground.github.state import METHODS, Account, Pull, Refusal, Repository
+from pacegate.playground.github.state import METHODS, Account, Pull, Refusal
 
 _NAMES = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
 
 
-@dataclass(frozen=True)
-class Merges:
-    hub: Hub
-    repository: Repository
-
+class Merges(RepositoryOperations):
     def merge(
         self,
         who: Account,
@@ -69,7 +62,3 @@ class Merges:
         commit = bare.commit_tree(tree, parents, text, author.login, int(self.hub.now().timestamp()))
         self.hub.signed.add(commit)
         return commit
-
-    @property
-    def _bare(self) -> Bare:
-        return self.hub.bares[self.repository.full_name]

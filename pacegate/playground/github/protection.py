@@ -1,12 +1,10 @@
 """Enforces classic branch protection and rulesets on merges and pushes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from pacegate.playground.github.bare import Bare
-from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.reviews import Reviews
-from pacegate.playground.github.state import NO_COMMIT, PASSING, Account, Pull, Refusal, Repository, Rules
+from pacegate.playground.github.state import NO_COMMIT, PASSING, Account, Pull, Refusal, Rules
 
 _LOCKED = "Cannot update this protected ref."
 _QUEUE = "Changes must be made through the merge queue"
@@ -14,11 +12,7 @@ _LINEAR = "This branch must not contain merge commits."
 _UNSIGNED = "Commits must have verified signatures."
 
 
-@dataclass(frozen=True)
-class Protection:
-    hub: Hub
-    repository: Repository
-
+class Protection(RepositoryOperations):
     def add(self, who: Account, rules: Rules) -> None:
         self.repository.require(who, "admin")
         self.repository.protection.append(rules)
@@ -96,7 +90,3 @@ class Protection:
         if status := repository.latest_statuses(sha).get(name):
             found.append((status.creator, status.state))
         return [result for maker, result in found if only_from in (None, maker)]
-
-    @property
-    def _bare(self) -> Bare:
-        return self.hub.bares[self.repository.full_name]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pacegate.playground.github.access import Token
 from pacegate.playground.github.branches import Branches
-from pacegate.playground.github.hub import Hub
+from pacegate.playground.github.operations import RepositoryOperations
 from pacegate.playground.github.protection import Protection
-from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Refusal, Repository
+from pacegate.playground.github.state import DEFAULT_BRANCH, NO_COMMIT, Refusal
 
 _END = b"0000"
 
@@ -23,9 +23,7 @@ def _packet(content: bytes) -> bytes:
 
 
 @dataclass(frozen=True)
-class Pushes:
-    hub: Hub
-    repository: Repository
+class Pushes(RepositoryOperations):
     token: Token
 
     def receive(self, sent: bytes) -> bytes:
@@ -35,7 +33,7 @@ class Pushes:
         if not commands:  # git probes with an empty request before a large push
             return b""
         if pack := stream.read():
-            self.hub.bares[self.repository.full_name].unpack(pack)
+            self._bare.unpack(pack)
         outcomes = [self._outcome(*command.partition("\0")[0].split()) for command in commands]
         report = b"".join(_packet(f"{line}\n".encode()) for line in ("unpack ok", *outcomes)) + _END
         return _packet(b"\1" + report) + _END if "side-band-64k" in commands[0] else report
@@ -52,12 +50,11 @@ class Pushes:
         if (branch := ref.removeprefix("refs/heads/")) == ref:
             self._update_other(new, ref)
             return
-        if (tip := self.hub.bares[self.repository.full_name].tips().get(branch, NO_COMMIT)) != old:
+        if (tip := self._bare.tips().get(branch, NO_COMMIT)) != old:
             raise Refusal(422, f"cannot lock ref '{ref}': is at {tip} but expected {old}")
         if (new, branch) == (NO_COMMIT, DEFAULT_BRANCH):
             raise Refusal(422, f"refusing to delete the current branch: {ref}")
-        if new != NO_COMMIT and not self.token.permits(self.repository, "workflows", "write"):
-            self._check_workflows(new)
+        self._check_workflows(new)
         Protection(self.hub, self.repository).check_push(self.token.account, branch, new)
         Branches(self.hub, self.repository).move(self.token.account, branch, new)
 
@@ -67,13 +64,14 @@ class Pushes:
             raise Refusal(422, "deny updating a hidden ref")
         if ref.startswith("refs/tags/"):
             raise Refusal(422, "the playground takes no tags")
-        if new != NO_COMMIT and not self.token.permits(self.repository, "workflows", "write"):
-            self._check_workflows(new)
-        self.hub.bares[self.repository.full_name].set_ref(ref, new)
+        self._check_workflows(new)
+        self._bare.set_ref(ref, new)
 
     def _check_workflows(self, sha: str) -> None:
         """Reject new or changed workflow files. One that some branch already has, unchanged, needs no permission."""
-        bare = self.hub.bares[self.repository.full_name]
+        if sha == NO_COMMIT or self.token.permits(self.repository, "workflows", "write"):
+            return
+        bare = self._bare
         if new := bare.workflows(sha).difference(*map(bare.workflows, bare.tips().values())):
             action = f"create or update workflow `{min(new)[0]}`"
             raise Refusal(403, f"refusing to allow a GitHub App to {action} without `workflows` permission")

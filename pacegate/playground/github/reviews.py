@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
-from pacegate.playground.github.hub import Hub
-from pacegate.playground.github.state import Pull, Repository, Rules
+from pacegate.playground.github.operations import RepositoryOperations
+from pacegate.playground.github.state import Pull, Rules
 
 _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 
 
 @dataclass(frozen=True)
-class Reviews:
-    hub: Hub
-    repository: Repository
+class Reviews(RepositoryOperations):
     pull: Pull
 
     def blocking_reason(self, rules: Rules) -> str | None:
@@ -45,7 +43,7 @@ class Reviews:
 
     def _code_owners(self) -> Iterator[set[str]]:
         """Yield the code owners of each changed file. The last matching line decides."""
-        bare, base = self.hub.bares[self.repository.full_name], self.repository.branches[self.pull.base_ref]
+        bare, base = self._bare, self.repository.branches[self.pull.base_ref]
         found = next(filter(None, (bare.find(base, path) for path in _CODEOWNERS)), None)
         lines = [line.partition("#")[0].split() for line in found.content.decode().splitlines()] if found else []
         for path in bare.changed_paths(base, self.pull.head_sha):

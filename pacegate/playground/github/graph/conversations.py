@@ -210,10 +210,8 @@ class Graph(CommitNodes, PeopleNodes):
 
     def _inline(self, pull: Issue, review: Review, text: Text) -> Json:
         answered = text.reply_to and {"fullDatabaseId": str(text.reply_to)}
-        return self._text(pull, text, "discussion_r") | {
-            "originalCommit": self._commit(review.commit),
-            "replyTo": answered,
-        }
+        fields = {"originalCommit": self._commit(review.commit), "replyTo": answered}
+        return self._text(pull, text, "discussion_r") | fields
 
     def _thread(self, pull: Pull, first: Text) -> Json:
         texts = [each for each in pull.inline_comments if first.id in (each.id, each.reply_to)]

@@ -9,7 +9,6 @@ from pacegate.playground.github.rest import (
     comments,
     contents,
     issues,
-    labels,
     merges,
     people,
     protection,
@@ -18,5 +17,5 @@ from pacegate.playground.github.rest import (
 )
 
 routes = Blueprint("rest", __name__)
-for subject in (actions, apps, checks, comments, contents, issues, labels, merges, people, protection, pulls, reviews):
+for subject in (actions, apps, checks, comments, contents, issues, merges, people, protection, pulls, reviews):
     routes.register_blueprint(subject.routes)

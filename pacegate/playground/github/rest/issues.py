@@ -1,6 +1,5 @@
 """REST routes for the state, labels, milestones, assignees and reviewers of issues and pull requests."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from flask import Blueprint, g, request
@@ -10,6 +9,7 @@ from pacegate.playground.github import render
 from pacegate.playground.github.conversation import Conversation, checked_body, checked_title
 from pacegate.playground.github.rest.common import (
     ISSUE,
+    NO_CONTENT,
     REPO,
     conversation_at,
     hub,
@@ -32,6 +32,18 @@ def labels(owner: str, name: str) -> ResponseReturnValue:
     return paged([render.label(each) for each in repository_at(owner, name, "issues").labels.values()])
 
 
+@routes.delete(f"{REPO}/labels/<path:label>")
+def delete_label(owner: str, name: str, label: str) -> ResponseReturnValue:
+    """Delete a label, and remove it from every issue and pull request."""
+    repository = repository_at(owner, name, "issues", "write")
+    repository.require(g.token.account, "write")
+    if (deleted := repository.labels.pop(label.lower(), None)) is None:
+        raise not_found()
+    for issue in repository.issues.values():
+        issue.labels = [each for each in issue.labels if each != deleted]
+    return NO_CONTENT
+
+
 @routes.get(f"{REPO}/milestones")
 def milestones(owner: str, name: str) -> ResponseReturnValue:
     listed = map(render.milestone, repository_at(owner, name, "issues").milestones.values())
@@ -43,9 +55,7 @@ def milestones(owner: str, name: str) -> ResponseReturnValue:
 def issues(owner: str, name: str) -> ResponseReturnValue:
     repository, state = repository_at(owner, name, "issues"), request.args.get("state", "open")
     view = hub().view(repository)
-    listed: Iterator[render.Json] = (
-        view.issue(each) | {"comments": len(each.comments)} for each in in_order(repository.issues.values())
-    )
+    listed = [view.issue(each) | {"comments": len(each.comments)} for each in in_order(repository.issues.values())]
     creator = request.args.get("creator", "").lower()
     return paged(
         [each for each in listed if state in ("all", each["state"]) and creator in ("", each["user"]["login"].lower())]
