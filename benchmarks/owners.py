@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pacegate_bot.model.facts import Access, Roster
-from pacegate_bot.owners.areas import Coverage, names_claiming
+from pacegate_bot.owners.areas import Coverage, names_to_look_up
 from pacegate_bot.owners.audit import names_listed
 from pacegate_bot.owners.suggest import suggest
 from pacegate_bot.owners.tree import OwnersTree
@@ -34,10 +34,10 @@ def invented_paths(tree: OwnersTree, count: int) -> list[str]:
 def milliseconds(tree: OwnersTree, roster: Roster, paths: Sequence[str]) -> float:
     """Times a reconcile's work on owners, with nothing cached but the parsed files."""
     started = time.perf_counter()
-    names_claiming(tree, paths)
+    names_to_look_up(tree, paths)
     areas = Coverage(tree, paths, roster).areas()
     suggested = dict.fromkeys(suggest(areas, given={}, excluding=(), seed=1), Access.WRITE)
-    if any(area.lacks(suggested) for area in areas if area.ownership.people):
+    if any(area.approvals_missing(suggested) for area in areas if area.ownership.people):
         raise RuntimeError("the suggestions do not cover the change")
     return 1000 * (time.perf_counter() - started)
 

@@ -59,7 +59,7 @@ def audit(
     """Find unowned paths, undefined aliases and single points of failure. Exits 1 if there are any."""
     from pacegate.policy_files import read_folder
     from pacegate_bot.model.problems import InvalidFile
-    from pacegate_bot.owners.weak_spots import survey
+    from pacegate_bot.owners.weak_spots import find_weak_spots
     from pacegate_bot.settings.values import login
     from pacegate_bot.settings.yaml_loader import decode
 
@@ -67,7 +67,7 @@ def audit(
         folder = read_folder(root, defaults)
         listed = decode(str(collaborators), collaborators.read_bytes()) if collaborators else None
     logins = None if listed is None else {login(word.strip("\"'")) for word in listed.replace(",", " ").split()}
-    findings = survey(folder.policy.owners, folder.paths, logins)
+    findings = find_weak_spots(folder.policy.owners, folder.paths, logins)
     if as_json:
         typer.echo(json.dumps([{"kind": kind, **vars(problem)} for kind, problem in findings]))
     else:

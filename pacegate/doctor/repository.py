@@ -59,9 +59,9 @@ def check_repository(
 def _check_labels(remote: Remote, policy: Policy) -> Iterator[Diagnosis]:
     """Check that the labels which the config and OWNERS name exist. The bot creates its own on first use."""
     labels, merge = policy.config.labels, policy.config.merge
-    grants = (grant for file in policy.owners.files.values() for grant in file.grants if labels.from_owners)
+    entries = (entry for file in policy.owners.files.values() for entry in file.entries if labels.from_owners)
     named = {*(labels.allowed or ()), *labels.restricted}
-    named.update(name for each in grants for name in each.names[Role.LABELS])
+    named.update(name for each in entries for name in each.names[Role.LABELS])
     if merge:
         named.update(merge.require_labels, merge.priority_labels, merge.method_labels)
     existing = set(map(normalized, read_labels(remote)))

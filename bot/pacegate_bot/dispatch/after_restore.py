@@ -81,7 +81,9 @@ def replayed(context: RuleContext, invocation: Invocation, outcome: Outcome, rep
         )
         wanted = (Sign, CancelBuild, RunJobs) if has_failed else (Sign, CancelBuild)
         internal = tuple(each for each in outcome.effects if isinstance(each, wanted))
-        return replace(outcome, effects=internal, answer=replies.LAPSED_IN_A_RESTORE if is_grant_lost else None)
+        return replace(
+            outcome, effects=internal, answer=replies.COMMIT_UNKNOWN_AFTER_A_RESTORE if is_grant_lost else None
+        )
     safe = Sign | CancelBuild | Comment | RunJobs | PromiseBackports
     kept = tuple(each for each in outcome.effects if isinstance(each, safe))
     is_in_doubt = any(not isinstance(each, safe) and not _is_incidental(each) for each in outcome.effects)

@@ -104,4 +104,4 @@ class CommandFinder:
         lost = (each for each in calls_at_margin(markdown) if each.name not in found and not self._ignores(each.name))
         for matched in self._known(dict.fromkeys(lost)):
             if matched.argument is not None:
-                yield replace(matched, argument=None, hint=replies.SWALLOWED)
+                yield replace(matched, argument=None, hint=replies.INSIDE_MARKUP)

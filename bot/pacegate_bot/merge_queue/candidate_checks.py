@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pacegate_bot.features.ci.external_status import progress_of
-from pacegate_bot.features.ci.reusable_results import is_as_defined, proofs_in
+from pacegate_bot.features.ci.reusable_results import is_as_defined, passed_jobs_in
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.git.mirror import PushRefused
 from pacegate_bot.github.checks import read_external_ci
@@ -88,7 +88,7 @@ class CandidateChecks:
         return next((each for each in self._builds if each.id > batch.after_build), None)
 
     def _untested(self, batch: Batch, members: Sequence[QueueEntry]) -> list[str]:
-        passed_jobs = [*(run for each in members for run in each.proofs), *proofs_in(self._builds[-3:])]
+        passed_jobs = [*(run for each in members for run in each.proofs), *passed_jobs_in(self._builds[-3:])]
         names = (name for name in batch.jobs if name in self._jobs)
         return self._context.untested_jobs(names, passed_jobs, self._jobs, batch.code)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 
-from pacegate_bot.features.ci.reusable_results import unproven
+from pacegate_bot.features.ci.reusable_results import without_reusable_pass
 from pacegate_bot.features.general.freezes import may_end_freeze
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.git.speculative_merge import chain
@@ -64,7 +64,7 @@ class QueueContext:
     ) -> list[str]:
         """Return the named jobs that have no passed run which is valid for this code."""
         drift = self._contents.drift(self.claim.repository, (each.code for each in passed), code)
-        return unproven(names, passed, jobs, drift)
+        return without_reusable_pass(names, passed, jobs, drift)
 
     def lacks_runner(self, build: Build) -> list[str]:
         """Return the build's required jobs that are queued while no online runner fits them."""

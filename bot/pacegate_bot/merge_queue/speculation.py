@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 
-from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.features.ci.prior_samples import with_evidence
 from pacegate_bot.model.builds import Build, Commits, Job, State
 from pacegate_bot.model.effects import RunJobs
 from pacegate_bot.model.merge_queue import Queue, QueueEntry, Speculation
@@ -64,7 +64,7 @@ def launch(
     graph = JobGraph(jobs, (), settled.__contains__)
 
     def prepared(spec: JobSpec) -> JobSpec:
-        spec = informed(spec, earlier, commits, Change(), thorough=spec.name in entry.accepted)
+        spec = with_evidence(spec, earlier, commits, Change(), thorough=spec.name in entry.accepted)
         # The base side may contain untrusted code too, so it is trusted no more than the head.
         return spec.model_copy(update={"trusted": speculation.is_trusted})
 

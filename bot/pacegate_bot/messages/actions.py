@@ -13,7 +13,7 @@ RESOLVE = "resolve the threads that have been answered"
 LIFT = "`/unhold` it, if the reason for the hold is gone"
 
 
-def this_of(author: str, kind: str) -> str:
+def address_author(author: str, kind: str) -> str:
     """Return the start of a sentence about a pull request or issue, mentioning its author if that is a person."""
     return f"This {kind}" if author == GHOST or Person(author).is_bot else f"@{author}, this {kind}"
 

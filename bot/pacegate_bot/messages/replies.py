@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand
 from pacegate_bot.messages.markdown import bullets, code, commit
 
-SWALLOWED = (
+INSIDE_MARKUP = (
     "I did nothing, because Markdown makes this line part of the quote, code or HTML before it. "
     "If you meant it, please repeat it in a new comment."
 )
@@ -13,7 +13,7 @@ UNSURE_AFTER_A_RESTORE = (
     "my records were restored from a backup, and I cannot tell whether I carried this out. "
     "If it is still needed, please repeat it."
 )
-LAPSED_IN_A_RESTORE = (
+COMMIT_UNKNOWN_AFTER_A_RESTORE = (
     "my records were restored from a backup, and no longer show which commit this was for. "
     "Please look at the current one and repeat the command."
 )

@@ -23,13 +23,13 @@ class Area:
         if self.ownership.broken_by:
             return False
         people = self.ownership.people
-        return login in people if people else access >= self.ownership.stand_in
+        return login in people if people else access >= self.ownership.fallback_access
 
     def approved_by(self, approvers: Mapping[str, Access]) -> list[str]:
         owners = (login for login, access in approvers.items() if self.can_approve(login, access))
         return sorted(login for login in owners if login not in self.outdated)
 
-    def lacks(self, approvers: Mapping[str, Access]) -> int:
+    def approvals_missing(self, approvers: Mapping[str, Access]) -> int:
         """Return how many more approvers the area needs."""
         return max(0, self.ownership.needed - len(self.approved_by(approvers)))
 
@@ -58,7 +58,7 @@ class Coverage:
         return self.everyone(Role.APPROVERS) | self.everyone(Role.REVIEWERS)
 
 
-def names_claiming(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
+def names_to_look_up(tree: OwnersTree, paths: Iterable[str]) -> set[str]:
     """Return the logins and teams that OWNERS lists for these paths, whose access must be looked up."""
-    claims = (claim for lineage in tree.lineages(paths) for claim in lineage.claims)
-    return tree.names_in({grant for claim in claims for grant in claim.grants})
+    rules = (rule for lineage in tree.lineages(paths) for rule in lineage.rules)
+    return tree.names_in({entry for rule in rules for entry in rule.entries})

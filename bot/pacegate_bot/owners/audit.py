@@ -6,16 +6,16 @@ from pacegate_bot.model.facts import Roster
 from pacegate_bot.model.labels import is_grant
 from pacegate_bot.model.problems import Problem
 from pacegate_bot.owners.areas import Coverage
-from pacegate_bot.owners.files import OWNERS, PEOPLE, Grant, OwnersFile, Role, is_team
+from pacegate_bot.owners.files import OWNERS, PEOPLE, OwnersEntry, OwnersFile, Role, is_team
 from pacegate_bot.owners.tree import OwnersTree
 
 
 def errors(tree: OwnersTree) -> list[Problem]:
     found = [problem for problems in tree.broken.values() for problem in problems]
-    for file, grant in _grants(tree):
+    for file, entry in _entries(tree):
         found += (
             Problem(file.path, line, f"'{label}' is set only by its command, so OWNERS cannot add it")
-            for label, line in grant.names[Role.LABELS].items()
+            for label, line in entry.names[Role.LABELS].items()
             if is_grant(label)
         )
     return sorted(found)
@@ -36,17 +36,17 @@ def warnings(tree: OwnersTree) -> list[Problem]:
 def root_without_approvers(tree: OwnersTree) -> Problem | None:
     if not tree.has_owners_files or OWNERS in tree.broken:
         return None
-    grants = tree.files[OWNERS].grants if OWNERS in tree.files else ()
-    if any(any(map(tree.expanded, grant.names[Role.APPROVERS])) for grant in grants):
+    entries = tree.files[OWNERS].entries if OWNERS in tree.files else ()
+    if any(any(map(tree.expanded, entry.names[Role.APPROVERS])) for entry in entries):
         return None
     return Problem(OWNERS, 1, "the root names no approver, which leaves its files to the repository's admins")
 
 
 def names_listed(tree: OwnersTree) -> Iterator[tuple[str, str, int]]:
     """Yield each listed login or team, with its file and line."""
-    for file, grant in _grants(tree):
+    for file, entry in _entries(tree):
         for role in PEOPLE:
-            yield from ((name, file.path, line) for name, line in grant.names[role].items() if name not in tree.aliases)
+            yield from ((name, file.path, line) for name, line in entry.names[role].items() if name not in tree.aliases)
     for alias in tree.aliases.values():
         yield from ((name, alias.source, line) for name, line in alias.members.items())
 
@@ -66,16 +66,16 @@ def names_that_do_not_count(tree: OwnersTree, roster: Roster) -> Iterator[Proble
             )
 
 
-def _grants(tree: OwnersTree) -> Iterator[tuple[OwnersFile, Grant]]:
-    return ((file, grant) for file in tree.files.values() for grant in file.grants)
+def _entries(tree: OwnersTree) -> Iterator[tuple[OwnersFile, OwnersEntry]]:
+    return ((file, entry) for file in tree.files.values() for entry in file.entries)
 
 
 def _impossible_minimums(tree: OwnersTree) -> Iterator[Problem]:
     for file in tree.files.values():
-        minimums = [(each.min_approvers_line, each.min_approvers) for each in file.grants if each.min_approvers]
+        minimums = [(each.min_approvers_line, each.min_approvers) for each in file.entries if each.min_approvers]
         if not minimums:
             continue
-        own = {name for each in file.grants for name in each.names[Role.APPROVERS]}
+        own = {name for each in file.entries for name in each.names[Role.APPROVERS]}
         people = {member for name in own for member in tree.expanded(name)}
         people |= Coverage(tree, [file.path]).everyone(Role.APPROVERS)
         for line, minimum in minimums:

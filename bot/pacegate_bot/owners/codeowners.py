@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pacegate_bot.model.problems import InvalidFile, Problem
-from pacegate_bot.owners.files import Grant, OwnersFile, Role
+from pacegate_bot.owners.files import OwnersEntry, OwnersFile, Role
 from pacegate_bot.settings.values import login
 from pacegate_bot.settings.yaml_loader import decode
 from pacegate_runner import regex
@@ -25,10 +25,10 @@ class CodeOwners:
     hints: tuple[str, ...]  # for each line, some text that every path it matches must contain
     _matchers: dict[str, Any] = field(default_factory=dict, compare=False)  # compiled lazily: most are never used
 
-    def grant_for(self, path: str) -> Grant | None:
-        for hint, grant in zip(reversed(self.hints), reversed(self.file.grants), strict=True):
-            if hint in path and self._matches(grant.pattern or "", path):
-                return grant
+    def entry_for(self, path: str) -> OwnersEntry | None:
+        for hint, entry in zip(reversed(self.hints), reversed(self.file.entries), strict=True):
+            if hint in path and self._matches(entry.pattern or "", path):
+                return entry
         return None
 
     def _matches(self, pattern: str, path: str) -> bool:
@@ -38,7 +38,7 @@ class CodeOwners:
 
 
 def parse_codeowners(path: str, content: bytes) -> CodeOwners:
-    grants, hints, problems = [], [], []
+    entries, hints, problems = [], [], []
     for number, line in enumerate(re.split(r"\r\n|\r|\n", decode(path, content)), start=1):
         if not (words := _WORD.findall(re.split(r"(?:^|\s)#", line, maxsplit=1)[0])):
             continue
@@ -52,11 +52,11 @@ def parse_codeowners(path: str, content: bytes) -> CodeOwners:
         else:
             people, empty = dict.fromkeys(owners, number), dict[str, int]()
             names = {role: people if role in (Role.APPROVERS, Role.REVIEWERS) else empty for role in Role}
-            grants.append(Grant(names, pattern))
+            entries.append(OwnersEntry(names, pattern))
             hints.append(max(re.split(r"/?\*+/?|[?\\]", pattern.strip("/")), key=len))
     if problems:
         raise InvalidFile(problems)
-    return CodeOwners(OwnersFile(path, tuple(grants)), tuple(hints))
+    return CodeOwners(OwnersFile(path, tuple(entries)), tuple(hints))
 
 
 def _expression(pattern: str) -> str:

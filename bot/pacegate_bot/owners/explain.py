@@ -44,21 +44,21 @@ def _summary(ownership: Ownership) -> str:
     if not ownership.needed:
         return "needs no approval (auto_approve_unowned_subfolders)"
     if not ownership.people:
-        who = "an admin" if ownership.stand_in is Access.ADMIN else "anyone with write access"
+        who = "an admin" if ownership.fallback_access is Access.ADMIN else "anyone with write access"
         return f"has no owner, so {who} approves"
     return "needs one approver" if ownership.needed == 1 else f"needs {ownership.needed} approvers (min_approvers)"
 
 
 def _sources(tree: OwnersTree, lineage: Lineage, role: Role) -> Iterator[tuple[str, str]]:
-    claims, is_closed = Resolver(tree).claims_that_count(lineage, role)
-    for claim in claims:
-        for grant in claim.grants:
-            for name, line in grant.names[role].items():
-                source = f"{claim.file.path}:{line}" + (f", for {grant.pattern}" if grant.pattern else "")
+    rules, is_closed = Resolver(tree).rules_that_count(lineage, role)
+    for rule in rules:
+        for entry in rule.entries:
+            for name, line in entry.names[role].items():
+                source = f"{rule.file.path}:{line}" + (f", for {entry.pattern}" if entry.pattern else "")
                 if role is not Role.LABELS and (alias := tree.aliases.get(name)):
                     for member, member_line in alias.members.items():
                         yield member, f"{source}, as {name} ({alias.source}:{member_line})"
                 else:
                     yield name, source
-    if is_closed and len(claims) < len(lineage.claims):
-        yield "", f"and none from above {claims[-1].file.path}, which sets no_parent_owners"
+    if is_closed and len(rules) < len(lineage.rules):
+        yield "", f"and none from above {rules[-1].file.path}, which sets no_parent_owners"

@@ -36,7 +36,7 @@ PEOPLE = Role.APPROVERS, Role.REVIEWERS, Role.REQUIRED_REVIEWERS
 
 
 @dataclass(frozen=True, eq=False)
-class Grant:
+class OwnersEntry:
     """The people and labels that a file lists for the paths matching one filter, or for every path."""
 
     names: Mapping[Role, Listed]
@@ -49,9 +49,9 @@ class Grant:
 @dataclass(frozen=True, eq=False)
 class OwnersFile:
     path: str
-    grants: tuple[Grant, ...] = ()
+    entries: tuple[OwnersEntry, ...] = ()
     no_parent_owners: bool = False
-    frees_subfolders: bool = False
+    auto_approves_subfolders: bool = False
     warnings: tuple[Problem, ...] = ()
 
 
@@ -69,7 +69,7 @@ def parse_owners(path: str, content: bytes) -> OwnersFile:
     reader = _Reader(read_document(path, content))
     top = reader.keys((), reader.document.data)
     options = reader.keys(*top.get("options", _ABSENT))
-    grants = [reader.grant({**top, **{key: options[key] for key in options.keys() & {_MINIMUM}}})]
+    entries = [reader.entry({**top, **{key: options[key] for key in options.keys() & {_MINIMUM}}})]
     filters_place, filters = top.get("filters", _ABSENT)
     if filters and any(top[key][1] for key in top.keys() & set(Role)):
         reader.warn(filters_place, "'filters' is ignored beside a top-level list; move that list under \".*\"")
@@ -77,12 +77,12 @@ def parse_owners(path: str, content: bytes) -> OwnersFile:
         for text, body in reader.mapping(filters_place, filters).items():
             keys = reader.keys((*filters_place, text), body)
             reader.warn_of_others(keys, [*Role, _MINIMUM])
-            grants.append(reader.grant(keys, text, reader.pattern(filters_place, text)))
+            entries.append(reader.entry(keys, text, reader.pattern(filters_place, text)))
     flags = [reader.flag(*options.get(key, _ABSENT)) for key in (_NO_PARENTS, _AUTO_APPROVE)]
     reader.warn_of_others(top, [*Role, _MINIMUM, "filters", "options"])
     reader.warn_of_others(options, [_NO_PARENTS, _AUTO_APPROVE, _MINIMUM])
     reader.finish()
-    return OwnersFile(path, tuple(grants), flags[0], flags[1], tuple(reader.warnings))
+    return OwnersFile(path, tuple(entries), flags[0], flags[1], tuple(reader.warnings))
 
 
 def parse_aliases(path: str, content: bytes) -> tuple[dict[str, Listed], list[Problem]]:
@@ -128,15 +128,15 @@ class _Reader:
             keys[key.lower()] = (*place, key), item
         return keys
 
-    def grant(self, keys: _Keys, pattern: str | None = None, matcher: Any = None) -> Grant:
+    def entry(self, keys: _Keys, pattern: str | None = None, matcher: Any = None) -> OwnersEntry:
         names = {role: (self.labels if role is Role.LABELS else self.names)(*keys.get(role, _ABSENT)) for role in Role}
         place, minimum = keys.get(_MINIMUM, _ABSENT)
         if minimum is None:
-            return Grant(names, pattern, matcher)
+            return OwnersEntry(names, pattern, matcher)
         if not re.fullmatch(r"[1-9][0-9]?", str(minimum)):
             self.fail(place, f"expected a whole number from 1 to 99 for '{_MINIMUM}'")
-            return Grant(names, pattern, matcher)
-        return Grant(names, pattern, matcher, int(minimum), self.line(place))
+            return OwnersEntry(names, pattern, matcher)
+        return OwnersEntry(names, pattern, matcher, int(minimum), self.line(place))
 
     def names(self, place: Place, value: Any) -> Listed:
         names: dict[str, int] = {}

@@ -23,7 +23,7 @@ class Ownership:
     absent: frozenset[str] = frozenset()  # listed, but without access, or a team that cannot be read
     broken_by: str | None = None  # a file that cannot be read, and that the answer depends on
     needed: int = 1  # approvers
-    stand_in: Access = Access.ADMIN  # the access needed to approve if nobody is listed
+    fallback_access: Access = Access.ADMIN  # the access needed to approve if nobody is listed
 
     @cached_property
     def people(self) -> frozenset[str]:
@@ -55,48 +55,48 @@ class Resolver:
         self._roster = roster
         self._listings: dict[tuple[OwnersRule, Role], _Listing] = {}
 
-    def claims_that_count(self, lineage: Lineage, role: Role) -> tuple[list[OwnersRule], bool]:
+    def rules_that_count(self, lineage: Lineage, role: Role) -> tuple[list[OwnersRule], bool]:
         """Return the rules up to the first `no_parent_owners` with anyone listed so far, and whether there was one."""
         has_found = False
-        for index, claim in enumerate(lineage.claims):
-            has_found = has_found or self._listing(claim, role).stops_inheritance
-            if claim.file.no_parent_owners and has_found:
-                return list(lineage.claims[: index + 1]), True
-        return list(lineage.claims), False
+        for index, rule in enumerate(lineage.rules):
+            has_found = has_found or self._listing(rule, role).stops_inheritance
+            if rule.file.no_parent_owners and has_found:
+                return list(lineage.rules[: index + 1]), True
+        return list(lineage.rules), False
 
     def ownership(self, lineage: Lineage, role: Role) -> Ownership:
-        claims, is_closed = self.claims_that_count(lineage, role)
+        rules, is_closed = self.rules_that_count(lineage, role)
         if lineage.broken_by and not is_closed:
             return Ownership(broken_by=lineage.broken_by)
-        listings = [self._listing(claim, role) for claim in claims]
+        listings = [self._listing(rule, role) for rule in rules]
         levels = tuple(each.level for each in listings if each.level.people)
         absent = frozenset[str]().union(*(each.absent for each in listings))
         # As on GitHub, any writer can approve a file that CODEOWNERS does not cover.
         any_writer_approves = not self._tree.has_owners_files and not self._tree.broken and not absent
-        needed = self._needed(lineage, claims, levels) if role is Role.APPROVERS else 1
+        needed = self._needed(lineage, rules, levels) if role is Role.APPROVERS else 1
         return Ownership(levels, absent, None, needed, Access.WRITE if any_writer_approves else Access.ADMIN)
 
-    def _needed(self, lineage: Lineage, claims: list[OwnersRule], levels: tuple[Level, ...]) -> int:
-        minimums = (max(each.min_approvers or 0 for each in claim.grants) for claim in claims if claim.grants)
+    def _needed(self, lineage: Lineage, rules: list[OwnersRule], levels: tuple[Level, ...]) -> int:
+        minimums = (max(each.min_approvers or 0 for each in rule.entries) for rule in rules if rule.entries)
         needed = next(filter(None, minimums), 1)
         if lineage.is_policy:  # never auto-approved, and an impossible minimum must not block its own fix
             return min(needed, len({login for level in levels for login in level.people}) or 1)
         # Go by who is listed, not who has access: an owner's loss of access must not auto-approve their folder.
-        owning = (claim for claim in claims if self._listing(claim, Role.APPROVERS).names_anyone)
-        nearest = next(owning, next((claim for claim in claims if claim.file.path == OWNERS), None))
-        is_auto_approved = nearest and nearest.frees_it and not any(_minimums_below(nearest, claims))
+        owning = (rule for rule in rules if self._listing(rule, Role.APPROVERS).names_anyone)
+        nearest = next(owning, next((rule for rule in rules if rule.file.path == OWNERS), None))
+        is_auto_approved = nearest and nearest.auto_approves and not any(_minimums_below(nearest, rules))
         return 0 if is_auto_approved else needed
 
-    def _listing(self, claim: OwnersRule, role: Role) -> _Listing:
-        if (claim, role) not in self._listings:
-            names = {name for grant in claim.grants for name in grant.names[role]}
+    def _listing(self, rule: OwnersRule, role: Role) -> _Listing:
+        if (rule, role) not in self._listings:
+            names = {name for entry in rule.entries for name in entry.names[role]}
             if role is not Role.LABELS:
                 names = {member for name in names for member in self._tree.expanded(name)}
             people, absent = self._split_by_access(names, role)
             # A team that cannot be read may have members, so the parents' owners do not replace it.
             stops = bool(people) or any(map(is_team, absent))
-            self._listings[claim, role] = _Listing(Level(claim.file.path, people), absent, bool(names), stops)
-        return self._listings[claim, role]
+            self._listings[rule, role] = _Listing(Level(rule.file.path, people), absent, bool(names), stops)
+        return self._listings[rule, role]
 
     def _split_by_access(self, names: Iterable[str], role: Role) -> tuple[frozenset[str], frozenset[str]]:
         if (roster := self._roster) is None or role is Role.LABELS:
@@ -114,6 +114,6 @@ class Resolver:
         return frozenset(people), frozenset(absent)
 
 
-def _minimums_below(nearest: OwnersRule, claims: list[OwnersRule]) -> Iterator[int | None]:
+def _minimums_below(nearest: OwnersRule, rules: list[OwnersRule]) -> Iterator[int | None]:
     """Yield the `min_approvers` of the files below `nearest`. A subfolder that sets one is not unowned."""
-    return (grant.min_approvers for claim in claims[: claims.index(nearest)] for grant in claim.grants)
+    return (entry.min_approvers for rule in rules[: rules.index(nearest)] for entry in rule.entries)

@@ -26,7 +26,7 @@ def suggest(areas: Iterable[Area], *, given: Mapping[str, Access], excluding: Co
     demands, nearness = set[_Demand](), Counter[str]()
     for area in areas:
         people = area.ownership.people - (given.keys() - area.outdated) - set(excluding)
-        if count := min(area.lacks(given), len(people)):
+        if count := min(area.approvals_missing(given), len(people)):
             demands.add(_Demand(people, count))
             for distance, level in enumerate(area.ownership.levels):
                 nearness.update(dict.fromkeys(level.people & people, 1 << max(0, 20 - 2 * distance)))

@@ -16,8 +16,8 @@ from pacegate_bot.owners.files import (
     ALIASES,
     OWNERS,
     PEOPLE,
-    Grant,
     Listed,
+    OwnersEntry,
     OwnersFile,
     is_owners_file,
     is_team,
@@ -34,12 +34,12 @@ _PARSED_PER_BYTE = 10
 _IS_A_LINK = "this is a symbolic link, which is not followed; put the file itself here"
 
 
-def names_owners(path: str) -> bool:
+def defines_owners(path: str) -> bool:
     return path == ALIASES or path in CODEOWNERS_PATHS or is_owners_file(path)
 
 
 def is_policy_file(path: str) -> bool:
-    return path in CONFIG_PATHS or names_owners(path)
+    return path in CONFIG_PATHS or defines_owners(path)
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,15 @@ class OwnersRule:
     """The entries of one file that match a path."""
 
     file: OwnersFile
-    grants: tuple[Grant, ...]
-    frees_it: bool = False  # auto_approve_unowned_subfolders applies, unless a nearer file lists approvers
+    entries: tuple[OwnersEntry, ...]
+    auto_approves: bool = False  # auto_approve_unowned_subfolders applies, unless a nearer file lists approvers
 
 
 @dataclass(frozen=True)
 class Lineage:
     """The chain of OWNERS files that apply to a path."""
 
-    claims: tuple[OwnersRule, ...] = ()  # nearest first
+    rules: tuple[OwnersRule, ...] = ()  # nearest first
     broken_by: str | None = None  # the next file up, if it cannot be read
     is_policy: bool = False
 
@@ -114,11 +114,11 @@ class OwnersTree:
 
     @cached_property
     def teams(self) -> set[str]:
-        return set(filter(is_team, self.names_in(grant for file in self.files.values() for grant in file.grants)))
+        return set(filter(is_team, self.names_in(entry for file in self.files.values() for entry in file.entries)))
 
-    def names_in(self, grants: Iterable[Grant]) -> set[str]:
+    def names_in(self, entries: Iterable[OwnersEntry]) -> set[str]:
         """Return the logins and teams that these entries list, with aliases expanded."""
-        names = {name for grant in grants for role in PEOPLE for name in grant.names[role]}
+        names = {name for entry in entries for role in PEOPLE for name in entry.names[role]}
         return {member for name in names for member in self.expanded(name)}
 
     def lineages(self, paths: Iterable[str]) -> dict[Lineage, list[str]]:
@@ -145,17 +145,17 @@ class OwnersTree:
                 return Lineage(broken_by=None if path in self.broken else everywhere, is_policy=is_policy)
         if self.codeowners:
             # A new ownership file would replace CODEOWNERS, so it counts as an edit of CODEOWNERS.
-            grant = self.codeowners.grant_for(self.codeowners.file.path if names_owners(path) else path)
-            return Lineage((OwnersRule(self.codeowners.file, (grant,)),) if grant else (), is_policy=is_policy)
-        claims: list[OwnersRule] = []
+            entry = self.codeowners.entry_for(self.codeowners.file.path if defines_owners(path) else path)
+            return Lineage((OwnersRule(self.codeowners.file, (entry,)),) if entry else (), is_policy=is_policy)
+        rules: list[OwnersRule] = []
         for source, relative in _owners_paths_above(path):
             # The fix to a broken file is approved by the owners above it.
             if source in self.broken and path not in self.broken:
-                return Lineage(tuple(claims), source, is_policy)
+                return Lineage(tuple(rules), source, is_policy)
             if file := self.files.get(source):
-                grants = (each for each in file.grants if not each.matcher or each.matcher.search(relative.encode()))
-                claims.append(OwnersRule(file, tuple(grants), file.frees_subfolders and "/" in relative))
-        return Lineage(tuple(claims), is_policy=is_policy)
+                entries = (each for each in file.entries if not each.matcher or each.matcher.search(relative.encode()))
+                rules.append(OwnersRule(file, tuple(entries), file.auto_approves_subfolders and "/" in relative))
+        return Lineage(tuple(rules), is_policy=is_policy)
 
     def _needs_own_lineage(self, path: str) -> bool:
         return self._has_owners(path) or path.endswith((OWNERS, ALIASES, *CONFIG_PATHS))
@@ -170,7 +170,7 @@ class OwnersTree:
         """Return each filter that applies in a folder, with the offset in a path at which its search starts."""
         starts = {f"{each}/{OWNERS}": len(each) + 1 for each in (folder, *_folders_above(folder)) if each} | {OWNERS: 0}
         files = (self.files[source] for source in starts if source in self.files)
-        return [(grant.matcher, starts[file.path]) for file in files for grant in file.grants if grant.matcher]
+        return [(entry.matcher, starts[file.path]) for file in files for entry in file.entries if entry.matcher]
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -21,7 +21,7 @@ _LIKE_A_GROUP = re.compile(
 Finding = tuple[str, Problem]
 
 
-def survey(tree: OwnersTree, paths: Sequence[str], collaborators: Collection[str] | None) -> list[Finding]:
+def find_weak_spots(tree: OwnersTree, paths: Sequence[str], collaborators: Collection[str] | None) -> list[Finding]:
     roster = None
     if collaborators is not None:
         # A team's members are not known here, so it stands for one person who has access.

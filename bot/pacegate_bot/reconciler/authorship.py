@@ -30,7 +30,7 @@ class AuthorshipLoader:
 
     def gather(self, context: RuleContext) -> RuleContext:
         config, agreement = context.config.cla, cla.agreement_of(context)
-        if agreement or dco.lacking(context):
+        if agreement or dco.unsigned_commits(context):
             context = self._with_accounts(context)
         if not (config and agreement):
             return context

@@ -11,7 +11,7 @@ from pacegate_bot.dispatch.onboarding import with_quiet_state
 from pacegate_bot.dispatch.registry import lookups_for_rules
 from pacegate_bot.dispatch.stale_snapshot import lags_a_command
 from pacegate_bot.features.ci import external_status
-from pacegate_bot.features.ci.reusable_results import code_of
+from pacegate_bot.features.ci.reusable_results import merge_spec_of
 from pacegate_bot.features.contributor import cla
 from pacegate_bot.features.general.freezes import is_a_freeze
 from pacegate_bot.github.cache import ResponseCache
@@ -118,7 +118,7 @@ class ContextLoader:
         if batch.handed_build not in (None, *(each.id for each in context.ledger.builds)):
             raise RetryLater(now)  # the queue handed this build over after the ledger was read
         builds = filter(context.ledger.is_current, context.ledger.builds)
-        drift = self._service.contents.drift(repository, map(code_of, builds), batch.code)
+        drift = self._service.contents.drift(repository, map(merge_spec_of, builds), batch.code)
         return replace(context, queue=queue, turn=QueuePosition(batch.tree, drift))
 
     def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
@@ -135,7 +135,7 @@ class ContextLoader:
         pushed_at = head.first_seen if head.serial > 1 else self._snapshot.description.at
         if not before and now < pushed_at + external_status.GRACE:
             before = service.store.work_queue.checks_nearby(self._claim, pull.base_ref)
-        seen = external_status.remembered(before, pull, ledger, now)
+        seen = external_status.checks_to_store(before, pull, ledger, now)
         is_in_grace = self._snapshot.is_open and now < head.first_seen + external_status.GRACE
         is_waiting = is_in_grace and any(each.sha != head.sha for each in seen)
         wait_ends = service.clock() + (head.first_seen + external_status.GRACE - now)  # from GitHub's clock to ours

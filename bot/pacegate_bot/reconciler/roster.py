@@ -8,7 +8,7 @@ from pacegate_bot.features.review import assign
 from pacegate_bot.github.permissions import Permissions, Team
 from pacegate_bot.model.facts import Access, Person, Roster, Snapshot
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.owners.areas import names_claiming
+from pacegate_bot.owners.areas import names_to_look_up
 from pacegate_bot.owners.audit import names_listed
 from pacegate_bot.owners.files import is_team
 from pacegate_bot.rules.policy import Change, Policy
@@ -42,7 +42,7 @@ def read_roster(
     fresh: Collection[str],
 ) -> Roster:
     """Read the roster for `logins` and the changed files' owners. `people` are already known, `fresh` uncached."""
-    owners = names_claiming(policy.owners, [*change.paths, CONFIG_PATH])
+    owners = names_to_look_up(policy.owners, [*change.paths, CONFIG_PATH])
     added = sorted(_added_names(policy, change) - owners)
     new_teams, new_logins = [*filter(is_team, added)], [name for name in added if not is_team(name)]
     owning_teams = set(filter(is_team, owners))

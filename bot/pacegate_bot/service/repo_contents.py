@@ -17,7 +17,7 @@ from pacegate_bot.github.lookups import DEFAULTS_REPOSITORY, organization_file
 from pacegate_bot.model.facts import Pull, Repository
 from pacegate_bot.model.merge_queue import Difference, Drift, MergeSpec
 from pacegate_bot.owners.files import ALIASES
-from pacegate_bot.owners.tree import is_policy_file, names_owners
+from pacegate_bot.owners.tree import defines_owners, is_policy_file
 from pacegate_bot.rules.generated_files import generated
 from pacegate_bot.rules.policy import Change, Policy, read_policy
 from pacegate_bot.settings.config import CONFIG_PATHS, INHERITED
@@ -157,7 +157,7 @@ class RepoContents:
             files = _PolicyFiles(_merged_policy_files(mirror, tree, conflicts, head_sha), (base_sha, head_sha))
             change = replace(change, merged=(merged := self._policy_of(source, files)))
             changes_owners_settings = (merged.config.owners, merged.config.inherit) != (config.owners, config.inherit)
-            if changes_owners_settings or any(map(names_owners, paths)):
+            if changes_owners_settings or any(map(defines_owners, paths)):
                 change = replace(change, owners_after=merged.owners)
         if config.cla or config.dco or config.checklist:
             change = replace(change, commits=tuple(mirror.commits(base_sha, head_sha)))

@@ -60,7 +60,9 @@ def answers(owners, case):
     )
     nearest = (area.ownership.levels[0].people for area in coverage.areas(Role.REVIEWERS) if area.ownership.levels)
     return {
-        "unapproved_files": sorted(path for area in coverage.areas() if area.lacks(approvals) for path in area.paths),
+        "unapproved_files": sorted(
+            path for area in coverage.areas() if area.approvals_missing(approvals) for path in area.paths
+        ),
         "labels": sorted(coverage.everyone(Role.LABELS)),
         "reviewers": sorted(set().union(*nearest)),
         "required_reviewers": sorted(coverage.everyone(Role.REQUIRED_REVIEWERS)),
@@ -88,9 +90,9 @@ def fixed_flaw(texts, owners, path):
     lineage = owners.lineage(path)
     if lineage.broken_by or path in owners.broken:
         return "depends on a filter that is no RE2"
-    if any(re.search(r"(?mi)^(approvers|reviewers|labels): *\w", texts[each.file.path]) for each in lineage.claims):
+    if any(re.search(r"(?mi)^(approvers|reviewers|labels): *\w", texts[each.file.path]) for each in lineage.rules):
         return "depends on a lone name for a list"
-    is_freed_by_prow = any(claim.file.frees_subfolders for claim in lineage.claims)
+    is_freed_by_prow = any(rule.file.auto_approves_subfolders for rule in lineage.rules)
     return "is an OWNERS file or at the root" if is_freed_by_prow and (lineage.is_policy or "/" not in path) else None
 
 
@@ -118,7 +120,7 @@ def test_suggestions_suffice_and_are_never_more_people_than_prows(real_cases):
         ours = suggest(areas, given=approved, excluding=(), seed=1)
 
         def left_by(people, areas=areas, approved=approved):
-            return [area for area in areas if area.lacks(approved | dict.fromkeys(people, Access.READ))]
+            return [area for area in areas if area.approvals_missing(approved | dict.fromkeys(people, Access.READ))]
 
         assert all(not area.ownership.people for area in left_by(ours))
         if not left_by(case["prow_suggests"]):

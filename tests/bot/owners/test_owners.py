@@ -116,7 +116,7 @@ def test_how_many_approvers_a_file_needs(files, path, needed):
 def test_the_parents_do_not_step_in_for_a_team_that_cannot_be_read():
     files = {"OWNERS": "approvers: [root]", "a/OWNERS": "options: {no_parent_owners: true}\napprovers: [o/secret]"}
     found = ownership(files, "a/x", Roster({"root": Access.WRITE}))
-    assert (found.people, found.absent, found.stand_in) == (set(), {"o/secret"}, Access.ADMIN)
+    assert (found.people, found.absent, found.fallback_access) == (set(), {"o/secret"}, Access.ADMIN)
 
 
 @pytest.mark.parametrize(
@@ -143,8 +143,8 @@ def test_codeowners_patterns(pattern, matches, misses):
 def test_codeowners_counts_only_without_owners_files_and_fails_closed():
     roster = Roster({"ann": Access.WRITE})
     assert approvers({"CODEOWNERS": "* @ann"}, "x") == {"root"}
-    assert ownership({"CODEOWNERS": "* @ann\n/x"}, "x", roster).stand_in is Access.WRITE
-    assert ownership({"CODEOWNERS": "* ann@example.test"}, "x", roster).stand_in is Access.ADMIN
+    assert ownership({"CODEOWNERS": "* @ann\n/x"}, "x", roster).fallback_access is Access.WRITE
+    assert ownership({"CODEOWNERS": "* ann@example.test"}, "x", roster).fallback_access is Access.ADMIN
     assert ownership({"CODEOWNERS": "* @ann\nx @a@b@c"}, "y", roster).broken_by == "CODEOWNERS"
 
 
@@ -171,7 +171,7 @@ def test_suggestions_are_the_fewest_who_cover_all_that_can_be_and_never_the_auth
     areas = Coverage(tree(texts), [f"{folder}x" for folder in FOLDERS]).areas()
 
     def missing(people):
-        return [area.lacks(dict.fromkeys([*approved, *people], Access.READ)) for area in areas]
+        return [area.approvals_missing(dict.fromkeys([*approved, *people], Access.READ)) for area in areas]
 
     suggested = suggest(areas, given=dict.fromkeys(approved, Access.READ), excluding={"p"}, seed=seed)
 

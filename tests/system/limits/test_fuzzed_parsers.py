@@ -144,7 +144,7 @@ LOGINS = st.lists(st.sampled_from(["ana", "no", "007", "1e3", "true", "a-b", "x[
 @given(LOGINS, st.sampled_from([str, str.upper, "@{}".format]), st.sampled_from(["\n", "\r\n", " # a: [b]\n\n"]))
 def test_owners_and_aliases_come_back_however_they_are_spelt(logins, spelt, line_end):
     listed = "".join(f"  - {spelt(login)}{line_end}" for login in logins)
-    assert list(parse_owners(OWNERS, f"approvers:\n{listed}".encode()).grants[0].names[Role.APPROVERS]) == logins
+    assert list(parse_owners(OWNERS, f"approvers:\n{listed}".encode()).entries[0].names[Role.APPROVERS]) == logins
     assert list(parse_aliases(ALIASES, f"aliases:\n  leads:\n{listed}".encode())[0]["leads"]) == logins
 
 

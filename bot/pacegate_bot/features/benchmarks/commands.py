@@ -5,8 +5,8 @@ from pacegate_bot.features.benchmarks import commands_text as say
 from pacegate_bot.features.ci.commands_text import already_running
 from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
-from pacegate_bot.features.ci.requested_jobs import unsettled
-from pacegate_bot.features.ci.start_jobs import as_advice
+from pacegate_bot.features.ci.requested_jobs import awaiting_rerun
+from pacegate_bot.features.ci.start_jobs import launch_advisory
 from pacegate_bot.messages.replies import ask_again
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.rules.context import RuleContext
@@ -50,7 +50,7 @@ def accept(context: RuleContext, invocation: Invocation) -> Outcome:
         return refusal
     if not invocation.argument:
         return refuse(say.NEEDS_A_REASON)
-    slow = [job for job in (unsettled(context) | context.current_jobs).values() if job.needs_acceptance]
+    slow = [job for job in (awaiting_rerun(context) | context.current_jobs).values() if job.needs_acceptance]
     if not slow:
         return refuse(say.NOTHING_TO_ACCEPT)
     if not invocation.saw_head or any(job.ended_at and job.ended_at >= invocation.remark.at for job in slow):
@@ -80,7 +80,7 @@ def try_proposed(context: RuleContext, invocation: Invocation) -> Outcome:
     )
     if any(job.name == name and job.state.is_active for job in trials):
         return refuse(already_running([name]))
-    return Outcome(effects=(as_advice(context, jobs, name),))
+    return Outcome(effects=(launch_advisory(context, jobs, name),))
 
 
 FEATURE = Feature(commands={ACCEPT: accept, CANCEL: cancel, TRY: try_proposed})

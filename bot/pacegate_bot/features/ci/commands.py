@@ -12,7 +12,7 @@ from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
 from pacegate_bot.features.ci.outdated_jobs import to_run_again
 from pacegate_bot.features.ci.presubmit import cancelled_by_command, never_run
-from pacegate_bot.features.ci.requested_jobs import unsettled
+from pacegate_bot.features.ci.requested_jobs import awaiting_rerun
 from pacegate_bot.features.ci.start_jobs import launch
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import CancelBuild
@@ -127,7 +127,7 @@ def _named(context: RuleContext, argument: str) -> tuple[list[str], list[str]]:
 def _not_passed(context: RuleContext) -> list[str]:
     failed = (name for name, job in context.current_jobs.items() if job.state in (State.FAILED, State.SKIPPED))
     names = {*failed, *cancelled_by_command(context), *never_run(context, context.jobs_for("push"))}
-    names.update(unsettled(context), to_run_again(context))
+    names.update(awaiting_rerun(context), to_run_again(context))
     return [name for name in context.jobs if name in names and not context.override_of(name)]
 
 

@@ -47,7 +47,7 @@ def _unmet(context: RuleContext) -> list[ExternalState]:
     return [each for each in not_passed if is_required_check(context, each.names)]
 
 
-def need_of(name: str, progress: Progress) -> Requirement:
+def requirement_for(name: str, progress: Progress) -> Requirement:
     what = say.requirement(name, progress)
     if progress is Progress.FAILED:
         return Requirement(what, True, party=Party.AUTHOR, deed=actions.fix(name), can_be_disputed=True)
@@ -55,7 +55,7 @@ def need_of(name: str, progress: Progress) -> Requirement:
     return Requirement(what, progress.is_failure, party=Party.MACHINES if is_in_progress else Party.MAINTAINERS)
 
 
-def need_of_gone(name: str, state: str, *, is_failure: bool = False) -> Requirement:
+def requirement_for_expired(name: str, state: str, *, is_failure: bool = False) -> Requirement:
     return from_author(say.requirement(name, state), say.push_to_rerun(name), is_failure=is_failure)
 
 
@@ -76,9 +76,10 @@ def _requirements(context: RuleContext) -> Iterable[Requirement]:
         elif each.is_gone:
             if each.job_of or each.name not in with_jobs:
                 has_failed = each.progress is Progress.FAILED
-                yield need_of_gone(each.name, say.FAILED_AND_GONE if has_failed else say.GONE, is_failure=has_failed)
+                state = say.FAILED_AND_GONE if has_failed else say.GONE
+                yield requirement_for_expired(each.name, state, is_failure=has_failed)
         elif each.job_of or each.name not in with_jobs or each.progress is not Progress.PENDING:
-            yield need_of(each.name, each.progress)
+            yield requirement_for(each.name, each.progress)
 
 
 def rule(context: RuleContext) -> Decision:

@@ -153,7 +153,7 @@ def is_gone(context: RuleContext, name: str) -> bool:
     return any(each.is_gone and each.name.lower() == name.lower() for each in _absent_checks(context))
 
 
-def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:
+def checks_to_store(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: datetime) -> tuple[SeenCheck, ...]:
     """Return the checks to store: those on the head now, and those of `before` that are still expected."""
     runs, head = _newest_runs(pull.ci), ledger.head
 
@@ -173,10 +173,8 @@ def remembered(before: Sequence[SeenCheck], pull: Pull, ledger: Ledger, now: dat
     expected = {_identity(each): each for each in before if is_still_expected(each)}
     failed = {_identity(each) for each in before if each.has_failed and each.sha in ledger.shas_of_this_patch}
     present = _present(pull.ci, head.sha, failed)
-    preferred = {
-        key: each for key, each in expected.items() if key in present and _takes_precedence(each, present[key])
-    }
-    return tuple((expected | present | preferred).values())
+    kept = {key: each for key, each in expected.items() if key in present and _takes_precedence(each, present[key])}
+    return tuple((expected | present | kept).values())
 
 
 def progress_of(ci: ExternalCI, name: str) -> Progress:

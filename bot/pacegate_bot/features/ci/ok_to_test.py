@@ -15,7 +15,7 @@ from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
-OK_TO_TEST_NEED = "/ok-to-test"
+OK_TO_TEST_REQUIREMENT = "/ok-to-test"
 
 _WHO = "People with write access and members"
 
@@ -90,7 +90,8 @@ def rule(context: RuleContext) -> Decision:
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = context.suggest_reviewers()
     is_needed = has_waiting_workflows or any(not context.jobs[name].optional for name in waiting)
-    decision = Decision(needs=(Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW),) if is_needed else (), labels=labels)
+    needs = (Requirement(OK_TO_TEST_REQUIREMENT, deed=actions.ALLOW),) if is_needed else ()
+    decision = Decision(needs=needs, labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # after a first grant, use a comment
         item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)
         return decision | Decision(checklist=ChecklistDecision(items=(item,)))

@@ -9,9 +9,7 @@ _WHO = "someone with write access or a member of the organisation"
 TITLE = "Builds"
 NOT_TRUSTED = f"only {_WHO} can allow a pull request's code to run."
 AMBIGUOUS = "two commits of this pull request start with that prefix. Please check again, and give the full SHA."
-ALREADY_TRUSTED = (
-    "this author's pull requests are built without `/ok-to-test`, so there is nothing to allow or withdraw."
-)
+ALREADY_TRUSTED = "this author's pull requests are built without `/ok-to-test`, so there is nothing to withdraw."
 
 
 def not_allowed_yet(sha: str) -> str:

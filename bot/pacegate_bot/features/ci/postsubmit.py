@@ -62,10 +62,8 @@ class BranchJobs:
     def behind(self) -> list[str]:
         """Return the idle jobs that have not run on the tip. Runs never overlap, so a burst of merges runs once."""
         last = {name: runs[-1] for name in self.names if (runs := self.runs_of(name))}
-        is_done = {
-            name for name, (build, job) in last.items() if job.state.is_active or build.head_sha == self.branch.sha
-        }
-        return [name for name in self.names if name not in is_done]
+        done = {name for name, (build, job) in last.items() if job.state.is_active or build.head_sha == self.branch.sha}
+        return [name for name in self.names if name not in done]
 
     def filtered_since(self, name: str, *, is_history_cut: bool) -> str | None:
         """Return the commit to diff against the tip for the job's path filters, or None if the job runs regardless.

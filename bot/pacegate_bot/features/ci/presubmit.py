@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.features.ci.outdated_jobs import cancel_outdated, not_yet_started, to_run_again, with_makers
-from pacegate_bot.features.ci.requested_jobs import unsettled
+from pacegate_bot.features.ci.requested_jobs import awaiting_rerun
 from pacegate_bot.features.ci.start_jobs import launch, run_on_base
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.build import report as say
@@ -86,7 +86,7 @@ def _should_run_on_base(context: RuleContext, job: Job) -> bool:
 
 def _requirements(context: RuleContext) -> Iterator[Requirement]:
     cancelled, expected = cancelled_by_command(context), context.jobs_for("push")
-    earlier, outdated = unsettled(context), to_run_again(context)
+    earlier, outdated = awaiting_rerun(context), to_run_again(context)
     for name in filter(context.is_required, context.jobs):
         job = context.current_jobs.get(name)
         if name in cancelled and (name in expected or name in earlier or name in outdated):

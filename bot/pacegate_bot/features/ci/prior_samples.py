@@ -9,7 +9,7 @@ from pacegate_bot.settings.job_graph import family_of
 from pacegate_runner.protocol import Evidence, JobSpec, MetricResult, Samples
 
 
-def informed(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: Change, thorough: bool) -> JobSpec:
+def with_evidence(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: Change, thorough: bool) -> JobSpec:
     if spec.benchmark is None:
         return spec
     earlier = [

@@ -6,7 +6,7 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.grants import CANCEL_JOBS_ID
 
 
-def unsettled(context: RuleContext) -> dict[str, Job]:
+def awaiting_rerun(context: RuleContext) -> dict[str, Job]:
     """Return the last run of each such job that has none on this head: it failed before a rebase, or never finished.
 
     Only a /cancel by someone with write access drops the requirement, because a maintainer may have asked for the job.

@@ -21,20 +21,20 @@ def _definition(spec: JobSpec) -> str:
     return hashlib.sha256(as_stored.encode()).hexdigest()[:16]
 
 
-def code_of(build: Build) -> MergeSpec:
+def merge_spec_of(build: Build) -> MergeSpec:
     return MergeSpec(build.base_sha, build.batch or (build.head_sha,))
 
 
-def proof_of(build: Build, job: Job) -> PassedJob:
+def as_passed_job(build: Build, job: Job) -> PassedJob:
     """Return the record of what the job tested, for use once it has passed."""
-    return PassedJob(job.name, _definition(job.spec), code_of(build))
+    return PassedJob(job.name, _definition(job.spec), merge_spec_of(build))
 
 
-def proofs_in(builds: Iterable[Build]) -> Iterator[PassedJob]:
-    return (proof_of(build, job) for build in builds for job in build.jobs if job.state is State.PASSED)
+def passed_jobs_in(builds: Iterable[Build]) -> Iterator[PassedJob]:
+    return (as_passed_job(build, job) for build in builds for job in build.jobs if job.state is State.PASSED)
 
 
-def holds(passed: PassedJob, job: JobConfig, drift: Drift) -> bool:
+def is_reusable(passed: PassedJob, job: JobConfig, drift: Drift) -> bool:
     """Whether a pass can be reused: the job is unchanged, and the trees differ only in files that its filters exclude.
 
     A benchmark compares the base with the tree, so the same must be true of its base.
@@ -54,9 +54,9 @@ def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
     return _definition(spec) == _definition(now)
 
 
-def unproven(
-    names: Iterable[str], passed_jobs: Iterable[PassedJob], jobs: Mapping[str, JobConfig], drift: Drift
+def without_reusable_pass(
+    names: Iterable[str], passes: Iterable[PassedJob], jobs: Mapping[str, JobConfig], drift: Drift
 ) -> list[str]:
     """Return those of the named jobs that have no reusable pass."""
-    reusable = {each.job for each in passed_jobs if each.job in jobs and holds(each, jobs[each.job], drift)}
+    reusable = {each.job for each in passes if each.job in jobs and is_reusable(each, jobs[each.job], drift)}
     return [name for name in names if name not in reusable]

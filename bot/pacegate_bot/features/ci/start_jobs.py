@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.features.ci.prior_samples import with_evidence
 from pacegate_bot.model.builds import Build, Commits, Job
 from pacegate_bot.model.effects import RunJobs
 from pacegate_bot.rules.context import RuleContext
@@ -19,7 +19,7 @@ def launch(context: RuleContext, names: Sequence[str], *, by_command: bool) -> R
     def with_samples(spec: JobSpec) -> JobSpec:
         last = context.current_jobs.get(spec.name)
         is_unfinished = last is not None and last.ruling.is_unfinished
-        return informed(spec, context.ledger.builds, commits, context.change, is_unfinished)
+        return with_evidence(spec, context.ledger.builds, commits, context.change, is_unfinished)
 
     return _effect(context, commits, map(with_samples, specs))
 
@@ -32,7 +32,7 @@ def run_on_base(context: RuleContext, build: Build, job: Job) -> RunJobs:
     return _effect(context, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
 
 
-def as_advice(context: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
+def launch_advisory(context: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:
     """Run a job as the pull request's own config defines it. The result is advisory, and never blocks merging."""
     specs = JobGraph(proposed, ()).plan([(name, "head")], context.commits, context.snapshot.taken_at, retries=True)
     return _effect(context, context.commits, (spec.model_copy(update={"advisory": True}) for spec in specs))

@@ -35,9 +35,8 @@ def _is_one_of(context: RuleContext, person: Named, people: list[Named]) -> bool
 
 
 def _is_signed_off(context: RuleContext, commit: Commit) -> bool:
-    return any(
-        _is_one_of(context, each, _author_and_committer(commit)) for each in people_in(commit.message, SIGNED_OFF)
-    )
+    people = _author_and_committer(commit)
+    return any(_is_one_of(context, each, people) for each in people_in(commit.message, SIGNED_OFF))
 
 
 def _is_exempt(context: RuleContext, commit: Commit) -> bool:
@@ -57,7 +56,7 @@ def _remediated(context: RuleContext, config: DcoConfig) -> Iterator[str]:
                 yield commit.sha
 
 
-def lacking(context: RuleContext) -> list[Commit]:
+def unsigned_commits(context: RuleContext) -> list[Commit]:
     if (config := context.config.dco) is None:
         return []
     remediated = set(_remediated(context, config)) if config.remediation else set()
@@ -79,7 +78,7 @@ def _rebase_start(context: RuleContext, first: Commit) -> str | None:
 def rule(context: RuleContext) -> Decision:
     if (config := context.config.dco) is None:
         return Decision()
-    commits, how = lacking(context), None
+    commits, how = unsigned_commits(context), None
     if commits:
         unsigned = [(each, list(map(str, people_in(each.message, SIGNED_OFF)))) for each in commits]
         how = say.explanation(unsigned, _rebase_start(context, commits[0]), config.remediation)

@@ -9,9 +9,7 @@ from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
 _PULLS_DO_NOT_FREEZE = "only an issue can be frozen. `/hold` keeps a pull request from merging."
-_ONLY_ON_ISSUES = (
-    "this works on issues only, where it invites contributors. For the list of commands, comment `@pacegate help`."
-)
+_ONLY_ON_ISSUES = "this invites contributors, on issues only. For the list of commands, comment `@pacegate help`."
 
 _STAGES = ("active", "frozen", "stale", "rotten")
 _HELP_WANTED, _GOOD_FIRST = "help wanted", "good first issue"

@@ -41,13 +41,11 @@ def _mergers(context: RuleContext) -> list[str]:
     return []
 
 
-def _requests(
-    context: RuleContext, phase_start: PhaseStart, owed: Sequence[Requirement]
-) -> dict[tuple[str, ...], list[str]]:
+def _requests(context: RuleContext, start: PhaseStart, owed: Sequence[Requirement]) -> dict[tuple[str, ...], list[str]]:
     """Map each group of people to the actions that they are asked for."""
     asked: list[tuple[Sequence[str], str]] = []
-    phase, question = phase_start.phase, open_question(context)
-    if phase is Phase.RESPONSE and question and question.at >= phase_start.since - _RESULT_LAG:
+    phase, question = start.phase, open_question(context)
+    if phase is Phase.RESPONSE and question and question.at >= start.since - _RESULT_LAG:
         asked = [(_reviewers(context), say.answer_question(question))]
     elif phase is Phase.RESPONSE:
         asked = [([context.author.login], action) for action in [each.deed for each in owed] or [say.ANSWER]]

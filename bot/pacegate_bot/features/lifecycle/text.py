@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from pacegate_bot.messages.actions import this_of
+from pacegate_bot.messages.actions import address_author
 from pacegate_bot.messages.markdown import bullets, code, link, paragraphs, plain, series
 from pacegate_bot.model.decision import Party, Requirement
 from pacegate_bot.model.facts import UserComment
@@ -25,7 +25,7 @@ class Subject(NamedTuple):
 
     @property
     def opening(self) -> str:
-        return this_of(self.author, "pull request" if self.is_pull else "issue")
+        return address_author(self.author, "pull request" if self.is_pull else "issue")
 
 
 def answer_question(question: UserComment) -> str:

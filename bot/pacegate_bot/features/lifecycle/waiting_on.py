@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pacegate_bot.commands.declaration import Command
-from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED
+from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_REQUIREMENT
 from pacegate_bot.features.labels.permissions import restriction
 from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
@@ -74,34 +74,38 @@ def _derived_phase(context: RuleContext, decision: Decision, needs: Sequence[Req
         return Phase.MERGE
     if Party.AUTHOR in parties:
         return Phase.RESPONSE
-    may_test = all(each.what != OK_TO_TEST_NEED for each in needs)
+    may_test = all(each.what != OK_TO_TEST_REQUIREMENT for each in needs)
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 
 def _newest_override(context: RuleContext) -> WaitingOverride | None:
     """Return the latest override: a /turn from the ledger, or a label that was added by hand and is still there."""
-    labels, watch, pin = context.config.turn_labels, context.ledger.watch, context.ledger.pin
+    labels, start, override = context.config.turn_labels, context.ledger.watch, context.ledger.pin
     if labels is None:
         return None
-    known_until = max(watch.since, watch.last_pin_at or NEVER) if watch else context.snapshot.description.at
+    known_until = max(start.since, start.last_pin_at or NEVER) if start else context.snapshot.description.at
     for event in () if context.is_adopting else context.snapshot.events:
         is_still_on = event.kind is EventKind.LABELED and context.has_label(event.subject)
         phase = labels.phase_of(event.subject) if is_still_on else None
-        if phase and is_a_person(context, event.actor) and event.at > max(known_until, pin.at if pin else NEVER):
-            pin = WaitingOverride(phase, event.at)
-    return pin
+        if (
+            phase
+            and is_a_person(context, event.actor)
+            and event.at > max(known_until, override.at if override else NEVER)
+        ):
+            override = WaitingOverride(phase, event.at)
+    return override
 
 
 def _if_still_valid(
-    context: RuleContext, pin: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
+    context: RuleContext, override: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
 ) -> WaitingOverride | None:
     """Return the override, with a digest of the state that it was set in, or None once that state has changed."""
     human_requirements = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
     facts = hashlib.sha256(repr((derived.value, human_requirements)).encode()).hexdigest()[:16]
     reviews = (each.at for each in context.snapshot.comments if each.review_state and is_a_person(context, each.author))
     pushes = (each.first_seen for each in context.ledger.heads[1:])
-    has_activity = max([last_reply(context), *reviews, *pushes]) > pin.at
-    return None if has_activity or pin.facts not in (None, facts) else replace(pin, facts=facts)
+    has_activity = max([last_reply(context), *reviews, *pushes]) > override.at
+    return None if has_activity or override.facts not in (None, facts) else replace(override, facts=facts)
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
@@ -110,15 +114,15 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     before, failing_since = context.ledger.watch, _failing_since(context, decision.needs)
     needs = _due_now([*_after_dispute(context, decision.needs, failing_since), *awaiting_an_answer(context)])
     derived, newest = _derived_phase(context, decision, needs), _newest_override(context)
-    pin = newest and _if_still_valid(context, newest, derived, needs)
-    phase = pin.phase if pin else derived
+    override = newest and _if_still_valid(context, newest, derived, needs)
+    phase = override.phase if override else derived
     since = before.since if before and before.phase is phase else context.snapshot.taken_at
-    watch = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
+    start = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
     parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
     names = context.config.turn_labels.names if context.config.turn_labels else {}
     labels = {name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()}
     owed = tuple(each for each in needs if each.party in parties)
-    return Decision(labels=labels, lifecycle=LifecycleDecision(phase_start=watch, override=pin, owed=owed))
+    return Decision(labels=labels, lifecycle=LifecycleDecision(phase_start=start, override=override, owed=owed))
 
 
 FEATURE = Feature(commands={TURN: set_phase}, last_rule=rule)

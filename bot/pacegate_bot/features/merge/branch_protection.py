@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pacegate_bot.features.ci import external_text
-from pacegate_bot.features.ci.external import need_of, need_of_gone
+from pacegate_bot.features.ci.external import requirement_for, requirement_for_expired
 from pacegate_bot.features.ci.external_status import is_gone, newest_reports
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.status import CONTEXT
@@ -79,11 +79,11 @@ def _of_a_check(context: RuleContext, rules: Rules, check: RequiredCheck) -> Ite
                 yield from _cannot_evaluate(rules, f"source for {check.name}")
         results = [each.progress for each in reports]
         if not results and is_gone(context, name):  # GitHub does not remember that it passed
-            yield need_of_gone(check.name, external_text.REQUIRED_AND_GONE)
+            yield requirement_for_expired(check.name, external_text.REQUIRED_AND_GONE)
             return
     for progress in results or [Progress.MISSING]:
         if progress is not Progress.PASSED:
-            requirement = need_of(check.name, progress)
+            requirement = requirement_for(check.name, progress)
             # For the bot's own jobs, the presubmit rule says whom the pull request is waiting on.
             own = Requirement(requirement.what, requirement.is_failure, job.name if job else None, Party.NOBODY)
             yield own if is_own else requirement

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pacegate_bot.features.ci.ok_to_test import may_run
-from pacegate_bot.features.ci.prior_samples import informed
+from pacegate_bot.features.ci.prior_samples import with_evidence
 from pacegate_bot.features.merge import github_queue_text as say
 from pacegate_bot.features.merge.missing_runners import without_runner
 from pacegate_bot.features.merge.queue_text import a_runner_for
@@ -169,7 +169,7 @@ class Group:
         def with_prior_samples(spec: JobSpec) -> JobSpec:
             earlier = (jobs[spec.name].ruling for jobs in (own.current_jobs, self._jobs) if spec.name in jobs)
             is_waived = any(each.accepted_by or each.is_unfinished for each in earlier)
-            return informed(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_waived)
+            return with_evidence(spec, [*own.ledger.builds, *self.last.builds], commits, own.change, is_waived)
 
         specs = self._graph.plan(self._graph.runs_for(names), commits, own.snapshot.taken_at, retries=False)
         return RunJobs(commits, tuple(self._with_trust(with_prior_samples(spec)) for spec in specs), own.author.login)

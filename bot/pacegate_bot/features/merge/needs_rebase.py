@@ -17,7 +17,7 @@ def rule(context: RuleContext) -> Decision:
     labels = {LABEL: LabelIntent.PRESENT} if context.config.labels.needs_rebase else {}
     branch = code(context.pull.base_ref)
     comment = paragraphs(
-        f"{actions.this_of(context.author.login, 'pull request')} conflicts with {branch} in:",
+        f"{actions.address_author(context.author.login, 'pull request')} conflicts with {branch} in:",
         bullets([code(path) for path in paths], 10),
         f"Please rebase it or merge {branch} into it. This comment then goes away.",
     )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.features.ci.commands import may_command
 from pacegate_bot.features.ci.ok_to_test import may_run
-from pacegate_bot.features.ci.reusable_results import holds, is_as_defined, proof_of
+from pacegate_bot.features.ci.reusable_results import as_passed_job, is_as_defined, is_reusable
 from pacegate_bot.features.ci.start_jobs import launch
 from pacegate_bot.features.merge import queue_text as say
 from pacegate_bot.features.merge.missing_runners import without_runner
@@ -147,7 +147,9 @@ def _entry(context: RuleContext, config: MergeConfig, requirements: Sequence[Req
         company=group,
         method=methods_asked(context, config)[0],
         jobs=tuple(jobs),
-        proofs=tuple(proof_of(*runs[name]) for name in jobs if name in runs and runs[name][1].state is State.PASSED),
+        proofs=tuple(
+            as_passed_job(*runs[name]) for name in jobs if name in runs and runs[name][1].state is State.PASSED
+        ),
         requeues=_requeues(context),
         patch=context.change.patch,
         is_trusted=context.is_insiders_work,
@@ -168,7 +170,7 @@ def _build_candidate(
         if build.tree and not is_as_defined(job.spec, context.jobs):
             return True
         is_retested = config.retest and job.name in entry.jobs
-        return is_retested and not holds(proof_of(build, job), context.jobs[job.name], candidate.drift)
+        return is_retested and not is_reusable(as_passed_job(build, job), context.jobs[job.name], candidate.drift)
 
     if outdated := [build for build, job in runs.values() if job.state.is_active and is_stale(build, job)]:
         return Decision(effects=cancellations(outdated, "The base branch has moved, so the merge queue starts again."))

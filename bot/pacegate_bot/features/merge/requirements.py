@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_NEED, may_run
+from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_REQUIREMENT, may_run
 from pacegate_bot.features.merge import branch_protection
 from pacegate_bot.messages import actions
 from pacegate_bot.model.decision import Decision, Requirement
@@ -36,7 +36,7 @@ def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Require
     if context.lookups.protection.requires_queue:
         yield Requirement("merge.queue: github (the branch requires it)")
     if config.outside_checks and not may_run(context):
-        yield Requirement(OK_TO_TEST_NEED, deed=actions.ALLOW)
+        yield Requirement(OK_TO_TEST_REQUIREMENT, deed=actions.ALLOW)
     if context.ledger.quiet_since:
         yield Requirement("any comment (it is older than the bot)")
     yield from branch_protection.needs(context)

@@ -74,9 +74,8 @@ def approve(context: RuleContext, invocation: Invocation) -> Outcome:
     if context.config.approve.reset_on_push:
         return refuse(ask_again(context.pull.head_sha))
     edits, seen = _last_policy_edits(context), _last_head_before(context, invocation.remark.key, invocation.remark.at)
-    misses_a_policy_edit = any(
-        is_policy_file(path) and edits.get(path, 1) > seen for area in own for path in area.paths
-    )
+    policy_files = (path for area in own for path in area.paths if is_policy_file(path))
+    misses_a_policy_edit = any(edits.get(path, 1) > seen for path in policy_files)
     return Outcome(answer=ask_again(context.pull.head_sha) if misses_a_policy_edit else None)
 
 
@@ -89,7 +88,7 @@ def rule(context: RuleContext) -> Decision:
     approvers, areas = _approvers(context), _areas(context)
     counting = sorted({login for area in areas for login in area.approved_by(approvers)})
     explicit = {login: given for login, given in _explicit_approvals(context).items() if login in counting}
-    pending = [area for area in areas if area.lacks(approvers)]
+    pending = [area for area in areas if area.approvals_missing(approvers)]
     assignees = {login: context.person(login).access for login in context.snapshot.assignees - approvers.keys()}
     assignees.pop(context.author.login, None)
     waivers = [login for login, given in explicit.items() if any(each.argument.lower() == _NO_ISSUE for each in given)]
@@ -107,9 +106,9 @@ def rule(context: RuleContext) -> Decision:
     )
     # The areas that the author would approve implicitly, once they have seen what others pushed.
     with_author = _self_approval(context) | approvers
-    for_author = [area for area in pending if area.lacks(with_author) < area.lacks(approvers)]
+    for_author = [area for area in pending if area.approvals_missing(with_author) < area.approvals_missing(approvers)]
     asked = ask_author(context, others_pushes(context)) if for_author else Decision()
-    needs_others = not areas or any(area.lacks(with_author) for area in pending)
+    needs_others = not areas or any(area.approvals_missing(with_author) for area in pending)
     needs = [Requirement("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * needs_others
     needs += [Requirement("a linked issue")] * state.needs_issue  # which an approver can waive
     labels = {APPROVED: LabelIntent.exactly_if(not needs and not pending)}
@@ -178,9 +177,8 @@ def _areas(context: RuleContext) -> list[Area]:
 def _announce_outdated(context: RuleContext, pending: Sequence[Area]) -> Decision:
     """Announce policy edits that outdate an approval. An approval tied to no head got its reply at the time."""
     explicit = _explicit_approvals(context)
-    notified = {
-        login for area in pending for login in area.outdated if any(each.head_serial for each in explicit[login])
-    }
+    outdated = {login for area in pending for login in area.outdated}
+    notified = {login for login in outdated if any(each.head_serial for each in explicit[login])}
     if not (paths := sorted(path for area in pending if area.outdated & notified for path in area.paths)):
         return Decision()
     last_approval = max(each.remark_id for login in notified for each in explicit[login])
@@ -234,7 +232,7 @@ def _not_an_approver(login: str, areas: Sequence[Area], suggested: Sequence[str]
         return f"{series(map(code, broken))} cannot be read, so nobody can approve the files it covers. Fix it first."
     if any(each.people for each in ownerships):
         return f"you are not an approver of any file that this pull request changes.{ask}"
-    who = fallback_approver(min(each.stand_in for each in ownerships))
+    who = fallback_approver(min(each.fallback_access for each in ownerships))
     return f"these files have no owner, so only {who} can approve them."
 
 

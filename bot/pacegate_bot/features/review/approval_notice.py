@@ -32,7 +32,7 @@ class ApprovalState:
 
     @property
     def is_covered(self) -> bool:
-        return bool(self.areas) and not any(area.lacks(self.approvers) for area in self.areas)
+        return bool(self.areas) and not any(area.approvals_missing(self.approvers) for area in self.areas)
 
     @property
     def needs_issue(self) -> bool:
@@ -63,7 +63,7 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
     done: dict[str | None, set[str]] = defaultdict(set)
     for area in state.areas:
         source = area.ownership.broken_by or area.ownership.source
-        if area.lacks(state.approvers):
+        if area.approvals_missing(state.approvers):
             edited = f" (edited since {series(map(code, sorted(area.outdated)))} approved)" if area.outdated else ""
             waiting[source, _what_is_missing(area, state) + edited] += area.paths
         else:
@@ -85,11 +85,11 @@ def _files(state: ApprovalState, links: Links, branch: str) -> str:
 
 
 def _what_is_missing(area: Area, state: ApprovalState) -> str:
-    ownership, missing = area.ownership, area.lacks(state.approvers)
+    ownership, missing = area.ownership, area.approvals_missing(state.approvers)
     if ownership.broken_by:
         return "cannot be read, so nobody can approve"
     if not ownership.people:
-        return f"{fallback_approver(ownership.stand_in)} approves"
+        return f"{fallback_approver(ownership.fallback_access)} approves"
     if len(ownership.people) < ownership.needed:
         return f"asks for {ownership.needed} approvers but lists {len(ownership.people)}, so it must be changed first"
     nearest = ownership.levels[0].people - set(area.approved_by(state.approvers))
@@ -118,7 +118,8 @@ def _paths(paths: Sequence[str]) -> str:
 
 
 def _without_access(state: ApprovalState) -> str | None:
-    names = sorted({name for area in state.areas if area.lacks(state.approvers) for name in area.ownership.absent})
+    pending = (area for area in state.areas if area.approvals_missing(state.approvers))
+    names = sorted({name for area in pending for name in area.ownership.absent})
     teams = [code(name) for name in names if is_team(name)]
     people = [code(name) for name in names if not is_team(name)]
     sentences = (

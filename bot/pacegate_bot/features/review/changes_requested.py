@@ -21,11 +21,8 @@ def rule(context: RuleContext) -> Decision:
         what = f"the changes requested by {' and '.join(reviewers)}"
         needs.append(Requirement(what, party=Party.NOBODY, people=reviewers))
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
-        needs.append(
-            Requirement(
-                f"{counted(len(threads), 'thread')} resolved", deed=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS
-            )
-        )
+        what = f"{counted(len(threads), 'thread')} resolved"
+        needs.append(Requirement(what, deed=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS))
     return Decision(needs=tuple(needs))
 
 

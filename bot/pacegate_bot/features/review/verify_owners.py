@@ -57,7 +57,7 @@ def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:
 
 
 def _names_anyone(tree: OwnersTree) -> bool:
-    return any(grant.names[Role.APPROVERS] for file in tree.files.values() for grant in file.grants)
+    return any(entry.names[Role.APPROVERS] for file in tree.files.values() for entry in file.entries)
 
 
 def _new_warnings(context: RuleContext, after: OwnersTree) -> list[Problem]:

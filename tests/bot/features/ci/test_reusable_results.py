@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pacegate_bot.features.ci.reusable_results import proofs_in, unproven
+from pacegate_bot.features.ci.reusable_results import passed_jobs_in, without_reusable_pass
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.merge_queue import Difference, MergeSpec
 from pacegate_bot.settings.jobs import JobConfig
@@ -17,7 +17,9 @@ BENCHMARK = {"benchmark": "bench", "skip_if_only_changed": "docs/**"}
 def runs_again(before, now, drift, state=State.PASSED):
     job = Job(1, JobConfig.model_validate(before).spec("job"), state)
     build = Build("head", "main", "base", id=1, created_at=datetime(2026, 1, 1, tzinfo=UTC), jobs=(job,))
-    return unproven(["job"], proofs_in([build]), {"job": JobConfig.model_validate(now)}, drift) == ["job"]
+    return without_reusable_pass(["job"], passed_jobs_in([build]), {"job": JobConfig.model_validate(now)}, drift) == [
+        "job"
+    ]
 
 
 @pytest.mark.parametrize(
