@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pacegate_bot.features.ci.external_text import not_released, not_rerun
-from pacegate_bot.features.general.issue_commands_text import not_amended
+from pacegate_bot.features.general.issue_commands import not_amended
 from pacegate_bot.features.review.assign_text import not_assigned, not_requested
 from pacegate_bot.github.errors import Refused
 from pacegate_bot.github.writes import Writes

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from pacegate_bot.features.general import issue_commands_text as say
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Access, EventKind, Person, Snapshot
@@ -12,6 +11,10 @@ from pacegate_bot.rules.feature import Feature
 from pacegate_bot.settings.config import Config
 
 _REOPEN_WITHIN = timedelta(days=1)  # a comment on an old issue must not bring its freeze back
+_REOPENED = (
+    "I have reopened this, because it freezes merging. "
+    "Someone with write access or a member can close it, or take the label off."
+)
 
 
 def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
@@ -33,7 +36,7 @@ def rule(context: RuleContext) -> Decision:
         return Decision()
     if may_end_freeze(author, context.bot_login) or snapshot.taken_at - closing.at > _REOPEN_WITHIN:
         return Decision()
-    reopening = Amend(is_open=True, confirmation=say.FREEZE_REOPENED, lapses=True)
+    reopening = Amend(is_open=True, confirmation=_REOPENED, lapses=True)
     return Decision(effects={f"freeze-{closing.at.timestamp():.0f}": reopening})
 
 
