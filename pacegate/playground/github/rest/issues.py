@@ -55,7 +55,8 @@ def milestones(owner: str, name: str) -> ResponseReturnValue:
 def issues(owner: str, name: str) -> ResponseReturnValue:
     repository, state = repository_at(owner, name, "issues"), request.args.get("state", "open")
     view = hub().view(repository)
-    listed = [view.issue(each) | {"comments": len(each.comments)} for each in in_order(repository.issues.values())]
+    ordered = in_order(repository.issues.values())
+    listed: list[render.Json] = [view.issue(each) | {"comments": len(each.comments)} for each in ordered]
     creator = request.args.get("creator", "").lower()
     return paged(
         [each for each in listed if state in ("all", each["state"]) and creator in ("", each["user"]["login"].lower())]
