@@ -43,10 +43,10 @@ def check_that_the_gate_works(workshop, monkeypatch, **keys):
     """A single-threaded loop must take turns unpaused, and one with a daemon must be frozen with the daemon."""
     mark, states, turn = new_mark(), [], BenchmarkProcess.turn
 
-    def watched_turn(player, name, *arguments):
+    def watched_turn(process, name, *arguments):
         if name == "with-daemon":  # between turns, so both sides are waiting
             states.extend(each.status() for each in marked(mark))
-        return turn(player, name, *arguments)
+        return turn(process, name, *arguments)
 
     monkeypatch.setattr(BenchmarkProcess, "turn", watched_turn)
     monkeypatch.setattr("pacegate_runner.measure.gate.FEWEST_PAIRS", 1)

@@ -1,4 +1,4 @@
-"""What a benchmark imports. It needs only the standard library, and Python 3.9.
+"""The library that benchmarks import to time a loop and report metrics. It needs only Python 3.9.
 
 for _ in pacegate_bench.steps(work=128, unit="images"):
     train_step()
@@ -12,5 +12,5 @@ from pacegate_bench.timing import steps
 
 __all__ = ["report", "steps"]
 
-if channel.ADDRESS_VARIABLE in os.environ:  # the other side's process may need room on the same GPU
+if channel.ADDRESS_VARIABLE in os.environ:  # the other side's process may need memory on the same GPU
     jax_queues.allocate_on_demand()

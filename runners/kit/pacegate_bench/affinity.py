@@ -1,4 +1,4 @@
-"""Where a loop's thread runs, and whether it has company. While it does steps, nothing is pinned."""
+"""CPU affinity of a loop's thread, so that both sides run on the same core. Steps always run unpinned."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import contextlib
 import os
 from collections.abc import Callable
 
-_LINKS_OF_ONE_THREAD = 3  # a process's task folder has two of its own, and one for each thread
+_LINKS_OF_ONE_THREAD = 3  # /proc/PID/task has two links of its own, and one for each thread
 
 
 class Affinity:
-    """The calling thread's place in the scheduler. Its files stay open, because it is asked in every turn."""
+    """Reads and sets where the calling thread runs. Its /proc files stay open, because they are read in every turn."""
 
     def __init__(self) -> None:
         self._files = {name: _open(f"/proc/thread-self/{name}") for name in ("children", "..")}
@@ -26,7 +26,7 @@ class Affinity:
         return int(self._getcpu())
 
     def is_alone(self) -> bool:
-        """Whether its process has no other thread and no child."""
+        """Whether the process has no other thread and no child."""
         try:
             is_one_thread = os.fstat(self._files[".."]).st_nlink == _LINKS_OF_ONE_THREAD
             return is_one_thread and not os.pread(self._files["children"], 1, 0)
@@ -46,7 +46,7 @@ class Affinity:
 
 
 def _getcpu() -> Callable[[], int]:
-    """The C library's, which is many times quicker than /proc. It gives -1 if it cannot tell."""
+    """Return libc's sched_getcpu, which is far quicker than /proc. Without it, the core is always -1."""
     try:
         import ctypes
 

@@ -17,30 +17,27 @@ class Channel:
 
     @classmethod
     def open(cls) -> Channel | None:
-        """None without a runner."""
+        """Connect to the runner, or return None if the benchmark is run by hand."""
         address = os.environ.get(ADDRESS_VARIABLE)
         return cls(address) if address else None
 
-    def __enter__(self) -> Channel:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._socket.close()
 
     def send(self, message: dict[str, Any]) -> None:
         self._socket.sendall(json.dumps(message).encode() + b"\n")
 
     def exchange(self, message: dict[str, Any]) -> Any:
-        """The answer has a socket under `baton` if the runner sent one along."""
+        """Send a message and return the reply. A socket that the runner passes with it is under the key `peer`."""
         self.send(message)
         line, sent_along = b"", {}
         while not line.endswith(b"\n"):
             block, descriptors, *_ = socket.recv_fds(self._socket, 4096, 1)
             if not block:
-                raise SystemExit("pacegate_bench: the runner has gone")
+                raise SystemExit("pacegate_bench: lost the connection to the runner")
             line += block
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
-                sent_along["baton"] = socket.socket(fileno=descriptor)
-                sent_along["baton"].settimeout(None)  # the script may have set a default
+                sent_along["peer"] = socket.socket(fileno=descriptor)
+                sent_along["peer"].settimeout(None)  # the script may have set a default
         return {**json.loads(line), **sent_along}

@@ -1,4 +1,8 @@
-"""Two loops that hand the turn straight to each other, which costs a tenth of asking the runner to freeze one."""
+"""Lets two single-threaded loops alternate directly, at a tenth of the cost of being frozen by the runner.
+
+Each side runs a slice of steps, sends the number of its CPU core over the `peer` socket, and blocks until the other
+side answers. If either starts a thread or a child, which would keep running meanwhile, both return to the runner.
+"""
 
 from __future__ import annotations
 
@@ -8,34 +12,33 @@ from collections.abc import Iterator
 from pacegate_bench.affinity import Affinity
 
 
-def strokes(baton: socket.socket, seat: Affinity, steps: int, stroke: int, *, serves: bool) -> Iterator[int]:
-    """Yields a number of steps whenever it is this side's turn. It ends early if either side starts a thread or child,
-    which only the runner could hold still."""
-    core = seat.core()
-    with baton:
-        for done in range(0, steps, stroke):
-            if not _await_turn(baton, seat, core, hands_over=bool(done) or not serves):
+def slices(peer: socket.socket, affinity: Affinity, steps: int, slice_steps: int, goes_first: bool) -> Iterator[int]:
+    """Yield a number of steps to run each time that it is this side's turn."""
+    core = affinity.core()
+    with peer:
+        for done in range(0, steps, slice_steps):
+            if not _await_turn(peer, affinity, core, hands_off=bool(done) or not goes_first):
                 return
-            yield min(stroke, steps - done)
-            if not seat.is_alone():
-                baton.shutdown(socket.SHUT_RDWR)  # a child may hold a copy
+            yield min(slice_steps, steps - done)
+            if not affinity.is_alone():
+                peer.shutdown(socket.SHUT_RDWR)  # a child may hold a copy
                 return
-            core = seat.core()
-        if serves:  # the other side's last stroke is still to come
-            _await_turn(baton, seat, core, hands_over=True)
+            core = affinity.core()
+        if goes_first:  # wait for the other side's last slice
+            _await_turn(peer, affinity, core, hands_off=True)
 
 
-def _await_turn(baton: socket.socket, seat: Affinity, core: int, *, hands_over: bool) -> bool:
-    """Both wait pinned to one core: another would be slow to wake, and may be running at another speed."""
-    seat.pin(core)
+def _await_turn(peer: socket.socket, affinity: Affinity, core: int, *, hands_off: bool) -> bool:
+    """Wait for the other side, pinned to its core: another core would wake slowly, and may run at another speed."""
+    affinity.pin(core)
     try:
-        if hands_over:
-            baton.send(b"%d" % core)
-        answer = baton.recv(16)
+        if hands_off:
+            peer.send(b"%d" % core)
+        answer = peer.recv(16)
         if answer and int(answer) != core:
-            seat.pin(int(answer))
+            affinity.pin(int(answer))
         return bool(answer)
     except OSError:
         return False
     finally:
-        seat.unpin()
+        affinity.unpin()

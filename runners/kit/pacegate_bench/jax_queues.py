@@ -14,7 +14,7 @@ _MEMORY_SETTINGS = (_PREALLOCATE, "XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_
 
 
 def allocate_on_demand() -> None:
-    """Keeps JAX from taking 75% of a GPU at its first operation, unless its memory has been configured."""
+    """Stop JAX from preallocating 75% of a GPU, unless the user has configured its memory."""
     if not any(name in os.environ for name in _MEMORY_SETTINGS):
         os.environ[_PREALLOCATE] = "false"
 
@@ -33,7 +33,7 @@ class JaxQueues:
 
     @classmethod
     def find(cls) -> JaxQueues | None:
-        """None unless the process has imported JAX."""
+        """Return None unless the process has imported JAX."""
         jax, bridge = sys.modules.get("jax"), sys.modules.get("jax._src.xla_bridge")
         return cls(jax, bridge) if jax and bridge else None
 
@@ -41,7 +41,7 @@ class JaxQueues:
         return bool(self._backends())
 
     def wait(self) -> None:
-        # Looking comes before any waiting, so that the devices work in the meantime.
+        # Collect everything before any waiting, so that the devices keep working meanwhile.
         backends = self._backends()
         programs = [program for backend in backends for program in backend.live_executables()]
         groups = {frozenset(program.local_devices()) for program in programs} - {frozenset()}
@@ -54,12 +54,12 @@ class JaxQueues:
         self._jax.effects_barrier()
 
     def _backends(self) -> list[Any]:
-        """Those that are running. Each of JAX's public functions for this would start them."""
+        """Return the backends that are already running. JAX's public functions would initialise them."""
         return list(self._bridge.backends().values()) if self._bridge.backends_are_initialized() else []
 
     def _marker(self, devices: frozenset[Any]) -> Callable[[], Any]:
         if devices not in self._markers:
-            # In a thread of its own, which the loop's mesh, transfer guard and other contexts do not reach.
+            # Compile in a fresh thread, outside the loop's mesh, transfer guard and other thread-local contexts.
             with ThreadPoolExecutor(1) as pool:
                 self._markers[devices] = pool.submit(self._compile_marker, devices).result()
         return self._markers[devices]

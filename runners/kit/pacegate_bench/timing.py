@@ -1,4 +1,4 @@
-"""Times a loop: alone for a few seconds, or in the turns that a runner gives it."""
+"""Times a benchmark's loop: for a few seconds when run by hand, or in the turns that a runner requests."""
 
 from __future__ import annotations
 
@@ -7,26 +7,26 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from pacegate_bench import handoff
 from pacegate_bench.affinity import Affinity
 from pacegate_bench.channel import Channel
+from pacegate_bench.handoff import slices
 from pacegate_bench.hip_queues import HipQueues
 from pacegate_bench.jax_queues import JaxQueues
 from pacegate_bench.reporting import report
 
 DEFAULT_NAME = "throughput"
-_NO_LOADERS = ("tqdm", "torch._inductor")  # their threads watch a progress bar and wait for the compiler
+_NO_LOADERS = ("tqdm", "torch._inductor")  # their threads are not data loaders
 
 
 @dataclass
 class Step:
-    """Set `work` where steps differ in size."""
+    """One iteration of the loop. Set `work` if steps differ in size."""
 
     number: int
     work: float
@@ -43,17 +43,17 @@ def steps(
     count: int | None = None,
     workers: int | None = None,
 ) -> Iterator[Step]:
-    """Yields steps, then reports total work over total time, the warm-up left out.
+    """Yield steps, then report total work over total time, excluding the warm-up.
 
-    `work` is how many `unit` one step does. `sync` replaces the wait for queued work, which covers JAX and CUDA.
-    Alone, the loop runs for `seconds`; a runner chooses for itself; `count` fixes the number of timed steps for both.
-    `workers` is how many prepare data in the background; by default the process's other threads and its children.
-    Under torchrun, every rank runs the loop, and the first reports the work of all over the time of the slowest.
+    `work` is how many `unit` one step does. `sync` replaces the default wait for queued JAX and CUDA work.
+    Run by hand, the loop lasts `seconds`; a runner chooses the length itself; `count` fixes the timed steps for both.
+    `workers` is the number of background data loaders; by default, the process's children or its other threads.
+    Under torchrun, every rank runs the loop, and rank 0 reports the work of all over the time of the slowest.
     """
     if count is not None and count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
     loop = _Loop(work, sync)
-    # Ranks keep in step with each other, so they can neither take turns nor each stop by its own clock.
+    # Ranks run in lockstep, so they can neither take turns nor each stop by its own clock.
     has_ranks = os.environ.get("WORLD_SIZE", "1") != "1"
     group = loop.probes and has_ranks and loop.probes.Group.joined()
     if group:
@@ -65,13 +65,13 @@ def steps(
         yield from loop.warm_up(warmup)
         yield from loop.timed(count, seconds)
     else:
-        with channel:
+        with closing(channel):
             loop.finish_preparing()
             profiles = channel.exchange({"name": name, "count": count})["profile"]
             yield from loop.warm_up(warmup)
             busy = _background_workers() if workers is None else workers
-            warmth = {"workers": busy, "asynchronous": loop.is_asynchronous, "in_torch": bool(loop.probes)}
-            yield from _take_turns(loop, channel, warmth, profiles)
+            warmed_up = {"workers": busy, "asynchronous": loop.is_asynchronous, "in_torch": bool(loop.probes)}
+            yield from _take_turns(loop, channel, warmed_up, profiles)
     peak = loop.probes.peak_mebibytes() if loop.probes else 0
     if group:
         peak = max(group.gather(peak))
@@ -84,36 +84,32 @@ def steps(
 
 
 def _in_rounds(loop: _Loop, group: Any, count: int | None, seconds: float) -> Iterator[Step]:
-    """Of lengths that all ranks agree on. Leaves the loop with the work of all, and the time of the slowest."""
+    """Time all ranks, in rounds of an agreed length. `loop` ends with their total work and the slowest one's time."""
     group.gather(0)  # so that all start together
     done, length = 0, count or 1
     while length > 0:
         yield from loop.timed(length)
         done += length
         loop.seconds = max(group.gather(loop.seconds))
-        # The first steps say little about the rest, so a round is never much longer than those before it.
+        # The first steps are a poor estimate of speed, so a round is at most ten times all earlier ones.
         length = 0 if count else min(math.ceil(done * (seconds / loop.seconds - 1)), 10 * done)
     loop.work = sum(group.gather(loop.work))
 
 
-def _take_turns(loop: _Loop, channel: Channel, news: dict[str, Any], profiles: bool) -> Iterator[Step]:
+def _take_turns(loop: _Loop, channel: Channel, message: dict[str, Any], profiles: bool) -> Iterator[Step]:
     profile = loop.probes.Profile() if profiles and loop.probes else None
-    with closing(Affinity()) as seat:
-        while (asked := channel.exchange(news))["steps"]:
-            seat.pin(asked["core"])
-            seat.unpin()
-            seconds, done = loop.seconds, 0
-            for count in _shares(asked, seat):
+    with closing(Affinity()) as affinity:
+        while (request := channel.exchange(message))["steps"]:
+            affinity.pin(request["core"])  # move to the core where the last turn ended
+            affinity.unpin()
+            seconds, done, counts = loop.seconds, 0, iter([request["steps"]])
+            if peer := request.get("peer"):
+                counts = slices(peer, affinity, request["steps"], request["slice_steps"], request["goes_first"])
+            for count in counts:
                 yield from loop.timed(count)
                 done += count
-            news = {"steps": done, "seconds": loop.seconds - seconds, "core": seat.core()}
+            message = {"steps": done, "seconds": loop.seconds - seconds, "core": affinity.core()}
     channel.send({"operators": profile.finish() if profile else None})
-
-
-def _shares(asked: dict[str, Any], seat: Affinity) -> Iterable[int]:
-    if "baton" in asked:
-        return handoff.strokes(asked["baton"], seat, asked["steps"], asked["stroke"], serves=asked["serves"])
-    return [asked["steps"]]
 
 
 def _background_workers() -> int:
@@ -124,7 +120,7 @@ def _background_workers() -> int:
 
 
 def _compiler_pool() -> set[threading.Thread]:
-    """The threads that torch.compile leaves idle, which look like those of any other pool."""
+    """Return torch.compile's idle worker threads, which would otherwise count as data loaders."""
     try:
         pool = sys.modules["torch._inductor.async_compile"].AsyncCompile.pool
         return set(pool()._threads) if pool.cache_info().currsize else set()
@@ -164,7 +160,7 @@ class _Loop:
         return self._own_sync is not None or is_queued or bool(self.probes and self.probes.uses_cuda())
 
     def finish_preparing(self) -> None:
-        """Waits for what was queued before the loop. The script's own `sync` may need a step to have run."""
+        """Wait for work queued before the loop. A custom `sync` is not called, since it may need a step to have run."""
         if not self._own_sync:
             self._wait_for_queues()
 
@@ -174,10 +170,10 @@ class _Loop:
         self._sync()
         self.work = self.seconds = 0.0
         if self.probes:
-            self.probes.forget_peak()  # cuDNN's search for algorithms takes memory that training does not need
+            self.probes.forget_peak()  # cuDNN's autotuning takes memory that training does not need
 
     def timed(self, count: int | None, seconds: float = 0) -> Iterator[Step]:
-        """`count` steps, or else as many as start within `seconds`."""
+        """Run and time `count` steps, or else as many as start within `seconds`."""
         step, step_work, done = self._step, self._step_work, 0.0
         started = perf_counter()
         for _ in itertools.count() if count is None else range(count):
@@ -198,7 +194,7 @@ class _Loop:
         self._jax = self._jax or JaxQueues.find()
         if not self.seconds:  # the first steps may load the driver; looking in every turn would slow short turns
             self._cuda = self._cuda or HipQueues.find() or _find_cuda()
-        if self._jax:  # first, because it may hold work that it has yet to give to CUDA
+        if self._jax:  # first, because JAX may have work that it has not yet given to CUDA
             self._jax.wait()
         if self.probes:
             self.probes.sync()

@@ -1,4 +1,8 @@
-"""One run of the benchmark on one side. It is frozen except while it is being asked for something."""
+"""Drives one benchmark process through its `pacegate_bench.steps` loops, over a Unix socket.
+
+Each loop connects, sends its name and waits. The runner has it warm up, requests turns of some steps each, and ends it
+by requesting zero steps. Between requests the whole process tree is frozen, so that it cannot disturb the other side.
+"""
 
 import json
 import select
@@ -10,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -27,7 +31,7 @@ _MESSAGE_LIMIT = 16 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Loop:
-    """A `pacegate_bench.steps` loop that waits to begin."""
+    """A `pacegate_bench.steps` loop that has connected and is waiting to start."""
 
     name: str
     count: Annotated[int, Field(ge=1)] | None
@@ -35,8 +39,8 @@ class Loop:
 
 @dataclass(frozen=True)
 class WarmUp:
-    workers: int
-    asynchronous: bool
+    workers: int  # background threads or children, such as a data loader's
+    asynchronous: bool  # steps queue work on a device, so a turn ends with a sync
     in_torch: bool
 
 
@@ -44,61 +48,54 @@ class WarmUp:
 class Turn:
     steps: int
     seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)]
-    core: int | None  # where it ended
+    core: int | None  # the CPU core that it ended on
 
 
 @dataclass(frozen=True)
-class _Farewell:
+class _LoopEnd:
     operators: dict[str, list[float]] | None
 
 
-_LOOP, _WARMTH, _TURN, _FAREWELL = TypeAdapter(Loop), TypeAdapter(WarmUp), TypeAdapter(Turn), TypeAdapter(_Farewell)
+_LOOP, _WARM_UP, _TURN, _LOOP_END = TypeAdapter(Loop), TypeAdapter(WarmUp), TypeAdapter(Turn), TypeAdapter(_LoopEnd)
 
 
 @dataclass
 class ProcessRecord:
-    """What a run leaves behind."""
+    """The exit status, output and timings of one process."""
 
     status: int = 0
     output: str = ""
     seconds: float = 0  # while not frozen
-    sandboxing: float = 0  # before that, to build its walls
-    own_seconds: float = 0  # of those, outside its turns: starting, warming up and ending
+    sandboxing: float = 0  # seconds spent starting its sandbox, before that
+    own_seconds: float = 0  # the part of `seconds` outside turns: start-up, warm-up and exit
     turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
 
 class LeftLoop(Exception):
-    """The benchmark ended, or broke out of its loop, before it was told to."""
+    """The benchmark exited, or broke out of its loop, before the runner ended the loop."""
 
 
+@dataclass(eq=False)
 class BenchmarkProcess:
-    def __init__(
-        self,
-        side: Side,
-        process: Process,
-        listener: socket.socket,
-        record: ProcessRecord,
-        stack: ExitStack,
-        aliases: Mapping[str, str],
-        log: PairLog,
-    ) -> None:
-        self.side = side
-        self.record = record
-        self.loop: Loop | None = None
-        self.has_ended = False
-        self._process = process
-        self._listener = listener
-        self._stack = stack
-        self._aliases = aliases
-        self._log = log
-        self._connection: socket.socket
-        self._received = b""
+    """The runner's end of one side's process. The process is frozen except while a method here needs it."""
+
+    side: Side
+    record: ProcessRecord
+    _process: Process
+    _listener: socket.socket
+    _stack: ExitStack
+    _aliases: Mapping[str, str]
+    _log: PairLog
+    loop: Loop | None = None
+    has_ended: bool = False
+    _connection: socket.socket = field(init=False)
+    _received: bytes = b""
 
     def advance(self) -> None:
-        """Lets it run until its next loop, or its end."""
+        """Run the process until it reaches its next loop or exits."""
         self.loop = None
-        with self._awake():
+        with self._thawed():
             while not self._process.has_ended(within=0.1, unless_readable=[self._listener]):
                 try:
                     self._connection = self._stack.enter_context(self._listener.accept()[0])
@@ -118,49 +115,48 @@ class BenchmarkProcess:
         self._log.end(self.side.name)
 
     def warm_up(self, profile: bool) -> WarmUp:
-        with self._awake():
-            warmth = self._exchange({"profile": profile}, _WARMTH)
+        with self._thawed():
+            warm_up = self._exchange({"profile": profile}, _WARM_UP)
             self._process.tree.find_strays()
-        return warmth
+        return warm_up
 
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
-        self._send({"steps": steps, "core": core})  # before it thaws, so that it need not be woken twice
-        with self._awake(is_own=False):
+        self._send({"steps": steps, "core": core})  # sent before the thaw, so that the process wakes only once
+        with self._thawed(is_own=False):
             self.record.turns[name].append(self._receive(_TURN))
         return self.record.turns[name][-1]
 
     @property
-    def can_rally(self) -> bool:
-        """One thread that waits for its turn does nothing, so it need not be frozen."""
+    def can_hand_off(self) -> bool:
+        """Whether the process is a single thread, which is idle while it waits and so need not be frozen."""
         return self._process.tree.is_one_thread
 
-    def rally(
-        self, other: "BenchmarkProcess", name: str, steps: int, stroke: int, core: int | None
-    ) -> tuple[Turn, Turn]:
-        """Both do `steps`, `stroke` at a time, handing over directly. Either may stop short."""
-        for player, baton in zip((self, other), socket.socketpair(), strict=True):
-            with baton:
-                player._send({"steps": steps, "stroke": stroke, "serves": player is self, "core": core}, baton)
-            player._process.tree.thaw()
-        playing = [self, other]
-        while playing:
-            for player in list(playing):
-                # Only briefly, since one that has left its loop would keep the other waiting.
-                if turn := player._poll(_TURN):
-                    player._process.tree.freeze()
-                    player.record.turns[name].append(turn)
-                    player.record.seconds += turn.seconds
-                    playing.remove(player)
+    def handoff(self, other: Self, name: str, steps: int, slice_steps: int, core: int | None) -> tuple[Turn, Turn]:
+        """Run `steps` on both processes, which alternate by themselves every `slice_steps`. Either may stop early."""
+        request = {"steps": steps, "slice_steps": slice_steps, "core": core}
+        for each, peer in zip((self, other), socket.socketpair(), strict=True):
+            with peer:
+                each._send({**request, "goes_first": each is self}, peer)
+            each._process.tree.thaw()
+        running = [self, other]
+        while running:
+            for each in list(running):
+                # Poll each in turn: one that has left its loop would keep the other waiting forever.
+                if turn := each._poll(_TURN):
+                    each._process.tree.freeze()
+                    each.record.turns[name].append(turn)
+                    each.record.seconds += turn.seconds
+                    running.remove(each)
         return self.record.turns[name][-1], other.record.turns[name][-1]
 
     def leave(self, name: str) -> None:
-        """Ends the loop. It runs on, so `advance` must follow."""
-        with self._awake(then_freeze=False):
-            if operators := self._exchange({"steps": 0}, _FAREWELL).operators:
+        """End the loop. The process is left running, so call `advance` next."""
+        with self._thawed(then_freeze=False):
+            if operators := self._exchange({"steps": 0}, _LOOP_END).operators:
                 self.record.operators[name] = operators
 
     @contextmanager
-    def _awake(self, *, is_own: bool = True, then_freeze: bool = True) -> Iterator[None]:
+    def _thawed(self, *, is_own: bool = True, then_freeze: bool = True) -> Iterator[None]:
         self._process.tree.thaw()
         started = time.perf_counter()
         try:
@@ -176,10 +172,10 @@ class BenchmarkProcess:
         self._send(message)
         return self._receive(answer)
 
-    def _send(self, message: dict[str, Any], baton: socket.socket | None = None) -> None:
+    def _send(self, message: dict[str, Any], peer: socket.socket | None = None) -> None:
         line = json.dumps(message).encode() + b"\n"
         try:
-            socket.send_fds(self._connection, [line], [baton.fileno()]) if baton else self._connection.sendall(line)
+            socket.send_fds(self._connection, [line], [peer.fileno()]) if peer else self._connection.sendall(line)
         except OSError as error:
             raise LeftLoop(self) from error
 
@@ -189,7 +185,7 @@ class BenchmarkProcess:
         return message
 
     def _poll(self, kind: TypeAdapter[T]) -> T | None:
-        """The next message, or None if it is not complete within a moment."""
+        """Return the next message, or None if it has not fully arrived within half a second."""
         has_ended = self._process.has_ended(within=0.5, unless_readable=[self._connection, self._listener])
         try:
             block = self._connection.recv(1 << 16)
@@ -211,24 +207,24 @@ class BenchmarkProcess:
         try:
             return kind.validate_json(message)
         except ValidationError:
-            problem = f"the benchmark wrote something to {_ADDRESS_VARIABLE} that pacegate_bench would not"
+            problem = f"the benchmark sent {_ADDRESS_VARIABLE} a message that is not pacegate_bench's"
             raise JobProblem(self.side.blame(problem)) from None
 
     def wind_down(self) -> None:
-        """After it left its loop: lets it end by itself, so that its status and last words are known."""
+        """Let a process that left its loop early run to its exit, to get its status and its last output."""
         self._listener.close()
         self._process.tree.thaw()
         self.record.status = self._process.wait()
 
 
 @contextmanager
-def playing(side: Side, benchmark: Benchmark, record: ProcessRecord, log: PairLog) -> Iterator[BenchmarkProcess]:
-    """Starts the benchmark. The record has its output once the block ends."""
+def start(side: Side, benchmark: Benchmark, record: ProcessRecord, log: PairLog) -> Iterator[BenchmarkProcess]:
+    """Start the benchmark on one side. `record.output` is set when the block ends."""
     with ExitStack() as stack:
-        # Not in the side's own folder, whose path may be longer than a socket's can be.
+        # Under /tmp, because the side's folder may exceed the length limit of a socket's path.
         address = Path(stack.enter_context(TemporaryDirectory(dir="/tmp"))) / "turns"
         listener = stack.enter_context(socket.create_server(str(address), family=socket.AF_UNIX))
-        address.chmod(0o666)  # the job may be another user; its folder keeps the rest out
+        address.chmod(0o666)  # the job may run as another user; the folder's mode keeps everyone else out
         listener.setblocking(False)
         stack.callback(log.end, side.name)
         process = side.start(
@@ -238,6 +234,6 @@ def playing(side: Side, benchmark: Benchmark, record: ProcessRecord, log: PairLo
         record.seconds = record.own_seconds = time.perf_counter() - process.started
         try:
             with process:
-                yield BenchmarkProcess(side, process, listener, record, stack, benchmark.on(side.name).aliases, log)
+                yield BenchmarkProcess(side, record, process, listener, stack, benchmark.on(side.name).aliases, log)
         finally:
             record.output = process.output

@@ -1,4 +1,4 @@
-"""Waits until a benchmark has a sound device to itself."""
+"""Waits until a benchmark has a healthy device to itself."""
 
 import fcntl
 import os
@@ -13,12 +13,12 @@ from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.health import others_on, sickness
 from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
-PATIENCE_SECONDS = 30 * 60  # then the job is better off on another runner
+_TIMEOUT_SECONDS = 30 * 60  # after that, the job should move to another runner
 
 
 @contextmanager
 def alone_on(gpus: Sequence[Gpu], watchdog: Watchdog) -> Iterator[None]:
-    """Waits for any other runner or `pacegate compare` that measures on the same device, and then for the device."""
+    """Lock the GPUs, or the CPU, against other runners and `pacegate compare`, then wait until they are ready."""
     with ExitStack() as stack:
         for name in sorted(gpu.uuid for gpu in gpus) or ["cpu"]:
             # Not under TMPDIR, which cluster jobs on one machine do not share.
@@ -35,11 +35,11 @@ def alone_on(gpus: Sequence[Gpu], watchdog: Watchdog) -> Iterator[None]:
 
 
 def wait_until_fit(gpus: Sequence[Gpu], watchdog: Watchdog) -> None:
-    """For the cards to be sound and idle. Call it while no process of the job is alive."""
-    _wait(watchdog, lambda: next(filter(None, map(_unfit, gpus)), None))
+    """Wait until the GPUs are healthy and idle. Call it only while the job has no live process."""
+    _wait(watchdog, lambda: next(filter(None, map(_why_not_ready, gpus)), None))
 
 
-def _unfit(gpu: Gpu) -> str | None:
+def _why_not_ready(gpu: Gpu) -> str | None:
     fault = sickness(gpu)
     if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(gpu):
         fault = "is computing for someone else"
@@ -47,14 +47,14 @@ def _unfit(gpu: Gpu) -> str | None:
 
 
 def _wait(watchdog: Watchdog, obstacle: Callable[[], str | None]) -> None:
-    deadline = monotonic() + PATIENCE_SECONDS
+    deadline = monotonic() + _TIMEOUT_SECONDS
 
-    def within_patience() -> str | None:
+    def check_deadline() -> str | None:
         if (what := obstacle()) and monotonic() > deadline:
-            raise RunnerFault(f"it waited {span(PATIENCE_SECONDS)} for {what}")
+            raise RunnerFault(f"it waited {span(_TIMEOUT_SECONDS)} for {what}")
         return what
 
-    watchdog.wait_while(within_patience)
+    watchdog.wait_while(check_deadline)
 
 
 def _lock_or_name_holder(descriptor: int, name: str) -> str | None:

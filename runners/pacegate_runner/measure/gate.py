@@ -1,4 +1,9 @@
-"""The gate: measures pairs until the answer is clear or the budget ends, and then those that still look slower."""
+"""The performance gate: runs a benchmark job and returns its verdict.
+
+It measures pairs until every metric is decided or the budget ends. It then goes on with the suspects, the metrics that
+look slower without being significant yet, for as long as the job's time limit allows. A torch loop that failed is
+profiled. With `compare: false`, or a base whose setup failed, the head runs once and only thresholds apply.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -14,31 +19,33 @@ from pacegate_runner.workspace.process import JobProblem
 
 FEWEST_PAIRS = 3
 MOST_PAIRS = 200  # within the budget
-_USABLE = 0.95  # of the job's time limit
-_SLOW_PAIR = 1.5  # times the usual
+_USABLE = 0.95  # the share of the job's time limit that pairs may use
+_SLOW_PAIR = 1.5  # allow for a pair that takes this many times the average
 
 
 class _OutOfTime(Exception):
-    pass
+    """A pair past the budget was abandoned just before the job's time limit."""
 
 
 class Gate:
+    """Runs one benchmark job on two prepared sides."""
+
     def __init__(self, benchmark: Benchmark, base: Side, head: Side, machine: Machine) -> None:
         self._benchmark = benchmark
         self._machine = machine
         self._watchdog = head.watchdog
         self._monitor = Monitor(machine.gpus, lambda: head.watchdog.engine_cpu_seconds)
-        self._count = 0  # of pairs
+        self._count = 0  # pairs so far
         self._pair_seconds = 0.0  # on average, within the budget
         self.pairs = Pairs(benchmark, base, head)
-        self.uses_whole_budget = False  # measures on after the answer is clear, to learn the noise
+        self.uses_whole_budget = False  # keep measuring after the verdict, as `pacegate calibrate` does
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
 
     def run(self) -> JobResult:
         with alone_on(self._machine.gpus, self._watchdog), self._monitor.watching():
             try:
                 has_base = self._benchmark.compares and self.pairs.base_problem is None
-                result = self._explained(self._compare()) if has_base else self._run_once()
+                result = self._with_profile(self._compare()) if has_base else self._run_once()
             except Unmeasurable as problem:
                 numbers = tuple(
                     MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
@@ -58,38 +65,38 @@ class Gate:
         metrics = judge_single_run(self._benchmark, device, run)
         has_thresholds = any(limits.thresholds for limits in self._benchmark.metrics.values())
         if (missing := unreported(self._benchmark, run)) or self.pairs.base_problem or self.pairs.unwritten:
-            return self._incomplete(JobResult(metrics=metrics), missing, not_reported(missing, run))
+            return self._with_omissions(JobResult(metrics=metrics), missing, not_reported(missing, run))
         if has_thresholds and not any(metric.threshold for metric in metrics):
             return JobResult(problem=f"it is judged by thresholds alone, and has none for {device}", metrics=metrics)
         return JobResult(metrics=metrics)
 
     def _compare(self) -> JobResult:
         started = self._watchdog.elapsed
-        tally = self._within_budget()
+        samples = self._within_budget()
         in_budget = self._count
-        self._past_budget(tally)
-        is_cut_short = tally.conclude()
+        self._past_budget(samples)
+        is_cut_short = samples.conclude()
         spent, elapsed = self.pairs.spent, self._watchdog.elapsed - started
         share = spent.measuring / (elapsed - spent.start_up)
         pairs = counted(self._count, "pair")
         self._watchdog.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
         result = JobResult(
-            metrics=tally.results(),
+            metrics=samples.results(),
             pairs=self._count,
             pairs_past_budget=self._count - in_budget,
             cut_short=is_cut_short,
             measuring=share,
         )
-        return self._incomplete(result, tally.retired, tally.why_retired)
+        return self._with_omissions(result, samples.retired, samples.why_retired)
 
     def _within_budget(self) -> SampleSet:
         watchdog, started = self._watchdog, self._watchdog.elapsed
-        # The job's time limit would throw every pair away, so the budget ends before it.
+        # Reaching the job's time limit would discard every pair, so end the budget before it.
         budget = min(self._benchmark.budget_seconds, 0.9 * (watchdog.seconds - started))
         self._begin_pair()
         pair = self.pairs.next(None)
-        tally = SampleSet(self._benchmark, self._machine.device, pair)
-        is_typical = tally.compares and self.pairs.planner.side_by_side  # if not, the pair was played twice
+        samples = SampleSet(self._benchmark, self._machine.device, pair)
+        is_typical = samples.compares and self.pairs.planner.side_by_side  # if not, the pair ran twice
         if is_typical and (watchdog.elapsed - started) * FEWEST_PAIRS > 1.2 * (watchdog.seconds - started):
             advice = "raise the job's timeout, or set compare: false to run it once against thresholds"
             problem = f"a pair takes {span(watchdog.elapsed - started)}, so {FEWEST_PAIRS} will not fit; {advice}"
@@ -97,38 +104,38 @@ class Gate:
         while True:
             count, elapsed = self._count + 1, watchdog.elapsed - started
             is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
-            self._add(tally, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
-            wants_all = self.uses_whole_budget or (tally.compares and count < FEWEST_PAIRS)
-            if is_last or not (wants_all or tally.wanted):
+            self._add(samples, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
+            wants_all = self.uses_whole_budget or (samples.compares and count < FEWEST_PAIRS)
+            if is_last or not (wants_all or samples.wanted):
                 self._pair_seconds = elapsed / count
-                return tally
+                return samples
             self._begin_pair()
-            pair = self.pairs.next(None if wants_all else tally.wanted)
+            pair = self.pairs.next(None if wants_all else samples.wanted)
 
-    def _past_budget(self, tally: SampleSet) -> None:
-        """Measures the suspects for as long as the job's time limit has room for another pair."""
-        watchdog, selected_seconds = self._watchdog, 0.0  # of the last pair that ran selected benchmarks
-        while not self.uses_whole_budget and (wanted := tally.wanted):
+    def _past_budget(self, samples: SampleSet) -> None:
+        """Measure the suspects for as long as another pair fits in the job's time limit."""
+        watchdog, selected_seconds = self._watchdog, 0.0  # how long the last pair of selected benchmarks took
+        while not self.uses_whole_budget and (wanted := samples.wanted):
             began, command = watchdog.elapsed, self.pairs.selection(wanted)
-            if not self._has_room_for(selected_seconds if command else self._pair_seconds):
-                watchdog.say("The job's time limit has no room for another pair")
+            if not self._has_time_for(selected_seconds if command else self._pair_seconds):
+                watchdog.say("Another pair would not fit in the job's time limit")
                 return
             self._begin_pair(f", past the budget, for {counted(len(wanted), 'metric')}")
             if command is None:
-                self._add(tally, self.pairs.next(wanted), 1)
+                self._add(samples, self.pairs.next(wanted), 1)
                 continue
             try:
                 pair = self._selected(command, wanted)
             except _OutOfTime:
                 return
             if pair:
-                self._add(tally, pair, 1)
+                self._add(samples, pair, 1)
                 selected_seconds = watchdog.elapsed - began
 
     def _selected(self, command: str, wanted: Collection[str]) -> Pair | None:
-        """It is tried even where a whole pair would not fit, and is then given up shortly before the time limit."""
+        """Run a pair of selected benchmarks, even if a full pair would not fit. It is abandoned near the time limit."""
         watchdog, limit = self._watchdog, self._watchdog.seconds
-        if self._has_room_for(self._pair_seconds):
+        if self._has_time_for(self._pair_seconds):
             return self.pairs.next_selected(command, wanted)
         watchdog.seconds = _USABLE * limit
         try:
@@ -140,7 +147,7 @@ class Gate:
         finally:
             watchdog.seconds = limit
 
-    def _has_room_for(self, pair_seconds: float) -> bool:
+    def _has_time_for(self, pair_seconds: float) -> bool:
         return self._watchdog.elapsed + _SLOW_PAIR * pair_seconds < _USABLE * self._watchdog.seconds
 
     def _begin_pair(self, detail: str = "") -> None:
@@ -148,27 +155,27 @@ class Gate:
         wait_until_fit(self._machine.gpus, self._watchdog)
         self._watchdog.say(f"Pair {self._count + 1}{detail}")
 
-    def _add(self, tally: SampleSet, pair: Pair, progress: float) -> None:
+    def _add(self, samples: SampleSet, pair: Pair, progress: float) -> None:
         self._count += 1
-        tally.add(pair, progress, is_base_broken=self.pairs.base_problem is not None)
+        samples.add(pair, progress, is_base_broken=self.pairs.base_problem is not None)
         if self.on_pair:
-            self.on_pair(self._count, tally.results())
+            self.on_pair(self._count, samples.results())
 
-    def _incomplete(self, result: JobResult, retired: Sequence[str], why_retired: str) -> JobResult:
-        """Adds what could not be compared."""
+    def _with_omissions(self, result: JobResult, retired: Sequence[str], why_retired: str) -> JobResult:
+        """Add to the result what could not be compared: a broken base, missing result files and retired metrics."""
         broken, unwritten = self.pairs.base_problem, list(self.pairs.unwritten)
         gone = [f"the benchmark wrote no file {each}" for each in unwritten[:1]] + [why_retired] * bool(retired)
         problem = ". Also, ".join([str(broken)] * bool(broken) + ([] if self._benchmark.may_retire else gone))
-        news = {"problem": problem or None, "repairs_base": broken is not None}
+        changes = {"problem": problem or None, "retired": (*unwritten, *retired)[:METRICS_LIMIT]}
         tail = broken.output[-TAIL_LENGTH:] if broken else ""
-        return result.model_copy(update={**news, "retired": (*unwritten, *retired)[:METRICS_LIMIT], "log_tail": tail})
+        return result.model_copy(update={**changes, "repairs_base": broken is not None, "log_tail": tail})
 
-    def _explained(self, result: JobResult) -> JobResult:
+    def _with_profile(self, result: JobResult) -> JobResult:
         slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
         if loop := next(slow, None):
             self._watchdog.say(f"Profiling {loop} on both sides")
             try:
                 return result.model_copy(update={"profile": self.pairs.profile(loop)})
-            except JobProblem as problem:  # the verdict stands without its explanation
+            except JobProblem as problem:  # the verdict does not depend on the profile
                 self.pairs.notes[f"There is no profile, because {problem}."] = None
         return result

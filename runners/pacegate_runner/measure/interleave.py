@@ -1,4 +1,8 @@
-"""Has warm players do the same steps of one loop, turn by turn."""
+"""Alternates the warmed-up processes of a pair over the same steps of one loop.
+
+Normally the runner thaws one process for a turn and freezes it again, which costs about a millisecond. Two
+single-threaded processes need no freezing, so they hand off to each other directly, in much shorter slices.
+"""
 
 import math
 import random
@@ -9,34 +13,39 @@ from pacegate_runner.measure.benchmark_process import BenchmarkProcess, Turn
 from pacegate_runner.measure.pacing import Pacing
 
 
-def take_turns(players: Sequence[BenchmarkProcess], name: str, pacing: Pacing) -> list[int]:
-    """Returns the steps of each turn."""
+def take_turns(processes: Sequence[BenchmarkProcess], name: str, pacing: Pacing) -> list[int]:
+    """Run turns until the loop has had its share of the budget. Return the number of steps in each turn."""
     schedule: list[int] = []
     core = None
     while True:
-        pacing.rallies = pacing.rallies and all(player.can_rally for player in players)
+        pacing.uses_handoff = pacing.uses_handoff and all(process.can_hand_off for process in processes)
         if not (steps := pacing.next_steps()):
             return schedule
-        order, started = random.sample(players, len(players)), time.perf_counter()
-        stroke = pacing.stroke() if pacing.rallies else steps
-        turns = _rally(order, name, steps, stroke, core) if pacing.rallies else _in_turn(order, name, steps, core)
+        order, started = random.sample(processes, len(processes)), time.perf_counter()
+        if pacing.uses_handoff:
+            slice_steps = pacing.slice_steps()
+            turns = _by_handoff(order, name, steps, slice_steps, core)
+        else:
+            slice_steps, turns = steps, _by_freezing(order, name, steps, core)
         steps, core = turns[0].steps, turns[-1].core
         measured = sum(turn.seconds for turn in turns)
         switching = time.perf_counter() - started - measured
         schedule.append(steps)
-        pacing.note(steps, measured / len(players), switching / len(players), math.ceil(steps / stroke))
+        pacing.note(steps, measured / len(processes), switching / len(processes), math.ceil(steps / slice_steps))
 
 
-def _in_turn(order: Sequence[BenchmarkProcess], name: str, steps: int, core: int | None) -> list[Turn]:
+def _by_freezing(order: Sequence[BenchmarkProcess], name: str, steps: int, core: int | None) -> list[Turn]:
     turns = []
-    for player in order:
+    for process in order:
         # Cores differ in speed from moment to moment, so each turn starts where the one before it ended.
-        turns.append(player.turn(name, steps, core))
+        turns.append(process.turn(name, steps, core))
         core = turns[-1].core
     return turns
 
 
-def _rally(order: Sequence[BenchmarkProcess], name: str, steps: int, stroke: int, core: int | None) -> list[Turn]:
-    first, second = order[0].rally(order[1], name, steps, stroke, core)
-    behind = first.steps - second.steps  # if the rally was broken off
-    return [first, second, *(_in_turn(order[1:], name, behind, second.core) if behind else ())]
+def _by_handoff(
+    order: Sequence[BenchmarkProcess], name: str, steps: int, slice_steps: int, core: int | None
+) -> list[Turn]:
+    first, second = order[0].handoff(order[1], name, steps, slice_steps, core)
+    behind = first.steps - second.steps  # not zero if the handoff ended early
+    return [first, second, *(_by_freezing(order[1:], name, behind, second.core) if behind else ())]

@@ -1,4 +1,4 @@
-"""Records what might disturb a benchmark while it runs: heat, a moving clock, and other programs."""
+"""Records what may disturb a benchmark: GPU throttling, clock changes and other programs."""
 
 import os
 import threading
@@ -25,7 +25,7 @@ _SAMPLE_SECONDS = 1.0
 
 class Monitor:
     def __init__(self, gpus: Sequence[Gpu], own_containers: Callable[[], float] = float) -> None:
-        """`own_containers` gives the CPU seconds that the job has used outside this process's children."""
+        """`own_containers` returns the CPU seconds that the job has used in containers, which are not our children."""
         self._foreign_seconds: Callable[[], float] = lambda: _foreign_cpu_seconds() - own_containers()
         self._gpus = gpus
         self._handles = [pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid) for gpu in gpus]
@@ -54,11 +54,11 @@ class Monitor:
             with suppress(pynvml.NVMLError):
                 self._temperatures.append(pynvml.nvmlDeviceGetTemperature(handle, pynvml.NVML_TEMPERATURE_GPU))
                 self._reasons |= pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle)
-                if pynvml.nvmlDeviceGetUtilizationRates(handle).gpu > 50:  # an idle card lowers its clock by choice
+                if pynvml.nvmlDeviceGetUtilizationRates(handle).gpu > 50:  # an idle GPU lowers its clock anyway
                     self._clocks.append(pynvml.nvmlDeviceGetClockInfo(handle, pynvml.NVML_CLOCK_SM))
 
     def look_for_others(self) -> None:
-        """Between pairs, when none is ours: in a container, NVML's process ids are not the ones that we see."""
+        """Count other programs on the GPUs. Call it between pairs: in a container, NVML's pids cannot identify ours."""
         self._foreign_processes = max(self._foreign_processes, sum(map(others_on, self._gpus)))
 
     @property
@@ -74,6 +74,6 @@ class Monitor:
 
 
 def _foreign_cpu_seconds() -> float:
-    """The machine's busy time, with what its host took from it, less this process's and its ended children's."""
+    """Return the machine's busy and stolen CPU time, minus that of this process and its finished children."""
     machine = psutil.cpu_times()
     return float(machine.user + machine.nice + machine.system + machine.steal - sum(os.times()[:4]))

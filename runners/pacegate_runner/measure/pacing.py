@@ -1,20 +1,20 @@
-"""How many steps the next turn has, and when a loop has had enough."""
+"""Chooses the number of steps in each turn, and when a loop has been measured for long enough."""
 
 import math
 from dataclasses import dataclass
 
-# Short turns cancel more of the machine's changing speed, so they are as short as the cost of switching allows.
+# Short turns cancel more drift in the machine's speed, so they are as short as the cost of switching allows.
 _SWITCHING_SHARE = 0.02
 _SHORTEST_SECONDS = 0.01
 _WHOLE_RUN_SECONDS = 1.0
-_RALLY_SECONDS = 0.25
-_SHORTEST_STROKE_SECONDS = 0.003  # with less, refilling the caches would show in the rate
-_TELLING_STROKES = 8  # a rally of fewer says little about the cost of one
+_HANDOFF_SECONDS = 0.25
+_SHORTEST_SLICE_SECONDS = 0.003  # in shorter slices, refilling the CPU caches would distort the rate
+_ENOUGH_SLICES = 8  # a handoff of fewer slices is a poor estimate of the cost of one switch
 
 
 @dataclass(frozen=True)
 class LoopBudget:
-    """How long one process spends in one loop: `seconds` and `steps` at least, but never beyond `limit` seconds."""
+    """How long one process runs one loop: at least `seconds` and `steps`, but at most `limit` seconds."""
 
     seconds: float
     steps: int
@@ -26,49 +26,49 @@ ONE_TURN = LoopBudget(seconds=0, steps=0, limit=0)
 
 @dataclass
 class Pacing:
-    portion: LoopBudget
-    count: int | None  # the loop's own, which overrides the portion
-    shortest: int
-    is_alone: bool
-    rallies: bool = False  # the sides hand over to each other within a turn
+    budget: LoopBudget
+    count: int | None  # the loop's own step count, which overrides the budget
+    shortest: int  # the fewest steps in a turn
+    is_alone: bool  # the other side is not interleaved with this one
+    uses_handoff: bool = False  # the sides hand off to each other within a turn
     _turns: int = 0
     _steps: int = 0
     _seconds: float = 0
     _switching: float = 0
-    _strokes: int = 0
-    _handing_over: float = 0
+    _slices: int = 0
+    _handoff_seconds: float = 0
 
-    def note(self, steps: int, seconds: float, switching: float, strokes: int = 1) -> None:
-        if strokes >= _TELLING_STROKES:
-            self._strokes += strokes
-            self._handing_over += switching
+    def note(self, steps: int, seconds: float, switching: float, slices: int = 1) -> None:
+        if slices >= _ENOUGH_SLICES:
+            self._slices += slices
+            self._handoff_seconds += switching
         self._turns += 1
         self._steps += steps
         self._seconds += seconds
         self._switching += switching
 
     def next_steps(self) -> int:
-        """0 at the end."""
+        """Return the number of steps in the next turn, or 0 when the loop is done."""
         if self.count is not None:
             return min(self._steps_in(math.inf), self.count - self._steps)
         if not self._turns:
             return self.shortest
-        portion = self.portion
-        for_steps = (portion.steps - self._steps) * self._seconds / self._steps
-        left = min(max(portion.seconds - self._seconds, for_steps), portion.limit - self._seconds)
+        budget = self.budget
+        for_steps = (budget.steps - self._steps) * self._seconds / self._steps
+        left = min(max(budget.seconds - self._seconds, for_steps), budget.limit - self._seconds)
         return self._steps_in(left) if left > 0 else 0
 
-    def stroke(self) -> int:
-        """The steps that one side does before it hands over, within a rally."""
-        seconds = max(self._handing_over / max(self._strokes, 1) / _SWITCHING_SHARE, _SHORTEST_STROKE_SECONDS)
+    def slice_steps(self) -> int:
+        """Return the number of steps that one side runs before it hands off."""
+        seconds = max(self._handoff_seconds / max(self._slices, 1) / _SWITCHING_SHARE, _SHORTEST_SLICE_SECONDS)
         return max(1, round(seconds * self._steps / max(self._seconds, 1e-9)))
 
     def _steps_in(self, seconds_left: float) -> int:
         if not self._turns:
             return self.shortest
-        if self.is_alone or self.rallies:
-            turn = _WHOLE_RUN_SECONDS if self.is_alone else _RALLY_SECONDS
+        if self.is_alone or self.uses_handoff:
+            turn = _WHOLE_RUN_SECONDS if self.is_alone else _HANDOFF_SECONDS
         else:
             turn = max(self._switching / self._turns / _SWITCHING_SHARE, _SHORTEST_SECONDS)
         steps = math.ceil(min(turn, seconds_left) * self._steps / max(self._seconds, 1e-9))
-        return max(self.shortest, min(steps, 10 * self._steps))  # the first turns say little of the pace
+        return max(self.shortest, min(steps, 10 * self._steps))  # the first turns are a poor estimate of speed

@@ -1,4 +1,4 @@
-"""Decides how the next pair spends its time: on more turns, or on leaving room for more pairs."""
+"""Splits the budget between longer pairs and more pairs."""
 
 import math
 import random
@@ -11,18 +11,18 @@ from pacegate_runner.measure.pair import PairPlan, PairResult
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.verdict.moments import Moments
 
-_ENOUGH_PAIRS = 10  # with fewer, the test knows too little of the noise to use what longer runs would give
+_ENOUGH_PAIRS = 10  # with fewer, the t-test's estimate of the noise is too poor to gain from longer runs
 _PAIRS_IF_STEPS_ARE_SLOW = 5
-_STEPS = 200  # several rounds of work that is done only every so many steps
+_STEPS = 200  # enough for several rounds of work that is done only every so many steps
 _SHORTEST_SECONDS = 0.25
 _FIRST_SECONDS = 0.5
 
 
 class Planner:
-    """A pair's variance is an offset that belongs to its processes, plus turn noise that shrinks with time measured.
+    """Sizes the next pair from the noise seen so far.
 
-    With a fixed cost for starting a pair, the variance that a budget buys is least when the time measured is
-    √(turn noise × start-up / offset).
+    A pair's variance is a fixed offset of its processes, plus turn noise that shrinks with the time measured. Given the
+    cost of starting a pair, a budget buys the least variance when each measures for √(turn noise × start-up / offset).
     """
 
     def __init__(self, benchmark: Benchmark) -> None:
@@ -52,27 +52,26 @@ class Planner:
                 self._explained[name].add(variance)
 
     def plan(self, wanted: Collection[str] | None) -> PairPlan:
-        """`wanted` names the loops that still matter; the others get one turn, so that the script runs as usual."""
+        """Plan a pair. Loops that are not `wanted` get a single turn, so that the script still runs as usual."""
         live = [name for name in self.loops if wanted is None or name in wanted]
-        usual, longest = (self._room(pairs, max(len(live), 1)) for pairs in (_ENOUGH_PAIRS, _PAIRS_IF_STEPS_ARE_SLOW))
-        # A number of steps that varies keeps periodic work from being rounded down in every pair alike.
+        usual, longest = (self._time_for(pairs, len(live) or 1) for pairs in (_ENOUGH_PAIRS, _PAIRS_IF_STEPS_ARE_SLOW))
+        # Vary the number of steps, or every pair would cut periodic work off at the same point.
         steps = round(_STEPS * random.uniform(1, 1.25))
-        portions = dict.fromkeys(self.loops, ONE_TURN)
-        portions |= {name: LoopBudget(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
-        return PairPlan(
-            portions, LoopBudget(min(_FIRST_SECONDS, usual), steps, longest), self.side_by_side, self.starts_together
-        )
+        budgets = dict.fromkeys(self.loops, ONE_TURN)
+        budgets |= {name: LoopBudget(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
+        other_loops = LoopBudget(min(_FIRST_SECONDS, usual), steps, longest)
+        return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together)
 
-    def _room(self, pairs: int, live_loops: int) -> float:
-        """The seconds for one loop of one process, if the budget is to hold this many pairs."""
-        room = self._benchmark.budget_seconds / pairs
-        return max(room - self._start_up.mean, room / 2) / (2 * live_loops)
+    def _time_for(self, pairs: int, live_loops: int) -> float:
+        """Return the seconds that one process may spend in one loop if this many pairs are to fit in the budget."""
+        per_pair = self._benchmark.budget_seconds / pairs
+        return max(per_pair - self._start_up.mean, per_pair / 2) / (2 * live_loops)
 
     def _seconds(self, name: str, live_loops: int) -> float:
         start_up = self._start_up.mean / (2 * live_loops)
         if not self._turn_noise[name].count:
             return max(start_up, _SHORTEST_SECONDS)
-        # A few pairs say little of the offset, and one far under the tolerance is not worth measuring against.
+        # Floor the offset: a few pairs estimate it poorly, and one far below the tolerance does not matter.
         offset = max(self._benchmark.limits(name).tolerance / 4, 0.001) ** 2
         if self._differences[name].count >= 3:
             offset = max(offset, self._differences[name].variance - self._explained[name].mean)

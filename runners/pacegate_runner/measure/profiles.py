@@ -1,4 +1,4 @@
-"""Finds the few operators and kernels that explain a slowdown."""
+"""Picks the few torch operators and kernels that best explain a slowdown."""
 
 from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.protocol import Operator
@@ -8,10 +8,10 @@ _NOTICEABLE = 0.005  # of a step's time
 
 
 def grown_operators(base: ProcessRecord, head: ProcessRecord, loop: str) -> tuple[Operator, ...]:
-    """Those that are called more often come first, because counts are exact while times are noisy."""
+    """Return the operators whose cost grew. Those called more often come first: counts are exact, times are noisy."""
     if loop not in base.operators or loop not in head.operators:
         return ()
-    before, after = (_for_each_step(record, loop) for record in (base, head))
+    before, after = (_per_step(record, loop) for record in (base, head))
     operators = [
         Operator(
             name=name[:200],
@@ -25,13 +25,13 @@ def grown_operators(base: ProcessRecord, head: ProcessRecord, loop: str) -> tupl
     operators.sort(key=lambda each: each.base_seconds - each.head_seconds)
     noticeable = _NOTICEABLE * sum(seconds for _, seconds in before.values())
     called_more = [each for each in operators if each.head_calls > each.base_calls]
-    # A sync costs the GPU's idle time, not its own, so a new operator is shown however cheap it looks.
+    # A sync shows up as GPU idle time, not as its own time, so list a new operator however cheap it looks.
     new = [each for each in called_more if each.base_calls == 0]
     slower = [each for each in operators if each.head_seconds - each.base_seconds > noticeable]
     chosen = dict.fromkeys([*called_more[:2], *new[:2], *slower[:2], *called_more, *slower])
     return tuple(chosen)[:_SHOWN]
 
 
-def _for_each_step(record: ProcessRecord, loop: str) -> dict[str, tuple[float, float]]:
+def _per_step(record: ProcessRecord, loop: str) -> dict[str, tuple[float, float]]:
     steps = sum(turn.steps for turn in record.turns[loop])
     return {name: (calls / steps, seconds / steps) for name, (calls, seconds) in record.operators[loop].items()}

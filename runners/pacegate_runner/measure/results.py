@@ -29,13 +29,13 @@ Run = Mapping[str, Metric]
 
 class Collected(NamedTuple):
     metrics: Run
-    failed: Mapping[str, str]  # the benchmarks within the run that did, and why
+    failed: Mapping[str, str]  # benchmarks within the run that failed, with the reason
     left_out: Sequence[str]  # incidental numbers
-    unwritten: Sequence[str]  # of several `results` patterns, those that match no file
+    unwritten: Sequence[str]  # the `results` patterns that match no file
 
 
 def clear(benchmark: Benchmark, side: Side) -> None:
-    """A file that was committed, or left by the run before, must not pass for this run's."""
+    """Delete result files before a run, so that a committed or leftover file is not read as this run's."""
     for pattern in benchmark.results or pytest_codspeed.SAVED:
         for found in folders.glob(side.checkout, pattern):
             try:
@@ -87,7 +87,7 @@ def _file_readings(benchmark: Benchmark, side: Side, files: Mapping[str, list[Pa
         for path in saved.to_read(paths):
             name = path.relative_to(side.checkout).as_posix()
             is_bare = benchmark.results == (name,) or saved.is_named_by_run(path)
-            prefix = "" if is_bare else f"{name if name == pattern else saved.steady(name)}:"
+            prefix = "" if is_bare else f"{name if name == pattern else saved.stable_name(name)}:"
             try:
                 reading = read_file(path, _hints(benchmark, side, prefix))
             except UnreadableResult as error:
@@ -122,13 +122,13 @@ def _hints(benchmark: Benchmark, side: Side, prefix: str) -> Hints:
 
 
 def _processors(command: str) -> set[int]:
-    """The counts that the command gives Go, or else this machine's."""
+    """Return the GOMAXPROCS values that the command sets, or else this machine's CPU count."""
     given = {int(count) for listed in _GO_PROCESSORS.findall(command) for count in listed.split(",") if count}
     return given or {len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1}
 
 
 def _is_plain(path: Path) -> bool:
-    """Neither a link nor a pipe, and nor is any of criterion's files that would be read along with it."""
+    """Whether the path is safe to read: no symlink or pipe, in it or in the criterion file that is read with it."""
     if folders.is_folder(path):
         return not any(entry.is_symlink() for entry in folders.walk(path))
     with suppress(OSError):

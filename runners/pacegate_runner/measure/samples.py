@@ -1,4 +1,4 @@
-"""Keeps each metric's samples, and turns them into results."""
+"""Collects each metric's samples, feeds them to the sequential test, and builds the job's metric results."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -14,7 +14,7 @@ from pacegate_runner.verdict.series import Series, typical
 from pacegate_runner.verdict.thresholds import check_threshold, is_sure_miss
 
 _NAMES_SHOWN = 10
-_PAIRS_OF_ZERO = 8  # a pause that happens in some processes only could give fewer by chance
+_PAIRS_OF_ZERO = 8  # required before a time counts as gone; an occasional pause could give fewer by chance
 _ROUNDS_TO_ZERO = 0.02  # seconds; JUnit and the shell's `time` give three decimals
 
 
@@ -23,8 +23,9 @@ def judge_single_run(benchmark: Benchmark, device: Device, run: Run) -> tuple[Me
 
 
 def unreported(benchmark: Benchmark, head: Collection[str], base: Iterable[str] = ()) -> list[str]:
-    """The gated metrics that the base reports, or the config names, and the head does not. So is a pattern that has a
-    threshold and matches nothing.
+    """Return the gated metrics that the base or the config has and the head lacks.
+
+    A pattern counts too, if it has a threshold and matches nothing.
     """
     keys = [key for key, limits in benchmark.metrics.items() if limits.thresholds or not is_pattern(key)]
     absent = {name for name in base if name not in head} | set(_unmatched(keys, head))
@@ -40,7 +41,7 @@ def _unmatched(keys: Iterable[str], names: Collection[str]) -> Iterator[str]:
 
 
 def not_reported(names: list[str], new: Iterable[str]) -> str:
-    """`new` are the names that may have replaced them."""
+    """Say that these metrics are missing. `new` lists the names that may have replaced them."""
     text = f"the benchmark did not report {_listed(names)}."
     if candidates := list(new):
         text += f" It reported {_listed(candidates)}. If one was renamed, give its old name as `was` in the config."
@@ -53,14 +54,14 @@ def _listed(names: list[str]) -> str:
 
 
 class SampleSet:
-    """Every metric's samples so far, and what they say. The first pair decides which metrics there are."""
+    """Every metric's samples so far, and their verdicts. The first pair fixes the set of metrics."""
 
     def __init__(self, benchmark: Benchmark, device: Device, first: Pair) -> None:
         head = first.head
         compared = {name: metric for name, metric in first.base.items() if name in head}
         gated = [metric for name, metric in head.items() if benchmark.limits(name).gate]
-        if turned := next((name for name, each in compared.items() if each.better != head[name].better), None):
-            raise Unmeasurable(f"the base and the head disagree on whether a higher {turned} is better", head)
+        if reversed_ := next((name for name, each in compared.items() if each.better != head[name].better), None):
+            raise Unmeasurable(f"the base and the head disagree on whether a higher {reversed_} is better", head)
         rates = (each for each in gated if each.better == "higher" and is_speed(each.unit))
         if idle := next((each.name for each in rates if each.value == 0), None):
             raise Unmeasurable(f"the benchmark reported {idle} as 0, so it did no work", head)
@@ -73,23 +74,22 @@ class SampleSet:
         self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
         self._has_budget = True
         series = {name: self._series(metric) for name, metric in compared.items()}
-        self._trial = SequentialTest(series, benchmark.evidence.builds, thorough=benchmark.thorough)
+        self._test = SequentialTest(series, benchmark.evidence.builds, thorough=benchmark.thorough)
 
     def _series(self, metric: Metric) -> Series:
         limits, evidence = self._benchmark.limits(metric.name), self._benchmark.evidence
-        earlier, failed_before = evidence.samples.get(metric.name, Samples()), metric.name in evidence.failed
-        return Series(
-            metric.better, limits.tolerance, earlier, failed_before and limits.gate, limits.gate, is_speed(metric.unit)
-        )
+        earlier = evidence.samples.get(metric.name, Samples())
+        failed_before = limits.gate and metric.name in evidence.failed
+        return Series(metric.better, limits.tolerance, earlier, failed_before, limits.gate, is_speed(metric.unit))
 
     @property
     def compares(self) -> bool:
-        return bool(self._trial.metrics)
+        return bool(self._test.metrics)
 
     @property
     def _instant(self) -> list[str]:
-        """The times that are zero in every process of the head, and in none of the base."""
-        gated = ((name, each.series) for name, each in self._trial.metrics.items() if name in self._gated)
+        """The time metrics that are zero in every process of the head, and in none of the base."""
+        gated = ((name, each.series) for name, each in self._test.metrics.items() if name in self._gated)
         return [name for name, series in gated if _fell_to_zero(series, self._metrics[name].unit)]
 
     @property
@@ -98,25 +98,24 @@ class SampleSet:
 
     @property
     def why_retired(self) -> str:
-        instant = f"the time of {_listed(self._instant)} fell to zero, so the work was not done."
-        return " Also, ".join(
-            [not_reported(self._missing, self._new)] * bool(self._missing) + [instant] * bool(self._instant)
-        )
+        missing = self._missing and not_reported(self._missing, self._new)
+        instant = self._instant and f"the time of {_listed(self._instant)} fell to zero, so the work was not done."
+        return " Also, ".join(reason for reason in (missing, instant) if reason)
 
     def add(self, pair: Pair, progress: float, *, is_base_broken: bool = False) -> None:
         due = self._gated if pair.is_whole else self._gated & self.wanted
         if missing := sorted(due - pair.head.keys()):
             raise Unmeasurable(f"this time {not_reported(missing, ())}", pair.head)
-        if not is_base_broken and (missing := sorted((due & self._trial.metrics.keys()) - pair.base.keys())):
+        if not is_base_broken and (missing := sorted((due & self._test.metrics.keys()) - pair.base.keys())):
             raise Unmeasurable(f"this time, on the base alone, {not_reported(missing, ())}", pair.head)
         base, head = (self._values(run, pair.head) for run in (pair.base, pair.head))
-        values = {name: (base[name], head[name]) for name in self._trial.metrics if name in base and name in head}
+        values = {name: (base[name], head[name]) for name in self._test.metrics if name in base and name in head}
         if not is_base_broken and (late := [name for name in self._new if name in base and name in self._gated]):
             raise Unmeasurable(f"the base reported {_listed(late)} in some runs only", pair.head)
         for name in self._head_alone.keys() & head.keys():
             self._head_alone[name].append(head[name])
         self._has_budget = progress < 1
-        self._trial.add(values, progress)
+        self._test.add(values, progress)
 
     def _values(self, run: Run, head: Run) -> dict[str, float]:
         try:
@@ -126,33 +125,33 @@ class SampleSet:
 
     @property
     def wanted(self) -> set[str]:
-        """The metrics that more pairs could still settle."""
-        sure, doubtful = self._misses()
-        if sure and not self._benchmark.thorough:
+        """The metrics that need more pairs."""
+        clear, doubtful = self._misses()
+        if clear and not self._benchmark.thorough:
             return set()
-        if self._trial.has_failed and not self._benchmark.thorough:
+        if self._test.has_failed and not self._benchmark.thorough:
             doubtful = set()
-        instant = {name for name in self._instant if len(self._trial.metrics[name].series.head) < _PAIRS_OF_ZERO}
-        return (self._trial.wanted if self._trial.wants_more else set()) | doubtful | instant
+        instant = {name for name in self._instant if len(self._test.metrics[name].series.head) < _PAIRS_OF_ZERO}
+        return (self._test.wanted if self._test.wants_more else set()) | doubtful | instant
 
     def conclude(self) -> bool:
-        """Takes the last look. Returns whether a failure ended the comparison while other metrics were still open."""
-        sure, doubtful = self._misses()
-        if sure and self._trial.wants_more and not self._benchmark.thorough:
+        """Make the final decisions. Return whether a failure ended the comparison with other metrics undecided."""
+        clear, doubtful = self._misses()
+        if clear and self._test.wants_more and not self._benchmark.thorough:
             return True
-        self._trial.conclude()
-        return not self._benchmark.thorough and (self._trial.is_cut_short or bool(doubtful))
+        self._test.conclude()
+        return not self._benchmark.thorough and (self._test.is_cut_short or bool(doubtful))
 
     def _misses(self) -> tuple[set[str], set[str]]:
-        """The thresholds that are surely missed, and those missed within noise while there is budget to tell."""
-        held = (self._result(name) for name in self._metrics if self._benchmark.limits(name).thresholds)
+        """Return the metrics that clearly miss a threshold, and, while budget remains, those that miss within noise."""
+        with_thresholds = (self._result(name) for name in self._metrics if self._benchmark.limits(name).thresholds)
         is_sure = {
             each.name: is_sure_miss(each.threshold.value, each.better, each.samples.head)
-            for each in held
+            for each in with_thresholds
             if each.threshold and each.misses_threshold and not each.slower
         }
-        sure = {name for name in is_sure if is_sure[name]}
-        return sure, is_sure.keys() - sure if self._has_budget else set()
+        clear = {name for name in is_sure if is_sure[name]}
+        return clear, is_sure.keys() - clear if self._has_budget else set()
 
     def results(self) -> tuple[MetricResult, ...]:
         instant = set(self._instant)
@@ -160,7 +159,7 @@ class SampleSet:
         return tuple(each.model_copy(update={"comparison": None}) if each.name in instant else each for each in results)
 
     def _result(self, name: str) -> MetricResult:
-        if judgement := self._trial.metrics.get(name):
+        if judgement := self._test.metrics.get(name):
             samples = Samples(base=tuple(judgement.series.base), head=tuple(judgement.series.head))
         else:
             samples = Samples(head=tuple(self._head_alone[name]))

@@ -1,6 +1,6 @@
-"""Narrows a benchmark's command to some of its benchmarks, where the tool can select them.
+"""Rewrites a benchmark's command to run only some of its benchmarks, where the tool can select them.
 
-Running more than was asked for does no harm, and neither does a narrowing that fails: the whole command runs instead.
+Selecting too many is harmless. So is a rewrite that breaks the command: the whole command then runs instead.
 """
 
 import re
@@ -19,7 +19,7 @@ _PYTEST_KEYWORD = re.compile(r"[\w:+.\[\]\\/-]+")
 
 
 def narrowed(command: str, cases: Collection[Case]) -> str | None:
-    """None if there is no way to run fewer."""
+    """Return the command for these cases, or None if it cannot be narrowed."""
     selected = command
     for tool in sorted({case.tool for case in cases}):
         selected = _NARROWERS[tool](selected, sorted({case.name for case in cases if case.tool == tool}))
@@ -27,13 +27,13 @@ def narrowed(command: str, cases: Collection[Case]) -> str | None:
 
 
 def _pytest(command: str, names: list[str]) -> str:
-    """By the environment, which reaches pytest through scripts too. A -k of the command's own wins over it."""
+    """Select through PYTEST_ADDOPTS, which also reaches pytest inside scripts. The command's own -k overrides it."""
     option = shlex.join(["-k", " or ".join(dict.fromkeys(map(_keyword, names)))])
     return f'export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS:-}} "{shlex.quote(option)}\n{command}'
 
 
 def _keyword(node_id: str) -> str:
-    """The test's own name, with its parameters if -k can spell them."""
+    """Return the test's function name, with its parameters if -k can express them."""
     path, bracket, parameters = node_id.partition("[")
     function = path.rpartition("::")[2]
     return function + bracket + parameters if _PYTEST_KEYWORD.fullmatch(parameters) else function
@@ -45,7 +45,7 @@ def _google_benchmark(command: str, names: list[str]) -> str:
 
 
 def _go(command: str, names: list[str]) -> str:
-    """Go matches each level of a name apart. This selects functions, and keeps any filter of their sub-benchmarks."""
+    """Select top-level functions. Go matches each level of a name separately, so a sub-benchmark filter is kept."""
     functions = sorted({re.sub(r"-\d+$", "", name.partition("/")[0]) for name in names})
 
     def selecting(flag: re.Match[str]) -> str:
@@ -56,13 +56,13 @@ def _go(command: str, names: list[str]) -> str:
 
 
 def _asv(command: str, names: list[str]) -> str:
-    """asv runs what any --bench matches, so the command's own go. Parameters follow a name in parentheses."""
+    """Replace the command's own --bench options, since asv runs their union. Parameters follow a name in brackets."""
     expression = shlex.quote(rf"^{_any_of(names)}(\(|$)")
     return _ASV_RUN.sub(lambda run: f"{run[1]} --bench {expression}{_ASV_BENCH.sub('', run[2])}", command)
 
 
 def _any_of(names: list[str]) -> str:
-    """Escaped as POSIX, RE2 and Python all accept."""
+    """Return a regex for any of the names, escaped in a way that POSIX, RE2 and Python all accept."""
     return "(" + "|".join(re.sub(r"[.^$*+?()\[{|\\]", r"\\\g<0>", name) for name in names) + ")"
 
 

@@ -1,4 +1,4 @@
-"""Shares one error rate out over a patch's builds, and over the looks within a build."""
+"""Alpha spending: divides an error rate among a patch's builds, and among a build's looks, one after each pair."""
 
 import math
 
@@ -10,12 +10,12 @@ _HALF_SPENT_AFTER = 6  # pairs past the budget
 
 
 def share_of_build(earlier_builds: int) -> float:
-    """The shares of all of a patch's builds, however many, add up to one."""
+    """Return a build's share of the error rate. The shares of all of a patch's builds add up to one."""
     return (1 - _FIRST_BUILD) / (earlier_builds * (earlier_builds + 1)) if earlier_builds else _FIRST_BUILD
 
 
 def fewest_pairs(rate: float) -> int:
-    """On a machine with two speeds, n pairs all show the same false change up to once in 4ⁿ, and t cannot tell."""
+    """Return the pairs needed before the first look. With two machine speeds, n pairs agree by chance once in 4ⁿ."""
     return math.ceil(math.log(2 / rate, 4))
 
 
@@ -35,16 +35,16 @@ class AlphaSpending:
         self._critical: dict[tuple[int, int, float | None], float] = {}
 
     def advance(self, progress: float, pairs_past_budget: int = 0) -> None:
-        """To the next pair. `progress` is the share of the budget that is used, from 0 to 1."""
+        """Move on to the next pair. `progress` is the share of the budget that is used, from 0 to 1."""
         looks = max(len(self._shares) + 2 - self.first_look, 0)
         early = _EARLY * (1 if progress >= 1 else looks / (looks + 1))
         past = self._past_budget * pairs_past_budget / (pairs_past_budget + _HALF_SPENT_AFTER)
         self._shares.append(early + self._late * progress**8 + past)
 
     def critical(self, pairs: int, earlier_pairs: int = 0, last_share: float | None = None) -> float:
-        """What t must exceed for a metric with this many pairs of this build, and of earlier ones.
+        """Return the critical t for a metric with this many pairs from this build and from earlier ones.
 
-        `last_share` makes this its last look, which brings all that was spent up to that share of the rate.
+        `last_share` makes this the last look, and raises the total spent to that share of the rate.
         """
         key = pairs, earlier_pairs, last_share
         if key not in self._critical:

@@ -21,7 +21,7 @@ _QUANTILES = (np.arange(96) + 0.5) / 96
 
 @lru_cache(maxsize=8192)
 def critical_t(looks: Looks) -> float:
-    """For the last of these looks."""
+    """Return the critical value of the last of these looks."""
     return float(-stdtrit(looks[-1][0] - 1, _after(looks)[0]))
 
 

@@ -1,4 +1,4 @@
-"""What the looks so far have shown of one metric."""
+"""The verdict on one metric, updated after each pair."""
 
 import math
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ _WIDEST_TAIL = 0.005
 
 @dataclass
 class Judgement:
-    """A failure is final. A pass and a gain last while the estimate agrees with them, whatever later looks say."""
+    """One metric's state. A failure is final. A pass or a gain is kept for as long as the estimate agrees with it."""
 
     series: Series
     is_slower: bool = False
-    is_held: bool = False  # it looks plainly slower, and no time is left to make sure
+    is_held: bool = False  # fails without significance: it looks far slower, and no time is left for more pairs
     is_faster: bool = False
-    passed_at: float | None = None  # the bound on the loss that showed it within the tolerance
-    critical: float = math.inf  # of the interval that is shown
+    passed_at: float | None = None  # the upper bound on the loss at the look where it passed
+    critical: float = math.inf  # the critical value of the reported interval
     undisturbed: list[int] | None = None  # the pooled pairs that showed it slower, if outliers were left out
 
     @property
@@ -41,7 +41,7 @@ class Judgement:
 
     @property
     def is_settled(self) -> bool:
-        """It has passed, and more pairs would show neither a rare slow process nor that it is faster."""
+        """Whether it has passed, and more pairs would reveal neither an occasional slow process nor a gain."""
         series = self.series
         if self.passed_at is None or (len(series.losses) < _PAIRS_TO_SETTLE and not series.is_constant):
             return False
@@ -52,7 +52,7 @@ class Judgement:
         return -self.series.moments.mean > max(self.series.tolerated, self.series.moments.margin(_PROMISING_T))
 
     def look(self, slower: float, within: float, faster: float) -> None:
-        """Takes the critical value of each of the three tests."""
+        """Apply the three tests, given their critical values: slower, within the tolerance, and faster."""
         loss, tolerated = self.series.moments, self.series.tolerated
         self.critical = within
         if not self.series.is_gated:
@@ -64,19 +64,19 @@ class Judgement:
         self.is_slower = loss.mean > max(tolerated, loss.margin(slower))
         self.is_faster = -loss.mean > tolerated and (self.is_faster or -loss.mean > loss.margin(faster))
         if self.is_faster:
-            self.find_faster()
+            self.mark_faster()
 
-    def find_faster(self) -> None:
+    def mark_faster(self) -> None:
         self.is_faster, self.passed_at = True, self.passed_at or 0
 
-    def find_slower(self, undisturbed: list[int]) -> None:
+    def mark_slower(self, undisturbed: list[int]) -> None:
         self.is_slower, self.is_faster, self.passed_at, self.undisturbed = True, False, None, undisturbed
 
     def comparison(self) -> Comparison:
-        """The interval is the one that a Pass needs, or the 99% interval where that is narrower.
+        """Return the estimate with its interval: the one that a pass needs, or the 99% interval if that is narrower.
 
-        Its ends are then moved to agree with the tests: it reaches zero where a loss or a gain is not sure, does not
-        cross zero where one is, and reaches the tolerance unless the metric has passed.
+        The ends are then adjusted to agree with the tests. The interval includes zero unless the change is significant,
+        and reaches the tolerance unless the metric has passed.
         """
         series, finding = self.series, self.finding
         kept = self._kept()
@@ -107,23 +107,23 @@ class Judgement:
         )
 
     def counted(self, values: list[float]) -> list[float]:
-        """One side's values of this build, without the outliers."""
+        """Return one side's values from this build, without the outliers."""
         first = len(self.series.earlier.base)
         return [values[pair - first] for pair in self._kept() if pair >= first] or values
 
     def _kept(self) -> Sequence[int]:
-        """The pooled pairs that the estimate is made of. It must not understate a slowdown that people may accept."""
+        """Return the indexes of the pooled pairs in the estimate. It must not understate what /accept-perf accepts."""
         losses = self.series.losses
         if self._is_worse_than_earlier():
             return range(len(self.series.earlier.base), len(losses))
         if self.undisturbed is None:
             return range(len(losses))
         worst = max(losses[pair] for pair in self.undisturbed)
-        slow = [pair for pair, loss in enumerate(losses) if loss > worst]  # more than one is the head's own doing
+        slow = [pair for pair, loss in enumerate(losses) if loss > worst]  # several slow outliers are the head's fault
         return sorted(self.undisturbed + slow) if len(slow) > 1 else self.undisturbed
 
     def _is_worse_than_earlier(self) -> bool:
-        """The same patch can cost more on a newer base, which its earlier pairs would dilute."""
+        """Whether this build is clearly slower than the patch's earlier ones, whose pairs would dilute the estimate."""
         first = len(self.series.earlier.base)
         if not (first and self.is_slower):
             return False

@@ -1,8 +1,8 @@
-"""Finds the large changes among many metrics when no more pairs can be had.
+"""The final tests, which find large changes among many metrics when there is no time for more pairs.
 
-With three pairs and fifty metrics, an even split of the error rate cannot call a tenfold time sure. Here each metric's
-share grows with the mean square of its pairs. For unchanged code with normal noise that size is independent of t, so
-the rate still holds (Westfall, Kropf and Finos's weighted test), and nearly all of it goes where a change is large.
+With three pairs and fifty metrics, an even split of the error rate cannot make even a tenfold slowdown significant.
+Here each metric's share grows with the mean square of its losses. For unchanged code with normal noise that is
+independent of t, so the rate still holds (Westfall, Kropf and Finos's weighted test), and goes to the large changes.
 """
 
 import math
@@ -16,8 +16,8 @@ _EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)  # with a hundred metri
 _ONE_MAY_DIFFER_FROM = 5  # pairs
 
 
-def standing_out(metrics: Mapping[str, Series], rate: float, sign: int) -> set[str]:
-    """The metrics with a sure loss, or with `sign` −1 a sure gain, that is past the tolerance at the best estimate."""
+def significant_changes(metrics: Mapping[str, Series], rate: float, sign: int) -> set[str]:
+    """Return the metrics with a significant loss, or with `sign` −1 gain, whose estimate exceeds the tolerance."""
     weights = {
         name: (sum(loss**2 for loss in series.losses) / len(series.losses)) ** 2
         for name, series in metrics.items()
@@ -29,9 +29,9 @@ def standing_out(metrics: Mapping[str, Series], rate: float, sign: int) -> set[s
 
 
 def is_beyond_any_noise(series: Series, metrics: int) -> bool:
-    """Its middle pair is far past the tolerance, and so is every pair, or all but one of five or more.
+    """Whether the median pair is far past the tolerance, and so is every pair (or all but one, of five or more).
 
-    The bar is one that runs with 15% of noise reach in under 1 build in 500, so it is lower for fewer metrics.
+    Runs with 15% noise reach the bar in under 1 build in 500. It is lower when there are fewer metrics.
     """
     scale = min(0.6 + 0.2 * math.log10(metrics), 1)
     excess = sorted((loss - series.tolerated) / scale for loss in series.losses)
@@ -40,7 +40,7 @@ def is_beyond_any_noise(series: Series, metrics: int) -> bool:
 
 
 def _p_value(series: Series, sign: int) -> float:
-    """The better of two t-tests. Pairing cancels drift; without drift, not pairing doubles the degrees of freedom."""
+    """Take the better of two t-tests: paired, which cancels drift, and unpaired, with more degrees of freedom."""
     loss, count = series.moments, series.moments.count
     base, head = (Moments.of(map(math.log, side)) for side in zip(*series.pooled, strict=True))
     paired = one_sided_p(sign * loss.mean, loss.margin(1), count - 1)

@@ -33,7 +33,7 @@ class Moments:
 
     @property
     def p_value(self) -> float:
-        """Of the one-sided t-test that the mean is above zero."""
+        """The p-value of the one-sided t-test that the mean is above zero."""
         return one_sided_p(self.mean, self.margin(1), self.count - 1)
 
     def margin(self, critical: float) -> float:

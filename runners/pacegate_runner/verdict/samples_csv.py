@@ -1,4 +1,4 @@
-"""Samples as CSV: `metric,better,pair,turn,side,value`."""
+"""Writes and reads samples as CSV, with the columns `metric,better,pair,turn,side,value`."""
 
 import csv
 import io
@@ -17,20 +17,18 @@ from pacegate_runner.verdict.saved import SavedMetric
 COLUMNS = ("metric", "better", "pair", "turn", "side", "value")
 _DIRECTIONS: dict[str, Better] = {"higher": "higher", "lower": "lower"}
 _LARGEST = 1e100
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a name that starts so is quoted, or a spreadsheet would run it
 
 
 def write_samples(metrics: Iterable[MetricResult]) -> str:
-    """A row for each process, since turns differ in length and their total is what was judged."""
+    """Write one row for each process, not each turn: turns differ in length, and the test uses their total."""
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(COLUMNS)
     for metric in metrics:
-        name = f"'{metric.name}" if metric.name.startswith(_FORMULA_STARTS) else metric.name  # text, to a spreadsheet
+        name = f"'{metric.name}" if metric.name.startswith(_FORMULA_STARTS) else metric.name
         for pair, values in enumerate(zip(metric.samples.base, metric.samples.head, strict=False)):
-            writer.writerows(
-                (name, metric.better, pair, 0, side, value)
-                for side, value in zip(("base", "head"), values, strict=True)
-            )
+            for side, value in zip(("base", "head"), values, strict=True):
+                writer.writerow((name, metric.better, pair, 0, side, value))
     return text.getvalue()
 
 
@@ -85,7 +83,7 @@ def _samples(path: str, name: str, metric: _Metric) -> Samples:
 
 
 def _rows(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
-    """The six cells of each row, whatever the separator and the columns' order, and below any title."""
+    """Yield each row's place and six cells. Any separator and column order is accepted, and a title is skipped."""
     lines = io.StringIO(unicodedata.normalize("NFC", text), newline=None).readlines()
     start, delimiter, header = _header(path, lines)
     positions = [header.index(column) for column in COLUMNS]

@@ -1,4 +1,4 @@
-"""Judges samples that were saved, with the pairs at hand as the budget."""
+"""Runs the sequential test on saved samples, for `pacegate judge`. The saved pairs are the whole budget."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ class SavedMetric:
 
 
 def judge_saved(metrics: Mapping[str, SavedMetric], tolerance: float) -> tuple[Finding, int, list[MetricResult]]:
-    """The verdict, the pairs that it took, and each metric. One with fewer pairs than the rest ends with its last."""
-    trial = SequentialTest({name: Series(metric.better, tolerance) for name, metric in metrics.items()})
+    """Return the verdict, the pairs that it took, and each metric's result. Metrics may differ in their pair counts."""
+    test = SequentialTest({name: Series(metric.better, tolerance) for name, metric in metrics.items()})
     budget, pairs = max(len(metric.samples.base) for metric in metrics.values()), 0
-    while pairs < budget and trial.wants_more:
+    while pairs < budget and test.wants_more:
         samples = {name: metric.samples for name, metric in metrics.items() if pairs < len(metric.samples.base)}
         pair = {name: (each.base[pairs], each.head[pairs]) for name, each in samples.items()}
         pairs += 1
-        trial.add(pair, pairs / budget)
-    trial.conclude()
+        test.add(pair, pairs / budget)
+    test.conclude()
     results = [
         MetricResult(
             name=name,
@@ -33,6 +33,6 @@ def judge_saved(metrics: Mapping[str, SavedMetric], tolerance: float) -> tuple[F
             comparison=each.comparison(),
             samples=Samples(base=tuple(each.series.base), head=tuple(each.series.head)),
         )
-        for name, each in trial.metrics.items()
+        for name, each in test.metrics.items()
     ]
-    return trial.finding, pairs, results
+    return test.finding, pairs, results

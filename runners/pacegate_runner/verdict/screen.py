@@ -1,9 +1,9 @@
-"""Tells which metrics look slower, and so are worth more pairs. It decides no verdict, so it spends no error rate.
+"""Picks the suspects: metrics that look slower, and so deserve more pairs. It gives no verdict and spends no alpha.
 
-A t statistic is a poor screen: with three pairs it knows little of the noise, it ignores how large a change is, and
-one disturbed process hides everything from it. So this computes the Bayes factor of "slower" against "unchanged",
-under a model that allows for all three. The noise of a pair has an unknown size and heavy tails. A slowdown has one
-of several sizes, the small ones weighing less, and is in every process of the head or, if it is large, in one of three.
+A t statistic is a poor screen: with three pairs it knows little of the noise, it ignores how large a change is, and one
+disturbed process hides everything from it. So this computes the Bayes factor of "slower" against "unchanged", under a
+model that allows for all three. The noise of a pair has an unknown size and heavy tails. A slowdown has one of several
+sizes, the small ones weighing less, and is in every process of the head or, if it is large, in one of three.
 """
 
 import math
@@ -38,8 +38,8 @@ _NOTICEABLE_SHIFT = 0.03
 
 
 class Screen:
-    """The odds that make a suspect rise with the metrics and the pairs, so that among a hundred unchanged metrics few
-    are suspects, and none for long. They were tuned with `benchmarks.suites`.
+    """Scores each metric. The odds required rise with the number of metrics and pairs, so that few of a hundred
+    unchanged metrics become suspects, and none for long. The constants were tuned with `benchmarks.suites`.
     """
 
     def __init__(self, metrics: Mapping[str, Series]) -> None:
@@ -48,14 +48,14 @@ class Screen:
         self._pairs = 0
 
     def note_pair(self) -> None:
-        """Call it once the metrics have the pair. A disturbed process moves them all, which shows how much."""
+        """Call it after adding a pair to the metrics. A disturbed process shifts them all, so record their median."""
         self._pairs += 1
         losses = [each.losses[-1] for each in self._metrics.values() if len(each.base) == self._pairs]
         if len(losses) == len(self._metrics) >= _METRICS_TO_COMPARE:
             self._common.append(statistics.median(losses))
 
     def suspicion(self, name: str) -> float:
-        """How much the metric looks slower than its tolerance. From 1 it is a suspect."""
+        """Return how strongly the metric looks slower than its tolerance. A score of 1 or more makes it a suspect."""
         series = self._metrics[name]
         if series.size <= series.tolerated:
             return 0
@@ -66,7 +66,7 @@ class Screen:
         return max(_odds_of_slowdown(series, losses) for losses in self._with_and_without_shifts(series)) / needed
 
     def _is_obvious(self, series: Series) -> bool:
-        """For what the model is too coarse to see: pairs that agree closely, all or all but one, and gross losses."""
+        """Catch what the model is too coarse for: a gross loss, or pairs that agree closely but for one outlier."""
         if series.is_positive and statistics.median_low(series.losses) >= series.tolerated + _GROSS:
             return True
         return any(
@@ -83,7 +83,7 @@ class Screen:
 
 
 def _has_recent_spike(series: Series) -> bool:
-    """A process of the head was several times slower, as none of the base was, and too few have been clean since."""
+    """Whether a recent process of the head was several times slower, while no process of the base ever was."""
     is_one_sided = series.is_positive and min(series.losses) > -_SPIKE
     return is_one_sided and max(series.losses[-_CLEAN_AFTER_SPIKE:]) >= series.tolerated + _SPIKE
 
@@ -101,7 +101,7 @@ def _odds_of_slowdown(series: Series, losses: Floats) -> float:
 
 
 def _noise_weights(series: Series) -> Floats:
-    """The sum of a pair's two logarithms varies as much as their difference, or more if the machine drifts."""
+    """Weigh the noise levels. The sum of a pair's logarithms varies as much as their difference, more with drift."""
     if not series.is_positive:
         return _NOISE_PRIOR
     sums = np.log(series.pooled).sum(axis=1)
@@ -113,7 +113,7 @@ def _noise_weights(series: Series) -> Floats:
 
 
 def _density(errors: Floats) -> Floats:
-    """Student's t, for each size of the noise."""
+    """Return the density of Student's t at each noise level."""
     noises = _NOISES[:, None, None]
     shape = (1 + (errors / noises) ** 2 / _DEGREES_OF_FREEDOM) ** (-(_DEGREES_OF_FREEDOM + 1) / 2)
     density: Floats = 0.39 / noises * shape + _DISTURBED

@@ -1,11 +1,11 @@
-"""The sequential test of one build: it takes pairs, and says which metrics need more."""
+"""The sequential test of one build: it takes pairs one at a time, and says which metrics need more."""
 
 from collections.abc import Mapping
 
 from pacegate_runner.protocol import Finding
 from pacegate_runner.verdict.alpha_spending import AlphaSpending, share_of_build
 from pacegate_runner.verdict.judgement import Judgement
-from pacegate_runner.verdict.last_look import is_beyond_any_noise, standing_out
+from pacegate_runner.verdict.last_look import is_beyond_any_noise, significant_changes
 from pacegate_runner.verdict.outliers import OUTLIERS_SHARE, undisturbed_pairs
 from pacegate_runner.verdict.screen import Screen
 from pacegate_runner.verdict.series import Series
@@ -18,26 +18,26 @@ _MOST_PAST_BUDGET_IF_SMALL = 10
 _NEAR_SUSPECT = 0.25
 
 # Shares of the rates, for the weighted test at the last look.
-_HOLDS = 0.25
+_LAST_LOSSES = 0.25
 _LAST_GAINS = 0.35
 
 
 class SequentialTest:
-    """Within the budget, every metric that is not settled wants pairs. Past it, only the suspects do: those that look
-    slower and are not yet sure. Once a metric has failed, only suspects of a large loss do, so that the report names
-    them too. While any suspect is measured, so are those that nearly are one, and those that look faster. `conclude`
-    is the last look, and holds a suspect that is plainly slower.
+    """Decides all of a build's metrics, under shared error rates.
 
-    Any one metric can fail the build or be called faster, so they share those two rates. A slowdown is wrongly passed
-    only by its own metric, so each has the whole rate of false passes. Ending a metric's pairs early, for whatever
-    reason, only takes chances of an error away.
+    Within the budget, every undecided metric wants pairs. Past it, only suspects do: metrics that look slower but are
+    not yet significant. Once a metric has failed, only suspects with a large loss do, so that the report names them
+    too. While any suspect is measured, so are near-suspects and metrics that look faster. `conclude` is the last look.
+
+    Any one metric can fail the build or be called faster, so those two error rates are split among the metrics. Each
+    metric has the whole rate of false passes. Stopping a metric early can only remove chances of an error.
     """
 
     def __init__(self, series: Mapping[str, Series], earlier_builds: int = 0, *, thorough: bool = False) -> None:
-        """A thorough trial settles every metric, even once one has failed."""
+        """With `thorough`, every metric is decided, even after one has failed."""
         self.metrics = {name: Judgement(each) for name, each in series.items()}
         self.wanted = set(series)
-        self.is_cut_short = False  # a failure left metrics unsettled that would otherwise have had more pairs
+        self.is_cut_short = False  # a failure stopped the test while other metrics were undecided
         self._gated = {name: each for name, each in self.metrics.items() if each.series.is_gated}
         self._screen = Screen({name: each.series for name, each in self._gated.items()})
         self._thorough = thorough
@@ -62,43 +62,43 @@ class SequentialTest:
         return bool(self.wanted) and (self._past_budget or 0) < MOST_PAST_BUDGET
 
     def add(self, pair: Mapping[str, tuple[float, float]], progress: float) -> None:
-        """`pair` has the base's and the head's value of what was measured; `progress` is the budget's used share."""
+        """Add each metric's (base, head) values. `progress` is the share of the budget that is used."""
         if progress >= 1:
             self._past_budget = 0 if self._past_budget is None else self._past_budget + 1
-        for allowance in (self._alarms, self._gains, self._passes):
-            allowance.advance(min(progress, 1), self._past_budget or 0)
+        for spending in (self._alarms, self._gains, self._passes):
+            spending.advance(min(progress, 1), self._past_budget or 0)
         for name, values in pair.items():
             if (metric := self.metrics[name]).is_slower:
                 continue
             metric.series.add(*values)
             self._look(metric)
             if name in self._gated and not metric.is_slower and (kept := self._undisturbed(metric.series)):
-                metric.find_slower(kept)
+                metric.mark_slower(kept)
         self._screen.note_pair()
         self._choose()
 
     def conclude(self) -> None:
-        """Call it once, when no more pairs will come, whether none is wanted or no time is left."""
+        """Take the last look, once no more pairs will come. A suspect far beyond any noise fails even if unproven."""
         wanted = {name: self.metrics[name] for name in self.wanted if not self._may_be_rounding(name, self._alarms)}
         unsure = {name: each for name, each in wanted.items() if each.passed_at is None}
         large = {name for name, each in unsure.items() if each.series.is_large}
         for each in unsure.values():
-            self._look(each, last_share=1 - OUTLIERS_SHARE - _HOLDS * bool(large))
+            self._look(each, last_share=1 - OUTLIERS_SHARE - _LAST_LOSSES * bool(large))
         measured = {name: each.series for name, each in self._gated.items()}
-        plain = standing_out(measured, FALSE_ALARM_RATE * self._share * _HOLDS, 1) if large else set()
+        slower = significant_changes(measured, FALSE_ALARM_RATE * self._share * _LAST_LOSSES, 1) if large else set()
         for name in large:
             each = unsure[name]
-            each.is_slower |= name in plain
+            each.is_slower |= name in slower
             each.is_held = not each.is_slower and is_beyond_any_noise(each.series, len(measured))
-        for name in standing_out(measured, FALSE_GAIN_RATE * self._share * _LAST_GAINS, -1):
+        for name in significant_changes(measured, FALSE_GAIN_RATE * self._share * _LAST_GAINS, -1):
             if not self._may_be_rounding(name, self._gains):
-                self.metrics[name].find_faster()
+                self.metrics[name].mark_faster()
         self.wanted = set()
 
-    def _may_be_rounding(self, name: str, allowance: AlphaSpending) -> bool:
-        """Rounded times agree by chance, as a machine's two speeds do, so a change of one step needs as many pairs."""
+    def _may_be_rounding(self, name: str, spending: AlphaSpending) -> bool:
+        """Whether the change may be a rounding step. Rounded times agree by chance, so that needs more pairs."""
         series = self.metrics[name].series
-        return len(series.losses) < allowance.first_look and series.is_within_rounding
+        return len(series.losses) < spending.first_look and series.is_within_rounding
 
     def _look(self, metric: Judgement, last_share: float | None = None) -> None:
         pairs = len(metric.series.base), len(metric.series.earlier.base)
@@ -110,19 +110,19 @@ class SequentialTest:
         return undisturbed_pairs(series.losses, series.tolerated, self._alarms.rate)
 
     def _choose(self) -> None:
-        open_ = {name: each for name, each in self._gated.items() if not each.is_slower}
+        undecided = {name: each for name, each in self._gated.items() if not each.is_slower}
         ends_early = self.has_failed and not self._thorough
         if self._past_budget is None and not ends_early:
-            self.wanted = {name for name, each in open_.items() if not each.is_settled}
+            self.wanted = {name for name, each in undecided.items() if not each.is_settled}
             return
-        levels = {name: self._suspicion(name) for name in open_}
+        levels = {name: self._suspicion(name) for name in undecided}
         suspects = {name for name, level in levels.items() if level >= 1}
         self.wanted = set()
-        if any(not ends_early or open_[name].series.is_large for name in suspects):
+        if any(not ends_early or undecided[name].series.is_large for name in suspects):
             self.wanted = {name for name, level in levels.items() if level >= _NEAR_SUSPECT}
-            self.wanted |= {name for name, each in open_.items() if each.looks_faster and not each.is_faster}
+            self.wanted |= {name for name, each in undecided.items() if each.looks_faster and not each.is_faster}
         if self._past_budget is None:
-            self.is_cut_short = any(each.passed_at is None for each in open_.values())
+            self.is_cut_short = any(each.passed_at is None for each in undecided.values())
         else:
             self.is_cut_short = bool(suspects - self.wanted)
 

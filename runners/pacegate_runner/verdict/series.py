@@ -1,4 +1,4 @@
-"""One metric's pairs, as losses: differences that are signed so that more is worse."""
+"""One metric's pairs, expressed as losses: differences between the sides, signed so that more is worse."""
 
 import math
 import statistics
@@ -22,14 +22,14 @@ def typical(values: Sequence[float]) -> float:
 
 @dataclass
 class Series:
-    """Losses are log-ratios. With a zero or negative value among the pairs, they are scaled differences."""
+    """This and earlier builds' pairs. Losses are log-ratios, or scaled differences if a value is not positive."""
 
     better: Better
     tolerance: float
     earlier: Samples = field(default_factory=Samples)
     failed_before: bool = False
     is_gated: bool = True
-    may_be_rounded: bool = True  # as a time is, and a count is not
+    may_be_rounded: bool = True  # true of a time, but not of a count
 
     def __post_init__(self) -> None:
         self.base: list[float] = []  # of this build
@@ -65,21 +65,20 @@ class Series:
 
     @property
     def is_constant(self) -> bool:
-        """Each side has given one value throughout, as a count does."""
+        """Whether each side has given the same value in every pair, as a count does."""
         return len(set(self.pooled)) == 1
 
     @property
     def is_within_rounding(self) -> bool:
-        """The sides differ by about one in the last digit that their values have."""
-        places = max(
-            -int(Decimal(str(value)).normalize().as_tuple().exponent) for pair in self.pooled for value in pair
-        )
+        """Whether the sides differ by only about one unit in the values' last digit."""
+        values = (Decimal(str(value)).normalize() for pair in self.pooled for value in pair)
+        places = max(-int(value.as_tuple().exponent) for value in values)
         difference = statistics.fmean(head - base for base, head in self.pooled)
         return self.may_be_rounded and abs(difference) < 1.5 * 10.0 ** -max(places, 0)
 
     @property
     def size(self) -> float:
-        """The mean loss, or the median where that is larger, as it is after a disturbed process of the base."""
+        """The larger of the mean and the median loss. A disturbed process of the base lowers only the mean."""
         return max(self.moments.mean, statistics.median_low(self.losses))
 
     @property
@@ -87,7 +86,7 @@ class Series:
         return self.size >= self.tolerated + _LARGE
 
     def change(self, loss: float) -> float | None:
-        """A loss as head/base − 1, or None where that is unbounded."""
+        """Convert a loss to head/base − 1, or to None if that is unbounded."""
         difference = self._sign * loss
         if difference == 0:
             return 0

@@ -1,4 +1,4 @@
-"""Holds the head's estimate to a floor or a ceiling."""
+"""Checks a metric against its threshold, an absolute floor or ceiling."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,6 @@ def check_threshold(
 
 
 def is_sure_miss(threshold: float, better: Better, values: Sequence[float]) -> bool:
-    """Every run missed, of at least four, and by more than the runs differ among themselves."""
+    """Whether at least four runs all missed the threshold, by more than their own spread."""
     best = max(values) if better == "higher" else min(values)
     return len(values) >= 4 and not meets(best, threshold, better) and abs(threshold - best) > max(values) - min(values)

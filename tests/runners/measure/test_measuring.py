@@ -22,15 +22,15 @@ from pacegate_runner.workspace.process import JobProblem, Stopped, Watchdog
 
 pytestmark = pytest.mark.long
 
-DIARY = """
+TRACE = """
 def note(text):
-    with open(os.environ["SHARED"] + "/diary", "a") as file:
+    with open(os.environ["SHARED"] + "/trace", "a") as file:
         file.write(f"{SIDE} {os.getpid()} {text}\\n")
 """
 
 
-def diary(tmp_path):
-    return [line.split() for line in (tmp_path / "diary").read_text().splitlines()]
+def trace(tmp_path):
+    return [line.split() for line in (tmp_path / "trace").read_text().splitlines()]
 
 
 def changes(result):
@@ -40,18 +40,18 @@ def changes(result):
 
 def test_the_sides_take_turns_over_the_same_steps_and_periodic_work_counts_in_full(gate, tmp_path):
     script = (
-        DIARY + "for step in pacegate_bench.steps():\n  note(step.number); spend(2 + EXTRA * (step.number % 50 == 49))"
+        TRACE + "for step in pacegate_bench.steps():\n  note(step.number); spend(2 + EXTRA * (step.number % 50 == 49))"
     )
     result = gate(script, "EXTRA = 0", "EXTRA = 10")
 
     assert not result.passed
     assert changes(result)["throughput"] == pytest.approx(1 / 1.1 - 1, abs=0.02)
-    last_steps = {(side, pid): step for side, pid, step in diary(tmp_path)}
+    last_steps = {(side, pid): step for side, pid, step in trace(tmp_path)}
     assert len(last_steps) == 2 * result.pairs
     assert sorted(step for (side, _), step in last_steps.items() if side == "base") == sorted(
         step for (side, _), step in last_steps.items() if side == "head"
     )
-    assert len(list(groupby(side for side, *_ in diary(tmp_path)))) > 3 * result.pairs
+    assert len(list(groupby(side for side, *_ in trace(tmp_path)))) > 3 * result.pairs
 
 
 WATCHER = """
@@ -69,22 +69,24 @@ for step in pacegate_bench.steps(count=3):
 
 
 def test_the_waiting_side_is_frozen_with_its_children_and_daemons(gate, tmp_path):
-    assert changes(gate(DIARY + WATCHER)) == {"throughput": 0}
-    states = [line[2].split(",") for line in diary(tmp_path)]
+    assert changes(gate(TRACE + WATCHER)) == {"throughput": 0}
+    states = [line[2].split(",") for line in trace(tmp_path)]
     assert {state for each in states for state in each} == {"stopped"}
     assert max(map(len, states)) == 4
 
 
-def test_loops_of_one_thread_hand_over_every_few_steps_and_are_never_pinned_while_they_step(gate, tmp_path):
-    script = DIARY + "for step in pacegate_bench.steps(count=60): note(len(os.sched_getaffinity(0))); spend(2)"
+def test_loops_of_one_thread_hand_off_every_few_steps_and_are_never_pinned_while_they_step(gate, tmp_path):
+    script = TRACE + "for step in pacegate_bench.steps(count=60): note(len(os.sched_getaffinity(0))); spend(2)"
 
     assert changes(result := gate(script)) == {"throughput": pytest.approx(0)}
-    assert len(list(groupby(side for side, *_ in diary(tmp_path)))) > 40 * result.pairs
-    assert {cores for *_, cores in diary(tmp_path)} == {str(len(os.sched_getaffinity(0)))}
+    assert len(list(groupby(side for side, *_ in trace(tmp_path)))) > 40 * result.pairs
+    assert {cores for *_, cores in trace(tmp_path)} == {str(len(os.sched_getaffinity(0)))}
 
 
-@pytest.mark.parametrize("company", ["threading.Thread(target=threading.Event().wait, daemon=True).start()", "child()"])
-def test_a_side_that_gets_company_in_mid_loop_is_frozen_from_then_on(gate, tmp_path, company):
+@pytest.mark.parametrize(
+    "background", ["threading.Thread(target=threading.Event().wait, daemon=True).start()", "child()"]
+)
+def test_a_side_that_starts_a_thread_or_child_in_mid_loop_is_frozen_from_then_on(gate, tmp_path, background):
     script = f"""
 import psutil, subprocess, threading
 child = lambda: subprocess.Popen(["tail", "-f", "/dev/null"])
@@ -92,13 +94,13 @@ started = os.environ["SHARED"] + "/started"
 for step in pacegate_bench.steps(count=60):
     spend(2)
     if SIDE == "head" and step.number == 30:
-        {company}
+        {background}
         print(os.getpid(), file=open(started, "w"))
     if SIDE == "base" and step.number > 40:
         note(f"{{step.number}} {{psutil.Process(int(open(started).read())).status()}}")
 """
-    assert changes(result := gate(DIARY + script)) == {"throughput": pytest.approx(0)}
-    assert [line[2:] for line in diary(tmp_path)] == [[str(step), "stopped"] for step in range(41, 65)] * result.pairs
+    assert changes(result := gate(TRACE + script)) == {"throughput": pytest.approx(0)}
+    assert [line[2:] for line in trace(tmp_path)] == [[str(step), "stopped"] for step in range(41, 65)] * result.pairs
 
 
 def test_a_benchmark_with_background_workers_takes_long_whole_runs(gate, tmp_path):
@@ -108,10 +110,10 @@ threading.Thread(target=threading.Event().wait, daemon=True).start()
 for step in pacegate_bench.steps():
     note(step.number); spend(2)
 """
-    result = gate(DIARY + script)
+    result = gate(TRACE + script)
 
     assert result.notes == ("The benchmark has background workers, so the sides took whole runs instead of turns.",)
-    stretches = [len(list(steps)) for _, steps in groupby(pid for _, pid, _ in diary(tmp_path))]
+    stretches = [len(list(steps)) for _, steps in groupby(pid for _, pid, _ in trace(tmp_path))]
     assert len(stretches) == 2 * result.pairs
     assert min(stretches) > 200
 
@@ -134,14 +136,14 @@ for step in pacegate_bench.steps():
 
 def test_a_command_without_the_kit_runs_whole_in_balanced_random_order(gate, tmp_path):
     result = gate(
-        DIARY + "note('starts'); print('took', COST, 'ms'); note('ends')",
+        TRACE + "note('starts'); print('took', COST, 'ms'); note('ends')",
         "COST = 990",
         "COST = 1100",
         metrics={"time": {"pattern": r"took (\d+) ms"}},
     )
 
     assert changes(result)["time"] == pytest.approx(1 / 9)
-    lines = diary(tmp_path)
+    lines = trace(tmp_path)
     assert [line[2] for line in lines] == ["starts", "ends"] * 8
     assert sorted(line[0] for line in lines[:8:4]) == sorted(line[0] for line in lines[8::4]) == ["base", "head"]
 
@@ -154,16 +156,16 @@ if SIDE == "head":
 for step in pacegate_bench.steps("steady"): spend(5); note("steady")
 for step in pacegate_bench.steps("slowed"): spend(COST)
 """
-    result = gate(DIARY + script, "COST = 5", "COST = 10")
+    result = gate(TRACE + script, "COST = 5", "COST = 10")
 
     assert changes(result) == {"new": None, "steady": pytest.approx(0), "slowed": pytest.approx(-0.5)}
     assert [len(metric.samples.head) for metric in result.metrics[1:]] == [3, result.pairs]
-    last_process = diary(tmp_path)[-1][1]
-    assert sum(pid == last_process for _, pid, _ in diary(tmp_path)) == 6  # the warm-up and one step
+    last_process = trace(tmp_path)[-1][1]
+    assert sum(pid == last_process for _, pid, _ in trace(tmp_path)) == 6  # the warm-up and one step
 
 
 def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
-    script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
+    script = TRACE + "note(''); runs = open(os.environ['SHARED'] + '/trace').read().count(SIDE)\n"
     script += "pacegate_bench.report('rate', 100 - SWING * (-1) ** runs, better='higher')"
     result = gate(script, "SWING = 0", "SWING = 20", budget=timedelta(microseconds=1))
 
@@ -171,7 +173,7 @@ def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
 
 
 def test_a_threshold_missed_within_noise_adds_pairs_first(gate):
-    script = DIARY + "note(''); runs = open(os.environ['SHARED'] + '/diary').read().count(SIDE)\n"
+    script = TRACE + "note(''); runs = open(os.environ['SHARED'] + '/trace').read().count(SIDE)\n"
     script += "pacegate_bench.report('rate', (99.5, 95)[runs % 2] if runs < 9 else 125, better='higher')"
     result = gate(script, metrics={"rate": {"threshold": 100}})
 
@@ -225,17 +227,17 @@ for name in FILES:
 
 
 def test_a_result_file_from_an_earlier_run_does_not_count(gate):
-    script = DIARY + "note('')\nif open(os.environ['SHARED'] + '/diary').read().count(SIDE) == 1:\n"
+    script = TRACE + "note('')\nif open(os.environ['SHARED'] + '/trace').read().count(SIDE) == 1:\n"
     script += """    open("out.json", "w").write('[{"name": "step", "value": 1, "unit": "ms"}]')"""
     assert "it wrote no file out.json" in gate(script, results="out.json").problem
 
 
 def test_a_result_folder_from_an_earlier_run_does_not_count(gate):
     script = (
-        DIARY
+        TRACE
         + """
 note("")
-if open(os.environ["SHARED"] + "/diary").read().count(SIDE) == 1:
+if open(os.environ["SHARED"] + "/trace").read().count(SIDE) == 1:
     os.makedirs("criterion/sort/new")
     open("criterion/sort/new/benchmark.json", "w").write('{"full_id": "sort", "throughput": null}')
     open("criterion/sort/new/estimates.json", "w").write('{"median": {"point_estimate": 5}}')
@@ -303,7 +305,7 @@ def test_clocks_heat_throttling_and_foreign_processes_are_recorded(monkeypatch):
     )
 
 
-def test_slow_steps_still_reach_periodic_work_and_few_steps_are_owned_up_to(gate):
+def test_slow_steps_still_reach_periodic_work_and_few_steps_are_reported(gate):
     result = gate(
         "for step in pacegate_bench.steps(): spend(400 + EXTRA * (step.number % 50 == 49))", "EXTRA = 0", "EXTRA = 4000"
     )

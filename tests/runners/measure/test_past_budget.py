@@ -49,7 +49,7 @@ def slower(result):
 
 
 @pytest.mark.long
-def test_it_measures_on_until_every_large_slowdown_is_sure(gate):
+def test_it_measures_on_until_every_large_slowdown_is_significant(gate):
     result = gate(SUITE + PRINTED, "SLOW = {}", "SLOW = {'k3': 1.2, 'k7': 3}", budget=NO_BUDGET)
 
     assert slower(result) == ["k3", "k7"]
@@ -63,7 +63,7 @@ def test_unchanged_code_soon_clears_its_suspects(gate):
 
 
 @pytest.mark.long
-def test_when_the_time_limit_has_no_room_a_plain_slowdown_still_fails(gate, tmp_path, monkeypatch):
+def test_when_no_pair_fits_the_time_limit_an_obvious_slowdown_still_fails(gate, tmp_path, monkeypatch):
     """The job's clock moves a quarter of its limit with each run of the head."""
     (tmp_path / "head.runs").touch()
     monkeypatch.setattr(Watchdog, "elapsed", property(lambda watch: len(runs(tmp_path)) * watch.seconds / 4))

@@ -1,4 +1,4 @@
-"""The judge, on numbers alone. benchmarks/replay.py has the full-size figures."""
+"""The sequential test, on numbers alone. benchmarks/replay.py has the full-size figures."""
 
 import numpy as np
 import pytest
@@ -47,21 +47,21 @@ def test_many_metrics_share_one_chance_of_a_false_alarm():
     assert outcome(pacegate, simulated(metrics=40, offset=0.04), 150).fails <= 0.02
 
 
-def test_retesting_does_not_roll_a_slowdown_away():
+def test_retesting_does_not_make_a_slowdown_pass():
     histories = with_retests(SIMULATED["drift"], 60, 0.05, tries=3)
     failed_at_first = [history for history in histories if history[0] is Finding.FAIL]
     assert len(failed_at_first) > 30
     assert all(history == [Finding.FAIL] * 3 for history in failed_at_first)
 
 
-def test_a_failure_stands_until_the_pooled_pairs_say_pass():
+def test_an_earlier_failure_holds_until_the_pooled_pairs_pass():
     def after(pairs):
-        trial = SequentialTest(
+        test = SequentialTest(
             {"m": Series("higher", 0.02, Samples(base=[100] * 4, head=[96] * 4), failed_before=True)}, 1
         )
         for count in range(1, pairs + 1):
-            trial.add({"m": (100, 100)}, count / pairs)
-        return trial.finding, trial.metrics["m"].comparison().stands
+            test.add({"m": (100, 100)}, count / pairs)
+        return test.finding, test.metrics["m"].comparison().stands
 
     assert after(4) == (Finding.FAIL, True)
     assert after(40) == (Finding.PASS, False)
@@ -140,7 +140,7 @@ def test_a_gross_slowdown_among_many_metrics_fails_on_three_pairs(factor):
         assert (finding, metrics[0].slower) == (Finding.FAIL, True)
 
 
-def test_a_slowdown_beyond_any_noise_is_held_although_its_pairs_disagree():
+def test_a_slowdown_beyond_any_noise_fails_although_its_pairs_disagree():
     finding, _, comparison = judged([100, 130, 70], [170, 900, 250], "lower")
     assert (finding, comparison.held) == (Finding.FAIL, True)
 
@@ -151,7 +151,7 @@ def test_suspects_are_measured_on_past_a_short_budget():
 
 
 @pytest.mark.long
-def test_unchanged_suites_are_seldom_failed_or_praised_and_take_few_pairs():
+def test_unchanged_suites_are_seldom_failed_or_called_faster_and_take_few_pairs():
     same = Suite().outcome(150)
     assert (same.fails <= 0.02, same.shows_gain <= 0.06, same.pairs <= 5) == (True, True, True)
 
@@ -200,9 +200,9 @@ def test_rounded_times_that_agree_by_chance_are_neither_slower_nor_faster():
 def test_a_head_that_is_far_slower_in_some_processes_is_followed_past_a_short_budget():
     times = np.random.default_rng(0).lognormal(0, 0.02, (43, 2, 20))
     times[2::3, 1, 0] *= 3
-    trial = SequentialTest({str(index): Series("lower", 0.02) for index in range(20)})
-    play(trial, times, budget=3)
-    assert trial.metrics["0"].is_slower
+    test = SequentialTest({str(index): Series("lower", 0.02) for index in range(20)})
+    play(test, times, budget=3)
+    assert test.metrics["0"].is_slower
 
 
 def test_the_estimate_keeps_the_heads_own_slow_processes():
@@ -215,12 +215,12 @@ def test_the_estimate_keeps_the_heads_own_slow_processes():
 def test_earlier_pairs_do_not_dilute_a_slowdown_that_has_grown():
     base, head = np.random.default_rng(0).lognormal(0, 0.02, (2, 32))
     earlier = Samples(base=tuple(base[:28]), head=tuple(head[:28] * 1.03))
-    trial = SequentialTest({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
-    play(trial, np.array([base[28:], head[28:] * 1.2]).T[:, :, None], budget=4)
-    assert trial.metrics["0"].comparison().change == pytest.approx(0.2, abs=0.05)
+    test = SequentialTest({"0": Series("lower", 0.02, earlier, failed_before=True)}, 1)
+    play(test, np.array([base[28:], head[28:] * 1.2]).T[:, :, None], budget=4)
+    assert test.metrics["0"].comparison().change == pytest.approx(0.2, abs=0.05)
 
 
-def test_the_bar_for_a_hold_is_lower_for_one_metric_than_in_a_suite():
+def test_the_bar_for_failing_without_significance_is_lower_for_one_metric_than_in_a_suite():
     noisy = SavedMetric("lower", Samples(base=(100, 120, 85), head=(175, 160, 190)))
     assert judge_saved({"m": noisy}, 0.02)[0] is Finding.FAIL
     assert judge_saved({"m": noisy, **suite(np.random.default_rng(0), 3, [1] * 99, 0.15)}, 0.02)[0] != Finding.FAIL
@@ -228,6 +228,6 @@ def test_the_bar_for_a_hold_is_lower_for_one_metric_than_in_a_suite():
 
 def test_the_interval_of_a_slowdown_found_past_the_budget_is_as_narrow_as_its_pairs_allow():
     times = np.random.default_rng(0).lognormal(0, 0.05, (43, 2, 100)) * np.array([1, 2])[:, None]
-    trial = SequentialTest({str(index): Series("lower", 0.02) for index in range(100)})
-    play(trial, times, budget=3)
-    assert max(each.comparison().high for each in trial.metrics.values()) < 1.5
+    test = SequentialTest({str(index): Series("lower", 0.02) for index in range(100)})
+    play(test, times, budget=3)
+    assert max(each.comparison().high for each in test.metrics.values()) < 1.5

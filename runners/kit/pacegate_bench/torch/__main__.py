@@ -85,7 +85,7 @@ def _precision(name: str | None, device: torch.device) -> torch.dtype:
 
 def main() -> None:
     arguments = _arguments()
-    # A GPU runner's numbers are held to a GPU's threshold, so they must not quietly come from its CPU.
+    # A GPU runner's results are compared with a GPU threshold, so never fall back to its CPU silently.
     expects_cuda = os.environ.get("PACEGATE_DEVICE") == "gpu" or torch.cuda.is_available()
     device = torch.device(arguments.device or ("cuda" if expects_cuda else "cpu"))
     if device.type == "cuda" and not torch.cuda.is_available():
@@ -98,7 +98,7 @@ def main() -> None:
 
 
 def _join_other_ranks(device: torch.device) -> torch.device:
-    """Returns this rank's own device."""
+    """Join the process group, and return this rank's device."""
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
@@ -110,19 +110,14 @@ def _measure(arguments: argparse.Namespace, device: torch.device) -> None:
     on_cuda = device.type == "cuda"
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
-    torch.manual_seed(int(os.environ.get("RANK", 0)))  # ranks differ in their data; DDP evens out their weights
+    torch.manual_seed(int(os.environ.get("RANK", 0)))  # ranks get different data; DDP broadcasts the weights
     torch.backends.cudnn.benchmark = True
     dtype = _precision(arguments.precision, device)
     step = make_step(_model(arguments.model), device, train=arguments.mode == "train", dtype=dtype)
     batches = _batches(arguments, device)
     print(f"{arguments.mode} {arguments.model} on {torch.cuda.get_device_name(device) if on_cuda else device}, {dtype}")
-    loop = steps(
-        arguments.name,
-        unit=arguments.unit,
-        count=arguments.steps,
-        warmup=arguments.warmup or (10 if on_cuda else 2),
-        seconds=arguments.seconds,
-    )
+    warmup = arguments.warmup or (10 if on_cuda else 2)
+    loop = steps(arguments.name, unit=arguments.unit, count=arguments.steps, warmup=warmup, seconds=arguments.seconds)
     drive(loop, step, batches)
 
 

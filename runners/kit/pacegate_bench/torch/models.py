@@ -15,12 +15,8 @@ def _convolution(
 
 
 def _classifier(features: int, dropout: float = 0) -> list[nn.Module]:
-    return [
-        nn.AdaptiveAvgPool2d(1),
-        nn.Flatten(),
-        *([nn.Dropout(dropout)] if dropout else []),
-        nn.Linear(features, 1000),
-    ]
+    pooling = [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+    return [*pooling, *([nn.Dropout(dropout)] if dropout else []), nn.Linear(features, 1000)]
 
 
 class _Bottleneck(nn.Module):
@@ -94,7 +90,7 @@ _EFFICIENTNET_STAGES = (
 
 
 def efficientnet_b0() -> nn.Module:
-    """Without stochastic depth, which only regularises."""
+    """Build EfficientNet-B0 without stochastic depth, which only regularises."""
     layers: list[nn.Module] = [_convolution(3, 32, 3, 2, activation=nn.SiLU)]
     channels = 32
     for expansion, size, stride, outputs, blocks in _EFFICIENTNET_STAGES:

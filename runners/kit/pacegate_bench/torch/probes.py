@@ -1,4 +1,4 @@
-"""What a timed loop asks of torch, in a process that has imported it."""
+"""The torch calls that a timed loop needs: sync, peak memory, ranks and profiling. Imported only if torch is."""
 
 from __future__ import annotations
 
@@ -15,12 +15,9 @@ def uses_cuda() -> bool:
 
 
 def _used_devices() -> list[int]:
-    """Only those that hold tensors: touching another would create a context on it."""
-    return (
-        [index for index in range(torch.cuda.device_count()) if torch.cuda.memory_reserved(index)]
-        if uses_cuda()
-        else []
-    )
+    """Return the GPUs that hold tensors. Touching any other would create a context on it."""
+    count = torch.cuda.device_count() if uses_cuda() else 0
+    return [index for index in range(count) if torch.cuda.memory_reserved(index)]
 
 
 def sync() -> None:
@@ -48,10 +45,10 @@ class Group:
         return cls() if distributed.is_available() and distributed.is_initialized() else None
 
     def gather(self, value: float) -> list[float]:
-        """Each rank's value. Every rank must call it, and waits for the rest."""
+        """Return every rank's value. It is a collective call: all ranks must make it."""
         device = "cpu"
         if "gloo" not in distributed.get_backend() and torch.cuda.is_available():
-            # NCCL takes one rank a device, and a rank may have a stray tensor on the first, as from a checkpoint.
+            # NCCL needs one device for each rank, and a rank may have a stray tensor on GPU 0, as from a checkpoint.
             used, current = _used_devices(), torch.cuda.current_device()
             device = f"cuda:{current if current in used or not used else used[0]}"
         values = torch.zeros(distributed.get_world_size(), dtype=torch.float64, device=device)
@@ -66,7 +63,7 @@ class Profile:
         self._profiler.start()
 
     def finish(self) -> dict[str, list[float]]:
-        """Calls and own seconds of each operator, on the CPU, and of each kernel, on the GPU."""
+        """Stop profiling. Return the calls and self time, in seconds, of each CPU operator and GPU kernel."""
         self._profiler.stop()
         totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
         was_collecting = gc.isenabled()

@@ -1,4 +1,4 @@
-"""One training or inference step, set up the way a tuned loop would be."""
+"""Builds a training or inference step with the usual tuning: channels-last, autocast and a fused optimizer."""
 
 from __future__ import annotations
 
@@ -29,13 +29,13 @@ def to_device(value: Any, device: torch.device) -> Any:
 
 
 def synthetic_batches(size: int, image_size: int, device: torch.device) -> Iterator[Batch]:
-    """One batch that stays on the device. Its targets fit any model with two classes or more."""
+    """Repeat one random batch that stays on the device. Its targets fit any model with two classes or more."""
     images = to_device(torch.randn(size, 3, image_size, image_size), device)
     return itertools.repeat((images, torch.randint(2, (size,), device=device)))
 
 
 def loaded_batches(loader: Iterable[Any], device: torch.device) -> Iterator[Batch]:
-    """Epoch after epoch. A batch is the inputs alone, or inputs and targets."""
+    """Yield the loader's batches, epoch after epoch. A batch is the inputs alone, or inputs and targets."""
     while True:
         is_empty = True
         for batch in loader:
@@ -60,9 +60,8 @@ def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: tor
             parameter.data = parameter.data.to(memory_format=torch.channels_last)
     if train and Group.joined():
         model = nn.parallel.DistributedDataParallel(model, device_ids=[device] if device.type == "cuda" else None)
-    autocast = torch.autocast(
-        device.type, dtype=dtype if dtype != torch.float32 else None, enabled=dtype != torch.float32
-    )
+    is_mixed = dtype != torch.float32
+    autocast = torch.autocast(device.type, dtype=dtype if is_mixed else None, enabled=is_mixed)
 
     def forward(inputs: Any) -> Any:
         return model(**inputs) if isinstance(inputs, Mapping) else model(inputs)
@@ -76,7 +75,7 @@ def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: tor
 
     # A small rate keeps the weights finite on random data; NaNs and denormals would change the speed.
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9, fused=True)
-    # Or the fused step makes these uninitialised, and leaves them so if fp16's first gradients overflow.
+    # Zero the momentum: the fused step leaves it uninitialised if fp16's first gradients overflow.
     for parameter in (each for each in model.parameters() if each.requires_grad):
         optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
     scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
