@@ -1,4 +1,4 @@
-"""What to tell someone whose benchmark gave no metric."""
+"""Advice for a user whose benchmark gave no metric."""
 
 import re
 
@@ -6,7 +6,7 @@ from pacegate_runner.formats.metric import Reading
 
 UNKNOWN_FORMAT_FIX = "Pick out the number with `pattern:` in the config or --pattern, or print a PACEGATE_METRIC line"
 
-# Each tool's table, which rounds figures or shortens names, and the option that makes it write JSON.
+# Console tables that round figures or shorten names, each with the option that makes its tool write JSON.
 _TABLES = (
     ("pytest-benchmark", re.compile(r"^Name \(time in \w++\) ", re.MULTILINE), "--benchmark-json=out.json"),
     ("Google Benchmark", re.compile(r"^Benchmark ++Time ++CPU ++Iterations", re.MULTILINE), "--benchmark_out=out.json"),
@@ -15,7 +15,7 @@ _TABLES = (
 
 
 def unread_table(log: str) -> str:
-    """The way to the results of a tool whose table is in the log, or nothing."""
+    """If the log has a known tool's table that is not read, say how to get its results. Otherwise return ""."""
     for tool, heading, option in _TABLES:
         if heading.search(log):
             return f"{tool}'s table is not read. Add `{option}` to the command, and `results: [out.json]` to the job"
@@ -23,7 +23,7 @@ def unread_table(log: str) -> str:
 
 
 def why_no_metric(reading: Reading) -> str:
-    """Empty if there is a metric or a failure, or nothing more to say than that there is neither."""
+    """Explain why the reading has no metric. Return "" if it has one, has a failure, or there is nothing to add."""
     if reading.metrics or reading.failed:
         return ""
     if reading.unread or not reading.left_out:

@@ -1,4 +1,4 @@
-"""From the entries that formats yield to one value a metric."""
+"""Reduces the entries that the format readers yield to one value and one direction for each metric."""
 
 import csv
 import math
@@ -17,7 +17,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _DIRECTION_IN_UNIT = re.compile(r"\((higher|lower) is better\)$", re.IGNORECASE)
 _REASON_LIMIT = 300
 _NAME_LIMIT, _UNIT_LIMIT = 2000, 100
-# What walking a document raises where it lacks the shape that its format promises.
+# What a reader raises on a document that does not have its format's shape.
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError, csv.Error)
 
 
@@ -28,6 +28,8 @@ class _Series:
 
 
 class Aggregate:
+    """Collects the entries of one log or file. Repeats become their median, and clashing names are numbered."""
+
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
         self._named = set(hints.named)
@@ -35,7 +37,7 @@ class Aggregate:
         self._origins: dict[str, dict[Hashable, int]] = defaultdict(dict)
         self._failed: dict[str, str] = {}
         self._skipped: dict[str, None] = {}
-        self._aside: dict[str, None] = {}
+        self._secondary: dict[str, None] = {}
         self.formats: list[str] = []
 
     def recognised(self, format_name: str) -> None:
@@ -48,9 +50,9 @@ class Aggregate:
                 self.recognised(format_name)
                 name = self._name(entry.name)
                 match entry:
-                    case Sample(aside=True) if name not in self._named and not self._hints.better(name):
-                        if len(self._aside) < METRICS_LIMIT:
-                            self._aside[name] = None
+                    case Sample(secondary=True) if name not in self._named and not self._hints.better(name):
+                        if len(self._secondary) < METRICS_LIMIT:
+                            self._secondary[name] = None
                     case Sample():
                         self._add_sample(self._numbered(name, (format_name, entry.name, entry.origin)), entry)
                     case Failed():
@@ -68,13 +70,17 @@ class Aggregate:
             ) from None
 
     def reading(self) -> Reading:
-        metrics, failed, left_out = [], dict(self._failed), [name for name in self._aside if name not in self._series]
-        # Incidental numbers stop being incidental when there is nothing else.
-        told = {name: self._hints.better(name) for name in self._series}
+        metrics, failed, left_out = (
+            [],
+            dict(self._failed),
+            [name for name in self._secondary if name not in self._series],
+        )
+        # Incidental numbers are left out only if there is a real result besides them.
+        configured = {name: self._hints.better(name) for name in self._series}
         results = (each.first for each in self._series.values())
-        has_others = any(each.better or not each.incidental for each in results) or any(told.values())
+        has_others = any(each.better or not each.incidental for each in results) or any(configured.values())
         for name, series in self._series.items():
-            better = told[name] or series.first.better
+            better = configured[name] or series.first.better
             if better is None and series.first.incidental and has_others:
                 left_out.append(name)
             elif (fault := next((each for each in series.values if not math.isfinite(each)), None)) is not None:
@@ -131,7 +137,7 @@ class Aggregate:
 
 
 def _median(values: list[float]) -> float:
-    """Repeats within one process are not independent, so they count as one value."""
+    """Reduce a process's repeats to one value, since they are not independent samples."""
     middle = statistics.median(values)
     return middle if math.isfinite(middle) else statistics.median_low(values)  # the sum of two can overflow
 

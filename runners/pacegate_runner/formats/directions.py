@@ -1,4 +1,4 @@
-"""Whether more is better, where the unit or a well-known name leaves no doubt."""
+"""Infers whether higher or lower is better, from a metric's unit or a well-known word in its name."""
 
 import re
 from functools import lru_cache
@@ -14,12 +14,12 @@ _HIGHER = re.compile(
     r"accuracy|acc|top\d+|f1|bleu|rouge(\d|l|lsum)?|auc|precision|recall|miou|coverage"
     "|throughput|goodput|bandwidth|speedup|ips|qps|fps"
 )
-# These say which figure it is without changing what it measures: peak_memory_mb, latency_p99, loss/train.
+# Words that qualify a metric without changing its direction: peak_memory_mb, latency_p99, loss/train.
 _NEUTRAL = re.compile(
     r"mean|avg|average|median|min|max|peak|total|used|usage|allocated|score|train|val|valid|validation|test|eval"
     r"|p\d+|\d+|[num]?s|sec|seconds|[kmg]i?b|bytes"
 )
-# These can turn a known word around: free memory, time saved, accuracy drop.
+# Words that can reverse a known one: free memory, time saved, accuracy drop.
 _DOUBTFUL = re.compile("free|available|remaining|left|saved|savings?|reduction|drop|gain|neg|negative|std|stddev")
 _RATE_IN_NAME = re.compile(r"(?:^|[^a-z])([a-z]++)(?:[_ -]per[_ -]|/)(?:s|sec|second)$")
 _TIME_IN_NAME = re.compile(r"(?<!per)[_ .-](ns|us|ms|s|sec|seconds)$")
@@ -38,7 +38,7 @@ def direction_of_unit(unit: str) -> Better | None:
 
 
 def unit_in(name: str) -> str:
-    """The unit that a name such as `images_per_sec` or `step_ms` spells out, if any."""
+    """Return the unit in a name such as `images_per_sec` or `step_ms`, or ""."""
     if rate := _RATE_IN_NAME.search(name.lower()):
         counted = name[rate.start(1) : rate.end(1)]
         return f"{'B' if counted == 'bytes' else counted}/s"
@@ -48,7 +48,7 @@ def unit_in(name: str) -> str:
 
 
 def _direction_of_name(name: str) -> Better | None:
-    """The last word that means anything decides, unless another word speaks against it."""
+    """Use the name's last word that is not neutral, unless another word contradicts it."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower()
     words = re.findall(r"[a-z\d]+", re.sub(r"top[-_ ](?=\d)", "top", spaced))
     meanings = [_meaning(word) for word in words if not _NEUTRAL.fullmatch(word)]

@@ -1,4 +1,4 @@
-"""Finding JSON and XML documents, alone in a file or among the lines of a log."""
+"""Finds and parses JSON and XML documents, alone in a file or among the lines of a log."""
 
 import json
 import re
@@ -50,7 +50,7 @@ def parse_xml(text: str) -> Element:
 
 
 def json_in(log: str) -> Iterator[Any]:
-    """Each whole document that begins a line."""
+    """Yield each complete JSON document that starts a line."""
     position = 0
     while opening := _JSON_ON_A_LINE.search(log, position):
         document, reached = _decode_at(log, opening.end())
@@ -60,10 +60,10 @@ def json_in(log: str) -> Iterator[Any]:
 
 
 def _decode_at(log: str, start: int) -> tuple[Any, int]:
-    """The document or None, and how far the decoder came.
+    """Return the document at `start`, or None, and the position that the decoder reached.
 
-    A decoding error counts every line before it, so false starts in the whole log would take quadratic time.
-    Hence a window of whole lines, which doubles for as long as the document runs on past its end.
+    A JSONDecodeError counts every line before it, so failed attempts on the whole log would take quadratic time. This
+    decodes a window of whole lines instead, and doubles it while the document runs past its end.
     """
     end = end_of_line(log, start)
     while True:
@@ -80,7 +80,7 @@ def _decode_at(log: str, start: int) -> tuple[Any, int]:
 
 
 def xml_in(log: str, roots: Iterable[str]) -> Iterator[Element]:
-    """Each whole document that has one of these roots, up to the first that is not whole."""
+    """Yield each complete XML document with one of these roots. Stop at the first incomplete one."""
     any_root, position = re.compile(rf"<({'|'.join(roots)})[\s>]"), 0
     while opening := any_root.search(log, position):
         closing = f"</{opening[1]}>"
@@ -95,7 +95,7 @@ def xml_in(log: str, roots: Iterable[str]) -> Iterator[Element]:
 
 
 def require_whole_lines(text: str) -> None:
-    """In JSON Lines, a record that is cut off would otherwise pass for a line of a log."""
+    """Reject JSON Lines with a truncated record, which would otherwise be skipped as an ordinary log line."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if all(line.startswith('{"') for _, line in lines):
         for number, line in lines:

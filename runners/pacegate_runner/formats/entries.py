@@ -1,4 +1,4 @@
-"""What a format's reader yields, before repeats are collapsed and hints applied."""
+"""The entries that a format's reader yields, before repeats are merged and the config is applied."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from pacegate_runner.protocol import Better
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One number as the tool reported it. Samples of one name and origin become their median."""
+    """One number as the tool reported it. Samples with the same name and origin are reduced to their median."""
 
     name: str
     value: float
     unit: str
     better: Better | None
     supersedes: bool = False  # a running figure, such as a loss: it replaces the samples before it
-    incidental: bool = False  # with no direction it is left out, where any other sample is an error
+    incidental: bool = False  # if its direction is unknown, it is left out instead of being an error
     case: Case | None = None
-    aside: bool = False  # not the result, so it is left out unless the config names it or gives it a direction
-    origin: Hashable = None  # tells different things of one name apart; all but the first get a number, as in `a (2)`
+    secondary: bool = False  # not the main result: left out unless the config names it or gives it a direction
+    origin: Hashable = None  # distinguishes results that share a name; all but the first are numbered, as in `a (2)`
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +35,9 @@ class Skipped:
     name: str
 
 
-def aside(name: str, value: float, key: str, unit: str = "") -> Sample:
-    """A figure beside the result. Its key, which ends its name, may tell its unit and direction."""
-    return Sample(name, value, unit or unit_in(key), direction(key, unit), incidental=True, aside=True)
+def secondary(name: str, value: float, key: str, unit: str = "") -> Sample:
+    """Build a secondary sample. Its unit and direction are inferred from `key`, the last part of its name."""
+    return Sample(name, value, unit or unit_in(key), direction(key, unit), incidental=True, secondary=True)
 
 
 Entry: TypeAlias = Sample | Failed | Skipped

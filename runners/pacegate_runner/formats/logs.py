@@ -1,4 +1,4 @@
-"""Finding lines in a log. Nothing here looks at a character more than a few times, however long the log or line."""
+"""Helpers for searching a log by line. All run in linear time, however long the log or the line."""
 
 import json
 import re
@@ -32,12 +32,12 @@ class Line(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Without colour codes, and with each frame of a progress bar on a line of its own."""
+    """Strip colour codes, and put each frame of a progress bar on its own line."""
     return _TERMINAL_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def without_prefixes(text: str) -> str:
-    """Launchers and CI systems put a time or a rank before each line, which must not end up in a metric's name."""
+    """Strip the time or rank that launchers and CI systems put before each line, to keep it out of metric names."""
     return _PREFIXES.sub("", text)
 
 
@@ -54,7 +54,7 @@ def lines_with(text: str, *markers: str) -> Iterator[Line]:
 
 
 def lines_from(text: str, line: Line) -> Iterator[Line]:
-    """Those after that one."""
+    """Yield the lines after `line`."""
     number, start = line.number + 1, line.start + len(line.text) + 1
     while start < len(text):
         end = end_of_line(text, start)
@@ -63,7 +63,7 @@ def lines_from(text: str, line: Line) -> Iterator[Line]:
 
 
 def sections(text: str, marker: str) -> Iterator[tuple[Line, Iterator[Line]]]:
-    """Each line that holds the marker, with the lines between it and the next such line."""
+    """Yield each line that has the marker, with the lines that follow it up to the next such line."""
     for line in lines_with(text, marker):
         yield line, takewhile(lambda each: marker not in each.text, lines_from(text, line))
 
@@ -74,11 +74,11 @@ def end_of_line(text: str, position: int) -> int:
 
 
 def records_after(text: str, marker: str) -> Iterator[tuple[str, Any]]:
-    """The JSON object after each marker, with its place. Processes that share a pipe may put several on a line."""
+    """Yield the place and the JSON object after each marker. Processes that share a pipe may put several on a line."""
     for line in lines_with(text, marker):
         pieces = line.text.split(marker)
         for before, piece in pairwise(pieces):
-            # In quotes it is source code: a traceback's, or the shell's under `set -x`.
+            # A quoted marker is source code, echoed by a traceback or by `set -x`.
             if before.endswith(("'", '"')) or not piece.lstrip().startswith("{"):
                 continue
             try:

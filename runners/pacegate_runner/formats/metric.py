@@ -1,4 +1,4 @@
-"""What a reader is told, and what it finds."""
+"""The types of result reading: the `Hints` that go in, and the `Reading` of `Metric`s that comes out."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -33,14 +33,14 @@ class Metric:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the config or the command line supplies where a file is silent."""
+    """What the config or the command line knows that a result file does not say."""
 
     better: Callable[[str], Better | None] = lambda _: None  # by metric name; it overrides what a format implies
     default_better: Better | None = None  # for every other metric whose direction is unknown
     patterns: tuple[Pattern, ...] = ()
     checkout: str = ""  # the folder that the benchmark ran in; it is cut out of names, so that both sides' names agree
     files: Callable[[str], list[Path]] | None = None  # the plain files there that a glob matches; None for a saved log
-    processors: Collection[int] | None = None  # how many the run may have used; None for a saved log
+    processors: Collection[int] | None = None  # the CPU counts that the run may have used; None for a saved log
     named: Collection[str] = ()  # the metrics that the config lists
 
 
@@ -51,8 +51,8 @@ class Reading:
     skipped: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # incidental numbers, which `Hints.better` can bring in
     formats: tuple[str, ...] = ()  # empty if nothing was recognised
-    unread: str = ""  # if there is no metric, what to do about a known tool's output that is not read
+    unread: str = ""  # advice, if there is no metric but the log has a known tool's table
 
 
 class UnreadableResult(Exception):
-    """The message names the place and the cause."""
+    """A result cannot be read. The message names the place and the cause."""

@@ -34,10 +34,10 @@ def entries(log: str) -> Entries:
 
 
 def read(output: str) -> list[Metric]:
-    """Only these lines, for a caller that wants every one of them to hold a finite value."""
-    tally = Aggregate(Hints())
-    tally.add("Pacegate", entries(plain(output)))
-    reading = tally.reading()
+    """Read only PACEGATE_METRIC lines, and raise if a value is not finite."""
+    aggregate = Aggregate(Hints())
+    aggregate.add("Pacegate", entries(plain(output)))
+    reading = aggregate.reading()
     for name, reason in reading.failed.items():
         raise UnreadableResult(f"{name!r} is not finite: {reason}")
     return list(reading.metrics)

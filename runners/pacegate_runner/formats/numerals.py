@@ -1,4 +1,4 @@
-"""Numbers as tools write them."""
+"""Parses numbers as tools write them, including thousands separators and decimal commas."""
 
 import math
 import re
@@ -13,7 +13,7 @@ _GROUP_MARKS = re.compile(r"[ '\xa0\u202f]")
 
 
 def number(written: object, place: str) -> float:
-    """The result may be NaN or infinite. JSON's null is NaN, since JavaScript and Rust write NaN that way."""
+    """Parse a number, which may be NaN or infinite. JSON's null is NaN, as JavaScript and Rust write it."""
     if written is None:
         return math.nan
     if isinstance(written, float):
@@ -35,17 +35,17 @@ def number(written: object, place: str) -> float:
 
 
 def is_number(written: object) -> bool:
-    """Also true of an ambiguous number, which `number` then refuses rather than let it pass for text."""
+    """Whether it looks like a number. That includes an ambiguous one, so that `number` gets to reject it."""
     if isinstance(written, str):
         return any(form.fullmatch(written.strip()) for form in (_PLAIN, _GROUPED, _DECIMAL_COMMA))
     return isinstance(written, int | float) and not isinstance(written, bool)
 
 
 def is_ambiguous(written: str) -> bool:
-    """As `1,234` is."""
+    """Whether its comma could be a thousands separator or a decimal mark, as in `1,234`."""
     return _AMBIGUOUS.fullmatch(written.strip()) is not None
 
 
 def has_decimal_comma(written: str) -> bool:
-    """As `12,5` and `0,032` surely have."""
+    """Whether its comma can only be a decimal mark, as in `12,5` and `0,032`."""
     return _DECIMAL_COMMA.fullmatch(written.strip()) is not None and not is_ambiguous(written)

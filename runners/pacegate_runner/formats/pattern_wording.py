@@ -1,4 +1,4 @@
-"""What a pattern's own text says about its number, as `images/sec: (.+)` and `took (.+) ms` do."""
+"""Infers a unit and a direction from a pattern's own text, as in `images/sec: (.+)` or `took (.+) ms`."""
 
 import re
 
@@ -13,7 +13,7 @@ _SUFFIX = re.compile(r" *+([\w/%]++)(?! *[:=])")
 
 
 def meaning(pattern: Pattern) -> tuple[str, Better | None]:
-    """The unit and the direction. The words on either side of the group fill in for what was not given."""
+    """Return the unit and the direction. What the config does not give comes from the words around the group."""
     label, suffix = _words_around_the_value(pattern.expression)
     written_units = {unit_in(word) or word for word in (label, suffix) if _is_unit(unit_in(word) or word)}
     written_directions = {direction(label, ""), *map(direction_of_unit, written_units)} - {None}
@@ -37,7 +37,7 @@ def spells_a_comma(expression: str) -> bool:
 
 
 def _value_group(expression: str) -> tuple[list[str], int, int]:
-    """The expression's tokens, and which of them open and close the group that holds the number."""
+    """Return the expression's tokens, and the indexes of those that open and close the number's group."""
     tokens = _TOKEN.findall(expression)
     groups = [index for index, token in enumerate(tokens) if token == "(" or token.startswith(("(?P<", "(?<"))]
     if not groups:

@@ -1,4 +1,4 @@
-"""A number that a regular expression finds in any log. RE2 runs it, so no expression can backtrack."""
+"""Reads a number from any log with the user's regular expression. RE2 runs it, so it cannot backtrack."""
 
 import re
 from collections import deque
@@ -16,7 +16,7 @@ from pacegate_runner.protocol import Pattern
 
 _NUMBER_GOES_ON = re.compile(rb"[,.]?\d|[eE][-+]?\d")
 _NUMBER_BEGAN = re.compile(rb"\d[,.]\Z")
-_DECIMAL_POINT = re.compile(rb"(?<![\d.:])\d++\.\d++(?![.:]\d)")  # unlike those of a version, an address or a time
+_DECIMAL_POINT = re.compile(rb"(?<![\d.:])\d++\.\d++(?![.:]\d)")  # not in a version, an address or a time
 _NEARBY = 200  # bytes
 
 
@@ -32,19 +32,18 @@ def entries(pattern: Pattern, log: str) -> Entries:
     def commas_are_decimal() -> bool:
         return any(has_decimal_comma(_written(each, group, data)) for each in compiled.finditer(data))
 
-    def settled(written: str, start: int) -> str:
-        """Without the comma of `6,145`, where the log or the expression shows what it means."""
+    def disambiguate(written: str, start: int) -> str:
+        """Resolve the comma in a number such as `6,145`, if the log or the expression shows what it means."""
         if commas_are_decimal():
             return written.replace(",", ".")
         before, after = data[max(0, start - _NEARBY) : start], data[start : start + _NEARBY]
         line = before.rpartition(b"\n")[2] + after.partition(b"\n")[0]
-        return (
-            written.replace(",", "") if spells_a_comma(pattern.expression) or _DECIMAL_POINT.search(line) else written
-        )
+        is_separator = spells_a_comma(pattern.expression) or _DECIMAL_POINT.search(line)
+        return written.replace(",", "") if is_separator else written
 
     for match in deque(kept, maxlen=1) if pattern.take == "last" else kept:
         is_found = True
-        yield Sample(pattern.name, _value(match, group, data, settled), unit, better)
+        yield Sample(pattern.name, _value(match, group, data, disambiguate), unit, better)
     if not is_found:
         skipping = f" after the first {pattern.skip} that `skip` leaves out" if pattern.skip else ""
         raise UnreadableResult(
@@ -54,7 +53,7 @@ def entries(pattern: Pattern, log: str) -> Entries:
 
 
 def _compiled(pattern: Pattern) -> tuple[Any, int]:
-    """The expression, with ^ and $ matching at each line, and the number of the group that holds the value."""
+    """Compile the expression in multi-line mode. Return it with the number of the value's group."""
     try:
         compiled = regex.compiled(b"(?m)" + pattern.expression.encode(errors="replace"))
     except regex.BadExpression as error:
@@ -73,7 +72,7 @@ def _written(match: Any, group: int, data: bytes) -> str:
     return data[start:end].decode(errors="replace").rstrip(".,;")  # the sentence's punctuation
 
 
-def _value(match: Any, group: int, data: bytes, settled: Callable[[str, int], str]) -> float:
+def _value(match: Any, group: int, data: bytes, disambiguate: Callable[[str, int], str]) -> float:
     start, end = match.span(group)
     written = _written(match, group, data)
     is_cut_short = end == match.end() and data[end - 1 : end].isdigit() and _NUMBER_GOES_ON.match(data, end)
@@ -85,7 +84,7 @@ def _value(match: Any, group: int, data: bytes, settled: Callable[[str, int], st
                 f"the pattern takes only {written[:80]!r} of the number in {around!r}. "
                 r"Make its group take all of it, as ([-+\d.,e]+) does, or match the separator too"
             )
-        return number(settled(written, start) if is_ambiguous(written) else written, "the pattern's match")
+        return number(disambiguate(written, start) if is_ambiguous(written) else written, "the pattern's match")
     except UnreadableResult as error:
         # Counted only now: counting the lines before every match would take quadratic time.
         line = data.count(b"\n", 0, start) + 1

@@ -1,4 +1,4 @@
-"""Reading a process's output or a result file, whatever its format."""
+"""Reads a process's output or a result file, detecting its format."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,21 +17,21 @@ from pacegate_runner.formats.tools import asv, criterion, csv_table, pytest_cods
 
 
 def read_output(text: str, hints: Hints) -> Reading:
-    """A process's merged stdout and stderr. If nothing in it is recognised, the reading is empty."""
-    tally, log = Aggregate(hints), logs.plain(text)
+    """Read a process's merged stdout and stderr. If no format is recognised, the reading is empty."""
+    aggregate, log = Aggregate(hints), logs.plain(text)
     if hints.patterns:
         for pattern in hints.patterns:
-            tally.add("pattern", patterns.entries(pattern, log))
+            aggregate.add("pattern", patterns.entries(pattern, log))
         taken = {pattern.name for pattern in hints.patterns}
-        tally.add(NATIVE.name, (entry for entry in NATIVE.entries(log) if entry.name not in taken))
+        aggregate.add(NATIVE.name, (entry for entry in NATIVE.entries(log) if entry.name not in taken))
     else:
-        _add_log(tally, logs.without_prefixes(log), hints)
-    reading = tally.reading()
+        _add_log(aggregate, logs.without_prefixes(log), hints)
+    reading = aggregate.reading()
     return reading if reading.metrics else replace(reading, unread=unread_table(log))
 
 
 def read_file(path: Path, hints: Hints) -> Reading:
-    """A result file, or a folder of criterion's, asv's or pytest-codspeed's."""
+    """Read a result file, or a result folder of criterion, asv or pytest-codspeed."""
     with _naming(str(path)):
         if path.is_dir():
             return _read_folder(path, hints)
@@ -48,7 +48,7 @@ def read_stream(stream: BinaryIO, name: str, hints: Hints) -> Reading:
 
 
 def joined(readings: Iterable[tuple[str, Reading]]) -> Reading:
-    """One reading from those of several files, each given with its file's name. No two may report the same metric."""
+    """Merge the readings of several files, each given with its name. No two may report the same metric."""
     places: dict[str, str] = {}
     whole = Reading()
     for place, part in readings:
@@ -90,27 +90,27 @@ def _read_folder(folder: Path, hints: Hints) -> Reading:
 
 
 def _read_saved(path: Path, hints: Hints) -> Reading:
-    """asv and pytest-codspeed leave part of what a result means to its place among their files."""
-    text, tally = text_of_file(path), Aggregate(hints)
+    """Read a file of asv or pytest-codspeed, whose units or test ids depend on the files around it."""
+    text, aggregate = text_of_file(path), Aggregate(hints)
     document = next(documents.json_in(text), None)
     if asv.recognises(document):
-        tally.recognised(asv.NAME)
-        tally.add(asv.NAME, asv.saved_entries(document, path))
+        aggregate.recognised(asv.NAME)
+        aggregate.add(asv.NAME, asv.saved_entries(document, path))
     elif pytest_codspeed.recognises(document):
-        tally.recognised(pytest_codspeed.NAME)
-        tally.add(pytest_codspeed.NAME, pytest_codspeed.entries(document, path))
-    return tally.reading() if tally.formats else _read_contents(text, hints, path.name)
+        aggregate.recognised(pytest_codspeed.NAME)
+        aggregate.add(pytest_codspeed.NAME, pytest_codspeed.entries(document, path))
+    return aggregate.reading() if aggregate.formats else _read_contents(text, hints, path.name)
 
 
 def _read_criterion(files: list[Path], hints: Hints) -> Reading:
-    tally = Aggregate(hints)
+    aggregate = Aggregate(hints)
     for file in files:
-        tally.add("criterion", criterion.saved_entries(file))
-    return tally.reading()
+        aggregate.add("criterion", criterion.saved_entries(file))
+    return aggregate.reading()
 
 
 def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
-    """Unlike a process's output, a file that sets out to be JSON or XML must be whole and of a known format."""
+    """Read a file's text. Unlike output, a file that starts as JSON or XML must be complete and of a known format."""
     is_xml = documents.looks_like_xml(text)
     is_json = documents.looks_like_json(text)
     if not is_xml and not is_json:
@@ -123,46 +123,46 @@ def _read_contents(text: str, hints: Hints, file_name: str) -> Reading:
     try:
         document = documents.parse_xml(text) if is_xml else documents.parse_json(text)
     except UnreadableResult:
-        if (reading := read_output(text, hints)).formats:  # a log after all, which only begins like a document
+        if (reading := read_output(text, hints)).formats:  # a log that only starts like a document
             documents.require_whole_lines(text)
             return reading
         raise
-    tally = Aggregate(hints)
-    (_add_xml if is_xml else _add_json)(tally, document)
-    if not tally.formats:
+    aggregate = Aggregate(hints)
+    (_add_xml if is_xml else _add_json)(aggregate, document)
+    if not aggregate.formats:
         raise UnreadableResult(f"{'XML' if is_xml else 'JSON'} of no known format. {UNKNOWN_FORMAT_FIX}")
-    return tally.reading()
+    return aggregate.reading()
 
 
 def _read_table(text: str, hints: Hints) -> Reading:
-    tally = Aggregate(hints)
-    tally.add(csv_table.NAME, csv_table.entries(text))
-    return tally.reading()
+    aggregate = Aggregate(hints)
+    aggregate.add(csv_table.NAME, csv_table.entries(text))
+    return aggregate.reading()
 
 
-def _add_log(tally: Aggregate, log: str, hints: Hints) -> None:
-    tally.add(NATIVE.name, NATIVE.entries(log))  # first, so that its names stay as the benchmark gave them
+def _add_log(aggregate: Aggregate, log: str, hints: Hints) -> None:
+    aggregate.add(NATIVE.name, NATIVE.entries(log))  # first, so that its names stay as the benchmark gave them
     for document in documents.json_in(log):
-        _add_json(tally, document)
+        _add_json(aggregate, document)
     for root in documents.xml_in(log, XML_FORMATS):
-        _add_xml(tally, root)
+        _add_xml(aggregate, root)
     for hinted in HINTED_FORMATS:
-        if hinted.name not in tally.formats:
-            tally.add(hinted.name, hinted.entries(log, hints))
+        if hinted.name not in aggregate.formats:
+            aggregate.add(hinted.name, hinted.entries(log, hints))
     for each in sorted(LOG_FORMATS, key=lambda each: each.is_last_resort):
-        if not (each.is_last_resort and tally.formats):
-            tally.add(each.name, each.entries(log))
-    if not tally.formats:
-        tally.add(csv_table.NAME, csv_table.printed_entries(log, hints))
+        if not (each.is_last_resort and aggregate.formats):
+            aggregate.add(each.name, each.entries(log))
+    if not aggregate.formats:
+        aggregate.add(csv_table.NAME, csv_table.printed_entries(log, hints))
 
 
-def _add_json(tally: Aggregate, document: Any) -> None:
+def _add_json(aggregate: Aggregate, document: Any) -> None:
     if found := next((each for each in JSON_FORMATS if each.recognises(document)), None):
-        tally.recognised(found.name)
-        tally.add(found.name, found.entries(document))
+        aggregate.recognised(found.name)
+        aggregate.add(found.name, found.entries(document))
 
 
-def _add_xml(tally: Aggregate, root: Element) -> None:
+def _add_xml(aggregate: Aggregate, root: Element) -> None:
     if found := XML_FORMATS.get(root.tag):
-        tally.recognised(found.name)
-        tally.add(found.name, found.entries(root))
+        aggregate.recognised(found.name)
+        aggregate.add(found.name, found.entries(root))

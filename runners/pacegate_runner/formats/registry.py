@@ -43,7 +43,7 @@ from pacegate_runner.formats.tools import (
 
 
 class LogFormat(NamedTuple):
-    """It is recognised by yielding anything."""
+    """A format that is found in a log. It counts as recognised if its reader yields anything."""
 
     name: str
     entries: Callable[[str], Entries]
@@ -51,7 +51,7 @@ class LogFormat(NamedTuple):
 
 
 class HintedFormat(NamedTuple):
-    """A log whose reader is told what else is known of the run. It is not read where the tool's JSON was found too."""
+    """A log format whose reader also needs the hints. It is skipped if the same tool's JSON was found."""
 
     name: str
     entries: Callable[[str, Hints], Entries]

@@ -1,4 +1,4 @@
-"""Which of the files and folders that a tool saves hold its results, and what their names add to a metric's."""
+"""Picks the result files among those that a tool saves, and removes run-specific parts from their names."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,7 @@ _COMMIT_OR_TIME = re.compile(
 
 
 def is_named_by_run(path: Path) -> bool:
-    """Whether the file's path says only when, where and of which commit a run was, and nothing of what it measured."""
+    """Whether the path names only a run (its time, machine or commit), and so must stay out of metric names."""
     if not _NAMED_BY_RUN.search(f"/{path.as_posix()}"):
         return False
     return not path.stem.isdigit() or "codspeed" in path.as_posix()
@@ -28,12 +28,12 @@ def named_by_run(folder: Path) -> list[Path]:
 
 
 def results_in(folder: Path) -> list[Path]:
-    """Every file there that might be read as a result."""
+    """Return every file in the folder that could be read as a result."""
     return criterion.saved_files(folder) + named_by_run(folder)
 
 
 def to_read(paths: list[Path]) -> list[Path]:
-    """Of what a glob found, that which holds results: criterion saves each in several files, and asv adds indexes."""
+    """Keep the paths that hold results: criterion saves each result in several files, and asv adds indexes."""
     found = set(paths)
     files = [path for path in paths if not criterion.repeats_another(path, found) and not asv.is_index(path)]
     return [each for path in files for each in _parts(path)]
@@ -44,6 +44,6 @@ def _parts(path: Path) -> list[Path]:
     return files if files or asv.is_index(path / "machine.json") else [path]
 
 
-def steady(name: str) -> str:
-    """A file's name with `*` for each commit hash and time in it, which differ from run to run."""
+def stable_name(name: str) -> str:
+    """Replace each commit hash and timestamp in a file's name with `*`, since they differ between runs."""
     return _COMMIT_OR_TIME.sub("*", name)

@@ -1,4 +1,4 @@
-"""Units: which of them measure the same thing, and at what scale."""
+"""Recognises units, and converts between those that measure the same thing."""
 
 import re
 from functools import lru_cache
@@ -48,7 +48,7 @@ _RATES_IN_ONE_WORD = {"fps": "frames/s", "qps": "queries/s", "rps": "requests/s"
 
 
 def convert(value: float, unit: str, to: str) -> float | None:
-    """None if the two do not measure the same thing."""
+    """Convert a value, or return None if the two units do not measure the same thing."""
     if unit == to:
         return value
     for source in _measures(unit):
@@ -63,7 +63,7 @@ def is_speed(unit: str) -> bool:
 
 
 def is_time(unit: str) -> bool:
-    """`ms`, and also `ms/step`."""
+    """Whether it is a time, such as `ms` or `ms/step`."""
     return any(each.of == "time" and each.per != "time" for each in _measures(unit))
 
 
@@ -72,7 +72,7 @@ def is_rate(unit: str) -> bool:
 
 
 def is_size(unit: str) -> bool:
-    """`MiB`, and also `B/op`."""
+    """Whether it is a size, such as `MiB` or `B/op`."""
     return any(each.of == "size" and each.per != "time" for each in _measures(unit))
 
 
@@ -81,7 +81,7 @@ def is_known_word(word: str) -> bool:
 
 
 def without_prefix(word: str) -> tuple[str, float] | None:
-    """`kimg` is 1,000 `img`. It would make `keys` 1,000 `eys` too, so this is only ever one possible meaning."""
+    """Split `kimg` into `img` and 1,000. It splits `keys` too, so the result is only one possible meaning."""
     for prefix, scale in (_BINARY | _SI).items():
         rest = word.removeprefix(prefix).strip()
         if word.startswith(prefix) and rest not in ("", "s"):  # nobody means megaseconds by Ms
@@ -91,7 +91,7 @@ def without_prefix(word: str) -> tuple[str, float] | None:
 
 @lru_cache(maxsize=1024)
 def _measures(unit: str) -> tuple[_Measure, ...]:
-    """Every meaning that a unit may have, the literal one first."""
+    """Return every meaning that a unit may have, the literal one first."""
     top, *divisors = (part.strip() for part in _PER.split(unit))
     tops = [(top, 1.0)]
     if not is_known_word(top) and (prefixed := without_prefix(top)):

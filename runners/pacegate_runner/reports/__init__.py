@@ -1,1 +1,1 @@
-"""What a job's own reports say: failing tests and coverage."""
+"""Reads the test and coverage reports that a job writes."""

@@ -22,7 +22,7 @@ _FILES_SHOWN, _RUNS_SHOWN = 20, 10
 
 
 def changed_lines(checkout: Path, base_sha: str) -> Changed:
-    """Those that the checkout adds or edits. Ask before a job's code has run there, and could have set git up."""
+    """Return the lines that the checkout adds or edits. Call it before the job, whose code could reconfigure git."""
     options = "--unified=0", "--find-renames", "--no-prefix", "--no-ext-diff", "--output-indicator-new=>"
     changed: dict[str, list[range]] = defaultdict(list)
     path = ""
@@ -35,7 +35,7 @@ def changed_lines(checkout: Path, base_sha: str) -> Changed:
 
 
 def _diff(checkout: Path, *arguments: str) -> bytes:
-    """Whatever the change's own .gitattributes say, which could pass its code off as binary."""
+    """Run git diff, overriding the change's own .gitattributes, which could mark its code as binary."""
     attributes = checkout / ".git/info/attributes"
     attributes.parent.mkdir(exist_ok=True)
     attributes.write_text("* !diff\n")
@@ -46,7 +46,7 @@ def _diff(checkout: Path, *arguments: str) -> bytes:
 
 
 class CoverageReports:
-    """`inside` is where the job saw its checkout."""
+    """Merges a job's coverage files. `inside` is the checkout's path as the job saw it."""
 
     def __init__(self, checkout: Path, inside: Path, workdir: str, changed: Changed) -> None:
         self._checkout, self._inside, self._workdir = checkout, str(inside), workdir
@@ -55,19 +55,15 @@ class CoverageReports:
 
     def read(self, path: Path) -> None:
         files, sources = _lines_in(text_of_file(path))
-        folders = [
-            *sources,
-            "",
-            self._inside,
-            posixpath.join(self._inside, str(path.parent.relative_to(self._checkout))),
-        ]
+        report_folder = posixpath.join(self._inside, str(path.parent.relative_to(self._checkout)))
+        folders = [*sources, "", self._inside, report_folder]
         for name, lines in files.items():
-            merged = self._files[self._place_of(name, folders)]
+            merged = self._files[self._resolve(name, folders)]
             merged |= {line: ran or merged.get(line, False) for line, ran in lines.items()}
 
     @property
     def summary(self) -> LineCoverage | None:
-        if (total := _tally(self._files.values())) is None:
+        if (total := _count_lines(self._files.values())) is None:
             return None
         patch = {
             path: {line: self._files[path][line] for span in spans for line in span if line in self._files[path]}
@@ -75,10 +71,10 @@ class CoverageReports:
             if path in self._files
         }
         missed = [f"{path}:{runs}" for path, lines in patch.items() if (runs := _runs_missed(lines))]
-        return LineCoverage(total=total, patch=_tally(patch.values()), missed=tuple(missed[:_FILES_SHOWN]))
+        return LineCoverage(total=total, patch=_count_lines(patch.values()), missed=tuple(missed[:_FILES_SHOWN]))
 
-    def _place_of(self, name: str, folders: Sequence[str]) -> str:
-        """Tools name a file from the source root, the working folder, the package or the module."""
+    def _resolve(self, name: str, folders: Sequence[str]) -> str:
+        """Resolve a file's name, which may be relative to a source root, the working folder, a package or a module."""
         name = name.replace("\\", "/")
         for folder in folders:
             path = posixpath.relpath(posixpath.join(self._inside, self._workdir, folder, name), self._inside)
@@ -104,7 +100,7 @@ def _lines_in(text: str) -> tuple[dict[str, dict[int, bool]], list[str]]:
     return files, sources
 
 
-def _tally(files: Iterable[Mapping[int, bool]]) -> Lines | None:
+def _count_lines(files: Iterable[Mapping[int, bool]]) -> Lines | None:
     lines = [ran for file in files for ran in file.values()]
     return Lines(covered=sum(lines), measured=len(lines)) if lines else None
 

@@ -10,7 +10,7 @@ from pacegate_runner.formats.metric import UnreadableResult
 from pacegate_runner.formats.tools import junit
 from pacegate_runner.protocol import FAILURES_LIMIT, Failure, Tests, fingerprint
 
-_SAY_NOTHING = ("", "failed", "failure", "error")
+_UNINFORMATIVE = ("", "failed", "failure", "error")
 
 
 class TestReports:
@@ -23,7 +23,7 @@ class TestReports:
 
     def read(self, path: Path) -> None:
         for name, case in _cases(parse_xml(text_of_file(path))):
-            # Two tests may share a name, so only a report's own word makes a retry of them.
+            # Two tests may share a name, so a test counts as retried only if the report says so.
             if case.fault is not None:
                 self._failed.setdefault(name, _message(case.fault))
             elif not case.is_skipped:
@@ -32,13 +32,11 @@ class TestReports:
 
     @property
     def summary(self) -> Tests:
-        failures = (
-            Failure(test=name, message=message) for name, message in list(self._failed.items())[:FAILURES_LIMIT]
-        )
+        shown = list(self._failed.items())[:FAILURES_LIMIT]
         return Tests(
             passed=len(self._passed - self._failed.keys()),
             failed=len(self._failed),
-            failures=tuple(failures),
+            failures=tuple(Failure(test=name, message=message) for name, message in shown),
             recovered=tuple(sorted(self._recovered - self._failed.keys())[:FAILURES_LIMIT]),
         )
 
@@ -60,4 +58,4 @@ def _message(fault: Element) -> str:
     message, details = (fault.get("message") or "").strip(), (fault.text or "").strip()
     if message == "collection failure":  # pytest's, whose cause is on the last line
         return details.rpartition("\n")[2].removeprefix("E ").strip()
-    return details or message if message.lower() in _SAY_NOTHING else message
+    return details or message if message.lower() in _UNINFORMATIVE else message

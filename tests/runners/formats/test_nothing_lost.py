@@ -1,4 +1,4 @@
-"""A reader takes the benchmark's own result, and neither drops nor merges one in silence."""
+"""A reader takes the benchmark's own result, and never silently drops or merges one."""
 
 import json
 

@@ -35,7 +35,7 @@ def test_the_table_is_read_where_it_is_right():
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (TABLE, "once too often"),
+        (TABLE, "wrong for times under 1 ms"),
         (TABLE.replace("0ns │", "5ms │").replace("217ns", "217ms"), "two tests named"),
         (SLOW_TABLE.replace("test_nap │", "test_na… │"), "cut short"),
         (SLOW_TABLE.replace("       2.1ms │        0.6% │    0.01s │     7 ", "│││"), "cut short"),

@@ -1,1 +1,1 @@
-"""One module a tool whose results Pacegate reads. Each is listed in runners/pacegate_runner/formats/registry.py."""
+"""One module for each tool whose results Pacegate reads. Each is listed in `formats.registry`."""

@@ -41,7 +41,7 @@ def is_index(path: Path) -> bool:
 
 
 def units_in(index: Path) -> dict[str, str]:
-    """Each benchmark's unit, by its name. Empty if the file is something else."""
+    """Read each benchmark's unit from asv's index. The result is empty for any other file."""
     document = parse_json(text_of_file(index))
     listed = document.items() if isinstance(document, dict) else ()
     stated = {name: about["unit"] for name, about in listed if isinstance(about, dict) and "unit" in about}
@@ -69,7 +69,7 @@ def entries(document: Any, units: Mapping[str, str] | None = None) -> Entries:
 
 
 def names(benchmark: str, settings: Iterable[Iterable[str]]) -> list[str]:
-    """One for each combination of parameters. Those that print alike, as 1 and '1' do, are numbered."""
+    """Return a name for each combination of parameters. Those that print alike, such as 1 and '1', are numbered."""
     seen: Counter[str] = Counter()
     found = []
     for values in settings:
@@ -87,7 +87,7 @@ def implied_unit(benchmark: str) -> str:
 
 
 def entry(benchmark: str, name: str, value: object, unit: str) -> Entry:
-    """asv gives null for a failure, and NaN for a benchmark that was skipped."""
+    """Build the entry for one result. asv writes null for a failure, and NaN for a skipped benchmark."""
     if value is None:
         return Failed(name, "it failed")
     if not is_number(value):

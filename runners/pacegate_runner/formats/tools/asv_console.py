@@ -1,4 +1,4 @@
-"""What `asv run` prints. With an existing environment, or --dry-run, it saves no results."""
+"""The console output of `asv run`, which saves no results with an existing environment or --dry-run."""
 
 import math
 import re
@@ -58,7 +58,7 @@ def entries(log: str, hints: Hints) -> Entries:
 
 
 def _units(hints: Hints) -> dict[str, str]:
-    """From the index that asv saves on every run, in a folder that its config chooses."""
+    """Read the units from the index that asv saves on every run, in a folder that its config chooses."""
     units: dict[str, str] = {}
     for index in (file for pattern in _INDEXES for file in hints.files(pattern)) if hints.files else ():
         with suppress(UnreadableResult):  # another tool's file of that name
@@ -67,7 +67,7 @@ def _units(hints: Hints) -> dict[str, str]:
 
 
 def _whole_name(printed: str, units: Mapping[str, str], is_needed: bool) -> str:
-    """asv cuts the start off a long name, and how much of it varies from run to run."""
+    """Restore a name whose start asv cut off. How much it cuts varies from run to run."""
     if not printed.startswith("..."):
         return printed
     found = [name for name in units if name.endswith(printed[3:]) and len(name) > len(printed)]
@@ -77,7 +77,7 @@ def _whole_name(printed: str, units: Mapping[str, str], is_needed: bool) -> str:
 
 
 def _cells(log: str, first: Line, margin: int) -> Iterator[tuple[list[str], str]]:
-    """Each result in the table that begins at that line, with its parameters. The last parameters may head columns."""
+    """Yield the parameters and the text of each result in the table. The last parameters may be column headings."""
     spans = [each.span() for each in re.finditer("=+", first.text) if each.start() >= margin]
     lines = takewhile(lambda text: text.startswith(" "), (each.text for each in lines_from(log, first)))
     heading = next(lines, "")

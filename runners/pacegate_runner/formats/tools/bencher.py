@@ -16,7 +16,7 @@ _BUILT_IN: dict[str, tuple[str, Better]] = {
 
 
 def recognises(document: Any) -> bool:
-    """The format has no key of its own, so all of a document must have its shape."""
+    """Whether every entry has the format's shape. It has no key of its own to go by."""
     if not isinstance(document, dict) or not all(isinstance(each, dict) for each in document.values()):
         return False
     results = [result for measures in document.values() for result in measures.values()]

@@ -62,12 +62,12 @@ def printed_entries(log: str) -> Entries:
 
 
 def _test_name(heading: str) -> str:
-    """The test case, which may be wrapped, and then its sections, each indented by two spaces."""
+    """Build a name from the test case, which may be wrapped, and its sections, each indented by two spaces."""
     return " ".join(re.sub(r"\n  (?=\S)", "/", heading).split())
 
 
 def _rows(lines: Iterable[Line], is_analysed: bool) -> Iterator[tuple[str, float | str]]:
-    """Each benchmark with its mean, or why it has none. A long name is wrapped onto the lines above its figures."""
+    """Yield each benchmark's mean, or why it has none. A long name is wrapped onto the lines above its figures."""
     wrapped: list[str] = []
     name, rules = "", 0
     for line in lines:

@@ -33,7 +33,7 @@ def sources(root: Element) -> list[str]:
 
 
 def _fraction(root: Element, counted: str, rate: str) -> float | None:
-    """From the counts where there are any, since the rate is rounded. None if there was nothing to cover."""
+    """Return the covered share, or None if there is nothing to cover. Counts are preferred to the rounded rate."""
     covered, valid = f"{counted}-covered", f"{counted}-valid"
     if covered not in root.attrib or valid not in root.attrib:
         return number(root.attrib[rate], rate)

@@ -27,19 +27,19 @@ def is_saved_result(path: Path) -> bool:
 
 
 def saved_results(folder: Path) -> list[Path]:
-    """One file for each benchmark's latest run. Beside `new`, `base` repeats a run and `change` holds ratios."""
+    """Return one file for each benchmark's latest run, in `new`. `base` repeats a run, and `change` holds ratios."""
     runs = sorted(identity.parent for identity in folder.rglob(_IDENTITY))
     latest = [run for run in runs if run.name == "new" or run == folder]
     return [run / (_SAMPLES if (run / _SAMPLES).is_file() else _ESTIMATES) for run in latest]
 
 
 def saved_files(folder: Path) -> list[Path]:
-    """All that `saved_results` might read there."""
+    """Return every file that reading the folder's results could open."""
     return [result.parent / name for result in saved_results(folder) for name in (_IDENTITY, _SAMPLES, _ESTIMATES)]
 
 
 def repeats_another(path: Path, others: set[Path]) -> bool:
-    """Whether the others hold the same benchmark's latest run, or a better file of it."""
+    """Whether `others` has the same benchmark's latest run, or a more detailed file of it."""
     latest = path.parent.parent / "new"
     best = next((latest / name for name in (_SAMPLES, _ESTIMATES) if latest / name in others), path)
     return path != best and is_saved_result(best)
@@ -80,6 +80,6 @@ def printed_entries(log: str) -> Entries:
 
 
 def _line_before(log: str, start: int) -> str:
-    """Where a long name goes."""
+    """Return the previous line, where criterion prints a long name."""
     end = max(0, start - 1)
     return log[log.rfind("\n", 0, end) + 1 : end].strip()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pacegate_runner.formats import units
 from pacegate_runner.formats.directions import direction, unit_in
-from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped, secondary
 from pacegate_runner.formats.metric import Hints, UnreadableResult
 from pacegate_runner.formats.numerals import is_ambiguous, is_number, number
 from pacegate_runner.formats.tools import llama_bench, timm
@@ -53,7 +53,7 @@ def entries(text: str) -> Entries:
 
 
 def printed_entries(log: str, hints: Hints) -> Entries:
-    """Only if all of the text is one table, which has a result of known direction."""
+    """Read a log as CSV, but only if all of it is one table that has a result with a known direction."""
     rows = []
     with suppress(UnreadableResult):
         rows = _rows(log) if len(log) < _PRINTED_LIMIT else []
@@ -67,7 +67,7 @@ def printed_entries(log: str, hints: Hints) -> Entries:
 
 
 def _rows(text: str) -> list[_Row]:
-    """With the separator that splits the first lines most evenly. A comma comes last, as it may be a decimal one."""
+    """Split the text with the separator that most lines have. The comma loses ties, since it may be a decimal mark."""
     lines = [line for line in text[:20_000].splitlines()[:50] if line.strip()]
     separator = max("\t;,", key=lambda each: sum(each in line for line in lines))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
@@ -110,7 +110,7 @@ def _table(heading: list[str], rows: list[_Row]) -> Entries:
             unit = column.unit or (row.cells[units_at] if units_at is not None else "")
             if _SPREAD.fullmatch(column.name):
                 if is_number(cell):
-                    yield aside(name, number(cell, row.place), "")
+                    yield secondary(name, number(cell, row.place), "")
             elif cell.lower() in _NO_VALUE:  # as pandas writes NaN, which stands for a case that is not supported
                 yield Skipped(name)
             elif not is_number(cell):
@@ -128,13 +128,12 @@ def _column(heading: str) -> _Column:
     name, label = labelled[1].strip(), labelled[2].strip()
     unit = inner[2] if (inner := _LABELLED.fullmatch(label)) else label  # `Triton (Time (ms))`
     better = direction(label, unit) or direction(name, "")
-    return _Column(
-        name or label, unit if units.is_speed(unit) or units.is_size(unit) or unit == "%" else "", better, True
-    )
+    is_unit = units.is_speed(unit) or units.is_size(unit) or unit == "%"
+    return _Column(name or label, unit if is_unit else "", better, is_labelled=True)
 
 
 def _roles(columns: list[_Column], rows: list[_Row]) -> tuple[list[int], list[int]]:
-    """Which columns hold parameters, and which results."""
+    """Return the indexes of the parameter columns and of the result columns."""
     cells = {index: [row.cells[index] for row in rows] for index in range(len(columns))}
     used = [index for index, each in enumerate(columns) if not _ABOUT_THE_RUN.fullmatch(each.name)]
     used = [index for index in used if columns[index].name.lower() not in _UNIT_COLUMNS]
@@ -158,12 +157,12 @@ def _roles(columns: list[_Column], rows: list[_Row]) -> tuple[list[int], list[in
     first = next(each[0] for each in candidates if each)
     results = [index for index in numeric if index >= first or _SPREAD.fullmatch(columns[index].name)]
     keys = [index for index in used if index not in results]
-    # Text after the results is more often a remark, which may differ from run to run, than a parameter.
+    # Text after the results is more often a comment, which may differ between runs, than a parameter.
     return [index for index in keys if index < first] or keys, results
 
 
 def _parameter(column: _Column, cell: str, is_first: bool) -> str:
-    """pandas writes a whole number among decimals as 4096.000000."""
+    """Format a parameter for a metric's name. Numbers are normalised, since pandas may write 4096.000000."""
     if is_number(cell):
         return f"{column.name}={cell if is_ambiguous(cell) else format(number(cell, column.name), '.15g')}"
     return cell if is_first else f"{column.name}={cell}"

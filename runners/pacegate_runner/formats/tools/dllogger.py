@@ -52,7 +52,7 @@ def printed_entries(log: str) -> Entries:
 
 
 def _parts(piece: str) -> tuple[str, str, str]:
-    """A value, its unit and the next key. A missing unit is `None`, or nothing, and a key may hold spaces."""
+    """Split a piece into a value, its unit and the next key. A unit may be `None` or absent; a key may have spaces."""
     value, _, rest = piece.strip().partition(" ")
     first, _, others = rest.partition(" ")
     is_unit = first in ("None", "%", "") or "/" in first or units.is_known_word(first) or units.is_speed(first)

@@ -48,7 +48,7 @@ def entries(log: str, hints: Hints) -> Entries:
 
 
 def _without_processors(package: str, benchmark: str, hints: Hints, named: set[str]) -> str:
-    """Go adds -8 on eight processors and nothing on one, so a sub-benchmark's `n-10` may be all its own name."""
+    """Strip the CPU count, such as -8, from a name. Go adds none on one CPU, so `n-10` may be a whole name."""
     whole = _joined(package, benchmark)
     if not (suffix := _SUFFIX.search(benchmark)) or suffix[1] == "1":
         return whole
@@ -62,7 +62,7 @@ def _joined(package: str, benchmark: str) -> str:
 
 
 def _outputs(log: str) -> list[str]:
-    """Each package's text under -json, which splits lines among events and mixes the packages."""
+    """Reassemble each package's text from -json events, which split lines and interleave packages."""
     pieces = defaultdict(list)
     for line in lines_with(log, '"Action":"output"'):
         with suppress(json.JSONDecodeError, RecursionError):
@@ -73,7 +73,7 @@ def _outputs(log: str) -> list[str]:
 
 
 def _found(log: str) -> Iterator[tuple[str, str, Entry]]:
-    """Package, benchmark and entry, which has no name so far."""
+    """Yield each package, benchmark and entry. The entries are named later."""
     package = running = ""
     for line in lines_with(log, "Benchmark", "pkg: ", "FAIL", " ns/op", *["\t"] * ("goos: " in log)):
         text = line.text.strip()
@@ -97,7 +97,7 @@ def _found(log: str) -> Iterator[tuple[str, str, Entry]]:
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
-    """After the count of iterations come values, each with its unit. Go puts a tab before each value."""
+    """Return the (value, unit) pairs that follow the iteration count. Go puts a tab before each value."""
     words = text.split()
     values, units = words[1::2], words[2::2]
     if not (units and words[0].isdigit() and is_number(values[0])):

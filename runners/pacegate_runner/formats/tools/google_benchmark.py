@@ -40,7 +40,7 @@ def entries(document: Any) -> Entries:
 
 
 def _measurements(rows: list[Any]) -> list[Any]:
-    """The repetitions, or the best summary of them in a file that holds only aggregates."""
+    """Return the repetitions or, if the file has only aggregates, their median or mean."""
     for aggregate in (None, "median", "mean"):
         if chosen := [row for row in rows if row.get("aggregate_name") == aggregate]:
             return chosen

@@ -1,4 +1,4 @@
-"""Hugging Face Trainer: all_results.json and its kin, trainer_state.json, and the dicts that it prints."""
+"""Hugging Face Trainer: its *_results.json files, trainer_state.json, and the dicts that it prints."""
 
 import re
 from typing import Any
@@ -9,7 +9,7 @@ from pacegate_runner.formats.logs import lines_with
 from pacegate_runner.formats.numerals import is_number, number
 
 _NOT_PERFORMANCE = re.compile(r"epoch|step|total_flos|learning_rate|grad_norm|.*_samples")
-_ASIDE = re.compile(r".*_preparation_time|.*_delta")
+_SECONDARY = re.compile(r".*_preparation_time|.*_delta")
 _PRINTED_ITEM = re.compile(r"'([\w/.@ -]++)': (?:'|(?:np\.\w++|tensor)\()?([\w.+-]++)")
 
 
@@ -37,5 +37,5 @@ def _samples(row: Any) -> Entries:
     for key, value in row.items():
         if (value is None or is_number(value)) and not _NOT_PERFORMANCE.fullmatch(key):
             unit = "s" if key.endswith("_runtime") else unit_in(key)
-            figure, is_aside = number(value, key), bool(_ASIDE.fullmatch(key))
-            yield Sample(key, figure, unit, direction(key, unit), supersedes=True, incidental=True, aside=is_aside)
+            figure, extra = number(value, key), bool(_SECONDARY.fullmatch(key))
+            yield Sample(key, figure, unit, direction(key, unit), supersedes=True, incidental=True, secondary=extra)

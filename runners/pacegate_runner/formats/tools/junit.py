@@ -23,7 +23,7 @@ class Case:
 
 
 def cases(root: Element) -> Iterator[tuple[str, Case]]:
-    """A retried test may appear once for each attempt. A name that several suites share begins with its suite's."""
+    """Yield each test case, once for each attempt. A name that several suites share is prefixed with its suite."""
     found = [
         (suite.get("name", "")[:TEST_NAME_LIMIT], case) for suite in root.iter() for case in suite.findall("testcase")
     ]
@@ -56,7 +56,7 @@ def entries(root: Element) -> Entries:
 
 
 def _name(group: str, case: Element) -> str:
-    """A test's parameters can make its name very long, and may differ only at the end."""
+    """Return the test's full name. A long one is cut and ends in a hash, since its parameters may differ only there."""
     name = ".".join(filter(None, (group, case.attrib["name"])))
     return name if len(name) <= TEST_NAME_LIMIT else f"{name[: TEST_NAME_LIMIT - 20]}…{fingerprint(name)}"
 

@@ -14,7 +14,7 @@ _KINDS = {"L": "line_coverage", "BR": "branch_coverage", "FN": "function_coverag
 
 @dataclass
 class _Coverage:
-    """Of one kind in one source file. A file may have a record for each test, so items are merged rather than added."""
+    """One kind of coverage of one source file. Items are merged, not added: each test may have its own record."""
 
     items: dict[str, bool] = field(default_factory=dict)
     totals: dict[str, int] = field(default_factory=lambda: {"H": 0, "F": 0})

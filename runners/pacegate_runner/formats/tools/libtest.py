@@ -3,7 +3,7 @@
 import re
 from pathlib import PureWindowsPath
 
-from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped, secondary
 from pacegate_runner.formats.logs import lines_with
 from pacegate_runner.formats.numerals import number
 
@@ -14,7 +14,7 @@ _TIME = re.compile(r"bench: ++(\d[\d,.]*+) (\w++)/iter \(\+/- [\d,.]++\)(?: = (\
 
 
 def binary_in(line: str) -> str:
-    """The path in cargo's line that announces a benchmark program, or nothing."""
+    """Return the path in cargo's `Running` line, or "" for any other line."""
     return found[1] if (found := _BINARY.match(line)) else ""
 
 
@@ -38,5 +38,5 @@ def entries(log: str) -> Entries:
             value = number(time[1].replace(",", ""), line.place)  # Rust groups thousands in every locale
             yield Sample(name, value, f"{time[2]}/iter", "lower", origin=binary or programs)
             if time[3]:
-                yield aside(f"{name}:throughput", number(time[3], line.place), "throughput", "MB/s")
+                yield secondary(f"{name}:throughput", number(time[3], line.place), "throughput", "MB/s")
             name = ""

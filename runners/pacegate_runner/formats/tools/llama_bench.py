@@ -10,7 +10,7 @@ from pacegate_runner.formats.entries import Entries, Sample
 from pacegate_runner.formats.logs import sections
 from pacegate_runner.formats.numerals import number
 
-# A name holds a fixed choice of settings, since each version adds more. The others still keep rows apart.
+# Only these settings go into a name, since each version adds more. The others still distinguish rows.
 _NAMED = ("n_threads", "n_gpu_layers", "n_batch", "n_ubatch", "type_k", "type_v", "flash_attn")
 _NOT_SETTINGS = ("test_time", "avg_", "stddev_", "samples_")
 _DESCRIPTIVE = ("model", "size", "params", "backend", "test", "t/s")

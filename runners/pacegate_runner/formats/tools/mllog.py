@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from pacegate_runner.formats.directions import direction, unit_in
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.logs import records_after
 from pacegate_runner.formats.numerals import is_number, number
 from pacegate_runner.protocol import Better
@@ -41,10 +41,10 @@ def _time_to_train(events: Events) -> Entries:
         moments = [(number(each["time_ms"], "run_start"), False) for each in starts]
         moments += [(number(each["time_ms"], "run_stop"), True) for each in stops]
         # Every rank may log both, and a run lasts from its first start to its last stop.
-        spells = [[time for time, _ in spell] for _, spell in groupby(sorted(moments), key=itemgetter(1))]
-        if len(spells) % 2 or min(moments)[1]:
+        spans = [[time for time, _ in span] for _, span in groupby(sorted(moments), key=itemgetter(1))]
+        if len(spans) % 2 or min(moments)[1]:
             yield Failed("time_to_train", "a run's start or stop is missing")
-        for began, ended in zip(spells[::2], spells[1::2], strict=False):
+        for began, ended in zip(spans[::2], spans[1::2], strict=False):
             yield Sample("time_to_train", ended[-1] - began[0], "ms", "lower")
 
 
@@ -67,7 +67,7 @@ def _accuracy(events: Events) -> Entries:
         if isinstance(value, list):
             for place, each in enumerate(value):
                 if is_number(each):
-                    yield aside(f"{name}:{place}", number(each, name), "")
+                    yield secondary(f"{name}:{place}", number(each, name), "")
         elif _TASKS_SCORED_BY_A_FRACTION.match(task):
             yield Sample(name, number(value, name), "fraction", "higher")
         else:

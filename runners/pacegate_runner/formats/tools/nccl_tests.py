@@ -1,9 +1,9 @@
-"""The table of nccl-tests and rccl-tests. Each row's time counts; its bandwidths follow from it, with few digits."""
+"""The table of nccl-tests and rccl-tests. A row's result is its time: the bandwidths derive from it, rounded."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.logs import Line, lines_from, lines_with
 from pacegate_runner.formats.metric import UnreadableResult
 from pacegate_runner.formats.numerals import is_number, number
@@ -27,7 +27,7 @@ def entries(log: str) -> Entries:
 
 
 def _without_debugging(lines: Iterable[Line]) -> Iterator[Line]:
-    """NCCL_DEBUG's lines land in the middle of rows."""
+    """Remove NCCL_DEBUG's messages, and rejoin the rows that they split."""
     begun: list[str] = []
     for line in lines:
         if "] NCCL " in line.text and (message := _DEBUG.search(line.text, 0, 1000)):
@@ -46,7 +46,7 @@ def _table(program: str, columns: list[str], lines: Iterable[Line], origin: int)
             yield Failed(program or "nccl-tests", "its results are out of bounds")
         elif "Avg bus bandwidth" in label:
             name = ":".join(filter(None, (program, "avg_busbw")))
-            yield aside(name, number(outcome.split()[0], line.place), "busbw", "GB/s")
+            yield secondary(name, number(outcome.split()[0], line.place), "busbw", "GB/s")
             return
         elif _ROW.match(line.text):
             yield from _row(program, columns, line, origin)
@@ -70,4 +70,4 @@ def _row(program: str, columns: list[str], line: Line, origin: int) -> Entries:
             yield Failed(name, f"{wrong} elements were wrong")
         else:
             yield Sample(name, number(time, line.place), "us", "lower", origin=origin)
-            yield aside(f"{name}:busbw", number(bandwidth, line.place), "busbw", "GB/s")
+            yield secondary(f"{name}:busbw", number(bandwidth, line.place), "busbw", "GB/s")

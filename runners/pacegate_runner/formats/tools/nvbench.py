@@ -1,10 +1,11 @@
 """NVBench's JSON."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from pacegate_runner.formats.directions import direction_of_unit
-from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped
+from pacegate_runner.formats.entries import Entries, Failed, Sample, Skipped, secondary
 from pacegate_runner.formats.numerals import is_number, number
 
 _UNITS = {
@@ -44,7 +45,7 @@ def _samples(name: str, summary: Any, origin: int) -> Entries:
     if unit := _UNITS.get(tag):
         yield Sample(f"{name}:{tag}", number(data["value"], name), unit, direction_of_unit(unit), origin=origin)
     elif not tag.startswith("nv/") and is_number(data.get("value")):  # a summary of the benchmark's own
-        yield Sample(f"{name}:{tag}", number(data["value"], name), "", None, incidental=True, aside=True, origin=origin)
+        yield replace(secondary(f"{name}:{tag}", number(data["value"], name), ""), origin=origin)
 
 
 def _not_run(name: str, reason: str) -> Failed | Skipped:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from typing import Any
 
-from pacegate_runner.formats.entries import Entries, Sample, aside
+from pacegate_runner.formats.entries import Entries, Sample, secondary
 from pacegate_runner.formats.logs import sections
 from pacegate_runner.formats.metric import Case, UnreadableResult
 from pacegate_runner.formats.numerals import is_number, number
@@ -28,11 +28,11 @@ def entries(document: Any) -> Entries:
         yield Sample(name, number(benchmark["stats"]["median"], name), "s", "lower", case=case)
         for key, value in (benchmark.get("extra_info") or {}).items():
             if not isinstance(value, str) and is_number(value):
-                yield replace(aside(f"{name}:{key}", number(value, name), key), case=case)
+                yield replace(secondary(f"{name}:{key}", number(value, name), key), case=case)
 
 
 def printed_entries(log: str) -> Entries:
-    """Each group has a table with its own unit. A cell is a figure with commas, and then its ratio to the best."""
+    """Read the console tables, one for each group and unit. A cell is a figure with commas, then a ratio."""
     names = set()
     for heading, below in sections(log, "Name (time in "):
         first, *columns = _BETWEEN_CELLS.split(heading.text.strip())

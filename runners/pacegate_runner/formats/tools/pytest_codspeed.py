@@ -40,7 +40,7 @@ def entries(document: Any, path: Path | None = None) -> Entries:
 
 
 def printed_entries(log: str, hints: Hints) -> Entries:
-    """From the files that the run saved, or else from its table."""
+    """Read the files that the run saved, or else its console table."""
     if not any(_COUNT.fullmatch(line.text.strip()) for line in lines_with(log, " benchmarked =")):
         return
     if files := [file for pattern in SAVED for file in hints.files(pattern)] if hints.files else []:
@@ -53,7 +53,7 @@ def printed_entries(log: str, hints: Hints) -> Entries:
 
 
 def _node_id(uri: str, path: Path) -> str:
-    """The URI starts at the repository's root, and a node id at the folder that holds .codspeed."""
+    """Convert a URI, relative to the repository, to a node id, relative to the folder that has .codspeed."""
     file, separator, test = uri.partition("::")
     root, parts = path.parent.parent.parts, PurePosixPath(file).parts
     if (path.parent.parent / ".git").exists():
@@ -74,7 +74,7 @@ def _table_entries(rows: list[str]) -> Entries:
         value = convert(number(time[1].replace(",", ""), name), time[2], "ns") or 0
         if value < _SHORTEST_ROUND:
             raise UnreadableResult(
-                f"pytest-codspeed's table divides a time under 1 ms, such as that of {name[:200]}, "
-                f"by the calls in a round once too often. {_USE_THE_FILE}"
+                f"pytest-codspeed's table is wrong for times under 1 ms, such as that of {name[:200]}: "
+                f"it divides by the calls in a round twice. {_USE_THE_FILE}"
             )
         yield Sample(name, value, "ns", "lower")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.numerals import is_number, number
 
 _RATES = ("infer_samples_per_sec", "train_samples_per_sec")
@@ -25,11 +25,9 @@ def entries(document: Any) -> Entries:
             sizes = {each: row.get(f"{key.partition('_')[0]}_{each}") for each in _SETTINGS}
             listed = ",".join(f"{each}={number(size, model):g}" for each, size in sizes.items() if size)
             name = f"{model}[{listed}]:{key}" if listed else f"{model}:{key}"
-            if key in _RATES:
-                yield (
-                    Sample(name, number(value, name), "samples/s", "higher")
-                    if value != ""
-                    else Failed(name, "it has no value")
-                )
+            if key in _RATES and value == "":
+                yield Failed(name, "it has no value")
+            elif key in _RATES:
+                yield Sample(name, number(value, name), "samples/s", "higher")
             elif key != "model" and not key.endswith(_SETTINGS) and is_number(value):
-                yield aside(name, number(value, name), key, "ms" if key.endswith("_time") else "")
+                yield secondary(name, number(value, name), key, "ms" if key.endswith("_time") else "")

@@ -47,7 +47,7 @@ def _measurements(log: str) -> Found:
 
 
 def _title(heading: list[str]) -> tuple[str, str]:
-    """The label or the statement, whose lines may be indented below `stmt:`, and the description."""
+    """Return the label or statement, whose lines may be indented below `stmt:`, and the description."""
     first, *rest = list(takewhile(lambda each: not each.startswith("setup:"), heading)) or [""]
     statement = "; ".join(each.strip() for each in rest if each.startswith("  ") and each.strip())
     description = " ".join(each.strip() for each in rest if each[:1].strip())

@@ -19,7 +19,7 @@ _SCALED_COUNT = re.compile(r"\d[kMGT][/ ]")
 _CHANGING_WORDS = re.compile(
     r"(?<![\w.])-?\d++(?:\.\d++(?:e-?\d++)?|/\d++)|(?:(?<=epoch)|(?<=step))[ :=#]*+[\d/]++", re.I
 )
-# What libraries call the bars that they show before the work begins.
+# Descriptions of the bars that libraries show while preparing, before the benchmark's work.
 _PREPARING = re.compile(
     r"(?:Loading|Downloading|Fetching|Resolving|Extracting|Uploading|Capturing|Compiling|Casting|Autotuning|Scanning"
     r"|Warm(?:ing)?[ -]?up|Generating \w++ split|Running tokenizer|Adding requests|Writing model shards)\b"
@@ -28,7 +28,7 @@ _PREPARING = re.compile(
 )
 _STEP = re.compile(r"\b(?:step|iter|iteration|epoch|batch)[ :=#\['\"]++(\d++)[^\n]{0,200}?\d\.\d[^\n]*+", re.IGNORECASE)
 _FIGURE = re.compile(r"\d ?+([a-zA-Zµμ][\w/]{0,30}+)|\b([a-zA-Z]{1,20}+/[a-z]{1,10}+)[:=]")
-_NAMESAKES = 8
+_BARS_OF_ONE_NAME = 8
 
 
 class _Frame(NamedTuple):
@@ -46,18 +46,18 @@ def entries(log: str) -> Entries:
     last = None
     for last in _frames(log):
         alike = bars[_name(last.description)]
-        alike[:] = [*(each for each in alike[-_NAMESAKES:] if _is_another_bar(each, last)), last]
+        alike[:] = [*(each for each in alike[-_BARS_OF_ONE_NAME:] if _is_another_bar(each, last)), last]
     after = log[last.end :] if last else ""
     logs_steps = len(set(_STEP.findall(after))) > 1
     states_speed = any(units.is_speed(each[1] or each[2]) for each in _FIGURE.finditer(after))
     for name, alike in bars.items():
         for bar in reversed(alike):
-            is_aside = logs_steps or (bar.is_brief and states_speed) or bool(_PREPARING.match(name))
-            yield Sample(name, bar.rate, bar.unit, "higher", aside=is_aside, origin=bar.total)
+            is_secondary = logs_steps or (bar.is_brief and states_speed) or bool(_PREPARING.match(name))
+            yield Sample(name, bar.rate, bar.unit, "higher", secondary=is_secondary, origin=bar.total)
 
 
 def _is_another_bar(earlier: _Frame, later: _Frame) -> bool:
-    """Two bars with one description, or none, differ by their totals. One for each epoch counts as the same bar."""
+    """Whether two frames with the same description are different bars, by their totals. Epochs count as one bar."""
     return earlier.is_full and earlier.description == later.description and earlier.total != later.total
 
 
@@ -75,13 +75,12 @@ def _frames(log: str) -> Iterator[_Frame]:
             value, counted = value * scaled[1], scaled[0]
         total = head.rpartition("/")[2].strip() if "%|" in progress[0] else ""
         is_brief, end = rate[0].startswith("[00:00"), line.start + len(line.text)
-        yield _Frame(
-            head[: progress.start()].strip(), total, value, f"{counted}/s", progress[0] == "100%|", is_brief, end
-        )
+        description, is_full = head[: progress.start()].strip(), progress[0] == "100%|"
+        yield _Frame(description, total, value, f"{counted}/s", is_full, is_brief, end)
 
 
 def _scaled(digits: str, counted: str, count: str) -> tuple[str, float] | None:
-    """Tells the k of `12.6kimg/s` from that of `48.75keys/s`."""
+    """Split off an SI prefix, telling the k of `12.6kimg/s` from that of `48.75keys/s`."""
     prefixed = units.without_prefix(counted)
     if prefixed is None or len(digits.replace(".", "")) != 3:
         return None

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.logs import lines_with
 from pacegate_runner.formats.numerals import is_number, number
 
@@ -63,7 +63,7 @@ def _megatron_rows(log: str) -> Iterator[_Row]:
 
 
 def _runs(rows: Iterable[_Row]) -> list[list[_Row]]:
-    """Several ranks may log each step, so only a return to the first step begins another run."""
+    """Split the rows into runs. Several ranks may log each step, so only a return to the first step starts a run."""
     runs: list[list[_Row]] = []
     for row in rows:
         if not runs or row.step <= runs[-1][0].step < runs[-1][-1].step:
@@ -73,7 +73,7 @@ def _runs(rows: Iterable[_Row]) -> list[list[_Row]]:
 
 
 def _mean_cost(run: list[_Row]) -> float:
-    """Each row counts for the steps that it covers. The first covers start-up, and counts only if it is alone."""
+    """Average the rows, weighted by their steps. The first includes start-up, and counts only if it is alone."""
     costs = defaultdict(list)
     for row in run:
         costs[row.step].append(row.cost)
@@ -87,4 +87,4 @@ def _others(last: _Row) -> Entries:
         if key.endswith("loss") and not math.isfinite(value):
             yield Failed(key, f"its value is {value}")
         else:
-            yield aside(key, value, key, unit)
+            yield secondary(key, value, key, unit)

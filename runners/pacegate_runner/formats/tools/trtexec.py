@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.logs import Line, lines_with
 from pacegate_runner.formats.numerals import number
 
@@ -39,9 +39,7 @@ def _samples(line: Line) -> list[Sample]:
         return []
     key, samples = re.sub("[ -]", "_", times[1].lower()), []
     for statistic, percentile, written in _STATISTIC.findall(line.text):
-        name, value = (
-            key if statistic == "median" else f"{key}_{statistic or 'p' + percentile}",
-            number(written, line.place),
-        )
-        samples.append(Sample(name, value, "ms", "lower") if name in _RESULTS else aside(name, value, name, "ms"))
+        name = key if statistic == "median" else f"{key}_{statistic or 'p' + percentile}"
+        value = number(written, line.place)
+        samples.append(Sample(name, value, "ms", "lower") if name in _RESULTS else secondary(name, value, name, "ms"))
     return samples

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pacegate_runner.formats.directions import direction_of_unit
-from pacegate_runner.formats.entries import Entries, Failed, Sample, aside
+from pacegate_runner.formats.entries import Entries, Failed, Sample, secondary
 from pacegate_runner.formats.numerals import is_number, number
 
 NAME = "vLLM or SGLang"
@@ -57,11 +57,11 @@ def entries(document: Any) -> Entries:
         if unit and not (key == "request_goodput" and value is None):  # null unless goodput was asked for
             yield Sample(name, number(value, key), unit, direction_of_unit(unit), origin=origin)
         elif key not in (*_WORKLOAD, *_COUNTS, *_OTHER_SETTINGS) and not isinstance(value, str) and is_number(value):
-            yield replace(aside(name, number(value, key), key), origin=origin)
+            yield replace(secondary(name, number(value, key), key), origin=origin)
 
 
 def _lost_requests(document: Any) -> str:
-    """A server that drops requests finishes sooner, and its latencies leave them out."""
+    """Describe any lost requests. They fail the run, since dropping requests makes a server look faster."""
     failed = max(number(document.get("failed") or 0, "failed"), sum(map(bool, document.get("errors") or ())))
     if document.get("completed") is None:
         return f"{failed:.0f} requests failed" if failed else ""
@@ -73,9 +73,9 @@ def _lost_requests(document: Any) -> str:
 
 
 def _workload(document: Any) -> str:
-    """Figures are comparable only for one model under one load.
+    """Name the model and its load, since figures are comparable only when both match.
 
-    Where nothing says how many requests were sent, the number that completed is part of the load.
+    If the document does not say how many requests were sent, the number that completed is part of the load.
     """
     model = document.get("model_id") or ""
     if model.startswith("/"):

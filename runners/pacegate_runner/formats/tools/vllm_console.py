@@ -68,8 +68,7 @@ def _summary(title: Line, lines: Iterable[Line]) -> dict[str, Any]:
 
 
 def _requests_sent(before: str) -> int:
-    """From the arguments that the tool prints as it starts."""
+    """Return the number of requests, from the arguments that the tool prints as it starts, or 0."""
     arguments = [line.text for line in lines_with(before, "Namespace(")][-1:]
-    return next(
-        (int(sent[1]) for each in arguments if _COUNTED_DATA.search(each) and (sent := _PROMPTS.search(each))), 0
-    )
+    counts = (_PROMPTS.search(each) for each in arguments if _COUNTED_DATA.search(each))
+    return next((int(sent[1]) for sent in counts if sent), 0)
