@@ -1,4 +1,4 @@
-"""pacegate compare and pacegate calibrate."""
+"""`pacegate compare` and `pacegate calibrate`: run the gate on a local repository."""
 
 import json
 import shlex
@@ -18,28 +18,31 @@ if TYPE_CHECKING:
 
 
 def _job_option(metavar: str, explanation: str) -> Any:
-    return typer.Option(metavar=metavar, help=explanation, rich_help_panel="In place of the job's keys")
+    return typer.Option(metavar=metavar, help=explanation, rich_help_panel="Overrides of the job's config")
 
 
-Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND]", help="Run at the checkout's root.")]
+Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND]", help="Runs in the checkout's root.")]
 JobName = Annotated[str | None, typer.Option("--job", metavar="NAME", help="A benchmark job of the config.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the benchmark's own output.")]
-Setup = Annotated[str | None, _job_option("COMMAND", "Runs once on each side.")]
-Tolerance = Annotated[str | None, _job_option("PERCENT", "Default: 2%.")]
-Budget = Annotated[str | None, _job_option("DURATION", "Default: 5m.")]
+Setup = Annotated[str | None, _job_option("COMMAND", "Runs once on each side, before measuring.")]
+Tolerance = Annotated[str | None, _job_option("PERCENT", "The slowdown that is allowed. Default: 2%.")]
+Budget = Annotated[str | None, _job_option("DURATION", "How long to measure. Default: 5m.")]
 Results = Annotated[list[str] | None, _job_option("FILE", "Read this file, not the output. Repeatable.")]
-Better = Annotated[str | None, _job_option("higher|lower", "The direction, where the result does not tell.")]
+Better = Annotated[str | None, _job_option("higher|lower", "Which is better, if the result does not say.")]
 Pattern = Annotated[str | None, _job_option("REGEX", "Read the last match's group `value`, or its first group.")]
 WallTime = Annotated[bool, typer.Option("--wall-time", help="Time the whole command.")]
+Merge = Annotated[bool, typer.Option(help="Merge HEAD onto BASE first if they have diverged, as a build does.")]
+Summary = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report to this file.")]
+Samples = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the samples as CSV.")]
 
 
 def _options(context: typer.Context) -> dict[str, Any]:
-    """What the command line puts in place of the job's keys. Both commands declare these, and read them only here."""
+    """Return the job keys that the command line overrides. Both commands declare these options for this function."""
     job, command, pattern = (context.params[name] for name in ("job", "command", "pattern"))
     keys = {name: context.params[name] for name in ("setup", "tolerance", "budget", "results", "better", "wall_time")}
     if job and command:
         fail("Give either --job or a command, not both.")
-    if command:  # one word may be a whole line for the shell
+    if command:  # a single argument may be a whole shell command
         keys["benchmark"] = command[0] if len(command) == 1 else shlex.join(command)
     if pattern:
         keys["metrics"] = {"value": {"pattern": pattern, "better": keys["better"]}}
@@ -58,9 +61,8 @@ def _local_run(python: str | None, verbose: bool) -> Iterator["LocalRun"]:
 
     unwind_on_stop_signal()
     with explained(JobProblem, InvalidFile, GitError, OSError), TemporaryDirectory(prefix="pacegate-") as folder:
-        yield LocalRun(
-            LocalRepository(Path(folder)), Path(folder), Console(stderr=True, highlight=False), python, verbose
-        )
+        console = Console(stderr=True, highlight=False)
+        yield LocalRun(LocalRepository(Path(folder)), Path(folder), console, python, verbose)
 
 
 def _show(markdown: str) -> None:
@@ -81,16 +83,10 @@ def compare(
     head: Annotated[str, typer.Argument(metavar="HEAD", help="A git ref, or . for the working tree.")],
     command: Command = None,
     job: JobName = None,
-    merge: Annotated[
-        bool, typer.Option(help="Merge HEAD onto BASE first if they have diverged, as a build does.")
-    ] = True,
+    merge: Merge = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
-    markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report, as to a CI summary.")
-    ] = None,
-    samples: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the samples as CSV.")
-    ] = None,
+    markdown: Summary = None,
+    samples: Samples = None,
     python: Python = None,
     verbose: Verbose = False,
     setup: Setup = None,
@@ -112,10 +108,8 @@ def compare(
     with _local_run(python, verbose) as run:
         repository = run.repository
         before, after = repository.version(base), repository.version(head)
-        spec, merge = (
-            choose_job(repository, [before, after], job, options),
-            merge and repository.have_diverged(before, after),
-        )
+        spec = choose_job(repository, [before, after], job, options)
+        merge = merge and repository.have_diverged(before, after)
         if before.sha == after.sha:
             run.console.out(f"{base} and {head} are the same commit, so this compares it with itself.")
         if merge and not (merge := repository.merge_cleanly(before, after)):
@@ -147,7 +141,7 @@ def calibrate(
     pattern: Pattern = None,
     wall_time: WallTime = False,
 ) -> None:
-    """Run unchanged code against itself for a whole budget: its noise, what can be caught, and thresholds to paste."""
+    """Measure unchanged code against itself, to show its noise, the smallest detectable slowdown and thresholds."""
     from pacegate.local.comparison import choose_job
     from pacegate.local.summary import calibration_markdown, comparison_markdown
 

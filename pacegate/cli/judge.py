@@ -1,4 +1,4 @@
-"""pacegate judge."""
+"""`pacegate judge`: applies the gate's statistical test to saved samples."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from pacegate.cli.common import parsed
 
 def judge(
     files: Annotated[list[Path], typer.Argument(metavar="FILE…", help="CSV: metric,better,pair,turn,side,value.")],
-    tolerance: Annotated[str, typer.Option(metavar="PERCENT")] = "2%",
+    tolerance: Annotated[str, typer.Option(metavar="PERCENT", help="The slowdown that is allowed.")] = "2%",
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
 ) -> None:
     """Judge saved samples, with each file's pairs as its budget. Exits 1 if one is slower, 2 if one cannot be read."""

@@ -1,4 +1,4 @@
-"""pacegate results."""
+"""`pacegate results`: shows the metrics that Pacegate reads from a file or a log."""
 
 import json
 import sys
@@ -11,19 +11,15 @@ if TYPE_CHECKING:
     from pacegate_runner.formats.metric import Hints, Metric, Reading
 
 PATTERN_METRIC = "value"
+_FILE_HELP = "A result file or folder, a log, or - for standard input."
 _JSON_KEYS = ("name", "value", "unit", "better")
 
 
 def results(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE", allow_dash=True, help="A result file or folder, a log, or - for standard input."
-        ),
-    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", allow_dash=True, help=_FILE_HELP)],
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of {name, value, unit, better}.")] = False,
     better: Annotated[
-        str | None, typer.Option(metavar="higher|lower", help="The direction, where the file does not tell.")
+        str | None, typer.Option(metavar="higher|lower", help="Which is better, if the file does not say.")
     ] = None,
     pattern: Annotated[
         str | None, typer.Option(metavar="REGEX", help="Read the last match's group `value`, or its first group.")
@@ -65,7 +61,7 @@ def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
     direction = directions[better]
     if expression is None:
         if unit:
-            raise typer.BadParameter("it is the unit of a pattern's number, so give --pattern too", param_hint="--unit")
+            raise typer.BadParameter("it applies only to the number that --pattern reads", param_hint="--unit")
         return Hints(default_better=direction)
     return Hints(
         better={PATTERN_METRIC: direction}.get,
@@ -75,7 +71,7 @@ def _hints(better: str | None, expression: str | None, unit: str) -> "Hints":
 
 
 def _table(metrics: "tuple[Metric, ...]") -> str:
-    """The name comes last and is never wrapped, so that a long one can be pasted into the config."""
+    """Format the metrics as a table. The name is last and never wrapped, so that it can be pasted into the config."""
     from pacegate_runner.figures import figure
 
     rows = [("Value", "Unit", "Better", "Metric")]

@@ -1,1 +1,1 @@
-"""The gate on this machine, with no server."""
+"""Runs the gate on this machine, without a server, for `pacegate compare` and `pacegate calibrate`."""

@@ -1,4 +1,4 @@
-"""Chooses the job, and runs the gate on two versions while showing how it goes."""
+"""Chooses the benchmark job, and runs the gate on two versions of a local repository, printing its progress."""
 
 import posixpath
 import shlex
@@ -35,7 +35,7 @@ _ANY_COMMAND = JobConfig.model_validate({"benchmark": "-", "timeout": "1w"})
 def choose_job(
     repository: LocalRepository, versions: Sequence[Version], name: str | None, options: Mapping[str, Any]
 ) -> JobSpec:
-    """A command among the options, or else the first version's job of that name. Options override the job's keys."""
+    """Build the job from the given command, or from the first config that has it. `options` override its keys."""
     name, job = (COMMAND_JOB, _ANY_COMMAND) if "benchmark" in options else _configured(repository, versions, name)
     try:
         given = JobConfig.model_validate({"benchmark": "-", **options})
@@ -47,9 +47,8 @@ def choose_job(
     changes |= {key: repository.in_checkout(changes[key]) for key in changes.keys() & {"benchmark", "setup"}}
     changes["metrics"] = job.metrics | given.metrics
     if "tolerance" in options:
-        changes["metrics"] = {
-            key: each.model_copy(update={"tolerance": None}) for key, each in changes["metrics"].items()
-        }
+        metrics = changes["metrics"].items()
+        changes["metrics"] = {key: each.model_copy(update={"tolerance": None}) for key, each in metrics}
     return job.model_copy(update=changes).spec(name)
 
 
@@ -69,18 +68,18 @@ def _configured(repository: LocalRepository, versions: Sequence[Version], name: 
 
 
 def _self_contained(job: JobConfig, jobs: Mapping[str, JobConfig]) -> JobConfig:
-    """The jobs whose outputs it needs become the start of its setup."""
+    """Inline the jobs whose outputs this one needs, as the first steps of its setup."""
 
-    def makers(of: JobConfig) -> Iterator[str]:
+    def producers(of: JobConfig) -> Iterator[str]:
         for name in (family_of(each) for each in of.needs if jobs[family_of(each)].outputs):
-            yield from (*makers(jobs[name]), name)
+            yield from (*producers(jobs[name]), name)
 
-    def as_step(maker: JobConfig) -> str:
-        place = shlex.quote(posixpath.relpath(maker.workdir, job.workdir))
-        variables = (f"export {name}={shlex.quote(value)}" for name, value in maker.env.items())
-        return "\n".join(["(", f"cd {place}", *variables, *filter(None, (maker.setup, maker.run)), ")"])
+    def as_step(producer: JobConfig) -> str:
+        place = shlex.quote(posixpath.relpath(producer.workdir, job.workdir))
+        variables = (f"export {name}={shlex.quote(value)}" for name, value in producer.env.items())
+        return "\n".join(["(", f"cd {place}", *variables, *filter(None, (producer.setup, producer.run)), ")"])
 
-    steps = [as_step(jobs[name]) for name in dict.fromkeys(makers(job))]
+    steps = [as_step(jobs[name]) for name in dict.fromkeys(producers(job))]
     return job.model_copy(update={"setup": "\n".join(filter(None, (*steps, job.setup))) or None, "needs": ()})
 
 
@@ -97,20 +96,20 @@ class LocalRun:
     def __call__(self, spec: JobSpec, base: Version, head: Version, *, merge: bool = False) -> Job:
         assert spec.benchmark is not None
         machine = Machine(MachinePython.find(self.python), find_gpus(), ("*",), self.repository.root)
-        self._watch = watch = Watchdog(self._log, spec.timeout_seconds)
+        self._watchdog = watchdog = Watchdog(self._log, spec.timeout_seconds)
         if spec.image:
-            watch.say(f"The job's image, {spec.image}, is not used here; run this command inside it to match a build")
-        in_the_open = spec.model_copy(update={"image": None})
+            watchdog.say(f"The job's image, {spec.image}, is not used here; to match a build, run this inside it")
+        without_image = spec.model_copy(update={"image": None})
         try:
-            checkouts = Checkouts(self.repository.remote, base.sha, head.sha, spec, watch)
+            checkouts = Checkouts(self.repository.remote, base.sha, head.sha, spec, watchdog)
             onto = base.name if merge else None
-            after, before = prepare_sides(checkouts, in_the_open, self.scratch, machine, spec.env, onto)
+            after, before = prepare_sides(checkouts, without_image, self.scratch, machine, spec.env, onto)
             gate = Gate(spec.benchmark, before or after, after, machine)
             gate.uses_whole_budget, gate.on_pair = self.uses_whole_budget, self._show_pair
             result = gate.run()
         except JobProblem as problem:
             result = JobResult(problem=str(problem), log_tail=self._tail)
-        result = result.model_copy(update={"seconds": watch.elapsed})
+        result = result.model_copy(update={"seconds": watchdog.elapsed})
         return Job(0, spec, State.PASSED if result.passed else State.FAILED, machine.device, result)
 
     def _log(self, text: str) -> None:
@@ -123,4 +122,4 @@ class LocalRun:
         change = f", {change_with_interval(metric)}" if metric.comparison else ""
         scale = scale_of(metric)
         amount = f"{scale.number(metric.head)} {scale.unit}"
-        self.console.out(f"Pair {count}, {span(self._watch.elapsed)}: {metric.name} {amount}{change}")
+        self.console.out(f"Pair {count}, {span(self._watchdog.elapsed)}: {metric.name} {amount}{change}")

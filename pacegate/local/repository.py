@@ -13,7 +13,7 @@ from pacegate_runner.workspace.process import JobProblem
 
 WORKING_TREE = "."
 
-# Whatever the user's own say. A build's merge does not normalise line endings either.
+# These override the user's own git config. A build's merge does not normalise line endings either.
 _SETTINGS = "core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "merge.renormalize=false"
 
 
@@ -24,7 +24,7 @@ class Version:
 
 
 class LocalRepository:
-    """Objects that it has to make, such as a commit of the working tree, go to `scratch`."""
+    """The user's repository. New objects, such as a commit of the working tree, are written to `scratch` instead."""
 
     def __init__(self, scratch: Path) -> None:
         self._variables: dict[str, str] = {}
@@ -39,9 +39,8 @@ class LocalRepository:
         }
         url = self._run("remote", "get-url", "origin").stdout.decode().strip() or str(self.root)
         tags = self._git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags").split()
-        self.remote = Remote(
-            url, local_objects=(objects, scratch / "objects"), local_tags=dict(zip(tags[::2], tags[1::2], strict=True))
-        )
+        local_tags = dict(zip(tags[::2], tags[1::2], strict=True))
+        self.remote = Remote(url, local_objects=(objects, scratch / "objects"), local_tags=local_tags)
 
     def version(self, name: str) -> Version:
         if name != WORKING_TREE:
@@ -52,13 +51,12 @@ class LocalRepository:
         self._git("update-index", "--assume-unchanged", "--stdin", given=b"\n".join(self._untouched_files()))
         self._git("add", "--all")
         identity = "-c", "user.name=Pacegate", "-c", "user.email=pacegate@localhost"
-        sha = self._git(
-            *identity, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Working tree", self._git("write-tree")
-        )
+        tree = self._git("write-tree")
+        sha = self._git(*identity, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Working tree", tree)
         return Version("the working tree", sha)
 
     def in_checkout(self, command: str) -> str:
-        """An absolute path to one of the project's files would have both sides run the working tree's copy."""
+        """Make absolute paths into the project relative, or both sides would run the working tree's copy."""
 
         def moved(path: re.Match[str]) -> str:
             return path[0] if self._run("check-ignore", "--no-index", path[1]).returncode == 0 else f"./{path[1]}"
@@ -76,7 +74,7 @@ class LocalRepository:
         return read_config({} if shown.returncode else {CONFIG_PATH: shown.stdout})
 
     def _untouched_files(self) -> list[bytes]:
-        """The files whose bytes and mode are as in the index. `git add` would convert them, and so invent changes."""
+        """List the files whose bytes and mode match the index. `git add` could convert them and invent changes."""
         stored = {}
         for entry in self._run("ls-files", "--stage", "-z").stdout.split(b"\0")[:-1]:
             details, _, name = entry.partition(b"\t")
@@ -98,7 +96,7 @@ class LocalRepository:
 
 
 def _mode_of(path: Path) -> bytes | None:
-    """Git's mode for a plain file, and None for anything else."""
+    """Return git's mode for a regular file, and None for anything else."""
     if path.is_symlink() or not path.is_file():
         return None
     return b"100755" if path.stat().st_mode & stat.S_IXUSR else b"100644"

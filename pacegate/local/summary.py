@@ -1,4 +1,4 @@
-"""A verdict for the terminal, a CI job's summary, or a program."""
+"""Formats a local comparison or calibration: as Markdown for a terminal or a CI summary, or as JSON."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -25,13 +25,7 @@ def metric_record(metric: MetricResult) -> dict[str, object]:
     comparison = metric.comparison
     numbers = {key: getattr(comparison, key, None) for key in ("base", "change", "low", "high", "tolerance", "pairs")}
     verdict = Finding.FAIL if metric.failed else comparison.finding if comparison and metric.gated else None
-    return {
-        "name": metric.name,
-        "unit": metric.unit,
-        "better": metric.better,
-        "verdict": verdict,
-        "head": metric.head,
-    } | numbers
+    return metric.model_dump(include={"name", "unit", "better"}) | {"verdict": verdict, "head": metric.head} | numbers
 
 
 def comparison_record(result: JobResult) -> dict[str, object]:
@@ -56,6 +50,7 @@ def calibration_markdown(job: Job) -> str:
     assert job.device is not None
     metrics = [metric for metric in job.metrics if metric.gated]
     found = [(metric, calibrate(metric, len(metrics))) for metric in metrics]
+    header = "Metric", "Value", "Noise of a pair", "Smallest slowdown caught 9 times in 10"
     rows = (
         (
             plain(metric.name),
@@ -68,11 +63,7 @@ def calibration_markdown(job: Job) -> str:
     return paragraphs(
         f"Unchanged code against itself on {plain(job.device)}: "
         f"{counted(job.result.pairs, 'pair')} in {span(job.result.seconds)}.",
-        table(
-            ("Metric", "Value", "Noise of a pair", "Smallest slowdown caught 9 times in 10"),
-            ("---", "--:", "--:", "--:"),
-            rows,
-        ),
+        table(header, ("---", "--:", "--:", "--:"), rows),
         f"Thresholds for this device, {percent(THRESHOLD_MARGIN)} beyond the worst run. Paste them into the job:",
         fenced("\n".join(_thresholds([(metric.name, each.threshold) for metric, each in found], job.device))),
     )

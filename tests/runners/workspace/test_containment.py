@@ -226,7 +226,7 @@ GIBBERISH = """python -c 'from pacegate_bench.channel import Channel; Channel.op
         ("ln -s $OUTSIDE out", "out/*.json", "it wrote no file out/*.json"),
         ("mkfifo out.json", "out.json", "out.json is not a plain file inside the checkout"),
         ("mkdir -p c/new; ln -s $OUTSIDE/r.json c/new/benchmark.json", "c", "c is not a plain file"),
-        (GIBBERISH, "x", "that pacegate_bench would not"),
+        (GIBBERISH, "x", "a message that is not pacegate_bench's"),
     ],
 )
 def test_the_runner_is_not_led_out_of_the_checkout_by_a_result(workshop, tmp_path, command, results, problem):

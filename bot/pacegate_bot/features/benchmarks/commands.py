@@ -1,4 +1,4 @@
-"""The commands with which the config's approvers steer the performance gate."""
+"""The commands that the config's approvers use on the gate: /accept-perf and /test --pr-config."""
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.features.benchmarks import commands_text as say
@@ -18,14 +18,14 @@ _WHO = "Approvers of `.github/pacegate.yaml`"
 ACCEPT = Command(
     id=ACCEPT_ID,
     usage="/accept-perf REASON",
-    does="Accepts the slowdown, retired benchmark or repair of a broken one that was shown, for this patch.",
+    does="Accepts the reported slowdown, removed benchmark or fix of a broken benchmark, for this patch.",
     who=_WHO,
     forms=(rf"/accept-perf( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
 CANCEL = Command(
     id=ACCEPT_CANCEL_ID,
     usage="/accept-perf cancel",
-    does="Withdraws that.",
+    does="Withdraws an `/accept-perf`.",
     who=_WHO,
     forms=(rf"/accept-perf {CANCEL_WORD}.*",),
     when_closed=True,
@@ -33,7 +33,7 @@ CANCEL = Command(
 TRY = Command(
     id="test-pr-config",
     usage="/test NAME --pr-config",
-    does="Runs a job as the pull request's config defines it, as advice only.",
+    does="Runs a job as the pull request's config defines it, without affecting the merge.",
     who=_WHO,
     forms=(r"/test (?P<argument>\S+) --pr-config", r"/test --pr-config (?P<argument>\S+)"),
 )
@@ -75,10 +75,10 @@ def try_proposed(context: RuleContext, invocation: Invocation) -> Outcome:
     jobs = proposed.config.all_jobs
     if (name := next((name for name in jobs if name.lower() == invocation.argument.lower()), None)) is None:
         return refuse(say.not_proposed(invocation.argument, list(jobs)))
-    trials = (
+    advisory_jobs = (
         job for build in context.builds if build.is_advisory and context.ledger.is_current(build) for job in build.jobs
     )
-    if any(job.name == name and job.state.is_active for job in trials):
+    if any(job.name == name and job.state.is_active for job in advisory_jobs):
         return refuse(already_running([name]))
     return Outcome(effects=(launch_advisory(context, jobs, name),))
 

@@ -7,10 +7,10 @@ from pacegate_bot.messages.build.quantities import how_much_worse
 from pacegate_bot.messages.markdown import code, plain, series
 from pacegate_bot.model.builds import Job
 
-NEEDS_A_REASON = "say why, for the record, as in `/accept-perf the new layer is worth it`."
+NEEDS_A_REASON = "give a reason, as in `/accept-perf the new layer is worth it`."
 NOTHING_TO_ACCEPT = (
     "no benchmark has shown a slowdown, a retired metric or a broken base on this commit. A crash with this change "
-    "cannot be accepted, and a missed threshold is mended by editing the threshold."
+    "cannot be accepted, and a missed threshold is fixed by editing the threshold."
 )
 RESULT_IS_NEWER = "the result is newer than your comment. Please look at it and repeat the command."
 NO_VALID_PROPOSAL = "this pull request does not propose a valid `.github/pacegate.yaml`."
@@ -33,6 +33,5 @@ def accepted(login: str, reason: str, jobs: Sequence[Job]) -> str:
             facts.append(f"{plain(job.name)} no longer measures {series(map(code, job.result.retired), 'or', limit=5)}")
         if job.result and job.result.repairs_base:
             facts.append(f"{plain(job.name)} is broken on the base and works")
-    return (
-        f"For the record: {code(login)} accepts that {series(facts)} with this patch. The reason: {plain(reason, 1000)}"
-    )
+    who, why = code(login), plain(reason, 1000)
+    return f"For the record: {who} accepts that {series(facts)} with this patch. The reason: {why}"

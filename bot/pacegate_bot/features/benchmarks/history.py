@@ -1,4 +1,4 @@
-"""Measures the default branch against a pinned commit, which shows the creep that each pull request's gate lets by."""
+"""Measures the default branch against a pinned commit, to find creep: small slowdowns that each passed the gate."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ class Timeline:
 
     @property
     def slow_runs(self) -> list[tuple[Build, Job]]:
-        """The newest runs that were all slower, newest first."""
+        """The latest unbroken series of slower runs, newest first."""
         compared = (run for run in reversed(self.runs) if any(metric.comparison for metric in run[1].metrics))
         return list(takewhile(lambda run: any(metric.slower for metric in run[1].metrics), compared))
 
     @property
     def needs_confirming(self) -> bool:
-        """A branch is measured so often that one build in a hundred would mean regular false issues."""
+        """Whether only the latest run was slower. A branch is measured so often that false alarms would add up."""
         return len(self.slow_runs) == 1 and self.slow_runs[0] is self.runs[-1]
 
     def creep(self) -> Creep | None:
@@ -65,7 +65,7 @@ class History:
         if not timeline.runs:
             return self.scheduled.branch.sha
         build, job = timeline.runs[-1]
-        # Closing the issue accepts the new speed. A reference that the job keeps failing on is of no use.
+        # Closing the issue accepts the new speed. A reference on which the job keeps failing is replaced too.
         is_unusable = sum(run.is_the_bases_fault for _, run in timeline.runs[-3:]) == 3
         moves_on = is_unusable or issue_key(job.name, build.base_sha) in closed_issues
         return build.head_sha if moves_on else build.base_sha

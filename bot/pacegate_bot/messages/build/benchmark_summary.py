@@ -1,4 +1,4 @@
-"""The sentences that say what a benchmark's numbers mean."""
+"""The wording of a benchmark's verdict: the headlines above its table, and the notes below it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -33,13 +33,13 @@ def _failures(row: Row, branch: str) -> Iterator[str]:
         pairs, how_much = counted(comparison.pairs, "pair"), size(metric, metric.change)
         if comparison.stands:
             yield (
-                f"**{name} was found {against} earlier, and that stands:** all {pairs} "
-                f"for this patch together do not show it within the tolerance of {tolerance}."
+                f"**{name} was {against} in an earlier build, and still fails:** this patch's {pairs} "
+                f"do not show that it is within the tolerance of {tolerance}."
             )
         elif comparison.held:
             yield (
                 f"**{name} looks {how_much} {against}** on {device}. The job had time for only {pairs}, too few to "
-                "be sure, but a slowdown that large does not pass. A longer `timeout` allows more."
+                "be sure, but a slowdown this large still fails. A longer `timeout` allows more pairs."
             )
         else:
             yield f"**{name} is {how_much} {against}** on {device}; the tolerance is {tolerance}."
@@ -54,19 +54,18 @@ def _failures(row: Row, branch: str) -> Iterator[str]:
         yield f"{claim} of {amount(threshold.value, metric)} on {device}.{cause}"
 
 
-def rulings(job: Job) -> Iterator[str]:
+def waivers(job: Job) -> Iterator[str]:
     ruling, name = job.ruling, plain(job.name)
     if ruling.accepted_by and job.result:
-        what = series(accepted_parts(job.result, name))
-        verb = "were" if len(accepted_parts(job.result, name)) > 1 else "was"
-        reason = plain(ruling.reason, 1000)
+        parts, reason = _accepted_parts(job.result, name), plain(ruling.reason, 1000)
+        what, verb = series(parts), "were" if len(parts) > 1 else "was"
         yield f"{what[:1].upper()}{what[1:]} {verb} accepted by {code(ruling.accepted_by)}: {reason}"
     if ruling.threshold_edits:
         edited = f"This pull request edits the threshold of {name} {series(map(plain, ruling.threshold_edits))}"
         if ruling.edits_approved:
-            yield f"{edited}. An approver of the config has approved that, so the new one counts."
+            yield f"{edited}. An approver of the config approved the edit, so the new threshold applies."
         else:
-            yield f"{edited}. The old one counts until an approver of the config comments `/approve` on this commit."
+            yield f"{edited}. The old one applies until an approver of the config comments `/approve` on this commit."
     if ruling.edited_files:
         yield (
             f"⚠️ This pull request edits {series(map(code, ruling.edited_files))}, part of the benchmark {name} itself. "
@@ -74,7 +73,7 @@ def rulings(job: Job) -> Iterator[str]:
         )
 
 
-def accepted_parts(result: JobResult, name: str) -> list[str]:
+def _accepted_parts(result: JobResult, name: str) -> list[str]:
     parts = {
         f"the slowdown of {name}": any(metric.slower for metric in result.metrics),
         f"the retirement of {series(map(code, result.retired), limit=5)}": result.retired,
@@ -90,7 +89,7 @@ def _which_version(job: Job) -> str:
 
 
 def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
-    """What a reader needs in order to weigh the table."""
+    """Yield the notes below the table: where and how the job ran, what is inconclusive, and what disturbed it."""
     if (result := job.result) is None or not result.metrics or (result.problem and not result.is_incomplete):
         return
     rows = [row for row in rows if row.job is job]
@@ -100,15 +99,15 @@ def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
         yield from _what_was_compared(job, result, rows, branch)
     else:
         yield f"{where}, {'once, ' if result.pairs < 2 else ''}with no comparison."
-    unclear = [row for row in rows if row.status is RowStatus.INCONCLUSIVE and not row.is_repeat]
+    inconclusive = [row for row in rows if row.status is RowStatus.INCONCLUSIVE and not row.is_repeat]
     if result.passed:
-        yield from _what_is_unclear(unclear)
-    elif unclear and result.cut_short:
-        yield "Measuring ended with the failure, so what is marked ❔ is not settled, and may be slower too."
-    elif unclear:
-        yield "The budget ended before what is marked ❔ was settled."
+        yield from _inconclusive(inconclusive)
+    elif inconclusive and result.cut_short:
+        yield "Measuring stopped at the failure, so the metrics marked ❔ are inconclusive and may be slower too."
+    elif inconclusive:
+        yield "The metrics marked ❔ were still inconclusive when the budget ended."
     yield from (plain(note, 300) for note in result.notes)
-    yield from _disturbances(result.conditions, is_in_doubt=bool(unclear) or not result.passed)
+    yield from _disturbances(result.conditions, is_in_doubt=bool(inconclusive) or not result.passed)
 
 
 def _pairs(result: JobResult) -> str:
@@ -116,7 +115,7 @@ def _pairs(result: JobResult) -> str:
     has_samples = any(each.samples.base for each in result.metrics)
     pooled = f", pooled with {earlier:,} from earlier builds of this patch" if has_samples and earlier > 0 else ""
     past = result.pairs_past_budget
-    extra = f", {past:,} of them past the budget for what looked slower" if past else ""
+    extra = f", {past:,} of them past the budget, for metrics that looked slower" if past else ""
     return counted(result.pairs, "pair") + extra + pooled
 
 
@@ -130,22 +129,22 @@ def _what_was_compared(job: Job, result: JobResult, rows: Sequence[Row], branch:
     if result.retired and not result.problem and not job.ruling.accepted_by:
         yield f"It no longer measures {series(map(plain, result.retired), 'or', limit=4)}."
     if disturbed := [plain(row.name) for row in rows if row.metric.comparison and row.metric.comparison.outliers]:
-        yield f"The figures for {series(disturbed, limit=4)} leave out a disturbed process."
+        yield f"The figures for {series(disturbed, limit=4)} leave out an outlier."
 
 
-def _what_is_unclear(rows: Sequence[Row]) -> Iterator[str]:
+def _inconclusive(rows: Sequence[Row]) -> Iterator[str]:
     if len(rows) > _SENTENCE_LIMIT:
         widest = max(rows, key=lambda row: _worst_slowness(row.metric))
-        yield f"The budget ended before it was clear that {len(rows):,} metrics, marked ❔, are within their tolerance."
+        yield f"{len(rows):,} metrics, marked ❔, were still inconclusive when the budget ended."
         yield f"The least certain, {plain(widest.name)}, {_could_be(widest.metric)}."
         return
     for row in rows:
         metric, name = row.metric, plain(row.name)
         if metric.comparison and metric.loss(metric.change or 0) > metric.comparison.tolerance:
             looks = f"{size(metric, metric.change)} {worse(metric)}"
-            yield f"⚠️ {name} looks {looks}, but the budget ended before that was sure."
+            yield f"⚠️ {name} looks {looks}, but the budget ended before that could be confirmed."
         else:
-            yield f"The budget ended before it was clear whether {name} is within its tolerance."
+            yield f"The result for {name} was still inconclusive when the budget ended."
         yield f"It {_could_be(metric)}."
 
 
@@ -166,6 +165,6 @@ def _disturbances(conditions: Conditions, *, is_in_doubt: bool) -> Iterator[str]
     if conditions.foreign_processes:
         yield f"The GPU was shared with {counted(conditions.foreign_processes, 'other program')}."
     if is_in_doubt and conditions.clock_mhz and conditions.clock_mhz[0] < _CLOCK_SWING * conditions.clock_mhz[1]:
-        yield f"Its clock moved between {conditions.clock_mhz[0]:,} and {conditions.clock_mhz[1]:,} MHz."
+        yield f"The GPU's clock varied between {conditions.clock_mhz[0]:,} and {conditions.clock_mhz[1]:,} MHz."
     if is_in_doubt and conditions.foreign_cores > _BUSY_NEIGHBOURS:
-        yield f"Other programs kept {conditions.foreign_cores:.1f} CPU cores busy meanwhile."
+        yield f"Other programs kept {conditions.foreign_cores:.1f} CPU cores busy during the run."

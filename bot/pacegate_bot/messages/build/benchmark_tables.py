@@ -1,4 +1,4 @@
-"""A benchmark's tables: the metrics that matter, the rest, and the profile."""
+"""A benchmark's tables: the notable metrics, the rest in a collapsed section, and the profile."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -70,7 +70,7 @@ def _mark(row: Row) -> str:
 
 
 def _limits(row: Row) -> str:
-    """The threshold, and the tolerance if the metric broke it."""
+    """Fill the Threshold cell: the threshold or its edit, and the tolerance if the metric exceeded it."""
     metric = row.metric
 
     def shown(value: float | None) -> str:
@@ -78,9 +78,9 @@ def _limits(row: Row) -> str:
         return "none" if value is None else f"{sign} {scale_of(metric).number(value)}"
 
     def judged(value: float | None) -> str:
-        return shown(value) + (
-            "" if value is None else " (met)" if meets(metric.head, value, metric.better) else " (missed)"
-        )
+        if value is None:
+            return shown(value)
+        return f"{shown(value)} ({'met' if meets(metric.head, value, metric.better) else 'missed'})"
 
     limits = []
     if edit := row.job.ruling.threshold_edits.get(metric.name):
@@ -104,6 +104,6 @@ def profile_table(job: Job, branch: str) -> str | None:
         for each in job.result.profile
     )
     return paragraphs(
-        f"What grew most in one step of {plain(job.name)}, from {code(branch)} to this change:",
-        table(("Operator or kernel", "Calls", "Own time, ms"), ("---", "--:", "--:"), rows),
+        f"The operators whose cost grew most in one step of {plain(job.name)}, from {code(branch)} to this change:",
+        table(("Operator or kernel", "Calls", "Self time, ms"), ("---", "--:", "--:"), rows),
     )

@@ -1,4 +1,4 @@
-"""How a job stands, as its check says it, and what it waits for."""
+"""The text of a job's check run, and the notice that no runner fits a job."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def overridden(override: Override) -> str:
 
 
 def check_title(job: Job) -> str:
-    """Plain text: a check run's title and a status's description are not Markdown."""
+    """Return a job's state in one line of plain text: a check's title and a status's description are not Markdown."""
     if job.ruling.override:
         return overridden(job.ruling.override)
     if job.result is None:
@@ -41,7 +41,7 @@ def check_title(job: Job) -> str:
     if job.result.problem:
         return f"{'Could not run' if job.could_not_run else 'Failed'}: {job.result.problem}"
     if not job.result.metrics:
-        return f"Passed in {span(job.result.seconds)}{', at the second try' if job.first_try else ''}"
+        return f"Passed in {span(job.result.seconds)}{', on the second try' if job.first_try else ''}"
     if job.ruling.accepted_by:
         return f"{'Change' if job.result.is_incomplete else 'Slowdown'} accepted by {job.ruling.accepted_by}"
     row = next(row for row in rows_of([job]) if not row.is_repeat)
@@ -59,10 +59,10 @@ def _unfinished(job: Job) -> str:
         case State.BLOCKED:
             return f"Waiting for {series(job.spec.needs)} to pass"
         case State.QUEUED:
-            return f"Waiting for a runner{_place(job.place)}{_why_again(job)}"
+            return f"Waiting for a runner{_place(job.place)}{_restart_reason(job)}"
         case State.RUNNING:
             doing = f"Waiting for {job.waiting_for}" if job.waiting_for else f"Running on {job.device}"
-            return doing + _why_again(job)
+            return doing + _restart_reason(job)
         case State.SKIPPED:
             return f"Not run, because {job.waiting_for} did not pass"
     return "Cancelled"
@@ -74,16 +74,16 @@ def _place(place: int | None) -> str:
     return f": {ordinal(place)} in line" if place <= EXACT_PLACES else f": among the next {place:,} in line"
 
 
-def _why_again(job: Job) -> str:
+def _restart_reason(job: Job) -> str:
     if job.setbacks:
         return f" (again: {job.setbacks[-1]})"
     return " (again: a flaky test failed)" if job.first_try else ""
 
 
 def no_runner(jobs: Sequence[Job]) -> str:
-    def wants(job: Job) -> str:
+    def with_needs(job: Job) -> str:
         demand = job.spec.demand
-        wishes = (
+        needs = (
             demand.runs_on and f"runs on {series(map(code, demand.runs_on))}",
             demand.gpus and f"takes {counted(demand.gpus, 'GPU')}",
             demand.nodes > 1 and f"takes {demand.nodes} nodes",
@@ -91,14 +91,14 @@ def no_runner(jobs: Sequence[Job]) -> str:
             demand.secrets and f"needs the secret {series(map(code, demand.secrets))}",
             demand.is_strangers and "needs a sandbox",
         )
-        listed = "; ".join(intent for intent in wishes if intent)
+        listed = "; ".join(need for need in needs if need)
         return f"{code(job.name)} ({listed})" if listed else code(job.name)
 
     return (
-        f"⏳ No runner that is online fits {series(dict.fromkeys(map(wants, jobs)))}. "
-        "The build waits, and goes on by itself once whoever runs Pacegate connects one."
+        f"⏳ No runner that is online fits {series(dict.fromkeys(map(with_needs, jobs)))}. "
+        "The build will start by itself once Pacegate's operator connects one."
     )
 
 
 def no_longer_waiting(build: Build) -> str:
-    return f"Build {build.id} no longer waits for a runner that fits."
+    return f"Build {build.id} is no longer waiting for a runner that fits."

@@ -1,4 +1,4 @@
-"""The lines of a report besides the verdict: coverage, artifacts, and how the job was run."""
+"""The lines of a report besides the verdict: coverage, artifacts, restarts and withheld secrets."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,7 @@ def artifacts(job: Job, links: BuildLinks | None) -> Iterator[str]:
         yield f"📎 From {code(job.name)}, kept until {job.artifacts_until:%Y-%m-%d}: {listed}{why_unlinked}"
 
 
-def circumstances(job: Job) -> Iterator[str]:
+def run_notes(job: Job) -> Iterator[str]:
     if job.setbacks and not job.could_not_run:
         reasons = series(dict.fromkeys(plain(each) for each in job.setbacks), limit=3)
         yield f"ℹ️ {code(job.name)} had to start again, through no fault of this change: {reasons}."

@@ -1,4 +1,4 @@
-"""A report's metrics: what each one shows, and their order."""
+"""The rows of a benchmark report: each metric's status, and the order in which they are shown."""
 
 import math
 from collections import Counter
@@ -11,13 +11,13 @@ from pacegate_bot.messages.markdown import plain
 from pacegate_bot.model.builds import Job
 from pacegate_runner.protocol import Finding, MetricResult
 
-# Google Benchmark, Go and criterion give one benchmark's speed several times over.
+# Google Benchmark, Go and criterion report one benchmark's speed as several metrics.
 _TIMES = ("real_time", "ns/op", "time")
 _SAME_SPEED = ("cpu_time", "items_per_second", "bytes_per_second", "MB/s", "thrpt")
 
 
 class RowStatus(Enum):
-    """In the order of a report's count."""
+    """A metric's status, in the order of the report's opening count."""
 
     SLOWER = "slower"
     HELD = "held"
@@ -45,7 +45,7 @@ def status_of(metric: MetricResult) -> RowStatus:
 
 
 def importance(metric: MetricResult) -> tuple[int, float]:
-    """Sorts what failed first, then what has a threshold, then what got faster; and among those, the largest first."""
+    """Sort key: failures, then metrics with a threshold, then gains. Within each group, the largest change first."""
     is_faster = status_of(metric) is RowStatus.FASTER
     rank = [metric.failed, bool(metric.threshold), is_faster, metric.gated, True].index(True)
     factor = math.inf if metric.slower and metric.change is None else slowness(metric, metric.change or 0)
@@ -57,7 +57,7 @@ class Row:
     job: Job
     metric: MetricResult
     name: str  # shortened
-    is_repeat: bool  # it says again what its benchmark's time says
+    is_repeat: bool  # it only restates its benchmark's time
 
     @property
     def status(self) -> RowStatus:
@@ -73,7 +73,7 @@ class Row:
 
     @property
     def subject(self) -> str:
-        """The label within a sentence."""
+        """The metric's name as the subject of a sentence. The job's name alone is used where that is unambiguous."""
         return plain(self.job.name) if len(self.job.metrics) == 1 or self.name == "throughput" else self.label
 
 
@@ -93,7 +93,7 @@ def _is_repeat(metric: MetricResult, metrics: dict[str, MetricResult]) -> bool:
 
 
 def count(rows: Sequence[Row]) -> str | None:
-    """As in "2 slower, 1 faster, 241 unchanged". One metric alone needs none."""
+    """Return the opening count, such as "2 slower, 1 faster, 241 unchanged", or None for a single metric."""
     found = Counter(row.status for row in rows if not row.is_repeat)
     gone = sum(len(result.retired) for result in {row.job.id: row.job.result for row in rows}.values() if result)
     if found.total() + gone < 2 or not any(row.metric.comparison for row in rows):

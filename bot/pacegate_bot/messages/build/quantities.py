@@ -1,4 +1,4 @@
-"""A metric's name, values and change, as a reader would write them."""
+"""Formats a metric's name, values and change for people."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from pacegate_runner.figures import figure, percent, signed
 from pacegate_runner.formats.units import convert, is_speed
 from pacegate_runner.protocol import MetricResult
 
-_AS_A_FACTOR = 1.95  # from here on, a rate's percentage and a time's are far apart
+_AS_A_FACTOR = 1.95  # from here on, a rate's percentage and a time's differ widely, so show a factor
 _LADDERS = (("ns", "µs", "ms", "s"), ("B", "kB", "MB", "GB", "TB"), ("KiB", "MiB", "GiB", "TiB"))
 _PREFIXES = {"T": 1e12, "G": 1e9, "M": 1e6}
 _SHORT_NAME, _LONGEST_NAME = 60, 110
@@ -30,7 +30,7 @@ class Scale:
 
 
 def scale_of(metric: MetricResult) -> Scale:
-    """12.3 µs for 1.23e-05 s. A metric with a threshold keeps the unit that the config has it in."""
+    """Choose a readable unit, such as µs for 1.23e-05 s. A metric with a threshold keeps the config's unit."""
     value, (top, slash, per) = abs(metric.head), metric.unit.partition("/")
     if metric.threshold or value == 0 or 0.1 <= value < 10_000:
         return Scale(metric.unit)
@@ -43,7 +43,7 @@ def scale_of(metric: MetricResult) -> Scale:
 
 
 def amount(value: float, metric: MetricResult) -> str:
-    """In Markdown."""
+    """Format a value with its unit, in Markdown."""
     scale = scale_of(metric)
     return f"{scale.number(value)} {plain(scale.unit, 30)}".strip()
 
@@ -57,14 +57,14 @@ def better(metric: MetricResult) -> str:
 
 
 def slowness(metric: MetricResult, change: float) -> float:
-    """A change as a factor that is the same for a rate as for a time: 2 where the head takes twice as long."""
+    """Convert a change to a factor that is the same for a rate and a time: 2 if the head takes twice as long."""
     if metric.better == "lower":
         return max(1 + change, 0)
     return 1 / (1 + change) if change > -1 else math.inf
 
 
 def size(metric: MetricResult, change: float | None) -> str:
-    """`4%` or `8×`, to go before "slower" or "faster"."""
+    """Format a change as `4%` or `8×`, to go before "slower" or "faster"."""
     if change is None:
         return "measurably"
     factor = _factor(metric, change)
@@ -72,9 +72,9 @@ def size(metric: MetricResult, change: float | None) -> str:
 
 
 def how_much_worse(metric: MetricResult) -> str:
-    """For a metric that failed. One whose earlier failure stands may not look worse now."""
+    """Describe a failed metric's change. One that fails because of an earlier build may not look worse now."""
     if metric.comparison and metric.comparison.stands:
-        return f"not yet cleared of being {worse(metric)}"
+        return f"{worse(metric)} in an earlier build"
     return f"{size(metric, metric.change)} {worse(metric)}"
 
 
@@ -94,7 +94,7 @@ def change_with_interval(metric: MetricResult) -> str:
 
 
 def _factor(metric: MetricResult, change: float) -> Callable[[float], str] | None:
-    """How to write this change and its interval as factors, if it is that large a change of speed."""
+    """Return a formatter that writes changes as factors, or None unless this is a large change of speed."""
 
     def ratio(of: float) -> float:
         return 1 + of if change > 0 else 1 / (1 + of) if of > -1 else math.inf
@@ -105,7 +105,7 @@ def _factor(metric: MetricResult, change: float) -> Callable[[float], str] | Non
 
 
 def short_names(names: Collection[str]) -> dict[str, str]:
-    """Long names lose their file, and then their middle, but never the part that tells two of them apart."""
+    """Shorten long names by dropping their file, then their middle, but never the part that tells two apart."""
     bare = {name: name.partition("::")[2] or name if len(name) > _SHORT_NAME else name for name in names}
     alike = defaultdict(list)
     for name in names:
@@ -119,7 +119,7 @@ def short_names(names: Collection[str]) -> dict[str, str]:
 
 
 def _cut(name: str, end: int) -> str:
-    """Its beginning, and what comes before `end`."""
+    """Keep the name's beginning and the part just before `end`."""
     if len(name) <= _LONGEST_NAME:
         return name
     end, beginning = max(min(end, len(name)), _LONGEST_NAME), _LONGEST_NAME // 3

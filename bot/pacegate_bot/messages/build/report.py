@@ -1,4 +1,4 @@
-"""Build comments, and the report that a check run and a build's page share with them."""
+"""Assembles the comments about a build, and the report that they share with check runs and the build's page."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,13 @@ from pacegate_bot.messages.links import BuildLinks, Links
 from pacegate_bot.messages.markdown import code, commit, link, paragraphs, plain, series
 from pacegate_bot.model.builds import Build, Job, State
 
-ADVICE_ONLY = "This ran the job as the pull request defines it. It is advice only, and decides nothing."
+ADVICE_ONLY = "This ran the job as the pull request defines it. The result is advisory, and does not affect merging."
 COULD_NOT_RUN = "COULD NOT RUN"
 CLOSED = "The pull request was closed."
 NOT_ALLOWED = "This commit is no longer allowed to run."
-NOT_TRUSTED = "This commit is no longer a trusted author's, so it must run in a sandbox and without secrets."
-
+NOT_TRUSTED = "This commit is no longer trusted, so it must run in a sandbox and without secrets."
+_THOROUGH = "The earlier build stopped at its first failure, so this one measures the remaining metrics."
+_ADVISORY = "The job is defined by this pull request's config, so its result will be advisory."
 _DETAILED = 8  # failed jobs in one comment
 
 
@@ -23,7 +24,7 @@ def superseded(sha: str, branch: str) -> str:
 
 
 def redefined(branch: str) -> str:
-    return f"The config on {code(branch)} changed while this waited."
+    return f"The config on {code(branch)} changed while this build was waiting."
 
 
 def first_line(build: Build, word: str, links: Links) -> str:
@@ -36,17 +37,13 @@ def reproduce(build: Build, job: Job) -> str:
 
 def started(build: Build, links: Links) -> str:
     names = series((code(job.name) for job in build.jobs), limit=30)
-    finishes = any(job.spec.benchmark and job.spec.benchmark.thorough for job in build.jobs)
+    is_thorough = any(job.spec.benchmark and job.spec.benchmark.thorough for job in build.jobs)
     return paragraphs(
         first_line(build, "STARTED", links),
         f"Running {names} on {commit(build.head_sha)}, merged onto {code(build.base_ref)} at {commit(build.base_sha)}.",
-        "This is its turn in the merge queue: it is merged if these pass." if build.tree else None,
-        "The earlier failure ended its build before every metric was settled; this one settles the rest."
-        if finishes
-        else None,
-        "The job is defined by this pull request's config, so its result will be advice only."
-        if build.is_advisory
-        else None,
+        "The merge queue started this build, and merges the pull request if it passes." if build.tree else None,
+        _THOROUGH if is_thorough else None,
+        _ADVISORY if build.is_advisory else None,
     )
 
 
@@ -63,12 +60,12 @@ def finished(build: Build, links: Links) -> str:
         ADVICE_ONLY if build.is_advisory else None,
         report(ended, build.base_ref, links.within(build)),
         *_broken_base(build),
-        _ways_on(build) if build.state is State.FAILED and not build.is_advisory else None,
+        _next_steps(build) if build.state is State.FAILED and not build.is_advisory else None,
     )
 
 
 def all_in_one(builds: Sequence[Build], links: Links) -> str:
-    """The newest build first, then what still counts of earlier ones."""
+    """Render the single comment for all builds: the newest first, then the earlier results that still count."""
     return "\n\n---\n\n".join((started if build.state.is_active else finished)(build, links) for build in builds)
 
 
@@ -79,36 +76,34 @@ def _broken_base(build: Build) -> Iterator[str]:
             yield failures.log_tail(job)
 
 
-def _ways_on(build: Build) -> str:
+def _next_steps(build: Build) -> str:
     failed = [job for job in build.jobs if job.state is State.FAILED and not job.spec.optional]
     if slow := [job for job in failed if any(metric.slower for metric in job.metrics)]:
         return paragraphs(
             "Push a fix. An approver can `/accept-perf REASON` if the slowdown is worth it; "
-            "`/retest` only adds to the evidence.",
+            "`/retest` adds samples, and keeps the earlier ones.",
             reproduce(build, slow[0]),
         )
     if failed and all(job.result and job.result.is_incomplete for job in failed):
         if any(job.result and job.result.retired for job in failed):
             return "Push a fix. If that benchmark is retired on purpose, an approver can `/accept-perf REASON`."
         return (
-            f"The benchmark works with this change. If that is its repair, an approver can `/accept-perf REASON`. "
-            f"Otherwise comment `/retest` once {code(build.base_ref)} is mended."
+            f"The benchmark works with this change. If it fixes the benchmark, an approver can `/accept-perf REASON`. "
+            f"Otherwise comment `/retest` once {code(build.base_ref)} is fixed."
         )
     if all(job.could_not_run for job in failed):
         return "Comment `/retest` to try again."
     if all(failures.is_all_older(job) or job.is_the_bases_fault for job in failed):
-        return (
-            f"Comment `/retest` once {code(build.base_ref)} is mended. "
-            f"Or an admin can `/override {failed[0].name} REASON`."
-        )
+        override = f"Or an admin can `/override {failed[0].name} REASON`."
+        return f"Comment `/retest` once {code(build.base_ref)} is fixed. {override}"
     return "Push a fix, or comment `/retest` to run what failed again."
 
 
 def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *, with_logs: bool = True) -> str:
     plainly_passed = (job for job in jobs if job.state is State.PASSED and not (job.ruling.override or job.first_try))
     passed = [code(job.name) for job in plainly_passed if not job.spec.benchmark]
-    troubled = [job.id for job in jobs if job.result and job.result.problem]
-    detailed = [job.id for job in jobs if job.id in troubled[:_DETAILED] and (with_logs or job.failures)]
+    with_problems = [job.id for job in jobs if job.result and job.result.problem]
+    detailed = [job.id for job in jobs if job.id in with_problems[:_DETAILED] and (with_logs or job.failures)]
     rows = rows_of(jobs)
     return paragraphs(
         count(rows),
@@ -116,11 +111,11 @@ def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *,
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
         benchmark_tables.leading_table(rows, branch),
         *(benchmark_tables.profile_table(job, branch) for job in jobs),
-        *(sentence for job in jobs for sentence in benchmark_summary.rulings(job)),
+        *(sentence for job in jobs for sentence in benchmark_summary.waivers(job)),
         *(" ".join(benchmark_summary.notes(job, rows, branch)) for job in jobs if job.spec.benchmark),
         f"✅ {series(passed, limit=30)} passed." if passed else None,
         *(text for job in jobs for text in job_details.coverage(job, branch)),
         *(text for job in jobs for text in job_details.artifacts(job, links)),
-        *(text for job in jobs for text in job_details.circumstances(job)),
+        *(text for job in jobs for text in job_details.run_notes(job)),
         benchmark_tables.folded_table(rows, branch),
     )

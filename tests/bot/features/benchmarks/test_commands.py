@@ -28,7 +28,7 @@ def last_build(scene):
     return scene.said("CI MESSAGE")[-1]
 
 
-def test_retests_and_rebases_pool_their_evidence_and_a_new_patch_starts_afresh(opened):
+def test_retests_and_rebases_pool_their_samples_and_a_new_patch_starts_fresh(opened):
     scene = opened(reporting(rate=90))
     scene.comment("ana", "/retest")
     assert "in 4 pairs, pooled with 4 from earlier builds of this patch" in last_build(scene)
@@ -48,7 +48,7 @@ def test_an_approver_of_the_config_accepts_a_slowdown_for_that_patch(opened):
     scene.comment("bo", "/accept-perf fine by me")
     scene.comment("cy", "/accept-perf")
     assert scene.said("only an approver of `.github/pacegate.yaml` can do that. Ask `cy`.")
-    assert scene.said("say why, for the record")
+    assert scene.said("give a reason, as in")
     assert scene.status[0] == "failure"
 
     scene.comment("cy", "/accept-perf `<b>` is worth it, @bo")
@@ -101,7 +101,7 @@ def test_a_threshold_is_repaired_by_an_edit_that_is_approved_at_that_head(opened
 
     scene.comment("cy", "/approve")
     assert "BUILD PASSED" in last_build(scene)
-    assert "so the new one counts" in last_build(scene)
+    assert "so the new threshold applies" in last_build(scene)
     assert len(scene.said("BUILD STARTED")) == 1
 
     scene.push(job(metrics={"rate": {"threshold": 1}}))
@@ -121,7 +121,7 @@ def test_a_base_that_misses_the_threshold_can_be_only_a_warning(opened):
     assert "⚠️ net is under its threshold of 200 images/s" in last_build(scene)
 
 
-def test_a_proposed_job_is_tried_as_advice_only(opened):
+def test_a_proposed_job_is_run_as_advisory(opened):
     scene = opened(config(net={"benchmark": "cat result"}, fresh={"run": "false"}))
     scene.comment("bo", "/test fresh --pr-config")
     assert len(scene.said("BUILD STARTED")) == 1
@@ -188,9 +188,8 @@ def test_the_profile_and_a_disturbed_gpu_are_shown(make_scene):
     scene.settle()
 
     assert "| `aten::item` | 0 → 161 | 0.000 → 1.200 |" in last_build(scene)
-    assert "throttled by heat, at up to 88 °C. The GPU was shared with 1 other program. Its clock moved" in last_build(
-        scene
-    )
+    assert "throttled by heat, at up to 88 °C. The GPU was shared with 1 other program." in last_build(scene)
+    assert "The GPU's clock varied between 1,400 and 1,980 MHz." in last_build(scene)
 
 
 def test_accepting_a_failure_that_cut_the_build_short_settles_the_other_metrics_first(make_scene):
@@ -220,11 +219,11 @@ def test_a_pass_is_not_carried_to_other_commits(opened):
 @pytest.mark.parametrize(
     ("change", "opening"),
     [
-        (-0.01, "whether rate is within its tolerance"),
-        (-0.05, "rate looks 5% slower, but the budget ended before that was sure"),
+        (-0.01, "The result for rate was still inconclusive when the budget ended"),
+        (-0.05, "rate looks 5% slower, but the budget ended before that could be confirmed"),
     ],
 )
-def test_an_inconclusive_build_passes_and_says_what_was_ruled_out(make_scene, change, opening):
+def test_an_inconclusive_build_passes_and_says_how_much_slower_it_could_be(make_scene, change, opening):
     scene = make_scene(job())
     runner, offer = scene.remote_runner("gpu")
     scene.open("ana")

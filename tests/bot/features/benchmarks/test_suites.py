@@ -115,7 +115,7 @@ def test_the_repair_of_one_benchmark_is_accepted_and_the_others_are_still_compar
 
     scene.push({"run.sh": "echo BenchmarkA 100 50 ns/op; echo BenchmarkB 1 2 ns/op"})
     assert "**1 unchanged, 1 not compared**" in last_build(scene)
-    assert "If that is its repair, an approver can `/accept-perf REASON`" in last_build(scene)
+    assert "If it fixes the benchmark, an approver can `/accept-perf REASON`" in last_build(scene)
     scene.comment("ana", "/accept-perf B crashed")
     assert "BUILD PASSED" in last_build(scene)
 
@@ -124,9 +124,9 @@ def test_the_repair_of_one_benchmark_is_accepted_and_the_others_are_still_compar
 @pytest.mark.parametrize(("threshold", "status"), [(9, "pending"), (1, "failure")])
 def test_the_repair_of_the_bases_setup_is_accepted_but_not_a_missed_threshold(opened, threshold, status):
     metrics = {"BenchmarkA:ns/op": {"threshold": threshold}}
-    scene = opened(go(A=5), {"mended": ""}, setup="test -f mended", metrics=metrics)
+    scene = opened(go(A=5), {"fixed": ""}, setup="test -f fixed", metrics=metrics)
     assert "on the base alone, without this change, its setup exited with status 1" in last_build(scene)
-    scene.comment("ana", "/accept-perf mended")
+    scene.comment("ana", "/accept-perf fixed")
     assert scene.status[0] == status
 
 
@@ -196,9 +196,9 @@ def test_one_of_several_result_files_can_be_retired(opened):
 
 @pytest.mark.long
 def test_accepting_the_repair_of_one_benchmark_does_not_cover_a_base_that_gives_nothing(opened):
-    command = "test -f mended && echo BenchmarkA 1 5 ns/op || { cat out; exit 1; }"
-    scene = opened(go(A=5), {"mended": ""}, benchmark=command)
-    scene.comment("ana", "/accept-perf mended")
+    command = "test -f fixed && echo BenchmarkA 1 5 ns/op || { cat out; exit 1; }"
+    scene = opened(go(A=5), {"fixed": ""}, benchmark=command)
+    scene.comment("ana", "/accept-perf fixed")
     assert scene.status[0] == "pending"
     scene.land(go())
     scene.comment("ana", "/test suite")

@@ -19,7 +19,7 @@ def test_a_test_that_fails_on_the_base_too_is_reported_as_such_and_still_blocks(
     fleet.fails["unit"] = {"a": "it divides by zero"}
     scene.open("bo")
     assert fleet.run() == ["unit"]
-    assert scene.said(f"{evidence}, though with another message.\n\nComment `/retest` once `main` is mended.")
+    assert scene.said(f"{evidence}, though with another message.\n\nComment `/retest` once `main` is fixed.")
     assert scene.status[0] == "failure"
 
     scene.land({"moved": "on"})
@@ -43,11 +43,11 @@ def test_a_flaky_test_is_learnt_retried_once_and_ranked(project, database_url):
     fleet.fails = {"unit": [{"a": "timeout"}]}
     scene.open("bo")
     assert fleet.run() == ["unit", "unit"]
-    assert scene.said("BUILD PASSED\n\n🔁 `unit` passed at the second try. The first failed only in `a`. **Flaky:**")
+    assert scene.said("BUILD PASSED\n\n🔁 `unit` passed on the second try. The first failed only in `a`. **Flaky:**")
     assert not scene.said("BUILD FAILED")
     assert scene.check_runs[2:] == [("pacegate/unit", "success")]
 
-    for failing, runs, words in (({"a": "x"}, 2, "Here it failed twice running."), ({"a": "x", "b": "y"}, 1, "`y`\n")):
+    for failing, runs, words in (({"a": "x"}, 2, "Here it failed twice in a row."), ({"a": "x", "b": "y"}, 1, "`y`\n")):
         fleet.fails = {"unit": failing}
         scene.push()
         assert fleet.run() == ["unit"] * runs

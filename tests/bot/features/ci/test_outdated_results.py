@@ -132,4 +132,4 @@ def test_a_job_that_waits_for_a_misspelt_runner_starts_again_when_that_is_fixed(
     assert scene.status[0] == "pending"
     scene.land(config(unit={"run": "true", "runs_on": "cpu", "manual": manual}))
     assert (scene.status, builds(scene)) == (READY, 2)
-    assert scene.said("The config on `main` changed while this waited")
+    assert scene.said("The config on `main` changed while this build was waiting")

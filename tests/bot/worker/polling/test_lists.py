@@ -225,7 +225,7 @@ def test_a_runner_serves_only_its_tokens_repositories(make_scene):
 
     scene.store.runners.scope_token("box", [])
     scene.settle()
-    assert scene.said("no longer waits")
+    assert scene.said("is no longer waiting for a runner")
     assert client.claim(offer).source.repository == "playground/project"
 
     token("create", "lab", "--repository", "acme", "--repository", "beta/ml-*")
