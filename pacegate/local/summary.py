@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from pacegate_bot.messages.build.metric_rows import HeadLabel
 from pacegate_bot.messages.build.quantities import amount
 from pacegate_bot.messages.build.report import report
 from pacegate_bot.messages.markdown import fenced, paragraphs, plain, table
@@ -41,7 +42,7 @@ def comparison_record(result: JobResult) -> dict[str, object]:
 def comparison_markdown(job: Job, base: str, head: str) -> str:
     assert job.result is not None
     word = {"error": "COULD NOT MEASURE"}.get(verdict := verdict_of(job.result), verdict.upper())
-    body = report([job], base).replace("| This PR |", "| Head |").replace("this pull request", "the head")
+    body = report([job], base, head=HeadLabel("Head", "the head"))
     return paragraphs(f"**{word}**: {plain(head)} against {plain(base)}", body)
 
 

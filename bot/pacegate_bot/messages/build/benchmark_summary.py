@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pacegate_bot.messages.build.metric_rows import Row, RowStatus
+from pacegate_bot.messages.build.metric_rows import HeadLabel, Row, RowStatus
 from pacegate_bot.messages.build.quantities import amount, better, size, slowness, worse
 from pacegate_bot.messages.markdown import code, plain, series
 from pacegate_bot.model.builds import Job
@@ -15,9 +15,9 @@ _BUSY_NEIGHBOURS = 0.5  # cores
 _CLOCK_SWING = 0.9
 
 
-def headlines(rows: Sequence[Row], branch: str) -> list[str]:
+def headlines(rows: Sequence[Row], branch: str, head: HeadLabel) -> list[str]:
     own = [row for row in rows if not row.is_repeat]
-    failures = [text for row in own for text in _failures(row, branch)]
+    failures = [text for row in own for text in _failures(row, branch, head)]
     gains = [
         f"🚀 {row.subject} is {size(row.metric, row.metric.change)} {better(row.metric)} than {code(branch)}."
         for row in own
@@ -26,7 +26,7 @@ def headlines(rows: Sequence[Row], branch: str) -> list[str]:
     return (failures + gains)[:_SENTENCE_LIMIT]
 
 
-def _failures(row: Row, branch: str) -> Iterator[str]:
+def _failures(row: Row, branch: str, head: HeadLabel) -> Iterator[str]:
     metric, device, name = row.metric, plain(row.job.device), row.subject
     if metric.slower and (comparison := metric.comparison) and not row.job.ruling.accepted_by:
         tolerance, against = percent(comparison.tolerance), f"{worse(metric)} than {code(branch)}"
@@ -44,13 +44,9 @@ def _failures(row: Row, branch: str) -> Iterator[str]:
         else:
             yield f"**{name} is {how_much} {against}** on {device}; the tolerance is {tolerance}."
     if (threshold := metric.threshold) and not threshold.met:
-        side = "under" if metric.better == "higher" else "over"
+        side, base = "under" if metric.better == "higher" else "over", code(branch)
         claim = f"⚠️ {name} is {side} its threshold" if threshold.excused else f"**{name} is {side} its threshold**"
-        cause = (
-            f" {code(branch)} misses it too, so this pull request is not the cause."
-            if threshold.base_met is False
-            else ""
-        )
+        cause = f" {base} misses it too, so {head.noun} is not the cause." if threshold.base_met is False else ""
         yield f"{claim} of {amount(threshold.value, metric)} on {device}.{cause}"
 
 

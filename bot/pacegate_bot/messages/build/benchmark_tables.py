@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from pacegate_bot.messages.build.metric_rows import Row, RowStatus
+from pacegate_bot.messages.build.metric_rows import HeadLabel, Row, RowStatus
 from pacegate_bot.messages.build.quantities import amount, change_with_interval, scale_of
 from pacegate_bot.messages.markdown import code, folded, paragraphs, plain, table
 from pacegate_bot.model.builds import Job
@@ -28,11 +28,11 @@ def _split(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
     return own[:leading], own[leading:] + [row for row in rows if row.is_repeat]
 
 
-def leading_table(rows: Sequence[Row], branch: str) -> str | None:
-    return _table([_cells(row) for row in _split(rows)[0]], branch) if rows else None
+def leading_table(rows: Sequence[Row], branch: str, head: HeadLabel) -> str | None:
+    return _table([_cells(row) for row in _split(rows)[0]], branch, head) if rows else None
 
 
-def folded_table(rows: Sequence[Row], branch: str) -> str | None:
+def folded_table(rows: Sequence[Row], branch: str, head: HeadLabel) -> str | None:
     if not (rest := _split(rows)[1]):
         return None
     cells = [_cells(row) for row in rest]
@@ -40,11 +40,11 @@ def folded_table(rows: Sequence[Row], branch: str) -> str | None:
     failed = sum(row.metric.failed for row in rest)
     more = f"And {len(rest) - fitting:,} more." if len(rest) > fitting else None
     summary = counted(len(rest), "more metric") + (f", of which {failed:,} failed" if failed else "")
-    return folded(summary, paragraphs(_table(cells[:fitting], branch), more))
+    return folded(summary, paragraphs(_table(cells[:fitting], branch, head), more))
 
 
-def _table(cells: Sequence[Sequence[str]], branch: str) -> str:
-    header = "", "Benchmark", "This PR", "Threshold", code(branch), "Change"
+def _table(cells: Sequence[Sequence[str]], branch: str, head: HeadLabel) -> str:
+    header = "", "Benchmark", head.column, "Threshold", code(branch), "Change"
     return table(header, ("---", "---", "--:", "--:", "--:", "--:"), cells)
 
 

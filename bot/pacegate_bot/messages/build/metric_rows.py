@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from pacegate_bot.messages.build.quantities import short_names, slowness
 from pacegate_bot.messages.markdown import plain
@@ -14,6 +15,13 @@ from pacegate_runner.protocol import Finding, MetricResult
 # Google Benchmark, Go and criterion report one benchmark's speed as several metrics.
 _TIMES = ("real_time", "ns/op", "time")
 _SAME_SPEED = ("cpu_time", "items_per_second", "bytes_per_second", "MB/s", "thrpt")
+
+
+class HeadLabel(NamedTuple):
+    """What a report calls the head: in a table's header, and in a sentence."""
+
+    column: str
+    noun: str
 
 
 class RowStatus(Enum):

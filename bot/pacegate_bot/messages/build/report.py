@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pacegate_bot.messages.build import benchmark_summary, benchmark_tables, failures, job_details
-from pacegate_bot.messages.build.metric_rows import count, rows_of
+from pacegate_bot.messages.build.metric_rows import HeadLabel, count, rows_of
 from pacegate_bot.messages.links import BuildLinks, Links
 from pacegate_bot.messages.markdown import code, commit, link, paragraphs, plain, series
 from pacegate_bot.model.builds import Build, Job, State
@@ -16,6 +16,7 @@ NOT_ALLOWED = "This commit is no longer allowed to run."
 NOT_TRUSTED = "This commit is no longer trusted, so it must run in a sandbox and without secrets."
 _THOROUGH = "The earlier build stopped at its first failure, so this one measures the remaining metrics."
 _ADVISORY = "The job is defined by this pull request's config, so its result will be advisory."
+_PR = HeadLabel("This PR", "this pull request")
 _DETAILED = 8  # failed jobs in one comment
 
 
@@ -99,7 +100,9 @@ def _next_steps(build: Build) -> str:
     return "Push a fix, or comment `/retest` to run what failed again."
 
 
-def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *, with_logs: bool = True) -> str:
+def report(
+    jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *, with_logs: bool = True, head: HeadLabel = _PR
+) -> str:
     plainly_passed = (job for job in jobs if job.state is State.PASSED and not (job.ruling.override or job.first_try))
     passed = [code(job.name) for job in plainly_passed if not job.spec.benchmark]
     with_problems = [job.id for job in jobs if job.result and job.result.problem]
@@ -107,9 +110,9 @@ def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *,
     rows = rows_of(jobs)
     return paragraphs(
         count(rows),
-        *benchmark_summary.headlines(rows, branch),
+        *benchmark_summary.headlines(rows, branch, head),
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
-        benchmark_tables.leading_table(rows, branch),
+        benchmark_tables.leading_table(rows, branch, head),
         *(benchmark_tables.profile_table(job, branch) for job in jobs),
         *(sentence for job in jobs for sentence in benchmark_summary.waivers(job)),
         *(" ".join(benchmark_summary.notes(job, rows, branch)) for job in jobs if job.spec.benchmark),
@@ -117,5 +120,5 @@ def report(jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *,
         *(text for job in jobs for text in job_details.coverage(job, branch)),
         *(text for job in jobs for text in job_details.artifacts(job, links)),
         *(text for job in jobs for text in job_details.run_notes(job)),
-        benchmark_tables.folded_table(rows, branch),
+        benchmark_tables.folded_table(rows, branch, head),
     )
