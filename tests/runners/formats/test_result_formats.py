@@ -1,7 +1,9 @@
 import gzip
+import io
 
 import pytest
 
+from pacegate_runner.formats.files import text_of_stream
 from pacegate_runner.formats.metric import Case, Hints, Reading, UnreadableResult
 from pacegate_runner.formats.reading import read_file, read_output
 from pacegate_runner.formats.registry import FORMATS
@@ -48,12 +50,28 @@ def test_every_format_has_a_sample():
     assert covered == {"CSV", *(each.name for each in FORMATS)}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "latin-1"])
 @pytest.mark.parametrize("name", ["criterion", "cobertura", "pyperf", "lcov"])
 def test_encodings_line_ends_and_gzip_change_nothing(name, encoding, tmp_path):
     text = CASES[name].text
     saved = text.replace("\n", "\r\n").encode(encoding)
     assert read(tmp_path, saved) == read(tmp_path, gzip.compress(saved)) == read_output(text, Hints())
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("\x1b[1mtook\x1b[0m 5 µs\n", "utf-8"),
+        ("\x1b[1mtook\x1b[0m 5 µs\n", "latin-1"),
+        ("\x1b[1mtook\x1b[0m 5 µs\n", "utf-16-le"),
+        ("100%|█████| 8/8 训练", "utf-8"),
+        ("\0\0\0\0took 5 µs\n", "utf-8"),  # a log that was truncated while its writer had it open
+        ("é", "utf-8"),
+        ("", "utf-8"),
+    ],
+)
+def test_short_or_noisy_text_is_decoded_exactly(text, encoding):
+    assert text_of_stream(io.BytesIO(text.encode(encoding))) == text
 
 
 def test_output_with_nothing_known_is_an_empty_reading():
