@@ -20,8 +20,6 @@ from pacegate_runner.protocol import Evidence, Samples
 from pacegate_runner.workspace.hardware import Gpu
 from pacegate_runner.workspace.process import JobProblem, Stopped, Watchdog
 
-pytestmark = pytest.mark.long
-
 TRACE = """
 def note(text):
     with open(os.environ["SHARED"] + "/trace", "a") as file:
@@ -68,6 +66,7 @@ for step in pacegate_bench.steps(count=3):
 """
 
 
+@pytest.mark.long
 def test_the_waiting_side_is_frozen_with_its_children_and_daemons(gate, tmp_path):
     assert changes(gate(TRACE + WATCHER)) == {"throughput": 0}
     states = [line[2].split(",") for line in trace(tmp_path)]
@@ -75,6 +74,7 @@ def test_the_waiting_side_is_frozen_with_its_children_and_daemons(gate, tmp_path
     assert max(map(len, states)) == 4
 
 
+@pytest.mark.long
 def test_loops_of_one_thread_hand_off_every_few_steps_and_are_never_pinned_while_they_step(gate, tmp_path):
     script = TRACE + "for step in pacegate_bench.steps(count=60): note(len(os.sched_getaffinity(0))); spend(2)"
 
@@ -83,6 +83,7 @@ def test_loops_of_one_thread_hand_off_every_few_steps_and_are_never_pinned_while
     assert {cores for *_, cores in trace(tmp_path)} == {str(len(os.sched_getaffinity(0)))}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "background", ["threading.Thread(target=threading.Event().wait, daemon=True).start()", "child()"]
 )
@@ -103,6 +104,7 @@ for step in pacegate_bench.steps(count=60):
     assert [line[2:] for line in trace(tmp_path)] == [[str(step), "stopped"] for step in range(41, 65)] * result.pairs
 
 
+@pytest.mark.long
 def test_a_benchmark_with_background_workers_takes_long_whole_runs(gate, tmp_path):
     script = """
 import threading
@@ -118,6 +120,7 @@ for step in pacegate_bench.steps():
     assert min(stretches) > 200
 
 
+@pytest.mark.long
 def test_two_processes_that_do_not_fit_fall_back_to_whole_runs(gate):
     script = """
 import fcntl
@@ -134,6 +137,7 @@ for step in pacegate_bench.steps():
     assert "did not fit side by side" in result.notes[0]
 
 
+@pytest.mark.long
 def test_a_command_without_the_kit_runs_whole_in_balanced_random_order(gate, tmp_path):
     result = gate(
         TRACE + "note('starts'); print('took', COST, 'ms'); note('ends')",
@@ -148,6 +152,7 @@ def test_a_command_without_the_kit_runs_whole_in_balanced_random_order(gate, tmp
     assert sorted(line[0] for line in lines[:8:4]) == sorted(line[0] for line in lines[8::4]) == ["base", "head"]
 
 
+@pytest.mark.long
 def test_a_decided_loop_gives_its_time_to_the_undecided_and_a_new_loop_is_shown(gate, tmp_path):
     script = """
 def spend(milliseconds): now[0] += round(milliseconds) / 1024  # exact in binary, so every process agrees
@@ -164,6 +169,7 @@ for step in pacegate_bench.steps("slowed"): spend(COST)
     assert sum(pid == last_process for _, pid, _ in trace(tmp_path)) == 6  # the warm-up and one step
 
 
+@pytest.mark.long
 def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
     script = TRACE + "note(''); runs = open(os.environ['SHARED'] + '/trace').read().count(SIDE)\n"
     script += "pacegate_bench.report('rate', 100 - SWING * (-1) ** runs, better='higher')"
@@ -172,6 +178,7 @@ def test_the_budget_ends_an_unclear_comparison_after_three_pairs(gate):
     assert (result.passed, result.pairs, result.metrics[0].comparison.finding) == (True, 3, "inconclusive")
 
 
+@pytest.mark.long
 def test_a_threshold_missed_within_noise_adds_pairs_first(gate):
     script = TRACE + "note(''); runs = open(os.environ['SHARED'] + '/trace').read().count(SIDE)\n"
     script += "pacegate_bench.report('rate', (99.5, 95)[runs % 2] if runs < 9 else 125, better='higher')"
@@ -180,6 +187,7 @@ def test_a_threshold_missed_within_noise_adds_pairs_first(gate):
     assert (result.passed, result.pairs) == (True, 10)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("base", "head", "expected"),
     [
@@ -203,14 +211,17 @@ for step in pacegate_bench.steps():
     assert "last words" in result.log_tail
 
 
+@pytest.mark.long
 def test_a_crash_of_both_sides_is_not_the_bases_alone(gate):
     assert gate("sys.exit(1)").problem.startswith("the benchmark exited with status 1")
 
 
+@pytest.mark.long
 def test_breaking_out_of_the_loop_is_explained(gate):
     assert "left a pacegate_bench.steps loop early" in gate("for step in pacegate_bench.steps(): break").problem
 
 
+@pytest.mark.long
 def test_result_files_prefix_their_metrics_convert_units_and_are_never_stale(gate):
     script = """
 import json
@@ -226,12 +237,14 @@ for name in FILES:
     assert changes(result) == {"a.json:step": pytest.approx(1 / 9), "b.json:step": pytest.approx(1 / 9)}
 
 
+@pytest.mark.long
 def test_a_result_file_from_an_earlier_run_does_not_count(gate):
     script = TRACE + "note('')\nif open(os.environ['SHARED'] + '/trace').read().count(SIDE) == 1:\n"
     script += """    open("out.json", "w").write('[{"name": "step", "value": 1, "unit": "ms"}]')"""
     assert "it wrote no file out.json" in gate(script, results="out.json").problem
 
 
+@pytest.mark.long
 def test_a_result_folder_from_an_earlier_run_does_not_count(gate):
     script = (
         TRACE
@@ -246,6 +259,7 @@ if open(os.environ["SHARED"] + "/trace").read().count(SIDE) == 1:
     assert "a folder with no results" in gate(script, results="criterion").problem
 
 
+@pytest.mark.long
 def test_a_failed_torch_benchmark_is_profiled_and_names_the_new_sync(gate, monkeypatch):
     monkeypatch.setattr("pacegate_runner.measure.gate.FEWEST_PAIRS", 1)  # each start of torch takes seconds
     script = """
@@ -262,6 +276,7 @@ for step in pacegate_bench.steps(count=3):
     assert ("aten::item", 0, 1) in [(each.name, each.base_calls, each.head_calls) for each in result.profile]
 
 
+@pytest.mark.long
 def test_one_benchmark_at_a_time_on_a_device(tmp_path):
     def stop_once_told(text):
         assert text == "» Waiting for another benchmark on GPU-1\n"
@@ -305,6 +320,7 @@ def test_clocks_heat_throttling_and_foreign_processes_are_recorded(monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_slow_steps_still_reach_periodic_work_and_few_steps_are_reported(gate):
     result = gate(
         "for step in pacegate_bench.steps(): spend(400 + EXTRA * (step.number % 50 == 49))", "EXTRA = 0", "EXTRA = 4000"
@@ -314,6 +330,7 @@ def test_slow_steps_still_reach_periodic_work_and_few_steps_are_reported(gate):
     assert result.notes[0].startswith("The budget allowed under 100 steps a process")
 
 
+@pytest.mark.long
 def test_a_renamed_loop_is_measured_in_full(gate):
     script = "for step in pacegate_bench.steps('same'): spend(50)\n"
     script += "for step in pacegate_bench.steps(NAME): spend(50 + EXTRA * (step.number % 10 == 0))"
@@ -322,6 +339,7 @@ def test_a_renamed_loop_is_measured_in_full(gate):
     assert changes(result)["new"] == pytest.approx(-0.2, abs=0.01)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
@@ -334,10 +352,12 @@ def test_loops_that_cannot_be_told_apart_are_refused(gate, script, expected):
         gate(script)
 
 
+@pytest.mark.long
 def test_a_rate_of_zero_is_no_measurement(gate):
     assert "did no work" in gate("pacegate_bench.report('rate', 0, unit='images/s', better='higher')").problem
 
 
+@pytest.mark.long
 def test_a_frozen_process_does_not_outlive_a_killed_runner():
     script = """
 import os, pathlib
@@ -353,6 +373,7 @@ os.kill(os.getpid(), 9)
         assert psutil.Process(pid).status() != psutil.STATUS_STOPPED
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("steps", ["range(3)", "pacegate_bench.steps(count=3)"])
 def test_output_is_logged_under_the_side_that_printed_it(gate, steps):
     script = f"print('said by', SIDE)\nfor step in {steps}: spend(9); print('said by', SIDE)\nprint('said by', SIDE)\n"

@@ -87,6 +87,20 @@ def test_exact_metrics_and_zeros(base, head, better, finding, change):
     assert comparison.change == (change if change is None else pytest.approx(change))
 
 
+@pytest.mark.parametrize(
+    ("ratios", "finding", "pairs"),
+    [
+        ([0.9, 0.901, 0.899] * 7, Finding.FAIL, 4),  # a clear slowdown fails at the first look
+        ([1, 1.001, 0.999] * 7, Finding.PASS, 8),  # a pass waits, in case some processes are slow
+        ([0.99, 0.991, 0.989] * 7, Finding.PASS, 8),  # significant, but within the tolerance
+        ([1.3, 1.301, 1.299] * 7, Finding.PASS, 8),
+        ([1.1, 0.9] * 3, Finding.INCONCLUSIVE, 6),  # too noisy for its budget
+    ],
+)
+def test_the_test_stops_as_soon_as_it_can_decide(ratios, finding, pairs):
+    assert judged([100.0] * len(ratios), [100 * ratio for ratio in ratios])[:2] == (finding, pairs)
+
+
 def test_one_pair_decides_nothing():
     finding, _, comparison = judged([100], [10])
     assert (finding, comparison.low) == (Finding.INCONCLUSIVE, None)

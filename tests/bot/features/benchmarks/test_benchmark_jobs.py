@@ -8,8 +8,6 @@ from pacegate_runner.workspace.python import MachinePython
 from tests.support.scene import config, reporting
 from tests.support.tools import write_files
 
-pytestmark = pytest.mark.long
-
 
 @pytest.fixture
 def verdict(make_scene):
@@ -36,6 +34,7 @@ def test_a_threshold_fails_a_change_that_is_within_its_tolerance(verdict):
     assert "not the cause" not in comment
 
 
+@pytest.mark.long
 def test_a_base_that_misses_the_threshold_too_is_named(verdict):
     comment = verdict(reporting(rate=100), {}, metrics={"rate": {"threshold": 200}})
     assert "BUILD FAILED" in comment
@@ -47,6 +46,7 @@ def test_a_pull_request_cannot_loosen_its_own_gate(verdict):
     assert "BUILD FAILED" in verdict(reporting(rate=100), {**reporting(rate=50), **loose})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("base", "head", "expected"),
     [
@@ -78,6 +78,7 @@ pacegate_bench.report("rate", 1000 / len(mynet.step()), unit="images/s", better=
 """
 
 
+@pytest.mark.long
 def test_a_slowdown_is_caught_in_a_package_that_setup_installs(make_scene, tmp_path, monkeypatch):
     """The machine has a fast copy of the package too, which neither side may measure by mistake."""
     monkeypatch.setenv("PIP_NO_INDEX", "1")

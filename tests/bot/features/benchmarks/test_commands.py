@@ -5,8 +5,6 @@ import pytest
 from pacegate_runner.protocol import Conditions, JobResult, MetricResult, Operator
 from tests.support.scene import config, reporting
 
-pytestmark = pytest.mark.long
-
 OWNERS = {"OWNERS": "approvers: [ana, bo]", ".github/OWNERS": "options: {no_parent_owners: true}\napprovers: [cy]"}
 
 
@@ -28,6 +26,7 @@ def last_build(scene):
     return scene.said("CI MESSAGE")[-1]
 
 
+@pytest.mark.long
 def test_retests_and_rebases_pool_their_samples_and_a_new_patch_starts_fresh(opened):
     scene = opened(reporting(rate=90))
     scene.comment("ana", "/retest")
@@ -66,6 +65,7 @@ def test_an_approver_of_the_config_accepts_a_slowdown_for_that_patch(opened):
     assert scene.status[0] == "failure"
 
 
+@pytest.mark.long
 def test_an_acceptance_covers_no_more_than_was_shown(make_scene):
     rate = "test -f slow && cat penalty || cat result"
     scene = make_scene(
@@ -79,6 +79,7 @@ def test_an_acceptance_covers_no_more_than_was_shown(make_scene):
     assert scene.status[0] == "failure"
 
 
+@pytest.mark.long
 def test_an_acceptance_written_before_the_result_is_refused(make_scene):
     scene = make_scene({**OWNERS, **job(), **reporting(rate=100)})
     scene.open("ana", reporting(rate=90))
@@ -108,6 +109,7 @@ def test_a_threshold_is_repaired_by_an_edit_that_is_approved_at_that_head(opened
     assert ("approved" in scene.labels, scene.status[0]) == (False, "failure")
 
 
+@pytest.mark.long
 def test_an_approved_threshold_can_also_be_stricter(opened):
     scene = opened(job(metrics={"rate": {"threshold": 150}}))
     assert scene.status[0] == "pending"
@@ -115,12 +117,14 @@ def test_an_approved_threshold_can_also_be_stricter(opened):
     assert scene.status[0] == "failure"
 
 
+@pytest.mark.long
 def test_a_base_that_misses_the_threshold_can_be_only_a_warning(opened):
     scene = opened({"x": "y"}, metrics={"rate": {"threshold": 200}}, if_base_misses="warn")
     assert "BUILD PASSED" in last_build(scene)
     assert "⚠️ net is under its threshold of 200 images/s" in last_build(scene)
 
 
+@pytest.mark.long
 def test_a_proposed_job_is_run_as_advisory(opened):
     scene = opened(config(net={"benchmark": "cat result"}, fresh={"run": "false"}))
     scene.comment("bo", "/test fresh --pr-config")
@@ -132,6 +136,7 @@ def test_a_proposed_job_is_run_as_advisory(opened):
     assert scene.status == ("pending", "Needs /lgtm, /approve.")
 
 
+@pytest.mark.long
 def test_the_harness_comes_from_the_base_and_edits_to_it_are_flagged(opened):
     base = {"bench/run.sh": "cat result bench/extra* 2>/dev/null || true", **reporting(rate=100)}
     cheat = {"bench/run.sh": f"echo '{reporting(rate=100)['result']}'", "bench/extra": reporting(rate=900)["result"]}
@@ -143,6 +148,7 @@ def test_the_harness_comes_from_the_base_and_edits_to_it_are_flagged(opened):
     )
 
 
+@pytest.mark.long
 def test_a_metric_may_be_renamed_in_the_config_and_a_new_one_is_not_compared(opened):
     scene = opened(reporting(speed=100, extra=5))
     assert "did not report rate" in last_build(scene)
@@ -152,6 +158,7 @@ def test_a_metric_may_be_renamed_in_the_config_and_a_new_one_is_not_compared(ope
     assert "`main` does not report extra, so that is not compared." in last_build(scene)
 
 
+@pytest.mark.long
 def test_a_job_too_long_to_repeat_runs_once_against_its_thresholds(opened):
     limits = {"throughput": {"threshold": 13000}, "top1": {"threshold": 75}}
     scene = opened({"result": "##Top-1 74.2\n##Perf 13500\n"}, compare=False, metrics=limits)
@@ -161,11 +168,13 @@ def test_a_job_too_long_to_repeat_runs_once_against_its_thresholds(opened):
     assert scene.log().count("##Perf") == 1
 
 
+@pytest.mark.long
 def test_a_run_once_without_a_threshold_for_the_device_does_not_pass(opened):
     scene = opened({"x": "y"}, compare=False, metrics={"rate": {"threshold": {"TPU9": 1}}})
     assert "it is judged by thresholds alone, and has none for" in last_build(scene)
 
 
+@pytest.mark.long
 def test_with_200_metrics_the_comment_leads_with_those_that_matter(opened):
     rates = {f"m{number}": 100 for number in range(200)}
     scene = opened(reporting(**rates | {"m77": 80, "m3": 150, "m9": 99}), reporting(**rates))
@@ -192,6 +201,7 @@ def test_the_profile_and_a_disturbed_gpu_are_shown(make_scene):
     assert "The GPU's clock varied between 1,400 and 1,980 MHz." in last_build(scene)
 
 
+@pytest.mark.long
 def test_accepting_a_failure_that_cut_the_build_short_settles_the_other_metrics_first(make_scene):
     scene = make_scene({**OWNERS, **job()})
     runner, offer = scene.remote_runner("gpu")
@@ -209,6 +219,7 @@ def test_accepting_a_failure_that_cut_the_build_short_settles_the_other_metrics_
     assert (len(scene.said("BUILD STARTED")), len(scene.said("BUILD PASSED"))) == (2, 1)
 
 
+@pytest.mark.long
 def test_a_pass_is_not_carried_to_other_commits(opened):
     scene = opened({"x": "y"})
     scene.land({"other": "x"})
