@@ -192,8 +192,9 @@ def test_lost_responses_open_no_duplicate_and_overwrite_nothing(make_scene):
     pushed = []
     race = Race("POST .*/git-receive-pack", lambda: pushed.append(land(scene, "cherry-pick-1-to-v2", {"mine": "x"})))
     scene.hub.faults.races.append(race)
-    assert "cannot lock ref" in answer(scene, "/cherry-pick v2")
-    assert "has someone else's commits" in answer(scene, "/cherry-pick v2")
+    assert answer(scene, "/cherry-pick v2") == ""  # "cannot lock ref" may be temporary, so the push is retried
+    scene.tick(5)
+    assert "has someone else's commits" in answer(scene, "Any news?")
     assert [scene.world.repository.branches["cherry-pick-1-to-v2"]] == pushed
 
     scene.fail("POST .*/git-receive-pack", times=2)
