@@ -50,8 +50,8 @@ def create(connection: Connection, claim: Claim, intents: Iterable[RunJobs], now
                 "identity": identity,
                 "state": State.BLOCKED if spec.needs else State.QUEUED,
             }
-            borrowed = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
-            connection.execute(insert(jobs).values(parents | row | borrowed | fresh_id(connection, jobs)))
+            reused = base_runs.finished(connection, identity, now) if spec.side == "base" else {}
+            connection.execute(insert(jobs).values(parents | row | reused | fresh_id(connection, jobs)))
 
 
 def _without_nul(value: Any) -> Any:

@@ -108,6 +108,8 @@ class Database:
 
 
 class StorePart:
+    """The base of a class that holds one subject's queries."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock

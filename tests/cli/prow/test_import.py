@@ -384,7 +384,7 @@ def test_tides_context_options_become_checks():
         "also ignore docs, unit, the checks of",
         "b.branches.old: each branch",
         r"equal \d",
-        "cannot be awaited",
+        "has a wildcard",
     ):
         assert text in result.stderr
 

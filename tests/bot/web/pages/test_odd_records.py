@@ -78,7 +78,7 @@ def test_builds_in_every_state_and_pull_requests_that_have_ended(make_scene):
     page, build = both(scene, "/builds/2")
     assert [each["state"] for each in build["jobs"]] == ["failed", "skipped", "passed"]
     assert (build["kind"], build["pull_number"], page.count("<figure>")) == ("pull", 1, 6)
-    assert "A mark for each process" in page
+    assert "Each dot is one process" in page
     assert ">base<" not in page  # none was measured
 
     scene.hub.delete_account(scene.who("cy"))
