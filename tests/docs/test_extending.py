@@ -1,4 +1,4 @@
-"""docs/development/extending.md, followed in a copy of the project."""
+"""Applies the examples of docs/development/extending.md to a copy of the project, and runs them."""
 
 import re
 import shutil
@@ -30,7 +30,7 @@ def edited_files():
     return texts
 
 
-def test_the_examples_edit_only_the_tables_and_the_list_of_sections():
+def test_the_examples_edit_only_the_registries_and_the_list_of_sections():
     assert edited_files().keys() == {
         "bot/pacegate_bot/dispatch/registry.py",
         "bot/pacegate_bot/settings/config.py",
