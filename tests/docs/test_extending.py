@@ -41,9 +41,12 @@ def test_the_examples_edit_only_the_registries_and_the_list_of_sections():
 
 @pytest.mark.long
 def test_the_command_and_the_rule_answer_and_the_format_is_read(tmp_path):
+    # Without these source roots, the installed packages would be imported instead of the copy's.
+    environment = {**clean_environment(), "PYTHONPATH": f"{tmp_path / 'bot'}:{tmp_path / 'runners'}"}
+
     def python(*arguments):
         command = [sys.executable, *arguments]
-        done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
