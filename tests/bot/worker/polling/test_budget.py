@@ -110,6 +110,6 @@ def test_a_service_that_switches_to_polling_does_not_reconcile_its_history(make_
     scene.harness.switch_to_polling()
     scene.settle()
     (repository,) = scene.store.repositories.present()
-    (look,) = scene.store.work_queue.last_looks(repository, [scene.pull.issue.number]).values()
+    (last,) = scene.store.work_queue.last_reconciled(repository, [scene.pull.issue.number]).values()
     assert any(each.path.endswith("/pulls") for each in scene.world.exchanges)
-    assert scene.harness.clock.now - look.looked_at > timedelta(days=29)
+    assert scene.harness.clock.now - last.looked_at > timedelta(days=29)
