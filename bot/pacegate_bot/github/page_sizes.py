@@ -2,6 +2,9 @@
 
 A failure may have been an outage, and a pull request may get lighter. So once a query has gone ten minutes without a
 failure, each quick answer undoes one halving. If it then fails again, the wait before the next attempt is doubled.
+
+GitHub also times out at random. Halving for that would mean more pages and so more such failures, until a sweep could
+never finish. So a size that has just been answered quickly must fail twice in a row before it is halved.
 """
 
 from collections.abc import Hashable
@@ -32,14 +35,17 @@ class PageSizes:
         self._clock = clock
         self._lock = Lock()
         self._shrunk = LRUCache[Hashable, _Shrunk](10_000)
+        self._quick = LRUCache[Hashable, bool](10_000)  # whether the last answer, at the present size, was quick
 
     def halvings(self, query: Hashable) -> int:
         with self._lock:
             return shrunk.halvings if (shrunk := self._shrunk.get(query)) else 0
 
     def note_failure(self, query: Hashable, *, is_certain: bool) -> bool:
-        """Halves the query's pages, or returns False at the limit. `is_certain` means it was surely too heavy."""
+        """Returns whether another attempt may succeed. `is_certain` if GitHub said that it was too heavy."""
         with self._lock:
+            if self._quick.pop(query, False):
+                return True
             before = self._shrunk.get(query, _Shrunk(0, self._clock()))
             shrinks = before.halvings < (_MOST_HALVINGS if is_certain else _MOST_IF_UNCERTAIN)
             wait = min(2 * before.wait, _LONGEST_WAIT) if before.has_grown and is_certain else before.wait
@@ -51,3 +57,4 @@ class PageSizes:
             shrunk = self._shrunk.get(query)
             if shrunk and seconds < _QUICK_SECONDS and self._clock() >= shrunk.failed_at + shrunk.wait:
                 self._shrunk[query] = replace(shrunk, halvings=max(0, shrunk.halvings - 1), has_grown=True)
+            self._quick[query] = seconds < _QUICK_SECONDS and self._shrunk.get(query) == shrunk

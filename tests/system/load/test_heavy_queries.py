@@ -1,5 +1,6 @@
 """Queries that take time: those that GitHub ends, its limit on CPU time, and answers with a field withheld."""
 
+import random
 from datetime import timedelta
 
 import pytest
@@ -38,7 +39,7 @@ def test_a_snapshot_that_times_out_is_read_whole_in_smaller_pages_from_then_on(s
         scene.comment("bo", "/hold", settle=False)
     scene.hub.roughness.seconds_per_node = 0.003
 
-    assert timeouts(scene.requests_during(scene.look_again)) == ["Snapshot"]
+    assert timeouts(scene.requests_during(scene.look_again)) == ["Snapshot"] * 2
     assert scene.labels == {"lgtm", HOLD}
     assert timeouts(scene.requests_during(lambda: scene.comment("bo", "/hold cancel"))) == []
     assert scene.labels == {"lgtm"}
@@ -51,7 +52,7 @@ def test_a_sweep_shrinks_all_its_pages_and_remembers_that(scene):
         scene.comment("bo", "/hold", settle=False)
     first, *later = (queries(scene.requests_during(lambda: scene.wait(minutes=5)), "Sweep") for _ in range(5))
 
-    assert (timeouts(first), HOLD in scene.labels) == (["Sweep"], True)
+    assert (timeouts(first), HOLD in scene.labels) == (["Sweep"] * 2, True)
     assert [(timeouts(each), each[0].sent["variables"]["size"]) for each in later] == [([], 25)] * 4
 
 
@@ -75,9 +76,20 @@ def test_a_size_that_keeps_failing_is_tried_ever_more_rarely():
         clock.now = start + timedelta(minutes=minute)
         if sizes.halvings("sweep") == 0:
             failures.append(minute)
+        while sizes.halvings("sweep") == 0:
             sizes.note_failure("sweep", is_certain=True)
         sizes.note_answer("sweep", 1)
     assert failures == [0, 15, 40, 85, 170]
+
+
+def test_timeouts_that_strike_at_random_do_not_shrink_a_long_sweep():
+    sizes, chance = PageSizes(ManualClock()), random.Random(0)
+    sizes.note_answer("sweep", 0.5)
+    for _ in range(1000):
+        if chance.random() < 0.02:
+            assert sizes.note_failure("sweep", is_certain=True)
+        sizes.note_answer("sweep", 0.5)
+    assert sizes.halvings("sweep") == 0
 
 
 @pytest.fixture
