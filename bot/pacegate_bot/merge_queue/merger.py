@@ -217,9 +217,15 @@ class Merger:
         context, batch, freeze = self._context, self._state.batch, None
         batch = replace(batch, landed=(*batch.landed, abort.raced_tip)) if abort.raced_tip else batch
         ejected = next((each for each in context.entries() if each.number == abort.eject), None)
-        if self._merging.retest and (batch.jobs or self._merging.outside_checks) and self._left_untested_tree(batch):
+        if self._merging.retest and self._left_untested_tree(batch) and self._requires_tests(batch):
             freeze = Freeze(batch.tip, *say.freeze(context.branch, batch, abort.reason, context.links))
         self._state.abort_batch(batch, abort.reason, ejected, freeze)
+
+    def _requires_tests(self, batch: Batch) -> bool:
+        """Whether the tree had any test to pass. The push that raced the merge may itself have added one."""
+        before, after = (self._context.config_at(sha) for sha in (batch.base_sha, batch.tip))
+        has_external_checks = any(each.merge and each.merge.outside_checks for each in (before, after))
+        return bool(batch.jobs) or has_external_checks or before.jobs != after.jobs
 
     def _left_untested_tree(self, batch: Batch) -> bool:
         """Whether the branch now has an untested tree. It does not if someone merged the rest of the batch by hand."""

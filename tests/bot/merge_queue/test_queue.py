@@ -9,6 +9,7 @@ from pacegate.playground.github.state import Rules
 from pacegate.playground.rehearsal import status_on
 from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
 from tests.bot.merge_queue.steps import enqueue_all, freezes, git, merged, report, sizes, status_text
+from tests.support.scene import configured
 
 
 @pytest.mark.long
@@ -147,6 +148,20 @@ def test_an_untested_tree_freezes_the_branch_until_its_issue_is_closed(project, 
 
 
 @pytest.mark.long
+@pytest.mark.long
+@pytest.mark.parametrize("adds_a_job", [True, False])
+def test_with_no_job_to_pass_a_racing_push_freezes_the_branch_only_if_it_adds_one(project, adds_a_job):
+    scene, _ = project(jobs={})
+    files = configured(jobs={"lint": {"run": "make"}}, merge={}) if adds_a_job else {"direct": ""}
+    scene.hub.faults.races.append(
+        Race("PUT .*/merge", lambda: scene.world.branches.land(scene.who("root"), Edit(files)))
+    )
+    scene.open("ana")
+    scene.wait(minutes=10)
+
+    assert (scene.pull.issue.is_merged, len(freezes(scene))) == (True, adds_a_job)
+
+
 def test_with_fast_forward_a_racing_push_lands_nothing_untested(project):
     scene, builders = project(fast_forward=True)
     pulls = enqueue_all(scene, builders, "a", "b")
