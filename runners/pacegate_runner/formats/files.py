@@ -13,6 +13,7 @@ from pacegate_runner.formats.metric import UnreadableResult
 SIZE_LIMIT = 50 * 1024 * 1024
 
 _GZIP_MARK = b"\x1f\x8b"
+_AS_CP1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 def text_of_file(path: Path) -> str:
@@ -31,7 +32,7 @@ def text_of_stream(stream: BinaryIO) -> str:
         raise UnreadableResult(f"larger than the limit of {SIZE_LIMIT >> 20} MB. Save summaries without raw samples")
     # The json module detects UTF-16 by its byte order mark or its zero bytes, in any text. Statistical detectors
     # misread logs that have colour codes or progress bars.
-    for encoding in (json.detect_encoding(data), "utf-8"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    return data.decode("cp1252", errors="replace")
+    with suppress(UnicodeDecodeError):
+        return data.decode(json.detect_encoding(data))
+    # Only the invalid bytes are read as cp1252, so that one stray byte does not spoil every µ that is valid UTF-8.
+    return data.decode("utf-8-sig", errors="surrogateescape").translate(_AS_CP1252)

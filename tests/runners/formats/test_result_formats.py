@@ -74,6 +74,10 @@ def test_short_or_noisy_text_is_decoded_exactly(text, encoding):
     assert text_of_stream(io.BytesIO(text.encode(encoding))) == text
 
 
+def test_a_stray_byte_spoils_nothing_else():
+    assert text_of_stream(io.BytesIO(b"\xff took 5 \xc2\xb5s")) == "ÿ took 5 µs"
+
+
 def test_output_with_nothing_known_is_an_empty_reading():
     assert (
         read_output('Benchmark 1 of 2\n{"a": 1}\n<b>3 s/it</b>\nFAIL x 1s\n', Hints(default_better="lower")).metrics
