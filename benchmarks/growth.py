@@ -62,10 +62,10 @@ class Project:
         return self.cost(land, self.harness.worker.sweep_once)
 
     def of_a_comment(self) -> tuple[float, int]:
-        return self.cost(lambda: self.pull.comment(self.maintainer, "I see."), self.harness.worker.pass_once)
+        return self.cost(lambda: self.pull.comment(self.maintainer, "I see."), self.harness.worker.reconcile_once)
 
     def of_a_new_pull(self) -> tuple[float, int]:
-        return self.cost(self.traffic.open_one, self.harness.worker.pass_once)
+        return self.cost(self.traffic.open_one, self.harness.worker.reconcile_once)
 
     def add_open_pulls(self, count: int) -> None:
         for _ in range(count):

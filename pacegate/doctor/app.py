@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pacegate.doctor.findings import Diagnosis, failure, listed, ok, skipped, warning
 from pacegate_bot.github.app_manifest import install_url, settings_url
 from pacegate_bot.github.diagnostics import App, GitHubDiagnostics, InstallationInfo, PastDelivery
-from pacegate_bot.model.permissions import EVERYTHING, PUSHING, events_of, lacking, needed
+from pacegate_bot.model.permissions import EVERYTHING, PUSHING, events_of, missing_permissions, needed
 from pacegate_bot.model.scopes import covers_some_of
 from pacegate_bot.settings.service import Settings
 
@@ -21,7 +21,9 @@ def check_app(app: App, settings: Settings) -> Iterator[Diagnosis]:
     yield ok("credentials", f"the App {app.slug}, of {app.owner}")
     if settings.client_id and app.client_id and settings.client_id != app.client_id:
         yield failure("credentials", "PACEGATE_CLIENT_ID belongs to another App", f"Set it to {app.client_id}.")
-    if missing := lacking(needed(for_organization=app.owned_by_organization, merges=False), app.permissions):
+    if missing := missing_permissions(
+        needed(for_organization=app.owned_by_organization, merges=False), app.permissions
+    ):
         yield failure("permissions", f"the App lacks {listed(missing)}", f"Grant that at {page}/permissions")
     else:
         tasks = "review, build and merge" if PUSHING.is_in(app.permissions) else "review and build"
@@ -35,7 +37,7 @@ def check_installations(app: App, installations: Sequence[InstallationInfo], set
         yield failure("installation", "the App is installed nowhere", f"Install it at {install_url(app.page)}")
     for each in installations:
         wanted = needed(for_organization=each.is_organization, merges=True)
-        pending = lacking((one for one in wanted if one.is_in(app.permissions)), each.permissions)
+        pending = missing_permissions((one for one in wanted if one.is_in(app.permissions)), each.permissions)
         if not covers_some_of(settings.owner_patterns, each.account):
             yield warning("installation", f"{each.account} is ignored", "If it is yours, add it to PACEGATE_OWNERS.")
         elif each.is_suspended:

@@ -8,7 +8,7 @@ from pacegate_bot.github.diagnostics import RepositoryInfo, read_files, read_lab
 from pacegate_bot.github.lookups import organization_file
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.labels import normalized
-from pacegate_bot.model.permissions import MERGING, PUSHING, lacking
+from pacegate_bot.model.permissions import MERGING, PUSHING, missing_permissions
 from pacegate_bot.owners import audit
 from pacegate_bot.owners.codeowners import CODEOWNERS_PATHS
 from pacegate_bot.owners.files import ALIASES, OWNERS, Role
@@ -46,7 +46,12 @@ def check_repository(
     if is_fine_grained and served.repository.private and not config.checks.ignores_all:
         remedy = 'Use an App or a classic token, or ignore external CI: `checks: {ignore: ["*"]}`.'
         yield failure("permissions", "a fine-grained token cannot read checks here, so nothing turns green", remedy)
-    if granted is not None and config.merge and config.merge.queue == "pacegate" and (gap := lacking(MERGING, granted)):
+    if (
+        granted is not None
+        and config.merge
+        and config.merge.queue == "pacegate"
+        and (gap := missing_permissions(MERGING, granted))
+    ):
         remedy = "Grant that on the App's Permissions page, and accept it for the installation."
         yield (failure if PUSHING in gap else warning)("permissions", f"merging needs {listed(gap)}", remedy)
     demands = {name: job.spec(name).vetted(True).demand for name, job in config.all_jobs.items()}

@@ -11,7 +11,7 @@ from pacegate_runner.formats import native
 from pacegate_runner.protocol import Device
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.hardware import Gpu, device_of, find_gpus
-from pacegate_runner.workspace.health import others_on, sickness
+from pacegate_runner.workspace.health import foreign_processes_on, gpu_fault
 from pacegate_runner.workspace.isolation import Isolation
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Watchdog, ending
@@ -42,7 +42,9 @@ def choose_device(isolation: Isolation, folder: Path, say: Callable[[str], None]
 
 def _idle_gpu() -> tuple[Gpu, ...]:
     """Return one healthy, idle GPU, or none if the machine has none. The gate would wait for any other."""
-    faults = {gpu: sickness(gpu) or (others_on(gpu) and "is in use by another process") for gpu in find_gpus()}
+    faults = {
+        gpu: gpu_fault(gpu) or (foreign_processes_on(gpu) and "is in use by another process") for gpu in find_gpus()
+    }
     if faults and all(faults.values()):
         raise JobProblem("; ".join(f"{gpu.name} {fault}" for gpu, fault in faults.items()))
     return tuple(gpu for gpu, fault in faults.items() if not fault)[:1]

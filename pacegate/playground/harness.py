@@ -101,7 +101,7 @@ class Harness:
         for _ in range(_ROUND_LIMIT):
             # The runner goes first, so that it is online when a reconcile looks for a matching runner.
             has_run = run_jobs and self.runner.take_one()
-            has_events = hooks.deliver_all() | worker.chores_once() | worker.poll_once()
+            has_events = hooks.deliver_all() | worker.maintain_once() | worker.poll_once()
             if not (has_run | has_events | self._reconcile_all() | worker.mail_once()):
                 return
         raise NeverSettles
@@ -114,7 +114,7 @@ class Harness:
             self.settle(run_jobs=run_jobs)
 
     def _reconcile_all(self) -> bool:
-        return sum(1 for _ in zip(range(_ROUND_LIMIT), iter(self.worker.pass_once, False), strict=False)) > 0
+        return sum(1 for _ in zip(range(_ROUND_LIMIT), iter(self.worker.reconcile_once, False), strict=False)) > 0
 
 
 @contextmanager

@@ -9,7 +9,7 @@ _MIN_LENGTH_FOR_ANY_TYPO = 6
 _UNLIKE_ANY_WORD = ("lgtm",)
 
 
-def meant(typed: str, names: Collection[str]) -> str | None:
+def intended_command(typed: str, names: Collection[str]) -> str | None:
     """The command that `typed` is a typo of, if any."""
     word = _letters(typed)
     close = (name for name in names if name.startswith("/") and _is_typo_of(word, _letters(name)))

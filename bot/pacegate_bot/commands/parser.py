@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from pacegate_bot.commands.visible import HIDDEN, lines_not_set_apart, visible_lines
+from pacegate_bot.commands.visible import HIDDEN, lines_outside_code, visible_lines
 
 COMMAND_LIMIT = 50
 MENTION = "@pacegate"
@@ -38,7 +38,7 @@ def names_of_bot(login: str, aliases: Collection[str]) -> set[str]:
     return {"pacegate", login.removesuffix("[bot]"), *aliases}
 
 
-def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
+def parse_commands(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
     if not _MAY_HAVE_COMMAND.search(markdown):
         return
     for line in visible_lines(markdown):
@@ -50,16 +50,16 @@ def find_calls(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedComm
                 yield ParsedCommand(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
 
 
-def is_only_a_call(line: str, bot_names: Collection[str]) -> bool:
+def is_only_commands(line: str, bot_names: Collection[str]) -> bool:
     """Whether a line holds only commands. Any bot's slash command counts, but not a path such as /usr/bin."""
     line = line.strip()
     rest = _PHRASE.sub(lambda phrase: "" if phrase[1].lower() in bot_names else phrase[0], line)
     return bool(_SLASH.fullmatch(line)) or (rest != line and not re.search(r"\w", rest))
 
 
-def calls_at_margin(markdown: str) -> Iterator[ParsedCommand]:
+def commands_at_margin(markdown: str) -> Iterator[ParsedCommand]:
     """Every line that looks like a command outside code and HTML comments, even if Markdown hides it."""
-    for line in lines_not_set_apart(markdown) if _MAY_HAVE_COMMAND.search(markdown) else ():
+    for line in lines_outside_code(markdown) if _MAY_HAVE_COMMAND.search(markdown) else ():
         if slash := _SLASH.fullmatch(line.rstrip()):
             yield ParsedCommand(slash[1].lower(), _tidy(line.removeprefix(slash[1])))
 

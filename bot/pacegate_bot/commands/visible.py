@@ -55,7 +55,7 @@ def visible_lines(markdown: str) -> Iterator[Line]:
                     yield Line(text.strip(), at_margin, with_code.strip(), typed.strip())
 
 
-def lines_not_set_apart(markdown: str) -> Iterator[str]:
+def lines_outside_code(markdown: str) -> Iterator[str]:
     """The source lines outside code blocks, HTML comments and HTML quoting elements."""
     source = _LINE_END.split(markdown)
     for block in _MARKDOWN.parse(markdown):

@@ -18,7 +18,7 @@ from pacegate_bot.messages.markdown import hidden_key
 from pacegate_bot.model.effects import CancelBuild, Comment, Effect, PromiseBackports, Reassign, Relabel, RunJobs, Sign
 from pacegate_bot.model.facts import EventKind, Medium, Snapshot, UserComment
 from pacegate_bot.model.labels import HOLD, normalized
-from pacegate_bot.model.ledger import Ledger, Mark, post_key
+from pacegate_bot.model.ledger import LabelOwner, Ledger, post_key
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Invocation, Outcome
 
@@ -63,7 +63,7 @@ def after_restore(
 
     if restore.is_first_reconcile:
         latest = {normalized(each.subject): each.kind for each in snapshot.events if each.kind in _WRITES}
-        taken_off = {name: Mark.THEIRS for name, kind in latest.items() if kind is EventKind.UNLABELED}
+        taken_off = {name: LabelOwner.THEIRS for name, kind in latest.items() if kind is EventKind.UNLABELED}
         ledger = replace(ledger, label_marks={**taken_off, **ledger.label_marks})
         context = replace(context, ledger=ledger, is_adopting=True)
     return context, list(map(marked, new_comments))
@@ -76,7 +76,7 @@ def replayed(context: RuleContext, invocation: Invocation, outcome: Outcome, rep
         is_grant_lost = context.snapshot.pull and outcome.answer == replies.ask_again(context.pull.head_sha)
         # An lgtm on this head survives the restore, so a failure must too. Only a rerun can bring it back.
         has_failed = invocation.saw_head and any(
-            (each.edited_at or each.at) >= invocation.remark.at and reports_a_failure(each.body)
+            (each.edited_at or each.at) >= invocation.comment.at and reports_a_failure(each.body)
             for each, _ in _own_comments(context.snapshot)
         )
         wanted = (Sign, CancelBuild, RunJobs) if has_failed else (Sign, CancelBuild)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.effects import CancelBuild, Effect, Reassign, Relabel, RequestReviews, Sign
 from pacegate_bot.model.labels import normalized
-from pacegate_bot.model.ledger import Mark
+from pacegate_bot.model.ledger import LabelOwner
 from pacegate_bot.model.waiting_on import WaitingOverride
 from pacegate_bot.rules.context import RuleContext
 
@@ -18,7 +18,7 @@ def apply_effect(context: RuleContext, effect: Effect, at: datetime) -> RuleCont
             named = set(map(normalized, (*add, *remove)))
             kept = {name for name in snapshot.labels if normalized(name) not in named}
             snapshot = replace(snapshot, labels=frozenset({*kept, *add}))
-            marks = {key: Mark.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
+            marks = {key: LabelOwner.THEIRS if key in named else mark for key, mark in ledger.label_marks.items()}
             labels = context.config.turn_labels
             overrides = [WaitingOverride(phase, at) for name in add if labels and (phase := labels.phase_of(name))]
             ledger = replace(ledger, label_marks=marks, pin=overrides[-1] if overrides else ledger.pin)

@@ -7,8 +7,8 @@ from enum import Enum, auto
 from itertools import chain, islice
 
 from pacegate_bot.commands.declaration import Command
-from pacegate_bot.commands.near_misses import meant
-from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, calls_at_margin, find_calls, names_of_bot
+from pacegate_bot.commands.near_misses import intended_command
+from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, commands_at_margin, names_of_bot, parse_commands
 from pacegate_bot.dispatch.registry import REVIEW_BUTTONS, commands_in
 from pacegate_bot.messages import replies
 from pacegate_bot.model.facts import GHOST, UserComment
@@ -75,7 +75,7 @@ class CommandFinder:
             return
         pressed = (call for state, call in REVIEW_BUTTONS if state is comment.review_state)
         yield from (replace(matched, by_button=True) for matched in self._known(pressed))
-        calls = [call for call in find_calls(comment.body, self._bot_names) if not self._ignores(call.name)]
+        calls = [call for call in parse_commands(comment.body, self._bot_names) if not self._ignores(call.name)]
         known = islice(self._known(calls), COMMAND_LIMIT + 1)
         if comment.edited:  # any writer can edit another person's comment, so it grants nothing
             yield from (each for each in known if each.command.only_blocks and each.argument is not None)
@@ -95,13 +95,15 @@ class CommandFinder:
     def _near_misses(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         """Hints for mistyped commands. Other bots' commands get no reply."""
         for call in {call.name: call for call in calls if call.name not in self._by_name}.values():
-            if (name := meant(call.name, self._by_name)) and not self._ignores(name):
+            if (name := intended_command(call.name, self._by_name)) and not self._ignores(name):
                 yield MatchedCommand(self._by_name[name], call, None, hint=replies.near_miss(name))
 
     def _hidden_by_markdown(self, markdown: str, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         """Hints for commands that Markdown hid by accident, such as on the line after a quote."""
         found = {call.name for call in calls}
-        lost = (each for each in calls_at_margin(markdown) if each.name not in found and not self._ignores(each.name))
+        lost = (
+            each for each in commands_at_margin(markdown) if each.name not in found and not self._ignores(each.name)
+        )
         for matched in self._known(dict.fromkeys(lost)):
             if matched.argument is not None:
                 yield replace(matched, argument=None, hint=replies.INSIDE_MARKUP)

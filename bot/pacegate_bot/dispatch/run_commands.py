@@ -72,7 +72,7 @@ def _outcome(context: RuleContext, matched: MatchedCommand, invocation: Invocati
 def _with_entry(
     context: RuleContext, position: int, matched: MatchedCommand, invocation: Invocation, job_ids: tuple[int, ...]
 ) -> RuleContext:
-    ledger, comment = context.ledger, invocation.remark
+    ledger, comment = context.ledger, invocation.comment
     entry = CommandRecord(
         remark_key=comment.key,
         remark_id=comment.id,

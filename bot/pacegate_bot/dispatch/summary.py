@@ -38,7 +38,7 @@ def _requirement_views(context: RuleContext, requirements: Iterable[Requirement]
     }
     return tuple(
         RequirementView(
-            each.what, each.is_failure, each.party.name.lower(), each.people or usual.get(each.party, ()), each.deed
+            each.what, each.is_failure, each.party.name.lower(), each.people or usual.get(each.party, ()), each.action
         )
         for each in unique.values()
     )

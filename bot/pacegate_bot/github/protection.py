@@ -73,7 +73,7 @@ def _classic(rule: Node, enforced_on_us: Node | None, summary: Node) -> Rules:
         needs_resolved_threads=rule["requiresConversationResolution"],
         methods=_methods_under(types),
         is_locked=rule["lockBranch"],
-        unjudged=_unevaluated(types),
+        unevaluated=_unevaluated(types),
     )
 
 
@@ -95,7 +95,7 @@ def _rulesets(remote: Remote, path: str, *, is_admin: bool) -> Iterator[Rules]:
             methods=_methods_under([*parameters]).intersection(reviews.get("allowed_merge_methods", ANY_METHOD)),
             is_locked="update" in parameters and not (can_bypass and is_by_name),
             requires_queue="merge_queue" in parameters,
-            unjudged=_unevaluated([*parameters]),
+            unevaluated=_unevaluated([*parameters]),
         )
 
 

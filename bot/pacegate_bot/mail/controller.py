@@ -25,10 +25,10 @@ from pacegate_bot.model.mail import (
     MailEvent,
     MailKind,
     MailPush,
+    MailSwitch,
     OutgoingMail,
     Pushed,
     SentEvent,
-    Switch,
     branch_thread,
 )
 from pacegate_bot.service.repo_contents import RepoSource
@@ -151,7 +151,7 @@ def recover_branch_events(service: Service, source: RepoSource, branch: Branch |
         service.store.mail_events.note_tip(repository, branch)
 
 
-def _recover_other_branches(service: Service, repository: Repository, default_branch: str, switch: Switch) -> None:
+def _recover_other_branches(service: Service, repository: Repository, default_branch: str, switch: MailSwitch) -> None:
     restored_at = service.recovery.check().restored_at
     since = max(switch.since, restored_at or switch.since, service.clock() - _BRANCH_LOOKBACK)
     for name, made in reversed(read_branch_pushes(service.github.at(repository, is_background=True))):
@@ -172,7 +172,7 @@ def _store_missed(
 
 def _sync_switch(
     service: Service, source: RepoSource, default_sha: str | None
-) -> tuple[MailConfig | None, Switch | None]:
+) -> tuple[MailConfig | None, MailSwitch | None]:
     """Sync the stored switch with the config, and return both. An invalid config leaves the switch unchanged."""
     store, repository = service.store.mail_events, source.repository
     policy = service.contents.policy(source, default_sha)

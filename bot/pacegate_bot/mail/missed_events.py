@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from pacegate_bot.model.facts import Branch, Medium, Snapshot, UserComment
 from pacegate_bot.model.ledger import Head
-from pacegate_bot.model.mail import STATES, MailEvent, MailKind, MailPush, SentEvent, Switch, Topic, edit_key
+from pacegate_bot.model.mail import STATES, MailEvent, MailKind, MailPush, MailSwitch, SentEvent, Topic, edit_key
 
 _LOOKBACK = timedelta(days=14)  # well within the time for which the store remembers sent events
 
@@ -27,7 +27,7 @@ class MissedEvents:
 
 
 def missed_in_topic(
-    snapshot: Snapshot, heads: Sequence[Head], sent: Sequence[SentEvent], switch: Switch
+    snapshot: Snapshot, heads: Sequence[Head], sent: Sequence[SentEvent], switch: MailSwitch
 ) -> MissedEvents:
     pull, since = snapshot.pull, max(switch.since, snapshot.taken_at - _LOOKBACK)
     base_ref = pull.base_ref if pull else ""
@@ -59,7 +59,7 @@ def missed_in_topic(
 
 
 def missed_in_branch(
-    branch: Branch, url: str, sent: Sequence[SentEvent], switch: Switch, now: datetime
+    branch: Branch, url: str, sent: Sequence[SentEvent], switch: MailSwitch, now: datetime
 ) -> MissedEvents:
     recent = [each for each in sent if each.at >= switch.tip_seen_at]
     if branch.sha == switch.tip or _has_reached(sent, branch.sha):

@@ -110,7 +110,7 @@ class Job:
         return self.borrowed_from[1] if self.borrowed_from else self.id
 
     @property
-    def is_the_bases_fault(self) -> bool:
+    def is_base_failure(self) -> bool:
         if self.state is State.SKIPPED:
             return is_name_on_base(self.waiting_for)
         return self.result is not None and self.result.base_failed

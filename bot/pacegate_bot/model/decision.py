@@ -36,14 +36,14 @@ class Requirement:
     is_failure: bool = False
     job: str | None = None  # set if it only waits for this job to pass
     party: Party = Party.MAINTAINERS  # the safe default: only waiting on the author leads to closing
-    deed: str = ""  # what to do about it, in Markdown that follows "please"
+    action: str = ""  # what to do about it, in Markdown that follows "please"
     people: tuple[str, ...] = ()  # the maintainers who should act, if not just any
     can_be_disputed: bool = False  # a failure; if the author replies, it waits on the maintainers
     kind: RequirementKind = RequirementKind.OTHER
 
 
 def from_author(what: str, action: str, *, is_failure: bool = False) -> Requirement:
-    return Requirement(what, is_failure, party=Party.AUTHOR, deed=action)
+    return Requirement(what, is_failure, party=Party.AUTHOR, action=action)
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from pacegate_runner.protocol import Input, JobSpec
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lapsable:
+class Droppable:
     """A write that can become unwanted while it waits: trust may be withdrawn, or a silent author may reply."""
 
     lapses: bool = False  # drop it if its rule stops asking for it before it is made
 
 
 @dataclass(frozen=True)
-class Comment(Lapsable):
+class Comment(Droppable):
     body: str
     kind: Literal["comment"] = "comment"
 
@@ -48,7 +48,7 @@ class RequestReviews:
 
 
 @dataclass(frozen=True)
-class Amend(Lapsable):
+class Amend(Droppable):
     """Edits a pull request or issue. Fields that are None stay unchanged."""
 
     is_open: bool | None = None
@@ -68,7 +68,7 @@ class RunToStart:
 
 
 @dataclass(frozen=True)
-class StartWorkflows(Lapsable):
+class StartWorkflows(Droppable):
     """Starts the GitHub Actions runs that were waiting for approval, or had failed, at `seen_at`."""
 
     runs: tuple[RunToStart, ...]
@@ -135,7 +135,7 @@ class Unblock:
 @dataclass(frozen=True)
 class Skip:
     job_id: int
-    for_want_of: str
+    failed_need: str
 
 
 @dataclass(frozen=True)

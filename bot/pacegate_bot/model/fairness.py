@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 WHOLE_REPOSITORY = "*"
-EXACT_PLACES = 5  # a position further back is shown rounded
+EXACT_POSITIONS = 5  # a position further back is shown rounded
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def fair_order(waiting: Iterable[WaitingJob], usage: Usage) -> list[WaitingJob]:
     return round_robin({(repository, WHOLE_REPOSITORY): round_robin(authors) for repository, authors in queues.items()})
 
 
-def rounded_place(position: int) -> int:
+def rounded_position(position: int) -> int:
     """Round a position up to 10, 20, 50, 100 and so on, because each change is a write to GitHub."""
     steps = (first * 10**power for power in range(1, 10) for first in (1, 2, 5))
-    return position if position <= EXACT_PLACES else next(step for step in steps if step >= position)
+    return position if position <= EXACT_POSITIONS else next(step for step in steps if step >= position)

@@ -75,7 +75,7 @@ def post_key(key: str) -> str:
     return f"comment:{key}"
 
 
-class Mark(StrEnum):
+class LabelOwner(StrEnum):
     """Who is responsible for a label that a rule wants."""
 
     ADDING = "adding"
@@ -89,10 +89,10 @@ class Ledger:
     entries: tuple[CommandRecord, ...] = ()
     read_remarks: frozenset[str] = frozenset()  # the version keys of the comments that have been parsed
     effect_keys: frozenset[str] = frozenset()
-    lapsing_keys: frozenset[str] = frozenset()  # the effects whose writes still wait, and may be dropped
+    droppable_keys: frozenset[str] = frozenset()  # the effects whose writes still wait, and may be dropped
     posts: Mapping[str, Post] = field(default_factory=dict)
     builds: tuple[Build, ...] = ()
-    label_marks: Mapping[str, Mark] = field(default_factory=dict)  # by normalized name
+    label_marks: Mapping[str, LabelOwner] = field(default_factory=dict)  # by normalized name
     quiet_since: datetime | None = None  # set while the bot waits for a person to act first
     seen_checks: tuple[SeenCheck, ...] = ()
     look_again_at: datetime | None = None  # when to reconcile again without a webhook

@@ -80,7 +80,7 @@ class SentEvent:
 
 
 @dataclass(frozen=True)
-class Switch:
+class MailSwitch:
     """Records that a repository has had mail on since `since`, and where its default branch was last seen."""
 
     since: datetime

@@ -9,7 +9,7 @@ from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import Literal
 
-from pacegate_bot.model.fairness import rounded_place
+from pacegate_bot.model.fairness import rounded_position
 from pacegate_bot.model.retries import Retry
 
 Method = Literal["merge", "squash", "rebase"]
@@ -239,12 +239,12 @@ class Queue:
                 return Position(Stage.SPECULATING, related=(each.after,) if each.after else ())
         if number not in self.line:
             return Position(Stage.JOINING)
-        place = rounded_place(self.line.index(number) + 1)
+        place = rounded_position(self.line.index(number) + 1)
         return Position(Stage.BISECTING if number in self.suspects else Stage.WAITING, place)
 
 
 @dataclass(frozen=True)
-class QueuePosition:
+class SoloCandidate:
     """The candidate of a pull request that is alone at the front, and how it differs from what was tested before."""
 
     tree: str

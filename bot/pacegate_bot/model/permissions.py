@@ -52,7 +52,7 @@ def needed(*, for_organization: bool, merges: bool) -> tuple[Permission, ...]:
 EVERYTHING = needed(for_organization=True, merges=True)
 
 
-def lacking(wanted: Iterable[Permission], granted: Mapping[str, str]) -> list[Permission]:
+def missing_permissions(wanted: Iterable[Permission], granted: Mapping[str, str]) -> list[Permission]:
     return [each for each in wanted if not each.is_in(granted)]
 
 

@@ -28,7 +28,7 @@ class Rules:
     methods: frozenset[Method] = ANY_METHOD
     is_locked: bool = False
     requires_queue: bool = False  # GitHub's own merge queue
-    unjudged: tuple[str, ...] = ()  # the rule types that the bot cannot evaluate
+    unevaluated: tuple[str, ...] = ()  # the rule types that the bot cannot evaluate
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Protection:
     @property
     def may_not_enforce_signatures(self) -> bool:
         """Whether a rule requires signed commits, but GitHub might let the bot bypass it."""
-        return any(each.can_bypass and SIGNED in each.unjudged for each in self.rules)
+        return any(each.can_bypass and SIGNED in each.unevaluated for each in self.rules)
 
     @property
     def requires_queue(self) -> bool:

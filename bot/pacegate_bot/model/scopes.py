@@ -16,13 +16,13 @@ def read_patterns(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(patterns))
 
 
-def spelt_out(pattern: str) -> str:
+def full_pattern(pattern: str) -> str:
     return pattern.lower() if "/" in pattern else f"{pattern.lower()}/*"
 
 
 def covers(patterns: Sequence[str], full_name: str) -> bool:
     """Whether a pattern, OWNER or OWNER/NAME with `*` wildcards, matches. An empty list matches everything."""
-    return not patterns or any(fnmatchcase(full_name.lower(), spelt_out(each)) for each in patterns)
+    return not patterns or any(fnmatchcase(full_name.lower(), full_pattern(each)) for each in patterns)
 
 
 def covers_some_of(patterns: Sequence[str], owner: str) -> bool:

@@ -6,7 +6,7 @@ from pacegate_bot.features.labels.plan import LabelPlan
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.labels import normalized
-from pacegate_bot.model.ledger import Mark
+from pacegate_bot.model.ledger import LabelOwner
 from pacegate_bot.store.ledgers import LedgerStore
 
 _MAX_BLIND_REMOVALS = 10  # `@pacegate update` removes every other label of the repository, too many to try one by one
@@ -22,10 +22,10 @@ class Labeller:
         self._written: dict[str, bool] = {}  # changed in this reconcile: whether each label is now present
         self._plan = plan
 
-    def follow_plan(self, marks: Mapping[str, Mark]) -> None:
+    def follow_plan(self, marks: Mapping[str, LabelOwner]) -> None:
         plan = self._plan
         if plan.add:
-            adding = dict.fromkeys(map(normalized, plan.add), Mark.ADDING)
+            adding = dict.fromkeys(map(normalized, plan.add), LabelOwner.ADDING)
             self._ledger_store.save_label_marks({**marks, **plan.marks, **adding})
         self._change(plan.add, plan.remove)
         if plan.add or plan.marks != marks:

@@ -20,7 +20,7 @@ from pacegate_bot.github.permissions import Permissions
 from pacegate_bot.github.signatures import read_is_signed
 from pacegate_bot.model.facts import Lookup, Medium, Person, Pull, Roster, Snapshot
 from pacegate_bot.model.ledger import Ledger
-from pacegate_bot.model.merge_queue import QueuePosition
+from pacegate_bot.model.merge_queue import SoloCandidate
 from pacegate_bot.owners.areas import Coverage
 from pacegate_bot.reconciler.authorship import AuthorshipLoader
 from pacegate_bot.reconciler.own_comments import OwnComments
@@ -85,13 +85,13 @@ class ContextLoader:
             roster=roster,
             coverage=Coverage(policy.owners, change.paths, roster),
             runners=service.store.runners.online(self._claim.repository),
-            twins=service.store.ledger_of(self._claim).same_head_pulls(pull.head_sha)
+            same_head_pulls=service.store.ledger_of(self._claim).same_head_pulls(pull.head_sha)
             if pull and snapshot.is_open
             else (),
             copied_groups=service.store.merge_groups.at(self._claim.repository, pull.head_sha) if pull else (),
         )
         was_pushed = bool(inbox.head_events) or 0 < len(stored.heads) < len(ledger.heads)
-        context = self._with_queue(context) if snapshot.is_open and context.is_ours_to_merge else context
+        context = self._with_queue(context) if snapshot.is_open and context.uses_own_queue else context
         context = self._with_authors(context, new_comments) if pull and snapshot.is_open else context
         return self._with_lookups(
             with_quiet_state(context, new_comments, installed_at, was_pushed), new_comments
@@ -119,7 +119,7 @@ class ContextLoader:
             raise RetryLater(now)  # the queue handed this build over after the ledger was read
         builds = filter(context.ledger.is_current, context.ledger.builds)
         drift = self._service.contents.drift(repository, map(merge_spec_of, builds), batch.code)
-        return replace(context, queue=queue, turn=QueuePosition(batch.tree, drift))
+        return replace(context, queue=queue, solo_candidate=SoloCandidate(batch.tree, drift))
 
     def _with_heads(self, ledger: Ledger, inbox: Inbox, pull: Pull, change: Change) -> Ledger:
         snapshot = self._snapshot

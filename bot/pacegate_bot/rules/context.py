@@ -10,11 +10,11 @@ from pacegate_bot.model.cla import Authorship
 from pacegate_bot.model.facts import Access, Lookups, Person, Pull, Roster, SameHeadPull, Snapshot
 from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.ledger import CommandRecord, Ledger
-from pacegate_bot.model.merge_queue import Queue, QueuePosition
+from pacegate_bot.model.merge_queue import Queue, SoloCandidate
 from pacegate_bot.owners.areas import Area, Coverage
 from pacegate_bot.owners.files import Role
 from pacegate_bot.owners.suggest import suggest
-from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, overrides, standing
+from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID, approvals, grant_history, overrides
 from pacegate_bot.rules.job_graph import JobGraph
 from pacegate_bot.rules.policy import Change, Policy
 from pacegate_bot.rules.waivers import Waivers
@@ -42,10 +42,10 @@ class RuleContext:
     runners: tuple[Offer, ...] = ()
     is_adopting: bool = False  # another bot managed it until this reconcile
     queue: Queue = field(default_factory=Queue)  # of the base branch
-    turn: QueuePosition | None = None  # set while the merge queue tests this pull request alone
+    solo_candidate: SoloCandidate | None = None  # set while the queue tests this pull request alone
     authorship: Authorship = field(default_factory=Authorship)
     is_first_pull: bool = False  # of an author who is new to the repository
-    twins: Sequence[SameHeadPull] = ()  # other open pull requests with the same head
+    same_head_pulls: Sequence[SameHeadPull] = ()  # other open pull requests with the same head
     copied_groups: Sequence[int] = ()  # the pull requests whose merge group's commit is this one's head
 
     @property
@@ -76,7 +76,7 @@ class RuleContext:
         return person.login == self.snapshot.author or person.access > Access.NONE or person.is_member
 
     @property
-    def is_insiders_work(self) -> bool:
+    def is_trusted_work(self) -> bool:
         return self.is_trusted(self.author) and self.is_trusted(self.pusher)
 
     @property
@@ -85,7 +85,7 @@ class RuleContext:
         return config if config and self.snapshot.pull and config.is_for_branch(self.pull.base_ref) else None
 
     @property
-    def is_ours_to_merge(self) -> bool:
+    def uses_own_queue(self) -> bool:
         """Whether Pacegate's merge queue merges this pull request, rather than GitHub's."""
         return self.merging is not None and self.merging.queue == "pacegate"
 
@@ -140,13 +140,15 @@ class RuleContext:
             for login, given in self.approvals.items()
             if given
         )
-        acceptances = self.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)
+        acceptances = self.grant_history(ACCEPT_ID, ACCEPT_CANCEL_ID)
         return Waivers(self.ledger, self.change, acceptances, edits_approved, self.override_of)
 
     @cached_property
     def builds(self) -> list[Build]:
         """The ledger's builds, with waivers applied to those of the current head."""
-        return [self.waivers.rule_on(each) if self.ledger.is_current(each) else each for each in self.ledger.builds]
+        return [
+            self.waivers.apply_to_build(each) if self.ledger.is_current(each) else each for each in self.ledger.builds
+        ]
 
     @cached_property
     def job_graph(self) -> JobGraph:
@@ -169,5 +171,5 @@ class RuleContext:
                 return found[:3]
         return []
 
-    def standing(self, grant: str, cancel: str) -> list[CommandRecord]:
-        return standing(self.snapshot, self.ledger, [grant], [cancel])
+    def grant_history(self, grant: str, cancel: str) -> list[CommandRecord]:
+        return grant_history(self.snapshot, self.ledger, [grant], [cancel])

@@ -18,7 +18,7 @@ class Invocation:
     call: ParsedCommand
     argument: str
     person: Person
-    remark: UserComment
+    comment: UserComment
     saw_head: bool  # given strictly after the current head was first seen
     by_button: bool = False
     is_history: bool = False

@@ -18,7 +18,7 @@ CANCEL_JOBS_ID = "cancel"
 _NAME_AND_REASON = re.compile(r'(?:["“](?P<quoted>[^"”]+)["”]|(?P<word>\S*?))[:,]?(?: |$)(?P<reason>.*)')
 
 
-def standing(
+def grant_history(
     snapshot: Snapshot, ledger: Ledger, grants: Collection[str], cancels: Collection[str]
 ) -> list[CommandRecord]:
     """Return the grant and cancel commands, oldest first.
@@ -56,7 +56,7 @@ def _since_changes_requested(snapshot: Snapshot, ledger: Ledger, given: Iterable
 def lgtms(snapshot: Snapshot, ledger: Ledger, config: LgtmConfig) -> list[CommandRecord]:
     """The lgtms that have not been withdrawn, for any patch, oldest first."""
     given: list[CommandRecord] = []
-    for entry in standing(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
+    for entry in grant_history(snapshot, ledger, [LGTM_ID], [LGTM_CANCEL_ID]):
         if config.review_acts_as_lgtm or not entry.by_button:
             given = [*given, entry] if entry.command == LGTM_ID else []
     return _since_changes_requested(snapshot, ledger, given)
@@ -68,7 +68,7 @@ def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict
     if config.lgtm_acts_as_approve:
         grants, cancels = grants | {LGTM_ID}, cancels | {LGTM_CANCEL_ID}
     found: dict[str, list[CommandRecord]] = {}
-    for entry in standing(snapshot, ledger, grants, cancels):
+    for entry in grant_history(snapshot, ledger, grants, cancels):
         if not entry.by_button or (entry.command in (APPROVE_ID, APPROVE_CANCEL_ID) and not config.ignore_review_state):
             found[entry.author] = [*found.get(entry.author, ()), entry] if entry.command in grants else []
     if config.ignore_review_state:
@@ -85,7 +85,7 @@ def name_and_reason(argument: str) -> tuple[str, str]:
 def overrides(snapshot: Snapshot, ledger: Ledger, is_admin: Callable[[str], bool]) -> dict[str, Override]:
     """The overrides in force, by the lower-case name of the job or check."""
     found: dict[str, Override] = {}
-    for entry in standing(snapshot, ledger, [OVERRIDE_ID, OVERRIDE_STICKY_ID], [OVERRIDE_CANCEL_ID]):
+    for entry in grant_history(snapshot, ledger, [OVERRIDE_ID, OVERRIDE_STICKY_ID], [OVERRIDE_CANCEL_ID]):
         is_sticky = entry.command == OVERRIDE_STICKY_ID
         if entry.command == OVERRIDE_CANCEL_ID:
             found.clear()

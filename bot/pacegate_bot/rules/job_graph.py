@@ -35,7 +35,7 @@ class JobGraph:
     def plan(self, wanted: Sequence[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
         """The specs of the wanted runs, and of needed runs that are unavailable. `retries` reruns a failed need."""
         specs: dict[Run, JobSpec] = {}
-        compared = self.makers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
+        compared = self.producers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
 
         def is_available(need: Run) -> bool:
             if (found := self._newest(need)) is None:
@@ -45,7 +45,7 @@ class JobGraph:
                 return False
             if job.spec.outputs and (build.base_sha != commits.base_sha or now - (job.ended_at or now) > REUSED_WITHIN):
                 return False
-            return job.state.is_active or _has_succeeded(job) or not (retries or self.deserves_another_go(job))
+            return job.state.is_active or _has_succeeded(job) or not (retries or self.should_rerun(job))
 
         def is_available_on_both(name: str) -> bool:
             """Outputs that are compared must come from one build, or their dependencies could differ."""
@@ -72,11 +72,11 @@ class JobGraph:
         blocked = ((build, job) for build in self.builds for job in build.all_jobs if job.state is State.BLOCKED)
         return {f"move-{job.id}": move for build, job in blocked if (move := self._move(build, job))}
 
-    def deserves_another_go(self, job: Job) -> bool:
+    def should_rerun(self, job: Job) -> bool:
         """Whether the job was skipped for a reason that no longer applies."""
         newest = (self._newest(need) for need in self._needs_of(job.spec, self.jobs))
         return job.state is State.SKIPPED and all(
-            found and (_has_succeeded(found[1]) or self.deserves_another_go(found[1])) for found in newest
+            found and (_has_succeeded(found[1]) or self.should_rerun(found[1])) for found in newest
         )
 
     def _move(self, build: Build, job: Job) -> Effect | None:
@@ -99,7 +99,7 @@ class JobGraph:
             elif not self.is_overridden(name):
                 yield name, "head"
 
-    def makers_for(self, names: Iterable[str]) -> set[str]:
+    def producers_for(self, names: Iterable[str]) -> set[str]:
         """The jobs whose outputs these use, directly or through others."""
         return self.needed_by(names, only_with_outputs=True)
 

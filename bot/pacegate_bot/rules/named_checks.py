@@ -17,7 +17,9 @@ def check_names(config: Config) -> list[str]:
     return [f"{CONTEXT}/{name}" for name in names(config)]
 
 
-def judged(context: RuleContext, name: str, item: ChecklistItem, headline: str, requirement: Requirement) -> Decision:
+def decision_for(
+    context: RuleContext, name: str, item: ChecklistItem, headline: str, requirement: Requirement
+) -> Decision:
     """Return the check and its checklist item, and `requirement` until the item is done or overridden."""
     sha = context.pull.head_sha
     if item.how and (override := context.override_of(name)):

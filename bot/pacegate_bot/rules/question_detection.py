@@ -38,7 +38,7 @@ def asks_only(comment: UserComment, login: str) -> bool:
     return bool(is_a_request) and not _AMONG_MAINTAINERS.search(text) and _mentioned(text) <= {login}
 
 
-def leaves_alone(comment: UserComment, login: str) -> bool:
+def needs_no_answer_from(comment: UserComment, login: str) -> bool:
     """Whether a thread's comment needs no answer from `login`: "OK, thanks!" or "@bo, why?", but not "Typo."."""
     rest, agreements = _AGREEMENT.subn("", comment.body)
     text = _visible_text(comment)

@@ -25,7 +25,7 @@ class Waivers:
     edits_approved: bool
     override_of: Callable[[str], Override | None]
 
-    def rule_on(self, build: Build) -> Build:
+    def apply_to_build(self, build: Build) -> Build:
         if build.is_advisory:
             return build
         return replace(build, jobs=tuple(self._overridden(self._apply_to_job(build, job)) for job in build.jobs))

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
 
 from pacegate_bot.model.builds import State
-from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, WaitingJob, fair_order, rounded_place
+from pacegate_bot.model.fairness import WHOLE_REPOSITORY, Usage, WaitingJob, fair_order, rounded_position
 from pacegate_bot.model.scopes import covers
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.runners import scoped_offers
@@ -93,7 +93,7 @@ def changed_positions(connection: Connection, is_served: ColumnElement[bool]) ->
     for job in fair_order(waiting, _usage(connection, waiting)) if waiting else ():
         own = runners_for(job.repository_id, job.demand)
         seen[own] += 1
-        positions[job.job_id] = rounded_place(sum(count for others, count in seen.items() if others & own)) or None
+        positions[job.job_id] = rounded_position(sum(count for others, count in seen.items() if others & own)) or None
     return {row.id: positions[row.id] for row in rows if positions[row.id] != row.place}
 
 

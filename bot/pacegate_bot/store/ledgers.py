@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, delete, insert, or_, select, upda
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.effects import Effect, RunJobs, Sign, Write
 from pacegate_bot.model.facts import Access, HeadEvent, SameHeadPull, Snapshot, UserComment
-from pacegate_bot.model.ledger import CommandRecord, Head, Ledger, Mark, Post, Revision
+from pacegate_bot.model.ledger import CommandRecord, Head, LabelOwner, Ledger, Post, Revision
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.model.waiting_on import PhaseStart, WaitingOverride
 from pacegate_bot.store import builds, reminders, signers
@@ -19,7 +19,7 @@ from pacegate_bot.store.database import Database, from_row
 from pacegate_bot.store.merge_groups import wake_groups
 from pacegate_bot.store.same_head import same_head_pulls
 from pacegate_bot.store.tables import entries, heads, inbox, outbox, posts, read_remarks, subjects
-from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, hold, wake
+from pacegate_bot.store.work_queue import SEEN_CHECKS, Claim, update_leased, wake
 
 SUMMARY = TypeAdapter(Summary)
 
@@ -93,10 +93,10 @@ class LedgerStore:
                 entries=tuple(map(command_from, self._rows(connection, entries))),
                 read_remarks=frozenset(row.key for row in self._rows(connection, read_remarks)),
                 effect_keys=frozenset(row.key for row in effects),
-                lapsing_keys=frozenset(row.key for row in effects if row.write and row.write.get("lapses")),
+                droppable_keys=frozenset(row.key for row in effects if row.write and row.write.get("lapses")),
                 posts={row.key: from_row(Post, row) for row in self._rows(connection, posts)},
                 builds=builds.load(connection, self._id, newest_builds),
-                label_marks={name: Mark(mark) for name, mark in subject.label_marks.items()},
+                label_marks={name: LabelOwner(mark) for name, mark in subject.label_marks.items()},
                 quiet_since=subject.quiet_since,
                 seen_checks=SEEN_CHECKS.validate_python(subject.seen_checks or ()),
                 look_again_at=subject.look_again_at,
@@ -115,7 +115,7 @@ class LedgerStore:
             for effect in effects.values():
                 builds.apply_effect(connection, effect)
             self._sign(connection, [each for each in effects.values() if isinstance(each, Sign)])
-            hold(connection, self._claim, **_columns(new))
+            update_leased(connection, self._claim, **_columns(new))
             for head in (now for then, now in zip(old.heads, new.heads, strict=False) if then != now):
                 this = update(heads).filter_by(subject_id=self._id, serial=head.serial)
                 connection.execute(this.values(_head_columns(head)))
@@ -129,7 +129,7 @@ class LedgerStore:
             connection.execute(delete(inbox).where(inbox.c.id.in_(read.ids)))
             if old.nudges != new.nudges:
                 reminders.ask(self._database, connection, self._claim, new.nudges)
-            if obsolete := old.lapsing_keys - effects.keys():
+            if obsolete := old.droppable_keys - effects.keys():
                 connection.execute(delete(outbox).where(outbox.c.subject_id == self._id, outbox.c.key.in_(obsolete)))
 
     def _sign(self, connection: Connection, signings: Sequence[Sign]) -> None:
@@ -163,7 +163,7 @@ class LedgerStore:
                 locked = select(subjects.c.id).where(or_(is_this, same_head)).order_by(subjects.c.id)
                 connection.execute(locked.with_for_update(key_share=True))
                 wake(connection, same_head, self._clock())
-            hold(
+            update_leased(
                 connection,
                 self._claim,
                 looked_at=snapshot.taken_at,
@@ -183,15 +183,15 @@ class LedgerStore:
 
     def record_branch(self, sha: str) -> None:
         with self._database.writing() as connection:
-            hold(connection, self._claim, policy_key=sha)
+            update_leased(connection, self._claim, policy_key=sha)
 
     def save_summary(self, summary: Summary) -> None:
         with self._database.writing() as connection:
-            hold(connection, self._claim, summary=SUMMARY.dump_python(summary, mode="json"))
+            update_leased(connection, self._claim, summary=SUMMARY.dump_python(summary, mode="json"))
 
-    def save_label_marks(self, marks: Mapping[str, Mark]) -> None:
+    def save_label_marks(self, marks: Mapping[str, LabelOwner]) -> None:
         with self._database.writing() as connection:
-            hold(connection, self._claim, label_marks=dict(marks))
+            update_leased(connection, self._claim, label_marks=dict(marks))
 
     def waiting_writes(self) -> dict[str, Write]:
         waiting = select(outbox).where(outbox.c.subject_id == self._id, outbox.c.write.is_not(None))
@@ -201,14 +201,14 @@ class LedgerStore:
     def finish_write(self, key: str, follow_up: Mapping[str, Write]) -> None:
         this = update(outbox).where(outbox.c.subject_id == self._id, outbox.c.key == key)
         with self._database.writing() as connection:
-            hold(connection, self._claim)
+            update_leased(connection, self._claim)
             connection.execute(this.values(write=None))
             self._enqueue(connection, follow_up)
 
     def save_post(self, key: str, post: Post) -> None:
         new = self._database.upsert(posts).values(subject_id=self._id, key=key, **asdict(post))
         with self._database.writing() as connection:
-            hold(connection, self._claim)
+            update_leased(connection, self._claim)
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id", "key"], set_=asdict(post)))
 
     def _enqueue(self, connection: Connection, writes: Mapping[str, Write]) -> None:

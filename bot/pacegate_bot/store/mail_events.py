@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from pacegate_bot.model.facts import Branch, Repository
-from pacegate_bot.model.mail import MAIL_WORK, STATES, MailEvent, MailKind, OutgoingMail, SentEvent, Switch
+from pacegate_bot.model.mail import MAIL_WORK, STATES, MailEvent, MailKind, MailSwitch, OutgoingMail, SentEvent
 from pacegate_bot.store.database import StorePart, from_row
 from pacegate_bot.store.tables import mail_letters, mail_news, mail_switches
-from pacegate_bot.store.work_queue import Claim, hold, mark
+from pacegate_bot.store.work_queue import Claim, mark, update_leased
 
 _REMEMBERED = timedelta(days=30)
 _EVENT = TypeAdapter(MailEvent)
@@ -95,17 +95,17 @@ class MailEventStore(StorePart):
         """Replaces a pending event with its outgoing mails, if any. Only its key remains."""
         place = {"repository_id": claim.repository.id, "thread": waiting.event.thread, "due_at": self._clock()}
         with self._database.writing() as connection:
-            hold(connection, claim)
+            update_leased(connection, claim)
             connection.execute(update(mail_news).where(mail_news.c.id == waiting.id).values(news=None))
             for mail in mails:
                 connection.execute(insert(mail_letters).values(**place, **asdict(mail)))
 
-    def switch(self, repository: Repository) -> Switch | None:
+    def switch(self, repository: Repository) -> MailSwitch | None:
         row = self._database.first(select(mail_switches).where(mail_switches.c.repository_id == repository.id))
-        return from_row(Switch, row) if row else None
+        return from_row(MailSwitch, row) if row else None
 
-    def switch_on(self, repository: Repository, tip: str) -> Switch:
-        switch = Switch(self._clock(), tip, self._clock())
+    def switch_on(self, repository: Repository, tip: str) -> MailSwitch:
+        switch = MailSwitch(self._clock(), tip, self._clock())
         new = self._database.upsert(mail_switches).values(repository_id=repository.id, **asdict(switch))
         self._database.write(new.on_conflict_do_nothing())
         return switch

@@ -16,7 +16,7 @@ from pacegate_bot.model.merge_queue import QUEUE, Handover, Queue, QueueEntry
 from pacegate_bot.store import builds
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.tables import applicants, queues, subjects
-from pacegate_bot.store.work_queue import Claim, hold, mark, number_of, wake
+from pacegate_bot.store.work_queue import Claim, mark, number_of, update_leased, wake
 
 _ENTRY = TypeAdapter(QueueEntry)
 _QUEUE = TypeAdapter(Queue)
@@ -46,7 +46,7 @@ class Queues:
         with self._database.writing() as connection:
             for name in sorted({each[0] for each in (before, now) if each}):
                 mark(self._database, connection, claim.repository, QUEUE + name, self._clock())
-            hold(connection, claim)
+            update_leased(connection, claim)
             connection.execute(delete(applicants).where(own))
             if entry:
                 columns = {"subject_id": claim.subject_id, "repository_id": claim.repository.id, "branch": branch}
@@ -74,7 +74,9 @@ class Queues:
                 builds.move_to_pull(connection, each.build_id, pull, each.base_sha)
                 if each.ended_because:
                     builds.apply_effect(connection, CancelBuild(each.build_id, each.ended_because))
-            hold(connection, claim, announced_sha=queue.trial and queue.trial.offered)  # so check events find it
+            update_leased(
+                connection, claim, announced_sha=queue.trial and queue.trial.offered
+            )  # so check events find it
             connection.execute(new.on_conflict_do_update(index_elements=["subject_id"], set_={"state": state}))
             here = subjects.c.repository_id == claim.repository.id
             wake(connection, here & subjects.c.number.in_(to_wake), self._clock())

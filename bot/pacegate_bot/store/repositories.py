@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func,
 
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import Repository
-from pacegate_bot.model.scopes import spelt_out
+from pacegate_bot.model.scopes import full_pattern
 from pacegate_bot.store.database import Database, StorePart, change_in_order, from_row
 from pacegate_bot.store.tables import UtcDateTime, chores, repositories
 
@@ -37,7 +37,7 @@ def outside_of(installations: Collection[int | None]) -> ColumnElement[bool]:
 
 def covered_by(patterns: Sequence[str]) -> ColumnElement[bool]:
     """Matches the repositories that these patterns cover. It is `scopes.covers` in SQL."""
-    likes = (spelt_out(each).replace("_", "!_").replace("*", "%") for each in patterns)
+    likes = (full_pattern(each).replace("_", "!_").replace("*", "%") for each in patterns)
     return or_(*(func.lower(repositories.c.full_name).like(each, escape="!") for each in likes)) if patterns else true()
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Table, delete, func, insert, select, update
 from pacegate_bot.model.effects import Amend, Reassign, Relabel, RequestReviews
 from pacegate_bot.store.database import Database
 from pacegate_bot.store.tables import builds, chores, jobs, mail_news, mail_switches, outbox
-from pacegate_bot.store.work_queue import Claim, hold
+from pacegate_bot.store.work_queue import Claim, update_leased
 
 HEARTBEAT = "heartbeat"
 REQUEST = "restore-request"
@@ -80,7 +80,7 @@ class Restores:
         """Drops edits that were pending in the backup. They may have been made since, and undone by a person."""
         own = outbox.c.subject_id == claim.subject_id
         with self._database.writing() as connection:
-            hold(connection, claim)
+            update_leased(connection, claim)
             waiting = connection.execute(select(outbox).where(own, outbox.c.write.is_not(None)))
             ids = [row.id for row in waiting if row.write["kind"] in _EDITS and not row.write.get("lapses")]
             connection.execute(update(outbox).where(outbox.c.id.in_(ids)).values(write=None))

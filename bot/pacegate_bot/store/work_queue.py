@@ -111,7 +111,7 @@ def mark(
     connection.execute(_marking(database.upsert, is_routine=is_routine), key_of(repository, which) | {"now": now})
 
 
-def hold(connection: Connection, claim: Claim, **changes: Any) -> None:
+def update_leased(connection: Connection, claim: Claim, **changes: Any) -> None:
     """Update the claimed row, or raise `LeaseLost`. Every transaction of claimed work calls this."""
     computed = {name: changes.pop(name) for name, value in list(changes.items()) if isinstance(value, ColumnElement)}
     values = {"held_id": claim.subject_id, "held_lease": claim.lease, "lease": claim.lease, **changes}
@@ -186,7 +186,7 @@ class WorkQueue:
     def renew(self, claim: Claim) -> None:
         still_working = case((subjects.c.leased_until.is_not(None), literal(self._clock() + LEASE, UtcDateTime)))
         with self._database.writing() as connection:
-            hold(connection, claim, leased_until=still_working)
+            update_leased(connection, claim, leased_until=still_working)
 
     def finish(self, claim: Claim) -> None:
         """Release the row after a success. An event that arrived meanwhile leaves it due."""
@@ -194,7 +194,7 @@ class WorkQueue:
         is_awaited = (subjects.c.urgent_mark > claim.marks) | subjects.c.look_again_at.is_not(None)
         ending = {"due_at": due_at, "urgent_mark": case((is_awaited, subjects.c.marks))}
         with self._database.writing() as connection:
-            hold(connection, claim, **ending, leased_until=None, attempts=0, last_error=None)
+            update_leased(connection, claim, **ending, leased_until=None, attempts=0, last_error=None)
 
     def postpone(self, claim: Claim, until: datetime, error: str | None = None) -> None:
         """Release the row until `until`, or now if an event arrived meanwhile. Only an error counts as an attempt."""
@@ -202,7 +202,7 @@ class WorkQueue:
         reason = error and error.replace("\0", "")
         due_at = self._due_at(claim, otherwise=literal(until, UtcDateTime))
         with self._database.writing() as connection:
-            hold(connection, claim, due_at=due_at, leased_until=None, attempts=attempts, last_error=reason)
+            update_leased(connection, claim, due_at=due_at, leased_until=None, attempts=attempts, last_error=reason)
 
     def _due_at(self, claim: Claim, otherwise: ColumnElement[datetime]) -> ColumnElement[datetime]:
         return case((subjects.c.marks != claim.marks, literal(self._clock(), UtcDateTime)), else_=otherwise)
@@ -217,20 +217,22 @@ class WorkQueue:
         """Make the row's retries routine. Return its possible head commits, if it may be an open pull request."""
         with self._database.writing() as connection:
             is_awaited = subjects.c.urgent_mark > claim.marks
-            hold(connection, claim, is_ready=False, urgent_mark=case((is_awaited, subjects.c.marks)))
+            update_leased(connection, claim, is_ready=False, urgent_mark=case((is_awaited, subjects.c.marks)))
             row = connection.execute(select(subjects).filter_by(id=claim.subject_id)).one()
         may_be_open = row.open_head_sha or not row.looked_at
         return sorted({row.open_head_sha, row.announced_sha} - {None}) if may_be_open else []
 
-    def give_back(self, claim: Claim) -> None:
+    def release_unfinished(self, claim: Claim) -> None:
         """Release unfinished work. Another worker may start at once, and this one can no longer commit or write."""
         with self._database.writing() as connection:
-            hold(connection, claim, lease=claim.lease + 1, leased_until=None, attempts=claim.attempts - 1)
+            update_leased(connection, claim, lease=claim.lease + 1, leased_until=None, attempts=claim.attempts - 1)
 
     def give_up(self, claim: Claim, error: str) -> None:
         """Stop retrying something that GitHub no longer has. A new webhook would schedule it again."""
         with self._database.writing() as connection:
-            hold(connection, claim, due_at=None, leased_until=None, attempts=0, last_error=error, open_head_sha=None)
+            update_leased(
+                connection, claim, due_at=None, leased_until=None, attempts=0, last_error=error, open_head_sha=None
+            )
 
     def last_reconciled(self, repository: Repository, numbers: Iterable[int]) -> dict[int, LastReconciled]:
         """What was last reconciled for these numbers, and for every pull request that was open."""

@@ -42,7 +42,7 @@ def _store(
         if not installations.admits(event.repository):
             return {"status": "ignored", "reason": "PACEGATE_OWNERS does not list this repository"}
         if not store.webhook_inbox.receive(event):
-            installations.hear_from_removed(event.repository)
+            installations.handle_removed(event.repository)
         if mail_event:
             store.mail_events.add_from_webhook(event.repository, mail_event)
         if event.is_issue:  # it may freeze a branch

@@ -58,7 +58,7 @@ class InstallationFilter:
             log.warning("not served, since PACEGATE_OWNERS does not list it", name=name)
         return False
 
-    def hear_from_removed(self, repository: Repository) -> None:
+    def handle_removed(self, repository: Repository) -> None:
         """Handle a webhook from a removed repository. It may be late, so discovery or the next sweep checks."""
         if self._service.github.can_list:
             self._schedule_discovery(repository)

@@ -74,7 +74,7 @@ class Worker:
         self._poller = ChangePoller()
 
     def start(self) -> None:
-        loops = [(self.pass_once, 0.1)] * _RECONCILE_THREADS
+        loops = [(self.reconcile_once, 0.1)] * _RECONCILE_THREADS
         loops += [(self._maintenance.run_once, 1.0), (self.sweep_once, 0.25)]
         loops += [(self.mail_once, 1.0)] if self._mail_sender else []
         loops += [(self.poll_once, 0.25)] if self._service.settings.poll else []
@@ -90,7 +90,7 @@ class Worker:
             thread.join(max(deadline - time.monotonic(), 0))
         for claim in list(self._claims):
             with suppress(LeaseLost, StoreError):  # the lease then runs out by itself
-                self._store.work_queue.give_back(claim)
+                self._store.work_queue.release_unfinished(claim)
 
     def _repeat(self, step: Callable[[], bool], pause: float) -> None:
         while not self._stopping.is_set():
@@ -104,7 +104,7 @@ class Worker:
     def _log_error(self, what: str, error: Exception, **context: object) -> None:
         log.error(what, error=str(error), exc_info=not isinstance(error, _EXPECTED_ERRORS) and error, **context)
 
-    def pass_once(self) -> bool:
+    def reconcile_once(self) -> bool:
         """Claim and run one piece of work. Return False if none was due."""
         budget, query_time = self._service.github.background_budget, self._service.github.transport.query_time
         over_budget = budget.over_budget(GRAPHQL) | budget.over_budget(REST) | query_time.over(FOR_ROUTINE_RECONCILES)
@@ -165,7 +165,7 @@ class Worker:
         """Send the mail that is due. Return False if there was none."""
         return self._mail_sender is not None and self._mail_sender.send_due()
 
-    def chores_once(self) -> bool:
+    def maintain_once(self) -> bool:
         """Run maintenance and one sweep. Return False if no sweep was due."""
         return self._maintenance.run_once() | self.sweep_once()
 

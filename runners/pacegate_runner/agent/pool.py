@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 import structlog
 
 from pacegate_runner.workspace.hardware import Gpu
-from pacegate_runner.workspace.health import others_on, sickness
+from pacegate_runner.workspace.health import foreign_processes_on, gpu_fault
 
 _HEALTH_CHECK_SECONDS = 5
 
@@ -33,7 +33,7 @@ class GpuPool:
 
     def choose(self, count: int, idle: Sequence[Gpu]) -> tuple[Gpu, ...]:
         """Choose adjacent idle GPUs, avoiding those that other programs are using if enough remain."""
-        quiet = [gpu for gpu in idle if not others_on(gpu)]
+        quiet = [gpu for gpu in idle if not foreign_processes_on(gpu)]
         places = [self.gpus.index(gpu) for gpu in (quiet if len(quiet) >= count else idle)]
         rows = (places[start : start + count] for start in range(len(places) - count + 1))
         return tuple(self.gpus[place] for place in min(rows, key=lambda row: _cost(row, places))) if count else ()
@@ -41,7 +41,7 @@ class GpuPool:
     def _is_faulty(self, gpu: Gpu) -> bool:
         now = self._clock()
         if gpu not in self._checked or now - self._checked[gpu] >= _HEALTH_CHECK_SECONDS:
-            if (found := sickness(gpu)) != self._faults.get(gpu):
+            if (found := gpu_fault(gpu)) != self._faults.get(gpu):
                 log.warning(f"{gpu.uuid} {found}, and is not offered" if found else f"{gpu.uuid} is healthy again")
             self._checked[gpu], self._faults[gpu] = now, found
         return self._faults[gpu] is not None

@@ -107,7 +107,7 @@ class BenchmarkProcess:
                 self.loop = Loop(self._aliases.get(hello.name, hello.name), hello.count)
                 if self.loop.name in self.record.turns:
                     raise JobProblem(self.side.blame(f"two loops are named {self.loop.name}; give each its own name"))
-                self._process.tree.find_strays()
+                self._process.tree.find_daemons()
                 return
             self.record.status, self.has_ended = self._process.wait(), True
         self._process.tree.kill()
@@ -117,7 +117,7 @@ class BenchmarkProcess:
     def warm_up(self, profile: bool) -> WarmUp:
         with self._thawed():
             warm_up = self._exchange({"profile": profile}, _WARM_UP)
-            self._process.tree.find_strays()
+            self._process.tree.find_daemons()
         return warm_up
 
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:

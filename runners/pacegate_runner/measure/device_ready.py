@@ -10,7 +10,7 @@ from time import monotonic
 
 from pacegate_runner.figures import span
 from pacegate_runner.workspace.hardware import Gpu
-from pacegate_runner.workspace.health import others_on, sickness
+from pacegate_runner.workspace.health import foreign_processes_on, gpu_fault
 from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
 _TIMEOUT_SECONDS = 30 * 60  # after that, the job should move to another runner
@@ -40,8 +40,8 @@ def wait_until_fit(gpus: Sequence[Gpu], watchdog: Watchdog) -> None:
 
 
 def _why_not_ready(gpu: Gpu) -> str | None:
-    fault = sickness(gpu)
-    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and others_on(gpu):
+    fault = gpu_fault(gpu)
+    if not fault and not os.environ.get("PACEGATE_SHARED_GPU") and foreign_processes_on(gpu):
         fault = "is computing for someone else"
     return fault and f"{gpu.name} ({gpu.uuid[:12]}), which {fault}"
 

@@ -11,7 +11,7 @@ import pynvml
 
 from pacegate_runner.protocol import Conditions
 from pacegate_runner.workspace.hardware import Gpu
-from pacegate_runner.workspace.health import others_on
+from pacegate_runner.workspace.health import foreign_processes_on
 
 # NVML's reasons for lowering the clock. Reaching the power limit is left out, since any busy GPU does.
 _THROTTLING = {
@@ -59,7 +59,7 @@ class Monitor:
 
     def look_for_others(self) -> None:
         """Count other programs on the GPUs. Call it between pairs: in a container, NVML's pids cannot identify ours."""
-        self._foreign_processes = max(self._foreign_processes, sum(map(others_on, self._gpus)))
+        self._foreign_processes = max(self._foreign_processes, sum(map(foreign_processes_on, self._gpus)))
 
     @property
     def conditions(self) -> Conditions:

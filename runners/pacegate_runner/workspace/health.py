@@ -11,7 +11,7 @@ _LOST = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
 _COOL_CELSIUS = 60  # some laptops report a thermal slowdown whenever they are idle
 
 
-def sickness(gpu: Gpu) -> str | None:
+def gpu_fault(gpu: Gpu) -> str | None:
     """Return what is wrong with the GPU, worded to follow "which", or None if it is healthy."""
     try:
         return next(_faults(pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)), None)
@@ -20,7 +20,7 @@ def sickness(gpu: Gpu) -> str | None:
         return "has fallen off the bus or needs a reset" if is_gone else None
 
 
-def others_on(gpu: Gpu) -> int:
+def foreign_processes_on(gpu: Gpu) -> int:
     """Count the compute processes on the GPU. One that also does graphics belongs to a desktop, and is ignored."""
     try:
         handle = pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)

@@ -41,7 +41,7 @@ class ProcessTree:
                 if (process := psutil.Process(pid)).cmdline() == list(command):
                     self.init = process
 
-    def find_strays(self) -> None:
+    def find_daemons(self) -> None:
         """Find the daemons that left the tree, by looking for the marker in every process that started since."""
         self._daemons = []
         for pid in () if self.init else self._new_pids():
@@ -97,7 +97,7 @@ class ProcessTree:
                 while self.init.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                     time.sleep(0.0005)
         else:
-            self.find_strays()
+            self.find_daemons()
             _signal([-self.root, *self._frozen, *(daemon.pid for daemon in self._daemons)], signal.SIGKILL)
         if self._guard:
             self._guard.kill()

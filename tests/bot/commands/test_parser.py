@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pacegate_bot.commands.parser import find_calls
+from pacegate_bot.commands.parser import parse_commands
 from pacegate_bot.messages.markdown import code, fenced, plain, table
 from pacegate_bot.messages.status import status_of
 from pacegate_bot.model.decision import Requirement
 
 
 def calls(text):
-    return [str(call) for call in find_calls(text, {"pacegate", "label-bot"})]
+    return [str(call) for call in parse_commands(text, {"pacegate", "label-bot"})]
 
 
 @pytest.mark.parametrize(

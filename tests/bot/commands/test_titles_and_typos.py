@@ -2,8 +2,8 @@
 
 import pytest
 
-from pacegate_bot.commands.near_misses import meant
-from pacegate_bot.commands.parser import ParsedCommand, find_calls
+from pacegate_bot.commands.near_misses import intended_command
+from pacegate_bot.commands.parser import ParsedCommand, parse_commands
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.features.review.work_in_progress import is_marked
 
@@ -48,11 +48,11 @@ def test_titles_that_are_not(title):
     ],
 )
 def test_near_misses(typed, name):
-    (call,) = find_calls(typed, ())
-    assert meant(call.name, NAMES) == name
+    (call,) = parse_commands(typed, ())
+    assert intended_command(call.name, NAMES) == name
 
 
 def test_the_bot_is_asked_for_help_only_at_the_end_of_a_line():
-    assert list(find_calls("Hello @Pacegate, help!\n@pacegate help wanted here", {"pacegate"})) == [
+    assert list(parse_commands("Hello @Pacegate, help!\n@pacegate help wanted here", {"pacegate"})) == [
         ParsedCommand("@pacegate help")
     ]

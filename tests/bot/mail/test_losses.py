@@ -85,7 +85,7 @@ def test_two_workers_send_once_and_a_dead_workers_mail_goes_later(mail_scene, sm
 
     scene.comment("bo", "two")
     scene.tick()
-    while scene.harness.worker.pass_once():
+    while scene.harness.worker.reconcile_once():
         pass
     abandoned = scene.store.mail_outbox.claim()
     scene.wait(minutes=15)

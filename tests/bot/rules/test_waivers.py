@@ -43,7 +43,7 @@ ACCEPTED = failed_build(1, slower(0.04))
 
 def waived(build, commands=(), override=None):
     waivers = Waivers(Ledger(builds=(ACCEPTED, build)), Change(), commands, False, lambda _: override)
-    return waivers.rule_on(build).jobs[0]
+    return waivers.apply_to_build(build).jobs[0]
 
 
 @pytest.mark.parametrize(

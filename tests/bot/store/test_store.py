@@ -13,7 +13,7 @@ from pacegate.playground.harness import ManualClock
 from pacegate_bot.model.builds import Commits
 from pacegate_bot.model.effects import Amend, CancelBuild, Comment, Relabel, RunJobs
 from pacegate_bot.model.facts import Access, Medium, Repository, UserComment, WebhookEvent
-from pacegate_bot.model.ledger import CommandRecord, Head, Ledger, Mark, Post
+from pacegate_bot.model.ledger import CommandRecord, Head, LabelOwner, Ledger, Post
 from pacegate_bot.store import logs
 from pacegate_bot.store.database import Database, LeaseLost, StoreError
 from pacegate_bot.store.jobs import JobLease
@@ -126,7 +126,7 @@ def test_the_ledger_and_the_inbox_come_back_as_stored(store, clock):
         heads=(Head(1, "a" * 40, "main", clock(), 1),),
         entries=(CommandRecord("comment-1", 2**40, 0, "lgtm", "", "ana", Access.WRITE, clock(), "url", 1),),
         read_remarks=frozenset({"comment-1"}),
-        label_marks={"size/s": Mark.OURS},
+        label_marks={"size/s": LabelOwner.OURS},
         quiet_since=clock(),
     )
     writes = {"b": Relabel(add=("x",)), "a": Amend(milestone=0)}

@@ -110,7 +110,7 @@ def test_one_that_kills_the_worker_is_quarantined_too_and_retried_with_backoff(s
     for _ in range(120):
         scene.harness.clock.now += LEASE
         try:
-            scene.harness.worker.pass_once()
+            scene.harness.worker.reconcile_once()
         except SystemExit:
             deaths += 1
 

@@ -17,7 +17,7 @@ from pacegate_runner.agent.pool import GpuPool
 from pacegate_runner.agent.runner import Runner
 from pacegate_runner.measure import device_ready
 from pacegate_runner.workspace.hardware import Gpu, find_gpus
-from pacegate_runner.workspace.health import sickness
+from pacegate_runner.workspace.health import gpu_fault
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watchdog
 from pacegate_runner.workspace.python import MachinePython
@@ -126,7 +126,7 @@ def test_gpus_are_chosen_so_that_large_groups_stay_whole(gpus, count, idle, in_u
 )
 def test_what_makes_a_gpu_unhealthy(gpus, state, expected):
     vars(gpus[0]).update(state)
-    assert sickness(Gpu("GPU-0", H100)) == expected
+    assert gpu_fault(Gpu("GPU-0", H100)) == expected
 
 
 def test_gpus_are_numbered_without_those_that_are_denied_and_named_once(gpus, monkeypatch):

@@ -117,8 +117,8 @@ def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
     claim = eventually(service.store.work_queue.claim)
     assert (claim.repository.full_name, claim.repository.installation_id, claim.number) == ("acme/project", 100, 1)
     eventually(lambda: [each.body for each in service.store.ledger_of(claim).inbox().comments] == ["", "/hold"])
-    service.store.work_queue.give_back(claim)
-    eventually(Worker(service).pass_once)  # a webhook that came during the claim holds the pass back
+    service.store.work_queue.release_unfinished(claim)
+    eventually(Worker(service).reconcile_once)  # a webhook that came during the claim holds the pass back
     assert any("/graphql: Not Found" in line.get("error", "") for line in logged)
 
     assert service.github.credentials.identity == Identity("pacegate[bot]", 7)

@@ -35,7 +35,7 @@ def seen(monkeypatch):
 
 
 def needs(seen):
-    return [need.what for need in branch_protection.needs(seen[-1])]
+    return [need.what for need in branch_protection.requirements(seen[-1])]
 
 
 def under(calls, context, *rules):

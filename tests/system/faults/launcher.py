@@ -70,4 +70,4 @@ def _count_steps(activity):
 
         return run
 
-    Worker.pass_once, Worker.sweep_once = counted(Worker.pass_once, 0), counted(Worker.sweep_once, 1)
+    Worker.reconcile_once, Worker.sweep_once = counted(Worker.reconcile_once, 0), counted(Worker.sweep_once, 1)

@@ -77,8 +77,8 @@ class CalmRun(Run):
         """Lets the bot finish. Time passes with each reconcile, or most would be stopped by the write throttle."""
         worker, store, clock = self.harness.worker, self.harness.service.store, self.harness.clock
         for _ in range(2 * _PATIENCE):
-            has_heard = self.world.hub.hooks.deliver_all() | worker.chores_once()
-            while worker.pass_once():
+            has_heard = self.world.hub.hooks.deliver_all() | worker.maintain_once()
+            while worker.reconcile_once():
                 clock.now += _ROUND
                 has_heard = True
             if self.runner.claim():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pacegate_bot.commands.parser import calls_at_margin, find_calls
+from pacegate_bot.commands.parser import commands_at_margin, parse_commands
 from pacegate_bot.features.contributor.trailers import SIGNED_OFF, people_in
 from tests.system.limits.caps import MB, capped, command
 
@@ -28,12 +28,12 @@ def test_a_comment_may_have_50_commands(tmp_path):
 @pytest.mark.parametrize("piece", ["[", "` `` ", ">", "a <!--", '<a b="', "<b> ", "@pacegate add ", " ", "\\"])
 def test_a_command_is_found_beside_the_longest_run_of_any_mark(piece):
     text = f"/lgtm\n\n{piece * LONGEST_COMMENT}"[: LONGEST_COMMENT - 1] + "x"
-    assert capped(lambda: [str(each) for each in find_calls(text, {"pacegate"})]) == ["/lgtm"]
+    assert capped(lambda: [str(each) for each in parse_commands(text, {"pacegate"})]) == ["/lgtm"]
 
 
 def test_a_long_tag_costs_no_more_than_its_length():
     texts = [f"/lgtm\n\n<div>\n{piece * 16_000}x" for piece in ("<b> ", "    ", '<a "', "<a''")]
-    found = capped(lambda: [[*find_calls(text, ()), *calls_at_margin(text)] for text in texts])
+    found = capped(lambda: [[*parse_commands(text, ()), *commands_at_margin(text)] for text in texts])
     assert [list(map(str, calls)) for calls in found] == [["/lgtm", "/lgtm"]] * 4
 
 

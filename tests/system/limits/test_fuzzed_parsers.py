@@ -11,7 +11,7 @@ import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pacegate_bot.commands.parser import calls_at_margin, find_calls
+from pacegate_bot.commands.parser import commands_at_margin, parse_commands
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.features.contributor.trailers import CO_AUTHORED, SIGNED_OFF, people_in
 from pacegate_bot.owners import audit
@@ -45,9 +45,9 @@ CALLS = "/lgtm", "/hold for now", "/label a_b *c*", "!build", "@pacegate add [a,
 @fuzz(60)
 @given(MARKDOWN)
 def test_no_markdown_undoes_the_command_before_it(text):
-    found = list(find_calls(f"/approve\n\n{text}", {"pacegate"}))
+    found = list(parse_commands(f"/approve\n\n{text}", {"pacegate"}))
     assert str(found[0]) == "/approve"
-    for call in (*found, *calls_at_margin(text)):
+    for call in (*found, *commands_at_margin(text)):
         assert call.name.split()[0] in text.lower() or call == found[0]
         assert all("\n" not in (command.argument_in(call) or "") for command in COMMANDS)
 
@@ -58,7 +58,7 @@ def test_no_markdown_undoes_the_command_before_it(text):
 )
 def test_just_the_commands_that_are_not_set_apart_count(blocks, line_end):
     text = "\n\nWords.\n\n".join((hiding or "%s") % call for call, hiding in blocks).replace("\n", line_end)
-    assert list(map(str, find_calls(text, {"pacegate"}))) == [call for call, hiding in blocks if not hiding]
+    assert list(map(str, parse_commands(text, {"pacegate"}))) == [call for call, hiding in blocks if not hiding]
 
 
 NAMES = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters="<>"), min_size=1, max_size=8)

@@ -113,7 +113,7 @@ def test_a_pass_that_outlasts_the_stop_is_given_back(scene, monkeypatch):
     has_begun, may_go_on, run = threading.Event(), threading.Event(), Reconciler.run
     with monkeypatch.context() as patch:
         patch.setattr(Reconciler, "run", lambda self: (has_begun.set(), may_go_on.wait(), run(self)))
-        (slow := threading.Thread(target=scene.harness.worker.pass_once)).start()
+        (slow := threading.Thread(target=scene.harness.worker.reconcile_once)).start()
         has_begun.wait()
     scene.harness.worker.stop(patience=0)
     may_go_on.set()

@@ -245,7 +245,7 @@ class History(Play):
             self.hub.hooks.deliver_all()
             self._active = worker = self.chance.choice(workers or self.workers)
             try:
-                had_work = worker.worker.pass_once() or worker.worker.chores_once()
+                had_work = worker.worker.reconcile_once() or worker.worker.maintain_once()
             except Crash:
                 worker.fuse, had_work = None, True
                 self.seen["crashes"] += 1

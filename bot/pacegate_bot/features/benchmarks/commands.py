@@ -66,7 +66,7 @@ def accept(context: RuleContext, invocation: Invocation) -> Outcome:
     slow = [job for job in (awaiting_rerun(context) | context.current_jobs).values() if job.needs_acceptance]
     if not slow:
         return refuse(_NOTHING_TO_ACCEPT)
-    if not invocation.saw_head or any(job.ended_at and job.ended_at >= invocation.remark.at for job in slow):
+    if not invocation.saw_head or any(job.ended_at and job.ended_at >= invocation.comment.at for job in slow):
         return refuse(_RESULT_IS_NEWER)
     record = Comment(_accepted(invocation.person.login, invocation.argument, slow))
     return Outcome(effects=(record,), job_ids=tuple(job.id for job in slow))

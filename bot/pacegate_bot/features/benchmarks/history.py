@@ -66,6 +66,6 @@ class History:
             return self.scheduled.branch.sha
         build, job = timeline.runs[-1]
         # Closing the issue accepts the new speed. A reference on which the job keeps failing is replaced too.
-        is_unusable = sum(run.is_the_bases_fault for _, run in timeline.runs[-3:]) == 3
+        is_unusable = sum(run.is_base_failure for _, run in timeline.runs[-3:]) == 3
         moves_on = is_unusable or issue_key(job.name, build.base_sha) in closed_issues
         return build.head_sha if moves_on else build.base_sha

@@ -50,7 +50,7 @@ def _unmet(context: RuleContext) -> list[ExternalState]:
 def requirement_for(name: str, progress: Progress) -> Requirement:
     what = say.requirement(name, progress)
     if progress is Progress.FAILED:
-        return Requirement(what, True, party=Party.AUTHOR, deed=actions.fix(name), can_be_disputed=True)
+        return Requirement(what, True, party=Party.AUTHOR, action=actions.fix(name), can_be_disputed=True)
     is_in_progress = progress in (Progress.PENDING, Progress.MISSING)
     return Requirement(what, progress.is_failure, party=Party.MACHINES if is_in_progress else Party.MAINTAINERS)
 

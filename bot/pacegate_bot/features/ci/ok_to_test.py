@@ -38,9 +38,9 @@ CANCEL = Command(
 
 
 def may_run(context: RuleContext) -> bool:
-    if context.is_insiders_work:
+    if context.is_trusted_work:
         return True
-    history, head = context.standing(ALLOW.id, CANCEL.id), context.ledger.head
+    history, head = context.grant_history(ALLOW.id, CANCEL.id), context.ledger.head
     if not history or (last := history[-1]).command != ALLOW.id:
         return False
     covers_head = context.ledger.is_for_this_commit(last) or last.argument.lower() == head.sha
@@ -55,7 +55,7 @@ def allow(context: RuleContext, invocation: Invocation) -> Outcome:
     sha, named = context.pull.head_sha, invocation.argument.lower()
     if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
-    if context.is_insiders_work:
+    if context.is_trusted_work:
         return Outcome()
     if not sha.startswith(named):
         return refuse(say.wrong_commit(sha))
@@ -69,7 +69,7 @@ def allow(context: RuleContext, invocation: Invocation) -> Outcome:
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     if not context.is_trusted(invocation.person):
         return refuse(say.NOT_TRUSTED)
-    return refuse(say.ALREADY_TRUSTED) if context.is_insiders_work else Outcome()
+    return refuse(say.ALREADY_TRUSTED) if context.is_trusted_work else Outcome()
 
 
 def rule(context: RuleContext) -> Decision:
@@ -77,7 +77,7 @@ def rule(context: RuleContext) -> Decision:
     is_other_bots = "/ok-to-test" in context.config.ignore_commands
     has_waiting_workflows = awaits_approval(context) and not is_other_bots
     labels = {NEEDS_OK_TO_TEST: LabelIntent.exactly_if(not is_allowed and (context.jobs or has_waiting_workflows))}
-    if not context.is_insiders_work:
+    if not context.is_trusted_work:
         labels[OK_TO_TEST] = LabelIntent.exactly_if(is_allowed)
     elif context.ledger.history(ALLOW.id):
         labels[OK_TO_TEST] = LabelIntent.ONCE  # a workflow may wait for it, whoever the author is
@@ -90,7 +90,7 @@ def rule(context: RuleContext) -> Decision:
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = context.suggest_reviewers()
     is_needed = has_waiting_workflows or any(not context.jobs[name].optional for name in waiting)
-    needs = (Requirement(OK_TO_TEST_REQUIREMENT, deed=actions.ALLOW),) if is_needed else ()
+    needs = (Requirement(OK_TO_TEST_REQUIREMENT, action=actions.ALLOW),) if is_needed else ()
     decision = Decision(needs=needs, labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # after a first grant, use a comment
         item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)

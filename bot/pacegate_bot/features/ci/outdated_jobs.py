@@ -24,7 +24,7 @@ def outdated(context: RuleContext) -> list[str]:
 
 def _is_outdated(context: RuleContext, build: Build, job: Job) -> bool:
     as_run = context.job_graph.as_run(build)
-    makers = context.job_graph.makers_for([job.name])
+    makers = context.job_graph.producers_for([job.name])
     if not makers <= as_run.keys():
         return True
     specs = [job.spec, *(as_run[name] for name in makers)]
@@ -33,7 +33,7 @@ def _is_outdated(context: RuleContext, build: Build, job: Job) -> bool:
 
 def to_run_again(context: RuleContext) -> list[str]:
     """Return the required, finished jobs that are outdated, except passed ones that a merge queue will test anyway."""
-    is_retested = context.is_ours_to_merge and context.merging is not None and context.merging.retest
+    is_retested = context.uses_own_queue and context.merging is not None and context.merging.retest
     in_queue = context.jobs_for("push", "before_merge") if is_retested or context.pull.is_queued else ()
 
     def is_due(name: str) -> bool:
@@ -45,7 +45,7 @@ def to_run_again(context: RuleContext) -> list[str]:
 
 def with_makers(context: RuleContext, names: Sequence[str]) -> list[str]:
     """Add the jobs whose outputs these take, so that outputs of an old definition are not reused."""
-    return list(dict.fromkeys([*names, *sorted(context.job_graph.makers_for(names))]))
+    return list(dict.fromkeys([*names, *sorted(context.job_graph.producers_for(names))]))
 
 
 def not_yet_started(context: RuleContext) -> list[str]:

@@ -115,7 +115,7 @@ class BranchJobs:
 
 
 def _is_broken(job: Job) -> bool:
-    return not job.is_the_bases_fault and (job.state is State.SKIPPED or bool(job.result and job.result.problem))
+    return not job.is_base_failure and (job.state is State.SKIPPED or bool(job.result and job.result.problem))
 
 
 def _for_the_branch(spec: JobSpec) -> JobSpec:

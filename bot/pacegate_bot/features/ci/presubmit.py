@@ -49,7 +49,7 @@ def _due(context: RuleContext) -> list[str]:
     again = [
         name
         for name, job in context.current_jobs.items()
-        if name in context.jobs and (job.ruling.is_unfinished or context.job_graph.deserves_another_go(job))
+        if name in context.jobs and (job.ruling.is_unfinished or context.job_graph.should_rerun(job))
     ]
     due = [name for name in never_run(context, context.jobs_for("push")) + again if may_start(context, name)]
     restarted = not_yet_started(context) if may_run(context) else []
@@ -63,7 +63,7 @@ def _reason_to_cancel(context: RuleContext, build: Build) -> str | None:
         return say.superseded(context.pull.head_sha, context.pull.base_ref)
     if not may_run(context):
         return say.NOT_ALLOWED
-    return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not context.is_insiders_work else None
+    return say.NOT_TRUSTED if build.jobs[0].spec.trusted and not context.is_trusted_work else None
 
 
 def _advance_jobs(context: RuleContext) -> dict[str, Effect]:
@@ -107,14 +107,14 @@ def _rerun_requirement(job: Job) -> Requirement:
     has_failed = job.state is State.FAILED
     what = f"/test {job.name} ({'failed before the last push' if has_failed else 'did not finish'})"
     action = actions.run_again(job.name)
-    return Requirement(what, has_failed, party=Party.AUTHOR, deed=action, can_be_disputed=has_failed)
+    return Requirement(what, has_failed, party=Party.AUTHOR, action=action, can_be_disputed=has_failed)
 
 
 def _pass_requirement(job: Job) -> Requirement:
     what, has_failed = f"{job.name} ({job.state})", job.state is State.FAILED
     if job.state.is_active:
         return Requirement(what, job=job.name, party=Party.MACHINES)
-    if job.is_the_bases_fault or is_all_older(job) or job.ruling.threshold_edits:  # an approver allows those edits
+    if job.is_base_failure or is_all_older(job) or job.ruling.threshold_edits:  # an approver allows those edits
         return Requirement(what, has_failed, job.name)
     if has_failed:
         return Requirement(what, True, job.name, Party.AUTHOR, actions.fix(job.name), can_be_disputed=True)

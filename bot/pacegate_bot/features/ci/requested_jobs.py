@@ -17,7 +17,7 @@ def awaiting_rerun(context: RuleContext) -> dict[str, Job]:
     cancelled = {job_id for entry in cancels for job_id in entry.job_ids}
     names = _by_command_only(context)
     last: dict[str, Job] = {}
-    for build in (context.waivers.rule_on(each) for each in builds if not each.is_advisory):
+    for build in (context.waivers.apply_to_build(each) for each in builds if not each.is_advisory):
         for job in (each for each in build.jobs if each.name in names):
             has_a_result = job.name in last and last[job.name].state is not State.CANCELLED
             if job.state is not State.CANCELLED or not has_a_result:

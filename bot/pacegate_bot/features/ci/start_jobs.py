@@ -39,5 +39,5 @@ def launch_advisory(context: RuleContext, proposed: dict[str, JobConfig], name: 
 
 
 def _effect(context: RuleContext, commits: Commits, specs: Iterable[JobSpec], build_id: int | None = None) -> RunJobs:
-    vetted = tuple(spec.vetted(context.is_insiders_work) for spec in specs)
+    vetted = tuple(spec.vetted(context.is_trusted_work) for spec in specs)
     return RunJobs(commits, vetted, context.author.login, build_id)

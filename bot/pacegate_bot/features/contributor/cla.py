@@ -18,7 +18,7 @@ from pacegate_bot.model.effects import Sign
 from pacegate_bot.model.facts import Account
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
-from pacegate_bot.rules.named_checks import CLA, judged
+from pacegate_bot.rules.named_checks import CLA, decision_for
 
 SIGN = Command(
     id="sign-cla",
@@ -53,7 +53,7 @@ def sign(context: RuleContext, invocation: Invocation) -> Outcome:
         return Outcome(accepted=False)
     if invocation.argument.lower() != agreement.version:  # the text may have changed since they read it
         return refuse(say.name_the_version(agreement))
-    comment = invocation.remark
+    comment = invocation.comment
     signer = Signer(agreement.version, comment.author_id, comment.author, signed_at=comment.at, source=comment.url)
     return Outcome(answer=say.thanks(agreement), effects=(Sign(agreement, signer),))
 
@@ -106,7 +106,7 @@ def _by_signatures(context: RuleContext, agreement: Agreement) -> Decision:
     if missing and all(each.account and context.person(each.name).is_bot for each in missing):
         requirement = replace(requirement, party=Party.MAINTAINERS)
     headline = say.headline([each.name for each in missing])
-    decision = judged(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement)
+    decision = decision_for(context, CLA, ChecklistItem(say.TITLE, how), headline, requirement)
     return decision | Decision(checklist=ChecklistDecision(awaits_signature=bool(missing)))
 
 
@@ -118,9 +118,9 @@ def _by_status(context: RuleContext, name: str) -> Decision:
     is_done = progress is Progress.PASSED or context.override_of(name)
     party = Party.MACHINES if progress is Progress.MISSING else Party.AUTHOR  # some say "pending" for "not signed"
     what = external_text.requirement(name, progress)
-    requirement = Requirement(what, progress.is_failure, party=party, deed=say.external_action(name))
+    requirement = Requirement(what, progress.is_failure, party=party, action=say.external_action(name))
     task = ChecklistItem(say.TITLE, None if is_done else say.external_instructions(name))
-    return judged(context, CLA, task, what, requirement)
+    return decision_for(context, CLA, task, what, requirement)
 
 
 def rule(context: RuleContext) -> Decision:

@@ -11,7 +11,7 @@ from pacegate_bot.model.commits import Commit
 from pacegate_bot.model.decision import ChecklistItem, Decision, from_author
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
-from pacegate_bot.rules.named_checks import DCO, judged
+from pacegate_bot.rules.named_checks import DCO, decision_for
 from pacegate_bot.settings.cla_dco import DcoConfig
 
 # The statement in a remediation commit, worded as other DCO checks expect it.
@@ -83,7 +83,7 @@ def rule(context: RuleContext) -> Decision:
         unsigned = [(each, list(map(str, people_in(each.message, SIGNED_OFF)))) for each in commits]
         how = say.explanation(unsigned, _rebase_start(context, commits[0]), config.remediation)
     requirement = from_author(say.requirement(len(commits)), say.action(len(commits)), is_failure=True)
-    return judged(context, DCO, ChecklistItem(say.TITLE, how), say.headline(len(commits)), requirement)
+    return decision_for(context, DCO, ChecklistItem(say.TITLE, how), say.headline(len(commits)), requirement)
 
 
 FEATURE = Feature(rule=rule)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from pacegate_bot.commands.visible import HTML_COMMENT, lines_not_set_apart
+from pacegate_bot.commands.visible import HTML_COMMENT, lines_outside_code
 
 _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _BOLD_LEAD = re.compile(r"\*\*([^*\n]+)\*\*:?")  # many templates have these for headings
@@ -60,5 +60,5 @@ def is_filled_in(markdown: str, template: str, name: str) -> bool:
 
 
 def boxes(markdown: str) -> list[Box]:
-    found = filter(None, map(_BOX.match, lines_not_set_apart(markdown)))
+    found = filter(None, map(_BOX.match, lines_outside_code(markdown)))
     return [Box(each[2].strip(), "x" in each[1].lower() or each[2].startswith("~")) for each in found]

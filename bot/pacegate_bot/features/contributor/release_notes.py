@@ -64,7 +64,7 @@ def edit(context: RuleContext, invocation: Invocation) -> Outcome:
         return refuse(_NOT_ASKED_FOR)
     if not context.is_trusted(invocation.person):
         return refuse(_MAY_NOT_EDIT)
-    if (new := _block(invocation.remark.body)) is None or not new["note"].strip():
+    if (new := _block(invocation.comment.body)) is None or not new["note"].strip():
         return refuse(_NEEDS_A_BLOCK)
     body, block = context.snapshot.description.body, f"```release-note\n{new['note'].strip()}\n```"
     old = _block(body)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pacegate_bot.model.decision import Decision, LabelIntent
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.labels import normalized
-from pacegate_bot.model.ledger import Mark
+from pacegate_bot.model.ledger import LabelOwner
 from pacegate_bot.rules.context import RuleContext
 
 
@@ -19,7 +19,7 @@ class LabelPlan:
     add: tuple[str, ...]
     remove: tuple[str, ...]
     result: frozenset[str]
-    marks: Mapping[str, Mark]  # after the plan has been applied
+    marks: Mapping[str, LabelOwner]  # after the plan has been applied
 
 
 def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
@@ -29,7 +29,7 @@ def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
     present = {normalized(name): name for name in labels}
     weakest_first = sorted(decision.labels.items(), key=lambda each: each[1])
     intents = {normalized(name): (name, intent) for name, intent in weakest_first}
-    ours = {key for key, mark in old_marks.items() if mark is not Mark.THEIRS}
+    ours = {key for key, mark in old_marks.items() if mark is not LabelOwner.THEIRS}
     if context.is_adopting:
         ours |= intents.keys() - old_marks.keys()  # take over the previous bot's labels
     by_others = (each for each in context.snapshot.events if each.actor != context.bot_login)
@@ -39,12 +39,12 @@ def plan_labels(context: RuleContext, decision: Decision) -> LabelPlan:
         if intent in (LabelIntent.ABSENT, LabelIntent.UNTRUE):
             continue
         if key in present:
-            marks[key] = Mark.OURS if key in ours else Mark.THEIRS
-        elif intent is LabelIntent.PRESENT or old_marks.get(key, Mark.ADDING) is Mark.ADDING:
+            marks[key] = LabelOwner.OURS if key in ours else LabelOwner.THEIRS
+        elif intent is LabelIntent.PRESENT or old_marks.get(key, LabelOwner.ADDING) is LabelOwner.ADDING:
             add.append(name)
-            marks[key] = Mark.OURS
+            marks[key] = LabelOwner.OURS
         else:  # if nobody removed it, it may just be too new for the snapshot
-            marks[key] = Mark.THEIRS if key in removed_by_others else old_marks[key]
+            marks[key] = LabelOwner.THEIRS if key in removed_by_others else old_marks[key]
     forbidden = {key for key, (_, intent) in intents.items() if intent is LabelIntent.ABSENT}
     not_yet_visible = (ours & old_marks.keys()) - removed_by_others
     unwanted = ((present.keys() & (ours | forbidden)) | not_yet_visible) - marks.keys()

@@ -48,7 +48,7 @@ def _requests(context: RuleContext, start: PhaseStart, owed: Sequence[Requiremen
     if phase is Phase.RESPONSE and question and question.at >= start.since - _RESULT_LAG:
         asked = [(_reviewers(context), say.answer_question(question))]
     elif phase is Phase.RESPONSE:
-        asked = [([context.author.login], action) for action in [each.deed for each in owed] or [say.ANSWER]]
+        asked = [([context.author.login], action) for action in [each.action for each in owed] or [say.ANSWER]]
     elif phase is Phase.MERGE and not context.merging:
         asked = [(_mergers(context), say.MERGE)]
     elif phase in (Phase.REVIEW, Phase.TESTING):

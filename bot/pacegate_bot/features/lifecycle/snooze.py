@@ -56,7 +56,7 @@ def snooze(context: RuleContext, invocation: Invocation) -> Outcome:
     if reason := _refusal_reason(context, invocation):
         return refuse(reason)
     span = _duration(invocation.argument)
-    return Outcome(answer=say.snoozed(invocation.remark.at + span)) if span else refuse(say.HOW_LONG)
+    return Outcome(answer=say.snoozed(invocation.comment.at + span)) if span else refuse(say.HOW_LONG)
 
 
 def wake(context: RuleContext, invocation: Invocation) -> Outcome:

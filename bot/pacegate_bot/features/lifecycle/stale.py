@@ -17,11 +17,11 @@ from pacegate_bot.model.labels import normalized
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind
 from pacegate_bot.rules.activity import (
     NEVER,
-    has_words,
-    human_remarks,
+    has_prose,
+    human_comments,
     is_a_maintainer,
     last_activity,
-    last_words,
+    last_comment_at,
     open_question,
 )
 from pacegate_bot.rules.context import RuleContext
@@ -44,11 +44,11 @@ def _issue_waits_since(context: RuleContext, config: StaleConfig) -> datetime | 
     waiting = {normalized(name) for name in config.waiting_labels if context.has_label(name)}
     events = context.snapshot.events
     asked = [each.at for each in events if each.kind is EventKind.LABELED and normalized(each.subject) in waiting]
-    comments = (each for each in human_remarks(context) if has_words(context, each))
+    comments = (each for each in human_comments(context) if has_prose(context, each))
     last = max(comments, key=lambda each: (each.at, each.id), default=None)
     if last and is_a_maintainer(context, last.author) and asks_only(last, context.author.login):
         asked.append(last.at)
-    answered_at = last_words(context, lambda login: not is_a_maintainer(context, login))
+    answered_at = last_comment_at(context, lambda login: not is_a_maintainer(context, login))
     answered_at = max(answered_at, context.snapshot.description.edited_at or NEVER)
     return max((at for at in asked if at > answered_at), default=None)
 
@@ -72,7 +72,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         return Decision()
     snapshot, start = context.snapshot, max(since, last_activity(context))
     warning, closing_prefix = (f"{_KIND}-{word}-{start.timestamp():.0f}-" for word in ("warning", "closing"))
-    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.deed for each in decision.lifecycle.owed])
+    subject = say.Subject(snapshot.author, snapshot.pull is not None, [each.action for each in decision.lifecycle.owed])
     if not (warned := posted(context, warning)):
         due = not_before(context, start + config.after)
         if key := key_if_granted(context, _KIND, warning, due):

@@ -39,7 +39,7 @@ def answer_about(failure: str) -> str:
 def action_for(requirement: Requirement) -> str:
     if requirement.party is Party.MACHINES:
         return f"see why it still waits for {code(requirement.what)}"
-    return requirement.deed or f"help with what it still needs: {plain(requirement.what)}"
+    return requirement.action or f"help with what it still needs: {plain(requirement.what)}"
 
 
 def snoozed(until: datetime) -> str:

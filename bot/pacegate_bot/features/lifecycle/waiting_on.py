@@ -20,7 +20,7 @@ from pacegate_bot.model.decision import Decision, LabelIntent, LifecycleDecision
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import EventKind
 from pacegate_bot.model.waiting_on import Phase, PhaseStart, WaitingOverride
-from pacegate_bot.rules.activity import NEVER, is_a_maintainer, is_a_person, last_reply, last_words
+from pacegate_bot.rules.activity import NEVER, is_a_maintainer, is_a_person, last_comment_at, last_reply
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
@@ -52,11 +52,11 @@ def _after_dispute(
     context: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
 ) -> list[Requirement]:
     """Hand a failure to the maintainers once the author has commented on it, until one of them replies."""
-    answered_at = last_words(context, lambda login: is_a_maintainer(context, login))
+    answered_at = last_comment_at(context, lambda login: is_a_maintainer(context, login))
     if failing_since is None or last_reply(context) <= max(failing_since, answered_at):
         return list(needs)
     return [
-        Requirement(each.what, deed=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs
+        Requirement(each.what, action=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs
     ]
 
 

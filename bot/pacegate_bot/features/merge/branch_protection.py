@@ -25,7 +25,7 @@ def allowed_methods(context: RuleContext) -> set[Method]:
     return set(protection.methods.intersection(*(each.methods for each in protection.rules)))
 
 
-def needs(context: RuleContext) -> list[Requirement]:
+def requirements(context: RuleContext) -> list[Requirement]:
     """Return the unmet rules, which no /override or config waives. The merge method and queue are checked elsewhere."""
     protection = context.lookups.protection
     found = [Requirement(external_text.permission_needed(protection.withheld))] if protection.withheld else []
@@ -33,7 +33,7 @@ def needs(context: RuleContext) -> list[Requirement]:
         found += _of_the_branch(context, rules)
         found += (requirement for check in rules.checks for requirement in _of_a_check(context, rules, check))
         found += _of_reviews(context, rules)
-        found += (requirement for name in rules.unjudged for requirement in _of_another_rule(context, rules, name))
+        found += (requirement for name in rules.unevaluated for requirement in _of_another_rule(context, rules, name))
     return list(dict.fromkeys(found))
 
 

@@ -123,7 +123,7 @@ def as_backport(context: RuleContext, delivered: Sequence[UserComment]) -> RuleC
     if not made and not (description.edited and _OWN_BRANCH.match(snapshot.pull.head_ref)):
         return context
     commands = [(APPROVE_CANCEL_ID, "")] + [
-        (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not context.is_insiders_work
+        (ok_to_test.ALLOW.id, sha) for sha in made[-1:] if not context.is_trusted_work
     ]
     entries = (
         CommandRecord(

@@ -176,7 +176,7 @@ class Group:
 
     def _with_trust(self, spec: JobSpec) -> JobSpec:
         """Set a job's trust. Its base side fills the branch's caches, which an unmerged parent must not do."""
-        trusted = [each.context.is_insiders_work for each in self.members]
+        trusted = [each.context.is_trusted_work for each in self.members]
         spec = spec.on_an_unmerged_base() if len(self.members) > 1 else spec
         if all(trusted):
             return spec.model_copy(update={"trusted": True})

@@ -11,7 +11,7 @@ from pacegate_bot.rules.feature import Feature
 
 
 def is_untrusted_copy(context: RuleContext) -> bool:
-    return bool(context.copied_groups) and not context.is_insiders_work
+    return bool(context.copied_groups) and not context.is_trusted_work
 
 
 def rule(context: RuleContext) -> Decision:

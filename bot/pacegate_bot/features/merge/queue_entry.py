@@ -18,7 +18,7 @@ from pacegate_bot.features.merge.requirements import methods_asked
 from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.decision import Decision, QueueDecision, Requirement
 from pacegate_bot.model.effects import Comment
-from pacegate_bot.model.merge_queue import BatchGroup, Ejection, QueueEntry, QueuePosition
+from pacegate_bot.model.merge_queue import BatchGroup, Ejection, QueueEntry, SoloCandidate
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
@@ -125,12 +125,12 @@ def _batch_group(context: RuleContext, config: MergeConfig, jobs: Sequence[str])
         or any(job.needs_acceptance for job in of_this_patch)
     ):
         return BatchGroup.ALONE
-    return BatchGroup.TRUSTED if context.is_insiders_work else BatchGroup.UNTRUSTED
+    return BatchGroup.TRUSTED if context.is_trusted_work else BatchGroup.UNTRUSTED
 
 
 def _accepted(context: RuleContext) -> list[str]:
     """Return the benchmarks whose results for this patch were accepted with /accept-perf."""
-    last = context.standing(ACCEPT_ID, ACCEPT_CANCEL_ID)[-1:]
+    last = context.grant_history(ACCEPT_ID, ACCEPT_CANCEL_ID)[-1:]
     builds = (each for each in context.ledger.builds if each.patch == context.change.patch)
     return [job.name for build in builds for job in build.jobs if last and job.id in last[0].job_ids]
 
@@ -152,7 +152,7 @@ def _entry(context: RuleContext, config: MergeConfig, requirements: Sequence[Req
         ),
         requeues=_requeues(context),
         patch=context.change.patch,
-        is_trusted=context.is_insiders_work,
+        is_trusted=context.is_trusted_work,
         can_speculate=not config.batch and group is BatchGroup.ALONE and _can_be_combined(context, config),
         overridden=tuple(filter(context.override_of, context.jobs)),
         accepted=tuple(_accepted(context)),
@@ -162,7 +162,7 @@ def _entry(context: RuleContext, config: MergeConfig, requirements: Sequence[Req
 
 
 def _build_candidate(
-    context: RuleContext, config: MergeConfig, candidate: QueuePosition, entry: QueueEntry, *, is_waiting: bool
+    context: RuleContext, config: MergeConfig, candidate: SoloCandidate, entry: QueueEntry, *, is_waiting: bool
 ) -> Decision:
     runs = context.job_graph.current
 
@@ -190,7 +190,7 @@ def _report_ejection(context: RuleContext, ejection: Ejection) -> Decision:
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
-    if context.snapshot.pull is None or not context.is_ours_to_merge or (config := context.merging) is None:
+    if context.snapshot.pull is None or not context.uses_own_queue or (config := context.merging) is None:
         return Decision()
     if ejection := _ejection(context):
         return _report_ejection(context, ejection)
@@ -201,9 +201,9 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     unserved = (name for name in context.queue.stranded.get(entry.number, ()) if not context.override_of(name))
     status = say.describe_position(context.queue, entry.number, branch, entry.head_sha)
     joined = Decision(needs=tuple(map(say.runner_requirement, unserved)), queue=QueueDecision(entry, status))
-    if context.turn is None or (entry.jobs and not may_run(context)):
+    if context.solo_candidate is None or (entry.jobs and not may_run(context)):
         return joined
-    return joined | _build_candidate(context, config, context.turn, entry, is_waiting=bool(decision.needs))
+    return joined | _build_candidate(context, config, context.solo_candidate, entry, is_waiting=bool(decision.needs))
 
 
 FEATURE = Feature(commands={REQUEUE: requeue}, last_rule=rule)

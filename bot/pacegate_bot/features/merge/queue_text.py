@@ -6,7 +6,7 @@ from datetime import timedelta
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
 from pacegate_bot.model.decision import Requirement
-from pacegate_bot.model.fairness import EXACT_PLACES
+from pacegate_bot.model.fairness import EXACT_POSITIONS
 from pacegate_bot.model.merge_queue import Batch, Queue, Stage
 from pacegate_runner.figures import ordinal, span
 
@@ -21,7 +21,7 @@ def describe_position(queue: Queue, number: int, branch: str, head_sha: str | No
     """Describe a pull request's position for its status. None while it is being merged, when that must be green."""
     position = queue.position_of(number, head_sha)
     related = series((f"#{each}" for each in position.related), limit=7)
-    place = ordinal(position.place) if position.place <= EXACT_PLACES else f"among the first {position.place:,}"
+    place = ordinal(position.place) if position.place <= EXACT_POSITIONS else f"among the first {position.place:,}"
     details = {
         Stage.WAITING: place,
         Stage.BISECTING: f"{place}; its batch failed, and is being bisected",
@@ -41,7 +41,7 @@ def a_runner_for(job: str) -> str:
 
 def runner_requirement(job: str) -> Requirement:
     action = f"connect a runner that fits {code(job)}, or have an admin comment {code(f'/override {job} REASON')}"
-    return Requirement(a_runner_for(job), deed=action)
+    return Requirement(a_runner_for(job), action=action)
 
 
 def ejected(reason: str) -> str:

@@ -36,17 +36,17 @@ def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Require
     if context.lookups.protection.requires_queue:
         yield Requirement("merge.queue: github (the branch requires it)")
     if config.outside_checks and not may_run(context):
-        yield Requirement(OK_TO_TEST_REQUIREMENT, deed=actions.ALLOW)
+        yield Requirement(OK_TO_TEST_REQUIREMENT, action=actions.ALLOW)
     if context.ledger.quiet_since:
         yield Requirement("any comment (it is older than the bot)")
-    yield from branch_protection.needs(context)
+    yield from branch_protection.requirements(context)
 
 
 def rule(context: RuleContext) -> Decision:
     if (config := context.merging) is None:
         return Decision()
-    ours = _of_our_queue(context, config) if context.is_ours_to_merge else ()
+    ours = _of_our_queue(context, config) if context.uses_own_queue else ()
     return Decision(needs=(*_of_labels(context, config), *ours))
 
 
-FEATURE = Feature(rule=rule, looks_up=lambda context: Lookup.PROTECTION if context.is_ours_to_merge else None)
+FEATURE = Feature(rule=rule, looks_up=lambda context: Lookup.PROTECTION if context.uses_own_queue else None)

@@ -40,14 +40,14 @@ def _closing_comment(original: int) -> str:
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
     snapshot = context.snapshot
-    if snapshot.pull is None or not decision.needs or context.is_insiders_work:
+    if snapshot.pull is None or not decision.needs or context.is_trusted_work:
         return Decision()
     head = context.ledger.head
     # Anyone can open a pull request from someone else's branch, and so get each head as early as its author.
     is_from_anothers_branch = snapshot.pull.fork_owner != snapshot.author and not context.author.is_bot
     originals = [
         each.number
-        for each in context.twins
+        for each in context.same_head_pulls
         if each.is_ready and each.base_ref != head.base_ref and each.author != snapshot.author
         if is_from_anothers_branch or each.since <= head.first_seen
     ]

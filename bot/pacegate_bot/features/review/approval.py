@@ -73,7 +73,7 @@ def approve(context: RuleContext, invocation: Invocation) -> Outcome:
         return Outcome()
     if context.config.approve.reset_on_push:
         return refuse(ask_again(context.pull.head_sha))
-    edits, seen = _last_policy_edits(context), _last_head_before(context, invocation.remark.key, invocation.remark.at)
+    edits, seen = _last_policy_edits(context), _last_head_before(context, invocation.comment.key, invocation.comment.at)
     policy_files = (path for area in own for path in area.paths if is_policy_file(path))
     misses_a_policy_edit = any(edits.get(path, 1) > seen for path in policy_files)
     return Outcome(answer=ask_again(context.pull.head_sha) if misses_a_policy_edit else None)
@@ -109,7 +109,7 @@ def rule(context: RuleContext) -> Decision:
     for_author = [area for area in pending if area.approvals_missing(with_author) < area.approvals_missing(approvers)]
     asked = ask_author(context, others_pushes(context)) if for_author else Decision()
     needs_others = not areas or any(area.approvals_missing(with_author) for area in pending)
-    needs = [Requirement("/approve", deed=actions.APPROVE, people=(*state.assigned, *state.suggested))] * needs_others
+    needs = [Requirement("/approve", action=actions.APPROVE, people=(*state.assigned, *state.suggested))] * needs_others
     needs += [Requirement("a linked issue")] * state.needs_issue  # which an approver can waive
     labels = {APPROVED: LabelIntent.exactly_if(not needs and not pending)}
     notices = {"approval": Notice(notice(state, context.links, context.pull.base_ref), leads=True)}

@@ -11,7 +11,7 @@ from pacegate_bot.rules.activity import is_a_maintainer, last_reply
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
 from pacegate_bot.rules.grants import APPROVE_ID, LGTM_ID
-from pacegate_bot.rules.question_detection import leaves_alone
+from pacegate_bot.rules.question_detection import needs_no_answer_from
 from pacegate_runner.figures import counted
 
 
@@ -22,7 +22,7 @@ def rule(context: RuleContext) -> Decision:
         needs.append(Requirement(what, party=Party.NOBODY, people=reviewers))
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
         what = f"{counted(len(threads), 'thread')} resolved"
-        needs.append(Requirement(what, deed=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS))
+        needs.append(Requirement(what, action=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS))
     return Decision(needs=tuple(needs))
 
 
@@ -32,7 +32,7 @@ def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:
     for login, review in sorted(_change_requests(context).items()):
         was_pushed = review.reviewed_sha != head.sha and head.first_seen > review.at
         if was_pushed or replied_at > review.at or login in context.pull.requested:
-            yield Requirement(f"another review by {login}", deed=say.LOOK_AGAIN, people=(login,))
+            yield Requirement(f"another review by {login}", action=say.LOOK_AGAIN, people=(login,))
         else:
             yield from_author(f"an answer to {login}", say.answer_review(review))
     if threads := [each for each in context.pull.unresolved_threads if _is_unanswered(context, each, replied_at)]:
@@ -47,7 +47,7 @@ def _is_unanswered(context: RuleContext, thread: Thread, replied_at: datetime) -
     if not is_latest or has_approved or not is_a_maintainer(context, thread.author):
         return False
     comments = (each for each in context.snapshot.comments if each.url == thread.url)
-    return not any(leaves_alone(each, context.author.login) for each in comments)
+    return not any(needs_no_answer_from(each, context.author.login) for each in comments)
 
 
 def _change_requests(context: RuleContext) -> dict[str, UserComment]:

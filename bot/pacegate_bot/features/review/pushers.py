@@ -49,7 +49,7 @@ def ask_author(context: RuleContext, pushes: dict[str, int]) -> Decision:
     can_answer = not author.is_bot and author.login != GHOST
     text = say.pushed_by_others(author.login if can_answer else None, pushers, _unseen_changes(context, pushes))
     what = say.requirement_for_pushes(author.login if can_answer else None, pushers)
-    requirement = from_author(what, say.CHECK_PUSHES) if can_answer else Requirement(what, deed=say.CHECK_PUSHES)
+    requirement = from_author(what, say.CHECK_PUSHES) if can_answer else Requirement(what, action=say.CHECK_PUSHES)
     if context.ledger.awaits_a_pusher:  # the pusher may still turn out to be the author
         return Decision(needs=(requirement,))
     return Decision(needs=(requirement,), effects={f"others-push-{max(pushes.values())}": Comment(text)})

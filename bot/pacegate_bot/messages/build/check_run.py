@@ -10,7 +10,7 @@ from pacegate_bot.messages.markdown import code, plain, series
 from pacegate_bot.messages.status import CONTEXT
 from pacegate_bot.model.builds import Build, Job, Override, State
 from pacegate_bot.model.decision import Check
-from pacegate_bot.model.fairness import EXACT_PLACES
+from pacegate_bot.model.fairness import EXACT_POSITIONS
 from pacegate_runner.figures import counted, ordinal, signed, span
 
 
@@ -71,7 +71,7 @@ def _unfinished(job: Job) -> str:
 def _place(place: int | None) -> str:
     if place is None:
         return ""
-    return f": {ordinal(place)} in line" if place <= EXACT_PLACES else f": among the next {place:,} in line"
+    return f": {ordinal(place)} in line" if place <= EXACT_POSITIONS else f": among the next {place:,} in line"
 
 
 def _restart_reason(job: Job) -> str:

@@ -94,7 +94,7 @@ def _next_steps(build: Build) -> str:
         )
     if all(job.could_not_run for job in failed):
         return "Comment `/retest` to try again."
-    if all(failures.is_all_older(job) or job.is_the_bases_fault for job in failed):
+    if all(failures.is_all_older(job) or job.is_base_failure for job in failed):
         override = f"Or an admin can `/override {failed[0].name} REASON`."
         return f"Comment `/retest` once {code(build.base_ref)} is fixed. {override}"
     return "Push a fix, or comment `/retest` to run what failed again."

@@ -167,7 +167,7 @@ def test_waiting_workflows_are_started_for_trusted_code_only(make_scene):
     scene.fail("POST .*/approve")
     scene.comment("ana", "/ok-to-test", settle=False)
     scene.hub.hooks.deliver_all()
-    scene.harness.worker.pass_once()
+    scene.harness.worker.reconcile_once()
     scene.comment("ana", "/ok-to-test cancel")
     scene.wait(minutes=1)
     assert (scene.hub.faults.planned[0].times, run.attempt) == (0, 1)

@@ -53,7 +53,7 @@ def answer(scene, command, who="bo"):
     scene.hub.hooks.waiting.clear()
     scene.comment(who, command, settle=False)
     scene.hub.hooks.deliver_all()
-    scene.harness.worker.pass_once()
+    scene.harness.worker.reconcile_once()
     return "\n".join(scene.said()[before:])
 
 

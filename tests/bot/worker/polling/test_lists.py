@@ -115,7 +115,7 @@ def test_a_shorter_list_stops_waiting_reconciles_jobs_and_mail_and_a_longer_one_
 
         scene.harness.configure(owners="acme", poll=True, **smtp.settings)
         client, offer = scene.remote_runner("box")
-        assert (client.claim(offer), scene.harness.worker.pass_once()) == (None, False)
+        assert (client.claim(offer), scene.harness.worker.reconcile_once()) == (None, False)
         smtp.is_down = False
         scene.hub.announce_installation(scene.world.repository.owner)
         asked = scene.requests_during(lambda: (scene.comment("bo", "/lgtm"), scene.wait(minutes=15)))
@@ -195,7 +195,7 @@ def test_a_repository_that_is_skipped_between_two_pages_stays(make_polled):
     steps = (lambda: None, lambda: scene.hub.repositories.pop("playground/project"))  # before each of the two pages
     scene.hub.faults.races += [Race("GET /installation/repositories", step) for step in steps]
     scene.store.maintenance.schedule(DISCOVERY)
-    scene.harness.worker.chores_once()
+    scene.harness.worker.maintain_once()
     assert ("playground/project" in scene.hub.repositories, rows(scene)["playground/second"].removed_at) == (
         False,
         None,
