@@ -24,6 +24,7 @@ class RequirementKind(Enum):
     """Marks the few requirements that other rules must recognise, so that none compares their wording."""
 
     OTHER = auto()
+    OK_TO_TEST = auto()
     UP_TO_DATE = auto()
     RESOLVED_THREADS = auto()
 

@@ -256,7 +256,7 @@ def test_required_and_blocking_labels_decide_who_is_queued_and_which_group_passe
     scene.act(pull.add_label, "root", "ship")
     assert queue.status(pull) == ("pending", "Needs unit (queued).")
     scene.act(pull.add_label, "root", "frozen")
-    assert (queue.numbers, scene.status) == ([], ("pending", "Needs frozen lifted."))
+    assert (queue.numbers, scene.status) == ([], ("pending", "Needs frozen removed."))
     scene.act(pull.remove_label, "root", "frozen")
     assert len(finish_jobs(scene)) == 1  # the first group's was cancelled
     assert queue.status(pull)[0] == "success"

@@ -209,7 +209,7 @@ def test_labels_add_conditions_that_no_command_can_change(project):
     scene.act(scene.pull.add_label, "root", "frozen")
     scene.comment("ana", "/label qa\n/remove-label frozen\n/unhold")
     scene.comment("zed", "/label merge-blocker")
-    assert scene.status == ("pending", "Needs the label qa, frozen lifted.")
+    assert scene.status == ("pending", "Needs the label qa, frozen removed.")
     assert "merge-blocker" not in scene.labels
 
     other = scene.act(

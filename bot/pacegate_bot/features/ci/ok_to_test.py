@@ -9,13 +9,20 @@ from pacegate_bot.features.ci import ok_to_test_text as say
 from pacegate_bot.features.ci.external_status import awaits_approval
 from pacegate_bot.messages import actions
 from pacegate_bot.messages.replies import ask_again
-from pacegate_bot.model.decision import ChecklistDecision, ChecklistItem, Decision, LabelIntent, Requirement
+from pacegate_bot.model.decision import (
+    ChecklistDecision,
+    ChecklistItem,
+    Decision,
+    LabelIntent,
+    Requirement,
+    RequirementKind,
+)
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.labels import NEEDS_OK_TO_TEST, OK_TO_TEST
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
-OK_TO_TEST_REQUIREMENT = "/ok-to-test"
+OK_TO_TEST_REQUIREMENT = Requirement("/ok-to-test", action=actions.ALLOW, kind=RequirementKind.OK_TO_TEST)
 
 _WHO = "People with write access and members"
 
@@ -90,7 +97,7 @@ def rule(context: RuleContext) -> Decision:
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = context.suggest_reviewers()
     is_needed = has_waiting_workflows or any(not context.jobs[name].optional for name in waiting)
-    needs = (Requirement(OK_TO_TEST_REQUIREMENT, action=actions.ALLOW),) if is_needed else ()
+    needs = (OK_TO_TEST_REQUIREMENT,) if is_needed else ()
     decision = Decision(needs=needs, labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # after a first grant, use a comment
         item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)

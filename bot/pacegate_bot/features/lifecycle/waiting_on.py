@@ -11,7 +11,6 @@ from dataclasses import replace
 from datetime import datetime
 
 from pacegate_bot.commands.declaration import Command
-from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_REQUIREMENT
 from pacegate_bot.features.labels.permissions import restriction
 from pacegate_bot.features.lifecycle import text as say
 from pacegate_bot.features.review.changes_requested import awaiting_an_answer
@@ -74,7 +73,7 @@ def _derived_phase(context: RuleContext, decision: Decision, needs: Sequence[Req
         return Phase.MERGE
     if Party.AUTHOR in parties:
         return Phase.RESPONSE
-    may_test = all(each.what != OK_TO_TEST_REQUIREMENT for each in needs)
+    may_test = all(each.kind is not RequirementKind.OK_TO_TEST for each in needs)
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from pacegate_bot.features.ci.ok_to_test import OK_TO_TEST_REQUIREMENT, may_run
 from pacegate_bot.features.merge import branch_protection
-from pacegate_bot.messages import actions
 from pacegate_bot.model.decision import Decision, Requirement
 from pacegate_bot.model.facts import Lookup
 from pacegate_bot.model.merge_queue import Method
@@ -20,7 +19,7 @@ def methods_asked(context: RuleContext, config: MergeConfig) -> list[Method]:
 
 def _of_labels(context: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
     yield from (Requirement(f"the label {name}") for name in config.require_labels if not context.has_label(name))
-    yield from (Requirement(f"{name} lifted") for name in config.block_labels if context.has_label(name))
+    yield from (Requirement(f"{name} removed") for name in config.block_labels if context.has_label(name))
 
 
 def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Requirement]:
@@ -36,7 +35,7 @@ def _of_our_queue(context: RuleContext, config: MergeConfig) -> Iterator[Require
     if context.lookups.protection.requires_queue:
         yield Requirement("merge.queue: github (the branch requires it)")
     if config.outside_checks and not may_run(context):
-        yield Requirement(OK_TO_TEST_REQUIREMENT, action=actions.ALLOW)
+        yield OK_TO_TEST_REQUIREMENT
     if context.ledger.quiet_since:
         yield Requirement("any comment (it is older than the bot)")
     yield from branch_protection.requirements(context)
