@@ -168,7 +168,7 @@ def one_job(orders: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 
     # Mask passwords, since a launcher may quote the last line of this log on the pull request.
     start_logging(log_format="text", secrets=PackageSettings(os.environ).passwords)
-    # Last, so that in a job's image it supplies only what the image lacks, such as git.
+    # Put our own programs last on PATH, so that in a job's image they supply only what it lacks, such as git.
     os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     with explained(Rejected, Unreachable, OSError, ValueError):
         job = OneJob(orders)

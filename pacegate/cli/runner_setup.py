@@ -32,7 +32,7 @@ PROBLEMS = (ClusterError, JobProblem, OSError, Rejected)
 
 _TOKEN_VARIABLE = "PACEGATE_RUNNER_TOKEN"
 _DEFAULT_CLUSTER_JOBS = 10
-_LONGEST_POLL_SECONDS = 20  # heartbeats are sent after each poll
+_LONGEST_POLL_SECONDS = 20  # a launcher renews its jobs' leases after each poll
 
 log = structlog.get_logger()
 
@@ -67,6 +67,7 @@ def take_token(file: Path | None) -> str:
 
 
 def take_secrets(given: Iterable[str]) -> dict[str, str]:
+    """Read each --secret from its file or its variable, and remove the variable from the environment."""
     secrets = {}
     for each in dict.fromkeys(given):
         if not (match := re.fullmatch(r"([A-Za-z_]\w*)(?:=@(.+))?", each, re.ASCII)):
@@ -141,6 +142,7 @@ def kubernetes(
 
 
 def offers(identity: Identity, gpus: Sequence[str], *, cpu: bool, **terms: Any) -> dict[NodeKind, Offer]:
+    """Return a launcher's offer for each kind of node. `terms` are further `Offer` fields, the same in all."""
     kinds = [*[WITHOUT_GPUS] * (cpu or not gpus), *(parsed("--gpus", NodeKind.with_gpus, text) for text in gpus)]
     common = {"name": identity.name, "labels": identity.labels, **terms}
     return {

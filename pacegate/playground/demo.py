@@ -37,7 +37,8 @@ def play(
     console.print("Measuring how fast this machine trains the sample network…")
     isolation = Isolation.find(Grants(), NO_ENGINE)
     choice = choose_device(isolation, folder, partial(console.print, markup=False), tries_gpu=tries_gpu)
-    # A busy machine can run four times slower from one minute to the next, and the slow commit halves that.
+    # The threshold is a tenth of the rate: a busy machine can suddenly run four times slower, and the slow commit
+    # halves the rate again.
     threshold = float(f"{choice.rate / 10:.2g}")
     console.print(f"{figure(choice.rate)} images/s on {choice.device}.", markup=False)
     console.print(f"The project's threshold is set well under that, at {figure(threshold)}.")

@@ -51,7 +51,7 @@ class Starter:
 
 
 def needs_owners(project: Project, owners: OwnersTree) -> bool:
-    """Whether to write a root OWNERS file. Not if the project uses CODEOWNERS, which an OWNERS file would disable."""
+    """Whether to write a root OWNERS file. A project with CODEOWNERS gets none, since it would disable that file."""
     return OWNERS not in project.paths and (owners.has_owners_files or not (owners.files or owners.broken))
 
 

@@ -187,7 +187,7 @@ class JobSpec(Message):
     coverage: CoverageSpec | None = None
 
     def vetted(self, is_head_trusted: bool) -> Self:
-        """Set `trusted`. For an untrusted head, only a base-only job is trusted, and it gets no secrets."""
+        """Return a copy with `trusted` set. For an untrusted head, only a base-only job is trusted, without secrets."""
         if is_head_trusted:
             return self.model_copy(update={"trusted": True})
         is_our_own = self.side == "base" and not self.advisory

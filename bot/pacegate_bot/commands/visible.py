@@ -16,7 +16,8 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _MARKDOWN = MarkdownIt("commonmark").disable(["newline", "emphasis", "entity", "text_join"])
 _ONLY_TAGS = re.compile(r"""(?:\s*</?[a-z](?:[^<>"']|"[^"]*"|'[^']*')*>)+\s*""", re.IGNORECASE)
 _HTML_MARK = re.compile(r"<!--|-->|<(/?)(?:blockquote|code|pre|script|style|textarea)\b", re.IGNORECASE)
-_SHOWN_AS_TEXT = re.compile(r"</?(script|style|textarea)\b", re.IGNORECASE)  # within a line, as in Vec<Style>
+# Inside a line, these tags are shown as text, as in Vec<Style>, and hide nothing after them.
+_SHOWN_AS_TEXT = re.compile(r"</?(script|style|textarea)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def visible_lines(markdown: str) -> Iterator[Line]:
                 for token, text in zip(tokens, visible, strict=True)
             ]
             texts, with_codes = "".join(visible).split("\n"), "".join(quoted).split("\n")
-            # Code or a comment that spans lines joins them, and then the source's lines are not these.
+            # A code span or comment that spans lines joins them, so `texts` no longer lines up with the source.
             sources = source[slice(*block.map)] if block.map[1] - block.map[0] == len(texts) else with_codes
             for text, with_code, typed in zip(texts, with_codes, sources, strict=True):
                 if words := text.split():

@@ -28,7 +28,7 @@ _WRITES = (EventKind.LABELED, EventKind.UNLABELED, EventKind.OTHER)
 @dataclass(frozen=True)
 class Restore:
     at: datetime
-    is_first_reconcile: bool  # the first reconcile of this pull request or issue since then
+    is_first_reconcile: bool  # this pull request or issue has not been reconciled since the restore
 
 
 def unrecorded_comments(snapshot: Snapshot, ledger: Ledger) -> list[datetime]:

@@ -43,7 +43,7 @@ def _surely_there_since(snapshot: Snapshot, pull: Pull) -> datetime:
     last_move = next(reversed(_moves(snapshot)), None)
     unknown_until = last_move or (snapshot.events[0] if snapshot.has_older_events else None)
     reviews = (each for each in snapshot.comments if each.reviewed_sha == pull.head_sha)
-    # A second earlier, so that a command in that very review counts as later.
+    # Date the head a second before the review, so that a command in that very review counts as later.
     times = [each.at - timedelta(seconds=1) for each in reviews if not unknown_until or each.at > unknown_until.at]
     if last_move and (last_move.kind, last_move.subject) == (EventKind.FORCE_PUSHED, pull.head_sha):
         times.append(last_move.at)

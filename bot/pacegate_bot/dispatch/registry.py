@@ -76,7 +76,7 @@ REQUIREMENTS = (
 )
 # These act once all of those requirements are met: they start the last jobs, and then join a merge queue.
 QUEUEING = (before_merge.FEATURE, queue_entry.FEATURE, github_queue_entry.FEATURE)
-# These react to the final requirements. Their last rules may add none, since it could no longer stop a merge.
+# These react to the final requirements. Their last rules must add no requirement: it would be too late to stop a merge.
 REPORTING = (
     same_head.FEATURE,
     github_queue_copies.FEATURE,
@@ -89,7 +89,7 @@ REPORTING = (
 
 
 def commands_in(config: Config) -> list[Command]:
-    """As a repository has them. A label family of its own comes last, so that it can take over no other command."""
+    """Return a repository's commands. Its own label families come last, so that they cannot shadow other commands."""
     return [*COMMANDS, *labels.own_families(config.labels)]
 
 

@@ -73,7 +73,7 @@ class ConflictCache:
         return _BaseMove(self._mirror_of(repository), old, new)
 
     def _read_emptied(self, repository: Repository, sha: str, paths: Paths) -> tuple[Paths, set[str]]:
-        """Return the folders that these changes removed, along with `paths` so that the cache counts its key's size."""
+        """Return `paths`, so that the cache counts its key's size, and the folders that these changes removed."""
         return paths, _folders(paths) - self._mirror_of(repository).folders(sha)
 
     def note(self, repository: Repository, pull: Pull, check: MergeCheck) -> None:

@@ -86,7 +86,7 @@ class Diff:
 
     @cached_property
     def _excluded(self) -> list[_ChangedFile]:
-        """The files excluded from git's diffs: large ones, and those in a folder that replaces one (same pathspec)."""
+        """The files left out of git's diffs: large ones, and any in a folder that took a large one's path."""
         parts = self._git.output("diff-tree", "-r", "-z", "--no-renames", "--raw", *self._ends).split(b"\0")[:-1]
         _check_count(len(parts) // 2)
         files = list(map(_ChangedFile, parts[1::2], parts[::2]))

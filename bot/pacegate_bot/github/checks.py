@@ -24,14 +24,18 @@ _PROGRESS = {
 
 
 def has_our_name(name: str) -> bool:
-    """Whether a check is named `pacegate` or `pacegate/…`. Anyone can use those names, so this proves nothing."""
+    """Whether a check is named `pacegate` or `pacegate/…`. That does not prove that the bot wrote it."""
     return name.lower().partition("/")[0] == CONTEXT
 
 
 def read_external_ci(
     remote: Remote, sha: str, first_page: Node | None = None, first_withheld: Withheld = ()
 ) -> ExternalCI:
-    """Reads all pages. A caller that has the first passes it, with the fields that GitHub withheld from it."""
+    """Reads a commit's external CI, following every page of its checks and suites.
+
+    A caller that already has the first page passes it as `first_page`, and the paths of the fields that GitHub withheld
+    from it as `first_withheld`.
+    """
     commits, withheld = [first_page], list(first_withheld)
 
     def fetch(cursors: Mapping[str, str]) -> Node:

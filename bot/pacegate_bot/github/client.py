@@ -33,7 +33,7 @@ class GitHub:
     """One per process. Creating it sends no request, so the service can start while GitHub is down."""
 
     def __init__(self, settings: Settings, clock: Clock, sleep: Sleep | None = None) -> None:
-        """The command line passes `sleep`, to wait for a new token to work. The service gets `TokenNotReady`."""
+        """With `sleep`, as on the command line, waits for a new token to work. Without it, raises `TokenNotReady`."""
         settings.require_credentials()
         self.transport = Transport(settings.github_url, clock)
         self.write_throttles: dict[int | None, WriteThrottle] = defaultdict(lambda: WriteThrottle(clock))

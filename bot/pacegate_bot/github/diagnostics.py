@@ -129,7 +129,7 @@ class GitHubDiagnostics:
 
 
 def _name(account: Mapping[str, Any]) -> str:
-    return str(account.get("login") or account["slug"])  # an enterprise has only the latter
+    return str(account.get("login") or account["slug"])  # an enterprise has a slug but no login
 
 
 def _repository_info(payload: Mapping[str, Any], installation: int | None) -> RepositoryInfo:

@@ -8,7 +8,7 @@ from pacegate_bot.model.retries import is_transient
 
 Answer = TypeVar("Answer")
 
-_NO_MORE_COMMENTS = ("issue is locked", "Commenting is disabled")  # the latter from 2,500 comments on
+_NO_MORE_COMMENTS = ("issue is locked", "Commenting is disabled")  # GitHub disables it at 2,500 comments
 
 
 class GitHubError(Exception):

@@ -28,7 +28,7 @@ class QueryTime:
             self._spent[installation_id].append((self._clock(), seconds))
 
     def over(self, budget: float) -> set[int | None]:
-        """Returns the installations whose queries took `budget` seconds in the last minute. A personal token's is 0."""
+        """Returns the installations whose queries took `budget` seconds in the last minute; 0 is a personal token."""
         with self._lock:
             self._forget_old()
             return {which for which, spent in self._spent.items() if sum(seconds for _, seconds in spent) >= budget}

@@ -18,8 +18,8 @@ from pacegate_bot.model.clock import Clock
 Answer = TypeVar("Answer")
 Sleep = Callable[[float], None]
 
-USUAL_LAG = timedelta(seconds=10)  # after which a token that has worked once is taken to work everywhere
-LONGEST_LAG = timedelta(minutes=1)  # for one that has never worked
+USUAL_LAG = timedelta(seconds=10)  # after this, a token that has worked once is taken to work everywhere
+LONGEST_LAG = timedelta(minutes=1)  # the same wait, for a token that has never worked
 
 _SHORTEST_WAIT = timedelta(seconds=2)
 _RENEW_BEFORE = timedelta(minutes=25)
@@ -112,7 +112,10 @@ class TokenManager:
         return self._send(self.current(), send)
 
     def _send(self, token: Token, send: Callable[[str], Answer]) -> Answer:
-        """Calls `send`. A new token's 403 or 404 is final only if it repeats, and the token works and never lagged."""
+        """Calls `send` with the token. Raises `TokenNotReady` if a new token's refusal may be due to lag.
+
+        A new token's 403 or 404 is believed only if it repeats, the token works elsewhere, and it has never lagged.
+        """
         is_new = token.is_new(self._clock())
         for is_first_try in (True, False):
             try:

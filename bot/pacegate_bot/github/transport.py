@@ -25,7 +25,7 @@ API_VERSION = "2022-11-28"
 CHECK_FIELDS = ("statusCheckRollup", "checkSuites")
 _GUARDED_FIELDS = (*CHECK_FIELDS, "branchProtectionRule", "refUpdateRule", "mergeQueue", "headRepositoryOwner")
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+")
-# The last comes with status 422, as if the request were malformed.
+# Phrases that mean a rate limit. "submitted too quickly" comes with status 422, as if the request were malformed.
 _SLOW_DOWN = ("rate limit", "abuse detection", "submitted too quickly")
 _TOO_HEAVY = ("resource limits", "resource_limits", "max_node_limit", "timeout", "timedout", "your request in time")
 _ABOUT_A_NAME = ("NOT_FOUND", "FORBIDDEN")

@@ -20,7 +20,10 @@ class MissedEvents:
     unmailed: list[SentEvent] = field(default_factory=list)  # to record as sent without a mail
 
     def after(self, moment: datetime) -> "MissedEvents":
-        """Keep for mailing only what is certainly later. A push or a state change is dated by when it was found."""
+        """Keep for mailing only the events that are certainly later than `moment`, and mark the rest as unmailed.
+
+        A push or a state change is never certain, since it is dated by when it was found.
+        """
         later = [each for each in self.events if each.actor and each.at > moment]
         earlier = [SentEvent(each.key, each.kind, each.at) for each in self.events if each not in later]
         return MissedEvents(later, self.unmailed + earlier)

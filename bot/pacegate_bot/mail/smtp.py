@@ -61,10 +61,10 @@ class Connection:
         except smtplib.SMTPDataError as refusal:
             self.close()  # where DATA itself was refused, smtplib leaves the transaction open
             raise _classify(refusal.smtp_code, refusal.smtp_error) from None
-        except smtplib.SMTPResponseException as refusal:  # to our greeting, our login, or the sender with the size
+        except smtplib.SMTPResponseException as refusal:  # it refused our greeting, login, or sender and size
             answer = _answer(refusal.smtp_code, refusal.smtp_error)
             raise (MailRejected if _TOO_LARGE.match(answer) else ServerUnavailable)(answer) from None
-        except OSError as error:  # as smtplib's and ssl's errors are
+        except OSError as error:  # includes smtplib's and ssl's other errors
             raise ServerUnavailable(str(error) or type(error).__name__) from None
 
     def _connect(self) -> smtplib.SMTP:

@@ -51,7 +51,7 @@ class CandidateChecks:
         return external if external.failure else replace(ours, waits_for=ours.waits_for + external.waits_for)
 
     def _single_status(self, batch: Batch, member: QueueEntry) -> CandidateStatus:
-        """Never reports a failure: a pull request whose own build fails withdraws its entry."""
+        """Return a lone member's status. It is never a failure: a pull request whose build fails leaves the queue."""
         if member.tested_on == batch.base_sha:
             return CandidateStatus()
         passed = {run.job for run in member.proofs if run.code == batch.code}

@@ -47,7 +47,7 @@ class ExternalCI:
     reports: tuple[CheckResult, ...] = ()  # the oldest first
     runs: tuple[WorkflowRun, ...] = ()  # the oldest first
     withheld: str | None = None  # a missing permission that makes these lists incomplete
-    digest: str | None = None  # of the results, and all that a sweep reads; None if unknown
+    digest: str | None = None  # a hash of the results, which is all that a sweep reads; None if unknown
     own_checks: frozenset[str] | None = None  # the names of the bot's own check runs; None if they are unknown
 
 
@@ -71,4 +71,4 @@ class CheckEvent:
     """A webhook's report that a check, a status or a workflow run has changed."""
 
     sha: str
-    signed_by: str | None = None  # its creator's login, unless it cannot be the bot's own
+    signed_by: str | None = None  # its creator's login, set only if the check may be the bot's own

@@ -308,6 +308,6 @@ class WebhookEvent:
     sighting: HeadEvent | None = None  # the head at the time of the webhook
     pushed_branch: str | None = None
     default_branch: str | None = None
-    passed_sha: str | None = None  # someone set our status to success there; any writer can
+    passed_sha: str | None = None  # a commit where someone set our status to success, as any writer can
     check: CheckEvent | None = None
     is_issue: bool = False  # an issue itself changed, which may freeze a branch or free it

@@ -44,7 +44,7 @@ class Summary:
     state: str  # open, closed or merged
     head_sha: str
     base_ref: str
-    status: Status | None = None  # this and the next three while it is open
+    status: Status | None = None  # `status`, `phase`, `since` and `needs` are set only while it is open
     phase: Phase | None = None
     since: datetime | None = None
     needs: tuple[RequirementView, ...] = ()

@@ -69,7 +69,7 @@ class _Search:
             if not missing:
                 best = chosen if best is None else min(best, chosen, key=self._cost)
             elif best is None or len(chosen) < len(best):
-                # The first demand is the narrowest. One of its people must be chosen; each branch rules out the last.
+                # Branch on who meets the first demand, the narrowest. Each branch rules out those tried before it.
                 narrowest = next(iter(missing))
                 options = [each for each, met in self._covers.items() if narrowest in met and each not in ruled_out]
                 options.sort(key=lambda each: -len(self._covers[each] & missing.keys()))

@@ -56,7 +56,7 @@ class Outbox:
 
     def _attempt(self, key: str, write: effects.Write) -> str | None:
         """Try one write. A final refusal that may be due to GitHub's lag is retried before the write is dropped."""
-        if not isinstance(write, effects.SetQueued):  # that one first checks whether it is outdated
+        if not isinstance(write, effects.SetQueued):  # SetQueued checks whether it is outdated before it waits
             self.retries.wait_until_due(key)
         try:
             return self._perform(key, write)
@@ -94,7 +94,8 @@ class Outbox:
                 return self._start_workflows(write)
             case effects.PromiseBackports():
                 return self.backporter.promise(write)
-            case effects.Backport() if not self.posts.is_shown(f"{key}-answer"):  # a restore can lose this
+            # A restore can lose the record of a finished backport, so look for its reply first.
+            case effects.Backport() if not self.posts.is_shown(f"{key}-answer"):
                 return self.backporter.backport(key, write, self.posts, self.retries)
         return None
 
@@ -128,6 +129,9 @@ class Outbox:
         return not_amended(str(refusal))
 
     def _is_redundant(self, key: str, is_open: bool) -> bool:
-        """Whether the state is already set. Not if this write set it, or if the snapshot may predate its opposite."""
+        """Whether closing or reopening is needless, because the state is already as wanted.
+
+        It is not if this very write set the state, or if the snapshot may predate an earlier, opposite write.
+        """
         state, _, written_by = ((self.posts.get(_STATE) or Post()).digest or "").partition(" ")
         return is_open == self.is_open and written_by != key and state != str(not is_open)

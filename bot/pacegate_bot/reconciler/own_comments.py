@@ -16,7 +16,11 @@ def with_key(body: str, key: str) -> str:
 
 
 class OwnComments:
-    """The bot's comments in a snapshot, by key. An unrecorded one up to `since` is inherited from a lost database."""
+    """The bot's comments in a snapshot, indexed by their hidden keys.
+
+    `since` is when the database's records begin: when it first heard of the repository, or was last restored. A comment
+    from up to that time that it has no record of is called inherited: the bot posted it under a lost database.
+    """
 
     def __init__(
         self, snapshot: Snapshot, posts: Mapping[str, Post], identity: Identity, since: datetime | None = None

@@ -20,7 +20,7 @@ def digest_of(*parts: object) -> str:
 
 
 class Posts:
-    """Stores its intent before it creates anything, so that after a lost response the next reconcile looks first."""
+    """Writes the bot's comments. It records each first, so that a lost response cannot cause a duplicate."""
 
     def __init__(self, writes: Writes, ledger_store: LedgerStore, own: OwnComments, posts: Mapping[str, Post]) -> None:
         self._writes = writes

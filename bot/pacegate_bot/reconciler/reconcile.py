@@ -81,7 +81,7 @@ class Reconciler:
     def _load(self) -> _Loaded:
         service, claim, identity = self._service, self._claim, self._remote.credentials.identity
         inbox, stored = self._ledger_store.inbox(), self._ledger_store.load()
-        snapshot = read_snapshot(self._remote, claim.number)  # last, so that it is newer than both
+        snapshot = read_snapshot(self._remote, claim.number)  # last, so that it is newer than the inbox and ledger
         restore = service.recovery.last_restore(claim, snapshot, stored, is_app=identity.is_app)
         recorded_since = max(claim.known_since, restore.at) if restore else claim.known_since
         own = OwnComments(snapshot, stored.posts, identity, recorded_since)
@@ -92,7 +92,7 @@ class Reconciler:
         return _Loaded(context, new_comments, stored, inbox, own, source)
 
     def _evaluate(self, loaded: _Loaded) -> tuple[RuleContext, Decision]:
-        """Starting or ending a job changes the rules' input, so they run again until they do neither."""
+        """Run the new commands and the rules, and commit the result. Repeat the rules while they start or end jobs."""
         stored, inbox = loaded.stored, loaded.inbox
         context, effects = run_commands(loaded.context, loaded.new_comments)
         for _ in range(_ROUND_LIMIT):
@@ -128,7 +128,7 @@ class Reconciler:
         key = _sweep_key(self._service.contents, loaded.source, context, decision)
         same_head = self._ledger_store.record_reconcile(snapshot, key, not decision.needs)
         publication = publication_of(context, decision, same_head)
-        # An earlier reconcile of this pull request may have overwritten their status.
+        # Wake the same-head pull requests that own the status: an earlier reconcile of this one may have replaced it.
         store.work_queue.mark(self._claim.repository, publication.status_writers)
         if snapshot.pull:
             store.queues.apply(self._claim, snapshot.pull.base_ref, publication.queue_entry)

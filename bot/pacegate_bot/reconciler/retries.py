@@ -12,7 +12,7 @@ _RETRY = TypeAdapter(Retry)
 
 
 class Retries:
-    """Both methods raise `RetryLater` while the write with that key must wait."""
+    """Delays refused writes, by key. Both public methods raise `RetryLater` while the write must wait."""
 
     def __init__(self, posts: Posts, clock: Clock) -> None:
         self._posts = posts

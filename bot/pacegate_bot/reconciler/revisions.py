@@ -97,7 +97,7 @@ class Revisions:
         return [head, Head(serial, head.sha, head.base_ref, self.snapshot.taken_at, serial, revision)]
 
     def _updaters_of_unlanded(self, earlier: Sequence[Head], start: str, base_sha: str) -> tuple[Account, ...]:
-        """If the merge base has moved back to `start`, who brought in the changes that the base no longer has."""
+        """Return who brought in changes that the base has since dropped, if the merge base moved back to `start`."""
         mirror, revisions = self.mirror, [each.revision for each in earlier if each.revision]
         updates = [(each.merge_base, each.updaters) for each in revisions if each.updaters]
         if not updates or (last := earlier[-1].merge_base) == start:

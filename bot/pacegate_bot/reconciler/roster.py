@@ -41,7 +41,10 @@ def read_roster(
     people: Mapping[str, Person],
     fresh: Collection[str],
 ) -> Roster:
-    """Read the roster for `logins` and the changed files' owners. `people` are already known, `fresh` uncached."""
+    """Read the roster for `logins` and the changed files' owners.
+
+    `people` have been looked up already. The logins in `fresh` bypass the cache.
+    """
     owners = names_to_look_up(policy.owners, [*change.paths, CONFIG_PATH])
     added = sorted(_added_names(policy, change) - owners)
     new_teams, new_logins = [*filter(is_team, added)], [name for name in added if not is_team(name)]

@@ -78,7 +78,7 @@ def approvals(snapshot: Snapshot, ledger: Ledger, config: ApproveConfig) -> dict
 
 def name_and_reason(argument: str) -> tuple[str, str]:
     parts = _NAME_AND_REASON.fullmatch(argument)
-    assert parts is not None  # both may be empty
+    assert parts is not None  # the pattern matches any text, since both parts may be empty
     return (parts["quoted"] or parts["word"]).lower().removeprefix("pacegate/"), parts["reason"]
 
 

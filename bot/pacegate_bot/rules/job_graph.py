@@ -33,7 +33,7 @@ class JobGraph:
         return runs + [(name, "base") for name in names if self.jobs[name].coverage and self.jobs[name].check_base]
 
     def plan(self, wanted: Sequence[Run], commits: Commits, now: datetime, *, retries: bool) -> list[JobSpec]:
-        """The specs of the wanted runs, and of needed runs that are unavailable. `retries` reruns a failed need."""
+        """The specs of the wanted runs, and of their unavailable dependencies. `retries` reruns a failed dependency."""
         specs: dict[Run, JobSpec] = {}
         compared = self.producers_for(name for name, _ in wanted if self.jobs[name].spec(name).compares)
 
@@ -48,7 +48,7 @@ class JobGraph:
             return job.state.is_active or _has_succeeded(job) or not (retries or self.should_rerun(job))
 
         def is_available_on_both(name: str) -> bool:
-            """Outputs that are compared must come from one build, or their dependencies could differ."""
+            """Whether both sides' outputs are available from one build. Across builds, dependencies could differ."""
             runs: list[Run] = [(name, "head"), (name, "base")]
             build_ids = {found[0].id for run in runs if (found := self._newest(run))}
             return len(build_ids) == 1 and all(is_available(run) and run not in wanted for run in runs)
@@ -56,7 +56,7 @@ class JobGraph:
         def add(run: Run) -> None:
             name, side = run
             if run not in specs:
-                needs = tuple(each for each in self.jobs[name].needs if each in self.jobs)  # on this branch
+                needs = tuple(each for each in self.jobs[name].needs if each in self.jobs)  # defined on this branch
                 specs[run] = spec = self.jobs[name].spec(name).model_copy(update={"side": side, "needs": needs})
                 for need in self._needs_of(spec, self.jobs):
                     is_met = is_available_on_both(need[0]) if need[0] in compared else is_available(need)
@@ -68,7 +68,7 @@ class JobGraph:
         return list(specs.values())
 
     def moves(self) -> dict[str, Effect]:
-        """The effects that unblock or skip the blocked jobs whose needs have finished."""
+        """The effects that unblock or skip the blocked jobs whose dependencies have finished."""
         blocked = ((build, job) for build in self.builds for job in build.all_jobs if job.state is State.BLOCKED)
         return {f"move-{job.id}": move for build, job in blocked if (move := self._move(build, job))}
 
@@ -91,7 +91,7 @@ class JobGraph:
         return None if is_waiting else Unblock(job.id, tuple(inputs))
 
     def _needs_of(self, spec: JobSpec, defined: Mapping[str, JobConfig | JobSpec]) -> Iterator[Run]:
-        """The runs that a job waits for. Outputs are needed on each side that it runs; other needs on the head only."""
+        """The runs that a job waits for: dependencies with outputs on each of its sides, others on the head only."""
         sides: tuple[SideName, ...] = ("head", "base") if spec.compares else (spec.side,)
         for name in (each for each in spec.needs if each in defined):
             if defined[name].outputs:

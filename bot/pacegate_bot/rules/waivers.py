@@ -94,7 +94,7 @@ def _covers(shown: JobResult, result: JobResult) -> bool:
 
 
 def _is_within(metric: MetricResult, accepted: MetricResult) -> bool:
-    """Accepting 4% (3 to 5) covers a later 4.5%, and not a later 20%."""
+    """Whether a metric is no worse than the accepted interval: 4% (3 to 5) covers a later 4.5%, and not 20%."""
     if metric.change is None or accepted.worst_loss is None:
         return metric.loss(metric.head) <= max(map(metric.loss, (accepted.head, *accepted.samples.head)))
     return metric.loss(metric.change) <= accepted.worst_loss + 1e-9

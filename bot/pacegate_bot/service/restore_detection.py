@@ -87,7 +87,7 @@ class RestoreDetector:
 
     def _write_heartbeat(self, now: datetime) -> None:
         self._restores.beat(now)
-        with suppress(OSError):  # the other two ways remain
+        with suppress(OSError):  # a restore can still be detected in the other two ways
             self._file.parent.mkdir(parents=True, exist_ok=True)
             self._file.write_text(now.isoformat())
 

@@ -13,7 +13,7 @@ from pacegate_bot.settings.patterns import Patterns
 from pacegate_bot.settings.yaml_loader import Place, read_document
 
 _UNKNOWN_KEYS_SHOWN = 50  # in one section
-_LONGEST_KEY = 200  # that is compared or shown in full
+_LONGEST_KEY = 200  # characters; a longer key is not compared or shown in full
 _EXPECTED = {
     "bool_parsing": "expected true or false",
     "bool_type": "expected true or false",

@@ -16,7 +16,7 @@ from pacegate_bot.model.problems import InvalidFile, Problem
 
 SIZE_LIMIT = 1024 * 1024
 DEPTH_LIMIT = 50
-VALUE_LIMIT = 200_000  # this and the next two count what aliases repeat
+VALUE_LIMIT = 200_000  # these three limits count a value again each time that an alias repeats it
 KEY_LIMIT = 50_000
 TEXT_LIMIT = 4 * SIZE_LIMIT
 

@@ -108,7 +108,7 @@ class Database:
 
 
 class StorePart:
-    """The base of a class that holds one subject's queries."""
+    """The base of a class that holds the queries on one topic, such as jobs or runners."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""Stores jobs' artifacts and outputs in fixed-size pieces, until they expire."""
+"""Stores jobs' artifacts and outputs in the database, one row for each fixed-size piece, until they expire."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -16,6 +16,7 @@ class BadPiece(Exception):
 
 
 def add(database: Database, connection: Connection, job_id: int, piece: Piece, content: bytes, until: datetime) -> None:
+    """Stores one piece of a file. Raises `BadPiece` if it is misaligned, or takes the job over a limit."""
     if piece.offset % PIECE_SIZE or len(content) > PIECE_SIZE:
         raise BadPiece(f"a piece starts at a multiple of {PIECE_SIZE} bytes, and is at most that long")
     row = {"job_id": job_id, "name": piece.name, "start": piece.offset, "content": content, "expires_at": until}
@@ -51,7 +52,7 @@ def discard(connection: Connection, job_id: int) -> None:
 
 
 def discard_one_expired(database: Database, now: datetime) -> bool:
-    """Deletes one expired file, so that the write lock is held briefly. Returns False if there was none."""
+    """Deletes just one expired file, to hold the write lock only briefly. Returns False if there was none."""
     expired = select(*file_pieces.c["job_id", "name"]).where(file_pieces.c.expires_at <= now).limit(1)
     with database.writing() as connection:
         if file := connection.execute(expired).first():

@@ -38,7 +38,7 @@ def _columns(event: MailEvent) -> dict[str, Any]:
 
 
 class MailEventStore(StorePart):
-    """Writers that add events to be mailed first lock the repository's mail subject, which serialises them."""
+    """Stores mail events. Adding one to be mailed first locks the repository's mail row, so writers take turns."""
 
     def add_from_webhook(self, repository: Repository, event: MailEvent) -> None:
         """Stores an event from a webhook, replacing the same event if it was inferred earlier."""

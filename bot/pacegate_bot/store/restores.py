@@ -17,7 +17,8 @@ HEARTBEAT = "heartbeat"
 REQUEST = "restore-request"
 
 _RESTORED = "restored"
-_IDS_A_SECOND = {builds.name: 1, jobs.name: 20}  # more than can have been used between the backup and the restore
+# How many ids to skip for each second between the backup and the restore: more than can have been used.
+_IDS_A_SECOND = {builds.name: 1, jobs.name: 20}
 _EDITS = (Amend.kind, Reassign.kind, Relabel.kind, RequestReviews.kind)
 _SKIP = "skip-ids-of-"  # with a table's name, until that table gets its next row
 

@@ -1,4 +1,4 @@
-"""`Store`, the service's entry point to the database. Each attribute covers one subject."""
+"""`Store`, the service's entry point to the database. Each attribute has the queries on one topic."""
 
 from collections.abc import Sequence
 

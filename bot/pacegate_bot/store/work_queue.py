@@ -146,7 +146,7 @@ class WorkQueue:
         )
 
     def note_access_change(self, owner: str) -> None:
-        """Invalidate cached permissions, and reschedule the owner's pull requests that may depend on a lost one."""
+        """Invalidate cached permissions, and reschedule the owner's pull requests that may rely on revoked access."""
         self._repositories.note_access_change(owner)
         is_open = subjects.c.repository_id.in_(owned_by(owner)) & subjects.c.open_head_sha.is_not(None)
         has_commands = ~subjects.c.is_ready & subjects.c.id.in_(select(entries.c.subject_id))

@@ -50,7 +50,7 @@ class DefaultBranchController:
                 night = None
             effects |= history.on_the_tip(due, self._closed_issues(history, ledger.posts)) if due else {}
         self._ledger_store.commit(ledger, replace(ledger, look_again_at=night), effects, Inbox())
-        if effects:  # a new job's needs may have passed already
+        if effects:  # a new job's dependencies may have passed already
             self._ledger_store.look_again()
 
     def _is_affected(self, scheduled: BranchJobs, name: str) -> bool:

@@ -147,7 +147,7 @@ class Worker:
             queue.finish(claim)
 
     def _try_later(self, claim: Claim, error: str, status: Status | None = None) -> None:
-        """Back off, and quarantine after repeated failures. A failure with a `status` is permanent, so at once."""
+        """Back off, and quarantine after repeated failures, or at once for a permanent one, which has a `status`."""
         queue, is_persistent = self._store.work_queue, status or claim.attempts >= ATTEMPTS_BEFORE_QUARANTINE
         # A reconcile that got as far as publishing has left a correct status, whatever failed after that.
         if is_persistent and claim.kind is WorkKind.PULL_OR_ISSUE and not queue.has_recorded(claim):

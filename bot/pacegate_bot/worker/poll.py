@@ -49,7 +49,10 @@ def poll(service: Service, poller: ChangePoller, due: Poll) -> None:
 
 
 def _is_active(state: PollState, now: datetime) -> bool:
-    """Whether to sweep often. Only sweeps see external CI, merge groups and other bases, which follow updates."""
+    """Whether a poll found a change recently, so that the repository should be swept often.
+
+    Changes to external CI, merge groups and other bases tend to follow an update, and only a sweep sees them.
+    """
     return state.stirred_at is not None and now - state.stirred_at < _ACTIVE_FOR
 
 

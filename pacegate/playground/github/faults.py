@@ -16,7 +16,7 @@ QUERY_SECONDS_A_MINUTE = 60
 
 @dataclass
 class Fault:
-    """An error response for requests whose `VERB /path` matches. With `after_acting`, the request takes effect."""
+    """An error response for requests whose `VERB /path` matches. With `after_acting`, they still take effect."""
 
     pattern: str
     status: int = 502
@@ -39,6 +39,7 @@ Planned = TypeVar("Planned", Fault, Race)
 
 
 def take(planned: list[Planned], request_line: str) -> Planned | None:
+    """Return the first fault or race that matches the request, and use up one of its `times`."""
     found = next((each for each in planned if each.times and re.search(each.pattern, request_line)), None)
     if found:
         found.times -= 1
@@ -49,7 +50,7 @@ def take(planned: list[Planned], request_line: str) -> Planned | None:
 class Faults:
     planned: list[Fault] = field(default_factory=list)
     races: list[Race] = field(default_factory=list)
-    stale: dict[int, Repository] = field(default_factory=dict)  # GraphQL shows these earlier states
+    stale: dict[int, Repository] = field(default_factory=dict)  # by id, earlier states for GraphQL to show
     stale_until: datetime | None = None  # when GraphQL catches up
     page_size: int = 100
     hourly_limit: int = HOURLY_LIMIT
@@ -92,6 +93,7 @@ class Faults:
         recent.append((now, seconds))
 
     def spend_on_content(self, login: str, now: datetime) -> None:
+        """Count a write that creates content, and reject it beyond the limit per minute."""
         minute = int(now.timestamp()) // 60
         self._used[login, "content", minute] += 1
         if self._used[login, "content", minute] > COMMENTS_A_MINUTE:

@@ -55,7 +55,7 @@ class Hub:
         self.teams: dict[tuple[str, str], set[str]] = {}  # organisation and slug to logins, all in lower case
         self.repositories: dict[str, Repository] = {}
         self.former_names: dict[str, Repository] = {}  # in lower case; each redirects until the name is reused
-        self.bares: dict[str, Bare] = {}
+        self.bares: dict[str, Bare] = {}  # each repository's bare git repository, by full name
         self.tokens: dict[str, Token] = {}
         self.sign_in_codes: dict[str, tuple[Account, datetime]] = {}  # each with its expiry time
         self.manifest_codes: dict[str, tuple[str, datetime]] = {}  # each with the App's private key and its expiry time
@@ -143,7 +143,7 @@ class Hub:
         self.emit(repository, "member", who, member=render.account(person), **fields)
 
     def set_team_member(self, who: Account, organization: Account, slug: str, is_member: bool) -> None:
-        """Add or remove a team member. Joining also makes them an organisation member, which leaving keeps."""
+        """Add or remove a team member. Joining a team also joins the organisation; leaving it does not undo that."""
         login, team = who.login.lower(), self.teams.get((organization.login.lower(), slug.lower()))
         if team is None:
             raise not_found()
@@ -268,6 +268,7 @@ class Hub:
         return render.View(self.url, repository)
 
     def emit(self, repository: Repository, name: str, sender: Account, **fields: Any) -> None:
+        """Queue the webhook `name` about a repository, with `fields` in its payload."""
         payload = {**fields, "repository": self.view(repository).repository()}
         self._send(name, sender, payload, self.app.installation_of(repository) if self.app else None)
 

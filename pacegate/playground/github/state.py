@@ -234,7 +234,7 @@ class Rules:
     locked: bool = False  # in a ruleset, restricted updates
     merge_queue: bool = False
     bypass: Sequence[str] = ()  # logins, such as pacegate[bot], or ADMINS
-    enforce_admins: bool = False  # a ruleset always does
+    enforce_admins: bool = False  # classic only: a ruleset exempts admins just through `bypass`
 
     @property
     def needs_pull_request(self) -> bool:
@@ -258,7 +258,7 @@ class QueueEntry:
 class Queue:
     """A branch's merge queue."""
 
-    required: tuple[str, ...]  # the names of checks, which a pull request needs as well as its group
+    required: tuple[str, ...]  # the checks that must pass, both on a pull request and on its merge group
     squashes: bool = False
     only_last_must_pass: bool = False
     entries: list[QueueEntry] = field(default_factory=list)

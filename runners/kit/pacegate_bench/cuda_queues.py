@@ -20,7 +20,7 @@ class CudaQueues:
 
     @classmethod
     def find(cls) -> CudaQueues | None:
-        """Return None unless the process has already loaded the CUDA driver."""
+        """Return the process's CUDA queues, or None unless it has already loaded the CUDA driver."""
         try:
             return cls(CDLL(_LIBRARY, mode=os.RTLD_NOLOAD))
         except (OSError, AttributeError):

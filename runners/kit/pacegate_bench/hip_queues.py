@@ -14,7 +14,7 @@ class HipQueues:
 
     @classmethod
     def find(cls) -> HipQueues | None:
-        """Return None unless the process has imported CuPy's ROCm build."""
+        """Return the process's HIP queues, or None unless it has imported CuPy's ROCm build."""
         runtime = sys.modules.get("cupy.cuda.runtime")
         return cls(runtime) if getattr(runtime, "is_hip", False) else None
 

@@ -33,7 +33,7 @@ class JaxQueues:
 
     @classmethod
     def find(cls) -> JaxQueues | None:
-        """Return None unless the process has imported JAX."""
+        """Return the process's JAX queues, or None unless it has imported JAX."""
         jax, bridge = sys.modules.get("jax"), sys.modules.get("jax._src.xla_bridge")
         return cls(jax, bridge) if jax and bridge else None
 

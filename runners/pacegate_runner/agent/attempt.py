@@ -44,7 +44,10 @@ class Attempt:
         self._masks = Masks([*secrets.values(), *passwords])
 
     def stop(self, *, release: bool = True) -> None:
-        """Stop the job, from any thread. Under a launcher `release` is false: the launcher knows why, and releases."""
+        """Stop the job, from any thread. Under a launcher `release` is false, since the launcher releases it.
+
+        Only the launcher can learn why the job was stopped.
+        """
         self._should_release = release
         self._stop.set()
 

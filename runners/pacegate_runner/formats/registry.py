@@ -1,4 +1,4 @@
-"""Every format that is detected. To add one, write its module in tools/ and give it a line here."""
+"""Lists the result formats that Pacegate detects. To add one, write its module in tools/ and give it a line here."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -47,11 +47,11 @@ class LogFormat(NamedTuple):
 
     name: str
     entries: Callable[[str], Entries]
-    is_last_resort: bool = False
+    is_last_resort: bool = False  # tried only if no other format was recognised
 
 
 class HintedFormat(NamedTuple):
-    """A log format whose reader also needs the hints. It is skipped if the same tool's JSON was found."""
+    """A log format whose reader also takes the config's `Hints`. It is skipped if the same tool's JSON was found."""
 
     name: str
     entries: Callable[[str, Hints], Entries]

@@ -65,8 +65,8 @@ class ProcessRecord:
 
     status: int = 0
     output: str = ""
-    seconds: float = 0  # while not frozen
-    sandboxing: float = 0  # seconds spent starting its sandbox, before that
+    seconds: float = 0  # how long it ran, not counting the time frozen
+    sandboxing: float = 0  # seconds spent starting its sandbox, which `seconds` leaves out
     own_seconds: float = 0  # the part of `seconds` outside turns: start-up, warm-up and exit
     turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)

@@ -91,7 +91,7 @@ class PairRun:
 
     def _next_loop(self, waiting: list[BenchmarkProcess]) -> None:
         if len({process.loop for process in waiting}) > 1:
-            # A loop was added or moved. Run the one that the other side has finished, or else the head's.
+            # A loop was added or moved. Prefer the loop that the other side has finished, or else the head's.
             waiting = [max(waiting, key=lambda each: (_loop_of(each).name in self._schedules, each.side.name))]
         loop, warm, warm_ups = _loop_of(waiting[0]), [], []
         for process in waiting:

@@ -25,7 +25,7 @@ class PairLog:
         return lambda text: self._write(side, text)
 
     def end(self, side: str) -> None:
-        """Call it after the side's last output, to start showing the buffered side."""
+        """Mark the end of a side's output. If that side was being shown, start showing the buffered one."""
         with self._lock:
             if self._shown == side:
                 self._shown = None

@@ -31,7 +31,7 @@ from pacegate_runner.workspace.mounts import INSIDE, Mount
 from pacegate_runner.workspace.process import RunnerFault, Watchdog
 
 _RENDEZVOUS, _AUTHORITIES = INSIDE / "proxy", INSIDE / "certificates.pem"
-_LOWEST_PORT = 1024  # that a job may listen on
+_LOWEST_PORT = 1024  # a job may not listen on a lower port
 _LISTEN = """import json, socket, sys
 families = {False: socket.AF_INET, True: socket.AF_INET6}
 places = json.loads(sys.argv[2])

@@ -23,7 +23,8 @@ _URL = re.compile(
 _PACKAGE_VARIABLE = re.compile(
     r"(pip|uv|npm_config|yarn|corepack|conda|mamba|cargo|rustup)_.*|goproxy|gosumdb|hf_endpoint", re.IGNORECASE
 )
-_PROXY_KEY = re.compile(r"(.*[._-])?(https?)?proxy|https?", re.IGNORECASE)  # the latter in conda's `proxy_servers`
+# A bare `http` or `https` is a key in conda's `proxy_servers`.
+_PROXY_KEY = re.compile(r"(.*[._-])?(https?)?proxy|https?", re.IGNORECASE)
 _PASSWORD_VARIABLE = re.compile(r".*_(key|token|secret|password|_auth|authtoken|auth_ident)", re.IGNORECASE)
 _PASSWORD_KEY = re.compile(r".*(token|password|_auth|authident|secret-key)", re.IGNORECASE)
 _NPM_LOGIN = re.compile(r"(?://(?P<place>\S+):|npm_?)?(?P<kind>_?authtoken|_auth|_password|username)$", re.IGNORECASE)
@@ -45,7 +46,7 @@ class PackageSettings:
         self._given = variables
         self._logins: dict[str, str] = {}  # settings that may hold a login apart from its index, by lower-case key
         self._netrc: dict[str, str] = {}  # the Authorization header by host
-        self._names: dict[Index, str] = {}  # that uv and Cargo know them by
+        self._names: dict[Index, str] = {}  # each index's name in uv's or Cargo's config
 
         read = {name: self._read_variable(name, value) for name, value in sorted(variables.items(), reverse=True)}
         texts = config_files.read_all(mounts, variables)

@@ -10,7 +10,8 @@ from pacegate_runner.network.policy import Policy
 @dataclass(frozen=True)
 class ProxySettings:
     policy: Policy
-    descriptor: int  # of a listening socket: the proxy's own, or a Unix socket on which the sandbox's will arrive
+    # A listening socket: the proxy's own, or a Unix socket over which the sandbox will send its listening sockets.
+    descriptor: int
     on_loopback: Sequence[Origin] = ()  # indexes that have a listener each, after the proxy's
     certificate: bytes = field(default=b"", repr=False)  # with its key
     login: str | None = field(default=None, repr=False)

@@ -10,7 +10,7 @@ from pacegate_runner.protocol import Comparison, Finding
 from pacegate_runner.verdict.moments import Moments
 from pacegate_runner.verdict.series import Series, typical
 
-# With fewer, a head that is slow in one process of three would look clean more than 5 times in 100.
+# With fewer pairs, a head that is slow in one process of three would look clean more than 5 times in 100.
 _PAIRS_TO_SETTLE = 8
 _PROMISING_T = 3
 _DIFFERENT_T = 2

@@ -12,8 +12,9 @@ from collections.abc import Mapping
 from pacegate_runner.verdict.moments import Moments, one_sided_p
 from pacegate_runner.verdict.series import Series
 
-_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)  # with a hundred metrics or more
-_ONE_MAY_DIFFER_FROM = 5  # pairs
+# How far past the tolerance every pair, and the median pair, must be when there are a hundred metrics or more.
+_EVERY_PAIR, _MIDDLE_PAIR = math.log(1.4), math.log(1.7)
+_ONE_MAY_DIFFER_FROM = 5  # from this many pairs on, one may fall short of `_EVERY_PAIR`
 
 
 def significant_changes(metrics: Mapping[str, Series], rate: float, sign: int) -> set[str]:
@@ -31,7 +32,7 @@ def significant_changes(metrics: Mapping[str, Series], rate: float, sign: int) -
 def is_beyond_any_noise(series: Series, metrics: int) -> bool:
     """Whether the median pair is far past the tolerance, and so is every pair (or all but one, of five or more).
 
-    Runs with 15% noise reach the bar in under 1 build in 500. It is lower when there are fewer metrics.
+    Runs with 15% noise meet this in under 1 build in 500. The margins are smaller when there are fewer metrics.
     """
     scale = min(0.6 + 0.2 * math.log10(metrics), 1)
     excess = sorted((loss - series.tolerated) / scale for loss in series.losses)

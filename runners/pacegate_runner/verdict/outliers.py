@@ -12,8 +12,8 @@ from pacegate_runner.verdict.alpha_spending import fewest_pairs
 from pacegate_runner.verdict.moments import Moments
 
 _ONE_IN = 5  # at most one pair in this many is dropped
-_FAR = 4  # standard deviations of the other pairs
-OUTLIERS_SHARE = 0.05  # of the rate of false alarms
+_FAR = 4  # an outlier's least distance, in standard deviations of the other pairs
+OUTLIERS_SHARE = 0.05  # this test's share of the rate of false alarms
 
 
 def undisturbed_pairs(losses: Sequence[float], tolerated: float, rate: float) -> list[int] | None:

@@ -48,7 +48,7 @@ class Screen:
         self._pairs = 0
 
     def note_pair(self) -> None:
-        """Call it after adding a pair to the metrics. A disturbed process shifts them all, so record their median."""
+        """Record the newest pair's median loss, which shows a disturbed process. Call it after adding each pair."""
         self._pairs += 1
         losses = [each.losses[-1] for each in self._metrics.values() if len(each.base) == self._pairs]
         if len(losses) == len(self._metrics) >= _METRICS_TO_COMPARE:

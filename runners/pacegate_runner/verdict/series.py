@@ -10,7 +10,7 @@ from pacegate_runner.protocol import Better, Samples
 from pacegate_runner.verdict.moments import Moments
 
 _LARGEST_LOG = 50
-_LARGE = math.log(1.1)  # a loss beyond the tolerance
+_LARGE = math.log(1.1)  # a loss is large if it is this far beyond the tolerance
 _SLACK = 1 + 1e-9  # an exact metric that is right at its tolerance is within it
 
 

@@ -68,7 +68,7 @@ class ImportCheck:
                 (self._folder / _OWN_FOLDER).chmod(0o777)  # for bytecode, since the job may be another user
             self._install(_OWN_FOLDER, "sitecustomize.py", _SITECUSTOMIZE)
         for site in self._sites() if self._runs <= _SEARCHES else ():
-            self._install(site.relative_to(self._folder), "~pacegate_witness.pth", _START)  # the last to be read
+            self._install(site.relative_to(self._folder), "~pacegate_witness.pth", _START)  # `~` sorts last
         if not write_plain(self._folder, _LOG, b"", mode=0o666):
             raise JobProblem(f"it left no place for {self.search_path}/{_LOG.name}, where its imports are logged")
 

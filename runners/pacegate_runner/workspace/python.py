@@ -47,7 +47,7 @@ class MachinePython:
         found = [Path(folder) for folder in (*self.sites, *self.script_folders)]
         for prefix in map(Path, self.prefixes):
             found += [*(prefix / part for part in _PARTS), *prefix.glob("*-conda-linux-*")]
-            if prefix not in (Path.home(), Path.home() / ".local"):  # whose `share` may hold the user's passwords
+            if prefix not in (Path.home(), Path.home() / ".local"):  # their `share` may hold the user's passwords
                 found.append(prefix / "share")
         step = Path(self.executable)
         while step.is_symlink():

@@ -44,7 +44,7 @@ class Sandbox(ABC):
 
     is_sandbox = True
     venv_error: type[JobProblem] = RunnerFault
-    _cache_name: str  # in the keys of runners' caches, so a new value discards them
+    _cache_name: str  # part of each cache key, so changing a subclass's value discards runners' caches
 
     def __init__(self, machine: Machine, spec: JobSpec, watchdog: Watchdog) -> None:
         self.machine, self.spec, self.watchdog = machine, spec, watchdog

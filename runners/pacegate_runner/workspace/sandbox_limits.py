@@ -34,7 +34,7 @@ class _Throttled(Generic[T]):
     """Caches a function's result for long enough that calling it takes at most 1% of the time."""
 
     def __init__(self, find: Callable[[], T], value: T, cost: Callable[[], float] = time.thread_time) -> None:
-        """The default `cost` is CPU time, because a job could inflate wall time by keeping the machine busy."""
+        """`cost` is the clock that times `find`: by default CPU time, since a busy job could inflate wall time."""
         self._find, self._value, self._cost, self._due = find, value, cost, 0.0
 
     def __call__(self) -> T:

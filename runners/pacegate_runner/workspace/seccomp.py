@@ -16,14 +16,14 @@ from typing import NamedTuple
 
 _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06  # classic BPF
 _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16  # offsets in the kernel's seccomp_data
-_ALLOW, _DENY = 0x7FFF0000, 0x00050000 | errno.ENOSYS  # as on a kernel that was built without it
-_X32 = 0x40000000
+_ALLOW, _DENY = 0x7FFF0000, 0x00050000 | errno.ENOSYS  # a denied call fails as if the kernel did not have it
+_X32 = 0x40000000  # system call numbers from here up belong to the x32 ABI, and are all denied
 _IO_URING_SETUP = 425
 
 
 class _Abi(NamedTuple):
     architecture: int
-    socket: int
+    socket: int  # the number of the socket() system call
     denied: tuple[int, ...]  # add_key, request_key and keyctl; on i386 also socketcall, whose arguments are hidden
 
 

@@ -114,7 +114,8 @@ def _pass_requirement(job: Job) -> Requirement:
     what, has_failed = f"{job.name} ({job.state})", job.state is State.FAILED
     if job.state.is_active:
         return Requirement(what, job=job.name, party=Party.MACHINES)
-    if job.is_base_failure or is_all_older(job) or job.ruling.threshold_edits:  # an approver allows those edits
+    # These wait on the maintainers, not the author. A threshold edit needs an approver.
+    if job.is_base_failure or is_all_older(job) or job.ruling.threshold_edits:
         return Requirement(what, has_failed, job.name)
     if has_failed:
         return Requirement(what, True, job.name, Party.AUTHOR, actions.fix(job.name), can_be_disputed=True)

@@ -50,7 +50,7 @@ def is_as_defined(spec: JobSpec, jobs: Mapping[str, JobConfig]) -> bool:
     if spec.name not in jobs:
         return False
     now = jobs[spec.name].spec(spec.name)
-    now = now.model_copy(update={"secrets": spec.secrets}) if spec.side == "base" else now  # it may have had none
+    now = now.model_copy(update={"secrets": spec.secrets}) if spec.side == "base" else now  # base runs may lack them
     return _definition(spec) == _definition(now)
 
 

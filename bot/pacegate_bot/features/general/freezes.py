@@ -24,7 +24,7 @@ def is_a_freeze(snapshot: Snapshot, config: Config) -> bool:
 
 
 def may_end_freeze(author: Person, bot_login: str) -> bool:
-    """Whether the issue's author ends the freeze by closing it on GitHub. Apps do: their issues are never reopened."""
+    """Whether this author may end a freeze by closing their issue. An App may: its issues are never reopened."""
     return author.access >= Access.WRITE or author.is_member or author.is_bot or author.login == bot_login
 
 

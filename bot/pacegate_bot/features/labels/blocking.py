@@ -34,7 +34,8 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
 def _was_changed_by_hand(context: RuleContext, name: str, actor: str) -> bool:
     if Person(actor).is_bot or actor == context.bot_login or context.is_adopting:
         return False
-    # If the bot had set a grant's label, the grant just ended. If it had not set the hold label, the hold is new.
+    # Two changes are not reverts: removing a grant's label that the bot had set (the grant just ended), and adding a
+    # hold label that it had not set (the hold is new).
     return (name in context.ledger.label_marks) == (name == HOLD)
 
 

@@ -1,4 +1,4 @@
-"""Blocks a pull request that changes paths listed in `labels.blocked_paths`, as Prow's blockade plugin does."""
+"""Blocks merging while a pull request changes paths in `labels.blocked_paths`, as Prow's blockade plugin does."""
 
 from collections.abc import Sequence
 

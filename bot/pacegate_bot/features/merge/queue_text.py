@@ -18,7 +18,7 @@ RACED = "the merge gave a different tree from the one tested, most likely becaus
 
 
 def describe_position(queue: Queue, number: int, branch: str, head_sha: str | None = None) -> str | None:
-    """Describe a pull request's position for its status. None while it is being merged, when that must be green."""
+    """Describe a pull request's position for its status. None during its merge, when the status must be green."""
     position = queue.position_of(number, head_sha)
     related = series((f"#{each}" for each in position.related), limit=7)
     place = ordinal(position.place) if position.place <= EXACT_POSITIONS else f"among the first {position.place:,}"

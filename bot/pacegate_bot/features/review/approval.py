@@ -65,7 +65,7 @@ def approve(context: RuleContext, invocation: Invocation) -> Outcome:
     if invocation.argument.lower() not in ("", _NO_ISSUE):
         return refuse(no_conditions("/approve"))
     if not (own := [area for area in areas if area.can_approve(login, invocation.person.access)]):
-        # Record it only if the owners are unknown. Otherwise it could approve files that a later push adds.
+        # Record a non-owner's approval only if the owners are unknown, or it could cover files that a later push adds.
         has_broken_owners = any(area.ownership.broken_by for area in areas)
         suggested = _suggest(context, _areas(context), _approvers(context))
         return Outcome(has_broken_owners, _not_an_approver(login, areas, suggested))
@@ -175,7 +175,7 @@ def _areas(context: RuleContext) -> list[Area]:
 
 
 def _announce_outdated(context: RuleContext, pending: Sequence[Area]) -> Decision:
-    """Announce policy edits that outdate an approval. An approval tied to no head got its reply at the time."""
+    """Announce policy edits that outdate an approval. One whose head is unknown was answered when given."""
     explicit = _explicit_approvals(context)
     outdated = {login for area in pending for login in area.outdated}
     notified = {login for login in outdated if any(each.head_serial for each in explicit[login])}

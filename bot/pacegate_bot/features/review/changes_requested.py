@@ -27,7 +27,7 @@ def rule(context: RuleContext) -> Decision:
 
 
 def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:
-    """Yield who must respond to each review or thread, blocking or not. After a push or reply, the reviewer must."""
+    """Yield who must respond to each review or thread, blocking or not. A push or reply hands it to the reviewer."""
     head, replied_at = context.ledger.head, last_reply(context)
     for login, review in sorted(_change_requests(context).items()):
         was_pushed = review.reviewed_sha != head.sha and head.first_seen > review.at

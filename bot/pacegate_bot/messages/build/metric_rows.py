@@ -64,7 +64,7 @@ def importance(metric: MetricResult) -> tuple[int, float]:
 class Row:
     job: Job
     metric: MetricResult
-    name: str  # shortened
+    name: str  # the metric's name, shortened
     is_repeat: bool  # it only restates its benchmark's time
 
     @property

@@ -8,7 +8,7 @@ from pacegate_bot.store.page_queries import ActiveJob, KnownRepository, OnlineRu
 from pacegate_bot.web.pages.site import Data, Site, about
 
 _JOBS = 300
-_TRIES = 20  # private repositories asked about for one runner, since each costs the visitor requests
+_TRIES = 20  # repositories checked to see if a runner may be shown; each private one costs the visitor requests
 
 
 def add_to(site: Site) -> None:
