@@ -113,7 +113,7 @@ def decide(context: RuleContext) -> Decision:
     if snapshot.is_open:
         queued = _with_last_rules((*REQUIREMENTS, *QUEUEING), context, decision)
         decision = _with_last_rules(REPORTING, context, queued)
-        if decision.needs != queued.needs:
+        if decision.requirements != queued.requirements:
             raise RuntimeError("a reporting feature added a requirement; list it in REQUIREMENTS")
     for feature in () if snapshot.is_open or snapshot.pull else FEATURES:
         if feature.closed_issue_rule:

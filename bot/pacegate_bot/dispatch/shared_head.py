@@ -26,13 +26,13 @@ class Publication:
 
 def publication_of(context: RuleContext, decision: Decision, same_head: Sequence[SameHeadPull]) -> Publication:
     pull, number = context.snapshot.pull, context.snapshot.number
-    writers = status_writers(same_head, pull.base_ref, number, not decision.needs) if pull else []
+    writers = status_writers(same_head, pull.base_ref, number, not decision.requirements) if pull else []
     # On a merge group's commit, this pull request's green status would count as the group's.
     blockers = [*(blocking_pulls(same_head, pull.base_ref) if pull else ()), *context.copied_groups]
     is_silent = is_untrusted_copy(context)  # its status and checks would replace the group's
     return Publication(
         decision=replace(decision, checks=()) if is_silent else decision,
-        status=status_of([*decision.needs, *same_head_requirements(blockers)], decision.queue.status),
+        status=status_of([*decision.requirements, *same_head_requirements(blockers)], decision.queue.status),
         writes_status=not (writers or is_silent),
         status_writers=writers,
         queue_entry=None if context.config.mode == "shadow" or blockers or writers else decision.queue.entry,

@@ -20,7 +20,9 @@ def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summ
         status=status if snapshot.is_open else None,
         phase=start.phase if start else None,
         since=start.since if start else None,
-        needs=_requirement_views(context, [*decision.lifecycle.owed, *decision.needs]) if snapshot.is_open else (),
+        needs=_requirement_views(context, [*decision.lifecycle.owed, *decision.requirements])
+        if snapshot.is_open
+        else (),
         is_in_shadow=context.config.mode == "shadow",
         ruled=_waiver_views(context),
     )

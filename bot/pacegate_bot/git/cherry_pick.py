@@ -81,7 +81,7 @@ class CherryPicker:
     def _apply(self, before: str, after: str, tree: str) -> tuple[str, list[str]]:
         """Apply a change to a tree. Git 2.38 cannot be given a merge base, so the tree is grafted onto `before`."""
         graft = self._mirror.commit(tree, [before], "Graft", self._committer, self._committer)
-        return self._mirror.trial_merge(graft, after)
+        return self._mirror.merge_tree(graft, after)
 
 
 def _rewritten(added: dict[str, Commit], last: str, originals: Sequence[Commit]) -> tuple[Commit, ...]:

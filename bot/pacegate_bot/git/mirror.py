@@ -206,7 +206,7 @@ class Mirror:
         tree, *conflicts = fields(self._bounded.output("merge-tree", *arguments, one, other, also_fine=1))
         return tree, conflicts
 
-    def trial_merge(self, one: str, other: str) -> tuple[str, list[str]]:
+    def merge_tree(self, one: str, other: str) -> tuple[str, list[str]]:
         """As `merge`, but a merge beyond git's limits counts as a conflict, in the files that both sides changed."""
         try:
             return self.merge(one, other)

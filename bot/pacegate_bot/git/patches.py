@@ -32,12 +32,12 @@ def is_same(mirror: Mirror, old: Patch, new: Patch) -> bool:
     if mirror.patch_identity(old.start, old.end) != mirror.patch_identity(new.start, new.end):
         return False
     # The same lines could have been put in another place, which only redoing the rebase shows.
-    return mirror.trial_merge(old.end, new.start) == (mirror.tree_of(new.end), [])
+    return mirror.merge_tree(old.end, new.start) == (mirror.tree_of(new.end), [])
 
 
 def has_landed(mirror: Mirror, sha: str, base_sha: str) -> bool:
     """Whether a base branch has this commit's changes, even if they were squashed or rebased on the way."""
-    return mirror.is_ancestor(sha, base_sha) or mirror.trial_merge(base_sha, sha) == (mirror.tree_of(base_sha), [])
+    return mirror.is_ancestor(sha, base_sha) or mirror.merge_tree(base_sha, sha) == (mirror.tree_of(base_sha), [])
 
 
 def edited_paths(mirror: Mirror, old: Patch, new: Patch, otherwise: Iterable[str]) -> set[str]:

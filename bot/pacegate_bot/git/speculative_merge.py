@@ -16,8 +16,8 @@ def compose(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> lis
     members: list[BatchMember] = []
     tested = landed = base_sha  # a runner always merges, but a squash or a rebase gives the branch another history
     for each in entries:
-        tree, conflicts = mirror.trial_merge(tested, each.head_sha)
-        lands_alike = tested == landed or mirror.trial_merge(landed, each.head_sha) == (tree, [])
+        tree, conflicts = mirror.merge_tree(tested, each.head_sha)
+        lands_alike = tested == landed or mirror.merge_tree(landed, each.head_sha) == (tree, [])
         if not conflicts and lands_alike and not (members and members[-1].tree == tree):
             members.append(BatchMember(each.number, each.head_sha, tree))
             if each is not entries[-1]:
@@ -36,7 +36,7 @@ def future_tip(mirror: Mirror, base_sha: str, entries: Sequence[QueueEntry]) -> 
     mirror.fetch(base_sha, *(each.head_sha for each in entries))
     tip = base_sha
     for each in entries:
-        tree, conflicts = mirror.trial_merge(tip, each.head_sha)
+        tree, conflicts = mirror.merge_tree(tip, each.head_sha)
         if conflicts:
             return None
         tip = as_landed(mirror, tip, each, tree)
@@ -48,11 +48,11 @@ def merged_tree(mirror: Mirror, base_sha: str, heads: Sequence[str]) -> str | No
     mirror.fetch(base_sha, *heads)
     tip = base_sha
     for head in heads[:-1]:
-        tree, conflicts = mirror.trial_merge(tip, head)
+        tree, conflicts = mirror.merge_tree(tip, head)
         if conflicts:
             return None
         tip = _commit(mirror, tree, [tip, head])
-    tree, conflicts = mirror.trial_merge(tip, heads[-1])
+    tree, conflicts = mirror.merge_tree(tip, heads[-1])
     return None if conflicts else tree
 
 
@@ -61,7 +61,7 @@ def chain(mirror: Mirror, base_sha: str, merges: Iterable[tuple[BatchMember, str
     tip = base_sha
     for member, message in merges:
         mirror.fetch(base_sha, member.head_sha)
-        mirror.trial_merge(tip, member.head_sha)  # creates the tree, which may exist only in another worker's mirror
+        mirror.merge_tree(tip, member.head_sha)  # creates the tree, which may exist only in another worker's mirror
         tip = mirror.commit(member.tree, [tip, member.head_sha], message, committer, committer)
     return tip
 

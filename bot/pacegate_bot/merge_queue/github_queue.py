@@ -116,7 +116,7 @@ class MergeGroupController:
         builds = self._ledger.builds if is_last else self._groups.builds_of(claim.repository, entry.number)
         is_at_head = service.cache.get(("at head", claim.repository.id, entry), partial(self._is_at_head, entry))
         decision = decide(context)
-        return GroupMember(entry, context, decision.needs, is_at_head, builds, decision.checks)
+        return GroupMember(entry, context, decision.requirements, is_at_head, builds, decision.checks)
 
     def _read_only_claim(self, number: int) -> Claim:
         if (claim := self._groups.read_only_claim(self._claim, number)) is None:
@@ -137,7 +137,7 @@ class MergeGroupController:
         added = mirror.commits(entry.parent_sha, entry.sha)
         if added and added[-1].parents == (entry.parent_sha, entry.head_sha):
             return True
-        return mirror.trial_merge(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
+        return mirror.merge_tree(entry.parent_sha, entry.head_sha) == (mirror.tree_of(entry.sha), [])
 
     def _retry_soon(self) -> RetryLater:
         return RetryLater(self._service.clock() + _LAG_PAUSE)

@@ -150,7 +150,7 @@ class Speculator:
             base = future_tip(mirror, self._tip, ahead)
             if base is None or mirror.tree_of(base) != base_tree:
                 return idle
-            tree, conflicts = mirror.trial_merge(base, entry.head_sha)
+            tree, conflicts = mirror.merge_tree(base, entry.head_sha)
             if conflicts:
                 return idle
             idle = replace(idle, base_sha=base, tree=tree)

@@ -11,15 +11,17 @@ QUARANTINED = Status("error", "Quarantined: Pacegate keeps failing on this pull 
 _LENGTH_LIMIT = 140
 
 
-def status_of(needs: Sequence[Requirement], in_queue: str | None = None) -> Status:
-    if not needs:
+def status_of(requirements: Sequence[Requirement], in_queue: str | None = None) -> Status:
+    if not requirements:
         return Status("pending", description(in_queue)) if in_queue else Status("success", "Ready to merge.")
-    wanted = list(dict.fromkeys(requirement.what for requirement in needs))
+    wanted = list(dict.fromkeys(requirement.what for requirement in requirements))
     for shown in range(len(wanted), 0, -1):
         rest = f", {len(wanted) - shown} more" if shown < len(wanted) else ""
         if len(line := f"Needs {', '.join(wanted[:shown])}{rest}.") <= _LENGTH_LIMIT:
             break
-    return Status("failure" if any(requirement.is_failure for requirement in needs) else "pending", description(line))
+    return Status(
+        "failure" if any(requirement.is_failure for requirement in requirements) else "pending", description(line)
+    )
 
 
 def too_large(reason: str) -> Status:

@@ -134,7 +134,7 @@ class LifecycleDecision:
 class Decision:
     """The desired state of a pull request or issue. Each rule returns a part of it, and `|` combines the parts."""
 
-    needs: tuple[Requirement, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
     labels: Mapping[str, LabelIntent] = field(default_factory=dict)
     notices: Mapping[str, Notice | None] = field(default_factory=dict)  # None deletes it
     checks: tuple[Check, ...] = ()
@@ -145,7 +145,7 @@ class Decision:
 
     def __or__(self, other: "Decision") -> "Decision":
         return Decision(
-            needs=self.needs + other.needs,
+            requirements=self.requirements + other.requirements,
             labels={
                 **self.labels,
                 **{name: max(intent, self.labels.get(name, intent)) for name, intent in other.labels.items()},

@@ -61,7 +61,7 @@ class Publisher:
                 self._checks.write(check, location)
         self._notices(decision.notices, leading=True)
         writes, posts, retries, is_open = self._writes, self._posts, self._retries, self._snapshot.is_open
-        github_queue = GitHubQueueWriter(writes, posts, retries, self._snapshot, not decision.needs)
+        github_queue = GitHubQueueWriter(writes, posts, retries, self._snapshot, not decision.requirements)
         outbox = Outbox(writes, self._ledger_store, posts, labeller, self._backporter, is_open, github_queue, retries)
         self._refusals += outbox.flush()
         self._notices(decision.notices, leading=False)

@@ -43,7 +43,7 @@ from pacegate_bot.service.service import Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
-_ROUND_LIMIT = 100  # a skip moves down a chain of `needs` by one job a round
+_ROUND_LIMIT = 100  # a skip moves down a chain of `requirements` by one job a round
 
 log = structlog.get_logger()
 
@@ -116,7 +116,7 @@ class Reconciler:
         log.info(
             "in shadow mode",
             subject=f"{self._claim.repository.full_name}#{self._claim.number}",
-            status=status_of(decision.needs).description if snapshot.pull and snapshot.is_open else None,
+            status=status_of(decision.requirements).description if snapshot.pull and snapshot.is_open else None,
             would_add=list(labels.add),
             would_remove=list(labels.remove),
             would_do=[_in_brief(effect) for effect in effects.values()],
@@ -126,7 +126,7 @@ class Reconciler:
     def _record(self, loaded: _Loaded, context: RuleContext, decision: Decision) -> Publication:
         store, snapshot = self._service.store, context.snapshot
         key = _sweep_key(self._service.contents, loaded.source, context, decision)
-        same_head = self._ledger_store.record_reconcile(snapshot, key, not decision.needs)
+        same_head = self._ledger_store.record_reconcile(snapshot, key, not decision.requirements)
         publication = publication_of(context, decision, same_head)
         # Wake the same-head pull requests that own the status: an earlier reconcile of this one may have replaced it.
         store.work_queue.mark(self._claim.repository, publication.status_writers)
@@ -149,8 +149,8 @@ def _sweep_key(contents: RepoContents, source: RepoSource, context: RuleContext,
     snapshot = context.snapshot
     if not (snapshot.pull and snapshot.is_open):
         return issue_key(context.config)
-    key = contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=not decision.needs)
-    return UNSETTLED if awaits_only_threads(decision.needs) else key
+    key = contents.base_key(source, snapshot.pull, snapshot.default_sha, is_ready=not decision.requirements)
+    return UNSETTLED if awaits_only_threads(decision.requirements) else key
 
 
 def _with_decision(ledger: Ledger, decision: Decision) -> Ledger:

@@ -28,4 +28,4 @@ def decision_for(
     summary = item.how or "There is nothing to do."
     check = Check(f"{name}-{sha}", f"{CONTEXT}/{name}", sha, state, headline, summary, None)
     unmet = (requirement,) if item.how else ()
-    return Decision(needs=unmet, checks=(check,), checklist=ChecklistDecision(items=(item,)))
+    return Decision(requirements=unmet, checks=(check,), checklist=ChecklistDecision(items=(item,)))

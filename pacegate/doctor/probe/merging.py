@@ -114,7 +114,7 @@ def merged_trees(probe: Probe) -> str:
     mirror, tips = probe.scratch.mirror, [each.tip for each in _made(probe)]
     probe.waiter.until("the merged commits in git", lambda: mirror.can_fetch(*tips, probe.merges[0].onto), LAG)
     for each in probe.merges:
-        if mirror.tree_of(each.tip) != mirror.trial_merge(each.onto, each.pull.head)[0]:
+        if mirror.tree_of(each.tip) != mirror.merge_tree(each.onto, each.pull.head)[0]:
             raise Differs(f"the method {each.method} gave another tree than git does")
         newest = mirror.commits(each.onto, each.tip)[-1]
         if newest.parents != ((each.onto, each.pull.head) if each.method == "merge" else (each.onto,)):

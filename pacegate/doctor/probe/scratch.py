@@ -63,7 +63,7 @@ class Scratch:
         return self._commit(self._git("write-tree"), [parent] if parent else [])
 
     def merge_commit(self, base: str, head: str) -> str:
-        return self._commit(self.mirror.trial_merge(base, head)[0], [base, head])
+        return self._commit(self.mirror.merge_tree(base, head)[0], [base, head])
 
     def _commit(self, tree: str, parents: list[str]) -> str:
         maker = Signature.of_account(self._remote.credentials.identity.login, self._clock())

@@ -7,7 +7,7 @@ from pacegate_bot.model.decision import Decision, Requirement
 from pacegate_bot.rules.feature import Feature
 from tests.support.scene import configured
 
-LATE_RULE = Feature(last_rule=lambda context, so_far: Decision(needs=(Requirement("a late check"),)))
+LATE_RULE = Feature(last_rule=lambda context, so_far: Decision(requirements=(Requirement("a late check"),)))
 
 
 @pytest.mark.parametrize("listed_in", ["REQUIREMENTS", "REPORTING"])

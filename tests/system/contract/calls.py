@@ -38,7 +38,7 @@ class Calls:
         """A merge commit that only the mirror has."""
         self.mirror.fetch(one, other)
         maker = Signature("Test", "test@example.test", self.scene.hub.now())
-        return self.mirror.commit(self.mirror.trial_merge(one, other)[0], [one, other], "Merge", maker, maker)
+        return self.mirror.commit(self.mirror.merge_tree(one, other)[0], [one, other], "Merge", maker, maker)
 
     def push(self, sha, branch, *, force=False):
         if self.scene.hub.bares[self.remote.repository.full_name].has_commit(sha):

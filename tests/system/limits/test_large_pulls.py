@@ -127,7 +127,7 @@ def test_a_merge_that_git_has_no_room_for_says_so_until_the_branch_is_updated(ma
         "Too large for Pacegate: git runs out of memory or time on it. Update the branch, or split it.",
     )
     mirror = scene.harness.service.contents.mirror(scene.store.repositories.present()[0])
-    assert mirror.trial_merge(base, scene.head)[1] == ["table"]
+    assert mirror.merge_tree(base, scene.head)[1] == ["table"]
 
     scene.push({"table": "2\n", "other": "1"})
     scene.comment("ana", "/lgtm\n/approve")

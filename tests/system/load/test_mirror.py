@@ -62,7 +62,7 @@ def test_a_footing_is_recalled_only_where_git_finds_the_same(tmp_path):
             footings.note(REPOSITORY, Pull(head, "main", start), footing)
             if footings.recall(REPOSITORY, Pull(head, "main", base)):
                 recalled += 1
-                tree, conflicts = mirror.trial_merge(base, head)
+                tree, conflicts = mirror.merge_tree(base, head)
                 assert (conflicts, tuple(mirror.changed_paths(base, tree))) == ([], footing.paths)
 
     assert recalled > 200

@@ -18,7 +18,9 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
 def _outdated_jobs(context: RuleContext, decision: Decision) -> Decision:
     """Rerun outdated jobs last. Rerunning at once would rebuild every open pull request after each edit of a job."""
     due = [name for name in to_run_again(context) if may_start(context, name)]
-    others = (each for each in decision.needs if each.job not in due and not (each.job and each.party is Party.NOBODY))
+    others = (
+        each for each in decision.requirements if each.job not in due and not (each.job and each.party is Party.NOBODY)
+    )
     if not due or any(others):
         return Decision()
     return Decision(effects={"outdated-jobs": launch(context, with_makers(context, due), by_command=False)})
@@ -29,15 +31,15 @@ def _before_merge_jobs(context: RuleContext, decision: Decision) -> Decision:
         return Decision()
     cancelled = cancelled_by_command(context)
     required = (name for name in deferred if not context.jobs[name].optional)
-    needs = tuple(
+    requirements = tuple(
         Requirement(f"{name} (cancelled)")
         if name in cancelled
         else Requirement(f"{name} (runs last)", party=Party.NOBODY)
         for name in required
     )
-    if decision.needs or not (due := [name for name in deferred if may_start(context, name)]):
-        return Decision(needs=needs)
-    return Decision(needs=needs, effects={"last-jobs": launch(context, due, by_command=False)})
+    if decision.requirements or not (due := [name for name in deferred if may_start(context, name)]):
+        return Decision(requirements=requirements)
+    return Decision(requirements=requirements, effects={"last-jobs": launch(context, due, by_command=False)})
 
 
 FEATURE = Feature(last_rule=rule)

@@ -86,7 +86,7 @@ def rule(context: RuleContext) -> Decision:
     is_ours_to_release = may_run(context) and "/ok-to-test" not in context.config.ignore_commands
     gated = [run for run in context.pull.ci.runs if run.progress is Progress.GATED] if is_ours_to_release else []
     releases = {_release_key(run): _start(context, [run], only_waiting=True) for run in gated}
-    return Decision(needs=tuple(dict.fromkeys(_requirements(context))), effects=releases)
+    return Decision(requirements=tuple(dict.fromkeys(_requirements(context))), effects=releases)
 
 
 FEATURE = Feature(rule=rule)

@@ -97,8 +97,8 @@ def rule(context: RuleContext) -> Decision:
     is_first = not ledger.builds and not any(key.startswith("ok-to-test-") for key in ledger.effect_keys)
     reviewers = context.suggest_reviewers()
     is_needed = has_waiting_workflows or any(not context.jobs[name].optional for name in waiting)
-    needs = (OK_TO_TEST_REQUIREMENT,) if is_needed else ()
-    decision = Decision(needs=needs, labels=labels)
+    requirements = (OK_TO_TEST_REQUIREMENT,) if is_needed else ()
+    decision = Decision(requirements=requirements, labels=labels)
     if context.config.has_checklist and not ledger.history(ALLOW.id):  # after a first grant, use a comment
         item = ChecklistItem(say.TITLE, say.wait(head.sha, reviewers, bool(waiting)), is_authors=False)
         return decision | Decision(checklist=ChecklistDecision(items=(item,)))

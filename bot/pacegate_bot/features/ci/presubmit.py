@@ -132,7 +132,7 @@ def rule(context: RuleContext) -> Decision:
         effects |= _advance_jobs(context)
     if due := _due(context):
         effects["automatic-jobs"] = launch(context, due, by_command=False)
-    return Decision(needs=tuple(_requirements(context)), effects=effects)
+    return Decision(requirements=tuple(_requirements(context)), effects=effects)
 
 
 FEATURE = Feature(rule=rule, rule_runs_when_closed=True)

@@ -27,9 +27,9 @@ def launch(context: RuleContext, names: Sequence[str], *, by_command: bool) -> R
 def run_on_base(context: RuleContext, build: Build, job: Job) -> RunJobs:
     """Add a run of a failed job on the base to its build, to learn whether the failure predates the change."""
     graph = replace(context.job_graph, builds=[each for each in context.job_graph.builds if each.id <= build.id])
-    _, *needs = graph.plan([(job.name, "base")], build.commits, context.snapshot.taken_at, retries=False)
+    _, *requirements = graph.plan([(job.name, "base")], build.commits, context.snapshot.taken_at, retries=False)
     same = job.spec.model_copy(update={"side": "base"})  # the definition that failed, not the current one
-    return _effect(context, build.commits, (same, *(spec for spec in needs if spec.side == "base")), build.id)
+    return _effect(context, build.commits, (same, *(spec for spec in requirements if spec.side == "base")), build.id)
 
 
 def launch_advisory(context: RuleContext, proposed: dict[str, JobConfig], name: str) -> RunJobs:

@@ -16,8 +16,8 @@ _TO_BE_SQUASHED = ("fixup!", "squash!", "amend!")
 
 
 def _item(title: str, how: str | None, requirement: str, action: str) -> Decision:
-    needs = (from_author(requirement, action),) if how else ()
-    return Decision(needs=needs, checklist=ChecklistDecision(items=(ChecklistItem(title, how),)))
+    requirements = (from_author(requirement, action),) if how else ()
+    return Decision(requirements=requirements, checklist=ChecklistDecision(items=(ChecklistItem(title, how),)))
 
 
 def _boxes(context: RuleContext, sections: Sequence[str]) -> str | None:

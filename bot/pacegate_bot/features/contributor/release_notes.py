@@ -83,7 +83,7 @@ def rule(context: RuleContext) -> Decision:
     else:
         notices = {"release-note": Notice(_request_note(is_deprecation), task="Release note")}
         requirement = from_author("a release note", "add a release note to the description")
-        return Decision(needs=(requirement,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
+        return Decision(requirements=(requirement,), labels={NEEDED: LabelIntent.PRESENT}, notices=notices)
     labels = dict.fromkeys((_NONE, _ACTION, _NOTE), LabelIntent.UNTRUE)
     labels |= {NEEDED: LabelIntent.ABSENT, label: LabelIntent.PRESENT}
     return Decision(labels=labels, notices={"release-note": None})

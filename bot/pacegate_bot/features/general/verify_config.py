@@ -20,12 +20,12 @@ def rule(context: RuleContext) -> Decision:
     proposed = change.proposed.config_problems if change.proposed else ()
     if own := [each for each in proposed if not each.path.startswith(INHERITED)]:
         requirement = from_author("a valid config", "fix the config", is_failure=True)
-        return Decision(needs=(requirement,), notices={"config": Notice(_broken_by_pull(own), task="Config")})
+        return Decision(requirements=(requirement,), notices={"config": Notice(_broken_by_pull(own), task="Config")})
     merged = change.merged.config_problems if change.merged and change.proposed else ()
     if merged and not (on_base or proposed):
         requirement = from_author("a valid config once merged", "update the branch and fix the config", is_failure=True)
         notice = Notice(_broken_by_merging(context.pull.base_ref, merged), task="Config")
-        return Decision(needs=(requirement,), notices={"config": notice})
+        return Decision(requirements=(requirement,), notices={"config": notice})
     # A pull request that branched before the config broke has a valid config, but does not fix it.
     is_repair = change.replaced and change.replaced.config_problems == on_base and not (proposed or merged)
     if (inherited := [each for each in (*on_base, *proposed) if each.path.startswith(INHERITED)]) and not is_repair:
@@ -36,7 +36,7 @@ def rule(context: RuleContext) -> Decision:
 
 
 def _blocked(requirement: str, explanation: str) -> Decision:
-    return Decision(needs=(Requirement(requirement, is_failure=True),), notices={"config": Notice(explanation)})
+    return Decision(requirements=(Requirement(requirement, is_failure=True),), notices={"config": Notice(explanation)})
 
 
 def _listing(problems: Sequence[Problem]) -> str:

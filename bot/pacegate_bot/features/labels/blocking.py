@@ -28,7 +28,7 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
         and name in undone[event.kind]
         and _was_changed_by_hand(context, name, event.actor)
     }
-    return Decision(needs=tuple(Requirement(f"{name} removed") for name in blockers), effects=comments)
+    return Decision(requirements=tuple(Requirement(f"{name} removed") for name in blockers), effects=comments)
 
 
 def _was_changed_by_hand(context: RuleContext, name: str, actor: str) -> bool:

@@ -19,8 +19,8 @@ def rule(context: RuleContext, so_far: Decision) -> Decision:
         notice = Notice(requirement.comment, task="A label") if is_missing and requirement.comment else None
         decision |= Decision(notices={f"required-{normalized(name).encode().hex()}": notice})
         if is_missing:
-            needs = (Requirement(f"a label that matches {requirement.pattern}"),) if blocks_merging(name) else ()
-            decision |= Decision(needs=needs, labels={name: LabelIntent.PRESENT})
+            requirements = (Requirement(f"a label that matches {requirement.pattern}"),) if blocks_merging(name) else ()
+            decision |= Decision(requirements=requirements, labels={name: LabelIntent.PRESENT})
         else:
             decision |= Decision(labels={name: LabelIntent.ABSENT if blocks_merging(name) else LabelIntent.UNTRUE})
     return decision

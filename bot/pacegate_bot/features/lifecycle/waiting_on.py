@@ -40,40 +40,41 @@ def set_phase(context: RuleContext, invocation: Invocation) -> Outcome:
     return refuse(reason) if reason else Outcome(effects=(Relabel(add=(name,)),))
 
 
-def _failing_since(context: RuleContext, needs: Sequence[Requirement]) -> datetime | None:
-    if not any(each.can_be_disputed for each in needs):
+def _failing_since(context: RuleContext, requirements: Sequence[Requirement]) -> datetime | None:
+    if not any(each.can_be_disputed for each in requirements):
         return None
     before, now = context.ledger.watch and context.ledger.watch.failing_since, context.snapshot.taken_at
     return before if before and before >= context.ledger.head.first_seen else now
 
 
 def _after_dispute(
-    context: RuleContext, needs: Sequence[Requirement], failing_since: datetime | None
+    context: RuleContext, requirements: Sequence[Requirement], failing_since: datetime | None
 ) -> list[Requirement]:
     """Hand a failure to the maintainers once the author has commented on it, until one of them replies."""
     answered_at = last_comment_at(context, lambda login: is_a_maintainer(context, login))
     if failing_since is None or last_reply(context) <= max(failing_since, answered_at):
-        return list(needs)
+        return list(requirements)
     return [
-        Requirement(each.what, action=say.answer_about(each.what)) if each.can_be_disputed else each for each in needs
+        Requirement(each.what, action=say.answer_about(each.what)) if each.can_be_disputed else each
+        for each in requirements
     ]
 
 
-def _due_now(needs: Sequence[Requirement]) -> list[Requirement]:
+def _due_now(requirements: Sequence[Requirement]) -> list[Requirement]:
     """Leave out "up to date with the base" during review, because the base will have moved again by its end."""
-    is_in_review = any(each.party is Party.MAINTAINERS for each in needs)
-    return [each for each in needs if not (is_in_review and each.kind is RequirementKind.UP_TO_DATE)]
+    is_in_review = any(each.party is Party.MAINTAINERS for each in requirements)
+    return [each for each in requirements if not (is_in_review and each.kind is RequirementKind.UP_TO_DATE)]
 
 
-def _derived_phase(context: RuleContext, decision: Decision, needs: Sequence[Requirement]) -> Phase:
-    parties = {each.party for each in needs}
+def _derived_phase(context: RuleContext, decision: Decision, requirements: Sequence[Requirement]) -> Phase:
+    parties = {each.party for each in requirements}
     if context.pull.is_draft or is_marked(context.snapshot.title):
         return Phase.WORK_IN_PROGRESS
-    if decision.queue.status or context.pull.is_queued or not needs:
+    if decision.queue.status or context.pull.is_queued or not requirements:
         return Phase.MERGE
     if Party.AUTHOR in parties:
         return Phase.RESPONSE
-    may_test = all(each.kind is not RequirementKind.OK_TO_TEST for each in needs)
+    may_test = all(each.kind is not RequirementKind.OK_TO_TEST for each in requirements)
     return Phase.TESTING if Party.MACHINES in parties and may_test else Phase.REVIEW
 
 
@@ -96,10 +97,10 @@ def _newest_override(context: RuleContext) -> WaitingOverride | None:
 
 
 def _if_still_valid(
-    context: RuleContext, override: WaitingOverride, derived: Phase, needs: Sequence[Requirement]
+    context: RuleContext, override: WaitingOverride, derived: Phase, requirements: Sequence[Requirement]
 ) -> WaitingOverride | None:
     """Return the override, with a digest of the state that it was set in, or None once that state has changed."""
-    human_requirements = sorted(each.what for each in needs if each.party in (Party.AUTHOR, Party.MAINTAINERS))
+    human_requirements = sorted(each.what for each in requirements if each.party in (Party.AUTHOR, Party.MAINTAINERS))
     facts = hashlib.sha256(repr((derived.value, human_requirements)).encode()).hexdigest()[:16]
     reviews = (each.at for each in context.snapshot.comments if each.review_state and is_a_person(context, each.author))
     pushes = (each.first_seen for each in context.ledger.heads[1:])
@@ -110,17 +111,19 @@ def _if_still_valid(
 def rule(context: RuleContext, decision: Decision) -> Decision:
     if context.snapshot.pull is None:
         return Decision()
-    before, failing_since = context.ledger.watch, _failing_since(context, decision.needs)
-    needs = _due_now([*_after_dispute(context, decision.needs, failing_since), *awaiting_an_answer(context)])
-    derived, newest = _derived_phase(context, decision, needs), _newest_override(context)
-    override = newest and _if_still_valid(context, newest, derived, needs)
+    before, failing_since = context.ledger.watch, _failing_since(context, decision.requirements)
+    requirements = _due_now(
+        [*_after_dispute(context, decision.requirements, failing_since), *awaiting_an_answer(context)]
+    )
+    derived, newest = _derived_phase(context, decision, requirements), _newest_override(context)
+    override = newest and _if_still_valid(context, newest, derived, requirements)
     phase = override.phase if override else derived
     since = before.since if before and before.phase is phase else context.snapshot.taken_at
     start = PhaseStart(phase, since, failing_since, newest.at if newest else before.last_pin_at if before else None)
     parties = (Party.AUTHOR,) if phase.is_authors else (Party.MAINTAINERS, Party.MACHINES)
     names = context.config.turn_labels.names if context.config.turn_labels else {}
     labels = {name: LabelIntent.exactly_if(name == names[phase]) for name in names.values()}
-    owed = tuple(each for each in needs if each.party in parties)
+    owed = tuple(each for each in requirements if each.party in parties)
     return Decision(labels=labels, lifecycle=LifecycleDecision(phase_start=start, override=override, owed=owed))
 
 

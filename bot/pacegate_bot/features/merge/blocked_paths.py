@@ -20,7 +20,9 @@ def rule(context: RuleContext) -> Decision:
             found.append(paragraphs(bullets([code(path) for path in sorted(blocked)], 10), each.explanation))
     comment = paragraphs("⛔ This pull request cannot merge while it changes these blocked paths:", *found)
     return Decision(
-        needs=(from_author("the blocked paths left alone", "take out the changes to blocked paths"),) if found else (),
+        requirements=(from_author("the blocked paths left alone", "take out the changes to blocked paths"),)
+        if found
+        else (),
         labels={LABEL: LabelIntent.exactly_if(found)} if blockades else {},
         notices={"blocked-paths": Notice(comment, task="Blocked paths") if found else None},
     )

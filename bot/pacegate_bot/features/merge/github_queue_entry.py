@@ -75,7 +75,7 @@ def _enter(context: RuleContext) -> Decision:
 def while_open(context: RuleContext, decision: Decision) -> Decision:
     if not _is_for_githubs_queue(context):
         return Decision()
-    return _leave(context) if decision.needs or context.pull.is_draft else _enter(context)
+    return _leave(context) if decision.requirements or context.pull.is_draft else _enter(context)
 
 
 def once_closed(context: RuleContext) -> Decision:

@@ -22,7 +22,7 @@ def rule(context: RuleContext) -> Decision:
         f"Please rebase it or merge {branch} into it. This comment then goes away.",
     )
     requirement = from_author("a rebase", actions.rebase(context.pull.base_ref))
-    return Decision(needs=(requirement,), labels=labels, notices={LABEL: Notice(comment, task="Conflicts")})
+    return Decision(requirements=(requirement,), labels=labels, notices={LABEL: Notice(comment, task="Conflicts")})
 
 
 FEATURE = Feature(rule=rule)

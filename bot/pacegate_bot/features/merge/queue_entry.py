@@ -186,7 +186,9 @@ def _report_ejection(context: RuleContext, ejection: Ejection) -> Decision:
     ours = [build for build in context.job_graph.builds if build.tree]
     comment = {f"aside-{context.ledger.head.serial}-{ejection.requeues}": Comment(say.ejected(ejection.reason))}
     requirement = Requirement(f"/requeue ({ejection.reason})"[:110], is_failure=True)
-    return Decision(needs=(requirement,), effects=comment | cancellations(ours, "It was ejected from the merge queue."))
+    return Decision(
+        requirements=(requirement,), effects=comment | cancellations(ours, "It was ejected from the merge queue.")
+    )
 
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
@@ -195,15 +197,17 @@ def rule(context: RuleContext, decision: Decision) -> Decision:
     if ejection := _ejection(context):
         return _report_ejection(context, ejection)
     tolerated = _jobs_that_keep_position(context)
-    if any(requirement.job not in tolerated for requirement in decision.needs):
+    if any(requirement.job not in tolerated for requirement in decision.requirements):
         return Decision()
-    entry, branch = _entry(context, config, decision.needs), context.pull.base_ref
+    entry, branch = _entry(context, config, decision.requirements), context.pull.base_ref
     unserved = (name for name in context.queue.stranded.get(entry.number, ()) if not context.override_of(name))
     status = say.describe_position(context.queue, entry.number, branch, entry.head_sha)
-    joined = Decision(needs=tuple(map(say.runner_requirement, unserved)), queue=QueueDecision(entry, status))
+    joined = Decision(requirements=tuple(map(say.runner_requirement, unserved)), queue=QueueDecision(entry, status))
     if context.solo_candidate is None or (entry.jobs and not may_run(context)):
         return joined
-    return joined | _build_candidate(context, config, context.solo_candidate, entry, is_waiting=bool(decision.needs))
+    return joined | _build_candidate(
+        context, config, context.solo_candidate, entry, is_waiting=bool(decision.requirements)
+    )
 
 
 FEATURE = Feature(commands={REQUEUE: requeue}, last_rule=rule)

@@ -45,7 +45,7 @@ def rule(context: RuleContext) -> Decision:
     if (config := context.merging) is None:
         return Decision()
     ours = _of_our_queue(context, config) if context.uses_own_queue else ()
-    return Decision(needs=(*_of_labels(context, config), *ours))
+    return Decision(requirements=(*_of_labels(context, config), *ours))
 
 
 FEATURE = Feature(rule=rule, looks_up=lambda context: Lookup.PROTECTION if context.uses_own_queue else None)

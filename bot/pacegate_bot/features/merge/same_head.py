@@ -40,7 +40,7 @@ def _closing_comment(original: int) -> str:
 
 def rule(context: RuleContext, decision: Decision) -> Decision:
     snapshot = context.snapshot
-    if snapshot.pull is None or not decision.needs or context.is_trusted_work:
+    if snapshot.pull is None or not decision.requirements or context.is_trusted_work:
         return Decision()
     head = context.ledger.head
     # Anyone can open a pull request from someone else's branch, and so get each head as early as its author.

@@ -109,11 +109,13 @@ def rule(context: RuleContext) -> Decision:
     for_author = [area for area in pending if area.approvals_missing(with_author) < area.approvals_missing(approvers)]
     asked = ask_author(context, others_pushes(context)) if for_author else Decision()
     needs_others = not areas or any(area.approvals_missing(with_author) for area in pending)
-    needs = [Requirement("/approve", action=actions.APPROVE, people=(*state.assigned, *state.suggested))] * needs_others
-    needs += [Requirement("a linked issue")] * state.needs_issue  # which an approver can waive
-    labels = {APPROVED: LabelIntent.exactly_if(not needs and not pending)}
+    requirements = [
+        Requirement("/approve", action=actions.APPROVE, people=(*state.assigned, *state.suggested))
+    ] * needs_others
+    requirements += [Requirement("a linked issue")] * state.needs_issue  # which an approver can waive
+    labels = {APPROVED: LabelIntent.exactly_if(not requirements and not pending)}
     notices = {"approval": Notice(notice(state, context.links, context.pull.base_ref), leads=True)}
-    own = Decision(needs=tuple(needs), labels=labels, notices=notices)
+    own = Decision(requirements=tuple(requirements), labels=labels, notices=notices)
     return _announce_reset(context) | _announce_outdated(context, pending) | asked | own
 
 

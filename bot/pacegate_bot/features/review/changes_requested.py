@@ -16,14 +16,14 @@ from pacegate_runner.figures import counted
 
 
 def rule(context: RuleContext) -> Decision:
-    config, needs = context.config.reviews, []
+    config, requirements = context.config.reviews, []
     if config.block_on_requested_changes and (reviewers := tuple(sorted(_change_requests(context)))):
         what = f"the changes requested by {' and '.join(reviewers)}"
-        needs.append(Requirement(what, party=Party.NOBODY, people=reviewers))
+        requirements.append(Requirement(what, party=Party.NOBODY, people=reviewers))
     if config.block_on_unresolved_threads and (threads := context.pull.unresolved_threads):
         what = f"{counted(len(threads), 'thread')} resolved"
-        needs.append(Requirement(what, action=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS))
-    return Decision(needs=tuple(needs))
+        requirements.append(Requirement(what, action=say.RESOLVE, kind=RequirementKind.RESOLVED_THREADS))
+    return Decision(requirements=tuple(requirements))
 
 
 def awaiting_an_answer(context: RuleContext) -> Iterator[Requirement]:

@@ -93,7 +93,7 @@ def rule(context: RuleContext) -> Decision:
     party = Party.AUTHOR if held_by == [context.author.login] else Party.MAINTAINERS
     what = f"/unhold (held by {' and '.join(held_by)})"
     requirement = Requirement(what, party=party, action=actions.LIFT, people=tuple(held_by))
-    return Decision(needs=(requirement,), labels={HOLD: LabelIntent.PRESENT})
+    return Decision(requirements=(requirement,), labels={HOLD: LabelIntent.PRESENT})
 
 
 def _may_not_lift(holders: Sequence[str]) -> str:

@@ -98,10 +98,10 @@ def _unreviewed_pushes(context: RuleContext) -> dict[str, int]:
 def rule(context: RuleContext) -> Decision:
     required, count = context.config.lgtm.required, len(givers(context))
     if count < required:
-        decision = Decision(needs=(Requirement(say.requirement(count, required), action=actions.REVIEW),))
+        decision = Decision(requirements=(Requirement(say.requirement(count, required), action=actions.REVIEW),))
     else:
         decision = ask_author(context, pushes) if (pushes := _unreviewed_pushes(context)) else Decision()
-    decision |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not decision.needs)})
+    decision |= Decision(labels={LGTM: LabelIntent.exactly_if(count and not decision.requirements)})
     return decision if count else decision | _announce_removal(context)
 
 

@@ -51,5 +51,5 @@ def ask_author(context: RuleContext, pushes: dict[str, int]) -> Decision:
     what = say.requirement_for_pushes(author.login if can_answer else None, pushers)
     requirement = from_author(what, say.CHECK_PUSHES) if can_answer else Requirement(what, action=say.CHECK_PUSHES)
     if context.ledger.awaits_a_pusher:  # the pusher may still turn out to be the author
-        return Decision(needs=(requirement,))
-    return Decision(needs=(requirement,), effects={f"others-push-{max(pushes.values())}": Comment(text)})
+        return Decision(requirements=(requirement,))
+    return Decision(requirements=(requirement,), effects={f"others-push-{max(pushes.values())}": Comment(text)})

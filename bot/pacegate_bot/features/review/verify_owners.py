@@ -42,7 +42,7 @@ def rule(context: RuleContext) -> Decision:
     name, title = f"{CONTEXT}/owners", f"{counted(len(errors), 'error')} in OWNERS files"
     check = Check(f"owners-{sha}", name, sha, State.FAILED, title, text, None, problems=tuple(errors))
     requirement = from_author("valid OWNERS files", "fix the OWNERS files", is_failure=True)
-    return decision | Decision(needs=(requirement,), checks=(check,))
+    return decision | Decision(requirements=(requirement,), checks=(check,))
 
 
 def _errors(before: OwnersTree, after: OwnersTree) -> list[Problem]:

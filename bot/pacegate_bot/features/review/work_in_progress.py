@@ -41,9 +41,9 @@ def _after_preamble(text: str) -> str:
 def rule(context: RuleContext) -> Decision:
     if not context.config.labels.work_in_progress:
         return Decision()
-    needs = [from_author("to leave draft", "mark it ready for review")] * context.pull.is_draft
-    needs += [from_author("a title not marked WIP", "finish it")] * is_marked(context.snapshot.title)
-    return Decision(needs=tuple(needs), labels={LABEL: LabelIntent.exactly_if(needs)})
+    requirements = [from_author("to leave draft", "mark it ready for review")] * context.pull.is_draft
+    requirements += [from_author("a title not marked WIP", "finish it")] * is_marked(context.snapshot.title)
+    return Decision(requirements=tuple(requirements), labels={LABEL: LabelIntent.exactly_if(requirements)})
 
 
 FEATURE = Feature(rule=rule)
