@@ -1,6 +1,6 @@
 """Writes a decision to GitHub: the status, labels, checks and comments that differ, and the outbox."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from pacegate_bot.dispatch.shared_head import Publication
@@ -46,14 +46,17 @@ class Publisher:
         self._retries = Retries(self._posts, clock)
         self._refusals: list[Refused] = []
 
-    def publish(self, publication: Publication) -> None:
-        """Write everything, starting with what gates a merge. A refused write does not stop the others."""
+    def publish(self, publication: Publication, shown_labels: Collection[str]) -> None:
+        """Write everything, starting with what gates a merge. A refused write does not stop the others.
+
+        `shown_labels` are those on GitHub. The context's already include the effects of new commands.
+        """
         context, decision = self._context, publication.decision
         head = self._snapshot.pull if self._snapshot.is_open else None
         if head and publication.writes_status:
             with self._collecting_refusals():
                 self._status(head, publication.status, context.links.pull(self._snapshot.number))
-        labeller = Labeller(self._writes, self._ledger_store, self._snapshot.labels, plan_labels(context, decision))
+        labeller = Labeller(self._writes, self._ledger_store, shown_labels, plan_labels(context, decision))
         with self._collecting_refusals():
             labeller.follow_plan(context.ledger.label_marks)
         for check, location in self._checks.current(decision.checks, head):

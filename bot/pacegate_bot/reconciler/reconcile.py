@@ -43,7 +43,7 @@ from pacegate_bot.service.service import Service
 from pacegate_bot.store.ledgers import Inbox
 from pacegate_bot.store.work_queue import Claim
 
-_ROUND_LIMIT = 100  # a skip moves down a chain of `requirements` by one job a round
+_ROUND_LIMIT = 100  # a skip moves down a chain of `needs` by one job a round
 
 log = structlog.get_logger()
 
@@ -141,7 +141,8 @@ class Reconciler:
         guard = partial(service.store.work_queue.renew, claim)  # a worker that has lost its lease writes nothing
         writes = Writes(self._remote, claim.number, guard)
         backporter = Backporter(self._remote, service.contents.mirror(claim.repository), context.snapshot, guard)
-        Publisher(writes, self._ledger_store, context, loaded.own, backporter, service.clock).publish(publication)
+        publisher = Publisher(writes, self._ledger_store, context, loaded.own, backporter, service.clock)
+        publisher.publish(publication, loaded.context.snapshot.labels)
 
 
 def _sweep_key(contents: RepoContents, source: RepoSource, context: RuleContext, decision: Decision) -> str:

@@ -100,6 +100,7 @@ def _if_still_valid(
     context: RuleContext, override: WaitingOverride, derived: Phase, requirements: Sequence[Requirement]
 ) -> WaitingOverride | None:
     """Return the override, with a digest of the state that it was set in, or None once that state has changed."""
+    # The digest is stored, so rewording a requirement ends the overrides that were set under the old wording.
     human_requirements = sorted(each.what for each in requirements if each.party in (Party.AUTHOR, Party.MAINTAINERS))
     facts = hashlib.sha256(repr((derived.value, human_requirements)).encode()).hexdigest()[:16]
     reviews = (each.at for each in context.snapshot.comments if each.review_state and is_a_person(context, each.author))
