@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,7 +31,8 @@ def text_of_stream(stream: BinaryIO) -> str:
         raise UnreadableResult(f"larger than the limit of {SIZE_LIMIT >> 20} MB. Save summaries without raw samples")
     # The json module detects UTF-16 by its byte order mark or its zero bytes, in any text. Statistical detectors
     # misread logs that have colour codes or progress bars.
-    with suppress(UnicodeDecodeError):
-        return data.decode(json.detect_encoding(data))
+    is_padded = data.startswith(b"\0") and 0 not in data[-2:]  # a log that was truncated while its writer had it open
+    if not (is_padded or (encoding := json.detect_encoding(data)).startswith("utf-8")):
+        return data.decode(encoding, errors="replace")
     # Only the invalid bytes are read as cp1252, so that one stray byte does not spoil every µ that is valid UTF-8.
     return data.decode("utf-8-sig", errors="surrogateescape").translate(_AS_CP1252)

@@ -66,12 +66,17 @@ def test_encodings_line_ends_and_gzip_change_nothing(name, encoding, tmp_path):
         ("\x1b[1mtook\x1b[0m 5 µs\n", "utf-16-le"),
         ("100%|█████| 8/8 训练", "utf-8"),
         ("\0\0\0\0took 5 µs\n", "utf-8"),  # a log that was truncated while its writer had it open
+        ("\0took 5 µs\n", "utf-8"),
         ("é", "utf-8"),
         ("", "utf-8"),
     ],
 )
 def test_short_or_noisy_text_is_decoded_exactly(text, encoding):
     assert text_of_stream(io.BytesIO(text.encode(encoding))) == text
+
+
+def test_utf_16_that_is_cut_in_a_character_still_reads():
+    assert text_of_stream(io.BytesIO("took 5 µs\n".encode("utf-16")[:-1])).startswith("took 5 µs")
 
 
 def test_a_stray_byte_spoils_nothing_else():
