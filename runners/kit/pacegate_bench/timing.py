@@ -104,7 +104,7 @@ def _take_turns(loop: _Loop, channel: Channel, message: dict[str, Any], profiles
             affinity.unpin()
             seconds, done, counts = loop.seconds, 0, iter([request["steps"]])
             if peer := request.get("peer"):
-                counts = slices(peer, affinity, request["steps"], request["slice_steps"], request["goes_first"])
+                counts = slices(peer, affinity, request["steps"], request["stroke"], request["serves"])
             for count in counts:
                 yield from loop.timed(count)
                 done += count

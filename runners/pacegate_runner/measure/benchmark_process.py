@@ -133,10 +133,11 @@ class BenchmarkProcess:
 
     def handoff(self, other: Self, name: str, steps: int, slice_steps: int, core: int | None) -> tuple[Turn, Turn]:
         """Run `steps` on both processes, which alternate by themselves every `slice_steps`. Either may stop early."""
-        request = {"steps": steps, "slice_steps": slice_steps, "core": core}
+        # `stroke` and `serves` are protocol keys: a project may import its own copy of the kit, of another version.
+        request = {"steps": steps, "stroke": slice_steps, "core": core}
         for each, peer in zip((self, other), socket.socketpair(), strict=True):
             with peer:
-                each._send({**request, "goes_first": each is self}, peer)
+                each._send({**request, "serves": each is self}, peer)
             each._process.tree.thaw()
         running = [self, other]
         while running:
