@@ -10,6 +10,7 @@ import json
 import socket
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import pytest
 import requests
@@ -103,7 +104,9 @@ def pair(tmp_path, logged):
             yield pair
 
 
-def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
+def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged, monkeypatch):
+    for lag in ("USUAL_LAG", "LONGEST_LAG"):  # the clock is real, and a 404 would first be taken for a new token's lag
+        monkeypatch.setattr(f"pacegate_bot.github.tokens.{lag}", timedelta(0))
     service, ana = pair.service, pair.as_ana
     base = pair.commit(REPO, "OWNERS", "approvers: [ana]")
     pair.commit("/repos/acme/.github", "OWNERS_ALIASES", "aliases: {}")
@@ -118,7 +121,7 @@ def test_from_a_signed_webhook_and_the_apps_key_to_a_merge(pair, logged):
     assert (claim.repository.full_name, claim.repository.installation_id, claim.number) == ("acme/project", 100, 1)
     eventually(lambda: [each.body for each in service.store.ledger_of(claim).inbox().comments] == ["", "/hold"])
     service.store.work_queue.release_unfinished(claim)
-    eventually(Worker(service).reconcile_once)  # a webhook that came during the claim holds the pass back
+    eventually(Worker(service).reconcile_once)  # a webhook that came during the claim delays the reconcile
     assert any("/graphql: Not Found" in line.get("error", "") for line in logged)
 
     assert service.github.credentials.identity == Identity("pacegate[bot]", 7)

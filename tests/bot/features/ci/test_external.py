@@ -242,7 +242,9 @@ def test_a_comment_is_folded_if_it_can_be_and_later_writes_never_wait(scene, mon
     assert (kept.minimized_as, scene.is_idle()) == (None, True)
 
 
-@pytest.mark.parametrize(("name", "fault"), [("ci/*", "named in full"), ("pacegate/unit", "Pacegate's own")])
+@pytest.mark.parametrize(
+    ("name", "fault"), [("ci/*", "name a required check in full"), ("pacegate/unit", "Pacegate's own")]
+)
 def test_a_required_check_that_could_never_appear_is_refused(name, fault):
     with pytest.raises(InvalidFile, match=f"checks.required: .*{fault}"):
         read_config({CONFIG_PATH: f"checks:\n  required: ['{name}']".encode()})

@@ -203,21 +203,28 @@ def test_lost_responses_open_no_duplicate_and_overwrite_nothing(make_scene):
     assert "Repeat the command once this is fixed" in answer(scene, "Any news?")
 
 
+def renew_token(scene):
+    """Get a token with the App's current permissions, and age it so that a refusal is not taken for its lag."""
+    scene.harness.start_service()
+    scene.harness.service.github.at(scene.store.repositories.present()[0]).get("labels")
+    scene.tick(70)
+
+
 def test_a_refusal_is_reported_and_blocks_nothing(make_scene):
     scene = make_scene({WORKFLOW: TAIL})
     scene.hub.app.permissions["contents"] = "read"
-    scene.harness.start_service()
+    renew_token(scene)
     land(scene, "v1", {WORKFLOW: f"{TAIL}name: v1\n"})
     propose(scene, Edit({WORKFLOW: f"on: push\n{TAIL}"}))
     merge(scene, settle=False)
     assert "needs write access to Contents" in answer(scene, "/cherry-pick v1")
 
     scene.hub.app.permissions |= {"contents": "write", "workflows": "read"}
-    scene.harness.start_service()
+    renew_token(scene)
     assert "needs write access to Workflows" in answer(scene, "/cherry-pick v1")
 
     scene.hub.app.permissions["workflows"] = "write"
-    scene.harness.start_service()
+    renew_token(scene)
     scene.fail("POST .*/pulls$", status=403, body={"message": "Resource not accessible by integration"})
     assert "Resource not accessible" in answer(scene, "/cherry-pick v1")
     assert "#2 brings this to `v1`" in answer(scene, "/cherry-pick v1")
