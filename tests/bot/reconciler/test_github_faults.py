@@ -167,7 +167,7 @@ def test_throttled_writers_are_not_all_woken_at_once():
     pacer, promises = WriteThrottle(clock := ManualClock()), []
     for _ in range(120):
         try:
-            with pacer.turn(is_new_comment=True):
+            with pacer.slot(is_new_comment=True):
                 pass
         except Throttled as paced:
             promises.append((paced.until - clock()).total_seconds())

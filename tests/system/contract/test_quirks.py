@@ -88,6 +88,7 @@ def test_a_locked_conversation_holds_back_no_other_write(scene):
 def test_a_sweep_that_times_out_goes_on_in_small_pages(scene):
     with scene.hub.hooks.held():
         scene.comment("bo", "/hold", settle=False)
+    scene.harness.start_service()  # which has not seen a page of this size answered quickly
     scene.tick(300)
     scene.fail("POST /graphql", status=504)
     sweeps = [each for each in scene.requests_during(scene.settle) if (each.sent or {}).get("operationName") == "Sweep"]

@@ -169,7 +169,7 @@ def test_a_codeowners_pattern_matches_as_documented(parts, start, end, names):
     anchored = parts if start or len(parts) > 1 else ["**", *parts]
     depths = [len(names)] if pattern.endswith("/*") else range(1, len(names) + (not end))
     expected = any(leads_to(anchored, names[:depth]) for depth in depths)
-    assert bool(parse_codeowners("CODEOWNERS", f"{pattern} @ana".encode()).grant_for("/".join(names))) == expected
+    assert bool(parse_codeowners("CODEOWNERS", f"{pattern} @ana".encode()).entry_for("/".join(names))) == expected
 
 
 DAMAGE = texts_of(

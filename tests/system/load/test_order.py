@@ -63,7 +63,7 @@ def test_routine_writes_leave_half_of_each_minute_to_people():
         count = 0
         with suppress(Throttled):
             while True:
-                with pacer.turn(False, is_routine):
+                with pacer.slot(False, is_routine):
                     count += 1
         return count
 
