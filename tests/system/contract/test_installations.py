@@ -63,7 +63,7 @@ def crossings(scene):
     return found
 
 
-def test_twins_share_no_rights_grants_or_checks(make_scene):
+def test_two_organisations_share_no_rights_grants_or_checks(make_scene):
     ours = make_scene(config(unit={"run": "make"}), private=True)
     theirs, fleet = beside(ours), Fleet(ours)
     open_twins(ours, theirs)

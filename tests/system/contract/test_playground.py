@@ -103,7 +103,7 @@ def test_graphql_reports_errors_with_status_200(scene, token):
     assert "invented" in errors("invented")["message"]
 
 
-def test_a_strangers_branch_is_in_a_fork_and_reachable_by_the_pull_ref(scene):
+def test_an_outsiders_branch_is_in_a_fork_and_reachable_by_the_pull_ref(scene):
     def refs(name):
         return subprocess.check_output(
             ["git", "ls-remote", f"{scene.hub.url}/{name}.git"], env=GIT_ENVIRONMENT, text=True
@@ -121,7 +121,7 @@ def test_a_private_repository_is_hidden(make_scene):
 
 
 class Site:
-    """The stand-in with no bot attached, and a stranger's pull request."""
+    """The stand-in with no bot attached, and an outsider's pull request."""
 
     def __init__(self, world):
         self.hub, self.branches, self.repository = world.hub, world.branches, world.repository

@@ -27,7 +27,7 @@ BOT = ["pacegate[bot]"]
 
 @pytest.fixture
 def seen(monkeypatch):
-    """What the rules knew in each pass, with the branch's protection looked up."""
+    """What the rules knew in each reconcile, with the branch's protection looked up."""
     situations = []
     probe = Feature(looks_up=lambda _: Lookup.PROTECTION, rule=lambda each: situations.append(each) or Decision())
     monkeypatch.setattr(registry, "FEATURES", (*registry.FEATURES, probe))
@@ -39,7 +39,7 @@ def needs(seen):
 
 
 def under(calls, context, *rules):
-    """The same pass, had the branch had these rules."""
+    """The same reconcile, had the branch had these rules."""
     calls.scene.world.repository.protection[:] = rules
     recent, remote = calls.scene.harness.service.cache, calls.remote
     found = look_up(

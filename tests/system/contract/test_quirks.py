@@ -40,7 +40,7 @@ def test_only_a_person_has_a_persons_login(account, login):
 
 @pytest.mark.long
 @pytest.mark.parametrize("enterprise", [False, True])
-def test_a_repository_that_is_renamed_during_a_pass_gets_its_writes(make_scene, enterprise):
+def test_a_repository_that_is_renamed_during_a_reconcile_gets_its_writes(make_scene, enterprise):
     scene = make_scene(private=True, enterprise=enterprise)
     scene.open()
     scene.comment("bo", "/lgtm")

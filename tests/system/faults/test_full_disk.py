@@ -53,7 +53,7 @@ def test_a_full_disk_gives_503_and_loses_nothing_that_was_acknowledged(tmp_path)
             return {202: True, 503: False}[hub.hooks.delivered[-1][1]]
 
         ballast = Path(f"/proc/{serve.process.pid}/root{tmp_path}/service/ballast")
-        with hub.lock:  # no pass can end meanwhile, so what is taken in now is still to be done
+        with hub.lock:  # no reconcile can end meanwhile, so what is taken in now is still to be done
             assert is_acknowledged("topic-0")
             fill(ballast)
             answers = {label: is_acknowledged(label) for label in setup.labels[1:-1]}  # the files have some room left

@@ -109,7 +109,7 @@ def have_new_owners(scene):
 
 
 @pytest.mark.long
-def test_routine_passes_leave_query_time_for_commands(crowded):
+def test_routine_reconciles_leave_query_time_for_commands(crowded):
     crowded.hub.roughness.seconds_per_node = 0.001  # four seconds a snapshot
     crowded.land({"OWNERS": "approvers: [cy]"})
     assert 0 < have_new_owners(crowded) < 20

@@ -86,7 +86,7 @@ def test_an_owners_file_costs_a_request_for_each_hundred_names(organization):
 
 @pytest.mark.parametrize("loses", ["access", "the team"])
 @pytest.mark.parametrize("approver", ["member0001", "member2999"], ids=["on the first page", "beyond it"])
-def test_whoever_approved_is_read_afresh_before_the_merge(organization, approver, loses):
+def test_whoever_approved_is_read_again_before_the_merge(organization, approver, loses):
     jobs = {"e2e": {"run": "make", "level": "L2"}}
     scene = organization(3000, approvers=[TEAM], jobs=jobs, merge={}, lgtm={"required": 0})
     builders = Builders(scene.harness)

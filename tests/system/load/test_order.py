@@ -36,7 +36,7 @@ def test_a_command_is_answered_before_what_a_sweep_has_found(backlog):
     assert snapshots(backlog.requests_during(backlog.settle))[:4] == [4, 1, 2, 3]
 
 
-def test_routine_passes_wait_for_the_next_hour_and_leave_the_rest_of_the_limit_to_people(backlog):
+def test_routine_reconciles_wait_for_the_next_hour_and_leave_the_rest_of_the_limit_to_people(backlog):
     clock = backlog.harness.clock
     clock.now = clock.now.replace(minute=0, second=0) + timedelta(hours=1)
     backlog.hub.faults.hourly_limit = 20
@@ -70,7 +70,7 @@ def test_routine_writes_leave_half_of_each_minute_to_people():
     assert (room(is_routine=True), room(is_routine=False)) == (40, 40)
 
 
-def test_a_burst_that_outlasts_a_pass_makes_one_more(scene):
+def test_a_burst_that_outlasts_a_reconcile_makes_one_more(scene):
     def chatter():
         for _ in range(7):
             scene.pull.comment(scene.who("zed"), "a thought")

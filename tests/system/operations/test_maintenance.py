@@ -107,7 +107,7 @@ def test_metrics_count_the_queues_and_a_late_sweep_of_served_repositories_only(m
     assert (found["merge_queue_depth",], found.get(("jobs", "queued")), found["sweep_lag_seconds",]) == (0, None, 0)
 
 
-def test_a_pass_that_outlasts_the_stop_is_given_back(scene, monkeypatch):
+def test_a_reconcile_that_outlasts_the_stop_is_given_back(scene, monkeypatch):
     scene.comment("bo", "/hold", settle=False)
     scene.hub.hooks.deliver_all()
     has_begun, may_go_on, run = threading.Event(), threading.Event(), Reconciler.run

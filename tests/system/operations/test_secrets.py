@@ -62,7 +62,7 @@ def test_a_runners_token_is_changed_with_no_job_run_twice(make_scene):
     assert (new.claim(new_offer), len(scene.said("BUILD PASSED"))) == (None, 1)
 
 
-def test_the_error_that_a_pass_leaves_in_the_database_has_no_secret(scene, monkeypatch):
+def test_the_error_that_a_reconcile_leaves_in_the_database_has_no_secret(scene, monkeypatch):
     def fail(_):
         raise Unavailable(f"sent ghs_{'a' * 40} and {scene.hub.hooks.secret}")
 
