@@ -42,7 +42,7 @@ MINUTE = timedelta(minutes=1)
 _HOURS = (10, 10, 10, 10, 10, 15, 20, 35, 55, 75, 90, 100, 80, 80, 85, 80, 65, 50, 35, 25, 20, 15, 15, 10)
 _PEAK = _HOURS.index(max(_HOURS)) * 60 + 10
 _PATIENCE = 0.6  # seconds without a request, after which routine work is taken to be resting
-_SWEEP_PATIENCE = 30  # seconds without a request, after which an unfinished sweep is taken to have failed
+_SWEEP_PATIENCE = 2  # seconds without a request, after which an unfinished sweep is taken to have paused or failed
 # What is counted: the minutes of GitHub's window, and its limit.
 _LIMITS = {
     "REST requests in an hour": (60, 5000),
