@@ -359,7 +359,8 @@ def command(tmp_path):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
         def start(*arguments):
-            line = [sys.executable, "-P", "-m", "pacegate", "doctor", *arguments]
+            # A shell's background job ignores SIGINT, and so would its children.
+            line = ["env", "--default-signal=INT", sys.executable, "-P", "-m", "pacegate", "doctor", *arguments]
             return subprocess.Popen(line, env=environment, text=True, start_new_session=True, **pipes)
 
         yield Site(world, system_clock), start
