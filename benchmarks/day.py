@@ -41,8 +41,8 @@ MINUTE = timedelta(minutes=1)
 # Thousandths of the day's events, by the hour.
 _HOURS = (10, 10, 10, 10, 10, 15, 20, 35, 55, 75, 90, 100, 80, 80, 85, 80, 65, 50, 35, 25, 20, 15, 15, 10)
 _PEAK = _HOURS.index(max(_HOURS)) * 60 + 10
-_PATIENCE = 0.6  # seconds without a request, after which routine work is taken to be resting
-_SWEEP_PATIENCE = 2  # seconds without a request, after which an unfinished sweep is taken to have paused or failed
+_PATIENCE = 0.25  # seconds without a request, after which routine work is taken to be resting
+_SWEEP_PATIENCE = 1.5  # seconds without a request, after which an unfinished sweep is taken to have paused or failed
 # What is counted: the minutes of GitHub's window, and its limit.
 _LIMITS = {
     "REST requests in an hour": (60, 5000),
