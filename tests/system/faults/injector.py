@@ -201,7 +201,8 @@ class FaultInjector:
                 node.since = self.clock()
             yield
         with self.hub.lock:
-            self.clock.now += timedelta(minutes=self.chance.choice([3, 20, 200]))
+            self.clock.now += (downtime := timedelta(minutes=self.chance.choice([3, 200, 1500, 1500])))
+        self._struck["downtimes that outlast the checks"] += downtime > self.hub.roughness.check_retention
 
     def _stop_the_database(self):
         """Stops the database during a reconcile. SQLite has no server, so its disk refuses writes instead."""

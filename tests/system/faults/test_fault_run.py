@@ -5,7 +5,6 @@ FAULT_SEEDS=20 plays the first twenty seeds at full length, and FAULT_SEEDS=3-5 
 
 import os
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 
@@ -37,7 +36,7 @@ def test_faults_change_nothing_in_the_end(seed, tmp_path, logged, no_disk_waits,
 
 def play_with_faults(seed, layout, checkpoints, end, folder, tell):
     folder.mkdir()
-    setup = replace(setup_for(seed), roughness=Roughness.typical(seed, check_retention=timedelta(hours=1)))
+    setup = replace(setup_for(seed), roughness=Roughness.typical(seed))
     with open_deployment(layout, setup, folder) as deployment:
         stories = stories_for(seed, deployment.world, **_SIZE)
         injector = FaultInjector(f"{seed}/{layout}", deployment)
@@ -49,6 +48,7 @@ def play_with_faults(seed, layout, checkpoints, end, folder, tell):
         "grants asked for again": sum(len(story.repeated) for story in stories),
         "webhooks": len(deployment.world.hub.hooks.delivered),
         "requests": len(deployment.world.exchanges),
+        "downtimes that outlast the checks": injector.struck["downtimes that outlast the checks"],
         **{kind: injector.struck[kind] for kind in KINDS},
     }
     tell(f"seed {seed} on {layout}: " + ", ".join(f"{count} {what}" for what, count in counts.items()))
