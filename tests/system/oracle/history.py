@@ -211,7 +211,8 @@ class History(Play):
             case "crash at the merge":
                 faults.races.append(Race(merging, self._light_fuses))
             case "pause":
-                chance.choice(self.workers).delay = Race(chance.choice([merging, "POST .*/statuses/"]), self._overtake)
+                pattern = chance.choice([merging, "POST .*/statuses/"])
+                chance.choice(self.workers).delay = Race(pattern, lambda: self._overtake(pattern == merging))
             case "base":
                 faults.races.append(Race(merging, self._race_the_merge))
             case "hold" if not self.merge.get("fast_forward"):
@@ -224,10 +225,12 @@ class History(Play):
         self.people.commit_directly()
         self.watch.racing.add(self.record.actions[-1])
 
-    def _overtake(self):
+    def _overtake(self, is_merge):
         """One worker's request is on its way for longer than its lease, and the other takes over."""
         if not self._is_nested:
             paused, self._is_nested = self._active, True
+            if is_merge and self.watch.stale_since is not None:  # the reads catch up only after the merge was sent
+                self.watch.racing.update(self.record.actions[self.watch.stale_since :])
             self.tick(31)
             self._work(4, [each for each in self.workers if each is not paused])
             self._active, self._is_nested = paused, False
