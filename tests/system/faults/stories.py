@@ -26,7 +26,7 @@ def setup_for(seed):
     merge = {"fast_forward": True} if seed % 5 == 4 else {"method": chance.choice(["merge", "squash", "rebase"])}
     config = {
         "jobs": {"unit": {"run": "make"}, "e2e": {"run": "make", "level": "L2"}},
-        "merge": merge | {"batch": chance.choice([1, 3, 8, 8])},
+        "merge": merge | {"batch": chance.choice([1, 3, 8, 8]), "timeout": "3d"},  # longer than any downtime
         "builds": {"comments": "one"} if seed % 2 else {},
     }
     return Setup(people=PEOPLE, labels=TOPICS, files={**OWNERS, ".github/pacegate.yaml": json.dumps(config)})
