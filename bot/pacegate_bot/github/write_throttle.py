@@ -49,6 +49,8 @@ class WriteThrottle:
             now = self._clock()
             for window in windows:
                 window.check(now, is_routine)
-            for window in windows:
-                window.times.append(now)
-            yield
+            try:
+                yield
+            finally:  # GitHub counts a write when it arrives, which may be just before its answer
+                for window in windows:
+                    window.times.append(self._clock())

@@ -163,6 +163,19 @@ def test_a_deleted_pull_request_is_given_up(scene):
     assert scene.is_idle()
 
 
+def test_a_slow_write_counts_from_when_github_may_have_received_it():
+    throttle = WriteThrottle(clock := ManualClock())
+    with throttle.slot(is_new_comment=False):
+        clock.sleep(5)
+    for _ in range(79):
+        with throttle.slot(is_new_comment=False):
+            pass
+    clock.sleep(59)
+
+    with pytest.raises(Throttled), throttle.slot(is_new_comment=False):
+        pass
+
+
 def test_throttled_writers_are_not_all_woken_at_once():
     pacer, promises = WriteThrottle(clock := ManualClock()), []
     for _ in range(120):
