@@ -178,8 +178,7 @@ class ContextLoader:
 
     def _is_signed(self, context: RuleContext) -> bool | None:
         """Whether all commits are signed. None if the merge might not be: a fast-forward, or on Enterprise Server."""
-        is_enterprise_server = self._service.settings.github_url.rstrip("/").endswith("/api/v3")
-        if is_enterprise_server or context.merging is None or context.merging.fast_forward:
+        if self._service.settings.is_enterprise_server or context.merging is None or context.merging.fast_forward:
             return None
         number, head = self._claim.number, context.ledger.head
         key = "signed", self._claim.repository.id, number, head.sha, head.merge_base

@@ -128,6 +128,10 @@ class Settings(BaseSettings):
         return site_of(self.github_url)
 
     @property
+    def is_enterprise_server(self) -> bool:
+        return self.github_url.endswith("/api/v3")
+
+    @property
     def is_in_private_mode(self) -> bool:
         """Whether public repositories need a sign-in. On Enterprise, "public" may mean only the server's users."""
         return self.github_url.lower() != GITHUB_COM if self.private_mode is None else self.private_mode

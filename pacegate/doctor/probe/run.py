@@ -131,7 +131,7 @@ def _wait_for_git(probe: Probe) -> None:
 def _setting(probe: Probe) -> str:
     settings = probe.settings
     server = "github.com" if settings.github_url.lower() == GITHUB_COM else "a server other than github.com"
-    if settings.github_url.endswith("/api/v3"):
+    if settings.is_enterprise_server:
         release = str((unless_missing(lambda: probe.remote.get("/meta").data) or {}).get("installed_version"))
         server = f"GitHub Enterprise Server {release if release.replace('.', '').isdecimal() else ''}".strip()
     repository, token = probe.remote.repository, probe.scratch.token()
