@@ -31,7 +31,7 @@ _TOO_HEAVY = ("resource limits", "resource_limits", "max_node_limit", "timeout",
 _ABOUT_A_NAME = ("NOT_FOUND", "FORBIDDEN")
 TIMED_OUT_AFTER = 9  # seconds; GitHub ends a query after ten
 _LONGEST_QUERY = 15  # seconds; any longer was spent in the network, not by GitHub
-_RETRIES_WITH_SMALLER_PAGES = 2  # each may take ten seconds, so more are left to the reconcile's retry
+_RETRIES_AFTER_TIMEOUT = 2  # each may take ten seconds, so more are left to the reconcile's retry
 _SUBJECT_VARIABLES = ("owner", "name", "number", "sha", "review", "organization")
 
 Withheld = tuple[tuple[str | int, ...], ...]  # the paths of the fields that GraphQL would not show
@@ -143,12 +143,12 @@ class Transport:
         raise Refused(404, message) if kinds == {"NOT_FOUND"} else QueryFailed(message)
 
     def _query(self, token: str, operation: str, variables: Mapping[str, Any]) -> Response:
-        """Sends a query, and retries with halved page sizes if it is too heavy.
+        """Sends a query, and retries one that timed out, with the page sizes that `PageSizes` then gives.
 
-        A quick 502 or 504 with no explanation may equally be an outage, so it only makes the next attempt smaller.
+        A quick 502 or 504 with no explanation may equally be an outage, so it is recorded but not retried here.
         """
         key = operation, *map(variables.get, _SUBJECT_VARIABLES)
-        for _ in range(1 + _RETRIES_WITH_SMALLER_PAGES):
+        for _ in range(1 + _RETRIES_AFTER_TIMEOUT):
             halvings = self._page_sizes.halvings(key)
             request = documents.request_for(operation, variables, halvings, is_older=self._is_older_server)
             response, seconds = self._timed(token, request)
