@@ -54,7 +54,7 @@ $(TOOLS)/node_modules/emulate/package.json: | $(TOOLS)/bin/gh
 	$(BIN)/pip install --quiet --editable '.[dev,kubernetes,postgres]'
 	@touch $@
 
-# JAX takes 400 MB, and only long tests use it.
+# JAX and the frameworks take 600 MB, and only long tests use them.
 .venv/.long-tests: .venv/.tests
-	$(BIN)/pip install --quiet --editable '.[jax]'
+	$(BIN)/pip install --quiet --editable '.[frameworks,jax]'
 	@touch $@

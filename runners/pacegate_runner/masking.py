@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, TypeVar, get_origin
 from urllib.parse import quote
 
-from pacegate_runner.protocol import Message
+from pacegate_runner.protocol.message import Message
 
 MessageT = TypeVar("MessageT", bound=Message)
 

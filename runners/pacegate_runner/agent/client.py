@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import requests
 
 from pacegate_runner import protocol
-from pacegate_runner.protocol import API_ROOT, Assignment, Credentials, Device, JobResult, Message, Offer
+from pacegate_runner.protocol import API_ROOT, Assignment, Credentials, Device, JobResult, Offer
+from pacegate_runner.protocol.message import Message
 from pacegate_runner.workspace.checkout import Relay
 
 _OUR_KINDS = ("application/json", "application/octet-stream")

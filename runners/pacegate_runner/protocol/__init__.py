@@ -6,11 +6,13 @@ are ignored, so either side may be newer. Never rename a field: "stranger" in a 
 
 import hashlib
 from enum import StrEnum
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field
+from pydantic import Field
 
 from pacegate_runner.metric_patterns import entry_for
+from pacegate_runner.protocol.diagnosis import DIAGNOSES_LIMIT, Diagnosis
+from pacegate_runner.protocol.message import AtLeastOne, Count, Many, Message, Words, cut_to
 
 API_ROOT = "/api/v1/runner"
 LOG_LIMIT = 50 * 1024 * 1024
@@ -26,27 +28,10 @@ OUTPUTS = "/outputs"  # the file that holds a job's outputs; no artifact's name 
 DEFAULT_TOLERANCE = 0.02
 BASE_ALONE = "on the base alone, without this change, "  # the prefix of a problem that the base has
 
-T = TypeVar("T")
 Better = Literal["higher", "lower"]
 SideName = Literal["base", "head"]
-Count = Annotated[int, Field(ge=0, le=2**53)]  # as far as a float or JavaScript can count
-AtLeastOne = Annotated[int, Field(ge=1, le=2**53)]
-# A tuple whose validation stops at the first error, since there could be millions.
-Many = Annotated[tuple[T, ...], FailFast()]
-
-
-def _cut_to(length: int) -> AfterValidator:
-    """Truncate text from a job instead of rejecting the result. Masking a secret can make text longer."""
-    return AfterValidator(lambda text: text[:length])
-
-
-TestName = Annotated[str, Field(pattern=r"^[^\x00]*$"), _cut_to(TEST_NAME_LIMIT)]
+TestName = Annotated[str, Field(pattern=r"^[^\x00]*$"), cut_to(TEST_NAME_LIMIT)]
 FileName = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$")]
-Words = Annotated[Many[Annotated[str, Field(max_length=200)]], Field(max_length=1000)]
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Device(Message):
@@ -386,7 +371,7 @@ class Conditions(Message):
 
 class Failure(Message):
     test: TestName
-    message: Annotated[str, _cut_to(2000)] = ""
+    message: Annotated[str, cut_to(2000)] = ""
 
 
 class Tests(Message):
@@ -438,6 +423,7 @@ class JobResult(Message):
     measuring: float | None = None  # the share of time spent measuring, not counting the benchmark's start-up
     notes: Many[str] = ()
     profile: Many[Operator] = ()
+    diagnoses: Many[Diagnosis] = Field(default=(), max_length=DIAGNOSES_LIMIT)
     conditions: Conditions = Conditions()
 
     @property
