@@ -14,8 +14,9 @@ from pacegate_bot.store.jobs import JobLease
 from pacegate_bot.store.runners import TICKET_PREFIX
 from pacegate_bot.web import git_relay
 from pacegate_runner import protocol
+from pacegate_runner.protocol.message import Message
 
-MessageT = TypeVar("MessageT", bound=protocol.Message)
+MessageT = TypeVar("MessageT", bound=Message)
 _JOB = "/jobs/<int(max=9223372036854775807):job_id>"
 _DONE = "", 204
 
