@@ -36,6 +36,7 @@ def comparison_record(result: JobResult) -> dict[str, object]:
         "metrics": [metric_record(metric) for metric in result.metrics],
         **result.model_dump(mode="json", include={"problem", "seconds", "measuring", "notes", "profile", "conditions"}),
         "retired": result.retired,
+        "diagnoses": [each.model_dump(exclude={"stacks", "base_trace", "head_trace"}) for each in result.diagnoses],
     }
 
 

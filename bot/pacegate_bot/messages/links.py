@@ -50,7 +50,7 @@ class Links:
         return f"{self.public_url}/{path}" if is_served else None
 
     def within(self, build: Build) -> "BuildLinks":
-        return BuildLinks(self, build.id)
+        return BuildLinks(self, build.id, build.head_sha)
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ class BuildLinks:
 
     links: Links
     build_id: int
+    head_sha: str
+
+    def line(self, path: str, line: int) -> str:
+        """Return the URL of a line in the head commit."""
+        return f"{self.links.repository.html_url}/blob/{self.head_sha}/{quote(path)}#L{line}"
 
     def to_build(self, build_id: int | None = None) -> str:
         """Return a Markdown link to this build, or to another."""

@@ -93,7 +93,10 @@ def _limits(row: Row) -> str:
 
 
 def profile_table(job: Job, branch: str) -> str | None:
+    """Render the operators that grew, for a result that has no diagnosis with causes, as from an older runner."""
     if not job.result or not job.result.profile or job.ruling.accepted_by:
+        return None
+    if any(each.causes for each in job.result.diagnoses):
         return None
     rows = (
         (

@@ -6,6 +6,7 @@ from pacegate_bot.messages.links import BuildLinks
 from pacegate_bot.messages.markdown import bullets, code, folded, link, plain, series
 from pacegate_bot.model.builds import Job, State
 from pacegate_runner.figures import amount, counted, percent, signed
+from pacegate_runner.protocol import Artifact, JobResult
 
 _ARTIFACTS_SHOWN = 5
 
@@ -26,8 +27,14 @@ def coverage(job: Job, branch: str) -> Iterator[str]:
         yield folded("Changed lines that no test ran", bullets([code(place) for place in found.missed]))
 
 
+def own_artifacts(result: JobResult) -> list[Artifact]:
+    """Return the artifacts besides the traces, which the build's page offers with their diagnosis."""
+    traces = {name for each in result.diagnoses for name in (each.base_trace, each.head_trace)}
+    return [each for each in result.artifacts if each.name not in traces]
+
+
 def artifacts(job: Job, links: BuildLinks | None) -> Iterator[str]:
-    kept = job.result.artifacts if job.result else ()
+    kept = own_artifacts(job.result) if job.result else ()
     if kept and job.artifacts_until and links:
         names = (f"{link(code(each.name), links.artifact(job, each.name))} ({amount(each.size)})" for each in kept)
         listed = series(names, limit=_ARTIFACTS_SHOWN)

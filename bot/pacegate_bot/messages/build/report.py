@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pacegate_bot.messages.build import benchmark_summary, benchmark_tables, failures, job_details
+from pacegate_bot.messages.build import benchmark_summary, benchmark_tables, diagnoses, failures, job_details
 from pacegate_bot.messages.build.metric_rows import HeadLabel, count, rows_of
 from pacegate_bot.messages.links import BuildLinks, Links
 from pacegate_bot.messages.markdown import code, commit, link, paragraphs, plain, series
@@ -113,6 +113,7 @@ def report(
         *benchmark_summary.headlines(rows, branch, head),
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
         benchmark_tables.leading_table(rows, branch, head),
+        diagnoses.explanation(rows, branch, links),
         *(benchmark_tables.profile_table(job, branch) for job in jobs),
         *(sentence for job in jobs for sentence in benchmark_summary.waivers(job)),
         *(" ".join(benchmark_summary.notes(job, rows, branch)) for job in jobs if job.spec.benchmark),
