@@ -7,8 +7,8 @@ for _ in pacegate_bench.steps(work=128, unit="images"):
 import os
 
 from pacegate_bench import channel, jax_queues
+from pacegate_bench.loops import steps
 from pacegate_bench.reporting import report
-from pacegate_bench.timing import steps
 
 __all__ = ["report", "steps"]
 

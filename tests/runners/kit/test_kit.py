@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import pacegate_bench
-from pacegate_bench import timing
+from pacegate_bench import timing, workers
 from pacegate_bench.torch.__main__ import main
 from pacegate_bench.torch.models import BUILT_IN
 from pacegate_bench.torch.workload import WorkloadError, make_step
@@ -34,13 +34,13 @@ def test_a_loop_reports_total_work_over_total_time_between_syncs(monkeypatch, ca
 def test_the_threads_that_torch_compile_leaves_are_no_workers_but_another_pools_are():
     from torch._inductor import async_compile, config
 
-    before = timing._background_workers()
+    before = workers.background_workers()
     with config.patch(compile_threads=2):
         async_compile.AsyncCompile.pool().submit(int).result()
-    assert timing._background_workers() == before
+    assert workers.background_workers() == before
     with ThreadPoolExecutor(1) as loader:
         loader.submit(int)
-        assert timing._background_workers() == before + 1
+        assert workers.background_workers() == before + 1
 
 
 @pytest.mark.parametrize(

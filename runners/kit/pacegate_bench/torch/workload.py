@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pacegate_bench.timing import Step
+from pacegate_bench.position import Step
 from pacegate_bench.torch.probes import Group
 
 Batch = tuple[Any, Any]  # inputs, and targets or None
