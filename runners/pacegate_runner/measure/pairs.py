@@ -16,6 +16,7 @@ from pacegate_runner.measure.planner import Planner
 from pacegate_runner.measure.profiles import grown_operators
 from pacegate_runner.measure.results import Run
 from pacegate_runner.measure.selection import narrowed
+from pacegate_runner.measure.start_up_metrics import StartUpMetrics
 from pacegate_runner.protocol import Benchmark, Operator
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.process import JobProblem, ending
@@ -69,6 +70,7 @@ class Pairs:
         self._orders: list[Sequence[Side]] = []
         self._cases: dict[str, Case | None] = {}  # by metric; emptied if selecting them does not work
         self._is_first = True
+        self._start_up_metrics = StartUpMetrics(benchmark, (base, head))
         self.planner = Planner(benchmark)
         self.notes: dict[str, None] = {}
         self.unwritten: dict[str, None] = {}  # `results` patterns for which the head wrote no file
@@ -92,6 +94,7 @@ class Pairs:
         base = self._read_base(outcome, head)
         if not outcome.broken:
             self._learn(outcome, head)
+        self._start_up_metrics.learn(base, head, self.planner.loops)
         if self._is_first:
             self._cases, self._is_first = {name: metric.case for name, metric in head.items()}, False
         return Pair(base, head) if loops is None else _only(loops, base, head)

@@ -13,6 +13,7 @@ from pacegate_runner.workspace.project import find_project
 from pacegate_runner.workspace.sandbox import PARTS, Sandbox, open_sandbox
 from pacegate_runner.workspace.sandbox_limits import SandboxLimits
 from pacegate_runner.workspace.sandboxed_process import SandboxCommand
+from pacegate_runner.workspace.start_up import StartUp
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -42,6 +43,7 @@ class Side:
         self.inside = self._sandbox.place(self.checkout)  # the checkout, as the job sees it
         self.after_run: Callable[[], None] = lambda: None  # called after `run` succeeds
         self.setup_problem: str | None = None  # why the base's setup failed; the head may be the fix
+        self.start_up = StartUp(self._sandbox, self.folder)
         self._variables = variables
         self._imports: ImportCheck | None = None
         for part in PARTS:
@@ -56,7 +58,11 @@ class Side:
         log: Callable[[str], None] | None = None,
     ) -> Process:
         """Start a command. `keep` marks a benchmark: its output is kept, and its imports are checked when it ends."""
-        workdir, environment, imports = self._workdir, self._environment(), self._imports if keep else None
+        workdir, imports = self._workdir, self._imports if keep else None
+        environment = self._environment(is_benchmark=keep)
+        if keep:
+            self.start_up.prepare()
+            environment["PYTHONPATH"] = _joined(self.start_up.search_path, environment["PYTHONPATH"])
         if imports:
             imports.watch()
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
@@ -131,8 +137,12 @@ class Side:
         parts = {"HOME": "home", "TMPDIR": "tmp"}
         return {name: str(self._sandbox.place(self.folder / part)) for name, part in parts.items()}
 
-    def _environment(self, withheld: Collection[str] = ()) -> dict[str, str]:
+    def _environment(self, withheld: Collection[str] = (), *, is_benchmark: bool = False) -> dict[str, str]:
         given = {"PATH": _USUAL_PATH, **self._sandbox.environment(), "LC_ALL": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        if is_benchmark:
+            given = self.start_up.variables(given)
+        elif self._sandbox.spec.benchmark:
+            given = self.start_up.unshared(given)
         kit = self._sandbox.kit_path(self.folder)
         given["PYTHONPATH"] = _joined(str(kit), given.get("PYTHONPATH", ""))  # for any Python
         own = {name: value for name, value in self._variables.items() if name not in withheld}

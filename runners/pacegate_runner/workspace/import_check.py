@@ -6,11 +6,11 @@ installed in the side's Pythons. Afterwards each import in its log is classified
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePath
 
+from pacegate_runner.workspace import site_hooks
 from pacegate_runner.workspace.folders import glob, is_folder, read_plain, write_plain
 from pacegate_runner.workspace.module_origin import ImportedModule
 from pacegate_runner.workspace.process import JobProblem
@@ -20,19 +20,7 @@ from pacegate_runner.workspace.sandbox import PARTS, Sandbox
 _LOGGER_SOURCE = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
 _LOG = _OWN_FOLDER / "imports"
-_START = "import sys; sys.version_info >= (3, 7) and __import__('_pacegate_witness')\n"
-# Starts the logger in a Python whose site-packages we cannot write, and then runs the sitecustomize that it shadows.
-_SITECUSTOMIZE = f"""{_START}
-import os
-here, module = os.path.dirname(__file__), sys.modules.pop(__name__)
-sys.path[:] = [folder for folder in sys.path if folder != here]
-try:
-    import sitecustomize
-except ImportError:
-    sys.modules[__name__] = module
-finally:
-    sys.path[:0] = [here]
-"""
+_LOGGER = "_pacegate_witness"
 _SEARCHES = 2  # look for environments before the first two runs, since `setup` or the first run may create them
 _SEARCH_DEPTH = 6
 
@@ -63,12 +51,11 @@ class ImportCheck:
         """Install the logger in every Python of the side that can be found, and clear the log for the next run."""
         self._runs += 1
         if self._runs == 1:
-            with suppress(OSError):
-                (self._folder / _OWN_FOLDER).mkdir()
-                (self._folder / _OWN_FOLDER).chmod(0o777)  # for bytecode, since the job may be another user
-            self._install(_OWN_FOLDER, "sitecustomize.py", _SITECUSTOMIZE)
+            site_hooks.make_folder(self._folder / _OWN_FOLDER)  # for a Python whose site-packages we cannot write
+            self._install(_OWN_FOLDER, "sitecustomize.py", site_hooks.sitecustomize(_LOGGER))
         for site in self._sites() if self._runs <= _SEARCHES else ():
-            self._install(site.relative_to(self._folder), "~pacegate_witness.pth", _START)  # `~` sorts last
+            # `~` sorts last
+            self._install(site.relative_to(self._folder), "~pacegate_witness.pth", site_hooks.pth_file(_LOGGER))
         if not write_plain(self._folder, _LOG, b"", mode=0o666):
             raise JobProblem(f"it left no place for {self.search_path}/{_LOG.name}, where its imports are logged")
 
@@ -85,7 +72,7 @@ class ImportCheck:
                 )
 
     def _install(self, site: PurePath, starter: str, text: str) -> None:
-        if write_plain(self._folder, site / "_pacegate_witness.py", self._logger_source.encode()):
+        if write_plain(self._folder, site / f"{_LOGGER}.py", self._logger_source.encode()):
             write_plain(self._folder, site / starter, text.encode())
 
     def _sites(self) -> Iterator[Path]:
