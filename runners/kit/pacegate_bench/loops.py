@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from pacegate_bench.channel import Channel
+from pacegate_bench.observing.loops import Steps, observed
 from pacegate_bench.position import Step
 from pacegate_bench.ranks import in_rounds
 from pacegate_bench.reporting import report
@@ -45,6 +46,10 @@ def run(
     """Yield a loop's steps and print nothing. Afterwards `timer` has the total `work` and `seconds`."""
     if count is not None and count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
+    yield from observed(_run(timer, warmup, seconds, count, workers), timer, warmup, count)
+
+
+def _run(timer: Timer, warmup: int, seconds: float, count: int | None, workers: int | None) -> Steps:
     # Ranks run in lockstep, so they can neither take turns nor each stop by its own clock.
     has_ranks = os.environ.get("WORLD_SIZE", "1") != "1"
     if group := has_ranks and timer.probes and timer.probes.Group.joined():

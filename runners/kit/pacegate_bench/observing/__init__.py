@@ -1,0 +1,1 @@
+"""Records what a benchmark's steps do, when a runner asks, so that it can explain a difference between the sides."""

@@ -1,0 +1,92 @@
+"""Wraps a loop's steps so that one is traced, or the timed ones are sampled, as the runner's request says.
+
+Only what happens between yielding a step and being asked for the next is observed, so the waits for the device and
+for the other side are left out.
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+from pacegate_bench.observing import sampler
+from pacegate_bench.observing.request import AFTER, Request
+from pacegate_bench.position import Step, position
+from pacegate_bench.timing import Timer
+
+Steps = Generator[Step, None, None]
+
+
+def observed(steps: Steps, timer: Timer, warmup: int, count: int | None) -> Iterator[Step]:
+    """Describe the loop to the runner, and return its steps: the same generator, unless they are to be observed."""
+    if (request := Request.read()) is None:
+        return steps
+    # Another step would break the promise of `count`, and leave the other ranks behind.
+    may_add_step = count is None and os.environ.get("WORLD_SIZE", "1") == "1"
+    about = {"name": timer.name, "in_torch": bool(timer.probes), "warmup": warmup, "may_add_step": may_add_step}
+    request.append("loops.jsonl", about)
+    if timer.name in request.sampled:
+        steps = _sampled(steps, timer.name)
+    which = request.counted.get(timer.name) if timer.probes else None
+    if which == AFTER and may_add_step:
+        return _then_traced(steps, timer, request)
+    return _traced_at(which, steps, timer.name, request) if isinstance(which, int) else steps
+
+
+def _sampled(steps: Steps, name: str) -> Steps:
+    profiler = sampler.start()
+    assert profiler is not None
+    with closing(steps):
+        try:
+            for step in steps:
+                profiler.loop_thread, profiler.loop = _thread.get_ident(), name if position.is_timed else None
+                profiler.steps[name] += position.is_timed
+                yield step
+                profiler.loop = None
+        finally:
+            profiler.loop = None
+            profiler.flush()
+
+
+def _then_traced(steps: Steps, timer: Timer, request: Request) -> Steps:
+    yield from steps
+    for step in timer.untimed(1):
+        yield from _traced(step, timer.name, request)
+
+
+def _traced_at(number: int, steps: Steps, name: str, request: Request) -> Steps:
+    with closing(steps):
+        for step in steps:
+            if step.number == number:
+                yield from _traced(step, name, request)
+                break
+            yield step
+        yield from steps
+
+
+def _traced(step: Step, name: str, request: Request) -> Steps:
+    """Yield one step under torch's profiler. A step that the benchmark abandons is not reported."""
+    trace: Any = None
+    try:
+        from pacegate_bench.torch.step_trace import StepTrace
+
+        trace = StepTrace(request)
+    except Exception as error:
+        _excuse(error)
+    if trace is None:
+        yield step
+        return
+    with closing(trace):
+        yield step
+        try:
+            request.append("steps.jsonl", {"loop": name, "number": step.number, **trace.save()})
+        except Exception as error:
+            _excuse(error)
+
+
+def _excuse(error: Exception) -> None:
+    print(f"pacegate_bench: the step was not counted: {error}", file=sys.stderr)
