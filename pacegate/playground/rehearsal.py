@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from pacegate.playground.actors import Actors
 from pacegate.playground.expectations import misses
@@ -41,6 +42,13 @@ def setup_of(script: Script, starting_files: Mapping[str, Entry]) -> Setup:
         merge_methods=script.merge_methods,
         protection=[Rules(**dict(each)) for each in script.protection],
     )
+
+
+def annotations_on(conversation: Conversation) -> list[tuple[str, dict[str, Any]]]:
+    """Return the annotations of the newest check runs on a pull request's head, each with its run's name."""
+    head = conversation.issue.head_sha if isinstance(conversation.issue, Pull) else None
+    newest = {run.name: run for run in conversation.repository.check_runs if run.head_sha == head}
+    return [(name, each) for name, run in newest.items() for each in run.annotations]
 
 
 def status_on(conversation: Conversation) -> CommitStatus | None:

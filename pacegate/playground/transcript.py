@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from rich.console import Console
 from rich.markdown import Markdown
@@ -10,13 +11,14 @@ from rich.text import Text
 
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Issue, Pull
-from pacegate.playground.rehearsal import Played, status_on
+from pacegate.playground.rehearsal import Played, annotations_on, status_on
 from pacegate.playground.script import Commit, Step
 from pacegate_bot.messages.markdown import unfolded
 from pacegate_runner.figures import span
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\(http://127\.0\.0\.1[^)]*\)")
 _STATUS_COLOURS = {"success": "green", "pending": "yellow", "failure": "red"}
+_LEVEL_COLOURS = {"notice": "blue", "warning": "yellow", "failure": "red"}
 
 
 class Transcript:
@@ -25,6 +27,7 @@ class Transcript:
         self._bot = bot
         self._bodies: dict[int, str] = {}
         self._summaries: dict[int, Text] = {}
+        self._annotations: dict[int, list[Text]] = {}
 
     def action(self, who: str, what: str) -> None:
         self._console.print()
@@ -45,8 +48,9 @@ class Transcript:
             self.catch_up(played.conversation)
 
     def catch_up(self, conversation: Conversation) -> None:
-        """Prints the bot's new and edited comments, then the labels, people and status if they changed."""
+        """Prints the bot's new and edited comments and annotations, then the labels, people and status if changed."""
         self.comments(conversation)
+        self._new_annotations(conversation)
         summary = Text("  labels: ", "dim")
         summary.append(", ".join(sorted(label.name for label in conversation.issue.labels)) or "none")
         for name, value in _details(conversation.issue).items():
@@ -59,6 +63,13 @@ class Transcript:
             self._summaries[conversation.issue.id] = summary
             self._console.print(summary)
 
+    def _new_annotations(self, conversation: Conversation) -> None:
+        current = [_annotation(name, each) for name, each in annotations_on(conversation)]
+        for text in current:
+            if text not in self._annotations.get(conversation.issue.id, ()):
+                self._console.print(text)
+        self._annotations[conversation.issue.id] = current
+
     def comments(self, conversation: Conversation) -> None:
         for text in list(conversation.issue.comments):
             if text.author == self._bot and self._bodies.get(text.id) != text.body:
@@ -67,6 +78,13 @@ class Transcript:
                 # Links into the playground die with this process, so only their text is shown.
                 markdown = Markdown(unfolded(_LINK.sub(r"\1", text.body.rpartition("\n<!--")[0])))
                 self._console.print(Panel(markdown, title=Text(title), title_align="left", border_style="dim"))
+
+
+def _annotation(check: str, annotation: Mapping[str, Any]) -> Text:
+    level, place = annotation["annotation_level"], f"{annotation['path']}:{annotation['start_line']}"
+    lines = filter(None, [annotation.get("title"), *annotation["message"].splitlines()])
+    heading = f"  {check} annotates {place} ({level}):"
+    return Text.assemble((heading, _LEVEL_COLOURS[level]), *(f"\n    {line}" for line in lines))
 
 
 def _details(issue: Issue) -> dict[str, str]:

@@ -17,6 +17,8 @@ from pacegate_runner.protocol import (
     ThresholdCheck,
     fingerprint,
 )
+from pacegate_runner.protocol.diagnosis import Cause, Location, Stack
+from tests.support.diagnoses import STACKS, SYNC, diagnosis
 
 MARKUP = "<img src=x onerror=alert(1)></title></svg><script>alert(2)</script>\"'&amp; **b** [l](javascript:alert(3))"
 JOBS = {
@@ -68,8 +70,7 @@ class Project:
             self.ids |= {job.spec.name: job} if job.spec.side == "head" else {}
             self.log(job, f"\x1b[31m{job.spec.name}\x1b[0m says {MARKUP}\n")
             if job.spec.benchmark:
-                grown = Operator(name=MARKUP, base_calls=1, head_calls=2, base_seconds=0.001, head_seconds=0.003)
-                self.client.report(job, JobResult(metrics=[metric], pairs=3, profile=[grown]))
+                self._report_benchmark(job, metric, failing)
             else:
                 self._report_tests(job, failing)
             self.scene.settle()
@@ -80,16 +81,31 @@ class Project:
     def _holder(self, job):
         return JobLease(job.job_id, job.lease, self.scene.store.runners.authenticate_ticket(job.ticket, job.job_id))
 
-    def _report_tests(self, job, failing):
-        piece = Piece(lease=job.lease, name="out/report.html", offset=0)
+    def _keep(self, job, name):
+        piece = Piece(lease=job.lease, name=name, offset=0)
         self.scene.store.jobs.keep(
             self._holder(job), piece, MARKUP.encode(), self.scene.harness.settings.keep_artifacts
         )
+        return Artifact(name=name, size=len(MARKUP))
+
+    def _report_benchmark(self, job, metric, failing):
+        """Only the failing build has a diagnosis. The others have a profile alone, as older results do."""
+        grown = Operator(name=MARKUP, base_calls=1, head_calls=2, base_seconds=0.001, head_seconds=0.003)
+        fields = {}
+        if failing:
+            traces = {f"{side}_trace": f"traces/{side}.json" for side in ("base", "head")}
+            marked = Cause(kind="function", name=MARKUP, location=Location(path=MARKUP, line=1, function=MARKUP))
+            stacks = (*STACKS, Stack(frames=("step", MARKUP), base_seconds=0.002, head_seconds=0.002))
+            found = diagnosis(SYNC, marked, metric=metric.name, head={"host_syncs": 1}, stacks=stacks, **traces)
+            fields = {"diagnoses": [found], "artifacts": [self._keep(job, name) for name in traces.values()]}
+        self.client.report(job, JobResult(metrics=[metric], pairs=3, profile=[grown], **fields))
+
+    def _report_tests(self, job, failing):
         tests = (
             Tests(passed=2, failed=1, failures=[Failure(test=MARKUP, message=MARKUP)]) if failing else Tests(passed=3)
         )
         problem = "the command exited with status 1" if failing else None
-        result = JobResult(problem=problem, tests=tests, artifacts=[Artifact(name=piece.name, size=len(MARKUP))])
+        result = JobResult(problem=problem, tests=tests, artifacts=[self._keep(job, "out/report.html")])
         self.client.report(job, result, () if failing else [fingerprint(MARKUP)])
 
     @property
@@ -104,4 +120,5 @@ class Project:
             f"{home}/flaky",
             f"/builds/{self.build}",
             "/runners",
+            f"/builds/{self.build}/diagnoses/{self.jobs['net']}/1",
         ]

@@ -9,12 +9,12 @@ from pacegate_bot.github.client import Remote
 from pacegate_bot.github.errors import Refused, unless_missing
 from pacegate_bot.github.merge_groups import GitHubQueue
 from pacegate_bot.github.workflows import Workflows
+from pacegate_bot.model.annotations import Annotation
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.decision import Check
 from pacegate_bot.model.effects import Amend
 from pacegate_bot.model.facts import Status
 from pacegate_bot.model.merge_queue import Method
-from pacegate_bot.model.problems import Problem
 
 TEXT_LIMIT = 64_000
 _ANNOTATION_LIMIT = 50
@@ -126,13 +126,18 @@ class Writes:
 
     def create_check_run(self, check: Check) -> int:
         identity = {"name": check.name, "head_sha": check.sha, "external_id": check.key}
-        fields = _check_fields(check)
-        if check.problems:  # only here, because an update would add them again
-            fields["output"]["annotations"] = [_annotation(each) for each in check.problems[:_ANNOTATION_LIMIT]]
-        return int(self._write("POST", "check-runs", identity | fields)["id"])
+        return int(self._write("POST", "check-runs", identity | _check_fields(check))["id"])
 
-    def update_check_run(self, run_id: int, check: Check) -> None:
-        self._write("PATCH", f"check-runs/{run_id}", _check_fields(check))
+    def update_check_run(self, run_id: int, check: Check) -> int:
+        """Returns how many annotations the run has."""
+        run = self._write("PATCH", f"check-runs/{run_id}", _check_fields(check))
+        return int(run.get("output", {}).get("annotations_count", 0))
+
+    def annotate(self, run_id: int, check: Check) -> None:
+        """Adds the check's annotations to those that the run has. GitHub can neither replace nor remove any."""
+        fields = _check_fields(check)
+        fields["output"]["annotations"] = [_annotation(each) for each in check.annotations[:_ANNOTATION_LIMIT]]
+        self._write("PATCH", f"check-runs/{run_id}", fields)
 
     def _delete(self, path: str) -> None:
         unless_missing(lambda: self._write("DELETE", path, None))
@@ -146,9 +151,10 @@ def _reviewers(names: Sequence[str]) -> dict[str, list[str]]:
     return {"reviewers": [name for name in names if "/" not in name], "team_reviewers": teams}
 
 
-def _annotation(problem: Problem) -> dict[str, Any]:
-    place = {"path": problem.path, "start_line": problem.line, "end_line": problem.line}
-    return {**place, "annotation_level": "failure", "message": problem.message[:1000]}
+def _annotation(annotation: Annotation) -> dict[str, Any]:
+    place = {"path": annotation.path, "start_line": annotation.line, "end_line": annotation.line}
+    title = {"title": annotation.title[:250]} if annotation.title else {}
+    return {**place, **title, "annotation_level": annotation.level, "message": annotation.message[:2000]}
 
 
 def _check_fields(check: Check) -> dict[str, Any]:

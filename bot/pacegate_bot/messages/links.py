@@ -69,6 +69,10 @@ class BuildLinks:
         """Return a Markdown link to this build, or to another."""
         return link(f"build {build_id or self.build_id}", self.links.build(build_id or self.build_id))
 
+    def job(self, job: Job) -> str | None:
+        page = self.links.build(self.build_id)
+        return page and f"{page}#job-{job.id}"
+
     def artifact(self, job: Job, name: str) -> str | None:
         page = self.links.build(self.build_id)
         return page and f"{page}/artifacts/{job.id}/{quote(name)}"

@@ -8,7 +8,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def _one_line(text: str, limit: int = 200) -> str:
+def one_line(text: str, limit: int = 200) -> str:
     line = _UNPRINTABLE.sub(" ", text).strip()
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
@@ -18,13 +18,13 @@ def _longer_ticks(text: str, at_least: int) -> str:
 
 
 def code(text: object) -> str:
-    line = _one_line(str(text)) or " "
+    line = one_line(str(text)) or " "
     ticks = _longer_ticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
 
 
 def plain(text: object, limit: int = 200) -> str:
-    line = re.sub(r"[\\`*\[\]<>~&$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(str(text), limit))
+    line = re.sub(r"[\\`*\[\]<>~&$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(str(text), limit))
     return re.sub(r"[@#]|:(?=//)|^(?=[/=+-])", rf"\g<0>{_WORD_JOINER}", line)
 
 

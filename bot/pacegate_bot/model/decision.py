@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
+from pacegate_bot.model.annotations import Annotation
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.effects import Effect
 from pacegate_bot.model.merge_queue import QueueEntry
-from pacegate_bot.model.problems import Problem
 from pacegate_bot.model.waiting_on import Nudge, NudgeKind, PhaseStart, WaitingOverride
 
 
@@ -87,7 +87,8 @@ class Check:
     summary: str
     url: str | None
     is_advisory: bool = False
-    problems: tuple[Problem, ...] = ()  # shown on their lines
+    annotations: tuple[Annotation, ...] = ()
+    only_annotates: bool = False  # it is not written as a status, which cannot point at lines
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
-from pacegate_bot.github.errors import Refused
+import structlog
+
+from pacegate_bot.github.errors import Refused, unless_missing
 from pacegate_bot.github.writes import Writes
 from pacegate_bot.messages.status import description
 from pacegate_bot.model.builds import State
@@ -11,6 +13,8 @@ from pacegate_bot.model.decision import Check
 from pacegate_bot.model.facts import Pull, Status
 from pacegate_bot.model.ledger import Post
 from pacegate_bot.reconciler.posts import Posts, digest_of
+
+log = structlog.get_logger()
 
 _STATUS_STATES = {State.PASSED: "success", State.FAILED: "failure", State.SKIPPED: "error", State.CANCELLED: "error"}
 
@@ -31,7 +35,7 @@ class CheckWriter:
 
     def current(self, checks: Sequence[Check], pull: Pull | None = None) -> Iterator[tuple[Check, CheckLocation]]:
         """Yield the checks to write. Each run has its own check run, but runs of one job on a commit share a status."""
-        checks = [check for check in checks if self._is_app or not check.problems]  # a status cannot point at lines
+        checks = [check for check in checks if self._is_app or not check.only_annotates]
         newest = {(check.sha, check.name): check for check in checks}
         for check in checks if self._is_app else newest.values():
             if newest[check.sha, check.name].key != check.key:
@@ -51,9 +55,7 @@ class CheckWriter:
         run_id = post.remote_id if post else None
         self._posts.save(key, Post(run_id))
         if not self._is_app:
-            state = State.PASSED if check.is_advisory else check.state  # a status has no neutral state
-            status = Status(_STATUS_STATES.get(state, "pending"), description(check.title))
-            self._writes.set_status(check.sha, check.name, status, check.url)
+            self._writes.set_status(check.sha, check.name, _as_status(check), check.url)
         elif not (run_id and (self._update(run_id, check) or location is CheckLocation.SUPERSEDED)):
             self._posts.save(key, Post())
             run_id = self._create(check, may_exist=post is not None)
@@ -61,16 +63,38 @@ class CheckWriter:
 
     def _create(self, check: Check, *, may_exist: bool) -> int:
         if may_exist and (run_id := self._writes.find_check_run(check)):
-            self._writes.update_check_run(run_id, check)
-            return run_id
-        return self._writes.create_check_run(check)
+            annotated = self._writes.update_check_run(run_id, check)
+        else:
+            run_id, annotated = self._writes.create_check_run(check), 0
+        if not annotated:
+            self._annotate(run_id, check)
+        return run_id
 
     def _update(self, run_id: int, check: Check) -> bool:
         """Update a check run. Return False if it no longer exists."""
+        annotated = unless_missing(lambda: self._writes.update_check_run(run_id, check))
+        if annotated == 0:
+            self._annotate(run_id, check)
+        return annotated is not None
+
+    def _annotate(self, run_id: int, check: Check) -> None:
+        """Add the annotations in a request of their own, once GitHub has said that the run has none.
+
+        GitHub appends annotations, so sending them with each update, or again after a lost response, would repeat
+        them. And if it refuses one, the check's result has already been written.
+        """
+        if not check.annotations:
+            return
         try:
-            self._writes.update_check_run(run_id, check)
+            self._writes.annotate(run_id, check)
         except Refused as refusal:
-            if not refusal.is_missing:
+            if refusal.status != 422 or refusal.may_be_lag:
                 raise
-            return False
-        return True
+            log.warning("annotations were refused", check=check.name, error=str(refusal))
+
+
+def _as_status(check: Check) -> Status:
+    """Convert a check to a status, which has no neutral state, and can only name the first annotated line."""
+    state = State.PASSED if check.is_advisory else check.state
+    lines = (f"; see {each.path}:{each.line}" for each in check.annotations if each.level != "notice")
+    return Status(_STATUS_STATES.get(state, "pending"), description(check.title + next(lines, "")))

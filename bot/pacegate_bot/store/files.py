@@ -10,6 +10,8 @@ from pacegate_bot.store.tables import file_pieces
 from pacegate_runner.figures import amount
 from pacegate_runner.protocol import ARTIFACT_COUNT_LIMIT, ARTIFACTS_LIMIT, OUTPUTS, OUTPUTS_LIMIT, PIECE_SIZE, Piece
 
+STACKS = "/stacks/"  # the prefix of the files that the service itself makes from a result
+
 
 class BadPiece(Exception):
     pass
@@ -19,6 +21,8 @@ def add(database: Database, connection: Connection, job_id: int, piece: Piece, c
     """Stores one piece of a file. Raises `BadPiece` if it is misaligned, or takes the job over a limit."""
     if piece.offset % PIECE_SIZE or len(content) > PIECE_SIZE:
         raise BadPiece(f"a piece starts at a multiple of {PIECE_SIZE} bytes, and is at most that long")
+    if piece.name.startswith(STACKS):
+        raise BadPiece(f"no file's name may start with {STACKS}")
     row = {"job_id": job_id, "name": piece.name, "start": piece.offset, "content": content, "expires_at": until}
     connection.execute(database.upsert(file_pieces).values(row).on_conflict_do_nothing())
     if piece.name == OUTPUTS:

@@ -17,7 +17,7 @@ from pacegate_bot.model.builds import OUTPUTS_KEPT, Job, State
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.model.facts import BRANCH, Repository
 from pacegate_bot.model.merge_queue import is_speculative
-from pacegate_bot.store import base_runs, files, flakes, job_scheduler, logs, series, usage
+from pacegate_bot.store import base_runs, files, flakes, job_scheduler, logs, series, stacks, usage
 from pacegate_bot.store.database import Database, LeaseLost, from_row
 from pacegate_bot.store.repositories import Repositories, covered_by
 from pacegate_bot.store.runners import TICKET_PREFIX, digest
@@ -156,7 +156,9 @@ class Jobs:
         is_allowed = any(each["job_id"] == wanted.job_id for each in inputs)
         return files.piece_at(self._database, wanted.job_id, OUTPUTS, wanted.offset) if is_allowed else None
 
-    def finish(self, lease: JobLease, result: JobResult, passed_tests: Sequence[str] = ()) -> None:
+    def finish(
+        self, lease: JobLease, result: JobResult, passed_tests: Sequence[str] = (), keep_stacks: timedelta = timedelta()
+    ) -> None:
         now = self._clock()
         with self._database.writing() as connection:
             if connection.execute(select(jobs.c.id).where(lease.matches, jobs.c.result.is_not(None))).first():
@@ -164,6 +166,7 @@ class Jobs:
             ending = update(jobs).where(lease.is_current).values(_ended(result, now)).returning(jobs)
             if (job := connection.execute(ending).first()) is None:
                 raise LeaseLost(f"job {lease.job_id}")
+            stacks.keep(connection, job.id, result, now + keep_stacks)
             series.record(self._database, connection, job, result)
             if result.tests:
                 flakes.learn(self._database, connection, job, passed_tests, now)
@@ -229,7 +232,8 @@ def _locked(connection: Connection, lease: JobLease) -> Row[Any]:
 
 def _ended(result: JobResult, now: datetime) -> dict[str, Any]:
     state = State.PASSED if result.passed else State.FAILED
-    return {"state": state, "leased_until": None, "ended_at": now, "result": result.model_dump(mode="json")}
+    stored = stacks.left_out_of(result).model_dump(mode="json")
+    return {"state": state, "leased_until": None, "ended_at": now, "result": stored}
 
 
 def _retry_if_flaky(connection: Connection, row: Row[Any], result: JobResult) -> None:

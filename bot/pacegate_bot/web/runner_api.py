@@ -104,7 +104,7 @@ def routes(service: Service) -> Blueprint:
     @blueprint.post(f"{_JOB}/result")
     def result(job_id: int) -> ResponseReturnValue:
         report = _parsed(protocol.Report)
-        jobs.finish(_lease(job_id, report), report.result, report.passed_tests)
+        jobs.finish(_lease(job_id, report), report.result, report.passed_tests, service.settings.keep_artifacts)
         return _DONE
 
     @blueprint.post(f"{_JOB}/release")

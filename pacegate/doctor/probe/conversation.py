@@ -10,10 +10,10 @@ from pacegate_bot.github.checks import read_external_ci
 from pacegate_bot.github.lookups import look_up
 from pacegate_bot.github.queries import ask_repository, nodes_of
 from pacegate_bot.github.writes import TEXT_LIMIT
+from pacegate_bot.model.annotations import Annotation
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.decision import Check
 from pacegate_bot.model.facts import EventKind, Lookup, Medium, Snapshot, Status, UserComment
-from pacegate_bot.model.problems import Problem
 
 # Not the service's own context: a green status under that name could satisfy branch protection.
 _CONTEXT = "pacegate-probe"
@@ -85,7 +85,7 @@ def status(probe: Probe) -> str:
 def check_run(probe: Probe) -> str:
     probe.require_app()
     writes, head = probe.writes, probe.pull.head
-    notes = (Problem(FILE, line_of(0), "An annotation of the probe."),)
+    notes = (Annotation(FILE, line_of(0), "notice", "An annotation of the probe."),)
     check = Check(probe.scratch.prefix, f"{_CONTEXT}-check", head, State.RUNNING, "Probe", "Probe", None, False, notes)
 
     def has_passed() -> bool:
@@ -94,12 +94,15 @@ def check_run(probe: Probe) -> str:
         return any((each.get("databaseId"), each.get("conclusion")) == (run_id, "SUCCESS") for each in runs)
 
     run_id = writes.create_check_run(check)
+    writes.annotate(run_id, check)
     probe.waiter.until("the check run under its external id", lambda: writes.find_check_run(check) == run_id)
-    writes.update_check_run(run_id, replace(check, state=State.PASSED))
+    annotated = writes.update_check_run(run_id, replace(check, state=State.PASSED))
     probe.waiter.until("the check run's result", has_passed)
+    if annotated != len(notes):
+        raise Differs("the answer to an update of a check run does not count its annotation")
     if any(each.name == check.name for each in read_external_ci(probe.remote, head).reports):
         raise Differs("the App's own check run reads as another App's")
-    return "created with an annotation, found by its external id, completed, and recognised as the App's own"
+    return "created, annotated, found by its external id, completed, and recognised as the App's own"
 
 
 def external_ci(probe: Probe) -> str:

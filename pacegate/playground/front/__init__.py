@@ -15,7 +15,7 @@ from pacegate.playground.github.bare import Edit
 from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.sign_in import VISITOR_COOKIE
 from pacegate.playground.github.state import Pull, Refusal
-from pacegate.playground.rehearsal import status_on
+from pacegate.playground.rehearsal import annotations_on, status_on
 from pacegate.playground.world import World
 from pacegate_bot.commands.visible import HTML_COMMENT
 from pacegate_bot.web.pages.filters import as_html
@@ -83,9 +83,18 @@ class Front:
             events=sorted([*map(vars, issue.comments), *self._pushes.get(number, ())], key=lambda each: each["id"]),
             status=status_on(conversation),
             checks={run.name: run for run in repository.check_runs if run.head_sha == head}.values(),
+            annotations=[
+                each | {"check": name, "code": self._line(head, each)} for name, each in annotations_on(conversation)
+            ],
             visitor=request.cookies.get(VISITOR_COOKIE),
             refusal=refusal,
         )
+
+    def _line(self, sha: str | None, annotation: Mapping[str, Any]) -> str:
+        """Return the annotated line's code. GitHub accepts an annotation on a line that does not exist."""
+        found = self.world.hub.bares[self.world.repository.full_name].find(sha or "", annotation["path"])
+        lines = found.content.decode(errors="replace").split("\n") if found else []
+        return "".join(lines[annotation["start_line"] - 1 : annotation["start_line"]])
 
     def _act(self, number: int) -> ResponseReturnValue:
         """Handle the form. Cross-site posts are rejected, since a pushed commit runs on this machine."""

@@ -238,6 +238,7 @@ PLANTED = [
     ("status", first_status_stays, "the success status did not show"),
     ("check run", rewriting("GET .*/check-runs", "external_id", ""), "external id did not show"),
     ("check run", ignoring("PATCH .*/check-runs/"), "result did not show"),
+    ("check run", rewriting("PATCH .*/check-runs/", "annotations_count", 0), "does not count its annotation"),
     ("check run", rewriting("Checks", "app", None), "another App's"),
     ("external CI", no_checks_permission, "permission Checks"),
     ("ETags", etags_are_ignored, "pulls never answers 304"),

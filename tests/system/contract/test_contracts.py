@@ -30,6 +30,7 @@ from pacegate_bot.github.protection import read_protection
 from pacegate_bot.github.transport import API_VERSION
 from pacegate_bot.github.writes import Writes
 from tests.cli.probe.site import Site
+from tests.support.diagnoses import SYNC, diagnosis, result
 from tests.support.scene import config, configured, reporting
 from tests.support.tools import ROOT, require
 from tests.system.contract.calls import Calls, read
@@ -189,7 +190,25 @@ def play_everything(make_scene):
     assert review.world.repository.check_runs[0].annotations
     play_cherry_picking(review)
     play_setting_up(review)
-    return app, token, branch, review, play_contributing(make_scene), play_probing(make_scene)
+    return (
+        app,
+        token,
+        branch,
+        review,
+        play_annotating(make_scene),
+        play_contributing(make_scene),
+        play_probing(make_scene),
+    )
+
+
+def play_annotating(make_scene):
+    scene = make_scene(config(net={"benchmark": "run"}))
+    runner, offer = scene.remote_runner("gpu")
+    scene.open("ana")
+    runner.report(runner.claim(offer), result(-0.1, diagnosis(SYNC)))
+    scene.settle()
+    assert scene.check("pacegate/net").annotations
+    return scene
 
 
 def resolved(document, node):

@@ -329,14 +329,19 @@ def test_the_organisations_files_are_read_without_a_clone(make_site, private):
 
 
 def test_annotations_come_fifty_a_call_and_add_up(site):
-    def output(count):
+    def output(count, **fields):
         note = {"path": "x", "start_line": 1, "end_line": 1, "annotation_level": "failure", "message": "No"}
-        return {"title": "Notes", "summary": "Some", "annotations": [note] * count}
+        return {"title": "Notes", "summary": "Some", "annotations": [note | fields] * count}
 
     run = site.call("POST", f"{REPO}/check-runs", name="x", head_sha=site.pull.head_sha, output=output(50)).json()
     path = f"{REPO}/check-runs/{run['id']}"
     assert site.call("PATCH", path, output=output(51)).status_code == 422
     assert site.call("PATCH", path, output=output(2)).json()["output"]["annotations_count"] == 52
+    assert site.call("PATCH", path, output=output(0)).json()["output"]["annotations_count"] == 52
+    for wrong in ({"start_line": 0}, {"start_line": 2}, {"path": ""}, {"title": "x" * 256}, {"message": "é" * 40_000}):
+        assert site.call("PATCH", path, conclusion="success", output=output(1, **wrong)).status_code == 422
+    assert site.call("PATCH", path, output={"annotations": output(1)["annotations"]}).status_code == 422
+    assert site.call("PATCH", path, name="x").json()["conclusion"] is None
 
 
 def rehearse(folder, text):

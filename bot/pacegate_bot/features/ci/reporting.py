@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from pacegate_bot.messages.build import check_run
 from pacegate_bot.messages.build import report as say
-from pacegate_bot.model.builds import Build, State
-from pacegate_bot.model.decision import Decision, Notice
+from pacegate_bot.messages.build.annotations import annotations
+from pacegate_bot.model.builds import Build, Job, State
+from pacegate_bot.model.decision import Check, Decision, Notice
 from pacegate_bot.model.effects import Comment, Effect, Fold
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature
@@ -19,9 +20,13 @@ def rule(context: RuleContext) -> Decision:
     builds = context.builds
     comments = _one_comment(context) if context.config.builds.comments == "one" else _comment_for_each(context)
     notices = {f"build-{build.id}-runner": _runner_notice(context, build) for build in builds}
-    runs = ((build, job) for build in builds for job in build.jobs)
-    checks = tuple(check_run.job_check(str(job.first_id), build, job, context.links) for build, job in runs)
+    checks = tuple(_check(context, build, job) for build in builds for job in build.jobs)
     return comments | Decision(notices=notices, checks=checks)
+
+
+def _check(context: RuleContext, build: Build, job: Job) -> Check:
+    check = check_run.job_check(str(job.first_id), build, job, context.links)
+    return replace(check, annotations=annotations(job, build.base_ref))
 
 
 def _still_counts(context: RuleContext, build: Build) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import bullets, code, link, paragraphs, plain
 from pacegate_bot.messages.status import CONTEXT
+from pacegate_bot.model.annotations import Annotation
 from pacegate_bot.model.builds import State
 from pacegate_bot.model.decision import Check, Decision, LabelIntent, Notice, from_author
 from pacegate_bot.model.problems import Problem
@@ -40,7 +41,8 @@ def rule(context: RuleContext) -> Decision:
     if not errors:
         return decision
     name, title = f"{CONTEXT}/owners", f"{counted(len(errors), 'error')} in OWNERS files"
-    check = Check(f"owners-{sha}", name, sha, State.FAILED, title, text, None, problems=tuple(errors))
+    marks = tuple(Annotation(each.path, each.line, "failure", each.message) for each in errors)
+    check = Check(f"owners-{sha}", name, sha, State.FAILED, title, text, None, annotations=marks, only_annotates=True)
     requirement = from_author("valid OWNERS files", "fix the OWNERS files", is_failure=True)
     return decision | Decision(requirements=(requirement,), checks=(check,))
 

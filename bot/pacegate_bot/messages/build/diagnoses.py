@@ -12,10 +12,10 @@ from pacegate_bot.messages.build.metric_rows import Row
 from pacegate_bot.messages.links import BuildLinks
 from pacegate_bot.messages.markdown import code, folded, link, paragraphs, series, table
 from pacegate_runner.figures import figure
-from pacegate_runner.protocol.diagnosis import Cause, Diagnosis, Location
+from pacegate_runner.protocol.diagnosis import CAUSES_LIMIT, Cause, Diagnosis, Location
 
 # The singular and plural of each count, with those that matter most first.
-COUNTS = {
+_COUNTS = {
     "host_syncs": ("host sync", "host syncs"),
     "graph_breaks": ("graph break", "graph breaks"),
     "recompiles": ("recompile", "recompiles"),
@@ -79,25 +79,44 @@ def is_in_repository(location: Location) -> bool:
 def explanation(rows: Sequence[Row], branch: str, links: BuildLinks | None) -> str:
     """Render a report's part on diagnoses: a few sentences, and one table. It is empty if the sides do not differ."""
     found = diagnosed(rows)
-    told = [(each, text) for each in found if (text := " ".join(sentences(each, branch)))]
+    told = [(each, text) for each in found if (text := " ".join(_sentences(each, branch)))]
     lines = [text for _, text in told[:_SENTENCE_LIMIT]]
     if (more := len(told) - len(lines)) > 0:
         lines.append(f"The counts or the device's time also changed in {more:,} more.")
-    if any(mentions_syncs_on_a_cpu(each) for each, _ in told[:_SENTENCE_LIMIT]):
+    if any(_mentions_syncs_on_a_cpu(each) for each, _ in told[:_SENTENCE_LIMIT]):
         lines.append(SYNC_ON_A_CPU)
     unaccepted = [each for each in found if each.diagnosis.causes and not each.is_accepted]
     slower = [each for each in unaccepted if each.is_slower]
-    causes = causes_table(slower or unaccepted, branch, links, _ROW_LIMIT)
+    causes = _causes_table(slower or unaccepted, branch, links, _ROW_LIMIT)
     if causes and not slower and not any(stalls(cause) for each in unaccepted for cause in each.diagnosis.causes):
         causes = folded("Where the new work is", causes)
-    return paragraphs(" ".join(lines), causes)
+    page = links.job(slower[0].row.job) if links and slower else None
+    return paragraphs(" ".join(lines), causes, page and f"[The build's page]({page}) has the whole profile.")
 
 
-def mentions_syncs_on_a_cpu(found: Diagnosed) -> bool:
+def in_full(found: Diagnosed, branch: str, links: BuildLinks) -> str:
+    """Render one diagnosis with all its causes and counts, for the pages."""
+    words = [*_sentences(found, branch), *[SYNC_ON_A_CPU] * _mentions_syncs_on_a_cpu(found)]
+    causes = _causes_table([found], branch, links, CAUSES_LIMIT)
+    return paragraphs(" ".join(words), causes, _counts_table(found.diagnosis, branch))
+
+
+def _counts_table(diagnosis: Diagnosis, branch: str) -> str | None:
+    if diagnosis.base is None or diagnosis.head is None:
+        return None
+    counts = _counts(diagnosis)
+    rows = [(_COUNTS[name][1].capitalize(), f"{base:,}", f"{head:,}") for name, (base, head) in counts.items()]
+    if (base := diagnosis.base.device_seconds) is not None and (head := diagnosis.head.device_seconds) is not None:
+        rows.append(("Device busy, ms", milliseconds(base), milliseconds(head)))
+    header = f"In one {diagnosis.per}", code(branch), "With this change"
+    return table(header, ("---", "--:", "--:"), rows) if rows else None
+
+
+def _mentions_syncs_on_a_cpu(found: Diagnosed) -> bool:
     return found.ran_on_a_cpu and "host_syncs" in _changed_counts(found.diagnosis)
 
 
-def sentences(found: Diagnosed, branch: str) -> Iterator[str]:
+def _sentences(found: Diagnosed, branch: str) -> Iterator[str]:
     """Yield which counts changed, and where a slowdown is."""
     diagnosis, name = found.diagnosis, found.row.subject
     if changed := _changed_counts(diagnosis):
@@ -106,7 +125,7 @@ def sentences(found: Diagnosed, branch: str) -> Iterator[str]:
         yield f"Compared with {code(branch)}, {name} has {series(changes)}."
     if found.is_slower and diagnosis.slower_on and not found.ran_on_a_cpu:
         where = f"{'The slowdown' if changed else f'The slowdown of {name}'} is on the {diagnosis.slower_on}"
-        before, after = (side and side.device_seconds for side in (diagnosis.base, diagnosis.head))
+        before, after = (side.device_seconds if side else None for side in (diagnosis.base, diagnosis.head))
         if before is None or after is None:
             yield f"{where}."
         else:
@@ -114,19 +133,24 @@ def sentences(found: Diagnosed, branch: str) -> Iterator[str]:
             yield f"{where}: the GPU was busy for {busy}."
 
 
+def _counts(diagnosis: Diagnosis) -> dict[str, tuple[int, int]]:
+    """Return the base's and the head's value of each count that both have."""
+    both = ((name, getattr(diagnosis.base, name, None), getattr(diagnosis.head, name, None)) for name in _COUNTS)
+    return {name: (base, head) for name, base, head in both if base is not None and head is not None}
+
+
 def _changed_counts(diagnosis: Diagnosis) -> dict[str, tuple[int, int]]:
-    both = ((name, getattr(diagnosis.base, name, None), getattr(diagnosis.head, name, None)) for name in COUNTS)
-    return {name: (base, head) for name, base, head in both if None not in (base, head) and base != head}
+    return {name: (base, head) for name, (base, head) in _counts(diagnosis).items() if base != head}
 
 
 def _count_change(count: str, base: int, head: int, per: str) -> str:
-    noun = COUNTS[count][abs(head - base) != 1]
+    noun = _COUNTS[count][abs(head - base) != 1]
     if base == 0:
         return f"{head:,} new {noun}{per}"
     return f"{abs(head - base):,} {'more' if head > base else 'fewer'} {noun}{per} ({base:,} → {head:,})"
 
 
-def causes_table(found: Sequence[Diagnosed], branch: str, links: BuildLinks | None, limit: int) -> str | None:
+def _causes_table(found: Sequence[Diagnosed], branch: str, links: BuildLinks | None, limit: int) -> str | None:
     """Render up to `limit` causes. With several benchmarks, each one's likeliest cause comes before any second one."""
     by_rank = zip_longest(*([(each, cause) for cause in each.diagnosis.causes] for each in found))
     shown = [pair for rank in by_rank for pair in rank if pair][:limit]

@@ -1,11 +1,11 @@
-"""A build's page: its jobs' results, samples, tests, artifacts and the ends of their logs."""
+"""A build's page: its jobs' results, samples, diagnoses, tests, artifacts and the ends of their logs."""
 
 from dataclasses import replace
-from urllib.parse import quote
 
-from flask import abort
+from flask import abort, request
 
 from pacegate_bot.messages.build.check_run import check_title
+from pacegate_bot.messages.build.job_details import own_artifacts
 from pacegate_bot.messages.build.metric_rows import importance
 from pacegate_bot.messages.build.report import report
 from pacegate_bot.messages.links import BuildLinks
@@ -17,6 +17,7 @@ from pacegate_bot.model.merge_queue import is_speculative
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.model.work import WorkKind, kind_of
 from pacegate_bot.store import builds, logs
+from pacegate_bot.web.pages.diagnoses import diagnoses_of, downloadable, stacks_of
 from pacegate_bot.web.pages.site import NUMBER, Data, Site, about
 from pacegate_runner.protocol import JobResult
 
@@ -33,8 +34,7 @@ def add_to(site: Site) -> None:
         kind, pull_number = _origin(number, site.queries.ref_of(repository, number) or "", found)
         summary = site.queries.summary(repository, pull_number) if pull_number else None
         found = with_waivers(found, summary)
-        base = found.base_sha[:7] if number == BRANCH else found.base_ref
-        links = site.service.links(repository).within(found)
+        base, links = _base_name(number, found), site.service.links(repository).within(found)
         return in_brief(found) | {
             "repository": about(repository),
             "kind": kind,
@@ -44,6 +44,22 @@ def add_to(site: Site) -> None:
             "is_advisory": found.is_advisory,
             "cancelled_because": found.cancelled_because,
             "jobs": [_job(site, found, job, base, links) | {"label": label} for label, job in _runs(found, base)],
+        }
+
+    @site.page(f"{BUILD}/diagnoses/{JOB}/<{NUMBER}:number>", "diagnosis.html")
+    def diagnosis(build_id: int, job_id: int, number: int) -> Data:
+        repository, job = site.repository_of_build(build_id), find_job(site, build_id, job_id)
+        _, subject, found = builds.find(site.database, build_id) or abort(404)
+        every = diagnoses_of(site, job, _base_name(subject, found), site.service.links(repository).within(found))
+        if (chosen := next((each for each in every if each["number"] == number), None)) is None:
+            abort(404, "This job has no such profile.")
+        return {
+            "repository": about(repository),
+            "build": {"id": build_id, "path": f"/builds/{build_id}"},
+            "job": {"id": job.id, "name": job.name},
+            "diagnosis": chosen,
+            "stacks": stacks_of(site, job, chosen),
+            "zoom": request.args.get("zoom", 0, type=int),
         }
 
     @site.json(f"{BUILD}/logs/{JOB}")
@@ -57,6 +73,10 @@ def find_job(site: Site, build_id: int, job_id: int) -> Job:
     found = builds.runs_like(site.database, build_id, job_id)
     runs = (job for _, job in (_runs(found, "") if found else ()) if job.id == job_id)
     return next(runs, None) or abort(404, "This build has no such job.")
+
+
+def _base_name(number: int, build: Build) -> str:
+    return build.base_sha[:7] if number == BRANCH else build.base_ref
 
 
 def _origin(number: int, ref: str, build: Build) -> tuple[str, int | None]:
@@ -99,7 +119,7 @@ def _runs(build: Build, base: str) -> list[tuple[str, Job]]:
 
 def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Data:
     result, path = job.result or JobResult(), f"/builds/{build.id}"
-    are_kept = job.artifacts_until is not None and job.artifacts_until > site.service.clock()
+    diagnoses = diagnoses_of(site, job, base, links)
     return {
         "id": job.id,
         "name": job.name,
@@ -113,9 +133,10 @@ def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Da
         "metrics": [each.model_dump() for each in sorted(job.metrics, key=importance)],
         "samples_path": f"{path}/samples/{job.id}.csv" if any(each.samples.base for each in job.metrics) else None,
         **result.model_dump(include={"problem", "seconds", "tests", "coverage", "profile"}),
+        "diagnoses": diagnoses,
+        "stacks": stacks_of(site, job, diagnoses[0]) if diagnoses else [],
         "artifacts": [
-            each.model_dump() | {"path": f"{path}/artifacts/{job.id}/{quote(each.name)}" if are_kept else None}
-            for each in (() if job.borrowed_from else result.artifacts)
+            downloadable(site, build.id, job, each) for each in (() if job.borrowed_from else own_artifacts(result))
         ],
         "log": _log(site, build.id, job),
     }
@@ -125,7 +146,7 @@ def _report(job: Job, base: str, links: BuildLinks) -> str:
     """Renders a job's report as in the comment, without the parts that the page shows in full."""
     if not job.result or not (job.metrics or job.failures or job.result.coverage):
         return ""
-    bare = replace(job, result=job.result.model_copy(update={"profile": (), "artifacts": ()}))
+    bare = replace(job, result=job.result.model_copy(update={"profile": (), "diagnoses": (), "artifacts": ()}))
     return report([bare], base, links, with_logs=False)
 
 

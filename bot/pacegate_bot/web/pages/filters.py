@@ -10,6 +10,7 @@ from markupsafe import Markup
 from pacegate_bot.messages.markdown import unfolded
 from pacegate_bot.model.clock import Clock
 from pacegate_bot.web.pages import charts
+from pacegate_bot.web.pages.flame_graph import flame_graph
 from pacegate_runner import figures
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")  # escapes raw HTML
@@ -35,4 +36,5 @@ def table(clock: Clock) -> dict[str, Callable[..., Any]]:
         "counted": figures.counted,
         "samples_chart": charts.of_samples,
         "history_chart": charts.of_history,
+        "flame_graph": flame_graph,
     }

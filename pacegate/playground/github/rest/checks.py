@@ -15,6 +15,7 @@ routes = Blueprint("checks", __name__)
 
 _CHECK_TEXT_LIMIT = 65_535
 _ANNOTATIONS_A_CALL = 50
+_TITLE_LIMIT, _MESSAGE_LIMIT = 255, 64 * 1024  # of an annotation, in characters and in bytes
 _ANNOTATION_KEYS = {"path", "start_line", "end_line", "annotation_level", "message"}
 
 
@@ -48,6 +49,10 @@ def _check_annotations(annotations: list[dict[str, Any]]) -> None:
     for each in annotations:
         if _ANNOTATION_KEYS - each.keys() or each["annotation_level"] not in ("notice", "warning", "failure"):
             raise Refusal(422, "Invalid request: an annotation needs a path, lines, a known level and a message")
+        has_place = each["path"] and 1 <= each["start_line"] <= each["end_line"]
+        fits = len(each.get("title", "")) <= _TITLE_LIMIT and len(each["message"].encode()) <= _MESSAGE_LIMIT
+        if not (has_place and fits):
+            raise Refusal(422, "Validation Failed: annotations is invalid")
 
 
 def _fill(run: CheckRun) -> None:
@@ -58,6 +63,8 @@ def _fill(run: CheckRun) -> None:
         raise Refusal(422, 'Invalid request: "conclusion" wasn\'t supplied')
     if any(len(output.get(part, "").encode()) > _CHECK_TEXT_LIMIT for part in ("summary", "text")):
         raise Refusal(422, "Invalid request: only 65535 characters are allowed")
+    if "output" in fields and {"title", "summary"} - output.keys():
+        raise Refusal(422, "Invalid request: an output needs a title and a summary")
     _check_annotations(annotations)
     for name in fields.keys() & {"external_id", "status", "conclusion", "details_url"}:
         setattr(run, name, fields[name])

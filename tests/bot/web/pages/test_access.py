@@ -18,16 +18,11 @@ FOR_EVERYONE = {"/", "/help", "/runners", "/api/v1/repos", "/api/v1/help", "/api
 
 def every_path(project):
     """From the application's own table, so that a new route cannot be forgotten."""
-    values = {
-        "owner": "playground",
-        "name": "project",
-        "number": 1,
-        "build_id": project.build,
-        "job_id": project.jobs["unit"],
-    }
+    values = {"owner": "playground", "name": "project", "number": 1, "build_id": project.build}
     for rule in create_app(project.scene.harness.service).url_map.iter_rules():
         if rule.endpoint.startswith("pages.") and not rule.rule.startswith("/auth/"):
             path = rule.rule.replace("<path:name>", "out/report.html")
+            values["job_id"] = project.jobs["net" if "/diagnoses/" in path else "unit"]
             yield re.sub(r"<(?:.*?:)??(\w+)>", lambda match: str(values[match[1]]), path)
 
 
@@ -121,7 +116,7 @@ def test_a_sign_in_must_start_here_and_ends_here(make_project):
 
 def test_the_json_has_the_pages_data_and_the_samples_can_be_judged_again(make_project, tmp_path):
     project = make_project()
-    home, pull, benchmarks, history, flaky, build, runners = (
+    home, pull, benchmarks, history, flaky, build, runners, _ = (
         requests.get(f"{project.url}/api/v1{each}").json() for each in project.pages
     )
 

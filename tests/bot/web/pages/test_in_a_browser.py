@@ -84,7 +84,7 @@ def test_a_pull_request_shows_its_requirements_and_history_and_a_build_its_resul
     expect(net).to_contain_text("is 10% slower than main")
     assert [net.locator(f"circle.{side}").count() for side in ("base", "head")] == [3, 3]
     assert net.locator("circle.head").first.bounding_box()["y"] > net.locator("circle.base").first.bounding_box()["y"]
-    expect(net.locator(".profile td")).to_have_text([MARKUP, "1 → 2", "1.000", "3.000", "2.000"])
+    expect(net.locator(".profile")).to_have_count(0)
     expect(unit).to_contain_text("2 passed, 1 failed")
     expect(unit.locator(".log")).to_have_text(f"unit says {MARKUP}")
     for scope, words, start in ((net, "as CSV", "metric,better,pair"), (unit, "out/report.html", MARKUP)):
@@ -98,6 +98,37 @@ def test_a_pull_request_shows_its_requirements_and_history_and_a_build_its_resul
     expect(net.locator("h2")).to_contain_text("passed Slowdown accepted by ana")
     unit.get_by_role("link", name="The whole log").click()
     assert MARKUP in page.inner_text("body")
+
+    page.goto(f"{project.url}/builds/1")
+    expect(page.locator(".profile td")).to_have_text([MARKUP, "1 → 2", "1.000", "3.000", "2.000"])
+
+
+def test_the_flame_graph_is_one_tab_stop_and_zooms_and_its_traces_download(make_project, page):
+    project = make_project()
+    page.goto(f"{project.url}/builds/{project.build}")
+    with page.expect_download() as started:
+        page.get_by_role("link", name="of this change").click()
+    assert started.value.suggested_filename == "head.json"
+
+    def width(name):
+        return page.locator(".flame a", has_text=name).locator("rect").bounding_box()["width"]
+
+    assert width("aten::mm") / width("backward") == pytest.approx(6 / 5, rel=0.02)
+    page.locator(".scrolls", has_text="Host syncs").focus()
+    for key in ("Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator(".selected")).to_have_text("aten::item: 0 → 1.2 ms")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="of the base")).to_be_focused()
+    for key in ("Shift+Tab", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+
+    expect(page.locator(".flame text")).to_have_text(
+        ["▲ one step +2.7 ms", "▲ step +2.7 ms", "▲ forward +3.2 ms", "▲ aten::mm +2 ms", "▲ aten::item +1.2 ms"]
+    )
+    assert width("forward") == width("one step")
+    page.get_by_role("link", name="Zoom out").click()
+    expect(page.locator(".flame .faster text")).to_have_text("▽ clip −0.5 ms")
 
 
 def test_a_log_grows_while_its_job_runs_and_the_merge_queue_and_waiting_jobs_are_shown(make_project, page):

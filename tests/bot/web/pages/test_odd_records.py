@@ -41,9 +41,8 @@ def test_the_json_keeps_its_fields_and_every_page_outlasts_a_backup(make_project
     project = make_project(database_url=database_url)
     scene, database = project.scene, project.scene.store.database
     scene.open("cy", {"waits": "1"})
-    paths = dict(
-        zip(("repository", "pull", "benchmarks", "history", "flaky", "build", "runners"), project.pages, strict=True)
-    )
+    names = "repository", "pull", "benchmarks", "history", "flaky", "build", "runners", "diagnosis"
+    paths = dict(zip(names, project.pages, strict=True))
     before = {name: both(scene, path)[1] for name, path in paths.items()}
     assert {field for name, data in before.items() for field in fields_in(data, name)} == set(
         FIELDS.read_text().split()
