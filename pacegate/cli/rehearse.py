@@ -96,7 +96,7 @@ def _tag_first_commit(world: "World", tag: str) -> None:
 
 
 def _record(file: Path, played: "Played") -> dict[str, object]:
-    from pacegate.playground.rehearsal import status_on
+    from pacegate.playground.rehearsal import annotations_on, status_on
 
     conversation = played.conversation
     issue, status = (conversation.issue, status_on(conversation)) if conversation else (None, None)
@@ -105,6 +105,7 @@ def _record(file: Path, played: "Played") -> dict[str, object]:
         "step": played.number,
         "labels": sorted(label.name for label in issue.labels) if issue else [],
         "state": issue and issue.state,
+        "annotations": [each | {"check": name} for name, each in annotations_on(conversation)] if conversation else [],
         "comments": [
             {"author": each.author and each.author.login, "body": each.body}
             for each in (issue.comments if issue else ())

@@ -66,7 +66,7 @@ def _message(found: Diagnosed, causes: list[Cause], branch: str) -> Iterator[str
     for cause in causes:
         figures = [f"{amount} {unit}" for amount, unit in ((calls(cause), "calls"), (time(cause), "ms")) if amount]
         yield f"{KINDS[cause.kind]}: {one_line(cause.name)}" + (f" ({', '.join(figures)})" if figures else "")
-    yield f"The figures are from profiling one {found.diagnosis.per}, on {one_line(branch)} → with this change."
+    yield f"The figures are for one {found.diagnosis.per}, from {one_line(branch)} to this change."
     if found.ran_on_a_cpu and any(cause.kind == "sync" for cause in causes):
         yield SYNC_ON_A_CPU
     if not found.is_slower:

@@ -108,7 +108,7 @@ def _counts_table(diagnosis: Diagnosis, branch: str) -> str | None:
     rows = [(_COUNTS[name][1].capitalize(), f"{base:,}", f"{head:,}") for name, (base, head) in counts.items()]
     if (base := diagnosis.base.device_seconds) is not None and (head := diagnosis.head.device_seconds) is not None:
         rows.append(("Device busy, ms", milliseconds(base), milliseconds(head)))
-    header = f"In one {diagnosis.per}", code(branch), "With this change"
+    header = f"In one {diagnosis.per}", code(branch), "Head"
     return table(header, ("---", "--:", "--:"), rows) if rows else None
 
 
@@ -173,7 +173,7 @@ def _causes_table(found: Sequence[Diagnosed], branch: str, links: BuildLinks | N
     title = f"Likely causes{where}, the likeliest first" if first.is_slower else f"What grew{where}"
     per = series(sorted({each.diagnosis.per for each, _ in shown}, reverse=True), "or")
     return paragraphs(
-        f"{title}. The figures are from profiling one {per}, on {code(branch)} → with this change:",
+        f"{title}. The figures are for one {per}, from {code(branch)} to this change:",
         table(list(filled), alignment, rows[: max(fitting, 1)]),
     )
 

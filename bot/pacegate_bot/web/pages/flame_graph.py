@@ -5,12 +5,14 @@ Each stack is as wide as its time on the slower side, so that both new and remov
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from pacegate_bot.messages.build.diagnoses import milliseconds
 
 _BOX_LIMIT = 500
 _NARROWEST = 0.3  # percent
+_CHARACTER = 8  # pixels
 _LONGEST = 1e12  # seconds, so that no sum overflows
 # A smaller change is within the noise of one profile.
 _OF_THE_WHOLE, _OF_ITS_OWN = 0.01, 0.04
@@ -52,8 +54,13 @@ class Box:
     x: float
     width: float
     trend: Literal["much-slower", "slower", "faster", "same"]
-    label: str
     description: str
+    label: str
+    change: str = ""  # follows the label, where there is room
+
+    def fits(self, pixels: int) -> bool:
+        """Whether the label and the change fit in a graph this wide. A figure that is cut off would mislead."""
+        return len(f" {self.label} {self.change}") * _CHARACTER <= self.width / 100 * pixels
 
 
 @dataclass(frozen=True)
@@ -104,10 +111,10 @@ def _places(frame: _Frame, row: int, x: float, width: float) -> Iterator[tuple[_
 def _box(frame: _Frame, number: int, root: _Frame, row: int, x: float, width: float) -> Box:
     growth, longer = frame.growth, max(frame.base, frame.head)
     description = f"{frame.name}: {milliseconds(frame.base)} → {milliseconds(frame.head)} ms"
-    place = number, row, round(x, 3), round(width, 3)
+    box = partial(Box, number, row, round(x, 3), round(width, 3), description=description)
     if abs(growth) < max(_OF_THE_WHOLE * root.width, _OF_ITS_OWN * longer):
-        return Box(*place, "same", frame.name, description)
+        return box("same", label=frame.name)
     if growth < 0:
-        return Box(*place, "faster", f"▽ {frame.name} −{milliseconds(-growth)} ms", description)
-    label = f"▲ {frame.name} +{milliseconds(growth)} ms"
-    return Box(*place, "much-slower" if growth >= _MUCH * longer else "slower", label, description)
+        return box("faster", label=f"▽ {frame.name}", change=f"−{milliseconds(-growth)} ms")
+    is_much = growth >= _MUCH * longer
+    return box("much-slower" if is_much else "slower", label=f"▲ {frame.name}", change=f"+{milliseconds(growth)} ms")

@@ -16,10 +16,10 @@ def stack(frames, base, head):
 
 def test_new_and_removed_work_both_show_and_noise_is_not_marked():
     graph = flame_graph([stack("ao", 1, 0), stack("as", 6, 6.1), stack("an", 0, 2.9)], "step")
-    assert [(box.label, box.trend, box.x, box.width) for box in graph.boxes if box.row == 2] == [
-        ("▲ n +2,900 ms", "much-slower", 0, 29),
-        ("s", "same", 29, 61),
-        ("▽ o −1,000 ms", "faster", 90, 10),
+    assert [(box.label, box.change, box.trend, box.x, box.width) for box in graph.boxes if box.row == 2] == [
+        ("▲ n", "+2,900 ms", "much-slower", 0, 29),
+        ("s", "", "same", 29, 61),
+        ("▽ o", "−1,000 ms", "faster", 90, 10),
     ]
     assert flame_graph([stack("a", 0, 0)], "step") is None
 

@@ -128,7 +128,7 @@ def test_the_flame_graph_is_one_tab_stop_and_zooms_and_its_traces_download(make_
     )
     assert width("forward") == width("one step")
     page.get_by_role("link", name="Zoom out").click()
-    expect(page.locator(".flame .faster text")).to_have_text("▽ clip −0.5 ms")
+    expect(page.locator(".flame .faster text")).to_have_text("▽ clip")  # too narrow for its figure
 
 
 def test_a_log_grows_while_its_job_runs_and_the_merge_queue_and_waiting_jobs_are_shown(make_project, page):
