@@ -6,7 +6,7 @@ or if two processes do not fit in memory; the second side then repeats the first
 runs to its end on one side, then on the other.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +14,7 @@ from pacegate_runner.measure.benchmark_process import BenchmarkProcess, LeftLoop
 from pacegate_runner.measure.interleave import take_turns
 from pacegate_runner.measure.pacing import LoopBudget, Pacing
 from pacegate_runner.measure.pair_log import PairLog
+from pacegate_runner.measure.suite_loops import is_test, shortened
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
 
@@ -30,6 +31,10 @@ class PairPlan:
     side_by_side: bool = True  # both are alive at once, and take turns
     starts_together: bool = False  # the second starts without waiting for the first to reach its loop
     profiles: bool = False
+    out_of_step: Collection[str] = ()  # loops that one side lacks, or reaches out of the order that the rest share
+
+    def budget(self, loop: str) -> LoopBudget:
+        return self.budgets.get(loop) or (shortened(self.other_loops) if is_test(loop) else self.other_loops)
 
 
 @dataclass
@@ -37,6 +42,7 @@ class PairResult:
     records: dict[str, ProcessRecord] = field(default_factory=dict)  # by side, unless the other's crash cut it short
     broken: str | None = None  # the side that crashed or broke out of a loop
     had_two_alive: bool = False  # the other side's process was still alive at that moment
+    loops: set[str] = field(default_factory=set)  # all that either side reached
     loops_with_workers: set[str] = field(default_factory=set)
     fewest_steps: int | None = None  # in a loop that the budget cut short
     torch_loops: set[str] = field(default_factory=set)
@@ -54,6 +60,11 @@ class PairRun:
         self._plan = plan
         self._result = PairResult()
         self._schedules: dict[str, list[int]] = {}  # each loop's steps by turn, for a side that runs it later
+
+    @property
+    def loops(self) -> Collection[str]:
+        """The loops reached so far, also if the run raised."""
+        return self._result.loops
 
     def run(self, sides: Sequence[Side]) -> PairResult:
         for group in [sides] if self._plan.side_by_side else [[side] for side in sides]:
@@ -88,11 +99,12 @@ class PairRun:
         process.advance()
         if process.record.status:
             raise _Crashed(process)
+        if process.loop:
+            self._result.loops.add(process.loop.name)
 
     def _next_loop(self, waiting: list[BenchmarkProcess]) -> None:
         if len({process.loop for process in waiting}) > 1:
-            # A loop was added or moved. Prefer the loop that the other side has finished, or else the head's.
-            waiting = [max(waiting, key=lambda each: (_loop_of(each).name in self._schedules, each.side.name))]
+            waiting = [max(waiting, key=self._precedence)]
         loop, warm, warm_ups = _loop_of(waiting[0]), [], []
         for process in waiting:
             warm_ups.append(process.warm_up(self._plan.profiles))
@@ -110,6 +122,11 @@ class PairRun:
             process.leave(loop.name)
             self._advance(process)
 
+    def _precedence(self, process: BenchmarkProcess) -> tuple[bool, bool, str]:
+        """Rank the sides' different loops: one that the other has finished, then one out of step, then the head's."""
+        name = _loop_of(process).name
+        return name in self._schedules, name in self._plan.out_of_step, process.side.name
+
     def _measure(self, processes: Sequence[BenchmarkProcess], loop: Loop, warm_ups: Sequence[WarmUp]) -> None:
         if loop.name in self._schedules:
             schedule = self._schedules[loop.name]
@@ -117,7 +134,7 @@ class PairRun:
             for steps in schedule if loop.count in (None, sum(schedule)) else [loop.count]:
                 processes[0].turn(loop.name, steps)
             return
-        budget = self._plan.budgets.get(loop.name, self._plan.other_loops)
+        budget = self._plan.budget(loop.name)
         is_asynchronous = any(each.asynchronous for each in warm_ups)
         pacing = Pacing(
             replace(budget, steps=max(budget.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warm_ups))),
@@ -127,7 +144,7 @@ class PairRun:
             uses_handoff=len(processes) == 2 and not is_asynchronous,
         )
         schedule = self._schedules[loop.name] = take_turns(processes, loop.name, pacing)
-        if loop.count is None and sum(schedule) < budget.steps:
+        if loop.count is None and sum(schedule) < budget.steps and not is_test(loop.name):
             self._result.fewest_steps = min(self._result.fewest_steps or budget.steps, sum(schedule))
 
 

@@ -17,6 +17,8 @@ from pacegate_runner.measure.profiles import grown_operators
 from pacegate_runner.measure.results import Run
 from pacegate_runner.measure.selection import narrowed
 from pacegate_runner.measure.start_up_metrics import StartUpMetrics
+from pacegate_runner.measure.suite import NoTurns, Suite
+from pacegate_runner.measure.suite_loops import is_test
 from pacegate_runner.protocol import Benchmark, Operator
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.process import JobProblem, ending
@@ -71,6 +73,7 @@ class Pairs:
         self._cases: dict[str, Case | None] = {}  # by metric; emptied if selecting them does not work
         self._is_first = True
         self._start_up_metrics = StartUpMetrics(benchmark, (base, head))
+        self._suite = Suite(benchmark, (base, head))
         self.planner = Planner(benchmark)
         self.notes: dict[str, None] = {}
         self.unwritten: dict[str, None] = {}  # `results` patterns for which the head wrote no file
@@ -80,8 +83,25 @@ class Pairs:
 
     def next(self, wanted: Collection[str] | None) -> Pair:
         """Run the next pair. `wanted` names the metrics that are still undecided; None means all."""
-        # Loops can be shortened only if each wanted metric is a loop's own. Any other may depend on all of them.
-        loops = wanted if wanted is not None and set(wanted) <= set(self.planner.loops) else None
+        # Deselecting a suite's decided benchmarks saves their fixtures and warm-ups too.
+        if wanted and set(wanted) < self._suite.loops.keys() and (command := self.selection(wanted)):
+            return self.next_selected(command, wanted) or self.next(wanted)
+        try:
+            return self._next(wanted)
+        except NoTurns as reason:
+            return self._in_whole_runs(reason, wanted)
+
+    def loop_of(self, metric: str) -> str | None:
+        """Return the name of the loop that gives this metric, if one does."""
+        return self._suite.loops.get(metric) or (metric if metric in self.planner.loops else None)
+
+    def _loops_of(self, wanted: Collection[str] | None) -> set[str] | None:
+        """Return the loops to measure in full, or None for all: a metric that is no loop's own may depend on any."""
+        loops = [self.loop_of(name) for name in wanted or ()]
+        return None if wanted is None or None in loops else set(filter(None, loops))
+
+    def _next(self, wanted: Collection[str] | None) -> Pair:
+        loops = self._loops_of(wanted)
         outcome = self._run_with_fallback(self._next_order(), loops)
         if outcome.broken == "base" and "head" not in outcome.records:  # run the head too, to see who is at fault
             alone = self._run([self._head], replace(self.planner.plan(loops), starts_together=False))
@@ -93,11 +113,11 @@ class Pairs:
         head = self._read(self._head, outcome.records["head"], {})
         base = self._read_base(outcome, head)
         if not outcome.broken:
-            self._learn(outcome, head)
-        self._start_up_metrics.learn(base, head, self.planner.loops)
+            self._learn(outcome, base, head)
+        self._start_up_metrics.learn(base, head, set(filter(self.loop_of, head)))
         if self._is_first:
             self._cases, self._is_first = {name: metric.case for name, metric in head.items()}, False
-        return Pair(base, head) if loops is None else _only(loops, base, head)
+        return Pair(base, head) if wanted is None or loops is None else _only(wanted, base, head)
 
     def selection(self, wanted: Collection[str]) -> str | None:
         """Return a command that runs only these metrics' benchmarks, or None if their tool cannot select them."""
@@ -106,14 +126,17 @@ class Pairs:
 
     def next_selected(self, command: str, wanted: Collection[str]) -> Pair | None:
         """Run a pair with a `selection`. If it does not give the wanted metrics, return None and stop selecting."""
-        outcome = self._run(self._next_order(), self.planner.plan(None), command)
+        outcome = self._run(self._next_order(), self.planner.plan(self._loops_of(wanted)), command)
         sides = self._base, self._head
         base, head = (self._salvage(side, outcome.records.get(side.name, ProcessRecord())) for side in sides)
         if outcome.broken or not set(wanted) <= base.keys() & head.keys():
             self._cases = {}
             self._head.watchdog.say("Selecting benchmarks did not work, so the whole command runs")
             return None
-        self._learn(outcome, head)
+        try:
+            self._learn(outcome, base, head)
+        except NoTurns as reason:
+            return self._in_whole_runs(reason, wanted)
         return _only(wanted, base, head)
 
     def once(self) -> Run:
@@ -151,12 +174,29 @@ class Pairs:
     def _run(self, order: Sequence[Side], plan: PairPlan, command: str | None = None) -> PairResult:
         for side in order:
             results.clear(self._benchmark, side)
-        return PairRun(self._benchmark.model_copy(update={"command": command} if command else {}), plan).run(order)
+        changes = {
+            "command": command or self._benchmark.command,
+            "aliases": self._benchmark.aliases | self._suite.aliases,
+        }
+        run = PairRun(self._benchmark.model_copy(update=changes), plan)
+        return run.run(order) if command else _unless_turns_broke(run, order)
+
+    def _in_whole_runs(self, reason: NoTurns, wanted: Collection[str] | None) -> Pair:
+        """Repeat a pair without the suite's turns, and stay without them. If it fails too, they were not the cause."""
+        self._head.watchdog.say(f"Repeating the pair in whole runs, because {reason}")
+        self._suite.stop()
+        self.planner = Planner(self._benchmark)
+        pair = self._next(wanted)
+        self.notes[f"The pytest suite took whole runs instead of turns, because {reason}."] = None
+        return pair
 
     def _broken_base(self, record: ProcessRecord, head: Run) -> Unmeasurable:
         return Unmeasurable(self._base.blame(_how_it_broke(record)), head, record.output)
 
-    def _learn(self, outcome: PairResult, head: Run) -> None:
+    def _learn(self, outcome: PairResult, base: Run, head: Run) -> None:
+        self._suite.learn(outcome, base, head)
+        if left_out := self._suite.left_out(head):
+            self._note(f"These benchmarks could not take turns, and took whole runs: {_first_of(left_out)}.")
         records = outcome.records.values()
         turns = [turn for record in records for loop in record.turns.values() for turn in loop]
         own = sum(record.own_seconds for record in records)
@@ -165,7 +205,7 @@ class Pairs:
         self.planner.learn(outcome, own + sum(record.sandboxing for record in records))
         self.torch_loops |= outcome.torch_loops
         # Starting both at once is safe only if every timing comes from a loop.
-        only_loops_time = all(name in self.planner.loops for name, metric in head.items() if is_speed(metric.unit))
+        only_loops_time = all(self.loop_of(name) for name, metric in head.items() if is_speed(metric.unit))
         self.planner.starts_together = self.planner.side_by_side and bool(turns) and only_loops_time
         if outcome.fewest_steps and outcome.fewest_steps < _FEW_STEPS:
             self._note(f"The budget allowed under {_FEW_STEPS} steps a process, so periodic work may be missed.")
@@ -216,9 +256,26 @@ class Pairs:
             raise unmeasurable(f"the benchmark wrote no file {unwritten[0]}")
         self.unwritten |= dict.fromkeys(unwritten)
         if left_out and side is self._head and self._is_first:
-            names = ", ".join(left_out[:5]) + (f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else "")
-            self._note(f"Left out until the config gives it a `better:`: {names}.")
+            self._note(f"Left out until the config gives it a `better:`: {_first_of(left_out)}.")
         return run
+
+
+def _unless_turns_broke(run: PairRun, order: Sequence[Side]) -> PairResult:
+    """Run a pair. A pytest suite was not written for turns, so no failure in them is held against it."""
+    try:
+        outcome = run.run(order)
+    except JobProblem as problem:
+        if not any(map(is_test, run.loops)):
+            raise
+        order[0].watchdog.check()
+        raise NoTurns(f"in turns {problem}") from problem
+    if outcome.broken and any(map(is_test, outcome.loops)):
+        raise NoTurns(f"in turns it failed on the {outcome.broken}")
+    return outcome
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _only(wanted: Collection[str], *runs: Run) -> Pair:

@@ -5,9 +5,11 @@ import random
 import statistics
 from collections import defaultdict
 from collections.abc import Collection
+from difflib import SequenceMatcher
 
 from pacegate_runner.measure.pacing import ONE_TURN, LoopBudget
 from pacegate_runner.measure.pair import PairPlan, PairResult
+from pacegate_runner.measure.suite_loops import SHORTEST_SECONDS, is_test, shortened
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.verdict.moments import Moments
 
@@ -16,6 +18,7 @@ _PAIRS_IF_STEPS_ARE_SLOW = 5
 _STEPS = 200  # enough for several rounds of work that is done only every so many steps
 _SHORTEST_SECONDS = 0.25
 _FIRST_SECONDS = 0.5
+_SUITE_TO_START_UP = 2  # the ratio of those two times in a pair
 
 
 class Planner:
@@ -23,6 +26,8 @@ class Planner:
 
     A pair's variance is a fixed offset of its processes, plus turn noise that shrinks with the time measured. Given the
     cost of starting a pair, a budget buys the least variance when each measures for √(turn noise × start-up / offset).
+    A pytest suite's turns are too few to estimate that from, so its undecided benchmarks share a time that is in
+    proportion to the start-up.
     """
 
     def __init__(self, benchmark: Benchmark) -> None:
@@ -30,15 +35,19 @@ class Planner:
         self.side_by_side = True
         self.starts_together = False
         self.loops: set[str] = set()
+        self._out_of_step: set[str] = set()
         self._start_up = Moments()
+        self._last_start_up = 0.0  # a suite's falls as its decided benchmarks are deselected
         self._differences: dict[str, Moments] = defaultdict(Moments)
         self._turn_noise: dict[str, Moments] = defaultdict(Moments)  # variance × seconds
         self._explained: dict[str, Moments] = defaultdict(Moments)  # the part of a pair's variance that turns explain
 
     def learn(self, played: PairResult, start_up: float) -> None:
         self._start_up.add(start_up)
+        self._last_start_up = start_up
         base, head = played.records["base"].turns, played.records["head"].turns
         self.loops |= base.keys() | head.keys()
+        self._out_of_step = _out_of_step(list(base), list(head))
         for name in base.keys() & head.keys():
             before, after = (sum(turn.seconds for turn in side[name]) for side in (base, head))
             self._differences[name].add(math.log(after / before))
@@ -59,8 +68,10 @@ class Planner:
         steps = round(_STEPS * random.uniform(1, 1.25))
         budgets = dict.fromkeys(self.loops, ONE_TURN)
         budgets |= {name: LoopBudget(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
+        test_seconds = max(_SUITE_TO_START_UP * self._last_start_up / (2 * len(live) or 1), SHORTEST_SECONDS)
+        budgets |= dict.fromkeys(filter(is_test, live), shortened(LoopBudget(usual, steps, longest), test_seconds))
         other_loops = LoopBudget(min(_FIRST_SECONDS, usual), steps, longest)
-        return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together)
+        return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together, out_of_step=self._out_of_step)
 
     def _time_for(self, pairs: int, live_loops: int) -> float:
         """Return the seconds that one process may spend in one loop if this many pairs are to fit in the budget."""
@@ -76,3 +87,9 @@ class Planner:
         if self._differences[name].count >= 3:
             offset = max(offset, self._differences[name].variance - self._explained[name].mean)
         return max(math.sqrt(self._turn_noise[name].mean * start_up / offset), _SHORTEST_SECONDS)
+
+
+def _out_of_step(base: list[str], head: list[str]) -> set[str]:
+    """Return the loops outside the order that the sides share. Running these alone lets all the others take turns."""
+    blocks = SequenceMatcher(None, base, head, autojunk=False).get_matching_blocks()
+    return {*base, *head}.difference(*(base[start : start + size] for start, _, size in blocks))

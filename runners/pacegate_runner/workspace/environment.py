@@ -10,13 +10,16 @@ from pacegate_runner.workspace.import_check import ImportCheck
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
 from pacegate_runner.workspace.project import find_project
+from pacegate_runner.workspace.pytest_plugin import PytestPlugin
 from pacegate_runner.workspace.sandbox import PARTS, Sandbox, open_sandbox
 from pacegate_runner.workspace.sandbox_limits import SandboxLimits
 from pacegate_runner.workspace.sandboxed_process import SandboxCommand
+from pacegate_runner.workspace.site_hooks import find_sites
 from pacegate_runner.workspace.start_up import StartUp
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_SEARCHES = 2  # look for environments before the first two runs, since `setup` or the first run may create them
 
 
 class Side:
@@ -44,6 +47,8 @@ class Side:
         self.after_run: Callable[[], None] = lambda: None  # called after `run` succeeds
         self.setup_problem: str | None = None  # why the base's setup failed; the head may be the fix
         self.start_up = StartUp(self._sandbox, self.folder)
+        self.pytest_plugin = PytestPlugin(self._sandbox, self.folder)
+        self._benchmark_runs = 0
         self._variables = variables
         self._imports: ImportCheck | None = None
         for part in PARTS:
@@ -60,11 +65,15 @@ class Side:
         """Start a command. `keep` marks a benchmark: its output is kept, and its imports are checked when it ends."""
         workdir, imports = self._workdir, self._imports if keep else None
         environment = self._environment(is_benchmark=keep)
+        self._benchmark_runs += keep
+        sites = list(find_sites(self.folder)) if keep and self._benchmark_runs <= _SEARCHES else []
         if keep:
             self.start_up.prepare()
-            environment["PYTHONPATH"] = _joined(self.start_up.search_path, environment["PYTHONPATH"])
+            self.pytest_plugin.prepare(sites, next(iter((sockets or {}).values()), None))
+            paths = self.start_up.search_path, environment["PYTHONPATH"], self.pytest_plugin.search_path
+            environment["PYTHONPATH"] = _joined(*paths)
         if imports:
-            imports.watch()
+            imports.watch(sites)
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
         arguments = self._sandbox.shell(command)
         process = self._start(

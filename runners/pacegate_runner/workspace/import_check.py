@@ -5,24 +5,22 @@ installed in the side's Pythons. Afterwards each import in its log is classified
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePath
 
 from pacegate_runner.workspace import site_hooks
-from pacegate_runner.workspace.folders import glob, is_folder, read_plain, write_plain
+from pacegate_runner.workspace.folders import read_plain, write_plain
 from pacegate_runner.workspace.module_origin import ImportedModule
 from pacegate_runner.workspace.process import JobProblem
 from pacegate_runner.workspace.project import Project
-from pacegate_runner.workspace.sandbox import PARTS, Sandbox
+from pacegate_runner.workspace.sandbox import Sandbox
 
 _LOGGER_SOURCE = Path(__file__).with_name("import_logger.py").read_text()
 _OWN_FOLDER = PurePath("python/pacegate")  # in the side's folder
 _LOG = _OWN_FOLDER / "imports"
 _LOGGER = "_pacegate_witness"
-_SEARCHES = 2  # look for environments before the first two runs, since `setup` or the first run may create them
-_SEARCH_DEPTH = 6
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,14 @@ class ImportCheck:
         self._module = cache(lambda name, file: ImportedModule(name, Path(file), project, sandbox, self._folder))
         self._runs = 0
 
-    def watch(self) -> None:
-        """Install the logger in every Python of the side that can be found, and clear the log for the next run."""
+    def watch(self, sites: Iterable[PurePath]) -> None:
+        """Install the logger in these site-packages of the side, and clear the log for the next run."""
         self._runs += 1
         if self._runs == 1:
             site_hooks.make_folder(self._folder / _OWN_FOLDER)  # for a Python whose site-packages we cannot write
             self._install(_OWN_FOLDER, "sitecustomize.py", site_hooks.sitecustomize(_LOGGER))
-        for site in self._sites() if self._runs <= _SEARCHES else ():
-            # `~` sorts last
-            self._install(site.relative_to(self._folder), "~pacegate_witness.pth", site_hooks.pth_file(_LOGGER))
+        for site in sites:
+            self._install(site, "~pacegate_witness.pth", site_hooks.pth_file(_LOGGER))  # `~` sorts last
         if not write_plain(self._folder, _LOG, b"", mode=0o666):
             raise JobProblem(f"it left no place for {self.search_path}/{_LOG.name}, where its imports are logged")
 
@@ -74,19 +71,6 @@ class ImportCheck:
     def _install(self, site: PurePath, starter: str, text: str) -> None:
         if write_plain(self._folder, site / f"{_LOGGER}.py", self._logger_source.encode()):
             write_plain(self._folder, site / starter, text.encode())
-
-    def _sites(self) -> Iterator[Path]:
-        """Yield the site-packages of the side's environment, and of any that tox, asv, uv or conda created in it."""
-        level = [self._folder / part for part in PARTS]
-        for _ in range(_SEARCH_DEPTH + 1):
-            below = []
-            for folder in level:
-                children = [path for path in glob(folder, "*") if path.name not in (".git", "node_modules")]
-                has_lib = folder / "lib" in children
-                sites = list(filter(is_folder, glob(folder, "lib/py*/site-packages"))) if has_lib else []
-                yield from sites
-                below += [path for path in children if is_folder(path) and not (sites and path.name == "lib")]
-            level = below
 
     def _logged(self) -> Iterator[_Import]:
         checkout = self._sandbox.place(self._folder / "checkout")

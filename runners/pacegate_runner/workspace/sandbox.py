@@ -80,6 +80,10 @@ class Sandbox(ABC):
     def place(self, part: Path) -> Path:
         """Return the path at which the job sees one of the `PARTS` of its side's folder."""
 
+    def place_socket(self, path: Path) -> Path:
+        """Return the path at which the job sees one of its command's sockets."""
+        return INSIDE / path.name if self.is_sandbox else path
+
     @abstractmethod
     def kit_path(self, folder: Path) -> Path:
         """Return a folder for PYTHONPATH that holds `pacegate_bench`, without the packages installed beside it."""
@@ -161,7 +165,7 @@ class _Isolated(Sandbox):
 
     def start(self, folder: Path, command: SandboxCommand) -> Process:
         mounts.make_mount_points(self._in_scratch, folder / "tmp")
-        sockets = {name: Mount(path, INSIDE / path.name) for name, path in command.sockets.items()}
+        sockets = {name: Mount(path, self.place_socket(path)) for name, path in command.sockets.items()}
         grants = self.machine.isolation.grants
         is_online = grants.network == "always" or (grants.network == "setup" and command.is_setup)
         config = SandboxConfig(

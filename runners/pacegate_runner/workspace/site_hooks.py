@@ -1,8 +1,13 @@
-"""The source of the two kinds of file that make a Python import one of our modules as it starts."""
+"""The two kinds of file that make a Python import one of our modules as it starts, and where they go."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from pacegate_runner.workspace.folders import glob, is_folder
+from pacegate_runner.workspace.sandbox import PARTS
+
+_SEARCH_DEPTH = 6
 _SITECUSTOMIZE = """
 import os
 here, module = os.path.dirname(__file__), sys.modules.pop(__name__)
@@ -31,3 +36,17 @@ def make_folder(folder: Path) -> None:
     with suppress(OSError):
         folder.mkdir()
         folder.chmod(0o777)
+
+
+def find_sites(side: Path) -> Iterator[PurePath]:
+    """Yield the site-packages in a side's folder, relative to it: its own, and any that tox, asv, uv or conda made."""
+    level = [side / part for part in PARTS]
+    for _ in range(_SEARCH_DEPTH + 1):
+        below = []
+        for folder in level:
+            children = [path for path in glob(folder, "*") if path.name not in (".git", "node_modules")]
+            has_lib = folder / "lib" in children
+            sites = list(filter(is_folder, glob(folder, "lib/py*/site-packages"))) if has_lib else []
+            yield from (site.relative_to(side) for site in sites)
+            below += [path for path in children if is_folder(path) and not (sites and path.name == "lib")]
+        level = below
