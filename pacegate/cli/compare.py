@@ -97,7 +97,7 @@ def compare(
     pattern: Pattern = None,
     wall_time: WallTime = False,
 ) -> None:
-    """Run the gate on two git refs. Exits 0 on pass or inconclusive, 1 if slower, 2 if it could not measure."""
+    """Run the gate on two git refs. Exits 0 on pass or inconclusive, 1 if it fails, 2 if it could not measure."""
     from pacegate.local.comparison import choose_job
     from pacegate.local.summary import comparison_markdown, comparison_record
     from pacegate_runner.verdict.samples_csv import write_samples
@@ -123,7 +123,7 @@ def compare(
                 file.write(report + "\n")
         if samples:
             samples.write_text(write_samples(done.metrics), encoding="utf-8")
-    raise typer.Exit(2 if done.result.problem else 0 if done.result.passed else 1)
+    raise typer.Exit(2 if done.result.error else 0 if done.result.passed else 1)
 
 
 def calibrate(

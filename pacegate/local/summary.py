@@ -14,7 +14,7 @@ from pacegate_runner.verdict.calibration import THRESHOLD_MARGIN, calibrate
 
 
 def verdict_of(result: JobResult) -> str:
-    if result.problem:
+    if result.error:
         return "error"
     if not result.passed:
         return Finding.FAIL
@@ -36,6 +36,7 @@ def comparison_record(result: JobResult) -> dict[str, object]:
         "metrics": [metric_record(metric) for metric in result.metrics],
         **result.model_dump(mode="json", include={"problem", "seconds", "measuring", "notes", "profile", "conditions"}),
         "retired": result.retired,
+        "checks": [each.model_dump(mode="json") for each in result.checks],
         "diagnoses": [each.model_dump(exclude={"stacks", "base_trace", "head_trace"}) for each in result.diagnoses],
     }
 

@@ -42,8 +42,8 @@ def will_fail(build: Build, entry: QueueEntry) -> bool:
     return any(job.state in (State.FAILED, State.SKIPPED) and counts(job) for job in build.jobs)
 
 
-def shows_a_slowdown(build: Build) -> bool:
-    return any(metric.slower for job in build.jobs for metric in job.metrics)
+def is_worse(build: Build) -> bool:
+    return any(job.is_worse for job in build.jobs)
 
 
 def launch(

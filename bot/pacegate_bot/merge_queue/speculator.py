@@ -63,7 +63,7 @@ class Speculator:
         for each in queue.speculations:
             build = rules.build_of(each, self._builds)
             if (each.number, each.head_sha) not in heads:
-                if build and rules.shows_a_slowdown(build):  # or leaving and rejoining would erase the slowdown
+                if build and rules.is_worse(build):  # or leaving and rejoining would erase the failure
                     handovers.append(Handover(build.id, each.number, each.base_sha, BUILD_NOT_NEEDED))
             elif batch and each.number in batch.numbers:
                 if self._matches_front(each, batch):

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from pacegate_runner.protocol import Device, Failure, JobResult, JobSpec, MetricResult
+from pacegate_runner.protocol.checks import CheckResult
 
 OUTPUTS_KEPT = timedelta(days=3)
 REUSED_WITHIN = timedelta(days=1)  # this leaves the job that uses the outputs two days in which to start
@@ -118,7 +119,16 @@ class Job:
     @property
     def needs_acceptance(self) -> bool:
         """Whether the result can pass only with `/accept-perf`."""
-        return self.result is not None and (self.result.is_incomplete or any(each.slower for each in self.metrics))
+        return self.result is not None and (self.result.is_incomplete or self.is_worse)
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether the gate found the head slower, or found that it computes something else."""
+        return bool(self.differences) or any(each.slower for each in self.metrics)
+
+    @property
+    def differences(self) -> tuple[CheckResult, ...]:
+        return self.result.differences if self.result else ()
 
     @property
     def could_not_run(self) -> bool:

@@ -12,7 +12,10 @@ from pacegate_runner.devices import threshold_for
 from pacegate_runner.globs import matching
 from pacegate_runner.metric_patterns import entry_for
 from pacegate_runner.protocol import Benchmark, JobResult, MetricResult
+from pacegate_runner.protocol.checks import CheckResult
 from pacegate_runner.verdict.thresholds import check_threshold
+
+_LEEWAY = 1.5
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Waivers:
         acceptance = self._acceptance(build, job)
         result = result.accepted() if acceptance else result
         has_failure = any(each.misses_threshold or (each.slower and not acceptance) for each in metrics)
-        is_good = result.problem is None and not has_failure
+        is_good = result.problem is None and not has_failure and (acceptance is not None or not result.differences)
         waiver = Waiver(
             accepted_by=acceptance.author if acceptance else None,
             reason=acceptance.argument if acceptance else "",
@@ -90,6 +93,17 @@ def _covers(shown: JobResult, result: JobResult) -> bool:
         and set(result.retired) <= set(shown.retired)
         and (shown.repairs_base or not result.repairs_base)
         and all(each.name in slower and _is_within(each, slower[each.name]) for each in result.metrics if each.slower)
+        and all(any(_differs_no_more(each, other) for other in shown.differences) for each in result.differences)
+    )
+
+
+def _differs_no_more(check: CheckResult, accepted: CheckResult) -> bool:
+    """Whether a check differs only in the ways that were accepted. Its size may move a little from build to build."""
+    return (
+        check.name == accepted.name
+        and set(check.reasons) <= set(accepted.reasons)
+        and check.differing_parts <= _LEEWAY * accepted.differing_parts
+        and check.largest <= _LEEWAY * accepted.largest
     )
 
 

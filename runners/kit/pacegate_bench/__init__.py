@@ -7,10 +7,11 @@ for _ in pacegate_bench.steps(work=128, unit="images"):
 import os
 
 from pacegate_bench import channel, jax_queues
+from pacegate_bench.checks import check
 from pacegate_bench.loops import steps
 from pacegate_bench.reporting import report
 
-__all__ = ["report", "steps"]
+__all__ = ["check", "report", "steps"]
 
 if channel.ADDRESS_VARIABLE in os.environ:  # the other side's process may need memory on the same GPU
     jax_queues.allocate_on_demand()

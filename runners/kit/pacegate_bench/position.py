@@ -16,12 +16,17 @@ class Step:
 class Position:
     """The current loop and step. The timer writes it once a turn, and the number is read from the loop's own `Step`."""
 
-    __slots__ = ("is_timed", "loop", "step")
+    __slots__ = ("earlier_steps", "is_timed", "loop", "step")
 
     def __init__(self) -> None:
         self.loop: str | None = None  # the loop's name; None outside its steps
         self.step = Step(-1, 0)
         self.is_timed = False  # whether the step counts towards the rate; a warm-up step does not
+        self.earlier_steps = 0  # in the loops before the latest
+
+    def begin_loop(self, step: Step) -> None:
+        self.earlier_steps += self.number + 1
+        self.step = step
 
     @property
     def number(self) -> int:

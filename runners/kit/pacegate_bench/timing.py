@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
+from pacegate_bench.checks.weights import nudge_if_asked
 from pacegate_bench.hip_queues import HipQueues
 from pacegate_bench.jax_queues import JaxQueues
 from pacegate_bench.position import Step, position
@@ -22,6 +23,8 @@ class Timer:
         self._step_work = work
         self._own_sync = sync
         self._step = Step(-1, work)
+        position.begin_loop(self._step)
+        nudge_if_asked()
         self._jax: JaxQueues | None = None
         self._cuda: Any = None
         self.probes: Any = None

@@ -1,13 +1,15 @@
 """The performance gate: runs a benchmark job and returns its verdict.
 
 It measures pairs until every metric is decided or the budget ends. It then goes on with the suspects, the metrics that
-look slower without being significant yet, for as long as the job's time limit allows. A torch loop that failed is
-profiled. With `compare: false`, or a base whose setup failed, the head runs once and only thresholds apply.
+look slower without being significant yet, for as long as the job's time limit allows, and then with the checked
+values that are in doubt. A torch loop that failed is profiled. With `compare: false`, or a base whose setup failed, the
+head runs once and only thresholds apply.
 """
 
 from collections.abc import Callable, Collection, Sequence
 
 from pacegate_runner.figures import counted, percent, span
+from pacegate_runner.measure.checks import Checks
 from pacegate_runner.measure.device_ready import alone_on, wait_until_fit
 from pacegate_runner.measure.monitor import Monitor
 from pacegate_runner.measure.pairs import Pair, Pairs, Unmeasurable
@@ -37,6 +39,7 @@ class Gate:
         self._monitor = Monitor(machine.gpus, lambda: head.watchdog.engine_cpu_seconds)
         self._count = 0  # pairs so far
         self._pair_seconds = 0.0  # on average, within the budget
+        self._checks = Checks(benchmark, base, head)
         self.pairs = Pairs(benchmark, base, head)
         self.uses_whole_budget = False  # keep measuring after the verdict, as `pacegate calibrate` does
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
@@ -46,6 +49,7 @@ class Gate:
             try:
                 has_base = self._benchmark.compares and self.pairs.base_problem is None
                 result = self._with_profile(self._compare()) if has_base else self._run_once()
+                result = self._checks.add_to(result)
             except Unmeasurable as problem:
                 numbers = tuple(
                     MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
@@ -74,12 +78,14 @@ class Gate:
         started = self._watchdog.elapsed
         samples = self._within_budget()
         in_budget = self._count
-        self._past_budget(samples)
-        is_cut_short = samples.conclude()
+        if not self._ends_at_a_difference:
+            self._past_budget(samples)
+        is_cut_short = (self._ends_at_a_difference and bool(samples.wanted)) or samples.conclude()
         spent, elapsed = self.pairs.spent, self._watchdog.elapsed - started
         share = spent.measuring / (elapsed - spent.start_up)
         pairs = counted(self._count, "pair")
         self._watchdog.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
+        self._settle_checks()
         result = JobResult(
             metrics=samples.results(),
             pairs=self._count,
@@ -94,7 +100,7 @@ class Gate:
         # Reaching the job's time limit would discard every pair, so end the budget before it.
         budget = min(self._benchmark.budget_seconds, 0.9 * (watchdog.seconds - started))
         self._begin_pair()
-        pair = self.pairs.next(None)
+        pair = self._checked_pair(None)
         samples = SampleSet(self._benchmark, self._machine.device, pair)
         is_typical = samples.compares and self.pairs.planner.side_by_side  # if not, the pair ran twice
         if is_typical and (watchdog.elapsed - started) * FEWEST_PAIRS > 1.2 * (watchdog.seconds - started):
@@ -106,11 +112,27 @@ class Gate:
             is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
             self._add(samples, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
             wants_all = self.uses_whole_budget or (samples.compares and count < FEWEST_PAIRS)
-            if is_last or not (wants_all or samples.wanted):
+            if is_last or self._ends_at_a_difference or not (wants_all or samples.wanted):
                 self._pair_seconds = elapsed / count
                 return samples
             self._begin_pair()
-            pair = self.pairs.next(None if wants_all else samples.wanted)
+            pair = self._checked_pair(None if wants_all else samples.wanted)
+
+    def _checked_pair(self, wanted: Collection[str] | None, *, is_for_checks: bool = False) -> Pair:
+        self._checks.begin_pair(is_for_checks=is_for_checks)
+        pair = self.pairs.next(wanted)
+        self._checks.end_pair(is_base_broken=self.pairs.base_problem is not None)
+        return pair
+
+    @property
+    def _ends_at_a_difference(self) -> bool:
+        return self._checks.has_failed and not (self._benchmark.thorough or self.uses_whole_budget)
+
+    def _settle_checks(self) -> None:
+        """Run pairs for the checks that are in doubt. Each loop gets one turn, so all these run the same steps."""
+        while self._checks.wants_more and self._has_time_for(self._pair_seconds):
+            self._watchdog.say("Another pair, for the checked values alone")
+            self._checked_pair((), is_for_checks=True)
 
     def _past_budget(self, samples: SampleSet) -> None:
         """Measure the suspects for as long as another pair fits in the job's time limit."""

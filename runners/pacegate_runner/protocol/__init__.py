@@ -11,6 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from pacegate_runner.metric_patterns import entry_for
+from pacegate_runner.protocol.checks import CHECKS_LIMIT, CheckResult
 from pacegate_runner.protocol.diagnosis import DIAGNOSES_LIMIT, Diagnosis
 from pacegate_runner.protocol.message import AtLeastOne, Count, Many, Message, Words, cut_to
 
@@ -98,11 +99,12 @@ class Samples(Message):
 
 
 class Evidence(Message):
-    """The samples and the failed metrics from earlier builds of the same patch."""
+    """The samples, the failed metrics and the failed checks from earlier builds of the same patch."""
 
     builds: int = 0
     samples: dict[str, Samples] = {}
     failed: tuple[str, ...] = ()
+    differences: tuple[CheckResult, ...] = ()
 
 
 class Benchmark(Message):
@@ -416,6 +418,7 @@ class JobResult(Message):
     # If either of these two is set, `problem` only describes it, and the other metrics were still compared.
     retired: Many[str] = Field(default=(), max_length=METRICS_LIMIT)  # metrics that the head no longer measures
     repairs_base: bool = False  # the benchmark fails on the base, wholly or in part, and works on the head
+    checks: Many[CheckResult] = Field(default=(), max_length=CHECKS_LIMIT)  # `problem` names those that failed
     pairs: Count = 0
     pairs_past_budget: Count = 0
     seconds: float = 0
@@ -435,12 +438,27 @@ class JobResult(Message):
         """Whether the head worked, but some metrics could not be compared with the base. A waiver can accept that."""
         return bool(self.retired) or self.repairs_base
 
+    @property
+    def differences(self) -> tuple[CheckResult, ...]:
+        """The checks that failed. A waiver can accept them."""
+        return tuple(each for each in self.checks if each.failed)
+
+    @property
+    def has_another_result(self) -> bool:
+        """Whether any checked value was seen to differ, even if that does not fail."""
+        return any(each.differing_pairs for each in self.checks)
+
+    @property
+    def error(self) -> str | None:
+        """The problem, unless all it says is that checks failed: that is a verdict, as a slowdown is."""
+        return None if self.differences and not self.is_incomplete else self.problem
+
     def accepted(self) -> Self:
-        return self.model_copy(update={"problem": None}) if self.is_incomplete else self
+        return self.model_copy(update={"problem": None}) if self.is_incomplete or self.differences else self
 
     @property
     def passed(self) -> bool:
-        return self.problem is None and not any(metric.failed for metric in self.metrics)
+        return self.problem is None and not self.differences and not any(metric.failed for metric in self.metrics)
 
 
 class Report(Leased):

@@ -17,6 +17,7 @@ from pacegate_runner.workspace.sandboxed_process import SandboxCommand
 from pacegate_runner.workspace.site_hooks import find_sites
 from pacegate_runner.workspace.start_up import StartUp
 
+_CHECKS_VARIABLE = "PACEGATE_CHECKS"
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SEARCHES = 2  # look for environments before the first two runs, since `setup` or the first run may create them
@@ -48,6 +49,7 @@ class Side:
         self.setup_problem: str | None = None  # why the base's setup failed; the head may be the fix
         self.start_up = StartUp(self._sandbox, self.folder)
         self.pytest_plugin = PytestPlugin(self._sandbox, self.folder)
+        self.check_variables: Mapping[str, str] | None = None  # unless it is None, `pacegate_bench.check` records
         self._benchmark_runs = 0
         self._variables = variables
         self._imports: ImportCheck | None = None
@@ -75,6 +77,9 @@ class Side:
         if imports:
             imports.watch(sites)
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
+        if keep and self.check_variables is not None:
+            prefix = self._sandbox.place(self.folder / "tmp") / self.checks_prefix.name
+            environment |= {_CHECKS_VARIABLE: str(prefix), **self.check_variables}
         arguments = self._sandbox.shell(command)
         process = self._start(
             SandboxCommand(arguments, workdir, environment, keep=keep, sockets=sockets or {}, log=log)
@@ -82,6 +87,11 @@ class Side:
         if imports:
             process.review = lambda has_succeeded: imports.check(has_succeeded=has_succeeded)
         return process
+
+    @property
+    def checks_prefix(self) -> Path:
+        """How the paths of the latest benchmark's checks begin, within `folder`."""
+        return Path("tmp", f"pacegate-checks-{self._benchmark_runs:06}-")
 
     def enable_import_check(self) -> None:
         """Record which packages a benchmark must import from the checkout. Call it before the first command."""

@@ -8,6 +8,7 @@ from pacegate_bot.features.ci.ok_to_test import may_run
 from pacegate_bot.features.ci.ok_to_test_text import not_allowed_yet
 from pacegate_bot.features.ci.requested_jobs import awaiting_rerun
 from pacegate_bot.features.ci.start_jobs import launch_advisory
+from pacegate_bot.messages.build import checks
 from pacegate_bot.messages.build.metric_rows import rows_of
 from pacegate_bot.messages.build.quantities import how_much_worse
 from pacegate_bot.messages.markdown import code, plain, series
@@ -21,8 +22,8 @@ from pacegate_bot.rules.grants import ACCEPT_CANCEL_ID, ACCEPT_ID
 _WHO = "Approvers of `.github/pacegate.yaml`"
 _NEEDS_A_REASON = "give a reason, as in `/accept-perf the new layer is worth it`."
 _NOTHING_TO_ACCEPT = (
-    "no benchmark has shown a slowdown, a retired metric or a broken base on this commit. A crash with this change "
-    "cannot be accepted, and a missed threshold is fixed by editing the threshold."
+    "no benchmark has shown a slowdown, a failed check, a retired metric or a broken base on this commit. A crash "
+    "with this change cannot be accepted, and a missed threshold is fixed by editing the threshold."
 )
 _RESULT_IS_NEWER = "the result is newer than your comment. Please look at it and repeat the command."
 _NO_VALID_PROPOSAL = "this pull request does not propose a valid `.github/pacegate.yaml`."
@@ -30,7 +31,7 @@ _NO_VALID_PROPOSAL = "this pull request does not propose a valid `.github/pacega
 ACCEPT = Command(
     id=ACCEPT_ID,
     usage="/accept-perf REASON",
-    does="Accepts the reported slowdown, removed benchmark or fix of a broken benchmark, for this patch.",
+    does="Accepts the reported slowdown, failed check, removed benchmark or fix of a broken benchmark, for this patch.",
     who=_WHO,
     forms=(rf"/accept-perf( (?P<argument>(?!{CANCEL_WORD}).*))?",),
 )
@@ -76,6 +77,8 @@ def _accepted(login: str, reason: str, jobs: Sequence[Job]) -> str:
     slow = (row for row in rows_of(jobs) if row.metric.slower and not row.is_repeat)
     facts = [f"{row.subject} is {how_much_worse(row.metric)}" for row in slow]
     for job in jobs:
+        if job.differences:
+            facts.append(f"{plain(job.name)} gives another result for {checks.names(job.differences)}")
         if job.result and job.result.retired:
             facts.append(f"{plain(job.name)} no longer measures {series(map(code, job.result.retired), 'or', limit=5)}")
         if job.result and job.result.repairs_base:

@@ -7,6 +7,7 @@ from pacegate_bot.model.builds import Build, Commits, Job
 from pacegate_bot.rules.policy import Change
 from pacegate_bot.settings.job_graph import family_of
 from pacegate_runner.protocol import Evidence, JobSpec, MetricResult, Samples
+from pacegate_runner.protocol.checks import CheckResult
 
 
 def with_evidence(spec: JobSpec, builds: Iterable[Build], commits: Commits, change: Change, thorough: bool) -> JobSpec:
@@ -29,7 +30,8 @@ def _measured_alike(job: Job, spec: JobSpec) -> bool:
     def identity(of: JobSpec) -> tuple[object, ...]:
         return of.name, of.advisory, of.setup, of.benchmark and of.benchmark.command
 
-    return identity(job.spec) == identity(spec) and any(metric.comparison for metric in job.metrics)
+    has_compared = bool(job.result and job.result.checks) or any(metric.comparison for metric in job.metrics)
+    return identity(job.spec) == identity(spec) and has_compared
 
 
 def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
@@ -54,7 +56,18 @@ def _pooled(runs: list[tuple[Build, Job]], commits: Commits) -> Evidence:
             for name, chain in kept.items()
         },
         failed=tuple(name for name, chain in kept.items() if chain[-1].slower),
+        differences=_uncleared(job for _, job in runs),
     )
+
+
+def _uncleared(jobs: Iterable[Job]) -> tuple[CheckResult, ...]:
+    """Return the failed checks that no later run has cleared. A run can clear only those that it was told of."""
+    failed: dict[str, CheckResult] = {}
+    for job in jobs:
+        for told in job.spec.benchmark.evidence.differences if job.spec.benchmark else ():
+            failed.pop(told.name, None)
+        failed |= {each.name: each for each in job.differences}
+    return tuple(failed.values())
 
 
 def _renames(spec: JobSpec, change: Change) -> dict[str, str]:

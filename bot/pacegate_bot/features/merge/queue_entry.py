@@ -70,7 +70,7 @@ def _jobs_to_retry(context: RuleContext) -> list[str]:
     def is_a_first_failure(build: Build, job: Job) -> bool:
         alike = (each for each in context.job_graph.builds if each.tree == build.tree)
         failures = sum(run.name == job.name and run.state is State.FAILED for each in alike for run in each.jobs)
-        is_sure = any(metric.slower or metric.misses_threshold for metric in job.metrics)
+        is_sure = job.is_worse or any(metric.misses_threshold for metric in job.metrics)
         return build.tree is not None and failures == 1 and not is_sure
 
     failed = [name for name, (_, job) in runs.items() if job.state is State.FAILED and context.is_required(name)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from pacegate_bot.messages.build import checks
 from pacegate_bot.messages.build.metric_rows import HeadLabel, Row, RowStatus
 from pacegate_bot.messages.build.quantities import amount, better, size, slowness, worse
 from pacegate_bot.messages.markdown import code, plain, series
@@ -72,6 +73,7 @@ def waivers(job: Job) -> Iterator[str]:
 def _accepted_parts(result: JobResult, name: str) -> list[str]:
     parts = {
         f"the slowdown of {name}": any(metric.slower for metric in result.metrics),
+        f"the difference in {checks.names(result.differences)}": result.differences,
         f"the retirement of {series(map(code, result.retired), limit=5)}": result.retired,
         f"the repair of {name}, which is broken on the base,": result.repairs_base,
     }
@@ -86,7 +88,7 @@ def _which_version(job: Job) -> str:
 
 def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
     """Yield the notes below the table: where and how the job ran, what is inconclusive, and what disturbed it."""
-    if (result := job.result) is None or not result.metrics or (result.problem and not result.is_incomplete):
+    if (result := job.result) is None or not result.metrics or (result.error and not result.is_incomplete):
         return
     rows = [row for row in rows if row.job is job]
     where = f"{plain(job.name)} ran on {plain(job.device)}"
@@ -95,6 +97,7 @@ def notes(job: Job, rows: Sequence[Row], branch: str) -> Iterator[str]:
         yield from _what_was_compared(job, result, rows, branch)
     else:
         yield f"{where}, {'once, ' if result.pairs < 2 else ''}with no comparison."
+    yield from checks.notes(job, branch)
     inconclusive = [row for row in rows if row.status is RowStatus.INCONCLUSIVE and not row.is_repeat]
     if result.passed:
         yield from _inconclusive(inconclusive)

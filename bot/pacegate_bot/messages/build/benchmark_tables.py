@@ -16,6 +16,7 @@ _MARKS = {
     RowStatus.SLOWER: "❌",
     RowStatus.HELD: "⛔",
     RowStatus.FASTER: "🚀",
+    RowStatus.FASTER_BUT_DIFFERENT: "⚠️",
     RowStatus.UNCHANGED: "✅",
     RowStatus.INCONCLUSIVE: "❔",
 }

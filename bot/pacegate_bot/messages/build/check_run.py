@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pacegate_bot.messages.build import checks
 from pacegate_bot.messages.build.metric_rows import rows_of
 from pacegate_bot.messages.build.quantities import how_much_worse, scale_of
 from pacegate_bot.messages.build.report import report
@@ -38,12 +39,15 @@ def check_title(job: Job) -> str:
         return overridden(job.ruling.override)
     if job.result is None:
         return _unfinished(job)
-    if job.result.problem:
+    if job.result.error:
         return f"{'Could not run' if job.could_not_run else 'Failed'}: {job.result.problem}"
+    if job.differences and not job.ruling.accepted_by:
+        return f"Check failed: {checks.title(job.differences[0])}"
     if not job.result.metrics:
         return f"Passed in {span(job.result.seconds)}{', on the second try' if job.first_try else ''}"
     if job.ruling.accepted_by:
-        return f"{'Change' if job.result.is_incomplete else 'Slowdown'} accepted by {job.ruling.accepted_by}"
+        what = "Change" if job.result.is_incomplete or job.differences else "Slowdown"
+        return f"{what} accepted by {job.ruling.accepted_by}"
     row = next(row for row in rows_of([job]) if not row.is_repeat)
     metric, scale = row.metric, scale_of(row.metric)
     amount = f"{row.name} {scale.number(metric.head)} {scale.unit}".strip()

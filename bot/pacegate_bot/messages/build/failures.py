@@ -24,7 +24,7 @@ def explained(job: Job, branch: str, links: BuildLinks | None, *, in_detail: boo
         yield f"⚠️ **{name} could not run:** {plain(result.problem, 500)}. This is not a failure of the change."
         if in_detail and _has_no_page(links):
             yield log_tail(job)
-    elif result and result.problem:
+    elif result and result.error:
         mark, role = ("⚠️", ", which is optional,") if job.spec.optional else ("❌", "")
         yield f"{mark} **{name}{role} failed:** {plain(result.problem, 500)}"
         if in_detail and job.failures:

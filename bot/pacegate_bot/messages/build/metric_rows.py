@@ -31,6 +31,7 @@ class RowStatus(Enum):
     HELD = "held"
     MISSES_THRESHOLD = "past a threshold"
     FASTER = "faster"
+    FASTER_BUT_DIFFERENT = "faster with another result"
     UNCHANGED = "unchanged"
     INCONCLUSIVE = "inconclusive"
     NOT_COMPARED = "not compared"
@@ -69,7 +70,10 @@ class Row:
 
     @property
     def status(self) -> RowStatus:
-        return status_of(self.metric)
+        status = status_of(self.metric)
+        if status is RowStatus.FASTER and self.job.result and not self.job.ruling.accepted_by:
+            return RowStatus.FASTER_BUT_DIFFERENT if self.job.result.has_another_result else status
+        return status
 
     @property
     def is_notable(self) -> bool:

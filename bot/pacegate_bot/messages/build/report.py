@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pacegate_bot.messages.build import benchmark_summary, benchmark_tables, diagnoses, failures, job_details
+from pacegate_bot.messages.build import benchmark_summary, benchmark_tables, checks, diagnoses, failures, job_details
 from pacegate_bot.messages.build.metric_rows import HeadLabel, count, rows_of
 from pacegate_bot.messages.links import BuildLinks, Links
 from pacegate_bot.messages.markdown import code, commit, link, paragraphs, plain, series
@@ -79,6 +79,12 @@ def _broken_base(build: Build) -> Iterator[str]:
 
 def _next_steps(build: Build) -> str:
     failed = [job for job in build.jobs if job.state is State.FAILED and not job.spec.optional]
+    if different := [job for job in failed if job.differences and not job.ruling.accepted_by]:
+        return paragraphs(
+            "Push a fix. An approver can `/accept-perf REASON` if the new result is intended. "
+            "If only rounding changed, give the check an `rtol` or `atol` too, which applies once it is merged.",
+            reproduce(build, different[0]),
+        )
     if slow := [job for job in failed if any(metric.slower for metric in job.metrics)]:
         return paragraphs(
             "Push a fix. An approver can `/accept-perf REASON` if the slowdown is worth it; "
@@ -105,11 +111,12 @@ def report(
 ) -> str:
     plainly_passed = (job for job in jobs if job.state is State.PASSED and not (job.ruling.override or job.first_try))
     passed = [code(job.name) for job in plainly_passed if not job.spec.benchmark]
-    with_problems = [job.id for job in jobs if job.result and job.result.problem]
+    with_problems = [job.id for job in jobs if job.result and job.result.error]
     detailed = [job.id for job in jobs if job.id in with_problems[:_DETAILED] and (with_logs or job.failures)]
     rows = rows_of(jobs)
     return paragraphs(
         count(rows),
+        *(text for job in jobs for text in checks.headlines(job, branch)),
         *benchmark_summary.headlines(rows, branch, head),
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
         benchmark_tables.leading_table(rows, branch, head),

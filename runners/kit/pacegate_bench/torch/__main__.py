@@ -118,7 +118,7 @@ def _measure(arguments: argparse.Namespace, device: torch.device) -> None:
     print(f"{arguments.mode} {arguments.model} on {torch.cuda.get_device_name(device) if on_cuda else device}, {dtype}")
     warmup = arguments.warmup or (10 if on_cuda else 2)
     loop = steps(arguments.name, unit=arguments.unit, count=arguments.steps, warmup=warmup, seconds=arguments.seconds)
-    drive(loop, step, batches)
+    drive(loop, step, batches, "loss" if arguments.mode == "train" else "output")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pacegate_bench.checks import check
 from pacegate_bench.position import Step
 from pacegate_bench.torch.probes import Group
 
@@ -46,14 +47,15 @@ def loaded_batches(loader: Iterable[Any], device: torch.device) -> Iterator[Batc
             raise WorkloadError("the loader ran out; return something that can be iterated again, such as a DataLoader")
 
 
-def drive(loop: Iterable[Step], step: Callable[[Batch], None], batches: Iterator[Batch]) -> None:
+def drive(loop: Iterable[Step], step: Callable[[Batch], Any], batches: Iterator[Batch], result: str = "output") -> None:
+    """Run the loop. What a step returns is compared with the base under the name `result`, but cannot fail."""
     for current in loop:
         inputs, _ = batch = next(batches)
         current.work = len(next(iter(inputs.values())) if isinstance(inputs, Mapping) else inputs)  # may be short
-        step(batch)
+        check(result, step(batch), gate=False)
 
 
-def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: torch.dtype) -> Callable[[Batch], None]:
+def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: torch.dtype) -> Callable[[Batch], Any]:
     model.to(device).train(train)
     for parameter in model.parameters():
         if parameter.dim() == 4:  # Module.to(memory_format=…) would refuse a model that also has 3D convolutions
@@ -66,9 +68,9 @@ def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: tor
     def forward(inputs: Any) -> Any:
         return model(**inputs) if isinstance(inputs, Mapping) else model(inputs)
 
-    def infer(batch: Batch) -> None:
+    def infer(batch: Batch) -> Any:
         with torch.inference_mode(), autocast:
-            forward(batch[0])
+            return forward(batch[0])
 
     if not train:
         return infer
@@ -80,13 +82,14 @@ def make_step(model: nn.Module, device: torch.device, *, train: bool, dtype: tor
         optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
     scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
 
-    def learn(batch: Batch) -> None:
+    def learn(batch: Batch) -> Tensor:
         with autocast:
             loss = _loss(forward(batch[0]), batch[1])
         scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         scaler.step(optimizer)
         scaler.update()
         optimizer.zero_grad(set_to_none=True)
+        return loss
 
     return learn
 
