@@ -1,77 +1,136 @@
-"""A benchmark's loop: it runs for a few seconds by hand, in turns under a runner, and in rounds on several ranks."""
+"""The `steps` that a benchmark iterates over: bare steps, or the batches of a loader."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from typing import Any, Generic, TypeVar, overload
 
-from pacegate_bench.channel import Channel
-from pacegate_bench.observing.loops import Steps, observed
+from pacegate_bench.batches import Work, rounds, work_in
+from pacegate_bench.passes import Options, Pass, run
 from pacegate_bench.position import Step
-from pacegate_bench.ranks import in_rounds
-from pacegate_bench.reporting import report
-from pacegate_bench.timing import Timer
-from pacegate_bench.turns import take_turns
+from pacegate_bench.totals import DEFAULT_NAME
+from pacegate_bench.workers import declared_workers
 
-DEFAULT_NAME = "throughput"
+__all__ = ["Steps", "run", "steps"]
+
+T = TypeVar("T")
 
 
+class Steps(Generic[T]):
+    """An iterator whose every `for` is a new pass.
+
+    So the loop learns that the script left it even if it is kept in a variable, and what runs between two passes is
+    never taken for part of a step.
+    """
+
+    def __init__(self, new_pass: Callable[[], Generator[T, None, None]]) -> None:
+        self._new_pass = new_pass
+        self._by_next: Generator[T, None, None] | None = None
+
+    def __iter__(self) -> Generator[T, None, None]:
+        return self._by_next or self._new_pass()
+
+    def __next__(self) -> T:
+        self._by_next = iter(self)
+        return next(self._by_next)
+
+    def close(self) -> None:
+        iter(self).close()
+
+
+@overload
 def steps(
-    name: str = DEFAULT_NAME,
+    loader: str | None = None,
     *,
-    work: float = 1,
+    name: str = ...,
+    work: float | None = ...,
+    unit: str = ...,
+    sync: Callable[[], object] | None = ...,
+    warmup: int = ...,
+    seconds: float = ...,
+    count: int | None = ...,
+    workers: int | None = ...,
+) -> Steps[Step]: ...
+@overload
+def steps(
+    loader: Iterable[T],
+    *,
+    name: str = ...,
+    work: Work = ...,
+    unit: str = ...,
+    sync: Callable[[], object] | None = ...,
+    warmup: int = ...,
+    seconds: float = ...,
+    count: int | None = ...,
+    workers: int | None = ...,
+) -> Steps[T]: ...
+def steps(
+    loader: Iterable[Any] | str | None = None,
+    *,
+    name: str = DEFAULT_NAME,
+    work: Work = None,
     unit: str = "steps",
     sync: Callable[[], object] | None = None,
     warmup: int = 5,
     seconds: float = 3,
     count: int | None = None,
     workers: int | None = None,
-) -> Iterator[Step]:
-    """Yield steps, then report total work over total time, excluding the warm-up.
+) -> Steps[Any]:
+    """Yield the loader's batches, or else bare steps, and report total work over total time, excluding the warm-up.
 
-    `work` is how many `unit` one step does. `sync` replaces the default wait for queued JAX and CUDA work.
+    A loader is iterated again if more steps are needed. A string in its place is the `name`.
+    `work` is how many `unit` one step does, or a function of the batch; by default, with a `unit`, the batch's size.
+    `sync` replaces the default wait for queued JAX and CUDA work.
     Run by hand, the loop lasts `seconds`; a runner chooses the length itself; `count` fixes the timed steps for both.
     `workers` is the number of background data loaders; by default, the process's children or its other threads.
     Under torchrun, every rank runs the loop, and rank 0 reports the work of all over the time of the slowest.
     """
-    timer = Timer(name, work, sync)
-    yield from run(timer, warmup=warmup, seconds=seconds, count=count, workers=workers)
-    _report(timer, unit)
+    if isinstance(loader, str):
+        name, loader = loader, None
+    if loader is None:
+        if callable(work):
+            raise TypeError("work can be a function only with a loader; set step.work instead")
+        return Steps(_Bare(Options(name, 1 if work is None else work, unit, sync, warmup, seconds, count, workers)))
+    options = Options(
+        name, 1, unit, sync, warmup, seconds, count, declared_workers(loader) if workers is None else workers
+    )
+    source, size = loader, work_in(work, unit)
+    return Steps(lambda: _batches(source, size, options))
 
 
-def run(
-    timer: Timer, *, warmup: int = 5, seconds: float = 3, count: int | None = None, workers: int | None = None
-) -> Iterator[Step]:
-    """Yield a loop's steps and print nothing. Afterwards `timer` has the total `work` and `seconds`."""
-    if count is not None and count < 1:
-        raise ValueError(f"count must be at least 1, not {count}")
-    yield from observed(_run(timer, warmup, seconds, count, workers), timer, warmup, count)
+class _Bare:
+    """Makes the passes of one call of `steps` without a loader. They share its `count`, and stop once one has ended."""
 
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._done = 0
+        self._has_ended = False
 
-def _run(timer: Timer, warmup: int, seconds: float, count: int | None, workers: int | None) -> Steps:
-    # Ranks run in lockstep, so they can neither take turns nor each stop by its own clock.
-    has_ranks = os.environ.get("WORLD_SIZE", "1") != "1"
-    if group := has_ranks and timer.probes and timer.probes.Group.joined():
-        yield from timer.warm_up(warmup)
-        yield from in_rounds(timer, group, count, seconds)
-    elif has_ranks and count is None:
-        raise ValueError("with several ranks and no torch.distributed process group, give the loop a count")
-    elif (channel := None if has_ranks else Channel.open()) is None:
-        yield from timer.warm_up(warmup)
-        yield from timer.timed(count, seconds)
-    else:
-        with closing(channel):
-            yield from take_turns(timer, channel, warmup, count, workers)
-
-
-def _report(timer: Timer, unit: str) -> None:
-    peak = timer.probes.peak_mebibytes() if timer.probes else 0
-    if group := os.environ.get("WORLD_SIZE", "1") != "1" and timer.probes and timer.probes.Group.joined():
-        peak = max(group.gather(peak))
-        if group.rank:
+    def __call__(self) -> Generator[Step, None, None]:
+        if self._has_ended:
             return
-    report(timer.name, timer.work / timer.seconds, unit=f"{unit}/s", better="higher")
-    if timer.probes and timer.probes.uses_cuda():
-        prefix = "" if timer.name == DEFAULT_NAME else f"{timer.name}_"
-        report(f"{prefix}peak_gpu_memory", peak, unit="MiB", better="lower")
+        current = Pass(self._options, self._done)
+        before = current.timer.finished
+        try:
+            yield from current.steps
+        finally:
+            self._done += current.timer.finished - before
+        current.require_whole()
+        self._has_ended = True
+
+
+def _batches(loader: Iterable[T], size: Callable[[T], float], options: Options) -> Generator[T, None, None]:
+    current, batches = Pass(options), rounds(loader)
+    with closing(current.steps):
+        for step in current.steps:
+            try:
+                batch = next(batches)
+            except StopIteration:
+                if not step.number:
+                    raise ValueError(f"the loader of the loop {options.name} is empty") from None
+                current.timer.pause()  # so that the steps since the last sync count
+                return
+            step.work = size(batch)
+            yield batch
+    current.require_whole()

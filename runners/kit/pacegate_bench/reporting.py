@@ -10,7 +10,10 @@ from typing import Literal
 def report(name: str, value: float, *, better: Literal["higher", "lower"], unit: str = "") -> None:
     if better not in ("higher", "lower"):
         raise ValueError(f"better must be 'higher' or 'lower', not {better!r}")
-    line = json.dumps({"name": name, "value": float(value), "unit": unit, "better": better})
+    write({"name": name, "value": float(value), "unit": unit, "better": better})
+
+
+def write(record: dict[str, object]) -> None:
     # One write, so that another thread's output cannot split the line.
-    sys.stdout.write(f"PACEGATE_METRIC {line}\n")
+    sys.stdout.write(f"PACEGATE_METRIC {json.dumps(record)}\n")
     sys.stdout.flush()

@@ -1,9 +1,11 @@
-"""Runs a loop in the turns that a runner requests."""
+"""Runs a pass of a loop in the turns that a runner requests."""
 
 from __future__ import annotations
 
+import os
+import socket
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from pacegate_bench.affinity import Affinity
@@ -15,30 +17,45 @@ from pacegate_bench.workers import background_workers
 
 
 def take_turns(timer: Timer, channel: Channel, warmup: int, count: int | None, workers: int | None) -> Iterator[Step]:
-    """Announce the loop, warm up, and answer each request until one asks for no steps."""
+    """Announce the pass, warm up, and answer each request until one asks for no steps.
+
+    If the script leaves the loop first, the request in progress is answered with `has_left`. The script then waits for
+    the runner to end the pass, so that its next lines do not run during the other side's steps.
+    """
     timer.finish_preparing()
     start = channel.exchange({"name": timer.name, "count": count})
-    yield from timer.warm_up(warmup)
-    answer: dict[str, Any] = {
-        "workers": background_workers() if workers is None else workers,
-        "asynchronous": timer.is_asynchronous,
-        "in_torch": bool(timer.probes),
-    }
-    profile = timer.probes.Profile() if start["profile"] and timer.probes else None
-    with closing(Affinity()) as affinity:
-        while (request := channel.exchange(answer))["steps"]:
-            answer = {}  # each kind of request fills it in
-            yield from _turn(timer, request, affinity, answer)
+    pid, profile = os.getpid(), None
+    answer: dict[str, Any] = {"workers": 0, "asynchronous": False, "in_torch": bool(timer.probes)}
+    try:
+        yield from timer.warm_up(warmup)
+        answer["workers"] = background_workers() if workers is None else workers
+        answer["asynchronous"] = timer.is_asynchronous
+        profile = timer.probes.Profile() if start["profile"] and timer.probes else None
+        with closing(Affinity()) as affinity:
+            while (request := channel.exchange(answer))["steps"]:
+                answer = {}  # each kind of request fills it in
+                yield from _turn(timer, request, affinity, answer)
+    except GeneratorExit:
+        if os.getpid() != pid:  # a forked child is discarding its copy of the loop
+            raise
+        timer.finish_preparing()
+        channel.exchange({**answer, "has_left": True})
     channel.send({"operators": profile.finish() if profile else None})
 
 
 def _turn(timer: Timer, request: dict[str, Any], affinity: Affinity, answer: dict[str, Any]) -> Iterator[Step]:
     affinity.pin(request["core"])  # move to the core where the last turn ended
     affinity.unpin()
-    seconds, done, counts = timer.seconds, 0, iter([request["steps"]])
+    steps, work, seconds, paused = timer.steps, timer.work, timer.seconds, timer.paused_seconds
+    counts = iter([request["steps"]])
     if peer := request.get("peer"):
         counts = slices(peer, affinity, request["steps"], request["stroke"], request["serves"])
-    for count in counts:
-        yield from timer.timed(count)
-        done += count
-    answer.update(steps=done, seconds=timer.seconds - seconds, core=affinity.core())
+    try:
+        for count in counts:
+            yield from timer.timed(count)
+    finally:
+        if peer:
+            with suppress(OSError), peer:  # it is still open only if the script has left the loop
+                peer.shutdown(socket.SHUT_RDWR)
+        answer.update(steps=timer.steps - steps, work=timer.work - work, seconds=timer.seconds - seconds)
+        answer.update(paused=timer.paused_seconds - paused, core=affinity.core())

@@ -5,7 +5,11 @@ from __future__ import annotations
 import sys
 import threading
 
-_NO_LOADERS = ("tqdm", "torch._inductor")  # their threads are not data loaders
+# The threads of these packages draw progress bars, write logs, upload files or compile. None prepares data.
+_NO_LOADERS = (
+    *("tqdm", "rich", "torch._inductor", "lightning.pytorch", "pytorch_lightning", "transformers.trainer_utils"),
+    *("tensorboard", "tensorboardX", "wandb", "mlflow", "comet_ml", "clearml", "neptune", "sentry_sdk"),
+)
 
 
 def background_workers() -> int:
@@ -13,7 +17,13 @@ def background_workers() -> int:
     multiprocessing = sys.modules.get("multiprocessing")
     children = len(multiprocessing.active_children()) if multiprocessing else 0
     threads = set(threading.enumerate()) - _compiler_pool()
-    return children or sum(not _origin(thread).startswith(_NO_LOADERS) for thread in threads) - 1
+    return children or sum(map(_may_load, threads)) - 1
+
+
+def declared_workers(loader: object) -> int | None:
+    """Return a DataLoader's `num_workers`, even through tqdm. Between epochs, its workers are not there to count."""
+    count = getattr(getattr(loader, "iterable", loader), "num_workers", None)
+    return count if isinstance(count, int) and count > 0 else None
 
 
 def _compiler_pool() -> set[threading.Thread]:
@@ -25,5 +35,6 @@ def _compiler_pool() -> set[threading.Thread]:
         return set()
 
 
-def _origin(thread: threading.Thread) -> str:
-    return str(getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__))
+def _may_load(thread: threading.Thread) -> bool:
+    origin = getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__)
+    return not any(f"{origin}.".startswith(f"{package}.") for package in _NO_LOADERS)

@@ -17,6 +17,7 @@ class _Record(BaseModel):
     value: float | None = Field(strict=True)  # JavaScript and Rust write NaN as null
     unit: str = Field(default="", max_length=100)
     better: Better | None = None
+    replaces: bool = False  # the earlier lines of this name no longer count
 
 
 def entries(log: str) -> Entries:
@@ -30,7 +31,8 @@ def entries(log: str) -> Entries:
                 f'{MARKER} {{"name": "throughput", "value": 1234.5, "unit": "images/s", "better": "higher"}}'
             ) from None
         value = float("nan") if record.value is None else record.value
-        yield Sample(record.name, value, record.unit, record.better or direction(record.name, record.unit))
+        better = record.better or direction(record.name, record.unit)
+        yield Sample(record.name, value, record.unit, better, supersedes=record.replaces)
 
 
 def read(output: str) -> list[Metric]:

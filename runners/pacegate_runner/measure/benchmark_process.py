@@ -1,7 +1,8 @@
 """Drives one benchmark process through its `pacegate_bench.steps` loops, over a Unix socket.
 
-Each loop connects, sends its name and waits. The runner has it warm up, requests turns of some steps each, and ends it
-by requesting zero steps. Between requests the whole process tree is frozen, so that it cannot disturb the other side.
+Each pass of a loop connects, sends its name and waits. The runner has it warm up, requests turns of some steps each,
+and ends it by requesting zero steps. If the script leaves the loop first, its answer says so, and it is asked for
+nothing but that end. Between requests the whole process tree is frozen, so that it cannot disturb the other side.
 """
 
 import json
@@ -19,6 +20,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError
 
 from pacegate_runner.measure.pair_log import PairLog
+from pacegate_runner.measure.passes import Turn
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.process import JobProblem, Process
@@ -31,10 +33,11 @@ _MESSAGE_LIMIT = 16 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Loop:
-    """A `pacegate_bench.steps` loop that has connected and is waiting to start."""
+    """A pass of a `pacegate_bench.steps` loop that has connected and is waiting to start."""
 
     name: str
     count: Annotated[int, Field(ge=1)] | None
+    number: int = 0  # how many passes of this loop came before
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,12 @@ class WarmUp:
     workers: int  # background threads or children, such as a data loader's
     asynchronous: bool  # steps queue work on a device, so a turn ends with a sync
     in_torch: bool
-
-
-@dataclass(frozen=True)
-class Turn:
-    steps: int
-    seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)]
-    core: int | None  # the CPU core that it ended on
+    has_left: bool = False
 
 
 @dataclass(frozen=True)
 class _LoopEnd:
-    operators: dict[str, list[float]] | None
+    operators: dict[str, tuple[float, float]] | None
 
 
 _LOOP, _WARM_UP, _TURN, _LOOP_END = TypeAdapter(Loop), TypeAdapter(WarmUp), TypeAdapter(Turn), TypeAdapter(_LoopEnd)
@@ -69,11 +66,13 @@ class ProcessRecord:
     sandboxing: float = 0  # seconds spent starting its sandbox, which `seconds` leaves out
     own_seconds: float = 0  # the part of `seconds` outside turns: start-up, warm-up and exit
     turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
+    passes: dict[str, list[list[Turn]]] = field(default_factory=lambda: defaultdict(list))  # the same turns
+    rates: dict[str, float | None] = field(default_factory=dict)  # replace what loops reported; None withdraws it
     operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
 
 class LeftLoop(Exception):
-    """The benchmark exited, or broke out of its loop, before the runner ended the loop."""
+    """The benchmark exited or hung up in the middle of a loop, without saying that it had left."""
 
 
 @dataclass(eq=False)
@@ -89,6 +88,7 @@ class BenchmarkProcess:
     _log: PairLog
     loop: Loop | None = None
     has_ended: bool = False
+    has_left: bool = False  # the script left the current pass by itself
     _connection: socket.socket = field(init=False)
     _received: bytes = b""
 
@@ -104,9 +104,9 @@ class BenchmarkProcess:
                 self._connection.setblocking(False)
                 self._received = b""
                 hello = self._receive(_LOOP)
-                self.loop = Loop(self._aliases.get(hello.name, hello.name), hello.count)
-                if self.loop.name in self.record.turns:
-                    raise JobProblem(self.side.blame(f"two loops are named {self.loop.name}; give each its own name"))
+                name = self._aliases.get(hello.name, hello.name)
+                self.loop, self.has_left = Loop(name, hello.count, len(self.record.passes[name])), False
+                self.record.passes[name].append([])
                 self._process.tree.find_daemons()
                 return
             self.record.status, self.has_ended = self._process.wait(), True
@@ -118,18 +118,29 @@ class BenchmarkProcess:
         with self._thawed():
             warm_up = self._exchange({"profile": profile}, _WARM_UP)
             self._process.tree.find_daemons()
+        self.has_left = warm_up.has_left
         return warm_up
 
     def turn(self, name: str, steps: int, core: int | None = None) -> Turn:
+        if self.has_left:
+            return Turn(0, 0, core, has_left=True)
         self._send({"steps": steps, "core": core})  # sent before the thaw, so that the process wakes only once
         with self._thawed(is_own=False):
-            self.record.turns[name].append(self._receive(_TURN))
-        return self.record.turns[name][-1]
+            turn = self._receive(_TURN)
+        self._keep(name, turn)
+        return turn
+
+    def _keep(self, name: str, turn: Turn) -> None:
+        self.has_left = turn.has_left
+        self.record.own_seconds += turn.paused
+        if turn.steps:
+            self.record.turns[name].append(turn)
+            self.record.passes[name][-1].append(turn)
 
     @property
     def can_hand_off(self) -> bool:
         """Whether the process is a single thread, which is idle while it waits and so need not be frozen."""
-        return self._process.tree.is_one_thread
+        return not self.has_left and self._process.tree.is_one_thread
 
     def handoff(self, other: Self, name: str, steps: int, slice_steps: int, core: int | None) -> tuple[Turn, Turn]:
         """Run `steps` on both processes, which alternate by themselves every `slice_steps`. Either may stop early."""
@@ -139,22 +150,27 @@ class BenchmarkProcess:
             with peer:
                 each._send({**request, "serves": each is self}, peer)
             each._process.tree.thaw()
-        running = [self, other]
+        running, turns = [self, other], {}
         while running:
             for each in list(running):
                 # Poll each in turn: one that has left its loop would keep the other waiting forever.
                 if turn := each._poll(_TURN):
                     each._process.tree.freeze()
-                    each.record.turns[name].append(turn)
-                    each.record.seconds += turn.seconds
+                    each._keep(name, turn)
+                    each.record.seconds += turn.seconds + turn.paused
+                    turns[each] = turn
                     running.remove(each)
-        return self.record.turns[name][-1], other.record.turns[name][-1]
+        return turns[self], turns[other]
 
     def leave(self, name: str) -> None:
-        """End the loop. The process is left running, so call `advance` next."""
+        """End the pass. The process is left running, so call `advance` next."""
         with self._thawed(then_freeze=False):
             if operators := self._exchange({"steps": 0}, _LOOP_END).operators:
-                self.record.operators[name] = operators
+                totals = self.record.operators.setdefault(name, {})
+                for operator, (calls, seconds) in operators.items():
+                    before = totals.get(operator, [0, 0])
+                    totals[operator] = [before[0] + calls, before[1] + seconds]
+        self._connection.close()
 
     @contextmanager
     def _thawed(self, *, is_own: bool = True, then_freeze: bool = True) -> Iterator[None]:

@@ -10,6 +10,8 @@ _WHOLE_RUN_SECONDS = 1.0
 _HANDOFF_SECONDS = 0.25
 _SHORTEST_SLICE_SECONDS = 0.003  # in shorter slices, refilling the CPU caches would distort the rate
 _ENOUGH_SLICES = 8  # a handoff of fewer slices is a poor estimate of the cost of one switch
+# A loop's budget grows with its first passes, so that later epochs count, but 90 of them cannot multiply it.
+_BUDGETS_BY_PASS = (1, 1.5, 1.75, 2)
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,14 @@ ONE_TURN = LoopBudget(seconds=0, steps=0, limit=0)
 
 @dataclass
 class Pacing:
+    """The state of one loop over all its passes. Call `begin_pass` before each."""
+
     budget: LoopBudget
-    count: int | None  # the loop's own step count, which overrides the budget
     shortest: int  # the fewest steps in a turn
     is_alone: bool  # the other side is not interleaved with this one
     uses_handoff: bool = False  # the sides hand off to each other within a turn
+    _passes: int = 0
+    _last_step: int | None = None  # set by the pass's own count, which overrides the budget
     _turns: int = 0
     _steps: int = 0
     _seconds: float = 0
@@ -38,7 +43,18 @@ class Pacing:
     _slices: int = 0
     _handoff_seconds: float = 0
 
+    @property
+    def steps(self) -> int:
+        """The number timed so far."""
+        return self._steps
+
+    def begin_pass(self, count: int | None) -> None:
+        self._passes += 1
+        self._last_step = None if count is None else self._steps + count
+
     def note(self, steps: int, seconds: float, switching: float, slices: int = 1) -> None:
+        if not steps:
+            return
         if slices >= _ENOUGH_SLICES:
             self._slices += slices
             self._handoff_seconds += switching
@@ -48,14 +64,14 @@ class Pacing:
         self._switching += switching
 
     def next_steps(self) -> int:
-        """Return the number of steps in the next turn, or 0 when the loop is done."""
-        if self.count is not None:
-            return min(self._steps_in(math.inf), self.count - self._steps)
+        """Return the number of steps in the next turn, or 0 when the pass is done."""
+        if self._last_step is not None:
+            return max(min(self._steps_in(math.inf), self._last_step - self._steps), 0)
         if not self._turns:
             return self.shortest
-        budget = self.budget
-        for_steps = (budget.steps - self._steps) * self._seconds / self._steps
-        left = min(max(budget.seconds - self._seconds, for_steps), budget.limit - self._seconds)
+        budget, share = self.budget, _BUDGETS_BY_PASS[min(self._passes, len(_BUDGETS_BY_PASS)) - 1]
+        for_steps = (budget.steps * share - self._steps) * self._seconds / self._steps
+        left = min(max(budget.seconds * share - self._seconds, for_steps), budget.limit - self._seconds)
         return self._steps_in(left) if left > 0 else 0
 
     def slice_steps(self) -> int:

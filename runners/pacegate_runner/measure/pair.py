@@ -4,6 +4,9 @@ Both processes start and stop at their first `pacegate_bench.steps` loop. They w
 the loop's budget is spent, and go on to their next loop. A side runs a loop alone if the loop has background workers,
 or if two processes do not fit in memory; the second side then repeats the first one's turns. A command without a loop
 runs to its end on one side, then on the other.
+
+A script may leave a loop by itself, and may run it again, as for each epoch. A pass ends on both sides when either
+leaves it. If they did not get equally far, their rates are taken from the steps that both did.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -14,6 +17,7 @@ from pacegate_runner.measure.benchmark_process import BenchmarkProcess, LeftLoop
 from pacegate_runner.measure.interleave import take_turns
 from pacegate_runner.measure.pacing import LoopBudget, Pacing
 from pacegate_runner.measure.pair_log import PairLog
+from pacegate_runner.measure.passes import lengths, shared_turns
 from pacegate_runner.measure.suite_loops import is_test, shortened
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
@@ -40,12 +44,13 @@ class PairPlan:
 @dataclass
 class PairResult:
     records: dict[str, ProcessRecord] = field(default_factory=dict)  # by side, unless the other's crash cut it short
-    broken: str | None = None  # the side that crashed or broke out of a loop
+    broken: str | None = None  # the side that crashed, or left a loop before a step was timed
     had_two_alive: bool = False  # the other side's process was still alive at that moment
     loops: set[str] = field(default_factory=set)  # all that either side reached
     loops_with_workers: set[str] = field(default_factory=set)
     fewest_steps: int | None = None  # in a loop that the budget cut short
     torch_loops: set[str] = field(default_factory=set)
+    left_first: dict[str, str] = field(default_factory=dict)  # by loop, the side that did fewer steps
 
 
 class _Crashed(Exception):
@@ -59,7 +64,9 @@ class PairRun:
         self._benchmark = benchmark
         self._plan = plan
         self._result = PairResult()
-        self._schedules: dict[str, list[int]] = {}  # each loop's steps by turn, for a side that runs it later
+        self._schedules: dict[tuple[str, int], list[int]] = {}  # each pass's turns, for a side that runs it later
+        self._pacings: dict[str, Pacing] = {}
+        self._left: set[tuple[str, str]] = set()  # the sides and loops where the script ended a pass
 
     @property
     def loops(self) -> Collection[str]:
@@ -70,7 +77,29 @@ class PairRun:
         for group in [sides] if self._plan.side_by_side else [[side] for side in sides]:
             if self._result.broken is None:
                 self._run_together(group)
+        self._settle_loops()
         return self._result
+
+    def _settle_loops(self) -> None:
+        """Withdraw the rates that a crash may have cut short, and make the others cover the same steps."""
+        result, records = self._result, self._result.records
+        for side, name in sorted(self._left, reverse=True):  # the head's first
+            if side in records and records[side].status:
+                records[side].rates[name] = None
+            elif side in records and not records[side].turns.get(name):
+                result.broken = result.broken or side
+        if result.broken or len(records) < 2:
+            return
+        base, head = records["base"], records["head"]
+        for name in base.turns.keys() & head.turns.keys():
+            before, after = lengths(base.passes[name]), lengths(head.passes[name])
+            if before == after:
+                continue
+            result.left_first[name] = "head" if (sum(after), len(after)) <= (sum(before), len(before)) else "base"
+            for own, other in ((base, head), (head, base)):
+                turns = list(shared_turns(own.passes[name], other.passes[name]))
+                if all(total := (sum(turn.work for turn in turns), sum(turn.seconds for turn in turns))):
+                    own.turns[name], own.rates[name] = turns, total[0] / total[1]
 
     def _run_together(self, sides: Sequence[Side]) -> None:
         records = {side.name: ProcessRecord() for side in sides}
@@ -113,39 +142,59 @@ class PairRun:
                 self._result.torch_loops.add(loop.name)
             if warm_ups[-1].workers:
                 self._result.loops_with_workers.add(loop.name)
-            if loop.name in self._result.loops_with_workers or loop.name in self._schedules:
+            if loop.name in self._result.loops_with_workers or self._has_run(loop):
                 while warm:  # newest first, so that its loader gets no pause in which to prefetch
                     self._measure([warm.pop()], loop, warm_ups)
         if warm:
             self._measure(warm, loop, warm_ups)
-        for process in waiting:
+        # One that has left may be crashing, which must be seen while the other is alive: two may not have fitted.
+        for process in sorted(waiting, key=lambda each: not each.has_left):
+            if process.has_left:
+                self._left.add((process.side.name, loop.name))
             process.leave(loop.name)
             self._advance(process)
 
     def _precedence(self, process: BenchmarkProcess) -> tuple[bool, bool, str]:
         """Rank the sides' different loops: one that the other has finished, then one out of step, then the head's."""
-        name = _loop_of(process).name
-        return name in self._schedules, name in self._plan.out_of_step, process.side.name
+        loop = _loop_of(process)
+        return self._has_run(loop), loop.name in self._plan.out_of_step, process.side.name
+
+    def _has_run(self, loop: Loop) -> bool:
+        return (loop.name, loop.number) in self._schedules
 
     def _measure(self, processes: Sequence[BenchmarkProcess], loop: Loop, warm_ups: Sequence[WarmUp]) -> None:
-        if loop.name in self._schedules:
-            schedule = self._schedules[loop.name]
-            # A loop with its own count runs exactly that many steps, whatever the other side did.
-            for steps in schedule if loop.count in (None, sum(schedule)) else [loop.count]:
-                processes[0].turn(loop.name, steps)
-            return
+        if self._has_run(loop):
+            for steps in self._schedules[loop.name, loop.number]:
+                if allowed := steps if loop.count is None else min(steps, _rest(processes[0], loop)):
+                    processes[0].turn(loop.name, allowed)
+        else:
+            pacing = self._pacing(loop, warm_ups, is_alone=len(processes) == 1)
+            schedule = take_turns(processes, loop.name, pacing)
+            # If this side left in its warm-up, the other still gets a turn, which shows whether it does too.
+            self._schedules[loop.name, loop.number] = schedule or ([] if pacing.steps else [pacing.shortest])
+            wanted = self._plan.budget(loop.name).steps
+            is_by_budget = loop.count is None and not any(each.has_left for each in processes)
+            if is_by_budget and pacing.steps < wanted and not is_test(loop.name):
+                self._result.fewest_steps = min(self._result.fewest_steps or wanted, pacing.steps)
+        for process in processes:  # a pass with its own count runs all of it, whatever the other side did
+            if rest := _rest(process, loop):
+                process.turn(loop.name, rest)
+
+    def _pacing(self, loop: Loop, warm_ups: Sequence[WarmUp], *, is_alone: bool) -> Pacing:
         budget = self._plan.budget(loop.name)
+        pacing = self._pacings.setdefault(loop.name, Pacing(budget, shortest=1, is_alone=is_alone))
+        steps = max(pacing.budget.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warm_ups))
         is_asynchronous = any(each.asynchronous for each in warm_ups)
-        pacing = Pacing(
-            replace(budget, steps=max(budget.steps, _STEPS_FOR_A_WORKER * max(each.workers for each in warm_ups))),
-            count=loop.count,
-            shortest=_ASYNCHRONOUS_STEPS if is_asynchronous else 1,
-            is_alone=len(processes) == 1,
-            uses_handoff=len(processes) == 2 and not is_asynchronous,
-        )
-        schedule = self._schedules[loop.name] = take_turns(processes, loop.name, pacing)
-        if loop.count is None and sum(schedule) < budget.steps and not is_test(loop.name):
-            self._result.fewest_steps = min(self._result.fewest_steps or budget.steps, sum(schedule))
+        pacing.budget = replace(budget, steps=steps)
+        pacing.shortest = _ASYNCHRONOUS_STEPS if is_asynchronous else 1
+        pacing.is_alone, pacing.uses_handoff = is_alone, not is_alone and not is_asynchronous
+        pacing.begin_pass(loop.count)
+        return pacing
+
+
+def _rest(process: BenchmarkProcess, loop: Loop) -> int:
+    """Return the steps that the pass's own count still asks for, or 0 if it has none."""
+    return max((loop.count or 0) - sum(turn.steps for turn in process.record.passes[loop.name][-1]), 0)
 
 
 def _loop_of(process: BenchmarkProcess) -> Loop:

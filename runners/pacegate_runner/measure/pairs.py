@@ -209,6 +209,10 @@ class Pairs:
         self.planner.starts_together = self.planner.side_by_side and bool(turns) and only_loops_time
         if outcome.fewest_steps and outcome.fewest_steps < _FEW_STEPS:
             self._note(f"The budget allowed under {_FEW_STEPS} steps a process, so periodic work may be missed.")
+        for name, side in sorted(outcome.left_first.items())[:5]:
+            self._note(
+                f"The {side} did fewer steps of {name[:100]}, so only the steps that both sides did are compared."
+            )
         if outcome.loops_with_workers:
             self._note("The benchmark has background workers, so the sides took whole runs instead of turns.")
 
@@ -286,4 +290,6 @@ def _only(wanted: Collection[str], *runs: Run) -> Pair:
 def _how_it_broke(record: ProcessRecord) -> str:
     if record.status:
         return f"the benchmark {ending(record.status)}"
-    return "the benchmark left a pacegate_bench.steps loop early; give the loop a count instead"
+    return (
+        "the benchmark left a pacegate_bench.steps loop early: before a step was timed, or by exiting without clean-up"
+    )

@@ -13,7 +13,7 @@ from pacegate_runner.formats import saved
 from pacegate_runner.formats.advice import why_no_metric
 from pacegate_runner.formats.metric import Hints, Metric, Reading, UnreadableResult
 from pacegate_runner.formats.reading import joined, read_file, read_output
-from pacegate_runner.formats.tools import pytest_codspeed
+from pacegate_runner.formats.tools import hf_trainer, pytest_codspeed
 from pacegate_runner.formats.units import convert
 from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.protocol import METRICS_LIMIT, Benchmark, Better
@@ -59,6 +59,8 @@ def collect(benchmark: Benchmark, side: Side, record: ProcessRecord) -> Collecte
     if not benchmark.wall_time and (cause := why_no_metric(reading)):
         raise UnreadableResult(cause)
     metrics = {metric.name: metric for metric in reading.metrics}
+    if files and hf_trainer.CALLBACK_NOTICE in record.output:
+        metrics = {name: metric for name, metric in metrics.items() if not hf_trainer.is_about_whole_run(name)}
     failed = {name: reason for name, reason in reading.failed.items() if benchmark.limits(name).gate}
     if benchmark.wall_time:
         metrics[WALL_TIME] = Metric(WALL_TIME, record.seconds, "s", "lower")
@@ -67,6 +69,11 @@ def collect(benchmark: Benchmark, side: Side, record: ProcessRecord) -> Collecte
     for reported, name in benchmark.aliases.items():
         if reported in metrics and name not in metrics:
             metrics[name] = replace(metrics.pop(reported), name=name)
+    for name, rate in record.rates.items():
+        if rate is None:
+            metrics.pop(name, None)
+        elif name in metrics and metrics[name].unit.endswith("/s"):
+            metrics[name] = replace(metrics[name], value=rate)
     run = {name: in_unit(metric, benchmark.limits(name).unit) for name, metric in metrics.items()}
     return Collected(run, failed, reading.left_out, unwritten)
 

@@ -340,15 +340,13 @@ def test_a_renamed_loop_is_measured_in_full(gate):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("script", "expected"),
-    [
-        ("for _ in range(2):\n  for step in pacegate_bench.steps(): spend(50)", "two loops are named throughput"),
-        ("for a in pacegate_bench.steps('a'):\n  for b in pacegate_bench.steps('b'): spend(50)", "ran at once"),
-    ],
-)
-def test_loops_that_cannot_be_told_apart_are_refused(gate, script, expected):
-    with pytest.raises(JobProblem, match=expected):
+def test_loops_of_two_processes_at_once_are_refused(gate):
+    script = """
+import subprocess
+for step in pacegate_bench.steps():
+    subprocess.run([sys.executable, "-c", "import pacegate_bench; list(pacegate_bench.steps())"])
+"""
+    with pytest.raises(JobProblem, match="ran at once"):
         gate(script)
 
 
