@@ -50,7 +50,7 @@ def goes_as_expected(script: str, folder: Path, heads: list[str], seconds: float
         for metric in metrics:
             print(f"  {metric['name']} {metric['change']:+.1%} ({metric['low']:+.1%} to {metric['high']:+.1%})")
         sys.stdout.flush()
-        is_right &= any(metric["finding"] in ("slower", "suspected") for metric in metrics) == (head == "slower")
+        is_right &= (found["verdict"] == "fail") == (head == "slower")
     return is_right
 
 

@@ -14,6 +14,7 @@ def report(name: str, value: float, *, better: Literal["higher", "lower"], unit:
 
 
 def write(record: dict[str, object]) -> None:
+    stream = getattr(sys.stdout, "rich_proxied_file", sys.stdout)  # a progress bar of rich's would wrap the line
     # One write, so that another thread's output cannot split the line.
-    sys.stdout.write(f"PACEGATE_METRIC {json.dumps(record)}\n")
-    sys.stdout.flush()
+    stream.write(f"PACEGATE_METRIC {json.dumps(record)}\n")
+    stream.flush()
