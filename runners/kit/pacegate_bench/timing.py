@@ -34,6 +34,7 @@ class Timer:
         self.work = self.seconds = 0.0
         self.finished = 0  # steps, timed or not
         self.paused_seconds = 0.0
+        self.passes = 0  # begun so far
         self._is_timed = False
         self._new_steps, self._new_work = 0, 0.0  # finished, and not yet in the totals
         self._started = self._finished_at = self._paused_at = 0.0
@@ -61,6 +62,7 @@ class Timer:
 
     def warm_up(self, count: int) -> Iterator[Step]:
         """Begin a pass with `count` untimed steps."""
+        self.passes += 1
         self._first_number = self.step.number + 1
         yield from self.untimed(count)
         self.sync()

@@ -26,7 +26,7 @@ class Total:
         self.unit = unit
         self.peak = 0.0  # MiB of GPU memory
         self.is_silent = False  # another rank reports
-        self._passes = self._reported_steps = 0
+        self._reported_steps = 0
         self._output: object = None  # where it was reported
         self._pid = os.getpid()
 
@@ -39,8 +39,7 @@ class Total:
         return _totals[name]
 
     def end_pass(self, *, is_whole: bool) -> None:
-        self._passes += 1
-        if (is_whole and self._passes == 1) or not _has_exit_handlers():
+        if (is_whole and self.timer.passes == 1) or not _has_exit_handlers():
             self.report()
 
     def report(self) -> None:

@@ -23,7 +23,7 @@ def take_turns(timer: Timer, channel: Channel, warmup: int, count: int | None, w
     the runner to end the pass, so that its next lines do not run during the other side's steps.
     """
     timer.finish_preparing()
-    start = channel.exchange({"name": timer.name, "count": count})
+    start = channel.exchange({"name": timer.name, "count": count, "number": timer.passes})
     pid, profile = os.getpid(), None
     answer: dict[str, Any] = {"workers": 0, "asynchronous": False, "in_torch": bool(timer.probes)}
     try:

@@ -105,7 +105,9 @@ class BenchmarkProcess:
                 self._received = b""
                 hello = self._receive(_LOOP)
                 name = self._aliases.get(hello.name, hello.name)
-                self.loop, self.has_left = Loop(name, hello.count, len(self.record.passes[name])), False
+                if hello.number != len(self.record.passes[name]):  # it is another process's, with its own total
+                    raise JobProblem(self.side.blame(f"two loops are named {name}; give each its own name"))
+                self.loop, self.has_left = Loop(name, hello.count, hello.number), False
                 self.record.passes[name].append([])
                 self._process.tree.find_daemons()
                 return

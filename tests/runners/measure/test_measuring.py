@@ -340,13 +340,15 @@ def test_a_renamed_loop_is_measured_in_full(gate):
 
 
 @pytest.mark.long
-def test_loops_of_two_processes_at_once_are_refused(gate):
-    script = """
+@pytest.mark.parametrize(("indent", "expected"), [("", "two loops are named throughput"), ("    ", "ran at once")])
+def test_loops_of_two_processes_that_cannot_be_told_apart_are_refused(gate, indent, expected):
+    script = f"""
 import subprocess
 for step in pacegate_bench.steps():
-    subprocess.run([sys.executable, "-c", "import pacegate_bench; list(pacegate_bench.steps())"])
+    spend(50)
+{indent}subprocess.run([sys.executable, "-c", "import pacegate_bench; list(pacegate_bench.steps())"])
 """
-    with pytest.raises(JobProblem, match="ran at once"):
+    with pytest.raises(JobProblem, match=expected):
         gate(script)
 
 

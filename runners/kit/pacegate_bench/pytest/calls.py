@@ -76,6 +76,7 @@ class Calls(Timer):
         """Yield one step for all `count` calls. A runner always gives a count."""
         before, began, self._slice = self.seconds, self._now(), count or 1
         yield from super().timed(1)
+        self.steps += self._slice - 1
         self.seconds, self._slice = before + self._now() - began, 0
 
     @contextmanager
