@@ -22,10 +22,10 @@ class Position:
         self.loop: str | None = None  # the loop's name; None outside its steps
         self.step = Step(-1, 0)
         self.is_timed = False  # whether the step counts towards the rate; a warm-up step does not
-        self.earlier_steps = 0  # in the loops before the latest
+        self.earlier_steps = 0  # in all loops but the latest
 
     def begin_loop(self, step: Step) -> None:
-        self.earlier_steps += self.number + 1
+        self.earlier_steps += self.number - step.number  # a loop that is run again already has steps
         self.step = step
 
     @property

@@ -62,6 +62,7 @@ class Timer:
 
     def warm_up(self, count: int) -> Iterator[Step]:
         """Begin a pass with `count` untimed steps."""
+        position.begin_loop(self.step)
         self.passes += 1
         self._first_number = self.step.number + 1
         yield from self.untimed(count)
