@@ -19,7 +19,7 @@ def _waste(products: int) -> None:
 
 
 class _Calibration:
-    """Plants in a random half of the steps, and adjusts the amount after each round. The last round is the result."""
+    """Plants in one of every two steps, at random, and adjusts the amount after each round. The last is the result."""
 
     def __init__(self, target: float) -> None:
         self._target = target
@@ -33,14 +33,17 @@ class _Calibration:
         self._calls += 1
         if self._calls > _WARM_UP:
             self._seconds[self._is_planted].append(perf_counter() - self._last)
-        if sum(map(sum, self._seconds.values())) > _ROUND_SECONDS:
+        is_between_twos = len(self._seconds[False]) == len(self._seconds[True])
+        if is_between_twos and sum(map(sum, self._seconds.values())) > _ROUND_SECONDS:
             self._end_round()
-        self._is_planted, self._last = random.random() < 0.5, perf_counter()
+        self._is_planted = random.random() < 0.5 if is_between_twos else not self._is_planted
+        self._last = perf_counter()
         _waste(self._products * self._is_planted)
 
     def _end_round(self) -> None:
-        plain, planted = (statistics.median(self._seconds[each]) for each in (False, True))
-        change, self._rounds = plain / planted - 1, self._rounds + 1
+        twos = zip(self._seconds[False], self._seconds[True], strict=True)
+        change, plain = statistics.median(a / b for a, b in twos) - 1, statistics.median(self._seconds[False])
+        self._rounds += 1
         if self._rounds >= _ROUNDS and (abs(change - self._target) < 0.004 or self._rounds > 2 * _ROUNDS):
             print("\nCALIBRATED", json.dumps({"products": self._products, "change": change, "seconds": plain}))
             sys.exit()
