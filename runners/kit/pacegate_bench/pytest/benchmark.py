@@ -28,7 +28,7 @@ def _measure(
     calls.timer, calls.disables_gc = fixture._timer, fixture._disable_gc
     if fixture._warmup:
         calls.warm_up_seconds, calls.most_warm_up_calls = fixture._max_time, fixture._warmup
-    suite.run(calls)
+    calls.run()
     fixture._make_stats(int(calls.work)).update(calls.measured)
     return function(*args, **kwargs)
 

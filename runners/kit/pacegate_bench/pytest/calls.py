@@ -7,18 +7,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacegate_bench import loops
 from pacegate_bench.position import Step
 from pacegate_bench.pytest.clock import Clock
 from pacegate_bench.timing import Timer
 
-if TYPE_CHECKING:
-    import pytest
-
 LOOP_PREFIX = "pytest "  # by which the runner knows these loops; the test's node id follows
 _WARM_UP_CALLS = 5
+_MOST_DELAY = 4  # times the measured time
 _SLOW_CALL = 0.05  # seconds; such a function warms up in two calls
 
 
@@ -43,7 +41,7 @@ class Calls(Timer):
         self._slice = 0  # the calls in the current step, if it is timed
 
     def run(self) -> None:
-        """Take turns. The caller has made the first call already, so that one which raises involves no runner."""
+        """Take turns. The caller has made the first call already, so a function that always raises starts no loop."""
         function, args, kwargs = self._call
         with Clock() as clock:
             now = clock.now if self.timer is self._now else self.timer
@@ -62,6 +60,7 @@ class Calls(Timer):
 
     def warm_up(self, count: int) -> Iterator[Step]:
         """Warm up by count rather than by time where possible, so that both sides' state stays the same."""
+        yield from super().warm_up(0)
         until = self._now() + self.warm_up_seconds
         for _ in range(count):
             started = self._now()
@@ -70,14 +69,16 @@ class Calls(Timer):
                 break
         while self._now() < until and self.warm_up_calls < self.most_warm_up_calls:
             yield from self.untimed(1)
-        yield from super().warm_up(0)
 
     def timed(self, count: int | None, seconds: float = 0) -> Iterator[Step]:
         """Yield one step for all `count` calls. A runner always gives a count."""
-        before, began, self._slice = self.seconds, self._now(), count or 1
+        before, measured, began, self._slice = self.seconds, self.measured, self._now(), count or 1
         yield from super().timed(1)
+        passed = self._now() - began
+        if self.timer is self._now:  # a wait for the core in the first, tiny turns must not use up the loop's time
+            passed = min(passed, _MOST_DELAY * max(self.measured - measured, 1e-7))
         self.steps += self._slice - 1
-        self.seconds, self._slice = before + self._now() - began, 0
+        self.seconds, self._slice = before + passed, 0
 
     @contextmanager
     def _as_the_tool_would(self) -> Iterator[None]:
@@ -122,24 +123,16 @@ class Rounds:
 class Suite:
     """What the benchmarks of a session share."""
 
-    def __init__(self, session: pytest.Session) -> None:
-        self._session = session
+    def __init__(self) -> None:
         self.test = ""  # the node id of the one that is running
         self._collections = -1
 
     def calls(self, function: Callable[..., object], args: Any, kwargs: Any) -> Calls:
+        self._collect_garbage()
         return Calls(LOOP_PREFIX + self.test, function, args, kwargs)
 
     def rounds(self, warm_up: int, count: int) -> Rounds:
         return Rounds(LOOP_PREFIX + self.test, warm_up, count)
-
-    def run(self, calls: Calls) -> None:
-        self._collect_garbage()
-        try:
-            calls.run()
-        except BaseException:  # the loop cannot be finished, so the runner will start over
-            self._session.shouldstop = "a benchmark raised in its turn"
-            raise
 
     def _collect_garbage(self) -> None:
         """Run any full collection that earlier tests made due, or the same benchmark would always pay for it."""

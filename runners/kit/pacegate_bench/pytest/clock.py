@@ -24,7 +24,8 @@ class Clock:
     def __init__(self) -> None:
         self._file: int | None = None
         self._cpu_seconds: dict[int, float] = {}  # by pid; a process that has ended keeps its last
-        self._waited = self._own_work = self._lost = 0.0
+        self._last = 0.0, 0.0, 0.0
+        self._lost = 0.0
 
     def __enter__(self) -> Clock:
         with suppress(OSError):
@@ -40,22 +41,22 @@ class Clock:
         if self._file is None:
             return self._wall()
         while True:  # until no wait falls between the readings, where it would be in only some of them
-            waited, wall, own_work = _run_queue_wait(self._file), self._wall(), self._cpu_outside_this_thread()
+            waited, wall = _run_queue_wait(self._file), self._wall()
+            running = self._read_clock(time.CLOCK_THREAD_CPUTIME_ID)
+            reading = waited, wall - running, self._cpu_of_command() - running
             if waited == _run_queue_wait(self._file):
                 break
-        self._lost += max(waited - self._waited - max(own_work - self._own_work, 0), 0)
-        self._waited, self._own_work = waited, own_work
+        wait, off_core, own_work = (reading[index] - last for index, last in enumerate(self._last))
+        self._lost += max(min(wait, off_core) - max(own_work, 0), 0)
+        self._last = reading
         return wall - self._lost
 
-    def _cpu_outside_this_thread(self) -> float:
+    def _cpu_of_command(self) -> float:
         for pid in self._cpu_seconds:
             with suppress(OSError):
                 self._cpu_seconds[pid] = self._read_clock(~pid << 3 | 2)  # the id that clock_getcpuclockid gives
-        this_thread, ended = (
-            self._read_clock(time.CLOCK_THREAD_CPUTIME_ID),
-            resource.getrusage(resource.RUSAGE_CHILDREN),
-        )
-        return sum(self._cpu_seconds.values()) + ended.ru_utime + ended.ru_stime - this_thread
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return sum(self._cpu_seconds.values()) + ended.ru_utime + ended.ru_stime
 
 
 def _run_queue_wait(schedstat: int) -> float:

@@ -40,7 +40,7 @@ def _measure(instrument: Any, suite: Suite, /, *arguments: Any, **kwargs: Any) -
     result = call()
     calls = suite.calls(call, (), {}) if marker else suite.calls(function, args, kwargs)
     calls.warm_up_seconds = (instrument.config.warmup_time_ns or 0) / 1e9  # only if the command gives one
-    suite.run(calls)
+    calls.run()
     stats = tool.BenchmarkStats.from_list(
         [calls.measured * 1e9 / calls.work],
         rounds=int(calls.work),

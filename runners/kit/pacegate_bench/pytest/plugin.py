@@ -27,7 +27,7 @@ def register(session: pytest.Session, address: str) -> None:
 
 class _Plugin:
     def __init__(self, session: pytest.Session, address: str) -> None:
-        self._suite = Suite(session)
+        self._suite = Suite()
         self._environment = {name: os.environ.get(name) for name in (ADDRESS_VARIABLE, _TAKEN_VARIABLE)}
         os.environ.update(dict.fromkeys(self._environment, address))  # tox does not pass the address on
         codspeed.take_turns(session.config.pluginmanager.get_plugin("codspeed_plugin"), self._suite)
