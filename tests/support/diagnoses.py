@@ -3,7 +3,7 @@
 from pacegate_runner.protocol import Comparison, JobResult, MetricResult
 from pacegate_runner.protocol.diagnosis import Cause, Diagnosis, Location, Stack, StepCounts
 
-COUNTS = StepCounts(operator_calls=300, host_syncs=0, graph_breaks=2, device_seconds=0.009)
+COUNTS = StepCounts(operator_calls=300, host_syncs=0, graph_breaks=2, recompiles=0, device_seconds=0.009)
 SYNC = Cause(
     kind="sync",
     name="aten::item",

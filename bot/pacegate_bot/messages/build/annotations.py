@@ -64,7 +64,7 @@ def _title(found: Diagnosed) -> str:
 
 def _message(found: Diagnosed, causes: list[Cause], branch: str) -> Iterator[str]:
     for cause in causes:
-        figures = [f"{amount} {unit}" for amount, unit in ((calls(cause), "calls"), (time(cause), "ms")) if amount]
+        figures = [form.format(text) for form, text in (("calls {}", calls(cause)), ("{} ms", time(cause))) if text]
         yield f"{KINDS[cause.kind]}: {one_line(cause.name)}" + (f" ({', '.join(figures)})" if figures else "")
     yield f"The figures are for one {found.diagnosis.per}, from {one_line(branch)} to this change."
     if found.ran_on_a_cpu and any(cause.kind == "sync" for cause in causes):

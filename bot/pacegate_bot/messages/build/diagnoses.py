@@ -11,17 +11,17 @@ from itertools import accumulate, zip_longest
 from pacegate_bot.messages.build.metric_rows import Row
 from pacegate_bot.messages.links import BuildLinks
 from pacegate_bot.messages.markdown import code, folded, link, paragraphs, series, table
-from pacegate_runner.figures import figure
+from pacegate_runner.figures import counted, figure
 from pacegate_runner.protocol.diagnosis import CAUSES_LIMIT, Cause, Diagnosis, Location
 
-# The singular and plural of each count, with those that matter most first.
+# The singular and plural of each count, in the order of a sentence. All but the last are for one step.
 _COUNTS = {
     "host_syncs": ("host sync", "host syncs"),
     "graph_breaks": ("graph break", "graph breaks"),
-    "recompiles": ("recompile", "recompiles"),
     "copies": ("copy between host and device", "copies between host and device"),
     "kernel_launches": ("kernel launch", "kernel launches"),
     "operator_calls": ("operator call", "operator calls"),
+    "recompiles": ("recompile since the start", "recompiles since the start"),
 }
 KINDS = {
     "sync": "Host sync",
@@ -82,7 +82,7 @@ def explanation(rows: Sequence[Row], branch: str, links: BuildLinks | None) -> s
     told = [(each, text) for each in found if (text := " ".join(_sentences(each, branch)))]
     lines = [text for _, text in told[:_SENTENCE_LIMIT]]
     if (more := len(told) - len(lines)) > 0:
-        lines.append(f"The counts or the device's time also changed in {more:,} more.")
+        lines.append(f"The sides also differ in {counted(more, 'more metric')}.")
     if any(_mentions_syncs_on_a_cpu(each) for each, _ in told[:_SENTENCE_LIMIT]):
         lines.append(SYNC_ON_A_CPU)
     unaccepted = [each for each in found if each.diagnosis.causes and not each.is_accepted]
@@ -120,8 +120,8 @@ def _sentences(found: Diagnosed, branch: str) -> Iterator[str]:
     """Yield which counts changed, and where a slowdown is."""
     diagnosis, name = found.diagnosis, found.row.subject
     if changed := _changed_counts(diagnosis):
-        pers = [f" a {diagnosis.per}", *[""] * (len(changed) - 1)]
-        changes = (_count_change(count, *changed[count], per) for count, per in zip(changed, pers, strict=True))
+        per = {next(iter(changed)): f" a {diagnosis.per}", "recompiles": ""}
+        changes = (_count_change(count, *sides, per.get(count, "")) for count, sides in changed.items())
         yield f"Compared with {code(branch)}, {name} has {series(changes)}."
     if found.is_slower and diagnosis.slower_on and not found.ran_on_a_cpu:
         where = f"{'The slowdown' if changed else f'The slowdown of {name}'} is on the {diagnosis.slower_on}"
@@ -189,7 +189,9 @@ def _place(location: Location | None, links: BuildLinks | None) -> str:
 
 def calls(cause: Cause) -> str:
     """Format a cause's calls as `base → head`, or as "" if they were not counted."""
-    return "" if cause.head_calls is None else f"{figure(cause.base_calls or 0)} → {figure(cause.head_calls)}"
+    if cause.head_calls is None:
+        return ""
+    return f"{figure(cause.base_calls or 0)} → {figure(cause.head_calls)}" + " in all" * (cause.kind == "recompile")
 
 
 def time(cause: Cause) -> str:

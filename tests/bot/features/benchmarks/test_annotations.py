@@ -74,8 +74,8 @@ def test_causes_on_one_line_share_an_annotation():
     (one,) = made(result(-0.1, diagnosis(SYNC, at(OPERATOR, path="net/model.py", line=2))))
     assert one.title == "Likely cause: net is 10% slower"
     assert one.message.split("\n")[:2] == [
-        "Host sync: aten::item (0 → 1 calls, 0 → 1.2 ms)",
-        "Operator: aten::mm (4 → 6 calls)",
+        "Host sync: aten::item (calls 0 → 1, 0 → 1.2 ms)",
+        "Operator: aten::mm (calls 4 → 6)",
     ]
 
 

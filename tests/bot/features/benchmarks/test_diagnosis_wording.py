@@ -22,6 +22,7 @@ def said(result, kind="gpu", accepted_by=None):
     ("head", "words"),
     [
         ({"host_syncs": 1}, "1 new host sync a step"),
+        ({"recompiles": 2}, "2 new recompiles since the start"),
         ({"graph_breaks": 1}, "1 fewer graph break a step (2 → 1)"),
         (
             {"operator_calls": 1500, "host_syncs": 2},
@@ -75,7 +76,7 @@ def test_several_benchmarks_share_one_table_with_each_ones_first_cause_on_top():
     rows = [line.split(" | ") for line in text.splitlines() if "`net/" in line]
     assert [(row[0][-2:], row[2][:4]) for row in rows] == [*((f"m{n}", "Host") for n in range(4)), ("m0", "Oper")]
     assert text.count("1 new host sync") == 3
-    assert "changed in 1 more" in text
+    assert "also differ in 1 more metric." in text
 
 
 def test_the_json_of_a_local_comparison_has_the_counts_and_causes():
