@@ -1,4 +1,4 @@
-"""Runs the gate on six cases on a GPU in under nine minutes, or scaled down on the CPU in under six.
+"""Runs the gate on planted changes on a GPU, or scaled down on the CPU. Each group of cases takes under ten minutes.
 
 Each result is printed as it comes, with what was expected. The exit status is 1 unless all of that held. A case that
 overruns its time limit is stopped, and one that ends early leaves its time to the next.
@@ -15,7 +15,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.gpu_cases import ON_CPU, ON_GPU, Case, Outcome
+from benchmarks.gpu_cases import GROUPS, ON_CPU, ON_GPU, SMALLEST, Case, Outcome
+from benchmarks.gpu_smallest import AIM, SLOWDOWNS, planted, search
 from benchmarks.gpu_trial import NotMeasured, Trial
 from pacegate.cli.common import unwind_on_stop_signal
 from pacegate_runner.figures import percent, signed, span
@@ -56,31 +57,53 @@ def _table(rows: Sequence[str]) -> str:
     return "\n".join([_row(_HEADINGS), "|---|--:|--:|---|--:|--:|--:|---|", *rows])
 
 
-def run(cases: Sequence[Case], gpu: str | None) -> bool:
+def _show_smallest(trial: Trial, slowdowns: Sequence[float]) -> tuple[bool, str]:
+    """Runs a case with one slowdown after another. Returns whether the aim was met, and their rows of the summary."""
+    rows = []
+
+    def catches(slowdown: float) -> bool:
+        case = planted(trial.case, slowdown)
+        is_caught, row = _show(replace(trial, case=case, folder=trial.folder / case.name))
+        rows.append(row)
+        return is_caught
+
+    smallest, summary = search(catches, lambda: trial.deadline - time.monotonic(), slowdowns)
+    print(f"\n{summary}", flush=True)
+    return smallest is not None and smallest <= max(AIM, min(slowdowns)), "\n".join(rows)
+
+
+def run(cases: Sequence[Case], gpu: str | None, slowdowns: Sequence[float] = SLOWDOWNS) -> bool:
     """Runs the cases within their time limits, and returns whether all came out as expected."""
     started = deadline = time.monotonic()
     results = []
     with TemporaryDirectory(prefix="pacegate-gpu-") as folder:
         for case in cases:
             deadline += case.limit
-            results.append(_show(Trial(case, Path(folder, case.name), gpu, deadline)))
+            trial = Trial(case, Path(folder, case.name), gpu, deadline)
+            results.append(_show_smallest(trial, slowdowns) if case.name == SMALLEST else _show(trial))
     print(f"\n## All cases, in {span(time.monotonic() - started)}\n\n{_table([row for _, row in results])}", flush=True)
     return all(has_held for has_held, _ in results)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--case", action="append", choices=[case.name for case in ON_GPU], help="default: all")
+    names = list(dict.fromkeys([*GROUPS, *(case.name for case in ON_GPU)]))
+    parser.add_argument("--case", action="append", choices=names, help="a group or a case; default: all")
     parser.add_argument("--cpu", action="store_true", help="scale down and use the CPU, even where there is a GPU")
     parser.add_argument("--seconds", type=float, help="the budget of each comparison; the time limits grow with it")
+    parser.add_argument("--slowdown", type=float, metavar="PERCENT", help=f"the only one that `{SMALLEST}` tries")
     arguments = parser.parse_args()
+    if arguments.slowdown is not None and not 0 < arguments.slowdown <= 50:
+        parser.error("--slowdown must be above 0 and at most 50")
     gpus = () if arguments.cpu else find_gpus()[:1]
-    cases = [case for case in (ON_GPU if gpus else ON_CPU) if case.name in (arguments.case or [case.name])]
+    chosen = {name for each in arguments.case or () for name in GROUPS.get(each, [each])}
+    cases = [case for case in (ON_GPU if gpus else ON_CPU) if case.name in chosen or not chosen]
     if budget := arguments.seconds:
         cases = [replace(case, budget=budget, limit=case.limit * max(1, budget / case.budget)) for case in cases]
     unwind_on_stop_signal()
     print(f"# The gate on {device_of(gpus)}, in at most {span(sum(case.limit for case in cases))}", flush=True)
-    raise SystemExit(0 if run(cases, gpus[0].uuid if gpus else None) else 1)
+    slowdowns = [arguments.slowdown / 100] if arguments.slowdown else SLOWDOWNS
+    raise SystemExit(0 if run(cases, gpus[0].uuid if gpus else None, slowdowns) else 1)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from benchmarks import gpu_workloads
-from benchmarks.gpu_cases import Case, Outcome
+from benchmarks.gpu_cases import Case, Outcome, differing
 from benchmarks.scratch import commit
 from pacegate.playground.processes import PACEGATE
 from pacegate_bot.settings.config import CONFIG_PATH
@@ -38,13 +38,13 @@ class Trial:
     def run(self) -> Outcome:
         sources = Path(gpu_workloads.__file__).parent.glob("*.py")
         commit(self._repository, {f"workloads/{path.name}": path.read_text() for path in sources}, "workloads")
-        amount, truth = self._truth() if self.case.amount else (0, 0)
+        amount, truth = self._truth()
         commit(self._repository, {CONFIG_PATH: self._config(), gpu_workloads.AMOUNT_FILE: "0"}, "base")
         commit(self._repository, {gpu_workloads.AMOUNT_FILE: str(amount)}, "head")
         report = self.folder / "report.md"
         options = "--job", "case", "--json", "--markdown", str(report), "--python", sys.executable
         found = json.loads(self._last_line("the gate", [*PACEGATE, "compare", "base", "head", *options]))
-        if found["problem"]:
+        if found["problem"] and not differing(found):
             raise NotMeasured(report.read_text())
         return Outcome(truth, found, report.read_text())
 
@@ -54,33 +54,31 @@ class Trial:
         return self.folder / "repository"
 
     def _truth(self) -> tuple[int, float]:
-        """Measures the true slowdown, and returns its amount and size. This also fills the compilers' caches."""
+        """Measures the true slowdown, and returns its amount and size."""
         case = self.case
+        if case.known_change or not case.amount:
+            return case.amount, case.known_change or 0
         arguments = [case.workload, case.amount, case.truth_seconds, *["--target", case.target] * bool(case.target)]
         command = [sys.executable, "-B", "-m", "workloads.truth", *map(str, arguments)]
-        found = json.loads(self._last_line("measuring the true change", command, PYTHONPATH=str(KIT.parent)))
+        variables = {"PYTHONPATH": str(KIT.parent), "TORCHINDUCTOR_CACHE_DIR": str(self.folder / "inductor")}
+        found = json.loads(self._last_line("measuring the true change", command, **variables))
         return found["amount"], found["change"]
 
     def _config(self) -> str:
-        timeout = max(1, int(self._seconds_left() - _SECONDS_OUTSIDE_THE_JOB))
+        timeout = max(1, int(min(self._seconds_left() - _SECONDS_OUTSIDE_THE_JOB, self.case.timeout)))
         budget = max(1, int(min(self.case.budget, timeout / 1.25)))
         job = {"benchmark": self.case.command, "budget": f"{budget}s", "timeout": f"{timeout}s"}
-        return json.dumps({"jobs": {"case": job}})
+        tolerance = {"tolerance": f"{100 * self.case.tolerance:g}%"} if self.case.tolerance else {}
+        return json.dumps({"jobs": {"case": job | tolerance}})
 
     def _seconds_left(self) -> float:
         return self.deadline - _SECONDS_TO_STOP - time.monotonic()
 
     def _variables(self) -> dict[str, str]:
-        compilers = {
-            "TORCHINDUCTOR_CACHE_DIR": str(self.folder / "inductor"),
-            "TRITON_CACHE_DIR": str(self.folder / "triton"),
-        }
         if self.gpu:
-            compilers["JAX_COMPILATION_CACHE_DIR"] = str(self.folder / "xla")
-            compilers["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-            return compilers | {"PACEGATE_DEVICE": "gpu", "CUDA_VISIBLE_DEVICES": self.gpu}
+            return {"PACEGATE_DEVICE": "gpu", "CUDA_VISIBLE_DEVICES": self.gpu}
         # These two skip preparations that take longer than compiling the small kernels.
-        compilers |= {"TORCHINDUCTOR_VEC_ISA_OK": "1", "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
+        compilers = {"TORCHINDUCTOR_VEC_ISA_OK": "1", "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
         on_cpu = {"PACEGATE_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "OMP_NUM_THREADS": "1"}
         return compilers | on_cpu
 

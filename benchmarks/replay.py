@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.peer_rules import Rule, peer_rules
 from benchmarks.recordings import DATA, PAIRS, SIMULATED, Floats, Noise, process_values, recorded, simulated
 from benchmarks.suites import play, print_suites
+from pacegate_runner.figures import percent
 from pacegate_runner.protocol import Finding, Samples
 from pacegate_runner.verdict.sequential_test import MOST_PAST_BUDGET, SequentialTest
 from pacegate_runner.verdict.series import Series
@@ -100,6 +101,26 @@ def print_h200(count: int) -> None:
     print(f"A 3.5% slowdown gets through any of four builds in {escapes / patches:.1%}.")
 
 
+def _fails_in(noise: Noise, pairs: int, count: int, slowdown: float, tolerance: float) -> float:
+    """The share of builds of one metric that fail, with so many pairs and no time past them."""
+    failures = 0
+    for rates in builds(noise, count, slowdown):
+        play(trial := SequentialTest({"0": Series("higher", tolerance)}, 0), process_values(rates[:pairs]), pairs)
+        failures += trial.finding is Finding.FAIL
+    return failures / count
+
+
+def print_five_minutes(count: int) -> None:
+    """Each slowdown has half its size as the tolerance. Five minutes are 20 pairs of 15 s, or 10 of 30 s."""
+    count, slowdowns = count // 20, (0.005, 0.01, 0.02, 0.04)
+    print(f"| Workload | Pairs | Unchanged fails | Catches {' | '.join(map(percent, slowdowns))} |\n|---|{'--:|' * 6}")
+    for name in recorded(DATA / "h200-turns.csv").metrics:
+        noise = recorded(DATA / "h200-turns.csv", only=name)
+        for pairs in (PAIRS, PAIRS // 2):
+            shares = [_fails_in(noise, pairs, count, each, max(each, slowdowns[0]) / 2) for each in (0, *slowdowns)]
+            print(f"| {name} | {pairs} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
 def print_other_noise(count: int) -> None:
     print("| Noise | Builds | Unchanged build fails |\n|---|--:|--:|")
     for name, noise in {"cpu-turns.csv": recorded(DATA / "cpu-turns.csv"), **SIMULATED}.items():
@@ -107,7 +128,7 @@ def print_other_noise(count: int) -> None:
         print(f"| {name} | {builds_of_it:,} | {outcome(pacegate, noise, builds_of_it).fails:.2%} |", flush=True)
 
 
-PARTS = {"suites": print_suites, "h200": print_h200, "noise": print_other_noise}
+PARTS = {"suites": print_suites, "h200": print_h200, "five-minutes": print_five_minutes, "noise": print_other_noise}
 
 
 def main() -> None:

@@ -6,14 +6,34 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import gpu
-from benchmarks.gpu_cases import ON_CPU, ON_GPU
+from benchmarks.gpu_cases import GROUPS, ON_CPU, ON_GPU
+from benchmarks.gpu_smallest import search
 
 STEADY = "python -c \"import pacegate_bench; pacegate_bench.report('throughput', 5, better='higher')\""
 
 
-def test_the_time_limits_add_up_to_what_is_promised():
-    assert sum(case.limit for case in ON_GPU) < 9 * 60
-    assert sum(case.limit for case in ON_CPU) < 6 * 60
+@pytest.mark.parametrize("cases", [ON_GPU, ON_CPU])
+def test_every_case_is_in_one_group_that_fits_in_ten_minutes(cases):
+    limits = {case.name: case.limit for case in cases}
+    assert sorted(name for group in GROUPS.values() for name in group) == sorted(limits)
+    assert max(sum(limits[name] for name in group) for group in GROUPS.values()) < 10 * 60
+
+
+@pytest.mark.parametrize(
+    ("caught_from", "seconds_each", "smallest", "findings"),
+    [
+        (0.01, 100, 0.01, "1% was caught; 0.5% was missed, given 5 min"),
+        (0.04, 100, 0.04, "1% was missed, given 5 min; 2% was missed, given 5 min; 4% was caught"),
+        (0.04, 280, None, "1% was missed, given 5 min; 2% was missed, given 4 min 50 s; no time was left to try 4%"),
+    ],
+)
+def test_the_smallest_slowdown_is_one_that_was_caught(caught_from, seconds_each, smallest, findings):
+    tried = []
+    found, summary = search(
+        lambda slowdown: tried.append(slowdown) or slowdown >= caught_from, lambda: 570 - seconds_each * len(tried)
+    )
+    assert found == smallest
+    assert f"({findings})" in summary
 
 
 @pytest.mark.long

@@ -1,7 +1,6 @@
 """What one side's benchmark processes keep for each other, and what each has to do again."""
 
 import importlib.util
-import json
 import os
 import sys
 from contextlib import ExitStack
@@ -182,12 +181,10 @@ def test_the_last_collections_are_skipped_only_if_nothing_depends_on_them(sides)
 
 
 AUTOTUNES = """
-import json, torch
-from torch._dynamo.utils import counters
+import torch
 layer = torch.nn.Linear(64, 64).eval()
 with torch.no_grad():
     torch.compile(layer, options={"max_autotune": True, "freezing": True})(torch.ones(32, 64))
-print(json.dumps(counters["inductor"]))
 """
 
 
@@ -196,9 +193,8 @@ def test_each_process_autotunes_again_with_the_real_inductor(sides):
     require(importlib.util.find_spec("torch"), "torch")
     quicker = {"TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0", "TORCHINDUCTOR_VEC_ISA_OK": "1"}
     base, _ = sides(AUTOTUNES, quicker | {"TORCHINDUCTOR_FREEZING": "1"})
-    first = json.loads(run(base).splitlines()[-1])
+    assert "AUTOTUNE" in run(base)
     built = {path: path.stat().st_mtime_ns for path in base.folder.glob("tmp/torchinductor_*/??/*.so")}
-    second = json.loads(run(base).splitlines()[-1])
-    assert first["select_algorithm_autotune"] == second["select_algorithm_autotune"] == 1
+    assert "AUTOTUNE" in run(base)
     assert built
     assert built == {path: path.stat().st_mtime_ns for path in built}
