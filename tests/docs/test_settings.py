@@ -20,7 +20,13 @@ from tests.support.manual import PAGES, REFERENCE, spans_in
 from tests.support.tools import ROOT
 
 # A runner sets these for its jobs' processes, so the manual does not list them.
-INTERNAL_VARIABLES = {"PACEGATE_HARNESS_PACKAGES", "PACEGATE_PROCESS", "PACEGATE_TURNS"}
+INTERNAL_VARIABLES = {
+    "PACEGATE_CHECKS",
+    "PACEGATE_NUDGE",
+    "PACEGATE_HARNESS_PACKAGES",
+    "PACEGATE_PROCESS",
+    "PACEGATE_TURNS",
+}
 
 
 def fields_of(kind, above=()):

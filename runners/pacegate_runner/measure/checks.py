@@ -54,6 +54,7 @@ class Checks:
         for side in self._sides:
             side.check_variables = None
         base, head = map(self._read, self._sides)
+        head.keep_only_what_is_in(base)
         self._pairs.append((base, head))
         self._verdict = judge_checks(self._pairs, self._benchmark.evidence.differences, is_base_broken=is_base_broken)
 

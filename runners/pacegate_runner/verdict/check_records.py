@@ -123,6 +123,9 @@ class Record(NamedTuple):
     part: Part
 
 
+_DROPPED = Record(Call(name=""), Part(path="", unread="something"))
+
+
 @dataclass
 class Recording:
     """Everything that one run of the benchmark checked, by name, in the order of recording."""
@@ -130,6 +133,11 @@ class Recording:
     records: dict[str, dict[Place, Record]] = field(default_factory=dict)
     left_out: dict[str, Call] = field(default_factory=dict)
     seconds: float = 0
+
+    def keep_only_what_is_in(self, base: Self) -> None:
+        """Reduce the records that `base` lacks to their places, so that a head cannot fill the runner's memory."""
+        for name, records in self.records.items():
+            records |= dict.fromkeys(records.keys() - base.records.get(name, {}).keys(), _DROPPED)
 
 
 def read_recording(lines: Iterable[bytes], aliases: Mapping[str, str]) -> Recording:
@@ -143,13 +151,14 @@ def read_recording(lines: Iterable[bytes], aliases: Mapping[str, str]) -> Record
         if parts > PARTS_LIMIT:
             recording.left_out[call.name] = Call(name=call.name, gate=call.gate, left_out="size")
             break
+        bare = call.model_copy(update={"parts": ()})
         if call.left_out:
-            recording.left_out[call.name] = call
+            recording.left_out[call.name] = bare
         for part in call.parts:
             place = Place(
                 call.loop and aliases.get(call.loop, call.loop), call.step, call.rank, call.call, 0, part.path
             )
             repeat = repeats[call.name, place]
             repeats[call.name, place] += 1
-            recording.records.setdefault(call.name, {})[place._replace(repeat=repeat)] = Record(call, part)
+            recording.records.setdefault(call.name, {})[place._replace(repeat=repeat)] = Record(bare, part)
     return recording

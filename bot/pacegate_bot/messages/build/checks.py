@@ -9,6 +9,7 @@ from pacegate_runner.protocol.checks import CheckFinding, CheckResult, Reason
 
 _SENTENCE_LIMIT = 3  # for one job and one finding
 _FAR = 1e6  # a difference of this many times the value comes from a base of zero
+_EXACT = 1e-11  # less than any dtype's rounding
 _HOW_TO_SEED = (
     "Seed every generator before making the model and the data, as with `torch.manual_seed(0)`, `numpy.random.seed(0)` "
     "and `random.seed(0)`, and set `PYTHONHASHSEED` in the job's `env`."
@@ -92,7 +93,8 @@ def _how(check: CheckResult, branch: str) -> str:
         zero = ": it is not zero, as it was" if check.base == check.head else f": it {sides}"
         return f"{zero}.{others}"
     values = "" if check.base == check.head else f" It {sides}."
-    return f" by {_share(check.size)}, where {_share(check.allowed)} is allowed.{values}{others}"
+    allowed = _share(check.allowed) if (check.allowed or 0) > _EXACT else "no difference"
+    return f" by {_share(check.size)}, where {allowed} is allowed.{values}{others}"
 
 
 def _warning(job: Job, check: CheckResult, branch: str) -> str:
