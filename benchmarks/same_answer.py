@@ -31,7 +31,9 @@ from pacegate_runner.verdict.checks import CheckVerdict, judge_checks
 from pacegate_runner.workspace.python import KIT
 
 _WORKLOAD = Path(__file__).with_name("same_answer_workload.py")
-_MODELS = ("bert", "resnet")
+_MODELS = {"bert": "transformers/models/bert/modeling_bert.py", "resnet": "timm/models/resnet.py"}
+_KEEP_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**30))  # fewer page faults
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}  # thread pools do not survive a fork
 _MODES = ("infer", "train", "infer-bf16", "train-bf16")
 _ORDERS = (2**32, 2)  # a new order of summing in every process, as with atomics; or one of two, as from an autotuner
 
@@ -49,20 +51,23 @@ class Build:
 class Builds:
     def __init__(self, python: str, folder: Path) -> None:
         self._python, self._folder = python, folder
-        self._environment = os.environ | {"PYTHONPATH": str(KIT.parent), "PYTHONWARNINGS": "ignore"}
+        environment = (
+            os.environ | {"PYTHONPATH": str(KIT.parent), "PYTHONWARNINGS": "ignore"} | _KEEP_MEMORY | _ONE_THREAD
+        )
         self._sources: dict[str, Path] = {}
         self._recordings: dict[tuple[object, ...], list[Recording]] = defaultdict(list)
         self._forker = subprocess.Popen(
-            [python, "-P", _WORKLOAD], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=self._environment
+            [python, "-P", _WORKLOAD], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
 
     def close(self) -> None:
         self._forker.communicate()
 
     def source(self, model: str) -> str:
-        return subprocess.check_output(
-            [self._python, "-P", _WORKLOAD, "source", model], text=True, env=self._environment
-        )
+        """Return the installed code of a model, without importing its library."""
+        package, _, path = _MODELS[model].partition("/")
+        finding = f"import importlib.util; print(importlib.util.find_spec('{package}').origin)"
+        return (Path(subprocess.check_output([self._python, "-c", finding], text=True)).parent / path).read_text()
 
     def forked(self, build: Build) -> Sequence[CheckResult]:
         pairs: list[tuple[Recording, Recording]] = []
@@ -79,7 +84,7 @@ class Builds:
         commit(repository, {"bench.py": _WORKLOAD.read_text(), "model_code.py": build.base}, "base")
         commit(repository, {"model_code.py": build.head}, "head")
         caches = f"HF_HOME={os.environ.get('HF_HOME') or Path.home() / '.cache/huggingface'} HF_HUB_OFFLINE=1"
-        command = f"{caches} python bench.py {build.model} {build.mode} {build.seed} {build.orders}"
+        command = f"{caches} OMP_NUM_THREADS=1 python bench.py {build.model} {build.mode} {build.seed} {build.orders}"
         options = "--json", "--python", self._python, "--budget", "20s", "--tolerance", "90%"  # speed is not the point
         arguments = [*PACEGATE, "compare", "base", "head", *options, "--", command]
         done = subprocess.run(arguments, cwd=repository, capture_output=True, text=True)
@@ -141,6 +146,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the edits whose label it matches")
     parser.add_argument("--modes", nargs="*", choices=_MODES, default=_MODES)
     parser.add_argument("--unchanged", type=int, default=100, help="how many unchanged builds to run")
+    parser.add_argument("--pretrained", action="store_true", help="use the full models for those too, which is slow")
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--whole", action="store_true")
     arguments = parser.parse_args()
@@ -157,9 +163,10 @@ def main() -> None:
                 print(f"{'ok   ' if is_right else 'WRONG'} {label}: {_described(results)}", flush=True)
         kinds = itertools.cycle(itertools.product(_ORDERS, arguments.modes, _MODELS))
         for number, (orders, mode, model) in enumerate(itertools.islice(kinds, arguments.unchanged)):
-            results = judge(Build(model, mode, sources[model], sources[model], arguments.seed + number, orders))
+            name = model if arguments.pretrained else f"{model}-small"
+            results = judge(Build(name, mode, sources[model], sources[model], arguments.seed + number, orders))
             findings[results[0].finding] += 1
-            print(f"unchanged {model} {mode}, {orders} orders: {_described(results)}", flush=True)
+            print(f"unchanged {name} {mode}, {orders} orders: {_described(results)}", flush=True)
         builds.close()
     print(f"{wrong} edits judged wrongly. Unchanged builds: {', '.join(f'{n} {what}' for what, n in findings.items())}")
     sys.exit(bool(wrong or findings["differs"] > arguments.unchanged / 100))

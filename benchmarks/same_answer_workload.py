@@ -1,10 +1,11 @@
 """The benchmark that `benchmarks.same_answer` gates. It runs in the job's Python, which has transformers and timm.
 
-`MODEL MODE SEED ORDERS` runs the loop, with the code in `model_code.py`. `source MODEL` prints the installed code.
+`MODEL MODE SEED ORDERS` runs the loop, with the code in `model_code.py`.
 With no arguments it reads such runs from its input, and forks a process for each, which saves the imports.
 """
 
 import functools
+import gc
 import importlib.util
 import json
 import os
@@ -24,39 +25,47 @@ _BATCH, _TOKENS, _PIXELS = 4, 16, 64
 
 @functools.lru_cache(2)
 def _model(name: str, source: Path) -> Any:
+    """Make a pretrained model or, for a name such as `bert-small`, a narrow one with random weights."""
+    name, _, is_small = name.partition("-")
     spec = importlib.util.spec_from_file_location(f"{_MODULES[name]}_copy", source)
     assert spec is not None
     assert spec.loader is not None
     sys.modules[spec.name] = code = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(code)
+    torch.manual_seed(0)
+    if name == "resnet" and is_small:
+        return code.ResNet(code.BasicBlock, (2, 2, 2, 2), 100, channels=(8, 16, 32, 64), zero_init_last=False)
     if name == "resnet":
         return code.resnet18(pretrained=True, pretrained_cfg="a1_in1k")
     options = {"attention_probs_dropout_prob": 0.0, "attn_implementation": "eager", "use_cache": False}
-    model = code.BertModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", **options)
+    if is_small:
+        sizes = {"hidden_size": 64, "intermediate_size": 256, "num_hidden_layers": 4, "num_attention_heads": 4}
+        model = code.BertModel(code.BertConfig(**sizes, **options))
+    else:
+        model = code.BertModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", **options)
     model.embeddings.requires_grad_(False)  # half the weights, which would only slow the optimizer
     return model
 
 
-def _reorder_sums(orders: int) -> None:
+def _reorder_sums(model: Any, orders: int) -> None:
     """Sum each layer's inputs in an order that this process draws at random, as atomics or an autotuner would."""
     generator = torch.Generator().manual_seed(int.from_bytes(os.urandom(4)) % orders)
-    order_of = functools.cache(lambda count: torch.randperm(count, generator=generator))
 
-    def linear(layer: Any, inputs: Any) -> Any:
-        order = order_of(layer.in_features)
-        return functional.linear(inputs.index_select(-1, order), layer.weight.index_select(1, order), layer.bias)
+    def reordered(order: Any, dimension: int, layer: Any, inputs: Any) -> Any:
+        return inputs[0].index_select(dimension, order)
 
-    def convolution(layer: Any, inputs: Any) -> Any:
-        order = order_of(layer.in_channels)
-        return layer._conv_forward(inputs.index_select(1, order), layer.weight.index_select(1, order), layer.bias)
-
-    torch.nn.Linear.forward, torch.nn.Conv2d.forward = linear, convolution  # type: ignore[assignment,method-assign]
+    for layer in model.modules():
+        if isinstance(layer, (torch.nn.Linear, torch.nn.Conv2d)):
+            order = torch.randperm(layer.weight.shape[1], generator=generator)
+            layer.weight.data = layer.weight.data.index_select(1, order)
+            layer.register_forward_pre_hook(functools.partial(reordered, order, 1 if layer.weight.dim() > 2 else -1))
 
 
 def run(name: str, mode: str, source: Path, seed: int, orders: int, count: int | None) -> None:
     model, trains = _model(name, source), mode.startswith("train")
+    name = name.partition("-")[0]
     if orders > 1:
-        _reorder_sums(orders)
+        _reorder_sums(model, orders)
     torch.manual_seed(seed)
     model.train(trains)
     if name == "bert":
@@ -83,6 +92,9 @@ def run(name: str, mode: str, source: Path, seed: int, orders: int, count: int |
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    for module in (*_MODULES.values(), "torch._dynamo"):
+        importlib.import_module(module)
+    gc.freeze()  # or each fork would copy the pages of all the libraries' objects
     for line in sys.stdin:
         name, mode, source, seed, orders, variables = json.loads(line)
         _model(name, Path(source))
@@ -98,11 +110,7 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
     match sys.argv[1:]:
-        case ["source", model_name]:
-            found = importlib.util.find_spec(_MODULES[model_name])
-            print(Path(str(found and found.origin)).read_text())
         case [model_name, mode_name, seed_text, orders_text]:
             run(model_name, mode_name, Path("model_code.py").absolute(), int(seed_text), int(orders_text), None)
         case _:

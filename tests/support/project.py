@@ -17,6 +17,7 @@ from pacegate_runner.protocol import (
     ThresholdCheck,
     fingerprint,
 )
+from pacegate_runner.protocol.checks import CheckResult
 from pacegate_runner.protocol.diagnosis import Cause, Location, Stack
 from tests.support.diagnoses import STACKS, SYNC, diagnosis
 
@@ -98,7 +99,8 @@ class Project:
             stacks = (*STACKS, Stack(frames=("step", MARKUP), base_seconds=0.002, head_seconds=0.002))
             found = diagnosis(SYNC, marked, metric=metric.name, head={"host_syncs": 1}, stacks=stacks, **traces)
             fields = {"diagnoses": [found], "artifacts": [self._keep(job, name) for name in traces.values()]}
-        self.client.report(job, JobResult(metrics=[metric], pairs=3, profile=[grown], **fields))
+        checks = [CheckResult(name=MARKUP, finding="unchecked", reason="unread", part=MARKUP, base=MARKUP)]
+        self.client.report(job, JobResult(metrics=[metric], pairs=3, profile=[grown], checks=checks, **fields))
 
     def _report_tests(self, job, failing):
         tests = (

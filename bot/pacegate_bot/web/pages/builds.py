@@ -132,7 +132,7 @@ def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Da
         "report": _report(job, base, links),
         "metrics": [each.model_dump() for each in sorted(job.metrics, key=importance)],
         "samples_path": f"{path}/samples/{job.id}.csv" if any(each.samples.base for each in job.metrics) else None,
-        **result.model_dump(include={"problem", "seconds", "tests", "coverage", "profile"}),
+        **result.model_dump(include={"problem", "seconds", "tests", "coverage", "profile", "checks"}),
         "diagnoses": diagnoses,
         "stacks": stacks_of(site, job, diagnoses[0]) if diagnoses else [],
         "artifacts": [
