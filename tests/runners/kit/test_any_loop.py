@@ -2,11 +2,12 @@
 
 import itertools
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pacegate_bench import steps, timing, totals, workers
+from pacegate_bench import passes, steps, timing, totals, workers
 from pacegate_bench.batches import work_in
 from pacegate_bench.passes import Pass
 from pacegate_bench.position import position
@@ -136,6 +137,25 @@ def test_loops_that_cannot_be_told_apart_are_refused(bench):
         [bench.spend(1) for _ in steps("outer") for _ in steps("inner")]
     with pytest.raises(ValueError, match="two loops are named inner"):
         list(steps("inner", unit="images"))
+
+
+def test_a_rank_that_leaves_asks_nothing_of_the_others_and_reports_for_all(bench, monkeypatch):
+    asked = []
+    group = SimpleNamespace(rank=0, gather=lambda value: asked.append(value) or [value, value])
+    monkeypatch.setattr(passes, "process_group", lambda _: group)
+    for step in steps(work=8, seconds=999):
+        bench.spend(1)
+        if step.number == 30:
+            asked.clear()
+            break
+
+    assert bench.exit() == {"throughput": 16}
+    assert not asked
+
+
+def test_a_loaders_workers_are_known_between_epochs_and_through_tqdm():
+    loader = SimpleNamespace(num_workers=3)
+    assert workers.declared_workers(loader) == workers.declared_workers(SimpleNamespace(iterable=loader)) == 3
 
 
 X, Y = np.zeros((4, 7)), np.zeros(4)

@@ -7,7 +7,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from pacegate_runner.formats import native
+from pacegate_runner.formats.metric import Hints
+from pacegate_runner.formats.reading import read_output
 from pacegate_runner.workspace.python import KIT
 from tests.support.tools import require
 
@@ -32,6 +33,7 @@ def loss(layer, x):
     spend(0.25 * len(x) if layer.training else 1000)
     seen["workers"] += background_workers()
     seen["loops"] += [position.loop] * layer.training
+    if layer.training: pacegate_bench.check("x", x)
     return layer(x).square().mean()
 """
 
@@ -78,11 +80,15 @@ train("loop_ends", {"count": 3, "warmup": 6}, num_train_epochs=99, gradient_accu
 def test_a_callback_times_loading_and_learning_alone_whichever_ends_first(tmp_path, monkeypatch, script, packages):
     require(all(map(find_spec, packages)), " and ".join(packages))
     monkeypatch.setenv("PYTHONPATH", str(KIT.parent))
+    monkeypatch.setenv("PACEGATE_CHECKS", str(tmp_path / "checks"))
     command = [sys.executable, "-c", COMMON + script + "json.dump(seen, open('seen', 'w'))"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
-    rates = {metric.name: (metric.value, metric.unit) for metric in native.read(done.stdout)}
+    rates = {
+        metric.name: (metric.value, metric.unit) for metric in read_output(done.stdout + done.stderr, Hints()).metrics
+    }
+    assert rates.keys() == {"trainer_ends", "loop_ends"}  # and none of the trainer's own figures
     assert rates["loop_ends"] == (2, "samples/s")
     # The Trainer's loader fetches a batch ahead, so its warm-up loads one that is learnt in a timed step.
     assert rates["trainer_ends"][0] == (2 if script is LIGHTNING else 13 * 4 / (13 + 12))
@@ -90,3 +96,5 @@ def test_a_callback_times_loading_and_learning_alone_whichever_ends_first(tmp_pa
     assert seen["steps"] == {"trainer_ends": 18, "loop_ends": 9}
     assert seen["workers"] == 0
     assert seen["loops"] == ["trainer_ends"] * 18 + ["loop_ends"] * 18
+    checks = map(json.loads, next(tmp_path.glob("checks*")).read_text().splitlines())
+    assert [each["step"] for each in checks if each["loop"] == "loop_ends"] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]

@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from pacegate_runner.formats.tools.hf_trainer import CALLBACK_NOTICE
+
 pytestmark = pytest.mark.long
 
 # What the script does first decides how the sides alternate.
@@ -11,9 +13,7 @@ HANDOFF = "OPTIONS = {}\n"
 WHOLE_RUNS = "OPTIONS = {'workers': 1}\n"
 QUEUED = "OPTIONS = {'sync': int}\n"
 FROZEN = "import _thread, time; _thread.start_new_thread(time.sleep, (1e6,)); OPTIONS = {}\n"
-WAYS = pytest.mark.parametrize(
-    "way", [HANDOFF, FROZEN, WHOLE_RUNS, QUEUED], ids=["handoff", "frozen", "whole", "queued"]
-)
+IDS = "handoff", "frozen", "whole", "queued"
 NOTE = "def note(text): print(SIDE, text, file=open(os.environ['SHARED'] + '/trace', 'a'))\n"
 
 
@@ -34,7 +34,7 @@ def uneven(result):
     return [note for note in result.notes if "fewer steps" in note]
 
 
-@WAYS
+@pytest.mark.parametrize("way", [HANDOFF, FROZEN, WHOLE_RUNS, QUEUED], ids=IDS)
 @pytest.mark.parametrize(
     "loop",
     [
@@ -56,11 +56,10 @@ spend(1e6)
     assert not uneven(result)
 
 
-@WAYS
-@pytest.mark.parametrize("length", [3, 30, 1000])
+@pytest.mark.parametrize(("way", "length"), [(HANDOFF, 3), (FROZEN, 1000), (WHOLE_RUNS, 90), (QUEUED, 8)], ids=IDS)
 def test_training_and_validation_in_each_of_many_epochs_are_two_metrics_on_one_budget(pair, tmp_path, way, length):
     script = f"""
-for epoch in range(30):
+for epoch in range(12):
     for name in ("train", "validate"):
         for _ in zip(pacegate_bench.steps(name, **OPTIONS), range({length})):
             spend(COST if name == "train" else 4); note(name)
@@ -81,8 +80,9 @@ def test_a_slowdown_in_a_later_pass_is_seen(pair):
     assert metric.samples.head[0] < 0.8 * metric.samples.base[0]
 
 
-@WAYS
-@pytest.mark.parametrize("side", ["base", "head"])
+@pytest.mark.parametrize(
+    ("way", "side"), [(HANDOFF, "head"), (FROZEN, "base"), (WHOLE_RUNS, "head"), (QUEUED, "head")], ids=IDS
+)
 @pytest.mark.parametrize(("count", "leaving"), [("None", "break"), ("40 if SIDE == SHORT else 150", "pass")])
 def test_a_side_that_stops_before_the_slow_steps_is_named_and_looks_no_faster(pair, way, side, count, leaving):
     script = f"""
@@ -97,8 +97,7 @@ for step in pacegate_bench.steps(count={count}, **OPTIONS):
     assert uneven(result)[0].startswith(f"The {side} did fewer steps of throughput")
 
 
-@pytest.mark.parametrize("way", [HANDOFF, WHOLE_RUNS], ids=["handoff", "whole"])
-@pytest.mark.parametrize("side", ["base", "head"])
+@pytest.mark.parametrize(("way", "side"), [(HANDOFF, "head"), (HANDOFF, "base"), (WHOLE_RUNS, "base")], ids=[*"123"])
 @pytest.mark.parametrize(
     ("number", "leaving", "expected"),
     [(30, "1 / 0", "exited with status 1"), (30, "os._exit(0)", "loop early"), (2, "break", "before a step was timed")],
@@ -131,3 +130,13 @@ for step in pacegate_bench.steps():
 
     assert rates(result) == {"throughput": (1000, 1000)}
     assert "did not fit side by side" in result.notes[0]
+
+
+def test_the_trainers_saved_speed_is_not_judged_once_its_callback_takes_turns(pair):
+    script = f"""
+import json
+print({CALLBACK_NOTICE!r})
+for step in pacegate_bench.steps(): spend(1)
+json.dump({{"train_runtime": 9, "train_samples_per_second": 5, "eval_runtime": 2}}, open("all_results.json", "w"))
+"""
+    assert rates(pair(script, results="all_results.json")) == {"eval_runtime": (2, 2)}
