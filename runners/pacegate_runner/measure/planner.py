@@ -18,7 +18,6 @@ _PAIRS_IF_STEPS_ARE_SLOW = 5
 _STEPS = 200  # enough for several rounds of work that is done only every so many steps
 _SHORTEST_SECONDS = 0.25
 _FIRST_SECONDS = 0.5
-_SUITE_TO_START_UP = 2  # the ratio of those two times in a pair
 
 
 class Planner:
@@ -26,8 +25,8 @@ class Planner:
 
     A pair's variance is a fixed offset of its processes, plus turn noise that shrinks with the time measured. Given the
     cost of starting a pair, a budget buys the least variance when each measures for √(turn noise × start-up / offset).
-    A pytest suite's turns are too few to estimate that from, so its undecided benchmarks share a time that is in
-    proportion to the start-up.
+    A pytest suite's turns are too few to estimate that from, so its undecided benchmarks share as much time as the
+    start-up takes.
     """
 
     def __init__(self, benchmark: Benchmark) -> None:
@@ -68,7 +67,7 @@ class Planner:
         steps = round(_STEPS * random.uniform(1, 1.25))
         budgets = dict.fromkeys(self.loops, ONE_TURN)
         budgets |= {name: LoopBudget(min(self._seconds(name, len(live)), usual), steps, longest) for name in live}
-        test_seconds = max(_SUITE_TO_START_UP * self._last_start_up / (2 * len(live) or 1), SHORTEST_SECONDS)
+        test_seconds = max(self._last_start_up / (2 * len(live) or 1), SHORTEST_SECONDS)
         budgets |= dict.fromkeys(filter(is_test, live), shortened(LoopBudget(usual, steps, longest), test_seconds))
         other_loops = LoopBudget(min(_FIRST_SECONDS, usual), steps, longest)
         return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together, out_of_step=self._out_of_step)

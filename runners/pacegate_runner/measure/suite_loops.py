@@ -5,7 +5,7 @@ from pacegate_runner.measure.pacing import LoopBudget
 _PREFIX = "pytest "
 # A suite has many loops, and its verdicts need at least eight pairs whatever their length, so its loops are short.
 SHORTEST_SECONDS = 0.02
-_STRETCH = 4  # how much longer a loop may run to reach its number of steps
+_STRETCHED_SECONDS = 0.05  # to which a shorter loop may go on, to reach its number of steps
 
 
 def is_test(loop: str) -> bool:
@@ -18,4 +18,4 @@ def node_id(loop: str) -> str:
 
 def shortened(budget: LoopBudget, seconds: float = SHORTEST_SECONDS) -> LoopBudget:
     """Cut a budget down to a test's, of about this many seconds."""
-    return LoopBudget(min(budget.seconds, seconds), budget.steps, min(budget.limit, _STRETCH * seconds))
+    return LoopBudget(min(budget.seconds, seconds), budget.steps, min(budget.limit, max(seconds, _STRETCHED_SECONDS)))
