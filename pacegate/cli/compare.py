@@ -34,6 +34,10 @@ WallTime = Annotated[bool, typer.Option("--wall-time", help="Time the whole comm
 Merge = Annotated[bool, typer.Option(help="Merge HEAD onto BASE first if they have diverged, as a build does.")]
 Summary = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report to this file.")]
 Samples = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the samples as CSV.")]
+Traces = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", file_okay=False, help="Save both sides' traces, if they differ, for Perfetto."),
+]
 
 
 def _options(context: typer.Context) -> dict[str, Any]:
@@ -87,6 +91,7 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
     markdown: Summary = None,
     samples: Samples = None,
+    traces: Traces = None,
     python: Python = None,
     verbose: Verbose = False,
     setup: Setup = None,
@@ -103,7 +108,7 @@ def compare(
     from pacegate_runner.verdict.samples_csv import write_samples
 
     options = _options(context)
-    if lost := next((file for file in (markdown, samples) if file and not file.parent.is_dir()), None):
+    if lost := next((file for file in (markdown, samples, traces) if file and not file.parent.is_dir()), None):
         fail(f"{lost} cannot be written, because there is no folder {lost.parent}")
     with _local_run(python, verbose) as run:
         repository = run.repository
@@ -123,6 +128,10 @@ def compare(
                 file.write(report + "\n")
         if samples:
             samples.write_text(write_samples(done.metrics), encoding="utf-8")
+        if traces:
+            traces.mkdir(exist_ok=True)
+            for name, content in run.traces.items():
+                (traces / Path(name).name).write_bytes(content)
     raise typer.Exit(2 if done.result.error else 0 if done.result.passed else 1)
 
 

@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +91,7 @@ class LocalRun:
     python: str | None = None
     verbose: bool = False
     uses_whole_budget: bool = False
+    traces: Mapping[str, bytes] = field(default_factory=dict)  # of the last run, by the name of the artifact
     _tail: str = ""
 
     def __call__(self, spec: JobSpec, base: Version, head: Version, *, merge: bool = False) -> Job:
@@ -106,7 +107,7 @@ class LocalRun:
             after, before = prepare_sides(checkouts, without_image, self.scratch, machine, spec.env, onto)
             gate = Gate(spec.benchmark, before or after, after, machine)
             gate.uses_whole_budget, gate.on_pair = self.uses_whole_budget, self._show_pair
-            result = gate.run()
+            result, self.traces = gate.run(), gate.traces
         except JobProblem as problem:
             result = JobResult(problem=str(problem), log_tail=self._tail)
         result = result.model_copy(update={"seconds": watchdog.elapsed})

@@ -23,14 +23,13 @@ def take_turns(timer: Timer, channel: Channel, warmup: int, count: int | None, w
     the runner to end the pass, so that its next lines do not run during the other side's steps.
     """
     timer.finish_preparing()
-    start = channel.exchange({"name": timer.name, "count": count, "number": timer.passes})
-    pid, profile = os.getpid(), None
-    answer: dict[str, Any] = {"workers": 0, "asynchronous": False, "in_torch": bool(timer.probes)}
+    channel.exchange({"name": timer.name, "count": count, "number": timer.passes})
+    pid = os.getpid()
+    answer: dict[str, Any] = {"workers": 0, "asynchronous": False}
     try:
         yield from timer.warm_up(warmup)
         answer["workers"] = background_workers() if workers is None else workers
         answer["asynchronous"] = timer.is_asynchronous
-        profile = timer.probes.Profile() if start["profile"] and timer.probes else None
         with closing(Affinity()) as affinity:
             while (request := channel.exchange(answer))["steps"]:
                 answer = {}  # each kind of request fills it in
@@ -40,7 +39,7 @@ def take_turns(timer: Timer, channel: Channel, warmup: int, count: int | None, w
             raise
         timer.finish_preparing()
         channel.exchange({**answer, "has_left": True})
-    channel.send({"operators": profile.finish() if profile else None})
+    channel.send({})
 
 
 def _turn(timer: Timer, request: dict[str, Any], affinity: Affinity, answer: dict[str, Any]) -> Iterator[Step]:

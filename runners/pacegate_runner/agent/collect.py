@@ -1,7 +1,7 @@
 """Collects what a job left in its checkout: JUnit and coverage reports, artifacts, and outputs for later jobs."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -38,7 +38,7 @@ class Collector:
             self._side.watchdog.say(f"Removing {name}: `junit` or `coverage` names it, so the job must write it")
             path.unlink()
 
-    def add_to(self, result: JobResult) -> JobResult:
+    def add_to(self, result: JobResult, traces: Mapping[str, bytes]) -> JobResult:
         """Return the result with what was collected. Call it after all of the job's processes have ended."""
         spec, problem, tests = self._spec, result.problem, TestReports()
         has_tests = self._read(spec.junit, tests.read, is_expected=problem is None)
@@ -52,7 +52,8 @@ class Collector:
         if spec.outputs and problem is None:
             problem = self._upload_outputs()
         self.passed_tests = tests.passed
-        found = {"tests": tests.summary if has_tests else None, "coverage": coverage, "artifacts": self._artifacts()}
+        artifacts = self._artifacts(traces)
+        found = {"tests": tests.summary if has_tests else None, "coverage": coverage, "artifacts": artifacts}
         return result.model_copy(update=found | {"problem": problem, "notes": (*result.notes, *self._notes)})
 
     def _coverage(self, wanted: CoverageSpec) -> LineCoverage | None:
@@ -89,13 +90,16 @@ class Collector:
             self._job_client.upload(protocol.OUTPUTS, archive)
         return None
 
-    def _artifacts(self) -> tuple[Artifact, ...]:
+    def _artifacts(self, traces: Mapping[str, bytes]) -> tuple[Artifact, ...]:
         kept: list[Artifact] = []
         remaining, left_out = protocol.ARTIFACTS_LIMIT, 0
-        for name, path in self._files(self._spec.artifacts, in_folders=True).items():
-            if path.stat().st_size > remaining or len(kept) == protocol.ARTIFACT_COUNT_LIMIT:
+        own = self._files(self._spec.artifacts, in_folders=True)
+        sources: dict[str, Path | bytes] = {**own, **traces}  # the job's own come first
+        for name, source in sources.items():
+            size = source.stat().st_size if isinstance(source, Path) else len(source)
+            if size > remaining or len(kept) == protocol.ARTIFACT_COUNT_LIMIT:
                 left_out += 1
-            elif artifact := self._keep(name, path):
+            elif artifact := self._keep(name, source):
                 kept.append(artifact)
                 remaining -= artifact.size
         if left_out:
@@ -103,10 +107,10 @@ class Collector:
             self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
         return tuple(kept)
 
-    def _keep(self, name: str, path: Path) -> Artifact | None:
+    def _keep(self, name: str, source: Path | bytes) -> Artifact | None:
         """Upload one artifact. A failure only adds a note, so that the job's result is not lost."""
         try:
-            content = path.read_bytes()
+            content = source.read_bytes() if isinstance(source, Path) else source
             if len(name) > 500 or not name.isprintable():
                 raise ValueError("its name is too long or not printable")
             if self._masks.are_in(name.encode() + content):

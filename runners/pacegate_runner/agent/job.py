@@ -31,6 +31,7 @@ class JobRun:
         self._masks = masks
         self._watchdog = watchdog
         self._collector: Collector | None = None
+        self._traces: Mapping[str, bytes] = {}
 
     @property
     def passed_tests(self) -> Sequence[str]:
@@ -44,7 +45,7 @@ class JobRun:
             raise
         except JobProblem as problem:
             result = JobResult(problem=str(problem))
-        return self._collector.add_to(result) if self._collector else result
+        return self._collector.add_to(result, self._traces) if self._collector else result
 
     def _run(self, root: Path) -> JobResult:
         spec, source, watchdog = self._spec, self._job.source, self._watchdog
@@ -64,7 +65,9 @@ class JobRun:
 
         from pacegate_runner.measure.gate import Gate  # a late import, since it loads SciPy
 
-        return Gate(spec.benchmark, base or head, head, self._machine).run()
+        gate = Gate(spec.benchmark, base or head, head, self._machine, self._masks)
+        self._traces = gate.traces
+        return gate.run()
 
     def _secrets(self) -> Mapping[str, str]:
         given = secrets_for(self._job, self._machine)

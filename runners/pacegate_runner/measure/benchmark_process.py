@@ -44,13 +44,12 @@ class Loop:
 class WarmUp:
     workers: int  # background threads or children, such as a data loader's
     asynchronous: bool  # steps queue work on a device, so a turn ends with a sync
-    in_torch: bool
     has_left: bool = False
 
 
 @dataclass(frozen=True)
 class _LoopEnd:
-    operators: dict[str, tuple[float, float]] | None
+    pass
 
 
 _LOOP, _WARM_UP, _TURN, _LOOP_END = TypeAdapter(Loop), TypeAdapter(WarmUp), TypeAdapter(Turn), TypeAdapter(_LoopEnd)
@@ -68,7 +67,6 @@ class ProcessRecord:
     turns: dict[str, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     passes: dict[str, list[list[Turn]]] = field(default_factory=lambda: defaultdict(list))  # the same turns
     rates: dict[str, float | None] = field(default_factory=dict)  # replace what loops reported; None withdraws it
-    operators: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
 
 class LeftLoop(Exception):
@@ -116,9 +114,9 @@ class BenchmarkProcess:
         self._process.await_output()
         self._log.end(self.side.name)
 
-    def warm_up(self, profile: bool) -> WarmUp:
+    def warm_up(self) -> WarmUp:
         with self._thawed():
-            warm_up = self._exchange({"profile": profile}, _WARM_UP)
+            warm_up = self._exchange({"profile": False}, _WARM_UP)  # an older copy of the kit reads this key
             self._process.tree.find_daemons()
         self.has_left = warm_up.has_left
         return warm_up
@@ -164,14 +162,10 @@ class BenchmarkProcess:
                     running.remove(each)
         return turns[self], turns[other]
 
-    def leave(self, name: str) -> None:
+    def leave(self) -> None:
         """End the pass. The process is left running, so call `advance` next."""
         with self._thawed(then_freeze=False):
-            if operators := self._exchange({"steps": 0}, _LOOP_END).operators:
-                totals = self.record.operators.setdefault(name, {})
-                for operator, (calls, seconds) in operators.items():
-                    before = totals.get(operator, [0, 0])
-                    totals[operator] = [before[0] + calls, before[1] + seconds]
+            self._exchange({"steps": 0}, _LOOP_END)
         self._connection.close()
 
     @contextmanager

@@ -2,13 +2,16 @@
 
 It measures pairs until every metric is decided or the budget ends. It then goes on with the suspects, the metrics that
 look slower without being significant yet, for as long as the job's time limit allows, and then with the checked
-values that are in doubt. A torch loop that failed is profiled. With `compare: false`, or a base whose setup failed, the
+values that are in doubt. The result is then diagnosed. With `compare: false`, or a base whose setup failed, the
 head runs once and only thresholds apply.
 """
 
 from collections.abc import Callable, Collection, Sequence
 
+from pacegate_runner.diagnose.diagnoser import Diagnoser
+from pacegate_runner.diagnose.observer import Observer
 from pacegate_runner.figures import counted, percent, span
+from pacegate_runner.masking import Masks
 from pacegate_runner.measure.checks import Checks
 from pacegate_runner.measure.device_ready import alone_on, wait_until_fit
 from pacegate_runner.measure.monitor import Monitor
@@ -32,7 +35,9 @@ class _OutOfTime(Exception):
 class Gate:
     """Runs one benchmark job on two prepared sides."""
 
-    def __init__(self, benchmark: Benchmark, base: Side, head: Side, machine: Machine) -> None:
+    def __init__(
+        self, benchmark: Benchmark, base: Side, head: Side, machine: Machine, masks: Masks | None = None
+    ) -> None:
         self._benchmark = benchmark
         self._machine = machine
         self._watchdog = head.watchdog
@@ -40,7 +45,11 @@ class Gate:
         self._count = 0  # pairs so far
         self._pair_seconds = 0.0  # on average, within the budget
         self._checks = Checks(benchmark, base, head)
-        self.pairs = Pairs(benchmark, base, head)
+        hide = (masks or Masks(())).hide
+        self._observer = Observer(benchmark, base, head, hide, on_gpu=bool(machine.gpus))
+        self._diagnoser = Diagnoser(benchmark, self._observer, hide)
+        self.traces = self._diagnoser.traces  # by the name of the artifact, once it has run
+        self.pairs = Pairs(benchmark, base, head, self._observer)
         self.uses_whole_budget = False  # keep measuring after the verdict, as `pacegate calibrate` does
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
 
@@ -48,8 +57,9 @@ class Gate:
         with alone_on(self._machine.gpus, self._watchdog), self._monitor.watching():
             try:
                 has_base = self._benchmark.compares and self.pairs.base_problem is None
-                result = self._with_profile(self._compare()) if has_base else self._run_once()
-                result = self._checks.add_to(result)
+                result = self._checks.add_to(self._compare() if has_base else self._run_once())
+                if has_base and self.pairs.base_problem is None:
+                    result = self._diagnoser.explain(result, self._unjudged_pair)
             except Unmeasurable as problem:
                 numbers = tuple(
                     MetricResult(name=each.name, unit=each.unit, better=each.better, head=each.value)
@@ -58,7 +68,8 @@ class Gate:
                 result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
         names = {metric.name for metric in result.metrics}
         unmatched = () if result.problem else unmatched_patterns(self._benchmark, names)
-        notes = [*self.pairs.notes, *(f"The config's pattern {each} matches no metric." for each in unmatched)]
+        notes = [*self.pairs.notes, *result.notes]
+        notes += [f"The config's pattern {each} matches no metric." for each in unmatched]
         uncompared = {metric.name for metric in result.metrics if metric.comparison is None}
         if result.repairs_base and (slower := sorted(uncompared.intersection(self._benchmark.evidence.failed))):
             notes.append(f"An earlier build of this patch found {', '.join(slower[:5])} slower.")
@@ -109,7 +120,8 @@ class Gate:
             raise Unmeasurable(problem, pair.head)
         while True:
             count, elapsed = self._count + 1, watchdog.elapsed - started
-            is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * (count + 1) / count > budget)
+            needed = count + 1 + self._observer.needs_own_pair
+            is_last = count == MOST_PAIRS or (count >= FEWEST_PAIRS and elapsed * needed / count > budget)
             self._add(samples, pair, 1 if is_last else min(max(elapsed / budget, count / MOST_PAIRS), 0.99))
             wants_all = self.uses_whole_budget or (samples.compares and count < FEWEST_PAIRS)
             if is_last or self._ends_at_a_difference or not (wants_all or samples.wanted):
@@ -192,12 +204,8 @@ class Gate:
         tail = broken.output[-TAIL_LENGTH:] if broken else ""
         return result.model_copy(update={**changes, "repairs_base": broken is not None, "log_tail": tail})
 
-    def _with_profile(self, result: JobResult) -> JobResult:
-        slow = (metric.name for metric in result.metrics if metric.slower and metric.name in self.pairs.torch_loops)
-        if loop := next(slow, None):
-            self._watchdog.say(f"Profiling {loop} on both sides")
-            try:
-                return result.model_copy(update={"profile": self.pairs.profile(loop)})
-            except JobProblem as problem:  # the verdict does not depend on the profile
-                self.pairs.notes[f"There is no profile, because {problem}."] = None
-        return result
+    def _unjudged_pair(self, slower: Sequence[str]) -> None:
+        if not self._has_time_for(self._pair_seconds):
+            raise JobProblem("it would not fit in the job's time limit")
+        self._watchdog.say(f"Profiling {', '.join(slower[:3])} on both sides" if slower else "Counting a step")
+        self.pairs.unjudged(slower)

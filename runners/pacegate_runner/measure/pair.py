@@ -34,7 +34,6 @@ class PairPlan:
     other_loops: LoopBudget
     side_by_side: bool = True  # both are alive at once, and take turns
     starts_together: bool = False  # the second starts without waiting for the first to reach its loop
-    profiles: bool = False
     out_of_step: Collection[str] = ()  # loops that one side lacks, or reaches out of the order that the rest share
 
     def budget(self, loop: str) -> LoopBudget:
@@ -49,7 +48,6 @@ class PairResult:
     loops: set[str] = field(default_factory=set)  # all that either side reached
     loops_with_workers: set[str] = field(default_factory=set)
     fewest_steps: int | None = None  # in a loop that the budget cut short
-    torch_loops: set[str] = field(default_factory=set)
     left_first: dict[str, str] = field(default_factory=dict)  # by loop, the side that did fewer steps
 
 
@@ -136,10 +134,8 @@ class PairRun:
             waiting = [max(waiting, key=self._precedence)]
         loop, warm, warm_ups = _loop_of(waiting[0]), [], []
         for process in waiting:
-            warm_ups.append(process.warm_up(self._plan.profiles))
+            warm_ups.append(process.warm_up())
             warm.append(process)
-            if warm_ups[-1].in_torch:
-                self._result.torch_loops.add(loop.name)
             if warm_ups[-1].workers:
                 self._result.loops_with_workers.add(loop.name)
             if loop.name in self._result.loops_with_workers or self._has_run(loop):
@@ -151,7 +147,7 @@ class PairRun:
         for process in sorted(waiting, key=lambda each: not each.has_left):
             if process.has_left:
                 self._left.add((process.side.name, loop.name))
-            process.leave(loop.name)
+            process.leave()
             self._advance(process)
 
     def _precedence(self, process: BenchmarkProcess) -> tuple[bool, bool, str]:

@@ -1,11 +1,14 @@
 """Runs pair after pair and reads their metrics. When one fails, works out which side is at fault."""
 
+import math
 import random
 import re
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from pacegate_runner.diagnose.observer import Observer
 from pacegate_runner.formats.metric import Case, UnreadableResult
 from pacegate_runner.formats.units import is_speed
 from pacegate_runner.measure import results
@@ -13,13 +16,12 @@ from pacegate_runner.measure.benchmark_process import ProcessRecord
 from pacegate_runner.measure.pacing import ONE_TURN, LoopBudget
 from pacegate_runner.measure.pair import PairPlan, PairResult, PairRun
 from pacegate_runner.measure.planner import Planner
-from pacegate_runner.measure.profiles import grown_operators
 from pacegate_runner.measure.results import Run
 from pacegate_runner.measure.selection import narrowed
 from pacegate_runner.measure.start_up_metrics import StartUpMetrics
 from pacegate_runner.measure.suite import NoTurns, Suite
 from pacegate_runner.measure.suite_loops import is_test
-from pacegate_runner.protocol import Benchmark, Operator
+from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.process import JobProblem, ending
 
@@ -30,7 +32,9 @@ _RESOURCE_CONFLICT = re.compile(
 )
 _KILLED = (-9, 137)  # SIGKILL, as from the OOM killer
 _FEW_STEPS = 100
-_PROFILED = LoopBudget(seconds=0, steps=100, limit=5)
+_SAMPLED_SECONDS = 3  # on each side, unless that is more than `_SAMPLED_SHARE` of the budget
+_SAMPLED_SHARE = 0.05
+_TWO_STEPS = LoopBudget(seconds=0, steps=2, limit=math.inf)
 
 
 class Unmeasurable(JobProblem):
@@ -66,8 +70,9 @@ class Pairs:
     is kept in `base_problem`, and the base goes on giving whatever metrics it can.
     """
 
-    def __init__(self, benchmark: Benchmark, base: Side, head: Side) -> None:
+    def __init__(self, benchmark: Benchmark, base: Side, head: Side, observer: Observer) -> None:
         self._benchmark = benchmark
+        self._observer = observer
         self._base, self._head = base, head
         self._orders: list[Sequence[Side]] = []
         self._cases: dict[str, Case | None] = {}  # by metric; emptied if selecting them does not work
@@ -78,7 +83,6 @@ class Pairs:
         self.notes: dict[str, None] = {}
         self.unwritten: dict[str, None] = {}  # `results` patterns for which the head wrote no file
         self.spent = TimeSpent()
-        self.torch_loops: set[str] = set()
         self.base_problem = Unmeasurable(base.setup_problem, {}) if base.setup_problem else None
 
     def next(self, wanted: Collection[str] | None) -> Pair:
@@ -149,10 +153,19 @@ class Pairs:
             raise Unmeasurable(_how_it_broke(record), self._salvage(self._head, record), record.output)
         return self._read(self._head, record, {})
 
-    def profile(self, loop: str) -> tuple[Operator, ...]:
-        plan = replace(self.planner.plan(None), budgets={loop: _PROFILED}, other_loops=ONE_TURN, profiles=True)
-        outcome = PairRun(self._benchmark, plan).run((self._base, self._head))
-        return () if outcome.broken else grown_operators(outcome.records["base"], outcome.records["head"], loop)
+    def unjudged(self, slower: Collection[str]) -> None:
+        """Run a pair only to observe it: enough of these metrics' benchmarks to sample, and of the uncounted loops."""
+        sampled, counted = set(filter(None, map(self.loop_of, slower))), self._observer.uncounted
+        seconds = min(_SAMPLED_SECONDS, _SAMPLED_SHARE * self._benchmark.budget_seconds) / math.sqrt(len(sampled) or 1)
+        enough = LoopBudget(seconds, _FEW_STEPS, limit=max(2 * seconds, 0.5))
+        budgets = dict.fromkeys(counted, _TWO_STEPS) | dict.fromkeys(sampled, enough)
+        plan = replace(self.planner.plan(None), budgets=budgets, other_loops=ONE_TURN)
+        try:
+            outcome = self._run_plainly((self._base, self._head), plan, None if counted else self.selection(slower))
+        except NoTurns as reason:
+            raise JobProblem(str(reason)) from None
+        if outcome.broken:
+            raise JobProblem(f"on the {outcome.broken}, {_how_it_broke(outcome.records[outcome.broken])}")
 
     def _next_order(self) -> Sequence[Side]:
         """Choose which side starts. Every two pairs have both orders, so that any effect of going first cancels."""
@@ -172,6 +185,17 @@ class Pairs:
         return self._run(order, self.planner.plan(loops))
 
     def _run(self, order: Sequence[Side], plan: PairPlan, command: str | None = None) -> PairResult:
+        """Run a pair, and count a step in it if that is due. If it then fails, run it again without counting."""
+        with self._observer.in_measured_pair() as counts:
+            if not counts:
+                return self._run_plainly(order, plan, command)
+            with suppress(JobProblem, NoTurns):
+                if not (outcome := self._run_plainly(order, plan, command)).broken:
+                    return outcome
+        self._observer.stop_sharing_pairs()
+        return self._run_plainly(order, plan, command)
+
+    def _run_plainly(self, order: Sequence[Side], plan: PairPlan, command: str | None) -> PairResult:
         for side in order:
             results.clear(self._benchmark, side)
         changes = {
@@ -203,7 +227,7 @@ class Pairs:
         self.spent.measuring += sum(turn.seconds for turn in turns) if turns else own
         self.spent.start_up += own if turns else 0
         self.planner.learn(outcome, own + sum(record.sandboxing for record in records))
-        self.torch_loops |= outcome.torch_loops
+        self._observer.learn({name: self.loop_of(name) for name, metric in head.items() if is_speed(metric.unit)})
         # Starting both at once is safe only if every timing comes from a loop.
         only_loops_time = all(self.loop_of(name) for name, metric in head.items() if is_speed(metric.unit))
         self.planner.starts_together = self.planner.side_by_side and bool(turns) and only_loops_time

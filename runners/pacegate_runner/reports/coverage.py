@@ -1,48 +1,27 @@
 """Total and patch coverage, from Cobertura XML or LCOV."""
 
-import codecs
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from pacegate_runner.diffs import read_diff
 from pacegate_runner.formats import documents
 from pacegate_runner.formats.files import text_of_file
 from pacegate_runner.formats.metric import UnreadableResult
 from pacegate_runner.formats.tools import cobertura, lcov
-from pacegate_runner.git import Git
 from pacegate_runner.protocol import LineCoverage, Lines
 
 Changed = Mapping[str, Sequence[range]]
 
-_HEADERS = re.compile(rb"^(?:\+\+\+ (.*?)\t?|@@ \S+ \+(\d+)(?:,(\d+))? @@.*)$", re.MULTILINE)
 _FILES_SHOWN, _RUNS_SHOWN = 20, 10
 
 
 def changed_lines(checkout: Path, base_sha: str) -> Changed:
     """Return the lines that the checkout adds or edits. Call it before the job, whose code could reconfigure git."""
-    options = "--unified=0", "--find-renames", "--no-prefix", "--no-ext-diff", "--output-indicator-new=>"
-    changed: dict[str, list[range]] = defaultdict(list)
-    path = ""
-    for name, start, count in _HEADERS.findall(_diff(checkout, *options, base_sha, "HEAD")):
-        if name:
-            path = (codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name).decode(errors="replace")
-        else:
-            changed[path].append(range(int(start), int(start) + int(count or 1)))
-    return changed
-
-
-def _diff(checkout: Path, *arguments: str) -> bytes:
-    """Run git diff, overriding the change's own .gitattributes, which could mark its code as binary."""
-    attributes = checkout / ".git/info/attributes"
-    attributes.parent.mkdir(exist_ok=True)
-    attributes.write_text("* !diff\n")
-    try:
-        return Git(checkout).output("diff", *arguments)
-    finally:
-        attributes.unlink()
+    files = read_diff(checkout, base_sha, "HEAD")
+    return {file.new_path: [hunk.new_lines for hunk in file.hunks] for file in files if file.new_path and file.hunks}
 
 
 class CoverageReports:

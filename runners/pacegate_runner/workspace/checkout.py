@@ -15,6 +15,7 @@ from pacegate_runner.network.indexes import Origin
 from pacegate_runner.network.launch import proxy_for_git
 from pacegate_runner.network.policy import Policy
 from pacegate_runner.protocol import JobSpec
+from pacegate_runner.workspace.change import Change
 from pacegate_runner.workspace.mirror import FETCH, FETCH_LOCALLY, RunnerMirror
 from pacegate_runner.workspace.process import JobProblem, Process, RunnerFault, Watchdog, ending
 
@@ -88,6 +89,9 @@ class Checkouts:
         if self._spec.benchmark and self._spec.benchmark.harness:
             self._take_from_base(directory, self._spec.benchmark.harness)
         self._finish(directory)
+
+    def change(self, head_directory: Path) -> Change:
+        return Change.read(head_directory, self.base_sha, self._head_sha)
 
     def base(self, directory: Path) -> None:
         self._start(directory, self.base_sha)

@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from pacegate_runner.protocol import BASE_ALONE, JobSpec
+from pacegate_runner.workspace.change import Change
 from pacegate_runner.workspace.import_check import ImportCheck
 from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.observation_folder import ObservationFolder
 from pacegate_runner.workspace.process import JobProblem, Process, Watchdog, ending
-from pacegate_runner.workspace.project import find_project
+from pacegate_runner.workspace.project import Project, find_project
 from pacegate_runner.workspace.pytest_plugin import PytestPlugin
 from pacegate_runner.workspace.sandbox import PARTS, Sandbox, open_sandbox
 from pacegate_runner.workspace.sandbox_limits import SandboxLimits
@@ -51,6 +53,9 @@ class Side:
         self.pytest_plugin = PytestPlugin(self._sandbox, self.folder)
         self.check_variables: Mapping[str, str] | None = None  # unless it is None, `pacegate_bench.check` records
         self._benchmark_runs = 0
+        self.observed = ObservationFolder(self._sandbox, self.folder)
+        self.project: Project | None = None  # for a benchmark with any Python
+        self.change: Change | None = None  # for the head of a comparison
         self._variables = variables
         self._imports: ImportCheck | None = None
         for part in PARTS:
@@ -74,6 +79,7 @@ class Side:
             self.pytest_plugin.prepare(sites, next(iter((sockets or {}).values()), None))
             paths = self.start_up.search_path, environment["PYTHONPATH"], self.pytest_plugin.search_path
             environment["PYTHONPATH"] = _joined(*paths)
+            environment |= self.observed.variables(environment["PYTHONPATH"])
         if imports:
             imports.watch(sites)
             environment["PYTHONPATH"] = _joined(imports.search_path, environment["PYTHONPATH"])
@@ -95,7 +101,7 @@ class Side:
 
     def enable_import_check(self) -> None:
         """Record which packages a benchmark must import from the checkout. Call it before the first command."""
-        project = find_project(self.checkout, self._sandbox.spec.workdir)
+        self.project = project = find_project(self.checkout, self._sandbox.spec.workdir)
         self._imports = ImportCheck(project, self._sandbox, self.folder) if project else None
 
     def run(self, what: str, command: str) -> None:

@@ -47,12 +47,12 @@ def is_folder(path: Path) -> bool:
     return False
 
 
-def read_plain(folder: Path, relative: PurePath) -> bytes | None:
-    """Read up to 16 MB of a regular file. Return None if there is none, or if its path has a symlink."""
+def read_plain(folder: Path, relative: PurePath, limit: int = _READ_LIMIT) -> bytes | None:
+    """Read up to `limit` bytes of a regular file. Return None if there is none, or if its path has a symlink."""
     with suppress(OSError):
         if not has_link(folder, relative) and (folder / relative).is_file():
             with (folder / relative).open("rb") as file:
-                return file.read(_READ_LIMIT)
+                return file.read(limit)
     return None
 
 

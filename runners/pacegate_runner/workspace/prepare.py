@@ -64,6 +64,7 @@ class _Preparation:
         base = self._side("base", self.root, self.variables) if spec.compares else None
         if base:
             self.checkouts.base(base.checkout)
+            head.change = self.checkouts.change(head.checkout)
         if merge_onto and spec.setup and caches.needs_filling:
             self._fill_caches()
 

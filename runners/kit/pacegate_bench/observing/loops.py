@@ -7,49 +7,48 @@ for the other side are left out.
 from __future__ import annotations
 
 import _thread
-import os
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
 from pacegate_bench.observing import sampler
 from pacegate_bench.observing.request import AFTER, Request
-from pacegate_bench.position import Step, position
+from pacegate_bench.position import Step
+from pacegate_bench.ranks import has_ranks
 from pacegate_bench.timing import Timer
 
 Steps = Generator[Step, None, None]
 
 
-def observed(steps: Steps, timer: Timer, warmup: int, count: int | None) -> Iterator[Step]:
+def observed(steps: Steps, timer: Timer, warmup: int, count: int | None) -> Steps:
     """Describe the loop to the runner, and return its steps: the same generator, unless they are to be observed."""
     if (request := Request.read()) is None:
         return steps
     # Another step would break the promise of `count`, and leave the other ranks behind.
-    may_add_step = count is None and os.environ.get("WORLD_SIZE", "1") == "1"
-    about = {"name": timer.name, "in_torch": bool(timer.probes), "warmup": warmup, "may_add_step": may_add_step}
-    request.append("loops.jsonl", about)
+    may_add_step = count is None and not has_ranks()
+    if timer.passes < 2:  # the second description says that there are several passes
+        about = {"in_torch": bool(timer.probes), "warmup": warmup, "count": count, "may_add_step": may_add_step}
+        request.append("loops.jsonl", {"name": timer.name, **about})
     if timer.name in request.sampled:
-        steps = _sampled(steps, timer.name)
+        steps = _sampled(steps, timer)
     which = request.counted.get(timer.name) if timer.probes else None
     if which == AFTER and may_add_step:
         return _then_traced(steps, timer, request)
     return _traced_at(which, steps, timer.name, request) if isinstance(which, int) else steps
 
 
-def _sampled(steps: Steps, name: str) -> Steps:
+def _sampled(steps: Steps, timer: Timer) -> Steps:
     profiler = sampler.start()
     assert profiler is not None
-    with closing(steps):
-        try:
+    try:
+        with closing(steps):
             for step in steps:
-                profiler.loop_thread, profiler.loop = _thread.get_ident(), name if position.is_timed else None
-                profiler.steps[name] += position.is_timed
+                profiler.loop_thread, profiler.loop = _thread.get_ident(), timer.name
                 yield step
                 profiler.loop = None
-        finally:
-            profiler.loop = None
-            profiler.flush()
+    finally:
+        profiler.end_pass(timer.name, timer.steps, timer.seconds)
 
 
 def _then_traced(steps: Steps, timer: Timer, request: Request) -> Steps:

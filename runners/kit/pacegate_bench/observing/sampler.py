@@ -12,12 +12,12 @@ import atexit
 import os
 import sys
 import time
-from collections import Counter
 from types import FrameType
 from typing import Any
 
 from pacegate_bench.observing.request import Request
 from pacegate_bench.observing.stacks import Stack, project_stack
+from pacegate_bench.position import position
 
 _INTERVAL = 0.001
 _SWITCH_INTERVAL = 0.00005  # with Python's 5 ms, samples would land only where a library releases the GIL
@@ -27,7 +27,7 @@ _WAITING = ("threading.py", "queue.py", "queues.py", "selectors.py", "connection
 
 
 class Sampler:
-    """The sampler of one process. `loop` names the loop while a step that is to be sampled runs, in `loop_thread`."""
+    """The sampler of one process. `loop` names the loop while one of its steps runs, in `loop_thread`."""
 
     def __init__(self, request: Request) -> None:
         self.loop: str | None = None
@@ -38,7 +38,7 @@ class Sampler:
 
     def _begin(self) -> None:
         self._file = f"samples-{os.getpid()}-{time.monotonic_ns()}.jsonl"
-        self.steps: Counter[str] = Counter()  # how many were sampled, by loop
+        self._totals: dict[str, tuple[int, float]] = {}
         self._numbers: dict[tuple[Stack, str], int] = {}
         self._pending: dict[str, list[Any]] = {"stacks": [], "samples": []}
         self._taken = 0
@@ -50,11 +50,17 @@ class Sampler:
         self.loop, self._is_forked = None, True
         self._begin()
 
+    def end_pass(self, loop: str, steps: int, seconds: float) -> None:
+        """Write the samples, with the loop's timed steps so far and their seconds."""
+        with self._lock:
+            self.loop, self._totals[loop] = None, (steps, seconds)
+        self.flush()
+
     def flush(self) -> None:
         with self._lock:
-            if self._pending["samples"] or self.steps:
-                self._request.append(self._file, {**self._pending, "steps": dict(self.steps)})
-                self._pending = {"stacks": [], "samples": []}
+            if self._pending["samples"] or self._totals:
+                self._request.append(self._file, {**self._pending, "loops": self._totals})
+                self._pending, self._totals = {"stacks": [], "samples": []}, {}
 
     def _run(self) -> None:
         last = flushed = time.monotonic()
@@ -67,7 +73,7 @@ class Sampler:
             # A late sample stands for the whole gap if a call held the GIL, but not if the process was paused.
             seconds = min(now - last, cpu - last_cpu + 2 * interval)
             last, last_cpu = now, cpu
-            if self.loop or self._request.samples_whole_run or self._is_worker():
+            if (self.loop and position.is_timed) or self._request.samples_whole_run or self._is_worker():
                 with self._lock:
                     self._sample(now, seconds)
             if now - flushed > _FLUSH_SECONDS:

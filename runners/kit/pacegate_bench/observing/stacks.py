@@ -10,6 +10,7 @@ from pacegate_bench.observing.request import Request
 Frame = tuple[str, int, str, int]  # the file, the line, the function and its first line
 Stack = tuple[Frame, ...]  # outermost first
 
+_DEPTH = 100
 _KIT = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 
 
@@ -25,7 +26,7 @@ def project_stack(frame: FrameType | None, request: Request) -> Stack | None:
         elif code.co_name == "_bootstrap" and code.co_filename.endswith("/multiprocessing/process.py"):
             break  # a forked worker still has its parent's frames
         frame = frame.f_back
-    return tuple(reversed(frames))
+    return tuple(reversed(list(dict.fromkeys(frames))[:_DEPTH]))  # recursion would make each sample's stack a new one
 
 
 def is_check(frame: FrameType) -> bool:

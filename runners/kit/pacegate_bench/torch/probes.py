@@ -1,13 +1,9 @@
-"""The torch calls that a timed loop needs: sync, peak memory, ranks and profiling. Imported only if torch is."""
+"""The torch calls that a timed loop needs: sync, peak memory and ranks. Imported only if torch is."""
 
 from __future__ import annotations
 
-import gc
-from collections import defaultdict
-
 import torch
 from torch import distributed
-from torch.profiler import ProfilerActivity, profile
 
 
 def uses_cuda() -> bool:
@@ -55,26 +51,3 @@ class Group:
         values[self.rank] = value
         distributed.all_reduce(values)
         return values.tolist()
-
-
-class Profile:
-    def __init__(self) -> None:
-        self._profiler = profile(activities=[ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if uses_cuda() else [])])
-        self._profiler.start()
-
-    def finish(self) -> dict[str, list[float]]:
-        """Stop profiling. Return the calls and self time, in seconds, of each CPU operator and GPU kernel."""
-        self._profiler.stop()
-        totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
-        was_collecting = gc.isenabled()
-        gc.disable()  # torch makes several objects for each event, and collecting among them adds half to the time
-        try:
-            events = self._profiler.key_averages()
-        finally:
-            if was_collecting:
-                gc.enable()
-        for event in events:
-            on_gpu = event.device_type.name == "CUDA"
-            totals[event.key][0] += event.count
-            totals[event.key][1] += (event.self_device_time_total if on_gpu else event.self_cpu_time_total) / 1e6
-        return totals

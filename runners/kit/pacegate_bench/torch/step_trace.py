@@ -32,7 +32,7 @@ class StepTrace:
     """Starts to trace the calling thread. Call `save` after the step, and `close` in any case."""
 
     def __init__(self, request: Request) -> None:
-        if torch.autograd._profiler_enabled():
+        if torch._C._autograd._profiler_enabled():
             raise RuntimeError("the benchmark is running torch's profiler itself")
         self._request = request
         self._event = torch._C._profiler._RecordFunctionFast
@@ -40,6 +40,7 @@ class StepTrace:
         self._stacks: dict[Stack | None, int] = {}
         self._runs: Counter[tuple[CodeType, int]] = Counter()
         self._marks = self._callbacks = 0
+        self._is_at_caller = False  # the last mark stands for a line that has run too often
         self._earlier = sys.gettrace(), sys.getprofile()
         self._on_gpu = probes.uses_cuda()
         if dynamo := sys.modules.get("torch._dynamo.eval_frame"):  # or it would compile the callbacks
@@ -47,9 +48,8 @@ class StepTrace:
                 dynamo.skip_code(method.__code__)
         probes.sync()
         # torch.profiler.profile would import the compiler, which takes seconds.
-        self._profiler: Any = torch.autograd.profiler.profile(  # type: ignore[no-untyped-call]
-            use_kineto=True, use_device="cuda" if self._on_gpu else None
-        )
+        profile: Any = torch.autograd.profiler.profile
+        self._profiler = profile(use_kineto=True, use_device="cuda" if self._on_gpu else None)
         self._profiler.__enter__()
         self._is_open = True
         atexit.register(self.close)
@@ -60,7 +60,7 @@ class StepTrace:
         self.close()
         file = f"trace-{os.getpid()}-{time.monotonic_ns()}.json"
         self._profiler.export_chrome_trace(str(self._request.folder / file))
-        return {"trace": file, "stacks": list(self._stacks), "on_gpu": self._on_gpu, **compiler_events.new()}
+        return {"trace": file, "stacks": list(self._stacks), **compiler_events.new()}
 
     def close(self) -> None:
         if self._is_open:

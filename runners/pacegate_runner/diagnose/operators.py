@@ -1,17 +1,17 @@
 """Picks the few torch operators and kernels that best explain a slowdown."""
 
-from pacegate_runner.measure.benchmark_process import ProcessRecord
+from collections import defaultdict
+
+from pacegate_runner.diagnose.traced_step import TracedStep
 from pacegate_runner.protocol import Operator
 
 _SHOWN = 5
 _NOTICEABLE = 0.005  # of a step's time
 
 
-def grown_operators(base: ProcessRecord, head: ProcessRecord, loop: str) -> tuple[Operator, ...]:
+def grown_operators(base: TracedStep, head: TracedStep) -> tuple[Operator, ...]:
     """Return the operators whose cost grew. Those called more often come first: counts are exact, times are noisy."""
-    if loop not in base.operators or loop not in head.operators:
-        return ()
-    before, after = (_per_step(record, loop) for record in (base, head))
+    before, after = _totals(base), _totals(head)
     operators = [
         Operator(
             name=name[:200],
@@ -32,6 +32,8 @@ def grown_operators(base: ProcessRecord, head: ProcessRecord, loop: str) -> tupl
     return tuple(chosen)[:_SHOWN]
 
 
-def _per_step(record: ProcessRecord, loop: str) -> dict[str, tuple[float, float]]:
-    steps = sum(turn.steps for turn in record.turns[loop])
-    return {name: (calls / steps, seconds / steps) for name, (calls, seconds) in record.operators[loop].items()}
+def _totals(step: TracedStep) -> dict[str, tuple[float, float]]:
+    times = defaultdict(list)
+    for cost in step.own_time:
+        times[cost.name].append(cost.seconds)
+    return {name: (len(each), sum(each)) for name, each in times.items()}
