@@ -266,3 +266,23 @@ def test_a_difference_that_nudged_weights_also_cause_is_rounding(record, monkeyp
     monkeypatch.setenv("PACEGATE_NUDGE", "1")
     pairs += [(record(1.0, 1 + amplified * each), head) for each in (-1, -0.5, 0, 0.2, 0.5, 1)]
     assert (judge_checks(pairs).results[0].finding, judge_checks(pairs).wants) == (finding, Need.NOTHING)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("train", [True, False])
+def test_the_ready_made_loop_shows_a_difference_without_failing(tmp_path, monkeypatch, train):
+    import torch
+
+    from pacegate_bench.torch.workload import drive, make_step
+
+    def process(side, activation):
+        monkeypatch.setenv(PATH_VARIABLE, f"{tmp_path}/{side}")
+        monkeypatch.setattr(recorder, "recorder", recorder.Recorder())
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Linear(4, 4), activation)
+        step = make_step(model, torch.device("cpu"), train=train, dtype=torch.float32)
+        drive([Step(0, 1)], step, iter([(torch.randn(8, 4), None)]))
+        return read_recording(next(tmp_path.glob(f"{side}*")).read_bytes().splitlines(), {})
+
+    verdict = judge_checks([(process("base", torch.nn.ReLU()), process("head", torch.nn.Identity()))] * 3)
+    assert (verdict.results[0].differs, verdict.results[0].failed, verdict.wants) == (True, False, Need.NOTHING)
