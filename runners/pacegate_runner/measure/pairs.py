@@ -61,6 +61,7 @@ class Pair:
     base: Run
     head: Run
     is_whole: bool = True  # False if it has only the metrics that were still wanted
+    is_suite: bool = False  # pytest's benchmarks took turns, so a pair of only a few of them is cheap
 
 
 class Pairs:
@@ -121,7 +122,9 @@ class Pairs:
         self._start_up_metrics.learn(base, head, set(filter(self.loop_of, head)))
         if self._is_first:
             self._cases, self._is_first = {name: metric.case for name, metric in head.items()}, False
-        return Pair(base, head) if wanted is None or loops is None else _only(wanted, base, head)
+        if wanted is None or loops is None:
+            return Pair(base, head, is_suite=bool(self._suite.loops))
+        return _only(wanted, base, head)
 
     def selection(self, wanted: Collection[str]) -> str | None:
         """Return a command that runs only these metrics' benchmarks, or None if their tool cannot select them."""

@@ -74,7 +74,9 @@ class SampleSet:
         self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
         self._has_budget = True
         series = {name: self._series(metric) for name, metric in compared.items()}
-        self._test = SequentialTest(series, benchmark.evidence.builds, thorough=benchmark.thorough)
+        self._test = SequentialTest(
+            series, benchmark.evidence.builds, thorough=benchmark.thorough, focuses=first.is_suite
+        )
 
     def _series(self, metric: Metric) -> Series:
         limits, evidence = self._benchmark.limits(metric.name), self._benchmark.evidence

@@ -16,6 +16,9 @@ FALSE_GAIN_RATE = 0.05
 MOST_PAST_BUDGET = 40  # pairs
 _MOST_PAST_BUDGET_IF_SMALL = 10
 _NEAR_SUSPECT = 0.25
+_FOCUS_FROM = 4  # pairs
+_FOCUS_LEVEL = 0.25  # for the p-value times the number of metrics
+_MOST_FOCUSED = 40  # pairs
 
 # Shares of the rates, for the weighted test at the last look.
 _LAST_LOSSES = 0.25
@@ -29,12 +32,18 @@ class SequentialTest:
     not yet significant. Once a metric has failed, only suspects with a large loss do, so that the report names them
     too. While any suspect is measured, so are near-suspects and metrics that look faster. `conclude` is the last look.
 
+    With `focuses`, metrics that are close to failing get pairs to themselves within the budget too, until they fail or
+    stop being close. That adds no error: each metric's boundary is over its own pairs, whenever they are taken.
+
     Any one metric can fail the build or be called faster, so those two error rates are split among the metrics. Each
     metric has the whole rate of false passes. Stopping a metric early can only remove chances of an error.
     """
 
-    def __init__(self, series: Mapping[str, Series], earlier_builds: int = 0, *, thorough: bool = False) -> None:
-        """With `thorough`, every metric is decided, even after one has failed."""
+    def __init__(
+        self, series: Mapping[str, Series], earlier_builds: int = 0, *, thorough: bool = False, focuses: bool = False
+    ) -> None:
+        """With `thorough`, every metric is decided, even after one has failed. `focuses` suits a cheap partial pair."""
+        self._focused_left = _MOST_FOCUSED if focuses else 0
         self.metrics = {name: Judgement(each) for name, each in series.items()}
         self.wanted = set(series)
         self.is_cut_short = False  # a failure stopped the test while other metrics were undecided
@@ -114,6 +123,8 @@ class SequentialTest:
         ends_early = self.has_failed and not self._thorough
         if self._past_budget is None and not ends_early:
             self.wanted = {name for name, each in undecided.items() if not each.is_settled}
+            if self._focused_left and set() < (close := set(filter(self._is_close, self.wanted))) < self.wanted:
+                self.wanted, self._focused_left = close, self._focused_left - 1
             return
         levels = {name: self._suspicion(name) for name in undecided}
         suspects = {name for name, level in levels.items() if level >= 1}
@@ -125,6 +136,11 @@ class SequentialTest:
             self.is_cut_short = any(each.passed_at is None for each in undecided.values())
         else:
             self.is_cut_short = bool(suspects - self.wanted)
+
+    def _is_close(self, name: str) -> bool:
+        series = self.metrics[name].series
+        is_beyond = len(series.base) >= _FOCUS_FROM and series.moments.mean > series.tolerated
+        return is_beyond and series.moments.p_value * len(self._gated) <= _FOCUS_LEVEL
 
     def _suspicion(self, name: str) -> float:
         metric = self.metrics[name]
