@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from pacegate_bot.settings.jobs import JobConfig
+from pacegate_runner.diagnose.observer import Observer
 from pacegate_runner.measure.pairs import Pairs, Unmeasurable
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
@@ -65,7 +66,8 @@ def suite(tmp_path, python):
             sides.append(Side(name, tmp_path, Machine(python, ()), {"SHARED": str(tmp_path)}, watchdog))
             own = {"test_it.py": HEADER + tests, "clock.py": CLOCK, "side.py": f"SIDE = '{name}'\n{constants}"}
             write_files(sides[-1].checkout, {**own, "conftest.py": CONFTEST, **(files or {})})
-        return Pairs(JobConfig.model_validate({"benchmark": command, **job}).as_benchmark(), *sides)
+        benchmark = JobConfig.model_validate({"benchmark": command, **job}).as_benchmark()
+        return Pairs(benchmark, *sides, Observer(benchmark, *sides, hide=str, on_gpu=False))
 
     return make
 
