@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +24,7 @@ class LoopCallback:
         bases = [getattr(sys.modules[module], name) for module, name in cls._BASES.items() if module in sys.modules]
         if not bases:
             raise ImportError(f"import {' or '.join(cls._BASES)} before creating this callback")
-        return object.__new__(_derived(cls, *bases))
+        return object.__new__(type(cls.__name__, (cls, *bases), {"__module__": cls.__module__}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LoopCallback.__new__, (type(self).__bases__[0],), self.__dict__
@@ -83,8 +82,3 @@ class LoopCallback:
             self._pass.steps.close()
             self._pass.total.report()
         self._pass = None
-
-
-@functools.cache
-def _derived(cls: type, *bases: type) -> type:
-    return type(cls.__name__, (cls, *bases), {"__module__": cls.__module__})
