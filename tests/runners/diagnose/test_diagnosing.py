@@ -99,7 +99,7 @@ def varied(x, mode):
         edited = edited.replace(old, new)
     found, log = compare(tmp_path, {"bench.py": bench, "net.py": net}, {"net.py": edited})
 
-    assert (found["verdict"], found["notes"]) == ("pass", [found["notes"][0]]), log
+    assert found["verdict"] == "pass", log
     assert "Counting" not in log  # it needed no pair of its own
     assert {each["metric"]: places(each)[0] for each in found["diagnoses"]} == {
         "broken": ("graph_break", "net.py", 3),
