@@ -63,8 +63,8 @@ class Suite:
 
     def _match(self, run: Run, loops: Collection[str]) -> dict[str, str]:
         by_test: dict[str, list[str]] = defaultdict(list)
-        for loop in filter(is_test, loops):
-            by_test[_short_name(node_id(loop))].append(loop)
+        for each in filter(is_test, loops):
+            by_test[_short_name(node_id(each))].append(each)
         found = {name: self.loops[name] for name in run if self.loops.get(name) in loops}
         for name, metric in run.items():
             if name not in found and (test := _test_of(metric)) and (loop := _loop_of(test, by_test)):
