@@ -90,6 +90,7 @@ def once(): yield torch.randn(2, 4)
 @pytest.fixture
 def bench(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(write_files(tmp_path, {"own_project.py": PROJECT}))
+    monkeypatch.setattr("pacegate_bench.totals._totals", {})  # or it is reported when pytest exits
 
     def run(arguments):
         monkeypatch.setattr(sys, "argv", ["bench", *arguments.split(), "--seconds", "0", "--batch", "2"])
