@@ -35,7 +35,7 @@ def annotations(job: Job, branch: str) -> tuple[Annotation, ...]:
     for found in diagnosed(rows_of([job])):
         for place, causes in list(_by_line(found).items())[:_LINES_A_BENCHMARK]:
             message = "\n".join(_message(found, causes[:_CAUSES_A_LINE], branch))
-            made.setdefault(place, Annotation(*place, _level(found, causes), message, _title(found)))
+            made.setdefault(place, Annotation(*place, _level(found, causes), message, _title(found, causes[0])))
     return tuple(made.values())[:_LIMIT]
 
 
@@ -56,10 +56,11 @@ def _level(found: Diagnosed, causes: list[Cause]) -> Level:
     return "warning" if any(map(stalls, causes)) else "notice"
 
 
-def _title(found: Diagnosed) -> str:
+def _title(found: Diagnosed, cause: Cause) -> str:
     row = found.row
     name = one_line(row.job.name if len(row.job.metrics) == 1 else f"{row.job.name} {row.name}", 120)
-    return f"Likely cause: {name} is {how_much_worse(row.metric)}" if found.is_slower else f"New work in {name}"
+    odds = "Likely" if cause is found.diagnosis.causes[0] else "Possible"
+    return f"{odds} cause: {name} is {how_much_worse(row.metric)}" if found.is_slower else f"New work in {name}"
 
 
 def _message(found: Diagnosed, causes: list[Cause], branch: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 Each stack is as wide as its time on the slower side, so that both new and removed work show.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -108,13 +109,20 @@ def _places(frame: _Frame, row: int, x: float, width: float) -> Iterator[tuple[_
         x += share
 
 
+def _short(name: str) -> str:
+    """Put first what tells a frame from its neighbours, since a narrow box shows only the start of its label."""
+    if line := re.fullmatch(r"(\S+) \((?:.*/)?([^/]+:\d+)\)", name):
+        return f"{line[2]} {line[1]}"
+    return ".".join(name.split(".")[-2:]) if re.fullmatch(r"[\w.]+", name) else name
+
+
 def _box(frame: _Frame, number: int, root: _Frame, row: int, x: float, width: float) -> Box:
-    growth, longer = frame.growth, max(frame.base, frame.head)
+    name, growth, longer = _short(frame.name), frame.growth, max(frame.base, frame.head)
     description = f"{frame.name}: {milliseconds(frame.base)} → {milliseconds(frame.head)} ms"
     box = partial(Box, number, row, round(x, 3), round(width, 3), description=description)
     if abs(growth) < max(_OF_THE_WHOLE * root.width, _OF_ITS_OWN * longer):
-        return box("same", label=frame.name)
+        return box("same", label=name)
     if growth < 0:
-        return box("faster", label=f"▽ {frame.name}", change=f"−{milliseconds(-growth)} ms")
+        return box("faster", label=f"▽ {name}", change=f"−{milliseconds(-growth)} ms")
     is_much = growth >= _MUCH * longer
-    return box("much-slower" if is_much else "slower", label=f"▲ {frame.name}", change=f"+{milliseconds(growth)} ms")
+    return box("much-slower" if is_much else "slower", label=f"▲ {name}", change=f"+{milliseconds(growth)} ms")

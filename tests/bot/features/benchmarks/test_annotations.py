@@ -66,6 +66,7 @@ def fail_the_annotations(scene, **how):
 def test_the_level_follows_the_metric_and_a_pass_marks_extra_work_only_on_changed_lines():
     found = diagnosis(SYNC, OPERATOR, at(OPERATOR, line=8, is_changed=True))
     assert [each.level for each in made(result(-0.1, found))] == ["failure"] * 3
+    assert [each.title.split()[0] for each in made(result(-0.1, found))] == ["Likely", "Possible", "Possible"]
     assert [each.level for each in made(result(-0.1, found), accepted_by="cy")] == ["notice"] * 3
     assert [(each.line, each.level) for each in made(result(0, found))] == [(2, "warning"), (8, "notice")]
 

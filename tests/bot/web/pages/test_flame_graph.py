@@ -24,6 +24,12 @@ def test_new_and_removed_work_both_show_and_noise_is_not_marked():
     assert flame_graph([stack("a", 0, 0)], "step") is None
 
 
+def test_a_label_starts_with_the_line_and_its_description_has_the_whole_name():
+    _, line, library = flame_graph([stack(["forward (lm/model.py:14)", "torch.nn.Linear.forward"], 1, 1)], "step").boxes
+    assert (line.label, library.label) == ("model.py:14 forward", "Linear.forward")
+    assert line.description == "forward (lm/model.py:14): 1,000 → 1,000 ms"
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_boxes_lie_under_their_callers_and_never_overlap(seed):
     chance = random.Random(seed)
