@@ -12,7 +12,7 @@ from benchmarks.cause_plants import FRESH, TUNED, Plant
 from benchmarks.cause_projects import Edit
 from benchmarks.scratch import commit, compare
 
-_FIRST_CAUSE = re.compile(r"^Likely causes.*?^\| *`([^`]+:\d+)`", re.MULTILINE | re.DOTALL)
+_FIRST_CAUSE = re.compile(r"^(?:Likely causes|The likely cause).*?^\| *`([^`]+:\d+)`", re.MULTILINE | re.DOTALL)
 _NEEDED = 5 / 6
 
 

@@ -66,7 +66,7 @@ def _title(found: Diagnosed, cause: Cause) -> str:
 def _message(found: Diagnosed, causes: list[Cause], branch: str) -> Iterator[str]:
     for cause in causes:
         figures = [form.format(text) for form, text in (("calls {}", calls(cause)), ("{} ms", time(cause))) if text]
-        yield f"{KINDS[cause.kind]}: {one_line(cause.name)}" + (f" ({', '.join(figures)})" if figures else "")
+        yield f"{KINDS[cause.kind]} {one_line(cause.name)}" + (f" ({', '.join(figures)})" if figures else "")
     yield f"The figures are for one {found.diagnosis.per}, from {one_line(branch)} to this change."
     if found.ran_on_a_cpu and any(cause.kind == "sync" for cause in causes):
         yield SYNC_ON_A_CPU

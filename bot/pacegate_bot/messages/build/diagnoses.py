@@ -23,13 +23,13 @@ _COUNTS = {
     "operator_calls": ("operator call", "operator calls"),
     "recompiles": ("recompile since the start", "recompiles since the start"),
 }
-KINDS = {
-    "sync": "Host sync",
-    "copy": "Copy between host and device",
-    "graph_break": "Graph break",
-    "recompile": "Recompile",
-    "operator": "Operator",
-    "function": "Function",
+KINDS = {  # what goes before a cause's name
+    "sync": "Host sync:",
+    "copy": "Copy between host and device:",
+    "graph_break": "Graph break:",
+    "recompile": "Recompile:",
+    "operator": "Operator:",
+    "function": "More time in",
 }
 SYNC_ON_A_CPU = "This ran on a CPU, where a host sync is a call that would wait for a GPU."
 _SENTENCE_LIMIT = 3  # benchmarks whose counts one comment gives
@@ -161,7 +161,7 @@ def _causes_table(found: Sequence[Diagnosed], branch: str, links: BuildLinks | N
     columns = {
         "Benchmark": [] if is_one else [each.row.label for each, _ in shown],
         "Line": [_place(cause.location, links) for _, cause in shown],
-        "Cause": [f"{KINDS[cause.kind]}: {code(_cut(cause.name, _NAME_SHOWN))}" for _, cause in shown],
+        "Cause": [f"{KINDS[cause.kind]} {code(_cut(cause.name, _NAME_SHOWN))}" for _, cause in shown],
         "Calls": [calls(cause) for _, cause in shown],
         "Time, ms": [time(cause) for _, cause in shown],
     }
@@ -170,7 +170,8 @@ def _causes_table(found: Sequence[Diagnosed], branch: str, links: BuildLinks | N
     fitting = sum(size <= _TABLE_BYTES for size in accumulate(len(" | ".join(row).encode()) for row in rows))
     alignment = ["--:" if title in ("Calls", "Time, ms") else "---" for title in filled]
     where = f" in {first.row.subject}" if is_one else ""
-    title = f"Likely causes{where}, the likeliest first" if first.is_slower else f"What grew{where}"
+    likely = f"Likely causes{where}, the likeliest first" if len(shown) > 1 else f"The likely cause{where}"
+    title = likely if first.is_slower else f"What grew{where}"
     per = series(sorted({each.diagnosis.per for each, _ in shown}, reverse=True), "or")
     return paragraphs(
         f"{title}. The figures are for one {per}, from {code(branch)} to this change:",

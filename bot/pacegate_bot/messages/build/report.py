@@ -117,8 +117,9 @@ def report(
     rows = rows_of(jobs)
     return paragraphs(
         count(rows),
-        *(text for job in jobs for text in checks.headlines(job, branch)),
+        *(text for job in jobs if job.differences for text in checks.headlines(job, branch)),
         *benchmark_summary.headlines(rows, branch, head),
+        *(text for job in jobs if not job.differences for text in checks.headlines(job, branch)),
         *(text for job in jobs for text in failures.explained(job, branch, links, in_detail=job.id in detailed)),
         benchmark_tables.leading_table(rows, branch, head),
         diagnoses.explanation(rows, branch, links),

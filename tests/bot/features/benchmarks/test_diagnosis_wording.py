@@ -61,7 +61,7 @@ def test_causes_replace_the_profile_and_keep_their_order():
 
 def test_on_a_pass_a_sync_is_shown_and_mere_operators_are_folded():
     assert "<details>" not in said(result(0, diagnosis(SYNC)))
-    assert "Likely" not in said(result(0, diagnosis(SYNC)))
+    assert "What grew in net." in said(result(0, diagnosis(SYNC)))
     assert "aten::mm" in said(result(0, diagnosis(OPERATOR))).partition("<details>")[2]
 
 
