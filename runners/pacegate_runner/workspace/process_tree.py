@@ -29,7 +29,7 @@ class ProcessTree:
         self.mark = {_VARIABLE: uuid.uuid4().hex}
         self.root = 0
         self.init: psutil.Process | None = None
-        self._earlier_pids = set(psutil.pids())
+        self._other_pids = set(psutil.pids())  # of processes that are known not to be members
         self._daemons: list[psutil.Process] = []
         self._frozen: set[int] = set()
         self._guard: subprocess.Popen[bytes] | None = None
@@ -46,8 +46,11 @@ class ProcessTree:
         self._daemons = []
         for pid in () if self.init else self._new_pids():
             with suppress(psutil.Error):
-                if (process := psutil.Process(pid)).environ().get(_VARIABLE) == self.mark[_VARIABLE]:
+                environment = (process := psutil.Process(pid)).environ()
+                if environment.get(_VARIABLE) == self.mark[_VARIABLE]:
                     self._daemons.append(process)
+                elif environment:  # it is empty during an exec
+                    self._other_pids.add(pid)  # this runs twice for each loop, and a suite has hundreds
 
     def members(self) -> set[int]:
         """Return the members' pids. The tree is running, so one that is being forked or orphaned may be missed."""
@@ -105,7 +108,9 @@ class ProcessTree:
             self._guard = None
 
     def _new_pids(self) -> set[int]:
-        return set(psutil.pids()) - self._earlier_pids - {self.root}
+        pids = set(psutil.pids())
+        self._other_pids &= pids  # a pid may be used again
+        return pids - self._other_pids - {self.root}
 
     def _roots(self) -> set[int]:
         if self.init:
