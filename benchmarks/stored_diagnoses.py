@@ -60,16 +60,17 @@ def _pull(harness: Harness, runner: Client, variant: str) -> tuple[Conversation,
         job = runner.claim(_OFFER)
         assert job is not None
         runner.report(job, result)
+        build_id = job.build_id
         if variant == VARIANTS[2]:
             whole = update(jobs).where(jobs.c.id == job.job_id).values(result=result.model_dump(mode="json"))
             harness.service.store.database.write(whole)
         harness.settle(run_jobs=False)
-    return pull, job.build_id
+    return pull, build_id
 
 
 def _actions(harness: Harness, pull: Conversation, build_id: int) -> dict[str, Callable[[], object]]:
     def reconcile() -> None:
-        pull.announce(pull.issue.author, "edited", changes={})
+        pull.announce(harness.world.hub.account("bo"), "edited", changes={})
         harness.settle(run_jobs=False)
 
     def get(path: str) -> None:

@@ -124,7 +124,7 @@ def test_the_flame_graph_is_one_tab_stop_and_zooms_and_its_traces_download(make_
         page.keyboard.press(key)
 
     expect(page.locator(".flame text")).to_have_text(
-        ["▲ one step +2.7 ms", "▲ step +2.7 ms", "▲ forward +3.2 ms", "▲ aten::mm +2 ms", "▲ aten::item +1.2 ms"]
+        ["▲ one step +2.7 ms", "▲ step +2.7 ms", "▲ forward +3.2 ms", "▲ aten::mm +2 ms", "▲ aten::item"]
     )
     assert width("forward") == width("one step")
     page.get_by_role("link", name="Zoom out").click()
