@@ -6,7 +6,7 @@ from contextlib import suppress
 from pacegate_runner.measure.pairs import Unmeasurable
 from pacegate_runner.protocol import Benchmark, JobResult
 from pacegate_runner.verdict.check_places import FEWEST_PAIRS, Need
-from pacegate_runner.verdict.check_records import Recording, read_recording
+from pacegate_runner.verdict.check_records import PairKind, Recording, read_recording
 from pacegate_runner.verdict.checks import CheckVerdict, judge_checks
 from pacegate_runner.workspace import folders
 from pacegate_runner.workspace.environment import Side
@@ -14,7 +14,7 @@ from pacegate_runner.workspace.environment import Side
 _NUDGE_VARIABLE = "PACEGATE_NUDGE"
 _ROUTINE_PAIRS = 8  # of the timed ones, that are recorded
 _ROUTINE_SHARE = 0.03  # of the budget, after which they are recorded only while something is in doubt
-_MOST_PAIRS = 25
+_MOST_PAIRS = 32
 _BYTES_LIMIT = 32 * 2**20  # for one run of the benchmark
 _NAMES_SHOWN = 5
 
@@ -38,22 +38,28 @@ class Checks:
     def has_failed(self) -> bool:
         return self._verdict.has_failed
 
-    def begin_pair(self, *, is_for_checks: bool = False) -> None:
+    @property
+    def wanted_kind(self) -> PairKind:
+        return PairKind.REPLAY if self._verdict.wants in (Need.REPLAY, Need.NUDGED_REPLAY) else PairKind.SHORT
+
+    def begin_pair(self, kind: PairKind) -> None:
         """Have the next pair record its checks, if that is worth the time."""
+        is_for_checks = kind is not PairKind.MEASURED
         seconds = sum(side.seconds for pair in self._pairs for side in pair)
         is_cheap = seconds < _ROUTINE_SHARE * self._benchmark.budget_seconds
         is_routine = len(self._pairs) < _ROUTINE_PAIRS and (is_cheap or self._verdict.wants is Need.PAIR)
         if self._is_on and (is_for_checks or is_routine or len(self._pairs) < FEWEST_PAIRS):
             base, head = self._sides
-            nudges = is_for_checks and self._verdict.wants is Need.NUDGED_PAIR
+            nudges = is_for_checks and self._verdict.wants in (Need.NUDGED_PAIR, Need.NUDGED_REPLAY)
             base.check_variables, head.check_variables = {_NUDGE_VARIABLE: str(len(self._pairs))} if nudges else {}, {}
 
-    def end_pair(self, *, is_base_broken: bool) -> None:
+    def end_pair(self, kind: PairKind, *, is_base_broken: bool) -> None:
         if self._sides[0].check_variables is None:
             return
         for side in self._sides:
             side.check_variables = None
         base, head = map(self._read, self._sides)
+        base.kind = head.kind = kind
         head.keep_only_what_is_in(base)
         self._pairs.append((base, head))
         self._verdict = judge_checks(self._pairs, self._benchmark.evidence.differences, is_base_broken=is_base_broken)

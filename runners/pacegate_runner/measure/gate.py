@@ -1,9 +1,9 @@
 """The performance gate: runs a benchmark job and returns its verdict.
 
-It measures pairs until every metric is decided or the budget ends. It then goes on with the suspects, the metrics that
-look slower without being significant yet, for as long as the job's time limit allows, and then with the checked
-values that are in doubt. The result is then diagnosed. With `compare: false`, or a base whose setup failed, the
-head runs once and only thresholds apply.
+It measures pairs until every metric is decided or the budget ends. For as long as the job's time limit allows, it then
+goes on with the checked values that are in doubt, and then with the suspects, the metrics that look slower without
+being significant yet. The result is then diagnosed. With `compare: false`, or a base whose setup failed, the head
+runs once and only thresholds apply.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -18,6 +18,7 @@ from pacegate_runner.measure.monitor import Monitor
 from pacegate_runner.measure.pairs import Pair, Pairs, Unmeasurable
 from pacegate_runner.measure.samples import SampleSet, judge_single_run, not_reported, unmatched_patterns, unreported
 from pacegate_runner.protocol import METRICS_LIMIT, TAIL_LENGTH, Benchmark, JobResult, MetricResult
+from pacegate_runner.verdict.check_records import PairKind
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import JobProblem
@@ -44,6 +45,7 @@ class Gate:
         self._monitor = Monitor(machine.gpus, lambda: head.watchdog.engine_cpu_seconds)
         self._count = 0  # pairs so far
         self._pair_seconds = 0.0  # on average, within the budget
+        self._longest_pair_seconds = 0.0
         self._checks = Checks(benchmark, base, head)
         hide = (masks or Masks(())).hide
         self._observer = Observer(benchmark, base, head, hide, on_gpu=bool(machine.gpus))
@@ -67,7 +69,7 @@ class Gate:
                 )
                 result = JobResult(problem=str(problem), metrics=numbers, log_tail=problem.output[-TAIL_LENGTH:])
         names = {metric.name for metric in result.metrics}
-        unmatched = () if result.problem else unmatched_patterns(self._benchmark, names)
+        unmatched = () if result.error else unmatched_patterns(self._benchmark, names)
         notes = [*self.pairs.notes, *result.notes]
         notes += [f"The config's pattern {each} matches no metric." for each in unmatched]
         uncompared = {metric.name for metric in result.metrics if metric.comparison is None}
@@ -89,6 +91,7 @@ class Gate:
         started = self._watchdog.elapsed
         samples = self._within_budget()
         in_budget = self._count
+        self._settle_checks()  # first, because the suspects can use up the time limit
         if not self._ends_at_a_difference:
             self._past_budget(samples)
         is_cut_short = (self._ends_at_a_difference and bool(samples.wanted)) or samples.conclude()
@@ -96,7 +99,6 @@ class Gate:
         share = spent.measuring / (elapsed - spent.start_up)
         pairs = counted(self._count, "pair")
         self._watchdog.say(f"{pairs} in {span(elapsed)}; start-up aside, {percent(share)} of it was measuring")
-        self._settle_checks()
         result = JobResult(
             metrics=samples.results(),
             pairs=self._count,
@@ -130,10 +132,14 @@ class Gate:
             self._begin_pair()
             pair = self._checked_pair(None if wants_all else samples.wanted)
 
-    def _checked_pair(self, wanted: Collection[str] | None, *, is_for_checks: bool = False) -> Pair:
-        self._checks.begin_pair(is_for_checks=is_for_checks)
+    def _checked_pair(self, wanted: Collection[str] | None, kind: PairKind = PairKind.MEASURED) -> Pair:
+        began = self._watchdog.elapsed
+        self._checks.begin_pair(kind)
+        self.pairs.planner.kind = kind
         pair = self.pairs.next(wanted)
-        self._checks.end_pair(is_base_broken=self.pairs.base_problem is not None)
+        self.pairs.planner.kind = PairKind.MEASURED
+        self._checks.end_pair(kind, is_base_broken=self.pairs.base_problem is not None)
+        self._longest_pair_seconds = max(self._longest_pair_seconds, self._watchdog.elapsed - began)
         return pair
 
     @property
@@ -141,10 +147,13 @@ class Gate:
         return self._checks.has_failed and not (self._benchmark.thorough or self.uses_whole_budget)
 
     def _settle_checks(self) -> None:
-        """Run pairs for the checks that are in doubt. Each loop gets one turn, so all these run the same steps."""
-        while self._checks.wants_more and self._has_time_for(self._pair_seconds):
+        """Run pairs for the checks that are in doubt. All those of one kind run the same steps."""
+        while self._checks.wants_more:
+            kind = self._checks.wanted_kind
+            if not self._has_time_for(self._longest_pair_seconds if kind is PairKind.REPLAY else self._pair_seconds):
+                return
             self._watchdog.say("Another pair, for the checked values alone")
-            self._checked_pair((), is_for_checks=True)
+            self._checked_pair((), kind)
 
     def _past_budget(self, samples: SampleSet) -> None:
         """Measure the suspects for as long as another pair fits in the job's time limit."""

@@ -27,6 +27,8 @@ _ASYNCHRONOUS_STEPS = 10
 # A data loader prefetches during the warm-up and the other side's turns. Only a long run uses up that lead.
 _STEPS_FOR_A_WORKER = 200
 
+Schedules = Mapping[tuple[str, int], list[int]]  # the steps of each turn, by loop and pass
+
 
 @dataclass(frozen=True)
 class PairPlan:
@@ -35,6 +37,7 @@ class PairPlan:
     side_by_side: bool = True  # both are alive at once, and take turns
     starts_together: bool = False  # the second starts without waiting for the first to reach its loop
     out_of_step: Collection[str] = ()  # loops that one side lacks, or reaches out of the order that the rest share
+    schedules: Schedules = field(default_factory=dict)  # an earlier pair's, to run again in place of the budgets
 
     def budget(self, loop: str) -> LoopBudget:
         return self.budgets.get(loop) or (shortened(self.other_loops) if is_test(loop) else self.other_loops)
@@ -49,6 +52,7 @@ class PairResult:
     loops_with_workers: set[str] = field(default_factory=set)
     fewest_steps: int | None = None  # in a loop that the budget cut short
     left_first: dict[str, str] = field(default_factory=dict)  # by loop, the side that did fewer steps
+    schedules: Schedules = field(default_factory=dict)
 
 
 class _Crashed(Exception):
@@ -61,8 +65,8 @@ class PairRun:
     def __init__(self, benchmark: Benchmark, plan: PairPlan) -> None:
         self._benchmark = benchmark
         self._plan = plan
-        self._result = PairResult()
-        self._schedules: dict[tuple[str, int], list[int]] = {}  # each pass's turns, for a side that runs it later
+        self._schedules = dict(plan.schedules)  # for a side that runs a pass later
+        self._result = PairResult(schedules=self._schedules)
         self._pacings: dict[str, Pacing] = {}
         self._left: set[tuple[str, str]] = set()  # the sides and loops where the script ended a pass
 

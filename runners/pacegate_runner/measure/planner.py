@@ -8,9 +8,10 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from pacegate_runner.measure.pacing import ONE_TURN, LoopBudget
-from pacegate_runner.measure.pair import PairPlan, PairResult
+from pacegate_runner.measure.pair import PairPlan, PairResult, Schedules
 from pacegate_runner.measure.suite_loops import SHORTEST_SECONDS, is_test, shortened
 from pacegate_runner.protocol import Benchmark
+from pacegate_runner.verdict.check_records import PairKind
 from pacegate_runner.verdict.moments import Moments
 
 _ENOUGH_PAIRS = 10  # with fewer, the t-test's estimate of the noise is too poor to gain from longer runs
@@ -34,6 +35,8 @@ class Planner:
         self.side_by_side = True
         self.starts_together = False
         self.loops: set[str] = set()
+        self.kind = PairKind.MEASURED  # of the next pair
+        self._longest: tuple[float, Schedules] = 0, {}  # a measured pair's timed seconds and turns
         self._out_of_step: set[str] = set()
         self._start_up = Moments()
         self._last_start_up = 0.0  # a suite's falls as its decided benchmarks are deselected
@@ -42,9 +45,13 @@ class Planner:
         self._explained: dict[str, Moments] = defaultdict(Moments)  # the part of a pair's variance that turns explain
 
     def learn(self, played: PairResult, start_up: float) -> None:
+        if self.kind is not PairKind.MEASURED:
+            return
         self._start_up.add(start_up)
         self._last_start_up = start_up
         base, head = played.records["base"].turns, played.records["head"].turns
+        if (seconds := sum(turn.seconds for turns in base.values() for turn in turns)) > self._longest[0]:
+            self._longest = seconds, played.schedules
         self.loops |= base.keys() | head.keys()
         self._out_of_step = _out_of_step(list(base), list(head))
         for name in base.keys() & head.keys():
@@ -70,7 +77,8 @@ class Planner:
         test_seconds = max(self._last_start_up / (2 * len(live) or 1), SHORTEST_SECONDS)
         budgets |= dict.fromkeys(filter(is_test, live), shortened(LoopBudget(usual, steps, longest), test_seconds))
         other_loops = LoopBudget(min(_FIRST_SECONDS, usual), steps, longest)
-        return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together, out_of_step=self._out_of_step)
+        schedules = self._longest[1] if self.kind is PairKind.REPLAY else {}
+        return PairPlan(budgets, other_loops, self.side_by_side, self.starts_together, self._out_of_step, schedules)
 
     def _time_for(self, pairs: int, live_loops: int) -> float:
         """Return the seconds that one process may spend in one loop if this many pairs are to fit in the budget."""

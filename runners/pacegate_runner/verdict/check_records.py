@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -126,6 +127,14 @@ class Record(NamedTuple):
 _DROPPED = Record(Call(name=""), Part(path="", unread="something"))
 
 
+class PairKind(Enum):
+    """How many steps a pair ran. Only a measured one's timings are judged."""
+
+    MEASURED = auto()  # as many as its budget allowed, which varies
+    SHORT = auto()  # one turn of each loop
+    REPLAY = auto()  # those of the longest measured pair
+
+
 @dataclass
 class Recording:
     """Everything that one run of the benchmark checked, by name, in the order of recording."""
@@ -133,6 +142,7 @@ class Recording:
     records: dict[str, dict[Place, Record]] = field(default_factory=dict)
     left_out: dict[str, Call] = field(default_factory=dict)
     seconds: float = 0
+    kind: PairKind = PairKind.MEASURED
 
     def keep_only_what_is_in(self, base: Self) -> None:
         """Reduce the records that `base` lacks to their places, so that a head cannot fill the runner's memory."""

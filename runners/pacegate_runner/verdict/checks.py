@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, median_low
 
 from pacegate_runner.protocol.checks import CHECKS_LIMIT, CheckFinding, CheckResult, Reason
 from pacegate_runner.verdict.allowance import root_mean_square, rounding
-from pacegate_runner.verdict.check_places import PAIRS_OUTSIDE, Found, Need, PlaceJudge
-from pacegate_runner.verdict.check_records import Part, Place, Record, Recording
+from pacegate_runner.verdict.check_places import PAIRS_OUTSIDE, Found, Need, PlaceJudge, Sides
+from pacegate_runner.verdict.check_records import PairKind, Part, Place, Record, Recording
 
-_NEGLIGIBLE = 1e-3  # of the other arrays in its nest
+_NEGLIGIBLE = 1e-3  # of most of the arrays in its nest
 _ORDER = list(CheckFinding)
 
 
@@ -59,7 +59,10 @@ def _judge_name(name: str, pairs: Sequence[tuple[Recording, Recording]]) -> Foun
     floors, steps = _floors(of_base), set()
     found: list[Found] = []
     for place, record in of_base.items():
-        sides = [(base.get(place), head.get(place)) for base, head in recorded if place in base or place in head]
+        sides: dict[PairKind, list[Sides]] = {base.kind: [] for base, _ in pairs}
+        for (recording, _), (base, head) in zip(pairs, recorded, strict=True):
+            if place in base or place in head:
+                sides[recording.kind].append((base.get(place), head.get(place)))
         found.append(PlaceJudge(name, place, record, computed_in, floors[place]).judge(sides))
         steps |= {(place.loop, place.step)} if record.part.unread is None else set()
     if left_out:
@@ -97,7 +100,7 @@ def _floors(records: Mapping[Place, Record]) -> dict[Place, float]:
         if _is_float_array(records[place].part):
             in_nest[place._replace(path="")].append(size)
     usual = {key: median(each) for key, each in over_steps.items()}
-    of_nest = {key: median(each) for key, each in in_nest.items()}
+    of_nest = {key: median_low(each) for key, each in in_nest.items()}
     floors = {}
     for place, record in records.items():
         floors[place] = usual[place._replace(step=0)] if place.loop is not None else 0

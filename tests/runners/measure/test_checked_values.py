@@ -49,6 +49,31 @@ def test_a_value_that_depends_on_the_loops_length_is_compared_in_pairs_of_equal_
     assert gate(script, "GAIN = 1", "GAIN = 1.01").differences[0].size == pytest.approx(0.01)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "pacegate_bench.check('total', total)",
+        "pacegate_bench.check('total', total - step.number)",  # the base's does not depend on the loop's length
+        "if step.number > 30: pacegate_bench.check('total', total > step.number)",  # a short pair has none
+    ],
+)
+def test_a_difference_that_takes_many_steps_to_appear_fails(gate, ending):
+    script = f"total = 0\nfor step in pacegate_bench.steps(): spend(1); total += step.number < LAST\n{ending}"
+    (total,) = gate(script, "LAST = 1e9", "LAST = 20").checks
+    assert (total.failed, total.differing_pairs) == (True, 6)
+
+
+def test_a_base_that_is_random_only_after_many_steps_does_not_fail_the_head(gate):
+    script = """
+import random
+for step in pacegate_bench.steps(): spend(1)
+pacegate_bench.check("last", step.number + random.uniform(0, 1000) * (step.number > 20))
+"""
+    result = gate(script)
+    assert result.passed
+    assert result.checks[0].finding != "same"
+
+
 def test_scripts_without_a_loop_and_their_ranks_are_compared(gate):
     script = """
 for call in range(3):

@@ -3,8 +3,10 @@
 import dataclasses
 import importlib.util
 import json
+import sys
 import tracemalloc
 from collections import namedtuple
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -99,6 +101,7 @@ def masked(values):
         ([1, 2], [1, 2, 3], "value"),
         (["ab", "c"] * 9, ["a", "bc"] * 9, "text"),
         ({"a": 1, "b": 2}, {"a": 1}, "missing"),
+        ({"logits": VALUES, "gradient": VALUES * 1e-6}, {"logits": VALUES, "gradient": VALUES * 0}, "value"),
         (Output(Point(1, b"x")), Output(Point(1, b"y")), "text"),
         (VALUES, None, "form"),
         (VALUES, object(), "form"),
@@ -181,6 +184,36 @@ def test_a_head_that_is_sometimes_wrong_is_reported_and_one_nan_fails(record):
     for wrong, finding in ((2.0, "unsteady"), (np.nan, "differs")):
         heads = iter([record(wrong)])
         assert until_decided(lambda: good, lambda heads=heads: next(heads, good)).finding == finding
+
+
+def test_one_nan_fails_beside_the_bases_own_infinities(record):
+    good, heads = record(masked(VALUES)), iter([record(masked(edited((5, 0), np.nan)))])
+    assert until_decided(lambda: good, lambda: next(heads, good)).failed
+
+
+def test_no_piece_of_a_long_key_is_reported(compare):
+    secret = "hunter2" * 40
+    result = compare({"tokens": {secret: 1}}, {"tokens": {secret: 2}})
+    assert result.failed
+    assert "hunter2" not in result.model_dump_json()
+
+
+def test_sides_that_ran_unequal_numbers_of_steps_are_described_so(record, monkeypatch):
+    base = record(2.0)
+    monkeypatch.setattr(position, "earlier_steps", 3)
+    result = judge_checks([(base, record(1.0))] * 6).results[0]
+    assert (result.base, result.head) == ("2 after 0 steps", "1 after 3 steps")
+
+
+def test_the_rank_comes_from_the_process_group_or_else_from_usable_variables(record, monkeypatch):
+    monkeypatch.setenv("RANK", "-1")
+    monkeypatch.setenv("WORLD_SIZE", "-1")
+    assert [place.rank for place in record(1).records["out"]] == [0]
+    group = SimpleNamespace(
+        is_available=lambda: True, is_initialized=lambda: True, get_rank=lambda: 2, get_world_size=lambda: 4
+    )
+    monkeypatch.setitem(sys.modules, "torch.distributed", group)
+    assert [place.rank for place in record(1).records["out"]] == [2]
 
 
 def test_an_earlier_failure_is_cleared_only_if_it_was_in_every_pair_and_is_now_in_none(record):

@@ -10,6 +10,13 @@ from pacegate_runner.protocol.checks import CheckFinding, CheckResult, Reason
 _SENTENCE_LIMIT = 3  # for one job and one finding
 _FAR = 1e6  # a difference of this many times the value comes from a base of zero
 _EXACT = 1e-11  # less than any dtype's rounding
+_MUCH_LARGER = 1.5
+_WAYS = {
+    Reason.NON_FINITE: "has other NaNs or infinities",
+    Reason.FORM: "has another shape or type",
+    Reason.TEXT: "is another text",
+    Reason.MISSING: "is no longer checked",
+}
 _HOW_TO_SEED = (
     "Seed every generator before making the model and the data, as with `torch.manual_seed(0)`, `numpy.random.seed(0)` "
     "and `random.seed(0)`, and set `PYTHONHASHSEED` in the job's `env`."
@@ -84,7 +91,7 @@ def _has_size(check: CheckResult) -> bool:
 def _how(check: CheckResult, branch: str) -> str:
     """Finish the sentence that `_differs` begins."""
     sides = f"is {code(check.head)}, and {code(check.base)} on {code(branch)}"
-    others = f" {check.differing_parts:,} of its parts differ." if check.differing_parts > 1 else ""
+    others = _elsewhere(check)
     if check.reason is Reason.MISSING:
         return f": it is no longer checked there.{others}"
     if check.reason is Reason.TEXT:
@@ -95,6 +102,15 @@ def _how(check: CheckResult, branch: str) -> str:
     values = "" if check.base == check.head else f" It {sides}."
     allowed = _share(check.allowed) if (check.allowed or 0) > _EXACT else "no difference"
     return f" by {_share(check.size)}, where {allowed} is allowed.{values}{others}"
+
+
+def _elsewhere(check: CheckResult) -> str:
+    """Describe what else differs under the same name, since an acceptance covers that too."""
+    parts = f" {check.differing_parts:,} of its parts differ." if check.differing_parts > 1 else ""
+    ways = [_WAYS[each] for each in check.reasons if each in _WAYS and each is not check.reason]
+    if check.largest > _MUCH_LARGER * (check.size or 0):
+        ways.insert(0, f"differs by up to {_share(check.largest)}" if check.largest < _FAR else "is no longer zero")
+    return parts + (f" In other steps or parts it {series(ways)}." if ways else "")
 
 
 def _warning(job: Job, check: CheckResult, branch: str) -> str:

@@ -27,7 +27,7 @@ def summarise(value: object) -> list[Part]:
     parts = list(itertools.islice(_parts(value, "", 0), _PARTS + 1))
     parts[_PARTS:] = [{"path": "[…]", "unread": f"more than {_PARTS:,} parts"}] * (len(parts) > _PARTS)
     for part in parts:
-        part["path"] = part["path"][-_PATH_LENGTH:].encode(errors="replace").decode()
+        part["path"] = part["path"].encode(errors="replace").decode()
     return parts
 
 
@@ -42,6 +42,8 @@ def _parts(value: Any, path: str, depth: int) -> Iterator[Part]:
     is_empty = True
     for key, child in found:
         is_empty = False
+        if len(path + key) > _PATH_LENGTH:  # the runner could not mask what was left of a secret that was cut
+            key = f"[#{_text([key])['digest'][:8]}]"
         yield from _parts(child, path + key, depth + 1)
     if is_empty:
         yield {"path": path, **_text([])}

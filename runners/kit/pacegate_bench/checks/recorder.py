@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -30,7 +31,8 @@ class Recorder:
         self._test = ""
         self._arithmetic = Arithmetic()
         self._started = time.time_ns()
-        self._bytes_left = _BYTES // int(os.environ.get("WORLD_SIZE") or 1)
+        self._rank, ranks = _rank_and_ranks()
+        self._bytes_left = _BYTES // ranks
 
     def record(self, prefix: str, name: str, value: object, options: dict[str, Any]) -> None:
         with self._lock:
@@ -41,7 +43,7 @@ class Recorder:
                 self._arithmetic.close()
                 self._test, self._arithmetic = test, Arithmetic()
             name = (f"{test}: {name}" if test else name)[-_NAME_LENGTH:].encode(errors="replace").decode()
-            call = {"name": name, "loop": position.loop, "rank": int(os.environ.get("RANK") or 0), **options}
+            call = {"name": name, "loop": position.loop, "rank": self._rank, **options}
             if position.is_timed:
                 if not self._calls[position.loop, name]:
                     self._write(prefix, {**call, "left_out": "timed"})
@@ -77,6 +79,14 @@ class Recorder:
         # The names sort by the time of the first check, so that a command's scripts are read in their order.
         with Path(f"{prefix}{self._started}-{call['rank']}-{os.getpid()}").open("a", encoding="ascii") as file:
             file.write(line + "\n")
+
+
+def _rank_and_ranks() -> tuple[int, int]:
+    distributed = sys.modules.get("torch.distributed")  # not every launcher sets the variables
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    rank, ranks = (os.environ.get(name, "") for name in ("RANK", "WORLD_SIZE"))  # either may be -1 without ranks
+    return int(rank) if rank.isdecimal() else 0, max(int(ranks) if ranks.isdecimal() else 1, 1)
 
 
 recorder = Recorder()

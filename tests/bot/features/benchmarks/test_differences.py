@@ -103,7 +103,14 @@ def test_an_acceptance_covers_the_difference_that_was_shown_and_no_other(failed)
     [
         ({}, "❌ **`loss` in net differs from `main` at step 2** by 10%, where 0.04% is allowed."),
         ({"size": None, "reason": "non_finite", "head": "NaN"}, "at step 2**: it is `NaN`, and `2` on `main`."),
-        ({"size": None, "reason": "missing", "stands": True}, "no longer checked there. An earlier build of this"),
+        (
+            {"size": None, "largest": 0, "reason": "missing", "stands": True},
+            "no longer checked there. An earlier build of this",
+        ),
+        (
+            {"largest": 3, "reasons": ("non_finite", "value")},
+            "In other steps or parts it differs by up to 300% and has other NaNs or infinities.",
+        ),
         ({"gated": False}, "This check is only shown, and cannot fail."),
         ({"finding": "unsteady", "differing_pairs": 1}, "That happened in 1 of 6 pairs, too few to fail."),
         ({"name": MARKUP, "part": "`"}, f"`` {MARKUP}` `` in net"),
