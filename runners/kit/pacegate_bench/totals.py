@@ -29,6 +29,7 @@ class Total:
         self._reported_steps = 0
         self._output: object = None  # where it was reported
         self._pid = os.getpid()
+        self._earlier_error: object = None  # from before the latest pass
 
     @classmethod
     def named(cls, name: str, unit: str) -> Total:
@@ -36,6 +37,7 @@ class Total:
             _totals[name] = cls(name, unit)
         if _totals[name].unit != unit:
             raise ValueError(f"two loops are named {name}, in {_totals[name].unit} and {unit}; give each its own name")
+        _totals[name]._earlier_error = _printed_error()
         return _totals[name]
 
     def end_pass(self, *, is_whole: bool) -> None:
@@ -63,11 +65,16 @@ class Total:
 
 def report_all() -> None:
     """Report what is still due as the process exits, unless it has crashed."""
-    for name, total in () if hasattr(sys, "last_value") else _totals.items():
-        if total._pid == os.getpid():
+    for name, total in _totals.items():
+        if total._pid == os.getpid() and _printed_error() is total._earlier_error:
             total.report()
             if not total.timer.steps:
                 print(f"pacegate_bench: the loop {name} ended before a step was timed", file=sys.stderr)
+
+
+def _printed_error() -> object:
+    """Return the last exception that Python printed. A C extension may print one as it is imported, and carry on."""
+    return getattr(sys, "last_value", None)
 
 
 def _is_interactive() -> bool:

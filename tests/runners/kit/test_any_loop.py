@@ -49,7 +49,6 @@ def bench(monkeypatch, capsys):
     monkeypatch.setattr(timing, "perf_counter", lambda: bench.now)
     monkeypatch.setattr(timing.Timer, "_wait_for_queues", lambda _: None)  # other tests may have started JAX
     monkeypatch.setattr(totals, "_totals", {})
-    monkeypatch.delattr("sys.last_value", raising=False)
     return bench
 
 
@@ -130,6 +129,17 @@ def test_a_loop_that_ends_in_its_warm_up_says_so(bench):
     assert position.loop is None
     assert bench.exit() == {}
     assert "ended before a step was timed" in bench.output.err
+
+
+@pytest.mark.parametrize(("crashes", "expected"), [(False, {"throughput": 0.5}), (True, {})])
+def test_only_a_crash_and_no_earlier_printed_error_withholds_the_rate(bench, monkeypatch, crashes, expected):
+    monkeypatch.setattr("sys.last_value", ImportError(), raising=False)  # as after NumPy's warning about its ABI
+    for _ in zip(steps(seconds=99), range(9), strict=False):
+        bench.spend(2)
+    if crashes:
+        monkeypatch.setattr("sys.last_value", ZeroDivisionError())
+
+    assert bench.exit() == expected
 
 
 def test_loops_that_cannot_be_told_apart_are_refused(bench):
