@@ -27,7 +27,7 @@ class LoopCallback:
         return object.__new__(type(cls.__name__, (cls, *bases), {"__module__": cls.__module__}))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoopCallback.__new__, (type(self).__bases__[0],), self.__dict__
+        return LoopCallback.__new__, (type(self).__bases__[0],), {**self.__dict__, "_pass": None}
 
     def __init__(
         self,

@@ -18,11 +18,13 @@ class Callback(LoopCallback):
 
     _BASES: ClassVar[dict[str, str]] = {"transformers": "TrainerCallback"}
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, train_dataloader: Any = None, **_: Any) -> None:
         if callable(self._work) or (self._work is None and self._options.unit == "tokens"):
             raise TypeError(f"the Trainer shows a callback no batch; pass work, the {self._options.unit} in each")
         size = getattr(state, "train_batch_size", None) or args.train_batch_size
         self._batch_work = size if self._work is None else self._work
+        is_counted = self._work is None and args.world_size == 1  # the ranks' last batches are padded
+        self._last_work = _last_size(train_dataloader, size) if is_counted else self._batch_work
         if state.is_world_process_zero:
             print(_NOTICE, flush=True)
         self._begin(args.dataloader_num_workers or None)
@@ -37,7 +39,8 @@ class Callback(LoopCallback):
         self._add_batch(self._batch_work, ends_step=False)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if not self._add_batch(self._batch_work, ends_step=True):
+        ends_epoch = float(state.epoch).is_integer()
+        if not self._add_batch(self._last_work if ends_epoch else self._batch_work, ends_step=True):
             control.should_training_stop = True
         elif control.should_evaluate or control.should_save:
             self._pause()
@@ -45,8 +48,18 @@ class Callback(LoopCallback):
     def on_prediction_step(self, *_: Any, **__: Any) -> None:
         self._pause()  # in case a later callback asked for the evaluation
 
-    def on_epoch_end(self, *_: Any, **__: Any) -> None:
-        self._pause()
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if control.should_evaluate or control.should_save:
+            self._pause()
 
     def on_train_end(self, *_: Any, **__: Any) -> None:
         self._end()
+
+
+def _last_size(loader: Any, size: int) -> int:
+    """Return the number of samples in an epoch's last batch."""
+    try:
+        rest = len(loader.dataset) - (len(loader) - 1) * size
+    except (TypeError, AttributeError):  # a stream has no length
+        return size
+    return rest if 0 < rest < size else size
