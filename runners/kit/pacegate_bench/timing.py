@@ -34,6 +34,7 @@ class Timer:
         self.work = self.seconds = 0.0
         self.finished = 0  # steps, timed or not
         self.paused_seconds = 0.0
+        self.waiting: float | None = None  # the share of a pytest benchmark's time that a neighbour had its core
         self.passes = 0  # begun so far
         self._is_timed = False
         self._new_steps, self._new_work = 0, 0.0  # finished, and not yet in the totals

@@ -57,4 +57,4 @@ def _turn(timer: Timer, request: dict[str, Any], affinity: Affinity, answer: dic
             with suppress(OSError), peer:  # it is still open only if the script has left the loop
                 peer.shutdown(socket.SHUT_RDWR)
         answer.update(steps=timer.steps - steps, work=timer.work - work, seconds=timer.seconds - seconds)
-        answer.update(paused=timer.paused_seconds - paused, core=affinity.core())
+        answer.update(paused=timer.paused_seconds - paused, waiting=timer.waiting, core=affinity.core())

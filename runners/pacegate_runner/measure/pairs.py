@@ -119,6 +119,7 @@ class Pairs:
         base = self._read_base(outcome, head)
         if not outcome.broken:
             self._learn(outcome, base, head)
+            base, head = self._suite.without_waits(outcome, base, head)
         self._start_up_metrics.learn(base, head, set(filter(self.loop_of, head)))
         if self._is_first:
             self._cases, self._is_first = {name: metric.case for name, metric in head.items()}, False
@@ -144,7 +145,7 @@ class Pairs:
             self._learn(outcome, base, head)
         except NoTurns as reason:
             return self._in_whole_runs(reason, wanted)
-        return _only(wanted, base, head)
+        return _only(wanted, *self._suite.without_waits(outcome, base, head))
 
     def once(self) -> Run:
         """Run the head once, with its loops timing themselves."""

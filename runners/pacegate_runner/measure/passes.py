@@ -17,6 +17,8 @@ class Turn:
     core: int | None  # the CPU core that it ended on
     work: Amount = 0
     paused: Amount = 0  # seconds for which a callback stopped the clock
+    # The share of a pytest benchmark's time so far that a neighbour had its core; None unless it computes on its own.
+    waiting: Annotated[float, Field(ge=0, lt=1)] | None = None
     has_left: bool = False  # the script left the loop in this turn
 
 

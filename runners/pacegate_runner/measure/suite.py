@@ -6,6 +6,7 @@ own table or file, and so have the tool's names.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from pacegate_runner.formats.metric import Metric
 from pacegate_runner.formats.units import is_speed
@@ -50,6 +51,20 @@ class Suite:
         self.loops |= after
         renamed = before.keys() & after.keys()
         self.aliases |= {before[name]: after[name] for name in renamed if before[name] not in after.values()}
+
+    def without_waits(self, outcome: PairResult, base: Run, head: Run) -> tuple[Run, Run]:
+        """Take the waits for a core off each benchmark that computed on its own on both sides.
+
+        Taken off one side alone, a neighbour's time would look like a change.
+        """
+        runs = {"base": dict(base), "head": dict(head)}
+        for name in self.loops.keys() & base.keys() & head.keys():
+            turns = {side: outcome.records[side].turns.get(self.loops[name]) for side in runs}
+            shares = {side: own[-1].waiting for side, own in turns.items() if own and own[-1].waiting is not None}
+            for side, share in shares.items() if len(shares) == len(runs) else ():
+                metric = runs[side][name]
+                runs[side][name] = replace(metric, value=metric.value * (1 - share))
+        return runs["base"], runs["head"]
 
     def left_out(self, head: Run) -> list[str]:
         """Return, in the second pair, the benchmarks that timed themselves. The first may have made tox's Python."""

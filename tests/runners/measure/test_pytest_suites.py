@@ -1,8 +1,11 @@
 """Unedited suites of pytest-benchmark and pytest-codspeed, in turns. Their clock moves only by what they `spend`."""
 
 import json
+import subprocess
+import sys
 from importlib.util import find_spec
 from itertools import groupby
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +16,7 @@ from pacegate_runner.measure.pairs import Pairs, Unmeasurable
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.process import Watchdog
+from pacegate_runner.workspace.python import KIT
 from tests.support.tools import require, write_files
 
 pytestmark = pytest.mark.long
@@ -43,7 +47,7 @@ calls.Calls._now = staticmethod(lambda: clock.now())
 def pytest_configure(config):
     if not hasattr(config.option, "codspeed"): return
     from pytest_codspeed.instruments import walltime
-    calls.Clock.now, walltime.perf_counter_ns = staticmethod(clock.now), lambda: clock.now() * 1e9
+    calls.Clock.__enter__, walltime.perf_counter_ns = lambda self: self, lambda: clock.now() * 1e9
 """
 HEADER = "import gc, itertools, os, subprocess, sys, pytest\nfrom clock import *\n"
 EACH = """
@@ -191,6 +195,57 @@ def test_benchmarks_that_the_head_adds_removes_or_moves_leave_the_rest_in_turns(
     assert milliseconds(pair.base) == milliseconds(pair.head) == {f"test_each[{name}]": 2 for name in "bcde"}
     assert [name for name in "bcd" if made.switches(name) > 4] == ["c", "d"]
     assert made.count("base", "a") == made.count("head", "e")  # so the renamed test is one loop
+
+
+def test_waits_for_a_core_are_left_out_only_where_both_sides_computed_on_their_own(suite):
+    waits = """
+@pytest.fixture(autouse=True)
+def neighbour(name):
+    from pacegate_bench.pytest.clock import Clock
+    Clock.waiting = WAITING[name]
+"""
+    costs = "COSTS = {'alone': 8, 'served': 8}\n"
+    base, head = (f"{costs}WAITING = dict(zip(COSTS, {shares}))" for shares in ((0.5, 0.5), (0.25, None)))
+    pairs = suite(EACH + waits, base, head)
+    pair = pairs.next(None)
+
+    assert milliseconds(pair.base) == {"test_each[alone]": 4, "test_each[served]": 8}
+    assert milliseconds(pair.head) == {"test_each[alone]": 6, "test_each[served]": 8}
+    assert milliseconds(pairs.next({"test_each[alone]"}).head) == {"test_each[alone]": 6}
+
+
+COMPUTES = "sum(range(500_000))"
+
+
+@pytest.mark.parametrize(
+    ("before", "call", "is_alone"),
+    [
+        ("", COMPUTES, True),
+        ("connection = socket.socket()", COMPUTES, False),
+        ("", f"{COMPUTES}; subprocess.run('true')", False),
+        (
+            "other = subprocess.Popen('yes', stdout=subprocess.DEVNULL); atexit.register(other.kill)",
+            "until = cpu(other) + 0.005\n    while cpu(other) < until: pass",
+            False,
+        ),
+    ],
+    ids=["computes", "is connected", "blocks", "has a busy child"],
+)
+def test_the_share_of_waiting_is_known_only_for_a_thread_that_computes_on_its_own(before, call, is_alone):
+    script = f"""
+import atexit, socket, subprocess, time
+from pacegate_bench.pytest.clock import Clock
+cpu = lambda process: time.clock_gettime(~process.pid << 3 | 2)
+{before}
+with Clock(time.perf_counter, is_wall=True) as clock:
+    clock.start()
+    {call}
+    clock.stop()
+print(clock.waiting is not None)
+"""
+    require(Path("/proc/thread-self/schedstat").exists(), "schedstat")
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "start_new_session": True}
+    assert subprocess.run([sys.executable, "-c", script], cwd=KIT.parent, **options).stdout == f"{is_alone}\n"
 
 
 def test_a_script_may_drop_the_runners_variables_as_tox_does(suite):

@@ -16,7 +16,7 @@ from pacegate_bench.timing import Timer
 
 LOOP_PREFIX = "pytest "  # by which the runner knows these loops; the test's node id follows
 _WARM_UP_CALLS = 5
-_MOST_DELAY = 4  # times the measured time
+_MOST_DELAY = 4  # times the time on the core
 _SLOW_CALL = 0.05  # seconds; such a function warms up in two calls
 
 
@@ -37,14 +37,13 @@ class Calls(Timer):
         self.warm_up_seconds = 0.0  # a longer warm-up that the suite asks for
         self.most_warm_up_calls = sys.maxsize
         self.warm_up_calls = 0
-        self.measured = 0.0
+        self.measured = self._waited = 0.0
         self._slice = 0  # the calls in the current step, if it is timed
 
     def run(self) -> None:
         """Take turns. The caller has made the first call already, so a function that always raises starts no loop."""
         function, args, kwargs = self._call
-        with Clock() as clock:
-            now = clock.now if self.timer is self._now else self.timer
+        with Clock(self.timer, is_wall=self.timer is self._now) as clock:
             for step in loops.run(self, warmup=_WARM_UP_CALLS - 1):
                 if not self._slice:
                     function(*args, **kwargs)
@@ -52,11 +51,13 @@ class Calls(Timer):
                     continue
                 step.work, calls = self._slice, range(self._slice)
                 with self._as_the_tool_would():
-                    started = now()
+                    clock.start()
                     for _ in calls:
                         function(*args, **kwargs)
                     self.sync()
-                    self.measured += now() - started
+                    clock.stop()
+                self.measured, self._waited = clock.seconds, clock.waited
+                self.waiting = None if self.is_asynchronous else clock.waiting
 
     def warm_up(self, count: int) -> Iterator[Step]:
         """Warm up by count rather than by time where possible, so that both sides' state stays the same."""
@@ -72,11 +73,11 @@ class Calls(Timer):
 
     def timed(self, count: int | None, seconds: float = 0) -> Iterator[Step]:
         """Yield one step for all `count` calls. A runner always gives a count."""
-        before, measured, began, self._slice = self.seconds, self.measured, self._now(), count or 1
+        before, on_core, began, self._slice = self.seconds, self.measured - self._waited, self._now(), count or 1
         yield from super().timed(1)
         passed = self._now() - began
         if self.timer is self._now:  # a wait for the core in the first, tiny turns must not use up the loop's time
-            passed = min(passed, _MOST_DELAY * max(self.measured - measured, 1e-7))
+            passed = min(passed, _MOST_DELAY * max(self.measured - self._waited - on_core, 1e-7))
         self.steps += self._slice - 1
         self.seconds, self._slice = before + passed, 0
 
