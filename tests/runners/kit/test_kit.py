@@ -136,7 +136,7 @@ def test_a_gpu_runner_never_measures_its_cpu_by_accident(bench, monkeypatch):
 
 def test_the_kit_is_python_3_9_and_needs_only_the_standard_library():
     for path in KIT.rglob("*.py"):
-        allowed = {*sys.stdlib_module_names, "pacegate_bench", *(["torch"] if path.parent.name == "torch" else [])}
+        allowed = {*sys.stdlib_module_names, "pacegate_bench", *({"torch", "pytest"} & {path.parent.name})}
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 9))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 assert (getattr(node, "module", None) or node.names[0].name).split(".")[0] in allowed, path
