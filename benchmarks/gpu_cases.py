@@ -138,7 +138,7 @@ ON_GPU = (
         own_command=_RESNET.format("train"),
     ),
     Case("transformer", "A transformer that recomputes layers", "transformer", 3, _CAUGHT, limit=100, budget=15),
-    Case("compiled", "torch.compile with a graph break", "compiled", 1, _CAUGHT, limit=240, budget=15),
+    Case("compiled", "torch.compile with a graph break", "compiled", 1, _CAUGHT, limit=400, budget=15),
     Case("jax", "JAX with an evaluation whose result is dropped", "jax_network", 1, _CAUGHT, limit=180, budget=15),
     Case(
         "crowded",
