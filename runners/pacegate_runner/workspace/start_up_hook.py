@@ -15,6 +15,13 @@ TYPE_CHECKING = False  # importing `typing` here would hide its cost from a benc
 if TYPE_CHECKING:
     from typing import Any
 
+_GENERATOR: Any = type(each for each in "")
+# The finalizers of these packages only release what the process's end releases too.
+_NEED_NO_FINALIZING = (
+    *("builtins", "_io", "_socket", "_asyncio", "asyncio", "concurrent", "multiprocessing", "subprocess", "tempfile"),
+    *("torch", "triton", "jax", "numpy", "transformers", "torchmetrics", "tqdm", "filelock", "pacegate_bench"),
+)
+
 
 def keep_bytecode(folder: str, own_folders: tuple[str, ...], *, even_if_read_only: bool) -> None:
     """Write the bytecode of modules outside the side's `own_folders` to `folder`, and look for it there first.
@@ -46,8 +53,8 @@ def keep_bytecode(folder: str, own_folders: tuple[str, ...], *, even_if_read_onl
 def skip_last_collections() -> None:
     """Hide all objects from the garbage collections at exit, which take a second once torch is imported.
 
-    Those collections also finalize objects in reference cycles. So they still run if a file is open for writing, or if
-    an object has a `__del__` that is not a library's.
+    Those collections also finalize objects in reference cycles, which include a script's global variables. So they
+    still run if any finalizer may have something left to write.
     """
     objects = gc.get_objects()
     try:
@@ -55,22 +62,36 @@ def skip_last_collections() -> None:
     except TypeError:  # a metaclass has made its classes unhashable
         return
     files = {kind for kind in kinds if io.IOBase.__base__ in kind.__mro__}  # the C class that all files derive from
-    if not any(map(_has_own_finalizer, kinds)) and not any(_is_output(each) for each in objects if type(each) in files):
+    packages = {base.__module__ for kind in kinds for base in kind.__mro__ if "__del__" in vars(base)}
+    for each in objects:
+        if type(each) in files and _is_output(each):
+            return
+        if type(each) is _GENERATOR and each.gi_frame:  # it may be inside a `try` or a `with`
+            packages.add(each.gi_frame.f_globals.get("__name__"))
+    if all(str(name).partition(".")[0] in _NEED_NO_FINALIZING for name in packages) and not _writes_a_file():
         gc.freeze()
 
 
-def _has_own_finalizer(kind: type) -> bool:
-    finalizer = next((vars(base)["__del__"] for base in kind.__mro__ if "__del__" in vars(base)), None)
-    source = getattr(getattr(finalizer, "__code__", None), "co_filename", None)
-    libraries = (os.path.dirname(os.__file__), "<frozen ")  # noqa: PTH120
-    return source is not None and not source.startswith(libraries) and "-packages/" not in source
-
-
 def _is_output(file: Any) -> bool:
+    """Whether a file object is open for writing, and is not part of a stream that Python flushes by itself."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        buffer = getattr(stream, "buffer", None)
+        if any(file is part for part in (stream, buffer, getattr(buffer, "raw", None))):
+            return False
     try:
-        return bool(file.writable() and file.fileno() > 2)
+        return bool(file.writable() and file.fileno() >= 0)
     except Exception:  # it is closed, or has no descriptor
         return False
+
+
+def _writes_a_file() -> bool:
+    """Whether a regular file is open for writing, which also finds one that a native library opened."""
+    try:
+        with os.scandir("/proc/self/fd") as links:
+            written = [link.path for link in links if int(link.name) > 2 and os.lstat(link).st_mode & 0o200]
+        return any(map(os.path.isfile, map(os.readlink, written)))
+    except OSError:
+        return True
 
 
 def install(folder: str, own_folders: tuple[str, ...]) -> None:

@@ -159,25 +159,32 @@ def test_a_metric_of_start_up_stays_cold_on_both_sides(sides, machine, name, key
     assert tuple(pair.base[name].value for pair in seen) == tuple(pair.head[name].value for pair in seen) == expected
 
 
-# Only a garbage collection finalizes an object in a cycle. `source` is the file that the finalizer seems to be from.
+# Only a garbage collection finalizes an object in a cycle. This finalizer seems to be torch's.
 CYCLE = """
-exec(compile("class Holder:\\n def __del__(self): print('collected')", {source!r}, "exec"))
+import os, shelve
+class Holder:
+    __module__ = "torch.utils"
+    def __del__(self): print("collected")
 holder = Holder()
-holder.itself, holder.file = holder, {file}
+holder.itself = holder
 """
 
 
 @pytest.mark.long
 def test_the_last_collections_are_skipped_only_if_nothing_depends_on_them(sides):
-    def ending(source="/usr/site-packages/library.py", file="None", timed=Timed.LOOPS):
-        base, _ = sides(CYCLE.format(source=source, file=file))
+    def ending(more="", timed=Timed.LOOPS):
+        base, _ = sides(CYCLE + more)
         base.start_up.timed = timed
         return run(base)
 
     assert ending() == ""
     assert ending(timed=Timed.START_UP) == ending(timed=Timed.OTHER) == "collected"
-    assert ending(source="bench.py") == "collected"
-    assert ending(file="open('out', 'w')") == "collected"
+    assert ending("Holder.__module__ = __name__") == "collected"
+    assert ending("kept = shelve.Shelf({})") == "collected"
+    assert ending("kept = open('out', 'w')") == "collected"
+    assert ending("kept = open(1, 'w', closefd=False)") == "collected"
+    assert ending("kept = os.open('out', os.O_CREAT | os.O_WRONLY)") == "collected"
+    assert ending("next(kept := (each for each in 'ab'))") == "collected"
 
 
 AUTOTUNES = """
