@@ -12,7 +12,8 @@ from tempfile import mkdtemp
 
 import psutil
 
-_REMOVE = "rm -rf -- {0} 2>/dev/null || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"  # follows no symlink inside
+# chmod follows no symlink inside the folder, but would follow one in its place.
+_REMOVE = "rm -rf -- {0} 2>/dev/null || [ -L {0} ] || {{ chmod -R u+rwX -- {0}; rm -rf -- {0}; }}"
 _READ_LIMIT = 16 * 2**20
 
 
