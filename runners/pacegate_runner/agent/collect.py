@@ -26,6 +26,9 @@ class Collector:
         self._masks = masks
         self._changed: Changed = {}
         self._notes: list[str] = []
+        self._found: dict[str, object] | None = None
+        self._problem: str | None = None
+        self._kept: list[Artifact] = []
         self.passed_tests: Sequence[str] = ()
 
     def prepare(self, merged_onto: str | None) -> None:
@@ -40,6 +43,15 @@ class Collector:
 
     def add_to(self, result: JobResult, traces: Mapping[str, bytes]) -> JobResult:
         """Return the result with what was collected. Call it after all of the job's processes have ended."""
+        self.collect(result)
+        self._keep_all({name: traces[name] for name in traces if all(each.name != name for each in self._kept)})
+        rest = {"artifacts": tuple(self._kept), "notes": (*result.notes, *self._notes)}
+        return result.model_copy(update={**(self._found or {}), **rest, "problem": result.problem or self._problem})
+
+    def collect(self, result: JobResult) -> None:
+        """Read and upload the job's files, unless that is done. Call it while the job has no process."""
+        if self._found is not None:
+            return
         spec, problem, tests = self._spec, result.problem, TestReports()
         has_tests = self._read(spec.junit, tests.read, is_expected=problem is None)
         if tests.summary.failed and problem is None:
@@ -52,9 +64,8 @@ class Collector:
         if spec.outputs and problem is None:
             problem = self._upload_outputs()
         self.passed_tests = tests.passed
-        artifacts = self._artifacts(traces)
-        found = {"tests": tests.summary if has_tests else None, "coverage": coverage, "artifacts": artifacts}
-        return result.model_copy(update=found | {"problem": problem, "notes": (*result.notes, *self._notes)})
+        self._keep_all(self._files(spec.artifacts, in_folders=True))
+        self._found, self._problem = {"tests": tests.summary if has_tests else None, "coverage": coverage}, problem
 
     def _coverage(self, wanted: CoverageSpec) -> LineCoverage | None:
         reports = CoverageReports(self._side.checkout, self._side.inside, self._spec.workdir, self._changed)
@@ -90,11 +101,9 @@ class Collector:
             self._job_client.upload(protocol.OUTPUTS, archive)
         return None
 
-    def _artifacts(self, traces: Mapping[str, bytes]) -> tuple[Artifact, ...]:
-        kept: list[Artifact] = []
-        remaining, left_out = protocol.ARTIFACTS_LIMIT, 0
-        own = self._files(self._spec.artifacts, in_folders=True)
-        sources: dict[str, Path | bytes] = {**own, **traces}  # the job's own come first
+    def _keep_all(self, sources: Mapping[str, Path | bytes]) -> None:
+        kept, left_out = self._kept, 0
+        remaining = protocol.ARTIFACTS_LIMIT - sum(each.size for each in kept)
         for name, source in sources.items():
             size = source.stat().st_size if isinstance(source, Path) else len(source)
             if size > remaining or len(kept) == protocol.ARTIFACT_COUNT_LIMIT:
@@ -105,7 +114,6 @@ class Collector:
         if left_out:
             limit = f"{protocol.ARTIFACT_COUNT_LIMIT} files of {amount(protocol.ARTIFACTS_LIMIT)} in all"
             self._note(f"{counted(left_out, 'artifact')} did not fit within the limit of {limit}.")
-        return tuple(kept)
 
     def _keep(self, name: str, source: Path | bytes) -> Artifact | None:
         """Upload one artifact. A failure only adds a note, so that the job's result is not lost."""

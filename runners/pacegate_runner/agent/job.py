@@ -67,6 +67,8 @@ class JobRun:
 
         gate = Gate(spec.benchmark, base or head, head, self._machine, self._masks)
         self._traces = gate.traces
+        if self._collector:
+            gate.on_verdict = self._collector.collect
         return gate.run()
 
     def _secrets(self) -> Mapping[str, str]:

@@ -54,6 +54,7 @@ class Gate:
         self.pairs = Pairs(benchmark, base, head, self._observer)
         self.uses_whole_budget = False  # keep measuring after the verdict, as `pacegate calibrate` does
         self.on_pair: Callable[[int, Sequence[MetricResult]], None] | None = None
+        self.on_verdict: Callable[[JobResult], None] = lambda result: None  # before a pair can replace the job's files
 
     def run(self) -> JobResult:
         with alone_on(self._machine.gpus, self._watchdog), self._monitor.watching():
@@ -61,6 +62,7 @@ class Gate:
                 has_base = self._benchmark.compares and self.pairs.base_problem is None
                 result = self._checks.add_to(self._compare() if has_base else self._run_once())
                 if has_base and self.pairs.base_problem is None:
+                    self.on_verdict(result)
                     result = self._diagnoser.explain(result, self._unjudged_pair)
             except Unmeasurable as problem:
                 numbers = tuple(

@@ -121,6 +121,21 @@ for step in pacegate_bench.steps():
     assert any("The run that counts a step failed" in note for note in found["notes"])
 
 
+def test_a_jobs_files_are_those_of_a_measured_pair(make_scene):
+    bench = """import json, sys
+sampled = "_pacegate_sampler" in sys.modules
+with open("out.txt", "w") as file:
+    file.write("sampled" if sampled else "measured")
+print("PACEGATE_METRIC", json.dumps({"name": "total", "value": 1, "unit": "s", "better": "lower"}))
+"""
+    job = {"benchmark": "python bench.py", "artifacts": "out.txt", "budget": "1s"}
+    scene = make_scene({**config(net=job), "bench.py": bench}, run_jobs=True)
+    scene.open("ana", {"bench.py": bench.replace('"value": 1', '"value": 50')})
+
+    assert "Profiling total" in scene.log(1)
+    assert requests.get(f"{scene.harness.url}/builds/1/artifacts/1/out.txt").text == "measured"
+
+
 SCRIPT = """import json, calc
 calc.total(3000)
 print("PACEGATE_METRIC", json.dumps({"name": "total", "value": calc.COST, "unit": "s", "better": "lower"}))
