@@ -7,6 +7,8 @@ from pydantic import FailFast, Field, TypeAdapter
 
 MARK = "pacegate:"  # how the names of the kit's own events begin
 
+_VALUES_LIMIT = 8_000_000  # parsed, the smallest take fifty times their size in the file
+
 Microseconds = Annotated[float, Field(gt=-1e18, lt=1e18)]
 
 
@@ -45,5 +47,7 @@ _TRACE = TypeAdapter(_Trace)
 
 
 def read_events(content: bytes) -> list[Event]:
-    """Raise ValidationError unless it is a trace."""
+    """Raise ValueError unless it is a trace."""
+    if sum(map(content.count, b",[{")) > _VALUES_LIMIT:
+        raise ValueError("the trace has too many values")
     return _TRACE.validate_json(content).events

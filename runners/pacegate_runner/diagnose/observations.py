@@ -130,7 +130,7 @@ class Observations:
             if record.loop in unread:
                 unread.remove(record.loop)
                 room -= len(content := self._folder.read(record.trace, room))
-                with suppress(ValidationError):
+                with suppress(ValueError):
                     steps[record.loop] = self._counted(record, read_events(content))
         return steps
 
@@ -153,7 +153,7 @@ class Observations:
             room -= len(content := self._folder.read(name, room))
             stacks: list[tuple[Frames, str]] = []
             for record in _records(content, _SAMPLES):
-                stacks += [(self._sources.stack(stack), self._hide(label)) for stack, label in record.stacks]
+                stacks += [(self._sources.stack(stack), self._hide(label)[:500]) for stack, label in record.stacks]
                 samples += [
                     Sample(time, seconds, (process, thread), *stacks[number], loop)
                     for time, seconds, thread, number, loop in record.samples

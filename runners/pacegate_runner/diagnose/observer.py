@@ -8,7 +8,7 @@ On a GPU the profiler may leave CUPTI attached, so nothing that is timed may fol
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from pacegate_runner.diagnose.observations import CountedStep, Loop, Observations, Profile
 from pacegate_runner.diagnose.sources import Sources
@@ -20,6 +20,7 @@ _AFTER = "after"
 _COUNTED_LOOPS = 100
 _LISTING_RUNS = 2  # the first pair runs again if two processes do not fit
 _TRIES = 2  # in measured pairs
+_SPARE_SECONDS = 60  # for starting the profiler and writing traces
 
 Which = int | str  # a step's number, or _AFTER
 
@@ -36,6 +37,8 @@ class Observer:
         ]
         self._tries: Counter[str] = Counter()
         self._runs = 0
+        self._watchdog = head.watchdog
+        self._longest_pair = 0.0  # in seconds, of those that counted nothing
         self._may_share_pairs = False
         self.loops: dict[str, tuple[Loop, Loop]] = {}  # those that both sides have, in order
         self.loop_of: dict[str, str | None] = {}  # by metric
@@ -57,12 +60,18 @@ class Observer:
         """Observe the pair that the block runs. Yield whether a step will be counted."""
         wanted = {name: which for name in self.uncounted if (which := self._harmless_step(name)) is not None}
         self._tries.update(wanted.keys())
-        if not (wanted or (self._runs < _LISTING_RUNS and not self.loops)):
-            yield False
+        if wanted:
+            with self._asking(wanted), self._unless_it_hangs():
+                yield True
             return
-        self._runs += 1
-        with self._asking(wanted):
-            yield bool(wanted)
+        began = self._watchdog.elapsed
+        if self._runs < _LISTING_RUNS and not self.loops:
+            self._runs += 1
+            with self._asking({}):
+                yield False
+        else:
+            yield False
+        self._longest_pair = max(self._longest_pair, self._watchdog.elapsed - began)
 
     def learn(self, speeds: Mapping[str, str | None]) -> None:
         """Note the metrics that are times or rates, each with the loop whose turns give it, if any."""
@@ -79,7 +88,7 @@ class Observer:
     def in_own_pair(self, sampled: Collection[str], *, samples_whole_run: bool) -> Iterator[None]:
         """Observe a pair that is not judged: count what is left, and sample those loops or else the whole run."""
         wanted = {name: self._early_step(name) for name in self.uncounted}
-        with self._asking(wanted, sampled, samples_whole_run):
+        with self._asking(wanted, sampled, samples_whole_run), self._unless_it_hangs():
             yield
             base, head = (reader.profiles() for reader in self._readers)
             found: dict[str | None, tuple[Profile | None, Profile | None]] = {
@@ -89,6 +98,10 @@ class Observer:
             for name, (before, after) in found.items():
                 if before and after and before.own_seconds and after.own_seconds:
                     self.profiles[name] = before, after
+
+    def _unless_it_hangs(self) -> AbstractContextManager[None]:
+        """Limit a pair's time, so that a profiler that hangs does not use up the job's."""
+        return self._watchdog.at_most(2 * self._longest_pair + self._benchmark.budget_seconds + _SPARE_SECONDS)
 
     def _early_step(self, name: str) -> int:
         """Return the last warm-up step, but not the very first step if there is another: it does much only once."""

@@ -10,13 +10,15 @@ from pacegate_runner.workspace.environment import Side
 
 ReportedFrame = tuple[str, int, str, int]  # as the kit writes it
 
+_LONGEST_NAME = 500  # a trace repeats a function's name for each of its calls
+
 
 class Sources:
     def __init__(self, side: Side, files: Collection[str], hide: Callable[[str], str]) -> None:
         self._checkouts = PurePath(side.inside), PurePath(os.path.realpath(side.inside))
         self._files = files
         self._packages = side.project.sources if side.project else {}
-        self._hide = cache(hide)
+        self._hide = cache(lambda function: hide(function)[:_LONGEST_NAME])
         self._path = cache(self._find)
 
     @property

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 
 from pacegate_runner.diagnose.costs import Frame
 from pacegate_runner.diagnose.events import MARK, Event
@@ -22,7 +22,7 @@ Hide = Callable[[str], str]
 
 
 def of_step(step: CountedStep, hide: Hide) -> bytes:
-    timeline = [(time, [*map(_label, stack)]) for time, stack in step.traced.timeline]
+    timeline = ((time, [*map(_label, stack)]) for time, stack in step.traced.timeline)
     title = Event("M", "process_name", pid=_LINES_TRACK, args={"name": "Lines of the project"})
     own = (event for event in step.events if not event.name.startswith(MARK))
     return _written([title, *islice(_slices(timeline, _LINES_TRACK, 1), _SLICES_LIMIT), *own], hide)
@@ -38,7 +38,7 @@ def of_profile(profile: Profile, hide: Hide) -> bytes:
         for number, ((process, _), samples) in enumerate(threads.items(), start=1):
             starts = accumulate((round(sample.seconds * 1e6) for sample in samples), initial=0)
             stacks = ([*map(_label, each.stack), *([each.name] if each.name else [])] for each in samples)
-            yield from _slices(zip(starts, [*stacks, []], strict=True), process + 1, number)
+            yield from _slices(zip(starts, chain(stacks, [[]]), strict=True), process + 1, number)
 
     return _written(list(islice(slices(), _SLICES_LIMIT)), hide)
 

@@ -79,6 +79,15 @@ class Watchdog:
         finally:
             self.started = time.monotonic() - elapsed
 
+    @contextmanager
+    def at_most(self, seconds: float) -> Iterator[None]:
+        """Bring the time limit forward during the block, so that it has no more than `seconds`."""
+        limit, self.seconds = self.seconds, min(self.seconds, self.elapsed + seconds)
+        try:
+            yield
+        finally:
+            self.seconds = limit
+
     def check(self) -> None:
         if self.stop.is_set():
             raise Stopped

@@ -1,20 +1,53 @@
-"""Which step the runner asks to have counted in a measured pair."""
+"""Which step the runner asks to have counted in a measured pair, and how it bounds what that can cost."""
 
 import json
 import sys
 
 import pytest
 
+from pacegate_runner.diagnose.events import read_events
 from pacegate_runner.diagnose.observer import Observer
 from pacegate_runner.protocol import Benchmark
 from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.machine import Machine
-from pacegate_runner.workspace.process import Watchdog
+from pacegate_runner.workspace.process import JobProblem, Watchdog
 from pacegate_runner.workspace.python import MachinePython
 
 pytestmark = pytest.mark.long
 
 COUNTS = {"first": None, "fixed": 20, "last": None}
+
+
+def observer_of_loops(root, watchdog, on_gpu=False, other_timings=()):
+    """Return an observer that has seen the first pair."""
+    machine = Machine(MachinePython.find(sys.executable), ())
+    sides = [Side(name, root, machine, {}, watchdog) for name in ("base", "head")]
+    observer = Observer(Benchmark(command=""), *sides, hide=str, on_gpu=on_gpu)
+    loops = [
+        {"name": name, "in_torch": True, "warmup": 5, "count": count, "may_add_step": count is None}
+        for name, count in COUNTS.items()
+    ]
+    with observer.in_measured_pair():
+        for side in sides:
+            (side.folder / "python/pacegate-observed/loops.jsonl").write_text("\n".join(map(json.dumps, loops)))
+    observer.learn({name: name for name in COUNTS} | dict(other_timings))
+    return observer
+
+
+def test_a_trace_that_would_fill_the_runners_memory_is_not_parsed():
+    with pytest.raises(ValueError, match="too many"):
+        read_events(b'{"traceEvents":[{"ph":"X","args":{"a":[%s0]}}]}' % (b"[]," * 5_000_000))
+
+
+def test_a_pair_that_hangs_while_it_counts_leaves_the_job_time_to_repeat_it(tmp_path):
+    watchdog = Watchdog(lambda text: None, 3600)
+    with observer_of_loops(tmp_path, watchdog).in_measured_pair():
+        watchdog.started -= 200
+        watchdog.check()
+        watchdog.started -= 400
+        with pytest.raises(JobProblem):
+            watchdog.check()
+    watchdog.check()
 
 
 @pytest.mark.parametrize(
@@ -26,20 +59,10 @@ COUNTS = {"first": None, "fixed": 20, "last": None}
     ],
 )
 def test_nothing_timed_includes_the_profiler_or_follows_it_on_a_gpu(tmp_path, on_gpu, other_timings, asked):
-    machine, watchdog = Machine(MachinePython.find(sys.executable), ()), Watchdog(lambda text: None, 200)
-    sides = [Side(name, tmp_path, machine, {}, watchdog) for name in ("base", "head")]
-    observer = Observer(Benchmark(command=""), *sides, hide=str, on_gpu=on_gpu)
-    folders = [side.folder / "python/pacegate-observed" for side in sides]
-    loops = [
-        {"name": name, "in_torch": True, "warmup": 5, "count": count, "may_add_step": count is None}
-        for name, count in COUNTS.items()
-    ]
-    with observer.in_measured_pair():
-        for folder in folders:
-            (folder / "loops.jsonl").write_text("\n".join(map(json.dumps, loops)))
-    observer.learn({name: name for name in COUNTS} | other_timings)
+    observer = observer_of_loops(tmp_path, Watchdog(lambda text: None, 200), on_gpu, other_timings)
+    request = tmp_path / "head/python/pacegate-observed/request.json"
 
     for expected in asked:  # no step comes back, as when a loop ends by itself
         with observer.in_measured_pair() as counts:
-            assert (json.loads((folders[1] / "request.json").read_text())["counted"] if counts else {}) == expected
+            assert (json.loads(request.read_text())["counted"] if counts else {}) == expected
     assert observer.needs_own_pair

@@ -15,7 +15,7 @@ from typing import Any
 from pacegate_bench.observing import sampler
 from pacegate_bench.observing.request import AFTER, Request
 from pacegate_bench.position import Step
-from pacegate_bench.ranks import has_ranks
+from pacegate_bench.ranks import has_ranks, process_group
 from pacegate_bench.timing import Timer
 
 Steps = Generator[Step, None, None]
@@ -23,7 +23,8 @@ Steps = Generator[Step, None, None]
 
 def observed(steps: Steps, timer: Timer, warmup: int, count: int | None) -> Steps:
     """Describe the loop to the runner, and return its steps: the same generator, unless they are to be observed."""
-    if (request := Request.read()) is None:
+    group = process_group(timer)  # not every launcher sets RANK
+    if (group and group.rank) or (request := Request.read()) is None:
         return steps
     # Another step would break the promise of `count`, and leave the other ranks behind.
     may_add_step = count is None and not has_ranks()

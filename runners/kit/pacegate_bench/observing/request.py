@@ -45,6 +45,6 @@ class Request:
         """Add a line of JSON to a file of the folder. A failure is ignored, since the benchmark matters more."""
         try:
             with (self.folder / file).open("ab") as output:
-                output.write(json.dumps(record, separators=(",", ":")).encode() + b"\n")
-        except OSError:
+                output.write(json.dumps(record, separators=(",", ":"), default=int).encode() + b"\n")
+        except (OSError, TypeError):
             pass
