@@ -22,6 +22,7 @@ from benchmarks.same_answer_cases import EDITS
 from benchmarks.scratch import commit
 from pacegate.playground.processes import PACEGATE
 from pacegate_bench.checks import PATH_VARIABLE
+from pacegate_bench.checks.compiled_random import EAGER_RANDOM_VARIABLE
 from pacegate_bench.checks.weights import NUDGE_VARIABLE
 from pacegate_bot.messages.build.checks import title
 from pacegate_runner.protocol.checks import CheckResult
@@ -70,14 +71,20 @@ class Builds:
         return (Path(subprocess.check_output([self._python, "-c", finding], text=True)).parent / path).read_text()
 
     def forked(self, build: Build) -> Sequence[CheckResult]:
+        verdict, is_compiled = self._judged(build)
+        if is_compiled and any(each.differing_pairs for each in verdict.results):
+            verdict, _ = self._judged(build, **{EAGER_RANDOM_VARIABLE: "1"})
+        return verdict.results
+
+    def _judged(self, build: Build, **both: str) -> tuple[CheckVerdict, bool]:
         pairs: list[tuple[Recording, Recording]] = []
         verdict = CheckVerdict()
         while len(pairs) < FEWEST_PAIRS or verdict.wants:
             nudges = verdict.wants is Need.NUDGED_PAIR and len(pairs) >= FEWEST_PAIRS
             nudge = {NUDGE_VARIABLE: str(len(pairs))} if nudges else {}
-            pairs.append((self._process(build, build.base, **nudge), self._process(build, build.head)))
+            pairs.append((self._process(build, build.base, **both, **nudge), self._process(build, build.head, **both)))
             verdict = judge_checks(pairs)
-        return verdict.results
+        return verdict, pairs[0][1].is_compiled
 
     def whole(self, build: Build) -> Sequence[CheckResult]:
         repository = Path(mkdtemp(dir=self._folder))
@@ -94,7 +101,7 @@ class Builds:
 
     def _process(self, build: Build, source: str, **variables: str) -> Recording:
         """Run one process. Reproducible code is run twice, and if both runs agree exactly, that record is reused."""
-        key = build.model, build.mode, build.seed, source, *variables.values()
+        key = build.model, build.mode, build.seed, source, *variables.items()
         earlier = self._recordings[key] if build.orders == 1 else []
         if len(earlier) < 2 or _parts(earlier[0]) != _parts(earlier[1]):
             earlier.append(self._fork(build, source, variables))

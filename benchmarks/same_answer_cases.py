@@ -40,8 +40,7 @@ def _with_a_nan(method: str) -> str:
 
 
 def _compiled(method: str) -> str:
-    """Compile a method. Without `fallback_random`, its dropout would draw other masks, which is another result."""
-    return f"{method} = torch.compile({method}, options={{'fallback_random': True}})\n"
+    return f"{method} = torch.compile({method})\n"
 
 
 _SPLIT_LINEAR = """half, dense = x.shape[-1] // 2, self.dense

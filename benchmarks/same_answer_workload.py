@@ -18,6 +18,7 @@ import torch
 from torch.nn import functional
 
 import pacegate_bench
+from pacegate_bench.checks.compiled_random import use_eager_random_if_asked
 
 _MODULES = {"bert": "transformers.models.bert.modeling_bert", "resnet": "timm.models.resnet"}
 _BATCH, _TOKENS, _PIXELS = 4, 16, 64
@@ -100,6 +101,7 @@ def _serve() -> None:
         _model(name, Path(source))
         if not (child := os.fork()):
             os.environ.update(variables)
+            use_eager_random_if_asked()
             try:
                 run(name, mode, Path(source), seed, orders, count=1)
             except Exception:

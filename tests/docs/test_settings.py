@@ -22,6 +22,7 @@ from tests.support.tools import ROOT
 # A runner sets these for its jobs' processes, so the manual does not list them.
 INTERNAL_VARIABLES = {
     "PACEGATE_CHECKS",
+    "PACEGATE_EAGER_RANDOM",
     "PACEGATE_NUDGE",
     "PACEGATE_OBSERVE",
     "PACEGATE_HARNESS_PACKAGES",

@@ -10,6 +10,7 @@ from typing import Any
 
 from pacegate_bench import channel, jax_queues
 from pacegate_bench.checks import check
+from pacegate_bench.checks.compiled_random import use_eager_random_if_asked
 from pacegate_bench.loops import steps
 from pacegate_bench.reporting import report
 
@@ -17,6 +18,7 @@ __all__ = ["check", "report", "steps"]
 
 if channel.ADDRESS_VARIABLE in os.environ:  # the other side's process may need memory on the same GPU
     jax_queues.allocate_on_demand()
+use_eager_random_if_asked()
 
 
 def __getattr__(name: str) -> Any:

@@ -98,6 +98,7 @@ class Call(Message):
     computed_in: Name | None = None  # a lower precision that the process uses
     has_weights: bool = False  # that the kit can nudge
     is_nudged: bool = False
+    is_compiled: bool = False  # so its random numbers may not be those of eager code
     rtol: Size | None = None
     atol: Size | None = None
     seconds: Size = 0
@@ -143,6 +144,7 @@ class Recording:
     left_out: dict[str, Call] = field(default_factory=dict)
     seconds: float = 0
     kind: PairKind = PairKind.MEASURED
+    is_compiled: bool = False
 
     def keep_only_what_is_in(self, base: Self) -> None:
         """Reduce the records that `base` lacks to their places, so that a head cannot fill the runner's memory."""
@@ -157,6 +159,7 @@ def read_recording(lines: Iterable[bytes], aliases: Mapping[str, str]) -> Record
     for line in lines:
         call = Call.model_validate_json(line)
         recording.seconds += call.seconds
+        recording.is_compiled |= call.is_compiled
         parts += len(call.parts) or 1
         if parts > PARTS_LIMIT:
             recording.left_out[call.name] = Call(name=call.name, gate=call.gate, left_out="size")

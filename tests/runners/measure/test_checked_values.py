@@ -129,3 +129,43 @@ def test_lower_precision_is_found_and_weights_are_nudged(monkeypatch):
     monkeypatch.setenv("PACEGATE_NUDGE", "1")
     found = json.loads(subprocess.check_output([sys.executable, "-c", PROCESS]))
     assert found == [None, "float16", True, True, True, "bfloat16"]
+
+
+COMPILED = """
+import os, sys, types
+config = types.SimpleNamespace(fallback_random="PACEGATE_EAGER_RANDOM" in os.environ)
+sys.modules.update({"torch._inductor.config": config, "torch._inductor.compile_fx": config})
+MILLISECONDS = 10
+"""
+
+
+@pytest.fixture
+def without_torch():
+    """Importing torch in each process would take minutes. The next test shows that torch's option does this."""
+    return "mkdir -p none; echo 'raise ImportError' > none/torch.py; PYTHONPATH=none:$PYTHONPATH python bench.py"
+
+
+@pytest.mark.parametrize(
+    ("loss", "milliseconds", "differs"),
+    [
+        ("1 if config.fallback_random else 2", 10, False),
+        ("1 if config.fallback_random else 2", 13, False),
+        ("2", 10, True),
+    ],
+)
+def test_compiled_random_numbers_are_no_difference(gate, without_torch, loss, milliseconds, differs):
+    head = f"{COMPILED}MILLISECONDS = {milliseconds}\nloss = lambda step: {loss}"
+    result = gate(LOOP, "MILLISECONDS = 10\nloss = lambda step: 1", head, benchmark=without_torch)
+    assert (bool(result.differences), result.metrics[0].slower) == (differs, milliseconds > 10)
+
+
+def test_torch_compiles_with_eager_random_numbers_when_asked(monkeypatch):
+    monkeypatch.setenv("PACEGATE_EAGER_RANDOM", "1")
+    script = """
+import pacegate_bench, torch
+def masked(dropout):
+    torch.manual_seed(0)
+    return dropout(torch.ones(99))
+assert torch.equal(masked(torch.nn.Dropout()), masked(torch.compile(torch.nn.Dropout())))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

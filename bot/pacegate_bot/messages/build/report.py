@@ -81,8 +81,7 @@ def _next_steps(build: Build) -> str:
     failed = [job for job in build.jobs if job.state is State.FAILED and not job.spec.optional]
     if different := [job for job in failed if job.differences and not job.ruling.accepted_by]:
         return paragraphs(
-            "Push a fix. An approver can `/accept-perf REASON` if the new result is intended, as when dropout "
-            "draws other masks under `torch.compile`. "
+            "Push a fix. An approver can `/accept-perf REASON` if the new result is intended. "
             "If only rounding changed, give the check an `rtol` or `atol` too, which applies once it is merged.",
             reproduce(build, different[0]),
         )

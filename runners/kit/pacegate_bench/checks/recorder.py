@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pacegate_bench.checks.arithmetic import Arithmetic
+from pacegate_bench.checks.compiled_random import may_have_compiled_random
 from pacegate_bench.checks.nests import summarise
 from pacegate_bench.checks.weights import NUDGE_VARIABLE, nudge_if_asked
 from pacegate_bench.position import position
@@ -53,6 +54,7 @@ class Recorder:
                 before = place["steps_before"]
                 call["updates"] = place["step"] + (before if before and self._arithmetic.trains else 0)
                 call.update(has_weights=self._arithmetic.has_weights, is_nudged=NUDGE_VARIABLE in os.environ)
+                call["is_compiled"] = may_have_compiled_random()
                 self._write(prefix, {**call, "seconds": time.perf_counter() - started})
                 if is_first and position.number < 0:
                     nudge_if_asked()  # no loop has done so
