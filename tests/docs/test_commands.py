@@ -128,8 +128,9 @@ def test_what_a_console_example_shows_is_what_is_printed(shell):
 
 @pytest.mark.long
 def test_the_benchmark_example_reports_its_metrics():
-    (example,) = PAGES["writing-benchmarks.md"].blocks("python")
-    script = f"def train_step(): ...\ndef evaluate(): return 76.1\n{example}"
+    example, *_ = PAGES["writing-benchmarks.md"].blocks("python")
+    loader = "import numpy\nloader = [(numpy.zeros((8, 3)), numpy.zeros(8))]"
+    script = f"{loader}\ndef train_step(images, labels): ...\ndef evaluate(): return 76.1\n{example}"
     environment = clean_environment(PYTHONPATH=str(ROOT / "runners/kit"))
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert [(each.name, each.unit) for each in read_output(output, Hints()).metrics] == [

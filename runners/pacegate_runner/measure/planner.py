@@ -56,6 +56,8 @@ class Planner:
         self._out_of_step = _out_of_step(list(base), list(head))
         for name in base.keys() & head.keys():
             before, after = (sum(turn.seconds for turn in side[name]) for side in (base, head))
+            if not (before and after):  # a patched clock can stand still
+                continue
             self._differences[name].add(math.log(after / before))
             if len(base[name]) == len(head[name]) > 2:
                 residuals = [

@@ -175,6 +175,7 @@ class PlaceJudge:
         return self._found(
             finding,
             pairs,
+            Need.NOTHING,
             reason=typical.reason,
             size=typical.size,
             allowed=typical.size and typical.size * limit / typical.excess,

@@ -52,7 +52,8 @@ def _by_line(found: Diagnosed) -> dict[_Place, list[Cause]]:
 
 def _level(found: Diagnosed, causes: list[Cause]) -> Level:
     if found.is_slower:
-        return "notice" if found.is_accepted else "failure"
+        is_likeliest = causes[0] is found.diagnosis.causes[0]
+        return "notice" if found.is_accepted else "failure" if is_likeliest else "warning"
     return "warning" if any(map(stalls, causes)) else "notice"
 
 

@@ -65,7 +65,7 @@ def fail_the_annotations(scene, **how):
 
 def test_the_level_follows_the_metric_and_a_pass_marks_extra_work_only_on_changed_lines():
     found = diagnosis(SYNC, OPERATOR, at(OPERATOR, line=8, is_changed=True))
-    assert [each.level for each in made(result(-0.1, found))] == ["failure"] * 3
+    assert [each.level for each in made(result(-0.1, found))] == ["failure", "warning", "warning"]
     assert [each.title.split()[0] for each in made(result(-0.1, found))] == ["Likely", "Possible", "Possible"]
     assert [each.level for each in made(result(-0.1, found), accepted_by="cy")] == ["notice"] * 3
     assert [(each.line, each.level) for each in made(result(0, found))] == [(2, "warning"), (8, "notice")]
@@ -91,7 +91,7 @@ def test_a_slowdown_links_and_annotates_its_lines_once(claimed):
     url = f"{scene.hub.url}/playground/project/blob/{scene.head}/net/model.py#L2"
     assert f"[`net/model.py:2`]({url})" in scene.said("BUILD FAILED")[0]
     assert url in scene.check("pacegate/net").output["summary"]
-    expected = [("net/model.py", 2, "failure"), ("net/layers.py", 7, "failure")]
+    expected = [("net/model.py", 2, "failure"), ("net/layers.py", 7, "warning")]
     assert lines(scene) == expected
 
     transcript = Transcript(Console(file=(printed := io.StringIO()), width=200), scene.world.bot)
