@@ -7,6 +7,7 @@ import typer
 
 from pacegate.cli import (
     backup,
+    bisection,
     check,
     cla,
     compare,
@@ -43,7 +44,7 @@ for first_step in (setup.setup, init.init, doctor.doctor):
     app.command(rich_help_panel="Getting started")(first_step)
 for command in (demo.demo, check.check, init.schema, rehearse.rehearse):
     app.command(rich_help_panel="For a repository")(command)
-for tool in (compare.compare, compare.calibrate, judge.judge, results.results):
+for tool in (compare.compare, compare.calibrate, bisection.bisect, judge.judge, results.results):
     app.command(rich_help_panel="Benchmarks, without a server")(tool)
 for operation in (
     service.serve,

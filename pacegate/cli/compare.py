@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -40,8 +39,8 @@ Traces = Annotated[
 ]
 
 
-def _options(context: typer.Context) -> dict[str, Any]:
-    """Return the job keys that the command line overrides. Both commands declare these options for this function."""
+def job_options(context: typer.Context) -> dict[str, Any]:
+    """Return the job keys that the command line overrides. The commands declare these options for this function."""
     job, command, pattern = (context.params[name] for name in ("job", "command", "pattern"))
     keys = {name: context.params[name] for name in ("setup", "tolerance", "budget", "results", "better", "wall_time")}
     if job and command:
@@ -54,19 +53,20 @@ def _options(context: typer.Context) -> dict[str, Any]:
 
 
 @contextmanager
-def _local_run(python: str | None, verbose: bool) -> Iterator["LocalRun"]:
+def local_run(python: str | None, verbose: bool) -> Iterator["LocalRun"]:
     from rich.console import Console
 
     from pacegate.local.comparison import LocalRun
     from pacegate.local.repository import LocalRepository
     from pacegate_bot.model.problems import InvalidFile
     from pacegate_runner.git import GitError
+    from pacegate_runner.workspace.folders import job_folder
     from pacegate_runner.workspace.process import JobProblem
 
     unwind_on_stop_signal()
-    with explained(JobProblem, InvalidFile, GitError, OSError), TemporaryDirectory(prefix="pacegate-") as folder:
+    with explained(JobProblem, InvalidFile, GitError, OSError), job_folder(None) as folder:
         console = Console(stderr=True, highlight=False)
-        yield LocalRun(LocalRepository(Path(folder)), Path(folder), console, python, verbose)
+        yield LocalRun(LocalRepository(folder), folder, console, python, verbose)
 
 
 def _show(markdown: str) -> None:
@@ -107,10 +107,10 @@ def compare(
     from pacegate.local.summary import comparison_markdown, comparison_record
     from pacegate_runner.verdict.samples_csv import write_samples
 
-    options = _options(context)
+    options = job_options(context)
     if lost := next((file for file in (markdown, samples, traces) if file and not file.parent.is_dir()), None):
         fail(f"{lost} cannot be written, because there is no folder {lost.parent}")
-    with _local_run(python, verbose) as run:
+    with local_run(python, verbose) as run:
         repository = run.repository
         before, after = repository.version(base), repository.version(head)
         spec = choose_job(repository, [before, after], job, options)
@@ -154,8 +154,8 @@ def calibrate(
     from pacegate.local.comparison import choose_job
     from pacegate.local.summary import calibration_markdown, comparison_markdown
 
-    options = _options(context)
-    with _local_run(python, verbose) as run:
+    options = job_options(context)
+    with local_run(python, verbose) as run:
         version, run.uses_whole_budget = run.repository.version(ref), True
         done = run(choose_job(run.repository, [version], job, options | {"compare": True}), version, version)
     if done.result and done.result.problem:

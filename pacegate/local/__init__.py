@@ -1,1 +1,1 @@
-"""Runs the gate on this machine, without a server, for `pacegate compare` and `pacegate calibrate`."""
+"""Runs the gate on this machine, without a server, for `pacegate compare`, `calibrate` and `bisect`."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from pacegate_runner.figures import span
 from pacegate_runner.measure.gate import Gate
 from pacegate_runner.protocol import TAIL_LENGTH, JobResult, JobSpec, MetricResult
 from pacegate_runner.workspace.checkout import Checkouts
+from pacegate_runner.workspace.environment import Side
 from pacegate_runner.workspace.hardware import find_gpus
 from pacegate_runner.workspace.machine import Machine
 from pacegate_runner.workspace.prepare import prepare_sides
@@ -92,30 +93,47 @@ class LocalRun:
     verbose: bool = False
     uses_whole_budget: bool = False
     traces: Mapping[str, bytes] = field(default_factory=dict)  # of the last run, by the name of the artifact
-    _tail: str = ""
+    unshown: tuple[str, ...] = ("» Pair", "» On the", "» Checking out")  # the log's lines that only --verbose shows
+    tail: str = ""  # the end of the log
 
     def __call__(self, spec: JobSpec, base: Version, head: Version, *, merge: bool = False) -> Job:
         assert spec.benchmark is not None
-        machine = Machine(MachinePython.find(self.python), find_gpus(), ("*",), self.repository.root)
-        self._watchdog = watchdog = Watchdog(self._log, spec.timeout_seconds)
-        if spec.image:
-            watchdog.say(f"The job's image, {spec.image}, is not used here; to match a build, run this inside it")
+        machine, watchdog = self.begin(spec)
         without_image = spec.model_copy(update={"image": None})
+        scripts = {} if base.is_working_tree or head.is_working_tree else self.scripts(spec)
         try:
             checkouts = Checkouts(self.repository.remote, base.sha, head.sha, spec, watchdog)
             onto = base.name if merge else None
-            after, before = prepare_sides(checkouts, without_image, self.scratch, machine, spec.env, onto)
+            add_scripts = self.adding(scripts)
+            after, before = prepare_sides(checkouts, without_image, self.scratch, machine, spec.env, onto, add_scripts)
             gate = Gate(spec.benchmark, before or after, after, machine)
             gate.uses_whole_budget, gate.on_pair = self.uses_whole_budget, self._show_pair
             result, self.traces = gate.run(), gate.traces
         except JobProblem as problem:
-            result = JobResult(problem=str(problem), log_tail=self._tail)
+            result = JobResult(problem=str(problem), log_tail=self.tail)
         result = result.model_copy(update={"seconds": watchdog.elapsed})
         return Job(0, spec, State.PASSED if result.passed else State.FAILED, machine.device, result)
 
+    def begin(self, spec: JobSpec) -> tuple[Machine, Watchdog]:
+        machine = Machine(MachinePython.find(self.python), find_gpus(), ("*",), self.repository.root)
+        self._watchdog = watchdog = Watchdog(self._log, spec.timeout_seconds)
+        if spec.image:
+            watchdog.say(f"The job's image, {spec.image}, is not used here; to match a build, run this inside it")
+        return machine, watchdog
+
+    def scripts(self, spec: JobSpec) -> dict[str, bytes]:
+        assert spec.benchmark is not None
+        return self.repository.untracked_scripts([spec.benchmark.command, spec.setup or ""], spec.workdir)
+
+    def adding(self, scripts: Mapping[str, bytes]) -> Callable[[Side], None]:
+        """Return the step that copies these untracked files into a new checkout."""
+        if scripts:
+            self._watchdog.say(f"Each checkout gets a copy of the untracked {', '.join(sorted(scripts)[:10])}")
+        return lambda side: self.repository.add_scripts(scripts, side.checkout)
+
     def _log(self, text: str) -> None:
-        self._tail = (self._tail + text)[-TAIL_LENGTH:]
-        if self.verbose or (text.startswith("» ") and not text.startswith(("» Pair", "» On the", "» Checking out"))):
+        self.tail = (self.tail + text)[-TAIL_LENGTH:]
+        if self.verbose or (text.startswith("» ") and not text.startswith(self.unshown)):
             self.console.out(text if self.verbose else text.removeprefix("» "), end="", style="dim")
 
     def _show_pair(self, count: int, metrics: Sequence[MetricResult]) -> None:

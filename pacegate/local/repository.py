@@ -4,14 +4,17 @@ import os
 import re
 import stat
 import subprocess
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from pacegate_bot.settings.config import CONFIG_PATH, Config, read_config
 from pacegate_runner.workspace.checkout import Remote
+from pacegate_runner.workspace.folders import has_link, read_plain
 from pacegate_runner.workspace.process import JobProblem
 
 WORKING_TREE = "."
+_SCRIPT_LIMIT = 2**20  # bytes
 
 # These override the user's own git config. A build's merge does not normalise line endings either.
 _SETTINGS = "core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "merge.renormalize=false"
@@ -21,6 +24,7 @@ _SETTINGS = "core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=fals
 class Version:
     name: str
     sha: str
+    is_working_tree: bool = False
 
 
 class LocalRepository:
@@ -53,7 +57,7 @@ class LocalRepository:
         identity = "-c", "user.name=Pacegate", "-c", "user.email=pacegate@localhost"
         tree = self._git("write-tree")
         sha = self._git(*identity, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Working tree", tree)
-        return Version("the working tree", sha)
+        return Version("the working tree", sha, is_working_tree=True)
 
     def in_checkout(self, command: str) -> str:
         """Make absolute paths into the project relative, or both sides would run the working tree's copy."""
@@ -62,6 +66,43 @@ class LocalRepository:
             return path[0] if self._run("check-ignore", "--no-index", path[1]).returncode == 0 else f"./{path[1]}"
 
         return re.sub(re.escape(f"{self.root}/") + r"([^\s'\";]+)", moved, command)
+
+    def first_parents(self, good: Version, bad: Version) -> list[str]:
+        """Return the first-parent commits of `good..bad`, oldest first, after the commit that they start from."""
+        lines = self._git("rev-list", "--first-parent", "--parents", "--reverse", f"{good.sha}..{bad.sha}").splitlines()
+        if good.sha == bad.sha:
+            raise JobProblem(f"{good.name} and {bad.name} are the same commit")
+        if not lines:
+            raise JobProblem(f"{good.name} is not an ancestor of {bad.name}, but comes after it; name the older first")
+        if parents := lines[0].split()[1:]:
+            return [parents[0], *(line.split()[0] for line in lines)]
+        if self._git("rev-parse", "--is-shallow-repository") == "true":
+            raise JobProblem(f"this shallow clone lacks the commits after {good.name}; run `git fetch --unshallow`")
+        raise JobProblem(f"{good.name} is not an ancestor of {bad.name}, nor on a branch that forks from its history")
+
+    def subject_and_author(self, sha: str) -> tuple[str, str]:
+        text = self._run("log", "-1", "--no-show-signature", "--format=%s%x00%aN", sha).stdout.decode(errors="replace")
+        subject, _, author = text.strip().partition("\0")
+        return subject, author
+
+    def untracked_scripts(self, commands: Iterable[str], workdir: str) -> dict[str, bytes]:
+        """Return the untracked text files that these commands name, or whose folder they name, by path."""
+        words = (word.partition("::")[0] for command in commands for word in re.findall(r"[^\s'\";=&|<>()]+", command))
+        named = {PurePath(os.path.normpath(PurePath(workdir, word))) for word in words} - {PurePath(workdir)}
+        others = self._run("ls-files", "-z", "--others", "--exclude-standard", with_users_index=True)
+        listing = os.fsdecode(others.stdout).split("\0")[:-1]
+        paths = (path for path in map(PurePath, listing) if not named.isdisjoint([path, *path.parents[:-1]]))
+        files = {str(path): read_plain(self.root, path, _SCRIPT_LIMIT) for path in paths}
+        return {name: text for name, text in files.items() if text and len(text) < _SCRIPT_LIMIT and b"\0" not in text}
+
+    def add_scripts(self, scripts: Mapping[str, bytes], checkout: Path) -> None:
+        """Write those that the checkout lacks. They are dated 1970, so that make rebuilds any that is a product."""
+        for name, text in scripts.items():
+            if not (os.path.lexists(path := checkout / name) or has_link(checkout, PurePath(name))):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(text)
+                path.chmod(0o755 if os.access(self.root / name, os.X_OK) else 0o644)
+                os.utime(path, (0, 0))
 
     def have_diverged(self, base: Version, head: Version) -> bool:
         return self._run("merge-base", base.sha, head.sha).stdout.decode().strip() not in (base.sha, head.sha, "")
@@ -84,9 +125,11 @@ class LocalRepository:
         found = self._run("hash-object", "--no-filters", "--stdin-paths", given=b"\n".join(stored)).stdout.split()
         return [name for name, blob in zip(stored, found, strict=False) if blob == stored[name]]
 
-    def _run(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _run(
+        self, *arguments: str, given: bytes = b"", with_users_index: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
         command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
-        environment = os.environ | self._variables
+        environment = os.environ | ({} if with_users_index else self._variables)
         return subprocess.run(command, cwd=self.root, env=environment, input=given, capture_output=True)
 
     def _git(self, *arguments: str, problem: str = "", given: bytes = b"") -> str:

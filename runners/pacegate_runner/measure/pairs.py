@@ -96,6 +96,15 @@ class Pairs:
         except NoTurns as reason:
             return self._in_whole_runs(reason, wanted)
 
+    def change_sides(self, base: Side, head: Side) -> None:
+        """Go on with two other versions of the code. What is known about the benchmark itself is kept."""
+        self.base_problem = None
+        if (base, head) != (self._base, self._head):
+            self._base, self._head, self._orders = base, head, []
+            self._start_up_metrics.change_sides((base, head))
+            self._suite.change_sides((base, head))
+            self.planner.forget_differences()
+
     def loop_of(self, metric: str) -> str | None:
         """Return the name of the loop that gives this metric, if one does."""
         return self._suite.loops.get(metric) or (metric if metric in self.planner.loops else None)

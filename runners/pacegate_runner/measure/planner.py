@@ -68,6 +68,10 @@ class Planner:
                 self._turn_noise[name].add(variance * before)
                 self._explained[name].add(variance)
 
+    def forget_differences(self) -> None:
+        """Call it when the sides' code changes, or the change in their difference would count as noise."""
+        self._differences.clear()
+
     def plan(self, wanted: Collection[str] | None) -> PairPlan:
         """Plan a pair. Loops that are not `wanted` get a single turn, so that the script still runs as usual."""
         live = [name for name in self.loops if wanted is None or name in wanted]

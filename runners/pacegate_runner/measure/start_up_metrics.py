@@ -33,6 +33,10 @@ class StartUpMetrics:
         if benchmark.wall_time:
             self._tell(Timed.START_UP)
 
+    def change_sides(self, sides: Sequence[Side]) -> None:
+        self._sides = sides
+        self._tell(self._timed)
+
     def learn(self, base: Run, head: Run, loops: Collection[str]) -> None:
         """Take note of a pair. `loops` names the metrics that come from `pacegate_bench.steps`."""
         self._pairs += 1

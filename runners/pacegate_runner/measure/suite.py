@@ -31,6 +31,10 @@ class Suite:
         self._pairs = 0
         self._switch(not (benchmark.wall_time or benchmark.patterns))  # either could time the other side's turns
 
+    def change_sides(self, sides: Sequence[Side]) -> None:
+        self._sides = sides
+        self._switch(self._is_on)
+
     def stop(self) -> None:
         """Have the tools time themselves from now on."""
         self.loops, self.aliases = {}, {}

@@ -85,6 +85,10 @@ class Series:
     def is_large(self) -> bool:
         return self.size >= self.tolerated + _LARGE
 
+    def difference(self, loss: float) -> float:
+        """Convert a loss to head − base. It applies only if some value is not positive."""
+        return self._sign * loss * self._scale
+
     def change(self, loss: float) -> float | None:
         """Convert a loss to head/base − 1, or to None if that is unbounded."""
         difference = self._sign * loss

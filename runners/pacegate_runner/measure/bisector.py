@@ -1,0 +1,194 @@
+"""Runs a bisection: sets up the commits that the analysis asks for, and measures them one pair at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from pacegate_runner.diagnose.observer import Observer
+from pacegate_runner.figures import signed
+from pacegate_runner.formats.metric import UnreadableResult
+from pacegate_runner.measure.commit_sides import CommitSides
+from pacegate_runner.measure.device_ready import alone_on, wait_until_fit
+from pacegate_runner.measure.pairs import Pair, Pairs
+from pacegate_runner.measure.results import Run, in_unit
+from pacegate_runner.protocol import BASE_ALONE, Benchmark
+from pacegate_runner.verdict.bisection.analysis import Analysis
+from pacegate_runner.verdict.bisection.observations import Span
+from pacegate_runner.verdict.bisection.state import BisectionState, MeasuredPair, Scale
+from pacegate_runner.workspace.environment import Side
+from pacegate_runner.workspace.machine import Machine
+from pacegate_runner.workspace.process import JobProblem, RunnerFault, Watchdog
+
+BUDGETS = 12  # a bisection's budget, in budgets of one comparison
+MOST_PAIRS = 400  # in one run
+_TRIES = 3  # a commit is broken once its benchmark fails this many times in a row
+_HANGS_AFTER_SECONDS = 600
+_HANGS_AFTER_LONGEST = 20  # times the longest set-up or pair so far
+
+
+class BrokenEnd(JobProblem):
+    """The good or the bad commit cannot be measured."""
+
+    def __init__(self, commit: int, reason: str) -> None:
+        super().__init__(reason)
+        self.commit = commit
+
+
+class _Unobserved(Observer):
+    """Counts no step, because a bisection only locates a slowdown. A comparison explains it."""
+
+    @contextmanager
+    def in_measured_pair(self) -> Iterator[bool]:
+        yield False
+
+
+class Bisector:
+    """Continues a bisection from any state, and gives each new state to `save` before it measures again.
+
+    The watchdog's time limit applies to each set-up and each pair. The budget counts only the pairs.
+    """
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        sides: CommitSides,
+        machine: Machine,
+        watchdog: Watchdog,
+        state: BisectionState,
+        save: Callable[[BisectionState], None],
+    ) -> None:
+        self._benchmark, self._sides, self._machine, self._watchdog = benchmark, sides, machine, watchdog
+        self._state, self._save = state, save
+        self._pairs: Pairs | None = None
+        self._failures: Counter[int] = Counter()
+        self._longest_seconds = 0.0
+        self._measuring_seconds = 0.0
+
+    def run(self) -> Analysis:
+        """Measure until the bisection is over, or the budget ends."""
+        budget, last = BUDGETS * self._benchmark.budget_seconds, len(self._state.pairs) + MOST_PAIRS
+        with alone_on(self._machine.gpus, self._watchdog):
+            while True:
+                analysis = Analysis(self._state, self._benchmark.limits)
+                if self._state.pairs and not analysis.metrics:
+                    raise JobProblem("there is no gated metric that both the good and the bad commit report")
+                if analysis.next_pair is None or self._measuring_seconds >= budget or len(self._state.pairs) == last:
+                    return analysis
+                old, new = span = analysis.next_pair
+                self._sides.get(new)  # so that it is not the one to make room for the other
+                if (base := self._side(old)) and (head := self._side(new)):
+                    self._measure(span, base, head, analysis)
+
+    def _side(self, commit: int) -> Side | None:
+        """Return a commit's side, set up if need be, or None if it turns out to be broken."""
+        if side := self._sides.get(commit):
+            return side
+        self._watchdog.say(f"Setting up {self._name(commit)}, commit {commit:,} of {len(self._state.commits) - 1:,}")
+        self._update(self._state.with_setup())
+        try:
+            with self._time_limit(commit):
+                side = self._sides.set_up(commit)
+                self._try_out(side)
+                return side
+        except RunnerFault:
+            raise
+        except JobProblem as problem:
+            self._give_up(commit, str(problem))
+            return None
+
+    def _try_out(self, side: Side) -> None:
+        """Run the benchmark once. Otherwise this side's first, cold process would be paired with a warm one."""
+        pairs = self._new_pairs(side, side)
+        wait_until_fit(self._machine.gpus, self._watchdog)
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                pairs.once()
+                return
+            except JobProblem:
+                if not tries_left:
+                    raise
+                self._watchdog.check()
+
+    def _measure(self, span: Span, base: Side, head: Side, analysis: Analysis) -> None:
+        base.name, head.name = "base", "head"
+        self._pairs = pairs = self._pairs or self._new_pairs(base, head)
+        pairs.change_sides(base, head)
+        wait_until_fit(self._machine.gpus, self._watchdog)
+        try:
+            with self._time_limit(*span):
+                try:
+                    pair = pairs.next(None)
+                finally:
+                    self._measuring_seconds += self._watchdog.elapsed
+                if pairs.base_problem:
+                    raise pairs.base_problem
+        except RunnerFault:
+            raise
+        except JobProblem as problem:
+            commit = span.old if str(problem).startswith(BASE_ALONE) else span.new
+            self._count_failure(commit, str(problem).removeprefix(BASE_ALONE))
+        else:
+            self._failures[span.old] = self._failures[span.new] = 0
+            self._add(span, pair)
+            self._say_progress(analysis)
+
+    def _add(self, span: Span, pair: Pair) -> None:
+        seen = {name: Scale(unit=each.unit, better=each.better) for name, each in {**pair.base, **pair.head}.items()}
+        metrics = seen | self._state.metrics
+        base, head = _values(pair.base, metrics), _values(pair.head, metrics)
+        self._update(self._state.with_pair(MeasuredPair(old=span.old, new=span.new, base=base, head=head), metrics))
+
+    def _say_progress(self, analysis: Analysis) -> None:
+        pair, detail = self._state.pairs[-1], ""
+        metric = analysis.leading_metric or next(iter(pair.head), "")
+        if metric in pair.head and (before := pair.base.get(metric)):
+            detail = f": {metric} {signed((pair.head[metric] - before) / abs(before))}%"
+        between = f"{self._name(pair.old)}..{self._name(pair.new)}"
+        self._watchdog.say(f"Pair {len(self._state.pairs)}, {between} ({pair.old} to {pair.new}){detail}")
+
+    def _count_failure(self, commit: int, reason: str) -> None:
+        self._failures[commit] += 1
+        if self._failures[commit] == _TRIES:
+            self._give_up(commit, reason)
+        else:
+            self._watchdog.say(f"Repeating the pair, because on {self._name(commit)} {reason}")
+
+    def _give_up(self, commit: int, reason: str) -> None:
+        if commit in (0, len(self._state.commits) - 1):
+            raise BrokenEnd(commit, reason)
+        self._update(self._state.with_broken(commit, reason))
+        self._watchdog.say(f"Skipping {self._name(commit)}: {reason}")
+        self._sides.discard(commit)
+
+    @contextmanager
+    def _time_limit(self, *commits: int) -> Iterator[None]:
+        """Time a set-up or a pair. A commit between the two ends that takes far longer than they did is hanging."""
+        watchdog, limit = self._watchdog, self._watchdog.seconds
+        if self._pairs and not {0, len(self._state.commits) - 1}.issuperset(commits):
+            watchdog.seconds = min(limit, max(_HANGS_AFTER_SECONDS, _HANGS_AFTER_LONGEST * self._longest_seconds))
+        try:
+            with watchdog.separate_time_limit():
+                yield
+                self._longest_seconds = max(self._longest_seconds, watchdog.elapsed)
+        finally:
+            watchdog.seconds = limit
+
+    def _new_pairs(self, base: Side, head: Side) -> Pairs:
+        return Pairs(self._benchmark, base, head, _Unobserved(self._benchmark, base, head, str, on_gpu=False))
+
+    def _update(self, state: BisectionState) -> None:
+        self._state = state
+        self._save(state)
+
+    def _name(self, commit: int) -> str:
+        return self._state.commits[commit][:9]
+
+
+def _values(run: Run, scales: dict[str, Scale]) -> dict[str, float]:
+    """Return a run's values in the bisection's units, without those whose meaning has changed at this commit."""
+    values = {}
+    for name, metric in run.items():
+        with suppress(UnreadableResult):
+            if metric.better == scales[name].better:
+                values[name] = in_unit(metric, scales[name].unit).value
+    return values
