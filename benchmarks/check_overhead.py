@@ -1,8 +1,10 @@
 """What checks and counts cost: how far they move a measured rate, and how many seconds they add to a build.
 
 `rate` runs pairs in the gate's own turns. Each process has two loops of the same step. In the second, one side checks
-its values, and has its last warm-up step counted, so that whatever those leave behind is timed. The first loop gives
-the two processes' own difference in speed, which is divided out: it alone would hide a change of 0.5%.
+its values and has a step counted, as in a build, so that whatever those leave behind is timed. The first loop gives
+the two processes' own difference in speed, which is divided out: it alone would hide a change of 0.5%. So would
+glibc's allocator, which returns a step's large tensors to the kernel or keeps them according to all that was allocated
+before. Its thresholds are therefore fixed, unless `--default-heap` is given.
 
 `build` runs the gate on unchanged code for its whole budget. It adds up the processes' CPU time in the loop, outside
 the model's ordinary steps, and all the time outside the judged pairs. That includes switching turns and judging.
@@ -34,6 +36,7 @@ from pacegate_runner.workspace.python import MachinePython
 RATE_LIMIT, BUILD_LIMIT = 0.005, 0.1
 _COMMAND = "python bench.py"
 _WARMUP = 5
+_STEADY_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 _SMALL_STEP = """
 model = torch.nn.Sequential(torch.nn.Linear(32, 32), torch.nn.ReLU(), torch.nn.Linear(32, 32))
@@ -88,13 +91,13 @@ print("added", added + time.process_time())
 
 
 @contextmanager
-def _sides(machine: Machine, workload: str, loop: str) -> Iterator[list[Side]]:
+def _sides(machine: Machine, workload: str, loop: str, variables: dict[str, str]) -> Iterator[list[Side]]:
     script = (
         f"import os, time, torch, pacegate_bench\ntorch.set_num_threads(1)\ntorch.manual_seed(0)\n{workload}\n{loop}"
     )
     watchdog = Watchdog(lambda text: None, 24 * 3600)
     with job_folder(None) as root:
-        sides = [Side(name, root, machine, {}, watchdog) for name in ("base", "head")]
+        sides = [Side(name, root, machine, variables, watchdog) for name in ("base", "head")]
         for side in sides:
             commit(side.checkout, {"bench.py": script}, "only")
             side.enable_import_check()
@@ -107,7 +110,7 @@ def _log_change(sides: Sequence[Side], checked: Side, seconds: float) -> tuple[f
     (plain,) = set(sides) - {checked}
     checked.check_variables = {}
     request = {"checkout": str(checked.inside), "packages": [], "sampled": [], "samples_whole_run": False}
-    checked.observed.ask(request | {"counted": {"after": _WARMUP - 1}})
+    checked.observed.ask(request | {"counted": {"after": "after"}})
     plan = PairPlan({}, LoopBudget(seconds, steps=0, limit=seconds), starts_together=True)
     outcome = PairRun(Benchmark(command=_COMMAND), plan).run(sides)
     records = list(checked.folder.glob(f"{checked.checks_prefix}*"))
@@ -126,8 +129,8 @@ def _log_change(sides: Sequence[Side], checked: Side, seconds: float) -> tuple[f
     return math.log(after / before), step_seconds(plain, "after")
 
 
-def rate(machine: Machine, name: str, pairs: int, seconds: float) -> bool:
-    with _sides(machine, RATE_WORKLOADS[name], _TWO_LOOPS) as sides:
+def rate(machine: Machine, name: str, pairs: int, seconds: float, variables: dict[str, str]) -> bool:
+    with _sides(machine, RATE_WORKLOADS[name], _TWO_LOOPS, variables) as sides:
         found = [_log_change(sides, sides[number % 2], seconds) for number in range(pairs)]
     changes, steps = zip(*found, strict=True)
     mean, half = statistics.mean(changes), stats.t.ppf(0.975, pairs - 1) * stats.sem(changes)
@@ -149,7 +152,7 @@ def build(machine: Machine, budget: float) -> bool:
         pairs.append((time.monotonic() - began, outcome))
         return outcome
 
-    with _sides(machine, _BUILD_WORKLOAD, _ACCOUNTED_LOOP) as (base, head), patch.object(PairRun, "run", timed):
+    with _sides(machine, _BUILD_WORKLOAD, _ACCOUNTED_LOOP, {}) as (base, head), patch.object(PairRun, "run", timed):
         gate = Gate(Benchmark(command=_COMMAND, budget_seconds=budget), base, head, machine)
         gate.uses_whole_budget = True
         began, result = time.monotonic(), gate.run()
@@ -175,10 +178,12 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=12, help="for a rate")
     parser.add_argument("--seconds", type=float, default=3, help="for a rate: in each loop of each process")
     parser.add_argument("--budget", type=float, default=300, help="of the build, in seconds")
+    parser.add_argument("--default-heap", action="store_true", help="for a rate: leave the allocator as it is")
     options = parser.parse_args()
+    heap = {} if options.default_heap else _STEADY_HEAP
     machine = Machine(MachinePython.find(sys.executable), ())
     held = [
-        build(machine, options.budget) if name == "build" else rate(machine, name, options.pairs, options.seconds)
+        build(machine, options.budget) if name == "build" else rate(machine, name, options.pairs, options.seconds, heap)
         for name in ([options.only] if options.only else [*RATE_WORKLOADS, "build"])
     ]
     if not all(held):

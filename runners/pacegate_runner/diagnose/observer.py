@@ -1,12 +1,11 @@
 """Decides what the kit is to observe in each pair, and keeps what both sides gave.
 
-Every torch loop has one step counted, the same on both sides. A pair of its own would cost a start-up, so a measured
-pair is used wherever that cannot move a measurement. The first pair only tells which loops there are. The next counts
-an extra step after the timed ones, or the last warm-up step if the loop has a `count` or turned out to end by itself.
-On a GPU the profiler may leave CUPTI attached, so nothing that is timed may follow it in the same process.
+Every torch loop has one step counted, the same on both sides. Nothing that is timed may follow that step in the same
+process, because the profiler leaves it slower: it starts a thread, and on a GPU it may leave CUPTI attached. The first
+pair only tells which loops there are. The next counts an extra step after the timed ones of the last loop. Any other
+loop, and one that has a `count` or turns out to end by itself, is counted in one more pair, which is not judged.
 """
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
@@ -19,7 +18,6 @@ from pacegate_runner.workspace.environment import Side
 _AFTER = "after"
 _COUNTED_LOOPS = 100
 _LISTING_RUNS = 2  # the first pair runs again if two processes do not fit
-_TRIES = 2  # in measured pairs
 _SPARE_SECONDS = 60  # for starting the profiler and writing traces
 
 Which = int | str  # a step's number, or _AFTER
@@ -28,14 +26,14 @@ Which = int | str  # a step's number, or _AFTER
 class Observer:
     """Loops are known by their names after aliases."""
 
-    def __init__(self, benchmark: Benchmark, base: Side, head: Side, hide: Callable[[str], str], on_gpu: bool) -> None:
-        self._benchmark, self._sides, self._on_gpu = benchmark, (base, head), on_gpu
+    def __init__(self, benchmark: Benchmark, base: Side, head: Side, hide: Callable[[str], str]) -> None:
+        self._benchmark, self._sides = benchmark, (base, head)
         self.change = head.change or Change()
         self._sources = [Sources(side, self.change.files, hide) for side in self._sides]
         self._readers = [
             Observations(side.observed, sources, hide) for side, sources in zip(self._sides, self._sources, strict=True)
         ]
-        self._tries: Counter[str] = Counter()
+        self._has_tried = False  # to count in a measured pair
         self._runs = 0
         self._watchdog = head.watchdog
         self._longest_pair = 0.0  # in seconds, of those that counted nothing
@@ -53,14 +51,13 @@ class Observer:
 
     @property
     def needs_own_pair(self) -> bool:
-        return any(self._harmless_step(name) is None for name in self.uncounted)
+        return not all(map(self._fits_in_measured_pair, self.uncounted))
 
     @contextmanager
     def in_measured_pair(self) -> Iterator[bool]:
         """Observe the pair that the block runs. Yield whether a step will be counted."""
-        wanted = {name: which for name in self.uncounted if (which := self._harmless_step(name)) is not None}
-        self._tries.update(wanted.keys())
-        if wanted:
+        if wanted := dict.fromkeys(filter(self._fits_in_measured_pair, self.uncounted), _AFTER):
+            self._has_tried = True
             with self._asking(wanted), self._unless_it_hangs():
                 yield True
             return
@@ -79,10 +76,6 @@ class Observer:
         named = {metric: loop or metric for metric, loop in speeds.items()}
         self.loop_of |= {metric: loop if loop in self.loops else None for metric, loop in named.items()}
         self._may_share_pairs = None not in self.loop_of.values()  # any other timing could include the counted step
-
-    def stop_sharing_pairs(self) -> None:
-        """Count in no other measured pair, since counting may have broken one."""
-        self._tries.update(dict.fromkeys(self.loops, _TRIES))
 
     @contextmanager
     def in_own_pair(self, sampled: Collection[str], *, samples_whole_run: bool) -> Iterator[None]:
@@ -109,14 +102,10 @@ class Observer:
         last = (loop.warmup + loop.count - 1 for loop in loops if loop.count)
         return min([max(1, *(loop.warmup - 1 for loop in loops)), *last])
 
-    def _harmless_step(self, name: str) -> Which | None:
-        if not self._may_share_pairs or self._tries[name] >= _TRIES:
-            return None
+    def _fits_in_measured_pair(self, name: str) -> bool:
         base, head = self.loops[name]
-        if base.may_add_step and head.may_add_step and base.warmup == head.warmup and not self._tries[name]:
-            return None if self._on_gpu and name != list(self.loops)[-1] else _AFTER
-        last = min(base.warmup, head.warmup) - 1
-        return None if self._on_gpu or last < 1 else last
+        may_add_step = base.may_add_step and head.may_add_step and base.warmup == head.warmup
+        return self._may_share_pairs and not self._has_tried and may_add_step and name == list(self.loops)[-1]
 
     @contextmanager
     def _asking(

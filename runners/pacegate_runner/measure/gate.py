@@ -48,7 +48,7 @@ class Gate:
         self._longest_pair_seconds = 0.0
         self._checks = Checks(benchmark, base, head)
         hide = (masks or Masks(())).hide
-        self._observer = Observer(benchmark, base, head, hide, on_gpu=bool(machine.gpus))
+        self._observer = Observer(benchmark, base, head, hide)
         self._diagnoser = Diagnoser(benchmark, self._observer, hide)
         self.traces = self._diagnoser.traces  # by the name of the artifact, once it has run
         self.pairs = Pairs(benchmark, base, head, self._observer)

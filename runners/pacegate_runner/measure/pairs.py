@@ -205,7 +205,6 @@ class Pairs:
             with suppress(JobProblem, NoTurns):
                 if not (outcome := self._run_plainly(order, plan, command)).broken:
                     return outcome
-        self._observer.stop_sharing_pairs()
         return self._run_plainly(order, plan, command)
 
     def _run_plainly(self, order: Sequence[Side], plan: PairPlan, command: str | None) -> PairResult:

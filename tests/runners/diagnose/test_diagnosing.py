@@ -100,7 +100,6 @@ def varied(x, mode):
     found, log = compare(tmp_path, {"bench.py": bench, "net.py": net}, {"net.py": edited})
 
     assert found["verdict"] == "pass", log
-    assert "Counting" not in log  # it needed no pair of its own
     assert {each["metric"]: places(each)[0] for each in found["diagnoses"]} == {
         "broken": ("graph_break", "net.py", 3),
         "looped": ("graph_break", "net.py", 7),

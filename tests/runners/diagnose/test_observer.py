@@ -18,11 +18,11 @@ pytestmark = pytest.mark.long
 COUNTS = {"first": None, "fixed": 20, "last": None}
 
 
-def observer_of_loops(root, watchdog, on_gpu=False, other_timings=()):
+def observer_of_loops(root, watchdog, other_timings=()):
     """Return an observer that has seen the first pair."""
     machine = Machine(MachinePython.find(sys.executable), ())
     sides = [Side(name, root, machine, {}, watchdog) for name in ("base", "head")]
-    observer = Observer(Benchmark(command=""), *sides, hide=str, on_gpu=on_gpu)
+    observer = Observer(Benchmark(command=""), *sides, hide=str)
     loops = [
         {"name": name, "in_torch": True, "warmup": 5, "count": count, "may_add_step": count is None}
         for name, count in COUNTS.items()
@@ -51,15 +51,14 @@ def test_a_pair_that_hangs_while_it_counts_leaves_the_job_time_to_repeat_it(tmp_
 
 
 @pytest.mark.parametrize(
-    ("on_gpu", "other_timings", "asked"),
+    ("other_timings", "asked"),
     [
-        (False, {}, [{"first": "after", "fixed": 4, "last": "after"}, {"first": 4, "fixed": 4, "last": 4}, {}]),
-        (True, {}, [{"last": "after"}, {}, {}]),
-        (False, {"wall_time": None}, [{}, {}, {}]),
+        ({}, [{"last": "after"}, {}, {}]),
+        ({"wall_time": None}, [{}, {}, {}]),
     ],
 )
-def test_nothing_timed_includes_the_profiler_or_follows_it_on_a_gpu(tmp_path, on_gpu, other_timings, asked):
-    observer = observer_of_loops(tmp_path, Watchdog(lambda text: None, 200), on_gpu, other_timings)
+def test_nothing_timed_includes_the_profiler_or_follows_it(tmp_path, other_timings, asked):
+    observer = observer_of_loops(tmp_path, Watchdog(lambda text: None, 200), other_timings)
     request = tmp_path / "head/python/pacegate-observed/request.json"
 
     for expected in asked:  # no step comes back, as when a loop ends by itself

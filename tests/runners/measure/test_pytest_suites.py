@@ -71,7 +71,7 @@ def suite(tmp_path, python):
             own = {"test_it.py": HEADER + tests, "clock.py": CLOCK, "side.py": f"SIDE = '{name}'\n{constants}"}
             write_files(sides[-1].checkout, {**own, "conftest.py": CONFTEST, **(files or {})})
         benchmark = JobConfig.model_validate({"benchmark": command, **job}).as_benchmark()
-        return Pairs(benchmark, *sides, Observer(benchmark, *sides, hide=str, on_gpu=False))
+        return Pairs(benchmark, *sides, Observer(benchmark, *sides, hide=str))
 
     return make
 
