@@ -17,6 +17,7 @@ _ADDRESS = r"(?<![\w@/\\-])@([\w-]+)(?:\[bot\])?[:,]?\s+"
 _PHRASE = re.compile(
     _ADDRESS + r"(?:([a-z]+)(?:(?<=run) ci)?\s*\[([^\[\]]*)\]|(help)(?:,? please)?[.!?]*$)", re.IGNORECASE
 )
+_FEW_WORDS = re.compile(_ADDRESS + r"(/?[a-z][a-z-]*(?: [a-z-]+){0,2}?)(?:,? please)?[.!?]*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,10 @@ class ParsedCommand:
     name: str
     argument: str = ""
     typed: str = field(default="", compare=False)  # the argument with its markup
+    is_bare: bool = False  # a mention with no list in brackets
 
     def __str__(self) -> str:
-        if self.name.startswith(MENTION) and self.name != HELP:
+        if self.name.startswith(MENTION) and self.name != HELP and not self.is_bare:
             return f"{self.name} [{self.argument}]"
         return f"{self.name} {self.argument}".strip()
 
@@ -48,6 +50,14 @@ def parse_commands(markdown: str, bot_names: Collection[str]) -> Iterator[Parsed
         for phrase in _PHRASE.finditer(line.text):
             if phrase[1].lower() in bot_names:
                 yield ParsedCommand(f"{MENTION} {(phrase[2] or phrase[4]).lower()}", _tidy(phrase[3] or ""))
+
+
+def bare_mentions(markdown: str, bot_names: Collection[str]) -> Iterator[ParsedCommand]:
+    """Every line that only addresses the bot with up to three words. None is a command, but one may be meant as one."""
+    is_mentioned = any(f"@{name}" in markdown.lower() for name in bot_names)
+    for line in visible_lines(markdown) if is_mentioned else ():
+        if (found := _FEW_WORDS.fullmatch(line.text)) and found[1].lower() in bot_names:
+            yield ParsedCommand(f"{MENTION} {found[2].lower()}", is_bare=True)
 
 
 def is_only_commands(line: str, bot_names: Collection[str]) -> bool:

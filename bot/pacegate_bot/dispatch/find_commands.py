@@ -8,7 +8,14 @@ from itertools import chain, islice
 
 from pacegate_bot.commands.declaration import Command
 from pacegate_bot.commands.near_misses import intended_command
-from pacegate_bot.commands.parser import COMMAND_LIMIT, ParsedCommand, commands_at_margin, names_of_bot, parse_commands
+from pacegate_bot.commands.parser import (
+    COMMAND_LIMIT,
+    ParsedCommand,
+    bare_mentions,
+    commands_at_margin,
+    names_of_bot,
+    parse_commands,
+)
 from pacegate_bot.dispatch.registry import REVIEW_BUTTONS, commands_in
 from pacegate_bot.messages import replies
 from pacegate_bot.model.facts import GHOST, UserComment
@@ -81,7 +88,8 @@ class CommandFinder:
             yield from (each for each in known if each.command.only_blocks and each.argument is not None)
         else:
             yield from known
-            hints = chain(self._near_misses(calls), self._hidden_by_markdown(comment.body, calls))
+            mentions = (call for call in bare_mentions(comment.body, self._bot_names) if not self._ignores(call.name))
+            hints = chain(self._near_misses(chain(calls, mentions)), self._hidden_by_markdown(comment.body, calls))
             yield from islice(hints, _HINT_LIMIT)
 
     def _known(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
@@ -94,8 +102,11 @@ class CommandFinder:
 
     def _near_misses(self, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:
         """Hints for mistyped commands. Other bots' commands get no reply."""
-        for call in {call.name: call for call in calls if call.name not in self._by_name}.values():
-            if (name := intended_command(call.name, self._by_name)) and not self._ignores(name):
+        hinted = set()
+        for call in dict.fromkeys(call for call in calls if call.name not in self._by_name):
+            name = intended_command(call, self._by_name)
+            if name and not self._ignores(name) and (call.name, name) not in hinted:
+                hinted.add((call.name, name))
                 yield MatchedCommand(self._by_name[name], call, None, hint=replies.near_miss(name))
 
     def _hidden_by_markdown(self, markdown: str, calls: Iterable[ParsedCommand]) -> Iterator[MatchedCommand]:

@@ -3,7 +3,7 @@
 import pytest
 
 from pacegate_bot.commands.near_misses import intended_command
-from pacegate_bot.commands.parser import ParsedCommand, parse_commands
+from pacegate_bot.commands.parser import ParsedCommand, bare_mentions, parse_commands
 from pacegate_bot.dispatch.registry import COMMANDS
 from pacegate_bot.features.review.work_in_progress import is_marked
 
@@ -49,7 +49,31 @@ def test_titles_that_are_not(title):
 )
 def test_near_misses(typed, name):
     (call,) = parse_commands(typed, ())
-    assert intended_command(call.name, NAMES) == name
+    assert intended_command(call, NAMES) == name
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        *(("/ok to test", "/ok-to-test"), ("/OK to test abc1234", "/ok-to-test"), ("/un hold", "/unhold")),
+        *(("/accept perf it is worth it", "/accept-perf"), ("/remove label bug", "/remove-label")),
+        *(("@pacegate hlep", "@pacegate help"), ("@pacegate: halp, please!", "@pacegate help")),
+        *(("@pacegate remvoe [bug]", "@pacegate remove"), ("@pacegate /retest", "/retest")),
+        ("@pacegate ok to test", "/ok-to-test"),
+        *(
+            (other, None)
+            for other in (
+                *("/ok", "/ok to testing", "ok to test", "/azp run", "/gemini help", "/check clang", "/remove this"),
+                *("@pacegate hello", "@pacegate held", "@pacegate removed", "@pacegate thanks!", "@pacegate closed it"),
+                *("I think @pacegate approves", "@dependabot close", "@other hlep", "`@pacegate hlep`"),
+                *("> @pacegate hlep", "@pacegate said [this]"),
+            )
+        ),
+    ],
+)
+def test_near_misses_of_several_words(line, name):
+    calls = [*parse_commands(line, {"pacegate"}), *bare_mentions(line, {"pacegate"})]
+    assert {intended_command(call, NAMES) for call in calls} - {None} == {name} - {None}
 
 
 def test_the_bot_is_asked_for_help_only_at_the_end_of_a_line():
