@@ -111,4 +111,8 @@ def _record(file: Path, played: "Played") -> dict[str, object]:
             for each in (issue.comments if issue else ())
         ],
         "status": status and {"state": status.state, "description": status.description},
+        "opened_by_bot": [
+            {"number": each.issue.number, "title": each.issue.title, "body": each.issue.body, "state": each.issue.state}
+            for each in played.opened_by_bot
+        ],
     }

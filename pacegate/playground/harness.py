@@ -11,6 +11,8 @@ from typing import Any
 from flask import Flask
 
 from pacegate.playground.loopback import serving
+from pacegate.playground.named_device import NamedClient, NamedMachine
+from pacegate.playground.script import RunnerDevice
 from pacegate.playground.world import Setup, World, open_world
 from pacegate_bot.service.service import Service
 from pacegate_bot.settings.service import Settings
@@ -51,6 +53,7 @@ class Harness:
         self.clock = ManualClock()
         self.directory = directory
         self.runner_labels: Sequence[str] = ()
+        self.runner_device: RunnerDevice | None = None
         self.secrets: dict[str, str] = {}
         self.isolation = Isolation()
         self.python: str | None = None
@@ -83,10 +86,13 @@ class Harness:
 
     @cached_property
     def runner(self) -> Runner:
-        client = self._stack.enter_context(closing(Client(self.url, self.service.store.runners.create_token("local"))))
+        token = self.service.store.runners.create_token("local")
         machine = Machine(MachinePython.find(self.python), find_gpus(), isolation=self.isolation, secrets=self.secrets)
+        if named := self.runner_device:
+            machine = NamedMachine(**vars(machine), name=named.name, kind=named.kind)
+        client = NamedClient(self.url, token, machine) if isinstance(machine, NamedMachine) else Client(self.url, token)
         return Runner(
-            client,
+            self._stack.enter_context(closing(client)),
             machine,
             name="local",
             labels=self.runner_labels,

@@ -26,6 +26,7 @@ class Played:
     conversation: Conversation | None
     refusal: str | None  # GitHub's reason, if it rejected the step
     misses: list[str]
+    opened_by_bot: list[Conversation]  # the issues and pull requests, so far
 
 
 def setup_of(script: Script, starting_files: Mapping[str, Entry]) -> Setup:
@@ -66,6 +67,7 @@ class Rehearsal:
 
     def play(self, script: Script, *, has_other_files: bool = False) -> Iterator[Played]:
         self._harness.runner_labels = script.runner_labels
+        self._harness.runner_device = script.runner_device
         self._is_installed = script.installed
         self._runs_jobs = has_other_files or "jobs" in script.model_dump_json()  # an idle runner only costs time
         self._let_bot_work()
@@ -81,7 +83,12 @@ class Rehearsal:
             if overdue:
                 self._let_bot_work(overdue)
             overdue = events if step.webhook == "late" and self._is_installed else []
-            yield Played(number, step, self._actors.conversation, refusal, missed)
+            yield Played(number, step, self._actors.conversation, refusal, missed, self._opened_by_bot())
+
+    def _opened_by_bot(self) -> list[Conversation]:
+        hub, repository = self._world.hub, self._world.repository
+        own = (each for each in repository.issues.values() if each.author == self._world.bot)
+        return [Conversation(hub, repository, each) for each in own]
 
     def _act(self, number: int, step: Step) -> str | None:
         """Perform the step, and return GitHub's reason if it is rejected."""

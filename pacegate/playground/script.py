@@ -229,6 +229,15 @@ class Step(Section):
         return any(getattr(self, key) for key in _REPORTS)
 
 
+class RunnerDevice(Section):
+    name: Annotated[Text, Field(min_length=1, max_length=200)]
+    kind: Literal["cpu", "gpu"] = "gpu"
+
+
+def _named(device: Any) -> Any:
+    return {"name": device} if isinstance(device, str) else device
+
+
 class Script(Section):
     people: dict[Name, Role] = {}
     members: tuple[Name, ...] = ()
@@ -243,6 +252,7 @@ class Script(Section):
     protection: Annotated[tuple[BranchRules, ...], BeforeValidator(as_list)] = ()
     installed: bool = True
     runner_labels: Texts = ()
+    runner_device: Annotated[RunnerDevice | None, BeforeValidator(_named)] = None
     steps: tuple[Step, ...]
 
     @classmethod

@@ -13,10 +13,12 @@ from pacegate.playground.github.conversation import Conversation
 from pacegate.playground.github.state import DEFAULT_BRANCH, Account, Issue, Pull
 from pacegate.playground.rehearsal import Played, annotations_on, status_on
 from pacegate.playground.script import Commit, Step
-from pacegate_bot.messages.markdown import unfolded
+from pacegate_bot.messages.markdown import plain, unfolded
 from pacegate_runner.figures import span
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\(http://127\.0\.0\.1[^)]*\)")
+_ONLY_A_LINK = re.compile(rf"^{_LINK.pattern}$", re.MULTILINE)
+_HIDDEN_KEY = re.compile(r"\n<!--.*-->\s*\Z")
 _STATUS_COLOURS = {"success": "green", "pending": "yellow", "failure": "red"}
 _LEVEL_COLOURS = {"notice": "blue", "warning": "yellow", "failure": "red"}
 
@@ -26,6 +28,7 @@ class Transcript:
         self._console = console
         self._bot = bot
         self._bodies: dict[int, str] = {}
+        self._states: dict[int, str] = {}
         self._summaries: dict[int, Text] = {}
         self._annotations: dict[int, list[Text]] = {}
 
@@ -46,6 +49,21 @@ class Transcript:
             self.action(f"{played.number}.", "✗ not as expected" if played.misses else "✓ as expected")
         if played.conversation:
             self.catch_up(played.conversation)
+        for conversation in played.opened_by_bot:
+            self._own_issue(conversation)
+
+    def _own_issue(self, conversation: Conversation) -> None:
+        """Prints an issue or pull request that the bot opened, if it is new or has changed, and its comments there."""
+        issue = conversation.issue
+        which = f"{'pull request' if isinstance(issue, Pull) else 'issue'} #{issue.number}"
+        text = f"**{plain(issue.title, 300)}**\n\n{issue.body}"
+        if self._bodies.get(issue.id) != text:
+            self._panel(f"{'edits' if issue.id in self._bodies else 'opens'} {which}", text)
+            self._bodies[issue.id] = text
+        self.comments(conversation, f" on {which}")
+        if self._states.get(issue.id, "open") != issue.state:
+            self._console.print(Text(f"  {which} is {issue.state}", "dim"))
+            self._states[issue.id] = issue.state
 
     def catch_up(self, conversation: Conversation) -> None:
         """Prints the bot's new and edited comments and annotations, then the labels, people and status if changed."""
@@ -70,14 +88,17 @@ class Transcript:
                 self._console.print(text)
         self._annotations[conversation.issue.id] = current
 
-    def comments(self, conversation: Conversation) -> None:
+    def comments(self, conversation: Conversation, where: str = "") -> None:
         for text in list(conversation.issue.comments):
             if text.author == self._bot and self._bodies.get(text.id) != text.body:
-                title = f"{self._bot.login} {'edits its comment' if text.id in self._bodies else 'comments'}"
+                self._panel(("edits its comment" if text.id in self._bodies else "comments") + where, text.body)
                 self._bodies[text.id] = text.body
-                # Links into the playground die with this process, so only their text is shown.
-                markdown = Markdown(unfolded(_LINK.sub(r"\1", text.body.rpartition("\n<!--")[0])))
-                self._console.print(Panel(markdown, title=Text(title), title_align="left", border_style="dim"))
+
+    def _panel(self, does: str, body: str) -> None:
+        # Links into the playground die with this process, so only their text is shown.
+        markdown = Markdown(unfolded(_LINK.sub(r"\1", _HIDDEN_KEY.sub("", _ONLY_A_LINK.sub("", body)))))
+        title = Text(f"{self._bot.login} {does}")
+        self._console.print(Panel(markdown, title=title, title_align="left", border_style="dim"))
 
 
 def _annotation(check: str, annotation: Mapping[str, Any]) -> Text:
