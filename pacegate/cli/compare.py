@@ -127,7 +127,7 @@ def compare(
             with markdown.open("a", encoding="utf-8") as file:
                 file.write(report + "\n")
         if samples:
-            samples.write_text(write_samples(done.metrics), encoding="utf-8")
+            samples.write_text(write_samples(done.result, done.spec.benchmark), encoding="utf-8")
         if traces:
             traces.mkdir(exist_ok=True)
             for name, content in run.traces.items():

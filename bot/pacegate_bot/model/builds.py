@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from pacegate_runner.devices import threshold_for
 from pacegate_runner.protocol import Device, Failure, JobResult, JobSpec, MetricResult
 from pacegate_runner.protocol.checks import CheckResult
 
@@ -141,6 +142,12 @@ class Job:
     @property
     def metrics(self) -> tuple[MetricResult, ...]:
         return self.result.metrics if self.result else ()
+
+    def charted_threshold(self, metric: str) -> float | None:
+        """The threshold that a branch's build shows for a metric, and does not enforce."""
+        if self.spec.benchmark is None or self.device is None:
+            return None
+        return threshold_for(self.spec.benchmark.limits(metric).charted_thresholds, self.device)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,7 @@ class Gate:
             metrics=samples.results(),
             pairs=self._count,
             pairs_past_budget=self._count - in_budget,
+            schedule=samples.schedule,
             cut_short=is_cut_short,
             measuring=share,
         )

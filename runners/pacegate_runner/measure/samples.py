@@ -7,7 +7,7 @@ from pacegate_runner.formats.units import is_speed, is_time
 from pacegate_runner.measure.pairs import Pair, Unmeasurable
 from pacegate_runner.measure.results import Run, in_unit
 from pacegate_runner.metric_patterns import is_pattern, matches
-from pacegate_runner.protocol import Benchmark, Device, MetricResult, Samples
+from pacegate_runner.protocol import Benchmark, Device, MetricResult, Samples, Schedule
 from pacegate_runner.verdict.judgement import Judgement
 from pacegate_runner.verdict.sequential_test import SequentialTest
 from pacegate_runner.verdict.series import Series, typical
@@ -73,6 +73,9 @@ class SampleSet:
         self._new = [name for name in head if name not in compared]
         self._head_alone: dict[str, list[float]] = {name: [] for name in self._new}
         self._has_budget = True
+        self._progress: list[float] = []
+        self._taken_in: dict[str, list[int]] = {name: [] for name in compared}  # the pair of each sample
+        self._focuses, self._is_concluded = first.is_suite, False
         series = {name: self._series(metric) for name, metric in compared.items()}
         self._test = SequentialTest(
             series, benchmark.evidence.builds, thorough=benchmark.thorough, focuses=first.is_suite
@@ -117,7 +120,18 @@ class SampleSet:
         for name in self._head_alone.keys() & head.keys():
             self._head_alone[name].append(head[name])
         self._has_budget = progress < 1
+        for name in (each for each in values if not self._test.metrics[each].is_slower):
+            self._taken_in[name].append(len(self._progress))
+        self._progress.append(progress)
         self._test.add(values, progress)
+
+    @property
+    def schedule(self) -> Schedule:
+        gaps = {name: set(range(max(pairs, default=0))) - set(pairs) for name, pairs in self._taken_in.items()}
+        skipped = {name: tuple(sorted(pairs)) for name, pairs in gaps.items() if pairs}
+        return Schedule(
+            progress=tuple(self._progress), skipped=skipped, focuses=self._focuses, is_concluded=self._is_concluded
+        )
 
     def _values(self, run: Run, head: Run) -> dict[str, float]:
         try:
@@ -142,6 +156,7 @@ class SampleSet:
         if clear and self._test.wants_more and not self._benchmark.thorough:
             return True
         self._test.conclude()
+        self._is_concluded = True
         return not self._benchmark.thorough and (self._test.is_cut_short or bool(doubtful))
 
     def _misses(self) -> tuple[set[str], set[str]]:

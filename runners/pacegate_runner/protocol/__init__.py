@@ -405,6 +405,15 @@ class Artifact(Message):
     size: Count
 
 
+class Schedule(Message):
+    """How a comparison spent its pairs. With the samples and the job's settings, that is enough to repeat its test."""
+
+    progress: Many[Annotated[float, Field(ge=0, le=1)]] = ()  # the share of the budget that was used after each pair
+    skipped: dict[str, Many[Count]] = {}  # by metric: the pairs, from 0, that left it out before it was measured again
+    focuses: bool = False  # metrics that were close to failing could get pairs to themselves
+    is_concluded: bool = True  # the last look was taken; a missed threshold or a failed check can end it sooner
+
+
 class JobResult(Message):
     """The result of a job. `problem` says why it could not run or measure; `metrics` has a benchmark's verdicts."""
 
@@ -421,6 +430,7 @@ class JobResult(Message):
     checks: Many[CheckResult] = Field(default=(), max_length=CHECKS_LIMIT)  # `problem` names those that failed
     pairs: Count = 0
     pairs_past_budget: Count = 0
+    schedule: Schedule | None = None
     seconds: float = 0
     cut_short: bool = False  # a failure ended it while other metrics were undecided
     measuring: float | None = None  # the share of time spent measuring, not counting the benchmark's start-up

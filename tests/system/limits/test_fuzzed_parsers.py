@@ -23,7 +23,7 @@ from pacegate_bot.settings.yaml_loader import read_document
 from pacegate_runner.formats.metric import Hints, UnreadableResult
 from pacegate_runner.formats.numerals import number
 from pacegate_runner.formats.reading import read_stream
-from pacegate_runner.protocol import JobResult, MetricResult, Samples
+from pacegate_runner.protocol import Benchmark, JobResult, MetricResult, Samples
 from pacegate_runner.reports.coverage import CoverageReports
 from pacegate_runner.reports.tests import TestReports
 from pacegate_runner.verdict.samples_csv import read_samples, write_samples
@@ -242,7 +242,8 @@ SAMPLES = "metric,better,pair,turn,side,value\n" + "".join(
 def test_saved_samples_read_back_with_any_separator(name, pairs, separator):
     samples = Samples(base=[base for base, _ in pairs], head=[head for _, head in pairs])
     metric = MetricResult(name=f"m{name}m", unit="", better="lower", head=0, samples=samples)
-    csv.writer(text := io.StringIO(), delimiter=separator).writerows(csv.reader(io.StringIO(write_samples([metric]))))
+    written = write_samples(JobResult(metrics=[metric]), Benchmark(command="x"))
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(csv.reader(io.StringIO(written)))
     assert {name: each.samples for name, each in read_samples("a", text.getvalue()).items()} == {metric.name: samples}
 
 

@@ -16,7 +16,9 @@ NOT_ALLOWED = "This commit is no longer allowed to run."
 NOT_TRUSTED = "This commit is no longer trusted, so it must run in a sandbox and without secrets."
 _THOROUGH = "The earlier build stopped at its first failure, so this one measures the remaining metrics."
 _ADVISORY = "The job is defined by this pull request's config, so its result will be advisory."
-_PR = HeadLabel("This PR", "this pull request")
+THIS_PR = HeadLabel("This PR", "this pull request")
+THIS_COMMIT = HeadLabel("This commit", "this commit")
+THIS_BATCH = HeadLabel("This batch", "this batch")
 _DETAILED = 8  # failed jobs in one comment
 
 
@@ -32,6 +34,12 @@ def first_line(build: Build, word: str, links: Links) -> str:
     return f"CI MESSAGE: [{link(str(build.id), links.build(build.id))}]: BUILD {word}"
 
 
+def link_to_page(build: Build, links: Links) -> str | None:
+    """Name the build's page in words. The link in the first line is only a number, and easy to miss."""
+    url = links.build(build.id)
+    return link(f"Logs and results of build {build.id}", url) if url else None
+
+
 def reproduce(build: Build, job: Job) -> str:
     return f"Reproduce: `pacegate compare {build.base_sha[:7]} {build.head_sha[:7]} --job {job.name}`"
 
@@ -45,6 +53,7 @@ def started(build: Build, links: Links) -> str:
         "The merge queue started this build, and merges the pull request if it passes." if build.tree else None,
         _THOROUGH if is_thorough else None,
         _ADVISORY if build.is_advisory else None,
+        link_to_page(build, links),
     )
 
 
@@ -62,6 +71,7 @@ def finished(build: Build, links: Links) -> str:
         report(ended, build.base_ref, links.within(build)),
         *_broken_base(build),
         _next_steps(build) if build.state is State.FAILED and not build.is_advisory else None,
+        link_to_page(build, links),
     )
 
 
@@ -107,7 +117,12 @@ def _next_steps(build: Build) -> str:
 
 
 def report(
-    jobs: Sequence[Job], branch: str, links: BuildLinks | None = None, *, with_logs: bool = True, head: HeadLabel = _PR
+    jobs: Sequence[Job],
+    branch: str,
+    links: BuildLinks | None = None,
+    *,
+    with_logs: bool = True,
+    head: HeadLabel = THIS_PR,
 ) -> str:
     plainly_passed = (job for job in jobs if job.state is State.PASSED and not (job.ruling.override or job.first_try))
     passed = [code(job.name) for job in plainly_passed if not job.spec.benchmark]

@@ -6,8 +6,8 @@ from flask import abort, request
 
 from pacegate_bot.messages.build.check_run import check_title
 from pacegate_bot.messages.build.job_details import own_artifacts
-from pacegate_bot.messages.build.metric_rows import importance
-from pacegate_bot.messages.build.report import report
+from pacegate_bot.messages.build.metric_rows import HeadLabel, importance
+from pacegate_bot.messages.build.report import THIS_BATCH, THIS_COMMIT, THIS_PR, report
 from pacegate_bot.messages.links import BuildLinks
 from pacegate_bot.messages.markdown import without_terminal_codes
 from pacegate_bot.model.builds import Build, Job, State, name_on_base
@@ -17,6 +17,7 @@ from pacegate_bot.model.merge_queue import is_speculative
 from pacegate_bot.model.summary import Summary
 from pacegate_bot.model.work import WorkKind, kind_of
 from pacegate_bot.store import builds, logs
+from pacegate_bot.web.pages import samples
 from pacegate_bot.web.pages.diagnoses import diagnoses_of, downloadable, stacks_of
 from pacegate_bot.web.pages.site import NUMBER, Data, Site, about
 from pacegate_runner.protocol import JobResult
@@ -24,6 +25,7 @@ from pacegate_runner.protocol import JobResult
 BUILD = f"/builds/<{NUMBER}:build_id>"
 JOB = f"<{NUMBER}:job_id>"
 _TAIL_BYTES = 64 * 1024
+_HEADS = {"branch": THIS_COMMIT, "batch": THIS_BATCH}  # by the kind of build
 
 
 def add_to(site: Site) -> None:
@@ -35,6 +37,7 @@ def add_to(site: Site) -> None:
         summary = site.queries.summary(repository, pull_number) if pull_number else None
         found = with_waivers(found, summary)
         base, links = _base_name(number, found), site.service.links(repository).within(found)
+        head = _HEADS.get(kind, THIS_PR)
         return in_brief(found) | {
             "repository": about(repository),
             "kind": kind,
@@ -43,7 +46,7 @@ def add_to(site: Site) -> None:
             "batch": found.batch,
             "is_advisory": found.is_advisory,
             "cancelled_because": found.cancelled_because,
-            "jobs": [_job(site, found, job, base, links) | {"label": label} for label, job in _runs(found, base)],
+            "jobs": [_job(site, found, job, base, head, links) | {"label": label} for label, job in _runs(found, base)],
         }
 
     @site.page(f"{BUILD}/diagnoses/{JOB}/<{NUMBER}:number>", "diagnosis.html")
@@ -73,6 +76,15 @@ def find_job(site: Site, build_id: int, job_id: int) -> Job:
     found = builds.runs_like(site.database, build_id, job_id)
     runs = (job for _, job in (_runs(found, "") if found else ()) if job.id == job_id)
     return next(runs, None) or abort(404, "This build has no such job.")
+
+
+def waived_job(site: Site, build_id: int, job_id: int) -> Job:
+    """Returns a job as its build's page shows it, with the thresholds that an approved edit gave it."""
+    repository, job = site.repository_of_build(build_id), find_job(site, build_id, job_id)
+    _, number, found = builds.find(site.database, build_id) or abort(404)
+    _, pull_number = _origin(number, site.queries.ref_of(repository, number) or "", found)
+    summary = site.queries.summary(repository, pull_number) if pull_number else None
+    return summary.ruled[job.id].applied_to(job) if summary and job.id in summary.ruled else job
 
 
 def _base_name(number: int, build: Build) -> str:
@@ -117,9 +129,9 @@ def _runs(build: Build, base: str) -> list[tuple[str, Job]]:
     return runs + [(name_on_base(job.name, base), job) for job in build.base_jobs]
 
 
-def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Data:
+def _job(site: Site, build: Build, job: Job, base: str, head: HeadLabel, links: BuildLinks) -> Data:
     result, path = job.result or JobResult(), f"/builds/{build.id}"
-    diagnoses = diagnoses_of(site, job, base, links)
+    diagnoses, has_pairs = diagnoses_of(site, job, base, links), any(each.samples.base for each in job.metrics)
     return {
         "id": job.id,
         "name": job.name,
@@ -129,9 +141,13 @@ def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Da
         "borrowed_from_build": job.borrowed_from and job.borrowed_from[0],
         "title": check_title(job),
         "device": job.device and str(job.device),
-        "report": _report(job, base, links),
-        "metrics": [each.model_dump() for each in sorted(job.metrics, key=importance)],
-        "samples_path": f"{path}/samples/{job.id}.csv" if any(each.samples.base for each in job.metrics) else None,
+        "report": _report(job, base, head, links),
+        "metrics": [
+            each.model_dump() | {"charted_threshold": job.charted_threshold(each.name)}
+            for each in sorted(job.metrics, key=importance)
+        ],
+        "samples_path": f"{path}/samples/{job.id}.csv" if has_pairs else None,
+        "judge": samples.how_to_judge(build.id, job) if has_pairs else None,
         **result.model_dump(include={"problem", "seconds", "tests", "coverage", "profile", "checks"}),
         "diagnoses": diagnoses,
         "stacks": stacks_of(site, job, diagnoses[0]) if diagnoses else [],
@@ -142,12 +158,12 @@ def _job(site: Site, build: Build, job: Job, base: str, links: BuildLinks) -> Da
     }
 
 
-def _report(job: Job, base: str, links: BuildLinks) -> str:
+def _report(job: Job, base: str, head: HeadLabel, links: BuildLinks) -> str:
     """Renders a job's report as in the comment, without the parts that the page shows in full."""
     if not job.result or not (job.metrics or job.failures or job.result.coverage):
         return ""
     bare = replace(job, result=job.result.model_copy(update={"profile": (), "diagnoses": (), "artifacts": ()}))
-    return report([bare], base, links, with_logs=False)
+    return report([bare], base, links, with_logs=False, head=head)
 
 
 def _log(site: Site, build_id: int, job: Job) -> Data:

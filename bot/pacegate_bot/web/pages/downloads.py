@@ -6,7 +6,8 @@ from urllib.parse import quote
 from flask import Response, abort
 
 from pacegate_bot.store import files, logs
-from pacegate_bot.web.pages.builds import BUILD, JOB, find_job
+from pacegate_bot.web.pages.builds import BUILD, JOB, find_job, waived_job
+from pacegate_bot.web.pages.samples import file_name
 from pacegate_bot.web.pages.site import Site
 
 
@@ -17,10 +18,10 @@ def add_to(site: Site) -> None:
 
     @site.blueprint.get(f"{BUILD}/samples/{JOB}.csv")
     def samples(build_id: int, job_id: int) -> Response:
-        job = find_job(site, build_id, job_id)
+        job = waived_job(site, build_id, job_id)
         from pacegate_runner.verdict.samples_csv import write_samples  # imported late, since it loads NumPy
 
-        return _download([write_samples(job.metrics).encode()], f"build-{build_id}-{job.name}.csv", "text/csv")
+        return _download([write_samples(job.result, job.spec.benchmark).encode()], file_name(build_id, job), "text/csv")
 
     @site.blueprint.get(f"{BUILD}/artifacts/{JOB}/<path:name>")
     def artifact(build_id: int, job_id: int, name: str) -> Response:
