@@ -57,7 +57,7 @@ class Project:
         self.commits = []
         for value in (100, 101, 99):
             self.commits.append(scene.land({"result": str(value)}))
-            self.run(rate(value))
+            self.run(rate(value).model_copy(update={"threshold": None}))  # a branch's build enforces none
         scene.open(title=MARKUP)
         scene.comment("bo", f"/ok-to-test\n/hold {MARKUP}")
         self.run(rate(90), failing=True)

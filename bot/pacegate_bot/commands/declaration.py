@@ -7,6 +7,7 @@ from pacegate_bot.commands.parser import MENTION, ParsedCommand
 from pacegate_bot.model.facts import Lookup
 
 CANCEL_WORD = r"cancel(?![\w-])"  # for use in `forms`; it does not match `cancel-token`
+_UNDOING = ("/un", "/remove-", f"{MENTION} remove")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Command:
     def names(self) -> tuple[str, ...]:
         words = self.usage.split()
         return " ".join(words[:2]) if words[0] == MENTION else words[0], *self.also
+
+    @property
+    def is_two_way(self) -> bool:
+        """Whether one of its names undoes another, as `/unassign` does. A cancel is a command of its own."""
+        return not self.id.endswith("cancel") and any(name.startswith(_UNDOING) for name in self.also)
 
     def argument_in(self, call: ParsedCommand) -> str | None:
         """Return the argument, or None if the text matches none of this command's forms."""

@@ -40,7 +40,7 @@ def _run_comment(context: RuleContext, unread: CommentCommands) -> tuple[RuleCon
         outcome = _outcome(context, matched, invocation)
         outcome = replayed(context, invocation, outcome, unread.replay) if unread.replay else outcome
         if outcome.accepted:
-            context = _with_entry(context, position, matched, invocation, outcome.job_ids)
+            context = _with_entry(context, position, matched, invocation, outcome)
         for index, effect in enumerate(() if unread.is_history else outcome.effects):
             effects[f"{comment.key}-{position}-{index}"] = effect
             context = apply_effect(context, effect, comment.at)
@@ -70,7 +70,7 @@ def _outcome(context: RuleContext, matched: MatchedCommand, invocation: Invocati
 
 
 def _with_entry(
-    context: RuleContext, position: int, matched: MatchedCommand, invocation: Invocation, job_ids: tuple[int, ...]
+    context: RuleContext, position: int, matched: MatchedCommand, invocation: Invocation, outcome: Outcome
 ) -> RuleContext:
     ledger, comment = context.ledger, invocation.comment
     entry = CommandRecord(
@@ -78,14 +78,15 @@ def _with_entry(
         remark_id=comment.id,
         position=position,
         command=matched.command.id,
-        argument=invocation.argument,
+        argument=outcome.accepted_part or invocation.argument,
         author=invocation.person.login,
         access=invocation.person.access,
         at=comment.at,
         url=comment.url,
         head_serial=ledger.head.serial if invocation.saw_head else None,
-        job_ids=job_ids,
+        job_ids=outcome.job_ids,
         by_button=invocation.by_button,
         author_id=comment.author_id,
+        name=matched.call.name if matched.command.is_two_way else "",
     )
     return replace(context, ledger=replace(ledger, entries=(*ledger.entries, entry)))

@@ -25,6 +25,7 @@ def summary_of(context: RuleContext, decision: Decision, status: Status) -> Summ
         else (),
         is_in_shadow=context.config.mode == "shadow",
         ruled=_waiver_views(context),
+        merge_commit=pull.merge_commit if pull.is_merged else None,
     )
 
 

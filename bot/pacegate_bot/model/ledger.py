@@ -56,6 +56,7 @@ class CommandRecord:
     job_ids: tuple[int, ...] = ()
     by_button: bool = False  # given as a review's state, which acts as this command if configured
     author_id: int | None = None
+    name: str = ""  # which name of a two-way command was used, such as /unassign; older entries have none
 
     @property
     def order(self) -> tuple[datetime, int, int]:

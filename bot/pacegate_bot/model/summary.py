@@ -50,3 +50,4 @@ class Summary:
     needs: tuple[RequirementView, ...] = ()
     is_in_shadow: bool = False
     ruled: Mapping[int, WaiverView] = field(default_factory=dict)  # waivers, by job id
+    merge_commit: str | None = None

@@ -32,6 +32,7 @@ class Outcome:
     answer: str | None = None
     effects: tuple[Effect, ...] = ()
     job_ids: tuple[int, ...] = ()  # the jobs that the command is about, stored in its ledger entry
+    accepted_part: str = ""  # stored in place of the argument, if the rest of that was refused
 
 
 def refuse(answer: str) -> Outcome:

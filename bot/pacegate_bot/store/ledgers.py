@@ -58,7 +58,16 @@ def head_from(row: Row[Any]) -> Head:
 
 
 def command_from(row: Row[Any]) -> CommandRecord:
-    return from_row(CommandRecord, row, access=Access(row.access), job_ids=tuple(row.job_ids))
+    command, _, name = row.command.partition(" ")
+    return from_row(
+        CommandRecord, row, command=command, name=name, access=Access(row.access), job_ids=tuple(row.job_ids)
+    )
+
+
+def _command_columns(entry: CommandRecord) -> dict[str, Any]:
+    columns = asdict(entry)
+    columns["command"] = f"{entry.command} {columns.pop('name')}".strip()
+    return columns
 
 
 def _head_columns(head: Head) -> dict[str, Any]:
@@ -120,7 +129,7 @@ class LedgerStore:
                 this = update(heads).filter_by(subject_id=self._id, serial=head.serial)
                 connection.execute(this.values(_head_columns(head)))
             self._append(connection, heads, [_head_columns(head) for head in new.heads[len(old.heads) :]])
-            self._append(connection, entries, [asdict(entry) for entry in new.entries[len(old.entries) :]])
+            self._append(connection, entries, [_command_columns(entry) for entry in new.entries[len(old.entries) :]])
             self._append(connection, read_remarks, [{"key": key} for key in new.read_remarks - old.read_remarks])
             writes = {key: each for key, each in effects.items() if isinstance(each, Write)}
             self._enqueue(connection, {key: write for key, write in writes.items() if key not in old.effect_keys})

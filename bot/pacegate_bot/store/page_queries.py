@@ -17,7 +17,17 @@ from pacegate_bot.store import builds
 from pacegate_bot.store.database import Database, from_row
 from pacegate_bot.store.ledgers import SUMMARY, command_from, head_from
 from pacegate_bot.store.tables import builds as build_rows
-from pacegate_bot.store.tables import entries, heads, jobs, queues, repositories, runner_tokens, runners, subjects
+from pacegate_bot.store.tables import (
+    entries,
+    heads,
+    jobs,
+    outbox,
+    queues,
+    repositories,
+    runner_tokens,
+    runners,
+    subjects,
+)
 from pacegate_runner.protocol import JobSpec, Offer
 
 _QUEUE = TypeAdapter(Queue)
@@ -34,6 +44,7 @@ class PullHistory:
     summary: Summary
     heads: tuple[Head, ...]
     entries: tuple[CommandRecord, ...]
+    effect_keys: frozenset[str]
     builds: tuple[Build, ...]
     is_failing: bool  # its reconciles fail, so this may be out of date
     is_gone: bool  # GitHub no longer has it, so reconciling has stopped
@@ -91,6 +102,7 @@ class PageQueries:
                 SUMMARY.validate_python(subject.summary),
                 tuple(head_from(row) for row in connection.execute(select(heads).filter_by(subject_id=subject.id))),
                 tuple(map(command_from, commands)),
+                frozenset(connection.scalars(select(outbox.c.key).filter_by(subject_id=subject.id))),
                 builds.load(connection, subject.id, newest_builds),
                 is_failing=subject.last_error is not None,
                 is_gone=subject.last_error is not None and subject.due_at is None,

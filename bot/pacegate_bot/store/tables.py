@@ -164,7 +164,7 @@ entries = Table(  # the ledger's commands; "remark" is the comment that containe
     _required("remark_key", Text),
     _required("remark_id", BigInteger),
     _required("position", Integer),
-    _required("command", Text),
+    _required("command", Text),  # its id; for a two-way command, then a space and the name that was used
     _required("argument", Text),
     _required("author", Text),
     _required("access", Integer),

@@ -116,6 +116,8 @@ class Front:
         return response
 
     def _push(self, pull: Pull, edit: Edit) -> None:
+        if not pull.is_open:
+            raise Refusal(422, f"This pull request is {pull.state}, so a push would not reach it. Open a new one.")
         author = self.world.hub.account(next(iter(self.people)))
         self.world.branches.push(author, pull, edit)
         pushed = {"id": self.world.hub.new_id(), "author": author, "sha": pull.head_sha, "message": edit.message}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.messages.build.report import report, reproduce
+from pacegate_bot.messages.build.report import THIS_COMMIT, report, reproduce
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, series
 from pacegate_bot.model.history import Breakage, Creep
@@ -27,7 +27,7 @@ def issue(creeps: Sequence[Creep], links: Links, is_pinned_in_config: bool) -> t
 def _section(creep: Creep, links: Links) -> str:
     build = creep.build
     return paragraphs(
-        report([creep.job], build.base_sha[:7]),
+        report([creep.job], build.base_sha[:7], head=THIS_COMMIT),
         f"It crossed the tolerance in {links.to_commits(creep.last_good_sha, creep.first_bad_sha)}. "
         f"The slowdown has built up since the reference, {commit(build.base_sha)}: "
         f"{links.to_commits(build.base_sha, build.head_sha)}.",
@@ -42,7 +42,7 @@ def broken(breakage: Breakage, links: Links) -> tuple[str, str]:
     body = paragraphs(
         f"{code(job.name)} fails on {code(build.base_ref)} at {commit(build.head_sha)}, in {here.to_build()}. "
         + (f"The commits since it last passed: {since}." if since else "It has not passed there recently."),
-        report([job], build.base_ref, here),
+        report([job], build.base_ref, here, head=THIS_COMMIT),
         "No other issue is opened for this job until it has passed again.",
     )
     return f"{job.name} fails on {build.base_ref}", body

@@ -122,8 +122,8 @@ def _add_or_remove(context: RuleContext, invocation: Invocation, names: Sequence
     found, errors = _resolve(context, invocation, names)
     removes = invocation.call.name.startswith(("/remove-", "@pacegate remove"))
     change = Relabel(remove=found) if removes else Relabel(add=found)
-    answer = say.joined(errors) if errors else None
-    return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else ())
+    answer, done = (say.joined(errors), ", ".join(found)) if errors else (None, "")
+    return Outcome(accepted=bool(found), answer=answer, effects=(change,) if found else (), accepted_part=done)
 
 
 FEATURE = Feature(commands={LABEL: label, FAMILY: family, MENTION: mention})

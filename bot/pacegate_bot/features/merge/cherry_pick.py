@@ -1,7 +1,7 @@
 """/cherry-pick: once a pull request is merged, requests a backport to each named branch (see `reconciler.backport`)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pacegate_bot.commands.declaration import Command
@@ -12,7 +12,7 @@ from pacegate_bot.messages.markdown import code
 from pacegate_bot.model.decision import Decision
 from pacegate_bot.model.effects import Backport, Comment, Effect, PromiseBackports
 from pacegate_bot.model.facts import Access, UserComment
-from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 from pacegate_bot.rules.grants import APPROVE_CANCEL_ID
@@ -84,12 +84,25 @@ def _pending_requests(context: RuleContext) -> dict[str, CommandRecord]:
     """Return the newest request for each branch, unless it was cancelled or has been carried out."""
     asked: dict[str, CommandRecord] = {}
     for entry in context.ledger.history(PICK.id, CANCEL.id):
-        named = _branches(entry.argument)
-        if entry.command == PICK.id:
-            asked |= dict.fromkeys(named, entry)
-        else:
-            asked = {branch: each for branch, each in asked.items() if named and branch not in named}
-    return {branch: each for branch, each in asked.items() if _key(branch, each) not in context.ledger.effect_keys}
+        asked = _after(entry, asked, context.ledger)
+    return asked
+
+
+def ineffective_cancels(ledger: Ledger) -> Iterator[CommandRecord]:
+    """Yield each cancel that found no pending request."""
+    asked: dict[str, CommandRecord] = {}
+    for entry in ledger.history(PICK.id, CANCEL.id):
+        before, asked = asked, _after(entry, asked, ledger)
+        if entry.command == CANCEL.id and asked == before:
+            yield entry
+
+
+def _after(entry: CommandRecord, asked: dict[str, CommandRecord], ledger: Ledger) -> dict[str, CommandRecord]:
+    named = _branches(entry.argument)
+    if entry.command == CANCEL.id:
+        return {branch: each for branch, each in asked.items() if named and branch not in named}
+    asked = asked | dict.fromkeys(named, entry)
+    return {branch: each for branch, each in asked.items() if _key(branch, each) not in ledger.effect_keys}
 
 
 def rule(context: RuleContext) -> Decision:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pacegate_bot.messages.build.report import COULD_NOT_RUN, first_line, report, reproduce
+from pacegate_bot.messages.build.report import COULD_NOT_RUN, first_line, link_to_page, report, reproduce
 from pacegate_bot.messages.links import Links
 from pacegate_bot.messages.markdown import code, commit, paragraphs, plain, series
 from pacegate_bot.messages.status import CONTEXT
@@ -50,6 +50,7 @@ def failed(build: Build, entries: Sequence[GitHubQueueEntry], links: Links) -> s
         _HOW_TO_REQUEUE
         if build.could_not_run
         else f"Push a fix, or an admin can `/override NAME REASON`. {_HOW_TO_REQUEUE}",
+        link_to_page(build, links),
     )
 
 

@@ -8,7 +8,7 @@ defines owners.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -25,7 +25,7 @@ from pacegate_bot.model.decision import Decision, LabelIntent, Notice, Requireme
 from pacegate_bot.model.effects import Comment
 from pacegate_bot.model.facts import Access, Medium, ReviewState
 from pacegate_bot.model.labels import APPROVED
-from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.owners.areas import Area
 from pacegate_bot.owners.suggest import suggest
 from pacegate_bot.owners.tree import is_policy_file
@@ -82,6 +82,18 @@ def approve(context: RuleContext, invocation: Invocation) -> Outcome:
 def cancel(context: RuleContext, invocation: Invocation) -> Outcome:
     # Always recorded, because the approval that it withdraws may still arrive in a late webhook.
     return Outcome(answer=None if invocation.person.login in _approvers(context) else _NOTHING_TO_CANCEL)
+
+
+def ineffective_cancels(ledger: Ledger, author: str) -> Iterator[CommandRecord]:
+    """Yield each cancel by someone who had no approval to withdraw. The author may have had an implicit one."""
+    may_have_approved = {author}
+    for entry in ledger.history(APPROVE.id, CANCEL.id):
+        if entry.command == APPROVE.id:
+            may_have_approved.add(entry.author)
+        elif entry.author in may_have_approved:
+            may_have_approved.remove(entry.author)
+        else:
+            yield entry
 
 
 def rule(context: RuleContext) -> Decision:

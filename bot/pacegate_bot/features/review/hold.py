@@ -4,7 +4,7 @@ Holds are replayed from the ledger, one for each person. The label only shows th
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pacegate_bot.commands.declaration import CANCEL_WORD, Command
 from pacegate_bot.commands.near_misses import is_nearly_cancel
@@ -15,7 +15,7 @@ from pacegate_bot.model.decision import Decision, LabelIntent, Party, Requiremen
 from pacegate_bot.model.effects import Relabel
 from pacegate_bot.model.facts import Access, EventKind
 from pacegate_bot.model.labels import HOLD, normalized
-from pacegate_bot.model.ledger import CommandRecord
+from pacegate_bot.model.ledger import CommandRecord, Ledger
 from pacegate_bot.rules.context import RuleContext
 from pacegate_bot.rules.feature import Feature, Invocation, Outcome, refuse
 
@@ -23,7 +23,7 @@ _MAY_NOT_HOLD = "only the pull request's author or a collaborator can place a ho
 _MEANT_TO_CANCEL = "this placed a hold. If you meant to lift one, comment `/unhold`."
 _NOT_HELD = "there is no hold to lift."
 
-_BY_LABEL = "label"
+BY_LABEL = "label"
 
 PLACE = Command(
     id="hold",
@@ -69,9 +69,9 @@ def lifted_under_another_bot(context: RuleContext) -> list[CommandRecord]:
     """Return an /unhold record for each removal of the label under the previous bot, where that lifted every hold."""
     if context.snapshot.pull is None or HOLD in context.ledger.label_marks:
         return []
-    recorded = {entry.at for entry in context.ledger.history(LIFT.id) if entry.remark_key == _BY_LABEL}
+    recorded = {entry.at for entry in context.ledger.history(LIFT.id) if entry.remark_key == BY_LABEL}
     return [
-        CommandRecord(_BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, context.snapshot.url, None)
+        CommandRecord(BY_LABEL, 0, 0, LIFT.id, "", event.actor, Access.WRITE, event.at, context.snapshot.url, None)
         for event in context.snapshot.events
         if (event.kind, normalized(event.subject)) == (EventKind.UNLABELED, HOLD) and event.at not in recorded
     ]
@@ -80,11 +80,23 @@ def lifted_under_another_bot(context: RuleContext) -> list[CommandRecord]:
 def holders(context: RuleContext) -> list[str]:
     held_by: set[str] = set()
     for entry in context.ledger.history(PLACE.id, LIFT.id):
-        if entry.command == PLACE.id:
-            held_by.add(entry.author)
-        else:
-            held_by = set() if entry.access >= Access.WRITE else held_by - {entry.author}
+        held_by = _after(entry, held_by)
     return sorted(held_by)
+
+
+def ineffective_lifts(ledger: Ledger) -> Iterator[CommandRecord]:
+    """Yield each /unhold that was refused. A writer's never is: it also removes a label that was added by hand."""
+    held_by: set[str] = set()
+    for entry in ledger.history(PLACE.id, LIFT.id):
+        if entry.command == LIFT.id and entry.access < Access.WRITE and entry.author not in held_by:
+            yield entry
+        held_by = _after(entry, held_by)
+
+
+def _after(entry: CommandRecord, held_by: set[str]) -> set[str]:
+    if entry.command == PLACE.id:
+        return held_by | {entry.author}
+    return set() if entry.access >= Access.WRITE else held_by - {entry.author}
 
 
 def rule(context: RuleContext) -> Decision:

@@ -88,6 +88,8 @@ def _limits(row: Row) -> str:
         limits.append(f"{judged(edit.old)} → {judged(edit.new)}")
     elif metric.threshold:
         limits.append(shown(metric.threshold.value))
+    elif (charted := row.job.charted_threshold(metric.name)) is not None:
+        limits.append(f"{shown(charted)} (not enforced)")
     if metric.comparison and metric.slower:
         limits.append(f"{percent(metric.comparison.tolerance)} tolerance")
     return "; ".join(limits) or ("none" if metric.gated else "not judged")

@@ -51,12 +51,14 @@ def _chart(count: int, values: Sequence[float], thresholds: Iterable[float | Non
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * each for each in (1, 2, 5, 10, 20) if power * each >= rough)
     first, last = math.floor((low - margin) / step), math.ceil((high + margin) / step)
+    if low >= 0:  # the margin must not suggest values that the metric cannot have
+        first = max(first, 0)
     return Chart(count, first * step, last * step, tuple(each * step for each in range(first, last + 1)))
 
 
 def of_samples(metric: Mapping[str, Any]) -> Chart:
     base, head = metric["samples"]["base"], metric["samples"]["head"]
-    threshold = metric["threshold"] and metric["threshold"]["value"]
+    threshold = metric["threshold"]["value"] if metric["threshold"] else metric["charted_threshold"]
     return _chart(max(len(base), len(head)), [*base, *head], [threshold])
 
 

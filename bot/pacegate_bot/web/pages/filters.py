@@ -1,10 +1,11 @@
 """The Jinja filters that format times, numbers, charts and the bot's own Markdown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
 
 from pacegate_bot.messages.markdown import unfolded
@@ -14,12 +15,32 @@ from pacegate_bot.web.pages.flame_graph import flame_graph
 from pacegate_runner import figures
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")  # escapes raw HTML
+_RIGHT = "text-align:right"
 
 
 def as_html(markdown: str) -> str:
     """Renders Markdown. Inline styles become classes, for the CSP, and tables scroll and take keyboard focus."""
-    html: str = _MARKDOWN.render(markdown).replace(' style="text-align:right"', ' class="number"')
-    return html.replace("<table>", '<div class="scrolls" tabindex="0"><table>').replace("</table>", "</table></div>")
+    tokens = _MARKDOWN.parse(markdown)
+    _label_figures(tokens)
+    html: str = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
+    html = html.replace(f' style="{_RIGHT}"', ' class="number"')
+    return html.replace("<table", '<div class="scrolls" tabindex="0"><table').replace("</table>", "</table></div>")
+
+
+def _label_figures(tokens: Sequence[Token]) -> None:
+    """Gives each figure in a table its column's name, which the style sheet shows beside it on a narrow screen."""
+    names: list[str] = []
+    start = cells = 0
+    for at, token in enumerate(tokens):
+        if token.type == "table_open":
+            names, start, cells = [], at, 0
+        elif token.type == "th_open":
+            names.append("".join(each.content for each in tokens[at + 1].children or ()))
+        elif token.type == "td_open":
+            if token.attrGet("style") == _RIGHT:
+                token.attrSet("data-column", names[cells % len(names)])
+                tokens[start].attrSet("class", "stacks")
+            cells += 1
 
 
 def table(clock: Clock) -> dict[str, Callable[..., Any]]:

@@ -12,3 +12,4 @@ def test_every_value_falls_inside_its_chart_with_a_few_ticks(base, head, thresho
 
     assert all(0 <= chart.y(value) <= 100 for value in base + head)
     assert 2 <= len(chart.ticks) <= 7
+    assert min(*base, *head, threshold) < 0 or min(chart.ticks) >= 0

@@ -66,7 +66,10 @@ def test_the_keyboard_leads_from_the_front_page_to_a_commit(make_project, page):
     assert [page.locator(f"svg .{each}").count() for each in ("noise", "threshold")] == [1, 4]
     githubs_page = '<link rel="icon" href="data:,">'  # or the browser would ask the stand-in for one
     page.route("**/commit/*", lambda route: route.fulfill(body=githubs_page, content_type="text/html"))
-    go_to(project.commits[1][:7])
+    page.locator("svg a").last.focus()
+    page.keyboard.press("ArrowLeft")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     assert page.url == f"{project.scene.hub.url}/playground/project/commit/{project.commits[1]}"
 
 

@@ -42,7 +42,7 @@ def take_part(page, url):
     head = page.locator(".lead a").get_attribute("href").rpartition("/")[2]
     say("bo", f"/ok-to-test {head}")
     wait_for("BUILD STARTED")
-    page.locator(".comment", has_text="BUILD STARTED").get_by_role("link").click()
+    page.locator(".comment", has_text="BUILD STARTED").get_by_role("link", name="Logs and results").click()
     expect(page.locator("section h2")).to_contain_text(["unit", "training"])
     page.get_by_role("link", name="#1 Also classify").click()
     expect(page.locator("#record")).to_contain_text("bo /ok-to-test")
