@@ -174,7 +174,7 @@ class Bisector:
             watchdog.seconds = limit
 
     def _new_pairs(self, base: Side, head: Side) -> Pairs:
-        return Pairs(self._benchmark, base, head, _Unobserved(self._benchmark, base, head, str, on_gpu=False))
+        return Pairs(self._benchmark, base, head, _Unobserved(self._benchmark, base, head, str))
 
     def _update(self, state: BisectionState) -> None:
         self._state = state
