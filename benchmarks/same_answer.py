@@ -22,8 +22,8 @@ from benchmarks.same_answer_cases import EDITS
 from benchmarks.scratch import commit
 from pacegate.playground.processes import PACEGATE
 from pacegate_bench.checks import PATH_VARIABLE
-from pacegate_bench.checks.compiled_random import EAGER_RANDOM_VARIABLE
 from pacegate_bench.checks.weights import NUDGE_VARIABLE
+from pacegate_bench.torch.compiled_random import EAGER_RANDOM_VARIABLE
 from pacegate_bot.messages.build.checks import title
 from pacegate_runner.protocol.checks import CheckResult
 from pacegate_runner.verdict.check_places import FEWEST_PAIRS, Need

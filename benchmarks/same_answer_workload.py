@@ -18,7 +18,7 @@ import torch
 from torch.nn import functional
 
 import pacegate_bench
-from pacegate_bench.checks.compiled_random import use_eager_random_if_asked
+from pacegate_bench.torch.compiled_random import use_eager_random_if_asked
 
 _MODULES = {"bert": "transformers.models.bert.modeling_bert", "resnet": "timm.models.resnet"}
 _BATCH, _TOKENS, _PIXELS = 4, 16, 64

@@ -10,9 +10,9 @@ from typing import Any
 
 from pacegate_bench import channel, jax_queues
 from pacegate_bench.checks import check
-from pacegate_bench.checks.compiled_random import use_eager_random_if_asked
 from pacegate_bench.loops import steps
 from pacegate_bench.reporting import report
+from pacegate_bench.torch.compiled_random import use_eager_random_if_asked
 
 __all__ = ["check", "report", "steps"]
 

@@ -2,8 +2,8 @@
 
 Every torch loop has one step counted, the same on both sides. Nothing that is timed may follow that step in the same
 process, because the profiler leaves it slower: it starts a thread, and on a GPU it may leave CUPTI attached. The first
-pair only tells which loops there are. The next counts an extra step after the timed ones of the last loop. Any other
-loop, and one that has a `count` or turns out to end by itself, is counted in one more pair, which is not judged.
+pair only tells which loops there are. If only the last is a torch loop, the next pair counts an extra step after its
+timed ones. Otherwise, or if the loop has a `count` or ends by itself, counting takes one more, unjudged pair.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -105,7 +105,8 @@ class Observer:
     def _fits_in_measured_pair(self, name: str) -> bool:
         base, head = self.loops[name]
         may_add_step = base.may_add_step and head.may_add_step and base.warmup == head.warmup
-        return self._may_share_pairs and not self._has_tried and may_add_step and name == list(self.loops)[-1]
+        is_only_and_last = self.uncounted == list(self.loops)[-1:]
+        return self._may_share_pairs and not self._has_tried and may_add_step and is_only_and_last
 
     @contextmanager
     def _asking(

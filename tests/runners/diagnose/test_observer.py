@@ -15,22 +15,20 @@ from pacegate_runner.workspace.python import MachinePython
 
 pytestmark = pytest.mark.long
 
-COUNTS = {"first": None, "fixed": 20, "last": None}
 
-
-def observer_of_loops(root, watchdog, other_timings=()):
+def observer_of_loops(root, watchdog, other_timings=(), counts=(None,)):
     """Return an observer that has seen the first pair."""
     machine = Machine(MachinePython.find(sys.executable), ())
     sides = [Side(name, root, machine, {}, watchdog) for name in ("base", "head")]
     observer = Observer(Benchmark(command=""), *sides, hide=str)
     loops = [
-        {"name": name, "in_torch": True, "warmup": 5, "count": count, "may_add_step": count is None}
-        for name, count in COUNTS.items()
+        {"name": f"loop{number}", "in_torch": True, "warmup": 5, "count": count, "may_add_step": count is None}
+        for number, count in enumerate(counts)
     ]
     with observer.in_measured_pair():
         for side in sides:
             (side.folder / "python/pacegate-observed/loops.jsonl").write_text("\n".join(map(json.dumps, loops)))
-    observer.learn({name: name for name in COUNTS} | dict(other_timings))
+    observer.learn({each["name"]: each["name"] for each in loops} | dict(other_timings))
     return observer
 
 
@@ -51,17 +49,19 @@ def test_a_pair_that_hangs_while_it_counts_leaves_the_job_time_to_repeat_it(tmp_
 
 
 @pytest.mark.parametrize(
-    ("other_timings", "asked"),
+    ("counts", "other_timings", "asked"),
     [
-        ({}, [{"last": "after"}, {}, {}]),
-        ({"wall_time": None}, [{}, {}, {}]),
+        ([None], {}, [{"loop0": "after"}, {}]),
+        ([20], {}, [{}]),
+        ([None, None], {}, [{}]),
+        ([None], {"wall_time": None}, [{}]),
     ],
 )
-def test_nothing_timed_includes_the_profiler_or_follows_it(tmp_path, other_timings, asked):
-    observer = observer_of_loops(tmp_path, Watchdog(lambda text: None, 200), other_timings)
+def test_nothing_timed_includes_the_profiler_or_follows_it(tmp_path, counts, other_timings, asked):
+    observer = observer_of_loops(tmp_path, Watchdog(lambda text: None, 200), other_timings, counts)
     request = tmp_path / "head/python/pacegate-observed/request.json"
 
     for expected in asked:  # no step comes back, as when a loop ends by itself
-        with observer.in_measured_pair() as counts:
-            assert (json.loads(request.read_text())["counted"] if counts else {}) == expected
+        with observer.in_measured_pair() as is_counting:
+            assert (json.loads(request.read_text())["counted"] if is_counting else {}) == expected
     assert observer.needs_own_pair

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from pacegate_bench.checks.arithmetic import Arithmetic
-from pacegate_bench.checks.compiled_random import may_have_compiled_random
 from pacegate_bench.checks.nests import summarise
 from pacegate_bench.checks.weights import NUDGE_VARIABLE, nudge_if_asked
 from pacegate_bench.position import position
 from pacegate_bench.pytest.calls import LOOP_PREFIX
+from pacegate_bench.torch.compiled_random import may_have_compiled_random
 
 _STEPS = 5  # for one name in one loop
 _CALLS_IN_A_STEP = 100
