@@ -60,7 +60,8 @@ def check_that_the_gate_works(workshop, monkeypatch, **keys):
     sides = [line.split()[2] for line in sorted(done.lines) if line.startswith("step ")]
     assert sum(one != other for one, other in pairwise(sides)) > 25, "the sides did not take turns"
     assert set(states) == {"stopped"}
-    assert len(states) == 4 * 6 * done.result.pairs  # two benchmarks and two daemons, before each of six turns
+    pairs = done.result.pairs + 1  # the last profiles the slowdown
+    assert len(states) == 4 * 6 * pairs  # two benchmarks and two daemons, before each of six turns
     assert marked(mark) == []
 
 

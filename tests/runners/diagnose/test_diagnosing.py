@@ -136,6 +136,7 @@ print("PACEGATE_METRIC", json.dumps({"name": "total", "value": 1, "unit": "s", "
 
 
 SCRIPT = """import json, calc
+for _ in range(10**6): pass  # so that the base has samples too
 calc.total(3000)
 print("PACEGATE_METRIC", json.dumps({"name": "total", "value": calc.COST, "unit": "s", "better": "lower"}))
 """
