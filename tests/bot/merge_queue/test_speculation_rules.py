@@ -7,11 +7,13 @@ from pacegate_bot.model.builds import Build, Job, State
 from pacegate_bot.model.merge_queue import Queue
 from pacegate_bot.settings.jobs import JobConfig
 from pacegate_runner.protocol import Comparison, Finding, JobResult, MetricResult
+from pacegate_runner.protocol.checks import CheckFinding, CheckResult
 from tests.bot.merge_queue.values import NOW, batch, entry, numbers_of, speculation
 
 JOBS = {"unit": JobConfig(run="make"), "e2e": JobConfig(run="make e2e")}
 SLOWER = Comparison(finding=Finding.FAIL, base=1, change=-0.1, low=-0.1, high=-0.1, tolerance=0.02)
 SLOWDOWN = JobResult(metrics=[MetricResult(name="rate", unit="/s", better="higher", head=0.9, comparison=SLOWER)])
+DIFFERENCE = JobResult(problem="loss differs", checks=[CheckResult(name="loss", finding=CheckFinding.DIFFERS)])
 
 
 def build(*jobs, build_id=11, base="future", heads=("h2",)):
@@ -53,13 +55,15 @@ def test_a_build_is_wanted_only_by_the_batch_or_speculation_that_started_it(queu
         ("e2e", State.FAILED, None, (), False),
         ("unit", State.FAILED, SLOWDOWN, (), True),
         ("unit", State.FAILED, SLOWDOWN, ("unit",), False),
+        ("unit", State.FAILED, DIFFERENCE, (), True),
+        ("unit", State.FAILED, DIFFERENCE, ("unit",), False),
         ("unit", State.FAILED, JobResult(problem="it crashed"), ("unit",), True),
     ],
 )
 def test_a_failure_is_predicted_unless_it_is_optional_or_an_accepted_slowdown(name, state, result, accepted, expected):
     found = build(Job(1, JOBS[name].spec(name), state, result=result))
     assert rules.will_fail(found, entry(2, jobs=("unit",), accepted=accepted)) is expected
-    assert rules.shows_a_slowdown(found) is (result is SLOWDOWN)
+    assert rules.is_worse(found) is (result in (SLOWDOWN, DIFFERENCE))
 
 
 @pytest.mark.parametrize("is_trusted", [True, False])
