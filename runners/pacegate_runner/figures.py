@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 _POWERS = "kmgt"
 
@@ -57,3 +58,8 @@ def amount(count: int) -> str:
 def ordinal(number: int) -> str:
     ending = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number:,}{ending}"
+
+
+def first_of(names: Sequence[str], limit: int = 5) -> str:
+    """List the first few names, and count the rest."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

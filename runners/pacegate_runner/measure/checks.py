@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from pacegate_runner.figures import first_of
 from pacegate_runner.measure.pairs import Unmeasurable
 from pacegate_runner.protocol import Benchmark, JobResult
 from pacegate_runner.protocol.checks import Reason
@@ -19,7 +20,6 @@ _ROUTINE_PAIRS = 8  # of the timed ones, that are recorded
 _ROUTINE_SHARE = 0.03  # of the budget, after which they are recorded only while something is in doubt
 _MOST_PAIRS = 32
 _BYTES_LIMIT = 32 * 2**20  # for one run of the benchmark
-_NAMES_SHOWN = 5
 
 
 @dataclass
@@ -105,8 +105,7 @@ class Checks:
         results = (recorded.verdict if recorded.pairs else judge_checks([], earlier, is_base_broken=True)).results
         problems = [result.problem] if result.problem else []
         if failed := [each.name for each in results if each.failed]:
-            more = f" and {len(failed) - _NAMES_SHOWN:,} more" if len(failed) > _NAMES_SHOWN else ""
-            problems.append(f"the head does not compute {', '.join(failed[:_NAMES_SHOWN])}{more} as the base does")
+            problems.append(f"the head does not compute {first_of(failed)} as the base does")
         return result.model_copy(update={"checks": results, "problem": ". Also, ".join(problems) or None})
 
     def _read(self, side: Side) -> Recording:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pacegate_runner.diagnose.observer import Observer
+from pacegate_runner.figures import first_of
 from pacegate_runner.formats.metric import Case, UnreadableResult
 from pacegate_runner.formats.units import is_speed
 from pacegate_runner.measure import results
@@ -232,7 +233,7 @@ class Pairs:
     def _learn(self, outcome: PairResult, base: Run, head: Run) -> None:
         self._suite.learn(outcome, base, head)
         if left_out := self._suite.left_out(head):
-            self._note(f"These benchmarks could not take turns, and took whole runs: {_first_of(left_out)}.")
+            self._note(f"These benchmarks could not take turns, and took whole runs: {first_of(left_out)}.")
         records = outcome.records.values()
         turns = [turn for record in records for loop in record.turns.values() for turn in loop]
         own = sum(record.own_seconds for record in records)
@@ -296,7 +297,7 @@ class Pairs:
             raise unmeasurable(f"the benchmark wrote no file {unwritten[0]}")
         self.unwritten |= dict.fromkeys(unwritten)
         if left_out and side is self._head and self._is_first:
-            self._note(f"Left out until the config gives it a `better:`: {_first_of(left_out)}.")
+            self._note(f"Left out until the config gives it a `better:`: {first_of(left_out)}.")
         return run
 
 
@@ -312,10 +313,6 @@ def _unless_turns_broke(run: PairRun, order: Sequence[Side]) -> PairResult:
     if outcome.broken and any(map(is_test, outcome.loops)):
         raise NoTurns(f"in turns it failed on the {outcome.broken}")
     return outcome
-
-
-def _first_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _only(wanted: Collection[str], *runs: Run) -> Pair:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from pacegate_runner.figures import first_of
 from pacegate_runner.formats.metric import Metric, UnreadableResult
 from pacegate_runner.formats.units import is_speed, is_time
 from pacegate_runner.measure.pairs import Pair, Unmeasurable
@@ -49,8 +50,7 @@ def not_reported(names: list[str], new: Iterable[str]) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+    return first_of(names, _NAMES_SHOWN)
 
 
 class SampleSet:
